@@ -1,0 +1,1 @@
+"""All that knows RDF: sources, SPARQL text, results, schema, search and paths."""

@@ -1,0 +1,31 @@
+"""Failures that a user can act on. Each message names the cause and the next step."""
+
+
+class GroundingError(Exception):
+    kind = "failed"
+
+
+class BadInput(GroundingError):
+    """The query, file or argument is at fault; trying again will not help."""
+
+    kind = "bad_input"
+
+
+class SourceError(GroundingError):
+    """The source could not answer."""
+
+
+class SourceUnreachable(SourceError):
+    """The source answers no query at all, so a cheaper query is not worth trying."""
+
+    kind = "unreachable"
+
+
+class SourceTimeout(SourceError):
+    kind = "timeout"
+
+
+def error_of_kind(kind: str, message: str) -> GroundingError:
+    """Rebuild an error that crossed a process boundary or was recorded."""
+    by_kind = {error.kind: error for error in (BadInput, SourceUnreachable, SourceTimeout)}
+    return by_kind.get(kind, SourceError)(message)

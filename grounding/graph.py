@@ -1,0 +1,36 @@
+"""A source together with what is known of it. Every grounding operation takes one."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from grounding.errors import BadInput, SourceError, SourceUnreachable
+from grounding.prefixes import Prefixes
+from grounding.results.result import Result
+from grounding.schema.model import Summary
+from grounding.sources.base import Source
+
+_REMOTE_PROBE_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Graph:
+    source: Source
+    summary: Summary = field(default_factory=Summary)
+
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        return Prefixes(self.summary.prefixes or self.source.prefixes)
+
+    async def probe(self, query: str) -> Result:
+        """Run a query that the user did not write, and so should not wait long for."""
+        return await self.source.run(query, seconds=_REMOTE_PROBE_SECONDS if self.source.is_remote else None)
+
+    async def attempt(self, query: str) -> Result | None:
+        """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""
+        await self.source.open()
+        try:
+            return await self.probe(query)
+        except SourceUnreachable:
+            raise
+        except (SourceError, BadInput):
+            return None

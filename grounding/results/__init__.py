@@ -1,0 +1,1 @@
+"""Query results: their type, and how they are read and written."""

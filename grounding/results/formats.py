@@ -1,0 +1,69 @@
+"""Writing a result out: a table for people, and the W3C formats for programs."""
+
+import csv
+import io
+import json
+
+from rich.cells import cell_len
+
+from grounding.prefixes import Prefixes
+from grounding.results import sparql_json
+from grounding.results.result import Result
+from grounding.terms import Term, to_ntriples
+from grounding.text import one_line
+
+MAX_CELL = 120
+
+
+def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
+    if format_name == "json":
+        return json.dumps(sparql_json.to_document(result), ensure_ascii=False) + "\n"
+    if format_name == "turtle":
+        return _turtle(result)
+    if result.kind == "boolean":
+        return result.size + "\n"
+    if format_name == "table":
+        return "".join(line + "\n" for line in table(result, prefixes))
+    return _csv(result) if format_name == "csv" else _tsv(result)
+
+
+def show(term: Term | None, prefixes: Prefixes, limit: int = MAX_CELL) -> str:
+    """A term on one line, for reading."""
+    if term is None:
+        return ""
+    if term.is_iri:
+        return one_line(prefixes.shorten(term.value), 2_000)
+    if term.kind == "bnode":
+        return one_line("_:" + term.value, limit)
+    return one_line(term.value, limit) + one_line(f"@{term.language}" if term.language else "")
+
+
+def table(result: Result, prefixes: Prefixes, max_rows: int | None = None) -> list[str]:
+    header = [one_line(name) for name in result.columns]
+    body = [[show(term, prefixes) for term in row] for row in result.rows[:max_rows]]
+    widths = [max(map(cell_len, column)) for column in zip(header, *body, strict=True)]
+    return [
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+        for line in (header, ["─" * width for width in widths], *body)
+    ]
+
+
+def _csv(result: Result) -> str:
+    def cell(term: Term | None) -> str:
+        return "" if term is None else to_ntriples(term) if term.kind == "bnode" else term.value
+
+    out = io.StringIO()
+    csv.writer(out).writerows([result.columns, *(map(cell, row) for row in result.rows)])
+    return out.getvalue()
+
+
+def _tsv(result: Result) -> str:
+    lines = [[f"?{name}" for name in result.columns]]
+    lines += ([to_ntriples(term) if term else "" for term in row] for row in result.rows)
+    return "".join("\t".join(line) + "\n" for line in lines)
+
+
+def _turtle(result: Result) -> str:
+    return "".join(" ".join(to_ntriples(term) for term in row if term) + " .\n" for row in result.rows)

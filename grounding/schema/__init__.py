@@ -1,0 +1,1 @@
+"""What a graph holds: classes, their properties, and what those point to."""

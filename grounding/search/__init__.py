@@ -1,0 +1,1 @@
+"""Finding classes, properties and entities by name."""

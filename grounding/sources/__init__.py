@@ -1,0 +1,1 @@
+"""The one way to the data: files, endpoints and merges of them, behind `Source`."""

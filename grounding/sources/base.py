@@ -1,0 +1,107 @@
+"""The `Source` interface, and what every engine does alike: the guard, opening once, and limits."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from grounding.errors import SourceTimeout
+from grounding.results.result import Result
+from grounding.sparql.guard import Query, check
+from grounding.text import well_formed
+
+# Past this size the guard takes long enough to be felt on screen.
+_GUARD_IN_THREAD = 20_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 60.0
+    rows: int = 100_000
+    bytes: int = 64_000_000
+
+
+class Source(ABC):
+    """Runs read-only queries. Cancelling the task that awaits `run` stops the work behind it."""
+
+    def __init__(self, name: str, *, is_remote: bool) -> None:
+        self.name = name
+        self.is_remote = is_remote
+        self.prefixes: dict[str, str] = {}
+        """What the source declares, once it is open."""
+
+    @abstractmethod
+    async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result: ...
+
+    async def open(self) -> None:
+        return None
+
+    async def close(self) -> None:
+        return None
+
+
+class EngineSource(Source):
+    """A source with a SPARQL engine behind it."""
+
+    def __init__(self, name: str, limits: Limits | None, *, is_remote: bool) -> None:
+        super().__init__(name, is_remote=is_remote)
+        self.limits = limits or Limits()
+        self._opening: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        """Get ready to answer. Callers share one attempt, and one that is cancelled does not end it."""
+        if self._opening is None:
+            self._opening = asyncio.create_task(self._open())
+            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
+        await asyncio.shield(self._opening)
+
+    async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
+        text = well_formed(text)
+        query = check(text) if len(text) < _GUARD_IN_THREAD else await asyncio.to_thread(check, text)
+        limits = Limits(
+            min(seconds or self.limits.seconds, self.limits.seconds),
+            rows or self.limits.rows,
+            self.limits.bytes,
+        )
+        await self.open()
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(limits.seconds):
+                result = await self._execute(query, limits)
+        except TimeoutError:
+            raise SourceTimeout(
+                f"{self.name} gave no answer within {limits.seconds:g} s. Narrow the query or add a LIMIT."
+            ) from None
+        if query.selects_all and result.kind == "rows":
+            result = _in_written_order(result, query.variables)
+        return replace(result, seconds=round(time.perf_counter() - started, 4))
+
+    async def close(self) -> None:
+        if self._opening is not None:
+            self._opening.cancel()
+            await asyncio.wait([self._opening])
+        await self._close()
+
+    @abstractmethod
+    async def _open(self) -> None: ...
+
+    @abstractmethod
+    async def _close(self) -> None: ...
+
+    @abstractmethod
+    async def _execute(self, query: Query, limits: Limits) -> Result: ...
+
+
+def _in_written_order(result: Result, variables: tuple[str, ...]) -> Result:
+    """Oxigraph sorts the columns of SELECT * by name; people expect them as they wrote them."""
+    rank = {name: position for position, name in enumerate(variables)}
+    order = sorted(range(len(result.columns)), key=lambda i: rank.get(result.columns[i], len(rank)))
+    if order == sorted(order):
+        return result
+    return replace(
+        result,
+        columns=tuple(result.columns[i] for i in order),
+        rows=[tuple(map(row.__getitem__, order)) for row in result.rows],
+    )

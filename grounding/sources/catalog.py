@@ -1,0 +1,102 @@
+"""The user's sources, kept in a TOML file."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from grounding import tomlfile
+from grounding.errors import BadInput
+from grounding.sources.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, spec_for
+from grounding.sources.urls import is_url, require_url
+
+FORMAT_VERSION = 1
+DEMO_NAME = "demo"
+
+
+class Catalog:
+    """Every call reads the file afresh, so several workbenches can share it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def entries(self) -> list[SourceSpec]:
+        tables = tomlfile.read(self.path, FORMAT_VERSION).get("sources", {})
+        if not isinstance(tables, dict):
+            raise BadInput(f"In {self.path}, write each source as a [sources.NAME] table.")
+        return [self._entry(name, table) for name, table in tables.items()]
+
+    def resolve(self, given: Iterable[str]) -> list[SourceSpec]:
+        """Specs for catalog names, paths and URLs, each once and under a name of its own."""
+        entries = self.entries()
+        chosen: list[SourceSpec] = []
+        for text in given:
+            for spec in self._lookup(text, entries):
+                spec = _placed(spec, [*entries, *chosen])
+                if spec not in chosen:
+                    chosen.append(spec)
+        return chosen
+
+    def add(self, specs: Iterable[SourceSpec]) -> None:
+        entries = self.entries()
+        new = [spec for spec in specs if spec not in entries]
+        if not new:
+            return
+        with tomlfile.edit(self.path, FORMAT_VERSION) as document:
+            for spec in new:
+                table = document.get("sources", {}).get(spec.name, {})
+                if table and self._entry(spec.name, table).location != spec.location:
+                    raise BadInput(f"The catalog already has a source named “{spec.name}”. Choose another.")
+                if "sources" not in document:
+                    document["sources"] = {spec.name: {"location": spec.location}}
+                elif not table:
+                    document["sources"][spec.name] = {"location": spec.location}
+                if spec.description:
+                    document["sources"][spec.name]["description"] = spec.description
+
+    def remove(self, names: Iterable[str]) -> None:
+        with tomlfile.edit(self.path, FORMAT_VERSION) as document:
+            for name in names:
+                tables = document.get("sources", {})
+                if name not in tables:
+                    known = ", ".join(tables) or "nothing"
+                    raise BadInput(f"The catalog has no source named “{name}”. It holds: {known}.")
+                del tables[name]
+
+    def _lookup(self, text: str, entries: list[SourceSpec]) -> list[SourceSpec]:
+        named = [spec for spec in entries if spec.name == text]
+        if named:
+            return named
+        try:
+            return [spec_for(text)]
+        except BadInput:
+            demos = [spec for spec in DEMO_SOURCES if text in (DEMO_NAME, spec.name, spec.location)]
+            if not demos:
+                raise
+            return demos
+
+    def _entry(self, name: str, table: object) -> SourceSpec:
+        if not isinstance(table, dict) or not isinstance(table.get("location"), str):
+            raise BadInput(f'In {self.path}, the source “{name}” needs a line location = "PATH or URL".')
+        location = str(table["location"])
+        if is_url(location):
+            require_url(location, f"“{name}” source's")
+        elif location.startswith("~/"):
+            location = str(Path.home() / location[2:])
+        elif not location.startswith(DEMO_SCHEME):
+            location = str(self.path.parent / location)
+        return SourceSpec(name, location, str(table.get("description", "")))
+
+
+def _placed(spec: SourceSpec, known: list[SourceSpec]) -> SourceSpec:
+    """The known spec for the same location, or else `spec` under a name that is still free."""
+    if spec in known:
+        return spec
+    for other in known:
+        if other.location == spec.location:
+            return other
+    taken = {other.name for other in known}
+    name, number = spec.name, 1
+    while name in taken:
+        number += 1
+        name = f"{spec.name}-{number}"
+    return replace(spec, name=name)

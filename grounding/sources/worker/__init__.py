@@ -1,0 +1,1 @@
+"""The child process that holds local graphs. See `holder` for how it is arranged."""

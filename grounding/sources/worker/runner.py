@@ -1,0 +1,95 @@
+"""A forked process that answers queries on one connection, and ends when that closes."""
+
+import os
+import queue
+import re
+import resource
+import socket
+import threading
+from typing import NoReturn
+
+import msgspec
+import pyoxigraph as ox
+
+from grounding.errors import BadInput, SourceError
+from grounding.results.native import NativeTerm, collect
+from grounding.sources.worker.protocol import LENGTH, Failed, Rows, Run, frame
+from grounding.text import one_line
+from grounding.vocabulary import INTEGER_SUBTYPES, XSD
+
+ROWS_PER_FRAME = 2_000
+
+
+def serve(store: ox.Store, connection: socket.socket) -> NoReturn:
+    # Oxigraph's SERVICE cannot be turned off. A process that can open nothing contacts nothing.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read_until_closed, args=(connection, requests), daemon=True).start()
+    try:
+        while True:
+            _answer(store, connection, msgspec.msgpack.decode(requests.get(), type=Run))
+    finally:
+        os._exit(1)
+
+
+def receive(connection: socket.socket) -> bytes:
+    def exactly(size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            part = connection.recv(size - len(data))
+            if not part:
+                raise ConnectionResetError
+            data += part
+        return data
+
+    return exactly(LENGTH.unpack(exactly(LENGTH.size))[0])
+
+
+def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[bytes]) -> None:
+    """Ends the process, mid-query if need be, when the app cancels or dies."""
+    try:
+        while True:
+            requests.put(receive(connection))
+    finally:
+        os._exit(0)
+
+
+def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
+    try:
+        native = store.query(request.text, custom_functions=dict.fromkeys(_CAST_NAMES, _to_integer))
+        result = collect(native, request.max_rows, request.max_bytes)
+    except SyntaxError as error:
+        connection.sendall(frame(Failed(BadInput.kind, _explain_syntax(error))))
+        return
+    except (OSError, RuntimeError, ValueError) as error:
+        message = f"Oxigraph could not evaluate the query: {one_line(str(error), 300)}. Rewrite that part."
+        connection.sendall(frame(Failed(SourceError.kind, message)))
+        return
+    for start in range(0, max(len(result.rows), 1), ROWS_PER_FRAME):
+        end = start + ROWS_PER_FRAME
+        part = msgspec.structs.replace(result, rows=result.rows[start:end])
+        connection.sendall(frame(Rows(part, more=end < len(result.rows))))
+
+
+def _explain_syntax(error: SyntaxError) -> str:
+    found = re.match(r"error at (\d+):\d+: (.*)", error.msg, re.DOTALL)
+    if not found:
+        return f"Syntax error: {one_line(error.msg, 200)}. Correct the query."
+    # The parser's list of expected characters says little, but it can hold one real sentence.
+    sentence = re.search(r"[A-Z][a-z]+ [a-z'\"A-Z][^,\[\]]{8,}", found[2])
+    advice = f"{sentence[0]}." if sentence else "Look for a missing brace, dot or quote."
+    return f"Syntax error on or before line {found[1]}. {advice}"
+
+
+# Real queries use casts such as xsd:int(?x), which Oxigraph lacks.
+_CAST_NAMES = [ox.NamedNode(datatype) for datatype in INTEGER_SUBTYPES]
+
+
+def _to_integer(*terms: NativeTerm) -> ox.Literal | None:
+    if len(terms) != 1 or not isinstance(term := terms[0], ox.Literal):
+        return None
+    try:
+        is_fraction = term.datatype.value in (XSD + "decimal", XSD + "double", XSD + "float")
+        return ox.Literal(int(float(term.value)) if is_fraction else int(term.value))
+    except (ValueError, OverflowError):
+        return None

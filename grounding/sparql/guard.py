@@ -1,0 +1,88 @@
+"""The read-only guard that every query passes before it reaches a source."""
+
+import re
+from dataclasses import dataclass
+
+from grounding.errors import BadInput
+from grounding.sparql.lexer import Kind, Token, code_tokens, line_of
+from grounding.text import one_line
+
+MAX_QUERY_CHARACTERS = 500_000
+MAX_NESTING = 64
+
+_FORMS = frozenset({"SELECT", "ASK", "CONSTRUCT", "DESCRIBE"})
+_UPDATES = frozenset({"INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "MODIFY"})
+# How many tokens each part of a prologue takes. DEFINE is Virtuoso's; VERSION is SPARQL 1.2's.
+_PROLOGUE = {"PREFIX": 3, "BASE": 2, "DEFINE": 3, "VERSION": 2}
+_CODEPOINT = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U(000[0-9A-Fa-f]{5})")
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query that has passed the guard."""
+
+    text: str
+    form: str
+    variables: tuple[str, ...]
+    selects_all: bool
+    uses_service: bool
+
+    @property
+    def returns_triples(self) -> bool:
+        return self.form in ("CONSTRUCT", "DESCRIBE")
+
+
+def check(text: str) -> Query:
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise BadInput(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up.")
+    found = code_tokens(text)
+    _refuse_updates(text, found)
+    # SPARQL 1.1 engines may decode \u escapes before parsing, so check that reading too.
+    decoded = _CODEPOINT.sub(lambda match: chr(int(match[1] or match[2], 16)), text)
+    as_decoded = found if decoded == text else code_tokens(decoded)
+    if as_decoded is not found:
+        _refuse_updates(decoded, as_decoded)
+    _refuse_deep_nesting(text, found)
+    body = _after_prologue(text, found)
+    return Query(
+        text=text,
+        form=body[0].keyword,
+        variables=tuple(dict.fromkeys(token.text[1:] for token in body if token.kind is Kind.VARIABLE)),
+        selects_all=any(token.text == "*" for token in body[1:3]),
+        uses_service=any(token.keyword == "SERVICE" for token in (*found, *as_decoded)),
+    )
+
+
+def _refuse_updates(text: str, found: list[Token]) -> None:
+    for token in found:
+        if token.keyword in _UPDATES:
+            raise BadInput(
+                f"{token.keyword} on line {line_of(text, token.start)} is an update, and Triplescope only "
+                "reads. Use SELECT, ASK, CONSTRUCT or DESCRIBE."
+            )
+
+
+def _refuse_deep_nesting(text: str, found: list[Token]) -> None:
+    depth = 0
+    for token in found:
+        depth += (token.text in ("{", "(", "[")) - (token.text in ("}", ")", "]"))
+        if depth > MAX_NESTING:
+            raise BadInput(
+                f"Brackets nest over the limit of {MAX_NESTING} deep on line {line_of(text, token.start)}. "
+                "Flatten the query."
+            )
+
+
+def _after_prologue(text: str, found: list[Token]) -> list[Token]:
+    position = 0
+    while position < len(found) and found[position].keyword in _PROLOGUE:
+        position += _PROLOGUE[found[position].keyword]
+    if position >= len(found):
+        raise BadInput("There is no query to run. Write a SELECT, ASK, CONSTRUCT or DESCRIBE.")
+    first = found[position]
+    if first.keyword not in _FORMS:
+        raise BadInput(
+            f"Syntax error on line {line_of(text, first.start)}: found “{one_line(first.text, 30)}” where "
+            "the query should start. Write SELECT, ASK, CONSTRUCT or DESCRIBE after any PREFIX lines."
+        )
+    return found[position:]
