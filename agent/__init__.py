@@ -1,0 +1,1 @@
+"""The agent: its tools, its loop, the model client, and checking it against a recording."""

@@ -1,0 +1,83 @@
+"""Putting a streamed chat completion together."""
+
+import json
+import re
+from typing import Any
+
+from agent.model.protocol import ModelError, OnText, Reply
+from grounding.text import well_formed
+from sessions.events import ToolCall
+
+MAX_REPLY_CHARACTERS = 500_000
+_CALL_IN_TEXT = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
+
+
+class ReplyBuilder:
+    def __init__(self, on_text: OnText) -> None:
+        self._on_text = on_text
+        self._content = ""
+        self._reasoning = ""
+        self._calls: dict[int, dict[str, str]] = {}
+        self._finish_reason = ""
+        self._usage: dict[str, Any] = {}
+        self._size = 0
+
+    def add(self, chunk: dict[str, Any]) -> None:
+        self._usage = chunk.get("usage") or self._usage
+        for choice in (chunk.get("choices") or ())[:1]:
+            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+            self._add_delta(choice.get("delta") or {})
+        self._size += 1
+        if self._size > MAX_REPLY_CHARACTERS:
+            raise ModelError("The model's reply did not end. Check that the server obeys max_tokens.")
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        if text := delta.get("reasoning") or delta.get("reasoning_content"):
+            self._reasoning += text
+            self._size += len(text)
+            self._on_text("reasoning", text)
+        if text := delta.get("content"):
+            self._content += text
+            self._size += len(text)
+            self._on_text("content", text)
+        for part in delta.get("tool_calls") or ():
+            call = self._calls.setdefault(part.get("index") or 0, {"id": "", "name": "", "arguments": ""})
+            function = part.get("function") or {}
+            arguments = function.get("arguments") or ""
+            fragment = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            call["id"] = call["id"] or str(part.get("id") or "")
+            call["name"] = call["name"] or str(function.get("name") or "")
+            call["arguments"] += fragment
+            self._size += len(fragment)
+
+    def build(self, seconds: float) -> Reply:
+        if not self._finish_reason:
+            raise ModelError(
+                "The model's reply broke off before its end. See the server's log, and ask again."
+            )
+        content, reasoning = self._content, self._reasoning
+        if thinking := _THINKING.match(content):  # A server with no reasoning parser.
+            content, reasoning = content[thinking.end() :], reasoning + thinking[1]
+        calls = list(self._calls.values()) or _calls_in(content)
+        return Reply(
+            content=well_formed(_CALL_IN_TEXT.sub("", content) if calls else content).strip(),
+            reasoning=well_formed(reasoning).strip(),
+            calls=[ToolCall(**{key: well_formed(text) for key, text in call.items()}) for call in calls],
+            finish_reason=well_formed(str(self._finish_reason)),
+            prompt_tokens=int(self._usage.get("prompt_tokens") or 0),
+            completion_tokens=int(self._usage.get("completion_tokens") or 0),
+            seconds=round(seconds, 3),
+        )
+
+
+def _calls_in(content: str) -> list[dict[str, str]]:
+    """Calls that the server's parser left as text, as it does for a raw line break in a query."""
+    calls = []
+    for text in _CALL_IN_TEXT.findall(content):
+        try:
+            call = json.loads(text, strict=False)
+            calls.append({"id": "", "name": str(call["name"]), "arguments": json.dumps(call["arguments"])})
+        except (ValueError, KeyError, TypeError, RecursionError):
+            continue
+    return calls

@@ -1,0 +1,65 @@
+"""What a tool is, and how its arguments are checked."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from grounding.errors import BadInput
+from grounding.results.result import Result
+from grounding.text import well_formed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    """What the model is given."""
+    headline: str
+    """The same in a few words, for the transcript."""
+    failed: bool = False
+    sparql: str = ""
+    result: Result | None = None
+    ends_run: Literal["answered", "cancelled"] | None = None
+    statement: str = ""
+    """The answer, or the reason for giving up."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    description: str
+    required: bool = True
+    kind: Literal["string", "boolean"] = "string"
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    handler: Callable[..., Awaitable[Outcome]]
+    """Takes the graph, then the arguments by name."""
+
+    def definition(self) -> dict[str, Any]:
+        schema = {
+            "type": "object",
+            "properties": {p.name: {"type": p.kind, "description": p.description} for p in self.parameters},
+            "required": [p.name for p in self.parameters if p.required],
+        }
+        return {
+            "type": "function",
+            "function": {"name": self.name, "description": self.description, "parameters": schema},
+        }
+
+    def accept(self, given: Mapping[str, object]) -> dict[str, str | bool]:
+        """The handler's arguments. Small models add keys and mistype values, so both are forgiven."""
+        accepted: dict[str, str | bool] = {}
+        for parameter in self.parameters:
+            names = (parameter.name, *parameter.aliases)
+            value = next((given[name] for name in names if given.get(name) not in (None, "")), None)
+            if value is not None:
+                text = well_formed(str(value))
+                accepted[parameter.name] = text.lower() == "true" if parameter.kind == "boolean" else text
+            elif parameter.required:
+                takes = ", ".join(p.name for p in self.parameters)
+                raise BadInput(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")
+        return accepted

@@ -1,0 +1,172 @@
+"""KGVoyager's tools for finding terms and seeing how they are used."""
+
+from agent.tools.base import Outcome, Parameter, Tool
+from grounding.figures import show_count, show_share
+from grounding.graph import Graph
+from grounding.labels import labels_for
+from grounding.paths.describe import Describer
+from grounding.paths.neighbours import expand
+from grounding.paths.usage import property_usage
+from grounding.schema.describe import target_names
+from grounding.schema.model import ClassSummary, PropertySummary
+from grounding.search.entities import EntitySearch, some_instances
+from grounding.search.find import resolve
+from grounding.search.hits import Hit, HitKind
+from grounding.search.vocabulary import search_vocabulary
+from grounding.terms import iri, literal
+from grounding.text import counted, one_line
+
+MAX_HITS = 8
+MAX_PROPERTIES = 20
+VALUES_EACH = 3
+
+
+async def search_all_classes(graph: Graph, search_term: str) -> Outcome:
+    lines = {entry.iri: _class_line(graph, entry) for entry in graph.summary.classes}
+    return _vocabulary_outcome(graph, search_term, "class", lines)
+
+
+async def search_all_properties(graph: Graph, search_term: str) -> Outcome:
+    lines = {entry.iri: _property_line(graph, entry) for entry in graph.summary.properties}
+    return _vocabulary_outcome(graph, search_term, "property", lines)
+
+
+async def lookup_class_instances(
+    graph: Graph, class_iri: str, exact_term: str = "", fallback_term: str = "", all_attributes: bool = False
+) -> Outcome:
+    class_iri = await resolve(graph, class_iri, "class")
+    if exact_term := exact_term or fallback_term:
+        search = EntitySearch(graph, exact_term, class_iri)
+        await search.in_names()
+        await search.in_iris()
+        if all_attributes:
+            await search.in_attributes()
+        if not search.found and fallback_term:
+            await search.in_names(fallback_term)
+        if not search.found:
+            await search.near_names()
+        found = await search.ranked(MAX_HITS + 1)
+    else:
+        found = await some_instances(graph, class_iri, MAX_HITS + 1)
+    lines = [_instance_line(graph, hit) for hit in found.hits[:MAX_HITS]]
+    headline = counted(len(lines), "instance")
+    if len(found.hits) > MAX_HITS:
+        lines.append("More are not shown; a longer exact_term narrows them.")
+        headline = f"{MAX_HITS}+ instances"
+    if not lines and (graph.summary.class_named(class_iri) or not graph.summary.classes):
+        lines.append(
+            "No instance matches. Try a shorter fallback_term, all_attributes=true, or another class."
+        )
+    elif not lines:
+        lines.append("No instance was found, and that class is not a known one. Use search_all_classes.")
+    return Outcome("\n".join(lines + ([f"Partial: {found.partial}."] if found.partial else [])), headline)
+
+
+async def explore_property_usage(graph: Graph, property_iri: str) -> Outcome:
+    usage = await property_usage(graph, await resolve(graph, property_iri, "property"))
+    if not usage.sampled:
+        return Outcome("No triple has that property. Use search_all_properties to find one.", "not used")
+    labels = await labels_for(graph, (term.value for pair in usage.examples for term in pair if term.is_iri))
+    lines = Describer(graph.prefixes, labels).usage(usage)
+    return Outcome("\n".join(lines), f"{show_count(usage.sampled, usage.basis)} uses")
+
+
+async def explore_entity_relations(graph: Graph, entity: str) -> Outcome:
+    named = graph.prefixes.expand(entity)
+    if named:
+        node = await expand(graph, iri(named))
+        lines = Describer(graph.prefixes, node.labels).node(node, VALUES_EACH)
+        return Outcome("\n".join(lines), counted(len(node.groups), "property", "properties"))
+    # A model gives a value without its datatype or language, so look for every stored form.
+    stored = await graph.probe(
+        "SELECT DISTINCT ?value { ?s ?p ?value "
+        f"FILTER(isLiteral(?value) && STR(?value) = {graph.prefixes.write(literal(entity))}) }} LIMIT 3"
+    )
+    lines = []
+    for value in stored.column("value"):
+        node = await expand(graph, value)
+        lines += Describer(graph.prefixes, node.labels).node(node, MAX_HITS)
+    advice = "That is no IRI, and nothing has exactly that value. Use lookup_class_instances to search."
+    return Outcome("\n".join(lines) or advice, "value found" if lines else "not found")
+
+
+def _vocabulary_outcome(graph: Graph, text: str, kind: HitKind, lines: dict[str, str]) -> Outcome:
+    hits = search_vocabulary(graph.summary, text, kind, every_word=False)
+    if not lines:
+        return Outcome(f"The graph has no {kind}. Look at its triples with execute_query.", "0 hits")
+    if not hits:
+        shown = [f"No {kind} matches that wording. The most used are:", *list(lines.values())[:MAX_HITS]]
+    else:
+        shown = [f"{hit.score:.2f} {lines[hit.iri]}" for hit in hits[:MAX_HITS]]
+        shown += [f"{len(hits) - MAX_HITS} weaker matches are not shown."] if len(hits) > MAX_HITS else []
+    return Outcome("\n".join(shown), counted(len(hits), "hit"))
+
+
+def _named(graph: Graph, value: str, label: str = "") -> str:
+    return Describer(graph.prefixes, {value: label}).term(iri(value))
+
+
+def _class_line(graph: Graph, entry: ClassSummary) -> str:
+    uses = entry.properties or []
+    has = [
+        _named(graph, use.iri) + ("" if use.coverage == 1 else f" {show_share(use.coverage, use.basis)}")
+        for use in uses[:MAX_PROPERTIES]
+    ]
+    has += [f"and {len(uses) - MAX_PROPERTIES} more"] if len(uses) > MAX_PROPERTIES else []
+    head = f"{_named(graph, entry.iri, entry.label)}, {show_count(entry.count, entry.basis)} instances"
+    return f"{head}, with {', '.join(has)}" if has else head
+
+
+def _property_line(graph: Graph, entry: PropertySummary) -> str:
+    joins = [
+        f"{_named(graph, owner.iri)} → {target_names(use.targets, graph.prefixes, 2)}"
+        for owner, use in graph.summary.uses_of(entry.iri)[:3]
+    ]
+    head = f"{_named(graph, entry.iri, entry.label)}, {show_count(entry.count, entry.basis)} uses"
+    return f"{head}: {'; '.join(joins)}" if joins else head
+
+
+def _instance_line(graph: Graph, hit: Hit) -> str:
+    matched = f", matched “{one_line(hit.matched, 80)}”" if hit.matched else ""
+    return _named(graph, hit.iri, hit.label) + matched
+
+
+_SEARCH_TERM = Parameter("search_term", "One or two words", aliases=("term", "query", "text"))
+
+TOOLS = (
+    Tool(
+        "search_all_classes",
+        "Find classes by name, with their properties.",
+        (_SEARCH_TERM,),
+        search_all_classes,
+    ),
+    Tool(
+        "search_all_properties",
+        "Find properties by name, with the classes that they join.",
+        (_SEARCH_TERM,),
+        search_all_properties,
+    ),
+    Tool(
+        "lookup_class_instances",
+        "Find a named entity among a class's instances, or list some.",
+        (
+            Parameter("class_iri", "A class", aliases=("class", "iri")),
+            Parameter("exact_term", "The name to find", required=False, aliases=("term", "name")),
+            Parameter("fallback_term", "A broader word, tried if the name is not found", required=False),
+            Parameter("all_attributes", "Search every value, not only names", required=False, kind="boolean"),
+        ),
+        lookup_class_instances,
+    ),
+    Tool(
+        "explore_property_usage",
+        "Show which classes a property joins, with example triples.",
+        (Parameter("property_iri", "A property", aliases=("property", "iri")),),
+        explore_property_usage,
+    ),
+    Tool(
+        "explore_entity_relations",
+        "Show an entity's links in both directions, or the entities that hold a value.",
+        (Parameter("entity", "An IRI, or a literal value", aliases=("entity_iri", "iri", "value")),),
+        explore_entity_relations,
+    ),
+)

@@ -1,0 +1,1 @@
+"""The event log: its types, and how it is written, read and found."""

@@ -1,0 +1,200 @@
+"""The events of a session. This is a released file format: see docs/sessions.md before changing it.
+
+A `Payload` is the JSON form of a grounding value (a result, a summary, a node), which this package
+carries without knowing RDF.
+"""
+
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+FORMAT = "triplescope-session"
+VERSION = 1
+
+Payload = dict[str, Any]
+RunStatus = Literal[
+    "answered", "cancelled", "no_answer", "stopped", "interrupted", "model_failed", "source_failed"
+]
+T = TypeVar("T")
+
+
+def to_payload(value: msgspec.Struct) -> Payload:
+    payload: Payload = msgspec.json.decode(msgspec.json.encode(value))
+    return payload
+
+
+def from_payload(payload: Payload, kind: type[T]) -> T:
+    """Raises ValueError if the payload does not have that shape."""
+    return msgspec.convert(payload, kind)
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    at: float = 0.0
+    """Seconds since 1970, set when the event is written."""
+
+
+class Header(Event, frozen=True, tag="session"):
+    format: str
+    version: int
+    app: str
+    origin: str
+    """What wrote it: `workbench` or `ask`."""
+    note: str = ""
+
+
+class SourceInfo(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    kind: str
+    location: str
+    """Without secrets, so not enough to connect with."""
+    description: str = ""
+
+
+class SourcesSelected(Event, frozen=True, tag="sources_selected"):
+    sources: list[SourceInfo]
+
+
+class SourceChecked(Event, frozen=True, tag="source_checked"):
+    name: str
+    """Empty for the selected sources as one graph."""
+    status: Payload
+
+
+class SchemaRead(Event, frozen=True, tag="schema_read"):
+    summary: Payload
+
+
+class ClassRead(Event, frozen=True, tag="class_read"):
+    entry: Payload
+
+
+class SchemaFailed(Event, frozen=True, tag="schema_failed"):
+    error: str
+
+
+class Searched(Event, frozen=True, tag="searched"):
+    text: str
+    hits: Payload | None = None
+    error: str = ""
+
+
+class NodeOpened(Event, frozen=True, tag="node_opened"):
+    term: Payload
+    node: Payload | None = None
+    error: str = ""
+    walked: bool = False
+    """Reached from the node before it, so the trail goes on instead of starting anew."""
+
+
+class LinksPaged(Event, frozen=True, tag="links_paged"):
+    property: str
+    incoming: bool
+    values: list[Payload]
+    labels: dict[str, str]
+    next_offset: int | None
+
+
+class HistoryMoved(Event, frozen=True, tag="history_moved"):
+    steps: int
+    """Through the opened nodes: negative is back."""
+
+
+class EditorChanged(Event, frozen=True, tag="editor_changed"):
+    text: str
+
+
+class QueryStarted(Event, frozen=True, tag="query_started"):
+    text: str
+
+
+class QueryFinished(Event, frozen=True, tag="query_finished"):
+    result: Payload | None = None
+    error: str = ""
+    cancelled: bool = False
+
+
+class LabelsRead(Event, frozen=True, tag="labels_read"):
+    labels: dict[str, str]
+
+
+class PaneFocused(Event, frozen=True, tag="pane_focused"):
+    pane: str
+
+
+class Folded(Event, frozen=True, tag="folded"):
+    pane: str
+    key: str
+    is_open: bool
+
+
+class RunEvent(Event, frozen=True):
+    run: str
+
+
+class RunStarted(RunEvent, frozen=True, tag="run_started"):
+    """The run sees the summary that the schema events before it add up to."""
+
+    question: str
+    source: str
+    is_remote: bool
+    model: str
+    server: str
+    mode: str
+    max_turns: int
+    prompt: str
+    tools: list[Payload]
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+
+
+class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
+    request: str
+    """A digest of the request. The request itself follows from the events before."""
+    content: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = []
+    finish_reason: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+
+
+class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
+    query: str
+    result: Payload | None = None
+    error: str = ""
+    error_kind: str = ""
+
+
+class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
+    call: str
+    text: str
+    """What the model is given."""
+    headline: str
+    failed: bool = False
+    sparql: str = ""
+
+
+class ModelReminded(RunEvent, frozen=True, tag="model_reminded"):
+    text: str
+
+
+class RunFinished(RunEvent, frozen=True, tag="run_finished"):
+    status: RunStatus
+    answer: str = ""
+    reason: str = ""
+    sparql: str = ""
+    """The final query; if the status is not `answered`, the last one that returned something."""
+    result: Payload | None = None
+
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    kind.__struct_config__.tag: kind
+    for kind in (*Event.__subclasses__(), *RunEvent.__subclasses__())
+    if isinstance(kind.__struct_config__.tag, str) and kind is not RunEvent
+}
