@@ -1,0 +1,5 @@
+import sys
+
+from triplescope.main import main
+
+sys.exit(main())

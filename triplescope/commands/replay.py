@@ -1,0 +1,79 @@
+"""Steps through, prints or checks a saved session."""
+
+import asyncio
+from argparse import Namespace
+from pathlib import Path
+
+from agent.check import check_runs
+from grounding.errors import BadInput
+from grounding.text import counted, one_line
+from sessions.folder import EXAMPLE
+from sessions.reading import Session, read
+from triplescope import settings
+from triplescope.home import Home
+from triplescope.output import Exit, print_lines, warn
+from tui.model.replay import ReplayDriver
+
+
+def run(arguments: Namespace, home: Home) -> int:
+    session = read(_locate(arguments.file, home))
+    driver = ReplayDriver(session.events)
+    warnings = session.warnings + (
+        [f"Skipped {counted(driver.damaged, 'damaged event')}."] if driver.damaged else []
+    )
+    if not (arguments.print or arguments.check):
+        return _show(arguments, home, session, driver, warnings)
+    for warning in warnings:
+        warn(warning)
+    return _check(session) if arguments.check else _print(session, driver)
+
+
+def _locate(name: str, home: Home) -> Path:
+    if name not in ("example", "last") or Path(name).exists():
+        return Path(name)
+    path = EXAMPLE if name == "example" else home.sessions.latest()
+    if path is None:
+        raise BadInput("No session has been saved yet. Try `triplescope replay example`.")
+    return path
+
+
+def _show(
+    arguments: Namespace, home: Home, session: Session, driver: ReplayDriver, warnings: list[str]
+) -> int:
+    from triplescope.preferences import load_preferences, require_terminal
+    from tui.app import TriplescopeApp
+    from tui.model.driver import Severity
+
+    require_terminal("Add --print to get the session as text.")
+    preferences, more = load_preferences(home, settings.load(home.settings_file), arguments.theme)
+    notices: list[tuple[str, Severity]] = [(text, "warning") for text in (*warnings, *more)]
+    notices += [(session.header.note, "information")] if session.header.note else []
+    app = TriplescopeApp(driver, preferences, notices)
+    app.run()
+    return app.return_code or Exit.DONE
+
+
+def _print(session: Session, driver: ReplayDriver) -> int:
+    print_lines(
+        [one_line(f"Session recorded by {session.header.app}. {session.header.note}".rstrip(), 1_000)]
+    )
+    for number, step in enumerate(driver.steps, start=1):
+        print_lines(["", f"{number}. {one_line(step.narration.headline, 5_000)}"])
+        print_lines(f"   {line}".rstrip() for line in step.narration.details)
+    return Exit.DONE
+
+
+def _check(session: Session) -> int:
+    try:
+        verdicts = asyncio.run(check_runs(session.events))
+    except ValueError as error:
+        raise BadInput(f"A recorded reply in {session.path} is damaged ({error}). Record it again.") from None
+    for verdict in verdicts:
+        calls = counted(verdict.tool_calls, "tool call")
+        outcome = (
+            f"DIFFERS after {calls}: {verdict.difference}" if verdict.difference else f"same, over {calls}"
+        )
+        print_lines([f"Run {one_line(verdict.run)} “{one_line(verdict.question, 80)}”: {outcome}"])
+    if not verdicts:
+        print_lines(["The session has no agent run to check."])
+    return Exit.PROBLEM if any(verdict.difference for verdict in verdicts) else Exit.DONE

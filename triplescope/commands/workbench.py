@@ -1,0 +1,76 @@
+"""Opens the workbench, on a resumed session or a new one."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from grounding.errors import BadInput
+from grounding.sources.catalog import DEMO_NAME
+from grounding.sources.spec import SourceSpec
+from sessions.reading import read
+from sessions.writing import SessionWriter
+from triplescope import settings
+from triplescope.home import Home
+from triplescope.opening import session_header
+from triplescope.output import Exit, warn
+from triplescope.preferences import load_preferences, require_terminal
+from tui.app import TriplescopeApp
+from tui.model.connection import info_of
+from tui.model.live import LiveDriver
+from tui.model.state import State, fold
+
+ORIGIN = "workbench"
+
+
+def run(arguments: Namespace, home: Home) -> int:
+    given = home.catalog.resolve([*arguments.given, *(arguments.sources or ())])
+    require_terminal("For scripts, see the commands in `triplescope --help`.")
+    app, path = build_app(arguments, home, given)
+    app.run()
+    warn(f"Saved. `triplescope` resumes; to replay: triplescope replay {shlex.quote(str(path))}")
+    return app.return_code or Exit.DONE
+
+
+def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tuple[TriplescopeApp, Path]:
+    chosen = settings.load(home.settings_file, arguments.base_url, arguments.model)
+    preferences, warnings = load_preferences(home, chosen, arguments.theme)
+    path = Path(arguments.session) if arguments.session else home.sessions.latest(ORIGIN)
+    state = _saved_state(path, warnings) if path and path.exists() and path.stat().st_size else None
+    specs = given or (_saved_sources(state, home, warnings) if state else home.catalog.resolve([DEMO_NAME]))
+    is_same_graph = state is not None and state.selected == [info_of(spec) for spec in specs]
+    if arguments.new or not (arguments.session or is_same_graph or (state and not given)):
+        path, state = None, None
+
+    if path:
+        writer = home.sessions.continue_or_copy(path, session_header(ORIGIN))
+        if writer.path != path:
+            warnings.append("That session is open elsewhere, so this is a copy of it.")
+    else:
+        writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
+    try:
+        home.catalog.add(specs)
+    except BadInput as error:
+        warnings.append(str(error))
+    driver = LiveDriver(state or State(), writer, home.catalog, specs, chosen.limits, chosen.model)
+    return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
+
+
+def _saved_state(path: Path, warnings: list[str]) -> State:
+    session = read(path)
+    warnings += session.warnings
+    return fold(session.events)[0]
+
+
+def _saved_sources(state: State, home: Home, warnings: list[str]) -> list[SourceSpec]:
+    """A session may come from anyone, so it opens only the demo and what is in the user's own catalog."""
+    known = [*home.catalog.entries(), *home.catalog.resolve([DEMO_NAME])]
+    specs = []
+    for saved in state.selected:
+        matches = [spec for spec in known if spec.public_location == saved.location]
+        if matches:
+            specs.append(next((spec for spec in matches if spec.name == saved.name), matches[0]))
+        else:
+            warnings.append(
+                f"{saved.name} ({saved.location}) is not in your catalog. Add it to go on with it."
+            )
+    return specs

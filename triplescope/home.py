@@ -1,0 +1,39 @@
+"""Where the user's files are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from grounding.sources.catalog import Catalog
+from sessions.folder import SessionFolder
+
+
+@dataclass(frozen=True)
+class Home:
+    config: Path
+    data: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if folder := os.environ.get("TRIPLESCOPE_HOME"):
+            root = Path(folder).expanduser().absolute()
+            return cls(root, root)
+        import platformdirs
+
+        return cls(platformdirs.user_config_path("triplescope"), platformdirs.user_data_path("triplescope"))
+
+    @property
+    def settings_file(self) -> Path:
+        return self.config / "settings.toml"
+
+    @property
+    def themes(self) -> Path:
+        return self.config / "themes"
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self.config / "catalog.toml")
+
+    @property
+    def sessions(self) -> SessionFolder:
+        return SessionFolder(self.data / "sessions")

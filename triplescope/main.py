@@ -1,0 +1,45 @@
+"""The entry point: runs one command, and turns its failures into a message and an exit status."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from triplescope.arguments import parse
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else argv)
+
+    from grounding.errors import BadInput, GroundingError
+    from sessions.reading import SessionError
+    from triplescope.home import Home
+    from triplescope.output import Exit, warn
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        command = importlib.import_module(f"triplescope.commands.{arguments.command}")
+        status = command.run(arguments, Home.locate())
+        if not isinstance(status, int):
+            import asyncio
+
+            status = asyncio.run(status)
+        sys.stdout.flush()
+        return int(status)
+    except (GroundingError, SessionError) as error:
+        warn(f"triplescope: {error}")
+        return Exit.BAD_INPUT if isinstance(error, BadInput | SessionError) else Exit.FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        # Python would otherwise fail again, when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        warn(f"triplescope: {error}. Check the disk's space and the file's permissions.")
+        return Exit.FAILED

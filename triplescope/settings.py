@@ -1,0 +1,57 @@
+"""The settings file."""
+
+import os
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+
+import msgspec
+
+import themes
+from agent.model.protocol import ModelSettings
+from grounding import tomlfile
+from grounding.errors import BadInput
+from grounding.sources.base import Limits
+from grounding.sources.urls import require_url
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    version: int = FORMAT_VERSION
+    theme: str = themes.DEFAULT
+    model: ModelSettings = field(default_factory=ModelSettings)
+    limits: Limits = field(default_factory=Limits)
+    keys: dict[str, str] = field(default_factory=dict)
+
+
+def load(path: Path, base_url: str | None = None, model_name: str | None = None) -> Settings:
+    """Flags win over the environment, and that over the file."""
+    document = tomlfile.read(path, FORMAT_VERSION)
+    try:
+        settings = msgspec.convert(document, Settings) if document else Settings()
+    except msgspec.ValidationError as error:
+        raise BadInput(f"In {path}: {str(error).replace('$.', '')}. Correct that setting.") from None
+    for table, kind in (
+        (document, Settings),
+        (document.get("model", {}), ModelSettings),
+        (document.get("limits", {}), Limits),
+    ):
+        names = [entry.name for entry in fields(kind)]
+        for name, value in table.items():
+            if name not in names:
+                raise BadInput(f"In {path}, “{name}” is not a setting. Use one of: {', '.join(names)}.")
+            if isinstance(value, int | float) and not (
+                0 < value < 1e12 or (name == "temperature" and value == 0)
+            ):
+                raise BadInput(f"In {path}, {name} is out of range. Make it a number above 0.")
+    url = base_url or os.environ.get("TRIPLESCOPE_BASE_URL") or settings.model.base_url
+    model = replace(
+        settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name
+    )
+    return replace(settings, model=model)
+
+
+def remember_theme(path: Path, name: str) -> None:
+    with tomlfile.edit(path, FORMAT_VERSION) as document:
+        document["theme"] = name

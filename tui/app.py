@@ -1,0 +1,105 @@
+"""The app: themes, keys, the command palette and notices, around one workbench screen."""
+
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from grounding.errors import BadInput
+from grounding.text import one_line, printable
+from themes import Palette
+from tui.colors import role_styles, textual_theme
+from tui.keys import BY_ID, GROUPS, Keymap, spelled
+from tui.model.driver import Driver, Severity
+from tui.model.replay import ReplayDriver
+from tui.replay_screen import ReplayScreen
+from tui.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Preferences:
+    palettes: Mapping[str, Palette]
+    theme: str
+    keymap: Keymap
+    remember_theme: Callable[[str], None]
+
+
+class TriplescopeApp(App[None], inherit_bindings=False):
+    TITLE = "Triplescope"
+    CSS_PATH = "app.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        # These two work over dialogs too.
+        Binding(BY_ID["quit"].keys, "quit", show=False, priority=True, id="quit"),
+        Binding(BY_ID["palette"].keys, "command_palette", show=False, priority=True, id="palette"),
+        Binding("ctrl+c", "explain_quit", show=False),
+    ]
+
+    def __init__(
+        self, driver: Driver, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
+    ) -> None:
+        super().__init__()
+        self.driver = driver
+        self.keymap = preferences.keymap
+        self._preferences = preferences
+        self._notices = notices
+        self.palette = preferences.palettes[preferences.theme]
+        self.role_styles: Mapping[str, Style] = role_styles(self.palette)
+        for palette in preferences.palettes.values():
+            self.register_theme(textual_theme(palette))
+        self.theme = preferences.theme
+        self.animation_level = "none"
+
+    def get_default_screen(self) -> Screen[Any]:
+        self.workbench = (
+            ReplayScreen(self.driver) if isinstance(self.driver, ReplayDriver) else Workbench(self.driver)
+        )
+        return self.workbench
+
+    def on_mount(self) -> None:
+        if self.keymap.remapped:
+            self.set_keymap(self.keymap.remapped)
+        self.driver.on_notice = self._notice
+        for message, severity in self._notices:
+            self._notice(message, severity)
+
+    async def on_unmount(self) -> None:
+        self.driver.on_change = lambda panes: None
+        await self.driver.stop()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        skipped = ("In a list", "Replay") if self.driver.is_live else ("In a list",)
+        keys = (key for group, keys in GROUPS.items() if group not in skipped for key in keys)
+        for key in keys if screen is self.workbench else ():
+            if key.id != "palette" and self.workbench.can(key.id):
+                shown = ", ".join(map(spelled, self.keymap.keys(key.id))).replace("[", "\\[")
+                yield SystemCommand(key.help, shown, partial(self.run_action, key.action, self.workbench))
+        for name in self._preferences.palettes:
+            yield SystemCommand(
+                f"Theme: {name}", "Use these colours from now on", partial(self.use_theme, name)
+            )
+
+    def use_theme(self, name: str) -> None:
+        self.palette = self._preferences.palettes[name]
+        self.role_styles = role_styles(self.palette)
+        self.theme = name
+        try:
+            self._preferences.remember_theme(name)
+        except BadInput as error:
+            self._notice(str(error), "warning")
+
+    def action_explain_quit(self) -> None:
+        self._notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")
+
+    def _fatal_error(self) -> None:
+        """Textual's own crash report prints local variables, which may hold secrets."""
+        self.panic(Text(printable(traceback.format_exc())))
+
+    def _notice(self, message: str, severity: Severity) -> None:
+        self.notify(one_line(message, 600), severity=severity, markup=False, timeout=8)

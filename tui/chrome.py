@@ -1,0 +1,77 @@
+"""The lines around the panes: the title or tabs, the status line and the keys."""
+
+from collections.abc import Sequence
+
+from grounding.prefixes import Prefixes
+from grounding.terms import Term, iri
+from grounding.text import one_line
+from tui.keys import BY_ID, Keymap
+from tui.model.state import PANES, WHOLE_GRAPH, State
+from tui.widgets.rows import Row, Span, width_of
+
+
+def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:
+    """With `tabs_at`, only that pane is shown, and tabs lead to the others."""
+    status = state.statuses.get(WHOLE_GRAPH)
+    size = Span(f"{status.size} triples" if status and status.state == "ready" else "", "muted")
+    if status and status.state != "ready":
+        size = Span("failed", "error") if status.state == "failed" else Span("loading…", "warning")
+    name = Span(one_line(state.graph_name) or "no source", shrinks=True)
+    if tabs_at is None:
+        return Row([Span("Triplescope", "key"), Span("  "), name], [size])
+    busy = {"query": bool(state.query and state.query.running), "agent": bool(state.open_run)}
+    tabs = [
+        Span(
+            f" {pane.title()}{'●' if busy.get(pane) else ' '}",
+            "tab" if pane == tabs_at else "muted",
+            action=f"go_to('{pane}')",
+        )
+        for pane in PANES
+    ]
+    room = width - width_of([*tabs, size]) - 3
+    if any(source.kind == "demo" for source in state.selected) and width_of([name]) > room:
+        name = Span("synthetic demo", shrinks=True)
+    return Row(tabs, [name, Span("  "), size] if room >= 8 else [])
+
+
+def status_row(term: Term | None, hint: str, prefixes: Prefixes, width: int) -> Row:
+    if term is None:
+        return Row([Span(one_line(hint, 500), "muted", shrinks=True)])
+    if not term.is_iri:
+        kind = (
+            f"@{term.language}"
+            if term.language
+            else prefixes.write(iri(term.datatype))
+            if term.datatype
+            else ""
+        )
+        tail = Span(
+            one_line(kind or {"literal": "string", "bnode": "blank node"}.get(term.kind, term.kind)), "muted"
+        )
+        return Row([Span(one_line(term.value, 500), "literal", shrinks=True)], [tail])
+    full, short = one_line(term.value, 2_000), one_line(prefixes.shorten(term.value), 2_000)
+    if len(full) > width:  # The end of an IRI says the most.
+        full = f"{full[: width // 3]}…{full[len(full) - (width - width // 3 - 1) :]}"
+    fits = short != term.value and len(full) + len(short) + 2 <= width
+    return Row([Span(full, "entity", shrinks=True)], [Span(short, "muted")] if fits else [])
+
+
+def keys_row(here: Sequence[str], always: Sequence[str], keymap: Keymap, width: int, *, typing: bool) -> Row:
+    """As many keys as fit whole. Of `always`, the last ones are kept longest."""
+
+    def spans(names: Sequence[str]) -> list[Span]:
+        parts = []
+        for name in names:
+            key, shown = BY_ID[name], keymap.shown(name, typing=typing)
+            action = f"focused.{key.action}" if name in ("choose", "toggle") else key.action
+            if shown:
+                parts += [Span("  "), Span(shown, "key", action=action), Span(f" {key.label}", action=action)]
+        return parts[1:]
+
+    left, right = list(here), list(always)
+    while (left or right) and width_of([*spans(left), *spans(right)]) + 2 > width:
+        if len(right) > 1 or not left:
+            right.pop(0)
+        else:
+            left.pop()
+    return Row(spans(left), spans(right))

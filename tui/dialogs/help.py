@@ -1,0 +1,51 @@
+"""The keys as they are now bound, and what the marks on screen mean."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+
+from tui.dialogs.base import Dialog
+from tui.keys import GROUPS, spelled
+from tui.widgets.paint import look
+from tui.widgets.rows import Row, Span, column, message, wrapped
+from tui.widgets.term_list import TermList
+
+_KEY_COLUMN = 20
+_NOTES = {
+    "Mouse": "Click to point, double click to open, click ▸ to unfold. Tabs, buttons and the keys on the "
+    "bottom line can be clicked.",
+    "Figures": "A plain figure is exact. ≥ marks a lower bound, from a sample or a cut reply; ~ marks a "
+    "share in a sample. Under a class, the percentage is the share of its instances that have the property.",
+}
+
+
+class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("f1,q", "close", show=False)]
+
+    def __init__(self, *, is_live: bool) -> None:
+        super().__init__()
+        skipped = ("Replay",) if is_live else ("Query and agent", "Sources", "Paths")
+        self._groups = sorted(
+            (name for name in GROUPS if name not in skipped), key=lambda name: name != "Replay"
+        )
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = "Help"
+            box.border_subtitle = "↓ more · esc closes"
+            yield TermList(lambda width: list(self._rows(width)))
+
+    def _rows(self, width: int) -> Iterator[Row]:
+        keymap = look(self).keymap
+        yield from message("Letters and digits work in lists; in a text box, use the other key.", width)
+        for group in self._groups:
+            yield from (Row(), Row([Span(group, "title")]))
+            for key in GROUPS[group]:
+                keys = column(Span(" ".join(map(spelled, keymap.keys(key.id))), "key"), _KEY_COLUMN)
+                first, *rest = wrapped([Span(key.help)], width, _KEY_COLUMN)
+                yield from (Row([*keys, *first.spans]), *rest)
+        for title, text in _NOTES.items():
+            yield from (Row(), Row([Span(title, "title")]), *message(text, width, "text"))

@@ -1,0 +1,126 @@
+"""Every key, once. Bindings, the key bar, help, the palette and remapping are all made from this."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.keys import Keys, format_key
+
+from tui.model.state import PANES
+
+
+class Key(NamedTuple):
+    id: str
+    keys: str
+    action: str
+    label: str
+    help: str
+    priority: bool = False
+
+
+GROUPS: dict[str, tuple[Key, ...]] = {
+    "Any IRI or value": (
+        Key("open", "o,f2", "open_term", "Open", "Open it in Paths"),
+        Key("insert", "i,f3", "insert_term", "Insert", "Insert it into the editor"),
+        Key("copy", "c,f5", "copy_term", "Copy", "Copy it"),
+    ),
+    "Query and agent": (
+        Key("run", "ctrl+j,ctrl+enter", "run_query", "Run", "Run the query", priority=True),
+        Key("cancel", "escape", "cancel", "Cancel", "Cancel the query, or stop the agent"),
+        Key("agent_query", "ctrl+g", "take_query", "Edit query", "Open the agent's query in the editor"),
+    ),
+    "Sources": (
+        Key("add_source", "a", "add_source", "Add", "Add a source"),
+        Key("remove_source", "d,delete", "remove_source", "Remove", "Remove the source from the catalog"),
+        Key("reload_source", "r", "reload_source", "Reload", "Reload or check the source"),
+    ),
+    "Paths": (
+        Key("back", "b,backspace", "history(-1)", "Back", "Go back to the node before"),
+        Key("forward", "f", "history(1)", "Forward", "Go forward again"),
+    ),
+    "Panes": (
+        Key("next_pane", "tab", "next_stop(1)", "Next", "Go to the next pane"),
+        Key("previous_pane", "shift+tab", "next_stop(-1)", "Previous", "Go to the previous pane"),
+        Key("jump", "ctrl+o", "jump", "Jump", "Jump to a pane"),
+        *(
+            Key(
+                pane,
+                f"{n},ctrl+f,slash" if pane == "search" else str(n),
+                f"go_to('{pane}')",
+                "",
+                f"Go to {pane.title()}",
+            )
+            for n, pane in enumerate(PANES, start=1)
+        ),
+        Key("maximise", "f10", "maximise", "Maximise", "Maximise or restore the pane"),
+    ),
+    "App": (
+        Key("help", "f1,question_mark", "help", "Help", "Show the keys"),
+        Key("palette", "ctrl+p", "app.command_palette", "Commands", "Open the command palette"),
+        Key("quit", "ctrl+q", "app.quit", "Quit", "Quit; the session is already saved"),
+    ),
+    "Replay": (
+        Key("next_step", "n,right_square_bracket", "step(1)", "Next", "Go to the next step", priority=True),
+        Key("previous_step", "p,left_square_bracket", "step(-1)", "Previous", "Go to the step before", True),
+        Key("first_step", "g", "end_step(0)", "First", "Go to the first step", priority=True),
+        Key("last_step", "G", "end_step(-1)", "Last", "Go to the last step", priority=True),
+    ),
+    "In a list": (
+        Key("up", "up,k", "move(-1)", "", "Move up"),
+        Key("down", "down,j", "move(1)", "", "Move down"),
+        Key("left", "left,h", "sideways(-1)", "", "Move left, or fold"),
+        Key("right", "right,l", "sideways(1)", "", "Unfold, or move right"),
+        Key("page_up", "pageup", "page(-1)", "", "Move up a page"),
+        Key("page_down", "pagedown", "page(1)", "", "Move down a page"),
+        Key("top", "home", "end(-1)", "", "Move to the top"),
+        Key("bottom", "end", "end(1)", "", "Move to the bottom"),
+        Key("choose", "enter", "choose", "Choose", "Unfold a row, open an IRI, or use only this source"),
+        Key("toggle", "space", "flip", "Toggle", "Fold or unfold; add a source to the selection or drop it"),
+    ),
+}
+BY_ID = {key.id: key for group in GROUPS.values() for key in group}
+_MODIFIERS = re.compile(r"((ctrl|shift|alt|super|meta)\+)*")
+_SHOWN_AS = {"escape": "esc", "backspace": "bksp", "enter": "enter", "delete": "del"}
+
+
+def bindings(*groups: str) -> list[BindingType]:
+    return [
+        Binding(key.keys, key.action, key.label, show=False, priority=key.priority, id=key.id)
+        for group in groups
+        for key in GROUPS[group]
+    ]
+
+
+class Keymap:
+    def __init__(self, remapped: Mapping[str, str]) -> None:
+        """Raises ValueError, with a message for the user, if `remapped` is not usable."""
+        self.remapped = {name: keys.replace(" ", "") for name, keys in remapped.items()}
+        for name, keys in self.remapped.items():
+            if name not in BY_ID:
+                raise ValueError(f"“{name}” is not an action. The actions are: {', '.join(BY_ID)}")
+            if not all(map(_is_key, keys.split(","))):
+                raise ValueError(f'“{keys}” is not a key. Write keys like "ctrl+r", "f9" or "x,f9"')
+        for name in self.remapped:
+            for other in BY_ID.keys() - {name}:
+                if shared := set(self.keys(name)) & set(self.keys(other)):
+                    raise ValueError(f"{min(shared)} would do both {name} and {other}. Remap one of them")
+
+    def keys(self, name: str) -> list[str]:
+        return self.remapped.get(name, BY_ID[name].keys).split(",")
+
+    def shown(self, name: str, *, typing: bool = False) -> str:
+        """The key to advertise. While the user is typing, letters are text, so it is another one."""
+        usable = [key for key in self.keys(name) if not (typing and len(key) == 1)]
+        return spelled(usable[0]).replace("ctrl+", "^") if usable else ""
+
+
+def spelled(key: str) -> str:
+    if re.fullmatch(r"f\d+", key):
+        return key.upper()
+    return _SHOWN_AS.get(key) or (key if "+" in key or key == "tab" else format_key(key))
+
+
+def _is_key(key: str) -> bool:
+    name = _MODIFIERS.sub("", key, count=1)
+    return len(name) == 1 or len(format_key(name)) == 1 or name in {member.value for member in Keys}

@@ -1,0 +1,119 @@
+"""The selected sources while they are open: their status, and their schema as it fills in."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from grounding.errors import BadInput, GroundingError, SourceUnreachable
+from grounding.graph import Graph
+from grounding.schema.model import ClassSummary, Summary
+from grounding.schema.profile import profile_class
+from grounding.schema.summarise import fill
+from grounding.sources.base import Limits, Source
+from grounding.sources.connect import Status, connect, probe, status_of
+from grounding.sources.spec import SourceSpec
+from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, SourceInfo, to_payload
+from tui.model.driver import Driver
+from tui.model.state import PANES, WHOLE_GRAPH
+
+# How long other panes wait for the schema, which sharpens their work, before going on without it.
+_PATIENCE_SECONDS = 3
+
+
+def info_of(spec: SourceSpec) -> SourceInfo:
+    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description)
+
+
+class Connection:
+    def __init__(self, driver: Driver, specs: Sequence[SourceSpec], limits: Limits) -> None:
+        self.specs = list(specs)
+        self.source = connect(specs, limits)
+        self._driver = driver
+        self._limits = limits
+        self._summary: Summary | None = None
+        self._recorded = driver.state.summary
+        self._outlined = asyncio.Event()
+        self._ended = asyncio.Event()
+
+    @property
+    def graph(self) -> Graph:
+        return Graph(self.source, self._summary or self._recorded or Summary())
+
+    def selected_source(self) -> Source:
+        if not self.specs:
+            raise BadInput("No source is selected. Choose one in the Sources pane.")
+        return self.source
+
+    async def ready_graph(self) -> Graph:
+        await self.selected_source().open()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._outlined.wait(), _PATIENCE_SECONDS)
+        return self.graph
+
+    async def recorded_graph(self) -> Graph:
+        """The graph for an agent run, whose summary the session must hold for the run to be checked."""
+        await self.ready_graph()
+        await self._outlined.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ended.wait(), _PATIENCE_SECONDS)
+        if self._summary is None:
+            raise SourceUnreachable(self._driver.state.schema_error or "The sources changed. Ask again.")
+        self.record_summary()
+        return self.graph
+
+    async def read(self) -> None:
+        state = self._driver.state
+        names = [WHOLE_GRAPH, *(spec.name for spec in self.specs)]
+        state.statuses |= dict.fromkeys(names, Status("loading"))
+        state.passing.reading_schema = True
+        self._driver.on_change(PANES)
+        try:
+            await asyncio.gather(self._read_statuses(), self._read_schema())
+        finally:
+            self._outlined.set()
+            self._ended.set()
+
+    async def read_class(self, entry: ClassSummary) -> None:
+        """Read a class that the time budget left out."""
+        try:
+            entry = await profile_class(self.graph, entry)
+        except GroundingError as error:
+            self._driver.on_notice(str(error), "error")
+            return
+        self._driver.emit(ClassRead(to_payload(entry)))
+        self._summary = self._recorded = self._driver.state.summary
+
+    def record_summary(self) -> None:
+        if self._summary is not None and (self._summary != self._recorded or self._driver.state.schema_error):
+            self._driver.emit(SchemaRead(to_payload(self._summary)))
+            self._recorded = self._summary
+
+    async def _read_statuses(self) -> None:
+        whole = await status_of(self.source)
+        self._driver.emit(SourceChecked(WHOLE_GRAPH, to_payload(whole)))
+        if len(self.specs) > 1:
+            await self._ended.wait()  # Each of these loads its source again, so they go last.
+        for spec in self.specs:
+            status = whole if len(self.specs) == 1 else await probe(spec, self._limits)
+            self._driver.emit(SourceChecked(spec.name, to_payload(status)))
+
+    async def _read_schema(self) -> None:
+        driver, state = self._driver, self._driver.state
+        # A resumed session keeps showing its saved schema until the new one is whole.
+        show_progress = not (state.summary and state.summary.finished)
+        try:
+            async for summary in fill(self.source):
+                self._summary = summary
+                is_first = not self._outlined.is_set()
+                self._outlined.set()
+                if show_progress:
+                    state.show_summary(summary)
+                    driver.on_change(PANES if is_first else ["schema"])
+            self.record_summary()
+        except GroundingError as error:
+            self.record_summary()
+            driver.emit(SchemaFailed(str(error)))
+        state.passing.reading_schema = False
+        self._outlined.set()
+        self._ended.set()
+        driver.on_change(["schema"])

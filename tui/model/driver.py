@@ -1,0 +1,87 @@
+"""What the panes can ask for. This base only shows: it is all that a replay allows."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from grounding.paths.model import Group
+from grounding.terms import Term
+from sessions.events import Event, Folded
+from tui.model.state import State
+
+Severity = Literal["information", "warning", "error"]
+
+
+class Driver:
+    is_live = False
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.on_change: Callable[[Iterable[str]], None] = lambda panes: None
+        self.on_notice: Callable[[str, Severity], None] = lambda message, severity: None
+
+    def emit(self, event: Event) -> None:
+        self.on_change([self.state.apply(event)])
+
+    def start(self) -> None:
+        return None
+
+    async def stop(self) -> None:
+        return None
+
+    def fold(self, pane: str, key: str, is_open: bool) -> None:
+        self.emit(Folded(pane, key, is_open))
+
+    # Things that merely happen as the user looks around.
+
+    def focus(self, pane: str) -> None:
+        return None
+
+    def edit(self, text: str) -> None:
+        return None
+
+    def search(self, text: str) -> None:
+        return None
+
+    def want_labels(self, iris: list[str]) -> None:
+        return None
+
+    # Things that the user asks for.
+
+    def select(self, names: list[str]) -> None:
+        self._refuse()
+
+    def add_source(self, location: str) -> None:
+        """Raises BadInput if there is no such source."""
+        self._refuse()
+
+    def remove_source(self, name: str) -> None:
+        self._refuse()
+
+    def reload_source(self, name: str) -> None:
+        self._refuse()
+
+    def open(self, term: Term, *, walked: bool) -> None:
+        self._refuse()
+
+    def load_more(self, group: Group) -> None:
+        self._refuse()
+
+    def move_in_history(self, steps: int) -> None:
+        self._refuse()
+
+    def run_query(self, text: str) -> None:
+        self._refuse()
+
+    def cancel_query(self) -> None:
+        self._refuse()
+
+    def ask(self, question: str) -> None:
+        self._refuse()
+
+    def stop_agent(self) -> None:
+        self._refuse()
+
+    def _refuse(self) -> None:
+        self.on_notice(
+            "A replay runs nothing. To carry on from its end: triplescope --session FILE", "warning"
+        )

@@ -1,0 +1,312 @@
+"""The driver of a working session: it does what the panes ask, and records it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agent.model.protocol import ModelSettings
+from grounding.errors import BadInput, GroundingError
+from grounding.labels import labels_for
+from grounding.paths.model import Group
+from grounding.paths.neighbours import expand, next_page
+from grounding.search.find import search_in_stages
+from grounding.sources.base import Limits
+from grounding.sources.catalog import Catalog
+from grounding.sources.connect import Status, probe
+from grounding.sources.spec import SourceSpec
+from grounding.sources.urls import redacted
+from grounding.terms import Term
+from grounding.text import well_formed
+from sessions import events as ev
+from sessions.events import to_payload
+from sessions.writing import SessionWriter
+from tui.model.connection import Connection, info_of
+from tui.model.driver import Driver
+from tui.model.jobs import Jobs
+from tui.model.state import PANES, ServerStatus, State
+
+if TYPE_CHECKING:
+    from tui.model.asking import Asking
+
+_EDIT_PAUSE_SECONDS = 0.5
+_TYPING_PAUSE_SECONDS = {"local": 0.06, "remote": 0.3}
+_READERS = ("graph", "class", "search", "paths", "labels")
+
+
+class LiveDriver(Driver):
+    is_live = True
+
+    def __init__(
+        self,
+        state: State,
+        writer: SessionWriter,
+        catalog: Catalog,
+        specs: Sequence[SourceSpec],
+        limits: Limits,
+        model: ModelSettings,
+    ) -> None:
+        super().__init__(state)
+        self.jobs = Jobs(self._crashed)
+        self.crashes: list[BaseException] = []
+        self._writer = writer
+        self._catalog = catalog
+        self._limits = limits
+        self._model = model
+        self._known = {spec.name: spec for spec in specs}
+        self._connection = Connection(self, specs, limits)
+        self._retired: list[Connection] = []
+        self._draft = state.editor
+        self._asked_for_labels: set[str] = set()
+        writer.on_failure = lambda message: self.on_notice(message, "error")
+        state.passing.server = ServerStatus(redacted(model.base_url))
+        self._close_loose_ends()
+        self._read_catalog()
+        self._note_selection(specs)
+
+    @cached_property
+    def _asking(self) -> "Asking":
+        from tui.model.asking import Asking
+
+        return Asking(self, self._model)
+
+    def emit(self, event: ev.Event) -> None:
+        self._writer.append(event)
+        super().emit(event)
+
+    def start(self) -> None:
+        self._connect(self._connection.specs)
+
+    async def stop(self) -> None:
+        self._save_draft()
+        self._connection.record_summary()
+        self._close_loose_ends()
+        await self.jobs.cancel_all()
+        self._writer.close()
+        for connection in (*self._retired, self._connection):
+            await connection.source.close()
+        if "_asking" in vars(self):
+            await self._asking.model.aclose()
+
+    def focus(self, pane: str) -> None:
+        if pane != self.state.focus:
+            self.emit(ev.PaneFocused(pane))
+        # The server is looked for only once the user turns to the agent.
+        if pane == "agent" and self.state.passing.server.state != "ready" and not self.jobs.running("server"):
+            self.jobs.start("server", self._asking.find_server())
+
+    def fold(self, pane: str, key: str, is_open: bool) -> None:
+        super().fold(pane, key, is_open)
+        entry = self._connection.graph.summary.class_named(key) if pane == "schema" and is_open else None
+        if entry and (entry.properties is None or entry.error) and not self.state.passing.reading_schema:
+            self.jobs.start("class", self._connection.read_class(entry))
+
+    # Sources
+
+    def select(self, names: list[str]) -> None:
+        specs = [self._known[name] for name in names if name in self._known]
+        self._note_selection(specs)
+        self._connect(specs)
+        self.search(self.state.search_text)
+
+    def add_source(self, location: str) -> None:
+        specs = self._catalog.resolve([location])
+        self._catalog.add(specs)
+        self._read_catalog()
+        self.select([spec.name for spec in specs])
+
+    def remove_source(self, name: str) -> None:
+        try:
+            if any(spec.name == name for spec in self._catalog.entries()):
+                self._catalog.remove([name])
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+            return
+        self._known.pop(name, None)
+        self.state.statuses.pop(name, None)
+        self._read_catalog()
+        if name in (selected := [source.name for source in self.state.selected]):
+            self.select(selected)
+
+    def reload_source(self, name: str) -> None:
+        if name in (selected := [source.name for source in self.state.selected]):
+            self.select(selected)
+        elif name in self._known:
+            self.state.statuses[name] = Status("loading")
+            self.on_change(["sources"])
+            self.jobs.start(f"probe {name}", self._probe(self._known[name]))
+
+    def _read_catalog(self) -> None:
+        try:
+            self._known = {spec.name: spec for spec in self._catalog.entries()} | self._known
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+        self.state.passing.catalog = [info_of(self._known[name]) for name in sorted(self._known)]
+        self.on_change(["sources"])
+
+    def _note_selection(self, specs: Sequence[SourceSpec]) -> None:
+        if (infos := [info_of(spec) for spec in specs]) != self.state.selected:
+            self.emit(ev.SourcesSelected(infos))
+
+    def _connect(self, specs: Sequence[SourceSpec]) -> None:
+        self.jobs.cancel(*_READERS)
+        old, self._connection = self._connection, Connection(self, specs, self._limits)
+        self._retired.append(old)
+        self.jobs.start(f"retire {id(old)}", self._retire(old, self.jobs.running("query", "agent")))
+        self._asked_for_labels.clear()
+        state = self.state
+        state.passing.opening, state.passing.reading_schema = None, False
+        state.statuses = {
+            name: status for name, status in state.statuses.items() if status.state != "loading"
+        }
+        if specs:
+            self.jobs.start("graph", self._connection.read())
+        self.on_change(PANES)
+
+    async def _retire(self, connection: Connection, users: list[asyncio.Task[None]]) -> None:
+        """A query or a run keeps the source that it started on."""
+        if users:
+            await asyncio.wait(users)
+        await connection.source.close()
+        self._retired.remove(connection)
+
+    async def _probe(self, spec: SourceSpec) -> None:
+        self.emit(ev.SourceChecked(spec.name, to_payload(await probe(spec, self._limits))))
+
+    # Search and paths
+
+    def search(self, text: str) -> None:
+        if text or self.state.search_text:
+            self.state.search_text, self.state.passing.searching = text, True
+            self.on_change(["search"])
+            self.jobs.start("search", self._search(well_formed(text)))
+
+    async def _search(self, text: str) -> None:
+        await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"])
+        state = self.state
+        try:
+            async for hits in search_in_stages(await self._connection.ready_graph(), text):
+                if hits.hits:
+                    state.hits, state.search_error = hits, ""
+                    self.on_change(["search"])
+            event = ev.Searched(text, to_payload(hits))
+        except GroundingError as error:
+            event = ev.Searched(text, error=str(error))
+        state.passing.searching = False
+        self.emit(event)
+
+    def open(self, term: Term, *, walked: bool) -> None:
+        if term.kind in ("bnode", "triple"):
+            self.on_notice("It has no name to look up. Open a node that links to it.", "warning")
+            return
+        self.state.passing.opening = term
+        self.on_change(["paths"])
+        self.jobs.start("paths", self._open(term, walked))
+
+    async def _open(self, term: Term, walked: bool) -> None:
+        node, problem = None, ""
+        try:
+            node = to_payload(await expand(await self._connection.ready_graph(), term))
+        except GroundingError as error:
+            problem = str(error)
+        self.state.passing.opening = None
+        self.emit(ev.NodeOpened(to_payload(term), node, problem, walked))
+
+    def load_more(self, group: Group) -> None:
+        if self.state.visit and not self.jobs.running("paths"):
+            self.jobs.start("paths", self._load_more(self.state.visit.term, group))
+
+    async def _load_more(self, term: Term, group: Group) -> None:
+        try:
+            values, labels, offset = await next_page(await self._connection.ready_graph(), term, group)
+        except GroundingError as error:
+            self.on_notice(str(error), "error")
+            return
+        self.emit(
+            ev.LinksPaged(group.property, group.incoming, list(map(to_payload, values)), labels, offset)
+        )
+
+    def move_in_history(self, steps: int) -> None:
+        self.jobs.cancel("paths")
+        was_opening, self.state.passing.opening = self.state.passing.opening, None
+        if not was_opening and 0 <= self.state.position + steps < len(self.state.visits):
+            self.emit(ev.HistoryMoved(steps))
+        self.on_change(["paths"])
+
+    # Query
+
+    def edit(self, text: str) -> None:
+        self._draft = well_formed(text)
+        self.jobs.start("draft", self._save_draft_soon())
+
+    async def _save_draft_soon(self) -> None:
+        await asyncio.sleep(_EDIT_PAUSE_SECONDS)
+        self._save_draft()
+
+    def _save_draft(self) -> None:
+        if self._draft != self.state.editor:
+            self.emit(ev.EditorChanged(self._draft))
+
+    def run_query(self, text: str) -> None:
+        self.cancel_query()
+        self._draft = well_formed(text)
+        self._save_draft()
+        self.emit(ev.QueryStarted(self._draft))
+        self.jobs.start("query", self._run_query(self._draft, self._connection))
+
+    async def _run_query(self, text: str, connection: Connection) -> None:
+        try:
+            result = await connection.selected_source().run(text)
+        except GroundingError as error:
+            self.emit(ev.QueryFinished(error=str(error)))
+            return
+        self.emit(ev.QueryFinished(to_payload(result.bounded())))
+        assert self.state.query
+        self.state.query.result = result
+
+    def cancel_query(self) -> None:
+        self.jobs.cancel("query")
+        if self.state.query and self.state.query.running:
+            self.emit(ev.QueryFinished(cancelled=True))
+
+    def want_labels(self, iris: list[str]) -> None:
+        new = [iri for iri in iris if iri not in self._asked_for_labels and iri not in self.state.labels]
+        if new and self._connection.specs:
+            self.jobs.start("labels", self._read_labels(new))
+
+    async def _read_labels(self, iris: list[str]) -> None:
+        labels = {}
+        with suppress(GroundingError):
+            labels = await labels_for(await self._connection.ready_graph(), iris)
+        self._asked_for_labels.update(iris)
+        if labels:
+            self.emit(ev.LabelsRead(labels))
+
+    # Agent
+
+    def ask(self, question: str) -> None:
+        if self.jobs.running("agent"):
+            self.on_notice("The agent is still working. Stop it first, or wait.", "warning")
+            return
+        self.state.passing.waiting_question = question
+        self.on_change(["agent"])
+        self.jobs.start("agent", self._asking.ask(question, self._connection))
+
+    def stop_agent(self) -> None:
+        self.jobs.cancel("agent")
+        self._asking.stop()
+
+    def _close_loose_ends(self) -> None:
+        """End in the record what was still running when the app, or its last run, ended."""
+        self.cancel_query()
+        self.jobs.cancel("agent")
+        while run := self.state.open_run:
+            self.emit(ev.RunFinished(run.started.run, "interrupted"))
+
+    def _crashed(self, error: BaseException) -> None:
+        self.crashes.append(error)
+        self._close_loose_ends()
+        self.on_notice(
+            f"Internal error ({type(error).__name__}). Your session is saved; please report it.", "error"
+        )

@@ -1,0 +1,134 @@
+"""A session in words: one headline for each step, with details for printing."""
+
+import json
+from typing import NamedTuple
+
+from agent.tools.registry import parse_arguments
+from grounding.paths.describe import Describer
+from grounding.results import formats
+from grounding.results.result import Result
+from grounding.schema.describe import headline
+from grounding.terms import iri
+from grounding.text import counted, duration, one_line, printable
+from sessions import events as ev
+from tui.model.state import State
+
+ROWS_PRINTED = 20
+HITS_PRINTED = 8
+RUN_ENDINGS = {
+    "answered": "Answered",
+    "cancelled": "The model gave up",
+    "no_answer": "No answer",
+    "stopped": "Stopped",
+    "interrupted": "Interrupted",
+    "model_failed": "The model failed",
+    "source_failed": "The source failed",
+}
+
+
+class Narration(NamedTuple):
+    headline: str
+    details: tuple[str, ...] = ()
+
+
+def narrate(event: ev.Event, state: State) -> Narration | None:
+    """What `event` did, given the state after it; None for an event that is no step of its own."""
+    if isinstance(event, ev.RunEvent):
+        return _of_agent(event, state)
+    return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)
+
+
+def call_text(call: ev.ToolCall) -> str:
+    """A call's arguments on one line."""
+    arguments = parse_arguments(call.arguments)
+    if arguments is None:
+        return call.arguments
+    return ", ".join(v if isinstance(v, str) else f"{k}={json.dumps(v)}" for k, v in arguments.items())
+
+
+def result_headline(result: Result) -> str:
+    notes = [result.size, duration(result.seconds)]
+    notes += [f"first {len(result.rows):,} kept"] if result.omitted else []
+    notes += [f"{counted(result.shortened, 'long value')} cut"] if result.shortened else []
+    return " · ".join(notes)
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    return tuple(printable(text).splitlines())
+
+
+def _table(result: Result, state: State) -> tuple[str, ...]:
+    lines = formats.table(result, state.prefixes, ROWS_PRINTED) if result.rows else []
+    lines += [f"… {result.size} in all"] if result.row_count > ROWS_PRINTED else []
+    return (*lines, *([f"Partial: {one_line(result.partial)}."] if result.partial else []))
+
+
+def _of_graph(event: ev.Event, state: State) -> Narration | None:
+    match event:
+        case ev.SourcesSelected():
+            places = tuple(one_line(f"{source.name}: {source.location}", 500) for source in event.sources)
+            return Narration(f"Selected {state.graph_name or 'no source'}", places)
+        case ev.SchemaRead() if state.summary:
+            return Narration(
+                f"Read the schema: {headline(state.summary)}", _lines("\n".join(state.summary.notes))
+            )
+        case ev.SchemaFailed():
+            return Narration("Could not read the schema", _lines(event.error))
+        case ev.Searched() if event.text.strip():
+            hits = state.hits.hits if state.hits else []
+            describer = Describer(state.prefixes, {hit.iri: hit.label for hit in hits})
+            listed = [f"{hit.kind}: {describer.term(iri(hit.iri))}" for hit in hits[:HITS_PRINTED]]
+            outcome = "failed" if event.error else counted(len(hits), "hit")
+            return Narration(f"Searched for “{event.text}”: {outcome}", (*listed, *_lines(event.error)))
+    return None
+
+
+def _of_paths(event: ev.Event, state: State) -> Narration | None:
+    visit = state.visit
+    if visit is None or not isinstance(event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged):
+        return None
+    describer = Describer(state.prefixes, visit.node.labels if visit.node else {})
+    name = (visit.node and visit.node.labels.get(visit.term.value)) or describer.term(visit.term)
+    if isinstance(event, ev.LinksPaged):
+        return Narration(f"Read {counted(len(event.values), 'more link')} of {name}")
+    if isinstance(event, ev.HistoryMoved):
+        return Narration(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
+    details = describer.node(visit.node, 3) if visit.node else _lines(visit.error)
+    return Narration(f"{'Walked to' if event.walked else 'Opened'} {name}", tuple(details))
+
+
+def _of_query(event: ev.Event, state: State) -> Narration | None:
+    if isinstance(event, ev.EditorChanged):
+        return Narration("Edited the query", _lines(event.text))
+    if not isinstance(event, ev.QueryFinished) or state.query is None:
+        return None
+    text = _lines(state.query.text)
+    if result := state.query.result:
+        return Narration(f"Ran a query: {result_headline(result)}", (*text, "", *_table(result, state)))
+    if event.cancelled:
+        return Narration("Cancelled a query", text)
+    return Narration("A query failed", (*text, "", *_lines(event.error)))
+
+
+def _of_agent(event: ev.RunEvent, state: State) -> Narration | None:
+    match event:
+        case ev.RunStarted():
+            return Narration(f"Asked: {event.question}", (one_line(f"Model: {event.model}"),))
+        case ev.ModelReplied():
+            names = ", ".join(call.name for call in event.calls)
+            calls = "\n".join(f"{call.name}({call_text(call)})" for call in event.calls)
+            said = "\n".join(filter(None, (event.reasoning, event.content, calls)))
+            return Narration(
+                f"The model called {names}" if names else "The model called no tool", _lines(said)
+            )
+        case ev.ToolFinished():
+            return Narration(f"The tool gave: {event.headline}", _lines(event.text))
+        case ev.ModelReminded():
+            return Narration("The model was reminded", _lines(event.text))
+        case ev.RunFinished() if run := state.runs.get(event.run):
+            words = event.answer or event.reason
+            table = ("", *_table(run.result, state)) if run.result else ()
+            return Narration(
+                RUN_ENDINGS[event.status] + (f": {words}" if words else ""), _lines(event.sparql) + table
+            )
+    return None

@@ -1,0 +1,225 @@
+"""What the six panes show, as a fold over session events. Live work, resume and replay share it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec.structs import replace
+
+from grounding.paths.model import Node, Value
+from grounding.prefixes import Prefixes
+from grounding.results.result import Result
+from grounding.schema.model import ClassSummary, Summary
+from grounding.search.hits import Hits
+from grounding.sources.connect import Status
+from grounding.terms import Term
+from sessions import events as ev
+from sessions.events import from_payload
+
+PANES = ("sources", "schema", "search", "query", "paths", "agent")
+WHOLE_GRAPH = ""
+"""The key of `statuses` for the selected sources as one graph."""
+
+
+@dataclass
+class Visit:
+    term: Term
+    node: Node | None
+    error: str
+    walked: bool
+
+
+@dataclass
+class QueryRun:
+    text: str
+    source: str
+    running: bool = True
+    result: Result | None = None
+    error: str = ""
+    cancelled: bool = False
+
+
+@dataclass
+class AgentRun:
+    started: ev.RunStarted
+    prefixes: Prefixes
+    events: list[ev.RunEvent] = field(default_factory=list)
+    finished: ev.RunFinished | None = None
+    result: Result | None = None
+
+
+@dataclass
+class ServerStatus:
+    address: str = ""
+    state: Literal["unknown", "ready", "absent", "failed"] = "unknown"
+    detail: str = ""
+    """The model's name, or what went wrong."""
+
+
+@dataclass
+class Passing:
+    """What is true only of this moment, and so is never recorded."""
+
+    catalog: list[ev.SourceInfo] = field(default_factory=list)
+    reading_schema: bool = False
+    searching: bool = False
+    opening: Term | None = None
+    server: ServerStatus = field(default_factory=ServerStatus)
+    waiting_question: str = ""
+    stream: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class State:
+    selected: list[ev.SourceInfo] = field(default_factory=list)
+    statuses: dict[str, Status] = field(default_factory=dict)
+    summary: Summary | None = None
+    schema_error: str = ""
+    prefixes: Prefixes = field(default_factory=Prefixes)
+    search_text: str = ""
+    hits: Hits | None = None
+    search_error: str = ""
+    visits: list[Visit] = field(default_factory=list)
+    position: int = -1
+    editor: str = ""
+    query: QueryRun | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    runs: dict[str, AgentRun] = field(default_factory=dict)
+    focus: str = "search"
+    folds: dict[tuple[str, str], bool] = field(default_factory=dict)
+    passing: Passing = field(default_factory=Passing)
+
+    @property
+    def graph_name(self) -> str:
+        return " + ".join(source.name for source in self.selected)
+
+    @property
+    def visit(self) -> Visit | None:
+        return self.visits[self.position] if self.visits else None
+
+    @property
+    def trail(self) -> list[Visit]:
+        """The walk that led to the current node."""
+        start = self.position
+        while start > 0 and self.visits[start].walked:
+            start -= 1
+        return self.visits[max(start, 0) : self.position + 1]
+
+    @property
+    def open_run(self) -> AgentRun | None:
+        return next((run for run in self.runs.values() if not run.finished), None)
+
+    def is_open(self, pane: str, key: str, default: bool = False) -> bool:
+        return self.folds.get((pane, key), default)
+
+    def show_summary(self, summary: Summary) -> None:
+        if self.summary is None or summary.prefixes != self.summary.prefixes:
+            self.prefixes = Prefixes(summary.prefixes)
+        self.summary, self.schema_error = summary, ""
+
+    def apply(self, event: ev.Event) -> str:
+        """Returns the pane that the event is about. Raises ValueError for a damaged payload."""
+        if isinstance(event, ev.RunEvent):
+            self._apply_to_agent(event)
+            return "agent"
+        return (
+            self._apply_to_graph(event)
+            or self._apply_to_paths(event)
+            or self._apply_to_query(event)
+            or self._apply_to_view(event)
+        )
+
+    def _apply_to_graph(self, event: ev.Event) -> str:
+        match event:
+            case ev.SourcesSelected():
+                self.selected = event.sources
+                self.statuses.pop(WHOLE_GRAPH, None)
+                self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
+                self.labels = {}
+                return "sources"
+            case ev.SourceChecked():
+                self.statuses[event.name] = from_payload(event.status, Status)
+                return "sources"
+            case ev.SchemaRead():
+                self.show_summary(from_payload(event.summary, Summary))
+            case ev.ClassRead() if self.summary:
+                self.summary = self.summary.with_class(from_payload(event.entry, ClassSummary))
+            case ev.SchemaFailed():
+                self.schema_error = event.error
+            case ev.Searched():
+                self.hits = from_payload(event.hits, Hits) if event.hits else None
+                self.search_text, self.search_error = event.text, event.error
+                return "search"
+            case _:
+                return ""
+        return "schema"
+
+    def _apply_to_paths(self, event: ev.Event) -> str:
+        match event:
+            case ev.NodeOpened():
+                node = from_payload(event.node, Node) if event.node else None
+                visit = Visit(from_payload(event.term, Term), node, event.error, event.walked)
+                self.position += 1
+                self.visits[self.position :] = [visit]
+            case ev.LinksPaged() if self.visit and self.visit.node:
+                self.visit.node = _with_page(self.visit.node, event)
+            case ev.HistoryMoved() if self.visits:
+                self.position = max(0, min(self.position + event.steps, len(self.visits) - 1))
+            case _:
+                return ""
+        return "paths"
+
+    def _apply_to_query(self, event: ev.Event) -> str:
+        match event:
+            case ev.EditorChanged():
+                self.editor = event.text
+            case ev.QueryStarted():
+                self.query = QueryRun(event.text, self.graph_name)
+            case ev.QueryFinished() if self.query:
+                self.query.running = False
+                self.query.error, self.query.cancelled = event.error, event.cancelled
+                self.query.result = from_payload(event.result, Result) if event.result else None
+            case ev.LabelsRead():
+                self.labels |= event.labels
+            case _:
+                return ""
+        return "query"
+
+    def _apply_to_view(self, event: ev.Event) -> str:
+        if isinstance(event, ev.PaneFocused) and event.pane in PANES:
+            self.focus = event.pane
+        elif isinstance(event, ev.Folded) and event.pane in PANES:
+            self.folds[event.pane, event.key] = event.is_open
+            return event.pane
+        return ""
+
+    def _apply_to_agent(self, event: ev.RunEvent) -> None:
+        if isinstance(event, ev.RunStarted):
+            self.runs[event.run] = AgentRun(event, self.prefixes)
+        elif run := self.runs.get(event.run):
+            run.events.append(event)
+            if isinstance(event, ev.RunFinished):
+                run.finished = event
+                run.result = from_payload(event.result, Result) if event.result else None
+
+
+def _with_page(node: Node, page: ev.LinksPaged) -> Node:
+    more = [from_payload(value, Value) for value in page.values]
+    groups = [
+        replace(group, values=[*group.values, *more], next_offset=page.next_offset)
+        if (group.property, group.incoming) == (page.property, page.incoming)
+        else group
+        for group in node.groups
+    ]
+    return replace(node, groups=groups, labels=node.labels | page.labels)
+
+
+def fold(events: list[ev.Event]) -> tuple[State, list[ev.Event]]:
+    """The state after `events`, and those of them that are sound."""
+    state, sound = State(), []
+    for event in events:
+        try:
+            state.apply(event)
+        except (ValueError, RecursionError):
+            continue
+        sound.append(event)
+    return state, sound

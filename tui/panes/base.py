@@ -1,0 +1,83 @@
+"""What all panes have in common."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+
+from grounding.terms import Term
+from tui.model.driver import Driver
+from tui.model.state import PANES, State
+from tui.widgets.paint import look
+from tui.widgets.rows import Row
+from tui.widgets.term_list import TermList
+
+
+class Pane(Widget):
+    NAME: ClassVar[str]
+    KEYS: ClassVar[tuple[str, ...]] = ()
+    """The keys to advertise while the pane has the focus."""
+
+    class OpenTerm(Message):
+        pass
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__(id=self.NAME)
+        self.driver = driver
+        self.list = TermList(self.rows, follows_end=self.NAME == "agent")
+        self.border_title = Content(f"{PANES.index(self.NAME) + 1} {self.NAME.title()}")
+
+    @property
+    def state(self) -> State:
+        return self.driver.state
+
+    @property
+    def stops(self) -> list[Widget]:
+        """The widgets that tab visits, the main one first."""
+        return [self.list]
+
+    @property
+    def term(self) -> Term | None:
+        """What open, insert and copy would act on."""
+        return self.list.term
+
+    @property
+    def hint(self) -> str:
+        return self.list.row.hint if self.list.row else ""
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+
+    def rows(self, width: int) -> Sequence[Row]:
+        raise NotImplementedError
+
+    def subtitle(self) -> str:
+        return ""
+
+    def show(self) -> None:
+        """Draw the state."""
+        self.list.rebuild()
+        self.border_subtitle = Content(self.subtitle())
+
+    def restore(self) -> None:
+        """Also take from the state what the user types, after a resume or a step of a replay."""
+        self.show()
+
+    def key(self, name: str, *, typing: bool = False) -> str:
+        return look(self).keymap.shown(name, typing=typing)
+
+    def on_term_list_chosen(self) -> None:
+        self.choose()
+
+    def on_term_list_flipped(self, message: TermList.Flipped) -> None:
+        self.flip(message.row)
+
+    def choose(self) -> None:
+        self.post_message(self.OpenTerm())
+
+    def flip(self, row: Row) -> None:
+        if row.fold is not None:
+            self.driver.fold(self.NAME, row.key, not row.fold)

@@ -1,0 +1,111 @@
+"""Search as you type."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import Input
+
+from grounding.search.hits import Hit
+from grounding.text import counted, one_line
+from tui.model.driver import Driver
+from tui.panes.base import Pane
+from tui.widgets.line_input import LineInput
+from tui.widgets.rows import Row, Span, iri_span, message
+
+_WIDE = 70
+
+
+class SearchPane(Pane):
+    NAME = "search"
+    # The arrows steer the hits while the cursor stays in the box.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "steer(1)", show=False),
+        Binding("up", "steer(-1)", show=False),
+    ]
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__(driver)
+        self.input = LineInput("Type a name…", enabled=driver.is_live)
+        self._shown_for = ""
+        self._open_when_found = False
+
+    @property
+    def stops(self) -> list[Widget]:
+        return [self.input] if self.driver.is_live else [self.list]
+
+    def compose(self) -> ComposeResult:
+        yield self.input
+        yield self.list
+
+    def rows(self, width: int) -> list[Row]:
+        state = self.state
+        if not state.search_text.strip():
+            return message("Finds classes, properties and entities, by name or by IRI.", width)
+        if state.search_error:
+            return message(state.search_error, width, "error")
+        if state.hits is None or (state.passing.searching and not state.hits.hits):
+            return message("Searching…", width)
+        rows = [self._row(hit, width) for hit in state.hits.hits]
+        if state.hits.partial:
+            return rows + message(f"Partial: {state.hits.partial}.", width, "warning")
+        return rows or message("Nothing matches. Try fewer or shorter words.", width)
+
+    def subtitle(self) -> str:
+        if self.state.passing.searching:
+            return "searching…"
+        return counted(len(self.state.hits.hits), "hit") if self.state.hits and self.state.hits.text else ""
+
+    def show(self) -> None:
+        text = self.state.hits.text if self.state.hits else ""
+        # The cursor stays on the best hit as better ones arrive, unless the user has moved it.
+        to_top = text != self._shown_for or not self.list.cursor
+        super().show()
+        if to_top:
+            self.list.rebuild(cursor_key="")
+        self._shown_for = text
+        if self._open_when_found and not self.state.passing.searching:
+            self._open_when_found = False
+            if self.has_focus_within:
+                self.choose()
+
+    def restore(self) -> None:
+        self.input.show(self.state.search_text)
+        self.show()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._open_when_found = False
+        self.driver.search(event.value)
+
+    def on_input_submitted(self) -> None:
+        # Enter right after typing means the best hit for that text, not for the text before it.
+        if self.state.passing.searching and not self.list.cursor:
+            self._open_when_found = True
+        else:
+            self.choose()
+
+    def on_descendant_focus(self) -> None:
+        self._rest_cursor()
+
+    def on_descendant_blur(self) -> None:
+        self._rest_cursor()
+
+    def action_steer(self, rows: int) -> None:
+        self.list.action_move(rows)
+
+    def _rest_cursor(self) -> None:
+        self.list.rests_cursor = self.input.has_focus
+        self.list.refresh()
+
+    def _row(self, hit: Hit, width: int) -> Row:
+        prefixes, summary = self.state.prefixes, self.state.summary
+        spans = [iri_span(hit.iri, prefixes, hit.kind, hit.label)]
+        if hit.matched or width >= _WIDE:
+            extra = f"“{hit.matched}”" if hit.matched else prefixes.shorten(hit.iri)
+            spans.append(Span(one_line(f"  {extra}"), "muted", shrinks=True))
+        tail = Span(hit.kind, "muted")
+        if hit.classes:
+            known = summary.class_named(hit.classes[0]) if summary else None
+            tail = iri_span(hit.classes[0], prefixes, "muted", known.label if known else "")
+        return Row(spans, [tail], key=hit.iri)

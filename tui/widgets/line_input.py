@@ -1,0 +1,17 @@
+"""A one-line text box."""
+
+from textual.widgets import Input
+
+from grounding.text import one_line
+
+
+class LineInput(Input):
+    def __init__(self, placeholder: str, *, enabled: bool = True) -> None:
+        super().__init__(placeholder=placeholder if enabled else "", compact=True, disabled=not enabled)
+        self.cursor_blink = False
+
+    def show(self, text: str) -> None:
+        """Set the text without it counting as typed."""
+        with self.prevent(Input.Changed):
+            self.value = one_line(text, 4_000)
+            self.cursor_position = len(self.value)

@@ -1,0 +1,130 @@
+"""Lines of styled text that know which IRIs they hold. Text here is never read as markup."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from grounding.prefixes import Prefixes
+from grounding.terms import Term, iri
+from grounding.text import local_name, one_line, printable
+
+_MAX_SPAN = 500
+_SHORTEST_SHRUNK = 5
+
+
+class Span(NamedTuple):
+    text: str
+    role: str = "text"
+    term: Term | None = None
+    action: str = ""
+    """A Textual action that choosing the span runs."""
+    shrinks: bool = False
+    is_cell: bool = False
+
+    @property
+    def is_stop(self) -> bool:
+        return bool(self.term or self.action or self.is_cell)
+
+
+@dataclass(frozen=True)
+class Row:
+    spans: Sequence[Span] = ()
+    tail: Sequence[Span] = ()
+    """Set against the right edge."""
+    key: str = ""
+    """Identifies the row from one drawing to the next, and its fold."""
+    indent: int = 0
+    fold: bool | None = None
+    """Whether it is unfolded; None if it does not fold."""
+    first_stop: int = 0
+    hint: str = ""
+    """For the status line, when the cursor is on no term."""
+
+
+def term_span(term: Term, prefixes: Prefixes, labels: Mapping[str, str], role: str = "entity") -> Span:
+    """A label if there is one, else a prefixed name; the status line has the full IRI."""
+    if term.is_iri:
+        name = labels.get(term.value) or prefixes.shorten(term.value)
+        if name == term.value and "://" in name and len(name) > 40:
+            name = "…/" + local_name(name)
+        return Span(one_line(name, _MAX_SPAN), role, term, shrinks=True)
+    if term.kind == "bnode":
+        return Span(one_line(f"_:{term.value}", 12), "muted", term, shrinks=True)
+    text = one_line(term.value, _MAX_SPAN) or '""'
+    text += one_line(f" @{term.language}") if term.language else ""
+    return Span(text, "number" if term.is_number else "literal", term, shrinks=True)
+
+
+def iri_span(value: str, prefixes: Prefixes, role: str, label: str = "") -> Span:
+    return term_span(iri(value), prefixes, {value: label}, role)
+
+
+def width_of(spans: Iterable[Span]) -> int:
+    return sum(cell_len(span.text) for span in spans)
+
+
+def clipped(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+def column(span: Span, width: int, *, right: bool = False) -> list[Span]:
+    """`span` cut or padded to exactly `width`."""
+    text = clipped(span.text, width)
+    parts = [span._replace(text=text, shrinks=False), Span(" " * (width - cell_len(text)))]
+    return parts[::-1] if right else parts
+
+
+def lay_out(row: Row, width: int) -> list[Span]:
+    """The row's spans with its indent, fold marker and tail, shrinking the longest until they fit."""
+    marker = {None: "", True: "▾ ", False: "▸ "}[row.fold]
+    body = [Span(" " * row.indent), Span(marker, "muted"), *row.spans]
+    tail = [Span(" "), *row.tail] if row.tail else []
+    spans = [*body, *tail]
+    widths = [cell_len(span.text) for span in spans]
+    flexible = [index for index, span in enumerate(spans) if span.shrinks]
+    for _ in range(sum(widths) - width if flexible else 0):
+        longest = max(flexible, key=widths.__getitem__)
+        if widths[longest] <= _SHORTEST_SHRUNK:
+            break
+        widths[longest] -= 1
+    spans = [span._replace(text=clipped(span.text, room)) for span, room in zip(spans, widths, strict=True)]
+    return [*spans[: len(body)], Span(" " * (width - sum(widths))), *spans[len(body) :]]
+
+
+def wrapped(spans: Iterable[Span], width: int, indent: int = 0, key: str = "") -> list[Row]:
+    """Rows no wider than `width`, broken at spaces and line breaks. Terms stay whole where they fit."""
+    room = max(width - indent, 8)
+    lines: list[list[Span]] = [[]]
+    used = 0
+    for span in spans:
+        text = printable(span.text).replace("\t", "  ")
+        whole = span.is_stop and "\n" not in text and cell_len(text) <= room
+        for piece in [text] if whole else re.findall(r"\n| +|[^ \n]+", text):
+            size = cell_len(piece)
+            if piece == "\n" or (used and used + size > room):
+                lines.append([])
+                used = 0
+                if piece.isspace():
+                    continue
+            for number, part in enumerate(chop_cells(piece, room) if size > room else [piece]):
+                if number:
+                    lines.append([])
+                    used = 0
+                _extend(lines[-1], span._replace(text=part, shrinks=False))
+                used += cell_len(part)
+    return [Row(line, key=key and f"{key}:{n}", indent=indent) for n, line in enumerate(lines)]
+
+
+def _extend(line: list[Span], span: Span) -> None:
+    if line and line[-1][1:] == span[1:]:
+        line[-1] = span._replace(text=line[-1].text + span.text)
+    else:
+        line.append(span)
+
+
+def message(text: str, width: int, role: str = "muted", indent: int = 0) -> list[Row]:
+    """An empty, loading or error state."""
+    return wrapped([Span(text, role)], width, indent)

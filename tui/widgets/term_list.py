@@ -1,0 +1,212 @@
+"""The list behind every pane. It draws only the rows in view, and every term in it is live."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from grounding.terms import Term
+from tui.keys import bindings
+from tui.widgets.paint import paint, span_at
+from tui.widgets.rows import Row, Span, lay_out, width_of
+
+
+class TermList(ScrollView, can_focus=True, inherit_bindings=False):
+    ALLOW_SELECT = False
+    BINDINGS = bindings("In a list")
+
+    class Moved(Message):
+        pass
+
+    @dataclass
+    class Chosen(Message):
+        """Enter or a double click, on a row that neither folds nor has an action."""
+
+        row: Row
+
+    @dataclass
+    class Flipped(Message):
+        """Space, or a click on the row's marker."""
+
+        row: Row
+
+    def __init__(self, build: Callable[[int], Sequence[Row]], *, follows_end: bool = False) -> None:
+        """`build` makes the rows for a width. Rows without a key take no cursor."""
+        super().__init__()
+        self._build = build
+        self._follows_end = follows_end
+        self.rows: Sequence[Row] = ()
+        self.cursor = 0
+        self._stop: int | None = None
+        self.header: Row | None = None
+        self.min_width = 0
+        self.rests_cursor = False
+        """Whether to show the cursor while another widget, which steers this one, has the focus."""
+
+    @property
+    def row(self) -> Row | None:
+        row = self.rows[self.cursor] if self.cursor < len(self.rows) else None
+        return row if row and row.key else None
+
+    @property
+    def span(self) -> Span | None:
+        spans = self._spans(self.row) if self.row else []
+        index = self._marked(spans)
+        return spans[index] if index >= 0 else None
+
+    @property
+    def term(self) -> Term | None:
+        return self.span.term if self.span else None
+
+    @property
+    def _top(self) -> int:
+        return 1 if self.header else 0
+
+    @property
+    def _width(self) -> int:
+        return max(self.scrollable_content_region.width, self.min_width)
+
+    def rebuild(self, *, cursor_key: str | None = None) -> None:
+        """Draw the rows anew. The cursor stays on its row, or goes to `cursor_key`, or else to the top."""
+        old = self.row
+        at_end = self._follows_end and self.scroll_y >= self.max_scroll_y
+        follows = at_end and not (self.has_focus and self.cursor < len(self.rows) - 1)
+        # A hidden list has no width yet; it is built again when it is shown.
+        self.rows = self._build(self.scrollable_content_region.width or 80)
+        self.virtual_size = Size(self.min_width, len(self.rows) + self._top)
+        if cursor_key is not None:
+            self.cursor, self._stop = self._find(cursor_key, 0), None
+            self.scroll_to(0, 0, animate=False, immediate=True)
+            self._reveal()
+        elif follows:
+            self.cursor = max(len(self.rows) - 1, 0)
+            self.scroll_to(y=len(self.rows), animate=False)
+        elif not (old and self.row and self.row.key == old.key):
+            self.cursor = self._find(old.key if old else "", self.cursor if old else 0)
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def on_resize(self) -> None:
+        self.rebuild()
+        if not self._follows_end:
+            self._reveal()
+
+    def render_line(self, y: int) -> Strip:
+        x, width = self.scroll_offset.x, self.scrollable_content_region.width
+        index = y - self._top + self.scroll_offset.y
+        if self.header and y == 0:
+            strip = paint(self, self._spans(self.header), "resting")
+        elif index >= len(self.rows):
+            return Strip.blank(width, self.rich_style)
+        elif index == self.cursor and self.row and (self.has_focus or self.rests_cursor):
+            spans = self._spans(self.row)
+            strip = paint(self, spans, "cursor", self._marked(spans))
+        else:
+            strip = paint(self, self._spans(self.rows[index]))
+        return strip.crop_extend(x, x + width, self.rich_style)
+
+    def action_move(self, rows: int) -> None:
+        step = 1 if rows > 0 else -1
+        wanted = max(0, min(self.cursor + rows, len(self.rows) - 1))
+        onward = range(wanted, len(self.rows) if step > 0 else -1, step) if self.rows else range(0)
+        found = self._first_live(onward)
+        if found is None or found == self.cursor:
+            self.scroll_relative(y=rows, animate=False)  # Text without a cursor can still be read.
+            found = self._first_live(range(wanted, self.cursor, -step)) if self.rows else None
+        if found is not None and found != self.cursor:
+            self._go(found, self._stop if self.header else None)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(self.size.height - 2, 1))
+
+    def action_end(self, direction: int) -> None:
+        self.action_move(direction * len(self.rows))
+
+    def action_sideways(self, direction: int) -> None:
+        if (row := self.row) is None:
+            return
+        stops = self._stops(self._spans(row))
+        place = self._place(len(stops)) + direction
+        if direction > 0 and row.fold is False:
+            self.action_flip()
+        elif 0 <= place < len(stops):
+            self._go(self.cursor, place)
+        elif direction < 0 and row.fold:
+            self.action_flip()
+        elif direction < 0 and row.indent:
+            above = (i for i in range(self.cursor, -1, -1) if self.rows[i].indent < row.indent)
+            parent = self._first_live(above)
+            self._go(self.cursor if parent is None else parent, None)
+
+    def action_flip(self) -> None:
+        if self.row:
+            self.post_message(self.Flipped(self.row))
+
+    async def action_choose(self) -> None:
+        row, span = self.row, self.span
+        if span and span.action:
+            await self.app.run_action(span.action, self.parent)
+        elif row and row.fold is not None and not self._stop:
+            self.action_flip()
+        elif row:
+            self.post_message(self.Chosen(row))
+
+    async def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or offset.y < self._top:
+            return
+        index, x = offset.y - self._top + self.scroll_offset.y, offset.x + self.scroll_offset.x
+        if index >= len(self.rows) or not (row := self.rows[index]).key:
+            return
+        spans = self._spans(row)
+        stops, clicked = self._stops(spans), span_at(spans, x)
+        self._go(index, stops.index(clicked) if clicked in stops else None)
+        if clicked is not None and spans[clicked].action:
+            if event.chain == 1:
+                await self.action_choose()
+        elif row.fold is not None and (x < row.indent + 2 or not stops):
+            self.action_flip()
+        elif event.chain == 2:
+            self.post_message(self.Chosen(row))
+
+    def _spans(self, row: Row) -> list[Span]:
+        return lay_out(row, self._width)
+
+    def _stops(self, spans: Sequence[Span]) -> list[int]:
+        return [index for index, span in enumerate(spans) if span.is_stop]
+
+    def _place(self, stops: int) -> int:
+        wanted = self._stop if self._stop is not None else self.row.first_stop if self.row else 0
+        return min(wanted, stops - 1)
+
+    def _marked(self, spans: Sequence[Span]) -> int:
+        stops = self._stops(spans)
+        return stops[self._place(len(stops))] if stops else -1
+
+    def _first_live(self, indexes: Iterable[int]) -> int | None:
+        return next((index for index in indexes if self.rows[index].key), None)
+
+    def _find(self, key: str, otherwise: int) -> int:
+        same = (index for index, row in enumerate(self.rows) if row.key == key) if key else iter(())
+        start = min(otherwise, max(len(self.rows) - 1, 0))
+        found = next(same, None)
+        return found if found is not None else self._first_live(range(start, len(self.rows))) or 0
+
+    def _go(self, index: int, stop: int | None) -> None:
+        self.cursor, self._stop = index, stop
+        self._reveal()
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def _reveal(self) -> None:
+        if self.row:
+            spans = self._spans(self.row)
+            marked = max(self._marked(spans), 0)
+            region = Region(
+                width_of(spans[:marked]), self.cursor, width_of([spans[marked]]) + 1, 1 + self._top
+            )
+            self.scroll_to_region(region, animate=False, immediate=True, x_axis=bool(self.min_width))

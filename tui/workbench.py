@@ -1,0 +1,276 @@
+"""The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from textual import events
+from textual.actions import parse as parse_action
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Input, TextArea
+
+from grounding.text import one_line
+from tui import chrome
+from tui.dialogs.help import Help
+from tui.dialogs.jump import Jump
+from tui.dialogs.sources import AddSource, ConfirmRemoval
+from tui.keys import BY_ID, bindings
+from tui.model.driver import Driver
+from tui.model.state import PANES
+from tui.panes.agent import AgentPane
+from tui.panes.base import Pane
+from tui.panes.paths import PathsPane
+from tui.panes.query import QueryPane
+from tui.panes.schema import SchemaPane
+from tui.panes.search import SearchPane
+from tui.panes.sources import SourcesPane
+from tui.widgets.bar import Bar
+from tui.widgets.paint import look
+from tui.widgets.rows import Row
+
+MIN_SIZE_FOR_ALL_PANES = (120, 30)
+_REDRAW_SECONDS = 1 / 30
+_COLUMNS = {"left": ("sources", "schema", "search"), "middle": ("query", "paths"), "right": ("agent",)}
+
+
+class Workbench(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = bindings(
+        "Any IRI or value", "Query and agent", "Sources", "Paths", "Panes", "App"
+    )
+    LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__()
+        self.driver = driver
+        self.sources, self.editor, self.agent = SourcesPane(driver), QueryPane(driver), AgentPane(driver)
+        others = (SchemaPane(driver), SearchPane(driver), PathsPane(driver))
+        self.panes: dict[str, Pane] = {p.NAME: p for p in (self.sources, self.editor, self.agent, *others)}
+        self.pane = self.panes[driver.state.focus]
+        self._columns = {
+            name: Vertical(*(self.panes[p] for p in inside), id=name) for name, inside in _COLUMNS.items()
+        }
+        self._bars = [
+            Bar(self._title_row, id="title"),
+            Bar(self._status_row, id="status"),
+            Bar(self._keys_row, id="keys"),
+        ]
+        self._maximised = False
+        self._stale: set[str] = set()
+
+    @property
+    def shows_one_pane(self) -> bool:
+        width, height = self.app.size
+        return self._maximised or width < MIN_SIZE_FOR_ALL_PANES[0] or height < MIN_SIZE_FOR_ALL_PANES[1]
+
+    @property
+    def is_drawn(self) -> bool:
+        return not self._stale
+
+    def compose(self) -> ComposeResult:
+        self._arrange()
+        yield self._bars[0]
+        yield Horizontal(*self._columns.values(), id="panes")
+        yield from self._bars[1:]
+
+    def on_mount(self) -> None:
+        self.driver.on_change = self._changed
+        self.restore()
+        self.call_after_refresh(self.driver.start)
+
+    def restore(self) -> None:
+        for pane in self.panes.values():
+            pane.restore()
+        self.action_go_to(self.driver.state.focus)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget.has_focus and isinstance(event.widget.parent, Pane):
+            self.pane = event.widget.parent
+            self.driver.focus(self.pane.NAME)
+            self._refresh_bars()
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, Pane):
+            self.action_go_to(event.widget.NAME)
+
+    def on_term_list_moved(self) -> None:
+        self._refresh_bars()
+
+    def on_text_area_selection_changed(self) -> None:
+        self._refresh_bars()
+
+    def on_pane_open_term(self) -> None:
+        self.action_open_term()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        state, live = self.driver.state, self.driver.is_live
+        match action:
+            case "copy_term":
+                return self.pane.term is not None
+            case "open_term" | "insert_term":
+                return live and self.pane.term is not None
+            case "remove_source" | "reload_source":
+                return live and self.pane is self.sources and self.sources.source_name is not None
+            case "history":
+                steps = parameters[0]
+                return live and isinstance(steps, int) and 0 <= state.position + steps < len(state.visits)
+            case "take_query":
+                return live and bool(self.agent.sparql)
+            case "run_query" | "add_source":
+                return live
+            case "cancel":
+                return self._maximised or self._is_busy
+        return True
+
+    # Panes
+
+    def action_go_to(self, name: str, stop: int = 0) -> None:
+        self.pane = self.panes[name]
+        self._arrange()
+        self.set_focus(self.pane.stops[stop], scroll_visible=False)
+
+    def action_next_stop(self, direction: int) -> None:
+        stops = [(name, number) for name in PANES for number in range(len(self.panes[name].stops))]
+        own = self.pane.stops
+        here = stops.index((self.pane.NAME, own.index(self.focused) if self.focused in own else 0))
+        self.action_go_to(*stops[(here + direction) % len(stops)])
+
+    def action_jump(self) -> None:
+        self.app.push_screen(Jump(), lambda name: self.action_go_to(name) if name else None)
+
+    def action_maximise(self) -> None:
+        self._maximised = not self._maximised
+        self._arrange()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help(is_live=self.driver.is_live))
+
+    # Terms
+
+    def action_open_term(self) -> None:
+        if term := self.pane.term:
+            self.driver.open(term, walked=self.pane.NAME == "paths")
+            if self.driver.state.passing.opening:
+                self.action_go_to("paths")
+
+    def action_insert_term(self) -> None:
+        term = self.pane.term
+        if term and term.kind == "bnode":
+            self.notify("A blank node has no name that a query can use. Use a variable.", severity="warning")
+        elif term:
+            self.editor.insert(term)
+            self.action_go_to("query")
+
+    def action_copy_term(self) -> None:
+        if term := self.pane.term:
+            self.app.copy_to_clipboard(term.value)
+            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+
+    def action_history(self, steps: int) -> None:
+        self.driver.move_in_history(steps)
+        self.action_go_to("paths")
+
+    # Query and agent
+
+    def action_run_query(self) -> None:
+        self.editor.run()
+        if self.shows_one_pane and self.pane is not self.editor:
+            self.action_go_to("query")
+
+    def action_cancel(self) -> None:
+        query = self.driver.state.query
+        if not self._is_busy:
+            self.action_maximise()
+        elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
+            self.driver.cancel_query()
+        else:
+            self.driver.stop_agent()
+
+    def action_take_query(self) -> None:
+        self.editor.load(self.agent.sparql)
+        self.action_go_to("query")
+
+    # Sources
+
+    def action_add_source(self) -> None:
+        self.app.push_screen(
+            AddSource(self.driver.add_source), lambda added: self.action_go_to("schema") if added else None
+        )
+
+    def action_remove_source(self) -> None:
+        if name := self.sources.source_name:
+            self.app.push_screen(
+                ConfirmRemoval(name), lambda yes: self.driver.remove_source(name) if yes else None
+            )
+
+    def action_reload_source(self) -> None:
+        if name := self.sources.source_name:
+            self.driver.reload_source(name)
+
+    # Drawing
+
+    @property
+    def _is_busy(self) -> bool:
+        query = self.driver.state.query
+        return self.driver.is_live and (bool(query and query.running) or self.agent.is_busy)
+
+    def _arrange(self) -> None:
+        alone = self.shows_one_pane
+        self.set_class(alone, "-one-pane")
+        for name, column in self._columns.items():
+            column.display = not alone or self.pane.NAME in _COLUMNS[name]
+        for pane in self.panes.values():
+            pane.display = not alone or pane is self.pane
+        self._refresh_bars()
+
+    def _changed(self, panes: Iterable[str]) -> None:
+        """Many changes in a row, such as streamed words, make one redraw."""
+        was_drawn = self.is_drawn
+        self._stale.update(filter(None, panes))
+        if was_drawn and self._stale and self.is_running:
+            self.set_timer(_REDRAW_SECONDS, self._redraw)
+
+    def _redraw(self) -> None:
+        stale, self._stale = self._stale, set()
+        for name in stale | ({"agent"} if "query" in stale else set()):  # They share labels.
+            self.panes[name].show()
+        self._refresh_bars()
+
+    def _refresh_bars(self) -> None:
+        for bar in self._bars:
+            bar.refresh()
+
+    def _title_row(self, width: int) -> Row:
+        return chrome.title_row(
+            self.driver.state, width, tabs_at=self.pane.NAME if self.shows_one_pane else None
+        )
+
+    def _status_row(self, width: int) -> Row:
+        return chrome.status_row(self.pane.term, self.pane.hint, self.driver.state.prefixes, width)
+
+    def _keys_row(self, width: int) -> Row:
+        names = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else [])]
+        names += (
+            [*self.pane.KEYS, "open", "insert", "copy"]
+            if self.pane is self.editor
+            else ["open", "insert", "copy", *self.pane.KEYS]
+        )
+        typing = self.driver.is_live and isinstance(self.focused, Input | TextArea)
+        always = (
+            ["next_pane", "jump", "quit", "palette", "help"]
+            if self.shows_one_pane and not self._maximised
+            else ["next_pane", "jump", "maximise", "quit", "palette", "help"]
+        )
+        return chrome.keys_row(
+            [name for name in names if self.can(name)], always, look(self).keymap, width, typing=typing
+        )
+
+    def can(self, key_id: str) -> bool:
+        """Whether the key would do something now."""
+        _, action, parameters = parse_action(BY_ID[key_id].action)
+        return self.check_action(action, parameters)
