@@ -88,7 +88,7 @@ class _RecordedModel:
         recorded = self._recording.peek()
         if not isinstance(recorded, ModelReplied):
             raise _Ended(f"it now calls the model where the recording has {_name(recorded)}")
-        return Reply(**{name: getattr(recorded, name) for name in Reply.__dataclass_fields__})
+        return Reply(**{name: getattr(recorded, name) for name in Reply.__struct_fields__})
 
 
 async def check_runs(events: Sequence[Event]) -> list[Verdict]:

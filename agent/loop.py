@@ -7,10 +7,9 @@ from agent.prompt import REMINDER, system_prompt
 from agent.recording import RecordingSource
 from agent.state import RunState
 from agent.tools import registry
-from grounding.errors import BadInput, SourceUnreachable
+from grounding.errors import SourceUnreachable
 from grounding.graph import Graph
 from grounding.results.result import Result
-from grounding.text import well_formed
 from sessions.events import (
     ModelReminded,
     ModelReplied,
@@ -23,17 +22,8 @@ from sessions.events import (
     to_payload,
 )
 
-MAX_QUESTION = 4_000
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
-
-
-def checked_question(question: str) -> str:
-    if not question.strip():
-        raise BadInput("The question is empty. Ask something about the graph.")
-    if len(question) > MAX_QUESTION:
-        raise BadInput(f"The question is over the limit of {MAX_QUESTION:,} characters. Shorten it.")
-    return well_formed(question.strip())
 
 
 class Agent:

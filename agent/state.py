@@ -4,8 +4,8 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 
+from agent.model.arguments import parse_arguments
 from agent.model.protocol import Message
-from agent.tools.registry import parse_arguments
 from sessions.events import (
     ModelReminded,
     ModelReplied,

@@ -1,6 +1,6 @@
 """The folder of saved sessions."""
 
-import secrets
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class SessionFolder:
         self.path = path
 
     def new_path(self) -> Path:
-        return self.path / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
+        return self.path / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.jsonl"
 
     def newest_first(self) -> Iterator[tuple[Path, Header]]:
         files = [file for file in self.path.glob("*.jsonl") if file.is_file()]

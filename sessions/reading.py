@@ -1,6 +1,5 @@
 """Reading a session file. Every complete event opens, whatever happened to the lines around it."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -25,15 +24,14 @@ _ENVELOPE = msgspec.json.Decoder(_Envelope)
 _UNREADABLE = (ValueError, RecursionError)
 
 
-@dataclass
-class Session:
+class Session(msgspec.Struct):
     path: Path
     header: Header
-    events: list[Event] = field(default_factory=list)
-    damaged_lines: list[int] = field(default_factory=list)
+    events: list[Event] = []
+    damaged_lines: list[int] = []
     torn: bool = False
     """The last line was cut in mid-write."""
-    unknown_types: set[str] = field(default_factory=set)
+    unknown_types: set[str] = set()
 
     @property
     def warnings(self) -> list[str]:

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 FORMAT_VERSION = 1
 DEFAULT = "dark"
@@ -11,8 +12,7 @@ _BUNDLED = Path(__file__).parent
 _HEX = re.compile(r"#[0-9A-Fa-f]{6}")
 
 
-@dataclass(frozen=True)
-class Palette:
+class Palette(msgspec.Struct, frozen=True):
     name: str
     dark: bool
     colors: dict[str, str]

@@ -1,15 +1,15 @@
 """Where the user's files are."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from grounding.sources.catalog import Catalog
 from sessions.folder import SessionFolder
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(msgspec.Struct, frozen=True):
     config: Path
     data: Path
 

@@ -1,15 +1,30 @@
 """The entry point: runs one command, and turns its failures into a message and an exit status."""
 
+import gc
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from triplescope.arguments import parse
 
+# Python's default of 700 allocations spends much of start-up, and of a large result, in the collector.
+_COLLECT_EVERY = 50_000
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+
+def _import_command(name: str) -> ModuleType:
+    """Imports make no garbage, so the collector is kept from walking them, now and later."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"triplescope.commands.{name}")
+    finally:
+        gc.freeze()
+        gc.set_threshold(_COLLECT_EVERY)
+        gc.enable()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        command = importlib.import_module(f"triplescope.commands.{arguments.command}")
+        command = _import_command(arguments.command)
         status = command.run(arguments, Home.locate())
         if not isinstance(status, int):
             import asyncio

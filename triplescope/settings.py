@@ -1,10 +1,10 @@
 """The settings file."""
 
 import os
-from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import fields, replace
 
 import themes
 from agent.model.protocol import ModelSettings
@@ -16,13 +16,12 @@ from grounding.sources.urls import require_url
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     theme: str = themes.DEFAULT
-    model: ModelSettings = field(default_factory=ModelSettings)
-    limits: Limits = field(default_factory=Limits)
-    keys: dict[str, str] = field(default_factory=dict)
+    model: ModelSettings = ModelSettings()
+    limits: Limits = Limits()
+    keys: dict[str, str] = {}
 
 
 def load(path: Path, base_url: str | None = None, model_name: str | None = None) -> Settings:

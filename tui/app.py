@@ -2,10 +2,10 @@
 
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
+import msgspec
 from rich.style import Style
 from rich.text import Text
 from textual.app import App, SystemCommand
@@ -18,13 +18,10 @@ from themes import Palette
 from tui.colors import role_styles, textual_theme
 from tui.keys import BY_ID, GROUPS, Keymap, spelled
 from tui.model.driver import Driver, Severity
-from tui.model.replay import ReplayDriver
-from tui.replay_screen import ReplayScreen
 from tui.workbench import Workbench
 
 
-@dataclass(frozen=True)
-class Preferences:
+class Preferences(msgspec.Struct, frozen=True):
     palettes: Mapping[str, Palette]
     theme: str
     keymap: Keymap
@@ -53,14 +50,20 @@ class TriplescopeApp(App[None], inherit_bindings=False):
         self.role_styles: Mapping[str, Style] = role_styles(self.palette)
         for palette in preferences.palettes.values():
             self.register_theme(textual_theme(palette))
-        self.theme = preferences.theme
+        # Assigning it would make Textual parse and apply all styles a second time.
+        self.set_reactive(App.theme, preferences.theme)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self.set_classes(
+            self.classes - {"-dark-mode"} | {"-dark-mode" if self.palette.dark else "-light-mode"}
+        )
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[Any]:
-        self.workbench = (
-            ReplayScreen(self.driver) if isinstance(self.driver, ReplayDriver) else Workbench(self.driver)
-        )
+        self.workbench = self.make_workbench()
         return self.workbench
+
+    def make_workbench(self) -> Workbench:
+        return Workbench(self.driver)
 
     def on_mount(self) -> None:
         if self.keymap.remapped:

@@ -13,7 +13,7 @@ from tui.widgets.rows import Row, Span, width_of
 def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:
     """With `tabs_at`, only that pane is shown, and tabs lead to the others."""
     status = state.statuses.get(WHOLE_GRAPH)
-    size = Span(f"{status.size} triples" if status and status.state == "ready" else "", "muted")
+    size = Span(status.size_in_words if status and status.state == "ready" else "", "muted")
     if status and status.state != "ready":
         size = Span("failed", "error") if status.state == "failed" else Span("loading…", "warning")
     name = Span(one_line(state.graph_name) or "no source", shrinks=True)
@@ -70,7 +70,7 @@ def keys_row(here: Sequence[str], always: Sequence[str], keymap: Keymap, width: 
 
     left, right = list(here), list(always)
     while (left or right) and width_of([*spans(left), *spans(right)]) + 2 > width:
-        if len(right) > 1 or not left:
+        if len(right) > 2 or not left:
             right.pop(0)
         else:
             left.pop()

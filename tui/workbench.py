@@ -45,10 +45,11 @@ class Workbench(Screen[None], inherit_bindings=False):
     def __init__(self, driver: Driver) -> None:
         super().__init__()
         self.driver = driver
+        self._maximised = False
         self.sources, self.editor, self.agent = SourcesPane(driver), QueryPane(driver), AgentPane(driver)
         others = (SchemaPane(driver), SearchPane(driver), PathsPane(driver))
         self.panes: dict[str, Pane] = {p.NAME: p for p in (self.sources, self.editor, self.agent, *others)}
-        self.pane = self.panes[driver.state.focus]
+        self.pane = self.panes[self._first_pane]
         self._columns = {
             name: Vertical(*(self.panes[p] for p in inside), id=name) for name, inside in _COLUMNS.items()
         }
@@ -57,7 +58,6 @@ class Workbench(Screen[None], inherit_bindings=False):
             Bar(self._status_row, id="status"),
             Bar(self._keys_row, id="keys"),
         ]
-        self._maximised = False
         self._stale: set[str] = set()
 
     @property
@@ -83,7 +83,10 @@ class Workbench(Screen[None], inherit_bindings=False):
     def restore(self) -> None:
         for pane in self.panes.values():
             pane.restore()
-        self.action_go_to(self.driver.state.focus)
+        self.action_go_to(self._first_pane)
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # Textual would style every widget again; none has changed.
 
     def on_resize(self) -> None:
         self._arrange()
@@ -95,8 +98,9 @@ class Workbench(Screen[None], inherit_bindings=False):
             self._refresh_bars()
 
     def on_click(self, event: events.Click) -> None:
-        if isinstance(event.widget, Pane):
-            self.action_go_to(event.widget.NAME)
+        clicked = self.get_widget_at(*event.screen_offset)[0]
+        if isinstance(clicked, Pane):  # Its frame.
+            self.action_go_to(clicked.NAME)
 
     def on_term_list_moved(self) -> None:
         self._refresh_bars()
@@ -219,6 +223,11 @@ class Workbench(Screen[None], inherit_bindings=False):
         query = self.driver.state.query
         return self.driver.is_live and (bool(query and query.running) or self.agent.is_busy)
 
+    @property
+    def _first_pane(self) -> str:
+        """With room for one pane only, a new session starts on what the graph holds."""
+        return self.driver.state.focus or ("schema" if self.shows_one_pane else "search")
+
     def _arrange(self) -> None:
         alone = self.shows_one_pane
         self.set_class(alone, "-one-pane")
@@ -254,21 +263,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         return chrome.status_row(self.pane.term, self.pane.hint, self.driver.state.prefixes, width)
 
     def _keys_row(self, width: int) -> Row:
-        names = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else [])]
-        names += (
-            [*self.pane.KEYS, "open", "insert", "copy"]
-            if self.pane is self.editor
-            else ["open", "insert", "copy", *self.pane.KEYS]
-        )
+        here = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else []), *self.pane.KEYS]
+        always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]
         typing = self.driver.is_live and isinstance(self.focused, Input | TextArea)
-        always = (
-            ["next_pane", "jump", "quit", "palette", "help"]
-            if self.shows_one_pane and not self._maximised
-            else ["next_pane", "jump", "maximise", "quit", "palette", "help"]
-        )
-        return chrome.keys_row(
-            [name for name in names if self.can(name)], always, look(self).keymap, width, typing=typing
-        )
+        return chrome.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)
 
     def can(self, key_id: str) -> bool:
         """Whether the key would do something now."""

@@ -1,8 +1,9 @@
 """What the loop needs from a model, and how a model server is configured."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
+
+import msgspec
 
 from sessions.events import ToolCall
 
@@ -16,8 +17,7 @@ Message = dict[str, Any]
 OnText = Callable[[Literal["reasoning", "content"], str], None]
 
 
-@dataclass(frozen=True)
-class ModelSettings:
+class ModelSettings(msgspec.Struct, frozen=True):
     base_url: str = DEFAULT_BASE_URL
     name: str = ""
     """Empty for the server's first model."""
@@ -36,11 +36,10 @@ class NoServer(ModelError):
     pass
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(msgspec.Struct, frozen=True):
     content: str = ""
     reasoning: str = ""
-    calls: list[ToolCall] = field(default_factory=list)
+    calls: list[ToolCall] = []
     finish_reason: str = ""
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -49,10 +49,10 @@ async def lookup_class_instances(
     else:
         found = await some_instances(graph, class_iri, MAX_HITS + 1)
     lines = [_instance_line(graph, hit) for hit in found.hits[:MAX_HITS]]
-    headline = counted(len(lines), "instance")
+    headline = counted(len(lines), "hit")
     if len(found.hits) > MAX_HITS:
         lines.append("More are not shown; a longer exact_term narrows them.")
-        headline = f"{MAX_HITS}+ instances"
+        headline = f"{MAX_HITS}+ hits"
     if not lines and (graph.summary.class_named(class_iri) or not graph.summary.classes):
         lines.append(
             "No instance matches. Try a shorter fallback_term, all_attributes=true, or another class."

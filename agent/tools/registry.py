@@ -1,9 +1,9 @@
 """All the tools, and calling one by name."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
+from agent.model.arguments import parse_arguments
 from agent.tools import exploring, querying
 from agent.tools.base import Outcome
 from grounding.errors import BadInput, GroundingError, SourceUnreachable
@@ -16,15 +16,6 @@ TOOLS = {tool.name: tool for tool in (*exploring.TOOLS, *querying.TOOLS)}
 
 def definitions() -> list[dict[str, Any]]:
     return [tool.definition() for tool in TOOLS.values()]
-
-
-def parse_arguments(text: str) -> dict[str, object] | None:
-    """None if they are not a JSON object. Raw line breaks and trailing debris are forgiven."""
-    try:
-        parsed = json.JSONDecoder(strict=False).raw_decode(text.strip() or "{}")[0]
-    except (ValueError, RecursionError):
-        return None
-    return parsed if isinstance(parsed, dict) else None
 
 
 async def call(graph: Graph, name: str, arguments: str) -> Outcome:

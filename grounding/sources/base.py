@@ -3,8 +3,8 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from grounding.errors import SourceTimeout
@@ -16,8 +16,7 @@ from grounding.text import well_formed
 _GUARD_IN_THREAD = 20_000
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(msgspec.Struct, frozen=True):
     seconds: float = 60.0
     rows: int = 100_000
     bytes: int = 64_000_000

@@ -1,8 +1,9 @@
 """The user's sources, kept in a TOML file."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grounding import tomlfile
 from grounding.errors import BadInput

@@ -9,9 +9,7 @@ from grounding.errors import GroundingError, SourceTimeout, SourceUnreachable
 from grounding.figures import Basis, show_count
 from grounding.results.result import as_count
 from grounding.sources.base import Limits, Source
-from grounding.sources.endpoint import Endpoint
 from grounding.sources.local import LocalSource
-from grounding.sources.merged import MergedSource
 from grounding.sources.spec import SourceSpec
 
 _PROBE_SECONDS = 15
@@ -28,14 +26,22 @@ class Status(msgspec.Struct, frozen=True, omit_defaults=True):
     def size(self) -> str:
         return show_count(self.triples, self.basis)
 
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.size} {'triple' if self.triples == 1 else 'triples'}"
+
 
 def connect(specs: Sequence[SourceSpec], limits: Limits | None = None) -> Source:
     """One source for all of `specs`. Nothing is read or contacted until it is used."""
     name = " + ".join(spec.name for spec in specs)
     paths = [spec.path for spec in specs if spec.kind != "endpoint"]
-    endpoints = [Endpoint(spec.name, spec.location, limits) for spec in specs if spec.kind == "endpoint"]
-    if not endpoints:
+    if len(paths) == len(specs):
         return LocalSource(name, paths, limits)
+
+    from grounding.sources.endpoint import Endpoint
+    from grounding.sources.merged import MergedSource
+
+    endpoints = [Endpoint(spec.name, spec.location, limits) for spec in specs if spec.kind == "endpoint"]
     return endpoints[0] if len(specs) == 1 else MergedSource(name, paths, endpoints, limits)
 
 

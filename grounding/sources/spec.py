@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
+
+import msgspec
 
 from grounding.errors import BadInput
 from grounding.sources.urls import is_loopback, is_url, redacted, require_url
@@ -16,8 +17,7 @@ DEMO_FOLDER = Path(__file__).parent.parent / "demo"
 _GENERIC_NAMES = frozenset({"graph", "data", "dump", "all", "export"})
 
 
-@dataclass(frozen=True)
-class SourceSpec:
+class SourceSpec(msgspec.Struct, frozen=True):
     name: str
     location: str
     """An absolute path, an endpoint URL, or `demo:` and the name of a bundled file."""

@@ -1,7 +1,8 @@
 """The read-only guard that every query passes before it reaches a source."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from grounding.errors import BadInput
 from grounding.sparql.lexer import Kind, Token, code_tokens, line_of
@@ -17,8 +18,7 @@ _PROLOGUE = {"PREFIX": 3, "BASE": 2, "DEFINE": 3, "VERSION": 2}
 _CODEPOINT = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U(000[0-9A-Fa-f]{5})")
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(msgspec.Struct, frozen=True):
     """A query that has passed the guard."""
 
     text: str

@@ -4,9 +4,10 @@ from argparse import Namespace
 from contextlib import aclosing, closing
 from pathlib import Path
 
-from agent.loop import Agent, checked_question
+from agent.loop import Agent
 from agent.model.client import ServerModel
 from agent.model.protocol import VLLM_COMMAND, ModelError, NoServer
+from agent.question import checked_question
 from grounding.graph import Graph
 from grounding.results import formats, sparql_json
 from grounding.schema.summarise import summarise
@@ -20,7 +21,7 @@ from triplescope.home import Home
 from triplescope.opening import opened_source, session_header
 from triplescope.output import Exit, done_unless, print_json, print_lines, warn
 from tui.model.connection import info_of
-from tui.model.narration import RUN_ENDINGS, call_text
+from tui.model.phrases import RUN_ENDINGS, call_text
 from tui.model.state import WHOLE_GRAPH, fold
 
 ROWS_PRINTED = 50

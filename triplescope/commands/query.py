@@ -2,8 +2,9 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from grounding.errors import BadInput
 from grounding.prefixes import Prefixes

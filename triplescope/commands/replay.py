@@ -41,14 +41,14 @@ def _show(
     arguments: Namespace, home: Home, session: Session, driver: ReplayDriver, warnings: list[str]
 ) -> int:
     from triplescope.preferences import load_preferences, require_terminal
-    from tui.app import TriplescopeApp
     from tui.model.driver import Severity
+    from tui.replay import ReplayApp
 
     require_terminal("Add --print to get the session as text.")
     preferences, more = load_preferences(home, settings.load(home.settings_file), arguments.theme)
     notices: list[tuple[str, Severity]] = [(text, "warning") for text in (*warnings, *more)]
     notices += [(session.header.note, "information")] if session.header.note else []
-    app = TriplescopeApp(driver, preferences, notices)
+    app = ReplayApp(driver, preferences, notices)
     app.run()
     return app.return_code or Exit.DONE
 

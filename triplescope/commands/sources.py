@@ -1,7 +1,8 @@
 """Edits and probes the catalog."""
 
 from argparse import Namespace
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grounding.errors import BadInput
 from grounding.sources.connect import probe
@@ -68,7 +69,7 @@ async def _check(arguments: Namespace, home: Home) -> int:
         )
         reports.append({"name": spec.name, "status": status.state, **size, "error": status.error or None})
         if not arguments.json:
-            print_lines([f"{spec.name}  {status.state}  {status.error or f'{status.size} triples'}"])
+            print_lines([f"{spec.name}  {status.state}  {status.error or status.size_in_words}"])
     if arguments.json:
         print_json({"sources": reports})
     return Exit.PROBLEM if any(report["error"] for report in reports) else Exit.DONE

@@ -4,7 +4,6 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from grounding.errors import BadInput
 from grounding.sources.catalog import DEMO_NAME
 from grounding.sources.spec import SourceSpec
 from sessions.reading import read
@@ -47,10 +46,6 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
             warnings.append("That session is open elsewhere, so this is a copy of it.")
     else:
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
-    try:
-        home.catalog.add(specs)
-    except BadInput as error:
-        warnings.append(str(error))
     driver = LiveDriver(state or State(), writer, home.catalog, specs, chosen.limits, chosen.model)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
 

@@ -20,7 +20,7 @@ class Dialog(ModalScreen[T | None]):
         self.dismiss(None)
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if self.is_active and self.get_widget_at(*event.screen_offset)[0] is self:
             self.action_close()
 
 

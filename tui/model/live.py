@@ -77,6 +77,10 @@ class LiveDriver(Driver):
 
     def start(self) -> None:
         self._connect(self._connection.specs)
+        try:
+            self._catalog.add(self._connection.specs)
+        except BadInput as error:
+            self.on_notice(str(error), "warning")
 
     async def stop(self) -> None:
         self._save_draft()

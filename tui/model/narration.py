@@ -1,29 +1,19 @@
 """A session in words: one headline for each step, with details for printing."""
 
-import json
 from typing import NamedTuple
 
-from agent.tools.registry import parse_arguments
 from grounding.paths.describe import Describer
 from grounding.results import formats
 from grounding.results.result import Result
 from grounding.schema.describe import headline
 from grounding.terms import iri
-from grounding.text import counted, duration, one_line, printable
+from grounding.text import counted, one_line, printable
 from sessions import events as ev
+from tui.model.phrases import RUN_ENDINGS, call_text, result_headline
 from tui.model.state import State
 
 ROWS_PRINTED = 20
 HITS_PRINTED = 8
-RUN_ENDINGS = {
-    "answered": "Answered",
-    "cancelled": "The model gave up",
-    "no_answer": "No answer",
-    "stopped": "Stopped",
-    "interrupted": "Interrupted",
-    "model_failed": "The model failed",
-    "source_failed": "The source failed",
-}
 
 
 class Narration(NamedTuple):
@@ -36,21 +26,6 @@ def narrate(event: ev.Event, state: State) -> Narration | None:
     if isinstance(event, ev.RunEvent):
         return _of_agent(event, state)
     return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)
-
-
-def call_text(call: ev.ToolCall) -> str:
-    """A call's arguments on one line."""
-    arguments = parse_arguments(call.arguments)
-    if arguments is None:
-        return call.arguments
-    return ", ".join(v if isinstance(v, str) else f"{k}={json.dumps(v)}" for k, v in arguments.items())
-
-
-def result_headline(result: Result) -> str:
-    notes = [result.size, duration(result.seconds)]
-    notes += [f"first {len(result.rows):,} kept"] if result.omitted else []
-    notes += [f"{counted(result.shortened, 'long value')} cut"] if result.shortened else []
-    return " · ".join(notes)
 
 
 def _lines(text: str) -> tuple[str, ...]:

@@ -1,8 +1,8 @@
 """What the six panes show, as a fold over session events. Live work, resume and replay share it."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from grounding.paths.model import Node, Value
@@ -20,16 +20,14 @@ WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
 
 
-@dataclass
-class Visit:
+class Visit(msgspec.Struct):
     term: Term
     node: Node | None
     error: str
     walked: bool
 
 
-@dataclass
-class QueryRun:
+class QueryRun(msgspec.Struct):
     text: str
     source: str
     running: bool = True
@@ -38,55 +36,51 @@ class QueryRun:
     cancelled: bool = False
 
 
-@dataclass
-class AgentRun:
+class AgentRun(msgspec.Struct):
     started: ev.RunStarted
     prefixes: Prefixes
-    events: list[ev.RunEvent] = field(default_factory=list)
+    events: list[ev.RunEvent] = []
     finished: ev.RunFinished | None = None
     result: Result | None = None
 
 
-@dataclass
-class ServerStatus:
+class ServerStatus(msgspec.Struct):
     address: str = ""
     state: Literal["unknown", "ready", "absent", "failed"] = "unknown"
     detail: str = ""
     """The model's name, or what went wrong."""
 
 
-@dataclass
-class Passing:
+class Passing(msgspec.Struct):
     """What is true only of this moment, and so is never recorded."""
 
-    catalog: list[ev.SourceInfo] = field(default_factory=list)
+    catalog: list[ev.SourceInfo] = []
     reading_schema: bool = False
     searching: bool = False
     opening: Term | None = None
-    server: ServerStatus = field(default_factory=ServerStatus)
+    server: ServerStatus = msgspec.field(default_factory=ServerStatus)
     waiting_question: str = ""
-    stream: dict[str, str] = field(default_factory=dict)
+    stream: dict[str, str] = {}
 
 
-@dataclass
-class State:
-    selected: list[ev.SourceInfo] = field(default_factory=list)
-    statuses: dict[str, Status] = field(default_factory=dict)
+class State(msgspec.Struct):
+    selected: list[ev.SourceInfo] = []
+    statuses: dict[str, Status] = {}
     summary: Summary | None = None
     schema_error: str = ""
-    prefixes: Prefixes = field(default_factory=Prefixes)
+    prefixes: Prefixes = msgspec.field(default_factory=Prefixes)
     search_text: str = ""
     hits: Hits | None = None
     search_error: str = ""
-    visits: list[Visit] = field(default_factory=list)
+    visits: list[Visit] = []
     position: int = -1
     editor: str = ""
     query: QueryRun | None = None
-    labels: dict[str, str] = field(default_factory=dict)
-    runs: dict[str, AgentRun] = field(default_factory=dict)
-    focus: str = "search"
-    folds: dict[tuple[str, str], bool] = field(default_factory=dict)
-    passing: Passing = field(default_factory=Passing)
+    labels: dict[str, str] = {}
+    runs: dict[str, AgentRun] = {}
+    focus: str = ""
+    folds: dict[tuple[str, str], bool] = {}
+    passing: Passing = msgspec.field(default_factory=Passing)
 
     @property
     def graph_name(self) -> str:

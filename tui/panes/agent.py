@@ -6,14 +6,14 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agent.loop import MAX_QUESTION
 from agent.model.protocol import VLLM_COMMAND
+from agent.question import MAX_QUESTION
 from grounding.results.result import iris_in
 from grounding.terms import Term
 from grounding.text import one_line, well_formed
 from tui.model.driver import Driver
 from tui.model.state import AgentRun
-from tui.panes.base import Pane
+from tui.panes.base import TERM_KEYS, Pane
 from tui.panes.transcript import FINAL_ROWS, Transcript, streaming_rows
 from tui.widgets.line_input import LineInput
 from tui.widgets.rows import Row, Span, message, wrapped
@@ -21,7 +21,7 @@ from tui.widgets.rows import Row, Span, message, wrapped
 
 class AgentPane(Pane):
     NAME = "agent"
-    KEYS = ("agent_query",)
+    KEYS = ("agent_query", *TERM_KEYS)
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
@@ -83,7 +83,7 @@ class AgentPane(Pane):
         latest = next(reversed(self.state.runs.values()), None)
         if latest is not self._latest:
             self._latest = latest
-            self.list.scroll_end(animate=False, immediate=True)
+            self.list.is_following = True
             # The box keeps a question until a run takes it, so one that finds no server is not lost.
             if latest and latest.started.question == self.input.value.strip():
                 self.input.show("")
@@ -94,6 +94,7 @@ class AgentPane(Pane):
 
     def restore(self) -> None:
         self._drawn.clear()
+        self.list.is_following = True
         self.show()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

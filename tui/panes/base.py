@@ -15,10 +15,12 @@ from tui.widgets.paint import look
 from tui.widgets.rows import Row
 from tui.widgets.term_list import TermList
 
+TERM_KEYS = ("open", "insert", "copy")
+
 
 class Pane(Widget):
     NAME: ClassVar[str]
-    KEYS: ClassVar[tuple[str, ...]] = ()
+    KEYS: ClassVar[tuple[str, ...]] = TERM_KEYS
     """The keys to advertise while the pane has the focus."""
 
     class OpenTerm(Message):

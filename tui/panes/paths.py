@@ -6,20 +6,21 @@ from grounding.figures import Basis, show_count
 from grounding.paths.model import Group, Node, Usage, Value
 from grounding.schema.model import Target
 from grounding.terms import Term
-from grounding.text import counted
+from grounding.text import counted, one_line
 from grounding.vocabulary import RDF_TYPE
 from tui.model.driver import Driver
 from tui.model.state import Visit
-from tui.panes.base import Pane
+from tui.panes.base import TERM_KEYS, Pane
 from tui.widgets.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
 
 _FOLDED_VALUES = 3
 _TRAIL_LENGTH = 3
+_MAX_VALUE = 5_000
 
 
 class PathsPane(Pane):
     NAME = "paths"
-    KEYS = ("back", "forward")
+    KEYS = (*TERM_KEYS, "back", "forward")
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
@@ -34,6 +35,8 @@ class PathsPane(Pane):
             how = f"enter, {self.key('open')} or a double click"
             return message(f"Open an IRI from any pane ({how}) to see its links in both directions.", width)
         rows = [self._trail()]
+        if not visit.term.is_iri and len(visit.term.value) > width // 2:
+            rows += wrapped([Span(one_line(visit.term.value, _MAX_VALUE), "literal")], width, key="value")
         if visit.node is None:
             return rows + message(visit.error, width, "error")
         node = visit.node

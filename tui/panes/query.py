@@ -11,8 +11,8 @@ from grounding.sparql.starter import starter_query
 from grounding.terms import Term
 from grounding.text import one_line
 from tui.model.driver import Driver
-from tui.model.narration import result_headline
-from tui.panes.base import Pane
+from tui.model.phrases import result_headline
+from tui.panes.base import TERM_KEYS, Pane
 from tui.widgets.bar import Bar
 from tui.widgets.editor import Editor, editable
 from tui.widgets.results_table import TableRows
@@ -24,7 +24,7 @@ _LABEL_BLOCK = 100
 
 class QueryPane(Pane):
     NAME = "query"
-    KEYS = ("run",)
+    KEYS = ("run", *TERM_KEYS)
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)

@@ -7,16 +7,15 @@ from grounding.schema.describe import headline, target_name
 from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
 from grounding.terms import iri
 from grounding.text import local_name, one_line
-from tui.panes.base import Pane
-from tui.widgets.rows import Row, Span, column, iri_span, message, width_of
+from tui.panes.base import TERM_KEYS, Pane
+from tui.widgets.rows import WIDE, Row, Span, column, iri_span, message, width_of, with_aside
 
-_WIDE = 70
 _ALL_PROPERTIES = "properties"
 
 
 class SchemaPane(Pane):
     NAME = "schema"
-    KEYS = ("toggle",)
+    KEYS = (*TERM_KEYS, "toggle")
 
     def rows(self, width: int) -> list[Row]:
         state, summary = self.state, self.state.summary
@@ -37,7 +36,9 @@ class SchemaPane(Pane):
         labels = {entry.iri: entry.label for entry in summary.properties}
         labels |= {entry.iri: entry.label for entry in summary.classes}
         for entry in summary.classes:
-            rows += self._class_rows(entry, labels, width, by_default=entry is summary.classes[0])
+            rows += self._class_rows(
+                entry, labels, width, by_default=entry is summary.classes[0] and bool(entry.properties)
+            )
         return [*rows, *self._property_list(summary, width)]
 
     def subtitle(self) -> str:
@@ -48,10 +49,8 @@ class SchemaPane(Pane):
         return headline(summary) if summary else ""
 
     def _titled(self, value: str, label: str, role: str, width: int) -> list[Span]:
-        spans = [iri_span(value, self.state.prefixes, role, label)]
-        if label and width >= _WIDE:
-            spans.append(Span(one_line(f"  {self.state.prefixes.shorten(value)}"), "muted", shrinks=True))
-        return spans
+        name = iri_span(value, self.state.prefixes, role, label)
+        return with_aside(name, self.state.prefixes.shorten(value) if label else "", width)
 
     def _class_rows(
         self, entry: ClassSummary, labels: dict[str, str], width: int, *, by_default: bool
@@ -62,7 +61,8 @@ class SchemaPane(Pane):
         if not is_open:
             return
         if not entry.properties:
-            state = "reading…" if entry.properties is None else "no other properties"
+            unread = "reading…" if self.driver.is_live else "not read"
+            state = unread if entry.properties is None else "no other properties"
             yield from message(entry.error or state, width, "error" if entry.error else "muted", indent=2)
             return
         names = [
@@ -78,9 +78,9 @@ class SchemaPane(Pane):
     ) -> Iterator[Row]:
         targets = [self._target(target, labels) for target in use.targets]
         share = show_share(use.coverage, use.basis)
-        spans = [*name, Span(" "), *_gauge(use.coverage, 10 if width >= _WIDE else 1)]
+        spans = [*name, Span(" "), *_gauge(use.coverage, 10 if width >= WIDE else 1)]
         spans += [
-            Span(share.rjust(5 if width >= _WIDE or use.basis != "exact" else 4), "muted"),
+            Span(share.rjust(5 if width >= WIDE or use.basis != "exact" else 4), "muted"),
             Span(" "),
             *targets[:1],
         ]

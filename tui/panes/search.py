@@ -12,9 +12,7 @@ from grounding.text import counted, one_line
 from tui.model.driver import Driver
 from tui.panes.base import Pane
 from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, iri_span, message
-
-_WIDE = 70
+from tui.widgets.rows import Row, Span, iri_span, message, with_aside
 
 
 class SearchPane(Pane):
@@ -100,10 +98,10 @@ class SearchPane(Pane):
 
     def _row(self, hit: Hit, width: int) -> Row:
         prefixes, summary = self.state.prefixes, self.state.summary
-        spans = [iri_span(hit.iri, prefixes, hit.kind, hit.label)]
-        if hit.matched or width >= _WIDE:
-            extra = f"“{hit.matched}”" if hit.matched else prefixes.shorten(hit.iri)
-            spans.append(Span(one_line(f"  {extra}"), "muted", shrinks=True))
+        name = iri_span(hit.iri, prefixes, hit.kind, hit.label)
+        spans = with_aside(name, prefixes.shorten(hit.iri), width)
+        if hit.matched:
+            spans = [name, Span(one_line(f"  “{hit.matched}”"), "muted", shrinks=True)]
         tail = Span(hit.kind, "muted")
         if hit.classes:
             known = summary.class_named(hit.classes[0]) if summary else None

@@ -4,10 +4,9 @@ from grounding.sources.connect import Status
 from grounding.text import counted, one_line
 from sessions.events import SourceInfo
 from tui.panes.base import Pane
-from tui.widgets.rows import Row, Span, message
+from tui.widgets.rows import WIDE, Row, Span, message, with_aside
 
 _SOURCE = "source "
-_WIDE = 70
 
 
 class SourcesPane(Pane):
@@ -30,7 +29,7 @@ class SourcesPane(Pane):
         for source in listed:
             status = self.state.statuses.get(source.name, Status("idle"))
             rows.append(self._row(source, status, width))
-            if status.error and (width >= _WIDE or source.name not in self._selected):
+            if status.error and (width >= WIDE or source.name not in self._selected):
                 rows += message(status.error, width, "error", indent=4)
         if self.driver.is_live:
             rows.append(
@@ -57,21 +56,18 @@ class SourcesPane(Pane):
 
     def _row(self, source: SourceInfo, status: Status, width: int) -> Row:
         chosen = source.name in self._selected
+        name = Span(one_line(source.name), "title" if chosen else "text", shrinks=True, is_cell=True)
         spans = [
             Span("[x]" if chosen else "[ ]", "accent" if chosen else "muted", action="tick"),
             Span(" "),
-            Span(one_line(source.name), "title" if chosen else "text", shrinks=True, is_cell=True),
+            *with_aside(name, source.description or source.location, width, at=16),
         ]
-        if width >= _WIDE:
-            spans.append(
-                Span(one_line(f"  {source.description or source.location}", 500), "muted", shrinks=True)
-            )
         tail = {
             "idle": [Span(one_line(source.kind), "muted"), Span(" ○", "muted")],
             "loading": [Span("loading ◌", "warning")],
             "ready": [Span(status.size), Span(" ●", "success")],
             "failed": [Span("failed ✗", "error")],
         }[status.state]
-        size = f"{status.size} triples ({status.basis})" if status.state == "ready" else ""
+        size = f"{status.size_in_words} ({status.basis})" if status.state == "ready" else ""
         hint = " · ".join(filter(None, (status.error or source.location, size, source.description)))
         return Row(spans, tail, key=_SOURCE + source.name, first_stop=1, hint=hint)

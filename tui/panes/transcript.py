@@ -1,16 +1,19 @@
 """The rows of one agent run."""
 
+import re
 from collections.abc import Iterator, Mapping
 
-from agent.tools.registry import parse_arguments
+from agent.model.arguments import parse_arguments
 from grounding.text import duration, one_line
 from sessions import events as ev
-from tui.model.narration import RUN_ENDINGS, call_text
+from tui.model.phrases import RUN_ENDINGS, call_text
 from tui.model.state import AgentRun, State
 from tui.widgets.highlight import linked_spans, sparql_spans
-from tui.widgets.rows import Row, Span, term_span, wrapped
+from tui.widgets.rows import Row, Span, cropped, term_span, wrapped
 
 FINAL_ROWS = 5
+_DECLARATION = re.compile(r"PREFIX ([\w.-]*): <([^>]*)>\s*")
+_PREVIEW_LINES = 2
 _MAX_TEXT = 20_000
 _THOUGHT_LINES = 3
 _STREAM_TAIL = 2_000
@@ -53,7 +56,11 @@ class Transcript:
         return wrapped(linked_spans(text, self._run.prefixes, role), self._width, indent, key) if text else []
 
     def _sparql(self, text: str, key: str, runnable: str, indent: int = 2) -> list[Row]:
-        rows = wrapped(sparql_spans(text[:_MAX_TEXT], self._run.prefixes), self._width, indent, key)
+        prefixes, text = self._run.prefixes, text[:_MAX_TEXT]
+        # Declarations of the graph's own prefixes are noise here; the editor gets them back.
+        while (line := _DECLARATION.match(text)) and prefixes.namespaces.get(line[1]) == line[2]:
+            text = text[line.end() :]
+        rows = wrapped(sparql_spans(text, prefixes), self._width, indent, key)
         self.queries |= dict.fromkeys((row.key for row in rows), runnable)
         return rows
 
@@ -87,6 +94,11 @@ class Transcript:
             yield from self._text(call_text(call), "text", f"{key} arguments", indent=4)
         if outcome and is_open:
             yield from self._text(outcome.text, "error" if failed else "muted", f"{key} result", indent=4)
+        elif outcome and call.name not in ("answer", "cancel"):
+            lines = [line for line in outcome.text.splitlines() if line != outcome.headline]
+            for place, line in enumerate(lines[:_PREVIEW_LINES]):
+                spans = linked_spans(one_line(line.strip()), self._run.prefixes, "muted")
+                yield Row(cropped(spans, self._width - 4), key=f"{key} preview {place}", indent=4)
 
     def _ending(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         role = _ENDING_ROLES.get(end.status, "warning")

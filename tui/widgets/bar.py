@@ -23,10 +23,12 @@ class Bar(Widget):
         return lay_out(self._build(self.size.width), self.size.width)
 
     def render_line(self, y: int) -> Strip:
-        return paint(self, self.spans).adjust_cell_length(self.size.width, self.rich_style)
+        base = self.rich_style
+        return paint(self, base, self.spans).adjust_cell_length(self.size.width, base)
 
     async def on_click(self, event: events.Click) -> None:
         spans, offset = self.spans, event.get_content_offset(self)
         index = span_at(spans, offset.x) if offset else None
         if index is not None and spans[index].action:
+            event.stop()
             await self.app.run_action(spans[index].action, self.screen)

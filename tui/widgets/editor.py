@@ -24,9 +24,7 @@ def editable(text: str) -> str:
 
 class Editor(TextArea):
     def __init__(self, *, read_only: bool) -> None:
-        super().__init__(
-            show_line_numbers=True, read_only=read_only, compact=True, highlight_cursor_line=False
-        )
+        super().__init__(show_line_numbers=True, read_only=read_only, highlight_cursor_line=False)
         self.cursor_blink = False
 
     def on_mount(self) -> None:

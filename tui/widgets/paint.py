@@ -26,9 +26,9 @@ def look(widget: Widget) -> Look:
     return cast(Look, widget.app)
 
 
-def paint(widget: Widget, spans: Sequence[Span], backdrop: str = "", marked: int = -1) -> Strip:
+def paint(widget: Widget, base: Style, spans: Sequence[Span], backdrop: str = "", marked: int = -1) -> Strip:
     styles = look(widget).role_styles
-    base = widget.rich_style + styles.get(backdrop)
+    base += styles.get(backdrop)
     return Strip(
         Segment(span.text, base + styles[span.role] + (styles["target"] if index == marked else None))
         for index, span in enumerate(spans)

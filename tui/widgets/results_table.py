@@ -12,7 +12,7 @@ from grounding.text import one_line
 from tui.widgets.rows import Row, Span, column, term_span
 
 _MEASURED_ROWS = 100
-_COMFORTABLE_COLUMN = 22
+_COMFORTABLE_COLUMN = 16
 _GAP = Span("  ")
 
 

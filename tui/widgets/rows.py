@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from grounding.prefixes import Prefixes
 from grounding.terms import Term, iri
 from grounding.text import local_name, one_line, printable
 
+WIDE = 70
+"""From this width on, a pane has room for more than names."""
 _MAX_SPAN = 500
 _SHORTEST_SHRUNK = 5
 
@@ -29,8 +31,7 @@ class Span(NamedTuple):
         return bool(self.term or self.action or self.is_cell)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(msgspec.Struct, frozen=True):
     spans: Sequence[Span] = ()
     tail: Sequence[Span] = ()
     """Set against the right edge."""
@@ -62,12 +63,31 @@ def iri_span(value: str, prefixes: Prefixes, role: str, label: str = "") -> Span
     return term_span(iri(value), prefixes, {value: label}, role)
 
 
+def with_aside(name: Span, aside: str, width: int, at: int = 28) -> list[Span]:
+    """`name`, and where there is room, a muted note on it in a second column."""
+    if not aside or width < WIDE:
+        return [name]
+    gap = " " * max(at - cell_len(name.text), 2)
+    return [name, Span(gap), Span(one_line(aside, _MAX_SPAN), "muted", shrinks=True)]
+
+
 def width_of(spans: Iterable[Span]) -> int:
     return sum(cell_len(span.text) for span in spans)
 
 
 def clipped(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+def cropped(spans: Iterable[Span], width: int) -> list[Span]:
+    """`spans` as far as they fit."""
+    kept: list[Span] = []
+    for span in spans:
+        if cell_len(span.text) >= width:
+            return [*kept, span._replace(text=clipped(span.text + " ", width))]
+        kept.append(span)
+        width -= cell_len(span.text)
+    return kept
 
 
 def column(span: Span, width: int, *, right: bool = False) -> list[Span]:

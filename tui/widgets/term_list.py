@@ -1,7 +1,6 @@
 """The list behind every pane. It draws only the rows in view, and every term in it is live."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 from textual import events
 from textual.geometry import Region, Size
@@ -22,23 +21,23 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
     class Moved(Message):
         pass
 
-    @dataclass
     class Chosen(Message):
-        """Enter or a double click, on a row that neither folds nor has an action."""
+        """Enter on a row that neither folds nor has an action, or a double click."""
 
-        row: Row
-
-    @dataclass
     class Flipped(Message):
         """Space, or a click on the row's marker."""
 
-        row: Row
+        def __init__(self, row: Row) -> None:
+            super().__init__()
+            self.row = row
 
     def __init__(self, build: Callable[[int], Sequence[Row]], *, follows_end: bool = False) -> None:
         """`build` makes the rows for a width. Rows without a key take no cursor."""
         super().__init__()
         self._build = build
         self._follows_end = follows_end
+        self.is_following = follows_end
+        """Keeps the end in view as rows arrive, until the user turns to an earlier one."""
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self._stop: int | None = None
@@ -73,8 +72,6 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
     def rebuild(self, *, cursor_key: str | None = None) -> None:
         """Draw the rows anew. The cursor stays on its row, or goes to `cursor_key`, or else to the top."""
         old = self.row
-        at_end = self._follows_end and self.scroll_y >= self.max_scroll_y
-        follows = at_end and not (self.has_focus and self.cursor < len(self.rows) - 1)
         # A hidden list has no width yet; it is built again when it is shown.
         self.rows = self._build(self.scrollable_content_region.width or 80)
         self.virtual_size = Size(self.min_width, len(self.rows) + self._top)
@@ -82,9 +79,9 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             self.cursor, self._stop = self._find(cursor_key, 0), None
             self.scroll_to(0, 0, animate=False, immediate=True)
             self._reveal()
-        elif follows:
-            self.cursor = max(len(self.rows) - 1, 0)
-            self.scroll_to(y=len(self.rows), animate=False)
+        elif self.is_following:
+            self.cursor = self._first_live(reversed(range(len(self.rows)))) or 0
+            self.call_after_refresh(self.scroll_end, animate=False, immediate=True, x_axis=False)
         elif not (old and self.row and self.row.key == old.key):
             self.cursor = self._find(old.key if old else "", self.cursor if old else 0)
         self.refresh()
@@ -92,22 +89,33 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.rebuild()
-        if not self._follows_end:
+        if not self.is_following:
             self._reveal()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if new_value < min(old_value, self.max_scroll_y):
+            self.is_following = False
+        elif new_value > old_value and new_value >= self.max_scroll_y and not self.has_focus:
+            self.is_following = self._follows_end
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # Costly, so not worked out for each line.
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         x, width = self.scroll_offset.x, self.scrollable_content_region.width
         index = y - self._top + self.scroll_offset.y
         if self.header and y == 0:
-            strip = paint(self, self._spans(self.header), "resting")
+            strip = paint(self, self._base, self._spans(self.header), "resting")
         elif index >= len(self.rows):
-            return Strip.blank(width, self.rich_style)
+            return Strip.blank(width, self._base)
         elif index == self.cursor and self.row and (self.has_focus or self.rests_cursor):
             spans = self._spans(self.row)
-            strip = paint(self, spans, "cursor", self._marked(spans))
+            strip = paint(self, self._base, spans, "cursor", self._marked(spans))
         else:
-            strip = paint(self, self._spans(self.rows[index]))
-        return strip.crop_extend(x, x + width, self.rich_style)
+            strip = paint(self, self._base, self._spans(self.rows[index]))
+        return strip.crop_extend(x, x + width, self._base)
 
     def action_move(self, rows: int) -> None:
         step = 1 if rows > 0 else -1
@@ -153,9 +161,10 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         elif row and row.fold is not None and not self._stop:
             self.action_flip()
         elif row:
-            self.post_message(self.Chosen(row))
+            self.post_message(self.Chosen())
 
     async def on_click(self, event: events.Click) -> None:
+        event.stop()
         offset = event.get_content_offset(self)
         if offset is None or offset.y < self._top:
             return
@@ -171,7 +180,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         elif row.fold is not None and (x < row.indent + 2 or not stops):
             self.action_flip()
         elif event.chain == 2:
-            self.post_message(self.Chosen(row))
+            self.post_message(self.Chosen())
 
     def _spans(self, row: Row) -> list[Span]:
         return lay_out(row, self._width)
@@ -198,6 +207,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _go(self, index: int, stop: int | None) -> None:
         self.cursor, self._stop = index, stop
+        self.is_following = self._follows_end and index == len(self.rows) - 1
         self._reveal()
         self.refresh()
         self.post_message(self.Moved())

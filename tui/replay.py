@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from grounding.text import one_line
+from tui.app import TriplescopeApp
 from tui.keys import bindings
 from tui.model.replay import ReplayDriver
 from tui.widgets.bar import Bar
@@ -52,3 +53,10 @@ class ReplayScreen(Workbench):
                 Span(" " + one_line(steps[position].narration.headline, 300), shrinks=True),
             ]
         )
+
+
+class ReplayApp(TriplescopeApp):
+    driver: ReplayDriver
+
+    def make_workbench(self) -> Workbench:
+        return ReplayScreen(self.driver)

@@ -1,0 +1,33 @@
+"""Wording that the panes and the printed forms share."""
+
+import json
+
+from agent.model.arguments import parse_arguments
+from grounding.results.result import Result
+from grounding.text import counted, duration
+from sessions import events as ev
+
+RUN_ENDINGS = {
+    "answered": "Answered",
+    "cancelled": "The model gave up",
+    "no_answer": "No answer",
+    "stopped": "Stopped",
+    "interrupted": "Interrupted",
+    "model_failed": "The model failed",
+    "source_failed": "The source failed",
+}
+
+
+def call_text(call: ev.ToolCall) -> str:
+    """A call's arguments on one line."""
+    arguments = parse_arguments(call.arguments)
+    if arguments is None:
+        return call.arguments
+    return ", ".join(v if isinstance(v, str) else f"{k}={json.dumps(v)}" for k, v in arguments.items())
+
+
+def result_headline(result: Result) -> str:
+    notes = [result.size, duration(result.seconds)]
+    notes += [f"first {len(result.rows):,} kept"] if result.omitted else []
+    notes += [f"{counted(result.shortened, 'long value')} cut"] if result.shortened else []
+    return " · ".join(notes)
