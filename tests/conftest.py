@@ -1,0 +1,157 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from grounding.graph import Graph
+from grounding.schema.summarise import summarise
+from grounding.sources.connect import connect
+from grounding.sources.spec import DEMO_SOURCES, spec_for
+from tests.support.http import Server, free_port
+from tests.support.model import ModelServer
+from triplescope.main import main
+
+os.environ.pop("NO_COLOR", None)
+settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+PREFIXES = """@prefix : <http://e.example/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
+"""
+EX = "http://e.example/"
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs ../shared/{path}, which is not part of the repository")
+    return SHARED / path
+
+
+@pytest.fixture
+def closed_url():
+    """A port that this test holds and nothing listens on."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, closed_url):
+    monkeypatch.setenv("TRIPLESCOPE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TRIPLESCOPE_BASE_URL", f"{closed_url}/v1")
+    monkeypatch.delenv("TRIPLESCOPE_API_KEY", raising=False)
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def serve(request):
+    def start(respond):
+        server = Server(respond)
+        request.addfinalizer(server.close)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def model(request, monkeypatch):
+    def start(*turns):
+        server = ModelServer(turns)
+        request.addfinalizer(server.close)
+        monkeypatch.setenv("TRIPLESCOPE_BASE_URL", server.url)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def turtle(tmp_path):
+    def write(text, name="small.ttl"):
+        (tmp_path / name).write_text(PREFIXES + text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+async def source_of():
+    opened = []
+
+    def make(*locations, limits=None):
+        specs = [spec_for(str(location)) for location in locations] or DEMO_SOURCES
+        opened.append(connect(specs, limits))
+        return opened[-1]
+
+    yield make
+    for source in opened:
+        await source.close()
+
+
+@pytest.fixture
+def graph_of(source_of):
+    async def make(*locations):
+        source = source_of(*locations)
+        return Graph(source, await summarise(source))
+
+    return make
+
+
+@pytest.fixture
+async def demo(graph_of):
+    return await graph_of()
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd):
+    def run(*argv):
+        status = main([str(argument) for argument in argv])
+        return Ran(status, *capfd.readouterr())
+
+    return run
+
+
+def wait_for_port(port, process):
+    for _ in range(600):
+        assert process.poll() is None, "the server ended"
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise AssertionError("the server did not start")
+
+
+@pytest.fixture
+def oxigraph(request, tmp_path):
+    """Starts a real `oxigraph serve` on some files."""
+    program = shutil.which("oxigraph", path=Path(sys.executable).parent)
+    if not program:
+        pytest.skip("needs the oxigraph package")
+
+    def start(*files):
+        port = free_port()
+        store = tmp_path / f"store{port}"
+        subprocess.run([program, "load", "-l", store, "-f", *files], check=True, capture_output=True)
+        process = subprocess.Popen(
+            [program, "serve", "-l", store, "-b", f"127.0.0.1:{port}"], stderr=subprocess.DEVNULL
+        )
+        request.addfinalizer(lambda: (process.kill(), process.wait()))
+        wait_for_port(port, process)
+        return f"http://127.0.0.1:{port}/query"
+
+    return start

@@ -1,0 +1,98 @@
+from msgspec.structs import replace
+
+from grounding.paths.describe import Describer
+from grounding.paths.neighbours import expand, next_page
+from grounding.paths.routes import find_routes
+from grounding.terms import iri, literal
+from tests.conftest import EX, PREFIXES
+from tests.support.http import Response, oxigraph_behind
+
+
+async def described(graph, term):
+    node = await expand(graph, term)
+    return [line.strip() for line in Describer(graph.prefixes, node.labels).node(node, 9)]
+
+
+def hub(links):
+    return (
+        PREFIXES
+        + ":only :rare :hub . "
+        + "".join(f":n{n} :in :hub ." for n in range(links))
+        + ":last :odd :hub ."
+    )
+
+
+async def test_both_directions_grouped_and_labelled(graph_of, turtle):
+    graph = await graph_of(turtle(':a :knows :c, :b ; a :T . :b rdfs:label "Bee" . :d :likes :a .'))
+    assert await described(graph, iri(EX + "a")) == [
+        ":a",
+        "→ rdf:type :T",
+        "→ :knows :b (Bee), :c",
+        "← :likes :d",
+    ]
+
+
+async def test_a_value_leads_to_its_holders(graph_of, turtle):
+    graph = await graph_of(turtle(':a :says "hi"@en . :b :says "hi" .'))
+    assert await described(graph, literal("hi", language="en")) == ['"hi"@en', "← :says :a"]
+
+
+async def test_a_property_shows_its_use(graph_of, turtle):
+    graph = await graph_of(turtle(":a a :A ; :p :b . :b a :B ."))
+    assert (await described(graph, iri(EX + "p")))[2:] == ["subjects: :A", "objects: :B", ":a → :b"]
+
+
+async def test_blank_nodes_on_an_endpoint_that_renames_them(graph_of, serve):
+    data = PREFIXES + ":a :p [ :q [ :r 1 ] ], [ :q [ :r 2 ] ] . :owner :has [ :about :a ; :r 3 ] ."
+    graph = await graph_of(serve(oxigraph_behind(data, rename_blanks=True)).url)
+    assert [line.replace("example:", ":") for line in await described(graph, iri(EX + "a"))][1:] == [
+        "→ :p [ → :q [ → :r 1 ] ], [ → :q [ → :r 2 ] ]",
+        "← :about [ → :r 3 ; ← :has :owner ]",
+    ]
+
+
+async def test_a_cycle_of_blank_nodes_ends(graph_of, turtle):
+    graph = await graph_of(turtle(":a :p _:x . _:x :p _:x ."))
+    assert (await described(graph, iri(EX + "a")))[1] == "→ :p [ → :p [ → :p [ → :p [] ] ] ]"
+
+
+async def test_a_hub_takes_few_requests(graph_of, serve):
+    server = serve(oxigraph_behind(hub(100_000)))
+    graph = await graph_of(server.url)
+    server.requests.clear()
+    node = await expand(graph, iri(EX + "hub"))
+    assert [(group.count, len(group.values)) for group in node.groups] == [(100_000, 50), (1, 1), (1, 1)]
+    assert len(server.requests) <= 6
+
+
+async def test_paging_reaches_every_link_once(graph_of, turtle):
+    graph = await graph_of(turtle(hub(420)))
+    group = (await expand(graph, iri(EX + "hub"))).groups[0]
+    while group.next_offset is not None:
+        values, _, offset = await next_page(graph, iri(EX + "hub"), group)
+        assert values
+        group = replace(group, values=group.values + values, next_offset=offset)
+    assert sorted(value.term.value for value in group.values) == sorted(f"{EX}n{n}" for n in range(420))
+
+
+async def test_uncounted_links_are_not_shown_as_exact(graph_of, serve):
+    server = serve(oxigraph_behind(hub(420), lambda query: "GROUP BY" in query and Response("", 504)))
+    node = await expand(await graph_of(server.url), iri(EX + "hub"))
+    assert node.partial
+    assert {group.basis for group in node.groups} == {"sampled"}
+
+
+async def test_routes_are_the_shortest_and_keep_their_directions(graph_of, turtle):
+    graph = await graph_of(
+        turtle(
+            ":a :p :m . :n :q :m . :n :r :z . :a :s :1 . :1 :s :2 . :2 :s :3 . :3 :s :z ."
+            " :a a :T . :z a :T . :far a :T ."
+        )
+    )
+    (route,) = (await find_routes(graph, EX + "a", EX + "z")).routes
+    assert [(hop.property[-1], hop.incoming, hop.node[-1]) for hop in route] == [
+        ("p", False, "m"),
+        ("q", True, "n"),
+        ("r", False, "z"),
+    ]
+    assert (await find_routes(graph, EX + "a", EX + "far")).routes == []

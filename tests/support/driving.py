@@ -1,0 +1,124 @@
+"""Driving the app as a user would, and reading its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual.events import Paste
+
+from sessions.reading import read
+from triplescope import settings
+from triplescope.arguments import parse
+from triplescope.commands.workbench import build_app
+from triplescope.home import Home
+from triplescope.preferences import load_preferences
+from tui.model.replay import ReplayDriver
+from tui.replay import ReplayApp
+
+WIDE, NARROW = (140, 40), (80, 24)
+
+
+def workbench(*argv):
+    home, arguments = Home.locate(), parse([str(argument) for argument in argv])
+    return build_app(arguments, home, home.catalog.resolve(arguments.given))[0]
+
+
+def replay(path):
+    home = Home.locate()
+    preferences = load_preferences(home, settings.load(home.settings_file), None)[0]
+    return ReplayApp(ReplayDriver(read(path).events), preferences)
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def state(self):
+        return self.app.driver.state
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def screen(self):
+        return "\n".join(self.lines)
+
+    def pane(self, name):
+        region = self.app.workbench.panes[name].region
+        strips = self.app.screen._compositor.render_strips()[region.y : region.bottom]
+        return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
+
+    @property
+    def editor(self):
+        return self.app.workbench.editor.editor
+
+    @property
+    def focus(self):
+        return self.app.workbench.pane.NAME
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
+            await self.pilot.pause()
+            if condition():
+                return
+            await asyncio.sleep(0.01)
+        raise AssertionError(f"The screen never got there:\n{self.screen}")
+
+    async def sees(self, text):
+        await self.until(lambda: text in self.screen)
+
+    async def settle(self):
+        driver = self.app.driver
+        for _ in range(2):  # A redraw can start a job, such as fetching labels.
+            await self.until(
+                lambda: self.app.workbench.is_drawn and (not driver.is_live or driver.jobs.is_idle)
+            )
+        await self.pilot.pause()
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await self.settle()
+
+    async def go(self, pane):
+        number = ("sources", "schema", "search", "query", "paths", "agent").index(pane) + 1
+        await self.press("ctrl+o", str(number))
+
+    async def paste(self, text):
+        self.app.post_message(Paste(text))
+        await self.pilot.pause()
+
+    async def search(self, text):
+        await self.go("search")
+        await self.paste(text)
+        await self.settle()
+
+    async def run(self, query, wait=True):
+        await self.go("query")
+        self.editor.replace_all(query)
+        await (self.press if wait else self.pilot.press)("ctrl+j")
+
+    async def ask(self, question, wait=True):
+        await self.go("agent")
+        await self.paste(question)
+        await (self.press if wait else self.pilot.press)("enter")
+
+    async def click(self, text, pane=None, times=1, wait=True):
+        region = self.app.workbench.panes[pane].region if pane else self.app.screen.region
+        for y in range(region.y, region.bottom):
+            if (x := self.lines[y].find(text, region.x, region.right)) >= 0:
+                await self.pilot.click(offset=(x, y), times=times)
+                return await (self.settle() if wait else self.pilot.pause())
+        raise AssertionError(f"{text!r} is not on the screen:\n{self.screen}")
+
+
+@asynccontextmanager
+async def using(app, size=WIDE, wait=True):
+    async with app.run_test(size=size, notifications=True) as pilot:
+        user = User(pilot)
+        if wait:
+            await user.settle()
+        yield user
+    assert not getattr(app.driver, "crashes", [])

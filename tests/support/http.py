@@ -1,0 +1,95 @@
+"""Scripted servers on loopback."""
+
+import itertools
+import json
+import re
+import socket
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+from urllib.parse import parse_qs
+
+import pyoxigraph as ox
+
+
+class Request(NamedTuple):
+    path: str
+    headers: dict
+    body: bytes
+
+    @property
+    def query(self):
+        return parse_qs(self.body.decode())["query"][0]
+
+
+class Response(NamedTuple):
+    body: object = b""
+    """Bytes, text, or an iterator of either."""
+    status: int = 200
+    headers: tuple = ()
+
+
+class Server:
+    def __init__(self, respond):
+        self.requests = []
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+                outer.requests.append(request)
+                response = respond(request)
+                with suppress(ConnectionError):
+                    self.send_response(response.status)
+                    for name, value in response.headers:
+                        self.send_header(name, value)
+                    self.end_headers()
+                    for part in [response.body] if isinstance(response.body, str | bytes) else response.body:
+                        self.wfile.write(part.encode() if isinstance(part, str) else part)
+
+            def do_GET(self):
+                self.do_POST()
+
+            def log_message(self, *args):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def rows_json(*values):
+    bindings = [{"x": {"type": "literal", "value": value}} for value in values]
+    return json.dumps({"head": {"vars": ["x"]}, "results": {"bindings": bindings}})
+
+
+def oxigraph_behind(turtle, refuse=lambda query: None, rename_blanks=False):
+    """A responder that evaluates queries for real, except those that `refuse` answers."""
+    store = ox.Store()
+    store.load(turtle, ox.RdfFormat.TURTLE)
+    replies = itertools.count()
+
+    def respond(request):
+        if refusal := refuse(request.query):
+            return refusal
+        result = store.query(request.query)
+        if isinstance(result, ox.QueryTriples):
+            return Response(result.serialize(format=ox.RdfFormat.N_TRIPLES))
+        body = result.serialize(format=ox.QueryResultsFormat.JSON).decode()
+        if rename_blanks:
+            body = re.sub(r'("type":"bnode","value":")', rf"\1r{next(replies)}x", body)
+        return Response(body)
+
+    return respond

@@ -1,0 +1,82 @@
+"""How each pane looks. After a deliberate change: scripts/test -n0 --snapshot-update"""
+
+import pytest
+
+from sessions.folder import EXAMPLE
+from tests.support import story
+from tests.support.driving import WIDE, User, replay, workbench
+
+
+@pytest.fixture(autouse=True)
+def steady_figures(monkeypatch):
+    for module in ("tui.model.phrases", "tui.panes.transcript"):
+        monkeypatch.setattr(f"{module}.duration", lambda seconds: "1 ms")
+    for module in ("tui.model.live", "agent.model.client"):
+        monkeypatch.setattr(f"{module}.redacted", lambda url: "http://127.0.0.1:8000/v1")
+
+
+async def sources(user):
+    await user.go("sources")
+    await user.press("space")
+
+
+async def schema(user):
+    await user.go("schema")
+    await user.press("down", "enter")
+
+
+async def search(user):
+    await user.search("lantern")
+
+
+async def paths(user):
+    await user.search("deep benthos")
+    await user.press("enter")
+
+
+async def query(user):
+    await user.run(
+        'SELECT ?ship ?berths {\n  ?ship sea:berths ?berths # beds\n  FILTER(?ship != "é") } ORDER BY ?berths'
+    )
+
+
+async def agent(user):
+    await user.ask(story.QUESTION)
+
+
+async def help_screen(user):
+    await user.press("f1")
+
+
+def acted(scene):
+    async def run_before(pilot):
+        user = User(pilot)
+        await user.settle()
+        await scene(user)
+
+    return run_before
+
+
+@pytest.mark.parametrize("scene", [sources, schema, search, paths, query, agent, help_screen])
+def test_scene(snap_compare, size, model, scene):
+    model(*story.turns())
+    assert snap_compare(workbench(), terminal_size=size, run_before=acted(scene))
+
+
+def test_no_server(snap_compare, size):
+    assert snap_compare(workbench(), terminal_size=size, run_before=acted(lambda user: user.go("agent")))
+
+
+def test_replay(snap_compare, size):
+    assert snap_compare(
+        replay(EXAMPLE), terminal_size=size, run_before=acted(lambda user: user.press(*"nnnnn"))
+    )
+
+
+@pytest.mark.parametrize("theme", ["light", "high-contrast"])
+def test_theme(snap_compare, theme):
+    async def scene(user):
+        await query(user)
+        await paths(user)
+
+    assert snap_compare(workbench("--theme", theme), terminal_size=WIDE, run_before=acted(scene))
