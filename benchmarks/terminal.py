@@ -1,0 +1,48 @@
+"""Running a program on a pseudo-terminal, and waiting for what it draws."""
+
+import fcntl
+import os
+import select
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Sequence
+from typing import Any, Self
+
+_PATIENCE_SECONDS = 60
+
+
+class Terminal:
+    def __init__(self, command: Sequence[str], size: tuple[int, int] = (140, 40), **options: Any) -> None:
+        self._screen, theirs = os.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
+        self._output = b""
+        environment = options.pop("env", os.environ) | {"COLUMNS": str(size[0]), "LINES": str(size[1])}
+        self._started = time.perf_counter()
+        self.process = subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment, **options
+        )
+        os.close(theirs)
+
+    def wait_for(self, text: str) -> float:
+        """Seconds from the start until `text` had been written."""
+        while text.encode() not in self._output:
+            try:
+                if not select.select([self._screen], [], [], _PATIENCE_SECONDS)[0]:
+                    raise TimeoutError
+                self._output += os.read(self._screen, 1 << 16)
+            except OSError:
+                raise RuntimeError(f"{text!r} never appeared: {self._output[-2_000:]!r}") from None
+        return time.perf_counter() - self._started
+
+    def type(self, keys: str) -> None:
+        os.write(self._screen, keys.encode())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self._screen)
