@@ -12,12 +12,16 @@ from grounding.errors import error_of_kind
 from grounding.graph import Graph
 from grounding.results.result import Result
 from grounding.schema.model import ClassSummary, Summary
+from grounding.search.hits import Hits, Lookup
+from grounding.search.meaning import Meaning, Nearest
 from grounding.sources.base import Source
 from grounding.text import one_line
 from sessions.events import (
     ClassRead,
     Event,
+    LookupAnswered,
     ModelReplied,
+    Payload,
     RunEvent,
     RunFinished,
     RunStarted,
@@ -46,7 +50,7 @@ class _Ended(Exception):
     """The recording has no more to compare; with a message, it differs."""
 
 
-class _Recording(Source):
+class _Recording(Source, Meaning):
     """Plays the model and the source from a run's events, and compares what the agent emits."""
 
     def __init__(self, started: RunStarted, events: Sequence[RunEvent]) -> None:
@@ -77,6 +81,26 @@ class _Recording(Source):
         if recorded.result is None:
             raise error_of_kind(recorded.error_kind, recorded.error)
         return from_payload(recorded.result, Result)
+
+    async def lookup(self, request: Lookup) -> Hits | None:
+        reply = self._looked_up(request.text)
+        return None if reply is None else from_payload(reply, Hits)
+
+    async def nearest(
+        self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
+    ) -> Nearest:
+        found = from_payload(self._looked_up(text) or {}, Nearest)
+        if any(not 0 <= place < len(candidates) for place, _ in found.ranked):
+            raise _Ended(f"it now looks for “{one_line(text)}” among other terms")
+        return found
+
+    def _looked_up(self, text: str) -> Payload | None:
+        recorded = self.peek()
+        if not isinstance(recorded, LookupAnswered):
+            raise _Ended(f"it now looks up “{one_line(text)}” where the recording has {_name(recorded)}")
+        if recorded.error:
+            raise error_of_kind(recorded.error_kind, recorded.error)
+        return recorded.reply
 
 
 class _RecordedModel:
@@ -114,7 +138,7 @@ async def _check(started: RunStarted, events: Sequence[RunEvent], summary: Summa
     model = _RecordedModel(started, recording)
     difference = ""
     try:
-        graph = Graph(recording, summary)
+        graph = Graph(recording, summary, recording)
         await Agent(started.run, started.question, graph, model, started.max_turns, recording.compare).run()
     except _Ended as ended:
         difference = str(ended)

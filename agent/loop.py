@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agent.model.protocol import Model, ModelError, OnText
 from agent.prompt import REMINDER, system_prompt
-from agent.recording import RecordingSource
+from agent.recording import RecordingMeaning, RecordingSource
 from agent.state import RunState
 from agent.tools import registry
 from grounding.errors import SourceUnreachable
@@ -42,7 +42,7 @@ class Agent:
         self._outside = emit
         self._on_text = on_text
         self._source = RecordingSource(graph.source, run, self._emit)
-        self._graph = Graph(self._source, graph.summary)
+        self._graph = Graph(self._source, graph.summary, RecordingMeaning(graph.meaning, run, self._emit))
         self._sparql = ""
         self.result: Result | None = None
         """All the rows of the final query, or until there is one, of the last that returned something."""

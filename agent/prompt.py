@@ -1,8 +1,10 @@
 """What the model is told."""
 
 from grounding.graph import Graph
+from grounding.sparql.writing import QueryWriter
 from grounding.terms import iri
 from grounding.text import one_line
+from grounding.vocabulary import RDF_TYPE
 
 MAX_CLASSES = 20
 MAX_PREFIXES = 12
@@ -28,4 +30,8 @@ def system_prompt(graph: Graph) -> str:
     if summary.classes:
         largest = (one_line(prefixes.write(iri(entry.iri))) for entry in summary.classes[:MAX_CLASSES])
         lines.append(f"Largest classes: {', '.join(largest)}")
+    if summary.typing != (RDF_TYPE,):
+        lines.append(
+            one_line(f"This graph gives an instance its class by {QueryWriter(summary, prefixes).is_a}")
+        )
     return "\n".join(lines)

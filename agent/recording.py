@@ -1,11 +1,13 @@
-"""A source that writes down each reply that a run's tools get."""
+"""Writing down each reply that a run's tools get: from the source, its index and the embedding model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from grounding.errors import GroundingError
 from grounding.results.result import Result
+from grounding.search.hits import Hits, Lookup
+from grounding.search.meaning import Meaning, Nearest
 from grounding.sources.base import Source
-from sessions.events import RunEvent, SourceReplied, to_payload
+from sessions.events import LookupAnswered, RunEvent, SourceReplied, to_payload
 
 
 class RecordingSource(Source):
@@ -29,3 +31,27 @@ class RecordingSource(Source):
         result = whole.bounded()
         self._emit(SourceReplied(self._run, text, to_payload(result)))
         return result
+
+    async def lookup(self, request: Lookup) -> Hits | None:
+        asked = {"entities": to_payload(request)}
+        try:
+            hits = await self._inner.lookup(request)
+        except GroundingError as error:
+            self._emit(LookupAnswered(self._run, asked, error=str(error), error_kind=error.kind))
+            raise
+        self._emit(LookupAnswered(self._run, asked, to_payload(hits) if hits else None))
+        return hits
+
+
+class RecordingMeaning(Meaning):
+    def __init__(self, inner: Meaning, run: str, emit: Callable[[RunEvent], None]) -> None:
+        self._inner = inner
+        self._run = run
+        self._emit = emit
+
+    async def nearest(
+        self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
+    ) -> Nearest:
+        found = await self._inner.nearest(text, candidates, limit, keep=keep)
+        self._emit(LookupAnswered(self._run, {"nearest": text, "among": len(candidates)}, to_payload(found)))
+        return found

@@ -11,7 +11,9 @@ _HEADER = f"""@prefix : <{NAMESPACE}> .
 @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
 """
 _TRIPLES_PER_ROUND = 30
-_SYLLABLES = [first + second for first in "bdfghklmnprstvwz" for second in ("a", "e", "i", "o", "u", "an", "er")]
+_SYLLABLES = [
+    first + second for first in "bdfghklmnprstvwz" for second in ("a", "e", "i", "o", "u", "an", "er")
+]
 
 
 def write_graph(path: Path, triples: int) -> list[str]:
@@ -30,7 +32,9 @@ def _statements(rounds: int, names: list[str]) -> Iterator[str]:
         return "".join(chance.choices(_SYLLABLES, k=chance.randint(2, 3))).title()
 
     def date() -> str:
-        return f'"{chance.randint(1950, 2020)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"^^xsd:date'
+        return (
+            f'"{chance.randint(1950, 2020)}-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"^^xsd:date'
+        )
 
     def any_of(kind: str) -> str:
         return f"id:{kind}{chance.randrange(rounds)}"
@@ -40,7 +44,8 @@ def _statements(rounds: int, names: list[str]) -> Iterator[str]:
         if len(names) < 2_000:
             names += [person, product]
         yield (
-            f'id:person{n} a :Person ; rdfs:label "{person}" ; :born {date()} ; :worksFor {any_of("firm")} ;\n'
+            f'id:person{n} a :Person ; rdfs:label "{person}" ; :born {date()} ; '
+            f":worksFor {any_of('firm')} ;\n"
             f'  :email "{person.replace(" ", ".").lower()}@mail.example" ; :livesIn {any_of("place")} ;\n'
             f"  :knows {any_of('person')}, {any_of('person')} .\n"
             f'id:firm{n} a :Firm ; rdfs:label "{word()} Ltd"@en ; :founded {date()} ;\n'

@@ -21,6 +21,14 @@ class SourceUnreachable(SourceError):
     kind = "unreachable"
 
 
+class IsADump(SourceUnreachable):
+    """What was taken for an endpoint serves an RDF file."""
+
+    def __init__(self, message: str, location: str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
 class SourceTimeout(SourceError):
     kind = "timeout"
 

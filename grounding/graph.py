@@ -7,15 +7,17 @@ from grounding.errors import BadInput, SourceError, SourceUnreachable
 from grounding.prefixes import Prefixes
 from grounding.results.result import Result
 from grounding.schema.model import Summary
+from grounding.search.meaning import Meaning
 from grounding.sources.base import Source
 
-_REMOTE_PROBE_SECONDS = 8
+REMOTE_PROBE_SECONDS = 8
 
 
 @dataclass(frozen=True)
 class Graph:
     source: Source
     summary: Summary = field(default_factory=Summary)
+    meaning: Meaning = field(default_factory=Meaning)
 
     @cached_property
     def prefixes(self) -> Prefixes:
@@ -23,7 +25,7 @@ class Graph:
 
     async def probe(self, query: str) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
-        return await self.source.run(query, seconds=_REMOTE_PROBE_SECONDS if self.source.is_remote else None)
+        return await self.source.run(query, seconds=REMOTE_PROBE_SECONDS if self.source.is_remote else None)
 
     async def attempt(self, query: str) -> Result | None:
         """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""

@@ -3,24 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from grounding.graph import Graph
-from grounding.search.matching import words
 from grounding.terms import iri_ref, is_writable_iri
-from grounding.text import local_name
-from grounding.vocabulary import NAMING_PROPERTIES
 
 MAX_LABEL = 200
 _BATCH = 100
-_MAX_NAMING_PROPERTIES = 24
-_NAMING_WORDS = ("label", "name", "title")
-
-
-def naming_properties(properties: Iterable[str]) -> tuple[str, ...]:
-    """The standard naming properties that are in use, then those whose own names suggest it."""
-    parts = {iri: words(local_name(iri)) for iri in properties if is_writable_iri(iri)}
-    standard = [iri for iri in NAMING_PROPERTIES if iri in parts]
-    likely = [iri for iri, name in parts.items() if name and name[-1].endswith(_NAMING_WORDS)]
-    likely.sort(key=lambda iri: len("".join(parts[iri])))
-    return tuple(dict.fromkeys([*standard, *likely]))[:_MAX_NAMING_PROPERTIES]
 
 
 def values_blocks(variable: str, iris: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,10 @@ FOAF = "http://xmlns.com/foaf/0.1/"
 DCTERMS = "http://purl.org/dc/terms/"
 DC = "http://purl.org/dc/elements/1.1/"
 SCHEMA = "http://schema.org/"
+VOID = "http://rdfs.org/ns/void#"
+WIKIDATA_DIRECT = "http://www.wikidata.org/prop/direct/"
 
+WIKIDATA_INSTANCE_OF = WIKIDATA_DIRECT + "P31"
 RDF_TYPE = RDF + "type"
 LANG_STRING = RDF + "langString"
 XSD_STRING = XSD + "string"
@@ -48,5 +51,7 @@ STANDARD_PREFIXES = {
     "prov": "http://www.w3.org/ns/prov#",
     "sh": "http://www.w3.org/ns/shacl#",
     "dcat": "http://www.w3.org/ns/dcat#",
-    "void": "http://rdfs.org/ns/void#",
+    "void": VOID,
+    "wd": "http://www.wikidata.org/entity/",
+    "wdt": WIKIDATA_DIRECT,
 }

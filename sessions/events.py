@@ -48,6 +48,7 @@ class SourceInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     location: str
     """Without secrets, so not enough to connect with."""
     description: str = ""
+    graphs: tuple[str, ...] = ()
 
 
 class SourcesSelected(Event, frozen=True, tag="sources_selected"):
@@ -82,8 +83,24 @@ class NodeOpened(Event, frozen=True, tag="node_opened"):
     term: Payload
     node: Payload | None = None
     error: str = ""
-    walked: bool = False
-    """Reached from the node before it, so the trail goes on instead of starting anew."""
+    via: list[Payload] = []
+    """The links that led to it from the node before; with none, the trail starts anew."""
+
+
+class RoutesFound(Event, frozen=True, tag="routes_found"):
+    start: str
+    end: str
+    routes: Payload | None = None
+    error: str = ""
+
+
+class Ticked(Event, frozen=True, tag="ticked"):
+    """A property of a node or class, chosen for the path's query."""
+
+    node: str
+    property: str
+    incoming: bool
+    is_on: bool
 
 
 class LinksPaged(Event, frozen=True, tag="links_paged"):
@@ -167,6 +184,15 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
     query: str
     result: Payload | None = None
+    error: str = ""
+    error_kind: str = ""
+
+
+class LookupAnswered(RunEvent, frozen=True, tag="lookup_answered"):
+    """What a tool got from a file's entity index, or from the embedding model."""
+
+    request: Payload
+    reply: Payload | None = None
     error: str = ""
     error_kind: str = ""
 

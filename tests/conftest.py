@@ -16,6 +16,7 @@ from grounding.sources.connect import connect
 from grounding.sources.spec import DEMO_SOURCES, spec_for
 from tests.support.http import Server, free_port
 from tests.support.model import ModelServer
+from tests.support.virtuoso import Virtuoso
 from triplescope.main import main
 
 os.environ.pop("NO_COLOR", None)
@@ -44,19 +45,27 @@ def closed_url():
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """So that the demo is profiled once, not in each test."""
+    return tmp_path_factory.mktemp("cache")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch, closed_url):
+def home(tmp_path, monkeypatch, closed_url, shared_cache):
     monkeypatch.setenv("TRIPLESCOPE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TRIPLESCOPE_BASE_URL", f"{closed_url}/v1")
     monkeypatch.delenv("TRIPLESCOPE_API_KEY", raising=False)
+    monkeypatch.setenv("TRIPLESCOPE_EMBEDDINGS", "off")
     (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "cache").symlink_to(shared_cache)
     return tmp_path / "home"
 
 
 @pytest.fixture
 def serve(request):
-    def start(respond):
-        server = Server(respond)
+    def start(respond, tls=None):
+        server = Server(respond, tls)
         request.addfinalizer(server.close)
         return server
 
@@ -84,12 +93,12 @@ def turtle(tmp_path):
 
 
 @pytest.fixture
-async def source_of():
+async def source_of(shared_cache, tmp_path):
     opened = []
 
-    def make(*locations, limits=None):
-        specs = [spec_for(str(location)) for location in locations] or DEMO_SOURCES
-        opened.append(connect(specs, limits))
+    def make(*locations, limits=None, **options):
+        specs = [spec_for(str(location)).changed(**options) for location in locations] or DEMO_SOURCES
+        opened.append(connect(specs, limits, tmp_path / ".cache" if locations else shared_cache))
         return opened[-1]
 
     yield make
@@ -99,8 +108,8 @@ async def source_of():
 
 @pytest.fixture
 def graph_of(source_of):
-    async def make(*locations):
-        source = source_of(*locations)
+    async def make(*locations, **options):
+        source = source_of(*locations, **options)
         return Graph(source, await summarise(source))
 
     return make
@@ -155,3 +164,13 @@ def oxigraph(request, tmp_path):
         return f"http://127.0.0.1:{port}/query"
 
     return start
+
+
+@pytest.fixture(scope="session")
+def virtuoso(tmp_path_factory):
+    """A real Virtuoso that cuts replies at 1,000 rows. Each test loads what it needs."""
+    if not shutil.which("virtuoso-t"):
+        pytest.skip("needs Virtuoso (Debian's virtuoso-opensource-7-bin)")
+    server = Virtuoso(tmp_path_factory.mktemp("virtuoso"))
+    yield server
+    server.stop()

@@ -1,3 +1,5 @@
 """The command line: parses arguments, calls the layers below, prints."""
 
-__version__ = "0.1.0"
+from grounding.version import VERSION
+
+__version__ = VERSION

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from triplescope import __version__
 
 _DESCRIPTION = "A terminal workbench for RDF graphs that nobody documented."
-_SOURCE = "a file, a folder, an endpoint URL, a catalog name, or “demo”"
+_SOURCE = "a file, a folder, the URL of an endpoint or a dump, a catalog name, or “demo”"
 _EXIT = (
     "exit status: 0 done; 1 a check found a problem, or the agent gave no answer; 2 bad input; "
     "3 a source or the model failed; 4 the result is partial"
@@ -15,7 +15,7 @@ COMMANDS = {
     "sources": "edit and probe the catalog",
     "schema": "print the classes and their properties",
     "search": "find classes, properties and entities",
-    "paths": "print a node's links, or the routes between two nodes",
+    "paths": "print a node's links, or the routes between two nodes or classes",
     "query": "run a SPARQL query",
     "ask": "let the agent answer a question",
     "tool": "call one of the agent's tools",
@@ -25,6 +25,12 @@ COMMANDS = {
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
+    arguments = _parse(argv)
+    arguments.argv, arguments.dumps = list(argv), []
+    return arguments
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS:
         parser = argparse.ArgumentParser(
             f"triplescope {argv[0]}", description=COMMANDS[argv[0]], epilog=_EXIT, allow_abbrev=False
@@ -68,6 +74,14 @@ def _source_option(parser: argparse.ArgumentParser, *, required: bool = True) ->
         required=required,
         help=f"{_SOURCE}; repeat it to query several as one graph",
     )
+    _reading_options(parser)
+
+
+def _reading_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--graph", action="append", dest="graphs", metavar="IRI", help="use only this named graph; repeatable"
+    )
+    parser.add_argument("--lenient", action="store_true", help="skip a file's bad statements, and count them")
 
 
 def _theme_option(parser: argparse.ArgumentParser) -> None:
@@ -101,17 +115,31 @@ def _sources(parser: argparse.ArgumentParser) -> None:
     add.add_argument("location", metavar="SOURCE", help="a file, a folder, an endpoint URL, or “demo”")
     add.add_argument("--name", help="its name in the catalog (default: from its path or host)")
     add.add_argument("--description", default="", help="a line about it")
+    _reading_options(add)
+    add.add_argument("--dump", action="store_true", help="the URL is of an RDF file, whatever its name")
+    add.add_argument("--auth", choices=["basic", "digest", "bearer", "header"])
+    add.add_argument("--user", help="for basic and digest")
+    add.add_argument("--header", metavar="NAME", help="for header, such as X-API-Key")
+    add.add_argument(
+        "--secret-env", metavar="VARIABLE", help="the environment variable that holds the secret"
+    )
+    add.add_argument("--proxy", metavar="URL", help="default: from HTTP_PROXY and HTTPS_PROXY")
+    add.add_argument("--ca-file", metavar="PEM", help="trust this certificate authority")
+    add.add_argument("--transport", choices=["auto", "httpx", "sparqlwrapper"])
+    add.add_argument("--concurrency", type=_count, metavar="N", help="requests at a time (default: 4)")
     _json_option(actions.add_parser("list", help="list the sources"))
     actions.add_parser("remove", help="remove sources").add_argument("names", nargs="+", metavar="NAME")
-    check = actions.add_parser("check", help="open sources, and print their status and size")
+    check = actions.add_parser("check", help="open sources, and print what they are and can do")
     check.add_argument("names", nargs="*", metavar="SOURCE", help="default: all in the catalog")
     _json_option(check)
 
 
 def _schema(parser: argparse.ArgumentParser) -> None:
     _source_option(parser)
-    parser.add_argument("--format", choices=["text"], default="text")
-    _json_option(parser)
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--format", choices=["text", "void", "shex", "shacl", "mermaid"], default="text")
+    _json_option(output)
+    parser.add_argument("--refresh", action="store_true", help="read an endpoint again, not from the cache")
 
 
 def _search(parser: argparse.ArgumentParser) -> None:
@@ -126,10 +154,12 @@ def _search(parser: argparse.ArgumentParser) -> None:
 
 
 def _paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("start", metavar="FROM", help="an IRI, a prefixed name, or an exact name")
+    parser.add_argument("start", metavar="FROM", help="an IRI, a prefixed name, an exact name, or a value")
     parser.add_argument("end", metavar="TO", nargs="?", help="likewise; prints the shortest routes to it")
     _source_option(parser)
-    _json_option(parser)
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--sparql", action="store_true", help="print the best route as a query")
+    _json_option(output)
 
 
 def _query(parser: argparse.ArgumentParser) -> None:

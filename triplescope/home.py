@@ -7,20 +7,26 @@ import msgspec
 
 from grounding.sources.catalog import Catalog
 from sessions.folder import SessionFolder
+from triplescope.recall import cache_folder
 
 
 class Home(msgspec.Struct, frozen=True):
     config: Path
     data: Path
+    cache: Path
 
     @classmethod
     def locate(cls) -> "Home":
-        if folder := os.environ.get("TRIPLESCOPE_HOME"):
+        folder = os.environ.get("TRIPLESCOPE_HOME", "")
+        cache = Path(cache_folder(folder))
+        if folder:
             root = Path(folder).expanduser().absolute()
-            return cls(root, root)
+            return cls(root, root, cache)
         import platformdirs
 
-        return cls(platformdirs.user_config_path("triplescope"), platformdirs.user_data_path("triplescope"))
+        return cls(
+            platformdirs.user_config_path("triplescope"), platformdirs.user_data_path("triplescope"), cache
+        )
 
     @property
     def settings_file(self) -> Path:

@@ -2,10 +2,14 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable
 from enum import IntEnum
 
+from grounding.sources.worker.protocol import Progress
 from grounding.text import printable
+
+_QUIET_SECONDS = 0.7
 
 
 class Exit(IntEnum):
@@ -39,3 +43,22 @@ def done_unless(partial: str) -> Exit:
         return Exit.DONE
     warn(f"The result is partial: {partial}.")
     return Exit.PARTIAL
+
+
+class ProgressLine:
+    """A bar on a terminal's standard error, once the work has taken long enough to need one."""
+
+    def __init__(self) -> None:
+        self._from = time.monotonic() + _QUIET_SECONDS
+        self._is_drawn = False
+
+    def __call__(self, progress: Progress) -> None:
+        self.clear()
+        if not progress.is_over and sys.stderr.isatty() and time.monotonic() > self._from:
+            print(progress.drawn(30), end="", file=sys.stderr, flush=True)
+            self._is_drawn = True
+
+    def clear(self) -> None:
+        if self._is_drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._is_drawn = False

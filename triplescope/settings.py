@@ -16,11 +16,17 @@ from grounding.sources.urls import require_url
 FORMAT_VERSION = 1
 
 
+class SearchSettings(msgspec.Struct, frozen=True):
+    embeddings: str = "Xenova/all-MiniLM-L6-v2"
+    """A model's name on the Hugging Face hub, a folder that holds one, or `off`."""
+
+
 class Settings(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     theme: str = themes.DEFAULT
     model: ModelSettings = ModelSettings()
     limits: Limits = Limits()
+    search: SearchSettings = SearchSettings()
     keys: dict[str, str] = {}
 
 
@@ -35,6 +41,7 @@ def load(path: Path, base_url: str | None = None, model_name: str | None = None)
         (document, Settings),
         (document.get("model", {}), ModelSettings),
         (document.get("limits", {}), Limits),
+        (document.get("search", {}), SearchSettings),
     ):
         names = [entry.name for entry in fields(kind)]
         for name, value in table.items():
@@ -48,7 +55,8 @@ def load(path: Path, base_url: str | None = None, model_name: str | None = None)
     model = replace(
         settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name
     )
-    return replace(settings, model=model)
+    search = SearchSettings(os.environ.get("TRIPLESCOPE_EMBEDDINGS") or settings.search.embeddings)
+    return replace(settings, model=model, search=search)
 
 
 def remember_theme(path: Path, name: str) -> None:

@@ -38,6 +38,9 @@ GROUPS: dict[str, tuple[Key, ...]] = {
     "Paths": (
         Key("back", "b,backspace", "history(-1)", "Back", "Go back to the node before"),
         Key("forward", "f", "history(1)", "Forward", "Go forward again"),
+        Key("route", "t,ctrl+t", "find_routes", "Route", "Find routes from the node in Paths to this IRI"),
+        Key("tick", "x", "tick", "Tick", "Tick a property, to add it to the path's query"),
+        Key("path_query", "s", "take_path", "SPARQL", "Open the walked or found path as a query"),
     ),
     "Panes": (
         Key("next_pane", "tab", "next_stop(1)", "Next", "Go to the next pane"),
@@ -75,8 +78,14 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("page_down", "pagedown", "page(1)", "", "Move down a page"),
         Key("top", "home", "end(-1)", "", "Move to the top"),
         Key("bottom", "end", "end(1)", "", "Move to the bottom"),
-        Key("choose", "enter", "choose", "Choose", "Unfold a row, open an IRI, or use only this source"),
-        Key("toggle", "space", "flip", "Toggle", "Fold or unfold; add a source to the selection or drop it"),
+        Key(
+            "choose",
+            "enter",
+            "choose",
+            "Choose",
+            "Unfold a row, open an IRI, or use only this source or graph",
+        ),
+        Key("toggle", "space", "flip", "Toggle", "Fold or unfold; select or drop a source or graph"),
     ),
 }
 BY_ID = {key.id: key for group in GROUPS.values() for key in group}

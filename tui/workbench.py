@@ -47,7 +47,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.driver = driver
         self._maximised = False
         self.sources, self.editor, self.agent = SourcesPane(driver), QueryPane(driver), AgentPane(driver)
-        others = (SchemaPane(driver), SearchPane(driver), PathsPane(driver))
+        self.paths = PathsPane(driver)
+        others = (SchemaPane(driver), SearchPane(driver), self.paths)
         self.panes: dict[str, Pane] = {p.NAME: p for p in (self.sources, self.editor, self.agent, *others)}
         self.pane = self.panes[self._first_pane]
         self._columns = {
@@ -111,6 +112,9 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_pane_open_term(self) -> None:
         self.action_open_term()
 
+    def on_pane_run_query(self, message: Pane.RunQuery) -> None:
+        self._run_in_editor(message.text)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state, live = self.driver.state, self.driver.is_live
         match action:
@@ -123,6 +127,13 @@ class Workbench(Screen[None], inherit_bindings=False):
             case "history":
                 steps = parameters[0]
                 return live and isinstance(steps, int) and 0 <= state.position + steps < len(state.visits)
+            case "find_routes":
+                start, end = state.visit and state.visit.term, self.pane.term
+                return bool(live and start and end and start.is_iri and end.is_iri)
+            case "tick":
+                return live and self.pane is self.paths and self.paths.tickable is not None
+            case "take_path":
+                return live and self.pane is self.paths and self.paths.has_path
             case "take_query":
                 return live and bool(self.agent.sparql)
             case "run_query" | "add_source":
@@ -158,7 +169,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def action_open_term(self) -> None:
         if term := self.pane.term:
-            self.driver.open(term, walked=self.pane.NAME == "paths")
+            self.driver.open(term, self.paths.via(term) if self.pane is self.paths else ())
             if self.driver.state.passing.opening:
                 self.action_go_to("paths")
 
@@ -179,7 +190,23 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.driver.move_in_history(steps)
         self.action_go_to("paths")
 
+    def action_find_routes(self) -> None:
+        if (visit := self.driver.state.visit) and (term := self.pane.term):
+            self.driver.find_routes(visit.term.value, term.value)
+            self.action_go_to("paths")
+
+    def action_tick(self) -> None:
+        self.paths.action_tick()
+
+    def action_take_path(self) -> None:
+        self._run_in_editor(self.paths.sparql())
+
     # Query and agent
+
+    def _run_in_editor(self, text: str) -> None:
+        self.editor.load(text)
+        self.editor.run()
+        self.action_go_to("query")
 
     def action_run_query(self) -> None:
         self.editor.run()
@@ -264,6 +291,8 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def _keys_row(self, width: int) -> Row:
         here = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else []), *self.pane.KEYS]
+        if not self.driver.is_live:
+            here = [name for name in here if name not in ("choose", "toggle")]
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]
         typing = self.driver.is_live and isinstance(self.focused, Input | TextArea)
         return chrome.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)

@@ -1,19 +1,21 @@
 """KGVoyager's tools for finding terms and seeing how they are used."""
 
+from collections.abc import Callable
+
 from agent.tools.base import Outcome, Parameter, Tool
 from grounding.figures import show_count, show_share
 from grounding.graph import Graph
 from grounding.labels import labels_for
 from grounding.paths.describe import Describer
-from grounding.paths.neighbours import expand
+from grounding.paths.neighbours import expand, holders_of
 from grounding.paths.usage import property_usage
 from grounding.schema.describe import target_names
 from grounding.schema.model import ClassSummary, PropertySummary
-from grounding.search.entities import EntitySearch, some_instances
-from grounding.search.find import resolve
-from grounding.search.hits import Hit, HitKind
+from grounding.search.entities import find_entities, some_instances
+from grounding.search.find import MAX_TEXT, resolve
+from grounding.search.hits import Hit, HitKind, Lookup
 from grounding.search.vocabulary import search_vocabulary
-from grounding.terms import iri, literal
+from grounding.terms import iri
 from grounding.text import counted, one_line
 
 MAX_HITS = 8
@@ -22,13 +24,17 @@ VALUES_EACH = 3
 
 
 async def search_all_classes(graph: Graph, search_term: str) -> Outcome:
-    lines = {entry.iri: _class_line(graph, entry) for entry in graph.summary.classes}
-    return _vocabulary_outcome(graph, search_term, "class", lines)
+    entries = {entry.iri: entry for entry in (*graph.summary.classes, *graph.summary.empty_classes)}
+    return await _vocabulary_outcome(
+        graph, search_term, "class", lambda iri: _class_line(graph, entries[iri])
+    )
 
 
 async def search_all_properties(graph: Graph, search_term: str) -> Outcome:
-    lines = {entry.iri: _property_line(graph, entry) for entry in graph.summary.properties}
-    return _vocabulary_outcome(graph, search_term, "property", lines)
+    entries = {entry.iri: entry for entry in graph.summary.properties}
+    return await _vocabulary_outcome(
+        graph, search_term, "property", lambda iri: _property_line(graph, entries[iri])
+    )
 
 
 async def lookup_class_instances(
@@ -36,16 +42,8 @@ async def lookup_class_instances(
 ) -> Outcome:
     class_iri = await resolve(graph, class_iri, "class")
     if exact_term := exact_term or fallback_term:
-        search = EntitySearch(graph, exact_term, class_iri)
-        await search.in_names()
-        await search.in_iris()
-        if all_attributes:
-            await search.in_attributes()
-        if not search.found and fallback_term:
-            await search.in_names(fallback_term)
-        if not search.found:
-            await search.near_names()
-        found = await search.ranked(MAX_HITS + 1)
+        request = Lookup(exact_term[:MAX_TEXT], MAX_HITS + 1, class_iri, all_attributes)
+        found = await find_entities(graph, request, fallback_term[:MAX_TEXT])
     else:
         found = await some_instances(graph, class_iri, MAX_HITS + 1)
     lines = [_instance_line(graph, hit) for hit in found.hits[:MAX_HITS]]
@@ -77,29 +75,26 @@ async def explore_entity_relations(graph: Graph, entity: str) -> Outcome:
         node = await expand(graph, iri(named))
         lines = Describer(graph.prefixes, node.labels).node(node, VALUES_EACH)
         return Outcome("\n".join(lines), counted(len(node.groups), "property", "properties"))
-    # A model gives a value without its datatype or language, so look for every stored form.
-    stored = await graph.probe(
-        "SELECT DISTINCT ?value { ?s ?p ?value "
-        f"FILTER(isLiteral(?value) && STR(?value) = {graph.prefixes.write(literal(entity))}) }} LIMIT 3"
-    )
     lines = []
-    for value in stored.column("value"):
-        node = await expand(graph, value)
+    for node in await holders_of(graph, entity):
         lines += Describer(graph.prefixes, node.labels).node(node, MAX_HITS)
     advice = "That is no IRI, and nothing has exactly that value. Use lookup_class_instances to search."
     return Outcome("\n".join(lines) or advice, "value found" if lines else "not found")
 
 
-def _vocabulary_outcome(graph: Graph, text: str, kind: HitKind, lines: dict[str, str]) -> Outcome:
-    hits = search_vocabulary(graph.summary, text, kind, every_word=False)
-    if not lines:
-        return Outcome(f"The graph has no {kind}. Look at its triples with execute_query.", "0 hits")
+async def _vocabulary_outcome(
+    graph: Graph, text: str, kind: HitKind, line_of: Callable[[str], str]
+) -> Outcome:
+    hits = (await search_vocabulary(graph, text[:MAX_TEXT], kind)).hits
     if not hits:
-        shown = [f"No {kind} matches that wording. The most used are:", *list(lines.values())[:MAX_HITS]]
+        return Outcome(f"The graph has no {kind}. Look at its triples with execute_query.", "0 hits")
+    matches = sum(hit.score > 0 for hit in hits)
+    if not matches:
+        shown = [f"No {kind} matches that wording. The most used are:", *(line_of(hit.iri) for hit in hits)]
     else:
-        shown = [f"{hit.score:.2f} {lines[hit.iri]}" for hit in hits[:MAX_HITS]]
+        shown = [f"{hit.score:.2f} {line_of(hit.iri)}" for hit in hits[:MAX_HITS]]
         shown += [f"{len(hits) - MAX_HITS} weaker matches are not shown."] if len(hits) > MAX_HITS else []
-    return Outcome("\n".join(shown), counted(len(hits), "hit"))
+    return Outcome("\n".join(shown), counted(matches, "hit"))
 
 
 def _named(graph: Graph, value: str, label: str = "") -> str:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 
 from grounding.figures import show_count
-from grounding.paths.model import Group, Node, Usage, Value
-from grounding.paths.routes import MAX_HOPS, Routes
+from grounding.paths.model import Group, Node, Routes, Usage, Value
+from grounding.paths.routes import MAX_HOPS
 from grounding.prefixes import Prefixes
 from grounding.schema.describe import target_names
 from grounding.terms import Term, iri
 from grounding.text import counted, one_line
 
 MAX_LITERAL = 120
+NO_ROUTE = f"No route of up to {MAX_HOPS} links was found."
 
 
 class Describer:
@@ -56,11 +57,16 @@ class Describer:
     def routes(self, found: Routes) -> list[str]:
         lines = []
         for route in found.routes:
-            lines += ["", self.term(iri(found.start))]
+            support = f"  ({show_count(route.matches, route.basis)} in the data)" if found.classes else ""
+            lines += ["", self.term(iri(found.start)) + support]
             lines += (
-                f"  {self._arrow(hop.property, hop.incoming)} {self.term(iri(hop.node))}" for hop in route
+                (
+                    f"  {self._arrow(hop.property, hop.incoming)} "
+                    f"{self.term(iri(hop.node)) if hop.node else '[]'}"
+                )
+                for hop in route.hops
             )
-        return lines[1:] or [f"No route of up to {MAX_HOPS} links through IRIs joins them."]
+        return lines[1:] or [NO_ROUTE]
 
     def _arrow(self, property_iri: str, incoming: bool) -> str:
         return f"{'←' if incoming else '→'} {one_line(self._prefixes.write(iri(property_iri)), 2_000)}"

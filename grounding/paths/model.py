@@ -1,4 +1,4 @@
-"""A node's neighbourhood. Sessions store it, so its field names are part of their format."""
+"""Neighbourhoods and routes. Sessions store them, so their field names are part of their format."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,6 +7,9 @@ import msgspec
 from grounding.figures import Basis
 from grounding.schema.model import Target
 from grounding.terms import Term
+
+Tick = tuple[str, str, bool]
+"""A node or class, one of its properties, and whether that is incoming."""
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -42,6 +45,33 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True):
     groups: list[Group]
     labels: dict[str, str]
     usage: Usage | None = None
+    partial: str = ""
+
+
+class Hop(msgspec.Struct, frozen=True):
+    property: str
+    incoming: bool
+    node: str
+    """Where it leads: an entity, a class, or if empty, an untyped or blank node."""
+
+
+class Route(msgspec.Struct, frozen=True):
+    hops: list[Hop]
+    matches: int = 1
+    """How often it occurs in the data."""
+    basis: Basis = "exact"
+
+
+class Routes(msgspec.Struct, frozen=True):
+    start: str
+    end: str
+    routes: list[Route]
+    """Best first."""
+    labels: dict[str, str]
+    properties: dict[str, list[str]]
+    """Of each stop, for ticking."""
+    classes: list[str] = []
+    """The stops that stand for any instance."""
     partial: str = ""
 
 

@@ -12,8 +12,8 @@ from grounding.paths.blank_nodes import blank_neighbours
 from grounding.paths.model import Group, Node, Value, iris_within
 from grounding.paths.usage import property_usage
 from grounding.results.result import Result, as_count
+from grounding.sparql.values import stored_forms, string_forms
 from grounding.terms import Term, iri_ref, to_ntriples
-from grounding.vocabulary import RDF_TYPE
 
 FIRST_LOOK = 300
 PAGE_SIZE = 50
@@ -34,8 +34,17 @@ async def expand(graph: Graph, term: Term) -> Node:
     shown = [term, *(part for example in (usage.examples if usage else ()) for part in example)]
     labels = await labels_for(graph, [*(t.value for t in shown if t.is_iri), *iris_within(groups)])
     ordered = [replace(group, values=_by_name(group.values, labels)) for group in groups]
-    ordered.sort(key=lambda group: (group.incoming, group.property != RDF_TYPE, group.property))
+    ordered.sort(
+        key=lambda group: (group.incoming, group.property not in graph.summary.typing, group.property)
+    )
     return Node(term, ordered, labels, usage, "; ".join(dict.fromkeys(filter(None, gaps))))
+
+
+async def holders_of(graph: Graph, text: str) -> list[Node]:
+    """Reverse lookup of a value given without its datatype or language: a node for each stored form."""
+    forms = " ".join(stored_forms(text, graph.summary, typed=True))
+    stored = await graph.probe(f"SELECT DISTINCT ?value {{ VALUES ?value {{ {forms} }} ?s ?p ?value }}")
+    return [await expand(graph, value) for value in sorted(set(stored.column("value")), key=to_ntriples)]
 
 
 async def next_page(graph: Graph, term: Term, group: Group) -> tuple[list[Value], dict[str, str], int | None]:
@@ -56,6 +65,9 @@ async def next_page(graph: Graph, term: Term, group: Group) -> tuple[list[Value]
 
 
 def _link(term: Term, predicate: str, incoming: bool, other: str = "?v") -> str:
+    if term.kind == "literal" and not (term.datatype or term.language):
+        branches = (f"{{ {other} {predicate} {form} }}" for form in string_forms(term.value))
+        return f"{{ {' UNION '.join(branches)} }}"
     node = iri_ref(term.value) if term.is_iri else to_ntriples(term)
     return f"{other} {predicate} {node} ." if incoming else f"{node} {predicate} {other} ."
 

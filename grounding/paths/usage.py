@@ -4,7 +4,7 @@ from collections import Counter
 
 from grounding.graph import Graph
 from grounding.paths.model import Usage
-from grounding.schema.profile import ranked, target_of
+from grounding.schema.tally import ranked, target_of
 from grounding.terms import iri_ref
 
 SAMPLE_TRIPLES = 100
@@ -15,7 +15,7 @@ async def property_usage(graph: Graph, iri: str) -> Usage:
     result = await graph.probe(
         f"SELECT DISTINCT ?s ?o ?from ?to {{ "
         f"{{ SELECT ?s ?o {{ ?s {iri_ref(iri)} ?o }} LIMIT {SAMPLE_TRIPLES} }} "
-        "OPTIONAL { ?s a ?from } OPTIONAL { ?o a ?to } }"
+        f"OPTIONAL {{ ?s {graph.summary.is_a} ?from }} OPTIONAL {{ ?o {graph.summary.is_a} ?to }} }}"
     )
     rows = list(result.records("s", "o"))
     pairs = list(dict.fromkeys((row["s"], row["o"]) for row in rows))

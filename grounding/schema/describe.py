@@ -1,18 +1,21 @@
-"""The summary in words."""
+"""Parts of the summary in words, as the pane, the commands and the tools share them."""
 
 from collections.abc import Sequence
 
-from grounding.figures import show_count, show_share
+from grounding.figures import show_share
 from grounding.prefixes import Prefixes
-from grounding.schema.findings import findings
-from grounding.schema.model import Summary, Target
-from grounding.text import counted, one_line
+from grounding.results.formats import show
+from grounding.schema.model import ClassSummary, IriPattern, PropertyUse, Summary, Target, Values
+from grounding.terms import Term
+from grounding.text import counted, local_name, one_line
+
+_LANGUAGES = 5
 
 
 def target_name(target: Target, prefixes: Prefixes) -> str:
     if target.iri:
         return one_line(prefixes.shorten(target.iri))
-    return "blank node" if target.kind == "blank" else "untyped IRI"
+    return {"blank": "blank node", "triple": "triple term"}.get(target.kind, "untyped IRI")
 
 
 def target_names(targets: Sequence[Target], prefixes: Prefixes, limit: int = 4) -> str:
@@ -25,33 +28,48 @@ def headline(summary: Summary) -> str:
     return f"{classes}, {counted(len(summary.properties), 'property', 'properties')}"
 
 
-def as_text(summary: Summary) -> list[str]:
-    prefixes = Prefixes(summary.prefixes)
-    used: set[str] = set()
+def class_name(entry: ClassSummary, prefixes: Prefixes) -> str:
+    if entry.iri:
+        return one_line(prefixes.shorten(entry.iri))
+    if not entry.is_uniform:
+        return "other untyped nodes"
+    names = [local_name(use.iri) for use in entry.properties or ()]
+    return one_line(f"untyped [{', '.join(names[:3])}{', …' if len(names) > 3 else ''}]")
 
-    def name(iri: str) -> str:
-        if parts := prefixes.split(iri):
-            used.add(parts[0])
-        return one_line(prefixes.shorten(iri))
 
-    lines = [headline(summary), *summary.notes]
-    for entry in summary.classes:
-        label = f"  “{one_line(entry.label)}”" if entry.label else ""
-        lines += ["", f"{name(entry.iri)}{label}  {show_count(entry.count, entry.basis)}"]
-        if entry.error or entry.properties is None:
-            lines.append(f"  {entry.error or 'Its properties were not read.'}")
-        width = max((len(name(use.iri)) for use in entry.properties or ()), default=0)
-        lines += (
-            f"  {name(use.iri):<{width}}  {show_share(use.coverage, use.basis):>5}"
-            f"  → {target_names(use.targets, prefixes)}"
-            for use in entry.properties or ()
-        )
-    under_classes = {use.iri for entry in summary.classes for use in entry.properties or ()}
-    if others := [entry for entry in summary.properties if entry.iri not in under_classes]:
-        lines += ["", "Other properties"]
-        lines += (f"  {name(entry.iri)}  {show_count(entry.count, entry.basis)}" for entry in others)
-    if found := findings(summary):
-        lines += ["", "Findings", *(f"  {one_line(finding.message, 400)}" for finding in found)]
-    if used:
-        lines += ["", *(one_line(f"PREFIX {key}: <{prefixes.namespaces[key]}>") for key in sorted(used))]
-    return lines
+def cardinality(use: PropertyUse) -> str:
+    """Values for each instance. A sample shows no upper bound."""
+    if not use.most:
+        return ""
+    span = str(use.most) if use.min_count == use.most else f"{use.min_count}..{use.most}"
+    return span if use.basis == "exact" else f"~{span}"
+
+
+def language_names(use: PropertyUse) -> str:
+    names = [f"@{one_line(tag, 20)}" for tag in use.languages]
+    return " ".join(names[:_LANGUAGES]) + (f" +{len(names) - _LANGUAGES}" if len(names) > _LANGUAGES else "")
+
+
+def telling_values(values: Values) -> list[tuple[Term, int]]:
+    """The common values, unless they are so rare that they are common only by chance."""
+    return values.common if sum(count for _, count in values.common) * 10 >= values.triples else []
+
+
+def values_in_brief(values: Values, prefixes: Prefixes) -> str:
+    if values.range and values.distinct > len(values.common):
+        text = " to ".join(one_line(end, 30) for end in dict.fromkeys(values.range))
+    elif common := telling_values(values):
+        text = ", ".join(f"{show(term, prefixes, 24)} ×{count:,}" for term, count in common[:3])
+        text += f" of {values.distinct:,} values" if values.distinct > len(common[:3]) else ""
+    else:
+        text = f"such as “{one_line(values.example, 40)}”" if values.example else ""
+    return f"{text} (sampled)" if text and values.basis != "exact" else text
+
+
+def pattern_text(pattern: IriPattern) -> str:
+    share = (
+        ""
+        if pattern.share == 1 and pattern.basis == "exact"
+        else f" ({show_share(pattern.share, pattern.basis)})"
+    )
+    return one_line(pattern.template, 300) + share

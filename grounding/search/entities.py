@@ -1,121 +1,193 @@
-"""Searching entities with SPARQL string filters, which needs no index."""
+"""Finding entities: in the source's index if it has one, and otherwise by SPARQL, cheapest queries first."""
 
 import re
 from collections import defaultdict
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from grounding.graph import Graph
 from grounding.labels import MAX_LABEL, labels_for, values_blocks
-from grounding.search.hits import Hit, Hits, best_first
-from grounding.search.matching import similarity
+from grounding.search.hits import WEIGHTS, Field, Hit, Hits, Lookup, best_first
+from grounding.search.matching import has_typo, similarity
+from grounding.sparql.values import stored_forms
 from grounding.terms import iri_ref, quoted
 from grounding.text import local_name
 
 MAX_CANDIDATES = 500
+SCANNED_TRIPLES = 1_000_000
+"""Past this size, only names and the instances of one class are searched by scanning."""
 _MAX_WORDS = 8
 _MAX_VALUE_LENGTH = 200
-# A match on another attribute, or on the IRI, ranks below the same match on a name.
-_OTHER_VALUE_WEIGHT = 0.8
+_ENOUGH = 3
+_FALLBACK_CANDIDATES = 100
+_SCOPE_ADVICE = "limit it to a class"
 
 
-class EntitySearch:
-    """Gathers candidates in passes of rising cost; `ranked` gives the best so far."""
+async def entities_in_stages(graph: Graph, request: Lookup) -> AsyncIterator[Hits]:
+    """The hits so far, each time that there are more."""
+    if (indexed := await graph.source.lookup(request)) is not None:
+        yield indexed
+        return
+    search = _SparqlSearch(graph, request)
+    await search.exact_names()
+    if search.found:
+        yield await search.ranked()
+    if not await search.by_engine():
+        await search.in_names()
+    yield await search.ranked()
+    if len({hit.iri for hit in search.found}) < _ENOUGH and not any(hit.score == 1 for hit in search.found):
+        await search.more_widely()
+        yield await search.ranked()
 
-    def __init__(self, graph: Graph, text: str, class_iri: str | None = None) -> None:
-        self._graph = graph
-        self._text = text
-        self._scope = f"?s a {iri_ref(class_iri)} ." if class_iri else ""
+
+async def find_entities(graph: Graph, request: Lookup, fallback: str = "") -> Hits:
+    """If nothing matches, `fallback` gathers candidates, which are ranked by their closeness to the text."""
+    found = [hits async for hits in entities_in_stages(graph, request)][-1]
+    if found.hits or not fallback:
+        return found
+    wider = await find_entities(graph, replace(request, text=fallback, limit=_FALLBACK_CANDIDATES))
+    names = [hit.matched or hit.label for hit in wider.hits]
+    cosines = dict((await graph.meaning.nearest(request.text, names, len(names), keep=False)).ranked)
+    rescored = [
+        replace(hit, score=max(similarity(request.text, name, every_word=False), cosines.get(place, 0)))
+        for place, (hit, name) in enumerate(zip(wider.hits, names, strict=True))
+    ]
+    return replace(wider, text=request.text, hits=best_first(rescored)[: request.limit])
+
+
+class _SparqlSearch:
+    def __init__(self, graph: Graph, request: Lookup) -> None:
+        self._graph, self._request, self._text = graph, request, request.text
+        summary = graph.summary
+        self._scope = f"?s {summary.is_a} {iri_ref(request.class_iri)} ." if request.class_iri else ""
+        self._naming = f"VALUES ?p {{ {' '.join(map(iri_ref, summary.naming))} }}" if summary.naming else ""
+        self._may_scan = bool(self._scope) or (
+            summary.basis == "exact" and summary.triples <= SCANNED_TRIPLES
+        )
         self._partial = ""
         self.found: list[Hit] = []
 
-    async def in_names(self, term: str | None = None) -> None:
-        """Names that hold every word of `term`, or of the text."""
-        await self._names(_contains_all(term or self._text), every_word=term is None)
+    async def ranked(self) -> Hits:
+        best = best_first(self.found)[: self._request.limit]
+        return Hits(self._text, await described(self._graph, best), self._partial)
 
-    async def near_names(self) -> None:
-        """Names with a typo or other accents: one end of some word is usually still right."""
-        pieces = {
-            piece for word in _typed_words(self._text) if len(word) > 3 for piece in (word[:3], word[-3:])
-        }
-        if pieces:
-            tests = [_contains(piece) for piece in sorted(pieces)]
-            order = " + ".join(f"IF({test}, 1, 0)" for test in tests)
-            await self._names(" || ".join(tests), every_word=True, order=f"DESC({order})")
+    async def exact_names(self) -> None:
+        """Any engine answers this from its own indexes, however large the graph."""
+        text = " ".join(self._text.split())
+        forms = [
+            form
+            for case in {text, text.title(), text.capitalize()}
+            for form in stored_forms(case, self._graph.summary)
+        ]
+        if self._naming:
+            await self._gather(
+                f"VALUES ?value {{ {' '.join(sorted(forms))} }} {self._naming} ?s ?p ?value . {self._scope}"
+            )
 
-    async def in_iris(self) -> None:
-        pattern = f"{self._scope or '?s a ?class .'} BIND(?s AS ?value)"
-        await self._gather(pattern, _contains_all(self._text), _OTHER_VALUE_WEIGHT)
+    async def by_engine(self) -> bool:
+        from grounding.sources.remote.text_search import text_pattern
 
-    async def in_attributes(self) -> None:
-        condition = f"isLiteral(?value) && STRLEN(STR(?value)) <= {_MAX_VALUE_LENGTH}"
-        await self._gather(
-            f"{self._scope} ?s ?p ?value", f"{condition} && {_contains_all(self._text)}", _OTHER_VALUE_WEIGHT
-        )
+        pattern, before = text_pattern(self._graph.summary.text_search, self._text), len(self.found)
+        if pattern:
+            await self._gather(f"{pattern} {self._scope}")
+        return len(self.found) > before
 
-    async def ranked(self, limit: int) -> Hits:
-        return Hits(self._text, await described(self._graph, best_first(self.found)[:limit]), self._partial)
+    async def in_names(self, condition: str = "") -> None:
+        if self._naming:
+            condition = condition or _contains_all(self._text)
+            await self._gather(
+                f"{self._scope} {self._naming} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
+            )
 
-    async def _names(self, condition: str, *, every_word: bool, order: str = "") -> None:
-        branches = [f"{{ ?s {iri_ref(iri)} ?value }}" for iri in self._graph.summary.naming]
-        if branches:
-            pattern = f"{self._scope} {' UNION '.join(branches)}"
-            await self._gather(pattern, f"isLiteral(?value) && ({condition})", 1.0, every_word, order)
+    async def more_widely(self) -> None:
+        if not self._may_scan:
+            self._partial = (
+                self._partial or f"only names were searched on a graph this large; {_SCOPE_ADVICE} for more"
+            )
+            return
+        member = self._scope or f"?s {self._graph.summary.is_a} ?class ."
+        await self._gather(f"{member} BIND(?s AS ?value) FILTER({_contains_all(self._text)})")
+        if self._request.all_attributes:
+            short = f"isLiteral(?value) && STRLEN(STR(?value)) <= {_MAX_VALUE_LENGTH}"
+            await self._gather(f"{self._scope} ?s ?p ?value FILTER({short} && {_contains_all(self._text)})")
+        # In a name with a typo or other accents, one end of each word is usually still right.
+        ends = [_ends(word) for word in _typed_words(self._text) if len(word) > 3]
+        if ends and not self.found:
+            await self.in_names(" && ".join(f"({' || '.join(map(_contains, pieces))})" for pieces in ends))
 
-    async def _gather(
-        self, pattern: str, condition: str, weight: float, every_word: bool = True, order: str = ""
-    ) -> None:
+    async def _gather(self, pattern: str) -> None:
         if self._partial:
             return
-        # Sorting makes an endpoint finish its scan; without it, the scan can stop at the limit.
-        sort = "" if self._graph.source.is_remote else f"ORDER BY {order} STRLEN(STR(?value)) ?s"
+        # Without ORDER BY, a scan can stop at the limit.
         result = await self._graph.attempt(
-            f"SELECT DISTINCT ?s ?value {{ {pattern} FILTER(isIRI(?s) && {condition}) }} "
-            f"{sort} LIMIT {MAX_CANDIDATES}"
+            f"SELECT DISTINCT ?s ?p ?value {{ {pattern} FILTER(isIRI(?s)) }} LIMIT {MAX_CANDIDATES}"
         )
         if result is None:
-            self._partial = "the source could not finish the search; limit it to a class"
+            self._partial = f"the source could not finish the search; {_SCOPE_ADVICE}"
             return
         self._partial = result.partial
-        if not sort and result.row_count >= MAX_CANDIDATES:
+        if result.row_count >= MAX_CANDIDATES:
             self._partial = f"only the first {MAX_CANDIDATES} candidates were ranked; type more"
         for row in result.records("s", "value"):
-            value = local_name(row["value"].value) if row["value"].is_iri else row["value"].value[:MAX_LABEL]
-            score = similarity(self._text, value, every_word=every_word)
-            if score or not every_word:
-                self.found.append(Hit(row["s"].value, "", "entity", round(score * weight, 3), matched=value))
+            value, held_by = row["value"], row["p"].value if "p" in row else ""
+            is_name = not held_by or held_by in self._graph.summary.naming
+            field: Field = "iri" if value.is_iri else "name" if is_name else "value"
+            text = local_name(value.value) if value.is_iri else value.value[:MAX_LABEL]
+            score = round(similarity(self._text, text) * WEIGHTS[field], 3)
+            if score and (field != "value" or self._request.all_attributes):
+                hit = Hit(
+                    row["s"].value, "", "entity", score, (), field, text, held_by, has_typo(self._text, text)
+                )
+                self.found.append(hit)
 
 
 async def described(graph: Graph, hits: list[Hit]) -> list[Hit]:
     """`hits` with their labels and classes filled in."""
     iris = [hit.iri for hit in hits]
     labels = await labels_for(graph, iris)
-    classes: defaultdict[str, set[str]] = defaultdict(set)
-    for values in values_blocks("s", iris):
-        result = await graph.attempt(f"SELECT ?s ?class {{ {values} ?s a ?class FILTER(isIRI(?class)) }}")
-        for row in result.records("s", "class") if result else ():
-            classes[row["s"].value].add(row["class"].value)
-    sizes = {entry.iri: entry.count for entry in graph.summary.classes}
+    classes = await classes_of(graph, iris)
 
     def filled(hit: Hit) -> Hit:
         label = labels.get(hit.iri) or local_name(hit.iri)
-        rarest_first = sorted(classes[hit.iri], key=lambda iri: (sizes.get(iri, 0), iri))
-        matched = "" if hit.matched == label else hit.matched
-        return replace(hit, label=label, classes=tuple(rarest_first), matched=matched)
+        return replace(
+            hit, label=label, classes=classes[hit.iri], matched="" if hit.matched == label else hit.matched
+        )
 
     return [filled(hit) for hit in hits]
 
 
+async def classes_of(graph: Graph, iris: list[str]) -> dict[str, tuple[str, ...]]:
+    """The rarest first, as that says the most."""
+    classes: defaultdict[str, set[str]] = defaultdict(set)
+    for values in values_blocks("s", iris):
+        result = await graph.attempt(
+            f"SELECT ?s ?class {{ {values} ?s {graph.summary.is_a} ?class FILTER(isIRI(?class)) }}"
+        )
+        for row in result.records("s", "class") if result else ():
+            classes[row["s"].value].add(row["class"].value)
+    sizes = {entry.iri: entry.count for entry in graph.summary.classes}
+    return {iri: tuple(sorted(classes[iri], key=lambda name: (sizes.get(name, 0), name))) for iri in iris}
+
+
 async def some_instances(graph: Graph, class_iri: str, limit: int) -> Hits:
     result = await graph.probe(
-        f"SELECT DISTINCT ?s {{ ?s a {iri_ref(class_iri)} FILTER(isIRI(?s)) }} LIMIT {limit}"
+        f"SELECT DISTINCT ?s {{ ?s {graph.summary.is_a} {iri_ref(class_iri)} FILTER(isIRI(?s)) }} "
+        f"LIMIT {limit}"
     )
-    hits = [Hit(iri, "", "entity", 0.0) for iri in sorted(term.value for term in result.column("s"))]
+    hits = [
+        Hit(iri, "", "entity", 0.0, field="none") for iri in sorted(term.value for term in result.column("s"))
+    ]
     return Hits("", await described(graph, hits), result.partial)
 
 
 def _typed_words(text: str) -> list[str]:
     return (re.findall(r"[^\W_]+", text.lower()) or [text.strip().lower()])[:_MAX_WORDS]
+
+
+def _ends(word: str) -> list[str]:
+    size = min(3, (len(word) - 1) // 2)
+    return [word[:size], word[-size:]]
 
 
 def _contains(word: str) -> str:

@@ -1,21 +1,21 @@
 """One search over classes, properties and entities."""
 
-import asyncio
+import re
 from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from grounding.errors import BadInput
 from grounding.graph import Graph
-from grounding.search.entities import EntitySearch, described
-from grounding.search.hits import Hit, HitKind, Hits, best_first
+from grounding.search.entities import described, entities_in_stages, some_instances
+from grounding.search.hits import Hit, HitKind, Hits, Lookup, best_first
 from grounding.search.vocabulary import listed, search_vocabulary
 from grounding.terms import iri_ref
-from grounding.text import one_line
+from grounding.text import local_name, one_line
 
 DEFAULT_LIMIT = 30
 MAX_TEXT = 500
-_ENOUGH = 3
+_SCOPE = re.compile(r"(?<!\S)in:(\S+)\s")
 
 
 async def search_in_stages(
@@ -25,37 +25,29 @@ async def search_in_stages(
     class_iri: str | None = None,
     limit: int = DEFAULT_LIMIT,
 ) -> AsyncIterator[Hits]:
-    """The hits so far, each time that there are more: the cheap passes answer first."""
+    """The hits so far, each time that there are more. `in:Class` in the text does what `class_iri` does."""
     if len(text) > MAX_TEXT:
         raise BadInput(f"The search text is over the limit of {MAX_TEXT} characters. Use a few words.")
-    if not text.strip():
-        yield Hits(text, [])
+    wanted = text.strip()
+    if scope := _SCOPE.search(text + " "):
+        class_iri, wanted = await resolve(graph, scope[1], "class"), _SCOPE.sub("", text + " ").strip()
+    if not wanted:
+        yield (
+            replace(await some_instances(graph, class_iri, limit), text=text) if class_iri else Hits(text, [])
+        )
         return
-    terms = await asyncio.to_thread(_vocabulary_hits, graph, text, kind, class_iri)
-    yield Hits(text, terms[:limit])
+    terms = replace(await _vocabulary_hits(graph, wanted, kind, class_iri), text=text)
+    yield replace(terms, hits=terms.hits[:limit])
     if kind in ("class", "property"):
         return
-    vocabulary = {entry.iri for entry in graph.summary.classes} | {e.iri for e in graph.summary.properties}
-    entities = EntitySearch(graph, text, class_iri)
-
-    async def so_far() -> Hits:
-        entities.found = [hit for hit in entities.found if class_iri or hit.iri not in vocabulary]
-        ranked = await entities.ranked(limit)
-        return replace(ranked, hits=best_first([*terms, *ranked.hits])[:limit])
-
-    named = graph.prefixes.expand(text)
+    vocabulary = {entry.iri for k in ("class", "property") for entry in listed(graph.summary, k)}
+    named = graph.prefixes.expand(wanted)
     if named and named not in vocabulary and not class_iri and await occurs(graph, named):
-        yield Hits(text, await described(graph, [Hit(named, "", "entity", 1.0)]))
+        yield Hits(text, await described(graph, [Hit(named, "", "entity", 1.0, field="iri")]))
         return
-    await entities.in_names()
-    hits = await so_far()
-    yield hits
-    if len(hits.hits) < _ENOUGH and not any(hit.score == 1 for hit in hits.hits):
-        await entities.in_iris()
-        await entities.in_attributes()
-        if not entities.found:
-            await entities.near_names()
-        yield await so_far()
+    async for found in entities_in_stages(graph, Lookup(wanted, limit + len(terms.hits), class_iri)):
+        entities = [hit for hit in found.hits if class_iri or hit.iri not in vocabulary]
+        yield replace(terms, hits=best_first([*terms.hits, *entities])[:limit], partial=found.partial)
 
 
 async def search(
@@ -79,8 +71,13 @@ async def resolve(graph: Graph, text: str, kind: HitKind | None = None) -> str:
     """The IRI that a user or a model means: written out, prefixed, or by its one exact name."""
     if iri := graph.prefixes.expand(text):
         return iri
-    hits = (await search(graph, text, kind)).hits
+    if kind in ("class", "property"):
+        hits = (await search_vocabulary(graph, text, kind, with_entities=True)).hits
+    else:
+        hits = (await search(graph, text, kind)).hits
     exact = [hit for hit in hits if hit.score == 1]
+    # Of a class Person and a property person, the case tells which is meant.
+    exact = [hit for hit in exact if text.strip() in (hit.label, local_name(hit.iri))] or exact
     if len(exact) == 1:
         return exact[0].iri
     problem = (
@@ -93,17 +90,23 @@ async def resolve(graph: Graph, text: str, kind: HitKind | None = None) -> str:
     raise BadInput(f"“{one_line(text, 80)}” {problem}. {advice}")
 
 
-def _vocabulary_hits(graph: Graph, text: str, kind: HitKind | None, class_iri: str | None) -> list[Hit]:
-    kinds: list[HitKind] = [kind] if kind else [] if class_iri else ["class", "property"]
-    prefix, _, local = text.strip().partition(":")
+async def _vocabulary_hits(graph: Graph, text: str, kind: HitKind | None, class_iri: str | None) -> Hits:
+    if kind == "entity" or (class_iri and not kind):
+        return Hits(text, [])
+    prefix, _, local = text.partition(":")
     wanted = local if local and prefix in graph.prefixes.namespaces else text
-    hits = [hit for k in kinds for hit in search_vocabulary(graph.summary, wanted, k)]
-    named = graph.prefixes.expand(text)
-    hits += (
-        Hit(e.iri, e.label or text, k, 1.0) for k in kinds for e in listed(graph.summary, k) if e.iri == named
-    )
-    scope = graph.summary.class_named(class_iri) if class_iri else None
-    if kind == "property" and scope and scope.properties is not None:
-        own = {use.iri for use in scope.properties}
-        hits = [hit for hit in hits if hit.iri in own]
-    return best_first(hits)
+    scope = graph.summary.class_named(class_iri) if class_iri and kind == "property" else None
+    among = {use.iri for use in scope.properties} if scope and scope.properties is not None else None
+    named, lexical = graph.prefixes.expand(text), ""
+    hits: list[Hit] = []
+    kinds: list[HitKind] = [kind] if kind else ["class", "property"]
+    for k in kinds:
+        hits += (
+            Hit(e.iri, e.label or text, k, 1.0, field="iri")
+            for e in listed(graph.summary, k)
+            if e.iri == named
+        )
+        found = await search_vocabulary(graph, wanted, k, among=among, with_entities=kind is None)
+        hits += (hit for hit in found.hits if hit.iri not in {earlier.iri for earlier in hits[:2]})
+        lexical = lexical or found.lexical
+    return Hits(text, hits if kind else best_first(hits), lexical=lexical)

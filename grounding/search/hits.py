@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""What a search asks for, and what it returns."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -6,7 +6,17 @@ from typing import Literal
 import msgspec
 
 HitKind = Literal["class", "property", "entity"]
+Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "none"]
 _KIND_ORDER = {"class": 0, "property": 1, "entity": 2}
+# The same match counts for less on an IRI or another attribute than on a name.
+WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 0.8}
+
+
+class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    limit: int
+    class_iri: str | None = None
+    all_attributes: bool = True
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -15,8 +25,13 @@ class Hit(msgspec.Struct, frozen=True):
     kind: HitKind
     score: float
     classes: tuple[str, ...] = ()
+    field: Field = "name"
+    """What matched."""
     matched: str = ""
-    """The value that matched, when it is not the label."""
+    """The text that matched, when it is not the label."""
+    property: str = ""
+    """The property that holds that text, if it is known."""
+    typo: bool = False
 
 
 class Hits(msgspec.Struct, frozen=True):
@@ -24,6 +39,8 @@ class Hits(msgspec.Struct, frozen=True):
     hits: list[Hit]
     partial: str = ""
     """Why there may be matches that were not seen."""
+    lexical: str = ""
+    """Why classes and properties were matched by their words alone, not also by meaning."""
 
 
 def best_first(hits: Iterable[Hit]) -> list[Hit]:

@@ -2,40 +2,85 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+CAMEL_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# Scripts that put no spaces between words are matched a character at a time.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# Letters that Unicode does not take apart into a base and an accent.
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _TYPO_SIMILARITY = 0.7
+_SWAPPED = 0.85
+
+
+def plain_words(text: str) -> list[str]:
+    """Lower-case words without accents."""
+    if not text.isascii():
+        bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.category(c).startswith("M"))
+        text = "".join(bare).casefold().translate(_PLAIN)
+    return _WORD.findall(text.lower())
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words without accents; camelCase and snake_case are split."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return re.findall(r"[^\W_]+", _WORD_BREAK.sub(" ", bare).casefold())
+    """Like `plain_words`, and camelCase is split too."""
+    return plain_words(CAMEL_BREAK.sub(" ", text))
+
+
+def squeezed(text: str) -> str:
+    return "".join(plain_words(text))
+
+
+def swaps(text: str) -> list[str]:
+    """`text` with each pair of neighbouring characters exchanged."""
+    return [text[:i] + text[i + 1] + text[i] + text[i + 2 :] for i in range(len(text) - 1)]
 
 
 def similarity(text: str, name: str, *, every_word: bool = True) -> float:
-    """From 0 to 1; only the same words in the same order give 1."""
-    wanted, present = words(text), words(name)
-    if not wanted or not present:
+    """From 0 to 1; only the same letters in the same order give 1."""
+    readings, swapped = _typed(text)
+    present = words(name)
+    if not readings[0] or not present:
         return 0.5 if text.strip() and text.strip().casefold() in name.casefold() else 0.0
-    if "".join(wanted) == "".join(present):
+    joined = "".join(present)
+    if "".join(readings[0]) == joined:
         return 1.0
-    scores = [_word_score(word, present) for word in wanted]
-    if every_word and not all(scores):
-        return 0.0
-    covered = min(1.0, sum(map(len, wanted)) / sum(map(len, present)))
-    return round(sum(scores) / len(scores) * (0.7 + 0.28 * covered), 3)
+    present += plain_words(name) if CAMEL_BREAK.search(name) else []
+    best = _SWAPPED if joined in swapped else 0.0
+    for wanted in readings:
+        scores = [_word_score(word, present, joined) for word in wanted]
+        if all(scores) or not every_word:
+            covered = min(1.0, sum(map(len, wanted)) / len(joined))
+            best = max(best, sum(scores) / len(scores) * (0.7 + 0.28 * covered))
+    return round(best, 3)
 
 
-def _word_score(word: str, present: list[str]) -> float:
-    from rapidfuzz.distance import OSA
+def has_typo(text: str, name: str) -> bool:
+    """Whether a word of `text` is nowhere in `name` as it was typed."""
+    joined = squeezed(name)
+    return not all(word in joined for word in words(text))
 
+
+@lru_cache(maxsize=16)
+def _typed(text: str) -> tuple[list[list[str]], frozenset[str]]:
+    split, plain = words(text), plain_words(text)
+    return [split] if split == plain else [split, plain], frozenset(swaps("".join(plain)))
+
+
+def _word_score(word: str, present: list[str], joined: str) -> float:
     if word in present:
         return 1.0
     if any(other.startswith(word) for other in present):
         return 0.9
-    inside = 0.6 if word in "".join(present) else 0.0
+    inside = 0.6 if word in joined else 0.0
     if len(word) < 4 or word.isdigit():
         return inside
-    nearest = max(OSA.normalized_similarity(word, other) for other in present)
+
+    from rapidfuzz.distance import OSA
+
+    nearest = max(OSA.normalized_similarity(word, other) for other in (*present, joined))
+    if len(word) > 4:  # The word may also be unfinished.
+        nearest = max(
+            nearest, *(0.9 * OSA.normalized_similarity(word, other[: len(word)]) for other in present)
+        )
     return max(inside, 0.8 * nearest if nearest >= _TYPO_SIMILARITY else 0.0)

@@ -1,26 +1,138 @@
-"""Searching the classes and properties of the summary. No request is made."""
+"""Searching classes and properties by KGVoyager's method: BM25 and embeddings, fused by reciprocal rank."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
-from grounding.schema.model import ClassSummary, PropertySummary, Summary
-from grounding.search.hits import Hit, HitKind, best_first
-from grounding.search.matching import similarity
+from grounding.graph import Graph
+from grounding.schema.model import Named, Summary
+from grounding.search.bm25 import Bm25, stem
+from grounding.search.hits import WEIGHTS, Field, Hit, HitKind, Hits
+from grounding.search.matching import has_typo, plain_words, similarity, squeezed, words
 from grounding.text import local_name
 
-# KGVoyager's threshold: weaker candidates only crowd a model's context.
 PRUNE_BELOW = 0.125
+ALWAYS_KEPT = 3
+# With the customary 60, no rank under 400 would ever fall below the threshold.
+RANK_OFFSET = 1
+_DEPTH = 30
+_COMMENT_WEIGHT = 0.2
+# Among entities, a term that is merely the nearest would be noise.
+_CLOSE_COSINE = 0.45
+_MEANING_WEIGHT = 0.7
+
+_Texts = tuple[tuple[tuple[str, ...], str], ...]
 
 
-def listed(summary: Summary, kind: HitKind) -> Sequence[ClassSummary | PropertySummary]:
-    return summary.classes if kind == "class" else summary.properties if kind == "property" else ()
+def listed(summary: Summary, kind: HitKind) -> Sequence[Named]:
+    return [*summary.classes, *summary.empty_classes] if kind == "class" else summary.properties
 
 
-def search_vocabulary(summary: Summary, text: str, kind: HitKind, *, every_word: bool = True) -> list[Hit]:
-    hits = []
-    for entry in listed(summary, kind):
-        names = (entry.label, local_name(entry.iri))
-        score = max(similarity(text, name, every_word=every_word) for name in names)
-        if score:
-            hits.append(Hit(entry.iri, entry.label or names[1], kind, score))
-    ranked = best_first(hits)
-    return [hit for hit in ranked if hit.score >= PRUNE_BELOW * ranked[0].score]
+async def search_vocabulary(
+    graph: Graph, text: str, kind: HitKind, *, among: set[str] | None = None, with_entities: bool = False
+) -> Hits:
+    """`with_entities` keeps only the convincing hits, with scores that compare with those of entities."""
+    entries = [entry for entry in listed(graph.summary, kind) if among is None or entry.iri in among]
+    lexicon = await asyncio.to_thread(_lexicon, entries)
+    by_words = lexicon.ranked(text)
+    nearest = await graph.meaning.nearest(text, lexicon.phrases, _DEPTH) if entries else None
+    cosines = dict(nearest.ranked if nearest else ())
+    fused: defaultdict[int, float] = defaultdict(float)
+    for ranking in (by_words[:_DEPTH], list(cosines)):
+        for rank, place in enumerate(ranking, start=1):
+            fused[place] += 1 / (RANK_OFFSET + rank)
+    # The very name that was typed comes first, whatever the model finds near.
+    for place in lexicon.by_name.get(squeezed(text), ()):
+        fused[place] = 1.0
+    order = sorted(fused, key=lambda place: (-fused[place], place))
+    if with_entities:
+        hits = [_hit(entries[place], kind, text, None, cosines.get(place, 0)) for place in order]
+        hits = [hit for hit in hits if hit.score]
+    else:
+        kept = [
+            p
+            for rank, p in enumerate(order)
+            if rank < ALWAYS_KEPT or fused[p] >= PRUNE_BELOW * fused[order[0]]
+        ]
+        kept += [place for place in range(len(entries)) if place not in kept][
+            : max(ALWAYS_KEPT - len(kept), 0)
+        ]
+        best = 1.0 if cosines else 1 / (RANK_OFFSET + 1)
+        hits = [
+            _hit(entries[p], kind, text, min(fused[p] / best, 1), 0 if p in by_words else cosines.get(p, 0))
+            for p in kept
+        ]
+    return Hits(text, hits, lexical=nearest.absent if nearest else "")
+
+
+def _hit(entry: Named, kind: HitKind, text: str, fused: float | None, cosine: float) -> Hit:
+    own = local_name(entry.iri)
+    label = entry.label or own
+    names: list[tuple[Field, str]] = [
+        ("name", label),
+        ("name", own),
+        *(("alias", alias) for alias in entry.aliases),
+    ]
+    score, field, name = max(
+        (
+            (similarity(text, name, every_word=fused is None) * WEIGHTS[field], field, name)
+            for field, name in names
+        ),
+        key=lambda match: match[0],
+    )
+    if not score and fused is None:
+        score, field, name = cosine * _MEANING_WEIGHT * (cosine >= _CLOSE_COSINE), "meaning", label
+    elif not score:
+        field, name = (
+            ("meaning", label) if cosine else ("comment", entry.comment) if fused else ("none", label)
+        )
+    is_typo = field in WEIGHTS and similarity(text, name) > 0 and has_typo(text, name)
+    return Hit(
+        entry.iri,
+        label,
+        kind,
+        round(score if fused is None else fused, 3),
+        (),
+        field,
+        "" if name == label else name,
+        "",
+        is_typo,
+    )
+
+
+class _Lexicon:
+    def __init__(self, texts: _Texts) -> None:
+        self.phrases = tuple(
+            " ".join(plain_words(names[0]) if " " in names[0] else words(names[0])) for names, _ in texts
+        )
+        self.by_name: defaultdict[str, set[int]] = defaultdict(set)
+        documents = []
+        for place, (names, comment) in enumerate(texts):
+            for name in names[:2]:
+                self.by_name[squeezed(name)].add(place)
+            document = {stem(word): _COMMENT_WEIGHT for word in plain_words(comment)[:20]}
+            documents.append(
+                document | {stem(w): 1.0 for name in names for w in (*words(name), *plain_words(name))}
+            )
+        self.by_name.pop("", None)
+        self._bm25 = Bm25(documents)
+
+    def ranked(self, text: str) -> list[int]:
+        scores = self._bm25.scores(list(dict.fromkeys([*words(text), *plain_words(text)])))
+        exact = self.by_name.get(squeezed(text), ())
+        return sorted(scores, key=lambda place: (place not in exact, -scores[place], place))
+
+
+def _lexicon(entries: Sequence[Named]) -> _Lexicon:
+    return _lexicon_of(tuple((e.iri, e.label, e.aliases, e.comment) for e in entries))
+
+
+@lru_cache(maxsize=8)
+def _lexicon_of(entries: tuple[tuple[str, str, tuple[str, ...], str], ...]) -> _Lexicon:
+    return _Lexicon(
+        tuple(
+            ((label or local_name(iri), local_name(iri), *aliases), comment)
+            for iri, label, aliases, comment in entries
+        )
+    )

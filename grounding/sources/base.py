@@ -3,12 +3,16 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import msgspec
 from msgspec.structs import replace
 
 from grounding.errors import SourceTimeout
 from grounding.results.result import Result
+from grounding.search.hits import Hits, Lookup
+from grounding.sources.once import Once
+from grounding.sources.worker.protocol import Progress
 from grounding.sparql.guard import Query, check
 from grounding.text import well_formed
 
@@ -30,12 +34,20 @@ class Source(ABC):
         self.is_remote = is_remote
         self.prefixes: dict[str, str] = {}
         """What the source declares, once it is open."""
+        self.remarks: list[str] = []
+        """What its user should know of how it was read."""
+        self.on_progress: Callable[[Progress], None] = lambda progress: None
 
     @abstractmethod
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result: ...
 
-    async def open(self) -> None:
+    async def lookup(self, request: Lookup) -> Hits | None:
+        """Entities from the source's own index; None if it has none."""
         return None
+
+    async def open(self) -> None:
+        """Get ready to run queries."""
+        return
 
     async def close(self) -> None:
         return None
@@ -47,14 +59,10 @@ class EngineSource(Source):
     def __init__(self, name: str, limits: Limits | None, *, is_remote: bool) -> None:
         super().__init__(name, is_remote=is_remote)
         self.limits = limits or Limits()
-        self._opening: asyncio.Task[None] | None = None
+        self._opening = Once(self._open)
 
     async def open(self) -> None:
-        """Get ready to answer. Callers share one attempt, and one that is cancelled does not end it."""
-        if self._opening is None:
-            self._opening = asyncio.create_task(self._open())
-            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
-        await asyncio.shield(self._opening)
+        await self._opening()
 
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         text = well_formed(text)
@@ -78,9 +86,7 @@ class EngineSource(Source):
         return replace(result, seconds=round(time.perf_counter() - started, 4))
 
     async def close(self) -> None:
-        if self._opening is not None:
-            self._opening.cancel()
-            await asyncio.wait([self._opening])
+        await self._opening.cancel()
         await self._close()
 
     @abstractmethod

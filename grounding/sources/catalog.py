@@ -1,8 +1,10 @@
 """The user's sources, kept in a TOML file."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, MutableMapping
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from grounding import tomlfile
@@ -12,6 +14,7 @@ from grounding.sources.urls import is_url, require_url
 
 FORMAT_VERSION = 1
 DEMO_NAME = "demo"
+_OPTIONS = SourceSpec.__struct_fields__[2:]
 
 
 class Catalog:
@@ -38,6 +41,7 @@ class Catalog:
         return chosen
 
     def add(self, specs: Iterable[SourceSpec]) -> None:
+        """Add sources, or change the options of those that are there."""
         entries = self.entries()
         new = [spec for spec in specs if spec not in entries]
         if not new:
@@ -45,14 +49,13 @@ class Catalog:
         with tomlfile.edit(self.path, FORMAT_VERSION) as document:
             for spec in new:
                 table = document.get("sources", {}).get(spec.name, {})
-                if table and self._entry(spec.name, table).location != spec.location:
+                if table and self._entry(spec.name, table.unwrap()).location != spec.location:
                     raise BadInput(f"The catalog already has a source named “{spec.name}”. Choose another.")
                 if "sources" not in document:
                     document["sources"] = {spec.name: {"location": spec.location}}
                 elif not table:
                     document["sources"][spec.name] = {"location": spec.location}
-                if spec.description:
-                    document["sources"][spec.name]["description"] = spec.description
+                _write_options(spec, document["sources"][spec.name])
 
     def remove(self, names: Iterable[str]) -> None:
         with tomlfile.edit(self.path, FORMAT_VERSION) as document:
@@ -85,7 +88,23 @@ class Catalog:
             location = str(Path.home() / location[2:])
         elif not location.startswith(DEMO_SCHEME):
             location = str(self.path.parent / location)
-        return SourceSpec(name, location, str(table.get("description", "")))
+        options = {key: table[key] for key in _OPTIONS if key in table}
+        if isinstance(ca_file := options.get("ca_file"), str):
+            options["ca_file"] = str(self.path.parent / os.path.expanduser(ca_file))  # noqa: PTH111
+        try:
+            return SourceSpec(name, location).changed(**options)
+        except BadInput as error:
+            raise BadInput(f"In {self.path}: {error}") from None
+
+
+def _write_options(spec: SourceSpec, table: MutableMapping[str, object]) -> None:
+    given = msgspec.to_builtins(spec)
+    for key in _OPTIONS:
+        value = list(spec.graphs) if key == "graphs" and spec.graphs else given.get(key)
+        if value is None:
+            table.pop(key, None)
+        elif table.get(key) != value:
+            table[key] = value
 
 
 def _placed(spec: SourceSpec, known: list[SourceSpec]) -> SourceSpec:

@@ -1,47 +1,141 @@
-"""Files and folders, queried by embedded Oxigraph in a worker process."""
+"""Files, folders and dumps. Each costly part (summary, index, store) is made only when it is wanted."""
 
 import asyncio
 import os
-import socket
-import subprocess
-import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from grounding.errors import BadInput, SourceError, SourceUnreachable, error_of_kind
-from grounding.results.result import Result, Row
+from grounding.errors import BadInput, SourceError
+from grounding.files.stamps import code_stamp, files_under, stamp
+from grounding.results.result import Result
+from grounding.schema.model import Summary
+from grounding.search.hits import Hits, Lookup
 from grounding.sources.base import EngineSource, Limits
-from grounding.sources.worker.protocol import LENGTH, Failed, Load, Loaded, Rows, Run, frame
+from grounding.sources.cache import INDEX_FILE, SUMMARY_FILE, Shelf, read_cached
+from grounding.sources.once import Once
+from grounding.sources.spec import SourceSpec
+from grounding.sources.store import LocalStore
+from grounding.sources.worker.parent import Worker
+from grounding.sources.worker.protocol import Input, Job, Progress, Written
 from grounding.sparql.guard import Query
 
-_MAX_IDLE_RUNNERS = 3
-_REPLY: msgspec.msgpack.Decoder[Loaded | Rows | Failed] = msgspec.msgpack.Decoder(Loaded | Rows | Failed)
+IN_MEMORY_BYTES = 8_000_000
+_COMPRESSION = 10
+_COMPRESSED = (b"\x1f\x8b", b"BZ", b"\xfd7", b"PK")
 
 
 class LocalSource(EngineSource):
-    def __init__(self, name: str, paths: Sequence[Path], limits: Limits | None = None) -> None:
+    def __init__(
+        self, name: str, specs: Sequence[SourceSpec], limits: Limits | None = None, cache: Path | None = None
+    ) -> None:
         super().__init__(name, limits, is_remote=False)
-        self.paths = list(paths)
-        self._holder: subprocess.Popen[bytes] | None = None
-        self._control: socket.socket | None = None
-        self._idle: list[socket.socket] = []
+        self.wants_index = False
+        """Set it before asking for the summary, and one reading of the files serves both."""
+        self._specs = specs
+        self._cache = cache
+        self._shelves: list[Shelf] = []
+        self._store = LocalStore(name)
+        self._job = Once(self._prepare)
+        self._summary = Once(self._read_summary)
+        self._index = Once(self._find_index)
+        self._analysis = Once(self._analyse)
+        self._summarised = asyncio.Event()
+
+    async def summary(self) -> Summary:
+        return await self._summary()
+
+    async def index(self) -> Path:
+        self.wants_index = True
+        return await self._index()
+
+    async def lookup(self, request: Lookup) -> Hits | None:
+        from grounding.search.index import look_up
+
+        return await asyncio.to_thread(look_up, await self.index(), request)
+
+    async def _inputs(self) -> list[Input]:
+        return [await self._input(spec) for spec in self._specs]
+
+    async def _input(self, spec: SourceSpec) -> Input:
+        if spec.kind != "dump":
+            return Input(str(spec.path.absolute()), graphs=spec.graphs, lenient=spec.lenient)
+        from grounding.sources.remote.dumps import download
+
+        shelf = self._shelf(("dump", spec.location))
+        try:
+            file, remark = await download(spec, shelf.path, self.on_progress)
+        finally:
+            self.on_progress(Progress("downloading", is_over=True))
+        self._remark([remark] if remark else [])
+        shown = spec.public_location
+        return Input(str(file), shown, shown.partition("?")[0], spec.graphs, spec.lenient)
+
+    def _shelf(self, source: object, state: object = "") -> Shelf:
+        self._shelves.append(Shelf(self._cache, source, state))
+        return self._shelves[-1]
+
+    async def _prepare(self) -> Job:
+        inputs = await self._inputs()
+
+        def look_at_files() -> Job:
+            paths = [origin.path for origin in inputs]
+            state = stamp(paths)
+            size = sum(_plain_size(file) for path in paths for file in files_under(path))
+            return Job(
+                inputs,
+                state,
+                str(self._shelf(inputs, (state, code_stamp())).path),
+                on_disk=size > IN_MEMORY_BYTES,
+            )
+
+        return await asyncio.to_thread(look_at_files)
+
+    async def _analyse(self) -> None:
+        job = replace(await self._job(), with_index=self.wants_index)
+        worker = Worker("analyst")
+        try:
+            reply = await worker.reply(self.on_progress, job)
+            while isinstance(reply, Written) and not reply.is_last:
+                self._summarised.set()
+                reply = await worker.reply(self.on_progress)
+        finally:
+            self._summarised.set()
+            self.on_progress(Progress("reading", is_over=True))
+            await worker.stop()
+
+    async def _read_summary(self) -> Summary:
+        file = Path((await self._job()).folder, SUMMARY_FILE)
+        summary = await asyncio.to_thread(read_cached, file, Summary)
+        if summary is None:
+            file.unlink(missing_ok=True)
+            self._analysis.start()
+            await self._summarised.wait()
+            if not self.wants_index or not file.exists():
+                await self._analysis()
+            summary = await asyncio.to_thread(read_cached, file, Summary)
+        if summary is None:
+            raise SourceError(f"The summary vanished from {file.parent}. Open the source again.")
+        self._remark(summary.remarks)
+        return replace(summary, remarks=list(self.remarks))
+
+    async def _find_index(self) -> Path:
+        file = Path((await self._job()).folder, INDEX_FILE)
+        if not file.exists():
+            await self._analysis()
+        if not file.exists():  # That analysis began before the index was wanted.
+            await self._analyse()
+        return file
 
     async def _open(self) -> None:
-        self._control, theirs = _socket_pair()
-        with theirs:
-            self._holder = _start_holder(theirs)
-        try:
-            await _send(self._control, Load([str(path.absolute()) for path in self.paths]))
-            reply = await _receive(self._control)
-        except ConnectionError:
-            raise SourceUnreachable(
-                f"The process loading {self.name} died, probably out of memory. "
-                "Serve the graph from a SPARQL engine and open its URL."
-            ) from None
-        assert isinstance(reply, Loaded)
-        self.prefixes = reply.prefixes
+        loaded = await self._store.load(await self._job(), self.on_progress)
+        self.prefixes = loaded.prefixes
+        self._remark(loaded.remarks)
+
+    def _remark(self, remarks: list[str]) -> None:
+        self.remarks = list(dict.fromkeys([*self.remarks, *remarks]))
 
     async def _execute(self, query: Query, limits: Limits) -> Result:
         if query.uses_service:
@@ -49,92 +143,22 @@ class LocalSource(EngineSource):
                 "SERVICE does not run on files. Add that endpoint as a source, select both, "
                 "and write the query without SERVICE."
             )
-        runner = self._idle.pop() if self._idle else self._new_runner()
-        try:
-            await _send(runner, Run(query.text, limits.rows, limits.bytes))
-            result = await _receive_result(runner)
-        except BaseException as error:
-            runner.close()  # This ends the runner, and with it the query.
-            if isinstance(error, ConnectionError):
-                raise SourceError(
-                    "Oxigraph stopped on this query, which is probably too large for it. Simplify the query."
-                ) from None
-            raise
-        if self._control and len(self._idle) < _MAX_IDLE_RUNNERS:
-            self._idle.append(runner)
-        else:
-            runner.close()
-        return result
-
-    def _new_runner(self) -> socket.socket:
-        ours, theirs = _socket_pair()
-        with theirs:
-            try:
-                if self._control is None:
-                    raise BrokenPipeError
-                socket.send_fds(self._control, [b"."], [theirs.fileno()])
-            except OSError:
-                ours.close()
-                raise SourceUnreachable(f"The process holding {self.name} ended. Open it again.") from None
-        return ours
+        return await self._store.run(query.text, limits)
 
     async def _close(self) -> None:
-        for connection in filter(None, (*self._idle, self._control)):
-            connection.close()
-        self._idle, self._control = [], None
-        if self._holder is not None:
-            self._holder.kill()
-            await asyncio.to_thread(self._holder.wait)
+        for work in (self._summary, self._index, self._analysis, self._job):
+            await work.cancel()
+        await self._store.close()
+        for shelf in self._shelves:
+            shelf.close()
 
 
-def _start_holder(control: socket.socket) -> subprocess.Popen[bytes]:
-    # Our package names are generic, so nothing may put the working folder on the child's import path.
-    working_folder = Path.cwd()
-    entries = map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    import_path = [str(entry) for entry in entries if entry.is_absolute() and entry != working_folder]
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "grounding.sources.worker.holder", str(control.fileno())],
-        pass_fds=[control.fileno()],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(import_path)},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-
-
-def _socket_pair() -> tuple[socket.socket, socket.socket]:
-    ours, theirs = socket.socketpair()
-    ours.setblocking(False)
-    return ours, theirs
-
-
-async def _send(connection: socket.socket, message: msgspec.Struct) -> None:
-    await asyncio.get_running_loop().sock_sendall(connection, frame(message))
-
-
-async def _receive(connection: socket.socket) -> Loaded | Rows:
-    async def exactly(size: int) -> bytearray:
-        data = bytearray()
-        while len(data) < size:
-            part = await asyncio.get_running_loop().sock_recv(connection, min(size - len(data), 1 << 20))
-            if not part:
-                raise ConnectionResetError
-            data += part
-        return data
-
-    reply = _REPLY.decode(await exactly(LENGTH.unpack(await exactly(LENGTH.size))[0]))
-    if isinstance(reply, Failed):
-        raise error_of_kind(reply.kind, reply.message)
-    return reply
-
-
-async def _receive_result(runner: socket.socket) -> Result:
-    rows: list[Row] = []
-    while True:
-        reply = await _receive(runner)
-        assert isinstance(reply, Rows)
-        rows += reply.result.rows
-        if not reply.more:
-            return msgspec.structs.replace(reply.result, rows=rows)
-        await asyncio.sleep(0)
+def _plain_size(file: str) -> int:
+    """About how large the file is once it is decompressed."""
+    with suppress(OSError):
+        if (path := Path(file)).is_file():
+            with path.open("rb") as opened:
+                return os.fstat(opened.fileno()).st_size * (
+                    _COMPRESSION if opened.read(2) in _COMPRESSED else 1
+                )
+    return 0

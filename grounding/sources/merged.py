@@ -4,7 +4,6 @@ Each endpoint is copied, up to a stated size, and Oxigraph evaluates queries ove
 """
 
 import asyncio
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,8 +13,11 @@ from grounding.errors import BadInput
 from grounding.prefixes import Prefixes
 from grounding.results import formats
 from grounding.results.result import TRIPLE_COLUMNS, Result, Row, as_count
+from grounding.schema.model import Summary
 from grounding.sources.base import Limits, Source
 from grounding.sources.local import LocalSource
+from grounding.sources.spec import SourceSpec
+from grounding.sources.worker.protocol import Input
 from grounding.sparql.guard import Query
 from grounding.terms import is_writable_iri
 
@@ -25,23 +27,41 @@ _PAGE_ROWS = 10_000
 
 class MergedSource(LocalSource):
     def __init__(
-        self, name: str, paths: Sequence[Path], endpoints: Sequence[Source], limits: Limits | None = None
+        self,
+        name: str,
+        specs: Sequence[SourceSpec],
+        endpoints: Sequence[Source],
+        limits: Limits | None = None,
     ) -> None:
-        super().__init__(name, paths, limits)
+        # Copies are not cached: nothing tells when an endpoint has changed.
+        super().__init__(name, specs, limits)
         self._endpoints = endpoints
         self._gaps: list[str] = []
 
-    async def _open(self) -> None:
-        with tempfile.TemporaryDirectory(prefix="triplescope-") as folder:
-            for number, endpoint in enumerate(self._endpoints):
-                copy = Path(folder, f"{number}.nt")
-                await asyncio.to_thread(_save, await self._copy(endpoint), copy)
-                self.paths.append(copy)
-            await super()._open()
+    async def summary(self) -> Summary:
+        summary = await super().summary()
+        if not self._gaps:
+            return summary
+        return replace(
+            summary,
+            basis="partial",
+            classes=[replace(entry, basis="partial") for entry in summary.classes],
+            properties=[replace(entry, basis="partial") for entry in summary.properties],
+            notes=[*summary.notes, *(f"Only {gap}." for gap in self._gaps)],
+        )
+
+    async def _inputs(self) -> list[Input]:
+        inputs, folder = await super()._inputs(), self._shelf("copies").path
+        for number, endpoint in enumerate(self._endpoints):
+            copy = folder / f"{number}.nt"
+            await asyncio.to_thread(_save, await self._copy(endpoint), copy)
+            inputs.append(Input(str(copy), f"the copy of {endpoint.name}", lenient=True))
+        return inputs
 
     async def _copy(self, endpoint: Source) -> list[Row]:
         size = await endpoint.run(
-            f"SELECT (COUNT(*) AS ?n) {{ SELECT ?s ?p ?o {{ ?s ?p ?o }} LIMIT {MAX_COPIED_TRIPLES + 1} }}"
+            f"SELECT (COUNT(*) AS ?n) {{ SELECT DISTINCT ?s ?p ?o {{ ?s ?p ?o }} "
+            f"LIMIT {MAX_COPIED_TRIPLES + 1} }}"
         )
         expected = sum(map(as_count, size.column("n")))
         if expected > MAX_COPIED_TRIPLES:
@@ -50,11 +70,11 @@ class MergedSource(LocalSource):
                 "endpoint together with other sources. Select it on its own."
             )
         # Blank node labels hold within one reply only, so all of them must come in one.
-        blank = await endpoint.run("SELECT ?s ?p ?o { ?s ?p ?o FILTER(isBlank(?s) || isBlank(?o)) }")
+        blank = await endpoint.run("SELECT DISTINCT ?s ?p ?o { ?s ?p ?o FILTER(isBlank(?s) || isBlank(?o)) }")
         rows = list(blank.rows)
         while len(rows) < expected:
             page = await endpoint.run(
-                "SELECT ?s ?p ?o { ?s ?p ?o FILTER(!isBlank(?s) && !isBlank(?o)) } "
+                "SELECT DISTINCT ?s ?p ?o { ?s ?p ?o FILTER(!isBlank(?s) && !isBlank(?o)) } "
                 f"LIMIT {_PAGE_ROWS} OFFSET {len(rows) - len(blank.rows)}"
             )
             if not page.rows:

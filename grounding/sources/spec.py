@@ -10,23 +10,66 @@ import msgspec
 
 from grounding.errors import BadInput
 from grounding.sources.urls import is_loopback, is_url, redacted, require_url
+from grounding.terms import is_writable_iri
 from grounding.text import one_line, well_formed
 
 DEMO_SCHEME = "demo:"
 DEMO_FOLDER = Path(__file__).parent.parent / "demo"
+MAX_CONCURRENCY = 32
+_DUMP_NAME = re.compile(r"\.(ttl|trig|nt|nq|n3|rdf|owl|jsonld|gz|tgz|bz2|xz|zip|tar)\Z", re.IGNORECASE)
 _GENERIC_NAMES = frozenset({"graph", "data", "dump", "all", "export"})
 
 
-class SourceSpec(msgspec.Struct, frozen=True):
+class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Its fields, but for `name`, are the keys of a table in the catalog."""
+
     name: str
     location: str
-    """An absolute path, an endpoint URL, or `demo:` and the name of a bundled file."""
+    """An absolute path, a URL, or `demo:` and the name of a bundled file."""
     description: str = ""
+    graphs: tuple[str, ...] = ()
+    """The named graphs to use; none for all that there is."""
+    lenient: bool = False
+    dump: bool = False
+    """The URL is of a file, though its name does not say so."""
+    auth: Literal["", "basic", "digest", "bearer", "header"] = ""
+    user: str = ""
+    header: str = ""
+    secret_env: str = ""
+    """The environment variable that holds the password, token or header value."""
+    proxy: str = ""
+    ca_file: str = ""
+    transport: Literal["auto", "httpx", "sparqlwrapper"] = "auto"
+    concurrency: int = 4
+
+    def __post_init__(self) -> None:
+        needed = {"basic": "user", "digest": "user", "header": "header"}.get(self.auth)
+        for key in filter(None, (needed, self.auth and "secret_env")):
+            if not getattr(self, key):
+                raise ValueError(f"{self.auth} auth needs {key}")
+        if self.secret_env and not self.auth:
+            raise ValueError("secret_env needs auth")
+        if self.secret_env and not re.fullmatch(r"[A-Za-z_]\w*", self.secret_env):
+            raise ValueError("secret_env takes the name of an environment variable, not the secret")
+        if self.header and not re.fullmatch(r"[\w-]+", self.header, re.ASCII):
+            raise ValueError("header takes a header's name alone")
+        if not 1 <= self.concurrency <= MAX_CONCURRENCY:
+            raise ValueError(f"concurrency must be from 1 to {MAX_CONCURRENCY}")
+        if not all(map(is_writable_iri, self.graphs)):
+            raise ValueError("each graph must be a full IRI")
+
+    def changed(self, **changes: object) -> "SourceSpec":
+        try:
+            return msgspec.convert(msgspec.to_builtins(self) | changes, SourceSpec)
+        except msgspec.ValidationError as error:
+            raise BadInput(
+                f"For the source “{self.name}”: {str(error).replace('$.', '')}. Correct that."
+            ) from None
 
     @property
-    def kind(self) -> Literal["endpoint", "demo", "file"]:
+    def kind(self) -> Literal["endpoint", "dump", "demo", "file"]:
         if is_url(self.location):
-            return "endpoint"
+            return "dump" if self.dump or _DUMP_NAME.search(urlsplit(self.location).path) else "endpoint"
         return "demo" if self.location.startswith(DEMO_SCHEME) else "file"
 
     @property
@@ -38,7 +81,7 @@ class SourceSpec(msgspec.Struct, frozen=True):
     @property
     def public_location(self) -> str:
         """The location without secrets: the only form that is shown or recorded."""
-        return redacted(self.location) if self.kind == "endpoint" else self.location
+        return redacted(self.location) if is_url(self.location) else self.location
 
 
 DEMO_SOURCES = (
@@ -54,6 +97,8 @@ def spec_for(location: str) -> SourceSpec:
     if is_url(location):
         parts = urlsplit(require_url(location, "endpoint"))
         host = parts.netloc.rpartition("@")[2]
+        if _DUMP_NAME.search(parts.path):
+            host = one_line(parts.path.rpartition("/")[2].partition(".")[0], 40) or host
         return SourceSpec(host if is_loopback(location) else host.removeprefix("www."), location)
     if re.match(r"\w+://", location):
         raise BadInput(f"{location.partition(':')[0]}:// is not supported. Give a path or an http(s) URL.")

@@ -36,6 +36,11 @@ def redacted(url: str) -> str:
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, query, ""))
 
 
+def without_userinfo(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
 def scrubbed(message: str, url: str, *more_secrets: str) -> str:
     """`message` without the secrets of `url`, which servers like to echo in their errors."""
     parts = urlsplit(url)

@@ -26,6 +26,7 @@ class Query(msgspec.Struct, frozen=True):
     variables: tuple[str, ...]
     selects_all: bool
     uses_service: bool
+    names_dataset: bool
 
     @property
     def returns_triples(self) -> bool:
@@ -50,6 +51,7 @@ def check(text: str) -> Query:
         variables=tuple(dict.fromkeys(token.text[1:] for token in body if token.kind is Kind.VARIABLE)),
         selects_all=any(token.text == "*" for token in body[1:3]),
         uses_service=any(token.keyword == "SERVICE" for token in (*found, *as_decoded)),
+        names_dataset=any(token.keyword == "FROM" for token in body),
     )
 
 

@@ -159,7 +159,7 @@ async def test_every_prefix_of_a_recording_checks(demo, model):
     [
         (prompt, "MAX_CLASSES", 1, "prompt of run_started"),
         (querying, "ROWS_SHOWN", 1, "query of source_replied"),
-        (exploring, "MAX_HITS", 0, "text of tool_finished"),
+        (exploring, "MAX_HITS", 0, "request of lookup_answered"),
     ],
 )
 async def test_check_notices_changed_logic(demo, model, monkeypatch, module, name, value, difference):

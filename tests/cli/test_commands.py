@@ -7,6 +7,7 @@ import pytest
 
 from tests.conftest import EX, shared
 from tests.support import story
+from tests.support.http import Response, oxigraph_behind
 from tests.support.model import refusal, turn
 
 ODD = ':a :says "tab\\there, \\"quoted\\"\\nline \\u001b[31m"@en ; :n 1 ; :b [] .'
@@ -29,7 +30,11 @@ def test_search(cli, monkeypatch):
     lines = [
         json.loads(line) for line in cli("search", "-", "-s", "demo", "--kind", "class").out.splitlines()
     ]
-    assert [(line["text"], len(line["hits"])) for line in lines] == [("voyage", 1), ("", 0), ("zzzz", 0)]
+    assert [(line["text"], [hit["score"] for hit in line["hits"]]) for line in lines] == [
+        ("voyage", [1, 0, 0]),
+        ("", []),
+        ("zzzz", [0, 0, 0]),
+    ]
 
 
 def test_paths(cli):
@@ -200,3 +205,42 @@ def test_ck25_headless(cli):
     graph = shared("data/ck25/graph.ttl")
     (best, *_) = json.loads(cli("search", "Heinrich Hoch", "-s", graph, "--json").out)["hits"]
     assert "(Waldtraud Kuttner)" in cli("paths", best["iri"], "-s", graph).out
+
+
+def test_routes_between_classes_and_reverse_lookup(cli):
+    routes = json.loads(cli("paths", "org:Lab", "sea:Vessel", "-s", "demo", "--json").out)["routes"]
+    query = cli("paths", "org:Lab", "sea:Vessel", "-s", "demo", "--sparql").out
+    assert query == routes[0]["sparql"] + "\n"
+    assert cli("query", "-s", "demo", "-q", query).err == f"{min(routes[0]['matches'], 100)} rows\n"
+    assert "← sea:berths" in cli("paths", "43", "-s", "demo").out
+
+
+def test_lenient_graphs_and_dumps_on_the_command_line(cli, turtle, serve):
+    file = turtle(":g { :a :p 1 }\n:oops .\n:h { :a :p 2, 3 }\n")
+    assert cli("schema", "-s", file).status == 2
+    ran = cli("query", "-s", file, "--lenient", "--graph", EX + "h", "-q", "SELECT * { ?s ?p ?o }")
+    assert (ran.status, ran.err) == (0, f"Skipped 1 bad statement of {file} (line 4).\n2 rows\n")
+    server = serve(lambda request: Response("<x:a> <x:p> 1 ."))
+    assert "1 triple" in cli("schema", "-s", server.url + "/download").out
+
+
+def test_a_second_schema_is_recalled_until_a_file_changes(cli, turtle, tmp_path, monkeypatch):
+    (tmp_path / "graph").mkdir()
+    turtle(":a a :One .", "graph/one.ttl")
+    first = cli("schema", "-s", tmp_path / "graph")
+    with monkeypatch.context() as patch:
+        patch.setattr("triplescope.commands.schema.run", None)
+        assert cli("schema", "-s", tmp_path / "graph") == first
+    turtle(":b a :Two .", "graph/two.ttl")
+    assert ":Two" in cli("schema", "-s", tmp_path / "graph").out
+
+
+def test_an_endpoint_is_added_with_its_auth_and_checked(cli, serve, monkeypatch, home):
+    server = serve(oxigraph_behind("<x:g> { <x:a> <x:p> 1 }"))
+    assert "needs secret_env" in cli("sources", "add", server.url, "--auth", "bearer").err
+    cli("sources", "add", server.url, "--name", "lab", "--auth", "bearer", "--secret-env", "LAB_TOKEN")
+    monkeypatch.setenv("LAB_TOKEN", "open-sesame")
+    shown = cli("sources", "check", "lab").out
+    assert all(text in shown for text in ("latency", "row cap", "all 8 probed", "1 of 1 check", "x:g  1"))
+    assert {request.headers["authorization"] for request in server.requests} == {"Bearer open-sesame"}
+    assert "open-sesame" not in (home / "catalog.toml").read_text()

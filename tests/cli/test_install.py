@@ -52,4 +52,13 @@ def test_after_kill_9_the_app_resumes(home):
 def test_start_up_imports_nothing_heavy():
     program = "import sys, triplescope.commands.workbench; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert not loaded & {"openai", "httpx", "pyoxigraph", "rapidfuzz", "tomlkit"}
+    assert not loaded & {
+        "openai",
+        "httpx",
+        "pyoxigraph",
+        "rapidfuzz",
+        "tomlkit",
+        "duckdb",
+        "numpy",
+        "onnxruntime",
+    }

@@ -7,8 +7,9 @@ import pytest
 from grounding.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
 from grounding.sources import merged
 from grounding.sources.base import Limits
-from grounding.sources.connect import Status, status_of
+from grounding.sources.connect import status_of
 from grounding.sources.spec import DEMO_SOURCES
+from grounding.sources.status import Status
 from grounding.terms import literal
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind, rows_json

@@ -13,7 +13,8 @@ import pytest
 
 from grounding.errors import BadInput, GroundingError, SourceTimeout
 from grounding.sources.base import Limits
-from grounding.sources.connect import Status, status_of
+from grounding.sources.connect import status_of
+from grounding.sources.status import Status
 from tests.conftest import PREFIXES
 from tests.support.http import Response
 
@@ -93,7 +94,7 @@ async def test_no_triples_is_no_error(source_of, tmp_path, text):
         (b"<x:a> <x:p> 1 .\n<x:a> oops .\n", "line 2"),
         (b"<!DOCTYPE html><html><body>Sign in", "web page"),
         (gzip.compress(TURTLE.encode(), mtime=0)[:-20], "whole and readable"),
-        (b"PK\x03\x04", "zip archive"),
+        (b"PK\x03\x04", "not a zip file"),
         (bytes(range(256)), "line 1"),
     ],
     ids=["syntax", "html", "cut", "zip", "binary"],
@@ -123,10 +124,12 @@ async def test_cancelling_ends_the_work_and_nothing_else(source_of):
     source = source_of()
     await source.open()
     endless = asyncio.create_task(source.run(ENDLESS))
-    assert await eventually(lambda: len(processes_in_session(source._holder.pid)) == 2)
+    assert await eventually(lambda: len(processes_in_session(source._store.holder.process.pid)) == 2)
     assert (await source.run("ASK { ?s ?p ?o }")).boolean, "a slow query holds up no other"
     endless.cancel()
-    assert await eventually(lambda: len(processes_in_session(source._holder.pid)) == 2), "holder, idle runner"
+    assert await eventually(lambda: len(processes_in_session(source._store.holder.process.pid)) == 2), (
+        "holder, idle runner"
+    )
     assert (await source.run("ASK { ?s ?p ?o }")).boolean
 
 
@@ -137,7 +140,7 @@ async def test_the_worker_ends_with_a_killed_app():
         "from grounding.sources.spec import DEMO_SOURCES\n"
         "async def main():\n"
         "    source = connect(DEMO_SOURCES); await source.open()\n"
-        f"    print(source._holder.pid, flush=True); await source.run({ENDLESS!r})\n"
+        f"    print(source._store.holder.process.pid, flush=True); await source.run({ENDLESS!r})\n"
         "asyncio.run(main())"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as app:

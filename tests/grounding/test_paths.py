@@ -1,8 +1,10 @@
 from msgspec.structs import replace
 
+from grounding.paths.class_routes import find_routes
 from grounding.paths.describe import Describer
-from grounding.paths.neighbours import expand, next_page
-from grounding.paths.routes import find_routes
+from grounding.paths.neighbours import expand, holders_of, next_page
+from grounding.paths.querying import route_query
+from grounding.sparql.writing import QueryWriter
 from grounding.terms import iri, literal
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
@@ -33,7 +35,7 @@ async def test_both_directions_grouped_and_labelled(graph_of, turtle):
 
 
 async def test_a_value_leads_to_its_holders(graph_of, turtle):
-    graph = await graph_of(turtle(':a :says "hi"@en . :b :says "hi" .'))
+    graph = await graph_of(turtle(':a :says "hi"@en . :b :says "hi" . :c :says "hi" .'))
     assert await described(graph, literal("hi", language="en")) == ['"hi"@en', "← :says :a"]
 
 
@@ -90,9 +92,68 @@ async def test_routes_are_the_shortest_and_keep_their_directions(graph_of, turtl
         )
     )
     (route,) = (await find_routes(graph, EX + "a", EX + "z")).routes
-    assert [(hop.property[-1], hop.incoming, hop.node[-1]) for hop in route] == [
+    assert [(hop.property[-1], hop.incoming, hop.node[-1]) for hop in route.hops] == [
         ("p", False, "m"),
         ("q", True, "n"),
         ("r", False, "z"),
     ]
     assert (await find_routes(graph, EX + "a", EX + "far")).routes == []
+
+
+SHOP = """
+:ann a :Person ; :worksIn :sales ; :mail "ann@x" ; :bought [ :item :lamp ] .
+:bob a :Person ; :worksIn :sales ; :manages :lamp . :cy a :Person ; :worksIn :it ; :manages :desk .
+:sales a :Team ; :sells :lamp . :it a :Team . :idle a :Team ; :audits :desk .
+:lamp a :Product ; :price 12 . :desk a :Product ; :code "12" .
+"""
+
+
+def steps(route):
+    return " ".join(("^" if hop.incoming else "") + hop.property.removeprefix(EX) for hop in route.hops)
+
+
+async def rows_of(graph, found, route, ticks=()):
+    query = route_query(found, route, ticks, QueryWriter(graph.summary, graph.prefixes), {})
+    result = await graph.source.run(query)
+    return query, sorted(
+        tuple(term.value.removeprefix(EX) if term else "" for term in row) for row in result.rows
+    )
+
+
+async def test_class_routes_are_ranked_and_those_that_no_data_follows_are_dropped(graph_from):
+    found = await find_routes(await graph_from(SHOP), EX + "Person", EX + "Product")
+    assert [(steps(route), route.matches) for route in found.routes] == [
+        ("manages", 2),
+        ("worksIn sells", 2),
+        ("bought item", 1),
+    ], "worksIn then audits is in the schema, but no team does both"
+
+
+async def test_a_route_becomes_a_query_with_its_ticked_properties(graph_from):
+    graph = await graph_from(SHOP)
+    found = await find_routes(graph, EX + "Person", EX + "Product")
+    query, rows = await rows_of(graph, found, found.routes[1], [(EX + "Person", EX + "mail", False)])
+    assert "SELECT DISTINCT ?person ?team ?product ?personMail WHERE" in query
+    assert rows == [("ann", "sales", "lamp", "ann@x"), ("bob", "sales", "lamp", "")]
+    assert (await rows_of(graph, found, found.routes[2]))[1] == [("ann", "lamp")]
+
+
+async def test_routes_from_an_entity_to_a_class_and_from_a_class_to_itself(graph_from):
+    graph = await graph_from(SHOP)
+    found = await find_routes(graph, EX + "cy", EX + "Product")
+    assert [(await rows_of(graph, found, route))[1] for route in found.routes] == [[("desk",)]]
+    assert steps((await find_routes(graph, EX + "Person", EX + "Person")).routes[0]) == "worksIn ^worksIn"
+
+
+async def test_a_route_through_a_hub_ranks_last(graph_of, turtle):
+    crowd = "".join(f":n{n} :in :aHub ." for n in range(9))
+    graph = await graph_of(turtle(":a :in :aHub ; :wrote :book . :z :in :aHub ; :wrote :book ." + crowd))
+    assert list(map(steps, (await find_routes(graph, EX + "a", EX + "z")).routes)) == [
+        "wrote ^wrote",
+        "in ^in",
+    ]
+
+
+async def test_a_value_is_found_in_each_form_that_it_is_stored_in(graph_from):
+    nodes = await holders_of(await graph_from(SHOP), "12")
+    assert [node.groups[0].values[0].term.value for node in nodes] == [EX + "desk", EX + "lamp"]

@@ -1,13 +1,20 @@
-import pytest
+from datetime import date
+
+from hypothesis import given
+from hypothesis import strategies as st
 
 from grounding.figures import show_share
+from grounding.labels import labels_for
 from grounding.schema import summarise
-from grounding.schema.findings import findings
-from grounding.schema.model import Target
-from grounding.sources.spec import DEMO_SOURCES
+from grounding.schema.describe import cardinality
+from grounding.schema.links import incoming_links
+from grounding.schema.literals import is_well_formed
+from grounding.schema.model import IriPattern, Target
+from grounding.search.find import search
+from grounding.terms import literal
 from grounding.vocabulary import LANG_STRING, XSD
-from tests.conftest import EX, PREFIXES, shared
-from tests.support.http import Response, oxigraph_behind
+from tests.conftest import EX, PREFIXES
+from tests.support.http import oxigraph_behind
 
 PETS = """
 :Dog rdfs:label "Hund"@de, "Dog"@en .
@@ -23,8 +30,8 @@ def uses(entry):
     return {use.iri.removeprefix(EX): use for use in entry.properties}
 
 
-async def test_counts_coverage_and_targets(graph_of, turtle):
-    dog, person = (await graph_of(turtle(PETS))).summary.classes
+async def test_counts_coverage_and_targets(graph_from):
+    dog, person = (await graph_from(PETS)).summary.classes
     assert (dog.label, dog.count, dog.basis, person.count) == ("Dog", 4, "exact", 1)
     assert {name: use.coverage for name, use in uses(dog).items()} == {
         "age": 0.75,
@@ -41,53 +48,109 @@ async def test_counts_coverage_and_targets(graph_of, turtle):
     assert uses(dog)["petName"].targets == [Target("datatype", LANG_STRING, 1)]
 
 
-async def test_classes_come_first_and_their_properties_fill_in(source_of, turtle):
-    stages = [summary async for summary in summarise.fill(source_of(turtle(PETS)))]
-    assert [[entry.properties is not None for entry in stage.classes] for stage in stages] == [
-        [False, False],
-        [True, False],
-        [True, True],
-    ]
-    assert [stage.finished for stage in stages] == [False, False, True]
+async def test_classes_come_first_and_their_properties_fill_in(source_of, serve):
+    source = source_of(serve(oxigraph_behind(PREFIXES + PETS)).url, concurrency=1)
+    stages = [summary async for summary in summarise.fill(source)]
+    read = [[entry.properties is not None for entry in stage.classes] for stage in stages]
+    assert read == [[False, False], [True, False], [True, True], [True, True]]
+    assert [stage.finished for stage in stages] == [False, False, False, True]
 
 
-async def test_naming_properties_are_discovered(graph_of, turtle):
-    assert (await graph_of(turtle(PETS))).summary.naming[1:] == (EX + "petName",)
+async def test_the_profile_of_a_class(graph_from):
+    summary = (
+        await graph_from("""
+        :Cat rdfs:subClassOf :Pet . :Pet rdfs:subClassOf :Animal ; rdfs:label "Pet" .
+        :cat1 a :Cat ; :colour "grey" ; :weight 4, 5.5 ; :nick "Mo"@en, "Mau"@de ;
+            :born "2020-02-29"^^xsd:date .
+        :cat22 a :Cat ; :colour "grey" ; :weight 10 ; :born "1999-12-31"^^xsd:date ; :chases :cat1 .
+        :cat3 a :Cat ; :colour "red" ; :weight -1 ; :nick "Red"@en .
+        :ann :feeds :cat1, :cat3 .""")
+    ).summary
+    (cat,) = summary.classes
+    found = uses(cat)
+    assert (cat.parents, cat.pattern) == ((EX + "Pet",), IriPattern(EX + "cat{n}", 1, "exact"))
+    assert (EX + "Pet", "Pet", 0) in [(e.iri, e.label, e.count) for e in summary.empty_classes]
+    assert [cardinality(found[name]) for name in ("colour", "weight", "nick")] == ["1", "1..2", "0..2"]
+    assert found["nick"].languages == {"en": 2, "de": 1}
+    assert (found["colour"].values.common, found["colour"].values.distinct) == ([(literal("grey"), 2)], 2)
+    assert (found["weight"].values.range, found["born"].values.range) == (
+        ("-1", "10"),
+        ("1999-12-31", "2020-02-29"),
+    )
+    incoming = [(link.property, link.source.iri, link.triples) for link in incoming_links(summary)[cat.iri]]
+    assert incoming == [(EX + "feeds", "", 2), (EX + "chases", cat.iri, 1)]
 
 
-async def test_a_finding_s_query_lists_the_offenders(graph_of, turtle):
-    graph = await graph_of(turtle(PETS))
-    (finding,) = findings(graph.summary)
-    assert [term.value for term in (await graph.source.run(finding.query)).column("s")] == [EX + "fido"]
+async def test_naming_properties_are_found_by_wording_and_by_values(graph_from):
+    graph = await graph_from(
+        PETS
+        + """:P1 rdfs:label "official name" . :town a :Town ; :P1 "Ulm" .
+        :s1 a :Ship ; :x1 "Grey Petrel" ; :x2 "AB-1" ; :x3 "steel" .
+        :s2 a :Ship ; :x1 "Sea Wren" ; :x2 "AB-2" ; :x3 "steel" ."""
+    )
+    assert [iri.removeprefix(EX) for iri in graph.summary.naming[1:]] == ["petName", "P1", "x1"]
+    assert await labels_for(graph, [EX + "s2"]) == {EX + "s2": "Sea Wren"}
 
 
-async def test_an_endpoint_that_cannot_group_is_sampled_and_says_so(graph_of, serve):
-    server = serve(oxigraph_behind(PREFIXES + PETS, lambda query: "GROUP BY" in query and Response("", 504)))
-    summary = (await graph_of(server.url)).summary
-    dog = summary.classes[0]
-    assert (dog.count, dog.basis) == (4, "sampled")
-    assert (uses(dog)["age"].coverage, uses(dog)["age"].basis) == (0.75, "sampled")
-    assert "sample" in summary.notes[0]
+async def test_wikidata_s_typing_is_found_and_used(graph_from):
+    graph = await graph_from("""@prefix wdt: <http://www.wikidata.org/prop/direct/> .
+        :Q1 wdt:P31 :Q5 ; rdfs:label "Ada" ; wdt:P19 :Q84 . :Q2 wdt:P31 :Q5 . :Q84 wdt:P31 :Q515 ;
+            rdfs:label "Adalia" .
+        :Q5 rdfs:label "human" ; wdt:P279 :Q215627 .""")
+    human, city = graph.summary.classes
+    assert (human.label, human.count, human.parents) == ("human", 2, (EX + "Q215627",))
+    assert [use.targets[0].iri for use in human.properties if use.iri.endswith("P19")] == [city.iri]
+    assert [hit.iri for hit in (await search(graph, "ada", class_iri=city.iri)).hits] == [EX + "Q84"]
 
 
-async def test_the_time_budget_leaves_classes_unread_and_says_so(graph_of, serve, monkeypatch):
-    monkeypatch.setattr(summarise, "REMOTE_BUDGET_SECONDS", -1)
-    summary = (await graph_of(serve(oxigraph_behind(PREFIXES + PETS)).url)).summary
-    assert summary.classes[0].properties is None
-    assert "2 classes were not read" in summary.notes[0]
+async def test_a_property_named_type_that_holds_text_gives_no_class(graph_from):
+    assert (await graph_from(':a :type "x" . :b :type "y" .')).summary.classes == []
 
 
-@pytest.mark.parametrize(
-    "files",
-    [lambda: [spec.path for spec in DEMO_SOURCES], lambda: [shared("data/ck25/graph.ttl")]],
-    ids=["demo", "ck25"],
-)
-async def test_a_file_and_real_oxigraph_agree(graph_of, oxigraph, files):
-    local, remote = (await graph_of(*files())).summary, (await graph_of(oxigraph(*files()))).summary
-    assert local.classes
-    assert (local.classes, local.properties) == (remote.classes, remote.properties)
+async def test_untyped_nodes_are_grouped_by_their_properties(graph_from):
+    rare = "".join(f":r{n} :only{n} 1 ." for n in range(30))
+    groups = (
+        await graph_from(":a :x 1 ; :y 2 . :b :x 3 ; :y 4, 5 . [] :x 1 ; :y 2 . :c :x 1 . :d :x 2 ." + rare)
+    ).summary.untyped
+    assert [(group.count, sorted(uses(group))) for group in groups[:2]] == [(3, ["x", "y"]), (2, ["x"])]
+    assert (len(groups), sum(group.count for group in groups), groups[-1].is_uniform) == (21, 35, False)
+
+
+async def test_a_triple_that_is_given_twice_or_in_two_graphs_counts_once(graph_from):
+    summary = (await graph_from(":g { :a a :T ; :p 1, 1 } :h { :a a :T ; :p 1 . :b a :T }")).summary
+    assert (summary.triples, summary.classes[0].count, uses(summary.classes[0])["p"].most) == (3, 2, 1)
+    assert sorted((graph.iri, graph.triples) for graph in summary.graphs) == [(EX + "g", 2), (EX + "h", 3)]
+
+
+async def test_a_file_is_profiled_as_written(graph_of, turtle):
+    summary = (
+        await graph_of(
+            turtle(':a a :T ; :n "01"^^xsd:int ; :say "a <x:y>", "\\"q\\" _:b"@en ; :t <<( :a :b :c )>> .')
+        )
+    ).summary
+    found = uses(summary.classes[0])
+    assert (found["n"].targets[0].iri, found["n"].values.range) == (XSD + "int", ("01", "01"))
+    assert (found["say"].values.example, found["t"].targets, summary.graphs) == (
+        '"q" _:b',
+        [Target("triple", "", 1)],
+        [],
+    )
 
 
 def test_rounding_never_claims_all_or_none():
     assert [show_share(share, "exact") for share in (0.001, 0.999, 1)] == ["<1%", "99%", "100%"]
     assert show_share(1, "sampled") == "~100%"
+
+
+@given(st.integers(1, 9999), st.integers(0, 13), st.integers(0, 32))
+def test_the_date_pattern_knows_the_calendar(year, month, day):
+    for text in (
+        f"{year:04}-{month:02}-{day:02}",
+        f"{year:04}-02-29",
+        f"{year // 100 + 1:02}00-02-29"[-10:].replace("0000", "2000"),
+    ):
+        try:
+            is_real = bool(date.fromisoformat(text))
+        except ValueError:
+            is_real = False
+        assert is_well_formed(literal(text, XSD + "date")) == is_real

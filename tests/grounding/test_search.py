@@ -1,8 +1,15 @@
+import random
+
 import pytest
+from msgspec.structs import replace
 
 from grounding.errors import BadInput
+from grounding.graph import Graph
+from grounding.search.explain import why
 from grounding.search.find import resolve, search
-from tests.conftest import EX, PREFIXES
+from grounding.search.matching import swaps
+from grounding.vocabulary import RDFS
+from tests.conftest import EX, PREFIXES, shared
 from tests.support.http import Response, oxigraph_behind
 
 PEOPLE = """
@@ -14,11 +21,9 @@ PEOPLE = """
 """
 
 
-@pytest.fixture(params=["file", "endpoint"])
-async def graph(request, graph_of, turtle, serve):
-    return await graph_of(
-        turtle(PEOPLE) if request.param == "file" else serve(oxigraph_behind(PREFIXES + PEOPLE)).url
-    )
+@pytest.fixture
+async def graph(graph_from):
+    return await graph_from(PEOPLE)
 
 
 async def test_the_best_hit(graph):
@@ -44,10 +49,14 @@ async def test_the_best_hit(graph):
 
 async def test_a_hit_has_its_label_its_class_and_what_matched(graph):
     (hit,) = (await search(graph, "am@x")).hits
-    assert (hit.label, hit.classes, hit.matched) == ("Anna Müller", (EX + "Person",), "am@x.example")
+    assert (hit.label, hit.classes) == ("Anna Müller", (EX + "Person",))
+    assert why(hit, graph.prefixes).endswith(":mail “am@x.example”")
+    assert why((await search(graph, "anna mülelr")).hits[0], graph.prefixes) == "near rdfs:label"
+    assert why((await search(graph, "katz")).hits[0], graph.prefixes) == "IRI"
 
 
 async def test_filters(graph):
+    assert [hit.iri for hit in (await search(graph, "in:Company müller")).hits] == [EX + "c1"]
     assert [hit.iri for hit in (await search(graph, "müller", class_iri=EX + "Company")).hits] == [EX + "c1"]
     assert {hit.kind for hit in (await search(graph, "works", "property")).hits} == {"property"}
     assert {hit.kind for hit in (await search(graph, "works", "entity")).hits} == {"entity"}
@@ -71,3 +80,59 @@ async def test_a_search_that_the_endpoint_gives_up_on_is_partial(graph_of, serve
     found = await search(await graph_of(server.url), "person")
     assert [hit.kind for hit in found.hits] == ["class"]
     assert found.partial
+
+
+async def test_the_index_forgives_scripts_case_and_letters_that_have_no_accent(graph_of, turtle):
+    names = {"a": "Søren Łukasz", "b": "Große Straße", "c": "東京大学", "d": "Ronald McDonald", "e": "Москва"}
+    graph = await graph_of(
+        turtle(
+            "".join(f':{key} rdfs:label "{name}" .' for key, name in names.items())
+            + ":f :to :Lost_City ; :zip 90210 ."
+        )
+    )
+    typed = {
+        "lukasz soren": "a",
+        "STRASSE": "b",
+        "京大": "c",
+        "mcdonald": "d",
+        "donald": "d",
+        "моксва": "e",
+        "lost city": "Lost_City",
+        "90210": "f",
+        'ronald" OR *': None,
+        "rnoald": "d",
+        "ronlad mcdonlad": "d",
+    }
+    best = {
+        text: [hit.iri.removeprefix(EX) for hit in (await search(graph, text)).hits[:1]] for text in typed
+    }
+    assert best == {text: [key] if key else [] for text, key in typed.items()}
+
+
+@pytest.mark.parametrize("files", [list, lambda: [shared("data/ck25/graph.ttl")]], ids=["demo", "ck25"])
+async def test_a_name_with_two_letters_swapped_is_in_the_top_five(graph_of, files):
+    graph, chance = await graph_of(*files()), random.Random(0)
+    naming = "|".join(f"<{iri}>" for iri in graph.summary.naming)
+    names = sorted(
+        {
+            term.value
+            for term in (await graph.source.run(f"SELECT ?name {{ ?s {naming} ?name }}")).column("name")
+        }
+    )
+    found = []
+    for name in chance.sample(names, 100):
+        hits = (await search(graph, chance.choice(swaps(name)))).hits[:5]
+        found.append(any(name in (hit.label, hit.matched) for hit in hits))
+    assert sum(found) >= 95
+
+
+async def test_a_large_endpoint_is_never_scanned_but_an_exact_name_is_still_found(graph_of, serve):
+    server = serve(
+        oxigraph_behind(PREFIXES + PEOPLE, lambda query: "CONTAINS" in query and Response("", 504))
+    )
+    small = await graph_of(server.url)
+    graph = Graph(small.source, replace(small.summary, triples=10**9))
+    assert (await search(graph, "anna müller")).hits[0].iri == EX + "p1"
+    server.requests.clear()
+    assert (await search(graph, "am@x")).partial
+    assert all(RDFS + "label" in request.query for request in server.requests)

@@ -11,6 +11,7 @@ from triplescope import settings
 from triplescope.arguments import parse
 from triplescope.commands.workbench import build_app
 from triplescope.home import Home
+from triplescope.opening import given_specs
 from triplescope.preferences import load_preferences
 from tui.model.replay import ReplayDriver
 from tui.replay import ReplayApp
@@ -20,7 +21,7 @@ WIDE, NARROW = (140, 40), (80, 24)
 
 def workbench(*argv):
     home, arguments = Home.locate(), parse([str(argument) for argument in argv])
-    return build_app(arguments, home, home.catalog.resolve(arguments.given))[0]
+    return build_app(arguments, home, given_specs(arguments, home, arguments.given))[0]
 
 
 def replay(path):

@@ -19,8 +19,13 @@ class Request(NamedTuple):
     body: bytes
 
     @property
+    def form(self):
+        return parse_qs(self.body.decode())
+
+    @property
     def query(self):
-        return parse_qs(self.body.decode())["query"][0]
+        """Empty for a GET."""
+        return self.form.get("query", [""])[0]
 
 
 class Response(NamedTuple):
@@ -31,7 +36,7 @@ class Response(NamedTuple):
 
 
 class Server:
-    def __init__(self, respond):
+    def __init__(self, respond, tls=None):
         self.requests = []
         outer = self
 
@@ -49,6 +54,9 @@ class Server:
                     for part in [response.body] if isinstance(response.body, str | bytes) else response.body:
                         self.wfile.write(part.encode() if isinstance(part, str) else part)
 
+            def do_HEAD(self):
+                self.do_POST()
+
             def do_GET(self):
                 self.do_POST()
 
@@ -56,7 +64,9 @@ class Server:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -75,19 +85,33 @@ def rows_json(*values):
     return json.dumps({"head": {"vars": ["x"]}, "results": {"bindings": bindings}})
 
 
-def oxigraph_behind(turtle, refuse=lambda query: None, rename_blanks=False):
-    """A responder that evaluates queries for real, except those that `refuse` answers."""
+def oxigraph_behind(turtle, refuse=lambda query: None, rename_blanks=False, cap=None, documents=()):
+    """A responder that evaluates queries for real, except those that `refuse` answers.
+
+    With `cap`, it cuts rows without saying so. `documents` are what it serves to a GET, by path.
+    """
     store = ox.Store()
-    store.load(turtle, ox.RdfFormat.TURTLE)
+    store.load(turtle, ox.RdfFormat.TRIG)
     replies = itertools.count()
 
     def respond(request):
+        if not request.query:
+            return (
+                Response(dict(documents)[request.path]) if request.path in documents else Response(status=404)
+            )
         if refusal := refuse(request.query):
             return refusal
-        result = store.query(request.query)
+        graphs = [ox.NamedNode(iri) for iri in request.form.get("default-graph-uri", ())]
+        try:
+            result = store.query(request.query, default_graph=graphs or None)
+        except SyntaxError as error:
+            return Response(str(error), 400)
         if isinstance(result, ox.QueryTriples):
             return Response(result.serialize(format=ox.RdfFormat.N_TRIPLES))
         body = result.serialize(format=ox.QueryResultsFormat.JSON).decode()
+        if cap and "results" in (document := json.loads(body)):
+            del document["results"]["bindings"][cap:]
+            body = json.dumps(document, separators=(",", ":"))
         if rename_blanks:
             body = re.sub(r'("type":"bnode","value":")', rf"\1r{next(replies)}x", body)
         return Response(body)

@@ -3,11 +3,11 @@
 import threading
 
 from agent.model.protocol import VLLM_COMMAND
-from grounding.schema import summarise
+from grounding.schema.remote import ladder
 from tests.conftest import PREFIXES
 from tests.support import story
 from tests.support.driving import using, workbench
-from tests.support.http import oxigraph_behind
+from tests.support.http import Response, oxigraph_behind
 from tests.support.model import turn
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
@@ -79,7 +79,7 @@ async def test_schema_unfolds_and_its_terms_are_live(on_demo):
 async def test_the_editor_works_while_the_schema_fills_in(size, serve):
     gate = threading.Event()
     server = serve(
-        oxigraph_behind(PREFIXES + ":a a :Thing ; :p 1 .", lambda q: "?shape" in q and not gate.wait(30))
+        oxigraph_behind(PREFIXES + ":a a :Thing ; :p 1 .", lambda q: "?o ?class" in q and not gate.wait(30))
     )
     async with using(workbench(server.url), size, wait=False) as user:
         await user.sees("reading class 1 of 1")
@@ -91,7 +91,7 @@ async def test_the_editor_works_while_the_schema_fills_in(size, serve):
 
 
 async def test_a_class_left_out_by_the_budget_is_read_when_unfolded(size, serve, monkeypatch):
-    monkeypatch.setattr(summarise, "REMOTE_BUDGET_SECONDS", -1)
+    monkeypatch.setattr(ladder, "BUDGET_SECONDS", -1)
     server = serve(oxigraph_behind(PREFIXES + ":a a :Thing ; :p 1 ."))
     async with using(workbench(server.url), size) as user:
         await user.go("schema")
@@ -235,3 +235,84 @@ async def test_the_model_server_is_left_alone_until_it_is_wanted(on_demo, model)
     async with on_demo as user:
         await user.search("ilse")
         assert not server.requests
+
+
+async def test_schema_shows_a_property_s_values_and_draws_the_links(on_demo):
+    async with on_demo as user:
+        await user.go("schema")
+        await user.press("down", "enter")
+        assert "35 to 5742" in user.pane("schema")
+        await user.press("enter")
+        await user.click("▸ Diagram", "schema")
+        await user.press(*["down"] * 3)
+        assert "│ sea:Sample │" in user.pane("schema")
+        assert "─▶ Voyage 320" in user.pane("schema")
+
+
+async def test_schema_shows_the_hierarchy(size, turtle):
+    async with using(workbench(turtle(":rex a :Dog . :Dog rdfs:subClassOf :Pet .")), size) as user:
+        await user.go("schema")
+        await user.click("▸ Hierarchy", "schema")
+        await user.click("▸ :Pet", "schema")
+        assert "      :Dog" in user.pane("schema")
+
+
+async def test_a_finding_opens_the_query_that_lists_its_offenders(on_demo):
+    async with on_demo as user:
+        await user.go("schema")
+        await user.press("end", "enter", "down", "down", "enter", "down")
+        assert "sea:identifiedAs" in user.pane("schema")
+        await user.press("enter")
+        assert (user.focus, "3 rows" in user.pane("query")) == ("query", True)
+
+
+async def test_a_walk_and_its_ticks_become_a_query(on_demo):
+    async with on_demo as user:
+        await user.search("ilse varrowick")
+        await user.press("enter")
+        await user.click("Deep Benthos", "paths", times=2)
+        await user.click("org:head", "paths")
+        await user.press("x", "s")
+        assert (
+            "staff:p2e7e org:memberOf ?memberOf .\n  OPTIONAL { ?memberOf org:head ?memberOfHead }"
+            in user.editor.text
+        )
+        assert "1 row" in user.pane("query")
+
+
+async def test_routes_between_two_classes_become_a_query(on_demo):
+    async with on_demo as user:
+        await user.search("laboratory")
+        await user.press("enter")
+        await user.search("research vessel")
+        await user.press("ctrl+t")
+        assert "Routes Laboratory to Research vessel" in user.pane("paths")
+        await user.press("down", "enter", "down", "space", "s")
+        assert "?lab a org:Lab" in user.editor.text
+        assert "OPTIONAL { ?lab rdfs:label ?labLabel }" in user.editor.text
+        assert user.state.query.result.rows
+
+
+async def test_named_graphs_are_chosen_in_the_sources_pane(size, turtle, home):
+    async with using(workbench(turtle(":g { :a a :One } :h { :b a :Two . :c a :Two }")), size) as user:
+        await user.go("sources")
+        await user.press("down", "enter", "down", "enter")
+        assert ("2 triples" in user.lines[0], "1 of 2 named graphs" in user.pane("sources")) == (True, True)
+        assert "e.example/h" in (home / "catalog.toml").read_text()
+        await user.press("space")
+        assert "3 triples" in user.lines[0]
+
+
+async def test_sources_shows_what_an_endpoint_can_do(size, oxigraph, turtle):
+    async with using(workbench(oxigraph(turtle(":a :p 1 ."))), size) as user:
+        await user.go("sources")
+        if "row cap" not in user.pane("sources"):
+            await user.press("down", "enter")
+        assert all(text in user.pane("sources") for text in ("Oxigraph", "row cap", "1 of 1 check"))
+
+
+async def test_a_url_that_turns_out_to_be_a_dump_opens_as_one(serve, home):
+    server = serve(lambda request: Response(PREFIXES + ":a a :Thing ."))
+    async with using(workbench(server.url + "/download")) as user:
+        assert ":Thing" in user.pane("schema")
+    assert "dump = true" in (home / "catalog.toml").read_text()

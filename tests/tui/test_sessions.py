@@ -110,7 +110,7 @@ async def test_someone_else_s_session_contacts_none_of_its_sources(serve, home):
         (home / "catalog.toml").unlink()
     server.requests.clear()
     async with using(workbench("--session", *saved())) as user:
-        await user.sees("your catalog")
+        assert any("your catalog" in notice.message for notice in user.app._notifications)
     assert not server.requests
 
 

@@ -10,7 +10,6 @@ from agent.model.protocol import VLLM_COMMAND, ModelError, NoServer
 from agent.question import checked_question
 from grounding.graph import Graph
 from grounding.results import formats, sparql_json
-from grounding.schema.summarise import summarise
 from grounding.sources.connect import status_of
 from grounding.text import one_line
 from sessions import events as ev
@@ -18,7 +17,7 @@ from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
 from triplescope.home import Home
-from triplescope.opening import opened_source, session_header
+from triplescope.opening import given_specs, graph_of, opened_source, session_header
 from triplescope.output import Exit, done_unless, print_json, print_lines, warn
 from tui.model.connection import info_of
 from tui.model.phrases import RUN_ENDINGS, call_text
@@ -30,14 +29,14 @@ ROWS_PRINTED = 50
 async def run(arguments: Namespace, home: Home) -> int:
     question = checked_question(arguments.question)
     chosen = settings.load(home.settings_file, arguments.base_url, arguments.model)
-    specs = home.catalog.resolve(arguments.sources)
+    specs = given_specs(arguments, home)
     async with aclosing(ServerModel(chosen.model)) as model:
         try:
             await model.connect()
         except ModelError as error:
             return _without_model(error, as_json=arguments.json)
         async with opened_source(arguments, home, chosen.limits) as source:
-            graph = Graph(source, await summarise(source))
+            graph = await graph_of(source, home, for_search=True)
             status = ev.to_payload(await status_of(source))
             path = Path(arguments.session) if arguments.session else home.sessions.new_path()
             with closing(SessionWriter(path, session_header("ask"))) as writer:

@@ -45,6 +45,7 @@ async def run(arguments: Namespace, home: Home) -> int:
 
 async def _prefixes_for(text: str, source: Source) -> Prefixes:
     """An endpoint may define prefixes of its own, so none is made up for it."""
+    await source.open()
     known = Prefixes(source.prefixes)
     if source.is_remote or known.namespaces.keys() >= set(undeclared_prefixes(text)):
         return known

@@ -6,12 +6,12 @@ from argparse import Namespace
 import msgspec
 
 from grounding.errors import BadInput
-from grounding.graph import Graph
-from grounding.schema.summarise import outline, summarise
+from grounding.search.explain import why
 from grounding.search.find import resolve, search
+from grounding.sources.local import LocalSource
 from grounding.text import one_line, well_formed
 from triplescope.home import Home
-from triplescope.opening import opened_source
+from triplescope.opening import graph_of, opened_source
 from triplescope.output import Exit, done_unless, print_json, print_lines, warn
 
 
@@ -24,21 +24,34 @@ async def run(arguments: Namespace, home: Home) -> int:
         if from_input
         else [arguments.text]
     )
-    status = Exit.DONE
+    status, told = Exit.DONE, ""
     async with opened_source(arguments, home) as source:
         needs_uses = arguments.class_name and arguments.kind == "property"
-        graph = Graph(source, await (summarise(source) if needs_uses else outline(source)))
+        graph = await graph_of(
+            source, home, whole=bool(needs_uses), for_search=arguments.kind in (None, "entity")
+        )
+        if isinstance(source, LocalSource) and source.wants_index:
+            await source.index()  # So that its progress bar is gone before anything is printed.
         class_iri = await resolve(graph, arguments.class_name, "class") if arguments.class_name else None
         for text in lines:
             found = await search(graph, well_formed(text), arguments.kind, class_iri, arguments.limit)
             if arguments.json or from_input:
-                print_json(msgspec.to_builtins(found))
+                hits = [msgspec.to_builtins(hit) | {"why": why(hit, graph.prefixes)} for hit in found.hits]
+                print_json(msgspec.to_builtins(found) | {"hits": hits})
             elif found.hits:
                 print_lines(
-                    f"{h.score:.2f}  {h.kind:<8}  {one_line(h.label)}  <{one_line(h.iri, 2_000)}>"
+                    (
+                        f"{h.score:.2f}  {h.kind:<8}  {one_line(h.label)}  <{one_line(h.iri, 2_000)}> "
+                        f" {why(h, graph.prefixes)}"
+                    )
                     for h in found.hits
                 )
             else:
                 warn("Nothing matches. Try fewer or shorter words.")
+            if found.lexical and found.lexical != told:
+                warn(
+                    f"Classes and properties are searched lexically, not by meaning: "
+                    f"{(told := found.lexical)}."
+                )
             status = max(status, done_unless(found.partial))
     return status

@@ -4,16 +4,14 @@ from argparse import Namespace
 
 from agent.tools import registry
 from grounding.errors import GroundingError
-from grounding.graph import Graph
-from grounding.schema.summarise import summarise
 from triplescope.home import Home
-from triplescope.opening import opened_source
+from triplescope.opening import graph_of, opened_source
 from triplescope.output import done_unless, print_lines
 
 
 async def run(arguments: Namespace, home: Home) -> int:
     async with opened_source(arguments, home) as source:
-        graph = Graph(source, await summarise(source))
+        graph = await graph_of(source, home)
         try:
             outcome = await registry.call(graph, arguments.name, arguments.arguments)
         except GroundingError as error:

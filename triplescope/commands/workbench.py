@@ -10,11 +10,11 @@ from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
 from triplescope.home import Home
-from triplescope.opening import session_header
+from triplescope.opening import given_specs, session_header
 from triplescope.output import Exit, warn
 from triplescope.preferences import load_preferences, require_terminal
 from tui.app import TriplescopeApp
-from tui.model.connection import info_of
+from tui.model.connection import Setup, info_of
 from tui.model.live import LiveDriver
 from tui.model.state import State, fold
 
@@ -22,7 +22,7 @@ ORIGIN = "workbench"
 
 
 def run(arguments: Namespace, home: Home) -> int:
-    given = home.catalog.resolve([*arguments.given, *(arguments.sources or ())])
+    given = given_specs(arguments, home, [*arguments.given, *(arguments.sources or ())])
     require_terminal("For scripts, see the commands in `triplescope --help`.")
     app, path = build_app(arguments, home, given)
     app.run()
@@ -46,7 +46,8 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
             warnings.append("That session is open elsewhere, so this is a copy of it.")
     else:
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
-    driver = LiveDriver(state or State(), writer, home.catalog, specs, chosen.limits, chosen.model)
+    setup = Setup(home.catalog, home.cache, chosen.limits, chosen.model, chosen.search.embeddings)
+    driver = LiveDriver(state or State(), writer, specs, setup)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
 
 

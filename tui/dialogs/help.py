@@ -18,7 +18,8 @@ _NOTES = {
     "Mouse": "Click to point, double click to open, click ▸ to unfold. Tabs, buttons and the keys on the "
     "bottom line can be clicked.",
     "Figures": "A plain figure is exact. ≥ marks a lower bound, from a sample or a cut reply; ~ marks a "
-    "share in a sample. Under a class, the percentage is the share of its instances that have the property.",
+    "share in a sample, or a count that the publisher declares. Under a class, "
+    "the percentage is the share of its instances that have the property.",
 }
 
 

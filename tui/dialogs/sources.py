@@ -26,7 +26,7 @@ class AddSource(Dialog[bool]):
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
             box.border_title = "Add a source"
-            yield Static("A file, a folder, the URL of a SPARQL endpoint, or “demo”.")
+            yield Static("A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”.")
             yield self._input
             yield self._problem
             yield Bar(lambda width: Row(tail=buttons("Add")))

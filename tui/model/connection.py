@@ -3,15 +3,22 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from grounding.errors import BadInput, GroundingError, SourceUnreachable
+from agent.model.protocol import ModelSettings
+from grounding.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from grounding.graph import Graph
 from grounding.schema.model import ClassSummary, Summary
-from grounding.schema.profile import profile_class
 from grounding.schema.summarise import fill
+from grounding.search.meaning import Meaning
 from grounding.sources.base import Limits, Source
-from grounding.sources.connect import Status, connect, probe, status_of
+from grounding.sources.catalog import Catalog
+from grounding.sources.connect import connect, probe, status_of, with_traits
+from grounding.sources.local import LocalSource
 from grounding.sources.spec import SourceSpec
+from grounding.sources.status import Status
+from grounding.sources.worker.protocol import Progress
 from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, SourceInfo, to_payload
 from tui.model.driver import Driver
 from tui.model.state import PANES, WHOLE_GRAPH
@@ -20,16 +27,38 @@ from tui.model.state import PANES, WHOLE_GRAPH
 _PATIENCE_SECONDS = 3
 
 
+class Setup(NamedTuple):
+    """What the user's files and settings give a live workbench."""
+
+    catalog: Catalog
+    cache: Path
+    limits: Limits
+    model: ModelSettings
+    embeddings: str
+
+
 def info_of(spec: SourceSpec) -> SourceInfo:
-    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description)
+    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description, spec.graphs)
 
 
 class Connection:
-    def __init__(self, driver: Driver, specs: Sequence[SourceSpec], limits: Limits) -> None:
+    def __init__(
+        self,
+        driver: Driver,
+        specs: Sequence[SourceSpec],
+        setup: Setup,
+        meaning: Meaning,
+        *,
+        refresh: bool = False,
+    ) -> None:
         self.specs = list(specs)
-        self.source = connect(specs, limits)
+        self.source = connect(specs, setup.limits, setup.cache)
+        self.source.on_progress = self._show_progress
+        self.is_current = True
         self._driver = driver
-        self._limits = limits
+        self._setup = setup
+        self._meaning = meaning
+        self._refresh = refresh
         self._summary: Summary | None = None
         self._recorded = driver.state.summary
         self._outlined = asyncio.Event()
@@ -37,7 +66,7 @@ class Connection:
 
     @property
     def graph(self) -> Graph:
-        return Graph(self.source, self._summary or self._recorded or Summary())
+        return Graph(self.source, self._summary or self._recorded or Summary(), self._meaning)
 
     def selected_source(self) -> Source:
         if not self.specs:
@@ -45,7 +74,9 @@ class Connection:
         return self.source
 
     async def ready_graph(self) -> Graph:
-        await self.selected_source().open()
+        source = self.selected_source()
+        if isinstance(source, LocalSource):
+            await source.summary()  # A file that cannot be read fails here, with its own message.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._outlined.wait(), _PATIENCE_SECONDS)
         return self.graph
@@ -62,19 +93,45 @@ class Connection:
         return self.graph
 
     async def read(self) -> None:
+        """Raises IsADump if a URL turns out to be one."""
         state = self._driver.state
         names = [WHOLE_GRAPH, *(spec.name for spec in self.specs)]
         state.statuses |= dict.fromkeys(names, Status("loading"))
         state.passing.reading_schema = True
         self._driver.on_change(PANES)
+        if isinstance(self.source, LocalSource):
+            self.source.wants_index = True
+        jobs = [
+            asyncio.create_task(job) for job in (self._read_statuses(), self._read_schema(), self._warm())
+        ]
         try:
-            await asyncio.gather(self._read_statuses(), self._read_schema())
+            await asyncio.gather(*jobs)
         finally:
+            for job in jobs:
+                job.cancel()
             self._outlined.set()
             self._ended.set()
 
+    async def _warm(self) -> None:
+        """Have a file's store and index ready before they are asked for. The schema goes first."""
+        await self._ended.wait()
+        if isinstance(self.source, LocalSource):
+            await asyncio.gather(self.source.open(), self.source.index(), return_exceptions=True)
+
+    def _show_progress(self, progress: Progress) -> None:
+        if not self.is_current:
+            return
+        running = self._driver.state.passing.progress
+        if progress.is_over:
+            running.pop(progress.task, None)
+        else:
+            running[progress.task] = progress
+        self._driver.on_change(["sources", "search"] if self._summary else ["sources", "schema"])
+
     async def read_class(self, entry: ClassSummary) -> None:
         """Read a class that the time budget left out."""
+        from grounding.schema.remote.classes import profile_class
+
         try:
             entry = await profile_class(self.graph, entry)
         except GroundingError as error:
@@ -91,10 +148,14 @@ class Connection:
     async def _read_statuses(self) -> None:
         whole = await status_of(self.source)
         self._driver.emit(SourceChecked(WHOLE_GRAPH, to_payload(whole)))
-        if len(self.specs) > 1:
-            await self._ended.wait()  # Each of these loads its source again, so they go last.
+        if len(self.specs) == 1:
+            self._driver.emit(SourceChecked(self.specs[0].name, to_payload(whole)))
+        await self._ended.wait()  # What follows asks the sources again, so it goes last.
         for spec in self.specs:
-            status = whole if len(self.specs) == 1 else await probe(spec, self._limits)
+            if len(self.specs) > 1:
+                status = await probe(spec, self._setup.limits, self._setup.cache)
+            elif (status := await with_traits(self.source, whole)) is whole:
+                return
             self._driver.emit(SourceChecked(spec.name, to_payload(status)))
 
     async def _read_schema(self) -> None:
@@ -102,7 +163,7 @@ class Connection:
         # A resumed session keeps showing its saved schema until the new one is whole.
         show_progress = not (state.summary and state.summary.finished)
         try:
-            async for summary in fill(self.source):
+            async for summary in fill(self.source, refresh=self._refresh):
                 self._summary = summary
                 is_first = not self._outlined.is_set()
                 self._outlined.set()
@@ -110,6 +171,8 @@ class Connection:
                     state.show_summary(summary)
                     driver.on_change(PANES if is_first else ["schema"])
             self.record_summary()
+        except IsADump:
+            raise
         except GroundingError as error:
             self.record_summary()
             driver.emit(SchemaFailed(str(error)))

@@ -1,9 +1,9 @@
 """What the panes can ask for. This base only shows: it is all that a replay allows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
-from grounding.paths.model import Group
+from grounding.paths.model import Group, Hop
 from grounding.terms import Term
 from sessions.events import Event, Folded
 from tui.model.state import State
@@ -60,7 +60,17 @@ class Driver:
     def reload_source(self, name: str) -> None:
         self._refuse()
 
-    def open(self, term: Term, *, walked: bool) -> None:
+    def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
+        """Use only that graph of the source, or else add it to the graphs in use or drop it."""
+        self._refuse()
+
+    def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
+        self._refuse()
+
+    def find_routes(self, start: str, end: str) -> None:
+        self._refuse()
+
+    def tick(self, node: str, property_iri: str, incoming: bool) -> None:
         self._refuse()
 
     def load_more(self, group: Group) -> None:

@@ -6,32 +6,29 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.model.protocol import ModelSettings
-from grounding.errors import BadInput, GroundingError
+from grounding.errors import BadInput, GroundingError, IsADump
 from grounding.labels import labels_for
-from grounding.paths.model import Group
-from grounding.paths.neighbours import expand, next_page
-from grounding.search.find import search_in_stages
-from grounding.sources.base import Limits
-from grounding.sources.catalog import Catalog
-from grounding.sources.connect import Status, probe
+from grounding.paths.model import Group, Hop
+from grounding.search.meaning import Meaning
+from grounding.sources.connect import probe
 from grounding.sources.spec import SourceSpec
+from grounding.sources.status import Status
 from grounding.sources.urls import redacted
-from grounding.terms import Term
+from grounding.terms import Term, iri
 from grounding.text import well_formed
 from sessions import events as ev
 from sessions.events import to_payload
 from sessions.writing import SessionWriter
-from tui.model.connection import Connection, info_of
+from tui.model.connection import Connection, Setup, info_of
 from tui.model.driver import Driver
 from tui.model.jobs import Jobs
 from tui.model.state import PANES, ServerStatus, State
 
 if TYPE_CHECKING:
     from tui.model.asking import Asking
+    from tui.model.exploring import Exploring
 
 _EDIT_PAUSE_SECONDS = 0.5
-_TYPING_PAUSE_SECONDS = {"local": 0.06, "remote": 0.3}
 _READERS = ("graph", "class", "search", "paths", "labels")
 
 
@@ -39,28 +36,21 @@ class LiveDriver(Driver):
     is_live = True
 
     def __init__(
-        self,
-        state: State,
-        writer: SessionWriter,
-        catalog: Catalog,
-        specs: Sequence[SourceSpec],
-        limits: Limits,
-        model: ModelSettings,
+        self, state: State, writer: SessionWriter, specs: Sequence[SourceSpec], setup: Setup
     ) -> None:
         super().__init__(state)
         self.jobs = Jobs(self._crashed)
         self.crashes: list[BaseException] = []
         self._writer = writer
-        self._catalog = catalog
-        self._limits = limits
-        self._model = model
+        self._setup = setup
+        self._catalog = setup.catalog
         self._known = {spec.name: spec for spec in specs}
-        self._connection = Connection(self, specs, limits)
+        self._connection = Connection(self, specs, setup, Meaning())
         self._retired: list[Connection] = []
         self._draft = state.editor
         self._asked_for_labels: set[str] = set()
         writer.on_failure = lambda message: self.on_notice(message, "error")
-        state.passing.server = ServerStatus(redacted(model.base_url))
+        state.passing.server = ServerStatus(redacted(setup.model.base_url))
         self._close_loose_ends()
         self._read_catalog()
         self._note_selection(specs)
@@ -69,7 +59,19 @@ class LiveDriver(Driver):
     def _asking(self) -> "Asking":
         from tui.model.asking import Asking
 
-        return Asking(self, self._model)
+        return Asking(self, self._setup.model)
+
+    @property
+    def _exploring(self) -> "Exploring":
+        from tui.model.exploring import Exploring
+
+        return Exploring(self, self._connection)
+
+    @cached_property
+    def _meaning(self) -> Meaning:
+        from grounding.search.embedding import meaning_from
+
+        return meaning_from(self._setup.embeddings, self._setup.cache, waits=False)
 
     def emit(self, event: ev.Event) -> None:
         self._writer.append(event)
@@ -108,11 +110,27 @@ class LiveDriver(Driver):
 
     # Sources
 
-    def select(self, names: list[str]) -> None:
+    def select(self, names: list[str], *, refresh: bool = False) -> None:
         specs = [self._known[name] for name in names if name in self._known]
         self._note_selection(specs)
-        self._connect(specs)
+        self._connect(specs, refresh=refresh)
         self.search(self.state.search_text)
+
+    def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
+        if spec := self._known.get(name):
+            others = [] if alone else [other for other in spec.graphs if other != graph]
+            is_dropped = spec.graphs == (graph,) or (not alone and graph in spec.graphs)
+            self._change(spec, graphs=others if is_dropped else [*others, graph])
+
+    def _change(self, spec: SourceSpec, **changes: object) -> None:
+        try:
+            self._known[spec.name] = spec.changed(**changes)
+            self._catalog.add([self._known[spec.name]])
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+        self._read_catalog()
+        selected = [source.name for source in self.state.selected]
+        self.select(selected if spec.name in selected else [spec.name])
 
     def add_source(self, location: str) -> None:
         specs = self._catalog.resolve([location])
@@ -135,7 +153,7 @@ class LiveDriver(Driver):
 
     def reload_source(self, name: str) -> None:
         if name in (selected := [source.name for source in self.state.selected]):
-            self.select(selected)
+            self.select(selected, refresh=True)
         elif name in self._known:
             self.state.statuses[name] = Status("loading")
             self.on_change(["sources"])
@@ -153,20 +171,32 @@ class LiveDriver(Driver):
         if (infos := [info_of(spec) for spec in specs]) != self.state.selected:
             self.emit(ev.SourcesSelected(infos))
 
-    def _connect(self, specs: Sequence[SourceSpec]) -> None:
+    def _connect(self, specs: Sequence[SourceSpec], *, refresh: bool = False) -> None:
         self.jobs.cancel(*_READERS)
-        old, self._connection = self._connection, Connection(self, specs, self._limits)
+        old, self._connection = (
+            self._connection,
+            Connection(self, specs, self._setup, self._meaning, refresh=refresh),
+        )
+        old.is_current = False
         self._retired.append(old)
         self.jobs.start(f"retire {id(old)}", self._retire(old, self.jobs.running("query", "agent")))
         self._asked_for_labels.clear()
         state = self.state
-        state.passing.opening, state.passing.reading_schema = None, False
+        state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
         state.statuses = {
             name: status for name, status in state.statuses.items() if status.state != "loading"
         }
         if specs:
-            self.jobs.start("graph", self._connection.read())
+            self.jobs.start("graph", self._read(self._connection))
         self.on_change(PANES)
+
+    async def _read(self, connection: Connection) -> None:
+        try:
+            await connection.read()
+        except IsADump as error:
+            self._change(
+                next(spec for spec in connection.specs if spec.location == error.location), dump=True
+            )
 
     async def _retire(self, connection: Connection, users: list[asyncio.Task[None]]) -> None:
         """A query or a run keeps the source that it started on."""
@@ -176,7 +206,9 @@ class LiveDriver(Driver):
         self._retired.remove(connection)
 
     async def _probe(self, spec: SourceSpec) -> None:
-        self.emit(ev.SourceChecked(spec.name, to_payload(await probe(spec, self._limits))))
+        self.emit(
+            ev.SourceChecked(spec.name, to_payload(await probe(spec, self._setup.limits, self._setup.cache)))
+        )
 
     # Search and paths
 
@@ -184,52 +216,29 @@ class LiveDriver(Driver):
         if text or self.state.search_text:
             self.state.search_text, self.state.passing.searching = text, True
             self.on_change(["search"])
-            self.jobs.start("search", self._search(well_formed(text)))
+            self.jobs.start("search", self._exploring.search(well_formed(text)))
 
-    async def _search(self, text: str) -> None:
-        await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"])
-        state = self.state
-        try:
-            async for hits in search_in_stages(await self._connection.ready_graph(), text):
-                if hits.hits:
-                    state.hits, state.search_error = hits, ""
-                    self.on_change(["search"])
-            event = ev.Searched(text, to_payload(hits))
-        except GroundingError as error:
-            event = ev.Searched(text, error=str(error))
-        state.passing.searching = False
-        self.emit(event)
-
-    def open(self, term: Term, *, walked: bool) -> None:
+    def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
         if term.kind in ("bnode", "triple"):
             self.on_notice("It has no name to look up. Open a node that links to it.", "warning")
             return
         self.state.passing.opening = term
         self.on_change(["paths"])
-        self.jobs.start("paths", self._open(term, walked))
+        self.jobs.start("paths", self._exploring.open(term, via))
 
-    async def _open(self, term: Term, walked: bool) -> None:
-        node, problem = None, ""
-        try:
-            node = to_payload(await expand(await self._connection.ready_graph(), term))
-        except GroundingError as error:
-            problem = str(error)
-        self.state.passing.opening = None
-        self.emit(ev.NodeOpened(to_payload(term), node, problem, walked))
+    def find_routes(self, start: str, end: str) -> None:
+        self.state.passing.opening = iri(end)
+        self.on_change(["paths"])
+        self.jobs.start("paths", self._exploring.find_routes(start, end))
+
+    def tick(self, node: str, property_iri: str, incoming: bool) -> None:
+        self.emit(
+            ev.Ticked(node, property_iri, incoming, (node, property_iri, incoming) not in self.state.ticks)
+        )
 
     def load_more(self, group: Group) -> None:
         if self.state.visit and not self.jobs.running("paths"):
-            self.jobs.start("paths", self._load_more(self.state.visit.term, group))
-
-    async def _load_more(self, term: Term, group: Group) -> None:
-        try:
-            values, labels, offset = await next_page(await self._connection.ready_graph(), term, group)
-        except GroundingError as error:
-            self.on_notice(str(error), "error")
-            return
-        self.emit(
-            ev.LinksPaged(group.property, group.incoming, list(map(to_payload, values)), labels, offset)
-        )
+            self.jobs.start("paths", self._exploring.load_more(self.state.visit.term, group))
 
     def move_in_history(self, steps: int) -> None:
         self.jobs.cancel("paths")

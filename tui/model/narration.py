@@ -60,8 +60,21 @@ def _of_graph(event: ev.Event, state: State) -> Narration | None:
 
 def _of_paths(event: ev.Event, state: State) -> Narration | None:
     visit = state.visit
-    if visit is None or not isinstance(event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged):
+    if isinstance(event, ev.Ticked):
+        return Narration(
+            f"{'Ticked' if event.is_on else 'Unticked'} {state.prefixes.shorten(event.property)}"
+        )
+    if visit is None or not isinstance(
+        event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged | ev.RoutesFound
+    ):
         return None
+    if isinstance(event, ev.RoutesFound):
+        describer = Describer(state.prefixes, visit.routes.labels if visit.routes else {})
+        ends = f"from {describer.term(iri(event.start))} to {describer.term(iri(event.end))}"
+        return Narration(
+            f"Looked for routes {ends}",
+            tuple(describer.routes(visit.routes)) if visit.routes else _lines(event.error),
+        )
     describer = Describer(state.prefixes, visit.node.labels if visit.node else {})
     name = (visit.node and visit.node.labels.get(visit.term.value)) or describer.term(visit.term)
     if isinstance(event, ev.LinksPaged):
@@ -69,7 +82,7 @@ def _of_paths(event: ev.Event, state: State) -> Narration | None:
     if isinstance(event, ev.HistoryMoved):
         return Narration(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
     details = describer.node(visit.node, 3) if visit.node else _lines(visit.error)
-    return Narration(f"{'Walked to' if event.walked else 'Opened'} {name}", tuple(details))
+    return Narration(f"{'Walked to' if event.via else 'Opened'} {name}", tuple(details))
 
 
 def _of_query(event: ev.Event, state: State) -> Narration | None:

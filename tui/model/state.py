@@ -5,13 +5,14 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from grounding.paths.model import Node, Value
+from grounding.paths.model import Hop, Node, Routes, Value
 from grounding.prefixes import Prefixes
 from grounding.results.result import Result
 from grounding.schema.model import ClassSummary, Summary
 from grounding.search.hits import Hits
-from grounding.sources.connect import Status
-from grounding.terms import Term
+from grounding.sources.status import Status
+from grounding.sources.worker.protocol import Progress
+from grounding.terms import Term, iri
 from sessions import events as ev
 from sessions.events import from_payload
 
@@ -24,7 +25,11 @@ class Visit(msgspec.Struct):
     term: Term
     node: Node | None
     error: str
-    walked: bool
+    via: list[Hop] = []
+    """The links from the visit before; none if the trail starts here."""
+    routes: Routes | None = None
+    goal: str = ""
+    """Set if this is a search for routes from `term`."""
 
 
 class QueryRun(msgspec.Struct):
@@ -56,6 +61,7 @@ class Passing(msgspec.Struct):
 
     catalog: list[ev.SourceInfo] = []
     reading_schema: bool = False
+    progress: dict[str, Progress] = {}
     searching: bool = False
     opening: Term | None = None
     server: ServerStatus = msgspec.field(default_factory=ServerStatus)
@@ -74,6 +80,8 @@ class State(msgspec.Struct):
     search_error: str = ""
     visits: list[Visit] = []
     position: int = -1
+    ticks: dict[tuple[str, str, bool], None] = {}
+    """In the order that they were set."""
     editor: str = ""
     query: QueryRun | None = None
     labels: dict[str, str] = {}
@@ -94,7 +102,7 @@ class State(msgspec.Struct):
     def trail(self) -> list[Visit]:
         """The walk that led to the current node."""
         start = self.position
-        while start > 0 and self.visits[start].walked:
+        while start > 0 and self.visits[start].via:
             start -= 1
         return self.visits[max(start, 0) : self.position + 1]
 
@@ -151,9 +159,15 @@ class State(msgspec.Struct):
         match event:
             case ev.NodeOpened():
                 node = from_payload(event.node, Node) if event.node else None
-                visit = Visit(from_payload(event.term, Term), node, event.error, event.walked)
-                self.position += 1
-                self.visits[self.position :] = [visit]
+                via = [from_payload(hop, Hop) for hop in event.via]
+                self._go_to(Visit(from_payload(event.term, Term), node, event.error, via))
+            case ev.RoutesFound():
+                routes = from_payload(event.routes, Routes) if event.routes else None
+                self._go_to(Visit(iri(event.start), None, event.error, routes=routes, goal=event.end))
+            case ev.Ticked() if event.is_on:
+                self.ticks[event.node, event.property, event.incoming] = None
+            case ev.Ticked():
+                self.ticks.pop((event.node, event.property, event.incoming), None)
             case ev.LinksPaged() if self.visit and self.visit.node:
                 self.visit.node = _with_page(self.visit.node, event)
             case ev.HistoryMoved() if self.visits:
@@ -161,6 +175,10 @@ class State(msgspec.Struct):
             case _:
                 return ""
         return "paths"
+
+    def _go_to(self, visit: Visit) -> None:
+        self.position += 1
+        self.visits[self.position :] = [visit]
 
     def _apply_to_query(self, event: ev.Event) -> str:
         match event:

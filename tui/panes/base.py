@@ -15,7 +15,7 @@ from tui.widgets.paint import look
 from tui.widgets.rows import Row
 from tui.widgets.term_list import TermList
 
-TERM_KEYS = ("open", "insert", "copy")
+TERM_KEYS = ("open", "insert", "copy", "route")
 
 
 class Pane(Widget):
@@ -25,6 +25,11 @@ class Pane(Widget):
 
     class OpenTerm(Message):
         pass
+
+    class RunQuery(Message):
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(id=self.NAME)

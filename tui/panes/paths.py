@@ -3,37 +3,96 @@
 from collections.abc import Iterator, Sequence
 
 from grounding.figures import Basis, show_count
-from grounding.paths.model import Group, Node, Usage, Value
-from grounding.schema.model import Target
+from grounding.paths.model import Group, Hop, Node, Route, Tick, Usage, Value
+from grounding.schema.model import Summary, Target
+from grounding.sparql.writing import QueryWriter
 from grounding.terms import Term
 from grounding.text import counted, one_line
-from grounding.vocabulary import RDF_TYPE
 from tui.model.driver import Driver
 from tui.model.state import Visit
 from tui.panes.base import TERM_KEYS, Pane
+from tui.panes.routes import RouteRows, tick_box
 from tui.widgets.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
 
 _FOLDED_VALUES = 3
 _TRAIL_LENGTH = 3
 _MAX_VALUE = 5_000
+_MAX_KEY = 2_000
 
 
 class PathsPane(Pane):
     NAME = "paths"
-    KEYS = (*TERM_KEYS, "back", "forward")
+    KEYS = ("open", "tick", "path_query", "back", "forward", *TERM_KEYS[1:])
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
         self._shown: Visit | None = None
-        self._cursors: dict[Term, str] = {}
+        self._cursors: dict[tuple[Term, str], str] = {}
+        self._hops: dict[str, list[Hop]] = {}
+        """By row: the links that lead to its value."""
+        self._ticks: dict[str, Tick] = {}
+        """By row: what ticking it would set."""
+        self._routes: dict[str, Route] = {}
+
+    @property
+    def tickable(self) -> Tick | None:
+        return self._ticks.get(self.list.row.key) if self.list.row else None
+
+    @property
+    def has_path(self) -> bool:
+        visit = self.state.visit
+        return bool(visit and (visit.node or self._routes) and not self.state.passing.opening)
+
+    def via(self, term: Term) -> list[Hop]:
+        """How the open node leads to `term`, if that is the value under the cursor."""
+        hops = self._hops.get(self.list.row.key, []) if self.list.row else []
+        return hops if hops and hops[-1].node == term.value[:_MAX_KEY] else []
+
+    def sparql(self) -> str:
+        from grounding.paths.querying import Stop, path_query, route_query
+
+        state, visit = self.state, self.state.visit
+        assert visit is not None
+        summary = state.summary or Summary()
+        writer, labels = QueryWriter(summary, state.prefixes), summary.labels()
+        if visit.routes:
+            route = self._routes.get(self.list.row.key if self.list.row else "") or visit.routes.routes[0]
+            return route_query(visit.routes, route, state.ticks, writer, labels)
+        first, *rest = state.trail
+        stops = [Stop(first.term.value[:_MAX_KEY], None)]
+        for step in rest:
+            classes = (
+                v.term.value
+                for g in (step.node.groups if step.node else ())
+                if g.property in summary.typing and not g.incoming
+                for v in g.values
+            )
+            noun = next(classes, "") if step.via[-1].incoming else ""
+            stops += (Stop(hop.node, hop, noun=noun if hop.node else "") for hop in step.via)
+        return path_query(stops, {0: first.term}, state.ticks, writer, labels)
+
+    def action_tick(self) -> None:
+        if tick := self.tickable:
+            self.driver.tick(*tick)
+
+    def flip(self, row: Row) -> None:
+        if row.fold is None:
+            self.action_tick()
+        else:
+            super().flip(row)
 
     def rows(self, width: int) -> list[Row]:
         visit, opening = self.state.visit, self.state.passing.opening
+        self._hops, self._ticks, self._routes = {}, {}, {}
         if opening:
             return wrapped([Span("Opening ", "muted"), term_span(opening, self.state.prefixes, {})], width)
         if visit is None:
             how = f"enter, {self.key('open')} or a double click"
             return message(f"Open an IRI from any pane ({how}) to see its links in both directions.", width)
+        if visit.goal:
+            drawn = RouteRows(visit, self.state, width)
+            self._ticks, self._routes = drawn.ticks, drawn.routes
+            return drawn.rows
         rows = [self._trail()]
         if not visit.term.is_iri and len(visit.term.value) > width // 2:
             rows += wrapped([Span(one_line(visit.term.value, _MAX_VALUE), "literal")], width, key="value")
@@ -42,7 +101,7 @@ class PathsPane(Pane):
         node = visit.node
         if node.partial:
             rows += message(f"Partial: {node.partial}.", width, "warning")
-        rows += self._groups(node, node.groups, node.term.value[:200], 0, width)
+        rows += self._groups(node, node.groups, node.term.value[:_MAX_KEY], [], width)
         if node.usage:
             rows += self._usage(node, node.usage, width)
         elif not node.groups:
@@ -51,6 +110,8 @@ class PathsPane(Pane):
 
     def subtitle(self) -> str:
         node = self.state.visit.node if self.state.visit else None
+        if self.state.visit and self.state.visit.routes and not self.state.passing.opening:
+            return counted(len(self.state.visit.routes.routes), "route")
         if node is None or self.state.passing.opening:
             return ""
         sides = [[group for group in node.groups if group.incoming is side] for side in (False, True)]
@@ -60,12 +121,12 @@ class PathsPane(Pane):
 
     def show(self) -> None:
         if self._shown and self.list.row:
-            self._cursors[self._shown.term] = self.list.row.key
+            self._cursors[self._shown.term, self._shown.goal] = self.list.row.key
         super().show()
         visit = None if self.state.passing.opening else self.state.visit
         if visit and visit is not self._shown:
             first_link = next((row.key for row in self.list.rows[1:] if row.key), "")
-            self.list.rebuild(cursor_key=self._cursors.get(visit.term, first_link))
+            self.list.rebuild(cursor_key=self._cursors.get((visit.term, visit.goal), first_link))
         self._shown = visit
 
     def action_more(self, index: int) -> None:
@@ -82,19 +143,27 @@ class PathsPane(Pane):
         return Row(spans[:-1], key="trail", first_stop=_TRAIL_LENGTH)
 
     def _groups(
-        self, node: Node, groups: Sequence[Group], key: str, indent: int, width: int
+        self, node: Node, groups: Sequence[Group], key: str, above: list[Hop], width: int
     ) -> Iterator[Row]:
+        """`above` is the way to the blank node that these groups belong to."""
         names = [self._property(group.property) for group in groups]
-        name_width = min(max((width_of([name]) for name in names), default=0), (width - indent) * 2 // 5)
+        name_width = min(
+            max((width_of([name]) for name in names), default=0), (width - 3 * len(above)) * 2 // 5
+        )
         for index, (group, name) in enumerate(zip(groups, names, strict=True)):
             group_key = f"{key} {'←' if group.incoming else '→'} {group.property}"
+            tick = (node.term.value[:_MAX_KEY], group.property, group.incoming)
+            box = [] if above else [tick_box(tick in self.state.ticks), Span(" ")]
             arrow = Span("← ", "warning") if group.incoming else Span("→ ", "muted")
-            head = [arrow, *column(name, name_width), Span("  ")]
-            yield from self._group(node, group, index, head, group_key, indent, width)
+            head = [*box, arrow, *column(name, name_width), Span("  ")]
+            for row in self._group(node, group, index, head, group_key, above, width):
+                self._ticks |= {} if above else {row.key: tick}
+                yield row
 
     def _group(
-        self, node: Node, group: Group, index: int, head: list[Span], key: str, indent: int, width: int
+        self, node: Node, group: Group, index: int, head: list[Span], key: str, above: list[Hop], width: int
     ) -> Iterator[Row]:
+        indent = 3 * len(above) + 2 * bool(above)
         folds = len(group.values) > _FOLDED_VALUES + 1
         is_open = not folds or self.state.is_open(self.NAME, key)
         values = group.values if is_open else group.values[:_FOLDED_VALUES]
@@ -105,11 +174,15 @@ class PathsPane(Pane):
             yield Row(head, count, f"{key} head", indent)
         for number, value in enumerate(values):
             span = self._value(node, group, value)
+            leads_to = "" if value.term.kind == "bnode" else value.term.value[:_MAX_KEY]
+            hops = self._hops[f"{key} {number}"] = [*above, Hop(group.property, group.incoming, leads_to)]
             if number:
                 yield Row([span], key=f"{key} {number}", indent=under)
             else:
-                yield Row([*head, span], count, f"{key} 0", indent, first_stop=1)
-            yield from self._groups(node, value.groups, f"{key} {number}", indent + 3, width)
+                yield Row(
+                    [*head, span], count, f"{key} 0", indent, first_stop=sum(part.is_stop for part in head)
+                )
+            yield from self._groups(node, value.groups, f"{key} {number}", hops, width)
         if is_open and group.next_offset is not None:
             more = Span(f"Load more ({len(values):,} of {total} shown)", "accent", action=f"more({index})")
             yield Row([more], key=f"{key} {len(values)}", indent=under)
@@ -125,7 +198,7 @@ class PathsPane(Pane):
     def _value(self, node: Node, group: Group, value: Value) -> Span:
         if value.term.kind == "bnode":
             return Span("blank node", "muted", is_cell=True)
-        is_class = group.property == RDF_TYPE and not group.incoming
+        is_class = group.property in (self.state.summary or Summary()).typing and not group.incoming
         return term_span(value.term, self.state.prefixes, node.labels, "class" if is_class else "entity")
 
     def _usage(self, node: Node, usage: Usage, width: int) -> Iterator[Row]:

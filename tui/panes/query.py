@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from grounding.results.result import Result, iris_in
 from grounding.schema.model import Summary
-from grounding.sparql.starter import starter_query
+from grounding.sparql.writing import QueryWriter
 from grounding.terms import Term
 from grounding.text import one_line
 from tui.model.driver import Driver
@@ -100,7 +100,7 @@ class QueryPane(Pane):
         if self.editor.text.strip():
             self.editor.insert_term(term, self.state.prefixes)
         else:
-            self.load(starter_query(term, self.state.summary or Summary(), self.state.prefixes))
+            self.load(QueryWriter(self.state.summary or Summary(), self.state.prefixes).starter(term))
 
     def on_text_area_changed(self) -> None:
         self.driver.edit(self.editor.text)

@@ -1,117 +1,166 @@
-"""The live schema summary."""
+"""The live schema summary: classes, untyped groups, the hierarchy, properties and findings."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from grounding.figures import show_count, show_share
-from grounding.schema.describe import headline, target_name
-from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
-from grounding.terms import iri
-from grounding.text import local_name, one_line
+from grounding.figures import show_count
+from grounding.schema.describe import headline
+from grounding.schema.links import incoming_links, subclasses
+from grounding.schema.model import ClassSummary, Summary
+from grounding.vocabulary import RDF_TYPE
+from tui.model.driver import Driver
 from tui.panes.base import TERM_KEYS, Pane
-from tui.widgets.rows import WIDE, Row, Span, column, iri_span, message, width_of, with_aside
+from tui.panes.classes import ClassRows
+from tui.widgets.rows import Row, Span, iri_span, message, wrapped
 
-_ALL_PROPERTIES = "properties"
+if TYPE_CHECKING:
+    from grounding.schema.findings import Finding
+
+_MAX_DEPTH = 30
+
+
+class _Derived:
+    """What follows from one summary, worked out once and not at each drawing."""
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+        self.labels = summary.labels()
+        self.incoming = incoming_links(summary)
+        self.children = subclasses(summary)
+
+    @cached_property
+    def findings(self) -> "list[Finding]":
+        from grounding.schema.findings import findings
+
+        return findings(self.summary) if self.summary.finished else []
 
 
 class SchemaPane(Pane):
     NAME = "schema"
     KEYS = (*TERM_KEYS, "toggle")
 
+    def __init__(self, driver: Driver) -> None:
+        super().__init__(driver)
+        self._derived = _Derived(Summary())
+
     def rows(self, width: int) -> list[Row]:
         state, summary = self.state, self.state.summary
         rows = message(state.schema_error, width, "error") if state.schema_error else []
         if summary is None:
-            waiting = (
-                f"Reading {state.graph_name}…" if state.selected else "Select a source to see what it holds."
-            )
-            return rows or message(waiting, width)
+            return rows or self._waiting(width)
+        if self._derived.summary is not summary:
+            self._derived = _Derived(summary)
         if rows:
             rows += message("Below is what was read before.", width, "warning")
-        for note in summary.notes:
-            rows += message(note, width, "warning")
+        for role, lines in (("warning", summary.notes), ("muted", summary.remarks)):
+            rows += (row for line in lines for row in message(line, width, role))
         if not summary.properties and not summary.classes:
-            return rows + message("0 triples in the default graph. Add or select another source.", width)
-        if not summary.classes:
-            rows += message("Nothing here has an rdf:type.", width)
-        labels = {entry.iri: entry.label for entry in summary.properties}
-        labels |= {entry.iri: entry.label for entry in summary.classes}
-        for entry in summary.classes:
-            rows += self._class_rows(
-                entry, labels, width, by_default=entry is summary.classes[0] and bool(entry.properties)
-            )
-        return [*rows, *self._property_list(summary, width)]
+            return rows + message("0 triples. Add or select another source.", width)
+        if summary.typing != (RDF_TYPE,):
+            typing = iri_span(summary.typing[0], state.prefixes, "property")
+            rows.append(Row([Span("Typed by ", "muted"), typing], key="typing"))
+        elif not summary.classes:
+            rows += message("Nothing here has a class, so nodes are grouped by their properties.", width)
+        classes = ClassRows(
+            state, self._derived.labels, self._derived.incoming, width, is_live=self.driver.is_live
+        )
+        entries = [*summary.classes, *summary.untyped]
+        for entry in entries:
+            rows += classes.of(entry, by_default=entry is entries[0] and bool(entry.properties))
+        return [*rows, *self._hierarchy(classes), *self._properties(classes), *self._findings(width)]
 
     def subtitle(self) -> str:
         summary = self.state.summary
         if summary and self.state.passing.reading_schema and not summary.finished:
             done = sum(entry.properties is not None for entry in summary.classes)
-            return f"reading class {done + 1} of {len(summary.classes)}"
+            return (
+                f"reading class {done + 1} of {len(summary.classes)}"
+                if done < len(summary.classes)
+                else "reading…"
+            )
         return headline(summary) if summary else ""
 
-    def _titled(self, value: str, label: str, role: str, width: int) -> list[Span]:
-        name = iri_span(value, self.state.prefixes, role, label)
-        return with_aside(name, self.state.prefixes.shorten(value) if label else "", width)
+    def action_list_offenders(self, number: int) -> None:
+        if self.driver.is_live:
+            self.post_message(self.RunQuery(self._derived.findings[number].query))
 
-    def _class_rows(
-        self, entry: ClassSummary, labels: dict[str, str], width: int, *, by_default: bool
-    ) -> Iterator[Row]:
-        is_open = self.state.is_open(self.NAME, entry.iri, by_default)
-        count = Span(show_count(entry.count, entry.basis), "text" if entry.basis == "exact" else "warning")
-        yield Row(self._titled(entry.iri, entry.label, "class", width), [count], entry.iri, fold=is_open)
-        if not is_open:
-            return
-        if not entry.properties:
-            unread = "reading…" if self.driver.is_live else "not read"
-            state = unread if entry.properties is None else "no other properties"
-            yield from message(entry.error or state, width, "error" if entry.error else "muted", indent=2)
-            return
-        names = [
-            iri_span(use.iri, self.state.prefixes, "property", labels.get(use.iri, ""))
-            for use in entry.properties
-        ]
-        name_width = min(max(width_of([name]) for name in names), (width - 12) * 11 // 20)
-        for use, name in zip(entry.properties, names, strict=True):
-            yield from self._use_rows(f"{entry.iri} {use.iri}", use, column(name, name_width), labels, width)
+    def _waiting(self, width: int) -> list[Row]:
+        state = self.state
+        if not state.selected:
+            return message("Select a source to see what it holds.", width)
+        bars = [Row([Span(p.drawn(max(width - 20, 4)), "warning")]) for p in state.passing.progress.values()]
+        return [*message(f"Reading {state.graph_name}…", width), *bars]
 
-    def _use_rows(
-        self, key: str, use: PropertyUse, name: list[Span], labels: dict[str, str], width: int
-    ) -> Iterator[Row]:
-        targets = [self._target(target, labels) for target in use.targets]
-        share = show_share(use.coverage, use.basis)
-        spans = [*name, Span(" "), *_gauge(use.coverage, 10 if width >= WIDE else 1)]
-        spans += [
-            Span(share.rjust(5 if width >= WIDE or use.basis != "exact" else 4), "muted"),
-            Span(" "),
-            *targets[:1],
-        ]
-        if len(targets) < 2:
-            yield Row(spans, key=key, indent=4)
-            return
+    def _section(self, key: str, title: Span, count: int, hint: str, indent: int = 0) -> Row:
         is_open = self.state.is_open(self.NAME, key)
-        yield Row([*spans, Span(f" +{len(targets) - 1}", "muted")], key=key, indent=2, fold=is_open)
-        for number, (target, span) in enumerate(zip(use.targets, targets, strict=True) if is_open else ()):
-            count = Span(show_count(target.count, use.basis), "muted")
-            yield Row([Span("→ ", "muted"), span], [count], f"{key} {number}", indent=6)
+        return Row([title], [Span(f"{count:,}", "muted")], key, indent, is_open, hint=hint)
 
-    def _target(self, target: Target, labels: dict[str, str]) -> Span:
-        if target.kind == "class":
-            return iri_span(target.iri, self.state.prefixes, "class", labels.get(target.iri, ""))
-        if target.iri:
-            return Span(one_line(local_name(target.iri)), "literal", iri(target.iri), shrinks=True)
-        return Span(target_name(target, self.state.prefixes), "muted", shrinks=True)
-
-    def _property_list(self, summary: Summary, width: int) -> Iterator[Row]:
-        is_open = self.state.is_open(self.NAME, _ALL_PROPERTIES, not summary.classes)
-        yield Row(
-            [Span("All properties", "muted")], key=_ALL_PROPERTIES, fold=is_open, hint="With their triples"
+    def _properties(self, classes: ClassRows) -> Iterator[Row]:
+        properties = self._derived.summary.properties
+        yield (
+            head := self._section(
+                "properties", Span("All properties", "muted"), len(properties), "With their triples"
+            )
         )
-        for entry in summary.properties if is_open else ():
-            name = self._titled(entry.iri, entry.label, "property", width)
-            yield Row(name, [Span(show_count(entry.count, entry.basis))], f"property {entry.iri}", indent=2)
+        for entry in properties if head.fold else ():
+            count = Span(show_count(entry.count, entry.basis))
+            yield Row(classes.titled(entry, "property"), [count], f"property {entry.iri}", indent=2)
 
+    def _hierarchy(self, classes: ClassRows) -> Iterator[Row]:
+        summary, children = self._derived.summary, self._derived.children
+        known = {entry.iri: entry for entry in (*summary.classes, *summary.empty_classes)}
+        related = [e for e in known.values() if e.iri in children or not known.keys().isdisjoint(e.parents)]
+        if not related:
+            return
+        hint = "Classes under their parents, each with its own instances"
+        yield (head := self._section("hierarchy", Span("Hierarchy", "muted"), len(related), hint))
 
-def _gauge(share: float, cells: int) -> list[Span]:
-    if cells == 1:
-        return [Span("○◔◑◕●"[4 if share == 1 else min(3, round(share * 4))] + " ", "accent")]
-    filled = cells if share == 1 else min(cells - 1, round(share * cells))
-    return [Span("━" * filled, "accent"), Span("─" * (cells - filled), "border")]
+        def branch(entry: ClassSummary, above: tuple[str, ...]) -> Iterator[Row]:
+            below = [child for child in children.get(entry.iri, ()) if child.iri not in above]
+            key = " ".join(("under", *above, entry.iri))
+            is_open = self.state.is_open(self.NAME, key) if below and len(above) < _MAX_DEPTH else None
+            count = Span(show_count(entry.count, entry.basis), "text" if entry.count else "muted")
+            yield Row(
+                classes.titled(entry, "class"),
+                [count],
+                key,
+                2 * len(above) + (4 if is_open is None else 2),
+                is_open,
+            )
+            for child in below if is_open else ():
+                yield from branch(child, (*above, entry.iri))
+
+        # Classes that are each other's parents have no root, so then all are listed.
+        for root in (
+            ([e for e in related if known.keys().isdisjoint(e.parents)] or related) if head.fold else ()
+        ):
+            yield from branch(root, ())
+
+    def _findings(self, width: int) -> Iterator[Row]:
+        from grounding.schema.findings import CODES
+
+        if not (found := self._derived.findings):
+            return
+        yield (
+            head := self._section("findings", Span("Findings", "warning"), len(found), "What may need fixing")
+        )
+        for code, title in CODES.items() if head.fold else ():
+            own = [number for number, finding in enumerate(found) if finding.code == code]
+            if not own:
+                continue
+            yield (
+                group := self._section(
+                    f"findings {code}", Span(title), len(own), "Enter on one lists its offenders", 2
+                )
+            )
+            for number in own if group.fold else ():
+                text = Span(found[number].message, action=f"list_offenders({number})")
+                first, *rest = wrapped([text], width, 6, f"finding {number}")
+                yield Row(
+                    [Span("• ", "warning"), *first.spans],
+                    key=first.key,
+                    indent=4,
+                    hint="Enter lists the offenders",
+                )
+                yield from (Row(row.spans, indent=6) for row in rest)

@@ -7,12 +7,15 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Input
 
+from grounding.search.explain import why
 from grounding.search.hits import Hit
-from grounding.text import counted, one_line
+from grounding.text import counted
 from tui.model.driver import Driver
 from tui.panes.base import Pane
 from tui.widgets.line_input import LineInput
 from tui.widgets.rows import Row, Span, iri_span, message, with_aside
+
+_FEW_HITS = 3
 
 
 class SearchPane(Pane):
@@ -40,20 +43,35 @@ class SearchPane(Pane):
     def rows(self, width: int) -> list[Row]:
         state = self.state
         if not state.search_text.strip():
-            return message("Finds classes, properties and entities, by name or by IRI.", width)
+            return message(
+                (
+                    "Finds classes, properties and entities, by name, value or IRI. "
+                    "Add in:Class to search one class."
+                ),
+                width,
+            )
         if state.search_error:
             return message(state.search_error, width, "error")
         if state.hits is None or (state.passing.searching and not state.hits.hits):
-            return message("Searching…", width)
+            waiting = state.passing.progress.get("analysis")
+            return message(f"Waiting for the index: {waiting.drawn(8)}" if waiting else "Searching…", width)
         rows = [self._row(hit, width) for hit in state.hits.hits]
         if state.hits.partial:
             return rows + message(f"Partial: {state.hits.partial}.", width, "warning")
-        return rows or message("Nothing matches. Try fewer or shorter words.", width)
+        rows = rows or message("Nothing matches. Try fewer or shorter words.", width)
+        if state.hits.lexical and len(state.hits.hits) < _FEW_HITS:
+            rows += message(f"Matched by words only: {state.hits.lexical}.", width)
+        return rows
 
     def subtitle(self) -> str:
         if self.state.passing.searching:
             return "searching…"
-        return counted(len(self.state.hits.hits), "hit") if self.state.hits and self.state.hits.text else ""
+        found = self.state.hits
+        return (
+            counted(len(found.hits), "hit") + (" · lexical" if found.lexical else "")
+            if found and found.text
+            else ""
+        )
 
     def show(self) -> None:
         text = self.state.hits.text if self.state.hits else ""
@@ -100,8 +118,8 @@ class SearchPane(Pane):
         prefixes, summary = self.state.prefixes, self.state.summary
         name = iri_span(hit.iri, prefixes, hit.kind, hit.label)
         spans = with_aside(name, prefixes.shorten(hit.iri), width)
-        if hit.matched:
-            spans = [name, Span(one_line(f"  “{hit.matched}”"), "muted", shrinks=True)]
+        if hit.field != "name" or hit.matched or hit.typo:
+            spans = [name, Span(f"  {why(hit, prefixes)}", "muted", shrinks=True)]
         tail = Span(hit.kind, "muted")
         if hit.classes:
             known = summary.class_named(hit.classes[0]) if summary else None

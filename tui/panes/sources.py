@@ -1,10 +1,13 @@
 """The source catalog."""
 
-from grounding.sources.connect import Status
+from collections.abc import Iterator
+
+from grounding.sources.status import Status
 from grounding.text import counted, one_line
 from sessions.events import SourceInfo
+from tui.model.driver import Driver
 from tui.panes.base import Pane
-from tui.widgets.rows import WIDE, Row, Span, message, with_aside
+from tui.widgets.rows import WIDE, Row, Span, iri_span, message, with_aside
 
 _SOURCE = "source "
 
@@ -12,6 +15,11 @@ _SOURCE = "source "
 class SourcesPane(Pane):
     NAME = "sources"
     KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source")
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__(driver)
+        self._graphs: dict[str, tuple[str, str]] = {}
+        """The source and graph of each graph's row."""
 
     @property
     def source_name(self) -> str | None:
@@ -26,11 +34,17 @@ class SourcesPane(Pane):
     def rows(self, width: int) -> list[Row]:
         listed = self.state.passing.catalog or self.state.selected
         rows = [] if listed else message("The catalog is empty.", width)
+        self._graphs = {}
         for source in listed:
             status = self.state.statuses.get(source.name, Status("idle"))
             rows.append(self._row(source, status, width))
             if status.error and (width >= WIDE or source.name not in self._selected):
                 rows += message(status.error, width, "error", indent=4)
+            rows += self._details(source, status, width)
+        rows += (
+            Row([Span(progress.drawn(max(width - 20, 4)), "warning")])
+            for progress in self.state.passing.progress.values()
+        )
         if self.driver.is_live:
             rows.append(
                 Row([Span("+ Add a file or endpoint", "accent", action="screen.add_source")], key="add")
@@ -45,14 +59,54 @@ class SourcesPane(Pane):
     def choose(self) -> None:
         if name := self.source_name:
             self.driver.select([name])
+        elif self.list.row and self.list.row.key in self._graphs:
+            self.driver.select_graph(*self._graphs[self.list.row.key], alone=True)
 
     def flip(self, row: Row) -> None:
-        self.action_tick()
+        if row.fold is None:
+            self.action_tick()
+        else:
+            super().flip(row)
 
     def action_tick(self) -> None:
-        if name := self.source_name:
+        if self.list.row and self.list.row.key in self._graphs:
+            self.driver.select_graph(*self._graphs[self.list.row.key], alone=False)
+        elif name := self.source_name:
             others = [other for other in self._selected if other != name]
             self.driver.select(others if name in self._selected else [*others, name])
+
+    def _details(self, source: SourceInfo, status: Status, width: int) -> Iterator[Row]:
+        if details := status.details():
+            key = f"about {source.name}"
+            is_open = self.state.is_open(self.NAME, key, width >= WIDE)
+            brief = [
+                text
+                for what, text in details
+                if what in ("engine", "latency") and status.traits and status.traits.engine
+            ]
+            title = Span(one_line(" · ".join(brief) or "About the endpoint"), "muted", shrinks=True)
+            yield Row([title], key=key, indent=2, fold=is_open)
+            for what, text in details if is_open else ():
+                spans = [Span(f"{what:<12}", "muted"), Span(one_line(text), shrinks=True)]
+                yield Row(spans, key=f"{key} {what}", indent=4, hint=f"{what}: {text}")
+        if not status.graphs:
+            return
+        key = f"graphs {source.name}"
+        is_open = self.state.is_open(self.NAME, key, bool(source.graphs))
+        chosen = f"{len(source.graphs)} of " if source.graphs else ""
+        yield Row(
+            [Span(chosen + counted(len(status.graphs), "named graph"), "muted")],
+            key=key,
+            indent=2,
+            fold=is_open,
+        )
+        for graph in status.graphs if is_open else ():
+            is_used = graph.iri in source.graphs
+            box = Span("[x]" if is_used else "[ ]", "accent" if is_used else "muted", action="tick")
+            size = [] if graph.triples is None else [Span(f"{graph.triples:,}", "muted")]
+            self._graphs[f"{key} {graph.iri}"] = source.name, graph.iri
+            name = iri_span(graph.iri, self.state.prefixes, "entity")
+            yield Row([box, Span(" "), name], size, f"{key} {graph.iri}", indent=4, first_stop=1)
 
     def _row(self, source: SourceInfo, status: Status, width: int) -> Row:
         chosen = source.name in self._selected

@@ -1,1 +1,1 @@
-"""The child process that holds local graphs. See `holder` for how it is arranged."""
+"""The child processes: `holder` queries local graphs, `analyst` profiles and indexes them."""

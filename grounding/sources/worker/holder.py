@@ -1,44 +1,93 @@
-"""The worker's first process: it loads the files once, then forks a runner for each connection.
+"""The process that loads the files once, then forks a runner for each connection.
 
 pyoxigraph cannot be interrupted, so a query is cancelled by ending its runner. Runners share the
-loaded store with this process, so that costs no reload, and queries run side by side.
+loaded store with this process, or open it from disk, so that costs no reload.
 """
 
 import os
+import shutil
 import signal
 import socket
-import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import msgspec
 import pyoxigraph as ox
 
-from grounding.errors import BadInput
+from grounding.files.reading import Reader
 from grounding.sources.worker import runner
-from grounding.sources.worker.loading import load_all
-from grounding.sources.worker.protocol import Failed, Load, Loaded, frame
+from grounding.sources.worker.child import Child, run
+from grounding.sources.worker.protocol import Loaded
+
+# The bulk loader's memory grows with what it is given at once.
+_BATCH = 500_000
 
 
-def main() -> None:
-    control = socket.socket(fileno=int(sys.argv[1]))
-    request = msgspec.msgpack.decode(runner.receive(control), type=Load)
-    store = ox.Store()
-    try:
-        prefixes = load_all(store, [Path(path) for path in request.paths])
-    except BadInput as error:
-        control.sendall(frame(Failed(error.kind, str(error))))
-        return
-    control.sendall(frame(Loaded(prefixes)))
+def hold(child: Child) -> None:
+    store, loaded = _on_disk(child) if child.job.on_disk else _in_memory(child)
+    child.send(loaded)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+    while descriptors := socket.recv_fds(child.control, 1, 1)[1]:
         with socket.socket(fileno=descriptors[0]) as connection:
             if os.fork() == 0:
-                control.close()
+                child.control.close()
                 runner.serve(store, connection)
 
 
+def _in_memory(child: Child) -> tuple[ox.Store | Path, Loaded]:
+    def load(quads: Iterator[ox.Quad]) -> ox.Store:
+        store = ox.Store()
+        store.extend(_also_in_default_graph(quads))
+        return store
+
+    with child.working_on("store") as scratch:
+        reader = Reader(child.job.inputs, scratch, partial(child.report, "loading"))
+        store = reader.feed(load)
+    return store, Loaded(reader.prefixes, reader.remarks)
+
+
+def _on_disk(child: Child) -> tuple[ox.Store | Path, Loaded]:
+    kept = child.folder / "store"
+    with child.working_on("store") as scratch:
+        if not kept.exists():
+            draft = scratch / "store"
+            reader = Reader(child.job.inputs, scratch, partial(child.report, "loading"))
+            reader.feed(partial(_build, draft / "data"))
+            child.require_unchanged()
+            (draft / "loaded.json").write_bytes(msgspec.json.encode(Loaded(reader.prefixes, reader.remarks)))
+            draft.rename(kept)
+    try:
+        loaded = msgspec.json.decode((kept / "loaded.json").read_bytes(), type=Loaded)
+        if not (kept / "data" / "CURRENT").exists():
+            raise FileNotFoundError
+    except (OSError, ValueError):  # Something cleaned part of the cache.
+        shutil.rmtree(kept)
+        return _on_disk(child)
+    return kept / "data", loaded
+
+
+def _build(folder: Path, quads: Iterator[ox.Quad]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    store = ox.Store(folder)
+    try:
+        quads = _also_in_default_graph(quads)
+        for first in quads:
+            store.bulk_extend(chain([first], islice(quads, _BATCH)))
+        store.flush()
+    finally:
+        del store  # It holds the folder's lock, and a traceback would keep it alive.
+
+
+def _also_in_default_graph(quads: Iterator[ox.Quad]) -> Iterator[ox.Quad]:
+    """A copy, not a union view: that way a triple in two graphs counts once."""
+    for quad in quads:
+        yield quad
+        if not isinstance(quad.graph_name, ox.DefaultGraph):
+            yield ox.Quad(quad.subject, quad.predicate, quad.object)
+
+
 if __name__ == "__main__":
-    with suppress(ConnectionError):
-        main()
-    os._exit(0)  # Freeing a large store takes seconds.
+    run(hold)

@@ -9,12 +9,51 @@ from grounding.results.result import Result
 LENGTH = struct.Struct("!Q")
 
 
-class Load(msgspec.Struct):
-    paths: list[str]
+class Input(msgspec.Struct, frozen=True):
+    path: str
+    name: str = ""
+    """For messages, if not the path."""
+    base_iri: str = ""
+    graphs: tuple[str, ...] = ()
+    lenient: bool = False
+
+
+class Job(msgspec.Struct):
+    inputs: list[Input]
+    stamp: str
+    """Of the inputs, when `folder` was chosen for them."""
+    folder: str
+    on_disk: bool = False
+    with_index: bool = False
+
+
+class Progress(msgspec.Struct, tag=True, frozen=True):
+    stage: str
+    done: float | None = None
+    """From 0 to 1, if that can be told."""
+    is_over: bool = False
+
+    @property
+    def task(self) -> str:
+        """Stages of one task follow each other; tasks run side by side."""
+        return self.stage if self.stage in ("loading", "downloading") else "analysis"
+
+    def drawn(self, cells: int) -> str:
+        if self.done is None:
+            return f"{self.stage}…"
+        filled = int(self.done * cells)
+        return f"{self.stage} {'━' * filled}{'╌' * (cells - filled)} {self.done:4.0%}"
 
 
 class Loaded(msgspec.Struct, tag=True):
     prefixes: dict[str, str]
+    remarks: list[str]
+
+
+class Written(msgspec.Struct, tag=True):
+    """One more file is in the job's folder."""
+
+    is_last: bool = False
 
 
 class Run(msgspec.Struct):

@@ -6,6 +6,7 @@ import re
 import resource
 import socket
 import threading
+from pathlib import Path
 from typing import NoReturn
 
 import msgspec
@@ -13,36 +14,27 @@ import pyoxigraph as ox
 
 from grounding.errors import BadInput, SourceError
 from grounding.results.native import NativeTerm, collect
-from grounding.sources.worker.protocol import LENGTH, Failed, Rows, Run, frame
+from grounding.sources.worker.child import receive
+from grounding.sources.worker.protocol import Failed, Rows, Run, frame
 from grounding.text import one_line
 from grounding.vocabulary import INTEGER_SUBTYPES, XSD
 
 ROWS_PER_FRAME = 2_000
+_ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
-def serve(store: ox.Store, connection: socket.socket) -> NoReturn:
-    # Oxigraph's SERVICE cannot be turned off. A process that can open nothing contacts nothing.
-    resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
+    if isinstance(store, ox.Store):
+        # Besides `_refuse_service`: a process that can open nothing contacts nothing.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_until_closed, args=(connection, requests), daemon=True).start()
     try:
+        opened = store if isinstance(store, ox.Store) else ox.Store.read_only(str(store))
         while True:
-            _answer(store, connection, msgspec.msgpack.decode(requests.get(), type=Run))
+            _answer(opened, connection, msgspec.msgpack.decode(requests.get(), type=Run))
     finally:
         os._exit(1)
-
-
-def receive(connection: socket.socket) -> bytes:
-    def exactly(size: int) -> bytes:
-        data = b""
-        while len(data) < size:
-            part = connection.recv(size - len(data))
-            if not part:
-                raise ConnectionResetError
-            data += part
-        return data
-
-    return exactly(LENGTH.unpack(exactly(LENGTH.size))[0])
 
 
 def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[bytes]) -> None:
@@ -56,6 +48,7 @@ def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[by
 
 def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
     try:
+        _refuse_service(request.text)
         native = store.query(request.text, custom_functions=dict.fromkeys(_CAST_NAMES, _to_integer))
         result = collect(native, request.max_rows, request.max_bytes)
     except SyntaxError as error:
@@ -69,6 +62,17 @@ def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
         end = start + ROWS_PER_FRAME
         part = msgspec.structs.replace(result, rows=result.rows[start:end])
         connection.sendall(frame(Rows(part, more=end < len(result.rows))))
+
+
+def _refuse_service(text: str) -> None:
+    """Oxigraph's SERVICE cannot be turned off, and its parser finds the keyword where ours would not.
+
+    So its own parser is asked: with the word misspelt everywhere, only a query without the clause parses.
+    """
+    plain = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
+    misspelt, found = re.subn(r"(?i)(s)ervice", r"\1xrvice", plain)
+    if found:
+        ox.Store().query(misspelt, custom_functions=dict.fromkeys(_CAST_NAMES, _to_integer))
 
 
 def _explain_syntax(error: SyntaxError) -> str:

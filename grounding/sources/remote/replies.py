@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -10,7 +11,8 @@ from grounding.errors import BadInput, GroundingError, SourceError, SourceTimeou
 from grounding.results import sparql_json
 from grounding.results.result import Result
 from grounding.sources.base import Limits
-from grounding.sources.urls import redacted, scrubbed
+from grounding.sources.remote.credentials import Credentials
+from grounding.sources.urls import redacted
 from grounding.sparql.guard import Query
 from grounding.text import one_line
 
@@ -25,26 +27,38 @@ class Reply:
     body: bytes
     cut: str
     """Why the body is not all that the server meant to send."""
+    url: str = ""
+    """Where the redirects ended."""
+
+    @property
+    def row_cap(self) -> int:
+        cap = self.headers.get("x-sparql-maxrows", "")
+        return int(cap) if cap.isdecimal() else 0
+
+    @property
+    def is_web_page(self) -> bool:
+        return bool(_WEB_PAGE.match(self.body))
 
 
-def interpret(reply: Reply, query: Query, limits: Limits, name: str, url: str) -> Result:
+def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> Result:
     if reply.status not in (200, 206):
-        raise _refusal(reply, name, url)
-    if _WEB_PAGE.match(reply.body):
+        raise _refusal(reply, name, credentials)
+    if reply.is_web_page:
         raise SourceUnreachable(
-            f"{redacted(url)} sent a web page, not a SPARQL result; perhaps a login page or a query form. "
+            f"{redacted(credentials.url)} sent a web page, not a SPARQL result; "
+            f"perhaps a login page or a query form. "
             "Give the endpoint's own URL, which often ends in /sparql or /query."
         )
     try:
         result = _parse(reply, query, limits)
     except (ValueError, SyntaxError):
-        said = reply.cut or _excerpt(reply, url)
+        said = reply.cut or _excerpt(reply, credentials)
         if _TIMED_OUT.search(said):
             raise SourceTimeout(f"{name} gave up on the query: {said}. Narrow it or add a LIMIT.") from None
         raise SourceError(
             f"{name} sent no readable SPARQL result ({said}). Check that the URL is a SPARQL endpoint."
         ) from None
-    partial = reply.cut or _declared_partial(reply, result) or result.partial
+    partial = reply.cut or _trailer(reply, result) or _declared_partial(reply, result) or result.partial
     return replace(result, partial=partial)
 
 
@@ -71,31 +85,36 @@ def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
 def _declared_partial(reply: Reply, result: Result) -> str:
     if reply.headers.get("x-sql-state") == "S1TAT":
         return "the endpoint ran out of time, so rows may be missing and counts wrong"
-    cap = reply.headers.get("x-sparql-maxrows", "")
-    if cap.isdecimal() and len(result.rows) >= int(cap):
-        return f"the endpoint stops at {int(cap):,} rows"
+    if 0 < reply.row_cap <= len(result.rows):
+        return cap_note(reply.row_cap)
     if reply.status == 206:
         return "the endpoint marked its reply as partial"
-    if result.kind == "triples" and "virtuoso" in reply.headers.get("server", "").lower():
-        return "Virtuoso cuts triples at its row cap without saying so" if _at_round_cap(result) else ""
     return ""
 
 
-def _at_round_cap(result: Result) -> bool:
-    """Caps are round numbers, and Virtuoso stops at the cap or one past it."""
-    return len(result.rows) >= 100 and len(result.rows) % 100 <= 1
+def cap_note(cap: int) -> str:
+    return f"the endpoint stops at {cap:,} rows"
 
 
-def _refusal(reply: Reply, name: str, url: str) -> GroundingError:
-    said = f"HTTP {reply.status}: {_excerpt(reply, url)}"
+def _trailer(reply: Reply, result: Result) -> str:
+    """An engine that fails in mid-reply appends its complaint, which Turtle may read as a comment."""
+    last = takewhile(lambda line: line.startswith(b"#"), reversed(reply.body[-2_000:].strip().splitlines()))
+    is_comment = result.kind == "triples" and _TIMED_OUT.search(b" ".join(last).decode("latin-1"))
+    return "the endpoint ran out of time in mid-reply" if is_comment else ""
+
+
+def _refusal(reply: Reply, name: str, credentials: Credentials) -> GroundingError:
+    said = f"HTTP {reply.status}: {_excerpt(reply, credentials)}"
     if reply.status == 400:
         return BadInput(f"{name} rejected the query ({said}). Correct the query.")
     if reply.status in (401, 403, 407):
-        return SourceUnreachable(f"{name} refused access ({said}). Check the credentials in its URL.")
+        return SourceUnreachable(
+            f"{name} refused access ({said}). Check its credentials; see `sources add --help`."
+        )
     if reply.status in (404, 405, 410, 415, 501):
         return SourceUnreachable(
-            f"There is no SPARQL endpoint at {redacted(url)} ({said}). "
-            "Its path often ends in /sparql or /query; a dump must be downloaded first."
+            f"There is no SPARQL endpoint at {redacted(credentials.url)} ({said}). "
+            "Its path often ends in /sparql or /query."
         )
     if reply.status in (408, 504) or _TIMED_OUT.search(said):
         return SourceTimeout(f"{name} gave up on the query ({said}). Narrow it or add a LIMIT.")
@@ -104,9 +123,9 @@ def _refusal(reply: Reply, name: str, url: str) -> GroundingError:
     return SourceError(f"{name} failed ({said}). Try again, or simplify the query.")
 
 
-def _excerpt(reply: Reply, url: str) -> str:
+def _excerpt(reply: Reply, credentials: Credentials) -> str:
     text = reply.body[:8_000].decode(errors="replace")
-    if _WEB_PAGE.match(reply.body):
+    if reply.is_web_page:
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
         text = title[1] if title else "a web page"
-    return one_line(" ".join(scrubbed(text, url).split()), 240).rstrip(".") or "an empty reply"
+    return one_line(" ".join(credentials.scrub(text).split()), 240).rstrip(".") or "an empty reply"

@@ -1,0 +1,1 @@
+"""Reading RDF files as people save them. All but `stamps` runs in a worker process."""

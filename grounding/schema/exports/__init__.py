@@ -1,0 +1,1 @@
+"""The summary in other formats. Each module has `write(summary, name)`, which returns the text."""

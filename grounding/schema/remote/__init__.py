@@ -1,0 +1,1 @@
+"""Summarising an endpoint by SPARQL, without ever depending on a full scan."""

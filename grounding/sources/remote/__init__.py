@@ -1,0 +1,1 @@
+"""SPARQL endpoints and dumps over HTTP."""

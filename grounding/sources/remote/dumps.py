@@ -1,0 +1,98 @@
+"""Downloading a dump, and keeping it until the server has a newer one."""
+
+import asyncio
+import filecmp
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grounding.errors import BadInput, SourceError, SourceUnreachable
+from grounding.sources.cache import read_cached, write_cached
+from grounding.sources.spec import SourceSpec
+from grounding.sources.worker.protocol import Progress
+
+if TYPE_CHECKING:
+    import httpx
+
+    from grounding.sources.remote.http import Http
+
+ACCEPT_RDF = "text/turtle, application/n-triples, application/trig, application/rdf+xml;q=0.9, */*;q=0.1"
+_STALL_SECONDS = 60
+_SPARE_BYTES = 500_000_000
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+def connect_http(spec: SourceSpec) -> "Http":
+    """For a thread: importing httpx would stall the screen."""
+    from grounding.sources.remote.http import Http
+
+    return Http(spec)
+
+
+async def download(
+    spec: SourceSpec, folder: Path, on_progress: Callable[[Progress], None]
+) -> tuple[Path, str]:
+    """The file, and a remark if it may be out of date."""
+    file = folder / "dump"
+    try:
+        async with aclosing(await asyncio.to_thread(connect_http, spec)) as http:
+            await _refresh(http, file, on_progress)
+    except SourceError as error:
+        if not file.exists():
+            raise
+        return file, f"This is the copy that was downloaded before. {error}"
+    except OSError as error:
+        raise SourceUnreachable(
+            f"Cannot save {spec.name} in {folder}: {error.strerror}. Free some space."
+        ) from None
+    return file, ""
+
+
+async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], None]) -> None:
+    from grounding.sources.remote.http import Request
+    from grounding.sources.remote.replies import Reply
+
+    known, shown = file.with_name("validators.json"), http.spec.public_location
+    conditions = (read_cached(known, dict[str, str]) or {}) if file.exists() else {}
+
+    async def exchange() -> Reply:
+        request = Request(http.spec.location, {"Accept": ACCEPT_RDF, **conditions})
+        async with asyncio.timeout(_STALL_SECONDS) as patience, http.stream(request) as response:
+            if response.status_code == 200:
+                await _save(response, file, patience, on_progress)
+                write_cached(
+                    known,
+                    {ask: response.headers[h] for h, ask in _VALIDATORS.items() if h in response.headers},
+                )
+            return Reply(response.status_code, dict(response.headers), b"", "")
+
+    try:
+        status = (await http.politely(exchange)).status
+    except TimeoutError:
+        raise SourceUnreachable(f"{shown} sent nothing for {_STALL_SECONDS} s. Try again later.") from None
+    if status != 200 and not (status == 304 and conditions):
+        raise SourceUnreachable(f"{shown} answered HTTP {status}. Check the URL and the credentials.")
+
+
+async def _save(
+    response: "httpx.Response", file: Path, patience: asyncio.Timeout, on_progress: Callable[[Progress], None]
+) -> None:
+    length = response.headers.get("content-length", "")
+    total = int(length) if length.isdecimal() else 0
+    room = shutil.disk_usage(file.parent).free - _SPARE_BYTES
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch, Path(scratch, "dump").open("wb") as draft:
+        async for chunk in response.aiter_bytes():
+            if max(total, draft.tell()) > room:
+                raise BadInput(f"The dump does not fit under {file.parent.parent}. Free some space.")
+            draft.write(chunk)
+            patience.reschedule(asyncio.get_running_loop().time() + _STALL_SECONDS)
+            on_progress(
+                Progress("downloading", min(response.num_bytes_downloaded / total, 1) if total else None)
+            )
+        draft.flush()
+        # A server with no validators sends the same bytes again; the old file keeps its summary and store.
+        if not (file.exists() and await asyncio.to_thread(filecmp.cmp, draft.name, file, False)):
+            Path(draft.name).replace(file)

@@ -1,0 +1,188 @@
+"""A SPARQL endpoint, made to answer as the standard says: whole, and over the user's data alone."""
+
+import asyncio
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from grounding.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
+from grounding.results.result import Result
+from grounding.sources.base import EngineSource, Limits
+from grounding.sources.cache import Shelf
+from grounding.sources.once import Once
+from grounding.sources.remote import engines, paging
+from grounding.sources.remote.replies import Reply, cap_note, interpret
+from grounding.sources.spec import SourceSpec
+from grounding.sparql.guard import Query, check
+
+if TYPE_CHECKING:
+    from grounding.sources.remote.transport import Transport
+
+MAX_GRAPHS = 200
+_SURVEY_SECONDS = 8
+_DOCUMENT_BYTES = 20_000_000
+# Paging stops a little before the time limit, to hand over the pages that it has.
+_PAGING_SHARE = 0.95
+
+
+class Endpoint(EngineSource):
+    def __init__(self, spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> None:
+        super().__init__(spec.name, limits, is_remote=True)
+        self.spec = spec
+        self.engine = ""
+        self.row_cap = 0
+        self.named_graphs = Once(self._list_graphs)
+        """Without the engine's own; None if the endpoint cannot list them in time."""
+        self._cache = cache
+        self._shelf: Shelf | None = None
+        self._transport: Transport | None = None
+        self._dataset = list(spec.graphs)
+        self._widened = Once(self._widen)
+        self._has_answered = False
+
+    @property
+    def folder(self) -> Path:
+        """For what is cached about it. What one user may see, another may not."""
+        spec = self.spec
+        self._shelf = self._shelf or Shelf(
+            self._cache, (spec.location, spec.graphs, spec.user, spec.secret_env)
+        )
+        return self._shelf.path
+
+    @property
+    def transport(self) -> "Transport":
+        assert self._transport is not None, "open() comes first"
+        return self._transport
+
+    async def document(self, url: str, accept: str) -> Reply | None:
+        """Something else that the endpoint's server publishes, if it does."""
+        from grounding.sources.remote.http import Request
+
+        await self.open()
+        with suppress(GroundingError, TimeoutError, ValueError):
+            async with asyncio.timeout(_SURVEY_SECONDS):
+                request = Request(url, {"Accept": accept}, stays_home=True)
+                reply = await self.transport.http.fetch(request, _DOCUMENT_BYTES)
+            return reply if reply.status == 200 and not reply.cut else None
+        return None
+
+    async def once(self, text: str) -> Result | None:
+        """One request, with no paging; None if it fails."""
+        await self.open()
+        with suppress(GroundingError, TimeoutError):
+            async with asyncio.timeout(min(_SURVEY_SECONDS, self.limits.seconds)):
+                return await self._send(check(text), replace(self.limits, rows=Limits().rows))
+        return None
+
+    async def _open(self) -> None:
+        def connect() -> "Transport":
+            from grounding.sources.remote.http import Http
+            from grounding.sources.remote.transport import Transport
+
+            return Transport(Http(self.spec))
+
+        # Importing httpx and reading the CA bundle would each stall the screen.
+        self._transport = await asyncio.to_thread(connect)
+
+    async def _close(self) -> None:
+        await self._widened.cancel()
+        await self.named_graphs.cancel()
+        if self._transport:
+            await self._transport.http.aclose()
+        if self._shelf:
+            self._shelf.close()
+
+    async def _execute(self, query: Query, limits: Limits) -> Result:
+        deadline = asyncio.get_running_loop().time() + limits.seconds * _PAGING_SHARE
+        dataset = self._dataset
+        result = await self._send(query, limits)
+        if not dataset and not query.names_dataset and _found_nothing(result):
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await self._widened()
+            result = await self._send(query, limits) if self._dataset else result
+        rows = len(result.rows)
+        if result.kind == "triples":
+            return result if result.partial else replace(result, partial=await self._cut_triples(rows))
+        is_capped = result.partial == cap_note(rows) or (not result.partial and paging.may_be_capped(rows))
+        if query.form != "SELECT" or not is_capped:
+            return result
+        return await paging.completed(
+            query.text,
+            result,
+            lambda text: self._send(replace(query, text=text), limits),
+            limits,
+            deadline,
+            keeps_blank_labels=self.engine.startswith(engines.STABLE_BLANK_LABELS),
+        )
+
+    async def _send(self, query: Query, limits: Limits) -> Result:
+        engine = self.engine
+        dataset = [] if query.names_dataset else self._dataset
+        parameters = dict.fromkeys(("default-graph-uri", "named-graph-uri"), dataset) if dataset else {}
+        is_default = not (dataset or query.names_dataset or "default-graph-uri=" in self.spec.location)
+        text = engines.hiding_system_graphs(engine, query.text) if is_default else query.text
+        reply = await self.transport.post(replace(query, text=text), parameters, limits)
+        self.engine = self.engine or engines.named_by(reply)
+        self.row_cap = reply.row_cap or self.row_cap
+        if is_default and engines.hiding_system_graphs(self.engine, query.text) != text:
+            return await self._send(query, limits)
+        try:
+            result = await asyncio.to_thread(
+                interpret, reply, query, limits, self.name, self.transport.http.credentials
+            )
+        except SourceError as error:
+            may_be_a_file = reply.status in (200, 403, 404, 405, 501) and not isinstance(error, SourceTimeout)
+            if may_be_a_file and not self._has_answered and await self.transport.serves_a_dump():
+                message = f"{self.name} is an RDF file, not an endpoint. Add it with --dump."
+                raise IsADump(message, self.spec.location) from None
+            raise
+        self._has_answered = True
+        return result
+
+    async def _cut_triples(self, triples: int) -> str:
+        """Virtuoso's cap cuts CONSTRUCT without a header, so ask whether a SELECT that long is cut."""
+        if not self.engine.startswith("Virtuoso") or triples < 10:
+            return ""
+        if not self.row_cap:
+            await self.once(f"SELECT (1 AS ?x) {{ ?s ?p ?o }} LIMIT {triples + 1}")
+        return cap_note(self.row_cap) if 0 < self.row_cap <= triples else ""
+
+    async def _list_graphs(self) -> list[str] | None:
+        await self.open()
+        try:
+            async with asyncio.timeout(_SURVEY_SECONDS):
+                # `GRAPH ?g {}` would be cheaper, but Virtuoso answers it with one empty row.
+                text = f"SELECT DISTINCT ?g {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {MAX_GRAPHS + 10}"
+                result = await self._send(replace(check(text), names_dataset=True), Limits())
+        except BadInput:
+            return []  # Some engines have no named graphs, and refuse the keyword.
+        except (SourceError, TimeoutError):
+            return None
+        found = {term.value for term in result.column("g") if term.is_iri}
+        return (
+            sorted(found - set(engines.system_graphs(self.engine))) if found or not result.partial else None
+        )
+
+    async def _widen(self) -> None:
+        """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""
+        anything = await self.once("SELECT ?s { ?s ?p ?o } LIMIT 1")
+        if anything is None or anything.rows or anything.partial or "graph-uri=" in self.spec.location:
+            return
+        graphs = await self.named_graphs() or []
+        if len(graphs) > MAX_GRAPHS:
+            self.remarks.append(
+                f"The default graph is empty, and there are over {MAX_GRAPHS} named graphs. Select some."
+            )
+        elif graphs:
+            self._dataset = graphs
+            self.remarks.append("The default graph is empty, so the named graphs are queried as one.")
+
+
+def _found_nothing(result: Result) -> bool:
+    if result.partial or result.boolean or len(result.rows) > 1:
+        return False
+    return all(term is None or re.fullmatch(r"0(\.0*)?", term.value) for row in result.rows for term in row)

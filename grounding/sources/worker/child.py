@@ -1,0 +1,105 @@
+"""What the worker processes do alike: take a job, report on it, and end with the app."""
+
+import fcntl
+import os
+import select
+import shutil
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+
+from grounding.errors import BadInput, GroundingError, SourceError
+from grounding.files.stamps import stamp
+from grounding.sources.worker.protocol import LENGTH, Failed, Job, Progress, frame
+from grounding.text import one_line
+
+_REPORT_SECONDS = 0.1
+
+
+class Child:
+    def __init__(self, control: socket.socket) -> None:
+        self.control = control
+        self.job = msgspec.msgpack.decode(receive(control), type=Job)
+        self.folder = Path(self.job.folder)
+        self._reported = (time.monotonic(), "")
+
+    def send(self, message: msgspec.Struct) -> None:
+        self.control.sendall(frame(message))
+
+    def report(self, stage: str, done: float | None = None) -> None:
+        when, last_stage = self._reported
+        if stage != last_stage or time.monotonic() - when > _REPORT_SECONDS:
+            self._reported = (time.monotonic(), stage)
+            self.send(Progress(stage, done))
+
+    @contextmanager
+    def working_on(self, name: str) -> Iterator[Path]:
+        """An empty scratch folder, once no other process is doing the same work."""
+        scratch = self.folder / f"{name}.part"
+        with self._ending_with_the_app(), (self.folder / f"{name}.lock").open("w") as lock:
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def require_unchanged(self) -> None:
+        if stamp([origin.path for origin in self.job.inputs]) != self.job.stamp:
+            raise BadInput("The files changed after they were opened. Open them again.")
+
+    @contextmanager
+    def _ending_with_the_app(self) -> Iterator[None]:
+        """The app sends nothing while it waits, so anything to read means that it has gone."""
+        done, signal = socket.socketpair()
+
+        def watch() -> None:
+            if done not in select.select([self.control, done], [], [])[0]:
+                os._exit(0)
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            signal.close()
+            watcher.join()
+            done.close()
+
+
+def run(work: Callable[[Child], None]) -> NoReturn:
+    with suppress(ConnectionError):
+        child = Child(socket.socket(fileno=int(sys.argv[1])))
+        try:
+            work(child)
+        except GroundingError as error:
+            child.send(Failed(error.kind, str(error)))
+        except Exception as error:
+            message = (
+                f"Could not process the graph ({type(error).__name__}: {one_line(str(error))}). "
+                f"Check the free memory, and the space under {child.folder.parent}."
+            )
+            child.send(Failed(SourceError.kind, message))
+    os._exit(0)  # Freeing a large graph takes seconds.
+
+
+def receive(connection: socket.socket) -> bytes:
+    def exactly(size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            part = connection.recv(size - len(data))
+            if not part:
+                raise ConnectionResetError
+            data += part
+        return data
+
+    return exactly(LENGTH.unpack(exactly(LENGTH.size))[0])

@@ -1,0 +1,129 @@
+"""Against real Oxigraph and Virtuoso servers."""
+
+import pytest
+from msgspec.structs import replace
+
+from grounding.paths.class_routes import find_routes
+from grounding.paths.neighbours import holders_of
+from grounding.schema.findings import findings
+from grounding.schema.remote import classes
+from grounding.search.find import search
+from grounding.sources.base import Limits
+from grounding.sources.connect import probe
+from grounding.sources.spec import DEMO_SOURCES, spec_for
+from tests.conftest import EX, shared
+
+GRAPHS = pytest.mark.parametrize(
+    "files",
+    [lambda: [spec.path for spec in DEMO_SOURCES], lambda: [shared("data/ck25/graph.ttl")]],
+    ids=["demo", "ck25"],
+)
+NUMBERS = "".join(f":n{n} :v {n} ; :parity {n % 2} .\n" for n in range(6_200))
+
+
+def figures(summary, with_values=True):
+    """All but the spelling of numbers, which stores change, and the choice among equally common values."""
+
+    def values(found):
+        ends = found.range and [end if end[4:5] == "-" else float(end) for end in found.range]
+        return replace(found, common=[count for _, count in found.common], range=ends)
+
+    def entry(found):
+        uses = [replace(use, values=values(use.values) if with_values else None) for use in found.properties]
+        return replace(found, properties=uses, pattern=found.pattern if with_values else None)
+
+    untyped = sorted(map(entry, summary.untyped), key=lambda group: [use.iri for use in group.properties])
+    return [
+        *map(entry, summary.classes),
+        *untyped,
+        *summary.properties,
+        summary.triples,
+        summary.naming,
+        summary.notes,
+    ]
+
+
+@GRAPHS
+async def test_a_file_oxigraph_and_virtuoso_agree(graph_of, oxigraph, virtuoso, files):
+    expected = (await graph_of(*files())).summary
+    assert expected.classes
+    for url in (oxigraph(*files()), virtuoso.load(*files())):
+        graph = await graph_of(url)
+        assert figures(graph.summary) == figures(expected)
+        assert [finding.code for finding in findings(graph.summary)] == [f.code for f in findings(expected)]
+        for finding in findings(graph.summary):
+            assert (await graph.source.run(finding.query)).rows, finding
+
+
+@GRAPHS
+async def test_classes_too_large_to_read_whole_are_counted_alike(
+    graph_of, oxigraph, virtuoso, files, monkeypatch
+):
+    monkeypatch.setattr(classes, "READ_WHOLE_INSTANCES", 0)
+    monkeypatch.setattr(classes, "SAMPLE_INSTANCES", 2)
+    expected = (await graph_of(*files())).summary
+    for url in (oxigraph(*files()), virtuoso.load(*files())):
+        summary = (await graph_of(url)).summary
+        assert figures(summary, with_values=False) == figures(expected, with_values=False)
+        assert {use.values.basis for use in summary.classes[0].properties if use.values} == {"sampled"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * { ?s ?p ?o }",
+        "SELECT ?parity { ?s :parity ?parity } # a comment",
+        "SELECT ?v { ?s :v ?v } ORDER BY DESC(?v) OFFSET 7 LIMIT 2345",
+        "SELECT ?v { ?s :v ?v FILTER(?v < 1000) }",
+        "SELECT ?s (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?s",
+        "SELECT ?v ?none { ?s :v ?v ; :parity ?parity } VALUES ?parity { 1 }",
+    ],
+)
+async def test_virtuoso_s_row_cap_is_paged_past(source_of, virtuoso, turtle, query):
+    file, query = turtle(NUMBERS), f"PREFIX : <{EX}> {query}"
+    result, expected = await source_of(virtuoso.load(file)).run(query), await source_of(file).run(query)
+    in_order = list if "ORDER" in query else lambda rows: sorted(rows, key=repr)
+    assert (result.partial, in_order(result.rows)) == ("", in_order(expected.rows))
+
+
+async def test_what_virtuoso_cannot_send_whole_is_partial(source_of, virtuoso, turtle):
+    source = source_of(virtuoso.load(turtle(NUMBERS)), limits=Limits(rows=2_500))
+    assert "stops at 1,000" in (await source.run("CONSTRUCT { ?s ?p ?o } { ?s ?p ?o }")).partial
+    assert not (await source.run("CONSTRUCT { ?s ?p ?o } { ?s ?p ?o } LIMIT 500")).partial
+    cut = await source.run("SELECT * FROM <http://graphs.example/0> { ?s ?p ?o }")
+    assert (len(set(cut.rows)), cut.partial) == (2_500, "cut at the limit of 2,500 rows")
+
+
+async def test_virtuoso_s_own_graphs_are_hidden_and_ours_selectable(graph_of, virtuoso, turtle):
+    url = virtuoso.load(
+        turtle(":a a :T ; :p 1 .", "one.ttl"), turtle(":a a :T ; :p 1 . :b a :T .", "two.ttl")
+    )
+    summary = (await graph_of(url)).summary
+    assert (summary.triples, [(e.iri, e.count) for e in summary.classes]) == (3, [(EX + "T", 2)])
+    assert [(entry.iri[-1], entry.count) for entry in summary.properties] == [("e", 2), ("p", 1)]
+    assert [graph.triples for graph in summary.graphs] == [2, 3]
+    assert (await graph_of(url, graphs=[summary.graphs[0].iri])).summary.classes[0].count == 1
+
+
+async def test_virtuoso_is_probed_searched_and_walked(graph_of, virtuoso, turtle):
+    data = (
+        ':a a :A ; rdfs:label "Harbour Porpoise" ; :code "k"^^xsd:string ; :to :b . :b a :B ; :code "k" .\n'
+    )
+    spec = spec_for(virtuoso.load(turtle(data + NUMBERS)))
+    traits = (await probe(spec)).traits
+    assert (traits.engine[:8], traits.row_cap, traits.text_search) == ("Virtuoso", 1_000, "")
+    assert all(traits.features.values())
+    virtuoso.sql("DB.DBA.RDF_OBJ_FT_RULE_ADD(null, null, 'all'); DB.DBA.VT_INC_INDEX_DB_DBA_RDF_OBJ()")
+    graph = await graph_of(spec.location)
+    assert graph.summary.text_search == "Virtuoso"
+    assert [hit.iri for hit in (await search(graph, "harbour porp")).hits] == [EX + "a"]
+    assert [node.groups[0].count for node in await holders_of(graph, "k")] == [2]
+    assert [route.matches for route in (await find_routes(graph, EX + "B", EX + "A")).routes] == [1]
+
+
+async def test_oxigraph_is_probed_and_its_empty_default_graph_widened(graph_of, oxigraph, turtle):
+    url = oxigraph(turtle(':g { :a a :T ; rdfs:label "Walrus" } :h { :a a :T }', "a.trig"))
+    status = await probe(spec_for(url))
+    assert (status.triples, status.traits.engine[:8], status.traits.row_cap) == (2, "Oxigraph", None)
+    assert (all(status.traits.features.values()), status.traits.text_search) == (True, "")
+    assert (await search(await graph_of(url), "walr")).hits[0].classes == (EX + "T",)
