@@ -11,6 +11,8 @@ from grounding.search.meaning import Meaning
 from grounding.sources.base import Source
 
 REMOTE_PROBE_SECONDS = 8
+QUICK_SECONDS = 3
+"""For one of many probes, on any source."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,16 @@ class Graph:
     def prefixes(self) -> Prefixes:
         return Prefixes(self.summary.prefixes or self.source.prefixes)
 
-    async def probe(self, query: str) -> Result:
+    async def probe(self, query: str, *, is_quick: bool = False) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
-        return await self.source.run(query, seconds=REMOTE_PROBE_SECONDS if self.source.is_remote else None)
+        seconds = QUICK_SECONDS if is_quick else REMOTE_PROBE_SECONDS if self.source.is_remote else None
+        return await self.source.run(query, seconds=seconds)
 
-    async def attempt(self, query: str) -> Result | None:
+    async def attempt(self, query: str, *, is_quick: bool = False) -> Result | None:
         """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""
         await self.source.open()
         try:
-            return await self.probe(query)
+            return await self.probe(query, is_quick=is_quick)
         except SourceUnreachable:
             raise
         except (SourceError, BadInput):

@@ -273,7 +273,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def _redraw(self) -> None:
         stale, self._stale = self._stale, set()
-        for name in stale | ({"agent"} if "query" in stale else set()):  # They share labels.
+        for name in stale | ({"agent", "schema"} if "query" in stale else set()):  # They share labels.
             self.panes[name].show()
         self._refresh_bars()
 

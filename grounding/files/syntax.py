@@ -19,6 +19,7 @@ _XML = re.compile(rb"\s*<(\?xml|!--|!DOCTYPE|[\w:.-]+\s+[\w:.-]+\s*=)")
 _JSON = re.compile(rb'\s*(\[\s*)*\{\s*"|\s*(\{\s*\}|\[\s*\])\s*\Z')
 _NODE = rb"(?:<[^>\s]*>|_:\S+)"
 _QUAD = re.compile(rb'^%s\s+%s\s+(?:%s|".*"\S*)\s+%s\s*\.\s*$' % ((_NODE,) * 4), re.MULTILINE)
+_TRIPLE = re.compile(rb'%s\s+%s\s+(?:%s|".*"\S*)\s*\.\s*' % ((_NODE,) * 3))
 _ENTITY = re.compile(rb"""<!ENTITY\s+(?:%\s*)?(\S+)\s+("[^"]*"|'[^']*')""")
 
 
@@ -35,7 +36,10 @@ def syntax_of(head: bytes, name: str) -> ox.RdfFormat:
     if _JSON.match(head):
         _refuse_deep_json(head, name)
         return ox.RdfFormat.JSON_LD
-    return ox.RdfFormat.N_QUADS if _QUAD.search(head) else ox.RdfFormat.TRIG
+    # N-Quads' parser is the faster one. If a later line proves the guess wrong, reading starts again.
+    lines = [line for line in head.splitlines()[:-1][:50] if line.strip() and not line.startswith(b"#")]
+    is_line_based = _QUAD.search(head) or (lines and all(map(_TRIPLE.fullmatch, lines)))
+    return ox.RdfFormat.N_QUADS if is_line_based else ox.RdfFormat.TRIG
 
 
 def looks_like_rdf(head: bytes) -> bool:
@@ -46,7 +50,7 @@ def looks_like_rdf(head: bytes) -> bool:
             return b"22-rdf-syntax-ns#" in head
         if syntax == ox.RdfFormat.JSON_LD:
             return b'"@id"' in head or b'"@context"' in head
-        return next(ox.parse(head, syntax, base_iri="file:///"), None) is not None
+        return bool(_QUAD.search(head) or next(ox.parse(head, ox.RdfFormat.TRIG, base_iri="file:///"), None))
     except (BadInput, SyntaxError):
         return False
 

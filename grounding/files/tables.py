@@ -21,25 +21,30 @@ MEMORY_LIMIT = "900MB"
 MAX_GRAPHS = 1_000
 _BATCH = 120_000
 _LONGEST_LINE = 34_000_000
-_GRAPH_NAME = """ (<[^ "]*>|_:[^ "]*)$"""
 
-_CONVERT = f"""
+# Only a literal or a triple term holds spaces, and the last word of neither looks like a graph's name.
+_CONVERT = """
 COPY (
-WITH lines AS (
-    SELECT line, strpos(line, ' ') AS first_gap, strpos(line[first_gap + 1:], ' ') + first_gap AS second_gap
-    FROM read_csv($file, columns = {{'line': 'VARCHAR'}}, delim = '\t', quote = '', escape = '',
-                  header = false, auto_detect = false, max_line_size = $longest, buffer_size = $longest * 2)
-), terms AS (
-    SELECT line[:first_gap - 1] AS subject, line[first_gap + 2:second_gap - 2] AS predicate,
-           line[second_gap + 1:-3] AS rest,
-           CASE WHEN contains(rest, ' <') OR contains(rest, ' _:')
-                THEN regexp_extract(rest, '{_GRAPH_NAME}', 1) ELSE '' END AS graph,
-           CASE WHEN graph = '' THEN rest ELSE rest[:-length(graph) - 2] END AS object
-    FROM lines
-)
-SELECT hash(subject) AS s, hash(predicate) AS p, hash(object) AS o, subject, predicate, object, graph
-    FROM terms
-) TO $target (FORMAT parquet, COMPRESSION lz4, WRITE_BLOOM_FILTER false)
+    WITH lines AS (
+        SELECT line, string_split(line, ' ') AS words
+        FROM read_csv($file, columns = {'line': 'VARCHAR'}, delim = '\t', quote = '', escape = '',
+                      header = false, auto_detect = false, max_line_size = $longest,
+                          buffer_size = $longest * 2)
+    ), ends AS (
+        SELECT line, len(words) AS size, words[1] AS subject, words[2] AS verb, words[3] AS third,
+               words[-2] AS last
+        FROM lines
+    ), placed AS (
+        SELECT *, size > 4 AND (last ^@ '<' OR last ^@ '_:') AND NOT contains(last, '"') AS is_quad FROM ends
+    ), terms AS (
+        SELECT subject, verb[2:-2] AS predicate, if(is_quad, last, '') AS graph,
+               CASE WHEN size = 4 + is_quad::INTEGER THEN third
+                    ELSE line[length(subject) + length(verb) + 3:-3 - if(is_quad, length(last) + 1, 0)]
+               END AS object
+        FROM placed
+    )
+    SELECT hash(subject) AS s, hash(predicate) AS p, hash(object) AS o, * FROM terms
+) TO $target (FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)
 """
 
 

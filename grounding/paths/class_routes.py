@@ -121,7 +121,8 @@ async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str
             patterns.append(f"{names[place]} {graph.summary.is_a} {iri_ref(node)} .")
     result = await graph.attempt(
         f"SELECT (COUNT(*) AS ?matches) {{ {{ SELECT DISTINCT * {{ {' '.join(patterns)} }} "
-        f"LIMIT {COUNTED_MATCHES} }} }}"
+        f"LIMIT {COUNTED_MATCHES} }} }}",
+        is_quick=True,
     )
     if result is None or result.partial:
         return None

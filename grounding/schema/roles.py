@@ -33,7 +33,11 @@ def naming_by_values(summary: Summary) -> tuple[str, ...]:
     found = list(summary.naming)
     for entry in (*summary.classes, *summary.untyped):
         uses = entry.properties or []
-        if not any(use.iri in found for use in uses) and (able := list(filter(_acts_as_name, uses))):
+        if (
+            entry.pattern
+            and not any(use.iri in found for use in uses)
+            and (able := list(filter(_acts_as_name, uses)))
+        ):
             found.append(max(able, key=_promise).iri)
     return tuple(found[: 2 * _MAX_NAMING_PROPERTIES])
 

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,7 @@ class Embedder(Meaning):
         self._encoder: Encoder | None = None
         self._failure = ""
         self._preparing = threading.Lock()
+        self._loader: threading.Thread | None = None
 
     async def nearest(
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
@@ -52,18 +54,24 @@ class Embedder(Meaning):
             return Nearest(absent=self._fetch())
         is_ready = self._encoder is not None and (not keep or self._encoder.knows(candidates))
         if not is_ready and not self._failure:
-            if self._waits:
-                await asyncio.to_thread(self._prepare, weights, candidates if keep else ())
-            else:
-                if not self._preparing.locked():
+            prepare = partial(self._prepare, weights, candidates if keep else ())
+            if not self._waits:
+                if not (self._loader and self._loader.is_alive()):
                     # A daemon, so that quitting does not wait for it.
-                    threading.Thread(
-                        target=self._prepare, args=(weights, candidates if keep else ()), daemon=True
-                    ).start()
+                    self._loader = threading.Thread(target=prepare, daemon=True)
+                    self._loader.start()
                 return Nearest(absent="the embedding model is loading")
+            await asyncio.to_thread(prepare)
         if self._failure or self._encoder is None:
             return Nearest(absent=self._failure)
         return Nearest(await asyncio.to_thread(self._encoder.nearest, text, candidates, limit))
+
+    async def finishes_loading(self) -> bool:
+        loader = self._loader
+        while loader and loader.is_alive():
+            await asyncio.sleep(0.05)
+        self._loader = None
+        return loader is not None
 
     def _prepare(self, weights: Path, candidates: Sequence[str]) -> None:
         with self._preparing:

@@ -18,3 +18,7 @@ class Meaning:
     ) -> Nearest:
         """With `keep`, the same candidates will be asked about again."""
         return Nearest(absent="embeddings are off")
+
+    async def finishes_loading(self) -> bool:
+        """Waits while a model is loading, and says whether one was: then a search is worth repeating."""
+        return False

@@ -19,7 +19,7 @@ RANK_OFFSET = 1
 _DEPTH = 30
 _COMMENT_WEIGHT = 0.2
 # Among entities, a term that is merely the nearest would be noise.
-_CLOSE_COSINE = 0.45
+_CLOSE_COSINE = 0.55
 _MEANING_WEIGHT = 0.7
 
 _Texts = tuple[tuple[tuple[str, ...], str], ...]

@@ -14,7 +14,7 @@ import trustme
 from grounding.errors import SourceError, SourceUnreachable
 from grounding.sources.connect import probe
 from grounding.sources.spec import spec_for
-from tests.conftest import PREFIXES
+from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind, rows_json
 
 SELECT = "SELECT ?x { ?s ?p ?x }"
@@ -167,6 +167,8 @@ async def test_a_cap_that_is_not_announced_is_found_and_paged_past(source_of, se
         list(range(1_234)),
         "",
     )
+    ordered = await source_of(server.url).run(f"{SELECT} ORDER BY ?x VALUES ?s {{ <{EX}a> }}")
+    assert [int(term.value) for term in ordered.column("x")] == list(range(1_234))
     assert (await probe(spec_for(server.url))).traits.row_cap == 500
 
 

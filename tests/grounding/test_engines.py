@@ -76,7 +76,7 @@ async def test_classes_too_large_to_read_whole_are_counted_alike(
         "SELECT ?v { ?s :v ?v } ORDER BY DESC(?v) OFFSET 7 LIMIT 2345",
         "SELECT ?v { ?s :v ?v FILTER(?v < 1000) }",
         "SELECT ?s (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?s",
-        "SELECT ?v ?none { ?s :v ?v ; :parity ?parity } VALUES ?parity { 1 }",
+        "SELECT ?v ?none { ?s :v ?v ; :parity 1 }",
     ],
 )
 async def test_virtuoso_s_row_cap_is_paged_past(source_of, virtuoso, turtle, query):

@@ -68,7 +68,7 @@ async def test_schema_unfolds_and_its_terms_are_live(on_demo):
         await user.press("left", "down", "enter")
         assert "takenOn" not in user.pane("schema")
         assert "92% Person" in user.pane("schema")
-        await user.press("down", "down", "down", "right", "c")
+        await user.press("down", "down", "down", "right", "right", "c", "left", "left")
         assert user.app.clipboard == "https://institute.example/vocab#Lab"
         await user.click("▸ Taxon", "schema")
         assert "bio:rank" in user.pane("schema")

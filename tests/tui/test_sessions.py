@@ -42,7 +42,7 @@ async def test_a_new_user_on_ck25(size, oxigraph, served, monkeypatch):
         assert "6 rows" in user.pane("query")
     cut_off(monkeypatch)
     async with using(replay(*saved()), size) as user:
-        await user.press("G", "p")
+        await user.press(*"nnnn")
         assert "Walked to Waldtraud Kuttner" in user.lines[1]
 
 

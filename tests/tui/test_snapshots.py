@@ -44,6 +44,18 @@ async def agent(user):
     await user.ask(story.QUESTION)
 
 
+async def diagram(user):
+    await user.go("schema")
+    await user.press("left", "down", "enter", *["down"] * 9, "enter", *["down"] * 8)
+
+
+async def routes(user):
+    await user.search("laboratory")
+    await user.press("enter")
+    await user.search("research vessel")
+    await user.press("ctrl+t")
+
+
 async def help_screen(user):
     await user.press("f1")
 
@@ -57,7 +69,9 @@ def acted(scene):
     return run_before
 
 
-@pytest.mark.parametrize("scene", [sources, schema, search, paths, query, agent, help_screen])
+@pytest.mark.parametrize(
+    "scene", [sources, schema, search, paths, query, agent, diagram, routes, help_screen]
+)
 def test_scene(snap_compare, size, model, scene):
     model(*story.turns())
     assert snap_compare(workbench(), terminal_size=size, run_before=acted(scene))

@@ -96,7 +96,10 @@ class Connection:
         """Raises IsADump if a URL turns out to be one."""
         state = self._driver.state
         names = [WHOLE_GRAPH, *(spec.name for spec in self.specs)]
-        state.statuses |= dict.fromkeys(names, Status("loading"))
+        state.statuses |= {
+            name: Status("loading", graphs=state.statuses[name].graphs if name in state.statuses else [])
+            for name in names
+        }
         state.passing.reading_schema = True
         self._driver.on_change(PANES)
         if isinstance(self.source, LocalSource):

@@ -24,10 +24,16 @@ class Exploring:
 
     async def search(self, text: str) -> None:
         await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"])
+        await self._search(text)
+        while await self._connection.graph.meaning.finishes_loading():
+            await self._search(text)
+
+    async def _search(self, text: str) -> None:
         state = self._driver.state
+        is_repeat = not state.passing.searching
         try:
             async for hits in search_in_stages(await self._connection.ready_graph(), text):
-                if hits.hits:
+                if hits.hits and not is_repeat:
                     state.hits, state.search_error = hits, ""
                     self._driver.on_change(["search"])
             event = ev.Searched(text, to_payload(hits))

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tui.model.exploring import Exploring
 
 _EDIT_PAUSE_SECONDS = 0.5
+_LABELS_AT_ONCE = 400
 _READERS = ("graph", "class", "search", "paths", "labels")
 
 
@@ -49,6 +50,7 @@ class LiveDriver(Driver):
         self._retired: list[Connection] = []
         self._draft = state.editor
         self._asked_for_labels: set[str] = set()
+        self._unlabelled: list[str] = []
         writer.on_failure = lambda message: self.on_notice(message, "error")
         state.passing.server = ServerStatus(redacted(setup.model.base_url))
         self._close_loose_ends()
@@ -180,7 +182,7 @@ class LiveDriver(Driver):
         old.is_current = False
         self._retired.append(old)
         self.jobs.start(f"retire {id(old)}", self._retire(old, self.jobs.running("query", "agent")))
-        self._asked_for_labels.clear()
+        self._asked_for_labels, self._unlabelled = set(), []
         state = self.state
         state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
         state.statuses = {
@@ -286,15 +288,18 @@ class LiveDriver(Driver):
     def want_labels(self, iris: list[str]) -> None:
         new = [iri for iri in iris if iri not in self._asked_for_labels and iri not in self.state.labels]
         if new and self._connection.specs:
-            self.jobs.start("labels", self._read_labels(new))
+            self._asked_for_labels.update(new)
+            self._unlabelled += new
+            if not self.jobs.running("labels"):
+                self.jobs.start("labels", self._read_labels())
 
-    async def _read_labels(self, iris: list[str]) -> None:
-        labels = {}
-        with suppress(GroundingError):
-            labels = await labels_for(await self._connection.ready_graph(), iris)
-        self._asked_for_labels.update(iris)
-        if labels:
-            self.emit(ev.LabelsRead(labels))
+    async def _read_labels(self) -> None:
+        """The latest wanted first: they are the ones on screen."""
+        while batch := self._unlabelled[-_LABELS_AT_ONCE:]:
+            del self._unlabelled[-_LABELS_AT_ONCE:]
+            with suppress(GroundingError):
+                if labels := await labels_for(await self._connection.ready_graph(), batch):
+                    self.emit(ev.LabelsRead(labels))
 
     # Agent
 

@@ -1,5 +1,6 @@
 """The rows of one class in the Schema pane."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 
 from grounding.figures import show_count, show_share
@@ -17,7 +18,7 @@ class ClassRows:
     def __init__(
         self,
         state: State,
-        labels: Mapping[str, str],
+        labels: dict[str, str],
         incoming: Mapping[str, list[Link]],
         width: int,
         *,
@@ -25,6 +26,8 @@ class ClassRows:
     ) -> None:
         self._state, self._labels, self._incoming, self._width = state, labels, incoming, width
         self._is_live = is_live
+        self.unnamed: list[str] = []
+        """The IRIs drawn whose labels the summary lacks."""
 
     def titled(self, entry: Named, role: str) -> list[Span]:
         aside = self._state.prefixes.shorten(entry.iri) if entry.label else ""
@@ -135,8 +138,9 @@ class ClassRows:
             ends = Span(one_line(" to ".join(values.range), 80), "number", shrinks=True)
             yield self._fact("from", [ends], f"{key} range", 6)
         common = describe.telling_values(values)
+        self.unnamed += [term.value for term, _ in common if term.is_iri]
         for number, (term, count) in enumerate(common):
-            span = term_span(term, self._state.prefixes, self._labels)
+            span = term_span(term, self._state.prefixes, ChainMap(self._state.labels, self._labels))
             yield self._fact(
                 "" if number else "common",
                 [span],

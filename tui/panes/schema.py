@@ -8,6 +8,7 @@ from grounding.figures import show_count
 from grounding.schema.describe import headline
 from grounding.schema.links import incoming_links, subclasses
 from grounding.schema.model import ClassSummary, Summary
+from grounding.text import counted
 from grounding.vocabulary import RDF_TYPE
 from tui.model.driver import Driver
 from tui.panes.base import TERM_KEYS, Pane
@@ -68,6 +69,7 @@ class SchemaPane(Pane):
         entries = [*summary.classes, *summary.untyped]
         for entry in entries:
             rows += classes.of(entry, by_default=entry is entries[0] and bool(entry.properties))
+        self.driver.want_labels(classes.unnamed)
         return [*rows, *self._hierarchy(classes), *self._properties(classes), *self._findings(width)]
 
     def subtitle(self) -> str:
@@ -79,7 +81,8 @@ class SchemaPane(Pane):
                 if done < len(summary.classes)
                 else "reading…"
             )
-        return headline(summary) if summary else ""
+        found = len(self._derived.findings) if summary is self._derived.summary else 0
+        return (headline(summary) if summary else "") + (f" · {counted(found, 'finding')}" if found else "")
 
     def action_list_offenders(self, number: int) -> None:
         if self.driver.is_live:

@@ -38,7 +38,7 @@ def diagram(
         return Row([*spans, Span(f" {arrow.figure}", "muted")], key=f"{key} {tip} {number}", indent=_INDENT)
 
     for number, arrow in enumerate(incoming):
-        yield shaft(arrow, "├" if number else "╭", "─", number)
+        yield shaft(arrow, "├" if number else "╭", "◀", number)
     name = centre._replace(text=clipped(centre.text, max(width - _INDENT - 4, 1)), shrinks=False)
     rule = "─" * (width_of([name]) + 1)
     yield Row([Span(f"╭{'▼' if incoming else '─'}{rule}╮", "accent")], indent=_INDENT)
