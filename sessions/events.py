@@ -118,16 +118,45 @@ class HistoryMoved(Event, frozen=True, tag="history_moved"):
 
 class EditorChanged(Event, frozen=True, tag="editor_changed"):
     text: str
+    tab: int = 1
+
+
+class TabOpened(Event, frozen=True, tag="tab_opened"):
+    """Shows the tab, making it if it is new."""
+
+    tab: int
+
+
+class TabNamed(Event, frozen=True, tag="tab_named"):
+    tab: int
+    name: str
+    path: str = ""
+
+
+class TabClosed(Event, frozen=True, tag="tab_closed"):
+    tab: int
 
 
 class QueryStarted(Event, frozen=True, tag="query_started"):
     text: str
+    tab: int = 1
 
 
 class QueryFinished(Event, frozen=True, tag="query_finished"):
     result: Payload | None = None
     error: str = ""
     cancelled: bool = False
+    tab: int = 1
+
+
+class QueryDiagnosed(Event, frozen=True, tag="query_diagnosed"):
+    diagnosis: Payload
+    tab: int = 1
+
+
+class ResultArranged(Event, frozen=True, tag="result_arranged"):
+    arrangement: Payload
+    tab: int = 1
 
 
 class LabelsRead(Event, frozen=True, tag="labels_read"):

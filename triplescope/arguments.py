@@ -17,6 +17,7 @@ COMMANDS = {
     "search": "find classes, properties and entities",
     "paths": "print a node's links, or the routes between two nodes or classes",
     "query": "run a SPARQL query",
+    "doctor": "explain and repair queries that fail or find nothing",
     "ask": "let the agent answer a question",
     "tool": "call one of the agent's tools",
     "replay": "step through, print or check a saved session",
@@ -168,10 +169,18 @@ def _query(parser: argparse.ArgumentParser) -> None:
     text.add_argument("-q", "--query", metavar="TEXT")
     text.add_argument("-f", "--file", metavar="FILE", help="“-” reads standard input")
     output = parser.add_mutually_exclusive_group()
-    output.add_argument("--format", choices=["table", "json", "csv", "tsv", "turtle"], default="table")
+    output.add_argument(
+        "--format", choices=["table", "json", "csv", "tsv", "markdown", "turtle"], default="table"
+    )
     _json_option(output)
     parser.add_argument("--timeout", type=_positive, metavar="SECONDS", help="default: 60")
     parser.add_argument("--max-rows", type=_count, metavar="N", help="default: 100,000")
+
+
+def _doctor(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a query; “-” reads standard input")
+    _source_option(parser)
+    _json_option(parser)
 
 
 def _ask(parser: argparse.ArgumentParser) -> None:
@@ -203,6 +212,7 @@ _GRAMMARS = {
     "search": _search,
     "paths": _paths,
     "query": _query,
+    "doctor": _doctor,
     "ask": _ask,
     "tool": _tool,
     "replay": _replay,

@@ -81,7 +81,7 @@ class TriplescopeApp(App[None], inherit_bindings=False):
         keys = (key for group, keys in GROUPS.items() if group not in skipped for key in keys)
         for key in keys if screen is self.workbench else ():
             if key.id != "palette" and self.workbench.can(key.id):
-                shown = ", ".join(map(spelled, self.keymap.keys(key.id))).replace("[", "\\[")
+                shown = ", ".join(dict.fromkeys(map(spelled, self.keymap.keys(key.id)))).replace("[", "\\[")
                 yield SystemCommand(key.help, shown, partial(self.run_action, key.action, self.workbench))
         for name in self._preferences.palettes:
             yield SystemCommand(

@@ -50,6 +50,9 @@ def role_styles(palette: Palette) -> dict[str, Style]:
         "tab": Style(color=colors["background"], bgcolor=colors["accent"], bold=True),
         "cursor": Style(bgcolor=colors["selection"]),
         "resting": Style(bgcolor=colors["surface"]),
+        "chosen": Style(color=colors["text"], bgcolor=colors["surface"], bold=True),
+        "error mark": Style(color=colors["error"], underline=True),
+        "warning mark": Style(color=colors["warning"], underline=True),
         "target": Style(bold=True, underline=True),
     }
 

@@ -30,6 +30,35 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("cancel", "escape", "cancel", "Cancel", "Cancel the query, or stop the agent"),
         Key("agent_query", "ctrl+g", "take_query", "Edit query", "Open the agent's query in the editor"),
     ),
+    "Editor": tuple(
+        Key(name, keys, f"query('{name}')", label, text)
+        for name, keys, label, text in (
+            ("complete", "ctrl+@,ctrl+space", "Complete", "Offer completions; tab takes one"),
+            ("repair", "ctrl+r", "Repair", "Apply the doctor's repair, and run it"),
+            ("format", "f4", "Format", "Format the query"),
+            ("comment", "ctrl+underscore,ctrl+slash", "Comment", "Comment the lines out, or in again"),
+            ("history", "f8", "History", "Search the queries that you have run"),
+            ("save", "ctrl+s", "Save", "Save the query by name, or to a .rq file"),
+            ("open_query", "ctrl+l", "Load", "Open a saved query or a .rq file"),
+            ("external_editor", "shift+f4", "$EDITOR", "Edit the query in $EDITOR"),
+            ("new_tab", "ctrl+n", "New", "Open a new tab"),
+            ("next_tab", "f12", "Next tab", "Go to the next tab"),
+            ("close_tab", "shift+f12", "Close", "Close the tab; its text stays in the history"),
+        )
+    ),
+    "Results": tuple(
+        Key(name, keys, f"query('{name}')", label, text)
+        for name, keys, label, text in (
+            ("sort", "s", "Sort", "Sort by this column: up, down, or not"),
+            ("filter", "w", "Filter", "Keep the rows with some words"),
+            ("view", "v", "View", "Show the value in full"),
+            ("chart", "m", "Chart", "Show a label and a number as a bar chart"),
+            ("export", "e", "Export", "Export the results"),
+            ("doctor", "f9", "Doctor", "Show the doctor's warnings, or the rows again"),
+            ("copy_curl", "C", "curl", "Copy the query as a curl command"),
+            ("copy_python", "P", "Python", "Copy the query as SPARQLWrapper code"),
+        )
+    ),
     "Sources": (
         Key("add_source", "a", "add_source", "Add", "Add a source"),
         Key("remove_source", "d,delete", "remove_source", "Remove", "Remove the source from the catalog"),
@@ -90,7 +119,15 @@ GROUPS: dict[str, tuple[Key, ...]] = {
 }
 BY_ID = {key.id: key for group in GROUPS.values() for key in group}
 _MODIFIERS = re.compile(r"((ctrl|shift|alt|super|meta)\+)*")
-_SHOWN_AS = {"escape": "esc", "backspace": "bksp", "enter": "enter", "delete": "del"}
+_SHOWN_AS = {
+    "ctrl+@": "ctrl+space",
+    "ctrl+underscore": "ctrl+/",
+    "ctrl+slash": "ctrl+/",
+    "escape": "esc",
+    "backspace": "bksp",
+    "enter": "enter",
+    "delete": "del",
+}
 
 
 def bindings(*groups: str) -> list[BindingType]:

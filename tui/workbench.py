@@ -15,20 +15,21 @@ from grounding.text import one_line
 from tui import chrome
 from tui.dialogs.help import Help
 from tui.dialogs.jump import Jump
-from tui.dialogs.sources import AddSource, ConfirmRemoval
+from tui.dialogs.prompt import Prompt
+from tui.dialogs.sources import ConfirmRemoval
 from tui.keys import BY_ID, bindings
 from tui.model.driver import Driver
 from tui.model.state import PANES
 from tui.panes.agent import AgentPane
 from tui.panes.base import Pane
 from tui.panes.paths import PathsPane
-from tui.panes.query import QueryPane
+from tui.panes.query.pane import QueryPane
 from tui.panes.schema import SchemaPane
 from tui.panes.search import SearchPane
 from tui.panes.sources import SourcesPane
 from tui.widgets.bar import Bar
 from tui.widgets.paint import look
-from tui.widgets.rows import Row
+from tui.widgets.rows import Row, Span
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)
 _REDRAW_SECONDS = 1 / 30
@@ -38,7 +39,7 @@ _COLUMNS = {"left": ("sources", "schema", "search"), "middle": ("query", "paths"
 class Workbench(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = bindings(
-        "Any IRI or value", "Query and agent", "Sources", "Paths", "Panes", "App"
+        "Any IRI or value", "Query and agent", "Editor", "Results", "Sources", "Paths", "Panes", "App"
     )
     LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
 
@@ -134,6 +135,8 @@ class Workbench(Screen[None], inherit_bindings=False):
                 return live and self.pane is self.paths and self.paths.tickable is not None
             case "take_path":
                 return live and self.pane is self.paths and self.paths.has_path
+            case "query":
+                return self.editor.can(str(parameters[0]))
             case "take_query":
                 return live and bool(self.agent.sparql)
             case "run_query" | "add_source":
@@ -208,6 +211,11 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.editor.run()
         self.action_go_to("query")
 
+    def action_query(self, command: str, *arguments: object) -> None:
+        if self.pane is not self.editor or command == "new_tab":
+            self.action_go_to("query")
+        self.editor.commands.do(command, *arguments)
+
     def action_run_query(self) -> None:
         self.editor.run()
         if self.shows_one_pane and self.pane is not self.editor:
@@ -229,9 +237,15 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Sources
 
     def action_add_source(self) -> None:
-        self.app.push_screen(
-            AddSource(self.driver.add_source), lambda added: self.action_go_to("schema") if added else None
+        question = "A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”."
+        prompt = Prompt(
+            "Add a source",
+            question,
+            "Add",
+            self.driver.add_source,
+            example="graph.ttl or https://host/sparql",
         )
+        self.app.push_screen(prompt, lambda added: self.action_go_to("schema") if added else None)
 
     def action_remove_source(self) -> None:
         if name := self.sources.source_name:
@@ -287,10 +301,12 @@ class Workbench(Screen[None], inherit_bindings=False):
         )
 
     def _status_row(self, width: int) -> Row:
+        if problem := self.pane.alert:
+            return Row([Span(one_line(problem.message, 400), problem.severity, shrinks=True)])
         return chrome.status_row(self.pane.term, self.pane.hint, self.driver.state.prefixes, width)
 
     def _keys_row(self, width: int) -> Row:
-        here = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else []), *self.pane.KEYS]
+        here = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else []), *self.pane.keys]
         if not self.driver.is_live:
             here = [name for name in here if name not in ("choose", "toggle")]
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]

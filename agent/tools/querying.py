@@ -4,12 +4,14 @@ import re
 from dataclasses import replace
 
 from agent.tools.base import Outcome, Parameter, Tool
-from grounding.errors import BadInput
+from grounding.doctor.describe import for_a_model
+from grounding.doctor.diagnose import diagnose
+from grounding.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
 from grounding.graph import Graph
 from grounding.labels import labels_for
 from grounding.paths.describe import Describer
 from grounding.prefixes import Prefixes
-from grounding.results.result import iris_in
+from grounding.results.result import Result, found_nothing, iris_in
 from grounding.sparql.guard import check
 from grounding.sparql.prologue import declared_prefixes, with_declarations
 
@@ -21,7 +23,13 @@ async def execute_query(graph: Graph, query: str) -> Outcome:
     sparql = with_declarations(_FENCE.sub(r"\1", query).strip(), graph.prefixes)
     if check(sparql).uses_service:
         raise BadInput("SERVICE is not available. Query this graph alone.")
-    result = await graph.source.run(sparql)
+    try:
+        result = await graph.source.run(sparql)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        said = await _diagnosis(graph, sparql, error)
+        raise error_of_kind(error.kind, "\n".join([str(error), *said])) from None
     shown = result.rows[:ROWS_SHOWN]
     prefixes = Prefixes(graph.prefixes.namespaces | declared_prefixes(sparql))
     describer = Describer(prefixes, await labels_for(graph, iris_in(shown)))
@@ -31,10 +39,14 @@ async def execute_query(graph: Graph, query: str) -> Outcome:
     if shown:
         lines.append(" | ".join(f"?{name}" for name in result.columns))
         lines += (" | ".join(map(describer.term, row)) for row in shown)
-    elif result.kind != "boolean":
-        lines.append("Check each link's direction and each value's form with the explore tools.")
+    if found_nothing(result):
+        lines += await _diagnosis(graph, sparql, result)
     headline = result.size + (", partial" if result.partial else "")
     return Outcome("\n".join(lines), headline, sparql=sparql, result=result)
+
+
+async def _diagnosis(graph: Graph, sparql: str, outcome: Result | GroundingError) -> list[str]:
+    return for_a_model(await diagnose(graph, sparql, outcome))
 
 
 async def answer(graph: Graph, sparql: str, answer: str = "") -> Outcome:

@@ -37,7 +37,7 @@ class Reader:
         """`consume` must start afresh when it is called again: that happens if a syntax was misjudged."""
         try:
             return consume(self._quads())
-        except (SyntaxError, *UNREADABLE):
+        except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
             for number, document in enumerate(self._documents):
                 self._mend(document, self._scratch / f"mended-{number}")
@@ -100,6 +100,8 @@ def _first_error(document: Document, syntax: ox.RdfFormat) -> SyntaxError | None
                 pass
         except SyntaxError as error:
             return error
+        except MemoryError:
+            raise BadInput(f"A value in {document.name} is over the limit of 16 MB. Shorten it.") from None
     return None
 
 

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+from collections.abc import Callable
 
 from rich.cells import cell_len
 
@@ -10,9 +12,11 @@ from grounding.prefixes import Prefixes
 from grounding.results import sparql_json
 from grounding.results.result import Result
 from grounding.terms import Term, to_ntriples
-from grounding.text import one_line
+from grounding.text import one_line, printable
 
 MAX_CELL = 120
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
@@ -24,7 +28,9 @@ def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
         return result.size + "\n"
     if format_name == "table":
         return "".join(line + "\n" for line in table(result, prefixes))
-    return _csv(result) if format_name == "csv" else _tsv(result)
+    if format_name == "spreadsheet":
+        return "\ufeff" + _csv(result, _defused)  # Without the mark, Excel misreads UTF-8.
+    return {"csv": _csv, "tsv": _tsv, "markdown": _markdown}[format_name](result)
 
 
 def show(term: Term | None, prefixes: Prefixes, limit: int = MAX_CELL) -> str:
@@ -50,10 +56,26 @@ def table(result: Result, prefixes: Prefixes, max_rows: int | None = None) -> li
     ]
 
 
-def _csv(result: Result) -> str:
-    def cell(term: Term | None) -> str:
-        return "" if term is None else to_ntriples(term) if term.kind == "bnode" else term.value
+def _plain(term: Term | None) -> str:
+    return "" if term is None else to_ntriples(term) if term.kind == "bnode" else term.value
 
+
+def _defused(term: Term | None) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    text = _plain(term)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _markdown(result: Result) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[][\\`*_<>|&~$]", r"\\\g<0>", printable(text)).replace("\n", "<br>")
+
+    lines = [list(map(escaped, result.columns)), ["---"] * len(result.columns)]
+    lines += ([escaped(_plain(term)) for term in row] for row in result.rows)
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _csv(result: Result, cell: Callable[[Term | None], str] = _plain) -> str:
     out = io.StringIO()
     csv.writer(out).writerows([result.columns, *(map(cell, row) for row in result.rows)])
     return out.getvalue()

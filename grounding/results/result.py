@@ -80,6 +80,13 @@ def _shorten(term: Term | None) -> Term | None:
     return msgspec.structs.replace(term, value=term.value[: KEPT_VALUE_CHARACTERS - 1] + "…")
 
 
+def found_nothing(result: Result) -> bool:
+    """No rows, false, or the one row that aggregates give for no rows."""
+    if result.boolean or len(result.rows) > 1:
+        return False
+    return all(term is None or term.value in ("", "0", "0.0", "0E0") for row in result.rows for term in row)
+
+
 def iris_in(rows: Iterable[Row]) -> list[str]:
     return list(dict.fromkeys(term.value for row in rows for term in row if term and term.is_iri))
 

@@ -47,6 +47,13 @@ class LocalSource(EngineSource):
     async def summary(self) -> Summary:
         return await self._summary()
 
+    async def is_small(self) -> bool:
+        return not (await self._job()).on_disk
+
+    async def is_at_hand(self) -> bool:
+        """Whether its summary would come at once."""
+        return await self.is_small() or Path((await self._job()).folder, SUMMARY_FILE).exists()
+
     async def index(self) -> Path:
         self.wants_index = True
         return await self._index()

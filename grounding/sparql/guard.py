@@ -1,21 +1,18 @@
 """The read-only guard that every query passes before it reaches a source."""
 
-import re
-
 import msgspec
 
 from grounding.errors import BadInput
-from grounding.sparql.lexer import Kind, Token, code_tokens, line_of
+from grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
 from grounding.text import one_line
 
 MAX_QUERY_CHARACTERS = 500_000
 MAX_NESTING = 64
 
 _FORMS = frozenset({"SELECT", "ASK", "CONSTRUCT", "DESCRIBE"})
-_UPDATES = frozenset({"INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "MODIFY"})
+UPDATES = frozenset({"INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "MODIFY"})
 # How many tokens each part of a prologue takes. DEFINE is Virtuoso's; VERSION is SPARQL 1.2's.
 _PROLOGUE = {"PREFIX": 3, "BASE": 2, "DEFINE": 3, "VERSION": 2}
-_CODEPOINT = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U(000[0-9A-Fa-f]{5})")
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -27,6 +24,7 @@ class Query(msgspec.Struct, frozen=True):
     selects_all: bool
     uses_service: bool
     names_dataset: bool
+    names_graph: bool
 
     @property
     def returns_triples(self) -> bool:
@@ -39,7 +37,7 @@ def check(text: str) -> Query:
     found = code_tokens(text)
     _refuse_updates(text, found)
     # SPARQL 1.1 engines may decode \u escapes before parsing, so check that reading too.
-    decoded = _CODEPOINT.sub(lambda match: chr(int(match[1] or match[2], 16)), text)
+    decoded = CODEPOINT.sub(lambda match: chr(int(match[1] or match[2], 16)), text)
     as_decoded = found if decoded == text else code_tokens(decoded)
     if as_decoded is not found:
         _refuse_updates(decoded, as_decoded)
@@ -52,12 +50,13 @@ def check(text: str) -> Query:
         selects_all=any(token.text == "*" for token in body[1:3]),
         uses_service=any(token.keyword == "SERVICE" for token in (*found, *as_decoded)),
         names_dataset=any(token.keyword == "FROM" for token in body),
+        names_graph=any(token.keyword == "GRAPH" for token in body),
     )
 
 
 def _refuse_updates(text: str, found: list[Token]) -> None:
     for token in found:
-        if token.keyword in _UPDATES:
+        if token.keyword in UPDATES:
             raise BadInput(
                 f"{token.keyword} on line {line_of(text, token.start)} is an update, and Triplescope only "
                 "reads. Use SELECT, ASK, CONSTRUCT or DESCRIBE."
@@ -67,7 +66,7 @@ def _refuse_updates(text: str, found: list[Token]) -> None:
 def _refuse_deep_nesting(text: str, found: list[Token]) -> None:
     depth = 0
     for token in found:
-        depth += (token.text in ("{", "(", "[")) - (token.text in ("}", ")", "]"))
+        depth += (token.text in OPENERS) - (token.text in CLOSERS)
         if depth > MAX_NESTING:
             raise BadInput(
                 f"Brackets nest over the limit of {MAX_NESTING} deep on line {line_of(text, token.start)}. "

@@ -24,16 +24,15 @@ class Token(NamedTuple):
     kind: Kind
     text: str
     start: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
+    end: int
 
     @property
     def keyword(self) -> str:
         return self.text.upper() if self.kind is Kind.WORD else ""
 
 
+CODEPOINT = re.compile(r"\\u([0-9A-Fa-f]{4})|\\U((?:000[0-9A-Fa-f]|0010)[0-9A-Fa-f]{4})")
+OPENERS, CLOSERS = ("{", "(", "[", "<<", "<<(", "{|"), ("}", ")", "]", ">>", ")>>", "|}")
 _MARKS = r"\u00b7\u0300-\u036f\u203f\u2040"
 _NAME = rf"[\w{_MARKS}-]"
 _ESCAPE = r"%[0-9A-Fa-f]{2}|\\[_~.!$&'()*+,;=/?#@%-]"
@@ -52,7 +51,7 @@ _PATTERNS = {
     Kind.LANGUAGE: r"@[A-Za-z]+(?:--?[A-Za-z0-9]+)*",
     Kind.NUMBER: r"(?:[0-9]++\.[0-9]*+(?=[eE][+-]?[0-9])|[0-9]*+\.[0-9]++|[0-9]++)(?:[eE][+-]?[0-9]+)?",
     Kind.WORD: r"[^\W\d]\w*",
-    Kind.PUNCTUATION: r"\^\^|&&|\|\||[<>!]=|[{}()\[\].,;*/|^+?!=<>~-]",
+    Kind.PUNCTUATION: r"<<\(|\)>>|<<|>>|\{\||\|\}|\^\^|&&|\|\||[<>!]=|[{}()\[\].,;*/|^+?!=<>~-]",
     Kind.ERROR: r"\S",
 }
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), re.DOTALL)
@@ -60,11 +59,33 @@ _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATT
 
 def tokens(text: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(text):
-        yield Token(Kind(str(match.lastgroup)), match[0], match.start())
+        yield Token(Kind(str(match.lastgroup)), match[0], *match.span())
 
 
 def code_tokens(text: str) -> list[Token]:
     return [token for token in tokens(text) if token.kind is not Kind.COMMENT]
+
+
+def decoded_tokens(text: str) -> list[Token]:
+    """Like `code_tokens`, with the \\u escapes that SPARQL 1.1 allows outside strings decoded."""
+    found = list(tokens(text))
+    escapes = [m for t in found if t.kind is Kind.ERROR and (m := CODEPOINT.match(text, t.start))]
+    if not escapes:
+        return [token for token in found if token.kind is not Kind.COMMENT]
+    pieces: list[str] = []
+    origins: list[int] = []
+    position = 0
+    for escape in escapes:
+        pieces += [text[position : escape.start()], chr(int(escape[1] or escape[2], 16))]
+        origins += range(position, escape.start() + 1)
+        position = escape.end()
+    origins += range(position, len(text) + 1)
+    decoded = code_tokens("".join(pieces) + text[position:])
+    return [token._replace(start=origins[token.start], end=origins[token.end]) for token in decoded]
+
+
+def column_of(text: str, offset: int) -> int:
+    return offset - text.rfind("\n", 0, offset)
 
 
 def line_of(text: str, offset: int) -> int:

@@ -56,6 +56,7 @@ def test_the_tools_are_kgvoyager_s_six_and_two_to_finish():
             {"query": "```sparql\nSELECT ?s { ?s a org:Person }\n```"},
             "72 rows, the first 10 shown",
         ),
+        ("execute_query", {"query": "SELECT * { ?s sea:berth ?n }"}, "gives 4 rows:\nPREFIX sea:"),
     ],
 )
 async def test_what_the_model_is_given(demo, name, arguments, expected):
@@ -69,6 +70,7 @@ async def test_what_the_model_is_given(demo, name, arguments, expected):
     [
         ("google", {}, "Use one of: search_all_classes"),
         ("execute_query", {"q": "ASK {}"}, "needs the argument query"),
+        ("execute_query", {"query": "ASK { ?s ?p ?o"}, "The brace that opens on line 1 is not closed"),
         ("execute_query", {"query": "DROP ALL"}, "only reads"),
         ("execute_query", {"query": "ASK { SERVICE <x:y> {} }"}, "this graph alone"),
         ("explore_property_usage", {"property_iri": "x> ?o } #"}, "is not an IRI"),

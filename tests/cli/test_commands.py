@@ -244,3 +244,19 @@ def test_an_endpoint_is_added_with_its_auth_and_checked(cli, serve, monkeypatch,
     assert all(text in shown for text in ("latency", "row cap", "all 8 probed", "1 of 1 check", "x:g  1"))
     assert {request.headers["authorization"] for request in server.requests} == {"Bearer open-sesame"}
     assert "open-sesame" not in (home / "catalog.toml").read_text()
+
+
+def test_doctor(cli, tmp_path):
+    (tmp_path / "bad.rq").write_text("SELECT * { ?s <https://fleet.example/ns/berth> ?n }")
+    (tmp_path / "good.rq").write_bytes("ASK { ?s ?p ?o }\r\n".encode("utf-16"))
+    ran = cli("doctor", tmp_path / "bad.rq", tmp_path / "good.rq", "-s", "demo", "--json")
+    bad, good = map(json.loads, ran.out.splitlines())
+    assert (ran.status, good["findings"], good["repaired"]) == (1, [], None)
+    assert {key: bad["findings"][0][key] for key in ("severity", "line", "column")} == {
+        "severity": "error",
+        "line": 1,
+        "column": 15,
+    }
+    assert "/ns/berths>" in bad["repaired"]
+    ran = cli("doctor", tmp_path / "none.rq", tmp_path / "bad.rq", "-s", "demo")
+    assert (ran.status, "This repair gives 4 rows" in ran.out) == (2, True)

@@ -102,6 +102,9 @@ async def test_virtuoso_s_own_graphs_are_hidden_and_ours_selectable(graph_of, vi
     assert (summary.triples, [(e.iri, e.count) for e in summary.classes]) == (3, [(EX + "T", 2)])
     assert [(entry.iri[-1], entry.count) for entry in summary.properties] == [("e", 2), ("p", 1)]
     assert [graph.triples for graph in summary.graphs] == [2, 3]
+    source = (await graph_of(url)).source
+    for name, rows in ((summary.graphs[1].iri, 3), ("x:none", 0)):
+        assert (await source.run(f"SELECT * {{ GRAPH <{name}> {{ ?s ?p ?o }} }}")).row_count == rows
     assert (await graph_of(url, graphs=[summary.graphs[0].iri])).summary.classes[0].count == 1
 
 

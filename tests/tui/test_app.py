@@ -60,15 +60,15 @@ async def test_the_palette_runs_a_command(on_demo):
 
 
 async def test_a_remapped_key_works_and_is_the_one_shown(on_demo, home):
-    (home / "settings.toml").write_text('[keys]\nrun = "f9"\nhelp = "f8"\n')
+    (home / "settings.toml").write_text('[keys]\nrun = "f11"\nhelp = "ctrl+b"\n')
     async with on_demo as user:
         await user.run("ASK {}")
         assert user.state.query is None
-        await user.press("f9")
+        await user.press("f11")
         assert "true" in user.pane("query")
-        assert "F9 Run" in user.lines[-1]
-        await user.press("f8")
-        assert any("F9" in line and "Run the query" in line for line in user.lines)
+        assert "F11 Run" in user.lines[-1]
+        await user.press("ctrl+b")
+        assert any("F11" in line and "Run the query" in line for line in user.lines)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,21 @@ async def routes(user):
     await user.press("ctrl+t")
 
 
+async def completion(user):
+    await user.go("query")
+    await user.paste("SELECT * WHERE {\n  ?e a org:Person ;")
+    await user.press("space")
+
+
+async def doctor(user):
+    await user.run("SELECT ?v {\n  ?v a sea:Voyage .\n  ?ship sea:vessel ?v\n}")
+
+
+async def chart(user):
+    await user.run("SELECT ?ship ?berths { ?ship sea:berths ?berths } ORDER BY ?berths")
+    await user.press("tab", "m")
+
+
 async def help_screen(user):
     await user.press("f1")
 
@@ -70,7 +85,8 @@ def acted(scene):
 
 
 @pytest.mark.parametrize(
-    "scene", [sources, schema, search, paths, query, agent, diagram, routes, help_screen]
+    "scene",
+    [sources, schema, search, paths, query, agent, diagram, routes, completion, doctor, chart, help_screen],
 )
 def test_scene(snap_compare, size, model, scene):
     model(*story.turns())

@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,9 +10,10 @@ from grounding.prefixes import Prefixes
 from grounding.results import formats
 from grounding.schema.summarise import outline
 from grounding.sources.base import Source
-from grounding.sparql.guard import MAX_QUERY_CHARACTERS, check
+from grounding.sparql.files import read_query
+from grounding.sparql.guard import check
 from grounding.sparql.prologue import declared_prefixes, undeclared_prefixes, with_declarations
-from grounding.text import decode, printable
+from grounding.text import printable
 from triplescope import settings
 from triplescope.home import Home
 from triplescope.opening import opened_source
@@ -21,7 +21,7 @@ from triplescope.output import done_unless, warn
 
 
 async def run(arguments: Namespace, home: Home) -> int:
-    text = arguments.query if arguments.file is None else _read(arguments.file)
+    text = arguments.query if arguments.file is None else read_query(arguments.file)
     format_name = "json" if arguments.json else arguments.format
     if not check(text).returns_triples and format_name == "turtle":
         raise BadInput("Turtle needs a CONSTRUCT or DESCRIBE query. Use --format table, json, csv or tsv.")
@@ -50,16 +50,3 @@ async def _prefixes_for(text: str, source: Source) -> Prefixes:
     if source.is_remote or known.namespaces.keys() >= set(undeclared_prefixes(text)):
         return known
     return Prefixes((await outline(source)).prefixes)
-
-
-def _read(name: str) -> str:
-    most = MAX_QUERY_CHARACTERS * 4 + 4
-    try:
-        if name == "-":
-            return decode(sys.stdin.buffer.read(most))
-        with Path(name).open("rb") as file:
-            return decode(file.read(most))
-    except OSError as error:
-        raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

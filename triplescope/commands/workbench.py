@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grounding.sources.catalog import DEMO_NAME
 from grounding.sources.spec import SourceSpec
+from sessions.library import Library
 from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
@@ -46,7 +47,9 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
             warnings.append("That session is open elsewhere, so this is a copy of it.")
     else:
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
-    setup = Setup(home.catalog, home.cache, chosen.limits, chosen.model, chosen.search.embeddings)
+    setup = Setup(
+        home.catalog, Library(home.data), home.cache, chosen.limits, chosen.model, chosen.search.embeddings
+    )
     driver = LiveDriver(state or State(), writer, specs, setup)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
 

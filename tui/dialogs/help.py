@@ -28,7 +28,7 @@ class Help(Dialog[None]):
 
     def __init__(self, *, is_live: bool) -> None:
         super().__init__()
-        skipped = ("Replay",) if is_live else ("Query and agent", "Sources", "Paths")
+        skipped = ("Replay",) if is_live else ("Query and agent", "Editor", "Sources", "Paths")
         self._groups = sorted(
             (name for name in GROUPS if name not in skipped), key=lambda name: name != "Replay"
         )
@@ -45,7 +45,9 @@ class Help(Dialog[None]):
         for group in self._groups:
             yield from (Row(), Row([Span(group, "title")]))
             for key in GROUPS[group]:
-                keys = column(Span(" ".join(map(spelled, keymap.keys(key.id))), "key"), _KEY_COLUMN)
+                keys = column(
+                    Span(" ".join(dict.fromkeys(map(spelled, keymap.keys(key.id)))), "key"), _KEY_COLUMN
+                )
                 first, *rest = wrapped([Span(key.help)], width, _KEY_COLUMN)
                 yield from (Row([*keys, *first.spans]), *rest)
         for title, text in _NOTES.items():

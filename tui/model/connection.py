@@ -20,6 +20,7 @@ from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
 from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, SourceInfo, to_payload
+from sessions.library import Library
 from tui.model.driver import Driver
 from tui.model.state import PANES, WHOLE_GRAPH
 
@@ -31,6 +32,7 @@ class Setup(NamedTuple):
     """What the user's files and settings give a live workbench."""
 
     catalog: Catalog
+    library: Library
     cache: Path
     limits: Limits
     model: ModelSettings
@@ -81,14 +83,19 @@ class Connection:
             await asyncio.wait_for(self._outlined.wait(), _PATIENCE_SECONDS)
         return self.graph
 
-    async def recorded_graph(self) -> Graph:
-        """The graph for an agent run, whose summary the session must hold for the run to be checked."""
+    async def summarised_graph(self) -> Graph:
+        """With at least an outline, and if it comes soon, the whole summary."""
         await self.ready_graph()
         await self._outlined.wait()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._ended.wait(), _PATIENCE_SECONDS)
         if self._summary is None:
             raise SourceUnreachable(self._driver.state.schema_error or "The sources changed. Ask again.")
+        return self.graph
+
+    async def recorded_graph(self) -> Graph:
+        """The graph for an agent run, whose summary the session must hold for the run to be checked."""
+        await self.summarised_graph()
         self.record_summary()
         return self.graph
 

@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from grounding.paths.model import Group, Hop
+from grounding.results.arranging import Arrangement
+from grounding.search.hits import Hit
+from grounding.sources.spec import SourceSpec
 from grounding.terms import Term
-from sessions.events import Event, Folded
+from sessions.events import Event, Folded, ResultArranged, TabOpened, to_payload
+from sessions.library import Library
 from tui.model.state import State
 
 Severity = Literal["information", "warning", "error"]
@@ -13,6 +17,7 @@ Severity = Literal["information", "warning", "error"]
 
 class Driver:
     is_live = False
+    library: Library | None = None
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -31,6 +36,17 @@ class Driver:
     def fold(self, pane: str, key: str, is_open: bool) -> None:
         self.emit(Folded(pane, key, is_open))
 
+    def arrange(self, how: Arrangement) -> None:
+        self.emit(ResultArranged(to_payload(how), self.state.tab_number))
+
+    def select_tab(self, number: int) -> None:
+        self.emit(TabOpened(number))
+
+    @property
+    def endpoint(self) -> SourceSpec | None:
+        """The selected source, if it is one endpoint."""
+        return None
+
     # Things that merely happen as the user looks around.
 
     def focus(self, pane: str) -> None:
@@ -43,6 +59,9 @@ class Driver:
         return None
 
     def want_labels(self, iris: list[str]) -> None:
+        return None
+
+    def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         return None
 
     # Things that the user asks for.
@@ -77,6 +96,15 @@ class Driver:
         self._refuse()
 
     def move_in_history(self, steps: int) -> None:
+        self._refuse()
+
+    def open_tab(self, name: str, path: str) -> None:
+        self._refuse()
+
+    def name_tab(self, name: str, path: str) -> None:
+        self._refuse()
+
+    def close_tab(self) -> None:
         self._refuse()
 
     def run_query(self, text: str) -> None:

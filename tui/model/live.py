@@ -1,14 +1,13 @@
 """The driver of a working session: it does what the panes ask, and records it."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from grounding.errors import BadInput, GroundingError, IsADump
-from grounding.labels import labels_for
+from grounding.errors import BadInput, IsADump
 from grounding.paths.model import Group, Hop
+from grounding.search.hits import Hit
 from grounding.search.meaning import Meaning
 from grounding.sources.connect import probe
 from grounding.sources.spec import SourceSpec
@@ -22,15 +21,14 @@ from sessions.writing import SessionWriter
 from tui.model.connection import Connection, Setup, info_of
 from tui.model.driver import Driver
 from tui.model.jobs import Jobs
+from tui.model.querying import Querying
 from tui.model.state import PANES, ServerStatus, State
 
 if TYPE_CHECKING:
     from tui.model.asking import Asking
     from tui.model.exploring import Exploring
 
-_EDIT_PAUSE_SECONDS = 0.5
-_LABELS_AT_ONCE = 400
-_READERS = ("graph", "class", "search", "paths", "labels")
+_READERS = ("graph", "class", "search", "paths", "labels", "suggest")
 
 
 class LiveDriver(Driver):
@@ -48,9 +46,8 @@ class LiveDriver(Driver):
         self._known = {spec.name: spec for spec in specs}
         self._connection = Connection(self, specs, setup, Meaning())
         self._retired: list[Connection] = []
-        self._draft = state.editor
-        self._asked_for_labels: set[str] = set()
-        self._unlabelled: list[str] = []
+        self._querying = Querying(self, self.jobs, setup, self._connection)
+        self.library = setup.library
         writer.on_failure = lambda message: self.on_notice(message, "error")
         state.passing.server = ServerStatus(redacted(setup.model.base_url))
         self._close_loose_ends()
@@ -87,7 +84,7 @@ class LiveDriver(Driver):
             self.on_notice(str(error), "warning")
 
     async def stop(self) -> None:
-        self._save_draft()
+        self._querying.save_draft()
         self._connection.record_summary()
         self._close_loose_ends()
         await self.jobs.cancel_all()
@@ -181,8 +178,10 @@ class LiveDriver(Driver):
         )
         old.is_current = False
         self._retired.append(old)
-        self.jobs.start(f"retire {id(old)}", self._retire(old, self.jobs.running("query", "agent")))
-        self._asked_for_labels, self._unlabelled = set(), []
+        self.jobs.start(
+            f"retire {id(old)}", self._retire(old, self.jobs.running(*self._querying.job_names, "agent"))
+        )
+        self._querying.use(self._connection)
         state = self.state
         state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
         state.statuses = {
@@ -251,55 +250,39 @@ class LiveDriver(Driver):
 
     # Query
 
+    @property
+    def endpoint(self) -> SourceSpec | None:
+        specs = self._connection.specs
+        return specs[0] if len(specs) == 1 and specs[0].kind == "endpoint" else None
+
     def edit(self, text: str) -> None:
-        self._draft = well_formed(text)
-        self.jobs.start("draft", self._save_draft_soon())
+        self._querying.edit(text)
 
-    async def _save_draft_soon(self) -> None:
-        await asyncio.sleep(_EDIT_PAUSE_SECONDS)
-        self._save_draft()
+    def select_tab(self, number: int) -> None:
+        self._querying.change_tabs(ev.TabOpened(number))
 
-    def _save_draft(self) -> None:
-        if self._draft != self.state.editor:
-            self.emit(ev.EditorChanged(self._draft))
+    def open_tab(self, name: str, path: str) -> None:
+        self.select_tab(max(self.state.tabs) + 1)
+        if name:
+            self.name_tab(name, path)
+
+    def name_tab(self, name: str, path: str) -> None:
+        self.emit(ev.TabNamed(self.state.tab_number, well_formed(name), well_formed(path)))
+
+    def close_tab(self) -> None:
+        self._querying.change_tabs(ev.TabClosed(self.state.tab_number))
 
     def run_query(self, text: str) -> None:
-        self.cancel_query()
-        self._draft = well_formed(text)
-        self._save_draft()
-        self.emit(ev.QueryStarted(self._draft))
-        self.jobs.start("query", self._run_query(self._draft, self._connection))
-
-    async def _run_query(self, text: str, connection: Connection) -> None:
-        try:
-            result = await connection.selected_source().run(text)
-        except GroundingError as error:
-            self.emit(ev.QueryFinished(error=str(error)))
-            return
-        self.emit(ev.QueryFinished(to_payload(result.bounded())))
-        assert self.state.query
-        self.state.query.result = result
+        self._querying.run(text)
 
     def cancel_query(self) -> None:
-        self.jobs.cancel("query")
-        if self.state.query and self.state.query.running:
-            self.emit(ev.QueryFinished(cancelled=True))
+        self._querying.cancel(self.state.tab_number)
 
     def want_labels(self, iris: list[str]) -> None:
-        new = [iri for iri in iris if iri not in self._asked_for_labels and iri not in self.state.labels]
-        if new and self._connection.specs:
-            self._asked_for_labels.update(new)
-            self._unlabelled += new
-            if not self.jobs.running("labels"):
-                self.jobs.start("labels", self._read_labels())
+        self._querying.want_labels(iris)
 
-    async def _read_labels(self) -> None:
-        """The latest wanted first: they are the ones on screen."""
-        while batch := self._unlabelled[-_LABELS_AT_ONCE:]:
-            del self._unlabelled[-_LABELS_AT_ONCE:]
-            with suppress(GroundingError):
-                if labels := await labels_for(await self._connection.ready_graph(), batch):
-                    self.emit(ev.LabelsRead(labels))
+    def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
+        self.jobs.start("suggest", self._querying.suggest(name, class_iri, show))
 
     # Agent
 
@@ -317,7 +300,8 @@ class LiveDriver(Driver):
 
     def _close_loose_ends(self) -> None:
         """End in the record what was still running when the app, or its last run, ended."""
-        self.cancel_query()
+        for tab in self.state.tabs:
+            self._querying.cancel(tab)
         self.jobs.cancel("agent")
         while run := self.state.open_run:
             self.emit(ev.RunFinished(run.started.run, "interrupted"))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from grounding.doctor.describe import for_a_model
 from grounding.paths.describe import Describer
 from grounding.results import formats
 from grounding.results.result import Result
@@ -10,7 +11,7 @@ from grounding.terms import iri
 from grounding.text import counted, one_line, printable
 from sessions import events as ev
 from tui.model.phrases import RUN_ENDINGS, call_text, result_headline
-from tui.model.state import State
+from tui.model.state import State, Tab
 
 ROWS_PRINTED = 20
 HITS_PRINTED = 8
@@ -88,10 +89,25 @@ def _of_paths(event: ev.Event, state: State) -> Narration | None:
 def _of_query(event: ev.Event, state: State) -> Narration | None:
     if isinstance(event, ev.EditorChanged):
         return Narration("Edited the query", _lines(event.text))
-    if not isinstance(event, ev.QueryFinished) or state.query is None:
+    if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.ResultArranged):
         return None
-    text = _lines(state.query.text)
-    if result := state.query.result:
+    if (query := state.tabs.get(event.tab, Tab()).query) is None:
+        return None
+    if isinstance(event, ev.ResultArranged):
+        how = query.arrangement
+        ways = {
+            f"sorted by {how.sort}": how.sort,
+            f"with “{how.filter}”": how.filter,
+            "as a chart": how.chart,
+        }
+        return Narration(
+            f"Showed the rows {', '.join(way for way, is_on in ways.items() if is_on) or 'as they came'}"
+        )
+    if isinstance(event, ev.QueryDiagnosed):
+        said = for_a_model(query.diagnosis) if query.diagnosis else []
+        return Narration(f"The doctor: {said[0]}", _lines("\n".join(said[1:]))) if said else None
+    text = _lines(query.text)
+    if result := query.result:
         return Narration(f"Ran a query: {result_headline(result)}", (*text, "", *_table(result, state)))
     if event.cancelled:
         return Narration("Cancelled a query", text)

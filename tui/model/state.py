@@ -5,8 +5,10 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from grounding.doctor.model import Diagnosis
 from grounding.paths.model import Hop, Node, Routes, Value
 from grounding.prefixes import Prefixes
+from grounding.results.arranging import Arrangement
 from grounding.results.result import Result
 from grounding.schema.model import ClassSummary, Summary
 from grounding.search.hits import Hits
@@ -39,6 +41,16 @@ class QueryRun(msgspec.Struct):
     result: Result | None = None
     error: str = ""
     cancelled: bool = False
+    examining: bool = False
+    diagnosis: Diagnosis | None = None
+    arrangement: Arrangement = Arrangement()
+
+
+class Tab(msgspec.Struct):
+    name: str = ""
+    path: str = ""
+    text: str = ""
+    query: QueryRun | None = None
 
 
 class AgentRun(msgspec.Struct):
@@ -82,8 +94,8 @@ class State(msgspec.Struct):
     position: int = -1
     ticks: dict[tuple[str, str, bool], None] = {}
     """In the order that they were set."""
-    editor: str = ""
-    query: QueryRun | None = None
+    tabs: dict[int, Tab] = msgspec.field(default_factory=lambda: {1: Tab()})
+    tab_number: int = 1
     labels: dict[str, str] = {}
     runs: dict[str, AgentRun] = {}
     focus: str = ""
@@ -93,6 +105,18 @@ class State(msgspec.Struct):
     @property
     def graph_name(self) -> str:
         return " + ".join(source.name for source in self.selected)
+
+    @property
+    def tab(self) -> Tab:
+        return self.tabs[self.tab_number]
+
+    @property
+    def editor(self) -> str:
+        return self.tab.text
+
+    @property
+    def query(self) -> QueryRun | None:
+        return self.tab.query
 
     @property
     def visit(self) -> Visit | None:
@@ -126,6 +150,7 @@ class State(msgspec.Struct):
         return (
             self._apply_to_graph(event)
             or self._apply_to_paths(event)
+            or self._apply_to_tabs(event)
             or self._apply_to_query(event)
             or self._apply_to_view(event)
         )
@@ -180,20 +205,39 @@ class State(msgspec.Struct):
         self.position += 1
         self.visits[self.position :] = [visit]
 
-    def _apply_to_query(self, event: ev.Event) -> str:
+    def _apply_to_tabs(self, event: ev.Event) -> str:
         match event:
-            case ev.EditorChanged():
-                self.editor = event.text
-            case ev.QueryStarted():
-                self.query = QueryRun(event.text, self.graph_name)
-            case ev.QueryFinished() if self.query:
-                self.query.running = False
-                self.query.error, self.query.cancelled = event.error, event.cancelled
-                self.query.result = from_payload(event.result, Result) if event.result else None
+            case ev.TabOpened():
+                self.tabs.setdefault(event.tab, Tab())
+                self.tab_number = event.tab
+            case ev.TabNamed() if tab := self.tabs.get(event.tab):
+                tab.name, tab.path = event.name, event.path
+            case ev.TabClosed() if self.tabs.pop(event.tab, None):
+                self.tabs = self.tabs or {event.tab: Tab()}
+                if self.tab_number not in self.tabs:
+                    self.tab_number = max((n for n in self.tabs if n < event.tab), default=min(self.tabs))
+            case ev.EditorChanged() if tab := self.tabs.get(event.tab):
+                tab.text = event.text
+            case ev.QueryStarted() if tab := self.tabs.get(event.tab):
+                tab.query = QueryRun(event.text, self.graph_name)
             case ev.LabelsRead():
                 self.labels |= event.labels
             case _:
                 return ""
+        return "query"
+
+    def _apply_to_query(self, event: ev.Event) -> str:
+        if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.ResultArranged):
+            return ""
+        match event, self.tabs.get(event.tab, Tab()).query:
+            case ev.QueryFinished() as finished, QueryRun() as query:
+                query.running, query.error, query.cancelled = False, finished.error, finished.cancelled
+                query.result = from_payload(finished.result, Result) if finished.result else None
+            case ev.QueryDiagnosed() as diagnosed, QueryRun() as query:
+                diagnosis = from_payload(diagnosed.diagnosis, Diagnosis)
+                query.diagnosis = diagnosis if diagnosis.findings else None
+            case ev.ResultArranged() as arranged, QueryRun() as query:
+                query.arrangement = from_payload(arranged.arrangement, Arrangement)
         return "query"
 
     def _apply_to_view(self, event: ev.Event) -> str:

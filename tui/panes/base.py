@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from grounding.sparql.tree import Problem
 from grounding.terms import Term
 from tui.model.driver import Driver
 from tui.model.state import PANES, State
@@ -50,6 +51,15 @@ class Pane(Widget):
     def term(self) -> Term | None:
         """What open, insert and copy would act on."""
         return self.list.term
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.KEYS
+
+    @property
+    def alert(self) -> Problem | None:
+        """What the status line should say before all else."""
+        return None
 
     @property
     def hint(self) -> str:

@@ -1,19 +1,25 @@
 """The SPARQL editor, highlighted by our own lexer."""
 
 import re
+from collections.abc import Callable
 
+from textual import events
+from textual.message import Message
 from textual.widgets import TextArea
 
 from grounding.prefixes import Prefixes
 from grounding.sparql.lexer import tokens
 from grounding.sparql.prologue import iri_at, missing_declarations, write_into
+from grounding.sparql.tree import Problem
 from grounding.terms import Term, iri
 from tui.colors import editor_theme
 from tui.widgets.highlight import ROLES
 from tui.widgets.paint import look
+from tui.widgets.suggestions import Suggestions
 
 # Highlighting runs at every key press, so a pasted giant goes without.
 MAX_HIGHLIGHTED = 50_000
+MAX_CHECKED = 20_000
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -22,8 +28,27 @@ def editable(text: str) -> str:
     return _UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04X}", re.sub(r"\r\n?", "\n", text))
 
 
+def _toggled_comments(lines: list[str]) -> list[str]:
+    used = [line for line in lines if line.strip()]
+    if all(line.lstrip().startswith("#") for line in used):
+        return [re.sub(r"# ?", "", line, count=1) for line in lines]
+    margin = min(len(line) - len(line.lstrip()) for line in used)
+    return [f"{line[:margin]}# {line[margin:]}" if line.strip() else line for line in lines]
+
+
 class Editor(TextArea):
-    def __init__(self, *, read_only: bool) -> None:
+    class Typed(Message):
+        """Completions are worth working out."""
+
+        def __init__(self, *, is_asked: bool) -> None:
+            super().__init__()
+            self.is_asked = is_asked
+
+    def __init__(self, check: Callable[[str], list[Problem]], *, read_only: bool) -> None:
+        self._check = check
+        self.problems: list[Problem] = []
+        self.suggestions: Suggestions | None = None
+        self.wants_suggestions = False
         super().__init__(show_line_numbers=True, read_only=read_only, highlight_cursor_line=False)
         self.cursor_blink = False
 
@@ -31,17 +56,79 @@ class Editor(TextArea):
         self.app.theme_changed_signal.subscribe(self, lambda theme: self._follow_theme())
         self._follow_theme()
 
+    @property
+    def cursor_offset(self) -> int:
+        return len(self.get_text_range((0, 0), self.cursor_location))
+
+    @property
+    def problem_near_cursor(self) -> Problem | None:
+        """The nearest on the cursor's line."""
+        text, offset = self.text, self.cursor_offset
+        on_line = (p for p in self.problems if "\n" not in text[min(p.start, offset) : max(p.start, offset)])
+        return min(on_line, key=lambda problem: abs(problem.end - offset), default=None)
+
+    def check_again(self) -> None:
+        self._build_highlight_map()
+        self.refresh()
+
+    async def _on_key(self, event: events.Key) -> None:
+        offered = self.suggestions if self.suggestions and self.suggestions.display else None
+        if offered and (
+            event.key in ("tab", "up", "down", "escape") or (event.key == "enter" and offered.is_steered)
+        ):
+            event.stop()
+            event.prevent_default()
+            if event.key in ("up", "down"):
+                offered.steer(1 if event.key == "down" else -1)
+            else:
+                (self.close_suggestions if event.key == "escape" else offered.accept)()
+        elif not self.read_only and (event.is_printable or (offered and event.key == "backspace")):
+            # Textual's own handler runs after this one, and the message after that.
+            self.wants_suggestions = True
+            self.call_later(self._after_typing)
+        else:
+            self.close_suggestions()
+
+    def _after_typing(self) -> None:
+        if self.wants_suggestions:
+            self.post_message(self.Typed(is_asked=False))
+
+    def on_blur(self) -> None:
+        self.close_suggestions()
+
+    def on_mouse_down(self) -> None:
+        self.close_suggestions()
+
+    def ask_for_suggestions(self) -> None:
+        self.wants_suggestions = True
+        self.post_message(self.Typed(is_asked=True))
+
+    def close_suggestions(self) -> None:
+        self.wants_suggestions = False
+        if self.suggestions:
+            self.suggestions.display = False
+
+    def complete(self, typed: int, text: str, prefixes: Prefixes) -> None:
+        row, column = self.cursor_location
+        self.replace(editable(text), (row, column - typed), (row, column), maintain_selection_offset=False)
+        self.declare_prefixes(prefixes)
+
+    def toggle_comments(self) -> None:
+        (first, _), (last, column) = sorted(self.selection)
+        last -= last > first and column == 0
+        lines = self.document.lines[first : last + 1]
+        self.replace("\n".join(_toggled_comments(lines)), (first, 0), (last, len(lines[-1])))
+
     def term_at_cursor(self, prefixes: Prefixes) -> Term | None:
         text = self.text
         if len(text) > MAX_HIGHLIGHTED:
             return None
-        row, column = self.cursor_location
-        offset = len(self.get_text_range((0, 0), (row, column)))
-        named = iri_at(text, offset, prefixes)
+        named = iri_at(text, self.cursor_offset, prefixes)
         return iri(named) if named else None
 
     def replace_all(self, text: str) -> None:
         """Unlike `load_text`, this can be undone."""
+        self.close_suggestions()
         self.history.checkpoint()
         self.replace(editable(text), (0, 0), self.document.end, maintain_selection_offset=False)
         self.history.checkpoint()
@@ -68,6 +155,7 @@ class Editor(TextArea):
         self._line_cache.clear()
         self._highlights.clear()
         text = "\n".join(self.document.lines)
+        self.problems = self._check(text) if 0 < len(text) <= MAX_CHECKED else []
         if len(text) > MAX_HIGHLIGHTED:
             return
         row = column = position = 0
@@ -81,3 +169,12 @@ class Editor(TextArea):
                         self._highlights[row].append((column, end, role))
                     column = end
             position = token.end
+        for problem in self.problems:
+            line_start = text.rfind("\n", 0, problem.start) + 1
+            marked = text[problem.start : problem.end].partition("\n")[0]
+            start, size = (
+                len(part.encode(errors="replace")) for part in (text[line_start : problem.start], marked)
+            )
+            self._highlights[text.count("\n", 0, problem.start)].append(
+                (start, start + size, f"{problem.severity} mark")
+            )

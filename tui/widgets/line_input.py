@@ -6,8 +6,13 @@ from grounding.text import one_line
 
 
 class LineInput(Input):
-    def __init__(self, placeholder: str, *, enabled: bool = True) -> None:
-        super().__init__(placeholder=placeholder if enabled else "", compact=True, disabled=not enabled)
+    def __init__(self, placeholder: str, *, enabled: bool = True, value: str = "") -> None:
+        super().__init__(
+            one_line(value, 4_000),
+            placeholder=placeholder if enabled else "",
+            compact=True,
+            disabled=not enabled,
+        )
         self.cursor_blink = False
 
     def show(self, text: str) -> None:

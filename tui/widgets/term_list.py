@@ -31,6 +31,11 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             super().__init__()
             self.row = row
 
+    class HeaderClicked(Message):
+        def __init__(self, column: int) -> None:
+            super().__init__()
+            self.column = column
+
     def __init__(self, build: Callable[[int], Sequence[Row]], *, follows_end: bool = False) -> None:
         """`build` makes the rows for a width. Rows without a key take no cursor."""
         super().__init__()
@@ -62,6 +67,10 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         return self.span.term if self.span else None
 
     @property
+    def column(self) -> int:
+        return self._place(len(self._stops(self._spans(self.row)))) if self.row else 0
+
+    @property
     def _top(self) -> int:
         return 1 if self.header else 0
 
@@ -69,14 +78,14 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
     def _width(self) -> int:
         return max(self.scrollable_content_region.width, self.min_width)
 
-    def rebuild(self, *, cursor_key: str | None = None) -> None:
+    def rebuild(self, *, cursor_key: str | None = None, keeps_column: bool = False) -> None:
         """Draw the rows anew. The cursor stays on its row, or goes to `cursor_key`, or else to the top."""
         old = self.row
         # A hidden list has no width yet; it is built again when it is shown.
         self.rows = self._build(self.scrollable_content_region.width or 80)
         self.virtual_size = Size(self.min_width, len(self.rows) + self._top)
         if cursor_key is not None:
-            self.cursor, self._stop = self._find(cursor_key, 0), None
+            self.cursor, self._stop = self._find(cursor_key, 0), self._stop if keeps_column else None
             self.scroll_to(0, 0, animate=False, immediate=True)
             self._reveal()
         elif self.is_following:
@@ -166,7 +175,12 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
     async def on_click(self, event: events.Click) -> None:
         event.stop()
         offset = event.get_content_offset(self)
-        if offset is None or offset.y < self._top:
+        if offset is None:
+            return
+        if self.header and offset.y < self._top:
+            spans = self._spans(self.header)
+            if (title := span_at(spans, offset.x + self.scroll_offset.x)) in (titles := self._stops(spans)):
+                self.post_message(self.HeaderClicked(titles.index(title)))
             return
         index, x = offset.y - self._top + self.scroll_offset.y, offset.x + self.scroll_offset.x
         if index >= len(self.rows) or not (row := self.rows[index]).key:

@@ -33,6 +33,12 @@ class _Cached(msgspec.Struct):
     summary: Summary
 
 
+def last_summary(endpoint: Endpoint) -> Summary | None:
+    """However old, and with no request."""
+    cached = read_cached(endpoint.folder / SUMMARY_FILE, _Cached)
+    return cached.summary if cached else None
+
+
 async def climb(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     size, basis = await count_triples(endpoint)
     file, state = endpoint.folder / SUMMARY_FILE, (size, code_stamp())

@@ -1,7 +1,6 @@
 """A SPARQL endpoint, made to answer as the standard says: whole, and over the user's data alone."""
 
 import asyncio
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from grounding.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
-from grounding.results.result import Result
+from grounding.results.result import Result, found_nothing
 from grounding.sources.base import EngineSource, Limits
 from grounding.sources.cache import Shelf
 from grounding.sources.once import Once
@@ -99,7 +98,7 @@ class Endpoint(EngineSource):
         deadline = asyncio.get_running_loop().time() + limits.seconds * _PAGING_SHARE
         dataset = self._dataset
         result = await self._send(query, limits)
-        if not dataset and not query.names_dataset and _found_nothing(result):
+        if not dataset and not query.names_dataset and not result.partial and found_nothing(result):
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
                     await self._widened()
@@ -123,7 +122,10 @@ class Endpoint(EngineSource):
         engine = self.engine
         dataset = [] if query.names_dataset else self._dataset
         parameters = dict.fromkeys(("default-graph-uri", "named-graph-uri"), dataset) if dataset else {}
-        is_default = not (dataset or query.names_dataset or "default-graph-uri=" in self.spec.location)
+        # With its graphs hidden, Virtuoso gives wrong rows for GRAPH.
+        is_default = not (
+            dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
+        )
         text = engines.hiding_system_graphs(engine, query.text) if is_default else query.text
         reply = await self.transport.post(replace(query, text=text), parameters, limits)
         self.engine = self.engine or engines.named_by(reply)
@@ -180,9 +182,3 @@ class Endpoint(EngineSource):
         elif graphs:
             self._dataset = graphs
             self.remarks.append("The default graph is empty, so the named graphs are queried as one.")
-
-
-def _found_nothing(result: Result) -> bool:
-    if result.partial or result.boolean or len(result.rows) > 1:
-        return False
-    return all(term is None or re.fullmatch(r"0(\.0*)?", term.value) for row in result.rows for term in row)

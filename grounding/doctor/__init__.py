@@ -1,0 +1,1 @@
+"""Explaining, from the data, why a query fails or finds nothing, and repairing it."""

@@ -1,0 +1,220 @@
+"""Values that the graph holds in another form: case, spaces, language, datatype, or a number as text."""
+
+import re
+from collections.abc import Iterator
+from itertools import permutations
+
+from grounding.doctor.model import Fault, Remedy
+from grounding.doctor.patient import Patient
+from grounding.schema.kinds import LITERAL
+from grounding.schema.literals import DATE_TYPES, is_well_formed
+from grounding.sparql.links import Scope, key_of
+from grounding.sparql.parsing.expressions import COMPARISONS
+from grounding.sparql.tree import Edit, Node
+from grounding.sparql.values import stored_forms, string_forms
+from grounding.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
+from grounding.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
+
+_MAX_VALUES = 12
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
+_TEXT_TYPES = {XSD_STRING, LANG_STRING}
+_NUMERIC = ("COUNT", "SUM", "AVG", "+", "-", "*", "/", "STRLEN", "YEAR", "MONTH", "DAY", "ROUND", "ABS")
+_SEARCHES = ("CONTAINS", "STRSTARTS", "STRENDS", "REGEX")
+
+
+def property_of(patient: Patient, scope: Scope, variable: Node) -> str:
+    """The property whose literals the variable stands for, if there is one."""
+    near = [
+        *scope.links,
+        *(link for other in patient.scopes if other.query is scope.query for link in other.own),
+    ]
+    source = _definition(scope, variable)
+    key = key_of(source if source.op == "var" else variable)
+    found = (link.predicate.iri for link in near if key_of(link.object) == key)
+    return next((iri for iri in found if _holds_literals(patient, iri)), "")
+
+
+def _definition(scope: Scope, node: Node) -> Node:
+    """The expression that BIND or AS gives a variable; otherwise the node itself."""
+    setters = (
+        (other for other in scope.query.walk() if other.op in ("BIND", "AS")) if node.op == "var" else ()
+    )
+    return next((setter.args[0] for setter in setters if setter.args[1].name == node.name), node)
+
+
+def _holds_literals(patient: Patient, iri: str) -> bool:
+    return is_writable_iri(iri) and LITERAL in patient.kinds.objects.get(iri, {LITERAL})
+
+
+def values_sought(patient: Patient) -> Iterator[tuple[Node, str, bool]]:
+    """Each literal that must be there, its property, and whether it is compared by value."""
+    for scope in patient.scopes:
+        for link in scope.own:
+            if link.object.op == "literal" and _holds_literals(patient, link.predicate.iri):
+                yield link.object, link.predicate.iri, False
+        for variable, op, constant in scope.comparisons:
+            if (
+                op in ("=", "!=", "VALUES")
+                and constant.op == "literal"
+                and (iri := property_of(patient, scope, variable))
+            ):
+                yield constant, iri, op != "VALUES"
+
+
+async def literal_faults(patient: Patient) -> list[Fault]:
+    faults = [
+        fault
+        for scope in patient.scopes
+        for fault in (*_orderings(patient, scope), *_computed(patient, scope), *_sums(patient, scope))
+    ]
+    for node, predicate, by_value in list(values_sought(patient))[:_MAX_VALUES]:
+        if node.term and (remedy := await _stored_otherwise(patient, node, node.term, predicate, by_value)):
+            faults.append(_fault(node, remedy))
+    for scope in patient.scopes:
+        faults += await _searches(patient, scope)
+    return faults
+
+
+def _fault(node: Node, remedy: Remedy) -> Fault:
+    return Fault(remedy.code, remedy.message, node.start, [remedy])
+
+
+def _as_written(node: Node, term: Term) -> str:
+    return string_forms(term.value)[1] if node.args and not term.datatype else to_ntriples(term)
+
+
+async def _stored_otherwise(
+    patient: Patient, node: Node, term: Term, predicate: str, by_value: bool
+) -> Remedy | None:
+    prober, link, written = patient.prober, f"?s {iri_ref(predicate)}", _as_written(node, term)
+    is_there = f"{link} ?v FILTER(?v = {written})" if by_value and term.datatype else f"{link} {written}"
+    if await prober.matches(is_there) is not False:
+        return None
+    bare = "".join(term.value.lower().split())
+    same = [
+        f'REPLACE(LCASE(STR(?v)), "\\\\s", "") = {quoted(bare)}',
+        *([f"?v = {bare}"] if _NUMBER.fullmatch(bare) else []),
+    ]
+    forms = " ".join(stored_forms(term.value.strip(), patient.summary, typed=True))
+    # Looking the likely forms up is cheap on any graph; the scan is for case and spaces.
+    for pattern in (
+        f"VALUES ?v {{ {forms} }} {link} ?v",
+        f"{link} ?v FILTER(isLiteral(?v) && ({' || '.join(same)}))",
+    ):
+        found = await prober.ask(
+            f"SELECT ?v (COUNT(*) AS ?n) {{ {pattern} }} GROUP BY ?v ORDER BY DESC(?n) LIMIT 5"
+        )
+        if found and (stored := found.column("v")):
+            text = patient.write(stored[0])
+            if stored[0] == term:  # Virtuoso keeps the two forms of a string apart.
+                text = next(form for form in string_forms(term.value) if form != written)
+            code, how = _difference(term, stored[0])
+            message = f"{patient.show(predicate)} holds {patient.quote(node)} {how}: {text[:120]}."
+            return Remedy(code, message, patient.replacing(node, text), 0.5)
+    return None
+
+
+def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
+    if wanted.is_number != stored.is_number:
+        return ("number-in-quotes", "as a number") if stored.is_number else ("number-as-text", "as text")
+    if wanted.value != stored.value and not wanted.is_number:
+        is_case = wanted.value.lower() == stored.value.lower()
+        return ("literal-case", "in another case") if is_case else ("literal-spaces", "with other spaces")
+    if wanted.language != stored.language:
+        return "literal-language", "with another language tag" if stored.language else "with no language tag"
+    return "literal-datatype", "with another datatype"
+
+
+def _orderings(patient: Patient, scope: Scope) -> Iterator[Fault]:
+    """`<` and `>` between different datatypes are errors, which silently drop the row."""
+    for variable, op, constant in scope.comparisons:
+        predicate, term = property_of(patient, scope, variable), constant.term
+        datatypes = patient.kinds.datatypes.get(predicate)
+        if op not in ("<", ">", "<=", ">=") or not (datatypes and term and term.kind == "literal"):
+            continue
+        usual, name, text = datatypes.most_common(1)[0][0], patient.show(predicate), term.value.strip()
+        if term.is_number and datatypes.keys() <= _TEXT_TYPES:
+            yield _fault(variable, _cast(patient, variable, name))
+        elif usual in NUMERIC_TYPES and not term.is_number and _NUMBER.fullmatch(text):
+            message = f"{name} holds numbers, and {patient.quote(constant)} is not one."
+            yield _fault(
+                constant, Remedy("number-in-quotes", message, patient.replacing(constant, text), 0.4)
+            )
+        elif datatypes.keys() == {XSD_STRING} and (term.language or term.datatype):
+            message = f"{name} holds plain text, and {patient.quote(constant)} is not that."
+            yield _fault(
+                constant, Remedy("literal-datatype", message, patient.replacing(constant, quoted(text)), 0.5)
+            )
+        elif usual in DATE_TYPES and (term.datatype or XSD_STRING) not in datatypes:
+            options = (
+                literal(form, usual) for form in (text, f"{text}T00:00:00", text.removesuffix("T00:00:00"))
+            )
+            if right := next(filter(is_well_formed, options), None):
+                message = f"{name} holds {patient.show(usual)}, and {patient.quote(constant)} is not one."
+                yield _fault(
+                    constant,
+                    Remedy(
+                        "literal-datatype", message, patient.replacing(constant, patient.write(right)), 0.5
+                    ),
+                )
+
+
+def _computed(patient: Patient, scope: Scope) -> Iterator[Fault]:
+    """A count or a sum is a number, whatever the data holds."""
+    for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+        for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
+            source, term = _definition(scope, side), constant.term
+            is_number = source.op in _NUMERIC or (source.op == "call" and source.args[0].iri in NUMERIC_TYPES)
+            if is_number and term and not term.is_number and _NUMBER.fullmatch(text := term.value.strip()):
+                message = f"{patient.quote(side)} is a number, and {patient.quote(constant)} is not one."
+                yield _fault(
+                    constant, Remedy("number-in-quotes", message, patient.replacing(constant, text), 0.4)
+                )
+
+
+def _sums(patient: Patient, scope: Scope) -> Iterator[Fault]:
+    for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+        for variable in node.args if node.op in ("SUM", "AVG", "+", "-", "*", "/") else ():
+            predicate = property_of(patient, scope, variable) if variable.op == "var" else ""
+            if (datatypes := patient.kinds.datatypes.get(predicate)) and datatypes.keys() <= _TEXT_TYPES:
+                yield _fault(variable, _cast(patient, variable, patient.show(predicate)))
+
+
+def _cast(patient: Patient, variable: Node, name: str) -> Remedy:
+    cast = f"{patient.write(XSD + 'decimal')}(STR(?{variable.name}))"
+    return Remedy(
+        "number-as-text",
+        f"{name} holds text, so ?{variable.name} must be cast to a number.",
+        patient.replacing(variable, cast),
+        0.7,
+    )
+
+
+async def _searches(patient: Patient, scope: Scope) -> list[Fault]:
+    """A text search that finds nothing as written, but does in any case."""
+    faults = []
+    for call in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+        if call.op not in _SEARCHES or len(call.args) != 2 or not (sought := call.args[1].term):
+            continue
+        variables = [node for node in call.args[0].walk() if node.op == "var"]
+        if len(variables) != 1 or not (predicate := property_of(patient, scope, variables[0])):
+            continue
+        text, tidy = f"STR(?{variables[0].name})", " ".join(sought.value.lower().split())
+        loose = (
+            f'REGEX({text}, {quoted(sought.value)}, "i")'
+            if call.op == "REGEX"
+            else f"{call.op}(LCASE({text}), {quoted(tidy)})"
+        )
+        link = f"?_s {iri_ref(predicate)} ?{variables[0].name}"
+        strict = await patient.prober.count(
+            f"{link} FILTER({patient.parsed.text_of(call)})", 1, prologue=patient.prologue
+        )
+        if strict == 0 and await patient.prober.matches(f"{link} FILTER({loose})"):
+            message = (
+                f"{patient.show(predicate)} has {patient.quote(call.args[1])} only in "
+                f"another case, spacing or datatype."
+            )
+            faults.append(
+                _fault(call, Remedy("literal-case", message, [Edit(call.start, call.end, loose)], 0.5))
+            )
+    return faults

@@ -1,0 +1,316 @@
+"""Links that no data could follow: written backwards, on the wrong class, or a hop short.
+
+A link that the schema allows is never changed, even if it happens to match nothing: that is a true answer.
+"""
+
+from collections.abc import Iterator
+
+from grounding.doctor.entities import candidates, kinds_of_constants
+from grounding.doctor.model import Fault, Remedy
+from grounding.doctor.patient import Patient
+from grounding.schema.kinds import LITERAL, UNTYPED, best_kinds
+from grounding.search.matching import squeezed, words
+from grounding.sparql.links import Link, Scope, key_of
+from grounding.sparql.tree import Edit, Node, edited
+from grounding.terms import Term, iri_ref, is_writable_iri
+from grounding.text import local_name
+from grounding.vocabulary import NUMERIC_TYPES
+
+_KEPT = 8
+_TRIED_EACH = 6
+_ARITHMETIC = ("SUM", "AVG", "+", "-", "*", "/")
+_Known = dict[str, set[str]]
+
+
+def _demands(patient: Patient, scope: Scope, known: _Known) -> dict[str, list[set[str]]]:
+    demands = patient.kinds.demands(scope.links, known)
+    for key in _used_as_values(scope) & demands.keys():
+        demands[key].append({LITERAL})
+    return demands
+
+
+def _used_as_values(scope: Scope) -> set[str]:
+    keys = {key_of(c.variable) for c in scope.comparisons if c.constant.op == "literal"}
+    return keys | _used_as_numbers(scope)
+
+
+def _used_as_numbers(scope: Scope) -> set[str]:
+    keys = {key_of(c.variable) for c in scope.comparisons if c.constant.term and c.constant.term.is_number}
+    nodes = (node for expression in scope.expressions for node in expression.walk(skip=["group"]))
+    return keys | {
+        key_of(arg) for node in nodes if node.op in _ARITHMETIC for arg in node.args if arg.op == "var"
+    }
+
+
+def _unmet(patient: Patient, known: _Known) -> int:
+    return sum(best_kinds(d)[1] for scope in patient.scopes for d in _demands(patient, scope, known).values())
+
+
+async def structure_faults(patient: Patient) -> list[Fault]:
+    known, faults, seen = await kinds_of_constants(patient), [], set()
+    for scope in patient.scopes:
+        for key, demands in _demands(patient, scope, known).items():
+            links = [link for link in scope.links if key in (key_of(link.subject), key_of(link.object))]
+            if (
+                key in seen
+                or not best_kinds(demands)[1]
+                or await _holds_after_all(patient, scope, key, links)
+            ):
+                continue
+            seen.add(key)
+            clash = _Clash(patient, scope, known, key, links)
+            faults.append(Fault("impossible-pattern", clash.problem(), clash.offset, await clash.remedies()))
+    return faults
+
+
+async def _holds_after_all(patient: Patient, scope: Scope, key: str, links: list[Link]) -> bool:
+    """A summary from a sample may have missed it, so the data is asked, with the other ends left open."""
+    if patient.kinds.is_exact:
+        return False
+    patterns = [f"FILTER(isLiteral({key}))"] if key in _used_as_values(scope) else []
+    for number, link in enumerate(link for link in links if is_writable_iri(link.predicate.iri)):
+        is_class = link.predicate.iri in patient.summary.typing
+        ends = [
+            key_of(end) if is_class or key_of(end) == key else f"?_other{number}"
+            for end in (link.subject, link.object)
+        ]
+        patterns.append(f"{ends[0]} {iri_ref(link.predicate.iri)} {ends[1]} .")
+    return await patient.prober.matches(" ".join(patterns)) is not False
+
+
+class _Clash:
+    """The demands that the query makes of one node, which nothing in the graph meets at once."""
+
+    def __init__(self, patient: Patient, scope: Scope, known: _Known, key: str, links: list[Link]) -> None:
+        self._patient, self._scope, self._known, self._key = patient, scope, known, key
+        self._kinds = patient.kinds
+        self._typings = [link for link in links if link.predicate.iri in self._kinds.typing]
+        self._links = [link for link in links if link.predicate.iri in self._kinds.subjects]
+        first = (self._links or links)[0]
+        self._node = first.subject if key_of(first.subject) == key else first.object
+        self._name = patient.quote(self._node) if self._node.op != "blank" else "the node between"
+        self.offset = (self._links or links)[-1].step.start
+
+    def problem(self) -> str:
+        show = self._patient.show
+        wants = [f"is a {show(link.object.iri)}" for link in self._typings if link.object.iri]
+        wants += [f"is {self._kind_name(kind)}" for kind in sorted(self._known.get(self._key, ()))[:1]]
+        wants += (
+            f"{'has' if self._is_subject(k) else 'is a value of'} {show(k.predicate.iri)}"
+            for k in self._links
+        )
+        wants += ["is a literal"] if self._key in _used_as_values(self._scope) else []
+        return f"{self._name} matches nothing: no node {' and '.join(list(dict.fromkeys(wants))[:4])}."
+
+    async def remedies(self) -> list[Remedy]:
+        patient = self._patient
+        proposed = [*await self._entities_for_labels(), *self._other_classes()]
+        for link in self._links:
+            proposed += [*self._reversed(link), *self._namesakes(link), *self._moved(link), *self._hops(link)]
+        # Asking for what cannot be there is fair in OPTIONAL or MINUS, unless it is the plainest of slips.
+        is_with_outer = self._scope.may_fail and any(
+            link not in self._scope.own for link in (*self._links, *self._typings)
+        )
+        before = _unmet(patient, self._known)
+        helpful: list[Remedy] = []
+        for remedy in sorted(proposed, key=lambda remedy: remedy.cost):
+            if len(helpful) < _KEPT and not (is_with_outer and remedy.cost > 1):
+                changed = Patient(edited(patient.text, remedy.edits), patient.prober)
+                if not changed.parsed.errors and _unmet(changed, self._known) < before:
+                    helpful.append(remedy)
+        return helpful
+
+    def _is_subject(self, link: Link) -> bool:
+        return key_of(link.subject) == self._key
+
+    def _kind_name(self, kind: str) -> str:
+        return {LITERAL: "a literal", UNTYPED: "an untyped node"}.get(kind) or f"a {self._patient.show(kind)}"
+
+    def _without(self, link: Link, key: str) -> set[str]:
+        """What the rest of the query says that a node is."""
+        demands = self._kinds.demands(
+            [other for other in self._scope.links if other is not link], self._known
+        )
+        values = [{LITERAL}] if key in _used_as_values(self._scope) else []
+        return best_kinds([*demands[key], *values])[0] or self._known.get(key, set())
+
+    def _is_named_like(self, node: Node, *iris: str) -> bool:
+        return (
+            node.op == "var"
+            and len(node.name) > 2
+            and any(w.startswith(squeezed(node.name)[:4]) for i in iris for w in words(local_name(i)))
+        )
+
+    def _statement_of(self, link: Link) -> list[Node] | None:
+        """The triples written together with the link's, if they can be written apart."""
+        triples = list(
+            dict.fromkeys(
+                k.triple for s in self._patient.scopes for k in s.own if k.triple.start == link.triple.start
+            )
+        )
+        return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
+
+    def _reversed(self, link: Link) -> Iterator[Remedy]:
+        patient, predicate = self._patient, link.predicate.iri
+        if link.step is link.triple.args[1] is link.predicate and self._statement_of(link) == [link.triple]:
+            ends = (link.subject, link.object), (link.object, link.subject)
+            edits = [Edit(old.start, old.end, patient.parsed.text_of(new)) for old, new in ends]
+        else:
+            edits = patient.replacing(
+                link.step, ("^" if link.step is link.predicate else "") + patient.source_of(link.predicate)
+            )
+        subject, _, value = max(
+            (join for join in self._kinds.joins if join[1] == predicate),
+            key=self._kinds.joins.__getitem__,
+            default=("", "", ""),
+        )
+        message = (
+            f"The link is written backwards: {patient.show(predicate)} goes from "
+            f"{self._kind_name(subject)} to {self._kind_name(value)}."
+        )
+        yield Remedy(
+            "reversed-link", message, edits, 1.12 if self._is_named_like(link.object, predicate) else 1.0
+        )
+
+    def _namesakes(self, link: Link) -> Iterator[Remedy]:
+        patient, name = self._patient, squeezed(local_name(link.predicate.iri))
+        here = self._without(link, key_of(link.subject))
+        for other, kinds in self._kinds.subjects.items():
+            if (
+                other != link.predicate.iri
+                and squeezed(local_name(other)) == name
+                and (owners := sorted(kinds & here))
+            ):
+                message = (
+                    f"{patient.show(link.predicate.iri)} is not on {self._kind_name(owners[0])}, "
+                    f"which has {patient.show(other)}."
+                )
+                yield Remedy(
+                    "wrong-class", message, patient.replacing(link.predicate, patient.write(other)), 0.9
+                )
+
+    def _moved(self, link: Link) -> Iterator[Remedy]:
+        """To another variable of the query, which can have the property."""
+        patient, triples = self._patient, self._statement_of(link)
+        if not (self._is_subject(link) and link.triple.args[0] is link.subject and triples):
+            return
+        others = {
+            key_of(end): end for k in self._scope.links for end in (k.subject, k.object) if end.op == "var"
+        }
+        for key, node in others.items():
+            if (
+                key not in (self._key, key_of(link.object))
+                and self._without(link, key) & self._kinds.subjects[link.predicate.iri]
+            ):
+                lines = (
+                    " ".join(
+                        [
+                            key if t is link.triple else patient.source_of(t.args[0]),
+                            *map(patient.source_of, t.args[1:]),
+                        ]
+                    )
+                    for t in triples
+                )
+                message = f"{patient.show(link.predicate.iri)} belongs to {key}, not to {self._name}."
+                is_likely = link.object.op == "var" and link.object.name.startswith(node.name)
+                yield Remedy(
+                    "wrong-class",
+                    message,
+                    patient.replacing(link.triple, " . ".join(lines)),
+                    0.85 if is_likely else 1.1,
+                )
+
+    def _hops(self, link: Link) -> Iterator[Remedy]:
+        patient, predicate, is_before = self._patient, link.predicate.iri, self._is_subject(link)
+        is_inverse = link.step is not link.predicate
+        own = self._without(link, self._key)
+        starts, ends = (
+            (own, self._kinds.subjects[predicate]) if is_before else (self._kinds.objects[predicate], own)
+        )
+        wants_number = self._key in _used_as_numbers(self._scope)
+        hops: dict[tuple[str, bool], int] = {}
+        for (a, hop, b), triples in self._kinds.joins.items():
+            for backwards, fits in (
+                (False, a in starts and b in ends),
+                (True, b in starts and a in ends and b != LITERAL),
+            ):
+                is_useless = (backwards and hop == predicate) or (
+                    wants_number and NUMERIC_TYPES.isdisjoint(self._kinds.datatypes[hop])
+                )
+                if fits and not is_useless and is_writable_iri(hop):
+                    hops[hop, backwards] = hops.get((hop, backwards), 0) + triples
+        for rank, (hop, backwards) in enumerate(
+            sorted(hops, key=lambda key: (key[1], -hops[key]))[:_TRIED_EACH]
+        ):
+            steps = [
+                ("^" if backwards != is_inverse else "") + patient.write(hop),
+                patient.source_of(link.step),
+            ]
+            path = "/".join(steps if is_before != is_inverse else steps[::-1])
+            where = (
+                f"{self._name} reaches {patient.show(predicate)}"
+                if is_before
+                else f"{patient.show(predicate)} reaches {self._name}"
+            )
+            cost = 1.15 + backwards / 10 + rank / 100 - self._is_named_like(link.object, hop) / 10
+            yield Remedy(
+                "missing-hop",
+                f"A hop is missing: {where} only through {patient.show(hop)}.",
+                patient.replacing(link.step, path),
+                cost,
+            )
+
+    def _other_classes(self) -> Iterator[Remedy]:
+        patient = self._patient
+        for link in (link for link in self._typings if link.object.iri and self._is_subject(link)):
+            fitting = self._without(link, self._key)
+            for rank, entry in enumerate(
+                [entry for entry in patient.summary.classes if entry.iri in fitting][:_TRIED_EACH]
+            ):
+                message = (
+                    f"What is asked of {self._name} is on {patient.show(entry.iri)}, "
+                    f"not on {patient.show(link.object.iri)}."
+                )
+                is_meant, was_meant = (
+                    self._is_named_like(link.subject, iri) for iri in (entry.iri, link.object.iri)
+                )
+                cost = 1.3 + rank / 100 - is_meant * 0.35 + was_meant / 2
+                yield Remedy(
+                    "wrong-class", message, patient.replacing(link.object, patient.write(entry.iri)), cost
+                )
+
+    async def _entities_for_labels(self) -> list[Remedy]:
+        labels = [
+            c.constant
+            for c in self._scope.comparisons
+            if key_of(c.variable) == self._key and c.constant.op == "literal"
+        ]
+        labels += [self._node] if self._node.op == "literal" else []
+        labels += [
+            e
+            for k in self._links
+            for e in (k.subject, k.object)
+            if e is not self._node and key_of(e) == self._key and e.op == "literal"
+        ]
+        edits, found = [], []
+        for node in labels[:_KEPT] if self._links else ():
+            if node.term and (iri := await self._entity_named(node.term, self._links[0])):
+                edits += self._patient.replacing(node, self._patient.write(iri))
+                found.append(f"{self._patient.quote(node)} is {self._patient.show(iri)}")
+        message = f"An IRI is needed here, not its label: {', '.join(found)}."
+        return [Remedy("label-for-iri", message, edits, 0.8)] if edits else []
+
+    async def _entity_named(self, label: Term, link: Link) -> str | None:
+        is_subject, name = self._is_subject(link), squeezed(label.value)
+        allowed = (self._kinds.subjects if is_subject else self._kinds.objects)[link.predicate.iri]
+        if is_writable_iri(label.value) and "/" in label.value:
+            return label.value
+        hits = await candidates(self._patient, label.value, link.predicate.iri, is_subject=is_subject)
+        named = {
+            hit.iri
+            for hit in hits
+            if name
+            and name in map(squeezed, (hit.label, hit.matched, local_name(hit.iri)))
+            and not allowed.isdisjoint(hit.classes or [UNTYPED])
+        }
+        return named.pop() if len(named) == 1 else None

@@ -1,0 +1,265 @@
+"""Mending what does not parse, by trying small changes and keeping those that the parser likes best."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from grounding.doctor.model import Fault, Remedy
+from grounding.doctor.patient import Patient
+from grounding.sparql.lexer import Kind, Token, code_tokens, line_of
+from grounding.sparql.parsing.queries import parse
+from grounding.sparql.tree import AGGREGATES, Edit, Problem, Select, edited
+from grounding.text import split_iri
+
+_LONGEST_MENDED = 20_000
+_PLACES_TRIED = 60
+_KEPT = 3
+_NAMES = {
+    ".": "dot",
+    ";": "semicolon",
+    ",": "comma",
+    "{": "brace",
+    "}": "brace",
+    "(": "bracket",
+    ")": "bracket",
+    "]": "bracket",
+}
+_FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*$\n?")
+
+
+def syntax_fault(patient: Patient) -> Fault | None:
+    errors = patient.parsed.errors
+    if not errors:
+        return None
+    error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
+    menders = {"syntax": _by_trial, "undeclared-prefix": _declarations, "grouping": _grouping}
+    is_mendable = error.code in menders and len(patient.text) <= _LONGEST_MENDED
+    return Fault(
+        error.code,
+        error.message,
+        error.start,
+        list(menders[error.code](patient, error)) if is_mendable else [],
+    )
+
+
+def _declarations(patient: Patient, error: Problem) -> Iterator[Remedy]:
+    """The graph's prefix of that name, and the namespaces that hold the most of the names used with it."""
+    prefix = patient.text[error.start : error.end].partition(":")[0]
+    used = {
+        re.sub(r"\\(.)", r"\1", token.text.partition(":")[2])
+        for token in code_tokens(patient.text)
+        if token.kind is Kind.PREFIXED and token.text.startswith(f"{prefix}:")
+    }
+    summary = patient.summary
+    terms = [entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)]
+    votes = Counter(
+        term.removesuffix(name)
+        for term in terms
+        for name in used
+        if name and term.endswith((f"/{name}", f"#{name}"))
+    )
+    known = patient.graph.prefixes.namespaces.get(prefix)
+    instances = [
+        split_iri(e.pattern.template)[0]
+        for e in summary.classes
+        if e.pattern and "{" not in split_iri(e.pattern.template)[0]
+    ]
+    options = (
+        [known] if known and (known in votes or not votes) else [space for space, _ in votes.most_common(2)]
+    )
+    at = max((token.start for token in code_tokens(patient.text)[:1]), default=0)
+    for namespace in options or list(dict.fromkeys(instances))[:2]:
+        line = f"PREFIX {prefix}: <{namespace}>"
+        yield Remedy(
+            "missing-prefix",
+            f"{error.message} Add {line}.",
+            [Edit(at, at, line + "\n")],
+            0.1 if options else 0.7,
+        )
+
+
+def _grouping(patient: Patient, error: Problem) -> Iterator[Remedy]:
+    name, query = patient.text[error.start : error.end], patient.parsed.query
+    holders = (
+        [n for n in query.walk() if isinstance(n, Select) and n.start <= error.start < n.end] if query else []
+    )
+    if name[:1] in "?$" and holders and (where := holders[-1].where):
+        keyword = next(
+            (t for t in code_tokens(patient.text) if t.start >= where.end and t.keyword == "BY"), None
+        )
+        edit = (
+            Edit(keyword.end, keyword.end, f" {name}")
+            if holders[-1].group_by and keyword
+            else Edit(where.end, where.end, f"\nGROUP BY {name}")
+        )
+        yield Remedy("grouping", f"{error.message} Group by it.", [edit], 0.7)
+
+
+def _by_trial(patient: Patient, error: Problem) -> Iterator[Remedy]:
+    before = _health(patient.text)
+    tried: list[tuple[bool, int, int, float, int, Remedy]] = []
+    for remedy in _trials(patient.text, error):
+        mended = edited(patient.text, remedy.edits)
+        health = _health(mended)
+        grown = len(mended) - len(patient.text)
+        if not health[0] or health[1] > before[1] + grown:
+            tried.append(
+                (
+                    bool(health[0]),
+                    -health[1] + grown if health[0] else 0,
+                    health[2],
+                    remedy.cost,
+                    len(tried),
+                    remedy,
+                )
+            )
+    best = sorted(tried)[:_KEPT]
+    yield from (
+        entry[-1]._replace(cost=entry[3] + rank / 100)
+        for rank, entry in enumerate(best)
+        if entry[0] == best[0][0]
+    )
+
+
+def _health(text: str) -> tuple[int, int, int]:
+    """Its syntax errors, where the first is, and its errors of scope."""
+    errors = parse(text).errors
+    syntax = [error for error in errors if error.code == "syntax"]
+    at_end = bool(syntax) and syntax[0].message.startswith("The query ends")
+    first = len(text) if at_end or not syntax else syntax[0].start
+    return len(syntax), first, sum(error.code in ("scope", "grouping") for error in errors)
+
+
+def _trials(text: str, error: Problem) -> Iterator[Remedy]:
+    if fences := [Edit(*match.span(), "") for match in _FENCE.finditer(text)]:
+        yield Remedy("syntax", "The query is inside a Markdown fence. Take that away.", fences, 0.1)
+        return
+    tokens = code_tokens(text)
+    ends_early = error.message.startswith("The query ends")
+    place = (
+        len(tokens)
+        if ends_early
+        else next((n for n, token in enumerate(tokens) if token.end > error.start), len(tokens))
+    )
+    counts = Counter(token.text for token in tokens if token.kind is Kind.PUNCTUATION)
+    if counts["{"] > counts["}"]:
+        yield from _closing_braces(text, tokens, place)
+    for mark in ".;,)]{":
+        is_lacking = {
+            ")": counts["("] > counts[")"],
+            "]": counts["["] > counts["]"],
+            "{": counts["}"] > counts["{"],
+        }
+        for back in range(min(place, 3 if mark in ".)" else 1) if is_lacking.get(mark, True) else 0):
+            after = tokens[place - 1 - back]
+            message = (
+                f"A {_NAMES[mark]} is missing after “{after.text[:40]}” on line {line_of(text, after.start)}."
+            )
+            edit = Edit(after.end, after.end, mark if mark in ",)" else f" {mark}")
+            yield Remedy(f"missing-{_NAMES[mark]}", message, [edit], 0.2 + back / 10 + (mark in ";,") / 20)
+    for token in tokens[max(place - 1, 0) : place + 1]:
+        if token.kind in (Kind.PUNCTUATION, Kind.ERROR) and (token.text != "}" or counts["}"] > counts["{"]):
+            yield Remedy(
+                "syntax", f"The “{token.text}” is one too many.", [Edit(token.start, token.end, "")], 0.5
+            )
+        if token.text in (";", ","):
+            yield Remedy(
+                "missing-dot",
+                f"The statement ends with “{token.text}”, not a dot.",
+                [Edit(token.start, token.end, ".")],
+                0.3,
+            )
+    yield from _other_habits(text, tokens, place)
+
+
+def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Remedy]:
+    """Those of SQL and of regular expressions."""
+    for token in tokens[place : place + 1]:
+        if spelling := {"AND": "&&", "OR": "||"}.get(token.keyword):
+            yield Remedy(
+                "syntax",
+                f"SPARQL writes {token.keyword} as {spelling}.",
+                [Edit(token.start, token.end, spelling)],
+                0.2,
+            )
+        if token.kind is Kind.STRING:
+            doubled = re.sub(r"""\\[tbnrf"'\\uU]|(\\)""", lambda m: "\\\\" if m[1] else m[0], token.text)
+            yield Remedy(
+                "syntax",
+                "A backslash in a string is written twice.",
+                [Edit(token.start, token.end, doubled)],
+                0.2,
+            )
+        if token.keyword in AGGREGATES:
+            depth = 0
+            for end, later in enumerate(tokens[place + 1 :], start=place + 1):
+                if not (depth := depth + (later.text == "(") - (later.text == ")")):
+                    is_named = [t.keyword for t in tokens[end + 1 : end + 2]] == ["AS"] and end + 2 < len(
+                        tokens
+                    )
+                    stop, name = (
+                        (tokens[end + 2].end, "")
+                        if is_named
+                        else (later.end, f" AS ?{token.keyword.lower()}")
+                    )
+                    edits = [Edit(token.start, token.start, "("), Edit(stop, stop, f"{name})")]
+                    yield Remedy(
+                        "syntax", f"{token.keyword} needs brackets and a name: (… AS ?name).", edits, 0.2
+                    )
+                    break
+
+
+def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Remedy]:
+    """The parser notices only later, so earlier places are tried too; the layout tells which was meant."""
+    stops = [n for n in range(place, 0, -1) if n == place or _may_close(tokens[n - 1], tokens[n])]
+    for number, stop in enumerate(stops[:_PLACES_TRIED]):
+        after = tokens[stop - 1]
+        is_line_end = stop == len(tokens) or "\n" in text[after.end : tokens[stop].start]
+        opener = _innermost_brace(tokens[:stop])
+        if opener is None:
+            continue
+        is_one_line = "\n" not in text[opener.start : after.end]
+        edit = Edit(
+            after.end,
+            after.end,
+            " }" if is_one_line or not is_line_end else f"\n{_margin(text, opener.start)}}}",
+        )
+        cost = 0.2 + min(_misplaced_braces(edited(text, [edit])), 5) / 20 + number / 10_000
+        message = f"The brace that opens on line {line_of(text, opener.start)} is not closed."
+        yield Remedy("unclosed-brace", message, [edit], cost)
+
+
+def _may_close(before: Token, after: Token) -> bool:
+    return after.text != "." and (
+        before.text in (".", "}", ")") or bool(after.keyword) or after.text in ("{", "}", ")")
+    )
+
+
+def _innermost_brace(tokens: list[Token]) -> Token | None:
+    opened: list[Token] = []
+    for token in tokens:
+        opened = [*opened, token] if token.text == "{" else opened[:-1] if token.text == "}" else opened
+    return opened[-1] if opened else None
+
+
+def _margin(text: str, offset: int) -> str:
+    line = text[text.rfind("\n", 0, offset) + 1 : offset + 1]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _misplaced_braces(text: str) -> int:
+    """Pairs that span lines, and either do not line up or hold a line no further in than they are."""
+    opened: list[Token] = []
+    misplaced = 0
+    for token in code_tokens(text):
+        if token.text == "{":
+            opened.append(token)
+        elif token.text == "}" and opened:
+            opener = opened.pop()
+            margin, lines = _margin(text, opener.start), text[opener.start : token.end].split("\n")
+            inner = [line for line in lines[1:-1] if line.strip()]
+            misplaced += len(lines) > 1 and (
+                not lines[-1].startswith(margin + "}")
+                or any(len(_margin(line, len(line))) <= len(margin) for line in inner)
+            )
+    return misplaced

@@ -1,0 +1,124 @@
+"""A query's patterns as single links between nodes, in the scopes in which they must match together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grounding.sparql.parsing.expressions import COMPARISONS
+from grounding.sparql.tree import Node, Select
+from grounding.terms import to_ntriples
+
+
+class Link(NamedTuple):
+    """One step of a triple, pointing as the data would. A path's inner nodes are made-up blank nodes."""
+
+    subject: Node
+    predicate: Node
+    object: Node
+    triple: Node
+    step: Node
+    """The predicate as written, with its `^` if it has one."""
+
+
+class Comparison(NamedTuple):
+    """A variable set against a constant: by an operator, by IN, or by VALUES (as `VALUES`)."""
+
+    variable: Node
+    op: str
+    constant: Node
+
+
+@dataclass
+class Scope:
+    query: Select
+    kind: str
+    """`query`, or what it stands in: `UNION`, `OPTIONAL`, `MINUS`, `EXISTS` or `NOT EXISTS`."""
+    outer: "Scope | None"
+    own: list[Link] = field(default_factory=list)
+    expressions: list[Node] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+
+    @property
+    def links(self) -> list[Link]:
+        return [*(self.outer.links if self.outer else ()), *self.own]
+
+    @property
+    def may_fail(self) -> bool:
+        """Whether the query can sensibly want it not to match."""
+        return self.kind not in ("query", "EXISTS")
+
+
+def key_of(node: Node) -> str:
+    """The same for each mention of one thing, and valid in a query."""
+    if node.op in ("var", "blank"):
+        return (
+            f"?{node.name}"
+            if node.op == "var"
+            else "?_" + "".join(c if c.isalnum() else "_" for c in node.name)
+        )
+    return to_ntriples(node.term) if node.term else f"?_at{node.start}"
+
+
+def scopes_of(query: Select) -> list[Scope]:
+    """What a SERVICE holds is another graph's business, and is left out."""
+    found = [scope := Scope(query, "query", None)]
+    for part in filter(None, (query.where, query.values)):
+        _read(part, scope, found)
+    for part in (*query.projection, *query.having, *query.order_by):
+        _read_expression(part, scope, found)
+    return found
+
+
+def _read(node: Node, scope: Scope, found: list[Scope]) -> None:
+    if isinstance(node, Select):
+        found += scopes_of(node)
+    elif node.op == "triple":
+        scope.own += _steps(node)
+    elif node.op in ("group", "GRAPH", "LATERAL", "VALUES"):
+        for part in node.args:
+            _read(part, scope, found)
+    elif node.op in ("OPTIONAL", "MINUS", "UNION", "EXISTS", "NOT EXISTS"):
+        for group in node.args:
+            found.append(inner := Scope(scope.query, node.op, scope))
+            _read(group, inner, found)
+    elif node.op in ("FILTER", "BIND"):
+        _read_expression(node.args[0], scope, found)
+    elif node.op == "column":
+        scope.comparisons += (
+            Comparison(node.args[0], "VALUES", value) for value in node.args[1:] if value.term
+        )
+
+
+def _read_expression(expression: Node, scope: Scope, found: list[Scope]) -> None:
+    scope.expressions.append(expression)
+    for node in expression.walk(skip=["group"]):
+        scope.comparisons += _comparisons(node)
+        if node.op in ("EXISTS", "NOT EXISTS"):
+            _read(node, scope, found)
+
+
+def _steps(triple: Node) -> Iterator[Link]:
+    subject, path, value = triple.args
+    steps = path.args if path.op == "path/" else [path]
+    stops = [
+        subject,
+        *(Node("blank", s.end, s.end, name=f"#{s.end}/{value.start}") for s in steps[:-1]),
+        value,
+    ]
+    for step, here, there in zip(steps, stops, stops[1:], strict=False):
+        if step.op == "path^" and step.args[0].op == "iri":
+            yield Link(there, step.args[0], here, triple, step)
+        else:
+            yield Link(here, step, there, triple, step)
+
+
+def _comparisons(node: Node) -> Iterator[Comparison]:
+    if node.op in (*COMPARISONS, "IN", "NOT IN", "SAMETERM") and node.args:
+        first, *others = node.args
+        for a, b in ((a, b) for other in others for a, b in ((first, other), (other, first))):
+            # The least or greatest of a variable is of the same kind as the variable.
+            variable = a.args[0] if a.op in ("MIN", "MAX", "SAMPLE") else a
+            if variable.op == "var" and b.term:
+                yield Comparison(
+                    variable, {"IN": "=", "NOT IN": "!=", "SAMETERM": "VALUES"}.get(node.op, node.op), b
+                )

@@ -1,0 +1,83 @@
+"""The queries that outlive a session: those that were run, and those that were saved by name."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from sessions.reading import SessionError
+
+HISTORY_VERSION = 1
+HISTORY_SHOWN = 1_000
+_HISTORY_TAIL_BYTES = 4_000_000
+
+
+class Ran(msgspec.Struct, frozen=True):
+    """A line of the history file."""
+
+    version: int
+    at: float
+    text: str
+    source: str = ""
+
+
+class Library:
+    def __init__(self, folder: Path) -> None:
+        self._history = folder / "history.jsonl"
+        self._saved = folder / "queries"
+
+    def remember(self, text: str, source: str) -> None:
+        """One write, so workbenches can share the file. If it fails, the session still has the query."""
+        line = msgspec.json.encode(Ran(HISTORY_VERSION, round(time.time(), 3), text, source))
+        with suppress(OSError):
+            self._history.parent.mkdir(parents=True, exist_ok=True)
+            with os.fdopen(
+                os.open(self._history, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb", 0
+            ) as file:
+                file.write(b"\n" + line)  # The break comes first, in case the line before was torn.
+
+    def history(self) -> list[Ran]:
+        """Newest first, and each query once."""
+        found: dict[str, Ran] = {}
+        with suppress(OSError), self._history.open("rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))
+            for line in reversed(file.readlines()):
+                with suppress(ValueError):
+                    entry = msgspec.json.decode(line, type=Ran)
+                    found.setdefault(entry.text, entry)
+        return list(found.values())[:HISTORY_SHOWN]
+
+    def saved(self) -> list[Path]:
+        return sorted(self._saved.glob("*.rq"))
+
+    def path_for(self, given: str) -> Path:
+        """A path is taken as it is, and anything else as the name of a saved query."""
+        given = given.strip()
+        if not given or not given.isprintable():
+            raise SessionError("Give a name, or the path of a .rq file.")
+        if "/" in given or re.search(r"\.(rq|sparql)\Z", given, re.IGNORECASE):
+            return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's own raises on a bad ~user.
+        return self._saved / f"{given}.rq"
+
+    def shown(self, path: Path) -> str:
+        return path.stem if path.parent == self._saved else str(path)
+
+    def write(self, path: Path, data: bytes) -> None:
+        """In one step, so that a failure leaves the old file whole."""
+        try:
+            if path.parent == self._saved:
+                self._saved.mkdir(parents=True, exist_ok=True)
+            path = path.resolve()
+            draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+            try:
+                draft.write_bytes(data)
+                if path.exists():
+                    draft.chmod(path.stat().st_mode)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise SessionError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

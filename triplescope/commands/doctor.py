@@ -1,0 +1,51 @@
+"""Explains and repairs queries."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+import msgspec
+
+from grounding.doctor.describe import diff_lines, trail_lines
+from grounding.doctor.diagnose import diagnose
+from grounding.doctor.elsewhere import OtherSources
+from grounding.doctor.model import Diagnosis, Finding
+from grounding.errors import BadInput
+from grounding.sparql.files import read_query
+from triplescope.home import Home
+from triplescope.opening import given_specs, graph_of, opened_source
+from triplescope.output import Exit, print_json, print_lines, warn
+
+
+async def run(arguments: Namespace, home: Home) -> int:
+    status = Exit.DONE
+    async with opened_source(arguments, home) as source:
+        graph = await graph_of(source, home)
+        others = OtherSources(given_specs(arguments, home), home.catalog.entries(), home.cache)
+        for name in arguments.files:
+            try:
+                text = read_query(name)
+            except BadInput as error:  # The other files are still worth checking.
+                warn(f"triplescope: {error}")
+                status, text = Exit.BAD_INPUT, ""
+                diagnosis = Diagnosis([Finding("error", "unreadable", str(error), 1, 1)])
+            else:
+                diagnosis = await diagnose(graph, text, others=others)
+                print_lines(() if arguments.json else _lines(name, text, diagnosis))
+            if arguments.json:
+                print_json({"file": name, **msgspec.to_builtins(msgspec.structs.asdict(diagnosis))})
+            if diagnosis.repaired or any(finding.severity == "error" for finding in diagnosis.findings):
+                status = max(status, Exit.PROBLEM)
+    return status
+
+
+def _lines(name: str, text: str, diagnosis: Diagnosis) -> Iterator[str]:
+    for finding in diagnosis.findings:
+        yield (
+            f"{name}:{finding.line}:{finding.column}: {finding.severity}: {finding.message} [{finding.code}]"
+        )
+    if not diagnosis.findings:
+        yield f"{name}: nothing is wrong"
+    yield from (f"  {line}" for line in trail_lines(diagnosis))
+    if diagnosis.repaired:
+        yield f"  This repair gives {diagnosis.outcome}:"
+        yield from (f"  {line}" for line in diff_lines(text, diagnosis.repaired))

@@ -1,0 +1,65 @@
+"""Offering completions as the user types."""
+
+from typing import TYPE_CHECKING
+
+from grounding.schema.kinds import Kinds
+from grounding.schema.model import Summary
+from grounding.search.hits import Hit
+from grounding.sparql.completion import Completer, Option
+from tui.widgets.editor import MAX_CHECKED
+from tui.widgets.suggestions import Suggestions
+
+if TYPE_CHECKING:
+    from tui.panes.query.pane import QueryPane
+
+
+class Completing:
+    def __init__(self, pane: "QueryPane") -> None:
+        self._pane, self._editor = pane, pane.editor
+        self._summary = Summary()
+        self._kinds = Kinds(self._summary)
+        self._completer: Completer | None = None
+        self._list = self._editor.suggestions = Suggestions(self._accept)
+        pane.mount(self._list)
+
+    def update(self, *, is_asked: bool) -> None:
+        editor, state = self._editor, self._pane.state
+        if state.summary and state.summary is not self._summary:
+            self._summary, self._kinds = state.summary, Kinds(state.summary)
+        text = editor.text
+        if len(text) > MAX_CHECKED:
+            return
+        completer = self._completer = Completer(
+            text, editor.cursor_offset, self._summary, self._kinds, state.labels
+        )
+        is_after_space = text[: editor.cursor_offset].endswith(" ")
+        if not (is_asked or completer.typed or (is_after_space and completer.is_telling)):
+            editor.close_suggestions()
+            return
+        self._show(completer, [])
+        if search := completer.entity_search:
+            place = (text, editor.cursor_offset)
+
+            def add(hits: list[Hit]) -> None:
+                if (
+                    (editor.text, editor.cursor_offset) == place
+                    and editor.has_focus
+                    and editor.wants_suggestions
+                ):
+                    self._show(completer, hits)
+
+            self._pane.driver.suggest_entities(*search, add)
+
+    def _show(self, completer: Completer, entities: list[Hit]) -> None:
+        options = completer.options(entities)
+        # A word that is already whole needs no help.
+        is_whole = [option.text.lower() for option in options[:1]] == [completer.typed.lower()]
+        self._list.offer(
+            [] if is_whole else options, self._editor.cursor_screen_offset - (len(completer.typed), 0)
+        )
+
+    def _accept(self, option: Option) -> None:
+        assert self._completer is not None
+        gap = "" if option.text.endswith(":") else " "
+        self._editor.complete(len(self._completer.typed), option.text + gap, self._pane.state.prefixes)
+        self.update(is_asked=not gap)
