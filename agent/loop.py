@@ -1,18 +1,23 @@
 """The think-act-observe loop, as a step function. Running and pausing belong to its caller."""
 
+import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
+from agent import rules, thinking
+from agent.messages import CHARACTERS_PER_TOKEN
 from agent.model.protocol import Model, ModelError, OnText
-from agent.prompt import REMINDER, system_prompt
-from agent.recording import RecordingMeaning, RecordingSource
+from agent.recording import Recorder
 from agent.state import RunState
 from agent.tools import registry
+from agent.tools.base import Outcome
+from agent.tools.context import Context
+from agent.tools.orienting import briefing
+from agent.tools.querying import QUERY_TOOLS
 from grounding.errors import SourceUnreachable
-from grounding.graph import Graph
 from grounding.results.result import Result
 from sessions.events import (
-    ModelReminded,
-    ModelReplied,
+    Briefed,
     RunEvent,
     RunFinished,
     RunStarted,
@@ -22,54 +27,46 @@ from sessions.events import (
     to_payload,
 )
 
-MAX_CALLS_PER_TURN = 8
-MAX_TURNS_WITHOUT_CALL = 3
+_BRIEF_SHARE = 0.35
+STARTING_POINT = "The query is a starting point, not an answer."
 
 
 class Agent:
     def __init__(
         self,
-        run: str,
-        question: str,
-        graph: Graph,
+        started: RunStarted,
+        context: Context,
         model: Model,
-        max_turns: int,
         emit: Callable[[RunEvent], None],
         on_text: OnText = lambda channel, text: None,
     ) -> None:
-        self._run = run
+        self._run = started.run
         self._model = model
         self._outside = emit
         self._on_text = on_text
-        self._source = RecordingSource(graph.source, run, self._emit)
-        self._graph = Graph(self._source, graph.summary, RecordingMeaning(graph.meaning, run, self._emit))
-        self._sparql = ""
+        self._recorder = Recorder(context, started.run, self._emit)
+        self._context = replace(self._recorder.context, with_doctor=started.with_doctor)
+        self._best: Outcome | None = None
         self.result: Result | None = None
-        """All the rows of the final query, or until there is one, of the last that returned something."""
-        started = RunStarted(
-            run=run,
-            question=question,
-            source=graph.source.name,
-            is_remote=graph.source.is_remote,
-            model=model.name,
-            server=model.server,
-            mode="tools",
-            max_turns=max_turns,
-            prompt=system_prompt(self._graph),
-            tools=registry.definitions(),
-        )
+        """All the rows of the final query, or until there is one, of the best so far."""
         self.state = RunState(started)
         emit(started)
 
     async def step(self) -> None:
-        """One model call or one tool call."""
+        """The brief, one model call or one tool call."""
+        state = self.state
         try:
-            if self.state.pending:
-                await self._act(self.state.pending[0])
-            elif self.state.turns >= self.state.started.max_turns:
-                self.finish("no_answer", reason=f"The model reached its limit of {self.state.turns} turns.")
-            else:
-                await self._think()
+            async with asyncio.timeout(max(state.started.max_seconds - state.seconds, 0.001)):
+                if state.started.with_brief and state.briefed is None:
+                    await self._brief()
+                elif state.pending:
+                    await self._act(state.pending[0])
+                elif reason := rules.limit_reached(state):
+                    self.finish("no_answer", reason=reason)
+                else:
+                    await self._think()
+        except TimeoutError:
+            self.finish("no_answer", reason=rules.TIME_UP)
         except ModelError as error:
             self.finish("model_failed", reason=str(error))
         except SourceUnreachable as error:
@@ -83,48 +80,84 @@ class Agent:
     def finish(self, status: RunStatus, *, answer: str = "", reason: str = "") -> None:
         if self.state.finished is None:
             result = to_payload(self.result.bounded()) if self.result else None
-            self._emit(RunFinished(self._run, status, answer, reason, self._sparql, result))
+            self._emit(
+                RunFinished(
+                    self._run, status, answer, reason, self._best.sparql if self._best else "", result
+                )
+            )
+
+    async def _brief(self) -> None:
+        started = self.state.started
+        room = max(int(started.context * CHARACTERS_PER_TOKEN * _BRIEF_SHARE), 600)
+        # A follow-up often says “they” or “it”, so the question before it is read too.
+        about = " ".join([started.question, *(earlier.question for earlier in started.conversation[-1:])])
+        brief = await briefing(self._context, about, started.pinned, room)
+        self._emit(Briefed(self._run, brief.text, brief.iris, brief.starter))
+        if started.mode == "none":
+            self._best = Outcome("", "", sparql=brief.starter)
+            self.finish("no_model", reason=STARTING_POINT)
 
     async def _think(self) -> None:
-        state = self.state
-        reply = await self._model.complete(state.messages, state.started.tools, self._on_text)
-        calls = [
-            ToolCall(call.id or f"call{state.turns:03}{number:02}", call.name, call.arguments)
-            for number, call in enumerate(reply.calls[:MAX_CALLS_PER_TURN])
-        ]
-        self._emit(
-            ModelReplied(
-                run=self._run,
-                request=state.request_digest,
-                content=reply.content,
-                reasoning=reply.reasoning,
-                calls=calls,
-                finish_reason=reply.finish_reason,
-                prompt_tokens=reply.prompt_tokens,
-                completion_tokens=reply.completion_tokens,
-                seconds=reply.seconds,
+        state, graph = self.state, self._context.graph
+        request = thinking.request_for(state, graph)
+        try:
+            reply = await self._model.complete(request, self._on_text)
+        except ModelError as error:
+            if (adjustment := thinking.remedy(state, request, error)) is None:
+                raise
+            self._emit(adjustment)
+            return
+        for event in thinking.consequences(state, graph, request, reply):
+            self._emit(event)
+        if state.turns_without_call >= thinking.MAX_TURNS_WITHOUT_CALL:
+            advice = (
+                "Raise max_tokens."
+                if reply.finish_reason == "length"
+                else "Use a model that is trained to call tools."
             )
-        )
-        if state.turns_without_call >= MAX_TURNS_WITHOUT_CALL:
-            cut = reply.finish_reason == "length"
-            advice = "Raise model.max_tokens." if cut else "Use a model that is trained to call tools."
-            reason = f"The model called no tool for {MAX_TURNS_WITHOUT_CALL} turns. {advice}"
-            self.finish("no_answer", reason=reason)
-        elif not calls:
-            self._emit(ModelReminded(self._run, REMINDER))
+            self.finish(
+                "no_answer",
+                reason=f"The model called no tool for {thinking.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
+            )
 
     async def _act(self, call: ToolCall) -> None:
-        self._source.whole_results.clear()
-        outcome = await registry.call_in_band(self._graph, call.name, call.arguments)
-        if outcome.result and (outcome.ends_run or outcome.result.rows or outcome.result.boolean):
-            self._sparql, self.result = outcome.sparql, self._source.whole_results[outcome.sparql]
+        state, is_ours = self.state, self.state.mode != "mcp"
+        if is_ours and (refusal := rules.refusal(state, call)):
+            self._emit(ToolFinished(self._run, call.id, refusal, "not run", failed=True, refused=True))
+            return
+        self._recorder.whole_results.clear()
+        outcome = await registry.call_in_band(self._context, call.name, call.arguments, state.tool_names)
+        if (
+            outcome.ends_run == "answered"
+            and outcome.has_repair
+            and rules.doubts_answer(state, outcome.sparql)
+        ):
+            doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
+            outcome = replace(outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True)
+        self._keep_if_best(outcome)
+        is_fruitless = outcome.fruitless or (outcome.failed and call.name in QUERY_TOOLS)
         self._emit(
-            ToolFinished(self._run, call.id, outcome.text, outcome.headline, outcome.failed, outcome.sparql)
+            ToolFinished(
+                self._run,
+                call.id,
+                outcome.text,
+                outcome.headline,
+                outcome.failed,
+                outcome.sparql,
+                is_fruitless,
+            )
         )
         if outcome.ends_run == "answered":
             self.finish("answered", answer=outcome.statement)
         elif outcome.ends_run:
             self.finish("cancelled", reason=outcome.statement)
+
+    def _keep_if_best(self, outcome: Outcome) -> None:
+        """The answer; else the last query that found something; else the last that ran."""
+        if outcome.result and (
+            outcome.ends_run or not outcome.fruitless or self._best is None or self._best.fruitless
+        ):
+            self._best, self.result = outcome, self._recorder.whole_results[outcome.sparql]
 
     def _emit(self, event: RunEvent) -> None:
         self.state.apply(event)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from agent.tools.context import Context, Databases
 from grounding.errors import GroundingError
+from grounding.graph import Graph
 from grounding.results.result import Result
 from grounding.search.hits import Hits, Lookup
 from grounding.search.meaning import Meaning, Nearest
@@ -13,13 +15,14 @@ from sessions.events import LookupAnswered, RunEvent, SourceReplied, to_payload
 class RecordingSource(Source):
     """Tools get the bounded copy that is recorded, so a replay gives them exactly what they had."""
 
-    def __init__(self, inner: Source, run: str, emit: Callable[[RunEvent], None]) -> None:
+    def __init__(
+        self, inner: Source, run: str, emit: Callable[[RunEvent], None], whole_results: dict[str, Result]
+    ) -> None:
         super().__init__(inner.name, is_remote=inner.is_remote)
         self._inner = inner
         self._run = run
         self._emit = emit
-        self.whole_results: dict[str, Result] = {}
-        """By query, for the tool call in progress."""
+        self.whole_results = whole_results
 
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         try:
@@ -55,3 +58,29 @@ class RecordingMeaning(Meaning):
         found = await self._inner.nearest(text, candidates, limit, keep=keep)
         self._emit(LookupAnswered(self._run, {"nearest": text, "among": len(candidates)}, to_payload(found)))
         return found
+
+
+class Recorder(Databases):
+    def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
+        self._inner, self._run, self._emit = inner.databases, run, emit
+        self._opened: dict[str, Graph] = {}
+        self.listed = inner.databases.listed
+        self.whole_results: dict[str, Result] = {}
+        """By query, for the tool call in progress."""
+        self.context = Context(self._recorded(inner.graph), self)
+
+    async def open(self, name: str) -> Graph:
+        if name not in self._opened:
+            try:
+                graph = await self._inner.open(name)
+            except GroundingError as error:
+                self._emit(LookupAnswered(self._run, {"open": name}, error=str(error), error_kind=error.kind))
+                raise
+            reply = {"summary": to_payload(graph.summary), "is_remote": graph.source.is_remote}
+            self._emit(LookupAnswered(self._run, {"open": name}, reply))
+            self._opened[name] = self._recorded(graph)
+        return self._opened[name]
+
+    def _recorded(self, graph: Graph) -> Graph:
+        source = RecordingSource(graph.source, self._run, self._emit, self.whole_results)
+        return Graph(source, graph.summary, RecordingMeaning(graph.meaning, self._run, self._emit))

@@ -1,17 +1,17 @@
 """A run's state, as a fold over its events. Any prefix of a run is a run that can go on."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 
-from agent.model.arguments import parse_arguments
-from agent.model.protocol import Message
 from sessions.events import (
+    Briefed,
+    LookupAnswered,
     ModelReminded,
     ModelReplied,
+    RunAdjusted,
     RunEvent,
     RunFinished,
     RunStarted,
+    SourceReplied,
     ToolCall,
     ToolFinished,
 )
@@ -20,54 +20,75 @@ from sessions.events import (
 @dataclass
 class RunState:
     started: RunStarted
-    messages: list[Message] = field(init=False)
+    mode: str = field(init=False)
+    context: int = field(init=False)
+    """The tokens that a request and its reply may take."""
+    grammar_form: str = field(init=False)
+    briefed: Briefed | None = None
+    said: list[ModelReplied | ToolFinished | ModelReminded] = field(default_factory=list)
     pending: list[ToolCall] = field(default_factory=list)
+    finished_calls: list[tuple[ToolCall, ToolFinished]] = field(default_factory=list)
+    adjustments: list[RunAdjusted] = field(default_factory=list)
+    returned_iris: set[str] = field(default_factory=set)
+    """What the source or its index has returned, and so is real."""
     turns: int = 0
     turns_without_call: int = 0
-    last_reply: ModelReplied | None = None
+    tokens: int = 0
+    seconds: float = 0.0
+    """Spent in the model and the source, as recorded, so a replay reaches the limit where the run did."""
+    writes_query: bool = True
+    """In guided mode: the next request is for a query, not for the choice of an action."""
     finished: RunFinished | None = None
 
     def __post_init__(self) -> None:
-        self.messages = [
-            {"role": "system", "content": self.started.prompt},
-            {"role": "user", "content": self.started.question},
-        ]
+        self.mode, self.context, self.grammar_form = (
+            self.started.mode,
+            self.started.context,
+            self.started.grammar_form,
+        )
 
     @property
-    def request_digest(self) -> str:
-        request = json.dumps([self.messages, self.started.tools], sort_keys=True)
-        return hashlib.sha256(request.encode()).hexdigest()[:16]
+    def tool_names(self) -> list[str]:
+        return [tool["function"]["name"] for tool in self.started.tools]
 
     def apply(self, event: RunEvent) -> None:
         match event:
+            case Briefed():
+                self.briefed = event
             case ModelReplied():
-                self.turns += 1
-                self.turns_without_call = 0 if event.calls else self.turns_without_call + 1
-                self.last_reply = event
-                self.pending = list(event.calls)
-                self.messages.append(_assistant_message(event))
-            case ToolFinished():
-                self.pending = self.pending[1:]
-                self.messages.append({"role": "tool", "tool_call_id": event.call, "content": event.text})
+                self._after_reply(event)
+            case ToolFinished() if self.pending:
+                self.finished_calls.append((self.pending.pop(0), event))
+                self.said.append(event)
             case ModelReminded():
-                self.messages.append({"role": "user", "content": event.text})
+                self.said.append(event)
+            case RunAdjusted():
+                self.adjustments.append(event)
+                self.turns_without_call = 0
+                self.mode, self.context = event.mode or self.mode, event.context or self.context
+                self.grammar_form = event.grammar_form or self.grammar_form
+                self.writes_query |= bool(event.grammar_form)
             case RunFinished():
                 self.finished = event
+            case _:
+                self._after_source(event)
 
+    def _after_reply(self, reply: ModelReplied) -> None:
+        self.turns += not reply.wants_query
+        self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
+        self.tokens += reply.prompt_tokens + reply.completion_tokens
+        self.seconds += reply.seconds
+        self.pending = list(reply.calls)
+        self.said.append(reply)
+        self.writes_query = reply.wants_query or (self.writes_query and not reply.calls)
 
-def _assistant_message(reply: ModelReplied) -> Message:
-    message: Message = {"role": "assistant", "content": reply.content}
-    if reply.calls:
-        # Servers answer 400 to a history that holds broken arguments, so they are sent back mended.
-        message["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": json.dumps(parse_arguments(call.arguments) or {}),
-                },
-            }
-            for call in reply.calls
-        ]
-    return message
+    def _after_source(self, event: RunEvent) -> None:
+        if isinstance(event, SourceReplied) and event.result:
+            self.seconds += event.result.get("seconds", 0)
+            cells = (cell for row in event.result.get("rows", ()) for cell in row if cell)
+            # A query can also echo an IRI that it made up.
+            self.returned_iris.update(
+                c["value"] for c in cells if c["type"] == "uri" and c["value"] not in event.query
+            )
+        elif isinstance(event, LookupAnswered) and event.reply:
+            self.returned_iris.update(hit["iri"] for hit in event.reply.get("hits", ()))

@@ -13,7 +13,14 @@ VERSION = 1
 
 Payload = dict[str, Any]
 RunStatus = Literal[
-    "answered", "cancelled", "no_answer", "stopped", "interrupted", "model_failed", "source_failed"
+    "answered",
+    "cancelled",
+    "no_answer",
+    "no_model",
+    "stopped",
+    "interrupted",
+    "model_failed",
+    "source_failed",
 ]
 T = TypeVar("T")
 
@@ -38,7 +45,7 @@ class Header(Event, frozen=True, tag="session"):
     version: int
     app: str
     origin: str
-    """What wrote it: `workbench` or `ask`."""
+    """What wrote it: `workbench`, `ask` or `mcp`."""
     note: str = ""
 
 
@@ -173,12 +180,29 @@ class Folded(Event, frozen=True, tag="folded"):
     is_open: bool
 
 
+class Pinned(Event, frozen=True, tag="pinned"):
+    iri: str
+    is_on: bool
+
+
+class ConversationReset(Event, frozen=True, tag="conversation_reset"):
+    """Later questions are not told of the runs or the pins before it."""
+
+
 class RunEvent(Event, frozen=True):
     run: str
 
 
+class Exchange(msgspec.Struct, frozen=True):
+    """An earlier question of the conversation, and its answer if it got one."""
+
+    question: str
+    sparql: str
+    answer: str
+
+
 class RunStarted(RunEvent, frozen=True, tag="run_started"):
-    """The run sees the summary that the schema events before it add up to."""
+    """All that the run depends on, but for the summary, which the schema events before it add up to."""
 
     question: str
     source: str
@@ -186,9 +210,41 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     model: str
     server: str
     mode: str
+    """`tools`, `guided`, `mcp`, or `none` if there is no model."""
+    why_mode: str
+    may_switch: bool
     max_turns: int
+    max_tokens: int
+    max_total_tokens: int
+    max_seconds: float
+    context: int
+    grammar_form: str
+    with_brief: bool
     prompt: str
     tools: list[Payload]
+    databases: list[SourceInfo] = []
+    conversation: list[Exchange] = []
+    pinned: list[str] = []
+    with_doctor: bool = True
+    instruction: str = ""
+
+
+class Briefed(RunEvent, frozen=True, tag="briefed"):
+    text: str
+    iris: list[str]
+    starter: str
+
+
+class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
+    """The run goes on in another way. What it leaves empty stays as it was."""
+
+    why: str
+    mode: str = ""
+    context: int = 0
+    grammar_form: str = ""
+    cause: str = ""
+    """The kind of the server's error, if one led to this."""
+    error: str = ""
 
 
 class ToolCall(msgspec.Struct, frozen=True):
@@ -208,6 +264,8 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0.0
+    wants_query: bool = False
+    """In guided mode: a query is to be asked for next."""
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
@@ -233,6 +291,9 @@ class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
     headline: str
     failed: bool = False
     sparql: str = ""
+    fruitless: bool = False
+    refused: bool = False
+    """A rule kept it from running."""
 
 
 class ModelReminded(RunEvent, frozen=True, tag="model_reminded"):
@@ -244,7 +305,7 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     answer: str = ""
     reason: str = ""
     sparql: str = ""
-    """The final query; if the status is not `answered`, the last one that returned something."""
+    """The final query; if the status is not `answered`, the best one so far, or a starter."""
     result: Payload | None = None
 
 

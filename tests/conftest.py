@@ -74,8 +74,8 @@ def serve(request):
 
 @pytest.fixture
 def model(request, monkeypatch):
-    def start(*turns):
-        server = ModelServer(turns)
+    def start(*turns, listed=()):
+        server = ModelServer(turns, listed=listed)
         request.addfinalizer(server.close)
         monkeypatch.setenv("TRIPLESCOPE_BASE_URL", server.url)
         return server

@@ -20,6 +20,10 @@ class Exit(IntEnum):
     PARTIAL = 4
 
 
+def input_lines() -> Iterable[str]:
+    return (line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in sys.stdin.buffer)
+
+
 def print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         print(printable(line))

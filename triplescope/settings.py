@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import fields, replace
 
 import themes
 from agent.model.protocol import ModelSettings
+from agent.settings import AgentSettings
 from grounding import tomlfile
 from grounding.errors import BadInput
 from grounding.sources.base import Limits
@@ -25,14 +27,20 @@ class Settings(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     theme: str = themes.DEFAULT
     model: ModelSettings = ModelSettings()
+    profile: str = ""
+    models: dict[str, dict[str, Any]] = {}
+    """Named profiles. Each changes some keys of `model`."""
+    agent: AgentSettings = AgentSettings()
     limits: Limits = Limits()
     search: SearchSettings = SearchSettings()
     keys: dict[str, str] = {}
 
 
-def load(path: Path, base_url: str | None = None, model_name: str | None = None) -> Settings:
+def load(
+    path: Path, base_url: str | None = None, model_name: str | None = None, profile: str | None = None
+) -> Settings:
     """Flags win over the environment, and that over the file."""
-    document = tomlfile.read(path, FORMAT_VERSION)
+    document = _with_profile(tomlfile.read(path, FORMAT_VERSION), profile, path)
     try:
         settings = msgspec.convert(document, Settings) if document else Settings()
     except msgspec.ValidationError as error:
@@ -41,22 +49,36 @@ def load(path: Path, base_url: str | None = None, model_name: str | None = None)
         (document, Settings),
         (document.get("model", {}), ModelSettings),
         (document.get("limits", {}), Limits),
+        (document.get("agent", {}), AgentSettings),
         (document.get("search", {}), SearchSettings),
     ):
         names = [entry.name for entry in fields(kind)]
         for name, value in table.items():
             if name not in names:
                 raise BadInput(f"In {path}, “{name}” is not a setting. Use one of: {', '.join(names)}.")
-            if isinstance(value, int | float) and not (
+            if type(value) in (int, float) and not (
                 0 < value < 1e12 or (name == "temperature" and value == 0)
             ):
                 raise BadInput(f"In {path}, {name} is out of range. Make it a number above 0.")
-    url = base_url or os.environ.get("TRIPLESCOPE_BASE_URL") or settings.model.base_url
+    url = base_url or (not profile and os.environ.get("TRIPLESCOPE_BASE_URL")) or settings.model.base_url
     model = replace(
         settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name
     )
     search = SearchSettings(os.environ.get("TRIPLESCOPE_EMBEDDINGS") or settings.search.embeddings)
     return replace(settings, model=model, search=search)
+
+
+def _with_profile(document: dict[str, Any], asked: str | None, path: Path) -> dict[str, Any]:
+    name, profiles, model = (
+        asked or document.get("profile"),
+        document.get("models", {}),
+        document.get("model", {}),
+    )
+    if not (name and isinstance(name, str) and isinstance(profiles, dict) and isinstance(model, dict)):
+        return document
+    if not isinstance(profiles.get(name), dict):
+        raise BadInput(f"{path} has no [models.{name}]. Its profiles are: {', '.join(profiles) or 'none'}.")
+    return document | {"model": model | profiles[name]}
 
 
 def remember_theme(path: Path, name: str) -> None:

@@ -24,11 +24,19 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("open", "o,f2", "open_term", "Open", "Open it in Paths"),
         Key("insert", "i,f3", "insert_term", "Insert", "Insert it into the editor"),
         Key("copy", "c,f5", "copy_term", "Copy", "Copy it"),
+        Key("pin", "p,shift+f3", "pin_term", "Pin", "Pin it for the agent, or unpin it"),
     ),
     "Query and agent": (
         Key("run", "ctrl+j,ctrl+enter", "run_query", "Run", "Run the query", priority=True),
         Key("cancel", "escape", "cancel", "Cancel", "Cancel the query, or stop the agent"),
         Key("agent_query", "ctrl+g", "take_query", "Edit query", "Open the agent's query in the editor"),
+        Key(
+            "new_conversation",
+            "N,shift+f2",
+            "new_conversation",
+            "Anew",
+            "Start a new conversation with the agent",
+        ),
     ),
     "Editor": tuple(
         Key(name, keys, f"query('{name}')", label, text)

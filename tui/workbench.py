@@ -1,6 +1,6 @@
 """The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 from textual import events
@@ -11,7 +11,9 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
+from grounding.terms import is_writable_iri
 from grounding.text import one_line
+from sessions.events import ConversationReset, Pinned
 from tui import chrome
 from tui.dialogs.help import Help
 from tui.dialogs.jump import Jump
@@ -117,33 +119,34 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._run_in_editor(message.text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        state, live = self.driver.state, self.driver.is_live
-        match action:
-            case "copy_term":
-                return self.pane.term is not None
-            case "open_term" | "insert_term":
-                return live and self.pane.term is not None
-            case "remove_source" | "reload_source":
-                return live and self.pane is self.sources and self.sources.source_name is not None
-            case "history":
-                steps = parameters[0]
-                return live and isinstance(steps, int) and 0 <= state.position + steps < len(state.visits)
-            case "find_routes":
-                start, end = state.visit and state.visit.term, self.pane.term
-                return bool(live and start and end and start.is_iri and end.is_iri)
-            case "tick":
-                return live and self.pane is self.paths and self.paths.tickable is not None
-            case "take_path":
-                return live and self.pane is self.paths and self.paths.has_path
-            case "query":
-                return self.editor.can(str(parameters[0]))
-            case "take_query":
-                return live and bool(self.agent.sparql)
-            case "run_query" | "add_source":
-                return live
-            case "cancel":
-                return self._maximised or self._is_busy
-        return True
+        if action == "query":
+            return self.editor.can(str(parameters[0]))
+        state, in_paths = self.driver.state, self.pane is self.paths
+
+        def on_iri() -> bool:
+            term = self.pane.term
+            return term is not None and term.is_iri and is_writable_iri(term.value)
+
+        while_live: dict[str, Callable[[], object]] = {
+            **dict.fromkeys(("open_term", "insert_term"), lambda: self.pane.term),
+            **dict.fromkeys(
+                ("remove_source", "reload_source"),
+                lambda: self.pane is self.sources and self.sources.source_name,
+            ),
+            **dict.fromkeys(("run_query", "add_source"), lambda: True),
+            "history": lambda: 0 <= state.position + int(str(parameters[0])) < len(state.visits),
+            "find_routes": lambda: state.visit and state.visit.term.is_iri and on_iri(),
+            "tick": lambda: in_paths and self.paths.tickable,
+            "take_path": lambda: in_paths and self.paths.has_path,
+            "pin_term": on_iri,
+            "new_conversation": lambda: state.conversation or state.pinned,
+            "take_query": lambda: self.agent.sparql,
+        }
+        if action in while_live:
+            return self.driver.is_live and bool(while_live[action]())
+        if action == "copy_term":
+            return self.pane.term is not None
+        return action != "cancel" or self._maximised or self._is_busy
 
     # Panes
 
@@ -188,6 +191,16 @@ class Workbench(Screen[None], inherit_bindings=False):
         if term := self.pane.term:
             self.app.copy_to_clipboard(term.value)
             self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+
+    def action_pin_term(self) -> None:
+        if term := self.pane.term:
+            is_on = term.value not in self.driver.state.pinned
+            self.driver.emit(Pinned(term.value, is_on))
+            self.driver.want_labels([term.value])
+            self.notify(f"{'Pinned for' if is_on else 'Unpinned from'} the agent.", timeout=2)
+
+    def action_new_conversation(self) -> None:
+        self.driver.emit(ConversationReset())
 
     def action_history(self, steps: int) -> None:
         self.driver.move_in_history(steps)

@@ -22,18 +22,48 @@ class ModelSettings(msgspec.Struct, frozen=True):
     name: str = ""
     """Empty for the server's first model."""
     api_key_env: str = "TRIPLESCOPE_API_KEY"
+    mode: Literal["auto", "tools", "guided"] = "auto"
     max_turns: int = 20
     max_tokens: int = 4_096
+    """For each reply."""
+    max_total_tokens: int = 200_000
+    max_seconds: float = 900.0
+    context: int | None = None
+    """In tokens, for a server that does not say."""
     timeout_seconds: float = 300.0
     temperature: float | None = None
+
+
+class Served(msgspec.Struct, frozen=True):
+    """The model as its server lists it. A figure that it does not give is 0."""
+
+    name: str
+    address: str
+    """Without secrets."""
+    owner: str = ""
+    context: int = 0
+    parameters: float = 0
 
 
 class ModelError(Exception):
     """The message names the cause and the next step."""
 
+    def __init__(self, message: str, kind: str = "") -> None:
+        """`kind` is `no_tools`, `overflow`, `broke_off` or `refused`, if a run can react to it."""
+        super().__init__(message)
+        self.kind = kind
+
 
 class NoServer(ModelError):
     pass
+
+
+class Request(msgspec.Struct, frozen=True):
+    messages: list[Message]
+    tools: list[Message]
+    max_tokens: int
+    more: dict[str, object] = {}
+    """Further fields of the body, such as a constraint."""
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -47,8 +77,4 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Model(Protocol):
-    name: str
-    server: str
-    """The address, without secrets."""
-
-    async def complete(self, messages: list[Message], tools: list[Message], on_text: OnText) -> Reply: ...
+    async def complete(self, request: Request, on_text: OnText) -> Reply: ...

@@ -4,12 +4,14 @@ import json
 import re
 from typing import Any
 
+from agent.model.arguments import parse_arguments
 from agent.model.protocol import ModelError, OnText, Reply
 from grounding.text import well_formed
 from sessions.events import ToolCall
 
 MAX_REPLY_CHARACTERS = 500_000
 _CALL_IN_TEXT = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_PARAMETER = re.compile(r"<parameter=(\w+)>(.*?)</parameter>", re.DOTALL)
 _THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 
 
@@ -52,14 +54,14 @@ class ReplyBuilder:
             self._size += len(fragment)
 
     def build(self, seconds: float) -> Reply:
-        if not self._finish_reason:
-            raise ModelError(
-                "The model's reply broke off before its end. See the server's log, and ask again."
-            )
+        if self._finish_reason in ("", "abort"):
+            raise ModelError("The model's reply broke off before its end. See the server's log.", "broke_off")
         content, reasoning = self._content, self._reasoning
         if thinking := _THINKING.match(content):  # A server with no reasoning parser.
             content, reasoning = content[thinking.end() :], reasoning + thinking[1]
-        calls = list(self._calls.values()) or _calls_in(content)
+        calls = (
+            list(self._calls.values()) or _calls_in(content) or _calls_in(reasoning) or _bare_call(content)
+        )
         return Reply(
             content=well_formed(_CALL_IN_TEXT.sub("", content) if calls else content).strip(),
             reasoning=well_formed(reasoning).strip(),
@@ -75,9 +77,23 @@ def _calls_in(content: str) -> list[dict[str, str]]:
     """Calls that the server's parser left as text, as it does for a raw line break in a query."""
     calls = []
     for text in _CALL_IN_TEXT.findall(content):
-        try:
-            call = json.loads(text, strict=False)
-            calls.append({"id": "", "name": str(call["name"]), "arguments": json.dumps(call["arguments"])})
-        except (ValueError, KeyError, TypeError, RecursionError):
-            continue
+        if function := re.search(r"<function=([\w-]+)>", text):  # Qwen3-Coder's form.
+            arguments = {name: value.strip() for name, value in _PARAMETER.findall(text)}
+            calls.append({"id": "", "name": function[1], "arguments": json.dumps(arguments)})
+        else:
+            calls += _bare_call(text)
     return calls
+
+
+def _bare_call(text: str) -> list[dict[str, str]]:
+    call = parse_arguments(re.sub(r"\A\s*(```\w*|\[TOOL_CALLS\]\s*\[?)", "", text)) or {}
+    arguments = call.get("arguments", call.get("parameters"))
+    if not isinstance(name := call.get("name"), str) or arguments is None:
+        return []
+    return [
+        {
+            "id": "",
+            "name": name,
+            "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+        }
+    ]

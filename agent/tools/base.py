@@ -19,6 +19,8 @@ class Outcome:
     sparql: str = ""
     result: Result | None = None
     ends_run: Literal["answered", "cancelled"] | None = None
+    fruitless: bool = False
+    has_repair: bool = False
     statement: str = ""
     """The answer, or the reason for giving up."""
 
@@ -29,6 +31,16 @@ class Parameter(NamedTuple):
     required: bool = True
     kind: Literal["string", "boolean"] = "string"
     aliases: tuple[str, ...] = ()
+    is_listed: bool = True
+    """One that is not is accepted, but costs the model no tokens."""
+
+
+DATABASE = Parameter(
+    "database",
+    "Its name or URL; by default the selected one",
+    False,
+    aliases=("dbname", "db", "endpoint", "endpoint_url", "endpoint_name", "source", "url"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,12 +49,14 @@ class Tool:
     description: str
     parameters: tuple[Parameter, ...]
     handler: Callable[..., Awaitable[Outcome]]
-    """Takes the graph, then the arguments by name."""
+    """Takes the context, then the arguments by name."""
 
     def definition(self) -> dict[str, Any]:
         schema = {
             "type": "object",
-            "properties": {p.name: {"type": p.kind, "description": p.description} for p in self.parameters},
+            "properties": {
+                p.name: {"type": p.kind, "description": p.description} for p in self.parameters if p.is_listed
+            },
             "required": [p.name for p in self.parameters if p.required],
         }
         return {
@@ -57,9 +71,9 @@ class Tool:
             names = (parameter.name, *parameter.aliases)
             value = next((given[name] for name in names if given.get(name) not in (None, "")), None)
             if value is not None:
-                text = well_formed(str(value))
+                text = well_formed(" ".join(map(str, value)) if isinstance(value, list) else str(value))
                 accepted[parameter.name] = text.lower() == "true" if parameter.kind == "boolean" else text
             elif parameter.required:
-                takes = ", ".join(p.name for p in self.parameters)
+                takes = ", ".join(p.name for p in self.parameters if p.is_listed)
                 raise BadInput(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")
         return accepted

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from agent.tools.base import Outcome, Parameter, Tool
+from agent.tools.context import Context
 from grounding.figures import show_count, show_share
 from grounding.graph import Graph
 from grounding.labels import labels_for
@@ -23,14 +24,16 @@ MAX_PROPERTIES = 20
 VALUES_EACH = 3
 
 
-async def search_all_classes(graph: Graph, search_term: str) -> Outcome:
+async def search_all_classes(context: Context, search_term: str) -> Outcome:
+    graph = context.graph
     entries = {entry.iri: entry for entry in (*graph.summary.classes, *graph.summary.empty_classes)}
     return await _vocabulary_outcome(
         graph, search_term, "class", lambda iri: _class_line(graph, entries[iri])
     )
 
 
-async def search_all_properties(graph: Graph, search_term: str) -> Outcome:
+async def search_all_properties(context: Context, search_term: str) -> Outcome:
+    graph = context.graph
     entries = {entry.iri: entry for entry in graph.summary.properties}
     return await _vocabulary_outcome(
         graph, search_term, "property", lambda iri: _property_line(graph, entries[iri])
@@ -38,8 +41,13 @@ async def search_all_properties(graph: Graph, search_term: str) -> Outcome:
 
 
 async def lookup_class_instances(
-    graph: Graph, class_iri: str, exact_term: str = "", fallback_term: str = "", all_attributes: bool = False
+    context: Context,
+    class_iri: str,
+    exact_term: str = "",
+    fallback_term: str = "",
+    all_attributes: bool = False,
 ) -> Outcome:
+    graph = context.graph
     class_iri = await resolve(graph, class_iri, "class")
     if exact_term := exact_term or fallback_term:
         request = Lookup(exact_term[:MAX_TEXT], MAX_HITS + 1, class_iri, all_attributes)
@@ -60,7 +68,8 @@ async def lookup_class_instances(
     return Outcome("\n".join(lines + ([f"Partial: {found.partial}."] if found.partial else [])), headline)
 
 
-async def explore_property_usage(graph: Graph, property_iri: str) -> Outcome:
+async def explore_property_usage(context: Context, property_iri: str) -> Outcome:
+    graph = context.graph
     usage = await property_usage(graph, await resolve(graph, property_iri, "property"))
     if not usage.sampled:
         return Outcome("No triple has that property. Use search_all_properties to find one.", "not used")
@@ -69,7 +78,8 @@ async def explore_property_usage(graph: Graph, property_iri: str) -> Outcome:
     return Outcome("\n".join(lines), f"{show_count(usage.sampled, usage.basis)} uses")
 
 
-async def explore_entity_relations(graph: Graph, entity: str) -> Outcome:
+async def explore_entity_relations(context: Context, entity: str) -> Outcome:
+    graph = context.graph
     named = graph.prefixes.expand(entity)
     if named:
         node = await expand(graph, iri(named))

@@ -1,41 +1,70 @@
 """All the tools, and calling one by name."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from agent.model.arguments import parse_arguments
-from agent.tools import exploring, querying
+from agent.tools import cataloguing, exploring, orienting, querying
 from agent.tools.base import Outcome
+from agent.tools.context import Context
 from grounding.errors import BadInput, GroundingError, SourceUnreachable
-from grounding.graph import Graph
 from grounding.text import one_line
 
-MAX_RESULT_CHARACTERS = 4_000
-TOOLS = {tool.name: tool for tool in (*exploring.TOOLS, *querying.TOOLS)}
+MAX_RESULT_CHARACTERS = 6_000
+TOOLS = {tool.name: tool for module in (exploring, orienting, cataloguing, querying) for tool in module.TOOLS}
+ALWAYS = ("execute_query", "answer", "cancel")
+TOOLSETS = {
+    "kgvoyager": tuple(tool.name for tool in exploring.TOOLS),
+    "triplescope": ("find_routes",),
+    "togomcp": (
+        "find_databases",
+        "list_databases",
+        "get_sparql_endpoints",
+        "get_graph_list",
+        "run_sparql",
+        "get_usage_guide",
+    ),
+    "sparql-mcp": ("run_sparql_query", "get_void_descriptions"),
+    "brief": ("ground",),
+}
 
 
-def definitions() -> list[dict[str, Any]]:
-    return [tool.definition() for tool in TOOLS.values()]
+def names_in(toolsets: Sequence[str]) -> list[str]:
+    """The name of a single tool may stand among those of sets."""
+    for name in toolsets:
+        if name not in TOOLSETS and name not in TOOLS:
+            raise BadInput(
+                f"In the settings, “{one_line(name, 60)}” is no toolset or tool. The toolsets are: "
+                f"{', '.join(TOOLSETS)}."
+            )
+    return list(dict.fromkeys([*(tool for name in toolsets for tool in TOOLSETS.get(name, [name])), *ALWAYS]))
 
 
-async def call(graph: Graph, name: str, arguments: str) -> Outcome:
-    if name not in TOOLS:
-        raise BadInput(f"There is no tool named “{one_line(name, 60)}”. Use one of: {', '.join(TOOLS)}.")
+def definitions(names: Sequence[str]) -> list[dict[str, Any]]:
+    return [TOOLS[name].definition() for name in names if name in TOOLS]
+
+
+async def call(context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)) -> Outcome:
+    if name not in TOOLS or (name not in offered and name not in querying.QUERY_TOOLS):
+        raise BadInput(f"There is no tool named “{one_line(name, 60)}”. Use one of: {', '.join(offered)}.")
     given = parse_arguments(arguments)
     if given is None:
         raise BadInput(f"The arguments of {name} are not a whole JSON object. Call it again with valid JSON.")
     tool = TOOLS[name]
-    return _within_limit(await tool.handler(graph, **tool.accept(given)))
+    return _within_limit(await tool.handler(context, **tool.accept(given)))
 
 
-async def call_in_band(graph: Graph, name: str, arguments: str) -> Outcome:
+async def call_in_band(
+    context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)
+) -> Outcome:
     """Like `call`, but an error that the model can work around comes back as the result."""
     try:
-        return await call(graph, name, arguments)
+        return await call(context, name, arguments, offered)
     except SourceUnreachable:
         raise
     except GroundingError as error:
-        return in_band(error)
+        return _within_limit(in_band(error))
 
 
 def in_band(error: GroundingError) -> Outcome:

@@ -5,6 +5,8 @@ import difflib
 from grounding.doctor.model import Diagnosis
 from grounding.figures import show_count
 
+REPAIR_LEAD = "This repair was run and gives"
+
 
 def trail_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [f"{show_count(step.rows, step.basis):>9}  {step.text}" for step in diagnosis.trail]
@@ -19,8 +21,4 @@ def diff_lines(before: str, after: str) -> list[str]:
 
 def for_a_model(diagnosis: Diagnosis) -> list[str]:
     lines = [finding.message for finding in diagnosis.findings] + trail_lines(diagnosis)
-    return lines + (
-        [f"This repair was run and gives {diagnosis.outcome}:", diagnosis.repaired]
-        if diagnosis.repaired
-        else []
-    )
+    return lines + ([f"{REPAIR_LEAD} {diagnosis.outcome}:", diagnosis.repaired] if diagnosis.repaired else [])

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from grounding.doctor import emptiness, misleading
+from grounding.doctor.entities import entity_faults
 from grounding.doctor.model import Diagnosis, Finding
 from grounding.doctor.patient import Patient, Prober
 from grounding.doctor.repair import Version, best_version
 from grounding.doctor.trail import offset_of, trail_of
-from grounding.doctor.vocabulary import unknown_terms
+from grounding.doctor.vocabulary import unknown_terms, vocabulary_faults
 from grounding.errors import GroundingError, SourceUnreachable
 from grounding.graph import Graph
 from grounding.results.result import Result, found_nothing
@@ -30,6 +31,19 @@ async def diagnose(
 ) -> Diagnosis:
     """`outcome` is what running the query gave, if the caller has run it."""
     return await _Examination(graph, text, others).report(outcome)
+
+
+async def invented_terms(graph: Graph, text: str) -> list[str]:
+    """A sentence on each class, property or entity that the query names and the graph does not have."""
+    patient = Patient(text, Prober(graph))
+    faults = [*await vocabulary_faults(patient), *await entity_faults(patient)]
+    declared = {entry.iri for entry in graph.summary.empty_classes}
+    exempt = {node.start for _, node, _, _ in unknown_terms(patient) if node.iri in declared}
+    return [
+        fault.remedies[0].message if fault.remedies else fault.message
+        for fault in faults
+        if fault.offset not in exempt
+    ]
 
 
 class _Examination:

@@ -61,6 +61,13 @@ async def find_routes(graph: Graph, start: str, end: str) -> Routes:
     )
 
 
+def shortest_routes(summary: Summary, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, list[Hop]]]:
+    """For each pair of classes, the shortest route of up to three links that the summary proposes."""
+    edges = _edges(summary)
+    for start, end in pairs:
+        yield from ((start, hops) for hops in islice(_proposals(edges, [start], [end], 3), 1))
+
+
 def _edges(summary: Summary) -> _Edges:
     """Untyped nodes are one more stop: the check finds out which ways through them are real."""
     edges: _Edges = defaultdict(lambda: defaultdict(int))
@@ -75,7 +82,9 @@ def _edges(summary: Summary) -> _Edges:
     return edges
 
 
-def _proposals(edges: _Edges, starts: Sequence[str], ends: Sequence[str]) -> Iterator[list[Hop]]:
+def _proposals(
+    edges: _Edges, starts: Sequence[str], ends: Sequence[str], longest: int = MAX_HOPS
+) -> Iterator[list[Hop]]:
     """Shortest first, and of one length those whose weakest link is the most used."""
     distance, waiting = dict.fromkeys(ends, 0), deque(ends)
     while waiting:
@@ -97,7 +106,7 @@ def _proposals(edges: _Edges, starts: Sequence[str], ends: Sequence[str]) -> Ite
                 for weakest, rest in walks(hop.node, left - 1, seen | {hop.node}):
                     yield min(count, weakest), [hop, *rest]
 
-    for length in range(1, MAX_HOPS + 1):
+    for length in range(1, longest + 1):
         budget = iter(range(1, 20_000))
         found = (walk for start in starts for walk in walks(start, length, frozenset([*starts, *ends])))
         ranked = sorted(

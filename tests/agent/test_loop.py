@@ -1,15 +1,11 @@
 import json
 import os
-from contextlib import aclosing
 
 import msgspec
 import pytest
 
-from agent import prompt
+from agent import check
 from agent.check import check_runs
-from agent.loop import Agent
-from agent.model.client import ServerModel
-from agent.model.protocol import ModelSettings
 from agent.state import RunState
 from agent.tools import exploring, querying
 from sessions import events as ev
@@ -17,24 +13,7 @@ from tests.conftest import PREFIXES
 from tests.support import story
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import EVENT_STREAM, chunk, refusal, turn
-
-ANSWER = {"sparql": "ASK {}", "answer": "Yes."}
-
-
-async def run(graph, url, max_turns=20, steps=None, question=story.QUESTION, **settings):
-    events = [ev.SchemaRead(ev.to_payload(graph.summary))]
-    async with aclosing(ServerModel(ModelSettings(url, **settings))) as model:
-        await model.connect()
-        agent = Agent("1", question, graph, model, max_turns, events.append)
-        for _ in range(steps or 0):
-            await agent.step()
-        if steps is None:
-            await agent.run()
-    return agent, events
-
-
-def of_type(events, kind):
-    return [event for event in events if isinstance(event, kind)]
+from tests.support.runs import ANSWER, of_type, run
 
 
 async def test_a_whole_run(demo, model):
@@ -45,7 +24,7 @@ async def test_a_whole_run(demo, model):
     assert end.sparql.startswith("PREFIX sea:")
     assert of_type(events, ev.ModelReplied)[3].reasoning == "No rows. The link may point the other way."
     first, last = server.chats[0], server.chats[-1]
-    assert (first["model"], first["stream"], len(first["tools"])) == ("scripted", True, 8)
+    assert (first["model"], first["stream"], len(first["tools"])) == ("scripted", True, 9)
     assert last["messages"][:2] == first["messages"], "the start stays the same, for the prefix cache"
     assert last["messages"][3] == {
         "role": "tool",
@@ -56,7 +35,7 @@ async def test_a_whole_run(demo, model):
 
 async def test_a_step_is_one_call_and_state_is_a_fold(demo, model):
     server = model(*story.turns())
-    agent, events = await run(demo, server.url, steps=3)
+    agent, events = await run(demo, server.url, steps=4)
     assert (len(server.chats), len(of_type(events, ev.ToolFinished))) == (2, 1)
     folded = RunState(events[1])
     for event in events[2:]:
@@ -80,7 +59,7 @@ async def test_the_turn_limit_keeps_the_last_useful_query(demo, model):
 
 
 async def test_a_model_that_only_talks_is_reminded_then_stopped(demo, model):
-    agent, events = await run(demo, model(*(turn(content="Hello.") for _ in range(9))).url)
+    agent, events = await run(demo, model(*(turn(content="Hello.") for _ in range(9))).url, mode="tools")
     assert (agent.state.finished.status, len(of_type(events, ev.ModelReminded))) == ("no_answer", 2)
 
 
@@ -116,8 +95,8 @@ async def test_thinking_and_a_call_left_in_the_text_are_recovered(demo, model):
 )
 async def test_server_failures_end_the_run_and_say_why(demo, model, monkeypatch, reply, cause):
     monkeypatch.setenv("TRIPLESCOPE_API_KEY", "sk-hunter22")
-    server = model(reply)
-    agent, events = await run(demo, server.url)
+    server = model(*[reply] * 5)
+    agent, events = await run(demo, server.url, mode="tools")
     assert agent.state.finished.status == "model_failed"
     assert cause in agent.state.finished.reason
     assert server.requests[0].headers["authorization"] == "Bearer sk-hunter22"
@@ -157,7 +136,7 @@ async def test_every_prefix_of_a_recording_checks(demo, model):
 @pytest.mark.parametrize(
     ("module", "name", "value", "difference"),
     [
-        (prompt, "MAX_CLASSES", 1, "prompt of run_started"),
+        (check, "INSTRUCTIONS", "Guess.", "prompt of run_started"),
         (querying, "ROWS_SHOWN", 1, "query of source_replied"),
         (exploring, "MAX_HITS", 0, "request of lookup_answered"),
     ],
@@ -174,6 +153,8 @@ async def test_check_notices_changed_logic(demo, model, monkeypatch, module, nam
 )
 async def test_a_real_server_makes_a_tool_call(demo):
     question = "Use search_all_classes to find the class for vessel."
-    _, events = await run(demo, os.environ["TRIPLESCOPE_TEST_MODEL_URL"], 2, question=question, temperature=0)
+    _, events = await run(
+        demo, os.environ["TRIPLESCOPE_TEST_MODEL_URL"], question=question, max_turns=2, temperature=0
+    )
     assert any(not event.failed for event in of_type(events, ev.ToolFinished))
     assert not (await check_runs(events))[0].difference

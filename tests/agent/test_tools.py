@@ -2,17 +2,35 @@ import json
 
 import pytest
 
+from agent.check import check_runs
+from agent.settings import AgentSettings
 from agent.tools import registry
+from agent.tools.context import CatalogDatabases, Context
+from grounding.sources.base import Limits
+from grounding.sources.spec import SourceSpec
+from sessions import events as ev
+from tests.support.http import oxigraph_behind
+from tests.support.model import turn
+from tests.support.runs import of_type, run
 
 
 async def call(graph, name, **arguments):
-    return await registry.call_in_band(graph, name, json.dumps(arguments))
+    return await registry.call_in_band(
+        graph if isinstance(graph, Context) else Context(graph), name, json.dumps(arguments)
+    )
 
 
-def test_the_tools_are_kgvoyager_s_six_and_two_to_finish():
-    assert [tool["function"]["name"] for tool in registry.definitions()] == [
+def test_the_tools_of_the_default_set_are_few():
+    assert registry.names_in(AgentSettings().toolsets) == [
         *("search_all_classes", "search_all_properties", "lookup_class_instances"),
-        *("explore_property_usage", "explore_entity_relations", "execute_query", "answer", "cancel"),
+        *(
+            "explore_property_usage",
+            "explore_entity_relations",
+            "find_routes",
+            "execute_query",
+            "answer",
+            "cancel",
+        ),
     ]
 
 
@@ -56,6 +74,10 @@ def test_the_tools_are_kgvoyager_s_six_and_two_to_finish():
             {"query": "```sparql\nSELECT ?s { ?s a org:Person }\n```"},
             "72 rows, the first 10 shown",
         ),
+        ("find_routes", {"from": "Laboratory", "to": "sea:Vessel"}, "→ sea:vessel sea:Vessel"),
+        ("get_void_descriptions", {}, "void:classPartition"),
+        ("get_graph_list", {}, "no named graph"),
+        ("ground", {"question": "Who is Ilse Varrowick?"}, 'staff:p2e7e "Ilse Varrowick" a org:Person'),
         ("execute_query", {"query": "SELECT * { ?s sea:berth ?n }"}, "gives 4 rows:\nPREFIX sea:"),
     ],
 )
@@ -69,10 +91,10 @@ async def test_what_the_model_is_given(demo, name, arguments, expected):
     ("name", "arguments", "advice"),
     [
         ("google", {}, "Use one of: search_all_classes"),
-        ("execute_query", {"q": "ASK {}"}, "needs the argument query"),
+        ("execute_query", {"text": "ASK {}"}, "needs the argument query"),
         ("execute_query", {"query": "ASK { ?s ?p ?o"}, "The brace that opens on line 1 is not closed"),
         ("execute_query", {"query": "DROP ALL"}, "only reads"),
-        ("execute_query", {"query": "ASK { SERVICE <x:y> {} }"}, "this graph alone"),
+        ("execute_query", {"query": "ASK { ?s ?p ?o SERVICE <x:y> {} }"}, "this graph alone"),
         ("explore_property_usage", {"property_iri": "x> ?o } #"}, "is not an IRI"),
     ],
 )
@@ -87,3 +109,22 @@ async def test_a_long_result_is_cut_and_says_so(graph_of, turtle):
     outcome = await call(graph, "explore_entity_relations", entity=":a")
     assert len(outcome.text) < registry.MAX_RESULT_CHARACTERS + 100
     assert outcome.text.endswith("more characters are not shown.")
+
+
+async def test_the_catalog_is_all_that_a_run_can_reach(demo, serve, model, tmp_path):
+    listed, outside = (serve(oxigraph_behind("<x:a> <x:p> 7 .")) for _ in range(2))
+    databases = CatalogDatabases([SourceSpec("stars", listed.url, "Stars and planets")], Limits(), tmp_path)
+    server = model(
+        turn("find_databases", {"keywords": ["planet"]}),
+        turn("run_sparql", {"dbname": "stars", "query": "SELECT ?o { ?s ?p ?o }"}),
+        turn("run_sparql_query", {"query": f"ASK {{ SERVICE <{listed.url}> {{ ?s ?p 7 }} }}"}),
+        turn("run_sparql", {"endpoint_url": outside.url, "query": "ASK {}"}),
+        turn("run_sparql_query", {"query": f"ASK {{ SERVICE <{outside.url}> {{ }} }}"}),
+        turn("cancel", {}),
+    )
+    _, events = await run(Context(demo, databases), server.url, toolsets=("togomcp", "sparql-mcp"))
+    await databases.aclose()
+    texts = [event.text for event in of_type(events, ev.ToolFinished)]
+    assert texts[:3] == ["stars: Stars and planets", "1 row\n?o\n7", "true"]
+    assert (["not in the catalog" in text for text in texts[3:5]], outside.requests) == ([True, True], [])
+    assert not (await check_runs(events))[0].difference

@@ -260,3 +260,39 @@ def test_doctor(cli, tmp_path):
     assert "/ns/berths>" in bad["repaired"]
     ran = cli("doctor", tmp_path / "none.rq", tmp_path / "bad.rq", "-s", "demo")
     assert (ran.status, "This repair gives 4 rows" in ran.out) == (2, True)
+
+
+def test_ground_and_a_question_with_no_model(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Who is Ilse Varrowick?\n\n")))
+    first, _ = map(json.loads, cli("ground", "-", "-s", "demo").out.splitlines())
+    assert "https://institute.example/id/p2e7e" in first["iris"]
+    ran = cli("ask", first["question"], "-s", "demo")
+    assert (ran.status, ran.out.startswith(first["text"]), "starting point, not an answer" in ran.out) == (
+        3,
+        True,
+        True,
+    )
+
+
+def test_a_profile_and_a_follow_up(cli, model, home, tmp_path, monkeypatch):
+    server = model(
+        *(
+            turn("answer", {"sparql": f"SELECT * {{ ?s a org:Lab }} LIMIT {n}", "answer": "These."})
+            for n in (1, 2)
+        )
+    )
+    (home / "settings.toml").write_text(
+        f'[models.lab]\nbase_url = "{server.url}"\nname = "big"\napi_key_env = "LAB_KEY"'
+    )
+    monkeypatch.setenv("LAB_KEY", "sk-lab")
+    for question in ("Which labs are there?", "Who heads them?"):
+        cli("ask", question, "-s", "demo", "--profile", "lab", "--session", tmp_path / "talk.jsonl")
+    assert (server.chats[1]["model"], server.requests[-1].headers["authorization"]) == (
+        "big",
+        "Bearer sk-lab",
+    )
+    assert all(
+        text in server.chats[1]["messages"][1]["content"]
+        for text in ("Which labs are there?", "LIMIT 1", "These.")
+    )
+    assert "Its profiles are: lab" in cli("ask", "Why?", "-s", "demo", "--profile", "other").err

@@ -43,12 +43,14 @@ def refusal(status, message):
 
 
 class ModelServer(Server):
-    def __init__(self, turns, name="scripted"):
+    def __init__(self, turns, name="scripted", listed=()):
         turns = iter(turns)
 
         def respond(request):
             if request.path.endswith("/models"):
-                return Response(json.dumps({"data": [{"id": name}, {"id": "second"}]}), headers=JSON)
+                return Response(
+                    json.dumps({"data": [{"id": name, **dict(listed)}, {"id": "second"}]}), headers=JSON
+                )
             return next(turns, refusal(500, "the script has ended"))
 
         super().__init__(respond)

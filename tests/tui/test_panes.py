@@ -222,9 +222,12 @@ async def test_agent_stops_and_can_be_asked_again(on_demo, model):
 
 async def test_agent_without_a_server_says_how_to_start_one(on_demo):
     async with on_demo as user:
-        await user.ask("Anyone there?")
-        assert all(text in user.pane("agent") for text in ("No model server", "vllm serve", "Anyone there?"))
-        await user.click("Copy this command", "agent")
+        await user.go("agent")
+        assert all(text in user.pane("agent") for text in ("No model server", "vllm serve Qwen"))
+        await user.ask("Which ships are there?")
+        assert "not an" in user.pane("agent")
+        assert "sea:Vessel" in user.app.workbench.agent.sparql
+        await user.click("Copy the vllm", "agent")
         assert user.app.clipboard == VLLM_COMMAND
         await user.run("ASK {}")
         assert "Results · true" in user.pane("query")
@@ -316,3 +319,21 @@ async def test_a_url_that_turns_out_to_be_a_dump_opens_as_one(serve, home):
     async with using(workbench(server.url + "/download")) as user:
         assert ":Thing" in user.pane("schema")
     assert "dump = true" in (home / "catalog.toml").read_text()
+
+
+async def test_pins_and_the_conversation_reach_the_model_until_a_new_one_starts(on_demo, model):
+    server = model(*(turn("answer", {"sparql": "ASK {}", "answer": "Yes."}) for _ in range(3)))
+    async with on_demo as user:
+        await user.search("kelp lantern")
+        await user.press("shift+f3")
+        for question in ("First?", "Second?"):
+            await user.ask(question)
+        assert "Pinned Kelp Lantern" in user.pane("agent")
+        await user.press("shift+f2")
+        await user.ask("Third?")
+    told = [chat["messages"][1]["content"] for chat in server.chats]
+    assert [("points to" in text, "Earlier question" in text) for text in told] == [
+        (True, False),
+        (True, True),
+        (False, False),
+    ]

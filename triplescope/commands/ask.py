@@ -1,78 +1,71 @@
 """Lets the agent answer one question, and records the run."""
 
 from argparse import Namespace
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from agent.loop import Agent
 from agent.model.client import ServerModel
-from agent.model.protocol import VLLM_COMMAND, ModelError, NoServer
+from agent.model.protocol import VLLM_COMMAND, ModelError, NoServer, Served
+from agent.planning import NO_MODEL, plan
 from agent.question import checked_question
 from grounding.graph import Graph
 from grounding.results import formats, sparql_json
-from grounding.sources.connect import status_of
 from grounding.text import one_line
 from sessions import events as ev
-from sessions.reading import read
-from sessions.writing import SessionWriter
 from triplescope import settings
 from triplescope.home import Home
-from triplescope.opening import given_specs, graph_of, opened_source, session_header
 from triplescope.output import Exit, done_unless, print_json, print_lines, warn
-from tui.model.connection import info_of
-from tui.model.phrases import RUN_ENDINGS, call_text
-from tui.model.state import WHOLE_GRAPH, fold
+from triplescope.recording import recorded_session, tool_context
+from tui.model.phrases import RUN_ENDINGS, call_text, mode_text
 
 ROWS_PRINTED = 50
 
 
 async def run(arguments: Namespace, home: Home) -> int:
     question = checked_question(arguments.question)
-    chosen = settings.load(home.settings_file, arguments.base_url, arguments.model)
-    specs = given_specs(arguments, home)
-    async with aclosing(ServerModel(chosen.model)) as model:
-        try:
-            await model.connect()
-        except ModelError as error:
-            return _without_model(error, as_json=arguments.json)
-        async with opened_source(arguments, home, chosen.limits) as source:
-            graph = await graph_of(source, home, for_search=True)
-            status = ev.to_payload(await status_of(source))
-            path = Path(arguments.session) if arguments.session else home.sessions.new_path()
-            with closing(SessionWriter(path, session_header("ask"))) as writer:
-                writer.on_failure = warn
-                earlier_runs = fold(read(path).events)[0].runs
-                writer.append(ev.SourcesSelected([info_of(spec) for spec in specs]))
-                for name in (WHOLE_GRAPH, specs[0].name) if len(specs) == 1 else (WHOLE_GRAPH,):
-                    writer.append(ev.SourceChecked(name, status))
-                writer.append(ev.SchemaRead(ev.to_payload(graph.summary)))
+    chosen = settings.load(home.settings_file, arguments.base_url, arguments.model, arguments.profile)
+    limits = replace(chosen.model, mode=arguments.mode or chosen.model.mode)
+    async with aclosing(ServerModel(limits)) as model, tool_context(arguments, home) as context:
+        served = await _find(model)
+        with recorded_session(arguments, home, context.graph.summary) as (writer, before):
 
-                def emit(event: ev.RunEvent) -> None:
-                    writer.append(event)
-                    _show_progress(event)
+            def emit(event: ev.RunEvent) -> None:
+                writer.append(event)
+                _show_progress(event)
 
-                agent = Agent(
-                    str(len(earlier_runs) + 1), question, graph, model, chosen.model.max_turns, emit
-                )
-                try:
-                    end = await agent.run()
-                finally:
-                    agent.finish("interrupted")
-    return _report(end, agent, graph, path, as_json=arguments.json)
+            run_id = str(len(before.runs) + 1)
+            agent = Agent(
+                plan(run_id, question, context, served, limits, chosen.agent, before.conversation),
+                context,
+                model,
+                emit,
+            )
+            try:
+                end = await agent.run()
+            finally:
+                agent.finish("interrupted")
+    return _report(end, agent, context.graph, writer.path, as_json=arguments.json)
 
 
-def _without_model(error: ModelError, *, as_json: bool) -> int:
-    warn(f"triplescope: {error}")
-    if isinstance(error, NoServer):
-        warn(f"Start one, or name another with --base-url:\n  {VLLM_COMMAND}")
-    if as_json:
-        nothing = dict.fromkeys(("answer", "sparql", "results", "session"))
-        print_json({"status": "model_failed", **nothing, "reason": str(error)})
-    return Exit.FAILED
+async def _find(model: ServerModel) -> Served:
+    try:
+        return await model.connect()
+    except ModelError as error:
+        warn(f"triplescope: {error}")
+        if isinstance(error, NoServer):
+            warn(f"Start one, or name another with --base-url:\n  {VLLM_COMMAND}")
+        return NO_MODEL
 
 
 def _show_progress(event: ev.RunEvent) -> None:
-    if isinstance(event, ev.ModelReplied):
+    if isinstance(event, ev.RunStarted) and event.model:
+        warn(one_line(mode_text(event)))
+    elif isinstance(event, ev.RunAdjusted):
+        warn(event.why)
+    elif isinstance(event, ev.ModelReplied) and not event.wants_query:
         for call in event.calls:
             warn(one_line(f"{call.name}({' '.join(call_text(call).split())})", 160))
         if not event.calls:
@@ -92,10 +85,14 @@ def _report(end: ev.RunFinished, agent: Agent, graph: Graph, path: Path, *, as_j
                 "results": sparql_json.to_document(result) if result else None,
                 "session": str(path.absolute()),
                 "reason": end.reason or None,
+                "mode": agent.state.mode,
+                "brief": agent.state.briefed and agent.state.briefed.text,
             }
         )
+    elif end.status == "no_model" and agent.state.briefed:
+        print_lines([agent.state.briefed.text, "", "# A starting point, not an answer:", end.sparql])
     elif result:
-        lead = end.answer if answered else "The last query that returned something; it is not an answer:"
+        lead = end.answer if answered else "Its best query so far, which is not an answer:"
         table = formats.table(result, graph.prefixes, ROWS_PRINTED) if result.rows else []
         more = ", not all shown" if result.row_count > ROWS_PRINTED else ""
         print_lines([*([lead, ""] if lead else []), end.sparql, "", *table, result.size + more])
@@ -104,4 +101,4 @@ def _report(end: ev.RunFinished, agent: Agent, graph: Graph, path: Path, *, as_j
     warn(f"Session: {path}")
     if answered:
         return done_unless(result.partial if result else "")
-    return Exit.FAILED if end.status in ("model_failed", "source_failed") else Exit.PROBLEM
+    return Exit.FAILED if end.status in ("no_model", "model_failed", "source_failed") else Exit.PROBLEM

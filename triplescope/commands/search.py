@@ -1,6 +1,5 @@
 """Finds terms by name."""
 
-import sys
 from argparse import Namespace
 
 import msgspec
@@ -12,18 +11,14 @@ from grounding.sources.local import LocalSource
 from grounding.text import one_line, well_formed
 from triplescope.home import Home
 from triplescope.opening import graph_of, opened_source
-from triplescope.output import Exit, done_unless, print_json, print_lines, warn
+from triplescope.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 
 
 async def run(arguments: Namespace, home: Home) -> int:
     from_input = arguments.text == "-"
     if not arguments.text.strip():
         raise BadInput("The search text is empty. Give a name, or part of one.")
-    lines = (
-        (line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in sys.stdin.buffer)
-        if from_input
-        else [arguments.text]
-    )
+    lines = input_lines() if from_input else [arguments.text]
     status, told = Exit.DONE, ""
     async with opened_source(arguments, home) as source:
         needs_uses = arguments.class_name and arguments.kind == "property"

@@ -5,15 +5,14 @@ from argparse import Namespace
 from agent.tools import registry
 from grounding.errors import GroundingError
 from triplescope.home import Home
-from triplescope.opening import graph_of, opened_source
 from triplescope.output import done_unless, print_lines
+from triplescope.recording import tool_context
 
 
 async def run(arguments: Namespace, home: Home) -> int:
-    async with opened_source(arguments, home) as source:
-        graph = await graph_of(source, home)
+    async with tool_context(arguments, home, for_search=False) as context:
         try:
-            outcome = await registry.call(graph, arguments.name, arguments.arguments)
+            outcome = await registry.call(context, arguments.name, arguments.arguments)
         except GroundingError as error:
             print_lines([registry.in_band(error).text])
             raise

@@ -4,6 +4,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from agent.tools.context import info_of
 from grounding.sources.catalog import DEMO_NAME
 from grounding.sources.spec import SourceSpec
 from sessions.library import Library
@@ -15,7 +16,7 @@ from triplescope.opening import given_specs, session_header
 from triplescope.output import Exit, warn
 from triplescope.preferences import load_preferences, require_terminal
 from tui.app import TriplescopeApp
-from tui.model.connection import Setup, info_of
+from tui.model.connection import Setup
 from tui.model.live import LiveDriver
 from tui.model.state import State, fold
 
@@ -32,7 +33,7 @@ def run(arguments: Namespace, home: Home) -> int:
 
 
 def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tuple[TriplescopeApp, Path]:
-    chosen = settings.load(home.settings_file, arguments.base_url, arguments.model)
+    chosen = settings.load(home.settings_file, arguments.base_url, arguments.model, arguments.profile)
     preferences, warnings = load_preferences(home, chosen, arguments.theme)
     path = Path(arguments.session) if arguments.session else home.sessions.latest(ORIGIN)
     state = _saved_state(path, warnings) if path and path.exists() and path.stat().st_size else None
@@ -48,7 +49,13 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
     else:
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
     setup = Setup(
-        home.catalog, Library(home.data), home.cache, chosen.limits, chosen.model, chosen.search.embeddings
+        home.catalog,
+        Library(home.data),
+        home.cache,
+        chosen.limits,
+        chosen.model,
+        chosen.agent,
+        chosen.search.embeddings,
     )
     driver = LiveDriver(state or State(), writer, specs, setup)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent.model.protocol import ModelSettings
+from agent.settings import AgentSettings
 from grounding.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from grounding.graph import Graph
 from grounding.schema.model import ClassSummary, Summary
@@ -19,7 +20,7 @@ from grounding.sources.local import LocalSource
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
-from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, SourceInfo, to_payload
+from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, to_payload
 from sessions.library import Library
 from tui.model.driver import Driver
 from tui.model.state import PANES, WHOLE_GRAPH
@@ -36,11 +37,8 @@ class Setup(NamedTuple):
     cache: Path
     limits: Limits
     model: ModelSettings
+    agent: AgentSettings
     embeddings: str
-
-
-def info_of(spec: SourceSpec) -> SourceInfo:
-    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description, spec.graphs)
 
 
 class Connection:

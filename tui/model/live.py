@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agent.tools.context import info_of
 from grounding.errors import BadInput, IsADump
 from grounding.paths.model import Group, Hop
 from grounding.search.hits import Hit
@@ -18,7 +19,7 @@ from grounding.text import well_formed
 from sessions import events as ev
 from sessions.events import to_payload
 from sessions.writing import SessionWriter
-from tui.model.connection import Connection, Setup, info_of
+from tui.model.connection import Connection, Setup
 from tui.model.driver import Driver
 from tui.model.jobs import Jobs
 from tui.model.querying import Querying
@@ -58,7 +59,7 @@ class LiveDriver(Driver):
     def _asking(self) -> "Asking":
         from tui.model.asking import Asking
 
-        return Asking(self, self._setup.model)
+        return Asking(self, self._setup)
 
     @property
     def _exploring(self) -> "Exploring":

@@ -10,7 +10,7 @@ from grounding.schema.describe import headline
 from grounding.terms import iri
 from grounding.text import counted, one_line, printable
 from sessions import events as ev
-from tui.model.phrases import RUN_ENDINGS, call_text, result_headline
+from tui.model.phrases import RUN_ENDINGS, call_text, mode_text, result_headline
 from tui.model.state import State, Tab
 
 ROWS_PRINTED = 20
@@ -117,8 +117,15 @@ def _of_query(event: ev.Event, state: State) -> Narration | None:
 def _of_agent(event: ev.RunEvent, state: State) -> Narration | None:
     match event:
         case ev.RunStarted():
-            return Narration(f"Asked: {event.question}", (one_line(f"Model: {event.model}"),))
-        case ev.ModelReplied():
+            return Narration(
+                f"Asked: {event.question}",
+                (one_line(f"Model: {event.model or 'none'}"), one_line(mode_text(event))),
+            )
+        case ev.Briefed():
+            return Narration(f"The brief named {counted(len(event.iris), 'term')}", _lines(event.text))
+        case ev.RunAdjusted():
+            return Narration(event.why)
+        case ev.ModelReplied() if not event.wants_query:
             names = ", ".join(call.name for call in event.calls)
             calls = "\n".join(f"{call.name}({call_text(call)})" for call in event.calls)
             said = "\n".join(filter(None, (event.reasoning, event.content, calls)))

@@ -11,11 +11,16 @@ RUN_ENDINGS = {
     "answered": "Answered",
     "cancelled": "The model gave up",
     "no_answer": "No answer",
+    "no_model": "No model",
     "stopped": "Stopped",
     "interrupted": "Interrupted",
     "model_failed": "The model failed",
     "source_failed": "The source failed",
 }
+
+
+def mode_text(started: ev.RunStarted) -> str:
+    return f"Mode: {started.mode} ({started.why_mode})"
 
 
 def call_text(call: ev.ToolCall) -> str:

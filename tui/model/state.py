@@ -98,6 +98,9 @@ class State(msgspec.Struct):
     tab_number: int = 1
     labels: dict[str, str] = {}
     runs: dict[str, AgentRun] = {}
+    conversation_start: int = 0
+    """How many runs came before the present conversation."""
+    pinned: dict[str, None] = {}
     focus: str = ""
     folds: dict[tuple[str, str], bool] = {}
     passing: Passing = msgspec.field(default_factory=Passing)
@@ -134,6 +137,10 @@ class State(msgspec.Struct):
     def open_run(self) -> AgentRun | None:
         return next((run for run in self.runs.values() if not run.finished), None)
 
+    @property
+    def conversation(self) -> list[tuple[ev.RunStarted, ev.RunFinished | None]]:
+        return [(run.started, run.finished) for run in self.runs.values()][self.conversation_start :]
+
     def is_open(self, pane: str, key: str, default: bool = False) -> bool:
         return self.folds.get((pane, key), default)
 
@@ -161,7 +168,7 @@ class State(msgspec.Struct):
                 self.selected = event.sources
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
-                self.labels = {}
+                self.labels, self.pinned = {}, {}
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -246,6 +253,12 @@ class State(msgspec.Struct):
         elif isinstance(event, ev.Folded) and event.pane in PANES:
             self.folds[event.pane, event.key] = event.is_open
             return event.pane
+        elif isinstance(event, ev.Pinned):
+            self.pinned = {iri: None for iri in (*self.pinned, event.iri) if event.is_on or iri != event.iri}
+            return "agent"
+        elif isinstance(event, ev.ConversationReset):
+            self.conversation_start, self.pinned = len(self.runs), {}
+            return "agent"
         return ""
 
     def _apply_to_agent(self, event: ev.RunEvent) -> None:

@@ -16,12 +16,12 @@ from tui.model.state import AgentRun
 from tui.panes.base import TERM_KEYS, Pane
 from tui.panes.transcript import FINAL_ROWS, Transcript, streaming_rows
 from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, message, wrapped
+from tui.widgets.rows import Row, Span, iri_span, message, wrapped
 
 
 class AgentPane(Pane):
     NAME = "agent"
-    KEYS = ("agent_query", *TERM_KEYS)
+    KEYS = ("agent_query", "new_conversation", *TERM_KEYS)
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
@@ -58,8 +58,13 @@ class AgentPane(Pane):
     def rows(self, width: int) -> list[Row]:
         state = self.state
         rows: list[Row] = []
-        for run in state.runs.values():
+        for place, run in enumerate(state.runs.values(), start=1):
             rows += [*([Row()] if rows else []), *self._transcript(run, width).rows]
+            rows += (
+                [Row(), Row([Span("── New conversation ──", "muted")])]
+                if place == state.conversation_start
+                else []
+            )
         if (run_now := state.open_run) and self.driver.is_live:
             rows += streaming_rows(run_now, state.passing.stream, width)
             rows.append(self._working("Working…"))
@@ -69,6 +74,9 @@ class AgentPane(Pane):
             rows = rows or message("No question has been asked yet.", width)
         elif not rows or state.passing.server.state in ("absent", "failed"):
             rows += [*([Row()] if rows else []), *self._server_rows(width)]
+        for pinned in state.pinned:
+            name = iri_span(pinned, state.prefixes, "entity", state.labels.get(pinned, ""))
+            rows.append(Row([Span("Pinned ", "warning"), name], key=f"pin {pinned}"))
         return rows
 
     def subtitle(self) -> str:
@@ -85,7 +93,7 @@ class AgentPane(Pane):
             self._latest = latest
             self.list.is_following = True
             # The box keeps a question until a run takes it, so one that finds no server is not lost.
-            if latest and latest.started.question == self.input.value.strip():
+            if latest and latest.started.model and latest.started.question == self.input.value.strip():
                 self.input.show("")
         if latest and latest.result and latest is not self._labelled:
             self._labelled = latest
@@ -125,7 +133,9 @@ class AgentPane(Pane):
             yield from message(server.detail, width, "warning" if server.state == "absent" else "error")
         else:
             yield from message("Ask about the graph in plain words. Every step shows here.", width, "text")
-        if server.state in ("unknown", "absent"):
+        if server.state == "absent" and self.state.runs:  # In short, so that the run above stays in view.
+            yield Row([Span("Copy the vllm serve command", "accent", action="copy_command")], key="copy")
+        elif server.state in ("unknown", "absent"):
             yield Row()
             where = f" at {server.address}" if server.state == "unknown" else ""
             yield from message(f"It needs a model server{where}. To start one:", width)

@@ -16,7 +16,7 @@ from tui.widgets.paint import look
 from tui.widgets.rows import Row
 from tui.widgets.term_list import TermList
 
-TERM_KEYS = ("open", "insert", "copy", "route")
+TERM_KEYS = ("open", "insert", "copy", "route", "pin")
 
 
 class Pane(Widget):

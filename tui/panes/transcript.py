@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from agent.model.arguments import parse_arguments
-from grounding.text import duration, one_line
+from grounding.text import counted, duration, one_line
 from sessions import events as ev
-from tui.model.phrases import RUN_ENDINGS, call_text
+from tui.model.phrases import RUN_ENDINGS, call_text, mode_text
 from tui.model.state import AgentRun, State
 from tui.widgets.highlight import linked_spans, sparql_spans
 from tui.widgets.rows import Row, Span, cropped, term_span, wrapped
@@ -31,12 +31,16 @@ class Transcript:
         run, key = self._run, self._run.started.run
         question = [Span("? ", "key"), Span(run.started.question, "title")]
         yield from wrapped(question, self._width, key=f"{key} question")
+        yield from self._text(mode_text(run.started) if run.started.model else "", "muted", f"{key} mode")
         outcomes = iter([event for event in run.events if isinstance(event, ev.ToolFinished)])
-        number = 0
+        number, is_guided = 0, run.started.mode == "guided"
         for position, event in enumerate(run.events):
             if isinstance(event, ev.ModelReplied):
                 yield from self._thought(event.reasoning, "thought", f"{key} reasoning {position}")
-                yield from self._thought(event.content, "text", f"{key} content {position}")
+                is_the_call = event.wants_query or (event.calls and is_guided)
+                yield from self._thought(
+                    "" if is_the_call else event.content, "text", f"{key} content {position}"
+                )
                 if event.finish_reason == "length":
                     yield from self._text(
                         "The reply was cut at the token limit.", "warning", f"{key} cut {position}"
@@ -44,12 +48,28 @@ class Transcript:
                 for call in event.calls:
                     number += 1
                     yield from self._call(number, call, next(outcomes, None), f"{key} call {number}")
+            elif isinstance(event, ev.Briefed):
+                yield from self._brief(event, f"{key} brief")
+            elif isinstance(event, ev.RunAdjusted):
+                is_guided |= event.mode == "guided"
+                yield from self._text(event.why, "warning", f"{key} adjusted {position}")
             elif isinstance(event, ev.ModelReminded):
                 yield from self._text(
                     "No tool was called; asked again.", "warning", f"{key} reminder {position}"
                 )
         if run.finished:
             yield from self._ending(run.finished, f"{key} end")
+
+    def _brief(self, brief: ev.Briefed, key: str) -> Iterator[Row]:
+        is_open, size = self._state.is_open("agent", key), Span(counted(len(brief.iris), "term"), "muted")
+        yield Row(
+            [Span("Brief", "keyword")],
+            [size],
+            key,
+            fold=is_open,
+            hint="What the graph holds for this question",
+        )
+        yield from self._text(brief.text, "muted", f"{key} text", indent=4) if is_open else ()
 
     def _text(self, text: str, role: str, key: str, indent: int = 2) -> list[Row]:
         text = text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…"
@@ -109,8 +129,8 @@ class Transcript:
         yield from self._text(end.answer or end.reason, "text", f"{key} words")
         if not end.sparql:
             return
-        if end.status != "answered":
-            yield from self._text("Its last query with rows, not an answer:", "muted", f"{key} caveat")
+        if end.status not in ("answered", "no_model"):
+            yield from self._text("Its best query so far, not an answer:", "muted", f"{key} caveat")
         yield from self._sparql(end.sparql, f"{key} query", end.sparql)
         if result := self._run.result:
             size = result.size + (f", partial: {result.partial}" if result.partial else "")

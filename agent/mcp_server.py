@@ -1,0 +1,159 @@
+"""The agent's tools, served over MCP. An outside agent's calls are recorded as a run of a session."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+from msgspec.structs import replace
+
+from agent.loop import Agent
+from agent.model.protocol import ModelSettings, OnText, Reply, Request, Served
+from agent.planning import plan
+from agent.settings import AgentSettings
+from agent.tools import registry
+from agent.tools.cataloguing import GUIDE
+from agent.tools.context import Context
+from grounding.errors import GroundingError
+from grounding.schema.exports import text as schema_text
+from grounding.version import VERSION
+from sessions.events import RunEvent, ToolCall
+
+_SCHEMA_URI = "triplescope://schema/"
+_UNLIMITED = 10**9
+
+
+class OutsideAgent:
+    """Stands in for the model: each call that arrives is its next reply."""
+
+    def __init__(
+        self,
+        context: Context,
+        settings: AgentSettings,
+        emit: Callable[[RunEvent], None],
+        runs_before: int = 0,
+    ) -> None:
+        self.context = context
+        self._settings = AgentSettings(settings.mcp_toolsets, brief=False)
+        self.names = registry.names_in(settings.mcp_toolsets)
+        self._emit, self._runs = emit, runs_before
+        self._agent: Agent | None = None
+        self._call = ToolCall("", "", "")
+        self._turn = asyncio.Lock()
+
+    async def complete(self, request: Request, on_text: OnText) -> Reply:
+        return Reply(calls=[self._call], finish_reason="tool_calls")
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        """The result, and whether it is an error. Calls take turns, so that the record has one order."""
+        async with self._turn:
+            agent = self._agent if self._agent and not self._agent.state.finished else self._start()
+            self._call, done = ToolCall("", name, json.dumps(arguments)), len(agent.state.finished_calls)
+            try:
+                while len(agent.state.finished_calls) == done and not agent.state.finished:
+                    await agent.step()
+            except asyncio.CancelledError:
+                agent.finish("stopped")
+                raise
+            if len(agent.state.finished_calls) == done:
+                return f"Error: {agent.state.finished.reason if agent.state.finished else ''}", True
+            end = agent.state.finished_calls[-1][1]
+            return end.text, end.failed
+
+    def close(self) -> None:
+        if self._agent:
+            self._agent.finish("stopped", reason="The MCP server ended.")
+
+    def _start(self) -> Agent:
+        self._runs += 1
+        limits = ModelSettings(max_turns=_UNLIMITED, max_seconds=_UNLIMITED)
+        started = plan(
+            str(self._runs),
+            "(calls over MCP)",
+            self.context,
+            Served("an outside agent", ""),
+            limits,
+            self._settings,
+        )
+        self._agent = Agent(
+            replace(started, mode="mcp", why_mode="its calls came over MCP", may_switch=False),
+            self.context,
+            self,
+            self._emit,
+        )
+        return self._agent
+
+
+def server_for(outside: OutsideAgent) -> Server[Any]:
+    context = outside.context
+    databases = {
+        _SCHEMA_URI + quote(name): name
+        for name in (context.graph.source.name, *(i.name for i in context.databases.listed))
+    }
+
+    async def list_tools(request: object, params: object) -> types.ListToolsResult:
+        functions = (definition["function"] for definition in registry.definitions(outside.names))
+        reads_only = types.ToolAnnotations(read_only_hint=True)
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(
+                    name=f["name"],
+                    description=f["description"],
+                    input_schema=f["parameters"],
+                    annotations=reads_only,
+                )
+                for f in functions
+            ]
+        )
+
+    async def call_tool(request: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        text, failed = await outside.call(params.name, params.arguments or {})
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    async def list_resources(request: object, params: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(uri=uri, name=f"The schema of {name}", mime_type="text/plain")
+                for uri, name in databases.items()
+            ]
+        )
+
+    async def read_resource(
+        request: object, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        try:
+            graph = await context.graph_of(databases.get(str(params.uri), str(params.uri)))
+        except GroundingError as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        text = schema_text.write(graph.summary, graph.source.name)
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)]
+        )
+
+    async def list_prompts(request: object, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(
+            prompts=[types.Prompt(name="usage_guide", description="How to work with these tools")]
+        )
+
+    async def get_prompt(request: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if params.name != "usage_guide":
+            raise MCPError(types.INVALID_PARAMS, "The only prompt is usage_guide.")
+        return types.GetPromptResult(
+            messages=[types.PromptMessage(role="user", content=types.TextContent(type="text", text=GUIDE))]
+        )
+
+    return Server(
+        "triplescope",
+        version=VERSION,
+        instructions=GUIDE,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )

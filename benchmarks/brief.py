@@ -1,0 +1,119 @@
+"""How many of the gold queries' IRIs the brief names, and how many gold queries the grammar accepts.
+
+`python -m benchmarks.brief DATA [--xgrammar PYTHON]`
+"""
+
+import argparse
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from agent.guided.grammar import grammar_for
+from benchmarks.measuring import report
+from benchmarks.questions import benchmarks_in
+from grounding.brief.compose import brief_for
+from grounding.graph import Graph
+from grounding.schema.summarise import summarise
+from grounding.search.embedding import OFF, meaning_from
+from grounding.search.find import occurs
+from grounding.sources.connect import connect
+from grounding.sources.spec import spec_for
+from grounding.sparql.formatting import formatted
+from grounding.sparql.lexer import Kind, tokens
+from grounding.sparql.parsing.queries import parse
+from grounding.sparql.tree import Edit, Node, edited
+from grounding.terms import iri
+from grounding.vocabulary import RDF_TYPE, XSD
+
+ACCEPTOR = """
+import json, sys, xgrammar
+compiler = xgrammar.GrammarCompiler(xgrammar.TokenizerInfo(["</s>"], stop_token_ids=[0]))
+for line in sys.stdin:
+    grammar, text = json.loads(line)
+    matcher = xgrammar.GrammarMatcher(compiler.compile_grammar(grammar))
+    print(int(matcher.accept_string(text) and matcher.accept_token(0)))
+"""
+
+
+def named_in(sparql: str) -> list[Node]:
+    query = parse(sparql).query
+    return [node for node in dict.fromkeys(query.walk()) if node.iri and node.name != "a"] if query else []
+
+
+def in_our_spelling(sparql: str, graph: Graph) -> str:
+    """Formatted, with the graph's prefixes in place of its own, and no comments."""
+    edits = [Edit(node.start, node.end, graph.prefixes.write(iri(node.iri))) for node in named_in(sparql)]
+    edits += [Edit(token.start, token.end, "") for token in tokens(sparql) if token.kind is Kind.COMMENT]
+    text = edited(sparql, edits)
+    query = parse(text).query
+    return formatted(text[query.start :]) if query else text
+
+
+async def measure(arguments: argparse.Namespace) -> bool:
+    named: defaultdict[str, list[bool]] = defaultdict(list)
+    cases: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    longest = 0
+    with tempfile.TemporaryDirectory() as cache:
+        meaning = meaning_from(arguments.embeddings, Path(cache), waits=True)
+        for benchmark, file, questions in benchmarks_in(arguments.data):
+            source = connect([spec_for(str(file))], cache=Path(cache))
+            graph = Graph(source, await summarise(source), meaning)
+            properties = {entry.iri for entry in graph.summary.properties}
+            for question, sparql in questions:
+                brief = await brief_for(graph, question)
+                await source.run(brief.starter)
+                longest = max(longest, len(brief.text))
+                gold = {node.iri for node in named_in(sparql) if not node.iri.startswith(XSD)} - {RDF_TYPE}
+                for term in sorted(gold):
+                    # A few gold queries name what their graph does not have.
+                    if term in brief.iris or await occurs(graph, term):
+                        named[benchmark].append(term in brief.iris)
+                        if arguments.verbose and term not in brief.iris:
+                            print(f"{term} is not named for: {question}")
+                grammar = grammar_for(gold & properties, gold - properties, graph.prefixes)
+                cases[benchmark][in_our_spelling(sparql, graph)] = grammar
+            await source.close()
+    print(f"the longest brief: {longest:,} characters")
+    met = [
+        report(f"{name}: of {len(found):,} IRIs, named", 100 * sum(found) / len(found), at_least=97, unit="%")
+        for name, found in named.items()
+    ]
+    for name, grammars in cases.items() if arguments.xgrammar else ():
+        lines = "".join(json.dumps([grammar, text]) + "\n" for text, grammar in grammars.items())
+        verdicts = subprocess.check_output(
+            [arguments.xgrammar, "-c", ACCEPTOR], input=lines, text=True
+        ).split()
+        print(
+            *(
+                text
+                for text, verdict in zip(grammars, verdicts, strict=True)
+                if arguments.verbose and verdict == "0"
+            ),
+            sep="\n\n",
+        )
+        met.append(
+            report(
+                f"{name}: of {len(verdicts)} queries, accepted",
+                100 * verdicts.count("1") / len(verdicts),
+                at_least=90,
+                unit="%",
+            )
+        )
+    return all(met)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with ck25/ and spider4sparql/")
+    parser.add_argument("--xgrammar", metavar="PYTHON", help="a Python that has xgrammar installed")
+    parser.add_argument("--embeddings", metavar="FOLDER", default=OFF)
+    parser.add_argument("--verbose", action="store_true", help="print each miss")
+    return not asyncio.run(measure(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

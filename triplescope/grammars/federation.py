@@ -1,0 +1,5 @@
+"""The commands for federated benchmarks."""
+
+from triplescope.grammars.options import Command
+
+COMMANDS: dict[str, Command] = {}

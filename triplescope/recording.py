@@ -1,0 +1,48 @@
+"""The graph, the catalog and the session of a command in which an agent works."""
+
+from argparse import Namespace
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+
+from agent.tools.context import CatalogDatabases, Context, info_of
+from grounding.schema.model import Summary
+from grounding.sources.status import Status
+from sessions import events as ev
+from sessions.reading import read
+from sessions.writing import SessionWriter
+from triplescope import settings
+from triplescope.home import Home
+from triplescope.opening import given_specs, graph_of, opened_source, session_header
+from triplescope.output import warn
+from tui.model.state import WHOLE_GRAPH, State, fold
+
+
+@asynccontextmanager
+async def tool_context(
+    arguments: Namespace, home: Home, *, for_search: bool = True
+) -> AsyncIterator[Context]:
+    limits = settings.load(home.settings_file).limits
+    databases = CatalogDatabases([*home.catalog.entries(), *given_specs(arguments, home)], limits, home.cache)
+    async with aclosing(databases), opened_source(arguments, home, limits) as source:
+        yield Context(await graph_of(source, home, for_search=for_search), databases)
+
+
+@contextmanager
+def recorded_session(
+    arguments: Namespace, home: Home, summary: Summary
+) -> Iterator[tuple[SessionWriter, State]]:
+    """With the state that the session had before, if it is an existing one."""
+    path = Path(arguments.session) if arguments.session else home.sessions.new_path()
+    specs, status = (
+        given_specs(arguments, home),
+        ev.to_payload(Status("ready", summary.triples, summary.basis)),
+    )
+    with closing(SessionWriter(path, session_header(arguments.command))) as writer:
+        writer.on_failure = warn
+        before = fold(read(path).events)[0]
+        writer.append(ev.SourcesSelected([info_of(spec) for spec in specs]))
+        for name in (WHOLE_GRAPH, specs[0].name) if len(specs) == 1 else (WHOLE_GRAPH,):
+            writer.append(ev.SourceChecked(name, status))
+        writer.append(ev.SchemaRead(ev.to_payload(summary)))
+        yield writer, before
