@@ -16,16 +16,20 @@ from tui.model.replay import ReplayDriver
 
 
 def run(arguments: Namespace, home: Home) -> int:
-    session = read(_locate(arguments.file, home))
-    driver = ReplayDriver(session.events)
-    warnings = session.warnings + (
-        [f"Skipped {counted(driver.damaged, 'damaged event')}."] if driver.damaged else []
-    )
+    path = _locate(arguments.file, home)
     if not (arguments.print or arguments.check):
-        return _show(arguments, home, session, driver, warnings)
-    for warning in warnings:
+        return show(path, home, arguments.theme)
+    session = read(path)
+    driver = ReplayDriver(session.events)
+    for warning in _warnings(session, driver):
         warn(warning)
     return _check(session) if arguments.check else _print(session, driver)
+
+
+def _warnings(session: Session, driver: ReplayDriver) -> list[str]:
+    return session.warnings + (
+        [f"Skipped {counted(driver.damaged, 'damaged event')}."] if driver.damaged else []
+    )
 
 
 def _locate(name: str, home: Home) -> Path:
@@ -37,16 +41,16 @@ def _locate(name: str, home: Home) -> Path:
     return path
 
 
-def _show(
-    arguments: Namespace, home: Home, session: Session, driver: ReplayDriver, warnings: list[str]
-) -> int:
+def show(path: Path, home: Home, theme: str | None) -> int:
     from triplescope.preferences import load_preferences, require_terminal
     from tui.model.driver import Severity
     from tui.replay import ReplayApp
 
+    session = read(path)
+    driver = ReplayDriver(session.events)
     require_terminal("Add --print to get the session as text.")
-    preferences, more = load_preferences(home, settings.load(home.settings_file), arguments.theme)
-    notices: list[tuple[str, Severity]] = [(text, "warning") for text in (*warnings, *more)]
+    preferences, more = load_preferences(home, settings.load(home.settings_file), theme)
+    notices: list[tuple[str, Severity]] = [(text, "warning") for text in (*_warnings(session, driver), *more)]
     notices += [(session.header.note, "information")] if session.header.note else []
     app = ReplayApp(driver, preferences, notices)
     app.run()
