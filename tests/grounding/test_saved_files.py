@@ -1,0 +1,89 @@
+"""CSV and YAML as people really save them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grounding import csvfile, yamlfile
+from grounding.errors import BadInput
+
+TABLE = "name,home_page\nZoë,http://example.org/z\nAl,http://example.org/a\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / "file"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        "sep=;\n" + TABLE.replace(",", ";"),
+        TABLE.replace(",", "\t").encode("utf-16"),
+        TABLE.replace("\n", "\r").encode("cp1252"),
+        TABLE.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        "Our people, by name\n,\n" + TABLE.replace("name,home_page", "Name , Home Page") + ",\n# checked\n",
+        TABLE.replace("\n", ",,\n"),
+        TABLE.replace("Al,", "name,home_page\nAl,"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(saved, content):
+    assert [row.cells for row in csvfile.read(saved(content), ["name", "home_page"])] == [
+        {"name": "Zoë", "home_page": "http://example.org/z"},
+        {"name": "Al", "home_page": "http://example.org/a"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name,site\na,b\n", "no column named home_page. Its header has: name, site"),
+        (TABLE + "a,b,c\n", "line 4: it has 3 cells"),
+        (TABLE + '"a,b\nc,d\n', "line 4: a quote is never closed"),
+        ("name,home_page,Name\n", "there twice"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_an_unreadable_table_names_the_cause(saved, content, cause):
+    with pytest.raises(BadInput, match=cause):
+        csvfile.read(saved(content), ["name", "home_page"])
+
+
+def test_yaml_keeps_what_people_mean_as_text(saved):
+    text = "---\r\nno: 0012\r\nat: 1:30\r\nday: 2026-13-45\r\nn: 12\r\nx: 0.5\r\nok: True\r\n---\r\n"
+    expected = {"no": "0012", "at": "1:30", "day": "2026-13-45", "n": 12, "x": 0.5, "ok": True}
+    assert yamlfile.read(saved(text.encode("utf-16"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a:\n\tb: 1\n", "line 2: it is indented with a tab"),
+        ("a: b: c\n", "line 1: not valid YAML"),
+        ("a: 1\na: 2\n", "line 2: the key “a” is repeated"),
+        ("a: 1\n---\nb: 2\n", "second YAML document"),
+        ("a: é".encode("cp1252"), "not in UTF-8"),
+        ("[" * 100, "nested deeper"),
+        ("[" * 50_000, "nest"),
+        ("a: &a [*a]", "counting its aliases"),
+        (
+            "".join(f"k{i}: &a{i} [{f'*a{i - 1},' * 9 if i else 1}]\n" for i in range(9)),
+            "counting its aliases",
+        ),
+        ("a: !!python/name:print ''", "not valid YAML"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_unreadable_yaml_names_the_cause(saved, content, cause):
+    with pytest.raises(BadInput, match=cause):
+        yamlfile.read(saved(content))
+
+
+@given(st.dictionaries(st.text(), st.text() | st.integers() | st.lists(st.text()), min_size=1, max_size=4))
+def test_written_yaml_reads_back_the_same(document):
+    assert yamlfile.parse(yamlfile.dumps(document), "text") == document
