@@ -1,0 +1,67 @@
+"""Paired statistics: one condition against another, on the questions that both have."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+
+import msgspec
+
+_RESAMPLES = 10_000
+_DIGITS = 9
+Samples = Mapping[str, Sequence[float]]
+"""By question, its figure in each run or judging."""
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    questions: int
+    difference: float
+    wins: int
+    ties: int
+    losses: int
+    """These three count each run or judging. The rest rests on each question's mean."""
+    cohens_d: float | None
+    wilcoxon_p: float | None
+    interval: tuple[float, float] | None
+    """The 95% percentile bootstrap interval of the difference."""
+
+
+def compared(ours: Samples, theirs: Samples) -> Comparison | None:
+    """None if they share no question. What too few or too uniform differences cannot give is None too."""
+    shared = [name for name in ours if ours[name] and theirs.get(name)]
+    if not shared:
+        return None
+    pairs = [round(a - b, _DIGITS) for name in shared for a, b in zip(ours[name], theirs[name], strict=False)]
+    differences = [round(fmean(ours[name]) - fmean(theirs[name]), _DIGITS) for name in shared]
+    mean, deviation = fmean(differences), spread(differences)
+    return Comparison(
+        len(shared),
+        mean,
+        sum(pair > 0 for pair in pairs),
+        pairs.count(0),
+        sum(pair < 0 for pair in pairs),
+        mean / deviation if deviation else None,
+        _wilcoxon(differences) if any(differences) and len(shared) > 1 else None,
+        _interval(differences) if len(shared) > 1 else None,
+    )
+
+
+def spread(values: Sequence[float]) -> float | None:
+    """The sample standard deviation."""
+    return stdev(values) if len(values) > 1 else None
+
+
+def _wilcoxon(differences: Sequence[float]) -> float:
+    from scipy.stats import wilcoxon
+
+    changed = [difference for difference in differences if difference]
+    # With ties among few differences, scipy's own choice is a permutation test that takes seconds.
+    return float(wilcoxon(changed).pvalue) if len(changed) > 1 else 1.0
+
+
+def _interval(differences: Sequence[float]) -> tuple[float, float]:
+    import numpy as np
+
+    values, random = np.array(differences), np.random.default_rng(0)
+    batch = _RESAMPLES // 20
+    means = [random.choice(values, (batch, len(values))).mean(axis=1) for _ in range(20)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(low), float(high)

@@ -1,0 +1,135 @@
+"""A condition: what is changed in the agent's set-up, to see what that part is worth."""
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from agent.model.protocol import ModelSettings, Served
+from agent.planning import plan
+from agent.settings import AgentSettings
+from agent.tools import registry
+from agent.tools.context import Context
+from grounding import tomlfile
+from grounding.errors import BadInput
+from grounding.search.meaning import Meaning
+from grounding.text import one_line
+from sessions.events import RunStarted, SourceInfo
+
+FORMAT_VERSION = 1
+PRESETS = Path(__file__).parent / "presets"
+DEFAULT = "default"
+NO_TOOLS = "no_tools"
+# A condition may come from anyone, so it cannot choose the server that a key is sent to, or start a program.
+_MODEL_KEYS = ("name", "mode", "max_turns", "max_tokens", "max_total_tokens", "max_seconds", "temperature")
+_AGENT_KEYS = ("toolsets", "brief", "doctor", "cards", "instruction")
+_FROM_MEMORY = "Answer the question from what you know, in one paragraph at most. You have no tools."
+S = TypeVar("S", ModelSettings, AgentSettings)
+
+
+class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: int = FORMAT_VERSION
+    name: str = ""
+    description: str = ""
+    model: dict[str, Any] = {}
+    agent: dict[str, Any] = {}
+    without: tuple[str, ...] = ()
+    """Tools to take away."""
+    tools: bool = True
+    grammar: bool = True
+    embeddings: bool = True
+    federation: bool = True
+    """If not, a query goes to the first source, unless the model names another."""
+    endpoints: Literal["", "addresses", "descriptions"] = ""
+    """What the prompt says of the sources."""
+
+    def model_settings(self, base: ModelSettings) -> ModelSettings:
+        return _overlaid(base, self.model)
+
+    def agent_settings(self, base: AgentSettings) -> AgentSettings:
+        settings = _overlaid(base, self.agent)
+        taken = set(registry.names_in(self.without))
+        return replace(
+            settings, toolsets=tuple(n for n in registry.names_in(settings.toolsets) if n not in taken)
+        )
+
+    def applied_to(self, context: Context) -> Context:
+        return (
+            context if self.embeddings else changed(context, graph=changed(context.graph, meaning=Meaning()))
+        )
+
+    def planned(
+        self,
+        question: str,
+        context: Context,
+        served: Served,
+        model: ModelSettings,
+        agent: AgentSettings,
+        sources: Sequence[SourceInfo],
+    ) -> RunStarted:
+        started = plan("1", question, context, served, self.model_settings(model), self.agent_settings(agent))
+        if not self.tools:
+            return replace(
+                started, mode="tools", why_mode="with none", prompt=_FROM_MEMORY, tools=[], with_brief=False
+            )
+        return replace(
+            started,
+            # Guided mode would take the brief whatever the settings say.
+            with_brief=self.agent.get("brief", started.with_brief),
+            grammar_form=started.grammar_form if self.grammar else "none",
+            instruction="\n".join(filter(None, (started.instruction, self._about(sources)))),
+        )
+
+    def _about(self, sources: Sequence[SourceInfo]) -> str:
+        if not self.endpoints:
+            return ""
+        lines = [
+            "The data is spread over these endpoints. Name one as `database`, or join them with SERVICE:"
+        ]
+        for source in sources:
+            address = f"<{source.location}>" if source.kind == "endpoint" else source.name
+            told = source.description if self.endpoints == "descriptions" else ""
+            lines.append(f"{address} {one_line(told, 300)}".rstrip())
+        return "\n".join(lines)
+
+
+def _overlaid(base: S, changes: dict[str, Any]) -> S:
+    return msgspec.convert(asdict(base) | changes, type(base))
+
+
+def available(folder: Path) -> dict[str, Path]:
+    """The presets, and the user's own in `folder`, which win."""
+    return {file.stem: file for place in (PRESETS, folder) for file in sorted(place.glob("*.toml"))}
+
+
+def load(name: str, folder: Path) -> Condition:
+    """By its name, or from a file."""
+    known = available(folder)
+    path = known.get(name) or known.get(name.lower().replace("-", "_")) or Path(name)
+    if not path.is_file():
+        raise BadInput(
+            f"There is no condition “{one_line(name, 80)}”. Give a file, or one of: {', '.join(known)}."
+        )
+    try:
+        condition = msgspec.convert(tomlfile.read(path, FORMAT_VERSION), Condition)
+        _check_keys("model", condition.model, _MODEL_KEYS)
+        _check_keys("agent", condition.agent, _AGENT_KEYS)
+        condition.model_settings(ModelSettings())
+        known_tools = [*registry.TOOLSETS, *registry.TOOLS]
+        for tool in (*_overlaid(AgentSettings(), condition.agent).toolsets, *condition.without):
+            if tool not in known_tools:
+                raise ValueError(f"“{tool}” is no toolset or tool. They are: {', '.join(known_tools)}")
+    except ValueError as error:
+        raise BadInput(f"In {path}: {str(error).replace('$.', '')}. Correct that key.") from None
+    return replace(condition, name=condition.name or path.stem)
+
+
+def _check_keys(table: str, given: dict[str, Any], allowed: Sequence[str]) -> None:
+    for key, value in given.items():
+        if key not in allowed:
+            raise ValueError(f"[{table}] cannot set “{key}”, only {', '.join(allowed)}")
+        if type(value) in (int, float) and not (0 < value < 1e12 or (key == "temperature" and value == 0)):
+            raise ValueError(f"{key} must be a number above 0")

@@ -1,0 +1,88 @@
+"""Running the gold query, and setting a trial's rows against its rows."""
+
+from msgspec.structs import replace
+
+from agent.evaluation.causes import UNSCORED, cause_of_rows
+from agent.evaluation.records import Gold, Question, Trial
+from agent.evaluation.scores import Scores, score
+from grounding.errors import GroundingError, SourceUnreachable
+from grounding.graph import Graph
+from grounding.prefixes import Prefixes
+from grounding.results.result import Result
+from grounding.sparql.parsing.queries import parse
+from grounding.sparql.prologue import with_declarations
+
+NO_GOLD = "There is no gold query."
+NO_ROWS = "The gold query finds no rows."
+
+
+async def gold_of(graph: Graph, question: Question, sources: int) -> Gold:
+    """Raises only if the source cannot be reached."""
+    gold = Gold(question, sources=sources)
+    if not (question.sparql or question.answers):
+        return replace(gold, problem=NO_GOLD)
+    try:
+        result = await _whole(graph, question)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        return replace(gold, problem=f"The gold query fails: {error}")
+    if result.partial:
+        return replace(gold, problem=f"The gold result is partial: {result.partial}.")
+    return replace(
+        gold,
+        result=kept(result),
+        problem="" if result.rows or result.kind == "boolean" else NO_ROWS,
+        order=_order_of(_declared(graph, question, question.sparql), result) if question.is_ordered else [],
+    )
+
+
+def kept(result: Result) -> Result:
+    """What an evaluation saves of a result."""
+    whole = Result(result.kind, result.columns, result.rows, result.boolean, result.partial)
+    return whole.bounded()
+
+
+async def graded(graph: Graph, gold: Gold, trial: Trial, ours: Result | None) -> Trial:
+    """With no rows of ours, the trial scores 0 and keeps the cause that it has."""
+    trial = replace(trial, result=kept(ours)) if ours else trial
+    if gold.problem or gold.result is None:
+        return replace(trial, cause=trial.cause or UNSCORED)
+    if ours is None:
+        return replace(trial, scores=Scores(), cause=trial.cause or "no_query")
+    wanted = gold.result
+    if wanted.omitted or wanted.shortened:
+        wanted = await _whole(graph, gold.question)
+    scores = score(ours, wanted, gold.order)
+    return replace(trial, scores=scores, cause=cause_of_rows(ours, wanted, gold, scores))
+
+
+async def predicted(graph: Graph, gold: Gold, condition: str, sparql: str) -> Trial:
+    trial = Trial(condition, gold.question.id, 1, "predicted", "", sparql)
+    if not sparql:
+        return await graded(graph, gold, replace(trial, cause="no_query"), None)
+    text, ours = _declared(graph, gold.question, sparql), None
+    try:
+        ours = await graph.source.run(text)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        trial = replace(trial, cause="invalid" if parse(text).errors else "query_failed", detail=str(error))
+    return await graded(graph, gold, trial, ours)
+
+
+async def _whole(graph: Graph, question: Question) -> Result:
+    return question.answers or await graph.source.run(_declared(graph, question, question.sparql))
+
+
+def _declared(graph: Graph, question: Question, sparql: str) -> str:
+    return with_declarations(sparql, Prefixes(question.prefixes | graph.prefixes.namespaces), " ")
+
+
+def _order_of(sparql: str, result: Result) -> list[int]:
+    """If the result shows all that it is sorted by, rows that tie on that may stand in any order."""
+    query = parse(sparql).query
+    keys = [name for key in (query.order_by if query else ()) for name in key.variables()]
+    if keys and set(keys) <= set(result.columns):
+        return [result.columns.index(name) for name in keys]
+    return list(range(len(result.columns)))

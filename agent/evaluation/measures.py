@@ -1,0 +1,95 @@
+"""What SPARQL-MCP and KGVoyager measure of a run, read from its events."""
+
+from collections.abc import Iterator, Sequence
+
+from agent.evaluation.records import Measures
+from agent.model.arguments import parse_arguments
+from agent.state import RunState
+from agent.tools import registry
+from agent.tools.querying import QUERY_TOOLS
+from grounding.errors import BadInput
+from grounding.prefixes import Prefixes
+from grounding.sparql.lexer import code_tokens
+from grounding.sparql.parsing.queries import parse
+from grounding.sparql.prologue import undeclared_prefixes
+from sessions import events as ev
+
+VALID = "valid"
+ERROR_KINDS = {
+    "syntax": "does not parse",
+    "prefix": "unknown prefix",
+    "braces": "unmatched braces",
+    "service": "bad SERVICE",
+    "cut_off": "cut at the token limit",
+    "timeout": "timed out",
+    "rejected": "rejected by the source",
+}
+
+
+def measured(
+    started: ev.RunStarted, events: Sequence[ev.RunEvent], prefixes: Prefixes, seconds: float
+) -> Measures:
+    state, verdicts = RunState(started), []
+    seen: list[tuple[str, str]] = []
+    replies: list[ev.SourceReplied] = []
+    for event in events:
+        if isinstance(event, ev.SourceReplied):
+            replies.append(event)
+        elif isinstance(event, ev.ModelReplied):
+            replies.clear()
+            if state.mode == "guided" and state.writes_query and event.finish_reason == "length":
+                verdicts.append("cut_off")
+        elif isinstance(event, ev.ToolFinished) and state.pending:
+            call = state.pending[0]
+            for query, database in _query_in(call):
+                signature = (" ".join(token.text for token in code_tokens(query)), database)
+                # To hand in a query that was tried is not to write another.
+                if call.name != "answer" or not (signature in seen or _was_run(state, query)):
+                    seen.append(signature)
+                    verdicts.append(_verdict(event.sparql or query, event, replies, prefixes))
+            replies.clear()
+        state.apply(event)
+    return Measures(
+        calls=[call.name for call, _ in state.finished_calls],
+        queries=verdicts,
+        repeated=len(seen) - len(set(seen)),
+        model_calls=sum(isinstance(event, ev.ModelReplied) for event in events),
+        tokens=state.tokens,
+        seconds=round(seconds, 3),
+    )
+
+
+def _query_in(call: ev.ToolCall) -> Iterator[tuple[str, str]]:
+    """The query and the database that the call names, if it is one that runs a query."""
+    if call.name in (*QUERY_TOOLS, "answer"):
+        try:
+            given = registry.TOOLS[call.name].accept(parse_arguments(call.arguments) or {})
+        except BadInput:
+            return
+        yield str(given.get("query") or given.get("sparql") or ""), str(given.get("database", ""))
+
+
+def _was_run(state: RunState, query: str) -> bool:
+    return any(end.sparql == query for _, end in state.finished_calls)
+
+
+def _verdict(
+    query: str, end: ev.ToolFinished, replies: Sequence[ev.SourceReplied], prefixes: Prefixes
+) -> str:
+    # The model's own query is the first that a call sends; the doctor's come after it.
+    if not end.failed or (replies and not replies[0].error):
+        return VALID
+    if replies and replies[0].error_kind == "timeout":
+        return "timeout"
+    tokens, errors = code_tokens(query), parse(query, prefixes.namespaces).errors
+    texts = [token.text for token in tokens]
+    services = [token.end for token in tokens if token.keyword == "SERVICE"]
+    if not errors:
+        return VALID if end.refused else "service" if services else "rejected"
+    if texts.count("{") != texts.count("}"):
+        return "braces"
+    if any(0 <= errors[0].start - place <= 1 for place in services):
+        return "service"
+    blamed = query[errors[0].start : errors[0].end].partition(":")
+    is_unknown = blamed[1] and blamed[0] in set(undeclared_prefixes(query)) - prefixes.namespaces.keys()
+    return "prefix" if is_unknown else "syntax"

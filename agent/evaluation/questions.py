@@ -1,0 +1,225 @@
+"""Reading a benchmark in the format of TEXT2SPARQL, Spider4SPARQL, QALD or TogoMCP, or in plain CSV."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+from agent.evaluation.records import Question
+from agent.question import checked_question
+from grounding import csvfile, yamlfile
+from grounding.errors import BadInput
+from grounding.results import sparql_json
+from grounding.results.result import Result
+from grounding.text import one_line, well_formed
+from grounding.textfile import plain_key, read_text
+
+MAX_BYTES = 200_000_000
+SPIDER_PREFIXES = {"": "http://valuenet/ontop/"}
+TABLES = (".csv", ".tsv")
+_DOCUMENTS = (".json", ".jsonl", ".yaml", ".yml")
+QUERY_KEYS = ("query", "sparql", "sparql_query", "gold_query")
+_YES = ("1", "true", "yes", "y", "x")
+
+
+class Benchmark(NamedTuple):
+    questions: list[Question]
+    remarks: list[str]
+
+
+class Record(NamedTuple):
+    place: str
+    """Its file, and where in it."""
+    fields: dict[str, Any]
+
+
+def read(path: Path, language: str = "en") -> Benchmark:
+    """A file, or a folder of them. A question with no id gets its number, counted from 1."""
+    files = [path]
+    if path.is_dir():
+        files = sorted(
+            f for f in path.iterdir() if f.suffix.lower() in (*TABLES, *_DOCUMENTS) and f.is_file()
+        )
+    records = [record for file in files for record in records_in(file, ("question",))]
+    found = [_question(record, str(number), language) for number, record in enumerate(records, start=1)]
+    questions = [question for question in found if question]
+    if not questions:
+        advice = f" in the language “{one_line(language)}”. Choose another with --language" if found else ""
+        raise BadInput(f"{path} holds no question{advice}.")
+    if repeated := [name for name, times in Counter(q.id for q in questions).items() if times > 1]:
+        raise BadInput(
+            f"In {path}, two questions have the id “{one_line(repeated[0], 60)}”. Give each its own."
+        )
+    lacking = len(found) - len(questions)
+    return Benchmark(questions, [f"Left out {lacking} with no text in “{language}”."] if lacking else [])
+
+
+def records_in(file: Path, columns: Sequence[str]) -> list[Record]:
+    """The rows of a table that has `columns`, or the objects of a JSON, JSON Lines or YAML file."""
+    suffix = file.suffix.lower()
+    if suffix not in TABLES:
+        text = read_text(file, max_bytes=MAX_BYTES, legacy_encoding="" if suffix in _DOCUMENTS else "cp1252")
+        if suffix in (".yaml", ".yml"):
+            return _listed(file, yamlfile.parse(text, str(file)))
+        if suffix in _DOCUMENTS or text.lstrip().startswith(("[", "{")):
+            return _from_json(file, text)
+    return [Record(f"{file}, line {row.line}", dict(row.cells)) for row in csvfile.read(file, columns)]
+
+
+def _from_json(file: Path, text: str) -> list[Record]:
+    documents = list(_json_documents(file, text))
+    if len(documents) == 1:
+        return _listed(file, documents[0][1])
+    return [_record(f"{file}, line {line}", document) for line, document in documents]
+
+
+def _json_documents(file: Path, text: str) -> Iterator[tuple[int, object]]:
+    """Each with the line that it starts on."""
+    decoder, position, line = json.JSONDecoder(strict=False), 0, 1
+    while position < len(text):
+        if text[position].isspace():
+            end = position + 1
+        else:
+            try:
+                document, end = decoder.raw_decode(text, position)
+            except (ValueError, RecursionError) as error:
+                where, why = getattr(error, "lineno", line), getattr(error, "msg", "it is too large or deep")
+                raise BadInput(f"{file}, line {where}: not valid JSON ({why}). Correct that.") from None
+            yield line, document
+        line, position = line + text.count("\n", position, end), end
+
+
+def _listed(file: Path, document: object) -> list[Record]:
+    items = _fields(document).get("questions", [document]) if isinstance(document, dict) else document or []
+    if not isinstance(items, list):
+        raise BadInput(f"{file} holds no list of entries. `triplescope eval --help` names the formats.")
+    return [_record(f"{file}, entry {number}", item) for number, item in enumerate(items, start=1)]
+
+
+def _record(place: str, item: object) -> Record:
+    if not isinstance(item, dict):
+        raise BadInput(f"{place}: “{one_line(str(item), 40)}” has no keys. Write it as an object.")
+    return Record(place, _fields(item))
+
+
+def _fields(item: dict[Any, Any]) -> dict[str, Any]:
+    return {plain_key(str(key)): value for key, value in item.items()}
+
+
+def text_of(value: object) -> str:
+    """A scalar as it was meant; a list as its items."""
+    if isinstance(value, list):
+        return "; ".join(text_of(item) for item in value if not isinstance(item, list))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else well_formed(str(value)).strip()
+
+
+def query_of(record: Record) -> str:
+    value = next((record.fields[key] for key in QUERY_KEYS if record.fields.get(key)), None)
+    value = _fields(value).get("sparql") if isinstance(value, dict) else value
+    if not isinstance(value, str | None):
+        raise BadInput(f"{record.place}: the query is not text. Put it in quotes.")
+    return text_of(value)
+
+
+def _question(record: Record, number: str, language: str) -> Question | None:
+    """None if it is asked in other languages only."""
+    fields = record.fields
+    wordings = _wordings(fields.get("question", fields.get("body")))
+    if not any(wordings.values()):
+        raise BadInput(f"{record.place}: there is no question. Give it one, or remove it.")
+    tags = sorted(
+        tag for tag in wordings if tag.partition("-")[0] in ("", language.lower()) or tag == language.lower()
+    )
+    if not (text := next(filter(None, map(wordings.get, tags)), "")):
+        return None
+    try:
+        text = checked_question("\n".join([text, *_choices(fields, text)]))
+    except BadInput as error:
+        raise BadInput(f"{record.place}: {error}") from None
+    sparql, graph = query_of(record), text_of(fields.get("kg_name"))
+    return Question(
+        id=text_of(fields.get("id")) or number,
+        text=text,
+        # Early QALD files mark a question that the graph cannot answer in this way.
+        sparql="" if sparql.upper() == "OUT OF SCOPE" else sparql,
+        type=text_of(fields.get("type") or fields.get("answertype")),
+        graph=graph,
+        is_ordered="RESULT_ORDER_MATTERS" in text_of(fields.get("features")).upper()
+        or text_of(fields.get("ordered")).lower() in _YES,
+        reference=_reference(fields),
+        answers=None if sparql else _published(fields.get("answers")),
+        prefixes=SPIDER_PREFIXES if graph else {},
+    )
+
+
+def _wordings(value: object) -> dict[str, str]:
+    """By language; one that is not named is the empty string."""
+    if isinstance(value, list):
+        items = (_fields(item) for item in value if isinstance(item, dict))
+        return {text_of(item.get("language")).lower(): text_of(item.get("string")) for item in items}
+    pairs = value.items() if isinstance(value, dict) else [("", value)]
+    return {text_of(tag).lower(): text_of(text) for tag, text in pairs}
+
+
+def _choices(fields: dict[str, Any], text: str) -> list[str]:
+    choices = fields.get("choices")
+    is_untold = isinstance(choices, list) and any(text_of(choice) not in text for choice in choices)
+    return [f"Choices: {text_of(choices)}"] if is_untold else []
+
+
+def _reference(fields: dict[str, Any]) -> str:
+    exact, ideal = (
+        text_of(fields.get("exact_answer")),
+        text_of(fields.get("ideal_answer") or fields.get("answer")),
+    )
+    return "\n".join(filter(None, (ideal, exact and f"Exact answer: {exact}")))
+
+
+def _published(answers: object) -> Result | None:
+    if not (isinstance(answers, list) and answers and isinstance(first := answers[0], dict)):
+        return None
+    try:
+        # QALD's booleans often stand beside an empty list of rows.
+        document = {"boolean": first["boolean"]} if "boolean" in first else first
+        return sparql_json.read(json.dumps(document, default=str), MAX_BYTES)
+    except ValueError:
+        return None
+
+
+def chosen(questions: list[Question], ids: Sequence[str], sample: int | None, seed: int) -> list[Question]:
+    """In the benchmark's order. A larger sample of the same seed holds the smaller one."""
+    if unknown := set(ids) - {question.id for question in questions}:
+        raise BadInput(
+            f"No question has the id “{one_line(min(unknown), 60)}”. "
+            f"The ids are: {one_line(', '.join(question.id for question in questions))}"
+        )
+    questions = [question for question in questions if not ids or question.id in ids]
+    taken = {q.id for q in sorted(questions, key=lambda q: Random(f"{seed} {q.id}").random())[:sample]}
+    return [question for question in questions if question.id in taken]
+
+
+def by_graph(questions: list[Question], names: Sequence[str]) -> dict[str, list[Question]]:
+    """Where questions are about several graphs, each goes to the source of that name; else all go to ""."""
+    graphs = list(dict.fromkeys(question.graph for question in questions if question.graph))
+    if len(graphs) < 2:
+        return {"": questions}
+    groups = {name: [q for q in questions if q.graph.lower() == name.lower()] for name in names}
+    if not any(groups.values()):
+        raise BadInput(
+            f"The questions are about {len(graphs)} graphs, and no source is named after one. "
+            f"Choose one with --kg: {one_line(', '.join(graphs), 400)}"
+        )
+    return {name: group for name, group in groups.items() if group}
+
+
+def about(questions: list[Question], graph: str) -> list[Question]:
+    if not (own := [question for question in questions if question.graph.lower() == graph.lower()]):
+        graphs = ", ".join(dict.fromkeys(question.graph for question in questions if question.graph))
+        raise BadInput(
+            f"No question is about “{one_line(graph, 60)}”. Use one of: {one_line(graphs, 400) or 'none'}"
+        )
+    return own
