@@ -1,0 +1,38 @@
+import json
+
+import pytest
+
+from tests.evaluation import contest
+
+
+@pytest.fixture
+def graph(turtle):
+    return turtle(contest.GRAPH, "pets.ttl")
+
+
+@pytest.fixture
+def questions(tmp_path):
+    return contest.write_questions(tmp_path / "questions.csv")
+
+
+@pytest.fixture
+def player(request, monkeypatch):
+    def start(play):
+        server = contest.Player(play)
+        request.addfinalizer(server.close)
+        monkeypatch.setenv("TRIPLESCOPE_BASE_URL", server.url)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def evaluate(cli, graph, questions):
+    """Runs `eval --json`, and returns what it printed to each stream."""
+
+    def run(*more, status=0):
+        ran = cli("eval", questions, "-s", graph, "--json", *more)
+        assert ran.status == status, ran.err
+        return json.loads(ran.out or "null"), ran.err
+
+    return run

@@ -1,0 +1,254 @@
+"""Charts, failures by cause, and the gold rows beside ours."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import Screen
+
+from agent.evaluation.causes import CAUSES
+from agent.evaluation.wording import unscored
+from grounding.text import counted, one_line
+from tui.chrome import status_row
+from tui.evaluation import figures
+from tui.evaluation.box import BOXES, Box
+from tui.evaluation.sides import Side
+from tui.evaluation.view import View, key_of
+from tui.keys import BY_ID
+from tui.widgets.bar import Bar
+from tui.widgets.paint import look
+from tui.widgets.rows import Row, Span, width_of, wrapped
+from tui.widgets.term_list import TermList
+
+_ALL_PANES_FROM = (120, 30)
+_QUESTION_LINES = 3
+_SIDES = ("gold", "ours")
+_SHARED_KEYS = {
+    "next_pane": "next_pane(1)",
+    "previous_pane": "next_pane(-1)",
+    "maximise": "maximise",
+    "copy": "copy",
+}
+
+
+class ResultsScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    ResultsScreen #boxes { height: 1fr; }
+    ResultsScreen #overview { width: 38%; }
+    ResultsScreen #details { width: 1fr; }
+    ResultsScreen #scores { max-height: 50%; }
+    ResultsScreen #measures { height: 2fr; }
+    ResultsScreen #question { height: 3fr; }
+    ResultsScreen #asked, ResultsScreen #verdict { padding: 0 2; }
+    ResultsScreen.-one-box #overview { width: 1fr; }
+    ResultsScreen.-one-box #scores { max-height: 100%; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(BY_ID[name].keys, action, show=False, id=name) for name, action in _SHARED_KEYS.items()),
+        *(Binding(str(number), f"go_to('{name}')", show=False) for number, name in enumerate(BOXES, start=1)),
+        Binding("r", "replay", show=False),
+        Binding("right_square_bracket", "next_condition(1)", show=False),
+        Binding("left_square_bracket", "next_condition(-1)", show=False),
+        Binding("q", "app.quit", show=False),
+    ]
+
+    def __init__(self, view: View, open_replay: Callable[[Path], None]) -> None:
+        super().__init__()
+        self._view, self._open_replay, self._is_maximised = view, open_replay, False
+        self._sides = [Side(view, name) for name in _SIDES]
+        self._asked = TermList(self._asked_rows)
+        self._asked.can_focus = False
+        self.boxes: dict[str, Box] = {
+            "scores": Box("scores", partial(figures.score_rows, view)),
+            "failures": Box("failures", partial(figures.failure_rows, view)),
+            "measures": Box("measures", partial(figures.measure_rows, view), pans=True),
+            **dict(zip(_SIDES, self._sides, strict=True)),
+        }
+
+    def compose(self) -> ComposeResult:
+        yield Bar(self._title_row, id="title")
+        with Horizontal(id="boxes"):
+            yield Vertical(self.boxes["scores"], self.boxes["failures"], id="overview")
+            with Vertical(id="details"):
+                yield self.boxes["measures"]
+                with Vertical(id="question"):
+                    yield Vertical(self._asked, id="asked")
+                    yield Bar(self._verdict_row, id="verdict")
+                    yield Horizontal(*self._sides)
+        yield Bar(self._status_row, id="status")
+        yield Bar(self._keys_row, id="keys")
+
+    def on_mount(self) -> None:
+        self.boxes["failures"].list.rests_cursor = True
+        self._show_condition()
+        self.action_go_to(self._view.pane)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self._view.pane = next(name for name, box in self.boxes.items() if box in event.widget.ancestors)
+        self._refresh_bars()
+
+    def on_term_list_moved(self) -> None:
+        view, row = self._view, self._list.row if self._list else None
+        if row and view.pane == "scores" and row.key != view.condition:
+            view.choose_condition(row.key)
+            self._show_condition()
+        elif row and view.pane == "failures" and view.moves_to(row.key):
+            self._show_trial()
+        self._refresh_bars()
+
+    def on_term_list_flipped(self, message: TermList.Flipped) -> None:
+        if message.row.fold is not None:
+            self._view.folded ^= {message.row.key}
+            self.boxes["failures"].list.rebuild()
+
+    def on_term_list_chosen(self) -> None:
+        trial = self._view.trial
+        if self._view.pane == "scores":
+            self.action_go_to("failures")
+        elif self._view.pane == "failures" and trial and not trial.session:
+            self.action_go_to("gold")
+        elif self._view.pane != "measures":
+            self.action_replay()
+
+    def action_go_to(self, name: str) -> None:
+        self._view.pane = name
+        self._arrange()
+        self.set_focus(self.boxes[name].list)
+
+    def action_next_pane(self, step: int) -> None:
+        lists = [(name, own) for name, box in self.boxes.items() for own in box.query(TermList)]
+        place = next((place for place, (_, own) in enumerate(lists) if own is self.focused), 0)
+        self._view.pane, wanted = lists[(place + step) % len(lists)]
+        self._arrange()
+        self.set_focus(wanted)
+
+    def action_maximise(self) -> None:
+        self._is_maximised = not self._is_maximised
+        self._arrange()
+
+    def action_next_condition(self, step: int) -> None:
+        if names := list(self._view.evaluation.setups):
+            self._view.choose_condition(names[(names.index(self._view.condition) + step) % len(names)])
+            self._show_condition()
+
+    def action_replay(self) -> None:
+        trial = self._view.trial
+        if session := trial and self._view.evaluation.session_of(trial):
+            self._open_replay(session)
+        elif trial:
+            self.notify("This query was given, so it has no run to replay.", markup=False)
+
+    def action_copy(self) -> None:
+        if self._list and self._list.term:
+            self.app.copy_to_clipboard(self._list.term.value)
+            self.notify(f"Copied {one_line(self._list.term.value, 80)}", markup=False)
+
+    @property
+    def _list(self) -> TermList | None:
+        return self.focused if isinstance(self.focused, TermList) else None
+
+    @property
+    def _has_tabs(self) -> bool:
+        return self._is_maximised or any(a < b for a, b in zip(self.app.size, _ALL_PANES_FROM, strict=True))
+
+    def _arrange(self) -> None:
+        pane = "question" if self._view.pane in _SIDES else self._view.pane
+        shown = {pane, "overview" if pane in ("scores", "failures") else "details"}
+        for name in ("overview", "details", "scores", "failures", "measures", "question"):
+            self.query_one(f"#{name}").display = name in shown or not self._has_tabs
+        scores = self.boxes["scores"]
+        scores.styles.height = "1fr" if self._has_tabs else len(scores.list.rows) + 2
+        self.set_class(self._has_tabs, "-one-box")
+        self._refresh_bars()
+
+    def _show_condition(self) -> None:
+        view = self._view
+        self.boxes["scores"].list.rebuild(cursor_key=view.condition)
+        self.boxes["failures"].list.rebuild(cursor_key=key_of(view.trial) if view.trial else "")
+        self.boxes["failures"].border_subtitle = Content(one_line(view.condition, 30))
+        self.boxes["measures"].list.rebuild()
+        self._show_trial()
+
+    def _show_trial(self) -> None:
+        self._asked.rebuild(cursor_key="")
+        for side in self._sides:
+            side.show()
+        self._refresh_bars()
+
+    def _refresh_bars(self) -> None:
+        self.query(Bar).refresh()
+
+    def _title_row(self, width: int) -> Row:
+        evaluation = self._view.evaluation
+        name = Span(one_line(evaluation.header.benchmark), shrinks=True)
+        if not self._has_tabs:
+            size = Span(counted(len(evaluation.golds), "question"), "muted")
+            left_out = len(unscored(evaluation))
+            warning = Span(f", {left_out} not scored" if left_out else "", "warning")
+            return Row([Span("Triplescope", "key"), Span("  Evaluation of ", "muted"), name], [size, warning])
+        tabs = [
+            Span(f" {box.title()} ", "tab" if box == self._view.pane else "muted", action=f"go_to('{box}')")
+            for box in BOXES
+        ]
+        return Row(tabs, [name])
+
+    def _asked_rows(self, width: int) -> list[Row]:
+        gold = self._view.gold
+        rows = wrapped([Span("? ", "key"), Span(gold.question.text, "title")], width) if gold else []
+        self.query_one("#asked").styles.height = min(len(rows), _QUESTION_LINES)
+        return rows
+
+    def _verdict_row(self, width: int) -> Row:
+        if (trial := self._view.trial) is None:
+            return Row()
+        scores, is_right = trial.scores, bool(trial.scores and trial.scores.accuracy)
+        role = "success" if is_right else "error" if scores else "muted"
+        cause = f"{'✓' if is_right else '✗' if scores else '·'} {CAUSES.get(trial.cause, trial.cause)}"
+        told = f"row F1 {scores.row_f1:.2f} · set F1 {scores.set_f1:.2f} · " if scores else ""
+        return Row(
+            [Span(one_line(cause), role, shrinks=True)],
+            [Span(one_line(told + trial.condition), "muted", shrinks=True)],
+        )
+
+    def _status_row(self, width: int) -> Row:
+        own = self._list
+        return status_row(
+            own.term if own else None, own.row.hint if own and own.row else "", self._view.prefixes, width
+        )
+
+    def _keys_row(self, width: int) -> Row:
+        keymap, trial = look(self).keymap, self._view.trial
+
+        def spans(*keys: tuple[str, str, str] | None) -> list[Span]:
+            return [
+                span
+                for key, label, action in filter(None, keys)
+                for span in (Span("  "), Span(key, "key", action=action), Span(f" {label}", action=action))
+            ][1:]
+
+        here = spans(
+            ("r", "Replay", "replay") if trial and trial.session else None,
+            ("[ ]", "Condition", "next_condition(1)") if len(self._view.evaluation.setups) > 1 else None,
+            (keymap.shown("copy"), "Copy", "copy")
+            if self._view.pane in _SIDES
+            else ("4", "Gold and ours", "go_to('gold')"),
+        )
+        always = [
+            (keymap.shown("maximise"), "Maximise", "maximise"),
+            (keymap.shown("palette"), "Themes", "app.command_palette"),
+            (keymap.shown("next_pane"), "Next", "next_pane(1)"),
+            ("q", "Quit", "app.quit"),
+        ]
+        while always and width_of([*here, *spans(*always)]) + 2 > width:
+            del always[0]
+        return Row(here, spans(*always))

@@ -1,0 +1,118 @@
+"""One side of a question: the gold rows and query, or ours."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+
+from agent.evaluation.causes import CAUSES
+from agent.evaluation.scores import values_of
+from grounding.results.arranging import Arrangement
+from grounding.results.result import Result
+from grounding.sparql.lexer import code_tokens
+from tui.evaluation.box import Box
+from tui.evaluation.view import View
+from tui.widgets.highlight import sparql_spans
+from tui.widgets.results_table import TableRows
+from tui.widgets.rows import Row, Span, message, wrapped
+from tui.widgets.term_list import TermList
+
+
+class Shown(NamedTuple):
+    result: Result | None = None
+    other: Result | None = None
+    sparql: str = ""
+    words: str = ""
+    problem: str = ""
+
+
+def unmatched(result: Result, other: Result) -> set[int]:
+    """The places of the rows that no row of `other` matches, each of its rows serving once."""
+    left, places = Counter(frozenset(values_of(row)) for row in other.rows), set()
+    for place, row in enumerate(result.rows):
+        left[values := frozenset(values_of(row))] -= 1
+        if left[values] < 0:
+            places.add(place)
+    return places
+
+
+class Side(Box):
+    DEFAULT_CSS = """
+    Side { width: 1fr; }
+    Side .rows { height: 1fr; }
+    Side .query { height: 1fr; border-top: solid $border-blurred; }
+    """
+
+    def __init__(self, view: View, name: str) -> None:
+        super().__init__(name, self._result_rows)
+        self._view, self._is_gold = view, name == "gold"
+        self.text = TermList(self._query_rows)
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self.list, classes="rows")
+        yield Vertical(self.text, classes="query")
+
+    def show(self) -> None:
+        self.list.rebuild(cursor_key="")
+        self.text.rebuild(cursor_key="")
+
+    @property
+    def _shown(self) -> Shown:
+        trial, gold = self._view.trial, self._view.gold
+        if trial is None or gold is None:
+            return Shown()
+        if self._is_gold:
+            problem = "" if gold.question.reference and not gold.question.sparql else gold.problem
+            return Shown(gold.result, trial.result, gold.question.sparql, gold.question.reference, problem)
+        is_answer = trial.status in ("answered", "predicted")
+        problem = trial.detail or ("" if trial.result or trial.answer else CAUSES.get(trial.cause, ""))
+        problem += " This is its best query so far, not an answer." if trial.sparql and not is_answer else ""
+        return Shown(trial.result, gold.result, trial.sparql, trial.answer, problem.strip())
+
+    def _result_rows(self, width: int) -> Sequence[Row]:
+        result, other, _, words, problem = self._shown
+        self.list.header, self.list.min_width = None, 0
+        self.border_subtitle = Content(result.size if result else "")
+        if result is None:
+            return message(problem, width, "warning") if problem else message(words, width, "text")
+        if not result.rows:
+            return message(result.size if result.kind == "boolean" else "No rows.", width, "text")
+        # A copy that was cut short cannot show which rows the other side lacks.
+        odd = unmatched(result, other) if other and not other.omitted else set()
+        if odd:
+            said = f"{len(odd):,} missing from ours" if self._is_gold else f"{len(odd):,} not in the gold"
+            self.border_subtitle = Content(f"{result.size} · {said}")
+        table = TableRows(result, Arrangement(), self._view.prefixes, self._view.evaluation.labels, width - 2)
+        mark = Span("− " if self._is_gold else "+ ", "error")
+        self.list.header, self.list.min_width = _marked(table.header, Span("  ")), table.width + 2
+        return [_marked(table[n], mark if n in odd else Span("  ")) for n in range(len(table))]
+
+    def _query_rows(self, width: int) -> Sequence[Row]:
+        result, _, sparql, words, problem = self._shown
+        above = [(problem, "warning")] if result else []
+        above += [(words, "text")] if result or problem else []
+        rows = [row for text, role in above if text for row in message(text, width, role)]
+        # Prefixed names are coloured and live without their declarations, which would fill the room.
+        spans = sparql_spans(sparql, self._view.prefixes)
+        return rows + wrapped(_after(list(spans), _prologue_length(sparql)), width, key="query")
+
+
+def _marked(row: Row, mark: Span) -> Row:
+    return replace(row, spans=[mark, *row.spans])
+
+
+def _prologue_length(sparql: str) -> int:
+    tokens, place = code_tokens(sparql), 0
+    while place + 3 < len(tokens) and tokens[place].keyword == "PREFIX":
+        place += 3
+    return tokens[place].start if place else 0
+
+
+def _after(spans: list[Span], characters: int) -> list[Span]:
+    while spans and characters > 0:
+        characters -= len(spans.pop(0).text)
+    return spans

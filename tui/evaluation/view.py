@@ -1,0 +1,57 @@
+"""What the results screen shows, and where in it the user is. It outlives the screen, for a replay."""
+
+from functools import cached_property
+
+from agent.evaluation.causes import CORRECT, UNSCORED
+from agent.evaluation.ledger import Evaluation
+from agent.evaluation.records import Gold, Trial
+from agent.evaluation.report import Figures, report_of
+from grounding.prefixes import Prefixes
+
+
+def key_of(trial: Trial) -> str:
+    return f"trial {trial.run} {trial.id}"
+
+
+class View:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation = evaluation
+        self.report = report_of(evaluation)
+        self.condition = next(iter(evaluation.setups), "")
+        self.pane = "failures"
+        self.folded = {CORRECT, UNSCORED} if self.causes().keys() - {CORRECT, UNSCORED} else set()
+        self.trial: Trial | None = next((trials[0] for trials in self.causes().values()), None)
+
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        return Prefixes(self.evaluation.prefixes)
+
+    @property
+    def figures(self) -> Figures | None:
+        return next((figures for figures in self.report.conditions if figures.name == self.condition), None)
+
+    @property
+    def gold(self) -> Gold | None:
+        return self.evaluation.golds[self.trial.id] if self.trial else None
+
+    def causes(self) -> dict[str, list[Trial]]:
+        """The commonest failure first, and what did not fail last."""
+        groups: dict[str, list[Trial]] = {}
+        for trial in self.evaluation.trials_of(self.condition):
+            groups.setdefault(trial.cause, []).append(trial)
+        last = {UNSCORED: 1, CORRECT: 2}
+        return dict(sorted(groups.items(), key=lambda group: (last.get(group[0], 0), -len(group[1]))))
+
+    def choose_condition(self, name: str) -> None:
+        """The question stays, so that one can see how each condition did on it."""
+        self.condition, trials = name, self.evaluation.trials_of(name)
+        same = (trial for trial in trials if self.trial and key_of(trial) == key_of(self.trial))
+        self.trial = next(same, next(iter(trials), None))
+        if self.trial:
+            self.folded.discard(self.trial.cause)
+
+    def moves_to(self, key: str) -> bool:
+        """Chooses the trial of that key, and says whether it is another than before."""
+        before, trials = self.trial, self.evaluation.trials_of(self.condition)
+        self.trial = next((trial for trial in trials if key_of(trial) == key), before)
+        return self.trial is not before
