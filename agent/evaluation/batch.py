@@ -14,6 +14,7 @@ from agent.evaluation.ledger import Ledger
 from agent.evaluation.predictions import Predictions
 from agent.evaluation.records import Gold, Named, Question, Setup, Trial
 from agent.evaluation.running import Contender, Emit, trial_of
+from agent.evaluation.scores import is_same
 from agent.tools.context import Context
 from grounding.errors import BadInput, GroundingError
 from grounding.graph import Graph
@@ -31,6 +32,7 @@ Job = Callable[[], Awaitable[None]]
 class Progress(Protocol):
     def begin(self, what: str, total: int, done: int) -> None: ...
     def advance(self, trial: Trial | None = None) -> None: ...
+    def say(self, message: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,20 @@ class Batch:
         await self._work([partial(run, question) for question in questions])
         if not graph.prefixes.namespaces.items() <= self._evaluation.prefixes.items():
             self._ledger.append(Named(prefixes=graph.prefixes.namespaces))
-        for question in questions:
-            if self._evaluation.golds.get(question.id) != found[question.id]:
-                self._ledger.append(found[question.id])
-        return [found[question.id] for question in questions]
+        return [self._renewed(found[question.id]) for question in questions]
+
+    def _renewed(self, gold: Gold) -> Gold:
+        """A gold query that fails only this time leaves the rows that it gave before."""
+        name = gold.question.id
+        saved = self._evaluation.golds.get(name)
+        if saved and (saved == gold or (saved.result and not gold.result)):
+            return saved
+        if saved and saved.result and gold.result and not is_same(gold.result, saved.result):
+            self._progress.say(
+                f"Question {one_line(name, 60)} has other gold rows now. Its saved runs keep their scores."
+            )
+        self._ledger.append(gold)
+        return gold
 
     async def score(self, graph: Graph, golds: Sequence[Gold], predictions: Predictions) -> None:
         async def run(gold: Gold) -> None:

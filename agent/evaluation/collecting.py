@@ -53,6 +53,8 @@ def _add(path: Path, question: str, sparql: str) -> str:
     separator, columns = _layout(path, text)
     numbers = [int(q.id) for q in earlier if q.id.isdecimal() and len(q.id) < 18]
     name = str(max([*numbers, len(earlier)]) + 1)
+    # After a space, which reading drops, a spreadsheet takes it for text and not for a formula.
+    question = f" {question}" if question.startswith(("=", "+", "-", "@")) else question
     cells = {"id": name, "question": question, next(c for c in columns if c in questions.QUERY_KEYS): sparql}
     row = io.StringIO()
     csv.writer(row, delimiter=separator, lineterminator="\n").writerow(cells.get(c, "") for c in columns)
@@ -68,7 +70,10 @@ def _layout(path: Path, text: str) -> tuple[str, list[str]]:
 
 
 def _replace(path: Path, text: str) -> None:
-    before = path.read_bytes() if path.exists() else b""
+    before = b""
+    if path.exists():
+        with path.open("r+b") as file:  # So that a read-only file is refused, not replaced.
+            before = file.read()
     # A spreadsheet takes UTF-8 for its own code page unless the file starts with the mark.
     is_plain = before.decode("utf-8", "ignore").encode() == before and not before.startswith(b"\xef\xbb\xbf")
     draft = path.with_name(f".{path.name}.new")

@@ -1,12 +1,17 @@
 """Paired statistics: one condition against another, on the questions that both have."""
 
+import importlib.util
 from collections.abc import Mapping, Sequence
+from math import copysign
 from statistics import fmean, stdev
 
 import msgspec
 
+from grounding.errors import BadInput
+
 _RESAMPLES = 10_000
 _DIGITS = 9
+_ENUMERATED = 13
 Samples = Mapping[str, Sequence[float]]
 """By question, its figure in each run or judging."""
 
@@ -22,6 +27,11 @@ class Comparison(msgspec.Struct, frozen=True):
     wilcoxon_p: float | None
     interval: tuple[float, float] | None
     """The 95% percentile bootstrap interval of the difference."""
+
+
+def require_scipy() -> None:
+    if importlib.util.find_spec("scipy") is None:
+        raise BadInput("This needs SciPy. Install Triplescope with its extra, as 'triplescope[benchmarks]'.")
 
 
 def compared(ours: Samples, theirs: Samples) -> Comparison | None:
@@ -50,11 +60,24 @@ def spread(values: Sequence[float]) -> float | None:
 
 
 def _wilcoxon(differences: Sequence[float]) -> float:
+    changed = [difference for difference in differences if difference]
+    if len(changed) <= _ENUMERATED:
+        return _over_all_signs(changed)
+    require_scipy()
     from scipy.stats import wilcoxon
 
-    changed = [difference for difference in differences if difference]
-    # With ties among few differences, scipy's own choice is a permutation test that takes seconds.
-    return float(wilcoxon(changed).pvalue) if len(changed) > 1 else 1.0
+    return float(wilcoxon(changed).pvalue)
+
+
+def _over_all_signs(differences: Sequence[float]) -> float:
+    """The exact test, as SciPy makes it for so few. With ties among them, SciPy takes seconds over it."""
+    sizes = sorted(map(abs, differences))
+    signed = [copysign(2 * sizes.index(abs(d)) + sizes.count(abs(d)) + 1, d) for d in differences]
+    sums = [0.0]
+    for rank in signed:
+        sums = [total + sign * rank for total in sums for sign in (1, -1)]
+    observed = abs(sum(signed))
+    return fmean(abs(total) >= observed for total in sums)
 
 
 def _interval(differences: Sequence[float]) -> tuple[float, float]:

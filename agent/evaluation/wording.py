@@ -208,6 +208,9 @@ def notes(evaluation: Evaluation) -> list[str]:
             f"{counted(len(failed), 'run')} ended because a server failed, and scored 0. "
             f"The same command tries again. {failed[-1].detail}"
         )
+    if cut := [trial for trial in trials if trial.scores and trial.result and trial.result.partial]:
+        names = ", ".join(dict.fromkeys(trial.id for trial in cut))
+        said.append(f"Our result is partial, and was scored as it is, for: {names}.")
     if unusable := sum(entry.unusable for trial in trials if (entry := evaluation.judged.get(trial.key))):
         said.append(f"Left out {counted(unusable, 'reply', 'replies')} of the judge that held no marks.")
     if evaluation.damaged:

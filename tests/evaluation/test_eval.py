@@ -166,6 +166,21 @@ def test_a_folder_takes_more_conditions_but_no_unlike_work(
     held.close()
 
 
+def test_gold_rows_that_changed_since_are_named(evaluate, player, graph, tmp_path):
+    player(contest.perfect)
+    evaluate("--out", tmp_path / "out")
+    graph.write_text(graph.read_text() + ":leo a :Cat .")
+    found, said = evaluate("--out", tmp_path / "out", "--repeats", 2)
+    assert found["accuracy"] == 1 and said.count("has other gold rows now") == 1
+
+
+def test_a_cut_result_is_never_taken_for_whole(evaluate, home, tmp_path):
+    (home / "settings.toml").write_text("[limits]\nrows = 1")
+    found, said = evaluate("--predictions", write_predictions(tmp_path / "p.jsonl", {1: PETS, 2: PETS}))
+    assert causes(found) == ["unscored", "partial", "no_query"]
+    assert "The gold result is partial" in said and "scored as it is, for: 2" in said
+
+
 def test_ids_never_lead_out_of_the_folder(evaluate, player, questions):
     questions.write_text(f"id,question,query\n../../x,{OWNS},ASK {{}}\n../../X,{OWNS},ASK {{}}\n")
     player(contest.perfect)

@@ -176,6 +176,11 @@ def test_a_question_is_added_with_its_prefixes(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_an_added_question_is_no_formula(tmp_path):
+    add_question(path := tmp_path / "q.csv", "=1+1", "ASK {}")
+    assert ",=" not in path.read_text() and questions.read(path).questions[0].text == "=1+1"
+
+
 def test_adding_keeps_a_spreadsheet_s_layout(file):
     path = file("q.csv", b"Mine\r\nSPARQL;Note;Question;ID\r\nASK {};caf\xe9;A?;17")
     assert add_question(path, "東京?", "ASK {}") == "18"

@@ -131,6 +131,16 @@ def test_a_comparison_counts_each_run_and_tests_each_question():
     assert found == compared(ours, theirs)
 
 
+@pytest.mark.parametrize(
+    "differences", [[1, -2, 3, 4], [1, 1, -1, 0.5, 0, 2, 2], [-1, 1], list(range(-4, 16))]
+)
+def test_the_wilcoxon_test_is_scipy_s(differences):
+    from scipy.stats import wilcoxon
+
+    found = compared({str(n): [d] for n, d in enumerate(differences)}, {str(n): [0] for n in range(20)})
+    assert found.wilcoxon_p == pytest.approx(wilcoxon(differences).pvalue)
+
+
 def test_what_a_comparison_cannot_say_is_none():
     same = compared({"1": [1], "2": [0]}, {"1": [1], "2": [0]})
     assert (same.ties, same.cohens_d, same.wilcoxon_p, same.interval) == (2, None, None, (0, 0))

@@ -1,7 +1,6 @@
 """Runs the agent over a benchmark, or scores given queries."""
 
 import asyncio
-import importlib.util
 import shlex
 from argparse import Namespace
 from contextlib import AsyncExitStack, closing
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from agent.evaluation import predictions, questions
 from agent.evaluation.batch import Batch
+from agent.evaluation.comparing import require_scipy
 from agent.evaluation.conditions import DEFAULT, NO_TOOLS, Condition
 from agent.evaluation.judge import Judge, has_reference
 from agent.evaluation.ledger import Evaluation, Ledger, digest_of
@@ -51,6 +51,7 @@ class Work:
 
 
 async def run(arguments: Namespace, home: Home) -> int:
+    require_scipy()
     _check_limits(arguments)
     specs, path = given_specs(arguments, home), Path(arguments.questions)
     async with AsyncExitStack() as stack:
@@ -60,20 +61,23 @@ async def run(arguments: Namespace, home: Home) -> int:
             FORMAT, VERSION, f"triplescope {__version__}", name, [s.public_location for s in specs]
         )
         digest = digest_of(header.sources, work.questions, work.setups, arguments.repeats)
-        folder = Path(arguments.out or folders.folder_for(home, path.stem, digest, resumes=not arguments.new))
+        resumes = bool(work.contenders) and not arguments.new
+        folder = Path(arguments.out or folders.folder_for(home, path.stem, digest, resumes=resumes))
         ledger, progress = stack.enter_context(closing(Ledger(folder, header))), ProgressBar()
         batch = Batch(ledger, arguments.jobs, progress)
         batch.enter(work.setups, work.questions)
-        folders.mark_started(home, folder, digest)
+        folders.mark_started(folder, digest)
         try:
             evaluation = await _evaluate(arguments, home, work, batch, ledger.evaluation)
         except (asyncio.CancelledError, GroundingError) as error:
-            if ledger.evaluation.trials and not isinstance(error, IsADump):
+            if work.contenders and ledger.evaluation.trials and not isinstance(error, IsADump):
                 again = "The same command without --new" if arguments.new else "The same command"
                 progress.say(f"What was finished is saved in {folder}. {again} goes on from there.")
             raise
         finally:
             progress.clear()
+            if ledger.evaluation.golds:
+                folders.mark_latest(home, folder)
     status = _status(evaluation)
     if status != Exit.FAILED:
         folders.mark_finished(home, folder, digest)
@@ -83,10 +87,6 @@ async def run(arguments: Namespace, home: Home) -> int:
 
 
 def _check_limits(arguments: Namespace) -> None:
-    if importlib.util.find_spec("scipy") is None:
-        raise BadInput(
-            "`eval` needs SciPy. Install Triplescope with its extra, as 'triplescope[benchmarks]'."
-        )
     for flag, limit in (("jobs", MAX_JOBS), ("repeats", MAX_REPEATS), ("judge_repeats", MAX_REPEATS)):
         if getattr(arguments, flag) > limit:
             raise BadInput(f"--{flag.replace('_', '-')} is over the limit of {limit}. Give a smaller number.")

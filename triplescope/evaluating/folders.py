@@ -27,8 +27,11 @@ def folder_for(home: Home, benchmark: str, digest: str, *, resumes: bool) -> Pat
     )
 
 
-def mark_started(home: Home, folder: Path, digest: str) -> None:
+def mark_started(folder: Path, digest: str) -> None:
     (folder / f"{_UNFINISHED}{digest}").touch()
+
+
+def mark_latest(home: Home, folder: Path) -> None:
     root(home).mkdir(parents=True, exist_ok=True)
     (root(home) / "last").write_bytes(os.fsencode(folder.absolute()))
 
