@@ -10,7 +10,7 @@ CORRECT = "correct"
 UNSCORED = "unscored"
 CAUSES = {
     CORRECT: "Correct",
-    UNSCORED: "Not scored",
+    UNSCORED: "Not scored by rows",
     "no_query": "No query was given",
     "gave_up": "The model gave up",
     "no_tool_call": "The model called no tool",

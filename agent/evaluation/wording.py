@@ -200,7 +200,7 @@ def notes(evaluation: Evaluation) -> list[str]:
     if asks := _misread_booleans(evaluation):
         said.append(
             f"Set F1 follows TEXT2SPARQL's client, which gives any ASK 1 if the gold is true and 0 if it is "
-            f"false. That differs from the right score for: {', '.join(asks)}."
+            f"false. That misjudges question {', '.join(asks)}."
         )
     trials = [trial for name in evaluation.setups for trial in evaluation.trials_of(name)]
     if failed := [trial for trial in trials if not trial.is_settled]:
@@ -210,7 +210,7 @@ def notes(evaluation: Evaluation) -> list[str]:
         )
     if cut := [trial for trial in trials if trial.scores and trial.result and trial.result.partial]:
         names = ", ".join(dict.fromkeys(trial.id for trial in cut))
-        said.append(f"Our result is partial, and was scored as it is, for: {names}.")
+        said.append(f"Our result is partial, and was scored as it is, for question {names}.")
     if unusable := sum(entry.unusable for trial in trials if (entry := evaluation.judged.get(trial.key))):
         said.append(f"Left out {counted(unusable, 'reply', 'replies')} of the judge that held no marks.")
     if evaluation.damaged:

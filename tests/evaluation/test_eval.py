@@ -178,7 +178,7 @@ def test_a_cut_result_is_never_taken_for_whole(evaluate, home, tmp_path):
     (home / "settings.toml").write_text("[limits]\nrows = 1")
     found, said = evaluate("--predictions", write_predictions(tmp_path / "p.jsonl", {1: PETS, 2: PETS}))
     assert causes(found) == ["unscored", "partial", "no_query"]
-    assert "The gold result is partial" in said and "scored as it is, for: 2" in said
+    assert "The gold result is partial" in said and "scored as it is, for question 2" in said
 
 
 def test_ids_never_lead_out_of_the_folder(evaluate, player, questions):

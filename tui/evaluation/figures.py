@@ -72,9 +72,8 @@ def failure_rows(view: View, width: int) -> Iterator[Row]:
 
 
 def _trial_row(view: View, trial: Trial, id_width: int) -> Row:
-    text, judged = view.evaluation.golds[trial.id].question.text, view.evaluation.judged.get(trial.key)
+    text, marks = view.evaluation.golds[trial.id].question.text, view.judged_total(trial)
     run = f"run {trial.run} " if view.figures and view.figures.runs > 1 else ""
-    marks = f"{sum(map(sum, judged.marks)) / len(judged.marks):.1f}" if judged and judged.marks else ""
     return Row(
         [
             *column(Span(one_line(trial.id), "muted"), id_width, right=True),

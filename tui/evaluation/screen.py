@@ -215,6 +215,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         role = "success" if is_right else "error" if scores else "muted"
         cause = f"{'✓' if is_right else '✗' if scores else '·'} {CAUSES.get(trial.cause, trial.cause)}"
         told = f"row F1 {scores.row_f1:.2f} · set F1 {scores.set_f1:.2f} · " if scores else ""
+        told += f"judge {total} · " if (total := self._view.judged_total(trial)) else ""
         return Row(
             [Span(one_line(cause), role, shrinks=True)],
             [Span(one_line(told + trial.condition), "muted", shrinks=True)],

@@ -21,6 +21,8 @@ from tui.widgets.results_table import TableRows
 from tui.widgets.rows import Row, Span, message, wrapped
 from tui.widgets.term_list import TermList
 
+_LINES_OF_WORDS = 6
+
 
 class Shown(NamedTuple):
     result: Result | None = None
@@ -43,7 +45,7 @@ def unmatched(result: Result, other: Result) -> set[int]:
 class Side(Box):
     DEFAULT_CSS = """
     Side { width: 1fr; }
-    Side .rows { height: 1fr; }
+    Side .rows { max-height: 60%; }
     Side .query { height: 1fr; border-top: solid $border-blurred; }
     """
 
@@ -57,6 +59,10 @@ class Side(Box):
         yield Vertical(self.text, classes="query")
 
     def show(self) -> None:
+        # Both sides are split at the same line, and few rows leave the room to the queries.
+        gold, results = self._view.gold, (self._shown.result, self._shown.other)
+        lines = max(len(result.rows) + 2 if result else _LINES_OF_WORDS for result in results)
+        self.query_one(".rows").styles.height = lines if gold and gold.result else "60%"
         self.list.rebuild(cursor_key="")
         self.text.rebuild(cursor_key="")
 
@@ -97,8 +103,13 @@ class Side(Box):
         above += [(words, "text")] if result or problem else []
         rows = [row for text, role in above if text for row in message(text, width, role)]
         # Prefixed names are coloured and live without their declarations, which would fill the room.
-        spans = sparql_spans(sparql, self._view.prefixes)
-        return rows + wrapped(_after(list(spans), _prologue_length(sparql)), width, key="query")
+        spans = _after(list(sparql_spans(sparql, self._view.prefixes)), _prologue_length(sparql))
+        return rows + wrapped(map(self._shortened, spans), width, key="query")
+
+    def _shortened(self, span: Span) -> Span:
+        if span.term and span.text.startswith("<") and self._view.prefixes.split(span.term.value):
+            return span._replace(text=self._view.prefixes.shorten(span.term.value))
+        return span
 
 
 def _marked(row: Row, mark: Span) -> Row:

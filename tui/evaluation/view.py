@@ -1,6 +1,7 @@
 """What the results screen shows, and where in it the user is. It outlives the screen, for a replay."""
 
 from functools import cached_property
+from statistics import fmean
 
 from agent.evaluation.causes import CORRECT, UNSCORED
 from agent.evaluation.ledger import Evaluation
@@ -34,6 +35,10 @@ class View:
     def gold(self) -> Gold | None:
         return self.evaluation.golds[self.trial.id] if self.trial else None
 
+    def judged_total(self, trial: Trial) -> str:
+        judged = self.evaluation.judged.get(trial.key)
+        return f"{fmean(map(sum, judged.marks)):.1f}" if judged and judged.marks else ""
+
     def causes(self) -> dict[str, list[Trial]]:
         """The commonest failure first, and what did not fail last."""
         groups: dict[str, list[Trial]] = {}
@@ -51,7 +56,7 @@ class View:
             self.folded.discard(self.trial.cause)
 
     def moves_to(self, key: str) -> bool:
-        """Chooses the trial of that key, and says whether it is another than before."""
+        """Chooses the trial of that key, or a cause's first, and says whether it is another than before."""
         before, trials = self.trial, self.evaluation.trials_of(self.condition)
-        self.trial = next((trial for trial in trials if key_of(trial) == key), before)
+        self.trial = next((trial for trial in trials if key in (key_of(trial), trial.cause)), before)
         return self.trial is not before
