@@ -1,7 +1,7 @@
 """The think-act-observe loop, as a step function. Running and pausing belong to its caller."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from agent import rules, thinking
@@ -15,6 +15,7 @@ from agent.tools.context import Context
 from agent.tools.orienting import briefing
 from agent.tools.querying import QUERY_TOOLS
 from grounding.errors import SourceUnreachable
+from grounding.results.comparing import fingerprint_if_cut
 from grounding.results.result import Result
 from sessions.events import (
     Briefed,
@@ -22,8 +23,10 @@ from sessions.events import (
     RunFinished,
     RunStarted,
     RunStatus,
+    SourceReplied,
     ToolCall,
     ToolFinished,
+    from_payload,
     to_payload,
 )
 
@@ -39,7 +42,9 @@ class Agent:
         model: Model,
         emit: Callable[[RunEvent], None],
         on_text: OnText = lambda channel, text: None,
+        earlier: Sequence[RunEvent] | None = None,
     ) -> None:
+        """With `earlier`, it goes on after those events, and asks for none of them again."""
         self._run = started.run
         self._model = model
         self._outside = emit
@@ -50,7 +55,20 @@ class Agent:
         self.result: Result | None = None
         """All the rows of the final query, or until there is one, of the best so far."""
         self.state = RunState(started)
-        emit(started)
+        if earlier is None:
+            emit(started)
+        else:
+            self._catch_up(earlier)
+
+    def _catch_up(self, events: Sequence[RunEvent]) -> None:
+        results = {}
+        for event in events:
+            self.state.apply(event)
+            if isinstance(event, SourceReplied) and event.result:
+                results[event.query] = event.result
+            elif isinstance(event, ToolFinished) and event.sparql in results:
+                result = from_payload(results[event.sparql], Result)
+                self._keep_if_best(Outcome("", "", sparql=event.sparql, fruitless=event.fruitless), result)
 
     async def step(self) -> None:
         """The brief, one model call or one tool call."""
@@ -121,7 +139,7 @@ class Agent:
             )
 
     async def _act(self, call: ToolCall) -> None:
-        state, is_ours = self.state, self.state.mode != "mcp"
+        state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
         if is_ours and (refusal := rules.refusal(state, call)):
             self._emit(ToolFinished(self._run, call.id, refusal, "not run", failed=True, refused=True))
             return
@@ -134,7 +152,11 @@ class Agent:
         ):
             doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
             outcome = replace(outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True)
-        self._keep_if_best(outcome)
+        fingerprint = ""
+        if outcome.result:
+            whole = self._recorder.whole_results[outcome.sparql]
+            fingerprint = await asyncio.to_thread(fingerprint_if_cut, whole, outcome.result)
+            self._keep_if_best(outcome, whole)
         is_fruitless = outcome.fruitless or (outcome.failed and call.name in QUERY_TOOLS)
         self._emit(
             ToolFinished(
@@ -145,6 +167,7 @@ class Agent:
                 outcome.failed,
                 outcome.sparql,
                 is_fruitless,
+                fingerprint=fingerprint,
             )
         )
         if outcome.ends_run == "answered":
@@ -152,12 +175,10 @@ class Agent:
         elif outcome.ends_run:
             self.finish("cancelled", reason=outcome.statement)
 
-    def _keep_if_best(self, outcome: Outcome) -> None:
+    def _keep_if_best(self, outcome: Outcome, result: Result) -> None:
         """The answer; else the last query that found something; else the last that ran."""
-        if outcome.result and (
-            outcome.ends_run or not outcome.fruitless or self._best is None or self._best.fruitless
-        ):
-            self._best, self.result = outcome, self._recorder.whole_results[outcome.sparql]
+        if outcome.ends_run or not outcome.fruitless or self._best is None or self._best.fruitless:
+            self._best, self.result = outcome, result
 
     def _emit(self, event: RunEvent) -> None:
         self.state.apply(event)

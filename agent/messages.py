@@ -6,7 +6,7 @@ from agent.model.arguments import parse_arguments
 from agent.model.protocol import Message
 from agent.prompt import opening, system_prompt
 from agent.state import RunState
-from sessions.events import ModelReminded, ModelReplied
+from sessions.events import ModelReplied, ToolFinished
 
 # IRIs make poor tokens. A server that still refuses the request shrinks `context` further.
 CHARACTERS_PER_TOKEN = 2.8
@@ -63,7 +63,9 @@ def _turns(state: RunState, *, is_guided: bool) -> list[list[Message]]:
         if isinstance(event, ModelReplied):
             if not event.wants_query:
                 turns.append([_as_text(event) if is_guided else _with_calls(event)])
-        elif isinstance(event, ModelReminded) or is_guided:
+        elif not turns:
+            turns.append([{"role": "user", "content": event.text}])
+        elif not isinstance(event, ToolFinished) or is_guided:
             turns[-1].append({"role": "user", "content": event.text})
         else:
             turns[-1].append({"role": "tool", "tool_call_id": event.call, "content": event.text})

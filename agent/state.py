@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from sessions.events import (
     Briefed,
+    CallEdited,
+    Hinted,
     LookupAnswered,
     ModelReminded,
     ModelReplied,
     RunAdjusted,
+    RunChanged,
     RunEvent,
     RunFinished,
     RunStarted,
@@ -25,7 +30,11 @@ class RunState:
     """The tokens that a request and its reply may take."""
     grammar_form: str = field(init=False)
     briefed: Briefed | None = None
-    said: list[ModelReplied | ToolFinished | ModelReminded] = field(default_factory=list)
+    said: list[ModelReplied | ToolFinished | ModelReminded | Hinted] = field(default_factory=list)
+    held_hints: list[Hinted] = field(default_factory=list)
+    """Servers want each call answered before the user speaks."""
+    users_calls: set[str] = field(default_factory=set)
+    """The ids of the calls that the user made or edited, which no rule refuses."""
     pending: list[ToolCall] = field(default_factory=list)
     finished_calls: list[tuple[ToolCall, ToolFinished]] = field(default_factory=list)
     adjustments: list[RunAdjusted] = field(default_factory=list)
@@ -41,6 +50,9 @@ class RunState:
     finished: RunFinished | None = None
 
     def __post_init__(self) -> None:
+        self._take_model()
+
+    def _take_model(self) -> None:
         self.mode, self.context, self.grammar_form = (
             self.started.mode,
             self.started.context,
@@ -50,6 +62,10 @@ class RunState:
     @property
     def tool_names(self) -> list[str]:
         return [tool["function"]["name"] for tool in self.started.tools]
+
+    @property
+    def is_models_turn(self) -> bool:
+        return not self.pending and (self.briefed is not None or not self.started.with_brief)
 
     def apply(self, event: RunEvent) -> None:
         match event:
@@ -72,9 +88,30 @@ class RunState:
                 self.finished = event
             case _:
                 self._after_source(event)
+                self._after_user(event)
+        if not self.pending:
+            self.said += self.held_hints
+            self.held_hints = []
+
+    def _after_user(self, event: RunEvent) -> None:
+        if isinstance(event, Hinted):
+            self.held_hints.append(event)
+            self.turns_without_call = 0
+        elif isinstance(event, RunChanged):
+            self.started = event.applied_to(self.started)
+            if "mode" in event.changes:
+                self._take_model()
+        elif isinstance(event, CallEdited) and self.pending:
+            old, self.pending[0] = self.pending[0], event.call
+            self.users_calls.add(event.call.id)
+            place, reply = [(n, said) for n, said in enumerate(self.said) if isinstance(said, ModelReplied)][
+                -1
+            ]
+            self.said[place] = replace(reply, calls=[event.call if c is old else c for c in reply.calls])
 
     def _after_reply(self, reply: ModelReplied) -> None:
-        self.turns += not reply.wants_query
+        self.turns += not (reply.wants_query or reply.by_user)
+        self.users_calls.update(call.id for call in reply.calls if reply.by_user)
         self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
         self.tokens += reply.prompt_tokens + reply.completion_tokens
         self.seconds += reply.seconds

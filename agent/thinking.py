@@ -40,6 +40,10 @@ def request_for(state: RunState, graph: Graph) -> Request:
     )
 
 
+def digest_of(request: Request) -> str:
+    return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:16]
+
+
 def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
     """Each event must be applied to `state` before the next is taken."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
@@ -61,9 +65,8 @@ def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) 
             for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
         ]
     }
-    digest = hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:16]
     # A reply that ignored the grammar is asked for again, and is no turn of the model's.
-    yield ModelReplied(run, digest, **fields, wants_query=wants_query or is_ignored)
+    yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query or is_ignored)
     if is_ignored:
         yield _next_form(state, "ignored")
     elif (

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 _PATIENCE_SECONDS = 60
+_QUIET_SECONDS = 0.08
 
 
 class Terminal:
@@ -38,6 +39,14 @@ class Terminal:
 
     def type(self, keys: str) -> None:
         os.write(self._screen, keys.encode())
+
+    def time_keys(self, keys: str, text: str) -> float:
+        """Seconds from typing, at a quiet moment, until `text` is written."""
+        while select.select([self._screen], [], [], _QUIET_SECONDS)[0]:
+            os.read(self._screen, 1 << 16)
+        self._output, self._started = b"", time.perf_counter()
+        self.type(keys)
+        return self.wait_for(text)
 
     def __enter__(self) -> Self:
         return self

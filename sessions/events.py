@@ -156,6 +156,13 @@ class QueryFinished(Event, frozen=True, tag="query_finished"):
     tab: int = 1
 
 
+class ResultFingerprinted(Event, frozen=True, tag="result_fingerprinted"):
+    """A digest of all the rows of a result whose copy in the session is cut. It comes once they are shown."""
+
+    fingerprint: str
+    tab: int = 1
+
+
 class QueryDiagnosed(Event, frozen=True, tag="query_diagnosed"):
     diagnosis: Payload
     tab: int = 1
@@ -189,6 +196,40 @@ class ConversationReset(Event, frozen=True, tag="conversation_reset"):
     """Later questions are not told of the runs or the pins before it."""
 
 
+class Breakpoints(Event, frozen=True, tag="breakpoints"):
+    on_every_step: bool = False
+    on_error: bool = False
+    on_empty: bool = False
+    on_answer: bool = False
+    tools: tuple[str, ...] = ()
+
+
+class StepSelected(Event, frozen=True, tag="step_selected"):
+    """The panes move to what an agent's step touched."""
+
+    run: str
+    step: int
+    tab: int = 0
+    """Where its query is shown; 0 if it has none."""
+    query: str = ""
+    class_iri: str = ""
+    hits: Payload | None = None
+    node: Payload | None = None
+
+
+class Noted(Event, frozen=True, tag="noted"):
+    """It replaces an earlier note on the same step; an empty one removes that."""
+
+    text: str
+    line: int = 0
+    """The line of the file that it is about; 0 for the one before it."""
+
+
+class Bookmarked(Event, frozen=True, tag="bookmarked"):
+    is_on: bool
+    line: int = 0
+
+
 class RunEvent(Event, frozen=True):
     run: str
 
@@ -210,7 +251,7 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     model: str
     server: str
     mode: str
-    """`tools`, `guided`, `mcp`, or `none` if there is no model."""
+    """`tools`, `guided`, `manual`, `mcp`, or `none` if there is no model."""
     why_mode: str
     may_switch: bool
     max_turns: int
@@ -227,12 +268,14 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     pinned: list[str] = []
     with_doctor: bool = True
     instruction: str = ""
+    temperature: float | None = None
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
     text: str
     iris: list[str]
     starter: str
+    by_user: bool = False
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
@@ -266,6 +309,9 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     seconds: float = 0.0
     wants_query: bool = False
     """In guided mode: a query is to be asked for next."""
+    raw: Payload = {}
+    """The message as the server streamed it, before anything was parsed or mended."""
+    by_user: bool = False
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
@@ -294,9 +340,44 @@ class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
     fruitless: bool = False
     refused: bool = False
     """A rule kept it from running."""
+    fingerprint: str = ""
+    """Of all the rows of `sparql`, if their copy in the session is cut."""
+    by_user: bool = False
 
 
 class ModelReminded(RunEvent, frozen=True, tag="model_reminded"):
+    text: str
+
+
+class RunPaused(RunEvent, frozen=True, tag="run_paused"):
+    why: str
+
+
+class RunForked(RunEvent, frozen=True, tag="run_forked"):
+    """Starts a run, paused, whose first events are those of `parent` up to `step`."""
+
+    parent: str
+    step: int
+    keeps_call: bool
+    """Whether the model's turn of that step is kept, or taken again."""
+
+
+class RunChanged(RunEvent, frozen=True, tag="run_changed"):
+    what: str
+    changes: Payload
+    """New values for fields of `run_started`."""
+
+    def applied_to(self, started: RunStarted) -> RunStarted:
+        return from_payload(to_payload(started) | self.changes | {"run": started.run}, RunStarted)
+
+
+class CallEdited(RunEvent, frozen=True, tag="call_edited"):
+    """It takes the place of the pending call, in the model's history too."""
+
+    call: ToolCall
+
+
+class Hinted(RunEvent, frozen=True, tag="hinted"):
     text: str
 
 
@@ -307,6 +388,13 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     sparql: str = ""
     """The final query; if the status is not `answered`, the best one so far, or a starter."""
     result: Payload | None = None
+
+
+def is_by_user(event: Event) -> bool:
+    """Whether an event of a run came from the user, not from the agent."""
+    if isinstance(event, Briefed | ModelReplied | ToolFinished):
+        return event.by_user
+    return isinstance(event, RunPaused | RunForked | RunChanged | CallEdited | Hinted)
 
 
 EVENT_TYPES: dict[str, type[Event]] = {

@@ -1,5 +1,7 @@
 """Reading a session file. Every complete event opens, whatever happened to the lines around it."""
 
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,7 @@ class _Envelope(msgspec.Struct):
 
 
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
+_EVENT = msgspec.json.Decoder(reduce(or_, EVENT_TYPES.values()))
 _UNREADABLE = (ValueError, RecursionError)
 
 
@@ -28,6 +31,10 @@ class Session(msgspec.Struct):
     path: Path
     header: Header
     events: list[Event] = []
+    lines: list[int] = []
+    """The line that each event is on."""
+    bytes_read: int = 0
+    lines_read: int = 0
     damaged_lines: list[int] = []
     torn: bool = False
     """The last line was cut in mid-write."""
@@ -77,23 +84,39 @@ def read(path: Path) -> Session:
         raise SessionError(
             f"{path} is over the limit of 1 GB. Its first lines are a session too: use `head`."
         )
-    with path.open("rb") as file:
-        file.readline()
-        for number, line in enumerate(file, start=2):
-            try:
-                if line.strip():
-                    _add(session, line)
-            except _UNREADABLE:
-                if line.endswith(b"\n"):
-                    session.damaged_lines.append(number)
-                else:
-                    session.torn = True
+    read_on(session)
     return session
 
 
-def _add(session: Session, line: bytes) -> None:
-    name = _ENVELOPE.decode(line).type
-    if name in EVENT_TYPES:
-        session.events.append(msgspec.json.decode(line, type=EVENT_TYPES[name]))
-    else:
-        session.unknown_types.add(name)
+def read_on(session: Session) -> None:
+    """Adds what has been written since the last reading. A torn line is read again the next time."""
+    try:
+        with session.path.open("rb") as file:
+            file.seek(session.bytes_read)
+            for line in file:
+                is_ended = line.endswith(b"\n")
+                is_sound = not session.lines_read or line.isspace() or _add(session, line)
+                session.torn = not (is_sound or is_ended)
+                if session.torn:
+                    return
+                if not is_sound:
+                    session.damaged_lines.append(session.lines_read + 1)
+                session.bytes_read += len(line)
+                session.lines_read += is_ended
+    except OSError as error:
+        raise SessionError(f"Cannot read {session.path}: {error.strerror}. Check the file.") from None
+
+
+def _add(session: Session, line: bytes) -> bool:
+    try:
+        session.events.append(_EVENT.decode(line))
+    except _UNREADABLE:
+        try:
+            name = _ENVELOPE.decode(line).type
+        except _UNREADABLE:
+            return False
+        if name and name not in EVENT_TYPES:
+            session.unknown_types.add(name)
+        return name in session.unknown_types
+    session.lines.append(session.lines_read + 1)
+    return True

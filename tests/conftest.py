@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -129,7 +130,8 @@ class Ran(NamedTuple):
 @pytest.fixture
 def cli(capfd):
     def run(*argv):
-        status = main([str(argument) for argument in argv])
+        with ThreadPoolExecutor() as pool:  # A command starts its own event loop, and the test may have one.
+            status = pool.submit(main, [str(argument) for argument in argv]).result()
         return Ran(status, *capfd.readouterr())
 
     return run

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
@@ -28,7 +29,9 @@ class Preferences(msgspec.Struct, frozen=True):
     remember_theme: Callable[[str], None]
 
 
-class TriplescopeApp(App[None], inherit_bindings=False):
+class TriplescopeApp(App[Path | None], inherit_bindings=False):
+    """It ends with the path of a session if the user wants to carry on in that one."""
+
     TITLE = "Triplescope"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -68,21 +71,23 @@ class TriplescopeApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         if self.keymap.remapped:
             self.set_keymap(self.keymap.remapped)
-        self.driver.on_notice = self._notice
+        self.driver.on_notice = self.notice
         for message, severity in self._notices:
-            self._notice(message, severity)
+            self.notice(message, severity)
 
     async def on_unmount(self) -> None:
         self.driver.on_change = lambda panes: None
         await self.driver.stop()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        skipped = ("In a list", "Replay") if self.driver.is_live else ("In a list",)
-        keys = (key for group, keys in GROUPS.items() if group not in skipped for key in keys)
-        for key in keys if screen is self.workbench else ():
-            if key.id != "palette" and self.workbench.can(key.id):
-                shown = ", ".join(dict.fromkeys(map(spelled, self.keymap.keys(key.id)))).replace("[", "\\[")
-                yield SystemCommand(key.help, shown, partial(self.run_action, key.action, self.workbench))
+        if isinstance(screen, Workbench):
+            skipped = ("In a list", "Replay") if screen.driver.is_live else ("In a list",)
+            for key in (key for group, keys in GROUPS.items() if group not in skipped for key in keys):
+                if key.id != "palette" and screen.can(key.id):
+                    shown = ", ".join(dict.fromkeys(map(spelled, self.keymap.keys(key.id)))).replace(
+                        "[", "\\["
+                    )
+                    yield SystemCommand(key.help, shown, partial(self.run_action, key.action, screen))
         for name in self._preferences.palettes:
             yield SystemCommand(
                 f"Theme: {name}", "Use these colours from now on", partial(self.use_theme, name)
@@ -95,14 +100,14 @@ class TriplescopeApp(App[None], inherit_bindings=False):
         try:
             self._preferences.remember_theme(name)
         except BadInput as error:
-            self._notice(str(error), "warning")
+            self.notice(str(error), "warning")
 
     def action_explain_quit(self) -> None:
-        self._notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")
+        self.notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")
 
     def _fatal_error(self) -> None:
         """Textual's own crash report prints local variables, which may hold secrets."""
         self.panic(Text(printable(traceback.format_exc())))
 
-    def _notice(self, message: str, severity: Severity) -> None:
+    def notice(self, message: str, severity: Severity) -> None:
         self.notify(one_line(message, 600), severity=severity, markup=False, timeout=8)

@@ -19,7 +19,7 @@ def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:
     name = Span(one_line(state.graph_name) or "no source", shrinks=True)
     if tabs_at is None:
         return Row([Span("Triplescope", "key"), Span("  "), name], [size])
-    busy = {"query": bool(state.query and state.query.running), "agent": bool(state.open_run)}
+    busy = {"query": bool(state.query and state.query.running), "agent": state.open_run is not None}
     tabs = [
         Span(
             f" {pane.title()}{'●' if busy.get(pane) else ' '}",

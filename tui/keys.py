@@ -38,6 +38,39 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             "Start a new conversation with the agent",
         ),
     ),
+    "Debugger": tuple(
+        Key(name, keys, f"debug('{name}')", label, text)
+        for name, keys, label, text in (
+            ("pause", "z,shift+f5", "Pause", "Pause the agent, once its model or tool has finished"),
+            ("go_on", "g,shift+f5", "Go on", "Let the paused agent go on"),
+            ("step_once", "n,shift+f6", "Step", "Let it take one turn or run one call"),
+            ("breakpoints", "B,shift+f9", "Breaks", "Choose where the agent pauses"),
+            ("edit_call", "e", "Edit", "Edit the call; one that has run is forked"),
+            ("give_query", "ctrl+g", "Give", "Give the editor's query to the paused agent"),
+            ("skip", "x", "Skip", "Skip the call"),
+            ("replace_result", "r", "Replace", "Replace the call's result, or the brief"),
+            ("hint", "H", "Hint", "Give the model a hint before this step"),
+            ("play", "m,shift+f7", "Play", "Play the model: pick the tool calls yourself"),
+            ("fork", "F", "Fork", "Fork at this step, with another call, result, prompt, toolset or model"),
+        )
+    ),
+    "Runs": tuple(
+        Key(name, keys, f"debug('{name}')", label, text)
+        for name, keys, label, text in (
+            ("inspect", "v", "Inspect", "Inspect the step: request, reply, result, queries and IRIs"),
+            ("compare", "D", "Compare", "Compare the run with its parent, or with the run before"),
+            ("tree", "T", "Forks", "Show the runs and their forks as a tree"),
+        )
+    ),
+    "Session": tuple(
+        Key(name, keys, f"session('{name}')", label, text)
+        for name, keys, label, text in (
+            ("sessions", "S,shift+f8", "Sessions", "Browse, replay, rename and delete saved sessions"),
+            ("note", "A", "Note", "Add a note at this point of the session"),
+            ("bookmark", "M", "Bookmark", "Bookmark this point of the session"),
+            ("report", "E", "Report", "Export the session as Markdown or HTML"),
+        )
+    ),
     "Editor": tuple(
         Key(name, keys, f"query('{name}')", label, text)
         for name, keys, label, text in (
@@ -105,6 +138,14 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("previous_step", "p,left_square_bracket", "step(-1)", "Previous", "Go to the step before", True),
         Key("first_step", "g", "end_step(0)", "First", "Go to the first step", priority=True),
         Key("last_step", "G", "end_step(-1)", "Last", "Go to the last step", priority=True),
+        Key(
+            "jump_to_step", "J", "choose_step", "Jump", "Jump to a step, a note or a bookmark", priority=True
+        ),
+        Key("autoplay", "P", "play", "Play", "Play the session, or stop playing", priority=True),
+        Key("faster", "plus,equals_sign", "speed(1)", "Faster", "Play faster", priority=True),
+        Key("slower", "minus", "speed(-1)", "Slower", "Play slower", priority=True),
+        Key("go_live", "L", "go_live", "Go live", "Carry on from this step, in a new session", priority=True),
+        Key("close_replay", "q", "close", "Close", "Close the replay", priority=True),
     ),
     "In a list": (
         Key("up", "up,k", "move(-1)", "", "Move up"),

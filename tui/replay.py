@@ -2,10 +2,13 @@
 
 from typing import ClassVar
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.timer import Timer
 
 from grounding.text import one_line
+from sessions.reading import SessionError
 from tui.app import TriplescopeApp
 from tui.keys import bindings
 from tui.model.replay import ReplayDriver
@@ -13,50 +16,186 @@ from tui.widgets.bar import Bar
 from tui.widgets.rows import Row, Span
 from tui.workbench import Workbench
 
+SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
+FOLLOW_SECONDS = 0.2
+# Playing keeps the recorded pace, within these seconds for a step.
+_SHORTEST, _LONGEST = 0.6, 3.0
+
 
 class ReplayScreen(Workbench):
     BINDINGS: ClassVar[list[BindingType]] = bindings("Replay")
-    LEADING_KEYS = ("next_step", "previous_step", "first_step", "last_step")
+    LEADING_KEYS = (
+        "next_step",
+        "previous_step",
+        "autoplay",
+        "jump_to_step",
+        "go_live",
+        "note",
+        "close_replay",
+    )
 
-    def __init__(self, driver: ReplayDriver) -> None:
+    def __init__(self, driver: ReplayDriver, *, follows: bool = False) -> None:
         super().__init__(driver)
-        self._replay = driver
-        self._step_bar = Bar(self._step_row, id="step")
+        self._replay, self._follows = driver, follows
+        self._speed = SPEEDS.index(1)
+        self._playing: Timer | None = None
+        self._told: set[str] = set()
+        self._note_bar = Bar(self._note_row, id="note")
+        self._step_bars = [Bar(self._step_row, id="step"), self._note_bar]
 
     def compose(self) -> ComposeResult:
         title, *rest = super().compose()
-        yield from (title, self._step_bar, *rest)
+        yield from (title, *self._step_bars, *rest)
+
+    def on_mount(self) -> None:
+        if self._follows:
+            self._replay.go_to(len(self._replay.steps))
+            self.set_interval(FOLLOW_SECONDS, self._follow)
+        self.call_after_refresh(self._warn)
+
+    async def on_unmount(self) -> None:  # type: ignore[override]
+        await self._replay.stop()
+
+    def refresh_bars(self) -> None:
+        super().refresh_bars()
+        self._note_bar.display = self._replay.position in self._replay.notes
+        for bar in self._step_bars:
+            bar.refresh()
 
     def action_step(self, steps: int) -> None:
+        self._stop_playing()
         self._show_step(self._replay.position + steps)
 
     def action_end_step(self, end: int) -> None:
+        self._stop_playing()
         self._show_step(end % max(len(self._replay.steps), 1))
+
+    def action_choose_step(self) -> None:
+        from tui.dialogs.picker import Choice, Picker
+
+        self._stop_playing()
+        replay, choices = self._replay, []
+        for position, _, narration in replay.story():
+            note, star = replay.notes.get(position, ""), "★" * (position in replay.bookmarks)
+            text = f"{position + 1} {narration.headline}" + (f" — {note}" if note else "")
+            choices.append(
+                Choice(text, f"{star} bookmark" if star else "note" if note else "", str(position))
+            )
+        choices.sort(key=lambda choice: not choice.note)
+        self.app.push_screen(
+            Picker(
+                "Jump to a step",
+                "Its number, or some of its words…",
+                choices,
+                lambda value: self._show_step(int(value)),
+            )
+        )
+
+    def action_play(self) -> None:
+        if self._playing:
+            self._stop_playing()
+            return
+        if self._is_at_end:
+            self._show_step(0)
+        self._play_on()
+
+    def action_speed(self, change: int) -> None:
+        self._speed = max(0, min(self._speed + change, len(SPEEDS) - 1))
+        self.refresh_bars()
+
+    def action_go_live(self) -> None:
+        replay = self._replay
+        lines, more = replay.branch_point()
+        header = replace(replay.session.header, origin="workbench")
+        try:
+            self.app.exit(replay.folder.branch(replay.path, header, lines, *more))
+        except SessionError as error:
+            replay.on_notice(str(error), "error")
+
+    def action_close(self) -> None:
+        if self is self.app.screen_stack[0]:
+            self.app.exit()
+        else:
+            self.dismiss()
+
+    @property
+    def _is_at_end(self) -> bool:
+        return self._replay.position + 1 >= len(self._replay.steps)
+
+    def _play_on(self) -> None:
+        def advance() -> None:
+            self._show_step(self._replay.position + 1)
+            self._play_on()
+
+        self._playing = None
+        if not self._is_at_end:
+            seconds = max(_SHORTEST, min(self._replay.pause_after(self._replay.position), _LONGEST))
+            self._playing = self.set_timer(seconds / SPEEDS[self._speed], advance)
+        self.refresh_bars()
+
+    def _stop_playing(self) -> None:
+        if self._playing:
+            self._playing.stop()
+        self._playing = None
+        self.refresh_bars()
+
+    def _follow(self) -> None:
+        was_at_end = self._is_at_end
+        try:
+            if self._replay.read_on() and was_at_end:
+                self._show_step(len(self._replay.steps))
+        except SessionError as error:
+            self._warn(str(error))
+        self._step_bars[0].refresh()
 
     def _show_step(self, position: int) -> None:
         self.app.clear_notifications()
         self._replay.go_to(position)
         self.restore()
-        self._step_bar.refresh()
+        self._warn()
+
+    def _warn(self, *more: str) -> None:
+        for warning in (*self._replay.warnings, *more):
+            if warning not in self._told:
+                self._told.add(warning)
+                self._replay.on_notice(warning, "warning")
 
     def _step_row(self, width: int) -> Row:
-        steps, position = self._replay.steps, self._replay.position
-        if not steps:
-            return Row([Span("Replay: nothing happened in this session.", "warning")])
-        total = str(len(steps))
+        replay = self._replay
+        lead = Span("Following " if self._follows else "Replay ", "warning")
+        if not replay.steps:
+            return Row([lead, Span("Nothing has happened in this session.")])
+        total, speed = str(len(replay.steps)), SPEEDS[self._speed]
+        pace = [
+            Span("−", "key", action="speed(-1)"),
+            Span(f" {speed:g}× ", "warning" if self._playing else "muted", action="play"),
+            Span("+", "key", action="speed(1)"),
+        ]
         return Row(
             [
-                Span("Replay ", "warning"),
-                Span(" ◀ ", "key" if position else "border", action="step(-1)"),
-                Span(f"{position + 1:>{len(total)}}/{total}", "title"),
-                Span(" ▶ ", "key" if position + 1 < len(steps) else "border", action="step(1)"),
-                Span(" " + one_line(steps[position].narration.headline, 300), shrinks=True),
-            ]
+                lead,
+                Span(" ◀ ", "key" if replay.position else "border", action="step(-1)"),
+                Span(f"{replay.position + 1:>{len(total)}}/{total}", "title", action="choose_step"),
+                Span(" ▶ ", "border" if self._is_at_end else "key", action="step(1)"),
+                Span(" ★" * (replay.position in replay.bookmarks), "warning"),
+                Span(" " + one_line(replay.narration.headline, 300), shrinks=True),
+            ],
+            pace if self._playing or speed != 1 else [],
         )
+
+    def _note_row(self, width: int) -> Row:
+        note = one_line(self._replay.notes.get(self._replay.position, ""), 500)
+        return Row([Span("Note ", "warning"), Span(note, action="session('note')", shrinks=True)])
 
 
 class ReplayApp(TriplescopeApp):
     driver: ReplayDriver
+    follows = False
+    browses = False
 
     def make_workbench(self) -> Workbench:
-        return ReplayScreen(self.driver)
+        return ReplayScreen(self.driver, follows=self.follows)
+
+    def on_ready(self) -> None:
+        if self.browses:
+            self.workbench.action_session("sessions")

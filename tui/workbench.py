@@ -11,10 +11,13 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Input, TextArea
 
+from grounding.errors import BadInput
 from grounding.terms import is_writable_iri
 from grounding.text import one_line
 from sessions.events import ConversationReset, Pinned
+from sessions.reading import SessionError
 from tui import chrome
+from tui.debugger.availability import can_debug
 from tui.dialogs.help import Help
 from tui.dialogs.jump import Jump
 from tui.dialogs.prompt import Prompt
@@ -41,7 +44,17 @@ _COLUMNS = {"left": ("sources", "schema", "search"), "middle": ("query", "paths"
 class Workbench(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = bindings(
-        "Any IRI or value", "Query and agent", "Editor", "Results", "Sources", "Paths", "Panes", "App"
+        "Any IRI or value",
+        "Query and agent",
+        "Debugger",
+        "Runs",
+        "Session",
+        "Editor",
+        "Results",
+        "Sources",
+        "Paths",
+        "Panes",
+        "App",
     )
     LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
 
@@ -63,6 +76,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             Bar(self._keys_row, id="keys"),
         ]
         self._stale: set[str] = set()
+        self._shown_step = driver.state.selected_step
 
     @property
     def shows_one_pane(self) -> bool:
@@ -84,10 +98,22 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.restore()
         self.call_after_refresh(self.driver.start)
 
+    def on_unmount(self) -> None:
+        self.driver.on_change = lambda panes: None
+
     def restore(self) -> None:
         for pane in self.panes.values():
             pane.restore()
+        self._point_at_selected_step()
         self.action_go_to(self._first_pane)
+
+    def _point_at_selected_step(self) -> None:
+        selected, shown = self.driver.state.selected_step, self._shown_step
+        self._shown_step = selected
+        if selected and selected is not shown and selected.class_iri:
+            classes = self.panes["schema"].list
+            classes.rebuild(cursor_key=selected.class_iri)
+            classes.call_after_refresh(classes.scroll_to, y=classes.cursor, animate=False)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # Textual would style every widget again; none has changed.
@@ -99,7 +125,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         if event.widget.has_focus and isinstance(event.widget.parent, Pane):
             self.pane = event.widget.parent
             self.driver.focus(self.pane.NAME)
-            self._refresh_bars()
+            self.refresh_bars()
 
     def on_click(self, event: events.Click) -> None:
         clicked = self.get_widget_at(*event.screen_offset)[0]
@@ -107,10 +133,10 @@ class Workbench(Screen[None], inherit_bindings=False):
             self.action_go_to(clicked.NAME)
 
     def on_term_list_moved(self) -> None:
-        self._refresh_bars()
+        self.refresh_bars()
 
     def on_text_area_selection_changed(self) -> None:
-        self._refresh_bars()
+        self.refresh_bars()
 
     def on_pane_open_term(self) -> None:
         self.action_open_term()
@@ -121,6 +147,8 @@ class Workbench(Screen[None], inherit_bindings=False):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "query":
             return self.editor.can(str(parameters[0]))
+        if action == "debug":
+            return can_debug(self.agent, str(parameters[0]), is_editing=self.editor.editor.has_focus)
         state, in_paths = self.driver.state, self.pane is self.paths
 
         def on_iri() -> bool:
@@ -140,7 +168,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             "take_path": lambda: in_paths and self.paths.has_path,
             "pin_term": on_iri,
             "new_conversation": lambda: state.conversation or state.pinned,
-            "take_query": lambda: self.agent.sparql,
+            "take_query": lambda: self.agent.sparql and not self.can("give_query"),
         }
         if action in while_live:
             return self.driver.is_live and bool(while_live[action]())
@@ -241,11 +269,27 @@ class Workbench(Screen[None], inherit_bindings=False):
         elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
             self.driver.cancel_query()
         else:
-            self.driver.stop_agent()
+            self.driver.asking.stop()
 
     def action_take_query(self) -> None:
         self.editor.load(self.agent.sparql)
         self.action_go_to("query")
+
+    def action_debug(self, command: str) -> None:
+        from tui.debugger.commands import DebuggerCommands
+
+        self.do(DebuggerCommands(self), command)
+
+    def action_session(self, command: str) -> None:
+        from tui.sessions.commands import SessionCommands
+
+        self.do(SessionCommands(self), command)
+
+    def do(self, commands: object, name: str) -> None:
+        try:
+            getattr(commands, name)()
+        except (BadInput, SessionError) as error:
+            self.driver.on_notice(str(error), "error")
 
     # Sources
 
@@ -275,7 +319,9 @@ class Workbench(Screen[None], inherit_bindings=False):
     @property
     def _is_busy(self) -> bool:
         query = self.driver.state.query
-        return self.driver.is_live and (bool(query and query.running) or self.agent.is_busy)
+        # Escape in another pane must not end a run that waits for the user.
+        is_stoppable = self.agent.is_busy and (self.pane is self.agent or not self.driver.state.paused_run)
+        return self.driver.is_live and (bool(query and query.running) or is_stoppable)
 
     @property
     def _first_pane(self) -> str:
@@ -289,7 +335,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             column.display = not alone or self.pane.NAME in _COLUMNS[name]
         for pane in self.panes.values():
             pane.display = not alone or pane is self.pane
-        self._refresh_bars()
+        self.refresh_bars()
 
     def _changed(self, panes: Iterable[str]) -> None:
         """Many changes in a row, such as streamed words, make one redraw."""
@@ -300,11 +346,15 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def _redraw(self) -> None:
         stale, self._stale = self._stale, set()
+        if (selected := self.driver.state.selected_step) is not self._shown_step:
+            self.panes["search" if selected and selected.hits else "schema"].restore()
+            stale |= set(PANES)
         for name in stale | ({"agent", "schema"} if "query" in stale else set()):  # They share labels.
             self.panes[name].show()
-        self._refresh_bars()
+        self._point_at_selected_step()
+        self.refresh_bars()
 
-    def _refresh_bars(self) -> None:
+    def refresh_bars(self) -> None:
         for bar in self._bars:
             bar.refresh()
 
@@ -319,7 +369,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         return chrome.status_row(self.pane.term, self.pane.hint, self.driver.state.prefixes, width)
 
     def _keys_row(self, width: int) -> Row:
-        here = [*self.LEADING_KEYS, *(["cancel"] if self._is_busy else []), *self.pane.keys]
+        here = [*self.LEADING_KEYS, "give_query", *(["cancel"] if self._is_busy else []), *self.pane.keys]
         if not self.driver.is_live:
             here = [name for name in here if name not in ("choose", "toggle")]
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]

@@ -10,6 +10,7 @@ from grounding.sparql.parsing.queries import parse
 from grounding.sparql.scope import group_keys
 from grounding.sparql.tree import Edit, Select, edited
 from grounding.vocabulary import RDF_TYPE, RDFS
+from sessions.events import ModelReplied, is_by_user
 
 INSTRUCTION = "Write the SPARQL query, and nothing else."
 MAX_IRIS = 400
@@ -37,6 +38,8 @@ def seen_iris(state: RunState, graph: Graph) -> list[str]:
         for node in query.walk()
     )
     given = [*state.started.pinned, *(state.briefed.iris if state.briefed else ()), *filter(None, earlier)]
+    typed = (said.text for said in state.said if is_by_user(said) and not isinstance(said, ModelReplied))
+    given += (iri for text in typed for name in _NAME.findall(text) if (iri := graph.prefixes.expand(name)))
     standard = [
         RDF_TYPE,
         *(iri for iri in (RDFS + "label", RDFS + "subClassOf", *summary.typing) if iri in real),

@@ -21,10 +21,16 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 5
 
 
-def body_of(request: Request, temperature: float | None = None) -> dict[str, object]:
+def body_of(request: Request, model: str, temperature: float | None) -> dict[str, object]:
     optional = {"tools": request.tools or None, "temperature": temperature}
-    return {"max_tokens": request.max_tokens, **request.more} | {
-        k: v for k, v in optional.items() if v is not None
+    return {
+        "model": model,
+        "messages": request.messages,
+        **{name: value for name, value in optional.items() if value is not None},
+        "max_tokens": request.max_tokens,
+        **request.more,
+        "stream": True,
+        "stream_options": {"include_usage": True},
     }
 
 
@@ -71,8 +77,7 @@ class ServerModel:
                 model=self.name,
                 messages=cast(Any, request.messages),
                 stream=True,
-                stream_options={"include_usage": True},
-                extra_body=body_of(request, self._settings.temperature),
+                extra_body=body_of(request, self.name, self._settings.temperature),
             )
             async with stream:
                 async for chunk in stream:
@@ -81,7 +86,7 @@ class ServerModel:
         if reply.prompt_tokens:
             return reply
         # The budget of tokens must hold on a server that counts none.
-        sizes = (len(msgspec.json.encode(part)) // 4 for part in (request.messages, reply))
+        sizes = (len(msgspec.json.encode(part)) // 4 for part in (request.messages, reply.raw))
         return msgspec.structs.replace(reply, prompt_tokens=next(sizes), completion_tokens=next(sizes))
 
     async def aclose(self) -> None:

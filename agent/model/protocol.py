@@ -74,6 +74,7 @@ class Reply(msgspec.Struct, frozen=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0.0
+    raw: Message = {}
 
 
 class Model(Protocol):

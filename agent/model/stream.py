@@ -70,7 +70,19 @@ class ReplyBuilder:
             prompt_tokens=int(self._usage.get("prompt_tokens") or 0),
             completion_tokens=int(self._usage.get("completion_tokens") or 0),
             seconds=round(seconds, 3),
+            raw=self._raw(),
         )
+
+    def _raw(self) -> dict[str, Any]:
+        parts = {
+            "reasoning": self._reasoning,
+            "content": self._content,
+            "tool_calls": list(self._calls.values()),
+            "finish_reason": self._finish_reason,
+            "usage": {name: count for name, count in self._usage.items() if isinstance(count, int)},
+        }
+        raw: dict[str, Any] = json.loads(well_formed(json.dumps(parts, ensure_ascii=False)))
+        return {name: part for name, part in raw.items() if part}
 
 
 def _calls_in(content: str) -> list[dict[str, str]]:

@@ -7,7 +7,7 @@ import pytest
 
 from sessions import events as ev
 from sessions.folder import SessionFolder
-from sessions.reading import SessionError, read
+from sessions.reading import SessionError, read, read_on
 from sessions.writing import SessionBusy, SessionWriter
 from triplescope.opening import session_header
 
@@ -42,19 +42,58 @@ def test_a_file_cut_at_any_byte_keeps_its_whole_events_and_can_go_on(path):
         assert (texts(path), read(path).warnings) == ([*whole, "after"], [])
 
 
-def test_kill_9_loses_no_finished_event(path):
-    program = (
-        "import itertools, pathlib, sys; from sessions import events, writing\n"
-        "from triplescope.opening import session_header\n"
-        "writer = writing.SessionWriter(pathlib.Path(sys.argv[1]), session_header('ask'))\n"
-        "for n in itertools.count(): writer.append(events.EditorChanged(str(n))); print(n, flush=True)"
+def test_a_hundred_kills_at_random_moments_lose_no_finished_event(path):
+    # One interpreter forks all the writers, which spares a hundred start-ups.
+    program = """
+import itertools, os, pathlib, random, signal, sys, time
+from sessions import events, writing
+from triplescope.opening import session_header
+chance = random.Random(0)
+for life in range(100):
+    ready, started = os.pipe()
+    if not (child := os.fork()):
+        writer = writing.SessionWriter(pathlib.Path(sys.argv[1]), session_header("ask"))
+        for n in itertools.count():
+            writer.append(events.EditorChanged(f"{life} {n} " + "é" * chance.choice((1, 100, 30_000))))
+            os.write(1, f"{life} {n}\\n".encode())
+            n or os.write(started, b".")
+    os.read(ready, 1)
+    time.sleep(chance.random() / 500)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+"""
+    confirmed = subprocess.run(
+        [sys.executable, "-c", program, path], capture_output=True, text=True, check=True
     )
-    with subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE) as child:
-        confirmed = [child.stdout.readline() for _ in range(500)]
-        child.kill()
-        confirmed += child.stdout.readlines()
-    assert texts(path)[: len(confirmed)] == [str(n) for n in range(len(confirmed))]
     write(path, "the lock died with it")
+    found = [text.rpartition(" ")[0] for text in texts(path)]
+    assert len({line.split()[0] for line in confirmed.stdout.splitlines()}) == 100
+    assert set(confirmed.stdout.splitlines()) <= set(found)
+    assert (len(set(found)), read(path).warnings) == (len(found), [])
+
+
+def test_reading_on_takes_a_line_once_however_it_arrives(path):
+    write(path, "é", "two")
+    data = path.read_bytes()
+    path.write_bytes(data[: data.index(b"\n")])
+    session = read(path)
+    for size in range(data.index(b"\n"), len(data) + 1):
+        path.write_bytes(data[:size])
+        read_on(session)
+    assert ([event.text for event in session.events], session.lines, session.warnings) == (
+        ["é", "two"],
+        [2, 3],
+        [],
+    )
+
+
+def test_a_branch_keeps_events_of_unknown_type(path, tmp_path):
+    write(path, "one")
+    with path.open("ab") as file:
+        file.write(b'{"type": "from_the_future"}\n')
+    write(path, "two")
+    branch = SessionFolder(tmp_path).branch(path, HEADER, 3, ev.EditorChanged("other"))
+    assert (texts(branch), read(branch).unknown_types) == (["one", "other"], {"from_the_future"})
 
 
 def test_damaged_lines_and_unknown_events_are_skipped_and_kept(path):

@@ -27,7 +27,7 @@ def workbench(*argv):
 def replay(path):
     home = Home.locate()
     preferences = load_preferences(home, settings.load(home.settings_file), None)[0]
-    return ReplayApp(ReplayDriver(read(path).events), preferences)
+    return ReplayApp(ReplayDriver(read(path), home.sessions), preferences)
 
 
 class User:
@@ -74,9 +74,7 @@ class User:
     async def settle(self):
         driver = self.app.driver
         for _ in range(2):  # A redraw can start a job, such as fetching labels.
-            await self.until(
-                lambda: self.app.workbench.is_drawn and (not driver.is_live or driver.jobs.is_idle)
-            )
+            await self.until(lambda: self.app.workbench.is_drawn and driver.jobs.is_idle)
         await self.pilot.pause()
 
     async def press(self, *keys):

@@ -4,6 +4,7 @@ import json
 import re
 import string
 
+DEPTH = 11
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[(?:[^]\\]|\\.)*\]|\{\d+,\d+\}|\w+|[()|?]')
 
 
@@ -26,12 +27,16 @@ def sentence(grammar, chance):
 
     parsed = {name: choice(tokens) for name, tokens in rules.items()}
 
+    is_tight = chance.random() < 0.5
+
     def write(part, depth):
+        if part == "o" and is_tight:  # Tokens that touch are where a grammar and a lexer disagree.
+            return ""
         if isinstance(part, list):
             # The first alternative never recurses, so taking it ends the sentence.
-            items = chance.choice(part) if depth < 9 else part[0]
+            items = chance.choice(part) if depth < DEPTH else part[0]
             counts = (
-                min(most, fewest + chance.choice((0, 0, 1, 2)) * (depth < 9)) for _, fewest, most in items
+                min(most, fewest + chance.choice((0, 0, 1, 2)) * (depth < DEPTH)) for _, fewest, most in items
             )
             return "".join(
                 write(item[0], depth) for item, count in zip(items, counts, strict=True) for _ in range(count)

@@ -1,73 +1,103 @@
-"""Steps through, prints or checks a saved session."""
+"""Steps through, prints, follows, checks or re-runs a saved session."""
 
 import asyncio
+import sys
+import time
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
-from agent.check import check_runs
 from grounding.errors import BadInput
 from grounding.text import counted, one_line
 from sessions.folder import EXAMPLE
 from sessions.reading import Session, read
+from sessions.writing import is_being_written
 from triplescope import settings
 from triplescope.home import Home
 from triplescope.output import Exit, print_lines, warn
-from tui.model.replay import ReplayDriver
+from triplescope.saved import locate, read_with_warnings
+from tui.model.replay import ReplayDriver, Told
+
+_FOLLOW_SECONDS = 0.2
 
 
 def run(arguments: Namespace, home: Home) -> int:
-    path = _locate(arguments.file, home)
-    if not (arguments.print or arguments.check):
-        return show(path, home, arguments.theme)
-    session = read(path)
-    driver = ReplayDriver(session.events)
-    for warning in _warnings(session, driver):
-        warn(warning)
-    return _check(session) if arguments.check else _print(session, driver)
+    is_headless = arguments.print or arguments.check or arguments.live
+    if arguments.sources and not arguments.live:
+        raise BadInput("Only --live asks a source. Add it, or leave -s out.")
+    if arguments.file is None and not (is_headless or arguments.follow):
+        return show(home.sessions.latest() or EXAMPLE, home, arguments.theme, browses=True)
+    path = locate(arguments.file or "last", home)
+    if arguments.live:
+        from triplescope.rerunning import rerun
+
+        return asyncio.run(rerun(read_with_warnings(path), arguments, home))
+    if arguments.check:
+        return _check(read_with_warnings(path))
+    if arguments.print or (arguments.follow and not sys.stdout.isatty()):
+        return _print(ReplayDriver(read(path), home.sessions), follows=arguments.follow)
+    return show(path, home, arguments.theme, follows=arguments.follow)
 
 
-def _warnings(session: Session, driver: ReplayDriver) -> list[str]:
-    return session.warnings + (
-        [f"Skipped {counted(driver.damaged, 'damaged event')}."] if driver.damaged else []
-    )
-
-
-def _locate(name: str, home: Home) -> Path:
-    if name not in ("example", "last") or Path(name).exists():
-        return Path(name)
-    path = EXAMPLE if name == "example" else home.sessions.latest()
-    if path is None:
-        raise BadInput("No session has been saved yet. Try `triplescope replay example`.")
-    return path
-
-
-def show(path: Path, home: Home, theme: str | None) -> int:
+def show(path: Path, home: Home, theme: str | None, *, follows: bool = False, browses: bool = False) -> int:
     from triplescope.preferences import load_preferences, require_terminal
     from tui.model.driver import Severity
     from tui.replay import ReplayApp
 
     session = read(path)
-    driver = ReplayDriver(session.events)
     require_terminal("Add --print to get the session as text.")
-    preferences, more = load_preferences(home, settings.load(home.settings_file), theme)
-    notices: list[tuple[str, Severity]] = [(text, "warning") for text in (*_warnings(session, driver), *more)]
+    preferences, warnings = load_preferences(home, settings.load(home.settings_file), theme)
+    notices: list[tuple[str, Severity]] = [(text, "warning") for text in warnings]
     notices += [(session.header.note, "information")] if session.header.note else []
-    app = ReplayApp(driver, preferences, notices)
-    app.run()
+    app = ReplayApp(ReplayDriver(session, home.sessions), preferences, notices)
+    app.follows, app.browses = follows, browses
+    if branch := app.run():
+        from triplescope.commands.workbench import carry_on
+
+        return carry_on(branch, home, theme)
     return app.return_code or Exit.DONE
 
 
-def _print(session: Session, driver: ReplayDriver) -> int:
-    print_lines(
-        [one_line(f"Session recorded by {session.header.app}. {session.header.note}".rstrip(), 1_000)]
-    )
-    for number, step in enumerate(driver.steps, start=1):
-        print_lines(["", f"{number}. {one_line(step.narration.headline, 5_000)}"])
-        print_lines(f"   {line}".rstrip() for line in step.narration.details)
+def _print(replay: ReplayDriver, *, follows: bool) -> int:
+    header = replay.session.header
+    print_lines([one_line(f"Session recorded by {header.app}. {header.note}".rstrip(), 1_000)])
+    _print_steps(replay, replay.story())
+    if follows:
+        _follow(replay)
+    for warning in replay.warnings:
+        warn(warning)
     return Exit.DONE
 
 
+def _print_steps(replay: ReplayDriver, story: Iterable[Told]) -> None:
+    for position, _, narration in story:
+        star = "★ " * (position in replay.bookmarks)
+        print_lines(["", f"{position + 1}. {star}{one_line(narration.headline, 5_000)}"])
+        print_lines(f"   {line}".rstrip() for line in narration.details)
+        print_lines(
+            [f"   Note: {one_line(replay.notes[position], 20_000)}"] if position in replay.notes else []
+        )
+    sys.stdout.flush()
+
+
+def _follow(replay: ReplayDriver) -> None:
+    warn("Following until its writer ends; ctrl+c stops.")
+    had_writer = False
+    while True:
+        has_writer, before = is_being_written(replay.path), list(replay.steps[-1:])
+        count = len(replay.steps)
+        replay.read_on()
+        # A step that was still being typed has been replaced by where it led.
+        _print_steps(replay, replay.story(count - (replay.steps[count - 1 : count] != before and count > 0)))
+        if had_writer and not has_writer:
+            return
+        had_writer |= has_writer
+        time.sleep(_FOLLOW_SECONDS)
+
+
 def _check(session: Session) -> int:
+    from agent.check import check_runs
+
     try:
         verdicts = asyncio.run(check_runs(session.events))
     except ValueError as error:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from datetime import datetime
 
+from grounding.text import one_line
 from triplescope.home import Home
 from triplescope.output import Exit, print_json, print_lines, warn
 
@@ -10,18 +11,29 @@ from triplescope.output import Exit, print_json, print_lines, warn
 def run(arguments: Namespace, home: Home) -> int:
     entries = [
         {
-            "file": str(path),
-            "origin": header.origin,
-            "changed": datetime.fromtimestamp(path.stat().st_mtime)
-            .astimezone()
-            .isoformat(timespec="seconds"),
+            "file": str(entry.path),
+            "origin": entry.origin,
+            "changed": datetime.fromtimestamp(entry.changed).astimezone().isoformat(timespec="seconds"),
+            "sources": entry.sources,
+            "question": entry.question,
         }
-        for path, header in home.sessions.newest_first()
+        for entry in home.sessions.entries()
+        if entry.matches(arguments.text)
     ]
     if arguments.json:
         print_json({"sessions": entries})
     elif entries:
-        print_lines(f"{entry['changed']}  {entry['origin']:<9}  {entry['file']}" for entry in entries)
+        print_lines(
+            (
+                f"{e['changed']}  {one_line(e['origin']):<9}  {e['file']}  "
+                f"{one_line(e['question'] or e['sources'], 60)}"
+            )
+            for e in entries
+        )
     else:
-        warn("No session has been saved yet. Try `triplescope replay example`.")
+        warn(
+            "No session matches."
+            if arguments.text
+            else "No session has been saved yet. Try `triplescope replay example`."
+        )
     return Exit.DONE

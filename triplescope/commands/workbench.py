@@ -2,8 +2,10 @@
 
 import shlex
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
+from agent.model.protocol import ModelSettings
 from agent.tools.context import info_of
 from grounding.sources.catalog import DEMO_NAME
 from grounding.sources.spec import SourceSpec
@@ -11,6 +13,7 @@ from sessions.library import Library
 from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
+from triplescope.arguments import parse
 from triplescope.home import Home
 from triplescope.opening import given_specs, session_header
 from triplescope.output import Exit, warn
@@ -26,10 +29,20 @@ ORIGIN = "workbench"
 def run(arguments: Namespace, home: Home) -> int:
     given = given_specs(arguments, home, [*arguments.given, *(arguments.sources or ())])
     require_terminal("For scripts, see the commands in `triplescope --help`.")
-    app, path = build_app(arguments, home, given)
-    app.run()
-    warn(f"Saved. `triplescope` resumes; to replay: triplescope replay {shlex.quote(str(path))}")
-    return app.return_code or Exit.DONE
+    while True:
+        app, path = build_app(arguments, home, given)
+        branch = app.run()
+        if isinstance(app.driver, LiveDriver) and not app.driver.is_saved:
+            warn(f"The end of the session could not be saved to {path}. Check the disk's space.")
+        elif not branch:
+            warn(f"Saved. `triplescope` resumes; to replay: triplescope replay {shlex.quote(str(path))}")
+        if not branch:
+            return app.return_code or Exit.DONE
+        arguments.session, arguments.new, given = str(branch), False, []
+
+
+def carry_on(session: Path, home: Home, theme: str | None) -> int:
+    return run(parse(["--session", str(session), *(["--theme", theme] if theme else [])]), home)
 
 
 def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tuple[TriplescopeApp, Path]:
@@ -56,9 +69,15 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
         chosen.model,
         chosen.agent,
         chosen.search.embeddings,
+        home.sessions,
+        {name: partial(_profile, home, name) for name in chosen.models},
     )
     driver = LiveDriver(state or State(), writer, specs, setup)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
+
+
+def _profile(home: Home, name: str) -> ModelSettings:
+    return settings.load(home.settings_file, profile=name).model
 
 
 def _saved_state(path: Path, warnings: list[str]) -> State:

@@ -24,8 +24,8 @@ class Dialog(ModalScreen[T | None]):
             self.action_close()
 
 
-def buttons(confirm: str) -> list[Span]:
+def buttons(confirm: str, key: str = "enter") -> list[Span]:
     return [
         Span(" Cancel (esc) ", "muted", action="close"),
-        Span(f" {confirm} (enter) ", "tab", action="confirm"),
+        Span(f" {confirm} ({key}) ", "tab", action="confirm"),
     ]

@@ -1,6 +1,5 @@
 """Choosing from a list by typing some of its words."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +12,7 @@ from grounding.errors import BadInput
 from grounding.text import one_line
 from sessions.reading import SessionError
 from tui.dialogs.base import Dialog
+from tui.model.phrases import gist
 from tui.widgets.line_input import LineInput
 from tui.widgets.rows import Row, Span, message
 from tui.widgets.term_list import TermList
@@ -49,14 +49,14 @@ class Picker(Dialog[bool]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
-            box.border_title, box.border_subtitle = self._heading, "enter opens · esc closes"
+            box.border_title, box.border_subtitle = self._heading, "enter chooses · esc closes"
             yield from (self._input, self._problem, self._list)
 
     def _rows(self, width: int) -> list[Row]:
         words = self._input.value.casefold().split()
         rows = [
             Row(
-                [Span(_brief(choice.text), shrinks=True)],
+                [Span(gist(choice.text), shrinks=True)],
                 [Span(one_line(choice.note, 26), "muted")],
                 str(place),
             )
@@ -65,7 +65,7 @@ class Picker(Dialog[bool]):
         ]
         empty = "Nothing matches." if self._choices else "There is nothing here yet."
         return rows or message(
-            empty + (" Enter opens the path that you type." if self._takes_text else ""), width
+            empty + (" Enter takes what you have typed." if self._takes_text else ""), width
         )
 
     def on_input_changed(self) -> None:
@@ -85,7 +85,3 @@ class Picker(Dialog[bool]):
                 self.dismiss(True)
         except (BadInput, SessionError) as error:
             self._problem.update(one_line(str(error), 400))
-
-
-def _brief(text: str) -> str:
-    return one_line(" ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", text[:3_000]).split()), 200)

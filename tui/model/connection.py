@@ -1,7 +1,7 @@
 """The selected sources while they are open: their status, and their schema as it fills in."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
 from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, to_payload
+from sessions.folder import SessionFolder
 from sessions.library import Library
 from tui.model.driver import Driver
 from tui.model.state import PANES, WHOLE_GRAPH
@@ -39,6 +40,9 @@ class Setup(NamedTuple):
     model: ModelSettings
     agent: AgentSettings
     embeddings: str
+    sessions: SessionFolder
+    profiles: Mapping[str, Callable[[], ModelSettings]]
+    """Each is read when it is chosen."""
 
 
 class Connection:

@@ -1,16 +1,22 @@
 """What the panes can ask for. This base only shows: it is all that a replay allows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from grounding.paths.model import Group, Hop
 from grounding.results.arranging import Arrangement
 from grounding.search.hits import Hit
 from grounding.sources.spec import SourceSpec
 from grounding.terms import Term
-from sessions.events import Event, Folded, ResultArranged, TabOpened, to_payload
+from sessions.events import Bookmarked, Event, Folded, Noted, ResultArranged, TabOpened, to_payload
+from sessions.folder import SessionFolder
 from sessions.library import Library
+from tui.model.jobs import Jobs
 from tui.model.state import State
+
+if TYPE_CHECKING:
+    from tui.model.asking import Asking
 
 Severity = Literal["information", "warning", "error"]
 
@@ -19,8 +25,12 @@ class Driver:
     is_live = False
     library: Library | None = None
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, path: Path = Path(), folder: SessionFolder | None = None) -> None:
+        """`path` is the session's file, and `folder` holds the user's others."""
+        self.path, self.folder = path, folder or SessionFolder(path.parent)
         self.state = state
+        self.jobs = Jobs(self._crashed)
+        self.crashes: list[BaseException] = []
         self.on_change: Callable[[Iterable[str]], None] = lambda panes: None
         self.on_notice: Callable[[str, Severity], None] = lambda message, severity: None
 
@@ -31,7 +41,13 @@ class Driver:
         return None
 
     async def stop(self) -> None:
-        return None
+        await self.jobs.cancel_all()
+
+    def _crashed(self, error: BaseException) -> None:
+        self.crashes.append(error)
+        self.on_notice(
+            f"Internal error ({type(error).__name__}). Your session is saved; please report it.", "error"
+        )
 
     def fold(self, pane: str, key: str, is_open: bool) -> None:
         self.emit(Folded(pane, key, is_open))
@@ -40,7 +56,26 @@ class Driver:
         self.emit(ResultArranged(to_payload(how), self.state.tab_number))
 
     def select_tab(self, number: int) -> None:
-        self.emit(TabOpened(number))
+        self.change_tabs(TabOpened(number))
+
+    def change_tabs(self, event: Event) -> None:
+        self.emit(event)
+
+    def save_draft(self) -> None:
+        return None
+
+    def select_step(self, run: str, step: int) -> None:
+        from tui.model.selecting import select_step
+
+        self.jobs.start("step", select_step(self, run, step))
+
+    def mark(self, event: Noted | Bookmarked) -> None:
+        """Raises SessionError if the session cannot take it."""
+        self.emit(event)
+
+    @property
+    def asking(self) -> "Asking":
+        raise NotImplementedError("A replay has no agent.")
 
     @property
     def endpoint(self) -> SourceSpec | None:
@@ -113,13 +148,5 @@ class Driver:
     def cancel_query(self) -> None:
         self._refuse()
 
-    def ask(self, question: str) -> None:
-        self._refuse()
-
-    def stop_agent(self) -> None:
-        self._refuse()
-
     def _refuse(self) -> None:
-        self.on_notice(
-            "A replay runs nothing. To carry on from its end: triplescope --session FILE", "warning"
-        )
+        self.on_notice("A replay runs nothing. Choose “Go live” to carry on from this step.", "warning")

@@ -21,7 +21,6 @@ from sessions.events import to_payload
 from sessions.writing import SessionWriter
 from tui.model.connection import Connection, Setup
 from tui.model.driver import Driver
-from tui.model.jobs import Jobs
 from tui.model.querying import Querying
 from tui.model.state import PANES, ServerStatus, State
 
@@ -38,9 +37,7 @@ class LiveDriver(Driver):
     def __init__(
         self, state: State, writer: SessionWriter, specs: Sequence[SourceSpec], setup: Setup
     ) -> None:
-        super().__init__(state)
-        self.jobs = Jobs(self._crashed)
-        self.crashes: list[BaseException] = []
+        super().__init__(state, writer.path, setup.sessions)
         self._writer = writer
         self._setup = setup
         self._catalog = setup.catalog
@@ -56,10 +53,10 @@ class LiveDriver(Driver):
         self._note_selection(specs)
 
     @cached_property
-    def _asking(self) -> "Asking":
+    def asking(self) -> "Asking":
         from tui.model.asking import Asking
 
-        return Asking(self, self._setup)
+        return Asking(self, self._setup, lambda: self._connection)
 
     @property
     def _exploring(self) -> "Exploring":
@@ -77,6 +74,10 @@ class LiveDriver(Driver):
         self._writer.append(event)
         super().emit(event)
 
+    @property
+    def is_saved(self) -> bool:
+        return self._writer.is_saved
+
     def start(self) -> None:
         self._connect(self._connection.specs)
         try:
@@ -92,15 +93,15 @@ class LiveDriver(Driver):
         self._writer.close()
         for connection in (*self._retired, self._connection):
             await connection.source.close()
-        if "_asking" in vars(self):
-            await self._asking.model.aclose()
+        if "asking" in vars(self):
+            await self.asking.aclose()
 
     def focus(self, pane: str) -> None:
         if pane != self.state.focus:
             self.emit(ev.PaneFocused(pane))
         # The server is looked for only once the user turns to the agent.
         if pane == "agent" and self.state.passing.server.state != "ready" and not self.jobs.running("server"):
-            self.jobs.start("server", self._asking.find_server())
+            self.jobs.start("server", self.asking.find_server())
 
     def fold(self, pane: str, key: str, is_open: bool) -> None:
         super().fold(pane, key, is_open)
@@ -259,8 +260,11 @@ class LiveDriver(Driver):
     def edit(self, text: str) -> None:
         self._querying.edit(text)
 
-    def select_tab(self, number: int) -> None:
-        self._querying.change_tabs(ev.TabOpened(number))
+    def change_tabs(self, event: ev.Event) -> None:
+        self._querying.change_tabs(event)
+
+    def save_draft(self) -> None:
+        self._querying.save_draft()
 
     def open_tab(self, name: str, path: str) -> None:
         self.select_tab(max(self.state.tabs) + 1)
@@ -285,31 +289,14 @@ class LiveDriver(Driver):
     def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         self.jobs.start("suggest", self._querying.suggest(name, class_iri, show))
 
-    # Agent
-
-    def ask(self, question: str) -> None:
-        if self.jobs.running("agent"):
-            self.on_notice("The agent is still working. Stop it first, or wait.", "warning")
-            return
-        self.state.passing.waiting_question = question
-        self.on_change(["agent"])
-        self.jobs.start("agent", self._asking.ask(question, self._connection))
-
-    def stop_agent(self) -> None:
-        self.jobs.cancel("agent")
-        self._asking.stop()
-
     def _close_loose_ends(self) -> None:
         """End in the record what was still running when the app, or its last run, ended."""
         for tab in self.state.tabs:
             self._querying.cancel(tab)
         self.jobs.cancel("agent")
-        while run := self.state.open_run:
-            self.emit(ev.RunFinished(run.started.run, "interrupted"))
+        if (run := self.state.open_run) and not run.paused:
+            self.emit(ev.RunFinished(run.name, "interrupted"))
 
     def _crashed(self, error: BaseException) -> None:
-        self.crashes.append(error)
         self._close_loose_ends()
-        self.on_notice(
-            f"Internal error ({type(error).__name__}). Your session is saved; please report it.", "error"
-        )
+        super()._crashed(error)

@@ -15,6 +15,13 @@ from tui.model.state import State, Tab
 
 ROWS_PRINTED = 20
 HITS_PRINTED = 8
+_STEPS = {
+    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed),
+    *(ev.NodeOpened, ev.HistoryMoved, ev.LinksPaged, ev.RoutesFound, ev.Ticked),
+    *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
+    *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
+    *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted),
+}
 
 
 class Narration(NamedTuple):
@@ -24,9 +31,20 @@ class Narration(NamedTuple):
 
 def narrate(event: ev.Event, state: State) -> Narration | None:
     """What `event` did, given the state after it; None for an event that is no step of its own."""
+    if isinstance(event, ev.StepSelected):
+        return Narration(f"Looked at step {event.step} of run {event.run}")
     if isinstance(event, ev.RunEvent):
-        return _of_agent(event, state)
+        return _of_user(event) if ev.is_by_user(event) else _of_agent(event, state)
     return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)
+
+
+def is_step(event: ev.Event) -> bool:
+    """Whether `narrate` has words for it. This needs no state, so a long session is indexed at once."""
+    if isinstance(event, ev.Searched):
+        return bool(event.text.strip())
+    if isinstance(event, ev.ModelReplied):
+        return not event.wants_query
+    return type(event) in _STEPS
 
 
 def _lines(text: str) -> tuple[str, ...]:
@@ -112,6 +130,28 @@ def _of_query(event: ev.Event, state: State) -> Narration | None:
     if event.cancelled:
         return Narration("Cancelled a query", text)
     return Narration("A query failed", (*text, "", *_lines(event.error)))
+
+
+def _of_user(event: ev.RunEvent) -> Narration | None:
+    match event:
+        case ev.RunForked():
+            return Narration(f"Forked run {event.parent} at step {event.step}, as run {event.run}")
+        case ev.RunChanged():
+            return Narration(f"Changed the run: {event.what}", _lines(str(event.changes.get("prompt", ""))))
+        case ev.CallEdited():
+            return Narration(f"Edited the call to {event.call.name}", _lines(call_text(event.call)))
+        case ev.Hinted():
+            return Narration(f"Gave a hint: {event.text}")
+        case ev.ModelReplied():
+            names = ", ".join(call.name for call in event.calls)
+            return Narration(
+                f"Played the model, and called {names}", _lines("\n".join(map(call_text, event.calls)))
+            )
+        case ev.ToolFinished():
+            return Narration(f"The call was not run: {event.headline}", _lines(event.text))
+        case ev.Briefed():
+            return Narration("Replaced the brief", _lines(event.text))
+    return None
 
 
 def _of_agent(event: ev.RunEvent, state: State) -> Narration | None:

@@ -1,10 +1,11 @@
 """Wording that the panes and the printed forms share."""
 
 import json
+import re
 
 from agent.model.arguments import parse_arguments
 from grounding.results.result import Result
-from grounding.text import counted, duration
+from grounding.text import counted, duration, one_line
 from sessions import events as ev
 
 RUN_ENDINGS = {
@@ -23,6 +24,20 @@ def mode_text(started: ev.RunStarted) -> str:
     return f"Mode: {started.mode} ({started.why_mode})"
 
 
+def change_text(event: ev.RunEvent) -> str:
+    """What the user changed; empty for any other event."""
+    match event:
+        case ev.RunChanged():
+            return f"Changed: {event.what}"
+        case ev.Hinted():
+            return f"Hint: {event.text}"
+        case ev.CallEdited():
+            return "The call was edited"
+        case ev.Briefed(by_user=True):
+            return "The brief was replaced"
+    return ""
+
+
 def call_text(call: ev.ToolCall) -> str:
     """A call's arguments on one line."""
     arguments = parse_arguments(call.arguments)
@@ -36,3 +51,8 @@ def result_headline(result: Result) -> str:
     notes += [f"first {len(result.rows):,} kept"] if result.omitted else []
     notes += [f"{counted(result.shortened, 'long value')} cut"] if result.shortened else []
     return " · ".join(notes)
+
+
+def gist(query: str) -> str:
+    """On one line, without its prefixes."""
+    return one_line(" ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", query[:3_000]).split()), 200)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from grounding.errors import GroundingError
 from grounding.labels import labels_for
+from grounding.results.comparing import fingerprint_if_cut
 from grounding.results.result import Result
 from grounding.search.hits import Hit, Lookup
 from grounding.text import well_formed
@@ -84,8 +85,11 @@ class Querying:
             outcome = error
             self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
         else:
-            self._driver.emit(ev.QueryFinished(to_payload(outcome.bounded()), tab=tab))
+            kept = outcome.bounded()
+            self._driver.emit(ev.QueryFinished(to_payload(kept), tab=tab))
             query.result = outcome
+            if fingerprint := await asyncio.to_thread(fingerprint_if_cut, outcome, kept):
+                self._driver.emit(ev.ResultFingerprinted(fingerprint, tab))
         query.examining = True
         with suppress(GroundingError):
             await self._examine(text, tab, connection, outcome)

@@ -1,10 +1,12 @@
 """What the six panes show, as a fold over session events. Live work, resume and replay share it."""
 
+from itertools import count
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
+from agent.runs import AgentRun, add_to
 from grounding.doctor.model import Diagnosis
 from grounding.paths.model import Hop, Node, Routes, Value
 from grounding.prefixes import Prefixes
@@ -23,7 +25,7 @@ WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
 
 
-class Visit(msgspec.Struct):
+class Visit(msgspec.Struct, frozen=True):
     term: Term
     node: Node | None
     error: str
@@ -53,14 +55,6 @@ class Tab(msgspec.Struct):
     query: QueryRun | None = None
 
 
-class AgentRun(msgspec.Struct):
-    started: ev.RunStarted
-    prefixes: Prefixes
-    events: list[ev.RunEvent] = []
-    finished: ev.RunFinished | None = None
-    result: Result | None = None
-
-
 class ServerStatus(msgspec.Struct):
     address: str = ""
     state: Literal["unknown", "ready", "absent", "failed"] = "unknown"
@@ -79,6 +73,7 @@ class Passing(msgspec.Struct):
     server: ServerStatus = msgspec.field(default_factory=ServerStatus)
     waiting_question: str = ""
     stream: dict[str, str] = {}
+    agent: Literal["idle", "working", "pausing"] = "idle"
 
 
 class State(msgspec.Struct):
@@ -101,6 +96,10 @@ class State(msgspec.Struct):
     conversation_start: int = 0
     """How many runs came before the present conversation."""
     pinned: dict[str, None] = {}
+    breakpoints: ev.Breakpoints = ev.Breakpoints()
+    selected_step: ev.StepSelected | None = None
+    step_tab: tuple[int, str] = (0, "")
+    """The tab that shows a selected step's query, and that query."""
     focus: str = ""
     folds: dict[tuple[str, str], bool] = {}
     passing: Passing = msgspec.field(default_factory=Passing)
@@ -134,12 +133,45 @@ class State(msgspec.Struct):
         return self.visits[max(start, 0) : self.position + 1]
 
     @property
+    def latest_run(self) -> AgentRun | None:
+        return next(reversed(self.runs.values()), None)
+
+    @property
     def open_run(self) -> AgentRun | None:
-        return next((run for run in self.runs.values() if not run.finished), None)
+        return run if (run := self.latest_run) and not run.finished else None
+
+    @property
+    def paused_run(self) -> AgentRun | None:
+        return run if (run := self.open_run) and run.paused and self.passing.agent == "idle" else None
+
+    @property
+    def next_run_name(self) -> str:
+        return next(name for n in count(len(self.runs) + 1) if (name := str(n)) not in self.runs)
 
     @property
     def conversation(self) -> list[tuple[ev.RunStarted, ev.RunFinished | None]]:
-        return [(run.started, run.finished) for run in self.runs.values()][self.conversation_start :]
+        """A fork takes the place of the run that it came from."""
+        roots: dict[str, str] = {}
+        latest = {}
+        for place, run in enumerate(self.runs.values()):
+            roots[run.name] = roots.get(run.fork.parent, run.name) if run.fork else run.name
+            if place >= self.conversation_start:
+                latest[roots[run.name]] = run.current, run.finished
+        return list(latest.values())
+
+    def copy(self) -> "State":
+        """One that later events leave as it is."""
+        return replace(
+            self,
+            statuses=dict(self.statuses),
+            visits=list(self.visits),
+            ticks=dict(self.ticks),
+            tabs={n: replace(tab, query=tab.query and replace(tab.query)) for n, tab in self.tabs.items()},
+            labels=dict(self.labels),
+            runs={name: run if run.finished else run.copy() for name, run in self.runs.items()},
+            folds=dict(self.folds),
+            passing=Passing(),
+        )
 
     def is_open(self, pane: str, key: str, default: bool = False) -> bool:
         return self.folds.get((pane, key), default)
@@ -152,7 +184,7 @@ class State(msgspec.Struct):
     def apply(self, event: ev.Event) -> str:
         """Returns the pane that the event is about. Raises ValueError for a damaged payload."""
         if isinstance(event, ev.RunEvent):
-            self._apply_to_agent(event)
+            add_to(self.runs, event, self.summary or Summary(), self.prefixes)
             return "agent"
         return (
             self._apply_to_graph(event)
@@ -160,6 +192,7 @@ class State(msgspec.Struct):
             or self._apply_to_tabs(event)
             or self._apply_to_query(event)
             or self._apply_to_view(event)
+            or self._apply_to_debugger(event)
         )
 
     def _apply_to_graph(self, event: ev.Event) -> str:
@@ -201,7 +234,7 @@ class State(msgspec.Struct):
             case ev.Ticked():
                 self.ticks.pop((event.node, event.property, event.incoming), None)
             case ev.LinksPaged() if self.visit and self.visit.node:
-                self.visit.node = _with_page(self.visit.node, event)
+                self.visits[self.position] = replace(self.visit, node=_with_page(self.visit.node, event))
             case ev.HistoryMoved() if self.visits:
                 self.position = max(0, min(self.position + event.steps, len(self.visits) - 1))
             case _:
@@ -261,14 +294,32 @@ class State(msgspec.Struct):
             return "agent"
         return ""
 
-    def _apply_to_agent(self, event: ev.RunEvent) -> None:
-        if isinstance(event, ev.RunStarted):
-            self.runs[event.run] = AgentRun(event, self.prefixes)
-        elif run := self.runs.get(event.run):
-            run.events.append(event)
-            if isinstance(event, ev.RunFinished):
-                run.finished = event
-                run.result = from_payload(event.result, Result) if event.result else None
+    def _apply_to_debugger(self, event: ev.Event) -> str:
+        if isinstance(event, ev.Breakpoints):
+            self.breakpoints = event
+        elif isinstance(event, ev.StepSelected) and (run := self.runs.get(event.run)):
+            self._show_step(run, event)
+        else:
+            return ""
+        return "agent"
+
+    def _show_step(self, run: AgentRun, event: ev.StepSelected) -> None:
+        if event.hits:
+            self.hits = from_payload(event.hits, Hits)
+            self.search_text, self.search_error = self.hits.text, ""
+        if event.node:
+            node = from_payload(event.node, Node)
+            self._go_to(Visit(node.term, node, ""))
+        if event.class_iri:
+            self.folds["schema", event.class_iri] = True
+        if event.tab and (step := run.step(event.step)):
+            reply, query = step.query_reply, None
+            if step.outcome:
+                result = from_payload(reply.result, Result) if reply and reply.result else None
+                query = QueryRun(event.query, run.started.source, False, result, "" if result else step.shown)
+            self.tabs[event.tab] = Tab(f"step {event.step}", text=event.query, query=query)
+            self.tab_number, self.step_tab = event.tab, (event.tab, event.query)
+        self.selected_step = event
 
 
 def _with_page(node: Node, page: ev.LinksPaged) -> Node:
@@ -284,11 +335,13 @@ def _with_page(node: Node, page: ev.LinksPaged) -> Node:
 
 def fold(events: list[ev.Event]) -> tuple[State, list[ev.Event]]:
     """The state after `events`, and those of them that are sound."""
-    state, sound = State(), []
-    for event in events:
-        try:
-            state.apply(event)
-        except (ValueError, RecursionError):
-            continue
-        sound.append(event)
-    return state, sound
+    state = State()
+    return state, [event for event in events if applied(state, event) is not None]
+
+
+def applied(state: State, event: ev.Event) -> str | None:
+    """The pane that the event is about; None if it is damaged."""
+    try:
+        return state.apply(event)
+    except (ValueError, RecursionError):
+        return None

@@ -6,31 +6,53 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input
 
+from agent.debugging.breakpoints import YOUR_TURN, in_words
+from agent.debugging.timeline import query_of
 from agent.model.protocol import VLLM_COMMAND
 from agent.question import MAX_QUESTION
+from agent.runs import AgentRun
 from grounding.results.result import iris_in
 from grounding.terms import Term
 from grounding.text import one_line, well_formed
+from sessions.events import Hinted
+from tui.keys import BY_ID
 from tui.model.driver import Driver
-from tui.model.state import AgentRun
 from tui.panes.base import TERM_KEYS, Pane
-from tui.panes.transcript import FINAL_ROWS, Transcript, streaming_rows
+from tui.panes.runs import MORE_STEPS, Place, RunRows
+from tui.panes.transcript import FINAL_ROWS, button_rows, step_key, streaming_rows
 from tui.widgets.line_input import LineInput
 from tui.widgets.rows import Row, Span, iri_span, message, wrapped
+
+_ASK = "Ask a question…"
 
 
 class AgentPane(Pane):
     NAME = "agent"
-    KEYS = ("agent_query", "new_conversation", *TERM_KEYS)
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
-        self.input = LineInput("Ask a question…", enabled=driver.is_live)
+        self.input = LineInput(_ASK, enabled=driver.is_live)
         self.input.max_length = MAX_QUESTION
         self.input.display = driver.is_live
-        self._drawn: dict[str, tuple[object, Transcript]] = {}
+        self._runs = RunRows(self._ending_buttons)
         self._latest: AgentRun | None = None
         self._labelled: AgentRun | None = None
+        self._was_paused = False
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        if self.state.paused_run and self.driver.is_live:
+            return ("go_on", "step_once", "edit_call", "play", "inspect", "fork", "breakpoints")
+        return (
+            "pause",
+            "agent_query",
+            "inspect",
+            "fork",
+            "compare",
+            "breakpoints",
+            "new_conversation",
+            *TERM_KEYS,
+        )
 
     @property
     def stops(self) -> list[Widget]:
@@ -42,14 +64,25 @@ class AgentPane(Pane):
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.state.open_run or self.state.passing.waiting_question)
+        return self.state.passing.agent != "idle" or self.state.open_run is not None
+
+    @property
+    def place(self) -> Place | None:
+        """The run and step under the cursor, or else the latest run."""
+        row = self.list.row if self.list.has_focus else None
+        drawn = self._runs.places.get(row.key) if row else None
+        if drawn and (run := self.state.runs.get(drawn.run.name)):
+            return Place(run, drawn.step and run.step(drawn.step.number))
+        return Place(run) if (run := self.state.latest_run) else None
 
     @property
     def sparql(self) -> str:
-        """The query under the cursor, or else the latest one."""
-        queries = {key: text for _, drawn in self._drawn.values() for key, text in drawn.queries.items()}
-        row = self.list.row if self.list.has_focus else None
-        return queries.get(row.key if row else "") or next(reversed(queries.values()), "")
+        """The query under the cursor, or else that run's last."""
+        if (place := self.place) is None:
+            return ""
+        run, step = place
+        own = (query_of(step) if step else "") or (run.finished.sparql if run.finished else "")
+        return own or next(filter(None, map(query_of, reversed(run.steps))), "")
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -57,38 +90,51 @@ class AgentPane(Pane):
 
     def rows(self, width: int) -> list[Row]:
         state = self.state
-        rows: list[Row] = []
-        for place, run in enumerate(state.runs.values(), start=1):
-            rows += [*([Row()] if rows else []), *self._transcript(run, width).rows]
-            rows += (
-                [Row(), Row([Span("── New conversation ──", "muted")])]
-                if place == state.conversation_start
-                else []
-            )
-        if (run_now := state.open_run) and self.driver.is_live:
-            rows += streaming_rows(run_now, state.passing.stream, width)
-            rows.append(self._working("Working…"))
-        elif state.passing.waiting_question:
-            rows += [*([Row()] if rows else []), self._working("Starting…")]
-        elif not self.driver.is_live:
+        rows = self._runs.of(state, width)
+        gap = [Row()] if rows else []
+        if run := state.paused_run:  # The controls come last, which is where the cursor rests.
+            return [*rows, *self._standing_rows(), *self._paused_rows(run, width)]
+        if not self.driver.is_live:
             rows = rows or message("No question has been asked yet.", width)
+        elif state.passing.waiting_question:
+            rows += [*gap, *self._working("Starting…", width)]
+        elif self.is_busy:
+            rows += streaming_rows(state.open_run, state.passing.stream, width) if state.open_run else ()
+            rows += self._working("Pausing…" if state.passing.agent == "pausing" else "Working…", width)
         elif not rows or state.passing.server.state in ("absent", "failed"):
-            rows += [*([Row()] if rows else []), *self._server_rows(width)]
+            rows += [*gap, *self._server_rows(width)]
+        return [*rows, *self._standing_rows()]
+
+    def _standing_rows(self) -> list[Row]:
+        state, rows = self.state, []
         for pinned in state.pinned:
             name = iri_span(pinned, state.prefixes, "entity", state.labels.get(pinned, ""))
             rows.append(Row([Span("Pinned ", "warning"), name], key=f"pin {pinned}"))
+        if points := in_words(state.breakpoints):
+            text = Span(
+                one_line(f"Breaks at {', '.join(points)}"),
+                "muted",
+                action="screen.debug('breakpoints')",
+                shrinks=True,
+            )
+            rows.append(Row([Span("◆ ", "error"), text], key="breakpoints"))
         return rows
 
     def subtitle(self) -> str:
         server = self.state.passing.server
         if not self.driver.is_live:
-            return one_line(self._latest.started.model) if self._latest else ""
+            return one_line(self._latest.current.model) if self._latest else ""
         return {"unknown": "", "ready": server.detail, "absent": "no server", "failed": "server error"}[
             server.state
         ]
 
     def show(self) -> None:
-        latest = next(reversed(self.state.runs.values()), None)
+        latest, is_paused = self.state.latest_run, bool(self.state.paused_run) and self.driver.is_live
+        if is_paused != self._was_paused:
+            self._was_paused, self.list.is_following = is_paused, True
+            self.input.placeholder = "Add a hint…" if is_paused else _ASK
+            if is_paused and self.input.has_focus:
+                self.call_after_refresh(self._leave_empty_box)
         if latest is not self._latest:
             self._latest = latest
             self.list.is_following = True
@@ -100,32 +146,87 @@ class AgentPane(Pane):
             self.driver.want_labels(iris_in(latest.result.rows[:FINAL_ROWS]))
         super().show()
 
+    def _leave_empty_box(self) -> None:
+        """So that the debugger's letters work."""
+        if self.input.has_focus and not self.input.value:
+            self.list.focus()
+
     def restore(self) -> None:
-        self._drawn.clear()
         self.list.is_following = True
         self.show()
 
+    def flip(self, row: Row) -> None:
+        super().flip(row)
+        place = self._runs.places.get(row.key)
+        if place and place.step and row.key == step_key(place.run.name, place.step.number):
+            self.driver.select_step(place.run.name, place.step.number)
+
+    def point_at(self, run: str, step: int | None) -> None:
+        key = f"{run} question:0" if step is None else step_key(run, step)
+        if step is not None and (fork := self.state.runs[run].fork) and step < fork.step:
+            self.driver.fold(self.NAME, f"{run} reused", True)
+        self.list.is_following = False
+        self.list.rebuild(cursor_key=key)
+        while key not in self._runs.places and any(row.key.startswith("earlier") for row in self.list.rows):
+            self._runs.steps_shown *= 2
+            self.list.rebuild(cursor_key=key)
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if question := well_formed(event.value.strip()):
-            self.driver.ask(question)
+        text = well_formed(event.value.strip())
+        if text and (run := self.state.paused_run):
+            self.driver.emit(Hinted(run.name, text))
+            self.input.show("")
+            self.list.focus()
+        elif text:
+            self.driver.asking.ask(text)
+
+    def action_show_earlier(self) -> None:
+        self._runs.steps_shown += MORE_STEPS
+        self.show()
 
     def action_copy_command(self) -> None:
         self.app.copy_to_clipboard(VLLM_COMMAND)
         self.notify("Copied the vllm command.")
 
-    def _transcript(self, run: AgentRun, width: int) -> Transcript:
-        """Drawn again only when something that it shows has changed, not at every streamed word."""
-        name = run.started.run
-        folds = [item for item in self.state.folds.items() if item[0][0] == self.NAME]
-        version = (len(run.events), width, folds, len(self.state.labels))
-        if name not in self._drawn or self._drawn[name][0] != version:
-            edit_key = self.key("agent_query") if self.driver.is_live else ""
-            self._drawn[name] = version, Transcript(run, self.state, width, edit_key)
-        return self._drawn[name][1]
+    def _button(self, name: str, label: str = "") -> Span:
+        key = BY_ID[name]
+        return Span(f"{label or key.label} ({self.key(name)})", "accent", action=f"screen.{key.action}")
 
-    def _working(self, text: str) -> Row:
-        stop = Span(f"Stop ({self.key('cancel')})", "accent", action="screen.cancel")
-        return Row([Span(f"● {text} ", "warning"), stop], key="working")
+    def _ending_buttons(self, run: AgentRun) -> list[Span]:
+        has_query = self.driver.is_live and run.finished and run.finished.sparql
+        buttons = [self._button("agent_query", "Open in the editor")] if has_query else []
+        return [*buttons, self._button("inspect"), *([self._button("compare")] if run.fork else [])]
+
+    def _working(self, text: str, width: int) -> list[Row]:
+        buttons = [self._button("pause"), self._button("cancel", "Stop")]
+        return [Row([Span(f"● {text}", "warning")], key="working"), *button_rows(buttons, width, "controls")]
+
+    def _paused_rows(self, run: AgentRun, width: int) -> Iterator[Row]:
+        what = (
+            f"step {run.next_number}"
+            if run.pending
+            else "the model's turn"
+            if run.next_number
+            else "the brief"
+        )
+        is_yours = run.paused == YOUR_TURN and not run.pending
+        text = "Your turn: choose a tool" if is_yours else f"Paused before {what}: {run.paused}"
+        yield from wrapped([Span(f"▶ {text}", "warning")], width, key="paused")
+        if self.driver.is_live:
+            names = [] if is_yours else ["go_on", "step_once"]
+            names += (
+                ["edit_call", "skip", "replace_result"]
+                if run.pending
+                else ["play"]
+                if run.next_number
+                else []
+            )
+            buttons = [
+                *map(self._button, names),
+                self._button("fork", "More"),
+                self._button("cancel", "Stop"),
+            ]
+            yield from button_rows(buttons, width, "controls")
 
     def _server_rows(self, width: int) -> Iterator[Row]:
         server = self.state.passing.server
@@ -146,3 +247,4 @@ class AgentPane(Pane):
             yield Row([Span("Copy this command", "accent", action="copy_command")], key="copy")
             yield Row()
             yield from message("The other panes work without it.", width)
+            yield Row([Span("Play the model yourself", "accent", action="screen.debug('play')")], key="play")

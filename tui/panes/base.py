@@ -35,6 +35,7 @@ class Pane(Widget):
     def __init__(self, driver: Driver) -> None:
         super().__init__(id=self.NAME)
         self.driver = driver
+        self._subtitle = ""
         self.list = TermList(self.rows, follows_end=self.NAME == "agent")
         self.border_title = Content(f"{PANES.index(self.NAME) + 1} {self.NAME.title()}")
 
@@ -77,7 +78,8 @@ class Pane(Widget):
     def show(self) -> None:
         """Draw the state."""
         self.list.rebuild()
-        self.border_subtitle = Content(self.subtitle())
+        if (subtitle := self.subtitle()) != self._subtitle:  # Setting it draws the whole pane again.
+            self._subtitle, self.border_subtitle = subtitle, Content(subtitle)
 
     def restore(self) -> None:
         """Also take from the state what the user types, after a resume or a step of a replay."""

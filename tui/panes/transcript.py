@@ -1,88 +1,84 @@
-"""The rows of one agent run."""
+"""The rows of an agent run: its opening, each step, and its ending."""
 
-import re
 from collections.abc import Iterator, Mapping
 
-from agent.model.arguments import parse_arguments
+from agent.debugging.timeline import arguments_of, cost_of, query_key
+from agent.runs import AgentRun
 from grounding.text import counted, duration, one_line
 from sessions import events as ev
-from tui.model.phrases import RUN_ENDINGS, call_text, mode_text
-from tui.model.state import AgentRun, State
-from tui.widgets.highlight import linked_spans, sparql_spans
+from sessions.steps import Step
+from tui.model.phrases import RUN_ENDINGS, call_text, change_text, mode_text
+from tui.model.state import State
+from tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
 from tui.widgets.rows import Row, Span, cropped, term_span, wrapped
 
 FINAL_ROWS = 5
-_DECLARATION = re.compile(r"PREFIX ([\w.-]*): <([^>]*)>\s*")
 _PREVIEW_LINES = 2
 _MAX_TEXT = 20_000
 _THOUGHT_LINES = 3
 _STREAM_TAIL = 2_000
 _ENDING_ROLES = {"answered": "success", "model_failed": "error", "source_failed": "error"}
+_STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"
+
+
+def step_key(run: str, step: int) -> str:
+    return f"{run} call {step}" if step else f"{run} brief"
 
 
 class Transcript:
-    def __init__(self, run: AgentRun, state: State, width: int, edit_key: str) -> None:
-        self._run, self._state, self._width, self._edit_key = run, state, width, edit_key
-        self.queries: dict[str, str] = {}
-        """The query that each row belongs to, by the row's key."""
-        self.rows = list(self._rows())
+    def __init__(self, run: AgentRun, state: State, width: int) -> None:
+        self._run, self._state, self._width = run, state, width
 
-    def _rows(self) -> Iterator[Row]:
-        run, key = self._run, self._run.started.run
-        question = [Span("? ", "key"), Span(run.started.question, "title")]
-        yield from wrapped(question, self._width, key=f"{key} question")
-        yield from self._text(mode_text(run.started) if run.started.model else "", "muted", f"{key} mode")
-        outcomes = iter([event for event in run.events if isinstance(event, ev.ToolFinished)])
-        number, is_guided = 0, run.started.mode == "guided"
-        for position, event in enumerate(run.events):
-            if isinstance(event, ev.ModelReplied):
-                yield from self._thought(event.reasoning, "thought", f"{key} reasoning {position}")
-                is_the_call = event.wants_query or (event.calls and is_guided)
-                yield from self._thought(
-                    "" if is_the_call else event.content, "text", f"{key} content {position}"
-                )
-                if event.finish_reason == "length":
-                    yield from self._text(
-                        "The reply was cut at the token limit.", "warning", f"{key} cut {position}"
-                    )
-                for call in event.calls:
-                    number += 1
-                    yield from self._call(number, call, next(outcomes, None), f"{key} call {number}")
-            elif isinstance(event, ev.Briefed):
-                yield from self._brief(event, f"{key} brief")
-            elif isinstance(event, ev.RunAdjusted):
-                is_guided |= event.mode == "guided"
-                yield from self._text(event.why, "warning", f"{key} adjusted {position}")
-            elif isinstance(event, ev.ModelReminded):
-                yield from self._text(
-                    "No tool was called; asked again.", "warning", f"{key} reminder {position}"
-                )
-        if run.finished:
-            yield from self._ending(run.finished, f"{key} end")
-
-    def _brief(self, brief: ev.Briefed, key: str) -> Iterator[Row]:
-        is_open, size = self._state.is_open("agent", key), Span(counted(len(brief.iris), "term"), "muted")
-        yield Row(
-            [Span("Brief", "keyword")],
-            [size],
-            key,
-            fold=is_open,
-            hint="What the graph holds for this question",
+    def opening(self) -> Iterator[Row]:
+        run, fork = self._run, self._run.fork
+        yield from wrapped(
+            [Span("? ", "key"), Span(run.started.question, "title")], self._width, key=f"{run.name} question"
         )
-        yield from self._text(brief.text, "muted", f"{key} text", indent=4) if is_open else ()
+        if fork:
+            text = f"Run {run.name}, forked from run {fork.parent} at step {fork.step}"
+            yield from self._text(text, "accent", f"{run.name} mode")
+        elif run.started.model:
+            yield from self._text(mode_text(run.started), "muted", f"{run.name} mode")
+
+    def step(self, step: Step) -> Iterator[Row]:
+        key = step_key(self._run.name, step.number)
+        for place, event in enumerate(step.events):
+            own = f"{key} event {place}"
+            if change := change_text(event):
+                yield from self._text(f"✎ {change}", "accent", own)
+            elif isinstance(event, ev.ModelReplied):
+                yield from self._reply(event, own)
+            elif isinstance(event, ev.RunAdjusted):
+                yield from self._text(event.why, "warning", own)
+            elif isinstance(event, ev.ModelReminded):
+                yield from self._text("No tool was called; asked again.", "warning", own)
+        for brief in step.each(ev.Briefed):
+            is_open, size = self._state.is_open("agent", key), Span(counted(len(brief.iris), "term"), "muted")
+            yield Row([Span("Brief", "keyword")], [size], key, fold=is_open, hint=_STEP_HINT)
+            yield from self._text(brief.text, "muted", f"{key} text", indent=4) if is_open else ()
+        if step.call:
+            yield from self._call(step, step.call, key)
+
+    def _reply(self, reply: ev.ModelReplied, key: str) -> Iterator[Row]:
+        yield from self._thought(reply.reasoning, "thought", f"{key} reasoning")
+        # A guided model's text is the call itself.
+        is_the_call = reply.wants_query or (reply.calls and self._run.is_guided)
+        yield from self._thought("" if is_the_call else reply.content, "text", f"{key} content")
+        if reply.finish_reason == "length":
+            yield from self._text("The reply was cut at the token limit.", "warning", f"{key} cut")
 
     def _text(self, text: str, role: str, key: str, indent: int = 2) -> list[Row]:
         text = text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…"
         return wrapped(linked_spans(text, self._run.prefixes, role), self._width, indent, key) if text else []
 
-    def _sparql(self, text: str, key: str, runnable: str, indent: int = 2) -> list[Row]:
-        prefixes, text = self._run.prefixes, text[:_MAX_TEXT]
-        # Declarations of the graph's own prefixes are noise here; the editor gets them back.
-        while (line := _DECLARATION.match(text)) and prefixes.namespaces.get(line[1]) == line[2]:
-            text = text[line.end() :]
-        rows = wrapped(sparql_spans(text, prefixes), self._width, indent, key)
-        self.queries |= dict.fromkeys((row.key for row in rows), runnable)
-        return rows
+    def _sparql(self, text: str, key: str, indent: int = 2) -> list[Row]:
+        prefixes = self._run.prefixes
+        return wrapped(
+            sparql_spans(without_known_prefixes(text[:_MAX_TEXT], prefixes), prefixes),
+            self._width,
+            indent,
+            key,
+        )
 
     def _thought(self, text: str, role: str, key: str) -> list[Row]:
         rows = self._text(text, role, key)
@@ -93,25 +89,16 @@ class Transcript:
         toggle = Row([Span(label, "muted")], key=key, indent=2, fold=is_open)
         return [*(rows if is_open else rows[:_THOUGHT_LINES]), toggle]
 
-    def _call(
-        self, number: int, call: ev.ToolCall, outcome: ev.ToolFinished | None, key: str
-    ) -> Iterator[Row]:
+    def _call(self, step: Step, call: ev.ToolCall, key: str) -> Iterator[Row]:
+        outcome = step.outcome
         failed = bool(outcome and outcome.failed)
         is_open = self._state.is_open("agent", key, failed)
-        waiting = "not run" if self._run.finished else "…"
-        status = Span(one_line(outcome.headline if outcome else waiting), "error" if failed else "muted")
-        name = [Span(f"{number} ", "muted"), Span(one_line(call.name), "keyword", shrinks=True)]
-        yield Row(
-            name, [status], key, fold=is_open, hint=f"{call.name}: unfold to see what the model was given"
-        )
-        arguments: Mapping[str, object] = parse_arguments(call.arguments) or {}
-        query = arguments.get("query") or arguments.get("sparql")
-        if call.name in ("execute_query", "answer") and isinstance(query, str):
-            self.queries[key] = (outcome and outcome.sparql) or query
-            if is_open or call.name != "answer":
-                yield from self._sparql(query, f"{key} query", self.queries[key], indent=4)
-        else:
+        name = [Span(f"{step.number} ", "muted"), Span(one_line(call.name), "keyword", shrinks=True)]
+        yield Row(name, [self._status(step)], key, fold=is_open, hint=_STEP_HINT)
+        if not (argument := query_key(step)):
             yield from self._text(call_text(call), "text", f"{key} arguments", indent=4)
+        elif is_open or call.name != "answer" or not (outcome and outcome.sparql):
+            yield from self._sparql(str(arguments_of(step)[argument]), f"{key} query", indent=4)
         if outcome and is_open:
             yield from self._text(outcome.text, "error" if failed else "muted", f"{key} result", indent=4)
         elif outcome and call.name not in ("answer", "cancel"):
@@ -120,18 +107,28 @@ class Transcript:
                 spans = linked_spans(one_line(line.strip()), self._run.prefixes, "muted")
                 yield Row(cropped(spans, self._width - 4), key=f"{key} preview {place}", indent=4)
 
-    def _ending(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
-        role = _ENDING_ROLES.get(end.status, "warning")
-        seconds = sum(event.seconds for event in self._run.events if isinstance(event, ev.ModelReplied))
-        mark = "✓" if end.status == "answered" else "✗"
-        hint = f"{self._run.started.model} took {duration(seconds)}"
-        yield Row([Span(f"{mark} {RUN_ENDINGS[end.status]}", role)], key=key, hint=hint)
+    def _status(self, step: Step) -> Span:
+        if (outcome := step.outcome) is None:
+            return Span("not run" if self._run.finished else "pending", "muted")
+        if outcome.failed:
+            from agent.debugging.causes import origin_of
+
+            return Span(f"{origin_of(step, self._run.prefixes)} error", "error")
+        role = "accent" if outcome.by_user else "warning" if step.found_nothing else "muted"
+        return Span(one_line(outcome.headline), role)
+
+    def ending(self, end: ev.RunFinished, buttons: list[Span]) -> Iterator[Row]:
+        key, role = f"{self._run.name} end", _ENDING_ROLES.get(end.status, "warning")
+        cost, mark = cost_of(self._run.steps), "✓" if end.status == "answered" else "✗"
+        tokens = counted(cost.prompt_tokens + cost.completion_tokens, "token")
+        hint = f"{self._run.current.model} took {duration(cost.model_seconds)} and {tokens}"
+        yield Row(
+            [Span(f"{mark} {RUN_ENDINGS[end.status]}", role)], key=key, hint=hint if cost.model_calls else ""
+        )
         yield from self._text(end.answer or end.reason, "text", f"{key} words")
-        if not end.sparql:
-            return
-        if end.status not in ("answered", "no_model"):
+        if end.sparql and end.status not in ("answered", "no_model"):
             yield from self._text("Its best query so far, not an answer:", "muted", f"{key} caveat")
-        yield from self._sparql(end.sparql, f"{key} query", end.sparql)
+        yield from self._sparql(end.sparql, f"{key} query") if end.sparql else ()
         if result := self._run.result:
             size = result.size + (f", partial: {result.partial}" if result.partial else "")
             yield from self._text(f"→ {size}", "warning" if result.partial else "muted", f"{key} size")
@@ -139,10 +136,11 @@ class Transcript:
                 cells = [term_span(term, self._run.prefixes, self._state.labels) for term in row if term]
                 spans = [part for cell in cells for part in (cell, Span("  "))][:-1]
                 yield Row(spans, key=f"{key} row {number}", indent=4)
-        if self._edit_key:
-            self.queries[f"{key} edit"] = end.sparql
-            button = Span(f"Open in the editor ({self._edit_key})", "accent", action="screen.take_query")
-            yield Row([button], key=f"{key} edit", indent=2)
+        yield from button_rows(buttons, self._width, f"{key} buttons")
+
+
+def button_rows(buttons: list[Span], width: int, key: str) -> list[Row]:
+    return wrapped([part for button in buttons for part in (button, Span("  "))][:-1], width, 2, key)
 
 
 def streaming_rows(run: AgentRun, stream: Mapping[str, str], width: int) -> Iterator[Row]:

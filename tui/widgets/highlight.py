@@ -25,6 +25,14 @@ ROLES = {
 _NAME_IN_TEXT = re.compile(
     r"<[^\s<>\"]+>|\bhttps?://[^\s<>\"]*[\w/]|(?<![\w:])[\w-]{0,40}:[\w%-]+(?:[./#][\w%-]+)*"
 )
+_DECLARATION = re.compile(r"PREFIX ([\w.-]*): <([^>]*)>\s*")
+
+
+def without_known_prefixes(text: str, prefixes: Prefixes) -> str:
+    """Declarations of the graph's own prefixes are noise to a reader; the editor gets them back."""
+    while (line := _DECLARATION.match(text)) and prefixes.namespaces.get(line[1]) == line[2]:
+        text = text[line.end() :]
+    return text
 
 
 def sparql_spans(text: str, prefixes: Prefixes) -> Iterator[Span]:

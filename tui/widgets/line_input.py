@@ -17,6 +17,8 @@ class LineInput(Input):
 
     def show(self, text: str) -> None:
         """Set the text without it counting as typed."""
+        if one_line(text, 4_000) == self.value:
+            return
         with self.prevent(Input.Changed):
             self.value = one_line(text, 4_000)
             self.cursor_position = len(self.value)

@@ -80,7 +80,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def rebuild(self, *, cursor_key: str | None = None, keeps_column: bool = False) -> None:
         """Draw the rows anew. The cursor stays on its row, or goes to `cursor_key`, or else to the top."""
-        old = self.row
+        old, drawn = self.row, self._drawn
         # A hidden list has no width yet; it is built again when it is shown.
         self.rows = self._build(self.scrollable_content_region.width or 80)
         self.virtual_size = Size(self.min_width, len(self.rows) + self._top)
@@ -93,8 +93,13 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             self.call_after_refresh(self.scroll_end, animate=False, immediate=True, x_axis=False)
         elif not (old and self.row and self.row.key == old.key):
             self.cursor = self._find(old.key if old else "", self.cursor if old else 0)
-        self.refresh()
+        if not isinstance(self.rows, list) or self._drawn != drawn:
+            self.refresh()
         self.post_message(self.Moved())
+
+    @property
+    def _drawn(self) -> object:
+        return self.rows, self.header, self.cursor, self._stop
 
     def on_resize(self) -> None:
         self.rebuild()

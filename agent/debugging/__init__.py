@@ -1,0 +1,1 @@
+"""Looking into recorded runs: their steps, causes and differences."""

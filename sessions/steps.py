@@ -1,0 +1,62 @@
+"""A run's events, grouped as people count them: the brief, then each call with the turn that made it."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import msgspec
+
+from sessions import events as ev
+
+E = TypeVar("E", bound=ev.RunEvent)
+_TOOL_EVENTS = (ev.SourceReplied, ev.LookupAnswered, ev.ToolFinished, ev.Briefed)
+_FOUND_NOTHING = ("0 ", "not found", "not used")
+
+
+class Step(msgspec.Struct, frozen=True):
+    number: int
+    """0 for the brief."""
+    start: int
+    """How many of the run's events come before it."""
+    events: tuple[ev.RunEvent, ...] = ()
+    call: ev.ToolCall | None = None
+    """As it ran or will run; None for the brief, and while the model has made none."""
+
+    def each(self, kind: type[E]) -> Iterator[E]:
+        return (event for event in self.events if isinstance(event, kind))
+
+    @property
+    def name(self) -> str:
+        return self.call.name if self.call else "no call" if self.number else "brief"
+
+    @property
+    def outcome(self) -> ev.ToolFinished | None:
+        return next(self.each(ev.ToolFinished), None)
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.events) and isinstance(self.events[-1], ev.ToolFinished | ev.Briefed)
+
+    @property
+    def shown(self) -> str:
+        """What the model was given."""
+        last = self.events[-1] if self.events else None
+        return last.text if isinstance(last, ev.ToolFinished | ev.Briefed) else ""
+
+    @property
+    def found_nothing(self) -> bool:
+        end = self.outcome
+        return (
+            end is not None and not end.failed and (end.fruitless or end.headline.startswith(_FOUND_NOTHING))
+        )
+
+    @property
+    def query_reply(self) -> ev.SourceReplied | None:
+        """The reply to the call's own query, as against those that its tool added."""
+        sparql = self.outcome.sparql if self.outcome else ""
+        return next((reply for reply in self.each(ev.SourceReplied) if reply.query == sparql), None)
+
+    def cut(self, *, keeps_call: bool) -> int:
+        """How many of the run's events a fork here keeps: up to the tool, or only up to the model's turn."""
+        redone = _TOOL_EVENTS if keeps_call else (*_TOOL_EVENTS, ev.ModelReplied, ev.RunAdjusted)
+        places = (place for place, event in enumerate(self.events) if isinstance(event, redone))
+        return self.start + next(places, len(self.events))

@@ -1,0 +1,1 @@
+"""Stepping, changing, inspecting and comparing agent runs."""

@@ -1,0 +1,1 @@
+"""Browsing, annotating and reporting on saved sessions."""
