@@ -16,7 +16,7 @@ from agent.model.protocol import ModelSettings, OnText, Reply, Request, Served
 from agent.planning import plan
 from agent.settings import AgentSettings
 from agent.tools import registry
-from agent.tools.cataloguing import GUIDE
+from agent.tools.cataloguing import GUIDE, card_text
 from agent.tools.context import Context
 from grounding.errors import GroundingError
 from grounding.schema.exports import text as schema_text
@@ -24,6 +24,7 @@ from grounding.version import VERSION
 from sessions.events import RunEvent, ToolCall
 
 _SCHEMA_URI = "triplescope://schema/"
+_CARD_URI = "triplescope://card/"
 _UNLIMITED = 10**9
 
 
@@ -38,8 +39,8 @@ class OutsideAgent:
         runs_before: int = 0,
     ) -> None:
         self.context = context
-        self._settings = AgentSettings(settings.mcp_toolsets, brief=False)
-        self.names = registry.names_in(settings.mcp_toolsets)
+        self._settings = AgentSettings(settings.mcp_toolsets, brief=False, cards=settings.cards)
+        self.names = registry.offered_in(context, settings.mcp_toolsets)
         self._emit, self._runs = emit, runs_before
         self._agent: Agent | None = None
         self._call = ToolCall("", "", "")
@@ -90,21 +91,24 @@ class OutsideAgent:
 
 def server_for(outside: OutsideAgent) -> Server[Any]:
     context = outside.context
-    databases = {
-        _SCHEMA_URI + quote(name): name
+    resources = {
+        base + quote(name): (kind, name, mime_type)
+        for base, kind, mime_type in (
+            (_SCHEMA_URI, "schema", "text/plain"),
+            (_CARD_URI, "card", "application/yaml"),
+        )
         for name in (context.graph.source.name, *(i.name for i in context.databases.listed))
     }
 
     async def list_tools(request: object, params: object) -> types.ListToolsResult:
         functions = (definition["function"] for definition in registry.definitions(outside.names))
-        reads_only = types.ToolAnnotations(read_only_hint=True)
         return types.ListToolsResult(
             tools=[
                 types.Tool(
                     name=f["name"],
                     description=f["description"],
                     input_schema=f["parameters"],
-                    annotations=reads_only,
+                    annotations=types.ToolAnnotations(read_only_hint=f["name"] != "call_mcp_tool"),
                 )
                 for f in functions
             ]
@@ -117,21 +121,25 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
     async def list_resources(request: object, params: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
             resources=[
-                types.Resource(uri=uri, name=f"The schema of {name}", mime_type="text/plain")
-                for uri, name in databases.items()
+                types.Resource(uri=uri, name=f"The {kind} of {name}", mime_type=mime_type)
+                for uri, (kind, name, mime_type) in resources.items()
             ]
         )
 
     async def read_resource(
         request: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
+        kind, name, mime_type = resources.get(str(params.uri), ("", str(params.uri), "text/plain"))
         try:
-            graph = await context.graph_of(databases.get(str(params.uri), str(params.uri)))
+            if kind == "card":
+                text = await card_text(context, name)
+            else:
+                graph = await context.graph_of(name)
+                text = schema_text.write(graph.summary, graph.source.name)
         except GroundingError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
-        text = schema_text.write(graph.summary, graph.source.name)
         return types.ReadResourceResult(
-            contents=[types.TextResourceContents(uri=params.uri, mime_type="text/plain", text=text)]
+            contents=[types.TextResourceContents(uri=params.uri, mime_type=mime_type, text=text)]
         )
 
     async def list_prompts(request: object, params: object) -> types.ListPromptsResult:

@@ -53,13 +53,19 @@ def plan(
         grammar_form="grammar" if served.owner == "llamacpp" else GRAMMAR_FORMS[0],
         with_brief=settings.brief or mode in ("none", "guided"),
         prompt=INSTRUCTIONS,
-        tools=registry.definitions(registry.names_in(settings.toolsets)),
+        tools=registry.definitions(registry.offered_in(context, settings.toolsets)),
         databases=list(context.databases.listed),
         conversation=exchanges[-EXCHANGES_KEPT:],
         pinned=list(pinned),
         with_doctor=settings.doctor,
-        instruction=settings.instruction,
+        instruction="\n".join(filter(None, (settings.instruction, _servers_in_words(context)))),
     )
+
+
+def _servers_in_words(context: Context) -> str:
+    servers = context.desk.servers.items()
+    named = [f"{name} ({server.description})" if server.description else name for name, server in servers]
+    return f"Outside servers, whose tools list_mcp_tools shows: {'; '.join(named)}." if named else ""
 
 
 def _mode(wanted: str, served: Served) -> tuple[str, str]:

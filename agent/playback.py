@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agent.model.protocol import ModelError, OnText, Reply, Request
 from agent.rules import TIME_UP
 from agent.tools.context import Context, Databases
+from agent.tools.desk import Desk
 from grounding.errors import error_of_kind
 from grounding.graph import Graph
 from grounding.results.result import Result
@@ -123,8 +124,24 @@ class _RecordedDatabases(Databases):
         return Graph(source, from_payload(reply.get("summary", {}), Summary), source)
 
 
+class _RecordedDesk(Desk):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._recording = recording
+
+    async def answer(self, context: Context, topic: str, details: Payload) -> Payload | None:
+        """That there was nothing to know is not recorded."""
+        recorded = self._recording.peek()
+        is_asked = isinstance(recorded, LookupAnswered) and recorded.request.get("desk") == topic
+        return self._recording.looked_up(topic) if is_asked else None
+
+
 def played_context(started: RunStarted, recording: Recording, summary: Summary) -> Context:
-    return Context(Graph(recording, summary, recording), _RecordedDatabases(started, recording))
+    return Context(
+        Graph(recording, summary, recording),
+        _RecordedDatabases(started, recording),
+        desk=_RecordedDesk(recording),
+    )
 
 
 def _name(event: Event) -> str:

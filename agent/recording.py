@@ -1,15 +1,16 @@
-"""Writing down each reply that a run's tools get: from the source, its index and the embedding model."""
+"""Writing down what a run's tools get from the source, its index, the embedding model and the desk."""
 
 from collections.abc import Callable, Sequence
 
 from agent.tools.context import Context, Databases
+from agent.tools.desk import Desk
 from grounding.errors import GroundingError
 from grounding.graph import Graph
 from grounding.results.result import Result
 from grounding.search.hits import Hits, Lookup
 from grounding.search.meaning import Meaning, Nearest
 from grounding.sources.base import Source
-from sessions.events import LookupAnswered, RunEvent, SourceReplied, to_payload
+from sessions.events import LookupAnswered, Payload, RunEvent, SourceReplied, to_payload
 
 
 class RecordingSource(Source):
@@ -60,6 +61,25 @@ class RecordingMeaning(Meaning):
         return found
 
 
+class RecordingDesk(Desk):
+    """The desk works on the unrecorded context: only its answer is kept, not the queries that led to it."""
+
+    def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
+        self._inner, self._run, self._emit = inner, run, emit
+        self.servers, self.has_resolver = inner.desk.servers, inner.desk.has_resolver
+
+    async def answer(self, context: Context, topic: str, details: Payload) -> Payload | None:
+        asked = {"desk": topic, **details}
+        try:
+            reply = await self._inner.desk.answer(self._inner, topic, details)
+        except GroundingError as error:
+            self._emit(LookupAnswered(self._run, asked, error=str(error), error_kind=error.kind))
+            raise
+        if reply is not None:
+            self._emit(LookupAnswered(self._run, asked, reply))
+        return reply
+
+
 class Recorder(Databases):
     def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
         self._inner, self._run, self._emit = inner.databases, run, emit
@@ -67,7 +87,12 @@ class Recorder(Databases):
         self.listed = inner.databases.listed
         self.whole_results: dict[str, Result] = {}
         """By query, for the tool call in progress."""
-        self.context = Context(self._recorded(inner.graph), self)
+        self.context = Context(
+            self._recorded(inner.graph),
+            self,
+            desk=RecordingDesk(inner, run, emit),
+            with_cards=inner.with_cards,
+        )
 
     async def open(self, name: str) -> Graph:
         if name not in self._opened:

@@ -2,6 +2,29 @@
 
 import msgspec
 
+from grounding.sources.urls import is_url
+
+
+class OutsideServer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An MCP server whose tools the agent may call."""
+
+    command: tuple[str, ...] = ()
+    url: str = ""
+    description: str = ""
+    tools: tuple[str, ...] = ()
+    """The only ones to allow; none for all."""
+    env: tuple[str, ...] = ()
+    """The environment variables that the command is given."""
+    secret_env: str = ""
+    """The environment variable that holds the URL's bearer token."""
+    seconds: float = 60.0
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url) or (self.url and not is_url(self.url)):
+            raise ValueError("an MCP server needs either a command or an http(s) url")
+        if not 0 < self.seconds < 1e6:
+            raise ValueError("seconds must be above 0")
+
 
 class AgentSettings(msgspec.Struct, frozen=True):
     toolsets: tuple[str, ...] = ("kgvoyager", "triplescope")
@@ -10,3 +33,6 @@ class AgentSettings(msgspec.Struct, frozen=True):
     doctor: bool = True
     instruction: str = ""
     """Added to the system prompt."""
+    cards: bool = True
+    """Whether the brief draws on the source's card, if it has one."""
+    mcp_servers: dict[str, OutsideServer] = {}

@@ -2,28 +2,53 @@
 
 import fcntl
 import os
+import re
 import tomllib
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Collection, Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from grounding.errors import BadInput
-from grounding.text import decode
+from grounding.text import one_line
+from grounding.textfile import plain_key, read_text
+
+_SLIPS = (
+    (r"=\s*[“”‘’]", 'Use straight quotes ("), not curly ones.'),
+    ("\xa0", "Replace the no-break space with a plain one."),
+    (r'"[^"]*\\', "Put a path with backslashes in single quotes."),
+    (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
+    (r"=\s*[0-9]+,[0-9]", "Write a number with a decimal point, and no commas."),
+    (r"""^[^=]*=\s*[^\s"'\[{0-9]""", "Put quotes around text."),
+)
 
 
 def read(path: Path, version: int) -> dict[str, Any]:
     """The file's tables; none if it does not exist."""
+    text = _text(path)
     try:
-        document = tomllib.loads(_text(path))
-    except (OSError, ValueError, RecursionError) as error:
-        raise BadInput(f"Cannot read {path}: {_reason(error)}. Correct the file, or move it away.") from None
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"Cannot read {path}: {error}. {_advice(text, error)}") from None
     found = document.get("version", version)
-    if not isinstance(found, int) or found > version:
+    if not isinstance(found, int):
+        raise BadInput(f"In {path}, version must be a whole number. Write version = {version}.")
+    if found > version:
         raise BadInput(
             f"{path} has format version {found}, and this Triplescope reads up to {version}. Upgrade it."
         )
     return document
+
+
+def require_known(
+    keys: Iterable[str], known: Collection[str], where: str, *, allows_others: bool = False
+) -> None:
+    """TOML tells `Name` from `name`, so a key in the wrong case would be passed over without a word."""
+    for key in keys:
+        if key not in known and plain_key(key) in known:
+            raise BadInput(f"In {where}, write the key “{key}” as {plain_key(key)}.")
+        if key not in known and not allows_others:
+            raise BadInput(f"In {where}, “{one_line(key, 60)}” is not a key. Use one of: {', '.join(known)}.")
 
 
 @contextmanager
@@ -47,16 +72,17 @@ def edit(path: Path, version: int) -> Iterator[MutableMapping[str, Any]]:
             draft.replace(path)
     except OSError as error:
         raise BadInput(
-            f"Cannot write {path}: {_reason(error)}. Make it writable, or set TRIPLESCOPE_HOME."
+            f"Cannot write {path}: {error.strerror}. Make it writable, or set TRIPLESCOPE_HOME."
         ) from None
 
 
 def _text(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except FileNotFoundError:
-        return ""
+    return read_text(path) if os.path.exists(path) else ""  # noqa: PTH110
 
 
-def _reason(error: Exception) -> str:
-    return str(error.strerror if isinstance(error, OSError) else error)
+def _advice(text: str, error: Exception) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    return next(
+        (advice for sign, advice in _SLIPS if re.search(sign, line)), "Correct the file, or move it away."
+    )

@@ -2,12 +2,16 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from grounding.sources.catalog import Catalog
 from sessions.folder import SessionFolder
 from triplescope.recall import cache_folder
+
+if TYPE_CHECKING:
+    from grounding.cards.store import CardStore
 
 
 class Home(msgspec.Struct, frozen=True):
@@ -39,6 +43,12 @@ class Home(msgspec.Struct, frozen=True):
     @property
     def catalog(self) -> Catalog:
         return Catalog(self.config / "catalog.toml")
+
+    @property
+    def cards(self) -> "CardStore":
+        from grounding.cards.store import CardStore
+
+        return CardStore(self.config)
 
     @property
     def sessions(self) -> SessionFolder:

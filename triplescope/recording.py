@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
 from agent.tools.context import CatalogDatabases, Context, info_of
+from agent.tools.desk import Desk
 from grounding.schema.model import Summary
 from grounding.sources.status import Status
 from sessions import events as ev
@@ -22,10 +23,16 @@ from tui.model.state import WHOLE_GRAPH, State, fold
 async def tool_context(
     arguments: Namespace, home: Home, *, for_search: bool = True
 ) -> AsyncIterator[Context]:
-    limits = settings.load(home.settings_file).limits
-    databases = CatalogDatabases([*home.catalog.entries(), *given_specs(arguments, home)], limits, home.cache)
-    async with aclosing(databases), opened_source(arguments, home, limits) as source:
-        yield Context(await graph_of(source, home, for_search=for_search), databases)
+    chosen, entries, specs = (
+        settings.load(home.settings_file),
+        home.catalog.entries(),
+        given_specs(arguments, home),
+    )
+    databases = CatalogDatabases([*entries, *specs], chosen.limits, home.cache)
+    desk = Desk(specs, entries, home.config, chosen.agent.mcp_servers)
+    async with aclosing(databases), opened_source(arguments, home, chosen.limits) as source:
+        graph = await graph_of(source, home, for_search=for_search)
+        yield Context(graph, databases, desk=desk, with_cards=chosen.agent.cards)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What a tool is, and how its arguments are checked."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 from grounding.errors import BadInput
 from grounding.results.result import Result
 from grounding.text import well_formed
+
+MAX_RESULT_CHARACTERS = 6_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Tool:
     parameters: tuple[Parameter, ...]
     handler: Callable[..., Awaitable[Outcome]]
     """Takes the context, then the arguments by name."""
+    max_characters: int = MAX_RESULT_CHARACTERS
 
     def definition(self) -> dict[str, Any]:
         schema = {
@@ -71,6 +75,7 @@ class Tool:
             names = (parameter.name, *parameter.aliases)
             value = next((given[name] for name in names if given.get(name) not in (None, "")), None)
             if value is not None:
+                value = json.dumps(value) if isinstance(value, dict) else value
                 text = well_formed(" ".join(map(str, value)) if isinstance(value, list) else str(value))
                 accepted[parameter.name] = text.lower() == "true" if parameter.kind == "boolean" else text
             elif parameter.required:

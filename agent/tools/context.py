@@ -1,18 +1,20 @@
-"""What a tool can reach: the selected graph, and the other sources of the user's catalog. Nothing else."""
+"""What a tool can reach: the selected graph, the other sources of the user's catalog, and the desk."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.tools.desk import Desk
 from grounding.errors import BadInput, SourceError, SourceUnreachable
 from grounding.graph import Graph
 from grounding.schema.summarise import summarise
+from grounding.search.hits import Hits, Lookup, Resolve
 from grounding.search.meaning import Meaning
 from grounding.sources.base import Limits, Source
 from grounding.sources.connect import connect
 from grounding.sources.spec import SourceSpec
 from grounding.text import one_line
-from sessions.events import SourceInfo
+from sessions.events import Payload, SourceInfo, from_payload, to_payload
 
 
 def info_of(spec: SourceSpec) -> SourceInfo:
@@ -52,21 +54,42 @@ class Context:
     graph: Graph
     databases: Databases = field(default_factory=Databases)
     with_doctor: bool = True
+    desk: Desk = field(default_factory=Desk)
+    with_cards: bool = True
 
-    async def graph_of(self, database: str) -> Graph:
-        """By its name or its URL in the catalog; the selected graph if none is given."""
-        name = next(
-            (info.name for info in self.databases.listed if database in (info.name, info.location)), None
-        )
-        if self.graph.source.name in (database, name) or not database:
-            return self.graph
-        if name is None:
-            known = ", ".join(info.name for info in self.databases.listed) or self.graph.source.name
+    def name_of(self, database: str) -> str:
+        """By its name or its URL in the catalog; the selected graph's if none is given."""
+        selected = self.graph.source.name
+        names = [info.name for info in self.databases.listed if database in (info.name, info.location)]
+        if selected in (database, *names) or not database:
+            return selected
+        if not names:
+            known = ", ".join(info.name for info in self.databases.listed) or selected
             raise BadInput(
                 f"“{one_line(database, 80)}” is not in the catalog, so it is not contacted. Use one of: "
                 f"{known}."
             )
+        return names[0]
+
+    async def graph_of(self, database: str) -> Graph:
+        if (name := self.name_of(database)) == self.graph.source.name:
+            return self.graph
         try:
             return await self.databases.open(name)
         except SourceUnreachable as error:  # Only the loss of the selected graph ends a run.
             raise SourceError(str(error)) from None
+
+    async def look_up(self, topic: str, **details: object) -> Payload | None:
+        try:
+            return await self.desk.answer(self, topic, details)
+        except SourceUnreachable as error:
+            if self.name_of(str(details.get("database", ""))) == self.graph.source.name:
+                raise
+            raise SourceError(str(error)) from None
+
+    def resolver_of(self, database: str = "") -> Resolve:
+        async def resolve(request: Lookup) -> Hits | None:
+            reply = await self.look_up("entities", database=database, request=to_payload(request))
+            return from_payload(reply, Hits) if reply else None
+
+        return resolve

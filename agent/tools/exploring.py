@@ -14,7 +14,7 @@ from grounding.schema.describe import target_names
 from grounding.schema.model import ClassSummary, PropertySummary
 from grounding.search.entities import find_entities, some_instances
 from grounding.search.find import MAX_TEXT, resolve
-from grounding.search.hits import Hit, HitKind, Lookup
+from grounding.search.hits import Hit, HitKind, Hits, Lookup
 from grounding.search.vocabulary import search_vocabulary
 from grounding.terms import iri
 from grounding.text import counted, one_line
@@ -51,7 +51,7 @@ async def lookup_class_instances(
     class_iri = await resolve(graph, class_iri, "class")
     if exact_term := exact_term or fallback_term:
         request = Lookup(exact_term[:MAX_TEXT], MAX_HITS + 1, class_iri, all_attributes)
-        found = await find_entities(graph, request, fallback_term[:MAX_TEXT])
+        found = await find_entities(graph, request, fallback_term[:MAX_TEXT], context.resolver_of())
     else:
         found = await some_instances(graph, class_iri, MAX_HITS + 1)
     lines = [_instance_line(graph, hit) for hit in found.hits[:MAX_HITS]]
@@ -65,7 +65,7 @@ async def lookup_class_instances(
         )
     elif not lines:
         lines.append("No instance was found, and that class is not a known one. Use search_all_classes.")
-    return Outcome("\n".join(lines + ([f"Partial: {found.partial}."] if found.partial else [])), headline)
+    return Outcome("\n".join([*lines, *_caveats(found)]), headline)
 
 
 async def explore_property_usage(context: Context, property_iri: str) -> Outcome:
@@ -131,7 +131,17 @@ def _property_line(graph: Graph, entry: PropertySummary) -> str:
     return f"{head}: {'; '.join(joins)}" if joins else head
 
 
+def hit_lines(graph: Graph, found: Hits) -> list[str]:
+    return [*(_instance_line(graph, hit) for hit in found.hits), *_caveats(found)]
+
+
+def _caveats(found: Hits) -> list[str]:
+    return [text for text in (found.partial and f"Partial: {found.partial}.", found.resolver) if text]
+
+
 def _instance_line(graph: Graph, hit: Hit) -> str:
+    if hit.field == "resolver" and hit.matched:
+        return f"{_named(graph, hit.iri, hit.label)}, {one_line(hit.matched, 80)}"
     matched = f", matched “{one_line(hit.matched, 80)}”" if hit.matched else ""
     return _named(graph, hit.iri, hit.label) + matched
 

@@ -1,13 +1,15 @@
 """Writing the brief: the most relevant lines first, for as long as they fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import msgspec
 
+from grounding.brief.advice import Advice, advice_from
 from grounding.brief.mentions import StoredValue, mentions_in
 from grounding.brief.relevance import Relevance
 from grounding.brief.starter import starter_query
+from grounding.cards.model import Card
 from grounding.figures import show_count
 from grounding.graph import Graph
 from grounding.paths.model import Hop
@@ -25,11 +27,14 @@ MAX_CHARACTERS = 6_000
 _MAX_ENTITIES = 8
 _PROPERTIES_EACH = (30, 8, 3)
 _WITH_VALUES = 5
+_CARD_SHARE = 0.25
 _TITLES = (
     "Entities named:",
     "Values as stored:",
     "Classes (instances): properties, ? if some lack it",
     "Joins:",
+    "Beware:",
+    "Examples that work:",
 )
 
 
@@ -41,7 +46,11 @@ class Brief(msgspec.Struct, frozen=True):
 
 
 async def brief_for(
-    graph: Graph, question: str, pinned: Sequence[str] = (), most: int = MAX_CHARACTERS
+    graph: Graph,
+    question: str,
+    pinned: Sequence[str] = (),
+    most: int = MAX_CHARACTERS,
+    card: Card | None = None,
 ) -> Brief:
     summary = graph.summary
     mentions, relevance = await mentions_in(graph, question), Relevance(graph)
@@ -59,6 +68,8 @@ async def brief_for(
     shown = sum(page.add_class(entry, with_values=True) for entry in classes[:_WITH_VALUES])
     for start, hops in relevance.routes:
         page.add(3, partial(page.route, start, hops))
+    if card:
+        page.add_advice(advice_from(card, question, relevance.scores, summary.naming[:1]))
     shown += sum(page.add_class(entry, with_values=False) for entry in classes[_WITH_VALUES:200])
     for group in summary.untyped[:5]:
         page.add_class(group, with_values=not classes)
@@ -94,6 +105,14 @@ class _Page:
         self._sections[section].pop()
         self.iris = before
         return False
+
+    def add_advice(self, advice: Iterable[Advice]) -> None:
+        """Within a share of the page, as the terms matter more."""
+        room = self._room
+        self._room = min(room, len(self.text()) + int(room * _CARD_SHARE))
+        for is_example, write in advice:
+            self.add(4 + is_example, partial(write, self._name))
+        self._room = room
 
     def add_class(self, entry: ClassSummary, *, with_values: bool) -> bool:
         if len(self.text()) > self._room - 40:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grounding.graph import Graph
 from grounding.labels import MAX_LABEL, labels_for, values_blocks
-from grounding.search.hits import WEIGHTS, Field, Hit, Hits, Lookup, best_first
+from grounding.search.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
 from grounding.search.matching import has_typo, similarity
 from grounding.sparql.values import stored_forms
 from grounding.terms import iri_ref, quoted
@@ -24,11 +24,26 @@ _FALLBACK_CANDIDATES = 100
 _SCOPE_ADVICE = "limit it to a class"
 
 
-async def entities_in_stages(graph: Graph, request: Lookup) -> AsyncIterator[Hits]:
-    """The hits so far, each time that there are more."""
+async def entities_in_stages(
+    graph: Graph, request: Lookup, resolve: Resolve | None = None
+) -> AsyncIterator[Hits]:
+    """The hits so far, each time that there are more. A resolver spares an endpoint the search."""
     if (indexed := await graph.source.lookup(request)) is not None:
         yield indexed
-        return
+    resolved = await resolve(request) if resolve else None
+    if indexed is not None:
+        if resolved:
+            hits = best_first([*indexed.hits, *resolved.hits])[: request.limit]
+            yield replace(indexed, hits=hits, resolver=resolved.resolver)
+    elif resolved and resolved.hits:
+        yield resolved
+    else:
+        async for found in _by_sparql(graph, request):
+            said = f"{resolved.resolver} The source itself was searched instead.".lstrip() if resolved else ""
+            yield replace(found, resolver=said) if said else found
+
+
+async def _by_sparql(graph: Graph, request: Lookup) -> AsyncIterator[Hits]:
     search = _SparqlSearch(graph, request)
     await search.exact_names()
     if search.found:
@@ -41,9 +56,11 @@ async def entities_in_stages(graph: Graph, request: Lookup) -> AsyncIterator[Hit
         yield await search.ranked()
 
 
-async def find_entities(graph: Graph, request: Lookup, fallback: str = "") -> Hits:
+async def find_entities(
+    graph: Graph, request: Lookup, fallback: str = "", resolve: Resolve | None = None
+) -> Hits:
     """If nothing matches, `fallback` gathers candidates, which are ranked by their closeness to the text."""
-    found = [hits async for hits in entities_in_stages(graph, request)][-1]
+    found = [hits async for hits in entities_in_stages(graph, request, resolve)][-1]
     if found.hits or not fallback:
         return found
     wider = await find_entities(graph, replace(request, text=fallback, limit=_FALLBACK_CANDIDATES))

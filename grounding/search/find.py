@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grounding.errors import BadInput
 from grounding.graph import Graph
 from grounding.search.entities import described, entities_in_stages, some_instances
-from grounding.search.hits import Hit, HitKind, Hits, Lookup, best_first
+from grounding.search.hits import Hit, HitKind, Hits, Lookup, Resolve, best_first
 from grounding.search.vocabulary import listed, search_vocabulary
 from grounding.terms import iri_ref
 from grounding.text import local_name, one_line
@@ -24,6 +24,7 @@ async def search_in_stages(
     kind: HitKind | None = None,
     class_iri: str | None = None,
     limit: int = DEFAULT_LIMIT,
+    resolver: Resolve | None = None,
 ) -> AsyncIterator[Hits]:
     """The hits so far, each time that there are more. `in:Class` in the text does what `class_iri` does."""
     if len(text) > MAX_TEXT:
@@ -45,9 +46,16 @@ async def search_in_stages(
     if named and named not in vocabulary and not class_iri and await occurs(graph, named):
         yield Hits(text, await described(graph, [Hit(named, "", "entity", 1.0, field="iri")]))
         return
-    async for found in entities_in_stages(graph, Lookup(wanted, limit + len(terms.hits), class_iri)):
+    async for found in entities_in_stages(
+        graph, Lookup(wanted, limit + len(terms.hits), class_iri), resolver
+    ):
         entities = [hit for hit in found.hits if class_iri or hit.iri not in vocabulary]
-        yield replace(terms, hits=best_first([*terms.hits, *entities])[:limit], partial=found.partial)
+        yield replace(
+            terms,
+            hits=best_first([*terms.hits, *entities])[:limit],
+            partial=found.partial,
+            resolver=found.resolver,
+        )
 
 
 async def search(
@@ -56,8 +64,9 @@ async def search(
     kind: HitKind | None = None,
     class_iri: str | None = None,
     limit: int = DEFAULT_LIMIT,
+    resolver: Resolve | None = None,
 ) -> Hits:
-    return [hits async for hits in search_in_stages(graph, text, kind, class_iri, limit)][-1]
+    return [hits async for hits in search_in_stages(graph, text, kind, class_iri, limit, resolver)][-1]
 
 
 async def occurs(graph: Graph, iri: str) -> bool:

@@ -1,12 +1,12 @@
 """What a search asks for, and what it returns."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
 import msgspec
 
 HitKind = Literal["class", "property", "entity"]
-Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "none"]
+Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "resolver", "none"]
 _KIND_ORDER = {"class": 0, "property": 1, "entity": 2}
 # The same match counts for less on an IRI or another attribute than on a name.
 WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 0.8}
@@ -41,6 +41,12 @@ class Hits(msgspec.Struct, frozen=True):
     """Why there may be matches that were not seen."""
     lexical: str = ""
     """Why classes and properties were matched by their words alone, not also by meaning."""
+    resolver: str | msgspec.UnsetType = msgspec.UNSET
+    """What the user should know of the source's resolver. Unset if it has none."""
+
+
+Resolve = Callable[[Lookup], Awaitable[Hits | None]]
+"""A search by the source's resolver; None if it has none."""
 
 
 def best_first(hits: Iterable[Hit]) -> list[Hit]:

@@ -11,9 +11,11 @@ from grounding import tomlfile
 from grounding.errors import BadInput
 from grounding.sources.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, spec_for
 from grounding.sources.urls import is_url, require_url
+from grounding.text import one_line
 
 FORMAT_VERSION = 1
 DEMO_NAME = "demo"
+PRESET_SCHEME = "preset:"
 _OPTIONS = SourceSpec.__struct_fields__[2:]
 
 
@@ -24,7 +26,9 @@ class Catalog:
         self.path = path
 
     def entries(self) -> list[SourceSpec]:
-        tables = tomlfile.read(self.path, FORMAT_VERSION).get("sources", {})
+        document = tomlfile.read(self.path, FORMAT_VERSION)
+        tomlfile.require_known(document, ("version", "sources"), str(self.path), allows_others=True)
+        tables = document.get("sources", {})
         if not isinstance(tables, dict):
             raise BadInput(f"In {self.path}, write each source as a [sources.NAME] table.")
         return [self._entry(name, table) for name, table in tables.items()]
@@ -35,7 +39,9 @@ class Catalog:
         chosen: list[SourceSpec] = []
         for text in given:
             for spec in self._lookup(text, entries):
-                spec = _placed(spec, [*entries, *chosen])
+                # Several presets share an endpoint, so for them only the name tells which is meant.
+                is_preset = text.startswith(PRESET_SCHEME)
+                spec = _placed(spec, [s for s in (*entries, *chosen) if s.name == spec.name or not is_preset])
                 if spec not in chosen:
                     chosen.append(spec)
         return chosen
@@ -70,6 +76,10 @@ class Catalog:
         named = [spec for spec in entries if spec.name == text]
         if named:
             return named
+        if text.startswith(PRESET_SCHEME):
+            if found := [spec for spec in presets() if PRESET_SCHEME + spec.name == text.lower()]:
+                return found
+            raise BadInput(f"There is no {one_line(text, 60)}. `triplescope sources presets` lists them.")
         try:
             return [spec_for(text)]
         except BadInput:
@@ -79,6 +89,10 @@ class Catalog:
             return demos
 
     def _entry(self, name: str, table: object) -> SourceSpec:
+        keys = table if isinstance(table, dict) else ()
+        tomlfile.require_known(
+            keys, ("location", *_OPTIONS), f"{self.path}, [sources.{name}]", allows_others=True
+        )
         if not isinstance(table, dict) or not isinstance(table.get("location"), str):
             raise BadInput(f'In {self.path}, the source “{name}” needs a line location = "PATH or URL".')
         location = str(table["location"])
@@ -89,12 +103,18 @@ class Catalog:
         elif not location.startswith(DEMO_SCHEME):
             location = str(self.path.parent / location)
         options = {key: table[key] for key in _OPTIONS if key in table}
-        if isinstance(ca_file := options.get("ca_file"), str):
-            options["ca_file"] = str(self.path.parent / os.path.expanduser(ca_file))  # noqa: PTH111
+        for key in ("ca_file", "card"):
+            if isinstance(file := options.get(key), str) and file:
+                options[key] = str(self.path.parent / os.path.expanduser(file))  # noqa: PTH111
         try:
             return SourceSpec(name, location).changed(**options)
         except BadInput as error:
             raise BadInput(f"In {self.path}: {error}") from None
+
+
+def presets() -> list[SourceSpec]:
+    """Well-known public endpoints. Listing or adding one does not contact it."""
+    return Catalog(Path(__file__).with_name("presets.toml")).entries()
 
 
 def _write_options(spec: SourceSpec, table: MutableMapping[str, object]) -> None:

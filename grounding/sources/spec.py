@@ -41,6 +41,10 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     ca_file: str = ""
     transport: Literal["auto", "httpx", "sparqlwrapper"] = "auto"
     concurrency: int = 4
+    resolver: str = ""
+    """The services that find its entities by name: `name` or `name:scope`, with commas between them."""
+    card: str = ""
+    """The file of its card, if that is not where cards are kept by default."""
 
     def __post_init__(self) -> None:
         needed = {"basic": "user", "digest": "user", "header": "header"}.get(self.auth)

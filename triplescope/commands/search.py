@@ -5,12 +5,15 @@ from argparse import Namespace
 import msgspec
 
 from grounding.errors import BadInput
+from grounding.graph import Graph
 from grounding.search.explain import why
 from grounding.search.find import resolve, search
+from grounding.search.hits import Resolve
 from grounding.sources.local import LocalSource
+from grounding.sources.spec import SourceSpec
 from grounding.text import one_line, well_formed
 from triplescope.home import Home
-from triplescope.opening import graph_of, opened_source
+from triplescope.opening import given_specs, graph_of, opened_source
 from triplescope.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 
 
@@ -28,8 +31,11 @@ async def run(arguments: Namespace, home: Home) -> int:
         if isinstance(source, LocalSource) and source.wants_index:
             await source.index()  # So that its progress bar is gone before anything is printed.
         class_iri = await resolve(graph, arguments.class_name, "class") if arguments.class_name else None
+        resolver = _resolver(graph, given_specs(arguments, home), home)
         for text in lines:
-            found = await search(graph, well_formed(text), arguments.kind, class_iri, arguments.limit)
+            found = await search(
+                graph, well_formed(text), arguments.kind, class_iri, arguments.limit, resolver
+            )
             if arguments.json or from_input:
                 hits = [msgspec.to_builtins(hit) | {"why": why(hit, graph.prefixes)} for hit in found.hits]
                 print_json(msgspec.to_builtins(found) | {"hits": hits})
@@ -43,6 +49,8 @@ async def run(arguments: Namespace, home: Home) -> int:
                 )
             else:
                 warn("Nothing matches. Try fewer or shorter words.")
+            if found.resolver:
+                warn(found.resolver)
             if found.lexical and found.lexical != told:
                 warn(
                     f"Classes and properties are searched lexically, not by meaning: "
@@ -50,3 +58,12 @@ async def run(arguments: Namespace, home: Home) -> int:
                 )
             status = max(status, done_unless(found.partial))
     return status
+
+
+def _resolver(graph: Graph, specs: list[SourceSpec], home: Home) -> Resolve | None:
+    if not any(spec.resolver for spec in specs):
+        return None
+
+    from grounding.resolvers.resolving import resolver_for
+
+    return resolver_for(graph, specs, home.config)

@@ -6,9 +6,12 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from grounding.errors import BadInput
+from grounding.resolvers.definitions import Resolvers
+from grounding.sources.catalog import PRESET_SCHEME, presets
 from grounding.sources.connect import probe
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
+from grounding.sources.urls import redacted
 from grounding.text import one_line
 from triplescope import settings
 from triplescope.home import Home
@@ -22,8 +25,14 @@ async def run(arguments: Namespace, home: Home) -> int:
         _add(arguments, home)
     elif arguments.action == "remove":
         home.catalog.remove(arguments.names)
+    elif arguments.action == "import":
+        _import(arguments, home)
+    elif arguments.action == "resolvers":
+        _list_resolvers(arguments, home)
+    elif arguments.action == "presets":
+        _list(arguments, [replace(spec, name=PRESET_SCHEME + spec.name) for spec in presets()])
     else:
-        _list(arguments, home)
+        _list(arguments, home.catalog.entries())
     return Exit.DONE
 
 
@@ -36,16 +45,43 @@ def _add(arguments: Namespace, home: Home) -> None:
     changes = {key: value for key in SourceSpec.__struct_fields__[2:] if (value := getattr(arguments, key))}
     if arguments.description:
         changes["description"] = one_line(arguments.description, 500)
-    if arguments.ca_file:
-        changes["ca_file"] = str(Path(arguments.ca_file).absolute())
+    changes |= {key: str(Path(changes[key]).absolute()) for key in ("ca_file", "card") if key in changes}
+    if arguments.resolver:
+        Resolvers(home.config).of_source(arguments.resolver)
     home.catalog.add([spec.changed(**changes) for spec in specs])
     print_lines(spec.name for spec in specs)
 
 
-def _list(arguments: Namespace, home: Home) -> None:
+def _import(arguments: Namespace, home: Home) -> None:
+    from grounding.cards.importing import import_catalog
+
+    folder = Path(arguments.folder) if arguments.folder else None
+    specs, remarks = import_catalog(Path(arguments.table), folder, home.catalog, home.cards)
+    print_lines(
+        "  ".join(filter(None, (s.name, s.public_location, s.resolver, s.card and "with a card")))
+        for s in specs
+    )
+    for remark in remarks:
+        warn(remark)
+
+
+def _list_resolvers(arguments: Namespace, home: Home) -> None:
+    entries = [
+        {"name": r.name, "server": redacted(r.server), "description": r.description}
+        for r in Resolvers(home.config).all()
+        if r.searches
+    ]
+    if arguments.json:
+        print_json({"resolvers": entries})
+    else:
+        print_lines(f"{e['name']:<16} {e['server']:<33} {e['description']}".rstrip() for e in entries)
+
+
+def _list(arguments: Namespace, specs: list[SourceSpec]) -> None:
     entries = [
         {"name": s.name, "kind": s.kind, "location": s.public_location, "description": s.description}
-        for s in home.catalog.entries()
+        | ({"resolver": s.resolver} if s.resolver else {})
+        for s in specs
     ]
     if arguments.json:
         print_json({"sources": entries})

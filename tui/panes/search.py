@@ -56,9 +56,10 @@ class SearchPane(Pane):
             waiting = state.passing.progress.get("analysis")
             return message(f"Waiting for the index: {waiting.drawn(8)}" if waiting else "Searching…", width)
         rows = [self._row(hit, width) for hit in state.hits.hits]
+        said = message(state.hits.resolver, width, "warning") if state.hits.resolver else []
         if state.hits.partial:
-            return rows + message(f"Partial: {state.hits.partial}.", width, "warning")
-        rows = rows or message("Nothing matches. Try fewer or shorter words.", width)
+            return rows + said + message(f"Partial: {state.hits.partial}.", width, "warning")
+        rows = (rows or message("Nothing matches. Try fewer or shorter words.", width)) + said
         if state.hits.lexical and len(state.hits.hits) < _FEW_HITS:
             rows += message(f"Matched by words only: {state.hits.lexical}.", width)
         return rows

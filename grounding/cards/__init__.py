@@ -1,0 +1,1 @@
+"""Source cards: short documents about a graph, in TogoMCP's MIE format, that check themselves."""

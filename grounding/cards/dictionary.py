@@ -1,0 +1,145 @@
+"""A card as a data dictionary in Markdown, with a Mermaid diagram."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from grounding.cards.model import Card, listed, mapping, text_of, texts
+from grounding.cards.shapes import NAMELESS_TARGETS, UNTYPED, Shapes, recorded_shapes
+from grounding.schema.exports import mermaid
+from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
+from grounding.text import one_line
+from grounding.vocabulary import RDF, XSD
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)|^[#+=-]")
+
+
+def write(card: Card) -> str:
+    shapes = recorded_shapes(card)
+    blocks = [f"# {_plain(card.title)}", _plain(card.description), _facts(card)]
+    for title, parts in (
+        ("Diagram", [_fenced(mermaid.write(_summary(card, shapes), ""), "mermaid")] * any(shapes)),
+        ("Counts", [_table(("What", "Count", "Basis"), _counts(card))]),
+        ("Classes", _classes(card, shapes)),
+        ("Notes", [_items(f"{term}: {note}" for term, notes in card.notes.items() for note in notes)]),
+        ("Warnings", _warnings(card)),
+        ("Examples", _examples(card)),
+        (
+            "Sample triples",
+            [_fenced(str(text), "turtle") for text in listed(card.document.get("sample_triples"))],
+        ),
+        ("More on the schema", [_items(texts(card.document.get("schema_delta")))]),
+        ("Identifiers and joins", [_items(_joins(card))]),
+        ("Prefixes", [_table(("Prefix", "Namespace"), card.section("prefixes").items())]),
+    ):
+        if filled := list(filter(None, parts)):
+            blocks += [f"## {title}", *filled]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _facts(card: Card) -> str:
+    graphs = card.section("graphs")
+    facts = {
+        "Keywords": ", ".join(card.keywords),
+        "Endpoint": card.endpoint,
+        "Graphs": ", ".join([*texts(graphs.get("primary")), *texts(graphs.get("supporting"))]),
+        "Counted": text_of(card.section("counted").get("date")),
+    }
+    return _items(f"{name}: {value}" for name, value in facts.items() if value)
+
+
+def _counts(card: Card) -> Iterator[tuple[object, ...]]:
+    about = card.section("counted")
+    for name, count in card.section("entity_counts").items():
+        basis = mapping(about.get("other_bases")).get(name, about.get("basis", "declared"))
+        yield name, f"{count:,}" if type(count) is int else count, basis
+
+
+def _classes(card: Card, shapes: Shapes) -> Iterator[str]:
+    said = {card.iri_of(str(term)): text_of(text) for term, text in card.section("glossary").items()}
+    short = card.prefixes.shorten
+    for owner, uses in shapes.items():
+        yield f"### {_plain(short(owner) or UNTYPED)}"
+        yield _plain(said.get(owner, ""))
+        yield _table(
+            ("Property", "Values", "Filled", "Details", "Meaning"),
+            (
+                (
+                    short(name),
+                    " or ".join(sorted(map(short, use.targets))),
+                    use.share,
+                    use.details,
+                    said.get(name),
+                )
+                for name, use in uses.items()
+            ),
+        )
+    if isinstance(expressions := card.document.get("shape_expressions"), str):
+        yield _fenced(expressions, "shex")
+
+
+def _warnings(card: Card) -> Iterator[str]:
+    for gotcha in card.gotchas:
+        yield from (f"### {_plain(gotcha.id.replace('_', ' ').capitalize())}", _plain(gotcha.say))
+        for lead, query in (("Wrong:", gotcha.wrong), ("Right:", gotcha.right)):
+            yield from (lead, _fenced(query, "sparql")) if query else ()
+
+
+def _examples(card: Card) -> Iterator[str]:
+    for example in card.examples:
+        yield f"### {_plain(example.question or example.id)}"
+        yield _fenced(example.sparql, "sparql")
+        run = f"Checked ({text_of(example.verified)})." if example.verified else ""
+        yield _plain(" ".join(filter(None, (example.teaches, run))))
+
+
+def _joins(card: Card) -> Iterator[str]:
+    for kind, value in card.section("id_join_map").items():
+        entries = [{key: item} for key, item in value.items()] if isinstance(value, dict) else listed(value)
+        yield from (f"{str(kind).replace('_', ' ').capitalize()}: {text_of(entry)}" for entry in entries)
+
+
+def _summary(card: Card, shapes: Shapes) -> Summary:
+    """As much of one as the diagram needs."""
+    counts = {
+        card.iri_of(str(name)): n for name, n in card.section("entity_counts").items() if type(n) is int
+    }
+
+    def targets(names: frozenset[str]) -> list[Target]:
+        return [
+            Target("datatype" if name.startswith((XSD, RDF)) else "class", name, 0)
+            for name in sorted(names - {*NAMELESS_TARGETS.values()})
+        ]
+
+    return Summary(
+        [
+            ClassSummary(
+                owner,
+                "",
+                counts.get(owner, 0),
+                "exact" if card.section("counted").get("basis") == "exact" else "sampled",
+                properties=[
+                    PropertyUse(name, 0, "exact", targets(use.targets)) for name, use in uses.items()
+                ],
+            )
+            for owner, uses in shapes.items()
+            if owner
+        ]
+    )
+
+
+def _plain(value: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text_of(value), 5_000))
+
+
+def _items(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_plain(line)}" for line in lines)
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:
+    lines = [f"| {' | '.join(map(_plain, row))} |" for row in rows]
+    return "\n".join([f"| {' | '.join(header)} |", "|---" * len(header) + "|", *lines]) if lines else ""
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.strip()}\n{fence}"

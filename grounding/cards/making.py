@@ -1,0 +1,157 @@
+"""Writing a card from a source's summary and from queries that are run on it. No model is needed."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from grounding.cards import joins, shapes
+from grounding.cards.examples import examples_for
+from grounding.cards.merging import stamped
+from grounding.cards.model import MIE_SPEC, Card, Document
+from grounding.cards.pitfalls import pitfalls_of
+from grounding.cards.published import published_examples
+from grounding.cards.survey import Survey
+from grounding.cards.trial import today
+from grounding.errors import BadInput
+from grounding.figures import show_count
+from grounding.graph import Graph
+from grounding.search.matching import squeezed
+from grounding.sources.spec import SourceSpec
+from grounding.terms import literal
+from grounding.text import counted, local_name, one_line, split_iri
+
+_KEYWORDS = 15
+_GRAPHS = 30
+_PUBLISHED = 10
+_SAMPLES = 3
+_TRIPLES_EACH = 12
+_GLOSSARY = 120
+
+
+async def make_card(graph: Graph, specs: Sequence[SourceSpec] = (), others: Mapping[str, Graph] = {}) -> Card:
+    """`specs` say where the graph is. `others` are the sources to look for joins with."""
+    survey, summary = Survey(graph), graph.summary
+    examples = await examples_for(survey)
+    if not examples:
+        raise BadInput(
+            f"No query finds a triple in {graph.source.name}, so there is nothing to describe. "
+            "Check the source, and which of its graphs are selected."
+        )
+    identifiers = {
+        "stable_anchor": joins.stable_anchor(survey),
+        "xrefs": joins.cross_references(survey),
+        "catalog_joins": await joins.catalog_joins(survey, others),
+    }
+    measured = shapes.measured(summary, graph.prefixes, today())
+    document = _filled(
+        mie_spec=MIE_SPEC,
+        database=graph.source.name,
+        discovery=_discovery(survey, specs),
+        endpoint=specs[0].public_location if [spec.kind for spec in specs] == ["endpoint"] else "",
+        sources=[
+            _filled(location=s.public_location, graphs=list(s.graphs), lenient=s.lenient) for s in specs
+        ],
+        base_uri=_base_uri(survey),
+        graphs=_graphs(survey, specs),
+        prefixes={"": ""},
+        entity_counts=measured["entity_counts"],
+        counted=measured["counted"],
+        global_gotchas=await pitfalls_of(survey),
+        examples=[*examples, *(await published_examples(graph, graph, _PUBLISHED))[0]],
+        shapes=measured["shapes"],
+        glossary=_glossary(survey),
+        sample_triples=await _samples(survey),
+        id_join_map=_filled(**identifiers),
+    )
+    used = set(re.findall(r"([\w.-]*):(?!//)[\w%]", " ".join(_texts(document))))
+    document["prefixes"] = {
+        name: iri for name, iri in sorted(graph.prefixes.namespaces.items()) if name in used
+    }
+    return stamped(document)
+
+
+def _filled(**entries: object) -> Document:
+    return {key: value for key, value in entries.items() if value}
+
+
+def _texts(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return [text for item in value for text in _texts(item)] if isinstance(value, list) else [str(value)]
+
+
+def _discovery(survey: Survey, specs: Sequence[SourceSpec]) -> Document:
+    summary, main = survey.summary, survey.classes[:4]
+    topics = [f"{survey.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
+    topics += [counted(len(survey.classes) - len(main), "more class", "more classes")] * (
+        main != survey.classes
+    )
+    properties = [survey.noun(use.iri) for _, use in survey.pairs(lambda use: not survey.is_identifier(use))]
+    properties = list(dict.fromkeys(properties or (survey.noun(entry.iri) for entry in summary.properties)))
+    about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
+    measured = f"{show_count(summary.triples, summary.basis)} triple{'s' * (summary.triples != 1)} {about}."
+    said = specs[0].description.rstrip(". ") if len(specs) == 1 else ""
+    keywords = [*(survey.noun(entry.iri) for entry in survey.classes[:10]), *properties]
+    return {
+        "title": survey.graph.source.name,
+        "description": f"{said}: {measured}" if said else f"A graph of {measured}",
+        "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
+        "categories": [],
+    }
+
+
+def _in_a_row(items: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:]))) or "nothing that could be read"
+
+
+def _base_uri(survey: Survey) -> str:
+    weights: Counter[str] = Counter()
+    for entry in survey.groups:
+        if entry.pattern:
+            weights[split_iri(entry.pattern.template.partition("{")[0] + "x")[0]] += entry.count
+    return max(weights, key=weights.__getitem__, default="")
+
+
+def _graphs(survey: Survey, specs: Sequence[SourceSpec]) -> Document:
+    listed = sorted(survey.summary.graphs, key=lambda graph: -(graph.triples or 0))
+    names = [name for spec in specs for name in spec.graphs] or [graph.iri for graph in listed]
+    if not names:
+        return {"primary": None, "note": "It has no named graph, so write no GRAPH or FROM."}
+    return _filled(primary=names[0], supporting=names[1:_GRAPHS], not_shown=len(names[_GRAPHS:]))
+
+
+def _glossary(survey: Survey) -> dict[str, str]:
+    """What the graph itself says of its terms, where their names do not already say it."""
+    classes = survey.classes[: shapes.MAX_CLASSES]
+    used = {use.iri for entry in classes for use in survey.uses(entry)}
+    found = {}
+    for entry in (*classes, *(entry for entry in survey.summary.properties if entry.iri in used)):
+        is_news = squeezed(entry.label) not in squeezed(local_name(entry.iri))
+        if said := ": ".join(filter(None, (entry.label if is_news else "", entry.comment))):
+            found[survey.writer.iri(entry.iri)] = one_line(" ".join(said.split()), 160)
+    return dict(list(found.items())[:_GLOSSARY])
+
+
+async def _samples(survey: Survey) -> list[str]:
+    """A few entities, as Turtle."""
+    write, found = survey.graph.prefixes.write, []
+    for entry in survey.groups[:_SAMPLES]:
+        lines = survey.writer.membership("?value", entry)
+        subjects = await survey.sample([*lines, "FILTER(isIRI(?value))"]) if entry.pattern else []
+        subject = write(subjects[0]) if subjects else "[]"
+        one = f"{{ SELECT ?value {{ {' '.join(lines)} }} LIMIT 1 }} ?value"
+        result = await survey.graph.attempt(
+            survey.query("?p ?o", [f"{subject if subjects else one} ?p ?o ."], *survey.first(200, "?p ?o"))
+        )
+        values: dict[str, str] = {}
+        for row in result.records("p", "o") if result else ():
+            term = row["o"]
+            if term.kind == "literal" and len(term.value) > 100:
+                term = literal(f"{term.value[:99]}…", term.datatype, term.language)
+            values.setdefault(
+                survey.writer.predicate(row["p"].value), "[]" if term.kind == "bnode" else write(term)
+            )
+        pairs = sorted(values.items(), key=lambda pair: pair[0] != "a")[:_TRIPLES_EACH]
+        if pairs:
+            found.append(f"{subject} " + " ;\n  ".join(map(" ".join, pairs)) + " .\n")
+    return found

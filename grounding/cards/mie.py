@@ -1,0 +1,82 @@
+"""Reading MIE files of either format, and writing v3."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from grounding import yamlfile
+from grounding.cards.comments import rewritten
+from grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, mapping
+from grounding.cards.older import V2_SECTIONS, from_v2
+from grounding.errors import BadInput
+from grounding.text import one_line
+from grounding.textfile import plain_key, read_text
+
+MAX_BYTES = 2_000_000
+_CONTENT = ("discovery", "examples", "global_gotchas")
+_SECTIONS = frozenset(
+    {*_CONTENT, *V2_SECTIONS, "mie_spec", "database", "endpoint", "base_uri", "graphs", "entity_counts"}
+    | {"schema_delta", "id_join_map", "notes", "sources", "counted", "prefixes", "shapes", "made"}
+)
+_FIELDS = frozenset(
+    {"title", "description", "keywords", "categories", "endpoint", "graphs", "primary", "supporting"}
+    | {"id", "intent", "question", "complexity", "sparql", "verified", "teaches", "say", "wrong", "right"}
+)
+_WITH_FIELDS = (*_CONTENT, "graphs", "schema_info", "sparql_query_examples")
+
+
+def read(path: Path, on_remark: Callable[[str], None] = lambda remark: None) -> Card:
+    return parse(read_text(path, max_bytes=MAX_BYTES), str(path), on_remark)
+
+
+def parse(text: str, name: str, on_remark: Callable[[str], None] = lambda remark: None) -> Card:
+    """Raises BadInput only if nothing can be made of it."""
+    given = yamlfile.parse(text, name, on_remark)
+    document = _respelt(mapping(given), _SECTIONS)
+    for section in _WITH_FIELDS:
+        if isinstance(value := document.get(section), list):
+            document[section] = [_respelt(e, _FIELDS) if isinstance(e, dict) else e for e in value]
+        elif isinstance(value, dict):
+            document[section] = _respelt(value, _FIELDS)
+    _require_known_version(document, name)
+    is_v2 = not any(map(document.get, _CONTENT)) and any(map(document.get, V2_SECTIONS))
+    for section, kind, what in (
+        ("schema_info" if is_v2 else "discovery", dict, "keys such as title and description"),
+        ("sparql_query_examples" if is_v2 else "examples", list, "a list, each item starting with “- ”"),
+    ):
+        if not isinstance(document.get(section) or kind(), kind):
+            raise BadInput(f"In {name}, {section} must hold {what}. Correct that.")
+    if is_v2:
+        return Card(from_v2(document, Path(name).stem))
+    if not any(map(document.get, _CONTENT)):
+        raise BadInput(
+            f"{name} is {'empty' if given is None else 'not a card'}: it has neither MIE v3's discovery or "
+            "examples, nor v2's schema_info. `triplescope card make` writes one."
+        )
+    missing = {"mie_spec": MIE_SPEC, "database": Path(name).stem}
+    return Card({key: value for key, value in missing.items() if key not in document} | document, text)
+
+
+def write(card: Card) -> str:
+    return rewritten(card.text, card.document)
+
+
+def _respelt(table: Document, known: frozenset[str]) -> Document:
+    """Known keys in the spelling of the specification, whatever their case."""
+    return {
+        plain if (plain := plain_key(str(key))) in known and plain not in table else key: value
+        for key, value in table.items()
+    }
+
+
+def _require_known_version(document: Document, name: str) -> None:
+    for what, found, newest in (
+        ("mie_spec", document.get("mie_spec"), MIE_SPEC),
+        ("format version", mapping(document.get("made")).get("version"), FORMAT_VERSION),
+    ):
+        major = re.search(r"[0-9]{1,9}", str(found))
+        if major and int(major[0]) > newest:
+            raise BadInput(
+                f"{name} has {what} {one_line(str(found), 20)}, and this Triplescope reads up to {newest}. "
+                "Upgrade it."
+            )

@@ -1,0 +1,206 @@
+"""Warnings that come from the data. Each has a wrong query and a right one, and both have been run."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
+
+from grounding.cards.model import Document
+from grounding.cards.survey import Survey, is_text
+from grounding.cards.trial import block, figures_of
+from grounding.labels import labels_for
+from grounding.results.result import Result, found_nothing
+from grounding.schema.annotations import SUBCLASS_OF
+from grounding.schema.links import subclasses
+from grounding.schema.literals import DATE_TYPES
+from grounding.schema.model import ClassSummary, PropertyUse
+from grounding.terms import Term, is_writable_iri, quoted
+from grounding.text import local_name
+from grounding.vocabulary import RDF_TYPE, XSD, XSD_STRING
+
+_ATTEMPTS = 3
+_CHECKED = 12
+_NAMED = 6
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_Pairs = list[tuple[ClassSummary, PropertyUse]]
+
+
+class _Claim(NamedTuple):
+    terms: list[str]
+    say: str
+    """`{}` stands for the terms."""
+    wrong: str
+    right: str
+    shows: Callable[[Result, Result], bool] = lambda wrong, right: wrong.row_count != right.row_count
+
+
+_Claims = AsyncIterator[_Claim]
+
+
+async def pitfalls_of(survey: Survey) -> list[Document]:
+    found = []
+    for name, claims_of in _KINDS.items():
+        claims = claims_of(survey)
+        for _ in range(_ATTEMPTS):
+            if (claim := await anext(claims, None)) is None:
+                break
+            if await _holds(survey, claim):
+                terms = list(map(survey.writer.iri, dict.fromkeys(claim.terms)))
+                more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
+                say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
+                queries = {"wrong": block(claim.wrong), "right": block(claim.right)}
+                found.append({"id": name, "say": say, "terms": terms[:_CHECKED], **queries})
+                break
+    return found
+
+
+async def _holds(survey: Survey, claim: _Claim) -> bool:
+    right = await survey.graph.attempt(claim.right)
+    wrong = await survey.graph.attempt(claim.wrong) if right and not found_nothing(right) else None
+    return right is not None and wrong is not None and claim.shows(wrong, right)
+
+
+def _having(s: Survey, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
+    return s.query("?s", [*s.member("?s", entry), s.triple("?s", use, value), *more], "LIMIT 20")
+
+
+def _terms(pairs: _Pairs) -> list[str]:
+    return [use.iri for _, use in pairs]
+
+
+def _differ_in_count(wrong: Result, right: Result) -> bool:
+    return figures_of(wrong) != figures_of(right)
+
+
+async def _needing_exact_form(s: Survey, pairs: _Pairs, say: str, test: Callable[[Term], object]) -> _Claims:
+    """Values that the plain text does not match. `{form}` in `say` stands for one as it must be written."""
+    for entry, use in pairs[:_CHECKED]:
+        for term in list(filter(test, await s.values(entry, use)))[:1]:
+            text, form = term.value, s.graph.prefixes.write(term)
+            if term.is_iri:
+                text = (await labels_for(s.graph, [term.value])).get(term.value) or local_name(term.value)
+            yield _Claim(
+                [use.iri, *_terms(pairs)],
+                say.replace("{form}", f"{form}, not {quoted(text)}"),
+                _having(s, entry, use, quoted(text)),
+                _having(s, entry, use, form),
+            )
+
+
+def _language_tags(s: Survey) -> _Claims:
+    say = "The text of {} has a language tag. Write {form}, or compare with STR()."
+    return _needing_exact_form(s, list(s.pairs(lambda use: use.languages)), say, lambda term: term.language)
+
+
+def _iri_values(s: Survey) -> _Claims:
+    links = s.pairs(lambda use: use.targets[0].kind in ("iri", "class"))
+    # A link to a few untyped IRIs is the most easily taken for text.
+    pairs = sorted(
+        links, key=lambda p: (p[1].targets[0].kind != "iri", p[1].values.distinct if p[1].values else 0)
+    )
+    say = "The values of {} are IRIs, not text. Write {form}, or follow the link to its name."
+    return _needing_exact_form(s, pairs, say, lambda term: term.is_iri)
+
+
+def _typed_dates(s: Survey) -> _Claims:
+    pairs = list(s.pairs(lambda use: use.targets[0].iri in DATE_TYPES))
+    say = "The dates of {} have a datatype. Write {form}."
+    return _needing_exact_form(s, pairs, say, lambda term: term.datatype in DATE_TYPES)
+
+
+async def _numbers_as_text(s: Survey) -> _Claims:
+    def may_be_numeric(use: PropertyUse) -> bool:
+        seen = [use.values.example, *(term.value for term, _ in use.values.common)] if use.values else ["0"]
+        return use.targets[0].iri == XSD_STRING and (not seen[0] or any(map(_NUMBER.fullmatch, seen)))
+
+    found = []
+    for entry, use in sorted(s.pairs(may_be_numeric), key=lambda pair: s.is_identifier(pair[1]))[
+        : 2 * _CHECKED
+    ]:
+        values = await s.values(entry, use)
+        numbers = sorted((term.value for term in values if _NUMBER.fullmatch(term.value)), key=float)
+        if numbers and len(numbers) >= 0.75 * len(values):
+            found.append((entry, use, numbers[len(numbers) // 2]))
+    for entry, use, middle in found:
+        cast = s.writer.iri(XSD + "decimal")
+        yield _Claim(
+            [use.iri for _, use, _ in found],
+            f"The numbers of {{}} are stored as text. Cast with {cast}(?value) to compare, sort or add them.",
+            _having(s, entry, use, "?value", f"FILTER(?value >= {middle})"),
+            _having(s, entry, use, "?value", f"FILTER({cast}(?value) >= {middle})"),
+            lambda wrong, right: wrong.rows != right.rows,
+        )
+
+
+async def _several_graphs(s: Survey) -> _Claims:
+    for entry in s.classes[:_CHECKED] if len(s.summary.graphs) > 1 else ():
+        member = s.member("?s", entry)
+        for lines in (member, [f"GRAPH ?graph {{ {member[0]} }}"]):
+            claim = _Claim(
+                [entry.iri],
+                "Instances of {} are stated in several named graphs, so a count of rows is too high. "
+                "Count DISTINCT, or name one graph.",
+                s.query("(COUNT(?s) AS ?count)", lines),
+                s.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
+                _differ_in_count,
+            )
+            # Tried here, as the class that overlaps may come long after the first few.
+            if await _holds(s, claim):
+                yield claim
+
+
+async def _blank_hops(s: Survey) -> _Claims:
+    def leads_to_blanks(use: PropertyUse) -> bool:
+        target = s.summary.class_named(use.targets[0].iri)
+        return any(t.kind == "blank" for t in use.targets) or bool(target and target.pattern is None)
+
+    found = []
+    for entry, use in list(s.pairs(leads_to_blanks))[:_CHECKED]:
+        start = [*s.member("?s", entry), s.triple("?s", use, "?node")]
+        onward = await s.sample([*start, "FILTER(isBlank(?node))", "?node ?value ?o ."])
+        found += [(entry, use, start, term) for term in onward if term.value not in s.summary.typing][:1]
+    for entry, use, start, step in found:
+        yield _Claim(
+            [use.iri for _, use, _, _ in found],
+            "The values of {} are blank nodes, which no query can name. Take one more step for the data.",
+            s.query("?s ?value", [*s.member("?s", entry), s.triple("?s", use, "?value")], "LIMIT 20"),
+            s.query("?s ?value", [*start, f"?node {s.graph.prefixes.write(step)} ?value ."], "LIMIT 20"),
+            lambda wrong, right: any(term.kind == "bnode" for term in wrong.column("value")),
+        )
+
+
+async def _repeated_values(s: Survey) -> _Claims:
+    pairs = sorted(s.pairs(lambda use: use.most > 1), key=lambda pair: is_text(pair[1]))
+    for entry, use in pairs:
+        lines = [*s.member("?s", entry), s.triple("?s", use, "?value")]
+        yield _Claim(
+            _terms(pairs),
+            "One subject can have several values of {}, and each adds a row. Count DISTINCT subjects.",
+            s.query("(COUNT(?s) AS ?count)", lines),
+            s.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
+            _differ_in_count,
+        )
+
+
+async def _subclasses(s: Survey) -> _Claims:
+    below = subclasses(s.summary)
+    parents = [iri for iri in below if is_writable_iri(iri) and any(e in s.classes for e in below[iri])]
+    path = f"{s.writer.is_a}/{s.writer.iri(SUBCLASS_OF[s.summary.typing[0] != RDF_TYPE])}*"
+    for parent in parents:
+        wrong, right = (
+            s.query("(COUNT(DISTINCT ?s) AS ?count)", [f"?s {step} {s.writer.iri(parent)} ."])
+            for step in (s.writer.is_a, path)
+        )
+        say = f"Instances of a subclass of {{}} are not typed with it. Use {path} to include them."
+        yield _Claim([parent, *parents], say, wrong, right, _differ_in_count)
+
+
+_KINDS: dict[str, Callable[[Survey], _Claims]] = {
+    "language_tags": _language_tags,
+    "numbers_as_text": _numbers_as_text,
+    "values_are_iris": _iri_values,
+    "counts_across_graphs": _several_graphs,
+    "blank_node_hops": _blank_hops,
+    "typed_dates": _typed_dates,
+    "repeated_values": _repeated_values,
+    "subclass_instances": _subclasses,
+}

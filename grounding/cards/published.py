@@ -1,0 +1,72 @@
+"""The example queries that a source publishes about itself, as sh:SPARQLExecutable."""
+
+from contextlib import suppress
+
+from grounding.cards.model import Document, slug
+from grounding.cards.trial import block, tried, verified
+from grounding.errors import BadInput
+from grounding.graph import Graph
+from grounding.markup import without_tags
+from grounding.prefixes import Prefixes
+from grounding.sparql.lexer import code_tokens
+from grounding.sparql.prologue import with_declarations
+from grounding.text import local_name, one_line
+
+MAX_PUBLISHED = 500
+_SH = "http://www.w3.org/ns/shacl#"
+_DESCRIBE = "https://purl.expasy.org/sparql-examples/ontology#describe"
+_PATTERN = f"""
+  VALUES ?form {{ <{_SH}select> <{_SH}ask> <{_SH}construct> <{_DESCRIBE}> }}
+  ?example a <{_SH}SPARQLExecutable> ; ?form ?sparql .
+  OPTIONAL {{ ?example <http://www.w3.org/2000/01/rdf-schema#comment> ?comment }}
+  OPTIONAL {{ ?example <http://www.w3.org/2000/01/rdf-schema#label> ?label }}"""
+_DECLARED = f"?declaration <{_SH}prefix> ?prefix ; <{_SH}namespace> ?namespace"
+_ADVANCED = frozenset({"GROUP", "UNION", "MINUS", "EXISTS", "GRAPH"})
+
+
+async def published_examples(
+    publisher: Graph, graph: Graph, most: int = MAX_PUBLISHED
+) -> tuple[list[Document], int]:
+    """Those of `publisher`'s examples that return rows on `graph`, and how many were tried."""
+    rows = await _rows(publisher, "?example ?sparql ?comment ?label", _PATTERN)
+    declared = await _rows(publisher, "?prefix ?namespace", _DECLARED) if rows else []
+    prefixes = Prefixes(graph.prefixes.namespaces | {row["prefix"]: row["namespace"] for row in declared})
+    by_query = {row["sparql"]: row for row in reversed(rows)}
+    found: dict[str, Document] = {}
+    candidates = sorted(by_query.values(), key=lambda row: (row["example"], row["sparql"]))[:most]
+    for row in candidates:
+        with suppress(BadInput):
+            sparql, result = await tried(graph, with_declarations(row["sparql"].strip(), prefixes))
+            question = without_tags(row.get("comment") or row.get("label") or local_name(row["example"]))
+            name = slug(f"published {question}", found)
+            found[name] = {
+                "id": name,
+                "intent": "published by the source",
+                "question": one_line(question, 500),
+                "complexity": complexity_of(sparql),
+                "sparql": block(sparql),
+                "verified": verified(result),
+            }
+    return list(found.values()), len(candidates)
+
+
+def complexity_of(sparql: str) -> str:
+    found = code_tokens(sparql)
+    keywords = [token.keyword for token in found]
+    if _ADVANCED.intersection(keywords) or keywords.count("SELECT") > 1:
+        return "advanced"
+    steps = sum(token.text in (".", ";") for token in found)
+    return "intermediate" if steps > 2 or {"FILTER", "OPTIONAL", "ORDER"} & {*keywords} else "basic"
+
+
+async def _rows(graph: Graph, columns: str, pattern: str) -> list[dict[str, str]]:
+    """English first. Endpoints keep their examples in a named graph, which may be outside the default one."""
+    for where in (pattern, f"GRAPH ?graph {{ {pattern} }}"):
+        result = await graph.attempt(f"SELECT DISTINCT {columns} {{ {where} }} LIMIT {4 * MAX_PUBLISHED}")
+        if result and result.rows:
+            records = sorted(
+                result.records(*columns.replace("?", "").split()[:2]),
+                key=lambda record: any(term.language[:2] not in ("", "en") for term in record.values()),
+            )
+            return [{name: term.value for name, term in record.items()} for record in records]
+    return []

@@ -1,0 +1,1 @@
+"""Services that turn names into identifiers, described as data over one small client."""
