@@ -49,17 +49,9 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def model_settings(self, base: ModelSettings) -> ModelSettings:
         return _overlaid(base, self.model)
 
-    def agent_settings(self, base: AgentSettings) -> AgentSettings:
-        settings = _overlaid(base, self.agent)
-        taken = set(registry.names_in(self.without))
-        return replace(
-            settings, toolsets=tuple(n for n in registry.names_in(settings.toolsets) if n not in taken)
-        )
-
     def applied_to(self, context: Context) -> Context:
-        return (
-            context if self.embeddings else changed(context, graph=changed(context.graph, meaning=Meaning()))
-        )
+        graph = context.graph if self.embeddings else changed(context.graph, meaning=Meaning())
+        return changed(context, graph=graph, with_cards=self.agent.get("cards", context.with_cards))
 
     def planned(
         self,
@@ -70,13 +62,19 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         agent: AgentSettings,
         sources: Sequence[SourceInfo],
     ) -> RunStarted:
-        started = plan("1", question, context, served, self.model_settings(model), self.agent_settings(agent))
+        agent = _overlaid(agent, self.agent)
+        started = plan("1", question, context, served, self.model_settings(model), agent)
+        if "toolsets" in self.agent:  # The user's resolvers and outside servers would bring further tools.
+            named = registry.definitions(registry.names_in(agent.toolsets))
+            started = replace(started, tools=named, instruction=agent.instruction)
         if not self.tools:
             return replace(
                 started, mode="tools", why_mode="with none", prompt=_FROM_MEMORY, tools=[], with_brief=False
             )
+        taken = set(registry.names_in(self.without)) - set(registry.ALWAYS)
         return replace(
             started,
+            tools=[tool for tool in started.tools if tool["function"]["name"] not in taken],
             # Guided mode would take the brief whatever the settings say.
             with_brief=self.agent.get("brief", started.with_brief),
             grammar_form=started.grammar_form if self.grammar else "none",

@@ -38,7 +38,7 @@ def tools(started):
 
 def test_every_preset_loads_and_says_what_it_is(home):
     loaded = [conditions.load(name, home) for name in conditions.available(home)]
-    assert len({condition.description for condition in loaded}) == len(loaded) >= 19
+    assert len({condition.description for condition in loaded}) == len(loaded) >= 21
 
 
 def test_sparql_mcp_s_conditions(planned):
@@ -59,6 +59,7 @@ def test_sparql_mcp_s_conditions(planned):
         ("no_routes", "default", "find_routes"),
         ("mie_instruction", "with_guide", "get_usage_guide"),
         ("no_instruction", "with_guide", "get_usage_guide"),
+        ("no_mie", "with_guide", "get_MIE_file"),
     ],
 )
 def test_an_ablation_takes_one_tool_away(planned, name, whole, lacking):
@@ -74,7 +75,15 @@ def test_our_own_ablations(planned, home):
         pass
 
     context = Context(Graph(connect(DEMO_SOURCES), meaning=Embeddings()))
+    assert context.with_cards and not conditions.load("no_cards", home).applied_to(context).with_cards
     assert type(conditions.load("keyword_only", home).applied_to(context).graph.meaning) is Meaning
+
+
+def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, player, home):
+    (home / "settings.toml").write_text('[agent.mcp_servers.library]\ncommand = ["false"]')
+    server = player(contest.perfect)
+    evaluate("-c", "default,kgvoyager", "--id", 1, "--jobs", 1)
+    assert ["mcp_tool" in json.dumps(chat) for chat in server.chats] == [True, False]
 
 
 def test_without_the_grammar_no_constraint_is_sent(evaluate, player):

@@ -42,7 +42,7 @@ async def test_a_failure_shows_the_gold_rows_beside_ours_and_leads_to_its_replay
         (line,) = (line for line in user.lines if "Rex" in line)
         assert line.index("Tom") < line.index("+ 2")
         await user.pilot.press("2", "down", "down", "enter")
-    assert user.app.replay == (SAMPLE / "sessions/default/3.1.jsonl").resolve()
+    assert user.app.return_value == (SAMPLE / "sessions/default/3.1.jsonl").resolve()
     async with looking_at(view, size) as user:
         await user.pilot.press("5")
         await user.sees("No idea.")
@@ -73,7 +73,7 @@ async def test_text_stays_text_and_an_empty_evaluation_opens(size, tmp_path):
         await user.sees("[red]A[/]␛[2J?")
         await user.pilot.press("r")
         await user.sees("This query was given")
-    assert user.app.replay is None
+    assert user.app.return_value is None
 
 
 @both_sizes

@@ -32,11 +32,10 @@ def show(folder: Path, home: Home, theme: str | None) -> int:
     while True:
         preferences, warnings = load_preferences(home, settings.load(home.settings_file), theme)
         app = ResultsApp(view, preferences, [(text, "warning") for text in (*warnings, *problems)])
-        app.run()
-        if app.replay is None:
+        if (session := app.run()) is None:
             return app.return_code or Exit.DONE
         theme, problems = app.theme, []
         try:
-            replay.show(app.replay, home, theme)
+            replay.show(session, home, theme)
         except SessionError as error:
             problems.append(str(error))

@@ -1,11 +1,8 @@
 """The app around the results screen, with the workbench's themes."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-from textual.app import SystemCommand
 from textual.screen import Screen
 
 from tui.app import Preferences, TriplescopeApp
@@ -16,6 +13,8 @@ from tui.model.state import State
 
 
 class ResultsApp(TriplescopeApp):
+    """It ends with the path of a session if the user wants its replay."""
+
     CSS_PATH = "../app.tcss"
 
     def __init__(
@@ -23,18 +22,6 @@ class ResultsApp(TriplescopeApp):
     ) -> None:
         super().__init__(Driver(State()), preferences, notices)
         self._view = view
-        self.replay: Path | None = None
-        """The session that the user left the screen to see."""
 
     def get_default_screen(self) -> Screen[Any]:
-        return ResultsScreen(self._view, self._leave_for)
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for name in self._preferences.palettes:
-            yield SystemCommand(
-                f"Theme: {name}", "Use these colours from now on", partial(self.use_theme, name)
-            )
-
-    def _leave_for(self, session: Path) -> None:
-        self.replay = session
-        self.exit()
+        return ResultsScreen(self._view, self.exit)
