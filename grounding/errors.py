@@ -11,6 +11,21 @@ class BadInput(GroundingError):
     kind = "bad_input"
 
 
+class OverBudget(BadInput):
+    """A query over several sources would fetch too much."""
+
+
+class NeedsConsent(BadInput):
+    """A SERVICE clause names a host that the user has not allowed."""
+
+    def __init__(self, host: str) -> None:
+        super().__init__(
+            f"SERVICE names {host}, which is not in the catalog, so it is not contacted. "
+            f"Allow it with --allow-host {host}, or add its endpoint to the catalog."
+        )
+        self.host = host
+
+
 class SourceError(GroundingError):
     """The source could not answer."""
 

@@ -9,6 +9,7 @@ from grounding.schema.summarise import outline, summarise
 from grounding.sources.base import Limits, Source
 from grounding.sources.connect import connect
 from grounding.sources.local import LocalSource
+from grounding.sources.reach import Reach
 from grounding.sources.spec import SourceSpec
 from sessions.events import FORMAT, VERSION, Header
 from triplescope import __version__, settings
@@ -27,10 +28,19 @@ def given_specs(arguments: Namespace, home: Home, given: Sequence[str] | None = 
 
 @asynccontextmanager
 async def opened_source(
-    arguments: Namespace, home: Home, limits: Limits | None = None, *, tells_remarks: bool = True
+    arguments: Namespace,
+    home: Home,
+    limits: Limits | None = None,
+    *,
+    tells_remarks: bool = True,
+    files_apart: bool = False,
 ) -> AsyncIterator[Source]:
+    chosen = settings.load(home.settings_file)
+    reach = Reach(
+        home.catalog.entries, set(getattr(arguments, "allowed_hosts", ())), chosen.federation.endpoint
+    )
     source = connect(
-        given_specs(arguments, home), limits or settings.load(home.settings_file).limits, home.cache
+        given_specs(arguments, home), limits or chosen.limits, home.cache, reach, files_apart=files_apart
     )
     source.on_progress = progress = ProgressLine()
     try:

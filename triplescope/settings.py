@@ -23,6 +23,11 @@ class SearchSettings(msgspec.Struct, frozen=True):
     """A model's name on the Hugging Face hub, a folder that holds one, or `off`."""
 
 
+class FederationSettings(msgspec.Struct, frozen=True):
+    endpoint: str = ""
+    """An outside engine to hand federated queries to: its URL, or its name in the catalog."""
+
+
 class Settings(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     theme: str = themes.DEFAULT
@@ -33,6 +38,7 @@ class Settings(msgspec.Struct, frozen=True):
     agent: AgentSettings = AgentSettings()
     limits: Limits = Limits()
     search: SearchSettings = SearchSettings()
+    federation: FederationSettings = FederationSettings()
     keys: dict[str, str] = {}
 
 
@@ -51,6 +57,7 @@ def load(
         (document.get("limits", {}), Limits),
         (document.get("agent", {}), AgentSettings),
         (document.get("search", {}), SearchSettings),
+        (document.get("federation", {}), FederationSettings),
     ):
         names = [entry.name for entry in fields(kind)]
         for name, value in table.items():

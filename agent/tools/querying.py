@@ -16,18 +16,15 @@ from grounding.results.result import Result, found_nothing, iris_in
 from grounding.sparql.guard import check
 from grounding.sparql.parsing.queries import parse
 from grounding.sparql.prologue import declared_prefixes, with_declarations
-from grounding.sparql.tree import Edit, edited
+from grounding.sparql.services import service_names, unwrapped
+from grounding.text import one_line
 
 ROWS_SHOWN = 10
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)\s*```\s*\Z", re.DOTALL)
 
 
 async def execute_query(context: Context, query: str, database: str = "") -> Outcome:
-    query, service = _without_lone_service(_FENCE.sub(r"\1", query).strip())
-    graph = await context.graph_of(service or database)
-    sparql = with_declarations(query, graph.prefixes)
-    if check(sparql).uses_service:
-        raise BadInput("SERVICE cannot join sources here. Query this graph alone.")
+    graph, sparql = await _placed(context, query, database)
     try:
         result = await graph.source.run(sparql)
     except SourceUnreachable:
@@ -45,13 +42,32 @@ async def execute_query(context: Context, query: str, database: str = "") -> Out
     return replace(outcome, text="\n".join(lines))
 
 
-def _without_lone_service(query: str) -> tuple[str, str]:
-    """A query that is all one SERVICE is that source's own; the catalog then decides if it may be asked."""
-    tree = parse(query).query
-    elements = tree.where.args if tree and tree.where else []
-    if [element.op for element in elements] != ["SERVICE"] or not (url := elements[0].args[0].iri):
-        return query, ""
-    return edited(query, [Edit(elements[0].start, elements[0].args[1].start, "")]), url
+async def _placed(context: Context, query: str, database: str) -> tuple[Graph, str]:
+    """The graph that is to run the query, and the query as it gets it."""
+    query = _FENCE.sub(r"\1", query).strip()
+    if lone := unwrapped(parse(query)):
+        query, database = lone.query, lone.service
+    graph = await context.graph_of(database)
+    sparql = with_declarations(query, graph.prefixes)
+    if check(sparql).uses_service:
+        _require_listed(context, sparql)
+        if graph is not context.graph:
+            raise BadInput("Give each database a SERVICE of its own, side by side, and name no database.")
+    return graph, sparql
+
+
+def _require_listed(context: Context, sparql: str) -> None:
+    """A host that the user allowed for a query of their own is still not the agent's to contact."""
+    listed = context.databases.listed
+    for name in service_names(sparql):
+        if not any(name in (info.name, info.location) for info in listed):
+            known = ", ".join(
+                f"<{info.location if info.kind == 'endpoint' else info.name}>" for info in listed
+            )
+            raise BadInput(
+                f"SERVICE {one_line(name or 'there', 80)} is not in the catalog, so it is not contacted. "
+                + (f"Use one of: {known}." if known else "Query this graph alone.")
+            )
 
 
 async def _rows(graph: Graph, sparql: str, result: Result) -> list[str]:
@@ -69,7 +85,7 @@ async def _rows(graph: Graph, sparql: str, result: Result) -> list[str]:
 
 async def answer(context: Context, sparql: str, answer: str = "", database: str = "") -> Outcome:
     outcome = await execute_query(context, sparql, database)
-    graph = await context.graph_of(_without_lone_service(sparql)[1] or database)
+    graph = (await _placed(context, sparql, database))[0]
     if invented := await invented_terms(graph, outcome.sparql):
         said = [line for line in invented if line not in outcome.text]
         raise BadInput(

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from grounding.figures import Basis
+from grounding.results.plan import Plan
 from grounding.terms import Term
 from grounding.text import counted
 
@@ -28,6 +29,8 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     shortened: int = 0
     """Values that `bounded` cut short in this copy."""
     seconds: float = 0.0
+    plan: Plan | None = None
+    """For a query that went to several sources."""
 
     def __post_init__(self) -> None:
         width = len(self.columns)

@@ -102,6 +102,25 @@ class NamedGraph(msgspec.Struct, frozen=True, omit_defaults=True):
     triples: int | None = None
 
 
+class SourceLink(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Terms of one source that another has too, so that a query can join on them."""
+
+    kind: Literal["reference", "same subject", "same object", "identifier"]
+    """A property's values are described there; a class's instances are; or another property there has the
+    same IRIs, or the same literals."""
+    source: str
+    term: str
+    """The property, or for `same subject` the class."""
+    target: str
+    target_term: str
+    """The class of what is described there, if it has one; or else the other property."""
+    matched: int
+    tried: int
+    basis: Basis
+    """Exact if every value was tried."""
+    example: Term
+
+
 class Summary(msgspec.Struct, frozen=True):
     classes: list[ClassSummary] = []
     properties: list[PropertySummary] = []
@@ -125,6 +144,12 @@ class Summary(msgspec.Struct, frozen=True):
     remarks: list[str] = []
     """What else its reader should know, such as where it came from."""
     finished: bool = False
+    links: list[SourceLink] | msgspec.UnsetType = msgspec.UNSET
+    """Between the selected sources; unset if they were not looked for."""
+
+    @property
+    def source_links(self) -> list[SourceLink]:
+        return [] if self.links is msgspec.UNSET else self.links
 
     @property
     def is_a(self) -> str:

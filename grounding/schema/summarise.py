@@ -17,8 +17,15 @@ async def fill(source: Source, *, refresh: bool = False) -> AsyncGenerator[Summa
     from grounding.schema.remote.ladder import climb
     from grounding.sources.remote.endpoint import Endpoint
 
-    assert isinstance(source, Endpoint)
-    async with aclosing(climb(source, refresh=refresh)) as summaries:
+    if isinstance(source, Endpoint):
+        steps = climb(source, refresh=refresh)
+    else:
+        from grounding.federation.source import Federation
+        from grounding.federation.summary import summaries_of
+
+        assert isinstance(source, Federation)
+        steps = summaries_of(source, refresh=refresh)
+    async with aclosing(steps) as summaries:
         async for summary in summaries:
             yield summary
 

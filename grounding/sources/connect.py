@@ -1,29 +1,49 @@
 """From specs to a `Source`, and checking one."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from grounding.errors import GroundingError, IsADump
-from grounding.sources.base import Limits, Source
+from grounding.sources.base import EngineSource, Limits, Source
 from grounding.sources.local import LocalSource
+from grounding.sources.reach import Reach
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 
 
-def connect(specs: Sequence[SourceSpec], limits: Limits | None = None, cache: Path | None = None) -> Source:
-    """One source for all of `specs`. Nothing is read or contacted until it is used."""
-    name = " + ".join(spec.name for spec in specs)
-    files = [spec for spec in specs if spec.kind != "endpoint"]
-    if len(files) == len(specs):
-        return LocalSource(name, files, limits, cache)
+def connect(
+    specs: Sequence[SourceSpec],
+    limits: Limits | None = None,
+    cache: Path | None = None,
+    reach: Reach | None = None,
+    *,
+    files_apart: bool = False,
+) -> Source:
+    """One source for all of `specs`. Nothing is read or contacted until it is used.
 
-    from grounding.sources.merged import MergedSource
-    from grounding.sources.remote.endpoint import Endpoint
+    Files become one store, unless they are wanted apart for a plan of the joins between them.
+    """
+    name, reach = (
+        " + ".join(spec.name for spec in specs),
+        dataclasses.replace(reach or Reach(), selected=specs),
+    )
+    has_endpoints = any(spec.kind == "endpoint" for spec in specs)
+    if len(specs) > 1 and (has_endpoints or files_apart):
+        from grounding.federation.source import Federation
 
-    endpoints = [Endpoint(spec, limits, cache) for spec in specs if spec.kind == "endpoint"]
-    return endpoints[0] if len(specs) == 1 else MergedSource(name, files, endpoints, limits)
+        return Federation(name, specs, limits, cache, reach, files_apart=files_apart)
+    source: EngineSource
+    if has_endpoints:
+        from grounding.sources.remote.endpoint import Endpoint
+
+        source = Endpoint(specs[0], limits, cache)
+    else:
+        source = LocalSource(name, specs, limits, cache)
+    source.allow_services(reach, cache)
+    return source
 
 
 async def status_of(source: Source) -> Status:
@@ -36,7 +56,11 @@ async def status_of(source: Source) -> Status:
         from grounding.sources.remote.counting import count_triples, sized_graphs
         from grounding.sources.remote.endpoint import Endpoint
 
-        assert isinstance(source, Endpoint)
+        if not isinstance(source, Endpoint):
+            from grounding.schema.summarise import outline
+
+            summary = await outline(source)
+            return Status("ready", summary.triples, summary.basis, graphs=summary.graphs)
         return Status("ready", *await count_triples(source), graphs=await sized_graphs(source))
     except IsADump:
         raise

@@ -50,6 +50,9 @@ class LocalSource(EngineSource):
     async def is_small(self) -> bool:
         return not (await self._job()).on_disk
 
+    async def stamp(self) -> str:
+        return (await self._job()).stamp
+
     async def is_at_hand(self) -> bool:
         """Whether its summary would come at once."""
         return await self.is_small() or Path((await self._job()).folder, SUMMARY_FILE).exists()
@@ -146,10 +149,7 @@ class LocalSource(EngineSource):
 
     async def _execute(self, query: Query, limits: Limits) -> Result:
         if query.uses_service:
-            raise BadInput(
-                "SERVICE does not run on files. Add that endpoint as a source, select both, "
-                "and write the query without SERVICE."
-            )
+            raise BadInput("SERVICE cannot be used here. Write the query without it.")
         return await self._store.run(query.text, limits)
 
     async def _close(self) -> None:

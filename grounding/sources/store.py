@@ -10,7 +10,7 @@ from grounding.errors import SourceError, SourceUnreachable
 from grounding.results.result import Result, Row
 from grounding.sources.base import Limits
 from grounding.sources.worker.parent import Worker, receive, send, socket_pair
-from grounding.sources.worker.protocol import Job, Loaded, Progress, Rows, Run
+from grounding.sources.worker.protocol import Data, Job, Loaded, Progress, Rows, Run
 
 _MAX_IDLE_RUNNERS = 3
 
@@ -30,10 +30,10 @@ class LocalStore:
         assert isinstance(reply, Loaded)
         return reply
 
-    async def run(self, text: str, limits: Limits) -> Result:
+    async def run(self, text: str, limits: Limits, data: Data | None = None) -> Result:
         runner = self._idle.pop() if self._idle else self._new_runner()
         try:
-            await send(runner, Run(text, limits.rows, limits.bytes))
+            await send(runner, Run(text, limits.rows, limits.bytes, data))
             result = await _receive_result(runner)
         except BaseException as error:
             runner.close()  # This ends the runner, and with it the query.
@@ -66,6 +66,19 @@ class LocalStore:
                 ours.close()
                 raise SourceUnreachable(f"The process holding {self._name} ended. Open it again.") from None
         return ours
+
+
+class ScratchStore(LocalStore):
+    def __init__(self) -> None:
+        super().__init__("the fetched triples")
+
+    def start(self) -> None:
+        """Early, so that the process is ready by the time that the triples are."""
+        self.holder = self.holder or Worker("scratch")
+
+    async def evaluate(self, text: str, limits: Limits, data: Data) -> Result:
+        self.start()
+        return await self.run(text, limits, data)
 
 
 async def _receive_result(runner: socket.socket) -> Result:

@@ -19,6 +19,21 @@ def in_scope(node: Node | None) -> list[str]:
     return list(dict.fromkeys(name for part in node.args for name in in_scope(part)))
 
 
+def certainly_bound(node: Node | None) -> list[str]:
+    """Of those, the ones that every solution binds. It may miss some."""
+    if node is None:
+        return []
+    if isinstance(node, Select):
+        passed = [part.name for part in node.projection if part.op == "var"]
+        return [name for name in certainly_bound(node.where) if name in passed or not node.projection]
+    if node.op == "triple":
+        return node.variables()
+    parts = [certainly_bound(part) for part in node.args] if node.op in ("group", "GRAPH", "UNION") else []
+    if node.op == "UNION":
+        return [name for name in parts[0] if all(name in other for other in parts)]
+    return list(dict.fromkeys(name for part in parts for name in part))
+
+
 def group_keys(query: Select) -> list[str]:
     return [
         (key.args[1] if key.op == "AS" else key).name for key in query.group_by if key.op in ("var", "AS")

@@ -55,6 +55,8 @@ class Select(Node):
     group_by: list[Node] = field(default_factory=list)
     having: list[Node] = field(default_factory=list)
     order_by: list[Node] = field(default_factory=list)
+    is_distinct: bool = False
+    limit: int | None = None
     offset: Node | None = None
     values: Node | None = None
 

@@ -2,12 +2,14 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from grounding.errors import BadInput
 from grounding.prefixes import Prefixes
 from grounding.results import formats
+from grounding.results.result import Result
 from grounding.schema.summarise import outline
 from grounding.sources.base import Source
 from grounding.sparql.files import read_query
@@ -21,18 +23,11 @@ from triplescope.output import done_unless, warn
 
 
 async def run(arguments: Namespace, home: Home) -> int:
-    text = arguments.query if arguments.file is None else read_query(arguments.file)
-    format_name = "json" if arguments.json else arguments.format
+    text, format_name = given_query(arguments), "json" if arguments.json else arguments.format
     if not check(text).returns_triples and format_name == "turtle":
         raise BadInput("Turtle needs a CONSTRUCT or DESCRIBE query. Use --format table, json, csv or tsv.")
-    limits = settings.load(home.settings_file).limits
-    limits = replace(
-        limits, seconds=arguments.timeout or limits.seconds, rows=arguments.max_rows or limits.rows
-    )
-    async with opened_source(arguments, home, limits) as source:
-        prefixes = await _prefixes_for(text, source)
-        result = await source.run(with_declarations(text, prefixes, " "))
-    written = formats.write(result, format_name, Prefixes(prefixes.namespaces | declared_prefixes(text)))
+    result, prefixes = await answered(text, arguments, home, with_plan=arguments.plan)
+    written = formats.write(result, format_name, prefixes)
     if sys.stdout.isatty():
         sys.stdout.write(printable(written))
     else:
@@ -40,13 +35,47 @@ async def run(arguments: Namespace, home: Home) -> int:
     if format_name == "table" and result.kind != "boolean":
         sys.stdout.flush()
         warn(result.size)
+    if arguments.plan or (format_name == "table" and result.plan):
+        sys.stdout.flush()
+        for line in plan_lines(result, prefixes) if arguments.plan else _loose_joins(result):
+            warn(line)
     return done_unless(result.partial)
 
 
-async def _prefixes_for(text: str, source: Source) -> Prefixes:
+def given_query(arguments: Namespace) -> str:
+    return str(arguments.query) if arguments.file is None else read_query(arguments.file)
+
+
+async def answered(
+    text: str, arguments: Namespace, home: Home, *, with_plan: bool
+) -> tuple[Result, Prefixes]:
+    limits = settings.load(home.settings_file).limits
+    limits = replace(
+        limits, seconds=arguments.timeout or limits.seconds, rows=arguments.max_rows or limits.rows
+    )
+    async with opened_source(arguments, home, limits, files_apart=with_plan) as source:
+        prefixes = await _prefixes_for(text, source, is_alone=len(arguments.sources) == 1)
+        result = await source.run(with_declarations(text, prefixes, " "))
+    return result, Prefixes(prefixes.namespaces | declared_prefixes(text))
+
+
+def plan_lines(result: Result, prefixes: Prefixes) -> Iterable[str]:
+    from grounding.results import plan_text
+
+    return plan_text.lines(result.plan, prefixes) if result.plan else ["One source answered the whole query."]
+
+
+def _loose_joins(result: Result) -> Iterable[str]:
+    joins = [join for join in (result.plan.joins if result.plan else ()) if join.matched < join.offered]
+    return (
+        f"Join on ?{join.variable}: {join.coverage} {join.pattern}; --plan lists the rest." for join in joins
+    )
+
+
+async def _prefixes_for(text: str, source: Source, *, is_alone: bool) -> Prefixes:
     """An endpoint may define prefixes of its own, so none is made up for it."""
     await source.open()
     known = Prefixes(source.prefixes)
-    if source.is_remote or known.namespaces.keys() >= set(undeclared_prefixes(text)):
+    if (source.is_remote and is_alone) or known.namespaces.keys() >= set(undeclared_prefixes(text)):
         return known
     return Prefixes((await outline(source)).prefixes)

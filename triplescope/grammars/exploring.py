@@ -39,18 +39,31 @@ def _paths(parser: argparse.ArgumentParser) -> None:
     json_option(output)
 
 
-def _query(parser: argparse.ArgumentParser) -> None:
+def query_options(parser: argparse.ArgumentParser) -> None:
     source_option(parser)
     text = parser.add_mutually_exclusive_group(required=True)
     text.add_argument("-q", "--query", metavar="TEXT")
     text.add_argument("-f", "--file", metavar="FILE", help="“-” reads standard input")
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="default: 60")
+    parser.add_argument("--max-rows", type=count, metavar="N", help="default: 100,000")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        dest="allowed_hosts",
+        metavar="HOST[:PORT]",
+        help="let SERVICE contact this host, though it is not in the catalog; repeatable",
+    )
+
+
+def _query(parser: argparse.ArgumentParser) -> None:
+    query_options(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--format", choices=["table", "json", "csv", "tsv", "markdown", "turtle"], default="table"
     )
     json_option(output)
-    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="default: 60")
-    parser.add_argument("--max-rows", type=count, metavar="N", help="default: 100,000")
+    parser.add_argument("--plan", action="store_true", help="also print what went to which source")
 
 
 def _doctor(parser: argparse.ArgumentParser) -> None:

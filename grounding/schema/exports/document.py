@@ -64,4 +64,6 @@ def write(summary: Summary, name: str) -> str:
             for key in ("triples", "basis", "naming", "typing", "prefixes", "notes", "remarks")
         },
     }
+    if summary.source_links:
+        document["links"] = list(map(msgspec.structs.asdict, summary.source_links))
     return json.dumps(msgspec.to_builtins(document)) + "\n"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grounding.figures import show_count, show_share
 from grounding.prefixes import Prefixes
-from grounding.schema import describe
+from grounding.schema import describe, source_links
 from grounding.schema.findings import CODES, findings
 from grounding.schema.links import Link, incoming_links
 from grounding.schema.model import ClassSummary, Summary
@@ -29,6 +29,9 @@ def write(summary: Summary, name: str) -> str:
         lines += (
             f"  {prefixes.shorten(entry.iri)}  {show_count(entry.count, entry.basis)}" for entry in others
         )
+    if summary.source_links:
+        lines += ["", "Links between sources"]
+        lines += (f"  {source_links.in_words(link, prefixes)}" for link in summary.source_links)
     found = findings(summary)
     for code, title in CODES.items():
         if messages := [f"  {finding.message}" for finding in found if finding.code == code]:

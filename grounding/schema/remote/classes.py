@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     is_whole: bool
 
 
-async def profile_class(graph: Graph, entry: ClassSummary) -> ClassSummary:
+async def profile_class(graph: Graph, entry: ClassSummary, *, counts_large: bool = True) -> ClassSummary:
     if not is_writable_iri(entry.iri):
         return replace(entry, properties=[], error="Its IRI cannot be written in SPARQL.")
     member = f"?s {graph.summary.is_a} {iri_ref(entry.iri)}"
@@ -51,7 +51,8 @@ async def profile_class(graph: Graph, entry: ClassSummary) -> ClassSummary:
         if sample
         else None
     )
-    if not is_whole and entry.basis == "exact" and (uses := await _counted(graph, member, entry.count)):
+    is_countable = counts_large and not is_whole and entry.basis == "exact"
+    if is_countable and (uses := await _counted(graph, member, entry.count)):
         values = {use.iri: use.values for use in (found and found.properties) or ()}
         return replace(
             found or entry, properties=[replace(u, values=values.get(u.iri)) for u in uses], error=""

@@ -14,7 +14,7 @@ from grounding.schema.model import ClassSummary, PropertySummary, Summary
 from grounding.schema.patterns import prefixes_with_instances
 from grounding.schema.remote import outline, void
 from grounding.schema.remote.classes import profile_class
-from grounding.schema.remote.untyped import untyped_groups
+from grounding.schema.remote.untyped import SCANNED_TRIPLES, untyped_groups
 from grounding.schema.roles import naming_by_values
 from grounding.sources.cache import SUMMARY_FILE, read_cached, write_cached
 from grounding.sources.remote.counting import count_triples, sized_graphs
@@ -55,9 +55,12 @@ async def climb(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary,
     summary = await _outline(endpoint, known)
     yield summary
     deadline = asyncio.get_running_loop().time() + BUDGET_SECONDS
-    async for fuller in _with_classes(endpoint, summary, deadline):
+    # One connection stays free for the user's own queries.
+    async for fuller in with_classes(
+        Graph(endpoint, summary), deadline, max(endpoint.spec.concurrency - 1, 1)
+    ):
         yield (summary := fuller)
-    summary = await _finished(endpoint, summary, deadline)
+    summary = await finished(Graph(endpoint, summary), deadline)
     if not any(entry.error for entry in summary.classes):
         await asyncio.to_thread(write_cached, file, _Cached(time.time(), state, summary))
     yield summary
@@ -76,17 +79,17 @@ async def _outline(endpoint: Endpoint, known: Summary) -> Summary:
     return replace(summary, text_search=dialect)
 
 
-async def _with_classes(
-    endpoint: Endpoint, summary: Summary, deadline: float
+async def with_classes(
+    graph: Graph, deadline: float, width: int, *, counts_large: bool = True
 ) -> AsyncGenerator[Summary, None]:
-    graph, waiting = Graph(endpoint, summary), list(reversed(summary.classes))
+    summary, waiting = graph.summary, list(reversed(graph.summary.classes))
     running: set[asyncio.Task[ClassSummary]] = set()
-    # One connection stays free for the user's own queries.
-    width = max(endpoint.spec.concurrency - 1, 1)
     try:
         while (waiting or running) and (left := deadline - asyncio.get_running_loop().time()) > 0:
             while waiting and len(running) < width:
-                running.add(asyncio.create_task(profile_class(graph, waiting.pop())))
+                running.add(
+                    asyncio.create_task(profile_class(graph, waiting.pop(), counts_large=counts_large))
+                )
             done = (await asyncio.wait(running, timeout=left, return_when=asyncio.FIRST_COMPLETED))[0]
             for task in done:
                 summary = summary.with_class(task.result())
@@ -98,11 +101,11 @@ async def _with_classes(
         await asyncio.gather(*running, return_exceptions=True)
 
 
-async def _finished(endpoint: Endpoint, summary: Summary, deadline: float) -> Summary:
-    graph, notes = Graph(endpoint, summary), list(summary.notes)
+async def finished(graph: Graph, deadline: float, scanned: int = SCANNED_TRIPLES) -> Summary:
+    summary, notes = graph.summary, list(graph.summary.notes)
     with suppress(TimeoutError):
         async with asyncio.timeout_at(deadline):
-            summary = replace(summary, untyped=await untyped_groups(graph))
+            summary = replace(summary, untyped=await untyped_groups(graph, scanned))
             summary = replace(summary, empty_classes=await outline.empty_classes(graph))
     if unread := sum(entry.properties is None for entry in summary.classes):
         notes.append(

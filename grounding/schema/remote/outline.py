@@ -73,6 +73,19 @@ async def with_class_names(endpoint: Endpoint, summary: Summary) -> Summary:
     )
 
 
+async def with_names(graph: Graph) -> Summary:
+    """With what any of several sources says of each class and property."""
+    summary = graph.summary
+    iris = [entry.iri for entry in (*summary.classes, *summary.properties)]
+    about = await _annotations(graph, iris, summary.naming)
+    return replace(
+        summary,
+        classes=[replace(entry, **about.of(entry.iri)) for entry in summary.classes],
+        properties=[replace(entry, **about.of(entry.iri)) for entry in summary.properties],
+        prefixes=graph.prefixes.covering(iris).namespaces,
+    )
+
+
 async def empty_classes(graph: Graph) -> list[ClassSummary]:
     summary = graph.summary
     iris = [parent for entry in summary.classes for parent in entry.parents]

@@ -8,13 +8,13 @@ from grounding.schema.model import MAX_GROUPS, ClassSummary
 from grounding.schema.remote.classes import READ_WHOLE_INSTANCES, read_sample, summarised
 from grounding.terms import Term
 
-_SCANNED_TRIPLES = 200_000
+SCANNED_TRIPLES = 200_000
 
 
-async def untyped_groups(graph: Graph) -> list[ClassSummary]:
+async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[ClassSummary]:
     summary = graph.summary
-    is_small = summary.basis == "exact" and summary.triples <= _SCANNED_TRIPLES
-    nodes = "?s ?first ?one" if is_small else f"{{ SELECT ?s {{ ?s ?first ?one }} LIMIT {_SCANNED_TRIPLES} }}"
+    is_small = summary.basis == "exact" and summary.triples <= scanned
+    nodes = "?s ?first ?one" if is_small else f"{{ SELECT ?s {{ ?s ?first ?one }} LIMIT {scanned} }}"
     sample = await read_sample(
         graph, f"{nodes} FILTER NOT EXISTS {{ ?s {summary.is_a} ?kind }}", READ_WHOLE_INSTANCES + 1
     )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grounding.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
 from grounding.results.result import Result, found_nothing
+from grounding.sources import traffic
 from grounding.sources.base import EngineSource, Limits
 from grounding.sources.cache import Shelf
 from grounding.sources.once import Once
@@ -50,6 +51,11 @@ class Endpoint(EngineSource):
             self._cache, (spec.location, spec.graphs, spec.user, spec.secret_env)
         )
         return self._shelf.path
+
+    @property
+    def uses_named_graphs(self) -> bool:
+        """Whether some of them stand in for its default graph."""
+        return bool(self._dataset)
 
     @property
     def transport(self) -> "Transport":
@@ -106,7 +112,8 @@ class Endpoint(EngineSource):
         rows = len(result.rows)
         if result.kind == "triples":
             return result if result.partial else replace(result, partial=await self._cut_triples(rows))
-        is_capped = result.partial == cap_note(rows) or (not result.partial and paging.may_be_capped(rows))
+        looks_capped = paging.may_be_capped(rows) or 0 < rows == self.row_cap
+        is_capped = result.partial == cap_note(rows) or (not result.partial and looks_capped)
         if query.form != "SELECT" or not is_capped:
             return result
         return await paging.completed(
@@ -127,7 +134,9 @@ class Endpoint(EngineSource):
             dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
         )
         text = engines.hiding_system_graphs(engine, query.text) if is_default else query.text
+        traffic.count(1, len(text))
         reply = await self.transport.post(replace(query, text=text), parameters, limits)
+        traffic.count(0, len(reply.body))
         self.engine = self.engine or engines.named_by(reply)
         self.row_cap = reply.row_cap or self.row_cap
         if is_default and engines.hiding_system_graphs(self.engine, query.text) != text:

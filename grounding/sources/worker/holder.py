@@ -4,10 +4,7 @@ pyoxigraph cannot be interrupted, so a query is cancelled by ending its runner. 
 loaded store with this process, or open it from disk, so that costs no reload.
 """
 
-import os
 import shutil
-import signal
-import socket
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
@@ -28,12 +25,7 @@ _BATCH = 500_000
 def hold(child: Child) -> None:
     store, loaded = _on_disk(child) if child.job.on_disk else _in_memory(child)
     child.send(loaded)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(child.control, 1, 1)[1]:
-        with socket.socket(fileno=descriptors[0]) as connection:
-            if os.fork() == 0:
-                child.control.close()
-                runner.serve(store, connection)
+    runner.fork_for_each_connection(store, child.control)
 
 
 def _in_memory(child: Child) -> tuple[ox.Store | Path, Loaded]:

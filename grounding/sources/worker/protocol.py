@@ -7,6 +7,8 @@ import msgspec
 from grounding.results.result import Result
 
 LENGTH = struct.Struct("!Q")
+UNWRITABLE = "urn:triplescope:term"
+"""For a query on `Data`: a function that gives the term written in its argument, which ends in a dot."""
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -56,10 +58,19 @@ class Written(msgspec.Struct, tag=True):
     is_last: bool = False
 
 
+class Data(msgspec.Struct):
+    quads: bytes
+    """N-Quads."""
+    graphs: list[str] = []
+    """Named graphs that exist, though none of their triples may be here."""
+
+
 class Run(msgspec.Struct):
     text: str
     max_rows: int
     max_bytes: int
+    data: Data | None = None
+    """What to query, if not the worker's own store."""
 
 
 class Rows(msgspec.Struct, tag=True):

@@ -4,8 +4,11 @@ import os
 import queue
 import re
 import resource
+import signal
 import socket
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,11 +18,12 @@ import pyoxigraph as ox
 from grounding.errors import BadInput, SourceError
 from grounding.results.native import NativeTerm, collect
 from grounding.sources.worker.child import receive
-from grounding.sources.worker.protocol import Failed, Rows, Run, frame
+from grounding.sources.worker.protocol import UNWRITABLE, Data, Failed, Rows, Run, frame
 from grounding.text import one_line
 from grounding.vocabulary import INTEGER_SUBTYPES, XSD
 
 ROWS_PER_FRAME = 2_000
+_Functions = dict[ox.NamedNode, Callable[..., NativeTerm | None]]
 _ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
@@ -37,6 +41,15 @@ def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
         os._exit(1)
 
 
+def fork_for_each_connection(store: ox.Store | Path, control: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        with socket.socket(fileno=descriptors[0]) as connection:
+            if os.fork() == 0:
+                control.close()
+                serve(store, connection)
+
+
 def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[bytes]) -> None:
     """Ends the process, mid-query if need be, when the app cancels or dies."""
     try:
@@ -48,8 +61,11 @@ def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[by
 
 def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
     try:
-        _refuse_service(request.text)
-        native = store.query(request.text, custom_functions=dict.fromkeys(_CAST_NAMES, _to_integer))
+        functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
+        if request.data:
+            store, functions[ox.NamedNode(UNWRITABLE)] = _store_of(request.data), _written_term
+        _refuse_service(request.text, functions)
+        native = store.query(request.text, custom_functions=functions)
         result = collect(native, request.max_rows, request.max_bytes)
     except SyntaxError as error:
         connection.sendall(frame(Failed(BadInput.kind, _explain_syntax(error))))
@@ -64,7 +80,23 @@ def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
         connection.sendall(frame(Rows(part, more=end < len(result.rows))))
 
 
-def _refuse_service(text: str) -> None:
+def _store_of(data: Data) -> ox.Store:
+    store = ox.Store()
+    store.extend(ox.parse(data.quads, ox.RdfFormat.N_QUADS, lenient=True))
+    for graph in data.graphs:
+        with suppress(ValueError):
+            store.add_graph(ox.NamedNode(graph))
+    return store
+
+
+def _written_term(*terms: NativeTerm) -> NativeTerm | None:
+    if len(terms) != 1 or not isinstance(terms[0], ox.Literal):
+        return None
+    quad: ox.Quad = next(ox.parse(f"<x:s> <x:p> {terms[0].value}", ox.RdfFormat.N_QUADS, lenient=True))
+    return quad.object
+
+
+def _refuse_service(text: str, functions: _Functions) -> None:
     """Oxigraph's SERVICE cannot be turned off, and its parser finds the keyword where ours would not.
 
     So its own parser is asked: with the word misspelt everywhere, only a query without the clause parses.
@@ -72,7 +104,7 @@ def _refuse_service(text: str) -> None:
     plain = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
     misspelt, found = re.subn(r"(?i)(s)ervice", r"\1xrvice", plain)
     if found:
-        ox.Store().query(misspelt, custom_functions=dict.fromkeys(_CAST_NAMES, _to_integer))
+        ox.Store().query(misspelt, custom_functions=functions)
 
 
 def _explain_syntax(error: SyntaxError) -> str:

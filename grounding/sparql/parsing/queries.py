@@ -108,7 +108,7 @@ class _QueryParser(TripleParser):
             template.append(self._template())
             template[0].op = "template"
         if query.name == "SELECT":
-            self.accept("DISTINCT", "REDUCED")
+            query.is_distinct = self.accept("DISTINCT", "REDUCED") == "DISTINCT"
         if query.name not in ("SELECT", "DESCRIBE") or self.accept("*"):
             return
         while True:
@@ -164,8 +164,11 @@ class _QueryParser(TripleParser):
             left.remove(keyword.keyword)
             if not (self.at_kind("a whole number", Kind.NUMBER) and self.token.text.isdecimal()):
                 self.fail()
-            self.advance()
-            query.offset = self.node("OFFSET", keyword.start) if keyword.keyword == "OFFSET" else query.offset
+            number = self.advance().text
+            if keyword.keyword == "OFFSET":
+                query.offset = self.node("OFFSET", keyword.start)
+            else:
+                query.limit = int(number.lstrip("0")[:19] or 0)
 
     def _key(self) -> Node:
         return self.variable() if self.at_variable() else self.constraint()
@@ -225,13 +228,17 @@ class _QueryParser(TripleParser):
             return self.node(key, start, self.constraint())
         if key == "BIND":
             return self.node(key, start, *self._assignment(key).args)
-        if key == "SERVICE":
-            self.accept("SILENT")
+        silent = self.accept("SILENT") if key == "SERVICE" else ""
         name = [self.variable() if self.at_variable() else self.iri()] if key in ("GRAPH", "SERVICE") else []
-        return self.node(key, start, *name, self.group())
+        element = self.node(key, start, *name, self.group())
+        element.name = silent
+        return element
 
     def _values(self) -> Node:
-        """Its `args` are a `column` for each variable: the variable, then its values."""
+        """Its `args` are a `column` for each variable: the variable, then its values.
+
+        Its `name` is the number of rows.
+        """
         start = self.advance().start
         is_table = not self.at_variable() and self.expect("(")
         names: list[Node] = []
@@ -241,7 +248,9 @@ class _QueryParser(TripleParser):
             self.expect(")")
         columns = [Node("column", name.start, name.end, [name]) for name in names]
         self.expect("{")
+        rows = 0
         while not self.accept("}"):
+            rows += 1
             if is_table:
                 self.expect("(")
             for column in columns:
@@ -249,4 +258,4 @@ class _QueryParser(TripleParser):
                 column.args += [] if self.accept("UNDEF") else [self.constant()]
             if is_table:
                 self.expect(")")
-        return self.node("VALUES", start, *columns)
+        return Node("VALUES", start, self.last_end, columns, str(rows))

@@ -1,0 +1,128 @@
+"""SERVICE clauses, run from here with the bindings so far, so that no endpoint has to support them."""
+
+import time
+from collections.abc import Callable
+
+from grounding.errors import BadInput, GroundingError
+from grounding.federation.branches import batches, in_order, values_clause
+from grounding.federation.domains import Domain, Domains, Table, only
+from grounding.federation.filters import is_matched_as_written
+from grounding.federation.fragment import relabelled
+from grounding.federation.ledger import Ledger, together
+from grounding.federation.members import Member
+from grounding.federation.patterns import Service
+from grounding.federation.tables import Inlined
+from grounding.results.plan import Step
+from grounding.results.result import Result, Row
+from grounding.terms import Term
+from grounding.text import counted
+
+MAX_TARGETS = 32
+_MAX_SENT_VALUES = 20_000
+_MAX_IN_ONE_REQUEST = 1_000
+
+
+class Services:
+    def __init__(self, ledger: Ledger, member_for: Callable[[str], Member], prologue: str) -> None:
+        self._ledger, self._member_for, self._prologue = ledger, member_for, prologue
+        self._calls = 0
+
+    async def rows(
+        self, service: Service, domains: Domains, limit: int | None
+    ) -> tuple[Inlined, Table | None, bool]:
+        """Its rows that agree with `domains`, what they bind for certain, and whether `limit` cut them."""
+        targets = self._targets(service, domains)
+        members = [self._member_for(target.value) for target in targets]
+        sendable = {n: d for n, d in only(domains, service.certain).items() if _can_be_sent(d)}
+        name = min(sendable, key=lambda name: len(sendable[name]), default="")
+        values = in_order(term for term in sendable[name].terms if term.kind != "bnode") if name else []
+        replies = await together(self._ask(member, service, name, values, limit) for member in members)
+        columns = columns_of(service)
+        rows: list[Row] = []
+        for target, member, results in zip(targets, members, replies, strict=True):
+            self._calls += 1
+            given = {service.target: target} if isinstance(service.target, str) else {}
+            failed: list[dict[str, Term]] = [{}] if service.is_silent else []
+            records = failed if results is None else [r for result in results for r in result.records()]
+            rows += (
+                tuple(self._own(given.get(column) or record.get(column), member) for column in columns)
+                for record in records
+                if all(record.get(column, term) == term for column, term in given.items())
+            )
+        is_cut = any(limit and len(result.rows) >= limit for results in replies for result in results or ())
+        if service.is_silent and None in replies:
+            return Inlined(columns, rows), None, is_cut
+        places = [columns.index(column) for column in service.certain]
+        certain = [tuple(term for place in places if (term := row[place])) for row in rows]
+        whole = [row for row in certain if len(row) == len(places)]
+        table = Table(tuple(service.certain), whole, {}, frozenset(member.name for member in members), name)
+        return Inlined(columns, rows), table, is_cut
+
+    def _own(self, term: Term | None, member: Member) -> Term | None:
+        """The blank nodes of one call are no other call's."""
+        if term is None or term.kind != "bnode":
+            return term
+        return relabelled(Term("bnode", f"c{self._calls}x{term.value}"), member)
+
+    def _targets(self, service: Service, domains: Domains) -> list[Term]:
+        if isinstance(service.target, Term):
+            return [service.target]
+        if service.target not in domains:
+            raise BadInput(
+                f"SERVICE ?{service.target} needs its variable bound by a pattern or VALUES beside it."
+            )
+        targets = in_order(term for term in domains[service.target].terms if term.is_iri)
+        if len(targets) > MAX_TARGETS:
+            raise BadInput(
+                f"SERVICE ?{service.target} is over the limit of {MAX_TARGETS} endpoints. Narrow it."
+            )
+        return targets
+
+    async def _ask(
+        self, member: Member, service: Service, name: str, values: list[Term], limit: int | None
+    ) -> list[Result] | None:
+        """None if the source fails."""
+        started, about = time.monotonic(), " ".join(service.body[1:-1].split())
+
+        async def ask(batch: tuple[Term, ...]) -> Result | None:
+            # Without DISTINCT, an engine to which two spellings are one term would give each row twice.
+            clause = values_clause(f"?{name}", batch, member.dialect)
+            sent = f"{{ SELECT DISTINCT ?{name} {{ {clause} }} }}" if batch else ""
+            text = f"{self._prologue}SELECT * {{ {sent} {service.body} }}{f' LIMIT {limit}' if limit else ''}"
+            try:
+                result = (
+                    None if self._ledger.is_lost(member) else await self._ledger.request(member, text, about)
+                )
+            except GroundingError as error:
+                self._ledger.lose(member, error, text)
+                return None
+            self._ledger.note_cut(member, result.partial if result else "", text)
+            return result
+
+        replies = await together(map(ask, batches(values, member.dialect.batch) if name else [()]))
+        requests = len(replies)
+        if sum(map(_has_blanks, filter(None, replies))) > 1 and member.source.is_remote:
+            replies = [await ask(tuple(values) if len(values) <= _MAX_IN_ONE_REQUEST else ())]
+            requests += 1
+        results = list(filter(None, replies))
+        how = f"SERVICE, for {counted(len(values), 'value')} of ?{name}" if name else "SERVICE"
+        rows = sum(len(result.rows) for result in results)
+        self._ledger.note_step(Step(about, member.name, rows, requests, time.monotonic() - started, how))
+        return None if len(results) < len(replies) and (service.is_silent or not results) else results
+
+
+def columns_of(service: Service) -> list[str]:
+    return list(
+        dict.fromkeys([*([service.target] if isinstance(service.target, str) else []), *service.columns])
+    )
+
+
+def _can_be_sent(domain: Domain) -> bool:
+    """No blank node from elsewhere is the service's, so those need not be."""
+    return len(domain) <= _MAX_SENT_VALUES and all(
+        term.kind == "bnode" or is_matched_as_written(term) for term in domain.terms
+    )
+
+
+def _has_blanks(result: Result) -> bool:
+    return any(term and term.kind == "bnode" for row in result.rows for term in row)

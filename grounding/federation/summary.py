@@ -1,0 +1,169 @@
+"""The summary of several sources: their outlines merged, then each class read across all of them.
+
+A source's own summary would not do for a class, as its instances' properties may be in another source.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from grounding.errors import GroundingError, IsADump
+from grounding.federation.ledger import together
+from grounding.federation.links import links_between
+from grounding.federation.members import Member
+from grounding.federation.source import Federation
+from grounding.figures import Basis
+from grounding.files.stamps import code_stamp
+from grounding.graph import Graph
+from grounding.results.result import as_count
+from grounding.schema.model import MAX_TERMS, ClassSummary, Named, NamedGraph, Summary
+from grounding.schema.remote import ladder
+from grounding.schema.remote.outline import with_names
+from grounding.sources.cache import SUMMARY_FILE, Shelf, digest, read_cached, write_cached
+from grounding.terms import iri_ref, is_writable_iri
+from grounding.vocabulary import NAMING_PROPERTIES
+
+COUNTED_INSTANCES = 20_000
+"""A class that several sources hold is counted without repeats up to this size."""
+_AT_ONCE = 3
+_SCANNED_FOR_UNTYPED = 1_000
+_ADDED_UP = "A figure marked ~ adds up the sources' own counts, so what two of them hold counts twice."
+N = TypeVar("N", bound=Named)
+
+
+class _Cached(msgspec.Struct):
+    at: float
+    summary: Summary
+
+
+async def summaries_of(federation: Federation, *, refresh: bool) -> AsyncGenerator[Summary, None]:
+    await federation.open()
+    outlines, gaps = await outlines_of(federation.members, refresh=refresh)
+    # The sizes of the sources and of their terms stand in for a stamp, which an endpoint lacks.
+    state = [
+        (member.name, o.triples, [(e.iri, e.count) for e in o.properties]) for member, o in outlines.items()
+    ]
+    shelf = Shelf(
+        federation.cache, federation.specs, (digest(state), await federation.stamps(), code_stamp())
+    )
+    try:
+        cached = None if refresh or gaps else read_cached(shelf.path / SUMMARY_FILE, _Cached)
+        if cached and 0 <= time.time() - cached.at < ladder.CACHE_SECONDS:
+            read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
+            yield replace(
+                cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
+            )
+            return
+        summary = await _outline(federation, outlines, gaps)
+        yield summary
+        deadline = asyncio.get_running_loop().time() + ladder.BUDGET_SECONDS
+        graph = Graph(federation, summary)
+        async with aclosing(ladder.with_classes(graph, deadline, _AT_ONCE, counts_large=False)) as steps:
+            async for summary in steps:
+                yield summary
+        summary = await ladder.finished(Graph(federation, summary), deadline, _SCANNED_FOR_UNTYPED)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ladder.BUDGET_SECONDS):
+                summary = replace(summary, links=await links_between(federation.members))
+        if not gaps and not any(entry.error for entry in summary.classes):
+            await asyncio.to_thread(write_cached, shelf.path / SUMMARY_FILE, _Cached(time.time(), summary))
+        yield summary
+    finally:
+        shelf.close()
+
+
+async def outlines_of(members: Sequence[Member], *, refresh: bool) -> tuple[dict[Member, Summary], list[str]]:
+    """Of those that answer; and what is missing. Raises only if none does."""
+    errors: dict[Member, GroundingError] = {}
+
+    async def read(member: Member) -> Summary | None:
+        try:
+            return await member.outline(refresh=refresh)
+        except IsADump:
+            raise
+        except GroundingError as error:
+            errors[member] = error
+            return None
+
+    found = dict(zip(members, await together(map(read, members)), strict=True))
+    if len(errors) == len(members):
+        raise errors[members[0]]
+    gaps = [
+        f"{member.name} is missing from this summary: {errors[member]}"
+        for member in members
+        if member in errors
+    ]
+    return {member: summary for member, summary in found.items() if summary}, gaps
+
+
+async def _outline(federation: Federation, outlines: dict[Member, Summary], gaps: list[str]) -> Summary:
+    summaries = list(outlines.values())
+    properties = _merged([summary.properties for summary in summaries], gaps)
+    in_use = {entry.iri for entry in properties}
+    naming = dict.fromkeys(iri for summary in summaries for iri in summary.naming)
+    typing = dict.fromkeys(iri for summary in summaries for iri in summary.typing)
+    may_overlap = len(in_use) < sum(len(summary.properties) for summary in summaries)
+    bases = [*(s.basis for s in summaries), *(entry.basis for entry in properties)]
+    summary = Summary(
+        classes=[_unread(entry) for entry in _merged([summary.classes for summary in summaries], gaps)],
+        properties=properties,
+        triples=sum(summary.triples for summary in summaries),
+        basis="partial" if gaps else "declared" if may_overlap or set(bases) != {"exact"} else "exact",
+        graphs=_graphs(summaries),
+        prefixes={
+            name: iri for m, s in reversed(outlines.items()) if not m.url for name, iri in s.prefixes.items()
+        },
+        naming=tuple(sorted(naming, key=lambda iri: (*NAMING_PROPERTIES, iri).index(iri))),
+        typing=tuple([iri for iri in typing if iri in in_use] or typing),
+        notes=[*gaps, *(f"{member.name}: {note}" for member, s in outlines.items() for note in s.notes)],
+        remarks=list(federation.remarks),
+    )
+    if not summary.properties and not gaps:
+        summary = replace(summary, basis="exact")
+    graph = Graph(federation, summary)
+    summary = replace(summary, classes=await together(_recounted(graph, entry) for entry in summary.classes))
+    summary = await with_names(Graph(federation, summary))
+    is_added_up = "declared" in (summary.basis, *(entry.basis for entry in summary.classes))
+    return replace(summary, remarks=[*summary.remarks, _ADDED_UP]) if is_added_up else summary
+
+
+def _merged(lists: list[list[N]], gaps: list[str]) -> list[N]:
+    by_iri: defaultdict[str, list[N]] = defaultdict(list)
+    for entry in (entry for entries in lists for entry in entries):
+        by_iri[entry.iri].append(entry)
+    merged = []
+    for first, *others in by_iri.values():
+        counts, bases = zip(*((entry.count, entry.basis) for entry in (first, *others)), strict=True)
+        basis: Basis = "partial" if gaps else first.basis
+        if others and not gaps:
+            basis = "declared" if {*bases} <= {"exact", "declared"} else "sampled"
+        merged.append(replace(first, count=(sum if basis == "declared" else max)(counts), basis=basis))
+    return sorted(merged, key=lambda entry: (-entry.count, entry.iri))[:MAX_TERMS]
+
+
+def _unread(entry: ClassSummary) -> ClassSummary:
+    return replace(entry, properties=None, pattern=None, error="")
+
+
+def _graphs(summaries: list[Summary]) -> list[NamedGraph]:
+    found: dict[str, NamedGraph] = {}
+    for graph in (graph for summary in summaries for graph in summary.graphs):
+        found[graph.iri] = NamedGraph(graph.iri) if graph.iri in found else graph
+    return list(found.values())
+
+
+async def _recounted(graph: Graph, entry: ClassSummary) -> ClassSummary:
+    if entry.basis != "declared" or entry.count > COUNTED_INSTANCES or not is_writable_iri(entry.iri):
+        return entry
+    counted = await graph.attempt(
+        f"SELECT (COUNT(DISTINCT ?s) AS ?n) {{ ?s {graph.summary.is_a} {iri_ref(entry.iri)} }}"
+    )
+    if counted is None or counted.partial:
+        return entry
+    return replace(entry, count=sum(map(as_count, counted.column("n"))), basis="exact")

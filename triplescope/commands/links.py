@@ -1,0 +1,31 @@
+"""Prints how the sources can be joined."""
+
+from argparse import Namespace
+
+import msgspec
+
+from grounding.errors import BadInput
+from grounding.federation.links import links_between
+from grounding.federation.source import Federation
+from grounding.federation.summary import outlines_of
+from grounding.prefixes import Prefixes
+from grounding.schema.source_links import in_words
+from triplescope.home import Home
+from triplescope.opening import opened_source
+from triplescope.output import Exit, print_json, print_lines, warn
+
+
+async def run(arguments: Namespace, home: Home) -> int:
+    async with opened_source(arguments, home, files_apart=True) as source:
+        if not isinstance(source, Federation):
+            raise BadInput("Links run between sources. Give -s at least twice.")
+        outlines, gaps = await outlines_of(source.members, refresh=False)
+        links = await links_between(list(outlines))
+    prefixes = Prefixes({name: iri for each in outlines.values() for name, iri in each.prefixes.items()})
+    if arguments.json:
+        print_json({"links": msgspec.to_builtins(list(map(msgspec.structs.asdict, links)))})
+    else:
+        print_lines([in_words(link, prefixes) for link in links] or ["No link was found in the samples."])
+    for gap in gaps:
+        warn(gap)
+    return Exit.PARTIAL if gaps else Exit.DONE
