@@ -106,7 +106,7 @@ class _Compiler:
             case "UNION":
                 return [Union([self._group(branch, place) for branch in node.args])]
             case "OPTIONAL" | "MINUS":
-                return [Aside(self._group(node.args[0], place.unfiltered))]
+                return [Aside(self._group(node.args[0], place.unfiltered), node.op == "OPTIONAL")]
             case "GRAPH":
                 graph = self._slot(node.args[0])
                 inner = self._group(node.args[1], replace(place, graph=graph))

@@ -90,12 +90,12 @@ class Gatherer:
         certain = only(domains, progress.bound_before(len(group.elements)))
         visible = only(domains, [*certain, *outer]) if is_bound else certain
         asides = [
-            (element.group, only(domains, progress.bound_before(place)))
+            (element.group, only(domains, progress.bound_before(place)), element.sees_outside)
             for place, element in enumerate(group.elements)
             if isinstance(element, Aside)
         ]
-        asides += ((test, visible) for test in group.tests)
-        await together(self.group(inner, known, is_bound=True) for inner, known in asides)
+        asides += ((test, visible, True) for test in group.tests)
+        await together(self.group(inner, known, is_bound=sees) for inner, known, sees in asides)
         return certain
 
     async def _run(self, task: Task, progress: "_Progress", cap: Cap | None) -> Table | Domains | None:

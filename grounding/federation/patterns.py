@@ -110,6 +110,8 @@ class Aside:
     """OPTIONAL, MINUS, or an EXISTS in a BIND: it removes no value, and only what is before it narrows it."""
 
     group: Group
+    sees_outside: bool = True
+    """Whether its filters see the variables before it, as those of MINUS do not."""
 
 
 @dataclass(eq=False)

@@ -86,10 +86,12 @@ class Queries:
         one, other = self.pick(VARIABLES), self.pick(VARIABLES)
         self._bound += 1
         made = f"?x{self._bound}"
+        values = " ".join(self.pick([*NODES, *LITERALS, ":absent", "UNDEF"]) for _ in range(3))
+        computed = self.pick([f"IRI(STR({one}))", f"{one} + 1", ":n1", one])
         simple = [
             f"FILTER({self.condition(one, other)})",
-            f"VALUES {one} {{ {' '.join(self.pick(NODES + LITERALS + [':absent', 'UNDEF']) for _ in range(3))} }}",
-            f"BIND({self.pick([f'IRI(STR({one}))', f'{one} + 1', ':n1', one])} AS {made}) {self.pick([f'{made} :p {other}', f'{other} :q {made}'])} .",
+            f"VALUES {one} {{ {values} }}",
+            f"BIND({computed} AS {made}) {self.pick([f'{made} :p {other}', f'{other} :q {made}'])} .",
         ]
         if not depth or self.chance(0.25):
             return self.pick(simple)
