@@ -94,7 +94,7 @@ async def test_what_the_model_is_given(demo, name, arguments, expected):
         ("execute_query", {"text": "ASK {}"}, "needs the argument query"),
         ("execute_query", {"query": "ASK { ?s ?p ?o"}, "The brace that opens on line 1 is not closed"),
         ("execute_query", {"query": "DROP ALL"}, "only reads"),
-        ("execute_query", {"query": "ASK { ?s ?p ?o SERVICE <x:y> {} }"}, "this graph alone"),
+        ("execute_query", {"query": "ASK { ?s ?p ?o SERVICE <x:y> {} }"}, "not in the catalog"),
         ("explore_property_usage", {"property_iri": "x> ?o } #"}, "is not an IRI"),
     ],
 )

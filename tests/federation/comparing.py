@@ -1,8 +1,11 @@
 """Comparing a federation's answer with the whole graph's."""
 
+import re
 from collections import Counter
 
-from grounding.terms import Term
+from grounding.sparql.parsing.queries import parse
+from grounding.terms import Term, literal
+from grounding.vocabulary import XSD
 
 
 def rows_of(result):
@@ -10,10 +13,16 @@ def rows_of(result):
 
     def plain(row):
         blanks = [term for term in row if term and term.kind == "bnode"]
-        return tuple(Term("bnode", str(blanks.index(term))) if term in blanks else term for term in row)
+        return tuple(Term("bnode", str(blanks.index(t))) if t in blanks else _rounded(t) for t in row)
 
     order = sorted(range(len(result.columns)), key=result.columns.__getitem__)
     return Counter(plain(tuple(row[place] for place in order)) for row in result.rows)
+
+
+def _rounded(term):
+    """A sum of doubles depends on the order of its terms."""
+    is_double = term and term.datatype == XSD + "double"
+    return literal(f"{float(term.value):.12g}", term.datatype) if is_double else term
 
 
 def blank_count(result):
@@ -25,3 +34,23 @@ def assert_same(found, expected, query=""):
     assert (found.boolean, sorted(found.columns)) == (expected.boolean, sorted(expected.columns)), query
     assert rows_of(found) == rows_of(expected), query
     assert blank_count(found) == blank_count(expected), query
+
+
+async def assert_same_but_for_ties(federation, whole, query):
+    """Under LIMIT, other rows will do if they are rows of the query and sort the same."""
+    found, expected = await federation.run(query), await whole.run(query)
+    tree = parse(query).query
+    if tree.limit is None or rows_of(found) == rows_of(expected):
+        return assert_same(found, expected, query)
+    unsliced = re.sub(r"(?i)(\s*(limit|offset)\s+\d+)+\s*\Z", "", query)
+    assert (len(found.rows), found.partial) == (len(expected.rows), ""), query
+    assert not rows_of(found) - rows_of(await whole.run(unsliced)), query
+    keys = " ".join(f"({query[key.start : key.end]} AS ?key{n})" for n, key in enumerate(tree.order_by))
+    if keys:
+        start = tree.projection[-1].end
+        keyed = f"{query[:start]} {keys} {query[start:]}"
+        ours, theirs = [
+            [row[-len(tree.order_by) :] for row in (await s.run(keyed)).rows] for s in (federation, whole)
+        ]
+        assert ours == theirs, keyed
+    return None

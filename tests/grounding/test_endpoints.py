@@ -5,7 +5,6 @@ import json
 import pytest
 
 from grounding.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
-from grounding.sources import merged
 from grounding.sources.base import Limits
 from grounding.sources.connect import status_of
 from grounding.sources.spec import DEMO_SOURCES
@@ -124,8 +123,7 @@ async def test_a_size_that_cannot_be_counted_is_a_lower_bound(source_of, serve):
     assert await status_of(source_of(server.url)) == Status("ready", 1_000, "sampled")
 
 
-async def test_real_oxigraph_and_files_join_as_one_graph(source_of, oxigraph, monkeypatch):
-    monkeypatch.setattr(merged, "_PAGE_ROWS", 500)
+async def test_real_oxigraph_and_files_join_as_one_graph(source_of, oxigraph):
     people, voyages, species = (spec.path for spec in DEMO_SOURCES)
     query = """PREFIX sea: <https://fleet.example/ns/>
         SELECT ?name ?lat { ?s sea:position/sea:lat ?lat ; sea:collectedBy ?who .
@@ -133,12 +131,3 @@ async def test_real_oxigraph_and_files_join_as_one_graph(source_of, oxigraph, mo
     mixed = await source_of(people, oxigraph(voyages), species).run(query)
     assert mixed.rows
     assert (mixed.rows, mixed.partial) == ((await source_of().run(query)).rows, "")
-
-
-async def test_a_merge_refuses_a_large_endpoint_and_owns_up_to_a_gap(source_of, serve, turtle, monkeypatch):
-    triples, file = PREFIXES + ":a :p 1, 2, 3 .", turtle(":b :p 4 .")
-    gappy = serve(oxigraph_behind(triples, lambda query: "OFFSET" in query and Response(rows_json())))
-    assert "0 of" in (await source_of(file, gappy.url).run(SELECT)).partial
-    monkeypatch.setattr(merged, "MAX_COPIED_TRIPLES", 2)
-    with pytest.raises(BadInput, match="on its own"):
-        await source_of(file, serve(oxigraph_behind(triples)).url).run(SELECT)

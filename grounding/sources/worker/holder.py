@@ -31,7 +31,7 @@ def hold(child: Child) -> None:
 def _in_memory(child: Child) -> tuple[ox.Store | Path, Loaded]:
     def load(quads: Iterator[ox.Quad]) -> ox.Store:
         store = ox.Store()
-        store.extend(_also_in_default_graph(quads))
+        store.extend(also_in_default_graph(quads))
         return store
 
     with child.working_on("store") as scratch:
@@ -65,7 +65,7 @@ def _build(folder: Path, quads: Iterator[ox.Quad]) -> None:
     folder.mkdir(parents=True)
     store = ox.Store(folder)
     try:
-        quads = _also_in_default_graph(quads)
+        quads = also_in_default_graph(quads)
         for first in quads:
             store.bulk_extend(chain([first], islice(quads, _BATCH)))
         store.flush()
@@ -73,7 +73,7 @@ def _build(folder: Path, quads: Iterator[ox.Quad]) -> None:
         del store  # It holds the folder's lock, and a traceback would keep it alive.
 
 
-def _also_in_default_graph(quads: Iterator[ox.Quad]) -> Iterator[ox.Quad]:
+def also_in_default_graph(quads: Iterator[ox.Quad]) -> Iterator[ox.Quad]:
     """A copy, not a union view: that way a triple in two graphs counts once."""
     for quad in quads:
         yield quad

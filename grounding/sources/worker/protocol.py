@@ -8,7 +8,7 @@ from grounding.results.result import Result
 
 LENGTH = struct.Struct("!Q")
 UNWRITABLE = "urn:triplescope:term"
-"""For a query on `Data`: a function that gives the term written in its argument, which ends in a dot."""
+"""A function that gives the term written in its argument, which ends in a dot."""
 
 
 class Input(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 import pyoxigraph as ox
@@ -61,11 +61,7 @@ def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[by
 
 def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
     try:
-        functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
-        if request.data:
-            store, functions[ox.NamedNode(UNWRITABLE)] = _store_of(request.data), _written_term
-        _refuse_service(request.text, functions)
-        native = store.query(request.text, custom_functions=functions)
+        native = evaluate(_store_of(request.data) if request.data else store, request.text)
         result = collect(native, request.max_rows, request.max_bytes)
     except SyntaxError as error:
         connection.sendall(frame(Failed(BadInput.kind, _explain_syntax(error))))
@@ -78,6 +74,15 @@ def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
         end = start + ROWS_PER_FRAME
         part = msgspec.structs.replace(result, rows=result.rows[start:end])
         connection.sendall(frame(Rows(part, more=end < len(result.rows))))
+
+
+def evaluate(
+    store: ox.Store, text: str, **dataset: Any
+) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
+    functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
+    functions[ox.NamedNode(UNWRITABLE)] = _written_term
+    _refuse_service(text, functions)
+    return store.query(text, custom_functions=functions, **dataset)
 
 
 def _store_of(data: Data) -> ox.Store:

@@ -1,0 +1,23 @@
+import pytest
+
+from grounding.sharding.model import read_benchmark
+from grounding.sharding.serving import Faults, ShardServer
+from tests.conftest import PREFIXES
+from tests.support.http import oxigraph_behind
+
+
+@pytest.fixture
+def endpoint(serve):
+    """Like most engines, it labels blank nodes afresh in each reply."""
+    return lambda text, **options: serve(oxigraph_behind(PREFIXES + text, rename_blanks=True, **options))
+
+
+@pytest.fixture
+def served(request):
+    def start(folder, **faults):
+        servers = [ShardServer(folder, shard, Faults(**faults)) for shard in read_benchmark(folder).shards]
+        for server in servers:
+            request.addfinalizer(server.close)
+        return servers
+
+    return start

@@ -1,0 +1,37 @@
+"""Random queries over random partitions."""
+
+from random import Random
+
+import pytest
+
+from grounding.errors import GroundingError
+from grounding.federation import answering, ordering, selection
+from grounding.sources.base import Limits
+from tests.federation.comparing import assert_same, rows_of
+from tests.federation.generating import Queries, shards
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_any_partition_gives_the_merged_graph_s_answer(seed, source_of, turtle, endpoint, monkeypatch):
+    # These graphs are so small that they would otherwise be fetched whole.
+    monkeypatch.setattr(selection, "FEW", seed % 2)
+    monkeypatch.setattr(ordering, "_SLACK", 0)
+    monkeypatch.setattr(answering, "_FIRST_CAP", 1)
+    random = Random(seed)
+    first, *others = texts = shards(random, 3)
+    whole = source_of(turtle("\n".join(texts), "whole.trig"), limits=Limits(rows=2_000))
+    federation = source_of(turtle(first, "first.trig"), *(endpoint(text).url for text in others))
+    queries, with_rows = Queries(random), 0
+    for query in (queries.query() for _ in range(45)):
+        try:
+            expected = await whole.run(query)
+        except GroundingError:
+            continue
+        if expected.partial:
+            continue
+        assert_same(await federation.run(query), expected, query)
+        with_rows += bool(expected.rows)
+        if expected.kind == "rows" and len(expected.rows) > 2 and "VALUES" not in query[-30:]:
+            some = await federation.run(f"{query} LIMIT 2")
+            assert (len(some.rows), rows_of(some) - rows_of(expected)) == (2, {}), query
+    assert with_rows > 10
