@@ -45,12 +45,11 @@ async def assert_same_but_for_ties(federation, whole, query):
     unsliced = re.sub(r"(?i)(\s*(limit|offset)\s+\d+)+\s*\Z", "", query)
     assert (len(found.rows), found.partial) == (len(expected.rows), ""), query
     assert not rows_of(found) - rows_of(await whole.run(unsliced)), query
-    keys = " ".join(f"({query[key.start : key.end]} AS ?key{n})" for n, key in enumerate(tree.order_by))
-    if keys:
-        start = tree.projection[-1].end
-        keyed = f"{query[:start]} {keys} {query[start:]}"
-        ours, theirs = [
-            [row[-len(tree.order_by) :] for row in (await s.run(keyed)).rows] for s in (federation, whole)
-        ]
-        assert ours == theirs, keyed
+    names, added = [], ""
+    for number, key in enumerate(tree.order_by):
+        names.append(key.name if key.name in expected.columns else f"key{number}")
+        added += "" if key.name in expected.columns else f" ({query[key.start : key.end]} AS ?key{number}) "
+    end = tree.projection[-1].end
+    ours, theirs = [await source.run(query[:end] + added + query[end:]) for source in (federation, whole)]
+    assert list(map(ours.column, names)) == list(map(theirs.column, names)), query
     return None
