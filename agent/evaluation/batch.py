@@ -69,7 +69,7 @@ class Batch:
             if earlier != setup:
                 self._ledger.append(setup)
 
-    async def golds(self, graph: Graph, questions: Sequence[Question], sources: int) -> list[Gold]:
+    async def golds(self, graph: Graph, questions: Sequence[Question], sources: Sequence[str]) -> list[Gold]:
         found: dict[str, Gold] = {}
 
         async def run(question: Question) -> None:

@@ -1,13 +1,17 @@
 """Running the gold query, and setting a trial's rows against its rows."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from agent.evaluation.causes import UNSCORED, cause_of_rows
+from agent.evaluation.measures import apart
 from agent.evaluation.records import Gold, Question, Trial
 from agent.evaluation.scores import Scores, score
 from grounding.errors import GroundingError, SourceUnreachable
 from grounding.graph import Graph
 from grounding.prefixes import Prefixes
+from grounding.results.plan import Plan
 from grounding.results.result import Result
 from grounding.sparql.parsing.queries import parse
 from grounding.sparql.prologue import with_declarations
@@ -16,9 +20,9 @@ NO_GOLD = "There is no gold query."
 NO_ROWS = "The gold query finds no rows."
 
 
-async def gold_of(graph: Graph, question: Question, sources: int) -> Gold:
+async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> Gold:
     """Raises only if the source cannot be reached."""
-    gold = Gold(question, sources=sources)
+    gold = Gold(question, sources=len(sources))
     if not (question.sparql or question.answers):
         return replace(gold, problem=NO_GOLD)
     try:
@@ -34,7 +38,15 @@ async def gold_of(graph: Graph, question: Question, sources: int) -> Gold:
         result=kept(result),
         problem="" if result.rows or result.kind == "boolean" else NO_ROWS,
         order=_order_of(_declared(graph, question, question.sparql), result) if question.is_ordered else [],
+        needed=_needed(question, result.plan, sources) if result.plan else [],
     )
+
+
+def _needed(question: Question, plan: Plan, sources: Sequence[str]) -> list[str]:
+    """The benchmark's fan-out, if its shards are the sources; else those that gave the gold query a row."""
+    if question.shards and set(question.shards) <= set(sources):
+        return sorted(question.shards)
+    return apart(step.source for step in plan.steps if step.rows)
 
 
 def kept(result: Result) -> Result:

@@ -1,17 +1,20 @@
 """What SPARQL-MCP and KGVoyager measure of a run, read from its events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agent.evaluation.records import Measures
 from agent.model.arguments import parse_arguments
 from agent.state import RunState
 from agent.tools import registry
+from agent.tools.context import Context
 from agent.tools.querying import QUERY_TOOLS
 from grounding.errors import BadInput
 from grounding.prefixes import Prefixes
+from grounding.results.plan import Plan
 from grounding.sparql.lexer import code_tokens
 from grounding.sparql.parsing.queries import parse
 from grounding.sparql.prologue import undeclared_prefixes
+from grounding.sparql.services import unwrapped
 from sessions import events as ev
 
 VALID = "valid"
@@ -27,11 +30,12 @@ ERROR_KINDS = {
 
 
 def measured(
-    started: ev.RunStarted, events: Sequence[ev.RunEvent], prefixes: Prefixes, seconds: float
+    started: ev.RunStarted, events: Sequence[ev.RunEvent], context: Context, seconds: float
 ) -> Measures:
     state, verdicts = RunState(started), []
     seen: list[tuple[str, str]] = []
     replies: list[ev.SourceReplied] = []
+    targets: list[list[str]] = []
     for event in events:
         if isinstance(event, ev.SourceReplied):
             replies.append(event)
@@ -46,7 +50,8 @@ def measured(
                 # To hand in a query that was tried is not to write another.
                 if call.name != "answer" or not (signature in seen or _was_run(state, query)):
                     seen.append(signature)
-                    verdicts.append(_verdict(event.sparql or query, event, replies, prefixes))
+                    verdicts.append(_verdict(event.sparql or query, event, replies, context.graph.prefixes))
+                targets.append(_consulted(context, query, database, replies))
             replies.clear()
         state.apply(event)
     return Measures(
@@ -56,7 +61,26 @@ def measured(
         model_calls=sum(isinstance(event, ev.ModelReplied) for event in events),
         tokens=state.tokens,
         seconds=round(seconds, 3),
+        consulted=sorted({name for names in targets for name in names}),
+        final=targets[-1] if targets and state.finished and state.finished.status == "answered" else [],
     )
+
+
+def apart(names: Iterable[str]) -> list[str]:
+    """Files that are read as one store go by one name."""
+    return sorted({part for name in names for part in name.split(" + ")})
+
+
+def _consulted(context: Context, query: str, database: str, replies: Sequence[ev.SourceReplied]) -> list[str]:
+    if not (replies and replies[0].result):
+        return []
+    if plan := replies[0].result.get("plan"):
+        return apart(use.name for use in ev.from_payload(plan, Plan).sources if use.requests)
+    lone = unwrapped(parse(query))
+    try:
+        return apart([context.name_of(lone.service if lone else database)])
+    except BadInput:
+        return []
 
 
 def _query_in(call: ev.ToolCall) -> Iterator[tuple[str, str]]:

@@ -153,6 +153,7 @@ def _question(record: Record, number: str, language: str) -> Question | None:
         reference=_reference(fields),
         answers=None if sparql else _published(fields.get("answers")),
         prefixes=SPIDER_PREFIXES if graph else {},
+        shards=list(map(text_of, shards)) if isinstance(shards := fields.get("shards"), list) else [],
     )
 
 

@@ -24,6 +24,8 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True):
     """The right rows as published, for a question that has no gold query."""
     prefixes: dict[str, str] = {}
     """Those that its benchmark takes for granted."""
+    shards: list[str] = []
+    """In a sharded benchmark, its fan-out."""
 
 
 class Measures(msgspec.Struct, frozen=True, omit_defaults=True):

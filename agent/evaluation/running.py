@@ -12,7 +12,7 @@ from agent.evaluation.conditions import Condition
 from agent.evaluation.grading import graded, kept
 from agent.evaluation.ledger import digest_of
 from agent.evaluation.measures import measured
-from agent.evaluation.records import Gold, Setup, Trial
+from agent.evaluation.records import Gold, Measures, Setup, Trial
 from agent.loop import Agent
 from agent.model.protocol import Model, ModelError, ModelSettings, Request, Served
 from agent.settings import AgentSettings
@@ -26,10 +26,9 @@ Emit = Callable[[ev.RunEvent], None]
 
 class Attempt(NamedTuple):
     started: ev.RunStarted
-    events: list[ev.RunEvent]
     end: ev.RunFinished
     result: Result | None
-    seconds: float
+    measures: Measures
 
 
 @dataclass(frozen=True)
@@ -65,16 +64,17 @@ class Contender:
             events.append(event)
             record(event)
 
-        if not self.condition.tools:
+        if self.condition.tools:
+            agent = Agent(started, context, self.model, emit)
+            try:
+                end, result = await agent.run(), agent.result
+            finally:
+                agent.finish("interrupted")
+        else:
             emit(started)
-            emit(end := await self._from_memory(started, emit))
-            return Attempt(started, events, end, None, time.perf_counter() - began)
-        agent = Agent(started, context, self.model, emit)
-        try:
-            end = await agent.run()
-        finally:
-            agent.finish("interrupted")
-        return Attempt(started, events, end, agent.result, time.perf_counter() - began)
+            end, result = await self._from_memory(started, emit), None
+            emit(end)
+        return Attempt(started, end, result, measured(started, events, context, time.perf_counter() - began))
 
     async def _from_memory(self, started: ev.RunStarted, emit: Emit) -> ev.RunFinished:
         messages = [
@@ -108,7 +108,7 @@ async def trial_of(
         end.answer,
         end.reason,
         result=kept(attempt.result) if attempt.result else None,
-        measures=measured(attempt.started, attempt.events, graph.prefixes, attempt.seconds),
+        measures=attempt.measures,
         session=session,
     )
     if not attempt.started.tools:  # It could write no query, so only a judge can mark it.

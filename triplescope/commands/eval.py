@@ -177,17 +177,17 @@ async def _evaluate(
 async def _on_one_graph(
     arguments: Namespace, home: Home, work: Work, group: list[Question], batch: Batch
 ) -> None:
-    count = len(given_specs(arguments, home))
+    names = [spec.name for spec in given_specs(arguments, home)]
     async with AsyncExitStack() as stack:
         if work.contenders:
             whole = apart = await staging.arena_for(arguments, home, stack)
-            if count > 1 and not all(contender.condition.federation for contender in work.contenders):
+            if len(names) > 1 and not all(contender.condition.federation for contender in work.contenders):
                 apart = await staging.arena_for(arguments, home, stack, federation=False)
             graph = whole.context.graph
         else:
             graph = Graph(await stack.enter_async_context(opened_source(arguments, home)))
             await graph.source.open()
-        golds = await batch.golds(graph, group, count)
+        golds = await batch.golds(graph, group, names)
         for file in work.predicted:
             await batch.score(graph, golds, file)
         if work.contenders:

@@ -17,6 +17,8 @@ from agent.model.client import ServerModel
 from agent.model.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer, Served
 from agent.tools.context import CatalogDatabases, info_of
 from grounding.errors import GroundingError
+from grounding.sources.base import EngineSource
+from grounding.sources.reach import Reach
 from triplescope import settings
 from triplescope.home import Home
 from triplescope.opening import given_specs
@@ -79,6 +81,8 @@ async def arena_for(
         arguments = on_one_source(arguments, home, 0)
     context = await stack.enter_async_context(tool_context(arguments, home))
     if not federation:
+        assert isinstance(context.graph.source, EngineSource)
+        context.graph.source.allow_services(Reach(selected=specs), home.cache)
         databases = CatalogDatabases(specs, settings.load(home.settings_file).limits, home.cache)
         context = changed(context, databases=await stack.enter_async_context(aclosing(databases)))
 
