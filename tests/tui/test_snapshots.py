@@ -9,7 +9,12 @@ from tests.support.driving import WIDE, User, replay, workbench
 
 @pytest.fixture(autouse=True)
 def steady_figures(monkeypatch):
-    for module in ("tui.model.phrases", "tui.panes.transcript"):
+    for module in (
+        "tui.model.phrases",
+        "tui.panes.transcript",
+        "tui.debugger.pages",
+        "tui.debugger.contrast",
+    ):
         monkeypatch.setattr(f"{module}.duration", lambda seconds: "1 ms")
     for module in ("tui.model.live", "agent.model.client"):
         monkeypatch.setattr(f"{module}.redacted", lambda url: "http://127.0.0.1:8000/v1")
@@ -42,6 +47,22 @@ async def query(user):
 
 async def agent(user):
     await user.ask(story.QUESTION)
+
+
+async def paused(user):
+    await user.go("schema")
+    await user.press("B", "down", "down", "space", "enter")
+    await agent(user)
+
+
+async def inspector(user):
+    await agent(user)
+    await user.press("tab", "v")
+
+
+async def comparison(user):
+    await agent(user)
+    await user.press("tab", "x", "D")
 
 
 async def diagram(user):
@@ -86,7 +107,23 @@ def acted(scene):
 
 @pytest.mark.parametrize(
     "scene",
-    [sources, schema, search, paths, query, agent, diagram, routes, completion, doctor, chart, help_screen],
+    [
+        sources,
+        schema,
+        search,
+        paths,
+        query,
+        agent,
+        paused,
+        inspector,
+        comparison,
+        diagram,
+        routes,
+        completion,
+        doctor,
+        chart,
+        help_screen,
+    ],
 )
 def test_scene(snap_compare, size, model, scene):
     model(*story.turns())

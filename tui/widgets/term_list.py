@@ -10,8 +10,10 @@ from textual.strip import Strip
 
 from grounding.terms import Term
 from tui.keys import bindings
-from tui.widgets.paint import paint, span_at
+from tui.widgets.paint import look, paint, span_at
 from tui.widgets.rows import Row, Span, lay_out, width_of
+
+_STRIPS_KEPT = 400
 
 
 class TermList(ScrollView, can_focus=True, inherit_bindings=False):
@@ -46,6 +48,8 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self._stop: int | None = None
+        self._strips: dict[int, tuple[Row, Strip]] = {}
+        self._strips_for: object = None
         self.header: Row | None = None
         self.min_width = 0
         self.rests_cursor = False
@@ -115,6 +119,15 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._base = self.rich_style  # Costly, so not worked out for each line.
+        setting = (
+            self._base,
+            look(self).role_styles,
+            self._width,
+            self.scrollable_content_region,
+            self.scroll_x,
+        )
+        if setting != self._strips_for or len(self._strips) > _STRIPS_KEPT:
+            self._strips_for, self._strips = setting, {}
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -128,8 +141,15 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             spans = self._spans(self.row)
             strip = paint(self, self._base, spans, "cursor", self._marked(spans))
         else:
-            strip = paint(self, self._base, self._spans(self.rows[index]))
+            return self._plain(self.rows[index], x, width)
         return strip.crop_extend(x, x + width, self._base)
+
+    def _plain(self, row: Row, x: int, width: int) -> Strip:
+        """Most rows are the same from one frame to the next, only higher or lower."""
+        if (kept := self._strips.get(id(row))) is None:
+            strip = paint(self, self._base, self._spans(row)).crop_extend(x, x + width, self._base)
+            kept = self._strips[id(row)] = row, strip  # Holding the row keeps its id its own.
+        return kept[1]
 
     def action_move(self, rows: int) -> None:
         step = 1 if rows > 0 else -1
