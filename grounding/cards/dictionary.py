@@ -28,7 +28,7 @@ def write(card: Card) -> str:
             [_fenced(str(text), "turtle") for text in listed(card.document.get("sample_triples"))],
         ),
         ("More on the schema", [_items(texts(card.document.get("schema_delta")))]),
-        ("Identifiers and joins", [_items(_joins(card))]),
+        ("Identifiers and joins", [_items(join_lines(card))]),
         ("Prefixes", [_table(("Prefix", "Namespace"), card.section("prefixes").items())]),
     ):
         if filled := list(filter(None, parts)):
@@ -92,7 +92,7 @@ def _examples(card: Card) -> Iterator[str]:
         yield _plain(" ".join(filter(None, (example.teaches, run))))
 
 
-def _joins(card: Card) -> Iterator[str]:
+def join_lines(card: Card) -> Iterator[str]:
     for kind, value in card.section("id_join_map").items():
         entries = [{key: item} for key, item in value.items()] if isinstance(value, dict) else listed(value)
         yield from (f"{str(kind).replace('_', ' ').capitalize()}: {text_of(entry)}" for entry in entries)

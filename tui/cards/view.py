@@ -1,0 +1,171 @@
+"""The card on screen. It closes with the query that the user chose, if any."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from grounding.cards import mie
+from grounding.cards.model import Card
+from grounding.cards.store import file_stem
+from grounding.cards.verifying import Report
+from grounding.errors import BadInput, GroundingError
+from grounding.text import one_line
+from grounding.textfile import read_text
+from tui.cards.rows import EXAMPLE, CardRows
+from tui.cards.work import CardWork
+from tui.dialogs.base import Dialog
+from tui.dialogs.prompt import Prompt
+from tui.dialogs.text import TextEditor
+from tui.model.jobs import Jobs
+from tui.widgets.bar import Bar
+from tui.widgets.rows import Row, Span, message
+from tui.widgets.term_list import TermList
+
+_JOB = "card view"
+_KEYS = (
+    ("s", "take_query", "Run example"),
+    ("e", "edit", "Edit"),
+    ("r", "remake", "Make again"),
+    ("v", "verify", "Verify"),
+    ("x", "export", "Export"),
+)
+
+
+class CardEditor(TextEditor):
+    def on_mount(self) -> None:
+        box = self.query_one(".dialog")
+        box.add_class("wide")
+        box.styles.max_height = "100%"
+
+
+class CardView(Dialog[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "close", show=False),
+        *(Binding(key, action, show=False) for key, action, _ in _KEYS),
+    ]
+
+    def __init__(self, work: CardWork, jobs: Jobs) -> None:
+        super().__init__()
+        self._work, self._jobs = work, jobs
+        self._card: Card | None = None
+        self._report: Report | None = None
+        self._status = Span("")
+        self._unfolded: set[str] = set()
+        self._list, self._bar = TermList(self._rows), Bar(self._keys)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog wide") as box:
+            box.border_title = Content(one_line(f"The card of {self._work.name}"))
+            box.border_subtitle = Content(one_line(self._work.path.name))
+            yield from (self._list, self._bar)
+
+    def on_mount(self) -> None:
+        async def load() -> None:
+            self._card = await self._work.card()
+
+        self._start("Reading the card…" if self._work.path.exists() else "Making the card…", load)
+
+    def on_unmount(self) -> None:
+        self._jobs.cancel(_JOB)
+
+    def on_term_list_flipped(self, event: TermList.Flipped) -> None:
+        self._unfolded ^= {event.row.key}
+        self._list.rebuild()
+
+    def on_term_list_chosen(self) -> None:
+        self.action_take_query()
+
+    def on_term_list_moved(self) -> None:
+        self._bar.refresh()
+
+    @property
+    def _query(self) -> str:
+        row = self._list.row
+        if self._card and row and row.key.startswith(EXAMPLE):
+            return self._card.examples[int(row.key.split()[1])].sparql
+        return ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_idle = not self._jobs.running(_JOB)
+        return {
+            "take_query": bool(self._query),
+            "edit": is_idle and self._work.path.exists(),
+            "remake": is_idle,
+            "verify": is_idle and self._card is not None,
+            "export": self._card is not None,
+        }.get(action, True)
+
+    def action_take_query(self) -> None:
+        if self._query:
+            self.dismiss(self._query)
+
+    def action_edit(self) -> None:
+        def submit(text: str) -> None:
+            self._card, self._report = self._work.replace_text(text), None
+            self._show("Saved.", "success")
+
+        try:
+            self.app.push_screen(
+                CardEditor("Edit the card", read_text(self._work.path, max_bytes=mie.MAX_BYTES), submit)
+            )
+        except BadInput as error:
+            self._show(str(error), "error")
+
+    def action_remake(self) -> None:
+        async def remake() -> None:
+            self._report, (self._card, problems) = None, await self._work.remake()
+            self._show(
+                " ".join(["Made again, with your edits.", *problems]), "warning" if problems else "success"
+            )
+
+        self._start("Making the card again…", remake)
+
+    def action_verify(self) -> None:
+        async def verify() -> None:
+            self._report = await self._work.verify()
+
+        self._start("Comparing the card with its source…", verify)
+
+    def action_export(self) -> None:
+        def submit(file: str) -> None:
+            assert self._card is not None
+            self._show(f"Wrote {self._work.export(self._card, file)}.", "success")
+
+        question = "A .md file gets a data dictionary with a diagram; a .yaml file gets MIE v3."
+        self.app.push_screen(
+            Prompt("Export the card", question, "Export", submit, value=f"{file_stem(self._work.name)}.md")
+        )
+
+    def _start(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:
+        async def job() -> None:
+            try:
+                await work()
+            except GroundingError as error:
+                self._show(str(error), "error")
+            if self._status.text == doing:
+                self._show("")
+
+        self._jobs.start(_JOB, job())
+        self._show(doing, "warning")
+
+    def _show(self, status: str, role: str = "text") -> None:
+        self._status = Span(status, role)
+        self._list.rebuild(cursor_key="")
+        self._list.scroll_home(animate=False)
+        self._bar.refresh()
+
+    def _rows(self, width: int) -> list[Row]:
+        rows = [*message(self._status.text, width, self._status.role), Row()] if self._status.text else []
+        return [*rows, *(CardRows(self._card, self._unfolded, width).all(self._report) if self._card else ())]
+
+    def _keys(self, width: int) -> Row:
+        usable = [entry for entry in (*_KEYS, ("esc", "close", "Close")) if self.check_action(entry[1], ())]
+        pairs = (
+            (Span(key, "key", action=action), Span(f" {label}  ", action=action))
+            for key, action, label in usable
+        )
+        return Row([span for pair in pairs for span in pair])
