@@ -7,6 +7,8 @@ from grounding.errors import BadInput
 from grounding.text import decode
 
 MAX_BYTES = 20_000_000
+# As copied from a chat or a README.
+_FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)
 _CONTAINERS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Office file",
@@ -38,7 +40,9 @@ def read_text(path: Path, *, max_bytes: int = MAX_BYTES, legacy_encoding: str = 
         text = data.decode(legacy_encoding, "replace")
     if "\0" in text:
         raise BadInput(f"{path} is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
+    text = re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
+    fenced = _FENCED.fullmatch(text)
+    return "\n" + fenced[1] if fenced else text  # The line numbers stay true.
 
 
 def plain_key(name: str) -> str:

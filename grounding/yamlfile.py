@@ -123,6 +123,8 @@ def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     if "\t" in indent or "\xa0" in indent:
         found = "a tab" if "\t" in indent else "a no-break space"
         return f"{name}, line {line + 1}: it is indented with {found}. YAML takes spaces only."
+    if re.search("[:-]\xa0", text[: mark.index + len(content)] if mark else ""):
+        return f"{name}, at or before line {line + 1}: a no-break space follows “:” or “-”. Use a plain one."
     problem = one_line(" ".join(filter(None, (error.context, error.problem))))
     return (
         f"{name}, line {line + 1}: not valid YAML ({problem}). "

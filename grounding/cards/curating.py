@@ -30,7 +30,8 @@ async def remade(
     old: Card | None, graph: Graph, specs: Sequence[SourceSpec], others: Mapping[str, Graph] = {}
 ) -> tuple[Card, list[str]]:
     """With the curator's edits, and a line for each of the curator's examples that no longer works."""
-    new = await make_card(graph, specs, others)
+    joins = mapping(old.section("id_join_map").get("catalog_joins")) if old else {}
+    new = await make_card(graph, specs, others, joins)
     card, problems, entries = merged(old, new), [], []
     fresh = new.document["examples"]
     for entry, example in zip(listed(card.document.get("examples")), card.examples, strict=True):

@@ -5,14 +5,13 @@ from contextlib import suppress
 
 from grounding.cards.model import Document
 from grounding.cards.recipes import RECIPES, Draft, Drafts, Recipe
-from grounding.cards.survey import Survey
+from grounding.cards.survey import SECONDS_EACH, Survey
 from grounding.cards.trial import block, tried, verified
 from grounding.errors import BadInput
 
 MIN_EXAMPLES = 7
 LEVELS = ("basic", "intermediate", "aggregation", "advanced")
 _ATTEMPTS = 4
-_SECONDS_EACH = 20
 _ANY = "?subject ?property ?value ."
 _SOME = f"{{ SELECT * WHERE {{ {_ANY} }} LIMIT 10000 }}"
 
@@ -29,7 +28,7 @@ async def examples_for(survey: Survey) -> list[Document]:
 async def _first_that_works(survey: Survey, recipe: Recipe) -> Document | None:
     drafts = recipe.drafts(survey)
     with suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS_EACH):
+        async with asyncio.timeout(SECONDS_EACH):
             for _ in range(_ATTEMPTS):
                 if (draft := await anext(drafts, None)) is None:
                     break

@@ -28,8 +28,16 @@ _TRIPLES_EACH = 12
 _GLOSSARY = 120
 
 
-async def make_card(graph: Graph, specs: Sequence[SourceSpec] = (), others: Mapping[str, Graph] = {}) -> Card:
-    """`specs` say where the graph is. `others` are the sources to look for joins with."""
+async def make_card(
+    graph: Graph,
+    specs: Sequence[SourceSpec] = (),
+    others: Mapping[str, Graph] = {},
+    known_joins: Mapping[str, object] = {},
+) -> Card:
+    """`specs` say where the graph is. `others` are the sources to look for joins with.
+
+    Of `known_joins`, those with a source that is not looked at are kept.
+    """
     survey, summary = Survey(graph), graph.summary
     examples = await examples_for(survey)
     if not examples:
@@ -40,7 +48,8 @@ async def make_card(graph: Graph, specs: Sequence[SourceSpec] = (), others: Mapp
     identifiers = {
         "stable_anchor": joins.stable_anchor(survey),
         "xrefs": joins.cross_references(survey),
-        "catalog_joins": await joins.catalog_joins(survey, others),
+        "catalog_joins": {name: lines for name, lines in known_joins.items() if name not in others}
+        | await joins.catalog_joins(graph, others),
     }
     measured = shapes.measured(summary, graph.prefixes, today())
     document = _filled(

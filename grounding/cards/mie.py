@@ -6,13 +6,14 @@ from pathlib import Path
 
 from grounding import yamlfile
 from grounding.cards.comments import rewritten
-from grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, mapping
+from grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, listed, mapping
 from grounding.cards.older import V2_SECTIONS, from_v2
 from grounding.errors import BadInput
 from grounding.text import one_line
 from grounding.textfile import plain_key, read_text
 
 MAX_BYTES = 2_000_000
+_FIGURE = re.compile(r"-?(0|[1-9][0-9]{0,17}|[1-9][0-9]{0,2}(,[0-9]{3}){1,5})(\.[0-9]+)?")
 _CONTENT = ("discovery", "examples", "global_gotchas")
 _SECTIONS = frozenset(
     {*_CONTENT, *V2_SECTIONS, "mie_spec", "database", "endpoint", "base_uri", "graphs", "entity_counts"}
@@ -39,6 +40,9 @@ def parse(text: str, name: str, on_remark: Callable[[str], None] = lambda remark
         elif isinstance(value, dict):
             document[section] = _respelt(value, _FIELDS)
     _require_known_version(document, name)
+    examples = listed(document.get("examples"))
+    for figures in (document.get("entity_counts"), *(mapping(entry).get("verified") for entry in examples)):
+        _read_figures(mapping(figures))
     is_v2 = not any(map(document.get, _CONTENT)) and any(map(document.get, V2_SECTIONS))
     for section, kind, what in (
         ("schema_info" if is_v2 else "discovery", dict, "keys such as title and description"),
@@ -67,6 +71,13 @@ def _respelt(table: Document, known: frozenset[str]) -> Document:
         plain if (plain := plain_key(str(key))) in known and plain not in table else key: value
         for key, value in table.items()
     }
+
+
+def _read_figures(table: Document) -> None:
+    """A figure in quotes, or with commas between its thousands, must still be compared."""
+    for key, value in table.items():
+        if isinstance(value, str) and _FIGURE.fullmatch(value):
+            table[key] = (float if "." in value else int)(value.replace(",", ""))
 
 
 def _require_known_version(document: Document, name: str) -> None:

@@ -1,11 +1,13 @@
 """Warnings that come from the data. Each has a wrong query and a right one, and both have been run."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from grounding.cards.model import Document
-from grounding.cards.survey import Survey, is_text
+from grounding.cards.survey import SECONDS_EACH, Survey, is_text
 from grounding.cards.trial import block, figures_of
 from grounding.labels import labels_for
 from grounding.results.result import Result, found_nothing
@@ -39,18 +41,31 @@ _Claims = AsyncIterator[_Claim]
 async def pitfalls_of(survey: Survey) -> list[Document]:
     found = []
     for name, claims_of in _KINDS.items():
-        claims = claims_of(survey)
-        for _ in range(_ATTEMPTS):
-            if (claim := await anext(claims, None)) is None:
-                break
-            if await _holds(survey, claim):
-                terms = list(map(survey.writer.iri, dict.fromkeys(claim.terms)))
-                more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
-                say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
-                queries = {"wrong": block(claim.wrong), "right": block(claim.right)}
-                found.append({"id": name, "say": say, "terms": terms[:_CHECKED], **queries})
-                break
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SECONDS_EACH):
+                if claim := await _first_that_holds(survey, claims_of(survey)):
+                    found.append(_written(survey, name, claim))
     return found
+
+
+async def _first_that_holds(survey: Survey, claims: _Claims) -> _Claim | None:
+    for _ in range(_ATTEMPTS):
+        if (claim := await anext(claims, None)) is None or await _holds(survey, claim):
+            return claim
+    return None
+
+
+def _written(survey: Survey, name: str, claim: _Claim) -> Document:
+    terms = list(map(survey.writer.iri, dict.fromkeys(claim.terms)))
+    more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
+    say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
+    return {
+        "id": name,
+        "say": say,
+        "terms": terms[:_CHECKED],
+        "wrong": block(claim.wrong),
+        "right": block(claim.right),
+    }
 
 
 async def _holds(survey: Survey, claim: _Claim) -> bool:
@@ -185,13 +200,17 @@ async def _subclasses(s: Survey) -> _Claims:
     below = subclasses(s.summary)
     parents = [iri for iri in below if is_writable_iri(iri) and any(e in s.classes for e in below[iri])]
     path = f"{s.writer.is_a}/{s.writer.iri(SUBCLASS_OF[s.summary.typing[0] != RDF_TYPE])}*"
-    for parent in parents:
+    say = f"Instances of a subclass of {{}} are not typed with it. Use {path} to include them."
+    found = []
+    for parent in parents[:_NAMED]:
         wrong, right = (
             s.query("(COUNT(DISTINCT ?s) AS ?count)", [f"?s {step} {s.writer.iri(parent)} ."])
             for step in (s.writer.is_a, path)
         )
-        say = f"Instances of a subclass of {{}} are not typed with it. Use {path} to include them."
-        yield _Claim([parent, *parents], say, wrong, right, _differ_in_count)
+        if await _holds(s, claim := _Claim([parent], say, wrong, right, _differ_in_count)):
+            found.append(claim)
+    if found:
+        yield found[0]._replace(terms=[claim.terms[0] for claim in found])
 
 
 _KINDS: dict[str, Callable[[Survey], _Claims]] = {

@@ -15,6 +15,8 @@ from grounding.terms import Term, is_writable_iri
 from grounding.text import local_name, one_line
 from grounding.vocabulary import LANG_STRING, NUMERIC_TYPES, OWL, RDF, RDFS, VOID, XSD_STRING
 
+SECONDS_EACH = 20
+"""For one example or warning. A source too slow for it does without that one."""
 _ABOUT_VOCABULARY = (OWL, RDFS, RDF, VOID, "http://www.w3.org/ns/shacl#")
 _IDENTIFIER_WORDS = ("id", "code", "key", "no", "zip", "phone", "isbn")
 _WORD_IN_ID = re.compile(r"(paid|acid|fluid|liquid|valid|grid|solid|lipid)$")
@@ -30,13 +32,16 @@ class Survey:
         self._samples: dict[tuple[str, str], list[Term]] = {}
         incoming = incoming_links(graph.summary)
 
-        def importance(entry: ClassSummary) -> tuple[bool, float]:
+        def importance(entry: ClassSummary) -> float:
             richness = len(entry.properties or ()) + len(incoming[entry.iri])
-            weight = math.log1p(entry.count) * math.sqrt(richness) * (2 if self.naming(entry) else 1)
-            return entry.iri.startswith(_ABOUT_VOCABULARY), -weight
+            return math.log1p(entry.count) * math.sqrt(richness) * (2 if self.naming(entry) else 1)
 
-        ranked = sorted((e for e in graph.summary.classes if is_writable_iri(e.iri)), key=importance)
-        self.classes = [e for e in ranked if not e.iri.startswith(_ABOUT_VOCABULARY)] or ranked
+        ranked = sorted(
+            (e for e in graph.summary.classes if is_writable_iri(e.iri)), key=importance, reverse=True
+        )
+        data = [entry for entry in ranked if not entry.iri.startswith(_ABOUT_VOCABULARY)]
+        is_an_ontology = 2 * sum(entry.count for entry in data) <= sum(entry.count for entry in ranked)
+        self.classes = ranked if is_an_ontology else data
         """Those that the graph is about, the most central first."""
         self.groups = [*self.classes, *(e for e in graph.summary.untyped if self.uses(e))]
         """With the groups of untyped nodes."""
@@ -50,7 +55,9 @@ class Survey:
     def pairs(self, test: Callable[[PropertyUse], object]) -> Iterator[tuple[ClassSummary, PropertyUse]]:
         """The uses that pass `test`. Classes take turns, so that the examples cover the graph."""
         places = {id(entry): place for place, entry in enumerate(self.groups)}
-        for entry in sorted(self.groups, key=lambda e: places[id(e)] + 2.5 * self.featured[e.iri]):
+        for entry in sorted(
+            self.groups, key=lambda e: (not e.iri, places[id(e)] + 2.5 * self.featured[e.iri])
+        ):
             yield from ((entry, use) for use in self.uses(entry) if test(use))
 
     def naming(self, entry: ClassSummary) -> PropertyUse | None:
@@ -62,7 +69,7 @@ class Survey:
 
     def noun(self, iri: str) -> str:
         """A term in plain words."""
-        label = self._labels.get(iri) or local_name(iri)
+        label = re.sub(r"\s*\(.*\)$", "", self._labels.get(iri, "")) or local_name(iri)
         found = plain_words(label) if " " in label else words(label)
         found = (
             found[1:] if len(found) > 1 and found[0] == "has" and not self.summary.class_named(iri) else found
@@ -71,11 +78,13 @@ class Survey:
 
     def nouns(self, iri: str) -> str:
         noun = self.noun(iri)
+        if re.search(r"(ware|data|information|equipment)$", noun):
+            return f"{noun} items"
         if re.search(r"(ss|us|x|ch|sh)$", noun):
             return f"{noun}es"
         return (
             noun
-            if re.search(r"([^a-rt-z]|ware|data|people|staff|children)$", noun)
+            if re.search(r"([^a-rt-z]|people|staff|children)$", noun)
             else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
         )
 
@@ -135,7 +144,7 @@ def is_text(use: PropertyUse) -> bool:
 def is_category(use: PropertyUse) -> bool:
     """Its values repeat."""
     values = use.values
-    return bool(values and values.common and 1 < values.distinct <= max(0.7 * values.triples, 2))
+    return bool(values and values.common and 1 < values.distinct <= min(max(0.7 * values.triples, 2), 300))
 
 
 def _can_be_quoted(term: Term) -> bool:

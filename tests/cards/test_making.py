@@ -93,8 +93,10 @@ def test_joins_are_found_in_the_catalogs_files_and_no_endpoint_is_contacted(cli,
         "catalog_joins"
     ]
     assert sorted(joins) == ["demo-people", "demo-species"]
-    assert "org:Person" in " ".join(joins["demo-people"])
+    assert "Person" in " ".join(joins["demo-people"])
     assert far.requests == []
+    cli("sources", "remove", "demo-people")
+    assert "demo-people:" in cli("card", "make", "-s", "demo-voyages").out
 
 
 def test_a_secret_in_the_url_stays_out_of_the_card(cli, serve):

@@ -52,7 +52,7 @@ def test_a_card_from_elsewhere_is_checked_as_far_as_it_can_be(cli, shop, tmp_pat
     (tmp_path / "theirs.yaml").write_text(f"""
 entity_counts: {{people: 3}}
 examples:
-  - {{id: a, sparql: "SELECT (COUNT(*) AS ?n) {{ ?s <http://e.example/age> ?o }}", verified: {{n: 4}}}}
+  - {{id: a, sparql: "SELECT (COUNT(*) AS ?n) {{ ?s <http://e.example/age> ?o }}", verified: {{n: "4"}}}}
   - {{id: b, sparql: "SELECT * {{ SERVICE <{closed_url}> {{ ?s ?p ?o }} }}"}}
   - {{id: c, sparql: "DELETE WHERE {{ ?s ?p ?o }}"}}
 """)

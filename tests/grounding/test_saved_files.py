@@ -23,6 +23,7 @@ def saved(tmp_path):
     "content",
     [
         TABLE,
+        f"```csv\n{TABLE}```\n",
         "sep=;\n" + TABLE.replace(",", ";"),
         TABLE.replace(",", "\t").encode("utf-16"),
         TABLE.replace("\n", "\r").encode("cp1252"),
@@ -64,6 +65,7 @@ def test_yaml_keeps_what_people_mean_as_text(saved):
     ("content", "cause"),
     [
         ("a:\n\tb: 1\n", "line 2: it is indented with a tab"),
+        ("a:\xa0b\nc: d\n", "no-break space"),
         ("a: b: c\n", "line 1: not valid YAML"),
         ("a: 1\na: 2\n", "line 2: the key “a” is repeated"),
         ("a: 1\n---\nb: 2\n", "second YAML document"),

@@ -34,7 +34,12 @@ async def run(arguments: Namespace, home: Home) -> int:
 
 
 def _print(card: Card, form: str) -> None:
-    sys.stdout.write(printable(dictionary.write(card) if form == "markdown" else mie.write(card)))
+    text = dictionary.write(card) if form == "markdown" else mie.write(card)
+    if sys.stdout.isatty():
+        sys.stdout.write(printable(text))
+    else:  # Exactly, whatever the locale: a changed letter would break an example.
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.flush()
 
 
 def _show(arguments: Namespace, home: Home) -> int:
@@ -75,8 +80,13 @@ async def _change(arguments: Namespace, home: Home) -> int:
             card = await _with_published(card, graph, arguments, home)
     if arguments.action == "make":
         _print(card, arguments.format)
-    curating.keep(card, path)
-    warn(f"Card: {path}")
+    try:
+        curating.keep(card, path)
+        warn(f"Card: {path}")
+    except BadInput as error:
+        if arguments.action != "make" or arguments.out:
+            raise
+        warn(f"The card is not kept. {error}")
     return status
 
 

@@ -1,37 +1,53 @@
 """What the keys for the card do."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
-
-from textual.app import App
+from typing import TYPE_CHECKING
 
 from grounding.errors import BadInput, GroundingError
+from grounding.terms import Term
 from grounding.text import one_line
-from tui.cards.view import CardView
+from tui.cards.view import CardView, Choice
 from tui.cards.work import CardWork
 from tui.dialogs.prompt import Prompt
-from tui.model.driver import Driver
+
+if TYPE_CHECKING:
+    from tui.workbench import Workbench
 
 _JOB = "card"
 
 
 class CardCommands:
-    def __init__(self, app: App[Any], driver: Driver, work: CardWork) -> None:
-        self._app, self._driver, self._work = app, driver, work
+    def __init__(self, screen: "Workbench", work: CardWork) -> None:
+        self._screen, self._app, self._driver, self._work = screen, screen.app, screen.driver, work
 
-    def show(self, run_query: Callable[[str], None]) -> None:
+    def show(self) -> None:
         self._require_idle()
-        self._app.push_screen(
-            CardView(self._work, self._driver.jobs), lambda text: run_query(text) if text else None
-        )
+        self._app.push_screen(CardView(self._work, self._driver.jobs), self._act_on)
 
-    def add_example(self, sparql: str) -> None:
+    def _act_on(self, choice: Choice | None) -> None:
+        match choice:
+            case ("run", str(query)):
+                self._screen.editor.load(query)
+                self._screen.editor.run()
+            case ("insert", Term() as term):
+                self._screen.editor.insert(term)
+            case ("open", Term() as term):
+                self._driver.open(term)
+        if choice:
+            self._screen.action_go_to("paths" if choice[0] == "open" else "query")
+
+    def add_example(self) -> None:
+        sparql = self._screen.editor.editor.text
         question = "Which question does the editor's query answer? It is run once more, and must return rows."
         self._ask("Add an example to the card", question, lambda text: self._work.add_example(text, sparql))
 
-    def add_note(self, term: str) -> None:
-        question = f"What should a reader know about {one_line(self._driver.state.prefixes.shorten(term))}?"
-        self._ask("Add a note to the card", question, lambda text: self._work.add_note(term, text))
+    def add_note(self) -> None:
+        if term := self._screen.pane.term:
+            iri = term.value
+            question = (
+                f"What should a reader know about {one_line(self._driver.state.prefixes.shorten(iri))}?"
+            )
+            self._ask("Add a note to the card", question, lambda text: self._work.add_note(iri, text))
 
     def _ask(self, title: str, question: str, add: Callable[[str], Awaitable[None]]) -> None:
         async def job(text: str) -> None:

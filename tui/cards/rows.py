@@ -73,7 +73,9 @@ class CardRows:
     def _examples(self) -> Iterator[Row]:
         for number, example in enumerate(self._card.examples):
             key, rows = f"{EXAMPLE}{number}", example.verified.get("result_rows")
-            aside = " · ".join(filter(None, (type(rows) is int and counted(rows, "row"), example.complexity)))
+            aside = " · ".join(
+                filter(None, (counted(rows, "row") if type(rows) is int else "", example.complexity))
+            )
             yield from self._folding(
                 key, example.question or example.id, aside, self._query(f"{key} ", example.sparql)
             )

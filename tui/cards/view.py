@@ -1,7 +1,7 @@
-"""The card on screen. It closes with the query that the user chose, if any."""
+"""The card on screen. It closes with what the user chose to do in the panes, if anything."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,6 +13,7 @@ from grounding.cards.model import Card
 from grounding.cards.store import file_stem
 from grounding.cards.verifying import Report
 from grounding.errors import BadInput, GroundingError
+from grounding.terms import Term
 from grounding.text import one_line
 from grounding.textfile import read_text
 from tui.cards.rows import EXAMPLE, CardRows
@@ -20,6 +21,7 @@ from tui.cards.work import CardWork
 from tui.dialogs.base import Dialog
 from tui.dialogs.prompt import Prompt
 from tui.dialogs.text import TextEditor
+from tui.keys import bindings
 from tui.model.jobs import Jobs
 from tui.widgets.bar import Bar
 from tui.widgets.rows import Row, Span, message
@@ -35,6 +37,9 @@ _KEYS = (
 )
 
 
+Choice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
+
+
 class CardEditor(TextEditor):
     def on_mount(self) -> None:
         box = self.query_one(".dialog")
@@ -42,9 +47,10 @@ class CardEditor(TextEditor):
         box.styles.max_height = "100%"
 
 
-class CardView(Dialog[str]):
+class CardView(Dialog[Choice]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "close", show=False),
+        *bindings("Any IRI or value"),
         *(Binding(key, action, show=False) for key, action, _ in _KEYS),
     ]
 
@@ -77,7 +83,7 @@ class CardView(Dialog[str]):
         self._list.rebuild()
 
     def on_term_list_chosen(self) -> None:
-        self.action_take_query()
+        (self.action_take_query if self._query else self.action_open_term)()
 
     def on_term_list_moved(self) -> None:
         self._bar.refresh()
@@ -95,13 +101,27 @@ class CardView(Dialog[str]):
             "take_query": bool(self._query),
             "edit": is_idle and self._work.path.exists(),
             "remake": is_idle,
+            "pin_term": False,
             "verify": is_idle and self._card is not None,
             "export": self._card is not None,
         }.get(action, True)
 
     def action_take_query(self) -> None:
         if self._query:
-            self.dismiss(self._query)
+            self.dismiss(("run", self._query))
+
+    def action_open_term(self) -> None:
+        if term := self._list.term:
+            self.dismiss(("open", term))
+
+    def action_insert_term(self) -> None:
+        if term := self._list.term:
+            self.dismiss(("insert", term))
+
+    def action_copy_term(self) -> None:
+        if term := self._list.term:
+            self.app.copy_to_clipboard(term.value)
+            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
 
     def action_edit(self) -> None:
         def submit(text: str) -> None:

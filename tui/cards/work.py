@@ -18,7 +18,6 @@ from tui.model.connection import Connection, Setup
 
 class CardWork:
     def __init__(self, connection: Connection, setup: Setup) -> None:
-        connection.selected_source()
         self._connection, self._setup, self._specs = connection, setup, connection.specs
         self.name = connection.source.name
         self.path = store.CardStore(setup.catalog.path.parent).path_of(self._specs)
