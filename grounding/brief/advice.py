@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, zip_longest
+from textwrap import shorten
 from typing import NamedTuple
 
 from grounding.brief.mentions import content_words
@@ -19,7 +20,7 @@ _EXAMPLES = 2
 _RELEVANT = 0.5
 _LONGEST_WARNING = 420
 _MOST_TOKENS = 240
-_PREFIXED = re.compile(r"(?<![\w/<\"])[A-Za-z][\w-]*:[\w%-]+|<[a-z]+:[^<>\s]+>")
+_PREFIXED = re.compile(r"(?<![\w<\"])(?:[A-Za-z][\w-]*)?:[\w%-]+|<[a-z]+:[^<>\s]+>")
 Namer = Callable[[str], str]
 
 
@@ -48,7 +49,9 @@ def advice_from(
 
     def prose(text: str) -> Advice:
         def write(name: Namer) -> str:
-            short = one_line(text, _LONGEST_WARNING)
+            short = shorten(
+                text, _LONGEST_WARNING, break_on_hyphens=False, placeholder=" …"
+            )  # Never in a name.
             return _PREFIXED.sub(lambda m: name(iri) if (iri := prefixes.expand(m[0])) else m[0], short)
 
         return Advice(False, write)
