@@ -61,7 +61,7 @@ async def make_card(
             _filled(location=s.public_location, graphs=list(s.graphs), lenient=s.lenient) for s in specs
         ],
         base_uri=_base_uri(survey),
-        graphs=_graphs(survey, specs),
+        graphs=await _graphs(survey, specs),
         prefixes={"": ""},
         entity_counts=measured["entity_counts"],
         counted=measured["counted"],
@@ -121,11 +121,10 @@ def _base_uri(survey: Survey) -> str:
     return max(weights, key=weights.__getitem__, default="")
 
 
-def _graphs(survey: Survey, specs: Sequence[SourceSpec]) -> Document:
-    listed = sorted(survey.summary.graphs, key=lambda graph: -(graph.triples or 0))
-    names = [name for spec in specs for name in spec.graphs] or [graph.iri for graph in listed]
+async def _graphs(survey: Survey, specs: Sequence[SourceSpec]) -> Document:
+    names = [name for spec in specs for name in spec.graphs] or await survey.graphs()
     if not names:
-        return {"primary": None, "note": "It has no named graph, so write no GRAPH or FROM."}
+        return {"primary": None, "note": "No named graph was found, so write no GRAPH or FROM."}
     return _filled(primary=names[0], supporting=names[1:_GRAPHS], not_shown=len(names[_GRAPHS:]))
 
 

@@ -147,7 +147,7 @@ async def _numbers_as_text(s: Survey) -> _Claims:
 
 
 async def _several_graphs(s: Survey) -> _Claims:
-    for entry in s.classes[:_CHECKED] if len(s.summary.graphs) > 1 else ():
+    for entry in s.classes[:_CHECKED] if len(await s.graphs()) > 1 else ():
         member = s.member("?s", entry)
         for lines in (member, [f"GRAPH ?graph {{ {member[0]} }}"]):
             claim = _Claim(

@@ -20,6 +20,7 @@ SECONDS_EACH = 20
 _ABOUT_VOCABULARY = (OWL, RDFS, RDF, VOID, "http://www.w3.org/ns/shacl#")
 _IDENTIFIER_WORDS = ("id", "code", "key", "no", "zip", "phone", "isbn")
 _WORD_IN_ID = re.compile(r"(paid|acid|fluid|liquid|valid|grid|solid|lipid)$")
+_CLASSES_PLACED = 4
 _SAMPLE = 200
 _LONGEST_VALUE = 80
 
@@ -30,6 +31,7 @@ class Survey:
         self.writer = QueryWriter(graph.summary, graph.prefixes)
         self._labels = graph.summary.labels()
         self._samples: dict[tuple[str, str], list[Term]] = {}
+        self._graphs: Counter[str] | None = None
         incoming = incoming_links(graph.summary)
 
         def importance(entry: ClassSummary) -> float:
@@ -121,6 +123,19 @@ class Survey:
         )
         found = filter(_can_be_quoted, result.column("value") if result else ())
         return sorted(found, key=lambda term: (term.language not in ("", "en"), term.value, term.language))
+
+    async def graphs(self) -> list[str]:
+        """Largest first. A large endpoint cannot list them in time, but can say where a few instances are."""
+        if self.summary.graphs or not self.graph.source.is_remote:
+            return [g.iri for g in sorted(self.summary.graphs, key=lambda graph: -(graph.triples or 0))]
+        if self._graphs is None:
+            self._graphs = Counter()
+            for entry in self.classes[:_CLASSES_PLACED]:
+                (member,) = self.member("?s", entry)
+                some = f"{{ SELECT ?s WHERE {{ {member} }} LIMIT 50 }}"
+                found = await self.sample([some, f"GRAPH ?value {{ {member} }}"])
+                self._graphs.update({term.value: entry.count for term in found})
+        return [name for name, _ in self._graphs.most_common()]
 
     def first(self, rows: int, order: str) -> list[str]:
         """Sorting makes a card come out the same each time, but a large source cannot afford it."""

@@ -76,6 +76,17 @@ async def test_counts_that_graphs_inflate_are_warned_of(graph_of, turtle):
     assert card.section("graphs") == {"primary": "http://e.example/g", "supporting": ["http://e.example/h"]}
 
 
+async def test_graphs_are_found_on_an_endpoint_that_cannot_list_them(graph_of, serve):
+    def refuse(query):
+        return "GRAPH ?g {" in query and Response("timeout", 500)
+
+    server = serve(oxigraph_behind(PREFIXES + ":a a :T . :g { :a a :T } :h { :a a :T }", refuse))
+    graph = await graph_of(server.url)
+    card = await make_card(graph)
+    assert (graph.summary.graphs, card.section("graphs")["primary"]) == ([], "http://e.example/g")
+    assert [gotcha.id for gotcha in card.gotchas] == ["counts_across_graphs"]
+
+
 async def test_an_endpoint_that_will_not_aggregate_still_gets_seven(graph_of, serve):
     server = serve(
         oxigraph_behind(PREFIXES + SHOP, lambda query: "GROUP BY" in query and Response("timeout", 500))
