@@ -42,8 +42,9 @@ async def check_runs(events: Sequence[ev.Event]) -> list[Verdict]:
                 summary = summary.with_class(ev.from_payload(event.entry, ClassSummary))
             case ev.RunEvent():
                 add_to(runs, event, summary, Prefixes())
-                if isinstance(event, ev.RunStarted | ev.RunForked) and event.run in runs:
-                    verdicts.append(await _check(runs[event.run].copy(), own[event.run]))
+                run = runs.get(event.run) if isinstance(event, ev.RunStarted | ev.RunForked) else None
+                if run and run.started.tools:  # With no tools it is one reply, and has no logic to check.
+                    verdicts.append(await _check(run.copy(), own[event.run]))
     return verdicts
 
 

@@ -68,6 +68,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             ("sessions", "S,shift+f8", "Sessions", "Browse, replay, rename and delete saved sessions"),
             ("note", "A", "Note", "Add a note at this point of the session"),
             ("bookmark", "M", "Bookmark", "Bookmark this point of the session"),
+            ("add_to_benchmark", "Q", "Benchmark", "Add the question and the editor's query to a benchmark"),
             ("report", "E", "Report", "Export the session as Markdown or HTML"),
         )
     ),

@@ -17,6 +17,7 @@ async def test_all_panes_show_when_there_is_room_and_tabs_when_not():
     async with using(workbench()) as user:
         assert all(f"{number} {pane.title()}" in user.screen for number, pane in enumerate(PANES, 1))
         await user.pilot.resize_terminal(*NARROW)
+        await user.until(lambda: "Paths" in user.lines[0])
         await user.click("Paths")
         assert ("5 Paths" in user.screen, "3 Search" in user.screen) == (True, False)
 

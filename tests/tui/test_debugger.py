@@ -273,3 +273,13 @@ async def test_selecting_a_step_moves_the_panes_and_keeps_the_users_query(model,
         await user.press("G", *"ppp")
         assert "Ilse Varrowick" not in user.pane("paths")
         await look(user)
+
+
+async def test_a_question_and_its_query_become_a_benchmark(model, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    model(*story.turns(), turn("answer", {"sparql": story.FINAL}))
+    async with using(workbench()) as user:
+        await user.ask(story.QUESTION)
+        await user.press("tab", "Q", "enter", "enter")
+    assert story.QUESTION in (tmp_path / "questions.csv").read_text()
+    assert json.loads(cli("eval", "questions.csv", "-s", "demo", "--json").out)["accuracy"] == 1

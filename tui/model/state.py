@@ -73,6 +73,7 @@ class Passing(msgspec.Struct):
     server: ServerStatus = msgspec.field(default_factory=ServerStatus)
     waiting_question: str = ""
     stream: dict[str, str] = {}
+    benchmark: str = "questions.csv"
     agent: Literal["idle", "working", "pausing"] = "idle"
 
 

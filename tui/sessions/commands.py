@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from agent.debugging.comparison import Comparison, compare
 from agent.debugging.interventions import checked
+from agent.question import checked_question
 from grounding.errors import BadInput
 from sessions.events import Bookmarked, Noted
 from sessions.reading import SessionError, read
 from tui.debugger.comparing import ComparisonView
 from tui.dialogs.prompt import Prompt
+from tui.model.phrases import gist
 from tui.model.replay import ReplayDriver
 from tui.model.sides import side_of_session
 from tui.sessions import report
@@ -106,3 +108,40 @@ class SessionCommands:
                 value=f"{driver.path.stem}.html",
             )
         )
+
+    def add_to_benchmark(self) -> None:
+        from agent.evaluation.collecting import add_question
+
+        state, place = self._driver.state, self._screen.agent.place
+        from_agent = self._screen.pane is self._screen.agent or not self._screen.editor.editor.text.strip()
+        sparql = (from_agent and self._screen.agent.sparql) or self._screen.editor.editor.text
+        if not sparql.strip():
+            raise BadInput("There is no query to add. Write one in the editor, or ask the agent.")
+        questions: list[str] = []
+
+        def add(given: str) -> None:
+            name = add_question(Path(given), questions[-1], sparql, state.prefixes)
+            state.passing.benchmark = given
+            self._driver.on_notice(f"Added to {given} as question {name}.", "information")
+
+        where = Prompt(
+            "Add to a benchmark",
+            "A CSV file, which is made if it is new.",
+            "Add",
+            add,
+            value=state.passing.benchmark,
+        )
+        asked = place.run.started.question if place else ""
+        what = Prompt(
+            "Add to a benchmark",
+            f"Which question does this query answer?\n{gist(sparql)}",
+            "Next",
+            lambda text: questions.append(checked_question(text)),
+            value=asked,
+        )
+
+        def ask_where(is_given: bool | None) -> None:
+            if is_given:
+                self._app.push_screen(where)
+
+        self._app.push_screen(what, ask_where)
