@@ -59,6 +59,7 @@ def plan(
         pinned=list(pinned),
         with_doctor=settings.doctor,
         instruction="\n".join(filter(None, (settings.instruction, _servers_in_words(context)))),
+        temperature=model.temperature,
     )
 
 

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 def read(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows below the header, which is the first row that names all of `required`."""
     text = read_text(path, legacy_encoding="cp1252")
-    separator, header_line, names = _header(path, text, required)
+    separator, header_line, names = header(path, text, required)
     if repeated := next((name for name in names if name and names.count(name) > 1), ""):
         raise BadInput(f"{path}, line {header_line}: the column “{repeated}” is there twice. Remove one.")
     rows = []
@@ -44,7 +44,7 @@ def read(path: Path, required: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+def header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
     closest: list[str] = []
     top = text.split("\n", _ROWS_ABOVE_HEADER)[:_ROWS_ABOVE_HEADER]
     for line, content in enumerate(top, 1):

@@ -76,6 +76,12 @@ class ClassRead(Event, frozen=True, tag="class_read"):
     entry: Payload
 
 
+class SourceLinksFound(Event, frozen=True, tag="source_links_found"):
+    """For files. With an endpoint among the sources, the summary holds the links."""
+
+    links: list[Payload]
+
+
 class SchemaFailed(Event, frozen=True, tag="schema_failed"):
     error: str
 
@@ -165,6 +171,14 @@ class ResultFingerprinted(Event, frozen=True, tag="result_fingerprinted"):
 
 class QueryDiagnosed(Event, frozen=True, tag="query_diagnosed"):
     diagnosis: Payload
+    tab: int = 1
+
+
+class QueryPlanned(Event, frozen=True, tag="query_planned"):
+    """For files. With an endpoint among the sources, the result holds the plan."""
+
+    plan: Payload | None = None
+    error: str = ""
     tab: int = 1
 
 

@@ -26,6 +26,12 @@ def given_specs(arguments: Namespace, home: Home, given: Sequence[str] | None = 
     ]
 
 
+def reach_of(arguments: Namespace, home: Home, chosen: settings.Settings) -> Reach:
+    return Reach(
+        home.catalog.entries, set(getattr(arguments, "allowed_hosts", ())), chosen.federation.endpoint
+    )
+
+
 @asynccontextmanager
 async def opened_source(
     arguments: Namespace,
@@ -36,12 +42,8 @@ async def opened_source(
     files_apart: bool = False,
 ) -> AsyncIterator[Source]:
     chosen = settings.load(home.settings_file)
-    reach = Reach(
-        home.catalog.entries, set(getattr(arguments, "allowed_hosts", ())), chosen.federation.endpoint
-    )
-    source = connect(
-        given_specs(arguments, home), limits or chosen.limits, home.cache, reach, files_apart=files_apart
-    )
+    specs, reach = given_specs(arguments, home), reach_of(arguments, home, chosen)
+    source = connect(specs, limits or chosen.limits, home.cache, reach, files_apart=files_apart)
     source.on_progress = progress = ProgressLine()
     try:
         yield source

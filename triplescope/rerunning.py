@@ -17,7 +17,7 @@ from sessions.events import SourceInfo
 from sessions.reading import Session
 from triplescope import settings
 from triplescope.home import Home
-from triplescope.opening import given_specs
+from triplescope.opening import given_specs, reach_of
 from triplescope.output import Exit, print_json, print_lines, warn
 from tui.model.phrases import gist
 
@@ -29,7 +29,7 @@ async def rerun(session: Session, arguments: Namespace, home: Home) -> int:
         raise BadInput(
             f"A recorded result in {session.path} is damaged ({error}). Record it again."
         ) from None
-    limits = settings.load(home.settings_file).limits
+    chosen = settings.load(home.settings_file)
     opened: dict[tuple[SourceSpec, ...], Source] = {}
     reports = []
     async with AsyncExitStack() as stack:
@@ -37,7 +37,7 @@ async def rerun(session: Session, arguments: Namespace, home: Home) -> int:
             specs = tuple(_specs_for(query, arguments, home))
             if specs not in opened:
                 warn(f"Asking {one_line(', '.join(spec.public_location for spec in specs), 500)}")
-                opened[specs] = connect(specs, limits, home.cache)
+                opened[specs] = connect(specs, chosen.limits, home.cache, reach_of(arguments, home, chosen))
                 stack.push_async_callback(opened[specs].close)
                 await opened[specs].open()
             changes = await _changes(query, opened[specs])

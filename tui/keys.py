@@ -77,6 +77,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         for name, keys, label, text in (
             ("complete", "ctrl+@,ctrl+space", "Complete", "Offer completions; tab takes one"),
             ("repair", "ctrl+r", "Repair", "Apply the doctor's repair, and run it"),
+            ("allow_host", "ctrl+r", "Allow", "Allow the host that a SERVICE names"),
             ("format", "f4", "Format", "Format the query"),
             ("comment", "ctrl+underscore,ctrl+slash", "Comment", "Comment the lines out, or in again"),
             ("history", "f8", "History", "Search the queries that you have run"),
@@ -97,6 +98,8 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             ("chart", "m", "Chart", "Show a label and a number as a bar chart"),
             ("export", "e", "Export", "Export the results"),
             ("doctor", "f9", "Doctor", "Show the doctor's warnings, or the rows again"),
+            ("plan", "y,shift+f1", "Plan", "Show what went to which source, or the rows again"),
+            ("with_services", "W", "SERVICE", "In a plan, open the query with SERVICE clauses"),
             ("copy_curl", "C", "curl", "Copy the query as a curl command"),
             ("copy_python", "P", "Python", "Copy the query as SPARQLWrapper code"),
         )
@@ -105,6 +108,14 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("add_source", "a", "add_source", "Add", "Add a source"),
         Key("remove_source", "d,delete", "remove_source", "Remove", "Remove the source from the catalog"),
         Key("reload_source", "r", "reload_source", "Reload", "Reload or check the source"),
+    ),
+    "Card": tuple(
+        Key(name, keys, f"card('{name}')", label, text)
+        for name, keys, label, text in (
+            ("card", "K,shift+f10", "Card", "Show the source's card, and make it if there is none"),
+            ("card_example", "X,shift+f11", "Example", "Add the editor's query to the card as an example"),
+            ("card_note", "O", "Note", "Add a note on this class or property to the card"),
+        )
     ),
     "Paths": (
         Key("back", "b,backspace", "history(-1)", "Back", "Go back to the node before"),

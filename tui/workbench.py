@@ -18,10 +18,10 @@ from sessions.events import ConversationReset, Pinned
 from sessions.reading import SessionError
 from tui import chrome
 from tui.debugger.availability import can_debug
+from tui.dialogs.confirm import Confirm
 from tui.dialogs.help import Help
 from tui.dialogs.jump import Jump
 from tui.dialogs.prompt import Prompt
-from tui.dialogs.sources import ConfirmRemoval
 from tui.keys import BY_ID, bindings
 from tui.model.driver import Driver
 from tui.model.state import PANES
@@ -52,6 +52,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         "Editor",
         "Results",
         "Sources",
+        "Card",
         "Paths",
         "Panes",
         "App",
@@ -167,6 +168,12 @@ class Workbench(Screen[None], inherit_bindings=False):
             "tick": lambda: in_paths and self.paths.tickable,
             "take_path": lambda: in_paths and self.paths.has_path,
             "pin_term": on_iri,
+            "card": lambda: (
+                state.selected
+                and {"card": True, "card_example": self.editor.editor.text.strip(), "card_note": on_iri()}[
+                    str(parameters[0])
+                ]
+            ),
             "new_conversation": lambda: state.conversation or state.pinned,
             "take_query": lambda: self.agent.sparql and not self.can("give_query"),
         }
@@ -285,6 +292,11 @@ class Workbench(Screen[None], inherit_bindings=False):
 
         self.do(SessionCommands(self), command)
 
+    def action_card(self, command: str) -> None:
+        from tui.cards.commands import CardCommands
+
+        self.do(CardCommands(self), command)
+
     def do(self, commands: object, name: str) -> None:
         try:
             getattr(commands, name)()
@@ -306,8 +318,10 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def action_remove_source(self) -> None:
         if name := self.sources.source_name:
+            question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
             self.app.push_screen(
-                ConfirmRemoval(name), lambda yes: self.driver.remove_source(name) if yes else None
+                Confirm("Remove a source", question, "Remove"),
+                lambda yes: self.driver.remove_source(name) if yes else None,
             )
 
     def action_reload_source(self) -> None:
@@ -349,7 +363,9 @@ class Workbench(Screen[None], inherit_bindings=False):
         if (selected := self.driver.state.selected_step) is not self._shown_step:
             self.panes["search" if selected and selected.hits else "schema"].restore()
             stale |= set(PANES)
-        for name in stale | ({"agent", "schema"} if "query" in stale else set()):  # They share labels.
+        if "query" in stale:  # They share labels.
+            stale |= {"agent", "schema"}
+        for name in stale:
             self.panes[name].show()
         self._point_at_selected_step()
         self.refresh_bars()

@@ -63,7 +63,7 @@ def _add(path: Path, question: str, sparql: str) -> str:
 
 
 def _layout(path: Path, text: str) -> tuple[str, list[str]]:
-    separator, _, columns = csvfile._header(path, text, ("question",))
+    separator, _, columns = csvfile.header(path, text, ("question",))
     if not set(columns) & set(questions.QUERY_KEYS):
         raise BadInput(f"{path} has no column named query. Add one, or choose another file.")
     return separator, columns

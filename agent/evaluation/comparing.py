@@ -31,7 +31,7 @@ class Comparison(msgspec.Struct, frozen=True):
 
 def require_scipy() -> None:
     if importlib.util.find_spec("scipy") is None:
-        raise BadInput("This needs SciPy. Install Triplescope with its extra, as 'triplescope[benchmarks]'.")
+        raise BadInput("This needs SciPy. In Triplescope's clone, install it again as '.[benchmarks]'.")
 
 
 def compared(ours: Samples, theirs: Samples) -> Comparison | None:

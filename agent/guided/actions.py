@@ -23,9 +23,9 @@ def _choices(state: RunState) -> dict[str, tuple[str, list[str]]]:
     choices = {} if rules.must_explore(state) else {WRITE_QUERY: ("Write another query.", list[str]())}
     if _last_query(state):
         choices = {"answer": ("The last query answers the question.", ["answer"])} | choices
-    for name in (*rules.explorers(state), "cancel"):
-        tool = registry.TOOLS[name]
-        choices[name] = (
+    # A session from another version may name a tool that this one lacks.
+    for tool in filter(None, map(registry.TOOLS.get, (*rules.explorers(state), "cancel"))):
+        choices[tool.name] = (
             tool.description,
             [p.name for p in tool.parameters if p.is_listed and p.kind == "string"][:2],
         )

@@ -19,6 +19,8 @@ class Arrangement(msgspec.Struct, frozen=True, omit_defaults=True):
     chart: bool = False
     doctor: bool = False
     """The diagnosis is shown in place of the rows."""
+    plan: bool = False
+    """The plan is."""
 
 
 def number_of(term: Term | None) -> float | None:

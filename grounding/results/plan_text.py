@@ -20,7 +20,7 @@ def headline(plan: Plan) -> str:
 
 
 def use_in_words(use: SourceUse) -> str:
-    chosen = f"chosen by {use.chosen_by}" if use.chosen_by else ""
+    chosen = f"its patterns known by {use.chosen_by}" if use.chosen_by else ""
     if not use.requests:
         return f"not asked, going by its {use.chosen_by}" if use.chosen_by else "not asked"
     figures = (

@@ -1,7 +1,8 @@
 """One search over classes, properties and entities."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from grounding.graph import Graph
 from grounding.search.entities import described, entities_in_stages, some_instances
 from grounding.search.hits import Hit, HitKind, Hits, Lookup, Resolve, best_first
 from grounding.search.vocabulary import listed, search_vocabulary
+from grounding.sources.spec import SourceSpec
 from grounding.terms import iri_ref
 from grounding.text import local_name, one_line
 
@@ -67,6 +69,16 @@ async def search(
     resolver: Resolve | None = None,
 ) -> Hits:
     return [hits async for hits in search_in_stages(graph, text, kind, class_iri, limit, resolver)][-1]
+
+
+def resolver_of(graph: Graph, specs: Sequence[SourceSpec], folder: Path) -> Resolve | None:
+    """If a source names one. Only then is the HTTP client imported."""
+    if not any(spec.resolver for spec in specs):
+        return None
+
+    from grounding.resolvers.resolving import resolver_for
+
+    return resolver_for(graph, specs, folder)
 
 
 async def occurs(graph: Graph, iri: str) -> bool:

@@ -78,7 +78,7 @@ def minimum_cover(options: Sequence[Sequence[Rule]]) -> tuple[list[Rule], bool]:
         import clingo
     except ImportError:
         raise BadInput(
-            "Sharding needs clingo. Install the extra that has it: pip install 'triplescope[benchmarks]'."
+            "Sharding needs clingo. In Triplescope's clone, install it again as '.[benchmarks]'."
         ) from None
     covered: defaultdict[Rule, list[int]] = defaultdict(list)
     for number, own in enumerate(dict.fromkeys(map(tuple, options))):

@@ -211,7 +211,7 @@ def test_what_is_missing_is_named(evaluate, cli, questions, closed_url, tmp_path
     given = write_predictions(tmp_path / "p.jsonl", {1: PETS})
     assert cli("eval", questions, "-s", f"{closed_url}/sparql", "--predictions", given).status == 3
     monkeypatch.setitem(sys.modules, "scipy", None)
-    assert "triplescope[benchmarks]" in evaluate(status=2)[1]
+    assert ".[benchmarks]" in evaluate(status=2)[1]
 
 
 def test_ck25_s_gold_queries_match_themselves(cli, tmp_path):

@@ -1,5 +1,9 @@
+from contextlib import ExitStack
+
+import pyoxigraph as ox
 import pytest
 
+from benchmarks.federation import serving
 from grounding.sharding.model import read_benchmark
 from grounding.sharding.serving import Faults, ShardServer
 from tests.conftest import PREFIXES
@@ -21,3 +25,15 @@ def served(request):
         return servers
 
     return start
+
+
+@pytest.fixture
+def served_texts():
+    """Endpoints that describe themselves, as other engines need."""
+    with ExitStack() as stack:
+
+        def start(*texts):
+            shards = [list(ox.parse(PREFIXES + text, ox.RdfFormat.TURTLE)) for text in texts]
+            return [server.url for server in stack.enter_context(serving(shards))]
+
+        yield start

@@ -224,7 +224,7 @@ async def test_agent_without_a_server_says_how_to_start_one(on_demo):
     async with on_demo as user:
         await user.go("agent")
         assert all(text in user.pane("agent") for text in ("No model server", "vllm serve Qwen"))
-        await user.ask("Which ships are there?")
+        await user.ask("Which vessels are there?")
         assert "not an" in user.pane("agent")
         assert "sea:Vessel" in user.app.workbench.agent.sparql
         await user.click("Copy the vllm", "agent")

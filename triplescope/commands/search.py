@@ -5,12 +5,9 @@ from argparse import Namespace
 import msgspec
 
 from grounding.errors import BadInput
-from grounding.graph import Graph
 from grounding.search.explain import why
-from grounding.search.find import resolve, search
-from grounding.search.hits import Resolve
+from grounding.search.find import resolve, resolver_of, search
 from grounding.sources.local import LocalSource
-from grounding.sources.spec import SourceSpec
 from grounding.text import one_line, well_formed
 from triplescope.home import Home
 from triplescope.opening import given_specs, graph_of, opened_source
@@ -31,7 +28,7 @@ async def run(arguments: Namespace, home: Home) -> int:
         if isinstance(source, LocalSource) and source.wants_index:
             await source.index()  # So that its progress bar is gone before anything is printed.
         class_iri = await resolve(graph, arguments.class_name, "class") if arguments.class_name else None
-        resolver = _resolver(graph, given_specs(arguments, home), home)
+        resolver = resolver_of(graph, given_specs(arguments, home), home.config)
         for text in lines:
             found = await search(
                 graph, well_formed(text), arguments.kind, class_iri, arguments.limit, resolver
@@ -58,12 +55,3 @@ async def run(arguments: Namespace, home: Home) -> int:
                 )
             status = max(status, done_unless(found.partial))
     return status
-
-
-def _resolver(graph: Graph, specs: list[SourceSpec], home: Home) -> Resolve | None:
-    if not any(spec.resolver for spec in specs):
-        return None
-
-    from grounding.resolvers.resolving import resolver_for
-
-    return resolver_for(graph, specs, home.config)

@@ -15,7 +15,7 @@ from sessions.writing import SessionWriter
 from triplescope import settings
 from triplescope.arguments import parse
 from triplescope.home import Home
-from triplescope.opening import given_specs, session_header
+from triplescope.opening import given_specs, reach_of, session_header
 from triplescope.output import Exit, warn
 from triplescope.preferences import load_preferences, require_terminal
 from tui.app import TriplescopeApp
@@ -71,6 +71,8 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
         chosen.search.embeddings,
         home.sessions,
         {name: partial(_profile, home, name) for name in chosen.models},
+        reach_of(arguments, home, chosen),
+        home.config,
     )
     driver = LiveDriver(state or State(), writer, specs, setup)
     return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path

@@ -7,7 +7,6 @@ from grounding.errors import BadInput, GroundingError
 from grounding.terms import Term
 from grounding.text import one_line
 from tui.cards.view import CardView, Choice
-from tui.cards.work import CardWork
 from tui.dialogs.prompt import Prompt
 
 if TYPE_CHECKING:
@@ -17,10 +16,11 @@ _JOB = "card"
 
 
 class CardCommands:
-    def __init__(self, screen: "Workbench", work: CardWork) -> None:
-        self._screen, self._app, self._driver, self._work = screen, screen.app, screen.driver, work
+    def __init__(self, screen: "Workbench") -> None:
+        self._screen, self._app, self._driver = screen, screen.app, screen.driver
+        self._work = screen.driver.card_work()
 
-    def show(self) -> None:
+    def card(self) -> None:
         self._require_idle()
         self._app.push_screen(CardView(self._work, self._driver.jobs), self._act_on)
 
@@ -36,12 +36,12 @@ class CardCommands:
         if choice:
             self._screen.action_go_to("paths" if choice[0] == "open" else "query")
 
-    def add_example(self) -> None:
+    def card_example(self) -> None:
         sparql = self._screen.editor.editor.text
         question = "Which question does the editor's query answer? It is run once more, and must return rows."
         self._ask("Add an example to the card", question, lambda text: self._work.add_example(text, sparql))
 
-    def add_note(self) -> None:
+    def card_note(self) -> None:
         if term := self._screen.pane.term:
             iri = term.value
             question = (

@@ -17,11 +17,11 @@ from grounding.terms import Term
 from grounding.text import one_line
 from grounding.textfile import read_text
 from tui.cards.rows import EXAMPLE, CardRows
-from tui.cards.work import CardWork
 from tui.dialogs.base import Dialog
 from tui.dialogs.prompt import Prompt
 from tui.dialogs.text import TextEditor
 from tui.keys import bindings
+from tui.model.cards import CardWork
 from tui.model.jobs import Jobs
 from tui.widgets.bar import Bar
 from tui.widgets.rows import Row, Span, message

@@ -28,7 +28,9 @@ class Help(Dialog[None]):
 
     def __init__(self, *, is_live: bool) -> None:
         super().__init__()
-        skipped = ("Replay",) if is_live else ("Query and agent", "Debugger", "Editor", "Sources", "Paths")
+        skipped = (
+            ("Replay",) if is_live else ("Query and agent", "Debugger", "Editor", "Sources", "Card", "Paths")
+        )
         self._groups = sorted(
             (name for name in GROUPS if name not in skipped), key=lambda name: name != "Replay"
         )

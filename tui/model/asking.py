@@ -12,6 +12,7 @@ from agent.model.protocol import ModelError, ModelSettings, NoServer
 from agent.planning import NO_MODEL, plan
 from agent.runs import AgentRun
 from agent.tools.context import CatalogDatabases, Context
+from agent.tools.desk import Desk
 from grounding.errors import BadInput, GroundingError
 from sessions import events as ev
 from tui.model.connection import Connection, Setup
@@ -103,9 +104,12 @@ class Asking:
         """A run keeps the summary that it started with, or its requests could not be rebuilt."""
         setup, connection = self._setup, self._connection()
         graph = await connection.recorded_graph()
-        databases = CatalogDatabases([*setup.catalog.entries(), *connection.specs], setup.limits, setup.cache)
+        entries = setup.catalog.entries()
+        databases = CatalogDatabases([*entries, *connection.specs], setup.limits, setup.cache)
+        desk = Desk(connection.specs, entries, setup.config, setup.agent.mcp_servers)
+        graph = replace(graph, summary=run.summary) if run else graph
         async with aclosing(databases):
-            yield Context(replace(graph, summary=run.summary) if run else graph, databases)
+            yield Context(graph, databases, desk=desk, with_cards=setup.agent.cards)
 
     def _plan(self, question: str, context: Context) -> ev.RunStarted:
         state = self._state

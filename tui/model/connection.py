@@ -17,6 +17,7 @@ from grounding.sources.base import Limits, Source
 from grounding.sources.catalog import Catalog
 from grounding.sources.connect import connect, probe, status_of, with_traits
 from grounding.sources.local import LocalSource
+from grounding.sources.reach import Reach
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
@@ -43,6 +44,9 @@ class Setup(NamedTuple):
     sessions: SessionFolder
     profiles: Mapping[str, Callable[[], ModelSettings]]
     """Each is read when it is chosen."""
+    reach: Reach
+    config: Path
+    """The folder with the user's cards and resolvers."""
 
 
 class Connection:
@@ -56,7 +60,7 @@ class Connection:
         refresh: bool = False,
     ) -> None:
         self.specs = list(specs)
-        self.source = connect(specs, setup.limits, setup.cache)
+        self.source = connect(specs, setup.limits, setup.cache, setup.reach)
         self.source.on_progress = self._show_progress
         self.is_current = True
         self._driver = driver
@@ -191,4 +195,4 @@ class Connection:
         state.passing.reading_schema = False
         self._outlined.set()
         self._ended.set()
-        driver.on_change(["schema"])
+        driver.on_change(["schema", "paths"] if self._summary and self._summary.source_links else ["schema"])

@@ -17,6 +17,7 @@ from tui.model.state import State
 
 if TYPE_CHECKING:
     from tui.model.asking import Asking
+    from tui.model.cards import CardWork
 
 Severity = Literal["information", "warning", "error"]
 
@@ -76,6 +77,9 @@ class Driver:
     @property
     def asking(self) -> "Asking":
         raise NotImplementedError("A replay has no agent.")
+
+    def card_work(self) -> "CardWork":
+        raise NotImplementedError("A replay has no cards.")
 
     @property
     def endpoint(self) -> SourceSpec | None:
@@ -143,6 +147,9 @@ class Driver:
         self._refuse()
 
     def run_query(self, text: str) -> None:
+        self._refuse()
+
+    def allow_host(self, host: str) -> None:
         self._refuse()
 
     def cancel_query(self) -> None:

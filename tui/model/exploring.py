@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from grounding.errors import GroundingError
 from grounding.paths.class_routes import find_routes
 from grounding.paths.model import Group, Hop
 from grounding.paths.neighbours import expand, next_page
-from grounding.search.find import search_in_stages
+from grounding.search.find import resolver_of, search_in_stages
 from grounding.terms import Term
 from sessions import events as ev
 from sessions.events import to_payload
@@ -18,12 +19,13 @@ _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
 class Exploring:
-    def __init__(self, driver: Driver, connection: Connection) -> None:
-        self._driver = driver
+    def __init__(self, driver: Driver, connection: Connection, config: Path) -> None:
+        self._driver, self._config = driver, config
         self._connection = connection
 
     async def search(self, text: str) -> None:
-        await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"])
+        is_remote = self._connection.source.is_remote or any(spec.resolver for spec in self._connection.specs)
+        await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if is_remote else "local"])
         await self._search(text)
         while await self._connection.graph.meaning.finishes_loading():
             await self._search(text)
@@ -32,7 +34,9 @@ class Exploring:
         state = self._driver.state
         is_repeat = not state.passing.searching
         try:
-            async for hits in search_in_stages(await self._connection.ready_graph(), text):
+            graph = await self._connection.ready_graph()
+            resolver = resolver_of(graph, self._connection.specs, self._config)
+            async for hits in search_in_stages(graph, text, resolver=resolver):
                 if hits.hits and not is_repeat:
                     state.hits, state.search_error = hits, ""
                     self._driver.on_change(["search"])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from agent.tools.context import info_of
 from grounding.errors import BadInput, IsADump
 from grounding.paths.model import Group, Hop
+from grounding.results.arranging import Arrangement
 from grounding.search.hits import Hit
 from grounding.search.meaning import Meaning
 from grounding.sources.connect import probe
@@ -22,13 +23,15 @@ from sessions.writing import SessionWriter
 from tui.model.connection import Connection, Setup
 from tui.model.driver import Driver
 from tui.model.querying import Querying
-from tui.model.state import PANES, ServerStatus, State
+from tui.model.state import LINKS_SECTION, PANES, ServerStatus, State
 
 if TYPE_CHECKING:
     from tui.model.asking import Asking
+    from tui.model.cards import CardWork
     from tui.model.exploring import Exploring
+    from tui.model.joining import Joining
 
-_READERS = ("graph", "class", "search", "paths", "labels", "suggest")
+_READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
 
 
 class LiveDriver(Driver):
@@ -62,7 +65,18 @@ class LiveDriver(Driver):
     def _exploring(self) -> "Exploring":
         from tui.model.exploring import Exploring
 
-        return Exploring(self, self._connection)
+        return Exploring(self, self._connection, self._setup.config)
+
+    @property
+    def _joining(self) -> "Joining":
+        from tui.model.joining import Joining
+
+        return Joining(self, self._connection, self._setup)
+
+    def card_work(self) -> "CardWork":
+        from tui.model.cards import CardWork
+
+        return CardWork(self._connection, self._setup)
 
     @cached_property
     def _meaning(self) -> Meaning:
@@ -108,6 +122,13 @@ class LiveDriver(Driver):
         entry = self._connection.graph.summary.class_named(key) if pane == "schema" and is_open else None
         if entry and (entry.properties is None or entry.error) and not self.state.passing.reading_schema:
             self.jobs.start("class", self._connection.read_class(entry))
+        self._find_links_if_wanted()
+
+    def _find_links_if_wanted(self) -> None:
+        state = self.state
+        is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
+        if is_wanted and state.file_links is None and not self.jobs.running("links"):
+            self.jobs.start("links", self._joining.find_links())
 
     # Sources
 
@@ -191,6 +212,7 @@ class LiveDriver(Driver):
         }
         if specs:
             self.jobs.start("graph", self._read(self._connection))
+            self._find_links_if_wanted()
         self.on_change(PANES)
 
     async def _read(self, connection: Connection) -> None:
@@ -279,6 +301,15 @@ class LiveDriver(Driver):
 
     def run_query(self, text: str) -> None:
         self._querying.run(text)
+
+    def allow_host(self, host: str) -> None:
+        self._setup.reach.allowed_hosts.add(host)
+
+    def arrange(self, how: Arrangement) -> None:
+        super().arrange(how)
+        query, tab = self.state.query, self.state.tab_number
+        if how.plan and query and not query.plan and not self.jobs.running(f"plan {tab}"):
+            self.jobs.start(f"plan {tab}", self._joining.plan(query, tab))
 
     def cancel_query(self) -> None:
         self._querying.cancel(self.state.tab_number)

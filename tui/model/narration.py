@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from grounding.doctor.describe import for_a_model
 from grounding.paths.describe import Describer
-from grounding.results import formats
+from grounding.results import formats, plan_text
 from grounding.results.result import Result
 from grounding.schema.describe import headline
 from grounding.terms import iri
@@ -113,6 +113,10 @@ def _of_query(event: ev.Event, state: State) -> Narration | None:
         return None
     if isinstance(event, ev.ResultArranged):
         how = query.arrangement
+        if how.plan:
+            return Narration(
+                "Showed the plan", tuple(plan_text.lines(query.plan, state.prefixes)) if query.plan else ()
+            )
         ways = {
             f"sorted by {how.sort}": how.sort,
             f"with “{how.filter}”": how.filter,

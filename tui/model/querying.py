@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from contextlib import suppress
 
-from grounding.errors import GroundingError
+from grounding.errors import GroundingError, NeedsConsent
 from grounding.labels import labels_for
 from grounding.results.comparing import fingerprint_if_cut
 from grounding.results.result import Result
@@ -69,7 +69,7 @@ class Querying:
         self._jobs.start(f"query {tab}", self._run(self._draft, tab, self._connection))
 
     def cancel(self, tab: int) -> None:
-        self._jobs.cancel(f"query {tab}")
+        self._jobs.cancel(f"query {tab}", f"plan {tab}")
         if query := self._state.tabs[tab].query:
             query.examining = False
             if query.running:
@@ -81,6 +81,10 @@ class Querying:
         outcome: Result | GroundingError
         try:
             outcome = await connection.selected_source().run(text)
+        except NeedsConsent as error:
+            query.unknown_host = error.host
+            self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
+            return
         except GroundingError as error:
             outcome = error
             self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))

@@ -11,8 +11,9 @@ from grounding.doctor.model import Diagnosis
 from grounding.paths.model import Hop, Node, Routes, Value
 from grounding.prefixes import Prefixes
 from grounding.results.arranging import Arrangement
+from grounding.results.plan import Plan
 from grounding.results.result import Result
-from grounding.schema.model import ClassSummary, Summary
+from grounding.schema.model import ClassSummary, SourceLink, Summary
 from grounding.search.hits import Hits
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
@@ -23,6 +24,7 @@ from sessions.events import from_payload
 PANES = ("sources", "schema", "search", "query", "paths", "agent")
 WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
+LINKS_SECTION = "source links"
 
 
 class Visit(msgspec.Struct, frozen=True):
@@ -46,6 +48,10 @@ class QueryRun(msgspec.Struct):
     examining: bool = False
     diagnosis: Diagnosis | None = None
     arrangement: Arrangement = Arrangement()
+    plan: Plan | None = None
+    plan_error: str = ""
+    unknown_host: str = ""
+    """One that a SERVICE names, and that the user has yet to allow."""
 
 
 class Tab(msgspec.Struct):
@@ -82,6 +88,7 @@ class State(msgspec.Struct):
     statuses: dict[str, Status] = {}
     summary: Summary | None = None
     schema_error: str = ""
+    file_links: list[SourceLink] | None = None
     prefixes: Prefixes = msgspec.field(default_factory=Prefixes)
     search_text: str = ""
     hits: Hits | None = None
@@ -108,6 +115,20 @@ class State(msgspec.Struct):
     @property
     def graph_name(self) -> str:
         return " + ".join(source.name for source in self.selected)
+
+    @property
+    def has_several_files(self) -> bool:
+        """And no endpoint, so that they are one store."""
+        return len(self.selected) > 1 and all(source.kind != "endpoint" for source in self.selected)
+
+    @property
+    def source_links(self) -> list[SourceLink] | None:
+        """None until they have been looked for."""
+        if self.has_several_files:
+            return self.file_links
+        if self.summary and self.summary.source_links:
+            return self.summary.source_links
+        return None if self.passing.reading_schema else []
 
     @property
     def tab(self) -> Tab:
@@ -202,7 +223,7 @@ class State(msgspec.Struct):
                 self.selected = event.sources
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
-                self.labels, self.pinned = {}, {}
+                self.labels, self.pinned, self.file_links = {}, {}, None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -211,6 +232,8 @@ class State(msgspec.Struct):
                 self.show_summary(from_payload(event.summary, Summary))
             case ev.ClassRead() if self.summary:
                 self.summary = self.summary.with_class(from_payload(event.entry, ClassSummary))
+            case ev.SourceLinksFound():
+                self.file_links = [from_payload(link, SourceLink) for link in event.links]
             case ev.SchemaFailed():
                 self.schema_error = event.error
             case ev.Searched():
@@ -268,12 +291,16 @@ class State(msgspec.Struct):
         return "query"
 
     def _apply_to_query(self, event: ev.Event) -> str:
-        if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.ResultArranged):
+        if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.QueryPlanned | ev.ResultArranged):
             return ""
         match event, self.tabs.get(event.tab, Tab()).query:
             case ev.QueryFinished() as finished, QueryRun() as query:
                 query.running, query.error, query.cancelled = False, finished.error, finished.cancelled
                 query.result = from_payload(finished.result, Result) if finished.result else None
+                query.plan = query.result.plan if query.result else None
+            case ev.QueryPlanned() as planned, QueryRun() as query:
+                query.plan = from_payload(planned.plan, Plan) if planned.plan else None
+                query.plan_error = planned.error
             case ev.QueryDiagnosed() as diagnosed, QueryRun() as query:
                 diagnosis = from_payload(diagnosed.diagnosis, Diagnosis)
                 query.diagnosis = diagnosis if diagnosis.findings else None
@@ -318,6 +345,7 @@ class State(msgspec.Struct):
             if step.outcome:
                 result = from_payload(reply.result, Result) if reply and reply.result else None
                 query = QueryRun(event.query, run.started.source, False, result, "" if result else step.shown)
+                query.plan = result.plan if result else None
             self.tabs[event.tab] = Tab(f"step {event.step}", text=event.query, query=query)
             self.tab_number, self.step_tab = event.tab, (event.tab, event.query)
         self.selected_step = event

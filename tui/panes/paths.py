@@ -168,7 +168,7 @@ class PathsPane(Pane):
         is_open = not folds or self.state.is_open(self.NAME, key)
         values = group.values if is_open else group.values[:_FOLDED_VALUES]
         total = show_count(group.count, group.basis)
-        count = [Span(total, "muted")] if total != "1" else []
+        count = [*self._crossing(group), *([Span(total, "muted")] if total != "1" else [])]
         under = indent + width_of(head)
         if not values:
             yield Row(head, count, f"{key} head", indent)
@@ -189,6 +189,16 @@ class PathsPane(Pane):
         if folds:
             rest = "fewer" if is_open else f"{show_count(group.count - len(values), group.basis)} more"
             yield Row([Span(rest, "muted")], key=key, indent=under, fold=is_open)
+
+    def _crossing(self, group: Group) -> list[Span]:
+        """The other sources that the property is known to join with."""
+        others: dict[str, None] = {}
+        for link in self.state.source_links or ():
+            if link.term == group.property:
+                others[link.source if group.incoming else link.target] = None
+            elif link.target_term == group.property:
+                others[link.source] = None
+        return [Span(one_line(f"⇄ {', '.join(others)} "), "accent", shrinks=True)] if others else []
 
     def _property(self, value: str) -> Span:
         known = self.state.summary.properties if self.state.summary else []

@@ -8,11 +8,14 @@ from grounding.figures import show_count
 from grounding.schema.describe import headline
 from grounding.schema.links import incoming_links, subclasses
 from grounding.schema.model import ClassSummary, Summary
+from grounding.schema.source_links import join_query
+from grounding.sparql.writing import QueryWriter
 from grounding.text import counted
 from grounding.vocabulary import RDF_TYPE
 from tui.model.driver import Driver
 from tui.panes.base import TERM_KEYS, Pane
 from tui.panes.classes import ClassRows
+from tui.panes.source_links import link_rows
 from tui.widgets.rows import Row, Span, iri_span, message, wrapped
 
 if TYPE_CHECKING:
@@ -39,7 +42,7 @@ class _Derived:
 
 class SchemaPane(Pane):
     NAME = "schema"
-    KEYS = (*TERM_KEYS, "toggle")
+    KEYS = (*TERM_KEYS, "card", "toggle")
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
@@ -70,7 +73,10 @@ class SchemaPane(Pane):
         for entry in entries:
             rows += classes.of(entry, by_default=entry is entries[0] and bool(entry.properties))
         self.driver.want_labels(classes.unnamed)
-        return [*rows, *self._hierarchy(classes), *self._properties(classes), *self._findings(width)]
+        rows += (*self._hierarchy(classes), *self._properties(classes))
+        if len(state.selected) > 1:
+            rows += link_rows(state, width, is_live=self.driver.is_live)
+        return [*rows, *self._findings(width)]
 
     def subtitle(self) -> str:
         summary = self.state.summary
@@ -87,6 +93,11 @@ class SchemaPane(Pane):
     def action_list_offenders(self, number: int) -> None:
         if self.driver.is_live:
             self.post_message(self.RunQuery(self._derived.findings[number].query))
+
+    def action_join(self, number: int) -> None:
+        if self.driver.is_live and (links := self.state.source_links):
+            writer = QueryWriter(self._derived.summary, self.state.prefixes)
+            self.post_message(self.RunQuery(join_query(links[number], writer)))
 
     def _waiting(self, width: int) -> list[Row]:
         state = self.state

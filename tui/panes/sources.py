@@ -14,7 +14,7 @@ _SOURCE = "source "
 
 class SourcesPane(Pane):
     NAME = "sources"
-    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source")
+    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "card")
 
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)

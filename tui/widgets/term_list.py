@@ -217,7 +217,8 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             if event.chain == 1:
                 await self.action_choose()
         elif row.fold is not None and (x < row.indent + 2 or not stops):
-            self.action_flip()
+            if event.chain == 1 or x < row.indent + 2:  # A double click on a heading must not undo itself.
+                self.action_flip()
         elif event.chain == 2:
             self.post_message(self.Chosen())
 

@@ -39,6 +39,15 @@ def tabs_row(state: State, editor: Editor, width: int, *, is_live: bool) -> Row:
     return Row(spans, [Span(counted(len(editor.problems), "problem"), role)] if editor.problems else [])
 
 
+def has_plan(state: State, *, is_live: bool) -> bool:
+    """For files, one is made when it is asked for."""
+    query = state.query
+    if query is None or query.result is None:
+        return False
+    can_be_made = is_live and state.has_several_files and query.source == state.graph_name
+    return bool(query.plan or query.arrangement.plan or can_be_made)
+
+
 def divider_row(state: State, editor: Editor, shown: Result | None, width: int, *, is_live: bool) -> Row:
     query = state.query
     spans = [Span("Results", "title")]
@@ -58,6 +67,13 @@ def divider_row(state: State, editor: Editor, shown: Result | None, width: int, 
             if result.partial
             else Span("" if result.omitted else " · complete", "muted", shrinks=True)
         )
+        if query.plan:
+            is_loose = any(join.matched < join.offered for join in query.plan.joins)
+            word = "rows" if query.arrangement.plan else "plan"
+            spans += [
+                Span(" · ", "muted"),
+                Span(word, "warning" if is_loose else "accent", action="query('plan')"),
+            ]
         if query.diagnosis and not found_nothing(result):
             spans.append(Span(f" ⚠ {len(query.diagnosis.findings)}", "warning", action="query('doctor')"))
     if query and query.source != state.graph_name:

@@ -23,6 +23,7 @@ from grounding.text import one_line, well_formed
 from sessions.library import Library
 from sessions.reading import SessionError
 from tui.dialogs.cell import CellView
+from tui.dialogs.confirm import Confirm
 from tui.dialogs.picker import Choice, Picker
 from tui.dialogs.prompt import Prompt
 
@@ -69,6 +70,21 @@ class Commands:
                 [*(source.name for source in self._pane.state.selected), query.diagnosis.source]
             )
         self._pane.run()
+
+    def allow_host(self) -> None:
+        query = self._pane.state.query
+        assert query is not None
+
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self._driver.allow_host(query.unknown_host)
+                self._pane.run()
+
+        question = (
+            f"Send your queries' SERVICE clauses to {query.unknown_host}, until you quit? "
+            "It may be sent values from the selected sources."
+        )
+        self._app.push_screen(Confirm("Allow a host", question, "Allow"), answered)
 
     def external_editor(self) -> None:
         program = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
@@ -225,6 +241,14 @@ class Commands:
 
     def doctor(self) -> None:
         self._arrange(doctor=not (self._pane.state.query and self._pane.state.query.arrangement.doctor))
+
+    def plan(self) -> None:
+        self._arrange(plan=not (self._pane.state.query and self._pane.state.query.arrangement.plan))
+
+    def with_services(self) -> None:
+        query = self._pane.state.query
+        assert query and query.plan
+        self._pane.load(query.plan.with_services)
 
     def view(self) -> None:
         if term := self._pane.list.term:

@@ -22,7 +22,7 @@ from tui.panes.query.report import report_rows
 from tui.widgets.bar import Bar
 from tui.widgets.editor import Editor, editable
 from tui.widgets.results_table import ChartRows, TableRows
-from tui.widgets.rows import Row, message
+from tui.widgets.rows import Row, Span, message
 from tui.widgets.term_list import TermList
 
 if TYPE_CHECKING:
@@ -31,8 +31,19 @@ if TYPE_CHECKING:
 
 # Labels are fetched a block of rows at a time, as the rows come into view.
 _LABEL_BLOCK = 100
-_EDITOR_KEYS = ("run", "repair", "format", "history", "save", "new_tab", *TERM_KEYS)
-_RESULT_KEYS = ("repair", "open", "sort", "filter", "view", "chart", "export", *TERM_KEYS[1:])
+_EDITOR_KEYS = ("run", "repair", "allow_host", "format", "history", "save", "new_tab", *TERM_KEYS)
+_RESULT_KEYS = (
+    "repair",
+    "with_services",
+    "plan",
+    "open",
+    "sort",
+    "filter",
+    "view",
+    "chart",
+    "export",
+    *TERM_KEYS[1:],
+)
 
 
 class QueryPane(Pane):
@@ -101,6 +112,14 @@ class QueryPane(Pane):
             return message("Results appear here. Prefixes of the graph declare themselves.", width)
         if query.running:
             return message(f"Running on {query.source}…", width)
+        if query.arrangement.plan:
+            return self._plan(query, width)
+        if self.can("allow_host"):
+            said = (
+                f"SERVICE names {query.unknown_host}, which is not in the catalog, so it was not contacted."
+            )
+            button = Span(f"Allow it… ({self.key('allow_host')})", "key", action="screen.query('allow_host')")
+            return [*message(said, width, "warning"), Row([button], key="allow")]
         if query.result is None or found_nothing(query.result) or query.arrangement.doctor:
             apply_key = self.key("repair") if self.can("repair") else ""
             return [*self._outcome(query, width), *report_rows(query, self.state.prefixes, apply_key, width)]
@@ -111,6 +130,17 @@ class QueryPane(Pane):
         if query.arrangement.chart and (columns := chart_columns(result)):
             return ChartRows(result, columns, self.state.prefixes, self.state.labels, width)
         return self._table(result, query.arrangement, width)
+
+    def _plan(self, query: QueryRun, width: int) -> Sequence[Row]:
+        from tui.panes.query.plan import plan_rows
+
+        if query.plan_error:
+            return message(query.plan_error, width, "error")
+        if query.plan is None:
+            return message("Running it with the files apart…", width)
+        self.driver.want_labels([t.value for join in query.plan.joins for t in join.unmatched if t.is_iri])
+        export_key = self.key("with_services") if self.can("with_services") else ""
+        return list(plan_rows(query.plan, self.state, width, export_key))
 
     def _table(self, result: Result, how: Arrangement, width: int) -> TableRows:
         table = TableRows(result, how, self.state.prefixes, self.state.labels, width)
@@ -145,7 +175,7 @@ class QueryPane(Pane):
     def can(self, command: str) -> bool:
         """Whether one of `Commands` would do something now."""
         query, live = self.state.query, self.driver.is_live
-        has_rows = bool(query and query.result and query.result.rows)
+        has_rows = bool(query and query.result and query.result.rows and not query.arrangement.plan)
         diagnosis = query.diagnosis if query else None
         conditions = {
             "repair": live
@@ -156,6 +186,10 @@ class QueryPane(Pane):
                 and editable(query.text) == self.editor.text
             ),
             "doctor": bool(diagnosis) and has_rows,
+            "plan": bars.has_plan(self.state, is_live=live),
+            "with_services": live
+            and bool(query and query.arrangement.plan and query.plan and query.plan.with_services),
+            "allow_host": live and bool(query and query.unknown_host),
             "next_tab": len(self.state.tabs) > 1,
             "chart": has_rows and bool(self.shown and chart_columns(self.shown)) and self.list.has_focus,
             "view": self.list.has_focus and self.list.term is not None,

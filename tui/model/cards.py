@@ -19,8 +19,8 @@ from tui.model.connection import Connection, Setup
 class CardWork:
     def __init__(self, connection: Connection, setup: Setup) -> None:
         self._connection, self._setup, self._specs = connection, setup, connection.specs
-        self.name = connection.source.name
-        self.path = store.CardStore(setup.catalog.path.parent).path_of(self._specs)
+        self.name = connection.selected_source().name
+        self.path = store.CardStore(setup.config).path_of(self._specs)
 
     async def card(self) -> Card:
         """As it is on disk now; made if there is none."""
@@ -68,7 +68,7 @@ class CardWork:
     @asynccontextmanager
     async def _afresh(self, *, refresh: bool) -> AsyncIterator[Graph]:
         """The panes show the source as it was when it was opened, and a card is about how it is now."""
-        source = connect(self._specs, self._setup.limits, self._setup.cache)
+        source = connect(self._specs, self._setup.limits, self._setup.cache, self._setup.reach)
         try:
             yield Graph(source, await summarise(source, refresh=refresh))
         finally:

@@ -1,0 +1,49 @@
+"""The work behind links and plans for files, which are one store unless their joins are asked for."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from grounding.errors import GroundingError
+from grounding.federation.links import links_between
+from grounding.federation.source import Federation
+from grounding.sparql.prologue import with_declarations
+from sessions import events as ev
+from sessions.events import to_payload
+from tui.model.connection import Connection, Setup
+from tui.model.driver import Driver
+from tui.model.state import QueryRun
+
+
+class Joining:
+    def __init__(self, driver: Driver, connection: Connection, setup: Setup) -> None:
+        self._driver, self._specs, self._setup = driver, connection.specs, setup
+
+    async def find_links(self) -> None:
+        try:
+            async with self._apart() as federation:
+                links = await links_between(federation.members)
+        except GroundingError as error:
+            self._driver.on_notice(str(error), "error")
+            links = []
+        self._driver.emit(ev.SourceLinksFound(list(map(to_payload, links))))
+        self._driver.on_change(["paths"])
+
+    async def plan(self, query: QueryRun, tab: int) -> None:
+        text = with_declarations(query.text, self._driver.state.prefixes)
+        try:
+            async with self._apart() as federation:
+                plan = (await federation.run(text)).plan
+        except GroundingError as error:
+            self._driver.emit(ev.QueryPlanned(error=str(error), tab=tab))
+        else:
+            self._driver.emit(ev.QueryPlanned(to_payload(plan) if plan else None, tab=tab))
+
+    @asynccontextmanager
+    async def _apart(self) -> AsyncIterator[Federation]:
+        setup = self._setup
+        federation = Federation("", self._specs, setup.limits, setup.cache, setup.reach, files_apart=True)
+        try:
+            await federation.open()
+            yield federation
+        finally:
+            await federation.close()
