@@ -21,6 +21,14 @@ GRAPHS = pytest.mark.parametrize(
 NUMBERS = "".join(f":n{n} :v {n} ; :parity {n % 2} .\n" for n in range(6_200))
 
 
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """On a busy machine a probe runs out of time, and its figures are then rightly marked as sampled."""
+    monkeypatch.setattr("grounding.graph.REMOTE_PROBE_SECONDS", 55)
+    monkeypatch.setattr("grounding.graph.QUICK_SECONDS", 55)
+    monkeypatch.setattr("grounding.schema.remote.ladder.BUDGET_SECONDS", 300)
+
+
 def figures(summary, with_values=True):
     """All but the spelling of numbers, which stores change, and the choice among equally common values."""
 

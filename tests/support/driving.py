@@ -51,6 +51,10 @@ class User:
         strips = self.app.screen._compositor.render_strips()[region.y : region.bottom]
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 
+    def words(self, name):
+        """A pane's text, with its lines joined again."""
+        return " ".join(self.pane(name).replace("│", " ").split())
+
     @property
     def editor(self):
         return self.app.workbench.editor.editor

@@ -56,4 +56,4 @@ async def test_the_search_pane_uses_the_source_s_resolver(cli, serve, home, turt
     async with using(workbench("garden")) as user:
         await user.search("kale")
         assert [hit.iri[-2:] for hit in user.state.hits.hits] == ["s1"]
-        assert "lacks 1 of 2" in " ".join(user.pane("search").replace("│", " ").split())
+        assert "lacks 1 of 2" in user.words("search")

@@ -36,12 +36,12 @@ async def test_files_have_a_plan_and_links_when_asked_and_they_replay(turtle):
         assert "⇄ towns" in user.pane("paths")
         await user.run(QUERY)
         await user.press("shift+f1")
-        assert "2 of 3 identifiers matched" in user.pane("query")
+        assert "2 of 3 identifiers matched" in user.words("query")
         await user.search("bo")
         path = user.app.driver.path
     async with using(replay(path)) as user:
         await user.press("G")
-        assert "2 of 3 identifiers matched" in user.pane("query")
+        assert "2 of 3 identifiers matched" in user.words("query")
         assert "people → towns" in user.pane("schema")
 
 

@@ -225,7 +225,7 @@ async def test_agent_without_a_server_says_how_to_start_one(on_demo):
         await user.go("agent")
         assert all(text in user.pane("agent") for text in ("No model server", "vllm serve Qwen"))
         await user.ask("Which vessels are there?")
-        assert "not an" in user.pane("agent")
+        assert "not an answer" in user.words("agent")
         assert "sea:Vessel" in user.app.workbench.agent.sparql
         await user.click("Copy the vllm", "agent")
         assert user.app.clipboard == VLLM_COMMAND

@@ -66,7 +66,7 @@ class DebuggerCommands:
     def breakpoints(self) -> None:
         points = self._state.breakpoints
         offered = state_of(self._place.run, 0).tool_names if self._place else []
-        tools = dict.fromkeys([*offered, *points.tools, *registry.TOOLS])
+        tools = dict.fromkeys([*offered, *points.tools, *registry.ALWAYS, *registry.TOOLS])
         choices = [Choice(text, "", name) for name, text in _BREAKS.items()]
         choices += (Choice(name, "before this tool", name) for name in tools)
 

@@ -61,7 +61,9 @@ def divider_row(state: State, editor: Editor, shown: Result | None, width: int, 
                     shrinks=True,
                 )
             )
-        spans.append(Span(f" · {result_headline(result)}", "muted", shrinks=True))
+        # The name of another source matters more than the time.
+        headline = result_headline(result) if query.source == state.graph_name else result.size
+        spans.append(Span(f" · {headline}", "muted", shrinks=True))
         spans.append(
             Span(" · partial", "warning")
             if result.partial
