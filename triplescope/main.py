@@ -20,6 +20,8 @@ _PIPE_CLOSED = 141
 def _import_command(name: str) -> ModuleType:
     """Imports make no garbage, so the collector is kept from walking them, now and later."""
     gc.disable()
+    # httpx would import its own command line, and rich and click with it. It does without if that fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         return importlib.import_module(f"triplescope.commands.{name}")
     finally:

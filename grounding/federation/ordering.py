@@ -91,7 +91,7 @@ def next_round(
 
     def is_cheap(task: Task) -> bool:
         is_narrowed = any(name in domains for name in variables_of(task.unit))
-        return costs[task] <= max(2 * least, least + _SLACK * is_narrowed) and costs[task] < MANY
+        return costs[task] <= max(2 * least, least + _SLACK * is_narrowed, 2 * _SLACK) and costs[task] < MANY
 
     return [task for task in waiting if task is first or (task.unit and is_cheap(task))]
 

@@ -1,7 +1,7 @@
 """Which sources hold a pattern, and about how many rows: from a summary if it is exact, or by asking.
 
 All questions to a source go in one request. They are bounded counts rather than ASK, which costs the same
-and also orders the joins; and a pattern that names a constant brings its rows along, if they are few.
+and also orders the joins; and a pattern brings its rows along if they are few, which often saves a round.
 """
 
 import time
@@ -24,6 +24,7 @@ from grounding.vocabulary import RDF_TYPE
 MANY = 10_000
 """Counting stops here."""
 FEW = 120
+"""For a pattern that names a constant. For any other, it is a third of this."""
 ROWS_FOR_A_SUBJECT, ROWS_FOR_AN_OBJECT = 2, 20
 _PATTERNS_AT_ONCE = 25
 
@@ -72,14 +73,13 @@ class Selection:
 
     async def _ask(self, member: Member, patterns: Sequence[Pattern]) -> None:
         shapes = {_shape(pattern): pattern for pattern in patterns}
-        anchored = [pattern for pattern in patterns if _is_anchored(pattern)]
         writers = [
             *(partial(_count, p) for p in shapes.values()),
-            *(partial(_first_rows, p) for p in anchored),
+            *(partial(_first_rows if _is_anchored(p) else _all_rows_if_few, p) for p in patterns),
         ]
         started, names_graph = time.monotonic(), patterns[0].graph is not None
         self._ledger.account(member).chosen_by.add("asking")
-        width = max([1, *(len(pattern.variables) for pattern in anchored)])
+        width = max([1, *(len(pattern.variables) for pattern in patterns)])
         replies = await requests.send(
             self._ledger, member, writers, width, "counting", names_graph=names_graph
         )
@@ -92,8 +92,9 @@ class Selection:
         for pattern in patterns:
             member.remember(_shape(pattern), count := counts[_shape(pattern)])
             self._rows[pattern, member] = _filtered(pattern, count)
-        for pattern, rows in zip(anchored, replies.rows[len(shapes) :], strict=True):
-            if len(rows) <= FEW and counts[_shape(pattern)] < MANY:
+        for pattern, rows in zip(patterns, replies.rows[len(shapes) :], strict=True):
+            count = counts[_shape(pattern)]
+            if (len(rows) <= FEW and count < MANY) if _is_anchored(pattern) else 0 < len(rows) == count:
                 table = self._fragment.add(member, Branch((pattern,)), rows, replies)
                 self.whole[(pattern,), member], self._rows[pattern, member] = table, len(table)
                 if table:
@@ -110,10 +111,13 @@ def _shape(pattern: Pattern) -> Hashable:
 
 
 def _count(pattern: Pattern, tag: str, dialect: Dialect) -> str:
-    branch = Branch((pattern,))
-    match = branch.match(dialect, {name: f"?c{place}" for place, name in enumerate(branch.variables)})
-    counted = f"SELECT (COUNT(*) AS ?v0) {{ SELECT (1 AS ?one) {{ {match} }} LIMIT {MANY} }}"
+    counted = _counted(Branch((pattern,)), dialect, "?v0", MANY)
     return f"{head(tag, ['?v0'])} {{ {{ {counted} }} FILTER(?v0 > 0) }}"
+
+
+def _counted(branch: Branch, dialect: Dialect, name: str, most: int) -> str:
+    match = branch.match(dialect, {each: f"?c{place}" for place, each in enumerate(branch.variables)})
+    return f"SELECT (COUNT(*) AS {name}) {{ SELECT (1 AS ?one) {{ {match} }} LIMIT {most} }}"
 
 
 def _first_rows(pattern: Pattern, tag: str, dialect: Dialect) -> str:
@@ -124,6 +128,15 @@ def _first_rows(pattern: Pattern, tag: str, dialect: Dialect) -> str:
     columns = branch.names.values()
     first = f"SELECT {' '.join(columns)} {{ {branch.match(dialect)} }} LIMIT {MANY}"
     return f"{head(tag, columns)} {{ {{ {first} }}{filters} }} LIMIT {FEW + 1}"
+
+
+def _all_rows_if_few(pattern: Pattern, tag: str, dialect: Dialect) -> str:
+    """Otherwise none, so that a large pattern costs no bytes."""
+    branch, most = Branch((pattern,)), FEW // 3
+    columns = branch.names.values()
+    first = f"SELECT {' '.join(columns)} {{ {branch.match(dialect)} }} LIMIT {most + 1}"
+    counted = _counted(branch, dialect, "?n", most + 1)
+    return f"{head(tag, columns)} {{ {{ {counted} }} {{ {first} }} FILTER(?n <= {most}) }}"
 
 
 def _is_anchored(pattern: Pattern) -> bool:

@@ -14,7 +14,7 @@ from tests.federation.generating import Queries, shards
 @pytest.mark.parametrize("seed", range(4))
 async def test_any_partition_gives_the_merged_graph_s_answer(seed, source_of, turtle, endpoint, monkeypatch):
     # These graphs are so small that they would otherwise be fetched whole.
-    monkeypatch.setattr(selection, "FEW", seed % 2)
+    monkeypatch.setattr(selection, "FEW", (0, 1, 0, 18)[seed])
     monkeypatch.setattr(ordering, "_SLACK", 0)
     monkeypatch.setattr(answering, "_FIRST_CAP", 1)
     random = Random(seed)

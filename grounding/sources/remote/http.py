@@ -1,11 +1,14 @@
 """HTTP to one source: credentials, proxy, redirects, a bound on concurrency, and Retry-After."""
 
 import asyncio
+import os
 import ssl
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import NamedTuple
 
 import httpx
@@ -22,6 +25,7 @@ MAX_RETRY_WAIT_SECONDS = 30
 _MAX_RETRIES = 3
 _CONNECT_SECONDS = 10
 _MAX_REDIRECTS = 5
+_READING_AUTHORITIES = threading.Lock()
 
 
 class Request(NamedTuple):
@@ -31,6 +35,17 @@ class Request(NamedTuple):
     """It is a POST if it has one."""
     stays_home: bool = False
     """The URL came from the source's data, so no other server may be asked."""
+
+
+def _usual_authorities() -> ssl.SSLContext:
+    """Read once for all sources, as it takes longer than most requests."""
+    with _READING_AUTHORITIES:
+        return _authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@cache
+def _authorities(*environment: str | None) -> ssl.SSLContext:
+    return httpx.create_ssl_context()
 
 
 class Http:
@@ -43,7 +58,7 @@ class Http:
         self._quiet_until = 0.0
         self._digest = httpx.DigestAuth(self.credentials.user, self.credentials.password)
         try:
-            verify = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else True
+            own = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else None
         except OSError:
             raise SourceUnreachable(
                 f"{spec.ca_file} is no readable PEM certificate. Check ca_file."
@@ -52,7 +67,7 @@ class Http:
             self._client = httpx.AsyncClient(
                 headers={"User-Agent": USER_AGENT},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-                verify=verify,
+                verify=own or _usual_authorities(),
                 proxy=spec.proxy or None,
                 # A mount of None bypasses the environment's proxy, which cannot reach our loopback.
                 mounts={f"all://{_host(spec.location)}": None}
