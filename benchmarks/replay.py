@@ -22,7 +22,7 @@ from sessions import events as ev
 from sessions.folder import EXAMPLE, SessionFolder
 from sessions.reading import read
 from sessions.writing import SessionWriter
-from triplescope.opening import session_header
+from triplescope.given import session_header
 from tui.model.replay import ReplayDriver
 
 EVENTS = 10_000

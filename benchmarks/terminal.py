@@ -12,6 +12,8 @@ from typing import Any, Self
 
 _PATIENCE_SECONDS = 60
 _QUIET_SECONDS = 0.08
+# For its workers to end, so that they do not slow the next program that is timed.
+_SETTLING_SECONDS = 0.5
 
 
 class Terminal:
@@ -55,3 +57,4 @@ class Terminal:
         self.process.kill()
         self.process.wait()
         os.close(self._screen)
+        time.sleep(_SETTLING_SECONDS)

@@ -19,7 +19,7 @@ from sessions.writing import SessionWriter
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.model import ModelServer
-from triplescope.opening import session_header
+from triplescope.given import session_header
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (

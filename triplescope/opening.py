@@ -1,7 +1,7 @@
-"""Opening the sources and the session that a command works on."""
+"""Opening the sources that a command works on."""
 
 from argparse import Namespace
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from grounding.graph import Graph
@@ -9,27 +9,10 @@ from grounding.schema.summarise import outline, summarise
 from grounding.sources.base import Limits, Source
 from grounding.sources.connect import connect
 from grounding.sources.local import LocalSource
-from grounding.sources.reach import Reach
-from grounding.sources.spec import SourceSpec
-from sessions.events import FORMAT, VERSION, Header
-from triplescope import __version__, settings
+from triplescope import settings
+from triplescope.given import given_specs, reach_of
 from triplescope.home import Home
 from triplescope.output import ProgressLine, warn
-
-
-def given_specs(arguments: Namespace, home: Home, given: Sequence[str] | None = None) -> list[SourceSpec]:
-    """The sources on the command line, with the options that it gives them."""
-    changes = {key: value for key in ("graphs", "lenient") if (value := getattr(arguments, key))}
-    return [
-        spec.changed(**changes, dump=spec.dump or spec.location in arguments.dumps)
-        for spec in home.catalog.resolve(arguments.sources if given is None else given)
-    ]
-
-
-def reach_of(arguments: Namespace, home: Home, chosen: settings.Settings) -> Reach:
-    return Reach(
-        home.catalog.entries, set(getattr(arguments, "allowed_hosts", ())), chosen.federation.endpoint
-    )
 
 
 @asynccontextmanager
@@ -63,7 +46,3 @@ async def graph_of(source: Source, home: Home, *, whole: bool = True, for_search
     summary = await (summarise(source) if whole else outline(source))
     embeddings = settings.load(home.settings_file).search.embeddings
     return Graph(source, summary, meaning_from(embeddings, home.cache, waits=True))
-
-
-def session_header(origin: str, note: str = "") -> Header:
-    return Header(FORMAT, VERSION, f"triplescope {__version__}", origin, note)

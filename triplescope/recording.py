@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
-from agent.tools.context import CatalogDatabases, Context, info_of
+from agent.source_info import info_of
+from agent.tools.context import CatalogDatabases, Context
 from agent.tools.desk import Desk
 from grounding.schema.model import Summary
 from grounding.sources.status import Status
@@ -13,8 +14,9 @@ from sessions import events as ev
 from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
+from triplescope.given import given_specs, session_header
 from triplescope.home import Home
-from triplescope.opening import given_specs, graph_of, opened_source, session_header
+from triplescope.opening import graph_of, opened_source
 from triplescope.output import warn
 from tui.model.state import WHOLE_GRAPH, State, fold
 

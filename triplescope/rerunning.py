@@ -16,8 +16,8 @@ from grounding.text import counted, one_line
 from sessions.events import SourceInfo
 from sessions.reading import Session
 from triplescope import settings
+from triplescope.given import given_specs, reach_of
 from triplescope.home import Home
-from triplescope.opening import given_specs, reach_of
 from triplescope.output import Exit, print_json, print_lines, warn
 from tui.model.phrases import gist
 

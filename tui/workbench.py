@@ -8,7 +8,9 @@ from textual.actions import parse as parse_action
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from grounding.errors import BadInput
@@ -18,10 +20,6 @@ from sessions.events import ConversationReset, Pinned
 from sessions.reading import SessionError
 from tui import chrome
 from tui.debugger.availability import can_debug
-from tui.dialogs.confirm import Confirm
-from tui.dialogs.help import Help
-from tui.dialogs.jump import Jump
-from tui.dialogs.prompt import Prompt
 from tui.keys import BY_ID, bindings
 from tui.model.driver import Driver
 from tui.model.state import PANES
@@ -58,6 +56,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         "App",
     )
     LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
+    # Textual's would draw the whole screen at each change of focus; the two panes redraw themselves.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
     def __init__(self, driver: Driver) -> None:
         super().__init__()
@@ -197,6 +197,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.action_go_to(*stops[(here + direction) % len(stops)])
 
     def action_jump(self) -> None:
+        from tui.dialogs.jump import Jump
+
         self.app.push_screen(Jump(), lambda name: self.action_go_to(name) if name else None)
 
     def action_maximise(self) -> None:
@@ -204,6 +206,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._arrange()
 
     def action_help(self) -> None:
+        from tui.dialogs.help import Help
+
         self.app.push_screen(Help(is_live=self.driver.is_live))
 
     # Terms
@@ -306,6 +310,8 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Sources
 
     def action_add_source(self) -> None:
+        from tui.dialogs.prompt import Prompt
+
         question = "A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”."
         prompt = Prompt(
             "Add a source",
@@ -317,6 +323,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.app.push_screen(prompt, lambda added: self.action_go_to("schema") if added else None)
 
     def action_remove_source(self) -> None:
+        from tui.dialogs.confirm import Confirm
+
         if name := self.sources.source_name:
             question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
             self.app.push_screen(

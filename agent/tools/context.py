@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.source_info import info_of
 from agent.tools.desk import Desk
 from grounding.errors import BadInput, SourceError, SourceUnreachable
 from grounding.graph import Graph
@@ -15,10 +16,6 @@ from grounding.sources.connect import connect
 from grounding.sources.spec import SourceSpec
 from grounding.text import one_line
 from sessions.events import Payload, SourceInfo, from_payload, to_payload
-
-
-def info_of(spec: SourceSpec) -> SourceInfo:
-    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description, spec.graphs)
 
 
 class Databases:

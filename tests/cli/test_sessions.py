@@ -17,7 +17,7 @@ from tests.conftest import EX, PREFIXES
 from tests.support import story
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
-from triplescope.opening import session_header
+from triplescope.given import session_header
 
 VALUES = f"SELECT ?s ?n {{ ?s <{EX}p> ?n }} ORDER BY ?n"
 HOSTILE = (

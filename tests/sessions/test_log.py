@@ -9,7 +9,7 @@ from sessions import events as ev
 from sessions.folder import SessionFolder
 from sessions.reading import SessionError, read, read_on
 from sessions.writing import SessionBusy, SessionWriter
-from triplescope.opening import session_header
+from triplescope.given import session_header
 
 HEADER = session_header("workbench")
 
@@ -47,7 +47,7 @@ def test_a_hundred_kills_at_random_moments_lose_no_finished_event(path):
     program = """
 import itertools, os, pathlib, random, signal, sys, time
 from sessions import events, writing
-from triplescope.opening import session_header
+from triplescope.given import session_header
 chance = random.Random(0)
 for life in range(100):
     ready, started = os.pipe()

@@ -10,8 +10,8 @@ from sessions.reading import read
 from triplescope import settings
 from triplescope.arguments import parse
 from triplescope.commands.workbench import build_app
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs
 from triplescope.preferences import load_preferences
 from tui.model.replay import ReplayDriver
 from tui.replay import ReplayApp

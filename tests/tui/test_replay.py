@@ -11,8 +11,8 @@ from sessions.writing import SessionWriter
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.tui.test_sessions import cut_off, saved
+from triplescope.given import session_header
 from triplescope.home import Home
-from triplescope.opening import session_header
 from tui.model import replay as model_of_replay
 from tui.model.state import fold
 

@@ -20,8 +20,9 @@ from grounding.sources.urls import is_url
 from grounding.sparql.files import read_query
 from grounding.text import counted, one_line, printable
 from triplescope import settings
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs, opened_source
+from triplescope.opening import opened_source
 from triplescope.output import Exit, print_json, print_lines, warn
 
 

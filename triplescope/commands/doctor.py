@@ -11,8 +11,9 @@ from grounding.doctor.elsewhere import OtherSources
 from grounding.doctor.model import Diagnosis, Finding
 from grounding.errors import BadInput
 from grounding.sparql.files import read_query
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs, graph_of, opened_source
+from triplescope.opening import graph_of, opened_source
 from triplescope.output import Exit, print_json, print_lines, warn
 
 

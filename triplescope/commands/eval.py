@@ -24,8 +24,9 @@ from grounding.text import counted, well_formed
 from triplescope import __version__
 from triplescope.evaluating import folders, staging
 from triplescope.evaluating.printing import ProgressBar, print_report
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs, opened_source
+from triplescope.opening import opened_source
 from triplescope.output import Exit, warn
 
 MAX_JOBS = 256

@@ -1,10 +1,12 @@
 """Steps through, prints, follows, checks or re-runs a saved session."""
 
 import asyncio
+import gc
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from grounding.errors import BadInput
@@ -18,6 +20,7 @@ from triplescope.output import Exit, print_lines, warn
 from triplescope.saved import locate, read_with_warnings
 from tui.model.replay import ReplayDriver, Told
 
+_COLLECT_EVERY = 3_000
 _FOLLOW_SECONDS = 0.2
 
 
@@ -51,11 +54,25 @@ def show(path: Path, home: Home, theme: str | None, *, follows: bool = False, br
     notices += [(session.header.note, "information")] if session.header.note else []
     app = ReplayApp(ReplayDriver(session, home.sessions), preferences, notices)
     app.follows, app.browses = follows, browses
-    if branch := app.run():
+    with _short_pauses():
+        branch = app.run()
+    if branch:
         from triplescope.commands.workbench import carry_on
 
         return carry_on(branch, home, theme)
     return app.return_code or Exit.DONE
+
+
+@contextmanager
+def _short_pauses() -> Iterator[None]:
+    """The collector leaves the session alone, and takes the garbage of drawing in small portions."""
+    usual = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(_COLLECT_EVERY)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _print(replay: ReplayDriver, *, follows: bool) -> int:

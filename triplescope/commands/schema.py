@@ -7,8 +7,9 @@ from argparse import Namespace
 from grounding.files.stamps import stamp
 from grounding.schema.summarise import summarise
 from grounding.text import printable
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs, opened_source
+from triplescope.opening import opened_source
 from triplescope.output import Exit
 from triplescope.recall import Recall
 

@@ -9,8 +9,9 @@ from grounding.search.explain import why
 from grounding.search.find import resolve, resolver_of, search
 from grounding.sources.local import LocalSource
 from grounding.text import one_line, well_formed
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs, graph_of, opened_source
+from triplescope.opening import graph_of, opened_source
 from triplescope.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from agent.model.protocol import ModelSettings
-from agent.tools.context import info_of
+from agent.source_info import info_of
 from grounding.sources.catalog import DEMO_NAME
 from grounding.sources.spec import SourceSpec
 from sessions.library import Library
@@ -14,13 +14,13 @@ from sessions.reading import read
 from sessions.writing import SessionWriter
 from triplescope import settings
 from triplescope.arguments import parse
+from triplescope.given import given_specs, reach_of, session_header
 from triplescope.home import Home
-from triplescope.opening import given_specs, reach_of, session_header
 from triplescope.output import Exit, warn
 from triplescope.preferences import load_preferences, require_terminal
 from tui.app import TriplescopeApp
-from tui.model.connection import Setup
 from tui.model.live import LiveDriver
+from tui.model.setup import Setup
 from tui.model.state import State, fold
 
 ORIGIN = "workbench"

@@ -15,13 +15,14 @@ from agent.evaluation.judge import Judge
 from agent.evaluation.running import Contender, Emit
 from agent.model.client import ServerModel
 from agent.model.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer, Served
-from agent.tools.context import CatalogDatabases, info_of
+from agent.source_info import info_of
+from agent.tools.context import CatalogDatabases
 from grounding.errors import GroundingError
 from grounding.sources.base import EngineSource
 from grounding.sources.reach import Reach
 from triplescope import settings
+from triplescope.given import given_specs
 from triplescope.home import Home
-from triplescope.opening import given_specs
 from triplescope.recording import recorded_session, tool_context
 
 

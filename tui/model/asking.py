@@ -15,8 +15,9 @@ from agent.tools.context import CatalogDatabases, Context
 from agent.tools.desk import Desk
 from grounding.errors import BadInput, GroundingError
 from sessions import events as ev
-from tui.model.connection import Connection, Setup
+from tui.model.connection import Connection
 from tui.model.driver import Driver
+from tui.model.setup import Setup
 from tui.model.state import ServerStatus
 
 _EVERY_STEP = ev.Breakpoints(on_every_step=True)

@@ -13,7 +13,8 @@ from grounding.errors import BadInput
 from grounding.graph import Graph
 from grounding.schema.summarise import summarise
 from grounding.sources.connect import connect
-from tui.model.connection import Connection, Setup
+from tui.model.connection import Connection
+from tui.model.setup import Setup
 
 
 class CardWork:

@@ -1,52 +1,27 @@
 """The selected sources while they are open: their status, and their schema as it fills in."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
-from agent.model.protocol import ModelSettings
-from agent.settings import AgentSettings
 from grounding.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from grounding.graph import Graph
 from grounding.schema.model import ClassSummary, Summary
 from grounding.schema.summarise import fill
 from grounding.search.meaning import Meaning
-from grounding.sources.base import Limits, Source
-from grounding.sources.catalog import Catalog
+from grounding.sources.base import Source
 from grounding.sources.connect import connect, probe, status_of, with_traits
 from grounding.sources.local import LocalSource
-from grounding.sources.reach import Reach
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.worker.protocol import Progress
 from sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, to_payload
-from sessions.folder import SessionFolder
-from sessions.library import Library
 from tui.model.driver import Driver
+from tui.model.setup import Setup
 from tui.model.state import PANES, WHOLE_GRAPH
 
 # How long other panes wait for the schema, which sharpens their work, before going on without it.
 _PATIENCE_SECONDS = 3
-
-
-class Setup(NamedTuple):
-    """What the user's files and settings give a live workbench."""
-
-    catalog: Catalog
-    library: Library
-    cache: Path
-    limits: Limits
-    model: ModelSettings
-    agent: AgentSettings
-    embeddings: str
-    sessions: SessionFolder
-    profiles: Mapping[str, Callable[[], ModelSettings]]
-    """Each is read when it is chosen."""
-    reach: Reach
-    config: Path
-    """The folder with the user's cards and resolvers."""
 
 
 class Connection:

@@ -9,8 +9,9 @@ from grounding.federation.source import Federation
 from grounding.sparql.prologue import with_declarations
 from sessions import events as ev
 from sessions.events import to_payload
-from tui.model.connection import Connection, Setup
+from tui.model.connection import Connection
 from tui.model.driver import Driver
+from tui.model.setup import Setup
 from tui.model.state import QueryRun
 
 

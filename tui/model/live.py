@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.tools.context import info_of
+from agent.source_info import info_of
 from grounding.errors import BadInput, IsADump
 from grounding.paths.model import Group, Hop
 from grounding.results.arranging import Arrangement
@@ -20,16 +20,17 @@ from grounding.text import well_formed
 from sessions import events as ev
 from sessions.events import to_payload
 from sessions.writing import SessionWriter
-from tui.model.connection import Connection, Setup
 from tui.model.driver import Driver
-from tui.model.querying import Querying
+from tui.model.setup import Setup
 from tui.model.state import LINKS_SECTION, PANES, ServerStatus, State
 
 if TYPE_CHECKING:
     from tui.model.asking import Asking
     from tui.model.cards import CardWork
+    from tui.model.connection import Connection
     from tui.model.exploring import Exploring
     from tui.model.joining import Joining
+    from tui.model.querying import Querying
 
 _READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
 
@@ -45,15 +46,28 @@ class LiveDriver(Driver):
         self._setup = setup
         self._catalog = setup.catalog
         self._known = {spec.name: spec for spec in specs}
-        self._connection = Connection(self, specs, setup, Meaning())
+        self._first_specs = specs
         self._retired: list[Connection] = []
-        self._querying = Querying(self, self.jobs, setup, self._connection)
         self.library = setup.library
         writer.on_failure = lambda message: self.on_notice(message, "error")
         state.passing.server = ServerStatus(redacted(setup.model.base_url))
         self._close_loose_ends()
         self._read_catalog()
         self._note_selection(specs)
+
+    # Each part is imported at first use, which is after the first frame.
+
+    @cached_property
+    def _connection(self) -> "Connection":
+        from tui.model.connection import Connection
+
+        return Connection(self, self._first_specs, self._setup, Meaning())
+
+    @cached_property
+    def _querying(self) -> "Querying":
+        from tui.model.querying import Querying
+
+        return Querying(self, self.jobs, self._setup, self._connection)
 
     @cached_property
     def asking(self) -> "Asking":
@@ -194,6 +208,8 @@ class LiveDriver(Driver):
             self.emit(ev.SourcesSelected(infos))
 
     def _connect(self, specs: Sequence[SourceSpec], *, refresh: bool = False) -> None:
+        from tui.model.connection import Connection
+
         self.jobs.cancel(*_READERS)
         old, self._connection = (
             self._connection,
@@ -215,7 +231,7 @@ class LiveDriver(Driver):
             self._find_links_if_wanted()
         self.on_change(PANES)
 
-    async def _read(self, connection: Connection) -> None:
+    async def _read(self, connection: "Connection") -> None:
         try:
             await connection.read()
         except IsADump as error:
@@ -223,7 +239,7 @@ class LiveDriver(Driver):
                 next(spec for spec in connection.specs if spec.location == error.location), dump=True
             )
 
-    async def _retire(self, connection: Connection, users: list[asyncio.Task[None]]) -> None:
+    async def _retire(self, connection: "Connection", users: list[asyncio.Task[None]]) -> None:
         """A query or a run keeps the source that it started on."""
         if users:
             await asyncio.wait(users)
@@ -315,15 +331,17 @@ class LiveDriver(Driver):
         self._querying.cancel(self.state.tab_number)
 
     def want_labels(self, iris: list[str]) -> None:
-        self._querying.want_labels(iris)
+        if iris:
+            self._querying.want_labels(iris)
 
     def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         self.jobs.start("suggest", self._querying.suggest(name, class_iri, show))
 
     def _close_loose_ends(self) -> None:
         """End in the record what was still running when the app, or its last run, ended."""
-        for tab in self.state.tabs:
-            self._querying.cancel(tab)
+        for number, tab in self.state.tabs.items():
+            if tab.query and (tab.query.running or tab.query.examining):
+                self._querying.cancel(number)
         self.jobs.cancel("agent")
         if (run := self.state.open_run) and not run.paused:
             self.emit(ev.RunFinished(run.name, "interrupted"))

@@ -13,9 +13,10 @@ from grounding.search.hits import Hit, Lookup
 from grounding.text import well_formed
 from sessions import events as ev
 from sessions.events import to_payload
-from tui.model.connection import Connection, Setup
+from tui.model.connection import Connection
 from tui.model.driver import Driver
 from tui.model.jobs import Jobs
+from tui.model.setup import Setup
 
 _EDIT_PAUSE_SECONDS = 0.5
 _SUGGESTING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}

@@ -47,6 +47,16 @@ class SchemaPane(Pane):
     def __init__(self, driver: Driver) -> None:
         super().__init__(driver)
         self._derived = _Derived(Summary())
+        self._is_first_frame = True
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._show_findings)
+
+    def _show_findings(self) -> None:
+        """Working them out would hold up the first frame of a resumed session."""
+        self._is_first_frame = False
+        if self.state.summary:
+            self.show()
 
     def rows(self, width: int) -> list[Row]:
         state, summary = self.state, self.state.summary
@@ -76,7 +86,7 @@ class SchemaPane(Pane):
         rows += (*self._hierarchy(classes), *self._properties(classes))
         if len(state.selected) > 1:
             rows += link_rows(state, width, is_live=self.driver.is_live)
-        return [*rows, *self._findings(width)]
+        return rows if self._is_first_frame else [*rows, *self._findings(width)]
 
     def subtitle(self) -> str:
         summary = self.state.summary
@@ -87,7 +97,11 @@ class SchemaPane(Pane):
                 if done < len(summary.classes)
                 else "reading…"
             )
-        found = len(self._derived.findings) if summary is self._derived.summary else 0
+        found = (
+            len(self._derived.findings)
+            if summary is self._derived.summary and not self._is_first_frame
+            else 0
+        )
         return (headline(summary) if summary else "") + (f" · {counted(found, 'finding')}" if found else "")
 
     def action_list_offenders(self, number: int) -> None:

@@ -121,7 +121,7 @@ class Editor(TextArea):
 
     def term_at_cursor(self, prefixes: Prefixes) -> Term | None:
         text = self.text
-        if len(text) > MAX_HIGHLIGHTED:
+        if not 0 < len(text) <= MAX_HIGHLIGHTED:
             return None
         named = iri_at(text, self.cursor_offset, prefixes)
         return iri(named) if named else None
@@ -156,7 +156,7 @@ class Editor(TextArea):
         self._highlights.clear()
         text = "\n".join(self.document.lines)
         self.problems = self._check(text) if 0 < len(text) <= MAX_CHECKED else []
-        if len(text) > MAX_HIGHLIGHTED:
+        if not 0 < len(text) <= MAX_HIGHLIGHTED:
             return
         row = column = position = 0
         for token in tokens(text):

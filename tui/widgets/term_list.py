@@ -94,10 +94,12 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             self._reveal()
         elif self.is_following:
             self.cursor = self._first_live(reversed(range(len(self.rows)))) or 0
+            # At once, which spares a second frame; and again in case the layout changes.
+            self.scroll_to(y=self.max_scroll_y, animate=False, immediate=True)
             self.call_after_refresh(self.scroll_end, animate=False, immediate=True, x_axis=False)
         elif not (old and self.row and self.row.key == old.key):
             self.cursor = self._find(old.key if old else "", self.cursor if old else 0)
-        if not isinstance(self.rows, list) or self._drawn != drawn:
+        if self._drawn != drawn:
             self.refresh()
         self.post_message(self.Moved())
 

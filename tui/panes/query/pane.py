@@ -64,6 +64,7 @@ class QueryPane(Pane):
         """The result as it is sorted and filtered."""
         self._shown_from: tuple[Result | None, Arrangement | None, int] = (None, None, 0)
         self._labelled: tuple[int, int] | None = None
+        self._last_table: tuple[object, TableRows | None] = (None, None)
         self._tab = self.state.tab
         self._checked_with = self.state.summary
 
@@ -143,7 +144,12 @@ class QueryPane(Pane):
         return list(plan_rows(query.plan, self.state, width, export_key))
 
     def _table(self, result: Result, how: Arrangement, width: int) -> TableRows:
-        table = TableRows(result, how, self.state.prefixes, self.state.labels, width)
+        """The same rows as before if nothing has changed, so that they are not drawn again."""
+        state, (drawn, table) = self.state, self._last_table
+        setting = (id(result), how, id(state.prefixes), id(state.labels), len(state.labels), width)
+        if table is None or setting != drawn:
+            table = TableRows(result, how, state.prefixes, state.labels, width)
+            self._last_table = setting, table
         self.list.header, self.list.min_width = table.header, table.width
         return table
 
