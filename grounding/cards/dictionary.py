@@ -1,16 +1,13 @@
 """A card as a data dictionary in Markdown, with a Mermaid diagram."""
 
-import re
 from collections.abc import Iterable, Iterator
 
+from grounding import markdown
 from grounding.cards.model import Card, listed, mapping, text_of, texts
 from grounding.cards.shapes import NAMELESS_TARGETS, UNTYPED, Shapes, recorded_shapes
 from grounding.schema.exports import mermaid
 from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
-from grounding.text import one_line
 from grounding.vocabulary import RDF, XSD
-
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)|^[#+=-]")
 
 
 def write(card: Card) -> str:
@@ -128,7 +125,7 @@ def _summary(card: Card, shapes: Shapes) -> Summary:
 
 
 def _plain(value: object) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text_of(value), 5_000))
+    return markdown.inline(text_of(value))
 
 
 def _items(lines: Iterable[str]) -> str:
@@ -136,10 +133,9 @@ def _items(lines: Iterable[str]) -> str:
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:
-    lines = [f"| {' | '.join(map(_plain, row))} |" for row in rows]
-    return "\n".join([f"| {' | '.join(header)} |", "|---" * len(header) + "|", *lines]) if lines else ""
+    cells = [list(map(_plain, row)) for row in rows]
+    return markdown.table(header, cells) if cells else ""
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.strip()}\n{fence}"
+    return markdown.fenced(text.strip(), language)

@@ -1,7 +1,7 @@
 """Turning a walked or found path into a query that a person can read and go on with."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -37,7 +37,15 @@ def route_query(
         if stops[-1].is_class
         else {len(stops) - 1: iri(routes.end)}
     )
-    return path_query(stops, fixed, ticks, writer, labels)
+    return path_query(stops, fixed, list(dict.fromkeys([*_names(stops, writer), *ticks])), writer, labels)
+
+
+def _names(stops: Sequence[Stop], writer: QueryWriter) -> Iterator[Tick]:
+    """A blank node says nothing in a result, so for a class of them its name is asked for too."""
+    for stop in stops:
+        if (entry := writer.summary.class_named(stop.node)) and entry.pattern is None:
+            used = {use.iri for use in entry.properties or ()}
+            yield from [(stop.node, name, False) for name in writer.summary.naming if name in used][:1]
 
 
 def path_query(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from rich.cells import cell_len
 
+from grounding import markdown
 from grounding.prefixes import Prefixes
 from grounding.results import sparql_json
 from grounding.results.result import Result
@@ -70,9 +71,8 @@ def _markdown(result: Result) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[][\\`*_<>|&~$]", r"\\\g<0>", printable(text)).replace("\n", "<br>")
 
-    lines = [list(map(escaped, result.columns)), ["---"] * len(result.columns)]
-    lines += ([escaped(_plain(term)) for term in row] for row in result.rows)
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    rows = ([escaped(_plain(term)) for term in row] for row in result.rows)
+    return markdown.table(list(map(escaped, result.columns)), rows) + "\n"
 
 
 def _csv(result: Result, cell: Callable[[Term | None], str] = _plain) -> str:

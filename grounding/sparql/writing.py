@@ -12,7 +12,7 @@ from grounding.vocabulary import RDF_TYPE
 class QueryWriter:
     def __init__(self, summary: Summary, prefixes: Prefixes) -> None:
         self.prefixes = prefixes
-        self._summary = summary
+        self.summary = summary
         paths = list(map(self.predicate, summary.typing))
         self.is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
 
@@ -43,9 +43,9 @@ class QueryWriter:
         written = self.prefixes.write(term)
         if not term.is_iri:
             pattern = f"?subject ?property {written}"
-        elif self._summary.class_named(term.value):
+        elif self.summary.class_named(term.value):
             pattern = f"?instance {self.is_a} {written}"
-        elif any(entry.iri == term.value for entry in self._summary.properties):
+        elif any(entry.iri == term.value for entry in self.summary.properties):
             pattern = f"?subject {written} ?value"
         else:
             pattern = f"{written} ?property ?value"

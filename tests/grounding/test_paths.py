@@ -157,3 +157,10 @@ async def test_a_route_through_a_hub_ranks_last(graph_of, turtle):
 async def test_a_value_is_found_in_each_form_that_it_is_stored_in(graph_from):
     nodes = await holders_of(await graph_from(SHOP), "12")
     assert [node.groups[0].values[0].term.value for node in nodes] == [EX + "desk", EX + "lamp"]
+
+
+async def test_a_route_to_blank_nodes_asks_for_their_names(graph_of, turtle):
+    graph = await graph_of(turtle(':a a :Desk ; :has [ a :Knob ; rdfs:label "Gain" ] ; rdfs:label "A" .'))
+    found = await find_routes(graph, EX + "Desk", EX + "Knob")
+    ((desk, _, name),) = (await rows_of(graph, found, found.routes[0]))[1]
+    assert (desk, name) == ("a", "Gain")

@@ -283,3 +283,12 @@ async def test_a_question_and_its_query_become_a_benchmark(model, tmp_path, monk
         await user.press("tab", "Q", "enter", "enter")
     assert story.QUESTION in (tmp_path / "questions.csv").read_text()
     assert json.loads(cli("eval", "questions.csv", "-s", "demo", "--json").out)["accuracy"] == 1
+
+
+async def test_a_long_argument_is_in_view_in_its_form(size):
+    async with using(workbench(), size) as user:
+        await user.run(f"SELECT * {{ {'?s ?p ?o . ' * 12}?theEnd ?p ?o }} LIMIT 1")
+        await user.go("agent")
+        await choose(user, "shift+f7", "Why?")
+        await choose(user, "shift+f7", "answer: Finish")
+        await user.until(lambda: "?theEnd" in user.app.focused.render_line(0).text)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from agent.debugging.comparison import Comparison, Move, Side
+from grounding.prefixes import Prefixes
 from grounding.results.result import Row as ResultRow
 from grounding.text import counted, duration, one_line
 from tui.model.phrases import RUN_ENDINGS, change_text
@@ -48,8 +49,8 @@ def contrast_rows(comparison: Comparison, width: int) -> Iterator[Row]:
     is_first = True
     for ours, theirs, what in comparison.pairs:
         drawn = [
-            _move(move, other, what, half, in_full=is_first)
-            for move, other in ((ours, theirs), (theirs, ours))
+            _move(move, other, what, side.prefixes, half, in_full=is_first)
+            for move, other, side in ((ours, theirs, comparison.first), (theirs, ours, comparison.second))
         ]
         yield from side_by_side(drawn[0], drawn[1], width)
         is_first &= not what
@@ -64,7 +65,9 @@ def _heading(side: Side, width: int) -> list[Row]:
     return [row for text, role in texts if text for row in message(text, width, role)]
 
 
-def _move(move: Move | None, other: Move | None, what: str, width: int, *, in_full: bool) -> list[Row]:
+def _move(
+    move: Move | None, other: Move | None, what: str, prefixes: Prefixes, width: int, *, in_full: bool
+) -> list[Row]:
     if move is None:
         return []
     name = Span(f"{'≠' if what else '='} {move.number} {one_line(move.name)}", "warning" if what else "muted")
@@ -76,9 +79,9 @@ def _move(move: Move | None, other: Move | None, what: str, width: int, *, in_fu
             if (text := change_text(event))
             for row in message(f"✎ {text}", width, "accent", 4)
         )
-        own, theirs = (
-            (move.result, other.result if other else "") if what == "result" else (move.arguments, "")
-        )
+        key, sign, value = move.arguments.partition("=")
+        arguments = key + sign + without_known_prefixes(value, prefixes)
+        own, theirs = (move.result, other.result if other else "") if what == "result" else (arguments, "")
         same = next(
             (n for n, (a, b) in enumerate(zip(own, theirs, strict=False)) if a != b),
             min(len(own), len(theirs)),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from grounding.schema.findings import Finding
 
 _MAX_DEPTH = 30
+_SUBTITLE_ROOM = 38
 
 
 class _Derived:
@@ -102,7 +103,9 @@ class SchemaPane(Pane):
             if summary is self._derived.summary and not self._is_first_frame
             else 0
         )
-        return (headline(summary) if summary else "") + (f" · {counted(found, 'finding')}" if found else "")
+        sizes = headline(summary) if summary else ""
+        whole = f"{sizes} · {counted(found, 'finding')}"
+        return sizes if not found else whole if len(whole) <= _SUBTITLE_ROOM else f"{sizes} · ⚠ {found}"
 
     def action_list_offenders(self, number: int) -> None:
         if self.driver.is_live:

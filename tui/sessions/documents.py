@@ -1,12 +1,12 @@
 """A document as Markdown, or as one HTML page with no script and nothing to fetch. All text stays text."""
 
 import html
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from grounding.markdown import fenced, inline, table
 from grounding.sparql.lexer import tokens
-from grounding.text import one_line, printable
+from grounding.text import printable
 from tui.widgets.highlight import ROLES
 
 
@@ -55,35 +55,17 @@ def as_markdown(blocks: Sequence[Block]) -> str:
     return "\n\n".join(map(_markdown, blocks)) + "\n"
 
 
-def _inline(text: str) -> str:
-    # A colon and a dot are escaped where a renderer would make a link of them.
-    escaped = re.sub(
-        r"[][\\`*<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.",
-        r"\\\g<0>",
-        one_line(text, _MAX_LINE).strip(),
-    )
-    return re.sub(
-        r"\A(\d+)([.)] )|\A()([-+=])", lambda found: f"{found[1] or ''}\\{found[2] or found[4]}", escaped
-    )
-
-
 def _markdown(block: Block) -> str:
     match block:
         case Heading():
-            return f"{'#' * block.level} {_inline(block.text)}"
+            return f"{'#' * block.level} {inline(block.text)}"
         case Text():
-            return _inline(block.text)
+            return inline(block.text)
         case Code():
-            fence = "`" * max([2, *map(len, re.findall("`+", block.text))]) + "`"
-            return f"{fence}{block.language}\n{printable(block.text)}\n{fence}"
+            return fenced(block.text, block.language)
         case Table():
-            lines = [
-                map(_inline, block.columns),
-                ["---"] * len(block.columns),
-                *(map(_inline, row) for row in block.rows),
-            ]
-            return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    parts = [_markdown(Heading(3, block.title)), block.note and f"> Note: {_inline(block.note)}"]
+            return table(list(map(inline, block.columns)), (map(inline, row) for row in block.rows))
+    parts = [_markdown(Heading(3, block.title)), block.note and f"> Note: {inline(block.note)}"]
     return "\n\n".join(filter(None, [*parts, block.details and _markdown(Code(block.details))]))
 
 

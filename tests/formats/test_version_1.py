@@ -1,0 +1,71 @@
+"""What a user stored in version 1 of each format opens whole. The samples are never rewritten."""
+
+import json
+import shutil
+from pathlib import Path
+
+from agent.evaluation import questions
+from agent.tools import registry
+from grounding.sharding.model import read_benchmark
+from grounding.sources.catalog import Catalog
+from sessions.library import Library
+from sessions.reading import read
+from tests.support.driving import replay, using
+from triplescope import settings
+from triplescope.home import Home
+from triplescope.preferences import load_preferences
+from tui.model.state import fold
+
+V1 = Path(__file__).parent / "v1"
+
+
+def test_every_event_of_a_session_is_understood(cli):
+    lines = [json.loads(line) for line in (V1 / "session.jsonl").read_text().splitlines() if line]
+    session = read(V1 / "session.jsonl")
+    state, sound = fold(session.events)
+    assert (len({line["type"] for line in lines}), session.warnings, len(sound)) == (46, [], len(lines) - 1)
+    assert [run.finished.answer for run in state.runs.values()] == ["Rome.", "In Rome.", "Yes."]
+    assert state.runs["2"].fork.parent == "1"
+    printed = cli("replay", V1 / "session.jsonl", "--print").out
+    assert all(text in printed for text in ("Note: The link was backwards.", "★", "Opened Ada"))
+
+
+async def test_every_step_of_a_session_can_be_shown():
+    async with using(replay(V1 / "session.jsonl")) as user:
+        for _ in user.app.driver.steps:
+            await user.pilot.press("n")
+        assert "Yes." in user.pane("agent")
+        assert user.app.driver.warnings == []
+
+
+def test_a_catalog():
+    specs = {spec.name: spec for spec in Catalog(V1 / "catalog.toml").entries()}
+    people, lab, archive = specs["people"], specs["lab"], specs["archive"]
+    assert (people.path.exists(), people.lenient) == (True, True)
+    assert (lab.auth, lab.user, lab.secret_env, lab.concurrency) == ("basic", "reader", "LAB_PASSWORD", 2)
+    assert (lab.graphs, lab.transport, lab.resolver) == (
+        ("https://lab.example/main",),
+        "sparqlwrapper",
+        "ols4:go",
+    )
+    assert (archive.dump, archive.header) == (True, "X-Key")
+
+
+def test_settings_and_a_theme(home):
+    shutil.copytree(V1 / "themes", home / "themes")
+    chosen = settings.load(V1 / "settings.toml")
+    assert (chosen.model.name, chosen.model.mode, chosen.model.max_turns) == ("large", "guided", 8)
+    assert (chosen.limits.fetched_rows, chosen.federation.endpoint) == (2_000, "lab")
+    assert "get_MIE_file" in registry.names_in([*chosen.agent.toolsets, *chosen.agent.mcp_toolsets])
+    assert chosen.agent.mcp_servers["papers"].tools == ("search",)
+    preferences, warnings = load_preferences(Home.locate(), chosen, None)
+    assert (preferences.theme, preferences.keymap.keys("run"), warnings) == ("paper", ["f11"], [])
+
+
+def test_a_history():
+    assert [ran.source for ran in Library(V1).history()] == ["people + towns"] * 3
+
+
+def test_a_sharded_benchmark():
+    assert [shard.name for shard in read_benchmark(V1 / "benchmark").shards] == ["person", "town"]
+    assert [question.text for question in questions.read(V1 / "benchmark").questions] == ["Who lives where?"]
