@@ -48,7 +48,7 @@ async def leads(patient: Patient, dead: Node) -> list[Problem]:
                 Problem(
                     "hint",
                     "stored-values",
-                    f"{patient.show(predicate)} holds: {brief}.",
+                    f"The values of {patient.show(predicate)}: {brief}.",
                     node.start,
                     node.end,
                 )

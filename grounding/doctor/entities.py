@@ -53,6 +53,26 @@ async def kinds_of_constants(patient: Patient) -> dict[str, set[str]]:
     return known
 
 
+async def kinds_of_named(patient: Patient) -> dict[str, set[str]]:
+    """A variable that is given a name stands for the things of that name, much as an IRI would."""
+    queries = [scope for scope in patient.scopes if scope.kind == "query"]
+    naming = [
+        link
+        for link in (queries[0].own if len(queries) == 1 else ())  # A subquery's variables are its own.
+        if link.predicate.iri in patient.summary.naming
+        and (link.subject.op, link.object.op) == ("var", "literal")
+    ]
+    known = {}
+    for link in naming[:_MAX_ENTITIES]:
+        named = f"?e {iri_ref(link.predicate.iri)} {key_of(link.object)}"
+        found = await patient.prober.ask(
+            f"SELECT DISTINCT ?class {{ {named} OPTIONAL {{ ?e {patient.summary.is_a} ?class }} }}"
+        )
+        if found and found.rows:
+            known[key_of(link.subject)] = {row[0].value if row[0] else UNTYPED for row in found.rows}
+    return known
+
+
 async def _occurs(patient: Patient, iri: str) -> bool | None:
     ref = iri_ref(iri)
     return await patient.prober.matches(f"{{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }}")

@@ -5,7 +5,7 @@ A link that the schema allows is never changed, even if it happens to match noth
 
 from collections.abc import Iterator
 
-from grounding.doctor.entities import candidates, kinds_of_constants
+from grounding.doctor.entities import candidates, kinds_of_constants, kinds_of_named
 from grounding.doctor.model import Fault, Remedy
 from grounding.doctor.patient import Patient
 from grounding.schema.kinds import LITERAL, UNTYPED, best_kinds
@@ -47,7 +47,7 @@ def _unmet(patient: Patient, known: _Known) -> int:
 
 
 async def structure_faults(patient: Patient) -> list[Fault]:
-    known, faults, seen = await kinds_of_constants(patient), [], set()
+    known, faults, seen = await kinds_of_constants(patient) | await kinds_of_named(patient), [], set()
     for scope in patient.scopes:
         for key, demands in _demands(patient, scope, known).items():
             links = [link for link in scope.links if key in (key_of(link.subject), key_of(link.object))]

@@ -291,4 +291,4 @@ async def test_a_long_argument_is_in_view_in_its_form(size):
         await user.go("agent")
         await choose(user, "shift+f7", "Why?")
         await choose(user, "shift+f7", "answer: Finish")
-        await user.until(lambda: "?theEnd" in user.app.focused.render_line(0).text)
+        assert "?theEnd" in user.lines[user.app.focused.region.y][user.app.focused.region.x :][:70]

@@ -15,10 +15,6 @@ class LineInput(Input):
         )
         self.cursor_blink = False
 
-    def on_resize(self) -> None:
-        """Before it has a width, Textual scrolls a long text wholly out of view."""
-        self.scroll_to(x=max(self.cursor_position + 1 - self.size.width, 0), animate=False, force=True)
-
     def show(self, text: str) -> None:
         """Set the text without it counting as typed."""
         if one_line(text, 4_000) == self.value:
