@@ -1,6 +1,6 @@
 """The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import ClassVar
 
 from textual import events
@@ -14,12 +14,11 @@ from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from grounding.errors import BadInput
-from grounding.terms import is_writable_iri
 from grounding.text import one_line
 from sessions.events import ConversationReset, Pinned
 from sessions.reading import SessionError
 from tui import chrome
-from tui.debugger.availability import can_debug
+from tui.availability import is_available
 from tui.keys import BY_ID, bindings
 from tui.model.driver import Driver
 from tui.model.state import PANES
@@ -146,42 +145,9 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._run_in_editor(message.text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "query":
-            return self.editor.can(str(parameters[0]))
-        if action == "debug":
-            return can_debug(self.agent, str(parameters[0]), is_editing=self.editor.editor.has_focus)
-        state, in_paths = self.driver.state, self.pane is self.paths
-
-        def on_iri() -> bool:
-            term = self.pane.term
-            return term is not None and term.is_iri and is_writable_iri(term.value)
-
-        while_live: dict[str, Callable[[], object]] = {
-            **dict.fromkeys(("open_term", "insert_term"), lambda: self.pane.term),
-            **dict.fromkeys(
-                ("remove_source", "reload_source"),
-                lambda: self.pane is self.sources and self.sources.source_name,
-            ),
-            **dict.fromkeys(("run_query", "add_source"), lambda: True),
-            "history": lambda: 0 <= state.position + int(str(parameters[0])) < len(state.visits),
-            "find_routes": lambda: state.visit and state.visit.term.is_iri and on_iri(),
-            "tick": lambda: in_paths and self.paths.tickable,
-            "take_path": lambda: in_paths and self.paths.has_path,
-            "pin_term": on_iri,
-            "card": lambda: (
-                state.selected
-                and {"card": True, "card_example": self.editor.editor.text.strip(), "card_note": on_iri()}[
-                    str(parameters[0])
-                ]
-            ),
-            "new_conversation": lambda: state.conversation or state.pinned,
-            "take_query": lambda: self.agent.sparql and not self.can("give_query"),
-        }
-        if action in while_live:
-            return self.driver.is_live and bool(while_live[action]())
-        if action == "copy_term":
-            return self.pane.term is not None
-        return action != "cancel" or self._maximised or self._is_busy
+        if action == "cancel":
+            return self._maximised or self._is_busy
+        return is_available(self, action, parameters)
 
     # Panes
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from grounding import markdown
-from grounding.cards.model import Card, listed, mapping, text_of, texts
+from grounding.cards.model import Card, listed, text_of, texts
 from grounding.cards.shapes import NAMELESS_TARGETS, UNTYPED, Shapes, recorded_shapes
 from grounding.schema.exports import mermaid
 from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
@@ -45,9 +45,8 @@ def _facts(card: Card) -> str:
 
 
 def _counts(card: Card) -> Iterator[tuple[object, ...]]:
-    about = card.section("counted")
     for name, count in card.section("entity_counts").items():
-        basis = mapping(about.get("other_bases")).get(name, about.get("basis", "declared"))
+        basis = card.basis_of(name)
         yield name, f"{count:,}" if type(count) is int else count, basis
 
 
@@ -113,7 +112,7 @@ def _summary(card: Card, shapes: Shapes) -> Summary:
                 owner,
                 "",
                 counts.get(owner, 0),
-                "exact" if card.section("counted").get("basis") == "exact" else "sampled",
+                "exact" if card.basis_of() == "exact" else "sampled",
                 properties=[
                     PropertyUse(name, 0, "exact", targets(use.targets)) for name, use in uses.items()
                 ],

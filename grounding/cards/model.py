@@ -47,6 +47,11 @@ class Card:
     def without_empty(self, *names: str) -> "Card":
         return Card({key: v for key, v in self.document.items() if v or key not in names}, self.text)
 
+    def basis_of(self, name: str = "", unstated: str = "declared") -> str:
+        """Of the count with that name, or of the counts at large; however a person has capitalised it."""
+        about = self.section("counted")
+        return text_of(mapping(about.get("other_bases")).get(name, about.get("basis", unstated))).lower()
+
     def section(self, name: str) -> Document:
         return mapping(self.document.get(name))
 

@@ -89,20 +89,19 @@ def measured_drift(card: Card, summary: Summary, *, is_remote: bool = False) -> 
 
 def _is_whole(card: Card, summary: Summary) -> bool:
     about = card.section("counted")
-    was_whole = about.get("basis") == "exact" and not about.get("gaps") and not about.get("other_bases")
+    was_whole = card.basis_of() == "exact" and not about.get("gaps") and not about.get("other_bases")
     return was_whole and not summary.notes and all(entry.basis == "exact" for entry in summary.classes)
 
 
 def _counts(card: Card, summary: Summary) -> Iterator[tuple[str, int, int | None]]:
     """Each recorded count, and today's. That is None unless both are exact and of a known thing."""
-    about = card.section("counted")
     present = {entry.iri: (entry.count, entry.basis) for entry in summary.classes}
     present[TRIPLES] = summary.triples, summary.basis
     for name, count in card.section("entity_counts").items():
         if type(count) is int:
             iri = TRIPLES if name == TRIPLES else card.prefixes.expand(str(name))
             now, basis = present.get(iri or "", (0, "partial" if summary.notes or not iri else "exact"))
-            was_exact = mapping(about.get("other_bases")).get(name, about.get("basis", "exact")) == "exact"
+            was_exact = card.basis_of(name, "exact") == "exact"
             yield str(name), count, now if basis == "exact" and (was_exact or not now) else None
 
 

@@ -81,10 +81,10 @@ class CardRows:
             )
 
     def _shapes(self) -> Iterator[Row]:
-        counts, shapes, about = (self._card.section(name) for name in ("entity_counts", "shapes", "counted"))
+        counts, shapes = self._card.section("entity_counts"), self._card.section("shapes")
         for name in dict.fromkeys([*counts, *shapes]):
             key, count = f"shape {name}", counts.get(name)
-            basis = text_of(mapping(about.get("other_bases")).get(name, about.get("basis", "declared")))
+            basis = self._card.basis_of(name)
             aside = f"{count:,} {basis}" if type(count) is int else ""
             lines = [f"{term}  {text_of(line)}" for term, line in mapping(shapes.get(name)).items()]
             if lines or not aside:

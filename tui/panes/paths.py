@@ -168,7 +168,7 @@ class PathsPane(Pane):
         is_open = not folds or self.state.is_open(self.NAME, key)
         values = group.values if is_open else group.values[:_FOLDED_VALUES]
         total = show_count(group.count, group.basis)
-        count = [*self._crossing(group), *([Span(total, "muted")] if total != "1" else [])]
+        count = [*self._crossing(group, width), *([Span(total, "muted")] if total != "1" else [])]
         under = indent + width_of(head)
         if not values:
             yield Row(head, count, f"{key} head", indent)
@@ -190,7 +190,7 @@ class PathsPane(Pane):
             rest = "fewer" if is_open else f"{show_count(group.count - len(values), group.basis)} more"
             yield Row([Span(rest, "muted")], key=key, indent=under, fold=is_open)
 
-    def _crossing(self, group: Group) -> list[Span]:
+    def _crossing(self, group: Group, width: int) -> list[Span]:
         """The other sources that the property is known to join with."""
         others: dict[str, None] = {}
         for link in self.state.source_links or ():
@@ -198,7 +198,8 @@ class PathsPane(Pane):
                 others[link.source if group.incoming else link.target] = None
             elif link.target_term == group.property:
                 others[link.source] = None
-        return [Span(one_line(f"⇄ {', '.join(others)} "), "accent", shrinks=True)] if others else []
+        names = one_line(", ".join(others))
+        return [Span(f"⇄ {names if len(names) <= width // 4 else len(others)} ", "accent")] if others else []
 
     def _property(self, value: str) -> Span:
         known = self.state.summary.properties if self.state.summary else []
