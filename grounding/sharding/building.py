@@ -33,6 +33,7 @@ from grounding.sharding.splitting import Place, split
 from grounding.sources.catalog import Catalog
 from grounding.sources.spec import SourceSpec
 from grounding.sparql.parsing.queries import parse
+from grounding.sparql.prologue import with_declarations
 from grounding.terms import to_ntriples
 
 CATALOG = "catalog.toml"
@@ -44,12 +45,14 @@ class Gold(NamedTuple):
     sparql: str
     prefixes: Mapping[str, str] = {}
     """Those that its benchmark lets a query use without declaring them."""
+    is_ordered: bool = False
 
 
 def build(graph: Path, questions: Sequence[Gold], out: Path, parts: int = 2) -> Benchmark:
     earlier = _earlier_files(out)
     facts = Facts(graph)
-    patterns = [_patterns_of(gold, facts) for gold in questions]
+    questions = [_declared(gold, facts) for gold in questions]
+    patterns = [_patterns_of(gold.sparql) for gold in questions]
     applicable = [applicable_rules(each, facts) for each in patterns]
     rules, is_minimal = minimum_cover(list(map(candidates, applicable)))
     if not rules:
@@ -64,7 +67,9 @@ def build(graph: Path, questions: Sequence[Gold], out: Path, parts: int = 2) -> 
     for gold, own, options in zip(questions, patterns, applicable, strict=True):
         holders = [name for name, store in stores.items() if any(_matches(store, pattern) for pattern in own)]
         covering = [place for place, rule in enumerate(rules) if rule in candidates(options)]
-        sharded.append(ShardedQuestion(*gold[:3], kinds_of(options), covering, len(holders), holders))
+        sharded.append(
+            ShardedQuestion(*gold[:3], kinds_of(options), covering, len(holders), holders, gold.is_ordered)
+        )
     out.mkdir(parents=True, exist_ok=True)
     # Written aside first, so that a failure leaves an earlier benchmark as it was.
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
@@ -95,10 +100,13 @@ def _earlier_files(out: Path) -> list[Path]:
     return []
 
 
-def _patterns_of(gold: Gold, facts: Facts) -> list[TriplePattern]:
-    parsed = parse(
-        gold.sparql, Prefixes({**facts.prefixes, **gold.prefixes}).namespaces | dict(gold.prefixes)
-    )
+def _declared(gold: Gold, facts: Facts) -> Gold:
+    """A served shard has no prefixes to lend, as the file had."""
+    return gold._replace(sparql=with_declarations(gold.sparql, Prefixes({**gold.prefixes, **facts.prefixes})))
+
+
+def _patterns_of(sparql: str) -> list[TriplePattern]:
+    parsed = parse(sparql)
     is_readable = parsed.query and not any(problem.code != "grouping" for problem in parsed.errors)
     return triple_patterns(parsed.query) if parsed.query and is_readable else []
 

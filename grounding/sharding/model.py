@@ -39,6 +39,8 @@ class ShardedQuestion(msgspec.Struct, frozen=True):
     fan_out: int
     shards: list[str]
     """Those with a match for at least one of its triple patterns."""
+    ordered: bool = False
+    """Whether the order of its rows counts."""
 
 
 class Benchmark(msgspec.Struct, frozen=True):

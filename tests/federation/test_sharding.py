@@ -9,6 +9,7 @@ import httpx
 import pyoxigraph as ox
 import pytest
 
+from agent.evaluation import questions
 from grounding.sharding.model import Rule
 from grounding.sharding.rules import minimum_cover
 from tests.conftest import EX
@@ -74,3 +75,13 @@ def test_other_files_are_never_replaced(cli, turtle, folder, tmp_path):
     ran = cli("shard", turtle(GRAPH), tmp_path / "q.csv", "--out", tmp_path / "mine")
     assert (ran.status, "another --out" in ran.err) == (2, True)
     assert cli("serve", tmp_path / "mine").status == 2
+
+
+def test_a_question_keeps_its_order_and_gains_the_prefixes_that_the_file_lent_it(cli, turtle, tmp_path):
+    (tmp_path / "q.csv").write_text(
+        "question,query,ordered\nWho?,SELECT ?p { ?p a :Person } ORDER BY ?p,yes\n"
+    )
+    cli("shard", turtle(GRAPH), tmp_path / "q.csv", "--out", tmp_path / "out")
+    (question,) = questions.read(tmp_path / "out").questions
+    assert question.is_ordered
+    assert question.sparql.startswith(f"PREFIX : <{EX}>")

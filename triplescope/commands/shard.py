@@ -27,7 +27,7 @@ def run(arguments: Namespace, home: Home) -> int:
         asked = questions.about(asked, arguments.kg)
     else:
         (asked,) = questions.by_graph(asked, [specs[0].name]).values()
-    golds = [Gold(question.id, question.text, question.sparql, question.prefixes) for question in asked]
+    golds = [Gold(q.id, q.text, q.sparql, q.prefixes, q.is_ordered) for q in asked]
     benchmark = build(specs[0].path, golds, Path(arguments.out), arguments.parts)
     if arguments.json:
         print_json(msgspec.to_builtins(benchmark))
