@@ -11,8 +11,8 @@ _MARKUP = re.compile(r"[][\\`*<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 _LIST_MARK = re.compile(r"\A(\d+)([.)] )|\A()([-+=])")
 
 
-def inline(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text, _MAX_LINE).strip())
+def inline(text: str, limit: int = _MAX_LINE) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text, limit).strip())
     return _LIST_MARK.sub(lambda found: f"{found[1] or ''}\\{found[2] or found[4]}", escaped)
 
 

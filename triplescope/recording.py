@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
 from agent.source_info import info_of
-from agent.tools.context import CatalogDatabases, Context
-from agent.tools.desk import Desk
+from agent.tools.context import Context, context_of
 from grounding.schema.model import Summary
 from grounding.sources.status import Status
 from sessions import events as ev
@@ -30,11 +29,12 @@ async def tool_context(
         home.catalog.entries(),
         given_specs(arguments, home),
     )
-    databases = CatalogDatabases([*entries, *specs], chosen.limits, home.cache)
-    desk = Desk(specs, entries, home.config, chosen.agent.mcp_servers)
-    async with aclosing(databases), opened_source(arguments, home, chosen.limits) as source:
+    async with opened_source(arguments, home, chosen.limits) as source:
         graph = await graph_of(source, home, for_search=for_search)
-        yield Context(graph, databases, desk=desk, with_cards=chosen.agent.cards)
+        async with context_of(
+            graph, specs, entries, chosen.agent, chosen.limits, cache=home.cache, config=home.config
+        ) as context:
+            yield context
 
 
 @contextmanager

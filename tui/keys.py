@@ -19,6 +19,11 @@ class Key(NamedTuple):
     priority: bool = False
 
 
+def _commands(action: str, *rows: tuple[str, str, str, str]) -> tuple[Key, ...]:
+    """Keys that one action serves, given each one's id."""
+    return tuple(Key(name, keys, f"{action}('{name}')", label, text) for name, keys, label, text in rows)
+
+
 GROUPS: dict[str, tuple[Key, ...]] = {
     "Any IRI or value": (
         Key("open", "o,f2", "open_term", "Open", "Open it in Paths"),
@@ -38,84 +43,72 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             "Start a new conversation with the agent",
         ),
     ),
-    "Debugger": tuple(
-        Key(name, keys, f"debug('{name}')", label, text)
-        for name, keys, label, text in (
-            ("pause", "z,shift+f5", "Pause", "Pause the agent, once its model or tool has finished"),
-            ("go_on", "g,shift+f5", "Go on", "Let the paused agent go on"),
-            ("step_once", "n,shift+f6", "Step", "Let it take one turn or run one call"),
-            ("breakpoints", "B,shift+f9", "Breaks", "Choose where the agent pauses"),
-            ("edit_call", "e", "Edit", "Edit the call; one that has run is forked"),
-            ("give_query", "ctrl+g", "Give", "Give the editor's query to the paused agent"),
-            ("skip", "x", "Skip", "Skip the call"),
-            ("replace_result", "r", "Replace", "Replace the call's result, or the brief"),
-            ("hint", "H", "Hint", "Give the model a hint before this step"),
-            ("play", "m,shift+f7", "Play", "Play the model: pick the tool calls yourself"),
-            ("fork", "F", "Fork", "Fork at this step, with another call, result, prompt, toolset or model"),
-        )
+    "Debugger": _commands(
+        "debug",
+        ("pause", "z,shift+f5", "Pause", "Pause the agent, once its model or tool has finished"),
+        ("go_on", "g,shift+f5", "Go on", "Let the paused agent go on"),
+        ("step_once", "n,shift+f6", "Step", "Let it take one turn or run one call"),
+        ("breakpoints", "B,shift+f9", "Breaks", "Choose where the agent pauses"),
+        ("edit_call", "e", "Edit", "Edit the call; one that has run is forked"),
+        ("give_query", "ctrl+g", "Give", "Give the editor's query to the paused agent"),
+        ("skip", "x", "Skip", "Skip the call"),
+        ("replace_result", "r", "Replace", "Replace the call's result, or the brief"),
+        ("hint", "H", "Hint", "Give the model a hint before this step"),
+        ("play", "m,shift+f7", "Play", "Play the model: pick the tool calls yourself"),
+        ("fork", "F", "Fork", "Fork at this step, with another call, result, prompt, toolset or model"),
     ),
-    "Runs": tuple(
-        Key(name, keys, f"debug('{name}')", label, text)
-        for name, keys, label, text in (
-            ("inspect", "v", "Inspect", "Inspect the step: request, reply, result, queries and IRIs"),
-            ("compare", "D", "Compare", "Compare the run with its parent, or with the run before"),
-            ("tree", "T", "Forks", "Show the runs and their forks as a tree"),
-        )
+    "Runs": _commands(
+        "debug",
+        ("inspect", "v", "Inspect", "Inspect the step: request, reply, result, queries and IRIs"),
+        ("compare", "D", "Compare", "Compare the run with its parent, or with the run before"),
+        ("tree", "T", "Forks", "Show the runs and their forks as a tree"),
     ),
-    "Session": tuple(
-        Key(name, keys, f"session('{name}')", label, text)
-        for name, keys, label, text in (
-            ("sessions", "S,shift+f8", "Sessions", "Browse, replay, rename and delete saved sessions"),
-            ("note", "A", "Note", "Add a note at this point of the session"),
-            ("bookmark", "M", "Bookmark", "Bookmark this point of the session"),
-            ("add_to_benchmark", "Q", "Benchmark", "Add the question and the editor's query to a benchmark"),
-            ("report", "E", "Report", "Export the session as Markdown or HTML"),
-        )
+    "Session": _commands(
+        "session",
+        ("sessions", "S,shift+f8", "Sessions", "Browse, replay, rename and delete saved sessions"),
+        ("note", "A", "Note", "Add a note at this point of the session"),
+        ("bookmark", "M", "Bookmark", "Bookmark this point of the session"),
+        ("add_to_benchmark", "Q", "Benchmark", "Add the question and the editor's query to a benchmark"),
+        ("report", "E", "Report", "Export the session as Markdown or HTML"),
     ),
-    "Editor": tuple(
-        Key(name, keys, f"query('{name}')", label, text)
-        for name, keys, label, text in (
-            ("complete", "ctrl+@,ctrl+space", "Complete", "Offer completions; tab takes one"),
-            ("repair", "ctrl+r", "Repair", "Apply the doctor's repair, and run it"),
-            ("allow_host", "ctrl+r", "Allow", "Allow the host that a SERVICE names"),
-            ("format", "f4", "Format", "Format the query"),
-            ("comment", "ctrl+underscore,ctrl+slash", "Comment", "Comment the lines out, or in again"),
-            ("history", "f8", "History", "Search the queries that you have run"),
-            ("save", "ctrl+s", "Save", "Save the query by name, or to a .rq file"),
-            ("open_query", "ctrl+l", "Load", "Open a saved query or a .rq file"),
-            ("external_editor", "shift+f4", "$EDITOR", "Edit the query in $EDITOR"),
-            ("new_tab", "ctrl+n", "New", "Open a new tab"),
-            ("next_tab", "f12", "Next tab", "Go to the next tab"),
-            ("close_tab", "shift+f12", "Close", "Close the tab; its text stays in the history"),
-        )
+    "Editor": _commands(
+        "query",
+        ("complete", "ctrl+@,ctrl+space", "Complete", "Offer completions; tab takes one"),
+        ("repair", "ctrl+r", "Repair", "Apply the doctor's repair, and run it"),
+        ("allow_host", "ctrl+r", "Allow", "Allow the host that a SERVICE names"),
+        ("format", "f4", "Format", "Format the query"),
+        ("comment", "ctrl+underscore,ctrl+slash", "Comment", "Comment the lines out, or in again"),
+        ("history", "f8", "History", "Search the queries that you have run"),
+        ("save", "ctrl+s", "Save", "Save the query by name, or to a .rq file"),
+        ("open_query", "ctrl+l", "Load", "Open a saved query or a .rq file"),
+        ("external_editor", "shift+f4", "$EDITOR", "Edit the query in $EDITOR"),
+        ("new_tab", "ctrl+n", "New", "Open a new tab"),
+        ("next_tab", "f12", "Next tab", "Go to the next tab"),
+        ("close_tab", "shift+f12", "Close", "Close the tab; its text stays in the history"),
     ),
-    "Results": tuple(
-        Key(name, keys, f"query('{name}')", label, text)
-        for name, keys, label, text in (
-            ("sort", "s", "Sort", "Sort by this column: up, down, or not"),
-            ("filter", "w", "Filter", "Keep the rows with some words"),
-            ("view", "v", "View", "Show the value in full"),
-            ("chart", "m", "Chart", "Show a label and a number as a bar chart"),
-            ("export", "e", "Export", "Export the results"),
-            ("doctor", "f9", "Doctor", "Show the doctor's warnings, or the rows again"),
-            ("plan", "y,shift+f1", "Plan", "Show what went to which source, or the rows again"),
-            ("with_services", "W", "SERVICE", "In a plan, open the query with SERVICE clauses"),
-            ("copy_curl", "C", "curl", "Copy the query as a curl command"),
-            ("copy_python", "P", "Python", "Copy the query as SPARQLWrapper code"),
-        )
+    "Results": _commands(
+        "query",
+        ("sort", "s", "Sort", "Sort by this column: up, down, or not"),
+        ("filter", "w", "Filter", "Keep the rows with some words"),
+        ("view", "v", "View", "Show the value in full"),
+        ("chart", "m", "Chart", "Show a label and a number as a bar chart"),
+        ("export", "e", "Export", "Export the results"),
+        ("doctor", "f9", "Doctor", "Show the doctor's warnings, or the rows again"),
+        ("plan", "y,shift+f1", "Plan", "Show what went to which source, or the rows again"),
+        ("with_services", "W", "SERVICE", "In a plan, open the query with SERVICE clauses"),
+        ("copy_curl", "C", "curl", "Copy the query as a curl command"),
+        ("copy_python", "P", "Python", "Copy the query as SPARQLWrapper code"),
     ),
     "Sources": (
         Key("add_source", "a", "add_source", "Add", "Add a source"),
         Key("remove_source", "d,delete", "remove_source", "Remove", "Remove the source from the catalog"),
         Key("reload_source", "r", "reload_source", "Reload", "Reload or check the source"),
     ),
-    "Card": tuple(
-        Key(name, keys, f"card('{name}')", label, text)
-        for name, keys, label, text in (
-            ("card", "K,shift+f10", "Card", "Show the source's card, and make it if there is none"),
-            ("card_example", "X,shift+f11", "Example", "Add the editor's query to the card as an example"),
-            ("card_note", "O", "Note", "Add a note on this class or property to the card"),
-        )
+    "Card": _commands(
+        "card",
+        ("card", "K,shift+f10", "Card", "Show the source's card, and make it if there is none"),
+        ("card_example", "X,shift+f11", "Example", "Add the editor's query to the card as an example"),
+        ("card_note", "O", "Note", "Add a note on this class or property to the card"),
     ),
     "Paths": (
         Key("back", "b,backspace", "history(-1)", "Back", "Go back to the node before"),

@@ -1,9 +1,11 @@
 """What a tool can reach: the selected graph, the other sources of the user's catalog, and the desk."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.settings import AgentSettings
 from agent.source_info import info_of
 from agent.tools.desk import Desk
 from grounding.errors import BadInput, SourceError, SourceUnreachable
@@ -90,3 +92,20 @@ class Context:
             return from_payload(reply, Hits) if reply else None
 
         return resolve
+
+
+@asynccontextmanager
+async def context_of(
+    graph: Graph,
+    selected: Sequence[SourceSpec],
+    catalog: Sequence[SourceSpec],
+    settings: AgentSettings,
+    limits: Limits,
+    *,
+    cache: Path,
+    config: Path,
+) -> AsyncIterator[Context]:
+    """With all that the user has set up. The other sources that tools open are closed afterwards."""
+    desk = Desk(selected, catalog, config, settings.mcp_servers)
+    async with aclosing(CatalogDatabases([*catalog, *selected], limits, cache)) as databases:
+        yield Context(graph, databases, desk=desk, with_cards=settings.cards)

@@ -124,7 +124,7 @@ def _summary(card: Card, shapes: Shapes) -> Summary:
 
 
 def _plain(value: object) -> str:
-    return markdown.inline(text_of(value))
+    return markdown.inline(text_of(value), 5_000)
 
 
 def _items(lines: Iterable[str]) -> str:

@@ -68,6 +68,16 @@ class Branch:
     def names(self) -> dict[str, str]:
         return {name: f"?v{place}" for place, name in enumerate(self.variables)}
 
+    def count(self, dialect: Dialect, name: str, most: int, *, is_filtered: bool = False) -> str:
+        """A SELECT that binds `name` to its number of rows, and stops counting at `most`."""
+        names = {each: f"?c{place}" for place, each in enumerate(self.variables)}
+        pattern = (self.body if is_filtered else self.match)(dialect, names)
+        return f"SELECT (COUNT(*) AS {name}) {{ SELECT (1 AS ?one) {{ {pattern} }} LIMIT {most} }}"
+
+    def select_count(self, tag: str, dialect: Dialect, *, most: int, is_filtered: bool = False) -> str:
+        counted = self.count(dialect, "?v0", most, is_filtered=is_filtered)
+        return f"{head(tag, ['?v0'])} {{ {{ {counted} }} FILTER(?v0 > 0) }}"
+
     def select(self, tag: str, dialect: Dialect, *, blanks_only: bool = False) -> str:
         columns = self.names.values()
         test = f" FILTER({' || '.join(f'isBlank({name})' for name in columns)})" if blanks_only else ""

@@ -150,12 +150,7 @@ class Fetcher:
         """Stops before a download that would pass the budget, not after it."""
         most, about = self.ledger.rows_left, " . ".join(pattern.written for pattern in branch.unit)
 
-        def write(tag: str, dialect: Dialect) -> str:
-            names = {name: f"?c{place}" for place, name in enumerate(branch.variables)}
-            rows = f"SELECT (1 AS ?one) {{ {branch.body(dialect, names)} }} LIMIT {most + 1}"
-            counts = f"SELECT (COUNT(*) AS ?v0) {{ {rows} }}"
-            return f"{head(tag, ['?v0'])} {{ {{ {counts} }} FILTER(?v0 > 0) }}"
-
+        write = partial(branch.select_count, most=most + 1, is_filtered=True)
         replies = await requests.send(self.ledger, member, [write], 1, about, names_graph=branch.names_graph)
         if sum(as_count(row[0]) for row in replies.rows[0]) > most:
             raise self.ledger.over_budget(member, about)

@@ -74,7 +74,7 @@ class Selection:
     async def _ask(self, member: Member, patterns: Sequence[Pattern]) -> None:
         shapes = {_shape(pattern): pattern for pattern in patterns}
         writers = [
-            *(partial(_count, p) for p in shapes.values()),
+            *(partial(Branch((p,)).select_count, most=MANY) for p in shapes.values()),
             *(partial(_first_rows if _is_anchored(p) else _all_rows_if_few, p) for p in patterns),
         ]
         started, names_graph = time.monotonic(), patterns[0].graph is not None
@@ -110,16 +110,6 @@ def _shape(pattern: Pattern) -> Hashable:
     return branch.match(Dialect()) if writable else pattern
 
 
-def _count(pattern: Pattern, tag: str, dialect: Dialect) -> str:
-    counted = _counted(Branch((pattern,)), dialect, "?v0", MANY)
-    return f"{head(tag, ['?v0'])} {{ {{ {counted} }} FILTER(?v0 > 0) }}"
-
-
-def _counted(branch: Branch, dialect: Dialect, name: str, most: int) -> str:
-    match = branch.match(dialect, {each: f"?c{place}" for place, each in enumerate(branch.variables)})
-    return f"SELECT (COUNT(*) AS {name}) {{ SELECT (1 AS ?one) {{ {match} }} LIMIT {most} }}"
-
-
 def _first_rows(pattern: Pattern, tag: str, dialect: Dialect) -> str:
     """The filters see no more rows than are counted, so that this never scans a large source."""
     branch = Branch((pattern,), limit=FEW + 1)
@@ -135,7 +125,7 @@ def _all_rows_if_few(pattern: Pattern, tag: str, dialect: Dialect) -> str:
     branch, most = Branch((pattern,)), FEW // 3
     columns = branch.names.values()
     first = f"SELECT {' '.join(columns)} {{ {branch.match(dialect)} }} LIMIT {most + 1}"
-    counted = _counted(branch, dialect, "?n", most + 1)
+    counted = branch.count(dialect, "?n", most + 1)
     return f"{head(tag, columns)} {{ {{ {counted} }} {{ {first} }} FILTER(?n <= {most}) }}"
 
 

@@ -1,7 +1,7 @@
 """Running the agent from the workbench: starting, pausing, stepping and forking, and its server."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from agent.debugging import interventions
@@ -11,8 +11,7 @@ from agent.model.client import ServerModel
 from agent.model.protocol import ModelError, ModelSettings, NoServer
 from agent.planning import NO_MODEL, plan
 from agent.runs import AgentRun
-from agent.tools.context import CatalogDatabases, Context
-from agent.tools.desk import Desk
+from agent.tools.context import Context, context_of
 from grounding.errors import BadInput, GroundingError
 from sessions import events as ev
 from tui.model.connection import Connection
@@ -105,12 +104,17 @@ class Asking:
         """A run keeps the summary that it started with, or its requests could not be rebuilt."""
         setup, connection = self._setup, self._connection()
         graph = await connection.recorded_graph()
-        entries = setup.catalog.entries()
-        databases = CatalogDatabases([*entries, *connection.specs], setup.limits, setup.cache)
-        desk = Desk(connection.specs, entries, setup.config, setup.agent.mcp_servers)
         graph = replace(graph, summary=run.summary) if run else graph
-        async with aclosing(databases):
-            yield Context(graph, databases, desk=desk, with_cards=setup.agent.cards)
+        async with context_of(
+            graph,
+            connection.specs,
+            setup.catalog.entries(),
+            setup.agent,
+            setup.limits,
+            cache=setup.cache,
+            config=setup.config,
+        ) as context:
+            yield context
 
     def _plan(self, question: str, context: Context) -> ev.RunStarted:
         state = self._state

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from grounding.errors import GroundingError
 from grounding.federation.links import links_between
 from grounding.federation.source import Federation
-from grounding.sparql.prologue import with_declarations
 from sessions import events as ev
 from sessions.events import to_payload
 from tui.model.connection import Connection
@@ -30,10 +29,9 @@ class Joining:
         self._driver.on_change(["paths"])
 
     async def plan(self, query: QueryRun, tab: int) -> None:
-        text = with_declarations(query.text, self._driver.state.prefixes)
         try:
             async with self._apart() as federation:
-                plan = (await federation.run(text)).plan
+                plan = (await federation.run(query.text)).plan
         except GroundingError as error:
             self._driver.emit(ev.QueryPlanned(error=str(error), tab=tab))
         else:

@@ -11,7 +11,6 @@ from grounding.paths.model import Group, Hop
 from grounding.results.arranging import Arrangement
 from grounding.search.hits import Hit
 from grounding.search.meaning import Meaning
-from grounding.sources.connect import probe
 from grounding.sources.spec import SourceSpec
 from grounding.sources.status import Status
 from grounding.sources.urls import redacted
@@ -247,6 +246,8 @@ class LiveDriver(Driver):
         self._retired.remove(connection)
 
     async def _probe(self, spec: SourceSpec) -> None:
+        from grounding.sources.connect import probe
+
         self.emit(
             ev.SourceChecked(spec.name, to_payload(await probe(spec, self._setup.limits, self._setup.cache)))
         )

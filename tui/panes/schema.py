@@ -98,14 +98,12 @@ class SchemaPane(Pane):
                 if done < len(summary.classes)
                 else "reading…"
             )
-        found = (
-            len(self._derived.findings)
-            if summary is self._derived.summary and not self._is_first_frame
-            else 0
-        )
         sizes = headline(summary) if summary else ""
+        if summary is not self._derived.summary or self._is_first_frame or not self._derived.findings:
+            return sizes
+        found = len(self._derived.findings)
         whole = f"{sizes} · {counted(found, 'finding')}"
-        return sizes if not found else whole if len(whole) <= _SUBTITLE_ROOM else f"{sizes} · ⚠ {found}"
+        return whole if len(whole) <= _SUBTITLE_ROOM else f"{sizes} · ⚠ {found}"
 
     def action_list_offenders(self, number: int) -> None:
         if self.driver.is_live:

@@ -39,15 +39,6 @@ def tabs_row(state: State, editor: Editor, width: int, *, is_live: bool) -> Row:
     return Row(spans, [Span(counted(len(editor.problems), "problem"), role)] if editor.problems else [])
 
 
-def has_plan(state: State, *, is_live: bool) -> bool:
-    """For files, one is made when it is asked for."""
-    query = state.query
-    if query is None or query.result is None:
-        return False
-    can_be_made = is_live and state.has_several_files and query.source == state.graph_name
-    return bool(query.plan or query.arrangement.plan or can_be_made)
-
-
 def divider_row(state: State, editor: Editor, shown: Result | None, width: int, *, is_live: bool) -> Row:
     query = state.query
     spans = [Span("Results", "title")]

@@ -132,6 +132,12 @@ class QueryPane(Pane):
             return ChartRows(result, columns, self.state.prefixes, self.state.labels, width)
         return self._table(result, query.arrangement, width)
 
+    def _has_plan(self, query: QueryRun) -> bool:
+        """For files, one is made when it is asked for."""
+        state = self.state
+        can_be_made = self.driver.is_live and state.has_several_files and query.source == state.graph_name
+        return bool(query.plan or query.arrangement.plan or can_be_made)
+
     def _plan(self, query: QueryRun, width: int) -> Sequence[Row]:
         from tui.panes.query.plan import plan_rows
 
@@ -192,7 +198,7 @@ class QueryPane(Pane):
                 and editable(query.text) == self.editor.text
             ),
             "doctor": bool(diagnosis) and has_rows,
-            "plan": bars.has_plan(self.state, is_live=live),
+            "plan": bool(query and query.result and self._has_plan(query)),
             "with_services": live
             and bool(query and query.arrangement.plan and query.plan and query.plan.with_services),
             "allow_host": live and bool(query and query.unknown_host),
