@@ -54,3 +54,18 @@ async def test_a_host_is_contacted_only_once_the_user_allows_it(size, serve, tur
         assert not towns.requests
         await user.press("ctrl+r", "enter")
         assert "Rome" in user.pane("query")
+
+
+async def test_links_are_looked_for_again_after_a_failure_and_after_a_reload(turtle):
+    async with using(workbench(turtle(PEOPLE, "people.ttl"), turtle(TOWNS, "towns.ttl"))) as user:
+        turtle(":rome a", "towns.ttl")
+        await user.click("Links between sources", "schema")
+        assert user.state.source_links is None
+        assert "▸ Links between sources" in user.pane("schema")
+        turtle(TOWNS, "towns.ttl")
+        await user.click("Links between sources", "schema")
+        assert "people → towns" in user.pane("schema")
+        turtle(":paris :founded 52 .", "towns.ttl")
+        await user.go("sources")
+        await user.press("r")
+        assert "None was found" in user.pane("schema")

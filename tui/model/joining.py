@@ -11,7 +11,7 @@ from sessions.events import to_payload
 from tui.model.connection import Connection
 from tui.model.driver import Driver
 from tui.model.setup import Setup
-from tui.model.state import QueryRun
+from tui.model.state import LINKS_SECTION, QueryRun
 
 
 class Joining:
@@ -24,7 +24,8 @@ class Joining:
                 links = await links_between(federation.members)
         except GroundingError as error:
             self._driver.on_notice(str(error), "error")
-            links = []
+            self._driver.fold("schema", LINKS_SECTION, False)  # Unfolding it tries again.
+            return
         self._driver.emit(ev.SourceLinksFound(list(map(to_payload, links))))
         self._driver.on_change(["paths"])
 
@@ -33,9 +34,12 @@ class Joining:
             async with self._apart() as federation:
                 plan = (await federation.run(query.text)).plan
         except GroundingError as error:
-            self._driver.emit(ev.QueryPlanned(error=str(error), tab=tab))
+            event = ev.QueryPlanned(error=str(error), tab=tab)
         else:
-            self._driver.emit(ev.QueryPlanned(to_payload(plan) if plan else None, tab=tab))
+            event = ev.QueryPlanned(to_payload(plan) if plan else None, tab=tab)
+        # Selecting an agent's step may have put another query in the tab.
+        if (shown := self._driver.state.tabs.get(tab)) and shown.query is query:
+            self._driver.emit(event)
 
     @asynccontextmanager
     async def _apart(self) -> AsyncIterator[Federation]:

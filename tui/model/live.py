@@ -221,6 +221,8 @@ class LiveDriver(Driver):
         )
         self._querying.use(self._connection)
         state = self.state
+        if refresh:
+            state.file_links = None
         state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
         state.statuses = {
             name: status for name, status in state.statuses.items() if status.state != "loading"
