@@ -198,8 +198,10 @@ class PathsPane(Pane):
                 others[link.source if group.incoming else link.target] = None
             elif link.target_term == group.property:
                 others[link.source] = None
-        names = one_line(", ".join(others))
-        return [Span(f"⇄ {names if len(names) <= width // 4 else len(others)} ", "accent")] if others else []
+        if not others:
+            return []
+        best, *rest = others
+        return [Span(f"⇄ {one_line(best, width // 5)}{'…' if rest else ''}  ", "accent")]
 
     def _property(self, value: str) -> Span:
         known = self.state.summary.properties if self.state.summary else []
