@@ -198,10 +198,7 @@ class PathsPane(Pane):
                 others[link.source if group.incoming else link.target] = None
             elif link.target_term == group.property:
                 others[link.source] = None
-        if not others:
-            return []
-        best, *rest = others
-        return [Span(f"⇄ {one_line(best, width // 5)}{'…' if rest else ''}  ", "accent")]
+        return [Span(f"⇄ {one_line(', '.join(others), width // 4)}  ", "accent")] if others else []
 
     def _property(self, value: str) -> Span:
         known = self.state.summary.properties if self.state.summary else []
