@@ -115,3 +115,28 @@ def test_links_are_found_by_iris_and_by_identifiers(cli, endpoint, turtle):
     found = {(k["kind"], *sorted((k["term"], k["target_term"]))) for k in json.loads(ran.out)["links"]}
     assert {("reference", EX + "Town", EX + "in"), ("identifier", EX + "code", EX + "mayorCode")} <= found
     assert cli("links", "-s", turtle(PEOPLE)).status == 2
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ?p { VALUES ?t { :t0 } { ?p :code ?c FILTER EXISTS { ?t :name ?n } } }",
+        "SELECT ?p { ?p :code ?c BIND(EXISTS { ?t :name ?n } AS ?any) ?p :in ?t FILTER(?any) }",
+        "SELECT ?p { ?p :in ?t } GROUP BY ?p HAVING EXISTS { ?t :name ?n }",
+    ],
+    ids=["bound outside", "bound later", "grouped away"],
+)
+async def test_exists_is_not_narrowed_by_a_variable_that_it_cannot_see(source_of, endpoint, query):
+    """:t0 has no name. There are many towns, because a few would be fetched whole, narrowed or not."""
+    people, towns = endpoint(':p0 :code "C-0" ; :in :t0 .'), endpoint(TOWNS)
+    found = await source_of(people.url, towns.url).run(P + query)
+    assert [row[0].value for row in found.rows] == [EX + "p0"]
+
+
+async def test_a_subquery_with_a_limit_is_not_narrowed_from_outside(source_of, endpoint, turtle):
+    """Inside GRAPH it cannot be answered on its own. Narrowed, it would count :p3 among the first two."""
+    ranks = turtle(":g { " + "".join(f":p{n} :rank {n} . " for n in range(1, 300)) + "}", "ranks.trig")
+    source = source_of(ranks, endpoint(":p2 a :Person . :p3 a :Person .").url)
+    first_two = "GRAPH :g { { SELECT ?p { ?p :rank ?r } ORDER BY ?r LIMIT 2 } }"
+    found = await source.run(P + f"SELECT ?p {{ VALUES ?p {{ :p2 :p3 }} ?p a :Person {first_two} }}")
+    assert [row[0].value for row in found.rows] == [EX + "p2"]

@@ -1,4 +1,7 @@
 from grounding.brief.compose import brief_for
+from grounding.brief.mentions import Mentions
+from grounding.brief.relevance import Relevance
+from grounding.search.hits import Hit, Hits
 from grounding.terms import iri
 from tests.conftest import EX
 
@@ -42,3 +45,17 @@ async def test_any_question_gets_a_brief_and_a_starter_that_runs(graph_from):
         assert 0 < len(brief.text) <= 700
         assert (await graph.source.run(brief.starter)).rows
     assert (await graph.source.run(brief.starter)).rows[0][0].value == EX + "ann"
+
+
+async def test_a_word_counts_for_less_if_it_fits_loosely_or_fits_many_terms(graph_of, turtle, monkeypatch):
+    fits = {"owl": {"Owl": 1.0}, "bat": {"Battery": 0.5}, "cat": {"Cat": 1.0, "Catalog": 0.5}}
+
+    async def search(graph, text, kind, **options):
+        found = fits.get(text, {}) if kind == "class" else {}
+        return Hits(text, [Hit(EX + name, name, kind, score) for name, score in found.items()])
+
+    monkeypatch.setattr("grounding.brief.relevance.search_vocabulary", search)
+    relevance = Relevance(await graph_of(turtle(TOWN)))
+    await relevance.weigh("the owl, the bat and the cat", Mentions([], []), [])
+    scores = {term.removeprefix(EX): round(score, 3) for term, score in relevance.scores.items() if score}
+    assert scores == {"Owl": 1.0, "Battery": 0.25, "Cat": 0.812, "Catalog": 0.203}

@@ -2,6 +2,8 @@ import pytest
 
 from grounding.doctor import patient
 from grounding.doctor.diagnose import diagnose
+from grounding.doctor.elsewhere import OtherSources
+from grounding.sources.spec import spec_for
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
 
@@ -177,3 +179,22 @@ async def test_probes_that_time_out_prove_nothing(graph_of, serve):
     is_slow.append(True)
     diagnosis = await diagnose(graph, select('?x :origin "south africa"'))
     assert "true-empty" not in [finding.code for finding in diagnosis.findings]
+
+
+async def test_a_term_of_another_source_names_the_one_that_answers(graph_of, turtle, tmp_path):
+    zoo = turtle(ZOO, "zoo.ttl")
+    files = [
+        zoo,
+        turtle(":ann :wage 1 .", "payroll.ttl"),
+        turtle(":rex :treatedBy :dee .", "pets.ttl"),  # It has the term, but nothing that joins.
+        turtle(":leo :treatedBy :dee . :nala :treatedBy :dee .", "vets.ttl"),
+    ]
+    catalog = [spec_for(str(file)).changed(name=file.stem) for file in files]
+    others = OtherSources(catalog[:1], catalog, tmp_path / ".cache")
+    query = HEAD + "SELECT ?x { ?x a :Animal ; :treatedBy ?vet }"
+    diagnosis = await diagnose(await graph_of(zoo), query, others=others)
+    (finding,) = diagnosis.findings
+    assert (finding.code, diagnosis.source, diagnosis.outcome) == ("other-source", "vets", "2 rows")
+    assert finding.message.endswith(
+        ":treatedBy is in the source vets. Select that too. With both, the query gives 2 rows."
+    )

@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -5,6 +6,7 @@ from msgspec.structs import replace
 
 from grounding.errors import BadInput
 from grounding.graph import Graph
+from grounding.search.bm25 import Bm25
 from grounding.search.explain import why
 from grounding.search.find import resolve, search
 from grounding.search.matching import swaps
@@ -136,3 +138,10 @@ async def test_a_large_endpoint_is_never_scanned_but_an_exact_name_is_still_foun
     server.requests.clear()
     assert (await search(graph, "am@x")).partial
     assert all(RDFS + "label" in request.query for request in server.requests)
+
+
+def test_a_rare_word_counts_for_more_than_a_common_one():
+    """Each document is one word long, so its score is that word's IDF."""
+    scores = Bm25([{"cat": 1}, {"cat": 1}, {"cat": 1}, {"owl": 1}]).scores(["cat", "owl"])
+    common, rare = math.log(10 / 7), math.log(10 / 3)
+    assert scores == pytest.approx({0: common, 1: common, 2: common, 3: rare})
