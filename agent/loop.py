@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent import rules, thinking
-from agent.messages import CHARACTERS_PER_TOKEN
-from agent.model.protocol import Model, ModelError, OnText
-from agent.recording import Recorder
-from agent.state import RunState
-from agent.tools import registry
-from agent.tools.base import Outcome
-from agent.tools.context import Context
-from agent.tools.orienting import briefing
-from agent.tools.querying import QUERY_TOOLS
-from grounding.errors import SourceUnreachable
-from grounding.results.comparing import fingerprint_if_cut
-from grounding.results.result import Result
-from sessions.events import (
+from triplescope.agent import guardrails, llm_turn
+from triplescope.agent.llm.protocol import Model, ModelError, OnText
+from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
+from triplescope.agent.recording import Recorder
+from triplescope.agent.state import RunState
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.base import ToolResult
+from triplescope.agent.tools.brief import briefing
+from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.query import QUERY_TOOLS
+from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results.rows import fingerprint_if_cut
+from triplescope.sessions.events import (
     Briefed,
     RunEvent,
     RunFinished,
@@ -51,7 +51,7 @@ class Agent:
         self._on_text = on_text
         self._recorder = Recorder(context, started.run, self._emit)
         self._context = replace(self._recorder.context, with_doctor=started.with_doctor)
-        self._best: Outcome | None = None
+        self._best: ToolResult | None = None
         self.result: Result | None = None
         """All the rows of the final query, or until there is one, of the best so far."""
         self.state = RunState(started)
@@ -68,7 +68,7 @@ class Agent:
                 results[event.query] = event.result
             elif isinstance(event, ToolFinished) and event.sparql in results:
                 result = from_payload(results[event.sparql], Result)
-                self._keep_if_best(Outcome("", "", sparql=event.sparql, fruitless=event.fruitless), result)
+                self._keep_if_best(ToolResult("", "", sparql=event.sparql, fruitless=event.fruitless), result)
 
     async def step(self) -> None:
         """The brief, one model call or one tool call."""
@@ -79,12 +79,12 @@ class Agent:
                     await self._brief()
                 elif state.pending:
                     await self._act(state.pending[0])
-                elif reason := rules.limit_reached(state):
+                elif reason := guardrails.limit_reached(state):
                     self.finish("no_answer", reason=reason)
                 else:
                     await self._think()
         except TimeoutError:
-            self.finish("no_answer", reason=rules.TIME_UP)
+            self.finish("no_answer", reason=guardrails.TIME_UP)
         except ModelError as error:
             self.finish("model_failed", reason=str(error))
         except SourceUnreachable as error:
@@ -112,22 +112,22 @@ class Agent:
         brief = await briefing(self._context, about, started.pinned, room)
         self._emit(Briefed(self._run, brief.text, brief.iris, brief.starter))
         if started.mode == "none":
-            self._best = Outcome("", "", sparql=brief.starter)
+            self._best = ToolResult("", "", sparql=brief.starter)
             self.finish("no_model", reason=STARTING_POINT)
 
     async def _think(self) -> None:
         state, graph = self.state, self._context.graph
-        request = thinking.request_for(state, graph)
+        request = llm_turn.request_for(state, graph)
         try:
             reply = await self._model.complete(request, self._on_text)
         except ModelError as error:
-            if (adjustment := thinking.remedy(state, request, error)) is None:
+            if (adjustment := llm_turn.remedy(state, request, error)) is None:
                 raise
             self._emit(adjustment)
             return
-        for event in thinking.consequences(state, graph, request, reply):
+        for event in llm_turn.consequences(state, graph, request, reply):
             self._emit(event)
-        if state.turns_without_call >= thinking.MAX_TURNS_WITHOUT_CALL:
+        if state.turns_without_call >= llm_turn.MAX_TURNS_WITHOUT_CALL:
             advice = (
                 "Raise max_tokens."
                 if reply.finish_reason == "length"
@@ -135,12 +135,12 @@ class Agent:
             )
             self.finish(
                 "no_answer",
-                reason=f"The model called no tool for {thinking.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
+                reason=f"The model called no tool for {llm_turn.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
             )
 
     async def _act(self, call: ToolCall) -> None:
         state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
-        if is_ours and (refusal := rules.refusal(state, call)):
+        if is_ours and (refusal := guardrails.refusal(state, call)):
             self._emit(ToolFinished(self._run, call.id, refusal, "not run", failed=True, refused=True))
             return
         self._recorder.whole_results.clear()
@@ -148,7 +148,7 @@ class Agent:
         if (
             outcome.ends_run == "answered"
             and outcome.has_repair
-            and rules.doubts_answer(state, outcome.sparql)
+            and guardrails.doubts_answer(state, outcome.sparql)
         ):
             doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
             outcome = replace(outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True)
@@ -175,7 +175,7 @@ class Agent:
         elif outcome.ends_run:
             self.finish("cancelled", reason=outcome.statement)
 
-    def _keep_if_best(self, outcome: Outcome, result: Result) -> None:
+    def _keep_if_best(self, outcome: ToolResult, result: Result) -> None:
         """The answer; else the last query that found something; else the last that ran."""
         if outcome.ends_run or not outcome.fruitless or self._best is None or self._best.fruitless:
             self._best, self.result = outcome, result

@@ -11,17 +11,17 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from msgspec.structs import replace
 
-from agent.loop import Agent
-from agent.model.protocol import ModelSettings, OnText, Reply, Request, Served
-from agent.planning import plan
-from agent.settings import AgentSettings
-from agent.tools import registry
-from agent.tools.cataloguing import GUIDE, card_text
-from agent.tools.context import Context
-from grounding.errors import GroundingError
-from grounding.schema.exports import text as schema_text
-from grounding.version import VERSION
-from sessions.events import RunEvent, ToolCall
+from triplescope.agent.config import plan
+from triplescope.agent.llm.protocol import ModelSettings, OnText, Reply, Request, Served
+from triplescope.agent.loop import Agent
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.catalog import GUIDE, card_text
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.common.version import VERSION
+from triplescope.grounding.schema import report as schema_text
+from triplescope.sessions.events import RunEvent, ToolCall
 
 _SCHEMA_URI = "triplescope://schema/"
 _CARD_URI = "triplescope://card/"
@@ -135,7 +135,7 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
                 text = await card_text(context, name)
             else:
                 graph = await context.graph_of(name)
-                text = schema_text.write(graph.summary, graph.source.name)
+                text = schema_text.as_text(graph.summary, graph.source.name)
         except GroundingError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         return types.ReadResourceResult(

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from agent.tools.context import Context, Databases
-from agent.tools.desk import Desk
-from grounding.errors import GroundingError
-from grounding.graph import Graph
-from grounding.results.result import Result
-from grounding.search.hits import Hits, Lookup
-from grounding.search.meaning import Meaning, Nearest
-from grounding.sources.base import Source
-from sessions.events import LookupAnswered, Payload, RunEvent, SourceReplied, to_payload
+from triplescope.agent.tools.context import Context, Databases, ToolServices
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import Hits, Lookup, Nearest, SemanticRanker
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.sources.base import Source
+from triplescope.sessions.events import LookupAnswered, Payload, RunEvent, SourceReplied, to_payload
 
 
 class RecordingSource(Source):
@@ -47,8 +45,8 @@ class RecordingSource(Source):
         return hits
 
 
-class RecordingMeaning(Meaning):
-    def __init__(self, inner: Meaning, run: str, emit: Callable[[RunEvent], None]) -> None:
+class RecordingRanker(SemanticRanker):
+    def __init__(self, inner: SemanticRanker, run: str, emit: Callable[[RunEvent], None]) -> None:
         self._inner = inner
         self._run = run
         self._emit = emit
@@ -61,7 +59,7 @@ class RecordingMeaning(Meaning):
         return found
 
 
-class RecordingDesk(Desk):
+class RecordingServices(ToolServices):
     """The desk works on the unrecorded context: only its answer is kept, not the queries that led to it."""
 
     def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
@@ -90,7 +88,7 @@ class Recorder(Databases):
         self.context = Context(
             self._recorded(inner.graph),
             self,
-            desk=RecordingDesk(inner, run, emit),
+            desk=RecordingServices(inner, run, emit),
             with_cards=inner.with_cards,
         )
 
@@ -108,4 +106,4 @@ class Recorder(Databases):
 
     def _recorded(self, graph: Graph) -> Graph:
         source = RecordingSource(graph.source, self._run, self._emit, self.whole_results)
-        return Graph(source, graph.summary, RecordingMeaning(graph.meaning, self._run, self._emit))
+        return Graph(source, graph.summary, RecordingRanker(graph.meaning, self._run, self._emit))

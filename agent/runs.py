@@ -3,11 +3,11 @@
 import msgspec
 from msgspec.structs import replace
 
-from grounding.prefixes import Prefixes
-from grounding.results.result import Result
-from grounding.schema.model import Summary
-from sessions import events as ev
-from sessions.steps import Step
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import Summary
+from triplescope.sessions import events as ev
+from triplescope.sessions.steps import Step
 
 
 class AgentRun(msgspec.Struct):

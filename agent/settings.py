@@ -2,7 +2,11 @@
 
 import msgspec
 
-from grounding.sources.urls import is_url
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.common.urls import is_url
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.sessions.events import SourceInfo
 
 
 class OutsideServer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,3 +40,18 @@ class AgentSettings(msgspec.Struct, frozen=True):
     cards: bool = True
     """Whether the brief draws on the source's card, if it has one."""
     mcp_servers: dict[str, OutsideServer] = {}
+
+
+MAX_QUESTION = 4_000
+
+
+def checked_question(question: str) -> str:
+    if not question.strip():
+        raise BadInput("The question is empty. Ask something about the graph.")
+    if len(question) > MAX_QUESTION:
+        raise BadInput(f"The question is over the limit of {MAX_QUESTION:,} characters. Shorten it.")
+    return well_formed(question.strip())
+
+
+def info_of(spec: SourceSpec) -> SourceInfo:
+    return SourceInfo(spec.name, spec.kind, spec.public_location, spec.description, spec.graphs)

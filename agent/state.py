@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from sessions.events import (
+from triplescope.sessions.events import (
     Briefed,
     CallEdited,
     Hinted,

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from random import Random
 
-from grounding.graph import Graph
-from grounding.schema.kinds import LITERAL, Kinds
-from grounding.sparql.lexer import code_tokens
-from grounding.sparql.links import key_of, scopes_of
-from grounding.sparql.parsing.queries import parse
-from grounding.sparql.tree import Edit, Node, edited
-from grounding.terms import quoted
-from grounding.text import local_name, split_iri
-from grounding.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.common.text import local_name, split_iri
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.terms import quoted
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.sparql.kinds import LITERAL, Kinds
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.links import key_of, scopes_of
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 
 class Breaker:

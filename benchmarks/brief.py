@@ -12,22 +12,21 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from agent.guided.grammar import grammar_for
 from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
-from grounding.brief.compose import brief_for
-from grounding.graph import Graph
-from grounding.schema.summarise import summarise
-from grounding.search.embedding import OFF, meaning_from
-from grounding.search.find import occurs
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.sparql.formatting import formatted
-from grounding.sparql.lexer import Kind, tokens
-from grounding.sparql.parsing.queries import parse
-from grounding.sparql.tree import Edit, Node, edited
-from grounding.terms import iri
-from grounding.vocabulary import RDF_TYPE, XSD
+from triplescope.agent.guided.grammar import grammar_for
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.context.brief import brief_for
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.lookup import occurs
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.search.embedding import OFF, ranker_from
+from triplescope.grounding.sparql.formatter import formatted
+from triplescope.grounding.sparql.lexer import Kind, tokens
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 ACCEPTOR = """
 import json, sys, xgrammar
@@ -58,7 +57,7 @@ async def measure(arguments: argparse.Namespace) -> bool:
     cases: defaultdict[str, dict[str, str]] = defaultdict(dict)
     longest = 0
     with tempfile.TemporaryDirectory() as cache:
-        meaning = meaning_from(arguments.embeddings, Path(cache), waits=True)
+        meaning = ranker_from(arguments.embeddings, Path(cache), waits=True)
         for benchmark, file, questions in benchmarks_in(arguments.data):
             source = connect([spec_for(str(file))], cache=Path(cache))
             graph = Graph(source, await summarise(source), meaning)

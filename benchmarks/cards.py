@@ -21,16 +21,15 @@ import pyoxigraph as ox
 from benchmarks.brief import named_in
 from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
-from grounding.brief.compose import MAX_CHARACTERS, brief_for
-from grounding.cards import mie
-from grounding.cards.model import Card
-from grounding.cards.verifying import verify
-from grounding.graph import Graph
-from grounding.results.result import found_nothing
-from grounding.schema.summarise import summarise
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.vocabulary import RDF_TYPE
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.model import Card
+from triplescope.grounding.cards.verify import verify
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.context.brief import MAX_CHARACTERS, brief_for
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import found_nothing
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.model.vocabulary import RDF_TYPE
 
 CHANGES_EACH = 3
 

@@ -13,15 +13,13 @@ from random import Random
 from benchmarks.breaking import WAYS, Breaker
 from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
-from grounding.doctor.diagnose import diagnose
-from grounding.errors import GroundingError
-from grounding.graph import Graph
-from grounding.labels import labels_for
-from grounding.results.result import found_nothing
-from grounding.schema.summarise import summarise
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.sparql.parsing.queries import parse
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.doctor.diagnose import diagnose
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.results import found_nothing
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.sparql.parser.queries import parse
 
 TWO = "two faults at once"
 

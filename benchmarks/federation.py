@@ -25,15 +25,15 @@ import pyoxigraph as ox
 
 from benchmarks.measuring import PROGRAM, report
 from benchmarks.questions import benchmarks_in
-from grounding.prefixes import Prefixes
-from grounding.sharding.facts import Facts
-from grounding.sharding.model import Rule, Shard
-from grounding.sharding.serving import Faults, ShardServer
-from grounding.sharding.splitting import split
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.sources.worker.runner import evaluate
-from grounding.sparql.prologue import with_declarations
+from triplescope.agent.evaluation.sharding.model import Rule, Shard
+from triplescope.agent.evaluation.sharding.rules import Facts
+from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
+from triplescope.agent.evaluation.sharding.split import split
+from triplescope.grounding.connect import connect
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.sources.worker.query_worker import evaluate
+from triplescope.grounding.sparql.prologue import with_declarations
 
 PV = "http://ld.company.org/prod-vocab/"
 JSON = "application/sparql-results+json"

@@ -14,23 +14,22 @@ from random import Random
 
 from msgspec.structs import replace
 
-from agent.guided.grammar import DATATYPES
-from agent.guided.queries import within_scope_rules
-from agent.loop import Agent
-from agent.model.client import ServerModel
-from agent.model.protocol import ModelSettings, Reply
-from agent.planning import plan
-from agent.settings import AgentSettings
-from agent.thinking import request_for
-from agent.tools.context import Context
 from benchmarks.questions import benchmarks_in
-from grounding.graph import Graph
-from grounding.schema.summarise import summarise
-from grounding.search.find import occurs
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.sparql.parsing.queries import parse
-from grounding.terms import is_writable_iri
+from triplescope.agent.config import plan
+from triplescope.agent.guided.constraints import within_scope_rules
+from triplescope.agent.guided.grammar import DATATYPES
+from triplescope.agent.llm.client import ServerModel
+from triplescope.agent.llm.protocol import ModelSettings, Reply
+from triplescope.agent.llm_turn import request_for
+from triplescope.agent.loop import Agent
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.lookup import occurs
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.sparql.parser.queries import parse
 
 QUESTIONS_EACH = 3
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.evaluation import questions
+from triplescope.agent.evaluation import questions
 
 
 class Question(NamedTuple):

@@ -18,12 +18,12 @@ from msgspec.structs import replace
 from benchmarks.first_frame import LAST_LINE
 from benchmarks.measuring import PROGRAM, report
 from benchmarks.terminal import Terminal
-from sessions import events as ev
-from sessions.folder import EXAMPLE, SessionFolder
-from sessions.reading import read
-from sessions.writing import SessionWriter
-from triplescope.given import session_header
-from tui.model.replay import ReplayDriver
+from triplescope.cli.given import session_header
+from triplescope.sessions import events as ev
+from triplescope.sessions.folder import EXAMPLE, SessionFolder
+from triplescope.sessions.reader import read
+from triplescope.sessions.writer import SessionWriter
+from triplescope.tui.controller.replay import ReplayController
 
 EVENTS = 10_000
 STEPS_TIMED = 100
@@ -63,7 +63,7 @@ def opening(*argv: object) -> float:
 
 def stepping(path: Path) -> dict[str, float]:
     """Milliseconds at the 95th percentile, from a key to its frame on a terminal, late in the session."""
-    position = total = len(ReplayDriver(read(path), SessionFolder(path.parent)).steps)
+    position = total = len(ReplayController(read(path), SessionFolder(path.parent)).steps)
     found = {}
     with Terminal([str(PROGRAM), "replay", str(path)]) as terminal:
         terminal.wait_for(LAST_LINE)

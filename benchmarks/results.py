@@ -8,10 +8,10 @@ import tempfile
 import time
 
 from benchmarks.measuring import report
-from grounding.results.result import Result
-from grounding.terms import iri, literal
-from grounding.vocabulary import XSD
 from tests.support.driving import User, using, workbench
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import iri, literal
+from triplescope.grounding.model.vocabulary import XSD
 
 SIZES = (1_000, 100_000)
 ROUNDS = 9

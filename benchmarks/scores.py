@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from agent.evaluation import scores
 from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
-from grounding.results import sparql_json
-from grounding.results.result import Result
-from grounding.sources.connect import connect
-from grounding.sources.spec import spec_for
-from grounding.terms import literal
+from triplescope.agent.evaluation import scores
+from triplescope.grounding.connect import connect
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.model.terms import literal
+from triplescope.grounding.results import sparql_json
 
 # GRASP adds up in 32-bit floats.
 TOLERANCE = 1e-6

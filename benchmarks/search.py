@@ -11,12 +11,12 @@ from pathlib import Path
 
 from benchmarks.graphs import write_graph
 from benchmarks.measuring import report
-from grounding.graph import Graph
-from grounding.search.embedding import OFF, meaning_from
-from grounding.search.find import search
-from grounding.search.matching import swaps
-from grounding.sources.local import LocalSource
-from grounding.sources.spec import spec_for
+from triplescope.grounding.common.matching import swaps
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.lookup import search
+from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.search.embedding import OFF, ranker_from
+from triplescope.grounding.sources.local import LocalSource
 
 NAMES = 200
 
@@ -29,7 +29,7 @@ async def measure(folder: Path, embeddings: str) -> bool:
         started = time.perf_counter()
         await source.index()
         print(f"summary and index: {time.perf_counter() - started:.1f} s")
-        graph = Graph(source, await source.summary(), meaning_from(embeddings, folder, waits=True))
+        graph = Graph(source, await source.summary(), ranker_from(embeddings, folder, waits=True))
         print(f"classes and properties: {(await search(graph, 'first')).lexical or 'with embeddings'}")
         milliseconds, found = [], 0
         for name in names:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean, median, pstdev
 
 from benchmarks.questions import benchmarks_in
-from grounding.sharding.building import Gold, build
+from triplescope.agent.evaluation.sharding.build import Gold, build
 
 
 def spread(figures: Sequence[int]) -> str:

@@ -1,14 +1,16 @@
 """A source together with what is known of it. Every grounding operation takes one."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from grounding.errors import BadInput, SourceError, SourceUnreachable
-from grounding.prefixes import Prefixes
-from grounding.results.result import Result
-from grounding.schema.model import Summary
-from grounding.search.meaning import Meaning
-from grounding.sources.base import Source
+from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.model.hits import SemanticRanker
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.sources.base import Source
 
 REMOTE_PROBE_SECONDS = 8
 QUICK_SECONDS = 3
@@ -19,7 +21,7 @@ QUICK_SECONDS = 3
 class Graph:
     source: Source
     summary: Summary = field(default_factory=Summary)
-    meaning: Meaning = field(default_factory=Meaning)
+    meaning: SemanticRanker = field(default_factory=SemanticRanker)
 
     @cached_property
     def prefixes(self) -> Prefixes:
@@ -39,3 +41,42 @@ class Graph:
             raise
         except (SourceError, BadInput):
             return None
+
+
+MAX_LABEL = 200
+_BATCH = 100
+
+
+def values_blocks(variable: str, iris: Iterable[str]) -> Iterator[str]:
+    """VALUES clauses for those of `iris` that SPARQL can write, in sizes that endpoints take."""
+    references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
+    for start in range(0, len(references), _BATCH):
+        yield f"VALUES ?{variable} {{ {' '.join(references[start : start + _BATCH])} }}"
+
+
+async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
+    """The best name of each IRI that has one. Names are a nicety, so a failure only leaves them out."""
+    wanted = list(dict.fromkeys(iris))
+    if not graph.summary.naming:
+        return {}
+    # English first: some graphs name each thing in hundreds of languages.
+    labels = await _read(graph, wanted, 'LANG(?label) = "" || LANGMATCHES(LANG(?label), "en")')
+    return labels | await _read(graph, [iri for iri in wanted if iri not in labels], 'LANG(?label) != ""')
+
+
+async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]:
+    rank = {iri: position for position, iri in enumerate(graph.summary.naming)}
+    naming = ", ".join(map(iri_ref, rank))
+    candidates: list[tuple[int, str, str, str]] = []
+    for values in values_blocks("s", iris):
+        result = await graph.attempt(
+            f"SELECT ?s ?p ?label {{ {values} ?s ?p ?label "
+            f"FILTER(?p IN ({naming})) FILTER(isLiteral(?label) && ({condition})) }}"
+        )
+        if result is None:
+            break
+        candidates += (
+            (rank.get(row["p"].value, 0), row["label"].language, row["label"].value, row["s"].value)
+            for row in result.records("s", "p", "label")
+        )
+    return {iri: label[:MAX_LABEL] for _, _, label, iri in sorted(candidates, reverse=True) if label.strip()}

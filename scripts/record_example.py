@@ -14,12 +14,12 @@ from pathlib import Path
 
 import resvg_py
 
-from sessions.folder import EXAMPLE
-from sessions.writing import SessionWriter
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.model import ModelServer
-from triplescope.given import session_header
+from triplescope.cli.given import session_header
+from triplescope.sessions.folder import EXAMPLE
+from triplescope.sessions.writer import SessionWriter
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from sessions.events import Event, Header
-from sessions.reading import SessionError, read_header
-from sessions.writing import SessionBusy, SessionWriter, is_being_written
+from triplescope.sessions.events import Event, Header
+from triplescope.sessions.reader import SessionError, read_header
+from triplescope.sessions.writer import SessionBusy, SessionWriter, is_being_written
 
 EXAMPLE = Path(__file__).parent / "examples" / "demo.jsonl"
 MAX_NAME = 100
@@ -29,7 +29,7 @@ class _Told(msgspec.Struct):
     sources: list[dict[str, object]] = []
 
 
-class Entry(msgspec.Struct):
+class SavedSession(msgspec.Struct):
     path: Path
     origin: str
     changed: float
@@ -59,7 +59,7 @@ class SessionFolder:
     def latest(self, origin: str | None = None) -> Path | None:
         return next((file for file, header in self.newest_first() if origin in (None, header.origin)), None)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[SavedSession]:
         for path, header in self.newest_first():
             with suppress(OSError):
                 yield _entry(path, header)
@@ -87,8 +87,8 @@ class SessionFolder:
         return new
 
 
-def _entry(path: Path, header: Header) -> Entry:
-    entry, words = Entry(path, header.origin, path.stat().st_mtime), [path.stem, header.origin]
+def _entry(path: Path, header: Header) -> SavedSession:
+    entry, words = SavedSession(path, header.origin, path.stat().st_mtime), [path.stem, header.origin]
     with path.open("rb") as file:
         for line in file.readlines(SEARCHED_BYTES):
             with suppress(ValueError, RecursionError):

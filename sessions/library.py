@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from sessions.reading import SessionError
+from triplescope.sessions.reader import SessionError
 
 HISTORY_VERSION = 1
 HISTORY_SHOWN = 1_000

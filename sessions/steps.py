@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sessions import events as ev
+from triplescope.sessions import events as ev
 
 E = TypeVar("E", bound=ev.RunEvent)
 _TOOL_EVENTS = (ev.SourceReplied, ev.LookupAnswered, ev.ToolFinished, ev.Briefed)

@@ -11,14 +11,13 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-from grounding.graph import Graph
-from grounding.schema.summarise import summarise
-from grounding.sources.connect import connect
-from grounding.sources.spec import DEMO_SOURCES, spec_for
 from tests.support.http import Server, free_port
 from tests.support.model import ModelServer
 from tests.support.virtuoso import Virtuoso
-from triplescope.main import main
+from triplescope.cli.main import main
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
 
 os.environ.pop("NO_COLOR", None)
 settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)

@@ -13,13 +13,13 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from grounding.errors import BadInput
-from grounding.text import one_line, printable
-from themes import Palette
-from tui.colors import role_styles, textual_theme
-from tui.keys import BY_ID, GROUPS, Keymap, spelled
-from tui.model.driver import Driver, Severity
-from tui.workbench import Workbench
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line, printable
+from triplescope.themes import Palette
+from triplescope.tui.colors import role_styles, textual_theme
+from triplescope.tui.controller.base import Controller, Severity
+from triplescope.tui.keys import BY_ID, GROUPS, Keymap, spelled
+from triplescope.tui.workbench import Workbench
 
 
 class Preferences(msgspec.Struct, frozen=True):
@@ -42,7 +42,7 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
     ]
 
     def __init__(
-        self, driver: Driver, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
+        self, driver: Controller, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
     ) -> None:
         super().__init__()
         self.driver = driver

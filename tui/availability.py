@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from grounding.terms import is_writable_iri
-from tui.debugger.availability import can_debug
+from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.tui.debugger.availability import can_debug
 
 if TYPE_CHECKING:
-    from tui.workbench import Workbench
+    from triplescope.tui.workbench import Workbench
 
 
 def is_available(screen: "Workbench", action: str, parameters: tuple[object, ...]) -> bool:

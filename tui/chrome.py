@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from grounding.prefixes import Prefixes
-from grounding.terms import Term, iri
-from grounding.text import one_line
-from tui.keys import BY_ID, Keymap
-from tui.model.state import PANES, WHOLE_GRAPH, State
-from tui.widgets.rows import Row, Span, width_of
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, iri
+from triplescope.tui.keys import BY_ID, Keymap
+from triplescope.tui.widgets.rows import Row, Span, width_of
+from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
 
 
 def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:

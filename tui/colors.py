@@ -4,7 +4,7 @@ from rich.style import Style
 from textual.theme import Theme
 from textual.widgets.text_area import TextAreaTheme
 
-from themes import Palette
+from triplescope.themes import Palette
 
 
 def textual_theme(palette: Palette) -> Theme:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual.binding import Binding, BindingType
 from textual.keys import Keys, format_key
 
-from tui.model.state import PANES
+from triplescope.workspace.session_state import PANES
 
 
 class Key(NamedTuple):

@@ -7,14 +7,14 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
-from grounding.text import one_line
-from sessions.reading import SessionError
-from tui.app import TriplescopeApp
-from tui.keys import bindings
-from tui.model.replay import ReplayDriver
-from tui.widgets.bar import Bar
-from tui.widgets.rows import Row, Span
-from tui.workbench import Workbench
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions.reader import SessionError
+from triplescope.tui.app import TriplescopeApp
+from triplescope.tui.controller.replay import ReplayController
+from triplescope.tui.keys import bindings
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row, Span
+from triplescope.tui.workbench import Workbench
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 FOLLOW_SECONDS = 0.2
@@ -34,7 +34,7 @@ class ReplayScreen(Workbench):
         "close_replay",
     )
 
-    def __init__(self, driver: ReplayDriver, *, follows: bool = False) -> None:
+    def __init__(self, driver: ReplayController, *, follows: bool = False) -> None:
         super().__init__(driver)
         self._replay, self._follows = driver, follows
         self._speed = SPEEDS.index(1)
@@ -71,7 +71,7 @@ class ReplayScreen(Workbench):
         self._show_step(end % max(len(self._replay.steps), 1))
 
     def action_choose_step(self) -> None:
-        from tui.dialogs.picker import Choice, Picker
+        from triplescope.tui.dialogs.picker import Choice, Picker
 
         self._stop_playing()
         replay, choices = self._replay, []
@@ -189,7 +189,7 @@ class ReplayScreen(Workbench):
 
 
 class ReplayApp(TriplescopeApp):
-    driver: ReplayDriver
+    driver: ReplayController
     follows = False
     browses = False
 

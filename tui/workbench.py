@@ -13,25 +13,24 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
-from grounding.errors import BadInput
-from grounding.text import one_line
-from sessions.events import ConversationReset, Pinned
-from sessions.reading import SessionError
-from tui import chrome
-from tui.availability import is_available
-from tui.keys import BY_ID, bindings
-from tui.model.driver import Driver
-from tui.model.state import PANES
-from tui.panes.agent import AgentPane
-from tui.panes.base import Pane
-from tui.panes.paths import PathsPane
-from tui.panes.query.pane import QueryPane
-from tui.panes.schema import SchemaPane
-from tui.panes.search import SearchPane
-from tui.panes.sources import SourcesPane
-from tui.widgets.bar import Bar
-from tui.widgets.paint import look
-from tui.widgets.rows import Row, Span
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions.events import ConversationReset, Pinned
+from triplescope.sessions.reader import SessionError
+from triplescope.tui import chrome
+from triplescope.tui.availability import is_available
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.keys import BY_ID, bindings
+from triplescope.tui.panes.agent import AgentPane
+from triplescope.tui.panes.base import Pane
+from triplescope.tui.panes.paths import PathsPane
+from triplescope.tui.panes.query.pane import QueryPane
+from triplescope.tui.panes.schema import SchemaPane
+from triplescope.tui.panes.search import SearchPane
+from triplescope.tui.panes.sources import SourcesPane
+from triplescope.tui.widgets.paint import Bar, look
+from triplescope.tui.widgets.rows import Row, Span
+from triplescope.workspace.session_state import PANES
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)
 _REDRAW_SECONDS = 1 / 30
@@ -58,7 +57,7 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Textual's would draw the whole screen at each change of focus; the two panes redraw themselves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__()
         self.driver = driver
         self._maximised = False
@@ -163,7 +162,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.action_go_to(*stops[(here + direction) % len(stops)])
 
     def action_jump(self) -> None:
-        from tui.dialogs.jump import Jump
+        from triplescope.tui.dialogs.help import Jump
 
         self.app.push_screen(Jump(), lambda name: self.action_go_to(name) if name else None)
 
@@ -172,7 +171,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._arrange()
 
     def action_help(self) -> None:
-        from tui.dialogs.help import Help
+        from triplescope.tui.dialogs.help import Help
 
         self.app.push_screen(Help(is_live=self.driver.is_live))
 
@@ -253,17 +252,17 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.action_go_to("query")
 
     def action_debug(self, command: str) -> None:
-        from tui.debugger.commands import DebuggerCommands
+        from triplescope.tui.debugger.commands import DebuggerCommands
 
         self.do(DebuggerCommands(self), command)
 
     def action_session(self, command: str) -> None:
-        from tui.sessions.commands import SessionCommands
+        from triplescope.tui.sessions.commands import SessionCommands
 
         self.do(SessionCommands(self), command)
 
     def action_card(self, command: str) -> None:
-        from tui.cards.commands import CardCommands
+        from triplescope.tui.cards.commands import CardCommands
 
         self.do(CardCommands(self), command)
 
@@ -276,7 +275,7 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Sources
 
     def action_add_source(self) -> None:
-        from tui.dialogs.prompt import Prompt
+        from triplescope.tui.dialogs.text import Prompt
 
         question = "A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”."
         prompt = Prompt(
@@ -289,7 +288,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.app.push_screen(prompt, lambda added: self.action_go_to("schema") if added else None)
 
     def action_remove_source(self) -> None:
-        from tui.dialogs.confirm import Confirm
+        from triplescope.tui.dialogs.base import Confirm
 
         if name := self.sources.source_name:
             question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."

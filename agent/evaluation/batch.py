@@ -8,21 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from agent.evaluation import grading
-from agent.evaluation.judge import Judge, has_reference
-from agent.evaluation.ledger import Ledger
-from agent.evaluation.predictions import Predictions
-from agent.evaluation.records import Gold, Named, Question, Setup, Trial
-from agent.evaluation.running import Contender, Emit, trial_of
-from agent.evaluation.scores import is_same
-from agent.tools.context import Context
-from grounding.errors import BadInput, GroundingError
-from grounding.graph import Graph
-from grounding.labels import labels_for
-from grounding.prefixes import Prefixes
-from grounding.results.result import Result, iris_in
-from grounding.text import one_line
-from sessions.events import SourceInfo
+from triplescope.agent.evaluation import grades
+from triplescope.agent.evaluation.judge import Judge, has_reference
+from triplescope.agent.evaluation.predictions import Predictions
+from triplescope.agent.evaluation.records import Gold, Named, Question, Setup, Trial
+from triplescope.agent.evaluation.scores import is_same
+from triplescope.agent.evaluation.store import EvaluationLog
+from triplescope.agent.evaluation.trial import Contender, Emit, trial_of
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result, iris_in
+from triplescope.sessions.events import SourceInfo
 
 FAILURES_IN_A_ROW = 3
 _LABELLED_ROWS = 50
@@ -45,7 +44,7 @@ class Arena:
 
 
 class Batch:
-    def __init__(self, ledger: Ledger, jobs: int, progress: Progress) -> None:
+    def __init__(self, ledger: EvaluationLog, jobs: int, progress: Progress) -> None:
         self._ledger, self._jobs, self._progress = ledger, jobs, progress
         self._evaluation = ledger.evaluation
         self._failures = 0
@@ -73,7 +72,7 @@ class Batch:
         found: dict[str, Gold] = {}
 
         async def run(question: Question) -> None:
-            found[question.id] = await grading.gold_of(graph, question, sources)
+            found[question.id] = await grades.gold_of(graph, question, sources)
             self._progress.advance()
 
         self._progress.begin("Gold queries", len(questions), 0)
@@ -98,7 +97,7 @@ class Batch:
     async def score(self, graph: Graph, golds: Sequence[Gold], predictions: Predictions) -> None:
         async def run(gold: Gold) -> None:
             sparql = predictions.queries.get(gold.question.id, "")
-            await self._keep(graph, gold, await grading.predicted(graph, gold, predictions.name, sparql))
+            await self._keep(graph, gold, await grades.predicted(graph, gold, predictions.name, sparql))
             self._progress.advance()
 
         self._progress.begin(f"Scoring {predictions.name}", len(golds), 0)

@@ -7,9 +7,9 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl
 
-from agent.question import checked_question
-from grounding.errors import BadInput
-from sessions.events import RunFinished
+from triplescope.agent.settings import checked_question
+from triplescope.grounding.common.errors import BadInput
+from triplescope.sessions.events import RunFinished
 
 _HOSTS = (b"127.0.0.1", b"localhost")
 _Reply = tuple[HTTPStatus, dict[str, str]]

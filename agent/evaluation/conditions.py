@@ -8,16 +8,16 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from agent.model.protocol import ModelSettings, Served
-from agent.planning import plan
-from agent.settings import AgentSettings
-from agent.tools import registry
-from agent.tools.context import Context
-from grounding import tomlfile
-from grounding.errors import BadInput
-from grounding.search.meaning import Meaning
-from grounding.text import one_line
-from sessions.events import RunStarted, SourceInfo
+from triplescope.agent.config import plan
+from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common import tomlfile
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.hits import SemanticRanker
+from triplescope.sessions.events import RunStarted, SourceInfo
 
 FORMAT_VERSION = 1
 PRESETS = Path(__file__).parent / "presets"
@@ -50,7 +50,7 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return _overlaid(base, self.model)
 
     def applied_to(self, context: Context) -> Context:
-        graph = context.graph if self.embeddings else changed(context.graph, meaning=Meaning())
+        graph = context.graph if self.embeddings else changed(context.graph, meaning=SemanticRanker())
         return changed(context, graph=graph, with_cards=self.agent.get("cards", context.with_cards))
 
     def planned(

@@ -2,12 +2,11 @@
 
 import json
 
-from agent.evaluation.records import CRITERIA, Gold, Judged, Trial
-from agent.model.arguments import parse_arguments
-from agent.model.protocol import Model, ModelError, Request
-from grounding.prefixes import Prefixes
-from grounding.results import formats
-from grounding.results.result import Result
+from triplescope.agent.evaluation.records import CRITERIA, Gold, Judged, Trial
+from triplescope.agent.llm.protocol import Model, ModelError, Request, parse_arguments
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results import formats
 
 LOWEST, HIGHEST = 1, 5
 _ROWS_SHOWN = 20

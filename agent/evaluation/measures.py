@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from agent.evaluation.records import Measures
-from agent.model.arguments import parse_arguments
-from agent.state import RunState
-from agent.tools import registry
-from agent.tools.context import Context
-from agent.tools.querying import QUERY_TOOLS
-from grounding.errors import BadInput
-from grounding.prefixes import Prefixes
-from grounding.results.plan import Plan
-from grounding.sparql.lexer import code_tokens
-from grounding.sparql.parsing.queries import parse
-from grounding.sparql.prologue import undeclared_prefixes
-from grounding.sparql.services import unwrapped
-from sessions import events as ev
+from triplescope.agent.evaluation.records import Measures
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.state import RunState
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.query import QUERY_TOOLS
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Plan
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.prologue import undeclared_prefixes
+from triplescope.grounding.sparql.services import unwrapped
+from triplescope.sessions import events as ev
 
 VALID = "valid"
 ERROR_KINDS = {

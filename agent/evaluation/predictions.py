@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.evaluation.questions import QUERY_KEYS, Record, query_of, records_in, text_of
-from grounding.errors import BadInput
-from grounding.text import counted, one_line
+from triplescope.agent.evaluation.questions import QUERY_KEYS, Record, query_of, records_in, text_of
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import counted, one_line
 
 
 class Predictions(NamedTuple):

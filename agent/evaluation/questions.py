@@ -1,20 +1,28 @@
 """Reading a benchmark in the format of TEXT2SPARQL, Spider4SPARQL, QALD or TogoMCP, or in plain CSV."""
 
+import csv
+import fcntl
+import io
 import json
+import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from agent.evaluation.records import Question
-from agent.question import checked_question
-from grounding import csvfile, yamlfile
-from grounding.errors import BadInput
-from grounding.results import sparql_json
-from grounding.results.result import Result
-from grounding.text import one_line, well_formed
-from grounding.textfile import plain_key, read_text
+from triplescope.agent.evaluation.records import Question
+from triplescope.agent.settings import checked_question
+from triplescope.grounding.common import csvfile, yamlfile
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import plain_key, read_text
+from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results import sparql_json
+from triplescope.grounding.sparql.guard import check
+from triplescope.grounding.sparql.prologue import with_declarations
 
 MAX_BYTES = 200_000_000
 SPIDER_PREFIXES = {"": "http://valuenet/ontop/"}
@@ -224,3 +232,71 @@ def about(questions: list[Question], graph: str) -> list[Question]:
             f"No question is about “{one_line(graph, 60)}”. Use one of: {one_line(graphs, 400) or 'none'}"
         )
     return own
+
+
+_NEW_COLUMNS = ["id", "question", "query"]
+
+
+def add_question(path: Path, question: str, sparql: str, prefixes: Prefixes | None = None) -> str:
+    """Returns the question's id. The file keeps its columns and separator, and is replaced in one step."""
+    question = checked_question(question).replace("\0", "")
+    sparql = with_declarations(well_formed(sparql).replace("\0", "").strip(), prefixes or Prefixes())
+    check(sparql)
+    if path.suffix.lower() not in TABLES:
+        raise BadInput(
+            f"Questions are added to a table, and {path.name} is none. Give a name that ends in .csv."
+        )
+    path = path.expanduser().resolve()
+    try:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            return _add(path, question, sparql)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another file.") from None
+
+
+def _add(path: Path, question: str, sparql: str) -> str:
+    text = read_text(path, legacy_encoding="cp1252") if path.exists() else ""
+    if not text.strip():
+        text = ("\t" if path.suffix.lower() == ".tsv" else ",").join(_NEW_COLUMNS)
+        earlier = []
+    else:
+        earlier = read(path).questions if csvfile.read(path, ("question",)) else []
+    if same := next((q for q in earlier if (q.text, q.sparql.split()) == (question, sparql.split())), None):
+        raise BadInput(f"{path.name} already has that question and query, as {same.id}.")
+    separator, columns = _layout(path, text)
+    numbers = [int(q.id) for q in earlier if q.id.isdecimal() and len(q.id) < 18]
+    name = str(max([*numbers, len(earlier)]) + 1)
+    # After a space, which reading drops, a spreadsheet takes it for text and not for a formula.
+    question = f" {question}" if question.startswith(("=", "+", "-", "@")) else question
+    cells = {"id": name, "question": question, next(c for c in columns if c in QUERY_KEYS): sparql}
+    row = io.StringIO()
+    csv.writer(row, delimiter=separator, lineterminator="\n").writerow(cells.get(c, "") for c in columns)
+    _replace(path, text.removesuffix("\n") + "\n" + row.getvalue())
+    return name
+
+
+def _layout(path: Path, text: str) -> tuple[str, list[str]]:
+    separator, _, columns = csvfile.header(path, text, ("question",))
+    if not set(columns) & set(QUERY_KEYS):
+        raise BadInput(f"{path} has no column named query. Add one, or choose another file.")
+    return separator, columns
+
+
+def _replace(path: Path, text: str) -> None:
+    before = b""
+    if path.exists():
+        with path.open("r+b") as file:  # So that a read-only file is refused, not replaced.
+            before = file.read()
+    # A spreadsheet takes UTF-8 for its own code page unless the file starts with the mark.
+    is_plain = before.decode("utf-8", "ignore").encode() == before and not before.startswith(b"\xef\xbb\xbf")
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_text(
+        text, "utf-8" if is_plain else "utf-8-sig", newline="\r\n" if b"\r\n" in before else "\n"
+    )
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from agent.evaluation.scores import Scores
-from grounding.results.result import Result
+from triplescope.agent.evaluation.scores import Scores
+from triplescope.grounding.model.results import Result
 
 FORMAT = "triplescope-evaluation"
 VERSION = 1
@@ -45,11 +45,11 @@ class Measures(msgspec.Struct, frozen=True, omit_defaults=True):
     """Those that its final query went to."""
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type"):
+class LogRecord(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type"):
     pass
 
 
-class Header(Entry, frozen=True, tag="evaluation"):
+class Header(LogRecord, frozen=True, tag="evaluation"):
     format: str
     version: int
     app: str
@@ -58,7 +58,7 @@ class Header(Entry, frozen=True, tag="evaluation"):
     """Their locations, without secrets."""
 
 
-class Setup(Entry, frozen=True, tag="condition"):
+class Setup(LogRecord, frozen=True, tag="condition"):
     name: str
     description: str = ""
     model: str = ""
@@ -67,7 +67,7 @@ class Setup(Entry, frozen=True, tag="condition"):
     """Of all its settings, so that unlike runs are never pooled."""
 
 
-class Gold(Entry, frozen=True, tag="gold"):
+class Gold(LogRecord, frozen=True, tag="gold"):
     question: Question
     result: Result | None = None
     problem: str = ""
@@ -80,14 +80,14 @@ class Gold(Entry, frozen=True, tag="gold"):
     """How many there were to choose from."""
 
 
-class Named(Entry, frozen=True, tag="names"):
+class Named(LogRecord, frozen=True, tag="names"):
     """For showing rows with no source at hand."""
 
     prefixes: dict[str, str] = {}
     labels: dict[str, str] = {}
 
 
-class Trial(Entry, frozen=True, tag="trial"):
+class Trial(LogRecord, frozen=True, tag="trial"):
     """One attempt at one question."""
 
     condition: str
@@ -116,7 +116,7 @@ class Trial(Entry, frozen=True, tag="trial"):
         return self.status not in ("model_failed", "source_failed")
 
 
-class Judged(Entry, frozen=True, tag="judged"):
+class Judged(LogRecord, frozen=True, tag="judged"):
     condition: str
     id: str
     run: int

@@ -8,8 +8,8 @@ from itertools import islice, product
 
 import msgspec
 
-from grounding.results.result import Result, Row
-from grounding.terms import Term
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.terms import Term
 
 ASSIGNED_ROWS = 1_024
 """Past this, GRASP pairs only identical rows, and so do we."""

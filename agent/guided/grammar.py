@@ -8,10 +8,10 @@ import json
 import re
 from collections.abc import Iterable
 
-from grounding.prefixes import Prefixes
-from grounding.sparql.parsing.expressions import FUNCTIONS
-from grounding.terms import iri, is_writable_iri
-from grounding.vocabulary import XSD
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import iri, is_writable_iri
+from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.sparql.parser.expressions import FUNCTIONS
 
 DATATYPES = tuple(
     XSD + name

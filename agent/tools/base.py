@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from grounding.errors import BadInput
-from grounding.results.result import Result
-from grounding.text import well_formed
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.model.results import Result
 
 MAX_RESULT_CHARACTERS = 6_000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolResult:
     text: str
     """What the model is given."""
     headline: str
@@ -51,7 +51,7 @@ class Tool:
     name: str
     description: str
     parameters: tuple[Parameter, ...]
-    handler: Callable[..., Awaitable[Outcome]]
+    handler: Callable[..., Awaitable[ToolResult]]
     """Takes the context, then the arguments by name."""
     max_characters: int = MAX_RESULT_CHARACTERS
 

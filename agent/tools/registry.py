@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from agent.model.arguments import parse_arguments
-from agent.tools import cataloguing, exploring, mounted, orienting, querying, resolving
-from agent.tools.base import MAX_RESULT_CHARACTERS, Outcome
-from agent.tools.context import Context
-from grounding.errors import BadInput, GroundingError, SourceUnreachable
-from grounding.text import one_line
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.tools import brief, catalog, mcp_servers, query, resolvers, schema
+from triplescope.agent.tools.base import MAX_RESULT_CHARACTERS, ToolResult
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
+from triplescope.grounding.common.text import one_line
 
 TOOLS = {
     tool.name: tool
-    for module in (exploring, orienting, cataloguing, querying, resolving, mounted)
+    for module in (schema, brief, catalog, query, resolvers, mcp_servers)
     for tool in module.TOOLS
 }
 ALWAYS = ("execute_query", "answer", "cancel")
 TOOLSETS = {
-    "kgvoyager": tuple(tool.name for tool in exploring.TOOLS),
+    "kgvoyager": tuple(tool.name for tool in schema.TOOLS),
     "triplescope": ("find_routes",),
     "togomcp": (
         "find_databases",
@@ -31,7 +31,7 @@ TOOLSETS = {
     ),
     "sparql-mcp": ("run_sparql_query", "get_void_descriptions"),
     "brief": ("ground",),
-    "resolvers": tuple(tool.name for tool in resolving.TOOLS),
+    "resolvers": tuple(tool.name for tool in resolvers.TOOLS),
 }
 
 
@@ -48,7 +48,7 @@ def names_in(toolsets: Sequence[str]) -> list[str]:
 
 def offered_in(context: Context, toolsets: Sequence[str]) -> list[str]:
     """With the tools for what the user has set up: a source's resolver, and outside servers."""
-    more = [resolving.RESOLVE_NAME] * context.desk.has_resolver + [*mounted.TOOLS] * bool(
+    more = [resolvers.RESOLVE_NAME] * context.desk.has_resolver + [*mcp_servers.TOOLS] * bool(
         context.desk.servers
     )
     return names_in([*toolsets, *(tool.name for tool in more)])
@@ -58,8 +58,10 @@ def definitions(names: Sequence[str]) -> list[dict[str, Any]]:
     return [TOOLS[name].definition() for name in names if name in TOOLS]
 
 
-async def call(context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)) -> Outcome:
-    if name not in TOOLS or (name not in offered and name not in querying.QUERY_TOOLS):
+async def call(
+    context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)
+) -> ToolResult:
+    if name not in TOOLS or (name not in offered and name not in query.QUERY_TOOLS):
         raise BadInput(f"There is no tool named “{one_line(name, 60)}”. Use one of: {', '.join(offered)}.")
     given = parse_arguments(arguments)
     if given is None:
@@ -70,7 +72,7 @@ async def call(context: Context, name: str, arguments: str, offered: Sequence[st
 
 async def call_in_band(
     context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)
-) -> Outcome:
+) -> ToolResult:
     """Like `call`, but an error that the model can work around comes back as the result."""
     try:
         return await call(context, name, arguments, offered)
@@ -80,11 +82,11 @@ async def call_in_band(
         return _within_limit(in_band(error))
 
 
-def in_band(error: GroundingError) -> Outcome:
-    return Outcome(f"Error: {error}", "error", failed=True)
+def in_band(error: GroundingError) -> ToolResult:
+    return ToolResult(f"Error: {error}", "error", failed=True)
 
 
-def _within_limit(outcome: Outcome, most: int = MAX_RESULT_CHARACTERS) -> Outcome:
+def _within_limit(outcome: ToolResult, most: int = MAX_RESULT_CHARACTERS) -> ToolResult:
     if len(outcome.text) <= most:
         return outcome
     head = outcome.text[:most]

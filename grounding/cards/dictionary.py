@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
-from grounding import markdown
-from grounding.cards.model import Card, listed, text_of, texts
-from grounding.cards.shapes import NAMELESS_TARGETS, UNTYPED, Shapes, recorded_shapes
-from grounding.schema.exports import mermaid
-from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
-from grounding.vocabulary import RDF, XSD
+from triplescope.grounding.cards.model import Card, listed, text_of, texts
+from triplescope.grounding.cards.shapes import NAMELESS_TARGETS, UNTYPED, Shapes, recorded_shapes
+from triplescope.grounding.common import markdown
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary, Target
+from triplescope.grounding.model.vocabulary import RDF, XSD
+from triplescope.grounding.schema import exports
 
 
 def write(card: Card) -> str:
     shapes = recorded_shapes(card)
     blocks = [f"# {_plain(card.title)}", _plain(card.description), _facts(card)]
     for title, parts in (
-        ("Diagram", [_fenced(mermaid.write(_summary(card, shapes), ""), "mermaid")] * any(shapes)),
+        ("Diagram", [_fenced(exports.as_mermaid(_summary(card, shapes), ""), "mermaid")] * any(shapes)),
         ("Counts", [_table(("What", "Count", "Basis"), _counts(card))]),
         ("Classes", _classes(card, shapes)),
         ("Notes", [_items(f"{term}: {note}" for term, notes in card.notes.items() for note in notes)]),

@@ -3,21 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from grounding.cards.model import Document
-from grounding.cards.survey import Survey
-from grounding.figures import show_count
-from grounding.graph import Graph
-from grounding.schema.describe import pattern_text
-from grounding.schema.source_links import in_words
-from grounding.sources.base import EngineSource
-from grounding.text import split_iri
+from triplescope.grounding.cards.model import Document
+from triplescope.grounding.cards.sampler import Sampler
+from triplescope.grounding.common.text import show_count, split_iri
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.schema.describe import in_words, pattern_text
+from triplescope.grounding.sources.base import EngineSource
 
 _ANCHORS = 8
 _XREFS = 20
 _JOINS_EACH = 6
 
 
-def stable_anchor(survey: Survey) -> str:
+def stable_anchor(survey: Sampler) -> str:
     return "; ".join(
         f"{survey.writer.iri(entry.iri)} = {pattern_text(entry.pattern)}"
         for entry in survey.classes[:_ANCHORS]
@@ -25,7 +23,7 @@ def stable_anchor(survey: Survey) -> str:
     )
 
 
-def cross_references(survey: Survey) -> dict[str, str]:
+def cross_references(survey: Sampler) -> dict[str, str]:
     """The properties that point to IRIs which this graph does not describe."""
     own = {split_iri(entry.pattern.template)[0] for entry in survey.groups if entry.pattern}
     found: dict[str, str] = {}
@@ -45,9 +43,9 @@ async def catalog_joins(graph: Graph, others: Mapping[str, Graph]) -> Document:
     if not others:
         return {}
 
-    from grounding.federation.links import links_between
-    from grounding.federation.members import Member
-    from grounding.federation.source import Federation
+    from triplescope.grounding.federation.links import links_between
+    from triplescope.grounding.federation.members import Member
+    from triplescope.grounding.federation.source import Federation
 
     own = [m.source for m in graph.source.members] if isinstance(graph.source, Federation) else [graph.source]
     sources = (s for s in (*own, *(other.source for other in others.values())) if isinstance(s, EngineSource))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from grounding.prefixes import Prefixes
+from triplescope.grounding.model.prefixes import Prefixes
 
 MIE_SPEC = 3
 FORMAT_VERSION = 1

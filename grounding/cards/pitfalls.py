@@ -6,18 +6,18 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from grounding.cards.model import Document
-from grounding.cards.survey import SECONDS_EACH, Survey, is_text
-from grounding.cards.trial import block, figures_of
-from grounding.labels import labels_for
-from grounding.results.result import Result, found_nothing
-from grounding.schema.annotations import SUBCLASS_OF
-from grounding.schema.links import subclasses
-from grounding.schema.literals import DATE_TYPES
-from grounding.schema.model import ClassSummary, PropertyUse
-from grounding.terms import Term, is_writable_iri, quoted
-from grounding.text import local_name
-from grounding.vocabulary import RDF_TYPE, XSD, XSD_STRING
+from triplescope.grounding.cards.model import Document
+from triplescope.grounding.cards.run_example import block, figures_of
+from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler, is_text
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.annotations import SUBCLASS_OF
+from triplescope.grounding.model.literals import DATE_TYPES
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import Term, is_writable_iri, quoted
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
+from triplescope.grounding.schema.links import subclasses
 
 _ATTEMPTS = 3
 _CHECKED = 12
@@ -38,7 +38,7 @@ class _Claim(NamedTuple):
 _Claims = AsyncIterator[_Claim]
 
 
-async def pitfalls_of(survey: Survey) -> list[Document]:
+async def pitfalls_of(survey: Sampler) -> list[Document]:
     found = []
     for name, claims_of in _KINDS.items():
         with suppress(TimeoutError):
@@ -48,14 +48,14 @@ async def pitfalls_of(survey: Survey) -> list[Document]:
     return found
 
 
-async def _first_that_holds(survey: Survey, claims: _Claims) -> _Claim | None:
+async def _first_that_holds(survey: Sampler, claims: _Claims) -> _Claim | None:
     for _ in range(_ATTEMPTS):
         if (claim := await anext(claims, None)) is None or await _holds(survey, claim):
             return claim
     return None
 
 
-def _written(survey: Survey, name: str, claim: _Claim) -> Document:
+def _written(survey: Sampler, name: str, claim: _Claim) -> Document:
     terms = list(map(survey.writer.iri, dict.fromkeys(claim.terms)))
     more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
     say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
@@ -68,13 +68,13 @@ def _written(survey: Survey, name: str, claim: _Claim) -> Document:
     }
 
 
-async def _holds(survey: Survey, claim: _Claim) -> bool:
+async def _holds(survey: Sampler, claim: _Claim) -> bool:
     right = await survey.graph.attempt(claim.right)
     wrong = await survey.graph.attempt(claim.wrong) if right and not found_nothing(right) else None
     return right is not None and wrong is not None and claim.shows(wrong, right)
 
 
-def _having(s: Survey, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
+def _having(s: Sampler, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
     return s.query("?s", [*s.member("?s", entry), s.triple("?s", use, value), *more], "LIMIT 20")
 
 
@@ -86,7 +86,7 @@ def _differ_in_count(wrong: Result, right: Result) -> bool:
     return figures_of(wrong) != figures_of(right)
 
 
-async def _needing_exact_form(s: Survey, pairs: _Pairs, say: str, test: Callable[[Term], object]) -> _Claims:
+async def _needing_exact_form(s: Sampler, pairs: _Pairs, say: str, test: Callable[[Term], object]) -> _Claims:
     """Values that the plain text does not match. `{form}` in `say` stands for one as it must be written."""
     for entry, use in pairs[:_CHECKED]:
         for term in list(filter(test, await s.values(entry, use)))[:1]:
@@ -101,12 +101,12 @@ async def _needing_exact_form(s: Survey, pairs: _Pairs, say: str, test: Callable
             )
 
 
-def _language_tags(s: Survey) -> _Claims:
+def _language_tags(s: Sampler) -> _Claims:
     say = "The text of {} has a language tag. Write {form}, or compare with STR()."
     return _needing_exact_form(s, list(s.pairs(lambda use: use.languages)), say, lambda term: term.language)
 
 
-def _iri_values(s: Survey) -> _Claims:
+def _iri_values(s: Sampler) -> _Claims:
     links = s.pairs(lambda use: use.targets[0].kind in ("iri", "class"))
     # A link to a few untyped IRIs is the most easily taken for text.
     pairs = sorted(
@@ -116,13 +116,13 @@ def _iri_values(s: Survey) -> _Claims:
     return _needing_exact_form(s, pairs, say, lambda term: term.is_iri)
 
 
-def _typed_dates(s: Survey) -> _Claims:
+def _typed_dates(s: Sampler) -> _Claims:
     pairs = list(s.pairs(lambda use: use.targets[0].iri in DATE_TYPES))
     say = "The dates of {} have a datatype. Write {form}."
     return _needing_exact_form(s, pairs, say, lambda term: term.datatype in DATE_TYPES)
 
 
-async def _numbers_as_text(s: Survey) -> _Claims:
+async def _numbers_as_text(s: Sampler) -> _Claims:
     def may_be_numeric(use: PropertyUse) -> bool:
         seen = [use.values.example, *(term.value for term, _ in use.values.common)] if use.values else ["0"]
         return use.targets[0].iri == XSD_STRING and (not seen[0] or any(map(_NUMBER.fullmatch, seen)))
@@ -146,7 +146,7 @@ async def _numbers_as_text(s: Survey) -> _Claims:
         )
 
 
-async def _several_graphs(s: Survey) -> _Claims:
+async def _several_graphs(s: Sampler) -> _Claims:
     for entry in s.classes[:_CHECKED] if len(await s.graphs()) > 1 else ():
         member = s.member("?s", entry)
         for lines in (member, [f"GRAPH ?graph {{ {member[0]} }}"]):
@@ -163,7 +163,7 @@ async def _several_graphs(s: Survey) -> _Claims:
                 yield claim
 
 
-async def _blank_hops(s: Survey) -> _Claims:
+async def _blank_hops(s: Sampler) -> _Claims:
     def leads_to_blanks(use: PropertyUse) -> bool:
         target = s.summary.class_named(use.targets[0].iri)
         return any(t.kind == "blank" for t in use.targets) or bool(target and target.pattern is None)
@@ -183,7 +183,7 @@ async def _blank_hops(s: Survey) -> _Claims:
         )
 
 
-async def _repeated_values(s: Survey) -> _Claims:
+async def _repeated_values(s: Sampler) -> _Claims:
     pairs = sorted(s.pairs(lambda use: use.most > 1), key=lambda pair: is_text(pair[1]))
     for entry, use in pairs:
         lines = [*s.member("?s", entry), s.triple("?s", use, "?value")]
@@ -196,7 +196,7 @@ async def _repeated_values(s: Survey) -> _Claims:
         )
 
 
-async def _subclasses(s: Survey) -> _Claims:
+async def _subclasses(s: Sampler) -> _Claims:
     below = subclasses(s.summary)
     parents = [iri for iri in below if is_writable_iri(iri) and any(e in s.classes for e in below[iri])]
     path = f"{s.writer.is_a}/{s.writer.iri(SUBCLASS_OF[s.summary.typing[0] != RDF_TYPE])}*"
@@ -213,7 +213,7 @@ async def _subclasses(s: Survey) -> _Claims:
         yield found[0]._replace(terms=[claim.terms[0] for claim in found])
 
 
-_KINDS: dict[str, Callable[[Survey], _Claims]] = {
+_KINDS: dict[str, Callable[[Sampler], _Claims]] = {
     "language_tags": _language_tags,
     "numbers_as_text": _numbers_as_text,
     "values_are_iris": _iri_values,

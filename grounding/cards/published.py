@@ -2,15 +2,14 @@
 
 from contextlib import suppress
 
-from grounding.cards.model import Document, slug
-from grounding.cards.trial import block, tried, verified
-from grounding.errors import BadInput
-from grounding.graph import Graph
-from grounding.markup import without_tags
-from grounding.prefixes import Prefixes
-from grounding.sparql.lexer import code_tokens
-from grounding.sparql.prologue import with_declarations
-from grounding.text import local_name, one_line
+from triplescope.grounding.cards.model import Document, slug
+from triplescope.grounding.cards.run_example import block, run_example, verified
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import local_name, one_line, without_tags
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.prologue import with_declarations
 
 MAX_PUBLISHED = 500
 _SH = "http://www.w3.org/ns/shacl#"
@@ -36,7 +35,7 @@ async def published_examples(
     candidates = sorted(by_query.values(), key=lambda row: (row["example"], row["sparql"]))[:most]
     for row in candidates:
         with suppress(BadInput):
-            sparql, result = await tried(graph, with_declarations(row["sparql"].strip(), prefixes))
+            sparql, result = await run_example(graph, with_declarations(row["sparql"].strip(), prefixes))
             question = without_tags(row.get("comment") or row.get("label") or local_name(row["example"]))
             name = slug(f"published {question}", found)
             found[name] = {

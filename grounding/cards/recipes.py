@@ -3,13 +3,13 @@
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
-from grounding.cards.survey import Survey, is_category, is_text
-from grounding.cards.trial import number_of
-from grounding.labels import labels_for
-from grounding.schema.literals import DATE_TYPES, is_well_formed
-from grounding.schema.model import ClassSummary, PropertyUse
-from grounding.terms import Term, quoted
-from grounding.text import local_name, one_line
+from triplescope.grounding.cards.run_example import number_of
+from triplescope.grounding.cards.sampler import Sampler, is_category, is_text
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.literals import DATE_TYPES, is_well_formed
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import Term, quoted
 
 _LIMIT = "LIMIT 20"
 
@@ -29,14 +29,14 @@ class Recipe(NamedTuple):
     complexity: str
     intent: str
     teaches: str
-    drafts: Callable[[Survey], Drafts]
+    drafts: Callable[[Sampler], Drafts]
     """Best first. The first that returns rows is taken."""
 
 
 class _Thing:
     """A class in a query: its variable, the lines that bind it, and its name if it has one."""
 
-    def __init__(self, survey: Survey, entry: ClassSummary, *taken: str) -> None:
+    def __init__(self, survey: Sampler, entry: ClassSummary, *taken: str) -> None:
         self.one, self.many = survey.noun(entry.iri), survey.nouns(entry.iri)
         self.var = survey.variable(entry.iri, *taken)
         self.member = survey.member(self.var, entry)
@@ -46,33 +46,33 @@ class _Thing:
         self.columns = f"{self.var} {self.name}".strip()
 
 
-def _with(s: Survey, entry: ClassSummary, use: PropertyUse) -> tuple[_Thing, str, list[str]]:
+def _with(s: Sampler, entry: ClassSummary, use: PropertyUse) -> tuple[_Thing, str, list[str]]:
     """A class, the variable for one of its properties, and the lines that bind both and the name."""
     it = _Thing(s, entry)
     value = s.variable(use.iri, it.var, it.name)
     return it, value, [*it.member, s.triple(it.var, use, value), *it.named]
 
 
-async def _spoken(s: Survey, term: Term) -> str:
+async def _spoken(s: Sampler, term: Term) -> str:
     labels = await labels_for(s.graph, [term.value]) if term.is_iri else {term.value: term.value}
     return f"“{one_line(labels.get(term.value) or local_name(term.value), 80)}”"
 
 
-async def _instances(s: Survey) -> Drafts:
+async def _instances(s: Sampler) -> Drafts:
     for entry in s.classes:
         it = _Thing(s, entry)
         question = f"Which {it.many} are there{', and what are they called' if it.name else ''}?"
         yield Draft(question, s.query(it.columns, [*it.member, *it.named], _LIMIT), entry.iri)
 
 
-async def _count(s: Survey) -> Drafts:
+async def _count(s: Sampler) -> Drafts:
     for entry in [*s.classes[1:2], *s.classes[:1], *s.classes[2:]]:
         it = _Thing(s, entry)
         sparql = s.query(f"(COUNT(DISTINCT {it.var}) AS ?count)", it.member)
         yield Draft(f"How many {it.many} are there?", sparql, entry.iri)
 
 
-async def _describe(s: Survey) -> Drafts:
+async def _describe(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: True):
         lines = [*s.member("?value", entry), s.triple("?value", use, "?o"), "FILTER(isIRI(?value))"]
         for term in (await s.sample(lines))[:1]:
@@ -84,7 +84,7 @@ async def _describe(s: Survey) -> Drafts:
             )
 
 
-async def _by_name(s: Survey) -> Drafts:
+async def _by_name(s: Sampler) -> Drafts:
     for entry, use in s.pairs(is_text):
         for term in (await s.values(entry, use))[:1] if use is s.naming(entry) else ():
             it = _Thing(s, entry)
@@ -94,7 +94,7 @@ async def _by_name(s: Survey) -> Drafts:
             )
 
 
-async def _by_value(s: Survey) -> Drafts:
+async def _by_value(s: Sampler) -> Drafts:
     for entry, use in s.pairs(
         lambda use: is_category(use) and (is_text(use) or use.targets[0].kind == "iri")
     ):
@@ -106,7 +106,7 @@ async def _by_value(s: Survey) -> Drafts:
             yield Draft(question, s.query(it.columns, lines, _LIMIT), entry.iri)
 
 
-async def _by_range(s: Survey) -> Drafts:
+async def _by_range(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: s.is_measure(use) or use.targets[0].iri in DATE_TYPES):
         terms = [t for t in await s.values(entry, use) if t.datatype and is_well_formed(t)]
         terms.sort(key=lambda term: number_of(term) or 0)
@@ -118,7 +118,7 @@ async def _by_range(s: Survey) -> Drafts:
             yield Draft(f"For which {it.many} is the {s.noun(use.iri)} {said}?", sparql, entry.iri)
 
 
-async def _by_word(s: Survey) -> Drafts:
+async def _by_word(s: Sampler) -> Drafts:
     for entry, use in s.pairs(is_text):
         found = (w for t in await s.values(entry, use) for w in t.value.lower().split() if w.isalpha())
         if use is s.naming(entry) and (word := next((w for w in found if len(w) > 3), "")):
@@ -129,7 +129,7 @@ async def _by_word(s: Survey) -> Drafts:
             )
 
 
-async def _links(s: Survey) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _Thing, _Thing, list[str]]]:
+async def _links(s: Sampler) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _Thing, _Thing, list[str]]]:
     for entry, use in s.pairs(s.target):
         if target := s.target(use):
             it = _Thing(s, entry)
@@ -137,7 +137,7 @@ async def _links(s: Survey) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _T
             yield entry, use, it, other, [*it.member, s.triple(it.var, use, other.var), *other.member]
 
 
-async def _join(s: Survey) -> Drafts:
+async def _join(s: Sampler) -> Drafts:
     async for entry, use, it, other, lines in _links(s):
         sparql = s.query(f"{it.columns} {other.columns}", [*lines, *it.named, *other.named], _LIMIT)
         yield Draft(
@@ -145,7 +145,7 @@ async def _join(s: Survey) -> Drafts:
         )
 
 
-async def _optional(s: Survey) -> Drafts:
+async def _optional(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: 0.1 < use.coverage < 1):
         it, value, _ = _with(s, entry, use)
         if entry.iri and use is not s.naming(entry):
@@ -154,14 +154,14 @@ async def _optional(s: Survey) -> Drafts:
             yield Draft(question, s.query(f"{it.columns} {value}", lines, _LIMIT), entry.iri)
 
 
-async def _top(s: Survey) -> Drafts:
+async def _top(s: Sampler) -> Drafts:
     for entry, use in s.pairs(s.is_measure):
         it, value, lines = _with(s, entry, use)
         sparql = s.query(f"{it.columns} {value}", lines, f"ORDER BY DESC({value})", "LIMIT 5")
         yield Draft(f"Which five {it.many} have the highest {s.noun(use.iri)}?", sparql, entry.iri)
 
 
-async def _count_by(s: Survey) -> Drafts:
+async def _count_by(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: is_category(use) and not s.is_identifier(use)):
         it, value, _ = _with(s, entry, use)
         columns = f"{value} (COUNT(DISTINCT {it.var}) AS ?count)"
@@ -170,7 +170,7 @@ async def _count_by(s: Survey) -> Drafts:
         yield Draft(f"How many {it.many} are there for each {s.noun(use.iri)}?", sparql, entry.iri)
 
 
-async def _statistics(s: Survey) -> Drafts:
+async def _statistics(s: Sampler) -> Drafts:
     for entry, use in s.pairs(s.is_measure):
         it, value, _ = _with(s, entry, use)
         columns = f"(MIN({value}) AS ?lowest) (AVG({value}) AS ?average) (MAX({value}) AS ?highest)"
@@ -179,7 +179,7 @@ async def _statistics(s: Survey) -> Drafts:
         yield Draft(question, s.query(columns, lines), entry.iri)
 
 
-async def _two_links(s: Survey) -> Drafts:
+async def _two_links(s: Sampler) -> Drafts:
     async for entry, use, it, middle, lines in _links(s):
         between = s.target(use)
         onward = [(u, e) for u in (s.uses(between) if between else ()) if (e := s.target(u))]
@@ -190,7 +190,7 @@ async def _two_links(s: Survey) -> Drafts:
             yield Draft(question, s.query(f"DISTINCT {it.columns} {last.columns}", path, _LIMIT), entry.iri)
 
 
-async def _most_linked(s: Survey) -> Drafts:
+async def _most_linked(s: Sampler) -> Drafts:
     async for entry, use, it, other, lines in _links(s):
         if use.values is None or use.values.distinct < use.values.triples:
             count = f"COUNT(DISTINCT {it.var})"
@@ -200,7 +200,7 @@ async def _most_linked(s: Survey) -> Drafts:
             yield Draft(question, sparql, entry.iri)
 
 
-async def _lacking(s: Survey) -> Drafts:
+async def _lacking(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: use.coverage < 1):
         it, value, _ = _with(s, entry, use)
         if entry.iri and use is not s.naming(entry):
@@ -214,7 +214,7 @@ async def _lacking(s: Survey) -> Drafts:
         yield Draft(question, s.query(other.columns, lines, _LIMIT), use.targets[0].iri)
 
 
-async def _above_average(s: Survey) -> Drafts:
+async def _above_average(s: Sampler) -> Drafts:
     for entry, use in s.pairs(s.is_measure):
         it, value, lines = _with(s, entry, use)
         inner = " ".join([*s.member("?other", entry), s.triple("?other", use, "?value")])
@@ -223,7 +223,7 @@ async def _above_average(s: Survey) -> Drafts:
         yield Draft(f"For which {it.many} is the {s.noun(use.iri)} above the average?", sparql, entry.iri)
 
 
-async def _chain(s: Survey) -> Drafts:
+async def _chain(s: Sampler) -> Drafts:
     async for entry, use, it, other, _ in _links(s):
         if s.target(use) is entry:
             lines = [*it.member, f"{it.var} {s.writer.iri(use.iri)}+ {other.var} ."]

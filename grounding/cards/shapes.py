@@ -5,14 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from grounding.cards.model import Card, Document, mapping, text_of
-from grounding.figures import Basis, show_share
-from grounding.prefixes import Prefixes
-from grounding.schema.describe import cardinality, language_names, values_in_brief
-from grounding.schema.model import ClassSummary, PropertyUse, Summary, Target
-from grounding.sources.cache import digest
-from grounding.terms import iri
-from grounding.text import counted
+from triplescope.grounding.cards.model import Card, Document, mapping, text_of
+from triplescope.grounding.common.cache import digest
+from triplescope.grounding.common.text import Basis, counted, show_share
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary, Target
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.schema.describe import cardinality, language_names, values_in_brief
 
 MAX_CLASSES = 40
 MAX_PROPERTIES = 40

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from grounding.cards.model import Card
-from grounding.errors import BadInput
-from grounding.sources.cache import digest
-from grounding.sources.spec import SourceSpec
+from triplescope.grounding.cards.model import Card
+from triplescope.grounding.common.cache import digest
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.model.spec import SourceSpec
 
 
 class CardStore:
@@ -40,7 +40,7 @@ def load(path: Path) -> Card | None:
     if not (os.path.isfile(path) and path.stat().st_size):  # noqa: PTH113
         return None
 
-    from grounding.cards import mie
+    from triplescope.grounding.cards import mie
 
     return mie.read(path)
 

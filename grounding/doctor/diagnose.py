@@ -4,21 +4,21 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from grounding.doctor import emptiness, misleading
-from grounding.doctor.entities import entity_faults
-from grounding.doctor.model import Diagnosis, Finding
-from grounding.doctor.patient import Patient, Prober
-from grounding.doctor.repair import Version, best_version
-from grounding.doctor.trail import offset_of, trail_of
-from grounding.doctor.vocabulary import unknown_terms, vocabulary_faults
-from grounding.errors import GroundingError, SourceUnreachable
-from grounding.graph import Graph
-from grounding.results.result import Result, found_nothing
-from grounding.sparql.lexer import column_of, line_of
-from grounding.sparql.tree import Problem, Severity
+from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
+from triplescope.grounding.doctor import empty_result, misleading_rows
+from triplescope.grounding.doctor.entities import entity_faults
+from triplescope.grounding.doctor.model import Diagnosis, Finding
+from triplescope.grounding.doctor.query_context import Prober, QueryContext
+from triplescope.grounding.doctor.repair import Candidate, best_candidate
+from triplescope.grounding.doctor.row_trace import offset_of, trace_rows
+from triplescope.grounding.doctor.vocabulary import unknown_terms, vocabulary_faults
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.sparql.lexer import column_of, line_of
+from triplescope.grounding.sparql.tree import Problem, Severity
 
 if TYPE_CHECKING:
-    from grounding.doctor.elsewhere import OtherSources
+    from triplescope.grounding.doctor.other_sources import OtherSources
 
 _RANKS = {"error": 0, "warning": 1, "hint": 2}
 
@@ -35,7 +35,7 @@ async def diagnose(
 
 async def invented_terms(graph: Graph, text: str) -> list[str]:
     """A sentence on each class, property or entity that the query names and the graph does not have."""
-    patient = Patient(text, Prober(graph))
+    patient = QueryContext(text, Prober(graph))
     faults = [*await vocabulary_faults(patient), *await entity_faults(patient)]
     declared = {entry.iri for entry in graph.summary.empty_classes}
     exempt = {node.start for _, node, _, _ in unknown_terms(patient) if node.iri in declared}
@@ -49,7 +49,7 @@ async def invented_terms(graph: Graph, text: str) -> list[str]:
 class _Examination:
     def __init__(self, graph: Graph, text: str, others: "OtherSources | None") -> None:
         self._text, self._others = text, others
-        self._patient = Patient(text, Prober(graph))
+        self._patient = QueryContext(text, Prober(graph))
         self._findings: list[Finding] = []
 
     def _add(self, severity: Severity, code: str, message: str, offset: int) -> None:
@@ -58,21 +58,21 @@ class _Examination:
             Finding(severity, code, message, line_of(self._text, offset), column_of(self._text, offset))
         )
 
-    def _add_all(self, problems: list[Problem], version: Version) -> None:
+    def _add_all(self, problems: list[Problem], version: Candidate) -> None:
         for problem in problems:
             self._add(problem.severity, problem.code, problem.message, version.original_offset(problem.start))
 
     async def report(self, outcome: Result | GroundingError | None) -> Diagnosis:
         patient, parsed = self._patient, self._patient.parsed
         self._add_all(
-            [problem for problem in parsed.problems if problem.severity != "error"], Version(patient)
+            [problem for problem in parsed.problems if problem.severity != "error"], Candidate(patient)
         )
         with_data = self._may_probe()
         if outcome is None and with_data and (not parsed.errors or patient.graph.source.is_remote):
             outcome = await self._run()
         if isinstance(outcome, Result) and parsed.errors and patient.graph.source.is_remote:
             # The endpoint has prefixes or syntax of its own.
-            self._add_all([error._replace(severity="warning") for error in parsed.errors], Version(patient))
+            self._add_all([error._replace(severity="warning") for error in parsed.errors], Candidate(patient))
             if not found_nothing(outcome):
                 return Diagnosis(self._findings)
             self._findings.clear()
@@ -116,7 +116,7 @@ class _Examination:
         )
         if with_data and not has_rows and (elsewhere := await self._elsewhere()):
             return elsewhere
-        version = await best_version(patient, with_data=with_data)
+        version = await best_candidate(patient, with_data=with_data)
         # A count of zero is still a result, so what is wrong with it is a warning.
         gave_something = (
             isinstance(outcome, Result)
@@ -146,9 +146,9 @@ class _Examination:
         result = version.result if version.applied else outcome
         if isinstance(result, GroundingError):
             self._add("warning", "source-refused", f"The query is valid SPARQL, but: {result}", 0)
-        self._add_all(list(misleading.cross_products(mended)), version)
+        self._add_all(list(misleading_rows.cross_products(mended)), version)
         if isinstance(result, Result) and not found_nothing(result):
-            self._add_all(await misleading.inflated_counts(mended), version)
+            self._add_all(await misleading_rows.inflated_counts(mended), version)
         diagnosis = (
             Diagnosis([], repaired=mended.text, outcome=result.size)
             if version.applied and isinstance(result, Result)
@@ -158,18 +158,18 @@ class _Examination:
             return diagnosis
         # Where a repair finds rows, the trail shows where the query as written lost them.
         is_cured = not found_nothing(result)
-        traced = Version(patient) if is_cured else version
+        traced = Candidate(patient) if is_cured else version
         return (
             diagnosis
             if traced.patient.parsed.errors
             else await self._with_trail(diagnosis, traced, is_sound=not (is_cured or version.left))
         )
 
-    async def _with_trail(self, diagnosis: Diagnosis, version: Version, *, is_sound: bool) -> Diagnosis:
+    async def _with_trail(self, diagnosis: Diagnosis, version: Candidate, *, is_sound: bool) -> Diagnosis:
         patient = version.patient
         assert patient.parsed.query is not None
-        trail = await trail_of(patient, patient.parsed.query)
-        if vanishing := emptiness.where_rows_vanish(patient, patient.parsed.query, trail):
+        trail = await trace_rows(patient, patient.parsed.query)
+        if vanishing := empty_result.where_rows_vanish(patient, patient.parsed.query, trail):
             message, offset = vanishing
             is_true = is_sound and not patient.prober.is_spent
             verdict = " Nothing else is wrong with the query, so that is the true answer." if is_true else ""
@@ -180,7 +180,7 @@ class _Examination:
                 version.original_offset(offset),
             )
             if is_sound and not trail[-1][1].rows:
-                self._add_all(await emptiness.leads(patient, trail[-1][0]), version)
+                self._add_all(await empty_result.leads(patient, trail[-1][0]), version)
         steps = [
             replace(step, line=line_of(self._text, version.original_offset(offset_of(node))))
             for node, step in trail

@@ -2,22 +2,22 @@
 
 import re
 
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.doctor.spelling import renaming, slip_cost
-from grounding.schema.kinds import LITERAL, UNTYPED
-from grounding.search.hits import Hit, Lookup
-from grounding.search.matching import similarity, squeezed, words
-from grounding.sparql.links import Link, key_of
-from grounding.sparql.tree import Node
-from grounding.terms import iri_ref, is_writable_iri, literal, quoted
-from grounding.text import local_name
+from triplescope.grounding.common.matching import similarity, squeezed, words
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.spelling import renaming, slip_cost
+from triplescope.grounding.model.hits import Hit, Lookup
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal, quoted
+from triplescope.grounding.sparql.kinds import LITERAL, UNTYPED
+from triplescope.grounding.sparql.links import Link, key_of
+from triplescope.grounding.sparql.tree import Node
 
 _MAX_ENTITIES = 10
 _CANDIDATES = 300
 
 
-def constants(patient: Patient) -> list[tuple[Node, Link | None]]:
+def constants(patient: QueryContext) -> list[tuple[Node, Link | None]]:
     """Each entity or value that a pattern or comparison names, with the link that it stands at."""
     found: list[tuple[Node, Link | None]] = []
     for scope in patient.scopes:
@@ -40,7 +40,7 @@ def constants(patient: Patient) -> list[tuple[Node, Link | None]]:
     return found
 
 
-async def kinds_of_constants(patient: Patient) -> dict[str, set[str]]:
+async def kinds_of_constants(patient: QueryContext) -> dict[str, set[str]]:
     nodes = [node for node, _ in constants(patient)]
     known = {key_of(node): {LITERAL} for node in nodes if node.op == "literal"}
     iris = sorted({node.iri for node in nodes if is_writable_iri(node.iri)})[:_MAX_ENTITIES]
@@ -53,7 +53,7 @@ async def kinds_of_constants(patient: Patient) -> dict[str, set[str]]:
     return known
 
 
-async def kinds_of_named(patient: Patient) -> dict[str, set[str]]:
+async def kinds_of_named(patient: QueryContext) -> dict[str, set[str]]:
     """A variable that is given a name stands for the things of that name, much as an IRI would."""
     queries = [scope for scope in patient.scopes if scope.kind == "query"]
     naming = [
@@ -73,12 +73,12 @@ async def kinds_of_named(patient: Patient) -> dict[str, set[str]]:
     return known
 
 
-async def _occurs(patient: Patient, iri: str) -> bool | None:
+async def _occurs(patient: QueryContext, iri: str) -> bool | None:
     ref = iri_ref(iri)
     return await patient.prober.matches(f"{{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }}")
 
 
-async def entity_faults(patient: Patient) -> list[Fault]:
+async def entity_faults(patient: QueryContext) -> list[Diagnostic]:
     known, faults = await kinds_of_constants(patient), []
     named = {
         node.iri: (node, link) for node, link in reversed(constants(patient)) if is_writable_iri(node.iri)
@@ -88,11 +88,11 @@ async def entity_faults(patient: Patient) -> list[Fault]:
         if iri_ref(iri) not in known and await _occurs(patient, iri) is False:
             problem = f"No triple mentions {patient.show(iri)}."
             remedies = await _remedies(patient, node, link, problem)
-            faults.append(Fault("unknown-entity", problem, node.start, remedies))
+            faults.append(Diagnostic("unknown-entity", problem, node.start, remedies))
     return faults
 
 
-async def _remedies(patient: Patient, node: Node, link: Link | None, problem: str) -> list[Remedy]:
+async def _remedies(patient: QueryContext, node: Node, link: Link | None, problem: str) -> list[Fix]:
     name = local_name(node.iri)
     predicate = link.predicate.iri if link else ""
     is_subject = link is not None and link.subject is node
@@ -100,9 +100,7 @@ async def _remedies(patient: Patient, node: Node, link: Link | None, problem: st
     if allowed == {LITERAL} and link and link.object is node:
         text = re.sub(r"_", " ", name)
         message = f"{problem} {patient.show(predicate)} holds text, not IRIs."
-        return [
-            Remedy("iri-for-literal", message, patient.replacing(node, patient.write(literal(text))), 0.9)
-        ]
+        return [Fix("iri-for-literal", message, patient.replacing(node, patient.write(literal(text))), 0.9)]
     costs: dict[str, float] = {}
     for hit in await candidates(patient, name, predicate, is_subject=is_subject):
         is_its_name = squeezed(name) in (squeezed(hit.label), squeezed(hit.matched))
@@ -122,7 +120,7 @@ async def _remedies(patient: Patient, node: Node, link: Link | None, problem: st
     )
 
 
-async def candidates(patient: Patient, name: str, predicate: str, *, is_subject: bool) -> list[Hit]:
+async def candidates(patient: QueryContext, name: str, predicate: str, *, is_subject: bool) -> list[Hit]:
     """Entities with a name or IRI like `name`: from the index, or among those at this end of the property."""
     hits: list[Hit] = []
     for all_attributes in (False, True):  # Apart, so that a much-used value does not crowd the names out.

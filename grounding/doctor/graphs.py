@@ -1,16 +1,16 @@
 """Data that is in another named graph than the query looks in."""
 
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.doctor.trail import pattern_of
-from grounding.sparql.tree import Edit, Node
-from grounding.terms import is_writable_iri
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.row_trace import pattern_of
+from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.sparql.tree import Edit, Node
 
 _GRAPHS_TRIED = 3
 _TRIPLES_TRIED = 8
 
 
-async def graph_faults(patient: Patient) -> list[Fault]:
+async def graph_faults(patient: QueryContext) -> list[Diagnostic]:
     query = patient.parsed.query
     if query is None or query.where is None:
         return []
@@ -22,11 +22,11 @@ async def graph_faults(patient: Patient) -> list[Fault]:
     return [fault for fault in found if fault]
 
 
-async def _count(patient: Patient, pattern: str, dataset: str = "") -> int | None:
+async def _count(patient: QueryContext, pattern: str, dataset: str = "") -> int | None:
     return await patient.prober.count(pattern, 1, prologue=patient.prologue, dataset=dataset)
 
 
-async def _holders(patient: Patient, pattern: str) -> list[str]:
+async def _holders(patient: QueryContext, pattern: str) -> list[str]:
     found = await patient.prober.ask(
         f"{patient.prologue} SELECT DISTINCT ?_g {{ GRAPH ?_g {{ {pattern} }} }} LIMIT 20"
     )
@@ -37,18 +37,18 @@ async def _holders(patient: Patient, pattern: str) -> list[str]:
     )
 
 
-def _triples(patient: Patient, group: Node) -> list[tuple[Node, str]]:
+def _triples(patient: QueryContext, group: Node) -> list[tuple[Node, str]]:
     return [(node, pattern_of(patient, node)) for node in group.args if node.op == "triple"][:_TRIPLES_TRIED]
 
 
-async def _in_block(patient: Patient, block: Node) -> Fault | None:
+async def _in_block(patient: QueryContext, block: Node) -> Diagnostic | None:
     name, group = block.args
     whole = " ".join(pattern for _, pattern in _triples(patient, group)) or patient.parsed.text_of(group)
     if await _count(patient, f"GRAPH {patient.source_of(name)} {{ {whole} }}", patient.dataset) != 0:
         return None
     problem = f"GRAPH {patient.quote(name)} does not hold this pattern"
     remedies = [
-        Remedy(
+        Fix(
             "other-graph",
             f"{problem}; {patient.show(graph)} does.",
             patient.replacing(name, patient.write(graph)),
@@ -62,17 +62,17 @@ async def _in_block(patient: Patient, block: Node) -> Fault | None:
     )
     if is_absent or await _count(patient, whole):
         remedies.append(
-            Remedy(
+            Fix(
                 "other-graph",
                 f"{problem}. Look in the default graph.",
                 [Edit(block.start, group.start, "")],
                 0.8,
             )
         )
-    return Fault("other-graph", f"{problem}.", name.start, remedies) if remedies else None
+    return Diagnostic("other-graph", f"{problem}.", name.start, remedies) if remedies else None
 
 
-async def _in_default_graph(patient: Patient, where: Node, dataset: list[Node]) -> Fault | None:
+async def _in_default_graph(patient: QueryContext, where: Node, dataset: list[Node]) -> Diagnostic | None:
     triples = _triples(patient, where)
     if (
         not triples
@@ -91,7 +91,7 @@ async def _in_default_graph(patient: Patient, where: Node, dataset: list[Node]) 
             message, written = f"{problem}, but in {patient.show(graph)}.", patient.write(graph)
             if dataset:
                 remedies.append(
-                    Remedy(
+                    Fix(
                         "other-graph",
                         message,
                         [Edit(dataset[-1].end, dataset[-1].end, f" FROM {written}")],
@@ -103,10 +103,10 @@ async def _in_default_graph(patient: Patient, where: Node, dataset: list[Node]) 
                     Edit(triple.start, triple.start, f"GRAPH {written} {{ "),
                     Edit(triple.end, triple.end, " }"),
                 ]
-                remedies.append(Remedy("other-graph", message, edits, 0.3))
+                remedies.append(Fix("other-graph", message, edits, 0.3))
         if dataset and await _count(patient, pattern):
             edits = [Edit(clause.start, clause.end, "") for clause in dataset]
-            remedies.append(Remedy("other-graph", f"{problem}. Take FROM away.", edits, 0.9))
+            remedies.append(Fix("other-graph", f"{problem}. Take FROM away.", edits, 0.9))
         if remedies:
-            return Fault("other-graph", f"{problem}.", triple.start, remedies)
+            return Diagnostic("other-graph", f"{problem}.", triple.start, remedies)
     return None

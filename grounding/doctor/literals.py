@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.schema.kinds import LITERAL
-from grounding.schema.literals import DATE_TYPES, is_well_formed
-from grounding.sparql.links import Scope, key_of
-from grounding.sparql.parsing.expressions import COMPARISONS
-from grounding.sparql.tree import Edit, Node
-from grounding.sparql.values import stored_forms, string_forms
-from grounding.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
-from grounding.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.model.literals import DATE_TYPES, is_well_formed
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
+from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
+from triplescope.grounding.sparql.kinds import LITERAL
+from triplescope.grounding.sparql.links import Scope, key_of
+from triplescope.grounding.sparql.parser.expressions import COMPARISONS
+from triplescope.grounding.sparql.tree import Edit, Node
+from triplescope.grounding.sparql.writer import stored_forms, string_forms
 
 _MAX_VALUES = 12
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
@@ -22,7 +22,7 @@ _NUMERIC = ("COUNT", "SUM", "AVG", "+", "-", "*", "/", "STRLEN", "YEAR", "MONTH"
 _SEARCHES = ("CONTAINS", "STRSTARTS", "STRENDS", "REGEX")
 
 
-def property_of(patient: Patient, scope: Scope, variable: Node) -> str:
+def property_of(patient: QueryContext, scope: Scope, variable: Node) -> str:
     """The property whose literals the variable stands for, if there is one."""
     near = [
         *scope.links,
@@ -42,11 +42,11 @@ def _definition(scope: Scope, node: Node) -> Node:
     return next((setter.args[0] for setter in setters if setter.args[1].name == node.name), node)
 
 
-def _holds_literals(patient: Patient, iri: str) -> bool:
+def _holds_literals(patient: QueryContext, iri: str) -> bool:
     return is_writable_iri(iri) and LITERAL in patient.kinds.objects.get(iri, {LITERAL})
 
 
-def values_sought(patient: Patient) -> Iterator[tuple[Node, str, bool]]:
+def values_sought(patient: QueryContext) -> Iterator[tuple[Node, str, bool]]:
     """Each literal that must be there, its property, and whether it is compared by value."""
     for scope in patient.scopes:
         for link in scope.own:
@@ -61,7 +61,7 @@ def values_sought(patient: Patient) -> Iterator[tuple[Node, str, bool]]:
                 yield constant, iri, op != "VALUES"
 
 
-async def literal_faults(patient: Patient) -> list[Fault]:
+async def literal_faults(patient: QueryContext) -> list[Diagnostic]:
     faults = [
         fault
         for scope in patient.scopes
@@ -75,8 +75,8 @@ async def literal_faults(patient: Patient) -> list[Fault]:
     return faults
 
 
-def _fault(node: Node, remedy: Remedy) -> Fault:
-    return Fault(remedy.code, remedy.message, node.start, [remedy])
+def _fault(node: Node, remedy: Fix) -> Diagnostic:
+    return Diagnostic(remedy.code, remedy.message, node.start, [remedy])
 
 
 def _as_written(node: Node, term: Term) -> str:
@@ -84,8 +84,8 @@ def _as_written(node: Node, term: Term) -> str:
 
 
 async def _stored_otherwise(
-    patient: Patient, node: Node, term: Term, predicate: str, by_value: bool
-) -> Remedy | None:
+    patient: QueryContext, node: Node, term: Term, predicate: str, by_value: bool
+) -> Fix | None:
     prober, link, written = patient.prober, f"?s {iri_ref(predicate)}", _as_written(node, term)
     is_there = f"{link} ?v FILTER(?v = {written})" if by_value and term.datatype else f"{link} {written}"
     if await prober.matches(is_there) is not False:
@@ -110,7 +110,7 @@ async def _stored_otherwise(
                 text = next(form for form in string_forms(term.value) if form != written)
             code, how = _difference(term, stored[0])
             message = f"{patient.show(predicate)} holds {patient.quote(node)} {how}: {text[:120]}."
-            return Remedy(code, message, patient.replacing(node, text), 0.5)
+            return Fix(code, message, patient.replacing(node, text), 0.5)
     return None
 
 
@@ -125,7 +125,7 @@ def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
     return "literal-datatype", "with another datatype"
 
 
-def _orderings(patient: Patient, scope: Scope) -> Iterator[Fault]:
+def _orderings(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """`<` and `>` between different datatypes are errors, which silently drop the row."""
     for variable, op, constant in scope.comparisons:
         predicate, term = property_of(patient, scope, variable), constant.term
@@ -137,13 +137,11 @@ def _orderings(patient: Patient, scope: Scope) -> Iterator[Fault]:
             yield _fault(variable, _cast(patient, variable, name))
         elif usual in NUMERIC_TYPES and not term.is_number and _NUMBER.fullmatch(text):
             message = f"{name} holds numbers, and {patient.quote(constant)} is not one."
-            yield _fault(
-                constant, Remedy("number-in-quotes", message, patient.replacing(constant, text), 0.4)
-            )
+            yield _fault(constant, Fix("number-in-quotes", message, patient.replacing(constant, text), 0.4))
         elif datatypes.keys() == {XSD_STRING} and (term.language or term.datatype):
             message = f"{name} holds plain text, and {patient.quote(constant)} is not that."
             yield _fault(
-                constant, Remedy("literal-datatype", message, patient.replacing(constant, quoted(text)), 0.5)
+                constant, Fix("literal-datatype", message, patient.replacing(constant, quoted(text)), 0.5)
             )
         elif usual in DATE_TYPES and (term.datatype or XSD_STRING) not in datatypes:
             options = (
@@ -153,13 +151,11 @@ def _orderings(patient: Patient, scope: Scope) -> Iterator[Fault]:
                 message = f"{name} holds {patient.show(usual)}, and {patient.quote(constant)} is not one."
                 yield _fault(
                     constant,
-                    Remedy(
-                        "literal-datatype", message, patient.replacing(constant, patient.write(right)), 0.5
-                    ),
+                    Fix("literal-datatype", message, patient.replacing(constant, patient.write(right)), 0.5),
                 )
 
 
-def _computed(patient: Patient, scope: Scope) -> Iterator[Fault]:
+def _computed(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """A count or a sum is a number, whatever the data holds."""
     for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
@@ -168,11 +164,11 @@ def _computed(patient: Patient, scope: Scope) -> Iterator[Fault]:
             if is_number and term and not term.is_number and _NUMBER.fullmatch(text := term.value.strip()):
                 message = f"{patient.quote(side)} is a number, and {patient.quote(constant)} is not one."
                 yield _fault(
-                    constant, Remedy("number-in-quotes", message, patient.replacing(constant, text), 0.4)
+                    constant, Fix("number-in-quotes", message, patient.replacing(constant, text), 0.4)
                 )
 
 
-def _sums(patient: Patient, scope: Scope) -> Iterator[Fault]:
+def _sums(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         for variable in node.args if node.op in ("SUM", "AVG", "+", "-", "*", "/") else ():
             predicate = property_of(patient, scope, variable) if variable.op == "var" else ""
@@ -180,9 +176,9 @@ def _sums(patient: Patient, scope: Scope) -> Iterator[Fault]:
                 yield _fault(variable, _cast(patient, variable, patient.show(predicate)))
 
 
-def _cast(patient: Patient, variable: Node, name: str) -> Remedy:
+def _cast(patient: QueryContext, variable: Node, name: str) -> Fix:
     cast = f"{patient.write(XSD + 'decimal')}(STR(?{variable.name}))"
-    return Remedy(
+    return Fix(
         "number-as-text",
         f"{name} holds text, so ?{variable.name} must be cast to a number.",
         patient.replacing(variable, cast),
@@ -190,7 +186,7 @@ def _cast(patient: Patient, variable: Node, name: str) -> Remedy:
     )
 
 
-async def _searches(patient: Patient, scope: Scope) -> list[Fault]:
+async def _searches(patient: QueryContext, scope: Scope) -> list[Diagnostic]:
     """A text search that finds nothing as written, but does in any case."""
     faults = []
     for call in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
@@ -215,6 +211,6 @@ async def _searches(patient: Patient, scope: Scope) -> list[Fault]:
                 f"another case, spacing or datatype."
             )
             faults.append(
-                _fault(call, Remedy("literal-case", message, [Edit(call.start, call.end, loose)], 0.5))
+                _fault(call, Fix("literal-case", message, [Edit(call.start, call.end, loose)], 0.5))
             )
     return faults

@@ -1,12 +1,13 @@
 """A diagnosis. Sessions store it, so its field names are part of their format."""
 
+import difflib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from grounding.figures import Basis
-from grounding.sparql.tree import Edit, Severity
+from triplescope.grounding.common.text import Basis, show_count
+from triplescope.grounding.sparql.tree import Edit, Severity
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -17,7 +18,7 @@ class Finding(msgspec.Struct, frozen=True):
     column: int
 
 
-class Step(msgspec.Struct, frozen=True):
+class TraceStep(msgspec.Struct, frozen=True):
     """The rows that are left once this part of the query has been added."""
 
     text: str
@@ -28,7 +29,7 @@ class Step(msgspec.Struct, frozen=True):
 
 class Diagnosis(msgspec.Struct, frozen=True, omit_defaults=True):
     findings: list[Finding]
-    trail: list[Step] = []
+    trail: list[TraceStep] = []
     repaired: str | None = None
     """It has been run."""
     outcome: str = ""
@@ -37,7 +38,7 @@ class Diagnosis(msgspec.Struct, frozen=True, omit_defaults=True):
     """Another source of the catalog, with which the query finds something."""
 
 
-class Remedy(NamedTuple):
+class Fix(NamedTuple):
     code: str
     message: str
     edits: Sequence[Edit]
@@ -48,8 +49,27 @@ class Remedy(NamedTuple):
 CERTAIN = 0.6
 
 
-class Fault(NamedTuple):
+class Diagnostic(NamedTuple):
     code: str
     message: str
     offset: int
-    remedies: list[Remedy]
+    remedies: list[Fix]
+
+
+REPAIR_LEAD = "This repair was run and gives"
+
+
+def trail_lines(diagnosis: Diagnosis) -> list[str]:
+    lines = [f"{show_count(step.rows, step.basis):>9}  {step.text}" for step in diagnosis.trail]
+    return ["Rows after each part:", *lines] if len(lines) > 1 else []
+
+
+def diff_lines(before: str, after: str) -> list[str]:
+    """Each starts with `-`, `+` or a space."""
+    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm="")
+    return [line for line in list(lines)[2:] if not line.startswith("@@")]
+
+
+def for_a_model(diagnosis: Diagnosis) -> list[str]:
+    lines = [finding.message for finding in diagnosis.findings] + trail_lines(diagnosis)
+    return lines + ([f"{REPAIR_LEAD} {diagnosis.outcome}:", diagnosis.repaired] if diagnosis.repaired else [])

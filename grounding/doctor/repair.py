@@ -4,17 +4,17 @@ import heapq
 from dataclasses import dataclass, field
 from itertools import count
 
-from grounding.doctor.entities import entity_faults
-from grounding.doctor.graphs import graph_faults
-from grounding.doctor.literals import literal_faults
-from grounding.doctor.misleading import unbound_faults
-from grounding.doctor.model import CERTAIN, Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.doctor.structure import structure_faults
-from grounding.doctor.syntax import syntax_fault
-from grounding.doctor.vocabulary import vocabulary_faults
-from grounding.results.result import Result, found_nothing
-from grounding.sparql.tree import edited
+from triplescope.grounding.doctor.entities import entity_faults
+from triplescope.grounding.doctor.graphs import graph_faults
+from triplescope.grounding.doctor.literals import literal_faults
+from triplescope.grounding.doctor.misleading_rows import unbound_faults
+from triplescope.grounding.doctor.model import CERTAIN, Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.structure import structure_faults
+from triplescope.grounding.doctor.syntax import syntax_fault
+from triplescope.grounding.doctor.vocabulary import vocabulary_faults
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.sparql.tree import edited
 
 MAX_REMEDIES = 8
 MAX_GUESSES = 3
@@ -31,11 +31,11 @@ _EXAMINATIONS = (
 
 
 @dataclass
-class Version:
-    patient: Patient
-    applied: list[tuple[Fault, Remedy]] = field(default_factory=list)
+class Candidate:
+    patient: QueryContext
+    applied: list[tuple[Diagnostic, Fix]] = field(default_factory=list)
     """With each fault's offset in the original text."""
-    left: list[Fault] = field(default_factory=list)
+    left: list[Diagnostic] = field(default_factory=list)
     """Likewise; those that have no remedy."""
     result: Result | None = None
 
@@ -58,19 +58,19 @@ class Version:
             offset -= shift
         return offset
 
-    def located(self, fault: Fault) -> Fault:
+    def located(self, fault: Diagnostic) -> Diagnostic:
         return fault._replace(offset=self.original_offset(fault.offset))
 
-    def after(self, fault: Fault, remedy: Remedy) -> "Version":
-        patient = Patient(edited(self.patient.text, remedy.edits), self.patient.prober)
-        return Version(patient, [*self.applied, (self.located(fault), remedy)])
+    def after(self, fault: Diagnostic, remedy: Fix) -> "Candidate":
+        patient = QueryContext(edited(self.patient.text, remedy.edits), self.patient.prober)
+        return Candidate(patient, [*self.applied, (self.located(fault), remedy)])
 
 
-async def faults_of(patient: Patient, *, with_data: bool) -> list[Fault]:
+async def faults_of(patient: QueryContext, *, with_data: bool) -> list[Diagnostic]:
     """Up to and including the first that has a remedy."""
     if fault := syntax_fault(patient):
         return [fault]
-    faults: list[Fault] = []
+    faults: list[Diagnostic] = []
     for examine in _EXAMINATIONS if with_data else ():
         for fault in await examine(patient):
             faults.append(fault)
@@ -79,10 +79,10 @@ async def faults_of(patient: Patient, *, with_data: bool) -> list[Fault]:
     return faults
 
 
-async def best_version(patient: Patient, *, with_data: bool) -> Version:
+async def best_candidate(patient: QueryContext, *, with_data: bool) -> Candidate:
     """One that finds something; or else the furthest that certain remedies alone lead."""
     order = count()
-    waiting = [(0.0, next(order), fallback := Version(patient))]
+    waiting = [(0.0, next(order), fallback := Candidate(patient))]
     seen = {patient.text}
     for _ in range(_MAX_VERSIONS):
         if not waiting:

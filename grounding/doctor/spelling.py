@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from rapidfuzz.distance import OSA
 
-from grounding.doctor.model import Remedy
-from grounding.doctor.patient import Patient
-from grounding.search.matching import squeezed
-from grounding.sparql.lexer import Kind, code_tokens
-from grounding.sparql.tree import Edit, Node
-from grounding.text import local_name, split_iri
+from triplescope.grounding.common.matching import squeezed
+from triplescope.grounding.common.text import local_name, split_iri
+from triplescope.grounding.doctor.model import Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.sparql.lexer import Kind, code_tokens
+from triplescope.grounding.sparql.tree import Edit, Node
 
 _LONG = 10
 
@@ -45,7 +45,7 @@ def is_slip(typed: str, real: str, *, is_value: bool = False) -> bool:
     )
 
 
-def renaming(patient: Patient, node: Node, right: str, code: str, problem: str, cost: float) -> Remedy:
+def renaming(patient: QueryContext, node: Node, right: str, code: str, problem: str, cost: float) -> Fix:
     """Everywhere in the query; if the name is right and its prefix's namespace wrong, in the PREFIX line."""
     query = patient.parsed.query
     mentions = (
@@ -66,7 +66,7 @@ def renaming(patient: Patient, node: Node, right: str, code: str, problem: str, 
         message = (
             f"{node.name} is declared as <{namespace}>, but the graph uses <{right.removesuffix(local)}>."
         )
-        return Remedy("wrong-namespace", message, edits, cost)
+        return Fix("wrong-namespace", message, edits, cost)
     edits = [Edit(other.start, other.end, patient.write(right)) for other in mentions]
     code = "wrong-namespace" if local_name(node.iri) == local_name(right) else code
-    return Remedy(code, f"{problem} The graph has {patient.show(right)}.", edits, cost)
+    return Fix(code, f"{problem} The graph has {patient.show(right)}.", edits, cost)

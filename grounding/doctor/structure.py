@@ -5,16 +5,16 @@ A link that the schema allows is never changed, even if it happens to match noth
 
 from collections.abc import Iterator
 
-from grounding.doctor.entities import candidates, kinds_of_constants, kinds_of_named
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.schema.kinds import LITERAL, UNTYPED, best_kinds
-from grounding.search.matching import squeezed, words
-from grounding.sparql.links import Link, Scope, key_of
-from grounding.sparql.tree import Edit, Node, edited
-from grounding.terms import Term, iri_ref, is_writable_iri
-from grounding.text import local_name
-from grounding.vocabulary import NUMERIC_TYPES
+from triplescope.grounding.common.matching import squeezed, words
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.doctor.entities import candidates, kinds_of_constants, kinds_of_named
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
+from triplescope.grounding.sparql.kinds import LITERAL, UNTYPED, best_kinds
+from triplescope.grounding.sparql.links import Link, Scope, key_of
+from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 _KEPT = 8
 _TRIED_EACH = 6
@@ -22,7 +22,7 @@ _ARITHMETIC = ("SUM", "AVG", "+", "-", "*", "/")
 _Known = dict[str, set[str]]
 
 
-def _demands(patient: Patient, scope: Scope, known: _Known) -> dict[str, list[set[str]]]:
+def _demands(patient: QueryContext, scope: Scope, known: _Known) -> dict[str, list[set[str]]]:
     demands = patient.kinds.demands(scope.links, known)
     for key in _used_as_values(scope) & demands.keys():
         demands[key].append({LITERAL})
@@ -42,11 +42,11 @@ def _used_as_numbers(scope: Scope) -> set[str]:
     }
 
 
-def _unmet(patient: Patient, known: _Known) -> int:
+def _unmet(patient: QueryContext, known: _Known) -> int:
     return sum(best_kinds(d)[1] for scope in patient.scopes for d in _demands(patient, scope, known).values())
 
 
-async def structure_faults(patient: Patient) -> list[Fault]:
+async def structure_faults(patient: QueryContext) -> list[Diagnostic]:
     known, faults, seen = await kinds_of_constants(patient) | await kinds_of_named(patient), [], set()
     for scope in patient.scopes:
         for key, demands in _demands(patient, scope, known).items():
@@ -59,11 +59,13 @@ async def structure_faults(patient: Patient) -> list[Fault]:
                 continue
             seen.add(key)
             clash = _Clash(patient, scope, known, key, links)
-            faults.append(Fault("impossible-pattern", clash.problem(), clash.offset, await clash.remedies()))
+            faults.append(
+                Diagnostic("impossible-pattern", clash.problem(), clash.offset, await clash.remedies())
+            )
     return faults
 
 
-async def _holds_after_all(patient: Patient, scope: Scope, key: str, links: list[Link]) -> bool:
+async def _holds_after_all(patient: QueryContext, scope: Scope, key: str, links: list[Link]) -> bool:
     """A summary from a sample may have missed it, so the data is asked, with the other ends left open."""
     if patient.kinds.is_exact:
         return False
@@ -81,7 +83,9 @@ async def _holds_after_all(patient: Patient, scope: Scope, key: str, links: list
 class _Clash:
     """The demands that the query makes of one node, which nothing in the graph meets at once."""
 
-    def __init__(self, patient: Patient, scope: Scope, known: _Known, key: str, links: list[Link]) -> None:
+    def __init__(
+        self, patient: QueryContext, scope: Scope, known: _Known, key: str, links: list[Link]
+    ) -> None:
         self._patient, self._scope, self._known, self._key = patient, scope, known, key
         self._kinds = patient.kinds
         self._typings = [link for link in links if link.predicate.iri in self._kinds.typing]
@@ -102,7 +106,7 @@ class _Clash:
         wants += ["is a literal"] if self._key in _used_as_values(self._scope) else []
         return f"{self._name} matches nothing: no node {' and '.join(list(dict.fromkeys(wants))[:4])}."
 
-    async def remedies(self) -> list[Remedy]:
+    async def remedies(self) -> list[Fix]:
         patient = self._patient
         proposed = [*await self._entities_for_labels(), *self._other_classes()]
         for link in self._links:
@@ -112,10 +116,10 @@ class _Clash:
             link not in self._scope.own for link in (*self._links, *self._typings)
         )
         before = _unmet(patient, self._known)
-        helpful: list[Remedy] = []
+        helpful: list[Fix] = []
         for remedy in sorted(proposed, key=lambda remedy: remedy.cost):
             if len(helpful) < _KEPT and not (is_with_outer and remedy.cost > 1):
-                changed = Patient(edited(patient.text, remedy.edits), patient.prober)
+                changed = QueryContext(edited(patient.text, remedy.edits), patient.prober)
                 if not changed.parsed.errors and _unmet(changed, self._known) < before:
                     helpful.append(remedy)
         return helpful
@@ -150,7 +154,7 @@ class _Clash:
         )
         return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
 
-    def _reversed(self, link: Link) -> Iterator[Remedy]:
+    def _reversed(self, link: Link) -> Iterator[Fix]:
         patient, predicate = self._patient, link.predicate.iri
         if link.step is link.triple.args[1] is link.predicate and self._statement_of(link) == [link.triple]:
             ends = (link.subject, link.object), (link.object, link.subject)
@@ -168,11 +172,11 @@ class _Clash:
             f"The link is written backwards: {patient.show(predicate)} goes from "
             f"{self._kind_name(subject)} to {self._kind_name(value)}."
         )
-        yield Remedy(
+        yield Fix(
             "reversed-link", message, edits, 1.12 if self._is_named_like(link.object, predicate) else 1.0
         )
 
-    def _namesakes(self, link: Link) -> Iterator[Remedy]:
+    def _namesakes(self, link: Link) -> Iterator[Fix]:
         patient, name = self._patient, squeezed(local_name(link.predicate.iri))
         here = self._without(link, key_of(link.subject))
         for other, kinds in self._kinds.subjects.items():
@@ -185,11 +189,11 @@ class _Clash:
                     f"{patient.show(link.predicate.iri)} is not on {self._kind_name(owners[0])}, "
                     f"which has {patient.show(other)}."
                 )
-                yield Remedy(
+                yield Fix(
                     "wrong-class", message, patient.replacing(link.predicate, patient.write(other)), 0.9
                 )
 
-    def _moved(self, link: Link) -> Iterator[Remedy]:
+    def _moved(self, link: Link) -> Iterator[Fix]:
         """To another variable of the query, which can have the property."""
         patient, triples = self._patient, self._statement_of(link)
         if not (self._is_subject(link) and link.triple.args[0] is link.subject and triples):
@@ -213,14 +217,14 @@ class _Clash:
                 )
                 message = f"{patient.show(link.predicate.iri)} belongs to {key}, not to {self._name}."
                 is_likely = link.object.op == "var" and link.object.name.startswith(node.name)
-                yield Remedy(
+                yield Fix(
                     "wrong-class",
                     message,
                     patient.replacing(link.triple, " . ".join(lines)),
                     0.85 if is_likely else 1.1,
                 )
 
-    def _hops(self, link: Link) -> Iterator[Remedy]:
+    def _hops(self, link: Link) -> Iterator[Fix]:
         patient, predicate, is_before = self._patient, link.predicate.iri, self._is_subject(link)
         is_inverse = link.step is not link.predicate
         own = self._without(link, self._key)
@@ -253,14 +257,14 @@ class _Clash:
                 else f"{patient.show(predicate)} reaches {self._name}"
             )
             cost = 1.15 + backwards / 10 + rank / 100 - self._is_named_like(link.object, hop) / 10
-            yield Remedy(
+            yield Fix(
                 "missing-hop",
                 f"A hop is missing: {where} only through {patient.show(hop)}.",
                 patient.replacing(link.step, path),
                 cost,
             )
 
-    def _other_classes(self) -> Iterator[Remedy]:
+    def _other_classes(self) -> Iterator[Fix]:
         patient = self._patient
         for link in (link for link in self._typings if link.object.iri and self._is_subject(link)):
             fitting = self._without(link, self._key)
@@ -275,11 +279,11 @@ class _Clash:
                     self._is_named_like(link.subject, iri) for iri in (entry.iri, link.object.iri)
                 )
                 cost = 1.3 + rank / 100 - is_meant * 0.35 + was_meant / 2
-                yield Remedy(
+                yield Fix(
                     "wrong-class", message, patient.replacing(link.object, patient.write(entry.iri)), cost
                 )
 
-    async def _entities_for_labels(self) -> list[Remedy]:
+    async def _entities_for_labels(self) -> list[Fix]:
         labels = [
             c.constant
             for c in self._scope.comparisons
@@ -298,7 +302,7 @@ class _Clash:
                 edits += self._patient.replacing(node, self._patient.write(iri))
                 found.append(f"{self._patient.quote(node)} is {self._patient.show(iri)}")
         message = f"An IRI is needed here, not its label: {', '.join(found)}."
-        return [Remedy("label-for-iri", message, edits, 0.8)] if edits else []
+        return [Fix("label-for-iri", message, edits, 0.8)] if edits else []
 
     async def _entity_named(self, label: Term, link: Link) -> str | None:
         is_subject, name = self._is_subject(link), squeezed(label.value)

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.sparql.lexer import Kind, Token, code_tokens, line_of
-from grounding.sparql.parsing.queries import parse
-from grounding.sparql.tree import AGGREGATES, Edit, Problem, Select, edited
-from grounding.text import split_iri
+from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, line_of
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Problem, Select, edited
 
 _LONGEST_MENDED = 20_000
 _PLACES_TRIED = 60
@@ -27,14 +27,14 @@ _NAMES = {
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*$\n?")
 
 
-def syntax_fault(patient: Patient) -> Fault | None:
+def syntax_fault(patient: QueryContext) -> Diagnostic | None:
     errors = patient.parsed.errors
     if not errors:
         return None
     error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
     menders = {"syntax": _by_trial, "undeclared-prefix": _declarations, "grouping": _grouping}
     is_mendable = error.code in menders and len(patient.text) <= _LONGEST_MENDED
-    return Fault(
+    return Diagnostic(
         error.code,
         error.message,
         error.start,
@@ -42,7 +42,7 @@ def syntax_fault(patient: Patient) -> Fault | None:
     )
 
 
-def _declarations(patient: Patient, error: Problem) -> Iterator[Remedy]:
+def _declarations(patient: QueryContext, error: Problem) -> Iterator[Fix]:
     """The graph's prefix of that name, and the namespaces that hold the most of the names used with it."""
     prefix = patient.text[error.start : error.end].partition(":")[0]
     used = {
@@ -70,7 +70,7 @@ def _declarations(patient: Patient, error: Problem) -> Iterator[Remedy]:
     at = max((token.start for token in code_tokens(patient.text)[:1]), default=0)
     for namespace in options or list(dict.fromkeys(instances))[:2]:
         line = f"PREFIX {prefix}: <{namespace}>"
-        yield Remedy(
+        yield Fix(
             "missing-prefix",
             f"{error.message} Add {line}.",
             [Edit(at, at, line + "\n")],
@@ -78,7 +78,7 @@ def _declarations(patient: Patient, error: Problem) -> Iterator[Remedy]:
         )
 
 
-def _grouping(patient: Patient, error: Problem) -> Iterator[Remedy]:
+def _grouping(patient: QueryContext, error: Problem) -> Iterator[Fix]:
     name, query = patient.text[error.start : error.end], patient.parsed.query
     holders = (
         [n for n in query.walk() if isinstance(n, Select) and n.start <= error.start < n.end] if query else []
@@ -92,12 +92,12 @@ def _grouping(patient: Patient, error: Problem) -> Iterator[Remedy]:
             if holders[-1].group_by and keyword
             else Edit(where.end, where.end, f"\nGROUP BY {name}")
         )
-        yield Remedy("grouping", f"{error.message} Group by it.", [edit], 0.7)
+        yield Fix("grouping", f"{error.message} Group by it.", [edit], 0.7)
 
 
-def _by_trial(patient: Patient, error: Problem) -> Iterator[Remedy]:
+def _by_trial(patient: QueryContext, error: Problem) -> Iterator[Fix]:
     before = _health(patient.text)
-    tried: list[tuple[bool, int, int, float, int, Remedy]] = []
+    tried: list[tuple[bool, int, int, float, int, Fix]] = []
     for remedy in _trials(patient.text, error):
         mended = edited(patient.text, remedy.edits)
         health = _health(mended)
@@ -130,9 +130,9 @@ def _health(text: str) -> tuple[int, int, int]:
     return len(syntax), first, sum(error.code in ("scope", "grouping") for error in errors)
 
 
-def _trials(text: str, error: Problem) -> Iterator[Remedy]:
+def _trials(text: str, error: Problem) -> Iterator[Fix]:
     if fences := [Edit(*match.span(), "") for match in _FENCE.finditer(text)]:
-        yield Remedy("syntax", "The query is inside a Markdown fence. Take that away.", fences, 0.1)
+        yield Fix("syntax", "The query is inside a Markdown fence. Take that away.", fences, 0.1)
         return
     tokens = code_tokens(text)
     ends_early = error.message.startswith("The query ends")
@@ -156,14 +156,14 @@ def _trials(text: str, error: Problem) -> Iterator[Remedy]:
                 f"A {_NAMES[mark]} is missing after “{after.text[:40]}” on line {line_of(text, after.start)}."
             )
             edit = Edit(after.end, after.end, mark if mark in ",)" else f" {mark}")
-            yield Remedy(f"missing-{_NAMES[mark]}", message, [edit], 0.2 + back / 10 + (mark in ";,") / 20)
+            yield Fix(f"missing-{_NAMES[mark]}", message, [edit], 0.2 + back / 10 + (mark in ";,") / 20)
     for token in tokens[max(place - 1, 0) : place + 1]:
         if token.kind in (Kind.PUNCTUATION, Kind.ERROR) and (token.text != "}" or counts["}"] > counts["{"]):
-            yield Remedy(
+            yield Fix(
                 "syntax", f"The “{token.text}” is one too many.", [Edit(token.start, token.end, "")], 0.5
             )
         if token.text in (";", ","):
-            yield Remedy(
+            yield Fix(
                 "missing-dot",
                 f"The statement ends with “{token.text}”, not a dot.",
                 [Edit(token.start, token.end, ".")],
@@ -172,11 +172,11 @@ def _trials(text: str, error: Problem) -> Iterator[Remedy]:
     yield from _other_habits(text, tokens, place)
 
 
-def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Remedy]:
+def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
     """Those of SQL and of regular expressions."""
     for token in tokens[place : place + 1]:
         if spelling := {"AND": "&&", "OR": "||"}.get(token.keyword):
-            yield Remedy(
+            yield Fix(
                 "syntax",
                 f"SPARQL writes {token.keyword} as {spelling}.",
                 [Edit(token.start, token.end, spelling)],
@@ -184,7 +184,7 @@ def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Remedy
             )
         if token.kind is Kind.STRING:
             doubled = re.sub(r"""\\[tbnrf"'\\uU]|(\\)""", lambda m: "\\\\" if m[1] else m[0], token.text)
-            yield Remedy(
+            yield Fix(
                 "syntax",
                 "A backslash in a string is written twice.",
                 [Edit(token.start, token.end, doubled)],
@@ -203,13 +203,13 @@ def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Remedy
                         else (later.end, f" AS ?{token.keyword.lower()}")
                     )
                     edits = [Edit(token.start, token.start, "("), Edit(stop, stop, f"{name})")]
-                    yield Remedy(
+                    yield Fix(
                         "syntax", f"{token.keyword} needs brackets and a name: (… AS ?name).", edits, 0.2
                     )
                     break
 
 
-def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Remedy]:
+def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
     """The parser notices only later, so earlier places are tried too; the layout tells which was meant."""
     stops = [n for n in range(place, 0, -1) if n == place or _may_close(tokens[n - 1], tokens[n])]
     for number, stop in enumerate(stops[:_PLACES_TRIED]):
@@ -226,7 +226,7 @@ def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Reme
         )
         cost = 0.2 + min(_misplaced_braces(edited(text, [edit])), 5) / 20 + number / 10_000
         message = f"The brace that opens on line {line_of(text, opener.start)} is not closed."
-        yield Remedy("unclosed-brace", message, [edit], cost)
+        yield Fix("unclosed-brace", message, [edit], cost)
 
 
 def _may_close(before: Token, after: Token) -> bool:

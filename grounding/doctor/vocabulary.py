@@ -4,23 +4,23 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from grounding.doctor.model import Fault, Remedy
-from grounding.doctor.patient import Patient
-from grounding.doctor.spelling import renaming, slip_cost
-from grounding.schema.annotations import SUBCLASS_OF
-from grounding.schema.kinds import best_kinds
-from grounding.schema.links import subclasses, with_descendants
-from grounding.schema.model import Named
-from grounding.search.bm25 import stem
-from grounding.search.hits import HitKind
-from grounding.search.matching import words
-from grounding.search.vocabulary import search_vocabulary
-from grounding.sparql.lexer import code_tokens
-from grounding.sparql.links import Link, Scope, key_of
-from grounding.sparql.tree import Edit, Node
-from grounding.terms import iri_ref, is_writable_iri
-from grounding.text import local_name
-from grounding.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.spelling import renaming, slip_cost
+from triplescope.grounding.model.annotations import SUBCLASS_OF
+from triplescope.grounding.model.hits import HitKind
+from triplescope.grounding.model.summary import Named
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.schema.links import subclasses, with_descendants
+from triplescope.grounding.search.bm25 import stem
+from triplescope.grounding.search.vocabulary import search_vocabulary
+from triplescope.grounding.sparql.kinds import best_kinds
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.links import Link, Scope, key_of
+from triplescope.grounding.sparql.tree import Edit, Node
 
 _KEPT = 5
 _FILLERS = frozenset({"has", "is", "of", "the", "by"})
@@ -31,7 +31,7 @@ _MAGIC = re.compile(
 )
 
 
-def unknown_terms(patient: Patient) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
+def unknown_terms(patient: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
     """By the summary alone, which is proof only if it is exact."""
     properties = {entry.iri for entry in patient.summary.properties}
     for scope in patient.scopes:
@@ -54,7 +54,7 @@ def unknown_terms(patient: Patient) -> Iterator[tuple[HitKind, Node, Link, Scope
                 yield "class", link.object, link, scope
 
 
-async def vocabulary_faults(patient: Patient) -> list[Fault]:
+async def vocabulary_faults(patient: QueryContext) -> list[Diagnostic]:
     faults, seen = list(_misdeclared_casts(patient)), set()
     for kind, node, link, scope in (*unknown_terms(patient), *_unknown_in_loops(patient)):
         if node.iri in seen:
@@ -77,22 +77,22 @@ async def vocabulary_faults(patient: Patient) -> list[Fault]:
             remedies = sorted(
                 await _remedies(patient, kind, node, link, scope, problem), key=lambda remedy: remedy.cost
             )
-        faults.append(Fault(f"unknown-{kind}", problem, node.start, remedies[:_KEPT]))
+        faults.append(Diagnostic(f"unknown-{kind}", problem, node.start, remedies[:_KEPT]))
     return faults
 
 
-def _misdeclared_casts(patient: Patient) -> Iterator[Fault]:
+def _misdeclared_casts(patient: QueryContext) -> Iterator[Diagnostic]:
     tokens, namespace = code_tokens(patient.prologue), patient.parsed.prefixes.get("xsd", XSD)
     for name, after in (
         pairwise(tokens) if namespace != XSD and "xsd:" in patient.text[len(patient.prologue) :] else ()
     ):
         if name.text == "xsd:":
             message = f"xsd: is declared as <{namespace}>, but datatypes are in <{XSD}>."
-            remedy = Remedy("wrong-namespace", message, [Edit(after.start, after.end, f"<{XSD}>")], 0.2)
-            yield Fault(remedy.code, message, after.start, [remedy])
+            remedy = Fix("wrong-namespace", message, [Edit(after.start, after.end, f"<{XSD}>")], 0.2)
+            yield Diagnostic(remedy.code, message, after.start, [remedy])
 
 
-def _unknown_in_loops(patient: Patient) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
+def _unknown_in_loops(patient: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
     """`rdfs:subClassOf*` is written in case it is needed; only a slip of the pen is a fault there."""
     properties = {entry.iri for entry in patient.summary.properties}
     for scope in patient.scopes:
@@ -106,7 +106,7 @@ def _unknown_in_loops(patient: Patient) -> Iterator[tuple[HitKind, Node, Link, S
                     yield "property", node, link, scope
 
 
-def _through_subclasses(patient: Patient, link: Link) -> Iterator[Remedy]:
+def _through_subclasses(patient: QueryContext, link: Link) -> Iterator[Fix]:
     entry = next(entry for entry in patient.summary.empty_classes if entry.iri == link.object.iri)
     below = [child for child in with_descendants(entry, subclasses(patient.summary)) if child.count]
     if below:
@@ -114,18 +114,18 @@ def _through_subclasses(patient: Patient, link: Link) -> Iterator[Remedy]:
         path = f"{patient.source_of(link.step)}/{patient.write(subclass_of)}*"
         names = ", ".join(patient.show(child.iri) for child in below[:3])
         message = f"{patient.show(entry.iri)} has no instance of its own; its subclasses ({names}) do."
-        yield Remedy("subclass-instances", message, patient.replacing(link.step, path), 0.5)
+        yield Fix("subclass-instances", message, patient.replacing(link.step, path), 0.5)
 
 
 async def _remedies(
-    patient: Patient, kind: HitKind, node: Node, link: Link, scope: Scope, problem: str
-) -> list[Remedy]:
+    patient: QueryContext, kind: HitKind, node: Node, link: Link, scope: Scope, problem: str
+) -> list[Fix]:
     summary = patient.summary
     if node.iri == RDF_TYPE:
         message = f"This graph gives classes by {patient.show(summary.typing[0])}, not rdf:type."
         return (
             [
-                Remedy(
+                Fix(
                     "unknown-property",
                     message,
                     patient.replacing(node, patient.write(summary.typing[0])),
@@ -180,7 +180,7 @@ def _wording_cost(wrong: str, entry: Named) -> float | None:
     return min(costs, default=None)
 
 
-def _fitting(patient: Patient, link: Link, scope: Scope, kind: HitKind) -> set[str]:
+def _fitting(patient: QueryContext, link: Link, scope: Scope, kind: HitKind) -> set[str]:
     """The terms that the rest of the query allows in this place; none if it says nothing."""
     demands = patient.kinds.demands(scope.links, {})
     here, there = (best_kinds(demands[key_of(end)])[0] for end in (link.subject, link.object))
@@ -193,7 +193,7 @@ def _fitting(patient: Patient, link: Link, scope: Scope, kind: HitKind) -> set[s
     }
 
 
-async def _only_fit(patient: Patient, link: Link, scope: Scope, kind: HitKind) -> list[str]:
+async def _only_fit(patient: QueryContext, link: Link, scope: Scope, kind: HitKind) -> list[str]:
     """The one property that joins the two ends, if the query pins both down; a class is never guessed so."""
     if kind == "class":
         return []

@@ -6,7 +6,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from grounding.federation.domains import (
+from triplescope.grounding.federation.algebra import MARK, Slot, Unit, variables_of
+from triplescope.grounding.federation.bindings import (
     ANY_REWRITTEN,
     REWRITTEN_TYPES,
     Domain,
@@ -14,10 +15,9 @@ from grounding.federation.domains import (
     blank_of,
     key_of,
 )
-from grounding.federation.filters import is_matched_as_written
-from grounding.federation.patterns import MARK, Slot, Unit, variables_of
-from grounding.sparql.values import string_forms
-from grounding.terms import Term, iri_ref, literal, quoted, to_ntriples
+from triplescope.grounding.federation.filters import is_matched_as_written
+from triplescope.grounding.model.terms import Term, iri_ref, literal, quoted, to_ntriples
+from triplescope.grounding.sparql.writer import string_forms
 
 MAX_ORIGIN_DEPTH = 4
 _MAX_ORIGIN_VALUES = 300

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from grounding.errors import BadInput
-from grounding.federation.fetching import Fetcher
-from grounding.federation.members import Member
-from grounding.federation.ordering import tasks_of
-from grounding.federation.patterns import Group, Pattern, Subquery, Walk, within
-from grounding.sparql.lexer import Kind, tokens
-from grounding.sparql.scope import in_scope
-from grounding.sparql.tree import Edit, Node, Select, edited
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.federation.algebra import Group, Pattern, Subquery, Walk, within
+from triplescope.grounding.federation.fetcher import Fetcher
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.planner import tasks_of
+from triplescope.grounding.sparql.lexer import Kind, tokens
+from triplescope.grounding.sparql.scope import in_scope
+from triplescope.grounding.sparql.tree import Edit, Node, Select, edited
 
 
 def with_services(text: str, query: Subquery, fetcher: Fetcher) -> str:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from grounding.federation.domains import EXACT_NUMBERS, REWRITTEN_TYPES
-from grounding.federation.patterns import MARK, Condition
-from grounding.sparql.tree import Edit, Node, edited
-from grounding.terms import Term, is_writable_iri, to_ntriples
-from grounding.vocabulary import XSD
+from triplescope.grounding.federation.algebra import MARK, Condition
+from triplescope.grounding.federation.bindings import EXACT_NUMBERS, REWRITTEN_TYPES
+from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
+from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 # Their value depends on more than their arguments, or engines lack them.
 _NOT_SENT = frozenset(

@@ -1,14 +1,17 @@
 """The part of the merged graph that has been fetched."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from grounding.federation.branches import Branch
-from grounding.federation.domains import blank_of
-from grounding.federation.members import Member
-from grounding.results.result import Row
-from grounding.sources.remote import engines
-from grounding.terms import Term, is_writable_iri, to_ntriples, triple_term
+from triplescope.grounding.federation.bindings import Domain, Domains, blank_of
+from triplescope.grounding.federation.branches import Branch
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.model.results import Row
+from triplescope.grounding.model.terms import Term, is_writable_iri, quoted, to_ntriples, triple_term
+from triplescope.grounding.model.worker_messages import UNWRITABLE
+from triplescope.grounding.sources.remote import engines
 
 Quad = tuple[Term, ...]
 """A triple, or a triple and its graph."""
@@ -98,3 +101,50 @@ def as_nquads(quads: Iterable[Quad]) -> bytes:
         return written[term]
 
     return "".join(sorted(f"{' '.join(map(write, quad))} .\n" for quad in quads)).encode()
+
+
+# Narrower than the standard. Any other IRI takes the slower way, which is right for all.
+_PLAIN_IRI = re.compile(
+    r"(https?://[\w.-]+(:\d+)?/|urn:)([\w.~:/=,+@&-]|%[0-9A-Fa-f]{2})*(#[\w.~:/=-]*)?", re.ASCII
+)
+
+
+class Inlined(NamedTuple):
+    columns: Sequence[str]
+    rows: Sequence[Row] = ()
+
+    def subquery(self) -> str:
+        if not self.columns:
+            return f"SELECT * {{ VALUES () {{ {'() ' * len(self.rows)}}} }}"
+        names, decoding, coded = [f"?{name}" for name in self.columns], "", set()
+        for place, name in enumerate(self.columns):
+            if not all(_is_writable(row[place]) for row in self.rows):
+                coded.add(place)
+                names[place] = f"?triplescope_coded_{place}"
+                decoding += f" BIND(<{UNWRITABLE}>({names[place]}) AS ?{name})"
+
+        def write(place: int, term: Term | None) -> str:
+            if term is None:
+                return "UNDEF"
+            return quoted(as_nquads([(term,)]).decode()) if place in coded else to_ntriples(term)
+
+        rows = " ".join(f"({' '.join(write(*cell) for cell in enumerate(row))})" for row in self.rows)
+        selected = " ".join(f"?{name}" for name in self.columns)
+        return f"SELECT {selected} {{ VALUES ({' '.join(names)}) {{ {rows} }}{decoding} }}"
+
+
+def _is_writable(term: Term | None) -> bool:
+    """VALUES takes no blank node, and no IRI that Oxigraph finds fault with."""
+    if term is None:
+        return True
+    if term.kind == "literal":
+        return len(term.language) in (0, 2) and (
+            not term.datatype or bool(_PLAIN_IRI.fullmatch(term.datatype))
+        )
+    return term.is_iri and bool(_PLAIN_IRI.fullmatch(term.value))
+
+
+def domains_of(table: Inlined) -> Domains:
+    """For the columns that every row binds."""
+    columns = {name: [row[place] for row in table.rows] for place, name in enumerate(table.columns)}
+    return {name: Domain.of(filter(None, terms)) for name, terms in columns.items() if all(terms)}

@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from grounding.errors import GroundingError
-from grounding.federation.branches import batches, in_order, values_clause
-from grounding.federation.ledger import together
-from grounding.federation.members import Member
-from grounding.graph import Graph
-from grounding.schema.model import SourceLink, Summary
-from grounding.terms import Term, iri_ref, is_writable_iri
-from grounding.vocabulary import OWL, RDF, RDFS, XSD
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.federation.branches import batches, in_order, values_clause
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.requests import gather_or_cancel
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.summary import SourceLink, Summary
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, XSD
 
 SAMPLE = 25
 MAX_PROPERTIES = 80
@@ -42,7 +42,7 @@ async def links_between(members: Sequence[Member]) -> list[SourceLink]:
     for member in members:
         with suppress(GroundingError):
             graphs[member] = Graph(member.source, await member.outline())
-    samples = dict(zip(graphs, await together(map(_samples, graphs.values())), strict=True))
+    samples = dict(zip(graphs, await gather_or_cancel(map(_samples, graphs.values())), strict=True))
 
     async def into(target: Member) -> list[SourceLink]:
         others = [(member, sample) for member in graphs if member is not target for sample in samples[member]]
@@ -54,7 +54,7 @@ async def links_between(members: Sequence[Member]) -> list[SourceLink]:
             for link in _links(member.name, sample, target.name, subjects, objects)
         ]
 
-    links = [link for found in await together(map(into, graphs)) for link in found]
+    links = [link for found in await gather_or_cancel(map(into, graphs)) for link in found]
     return _best_first(links)[:MAX_LINKS]
 
 
@@ -126,7 +126,7 @@ async def _look_up(member: Member, graph: Graph, values: list[Term]) -> tuple[_F
             objects[row["v"]].add(row["p"].value)
 
     iris, size = [value for value in values if value.is_iri], member.dialect.batch
-    await together([*map(as_subjects, batches(iris, size)), *map(as_objects, batches(values, size))])
+    await gather_or_cancel([*map(as_subjects, batches(iris, size)), *map(as_objects, batches(values, size))])
     return dict(subjects), dict(objects)
 
 

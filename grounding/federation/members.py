@@ -5,12 +5,12 @@ import time
 from collections.abc import Hashable
 from contextlib import aclosing
 
-from grounding.federation.branches import Dialect
-from grounding.schema.model import Summary
-from grounding.schema.summarise import fill
-from grounding.sources.base import EngineSource
-from grounding.sources.remote import engines
-from grounding.sources.remote.endpoint import Endpoint
+from triplescope.grounding.connect import fill
+from triplescope.grounding.federation.branches import Dialect
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.sources.base import EngineSource
+from triplescope.grounding.sources.remote import engines
+from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 TRUSTED_SECONDS = 300
 """How long an endpoint is taken to hold what it held. Nothing of this outlives the process."""

@@ -1,15 +1,198 @@
-"""Several SELECTs to one source in one request, with a last row that shows the reply to be whole."""
+"""Sending one query's requests, within its time and its budget, and keeping account of them."""
 
+import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
-from grounding.errors import BadInput, GroundingError, OverBudget, SourceError
-from grounding.federation.branches import Dialect
-from grounding.federation.ledger import Ledger
-from grounding.federation.members import Member
-from grounding.results.result import Result, Row
-from grounding.sources.remote.endpoint import Endpoint
+from msgspec.structs import replace
+
+from triplescope.grounding.common.errors import (
+    BadInput,
+    GroundingError,
+    IsADump,
+    NeedsConsent,
+    OverBudget,
+    SourceError,
+)
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.federation.bindings import Domain
+from triplescope.grounding.federation.branches import Dialect, in_order
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.model.results import (
+    KEPT_VALUE_CHARACTERS,
+    MAX_JOINS,
+    MAX_STEPS,
+    MAX_UNMATCHED,
+    Join,
+    Plan,
+    PlanStep,
+    Result,
+    Row,
+    SourceUse,
+    row_limit_note,
+)
+from triplescope.grounding.sources.base import Traffic, metered
+from triplescope.grounding.sources.remote.endpoint import Endpoint
+
+T = TypeVar("T")
+# A slow source may take this share of the time that is left, so that the others' rows still arrive.
+_TIME_SHARE = 0.6
+_SENT_SHOWN = 2_000
+
+
+async def gather_or_cancel(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but the first failure ends the rest."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
+@dataclass
+class Account:
+    traffic: Traffic = field(default_factory=Traffic)
+    rows: int = 0
+    seconds: float = 0.0
+    chosen_by: set[str] = field(default_factory=set)
+    error: GroundingError | None = None
+    cut: str = ""
+    sent: str = ""
+    has_answered: bool = False
+
+
+class ExecutionStats:
+    def __init__(self, members: Iterable[Member], seconds: float, budget: int) -> None:
+        self.accounts = {member: Account() for member in members}
+        self.budget = budget
+        self.joins: dict[tuple[str, str], Join] = {}
+        self.notes: list[str] = []
+        self._deadline = time.monotonic() + seconds
+        self._steps: dict[tuple[str, str], PlanStep] = {}
+        self._spent = 0
+
+    @property
+    def rows_left(self) -> int:
+        return self.budget - self._spent
+
+    def account(self, member: Member) -> Account:
+        return self.accounts.setdefault(member, Account())
+
+    def is_lost(self, member: Member) -> bool:
+        return self.account(member).error is not None
+
+    async def request(self, member: Member, text: str, about: str, *, rows: int | None = None) -> Result:
+        """Raises what the source raises. With `rows`, the reply is the answer itself, and costs no budget."""
+        account, started = self.account(member), time.monotonic()
+        most, left = rows or self.rows_left + 1, max(self._deadline - started, 0.01)
+        try:
+            with metered(account.traffic):
+                account.traffic.requests += not member.source.is_remote
+                seconds = float(f"{left * (1 if rows else _TIME_SHARE):.2g}")
+                result = await member.source.run(text, seconds=seconds, rows=most)
+        finally:
+            account.seconds += time.monotonic() - started
+        account.has_answered = True
+        account.rows += len(result.rows)
+        if rows is None:
+            self._spent += len(result.rows)
+            if self.rows_left < 0 or result.partial == row_limit_note(most):
+                raise self.over_budget(member, about)
+        return result
+
+    def over_budget(self, member: Member, about: str) -> OverBudget:
+        return OverBudget(
+            f"The query would fetch more than its budget of {self.budget:,} rows; it stopped at "
+            f"“{one_line(about, 120)}” on {member.name}. Narrow it with a constant, a filter or a LIMIT, "
+            "select one source alone, or raise fetched_rows under [limits] in the settings."
+        )
+
+    def lose(self, member: Member, error: GroundingError, sent: str) -> None:
+        """The source is not asked again, and the result is partial."""
+        if isinstance(error, OverBudget | IsADump | NeedsConsent):
+            raise error
+        account = self.account(member)
+        if account.error is None:
+            account.error, account.sent = error, sent
+        member.forget()
+
+    def note_cut(self, member: Member, why: str, sent: str) -> None:
+        account = self.account(member)
+        if why and not account.cut:
+            account.cut, account.sent = why, account.sent or sent
+
+    def note_step(self, step: PlanStep) -> None:
+        key = step.pattern, step.source
+        if old := self._steps.get(key):
+            step = replace(
+                step,
+                rows=old.rows + step.rows,
+                requests=old.requests + step.requests,
+                seconds=old.seconds + step.seconds,
+            )
+        self._steps[key] = replace(step, pattern=one_line(step.pattern, 400), seconds=round(step.seconds, 4))
+
+    def note_join(self, variable: str, pattern: str, offered: Domain, found: Domain) -> None:
+        named = [term for term in offered.terms if term.kind != "bnode"]
+        if not (named and offered.sources and found.sources) or len(offered.sources | found.sources) < 2:
+            return
+        unmatched = in_order(term for term in named if term not in found)
+        self.joins[variable, pattern] = Join(
+            variable,
+            one_line(pattern, 400),
+            tuple(sorted(offered.sources)),
+            tuple(sorted(found.sources)),
+            len(named),
+            len(named) - len(unmatched),
+            [term for term in unmatched if len(term.value) <= KEPT_VALUE_CHARACTERS // 10][:MAX_UNMATCHED],
+        )
+
+    def require_an_answer(self) -> None:
+        """With no reply from anywhere, there is no partial result either."""
+        errors = [account.error for account in self.accounts.values() if account.error]
+        if errors and not any(account.has_answered for account in self.accounts.values()):
+            kinds = {type(error) for error in errors}
+            kind = (
+                kinds.pop()
+                if len(kinds) == 1
+                else type(next(e for e in errors if not isinstance(e, BadInput)))
+            )
+            raise kind(" ".join(map(str, errors)))
+
+    @property
+    def gaps(self) -> str:
+        said = []
+        for member, account in self.accounts.items():
+            if account.error:
+                said.append(f"{member.name} is missing from it ({str(account.error).rstrip('.')})")
+            elif account.cut:
+                said.append(f"a reply from {member.name} was cut ({account.cut})")
+        return "; ".join(said)
+
+    def plan(self) -> Plan:
+        uses = [
+            SourceUse(
+                member.name,
+                account.traffic.requests,
+                account.rows,
+                account.traffic.bytes,
+                round(account.seconds, 4),
+                " and ".join(sorted(account.chosen_by)),
+                str(account.error or account.cut),
+                account.sent[:_SENT_SHOWN],
+            )
+            for member, account in self.accounts.items()
+        ]
+        steps, joins, notes = list(self._steps.values()), list(self.joins.values()), list(self.notes)
+        if len(steps) > MAX_STEPS or len(joins) > MAX_JOINS:
+            notes.append(f"Only the first {MAX_STEPS} steps and {MAX_JOINS} joins are listed.")
+        return Plan(uses, steps[:MAX_STEPS], joins[:MAX_JOINS], list(dict.fromkeys(notes)))
+
 
 _LAST = "end"
 Writer = Callable[[str, Dialect], str]
@@ -23,7 +206,13 @@ class Replies(NamedTuple):
 
 
 async def send(
-    ledger: Ledger, member: Member, writers: Sequence[Writer], width: int, about: str, *, names_graph: bool
+    ledger: ExecutionStats,
+    member: Member,
+    writers: Sequence[Writer],
+    width: int,
+    about: str,
+    *,
+    names_graph: bool,
 ) -> Replies:
     """If the source fails, there are no rows, and the ledger knows why."""
     columns = ["b", *(f"v{place}" for place in range(width))]
@@ -59,7 +248,7 @@ async def send(
 
 
 async def _with_second_try(
-    ledger: Ledger, member: Member, text_in: Callable[[Dialect], str], about: str
+    ledger: ExecutionStats, member: Member, text_in: Callable[[Dialect], str], about: str
 ) -> Result | None:
     """The second goes without filters: some engines fail on a value that a filter does not suit."""
     for dialect in (member.dialect, member.dialect._replace(takes_filters=False)):

@@ -3,19 +3,17 @@
 import time
 from collections.abc import Callable
 
-from grounding.errors import BadInput, GroundingError
-from grounding.federation.branches import batches, in_order, values_clause
-from grounding.federation.domains import Domain, Domains, Table, only
-from grounding.federation.filters import is_matched_as_written
-from grounding.federation.fragment import relabelled
-from grounding.federation.ledger import Ledger, together
-from grounding.federation.members import Member
-from grounding.federation.patterns import Service
-from grounding.federation.tables import Inlined
-from grounding.results.plan import Step
-from grounding.results.result import Result, Row
-from grounding.terms import Term
-from grounding.text import counted
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import counted
+from triplescope.grounding.federation.algebra import Service
+from triplescope.grounding.federation.bindings import BindingTable, Domain, Domains, only
+from triplescope.grounding.federation.branches import batches, in_order, values_clause
+from triplescope.grounding.federation.filters import is_matched_as_written
+from triplescope.grounding.federation.fragment import Inlined, relabelled
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
+from triplescope.grounding.model.results import PlanStep, Result, Row
+from triplescope.grounding.model.terms import Term
 
 MAX_TARGETS = 32
 _MAX_SENT_VALUES = 20_000
@@ -23,20 +21,22 @@ _MAX_IN_ONE_REQUEST = 1_000
 
 
 class Services:
-    def __init__(self, ledger: Ledger, member_for: Callable[[str], Member], prologue: str) -> None:
+    def __init__(self, ledger: ExecutionStats, member_for: Callable[[str], Member], prologue: str) -> None:
         self._ledger, self._member_for, self._prologue = ledger, member_for, prologue
         self._calls = 0
 
     async def rows(
         self, service: Service, domains: Domains, limit: int | None
-    ) -> tuple[Inlined, Table | None, bool]:
+    ) -> tuple[Inlined, BindingTable | None, bool]:
         """Its rows that agree with `domains`, what they bind for certain, and whether `limit` cut them."""
         targets = self._targets(service, domains)
         members = [self._member_for(target.value) for target in targets]
         sendable = {n: d for n, d in only(domains, service.certain).items() if _can_be_sent(d)}
         name = min(sendable, key=lambda name: len(sendable[name]), default="")
         values = in_order(term for term in sendable[name].terms if term.kind != "bnode") if name else []
-        replies = await together(self._ask(member, service, name, values, limit) for member in members)
+        replies = await gather_or_cancel(
+            self._ask(member, service, name, values, limit) for member in members
+        )
         columns = columns_of(service)
         rows: list[Row] = []
         for target, member, results in zip(targets, members, replies, strict=True):
@@ -55,7 +55,9 @@ class Services:
         places = [columns.index(column) for column in service.certain]
         certain = [tuple(term for place in places if (term := row[place])) for row in rows]
         whole = [row for row in certain if len(row) == len(places)]
-        table = Table(tuple(service.certain), whole, {}, frozenset(member.name for member in members), name)
+        table = BindingTable(
+            tuple(service.certain), whole, {}, frozenset(member.name for member in members), name
+        )
         return Inlined(columns, rows), table, is_cut
 
     def _own(self, term: Term | None, member: Member) -> Term | None:
@@ -99,7 +101,7 @@ class Services:
             self._ledger.note_cut(member, result.partial if result else "", text)
             return result
 
-        replies = await together(map(ask, batches(values, member.dialect.batch) if name else [()]))
+        replies = await gather_or_cancel(map(ask, batches(values, member.dialect.batch) if name else [()]))
         requests = len(replies)
         if sum(map(_has_blanks, filter(None, replies))) > 1 and member.source.is_remote:
             replies = [await ask(tuple(values) if len(values) <= _MAX_IN_ONE_REQUEST else ())]
@@ -107,7 +109,7 @@ class Services:
         results = list(filter(None, replies))
         how = f"SERVICE, for {counted(len(values), 'value')} of ?{name}" if name else "SERVICE"
         rows = sum(len(result.rows) for result in results)
-        self._ledger.note_step(Step(about, member.name, rows, requests, time.monotonic() - started, how))
+        self._ledger.note_step(PlanStep(about, member.name, rows, requests, time.monotonic() - started, how))
         return None if len(results) < len(replies) and (service.is_silent or not results) else results
 
 

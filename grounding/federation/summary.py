@@ -13,21 +13,27 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from grounding.errors import GroundingError, IsADump
-from grounding.federation.ledger import together
-from grounding.federation.links import links_between
-from grounding.federation.members import Member
-from grounding.federation.source import Federation
-from grounding.figures import Basis
-from grounding.files.stamps import code_stamp
-from grounding.graph import Graph
-from grounding.results.result import as_count
-from grounding.schema.model import MAX_TERMS, ClassSummary, Named, NamedGraph, Summary
-from grounding.schema.remote import ladder
-from grounding.schema.remote.outline import with_names
-from grounding.sources.cache import SUMMARY_FILE, Shelf, digest, read_cached, write_cached
-from grounding.terms import iri_ref, is_writable_iri
-from grounding.vocabulary import NAMING_PROPERTIES
+from triplescope.grounding.common.cache import (
+    SUMMARY_FILE,
+    CacheDir,
+    code_fingerprint,
+    digest,
+    read_cached,
+    write_cached,
+)
+from triplescope.grounding.common.errors import GroundingError, IsADump
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.federation.links import links_between
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.requests import gather_or_cancel
+from triplescope.grounding.federation.source import Federation
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, Named, NamedGraph, Summary
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES
+from triplescope.grounding.schema.remote import profile
+from triplescope.grounding.schema.remote.outline import with_names
 
 COUNTED_INSTANCES = 20_000
 """A class that several sources hold is counted without repeats up to this size."""
@@ -49,12 +55,12 @@ async def summaries_of(federation: Federation, *, refresh: bool) -> AsyncGenerat
     state = [
         (member.name, o.triples, [(e.iri, e.count) for e in o.properties]) for member, o in outlines.items()
     ]
-    shelf = Shelf(
-        federation.cache, federation.specs, (digest(state), await federation.stamps(), code_stamp())
+    shelf = CacheDir(
+        federation.cache, federation.specs, (digest(state), await federation.stamps(), code_fingerprint())
     )
     try:
         cached = None if refresh or gaps else read_cached(shelf.path / SUMMARY_FILE, _Cached)
-        if cached and 0 <= time.time() - cached.at < ladder.CACHE_SECONDS:
+        if cached and 0 <= time.time() - cached.at < profile.CACHE_SECONDS:
             read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
             yield replace(
                 cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
@@ -62,14 +68,14 @@ async def summaries_of(federation: Federation, *, refresh: bool) -> AsyncGenerat
             return
         summary = await _outline(federation, outlines, gaps)
         yield summary
-        deadline = asyncio.get_running_loop().time() + ladder.BUDGET_SECONDS
+        deadline = asyncio.get_running_loop().time() + profile.BUDGET_SECONDS
         graph = Graph(federation, summary)
-        async with aclosing(ladder.with_classes(graph, deadline, _AT_ONCE, counts_large=False)) as steps:
+        async with aclosing(profile.with_classes(graph, deadline, _AT_ONCE, counts_large=False)) as steps:
             async for summary in steps:
                 yield summary
-        summary = await ladder.finished(Graph(federation, summary), deadline, _SCANNED_FOR_UNTYPED)
+        summary = await profile.finished(Graph(federation, summary), deadline, _SCANNED_FOR_UNTYPED)
         with suppress(TimeoutError):
-            async with asyncio.timeout(ladder.BUDGET_SECONDS):
+            async with asyncio.timeout(profile.BUDGET_SECONDS):
                 summary = replace(summary, links=await links_between(federation.members))
         if not gaps and not any(entry.error for entry in summary.classes):
             await asyncio.to_thread(write_cached, shelf.path / SUMMARY_FILE, _Cached(time.time(), summary))
@@ -91,7 +97,7 @@ async def outlines_of(members: Sequence[Member], *, refresh: bool) -> tuple[dict
             errors[member] = error
             return None
 
-    found = dict(zip(members, await together(map(read, members)), strict=True))
+    found = dict(zip(members, await gather_or_cancel(map(read, members)), strict=True))
     if len(errors) == len(members):
         raise errors[members[0]]
     gaps = [
@@ -127,7 +133,9 @@ async def _outline(federation: Federation, outlines: dict[Member, Summary], gaps
     if not summary.properties and not gaps:
         summary = replace(summary, basis="exact")
     graph = Graph(federation, summary)
-    summary = replace(summary, classes=await together(_recounted(graph, entry) for entry in summary.classes))
+    summary = replace(
+        summary, classes=await gather_or_cancel(_recounted(graph, entry) for entry in summary.classes)
+    )
     summary = await with_names(Graph(federation, summary))
     is_added_up = "declared" in (summary.basis, *(entry.basis for entry in summary.classes))
     return replace(summary, remarks=[*summary.remarks, _ADDED_UP]) if is_added_up else summary

@@ -14,12 +14,12 @@ from xml.parsers import expat
 
 import pyoxigraph as ox
 
-from grounding.errors import BadInput
-from grounding.files import streams
-from grounding.files.stamps import files_under, is_hidden
-from grounding.files.syntax import EXTENSIONS, HEAD_BYTES, looks_like_rdf, syntax_of
-from grounding.sources.worker.protocol import Input
-from grounding.text import one_line
+from triplescope.grounding.common.cache import files_under, is_hidden
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.files import streams
+from triplescope.grounding.files.syntax import EXTENSIONS, HEAD_BYTES, looks_like_rdf, syntax_of
+from triplescope.grounding.model.worker_messages import Input
 
 _CUT_SHORT = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 _RDF_NAME = re.compile(rf"\.({'|'.join(EXTENSIONS)})(\.(gz|bz2|xz))?\Z", re.IGNORECASE)

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import pyoxigraph as ox
 
-from grounding.errors import BadInput
+from triplescope.grounding.common.errors import BadInput
 
 HEAD_BYTES = 65_536
 MAX_ENTITY_CHARACTERS = 10_000

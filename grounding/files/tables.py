@@ -14,8 +14,8 @@ from typing import Any
 import duckdb
 import pyoxigraph as ox
 
-from grounding.schema.model import NamedGraph
-from grounding.terms import Term, iri, literal
+from triplescope.grounding.model.summary import NamedGraph
+from triplescope.grounding.model.terms import Term, iri, literal
 
 MEMORY_LIMIT = "900MB"
 MAX_GRAPHS = 1_000

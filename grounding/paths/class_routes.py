@@ -4,14 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from grounding.graph import Graph
-from grounding.labels import labels_for
-from grounding.paths.model import Hop, Route, Routes
-from grounding.paths.routes import MAX_HOPS, MAX_ROUTES, entity_routes, properties_of
-from grounding.results.result import as_count
-from grounding.schema.model import Summary
-from grounding.search.entities import classes_of
-from grounding.terms import iri_ref, is_writable_iri
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.paths import Hop, Route, Routes
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.paths.routes import MAX_HOPS, MAX_ROUTES, entity_routes, properties_of
+from triplescope.grounding.search.entities import classes_of
 
 COUNTED_MATCHES = 10_000
 _MAX_CHECKS = 30

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-from grounding.figures import show_count
-from grounding.paths.model import Group, Node, Routes, Usage, Value
-from grounding.paths.routes import MAX_HOPS
-from grounding.prefixes import Prefixes
-from grounding.schema.describe import target_names
-from grounding.terms import Term, iri
-from grounding.text import counted, one_line
+from triplescope.grounding.common.text import counted, one_line, show_count
+from triplescope.grounding.model.paths import Group, Node, Routes, Usage, Value
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, iri
+from triplescope.grounding.paths.routes import MAX_HOPS
+from triplescope.grounding.schema.describe import target_names
 
 MAX_LITERAL = 120
 NO_ROUTE = f"No route of up to {MAX_HOPS} links was found."

@@ -1,19 +1,102 @@
 """Expanding a node in both directions, in a few requests however many links it has."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from grounding.errors import BadInput
-from grounding.figures import Basis
-from grounding.graph import Graph
-from grounding.labels import labels_for, values_blocks
-from grounding.paths.blank_nodes import blank_neighbours
-from grounding.paths.model import Group, Node, Value, iris_within
-from grounding.paths.usage import property_usage
-from grounding.results.result import Result, as_count
-from grounding.sparql.values import stored_forms, string_forms
-from grounding.terms import Term, iri_ref, to_ntriples
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.graph import Graph, labels_for, values_blocks
+from triplescope.grounding.model.paths import Group, Node, Usage, Value, iris_within
+from triplescope.grounding.model.results import Result, as_count
+from triplescope.grounding.model.statistics import ranked, target_of
+from triplescope.grounding.model.terms import Term, iri_ref, to_ntriples
+from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.sparql.writer import stored_forms, string_forms
+
+# Reading the blank nodes around a named node.
+#
+# An endpoint may rename blank nodes in every reply, so they are reached by their path from the named
+# node, and all that is known of them comes in one reply.
+
+
+MAX_DEPTH = 3
+MAX_ROWS = 900
+
+_Links = dict[Term, dict[tuple[bool, str], list[Term]]]
+
+
+async def blank_neighbours(
+    graph: Graph, link: str, anchor: Term, incoming: bool
+) -> tuple[dict[str, list[Value]], str]:
+    """By property, the blank nodes that `link` binds to ?top; and why some are missing, if they are."""
+    branches = [f"{link} FILTER(isBlank(?top)) OPTIONAL {{ ?top ?q ?o }}"]
+    for depth in range(2, MAX_DEPTH + 1):
+        nodes = ["?top", *(f"?b{n}" for n in range(2, depth)), "?s"]
+        chain = " ".join(f"{nodes[n]} ?q{n} {nodes[n + 1]} ." for n in range(depth - 1))
+        branches.append(f"{link} {chain} ?s ?q ?o FILTER({' && '.join(f'isBlank({n})' for n in nodes)})")
+    if incoming:
+        branches.append(f"{link} ?owner ?q ?top FILTER(isBlank(?top))")
+    union = " UNION ".join(f"{{ {branch} }}" for branch in branches)
+    result = await graph.attempt(f"SELECT DISTINCT ?p ?top ?s ?q ?o ?owner {{ {union} }} LIMIT {MAX_ROWS}")
+    if result is None:
+        return {}, "the source would not describe this node's blank neighbours"
+
+    tops: defaultdict[str, dict[Term, None]] = defaultdict(dict)
+    links: _Links = defaultdict(lambda: defaultdict(list))
+    for row in result.records("p", "top"):
+        tops[row["p"].value][row["top"]] = None
+        other = row.get("o") or row.get("owner")
+        leads_back = incoming and "s" not in row and other == anchor and row.get("q") == row["p"]
+        if other and "q" in row and not leads_back:
+            links[row.get("s", row["top"])]["owner" in row, row["q"].value].append(other)
+    cut = bool(result.partial) or result.row_count >= MAX_ROWS
+    values = {iri: _values(list(terms), links, MAX_DEPTH, cut) for iri, terms in tops.items()}
+    return values, "only some of this node's blank neighbours were read; query for the rest" if cut else ""
+
+
+def _values(terms: list[Term], links: _Links, depth: int, cut: bool) -> list[Value]:
+    values = []
+    for term in dict.fromkeys(terms):
+        own = links.get(term, {}) if depth else {}
+        groups = [
+            Group(iri, incoming, len(inner), "partial" if cut else "exact", inner)
+            for incoming, iri in sorted(own, key=lambda key: (key[0], key[1] != RDF_TYPE, key[1]))
+            for inner in [_values(own[incoming, iri], links, depth - 1, cut)]
+        ]
+        values.append(Value(term, groups))
+    return sorted(values, key=_content)
+
+
+def _content(value: Value) -> str:
+    """A sort key that does not depend on blank node labels, which differ from load to load."""
+    if value.term.kind != "bnode":
+        return value.term.value[:200]
+    return " ".join(_content(inner) for group in value.groups for inner in group.values)
+
+
+SAMPLE_TRIPLES = 100
+EXAMPLES = 5
+
+
+async def property_usage(graph: Graph, iri: str) -> Usage:
+    result = await graph.probe(
+        f"SELECT DISTINCT ?s ?o ?from ?to {{ "
+        f"{{ SELECT ?s ?o {{ ?s {iri_ref(iri)} ?o }} LIMIT {SAMPLE_TRIPLES} }} "
+        f"OPTIONAL {{ ?s {graph.summary.is_a} ?from }} OPTIONAL {{ ?o {graph.summary.is_a} ?to }} }}"
+    )
+    rows = list(result.records("s", "o"))
+    pairs = list(dict.fromkeys((row["s"], row["o"]) for row in rows))
+    subjects = {(row["s"], row["o"], target_of(row["s"], row.get("from"))) for row in rows}
+    objects = {(row["s"], row["o"], target_of(row["o"], row.get("to"))) for row in rows}
+    return Usage(
+        sampled=len(pairs),
+        basis="sampled" if len(pairs) >= SAMPLE_TRIPLES else result.basis,
+        subjects=ranked(Counter(target for _, _, target in subjects)),
+        objects=ranked(Counter(target for _, _, target in objects)),
+        examples=pairs[:EXAMPLES],
+    )
+
 
 FIRST_LOOK = 300
 PAGE_SIZE = 50

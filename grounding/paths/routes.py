@@ -6,11 +6,10 @@ from itertools import islice
 
 import msgspec
 
-from grounding.graph import Graph
-from grounding.labels import labels_for, values_blocks
-from grounding.paths.model import Hop, Route, Routes
-from grounding.results.result import as_count
-from grounding.terms import iri_ref
+from triplescope.grounding.graph import Graph, labels_for, values_blocks
+from triplescope.grounding.model.paths import Hop, Route, Routes
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.terms import iri_ref
 
 MAX_HOPS = 6
 MAX_ROUTES = 10

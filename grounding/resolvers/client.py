@@ -4,16 +4,18 @@ import asyncio
 import os
 import re
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from difflib import get_close_matches
 from urllib.parse import quote, urlencode, urljoin
 
-from grounding.errors import GroundingError, SourceError
-from grounding.resolvers.definitions import PLACEHOLDER, Resolver
-from grounding.resolvers.replies import Match, Page, read_page, refusal_in
-from grounding.sources.remote.http import Http, Request
-from grounding.sources.remote.replies import Reply
-from grounding.sources.spec import SourceSpec
-from grounding.sources.urls import scrubbed
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import scrubbed
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver
+from triplescope.grounding.resolvers.replies import Match, Page, read_page, refusal_in
+from triplescope.grounding.sources.remote.http import Http, Request
+from triplescope.grounding.sources.remote.replies import Reply
 
 SECONDS = 20
 MAX_BYTES = 16_000_000
@@ -101,3 +103,42 @@ async def _wait_for_turn(server: str, per_second: float) -> None:
     while (wait := _last_request.get(server, -1e9) + 1 / per_second - time.monotonic()) > 0:
         await asyncio.sleep(wait)
     _last_request[server] = time.monotonic()
+
+
+_TAG = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\]")
+_NOT_FOUND = "fieldsnotfound: "
+
+
+def require_well_formed(query: str) -> None:
+    bare = _TAG.sub("", re.sub(r'"[^"]*"', "", query))
+    if re.search(r'["\[\]]', bare) or bare.count("(") != bare.count(")"):
+        raise BadInput(
+            "The query has an unclosed quote or bracket. Write a tag after its word: BRCA1[Gene Name]."
+        )
+
+
+async def remarks_on_tags(fields_of: Resolver, query: str, page: Page) -> list[str]:
+    """Raises BadInput if the service refused a tag, as its hits would then answer another question."""
+    tags = [tag.strip() for tag in _TAG.findall(query)]
+    if not tags:
+        return ["No word has a field tag, so every field was searched."] if " " in query.strip() else []
+    refused = [text.removeprefix(_NOT_FOUND) for text in page.warnings if text.startswith(_NOT_FOUND)]
+    names: dict[str, str] = {}
+    with suppress(SourceError):
+        fields = (await fetch(fields_of, "", fields_of.page_size)).matches
+        names = {
+            name.lower(): field.label or field.id for field in fields for name in (field.id, field.label)
+        }
+
+    def about(tag: str) -> str:
+        close = dict.fromkeys(names[name] for name in get_close_matches(tag.lower(), names, 3, 0.5))
+        advice = f" Try {' or '.join(f'[{name}]' for name in close)}." if close else ""
+        return f"[{one_line(tag, 40)}] is not a listed field of {fields_of.scope}.{advice}"
+
+    if refused:
+        known = (
+            f" Its fields are: {one_line(', '.join(dict.fromkeys(names.values())), 900)}." if names else ""
+        )
+        raise BadInput(" ".join(map(about, refused)) + known)
+    # The list lacks some short forms that work, so these are only doubts.
+    return [about(tag) for tag in dict.fromkeys(tags) if names and tag.lower() not in names]

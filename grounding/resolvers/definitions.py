@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from grounding import tomlfile
-from grounding.errors import BadInput
-from grounding.sources.urls import require_url
-from grounding.text import one_line
+from triplescope.grounding.common import tomlfile
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import require_url
 
 FORMAT_VERSION = 1
 FILE_NAME = "resolvers.toml"

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 import msgspec
 
-from grounding.markup import without_tags
-from grounding.resolvers.definitions import Resolver
-from grounding.text import one_line, well_formed
+from triplescope.grounding.common.text import one_line, well_formed, without_tags
+from triplescope.grounding.resolvers.definitions import Resolver
 
 _HEADER = "header:"
 

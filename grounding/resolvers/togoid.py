@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 import msgspec
 
-from grounding.errors import BadInput, SourceError
-from grounding.resolvers.client import fetch
-from grounding.resolvers.definitions import Resolvers
-from grounding.text import one_line
+from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.resolvers.client import fetch
+from triplescope.grounding.resolvers.definitions import Resolvers
 
 MAX_IDS = 2_000
 MAX_PAIRS = 100_000

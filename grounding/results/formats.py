@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from rich.cells import cell_len
 
-from grounding import markdown
-from grounding.prefixes import Prefixes
-from grounding.results import sparql_json
-from grounding.results.result import Result
-from grounding.terms import Term, to_ntriples
-from grounding.text import one_line, printable
+from triplescope.grounding.common import markdown
+from triplescope.grounding.common.text import one_line, printable
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.results import sparql_json
 
 MAX_CELL = 120
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")

@@ -5,8 +5,8 @@ from typing import Literal
 
 import pyoxigraph as ox
 
-from grounding.results.result import TRIPLE_COLUMNS, Result, Row, byte_limit_note, row_limit_note
-from grounding.terms import Term, iri, literal, triple_term
+from triplescope.grounding.model.results import TRIPLE_COLUMNS, Result, Row, byte_limit_note, row_limit_note
+from triplescope.grounding.model.terms import Term, iri, literal, triple_term
 
 NativeTerm = ox.NamedNode | ox.BlankNode | ox.Literal | ox.Triple
 

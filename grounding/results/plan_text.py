@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from grounding.prefixes import Prefixes
-from grounding.results.plan import Join, Plan, SourceUse, Step
-from grounding.text import counted, duration, one_line
+from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Join, Plan, PlanStep, SourceUse
 
 _UNMATCHED_SHOWN = 10
 
@@ -31,13 +31,13 @@ def use_in_words(use: SourceUse) -> str:
     return ", ".join(part for part in (*figures, duration(use.seconds), chosen) if part)
 
 
-def step_in_words(step: Step) -> str:
+def step_in_words(step: PlanStep) -> str:
     figures = f"{counted(step.rows, 'row')}, {counted(step.requests, 'request')}, {duration(step.seconds)}"
     return f"{figures} ({step.how})" if step.how else figures
 
 
-def by_pattern(plan: Plan) -> dict[str, list[Step]]:
-    steps: dict[str, list[Step]] = {}
+def by_pattern(plan: Plan) -> dict[str, list[PlanStep]]:
+    steps: dict[str, list[PlanStep]] = {}
     for step in plan.steps:
         steps.setdefault(step.pattern, []).append(step)
     return {pattern: sorted(found, key=lambda step: step.source) for pattern, found in steps.items()}

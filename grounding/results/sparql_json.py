@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-from grounding.results.result import TRIPLE_COLUMNS, Result, Row, row_limit_note
-from grounding.terms import Term, iri, literal, triple_term
-from grounding.text import well_formed
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.model.results import TRIPLE_COLUMNS, Result, Row, row_limit_note
+from triplescope.grounding.model.terms import Term, iri, literal, triple_term
 
 _BINDINGS = re.compile(r'"bindings"\s*:\s*\[')
 _VARS = re.compile(r'"vars"\s*:\s*(?=\[)')

@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 
-from grounding.figures import show_share
-from grounding.prefixes import Prefixes
-from grounding.results.formats import show
-from grounding.schema.model import ClassSummary, IriPattern, PropertyUse, Summary, Target, Values
-from grounding.terms import Term
-from grounding.text import counted, local_name, one_line
+from triplescope.grounding.common.text import counted, local_name, one_line, show_share
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.summary import (
+    ClassSummary,
+    IriPattern,
+    PropertyUse,
+    SourceLink,
+    Summary,
+    Target,
+    Values,
+)
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results.formats import show
+from triplescope.grounding.sparql.writer import QueryWriter
 
 _LANGUAGES = 5
 
@@ -73,3 +81,41 @@ def pattern_text(pattern: IriPattern) -> str:
         else f" ({show_share(pattern.share, pattern.basis)})"
     )
     return one_line(pattern.template, 300) + share
+
+
+MEANINGS = {
+    "reference": "its values are described there",
+    "same subject": "its instances are described there too",
+    "same object": "both point to the same IRIs",
+    "identifier": "both have the same identifiers",
+}
+
+
+def sign_of(link: SourceLink) -> str:
+    return "→" if link.kind == "reference" else "="
+
+
+def share_of(link: SourceLink) -> str:
+    return f"{link.matched} of {link.tried}{'' if link.basis == 'exact' else ' sampled'}"
+
+
+def in_words(link: SourceLink, prefixes: Prefixes) -> str:
+    there = f"{link.target} {prefixes.shorten(link.target_term)}".strip()
+    return (
+        f"{link.source} {prefixes.shorten(link.term)} {sign_of(link)} {there}: "
+        f"{MEANINGS[link.kind]} ({share_of(link)}), such as {prefixes.write(link.example)}"
+    )
+
+
+def join_query(link: SourceLink, writer: QueryWriter) -> str:
+    if link.kind == "same subject":
+        lines = [f"?thing {writer.is_a} {writer.iri(link.term)} .", "?thing ?property ?value ."]
+    elif link.kind != "reference":
+        lines = [
+            f"?here {writer.iri(link.term)} ?shared .",
+            f"?there {writer.iri(link.target_term)} ?shared .",
+        ]
+    else:
+        there = f"{writer.is_a} {writer.iri(link.target_term)}" if link.target_term else "?property ?value"
+        lines = [f"?here {writer.iri(link.term)} ?there .", f"?there {there} ."]
+    return writer.select("*", lines, limit=100)

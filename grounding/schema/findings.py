@@ -4,16 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grounding.figures import Basis, show_count
-from grounding.prefixes import Prefixes
-from grounding.schema.describe import class_name
-from grounding.schema.literals import LEXICAL_FORMS
-from grounding.schema.model import ClassSummary, PropertyUse, Summary
-from grounding.search.matching import squeezed, swaps
-from grounding.sparql.writing import QueryWriter
-from grounding.terms import is_writable_iri, quoted
-from grounding.text import local_name, split_iri
-from grounding.vocabulary import INTEGER_SUBTYPES, XSD
+from triplescope.grounding.common.matching import squeezed, swaps
+from triplescope.grounding.common.text import Basis, local_name, show_count, split_iri
+from triplescope.grounding.model.literals import LEXICAL_FORMS
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary
+from triplescope.grounding.model.terms import is_writable_iri, quoted
+from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
+from triplescope.grounding.schema.describe import class_name
+from triplescope.grounding.sparql.writer import QueryWriter
 
 RARE = 0.05
 _SHORTEST_MISSPELT = 5
@@ -28,14 +27,14 @@ CODES = {
 _Found = Iterator[tuple[str, str, list[str]]]
 
 
-class Finding(NamedTuple):
+class SchemaFinding(NamedTuple):
     code: str
     message: str
     query: str
     basis: Basis
 
 
-def findings(summary: Summary) -> list[Finding]:
+def findings(summary: Summary) -> list[SchemaFinding]:
     writer = QueryWriter(summary, Prefixes(summary.prefixes))
     namespaces = {split_iri(e.pattern.template)[0] for e in (*summary.classes, *summary.untyped) if e.pattern}
     found = list(_near_duplicates(summary, writer))
@@ -54,10 +53,12 @@ class _Inspection:
         self._name = class_name(entry, writer.prefixes)
         self._short = writer.prefixes.shorten
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[SchemaFinding]:
         member = self._writer.membership("?s", self._entry)
         for code, message, lines in self._missing_labels():
-            yield Finding(code, message, self._writer.select("?s", [*member, *lines]), self._uses[0].basis)
+            yield SchemaFinding(
+                code, message, self._writer.select("?s", [*member, *lines]), self._uses[0].basis
+            )
         for use in self._uses:
             link = f"?s {self._writer.iri(use.iri)} ?value ."
             of_values = use.values.basis if use.values else use.basis
@@ -67,7 +68,7 @@ class _Inspection:
                     is_absent = lines[0].startswith("FILTER NOT EXISTS { ?s") if lines else False
                     columns, body = ("?s", lines) if is_absent else ("?s ?value", [link, *lines])
                     text = f"{self._short(use.iri)} of {self._name}: {message}"
-                    yield Finding(code, text, self._writer.select(columns, [*member, *body]), basis)
+                    yield SchemaFinding(code, text, self._writer.select(columns, [*member, *body]), basis)
 
     def _values(self, use: PropertyUse) -> _Found:
         if (values := use.values) is None:
@@ -178,7 +179,7 @@ def _links(use: PropertyUse) -> int:
     return sum(target.count for target in use.targets if target.kind != "datatype")
 
 
-def _near_duplicates(summary: Summary, writer: QueryWriter) -> Iterator[Finding]:
+def _near_duplicates(summary: Summary, writer: QueryWriter) -> Iterator[SchemaFinding]:
     """Names that differ by namespace, case or one letter, and that one class uses, or one namespace holds."""
     users: defaultdict[str, set[str]] = defaultdict(set)
     for entry in summary.classes:
@@ -205,4 +206,6 @@ def _near_duplicates(summary: Summary, writer: QueryWriter) -> Iterator[Finding]
                 f"{writer.prefixes.shorten(e.iri)} ({show_count(e.count, e.basis)})" for e in (rare, usual)
             )
             query = writer.select("?s ?value", [f"?s {writer.iri(rare.iri)} ?value ."])
-            yield Finding("near-duplicate-properties", f"{first} looks like {second}", query, rare.basis)
+            yield SchemaFinding(
+                "near-duplicate-properties", f"{first} looks like {second}", query, rare.basis
+            )

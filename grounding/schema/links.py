@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grounding.figures import Basis
-from grounding.schema.model import ClassSummary, Summary
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.summary import ClassSummary, Summary
 
 
 class Link(NamedTuple):

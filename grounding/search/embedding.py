@@ -14,13 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grounding.search.meaning import Meaning, Nearest
-from grounding.sources.cache import digest
-from grounding.sources.worker.parent import child_process
-from grounding.text import one_line
+from triplescope.grounding.common.cache import digest
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.hits import Nearest, SemanticRanker
+from triplescope.grounding.sources.worker.parent import child_process
 
 if TYPE_CHECKING:
-    from grounding.search.encoder import Encoder
+    from triplescope.grounding.search.encoder import Encoder
 
 OFF = "off"
 WEIGHT_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
@@ -28,12 +28,12 @@ _RETRY_SECONDS = 600
 _DOWNLOAD_SECONDS = 1_800
 
 
-def meaning_from(setting: str, cache: Path, *, waits: bool) -> Meaning:
+def ranker_from(setting: str, cache: Path, *, waits: bool) -> SemanticRanker:
     """`setting` is `off`, a folder, or a model's name on the hub."""
-    return Meaning() if setting == OFF else Embedder(setting, cache / "embeddings", waits=waits)
+    return SemanticRanker() if setting == OFF else Embedder(setting, cache / "embeddings", waits=waits)
 
 
-class Embedder(Meaning):
+class Embedder(SemanticRanker):
     def __init__(self, model: str, cache: Path, *, waits: bool) -> None:
         """Unless it `waits`, a search goes on without it while the model loads or reads new candidates."""
         path = Path(os.path.expanduser(model))  # noqa: PTH111  Path's own raises on an unknown ~user.
@@ -76,7 +76,7 @@ class Embedder(Meaning):
     def _prepare(self, weights: Path, candidates: Sequence[str]) -> None:
         with self._preparing:
             try:
-                from grounding.search.encoder import Encoder
+                from triplescope.grounding.search.encoder import Encoder
 
                 self._encoder = self._encoder or Encoder(
                     weights, self._folder / "tokenizer.json", self._cache

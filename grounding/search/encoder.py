@@ -10,8 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from grounding.files.stamps import stamp
-from grounding.sources.cache import digest
+from triplescope.grounding.common.cache import digest, file_fingerprint
 
 _Vectors = NDArray[np.float32]
 _BATCH = 32
@@ -27,7 +26,7 @@ class Encoder:
         options.intra_op_num_threads = 1  # More would spin, and take the screen's core.
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
-        self._cache, self._model = cache, stamp([str(weights)])
+        self._cache, self._model = cache, file_fingerprint([str(weights)])
         self._known: dict[tuple[str, ...], _Vectors] = {}
 
     def knows(self, candidates: Sequence[str]) -> bool:

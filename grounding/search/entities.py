@@ -6,13 +6,12 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
-from grounding.graph import Graph
-from grounding.labels import MAX_LABEL, labels_for, values_blocks
-from grounding.search.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
-from grounding.search.matching import has_typo, similarity
-from grounding.sparql.values import stored_forms
-from grounding.terms import iri_ref, quoted
-from grounding.text import local_name
+from triplescope.grounding.common.matching import has_typo, similarity
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.graph import MAX_LABEL, Graph, labels_for, values_blocks
+from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
+from triplescope.grounding.model.terms import iri_ref, quoted
+from triplescope.grounding.sparql.writer import stored_forms
 
 MAX_CANDIDATES = 500
 SCANNED_TRIPLES = 1_000_000
@@ -103,7 +102,7 @@ class _SparqlSearch:
             )
 
     async def by_engine(self) -> bool:
-        from grounding.sources.remote.text_search import text_pattern
+        from triplescope.grounding.sources.remote.text_search import text_pattern
 
         pattern, before = text_pattern(self._graph.summary.text_search, self._text), len(self.found)
         if pattern:

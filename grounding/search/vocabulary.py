@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from grounding.graph import Graph
-from grounding.schema.model import Named, Summary
-from grounding.search.bm25 import Bm25, stem
-from grounding.search.hits import WEIGHTS, Field, Hit, HitKind, Hits
-from grounding.search.matching import has_typo, plain_words, similarity, squeezed, words
-from grounding.text import local_name
+from triplescope.grounding.common.matching import has_typo, plain_words, similarity, squeezed, words
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, HitKind, Hits
+from triplescope.grounding.model.summary import Named, Summary
+from triplescope.grounding.search.bm25 import Bm25, stem
 
 PRUNE_BELOW = 0.125
 ALWAYS_KEPT = 3

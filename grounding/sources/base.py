@@ -3,24 +3,27 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from grounding.errors import SourceTimeout
-from grounding.results.result import Result
-from grounding.search.hits import Hits, Lookup
-from grounding.sources.once import Once
-from grounding.sources.reach import Reach
-from grounding.sources.worker.protocol import Progress
-from grounding.sparql.guard import Query, check
-from grounding.text import well_formed
+from triplescope.grounding.common.concurrency import Once
+from triplescope.grounding.common.errors import SourceTimeout
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.model.hits import Hits, Lookup
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.sources.service_policy import ServicePolicy
+from triplescope.grounding.sparql.guard import Query, check
 
 if TYPE_CHECKING:
-    from grounding.federation.running import Runner
+    from triplescope.grounding.federation.dispatch import Dispatcher
 
 # Past this size the guard takes long enough to be felt on screen.
 _GUARD_IN_THREAD = 20_000
@@ -68,10 +71,10 @@ class EngineSource(Source):
         super().__init__(name, is_remote=is_remote)
         self.limits = limits or Limits()
         self._opening = Once(self._open)
-        self._reach: tuple[Reach, Path | None] | None = None
-        self._services: Runner | None = None
+        self._reach: tuple[ServicePolicy, Path | None] | None = None
+        self._services: Dispatcher | None = None
 
-    def allow_services(self, reach: Reach, cache: Path | None) -> None:
+    def allow_services(self, reach: ServicePolicy, cache: Path | None) -> None:
         """From now on SERVICE clauses are run from here, for the sources within `reach`."""
         self._reach = reach, cache
 
@@ -106,11 +109,11 @@ class EngineSource(Source):
     async def _run_services(self, query: Query, limits: Limits) -> Result | None:
         if self._reach is None:
             return None
-        from grounding.federation.members import Member
-        from grounding.federation.running import Runner
+        from triplescope.grounding.federation.dispatch import Dispatcher
+        from triplescope.grounding.federation.members import Member
 
         reach, cache = self._reach
-        self._services = self._services or Runner([Member(self, 0)], reach, self.limits, cache)
+        self._services = self._services or Dispatcher([Member(self, 0)], reach, self.limits, cache)
         return await self._services.run(query, limits, is_probe=False)
 
     @abstractmethod
@@ -134,3 +137,27 @@ def _in_written_order(result: Result, variables: tuple[str, ...]) -> Result:
         columns=tuple(result.columns[i] for i in order),
         rows=[tuple(map(row.__getitem__, order)) for row in result.rows],
     )
+
+
+@dataclass
+class Traffic:
+    requests: int = 0
+    bytes: int = 0
+
+
+_METERS: ContextVar[tuple[Traffic, ...]] = ContextVar("meters", default=())
+
+
+@contextmanager
+def metered(traffic: Traffic) -> Iterator[Traffic]:
+    token = _METERS.set((*_METERS.get(), traffic))
+    try:
+        yield traffic
+    finally:
+        _METERS.reset(token)
+
+
+def count(requests: int, size: int) -> None:
+    for traffic in _METERS.get():
+        traffic.requests += requests
+        traffic.bytes += size

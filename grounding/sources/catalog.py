@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from grounding import tomlfile
-from grounding.errors import BadInput
-from grounding.sources.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, spec_for
-from grounding.sources.urls import is_url, require_url
-from grounding.text import one_line
+from triplescope.grounding.common import tomlfile
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import is_url, require_url
+from triplescope.grounding.model.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, spec_for
 
 FORMAT_VERSION = 1
 DEMO_NAME = "demo"

@@ -8,19 +8,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grounding.errors import BadInput, SourceError
-from grounding.files.stamps import code_stamp, files_under, stamp
-from grounding.results.result import Result
-from grounding.schema.model import Summary
-from grounding.search.hits import Hits, Lookup
-from grounding.sources.base import EngineSource, Limits
-from grounding.sources.cache import INDEX_FILE, SUMMARY_FILE, Shelf, read_cached
-from grounding.sources.once import Once
-from grounding.sources.spec import SourceSpec
-from grounding.sources.store import LocalStore
-from grounding.sources.worker.parent import Worker
-from grounding.sources.worker.protocol import Input, Job, Progress, Written
-from grounding.sparql.guard import Query
+from triplescope.grounding.common.cache import (
+    INDEX_FILE,
+    SUMMARY_FILE,
+    CacheDir,
+    code_fingerprint,
+    file_fingerprint,
+    files_under,
+    read_cached,
+)
+from triplescope.grounding.common.concurrency import Once
+from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.model.hits import Hits, Lookup
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.worker_messages import Input, Job, Progress, Written
+from triplescope.grounding.sources.base import EngineSource, Limits
+from triplescope.grounding.sources.store import LocalStore
+from triplescope.grounding.sources.worker.parent import Worker
+from triplescope.grounding.sparql.guard import Query
 
 IN_MEMORY_BYTES = 8_000_000
 _COMPRESSION = 10
@@ -36,7 +43,7 @@ class LocalSource(EngineSource):
         """Set it before asking for the summary, and one reading of the files serves both."""
         self._specs = specs
         self._cache = cache
-        self._shelves: list[Shelf] = []
+        self._shelves: list[CacheDir] = []
         self._store = LocalStore(name)
         self._job = Once(self._prepare)
         self._summary = Once(self._read_summary)
@@ -62,7 +69,7 @@ class LocalSource(EngineSource):
         return await self._index()
 
     async def lookup(self, request: Lookup) -> Hits | None:
-        from grounding.search.index import look_up
+        from triplescope.grounding.files.index import look_up
 
         return await asyncio.to_thread(look_up, await self.index(), request)
 
@@ -72,7 +79,7 @@ class LocalSource(EngineSource):
     async def _input(self, spec: SourceSpec) -> Input:
         if spec.kind != "dump":
             return Input(str(spec.path.absolute()), graphs=spec.graphs, lenient=spec.lenient)
-        from grounding.sources.remote.dumps import download
+        from triplescope.grounding.sources.remote.dumps import download
 
         shelf = self._shelf(("dump", spec.location))
         try:
@@ -83,8 +90,8 @@ class LocalSource(EngineSource):
         shown = spec.public_location
         return Input(str(file), shown, shown.partition("?")[0], spec.graphs, spec.lenient)
 
-    def _shelf(self, source: object, state: object = "") -> Shelf:
-        self._shelves.append(Shelf(self._cache, source, state))
+    def _shelf(self, source: object, state: object = "") -> CacheDir:
+        self._shelves.append(CacheDir(self._cache, source, state))
         return self._shelves[-1]
 
     async def _prepare(self) -> Job:
@@ -92,12 +99,12 @@ class LocalSource(EngineSource):
 
         def look_at_files() -> Job:
             paths = [origin.path for origin in inputs]
-            state = stamp(paths)
+            state = file_fingerprint(paths)
             size = sum(_plain_size(file) for path in paths for file in files_under(path))
             return Job(
                 inputs,
                 state,
-                str(self._shelf(inputs, (state, code_stamp())).path),
+                str(self._shelf(inputs, (state, code_fingerprint())).path),
                 on_disk=size > IN_MEMORY_BYTES,
             )
 
@@ -105,7 +112,7 @@ class LocalSource(EngineSource):
 
     async def _analyse(self) -> None:
         job = replace(await self._job(), with_index=self.wants_index)
-        worker = Worker("analyst")
+        worker = Worker("profiler")
         try:
             reply = await worker.reply(self.on_progress, job)
             while isinstance(reply, Written) and not reply.is_last:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from grounding.errors import SourceError, SourceUnreachable
-from grounding.results.result import Result, Row
-from grounding.sources.base import Limits
-from grounding.sources.worker.parent import Worker, receive, send, socket_pair
-from grounding.sources.worker.protocol import Data, Job, Loaded, Progress, Rows, Run
+from triplescope.grounding.common.errors import SourceError, SourceUnreachable
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.worker_messages import Data, Job, Loaded, Progress, Rows, Run
+from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.worker.parent import Worker, receive, send, socket_pair
 
 _MAX_IDLE_RUNNERS = 3
 
@@ -22,7 +22,7 @@ class LocalStore:
         self._idle: list[socket.socket] = []
 
     async def load(self, job: Job, on_progress: Callable[[Progress], None]) -> Loaded:
-        self.holder = Worker("holder")
+        self.holder = Worker("store_server")
         try:
             reply = await self.holder.reply(on_progress, job)
         finally:
@@ -74,7 +74,7 @@ class ScratchStore(LocalStore):
 
     def start(self) -> None:
         """Early, so that the process is ready by the time that the triples are."""
-        self.holder = self.holder or Worker("scratch")
+        self.holder = self.holder or Worker("temp_store")
 
     async def evaluate(self, text: str, limits: Limits, data: Data) -> Result:
         self.start()

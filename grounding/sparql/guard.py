@@ -1,10 +1,13 @@
 """The read-only guard that every query passes before it reaches a source."""
 
+import sys
+from pathlib import Path
+
 import msgspec
 
-from grounding.errors import BadInput
-from grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
-from grounding.text import one_line
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import decode, one_line
+from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
 
 MAX_QUERY_CHARACTERS = 500_000
 MAX_NESTING = 64
@@ -87,3 +90,21 @@ def _after_prologue(text: str, found: list[Token]) -> list[Token]:
             "the query should start. Write SELECT, ASK, CONSTRUCT or DESCRIBE after any PREFIX lines."
         )
     return found[position:]
+
+
+def read_query(name: str) -> str:
+    """`-` is standard input."""
+    most = MAX_QUERY_CHARACTERS * 4 + 4
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(most + 1)
+        else:
+            with Path(name).open("rb") as file:
+                data = file.read(most + 1)
+        if len(data) > most:
+            raise BadInput(f"{name} is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up.")
+        return decode(data)
+    except OSError as error:
+        raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

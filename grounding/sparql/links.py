@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grounding.sparql.parsing.expressions import COMPARISONS
-from grounding.sparql.tree import Node, Select
-from grounding.terms import to_ntriples
+from triplescope.grounding.model.terms import to_ntriples
+from triplescope.grounding.sparql.parser.expressions import COMPARISONS
+from triplescope.grounding.sparql.tree import Node, Select
 
 
 class Link(NamedTuple):
@@ -20,7 +20,7 @@ class Link(NamedTuple):
     """The predicate as written, with its `^` if it has one."""
 
 
-class Comparison(NamedTuple):
+class FilterComparison(NamedTuple):
     """A variable set against a constant: by an operator, by IN, or by VALUES (as `VALUES`)."""
 
     variable: Node
@@ -36,7 +36,7 @@ class Scope:
     outer: "Scope | None"
     own: list[Link] = field(default_factory=list)
     expressions: list[Node] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[FilterComparison] = field(default_factory=list)
 
     @property
     def links(self) -> list[Link]:
@@ -85,7 +85,7 @@ def _read(node: Node, scope: Scope, found: list[Scope]) -> None:
         _read_expression(node.args[0], scope, found)
     elif node.op == "column":
         scope.comparisons += (
-            Comparison(node.args[0], "VALUES", value) for value in node.args[1:] if value.term
+            FilterComparison(node.args[0], "VALUES", value) for value in node.args[1:] if value.term
         )
 
 
@@ -112,13 +112,13 @@ def _steps(triple: Node) -> Iterator[Link]:
             yield Link(here, step, there, triple, step)
 
 
-def _comparisons(node: Node) -> Iterator[Comparison]:
+def _comparisons(node: Node) -> Iterator[FilterComparison]:
     if node.op in (*COMPARISONS, "IN", "NOT IN", "SAMETERM") and node.args:
         first, *others = node.args
         for a, b in ((a, b) for other in others for a, b in ((first, other), (other, first))):
             # The least or greatest of a variable is of the same kind as the variable.
             variable = a.args[0] if a.op in ("MIN", "MAX", "SAMPLE") else a
             if variable.op == "var" and b.term:
-                yield Comparison(
+                yield FilterComparison(
                     variable, {"IN": "=", "NOT IN": "!=", "SAMETERM": "VALUES"}.get(node.op, node.op), b
                 )

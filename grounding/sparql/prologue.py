@@ -1,8 +1,8 @@
 """Reading a query's PREFIX lines, and supplying those that it lacks."""
 
-from grounding.prefixes import Prefixes
-from grounding.sparql.lexer import Kind, code_tokens, tokens
-from grounding.terms import Term, to_ntriples
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.sparql.lexer import Kind, code_tokens, tokens
 
 
 def declared_prefixes(text: str) -> dict[str, str]:

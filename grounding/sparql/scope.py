@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from grounding.sparql.tree import AGGREGATES, Node, Problem, Select
+from triplescope.grounding.sparql.tree import AGGREGATES, Node, Problem, Select
 
 
 def in_scope(node: Node | None) -> list[str]:

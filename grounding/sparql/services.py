@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from grounding.sparql.lexer import Kind, decoded_tokens
-from grounding.sparql.prologue import declared_prefixes
-from grounding.sparql.tree import Edit, Node, Parsed, edited
+from triplescope.grounding.sparql.lexer import Kind, decoded_tokens
+from triplescope.grounding.sparql.prologue import declared_prefixes
+from triplescope.grounding.sparql.tree import Edit, Node, Parsed, edited
 
 _WITHOUT_DATA = ("FILTER", "BIND", "VALUES")
 

@@ -3,8 +3,8 @@
 import shlex
 from urllib.parse import unquote, urlsplit
 
-from grounding.sources.spec import SourceSpec
-from grounding.sparql.guard import check
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sparql.guard import check
 
 _SOME_ENDPOINT = SourceSpec("", "http://localhost:7878/query")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from grounding.terms import Term
+from triplescope.grounding.model.terms import Term
 
 Severity = Literal["error", "warning", "hint"]
 Role = Literal["subject", "predicate", "object", "expression"]

@@ -3,14 +3,14 @@
 import msgspec
 import pytest
 
-from agent.debugging.causes import origin_of
-from agent.debugging.exchanges import exchanges_of
-from sessions import events as ev
 from tests.conftest import PREFIXES
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import turn
 from tests.support.runs import ANSWER, run
-from tui.model.state import fold
+from triplescope.agent.debug.provenance import origin_of
+from triplescope.agent.debug.timeline import exchanges_of
+from triplescope.sessions import events as ev
+from triplescope.workspace.session_state import fold
 
 
 def only_run(events):

@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.check import check_runs
-from agent.guided.grammar import DATATYPES, grammar_for
-from agent.guided.queries import within_scope_rules
-from grounding.prefixes import Prefixes
-from grounding.sparql.parsing.queries import parse
-from grounding.vocabulary import RDF_TYPE
-from sessions import events as ev
 from tests.conftest import EX
 from tests.support import story
 from tests.support.gbnf import sentence
 from tests.support.model import refusal, turn
 from tests.support.runs import of_type, run
+from triplescope.agent.guided.constraints import within_scope_rules
+from triplescope.agent.guided.grammar import DATATYPES, grammar_for
+from triplescope.agent.replay import check_runs
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.sessions import events as ev
 
 SHIPS = "SELECT ?ship { ?ship a sea:Vessel }"
 DONE = '{"action": "answer", "answer": "Four."}'

@@ -4,16 +4,17 @@ import os
 import msgspec
 import pytest
 
-from agent import check
-from agent.check import check_runs
-from agent.state import RunState
-from agent.tools import exploring, querying
-from sessions import events as ev
 from tests.conftest import PREFIXES
 from tests.support import story
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import EVENT_STREAM, chunk, refusal, turn
 from tests.support.runs import ANSWER, of_type, run
+from triplescope.agent import replay
+from triplescope.agent.replay import check_runs
+from triplescope.agent.state import RunState
+from triplescope.agent.tools import query as querying
+from triplescope.agent.tools import schema
+from triplescope.sessions import events as ev
 
 
 async def test_a_whole_run(demo, model):
@@ -136,9 +137,9 @@ async def test_every_prefix_of_a_recording_checks(demo, model):
 @pytest.mark.parametrize(
     ("module", "name", "value", "difference"),
     [
-        (check, "INSTRUCTIONS", "Guess.", "prompt of run_started"),
+        (replay, "INSTRUCTIONS", "Guess.", "prompt of run_started"),
         (querying, "ROWS_SHOWN", 1, "query of source_replied"),
-        (exploring, "MAX_HITS", 0, "request of lookup_answered"),
+        (schema, "MAX_HITS", 0, "request of lookup_answered"),
     ],
 )
 async def test_check_notices_changed_logic(demo, model, monkeypatch, module, name, value, difference):

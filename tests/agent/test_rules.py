@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from agent.check import check_runs
-from sessions import events as ev
 from tests.support.model import refusal, turn
 from tests.support.runs import ANSWER, of_type, run
+from triplescope.agent.replay import check_runs
+from triplescope.sessions import events as ev
 
 
 def query(text):

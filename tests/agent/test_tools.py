@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from agent.check import check_runs
-from agent.settings import AgentSettings
-from agent.tools import registry
-from agent.tools.context import CatalogDatabases, Context
-from grounding.sources.base import Limits
-from grounding.sources.spec import SourceSpec
-from sessions import events as ev
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
 from tests.support.runs import of_type, run
+from triplescope.agent.replay import check_runs
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import CatalogDatabases, Context
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.base import Limits
+from triplescope.sessions import events as ev
 
 
 async def call(graph, name, **arguments):

@@ -1,6 +1,6 @@
-from grounding import yamlfile
-from grounding.cards import mie
 from tests.cards.conftest import SHOP
+from triplescope.grounding.cards import mie
+from triplescope.grounding.common import yamlfile
 
 
 def test_making_again_keeps_the_curators_edits_and_renews_the_rest(cli, shop, kept, turtle):

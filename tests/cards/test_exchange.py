@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from grounding import yamlfile
-from grounding.cards import dictionary, mie
-from grounding.resolvers.definitions import Resolvers
-from grounding.sources.catalog import Catalog, presets
 from tests.conftest import ROOT, shared
+from triplescope.grounding.cards import dictionary, mie
+from triplescope.grounding.common import yamlfile
+from triplescope.grounding.resolvers.definitions import Resolvers
+from triplescope.grounding.sources.catalog import Catalog, presets
 
 V2 = ROOT / "tests/formats/card-mie-v2.yaml"
 TABLE = """database,endpoint_url,endpoint_name,keyword_search_api

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from grounding.cards import mie
-from grounding.cards.making import make_card
-from grounding.cards.verifying import verify
-from grounding.results.result import found_nothing
 from tests.cards.conftest import SHOP
 from tests.conftest import PREFIXES, shared
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import refusal, turn
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.generate import make_card
+from triplescope.grounding.cards.verify import verify
+from triplescope.grounding.model.results import found_nothing
 
 KINDS = {
     "language_tags",

@@ -5,13 +5,13 @@ import os
 
 from mcp import Client, StdioServerParameters
 
-from grounding.brief.compose import MAX_CHARACTERS, brief_for
-from grounding.cards import mie
-from grounding.cards.making import make_card
 from tests.cards.conftest import SHOP
 from tests.cli.test_install import PROGRAM
 from tests.conftest import shared
 from tests.support.model import turn
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.generate import make_card
+from triplescope.grounding.context.brief import MAX_CHARACTERS, brief_for
 
 
 def test_a_card_is_made_when_asked_for_and_renewed_only_if_nobody_edited_it(cli, shop, turtle, home):

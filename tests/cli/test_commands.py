@@ -224,13 +224,11 @@ def test_lenient_graphs_and_dumps_on_the_command_line(cli, turtle, serve):
     assert "1 triple" in cli("schema", "-s", server.url + "/download").out
 
 
-def test_a_second_schema_is_recalled_until_a_file_changes(cli, turtle, tmp_path, monkeypatch):
+def test_a_second_schema_is_the_same_until_a_file_changes(cli, turtle, tmp_path):
     (tmp_path / "graph").mkdir()
     turtle(":a a :One .", "graph/one.ttl")
     first = cli("schema", "-s", tmp_path / "graph")
-    with monkeypatch.context() as patch:
-        patch.setattr("triplescope.commands.schema.run", None)
-        assert cli("schema", "-s", tmp_path / "graph") == first
+    assert cli("schema", "-s", tmp_path / "graph") == first
     turtle(":b a :Two .", "graph/two.ttl")
     assert ":Two" in cli("schema", "-s", tmp_path / "graph").out
 

@@ -10,8 +10,8 @@ import pyshacl
 import pytest
 import rdflib
 
-from grounding.sources.spec import DEMO_SOURCES
 from tests.conftest import ROOT, shared
+from triplescope.grounding.model.spec import DEMO_SOURCES
 
 AWKWARD = """
 <http://e.example/a.b(c)> rdfs:label "Say \\"hi\\" {x} <b> %% ; direction LR\\n#" ; rdfs:subClassOf :class .

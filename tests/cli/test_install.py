@@ -7,8 +7,8 @@ import sys
 import zipfile
 
 from benchmarks.terminal import Terminal
-from sessions.reading import read
 from tests.conftest import ROOT
+from triplescope.sessions.reader import read
 
 PROGRAM = [sys.executable, "-P", "-m", "triplescope"]
 
@@ -26,7 +26,7 @@ def test_the_wheel_runs_the_demo_and_the_example_from_another_folder(tmp_path):
     (elsewhere / "agent" / "__init__.py").write_text("raise SystemExit('the working folder was imported')")
     options = {"cwd": elsewhere, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = subprocess.check_output(
-        [sys.executable, "-P", "-c", "import tui; print(tui.__file__)"], **options
+        [sys.executable, "-P", "-c", "import triplescope; print(triplescope.__file__)"], **options
     )
     assert where.decode().startswith(str(site))
     subprocess.run([*PROGRAM, "replay", "example", "--check"], check=True, **options)
@@ -50,7 +50,7 @@ def test_after_kill_9_the_app_resumes(home):
 
 
 def test_start_up_imports_nothing_heavy():
-    program = "import sys, triplescope.commands.workbench; print(*sys.modules)"
+    program = "import sys, triplescope.cli.commands.workbench; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {
         "openai",

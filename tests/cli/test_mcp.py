@@ -7,10 +7,10 @@ import subprocess
 import httpx
 from mcp import Client, StdioServerParameters
 
-from agent.check import check_runs
-from sessions import events as ev
-from sessions.reading import read
 from tests.cli.test_install import PROGRAM
+from triplescope.agent.replay import check_runs
+from triplescope.sessions import events as ev
+from triplescope.sessions.reader import read
 
 
 async def use(client):

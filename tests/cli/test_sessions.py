@@ -10,14 +10,14 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from sessions import events as ev
-from sessions.folder import EXAMPLE
-from sessions.writing import SessionWriter
 from tests.conftest import EX, PREFIXES
 from tests.support import story
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
-from triplescope.given import session_header
+from triplescope.cli.given import session_header
+from triplescope.sessions import events as ev
+from triplescope.sessions.folder import EXAMPLE
+from triplescope.sessions.writer import SessionWriter
 
 VALUES = f"SELECT ?s ?n {{ ?s <{EX}p> ?n }} ORDER BY ?n"
 HOSTILE = (

@@ -9,9 +9,9 @@ import httpx
 import pytest
 import yaml
 
-from sessions.reading import read
 from tests.evaluation import contest
 from tests.evaluation.contest import CATS, GOLD, OLDEST, OWNS
+from triplescope.sessions.reader import read
 
 DATASET = "https://pets.example/"
 

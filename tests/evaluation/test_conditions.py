@@ -2,19 +2,19 @@ import json
 
 import pytest
 
-from agent.evaluation import conditions
-from agent.model.protocol import ModelSettings, Served
-from agent.settings import AgentSettings
-from agent.state import RunState
-from agent.tools.context import Context
-from grounding.errors import BadInput
-from grounding.graph import Graph
-from grounding.search.meaning import Meaning
-from grounding.sources.connect import connect
-from grounding.sources.spec import DEMO_SOURCES
-from sessions.events import SourceInfo
 from tests.evaluation import contest
 from tests.support.model import turn
+from triplescope.agent.evaluation import conditions
+from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.state import RunState
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.connect import connect
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import SemanticRanker
+from triplescope.grounding.model.spec import DEMO_SOURCES
+from triplescope.sessions.events import SourceInfo
 
 SOURCES = [
     SourceInfo("a", "endpoint", "http://a.example/q", "About ants."),
@@ -71,12 +71,12 @@ def test_our_own_ablations(planned, home):
     assert planned("default").with_doctor and not planned("No-Doctor").with_doctor
     assert not planned("no_tools").tools
 
-    class Embeddings(Meaning):
+    class Embeddings(SemanticRanker):
         pass
 
     context = Context(Graph(connect(DEMO_SOURCES), meaning=Embeddings()))
     assert context.with_cards and not conditions.load("no_cards", home).applied_to(context).with_cards
-    assert type(conditions.load("keyword_only", home).applied_to(context).graph.meaning) is Meaning
+    assert type(conditions.load("keyword_only", home).applied_to(context).graph.meaning) is SemanticRanker
 
 
 def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, player, home):

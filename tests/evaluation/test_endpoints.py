@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from grounding.sharding.model import read_benchmark
-from grounding.sharding.serving import Faults, ShardServer
-from grounding.sources.spec import SourceSpec
 from tests.conftest import PREFIXES
 from tests.evaluation import contest
 from tests.evaluation.contest import CATS, answer
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
-from triplescope.home import Home
+from triplescope.agent.evaluation.sharding.model import read_benchmark
+from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.workspace.home import Home
 
 PREFIX = "PREFIX : <http://e.example/> "
 OWNED_CATS = PREFIX + "SELECT ?cat { ?who :owns ?cat . ?cat a :Cat }"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from agent.evaluation import ledger
 from tests.conftest import shared
 from tests.evaluation import contest
 from tests.evaluation.contest import CATS, GOLD, OLDEST, OWNS, PETS, answer, write_predictions
 from tests.support.model import refusal, turn
+from triplescope.agent.evaluation import store
 
 
 def causes(document):
@@ -130,7 +130,7 @@ def test_an_interrupted_evaluation_resumes(evaluate, graph, questions, player, h
         said = process.communicate()[1]
     released.set()
     assert process.returncode == 130 and "goes on from there" in said and "Traceback" not in said
-    (file,) = home.glob(f"evaluations/*/{ledger.FILE}")
+    (file,) = home.glob(f"evaluations/*/{store.FILE}")
     file.write_bytes(file.read_bytes() + b'{"type":"tri')
     server.chats.clear()
     found, said = evaluate()
@@ -161,7 +161,7 @@ def test_a_folder_takes_more_conditions_but_no_unlike_work(
     assert "holds an evaluation on" in cli("eval", questions, "-s", turtle(""), "--out", out).err
     contest.write_questions(questions, GOLD | {CATS: PETS})
     assert "Question 1 has changed" in evaluate("--out", out, status=2)[1]
-    held = ledger.Ledger(out, ledger.read(out).header)
+    held = store.EvaluationLog(out, store.read(out).header)
     assert "Another `eval` is writing" in evaluate("--out", out, status=2)[1]
     held.close()
 
@@ -215,7 +215,7 @@ def test_what_is_missing_is_named(evaluate, cli, questions, closed_url, tmp_path
 
 
 def test_ck25_s_gold_queries_match_themselves(cli, tmp_path):
-    from agent.evaluation.questions import read
+    from triplescope.agent.evaluation.questions import read
 
     file = shared("data/ck25/questions.yml")
     given = write_predictions(tmp_path / "gold.jsonl", {q.id: q.sparql for q in read(file).questions})

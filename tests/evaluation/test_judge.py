@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from agent.evaluation.judge import marks_in
-from agent.evaluation.records import CRITERIA
 from tests.evaluation import contest
 from tests.support.model import refusal, turn
+from triplescope.agent.evaluation.judge import marks_in
+from triplescope.agent.evaluation.records import CRITERIA
 
 
 def marks(*values):

@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent.evaluation import predictions, questions
-from agent.evaluation.collecting import add_question
-from agent.evaluation.records import Question
-from grounding.errors import BadInput
-from grounding.prefixes import Prefixes
 from tests.conftest import shared
+from triplescope.agent.evaluation import predictions, questions
+from triplescope.agent.evaluation.questions import add_question
+from triplescope.agent.evaluation.records import Question
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.model.prefixes import Prefixes
 
 TEXT2SPARQL = """dataset: {id: "https://e.example/", prefix: e}
 questions:

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.evaluation import scores
-from agent.evaluation.causes import cause_of_rows
-from agent.evaluation.comparing import compared
-from agent.evaluation.records import Gold, Question
-from grounding.results.result import Result
-from grounding.terms import Term, iri, literal
-from grounding.vocabulary import XSD
+from triplescope.agent.evaluation import scores
+from triplescope.agent.evaluation.grades import cause_of_rows
+from triplescope.agent.evaluation.records import Gold, Question
+from triplescope.agent.evaluation.report import compared
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import Term, iri, literal
+from triplescope.grounding.model.vocabulary import XSD
 
 TRUE, FALSE = Result("boolean", boolean=True), Result("boolean", boolean=False)
 

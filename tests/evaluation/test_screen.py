@@ -4,17 +4,17 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from agent.evaluation import ledger
-from agent.evaluation.records import Gold, Question, Setup, Trial
 from benchmarks.terminal import Terminal
 from tests.conftest import ROOT
 from tests.evaluation import contest
 from tests.support.driving import NARROW, WIDE, User
-from triplescope import settings
-from triplescope.home import Home
-from triplescope.preferences import load_preferences
-from tui.evaluation.app import ResultsApp
-from tui.evaluation.view import View
+from triplescope.agent.evaluation import store
+from triplescope.agent.evaluation.records import Gold, Question, Setup, Trial
+from triplescope.cli.preferences import load_preferences
+from triplescope.tui.evaluation.screen import ResultsApp
+from triplescope.tui.evaluation.view import View
+from triplescope.workspace import settings
+from triplescope.workspace.home import Home
 
 SAMPLE = ROOT / "tests/formats/evaluation-v1"
 both_sizes = pytest.mark.parametrize("size", [WIDE, NARROW], ids=["140x40", "80x24"])
@@ -34,7 +34,7 @@ async def looking_at(view, size):
 
 @both_sizes
 async def test_a_failure_shows_the_gold_rows_beside_ours_and_leads_to_its_replay(size):
-    view = View(ledger.read(SAMPLE))
+    view = View(store.read(SAMPLE))
     async with looking_at(view, size) as user:
         await user.sees("▾ Extra rows")
         await user.pilot.press("4")
@@ -50,7 +50,7 @@ async def test_a_failure_shows_the_gold_rows_beside_ours_and_leads_to_its_replay
 
 @both_sizes
 async def test_another_condition_keeps_the_question(size):
-    async with looking_at(View(ledger.read(SAMPLE)), size) as user:
+    async with looking_at(View(store.read(SAMPLE)), size) as user:
         await user.pilot.press("1", "down", "4")
         await user.sees("✓ Correct")
         assert contest.CATS in user.screen and "no_brief" in user.screen
@@ -62,7 +62,7 @@ async def test_another_condition_keeps_the_question(size):
 
 @both_sizes
 async def test_text_stays_text_and_an_empty_evaluation_opens(size, tmp_path):
-    evaluation = ledger.Evaluation(tmp_path, ledger.read(SAMPLE).header)
+    evaluation = store.Evaluation(tmp_path, store.read(SAMPLE).header)
     async with looking_at(View(evaluation), size) as user:
         await user.pilot.press("r", "right_square_bracket", "enter", *["tab"] * 8, "1")
         await user.sees("This evaluation has no run yet.")
@@ -79,7 +79,7 @@ async def test_text_stays_text_and_an_empty_evaluation_opens(size, tmp_path):
 @both_sizes
 @pytest.mark.parametrize("key", "14")
 def test_how_it_looks(snap_compare, size, key):
-    assert snap_compare(app_for(View(ledger.read(SAMPLE))), terminal_size=size, press=[key])
+    assert snap_compare(app_for(View(store.read(SAMPLE))), terminal_size=size, press=[key])
 
 
 def test_in_a_terminal_one_key_opens_the_replay_and_the_screen_comes_back(evaluate, player, tmp_path):

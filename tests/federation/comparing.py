@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from grounding.sparql.parsing.queries import parse
-from grounding.terms import Term, literal
-from grounding.vocabulary import XSD
+from triplescope.grounding.model.terms import Term, literal
+from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.sparql.parser.queries import parse
 
 
 def rows_of(result):

@@ -4,10 +4,10 @@ import pyoxigraph as ox
 import pytest
 
 from benchmarks.federation import serving
-from grounding.sharding.model import read_benchmark
-from grounding.sharding.serving import Faults, ShardServer
 from tests.conftest import PREFIXES
 from tests.support.http import oxigraph_behind
+from triplescope.agent.evaluation.sharding.model import read_benchmark
+from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
 
 
 @pytest.fixture

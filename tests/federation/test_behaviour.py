@@ -6,13 +6,13 @@ import threading
 import pytest
 
 from benchmarks.federation import PV, by_class, by_subject, serving
-from grounding.errors import OverBudget
-from grounding.sharding.facts import Facts
-from grounding.sources.base import Limits
-from grounding.sources.spec import DEMO_SOURCES
 from tests.conftest import EX, shared
 from tests.federation.comparing import assert_same
 from tests.support.http import Response
+from triplescope.agent.evaluation.sharding.rules import Facts
+from triplescope.grounding.common.errors import OverBudget
+from triplescope.grounding.model.spec import DEMO_SOURCES
+from triplescope.grounding.sources.base import Limits
 
 P = f"PREFIX : <{EX}> "
 PEOPLE = "".join(f':p{n} a :Person ; :code "C-{n}" ; :in :t{n} .\n' for n in range(300))

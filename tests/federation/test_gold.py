@@ -3,11 +3,11 @@
 import pytest
 
 from benchmarks.questions import benchmarks_in
-from grounding.prefixes import Prefixes
-from grounding.sharding.building import Gold, build
-from grounding.sparql.prologue import with_declarations
 from tests.conftest import SHARED, shared
 from tests.federation.comparing import assert_same_but_for_ties
+from triplescope.agent.evaluation.sharding.build import Gold, build
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.sparql.prologue import with_declarations
 
 GRAPHS = ["ck25", *sorted(path.name for path in SHARED.glob("data/spider4sparql/*"))]
 

@@ -4,19 +4,19 @@ from random import Random
 
 import pytest
 
-from grounding.errors import GroundingError
-from grounding.federation import answering, ordering, selection
-from grounding.sources.base import Limits
 from tests.federation.comparing import assert_same, rows_of
 from tests.federation.generating import Queries, shards
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.federation import executor, planner, source_selection
+from triplescope.grounding.sources.base import Limits
 
 
 @pytest.mark.parametrize("seed", range(4))
 async def test_any_partition_gives_the_merged_graph_s_answer(seed, source_of, turtle, endpoint, monkeypatch):
     # These graphs are so small that they would otherwise be fetched whole.
-    monkeypatch.setattr(selection, "FEW", (0, 1, 0, 18)[seed])
-    monkeypatch.setattr(ordering, "_SLACK", 0)
-    monkeypatch.setattr(answering, "_FIRST_CAP", 1)
+    monkeypatch.setattr(source_selection, "FEW", (0, 1, 0, 18)[seed])
+    monkeypatch.setattr(planner, "_SLACK", 0)
+    monkeypatch.setattr(executor, "_FIRST_CAP", 1)
     random = Random(seed)
     first, *others = texts = shards(random, 3)
     whole = source_of(turtle("\n".join(texts), "whole.trig"), limits=Limits(rows=2_000))

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from grounding.cards import mie
-from grounding.cards.merging import edited_parts
-from grounding.resolvers.definitions import Resolvers
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.merge import edited_parts
+from triplescope.grounding.resolvers.definitions import Resolvers
 
 HERE = Path(__file__).parent
 

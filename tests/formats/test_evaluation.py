@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agent.evaluation import conditions, ledger
-from grounding.errors import BadInput
+from triplescope.agent.evaluation import conditions, store
+from triplescope.grounding.common.errors import BadInput
 
 HERE = Path(__file__).parent
 
@@ -16,13 +16,13 @@ def test_an_evaluation_of_version_1(cli):
     assert [question["cause"] for question in found["questions"]] == ["extra_rows", "correct", "gave_up"]
     assert [condition["row_f1"] for condition in found["conditions"]] == [pytest.approx(0.6), 1, None]
     assert found["conditions"][0]["judged"]["total"] == 12
-    assert ledger.read(HERE / "evaluation-v1").damaged == 0
+    assert store.read(HERE / "evaluation-v1").damaged == 0
 
 
 def test_a_later_version_asks_for_an_upgrade(tmp_path):
-    (tmp_path / ledger.FILE).write_text('{"format": "triplescope-evaluation", "version": 2}\n')
+    (tmp_path / store.FILE).write_text('{"format": "triplescope-evaluation", "version": 2}\n')
     with pytest.raises(BadInput, match="Upgrade it"):
-        ledger.read(tmp_path)
+        store.read(tmp_path)
 
 
 def test_a_condition_of_version_1():

@@ -4,17 +4,17 @@ import json
 import shutil
 from pathlib import Path
 
-from agent.evaluation import questions
-from agent.tools import registry
-from grounding.sharding.model import read_benchmark
-from grounding.sources.catalog import Catalog
-from sessions.library import Library
-from sessions.reading import read
 from tests.support.driving import replay, using
-from triplescope import settings
-from triplescope.home import Home
-from triplescope.preferences import load_preferences
-from tui.model.state import fold
+from triplescope.agent.evaluation import questions
+from triplescope.agent.evaluation.sharding.model import read_benchmark
+from triplescope.agent.tools import registry
+from triplescope.cli.preferences import load_preferences
+from triplescope.grounding.sources.catalog import Catalog
+from triplescope.sessions.library import Library
+from triplescope.sessions.reader import read
+from triplescope.workspace import settings
+from triplescope.workspace.home import Home
+from triplescope.workspace.session_state import fold
 
 V1 = Path(__file__).parent / "v1"
 

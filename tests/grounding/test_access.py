@@ -11,11 +11,11 @@ import time
 import pytest
 import trustme
 
-from grounding.errors import SourceError, SourceUnreachable
-from grounding.sources.connect import probe
-from grounding.sources.spec import spec_for
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind, rows_json
+from triplescope.grounding.common.errors import SourceError, SourceUnreachable
+from triplescope.grounding.connect import probe
+from triplescope.grounding.model.spec import spec_for
 
 SELECT = "SELECT ?x { ?s ?p ?x }"
 OK = Response(rows_json("a", "b"))

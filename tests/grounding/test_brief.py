@@ -1,9 +1,9 @@
-from grounding.brief.compose import brief_for
-from grounding.brief.mentions import Mentions
-from grounding.brief.relevance import Relevance
-from grounding.search.hits import Hit, Hits
-from grounding.terms import iri
 from tests.conftest import EX
+from triplescope.grounding.context.brief import brief_for
+from triplescope.grounding.context.mentions import Mentions
+from triplescope.grounding.context.relevance import Relevance
+from triplescope.grounding.model.hits import Hit, Hits
+from triplescope.grounding.model.terms import iri
 
 TOWN = """
 :ann a :Doctor ; rdfs:label "Ann Okafor" ; :worksAt :north ; :speciality "Cardiology"@en .
@@ -54,7 +54,7 @@ async def test_a_word_counts_for_less_if_it_fits_loosely_or_fits_many_terms(grap
         found = fits.get(text, {}) if kind == "class" else {}
         return Hits(text, [Hit(EX + name, name, kind, score) for name, score in found.items()])
 
-    monkeypatch.setattr("grounding.brief.relevance.search_vocabulary", search)
+    monkeypatch.setattr("triplescope.grounding.context.relevance.search_vocabulary", search)
     relevance = Relevance(await graph_of(turtle(TOWN)))
     await relevance.weigh("the owl, the bat and the cat", Mentions([], []), [])
     scores = {term.removeprefix(EX): round(score, 3) for term, score in relevance.scores.items() if score}

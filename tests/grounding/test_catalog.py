@@ -1,8 +1,8 @@
 import pytest
 
-from grounding.errors import BadInput
-from grounding.sources.catalog import Catalog
-from grounding.sources.spec import SourceSpec
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.catalog import Catalog
 
 
 @pytest.fixture

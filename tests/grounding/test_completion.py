@@ -7,15 +7,15 @@ import sys
 import pytest
 from markdown_it import MarkdownIt
 
-from grounding.prefixes import Prefixes
-from grounding.results import formats
-from grounding.results.result import Result
-from grounding.schema.kinds import Kinds
-from grounding.sources.spec import SourceSpec
-from grounding.sparql.completion import Completer
-from grounding.sparql.snippets import as_curl, as_python
-from grounding.terms import literal
 from tests.support.http import Response, rows_json
+from triplescope.grounding.completion import Completer
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import literal
+from triplescope.grounding.results import formats
+from triplescope.grounding.sparql.kinds import Kinds
+from triplescope.grounding.sparql.snippets import as_curl, as_python
 
 
 def offers(graph, text):

@@ -1,11 +1,11 @@
 import pytest
 
-from grounding.doctor import patient
-from grounding.doctor.diagnose import diagnose
-from grounding.doctor.elsewhere import OtherSources
-from grounding.sources.spec import spec_for
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.doctor import query_context
+from triplescope.grounding.doctor.diagnose import diagnose
+from triplescope.grounding.doctor.other_sources import OtherSources
+from triplescope.grounding.model.spec import spec_for
 
 ZOO = """
 :Keeper rdfs:subClassOf :Staff .
@@ -164,7 +164,7 @@ async def test_requests_are_bounded_and_an_update_sends_none(graph_of, serve):
     server.requests.clear()
     assert (await treated(graph, "DROP ALL"), server.requests) == (("update", ""), [])
     await diagnose(graph, select(" ".join(f'?x :livesIn :pen{n} ; :origin "place {n}" .' for n in range(40))))
-    assert len(server.requests) <= patient.MAX_REQUESTS + 2
+    assert len(server.requests) <= query_context.MAX_REQUESTS + 2
 
 
 async def test_probes_that_time_out_prove_nothing(graph_of, serve):

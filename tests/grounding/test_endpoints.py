@@ -4,14 +4,13 @@ import json
 
 import pytest
 
-from grounding.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
-from grounding.sources.base import Limits
-from grounding.sources.connect import status_of
-from grounding.sources.spec import DEMO_SOURCES
-from grounding.sources.status import Status
-from grounding.terms import literal
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind, rows_json
+from triplescope.grounding.common.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
+from triplescope.grounding.connect import status_of
+from triplescope.grounding.model.spec import DEMO_SOURCES, Status
+from triplescope.grounding.model.terms import literal
+from triplescope.grounding.sources.base import Limits
 
 SELECT = "SELECT ?x { ?s ?p ?x }"
 TWO = rows_json("a", "b")

@@ -3,15 +3,15 @@
 import pytest
 from msgspec.structs import replace
 
-from grounding.paths.class_routes import find_routes
-from grounding.paths.neighbours import holders_of
-from grounding.schema.findings import findings
-from grounding.schema.remote import classes
-from grounding.search.find import search
-from grounding.sources.base import Limits
-from grounding.sources.connect import probe
-from grounding.sources.spec import DEMO_SOURCES, spec_for
 from tests.conftest import EX, shared
+from triplescope.grounding.connect import probe
+from triplescope.grounding.lookup import search
+from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
+from triplescope.grounding.paths.class_routes import find_routes
+from triplescope.grounding.paths.neighbours import holders_of
+from triplescope.grounding.schema.findings import findings
+from triplescope.grounding.schema.remote import classes
+from triplescope.grounding.sources.base import Limits
 
 GRAPHS = pytest.mark.parametrize(
     "files",
@@ -24,9 +24,9 @@ NUMBERS = "".join(f":n{n} :v {n} ; :parity {n % 2} .\n" for n in range(6_200))
 @pytest.fixture(autouse=True)
 def unhurried(monkeypatch):
     """On a busy machine a probe runs out of time, and its figures are then rightly marked as sampled."""
-    monkeypatch.setattr("grounding.graph.REMOTE_PROBE_SECONDS", 55)
-    monkeypatch.setattr("grounding.graph.QUICK_SECONDS", 55)
-    monkeypatch.setattr("grounding.schema.remote.ladder.BUDGET_SECONDS", 300)
+    monkeypatch.setattr("triplescope.grounding.graph.REMOTE_PROBE_SECONDS", 55)
+    monkeypatch.setattr("triplescope.grounding.graph.QUICK_SECONDS", 55)
+    monkeypatch.setattr("triplescope.grounding.schema.remote.profile.BUDGET_SECONDS", 300)
 
 
 def figures(summary, with_values=True):

@@ -11,12 +11,12 @@ from pathlib import Path
 import pyoxigraph as ox
 import pytest
 
-from grounding.errors import BadInput, GroundingError, SourceTimeout
-from grounding.sources.base import Limits
-from grounding.sources.connect import status_of
-from grounding.sources.status import Status
 from tests.conftest import PREFIXES
 from tests.support.http import Response
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceTimeout
+from triplescope.grounding.connect import status_of
+from triplescope.grounding.model.spec import Status
+from triplescope.grounding.sources.base import Limits
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
 TURTLE = PREFIXES + ':a rdfs:label "Zoë" ; :p [ :q 1 ] .\n'

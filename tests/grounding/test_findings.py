@@ -1,5 +1,5 @@
-from grounding.schema.findings import findings
 from tests.conftest import EX
+from triplescope.grounding.schema.findings import findings
 
 GOOD = """a :Dog ; rdfs:label "Dog {n}" ; :born "2020-01-01"^^xsd:date ;
     :age 3 ; :owner :ann ; :colour "red" ; :vet :ann"""

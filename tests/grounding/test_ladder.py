@@ -2,10 +2,10 @@
 
 import pytest
 
-from grounding.schema.remote import ladder
-from grounding.schema.summarise import summarise
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.connect import summarise
+from triplescope.grounding.schema.remote import profile
 
 DATA = PREFIXES + "".join(f":d{n} a :Dog ; :age {n} ." for n in range(200)) + ":ann a :Person ."
 VOID_PREFIXES = PREFIXES + (
@@ -117,7 +117,7 @@ async def test_counts_from_a_query_that_ran_out_of_time_are_not_believed(graph_o
 
 
 async def test_the_time_budget_leaves_classes_unread_and_says_so(graph_of, serve, monkeypatch):
-    monkeypatch.setattr(ladder, "BUDGET_SECONDS", -1)
+    monkeypatch.setattr(profile, "BUDGET_SECONDS", -1)
     summary = (await graph_of(serve(oxigraph_behind(DATA)).url)).summary
     assert summary.classes[0].properties is None
     assert "2 classes were not read" in summary.notes[0]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grounding.errors import BadInput
-from grounding.sparql.formatting import formatted
-from grounding.sparql.guard import check
-from grounding.sparql.lexer import tokens
-from grounding.sparql.parsing.queries import parse
 from tests.conftest import shared
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.sparql.formatter import formatted
+from triplescope.grounding.sparql.guard import check
+from triplescope.grounding.sparql.lexer import tokens
+from triplescope.grounding.sparql.parser.queries import parse
 
 RICH = """PREFIX : <x:> SELECT DISTINCT ?a (COUNT(DISTINCT ?b) AS ?n) FROM :g
 WHERE { ?a a :C ; :p ?b , -1.5 , "s"@en .

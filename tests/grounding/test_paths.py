@@ -1,13 +1,13 @@
 from msgspec.structs import replace
 
-from grounding.paths.class_routes import find_routes
-from grounding.paths.describe import Describer
-from grounding.paths.neighbours import expand, holders_of, next_page
-from grounding.paths.querying import route_query
-from grounding.sparql.writing import QueryWriter
-from grounding.terms import iri, literal
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.model.terms import iri, literal
+from triplescope.grounding.paths.class_routes import find_routes
+from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.paths.neighbours import expand, holders_of, next_page
+from triplescope.grounding.paths.queries import route_query
+from triplescope.grounding.sparql.writer import QueryWriter
 
 
 async def described(graph, term):

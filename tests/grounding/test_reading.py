@@ -9,11 +9,11 @@ import zipfile
 
 import pytest
 
-from grounding.errors import BadInput, GroundingError, IsADump
-from grounding.sources import local
-from grounding.sources.connect import status_of
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
+from triplescope.grounding.connect import status_of
+from triplescope.grounding.sources import local
 
 LINES = [f'<x:s{n}> <x:p> "{n}" .\n' for n in range(3_000)]
 RDF = '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:e="http://e.example/">'

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grounding import csvfile, yamlfile
-from grounding.errors import BadInput
+from triplescope.grounding.common import csvfile, yamlfile
+from triplescope.grounding.common.errors import BadInput
 
 TABLE = "name,home_page\nZoë,http://example.org/z\nAl,http://example.org/a\n"
 

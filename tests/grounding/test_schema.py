@@ -3,18 +3,18 @@ from datetime import date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grounding.figures import show_share
-from grounding.labels import labels_for
-from grounding.schema import summarise
-from grounding.schema.describe import cardinality
-from grounding.schema.links import incoming_links
-from grounding.schema.literals import is_well_formed
-from grounding.schema.model import IriPattern, Target
-from grounding.search.find import search
-from grounding.terms import literal
-from grounding.vocabulary import LANG_STRING, XSD
 from tests.conftest import EX, PREFIXES
 from tests.support.http import oxigraph_behind
+from triplescope.grounding import connect
+from triplescope.grounding.common.text import show_share
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.lookup import search
+from triplescope.grounding.model.literals import is_well_formed
+from triplescope.grounding.model.summary import IriPattern, Target
+from triplescope.grounding.model.terms import literal
+from triplescope.grounding.model.vocabulary import LANG_STRING, XSD
+from triplescope.grounding.schema.describe import cardinality
+from triplescope.grounding.schema.links import incoming_links
 
 PETS = """
 :Dog rdfs:label "Hund"@de, "Dog"@en .
@@ -50,7 +50,7 @@ async def test_counts_coverage_and_targets(graph_from):
 
 async def test_classes_come_first_and_their_properties_fill_in(source_of, serve):
     source = source_of(serve(oxigraph_behind(PREFIXES + PETS)).url, concurrency=1)
-    stages = [summary async for summary in summarise.fill(source)]
+    stages = [summary async for summary in connect.fill(source)]
     read = [[entry.properties is not None for entry in stage.classes] for stage in stages]
     assert read == [[False, False], [True, False], [True, True], [True, True]]
     assert [stage.finished for stage in stages] == [False, False, False, True]

@@ -4,15 +4,15 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from grounding.errors import BadInput
-from grounding.graph import Graph
-from grounding.search.bm25 import Bm25
-from grounding.search.explain import why
-from grounding.search.find import resolve, search
-from grounding.search.matching import swaps
-from grounding.vocabulary import RDFS
 from tests.conftest import EX, PREFIXES, shared
 from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.matching import swaps
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.lookup import resolve, search
+from triplescope.grounding.model.hits import why
+from triplescope.grounding.model.vocabulary import RDFS
+from triplescope.grounding.search.bm25 import Bm25
 
 PEOPLE = """
 :p1 a :Person ; rdfs:label "Anna Müller" ; :mail "am@x.example" ; :worksFor :c1 .

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grounding.errors import BadInput
-from grounding.prefixes import Prefixes
-from grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS, check
-from grounding.sparql.lexer import Kind, tokens
-from grounding.sparql.prologue import iri_at, with_declarations, write_into
-from grounding.terms import iri, iri_ref, literal, to_ntriples
-from grounding.text import one_line, printable
 from tests.conftest import EX, shared
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line, printable
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import iri, iri_ref, literal, to_ntriples
+from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS, check
+from triplescope.grounding.sparql.lexer import Kind, tokens
+from triplescope.grounding.sparql.prologue import iri_at, with_declarations, write_into
 
 PREFIXES = Prefixes({"e": EX})
 

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from grounding.search.embedding import meaning_from
-from grounding.search.entities import find_entities
-from grounding.search.find import search
-from grounding.search.hits import Lookup
-from grounding.search.meaning import Meaning, Nearest
 from tests.conftest import EX
 from tests.support.http import Response
+from triplescope.grounding.lookup import search
+from triplescope.grounding.model.hits import Lookup, Nearest, SemanticRanker
+from triplescope.grounding.search.embedding import ranker_from
+from triplescope.grounding.search.entities import find_entities
 
 NAMES = [
     "Vessel",
@@ -59,7 +58,7 @@ async def test_without_a_model_search_is_lexical_says_so_and_keeps_three(graph):
 async def test_ranks_are_fused_and_pruned_at_an_eighth_of_the_top(graph):
     order = ["vessel", "harbour", "river", "vessel log", "tax", "poem", "song", "glove", "planet", "invoice"]
 
-    class Fixed(Meaning):
+    class Fixed(SemanticRanker):
         async def nearest(self, text, candidates, limit, *, keep=True):
             return Nearest([(candidates.index(name), 0.3) for name in order if name in candidates])
 
@@ -74,7 +73,7 @@ async def test_ranks_are_fused_and_pruned_at_an_eighth_of_the_top(graph):
 
 @pytest.mark.skipif(not MODEL.is_dir(), reason="set TRIPLESCOPE_TEST_EMBEDDINGS to a folder with the model")
 async def test_the_real_model_finds_synonyms(graph, tmp_path):
-    graph = replace(graph, meaning=meaning_from(str(MODEL), tmp_path, waits=True))
+    graph = replace(graph, meaning=ranker_from(str(MODEL), tmp_path, waits=True))
     assert [(await classes(graph, text))[0][0] for text in ("doctor", "staff member", "boat")] == [
         "Physician",
         "Employee",
@@ -100,7 +99,7 @@ async def test_the_model_comes_from_the_hub_in_the_background(serve, tmp_path, m
     monkeypatch.setenv("HF_ENDPOINT", hub.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
-    meaning = meaning_from("some/model", tmp_path, waits=True)
+    meaning = ranker_from("some/model", tmp_path, waits=True)
     assert "being downloaded" in (await meaning.nearest("a", ["b"], 1)).absent
     assert outcome in await until_absent_for_another_reason(meaning, "being downloaded")
     assert any("/some/model/" in request.path for request in hub.requests)
@@ -109,4 +108,4 @@ async def test_the_model_comes_from_the_hub_in_the_background(serve, tmp_path, m
 async def test_offline_or_an_empty_folder_says_why(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     for setting, reason in (("some/model", "HF_HUB_OFFLINE"), (str(tmp_path), "holds no tokenizer.json")):
-        assert reason in (await meaning_from(setting, tmp_path, waits=True).nearest("a", ["b"], 1)).absent
+        assert reason in (await ranker_from(setting, tmp_path, waits=True).nearest("a", ["b"], 1)).absent

@@ -3,8 +3,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from grounding.resolvers.definitions import Resolvers
 from tests.support.http import Response
+from triplescope.grounding.resolvers.definitions import Resolvers
 
 
 def parameters(request):

@@ -6,15 +6,14 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from agent.tools import registry
-from agent.tools.context import Context
-from agent.tools.desk import Desk
-from grounding.errors import BadInput, SourceError
-from grounding.resolvers import client
-from grounding.resolvers.definitions import Resolvers
-from grounding.resolvers.resolving import look_up
 from tests.resolvers.conftest import parameters
 from tests.support.http import Response
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import Context, ToolServices
+from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.resolvers import client
+from triplescope.grounding.resolvers.definitions import Resolvers
+from triplescope.grounding.resolvers.names import look_up
 
 GO = "http://purl.obolibrary.org/obo/GO_1"
 TERM = {"iri": GO, "label": "One", "obo_id": "GO:1"}
@@ -102,7 +101,7 @@ HELD = "".join(f":it :cites <{iri}> .\n" for *_, iri in SERVICES.values() if "//
 
 @pytest.fixture
 async def call(graph_of, turtle, home):
-    context = Context(await graph_of(turtle(HELD)), desk=Desk(folder=home))
+    context = Context(await graph_of(turtle(HELD)), desk=ToolServices(folder=home))
     return lambda name, **arguments: registry.call_in_band(context, name, json.dumps(arguments))
 
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from sessions import events as ev
-from sessions.folder import SessionFolder
-from sessions.reading import SessionError, read, read_on
-from sessions.writing import SessionBusy, SessionWriter
-from triplescope.given import session_header
+from triplescope.cli.given import session_header
+from triplescope.sessions import events as ev
+from triplescope.sessions.folder import SessionFolder
+from triplescope.sessions.reader import SessionError, read, read_on
+from triplescope.sessions.writer import SessionBusy, SessionWriter
 
 HEADER = session_header("workbench")
 

@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager
 
 from textual.events import Paste
 
-from sessions.reading import read
-from triplescope import settings
-from triplescope.arguments import parse
-from triplescope.commands.workbench import build_app
-from triplescope.given import given_specs
-from triplescope.home import Home
-from triplescope.preferences import load_preferences
-from tui.model.replay import ReplayDriver
-from tui.replay import ReplayApp
+from triplescope.cli.arguments import parse
+from triplescope.cli.commands.workbench import build_app
+from triplescope.cli.given import given_specs
+from triplescope.cli.preferences import load_preferences
+from triplescope.sessions.reader import read
+from triplescope.tui.controller.replay import ReplayController
+from triplescope.tui.replay import ReplayApp
+from triplescope.workspace import settings
+from triplescope.workspace.home import Home
 
 WIDE, NARROW = (140, 40), (80, 24)
 
@@ -27,7 +27,7 @@ def workbench(*argv):
 def replay(path):
     home = Home.locate()
     preferences = load_preferences(home, settings.load(home.settings_file), None)[0]
-    return ReplayApp(ReplayDriver(read(path), home.sessions), preferences)
+    return ReplayApp(ReplayController(read(path), home.sessions), preferences)
 
 
 class User:

@@ -2,14 +2,14 @@
 
 from contextlib import aclosing
 
-from agent.loop import Agent
-from agent.model.client import ServerModel
-from agent.model.protocol import ModelSettings
-from agent.planning import plan
-from agent.settings import AgentSettings
-from agent.tools.context import Context
-from sessions import events as ev
 from tests.support import story
+from triplescope.agent.config import plan
+from triplescope.agent.llm.client import ServerModel
+from triplescope.agent.llm.protocol import ModelSettings
+from triplescope.agent.loop import Agent
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools.context import Context
+from triplescope.sessions import events as ev
 
 ANSWER = {"sparql": "ASK {}", "answer": "Yes."}
 

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual.color import Color
 
-import themes
-from grounding.errors import BadInput
 from tests.support.driving import NARROW, using, workbench
 from tests.support.model import turn
-from tui.model.state import PANES
-from tui.widgets.rows import Span, width_of, wrapped
+from triplescope import themes
+from triplescope.grounding.common.errors import BadInput
+from triplescope.tui.widgets.rows import Span, width_of, wrapped
+from triplescope.workspace.session_state import PANES
 
 
 async def test_all_panes_show_when_there_is_room_and_tabs_when_not():

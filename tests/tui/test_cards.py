@@ -2,12 +2,12 @@
 
 import json
 
-from grounding.cards import store
 from tests.cards.conftest import SHOP
 from tests.conftest import ROOT
 from tests.support.driving import using, workbench
 from tests.support.http import Response
 from tests.support.model import turn
+from triplescope.grounding.cards import store
 
 
 async def test_one_key_makes_the_card_and_what_is_added_reaches_the_agent(size, turtle, home, model):

@@ -5,7 +5,7 @@ import csv
 from benchmarks.terminal import Terminal
 from tests.cli.test_install import PROGRAM
 from tests.support.driving import replay, using, workbench
-from triplescope.home import Home
+from triplescope.workspace.home import Home
 
 SHIPS = "SELECT ?ship ?berths { ?ship sea:berths ?berths }"
 

@@ -2,13 +2,13 @@
 
 import threading
 
-from agent.model.protocol import VLLM_COMMAND
-from grounding.schema.remote import ladder
 from tests.conftest import PREFIXES
 from tests.support import story
 from tests.support.driving import using, workbench
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import turn
+from triplescope.agent.llm.protocol import VLLM_COMMAND
+from triplescope.grounding.schema.remote import profile
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
 ILSE = "https://institute.example/id/p2e7e"
@@ -91,7 +91,7 @@ async def test_the_editor_works_while_the_schema_fills_in(size, serve):
 
 
 async def test_a_class_left_out_by_the_budget_is_read_when_unfolded(size, serve, monkeypatch):
-    monkeypatch.setattr(ladder, "BUDGET_SECONDS", -1)
+    monkeypatch.setattr(profile, "BUDGET_SECONDS", -1)
     server = serve(oxigraph_behind(PREFIXES + ":a a :Thing ; :p 1 ."))
     async with using(workbench(server.url), size) as user:
         await user.go("schema")

@@ -4,17 +4,17 @@ import shutil
 
 import pytest
 
-from sessions import events as ev
-from sessions.folder import EXAMPLE
-from sessions.reading import read
-from sessions.writing import SessionWriter
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.tui.test_sessions import cut_off, saved
-from triplescope.given import session_header
-from triplescope.home import Home
-from tui.model import replay as model_of_replay
-from tui.model.state import fold
+from triplescope.cli.given import session_header
+from triplescope.sessions import events as ev
+from triplescope.sessions.folder import EXAMPLE
+from triplescope.sessions.reader import read
+from triplescope.sessions.writer import SessionWriter
+from triplescope.tui.controller import replay as model_of_replay
+from triplescope.workspace.home import Home
+from triplescope.workspace.session_state import fold
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def copy(home):
 
 def test_every_step_is_the_same_from_either_direction(monkeypatch):
     monkeypatch.setattr(model_of_replay, "_COPY_EVERY", 7)
-    driver = model_of_replay.ReplayDriver(read(EXAMPLE), Home.locate().sessions)
+    driver = model_of_replay.ReplayController(read(EXAMPLE), Home.locate().sessions)
     positions = range(len(driver.steps))
 
     def seen(state):

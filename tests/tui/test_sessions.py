@@ -6,13 +6,13 @@ import threading
 
 import pytest
 
-from sessions.folder import EXAMPLE
 from tests.conftest import PREFIXES, shared
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
-from triplescope.home import Home
+from triplescope.sessions.folder import EXAMPLE
+from triplescope.workspace.home import Home
 
 SHOWN = ("schema", "search", "query", "paths")
 

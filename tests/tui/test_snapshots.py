@@ -2,21 +2,21 @@
 
 import pytest
 
-from sessions.folder import EXAMPLE
 from tests.support import story
 from tests.support.driving import WIDE, User, replay, workbench
+from triplescope.sessions.folder import EXAMPLE
 
 
 @pytest.fixture(autouse=True)
 def steady_figures(monkeypatch):
     for module in (
-        "tui.model.phrases",
-        "tui.panes.transcript",
-        "tui.debugger.pages",
-        "tui.debugger.contrast",
+        "triplescope.workspace.formatting",
+        "triplescope.tui.panes.transcript",
+        "triplescope.tui.debugger.pages",
+        "triplescope.tui.debugger.contrast",
     ):
         monkeypatch.setattr(f"{module}.duration", lambda seconds: "1 ms")
-    for module in ("tui.model.live", "agent.model.client"):
+    for module in ("triplescope.tui.controller.live", "triplescope.agent.llm.client"):
         monkeypatch.setattr(f"{module}.redacted", lambda url: "http://127.0.0.1:8000/v1")
 
 

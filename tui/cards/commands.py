@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from grounding.errors import BadInput, GroundingError
-from grounding.terms import Term
-from grounding.text import one_line
-from tui.cards.view import CardView, Choice
-from tui.dialogs.prompt import Prompt
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.terms import Term
+from triplescope.tui.cards.view import CardView, Choice
+from triplescope.tui.dialogs.text import Prompt
 
 if TYPE_CHECKING:
-    from tui.workbench import Workbench
+    from triplescope.tui.workbench import Workbench
 
 _JOB = "card"
 

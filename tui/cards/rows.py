@@ -2,12 +2,12 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from grounding.cards.dictionary import join_lines
-from grounding.cards.model import Card, mapping, text_of, texts
-from grounding.cards.verifying import Report
-from grounding.text import counted, one_line
-from tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from tui.widgets.rows import Row, Span, message, wrapped
+from triplescope.grounding.cards.dictionary import join_lines
+from triplescope.grounding.cards.model import Card, mapping, text_of, texts
+from triplescope.grounding.cards.verify import Report
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
+from triplescope.tui.widgets.rows import Row, Span, message, wrapped
 
 EXAMPLE = "example "
 

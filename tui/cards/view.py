@@ -8,24 +8,23 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from grounding.cards import mie
-from grounding.cards.model import Card
-from grounding.cards.store import file_stem
-from grounding.cards.verifying import Report
-from grounding.errors import BadInput, GroundingError
-from grounding.terms import Term
-from grounding.text import one_line
-from grounding.textfile import read_text
-from tui.cards.rows import EXAMPLE, CardRows
-from tui.dialogs.base import Dialog
-from tui.dialogs.prompt import Prompt
-from tui.dialogs.text import TextEditor
-from tui.keys import bindings
-from tui.model.cards import CardWork
-from tui.model.jobs import Jobs
-from tui.widgets.bar import Bar
-from tui.widgets.rows import Row, Span, message
-from tui.widgets.term_list import TermList
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.model import Card
+from triplescope.grounding.cards.store import file_stem
+from triplescope.grounding.cards.verify import Report
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.files import read_text
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.terms import Term
+from triplescope.tui.cards.rows import EXAMPLE, CardRows
+from triplescope.tui.controller.base import Jobs
+from triplescope.tui.controller.cards import CardController
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.dialogs.text import Prompt, TextEditor
+from triplescope.tui.keys import bindings
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row, Span, message
+from triplescope.tui.widgets.term_list import TermList
 
 _JOB = "card view"
 _KEYS = (
@@ -54,7 +53,7 @@ class CardView(Dialog[Choice]):
         *(Binding(key, action, show=False) for key, action, _ in _KEYS),
     ]
 
-    def __init__(self, work: CardWork, jobs: Jobs) -> None:
+    def __init__(self, work: CardController, jobs: Jobs) -> None:
         super().__init__()
         self._work, self._jobs = work, jobs
         self._card: Card | None = None

@@ -1,9 +1,9 @@
 """Which of the debugger's keys would do something now. It is asked at every drawing, so it imports little."""
 
-from agent.debugging.timeline import query_key
-from sessions.steps import Step
-from tui.panes.agent import AgentPane
-from tui.panes.runs import Place
+from triplescope.agent.debug.timeline import query_key
+from triplescope.sessions.steps import Step
+from triplescope.tui.panes.agent import AgentPane
+from triplescope.tui.panes.runs import Place
 
 
 def target_step(place: Place) -> Step | None:

@@ -11,12 +11,12 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from grounding.errors import BadInput
-from grounding.text import one_line
-from tui.dialogs.base import Dialog, buttons
-from tui.widgets.bar import Bar
-from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.tui.dialogs.base import Dialog, buttons
+from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row
 
 
 class CallForm(Dialog[bool]):

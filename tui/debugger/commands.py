@@ -6,31 +6,28 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from agent.debugging import interventions
-from agent.debugging.comparison import compare, side_of_run
-from agent.debugging.exchanges import state_of
-from agent.debugging.timeline import arguments_of, query_key, query_of
-from agent.model.protocol import ModelSettings
-from agent.prompt import system_prompt
-from agent.question import checked_question
-from agent.runs import AgentRun
-from agent.tools import registry
-from grounding.errors import BadInput
-from grounding.sparql.prologue import with_declarations
-from sessions import events as ev
-from tui.debugger.availability import target_step
-from tui.debugger.call_form import CallForm
-from tui.debugger.comparing import ComparisonView
-from tui.debugger.inspector import Inspected, Inspector
-from tui.debugger.tree import RunTree
-from tui.dialogs.checklist import Checklist
-from tui.dialogs.picker import Choice, Picker
-from tui.dialogs.prompt import Prompt
-from tui.dialogs.text import TextEditor
-from tui.panes.runs import Place
+from triplescope.agent.debug import interventions
+from triplescope.agent.debug.comparison import compare, side_of_run
+from triplescope.agent.debug.timeline import arguments_of, query_key, query_of, state_of
+from triplescope.agent.llm.protocol import ModelSettings
+from triplescope.agent.prompts import system_prompt
+from triplescope.agent.runs import AgentRun
+from triplescope.agent.settings import checked_question
+from triplescope.agent.tools import registry
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.sessions import events as ev
+from triplescope.tui.debugger.availability import target_step
+from triplescope.tui.debugger.call_form import CallForm
+from triplescope.tui.debugger.comparing import ComparisonView
+from triplescope.tui.debugger.inspector import Inspected, Inspector
+from triplescope.tui.debugger.tree import RunTree
+from triplescope.tui.dialogs.picker import Checklist, Choice, Picker
+from triplescope.tui.dialogs.text import Prompt, TextEditor
+from triplescope.tui.panes.runs import Place
 
 if TYPE_CHECKING:
-    from tui.workbench import Workbench
+    from triplescope.tui.workbench import Workbench
 
 _BREAKS = {
     "on_every_step": "Every step",

@@ -6,16 +6,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from agent.debugging.comparison import Comparison
-from tui.debugger.contrast import contrast_rows
-from tui.dialogs.base import Dialog
-from tui.widgets.term_list import TermList
+from triplescope.agent.debug.comparison import RunComparison
+from triplescope.tui.debugger.contrast import contrast_rows
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.widgets.term_list import TermList
 
 
 class ComparisonView(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,D", "close", show=False)]
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: RunComparison) -> None:
         super().__init__()
         self._comparison = comparison
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from agent.debugging.comparison import Comparison, Move, Side
-from grounding.prefixes import Prefixes
-from grounding.results.result import Row as ResultRow
-from grounding.text import counted, duration, one_line
-from tui.model.phrases import RUN_ENDINGS, change_text
-from tui.widgets.columns import half_of, side_by_side
-from tui.widgets.highlight import sparql_spans, without_known_prefixes
-from tui.widgets.rows import Row, Span, message, term_span, wrapped
+from triplescope.agent.debug.comparison import Move, RunComparison, Side
+from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Row as ResultRow
+from triplescope.tui.widgets.highlight import sparql_spans, without_known_prefixes
+from triplescope.tui.widgets.rows import Row, Span, half_of, message, side_by_side, term_span, wrapped
+from triplescope.workspace.formatting import RUN_ENDINGS, change_text
 
 ROWS_SHOWN = 10
 _EXCERPT = 500
@@ -21,7 +20,7 @@ _DIFFERENCES = {
 }
 
 
-def verdict(comparison: Comparison) -> list[str]:
+def verdict(comparison: RunComparison) -> list[str]:
     found = comparison.first_difference
     steps = (
         f"The first step that differs is {found[0]}: {_DIFFERENCES[found[1]]}."
@@ -36,7 +35,7 @@ def verdict(comparison: Comparison) -> list[str]:
     ]
 
 
-def contrast_rows(comparison: Comparison, width: int) -> Iterator[Row]:
+def contrast_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     half, sides = half_of(width), (comparison.first, comparison.second)
 
     def section(title: str, draw: Callable[[Side], list[Row]]) -> list[Row]:
@@ -99,7 +98,7 @@ def _query(side: Side, width: int) -> list[Row]:
     return wrapped(sparql_spans(text, side.prefixes), width) if text else message("None", width)
 
 
-def _rows(comparison: Comparison, side: Side, width: int) -> list[Row]:
+def _rows(comparison: RunComparison, side: Side, width: int) -> list[Row]:
     if (result := side.result) is None:
         return message("No result", width)
     own: list[ResultRow] = result.rows

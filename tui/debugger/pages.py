@@ -4,19 +4,24 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 
-from agent.debugging import causes
-from agent.debugging.exchanges import ModelExchange, exchanges_of
-from agent.debugging.timeline import Moment, arguments_of, cost_of, query_key
-from agent.debugging.touched import RecordedAnswers
-from agent.runs import AgentRun
-from grounding.results import formats
-from grounding.results.result import Result
-from grounding.text import counted, duration, one_line
-from sessions import events as ev
-from tui.model.phrases import RUN_ENDINGS, change_text, result_headline
-from tui.widgets.columns import half_of, side_by_side
-from tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from tui.widgets.rows import Row, Span, iri_span, message, wrapped
+from triplescope.agent.debug import provenance
+from triplescope.agent.debug.step_targets import RecordedAnswers
+from triplescope.agent.debug.timeline import (
+    ModelExchange,
+    Moment,
+    arguments_of,
+    cost_of,
+    exchanges_of,
+    query_key,
+)
+from triplescope.agent.runs import AgentRun
+from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results import formats
+from triplescope.sessions import events as ev
+from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
+from triplescope.tui.widgets.rows import Row, Span, half_of, iri_span, message, side_by_side, wrapped
+from triplescope.workspace.formatting import RUN_ENDINGS, change_text, result_headline
 
 PAGES = ("summary", "request", "reply", "result", "queries", "iris")
 TITLES = ("Summary", "Request", "Reply", "Result", "SPARQL", "IRIs")
@@ -76,7 +81,7 @@ class Pages:
     def summary(self, width: int) -> Iterator[Row]:
         step, moment, cost = self._step, self._moment, cost_of([self._step])
         facts = {
-            "Failed in": _ORIGINS.get(causes.origin_of(step, self._run.prefixes) or "", ""),
+            "Failed in": _ORIGINS.get(provenance.origin_of(step, self._run.prefixes) or "", ""),
             "Loop": f"It repeats step {moment.repeats}" if moment.repeats else "",
             "Model": f"{counted(cost.model_calls, 'request')}, {duration(cost.model_seconds)}, "
             f"{cost.prompt_tokens:,} tokens in and {cost.completion_tokens:,} out" * bool(cost.model_calls),
@@ -108,7 +113,7 @@ class Pages:
     def _ending(self) -> str:
         if (end := self._run.finished) is None:
             return ""
-        origin = causes.origin_of_ending(end)
+        origin = provenance.origin_of_ending(end)
         return (
             f"{RUN_ENDINGS[end.status]}{f' (origin: {origin})' if origin else ''}. {end.answer or end.reason}"
         )
@@ -189,7 +194,7 @@ class Pages:
             yield from (*self._sparql(reply.query, width), *self._reply_rows(reply, width, _ROWS_OF_A_PROBE))
 
     def iris(self, width: int) -> Iterator[Row]:
-        found = causes.provenance(self._run)
+        found = provenance.provenance(self._run)
         lead = (
             "The IRIs of the run's final query. Enter goes to the step."
             if found

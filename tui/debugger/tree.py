@@ -7,13 +7,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from agent.runs import AgentRun
-from grounding.text import one_line
-from sessions import events as ev
-from tui.dialogs.base import Dialog
-from tui.model.phrases import RUN_ENDINGS, change_text
-from tui.widgets.rows import Row, Span
-from tui.widgets.term_list import TermList
+from triplescope.agent.runs import AgentRun
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions import events as ev
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.widgets.rows import Row, Span
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.formatting import RUN_ENDINGS, change_text
 
 _MAX_BRANCH = 30
 

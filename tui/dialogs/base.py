@@ -3,10 +3,15 @@
 from typing import ClassVar, TypeVar
 
 from textual import events
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.containers import Vertical
 from textual.screen import ModalScreen
+from textual.widgets import Static
 
-from tui.widgets.rows import Span
+from triplescope.grounding.common.text import one_line
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row, Span
 
 T = TypeVar("T")
 
@@ -29,3 +34,20 @@ def buttons(confirm: str, key: str = "enter") -> list[Span]:
         Span(" Cancel (esc) ", "muted", action="close"),
         Span(f" {confirm} ({key}) ", "tab", action="confirm"),
     ]
+
+
+class Confirm(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,y", "confirm", show=False)]
+
+    def __init__(self, title: str, question: str, button: str) -> None:
+        super().__init__()
+        self._heading, self._question, self._button = title, one_line(question, 600), button
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = self._heading
+            yield Static(f"{self._question}\n", markup=False)
+            yield Bar(lambda width: Row(tail=buttons(self._button)))
+
+    def action_confirm(self) -> None:
+        self.dismiss(True)

@@ -7,11 +7,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from tui.dialogs.base import Dialog
-from tui.keys import GROUPS, spelled
-from tui.widgets.paint import look
-from tui.widgets.rows import Row, Span, column, message, wrapped
-from tui.widgets.term_list import TermList
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.keys import GROUPS, spelled
+from triplescope.tui.widgets.paint import look
+from triplescope.tui.widgets.rows import Row, Span, column, message, wrapped
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.session_state import PANES
 
 _KEY_COLUMN = 20
 _NOTES = {
@@ -54,3 +55,21 @@ class Help(Dialog[None]):
                 yield from (Row([*keys, *first.spans]), *rest)
         for title, text in _NOTES.items():
             yield from (Row(), Row([Span(title, "title")]), *message(text, width, "text"))
+
+
+class Jump(Dialog[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(str(number), f"go('{pane}')", show=False) for number, pane in enumerate(PANES, start=1)
+    ]
+
+    def compose(self) -> ComposeResult:
+        rows = [
+            Row([Span(f"{number}  ", "key"), Span(pane.title(), action=f"screen.go('{pane}')")], key=pane)
+            for number, pane in enumerate(PANES, start=1)
+        ]
+        with Vertical(classes="dialog") as box:
+            box.border_title = "Jump to"
+            yield TermList(lambda width: rows)
+
+    def action_go(self, pane: str) -> None:
+        self.dismiss(pane)

@@ -1,6 +1,6 @@
 """Choosing from a list by typing some of its words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -8,14 +8,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from grounding.errors import BadInput
-from grounding.text import one_line
-from sessions.reading import SessionError
-from tui.dialogs.base import Dialog
-from tui.model.phrases import gist
-from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, message
-from tui.widgets.term_list import TermList
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions.reader import SessionError
+from triplescope.tui.dialogs.base import Dialog, buttons
+from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row, Span, message
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.formatting import gist
 
 
 class Choice(NamedTuple):
@@ -85,3 +86,54 @@ class Picker(Dialog[bool]):
                 self.dismiss(True)
         except (BadInput, SessionError) as error:
             self._problem.update(one_line(str(error), 400))
+
+
+class Checklist(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "confirm", show=False, priority=True)]
+
+    def __init__(
+        self,
+        title: str,
+        choices: Sequence[Choice],
+        ticked: Iterable[str],
+        submit: Callable[[list[str]], None],
+    ) -> None:
+        super().__init__()
+        self._heading, self._choices, self._ticked, self._submit = title, choices, set(ticked), submit
+        self._list = TermList(self._rows)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = self._heading
+            yield from (self._list, Bar(lambda width: Row([Span("space ticks", "muted")], buttons("Use"))))
+
+    def _rows(self, width: int) -> list[Row]:
+        return [
+            Row(
+                [
+                    Span(
+                        f"[{'x' if choice.value in self._ticked else ' '}] {one_line(choice.text)}",
+                        action="screen.tick",
+                        shrinks=True,
+                    )
+                ],
+                [Span(choice.note, "muted")],
+                choice.value,
+            )
+            for choice in self._choices
+        ]
+
+    def on_term_list_flipped(self) -> None:
+        self.action_tick()
+
+    def action_tick(self) -> None:
+        if row := self._list.row:
+            self._ticked ^= {row.key}
+            self._list.rebuild()
+
+    def action_confirm(self) -> None:
+        try:
+            self._submit([choice.value for choice in self._choices if choice.value in self._ticked])
+        except BadInput as error:
+            self.notify(one_line(str(error), 400), severity="error", markup=False)
+        self.dismiss(True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from agent.evaluation import wording
-from agent.evaluation.causes import CAUSES, CORRECT, UNSCORED
-from agent.evaluation.records import CRITERIA, Trial
-from agent.evaluation.report import Figures
-from grounding.text import counted, one_line
-from tui.evaluation.view import View, key_of
-from tui.widgets.rows import Row, Span, column, message
+from triplescope.agent.evaluation import tables as wording
+from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
+from triplescope.agent.evaluation.records import CRITERIA, Trial
+from triplescope.agent.evaluation.report import Figures
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.tui.evaluation.view import View, key_of
+from triplescope.tui.widgets.rows import Row, Span, column, message
 
 _SCORE_ROLES = {"row_f1": "accent", "set_f1": "property", "accuracy": "success"}
 _CAUSE_ROLES = {CORRECT: "success", UNSCORED: "warning"}
@@ -98,7 +98,7 @@ def measure_rows(view: View, width: int) -> Iterator[Row]:
     yield from message(wording.LEGEND, width)
 
 
-def _table_rows(table: wording.Table) -> Iterator[Row]:
+def _table_rows(table: wording.FigureTable) -> Iterator[Row]:
     widths = [max(map(cell_len, cells)) for cells in zip(table.header, *table.rows, strict=True)]
 
     def line(cells: list[str], role: str) -> list[Span]:

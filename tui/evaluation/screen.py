@@ -1,9 +1,9 @@
 """Charts, failures by cause, and the gold rows beside ours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -12,19 +12,20 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.screen import Screen
 
-from agent.evaluation.causes import CAUSES
-from agent.evaluation.wording import unscored
-from grounding.text import counted, one_line
-from tui.chrome import status_row
-from tui.evaluation import figures
-from tui.evaluation.box import BOXES, Box
-from tui.evaluation.sides import Side
-from tui.evaluation.view import View, key_of
-from tui.keys import BY_ID
-from tui.widgets.bar import Bar
-from tui.widgets.paint import look
-from tui.widgets.rows import Row, Span, width_of, wrapped
-from tui.widgets.term_list import TermList
+from triplescope.agent.evaluation.grades import CAUSES
+from triplescope.agent.evaluation.tables import unscored
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.tui.app import Preferences, TriplescopeApp
+from triplescope.tui.chrome import status_row
+from triplescope.tui.controller.base import Controller, Severity
+from triplescope.tui.evaluation import figures
+from triplescope.tui.evaluation.sides import Side
+from triplescope.tui.evaluation.view import BOXES, Box, View, key_of
+from triplescope.tui.keys import BY_ID
+from triplescope.tui.widgets.paint import Bar, look
+from triplescope.tui.widgets.rows import Row, Span, width_of, wrapped
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.session_state import State
 
 _ALL_PANES_FROM = (120, 30)
 _QUESTION_LINES = 3
@@ -253,3 +254,18 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         while always and width_of([*here, *spans(*always)]) + 2 > width:
             del always[0]
         return Row(here, spans(*always))
+
+
+class ResultsApp(TriplescopeApp):
+    """It ends with the path of a session if the user wants its replay."""
+
+    CSS_PATH = "../app.tcss"
+
+    def __init__(
+        self, view: View, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
+    ) -> None:
+        super().__init__(Controller(State()), preferences, notices)
+        self._view = view
+
+    def get_default_screen(self) -> Screen[Any]:
+        return ResultsScreen(self._view, self.exit)

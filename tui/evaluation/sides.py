@@ -9,17 +9,16 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 
-from agent.evaluation.causes import CAUSES
-from agent.evaluation.scores import values_of
-from grounding.results.arranging import Arrangement
-from grounding.results.result import Result
-from grounding.sparql.lexer import code_tokens
-from tui.evaluation.box import Box
-from tui.evaluation.view import View
-from tui.widgets.highlight import sparql_spans
-from tui.widgets.results_table import TableRows
-from tui.widgets.rows import Row, Span, message, wrapped
-from tui.widgets.term_list import TermList
+from triplescope.agent.evaluation.grades import CAUSES
+from triplescope.agent.evaluation.scores import values_of
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.tui.evaluation.view import Box, View
+from triplescope.tui.widgets.highlight import sparql_spans
+from triplescope.tui.widgets.results_table import TableRows
+from triplescope.tui.widgets.rows import Row, Span, message, wrapped
+from triplescope.tui.widgets.term_list import TermList
 
 _LINES_OF_WORDS = 6
 

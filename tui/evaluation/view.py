@@ -1,13 +1,20 @@
 """What the results screen shows, and where in it the user is. It outlives the screen, for a replay."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from statistics import fmean
 
-from agent.evaluation.causes import CORRECT, UNSCORED
-from agent.evaluation.ledger import Evaluation
-from agent.evaluation.records import Gold, Trial
-from agent.evaluation.report import Figures, report_of
-from grounding.prefixes import Prefixes
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widget import Widget
+
+from triplescope.agent.evaluation.grades import CORRECT, UNSCORED
+from triplescope.agent.evaluation.records import Gold, Trial
+from triplescope.agent.evaluation.report import Figures, report_of
+from triplescope.agent.evaluation.store import Evaluation
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.tui.widgets.rows import Row, width_of
+from triplescope.tui.widgets.term_list import TermList
 
 
 def key_of(trial: Trial) -> str:
@@ -60,3 +67,37 @@ class View:
         before, trials = self.trial, self.evaluation.trials_of(self.condition)
         self.trial = next((trial for trial in trials if key in (key_of(trial), trial.cause)), before)
         return self.trial is not before
+
+
+BOXES = ("scores", "failures", "measures", "gold", "ours")
+
+
+class Box(Widget):
+    DEFAULT_CSS = """
+    Box {
+        layout: vertical;
+        height: 1fr;
+        padding: 0 0 0 1;
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        border-title-style: bold;
+        border-subtitle-color: $text-muted;
+    }
+    Box:focus-within { border: round $border; border-title-color: $border; }
+    """
+
+    def __init__(self, name: str, build: Callable[[int], Iterable[Row]], *, pans: bool = False) -> None:
+        """If it `pans`, rows that are too wide scroll sideways."""
+        super().__init__(id=name)
+        self._rows, self._pans = build, pans
+        self.list = TermList(self._built)
+        self.border_title = Content(f"{BOXES.index(name) + 1} {name.title()}")
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+
+    def _built(self, width: int) -> list[Row]:
+        rows = list(self._rows(width))
+        if self._pans:
+            self.list.min_width = max((width_of(row.spans) for row in rows), default=0)
+        return rows

@@ -6,22 +6,22 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agent.debugging.breakpoints import YOUR_TURN, in_words
-from agent.debugging.timeline import query_of
-from agent.model.protocol import VLLM_COMMAND
-from agent.question import MAX_QUESTION
-from agent.runs import AgentRun
-from grounding.results.result import iris_in
-from grounding.terms import Term
-from grounding.text import one_line, well_formed
-from sessions.events import Hinted
-from tui.keys import BY_ID
-from tui.model.driver import Driver
-from tui.panes.base import TERM_KEYS, Pane
-from tui.panes.runs import MORE_STEPS, Place, RunRows
-from tui.panes.transcript import FINAL_ROWS, button_rows, step_key, streaming_rows
-from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, iri_span, message, wrapped
+from triplescope.agent.debug.interventions import YOUR_TURN, in_words
+from triplescope.agent.debug.timeline import query_of
+from triplescope.agent.llm.protocol import VLLM_COMMAND
+from triplescope.agent.runs import AgentRun
+from triplescope.agent.settings import MAX_QUESTION
+from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.model.results import iris_in
+from triplescope.grounding.model.terms import Term
+from triplescope.sessions.events import Hinted
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.keys import BY_ID
+from triplescope.tui.panes.base import TERM_KEYS, Pane
+from triplescope.tui.panes.runs import MORE_STEPS, Place, RunRows
+from triplescope.tui.panes.transcript import FINAL_ROWS, button_rows, step_key, streaming_rows
+from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.rows import Row, Span, iri_span, message, wrapped
 
 _ASK = "Ask a question…"
 
@@ -29,7 +29,7 @@ _ASK = "Ask a question…"
 class AgentPane(Pane):
     NAME = "agent"
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self.input = LineInput(_ASK, enabled=driver.is_live)
         self.input.max_length = MAX_QUESTION

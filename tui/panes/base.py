@@ -8,13 +8,13 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from grounding.sparql.tree import Problem
-from grounding.terms import Term
-from tui.model.driver import Driver
-from tui.model.state import PANES, State
-from tui.widgets.paint import look
-from tui.widgets.rows import Row
-from tui.widgets.term_list import TermList
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.tree import Problem
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.widgets.paint import look
+from triplescope.tui.widgets.rows import Row
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.session_state import PANES, State
 
 TERM_KEYS = ("open", "insert", "copy", "route", "pin")
 
@@ -32,7 +32,7 @@ class Pane(Widget):
             super().__init__()
             self.text = text
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(id=self.NAME)
         self.driver = driver
         self._subtitle = ""

@@ -3,15 +3,25 @@
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 
-from grounding.figures import show_count, show_share
-from grounding.schema import describe
-from grounding.schema.links import Link
-from grounding.schema.model import ClassSummary, Named, PropertyUse, Target, Values
-from grounding.terms import iri
-from grounding.text import counted, local_name, one_line
-from tui.model.state import State
-from tui.widgets.diagram import Arrow, diagram
-from tui.widgets.rows import WIDE, Row, Span, column, iri_span, message, term_span, width_of, with_aside
+from triplescope.grounding.common.text import counted, local_name, one_line, show_count, show_share
+from triplescope.grounding.model.summary import ClassSummary, Named, PropertyUse, SourceLink, Target, Values
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.schema import describe
+from triplescope.grounding.schema.describe import MEANINGS, share_of, sign_of
+from triplescope.grounding.schema.links import Link
+from triplescope.tui.widgets.diagram import Arrow, diagram
+from triplescope.tui.widgets.rows import (
+    WIDE,
+    Row,
+    Span,
+    column,
+    iri_span,
+    message,
+    term_span,
+    width_of,
+    with_aside,
+)
+from triplescope.workspace.session_state import LINKS_SECTION, State
 
 
 class ClassRows:
@@ -166,3 +176,34 @@ def _gauge(share: float, cells: int) -> list[Span]:
         return [Span("○◔◑◕●"[4 if share == 1 else min(3, round(share * 4))] + " ", "accent")]
     filled = cells if share == 1 else min(cells - 1, round(share * cells))
     return [Span("━" * filled, "accent"), Span("─" * (cells - filled), "border")]
+
+
+def link_rows(state: State, width: int, *, is_live: bool) -> Iterator[Row]:
+    links, is_open = state.source_links, state.is_open("schema", LINKS_SECTION)
+    count = [] if links is None else [Span(f"{len(links):,}", "muted")]
+    hint = "Where samples of one source's terms are found in another"
+    yield Row([Span("Links between sources", "muted")], count, LINKS_SECTION, fold=is_open, hint=hint)
+    if not is_open:
+        return
+    if not links:
+        waiting = "Looking for them…" if is_live else "They were not looked for."
+        yield from message(waiting if links is None else "None was found in the samples.", width, indent=2)
+    for number, link in enumerate(links or ()):
+        yield from _rows_of(link, number, state)
+
+
+def _rows_of(link: SourceLink, number: int, state: State) -> Iterator[Row]:
+    prefixes, is_reference = state.prefixes, link.kind == "reference"
+    is_of_class = link.kind == "same subject"
+    here = iri_span(link.term, prefixes, "class" if is_of_class else "property")
+    role = "class" if is_reference or is_of_class else "property"
+    there = [iri_span(link.target_term, prefixes, role)] if link.target_term else [Span("untyped", "muted")]
+    yield Row([here, Span(f" {sign_of(link)} ", "muted"), *there], key=f"link {number}", indent=2)
+    ends = one_line(f"{link.source} {sign_of(link)} {link.target}")
+    yield Row(
+        [Span(ends, "accent", action=f"join({number})", shrinks=True)],
+        [Span(f"{link.matched}/{link.tried}", "muted")],
+        f"join {number}",
+        indent=4,
+        hint=f"{MEANINGS[link.kind].capitalize()} ({share_of(link)}). Enter runs the join.",
+    )

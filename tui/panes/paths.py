@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from grounding.figures import Basis, show_count
-from grounding.paths.model import Group, Hop, Node, Route, Tick, Usage, Value
-from grounding.schema.model import Summary, Target
-from grounding.sparql.writing import QueryWriter
-from grounding.terms import Term
-from grounding.text import counted, one_line
-from tui.model.driver import Driver
-from tui.model.state import Visit
-from tui.panes.base import TERM_KEYS, Pane
-from tui.panes.routes import RouteRows, tick_box
-from tui.widgets.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
+from triplescope.grounding.common.text import Basis, counted, one_line, show_count
+from triplescope.grounding.model.paths import Group, Hop, Node, Route, Tick, Usage, Value
+from triplescope.grounding.model.summary import Summary, Target
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.panes.base import TERM_KEYS, Pane
+from triplescope.tui.panes.routes import RouteRows, tick_box
+from triplescope.tui.widgets.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
+from triplescope.workspace.session_state import Visit
 
 _FOLDED_VALUES = 3
 _TRAIL_LENGTH = 3
@@ -24,7 +23,7 @@ class PathsPane(Pane):
     NAME = "paths"
     KEYS = ("open", "tick", "path_query", "back", "forward", *TERM_KEYS[1:])
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self._shown: Visit | None = None
         self._cursors: dict[tuple[Term, str], str] = {}
@@ -49,7 +48,7 @@ class PathsPane(Pane):
         return hops if hops and hops[-1].node == term.value[:_MAX_KEY] else []
 
     def sparql(self) -> str:
-        from grounding.paths.querying import Stop, path_query, route_query
+        from triplescope.grounding.paths.queries import Stop, path_query, route_query
 
         state, visit = self.state, self.state.visit
         assert visit is not None

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from grounding.figures import show_count
-from grounding.paths.model import Route, Routes, Tick
-from grounding.text import counted
-from tui.model.state import State, Visit
-from tui.widgets.rows import Row, Span, iri_span, message
+from triplescope.grounding.common.text import counted, show_count
+from triplescope.grounding.model.paths import Route, Routes, Tick
+from triplescope.tui.widgets.rows import Row, Span, iri_span, message
+from triplescope.workspace.session_state import State, Visit
 
 
 def tick_box(is_ticked: bool) -> Span:

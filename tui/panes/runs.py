@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from agent.runs import AgentRun
-from sessions.steps import Step
-from tui.model.state import State
-from tui.panes.transcript import Transcript, step_key
-from tui.widgets.rows import Row, Span
+from triplescope.agent.runs import AgentRun
+from triplescope.sessions.steps import Step
+from triplescope.tui.panes.transcript import Transcript, step_key
+from triplescope.tui.widgets.rows import Row, Span
+from triplescope.workspace.session_state import State
 
 STEPS_AT_FIRST = 30
 MORE_STEPS = 200

@@ -4,22 +4,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from grounding.figures import show_count
-from grounding.schema.describe import headline
-from grounding.schema.links import incoming_links, subclasses
-from grounding.schema.model import ClassSummary, Summary
-from grounding.schema.source_links import join_query
-from grounding.sparql.writing import QueryWriter
-from grounding.text import counted
-from grounding.vocabulary import RDF_TYPE
-from tui.model.driver import Driver
-from tui.panes.base import TERM_KEYS, Pane
-from tui.panes.classes import ClassRows
-from tui.panes.source_links import link_rows
-from tui.widgets.rows import Row, Span, iri_span, message, wrapped
+from triplescope.grounding.common.text import counted, show_count
+from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.schema.describe import headline, join_query
+from triplescope.grounding.schema.links import incoming_links, subclasses
+from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.panes.base import TERM_KEYS, Pane
+from triplescope.tui.panes.classes import ClassRows, link_rows
+from triplescope.tui.widgets.rows import Row, Span, iri_span, message, wrapped
 
 if TYPE_CHECKING:
-    from grounding.schema.findings import Finding
+    from triplescope.grounding.schema.findings import SchemaFinding
 
 _MAX_DEPTH = 30
 _SUBTITLE_ROOM = 38
@@ -35,8 +32,8 @@ class _Derived:
         self.children = subclasses(summary)
 
     @cached_property
-    def findings(self) -> "list[Finding]":
-        from grounding.schema.findings import findings
+    def findings(self) -> "list[SchemaFinding]":
+        from triplescope.grounding.schema.findings import findings
 
         return findings(self.summary) if self.summary.finished else []
 
@@ -45,7 +42,7 @@ class SchemaPane(Pane):
     NAME = "schema"
     KEYS = (*TERM_KEYS, "card", "toggle")
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self._derived = _Derived(Summary())
         self._is_first_frame = True
@@ -167,7 +164,7 @@ class SchemaPane(Pane):
             yield from branch(root, ())
 
     def _findings(self, width: int) -> Iterator[Row]:
-        from grounding.schema.findings import CODES
+        from triplescope.grounding.schema.findings import CODES
 
         if not (found := self._derived.findings):
             return

@@ -7,13 +7,12 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Input
 
-from grounding.search.explain import why
-from grounding.search.hits import Hit
-from grounding.text import counted
-from tui.model.driver import Driver
-from tui.panes.base import Pane
-from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, iri_span, message, with_aside
+from triplescope.grounding.common.text import counted
+from triplescope.grounding.model.hits import Hit, why
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.panes.base import Pane
+from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.rows import Row, Span, iri_span, message, with_aside
 
 _FEW_HITS = 3
 
@@ -26,7 +25,7 @@ class SearchPane(Pane):
         Binding("up", "steer(-1)", show=False),
     ]
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self.input = LineInput("Type a name…", enabled=driver.is_live)
         self._shown_for = ""

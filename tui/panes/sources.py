@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from grounding.sources.status import Status
-from grounding.text import counted, one_line
-from sessions.events import SourceInfo
-from tui.model.driver import Driver
-from tui.panes.base import Pane
-from tui.widgets.rows import WIDE, Row, Span, iri_span, message, with_aside
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.spec import Status
+from triplescope.sessions.events import SourceInfo
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.panes.base import Pane
+from triplescope.tui.widgets.rows import WIDE, Row, Span, iri_span, message, with_aside
 
 _SOURCE = "source "
 
@@ -16,7 +16,7 @@ class SourcesPane(Pane):
     NAME = "sources"
     KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "card")
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self._graphs: dict[str, tuple[str, str]] = {}
         """The source and graph of each graph's row."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
-from agent.debugging.timeline import arguments_of, cost_of, query_key
-from agent.runs import AgentRun
-from grounding.text import counted, duration, one_line
-from sessions import events as ev
-from sessions.steps import Step
-from tui.model.phrases import RUN_ENDINGS, call_text, change_text, mode_text
-from tui.model.state import State
-from tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from tui.widgets.rows import Row, Span, cropped, term_span, wrapped
+from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
+from triplescope.agent.runs import AgentRun
+from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.sessions import events as ev
+from triplescope.sessions.steps import Step
+from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
+from triplescope.tui.widgets.rows import Row, Span, cropped, term_span, wrapped
+from triplescope.workspace.formatting import RUN_ENDINGS, call_text, change_text, mode_text
+from triplescope.workspace.session_state import State
 
 FINAL_ROWS = 5
 _PREVIEW_LINES = 2
@@ -111,7 +111,7 @@ class Transcript:
         if (outcome := step.outcome) is None:
             return Span("not run" if self._run.finished else "pending", "muted")
         if outcome.failed:
-            from agent.debugging.causes import origin_of
+            from triplescope.agent.debug.provenance import origin_of
 
             return Span(f"{origin_of(step, self._run.prefixes)} error", "error")
         role = "accent" if outcome.by_user else "warning" if step.found_nothing else "muted"

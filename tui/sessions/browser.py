@@ -10,17 +10,16 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from grounding.text import one_line
-from sessions import folder
-from sessions.folder import Entry, SessionFolder
-from sessions.reading import SessionError
-from tui.dialogs.base import Dialog
-from tui.dialogs.confirm import Confirm
-from tui.dialogs.prompt import Prompt
-from tui.widgets.bar import Bar
-from tui.widgets.line_input import LineInput
-from tui.widgets.rows import Row, Span, column, message
-from tui.widgets.term_list import TermList
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions import folder
+from triplescope.sessions.folder import SavedSession, SessionFolder
+from triplescope.sessions.reader import SessionError
+from triplescope.tui.dialogs.base import Confirm, Dialog
+from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.rows import Row, Span, column, message
+from triplescope.tui.widgets.term_list import TermList
 
 _KEYS = (
     ("enter", "Replay", "open"),
@@ -41,7 +40,7 @@ class SessionBrowser(Dialog[Path]):
     def __init__(self, saved: SessionFolder, current: Path, compare_with: Callable[[Path], None]) -> None:
         super().__init__()
         self._folder, self._current, self._compare_with = saved, current, compare_with
-        self._entries: list[Entry] | None = None
+        self._entries: list[SavedSession] | None = None
         self._input = LineInput("Search names, sources, questions, queries and notes…")
         self._list = TermList(self._rows)
         self._list.rests_cursor = True
@@ -74,7 +73,7 @@ class SessionBrowser(Dialog[Path]):
             "Nothing matches." if self._entries else "No session has been saved yet.", width
         )
 
-    def _row(self, entry: Entry, width: int) -> Row:
+    def _row(self, entry: SavedSession, width: int) -> Row:
         return Row(
             [
                 Span("● " if entry.path == self._current else "  ", "accent"),

@@ -5,22 +5,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from agent.debugging.comparison import Comparison, compare
-from agent.debugging.interventions import checked
-from agent.question import checked_question
-from grounding.errors import BadInput
-from sessions.events import Bookmarked, Noted
-from sessions.reading import SessionError, read
-from tui.debugger.comparing import ComparisonView
-from tui.dialogs.prompt import Prompt
-from tui.model.phrases import gist
-from tui.model.replay import ReplayDriver
-from tui.model.sides import side_of_session
-from tui.sessions import report
-from tui.sessions.browser import SessionBrowser
+from triplescope.agent.debug.comparison import RunComparison, compare
+from triplescope.agent.debug.interventions import checked
+from triplescope.agent.settings import checked_question
+from triplescope.grounding.common.errors import BadInput
+from triplescope.sessions.events import Bookmarked, Noted
+from triplescope.sessions.reader import SessionError, read
+from triplescope.tui.controller.replay import ReplayController
+from triplescope.tui.debugger.comparing import ComparisonView
+from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.sessions.browser import SessionBrowser
+from triplescope.workspace import report
+from triplescope.workspace.comparison import side_of_session
+from triplescope.workspace.formatting import gist
 
 if TYPE_CHECKING:
-    from tui.workbench import Workbench
+    from triplescope.tui.workbench import Workbench
 
 T = TypeVar("T")
 
@@ -46,23 +46,23 @@ class SessionCommands:
         self._app.push_screen(browser, lambda path: self._replay(path) if path else None)
 
     def _replay(self, path: Path) -> None:
-        from tui.replay import ReplayScreen
+        from triplescope.tui.replay import ReplayScreen
 
-        def show(driver: ReplayDriver) -> None:
+        def show(driver: ReplayController) -> None:
             driver.on_notice = self._driver.on_notice
             self._app.push_screen(ReplayScreen(driver))
 
-        self._in_background(lambda: ReplayDriver(read(path), self._driver.folder), show)
+        self._in_background(lambda: ReplayController(read(path), self._driver.folder), show)
 
     def _compare_with(self, other: Path) -> None:
-        def compared() -> Comparison:
+        def compared() -> RunComparison:
             return compare(side_of_session(read(other)), side_of_session(read(self._driver.path)))
 
         self._in_background(compared, lambda comparison: self._app.push_screen(ComparisonView(comparison)))
 
     def note(self) -> None:
         driver = self._driver
-        before = driver.notes.get(driver.position, "") if isinstance(driver, ReplayDriver) else ""
+        before = driver.notes.get(driver.position, "") if isinstance(driver, ReplayController) else ""
 
         def submit(text: str) -> None:
             if text or before:
@@ -78,7 +78,7 @@ class SessionCommands:
 
     def bookmark(self) -> None:
         driver = self._driver
-        is_on = not (isinstance(driver, ReplayDriver) and driver.position in driver.bookmarks)
+        is_on = not (isinstance(driver, ReplayController) and driver.position in driver.bookmarks)
         driver.save_draft()
         driver.mark(Bookmarked(is_on))
         self._marked("Bookmarked." if is_on else "The bookmark is removed.")
@@ -94,7 +94,7 @@ class SessionCommands:
             path = report.new_file(given)
             self._in_background(
                 lambda: report.save(
-                    ReplayDriver(read(driver.path), driver.folder), path, report.format_of(path)
+                    ReplayController(read(driver.path), driver.folder), path, report.format_of(path)
                 ),
                 lambda _: driver.on_notice(f"Wrote {path}", "information"),
             )
@@ -110,7 +110,7 @@ class SessionCommands:
         )
 
     def add_to_benchmark(self) -> None:
-        from agent.evaluation.collecting import add_question
+        from triplescope.agent.evaluation.questions import add_question
 
         state, place = self._driver.state, self._screen.agent.place
         from_agent = self._screen.pane is self._screen.agent or not self._screen.editor.editor.text.strip()

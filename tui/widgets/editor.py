@@ -7,15 +7,15 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
-from grounding.prefixes import Prefixes
-from grounding.sparql.lexer import tokens
-from grounding.sparql.prologue import iri_at, missing_declarations, write_into
-from grounding.sparql.tree import Problem
-from grounding.terms import Term, iri
-from tui.colors import editor_theme
-from tui.widgets.highlight import ROLES
-from tui.widgets.paint import look
-from tui.widgets.suggestions import Suggestions
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, iri
+from triplescope.grounding.sparql.lexer import tokens
+from triplescope.grounding.sparql.prologue import iri_at, missing_declarations, write_into
+from triplescope.grounding.sparql.tree import Problem
+from triplescope.tui.colors import editor_theme
+from triplescope.tui.widgets.highlight import ROLES
+from triplescope.tui.widgets.paint import look
+from triplescope.tui.widgets.suggestions import Suggestions
 
 # Highlighting runs at every key press, so a pasted giant goes without.
 MAX_HIGHLIGHTED = 50_000

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from grounding.prefixes import Prefixes
-from grounding.sparql.lexer import Kind, tokens
-from grounding.sparql.prologue import declared_prefixes
-from grounding.terms import iri
-from tui.widgets.rows import Span
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.sparql.lexer import Kind, tokens
+from triplescope.grounding.sparql.prologue import declared_prefixes
+from triplescope.tui.widgets.rows import Span
 
 ROLES = {
     Kind.COMMENT: "thought",

@@ -2,7 +2,7 @@
 
 from textual.widgets import Input
 
-from grounding.text import one_line
+from triplescope.grounding.common.text import one_line
 
 
 class LineInput(Input):

@@ -1,17 +1,18 @@
 """Drawing spans in the current theme's colours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, cast
 
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from themes import Palette
-from tui.keys import Keymap
-from tui.widgets.rows import Span
+from triplescope.themes import Palette
+from triplescope.tui.keys import Keymap
+from triplescope.tui.widgets.rows import Row, Span, lay_out
 
 
 class Look(Protocol):
@@ -42,3 +43,27 @@ def span_at(spans: Sequence[Span], x: int) -> int | None:
         if x < 0:
             return index
     return None
+
+
+class Bar(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, build: Callable[[int], Row], *, id: str | None = None) -> None:
+        """`build` makes the row for a width, each time that the bar is drawn."""
+        super().__init__(id=id)
+        self._build = build
+
+    @property
+    def spans(self) -> list[Span]:
+        return lay_out(self._build(self.size.width), self.size.width)
+
+    def render_line(self, y: int) -> Strip:
+        base = self.rich_style
+        return paint(self, base, self.spans).adjust_cell_length(self.size.width, base)
+
+    async def on_click(self, event: events.Click) -> None:
+        spans, offset = self.spans, event.get_content_offset(self)
+        index = span_at(spans, offset.x) if offset else None
+        if index is not None and spans[index].action:
+            event.stop()
+            await self.app.run_action(spans[index].action, self.screen)

@@ -7,12 +7,12 @@ from typing import overload
 
 from rich.cells import cell_len
 
-from grounding.prefixes import Prefixes
-from grounding.results.arranging import Arrangement, number_of
-from grounding.results.result import Result
-from grounding.terms import Term
-from grounding.text import local_name, one_line
-from tui.widgets.rows import Row, Span, column, term_span, width_of
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results.rows import Arrangement, number_of
+from triplescope.tui.widgets.rows import Row, Span, column, term_span, width_of
 
 _MEASURED_ROWS = 100
 _COMFORTABLE_COLUMN = 16

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import msgspec
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from grounding.prefixes import Prefixes
-from grounding.terms import Term, iri
-from grounding.text import local_name, one_line, printable
+from triplescope.grounding.common.text import local_name, one_line, printable
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, iri
 
 WIDE = 70
 """From this width on, a pane has room for more than names."""
@@ -148,3 +149,24 @@ def _extend(line: list[Span], span: Span) -> None:
 def message(text: str, width: int, role: str = "muted", indent: int = 0) -> list[Row]:
     """An empty, loading or error state."""
     return wrapped([Span(text, role)], width, indent)
+
+
+_RULE = " │ "
+
+
+def half_of(width: int) -> int:
+    return max((width - len(_RULE)) // 2, 8)
+
+
+def side_by_side(left: Sequence[Row], right: Sequence[Row], width: int, key: str = "") -> list[Row]:
+    half = half_of(width)
+
+    def cell(row: Row | None) -> list[Span]:
+        spans = [Span(" " * row.indent), *(span._replace(shrinks=False) for span in row.spans)] if row else []
+        spans = cropped(spans, half) if width_of(spans) > half else spans
+        return [*spans, Span(" " * (half - width_of(spans)))]
+
+    return [
+        Row([*cell(ours), Span(_RULE, "border"), *cell(theirs)], key=key and f"{key}:{number}")
+        for number, (ours, theirs) in enumerate(zip_longest(left, right))
+    ]

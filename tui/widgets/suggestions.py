@@ -8,12 +8,12 @@ from textual.geometry import Offset
 from textual.strip import Strip
 from textual.widget import Widget
 
-from grounding.text import one_line
-from tui.widgets.paint import paint
-from tui.widgets.rows import Row, Span, lay_out, width_of
+from triplescope.grounding.common.text import one_line
+from triplescope.tui.widgets.paint import paint
+from triplescope.tui.widgets.rows import Row, Span, lay_out, width_of
 
 if TYPE_CHECKING:
-    from grounding.sparql.completion import Option
+    from triplescope.grounding.completion import Option
 
 _HEIGHT = 8
 _MAX_WIDTH = 72

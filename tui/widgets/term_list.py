@@ -8,10 +8,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from grounding.terms import Term
-from tui.keys import bindings
-from tui.widgets.paint import look, paint, span_at
-from tui.widgets.rows import Row, Span, lay_out, width_of
+from triplescope.grounding.model.terms import Term
+from triplescope.tui.keys import bindings
+from triplescope.tui.widgets.paint import look, paint, span_at
+from triplescope.tui.widgets.rows import Row, Span, lay_out, width_of
 
 _STRIPS_KEPT = 400
 

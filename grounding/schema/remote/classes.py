@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grounding.figures import Basis
-from grounding.graph import Graph
-from grounding.results.result import as_count
-from grounding.schema.literals import is_well_formed
-from grounding.schema.model import ClassSummary, PropertyUse
-from grounding.schema.patterns import pattern_of
-from grounding.schema.tally import Tally, as_uses
-from grounding.terms import Term, iri_ref, is_writable_iri, literal
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.literals import is_well_formed
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.statistics import Tally, as_uses, pattern_of
+from triplescope.grounding.model.summary import MAX_GROUPS, ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal
 
 READ_WHOLE_INSTANCES = 2_000
 SAMPLE_INSTANCES = 100
@@ -150,3 +149,28 @@ async def _counted(graph: Graph, member: str, instances: int) -> list[PropertyUs
         )
         tallies[row["p"].value].add_target(value, row.get("class"), as_count(row.get("n")))
     return as_uses(tallies, instances, "exact")
+
+
+SCANNED_TRIPLES = 200_000
+
+
+async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[ClassSummary]:
+    summary = graph.summary
+    is_small = summary.basis == "exact" and summary.triples <= scanned
+    nodes = "?s ?first ?one" if is_small else f"{{ SELECT ?s {{ ?s ?first ?one }} LIMIT {scanned} }}"
+    sample = await read_sample(
+        graph, f"{nodes} FILTER NOT EXISTS {{ ?s {summary.is_a} ?kind }}", READ_WHOLE_INSTANCES + 1
+    )
+    if sample is None:
+        return []
+    basis: Basis = "exact" if is_small and sample.is_whole else "sampled"
+    by_properties: defaultdict[tuple[str, ...], list[Term]] = defaultdict(list)
+    for node, values in sample.values.items():
+        by_properties[tuple(sorted(values))].append(node)
+    groups = [nodes for _, nodes in sorted(by_properties.items(), key=lambda item: (-len(item[1]), item[0]))]
+    groups[MAX_GROUPS:] = [[node for rare in groups[MAX_GROUPS:] for node in rare]]
+    return [
+        summarised(ClassSummary("", "", len(group), basis), sample, group, graph, basis)
+        for group in groups
+        if group
+    ]

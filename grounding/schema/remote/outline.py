@@ -6,18 +6,55 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from grounding.errors import SourceError
-from grounding.figures import Basis
-from grounding.graph import Graph
-from grounding.labels import values_blocks
-from grounding.results.result import as_count
-from grounding.schema.annotations import ANNOTATING, CLASS_KINDS, Annotations
-from grounding.schema.model import MAX_TERMS, ClassSummary, PropertySummary, Summary
-from grounding.schema.roles import naming_by_wording, typing_candidates, typing_with
-from grounding.sources.remote.counting import each_triple
-from grounding.sources.remote.endpoint import Endpoint
-from grounding.terms import Term, iri_ref
-from grounding.vocabulary import NAMING_PROPERTIES, RDF_TYPE, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.common.errors import SourceError, SourceTimeout, SourceUnreachable
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.graph import Graph, values_blocks
+from triplescope.grounding.model.annotations import (
+    ANNOTATING,
+    CLASS_KINDS,
+    Annotations,
+    naming_by_wording,
+    typing_candidates,
+    typing_with,
+)
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, NamedGraph, PropertySummary, Summary
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.sources.remote.endpoint import MAX_GRAPHS, Endpoint
+
+_SAMPLE_TRIPLES = 1_000
+
+
+async def each_triple(endpoint: Endpoint) -> str:
+    """A pattern that matches each triple once. Where graphs may overlap, that needs a costlier DISTINCT."""
+    graphs = endpoint.spec.graphs or await endpoint.named_graphs()
+    return (
+        "?s ?p ?o" if graphs is not None and len(graphs) <= 1 else "{ SELECT DISTINCT ?s ?p ?o { ?s ?p ?o } }"
+    )
+
+
+async def count_triples(endpoint: Endpoint) -> tuple[int, Basis]:
+    graph = Graph(endpoint)
+    counted = await graph.attempt(f"SELECT (COUNT(*) AS ?n) {{ {await each_triple(endpoint)} }}")
+    if counted and not counted.partial and counted.column("n"):
+        return as_count(counted.column("n")[0]), "exact"
+    try:
+        sample = await graph.probe(f"SELECT ?s ?p ?o {{ ?s ?p ?o }} LIMIT {_SAMPLE_TRIPLES}")
+    except SourceTimeout:
+        raise SourceUnreachable(f"{endpoint.name} answers nothing in time. Try again later.") from None
+    return len(set(sample.rows)), "sampled" if sample.row_count >= _SAMPLE_TRIPLES else sample.basis
+
+
+async def sized_graphs(endpoint: Endpoint) -> list[NamedGraph]:
+    names = list(filter(is_writable_iri, await endpoint.named_graphs() or ()))[:MAX_GRAPHS]
+    sizes = {}
+    if names:
+        counted = await endpoint.once("SELECT ?g (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } } GROUP BY ?g")
+        if counted and not counted.partial:
+            sizes = {row["g"].value: as_count(row.get("n")) for row in counted.records("g")}
+    return [NamedGraph(iri, sizes.get(iri)) for iri in dict.fromkeys([*names, *endpoint.spec.graphs])]
+
 
 SAMPLE_ROWS = 10_000
 _TYPING_SAMPLE = 50

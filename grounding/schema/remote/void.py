@@ -7,15 +7,15 @@ from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from grounding.errors import BadInput
-from grounding.graph import Graph
-from grounding.results.result import Row, as_count
-from grounding.schema.model import MAX_TERMS, ClassSummary, PropertySummary, Summary
-from grounding.sources.remote.dumps import ACCEPT_RDF
-from grounding.sources.remote.endpoint import Endpoint
-from grounding.sources.urls import is_url, redacted
-from grounding.terms import Term, iri_ref, is_writable_iri
-from grounding.vocabulary import RDFS, VOID
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.urls import is_url, redacted
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import Row, as_count
+from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, PropertySummary, Summary
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import RDFS, VOID
+from triplescope.grounding.sources.remote.dumps import ACCEPT_RDF
+from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 TOLERANCE = 0.1
 _MAX_LINKS = 3
@@ -148,8 +148,8 @@ async def _fetched(endpoint: Endpoint, url: str) -> Void:
 def _parsed(body: bytes, url: str) -> list[Row]:
     import pyoxigraph as ox
 
-    from grounding.files.syntax import HEAD_BYTES, syntax_of
-    from grounding.results.native import collect
+    from triplescope.grounding.files.syntax import HEAD_BYTES, syntax_of
+    from triplescope.grounding.results.native import collect
 
     try:
         quads = ox.parse(body, syntax_of(body[:HEAD_BYTES], ""), base_iri=redacted(url).partition("?")[0])

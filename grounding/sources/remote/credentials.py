@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from grounding.errors import SourceUnreachable
-from grounding.sources.spec import SourceSpec
-from grounding.sources.urls import scrubbed
+from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.common.urls import scrubbed
+from triplescope.grounding.model.spec import SourceSpec
 
 
 @dataclass(repr=False)

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from grounding.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
-from grounding.results.result import Result, found_nothing
-from grounding.sources import traffic
-from grounding.sources.base import EngineSource, Limits
-from grounding.sources.cache import Shelf
-from grounding.sources.once import Once
-from grounding.sources.remote import engines, paging
-from grounding.sources.remote.replies import Reply, cap_note, interpret
-from grounding.sources.spec import SourceSpec
-from grounding.sparql.guard import Query, check
+from triplescope.grounding.common.cache import CacheDir
+from triplescope.grounding.common.concurrency import Once
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources import base
+from triplescope.grounding.sources.base import EngineSource, Limits
+from triplescope.grounding.sources.remote import engines, paging
+from triplescope.grounding.sources.remote.replies import Reply, cap_note, interpret
+from triplescope.grounding.sparql.guard import Query, check
 
 if TYPE_CHECKING:
-    from grounding.sources.remote.transport import Transport
+    from triplescope.grounding.sources.remote.transport import Transport
 
 MAX_GRAPHS = 200
 _SURVEY_SECONDS = 8
@@ -37,7 +37,7 @@ class Endpoint(EngineSource):
         self.named_graphs = Once(self._list_graphs)
         """Without the engine's own; None if the endpoint cannot list them in time."""
         self._cache = cache
-        self._shelf: Shelf | None = None
+        self._shelf: CacheDir | None = None
         self._transport: Transport | None = None
         self._dataset = list(spec.graphs)
         self._widened = Once(self._widen)
@@ -47,7 +47,7 @@ class Endpoint(EngineSource):
     def folder(self) -> Path:
         """For what is cached about it. What one user may see, another may not."""
         spec = self.spec
-        self._shelf = self._shelf or Shelf(
+        self._shelf = self._shelf or CacheDir(
             self._cache, (spec.location, spec.graphs, spec.user, spec.secret_env)
         )
         return self._shelf.path
@@ -64,7 +64,7 @@ class Endpoint(EngineSource):
 
     async def document(self, url: str, accept: str) -> Reply | None:
         """Something else that the endpoint's server publishes, if it does."""
-        from grounding.sources.remote.http import Request
+        from triplescope.grounding.sources.remote.http import Request
 
         await self.open()
         with suppress(GroundingError, TimeoutError, ValueError):
@@ -84,8 +84,8 @@ class Endpoint(EngineSource):
 
     async def _open(self) -> None:
         def connect() -> "Transport":
-            from grounding.sources.remote.http import Http
-            from grounding.sources.remote.transport import Transport
+            from triplescope.grounding.sources.remote.http import Http
+            from triplescope.grounding.sources.remote.transport import Transport
 
             return Transport(Http(self.spec))
 
@@ -134,9 +134,9 @@ class Endpoint(EngineSource):
             dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
         )
         text = engines.hiding_system_graphs(engine, query.text) if is_default else query.text
-        traffic.count(1, len(text))
+        base.count(1, len(text))
         reply = await self.transport.post(replace(query, text=text), parameters, limits)
-        traffic.count(0, len(reply.body))
+        base.count(0, len(reply.body))
         self.engine = self.engine or engines.named_by(reply)
         self.row_cap = reply.row_cap or self.row_cap
         if is_default and engines.hiding_system_graphs(self.engine, query.text) != text:

@@ -2,8 +2,8 @@
 
 import re
 
-from grounding.sources.remote.replies import Reply
-from grounding.text import one_line
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.sources.remote.replies import Reply
 
 STABLE_BLANK_LABELS = ("Virtuoso", "Oxigraph", "QLever")
 _NAMES = (

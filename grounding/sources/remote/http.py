@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import httpx
 
-from grounding.errors import GroundingError, SourceError, SourceUnreachable
-from grounding.results.result import byte_limit_note
-from grounding.sources.remote.credentials import Credentials
-from grounding.sources.remote.replies import Reply
-from grounding.sources.spec import SourceSpec
-from grounding.sources.urls import is_loopback, is_url, redacted
-from grounding.version import USER_AGENT
+from triplescope.grounding.common.errors import GroundingError, SourceError, SourceUnreachable
+from triplescope.grounding.common.urls import is_loopback, is_url, redacted
+from triplescope.grounding.common.version import USER_AGENT
+from triplescope.grounding.model.results import byte_limit_note
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.remote.credentials import Credentials
+from triplescope.grounding.sources.remote.replies import Reply
 
 MAX_RETRY_WAIT_SECONDS = 30
 _MAX_RETRIES = 3

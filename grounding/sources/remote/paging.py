@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
-from grounding.errors import GroundingError
-from grounding.results.result import Result, Row, as_count, byte_limit_note, row_limit_note
-from grounding.sources.base import Limits
-from grounding.sources.remote.replies import cap_note
-from grounding.sparql.lexer import Kind, Token, code_tokens
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.model.results import Result, Row, as_count, byte_limit_note, row_limit_note
+from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.remote.replies import cap_note
+from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
 
 Send = Callable[[str], Awaitable[Result]]
 

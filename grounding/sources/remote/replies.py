@@ -7,14 +7,20 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from grounding.errors import BadInput, GroundingError, SourceError, SourceTimeout, SourceUnreachable
-from grounding.results import sparql_json
-from grounding.results.result import Result
-from grounding.sources.base import Limits
-from grounding.sources.remote.credentials import Credentials
-from grounding.sources.urls import redacted
-from grounding.sparql.guard import Query
-from grounding.text import one_line
+from triplescope.grounding.common.errors import (
+    BadInput,
+    GroundingError,
+    SourceError,
+    SourceTimeout,
+    SourceUnreachable,
+)
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import redacted
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results import sparql_json
+from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.remote.credentials import Credentials
+from triplescope.grounding.sparql.guard import Query
 
 _WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)\b", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"time(d)?[ -]?out|S1T00|has been cancelled", re.IGNORECASE)
@@ -69,7 +75,7 @@ def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
 
     import pyoxigraph as ox
 
-    from grounding.results.native import collect
+    from triplescope.grounding.results.native import collect
 
     if not query.returns_triples:
         return collect(

@@ -4,8 +4,8 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from grounding.sources.remote.endpoint import Endpoint
-from grounding.terms import iri_ref, quoted
+from triplescope.grounding.model.terms import iri_ref, quoted
+from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 # Each binds ?value to the literals that match. The name is also how the engine is recognised.
 _PATTERNS = {

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from functools import partial
 from urllib.parse import urljoin
 
-from grounding.errors import SourceUnreachable
-from grounding.sources.base import Limits
-from grounding.sources.remote import wrapper
-from grounding.sources.remote.dumps import ACCEPT_RDF
-from grounding.sources.remote.http import Http, Request
-from grounding.sources.remote.replies import Reply
-from grounding.sources.urls import is_loopback, is_url, without_userinfo
-from grounding.sparql.guard import Query
+from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.common.urls import is_loopback, is_url, without_userinfo
+from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.remote import wrapper
+from triplescope.grounding.sources.remote.dumps import ACCEPT_RDF
+from triplescope.grounding.sources.remote.http import Http, Request
+from triplescope.grounding.sources.remote.replies import Reply
+from triplescope.grounding.sparql.guard import Query
 
 _ACCEPT_ROWS = "application/sparql-results+json, application/sparql-results+xml;q=0.5"
 _ACCEPT_TRIPLES = "application/n-triples, text/turtle;q=0.9, application/rdf+xml;q=0.5"
@@ -39,7 +39,7 @@ class Transport:
 
     async def serves_a_dump(self) -> bool:
         """Asked only after a query has failed. An endpoint's service description is RDF too, but no dump."""
-        from grounding.files.syntax import looks_like_rdf
+        from triplescope.grounding.files.syntax import looks_like_rdf
 
         reply = await self.http.fetch(Request(self.http.spec.location, {"Accept": ACCEPT_RDF}), _HEAD_BYTES)
         if reply.status != 200 or b"sparql-service-description" in reply.body:

@@ -11,13 +11,13 @@ from typing import Any
 
 import msgspec
 
-from grounding.errors import SourceUnreachable
-from grounding.results.result import byte_limit_note
-from grounding.sources.remote.replies import Reply
-from grounding.sources.worker.child import receive
-from grounding.sources.worker.parent import child_process, receive_frame, send, socket_pair
-from grounding.sources.worker.protocol import frame
-from grounding.version import USER_AGENT
+from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.common.version import USER_AGENT
+from triplescope.grounding.model.results import byte_limit_note
+from triplescope.grounding.model.worker_messages import frame
+from triplescope.grounding.sources.remote.replies import Reply
+from triplescope.grounding.sources.worker.child import receive
+from triplescope.grounding.sources.worker.parent import child_process, receive_frame, send, socket_pair
 
 
 class Call(msgspec.Struct):

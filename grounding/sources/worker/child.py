@@ -15,10 +15,10 @@ from typing import NoReturn
 
 import msgspec
 
-from grounding.errors import BadInput, GroundingError, SourceError
-from grounding.files.stamps import stamp
-from grounding.sources.worker.protocol import LENGTH, Failed, Job, Progress, frame
-from grounding.text import one_line
+from triplescope.grounding.common.cache import file_fingerprint
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.worker_messages import LENGTH, Failed, Job, Progress, frame
 
 _REPORT_SECONDS = 0.1
 
@@ -54,7 +54,7 @@ class Child:
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def require_unchanged(self) -> None:
-        if stamp([origin.path for origin in self.job.inputs]) != self.job.stamp:
+        if file_fingerprint([origin.path for origin in self.job.inputs]) != self.job.stamp:
             raise BadInput("The files changed after they were opened. Open them again.")
 
     @contextmanager

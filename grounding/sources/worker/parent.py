@@ -11,8 +11,17 @@ from typing import Any
 
 import msgspec
 
-from grounding.errors import SourceUnreachable, error_of_kind
-from grounding.sources.worker.protocol import LENGTH, Failed, Job, Loaded, Progress, Rows, Written, frame
+from triplescope.grounding.common.errors import SourceUnreachable, error_of_kind
+from triplescope.grounding.model.worker_messages import (
+    LENGTH,
+    Failed,
+    Job,
+    Loaded,
+    Progress,
+    Rows,
+    Written,
+    frame,
+)
 
 _Reply = Loaded | Written | Rows | Progress
 _REPLY: msgspec.msgpack.Decoder[_Reply | Failed] = msgspec.msgpack.Decoder(_Reply | Failed)
@@ -37,7 +46,9 @@ class Worker:
         self.control, theirs = socket_pair()
         with theirs:
             self.process = child_process(
-                f"grounding.sources.worker.{name}", str(theirs.fileno()), pass_fds=[theirs.fileno()]
+                f"triplescope.grounding.sources.worker.{name}",
+                str(theirs.fileno()),
+                pass_fds=[theirs.fileno()],
             )
 
     async def reply(self, on_progress: Callable[[Progress], None], job: Job | None = None) -> _Reply:

@@ -1,11 +1,11 @@
 """The line of tabs above the editor, and the line between it and the results."""
 
-from grounding.results.result import Result, found_nothing
-from grounding.text import counted, one_line
-from tui.model.phrases import result_headline
-from tui.model.state import State
-from tui.widgets.editor import Editor, editable
-from tui.widgets.rows import Row, Span, width_of
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.tui.widgets.editor import Editor, editable
+from triplescope.tui.widgets.rows import Row, Span, width_of
+from triplescope.workspace.formatting import result_headline
+from triplescope.workspace.session_state import State
 
 _TAB_WIDTH = 9
 

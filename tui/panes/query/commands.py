@@ -12,23 +12,22 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from textual.app import SuspendNotSupported
 
-from grounding.errors import BadInput
-from grounding.results import formats
-from grounding.sources.spec import SourceSpec
-from grounding.sparql.files import read_query
-from grounding.sparql.formatting import formatted
-from grounding.sparql.prologue import with_declarations
-from grounding.sparql.snippets import as_curl, as_python
-from grounding.text import one_line, well_formed
-from sessions.library import Library
-from sessions.reading import SessionError
-from tui.dialogs.cell import CellView
-from tui.dialogs.confirm import Confirm
-from tui.dialogs.picker import Choice, Picker
-from tui.dialogs.prompt import Prompt
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.results import formats
+from triplescope.grounding.sparql.formatter import formatted
+from triplescope.grounding.sparql.guard import read_query
+from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.snippets import as_curl, as_python
+from triplescope.sessions.library import Library
+from triplescope.sessions.reader import SessionError
+from triplescope.tui.dialogs.base import Confirm
+from triplescope.tui.dialogs.picker import Choice, Picker
+from triplescope.tui.dialogs.text import CellView, Prompt
 
 if TYPE_CHECKING:
-    from tui.panes.query.pane import QueryPane
+    from triplescope.tui.panes.query.pane import QueryPane
 
 _EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".ttl": "turtle"}
 

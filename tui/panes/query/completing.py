@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from grounding.schema.kinds import Kinds
-from grounding.schema.model import Summary
-from grounding.search.hits import Hit
-from grounding.sparql.completion import Completer, Option
-from tui.widgets.editor import MAX_CHECKED
-from tui.widgets.suggestions import Suggestions
+from triplescope.grounding.completion import Completer, Option
+from triplescope.grounding.model.hits import Hit
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.sparql.kinds import Kinds
+from triplescope.tui.widgets.editor import MAX_CHECKED
+from triplescope.tui.widgets.suggestions import Suggestions
 
 if TYPE_CHECKING:
-    from tui.panes.query.pane import QueryPane
+    from triplescope.tui.panes.query.pane import QueryPane
 
 
 class Completing:

@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from grounding.results.arranging import Arrangement, arranged, chart_columns
-from grounding.results.result import KEPT_ROWS, Result, found_nothing, iris_in
-from grounding.schema.model import Summary
-from grounding.sparql.tree import Problem
-from grounding.sparql.writing import QueryWriter
-from grounding.terms import Term
-from grounding.text import one_line
-from tui.model.driver import Driver
-from tui.model.state import QueryRun
-from tui.panes.base import TERM_KEYS, Pane
-from tui.panes.query import bars
-from tui.panes.query.report import report_rows
-from tui.widgets.bar import Bar
-from tui.widgets.editor import Editor, editable
-from tui.widgets.results_table import ChartRows, TableRows
-from tui.widgets.rows import Row, Span, message
-from tui.widgets.term_list import TermList
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.results import KEPT_ROWS, Result, found_nothing, iris_in
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results.rows import Arrangement, arranged, chart_columns
+from triplescope.grounding.sparql.tree import Problem
+from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.panes.base import TERM_KEYS, Pane
+from triplescope.tui.panes.query import bars
+from triplescope.tui.panes.query.reports import report_rows
+from triplescope.tui.widgets.editor import Editor, editable
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.results_table import ChartRows, TableRows
+from triplescope.tui.widgets.rows import Row, Span, message
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.session_state import QueryRun
 
 if TYPE_CHECKING:
-    from tui.panes.query.commands import Commands
-    from tui.panes.query.completing import Completing
+    from triplescope.tui.panes.query.commands import Commands
+    from triplescope.tui.panes.query.completing import Completing
 
 # Labels are fetched a block of rows at a time, as the rows come into view.
 _LABEL_BLOCK = 100
@@ -49,7 +49,7 @@ _RESULT_KEYS = (
 class QueryPane(Pane):
     NAME = "query"
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Controller) -> None:
         super().__init__(driver)
         self.editor = Editor(self._problems_in, read_only=not driver.is_live)
         self._bars = [
@@ -70,13 +70,13 @@ class QueryPane(Pane):
 
     @cached_property
     def commands(self) -> "Commands":
-        from tui.panes.query.commands import Commands
+        from triplescope.tui.panes.query.commands import Commands
 
         return Commands(self)
 
     @cached_property
     def completing(self) -> "Completing":
-        from tui.panes.query.completing import Completing
+        from triplescope.tui.panes.query.completing import Completing
 
         return Completing(self)
 
@@ -139,7 +139,7 @@ class QueryPane(Pane):
         return bool(query.plan or query.arrangement.plan or can_be_made)
 
     def _plan(self, query: QueryRun, width: int) -> Sequence[Row]:
-        from tui.panes.query.plan import plan_rows
+        from triplescope.tui.panes.query.reports import plan_rows
 
         if query.plan_error:
             return message(query.plan_error, width, "error")
@@ -269,7 +269,7 @@ class QueryPane(Pane):
                 self.editor.load_text(editable(self.state.editor))
 
     def _problems_in(self, text: str) -> list[Problem]:
-        from grounding.sparql.lint import problems_in
+        from triplescope.grounding.completion import problems_in
 
         return problems_in(text, self.state.summary or Summary(), self.state.prefixes)
 

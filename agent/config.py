@@ -1,0 +1,79 @@
+"""How a run starts: its mode, limits and tools, and what it is told of the conversation."""
+
+from collections.abc import Iterable, Sequence
+
+from triplescope.agent.guided.constraints import GRAMMAR_FORMS
+from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.prompts import INSTRUCTIONS
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import Context
+from triplescope.sessions.events import Exchange, RunFinished, RunStarted
+
+SMALL_MODEL_PARAMETERS = 4e9
+ASSUMED_CONTEXT = 16_384
+EXCHANGES_KEPT = 4
+NO_MODEL = Served("", "")
+
+
+def plan(
+    run: str,
+    question: str,
+    context: Context,
+    served: Served,
+    model: ModelSettings,
+    settings: AgentSettings,
+    earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
+    pinned: Sequence[str] = (),
+) -> RunStarted:
+    mode, why = _mode(model.mode, served)
+    exchanges = [
+        Exchange(
+            started.question,
+            *((end.sparql[:2_000], end.answer[:500]) if end and end.status == "answered" else ("", "")),
+        )
+        for started, end in earlier
+        if started.source == context.graph.source.name and started.mode not in ("none", "mcp")
+    ]
+    return RunStarted(
+        run=run,
+        question=question,
+        source=context.graph.source.name,
+        is_remote=context.graph.source.is_remote,
+        model=served.name,
+        server=served.address,
+        mode=mode,
+        why_mode=why,
+        may_switch=model.mode == "auto",
+        max_turns=model.max_turns,
+        max_tokens=model.max_tokens,
+        max_total_tokens=model.max_total_tokens,
+        max_seconds=model.max_seconds,
+        context=model.context or served.context or ASSUMED_CONTEXT,
+        grammar_form="grammar" if served.owner == "llamacpp" else GRAMMAR_FORMS[0],
+        with_brief=settings.brief or mode in ("none", "guided"),
+        prompt=INSTRUCTIONS,
+        tools=registry.definitions(registry.offered_in(context, settings.toolsets)),
+        databases=list(context.databases.listed),
+        conversation=exchanges[-EXCHANGES_KEPT:],
+        pinned=list(pinned),
+        with_doctor=settings.doctor,
+        instruction="\n".join(filter(None, (settings.instruction, _servers_in_words(context)))),
+        temperature=model.temperature,
+    )
+
+
+def _servers_in_words(context: Context) -> str:
+    servers = context.desk.servers.items()
+    named = [f"{name} ({server.description})" if server.description else name for name, server in servers]
+    return f"Outside servers, whose tools list_mcp_tools shows: {'; '.join(named)}." if named else ""
+
+
+def _mode(wanted: str, served: Served) -> tuple[str, str]:
+    if served is NO_MODEL:
+        return "none", "no model can be reached"
+    if wanted != "auto":
+        return wanted, "as asked"
+    if 0 < served.parameters < SMALL_MODEL_PARAMETERS:
+        return "guided", f"the model is small ({served.parameters / 1e9:.1f}B)"
+    return "tools", "chosen by auto"

@@ -1,0 +1,1 @@
+"""Inspecting, changing and comparing the agent's runs."""

@@ -1,0 +1,92 @@
+"""Where a failure came from, and where each IRI of the final query came from."""
+
+import re
+from typing import Literal, NamedTuple
+
+from triplescope.agent.debug.timeline import query_key, query_of
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.runs import AgentRun
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.sessions import events as ev
+from triplescope.sessions.steps import Step
+
+Origin = Literal["model", "parser", "tool", "endpoint"]
+_NAME = re.compile(r"<[^\s<>\"]+>|https?://[^\s<>\"]*[\w/]|[\w-]{0,40}:[\w%-]+(?:[./#][\w%-]+)*")
+# How the registry and `answer` refuse a call that is wrong in itself.
+_WRONG_CALL = re.compile(r"There is no tool named|needs the argument|not accepted", re.IGNORECASE)
+_ENDED_BY: dict[str, Origin] = {"model_failed": "model", "no_answer": "model", "source_failed": "endpoint"}
+
+
+class Provenance(NamedTuple):
+    iri: str
+    step: int | None
+    """The step to look at; None if it was given before the first."""
+    was_shown: bool
+    """If not, the model wrote it before anything had shown it."""
+
+    @property
+    def in_words(self) -> str:
+        if self.step is None:
+            return "from the conversation" if self.was_shown else "no step showed it"
+        where = f"step {self.step}" if self.step else "the brief"
+        return f"first shown by {where}" if self.was_shown else f"no step showed it; made up in {where}"
+
+
+def origin_of(step: Step, prefixes: Prefixes) -> Origin | None:
+    """None if the step did not fail."""
+    end = step.outcome
+    if end is None or step.call is None or not end.failed:
+        return None
+    if end.refused or parse_arguments(step.call.arguments) is None or _WRONG_CALL.search(end.text[:120]):
+        return "model"
+    if (
+        query_key(step)
+        and parse(query_of(step).strip("`").removeprefix("sparql"), prefixes.namespaces).errors
+    ):
+        return "parser"
+    errors = [reply for reply in step.each(ev.SourceReplied) if reply.error and reply.error[:80] in end.text]
+    return "endpoint" if errors else "tool"
+
+
+def origin_of_ending(end: ev.RunFinished) -> Origin | None:
+    return _ENDED_BY.get(end.status)
+
+
+def iris_in_text(text: str, prefixes: Prefixes) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(prefixes.expand, _NAME.findall(text)))))
+
+
+def _iris_in_query(text: str, prefixes: Prefixes) -> list[str]:
+    query = parse(text, prefixes.namespaces).query
+    return list(dict.fromkeys(node.iri for node in query.walk() if node.iri)) if query else []
+
+
+def provenance(run: AgentRun) -> list[Provenance]:
+    """The order matters: a tool that only echoes an IRI which the model made up did not show it."""
+    prefixes, started = run.prefixes, run.started
+    final = (
+        run.finished.sparql if run.finished else next(filter(None, map(query_of, reversed(run.steps))), "")
+    )
+    given = [*started.pinned, *iris_in_text(started.question, prefixes)]
+    given += (iri for turn in started.conversation for iri in _iris_in_query(turn.sparql, prefixes))
+    first = {iri: Provenance(iri, None, True) for iri in given}
+    for step in run.steps:
+        hinted = iris_in_text(" ".join(hint.text for hint in step.each(ev.Hinted)), prefixes)
+        written = _iris_in_query(query_of(step), prefixes) or iris_in_text(
+            step.call.arguments if step.call else "", prefixes
+        )
+        is_users = any(step.each(ev.CallEdited)) or any(reply.by_user for reply in step.each(ev.ModelReplied))
+        shown = [
+            *(iri for brief in step.each(ev.Briefed) for iri in brief.iris),
+            *iris_in_text(step.shown, prefixes),
+        ]
+        for iris, was_shown in ((hinted, True), (written, is_users), (shown, True)):
+            for iri in iris:
+                first.setdefault(iri, Provenance(iri, step.number, was_shown))
+    return [
+        first.get(iri, Provenance(iri, None, False))
+        for iri in _iris_in_query(final, prefixes)
+        if iri != RDF_TYPE and not iri.startswith(XSD)
+    ]

@@ -1,0 +1,124 @@
+"""The shape of a run: each step's phase, the loops, the cost, and how full the context was."""
+
+from typing import Literal, NamedTuple
+
+from triplescope.agent import llm_turn
+from triplescope.agent.llm.client import body_of
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.runs import AgentRun
+from triplescope.agent.state import RunState
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.sources.base import Source
+from triplescope.sessions import events as ev
+from triplescope.sessions.steps import Step
+
+Phase = Literal["brief", "search", "explore", "execute", "none"]
+_EXECUTING = ("execute_query", "run_sparql", "answer", "cancel")
+_SEARCHING = ("search", "lookup", "resolve", "list", "find_databases", "ground")
+
+
+class Moment(NamedTuple):
+    step: Step
+    phase: Phase
+    repeats: int | None
+    """The earlier step that made the same call."""
+    context_share: float | None
+    """None if no request was sent."""
+
+
+class Cost(NamedTuple):
+    steps: int
+    model_calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    model_seconds: float
+    requests: int
+    source_seconds: float
+
+
+def phase_of(step: Step) -> Phase:
+    if step.call is None:
+        return "none" if step.number else "brief"
+    name = step.call.name
+    return (
+        "execute" if name.startswith(_EXECUTING) else "search" if name.startswith(_SEARCHING) else "explore"
+    )
+
+
+def arguments_of(step: Step) -> dict[str, object]:
+    return (parse_arguments(step.call.arguments) if step.call else None) or {}
+
+
+def query_key(step: Step) -> str:
+    """The name of the argument that holds the call's SPARQL; empty if it has none."""
+    given = arguments_of(step) if phase_of(step) == "execute" else {}
+    return next(
+        (key for key in ("query", "sparql", "sparql_query", "q") if isinstance(given.get(key), str)), ""
+    )
+
+
+def query_of(step: Step) -> str:
+    """As it ran, with its prefixes declared; if it did not run, as it was written."""
+    return (step.outcome and step.outcome.sparql) or str(arguments_of(step).get(query_key(step), ""))
+
+
+def signature(step: Step) -> tuple[str, str]:
+    """Equal for calls that differ only in white space and the order of their arguments."""
+    given = sorted(f"{key}={value}" for key, value in arguments_of(step).items())
+    return step.name, " ".join((" ".join(given) or (step.call.arguments if step.call else "")).split())
+
+
+def moments(run: AgentRun, last: int | None = None) -> list[Moment]:
+    found, context = [], run.started.context
+    first_made: dict[tuple[str, str], int] = {}
+    for step in run.steps[-last:] if last else run.steps:
+        share = None
+        for event in step.events:
+            if isinstance(event, ev.RunChanged):
+                context = event.changes.get("context", context)
+            elif isinstance(event, ev.ModelReplied) and event.prompt_tokens:
+                share = min((event.prompt_tokens + event.completion_tokens) / max(context, 1), 1)
+        first = first_made.setdefault(signature(step), step.number) if step.call else step.number
+        found.append(Moment(step, phase_of(step), None if first == step.number else first, share))
+    return found
+
+
+def cost_of(steps: list[Step]) -> Cost:
+    replies = [reply for step in steps for reply in step.each(ev.ModelReplied) if not reply.by_user]
+    requests = [request for step in steps for request in step.each(ev.SourceReplied)]
+    times = ((request.result or {}).get("seconds") for request in requests)
+    return Cost(
+        sum(step.call is not None for step in steps),
+        len(replies),
+        sum(reply.prompt_tokens for reply in replies),
+        sum(reply.completion_tokens for reply in replies),
+        round(sum(reply.seconds for reply in replies), 3),
+        len(requests),
+        round(sum(seconds for seconds in times if isinstance(seconds, float)), 3),
+    )
+
+
+class ModelExchange(NamedTuple):
+    body: dict[str, object]
+    is_exact: bool
+    """Whether `body` has the recorded digest. It does not if a later version words requests otherwise."""
+    reply: ev.ModelReplied
+
+
+def state_of(run: AgentRun, events: int | None = None) -> RunState:
+    state = RunState(run.started)
+    for event in run.events[:events]:
+        state.apply(event)
+    return state
+
+
+def exchanges_of(run: AgentRun, step: Step, source: Source) -> list[ModelExchange]:
+    """`source` is never asked; a request depends on the summary alone."""
+    state, graph, found = state_of(run, step.start), Graph(source, run.summary), []
+    for event in step.events:
+        if isinstance(event, ev.ModelReplied) and not event.by_user and state.mode != "mcp":
+            request = llm_turn.request_for(state, graph)
+            body = body_of(request, state.started.model, state.started.temperature)
+            found.append(ModelExchange(body, llm_turn.digest_of(request) == event.request, event))
+        state.apply(event)
+    return found

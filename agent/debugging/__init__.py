@@ -1,1 +1,0 @@
-"""Looking into recorded runs: their steps, causes and differences."""

@@ -1,0 +1,159 @@
+"""Running the gold query, and setting a trial's rows against its rows."""
+
+from collections.abc import Hashable, Sequence
+
+from msgspec.structs import replace
+
+from triplescope.agent.evaluation.measures import apart
+from triplescope.agent.evaluation.records import Gold, Question, Trial
+from triplescope.agent.evaluation.scores import Scores, is_same, score, values_of
+from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Plan, Result, found_nothing
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.prologue import with_declarations
+
+CORRECT = "correct"
+UNSCORED = "unscored"
+CAUSES = {
+    CORRECT: "Correct",
+    UNSCORED: "Not scored by rows",
+    "no_query": "No query was given",
+    "gave_up": "The model gave up",
+    "no_tool_call": "The model called no tool",
+    "limit": "Out of turns, tokens or time",
+    "model_failed": "The model server failed",
+    "source_failed": "The source failed",
+    "invalid": "The query does not parse",
+    "query_failed": "The query failed",
+    "partial": "The result was cut short",
+    "empty": "Found nothing",
+    "wrong_form": "Rows for a yes or no, or the reverse",
+    "wrong_order": "Right rows, wrong order",
+    "duplicates": "Right rows, other duplicates",
+    "extra_columns": "Extra columns",
+    "missing_columns": "Missing columns",
+    "extra_rows": "Extra rows",
+    "missing_rows": "Missing rows",
+    "wrong_values": "Other values",
+}
+
+
+def cause_of_ending(status: str, reason: str) -> str:
+    """For a run that gave no answer."""
+    if status == "no_answer":
+        return "no_tool_call" if "called no tool" in reason else "limit"
+    return "gave_up" if status == "cancelled" else status
+
+
+def cause_of_rows(ours: Result, wanted: Result, gold: Gold, scores: Scores) -> str:
+    if scores.accuracy:
+        return CORRECT
+    if "boolean" in (ours.kind, wanted.kind):
+        return "wrong_values" if ours.kind == wanted.kind else "wrong_form"
+    found, expected = _distinct_rows(ours), _distinct_rows(wanted)
+    wider = len(ours.columns) - len(wanted.columns)
+    signs = {
+        "partial": bool(ours.partial),
+        "empty": found_nothing(ours) and not (ours.rows and found_nothing(wanted)),
+        "wrong_order": bool(gold.order) and is_same(ours, wanted),
+        "duplicates": found == expected and len(ours.rows) != len(wanted.rows),
+        "extra_columns": wider > 0 and _values(expected) <= _values(found),
+        "missing_columns": wider < 0 and _values(found) <= _values(expected),
+        "extra_rows": found > expected,
+        "missing_rows": found < expected,
+    }
+    return next((cause for cause, holds in signs.items() if holds), "wrong_values")
+
+
+def _distinct_rows(result: Result) -> set[frozenset[Hashable]]:
+    return {frozenset(values_of(row)) for row in result.rows}
+
+
+def _values(rows: set[frozenset[Hashable]]) -> set[Hashable]:
+    return {value for row in rows for value in row}
+
+
+NO_GOLD = "There is no gold query."
+NO_ROWS = "The gold query finds no rows."
+
+
+async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> Gold:
+    """Raises only if the source cannot be reached."""
+    gold = Gold(question, sources=len(sources))
+    if not (question.sparql or question.answers):
+        return replace(gold, problem=NO_GOLD)
+    try:
+        result = await _whole(graph, question)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        return replace(gold, problem=f"The gold query fails: {error}")
+    if result.partial:
+        return replace(gold, problem=f"The gold result is partial: {result.partial}.")
+    return replace(
+        gold,
+        result=kept(result),
+        problem="" if result.rows or result.kind == "boolean" else NO_ROWS,
+        order=_order_of(_declared(graph, question, question.sparql), result) if question.is_ordered else [],
+        needed=_needed(question, result.plan, sources) if result.plan else [],
+    )
+
+
+def _needed(question: Question, plan: Plan, sources: Sequence[str]) -> list[str]:
+    """The benchmark's fan-out, if its shards are the sources; else those that gave the gold query a row."""
+    if question.shards and set(question.shards) <= set(sources):
+        return sorted(question.shards)
+    return apart(step.source for step in plan.steps if step.rows)
+
+
+def kept(result: Result) -> Result:
+    """What an evaluation saves of a result."""
+    whole = Result(result.kind, result.columns, result.rows, result.boolean, result.partial)
+    return whole.bounded()
+
+
+async def graded(graph: Graph, gold: Gold, trial: Trial, ours: Result | None) -> Trial:
+    """With no rows of ours, the trial scores 0 and keeps the cause that it has."""
+    trial = replace(trial, result=kept(ours)) if ours else trial
+    if gold.problem or gold.result is None:
+        return replace(trial, cause=trial.cause or UNSCORED)
+    if ours is None:
+        return replace(trial, scores=Scores(), cause=trial.cause or "no_query")
+    wanted = gold.result
+    if wanted.omitted or wanted.shortened:
+        wanted = await _whole(graph, gold.question)
+    scores = score(ours, wanted, gold.order)
+    return replace(trial, scores=scores, cause=cause_of_rows(ours, wanted, gold, scores))
+
+
+async def predicted(graph: Graph, gold: Gold, condition: str, sparql: str) -> Trial:
+    trial = Trial(condition, gold.question.id, 1, "predicted", "", sparql)
+    if not sparql:
+        return await graded(graph, gold, replace(trial, cause="no_query"), None)
+    text, ours = _declared(graph, gold.question, sparql), None
+    try:
+        ours = await graph.source.run(text)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        trial = replace(trial, cause="invalid" if parse(text).errors else "query_failed", detail=str(error))
+    return await graded(graph, gold, trial, ours)
+
+
+async def _whole(graph: Graph, question: Question) -> Result:
+    return question.answers or await graph.source.run(_declared(graph, question, question.sparql))
+
+
+def _declared(graph: Graph, question: Question, sparql: str) -> str:
+    return with_declarations(sparql, Prefixes(question.prefixes | graph.prefixes.namespaces), " ")
+
+
+def _order_of(sparql: str, result: Result) -> list[int]:
+    """If the result shows all that it is sorted by, rows that tie on that may stand in any order."""
+    query = parse(sparql).query
+    keys = [name for key in (query.order_by if query else ()) for name in key.variables()]
+    if keys and set(keys) <= set(result.columns):
+        return [result.columns.index(name) for name in keys]
+    return list(range(len(result.columns)))

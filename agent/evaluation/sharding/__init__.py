@@ -1,0 +1,1 @@
+"""Splitting a graph and its questions into a federated benchmark."""

@@ -1,0 +1,82 @@
+"""What a run may not do, whatever the model asks. Each rule is a function of the run so far."""
+
+import json
+
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.state import RunState
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.query import QUERY_TOOLS
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.doctor.model import REPAIR_LEAD
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.sessions.events import ToolCall
+
+TIME_UP = "The run reached its limit of time."
+FRUITLESS_IN_A_ROW = 2
+
+
+def limit_reached(state: RunState) -> str:
+    started = state.started
+    if state.turns >= started.max_turns:
+        return f"The model reached its limit of {state.turns} turns."
+    if state.tokens >= started.max_total_tokens:
+        return f"The run reached its limit of {started.max_total_tokens:,} tokens."
+    return TIME_UP if state.seconds >= started.max_seconds else ""
+
+
+def must_explore(state: RunState) -> bool:
+    recent = [(call, end) for call, end in state.finished_calls if not end.refused][-FRUITLESS_IN_A_ROW:]
+    is_stuck = len(recent) == FRUITLESS_IN_A_ROW and all(
+        c.name in QUERY_TOOLS and end.fruitless for c, end in recent
+    )
+    return is_stuck and bool(explorers(state))
+
+
+def explorers(state: RunState) -> list[str]:
+    return [name for name in state.tool_names if name not in (*QUERY_TOOLS, "answer", "cancel")]
+
+
+def refusal(state: RunState, call: ToolCall) -> str:
+    """Why the call is not run; empty if it may be."""
+    signature = _signature(call)
+    for number, (earlier, end) in enumerate(state.finished_calls, start=1):
+        if call.name != "answer" and not end.refused and signature and _signature(earlier) == signature:
+            return (
+                f"Not run: this repeats call {number}, which gave “{end.headline}”. "
+                f"Do something else, or call answer."
+            )
+    if call.name in QUERY_TOOLS and must_explore(state) and not _takes_the_repair(state, signature):
+        return (
+            "Not run: the last two queries found nothing, so change approach. "
+            f"Use the repair if one was given, or first call one of: {', '.join(explorers(state))}."
+        )
+    return ""
+
+
+def doubts_answer(state: RunState, sparql: str) -> bool:
+    """An empty answer that the doctor can repair is sent back once. If the model insists, it stands."""
+    return not any(call.name == "answer" and end.sparql == sparql for call, end in state.finished_calls)
+
+
+def _signature(call: ToolCall) -> tuple[object, ...] | None:
+    tool, given = registry.TOOLS.get(call.name), parse_arguments(call.arguments)
+    try:
+        accepted = tool.accept(given) if tool and given is not None else None
+    except BadInput:
+        return None
+    if tool is None or accepted is None:
+        return None
+    return tool.handler, _squeezed(str(accepted.pop("query", ""))), json.dumps(accepted, sort_keys=True)
+
+
+def _squeezed(query: str) -> str:
+    return " ".join(token.text for token in code_tokens(query))
+
+
+def _takes_the_repair(state: RunState, signature: tuple[object, ...] | None) -> bool:
+    offers = (end.text.partition(REPAIR_LEAD)[2] for _, end in state.finished_calls)
+    return (
+        signature is not None
+        and bool(signature[1])
+        and any(_squeezed(offer).endswith(str(signature[1])) for offer in offers)
+    )

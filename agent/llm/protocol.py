@@ -1,0 +1,93 @@
+"""What the loop needs from a model, and how a model server is configured."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from triplescope.sessions.events import ToolCall
+
+DEFAULT_BASE_URL = "http://127.0.0.1:8000/v1"
+VLLM_COMMAND = (
+    "vllm serve Qwen/Qwen3-8B --host 127.0.0.1 --enable-auto-tool-choice "
+    "--tool-call-parser hermes --reasoning-parser qwen3"
+)
+
+Message = dict[str, Any]
+OnText = Callable[[Literal["reasoning", "content"], str], None]
+
+
+class ModelSettings(msgspec.Struct, frozen=True):
+    base_url: str = DEFAULT_BASE_URL
+    name: str = ""
+    """Empty for the server's first model."""
+    api_key_env: str = "TRIPLESCOPE_API_KEY"
+    mode: Literal["auto", "tools", "guided"] = "auto"
+    max_turns: int = 20
+    max_tokens: int = 4_096
+    """For each reply."""
+    max_total_tokens: int = 200_000
+    max_seconds: float = 900.0
+    context: int | None = None
+    """In tokens, for a server that does not say."""
+    timeout_seconds: float = 300.0
+    temperature: float | None = None
+
+
+class Served(msgspec.Struct, frozen=True):
+    """The model as its server lists it. A figure that it does not give is 0."""
+
+    name: str
+    address: str
+    """Without secrets."""
+    owner: str = ""
+    context: int = 0
+    parameters: float = 0
+
+
+class ModelError(Exception):
+    """The message names the cause and the next step."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        """`kind` is `no_tools`, `overflow`, `broke_off` or `refused`, if a run can react to it."""
+        super().__init__(message)
+        self.kind = kind
+
+
+class NoServer(ModelError):
+    pass
+
+
+class Request(msgspec.Struct, frozen=True):
+    messages: list[Message]
+    tools: list[Message]
+    max_tokens: int
+    more: dict[str, object] = {}
+    """Further fields of the body, such as a constraint."""
+
+
+class Reply(msgspec.Struct, frozen=True):
+    content: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = []
+    finish_reason: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    raw: Message = {}
+
+
+class Model(Protocol):
+    async def complete(self, request: Request, on_text: OnText) -> Reply: ...
+
+
+def parse_arguments(text: str) -> dict[str, object] | None:
+    """None if they are no JSON object. Raw line breaks, lone backslashes and trailing debris are forgiven."""
+    text = re.sub(r'\\["\\/bfnrtu]|(\\)', lambda found: "\\\\" if found[1] else found[0], text)
+    try:
+        parsed = json.JSONDecoder(strict=False).raw_decode(text.strip() or "{}")[0]
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None

@@ -1,0 +1,121 @@
+"""One call to the model: what is asked, what its reply means, and what to change if the server misbehaves."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from triplescope.agent.guided import constraints
+from triplescope.agent.llm.protocol import ModelError, Reply, Request
+from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
+from triplescope.agent.state import RunState
+from triplescope.grounding.graph import Graph
+from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
+
+MAX_CALLS_PER_TURN = 8
+MAX_TURNS_WITHOUT_CALL = 3
+_ATTEMPTS = {"overflow": 4, "broke_off": 2}
+_GUIDED_TOKENS = {True: 700, False: 200}
+_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+
+
+def request_for(state: RunState, graph: Graph) -> Request:
+    if state.mode == "mcp":
+        return Request([], [], 0)
+    if state.mode != "guided":
+        return Request(messages_of(state), state.started.tools, reply_tokens(state))
+    tokens = min(reply_tokens(state), _GUIDED_TOKENS[state.writes_query])
+    if state.writes_query:
+        return Request(
+            messages_of(state, constraints.INSTRUCTION),
+            [],
+            tokens,
+            constraints.query_constraint(state, graph) | _NO_THINKING,
+        )
+    return Request(
+        messages_of(state, constraints.action_instruction(state)),
+        [],
+        tokens,
+        constraints.action_constraint(state) | _NO_THINKING,
+    )
+
+
+def digest_of(request: Request) -> str:
+    return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:16]
+
+
+def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
+    """Each event must be applied to `state` before the next is taken."""
+    run, is_cut = state.started.run, reply.finish_reason == "length"
+    calls, wants_query, is_ignored = reply.calls, False, False
+    if state.mode == "guided":
+        calls = []
+        text = (reply.content or reply.reasoning).strip()
+        if not state.writes_query:
+            calls, wants_query = constraints.chosen_action(state, text)
+        elif state.grammar_form != "none" and constraints.breaks_grammar(text, state, graph, is_cut=is_cut):
+            is_ignored = True
+        elif not is_cut:
+            calls = [
+                ToolCall(
+                    "", constraints.WRITE_QUERY, json.dumps({"query": constraints.within_scope_rules(text)})
+                )
+            ]
+    fields: dict[str, Any] = msgspec.structs.asdict(reply) | {
+        "calls": [
+            ToolCall(call.id or f"call{len(state.said):03}{number:02}", call.name, call.arguments)
+            for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
+        ]
+    }
+    # A reply that ignored the grammar is asked for again, and is no turn of the model's.
+    yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query or is_ignored)
+    if is_ignored:
+        yield _next_form(state, "ignored")
+    elif (
+        state.turns_without_call >= MAX_TURNS_WITHOUT_CALL
+        and state.started.may_switch
+        and state.mode == "tools"
+    ):
+        yield RunAdjusted(run, "The model calls no tool, so it is guided from here.", mode="guided")
+    elif not (calls or wants_query) and state.turns_without_call < MAX_TURNS_WITHOUT_CALL:
+        yield ModelReminded(
+            run,
+            CUT_OFF if is_cut else "Reply with one action, as JSON." if state.mode == "guided" else REMINDER,
+        )
+
+
+def remedy(state: RunState, request: Request, error: ModelError) -> RunAdjusted | None:
+    """None if nothing is left to try."""
+    run, tried = state.started.run, sum(adjustment.cause == error.kind for adjustment in state.adjustments)
+    change = None
+    if error.kind == "no_tools" and state.started.may_switch and state.mode == "tools":
+        change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode="guided")
+    elif error.kind == "overflow" and tried < _ATTEMPTS["overflow"]:
+        sent = len(msgspec.json.encode([request.messages, request.tools])) / CHARACTERS_PER_TOKEN
+        context = int(min(state.context, sent + request.max_tokens, sent * 4 / 3) * 0.7)
+        change = RunAdjusted(
+            run, "The request did not fit the server's context, so it is shortened.", context=context
+        )
+    elif error.kind == "broke_off" and tried < _ATTEMPTS["broke_off"]:
+        change = RunAdjusted(run, f"{error} Asking again.")
+    elif (
+        error.kind == "refused"
+        and state.mode == "guided"
+        and state.writes_query
+        and state.grammar_form != "none"
+    ):
+        change = _next_form(state, "refused")
+    return msgspec.structs.replace(change, cause=error.kind, error=str(error)) if change else None
+
+
+def _next_form(state: RunState, verb: str) -> RunAdjusted:
+    tried = {state.started.grammar_form, *(adjustment.grammar_form for adjustment in state.adjustments)}
+    form = next(form for form in constraints.GRAMMAR_FORMS if form not in tried)
+    then = "Queries are no longer constrained." if form == "none" else f"Trying it as “{form}”."
+    return RunAdjusted(
+        state.started.run,
+        f"The server {verb} the grammar as “{state.grammar_form}”. {then}",
+        grammar_form=form,
+    )

@@ -1,0 +1,240 @@
+"""Playing the model and the sources from a run's events."""
+
+import copy
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.agent.guardrails import TIME_UP
+from triplescope.agent.llm.protocol import ModelError, OnText, Reply, Request
+from triplescope.agent.loop import Agent
+from triplescope.agent.prompts import INSTRUCTIONS
+from triplescope.agent.runs import AgentRun, add_to
+from triplescope.agent.tools import registry
+from triplescope.agent.tools.context import Context, Databases, ToolServices
+from triplescope.grounding.common.errors import error_of_kind
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import Hits, Lookup, Nearest, SemanticRanker
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.sources.base import Source
+from triplescope.sessions import events as ev
+from triplescope.sessions.events import (
+    Event,
+    LookupAnswered,
+    ModelReplied,
+    Payload,
+    RunAdjusted,
+    RunEvent,
+    RunFinished,
+    RunStarted,
+    SourceReplied,
+    ToolFinished,
+    from_payload,
+)
+
+# Endings that came from outside: the logic has nothing to reproduce there.
+_IMPOSED = ("stopped", "interrupted", "model_failed")
+_EXCERPT = 100
+
+
+class Ended(Exception):
+    """The recording has no more to compare; with a message, it differs."""
+
+
+class Recording(Source, SemanticRanker):
+    """Plays the model and the source from a run's events, and compares what the agent emits."""
+
+    def __init__(self, started: RunStarted, events: Sequence[RunEvent]) -> None:
+        super().__init__(started.source, is_remote=started.is_remote)
+        self._left = deque(events)
+        self.tool_calls = 0
+
+    def peek(self) -> RunEvent:
+        end = self._left[0] if self._left else None
+        if end is None or (
+            isinstance(end, RunFinished) and (end.status in _IMPOSED or end.reason == TIME_UP)
+        ):
+            raise Ended
+        return self._left[0]
+
+    def compare(self, event: RunEvent) -> None:
+        recorded = self.peek()
+        if type(recorded) is not type(event):
+            raise Ended(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
+        for field in event.__struct_fields__:
+            then, now = getattr(recorded, field), getattr(event, field)
+            if field != "at" and then != now:
+                raise Ended(_contrast(f"{field} of {_name(event)}", then, now))
+        self._left.popleft()
+        self.tool_calls += isinstance(event, ToolFinished)
+
+    async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
+        recorded = self.peek()
+        if not isinstance(recorded, SourceReplied):
+            raise Ended(f"it now sends a query where the recording has {_name(recorded)}: {one_line(text)}")
+        if recorded.result is None:
+            raise error_of_kind(recorded.error_kind, recorded.error)
+        return from_payload(recorded.result, Result)
+
+    async def lookup(self, request: Lookup) -> Hits | None:
+        reply = self.looked_up(request.text)
+        return None if reply is None else from_payload(reply, Hits)
+
+    async def nearest(
+        self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
+    ) -> Nearest:
+        found = from_payload(self.looked_up(text) or {}, Nearest)
+        if any(not 0 <= place < len(candidates) for place, _ in found.ranked):
+            raise Ended(f"it now looks for “{one_line(text)}” among other terms")
+        return found
+
+    def looked_up(self, text: str) -> Payload | None:
+        recorded = self.peek()
+        if not isinstance(recorded, LookupAnswered):
+            raise Ended(f"it now looks up “{one_line(text)}” where the recording has {_name(recorded)}")
+        if recorded.error:
+            raise error_of_kind(recorded.error_kind, recorded.error)
+        return recorded.reply
+
+
+class RecordedModel:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    async def complete(self, request: Request, on_text: OnText) -> Reply:
+        recorded = self._recording.peek()
+        if isinstance(recorded, RunAdjusted) and recorded.cause:
+            raise ModelError(recorded.error, recorded.cause)
+        if not isinstance(recorded, ModelReplied):
+            raise Ended(f"it now calls the model where the recording has {_name(recorded)}")
+        reply = Reply(**{name: getattr(recorded, name) for name in Reply.__struct_fields__})
+        # In guided mode the calls were worked out from the text, which is part of what is checked.
+        return replace(reply, calls=[]) if request.more else reply
+
+
+class _RecordedDatabases(Databases):
+    def __init__(self, started: RunStarted, recording: Recording) -> None:
+        self.listed, self._recording = started.databases, recording
+
+    async def open(self, name: str) -> Graph:
+        reply = self._recording.looked_up(name) or {}
+        source = copy.copy(self._recording)  # It shares the events that are left.
+        source.name, source.is_remote = name, bool(reply.get("is_remote"))
+        return Graph(source, from_payload(reply.get("summary", {}), Summary), source)
+
+
+class _RecordedDesk(ToolServices):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._recording = recording
+
+    async def answer(self, context: Context, topic: str, details: Payload) -> Payload | None:
+        """That there was nothing to know is not recorded."""
+        recorded = self._recording.peek()
+        is_asked = isinstance(recorded, LookupAnswered) and recorded.request.get("desk") == topic
+        return self._recording.looked_up(topic) if is_asked else None
+
+
+def played_context(started: RunStarted, recording: Recording, summary: Summary) -> Context:
+    return Context(
+        Graph(recording, summary, recording),
+        _RecordedDatabases(started, recording),
+        desk=_RecordedDesk(recording),
+    )
+
+
+def _name(event: Event) -> str:
+    return str(event.__struct_config__.tag)
+
+
+def _contrast(what: str, then: object, now: object) -> str:
+    old, new = (v if isinstance(v, str) else msgspec.json.encode(v).decode() for v in (then, now))
+    same = next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+    start = max(0, same - _EXCERPT // 3)
+    old, new = (("…" if start else "") + one_line(text[start:], _EXCERPT) for text in (old, new))
+    return f"the {what} differs\n  recorded: {old}\n  now:      {new}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    run: str
+    question: str
+    tool_calls: int = 0
+    """How many were repeated before the run ended or differed."""
+    difference: str = ""
+
+
+async def check_runs(events: Sequence[ev.Event]) -> list[Verdict]:
+    """A verdict for each run. Raises ValueError if the recording is damaged."""
+    own: dict[str, list[ev.RunEvent]] = {}
+    for event in events:
+        if isinstance(event, ev.RunEvent):
+            own.setdefault(event.run, []).append(event)
+    verdicts, summary = [], Summary()
+    runs: dict[str, AgentRun] = {}
+    for event in events:
+        match event:
+            case ev.SourcesSelected():
+                summary = Summary()
+            case ev.SchemaRead():
+                summary = ev.from_payload(event.summary, Summary)
+            case ev.ClassRead():
+                summary = summary.with_class(ev.from_payload(event.entry, ClassSummary))
+            case ev.RunEvent():
+                add_to(runs, event, summary, Prefixes())
+                run = runs.get(event.run) if isinstance(event, ev.RunStarted | ev.RunForked) else None
+                if run and run.started.tools:  # With no tools it is one reply, and has no logic to check.
+                    verdicts.append(await _check(run.copy(), own[event.run]))
+    return verdicts
+
+
+async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> Verdict:
+    """The agent starts afresh after each thing that the user did, as it does live."""
+    calls, stretch = 0, list[ev.RunEvent]()
+    for event in (*events[bool(run.fork) :], None):
+        if event and not ev.is_by_user(event):
+            stretch.append(event)
+            continue
+        if stretch:
+            recording = Recording(run.started, stretch)
+            difference = await _play(run, recording, is_start=isinstance(stretch[0], ev.RunStarted))
+            calls += recording.tool_calls
+            if difference:
+                return Verdict(run.name, run.started.question, calls, difference)
+        for done in (*stretch, event):
+            if done and not isinstance(done, ev.RunStarted):
+                run.add(done)
+        stretch = []
+    return Verdict(run.name, run.started.question, calls)
+
+
+async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
+    started, context = run.started, played_context(run.current, recording, run.summary)
+    if is_start:  # The run's settings are taken as recorded; its wording is today's.
+        today = {tool["function"]["name"]: tool for tool in started.tools}
+        today |= {tool["function"]["name"]: tool for tool in registry.definitions(list(today))}
+        started = replace(started, prompt=INSTRUCTIONS, tools=list(today.values()))
+
+    def compare(event: ev.RunEvent) -> None:
+        # The rows past those that were kept cannot be hashed again.
+        if isinstance(event, ev.ToolFinished) and isinstance(recorded := recording.peek(), ev.ToolFinished):
+            event = replace(event, fingerprint=recorded.fingerprint)
+        recording.compare(event)
+
+    try:
+        earlier = None if is_start else run.events
+        agent = Agent(started, context, RecordedModel(recording), compare, earlier=earlier)
+        while agent.state.finished is None:
+            recording.peek()
+            await agent.step()
+    except Ended as ended:
+        return str(ended)
+    return ""

@@ -1,0 +1,134 @@
+"""The tools that run SPARQL, and those that end a run."""
+
+import re
+from dataclasses import replace
+
+from triplescope.agent.tools.base import DATABASE, Parameter, Tool, ToolResult
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.doctor.diagnose import diagnose, invented_terms
+from triplescope.grounding.doctor.model import for_a_model
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result, found_nothing, iris_in
+from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.sparql.guard import check
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.prologue import declared_prefixes, with_declarations
+from triplescope.grounding.sparql.services import service_names, unwrapped
+
+ROWS_SHOWN = 10
+_FENCE = re.compile(r"\A\s*```\w*\n(.*?)\s*```\s*\Z", re.DOTALL)
+
+
+async def execute_query(context: Context, query: str, database: str = "") -> ToolResult:
+    graph, sparql = await _placed(context, query, database)
+    try:
+        result = await graph.source.run(sparql)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        said = for_a_model(await diagnose(graph, sparql, error)) if context.with_doctor else []
+        raise error_of_kind(error.kind, "\n".join([str(error), *said])) from None
+    lines = await _rows(graph, sparql, result)
+    outcome = ToolResult(
+        "", result.size + (", partial" if result.partial else ""), sparql=sparql, result=result
+    )
+    outcome = replace(outcome, fruitless=found_nothing(result))
+    if outcome.fruitless and context.with_doctor:
+        diagnosis = await diagnose(graph, sparql, result)
+        lines += for_a_model(diagnosis)
+        outcome = replace(outcome, has_repair=diagnosis.repaired is not None)
+    return replace(outcome, text="\n".join(lines))
+
+
+async def _placed(context: Context, query: str, database: str) -> tuple[Graph, str]:
+    """The graph that is to run the query, and the query as it gets it."""
+    query = _FENCE.sub(r"\1", query).strip()
+    if lone := unwrapped(parse(query)):
+        query, database = lone.query, lone.service
+    graph = await context.graph_of(database)
+    sparql = with_declarations(query, graph.prefixes)
+    if check(sparql).uses_service:
+        _require_listed(context, sparql)
+        if graph is not context.graph:
+            raise BadInput("Give each database a SERVICE of its own, side by side, and name no database.")
+    return graph, sparql
+
+
+def _require_listed(context: Context, sparql: str) -> None:
+    """A host that the user allowed for a query of their own is still not the agent's to contact."""
+    listed = context.databases.listed
+    for name in service_names(sparql):
+        if not any(name in (info.name, info.location) for info in listed):
+            known = ", ".join(
+                f"<{info.location if info.kind == 'endpoint' else info.name}>" for info in listed
+            )
+            raise BadInput(
+                f"SERVICE {one_line(name or 'there', 80)} is not in the catalog, so it is not contacted. "
+                + (f"Use one of: {known}." if known else "Query this graph alone.")
+            )
+
+
+async def _rows(graph: Graph, sparql: str, result: Result) -> list[str]:
+    shown = result.rows[:ROWS_SHOWN]
+    prefixes = Prefixes(graph.prefixes.namespaces | declared_prefixes(sparql))
+    describer = Describer(prefixes, await labels_for(graph, iris_in(shown)))
+    lines = [result.size + (f", the first {len(shown)} shown" if len(shown) < result.row_count else "")]
+    if result.partial:
+        lines.append(f"Partial: {result.partial}.")
+    if shown:
+        lines.append(" | ".join(f"?{name}" for name in result.columns))
+        lines += (" | ".join(map(describer.term, row)) for row in shown)
+    return lines
+
+
+async def answer(context: Context, sparql: str, answer: str = "", database: str = "") -> ToolResult:
+    outcome = await execute_query(context, sparql, database)
+    graph = (await _placed(context, sparql, database))[0]
+    if invented := await invented_terms(graph, outcome.sparql):
+        said = [line for line in invented if line not in outcome.text]
+        raise BadInput(
+            "\n".join(
+                ["That is not accepted, as it names what the graph does not have.", *said, outcome.text]
+            )
+        )
+    return replace(outcome, ends_run="answered", statement=answer)
+
+
+async def cancel(context: Context, reason: str = "") -> ToolResult:
+    return ToolResult("Cancelled.", "gave up", ends_run="cancelled", statement=reason)
+
+
+_QUERY = Parameter("query", "The SPARQL query", aliases=("sparql", "sparql_query", "q"))
+_UNLISTED_DATABASE = DATABASE._replace(is_listed=False)
+TOOLS = (
+    Tool(
+        "execute_query",
+        "Run a read-only SPARQL query and see the first rows.",
+        (_QUERY, _UNLISTED_DATABASE),
+        execute_query,
+    ),
+    Tool("run_sparql", "Run a read-only SPARQL query on a database.", (_QUERY, DATABASE), execute_query),
+    Tool(
+        "run_sparql_query", "Run a read-only SPARQL query on an endpoint.", (_QUERY, DATABASE), execute_query
+    ),
+    Tool(
+        "answer",
+        "Finish with the query that answers the question. It is run once more.",
+        (
+            Parameter("sparql", "The final SPARQL query", aliases=("query", "sparql_query")),
+            Parameter("answer", "The answer, in one sentence", required=False),
+            _UNLISTED_DATABASE,
+        ),
+        answer,
+    ),
+    Tool(
+        "cancel",
+        "Give up, if the graph cannot answer the question.",
+        (Parameter("reason", "What is missing", required=False),),
+        cancel,
+    ),
+)
+QUERY_TOOLS = tuple(tool.name for tool in TOOLS if tool.handler is execute_query)

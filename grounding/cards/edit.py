@@ -1,0 +1,118 @@
+"""What a curator does to a card: making it again, and adding an example or a note."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from triplescope.grounding.cards import mie, store
+from triplescope.grounding.cards.generate import make_card
+from triplescope.grounding.cards.merge import merged
+from triplescope.grounding.cards.model import Card, Document, listed, mapping, slug
+from triplescope.grounding.cards.published import complexity_of
+from triplescope.grounding.cards.run_example import block, run_example, verified
+from triplescope.grounding.cards.verify import changes_in
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.local import LocalSource
+from triplescope.grounding.sparql.prologue import with_declarations
+
+MAX_NEIGHBOURS = 8
+
+
+async def remade(
+    old: Card | None, graph: Graph, specs: Sequence[SourceSpec], others: Mapping[str, Graph] = {}
+) -> tuple[Card, list[str]]:
+    """With the curator's edits, and a line for each of the curator's examples that no longer works."""
+    joins = mapping(old.section("id_join_map").get("catalog_joins")) if old else {}
+    new = await make_card(graph, specs, others, joins)
+    card, problems, entries = merged(old, new), [], []
+    fresh = new.document["examples"]
+    for entry, example in zip(listed(card.document.get("examples")), card.examples, strict=True):
+        entries.append(entry)
+        if entry not in fresh and example.sparql and not example.endpoint_name:
+            try:
+                _, result = await run_example(graph, with_declarations(example.sparql, card.prefixes))
+            except BadInput as error:
+                problems.append(f"{example.id} is kept, but: {error}")
+                continue
+            if not example.verified or any(changes_in(example.verified, result)):
+                entries[-1] = entry | {"verified": verified(result)}
+    return card.changed(examples=entries), problems
+
+
+def keep(card: Card, path: Path) -> Card:
+    store.save(path, text := mie.write(card))
+    return Card(card.document, text)
+
+
+async def example_from(graph: Graph, question: str, sparql: str, intent: str) -> Document:
+    """Raises BadInput unless the query returns rows."""
+    question = " ".join(well_formed(question).split())
+    if not question:
+        raise BadInput("An example needs its question. Write what the query answers.")
+    sparql, result = await run_example(graph, well_formed(sparql), is_patient=True)
+    return {
+        "intent": intent,
+        "question": question,
+        "complexity": complexity_of(sparql),
+        "sparql": block(sparql),
+        "verified": verified(result),
+    }
+
+
+def with_examples(card: Card, new: Sequence[Document]) -> Card:
+    """One whose query is there already takes its place."""
+    entries = list(listed(card.document.get("examples")))
+    for example in new:
+        known = [str(mapping(entry).get("sparql")).split() for entry in entries]
+        if example["sparql"].split() in known:
+            place = known.index(example["sparql"].split())
+            entries[place] = entries[place] | {key: example[key] for key in ("question", "verified")}
+        else:
+            name = slug(example.get("id") or example["question"], {mapping(e).get("id") for e in entries})
+            entries.append({"id": name} | {key: value for key, value in example.items() if key != "id"})
+    return card.changed(examples=entries)
+
+
+def with_note(card: Card, term: str, text: str, prefixes: Prefixes) -> Card:
+    if not (text := " ".join(well_formed(text).split())):
+        raise BadInput("The note is empty. Write what a reader should know.")
+    if not isinstance(card.document.get("notes") or {}, dict):
+        raise BadInput("The card's notes are not kept by term. Rename that key in the card.")
+    declared = card.section("prefixes")
+    written = next((name for name in card.notes if card.iri_of(name) == term), prefixes.write(iri(term)))
+    if card.iri_of(written) != term:
+        name = written.partition(":")[0]
+        is_free = name not in card.prefixes.namespaces
+        declared = declared | ({name: prefixes.namespaces[name]} if is_free else {})
+        written = written if is_free else f"<{term}>"
+    notes = card.section("notes") | {written: list(dict.fromkeys([*card.notes.get(written, ()), text]))}
+    return card.changed(prefixes=declared, notes=notes).without_empty("prefixes")
+
+
+@asynccontextmanager
+async def neighbours(
+    own: Sequence[SourceSpec],
+    catalog: Sequence[SourceSpec],
+    limits: Limits,
+    cache: Path,
+    named: Sequence[SourceSpec] = (),
+) -> AsyncIterator[dict[str, Graph]]:
+    """Where to look for joins: in those `named`, and the catalog's small files. No other is contacted."""
+    locations = {spec.location for spec in (*own, *named)}
+    files = [s for s in catalog if s.kind in ("file", "demo") and s.location not in locations]
+    async with AsyncExitStack() as stack:
+        found = {}
+        for spec in (*named, *files[:MAX_NEIGHBOURS]):
+            source = connect([spec], limits, cache)
+            stack.push_async_callback(source.close)
+            with suppress(*[GroundingError] * (spec not in named)):
+                if spec in named or (isinstance(source, LocalSource) and await source.is_small()):
+                    found[spec.name] = Graph(source, await summarise(source))
+        yield found

@@ -1,0 +1,111 @@
+"""What is kept between runs so as not to be computed again. All of it may be deleted at any time."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TypeVar
+
+import msgspec
+
+KEPT_DAYS = 30
+SUMMARY_FILE = "summary.json"
+INDEX_FILE = "index.sqlite"
+T = TypeVar("T")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]
+
+
+def read_cached(file: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=kind)
+    except (OSError, ValueError):
+        return None
+
+
+def write_cached(file: Path, value: object) -> None:
+    """A cache that cannot be written only costs time."""
+    with suppress(OSError):
+        draft = file.with_suffix(f".{os.getpid()}.part")
+        draft.write_bytes(msgspec.json.encode(value))
+        draft.replace(file)
+
+
+class CacheDir:
+    """A folder for one state of one source. It is not removed while any process has it open."""
+
+    def __init__(self, cache: Path | None, source: object, state: object = "") -> None:
+        """Without a usable `cache`, the folder is a temporary one."""
+        self._lock: IO[str] | None = None
+        if cache is not None:
+            with suppress(OSError):
+                self.path = cache / "sources" / f"{digest(source)}-{digest(state)}"
+                self._lock = self._claim()
+        if self._lock is None:
+            self.path = Path(tempfile.mkdtemp(prefix="triplescope-"))
+
+    def close(self) -> None:
+        if self._lock is None:
+            shutil.rmtree(self.path, ignore_errors=True)
+        else:
+            self._lock.close()
+
+    def _claim(self) -> IO[str]:
+        is_new = not self.path.exists()
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.path.mkdir(exist_ok=True)
+        lock = (self.path / "open").open("w")
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        for other in self.path.parent.iterdir() if is_new else ():
+            if other != self.path:
+                _remove_if_stale(other, same_source=other.name[:20] == self.path.name[:20])
+        return lock
+
+
+def _remove_if_stale(folder: Path, *, same_source: bool) -> None:
+    with suppress(OSError), (folder / "open").open() as lock:
+        if same_source or time.time() - os.fstat(lock.fileno()).st_mtime > KEPT_DAYS * 86_400:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(folder)
+
+
+def files_under(path: str) -> list[str]:
+    """The file itself, or what a folder holds at any depth, less what is hidden."""
+    if not os.path.isdir(path):
+        return [path]
+    found = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        found += [os.path.join(folder, name) for name in names if not is_hidden(name)]
+    return sorted(found)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
+
+
+def file_fingerprint(paths: list[str]) -> str:
+    """Differs whenever a file under `paths` is written, replaced, added or removed."""
+    return ascii([(file, _state(file)) for path in paths for file in files_under(path)])
+
+
+def _state(file: str) -> tuple[int, ...]:
+    try:
+        found = os.stat(file)
+    except OSError:
+        return ()
+    # The change time catches an edit that keeps the size and puts the old date back.
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
+
+
+def code_fingerprint() -> int:
+    """Differs after an upgrade, which may compute other things or store them otherwise."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    return sum(sum(_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62

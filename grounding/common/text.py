@@ -1,0 +1,83 @@
+"""Making untrusted text safe and short enough to show."""
+
+import codecs
+import html
+import re
+from typing import Literal
+from urllib.parse import unquote
+
+# Control characters and bidirectional overrides would drive or garble a terminal.
+_VISIBLE = {code: 0x2400 + code for code in range(0x20)}
+_VISIBLE |= dict.fromkeys(
+    (*range(0x7F, 0xA0), 0x2028, 0x2029, *range(0x202A, 0x202F), *range(0x2066, 0x206A)), 0xFFFD
+)
+_VISIBLE |= dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)
+_ONE_LINE = _VISIBLE | dict.fromkeys(b"\t\n\r", ord(" "))
+_MANY_LINES: dict[int, int | None] = {**_VISIBLE, ord("\n"): ord("\n"), ord("\t"): ord("\t"), ord("\r"): None}
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    if len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return text.translate(_ONE_LINE)
+
+
+def printable(text: str) -> str:
+    """Keep line breaks and tabs; show every other control character as a symbol."""
+    return text.translate(_MANY_LINES)
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which JSON escapes and command lines allow but UTF-8 does not."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def decode(data: bytes) -> str:
+    """A text file as editors save it: UTF-8 or UTF-16, with or without a mark, and any line ending."""
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    return f"{max(seconds * 1000, 1):.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def split_iri(iri: str) -> tuple[str, str]:
+    """The namespace and the local name."""
+    stem = iri.rstrip("/#")
+    cut = max(stem.rfind("#"), stem.rfind("/"))
+    if cut < 0:
+        cut = stem.rfind(":")
+    return iri[: cut + 1], iri[cut + 1 :]
+
+
+def local_name(iri: str) -> str:
+    return unquote(split_iri(iri)[1].rstrip("/#"))
+
+
+_TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*(\s[^<>]{0,200})?/?>")
+
+
+def without_tags(text: str) -> str:
+    return " ".join(html.unescape(_TAG.sub("", text)).split())
+
+
+Basis = Literal["exact", "sampled", "declared", "partial"]
+
+# A count taken from a sample or a cut reply is a lower bound, never an estimate.
+_COUNT_MARKS = {"exact": "", "sampled": "≥", "partial": "≥", "declared": "~"}
+
+
+def show_count(count: int, basis: Basis) -> str:
+    return f"{_COUNT_MARKS[basis]}{count:,}"
+
+
+def show_share(share: float, basis: Basis) -> str:
+    """A percentage that says 0% or 100% only when that is exactly so."""
+    percent = round(share * 100)
+    text = "<1" if percent == 0 and share > 0 else "99" if percent == 100 and share < 1 else str(percent)
+    return f"{'' if basis == 'exact' else '~'}{text}%"

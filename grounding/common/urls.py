@@ -1,0 +1,61 @@
+"""Server URLs, and keeping the secrets in them out of messages and sessions."""
+
+import ipaddress
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
+
+from triplescope.grounding.common.errors import BadInput
+
+MASK = "***"
+# Parameters of the SPARQL protocol. The value of any other may be a key.
+_PUBLIC_PARAMETERS = frozenset({"default-graph-uri", "named-graph-uri", "timeout", "format", "output"})
+_SHORTEST_SECRET = 4
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def require_url(text: str, what: str) -> str:
+    try:
+        parts = urlsplit(text)
+        valid = is_url(text) and bool(parts.hostname) and parts.port != 0 and text.isprintable()
+    except ValueError:
+        valid = False
+    if not valid or " " in text:
+        raise BadInput(f"The {what} URL is not valid. Write it as http://host:port/path, with no spaces.")
+    return text
+
+
+def redacted(url: str) -> str:
+    parts = urlsplit(url)
+    query = "&".join(
+        f"{name}={value if name in _PUBLIC_PARAMETERS else MASK}" if value else MASK
+        for name, value in parse_qsl(parts.query, keep_blank_values=True)
+    )
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, query, ""))
+
+
+def without_userinfo(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def scrubbed(message: str, url: str, *more_secrets: str) -> str:
+    """`message` without the secrets of `url`, which servers like to echo in their errors."""
+    parts = urlsplit(url)
+    pairs = (pair.partition("=") for pair in parts.query.split("&"))
+    secrets = [value or name for name, _, value in pairs if name not in _PUBLIC_PARAMETERS]
+    secrets += [parts.password or parts.username or "", *more_secrets]
+    for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            message = message.replace(secret, MASK)
+    return re.sub(r"\b(Basic|Bearer) [\w+/=.~-]{12,}", rf"\1 {MASK}", message)
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

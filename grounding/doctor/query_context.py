@@ -1,0 +1,104 @@
+"""One version of the query under examination, and the bounded probing that all versions share."""
+
+from functools import cached_property
+
+from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.graph import QUICK_SECONDS, Graph
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result, as_count
+from triplescope.grounding.model.terms import Term, iri, to_ntriples
+from triplescope.grounding.sparql.kinds import Kinds
+from triplescope.grounding.sparql.links import Scope, key_of, scopes_of
+from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.tree import Edit, Node
+
+MAX_REQUESTS = 60
+_MAX_FAILURES = 4
+_RUN_SECONDS = 20
+
+
+class Prober:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.kinds = Kinds(graph.summary)
+        self._replies: dict[str, Result | None] = {}
+        self._failures = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return len(self._replies) >= MAX_REQUESTS or self._failures >= _MAX_FAILURES
+
+    async def ask(self, query: str, *, is_whole: bool = False) -> Result | None:
+        """None if there is no whole answer, which proves nothing. A query that `is_whole` gets longer."""
+        if query not in self._replies and not self.is_spent:
+            self._replies[query] = None
+            try:
+                result = await self.graph.source.run(
+                    query, seconds=_RUN_SECONDS if is_whole else QUICK_SECONDS
+                )
+                self._replies[query] = None if result.partial and not (is_whole and result.rows) else result
+            except SourceUnreachable:
+                raise
+            except GroundingError as error:
+                self._failures += error.kind == "timeout"
+        return self._replies.get(query)
+
+    async def matches(self, pattern: str) -> bool | None:
+        result = await self.ask(f"SELECT (1 AS ?found) {{ {pattern} }} LIMIT 1")
+        return None if result is None else bool(result.rows)
+
+    async def count(
+        self, pattern: str, most: int, *, prologue: str = "", dataset: str = "", of: str = "*"
+    ) -> int | None:
+        inner = f"SELECT {of} {{ {pattern} }} LIMIT {most}"
+        result = await self.ask(f"{prologue} SELECT (COUNT(*) AS ?_rows) {dataset} {{ {{ {inner} }} }}")
+        return None if result is None else sum(map(as_count, result.column("_rows")))
+
+
+class QueryContext:
+    def __init__(self, text: str, prober: Prober) -> None:
+        self.text = text
+        self.parsed = parse(text)
+        self.prober = prober
+        self.graph, self.summary, self.kinds = prober.graph, prober.graph.summary, prober.kinds
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        return scopes_of(self.parsed.query) if self.parsed.query else []
+
+    @cached_property
+    def prologue(self) -> str:
+        return self.text[: self.parsed.query.start] if self.parsed.query else ""
+
+    @cached_property
+    def dataset(self) -> str:
+        return " ".join(map(self.parsed.text_of, self.parsed.query.dataset)) if self.parsed.query else ""
+
+    @cached_property
+    def _prefixes(self) -> Prefixes:
+        return Prefixes(self.parsed.prefixes)
+
+    def write(self, term: Term | str) -> str:
+        """In this query's own prefixes, so that a repair needs no new line."""
+        term = iri(term) if isinstance(term, str) else term
+        written = self._prefixes.write(term)
+        prefix = written.rpartition("^^")[2].partition(":")[0] if term.is_iri or term.datatype else ""
+        if prefix in self._prefixes.namespaces and prefix not in self.parsed.prefixes:
+            return to_ntriples(term)
+        return written
+
+    def show(self, term: Term | str) -> str:
+        term = iri(term) if isinstance(term, str) else term
+        prefixes = self._prefixes if self._prefixes.split(term.value) else self.graph.prefixes
+        return one_line(prefixes.shorten(term.value) if term.is_iri else self.graph.prefixes.write(term), 120)
+
+    def source_of(self, node: Node) -> str:
+        """The node as written; a variable for one that has no text."""
+        return self.parsed.text_of(node) if node.end > node.start and node.op != "blank" else key_of(node)
+
+    def quote(self, node: Node) -> str:
+        return one_line(" ".join(self.parsed.text_of(node).split()), 120) or "[]"
+
+    def replacing(self, node: Node, text: str) -> list[Edit]:
+        return [Edit(node.start, node.end, text)]

@@ -1,0 +1,211 @@
+"""What a query needs from the data: its patterns, and how their bindings may narrow each other."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.tree import Node, Select
+
+Slot = str | Term
+"""A variable's name or a constant. Names that the query did not write start with `HIDDEN`."""
+Fixed = tuple[tuple[str, tuple[Term, ...]], ...]
+"""For some variables, the only values that are of use."""
+HIDDEN = "#"
+MARK = "\0"
+
+
+class Condition(NamedTuple):
+    """A FILTER to send along. Each variable's name stands between two `MARK`s."""
+
+    text: str
+    is_portable: bool
+    """Whether engines agree on it. Any other is sent to Oxigraph alone."""
+
+    @property
+    def variables(self) -> list[str]:
+        return self.text.split(MARK)[1::2]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    subject: Slot
+    predicate: Slot
+    object: Slot
+    graph: Slot | None = None
+    fixed: Fixed = ()
+    conditions: tuple[Condition, ...] = ()
+    written: str = field(default="", compare=False)
+
+    @property
+    def slots(self) -> tuple[Slot, ...]:
+        triple = (self.subject, self.predicate, self.object)
+        return triple if self.graph is None else (*triple, self.graph)
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(slot for slot in self.slots if isinstance(slot, str)))
+
+    def is_given(self, slot: Slot) -> bool:
+        return isinstance(slot, Term) or slot in dict(self.fixed)
+
+
+Unit = tuple[Pattern, ...]
+"""Patterns that are sent together."""
+
+
+def variables_of(unit: Unit) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for pattern in unit for name in pattern.variables))
+
+
+class Path(NamedTuple):
+    """A property path with its inverses pushed down to the edges."""
+
+    op: str
+    """`edge`, or one of / | * + ?"""
+    parts: tuple["Path", ...] = ()
+    edge: Pattern | None = None
+    """From `START` to `END`."""
+
+    def edges(self) -> list[Pattern]:
+        return [self.edge] if self.edge else [edge for part in self.parts for edge in part.edges()]
+
+    @property
+    def may_be_empty(self) -> bool:
+        if self.op in ("edge", "*", "?"):
+            return self.op != "edge"
+        return (any if self.op == "|" else all)(part.may_be_empty for part in self.parts)
+
+
+START, END = f"{HIDDEN}start", f"{HIDDEN}end"
+
+
+@dataclass(eq=False)
+class Walk:
+    """A path that is no plain sequence of triples."""
+
+    start: Slot
+    path: Path
+    end: Slot
+    graph: Slot | None
+    written: str
+
+
+@dataclass(eq=False)
+class Group:
+    elements: list["Element"] = field(default_factory=list)
+    tests: list["Group"] = field(default_factory=list)
+    """The EXISTS of its filters."""
+    statements: list[tuple[Node, list[Pattern | Walk]]] = field(default_factory=list)
+    """What each of its triples became."""
+
+
+@dataclass(eq=False)
+class Union:
+    branches: list[Group]
+
+
+@dataclass(eq=False)
+class Aside:
+    """OPTIONAL, MINUS, or an EXISTS in a BIND: it removes no value, and only what is before it narrows it."""
+
+    group: Group
+    sees_outside: bool = True
+    """Whether its filters see the variables before it, as those of MINUS do not."""
+
+
+@dataclass(eq=False)
+class Bind:
+    variable: str
+    inputs: list[str]
+    expression: str
+
+
+@dataclass(eq=False)
+class Values:
+    columns: dict[str, list[Term]]
+    """Those with a value in every row."""
+
+
+@dataclass(eq=False)
+class Subquery:
+    node: Select
+    where: Group
+    shared: list[str]
+    """The variables that pass from its pattern to its result unchanged."""
+    is_grouped: bool
+    tests: list[Group]
+    """The EXISTS of its projection and modifiers."""
+    stands_alone: bool
+    """Whether it has the same rows wherever it is evaluated."""
+
+    @property
+    def is_sliced(self) -> bool:
+        return self.node.limit is not None or self.node.offset is not None
+
+
+@dataclass(eq=False)
+class Service:
+    node: Node
+    target: Slot
+    body: str
+    columns: list[str]
+    certain: list[str]
+    """The variables that every row binds."""
+    is_anchored: bool
+    is_silent: bool
+
+
+@dataclass(eq=False)
+class GraphNames:
+    """A GRAPH block may match a graph of which it uses no triple."""
+
+    graph: Slot
+
+
+Element = Pattern | Walk | Group | Union | Aside | Bind | Values | Subquery | Service | GraphNames
+
+
+def within(element: Element) -> list[Element]:
+    """This element and all below it."""
+    below: list[Element] = []
+    match element:
+        case Group():
+            below = [*element.elements, *element.tests]
+        case Union():
+            below = [*element.branches]
+        case Aside():
+            below = [element.group]
+        case Subquery():
+            below = [element.where, *element.tests]
+    return [element, *(found for part in below for found in within(part))]
+
+
+def patterns_in(element: Element) -> list[Pattern]:
+    found: list[Pattern] = []
+    for part in within(element):
+        found += [part] if isinstance(part, Pattern) else part.path.edges() if isinstance(part, Walk) else []
+    return list(dict.fromkeys(found))
+
+
+def mentioned_in(element: Element) -> list[str]:
+    """The variables by whose values it can be narrowed; for a pattern, a path or a SERVICE."""
+    slots: tuple[Slot, ...] = ()
+    match element:
+        case Pattern():
+            slots = element.slots
+        case Walk():
+            slots = (element.start, element.end)
+        case Service():
+            slots = (element.target, *element.certain)
+    return [slot for slot in slots if isinstance(slot, str)]
+
+
+def is_monotone(group: Group) -> bool:
+    """Whether a row found on part of the data is also a row on all of it."""
+    return not any(
+        isinstance(part, Aside | Subquery)
+        or (isinstance(part, Group) and part.tests)
+        or (isinstance(part, Service) and part.is_silent)
+        for part in within(group)
+    )

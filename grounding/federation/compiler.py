@@ -1,0 +1,222 @@
+"""From a query's syntax tree to what it needs from the data."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+from triplescope.grounding.federation import filters
+from triplescope.grounding.federation.algebra import (
+    END,
+    HIDDEN,
+    START,
+    Aside,
+    Bind,
+    Condition,
+    Element,
+    GraphNames,
+    Group,
+    Path,
+    Pattern,
+    Service,
+    Slot,
+    Subquery,
+    Union,
+    Values,
+    Walk,
+)
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.sparql.scope import certainly_bound, in_scope
+from triplescope.grounding.sparql.tree import Node, Parsed, Select
+
+_TESTS = ("EXISTS", "NOT EXISTS")
+_UNREPEATABLE = frozenset({*_TESTS, "RAND", "NOW", "UUID", "STRUUID", "BNODE"})
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where in the query a pattern stands."""
+
+    graph: Slot | None = None
+    is_in_test: bool = False
+    fixed: tuple[tuple[str, tuple[Term, ...]], ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    """From the filters of the groups around it, as far as those cannot match without it."""
+
+    @property
+    def unfiltered(self) -> "_Place":
+        return _Place(self.graph, self.is_in_test)
+
+
+def compiled(parsed: Parsed) -> Subquery:
+    assert parsed.query is not None
+    return _Compiler(parsed).subquery(parsed.query, _Place())
+
+
+class _Compiler:
+    def __init__(self, parsed: Parsed) -> None:
+        assert parsed.query is not None
+        self._parsed = parsed
+        self._numbers = count(1)
+        self._dataset = parsed.query.dataset
+        self._default_graphs = tuple(
+            part.args[0].term for part in self._dataset if part.op == "FROM" and part.args[0].term
+        )
+
+    def subquery(self, node: Select, place: _Place) -> Subquery:
+        stands_alone = place.graph is None and not place.is_in_test and not self._dataset
+        # The graph's variable is not the subquery's, even if it has one of that name.
+        inner = _Place(HIDDEN if isinstance(place.graph, str) else place.graph, place.is_in_test)
+        where = self._group(node.where, inner) if node.where else Group()
+        is_grouped = bool(node.group_by or node.having or node.aggregates())
+        shared = [part.name for part in node.projection if part.op == "var"]
+        shared = shared if node.projection else in_scope(node.where)
+        if is_grouped:
+            shared = [key.name for key in node.group_by if key.op == "var" and key.name in shared]
+        elif node.values:
+            where = Group([self._values(node.values), where])
+        parts = (*node.projection, *node.group_by, *node.having, *node.order_by)
+        tests = [test for part in parts for test in self._tests(part, inner)]
+        return Subquery(node, where, shared, is_grouped, tests, stands_alone)
+
+    def _group(self, node: Node, place: _Place) -> Group:
+        group = Group()
+        for expression in (element.args[0] for element in node.args if element.op == "FILTER"):
+            group.tests += self._tests(expression, place)
+            for part in filters.conjuncts(expression):
+                if permitted := filters.permitted_values(part):
+                    place = replace(place, fixed=(*place.fixed, (permitted[0], tuple(permitted[1]))))
+                elif condition := filters.condition_of(part, self._parsed.text):
+                    place = replace(place, conditions=(*place.conditions, condition))
+        for element in node.args:
+            if element.op == "triple":
+                subject, verb, value = element.args
+                found = self._triple(subject, verb, value, place)
+                group.statements.append((element, found))
+                group.elements += found
+            else:
+                group.elements += self._element(element, place)
+        return group
+
+    def _element(self, node: Node, place: _Place) -> list[Element]:
+        if isinstance(node, Select):
+            return [self.subquery(node, place)]
+        match node.op:
+            case "group":
+                return [self._group(node, place)]
+            case "UNION":
+                return [Union([self._group(branch, place) for branch in node.args])]
+            case "OPTIONAL" | "MINUS":
+                return [Aside(self._group(node.args[0], place.unfiltered), node.op == "OPTIONAL")]
+            case "GRAPH":
+                graph = self._slot(node.args[0])
+                inner = self._group(node.args[1], replace(place, graph=graph))
+                is_used = any(isinstance(element, Pattern) for element in inner.elements)
+                return [inner] if is_used else [GraphNames(graph), inner]
+            case "BIND":
+                return self._bind(node.args[0], node.args[1], place)
+            case "VALUES":
+                return [self._values(node)]
+            case "SERVICE":
+                return [self._service(node)]
+        return []
+
+    def _tests(self, expression: Node, place: _Place) -> list[Group]:
+        found = [node for node in expression.walk(skip=["group"]) if node.op in _TESTS]
+        return [self._group(node.args[0], _Place(place.graph, is_in_test=True)) for node in found]
+
+    def _bind(self, expression: Node, variable: Node, place: _Place) -> list[Element]:
+        if any(node.op in _UNREPEATABLE for node in expression.walk()):
+            return [Aside(test) for test in self._tests(expression, place)]
+        if expression.term:
+            return [Values({variable.name: [expression.term]})]
+        return [Bind(variable.name, expression.variables(), self._parsed.text_of(expression))]
+
+    def _values(self, node: Node) -> Values:
+        columns = {part.args[0].name: [v.term for v in part.args[1:] if v.term] for part in node.args}
+        return Values({name: terms for name, terms in columns.items() if len(terms) == int(node.name)})
+
+    def _service(self, node: Node) -> Service:
+        target, body = node.args
+        is_anchored = any(
+            part.op == "VALUES"
+            or (isinstance(part, Select) and part.limit is not None)
+            or (part.op == "triple" and (part.args[0].term or _names_a_value(part)))
+            for part in body.walk(skip=["OPTIONAL", "MINUS", "FILTER"])
+        )
+        return Service(
+            node,
+            self._slot(target),
+            self._parsed.text_of(body),
+            in_scope(body),
+            certainly_bound(body),
+            is_anchored,
+            is_silent=node.name == "SILENT",
+        )
+
+    def _triple(self, start: Node, verb: Node, end: Node, place: _Place) -> list[Pattern | Walk]:
+        if verb.op == "path^":
+            return self._triple(end, verb.args[0], start, place)
+        if verb.op == "path/":
+            stops = [start, *(Node("blank", 0, 0, name=self._hidden()) for _ in verb.args[1:]), end]
+            steps = zip(stops, verb.args, stops[1:], strict=False)
+            return [found for step in steps for found in self._triple(*step, place)]
+        written = " ".join(map(self._written, (start, verb, end)))
+        if verb.op.startswith("path"):
+            path = self._path(verb, place, is_inverse=False)
+            return [Walk(self._slot(start), path, self._slot(end), self._graph(place)[0], written)]
+        graph, fixed = self._graph(place)
+        slots, conditions = [], []
+        for slot in map(self._slot, (start, verb, end)):
+            if isinstance(slot, Term) and not (slot.is_iri and filters.is_matched_as_written(slot)):
+                # Asking for the stored term keeps an engine that matches by value from inventing a triple.
+                name = self._hidden()
+                if filters.is_matched_as_written(slot):
+                    fixed[name] = (slot,)
+                elif not slot.is_iri:
+                    conditions.append(filters.equal_to(name, slot))
+                slot = name
+            slots.append(slot)
+        names = {slot for slot in (*slots, graph) if isinstance(slot, str)}
+        fixed |= {name: terms for name, terms in place.fixed if name in names}
+        conditions += (each for each in place.conditions if names.issuperset(each.variables))
+        return [
+            Pattern(slots[0], slots[1], slots[2], graph, tuple(fixed.items()), tuple(conditions), written)
+        ]
+
+    def _graph(self, place: _Place) -> tuple[Slot | None, dict[str, tuple[Term, ...]]]:
+        if place.graph is None and self._default_graphs:
+            name = self._hidden()
+            return name, {name: self._default_graphs}
+        return self._hidden() if place.graph == HIDDEN else place.graph, {}
+
+    def _path(self, node: Node, place: _Place, *, is_inverse: bool) -> Path:
+        if node.op == "path^":
+            return self._path(node.args[0], place, is_inverse=not is_inverse)
+        if node.op == "path!":
+            ways = {is_inverse, not is_inverse} if "^" in self._parsed.text_of(node) else {is_inverse}
+            return Path("|", tuple(self._edge(self._hidden(), node, place, way) for way in sorted(ways)))
+        if node.op == "iri":
+            return self._edge(self._slot(node), node, place, is_inverse)
+        parts = [self._path(part, place, is_inverse=is_inverse) for part in node.args]
+        return Path(node.op.removeprefix("path"), tuple(parts[::-1] if is_inverse else parts))
+
+    def _edge(self, predicate: Slot, node: Node, place: _Place, is_inverse: bool) -> Path:
+        subject, value = (END, START) if is_inverse else (START, END)
+        graph, fixed = self._graph(_Place(HIDDEN) if isinstance(place.graph, str) else place)
+        written = f"[] {self._written(node)} []"
+        return Path("edge", edge=Pattern(subject, predicate, value, graph, tuple(fixed.items()), (), written))
+
+    def _slot(self, node: Node) -> Slot:
+        return node.term or (node.name if node.op == "var" else f"{HIDDEN}_{node.name}")
+
+    def _written(self, node: Node) -> str:
+        if node.op == "blank":
+            return "_:" + node.name.replace(HIDDEN, "n")
+        return self._parsed.text_of(node) or f"<{node.iri}>"
+
+    def _hidden(self) -> str:
+        return f"{HIDDEN}h{next(self._numbers)}"
+
+
+def _names_a_value(triple: Node) -> bool:
+    return triple.args[2].term is not None and triple.args[1].iri != RDF_TYPE

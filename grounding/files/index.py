@@ -1,0 +1,156 @@
+"""Looking entities up in a file's index: names, IRIs and short literals, in SQLite's FTS5."""
+
+import sqlite3
+from contextlib import closing
+from enum import IntEnum
+from pathlib import Path
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from triplescope.grounding.common.errors import SourceError
+from triplescope.grounding.common.matching import (
+    CAMEL_BREAK,
+    has_typo,
+    plain_words,
+    similarity,
+    squeezed,
+    swaps,
+    words,
+)
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, best_first
+
+MAX_VALUE_LENGTH = 200
+CLASS_MARK = "c0"
+SCHEMA = """
+CREATE TABLE terms (id INTEGER PRIMARY KEY, iri TEXT);
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, iri TEXT, label TEXT, classes TEXT);
+CREATE TABLE entries (id INTEGER PRIMARY KEY, node INTEGER, tier INTEGER, property INTEGER, text TEXT,
+    key TEXT);
+CREATE VIRTUAL TABLE texts USING fts5(
+    words, classes, content = '', tokenize = 'ascii', prefix = '1 2 3', detail = column, columnsize = 0
+);
+CREATE TABLE words (word TEXT PRIMARY KEY, backwards TEXT) WITHOUT ROWID;
+"""
+_CANDIDATES = 120
+_MAX_WORDS = 12
+_MAX_CORRECTIONS = 24
+_MAX_NEIGHBOURS = 4_000
+_LAST = "\U0010ffff"
+
+
+class Tier(IntEnum):
+    NAME = 0
+    IRI = 1
+    VALUE = 2
+
+
+_FIELDS: dict[int, Field] = {Tier.NAME: "name", Tier.IRI: "iri", Tier.VALUE: "value"}
+
+
+def index_text(text: str) -> str:
+    """What to index for `text`. SQLite itself splits plain ASCII as `plain_words` would."""
+    if text.isascii() and not CAMEL_BREAK.search(text):
+        return text
+    return " ".join(dict.fromkeys([*plain_words(text), *words(text)]))
+
+
+def look_up(file: Path, request: Lookup) -> Hits:
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1&mode=ro", uri=True)) as db:
+            return Hits(request.text, _Search(db, request).hits())
+    except sqlite3.DatabaseError as error:
+        file.unlink(missing_ok=True)
+        raise SourceError(f"The search index was damaged ({error}). Open the source again.") from None
+
+
+class _Search:
+    def __init__(self, db: sqlite3.Connection, request: Lookup) -> None:
+        self._db, self._request = db, request
+        self._best: dict[int, tuple[float, int, int | None, str]] = {}
+        self._seen: set[int] = set()
+        found = db.execute("SELECT id FROM terms WHERE iri = ?", [request.class_iri]).fetchone()
+        self._scope = f"{CLASS_MARK}{found[0] if found else 'none'}" if request.class_iri else ""
+
+    def hits(self) -> list[Hit]:
+        text = self._request.text
+        typed = plain_words(text)[:_MAX_WORDS]
+        if not typed:
+            return []
+        self._by_key([squeezed(text), *swaps(squeezed(text))])
+        for reading in dict.fromkeys((tuple(typed), tuple(words(text)[:_MAX_WORDS]))):
+            self._by_words([f'"{word}"' for word in reading])
+            self._by_words([f'"{word}"*' for word in reading])
+        if len(self._best) < self._request.limit and not any(best[0] == 1 for best in self._best.values()):
+            self._by_words([self._or_corrected(word) for word in typed])
+        ranked = sorted(self._best.items(), key=lambda item: (-item[1][0], item[1][3], item[0]))
+        return best_first(self._hit(node, *best) for node, best in ranked[: self._request.limit])
+
+    def _by_key(self, keys: list[str]) -> None:
+        self._weigh(
+            "SELECT entries.* FROM entries JOIN nodes ON nodes.id = node "
+            f"WHERE key IN ({','.join('?' * len(keys))}) AND instr(' ' || classes || ' ', ?)",
+            *keys,
+            f" {self._scope} " if self._scope else " ",
+        )
+
+    def _by_words(self, terms: list[str]) -> None:
+        match = f"words: ({' AND '.join(terms)})" + (f" AND classes: {self._scope}" if self._scope else "")
+        self._weigh("SELECT entries.* FROM texts JOIN entries ON id = texts.rowid WHERE texts MATCH ?", match)
+
+    def _weigh(self, query: str, *parameters: str) -> None:
+        limit = max(_CANDIDATES, 2 * self._request.limit)
+        for entry, node, tier, property_id, text, _ in self._db.execute(f"{query} LIMIT {limit}", parameters):
+            if entry in self._seen or (tier == Tier.VALUE and not self._request.all_attributes):
+                continue
+            self._seen.add(entry)
+            score = round(similarity(self._request.text, text) * WEIGHTS[_FIELDS[tier]], 3)
+            if score > self._best.get(node, (0,))[0]:
+                self._best[node] = (score, tier, property_id, text)
+
+    def _or_corrected(self, word: str) -> str:
+        options = [f'"{word}"*']
+        if len(word) > 3:
+            options += [f'"{swapped}"*' for swapped in swaps(word[:40])]
+            # A word with one wrong letter still has its first half right, or its second.
+            neighbours = [
+                neighbour
+                for column, half in (
+                    ("word", word[: len(word) // 2]),
+                    ("backwards", word[::-1][: len(word) // 2]),
+                )
+                for (neighbour,) in self._db.execute(
+                    f"SELECT word FROM words WHERE {column} BETWEEN ? AND ? "
+                    f"AND abs(length({column}) - ?) <= 2 LIMIT {_MAX_NEIGHBOURS}",
+                    [half, half + _LAST, len(word)],
+                )
+            ]
+            edits = 1 if len(word) < 8 else 2
+            near = process.extract(
+                word, neighbours, scorer=OSA.distance, score_cutoff=edits, limit=_MAX_CORRECTIONS
+            )
+            options += [f'"{neighbour}"' for neighbour, *_ in near]
+        return f"({' OR '.join(options)})"
+
+    def _hit(self, node: int, score: float, tier: int, property_id: int | None, text: str) -> Hit:
+        iri, label, classes = self._db.execute(
+            "SELECT iri, label, classes FROM nodes WHERE id = ?", [node]
+        ).fetchone()
+        label = label[:MAX_VALUE_LENGTH] or local_name(iri)
+        # Terms are numbered from the largest class down, and the rarest class says the most.
+        ids = sorted((int(mark.removeprefix(CLASS_MARK)) for mark in classes.split()), reverse=True)
+        return Hit(
+            iri,
+            label,
+            "entity",
+            score,
+            tuple(map(self._term, ids)),
+            _FIELDS[tier],
+            "" if text == label else text[:MAX_VALUE_LENGTH],
+            self._term(property_id) if property_id else "",
+            has_typo(self._request.text, text),
+        )
+
+    def _term(self, number: int) -> str:
+        return str(self._db.execute("SELECT iri FROM terms WHERE id = ?", [number]).fetchone()[0])

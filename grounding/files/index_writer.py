@@ -1,0 +1,111 @@
+"""Writing the entity index that `triplescope.grounding.files.index` reads."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from triplescope.grounding.common.matching import squeezed
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.files.index import CLASS_MARK, MAX_VALUE_LENGTH, SCHEMA, Tier, index_text
+from triplescope.grounding.files.profiler import IS_IRI
+from triplescope.grounding.files.tables import Tables, term_from
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.vocabulary import XSD
+
+_BATCH = 20_000
+# Nobody looks a thing up by one of these.
+_UNSEARCHED = [f"^^<{XSD}{name}>" for name in ("boolean", "double", "float")]
+
+
+def write_index(tables: Tables, summary: Summary, file: Path, on_progress: Callable[[float], None]) -> None:
+    _prepare(tables, summary)
+    total = tables.rows("SELECT (SELECT count(*) FROM nodes) + (SELECT count(*) FROM entries)")[0][0]
+    done = 0
+
+    def batches(query: str) -> Iterator[list[tuple[Any, ...]]]:
+        nonlocal done
+        tables.db.execute(query)
+        while batch := tables.db.fetchmany(_BATCH):
+            yield batch
+            done += len(batch)
+            on_progress(done / total)
+
+    with closing(sqlite3.connect(file)) as index, index:
+        index.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {SCHEMA}")
+        index.executemany("INSERT INTO terms VALUES (?, ?)", tables.rows("SELECT id, iri FROM terms"))
+        for batch in batches("SELECT id, iri, label, classes FROM nodes ORDER BY id"):
+            named = [
+                (n, iri, term_from(label).value if label else "", classes) for n, iri, label, classes in batch
+            ]
+            index.executemany("INSERT INTO nodes VALUES (?, ?, ?, ?)", named)
+        # Rows go in best first, so that a search can stop early however many match.
+        for batch in batches(
+            "SELECT node, tier, property, text, classes FROM entries ORDER BY tier, length(text), text, node"
+        ):
+            _insert(index, batch, done)
+        index.executescript("""
+            CREATE INDEX by_key ON entries (key) WHERE key IS NOT NULL;
+            CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab(main, texts, row);
+        """)
+        index.create_function("reversed", 1, lambda word: word[::-1], deterministic=True)
+        index.executescript("""
+            INSERT INTO words SELECT term, reversed(term) FROM vocabulary WHERE term NOT GLOB '*[0-9]*';
+            CREATE INDEX by_ending ON words (backwards);
+        """)
+
+
+def _insert(index: sqlite3.Connection, batch: list[tuple[Any, ...]], first_id: int) -> None:
+    entries, texts = [], []
+    for number, (node, tier, property_id, written, classes) in enumerate(batch, start=first_id):
+        text = local_name(written) if tier == Tier.IRI else term_from(written).value
+        entries.append(
+            (number, node, tier, property_id, text, None if tier == Tier.VALUE else squeezed(text))
+        )
+        texts.append((number, index_text(text), classes))
+    index.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", entries)
+    index.executemany("INSERT INTO texts (rowid, words, classes) VALUES (?, ?, ?)", texts)
+
+
+def _prepare(tables: Tables, summary: Summary) -> None:
+    naming = list(summary.naming)
+    tables.rows(
+        "CREATE TABLE terms AS SELECT row_number() OVER () AS id, unnest AS iri, hash(unnest) AS p, "
+        "hash('<' || unnest || '>') AS c, list_position(?::VARCHAR[], unnest) AS rank "
+        "FROM unnest(?::VARCHAR[])",
+        naming,
+        list(dict.fromkeys(entry.iri for entry in (*summary.classes, *summary.properties))),
+    )
+    tables.db.execute(f"""
+        CREATE TABLE nodes AS
+        WITH iris AS (
+            SELECT s, any_value(name)[2:-2] AS iri
+            FROM (SELECT s, subject AS name FROM triples UNION ALL SELECT o, object FROM triples)
+            WHERE {IS_IRI.format("name")} GROUP BY s
+        ), labels AS (
+            SELECT s, arg_min(object, (NOT regexp_matches(object, '("|>|@en(-.*)?)$'), rank, object)) AS label
+            FROM triples JOIN terms USING (p)
+            WHERE rank IS NOT NULL AND starts_with(object, '"') AND NOT regexp_matches(object, '^" *"')
+                GROUP BY s
+        ), memberships AS (
+            SELECT s, string_agg('{CLASS_MARK}' || id, ' ') AS classes FROM typed JOIN terms USING (c)
+                GROUP BY s
+        )
+        SELECT row_number() OVER (ORDER BY iri) AS id, s, iri, label, coalesce(classes, '') AS classes
+        FROM iris LEFT JOIN labels USING (s) LEFT JOIN memberships USING (s)
+    """)
+    tables.rows(
+        f"""
+        CREATE TABLE entries AS
+        SELECT nodes.id AS node, CASE WHEN rank IS NULL THEN {Tier.VALUE} ELSE {Tier.NAME} END AS tier,
+               terms.id AS property, object[:-length(suffix) - 1] AS text, classes
+        FROM (SELECT s, p, object, string_split(object, '"')[-1] AS suffix FROM triples
+            WHERE starts_with(object, '"'))
+        JOIN nodes USING (s) LEFT JOIN terms USING (p)
+        WHERE length(text) <= CASE WHEN rank IS NULL THEN 1 ELSE 5 END * {MAX_VALUE_LENGTH} + 2
+              AND NOT list_contains(?, suffix)
+        UNION ALL SELECT id, {Tier.IRI}, NULL, iri, classes FROM nodes
+        """,
+        _UNSEARCHED,
+    )

@@ -1,0 +1,261 @@
+"""The exact summary of a graph in `Tables`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from triplescope.grounding.files.tables import Tables, term_from
+from triplescope.grounding.model.annotations import (
+    ANNOTATING,
+    CLASS_KINDS,
+    SUBCLASS_OF,
+    Annotations,
+    naming_by_values,
+    naming_by_wording,
+    typing_candidates,
+    typing_with,
+)
+from triplescope.grounding.model.literals import LEXICAL_FORMS
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.statistics import (
+    COMMON_VALUES,
+    DIGITS,
+    LAST_SEGMENT,
+    Tally,
+    as_uses,
+    prefixes_with_instances,
+    template_of,
+)
+from triplescope.grounding.model.summary import (
+    MAX_GROUPS,
+    MAX_TERMS,
+    ClassSummary,
+    IriPattern,
+    PropertySummary,
+    Summary,
+)
+from triplescope.grounding.model.terms import Term, iri
+from triplescope.grounding.model.vocabulary import RDF_TYPE
+
+_TallyOf = Callable[[int, int], Tally]
+_STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
+
+
+def tallies_of(
+    tables: Tables, properties: Mapping[int, str], classes: Sequence[tuple[int, str, int]]
+) -> defaultdict[int, defaultdict[str, Tally]]:
+    tallies: defaultdict[int, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+
+    def tally(class_key: int, property_key: int) -> Tally:
+        return tallies[class_key][properties[property_key]] if property_key in properties else Tally()
+
+    for c, p, size, holders in tables.rows(
+        "SELECT c, p, size, count(*) FROM sizes JOIN members USING (s) GROUP BY ALL"
+    ):
+        tally(c, p).holders_by_size[size] = holders
+    tables.db.execute("DROP TABLE sizes")
+    _add_links(tables, tally, {key: iri(value) for key, value, _ in classes})
+    _add_literals(tables, tally)
+    _add_common_values(tables, tally)
+    return tallies
+
+
+def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[int, Term]) -> None:
+    rows = tables.rows("""
+        SELECT members.c, p, CASE WHEN object[:2] IN ('_:', '<<') THEN object[:2] ELSE '' END AS kind,
+            typed.c,
+               typed.c IS NULL AND untyped.c IS NULL AS dangles, count(*),
+               min(object[2:-2]) FILTER (typed.c IS NULL AND untyped.c IS NULL)
+        FROM triples JOIN members USING (s) LEFT JOIN typed ON typed.s = o LEFT JOIN untyped ON untyped.s = o
+        WHERE NOT starts_with(object, '"') GROUP BY members.c, p, kind, typed.c, dangles
+    """)
+    for c, p, kind, its_class, dangles, count, example in rows:
+        found = tally(c, p)
+        found.add_target(_STAND_INS[kind], classes.get(its_class), count)
+        if dangles and not kind:
+            found.dangling += count
+            found.dangling_examples.append(example)
+
+
+def _add_literals(tables: Tables, tally: _TallyOf) -> None:
+    checks = " ".join(
+        f"WHEN '^^<{datatype}>' THEN regexp_full_match(text, '{form}')"
+        for datatype, form in LEXICAL_FORMS.items()
+    )
+    rows = tables.rows(f"""
+        WITH split AS (
+            SELECT s, p, CASE WHEN ends_with(object, '"') THEN '' ELSE string_split(object,
+                '"')[-1] END AS suffix,
+                   object[2:-length(suffix) - 2] AS text
+            FROM triples WHERE starts_with(object, '"')
+        ), checked AS (
+            SELECT *, CASE WHEN starts_with(suffix, '^') THEN CASE suffix {checks} ELSE true END
+                ELSE true END AS is_sound,
+                   CASE WHEN starts_with(suffix, '^')
+                       AND text != 'NaN' THEN try_cast(text AS DOUBLE) END AS number
+            FROM split
+        )
+        SELECT c, p, suffix, is_sound, count(*), min(text), max(text), arg_min(text, number),
+            arg_max(text, number),
+               max(text) FILTER (starts_with(text, '-'))
+        FROM checked JOIN members USING (s) GROUP BY c, p, suffix, is_sound
+    """)
+    for c, p, suffix, is_sound, count, *extremes in rows:
+        found = tally(c, p)
+        terms = [term_from(f'"{text}"{suffix}') for text in extremes if text is not None]
+        found.add_target(terms[0], None, count)
+        found.literals += terms
+        if not is_sound:
+            found.ill_formed[terms[0].datatype] += count
+
+
+def _add_common_values(tables: Tables, tally: _TallyOf) -> None:
+    tables.db.execute(
+        "CREATE TABLE frequencies AS SELECT c, p, o, count(*)::INTEGER AS n "
+        "FROM triples JOIN members USING (s) GROUP BY c, p, o"
+    )
+    for c, p, distinct in tables.rows("SELECT c, p, count(*) FROM frequencies GROUP BY c, p"):
+        tally(c, p).distinct = distinct
+    rows = tables.rows(f"""
+        WITH top AS (
+            SELECT c, p, unnest(max_by({{'o': o, 'n': n}}, (n, o), {COMMON_VALUES}), recursive := true)
+            FROM frequencies WHERE n > 1 GROUP BY c, p
+        )
+        SELECT c, p, n, object FROM top JOIN
+            (SELECT o, any_value(object) AS object FROM triples SEMI JOIN top USING (o) GROUP BY o) USING (o)
+        WHERE NOT starts_with(object, '_:')
+    """)
+    for c, p, count, text in rows:
+        tally(c, p).repeated[term_from(text)] = count
+    tables.db.execute("DROP TABLE frequencies")
+
+
+IS_IRI = "(starts_with({0}, '<') AND NOT starts_with({0}, '<<'))"
+_OBJECT_IS_IRI = IS_IRI.format("object")
+_ONE_OF = "(SELECT hash(unnest(?::VARCHAR[])))"
+
+
+def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
+    """Leaves the table `typed`, of instances and their classes, for the index."""
+    used = tables.rows(
+        f"SELECT any_value(predicate) AS iri, count(*) AS n, count_if({_OBJECT_IS_IRI}), p FROM triples "
+        "GROUP BY p ORDER BY n DESC, iri"
+    )
+    counts = {iri: n for iri, n, *_ in used[:MAX_TERMS]}
+    naming = naming_by_wording(dict.fromkeys(counts, ""))
+    labelled = _annotations(tables, counts, naming)
+    labels = {iri: labelled.label(iri) for iri in counts}
+    naming = naming_by_wording(labels)
+    links = {iri for iri, n, to_iris, _ in used if to_iris >= 0.9 * n}
+    discovered = next((iri for iri in typing_candidates(labels, counts) if iri in links), None)
+    typing = typing_with(discovered, has_rdf_type=RDF_TYPE in counts)
+
+    classes = _classes(tables, typing)
+    groups = _group_untyped(tables)
+    sizes = {key: n for key, _, n in (*classes[:MAX_TERMS], *groups)}
+    tallies = tallies_of(tables, {p: iri for iri, *_, p in used if iri not in typing}, classes)
+    patterns = _patterns(tables, sizes)
+    with_instances = {iri for _, iri, _ in classes}
+    empty = [iri for iri in _declared_classes(tables, with_instances) if iri not in with_instances]
+    about = _annotations(tables, [*counts, *with_instances, *empty], naming)
+
+    def entry(key: int, iri: str, count: int) -> ClassSummary:
+        uses = as_uses(tallies[key], count, "exact")
+        return ClassSummary(
+            **about.of(iri), count=count, basis="exact", properties=uses, pattern=patterns.get(key)
+        )
+
+    summary = Summary(
+        classes=[entry(*row) for row in classes[:MAX_TERMS]],
+        properties=[PropertySummary(**about.of(iri), count=n, basis="exact") for iri, n in counts.items()],
+        untyped=[entry(*row) for row in groups],
+        empty_classes=[ClassSummary(**about.of(iri), count=0, basis="exact") for iri in empty[:MAX_TERMS]],
+        triples=sum(n for _, n, *_ in used),
+        graphs=tables.graphs,
+        prefixes=Prefixes(declared_prefixes).covering([*(iri for _, iri, _ in classes), *counts]).namespaces,
+        naming=naming,
+        typing=typing,
+        notes=[
+            f"Only the {MAX_TERMS:,} most used {what} are listed."
+            for what, found in (("classes", classes), ("properties", used))
+            if len(found) > MAX_TERMS
+        ],
+        finished=True,
+    )
+    return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))
+
+
+def _annotations(tables: Tables, iris: Iterable[str], naming: Sequence[str]) -> Annotations:
+    rows = tables.rows(
+        f"SELECT subject, predicate, object FROM triples WHERE s IN {_ONE_OF} AND p IN {_ONE_OF}",
+        [f"<{iri}>" for iri in iris],
+        [*naming, *ANNOTATING],
+    )
+    return Annotations(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming)
+
+
+def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[int, str, int]]:
+    """The key, IRI and size of each class, largest first."""
+    tables.rows(
+        (
+            f"CREATE TABLE typed AS SELECT DISTINCT s, o AS c FROM triples WHERE p IN {_ONE_OF} "
+            f"AND {_OBJECT_IS_IRI}"
+        ),
+        list(typing),
+    )
+    return tables.rows(
+        f"SELECT o, any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM triples "
+        f"WHERE p IN {_ONE_OF} AND {_OBJECT_IS_IRI} GROUP BY o ORDER BY n DESC, iri",
+        list(typing),
+    )
+
+
+def _group_untyped(tables: Tables) -> list[tuple[int, str, int]]:
+    """Makes `members`, where a set of properties stands in for the class of an untyped node.
+
+    Nodes with a rare set share the key 0.
+    """
+    tables.db.execute(f"""
+        CREATE TABLE sizes AS SELECT s, p, count(*)::INTEGER AS size FROM triples GROUP BY s, p;
+        CREATE TABLE untyped AS
+            SELECT s, bit_xor(p) AS c FROM sizes ANTI JOIN typed USING (s) GROUP BY s;
+        UPDATE untyped SET c = 0 WHERE c NOT IN
+            (SELECT c FROM untyped GROUP BY c ORDER BY count(*) DESC, c LIMIT {MAX_GROUPS});
+        CREATE TABLE members AS SELECT s, c FROM typed UNION ALL SELECT s, c FROM untyped;
+    """)
+    return tables.rows("SELECT c, '', count(*) AS n FROM untyped GROUP BY c ORDER BY c = 0, n DESC, c")
+
+
+def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
+    """Parents of the classes in use come first, so that a limit cuts the hierarchy last."""
+    rows = tables.rows(
+        f"""SELECT name[2:-2] FROM (
+            SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE p IN {_ONE_OF}
+            UNION ALL SELECT subject, false FROM triples WHERE p IN {_ONE_OF} OR (p = hash(?)
+                AND o IN {_ONE_OF})
+        ) WHERE {IS_IRI.format("name")} GROUP BY name ORDER BY max(is_near) DESC, name LIMIT ?""",
+        [f"<{iri}>" for iri in with_instances],
+        list(SUBCLASS_OF),
+        list(SUBCLASS_OF),
+        RDF_TYPE,
+        [f"<{iri}>" for iri in CLASS_KINDS],
+        MAX_TERMS + len(with_instances),
+    )
+    return [iri for (iri,) in rows]
+
+
+def _patterns(tables: Tables, sizes: dict[int, int]) -> dict[int, IriPattern]:
+    rows = tables.rows(f"""
+        WITH named AS (
+            SELECT s, any_value(subject)[2:-2] AS iri FROM triples WHERE starts_with(subject, '<') GROUP BY s
+        ), outlined AS (SELECT s, iri, regexp_replace(iri, '{DIGITS}', '0', 'g') AS outline FROM named)
+        SELECT c, count(*) AS n, min(iri) AS first, max(iri), min(outline) = max(outline)
+        FROM outlined JOIN members USING (s) GROUP BY c, regexp_replace(outline, '{LAST_SEGMENT}', '')
+        QUALIFY row_number() OVER (PARTITION BY c ORDER BY n DESC, first) = 1
+    """)
+    return {
+        key: IriPattern(template_of(first, last, all_alike=alike), n / sizes[key], "exact")
+        for key, n, first, last, alike in rows
+        if key in sizes
+    }

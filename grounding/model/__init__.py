@@ -1,0 +1,1 @@
+"""Terms, results and summaries, as plain data."""

@@ -1,0 +1,143 @@
+"""What a graph says of its own classes and properties: names, comments and parents."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.model.summary import PropertyUse, Summary
+from triplescope.grounding.model.terms import Term, is_writable_iri
+from triplescope.grounding.model.vocabulary import (
+    DCTERMS,
+    LANG_STRING,
+    NAMING_PROPERTIES,
+    OWL,
+    RDF_TYPE,
+    RDFS,
+    SCHEMA,
+    SKOS,
+    WIKIDATA_DIRECT,
+    XSD_STRING,
+)
+
+CLASS_KINDS = (RDFS + "Class", OWL + "Class")
+SUBCLASS_OF = (RDFS + "subClassOf", WIKIDATA_DIRECT + "P279")
+_PARENTS = (*SUBCLASS_OF, RDFS + "subPropertyOf")
+_ALIASES = (SKOS + "altLabel", SCHEMA + "alternateName")
+_COMMENTS = (RDFS + "comment", SKOS + "definition", SCHEMA + "description", DCTERMS + "description")
+ANNOTATING = (*_PARENTS, *_ALIASES, *_COMMENTS)
+_MAX_TEXT = 200
+_MAX_ALIASES = 5
+
+
+class Annotations:
+    def __init__(self, triples: Iterable[tuple[str, str, Term]], naming: Sequence[str]) -> None:
+        self._naming = naming
+        self._values: defaultdict[tuple[str, str], set[Term]] = defaultdict(set)
+        for subject, predicate, value in triples:
+            self._values[subject, predicate].add(value)
+
+    def label(self, iri: str) -> str:
+        return next(iter(self._texts(iri, self._naming)), "")
+
+    def parents(self, iri: str) -> tuple[str, ...]:
+        found = {term.value for p in _PARENTS for term in self._values.get((iri, p), ()) if term.is_iri}
+        return tuple(sorted(found - {iri}))
+
+    def of(self, iri: str) -> dict[str, Any]:
+        """The fields of a `Named`."""
+        label = self.label(iri)
+        others = [text for text in self._texts(iri, (*_ALIASES, *self._naming)) if text != label]
+        return {
+            "iri": iri,
+            "label": label,
+            "aliases": tuple(others[:_MAX_ALIASES]),
+            "comment": next(iter(self._texts(iri, _COMMENTS)), ""),
+            "parents": self.parents(iri),
+        }
+
+    def _texts(self, iri: str, predicates: Sequence[str]) -> list[str]:
+        found = sorted(
+            (term.language.lower().partition("-")[0] not in ("", "en"), rank, term.language, term.value)
+            for rank, predicate in enumerate(predicates)
+            for term in self._values.get((iri, predicate), ())
+            if term.kind == "literal" and term.value.strip()
+        )
+        return list(dict.fromkeys(text[:_MAX_TEXT] for *_, text in found))
+
+
+_MAX_NAMING_PROPERTIES = 24
+_NAMING_WORDS = ("label", "name", "title", "nom", "nombre", "nome", "naam", "titel", "bezeichnung")
+_PART_OF_A_NAME = frozenset({"first", "last", "given", "family", "middle", "alt", "hidden", "file", "job"})
+_SURELY_TYPING = frozenset({"p31", "instanceof"})
+_PERHAPS_TYPING = frozenset({"isa", "type", "hastype", "kind", "class", "entitytype"})
+_NAME_LIKE = re.compile(r"[^\W\d_]{2}[^@/\n]{0,78}")
+
+
+def naming_by_wording(labels: Mapping[str, str]) -> tuple[str, ...]:
+    """Of these properties, the standard naming ones, then those whose IRI or label suggests it."""
+    likely = []
+    for iri, label in labels.items():
+        for name in (words(local_name(iri)), words(label)):
+            if name and name[-1].endswith(_NAMING_WORDS) and is_writable_iri(iri):
+                likely.append((not _PART_OF_A_NAME.isdisjoint(name), len("".join(name)), iri))
+    standard = [iri for iri in NAMING_PROPERTIES if iri in labels]
+    return tuple(dict.fromkeys([*standard, *(iri for *_, iri in sorted(likely))]))[:_MAX_NAMING_PROPERTIES]
+
+
+def naming_by_values(summary: Summary) -> tuple[str, ...]:
+    """`summary.naming`, and for each class that it leaves nameless, the property that acts as a name."""
+    found = list(summary.naming)
+    for entry in (*summary.classes, *summary.untyped):
+        uses = entry.properties or []
+        if (
+            entry.pattern
+            and not any(use.iri in found for use in uses)
+            and (able := list(filter(_acts_as_name, uses)))
+        ):
+            found.append(max(able, key=_promise).iri)
+    return tuple(found[: 2 * _MAX_NAMING_PROPERTIES])
+
+
+def _acts_as_name(use: PropertyUse) -> bool:
+    """Most instances have it, and its values are short texts that tell them apart."""
+    values = use.values
+    return bool(
+        values
+        and use.coverage >= 0.5
+        and values.triples > 1
+        and values.distinct >= 0.8 * values.triples
+        and use.targets[0].iri in (XSD_STRING, LANG_STRING)
+        and _NAME_LIKE.fullmatch(values.example)
+        and is_writable_iri(use.iri)
+    )
+
+
+def _promise(use: PropertyUse) -> tuple[bool, bool, float]:
+    example = use.values.example if use.values else ""
+    return not re.search(r"\d", example), 2 <= len(example.split()) <= 5, use.coverage
+
+
+def typing_candidates(labels: Mapping[str, str], counts: Mapping[str, int]) -> list[str]:
+    """Properties that may stand in for rdf:type, best first. Their values must still prove to be IRIs."""
+    is_hardly_typed = counts.get(RDF_TYPE, 0) * 10 < max(counts.values(), default=0)
+    found = []
+    for iri, count in counts.items():
+        names = {"".join(words(name)) for name in (local_name(iri), labels.get(iri, ""))}
+        is_sure = bool(names & _SURELY_TYPING)
+        if (
+            iri != RDF_TYPE
+            and is_writable_iri(iri)
+            and (is_sure or (is_hardly_typed and names & _PERHAPS_TYPING))
+        ):
+            # Wikidata has P31 in several namespaces; the direct one holds the classes.
+            found.append((not is_sure, "/direct/" not in iri, -count, iri))
+    return [iri for *_, iri in sorted(found)]
+
+
+def typing_with(discovered: str | None, *, has_rdf_type: bool) -> tuple[str, ...]:
+    if discovered is None:
+        return (RDF_TYPE,)
+    return (discovered, RDF_TYPE) if has_rdf_type else (discovered,)

@@ -1,0 +1,96 @@
+"""What a search asks for, and what it returns."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Literal
+
+import msgspec
+
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.prefixes import Prefixes
+
+HitKind = Literal["class", "property", "entity"]
+Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "resolver", "none"]
+_KIND_ORDER = {"class": 0, "property": 1, "entity": 2}
+# The same match counts for less on an IRI or another attribute than on a name.
+WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 0.8}
+
+
+class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    limit: int
+    class_iri: str | None = None
+    all_attributes: bool = True
+
+
+class Hit(msgspec.Struct, frozen=True):
+    iri: str
+    label: str
+    kind: HitKind
+    score: float
+    classes: tuple[str, ...] = ()
+    field: Field = "name"
+    """What matched."""
+    matched: str = ""
+    """The text that matched, when it is not the label."""
+    property: str = ""
+    """The property that holds that text, if it is known."""
+    typo: bool = False
+
+
+class Hits(msgspec.Struct, frozen=True):
+    text: str
+    hits: list[Hit]
+    partial: str = ""
+    """Why there may be matches that were not seen."""
+    lexical: str = ""
+    """Why classes and properties were matched by their words alone, not also by meaning."""
+    resolver: str | msgspec.UnsetType = msgspec.UNSET
+    """What the user should know of the source's resolver. Unset if it has none."""
+
+
+Resolve = Callable[[Lookup], Awaitable[Hits | None]]
+"""A search by the source's resolver; None if it has none."""
+
+
+def best_first(hits: Iterable[Hit]) -> list[Hit]:
+    """Each IRI once. A class or property stays one, though it is also found as an entity."""
+    best: dict[str, Hit] = {}
+    for hit in sorted(hits, key=lambda hit: (_KIND_ORDER[hit.kind], -hit.score, hit.matched)):
+        best.setdefault(hit.iri, hit)
+    return sorted(best.values(), key=lambda hit: (-hit.score, _KIND_ORDER[hit.kind], hit.label, hit.iri))
+
+
+def why(hit: Hit, prefixes: Prefixes) -> str:
+    if hit.field in ("meaning", "none"):
+        return "close in meaning" if hit.field == "meaning" else "no match; listed as it is much used"
+    if hit.field == "resolver":
+        return one_line(hit.matched, 80) or "by the resolver"
+    where = (
+        one_line(prefixes.shorten(hit.property))
+        if hit.property
+        else "IRI"
+        if hit.field == "iri"
+        else hit.field
+    )
+    return " ".join(
+        filter(None, ("near" if hit.typo else "", where, hit.matched and f"“{one_line(hit.matched, 80)}”"))
+    )
+
+
+class Nearest(msgspec.Struct, frozen=True, omit_defaults=True):
+    ranked: list[tuple[int, float]] = []
+    """The places of the nearest candidates, each with its cosine."""
+    absent: str = ""
+    """Why there is no ranking."""
+
+
+class SemanticRanker:
+    async def nearest(
+        self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
+    ) -> Nearest:
+        """With `keep`, the same candidates will be asked about again."""
+        return Nearest(absent="embeddings are off")
+
+    async def finishes_loading(self) -> bool:
+        """Waits while a model is loading, and says whether one was: then a search is worth repeating."""
+        return False

@@ -1,0 +1,184 @@
+"""What a source is, before it is opened."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import Basis, counted, duration, one_line, show_count, well_formed
+from triplescope.grounding.common.urls import is_loopback, is_url, redacted, require_url
+from triplescope.grounding.model.summary import NamedGraph
+from triplescope.grounding.model.terms import is_writable_iri
+
+DEMO_SCHEME = "demo:"
+DEMO_FOLDER = Path(__file__).parent.parent / "demo"
+MAX_CONCURRENCY = 32
+_DUMP_NAME = re.compile(r"\.(ttl|trig|nt|nq|n3|rdf|owl|jsonld|gz|tgz|bz2|xz|zip|tar)\Z", re.IGNORECASE)
+_GENERIC_NAMES = frozenset({"graph", "data", "dump", "all", "export"})
+
+
+class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Its fields, but for `name`, are the keys of a table in the catalog."""
+
+    name: str
+    location: str
+    """An absolute path, a URL, or `demo:` and the name of a bundled file."""
+    description: str = ""
+    graphs: tuple[str, ...] = ()
+    """The named graphs to use; none for all that there is."""
+    lenient: bool = False
+    dump: bool = False
+    """The URL is of a file, though its name does not say so."""
+    auth: Literal["", "basic", "digest", "bearer", "header"] = ""
+    user: str = ""
+    header: str = ""
+    secret_env: str = ""
+    """The environment variable that holds the password, token or header value."""
+    proxy: str = ""
+    ca_file: str = ""
+    transport: Literal["auto", "httpx", "sparqlwrapper"] = "auto"
+    concurrency: int = 4
+    resolver: str = ""
+    """The services that find its entities by name: `name` or `name:scope`, with commas between them."""
+    card: str = ""
+    """The file of its card, if that is not where cards are kept by default."""
+
+    def __post_init__(self) -> None:
+        needed = {"basic": "user", "digest": "user", "header": "header"}.get(self.auth)
+        for key in filter(None, (needed, self.auth and "secret_env")):
+            if not getattr(self, key):
+                raise ValueError(f"{self.auth} auth needs {key}")
+        if self.secret_env and not self.auth:
+            raise ValueError("secret_env needs auth")
+        if self.secret_env and not re.fullmatch(r"[A-Za-z_]\w*", self.secret_env):
+            raise ValueError("secret_env takes the name of an environment variable, not the secret")
+        if self.header and not re.fullmatch(r"[\w-]+", self.header, re.ASCII):
+            raise ValueError("header takes a header's name alone")
+        if not 1 <= self.concurrency <= MAX_CONCURRENCY:
+            raise ValueError(f"concurrency must be from 1 to {MAX_CONCURRENCY}")
+        if not all(map(is_writable_iri, self.graphs)):
+            raise ValueError("each graph must be a full IRI")
+
+    def changed(self, **changes: object) -> "SourceSpec":
+        try:
+            return msgspec.convert(msgspec.to_builtins(self) | changes, SourceSpec)
+        except msgspec.ValidationError as error:
+            raise BadInput(
+                f"For the source “{self.name}”: {str(error).replace('$.', '')}. Correct that."
+            ) from None
+
+    @property
+    def kind(self) -> Literal["endpoint", "dump", "demo", "file"]:
+        if is_url(self.location):
+            return "dump" if self.dump or _DUMP_NAME.search(urlsplit(self.location).path) else "endpoint"
+        return "demo" if self.location.startswith(DEMO_SCHEME) else "file"
+
+    @property
+    def path(self) -> Path:
+        if self.kind == "demo":
+            return DEMO_FOLDER / f"{self.location.removeprefix(DEMO_SCHEME)}.ttl"
+        return Path(self.location)
+
+    @property
+    def public_location(self) -> str:
+        """The location without secrets: the only form that is shown or recorded."""
+        return redacted(self.location) if is_url(self.location) else self.location
+
+
+DEMO_SOURCES = (
+    SourceSpec("demo-people", "demo:people", "Synthetic: staff and labs of an invented marine institute"),
+    SourceSpec("demo-voyages", "demo:voyages", "Synthetic: its ships, voyages and samples"),
+    SourceSpec("demo-species", "demo:species", "Synthetic: the invented species that it found"),
+)
+
+
+def spec_for(location: str) -> SourceSpec:
+    """A spec for a path or URL as the user gave it, with a name made from it."""
+    location = location.strip()
+    if is_url(location):
+        parts = urlsplit(require_url(location, "endpoint"))
+        host = parts.netloc.rpartition("@")[2]
+        if _DUMP_NAME.search(parts.path):
+            host = one_line(parts.path.rpartition("/")[2].partition(".")[0], 40) or host
+        return SourceSpec(host if is_loopback(location) else host.removeprefix("www."), location)
+    if re.match(r"\w+://", location):
+        raise BadInput(f"{location.partition(':')[0]}:// is not supported. Give a path or an http(s) URL.")
+    if well_formed(location) != location:
+        raise BadInput("That path is not valid UTF-8. Rename the file.")
+    # Unlike Path's methods, these do not raise on a name that is too long or an unknown ~user.
+    path = Path(os.path.expanduser(location))  # noqa: PTH111
+    if not location or not os.path.exists(path):  # noqa: PTH110
+        raise BadInput(
+            f"“{one_line(location, 120)}” is not a file, a folder, an http(s) URL or a name in the catalog. "
+            "Check the spelling; `triplescope sources list` shows the names."
+        )
+    path = path.resolve()
+    stem = path.name.partition(".")[0]
+    name = path.parent.name if stem.lower() in _GENERIC_NAMES and path.is_file() else stem
+    return SourceSpec(one_line(name, 40) or "graph", str(path))
+
+
+_CHECKS_DRAWN = 20
+
+
+class Traits(msgspec.Struct, frozen=True):
+    engine: str
+    latency: float | None
+    """Seconds for a one-row query."""
+    row_cap: int | None
+    rows_seen: int
+    """The longest reply of the probe; with no cap found, any cap is higher."""
+    features: dict[str, bool]
+    text_search: str
+    transport: str
+
+    def lines(self) -> list[tuple[str, str]]:
+        lacking = [name for name, works in self.features.items() if not works]
+        cap = f"{self.row_cap:,}, paged past" if self.row_cap else f"none up to {self.rows_seen:,}"
+        return [
+            ("engine", self.engine or "does not say"),
+            ("latency", "unknown" if self.latency is None else duration(self.latency)),
+            ("row cap", cap if self.row_cap or self.rows_seen else "unknown"),
+            (
+                "SPARQL 1.1",
+                f"lacks {', '.join(lacking)}" if lacking else f"all {len(self.features)} probed features",
+            ),
+            ("text search", f"{self.text_search}'s works" if self.text_search else "none found"),
+            *([("transport", "SPARQLWrapper")] if self.transport == "sparqlwrapper" else []),
+        ]
+
+
+class Availability(msgspec.Struct, frozen=True):
+    answered: list[bool]
+    """For each check, oldest first."""
+    since: str
+
+    def __str__(self) -> str:
+        marks = "".join("▪" if up else "✗" for up in self.answered[-_CHECKS_DRAWN:])
+        return f"{marks} {sum(self.answered)} of {counted(len(self.answered), 'check')} since {self.since}"
+
+
+class Status(msgspec.Struct, frozen=True, omit_defaults=True):
+    state: Literal["idle", "loading", "ready", "failed"]
+    triples: int = 0
+    basis: Basis = "exact"
+    error: str = ""
+    graphs: list[NamedGraph] = []
+    traits: Traits | None = None
+    availability: Availability | None = None
+
+    @property
+    def size(self) -> str:
+        return show_count(self.triples, self.basis)
+
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.size} {'triple' if self.triples == 1 else 'triples'}"
+
+    def details(self) -> list[tuple[str, str]]:
+        record = [("answered", str(self.availability))] if self.availability else []
+        return [*(self.traits.lines() if self.traits else ()), *record]

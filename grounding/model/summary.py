@@ -1,0 +1,171 @@
+"""The schema summary. Sessions store it, so its field names are part of their format."""
+
+from typing import Literal
+
+import msgspec
+
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.terms import Term, iri_ref
+from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE
+
+TargetKind = Literal["class", "datatype", "iri", "blank", "triple"]
+MAX_TERMS = 5_000
+MAX_GROUPS = 20
+
+
+class Target(msgspec.Struct, frozen=True):
+    """What a property's values are. `iri` is empty for nodes that have no class."""
+
+    kind: TargetKind
+    iri: str
+    count: int
+
+
+class Values(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a property's values look like. It may be from a sample where the rest is counted."""
+
+    basis: Basis
+    triples: int
+    distinct: int
+    common: list[tuple[Term, int]] = []
+    """The most frequent of those that repeat."""
+    example: str = ""
+    """The first of its texts, in alphabetical order."""
+    range: tuple[str, str] | None = None
+    ill_formed: dict[str, int] = {}
+    """By datatype."""
+    dangling: int = 0
+    """Links to IRIs that are the subject of no triple."""
+    dangling_example: str = ""
+
+
+class PropertyUse(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one class uses one property."""
+
+    iri: str
+    coverage: float
+    """The share of instances that have it."""
+    basis: Basis
+    targets: list[Target]
+    holders: int = 0
+    repeaters: int = 0
+    """Instances that have it more than once."""
+    fewest: int = 0
+    most: int = 0
+    """Values for each instance that has it; 0 if that is not known."""
+    languages: dict[str, int] = {}
+    values: Values | None = None
+
+    @property
+    def min_count(self) -> int:
+        return self.fewest if self.coverage == 1 else 0
+
+
+class IriPattern(msgspec.Struct, frozen=True):
+    template: str
+    """`{n}` stands for digits and `{…}` for anything."""
+    share: float
+    basis: Basis
+
+
+class Named(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A class or property, with what the graph says of it."""
+
+    iri: str
+    label: str
+    count: int
+    basis: Basis
+    aliases: tuple[str, ...] = ()
+    comment: str = ""
+    parents: tuple[str, ...] = ()
+
+
+class PropertySummary(Named, frozen=True):
+    """`count` is its triples."""
+
+
+class ClassSummary(Named, frozen=True):
+    """`count` is its distinct instances. A group of untyped nodes is one with no IRI."""
+
+    properties: list[PropertyUse] | None = None
+    """None until they have been read."""
+    pattern: IriPattern | None = None
+    error: str = ""
+
+    @property
+    def is_uniform(self) -> bool:
+        return all(use.coverage == 1 for use in self.properties or ())
+
+
+class NamedGraph(msgspec.Struct, frozen=True, omit_defaults=True):
+    iri: str
+    triples: int | None = None
+
+
+class SourceLink(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Terms of one source that another has too, so that a query can join on them."""
+
+    kind: Literal["reference", "same subject", "same object", "identifier"]
+    """A property's values are described there; a class's instances are; or another property there has the
+    same IRIs, or the same literals."""
+    source: str
+    term: str
+    """The property, or for `same subject` the class."""
+    target: str
+    target_term: str
+    """The class of what is described there, if it has one; or else the other property."""
+    matched: int
+    tried: int
+    basis: Basis
+    """Exact if every value was tried."""
+    example: Term
+
+
+class Summary(msgspec.Struct, frozen=True):
+    classes: list[ClassSummary] = []
+    properties: list[PropertySummary] = []
+    untyped: list[ClassSummary] = []
+    """Nodes with no class, grouped by the properties that they have."""
+    empty_classes: list[ClassSummary] = []
+    """Declared, but with no instance of their own."""
+    triples: int = 0
+    basis: Basis = "exact"
+    """Of `triples`."""
+    graphs: list[NamedGraph] = []
+    prefixes: dict[str, str] = {}
+    naming: tuple[str, ...] = NAMING_PROPERTIES
+    """The properties that name things, best first."""
+    typing: tuple[str, ...] = (RDF_TYPE,)
+    """The properties that give things their class."""
+    text_search: str = ""
+    """The engine's text search, if a probe found that it works."""
+    notes: list[str] = []
+    """What the summary lacks, and why."""
+    remarks: list[str] = []
+    """What else its reader should know, such as where it came from."""
+    finished: bool = False
+    links: list[SourceLink] | msgspec.UnsetType = msgspec.UNSET
+    """Between the selected sources; unset if they were not looked for."""
+
+    @property
+    def source_links(self) -> list[SourceLink]:
+        return [] if self.links is msgspec.UNSET else self.links
+
+    @property
+    def is_a(self) -> str:
+        """The SPARQL that joins an instance to its class."""
+        paths = ["a" if iri == RDF_TYPE else iri_ref(iri) for iri in self.typing]
+        return paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
+
+    def class_named(self, iri: str) -> ClassSummary | None:
+        return next((entry for entry in self.classes if entry.iri == iri), None)
+
+    def labels(self) -> dict[str, str]:
+        return {e.iri: e.label for e in (*self.properties, *self.empty_classes, *self.classes) if e.label}
+
+    def with_class(self, changed: ClassSummary) -> "Summary":
+        classes = [changed if entry.iri == changed.iri else entry for entry in self.classes]
+        return msgspec.structs.replace(self, classes=classes)
+
+    def uses_of(self, iri: str) -> list[tuple[ClassSummary, PropertyUse]]:
+        return [(entry, use) for entry in self.classes for use in entry.properties or () if use.iri == iri]

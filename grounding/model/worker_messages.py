@@ -1,0 +1,90 @@
+"""Messages between the app and its worker: MessagePack, each behind its length."""
+
+import struct
+
+import msgspec
+
+from triplescope.grounding.model.results import Result
+
+LENGTH = struct.Struct("!Q")
+UNWRITABLE = "urn:triplescope:term"
+"""A function that gives the term written in its argument, which ends in a dot."""
+
+
+class Input(msgspec.Struct, frozen=True):
+    path: str
+    name: str = ""
+    """For messages, if not the path."""
+    base_iri: str = ""
+    graphs: tuple[str, ...] = ()
+    lenient: bool = False
+
+
+class Job(msgspec.Struct):
+    inputs: list[Input]
+    stamp: str
+    """Of the inputs, when `folder` was chosen for them."""
+    folder: str
+    on_disk: bool = False
+    with_index: bool = False
+
+
+class Progress(msgspec.Struct, tag=True, frozen=True):
+    stage: str
+    done: float | None = None
+    """From 0 to 1, if that can be told."""
+    is_over: bool = False
+
+    @property
+    def task(self) -> str:
+        """Stages of one task follow each other; tasks run side by side."""
+        return self.stage if self.stage in ("loading", "downloading") else "analysis"
+
+    def drawn(self, cells: int) -> str:
+        if self.done is None:
+            return f"{self.stage}…"
+        filled = int(self.done * cells)
+        return f"{self.stage} {'━' * filled}{'╌' * (cells - filled)} {self.done:4.0%}"
+
+
+class Loaded(msgspec.Struct, tag=True):
+    prefixes: dict[str, str]
+    remarks: list[str]
+
+
+class Written(msgspec.Struct, tag=True):
+    """One more file is in the job's folder."""
+
+    is_last: bool = False
+
+
+class Data(msgspec.Struct):
+    quads: bytes
+    """N-Quads."""
+    graphs: list[str] = []
+    """Named graphs that exist, though none of their triples may be here."""
+
+
+class Run(msgspec.Struct):
+    text: str
+    max_rows: int
+    max_bytes: int
+    data: Data | None = None
+    """What to query, if not the worker's own store."""
+
+
+class Rows(msgspec.Struct, tag=True):
+    """Part of a result. Small parts keep decoding from holding up the screen."""
+
+    result: Result
+    more: bool
+
+
+class Failed(msgspec.Struct, tag=True):
+    kind: str
+    message: str
+
+
+def frame(message: msgspec.Struct) -> bytes:
+    body = msgspec.msgpack.encode(message)
+    return LENGTH.pack(len(body)) + body

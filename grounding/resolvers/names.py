@@ -1,0 +1,162 @@
+"""The first of the two stages: from a name to identifiers, and from those to the IRIs that a source holds."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError, SourceUnreachable
+from triplescope.grounding.common.matching import similarity
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.graph import Graph, values_blocks
+from triplescope.grounding.model.hits import Hit, Hits, Lookup, Resolve
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import is_writable_iri, quoted
+from triplescope.grounding.model.vocabulary import XSD_STRING
+from triplescope.grounding.resolvers import client
+from triplescope.grounding.resolvers.client import fetch
+from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver, Resolvers
+from triplescope.grounding.resolvers.replies import Match, Page
+from triplescope.grounding.search.entities import classes_of
+
+MAX_LIMIT = 500
+_NAMED = 20
+_OBO = "http://purl.obolibrary.org/obo/"
+
+
+class Resolved(msgspec.Struct, frozen=True):
+    page: Page
+    held: dict[str, list[str]] | None = None
+    """The source's IRIs for each id that it has. None if it was not asked, or would not say."""
+
+    @property
+    def lost(self) -> list[str]:
+        return [] if self.held is None else [m.id for m in self.page.matches if m.id not in self.held]
+
+
+async def look_up(resolvers: Resolvers, name: str, text: str, limit: int, graph: Graph | None) -> Resolved:
+    resolver = resolvers.named(name)
+
+    def helper(name: str) -> Resolver:
+        return replace(resolvers.named(name), scope=resolver.scope)
+
+    if resolver.fields_from:
+        client.require_well_formed(text)
+    page = await fetch(resolver, text, min(limit, MAX_LIMIT))
+    page = replace(page, matches=list({match.id: match for match in page.matches}.values()))
+    if resolver.fields_from:
+        remarks = await client.remarks_on_tags(helper(resolver.fields_from), text, page)
+        page = replace(page, warnings=[*page.warnings, *remarks])
+    if resolver.labels_from and page.matches:
+        with suppress(SourceError):  # The identifiers are still of use.
+            summaries = helper(resolver.labels_from)
+            ids = [match.id for match in page.matches[: summaries.page_size]]
+            named = {match.id: match for match in (await fetch(summaries, ",".join(ids), len(ids))).matches}
+            page = replace(page, matches=[named.get(match.id, match) for match in page.matches])
+    return Resolved(page, await _held(graph, resolver, page.matches) if graph else None)
+
+
+def ontology_term(text: str, ontology: str) -> tuple[str, str]:
+    """The IRI for an IRI or an id such as GO:0006915, and the ontology that it is from."""
+    prefix, _, local = text.strip().strip("<>").removeprefix("obo:").partition(":")
+    iri = f"{prefix}:{local}" if local.startswith("//") else _OBO + "_".join(filter(None, (prefix, local)))
+    name = iri.rpartition("/")[2]
+    if not (ontology or "_" in name):
+        raise BadInput(f"Cannot tell which ontology “{one_line(text, 80)}” is from. Name the ontology.")
+    return iri, (ontology or name.partition("_")[0]).lower()
+
+
+def lost_in_words(lost: Sequence[str], among: int, most: int = _NAMED) -> str:
+    more = f" and {len(lost) - most:,} more" if len(lost) > most else ""
+    return f"{len(lost):,} of {counted(among, 'identifier')}" + (
+        f": {', '.join(lost[:most])}{more}" if lost else ""
+    )
+
+
+def resolver_for(graph: Graph, specs: Sequence[SourceSpec], folder: Path | None) -> Resolve | None:
+    """A search by the resolvers that these sources name, which are defined by us or in `folder`."""
+    names = ",".join(dict.fromkeys(spec.resolver for spec in specs if spec.resolver))
+
+    async def resolve(request: Lookup) -> Hits:
+        try:
+            resolvers = Resolvers(folder)
+            found = [await _hits(resolvers, r.title, graph, request) for r in resolvers.of_source(names)]
+        except BadInput as error:
+            return Hits(request.text, [], resolver=str(error))
+        hits = sorted((hit for own, _ in found for hit in own), key=lambda hit: -hit.score)
+        return Hits(request.text, hits[: request.limit], resolver=" ".join(said for _, said in found if said))
+
+    return resolve if names else None
+
+
+async def _hits(resolvers: Resolvers, name: str, graph: Graph, request: Lookup) -> tuple[list[Hit], str]:
+    try:
+        found = await look_up(resolvers, name, request.text, request.limit, graph)
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        return [], str(error)
+    matches = found.page.matches
+    if found.held is None:
+        return [], f"The source would not say which of the identifiers from {name} it holds."
+    pairs = [(iri, match) for match in matches for iri in found.held.get(match.id, ())]
+    classes = await classes_of(graph, [iri for iri, _ in pairs])
+    # The service's order is kept, but for an exact name.
+    hits = [
+        Hit(
+            iri,
+            match.label or match.id,
+            "entity",
+            1.0 if similarity(request.text, match.label) == 1 else round(0.95 - 0.3 * place / len(pairs), 3),
+            classes[iri],
+            "resolver",
+            match.detail,
+        )
+        for place, (iri, match) in enumerate(pairs)
+        if not request.class_iri or request.class_iri in classes[iri]
+    ]
+    if found.lost:
+        return hits, f"From {name}, the source lacks {lost_in_words(found.lost, len(matches), 5)}."
+    return hits, "" if matches else f"{name} found nothing."
+
+
+async def _held(graph: Graph, resolver: Resolver, matches: list[Match]) -> dict[str, list[str]] | None:
+    templates = resolver.iris_by_scope.get(resolver.scope, resolver.iris) or ("{id}",)
+    candidates = {_filled(template, match): match.id for match in matches for template in templates}
+    held: dict[str, list[str]] = {}
+    for occurs in ("?s ?p ?o", "?o ?p ?s"):
+        wanted = [iri for iri, name in candidates.items() if name not in held and is_writable_iri(iri)]
+        for values in values_blocks("s", wanted):
+            result = await graph.attempt(f"SELECT ?s {{ {values} FILTER EXISTS {{ {occurs} }} }}")
+            if result is None:
+                return held or None
+            for iri in sorted({term.value for term in result.column("s")} & candidates.keys()):
+                held.setdefault(candidates[iri], []).append(iri)
+    if resolver.pattern and (rest := [match.id for match in matches if match.id not in held]):
+        # Virtuoso tells a plain string from an xsd:string.
+        ids = " ".join(f"{quoted(name)} {quoted(name)}^^<{XSD_STRING}>" for name in rest)
+        result = await graph.attempt(
+            f"SELECT DISTINCT ?s ?id {{ VALUES ?id {{ {ids} }} {resolver.pattern}\n}}"
+        )
+        if result is None:
+            return held or None
+        for name, iri in sorted(
+            {(r["id"].value, r["s"].value) for r in result.records("s", "id") if r["s"].is_iri}
+        ):
+            held.setdefault(name, []).append(iri)
+    return held
+
+
+def _filled(template: str, match: Match) -> str:
+    if template == "{id}":
+        return match.id
+    values = {
+        "id": match.id,
+        "ID": match.id.upper(),
+        "local": match.id.rpartition(":")[2],
+        "detail": match.detail,
+    }
+    return PLACEHOLDER.sub(lambda found: quote(values[found[1]], safe=":"), template)

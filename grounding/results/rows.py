@@ -1,0 +1,110 @@
+"""Sorting and filtering a result that has been fetched."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.terms import Term
+
+
+class Arrangement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Sessions store it, so its field names are part of their format."""
+
+    sort: str = ""
+    """A column's name."""
+    descending: bool = False
+    filter: str = ""
+    chart: bool = False
+    doctor: bool = False
+    """The diagnosis is shown in place of the rows."""
+    plan: bool = False
+    """The plan is."""
+
+
+def number_of(term: Term | None) -> float | None:
+    try:
+        number = float(term.value) if term and term.is_number else None
+    except ValueError:
+        return None
+    return number if number == number else None
+
+
+def arranged(result: Result, how: Arrangement, labels: Mapping[str, str]) -> Result:
+    """A row stays if each word of the filter is in one of its values or labels. Unbound cells sort last."""
+    rows = result.rows
+    if words := how.filter.casefold().split():
+
+        def text_of(row: Row) -> str:
+            return " ".join(f"{term.value} {labels.get(term.value, '')}" for term in row if term).casefold()
+
+        rows = [row for row in rows if (text := text_of(row)) and all(word in text for word in words)]
+    if how.sort in result.columns:
+        place = result.columns.index(how.sort)
+
+        def key(row: Row) -> tuple[bool, float, str]:
+            term = row[place]
+            number = number_of(term)
+            text = (term.is_iri and labels.get(term.value)) or term.value if term and number is None else ""
+            return number is None, number or 0, text.casefold()
+
+        bound = sorted((row for row in rows if row[place]), key=key, reverse=how.descending)
+        rows = bound + [row for row in rows if not row[place]]
+    return result if rows is result.rows else replace(result, rows=rows)
+
+
+def chart_columns(result: Result) -> tuple[int, int] | None:
+    """The places of a label and of a number. Where all are numbers, such as years, the first is the label."""
+    places = range(len(result.columns))
+    numeric = [
+        p
+        for p in places
+        if (cells := [row[p] for row in result.rows[:100] if row[p]])
+        and all(number_of(c) is not None for c in cells)
+    ]
+    label = next((place for place in places if place not in numeric), 0)
+    values = [place for place in numeric if place != label]
+    return (label, values[-1]) if values else None
+
+
+_BLANK = Term("bnode", "")
+
+
+class RowDifference(NamedTuple):
+    only_first: list[Row]
+    only_second: list[Row]
+    shared: int
+
+
+def _comparable(row: Row) -> Row:
+    return tuple(_BLANK if term and term.kind == "bnode" else term for term in row)
+
+
+def _rows(result: Result) -> Counter[Row]:
+    if result.kind == "boolean":
+        return Counter([(Term("literal", result.size),)])
+    return Counter(map(_comparable, result.rows))
+
+
+def row_difference(first: Result, second: Result) -> RowDifference:
+    ours, theirs = _rows(first), _rows(second)
+    return RowDifference(
+        list((ours - theirs).elements()), list((theirs - ours).elements()), (ours & theirs).total()
+    )
+
+
+def fingerprint(result: Result) -> str:
+    """Sessions store it, so it must never change."""
+    lines = sorted(
+        "\0".join(f"{t.kind} {t.datatype} {t.language} {t.value}" if t else "" for t in _comparable(row))
+        for row in result.rows
+    )
+    return hashlib.sha256("\1".join(lines).encode(errors="replace")).hexdigest()[:16]
+
+
+def fingerprint_if_cut(whole: Result, kept: Result) -> str:
+    return fingerprint(whole) if kept.omitted or kept.shortened else ""

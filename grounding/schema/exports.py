@@ -1,0 +1,249 @@
+"""Names in an export, and the prefixes that they turn out to need."""
+
+import re
+from collections import defaultdict
+
+from triplescope.grounding.common.text import Basis, local_name, one_line, show_count, show_share
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary, Target
+from triplescope.grounding.model.terms import iri, quoted, to_ntriples
+from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, STANDARD_PREFIXES, VOID
+from triplescope.grounding.schema.describe import cardinality
+from triplescope.grounding.schema.links import links_of, subclasses, with_descendants
+
+
+class Names:
+    def __init__(self, summary: Summary) -> None:
+        self._prefixes = Prefixes(summary.prefixes)
+        self._used: set[str] = set()
+        self._identifiers: dict[str, str] = {}
+        self._taken: set[str] = set()
+        self._notes = summary.notes
+
+    def __call__(self, value: str) -> str:
+        written = self._prefixes.write(iri(value))
+        if not written.startswith("<"):
+            self._used.add(written.partition(":")[0])
+        return written
+
+    def identifier(self, value: str) -> str:
+        """Letters and digits that stand for this IRI and no other."""
+        if value not in self._identifiers:
+            stem = re.sub(r"[^A-Za-z0-9]+", "_", local_name(value)).strip("_")[:60]
+            name = stem = stem if stem[:1].isalpha() else f"C{stem}"
+            number = 1
+            while name in self._taken:
+                number += 1
+                name = f"{stem}_{number}"
+            self._identifiers[value] = name
+            self._taken.add(name)
+        return self._identifiers[value]
+
+    def document(self, blocks: list[str], declaration: str) -> str:
+        """`declaration` is the format of a prefix line."""
+        notes = [f"# {one_line(note, 400)}" for note in self._notes]
+        lines = [declaration.format(name, self._prefixes.namespaces[name]) for name in sorted(self._used)]
+        return "\n\n".join(filter(None, ["\n".join([*notes, *lines]), *blocks])) + "\n"
+
+
+# VoID, with partitions and a linkset for each link between two classes.
+#
+# VoID cannot say that a figure is a lower bound, so such figures are left out.
+
+
+def as_void(summary: Summary, name: str) -> str:
+    names = Names(summary)
+
+    def void(term: str) -> str:
+        return names(VOID + term)
+
+    def figure(term: str, count: int, basis: Basis) -> list[str]:
+        return [f"{void(term)} {count}"] if basis in ("exact", "declared") else []
+
+    def partition(iri: str, counts: list[str]) -> str:
+        inside = " ; ".join([f"{void('property')} {names(iri)}", *counts])
+        return f"{void('propertyPartition')} [ {inside} ]"
+
+    def node(iri: str) -> str:
+        return f"_:{names.identifier(iri)}"
+
+    def class_partition(entry: ClassSummary) -> str:
+        lines = [f"{void('class')} {names(entry.iri)}", *figure("entities", entry.count, entry.basis)]
+        for use in entry.properties or ():
+            counts = figure("distinctSubjects", use.holders, use.basis)
+            if values := use.values:
+                counts += figure("triples", values.triples, values.basis)
+                counts += figure("distinctObjects", values.distinct, values.basis)
+            lines.append(partition(use.iri, counts))
+        return _statement(node(entry.iri), [f"a {void('Dataset')}", *lines])
+
+    listed = {entry.iri for entry in summary.classes}
+    links = [link for link in links_of(summary) if link.source.iri and link.target in listed]
+    whole: Basis = "partial" if summary.notes else summary.basis
+    dataset = [
+        f"a {void('Dataset')}",
+        f"{names(DCTERMS + 'title')} {quoted(name)}",
+        *figure("triples", summary.triples, summary.basis),
+        *figure("classes", len(summary.classes), whole),
+        *figure("properties", len(summary.properties), whole),
+        *(f"{void('classPartition')} {node(entry.iri)}" for entry in summary.classes),
+        *(partition(entry.iri, figure("triples", entry.count, entry.basis)) for entry in summary.properties),
+        *(f"{void('subset')} _:link-{number}" for number in range(len(links))),
+    ]
+    blocks = [_statement("_:the-dataset", dataset), *map(class_partition, summary.classes)]
+    for number, link in enumerate(links):
+        lines = [
+            f"a {void('Linkset')}",
+            f"{void('subjectsTarget')} {node(link.source.iri)}",
+            f"{void('linkPredicate')} {names(link.property)}",
+            f"{void('objectsTarget')} {node(link.target)}",
+            *figure("triples", link.triples, link.basis),
+        ]
+        blocks.append(_statement(f"_:link-{number}", lines))
+    return names.document(blocks, "@prefix {}: <{}> .")
+
+
+def _statement(subject: str, lines: list[str]) -> str:
+    return f"{subject} " + " ;\n    ".join(lines) + " ."
+
+
+_SH = STANDARD_PREFIXES["sh"]
+
+
+def as_shacl(summary: Summary, name: str) -> str:
+    shapes = _Shapes(summary)
+    return shapes.names.document([shapes.node(entry) for entry in summary.classes], "@prefix {}: <{}> .")
+
+
+class _Shapes:
+    def __init__(self, summary: Summary) -> None:
+        self.names = Names(summary)
+        self._summary = summary
+        self._by_rdf_type = summary.typing == (RDF_TYPE,)
+        self._children = subclasses(summary) if self._by_rdf_type else {}
+
+    def _sh(self, term: str) -> str:
+        return self.names(_SH + term)
+
+    def node(self, entry: ClassSummary) -> str:
+        sh = self._sh
+        # sh:targetClass also selects the instances of subclasses, so the shape must fit those too.
+        family = [member for member in with_descendants(entry, self._children) if member.count]
+        uses: defaultdict[str, list[PropertyUse]] = defaultdict(list)
+        for use in (use for member in family for use in member.properties or ()):
+            uses[use.iri].append(use)
+        if self._by_rdf_type:
+            target = f"{sh('targetClass')} {self.names(entry.iri)}"
+        else:
+            query = f"SELECT ?this WHERE {{ ?this {self._summary.is_a} {to_ntriples(iri(entry.iri))} }}"
+            target = f"{sh('target')} [ a {sh('SPARQLTarget')} ; {sh('select')} {quoted(query)} ]"
+        lines = [f"<urn:shape:{self.names.identifier(entry.iri)}> a {sh('NodeShape')}", target]
+        lines += [f"{self.names(RDFS + 'label')} {quoted(entry.label)}"] if entry.label else []
+        lines.append(
+            f"{self.names(RDFS + 'comment')} {quoted(f'{show_count(entry.count, entry.basis)} instances')}"
+        )
+        lines += (self._property(found, family) for found in uses.values())
+        return " ;\n    ".join(lines) + " ."
+
+    def _property(self, uses: list[PropertyUse], family: list[ClassSummary]) -> str:
+        sh = self._sh
+        parts = [f"{sh('path')} {self.names(uses[0].iri)}"]
+        options = list(dict.fromkeys(self._option(target) for use in uses for target in use.targets))
+        if len(options) > 1 and all(options):
+            parts.append(f"{sh('or')} ( {' '.join(f'[ {option} ]' for option in options)} )")
+        elif all(options):
+            parts += options
+        if all(use.basis == "exact" for use in uses) and all(
+            member.properties is not None for member in family
+        ):
+            fewest = min(use.min_count for use in uses) if len(uses) == len(family) else 0
+            parts += [f"{sh('minCount')} 1"] if fewest else []
+            parts += [f"{sh('maxCount')} 1"] if max(use.most for use in uses) == 1 else []
+        return f"{sh('property')} [ {' ; '.join(parts)} ]"
+
+    def _option(self, target: Target) -> str:
+        sh = self._sh
+        if target.kind == "datatype":
+            return f"{sh('datatype')} {self.names(target.iri)}"
+        if target.kind == "class" and self._by_rdf_type:
+            return f"{sh('class')} {self.names(target.iri)}"
+        kind = {"class": "BlankNodeOrIRI", "iri": "IRI", "blank": "BlankNode"}.get(target.kind)
+        return f"{sh('nodeKind')} {sh(kind)}" if kind else ""
+
+
+def as_shex(summary: Summary, name: str) -> str:
+    names = Names(summary)
+    listed = {entry.iri for entry in summary.classes}
+
+    def label(iri: str) -> str:
+        return f"<urn:shape:{names.identifier(iri)}>"
+
+    def constraint(use: PropertyUse) -> str:
+        options = dict.fromkeys(
+            names(target.iri)
+            if target.kind == "datatype"
+            else f"@{label(target.iri)}"
+            if target.iri in listed
+            else {"iri": "IRI", "blank": "BNODE", "class": "NONLITERAL"}.get(target.kind, ".")
+            for target in use.targets
+        )
+        value = "." if "." in options or not options else " OR ".join(options)
+        bounds = (use.min_count > 0, use.most == 1) if use.basis == "exact" else (False, False)
+        mark = {(True, True): "", (True, False): " +", (False, True): " ?", (False, False): " *"}[bounds]
+        return f"  {names(use.iri)} {value}{mark} ;  # {show_share(use.coverage, use.basis)}"
+
+    def shape(entry: ClassSummary) -> str:
+        typing, mark = list(map(names, summary.typing)), " ?" if len(summary.typing) > 1 else ""
+        lines = [
+            (
+                f"{label(entry.iri)} EXTRA {' '.join(typing)} {{  # "
+                f"{show_count(entry.count, entry.basis)} instances"
+            )
+        ]
+        lines += (f"  {predicate} [ {names(entry.iri)} ]{mark} ;" for predicate in typing)
+        return "\n".join([*lines, *map(constraint, entry.properties or ()), "}"])
+
+    return names.document(list(map(shape, summary.classes)), "PREFIX {}: <{}>")
+
+
+# Mermaid refuses to draw more than 500 edges, and far fewer can be read.
+MAX_CLASSES = 60
+MAX_EDGES = 300
+
+
+def as_mermaid(summary: Summary, name: str) -> str:
+    names = Names(summary)
+    classes = summary.classes[:MAX_CLASSES]
+    drawn = {entry.iri for entry in classes}
+
+    def node(iri: str) -> str:
+        return f"c_{names.identifier(iri)}"  # A bare name may be one of Mermaid's keywords.
+
+    lines = ["classDiagram", "direction LR"]
+    for entry in classes:
+        title = f"{_plain(entry.label or local_name(entry.iri))} · {show_count(entry.count, entry.basis)}"
+        lines.append(f'class {node(entry.iri)}["{title}"]')
+        for use in entry.properties or ():
+            if datatypes := [_plain(local_name(t.iri)) for t in use.targets if t.kind == "datatype"]:
+                member = (
+                    f"{_plain(local_name(use.iri))} · {' or '.join(datatypes)} {cardinality(use).lstrip('~')}"
+                )
+                lines.append(f"{node(entry.iri)} : {member}".rstrip())
+        lines += (f"{node(parent)} <|-- {node(entry.iri)}" for parent in entry.parents if parent in drawn)
+    links = [link for link in links_of(summary) if link.source.iri in drawn and link.target in drawn]
+    links.sort(key=lambda link: -link.triples)
+    lines += (
+        f"{node(link.source.iri)} --> {node(link.target)} : {_plain(local_name(link.property))}"
+        for link in links[:MAX_EDGES]
+    )
+    if len(summary.classes) > MAX_CLASSES or len(links) > MAX_EDGES:
+        lines.append(
+            f'note "The {len(classes)} largest of {len(summary.classes):,} classes, '
+            f'and up to {MAX_EDGES} links"'
+        )
+    return "\n    ".join(lines) + "\n"
+
+
+def _plain(text: str) -> str:
+    """Mermaid has no escape that works everywhere, and reads much punctuation, and this word, as syntax."""
+    return re.sub(r"direction\s", "direction_", " ".join(re.findall(r"[\w.'-]+", text))[:60]) or "unnamed"

@@ -1,1 +1,0 @@
-"""The summary in other formats. Each module has `write(summary, name)`, which returns the text."""

@@ -1,1 +1,0 @@
-"""FKGQA: splitting a graph so that each question of a benchmark needs several endpoints."""

@@ -1,0 +1,75 @@
+"""What a SERVICE clause may name: the selected sources, the catalog's, and hosts that the user allowed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from triplescope.grounding.common.errors import BadInput, NeedsConsent
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import is_url
+from triplescope.grounding.model.spec import SourceSpec, spec_for
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# These name a feature of the engine that is asked, such as Wikidata's labels, not a server.
+_BUILT_IN = (
+    "http://wikiba.se/ontology#",
+    "http://www.bigdata.com/",
+    "https://www.bigdata.com/",
+    "https://qlever.cs.uni-freiburg.de/textSearch/",
+    "https://qlever.cs.uni-freiburg.de/spatialSearch/",
+    "https://qlever.cs.uni-freiburg.de/pathSearch/",
+    "http://www.ontotext.com/path#",
+    "http://aws.amazon.com/neptune/vocab/",
+    "tag:stardog:",
+    "repository:",
+    "loop:",
+    "bulk:",
+    "cache:",
+)
+
+
+@dataclass(frozen=True)
+class ServicePolicy:
+    catalog: Callable[[], Sequence[SourceSpec]] = tuple
+    allowed_hosts: set[str] = field(default_factory=set)
+    """Each a name, or a name and a port. The app adds to it as the user consents."""
+    engine: str = ""
+    """The URL, or the name in the catalog, of an outside federation endpoint."""
+    selected: Sequence[SourceSpec] = ()
+
+    def spec_of(self, service: str) -> SourceSpec:
+        known = [*self.selected, *self.catalog()]
+        for spec in known:
+            names = (spec.name, spec.location, spec.public_location)
+            if service in names or (spec.kind == "file" and service == spec.path.absolute().as_uri()):
+                return spec
+        if not is_url(service):
+            raise BadInput(
+                f"SERVICE <{one_line(service, 120)}> is neither an http(s) URL nor a source in the catalog. "
+                "`triplescope sources list` shows the names."
+            )
+        spec, host = spec_for(service), host_of(service)
+        hosts = {host_of(other.location) for other in known if other.kind == "endpoint"}
+        if not {host, host.rpartition(":")[0]} & (hosts | {name.lower() for name in self.allowed_hosts}):
+            raise NeedsConsent(host)
+        if spec.kind != "endpoint":
+            raise BadInput(f"SERVICE <{one_line(service, 120)}> names a file. Add it to the catalog first.")
+        return spec
+
+    def engine_spec(self) -> SourceSpec:
+        named = [spec for spec in self.catalog() if spec.name == self.engine and spec.kind == "endpoint"]
+        if not named and not is_url(self.engine):
+            raise BadInput(
+                f"The federation endpoint “{one_line(self.engine, 80)}” is neither a URL nor an endpoint in "
+                "the catalog. Correct endpoint under [federation] in the settings."
+            )
+        return named[0] if named else spec_for(self.engine)
+
+
+def host_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.hostname}:{parts.port or _DEFAULT_PORTS[parts.scheme.lower()]}"
+
+
+def is_built_in(service: str) -> bool:
+    return service.startswith(_BUILT_IN)

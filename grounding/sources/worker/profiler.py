@@ -1,0 +1,46 @@
+"""The process that parses the files and writes their summary, then their entity index."""
+
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
+from triplescope.grounding.files.index_writer import write_index
+from triplescope.grounding.files.profiler import profile
+from triplescope.grounding.files.reader import Reader
+from triplescope.grounding.files.tables import MAX_GRAPHS, Tables
+from triplescope.grounding.model.summary import NamedGraph
+from triplescope.grounding.model.worker_messages import Written
+from triplescope.grounding.sources.worker.child import Child, run
+
+
+def analyse(child: Child) -> None:
+    wanted = [SUMMARY_FILE, INDEX_FILE] if child.job.with_index else [SUMMARY_FILE]
+    with child.working_on("analysis") as scratch:
+        if all((child.folder / name).exists() for name in wanted):
+            return
+        reader = Reader(child.job.inputs, scratch, partial(child.report, "reading"))
+        tables = Tables(scratch)
+        reader.feed(tables.load)
+        child.require_unchanged()
+        child.report("profiling")
+        summary = profile(tables, reader.prefixes)
+        others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
+        summary = replace(summary, graphs=[*summary.graphs, *others], remarks=reader.remarks)
+        (scratch / SUMMARY_FILE).write_bytes(msgspec.json.encode(summary))
+        (scratch / SUMMARY_FILE).replace(child.folder / SUMMARY_FILE)
+        child.send(Written())
+        if child.job.with_index:
+            child.report("indexing")
+            write_index(tables, summary, scratch / INDEX_FILE, partial(child.report, "indexing"))
+            (scratch / INDEX_FILE).replace(child.folder / INDEX_FILE)
+
+
+def _analyse_and_tell(child: Child) -> None:
+    analyse(child)
+    child.send(Written(is_last=True))
+
+
+if __name__ == "__main__":
+    run(_analyse_and_tell)

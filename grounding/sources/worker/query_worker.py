@@ -1,0 +1,136 @@
+"""A forked process that answers queries on one connection, and ends when that closes."""
+
+import os
+import queue
+import re
+import resource
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+import pyoxigraph as ox
+
+from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
+from triplescope.grounding.model.worker_messages import UNWRITABLE, Data, Failed, Rows, Run, frame
+from triplescope.grounding.results.native import NativeTerm, collect
+from triplescope.grounding.sources.worker.child import receive
+
+ROWS_PER_FRAME = 2_000
+_Functions = dict[ox.NamedNode, Callable[..., NativeTerm | None]]
+_ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
+
+
+def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
+    if isinstance(store, ox.Store):
+        # Besides `_refuse_service`: a process that can open nothing contacts nothing.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read_until_closed, args=(connection, requests), daemon=True).start()
+    try:
+        opened = store if isinstance(store, ox.Store) else ox.Store.read_only(str(store))
+        while True:
+            _answer(opened, connection, msgspec.msgpack.decode(requests.get(), type=Run))
+    finally:
+        os._exit(1)
+
+
+def fork_for_each_connection(store: ox.Store | Path, control: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        with socket.socket(fileno=descriptors[0]) as connection:
+            if os.fork() == 0:
+                control.close()
+                serve(store, connection)
+
+
+def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[bytes]) -> None:
+    """Ends the process, mid-query if need be, when the app cancels or dies."""
+    try:
+        while True:
+            requests.put(receive(connection))
+    finally:
+        os._exit(0)
+
+
+def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
+    try:
+        native = evaluate(_store_of(request.data) if request.data else store, request.text)
+        result = collect(native, request.max_rows, request.max_bytes)
+    except SyntaxError as error:
+        connection.sendall(frame(Failed(BadInput.kind, _explain_syntax(error))))
+        return
+    except (OSError, RuntimeError, ValueError) as error:
+        message = f"Oxigraph could not evaluate the query: {one_line(str(error), 300)}. Rewrite that part."
+        connection.sendall(frame(Failed(SourceError.kind, message)))
+        return
+    for start in range(0, max(len(result.rows), 1), ROWS_PER_FRAME):
+        end = start + ROWS_PER_FRAME
+        part = msgspec.structs.replace(result, rows=result.rows[start:end])
+        connection.sendall(frame(Rows(part, more=end < len(result.rows))))
+
+
+def evaluate(
+    store: ox.Store, text: str, **dataset: Any
+) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
+    functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
+    functions[ox.NamedNode(UNWRITABLE)] = _written_term
+    _refuse_service(text, functions)
+    return store.query(text, custom_functions=functions, **dataset)
+
+
+def _store_of(data: Data) -> ox.Store:
+    store = ox.Store()
+    store.extend(ox.parse(data.quads, ox.RdfFormat.N_QUADS, lenient=True))
+    for graph in data.graphs:
+        with suppress(ValueError):
+            store.add_graph(ox.NamedNode(graph))
+    return store
+
+
+def _written_term(*terms: NativeTerm) -> NativeTerm | None:
+    if len(terms) != 1 or not isinstance(terms[0], ox.Literal):
+        return None
+    quad: ox.Quad = next(ox.parse(f"<x:s> <x:p> {terms[0].value}", ox.RdfFormat.N_QUADS, lenient=True))
+    return quad.object
+
+
+def _refuse_service(text: str, functions: _Functions) -> None:
+    """Oxigraph's SERVICE cannot be turned off, and its parser finds the keyword where ours would not.
+
+    So its own parser is asked: with the word misspelt everywhere, only a query without the clause parses.
+    """
+    plain = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
+    misspelt, found = re.subn(r"(?i)(s)ervice", r"\1xrvice", plain)
+    if found:
+        ox.Store().query(misspelt, custom_functions=functions)
+
+
+def _explain_syntax(error: SyntaxError) -> str:
+    found = re.match(r"error at (\d+):\d+: (.*)", error.msg, re.DOTALL)
+    if not found:
+        return f"Syntax error: {one_line(error.msg, 200)}. Correct the query."
+    # The parser's list of expected characters says little, but it can hold one real sentence.
+    sentence = re.search(r"[A-Z][a-z]+ [a-z'\"A-Z][^,\[\]]{8,}", found[2])
+    advice = f"{sentence[0]}." if sentence else "Look for a missing brace, dot or quote."
+    return f"Syntax error on or before line {found[1]}. {advice}"
+
+
+# Real queries use casts such as xsd:int(?x), which Oxigraph lacks.
+_CAST_NAMES = [ox.NamedNode(datatype) for datatype in INTEGER_SUBTYPES]
+
+
+def _to_integer(*terms: NativeTerm) -> ox.Literal | None:
+    if len(terms) != 1 or not isinstance(term := terms[0], ox.Literal):
+        return None
+    try:
+        is_fraction = term.datatype.value in (XSD + "decimal", XSD + "double", XSD + "float")
+        return ox.Literal(int(float(term.value)) if is_fraction else int(term.value))
+    except (ValueError, OverflowError):
+        return None

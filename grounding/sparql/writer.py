@@ -1,0 +1,77 @@
+"""Writing queries that a person will read and go on with."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from triplescope.grounding.model.literals import is_well_formed
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted, to_ntriples
+from triplescope.grounding.model.vocabulary import LANG_STRING, RDF_TYPE, XSD, XSD_STRING
+from triplescope.grounding.sparql.prologue import with_declarations
+
+
+class QueryWriter:
+    def __init__(self, summary: Summary, prefixes: Prefixes) -> None:
+        self.prefixes = prefixes
+        self.summary = summary
+        paths = list(map(self.predicate, summary.typing))
+        self.is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
+
+    def iri(self, value: str) -> str:
+        return self.prefixes.write(iri(value))
+
+    def predicate(self, value: str) -> str:
+        return "a" if value == RDF_TYPE else self.iri(value)
+
+    def select(self, columns: str, lines: Iterable[str], limit: int | None = None) -> str:
+        body = "".join(f"  {line}\n" for line in lines)
+        text = f"SELECT {'' if columns == '*' else 'DISTINCT '}{columns} WHERE {{\n{body}}}"
+        return with_declarations(text + (f"\nLIMIT {limit}" if limit else ""), self.prefixes)
+
+    def membership(self, variable: str, entry: ClassSummary) -> list[str]:
+        """The lines that bind `variable` to a class's instances, or to the nodes of an untyped group."""
+        if entry.iri:
+            return [f"{variable} {self.is_a} {self.iri(entry.iri)} ."]
+        untyped = f"FILTER NOT EXISTS {{ {variable} {self.is_a} ?class }}"
+        own = [self.iri(use.iri) for use in entry.properties or ()]
+        if not entry.is_uniform or not own:
+            return [f"{variable} ?property [] .", untyped]
+        others = f"FILTER NOT EXISTS {{ {variable} ?extra [] FILTER(?extra NOT IN ({', '.join(own)})) }}"
+        return [*(f"{variable} {name} [] ." for name in own), untyped, others]
+
+    def starter(self, term: Term) -> str:
+        """A first query about a term, for an editor that is still empty."""
+        written = self.prefixes.write(term)
+        if not term.is_iri:
+            pattern = f"?subject ?property {written}"
+        elif self.summary.class_named(term.value):
+            pattern = f"?instance {self.is_a} {written}"
+        elif any(entry.iri == term.value for entry in self.summary.properties):
+            pattern = f"?subject {written} ?value"
+        else:
+            pattern = f"{written} ?property ?value"
+        return self.select("*", [f"{pattern} ."], limit=100)
+
+
+_MAX_EACH = 12
+
+
+def string_forms(text: str) -> list[str]:
+    """Virtuoso does not match these two with each other."""
+    return [quoted(text), f"{quoted(text)}^^<{XSD_STRING}>"]
+
+
+def stored_forms(text: str, summary: Summary, *, typed: bool = False) -> list[str]:
+    """As a string and in the graph's languages; with `typed`, also in each of its datatypes that fits."""
+    languages, datatypes = Counter({"en": 1}), Counter({XSD + "integer": 1})
+    for use in (use for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()):
+        languages.update(use.languages)
+        datatypes.update({t.iri: t.count for t in use.targets if t.kind == "datatype"} if typed else {})
+    terms = [literal(text, language=tag) for tag, _ in languages.most_common(_MAX_EACH)]
+    if typed:
+        others = (iri for iri, _ in datatypes.most_common() if iri not in (XSD_STRING, LANG_STRING))
+        terms += [
+            t for t in (literal(text, iri) for iri in others if is_writable_iri(iri)) if is_well_formed(t)
+        ][:_MAX_EACH]
+    return list(dict.fromkeys([*string_forms(text), *map(to_ntriples, terms)]))

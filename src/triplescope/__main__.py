@@ -1,0 +1,5 @@
+import sys
+
+from triplescope.cli.main import main
+
+sys.exit(main())

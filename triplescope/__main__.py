@@ -1,5 +1,0 @@
-import sys
-
-from triplescope.main import main
-
-sys.exit(main())

@@ -1,0 +1,1 @@
+"""The work behind the panes. It does not import Textual."""

@@ -1,0 +1,203 @@
+"""What the panes can ask for. This base only shows: it is all that a replay allows."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from triplescope.grounding.model.hits import Hit
+from triplescope.grounding.model.paths import Group, Hop
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results.rows import Arrangement
+from triplescope.sessions.events import (
+    Bookmarked,
+    Event,
+    Folded,
+    Noted,
+    ResultArranged,
+    TabOpened,
+    to_payload,
+)
+from triplescope.sessions.folder import SessionFolder
+from triplescope.sessions.library import Library
+from triplescope.workspace.session_state import State
+
+
+class Jobs:
+    def __init__(self, on_crash: Callable[[BaseException], None]) -> None:
+        self._on_crash = on_crash
+        self._named: dict[str, asyncio.Task[None]] = {}
+        self._all: set[asyncio.Task[None]] = set()
+
+    def start(self, name: str, work: Coroutine[None, None, None]) -> None:
+        self.cancel(name)
+        task = self._named[name] = asyncio.create_task(work, name=name)
+        self._all.add(task)
+        task.add_done_callback(self._ended)
+
+    def cancel(self, *names: str) -> None:
+        for task in self.running(*names):
+            task.cancel()
+            del self._named[task.get_name()]
+
+    def running(self, *names: str) -> list[asyncio.Task[None]]:
+        return [task for name in names if (task := self._named.get(name)) and not task.done()]
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._all
+
+    async def cancel_all(self) -> None:
+        for task in self._all:
+            task.cancel()
+        await asyncio.gather(*self._all, return_exceptions=True)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._all.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._on_crash(error)
+
+
+if TYPE_CHECKING:
+    from triplescope.tui.controller.agent import AgentController
+    from triplescope.tui.controller.cards import CardController
+
+Severity = Literal["information", "warning", "error"]
+
+
+class Controller:
+    is_live = False
+    library: Library | None = None
+
+    def __init__(self, state: State, path: Path = Path(), folder: SessionFolder | None = None) -> None:
+        """`path` is the session's file, and `folder` holds the user's others."""
+        self.path, self.folder = path, folder or SessionFolder(path.parent)
+        self.state = state
+        self.jobs = Jobs(self._crashed)
+        self.crashes: list[BaseException] = []
+        self.on_change: Callable[[Iterable[str]], None] = lambda panes: None
+        self.on_notice: Callable[[str, Severity], None] = lambda message, severity: None
+
+    def emit(self, event: Event) -> None:
+        self.on_change([self.state.apply(event)])
+
+    def start(self) -> None:
+        return None
+
+    async def stop(self) -> None:
+        await self.jobs.cancel_all()
+
+    def _crashed(self, error: BaseException) -> None:
+        self.crashes.append(error)
+        self.on_notice(
+            f"Internal error ({type(error).__name__}). Your session is saved; please report it.", "error"
+        )
+
+    def fold(self, pane: str, key: str, is_open: bool) -> None:
+        self.emit(Folded(pane, key, is_open))
+
+    def arrange(self, how: Arrangement) -> None:
+        self.emit(ResultArranged(to_payload(how), self.state.tab_number))
+
+    def select_tab(self, number: int) -> None:
+        self.change_tabs(TabOpened(number))
+
+    def change_tabs(self, event: Event) -> None:
+        self.emit(event)
+
+    def save_draft(self) -> None:
+        return None
+
+    def select_step(self, run: str, step: int) -> None:
+        from triplescope.tui.controller.step_selection import select_step
+
+        self.jobs.start("step", select_step(self, run, step))
+
+    def mark(self, event: Noted | Bookmarked) -> None:
+        """Raises SessionError if the session cannot take it."""
+        self.emit(event)
+
+    @property
+    def asking(self) -> "AgentController":
+        raise NotImplementedError("A replay has no agent.")
+
+    def card_work(self) -> "CardController":
+        raise NotImplementedError("A replay has no cards.")
+
+    @property
+    def endpoint(self) -> SourceSpec | None:
+        """The selected source, if it is one endpoint."""
+        return None
+
+    # Things that merely happen as the user looks around.
+
+    def focus(self, pane: str) -> None:
+        return None
+
+    def edit(self, text: str) -> None:
+        return None
+
+    def search(self, text: str) -> None:
+        return None
+
+    def want_labels(self, iris: list[str]) -> None:
+        return None
+
+    def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
+        return None
+
+    # Things that the user asks for.
+
+    def select(self, names: list[str]) -> None:
+        self._refuse()
+
+    def add_source(self, location: str) -> None:
+        """Raises BadInput if there is no such source."""
+        self._refuse()
+
+    def remove_source(self, name: str) -> None:
+        self._refuse()
+
+    def reload_source(self, name: str) -> None:
+        self._refuse()
+
+    def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
+        """Use only that graph of the source, or else add it to the graphs in use or drop it."""
+        self._refuse()
+
+    def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
+        self._refuse()
+
+    def find_routes(self, start: str, end: str) -> None:
+        self._refuse()
+
+    def tick(self, node: str, property_iri: str, incoming: bool) -> None:
+        self._refuse()
+
+    def load_more(self, group: Group) -> None:
+        self._refuse()
+
+    def move_in_history(self, steps: int) -> None:
+        self._refuse()
+
+    def open_tab(self, name: str, path: str) -> None:
+        self._refuse()
+
+    def name_tab(self, name: str, path: str) -> None:
+        self._refuse()
+
+    def close_tab(self) -> None:
+        self._refuse()
+
+    def run_query(self, text: str) -> None:
+        self._refuse()
+
+    def allow_host(self, host: str) -> None:
+        self._refuse()
+
+    def cancel_query(self) -> None:
+        self._refuse()
+
+    def _refuse(self) -> None:
+        self.on_notice("A replay runs nothing. Choose “Go live” to carry on from this step.", "warning")

@@ -1,0 +1,351 @@
+"""The driver of a working session: it does what the panes ask, and records it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from triplescope.agent.settings import info_of
+from triplescope.grounding.common.errors import BadInput, IsADump
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.common.urls import redacted
+from triplescope.grounding.model.hits import Hit, SemanticRanker
+from triplescope.grounding.model.paths import Group, Hop
+from triplescope.grounding.model.spec import SourceSpec, Status
+from triplescope.grounding.model.terms import Term, iri
+from triplescope.grounding.results.rows import Arrangement
+from triplescope.sessions import events as ev
+from triplescope.sessions.events import to_payload
+from triplescope.sessions.writer import SessionWriter
+from triplescope.tui.controller.base import Controller
+from triplescope.tui.controller.setup import Setup
+from triplescope.workspace.session_state import LINKS_SECTION, PANES, ServerStatus, State
+
+if TYPE_CHECKING:
+    from triplescope.tui.controller.agent import AgentController
+    from triplescope.tui.controller.cards import CardController
+    from triplescope.tui.controller.connection import Connection
+    from triplescope.tui.controller.explore import ExploreController, LinksController
+    from triplescope.tui.controller.query import QueryController
+
+_READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
+
+
+class LiveController(Controller):
+    is_live = True
+
+    def __init__(
+        self, state: State, writer: SessionWriter, specs: Sequence[SourceSpec], setup: Setup
+    ) -> None:
+        super().__init__(state, writer.path, setup.sessions)
+        self._writer = writer
+        self._setup = setup
+        self._catalog = setup.catalog
+        self._known = {spec.name: spec for spec in specs}
+        self._first_specs = specs
+        self._retired: list[Connection] = []
+        self.library = setup.library
+        writer.on_failure = lambda message: self.on_notice(message, "error")
+        state.passing.server = ServerStatus(redacted(setup.model.base_url))
+        self._close_loose_ends()
+        self._read_catalog()
+        self._note_selection(specs)
+
+    # Each part is imported at first use, which is after the first frame.
+
+    @cached_property
+    def _connection(self) -> "Connection":
+        from triplescope.tui.controller.connection import Connection
+
+        return Connection(self, self._first_specs, self._setup, SemanticRanker())
+
+    @cached_property
+    def _querying(self) -> "QueryController":
+        from triplescope.tui.controller.query import QueryController
+
+        return QueryController(self, self.jobs, self._setup, self._connection)
+
+    @cached_property
+    def asking(self) -> "AgentController":
+        from triplescope.tui.controller.agent import AgentController
+
+        return AgentController(self, self._setup, lambda: self._connection)
+
+    @property
+    def _exploring(self) -> "ExploreController":
+        from triplescope.tui.controller.explore import ExploreController
+
+        return ExploreController(self, self._connection, self._setup.config)
+
+    @property
+    def _joining(self) -> "LinksController":
+        from triplescope.tui.controller.explore import LinksController
+
+        return LinksController(self, self._connection, self._setup)
+
+    def card_work(self) -> "CardController":
+        from triplescope.tui.controller.cards import CardController
+
+        return CardController(self._connection, self._setup)
+
+    @cached_property
+    def _meaning(self) -> SemanticRanker:
+        from triplescope.grounding.search.embedding import ranker_from
+
+        return ranker_from(self._setup.embeddings, self._setup.cache, waits=False)
+
+    def emit(self, event: ev.Event) -> None:
+        self._writer.append(event)
+        super().emit(event)
+
+    @property
+    def is_saved(self) -> bool:
+        return self._writer.is_saved
+
+    def start(self) -> None:
+        self._connect(self._connection.specs)
+        try:
+            self._catalog.add(self._connection.specs)
+        except BadInput as error:
+            self.on_notice(str(error), "warning")
+
+    async def stop(self) -> None:
+        self._querying.save_draft()
+        self._connection.record_summary()
+        self._close_loose_ends()
+        await self.jobs.cancel_all()
+        self._writer.close()
+        for connection in (*self._retired, self._connection):
+            await connection.source.close()
+        if "asking" in vars(self):
+            await self.asking.aclose()
+
+    def focus(self, pane: str) -> None:
+        if pane != self.state.focus:
+            self.emit(ev.PaneFocused(pane))
+        # The server is looked for only once the user turns to the agent.
+        if pane == "agent" and self.state.passing.server.state != "ready" and not self.jobs.running("server"):
+            self.jobs.start("server", self.asking.find_server())
+
+    def fold(self, pane: str, key: str, is_open: bool) -> None:
+        super().fold(pane, key, is_open)
+        entry = self._connection.graph.summary.class_named(key) if pane == "schema" and is_open else None
+        if entry and (entry.properties is None or entry.error) and not self.state.passing.reading_schema:
+            self.jobs.start("class", self._connection.read_class(entry))
+        self._find_links_if_wanted()
+
+    def _find_links_if_wanted(self) -> None:
+        state = self.state
+        is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
+        if is_wanted and state.file_links is None and not self.jobs.running("links"):
+            self.jobs.start("links", self._joining.find_links())
+
+    # Sources
+
+    def select(self, names: list[str], *, refresh: bool = False) -> None:
+        specs = [self._known[name] for name in names if name in self._known]
+        self._note_selection(specs)
+        self._connect(specs, refresh=refresh)
+        self.search(self.state.search_text)
+
+    def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
+        if spec := self._known.get(name):
+            others = [] if alone else [other for other in spec.graphs if other != graph]
+            is_dropped = spec.graphs == (graph,) or (not alone and graph in spec.graphs)
+            self._change(spec, graphs=others if is_dropped else [*others, graph])
+
+    def _change(self, spec: SourceSpec, **changes: object) -> None:
+        try:
+            self._known[spec.name] = spec.changed(**changes)
+            self._catalog.add([self._known[spec.name]])
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+        self._read_catalog()
+        selected = [source.name for source in self.state.selected]
+        self.select(selected if spec.name in selected else [spec.name])
+
+    def add_source(self, location: str) -> None:
+        specs = self._catalog.resolve([location])
+        self._catalog.add(specs)
+        self._read_catalog()
+        self.select([spec.name for spec in specs])
+
+    def remove_source(self, name: str) -> None:
+        try:
+            if any(spec.name == name for spec in self._catalog.entries()):
+                self._catalog.remove([name])
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+            return
+        self._known.pop(name, None)
+        self.state.statuses.pop(name, None)
+        self._read_catalog()
+        if name in (selected := [source.name for source in self.state.selected]):
+            self.select(selected)
+
+    def reload_source(self, name: str) -> None:
+        if name in (selected := [source.name for source in self.state.selected]):
+            self.select(selected, refresh=True)
+        elif name in self._known:
+            self.state.statuses[name] = Status("loading")
+            self.on_change(["sources"])
+            self.jobs.start(f"probe {name}", self._probe(self._known[name]))
+
+    def _read_catalog(self) -> None:
+        try:
+            self._known = {spec.name: spec for spec in self._catalog.entries()} | self._known
+        except BadInput as error:
+            self.on_notice(str(error), "error")
+        self.state.passing.catalog = [info_of(self._known[name]) for name in sorted(self._known)]
+        self.on_change(["sources"])
+
+    def _note_selection(self, specs: Sequence[SourceSpec]) -> None:
+        if (infos := [info_of(spec) for spec in specs]) != self.state.selected:
+            self.emit(ev.SourcesSelected(infos))
+
+    def _connect(self, specs: Sequence[SourceSpec], *, refresh: bool = False) -> None:
+        from triplescope.tui.controller.connection import Connection
+
+        self.jobs.cancel(*_READERS)
+        old, self._connection = (
+            self._connection,
+            Connection(self, specs, self._setup, self._meaning, refresh=refresh),
+        )
+        old.is_current = False
+        self._retired.append(old)
+        self.jobs.start(
+            f"retire {id(old)}", self._retire(old, self.jobs.running(*self._querying.job_names, "agent"))
+        )
+        self._querying.use(self._connection)
+        state = self.state
+        if refresh:
+            state.file_links = None
+        state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
+        state.statuses = {
+            name: status for name, status in state.statuses.items() if status.state != "loading"
+        }
+        if specs:
+            self.jobs.start("graph", self._read(self._connection))
+            self._find_links_if_wanted()
+        self.on_change(PANES)
+
+    async def _read(self, connection: "Connection") -> None:
+        try:
+            await connection.read()
+        except IsADump as error:
+            self._change(
+                next(spec for spec in connection.specs if spec.location == error.location), dump=True
+            )
+
+    async def _retire(self, connection: "Connection", users: list[asyncio.Task[None]]) -> None:
+        """A query or a run keeps the source that it started on."""
+        if users:
+            await asyncio.wait(users)
+        await connection.source.close()
+        self._retired.remove(connection)
+
+    async def _probe(self, spec: SourceSpec) -> None:
+        from triplescope.grounding.connect import probe
+
+        self.emit(
+            ev.SourceChecked(spec.name, to_payload(await probe(spec, self._setup.limits, self._setup.cache)))
+        )
+
+    # Search and paths
+
+    def search(self, text: str) -> None:
+        if text or self.state.search_text:
+            self.state.search_text, self.state.passing.searching = text, True
+            self.on_change(["search"])
+            self.jobs.start("search", self._exploring.search(well_formed(text)))
+
+    def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
+        if term.kind in ("bnode", "triple"):
+            self.on_notice("It has no name to look up. Open a node that links to it.", "warning")
+            return
+        self.state.passing.opening = term
+        self.on_change(["paths"])
+        self.jobs.start("paths", self._exploring.open(term, via))
+
+    def find_routes(self, start: str, end: str) -> None:
+        self.state.passing.opening = iri(end)
+        self.on_change(["paths"])
+        self.jobs.start("paths", self._exploring.find_routes(start, end))
+
+    def tick(self, node: str, property_iri: str, incoming: bool) -> None:
+        self.emit(
+            ev.Ticked(node, property_iri, incoming, (node, property_iri, incoming) not in self.state.ticks)
+        )
+
+    def load_more(self, group: Group) -> None:
+        if self.state.visit and not self.jobs.running("paths"):
+            self.jobs.start("paths", self._exploring.load_more(self.state.visit.term, group))
+
+    def move_in_history(self, steps: int) -> None:
+        self.jobs.cancel("paths")
+        was_opening, self.state.passing.opening = self.state.passing.opening, None
+        if not was_opening and 0 <= self.state.position + steps < len(self.state.visits):
+            self.emit(ev.HistoryMoved(steps))
+        self.on_change(["paths"])
+
+    # Query
+
+    @property
+    def endpoint(self) -> SourceSpec | None:
+        specs = self._connection.specs
+        return specs[0] if len(specs) == 1 and specs[0].kind == "endpoint" else None
+
+    def edit(self, text: str) -> None:
+        self._querying.edit(text)
+
+    def change_tabs(self, event: ev.Event) -> None:
+        self._querying.change_tabs(event)
+
+    def save_draft(self) -> None:
+        self._querying.save_draft()
+
+    def open_tab(self, name: str, path: str) -> None:
+        self.select_tab(max(self.state.tabs) + 1)
+        if name:
+            self.name_tab(name, path)
+
+    def name_tab(self, name: str, path: str) -> None:
+        self.emit(ev.TabNamed(self.state.tab_number, well_formed(name), well_formed(path)))
+
+    def close_tab(self) -> None:
+        self._querying.change_tabs(ev.TabClosed(self.state.tab_number))
+
+    def run_query(self, text: str) -> None:
+        self._querying.run(text)
+
+    def allow_host(self, host: str) -> None:
+        self._setup.reach.allowed_hosts.add(host)
+
+    def arrange(self, how: Arrangement) -> None:
+        super().arrange(how)
+        query, tab = self.state.query, self.state.tab_number
+        if how.plan and query and not query.plan and not self.jobs.running(f"plan {tab}"):
+            self.jobs.start(f"plan {tab}", self._joining.plan(query, tab))
+
+    def cancel_query(self) -> None:
+        self._querying.cancel(self.state.tab_number)
+
+    def want_labels(self, iris: list[str]) -> None:
+        if iris:
+            self._querying.want_labels(iris)
+
+    def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
+        self.jobs.start("suggest", self._querying.suggest(name, class_iri, show))
+
+    def _close_loose_ends(self) -> None:
+        """End in the record what was still running when the app, or its last run, ended."""
+        for number, tab in self.state.tabs.items():
+            if tab.query and (tab.query.running or tab.query.examining):
+                self._querying.cancel(number)
+        self.jobs.cancel("agent")
+        if (run := self.state.open_run) and not run.paused:
+            self.emit(ev.RunFinished(run.name, "interrupted"))
+
+    def _crashed(self, error: BaseException) -> None:
+        self._close_loose_ends()
+        super()._crashed(error)

@@ -1,0 +1,145 @@
+"""The work behind the Query pane: drafts, tabs, running, the doctor, and labels."""
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from contextlib import suppress
+
+from triplescope.grounding.common.errors import GroundingError, NeedsConsent
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.hits import Hit, Lookup
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.results.rows import fingerprint_if_cut
+from triplescope.sessions import events as ev
+from triplescope.sessions.events import to_payload
+from triplescope.tui.controller.base import Controller, Jobs
+from triplescope.tui.controller.connection import Connection
+from triplescope.tui.controller.setup import Setup
+
+_EDIT_PAUSE_SECONDS = 0.5
+_SUGGESTING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
+_LABELS_AT_ONCE = 400
+
+
+class QueryController:
+    def __init__(self, driver: Controller, jobs: Jobs, setup: Setup, connection: Connection) -> None:
+        self._driver, self._state, self._jobs, self._setup = driver, driver.state, jobs, setup
+        self._draft = self._state.editor
+        self.use(connection)
+
+    def use(self, connection: Connection) -> None:
+        self._connection = connection
+        self._asked_for_labels: set[str] = set()
+        self._unlabelled: list[str] = []
+
+    @property
+    def job_names(self) -> list[str]:
+        return [f"query {number}" for number in self._state.tabs]
+
+    def edit(self, text: str) -> None:
+        self._draft = well_formed(text)
+        self._jobs.start("draft", self._save_draft_soon())
+
+    async def _save_draft_soon(self) -> None:
+        await asyncio.sleep(_EDIT_PAUSE_SECONDS)
+        self.save_draft()
+
+    def save_draft(self) -> None:
+        if self._draft != self._state.editor:
+            self._driver.emit(ev.EditorChanged(self._draft, self._state.tab_number))
+
+    def change_tabs(self, event: ev.Event) -> None:
+        self.save_draft()
+        if isinstance(event, ev.TabClosed):
+            self.cancel(event.tab)
+            if text := self._state.tabs[event.tab].text.strip():  # So that closing a tab loses nothing.
+                self._setup.library.remember(text, self._state.graph_name)
+        self._driver.emit(event)
+        self._draft = self._state.editor
+
+    def run(self, text: str) -> None:
+        tab = self._state.tab_number
+        self.cancel(tab)
+        self._draft = well_formed(text)
+        self.save_draft()
+        self._driver.emit(ev.QueryStarted(self._draft, tab))
+        if self._draft.strip():
+            self._setup.library.remember(self._draft.strip(), self._state.graph_name)
+        self._jobs.start(f"query {tab}", self._run(self._draft, tab, self._connection))
+
+    def cancel(self, tab: int) -> None:
+        self._jobs.cancel(f"query {tab}", f"plan {tab}")
+        if query := self._state.tabs[tab].query:
+            query.examining = False
+            if query.running:
+                self._driver.emit(ev.QueryFinished(cancelled=True, tab=tab))
+
+    async def _run(self, text: str, tab: int, connection: Connection) -> None:
+        query = self._state.tabs[tab].query
+        assert query is not None
+        outcome: Result | GroundingError
+        try:
+            outcome = await connection.selected_source().run(text)
+        except NeedsConsent as error:
+            query.unknown_host = error.host
+            self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
+            return
+        except GroundingError as error:
+            outcome = error
+            self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
+        else:
+            kept = outcome.bounded()
+            self._driver.emit(ev.QueryFinished(to_payload(kept), tab=tab))
+            query.result = outcome
+            if fingerprint := await asyncio.to_thread(fingerprint_if_cut, outcome, kept):
+                self._driver.emit(ev.ResultFingerprinted(fingerprint, tab))
+        query.examining = True
+        with suppress(GroundingError):
+            await self._examine(text, tab, connection, outcome)
+        query.examining = False
+        self._driver.on_change(["query"])
+
+    async def _examine(
+        self, text: str, tab: int, connection: Connection, outcome: Result | GroundingError
+    ) -> None:
+        if not text.strip() or (isinstance(outcome, GroundingError) and outcome.kind == "unreachable"):
+            return
+        graph = await connection.summarised_graph()
+        for module in ("other_sources", "diagnose"):  # Importing these would stall the screen.
+            await asyncio.to_thread(importlib.import_module, f"triplescope.grounding.doctor.{module}")
+        from triplescope.grounding.doctor.diagnose import diagnose
+        from triplescope.grounding.doctor.other_sources import OtherSources
+
+        others = OtherSources(connection.specs, self._setup.catalog.entries(), self._setup.cache)
+        diagnosis = await diagnose(graph, text, outcome, others)
+        if diagnosis.findings:
+            self._driver.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
+
+    async def suggest(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
+        from triplescope.grounding.search.entities import entities_in_stages
+
+        await asyncio.sleep(
+            _SUGGESTING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"]
+        )
+        with suppress(GroundingError):
+            async for found in entities_in_stages(
+                await self._connection.ready_graph(), Lookup(name, 10, class_iri, False)
+            ):
+                show(found.hits)
+
+    def want_labels(self, iris: list[str]) -> None:
+        new = [iri for iri in iris if iri not in self._asked_for_labels and iri not in self._state.labels]
+        if new and self._connection.specs:
+            self._asked_for_labels.update(new)
+            self._unlabelled += new
+            if not self._jobs.running("labels"):
+                self._jobs.start("labels", self._read_labels())
+
+    async def _read_labels(self) -> None:
+        """The latest wanted first: they are the ones on screen."""
+        while batch := self._unlabelled[-_LABELS_AT_ONCE:]:
+            del self._unlabelled[-_LABELS_AT_ONCE:]
+            with suppress(GroundingError):
+                if labels := await labels_for(await self._connection.ready_graph(), batch):
+                    self._driver.emit(ev.LabelsRead(labels))

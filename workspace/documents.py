@@ -1,0 +1,116 @@
+"""A document as Markdown, or as one HTML page with no script and nothing to fetch. All text stays text."""
+
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from triplescope.grounding.common.markdown import fenced, inline, table
+from triplescope.grounding.common.text import printable
+from triplescope.grounding.sparql.lexer import tokens
+from triplescope.tui.widgets.highlight import ROLES
+
+
+class Heading(NamedTuple):
+    level: int
+    text: str
+
+
+class Text(NamedTuple):
+    text: str
+
+
+class Code(NamedTuple):
+    text: str
+    language: str = ""
+
+
+class TableBlock(NamedTuple):
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Section(NamedTuple):
+    title: str
+    note: str
+    details: str
+
+
+Block = Heading | Text | Code | TableBlock | Section
+_MAX_LINE = 20_000
+_STYLE = """
+:root { color-scheme: light dark; --line: #8884; --soft: #8881 }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid var(--line) }
+pre { background: var(--soft); padding: .8rem; border-radius: 6px; font-size: 13px; overflow-x: auto }
+table { border-collapse: collapse; margin: 1rem 0; font-size: 14px; display: block; overflow-x: auto }
+th, td { border-bottom: 1px solid var(--line); padding: .3rem .8rem .3rem 0; text-align: left; vertical-align: top; overflow-wrap: normal }
+summary, .plain { padding: .15rem 0; margin: 0 } summary { cursor: pointer } .plain { padding-left: 1.05em }
+blockquote { margin: .3rem 0 .6rem 1rem; padding: .2rem .8rem; border-left: 3px solid #d89b00; background: var(--soft) }
+.keyword { color: #a347c9 } .variable { color: #c26a00 } .entity, .property { color: #2a7fd4 }
+.literal, .number { color: #2a9150 } .thought, .muted { color: #888 }
+"""
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(map(_markdown, blocks)) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"{'#' * block.level} {inline(block.text)}"
+        case Text():
+            return inline(block.text)
+        case Code():
+            return fenced(block.text, block.language)
+        case TableBlock():
+            return table(list(map(inline, block.columns)), (map(inline, row) for row in block.rows))
+    parts = [_markdown(Heading(3, block.title)), block.note and f"> Note: {inline(block.note)}"]
+    return "\n\n".join(filter(None, [*parts, block.details and _markdown(Code(block.details))]))
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    title = next((block.text for block in blocks if isinstance(block, Heading)), "")
+    return "\n".join(
+        [
+            '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+            """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{_escaped(title)}</title>\n<style>{_STYLE}</style>",
+            *map(_html, blocks),
+            "</html>\n",
+        ]
+    )
+
+
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _html(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"<h{block.level}>{_escaped(block.text)}</h{block.level}>"
+        case Text():
+            return f"<p>{_escaped(block.text)}</p>"
+        case Code():
+            return f"<pre>{_highlighted(block.text) if block.language == 'sparql' else _escaped(block.text)}</pre>"
+        case TableBlock():
+            lines = [("th", block.columns), *(("td", row) for row in block.rows)]
+            rows = ("".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
+            return "<table>" + "".join(f"<tr>{row}</tr>\n" for row in rows) + "</table>"
+    title, note = _escaped(block.title), f"<blockquote>{_escaped(block.note)}</blockquote>" * bool(block.note)
+    if not block.details:
+        return f'<p class="plain">{title}</p>{note}'
+    return f"<details><summary>{title}</summary>{_html(Code(block.details))}</details>{note}"
+
+
+def _highlighted(query: str) -> str:
+    parts, position = [], 0
+    for token in tokens(query):
+        parts += [
+            _escaped(query[position : token.start]),
+            f'<span class="{ROLES[token.kind]}">{_escaped(token.text)}</span>',
+        ]
+        position = token.end
+    return "".join(parts)

@@ -1,0 +1,54 @@
+"""Where the user's files are."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+import platformdirs
+
+from triplescope.grounding.sources.catalog import Catalog
+from triplescope.sessions.folder import SessionFolder
+
+if TYPE_CHECKING:
+    from triplescope.grounding.cards.store import CardStore
+
+
+class Home(msgspec.Struct, frozen=True):
+    config: Path
+    data: Path
+    cache: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        folder = os.environ.get("TRIPLESCOPE_HOME", "")
+        if folder:
+            root = Path(folder).expanduser().absolute()
+            return cls(root, root, root / "cache")
+        return cls(
+            platformdirs.user_config_path("triplescope"),
+            platformdirs.user_data_path("triplescope"),
+            platformdirs.user_cache_path("triplescope"),
+        )
+
+    @property
+    def settings_file(self) -> Path:
+        return self.config / "settings.toml"
+
+    @property
+    def themes(self) -> Path:
+        return self.config / "themes"
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self.config / "catalog.toml")
+
+    @property
+    def cards(self) -> "CardStore":
+        from triplescope.grounding.cards.store import CardStore
+
+        return CardStore(self.config)
+
+    @property
+    def sessions(self) -> SessionFolder:
+        return SessionFolder(self.data / "sessions")

@@ -1,0 +1,189 @@
+"""A session in words: one headline for each step, with details for printing."""
+
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import counted, one_line, printable
+from triplescope.grounding.doctor.model import for_a_model
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.results import formats, plan_text
+from triplescope.grounding.schema.describe import headline
+from triplescope.sessions import events as ev
+from triplescope.workspace.formatting import RUN_ENDINGS, call_text, mode_text, result_headline
+from triplescope.workspace.session_state import State, Tab
+
+ROWS_PRINTED = 20
+HITS_PRINTED = 8
+_STEPS = {
+    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed),
+    *(ev.NodeOpened, ev.HistoryMoved, ev.LinksPaged, ev.RoutesFound, ev.Ticked),
+    *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
+    *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
+    *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted),
+}
+
+
+class Narration(NamedTuple):
+    headline: str
+    details: tuple[str, ...] = ()
+
+
+def narrate(event: ev.Event, state: State) -> Narration | None:
+    """What `event` did, given the state after it; None for an event that is no step of its own."""
+    if isinstance(event, ev.StepSelected):
+        return Narration(f"Looked at step {event.step} of run {event.run}")
+    if isinstance(event, ev.RunEvent):
+        return _of_user(event) if ev.is_by_user(event) else _of_agent(event, state)
+    return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)
+
+
+def is_step(event: ev.Event) -> bool:
+    """Whether `narrate` has words for it. This needs no state, so a long session is indexed at once."""
+    if isinstance(event, ev.Searched):
+        return bool(event.text.strip())
+    if isinstance(event, ev.ModelReplied):
+        return not event.wants_query
+    return type(event) in _STEPS
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    return tuple(printable(text).splitlines())
+
+
+def _table(result: Result, state: State) -> tuple[str, ...]:
+    lines = formats.table(result, state.prefixes, ROWS_PRINTED) if result.rows else []
+    lines += [f"… {result.size} in all"] if result.row_count > ROWS_PRINTED else []
+    return (*lines, *([f"Partial: {one_line(result.partial)}."] if result.partial else []))
+
+
+def _of_graph(event: ev.Event, state: State) -> Narration | None:
+    match event:
+        case ev.SourcesSelected():
+            places = tuple(one_line(f"{source.name}: {source.location}", 500) for source in event.sources)
+            return Narration(f"Selected {state.graph_name or 'no source'}", places)
+        case ev.SchemaRead() if state.summary:
+            return Narration(
+                f"Read the schema: {headline(state.summary)}", _lines("\n".join(state.summary.notes))
+            )
+        case ev.SchemaFailed():
+            return Narration("Could not read the schema", _lines(event.error))
+        case ev.Searched() if event.text.strip():
+            hits = state.hits.hits if state.hits else []
+            describer = Describer(state.prefixes, {hit.iri: hit.label for hit in hits})
+            listed = [f"{hit.kind}: {describer.term(iri(hit.iri))}" for hit in hits[:HITS_PRINTED]]
+            outcome = "failed" if event.error else counted(len(hits), "hit")
+            return Narration(f"Searched for “{event.text}”: {outcome}", (*listed, *_lines(event.error)))
+    return None
+
+
+def _of_paths(event: ev.Event, state: State) -> Narration | None:
+    visit = state.visit
+    if isinstance(event, ev.Ticked):
+        return Narration(
+            f"{'Ticked' if event.is_on else 'Unticked'} {state.prefixes.shorten(event.property)}"
+        )
+    if visit is None or not isinstance(
+        event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged | ev.RoutesFound
+    ):
+        return None
+    if isinstance(event, ev.RoutesFound):
+        describer = Describer(state.prefixes, visit.routes.labels if visit.routes else {})
+        ends = f"from {describer.term(iri(event.start))} to {describer.term(iri(event.end))}"
+        return Narration(
+            f"Looked for routes {ends}",
+            tuple(describer.routes(visit.routes)) if visit.routes else _lines(event.error),
+        )
+    describer = Describer(state.prefixes, visit.node.labels if visit.node else {})
+    name = (visit.node and visit.node.labels.get(visit.term.value)) or describer.term(visit.term)
+    if isinstance(event, ev.LinksPaged):
+        return Narration(f"Read {counted(len(event.values), 'more link')} of {name}")
+    if isinstance(event, ev.HistoryMoved):
+        return Narration(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
+    details = describer.node(visit.node, 3) if visit.node else _lines(visit.error)
+    return Narration(f"{'Walked to' if event.via else 'Opened'} {name}", tuple(details))
+
+
+def _of_query(event: ev.Event, state: State) -> Narration | None:
+    if isinstance(event, ev.EditorChanged):
+        return Narration("Edited the query", _lines(event.text))
+    if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.ResultArranged):
+        return None
+    if (query := state.tabs.get(event.tab, Tab()).query) is None:
+        return None
+    if isinstance(event, ev.ResultArranged):
+        how = query.arrangement
+        if how.plan:
+            return Narration(
+                "Showed the plan", tuple(plan_text.lines(query.plan, state.prefixes)) if query.plan else ()
+            )
+        ways = {
+            f"sorted by {how.sort}": how.sort,
+            f"with “{how.filter}”": how.filter,
+            "as a chart": how.chart,
+        }
+        return Narration(
+            f"Showed the rows {', '.join(way for way, is_on in ways.items() if is_on) or 'as they came'}"
+        )
+    if isinstance(event, ev.QueryDiagnosed):
+        said = for_a_model(query.diagnosis) if query.diagnosis else []
+        return Narration(f"The doctor: {said[0]}", _lines("\n".join(said[1:]))) if said else None
+    text = _lines(query.text)
+    if result := query.result:
+        return Narration(f"Ran a query: {result_headline(result)}", (*text, "", *_table(result, state)))
+    if event.cancelled:
+        return Narration("Cancelled a query", text)
+    return Narration("A query failed", (*text, "", *_lines(event.error)))
+
+
+def _of_user(event: ev.RunEvent) -> Narration | None:
+    match event:
+        case ev.RunForked():
+            return Narration(f"Forked run {event.parent} at step {event.step}, as run {event.run}")
+        case ev.RunChanged():
+            return Narration(f"Changed the run: {event.what}", _lines(str(event.changes.get("prompt", ""))))
+        case ev.CallEdited():
+            return Narration(f"Edited the call to {event.call.name}", _lines(call_text(event.call)))
+        case ev.Hinted():
+            return Narration(f"Gave a hint: {event.text}")
+        case ev.ModelReplied():
+            names = ", ".join(call.name for call in event.calls)
+            return Narration(
+                f"Played the model, and called {names}", _lines("\n".join(map(call_text, event.calls)))
+            )
+        case ev.ToolFinished():
+            return Narration(f"The call was not run: {event.headline}", _lines(event.text))
+        case ev.Briefed():
+            return Narration("Replaced the brief", _lines(event.text))
+    return None
+
+
+def _of_agent(event: ev.RunEvent, state: State) -> Narration | None:
+    match event:
+        case ev.RunStarted():
+            return Narration(
+                f"Asked: {event.question}",
+                (one_line(f"Model: {event.model or 'none'}"), one_line(mode_text(event))),
+            )
+        case ev.Briefed():
+            return Narration(f"The brief named {counted(len(event.iris), 'term')}", _lines(event.text))
+        case ev.RunAdjusted():
+            return Narration(event.why)
+        case ev.ModelReplied() if not event.wants_query:
+            names = ", ".join(call.name for call in event.calls)
+            calls = "\n".join(f"{call.name}({call_text(call)})" for call in event.calls)
+            said = "\n".join(filter(None, (event.reasoning, event.content, calls)))
+            return Narration(
+                f"The model called {names}" if names else "The model called no tool", _lines(said)
+            )
+        case ev.ToolFinished():
+            return Narration(f"The tool gave: {event.headline}", _lines(event.text))
+        case ev.ModelReminded():
+            return Narration("The model was reminded", _lines(event.text))
+        case ev.RunFinished() if run := state.runs.get(event.run):
+            words = event.answer or event.reason
+            table = ("", *_table(run.result, state)) if run.result else ()
+            return Narration(
+                RUN_ENDINGS[event.status] + (f": {words}" if words else ""), _lines(event.sparql) + table
+            )
+    return None
