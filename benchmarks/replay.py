@@ -20,10 +20,10 @@ from benchmarks.measuring import PROGRAM, report
 from benchmarks.terminal import Terminal
 from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
-from triplescope.sessions.folder import EXAMPLE, SessionFolder
+from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.reader import read
 from triplescope.sessions.writer import SessionWriter
-from triplescope.tui.controller.replay import ReplayController
+from triplescope.workspace.replay import Replay
 
 EVENTS = 10_000
 STEPS_TIMED = 100
@@ -63,7 +63,7 @@ def opening(*argv: object) -> float:
 
 def stepping(path: Path) -> dict[str, float]:
     """Milliseconds at the 95th percentile, from a key to its frame on a terminal, late in the session."""
-    position = total = len(ReplayController(read(path), SessionFolder(path.parent)).steps)
+    position = total = len(Replay(read(path)).steps)
     found = {}
     with Terminal([str(PROGRAM), "replay", str(path)]) as terminal:
         terminal.wait_for(LAST_LINE)

@@ -6,7 +6,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.tui.keys import BY_ID, Keymap
-from triplescope.tui.widgets.rows import Row, Span, width_of
+from triplescope.workspace.rows import Row, Span, width_of
 from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
 
 

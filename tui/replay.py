@@ -13,8 +13,8 @@ from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import bindings
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span
 from triplescope.tui.workbench import Workbench
+from triplescope.workspace.rows import Row, Span
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 FOLLOW_SECONDS = 0.2
@@ -36,10 +36,10 @@ class ReplayScreen(Workbench):
 
     def __init__(self, driver: ReplayController, *, follows: bool = False) -> None:
         super().__init__(driver)
-        self._replay, self._follows = driver, follows
+        self._controller, self._replay, self._follows = driver, driver.replay, follows
         self._speed = SPEEDS.index(1)
         self._playing: Timer | None = None
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
         self._note_bar = Bar(self._note_row, id="note")
         self._step_bars = [Bar(self._step_row, id="step"), self._note_bar]
 
@@ -49,12 +49,12 @@ class ReplayScreen(Workbench):
 
     def on_mount(self) -> None:
         if self._follows:
-            self._replay.go_to(len(self._replay.steps))
+            self._controller.go_to(len(self._replay.steps))
             self.set_interval(FOLLOW_SECONDS, self._follow)
         self.call_after_refresh(self._warn)
 
     async def on_unmount(self) -> None:  # type: ignore[override]
-        await self._replay.stop()
+        await self._controller.stop()
 
     def refresh_bars(self) -> None:
         super().refresh_bars()
@@ -75,9 +75,9 @@ class ReplayScreen(Workbench):
 
         self._stop_playing()
         replay, choices = self._replay, []
-        for position, _, narration in replay.story():
+        for position, _, description in replay.transcript():
             note, star = replay.notes.get(position, ""), "★" * (position in replay.bookmarks)
-            text = f"{position + 1} {narration.headline}" + (f" — {note}" if note else "")
+            text = f"{position + 1} {description.headline}" + (f" — {note}" if note else "")
             choices.append(
                 Choice(text, f"{star} bookmark" if star else "note" if note else "", str(position))
             )
@@ -108,9 +108,9 @@ class ReplayScreen(Workbench):
         lines, more = replay.branch_point()
         header = replace(replay.session.header, origin="workbench")
         try:
-            self.app.exit(replay.folder.branch(replay.path, header, lines, *more))
+            self.app.exit(self._controller.folder.branch(replay.path, header, lines, *more))
         except SessionError as error:
-            replay.on_notice(str(error), "error")
+            self._controller.on_notice(str(error), "error")
 
     def action_close(self) -> None:
         if self is self.app.screen_stack[0]:
@@ -150,15 +150,15 @@ class ReplayScreen(Workbench):
 
     def _show_step(self, position: int) -> None:
         self.app.clear_notifications()
-        self._replay.go_to(position)
+        self._controller.go_to(position)
         self.restore()
         self._warn()
 
     def _warn(self, *more: str) -> None:
         for warning in (*self._replay.warnings, *more):
-            if warning not in self._told:
-                self._told.add(warning)
-                self._replay.on_notice(warning, "warning")
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._controller.on_notice(warning, "warning")
 
     def _step_row(self, width: int) -> Row:
         replay = self._replay
@@ -178,7 +178,7 @@ class ReplayScreen(Workbench):
                 Span(f"{replay.position + 1:>{len(total)}}/{total}", "title", action="choose_step"),
                 Span(" ▶ ", "border" if self._is_at_end else "key", action="step(1)"),
                 Span(" ★" * (replay.position in replay.bookmarks), "warning"),
-                Span(" " + one_line(replay.narration.headline, 300), shrinks=True),
+                Span(" " + one_line(replay.description.headline, 300), shrinks=True),
             ],
             pace if self._playing or speed != 1 else [],
         )

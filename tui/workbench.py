@@ -29,7 +29,7 @@ from triplescope.tui.panes.schema import SchemaPane
 from triplescope.tui.panes.search import SearchPane
 from triplescope.tui.panes.sources import SourcesPane
 from triplescope.tui.widgets.paint import Bar, look
-from triplescope.tui.widgets.rows import Row, Span
+from triplescope.workspace.rows import Row, Span
 from triplescope.workspace.session_state import PANES
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)

@@ -1,10 +1,26 @@
-"""What stands for a session when it is compared with another."""
+"""Picks the runs of sessions to compare, and lays a comparison out in two columns."""
 
-from triplescope.agent.debug.comparison import Side, side_of_queries, side_of_run
+from collections.abc import Callable, Iterator
+
+from triplescope.agent.debug.comparison import Move, RunComparison, Side, side_of_queries, side_of_run
 from triplescope.agent.debug.drift import recorded_queries
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Row as ResultRow
 from triplescope.sessions.reader import Session
+from triplescope.workspace.formatting import RUN_ENDINGS, change_text
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    half_of,
+    message,
+    side_by_side,
+    sparql_spans,
+    term_span,
+    without_known_prefixes,
+    wrapped,
+)
 from triplescope.workspace.session_state import fold
 
 
@@ -22,3 +38,118 @@ def side_of_session(session: Session, run: str | None = None, *, its_origin: boo
     if its_origin and not run and chosen.fork:
         chosen = state.runs[chosen.fork.parent]
     return side_of_run(chosen, f"{session.path.stem}, run {chosen.name}", state.labels)
+
+
+ROWS_SHOWN = 10
+_EXCERPT = 500
+_DIFFERENCES = {
+    "call": "another tool is called",
+    "arguments": "the arguments differ",
+    "result": "the result differs",
+    "missing": "only one of them has it",
+}
+
+
+def verdict(comparison: RunComparison) -> list[str]:
+    found = comparison.first_difference
+    steps = (
+        f"The first step that differs is {found[0]}: {_DIFFERENCES[found[1]]}."
+        if found
+        else "The steps are the same."
+    )
+    return [
+        *(["The questions differ."] if comparison.first.question != comparison.second.question else []),
+        steps,
+        f"The final queries {'are the same' if comparison.is_same_query else 'differ'}.",
+        f"The rows {'are the same' if comparison.is_same_result else 'differ'}.",
+    ]
+
+
+def contrast_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
+    half, sides = half_of(width), (comparison.first, comparison.second)
+
+    def section(title: str, draw: Callable[[Side], list[Row]]) -> list[Row]:
+        return [Row(), Row([Span(title, "title")]), *side_by_side(draw(sides[0]), draw(sides[1]), width)]
+
+    yield from message(" ".join(verdict(comparison)), width, "warning" if comparison.differs else "success")
+    yield Row()
+    yield from side_by_side(_heading(sides[0], half), _heading(sides[1], half), width)
+    yield from (Row(), Row([Span("Steps", "title")]))
+    is_first = True
+    for ours, theirs, what in comparison.pairs:
+        drawn = [
+            _move(move, other, what, side.prefixes, half, in_full=is_first)
+            for move, other, side in ((ours, theirs, comparison.first), (theirs, ours, comparison.second))
+        ]
+        yield from side_by_side(drawn[0], drawn[1], width)
+        is_first &= not what
+    yield from section("Final query", lambda side: _query(side, half))
+    yield from section("Rows", lambda side: _rows(comparison, side, half))
+    yield from section("Cost", lambda side: _cost(side, half))
+
+
+def _heading(side: Side, width: int) -> list[Row]:
+    facts = " · ".join(filter(None, (RUN_ENDINGS.get(side.status, side.status), side.model)))
+    texts = ((side.title, "key"), (side.question, "text"), (facts, "muted"))
+    return [row for text, role in texts if text for row in message(text, width, role)]
+
+
+def _move(
+    move: Move | None, other: Move | None, what: str, prefixes: Prefixes, width: int, *, in_full: bool
+) -> list[Row]:
+    if move is None:
+        return []
+    name = Span(f"{'≠' if what else '='} {move.number} {one_line(move.name)}", "warning" if what else "muted")
+    rows = [Row([name, Span(f"  {one_line(move.headline)}", "muted")])]
+    if what and in_full:
+        changes = (
+            row
+            for event in move.changes
+            if (text := change_text(event))
+            for row in message(f"✎ {text}", width, "accent", 4)
+        )
+        key, sign, value = move.arguments.partition("=")
+        arguments = key + sign + without_known_prefixes(value, prefixes)
+        own, theirs = (move.result, other.result if other else "") if what == "result" else (arguments, "")
+        same = next(
+            (n for n, (a, b) in enumerate(zip(own, theirs, strict=False)) if a != b),
+            min(len(own), len(theirs)),
+        )
+        start = own.rfind("\n", 0, same) + 1
+        rows += [
+            *changes,
+            *message(("…\n" if start else "") + own[start : start + _EXCERPT], width, "text", 4),
+        ]
+    return rows
+
+
+def _query(side: Side, width: int) -> list[Row]:
+    text = without_known_prefixes(side.sparql[:20_000], side.prefixes)
+    return wrapped(sparql_spans(text, side.prefixes), width) if text else message("None", width)
+
+
+def _rows(comparison: RunComparison, side: Side, width: int) -> list[Row]:
+    if (result := side.result) is None:
+        return message("No result", width)
+    own: list[ResultRow] = result.rows
+    head = result.size + (f", of which the first {len(result.rows):,} were kept" if result.omitted else "")
+    if comparison.rows and result.kind != "boolean":
+        own = comparison.rows.only_first if side is comparison.first else comparison.rows.only_second
+        head += f"; {len(own):,} only here" if own else ""
+    rows = message(head, width, "text")
+    for row in own[:ROWS_SHOWN]:
+        cells = (term_span(term, side.prefixes, side.labels) for term in row if term)
+        rows.append(Row([part for cell in cells for part in (cell, Span("  "))], indent=2))
+    return rows + (
+        message(f"and {len(own) - ROWS_SHOWN:,} more", width, indent=2) if own[ROWS_SHOWN:] else []
+    )
+
+
+def _cost(side: Side, width: int) -> list[Row]:
+    cost = side.cost
+    lines = [
+        f"{counted(cost.model_calls, 'model call')}, {duration(cost.model_seconds)}",
+        f"{cost.prompt_tokens:,} tokens in, {cost.completion_tokens:,} out",
+    ]
+    requests = f"{counted(cost.requests, 'SPARQL request')}, {duration(cost.source_seconds)}"
+    return message("\n".join([*(lines if cost.model_calls else ()), requests]), width, "text")

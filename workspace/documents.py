@@ -7,7 +7,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.markdown import fenced, inline, table
 from triplescope.grounding.common.text import printable
 from triplescope.grounding.sparql.lexer import tokens
-from triplescope.tui.widgets.highlight import ROLES
+from triplescope.workspace.rows import ROLES
 
 
 class Heading(NamedTuple):

@@ -14,7 +14,6 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results import formats
 from triplescope.sessions import events as ev
-from triplescope.tui.controller.replay import ReplayController
 from triplescope.workspace.documents import (
     Block,
     Code,
@@ -26,6 +25,7 @@ from triplescope.workspace.documents import (
     as_markdown,
 )
 from triplescope.workspace.formatting import RUN_ENDINGS, call_text, change_text, result_headline
+from triplescope.workspace.replay import Replay
 
 ROWS_SHOWN = 50
 _FORMATS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
@@ -45,19 +45,19 @@ def new_file(given: str) -> Path:
     return path
 
 
-def written(replay: ReplayController, format_name: str) -> str:
+def written(replay: Replay, format_name: str) -> str:
     return (as_html if format_name == "html" else as_markdown)(list(_blocks(replay)))
 
 
-def save(replay: ReplayController, path: Path, format_name: str) -> None:
+def save(replay: Replay, path: Path, format_name: str) -> None:
     try:
         path.write_text(written(replay, format_name), encoding="utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
 
 
-def _blocks(replay: ReplayController) -> Iterator[Block]:
-    header, story = replay.session.header, list(replay.story())
+def _blocks(replay: Replay) -> Iterator[Block]:
+    header, transcript = replay.session.header, list(replay.transcript())
     replay.go_to(len(replay.steps))
     day = time.strftime(" on %Y-%m-%d", time.gmtime(header.at)) if 0 < header.at < 1e10 else ""
     yield Heading(1, f"Session {replay.path.stem}")
@@ -66,14 +66,14 @@ def _blocks(replay: ReplayController) -> Iterator[Block]:
     selections = (event.sources for event in replay.session.events if isinstance(event, ev.SourcesSelected))
     if sources := {(info.name, info.location): None for selected in selections for info in selected}:
         yield TableBlock(("Source", "Location"), list(sources))
-    if marked := sorted({*replay.notes, *replay.bookmarks} & {told.position for told in story}):
+    if marked := sorted({*replay.notes, *replay.bookmarks} & {line.position for line in transcript}):
         yield Heading(2, "Notes and bookmarks")
         yield TableBlock(
             ("At", "What happened", "Note"),
             [
                 (
                     f"{n + 1}{' ★' * (n in replay.bookmarks)}",
-                    story[n].narration.headline,
+                    transcript[n].description.headline,
                     replay.notes.get(n, ""),
                 )
                 for n in marked
@@ -82,9 +82,9 @@ def _blocks(replay: ReplayController) -> Iterator[Block]:
     for run in replay.state.runs.values():
         yield from _run(run, replay.state.labels)
     yield Heading(2, "All that happened")
-    for position, _, narration in story:
-        title = f"{position + 1}. {'★ ' * (position in replay.bookmarks)}{narration.headline}"
-        yield Section(title, replay.notes.get(position, ""), "\n".join(narration.details))
+    for position, _, description in transcript:
+        title = f"{position + 1}. {'★ ' * (position in replay.bookmarks)}{description.headline}"
+        yield Section(title, replay.notes.get(position, ""), "\n".join(description.details))
 
 
 def _cell(term: Term | None, prefixes: Prefixes, labels: Mapping[str, str]) -> str:

@@ -24,22 +24,22 @@ _STEPS = {
 }
 
 
-class Narration(NamedTuple):
+class Description(NamedTuple):
     headline: str
     details: tuple[str, ...] = ()
 
 
-def narrate(event: ev.Event, state: State) -> Narration | None:
+def describe(event: ev.Event, state: State) -> Description | None:
     """What `event` did, given the state after it; None for an event that is no step of its own."""
     if isinstance(event, ev.StepSelected):
-        return Narration(f"Looked at step {event.step} of run {event.run}")
+        return Description(f"Looked at step {event.step} of run {event.run}")
     if isinstance(event, ev.RunEvent):
         return _of_user(event) if ev.is_by_user(event) else _of_agent(event, state)
     return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)
 
 
 def is_step(event: ev.Event) -> bool:
-    """Whether `narrate` has words for it. This needs no state, so a long session is indexed at once."""
+    """Whether `describe` has words for it. This needs no state, so a long session is indexed at once."""
     if isinstance(event, ev.Searched):
         return bool(event.text.strip())
     if isinstance(event, ev.ModelReplied):
@@ -57,30 +57,30 @@ def _table(result: Result, state: State) -> tuple[str, ...]:
     return (*lines, *([f"Partial: {one_line(result.partial)}."] if result.partial else []))
 
 
-def _of_graph(event: ev.Event, state: State) -> Narration | None:
+def _of_graph(event: ev.Event, state: State) -> Description | None:
     match event:
         case ev.SourcesSelected():
             places = tuple(one_line(f"{source.name}: {source.location}", 500) for source in event.sources)
-            return Narration(f"Selected {state.graph_name or 'no source'}", places)
+            return Description(f"Selected {state.graph_name or 'no source'}", places)
         case ev.SchemaRead() if state.summary:
-            return Narration(
+            return Description(
                 f"Read the schema: {headline(state.summary)}", _lines("\n".join(state.summary.notes))
             )
         case ev.SchemaFailed():
-            return Narration("Could not read the schema", _lines(event.error))
+            return Description("Could not read the schema", _lines(event.error))
         case ev.Searched() if event.text.strip():
             hits = state.hits.hits if state.hits else []
             describer = Describer(state.prefixes, {hit.iri: hit.label for hit in hits})
             listed = [f"{hit.kind}: {describer.term(iri(hit.iri))}" for hit in hits[:HITS_PRINTED]]
             outcome = "failed" if event.error else counted(len(hits), "hit")
-            return Narration(f"Searched for “{event.text}”: {outcome}", (*listed, *_lines(event.error)))
+            return Description(f"Searched for “{event.text}”: {outcome}", (*listed, *_lines(event.error)))
     return None
 
 
-def _of_paths(event: ev.Event, state: State) -> Narration | None:
+def _of_paths(event: ev.Event, state: State) -> Description | None:
     visit = state.visit
     if isinstance(event, ev.Ticked):
-        return Narration(
+        return Description(
             f"{'Ticked' if event.is_on else 'Unticked'} {state.prefixes.shorten(event.property)}"
         )
     if visit is None or not isinstance(
@@ -90,23 +90,23 @@ def _of_paths(event: ev.Event, state: State) -> Narration | None:
     if isinstance(event, ev.RoutesFound):
         describer = Describer(state.prefixes, visit.routes.labels if visit.routes else {})
         ends = f"from {describer.term(iri(event.start))} to {describer.term(iri(event.end))}"
-        return Narration(
+        return Description(
             f"Looked for routes {ends}",
             tuple(describer.routes(visit.routes)) if visit.routes else _lines(event.error),
         )
     describer = Describer(state.prefixes, visit.node.labels if visit.node else {})
     name = (visit.node and visit.node.labels.get(visit.term.value)) or describer.term(visit.term)
     if isinstance(event, ev.LinksPaged):
-        return Narration(f"Read {counted(len(event.values), 'more link')} of {name}")
+        return Description(f"Read {counted(len(event.values), 'more link')} of {name}")
     if isinstance(event, ev.HistoryMoved):
-        return Narration(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
+        return Description(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
     details = describer.node(visit.node, 3) if visit.node else _lines(visit.error)
-    return Narration(f"{'Walked to' if event.via else 'Opened'} {name}", tuple(details))
+    return Description(f"{'Walked to' if event.via else 'Opened'} {name}", tuple(details))
 
 
-def _of_query(event: ev.Event, state: State) -> Narration | None:
+def _of_query(event: ev.Event, state: State) -> Description | None:
     if isinstance(event, ev.EditorChanged):
-        return Narration("Edited the query", _lines(event.text))
+        return Description("Edited the query", _lines(event.text))
     if not isinstance(event, ev.QueryFinished | ev.QueryDiagnosed | ev.ResultArranged):
         return None
     if (query := state.tabs.get(event.tab, Tab()).query) is None:
@@ -114,7 +114,7 @@ def _of_query(event: ev.Event, state: State) -> Narration | None:
     if isinstance(event, ev.ResultArranged):
         how = query.arrangement
         if how.plan:
-            return Narration(
+            return Description(
                 "Showed the plan", tuple(plan_text.lines(query.plan, state.prefixes)) if query.plan else ()
             )
         ways = {
@@ -122,68 +122,68 @@ def _of_query(event: ev.Event, state: State) -> Narration | None:
             f"with “{how.filter}”": how.filter,
             "as a chart": how.chart,
         }
-        return Narration(
+        return Description(
             f"Showed the rows {', '.join(way for way, is_on in ways.items() if is_on) or 'as they came'}"
         )
     if isinstance(event, ev.QueryDiagnosed):
         said = for_a_model(query.diagnosis) if query.diagnosis else []
-        return Narration(f"The doctor: {said[0]}", _lines("\n".join(said[1:]))) if said else None
+        return Description(f"The doctor: {said[0]}", _lines("\n".join(said[1:]))) if said else None
     text = _lines(query.text)
     if result := query.result:
-        return Narration(f"Ran a query: {result_headline(result)}", (*text, "", *_table(result, state)))
+        return Description(f"Ran a query: {result_headline(result)}", (*text, "", *_table(result, state)))
     if event.cancelled:
-        return Narration("Cancelled a query", text)
-    return Narration("A query failed", (*text, "", *_lines(event.error)))
+        return Description("Cancelled a query", text)
+    return Description("A query failed", (*text, "", *_lines(event.error)))
 
 
-def _of_user(event: ev.RunEvent) -> Narration | None:
+def _of_user(event: ev.RunEvent) -> Description | None:
     match event:
         case ev.RunForked():
-            return Narration(f"Forked run {event.parent} at step {event.step}, as run {event.run}")
+            return Description(f"Forked run {event.parent} at step {event.step}, as run {event.run}")
         case ev.RunChanged():
-            return Narration(f"Changed the run: {event.what}", _lines(str(event.changes.get("prompt", ""))))
+            return Description(f"Changed the run: {event.what}", _lines(str(event.changes.get("prompt", ""))))
         case ev.CallEdited():
-            return Narration(f"Edited the call to {event.call.name}", _lines(call_text(event.call)))
+            return Description(f"Edited the call to {event.call.name}", _lines(call_text(event.call)))
         case ev.Hinted():
-            return Narration(f"Gave a hint: {event.text}")
+            return Description(f"Gave a hint: {event.text}")
         case ev.ModelReplied():
             names = ", ".join(call.name for call in event.calls)
-            return Narration(
+            return Description(
                 f"Played the model, and called {names}", _lines("\n".join(map(call_text, event.calls)))
             )
         case ev.ToolFinished():
-            return Narration(f"The call was not run: {event.headline}", _lines(event.text))
+            return Description(f"The call was not run: {event.headline}", _lines(event.text))
         case ev.Briefed():
-            return Narration("Replaced the brief", _lines(event.text))
+            return Description("Replaced the brief", _lines(event.text))
     return None
 
 
-def _of_agent(event: ev.RunEvent, state: State) -> Narration | None:
+def _of_agent(event: ev.RunEvent, state: State) -> Description | None:
     match event:
         case ev.RunStarted():
-            return Narration(
+            return Description(
                 f"Asked: {event.question}",
                 (one_line(f"Model: {event.model or 'none'}"), one_line(mode_text(event))),
             )
         case ev.Briefed():
-            return Narration(f"The brief named {counted(len(event.iris), 'term')}", _lines(event.text))
+            return Description(f"The brief named {counted(len(event.iris), 'term')}", _lines(event.text))
         case ev.RunAdjusted():
-            return Narration(event.why)
+            return Description(event.why)
         case ev.ModelReplied() if not event.wants_query:
             names = ", ".join(call.name for call in event.calls)
             calls = "\n".join(f"{call.name}({call_text(call)})" for call in event.calls)
             said = "\n".join(filter(None, (event.reasoning, event.content, calls)))
-            return Narration(
+            return Description(
                 f"The model called {names}" if names else "The model called no tool", _lines(said)
             )
         case ev.ToolFinished():
-            return Narration(f"The tool gave: {event.headline}", _lines(event.text))
+            return Description(f"The tool gave: {event.headline}", _lines(event.text))
         case ev.ModelReminded():
-            return Narration("The model was reminded", _lines(event.text))
+            return Description("The model was reminded", _lines(event.text))
         case ev.RunFinished() if run := state.runs.get(event.run):
             words = event.answer or event.reason
             table = ("", *_table(run.result, state)) if run.result else ()
-            return Narration(
+            return Description(
                 RUN_ENDINGS[event.status] + (f": {words}" if words else ""), _lines(event.sparql) + table
             )
     return None

@@ -7,8 +7,7 @@ from triplescope.agent.debug.comparison import RunComparison, Side, compare
 from triplescope.cli.output import Exit, print_json, print_lines
 from triplescope.cli.saved import locate, read_with_warnings
 from triplescope.grounding.results import sparql_json
-from triplescope.tui.debugger.contrast import contrast_rows
-from triplescope.workspace.comparison import side_of_session
+from triplescope.workspace.comparison import contrast_rows, side_of_session
 from triplescope.workspace.home import Home
 
 

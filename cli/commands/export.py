@@ -7,13 +7,13 @@ from pathlib import Path
 from triplescope.cli.output import Exit, warn
 from triplescope.cli.saved import locate, read_with_warnings
 from triplescope.grounding.common.errors import BadInput
-from triplescope.tui.controller.replay import ReplayController
 from triplescope.workspace import report
 from triplescope.workspace.home import Home
+from triplescope.workspace.replay import Replay
 
 
 def run(arguments: Namespace, home: Home) -> int:
-    replay = ReplayController(read_with_warnings(locate(arguments.file, home)), home.sessions)
+    replay = Replay(read_with_warnings(locate(arguments.file, home)))
     if not arguments.output:
         sys.stdout.buffer.write(report.written(replay, arguments.format or "markdown").encode())
         return Exit.DONE

@@ -16,9 +16,9 @@ from triplescope.grounding.common.text import counted, one_line
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.reader import Session, read
 from triplescope.sessions.writer import is_being_written
-from triplescope.tui.controller.replay import ReplayController, Told
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
+from triplescope.workspace.replay import Replay, TranscriptLine
 
 _COLLECT_EVERY = 3_000
 _FOLLOW_SECONDS = 0.2
@@ -38,13 +38,14 @@ def run(arguments: Namespace, home: Home) -> int:
     if arguments.check:
         return _check(read_with_warnings(path))
     if arguments.print or (arguments.follow and not sys.stdout.isatty()):
-        return _print(ReplayController(read(path), home.sessions), follows=arguments.follow)
+        return _print(Replay(read(path)), follows=arguments.follow)
     return show(path, home, arguments.theme, follows=arguments.follow)
 
 
 def show(path: Path, home: Home, theme: str | None, *, follows: bool = False, browses: bool = False) -> int:
     from triplescope.cli.preferences import load_preferences, require_terminal
     from triplescope.tui.controller.base import Severity
+    from triplescope.tui.controller.replay import ReplayController
     from triplescope.tui.replay import ReplayApp
 
     session = read(path)
@@ -75,10 +76,10 @@ def _short_pauses() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def _print(replay: ReplayController, *, follows: bool) -> int:
+def _print(replay: Replay, *, follows: bool) -> int:
     header = replay.session.header
     print_lines([one_line(f"Session recorded by {header.app}. {header.note}".rstrip(), 1_000)])
-    _print_steps(replay, replay.story())
+    _print_steps(replay, replay.transcript())
     if follows:
         _follow(replay)
     for warning in replay.warnings:
@@ -86,18 +87,18 @@ def _print(replay: ReplayController, *, follows: bool) -> int:
     return Exit.DONE
 
 
-def _print_steps(replay: ReplayController, story: Iterable[Told]) -> None:
-    for position, _, narration in story:
+def _print_steps(replay: Replay, transcript: Iterable[TranscriptLine]) -> None:
+    for position, _, description in transcript:
         star = "★ " * (position in replay.bookmarks)
-        print_lines(["", f"{position + 1}. {star}{one_line(narration.headline, 5_000)}"])
-        print_lines(f"   {line}".rstrip() for line in narration.details)
+        print_lines(["", f"{position + 1}. {star}{one_line(description.headline, 5_000)}"])
+        print_lines(f"   {line}".rstrip() for line in description.details)
         print_lines(
             [f"   Note: {one_line(replay.notes[position], 20_000)}"] if position in replay.notes else []
         )
     sys.stdout.flush()
 
 
-def _follow(replay: ReplayController) -> None:
+def _follow(replay: Replay) -> None:
     warn("Following until its writer ends; ctrl+c stops.")
     had_writer = False
     while True:
@@ -105,7 +106,9 @@ def _follow(replay: ReplayController) -> None:
         count = len(replay.steps)
         replay.read_on()
         # A step that was still being typed has been replaced by where it led.
-        _print_steps(replay, replay.story(count - (replay.steps[count - 1 : count] != before and count > 0)))
+        _print_steps(
+            replay, replay.transcript(count - (replay.steps[count - 1 : count] != before and count > 0))
+        )
         if had_writer and not has_writer:
             return
         had_writer |= has_writer

@@ -9,7 +9,7 @@ from tests.support.driving import NARROW, using, workbench
 from tests.support.model import turn
 from triplescope import themes
 from triplescope.grounding.common.errors import BadInput
-from triplescope.tui.widgets.rows import Span, width_of, wrapped
+from triplescope.workspace.rows import Span, width_of, wrapped
 from triplescope.workspace.session_state import PANES
 
 

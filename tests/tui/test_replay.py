@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import story
+from tests.support import transcript
 from tests.support.driving import replay, using, workbench
 from tests.tui.test_sessions import cut_off, saved
 from triplescope.cli.given import session_header
@@ -12,8 +12,7 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.reader import read
 from triplescope.sessions.writer import SessionWriter
-from triplescope.tui.controller import replay as model_of_replay
-from triplescope.workspace.home import Home
+from triplescope.workspace import replay as replay_module
 from triplescope.workspace.session_state import fold
 
 
@@ -24,8 +23,8 @@ def copy(home):
 
 
 def test_every_step_is_the_same_from_either_direction(monkeypatch):
-    monkeypatch.setattr(model_of_replay, "_COPY_EVERY", 7)
-    driver = model_of_replay.ReplayController(read(EXAMPLE), Home.locate().sessions)
+    monkeypatch.setattr(replay_module, "_COPY_EVERY", 7)
+    driver = replay_module.Replay(read(EXAMPLE))
     positions = range(len(driver.steps))
 
     def seen(state):
@@ -88,13 +87,13 @@ async def test_it_follows_another_writer(tmp_path):
         await user.sees("✓ Answered")
         await user.press("g")
         writer.append(ev.EditorChanged("ASK {}"))
-        await user.until(lambda: len(app.driver.session.events) > len(read(EXAMPLE).events))
-        assert app.driver.position == 0
+        await user.until(lambda: len(app.driver.replay.session.events) > len(read(EXAMPLE).events))
+        assert app.driver.replay.position == 0
     writer.close()
 
 
 async def test_going_live_in_mid_run_asks_only_for_what_is_left(copy, model, cli):
-    server, recorded = model(*story.turns()[3:]), copy.read_bytes()
+    server, recorded = model(*transcript.turns()[3:]), copy.read_bytes()
     async with using(replay(copy)) as user:
         await user.press("J")
         await user.paste("called execute_query")

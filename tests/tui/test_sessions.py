@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.conftest import PREFIXES, shared
-from tests.support import story
+from tests.support import transcript
 from tests.support.driving import replay, using, workbench
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
@@ -47,13 +47,13 @@ async def test_a_new_user_on_ck25(size, oxigraph, served, monkeypatch):
 
 
 async def test_resume_brings_every_pane_back(model):
-    model(*story.turns())
+    model(*transcript.turns())
     async with using(workbench()) as user:
         await user.click("▸ Person", "schema")
         await user.search("ilse varr")
         await user.press("enter")
         await user.run("SELECT ?s { ?s a org:Lab }")
-        await user.ask(story.QUESTION)
+        await user.ask(transcript.QUESTION)
         await user.go("query")
         await user.pilot.press(*" #x")
         before = {pane: user.pane(pane) for pane in SHOWN}
@@ -138,4 +138,4 @@ async def test_a_damaged_event_costs_only_itself(tmp_path):
     async with using(replay(damaged)) as user:
         await user.press("G")
         assert "answer" in user.pane("agent")
-        assert "Skipped 1 damaged event." in user.app.driver.warnings
+        assert "Skipped 1 damaged event." in user.app.driver.replay.warnings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import story
+from tests.support import transcript
 from tests.support.driving import WIDE, User, replay, workbench
 from triplescope.sessions.folder import EXAMPLE
 
@@ -13,7 +13,7 @@ def steady_figures(monkeypatch):
         "triplescope.workspace.formatting",
         "triplescope.tui.panes.transcript",
         "triplescope.tui.debugger.pages",
-        "triplescope.tui.debugger.contrast",
+        "triplescope.workspace.comparison",
     ):
         monkeypatch.setattr(f"{module}.duration", lambda seconds: "1 ms")
     for module in ("triplescope.tui.controller.live", "triplescope.agent.llm.client"):
@@ -46,7 +46,7 @@ async def query(user):
 
 
 async def agent(user):
-    await user.ask(story.QUESTION)
+    await user.ask(transcript.QUESTION)
 
 
 async def paused(user):
@@ -126,7 +126,7 @@ def acted(scene):
     ],
 )
 def test_scene(snap_compare, size, model, scene):
-    model(*story.turns())
+    model(*transcript.turns())
     assert snap_compare(workbench(), terminal_size=size, run_before=acted(scene))
 
 

@@ -6,8 +6,15 @@ from triplescope.grounding.cards.dictionary import join_lines
 from triplescope.grounding.cards.model import Card, mapping, text_of, texts
 from triplescope.grounding.cards.verify import Report
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from triplescope.tui.widgets.rows import Row, Span, message, wrapped
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    linked_spans,
+    message,
+    sparql_spans,
+    without_known_prefixes,
+    wrapped,
+)
 
 EXAMPLE = "example "
 

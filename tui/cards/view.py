@@ -23,8 +23,8 @@ from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.text import Prompt, TextEditor
 from triplescope.tui.keys import bindings
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span, message
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, message
 
 _JOB = "card view"
 _KEYS = (

@@ -16,7 +16,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.tui.dialogs.base import Dialog, buttons
 from triplescope.tui.widgets.line_input import LineInput
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row
+from triplescope.workspace.rows import Row
 
 
 class CallForm(Dialog[bool]):

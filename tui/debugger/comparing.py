@@ -7,9 +7,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from triplescope.agent.debug.comparison import RunComparison
-from triplescope.tui.debugger.contrast import contrast_rows
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.comparison import contrast_rows
 
 
 class ComparisonView(Dialog[None]):

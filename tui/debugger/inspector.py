@@ -15,8 +15,8 @@ from triplescope.grounding.common.text import one_line
 from triplescope.tui.debugger.pages import PAGES, TITLES, Pages
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span
 
 PHASE_ROLES = {
     "brief": "muted",

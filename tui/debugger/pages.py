@@ -19,9 +19,19 @@ from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats
 from triplescope.sessions import events as ev
-from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from triplescope.tui.widgets.rows import Row, Span, half_of, iri_span, message, side_by_side, wrapped
 from triplescope.workspace.formatting import RUN_ENDINGS, change_text, result_headline
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    half_of,
+    iri_span,
+    linked_spans,
+    message,
+    side_by_side,
+    sparql_spans,
+    without_known_prefixes,
+    wrapped,
+)
 
 PAGES = ("summary", "request", "reply", "result", "queries", "iris")
 TITLES = ("Summary", "Request", "Reply", "Result", "SPARQL", "IRIs")

@@ -11,9 +11,9 @@ from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
-from triplescope.tui.widgets.rows import Row, Span
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.formatting import RUN_ENDINGS, change_text
+from triplescope.workspace.rows import Row, Span
 
 _MAX_BRANCH = 30
 

@@ -11,7 +11,7 @@ from textual.widgets import Static
 
 from triplescope.grounding.common.text import one_line
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span
+from triplescope.workspace.rows import Row, Span
 
 T = TypeVar("T")
 

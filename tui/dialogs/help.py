@@ -10,8 +10,8 @@ from textual.containers import Vertical
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.keys import GROUPS, spelled
 from triplescope.tui.widgets.paint import look
-from triplescope.tui.widgets.rows import Row, Span, column, message, wrapped
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, column, message, wrapped
 from triplescope.workspace.session_state import PANES
 
 _KEY_COLUMN = 20

@@ -14,9 +14,9 @@ from triplescope.sessions.reader import SessionError
 from triplescope.tui.dialogs.base import Dialog, buttons
 from triplescope.tui.widgets.line_input import LineInput
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span, message
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.formatting import gist
+from triplescope.workspace.rows import Row, Span, message
 
 
 class Choice(NamedTuple):

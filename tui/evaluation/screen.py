@@ -23,8 +23,8 @@ from triplescope.tui.evaluation.sides import Side
 from triplescope.tui.evaluation.view import BOXES, Box, View, key_of
 from triplescope.tui.keys import BY_ID
 from triplescope.tui.widgets.paint import Bar, look
-from triplescope.tui.widgets.rows import Row, Span, width_of, wrapped
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, width_of, wrapped
 from triplescope.workspace.session_state import State
 
 _ALL_PANES_FROM = (120, 30)

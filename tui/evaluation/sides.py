@@ -15,10 +15,9 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.tui.evaluation.view import Box, View
-from triplescope.tui.widgets.highlight import sparql_spans
 from triplescope.tui.widgets.results_table import TableRows
-from triplescope.tui.widgets.rows import Row, Span, message, wrapped
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, message, sparql_spans, wrapped
 
 _LINES_OF_WORDS = 6
 

@@ -13,8 +13,8 @@ from triplescope.agent.evaluation.records import Gold, Trial
 from triplescope.agent.evaluation.report import Figures, report_of
 from triplescope.agent.evaluation.store import Evaluation
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.tui.widgets.rows import Row, width_of
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, width_of
 
 
 def key_of(trial: Trial) -> str:

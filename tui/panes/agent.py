@@ -21,7 +21,7 @@ from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.runs import MORE_STEPS, Place, RunRows
 from triplescope.tui.panes.transcript import FINAL_ROWS, button_rows, step_key, streaming_rows
 from triplescope.tui.widgets.line_input import LineInput
-from triplescope.tui.widgets.rows import Row, Span, iri_span, message, wrapped
+from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 _ASK = "Ask a question…"
 

@@ -12,8 +12,8 @@ from triplescope.grounding.model.terms import Term
 from triplescope.grounding.sparql.tree import Problem
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.widgets.paint import look
-from triplescope.tui.widgets.rows import Row
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row
 from triplescope.workspace.session_state import PANES, State
 
 TERM_KEYS = ("open", "insert", "copy", "route", "pin")

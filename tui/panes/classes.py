@@ -10,7 +10,7 @@ from triplescope.grounding.schema import describe
 from triplescope.grounding.schema.describe import MEANINGS, share_of, sign_of
 from triplescope.grounding.schema.links import Link
 from triplescope.tui.widgets.diagram import Arrow, diagram
-from triplescope.tui.widgets.rows import (
+from triplescope.workspace.rows import (
     WIDE,
     Row,
     Span,

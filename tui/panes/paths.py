@@ -10,7 +10,7 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.routes import RouteRows, tick_box
-from triplescope.tui.widgets.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
+from triplescope.workspace.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
 from triplescope.workspace.session_state import Visit
 
 _FOLDED_VALUES = 3

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from triplescope.grounding.common.text import counted, show_count
 from triplescope.grounding.model.paths import Route, Routes, Tick
-from triplescope.tui.widgets.rows import Row, Span, iri_span, message
+from triplescope.workspace.rows import Row, Span, iri_span, message
 from triplescope.workspace.session_state import State, Visit
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from triplescope.agent.runs import AgentRun
 from triplescope.sessions.steps import Step
 from triplescope.tui.panes.transcript import Transcript, step_key
-from triplescope.tui.widgets.rows import Row, Span
+from triplescope.workspace.rows import Row, Span
 from triplescope.workspace.session_state import State
 
 STEPS_AT_FIRST = 30

@@ -13,7 +13,7 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.classes import ClassRows, link_rows
-from triplescope.tui.widgets.rows import Row, Span, iri_span, message, wrapped
+from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 if TYPE_CHECKING:
     from triplescope.grounding.schema.findings import SchemaFinding

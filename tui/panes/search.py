@@ -12,7 +12,7 @@ from triplescope.grounding.model.hits import Hit, why
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.line_input import LineInput
-from triplescope.tui.widgets.rows import Row, Span, iri_span, message, with_aside
+from triplescope.workspace.rows import Row, Span, iri_span, message, with_aside
 
 _FEW_HITS = 3
 

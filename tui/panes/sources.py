@@ -7,7 +7,7 @@ from triplescope.grounding.model.spec import Status
 from triplescope.sessions.events import SourceInfo
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import Pane
-from triplescope.tui.widgets.rows import WIDE, Row, Span, iri_span, message, with_aside
+from triplescope.workspace.rows import WIDE, Row, Span, iri_span, message, with_aside
 
 _SOURCE = "source "
 

@@ -7,9 +7,17 @@ from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
-from triplescope.tui.widgets.highlight import linked_spans, sparql_spans, without_known_prefixes
-from triplescope.tui.widgets.rows import Row, Span, cropped, term_span, wrapped
 from triplescope.workspace.formatting import RUN_ENDINGS, call_text, change_text, mode_text
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    cropped,
+    linked_spans,
+    sparql_spans,
+    term_span,
+    without_known_prefixes,
+    wrapped,
+)
 from triplescope.workspace.session_state import State
 
 FINAL_ROWS = 5

@@ -18,8 +18,8 @@ from triplescope.tui.dialogs.base import Confirm, Dialog
 from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.widgets.line_input import LineInput
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.rows import Row, Span, column, message
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, column, message
 
 _KEYS = (
     ("enter", "Replay", "open"),

@@ -18,6 +18,7 @@ from triplescope.tui.sessions.browser import SessionBrowser
 from triplescope.workspace import report
 from triplescope.workspace.comparison import side_of_session
 from triplescope.workspace.formatting import gist
+from triplescope.workspace.replay import Replay
 
 if TYPE_CHECKING:
     from triplescope.tui.workbench import Workbench
@@ -62,7 +63,11 @@ class SessionCommands:
 
     def note(self) -> None:
         driver = self._driver
-        before = driver.notes.get(driver.position, "") if isinstance(driver, ReplayController) else ""
+        before = (
+            driver.replay.notes.get(driver.replay.position, "")
+            if isinstance(driver, ReplayController)
+            else ""
+        )
 
         def submit(text: str) -> None:
             if text or before:
@@ -78,7 +83,9 @@ class SessionCommands:
 
     def bookmark(self) -> None:
         driver = self._driver
-        is_on = not (isinstance(driver, ReplayController) and driver.position in driver.bookmarks)
+        is_on = not (
+            isinstance(driver, ReplayController) and driver.replay.position in driver.replay.bookmarks
+        )
         driver.save_draft()
         driver.mark(Bookmarked(is_on))
         self._marked("Bookmarked." if is_on else "The bookmark is removed.")
@@ -93,9 +100,7 @@ class SessionCommands:
         def submit(given: str) -> None:
             path = report.new_file(given)
             self._in_background(
-                lambda: report.save(
-                    ReplayController(read(driver.path), driver.folder), path, report.format_of(path)
-                ),
+                lambda: report.save(Replay(read(driver.path)), path, report.format_of(path)),
                 lambda _: driver.on_notice(f"Wrote {path}", "information"),
             )
 

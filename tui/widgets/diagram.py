@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from triplescope.tui.widgets.rows import Row, Span, clipped, width_of
+from triplescope.workspace.rows import Row, Span, clipped, width_of
 
 _INDENT = 4
 _MAX_WIDTH = 72

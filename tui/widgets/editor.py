@@ -13,9 +13,9 @@ from triplescope.grounding.sparql.lexer import tokens
 from triplescope.grounding.sparql.prologue import iri_at, missing_declarations, write_into
 from triplescope.grounding.sparql.tree import Problem
 from triplescope.tui.colors import editor_theme
-from triplescope.tui.widgets.highlight import ROLES
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.suggestions import Suggestions
+from triplescope.workspace.rows import ROLES
 
 # Highlighting runs at every key press, so a pasted giant goes without.
 MAX_HIGHLIGHTED = 50_000

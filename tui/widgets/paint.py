@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from triplescope.themes import Palette
 from triplescope.tui.keys import Keymap
-from triplescope.tui.widgets.rows import Row, Span, lay_out
+from triplescope.workspace.rows import Row, Span, lay_out
 
 
 class Look(Protocol):

@@ -12,7 +12,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.rows import Arrangement, number_of
-from triplescope.tui.widgets.rows import Row, Span, column, term_span, width_of
+from triplescope.workspace.rows import Row, Span, column, term_span, width_of
 
 _MEASURED_ROWS = 100
 _COMFORTABLE_COLUMN = 16

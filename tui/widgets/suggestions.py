@@ -10,7 +10,7 @@ from textual.widget import Widget
 
 from triplescope.grounding.common.text import one_line
 from triplescope.tui.widgets.paint import paint
-from triplescope.tui.widgets.rows import Row, Span, lay_out, width_of
+from triplescope.workspace.rows import Row, Span, lay_out, width_of
 
 if TYPE_CHECKING:
     from triplescope.grounding.completion import Option

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from triplescope.grounding.model.terms import Term
 from triplescope.tui.keys import bindings
 from triplescope.tui.widgets.paint import look, paint, span_at
-from triplescope.tui.widgets.rows import Row, Span, lay_out, width_of
+from triplescope.workspace.rows import Row, Span, lay_out, width_of
 
 _STRIPS_KEPT = 400
 

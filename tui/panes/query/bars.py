@@ -3,8 +3,8 @@
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.tui.widgets.editor import Editor, editable
-from triplescope.tui.widgets.rows import Row, Span, width_of
 from triplescope.workspace.formatting import result_headline
+from triplescope.workspace.rows import Row, Span, width_of
 from triplescope.workspace.session_state import State
 
 _TAB_WIDTH = 9

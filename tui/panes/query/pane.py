@@ -21,8 +21,8 @@ from triplescope.tui.panes.query.reports import report_rows
 from triplescope.tui.widgets.editor import Editor, editable
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.results_table import ChartRows, TableRows
-from triplescope.tui.widgets.rows import Row, Span, message
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, message
 from triplescope.workspace.session_state import QueryRun
 
 if TYPE_CHECKING:

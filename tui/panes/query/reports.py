@@ -6,8 +6,16 @@ from triplescope.grounding.common.text import one_line, show_count
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Join, Plan
 from triplescope.grounding.results import plan_text
-from triplescope.tui.widgets.highlight import linked_spans, sparql_spans
-from triplescope.tui.widgets.rows import Row, Span, cropped, message, term_span, wrapped
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    cropped,
+    linked_spans,
+    message,
+    sparql_spans,
+    term_span,
+    wrapped,
+)
 from triplescope.workspace.session_state import QueryRun, State
 
 _MARKS = {"error": ("✗", "error"), "warning": ("⚠", "warning"), "hint": ("·", "muted")}
