@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from enum import IntEnum
 
+from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import printable
 from triplescope.grounding.model.worker_messages import Progress
 
@@ -21,7 +22,7 @@ class Exit(IntEnum):
 
 
 def input_lines() -> Iterable[str]:
-    return (line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in sys.stdin.buffer)
+    return (decode(line, "replace").rstrip("\r\n") for line in sys.stdin.buffer)
 
 
 def print_lines(lines: Iterable[str]) -> None:

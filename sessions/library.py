@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from triplescope.grounding.common.files import write_atomically
 from triplescope.sessions.reader import SessionError
 
 HISTORY_VERSION = 1
@@ -70,14 +71,6 @@ class Library:
         try:
             if path.parent == self._saved:
                 self._saved.mkdir(parents=True, exist_ok=True)
-            path = path.resolve()
-            draft = path.with_name(f".{path.name}.{os.getpid()}.new")
-            try:
-                draft.write_bytes(data)
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_atomically(path, data)
         except OSError as error:
             raise SessionError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

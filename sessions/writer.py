@@ -1,6 +1,5 @@
 """Appending events to a session file as they happen."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from triplescope.grounding.common.files import lock_file
 from triplescope.sessions.events import Event, Header
 from triplescope.sessions.reader import SessionError, read_header
 
@@ -19,18 +19,10 @@ class SessionBusy(SessionError):
     pass
 
 
-def _locks(file: int, how: int) -> bool:
-    try:
-        fcntl.flock(file, how | fcntl.LOCK_NB)
-    except OSError as error:  # Some network file systems have no locks.
-        return not isinstance(error, BlockingIOError)
-    return True
-
-
 def is_being_written(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return not _locks(file.fileno(), fcntl.LOCK_SH)
+            return not lock_file(file, shared=True, wait=False)
     except OSError:
         return False
 
@@ -91,9 +83,9 @@ class SessionWriter:
             self._file = None
 
     def _claim(self, file: int, header: Header) -> None:
-        if not _locks(file, fcntl.LOCK_EX):
+        if not lock_file(file, wait=False):
             time.sleep(_GLANCE_SECONDS)
-            if not _locks(file, fcntl.LOCK_EX):
+            if not lock_file(file, wait=False):
                 raise SessionBusy(f"Another process is writing {self.path}. Wait, or choose another file.")
         size = os.fstat(file).st_size
         if not size:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from triplescope.grounding.common.files import decode
+
 FORMAT_VERSION = 1
 DEFAULT = "dark"
 _BUNDLED = Path(__file__).parent
@@ -31,7 +33,7 @@ def load_all(user_folder: Path | None = None) -> tuple[dict[str, Palette], list[
 
 
 def _read(file: Path, bundled: dict[str, Palette]) -> Palette:
-    document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    document = tomllib.loads(decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
     if not re.fullmatch(r"[\w .-]+", file.stem):
         raise ValueError("its file name may hold only letters, digits, spaces, dots and dashes")
     if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:

@@ -1,11 +1,9 @@
 """Reading a benchmark in the format of TEXT2SPARQL, Spider4SPARQL, QALD or TogoMCP, or in plain CSV."""
 
 import csv
-import fcntl
 import io
 import json
 import os
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +14,7 @@ from triplescope.agent.evaluation.records import Question
 from triplescope.agent.settings import checked_question
 from triplescope.grounding.common import csvfile, yamlfile
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import plain_key, read_text
+from triplescope.grounding.common.files import lock_file, plain_key, read_text, write_atomically
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
@@ -250,7 +248,7 @@ def add_question(path: Path, question: str, sparql: str, prefixes: Prefixes | No
     try:
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+            lock_file(folder)
             return _add(path, question, sparql)
         finally:
             os.close(folder)
@@ -293,10 +291,5 @@ def _replace(path: Path, text: str) -> None:
             before = file.read()
     # A spreadsheet takes UTF-8 for its own code page unless the file starts with the mark.
     is_plain = before.decode("utf-8", "ignore").encode() == before and not before.startswith(b"\xef\xbb\xbf")
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_text(
-        text, "utf-8" if is_plain else "utf-8-sig", newline="\r\n" if b"\r\n" in before else "\n"
-    )
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+    text = text.replace("\n", "\r\n") if b"\r\n" in before else text
+    write_atomically(path, text.encode("utf-8" if is_plain else "utf-8-sig"))

@@ -1,6 +1,5 @@
 """An evaluation's folder: one file that only grows, and a session for each trial."""
 
-import fcntl
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from triplescope.agent.evaluation.records import (
     Trial,
 )
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import lock_file
 
 FILE = "evaluation.jsonl"
 _ENTRY: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
@@ -135,12 +135,8 @@ class EvaluationLog:
         self._file.close()
 
     def _claim(self, folder: Path, header: Header) -> Evaluation:
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInput(f"Another `eval` is writing in {folder}. Wait, or choose another --out.") from None
-        except OSError:
-            pass  # Some network file systems have no locks.
+        if not lock_file(self._file, wait=False):
+            raise BadInput(f"Another `eval` is writing in {folder}. Wait, or choose another --out.")
         if not self._file.tell():
             self._write(msgspec.json.encode(header) + b"\n")
         evaluation = read(folder)

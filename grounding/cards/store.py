@@ -8,6 +8,7 @@ from pathlib import Path
 from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import write_atomically
 from triplescope.grounding.model.spec import SourceSpec
 
 
@@ -54,9 +55,7 @@ def save(path: Path, text: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_file() and (before := path.read_bytes()) and before != text.encode():
             path.with_name(f"{path.name}.bak").write_bytes(before)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.new")
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        write_atomically(path, text.encode())
     except OSError as error:
         raise BadInput(
             f"Cannot write {path}: {error.strerror}. Make it writable, or choose another file."

@@ -1,6 +1,5 @@
 """What is kept between runs so as not to be computed again. All of it may be deleted at any time."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 import msgspec
+
+from triplescope.grounding.common.files import lock_file, write_atomically
 
 KEPT_DAYS = 30
 SUMMARY_FILE = "summary.json"
@@ -32,9 +33,7 @@ def read_cached(file: Path, kind: type[T]) -> T | None:
 def write_cached(file: Path, value: object) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(OSError):
-        draft = file.with_suffix(f".{os.getpid()}.part")
-        draft.write_bytes(msgspec.json.encode(value))
-        draft.replace(file)
+        write_atomically(file, msgspec.json.encode(value))
 
 
 class CacheDir:
@@ -61,8 +60,7 @@ class CacheDir:
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.path.mkdir(exist_ok=True)
         lock = (self.path / "open").open("w")
-        with suppress(OSError):
-            fcntl.flock(lock, fcntl.LOCK_SH)
+        lock_file(lock, shared=True)
         for other in self.path.parent.iterdir() if is_new else ():
             if other != self.path:
                 _remove_if_stale(other, same_source=other.name[:20] == self.path.name[:20])
@@ -71,8 +69,8 @@ class CacheDir:
 
 def _remove_if_stale(folder: Path, *, same_source: bool) -> None:
     with suppress(OSError), (folder / "open").open() as lock:
-        if same_source or time.time() - os.fstat(lock.fileno()).st_mtime > KEPT_DAYS * 86_400:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        is_stale = same_source or time.time() - os.fstat(lock.fileno()).st_mtime > KEPT_DAYS * 86_400
+        if is_stale and lock_file(lock, wait=False, unsupported=False):
             shutil.rmtree(folder)
 
 

@@ -1,6 +1,5 @@
 """Making untrusted text safe and short enough to show."""
 
-import codecs
 import html
 import re
 from typing import Literal
@@ -30,12 +29,6 @@ def printable(text: str) -> str:
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which JSON escapes and command lines allow but UTF-8 does not."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def decode(data: bytes) -> str:
-    """A text file as editors save it: UTF-8 or UTF-16, with or without a mark, and any line ending."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

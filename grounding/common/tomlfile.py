@@ -1,19 +1,20 @@
 """Reading and editing the versioned TOML files that users also edit by hand."""
 
-import fcntl
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import plain_key, read_text
+from triplescope.grounding.common.files import lock_file, plain_key, read_text, write_atomically
 from triplescope.grounding.common.text import one_line
 
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r"=\s*[“”‘’]", 'Use straight quotes ("), not curly ones.'),
     ("\xa0", "Replace the no-break space with a plain one."),
     (r'"[^"]*\\', "Put a path with backslashes in single quotes."),
@@ -54,26 +55,30 @@ def require_known(
 @contextmanager
 def edit(path: Path, version: int) -> Iterator[MutableMapping[str, Any]]:
     """Change the file under a lock, keeping its comments, and replace it in one step."""
-    import tomlkit
-
     path = path.resolve()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.with_name(f".{path.name}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            read(path, version)
-            document = tomlkit.parse(_text(path))
+            lock_file(lock)
+            document: MutableMapping[str, Any] = read(path, version)
+            dumps: Callable[[Any], str] = tomli_w.dumps
+            if "#" in (text := _text(path)):
+                import tomlkit  # Slow to import, and only it keeps comments.
+
+                document, dumps = tomlkit.parse(text), tomlkit.dumps
             document.setdefault("version", version)
             yield document
-            draft = path.with_name(f".{path.name}.new")
             # Private, because an endpoint's URL may hold a password.
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(tomlkit.dumps(document).encode())
-            draft.replace(path)
+            write_atomically(path, dumps(document).encode(), private=True)
     except OSError as error:
         raise BadInput(
             f"Cannot write {path}: {error.strerror}. Make it writable, or set TRIPLESCOPE_HOME."
         ) from None
+
+
+def plain(table: Any) -> dict[str, Any]:
+    """A table of a document under `edit`, as ordinary Python values."""
+    return dict(table.unwrap() if hasattr(table, "unwrap") else table)
 
 
 def _text(path: Path) -> str:
@@ -84,5 +89,6 @@ def _advice(text: str, error: Exception) -> str:
     number = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(number[1]) - 1] if number else ""
     return next(
-        (advice for sign, advice in _SLIPS if re.search(sign, line)), "Correct the file, or move it away."
+        (advice for sign, advice in _COMMON_MISTAKES if re.search(sign, line)),
+        "Correct the file, or move it away.",
     )

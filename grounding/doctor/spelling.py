@@ -3,8 +3,6 @@
 import re
 from itertools import pairwise
 
-from rapidfuzz.distance import OSA
-
 from triplescope.grounding.common.matching import squeezed
 from triplescope.grounding.common.text import local_name, split_iri
 from triplescope.grounding.doctor.model import Fix
@@ -17,6 +15,8 @@ _LONG = 10
 
 def slip_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None:
     """None unless it is the same name in another namespace or case, or with a slip of the pen."""
+    from rapidfuzz.distance import OSA
+
     typed, real = local_name(wrong), local_name(right)
     if not typed or wrong == right:
         return None
@@ -34,6 +34,8 @@ def slip_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None
 
 def is_slip(typed: str, real: str, *, is_value: bool = False) -> bool:
     """Item 18 is no slip for item 17; nor, among values, is Iran one for Iraq."""
+    from rapidfuzz.distance import OSA
+
     a, b = squeezed(typed), squeezed(real)
     edits = OSA.distance(a, b, score_cutoff=2)
     if edits > (2 if len(b) >= _LONG else 1) or len(b) < 2:

@@ -13,6 +13,8 @@ from collections.abc import Callable
 from typing import IO, Any, cast
 
 # zipfile raises the last two for an encrypted member and for a method that it lacks.
+from triplescope.grounding.common.files import encoding_of
+
 UNREADABLE = (
     *(OSError, EOFError, ValueError, LookupError, lzma.LZMAError, zlib.error),
     *(zipfile.BadZipFile, tarfile.TarError, RuntimeError, NotImplementedError),
@@ -22,13 +24,6 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-}
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
@@ -88,11 +83,7 @@ def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
 
 
 def _encoding_of(start: bytes) -> str | None:
-    if marked := next((name for mark, name in _MARKS.items() if start.startswith(mark)), None):
-        return marked
-    if re.match(rb"([^\0]\0){2}", start):
-        return "utf-16-le"
-    if re.match(rb"(\0[^\0]){2}", start):
-        return "utf-16-be"
+    if not (unicode := encoding_of(start)).startswith("utf-8"):
+        return unicode
     declared = _DECLARED_ENCODING.match(start)
     return declared[1].decode() if declared and declared[1].lower() not in (b"utf-8", b"utf8") else None

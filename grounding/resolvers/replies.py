@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line, well_formed, without_tags
 from triplescope.grounding.resolvers.definitions import Resolver
 
@@ -30,7 +31,7 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str]) -> Page:
     """Raises ValueError, with what the service said or what is wrong with its reply."""
-    document = _document(resolver, body.decode("utf-8-sig", "replace"))
+    document = _document(resolver, decode(body, "replace"))
     if said := _text(document, resolver.error):
         raise ValueError(f"it says: {said}")
     items = [item for found in pick(document, resolver.items) for item in _each(found)]
@@ -58,7 +59,7 @@ def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str]) -> Pa
 
 def refusal_in(resolver: Resolver, body: bytes) -> str:
     """What an error reply says, if that is short text and not a web page."""
-    text = body[:20_000].decode("utf-8", "replace")
+    text = decode(body[:20_000], "replace")
     try:
         return _text(json.loads(text), f"{resolver.error or 'error'}|message|messages.0")
     except (ValueError, RecursionError):

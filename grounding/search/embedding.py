@@ -1,7 +1,6 @@
 """Sentence embeddings by an ONNX model, from a folder or from the Hugging Face hub."""
 
 import asyncio
-import fcntl
 import os
 import re
 import signal
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.cache import digest
+from triplescope.grounding.common.files import lock_file
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.hits import Nearest, SemanticRanker
 from triplescope.grounding.sources.worker.parent import child_process
@@ -120,7 +120,7 @@ def _download(repository: str, folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "started").open("a") as lock, suppress(Exception):
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_file(lock)
         hf_hub_download(repository, "tokenizer.json", local_dir=folder)
         for name in WEIGHT_FILES:
             with suppress(Exception):

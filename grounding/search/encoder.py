@@ -1,6 +1,6 @@
 """Running a sentence-embedding model: the mean of its token vectors, at unit length."""
 
-import os
+import io
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from triplescope.grounding.common.cache import digest, file_fingerprint
+from triplescope.grounding.common.files import write_atomically
 
 _Vectors = NDArray[np.float32]
 _BATCH = 32
@@ -43,8 +44,8 @@ class Encoder:
             if len(candidates) >= _SAVED_FROM:
                 with suppress(OSError):
                     self._cache.mkdir(parents=True, exist_ok=True)
-                    np.save(draft := file.with_suffix(f".{os.getpid()}.npy"), vectors)
-                    draft.replace(file)
+                    np.save(saved := io.BytesIO(), vectors)
+                    write_atomically(file, saved.getvalue())
         self._known = dict([*self._known.items(), (tuple(candidates), vectors)][-_SETS_KEPT:])
 
     def nearest(self, text: str, candidates: Sequence[str], limit: int) -> list[tuple[int, float]]:

@@ -55,7 +55,7 @@ class Catalog:
         with tomlfile.edit(self.path, FORMAT_VERSION) as document:
             for spec in new:
                 table = document.get("sources", {}).get(spec.name, {})
-                if table and self._entry(spec.name, table.unwrap()).location != spec.location:
+                if table and self._entry(spec.name, tomlfile.plain(table)).location != spec.location:
                     raise BadInput(f"The catalog already has a source named “{spec.name}”. Choose another.")
                 if "sources" not in document:
                     document["sources"] = {spec.name: {"location": spec.location}}

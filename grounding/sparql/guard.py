@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import decode, one_line
+from triplescope.grounding.common.files import decode
+from triplescope.grounding.common.text import one_line
 from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
 
 MAX_QUERY_CHARACTERS = 500_000
@@ -103,7 +104,7 @@ def read_query(name: str) -> str:
                 data = file.read(most + 1)
         if len(data) > most:
             raise BadInput(f"{name} is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up.")
-        return decode(data)
+        return decode(data).replace("\r\n", "\n")
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except ValueError:

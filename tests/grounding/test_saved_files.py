@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from triplescope.grounding.common import csvfile, yamlfile
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import decode, lock_file, write_atomically
 
 TABLE = "name,home_page\nZoë,http://example.org/z\nAl,http://example.org/a\n"
 
@@ -89,3 +90,29 @@ def test_unreadable_yaml_names_the_cause(saved, content, cause):
 @given(st.dictionaries(st.text(), st.text() | st.integers() | st.lists(st.text()), min_size=1, max_size=4))
 def test_written_yaml_reads_back_the_same(document):
     assert yamlfile.parse(yamlfile.dumps(document), "text") == document
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_text_is_decoded_with_a_mark_or_without(encoding):
+    assert decode(TABLE.encode(encoding)) == TABLE
+
+
+def test_an_atomic_write_keeps_links_and_permissions_and_leaves_no_draft(saved, tmp_path):
+    file = saved("old")
+    file.chmod(0o640)
+    (link := tmp_path / "link").symlink_to(file)
+    write_atomically(link, b"new")
+    assert (file.read_text(), file.stat().st_mode & 0o777, link.is_symlink()) == ("new", 0o640, True)
+    with pytest.raises(TypeError):
+        write_atomically(file, "not bytes")
+    assert (file.read_text(), sorted(tmp_path.iterdir())) == ("new", [file, link])
+    write_atomically(file, b"secret", private=True)
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_lock_is_held_until_its_file_is_closed(saved):
+    with saved("").open() as second:
+        with saved("").open() as first:
+            assert lock_file(first, shared=True)
+            assert not lock_file(second, wait=False)
+        assert lock_file(second, wait=False)

@@ -14,6 +14,7 @@ from triplescope.grounding.common.errors import (
     SourceTimeout,
     SourceUnreachable,
 )
+from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
 from triplescope.grounding.model.results import Result
@@ -71,7 +72,7 @@ def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials
 def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
     is_json = reply.body[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
     if is_json and not query.returns_triples:
-        return sparql_json.read(reply.body.decode("utf-8-sig", "replace"), limits.rows)
+        return sparql_json.read(decode(reply.body, "replace"), limits.rows)
 
     import pyoxigraph as ox
 
@@ -130,7 +131,7 @@ def _refusal(reply: Reply, name: str, credentials: Credentials) -> GroundingErro
 
 
 def _excerpt(reply: Reply, credentials: Credentials) -> str:
-    text = reply.body[:8_000].decode(errors="replace")
+    text = decode(reply.body[:8_000], "replace")
     if reply.is_web_page:
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
         text = title[1] if title else "a web page"

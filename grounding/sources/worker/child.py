@@ -1,6 +1,5 @@
 """What the worker processes do alike: take a job, report on it, and end with the app."""
 
-import fcntl
 import os
 import select
 import shutil
@@ -17,6 +16,7 @@ import msgspec
 
 from triplescope.grounding.common.cache import file_fingerprint
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
+from triplescope.grounding.common.files import lock_file
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.worker_messages import LENGTH, Failed, Job, Progress, frame
 
@@ -44,8 +44,7 @@ class Child:
         """An empty scratch folder, once no other process is doing the same work."""
         scratch = self.folder / f"{name}.part"
         with self._ending_with_the_app(), (self.folder / f"{name}.lock").open("w") as lock:
-            with suppress(OSError):  # Some network file systems have no locks.
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            lock_file(lock)
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
             try:
