@@ -1,0 +1,167 @@
+"""Making, checking and editing the card of a workspace's sources."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import NamedTuple
+
+from triplescope.agent.card_drafts import drafted
+from triplescope.agent.llm.client import ServerModel
+from triplescope.grounding.cards import dictionary, edit, mie, store
+from triplescope.grounding.cards.model import Card, listed, mapping, texts
+from triplescope.grounding.cards.published import published_examples
+from triplescope.grounding.cards.verify import Report, verify
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import counted
+from triplescope.grounding.common.urls import is_url
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Workspace
+
+
+class CardEditor:
+    """Works on the card in `path`; by default, on the one that is kept for the workspace's sources."""
+
+    def __init__(self, workspace: Workspace, path: Path | None = None) -> None:
+        self._workspace = workspace
+        self.name = workspace.selected_source().name
+        self.path = path or store.CardStore(workspace.home.config).path_of(workspace.specs)
+
+    async def card(self) -> Card:
+        """As it is on disk now; made and kept if there is none."""
+        return await self._load() or (await self.remake())[0]
+
+    async def remake(self) -> tuple[Card, list[str]]:
+        """Makes the card anew, with the curator's edits, and keeps it. Also gives what went wrong."""
+        old = await self._load()
+        async with self._workspace.reopened() as now:  # The card is about how the source is now.
+            await now.schema(refresh=old is not None)
+            card, problems = await _remade(now, old)
+        return await self.keep(card), problems
+
+    async def make(self, *, fresh: bool = False, joins: Sequence[SourceSpec] = ()) -> Card:
+        """A new card that is not kept yet. Unless it is `fresh`, it has the curator's edits."""
+        old = None if fresh else await self._load()
+        await self._workspace.schema(refresh=True)
+        return await self._made(old, joins)
+
+    async def with_draft(self, card: Card) -> Card:
+        """With prose and examples by the model. Raises ModelError."""
+        workspace = self._workspace
+        async with aclosing(ServerModel(workspace.settings.model)) as model:
+            card, remarks = await drafted(card, workspace.graph, model, (await model.connect()).name)
+        for remark in remarks:
+            workspace.on_warning(remark)
+        return card
+
+    async def verify(self) -> Report:
+        """How the source now differs from its card."""
+        card = await self.card()
+        async with self._workspace.reopened() as now:
+            return await verified(card, now)
+
+    async def add_example(self, question: str, sparql: str) -> None:
+        graph = await self._workspace.ready_graph(whole=True)
+        example = await edit.example_from(graph, question, sparql, "added by the curator")
+        await self.keep(edit.with_examples(await self._to_edit(), [example]))
+
+    async def add_note(self, iri: str, text: str) -> None:
+        await self.keep(edit.with_note(await self._to_edit(), iri, text, self._workspace.graph.prefixes))
+
+    async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
+        """Those that return rows, of the examples in `publisher`, or else in the source itself."""
+        card, graph = await self._to_edit(), await self._workspace.summarised_graph()
+        if publisher:
+            async with self._workspace.reopened(publisher) as other:
+                examples, tried = await published_examples(other.graph, graph)
+        else:
+            examples, tried = await published_examples(graph, graph)
+        if not tried:
+            raise BadInput("It publishes no sh:SPARQLExecutable. Name the source that does with --from.")
+        self._workspace.on_warning(
+            f"{len(examples)} of {counted(tried, 'published example')} return rows here, and are in the card."
+        )
+        await self.keep(edit.with_examples(card, examples))
+
+    def replace_text(self, text: str) -> Card:
+        card = mie.parse(text, self.path.name)
+        store.save(self.path, text)
+        return card
+
+    def export(self, card: Card, file: str) -> Path:
+        """Writes YAML or a Markdown data dictionary, as the file's name says."""
+        if not file:
+            raise BadInput("Give a file name, such as dictionary.md.")
+        path = Path(os.path.expanduser(file))  # noqa: PTH111
+        store.save(path, card_text(card, "yaml" if path.suffix.lower() in (".yaml", ".yml") else "markdown"))
+        return path
+
+    async def keep(self, card: Card) -> Card:
+        return await asyncio.to_thread(edit.keep, card, self.path)
+
+    async def _load(self) -> Card | None:
+        return await asyncio.to_thread(store.load, self.path)
+
+    async def _to_edit(self) -> Card:
+        if self._workspace.interactive:  # Its schema may be partial, or old.
+            return await self.card()
+        return await self._load() or await self._made(None)
+
+    async def _made(self, old: Card | None, joins: Sequence[SourceSpec] = ()) -> Card:
+        summary = await self._workspace.schema()
+        card, problems = await _remade(self._workspace, old, joins)
+        for problem in (*summary.notes, *problems):
+            self._workspace.on_warning(problem)
+        return card
+
+
+async def _remade(
+    workspace: Workspace, old: Card | None, joins: Sequence[SourceSpec] = ()
+) -> tuple[Card, list[str]]:
+    home, specs, limits = workspace.home, workspace.specs, workspace.settings.limits
+    async with edit.neighbours(specs, home.catalog.entries(), limits, home.cache, joins) as others:
+        return await edit.remade(old, workspace.graph, specs, others)
+
+
+async def verified(card: Card, workspace: Workspace) -> Report:
+    """How the workspace's sources, read again, differ from a card."""
+    await workspace.schema(refresh=True)
+    return await verify(card, workspace.graph)
+
+
+def card_text(card: Card, format_name: str) -> str:
+    return dictionary.write(card) if format_name == "markdown" else mie.write(card)
+
+
+def kept_card_path(specs: Sequence[SourceSpec], home: Home) -> Path:
+    if not (path := store.CardStore(home.config).path_of(specs)).exists():
+        raise BadInput("That source has no card yet. Make one with `triplescope card make`.")
+    return path
+
+
+class CardSources(NamedTuple):
+    """The sources that a card describes, as a user would name them, and how they were read."""
+
+    names: list[str]
+    graphs: list[str]
+    lenient: bool
+
+
+def sources_of(card: Card, path: Path, home: Home) -> CardSources:
+    """A catalog entry is preferred to the card's own location, as it has the secrets that cards leave out."""
+    origins = list(map(mapping, listed(card.document.get("sources"))))
+    locations = [str(origin["location"]) for origin in origins if "location" in origin]
+    entries, names = home.catalog.entries(), []
+    for location in locations or texts(card.endpoint):
+        alike = [spec.name for spec in entries if spec.public_location == location]
+        if alike:
+            names.append(card.database if card.database in alike else alike[0])
+        else:
+            is_path = not (is_url(location) or location.startswith("demo:"))
+            names.append(str(path.parent / location) if is_path else location)
+    if not names:
+        raise BadInput(f"{path} names no endpoint or file. Give its source with -s.")
+    graphs = [name for origin in origins for name in texts(origin.get("graphs"))]
+    return CardSources(names, graphs, any(origin.get("lenient") for origin in origins))

@@ -1,0 +1,454 @@
+"""The selected sources while they are open, and every operation on them.
+
+The app imports this before its first frame, so search, the doctor, federation and the agent, which are slow
+to import, are imported by the operations that need them.
+"""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from msgspec.structs import replace
+
+from triplescope.agent.settings import checked_question, info_of
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
+from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.common.version import VERSION
+from triplescope.grounding.connect import connect, fill, outline, probe, status_of, summarise, with_traits
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
+from triplescope.grounding.model.paths import Group, Node, Routes, Value
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import SourceSpec, Status
+from triplescope.grounding.model.summary import ClassSummary, SourceLink, Summary
+from triplescope.grounding.model.terms import Term, iri, literal
+from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.paths import class_routes, neighbours
+from triplescope.grounding.search.embedding import ranker_from
+from triplescope.grounding.sources.base import Source
+from triplescope.grounding.sources.local import LocalSource
+from triplescope.grounding.sources.service_policy import ServicePolicy
+from triplescope.grounding.sparql.prologue import declared_prefixes, undeclared_prefixes, with_declarations
+from triplescope.sessions import events as ev
+from triplescope.sessions.reader import read
+from triplescope.sessions.writer import SessionWriter
+from triplescope.workspace.home import Home
+from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
+from triplescope.workspace.settings import Settings, load
+
+if TYPE_CHECKING:
+    from triplescope.agent.tools.context import Context
+    from triplescope.grounding.context.brief import Brief
+    from triplescope.grounding.doctor.model import Diagnosis
+
+# How long an interactive operation waits for the schema, which sharpens its work, before going on without.
+_PATIENCE_SECONDS = 3
+_log = logging.getLogger(__name__)
+
+
+class Links(NamedTuple):
+    """How the selected sources can be joined."""
+
+    links: list[SourceLink]
+    prefixes: Prefixes
+    gaps: list[str]
+    """A sentence on each source that did not answer."""
+
+
+class Answer(NamedTuple):
+    """How the agent's work on a question ended."""
+
+    status: str
+    """`answered`, or why there is no answer."""
+    answer: str
+    sparql: str
+    """Unless the status is `answered`, its best query so far."""
+    result: Result | None
+    reason: str
+    mode: str
+    brief: str | None
+    session: Path
+
+
+def session_header(origin: str, note: str = "") -> ev.Header:
+    """The first line of a new session. `origin` is the command that records it."""
+    return ev.Header(ev.FORMAT, ev.VERSION, f"triplescope {VERSION}", origin, note)
+
+
+class Workspace:
+    """Some sources, read as one graph. Nothing is read or contacted until an operation needs it.
+
+    Each operation reads as much of the schema as it needs, and waits for that. In an `interactive` workspace
+    the caller runs `schema_in_stages` in the background instead, and operations wait for it only briefly.
+    """
+
+    def __init__(
+        self,
+        specs: Sequence[SourceSpec],
+        home: Home,
+        settings: Settings | None = None,
+        *,
+        allowed_hosts: set[str] | None = None,
+        interactive: bool = False,
+        ranker: SemanticRanker | None = None,
+        files_apart: bool = False,
+    ) -> None:
+        """`allowed_hosts` may be named by SERVICE; the set is shared, so later additions count.
+
+        Files are loaded into one store, unless `files_apart` makes each a source of its own.
+        """
+        self.specs, self.home = list(specs), home
+        self.settings = settings or load(home.settings_file)
+        self.allowed_hosts = set() if allowed_hosts is None else allowed_hosts
+        self.interactive = interactive
+        self.ranker = ranker or ranker_from(
+            self.settings.search.embeddings, home.cache, waits=not interactive
+        )
+        self.summary: Summary | None = None
+        """As much of the schema as has been read."""
+        self.on_progress: Callable[[Progress], None] = lambda progress: None
+        self.on_warning: Callable[[str], None] = _log.warning
+        policy = ServicePolicy(home.catalog.entries, self.allowed_hosts, self.settings.federation.endpoint)
+        self.source = connect(specs, self.settings.limits, home.cache, policy, files_apart=files_apart)
+        self.source.on_progress = lambda progress: self.on_progress(progress)
+        self._is_whole = False
+        self._schema_error = ""
+        self._outlined, self._schema_ended = asyncio.Event(), asyncio.Event()
+        _log.info("Sources: %s", ", ".join(f"{s.name} ({s.kind} {s.public_location})" for s in specs))
+
+    def reopened(
+        self, specs: Sequence[SourceSpec] | None = None, *, files_apart: bool = False
+    ) -> "Workspace":
+        """A workspace with the same settings that sees these sources, or others, as they are now."""
+        other = Workspace(
+            self.specs if specs is None else specs,
+            self.home,
+            self.settings,
+            allowed_hosts=self.allowed_hosts,
+            ranker=self.ranker,
+            files_apart=files_apart,
+        )
+        if not self.interactive:
+            other.on_progress, other.on_warning = self.on_progress, self.on_warning
+        return other
+
+    async def close(self) -> None:
+        await self.source.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    # The sources and their schema
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def graph(self) -> Graph:
+        """The source with what is known of its schema at this moment."""
+        return Graph(self.source, self.summary or Summary(), self.ranker)
+
+    def selected_source(self) -> Source:
+        if not self.specs:
+            raise BadInput("No source is selected. Choose one in the Sources pane.")
+        return self.source
+
+    async def status(self) -> Status:
+        """The size of the whole graph, or why it cannot be read. Raises only IsADump."""
+        return await status_of(self.source)
+
+    async def source_statuses(self, whole: Status) -> AsyncIterator[tuple[SourceSpec, Status]]:
+        """What asking each source again adds to `whole`, the result of `status`."""
+        for spec in self.specs:
+            if len(self.specs) > 1:
+                yield spec, await probe(spec, self.settings.limits, self.home.cache)
+            elif (status := await with_traits(self.source, whole)) is not whole:
+                yield spec, status
+
+    async def schema(self, *, refresh: bool = False) -> Summary:
+        """The whole summary. With `refresh`, an endpoint is read again, not taken from the cache."""
+        if refresh or not (self.summary and self._is_whole):
+            self.summary, self._is_whole = await summarise(self.selected_source(), refresh=refresh), True
+        return self.summary
+
+    async def schema_in_stages(self, *, refresh: bool = False) -> AsyncIterator[Summary]:
+        """Ever fuller summaries. Each is in `summary` by the time that it is given."""
+        try:
+            async with aclosing(fill(self.source, refresh=refresh)) as summaries:
+                async for summary in summaries:
+                    self.summary = summary
+                    self._outlined.set()
+                    yield summary
+            self._is_whole = True
+        except GroundingError as error:
+            self._schema_error = str(error)
+            raise
+        finally:
+            self._outlined.set()
+            self._schema_ended.set()
+
+    async def read_class(self, entry: ClassSummary) -> ClassSummary:
+        """Reads a class that the schema's time budget left out, and adds it to `summary`."""
+        from triplescope.grounding.schema.remote.classes import profile_class
+
+        entry = await profile_class(self.graph, entry)
+        self.summary = self.graph.summary.with_class(entry)
+        return entry
+
+    def expect_search(self) -> None:
+        """Has files indexed while their schema is read, which saves reading them twice."""
+        if isinstance(self.source, LocalSource):
+            self.source.wants_index = True
+
+    async def warm_up(self) -> None:
+        """Gets the store and the index of files ready before they are asked for."""
+        if isinstance(self.source, LocalSource):
+            await asyncio.gather(self.source.open(), self.source.index(), return_exceptions=True)
+
+    async def ready_graph(self, *, whole: bool = False) -> Graph:
+        """With an outline of the schema, or the `whole` of it; if interactive, with whatever comes soon."""
+        source = self.selected_source()
+        if self.interactive:
+            if isinstance(source, LocalSource):
+                await source.summary()  # A file that cannot be read fails here, with its own message.
+            await _wait_briefly(self._outlined)
+        elif whole:
+            await self.schema()
+        elif self.summary is None:
+            self.summary = await outline(source)
+        return self.graph
+
+    async def summarised_graph(self) -> Graph:
+        """With the whole schema; if interactive, with at least an outline, and the rest if it comes soon."""
+        await self.ready_graph(whole=True)
+        if self.interactive:
+            await self._outlined.wait()
+            await _wait_briefly(self._schema_ended)
+        if self.summary is None:
+            raise SourceUnreachable(self._schema_error or "The sources changed. Ask again.")
+        return self.graph
+
+    # Search and paths
+
+    async def search_in_stages(
+        self, text: str, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
+    ) -> AsyncIterator[Hits]:
+        """The hits so far, each time that there are more."""
+        from triplescope.grounding import lookup
+
+        if kind in (None, "entity"):
+            self.expect_search()
+        graph = await self.ready_graph(whole=bool(class_name) and kind == "property")
+        class_iri = await lookup.resolve(graph, class_name, "class") if class_name else None
+        resolver = lookup.resolver_of(graph, self.specs, self.home.config)
+        async for hits in lookup.search_in_stages(graph, well_formed(text), kind, class_iri, limit, resolver):
+            yield hits
+
+    async def search(
+        self, text: str, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
+    ) -> Hits:
+        """Classes, properties and entities by name, best first."""
+        return [hits async for hits in self.search_in_stages(text, kind, class_name, limit)][-1]
+
+    async def suggest_entities(self, text: str, class_iri: str | None) -> AsyncIterator[Hits]:
+        """A few entities for completing a name in a query, in stages."""
+        from triplescope.grounding.search.entities import entities_in_stages
+
+        async for hits in entities_in_stages(await self.ready_graph(), Lookup(text, 10, class_iri, False)):
+            yield hits
+
+    async def resolve(self, text: str, kind: HitKind | None = None) -> str:
+        """The IRI that is meant by a full IRI, a prefixed name or an exact name."""
+        from triplescope.grounding import lookup
+
+        return await lookup.resolve(await self.ready_graph(), well_formed(text), kind)
+
+    async def labels(self, iris: Iterable[str]) -> dict[str, str]:
+        return await labels_for(await self.ready_graph(), iris)
+
+    async def neighbours(self, term: Term) -> Node:
+        """The links of an IRI, or the holders of a literal."""
+        return await neighbours.expand(await self.ready_graph(), term)
+
+    async def neighbours_named(self, text: str) -> list[Node]:
+        """The node of that name; or else, and always for text in quotes, the holders of that value."""
+        graph, text = await self.ready_graph(), well_formed(text)
+        if len(text) > 1 and text[0] == text[-1] == '"':
+            return await neighbours.holders_of(graph, text[1:-1]) or [Node(literal(text[1:-1]), [], {})]
+        try:
+            return [await self.neighbours(iri(await self.resolve(text)))]
+        except BadInput:
+            if holders := await neighbours.holders_of(graph, text):
+                return holders
+            raise
+
+    async def more_neighbours(
+        self, term: Term, group: Group
+    ) -> tuple[list[Value], dict[str, str], int | None]:
+        """The next page of a group of links: its values, their labels, and where the page after starts."""
+        return await neighbours.next_page(await self.ready_graph(), term, group)
+
+    async def routes(self, start: str, end: str) -> Routes:
+        """The shortest routes between two IRIs, each of an entity or a class."""
+        return await class_routes.find_routes(await self.ready_graph(whole=True), start, end)
+
+    # Queries
+
+    async def run(self, text: str) -> Result:
+        """Runs a query exactly as it is written."""
+        return await self.selected_source().run(text)
+
+    async def query(self, text: str) -> Result:
+        """Runs a query, with the graph's own prefixes declared for it."""
+        return await self.run(with_declarations(text, await self.prefixes_for(text), " "))
+
+    async def prefixes_for(self, text: str) -> Prefixes:
+        """The prefixes that a query may use. An endpoint may define its own, so none is made up for it."""
+        source = self.selected_source()
+        await source.open()
+        known = Prefixes(source.prefixes).namespaces
+        is_one_endpoint = source.is_remote and len(self.specs) == 1
+        if not (is_one_endpoint or known.keys() >= set(undeclared_prefixes(text))):
+            known = (await self.ready_graph()).prefixes.namespaces
+        return Prefixes(known | declared_prefixes(text))
+
+    async def plan(self, text: str) -> Result:
+        """Runs a query with each file as a source of its own, so the result's `plan` says what went where."""
+        async with self.reopened(files_apart=True) as apart:
+            return await apart.query(text)
+
+    async def links(self) -> Links:
+        from triplescope.grounding.federation.links import links_between
+        from triplescope.grounding.federation.source import Federation
+        from triplescope.grounding.federation.summary import outlines_of
+
+        async with self.reopened(files_apart=True) as apart:
+            if not isinstance(apart.source, Federation):
+                raise BadInput("Links run between sources. Give -s at least twice.")
+            outlines, gaps = await outlines_of(apart.source.members, refresh=False)
+            links = await links_between(list(outlines))
+        for remark in apart.source.remarks:
+            self.on_warning(remark)
+        namespaces = {name: iri for each in outlines.values() for name, iri in each.prefixes.items()}
+        return Links(links, Prefixes(namespaces), gaps)
+
+    async def diagnose(self, text: str, outcome: Result | GroundingError | None = None) -> "Diagnosis":
+        """What is wrong with a query, and a repair. `outcome` is what it gave, if the caller has run it."""
+        graph = await self.summarised_graph()
+        for module in ("other_sources", "diagnose"):  # Importing these would stall a screen.
+            await asyncio.to_thread(importlib.import_module, f"triplescope.grounding.doctor.{module}")
+        from triplescope.grounding.doctor.diagnose import diagnose
+        from triplescope.grounding.doctor.other_sources import OtherSources
+
+        others = OtherSources(self.specs, self.home.catalog.entries(), self.home.cache)
+        return await diagnose(graph, text, outcome, others)
+
+    # The agent
+
+    @asynccontextmanager
+    async def tool_context(
+        self, summary: Summary | None = None, *, for_search: bool = True
+    ) -> AsyncIterator["Context"]:
+        """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
+        from triplescope.agent.tools.context import context_of
+
+        if for_search:
+            self.expect_search()
+        graph = await self.summarised_graph()
+        async with context_of(
+            Graph(self.source, summary, self.ranker) if summary else graph,
+            self.specs,
+            self.home.catalog.entries(),
+            self.settings.agent,
+            self.settings.limits,
+            cache=self.home.cache,
+            config=self.home.config,
+        ) as context:
+            yield context
+
+    async def briefs(self, questions: Iterable[str]) -> AsyncIterator[tuple[str, "Brief"]]:
+        """For each question, what the agent would be told of the graph at the start."""
+        from triplescope.agent.tools.brief import card_for_brief
+        from triplescope.grounding.context.brief import brief_for
+
+        async with self.tool_context() as context:
+            card = None
+            try:
+                card = await card_for_brief(context)
+            except BadInput as error:
+                self.on_warning(f"The card is not used. {error}")
+            for question in questions:
+                about = checked_question(question) if question.strip() else ""
+                yield question, await brief_for(context.graph, about, card=card)
+
+    @contextmanager
+    def recording(self, origin: str, path: Path | None = None) -> Iterator[tuple[SessionWriter, State]]:
+        """A session for agent runs, and the state that it had before. The schema must have been read."""
+        summary = self.graph.summary
+        status = ev.to_payload(Status("ready", summary.triples, summary.basis))
+        with closing(SessionWriter(path or self.home.sessions.new_path(), session_header(origin))) as writer:
+            writer.on_failure = self.on_warning
+            before = fold(read(writer.path).events)[0]
+            writer.append(ev.SourcesSelected(list(map(info_of, self.specs))))
+            for name in (WHOLE_GRAPH, self.name) if len(self.specs) == 1 else (WHOLE_GRAPH,):
+                writer.append(ev.SourceChecked(name, status))
+            writer.append(ev.SchemaRead(ev.to_payload(summary)))
+            yield writer, before
+
+    async def ask(
+        self,
+        question: str,
+        *,
+        mode: str | None = None,
+        session: Path | None = None,
+        on_event: Callable[[ev.RunEvent], None] = lambda event: None,
+    ) -> Answer:
+        """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
+        from triplescope.agent.config import NO_MODEL, plan
+        from triplescope.agent.llm.client import ServerModel
+        from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
+        from triplescope.agent.loop import Agent
+
+        question = checked_question(question)
+        chosen = replace(self.settings.model, mode=mode or self.settings.model.mode)
+        async with aclosing(ServerModel(chosen)) as model, self.tool_context() as context:
+            try:
+                served = await model.connect()
+            except ModelError as error:
+                served = NO_MODEL
+                self.on_warning(f"triplescope: {error}")
+                if isinstance(error, NoServer):
+                    self.on_warning(f"Start one, or name another with --base-url:\n  {VLLM_COMMAND}")
+            with self.recording("ask", session) as (writer, before):
+
+                def emit(event: ev.RunEvent) -> None:
+                    writer.append(event)
+                    on_event(event)
+
+                run = str(len(before.runs) + 1)
+                started = plan(
+                    run, question, context, served, chosen, self.settings.agent, before.conversation
+                )
+                agent = Agent(started, context, model, emit)
+                try:
+                    end = await agent.run()
+                finally:
+                    agent.finish("interrupted")
+        brief = agent.state.briefed.text if agent.state.briefed else None
+        return Answer(
+            end.status, end.answer, end.sparql, agent.result, end.reason, agent.state.mode, brief, writer.path
+        )
+
+
+async def _wait_briefly(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), _PATIENCE_SECONDS)
