@@ -42,10 +42,10 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
     ]
 
     def __init__(
-        self, driver: Controller, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
+        self, controller: Controller, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
     ) -> None:
         super().__init__()
-        self.driver = driver
+        self.controller = controller
         self.keymap = preferences.keymap
         self._preferences = preferences
         self._notices = notices
@@ -66,22 +66,22 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
         return self.workbench
 
     def make_workbench(self) -> Workbench:
-        return Workbench(self.driver)
+        return Workbench(self.controller)
 
     def on_mount(self) -> None:
         if self.keymap.remapped:
             self.set_keymap(self.keymap.remapped)
-        self.driver.on_notice = self.notice
+        self.controller.on_notice = self.notice
         for message, severity in self._notices:
             self.notice(message, severity)
 
     async def on_unmount(self) -> None:
-        self.driver.on_change = lambda panes: None
-        await self.driver.stop()
+        self.controller.on_change = lambda panes: None
+        await self.controller.stop()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Workbench):
-            skipped = ("In a list", "Replay") if screen.driver.is_live else ("In a list",)
+            skipped = ("In a list", "Replay") if screen.controller.is_live else ("In a list",)
             for key in (key for group, keys in GROUPS.items() if group not in skipped for key in keys):
                 if key.id != "palette" and screen.can(key.id):
                     shown = ", ".join(dict.fromkeys(map(spelled, self.keymap.keys(key.id)))).replace(

@@ -15,7 +15,7 @@ def is_available(screen: "Workbench", action: str, parameters: tuple[object, ...
         return screen.editor.can(str(parameters[0]))
     if action == "debug":
         return can_debug(screen.agent, str(parameters[0]), is_editing=screen.editor.editor.has_focus)
-    state, in_paths = screen.driver.state, screen.pane is screen.paths
+    state, in_paths = screen.controller.state, screen.pane is screen.paths
 
     def on_iri() -> bool:
         term = screen.pane.term
@@ -43,7 +43,7 @@ def is_available(screen: "Workbench", action: str, parameters: tuple[object, ...
         "take_query": lambda: screen.agent.sparql and not screen.can("give_query"),
     }
     if action in while_live:
-        return screen.driver.is_live and bool(while_live[action]())
+        return screen.controller.is_live and bool(while_live[action]())
     if action == "copy_term":
         return screen.pane.term is not None
     return True

@@ -34,9 +34,9 @@ class ReplayScreen(Workbench):
         "close_replay",
     )
 
-    def __init__(self, driver: ReplayController, *, follows: bool = False) -> None:
-        super().__init__(driver)
-        self._controller, self._replay, self._follows = driver, driver.replay, follows
+    def __init__(self, controller: ReplayController, *, follows: bool = False) -> None:
+        super().__init__(controller)
+        self._controller, self._replay, self._follows = controller, controller.replay, follows
         self._speed = SPEEDS.index(1)
         self._playing: Timer | None = None
         self._warned: set[str] = set()
@@ -189,12 +189,12 @@ class ReplayScreen(Workbench):
 
 
 class ReplayApp(TriplescopeApp):
-    driver: ReplayController
+    controller: ReplayController
     follows = False
     browses = False
 
     def make_workbench(self) -> Workbench:
-        return ReplayScreen(self.driver, follows=self.follows)
+        return ReplayScreen(self.controller, follows=self.follows)
 
     def on_ready(self) -> None:
         if self.browses:

@@ -17,7 +17,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.events import ConversationReset, Pinned
 from triplescope.sessions.reader import SessionError
-from triplescope.tui import chrome
+from triplescope.tui import bars
 from triplescope.tui.availability import is_available
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import BY_ID, bindings
@@ -57,13 +57,17 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Textual's would draw the whole screen at each change of focus; the two panes redraw themselves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
-    def __init__(self, driver: Controller) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__()
-        self.driver = driver
+        self.controller = controller
         self._maximised = False
-        self.sources, self.editor, self.agent = SourcesPane(driver), QueryPane(driver), AgentPane(driver)
-        self.paths = PathsPane(driver)
-        others = (SchemaPane(driver), SearchPane(driver), self.paths)
+        self.sources, self.editor, self.agent = (
+            SourcesPane(controller),
+            QueryPane(controller),
+            AgentPane(controller),
+        )
+        self.paths = PathsPane(controller)
+        others = (SchemaPane(controller), SearchPane(controller), self.paths)
         self.panes: dict[str, Pane] = {p.NAME: p for p in (self.sources, self.editor, self.agent, *others)}
         self.pane = self.panes[self._first_pane]
         self._columns = {
@@ -75,7 +79,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             Bar(self._keys_row, id="keys"),
         ]
         self._stale: set[str] = set()
-        self._shown_step = driver.state.selected_step
+        self._shown_step = controller.state.selected_step
 
     @property
     def shows_one_pane(self) -> bool:
@@ -93,12 +97,12 @@ class Workbench(Screen[None], inherit_bindings=False):
         yield from self._bars[1:]
 
     def on_mount(self) -> None:
-        self.driver.on_change = self._changed
+        self.controller.on_change = self._changed
         self.restore()
-        self.call_after_refresh(self.driver.start)
+        self.call_after_refresh(self.controller.start)
 
     def on_unmount(self) -> None:
-        self.driver.on_change = lambda panes: None
+        self.controller.on_change = lambda panes: None
 
     def restore(self) -> None:
         for pane in self.panes.values():
@@ -107,7 +111,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.action_go_to(self._first_pane)
 
     def _point_at_selected_step(self) -> None:
-        selected, shown = self.driver.state.selected_step, self._shown_step
+        selected, shown = self.controller.state.selected_step, self._shown_step
         self._shown_step = selected
         if selected and selected is not shown and selected.class_iri:
             classes = self.panes["schema"].list
@@ -123,7 +127,7 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if event.widget.has_focus and isinstance(event.widget.parent, Pane):
             self.pane = event.widget.parent
-            self.driver.focus(self.pane.NAME)
+            self.controller.focus(self.pane.NAME)
             self.refresh_bars()
 
     def on_click(self, event: events.Click) -> None:
@@ -173,14 +177,14 @@ class Workbench(Screen[None], inherit_bindings=False):
     def action_help(self) -> None:
         from triplescope.tui.dialogs.help import Help
 
-        self.app.push_screen(Help(is_live=self.driver.is_live))
+        self.app.push_screen(Help(is_live=self.controller.is_live))
 
     # Terms
 
     def action_open_term(self) -> None:
         if term := self.pane.term:
-            self.driver.open(term, self.paths.via(term) if self.pane is self.paths else ())
-            if self.driver.state.passing.opening:
+            self.controller.open(term, self.paths.via(term) if self.pane is self.paths else ())
+            if self.controller.state.transient.opening:
                 self.action_go_to("paths")
 
     def action_insert_term(self) -> None:
@@ -198,21 +202,21 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def action_pin_term(self) -> None:
         if term := self.pane.term:
-            is_on = term.value not in self.driver.state.pinned
-            self.driver.emit(Pinned(term.value, is_on))
-            self.driver.want_labels([term.value])
+            is_on = term.value not in self.controller.state.pinned
+            self.controller.emit(Pinned(term.value, is_on))
+            self.controller.want_labels([term.value])
             self.notify(f"{'Pinned for' if is_on else 'Unpinned from'} the agent.", timeout=2)
 
     def action_new_conversation(self) -> None:
-        self.driver.emit(ConversationReset())
+        self.controller.emit(ConversationReset())
 
     def action_history(self, steps: int) -> None:
-        self.driver.move_in_history(steps)
+        self.controller.move_in_history(steps)
         self.action_go_to("paths")
 
     def action_find_routes(self) -> None:
-        if (visit := self.driver.state.visit) and (term := self.pane.term):
-            self.driver.find_routes(visit.term.value, term.value)
+        if (visit := self.controller.state.visit) and (term := self.pane.term):
+            self.controller.find_routes(visit.term.value, term.value)
             self.action_go_to("paths")
 
     def action_tick(self) -> None:
@@ -239,13 +243,13 @@ class Workbench(Screen[None], inherit_bindings=False):
             self.action_go_to("query")
 
     def action_cancel(self) -> None:
-        query = self.driver.state.query
+        query = self.controller.state.query
         if not self._is_busy:
             self.action_maximise()
         elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
-            self.driver.cancel_query()
+            self.controller.cancel_query()
         else:
-            self.driver.asking.stop()
+            self.controller.agent.stop()
 
     def action_take_query(self) -> None:
         self.editor.load(self.agent.sparql)
@@ -257,12 +261,12 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.do(DebuggerCommands(self), command)
 
     def action_session(self, command: str) -> None:
-        from triplescope.tui.sessions.commands import SessionCommands
+        from triplescope.tui.screens.sessions import SessionCommands
 
         self.do(SessionCommands(self), command)
 
     def action_card(self, command: str) -> None:
-        from triplescope.tui.cards.commands import CardCommands
+        from triplescope.tui.screens.cards import CardCommands
 
         self.do(CardCommands(self), command)
 
@@ -270,7 +274,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         try:
             getattr(commands, name)()
         except (BadInput, SessionError) as error:
-            self.driver.on_notice(str(error), "error")
+            self.controller.on_notice(str(error), "error")
 
     # Sources
 
@@ -282,7 +286,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             "Add a source",
             question,
             "Add",
-            self.driver.add_source,
+            self.controller.add_source,
             example="graph.ttl or https://host/sparql",
         )
         self.app.push_screen(prompt, lambda added: self.action_go_to("schema") if added else None)
@@ -294,26 +298,28 @@ class Workbench(Screen[None], inherit_bindings=False):
             question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
             self.app.push_screen(
                 Confirm("Remove a source", question, "Remove"),
-                lambda yes: self.driver.remove_source(name) if yes else None,
+                lambda yes: self.controller.remove_source(name) if yes else None,
             )
 
     def action_reload_source(self) -> None:
         if name := self.sources.source_name:
-            self.driver.reload_source(name)
+            self.controller.reload_source(name)
 
     # Drawing
 
     @property
     def _is_busy(self) -> bool:
-        query = self.driver.state.query
+        query = self.controller.state.query
         # Escape in another pane must not end a run that waits for the user.
-        is_stoppable = self.agent.is_busy and (self.pane is self.agent or not self.driver.state.paused_run)
-        return self.driver.is_live and (bool(query and query.running) or is_stoppable)
+        is_stoppable = self.agent.is_busy and (
+            self.pane is self.agent or not self.controller.state.paused_run
+        )
+        return self.controller.is_live and (bool(query and query.running) or is_stoppable)
 
     @property
     def _first_pane(self) -> str:
         """With room for one pane only, a new session starts on what the graph holds."""
-        return self.driver.state.focus or ("schema" if self.shows_one_pane else "search")
+        return self.controller.state.focus or ("schema" if self.shows_one_pane else "search")
 
     def _arrange(self) -> None:
         alone = self.shows_one_pane
@@ -333,7 +339,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def _redraw(self) -> None:
         stale, self._stale = self._stale, set()
-        if (selected := self.driver.state.selected_step) is not self._shown_step:
+        if (selected := self.controller.state.selected_step) is not self._shown_step:
             self.panes["search" if selected and selected.hits else "schema"].restore()
             stale |= set(PANES)
         if "query" in stale:  # They share labels.
@@ -348,22 +354,22 @@ class Workbench(Screen[None], inherit_bindings=False):
             bar.refresh()
 
     def _title_row(self, width: int) -> Row:
-        return chrome.title_row(
-            self.driver.state, width, tabs_at=self.pane.NAME if self.shows_one_pane else None
+        return bars.title_row(
+            self.controller.state, width, tabs_at=self.pane.NAME if self.shows_one_pane else None
         )
 
     def _status_row(self, width: int) -> Row:
         if problem := self.pane.alert:
             return Row([Span(one_line(problem.message, 400), problem.severity, shrinks=True)])
-        return chrome.status_row(self.pane.term, self.pane.hint, self.driver.state.prefixes, width)
+        return bars.status_row(self.pane.term, self.pane.hint, self.controller.state.prefixes, width)
 
     def _keys_row(self, width: int) -> Row:
         here = [*self.LEADING_KEYS, "give_query", *(["cancel"] if self._is_busy else []), *self.pane.keys]
-        if not self.driver.is_live:
+        if not self.controller.is_live:
             here = [name for name in here if name not in ("choose", "toggle")]
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]
-        typing = self.driver.is_live and isinstance(self.focused, Input | TextArea)
-        return chrome.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)
+        typing = self.controller.is_live and isinstance(self.focused, Input | TextArea)
+        return bars.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)
 
     def can(self, key_id: str) -> bool:
         """Whether the key would do something now."""

@@ -65,7 +65,7 @@ def verdict(comparison: RunComparison) -> list[str]:
     ]
 
 
-def contrast_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
+def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     half, sides = half_of(width), (comparison.first, comparison.second)
 
     def section(title: str, draw: Callable[[Side], list[Row]]) -> list[Row]:

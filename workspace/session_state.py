@@ -109,7 +109,7 @@ class State(msgspec.Struct):
     """The tab that shows a selected step's query, and that query."""
     focus: str = ""
     folds: dict[tuple[str, str], bool] = {}
-    passing: TransientState = msgspec.field(default_factory=TransientState)
+    transient: TransientState = msgspec.field(default_factory=TransientState)
 
     @property
     def graph_name(self) -> str:
@@ -127,7 +127,7 @@ class State(msgspec.Struct):
             return self.file_links
         if self.summary and self.summary.source_links:
             return self.summary.source_links
-        return None if self.passing.reading_schema else []
+        return None if self.transient.reading_schema else []
 
     @property
     def tab(self) -> Tab:
@@ -163,7 +163,7 @@ class State(msgspec.Struct):
 
     @property
     def paused_run(self) -> AgentRun | None:
-        return run if (run := self.open_run) and run.paused and self.passing.agent == "idle" else None
+        return run if (run := self.open_run) and run.paused and self.transient.agent == "idle" else None
 
     @property
     def next_run_name(self) -> str:
@@ -191,7 +191,7 @@ class State(msgspec.Struct):
             labels=dict(self.labels),
             runs={name: run if run.finished else run.copy() for name, run in self.runs.items()},
             folds=dict(self.folds),
-            passing=TransientState(),
+            transient=TransientState(),
         )
 
     def is_open(self, pane: str, key: str, default: bool = False) -> bool:

@@ -7,7 +7,7 @@ from triplescope.agent.debug.comparison import RunComparison, Side, compare
 from triplescope.cli.output import Exit, print_json, print_lines
 from triplescope.cli.saved import locate, read_with_warnings
 from triplescope.grounding.results import sparql_json
-from triplescope.workspace.comparison import contrast_rows, side_of_session
+from triplescope.workspace.comparison import comparison_rows, side_of_session
 from triplescope.workspace.home import Home
 
 
@@ -21,7 +21,7 @@ def run(arguments: Namespace, home: Home) -> int:
     if arguments.json:
         print_json(_document(comparison))
     else:
-        rows = contrast_rows(comparison, shutil.get_terminal_size((120, 40)).columns)
+        rows = comparison_rows(comparison, shutil.get_terminal_size((120, 40)).columns)
         print_lines((" " * row.indent + "".join(span.text for span in row.spans)).rstrip() for row in rows)
     return Exit.PROBLEM if comparison.differs else Exit.DONE
 

@@ -23,8 +23,8 @@ def show(folder: Path, home: Home, theme: str | None) -> int:
     from triplescope.cli.commands import replay
     from triplescope.cli.preferences import load_preferences, require_terminal
     from triplescope.sessions.reader import SessionError
-    from triplescope.tui.evaluation.screen import ResultsApp
-    from triplescope.tui.evaluation.view import View
+    from triplescope.tui.screens.evaluation.screen import ResultsApp
+    from triplescope.tui.screens.evaluation.view import View
     from triplescope.workspace import settings
 
     view, problems = View(store.read(folder)), list[str]()

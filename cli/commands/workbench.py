@@ -32,7 +32,7 @@ def run(arguments: Namespace, home: Home) -> int:
     while True:
         app, path = build_app(arguments, home, given)
         branch = app.run()
-        if isinstance(app.driver, LiveController) and not app.driver.is_saved:
+        if isinstance(app.controller, LiveController) and not app.controller.is_saved:
             warn(f"The end of the session could not be saved to {path}. Check the disk's space.")
         elif not branch:
             warn(f"Saved. `triplescope` resumes; to replay: triplescope replay {shlex.quote(str(path))}")

@@ -11,8 +11,8 @@ from tests.support.driving import NARROW, WIDE, User
 from triplescope.agent.evaluation import store
 from triplescope.agent.evaluation.records import Gold, Question, Setup, Trial
 from triplescope.cli.preferences import load_preferences
-from triplescope.tui.evaluation.screen import ResultsApp
-from triplescope.tui.evaluation.view import View
+from triplescope.tui.screens.evaluation.screen import ResultsApp
+from triplescope.tui.screens.evaluation.view import View
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 

@@ -32,10 +32,10 @@ def test_every_event_of_a_session_is_understood(cli):
 
 async def test_every_step_of_a_session_can_be_shown():
     async with using(replay(V1 / "session.jsonl")) as user:
-        for _ in user.app.driver.steps:
+        for _ in user.app.controller.steps:
             await user.pilot.press("n")
         assert "Yes." in user.pane("agent")
-        assert user.app.driver.warnings == []
+        assert user.app.controller.warnings == []
 
 
 def test_a_catalog():

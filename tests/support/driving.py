@@ -36,7 +36,7 @@ class User:
 
     @property
     def state(self):
-        return self.app.driver.state
+        return self.app.controller.state
 
     @property
     def lines(self):
@@ -76,9 +76,9 @@ class User:
         await self.until(lambda: text in self.screen)
 
     async def settle(self):
-        driver = self.app.driver
+        controller = self.app.controller
         for _ in range(2):  # A redraw can start a job, such as fetching labels.
-            await self.until(lambda: self.app.workbench.is_drawn and driver.jobs.is_idle)
+            await self.until(lambda: self.app.workbench.is_drawn and controller.jobs.is_idle)
         await self.pilot.pause()
 
     async def press(self, *keys):
@@ -124,4 +124,4 @@ async def using(app, size=WIDE, wait=True):
         if wait:
             await user.settle()
         yield user
-    assert not getattr(app.driver, "crashes", [])
+    assert not getattr(app.controller, "crashes", [])

@@ -143,7 +143,7 @@ async def test_a_warning_on_rows_opens_with_a_key(on_demo):
 
 async def test_the_doctor_finds_the_data_in_another_source(on_demo):
     async with on_demo as user:
-        user.app.driver.select(["demo-people"])
+        user.app.controller.select(["demo-people"])
         await user.run("SELECT * { ?s <https://fleet.example/ns/berths> ?n }")
         assert "Select demo-voyages too" in user.pane("query")
         await user.press("ctrl+r")

@@ -38,7 +38,7 @@ async def test_files_have_a_plan_and_links_when_asked_and_they_replay(turtle):
         await user.press("shift+f1")
         assert "2 of 3 identifiers matched" in user.words("query")
         await user.search("bo")
-        path = user.app.driver.path
+        path = user.app.controller.path
     async with using(replay(path)) as user:
         await user.press("G")
         assert "2 of 3 identifiers matched" in user.words("query")

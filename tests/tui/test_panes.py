@@ -179,7 +179,7 @@ async def test_rows_stay_with_the_source_that_was_asked(size, serve):
     server = serve(oxigraph_behind(PREFIXES + ':a :p "slow" .', lambda q: "?late" in q and not gate.wait(30)))
     async with using(workbench(server.url), size) as user:
         await user.run("SELECT ?late { ?s ?p ?late }", wait=False)
-        user.app.driver.add_source("demo")
+        user.app.controller.add_source("demo")
         await user.sees("2,975 triples")
         gate.set()
         await user.sees("slow")

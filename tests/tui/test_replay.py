@@ -24,16 +24,18 @@ def copy(home):
 
 def test_every_step_is_the_same_from_either_direction(monkeypatch):
     monkeypatch.setattr(replay_module, "_COPY_EVERY", 7)
-    driver = replay_module.Replay(read(EXAMPLE))
-    positions = range(len(driver.steps))
+    controller = replay_module.Replay(read(EXAMPLE))
+    positions = range(len(controller.steps))
 
     def seen(state):
         runs = [(run.steps, run.finished) for run in state.runs.values()]
         return state.summary, state.hits, state.visits, state.tabs, state.labels, state.folds, runs
 
     for position in (*positions, *reversed(positions)):
-        driver.go_to(position)
-        assert seen(driver.state) == seen(fold(driver.session.events[: driver._end_of(position)])[0])
+        controller.go_to(position)
+        assert seen(controller.state) == seen(
+            fold(controller.session.events[: controller._end_of(position)])[0]
+        )
 
 
 async def test_it_plays_to_the_end_and_jumps(size):
@@ -87,8 +89,8 @@ async def test_it_follows_another_writer(tmp_path):
         await user.sees("✓ Answered")
         await user.press("g")
         writer.append(ev.EditorChanged("ASK {}"))
-        await user.until(lambda: len(app.driver.replay.session.events) > len(read(EXAMPLE).events))
-        assert app.driver.replay.position == 0
+        await user.until(lambda: len(app.controller.replay.session.events) > len(read(EXAMPLE).events))
+        assert app.controller.replay.position == 0
     writer.close()
 
 
@@ -135,4 +137,4 @@ async def test_the_browser_searches_replays_renames_and_deletes(size, copy, monk
         await user.press("down", "f8", "escape")
         assert len(saved()) == 2
         await user.press("f8", "enter")
-    assert [path.stem for path in saved()] == [user.app.driver.path.stem]
+    assert [path.stem for path in saved()] == [user.app.controller.path.stem]

@@ -138,4 +138,4 @@ async def test_a_damaged_event_costs_only_itself(tmp_path):
     async with using(replay(damaged)) as user:
         await user.press("G")
         assert "answer" in user.pane("agent")
-        assert "Skipped 1 damaged event." in user.app.driver.replay.warnings
+        assert "Skipped 1 damaged event." in user.app.controller.replay.warnings

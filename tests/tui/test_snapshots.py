@@ -12,7 +12,7 @@ def steady_figures(monkeypatch):
     for module in (
         "triplescope.workspace.formatting",
         "triplescope.tui.panes.transcript",
-        "triplescope.tui.debugger.pages",
+        "triplescope.tui.screens.inspector",
         "triplescope.workspace.comparison",
     ):
         monkeypatch.setattr(f"{module}.duration", lambda seconds: "1 ms")

@@ -23,8 +23,13 @@ _EVERY_STEP = ev.Breakpoints(on_every_step=True)
 
 
 class AgentController:
-    def __init__(self, driver: Controller, setup: Setup, connection: Callable[[], Connection]) -> None:
-        self._driver, self._state, self._setup, self._connection = driver, driver.state, setup, connection
+    def __init__(self, controller: Controller, setup: Setup, connection: Callable[[], Connection]) -> None:
+        self._controller, self._state, self._setup, self._connection = (
+            controller,
+            controller.state,
+            setup,
+            connection,
+        )
         self.settings, self.profiles = setup.model, setup.profiles
         self._model = ServerModel(setup.model)
         self._served = NO_MODEL
@@ -41,14 +46,14 @@ class AgentController:
         except ModelError as error:
             self._served = NO_MODEL
             status = ServerStatus(address, "absent" if isinstance(error, NoServer) else "failed", str(error))
-        self._state.passing.server = status
-        self._driver.on_change(["agent"])
+        self._state.transient.server = status
+        self._controller.on_change(["agent"])
 
     def ask(self, question: str, *, is_manual: bool = False) -> None:
-        if self._driver.jobs.running("agent"):
-            self._driver.on_notice("The agent is still working. Stop it first, or wait.", "warning")
+        if self._controller.jobs.running("agent"):
+            self._controller.on_notice("The agent is still working. Stop it first, or wait.", "warning")
             return
-        self._state.passing.waiting_question = question
+        self._state.transient.waiting_question = question
         self._start(self._ask(question, is_manual))
 
     def go_on(self, *, one_step: bool = False) -> None:
@@ -57,12 +62,12 @@ class AgentController:
 
     def pause(self) -> None:
         """It takes effect once the model or the tool has finished, so nothing is asked for twice."""
-        if self._state.passing.agent == "working":
-            self._state.passing.agent = "pausing"
-            self._driver.on_change(["agent"])
+        if self._state.transient.agent == "working":
+            self._state.transient.agent = "pausing"
+            self._controller.on_change(["agent"])
 
     def stop(self) -> None:
-        self._driver.jobs.cancel("agent")
+        self._controller.jobs.cancel("agent")
         if self._agent is not None:
             self._agent.finish("stopped")
         if run := self._state.open_run:
@@ -84,20 +89,20 @@ class AgentController:
             try:
                 await work
             except GroundingError as error:
-                self._driver.on_notice(str(error), "error")
+                self._controller.on_notice(str(error), "error")
             except Exception:
                 self._rest()
                 raise
             self._rest()
 
-        self._state.passing.agent = "working"
-        self._driver.on_change(["agent"])
-        self._driver.jobs.start("agent", guarded())
+        self._state.transient.agent = "working"
+        self._controller.on_change(["agent"])
+        self._controller.jobs.start("agent", guarded())
 
     def _rest(self) -> None:
-        passing = self._state.passing
-        self._agent, passing.agent, passing.waiting_question, passing.stream = None, "idle", "", {}
-        self._driver.on_change(["agent"])
+        transient = self._state.transient
+        self._agent, transient.agent, transient.waiting_question, transient.stream = None, "idle", "", {}
+        self._controller.on_change(["agent"])
 
     @asynccontextmanager
     async def _context(self, run: AgentRun | None = None) -> AsyncIterator[Context]:
@@ -136,7 +141,7 @@ class AgentController:
             started = self._plan(question, context)
             if is_manual:
                 started = ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
-            self._state.passing.waiting_question = ""
+            self._state.transient.waiting_question = ""
             await self._drive(Agent(started, context, self._model, self._emit, self._stream))
 
     async def _go_on(self, run: AgentRun, one_step: bool) -> None:
@@ -163,7 +168,7 @@ class AgentController:
             raise BadInput(str(error)) from None
         old, self._model, self._served, self.settings = self._model, model, served, settings
         await old.aclose()
-        self._state.passing.server = ServerStatus(model.server, "ready", model.name)
+        self._state.transient.server = ServerStatus(model.server, "ready", model.name)
         async with self._context() as context:
             run = target()
             self._emit(interventions.change_model(run, self._plan(run.started.question, context)))
@@ -173,7 +178,7 @@ class AgentController:
         while not run.finished and not (why := why or self._needs_user(agent)):
             await agent.step()
             why = reason_to_pause(run, self._state.breakpoints)
-            if self._state.passing.agent == "pausing" or (also and reason_to_pause(run, also)):
+            if self._state.transient.agent == "pausing" or (also and reason_to_pause(run, also)):
                 why = why or "as you asked"
         if not run.finished:
             self._emit(ev.RunPaused(run.name, self._needs_user(agent) or why))
@@ -193,10 +198,10 @@ class AgentController:
 
     def _emit(self, event: ev.RunEvent) -> None:
         if isinstance(event, ev.ModelReplied | ev.RunAdjusted | ev.RunFinished):
-            self._state.passing.stream = {}
-        self._driver.emit(event)
+            self._state.transient.stream = {}
+        self._controller.emit(event)
 
     def _stream(self, channel: str, text: str) -> None:
-        stream = self._state.passing.stream
+        stream = self._state.transient.stream
         stream[channel] = stream.get(channel, "") + text
-        self._driver.on_change(["agent"])
+        self._controller.on_change(["agent"])

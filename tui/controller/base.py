@@ -119,10 +119,10 @@ class Controller:
         self.emit(event)
 
     @property
-    def asking(self) -> "AgentController":
+    def agent(self) -> "AgentController":
         raise NotImplementedError("A replay has no agent.")
 
-    def card_work(self) -> "CardController":
+    def cards(self) -> "CardController":
         raise NotImplementedError("A replay has no cards.")
 
     @property

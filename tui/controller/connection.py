@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 3
 class Connection:
     def __init__(
         self,
-        driver: Controller,
+        controller: Controller,
         specs: Sequence[SourceSpec],
         setup: Setup,
         meaning: SemanticRanker,
@@ -36,18 +36,18 @@ class Connection:
         self.source = connect(specs, setup.limits, setup.cache, setup.reach)
         self.source.on_progress = self._show_progress
         self.is_current = True
-        self._driver = driver
+        self._controller = controller
         self._setup = setup
-        self._meaning = meaning
+        self._ranker = meaning
         self._refresh = refresh
         self._summary: Summary | None = None
-        self._recorded = driver.state.summary
+        self._recorded = controller.state.summary
         self._outlined = asyncio.Event()
         self._ended = asyncio.Event()
 
     @property
     def graph(self) -> Graph:
-        return Graph(self.source, self._summary or self._recorded or Summary(), self._meaning)
+        return Graph(self.source, self._summary or self._recorded or Summary(), self._ranker)
 
     def selected_source(self) -> Source:
         if not self.specs:
@@ -69,7 +69,7 @@ class Connection:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._ended.wait(), _PATIENCE_SECONDS)
         if self._summary is None:
-            raise SourceUnreachable(self._driver.state.schema_error or "The sources changed. Ask again.")
+            raise SourceUnreachable(self._controller.state.schema_error or "The sources changed. Ask again.")
         return self.graph
 
     async def recorded_graph(self) -> Graph:
@@ -80,14 +80,14 @@ class Connection:
 
     async def read(self) -> None:
         """Raises IsADump if a URL turns out to be one."""
-        state = self._driver.state
+        state = self._controller.state
         names = [WHOLE_GRAPH, *(spec.name for spec in self.specs)]
         state.statuses |= {
             name: Status("loading", graphs=state.statuses[name].graphs if name in state.statuses else [])
             for name in names
         }
-        state.passing.reading_schema = True
-        self._driver.on_change(PANES)
+        state.transient.reading_schema = True
+        self._controller.on_change(PANES)
         if isinstance(self.source, LocalSource):
             self.source.wants_index = True
         jobs = [
@@ -110,12 +110,12 @@ class Connection:
     def _show_progress(self, progress: Progress) -> None:
         if not self.is_current:
             return
-        running = self._driver.state.passing.progress
+        running = self._controller.state.transient.progress
         if progress.is_over:
             running.pop(progress.task, None)
         else:
             running[progress.task] = progress
-        self._driver.on_change(["sources", "search"] if self._summary else ["sources", "schema"])
+        self._controller.on_change(["sources", "search"] if self._summary else ["sources", "schema"])
 
     async def read_class(self, entry: ClassSummary) -> None:
         """Read a class that the time budget left out."""
@@ -124,31 +124,33 @@ class Connection:
         try:
             entry = await profile_class(self.graph, entry)
         except GroundingError as error:
-            self._driver.on_notice(str(error), "error")
+            self._controller.on_notice(str(error), "error")
             return
-        self._driver.emit(ClassRead(to_payload(entry)))
-        self._summary = self._recorded = self._driver.state.summary
+        self._controller.emit(ClassRead(to_payload(entry)))
+        self._summary = self._recorded = self._controller.state.summary
 
     def record_summary(self) -> None:
-        if self._summary is not None and (self._summary != self._recorded or self._driver.state.schema_error):
-            self._driver.emit(SchemaRead(to_payload(self._summary)))
+        if self._summary is not None and (
+            self._summary != self._recorded or self._controller.state.schema_error
+        ):
+            self._controller.emit(SchemaRead(to_payload(self._summary)))
             self._recorded = self._summary
 
     async def _read_statuses(self) -> None:
         whole = await status_of(self.source)
-        self._driver.emit(SourceChecked(WHOLE_GRAPH, to_payload(whole)))
+        self._controller.emit(SourceChecked(WHOLE_GRAPH, to_payload(whole)))
         if len(self.specs) == 1:
-            self._driver.emit(SourceChecked(self.specs[0].name, to_payload(whole)))
+            self._controller.emit(SourceChecked(self.specs[0].name, to_payload(whole)))
         await self._ended.wait()  # What follows asks the sources again, so it goes last.
         for spec in self.specs:
             if len(self.specs) > 1:
                 status = await probe(spec, self._setup.limits, self._setup.cache)
             elif (status := await with_traits(self.source, whole)) is whole:
                 return
-            self._driver.emit(SourceChecked(spec.name, to_payload(status)))
+            self._controller.emit(SourceChecked(spec.name, to_payload(status)))
 
     async def _read_schema(self) -> None:
-        driver, state = self._driver, self._driver.state
+        controller, state = self._controller, self._controller.state
         # A resumed session keeps showing its saved schema until the new one is whole.
         show_progress = not (state.summary and state.summary.finished)
         try:
@@ -158,14 +160,16 @@ class Connection:
                 self._outlined.set()
                 if show_progress:
                     state.show_summary(summary)
-                    driver.on_change(PANES if is_first else ["schema"])
+                    controller.on_change(PANES if is_first else ["schema"])
             self.record_summary()
         except IsADump:
             raise
         except GroundingError as error:
             self.record_summary()
-            driver.emit(SchemaFailed(str(error)))
-        state.passing.reading_schema = False
+            controller.emit(SchemaFailed(str(error)))
+        state.transient.reading_schema = False
         self._outlined.set()
         self._ended.set()
-        driver.on_change(["schema", "paths"] if self._summary and self._summary.source_links else ["schema"])
+        controller.on_change(
+            ["schema", "paths"] if self._summary and self._summary.source_links else ["schema"]
+        )

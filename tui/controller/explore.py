@@ -24,8 +24,8 @@ _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
 class ExploreController:
-    def __init__(self, driver: Controller, connection: Connection, config: Path) -> None:
-        self._driver, self._config = driver, config
+    def __init__(self, controller: Controller, connection: Connection, config: Path) -> None:
+        self._controller, self._config = controller, config
         self._connection = connection
 
     async def search(self, text: str) -> None:
@@ -36,20 +36,20 @@ class ExploreController:
             await self._search(text)
 
     async def _search(self, text: str) -> None:
-        state = self._driver.state
-        is_repeat = not state.passing.searching
+        state = self._controller.state
+        is_repeat = not state.transient.searching
         try:
             graph = await self._connection.ready_graph()
             resolver = resolver_of(graph, self._connection.specs, self._config)
             async for hits in search_in_stages(graph, text, resolver=resolver):
                 if hits.hits and not is_repeat:
                     state.hits, state.search_error = hits, ""
-                    self._driver.on_change(["search"])
+                    self._controller.on_change(["search"])
             event = ev.Searched(text, to_payload(hits))
         except GroundingError as error:
             event = ev.Searched(text, error=str(error))
-        state.passing.searching = False
-        self._driver.emit(event)
+        state.transient.searching = False
+        self._controller.emit(event)
 
     async def open(self, term: Term, via: Sequence[Hop]) -> None:
         node, problem = None, ""
@@ -57,8 +57,8 @@ class ExploreController:
             node = to_payload(await expand(await self._connection.ready_graph(), term))
         except GroundingError as error:
             problem = str(error)
-        self._driver.state.passing.opening = None
-        self._driver.emit(ev.NodeOpened(to_payload(term), node, problem, list(map(to_payload, via))))
+        self._controller.state.transient.opening = None
+        self._controller.emit(ev.NodeOpened(to_payload(term), node, problem, list(map(to_payload, via))))
 
     async def find_routes(self, start: str, end: str) -> None:
         routes, problem = None, ""
@@ -66,34 +66,34 @@ class ExploreController:
             routes = to_payload(await find_routes(await self._connection.ready_graph(), start, end))
         except GroundingError as error:
             problem = str(error)
-        self._driver.state.passing.opening = None
-        self._driver.emit(ev.RoutesFound(start, end, routes, problem))
+        self._controller.state.transient.opening = None
+        self._controller.emit(ev.RoutesFound(start, end, routes, problem))
 
     async def load_more(self, term: Term, group: Group) -> None:
         try:
             values, labels, offset = await next_page(await self._connection.ready_graph(), term, group)
         except GroundingError as error:
-            self._driver.on_notice(str(error), "error")
+            self._controller.on_notice(str(error), "error")
             return
-        self._driver.emit(
+        self._controller.emit(
             ev.LinksPaged(group.property, group.incoming, list(map(to_payload, values)), labels, offset)
         )
 
 
 class LinksController:
-    def __init__(self, driver: Controller, connection: Connection, setup: Setup) -> None:
-        self._driver, self._specs, self._setup = driver, connection.specs, setup
+    def __init__(self, controller: Controller, connection: Connection, setup: Setup) -> None:
+        self._controller, self._specs, self._setup = controller, connection.specs, setup
 
     async def find_links(self) -> None:
         try:
             async with self._apart() as federation:
                 links = await links_between(federation.members)
         except GroundingError as error:
-            self._driver.on_notice(str(error), "error")
-            self._driver.fold("schema", LINKS_SECTION, False)  # Unfolding it tries again.
+            self._controller.on_notice(str(error), "error")
+            self._controller.fold("schema", LINKS_SECTION, False)  # Unfolding it tries again.
             return
-        self._driver.emit(ev.SourceLinksFound(list(map(to_payload, links))))
-        self._driver.on_change(["paths"])
+        self._controller.emit(ev.SourceLinksFound(list(map(to_payload, links))))
+        self._controller.on_change(["paths"])
 
     async def plan(self, query: QueryRun, tab: int) -> None:
         try:
@@ -104,8 +104,8 @@ class LinksController:
         else:
             event = ev.QueryPlanned(to_payload(plan) if plan else None, tab=tab)
         # Selecting an agent's step may have put another query in the tab.
-        if (shown := self._driver.state.tabs.get(tab)) and shown.query is query:
-            self._driver.emit(event)
+        if (shown := self._controller.state.tabs.get(tab)) and shown.query is query:
+            self._controller.emit(event)
 
     @asynccontextmanager
     async def _apart(self) -> AsyncIterator[Federation]:

@@ -1,4 +1,4 @@
-"""The driver of a working session: it does what the panes ask, and records it."""
+"""The controller of a working session: it does what the panes ask, and records it."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -46,7 +46,7 @@ class LiveController(Controller):
         self._retired: list[Connection] = []
         self.library = setup.library
         writer.on_failure = lambda message: self.on_notice(message, "error")
-        state.passing.server = ServerStatus(redacted(setup.model.base_url))
+        state.transient.server = ServerStatus(redacted(setup.model.base_url))
         self._close_loose_ends()
         self._read_catalog()
         self._note_selection(specs)
@@ -60,36 +60,36 @@ class LiveController(Controller):
         return Connection(self, self._first_specs, self._setup, SemanticRanker())
 
     @cached_property
-    def _querying(self) -> "QueryController":
+    def _queries(self) -> "QueryController":
         from triplescope.tui.controller.query import QueryController
 
         return QueryController(self, self.jobs, self._setup, self._connection)
 
     @cached_property
-    def asking(self) -> "AgentController":
+    def agent(self) -> "AgentController":
         from triplescope.tui.controller.agent import AgentController
 
         return AgentController(self, self._setup, lambda: self._connection)
 
     @property
-    def _exploring(self) -> "ExploreController":
+    def _explorer(self) -> "ExploreController":
         from triplescope.tui.controller.explore import ExploreController
 
         return ExploreController(self, self._connection, self._setup.config)
 
     @property
-    def _joining(self) -> "LinksController":
+    def _links(self) -> "LinksController":
         from triplescope.tui.controller.explore import LinksController
 
         return LinksController(self, self._connection, self._setup)
 
-    def card_work(self) -> "CardController":
+    def cards(self) -> "CardController":
         from triplescope.tui.controller.cards import CardController
 
         return CardController(self._connection, self._setup)
 
     @cached_property
-    def _meaning(self) -> SemanticRanker:
+    def _ranker(self) -> SemanticRanker:
         from triplescope.grounding.search.embedding import ranker_from
 
         return ranker_from(self._setup.embeddings, self._setup.cache, waits=False)
@@ -110,27 +110,31 @@ class LiveController(Controller):
             self.on_notice(str(error), "warning")
 
     async def stop(self) -> None:
-        self._querying.save_draft()
+        self._queries.save_draft()
         self._connection.record_summary()
         self._close_loose_ends()
         await self.jobs.cancel_all()
         self._writer.close()
         for connection in (*self._retired, self._connection):
             await connection.source.close()
-        if "asking" in vars(self):
-            await self.asking.aclose()
+        if "agent" in vars(self):
+            await self.agent.aclose()
 
     def focus(self, pane: str) -> None:
         if pane != self.state.focus:
             self.emit(ev.PaneFocused(pane))
         # The server is looked for only once the user turns to the agent.
-        if pane == "agent" and self.state.passing.server.state != "ready" and not self.jobs.running("server"):
-            self.jobs.start("server", self.asking.find_server())
+        if (
+            pane == "agent"
+            and self.state.transient.server.state != "ready"
+            and not self.jobs.running("server")
+        ):
+            self.jobs.start("server", self.agent.find_server())
 
     def fold(self, pane: str, key: str, is_open: bool) -> None:
         super().fold(pane, key, is_open)
         entry = self._connection.graph.summary.class_named(key) if pane == "schema" and is_open else None
-        if entry and (entry.properties is None or entry.error) and not self.state.passing.reading_schema:
+        if entry and (entry.properties is None or entry.error) and not self.state.transient.reading_schema:
             self.jobs.start("class", self._connection.read_class(entry))
         self._find_links_if_wanted()
 
@@ -138,7 +142,7 @@ class LiveController(Controller):
         state = self.state
         is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
         if is_wanted and state.file_links is None and not self.jobs.running("links"):
-            self.jobs.start("links", self._joining.find_links())
+            self.jobs.start("links", self._links.find_links())
 
     # Sources
 
@@ -196,7 +200,7 @@ class LiveController(Controller):
             self._known = {spec.name: spec for spec in self._catalog.entries()} | self._known
         except BadInput as error:
             self.on_notice(str(error), "error")
-        self.state.passing.catalog = [info_of(self._known[name]) for name in sorted(self._known)]
+        self.state.transient.catalog = [info_of(self._known[name]) for name in sorted(self._known)]
         self.on_change(["sources"])
 
     def _note_selection(self, specs: Sequence[SourceSpec]) -> None:
@@ -209,18 +213,18 @@ class LiveController(Controller):
         self.jobs.cancel(*_READERS)
         old, self._connection = (
             self._connection,
-            Connection(self, specs, self._setup, self._meaning, refresh=refresh),
+            Connection(self, specs, self._setup, self._ranker, refresh=refresh),
         )
         old.is_current = False
         self._retired.append(old)
         self.jobs.start(
-            f"retire {id(old)}", self._retire(old, self.jobs.running(*self._querying.job_names, "agent"))
+            f"retire {id(old)}", self._retire(old, self.jobs.running(*self._queries.job_names, "agent"))
         )
-        self._querying.use(self._connection)
+        self._queries.use(self._connection)
         state = self.state
         if refresh:
             state.file_links = None
-        state.passing.opening, state.passing.reading_schema, state.passing.progress = None, False, {}
+        state.transient.opening, state.transient.reading_schema, state.transient.progress = None, False, {}
         state.statuses = {
             name: status for name, status in state.statuses.items() if status.state != "loading"
         }
@@ -255,22 +259,22 @@ class LiveController(Controller):
 
     def search(self, text: str) -> None:
         if text or self.state.search_text:
-            self.state.search_text, self.state.passing.searching = text, True
+            self.state.search_text, self.state.transient.searching = text, True
             self.on_change(["search"])
-            self.jobs.start("search", self._exploring.search(well_formed(text)))
+            self.jobs.start("search", self._explorer.search(well_formed(text)))
 
     def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
         if term.kind in ("bnode", "triple"):
             self.on_notice("It has no name to look up. Open a node that links to it.", "warning")
             return
-        self.state.passing.opening = term
+        self.state.transient.opening = term
         self.on_change(["paths"])
-        self.jobs.start("paths", self._exploring.open(term, via))
+        self.jobs.start("paths", self._explorer.open(term, via))
 
     def find_routes(self, start: str, end: str) -> None:
-        self.state.passing.opening = iri(end)
+        self.state.transient.opening = iri(end)
         self.on_change(["paths"])
-        self.jobs.start("paths", self._exploring.find_routes(start, end))
+        self.jobs.start("paths", self._explorer.find_routes(start, end))
 
     def tick(self, node: str, property_iri: str, incoming: bool) -> None:
         self.emit(
@@ -279,11 +283,11 @@ class LiveController(Controller):
 
     def load_more(self, group: Group) -> None:
         if self.state.visit and not self.jobs.running("paths"):
-            self.jobs.start("paths", self._exploring.load_more(self.state.visit.term, group))
+            self.jobs.start("paths", self._explorer.load_more(self.state.visit.term, group))
 
     def move_in_history(self, steps: int) -> None:
         self.jobs.cancel("paths")
-        was_opening, self.state.passing.opening = self.state.passing.opening, None
+        was_opening, self.state.transient.opening = self.state.transient.opening, None
         if not was_opening and 0 <= self.state.position + steps < len(self.state.visits):
             self.emit(ev.HistoryMoved(steps))
         self.on_change(["paths"])
@@ -296,13 +300,13 @@ class LiveController(Controller):
         return specs[0] if len(specs) == 1 and specs[0].kind == "endpoint" else None
 
     def edit(self, text: str) -> None:
-        self._querying.edit(text)
+        self._queries.edit(text)
 
     def change_tabs(self, event: ev.Event) -> None:
-        self._querying.change_tabs(event)
+        self._queries.change_tabs(event)
 
     def save_draft(self) -> None:
-        self._querying.save_draft()
+        self._queries.save_draft()
 
     def open_tab(self, name: str, path: str) -> None:
         self.select_tab(max(self.state.tabs) + 1)
@@ -313,10 +317,10 @@ class LiveController(Controller):
         self.emit(ev.TabNamed(self.state.tab_number, well_formed(name), well_formed(path)))
 
     def close_tab(self) -> None:
-        self._querying.change_tabs(ev.TabClosed(self.state.tab_number))
+        self._queries.change_tabs(ev.TabClosed(self.state.tab_number))
 
     def run_query(self, text: str) -> None:
-        self._querying.run(text)
+        self._queries.run(text)
 
     def allow_host(self, host: str) -> None:
         self._setup.reach.allowed_hosts.add(host)
@@ -325,23 +329,23 @@ class LiveController(Controller):
         super().arrange(how)
         query, tab = self.state.query, self.state.tab_number
         if how.plan and query and not query.plan and not self.jobs.running(f"plan {tab}"):
-            self.jobs.start(f"plan {tab}", self._joining.plan(query, tab))
+            self.jobs.start(f"plan {tab}", self._links.plan(query, tab))
 
     def cancel_query(self) -> None:
-        self._querying.cancel(self.state.tab_number)
+        self._queries.cancel(self.state.tab_number)
 
     def want_labels(self, iris: list[str]) -> None:
         if iris:
-            self._querying.want_labels(iris)
+            self._queries.want_labels(iris)
 
     def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
-        self.jobs.start("suggest", self._querying.suggest(name, class_iri, show))
+        self.jobs.start("suggest", self._queries.suggest(name, class_iri, show))
 
     def _close_loose_ends(self) -> None:
         """End in the record what was still running when the app, or its last run, ended."""
         for number, tab in self.state.tabs.items():
             if tab.query and (tab.query.running or tab.query.examining):
-                self._querying.cancel(number)
+                self._queries.cancel(number)
         self.jobs.cancel("agent")
         if (run := self.state.open_run) and not run.paused:
             self.emit(ev.RunFinished(run.name, "interrupted"))

@@ -23,8 +23,8 @@ _LABELS_AT_ONCE = 400
 
 
 class QueryController:
-    def __init__(self, driver: Controller, jobs: Jobs, setup: Setup, connection: Connection) -> None:
-        self._driver, self._state, self._jobs, self._setup = driver, driver.state, jobs, setup
+    def __init__(self, controller: Controller, jobs: Jobs, setup: Setup, connection: Connection) -> None:
+        self._controller, self._state, self._jobs, self._setup = controller, controller.state, jobs, setup
         self._draft = self._state.editor
         self.use(connection)
 
@@ -47,7 +47,7 @@ class QueryController:
 
     def save_draft(self) -> None:
         if self._draft != self._state.editor:
-            self._driver.emit(ev.EditorChanged(self._draft, self._state.tab_number))
+            self._controller.emit(ev.EditorChanged(self._draft, self._state.tab_number))
 
     def change_tabs(self, event: ev.Event) -> None:
         self.save_draft()
@@ -55,7 +55,7 @@ class QueryController:
             self.cancel(event.tab)
             if text := self._state.tabs[event.tab].text.strip():  # So that closing a tab loses nothing.
                 self._setup.library.remember(text, self._state.graph_name)
-        self._driver.emit(event)
+        self._controller.emit(event)
         self._draft = self._state.editor
 
     def run(self, text: str) -> None:
@@ -63,7 +63,7 @@ class QueryController:
         self.cancel(tab)
         self._draft = well_formed(text)
         self.save_draft()
-        self._driver.emit(ev.QueryStarted(self._draft, tab))
+        self._controller.emit(ev.QueryStarted(self._draft, tab))
         if self._draft.strip():
             self._setup.library.remember(self._draft.strip(), self._state.graph_name)
         self._jobs.start(f"query {tab}", self._run(self._draft, tab, self._connection))
@@ -73,7 +73,7 @@ class QueryController:
         if query := self._state.tabs[tab].query:
             query.examining = False
             if query.running:
-                self._driver.emit(ev.QueryFinished(cancelled=True, tab=tab))
+                self._controller.emit(ev.QueryFinished(cancelled=True, tab=tab))
 
     async def _run(self, text: str, tab: int, connection: Connection) -> None:
         query = self._state.tabs[tab].query
@@ -83,22 +83,22 @@ class QueryController:
             outcome = await connection.selected_source().run(text)
         except NeedsConsent as error:
             query.unknown_host = error.host
-            self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
+            self._controller.emit(ev.QueryFinished(error=str(error), tab=tab))
             return
         except GroundingError as error:
             outcome = error
-            self._driver.emit(ev.QueryFinished(error=str(error), tab=tab))
+            self._controller.emit(ev.QueryFinished(error=str(error), tab=tab))
         else:
             kept = outcome.bounded()
-            self._driver.emit(ev.QueryFinished(to_payload(kept), tab=tab))
+            self._controller.emit(ev.QueryFinished(to_payload(kept), tab=tab))
             query.result = outcome
             if fingerprint := await asyncio.to_thread(fingerprint_if_cut, outcome, kept):
-                self._driver.emit(ev.ResultFingerprinted(fingerprint, tab))
+                self._controller.emit(ev.ResultFingerprinted(fingerprint, tab))
         query.examining = True
         with suppress(GroundingError):
             await self._examine(text, tab, connection, outcome)
         query.examining = False
-        self._driver.on_change(["query"])
+        self._controller.on_change(["query"])
 
     async def _examine(
         self, text: str, tab: int, connection: Connection, outcome: Result | GroundingError
@@ -114,7 +114,7 @@ class QueryController:
         others = OtherSources(connection.specs, self._setup.catalog.entries(), self._setup.cache)
         diagnosis = await diagnose(graph, text, outcome, others)
         if diagnosis.findings:
-            self._driver.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
+            self._controller.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
 
     async def suggest(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         from triplescope.grounding.search.entities import entities_in_stages
@@ -142,4 +142,4 @@ class QueryController:
             del self._unlabelled[-_LABELS_AT_ONCE:]
             with suppress(GroundingError):
                 if labels := await labels_for(await self._connection.ready_graph(), batch):
-                    self._driver.emit(ev.LabelsRead(labels))
+                    self._controller.emit(ev.LabelsRead(labels))

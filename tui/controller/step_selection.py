@@ -8,19 +8,19 @@ from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
 
 
-async def select_step(driver: Controller, name: str, number: int) -> None:
-    run = driver.state.runs[name]
+async def select_step(controller: Controller, name: str, number: int) -> None:
+    run = controller.state.runs[name]
     if (step := run.step(number)) is None:
         return
     node = hits = None
     with suppress(ValueError):  # A damaged reply shows nothing.
         node, hits = await step_targets.node_of(run, step), step_targets.hits_of(run, step)
-    driver.save_draft()
-    state, query = driver.state, query_of(step)
+    controller.save_draft()
+    state, query = controller.state, query_of(step)
     tab, shown = state.step_tab
     if tab not in state.tabs or state.tabs[tab].text != shown:  # What the user has written is never replaced.
         tab = state.tab_number if not state.editor.strip() and not state.query else max(state.tabs) + 1
-    driver.change_tabs(
+    controller.change_tabs(
         ev.StepSelected(
             name,
             number,

@@ -3,7 +3,7 @@
 from triplescope.agent.debug.timeline import query_key
 from triplescope.sessions.steps import Step
 from triplescope.tui.panes.agent import AgentPane
-from triplescope.tui.panes.runs import Place
+from triplescope.tui.panes.transcript import Place
 
 
 def target_step(place: Place) -> Step | None:
@@ -12,14 +12,14 @@ def target_step(place: Place) -> Step | None:
 
 
 def can_debug(pane: AgentPane, command: str, *, is_editing: bool) -> bool:
-    state, is_live, place = pane.state, pane.driver.is_live, pane.place
+    state, is_live, place = pane.state, pane.controller.is_live, pane.place
     paused = state.paused_run if is_live else None
-    is_idle = is_live and state.passing.agent == "idle"
+    is_idle = is_live and state.transient.agent == "idle"
     step = target_step(place) if place else None
     # The letters mean other things in other panes.
     may_change = is_idle and pane.has_focus_within and place is not None
     conditions = {
-        "pause": is_live and state.passing.agent == "working",
+        "pause": is_live and state.transient.agent == "working",
         "go_on": paused,
         "step_once": paused,
         "breakpoints": is_live,

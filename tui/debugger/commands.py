@@ -18,13 +18,12 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.sparql.prologue import with_declarations
 from triplescope.sessions import events as ev
 from triplescope.tui.debugger.availability import target_step
-from triplescope.tui.debugger.call_form import CallForm
-from triplescope.tui.debugger.comparing import ComparisonView
-from triplescope.tui.debugger.inspector import Inspected, Inspector
-from triplescope.tui.debugger.tree import RunTree
+from triplescope.tui.dialogs.call_form import CallForm
 from triplescope.tui.dialogs.picker import Checklist, Choice, Picker
 from triplescope.tui.dialogs.text import Prompt, TextEditor
-from triplescope.tui.panes.runs import Place
+from triplescope.tui.panes.transcript import Place
+from triplescope.tui.screens.inspector import Inspected, Inspector
+from triplescope.tui.screens.runs import ComparisonView, RunTree
 
 if TYPE_CHECKING:
     from triplescope.tui.workbench import Workbench
@@ -40,8 +39,8 @@ _YOU = " you"
 
 class DebuggerCommands:
     def __init__(self, screen: "Workbench") -> None:
-        self._screen, self._app, self._driver = screen, screen.app, screen.driver
-        self._state = screen.driver.state
+        self._screen, self._app, self._controller = screen, screen.app, screen.controller
+        self._state = screen.controller.state
         self._place = screen.agent.place
 
     @property
@@ -52,13 +51,13 @@ class DebuggerCommands:
     # Running
 
     def pause(self) -> None:
-        self._driver.asking.pause()
+        self._controller.agent.pause()
 
     def go_on(self) -> None:
-        self._driver.asking.go_on()
+        self._controller.agent.go_on()
 
     def step_once(self) -> None:
-        self._driver.asking.go_on(one_step=True)
+        self._controller.agent.go_on(one_step=True)
 
     def breakpoints(self) -> None:
         points = self._state.breakpoints
@@ -69,7 +68,7 @@ class DebuggerCommands:
 
         def apply(chosen: list[str]) -> None:
             every_step, error, empty, answer = (name in chosen for name in _BREAKS)
-            self._driver.emit(
+            self._controller.emit(
                 ev.Breakpoints(every_step, error, empty, answer, tuple(n for n in chosen if n in tools))
             )
 
@@ -84,7 +83,7 @@ class DebuggerCommands:
         assert step is not None
         if run is self._state.paused_run and not step.is_done:
             return run
-        return self._driver.asking.fork(run, step.number, keeps_call=True)
+        return self._controller.agent.fork(run, step.number, keeps_call=True)
 
     def _is_in_place(self) -> bool:
         run, step = self._at
@@ -99,10 +98,10 @@ class DebuggerCommands:
     def _before_turn(self) -> AgentRun:
         if self._is_in_place():
             return self._at.run
-        return self._driver.asking.fork(self._at.run, self._turn_number(), keeps_call=False)
+        return self._controller.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
 
     def _change(self, run: Callable[[], AgentRun], event: Callable[[AgentRun], ev.RunEvent]) -> None:
-        self._driver.emit(event(run()))
+        self._controller.emit(event(run()))
         self._show_the_pause()
 
     def _show_the_pause(self) -> None:
@@ -125,7 +124,9 @@ class DebuggerCommands:
     def _write_in_editor(self) -> None:
         self._screen.action_go_to("query")
         key = self._screen.agent.key("give_query", typing=True)
-        self._driver.on_notice(f"Edit and try the query here. {key} gives it to the agent.", "information")
+        self._controller.on_notice(
+            f"Edit and try the query here. {key} gives it to the agent.", "information"
+        )
 
     def give_query(self) -> None:
         run, text = self._state.paused_run, self._screen.editor.editor.text
@@ -206,20 +207,20 @@ class DebuggerCommands:
         self._app.push_screen(Checklist("The model's tools", choices, now, apply))
 
     def change_model(self) -> None:
-        asking = self._driver.asking
-        now = asking.settings
+        agent = self._controller.agent
+        now = agent.settings
         options: dict[str, Callable[[], ModelSettings]] = {
             f" {mode}": partial(replace, now, mode=mode) for mode in ("auto", "tools", "guided")
         }
         choices = [Choice(f"{now.name or 'This server'}, mode{mode}", "", mode) for mode in options]
-        choices += (Choice(name, "profile", name) for name in asking.profiles)
-        options |= asking.profiles
+        choices += (Choice(name, "profile", name) for name in agent.profiles)
+        options |= agent.profiles
 
         def choose(value: str) -> None:
             if value == _YOU:
                 self._change(self._before_turn, lambda run: interventions.change_model(run, None))
             else:
-                asking.change_model(
+                agent.change_model(
                     options[value]() if value in options else replace(now, name=value.strip()),
                     self._before_turn,
                 )
@@ -230,7 +231,7 @@ class DebuggerCommands:
         )
 
     def again(self) -> None:
-        self._driver.asking.fork(self._at.run, self._turn_number(), keeps_call=False)
+        self._controller.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
         self._show_the_pause()
 
     def fork(self) -> None:
@@ -264,7 +265,7 @@ class DebuggerCommands:
         if (run := self._state.paused_run) is None:
 
             def start(question: str) -> None:
-                self._driver.asking.ask(checked_question(question), is_manual=True)
+                self._controller.agent.ask(checked_question(question), is_manual=True)
 
             words = "What is the question? You then pick each tool call; no server is needed."
             self._app.push_screen(
@@ -303,7 +304,7 @@ class DebuggerCommands:
                 return
             self._screen.action_go_to("agent", -1)
             self._screen.agent.point_at(run.name, inspected.step)
-            self._driver.select_step(run.name, inspected.step)
+            self._controller.select_step(run.name, inspected.step)
             if inspected.command:
                 self._place = Place(run, run.step(inspected.step))
                 self._screen.do(self, inspected.command)
@@ -311,7 +312,7 @@ class DebuggerCommands:
         step = self._at.step or next(
             (s for s in run.steps if s.found_nothing or (s.outcome and s.outcome.failed)), run.steps[-1]
         )
-        can_fork = self._driver.is_live and self._state.passing.agent == "idle"
+        can_fork = self._controller.is_live and self._state.transient.agent == "idle"
         self._app.push_screen(Inspector(run, step.number, can_fork=can_fork), closed)
 
     def compare(self, other: str = "") -> None:

@@ -1,1 +1,1 @@
-"""The six panes. Each draws its part of the state, and passes what the user does to the driver."""
+"""The six panes. Each draws its part of the state, and passes what the user does to the controller."""

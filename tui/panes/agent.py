@@ -18,8 +18,15 @@ from triplescope.sessions.events import Hinted
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import BY_ID
 from triplescope.tui.panes.base import TERM_KEYS, Pane
-from triplescope.tui.panes.runs import MORE_STEPS, Place, RunRows
-from triplescope.tui.panes.transcript import FINAL_ROWS, button_rows, step_key, streaming_rows
+from triplescope.tui.panes.transcript import (
+    FINAL_ROWS,
+    MORE_STEPS,
+    Place,
+    RunRows,
+    button_rows,
+    step_key,
+    streaming_rows,
+)
 from triplescope.tui.widgets.line_input import LineInput
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
@@ -29,11 +36,11 @@ _ASK = "Ask a question…"
 class AgentPane(Pane):
     NAME = "agent"
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
-        self.input = LineInput(_ASK, enabled=driver.is_live)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.input = LineInput(_ASK, enabled=controller.is_live)
         self.input.max_length = MAX_QUESTION
-        self.input.display = driver.is_live
+        self.input.display = controller.is_live
         self._runs = RunRows(self._ending_buttons)
         self._latest: AgentRun | None = None
         self._labelled: AgentRun | None = None
@@ -41,7 +48,7 @@ class AgentPane(Pane):
 
     @property
     def keys(self) -> tuple[str, ...]:
-        if self.state.paused_run and self.driver.is_live:
+        if self.state.paused_run and self.controller.is_live:
             return ("go_on", "step_once", "edit_call", "play", "inspect", "fork", "breakpoints")
         return (
             "pause",
@@ -56,7 +63,7 @@ class AgentPane(Pane):
 
     @property
     def stops(self) -> list[Widget]:
-        return [self.input, self.list] if self.driver.is_live else [self.list]
+        return [self.input, self.list] if self.controller.is_live else [self.list]
 
     @property
     def term(self) -> Term | None:
@@ -64,7 +71,7 @@ class AgentPane(Pane):
 
     @property
     def is_busy(self) -> bool:
-        return self.state.passing.agent != "idle" or self.state.open_run is not None
+        return self.state.transient.agent != "idle" or self.state.open_run is not None
 
     @property
     def place(self) -> Place | None:
@@ -94,14 +101,14 @@ class AgentPane(Pane):
         gap = [Row()] if rows else []
         if run := state.paused_run:  # The controls come last, which is where the cursor rests.
             return [*rows, *self._standing_rows(), *self._paused_rows(run, width)]
-        if not self.driver.is_live:
+        if not self.controller.is_live:
             rows = rows or message("No question has been asked yet.", width)
-        elif state.passing.waiting_question:
+        elif state.transient.waiting_question:
             rows += [*gap, *self._working("Starting…", width)]
         elif self.is_busy:
-            rows += streaming_rows(state.open_run, state.passing.stream, width) if state.open_run else ()
-            rows += self._working("Pausing…" if state.passing.agent == "pausing" else "Working…", width)
-        elif not rows or state.passing.server.state in ("absent", "failed"):
+            rows += streaming_rows(state.open_run, state.transient.stream, width) if state.open_run else ()
+            rows += self._working("Pausing…" if state.transient.agent == "pausing" else "Working…", width)
+        elif not rows or state.transient.server.state in ("absent", "failed"):
             rows += [*gap, *self._server_rows(width)]
         return [*rows, *self._standing_rows()]
 
@@ -121,15 +128,15 @@ class AgentPane(Pane):
         return rows
 
     def subtitle(self) -> str:
-        server = self.state.passing.server
-        if not self.driver.is_live:
+        server = self.state.transient.server
+        if not self.controller.is_live:
             return one_line(self._latest.current.model) if self._latest else ""
         return {"unknown": "", "ready": server.detail, "absent": "no server", "failed": "server error"}[
             server.state
         ]
 
     def show(self) -> None:
-        latest, is_paused = self.state.latest_run, bool(self.state.paused_run) and self.driver.is_live
+        latest, is_paused = self.state.latest_run, bool(self.state.paused_run) and self.controller.is_live
         if is_paused != self._was_paused:
             self._was_paused, self.list.is_following = is_paused, True
             self.input.placeholder = "Add a hint…" if is_paused else _ASK
@@ -143,7 +150,7 @@ class AgentPane(Pane):
                 self.input.show("")
         if latest and latest.result and latest is not self._labelled:
             self._labelled = latest
-            self.driver.want_labels(iris_in(latest.result.rows[:FINAL_ROWS]))
+            self.controller.want_labels(iris_in(latest.result.rows[:FINAL_ROWS]))
         super().show()
 
     def _leave_empty_box(self) -> None:
@@ -159,12 +166,12 @@ class AgentPane(Pane):
         super().flip(row)
         place = self._runs.places.get(row.key)
         if place and place.step and row.key == step_key(place.run.name, place.step.number):
-            self.driver.select_step(place.run.name, place.step.number)
+            self.controller.select_step(place.run.name, place.step.number)
 
     def point_at(self, run: str, step: int | None) -> None:
         key = f"{run} question:0" if step is None else step_key(run, step)
         if step is not None and (fork := self.state.runs[run].fork) and step < fork.step:
-            self.driver.fold(self.NAME, f"{run} reused", True)
+            self.controller.fold(self.NAME, f"{run} reused", True)
         self.list.is_following = False
         self.list.rebuild(cursor_key=key)
         while key not in self._runs.places and any(row.key.startswith("earlier") for row in self.list.rows):
@@ -174,11 +181,11 @@ class AgentPane(Pane):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         text = well_formed(event.value.strip())
         if text and (run := self.state.paused_run):
-            self.driver.emit(Hinted(run.name, text))
+            self.controller.emit(Hinted(run.name, text))
             self.input.show("")
             self.list.focus()
         elif text:
-            self.driver.asking.ask(text)
+            self.controller.agent.ask(text)
 
     def action_show_earlier(self) -> None:
         self._runs.steps_shown += MORE_STEPS
@@ -193,7 +200,7 @@ class AgentPane(Pane):
         return Span(f"{label or key.label} ({self.key(name)})", "accent", action=f"screen.{key.action}")
 
     def _ending_buttons(self, run: AgentRun) -> list[Span]:
-        has_query = self.driver.is_live and run.finished and run.finished.sparql
+        has_query = self.controller.is_live and run.finished and run.finished.sparql
         buttons = [self._button("agent_query", "Open in the editor")] if has_query else []
         return [*buttons, self._button("inspect"), *([self._button("compare")] if run.fork else [])]
 
@@ -212,7 +219,7 @@ class AgentPane(Pane):
         is_yours = run.paused == YOUR_TURN and not run.pending
         text = "Your turn: choose a tool" if is_yours else f"Paused before {what}: {run.paused}"
         yield from wrapped([Span(f"▶ {text}", "warning")], width, key="paused")
-        if self.driver.is_live:
+        if self.controller.is_live:
             names = [] if is_yours else ["go_on", "step_once"]
             names += (
                 ["edit_call", "skip", "replace_result"]
@@ -229,7 +236,7 @@ class AgentPane(Pane):
             yield from button_rows(buttons, width, "controls")
 
     def _server_rows(self, width: int) -> Iterator[Row]:
-        server = self.state.passing.server
+        server = self.state.transient.server
         if server.state in ("absent", "failed"):
             yield from message(server.detail, width, "warning" if server.state == "absent" else "error")
         else:

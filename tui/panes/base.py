@@ -32,16 +32,16 @@ class Pane(Widget):
             super().__init__()
             self.text = text
 
-    def __init__(self, driver: Controller) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__(id=self.NAME)
-        self.driver = driver
+        self.controller = controller
         self._subtitle = ""
         self.list = TermList(self.rows, follows_end=self.NAME == "agent")
         self.border_title = Content(f"{PANES.index(self.NAME) + 1} {self.NAME.title()}")
 
     @property
     def state(self) -> State:
-        return self.driver.state
+        return self.controller.state
 
     @property
     def stops(self) -> list[Widget]:
@@ -99,4 +99,4 @@ class Pane(Widget):
 
     def flip(self, row: Row) -> None:
         if row.fold is not None:
-            self.driver.fold(self.NAME, row.key, not row.fold)
+            self.controller.fold(self.NAME, row.key, not row.fold)

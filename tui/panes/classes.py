@@ -1,7 +1,8 @@
-"""The rows of one class in the Schema pane."""
+"""Draws one class of the Schema pane as rows, with a diagram of the links into and out of it."""
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from triplescope.grounding.common.text import counted, local_name, one_line, show_count, show_share
 from triplescope.grounding.model.summary import ClassSummary, Named, PropertyUse, SourceLink, Target, Values
@@ -9,11 +10,11 @@ from triplescope.grounding.model.terms import iri
 from triplescope.grounding.schema import describe
 from triplescope.grounding.schema.describe import MEANINGS, share_of, sign_of
 from triplescope.grounding.schema.links import Link
-from triplescope.tui.widgets.diagram import Arrow, diagram
 from triplescope.workspace.rows import (
     WIDE,
     Row,
     Span,
+    clipped,
     column,
     iri_span,
     message,
@@ -22,6 +23,48 @@ from triplescope.workspace.rows import (
     with_aside,
 )
 from triplescope.workspace.session_state import LINKS_SECTION, State
+
+_INDENT = 4
+_MAX_WIDTH = 72
+
+
+class Arrow(NamedTuple):
+    label: Span
+    other: Span
+    figure: str
+
+
+def diagram(
+    centre: Span, incoming: Sequence[Arrow], outgoing: Sequence[Arrow], width: int, key: str
+) -> Iterator[Row]:
+    arrows = [*incoming, *outgoing]
+    room = min(width, _MAX_WIDTH) - _INDENT - max(len(arrow.figure) for arrow in arrows) - 10
+    label_width = min(max(width_of([arrow.label]) for arrow in arrows), room * 11 // 20)
+    other_width = room - label_width
+
+    def line(text: str) -> Span:
+        return Span(text, "muted")
+
+    def shaft(arrow: Arrow, corner: str, tip: str, number: int) -> Row:
+        label = arrow.label._replace(text=clipped(arrow.label.text, label_width), shrinks=False)
+        other = arrow.other._replace(text=clipped(arrow.other.text, other_width), shrinks=False)
+        spans = [
+            line(f" {corner}─ "),
+            label,
+            line(f" {'─' * (label_width - width_of([label]))}─{tip} "),
+            other,
+        ]
+        return Row([*spans, Span(f" {arrow.figure}", "muted")], key=f"{key} {tip} {number}", indent=_INDENT)
+
+    for number, arrow in enumerate(incoming):
+        yield shaft(arrow, "├" if number else "╭", "◀", number)
+    name = centre._replace(text=clipped(centre.text, max(width - _INDENT - 4, 1)), shrinks=False)
+    rule = "─" * (width_of([name]) + 1)
+    yield Row([Span(f"╭{'▼' if incoming else '─'}{rule}╮", "accent")], indent=_INDENT)
+    yield Row([Span("│ ", "accent"), name, Span(" │", "accent")], indent=_INDENT)
+    yield Row([Span(f"╰{'┬' if outgoing else '─'}{rule}╯", "accent")], indent=_INDENT)
+    for number, arrow in enumerate(outgoing, start=1):
+        yield shaft(arrow, "╰" if number == len(outgoing) else "├", "▶", number)
 
 
 class ClassRows:

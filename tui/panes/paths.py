@@ -23,8 +23,8 @@ class PathsPane(Pane):
     NAME = "paths"
     KEYS = ("open", "tick", "path_query", "back", "forward", *TERM_KEYS[1:])
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
         self._shown: Visit | None = None
         self._cursors: dict[tuple[Term, str], str] = {}
         self._hops: dict[str, list[Hop]] = {}
@@ -40,7 +40,7 @@ class PathsPane(Pane):
     @property
     def has_path(self) -> bool:
         visit = self.state.visit
-        return bool(visit and (visit.node or self._routes) and not self.state.passing.opening)
+        return bool(visit and (visit.node or self._routes) and not self.state.transient.opening)
 
     def via(self, term: Term) -> list[Hop]:
         """How the open node leads to `term`, if that is the value under the cursor."""
@@ -72,7 +72,7 @@ class PathsPane(Pane):
 
     def action_tick(self) -> None:
         if tick := self.tickable:
-            self.driver.tick(*tick)
+            self.controller.tick(*tick)
 
     def flip(self, row: Row) -> None:
         if row.fold is None:
@@ -81,7 +81,7 @@ class PathsPane(Pane):
             super().flip(row)
 
     def rows(self, width: int) -> list[Row]:
-        visit, opening = self.state.visit, self.state.passing.opening
+        visit, opening = self.state.visit, self.state.transient.opening
         self._hops, self._ticks, self._routes = {}, {}, {}
         if opening:
             return wrapped([Span("Opening ", "muted"), term_span(opening, self.state.prefixes, {})], width)
@@ -109,9 +109,9 @@ class PathsPane(Pane):
 
     def subtitle(self) -> str:
         node = self.state.visit.node if self.state.visit else None
-        if self.state.visit and self.state.visit.routes and not self.state.passing.opening:
+        if self.state.visit and self.state.visit.routes and not self.state.transient.opening:
             return counted(len(self.state.visit.routes.routes), "route")
-        if node is None or self.state.passing.opening:
+        if node is None or self.state.transient.opening:
             return ""
         sides = [[group for group in node.groups if group.incoming is side] for side in (False, True)]
         basis: Basis = "partial" if node.partial else "exact"
@@ -122,7 +122,7 @@ class PathsPane(Pane):
         if self._shown and self.list.row:
             self._cursors[self._shown.term, self._shown.goal] = self.list.row.key
         super().show()
-        visit = None if self.state.passing.opening else self.state.visit
+        visit = None if self.state.transient.opening else self.state.visit
         if visit and visit is not self._shown:
             first_link = next((row.key for row in self.list.rows[1:] if row.key), "")
             self.list.rebuild(cursor_key=self._cursors.get((visit.term, visit.goal), first_link))
@@ -130,7 +130,7 @@ class PathsPane(Pane):
 
     def action_more(self, index: int) -> None:
         if self.state.visit and self.state.visit.node:
-            self.driver.load_more(self.state.visit.node.groups[index])
+            self.controller.load_more(self.state.visit.node.groups[index])
 
     def _trail(self) -> Row:
         trail = self.state.trail

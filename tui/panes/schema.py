@@ -42,8 +42,8 @@ class SchemaPane(Pane):
     NAME = "schema"
     KEYS = (*TERM_KEYS, "card", "toggle")
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
         self._derived = _Derived(Summary())
         self._is_first_frame = True
 
@@ -75,20 +75,20 @@ class SchemaPane(Pane):
         elif not summary.classes:
             rows += message("Nothing here has a class, so nodes are grouped by their properties.", width)
         classes = ClassRows(
-            state, self._derived.labels, self._derived.incoming, width, is_live=self.driver.is_live
+            state, self._derived.labels, self._derived.incoming, width, is_live=self.controller.is_live
         )
         entries = [*summary.classes, *summary.untyped]
         for entry in entries:
             rows += classes.of(entry, by_default=entry is entries[0] and bool(entry.properties))
-        self.driver.want_labels(classes.unnamed)
+        self.controller.want_labels(classes.unnamed)
         rows += (*self._hierarchy(classes), *self._properties(classes))
         if len(state.selected) > 1:
-            rows += link_rows(state, width, is_live=self.driver.is_live)
+            rows += link_rows(state, width, is_live=self.controller.is_live)
         return rows if self._is_first_frame else [*rows, *self._findings(width)]
 
     def subtitle(self) -> str:
         summary = self.state.summary
-        if summary and self.state.passing.reading_schema and not summary.finished:
+        if summary and self.state.transient.reading_schema and not summary.finished:
             done = sum(entry.properties is not None for entry in summary.classes)
             return (
                 f"reading class {done + 1} of {len(summary.classes)}"
@@ -103,11 +103,11 @@ class SchemaPane(Pane):
         return whole if len(whole) <= _SUBTITLE_ROOM else f"{sizes} · ⚠ {found}"
 
     def action_list_offenders(self, number: int) -> None:
-        if self.driver.is_live:
+        if self.controller.is_live:
             self.post_message(self.RunQuery(self._derived.findings[number].query))
 
     def action_join(self, number: int) -> None:
-        if self.driver.is_live and (links := self.state.source_links):
+        if self.controller.is_live and (links := self.state.source_links):
             writer = QueryWriter(self._derived.summary, self.state.prefixes)
             self.post_message(self.RunQuery(join_query(links[number], writer)))
 
@@ -115,7 +115,9 @@ class SchemaPane(Pane):
         state = self.state
         if not state.selected:
             return message("Select a source to see what it holds.", width)
-        bars = [Row([Span(p.drawn(max(width - 20, 4)), "warning")]) for p in state.passing.progress.values()]
+        bars = [
+            Row([Span(p.drawn(max(width - 20, 4)), "warning")]) for p in state.transient.progress.values()
+        ]
         return [*message(f"Reading {state.graph_name}…", width), *bars]
 
     def _section(self, key: str, title: Span, count: int, hint: str, indent: int = 0) -> Row:

@@ -25,15 +25,15 @@ class SearchPane(Pane):
         Binding("up", "steer(-1)", show=False),
     ]
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
-        self.input = LineInput("Type a name…", enabled=driver.is_live)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.input = LineInput("Type a name…", enabled=controller.is_live)
         self._shown_for = ""
         self._open_when_found = False
 
     @property
     def stops(self) -> list[Widget]:
-        return [self.input] if self.driver.is_live else [self.list]
+        return [self.input] if self.controller.is_live else [self.list]
 
     def compose(self) -> ComposeResult:
         yield self.input
@@ -51,8 +51,8 @@ class SearchPane(Pane):
             )
         if state.search_error:
             return message(state.search_error, width, "error")
-        if state.hits is None or (state.passing.searching and not state.hits.hits):
-            waiting = state.passing.progress.get("analysis")
+        if state.hits is None or (state.transient.searching and not state.hits.hits):
+            waiting = state.transient.progress.get("analysis")
             return message(f"Waiting for the index: {waiting.drawn(8)}" if waiting else "Searching…", width)
         rows = [self._row(hit, width) for hit in state.hits.hits]
         said = message(state.hits.resolver, width, "warning") if state.hits.resolver else []
@@ -64,7 +64,7 @@ class SearchPane(Pane):
         return rows
 
     def subtitle(self) -> str:
-        if self.state.passing.searching:
+        if self.state.transient.searching:
             return "searching…"
         found = self.state.hits
         return (
@@ -81,7 +81,7 @@ class SearchPane(Pane):
         if to_top:
             self.list.rebuild(cursor_key="")
         self._shown_for = text
-        if self._open_when_found and not self.state.passing.searching:
+        if self._open_when_found and not self.state.transient.searching:
             self._open_when_found = False
             if self.has_focus_within:
                 self.choose()
@@ -92,11 +92,11 @@ class SearchPane(Pane):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._open_when_found = False
-        self.driver.search(event.value)
+        self.controller.search(event.value)
 
     def on_input_submitted(self) -> None:
         # Enter right after typing means the best hit for that text, not for the text before it.
-        if self.state.passing.searching and not self.list.cursor:
+        if self.state.transient.searching and not self.list.cursor:
             self._open_when_found = True
         else:
             self.choose()

@@ -16,8 +16,8 @@ class SourcesPane(Pane):
     NAME = "sources"
     KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "card")
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
         self._graphs: dict[str, tuple[str, str]] = {}
         """The source and graph of each graph's row."""
 
@@ -32,7 +32,7 @@ class SourcesPane(Pane):
         return [source.name for source in self.state.selected]
 
     def rows(self, width: int) -> list[Row]:
-        listed = self.state.passing.catalog or self.state.selected
+        listed = self.state.transient.catalog or self.state.selected
         rows = [] if listed else message("The catalog is empty.", width)
         self._graphs = {}
         for source in listed:
@@ -43,9 +43,9 @@ class SourcesPane(Pane):
             rows += self._details(source, status, width)
         rows += (
             Row([Span(progress.drawn(max(width - 20, 4)), "warning")])
-            for progress in self.state.passing.progress.values()
+            for progress in self.state.transient.progress.values()
         )
-        if self.driver.is_live:
+        if self.controller.is_live:
             rows.append(
                 Row([Span("+ Add a file or endpoint", "accent", action="screen.add_source")], key="add")
             )
@@ -58,9 +58,9 @@ class SourcesPane(Pane):
 
     def choose(self) -> None:
         if name := self.source_name:
-            self.driver.select([name])
+            self.controller.select([name])
         elif self.list.row and self.list.row.key in self._graphs:
-            self.driver.select_graph(*self._graphs[self.list.row.key], alone=True)
+            self.controller.select_graph(*self._graphs[self.list.row.key], alone=True)
 
     def flip(self, row: Row) -> None:
         if row.fold is None:
@@ -70,10 +70,10 @@ class SourcesPane(Pane):
 
     def action_tick(self) -> None:
         if self.list.row and self.list.row.key in self._graphs:
-            self.driver.select_graph(*self._graphs[self.list.row.key], alone=False)
+            self.controller.select_graph(*self._graphs[self.list.row.key], alone=False)
         elif name := self.source_name:
             others = [other for other in self._selected if other != name]
-            self.driver.select(others if name in self._selected else [*others, name])
+            self.controller.select(others if name in self._selected else [*others, name])
 
     def _details(self, source: SourceInfo, status: Status, width: int) -> Iterator[Row]:
         if details := status.details():

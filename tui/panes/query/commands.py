@@ -34,18 +34,18 @@ _EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markd
 
 class Commands:
     def __init__(self, pane: "QueryPane") -> None:
-        self._pane, self._editor, self._driver, self._app = pane, pane.editor, pane.driver, pane.app
+        self._pane, self._editor, self._controller, self._app = pane, pane.editor, pane.controller, pane.app
 
     def do(self, command: str, *arguments: object) -> None:
         try:
             getattr(self, command)(*arguments)
         except (BadInput, SessionError) as error:
-            self._driver.on_notice(str(error), "error")
+            self._controller.on_notice(str(error), "error")
 
     @property
     def _library(self) -> Library:
-        assert self._driver.library is not None
-        return self._driver.library
+        assert self._controller.library is not None
+        return self._controller.library
 
     # The text
 
@@ -65,7 +65,7 @@ class Commands:
         if query.diagnosis.repaired:
             self._editor.replace_all(query.diagnosis.repaired)
         else:
-            self._driver.select(
+            self._controller.select(
                 [*(source.name for source in self._pane.state.selected), query.diagnosis.source]
             )
         self._pane.run()
@@ -76,7 +76,7 @@ class Commands:
 
         def answered(yes: bool | None) -> None:
             if yes:
-                self._driver.allow_host(query.unknown_host)
+                self._controller.allow_host(query.unknown_host)
                 self._pane.run()
 
         question = (
@@ -112,21 +112,21 @@ class Commands:
         self._copy(as_python, "SPARQLWrapper code")
 
     def _copy(self, write: Callable[[str, SourceSpec | None], str], what: str) -> None:
-        endpoint = self._driver.endpoint
+        endpoint = self._controller.endpoint
         self._app.copy_to_clipboard(
             write(with_declarations(self._editor.text, self._pane.state.prefixes), endpoint)
         )
         note = "" if endpoint else " No single endpoint is selected, so put your own URL in it."
-        self._driver.on_notice(f"Copied as {what}.{note}", "information")
+        self._controller.on_notice(f"Copied as {what}.{note}", "information")
 
     # Tabs and files
 
     def new_tab(self) -> None:
-        self._driver.open_tab("", "")
+        self._controller.open_tab("", "")
         self._pane.show()
 
     def select_tab(self, number: int) -> None:
-        self._driver.select_tab(number)
+        self._controller.select_tab(number)
         self._pane.show()
 
     def next_tab(self) -> None:
@@ -134,7 +134,7 @@ class Commands:
         self.select_tab(numbers[(numbers.index(self._pane.state.tab_number) + 1) % len(numbers)])
 
     def close_tab(self) -> None:
-        self._driver.close_tab()
+        self._controller.close_tab()
         self._pane.show()
 
     def history(self) -> None:
@@ -169,7 +169,7 @@ class Commands:
         def write(path: Path) -> None:
             self._editor.declare_prefixes(self._pane.state.prefixes)
             self._library.write(path, well_formed(self._editor.text.rstrip("\n") + "\n").encode())
-            self._driver.name_tab(path.stem, str(path))
+            self._controller.name_tab(path.stem, str(path))
 
         shown = self._library.shown(Path(own)) if own else ""
         self._ask_for_file(
@@ -198,7 +198,7 @@ class Commands:
                 confirmed.add(path)
                 raise BadInput(f"{path.name} exists. Press enter again to replace it.")
             write(path)
-            self._driver.on_notice(f"Saved {path}", "information")
+            self._controller.on_notice(f"Saved {path}", "information")
 
         self._app.push_screen(Prompt(title, question, "Save", submit, value=value))
 
@@ -206,7 +206,7 @@ class Commands:
 
     def _arrange(self, **changes: object) -> None:
         if query := self._pane.state.query:
-            self._driver.arrange(replace(query.arrangement, **changes))
+            self._controller.arrange(replace(query.arrangement, **changes))
 
     def sort(self, column: int | None = None) -> None:
         """Up, then down, then as the source gave them."""

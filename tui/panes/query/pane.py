@@ -27,7 +27,7 @@ from triplescope.workspace.session_state import QueryRun
 
 if TYPE_CHECKING:
     from triplescope.tui.panes.query.commands import Commands
-    from triplescope.tui.panes.query.completing import Completing
+    from triplescope.tui.panes.query.completion import Completion
 
 # Labels are fetched a block of rows at a time, as the rows come into view.
 _LABEL_BLOCK = 100
@@ -49,14 +49,14 @@ _RESULT_KEYS = (
 class QueryPane(Pane):
     NAME = "query"
 
-    def __init__(self, driver: Controller) -> None:
-        super().__init__(driver)
-        self.editor = Editor(self._problems_in, read_only=not driver.is_live)
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.editor = Editor(self._problems_in, read_only=not controller.is_live)
         self._bars = [
-            Bar(lambda width: bars.tabs_row(self.state, self.editor, width, is_live=driver.is_live)),
+            Bar(lambda width: bars.tabs_row(self.state, self.editor, width, is_live=controller.is_live)),
             Bar(
                 lambda width: bars.divider_row(
-                    self.state, self.editor, self.shown, width, is_live=driver.is_live
+                    self.state, self.editor, self.shown, width, is_live=controller.is_live
                 )
             ),
         ]
@@ -75,10 +75,10 @@ class QueryPane(Pane):
         return Commands(self)
 
     @cached_property
-    def completing(self) -> "Completing":
-        from triplescope.tui.panes.query.completing import Completing
+    def completion(self) -> "Completion":
+        from triplescope.tui.panes.query.completion import Completion
 
-        return Completing(self)
+        return Completion(self)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ class QueryPane(Pane):
         yield from (self._bars[0], self.editor, self._bars[1], self.list)
 
     def on_mount(self) -> None:
-        if self.driver.is_live:
+        if self.controller.is_live:
             self.editor.placeholder = (
                 f"Write SPARQL here, or press {self.key('insert')} on any IRI to start from it."
             )
@@ -135,7 +135,7 @@ class QueryPane(Pane):
     def _has_plan(self, query: QueryRun) -> bool:
         """For files, one is made when it is asked for."""
         state = self.state
-        can_be_made = self.driver.is_live and state.has_several_files and query.source == state.graph_name
+        can_be_made = self.controller.is_live and state.has_several_files and query.source == state.graph_name
         return bool(query.plan or query.arrangement.plan or can_be_made)
 
     def _plan(self, query: QueryRun, width: int) -> Sequence[Row]:
@@ -145,7 +145,9 @@ class QueryPane(Pane):
             return message(query.plan_error, width, "error")
         if query.plan is None:
             return message("Running it with the files apart…", width)
-        self.driver.want_labels([t.value for join in query.plan.joins for t in join.unmatched if t.is_iri])
+        self.controller.want_labels(
+            [t.value for join in query.plan.joins for t in join.unmatched if t.is_iri]
+        )
         export_key = self.key("with_services") if self.can("with_services") else ""
         return list(plan_rows(query.plan, self.state, width, export_key))
 
@@ -186,7 +188,7 @@ class QueryPane(Pane):
 
     def can(self, command: str) -> bool:
         """Whether one of `Commands` would do something now."""
-        query, live = self.state.query, self.driver.is_live
+        query, live = self.state.query, self.controller.is_live
         has_rows = bool(query and query.result and query.result.rows and not query.arrangement.plan)
         diagnosis = query.diagnosis if query else None
         conditions = {
@@ -234,15 +236,15 @@ class QueryPane(Pane):
     def run(self) -> None:
         self.editor.declare_prefixes(self.state.prefixes)
         self.editor.close_suggestions()
-        self.driver.run_query(self.editor.text)
+        self.controller.run_query(self.editor.text)
 
     def load(self, text: str, name: str = "", path: str = "") -> None:
         """In a new tab, unless this one is empty: what the user has written is never replaced."""
         if self.editor.text.strip() and self.editor.text != editable(text):
-            self.driver.open_tab(name, path)
+            self.controller.open_tab(name, path)
             self._show_text()
         elif name:
-            self.driver.name_tab(name, path)
+            self.controller.name_tab(name, path)
         self.editor.replace_all(text)
 
     def insert(self, term: Term) -> None:
@@ -253,11 +255,11 @@ class QueryPane(Pane):
 
     def on_text_area_changed(self) -> None:
         if self._tab is self.state.tab:
-            self.driver.edit(self.editor.text)
+            self.controller.edit(self.editor.text)
         self._refresh_bars()
 
     def on_editor_typed(self, event: Editor.Typed) -> None:
-        self.completing.update(is_asked=event.is_asked)
+        self.completion.update(is_asked=event.is_asked)
 
     def on_term_list_header_clicked(self, event: TermList.HeaderClicked) -> None:
         self.commands.sort(event.column)
@@ -284,7 +286,7 @@ class QueryPane(Pane):
         if is_new or labels != self._shown_from[2]:
             self._shown_from = (result, how, labels)
             self.shown = arranged(result, how, self.state.labels) if result and how else None
-            self.driver.want_labels(iris_in(result.rows) if result and by_labels else [])
+            self.controller.want_labels(iris_in(result.rows) if result and by_labels else [])
         return is_new
 
     def _refresh_bars(self) -> None:
@@ -296,6 +298,6 @@ class QueryPane(Pane):
         blocks = (top // _LABEL_BLOCK, (top + self.list.size.height) // _LABEL_BLOCK + 1)
         if self.shown and blocks != self._labelled:
             self._labelled = blocks
-            self.driver.want_labels(
+            self.controller.want_labels(
                 iris_in(self.shown.rows[blocks[0] * _LABEL_BLOCK : blocks[1] * _LABEL_BLOCK])
             )

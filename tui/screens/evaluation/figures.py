@@ -9,7 +9,7 @@ from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
 from triplescope.agent.evaluation.records import CRITERIA, Trial
 from triplescope.agent.evaluation.report import Figures
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.tui.evaluation.view import View, key_of
+from triplescope.tui.screens.evaluation.view import View, key_of
 from triplescope.workspace.rows import Row, Span, column, message
 
 _SCORE_ROLES = {"row_f1": "accent", "set_f1": "property", "accuracy": "success"}

@@ -1,4 +1,4 @@
-"""The runs of a session, with each fork under the run that it came from."""
+"""Views of several agent runs: the tree of their forks, and two runs side by side."""
 
 from collections.abc import Callable, Mapping
 from typing import ClassVar
@@ -7,11 +7,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
+from triplescope.agent.debug.comparison import RunComparison
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.comparison import comparison_rows
 from triplescope.workspace.formatting import RUN_ENDINGS, change_text
 from triplescope.workspace.rows import Row, Span
 
@@ -78,3 +80,16 @@ class RunTree(Dialog[str]):
     def action_compare(self) -> None:
         if (row := self._list.row) and len(self._runs) > 1:
             self._compare_with("" if row.key == self._current else row.key)
+
+
+class ComparisonView(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,D", "close", show=False)]
+
+    def __init__(self, comparison: RunComparison) -> None:
+        super().__init__()
+        self._comparison = comparison
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog wide") as box:
+            box.border_title, box.border_subtitle = "Compare", "↓ more · esc closes"
+            yield TermList(lambda width: list(comparison_rows(self._comparison, width)))

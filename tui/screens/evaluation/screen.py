@@ -16,12 +16,11 @@ from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.tables import unscored
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.tui.app import Preferences, TriplescopeApp
-from triplescope.tui.chrome import status_row
+from triplescope.tui.bars import status_row
 from triplescope.tui.controller.base import Controller, Severity
-from triplescope.tui.evaluation import figures
-from triplescope.tui.evaluation.sides import Side
-from triplescope.tui.evaluation.view import BOXES, Box, View, key_of
 from triplescope.tui.keys import BY_ID
+from triplescope.tui.screens.evaluation import figures
+from triplescope.tui.screens.evaluation.view import BOXES, AnswerBox, Box, View, key_of
 from triplescope.tui.widgets.paint import Bar, look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, width_of, wrapped
@@ -29,7 +28,7 @@ from triplescope.workspace.session_state import State
 
 _ALL_PANES_FROM = (120, 30)
 _QUESTION_LINES = 3
-_SIDES = ("gold", "ours")
+_ANSWERS = ("gold", "ours")
 _SHARED_KEYS = {
     "next_pane": "next_pane(1)",
     "previous_pane": "next_pane(-1)",
@@ -63,14 +62,14 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     def __init__(self, view: View, open_replay: Callable[[Path], None]) -> None:
         super().__init__()
         self._view, self._open_replay, self._is_maximised = view, open_replay, False
-        self._sides = [Side(view, name) for name in _SIDES]
+        self._answers = [AnswerBox(view, name) for name in _ANSWERS]
         self._asked = TermList(self._asked_rows)
         self._asked.can_focus = False
         self.boxes: dict[str, Box] = {
             "scores": Box("scores", partial(figures.score_rows, view)),
             "failures": Box("failures", partial(figures.failure_rows, view)),
             "measures": Box("measures", partial(figures.measure_rows, view), pans=True),
-            **dict(zip(_SIDES, self._sides, strict=True)),
+            **dict(zip(_ANSWERS, self._answers, strict=True)),
         }
 
     def compose(self) -> ComposeResult:
@@ -82,7 +81,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
                 with Vertical(id="question"):
                     yield Vertical(self._asked, id="asked")
                     yield Bar(self._verdict_row, id="verdict")
-                    yield Horizontal(*self._sides)
+                    yield Horizontal(*self._answers)
         yield Bar(self._status_row, id="status")
         yield Bar(self._keys_row, id="keys")
 
@@ -163,7 +162,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         return self._is_maximised or any(a < b for a, b in zip(self.app.size, _ALL_PANES_FROM, strict=True))
 
     def _arrange(self) -> None:
-        pane = "question" if self._view.pane in _SIDES else self._view.pane
+        pane = "question" if self._view.pane in _ANSWERS else self._view.pane
         shown = {pane, "overview" if pane in ("scores", "failures") else "details"}
         for name in ("overview", "details", "scores", "failures", "measures", "question"):
             self.query_one(f"#{name}").display = name in shown or not self._has_tabs
@@ -182,7 +181,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
 
     def _show_trial(self) -> None:
         self._asked.rebuild(cursor_key="")
-        for side in self._sides:
+        for side in self._answers:
             side.show()
         self._refresh_bars()
 
@@ -242,7 +241,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             ("r", "Replay", "replay") if trial and trial.session else None,
             ("[ ]", "Condition", "next_condition(1)") if len(self._view.evaluation.setups) > 1 else None,
             (keymap.shown("copy"), "Copy", "copy")
-            if self._view.pane in _SIDES
+            if self._view.pane in _ANSWERS
             else ("4", "Gold and ours", "go_to('gold')"),
         )
         always = [
@@ -259,7 +258,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
 class ResultsApp(TriplescopeApp):
     """It ends with the path of a session if the user wants its replay."""
 
-    CSS_PATH = "../app.tcss"
+    CSS_PATH = "../../app.tcss"
 
     def __init__(
         self, view: View, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()

@@ -1,28 +1,121 @@
-"""One side of a question: the gold rows and query, or ours."""
+"""The state of the results screen, and its boxes. The state outlives the screen during a replay."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.widget import Widget
 
-from triplescope.agent.evaluation.grades import CAUSES
+from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
+from triplescope.agent.evaluation.records import Gold, Trial
+from triplescope.agent.evaluation.report import Figures, report_of
 from triplescope.agent.evaluation.scores import values_of
+from triplescope.agent.evaluation.store import Evaluation
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.tui.evaluation.view import Box, View
 from triplescope.tui.widgets.results_table import TableRows
 from triplescope.tui.widgets.term_list import TermList
-from triplescope.workspace.rows import Row, Span, message, sparql_spans, wrapped
+from triplescope.workspace.rows import Row, Span, message, sparql_spans, width_of, wrapped
+
+
+def key_of(trial: Trial) -> str:
+    return f"trial {trial.run} {trial.id}"
+
+
+class View:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation = evaluation
+        self.report = report_of(evaluation)
+        self.condition = next(iter(evaluation.setups), "")
+        self.pane = "failures"
+        self.folded = {CORRECT, UNSCORED} if self.causes().keys() - {CORRECT, UNSCORED} else set()
+        self.trial: Trial | None = next((trials[0] for trials in self.causes().values()), None)
+
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        return Prefixes(self.evaluation.prefixes)
+
+    @property
+    def figures(self) -> Figures | None:
+        return next((figures for figures in self.report.conditions if figures.name == self.condition), None)
+
+    @property
+    def gold(self) -> Gold | None:
+        return self.evaluation.golds[self.trial.id] if self.trial else None
+
+    def judged_total(self, trial: Trial) -> str:
+        judged = self.evaluation.judged.get(trial.key)
+        return f"{fmean(map(sum, judged.marks)):.1f}" if judged and judged.marks else ""
+
+    def causes(self) -> dict[str, list[Trial]]:
+        """The commonest failure first, and what did not fail last."""
+        groups: dict[str, list[Trial]] = {}
+        for trial in self.evaluation.trials_of(self.condition):
+            groups.setdefault(trial.cause, []).append(trial)
+        last = {UNSCORED: 1, CORRECT: 2}
+        return dict(sorted(groups.items(), key=lambda group: (last.get(group[0], 0), -len(group[1]))))
+
+    def choose_condition(self, name: str) -> None:
+        """The question stays, so that one can see how each condition did on it."""
+        self.condition, trials = name, self.evaluation.trials_of(name)
+        same = (trial for trial in trials if self.trial and key_of(trial) == key_of(self.trial))
+        self.trial = next(same, next(iter(trials), None))
+        if self.trial:
+            self.folded.discard(self.trial.cause)
+
+    def moves_to(self, key: str) -> bool:
+        """Chooses the trial of that key, or a cause's first, and says whether it is another than before."""
+        before, trials = self.trial, self.evaluation.trials_of(self.condition)
+        self.trial = next((trial for trial in trials if key in (key_of(trial), trial.cause)), before)
+        return self.trial is not before
+
+
+BOXES = ("scores", "failures", "measures", "gold", "ours")
+
+
+class Box(Widget):
+    DEFAULT_CSS = """
+    Box {
+        layout: vertical;
+        height: 1fr;
+        padding: 0 0 0 1;
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        border-title-style: bold;
+        border-subtitle-color: $text-muted;
+    }
+    Box:focus-within { border: round $border; border-title-color: $border; }
+    """
+
+    def __init__(self, name: str, build: Callable[[int], Iterable[Row]], *, pans: bool = False) -> None:
+        """If it `pans`, rows that are too wide scroll sideways."""
+        super().__init__(id=name)
+        self._rows, self._pans = build, pans
+        self.list = TermList(self._built)
+        self.border_title = Content(f"{BOXES.index(name) + 1} {name.title()}")
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+
+    def _built(self, width: int) -> list[Row]:
+        rows = list(self._rows(width))
+        if self._pans:
+            self.list.min_width = max((width_of(row.spans) for row in rows), default=0)
+        return rows
+
 
 _LINES_OF_WORDS = 6
 
 
-class Shown(NamedTuple):
+class Answer(NamedTuple):
     result: Result | None = None
     other: Result | None = None
     sparql: str = ""
@@ -40,11 +133,11 @@ def unmatched(result: Result, other: Result) -> set[int]:
     return places
 
 
-class Side(Box):
+class AnswerBox(Box):
     DEFAULT_CSS = """
-    Side { width: 1fr; }
-    Side .rows { max-height: 60%; }
-    Side .query { height: 1fr; border-top: solid $border-blurred; }
+    AnswerBox { width: 1fr; }
+    AnswerBox .rows { max-height: 60%; }
+    AnswerBox .query { height: 1fr; border-top: solid $border-blurred; }
     """
 
     def __init__(self, view: View, name: str) -> None:
@@ -65,17 +158,17 @@ class Side(Box):
         self.text.rebuild(cursor_key="")
 
     @property
-    def _shown(self) -> Shown:
+    def _shown(self) -> Answer:
         trial, gold = self._view.trial, self._view.gold
         if trial is None or gold is None:
-            return Shown()
+            return Answer()
         if self._is_gold:
             problem = "" if gold.question.reference and not gold.question.sparql else gold.problem
-            return Shown(gold.result, trial.result, gold.question.sparql, gold.question.reference, problem)
+            return Answer(gold.result, trial.result, gold.question.sparql, gold.question.reference, problem)
         is_answer = trial.status in ("answered", "predicted")
         problem = trial.detail or ("" if trial.result or trial.answer else CAUSES.get(trial.cause, ""))
         problem += " This is its best query so far, not an answer." if trial.sparql and not is_answer else ""
-        return Shown(trial.result, gold.result, trial.sparql, trial.answer, problem.strip())
+        return Answer(trial.result, gold.result, trial.sparql, trial.answer, problem.strip())
 
     def _result_rows(self, width: int) -> Sequence[Row]:
         result, other, _, words, problem = self._shown

@@ -6,14 +6,13 @@ from triplescope.grounding.completion import Completer, Option
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.sparql.kinds import Kinds
-from triplescope.tui.widgets.editor import MAX_CHECKED
-from triplescope.tui.widgets.suggestions import Suggestions
+from triplescope.tui.widgets.editor import MAX_CHECKED, Suggestions
 
 if TYPE_CHECKING:
     from triplescope.tui.panes.query.pane import QueryPane
 
 
-class Completing:
+class Completion:
     def __init__(self, pane: "QueryPane") -> None:
         self._pane, self._editor = pane, pane.editor
         self._summary = Summary()
@@ -48,7 +47,7 @@ class Completing:
                 ):
                     self._show(completer, hits)
 
-            self._pane.driver.suggest_entities(*search, add)
+            self._pane.controller.suggest_entities(*search, add)
 
     def _show(self, completer: Completer, entities: list[Hit]) -> None:
         options = completer.options(entities)

@@ -1,1 +1,0 @@
-"""Viewing and editing the selected source's card."""

@@ -1,0 +1,1 @@
+"""Screens that open over the panes. A module here declares the key that opens its screen."""

@@ -1,0 +1,345 @@
+"""Shows, edits and verifies the card of the selected sources, and adds examples and notes to it."""
+
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.dictionary import join_lines
+from triplescope.grounding.cards.model import Card, mapping, text_of, texts
+from triplescope.grounding.cards.store import file_stem
+from triplescope.grounding.cards.verify import Report
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.files import read_text
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.terms import Term
+from triplescope.tui.controller.base import Jobs
+from triplescope.tui.controller.cards import CardController
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.dialogs.text import Prompt, TextEditor
+from triplescope.tui.keys import bindings
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    linked_spans,
+    message,
+    sparql_spans,
+    without_known_prefixes,
+    wrapped,
+)
+
+EXAMPLE = "example "
+
+
+class CardRows:
+    def __init__(self, card: Card, unfolded: Container[str], width: int) -> None:
+        self._card, self._unfolded, self._width = card, unfolded, width
+
+    def all(self, report: Report | None) -> Iterator[Row]:
+        card = self._card
+        yield from message(card.description or "It has no description.", self._width, "text")
+        yield from message(" · ".join(card.keywords), self._width) if card.keywords else ()
+        notes = (f"{term}: {note}" for term, own in card.notes.items() for note in own)
+        more = [*texts(card.document.get("schema_delta")), *join_lines(card)]
+        for title, rows in (
+            ("Checked just now", self._report(report) if report else ()),
+            ("Notes", self._lines("note", notes)),
+            ("Warnings", self._warnings()),
+            ("Examples", self._examples()),
+            (f"Counts and shapes  {text_of(card.section('counted').get('date'))}", self._shapes()),
+            ("Identifiers and joins", self._lines("join", more)),
+        ):
+            if own := list(rows):
+                yield from (Row(), Row([Span(one_line(title), "title")]), *own)
+
+    def _lines(self, kind: str, lines: Iterable[str], role: str = "text", indent: int = 2) -> Iterator[Row]:
+        for number, line in enumerate(lines):
+            spans = linked_spans(line, self._card.prefixes, role)
+            yield from wrapped(spans, self._width, indent, f"{kind} {number}")
+
+    def _folding(self, key: str, title: str, aside: str, inside: Iterable[Row]) -> Iterator[Row]:
+        is_open = key in self._unfolded
+        yield Row(
+            [Span(one_line(title, 400), shrinks=True)],
+            [Span(one_line(aside, 40), "muted")],
+            key,
+            fold=is_open,
+        )
+        yield from inside if is_open else ()
+
+    def _query(self, key: str, sparql: str, lead: str = "") -> Iterator[Row]:
+        yield from message(lead, self._width, indent=4) if lead and sparql else ()
+        spans = sparql_spans(without_known_prefixes(sparql, self._card.prefixes), self._card.prefixes)
+        yield from wrapped(spans, self._width, 6, key) if sparql else ()
+
+    def _report(self, report: Report) -> Iterator[Row]:
+        if not report.drifts:
+            ran = counted(report.queries, "query", "queries")
+            yield from self._lines("sound", [f"Nothing has drifted; {ran} run."], "success")
+        yield from self._lines("drift", (f"{d.subject}: {d.message}" for d in report.drifts), "warning")
+        yield from self._lines("unchecked", (f"Not checked: {text}" for text in report.unchecked), "muted")
+
+    def _warnings(self) -> Iterator[Row]:
+        for number, gotcha in enumerate(self._card.gotchas):
+            key = f"warning {number}"
+            inside = [
+                *self._lines(f"{key} say", [gotcha.say], indent=4),
+                *self._query(f"{key} wrong", gotcha.wrong, "Wrong"),
+                *self._query(f"{key} right", gotcha.right, "Right"),
+            ]
+            yield from self._folding(key, gotcha.say, "", inside)
+
+    def _examples(self) -> Iterator[Row]:
+        for number, example in enumerate(self._card.examples):
+            key, rows = f"{EXAMPLE}{number}", example.verified.get("result_rows")
+            aside = " · ".join(
+                filter(None, (counted(rows, "row") if type(rows) is int else "", example.complexity))
+            )
+            yield from self._folding(
+                key, example.question or example.id, aside, self._query(f"{key} ", example.sparql)
+            )
+
+    def _shapes(self) -> Iterator[Row]:
+        counts, shapes = self._card.section("entity_counts"), self._card.section("shapes")
+        for name in dict.fromkeys([*counts, *shapes]):
+            key, count = f"shape {name}", counts.get(name)
+            basis = self._card.basis_of(name)
+            aside = f"{count:,} {basis}" if type(count) is int else ""
+            lines = [f"{term}  {text_of(line)}" for term, line in mapping(shapes.get(name)).items()]
+            if lines or not aside:
+                inside = self._lines(f"{key} line", lines or [text_of(count)], indent=4)
+                yield from self._folding(key, str(name), aside, inside)
+            else:
+                yield Row([Span(one_line(str(name)), shrinks=True)], [Span(aside, "muted")], key, indent=2)
+
+
+_JOB = "card view"
+_KEYS = (
+    ("s", "take_query", "Run example"),
+    ("e", "edit", "Edit"),
+    ("r", "remake", "Make again"),
+    ("v", "verify", "Verify"),
+    ("x", "export", "Export"),
+)
+
+
+Choice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
+
+
+class CardEditor(TextEditor):
+    def on_mount(self) -> None:
+        box = self.query_one(".dialog")
+        box.add_class("wide")
+        box.styles.max_height = "100%"
+
+
+class CardView(Dialog[Choice]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "close", show=False),
+        *bindings("Any IRI or value"),
+        *(Binding(key, action, show=False) for key, action, _ in _KEYS),
+    ]
+
+    def __init__(self, cards: CardController, jobs: Jobs) -> None:
+        super().__init__()
+        self._cards, self._jobs = cards, jobs
+        self._card: Card | None = None
+        self._report: Report | None = None
+        self._status = Span("")
+        self._unfolded: set[str] = set()
+        self._list, self._bar = TermList(self._rows), Bar(self._keys)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog wide") as box:
+            box.border_title = Content(one_line(f"The card of {self._cards.name}"))
+            box.border_subtitle = Content(one_line(self._cards.path.name))
+            yield from (self._list, self._bar)
+
+    def on_mount(self) -> None:
+        async def load() -> None:
+            self._card = await self._cards.card()
+
+        self._start("Reading the card…" if self._cards.path.exists() else "Making the card…", load)
+
+    def on_unmount(self) -> None:
+        self._jobs.cancel(_JOB)
+
+    def on_term_list_flipped(self, event: TermList.Flipped) -> None:
+        self._unfolded ^= {event.row.key}
+        self._list.rebuild()
+
+    def on_term_list_chosen(self) -> None:
+        (self.action_take_query if self._query else self.action_open_term)()
+
+    def on_term_list_moved(self) -> None:
+        self._bar.refresh()
+
+    @property
+    def _query(self) -> str:
+        row = self._list.row
+        if self._card and row and row.key.startswith(EXAMPLE):
+            return self._card.examples[int(row.key.split()[1])].sparql
+        return ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_idle = not self._jobs.running(_JOB)
+        return {
+            "take_query": bool(self._query),
+            "edit": is_idle and self._cards.path.exists(),
+            "remake": is_idle,
+            "pin_term": False,
+            "verify": is_idle and self._card is not None,
+            "export": self._card is not None,
+        }.get(action, True)
+
+    def action_take_query(self) -> None:
+        if self._query:
+            self.dismiss(("run", self._query))
+
+    def action_open_term(self) -> None:
+        if term := self._list.term:
+            self.dismiss(("open", term))
+
+    def action_insert_term(self) -> None:
+        if term := self._list.term:
+            self.dismiss(("insert", term))
+
+    def action_copy_term(self) -> None:
+        if term := self._list.term:
+            self.app.copy_to_clipboard(term.value)
+            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+
+    def action_edit(self) -> None:
+        def submit(text: str) -> None:
+            self._card, self._report = self._cards.replace_text(text), None
+            self._show("Saved.", "success")
+
+        try:
+            self.app.push_screen(
+                CardEditor("Edit the card", read_text(self._cards.path, max_bytes=mie.MAX_BYTES), submit)
+            )
+        except BadInput as error:
+            self._show(str(error), "error")
+
+    def action_remake(self) -> None:
+        async def remake() -> None:
+            self._report, (self._card, problems) = None, await self._cards.remake()
+            self._show(
+                " ".join(["Made again, with your edits.", *problems]), "warning" if problems else "success"
+            )
+
+        self._start("Making the card again…", remake)
+
+    def action_verify(self) -> None:
+        async def verify() -> None:
+            self._report = await self._cards.verify()
+
+        self._start("Comparing the card with its source…", verify)
+
+    def action_export(self) -> None:
+        def submit(file: str) -> None:
+            assert self._card is not None
+            self._show(f"Wrote {self._cards.export(self._card, file)}.", "success")
+
+        question = "A .md file gets a data dictionary with a diagram; a .yaml file gets MIE v3."
+        self.app.push_screen(
+            Prompt("Export the card", question, "Export", submit, value=f"{file_stem(self._cards.name)}.md")
+        )
+
+    def _start(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:
+        async def job() -> None:
+            try:
+                await work()
+            except GroundingError as error:
+                self._show(str(error), "error")
+            if self._status.text == doing:
+                self._show("")
+
+        self._jobs.start(_JOB, job())
+        self._show(doing, "warning")
+
+    def _show(self, status: str, role: str = "text") -> None:
+        self._status = Span(status, role)
+        self._list.rebuild(cursor_key="")
+        self._list.scroll_home(animate=False)
+        self._bar.refresh()
+
+    def _rows(self, width: int) -> list[Row]:
+        rows = [*message(self._status.text, width, self._status.role), Row()] if self._status.text else []
+        return [*rows, *(CardRows(self._card, self._unfolded, width).all(self._report) if self._card else ())]
+
+    def _keys(self, width: int) -> Row:
+        usable = [entry for entry in (*_KEYS, ("esc", "close", "Close")) if self.check_action(entry[1], ())]
+        pairs = (
+            (Span(key, "key", action=action), Span(f" {label}  ", action=action))
+            for key, action, label in usable
+        )
+        return Row([span for pair in pairs for span in pair])
+
+
+if TYPE_CHECKING:
+    from triplescope.tui.workbench import Workbench
+
+_JOB = "card"
+
+
+class CardCommands:
+    def __init__(self, screen: "Workbench") -> None:
+        self._screen, self._app, self._controller = screen, screen.app, screen.controller
+        self._cards = screen.controller.cards()
+
+    def card(self) -> None:
+        self._require_idle()
+        self._app.push_screen(CardView(self._cards, self._controller.jobs), self._act_on)
+
+    def _act_on(self, choice: Choice | None) -> None:
+        match choice:
+            case ("run", str(query)):
+                self._screen.editor.load(query)
+                self._screen.editor.run()
+            case ("insert", Term() as term):
+                self._screen.editor.insert(term)
+            case ("open", Term() as term):
+                self._controller.open(term)
+        if choice:
+            self._screen.action_go_to("paths" if choice[0] == "open" else "query")
+
+    def card_example(self) -> None:
+        sparql = self._screen.editor.editor.text
+        question = "Which question does the editor's query answer? It is run once more, and must return rows."
+        self._ask("Add an example to the card", question, lambda text: self._cards.add_example(text, sparql))
+
+    def card_note(self) -> None:
+        if term := self._screen.pane.term:
+            iri = term.value
+            question = (
+                f"What should a reader know about {one_line(self._controller.state.prefixes.shorten(iri))}?"
+            )
+            self._ask("Add a note to the card", question, lambda text: self._cards.add_note(iri, text))
+
+    def _ask(self, title: str, question: str, add: Callable[[str], Awaitable[None]]) -> None:
+        async def job(text: str) -> None:
+            try:
+                await add(text)
+            except GroundingError as error:
+                self._controller.on_notice(f"“{one_line(text, 300)}” is not added. {error}", "error")
+            else:
+                self._controller.on_notice(f"Added to the card of {self._cards.name}.", "information")
+
+        def submit(text: str) -> None:
+            if not text:
+                raise BadInput("Write a line first.")
+            self._require_idle()
+            self._controller.jobs.start(_JOB, job(text))
+
+        self._app.push_screen(Prompt(title, question, "Add", submit))
+
+    def _require_idle(self) -> None:
+        if self._controller.jobs.running(_JOB):
+            raise BadInput("The card is still being written. Try again in a moment.")

@@ -1,1 +1,0 @@
-"""Browsing, annotating and reporting on saved sessions."""
