@@ -7,21 +7,21 @@ from triplescope.agent.state import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.doctor.model import REPAIR_LEAD
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.sessions.events import ToolCall
+from triplescope.sessions.events import RunCode, ToolCall
 
 TIME_UP = "The run reached its limit of time."
 FRUITLESS_IN_A_ROW = 2
 
 
-def limit_reached(state: RunState) -> str:
+def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
+    """The limit's code, and a message about it."""
     started = state.started
     if state.turns >= started.max_turns:
-        return f"The model reached its limit of {state.turns} turns."
+        return "turn_limit", f"The model reached its limit of {state.turns} turns."
     if state.tokens >= started.max_total_tokens:
-        return f"The run reached its limit of {started.max_total_tokens:,} tokens."
-    return TIME_UP if state.seconds >= started.max_seconds else ""
+        return "token_limit", f"The run reached its limit of {started.max_total_tokens:,} tokens."
+    return ("time_limit", TIME_UP) if state.seconds >= started.max_seconds else None
 
 
 def must_explore(state: RunState) -> bool:
@@ -74,7 +74,7 @@ def _squeezed(query: str) -> str:
 
 
 def _takes_the_repair(state: RunState, signature: tuple[object, ...] | None) -> bool:
-    offers = (end.text.partition(REPAIR_LEAD)[2] for _, end in state.finished_calls)
+    offers = (end.repair for _, end in state.finished_calls)
     return (
         signature is not None
         and bool(signature[1])

@@ -19,6 +19,7 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions.events import (
     Briefed,
+    RunCode,
     RunEvent,
     RunFinished,
     RunStarted,
@@ -79,12 +80,12 @@ class Agent:
                     await self._brief()
                 elif state.pending:
                     await self._act(state.pending[0])
-                elif reason := guardrails.limit_reached(state):
-                    self.finish("no_answer", reason=reason)
+                elif limit := guardrails.limit_reached(state):
+                    self.finish("no_answer", code=limit[0], reason=limit[1])
                 else:
                     await self._think()
         except TimeoutError:
-            self.finish("no_answer", reason=guardrails.TIME_UP)
+            self.finish("no_answer", code="time_limit", reason=guardrails.TIME_UP)
         except ModelError as error:
             self.finish("model_failed", reason=str(error))
         except SourceUnreachable as error:
@@ -95,12 +96,14 @@ class Agent:
             await self.step()
         return self.state.finished
 
-    def finish(self, status: RunStatus, *, answer: str = "", reason: str = "") -> None:
+    def finish(
+        self, status: RunStatus, *, answer: str = "", reason: str = "", code: RunCode | None = None
+    ) -> None:
         if self.state.finished is None:
             result = to_payload(self.result.bounded()) if self.result else None
             self._emit(
                 RunFinished(
-                    self._run, status, answer, reason, self._best.sparql if self._best else "", result
+                    self._run, status, answer, reason, self._best.sparql if self._best else "", result, code
                 )
             )
 
@@ -135,23 +138,30 @@ class Agent:
             )
             self.finish(
                 "no_answer",
+                code="no_tool_call",
                 reason=f"The model called no tool for {llm_turn.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
             )
 
     async def _act(self, call: ToolCall) -> None:
         state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
         if is_ours and (refusal := guardrails.refusal(state, call)):
-            self._emit(ToolFinished(self._run, call.id, refusal, "not run", failed=True, refused=True))
+            self._emit(
+                ToolFinished(
+                    self._run, call.id, refusal, "not run", failed=True, refused=True, code="bad_call"
+                )
+            )
             return
         self._recorder.whole_results.clear()
         outcome = await registry.call_in_band(self._context, call.name, call.arguments, state.tool_names)
         if (
             outcome.ends_run == "answered"
-            and outcome.has_repair
+            and outcome.repair
             and guardrails.doubts_answer(state, outcome.sparql)
         ):
             doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
-            outcome = replace(outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True)
+            outcome = replace(
+                outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True, code="bad_call"
+            )
         fingerprint = ""
         if outcome.result:
             whole = self._recorder.whole_results[outcome.sparql]
@@ -168,6 +178,8 @@ class Agent:
                 outcome.sparql,
                 is_fruitless,
                 fingerprint=fingerprint,
+                code="error" if outcome.failed and outcome.code != "bad_call" else outcome.code,
+                repair=outcome.repair,
             )
         )
         if outcome.ends_run == "answered":

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.agent.guardrails import TIME_UP
 from triplescope.agent.llm.protocol import ModelError, OnText, Reply, Request
 from triplescope.agent.loop import Agent
 from triplescope.agent.prompts import INSTRUCTIONS
@@ -40,6 +39,8 @@ from triplescope.sessions.events import (
 
 # Endings that came from outside: the logic has nothing to reproduce there.
 _IMPOSED = ("stopped", "interrupted", "model_failed")
+# The codes follow from fields that are compared, and an old session's were worked out on reading it.
+_NOT_COMPARED = ("at", "code", "repair")
 _EXCERPT = 100
 
 
@@ -58,7 +59,7 @@ class Recording(Source, SemanticRanker):
     def peek(self) -> RunEvent:
         end = self._left[0] if self._left else None
         if end is None or (
-            isinstance(end, RunFinished) and (end.status in _IMPOSED or end.reason == TIME_UP)
+            isinstance(end, RunFinished) and (end.status in _IMPOSED or end.code == "time_limit")
         ):
             raise Ended
         return self._left[0]
@@ -69,7 +70,7 @@ class Recording(Source, SemanticRanker):
             raise Ended(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
         for field in event.__struct_fields__:
             then, now = getattr(recorded, field), getattr(event, field)
-            if field != "at" and then != now:
+            if field not in _NOT_COMPARED and then != now:
                 raise Ended(_contrast(f"{field} of {_name(event)}", then, now))
         self._left.popleft()
         self.tool_calls += isinstance(event, ToolFinished)

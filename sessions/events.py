@@ -22,6 +22,8 @@ RunStatus = Literal[
     "model_failed",
     "source_failed",
 ]
+RunCode = Literal["turn_limit", "token_limit", "time_limit", "no_tool_call"]
+ToolCode = Literal["ok", "empty", "bad_call", "error"]
 T = TypeVar("T")
 
 
@@ -357,6 +359,10 @@ class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
     fingerprint: str = ""
     """Of all the rows of `sparql`, if their copy in the session is cut."""
     by_user: bool = False
+    code: ToolCode | None = None
+    """How the call ended. `bad_call` is a failure of the model's making, and `error` any other."""
+    repair: str = ""
+    """The repaired query that `text` offers."""
 
 
 class ModelReminded(RunEvent, frozen=True, tag="model_reminded"):
@@ -402,6 +408,8 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     sparql: str = ""
     """The final query; if the status is not `answered`, the best one so far, or a starter."""
     result: Payload | None = None
+    code: RunCode | None = None
+    """Why the status is `no_answer`."""
 
 
 def is_by_user(event: Event) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from triplescope.sessions.events import EVENT_TYPES, FORMAT, VERSION, Event, Header
+from triplescope.sessions.migration import with_codes
 
 MAX_FILE_BYTES = 1_000_000_000
 _MAX_HEADER_BYTES = 65_536
@@ -109,7 +110,7 @@ def read_on(session: Session) -> None:
 
 def _add(session: Session, line: bytes) -> bool:
     try:
-        session.events.append(_EVENT.decode(line))
+        session.events.append(with_codes(_EVENT.decode(line)))
     except _UNREADABLE:
         try:
             name = _ENVELOPE.decode(line).type

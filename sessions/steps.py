@@ -9,7 +9,6 @@ from triplescope.sessions import events as ev
 
 E = TypeVar("E", bound=ev.RunEvent)
 _TOOL_EVENTS = (ev.SourceReplied, ev.LookupAnswered, ev.ToolFinished, ev.Briefed)
-_FOUND_NOTHING = ("0 ", "not found", "not used")
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -44,10 +43,7 @@ class Step(msgspec.Struct, frozen=True):
 
     @property
     def found_nothing(self) -> bool:
-        end = self.outcome
-        return (
-            end is not None and not end.failed and (end.fruitless or end.headline.startswith(_FOUND_NOTHING))
-        )
+        return self.outcome is not None and self.outcome.code == "empty"
 
     @property
     def query_reply(self) -> ev.SourceReplied | None:

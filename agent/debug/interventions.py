@@ -35,14 +35,16 @@ def edit(run: AgentRun, arguments: Mapping[str, object]) -> ev.RunEvent:
 
 
 def skip(run: AgentRun) -> ev.RunEvent:
-    return ev.ToolFinished(run.name, run.pending[0].id, _SKIPPED, "skipped", refused=True, by_user=True)
+    return ev.ToolFinished(
+        run.name, run.pending[0].id, _SKIPPED, "skipped", refused=True, by_user=True, code="ok"
+    )
 
 
 def replace_result(run: AgentRun, text: str) -> ev.RunEvent:
     text = checked(text)
     if not run.pending:
         return ev.Briefed(run.name, text, iris_in_text(text, run.prefixes), "", by_user=True)
-    return ev.ToolFinished(run.name, run.pending[0].id, text, "your result", by_user=True)
+    return ev.ToolFinished(run.name, run.pending[0].id, text, "your result", by_user=True, code="ok")
 
 
 def play(run: AgentRun, tool: str, arguments: Mapping[str, object]) -> ev.RunEvent:

@@ -14,8 +14,6 @@ from triplescope.sessions.steps import Step
 
 Origin = Literal["model", "parser", "tool", "endpoint"]
 _NAME = re.compile(r"<[^\s<>\"]+>|https?://[^\s<>\"]*[\w/]|[\w-]{0,40}:[\w%-]+(?:[./#][\w%-]+)*")
-# How the registry and `answer` refuse a call that is wrong in itself.
-_WRONG_CALL = re.compile(r"There is no tool named|needs the argument|not accepted", re.IGNORECASE)
 _ENDED_BY: dict[str, Origin] = {"model_failed": "model", "no_answer": "model", "source_failed": "endpoint"}
 
 
@@ -39,7 +37,7 @@ def origin_of(step: Step, prefixes: Prefixes) -> Origin | None:
     end = step.outcome
     if end is None or step.call is None or not end.failed:
         return None
-    if end.refused or parse_arguments(step.call.arguments) is None or _WRONG_CALL.search(end.text[:120]):
+    if end.code == "bad_call" or parse_arguments(step.call.arguments) is None:
         return "model"
     if (
         query_key(step)

@@ -13,6 +13,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result, found_nothing
 from triplescope.grounding.sparql.parser.queries import parse
 from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.sessions.events import RunFinished
 
 CORRECT = "correct"
 UNSCORED = "unscored"
@@ -40,11 +41,11 @@ CAUSES = {
 }
 
 
-def cause_of_ending(status: str, reason: str) -> str:
+def cause_of_ending(end: RunFinished) -> str:
     """For a run that gave no answer."""
-    if status == "no_answer":
-        return "no_tool_call" if "called no tool" in reason else "limit"
-    return "gave_up" if status == "cancelled" else status
+    if end.status == "no_answer":
+        return "no_tool_call" if end.code == "no_tool_call" else "limit"
+    return "gave_up" if end.status == "cancelled" else end.status
 
 
 def cause_of_rows(ours: Result, wanted: Result, gold: Gold, scores: Scores) -> str:
@@ -75,15 +76,11 @@ def _values(rows: set[frozenset[Hashable]]) -> set[Hashable]:
     return {value for row in rows for value in row}
 
 
-NO_GOLD = "There is no gold query."
-NO_ROWS = "The gold query finds no rows."
-
-
 async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> Gold:
     """Raises only if the source cannot be reached."""
     gold = Gold(question, sources=len(sources))
     if not (question.sparql or question.answers):
-        return replace(gold, problem=NO_GOLD)
+        return replace(gold, problem="There is no gold query.")
     try:
         result = await _whole(graph, question)
     except SourceUnreachable:
@@ -95,7 +92,7 @@ async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> G
     return replace(
         gold,
         result=kept(result),
-        problem="" if result.rows or result.kind == "boolean" else NO_ROWS,
+        problem="" if result.rows or result.kind == "boolean" else "The gold query finds no rows.",
         order=_order_of(_declared(graph, question, question.sparql), result) if question.is_ordered else [],
         needed=_needed(question, result.plan, sources) if result.plan else [],
     )

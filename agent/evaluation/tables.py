@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from triplescope.agent.evaluation.grades import CAUSES, NO_GOLD
+from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.measures import ERROR_KINDS
 from triplescope.agent.evaluation.report import ALL_TYPES, Contrast, Figures, Report
 from triplescope.agent.evaluation.store import Evaluation
@@ -183,7 +183,7 @@ def unscored(evaluation: Evaluation) -> list[str]:
     return [
         name
         for name, gold in evaluation.golds.items()
-        if gold.problem and not (gold.problem == NO_GOLD and gold.question.reference)
+        if gold.problem and (gold.question.sparql or gold.question.answers or not gold.question.reference)
     ]
 
 

@@ -102,7 +102,7 @@ async def trial_of(
         gold.question.id,
         run,
         end.status,
-        "" if is_answered else cause_of_ending(end.status, end.reason),
+        "" if is_answered else cause_of_ending(end),
         end.sparql,
         end.answer,
         end.reason,

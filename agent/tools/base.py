@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.common.text import counted, well_formed
 from triplescope.grounding.model.results import Result
+from triplescope.sessions.events import ToolCode
 
 MAX_RESULT_CHARACTERS = 6_000
 
@@ -23,9 +24,20 @@ class ToolResult:
     result: Result | None = None
     ends_run: Literal["answered", "cancelled"] | None = None
     fruitless: bool = False
-    has_repair: bool = False
+    code: ToolCode = "ok"
+    repair: str = ""
+    """The doctor's repaired query, if `text` offers one."""
     statement: str = ""
     """The answer, or the reason for giving up."""
+
+    @classmethod
+    def listing(cls, text: str, count: int, *noun: str) -> "ToolResult":
+        """A result whose headline counts what was found."""
+        return cls(text, counted(count, *noun), code="ok" if count else "empty")
+
+
+class BadCall(BadInput):
+    """The call is wrong in itself: an unknown tool, bad arguments, or an answer that cannot be accepted."""
 
 
 class Parameter(NamedTuple):
@@ -80,5 +92,5 @@ class Tool:
                 accepted[parameter.name] = text.lower() == "true" if parameter.kind == "boolean" else text
             elif parameter.required:
                 takes = ", ".join(p.name for p in self.parameters if p.is_listed)
-                raise BadInput(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")
+                raise BadCall(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")
         return accepted

@@ -10,7 +10,6 @@ from triplescope.agent.tools.base import Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import counted
 from triplescope.grounding.context.brief import MAX_CHARACTERS, Brief, brief_for
 from triplescope.grounding.lookup import resolve
 from triplescope.grounding.paths import class_routes
@@ -27,7 +26,7 @@ async def find_routes(context: Context, start: str, end: str) -> ToolResult:
         [f"{len(found.routes) - ROUTES_SHOWN} more are not shown."] if found.routes[ROUTES_SHOWN:] else []
     )
     lines += [f"Partial: {found.partial}."] if found.partial else []
-    return ToolResult("\n".join(filter(None, lines)), counted(len(found.routes), "route"))
+    return ToolResult.listing("\n".join(filter(None, lines)), len(found.routes), "route")
 
 
 async def card_for_brief(context: Context) -> Card | None:
@@ -50,7 +49,7 @@ async def briefing(context: Context, about: str, pinned: Sequence[str], room: in
 
 async def ground(context: Context, question: str) -> ToolResult:
     brief = await briefing(context, checked_question(question), (), MAX_CHARACTERS)
-    return ToolResult(brief.text, counted(len(brief.iris), "term"))
+    return ToolResult.listing(brief.text, len(brief.iris), "term")
 
 
 TOOLS = (

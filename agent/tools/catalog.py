@@ -3,7 +3,7 @@
 from triplescope.agent.tools.base import DATABASE, MAX_RESULT_CHARACTERS, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.text import counted, one_line, printable, show_count
+from triplescope.grounding.common.text import one_line, printable, show_count
 from triplescope.grounding.schema import exports
 from triplescope.grounding.search.bm25 import Bm25, stem
 from triplescope.sessions.events import SourceInfo
@@ -34,9 +34,8 @@ def _listing(context: Context, infos: list[SourceInfo], cards: dict[str, dict[st
         for i in infos
     )
     width = min(300, max(MAX_RESULT_CHARACTERS // max(len(infos), 1) - 1, 60))
-    return ToolResult(
-        "\n".join(one_line(line, width) for line in lines) or "The catalog is empty.",
-        counted(len(infos), "database"),
+    return ToolResult.listing(
+        "\n".join(one_line(line, width) for line in lines) or "The catalog is empty.", len(infos), "database"
     )
 
 
@@ -55,7 +54,9 @@ async def find_databases(context: Context, keywords: str) -> ToolResult:
     scores = Bm25(list(map(weighed, infos))).scores(words(keywords))
     if not scores:
         return ToolResult(
-            "No database's name or description has those words. Use list_databases.", "0 databases"
+            "No database's name or description has those words. Use list_databases.",
+            "0 databases",
+            code="empty",
         )
     ranked = sorted(scores, key=lambda place: (-scores[place], place))
     return _listing(context, [infos[place] for place in ranked], cards)
@@ -78,7 +79,7 @@ async def get_sparql_endpoints(context: Context) -> ToolResult:
         f"{i.name}: {i.location if i.kind == 'endpoint' else 'a local graph; query it by this name'}"
         for i in infos
     )
-    return ToolResult("\n".join(lines) or "The catalog is empty.", counted(len(infos), "database"))
+    return ToolResult.listing("\n".join(lines) or "The catalog is empty.", len(infos), "database")
 
 
 async def get_graph_list(context: Context, database: str = "") -> ToolResult:
@@ -87,8 +88,8 @@ async def get_graph_list(context: Context, database: str = "") -> ToolResult:
         f"<{g.iri}>" + ("" if g.triples is None else f" {show_count(g.triples, 'exact')} triples")
         for g in graphs
     )
-    return ToolResult(
-        "\n".join(lines) or "It has no named graph, so write no GRAPH or FROM.", counted(len(graphs), "graph")
+    return ToolResult.listing(
+        "\n".join(lines) or "It has no named graph, so write no GRAPH or FROM.", len(graphs), "graph"
     )
 
 
@@ -98,9 +99,8 @@ async def get_usage_guide(context: Context) -> ToolResult:
 
 async def get_void_descriptions(context: Context, database: str = "") -> ToolResult:
     graph = await context.graph_of(database)
-    return ToolResult(
-        exports.as_void(graph.summary, graph.source.name),
-        counted(len(graph.summary.classes), "class", "classes"),
+    return ToolResult.listing(
+        exports.as_void(graph.summary, graph.source.name), len(graph.summary.classes), "class", "classes"
     )
 
 

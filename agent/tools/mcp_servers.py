@@ -4,12 +4,11 @@ from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.tools.base import Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import counted
 
 
 async def list_mcp_tools(context: Context, server: str = "") -> ToolResult:
     reply = await context.look_up("outside", server=server, tool="", arguments={}) or {}
-    return ToolResult(reply.get("text", ""), counted(len(reply.get("text", "").splitlines()), "tool"))
+    return ToolResult.listing(reply.get("text", ""), len(reply.get("text", "").splitlines()), "tool")
 
 
 async def call_mcp_tool(context: Context, tool: str, arguments: str = "{}", server: str = "") -> ToolResult:

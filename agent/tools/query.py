@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from triplescope.agent.tools.base import DATABASE, Parameter, Tool, ToolResult
+from triplescope.agent.tools.base import DATABASE, BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
 from triplescope.grounding.common.text import one_line
@@ -35,11 +35,12 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     outcome = ToolResult(
         "", result.size + (", partial" if result.partial else ""), sparql=sparql, result=result
     )
-    outcome = replace(outcome, fruitless=found_nothing(result))
+    if found_nothing(result):
+        outcome = replace(outcome, fruitless=True, code="empty")
     if outcome.fruitless and context.with_doctor:
         diagnosis = await diagnose(graph, sparql, result)
         lines += for_a_model(diagnosis)
-        outcome = replace(outcome, has_repair=diagnosis.repaired is not None)
+        outcome = replace(outcome, repair=diagnosis.repaired or "")
     return replace(outcome, text="\n".join(lines))
 
 
@@ -89,7 +90,7 @@ async def answer(context: Context, sparql: str, answer: str = "", database: str 
     graph = (await _placed(context, sparql, database))[0]
     if invented := await invented_terms(graph, outcome.sparql):
         said = [line for line in invented if line not in outcome.text]
-        raise BadInput(
+        raise BadCall(
             "\n".join(
                 ["That is not accepted, as it names what the graph does not have.", *said, outcome.text]
             )

@@ -6,7 +6,7 @@ from typing import Any
 
 from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.tools import brief, catalog, mcp_servers, query, resolvers, schema
-from triplescope.agent.tools.base import MAX_RESULT_CHARACTERS, ToolResult
+from triplescope.agent.tools.base import MAX_RESULT_CHARACTERS, BadCall, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
@@ -62,10 +62,10 @@ async def call(
     context: Context, name: str, arguments: str, offered: Sequence[str] = tuple(TOOLS)
 ) -> ToolResult:
     if name not in TOOLS or (name not in offered and name not in query.QUERY_TOOLS):
-        raise BadInput(f"There is no tool named “{one_line(name, 60)}”. Use one of: {', '.join(offered)}.")
+        raise BadCall(f"There is no tool named “{one_line(name, 60)}”. Use one of: {', '.join(offered)}.")
     given = parse_arguments(arguments)
     if given is None:
-        raise BadInput(f"The arguments of {name} are not a whole JSON object. Call it again with valid JSON.")
+        raise BadCall(f"The arguments of {name} are not a whole JSON object. Call it again with valid JSON.")
     tool = TOOLS[name]
     return _within_limit(await tool.handler(context, **tool.accept(given)), tool.max_characters)
 
@@ -83,7 +83,9 @@ async def call_in_band(
 
 
 def in_band(error: GroundingError) -> ToolResult:
-    return ToolResult(f"Error: {error}", "error", failed=True)
+    return ToolResult(
+        f"Error: {error}", "error", failed=True, code="bad_call" if isinstance(error, BadCall) else "error"
+    )
 
 
 def _within_limit(outcome: ToolResult, most: int = MAX_RESULT_CHARACTERS) -> ToolResult:

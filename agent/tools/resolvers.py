@@ -29,7 +29,7 @@ async def resolve_name(context: Context, name: str, database: str = "") -> ToolR
     request = Lookup(name[:MAX_TEXT], MAX_HITS)
     found = await find_entities(graph, request, resolve=context.resolver_of(database))
     lines = hit_lines(graph, found) or ["Nothing matches. Try a shorter name."]
-    return ToolResult("\n".join(lines), counted(len(found.hits), "hit"))
+    return ToolResult.listing("\n".join(lines), len(found.hits), "hit")
 
 
 async def _ask(context: Context, resolver: str, text: str, limit: str, database: str) -> ToolResult:
@@ -39,8 +39,8 @@ async def _ask(context: Context, resolver: str, text: str, limit: str, database:
     most = int(limit) if limit.isdecimal() and len(limit) < 7 and int(limit) else DEFAULT_LIMIT
     reply = await context.look_up("resolver", name=resolver, text=text, limit=most, database=database)
     found = from_payload(reply or {"page": {}}, Resolved)
-    return ToolResult(
-        "\n".join(_lines(found, graph.source.name, graph.prefixes)), counted(len(found.page.matches), "hit")
+    return ToolResult.listing(
+        "\n".join(_lines(found, graph.source.name, graph.prefixes)), len(found.page.matches), "hit"
     )
 
 
@@ -103,7 +103,7 @@ async def togoid_routes(context: Context, source: str = "", target: str = "") ->
     reply = await context.look_up("togoid", action="routes", source=source, target=target) or {}
     routes = [",".join(route) for route in reply.get("routes", ())]
     text = "\n".join(routes) if source or target else f"The datasets: {' '.join(routes)}"
-    return ToolResult(text or "No route of up to three steps joins them.", counted(len(routes), "route"))
+    return ToolResult.listing(text or "No route of up to three steps joins them.", len(routes), "route")
 
 
 async def togoid_count(context: Context, source: str, target: str, ids: str) -> ToolResult:
@@ -116,6 +116,7 @@ async def togoid_count(context: Context, source: str, target: str, ids: str) -> 
         f"{count.convertible:,} of {counted(count.given, 'identifier')} convert, to {count.targets:,}. "
         f"{lost:,} would be lost{'; togoid_convertId says which' if lost else ''}.",
         f"{count.convertible:,} of {count.given:,}",
+        code="ok" if count.convertible else "empty",
     )
 
 
@@ -130,7 +131,11 @@ async def togoid_convert(context: Context, ids: str, route: str) -> ToolResult:
     lines = [f"Lost {lost_in_words(done.lost, len(done.lost) + len(done.converted), MAX_IDS)}."]
     lines += [f"Partial, so more may convert: {done.partial}"] if done.partial else []
     lines += (f"{name} → {' '.join(targets)}" for name, targets in done.converted.items())
-    return ToolResult("\n".join(lines), f"{len(done.converted):,} converted, {len(done.lost):,} lost")
+    return ToolResult(
+        "\n".join(lines),
+        f"{len(done.converted):,} converted, {len(done.lost):,} lost",
+        code="ok" if done.converted else "empty",
+    )
 
 
 _QUERY = Parameter(

@@ -62,14 +62,16 @@ async def lookup_class_instances(
         )
     elif not lines:
         lines.append("No instance was found, and that class is not a known one. Use search_all_classes.")
-    return ToolResult("\n".join([*lines, *_caveats(found)]), headline)
+    return ToolResult("\n".join([*lines, *_caveats(found)]), headline, code="ok" if found.hits else "empty")
 
 
 async def explore_property_usage(context: Context, property_iri: str) -> ToolResult:
     graph = context.graph
     usage = await property_usage(graph, await resolve(graph, property_iri, "property"))
     if not usage.sampled:
-        return ToolResult("No triple has that property. Use search_all_properties to find one.", "not used")
+        return ToolResult(
+            "No triple has that property. Use search_all_properties to find one.", "not used", code="empty"
+        )
     labels = await labels_for(graph, (term.value for pair in usage.examples for term in pair if term.is_iri))
     lines = Describer(graph.prefixes, labels).usage(usage)
     return ToolResult("\n".join(lines), f"{show_count(usage.sampled, usage.basis)} uses")
@@ -81,12 +83,16 @@ async def explore_entity_relations(context: Context, entity: str) -> ToolResult:
     if named:
         node = await expand(graph, iri(named))
         lines = Describer(graph.prefixes, node.labels).node(node, VALUES_EACH)
-        return ToolResult("\n".join(lines), counted(len(node.groups), "property", "properties"))
+        return ToolResult.listing("\n".join(lines), len(node.groups), "property", "properties")
     lines = []
     for node in await holders_of(graph, entity):
         lines += Describer(graph.prefixes, node.labels).node(node, MAX_HITS)
     advice = "That is no IRI, and nothing has exactly that value. Use lookup_class_instances to search."
-    return ToolResult("\n".join(lines) or advice, "value found" if lines else "not found")
+    return (
+        ToolResult("\n".join(lines), "value found")
+        if lines
+        else ToolResult(advice, "not found", code="empty")
+    )
 
 
 async def _vocabulary_outcome(
@@ -94,14 +100,16 @@ async def _vocabulary_outcome(
 ) -> ToolResult:
     hits = (await search_vocabulary(graph, text[:MAX_TEXT], kind)).hits
     if not hits:
-        return ToolResult(f"The graph has no {kind}. Look at its triples with execute_query.", "0 hits")
+        return ToolResult(
+            f"The graph has no {kind}. Look at its triples with execute_query.", "0 hits", code="empty"
+        )
     matches = sum(hit.score > 0 for hit in hits)
     if not matches:
         shown = [f"No {kind} matches that wording. The most used are:", *(line_of(hit.iri) for hit in hits)]
     else:
         shown = [f"{hit.score:.2f} {line_of(hit.iri)}" for hit in hits[:MAX_HITS]]
         shown += [f"{len(hits) - MAX_HITS} weaker matches are not shown."] if len(hits) > MAX_HITS else []
-    return ToolResult("\n".join(shown), counted(matches, "hit"))
+    return ToolResult.listing("\n".join(shown), matches, "hit")
 
 
 def _named(graph: Graph, value: str, label: str = "") -> str:
