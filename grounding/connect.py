@@ -1,15 +1,18 @@
-"""From specs to a `Source`, and checking one."""
+"""Makes a `Source` from specs. This is the only module that knows every kind of source."""
 
 import dataclasses
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import GroundingError, IsADump
+from triplescope.grounding.federation.dispatch import Dispatcher
+from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.schema.remote.profile import ProfiledEndpoint
 from triplescope.grounding.sources.base import EngineSource, Limits, Source
 from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sources.service_policy import ServicePolicy
@@ -19,7 +22,7 @@ def connect(
     specs: Sequence[SourceSpec],
     limits: Limits | None = None,
     cache: Path | None = None,
-    reach: ServicePolicy | None = None,
+    policy: ServicePolicy | None = None,
     *,
     files_apart: bool = False,
 ) -> Source:
@@ -27,40 +30,55 @@ def connect(
 
     Files become one store, unless they are wanted apart for a plan of the joins between them.
     """
-    name, reach = (
-        " + ".join(spec.name for spec in specs),
-        dataclasses.replace(reach or ServicePolicy(), selected=specs),
+    if len(specs) > 1 and (files_apart or any(spec.is_endpoint for spec in specs)):
+        return federate(specs, limits, cache, policy, files_apart=files_apart)
+    return _single(limits or Limits(), cache, specs, _selecting(policy, specs))
+
+
+def federate(
+    specs: Sequence[SourceSpec],
+    limits: Limits | None = None,
+    cache: Path | None = None,
+    policy: ServicePolicy | None = None,
+    *,
+    files_apart: bool = False,
+) -> Federation:
+    """Like `connect`, but always a federation, for a caller that looks at its members."""
+    limits, policy = limits or Limits(), _selecting(policy, specs)
+    files = [spec for spec in specs if not spec.is_endpoint]
+    groups = [[spec] for spec in files] if files_apart else [files] if files else []
+    groups += ([spec] for spec in specs if spec.is_endpoint)
+    make = partial(_single, limits, cache)
+    dispatcher = Dispatcher([make(group, policy) for group in groups], policy, make)
+    return Federation(_name(specs), specs, dispatcher, limits, cache)
+
+
+def _single(
+    limits: Limits, cache: Path | None, specs: Sequence[SourceSpec], policy: ServicePolicy | None
+) -> EngineSource:
+    """One endpoint, or some files as one store. With no policy, SERVICE clauses are left to its engine."""
+    source = (
+        ProfiledEndpoint(specs[0], limits, cache)
+        if any(spec.is_endpoint for spec in specs)
+        else LocalSource(_name(specs), specs, limits, cache)
     )
-    has_endpoints = any(spec.kind == "endpoint" for spec in specs)
-    if len(specs) > 1 and (has_endpoints or files_apart):
-        from triplescope.grounding.federation.source import Federation
-
-        return Federation(name, specs, limits, cache, reach, files_apart=files_apart)
-    source: EngineSource
-    if has_endpoints:
-        from triplescope.grounding.sources.remote.endpoint import Endpoint
-
-        source = Endpoint(specs[0], limits, cache)
-    else:
-        source = LocalSource(name, specs, limits, cache)
-    source.allow_services(reach, cache)
+    if policy:
+        source.services = Dispatcher([source], policy, partial(_single, limits, cache))
     return source
 
 
+def _name(specs: Sequence[SourceSpec]) -> str:
+    return " + ".join(spec.name for spec in specs)
+
+
+def _selecting(policy: ServicePolicy | None, specs: Sequence[SourceSpec]) -> ServicePolicy:
+    return dataclasses.replace(policy or ServicePolicy(), selected=specs)
+
+
 async def status_of(source: Source) -> Status:
-    """Raises only IsADump, which the caller can mend."""
+    """The source's size, or why it failed. Raises only IsADump, which the caller can mend."""
     try:
-        if isinstance(source, LocalSource):
-            summary = await source.summary()
-            return Status("ready", summary.triples, summary.basis, graphs=summary.graphs)
-
-        from triplescope.grounding.schema.remote.outline import count_triples, sized_graphs
-        from triplescope.grounding.sources.remote.endpoint import Endpoint
-
-        if not isinstance(source, Endpoint):
-            summary = await outline(source)
-            return Status("ready", summary.triples, summary.basis, graphs=summary.graphs)
-        return Status("ready", *await count_triples(source), graphs=await sized_graphs(source))
+        return await source.status()
     except IsADump:
         raise
     except GroundingError as error:
@@ -68,62 +86,27 @@ async def status_of(source: Source) -> Status:
 
 
 async def with_traits(source: Source, status: Status) -> Status:
-    """For an endpoint: probes it, and adds this check to its record."""
-    if isinstance(source, LocalSource):
-        return status
-
-    from triplescope.grounding.sources.remote.endpoint import Endpoint
-    from triplescope.grounding.sources.remote.probe import availability, traits_of
-
-    assert isinstance(source, Endpoint)
-    is_up = status.state == "ready"
-    traits = await traits_of(source, status.triples) if is_up else None
-    return replace(status, traits=traits, availability=availability(source, is_up))
+    return await source.with_traits(status)
 
 
 async def probe(spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> Status:
+    """Opens a source only to report its status and, for an endpoint, what it can do."""
     source = connect([spec], limits, cache)
     try:
-        return await with_traits(source, await status_of(source))
+        return await source.with_traits(await status_of(source))
     except IsADump:
         return await probe(replace(spec, dump=True), limits, cache)
     finally:
         await source.close()
 
 
-async def fill(source: Source, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
-    """Ever fuller summaries; the last is `finished`. Files need no `refresh`: a change to them is seen."""
-    if isinstance(source, LocalSource):
-        yield await source.summary()
-        return
-
-    from triplescope.grounding.schema.remote.profile import profile_endpoint
-    from triplescope.grounding.sources.remote.endpoint import Endpoint
-
-    if isinstance(source, Endpoint):
-        steps = profile_endpoint(source, refresh=refresh)
-    else:
-        from triplescope.grounding.federation.source import Federation
-        from triplescope.grounding.federation.summary import summaries_of
-
-        assert isinstance(source, Federation)
-        steps = summaries_of(source, refresh=refresh)
-    async with aclosing(steps) as summaries:
-        async for summary in summaries:
-            yield summary
+def fill(source: Source, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
+    return source.summaries(refresh=refresh)
 
 
 async def outline(source: Source) -> Summary:
-    """The first summary that says what names things."""
-    async with aclosing(fill(source)) as summaries:
-        async for summary in summaries:
-            if summary.naming:
-                break
-    return summary
+    return await source.outline()
 
 
 async def summarise(source: Source, *, refresh: bool = False) -> Summary:
-    summary = Summary()
-    async for latest in fill(source, refresh=refresh):
-        summary = latest
-    return summary
+    return await source.summary(refresh=refresh)

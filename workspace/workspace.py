@@ -328,8 +328,7 @@ class Workspace:
 
     async def links(self) -> Links:
         from triplescope.grounding.federation.links import links_between
-        from triplescope.grounding.federation.source import Federation
-        from triplescope.grounding.federation.summary import outlines_of
+        from triplescope.grounding.federation.source import Federation, outlines_of
 
         async with self.reopened(files_apart=True) as apart:
             if not isinstance(apart.source, Federation):

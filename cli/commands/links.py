@@ -8,8 +8,7 @@ from triplescope.cli.opening import opened_source
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.federation.links import links_between
-from triplescope.grounding.federation.source import Federation
-from triplescope.grounding.federation.summary import outlines_of
+from triplescope.grounding.federation.source import Federation, outlines_of
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.schema.describe import in_words
 from triplescope.workspace.home import Home

@@ -20,7 +20,6 @@ from triplescope.agent.tools.context import CatalogDatabases
 from triplescope.cli.given import given_specs
 from triplescope.cli.recording import recorded_session, tool_context
 from triplescope.grounding.common.errors import GroundingError
-from triplescope.grounding.sources.base import EngineSource
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
@@ -82,8 +81,7 @@ async def arena_for(
         arguments = on_one_source(arguments, home, 0)
     context = await stack.enter_async_context(tool_context(arguments, home))
     if not federation:
-        assert isinstance(context.graph.source, EngineSource)
-        context.graph.source.allow_services(ServicePolicy(selected=specs), home.cache)
+        context.graph.source.allow_services(ServicePolicy(selected=specs))
         databases = CatalogDatabases(specs, settings.load(home.settings_file).limits, home.cache)
         context = changed(context, databases=await stack.enter_async_context(aclosing(databases)))
 

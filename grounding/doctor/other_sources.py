@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.connect import connect
 from triplescope.grounding.model.results import found_nothing
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.local import LocalSource
-from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 _SOURCES_TRIED = 12
 _LIMITS = Limits(seconds=10)
@@ -30,21 +29,9 @@ class OtherSources:
         return None
 
     async def _terms_of(self, spec: SourceSpec) -> set[str]:
-        from triplescope.grounding.schema.remote.profile import last_summary
-
-        source = (
-            Endpoint(spec, cache=self._cache)
-            if spec.kind == "endpoint"
-            else LocalSource(spec.name, [spec], cache=self._cache)
-        )
+        source = connect([spec], cache=self._cache)
         try:
-            summary = (
-                last_summary(source)
-                if isinstance(source, Endpoint)
-                else await source.summary()
-                if await source.is_at_hand()
-                else None
-            )
+            summary = await source.summary_at_hand()
         except GroundingError:
             summary = None
         finally:
@@ -54,9 +41,9 @@ class OtherSources:
     async def _outcome(self, other: SourceSpec, query: str) -> str | None:
         """Empty if it cannot be tried cheaply; None if it was, and found nothing."""
         specs = [*self._selected, other]
-        if any(spec.kind in ("endpoint", "dump") for spec in specs):
+        if not all(spec.is_on_disk for spec in specs):
             return ""
-        together = LocalSource("the sources together", specs, _LIMITS, self._cache)
+        together = connect(specs, _LIMITS, self._cache)
         try:
             if not await together.is_small():
                 return ""

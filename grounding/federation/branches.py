@@ -16,6 +16,7 @@ from triplescope.grounding.federation.bindings import (
     key_of,
 )
 from triplescope.grounding.federation.filters import is_matched_as_written
+from triplescope.grounding.model.engines import UNKNOWN, Engine
 from triplescope.grounding.model.terms import Term, iri_ref, literal, quoted, to_ntriples
 from triplescope.grounding.sparql.writer import string_forms
 
@@ -24,14 +25,14 @@ _MAX_ORIGIN_VALUES = 300
 
 
 class Dialect(NamedTuple):
-    is_oxigraph: bool = False
-    """It treats terms and filters as the evaluation here does."""
+    """How to write a request: for which engine, and whether with filters."""
+
+    engine: Engine = UNKNOWN
     takes_filters: bool = True
 
     @property
     def batch(self) -> int:
-        """Virtuoso's time for VALUES grows faster than their number."""
-        return 1_000 if self.is_oxigraph else 200
+        return self.engine.values_batch
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Branch:
     def filters(self, dialect: Dialect, names: dict[str, str] | None = None) -> str:
         written = []
         for condition in dict.fromkeys(each for pattern in self.unit for each in pattern.conditions):
-            if dialect.takes_filters and (condition.is_portable or dialect.is_oxigraph):
+            if dialect.takes_filters and (condition.is_portable or dialect.engine.evaluates_as_local):
                 pieces = condition.text.split(MARK)
                 pieces[1::2] = [(names or self.names)[name] for name in pieces[1::2]]
                 written.append(f" FILTER({''.join(pieces)})")
@@ -133,7 +134,9 @@ def head(tag: str, columns: Iterable[str]) -> str:
 
 def values_clause(variable: str, terms: Iterable[Term], dialect: Dialect) -> str:
     forms = (
-        form for term in terms for form in ([to_ntriples(term)] if dialect.is_oxigraph else _forms(term))
+        form
+        for term in terms
+        for form in ([to_ntriples(term)] if dialect.engine.evaluates_as_local else _forms(term))
     )
     return f"VALUES {variable} {{ {' '.join(dict.fromkeys(forms))} }}"
 
@@ -171,8 +174,8 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
         elif term.is_iri:
             odd_iris.append(term)
         elif isinstance(key, Decimal):
-            (listed if dialect.is_oxigraph else numbers).append(term)
-        elif key == ANY_REWRITTEN and term.datatype in REWRITTEN_TYPES and dialect.is_oxigraph:
+            (listed if dialect.engine.evaluates_as_local else numbers).append(term)
+        elif key == ANY_REWRITTEN and term.datatype in REWRITTEN_TYPES and dialect.engine.evaluates_as_local:
             listed.append(term)
         else:
             tests.add(f"!isIRI({MARK}) && !isBlank({MARK})")

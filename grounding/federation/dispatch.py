@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,13 +15,12 @@ from triplescope.grounding.federation.export import with_services
 from triplescope.grounding.federation.members import Member
 from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
 from triplescope.grounding.federation.source_selection import MANY
+from triplescope.grounding.model.engines import is_built_in
 from triplescope.grounding.model.results import MAX_EXPORT_CHARACTERS, Result
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.sources.base import EngineSource, Limits
-from triplescope.grounding.sources.local import LocalSource
-from triplescope.grounding.sources.remote.endpoint import Endpoint
-from triplescope.grounding.sources.service_policy import ServicePolicy, is_built_in
+from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sources.store import ScratchStore
 from triplescope.grounding.sparql.guard import Query
 from triplescope.grounding.sparql.lexer import line_of
@@ -31,10 +29,10 @@ from triplescope.grounding.sparql.services import service_names, services_in, un
 from triplescope.grounding.sparql.tree import Node, Parsed
 
 
-async def obstacle(answering: Executor, exported: str, member_for: Callable[[str], Member]) -> str:
+async def _why_not_outside(executor: Executor, exported: str, member_for: Callable[[str], Member]) -> str:
     """Why the query cannot be handed over; empty if it can."""
-    fetcher, patterns = answering.fetcher, patterns_in(answering.query)
-    services = [part for part in within(answering.query) if isinstance(part, Service)]
+    fetcher, patterns = executor.fetcher, patterns_in(executor.query)
+    services = [part for part in within(executor.query) if isinstance(part, Service)]
     if not exported:
         return "it cannot be written with SERVICE clauses"
     if services and patterns:
@@ -46,7 +44,7 @@ async def obstacle(answering: Executor, exported: str, member_for: Callable[[str
         return "a SERVICE is not given by its endpoint's URL"
     holders = {member for pattern in patterns for member in fetcher.holders((pattern,))}
     for member in (*holders, *(member_for(target.value) for target in targets if isinstance(target, Term))):
-        if not _is_open_to_all(member):
+        if not member.source.is_public:
             return f"{member.name} is a file, or needs credentials or a choice of graphs"
     if not all(fetcher.holders((pattern,)) for pattern in patterns):
         return "no source holds one of its patterns"
@@ -54,7 +52,7 @@ async def obstacle(answering: Executor, exported: str, member_for: Callable[[str
     async def has_blanks(member: Member) -> bool:
         held = [p for p in patterns if p.variables and member in fetcher.holders((p,))]
         writers = [partial(_first_blank, pattern) for pattern in held]
-        replies = await requests.send(fetcher.ledger, member, writers, 0, "blank nodes", names_graph=False)
+        replies = await requests.send(fetcher.stats, member, writers, 0, "blank nodes", names_graph=False)
         return any(replies.rows) or not replies.is_whole
 
     return (
@@ -62,13 +60,6 @@ async def obstacle(answering: Executor, exported: str, member_for: Callable[[str
         if any(await gather_or_cancel(map(has_blanks, holders)))
         else ""
     )
-
-
-def _is_open_to_all(member: Member) -> bool:
-    source = member.source
-    if not isinstance(source, Endpoint):
-        return False
-    return not (source.spec.auth or source.uses_named_graphs) and source.spec.location == member.url
 
 
 def _first_blank(pattern: Pattern, tag: str, dialect: Dialect) -> str:
@@ -84,24 +75,27 @@ PROBE_BUDGET = 60_000
 _PARSE_IN_THREAD = 5_000
 
 
+MakeSource = Callable[[Sequence[SourceSpec], ServicePolicy | None], EngineSource]
+
+
 class Dispatcher:
-    def __init__(
-        self, members: Sequence[Member], reach: ServicePolicy, limits: Limits, cache: Path | None
-    ) -> None:
-        self._members, self._reach = members, reach
-        self._limits, self._cache = limits, cache
-        self._guests: dict[SourceSpec, Member] = {}
-        self._engine: Member | None = None
+    """Runs queries over its members, and over the other sources that SERVICE clauses name."""
+
+    def __init__(self, sources: Sequence[EngineSource], policy: ServicePolicy, make: MakeSource) -> None:
+        self.members = [Member(source, number) for number, source in enumerate(sources)]
+        self.policy, self._make = policy, make
+        self._others: dict[SourceSpec, Member] = {}
+        self._outside_engine: Member | None = None
         self.store = ScratchStore()
 
     async def close(self) -> None:
         await self.store.close()
-        for member in (*self._guests.values(), *filter(None, [self._engine])):
+        for member in (*self._others.values(), *filter(None, [self._outside_engine])):
             await member.source.close()
 
     async def run(self, query: Query, limits: Limits, *, is_probe: bool) -> Result | None:
         """None for a query that only uses the features of its one endpoint, which should get it as it is."""
-        text, is_one_endpoint = query.text, len(self._members) == 1 and self._members[0].source.is_remote
+        text, is_one_endpoint = query.text, len(self.members) == 1 and self.members[0].source.is_remote
         if is_one_endpoint and all(name is None or is_built_in(name) for name in service_names(text)):
             return None
         parsed = parse(text) if len(text) < _PARSE_IN_THREAD else await asyncio.to_thread(parse, text)
@@ -112,71 +106,64 @@ class Dispatcher:
             if node.args[0].op == "iri" and not (node in nested and is_built_in(node.args[0].iri)):
                 self._member_for(node.args[0].iri)
         budget = min(limits.fetched_rows, PROBE_BUDGET) if is_probe else limits.fetched_rows
-        ledger = ExecutionStats(() if services else self._members, limits.seconds, budget)
+        stats = ExecutionStats(() if services else self.members, limits.seconds, budget)
         if lone := unwrapped(parsed):
-            result = await send_whole(ledger, self._member_for(lone.service), lone.query, limits)
-            return replace(result, plan=result.plan or ledger.plan())
+            result = await send_whole(stats, self._member_for(lone.service), lone.query, limits)
+            return replace(result, plan=result.plan or stats.plan())
         _require_standard(parsed, services)
-        return await self._federated(parsed, ledger, limits, may_go_outside=not is_probe)
+        return await self._federated(parsed, stats, limits, may_go_outside=not is_probe)
 
     async def _federated(
-        self, parsed: Parsed, ledger: ExecutionStats, limits: Limits, *, may_go_outside: bool
+        self, parsed: Parsed, stats: ExecutionStats, limits: Limits, *, may_go_outside: bool
     ) -> Result:
         self.store.start()
-        answering = Executor(parsed, self._members, self._member_for, self.store.evaluate, ledger, limits)
+        executor = Executor(parsed, self.members, self._member_for, self.store.evaluate, stats, limits)
         try:
-            await answering.choose_sources()
-            exported = _exported(parsed, answering, ledger) if may_go_outside else ""
-            result = await self._outside(parsed, exported, answering, limits) if may_go_outside else None
-            result = result or await answering.result()
+            await executor.choose_sources()
+            exported = _exported(parsed, executor, stats) if may_go_outside else ""
+            result = await self._outside(parsed, exported, executor, limits) if may_go_outside else None
+            result = result or await executor.result()
         finally:
-            answering.fetcher.close()
-        ledger.require_an_answer()
-        plan = replace(
-            ledger.plan(), with_services=exported if len(exported) <= MAX_EXPORT_CHARACTERS else ""
-        )
-        return replace(result, partial="; ".join(filter(None, (ledger.gaps, result.partial))), plan=plan)
+            executor.fetcher.close()
+        stats.require_an_answer()
+        plan = replace(stats.plan(), with_services=exported if len(exported) <= MAX_EXPORT_CHARACTERS else "")
+        return replace(result, partial="; ".join(filter(None, (stats.gaps, result.partial))), plan=plan)
 
     async def _outside(
-        self, parsed: Parsed, exported: str, answering: Executor, limits: Limits
+        self, parsed: Parsed, exported: str, executor: Executor, limits: Limits
     ) -> Result | None:
-        if not self._reach.engine:
+        if not self.policy.engine:
             return None
-        ledger = answering.fetcher.ledger
-        if why := await obstacle(answering, exported, self._member_for):
-            ledger.notes.append(f"It ran here, not at the federation endpoint: {why}.")
+        stats = executor.fetcher.stats
+        if why := await _why_not_outside(executor, exported, self._member_for):
+            stats.notes.append(f"It ran here, not at the federation endpoint: {why}.")
             return None
-        self._engine = self._engine or Member(
-            Endpoint(self._reach.engine_spec(), self._limits, self._cache), -1
+        self._outside_engine = self._outside_engine or Member(
+            self._make([self.policy.engine_spec()], None), -1
         )
-        ledger.notes.append(f"It was handed to the federation endpoint {self._engine.name}.")
-        return await send_whole(ledger, self._engine, exported, limits)
+        stats.notes.append(f"It was handed to the federation endpoint {self._outside_engine.name}.")
+        return await send_whole(stats, self._outside_engine, exported, limits)
 
     def _member_for(self, service: str) -> Member:
-        spec = self._reach.spec_of(service)
-        for member in self._members:
-            if isinstance(member.source, Endpoint) and member.source.spec == spec:
+        spec = self.policy.spec_of(service)
+        for member in self.members:
+            if member.source.is_service(spec):
                 return member
-        if spec not in self._guests:
-            source: EngineSource = (
-                Endpoint(spec, self._limits, self._cache)
-                if spec.kind == "endpoint"
-                else LocalSource(spec.name, [spec], self._limits, self._cache)
-            )
-            source.allow_services(self._reach, self._cache)
-            self._guests[spec] = Member(source, len(self._members) + len(self._guests))
-        return self._guests[spec]
+        if spec not in self._others:
+            source = self._make([spec], self.policy)
+            self._others[spec] = Member(source, len(self.members) + len(self._others))
+        return self._others[spec]
 
 
-def _exported(parsed: Parsed, answering: Executor, ledger: ExecutionStats) -> str:
+def _exported(parsed: Parsed, executor: Executor, stats: ExecutionStats) -> str:
     if services_in(parsed):
         return parsed.text
     try:
-        if ledger.gaps:
+        if stats.gaps:
             raise BadInput("not every source said what it holds")
-        return with_services(parsed.text, answering.query, answering.fetcher)
+        return with_services(parsed.text, executor.query, executor.fetcher)
     except BadInput as error:
-        ledger.notes.append(f"It cannot be written with SERVICE clauses: {error}.")
+        stats.notes.append(f"It cannot be written with SERVICE clauses: {error}.")
         return ""
 
 

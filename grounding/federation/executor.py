@@ -182,7 +182,7 @@ class Gatherer:
         shared = [name for name in table.variables if name in domains]
         name = table.asked_by or min(shared, key=lambda name: len(domains[name]), default="")
         if name and not name.startswith(HIDDEN):
-            self.fetcher.ledger.note_join(name, task.written, domains[name], table.domain(name))
+            self.fetcher.stats.note_join(name, task.written, domains[name], table.domain(name))
 
 
 class _Progress:
@@ -257,15 +257,15 @@ class Executor:
         members: Sequence[Member],
         member_for: Callable[[str], Member],
         evaluate: Evaluate,
-        ledger: ExecutionStats,
+        stats: ExecutionStats,
         limits: Limits,
     ) -> None:
         self.query = compiled(parsed)
-        self.fetcher = Fetcher(members, ledger)
+        self.fetcher = Fetcher(members, stats)
         self._text, self._prologue = parsed.text, parsed.text[: self.query.node.start]
-        self._services = Services(ledger, member_for, self._prologue)
-        self._evaluate, self._ledger, self._limits = evaluate, ledger, limits
-        self._inner_limits = replace(limits, rows=ledger.budget)
+        self._services = Services(stats, member_for, self._prologue)
+        self._evaluate, self._stats, self._limits = evaluate, stats, limits
+        self._inner_limits = replace(limits, rows=stats.budget)
 
     async def choose_sources(self) -> None:
         await self.fetcher.selection.choose(patterns_in(self.query))
@@ -273,7 +273,7 @@ class Executor:
     async def result(self) -> Result:
         sole = self._sole_holder()
         if sole and (not sole.source.is_remote or self._is_large()):
-            return await send_whole(self._ledger, sole, self._text, self._limits)
+            return await send_whole(self._stats, sole, self._text, self._limits)
         try:
             if self.query.node.name == "DESCRIBE":
                 return await self._describe()
@@ -281,7 +281,7 @@ class Executor:
         except OverBudget:
             if sole is None:
                 raise
-        return await send_whole(self._ledger, sole, self._text, self._limits)
+        return await send_whole(self._stats, sole, self._text, self._limits)
 
     def _sole_holder(self) -> Member | None:
         """The one source that has anything to do with the query, if there is one."""
@@ -316,7 +316,7 @@ class Executor:
             gatherer = self._gatherer()
             await gatherer.query(query, {})
         except OverBudget:
-            if wanted is None or self._ledger.rows_left <= 0:
+            if wanted is None or self._stats.rows_left <= 0:
                 raise
             return await self._first_rows(query, wanted, limits)
         return await self._evaluated(query, gatherer.inlined, limits)
@@ -431,12 +431,10 @@ class Executor:
             return None
 
 
-async def send_whole(ledger: ExecutionStats, member: Member, text: str, limits: Limits) -> Result:
+async def send_whole(stats: ExecutionStats, member: Member, text: str, limits: Limits) -> Result:
     started = time.monotonic()
-    result = await ledger.request(member, text, "", rows=limits.rows)
-    ledger.note_step(
-        PlanStep("the whole query", member.name, len(result.rows), 1, time.monotonic() - started)
-    )
+    result = await stats.request(member, text, "", rows=limits.rows)
+    stats.note_step(PlanStep("the whole query", member.name, len(result.rows), 1, time.monotonic() - started))
     return replace(result, partial=result.partial and f"{member.name}: {result.partial}")
 
 

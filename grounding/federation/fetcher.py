@@ -24,7 +24,6 @@ from triplescope.grounding.federation.source_selection import (
 )
 from triplescope.grounding.model.results import PlanStep, as_count
 from triplescope.grounding.model.terms import Term, iri_ref
-from triplescope.grounding.sources.remote import engines
 
 _BRANCHES_AT_ONCE = 20
 _MAX_PREDICATES = 50
@@ -40,10 +39,10 @@ class _Fetched(NamedTuple):
 
 
 class Fetcher:
-    def __init__(self, members: Sequence[Member], ledger: ExecutionStats) -> None:
-        self.ledger = ledger
+    def __init__(self, members: Sequence[Member], stats: ExecutionStats) -> None:
+        self.stats = stats
         self.fragment = Fragment()
-        self.selection = SourceSelection(members, ledger, self.fragment)
+        self.selection = SourceSelection(members, stats, self.fragment)
         self._waiting: dict[
             tuple[Member, bool], tuple[list[Branch], asyncio.Task[dict[Branch, _Fetched]]]
         ] = {}
@@ -102,7 +101,7 @@ class Fetcher:
         found = await gather_or_cancel(self._enqueue(member, branch) for branch in branches)
         rows, sent = sum(len(each.rows) for each in found), len({id(each.request) for each in found})
         written = " . ".join(pattern.written for pattern in branches[0].unit)
-        self.ledger.note_step(PlanStep(written, member.name, rows, sent, time.monotonic() - started, how))
+        self.stats.note_step(PlanStep(written, member.name, rows, sent, time.monotonic() - started, how))
         return found
 
     async def graph_names(self, graph: Slot) -> None:
@@ -113,9 +112,9 @@ class Fetcher:
             return f"{head(tag, [f'({name} AS ?v0)'])} {{ GRAPH {name} {{ ?s ?p ?o }} }} LIMIT 1"
 
         async def from_one(member: Member) -> None:
-            replies = await requests.send(self.ledger, member, [write], 1, "GRAPH", names_graph=True)
+            replies = await requests.send(self.stats, member, [write], 1, "GRAPH", names_graph=True)
             names = (row[0] for row in replies.rows[0] if row[0] and row[0].is_iri)
-            self.fragment.graphs |= {n for n in names if n.value not in engines.system_graphs(member.engine)}
+            self.fragment.graphs |= {n for n in names if n.value not in member.source.engine.system_graphs}
 
         await gather_or_cancel(map(from_one, self.selection.members))
 
@@ -125,7 +124,7 @@ class Fetcher:
 
     async def _settle(self, member: Member, branches: list[Branch]) -> None:
         if len(branches) > 3 * _BRANCHES_AT_ONCE or sum(b.size for b in branches) > _MAX_REFETCHED_VALUES:
-            if member.keeps_blank_labels:
+            if member.source.engine.keeps_blank_labels:
                 return
             branches = list(dict.fromkeys(Branch(branch.unit) for branch in branches))
         started = time.monotonic()
@@ -134,7 +133,7 @@ class Fetcher:
         for branch, rows in zip(branches, replies.rows, strict=True):
             self.fragment.add(member, branch, rows, replies)
         count, seconds = sum(map(len, replies.rows)), time.monotonic() - started
-        self.ledger.note_step(PlanStep("blank nodes", member.name, count, 1, seconds, "again, in one reply"))
+        self.stats.note_step(PlanStep("blank nodes", member.name, count, 1, seconds, "again, in one reply"))
 
     def _estimate(self, unit: Unit, member: Member) -> int:
         return min(self.selection.rows(pattern, member) for pattern in unit)
@@ -156,12 +155,12 @@ class Fetcher:
 
     async def _require_room(self, member: Member, branch: Branch) -> None:
         """Stops before a download that would pass the budget, not after it."""
-        most, about = self.ledger.rows_left, " . ".join(pattern.written for pattern in branch.unit)
+        most, about = self.stats.rows_left, " . ".join(pattern.written for pattern in branch.unit)
 
         write = partial(branch.select_count, most=most + 1, is_filtered=True)
-        replies = await requests.send(self.ledger, member, [write], 1, about, names_graph=branch.names_graph)
+        replies = await requests.send(self.stats, member, [write], 1, about, names_graph=branch.names_graph)
         if sum(as_count(row[0]) for row in replies.rows[0]) > most:
-            raise self.ledger.over_budget(member, about)
+            raise self.stats.over_budget(member, about)
 
     async def _enqueue(self, member: Member, branch: Branch) -> _Fetched:
         # Virtuoso's own triples cannot be hidden from a query that names a graph.
@@ -197,7 +196,7 @@ class Fetcher:
         self, member: Member, branches: list[Branch], *, blanks_only: bool = False
     ) -> requests.Replies:
         return await requests.send(
-            self.ledger,
+            self.stats,
             member,
             [partial(branch.select, blanks_only=blanks_only) for branch in branches],
             max(len(branch.variables) for branch in branches),

@@ -11,7 +11,6 @@ from triplescope.grounding.federation.members import Member
 from triplescope.grounding.model.results import Row
 from triplescope.grounding.model.terms import Term, is_writable_iri, quoted, to_ntriples, triple_term
 from triplescope.grounding.model.worker_messages import UNWRITABLE
-from triplescope.grounding.sources.remote import engines
 
 Quad = tuple[Term, ...]
 """A triple, or a triple and its graph."""
@@ -34,7 +33,7 @@ class Fragment:
             [branch.variables.index(slot) if isinstance(slot, str) else slot for slot in pattern.slots]
             for pattern in branch.unit
         ]
-        hidden = engines.system_graphs(member.engine)
+        hidden = member.source.engine.system_graphs
         table, has_blanks = [], False
         for row in rows:
             terms = tuple(term for term in row[:width] if term is not None)

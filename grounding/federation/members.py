@@ -5,12 +5,9 @@ import time
 from collections.abc import Hashable
 from contextlib import aclosing
 
-from triplescope.grounding.connect import fill
 from triplescope.grounding.federation.branches import Dialect
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.sources.base import EngineSource
-from triplescope.grounding.sources.remote import engines
-from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 TRUSTED_SECONDS = 300
 """How long an endpoint is taken to hold what it held. Nothing of this outlives the process."""
@@ -19,7 +16,7 @@ _REMEMBERED = 2_000
 
 class Member:
     def __init__(self, source: EngineSource, number: int) -> None:
-        self.source, self.number, self.name = source, number, source.name
+        self.source, self.number, self.name, self.url = source, number, source.name, source.url
         self.has_default_graph = not source.is_remote
         """Whether it has been seen to have one. Without one, an endpoint uses its named graphs."""
         self._summary: tuple[float, Summary] | None = None
@@ -28,20 +25,8 @@ class Member:
         self._counts: dict[Hashable, tuple[float, int]] = {}
 
     @property
-    def engine(self) -> str:
-        return self.source.engine if isinstance(self.source, Endpoint) else "Oxigraph"
-
-    @property
-    def url(self) -> str:
-        return self.source.spec.public_location if isinstance(self.source, Endpoint) else ""
-
-    @property
     def dialect(self) -> Dialect:
-        return Dialect(self.engine.startswith("Oxigraph"))
-
-    @property
-    def keeps_blank_labels(self) -> bool:
-        return self.engine.startswith(engines.STABLE_BLANK_LABELS)
+        return Dialect(self.source.engine)
 
     @property
     def summary(self) -> Summary | None:
@@ -51,7 +36,7 @@ class Member:
         """At least its classes and properties."""
         async with self._reading:
             if refresh or self._outline is None:
-                async with aclosing(fill(self.source, refresh=refresh)) as summaries:
+                async with aclosing(self.source.summaries(refresh=refresh)) as summaries:
                     self._outline = await anext(summaries)
                 # One from the cache may be a day old, which is too old to leave a source out by.
                 if not (self.source.is_remote and self._outline.finished):

@@ -37,12 +37,12 @@ async def distinct_values(fetcher: Fetcher, query: Subquery) -> Inlined | None:
         return f"{head(tag, map(names.__getitem__, columns))} {{ {body} }}{limit}"
 
     async def from_one(member: Member) -> list[Row]:
-        started, ledger = time.monotonic(), fetcher.ledger
+        started, stats = time.monotonic(), fetcher.stats
         replies = await requests.send(
-            ledger, member, [write], len(columns), pattern.written, names_graph=False
+            stats, member, [write], len(columns), pattern.written, names_graph=False
         )
         rows = [tuple(term and relabelled(term, member) for term in row) for row in replies.rows[0]]
-        ledger.note_step(
+        stats.note_step(
             PlanStep(pattern.written, member.name, len(rows), 1, time.monotonic() - started, "distinct")
         )
         return rows

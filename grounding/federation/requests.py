@@ -35,7 +35,6 @@ from triplescope.grounding.model.results import (
     row_limit_note,
 )
 from triplescope.grounding.sources.base import Traffic, metered
-from triplescope.grounding.sources.remote.endpoint import Endpoint
 
 T = TypeVar("T")
 # A slow source may take this share of the time that is left, so that the others' rows still arrive.
@@ -206,7 +205,7 @@ class Replies(NamedTuple):
 
 
 async def send(
-    ledger: ExecutionStats,
+    stats: ExecutionStats,
     member: Member,
     writers: Sequence[Writer],
     width: int,
@@ -214,7 +213,7 @@ async def send(
     *,
     names_graph: bool,
 ) -> Replies:
-    """If the source fails, there are no rows, and the ledger knows why."""
+    """If the source fails, there are no rows, and `stats` records why."""
     columns = ["b", *(f"v{place}" for place in range(width))]
     # An endpoint falls back on its named graphs only when a query finds nothing at all.
     looks_for_data = not (member.has_default_graph or names_graph)
@@ -225,7 +224,7 @@ async def send(
         union = "\nUNION ".join(f"{{ {select} }}" for select in selects)
         return f"SELECT {' '.join(f'?{name}' for name in columns)} {{\n{union}\n}}"
 
-    result = await _with_second_try(ledger, member, text_in, about)
+    result = await _with_second_try(stats, member, text_in, about)
     if result is None:
         return Replies([[] for _ in writers], is_whole=False)
     places = [result.columns.index(name) if name in result.columns else None for name in columns]
@@ -238,28 +237,26 @@ async def send(
     member.has_default_graph |= looks_for_data and _LAST in by_tag
     cut = result.partial
     if not cut and _LAST not in by_tag and (rows or not looks_for_data):
-        source = member.source
-        if rows and isinstance(source, Endpoint) and source.row_cap != len(rows):
-            source.row_cap = len(rows)  # It cuts without a word. Knowing where, it is paged past.
-            return await send(ledger, member, writers, width, about, names_graph=names_graph)
+        if rows and member.source.learn_row_cap(len(rows)):
+            return await send(stats, member, writers, width, about, names_graph=names_graph)
         cut = "it ended early"
-    ledger.note_cut(member, cut, text_in(member.dialect) if cut else "")
+    stats.note_cut(member, cut, text_in(member.dialect) if cut else "")
     return Replies([by_tag[str(tag)] for tag in range(len(writers))], is_whole=not cut)
 
 
 async def _with_second_try(
-    ledger: ExecutionStats, member: Member, text_in: Callable[[Dialect], str], about: str
+    stats: ExecutionStats, member: Member, text_in: Callable[[Dialect], str], about: str
 ) -> Result | None:
     """The second goes without filters: some engines fail on a value that a filter does not suit."""
     for dialect in (member.dialect, member.dialect._replace(takes_filters=False)):
-        if ledger.is_lost(member):
+        if stats.is_lost(member):
             break
         text = text_in(dialect)
         try:
-            return await ledger.request(member, text, about)
+            return await stats.request(member, text, about)
         except OverBudget:
             raise
         except GroundingError as error:
             if not dialect.takes_filters or type(error) not in (BadInput, SourceError):
-                ledger.lose(member, error, text)
+                stats.lose(member, error, text)
     return None

@@ -21,8 +21,8 @@ _MAX_IN_ONE_REQUEST = 1_000
 
 
 class Services:
-    def __init__(self, ledger: ExecutionStats, member_for: Callable[[str], Member], prologue: str) -> None:
-        self._ledger, self._member_for, self._prologue = ledger, member_for, prologue
+    def __init__(self, stats: ExecutionStats, member_for: Callable[[str], Member], prologue: str) -> None:
+        self._stats, self._member_for, self._prologue = stats, member_for, prologue
         self._calls = 0
 
     async def rows(
@@ -93,12 +93,12 @@ class Services:
             text = f"{self._prologue}SELECT * {{ {sent} {service.body} }}{f' LIMIT {limit}' if limit else ''}"
             try:
                 result = (
-                    None if self._ledger.is_lost(member) else await self._ledger.request(member, text, about)
+                    None if self._stats.is_lost(member) else await self._stats.request(member, text, about)
                 )
             except GroundingError as error:
-                self._ledger.lose(member, error, text)
+                self._stats.lose(member, error, text)
                 return None
-            self._ledger.note_cut(member, result.partial if result else "", text)
+            self._stats.note_cut(member, result.partial if result else "", text)
             return result
 
         replies = await gather_or_cancel(map(ask, batches(values, member.dialect.batch) if name else [()]))
@@ -109,7 +109,7 @@ class Services:
         results = list(filter(None, replies))
         how = f"SERVICE, for {counted(len(values), 'value')} of ?{name}" if name else "SERVICE"
         rows = sum(len(result.rows) for result in results)
-        self._ledger.note_step(PlanStep(about, member.name, rows, requests, time.monotonic() - started, how))
+        self._stats.note_step(PlanStep(about, member.name, rows, requests, time.monotonic() - started, how))
         return None if len(results) < len(replies) and (service.is_silent or not results) else results
 
 

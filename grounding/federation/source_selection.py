@@ -29,16 +29,16 @@ _PATTERNS_AT_ONCE = 25
 
 
 class SourceSelection:
-    def __init__(self, members: Sequence[Member], ledger: ExecutionStats, fragment: Fragment) -> None:
+    def __init__(self, members: Sequence[Member], stats: ExecutionStats, fragment: Fragment) -> None:
         self.members = members
         self.whole: dict[tuple[Unit, Member], list[tuple[Term, ...]]] = {}
         """All the rows that a source has for some patterns, where they have been fetched."""
-        self._ledger, self._fragment = ledger, fragment
+        self._stats, self._fragment = stats, fragment
         self._rows: dict[tuple[Pattern, Member], int] = {}
 
     def rows(self, pattern: Pattern, member: Member) -> int:
         """0 only if it is certain that there are none."""
-        if self._ledger.is_lost(member):
+        if self._stats.is_lost(member):
             return 0
         found = self._rows.get((pattern, member))
         return _guess(pattern) if found is None else found
@@ -67,7 +67,7 @@ class SourceSelection:
             count = 0
         if count is not None:
             self._rows[pattern, member] = _filtered(pattern, count)
-            self._ledger.account(member).chosen_by.add(how)
+            self._stats.account(member).chosen_by.add(how)
         return count is not None
 
     async def _ask(self, member: Member, patterns: Sequence[Pattern]) -> None:
@@ -77,10 +77,10 @@ class SourceSelection:
             *(partial(_first_rows if _is_anchored(p) else _all_rows_if_few, p) for p in patterns),
         ]
         started, names_graph = time.monotonic(), patterns[0].graph is not None
-        self._ledger.account(member).chosen_by.add("asking")
+        self._stats.account(member).chosen_by.add("asking")
         width = max([1, *(len(pattern.variables) for pattern in patterns)])
         replies = await requests.send(
-            self._ledger, member, writers, width, "counting", names_graph=names_graph
+            self._stats, member, writers, width, "counting", names_graph=names_graph
         )
         if not replies.is_whole:
             return
@@ -99,7 +99,7 @@ class SourceSelection:
                 if table:
                     seconds = time.monotonic() - started
                     step = PlanStep(pattern.written, member.name, len(table), 1, seconds, "with the counts")
-                    self._ledger.note_step(step)
+                    self._stats.note_step(step)
 
 
 def _shape(pattern: Pattern) -> Hashable:

@@ -78,6 +78,15 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         return "demo" if self.location.startswith(DEMO_SCHEME) else "file"
 
     @property
+    def is_endpoint(self) -> bool:
+        return self.kind == "endpoint"
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether it can be read with no request to a server."""
+        return not is_url(self.location)
+
+    @property
     def path(self) -> Path:
         if self.kind == "demo":
             return DEMO_FOLDER / f"{self.location.removeprefix(DEMO_SCHEME)}.ttl"

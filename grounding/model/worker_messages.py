@@ -22,7 +22,7 @@ class Input(msgspec.Struct, frozen=True):
 
 class Job(msgspec.Struct):
     inputs: list[Input]
-    stamp: str
+    fingerprint: str
     """Of the inputs, when `folder` was chosen for them."""
     folder: str
     on_disk: bool = False

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from triplescope.grounding.common.matching import has_typo, similarity
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import MAX_LABEL, Graph, labels_for, values_blocks
+from triplescope.grounding.model.engines import text_pattern
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
 from triplescope.grounding.model.terms import iri_ref, quoted
 from triplescope.grounding.sparql.writer import stored_forms
@@ -102,8 +103,6 @@ class _SparqlSearch:
             )
 
     async def by_engine(self) -> bool:
-        from triplescope.grounding.sources.remote.text_search import text_pattern
-
         pattern, before = text_pattern(self._graph.summary.text_search, self._text), len(self.found)
         if pattern:
             await self._gather(f"{pattern} {self._scope}")

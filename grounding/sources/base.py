@@ -3,12 +3,11 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -16,20 +15,22 @@ from msgspec.structs import replace
 from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import SourceTimeout
 from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.model.engines import OXIGRAPH
 from triplescope.grounding.model.hits import Hits, Lookup
 from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import SourceSpec, Status
+from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
-
-if TYPE_CHECKING:
-    from triplescope.grounding.federation.dispatch import Dispatcher
 
 # Past this size the guard takes long enough to be felt on screen.
 _GUARD_IN_THREAD = 20_000
 
 
 class Limits(msgspec.Struct, frozen=True):
+    """The most that one query may take."""
+
     seconds: float = 60.0
     rows: int = 100_000
     bytes: int = 64_000_000
@@ -38,7 +39,10 @@ class Limits(msgspec.Struct, frozen=True):
 
 
 class Source(ABC):
-    """Runs read-only queries. Cancelling the task that awaits `run` stops the work behind it."""
+    """A graph that answers read-only queries: some files, an endpoint, or several of those together.
+
+    Only `run` must be written. The other methods' defaults suit a source that has nothing more to offer.
+    """
 
     def __init__(self, name: str, *, is_remote: bool) -> None:
         self.name = name
@@ -48,9 +52,68 @@ class Source(ABC):
         self.remarks: list[str] = []
         """What its user should know of how it was read."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
+        self.wants_index = False
+        """Set it before asking for the summary, and one reading of the files also builds the search index."""
 
     @abstractmethod
-    async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result: ...
+    async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
+        """Cancelling the task that awaits this stops the work behind it."""
+
+    async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
+        """Ever fuller summaries of its schema; the last is `finished`. `refresh` skips the cache."""
+        yield Summary(finished=True)
+
+    async def outline(self) -> Summary:
+        """The first summary that says which properties name things."""
+        async with aclosing(self.summaries()) as summaries:
+            async for summary in summaries:
+                if summary.naming:
+                    break
+        return summary
+
+    async def summary(self, *, refresh: bool = False) -> Summary:
+        """The finished summary."""
+        summary = Summary()
+        async for latest in self.summaries(refresh=refresh):
+            summary = latest
+        return summary
+
+    async def summary_at_hand(self) -> Summary | None:
+        """A summary, however old, if it takes no request and no long reading."""
+        return None
+
+    async def status(self) -> Status:
+        summary = await self.outline()
+        return Status("ready", summary.triples, summary.basis, graphs=summary.graphs)
+
+    async def with_traits(self, status: Status) -> Status:
+        """Adds what a server can do, and its record of answering."""
+        return status
+
+    async def is_small(self) -> bool:
+        """Whether it is on this machine and loads in a moment."""
+        return False
+
+    async def require_readable(self) -> None:
+        """Raises if its files cannot be read."""
+        return
+
+    async def build_index(self) -> None:
+        """Builds its search index, if it keeps one, ahead of the first search."""
+        return
+
+    async def preload(self) -> None:
+        """Gets ready for queries and searches as far as that takes no request. Failures wait for those."""
+        return
+
+    @property
+    def parts(self) -> Sequence["EngineSource"]:
+        """The stores and endpoints that hold its data."""
+        return ()
+
+    def allow_services(self, policy: ServicePolicy) -> None:
+        """Replaces the policy on what SERVICE clauses may name."""
+        return
 
     async def lookup(self, request: Lookup) -> Hits | None:
         """Entities from the source's own index; None if it has none."""
@@ -64,22 +127,55 @@ class Source(ABC):
         return None
 
 
+class ServiceRunner(Protocol):
+    """Runs the SERVICE clauses of a source's queries; None leaves a query to the source's own engine."""
+
+    policy: ServicePolicy
+
+    async def run(self, query: Query, limits: Limits, *, is_probe: bool) -> Result | None: ...
+
+    async def close(self) -> None: ...
+
+
 class EngineSource(Source):
-    """A source with a SPARQL engine behind it."""
+    """A source with a SPARQL engine behind it. It refuses updates, opens once, and applies the limits."""
 
     def __init__(self, name: str, limits: Limits | None, *, is_remote: bool) -> None:
         super().__init__(name, is_remote=is_remote)
         self.limits = limits or Limits()
-        self._opening = Once(self._open)
-        self._reach: tuple[ServicePolicy, Path | None] | None = None
-        self._services: Dispatcher | None = None
+        self.engine = OXIGRAPH
+        self.url = ""
+        """An endpoint's URL, without secrets."""
+        self.services: ServiceRunner | None = None
+        self._opened = Once(self._open)
 
-    def allow_services(self, reach: ServicePolicy, cache: Path | None) -> None:
-        """From now on SERVICE clauses are run from here, for the sources within `reach`."""
-        self._reach = reach, cache
+    @property
+    def parts(self) -> Sequence["EngineSource"]:
+        return (self,)
+
+    @property
+    def is_public(self) -> bool:
+        """Whether anyone who queries `url` sees the same data."""
+        return False
+
+    def is_service(self, spec: SourceSpec) -> bool:
+        """Whether a SERVICE clause that names `spec` can be sent to this source."""
+        return False
+
+    def learn_row_cap(self, rows: int) -> bool:
+        """Tells it that a reply was cut at `rows` without notice. True if asking again will get the rest."""
+        return False
+
+    async def fingerprint(self) -> str:
+        """Of its files as they were opened; empty if it has none."""
+        return ""
+
+    def allow_services(self, policy: ServicePolicy) -> None:
+        if self.services:
+            self.services.policy = policy
 
     async def open(self) -> None:
-        await self._opening()
+        await self._opened()
 
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         text = well_formed(text)
@@ -90,7 +186,8 @@ class EngineSource(Source):
         started = time.perf_counter()
         try:
             async with asyncio.timeout(limits.seconds):
-                result = await self._run_services(query, limits) if query.uses_service else None
+                services = self.services if query.uses_service else None
+                result = await services.run(query, limits, is_probe=False) if services else None
                 result = result or await self._execute(query, limits)
         except TimeoutError:
             raise SourceTimeout(
@@ -101,20 +198,10 @@ class EngineSource(Source):
         return replace(result, seconds=round(time.perf_counter() - started, 4))
 
     async def close(self) -> None:
-        await self._opening.cancel()
-        if self._services:
-            await self._services.close()
+        await self._opened.cancel()
+        if self.services:
+            await self.services.close()
         await self._close()
-
-    async def _run_services(self, query: Query, limits: Limits) -> Result | None:
-        if self._reach is None:
-            return None
-        from triplescope.grounding.federation.dispatch import Dispatcher
-        from triplescope.grounding.federation.members import Member
-
-        reach, cache = self._reach
-        self._services = self._services or Dispatcher([Member(self, 0)], reach, self.limits, cache)
-        return await self._services.run(query, limits, is_probe=False)
 
     @abstractmethod
     async def _open(self) -> None: ...
@@ -141,6 +228,8 @@ def _in_written_order(result: Result, variables: tuple[str, ...]) -> Result:
 
 @dataclass
 class Traffic:
+    """The HTTP requests made, and bytes moved, inside a `metered` block."""
+
     requests: int = 0
     bytes: int = 0
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,12 +19,14 @@ from triplescope.grounding.common.cache import (
 )
 from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.files.index import look_up
 from triplescope.grounding.model.hits import Hits, Lookup
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.worker_messages import Input, Job, Progress, Written
 from triplescope.grounding.sources.base import EngineSource, Limits
+from triplescope.grounding.sources.remote.dumps import download
 from triplescope.grounding.sources.store import LocalStore
 from triplescope.grounding.sources.worker.parent import Worker
 from triplescope.grounding.sparql.guard import Query
@@ -39,11 +41,9 @@ class LocalSource(EngineSource):
         self, name: str, specs: Sequence[SourceSpec], limits: Limits | None = None, cache: Path | None = None
     ) -> None:
         super().__init__(name, limits, is_remote=False)
-        self.wants_index = False
-        """Set it before asking for the summary, and one reading of the files serves both."""
         self._specs = specs
         self._cache = cache
-        self._shelves: list[CacheDir] = []
+        self._cache_dirs: list[CacheDir] = []
         self._store = LocalStore(name)
         self._job = Once(self._prepare)
         self._summary = Once(self._read_summary)
@@ -51,26 +51,34 @@ class LocalSource(EngineSource):
         self._analysis = Once(self._analyse)
         self._summarised = asyncio.Event()
 
-    async def summary(self) -> Summary:
-        return await self._summary()
+    async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
+        """Files need no `refresh`: a change to them is seen."""
+        yield await self._summary()
+
+    async def summary_at_hand(self) -> Summary | None:
+        is_quick = await self.is_small() or Path((await self._job()).folder, SUMMARY_FILE).exists()
+        return await self._summary() if is_quick else None
+
+    async def require_readable(self) -> None:
+        await self._summary()
 
     async def is_small(self) -> bool:
         return not (await self._job()).on_disk
 
-    async def stamp(self) -> str:
-        return (await self._job()).stamp
+    async def fingerprint(self) -> str:
+        return (await self._job()).fingerprint
 
-    async def is_at_hand(self) -> bool:
-        """Whether its summary would come at once."""
-        return await self.is_small() or Path((await self._job()).folder, SUMMARY_FILE).exists()
+    async def build_index(self) -> None:
+        await self.index()
+
+    async def preload(self) -> None:
+        await asyncio.gather(self.open(), self.index(), return_exceptions=True)
 
     async def index(self) -> Path:
         self.wants_index = True
         return await self._index()
 
     async def lookup(self, request: Lookup) -> Hits | None:
-        from triplescope.grounding.files.index import look_up
-
         return await asyncio.to_thread(look_up, await self.index(), request)
 
     async def _inputs(self) -> list[Input]:
@@ -79,20 +87,19 @@ class LocalSource(EngineSource):
     async def _input(self, spec: SourceSpec) -> Input:
         if spec.kind != "dump":
             return Input(str(spec.path.absolute()), graphs=spec.graphs, lenient=spec.lenient)
-        from triplescope.grounding.sources.remote.dumps import download
 
-        shelf = self._shelf(("dump", spec.location))
+        cache_dir = self._cache_dir(("dump", spec.location))
         try:
-            file, remark = await download(spec, shelf.path, self.on_progress)
+            file, remark = await download(spec, cache_dir.path, self.on_progress)
         finally:
             self.on_progress(Progress("downloading", is_over=True))
         self._remark([remark] if remark else [])
         shown = spec.public_location
         return Input(str(file), shown, shown.partition("?")[0], spec.graphs, spec.lenient)
 
-    def _shelf(self, source: object, state: object = "") -> CacheDir:
-        self._shelves.append(CacheDir(self._cache, source, state))
-        return self._shelves[-1]
+    def _cache_dir(self, source: object, state: object = "") -> CacheDir:
+        self._cache_dirs.append(CacheDir(self._cache, source, state))
+        return self._cache_dirs[-1]
 
     async def _prepare(self) -> Job:
         inputs = await self._inputs()
@@ -104,7 +111,7 @@ class LocalSource(EngineSource):
             return Job(
                 inputs,
                 state,
-                str(self._shelf(inputs, (state, code_fingerprint())).path),
+                str(self._cache_dir(inputs, (state, code_fingerprint())).path),
                 on_disk=size > IN_MEMORY_BYTES,
             )
 
@@ -163,8 +170,8 @@ class LocalSource(EngineSource):
         for work in (self._summary, self._index, self._analysis, self._job):
             await work.cancel()
         await self._store.close()
-        for shelf in self._shelves:
-            shelf.close()
+        for cache_dir in self._cache_dirs:
+            cache_dir.close()
 
 
 def _plain_size(file: str) -> int:

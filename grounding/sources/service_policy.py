@@ -10,22 +10,6 @@ from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.model.spec import SourceSpec, spec_for
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-# These name a feature of the engine that is asked, such as Wikidata's labels, not a server.
-_BUILT_IN = (
-    "http://wikiba.se/ontology#",
-    "http://www.bigdata.com/",
-    "https://www.bigdata.com/",
-    "https://qlever.cs.uni-freiburg.de/textSearch/",
-    "https://qlever.cs.uni-freiburg.de/spatialSearch/",
-    "https://qlever.cs.uni-freiburg.de/pathSearch/",
-    "http://www.ontotext.com/path#",
-    "http://aws.amazon.com/neptune/vocab/",
-    "tag:stardog:",
-    "repository:",
-    "loop:",
-    "bulk:",
-    "cache:",
-)
 
 
 @dataclass(frozen=True)
@@ -49,15 +33,15 @@ class ServicePolicy:
                 "`triplescope sources list` shows the names."
             )
         spec, host = spec_for(service), host_of(service)
-        hosts = {host_of(other.location) for other in known if other.kind == "endpoint"}
+        hosts = {host_of(other.location) for other in known if other.is_endpoint}
         if not {host, host.rpartition(":")[0]} & (hosts | {name.lower() for name in self.allowed_hosts}):
             raise NeedsConsent(host)
-        if spec.kind != "endpoint":
+        if not spec.is_endpoint:
             raise BadInput(f"SERVICE <{one_line(service, 120)}> names a file. Add it to the catalog first.")
         return spec
 
     def engine_spec(self) -> SourceSpec:
-        named = [spec for spec in self.catalog() if spec.name == self.engine and spec.kind == "endpoint"]
+        named = [spec for spec in self.catalog() if spec.name == self.engine and spec.is_endpoint]
         if not named and not is_url(self.engine):
             raise BadInput(
                 f"The federation endpoint “{one_line(self.engine, 80)}” is neither a URL nor an endpoint in "
@@ -69,7 +53,3 @@ class ServicePolicy:
 def host_of(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.hostname}:{parts.port or _DEFAULT_PORTS[parts.scheme.lower()]}"
-
-
-def is_built_in(service: str) -> bool:
-    return service.startswith(_BUILT_IN)

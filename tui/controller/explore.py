@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.connect import federate
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.lookup import resolver_of, search_in_stages
@@ -110,7 +111,7 @@ class LinksController:
     @asynccontextmanager
     async def _apart(self) -> AsyncIterator[Federation]:
         setup = self._setup
-        federation = Federation("", self._specs, setup.limits, setup.cache, setup.reach, files_apart=True)
+        federation = federate(self._specs, setup.limits, setup.cache, setup.reach, files_apart=True)
         try:
             await federation.open()
             yield federation

@@ -12,12 +12,14 @@ from triplescope.grounding.common.cache import SUMMARY_FILE, code_fingerprint, r
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_values
+from triplescope.grounding.model.spec import Status
 from triplescope.grounding.model.statistics import prefixes_with_instances
 from triplescope.grounding.model.summary import ClassSummary, PropertySummary, Summary
 from triplescope.grounding.schema.remote import outline, void
 from triplescope.grounding.schema.remote.classes import SCANNED_TRIPLES, profile_class, untyped_groups
 from triplescope.grounding.schema.remote.outline import count_triples, sized_graphs
 from triplescope.grounding.sources.remote.endpoint import Endpoint
+from triplescope.grounding.sources.remote.probe import availability, traits_of
 from triplescope.grounding.sources.remote.text_search import working_dialect
 
 BUDGET_SECONDS = 45
@@ -27,17 +29,30 @@ CACHE_SECONDS = 24 * 3_600
 class _Cached(msgspec.Struct):
     at: float
     state: tuple[int, int]
-    """The endpoint's size and our code's stamp."""
+    """The endpoint's size and our code's fingerprint."""
     summary: Summary
 
 
-def last_summary(endpoint: Endpoint) -> Summary | None:
-    """However old, and with no request."""
-    cached = read_cached(endpoint.folder / SUMMARY_FILE, _Cached)
-    return cached.summary if cached else None
+class ProfiledEndpoint(Endpoint):
+    """An endpoint that also reports its schema, size and abilities, all found by querying it."""
+
+    def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
+        return _profile(self, refresh=refresh)
+
+    async def summary_at_hand(self) -> Summary | None:
+        cached = read_cached(self.folder / SUMMARY_FILE, _Cached)
+        return cached.summary if cached else None
+
+    async def status(self) -> Status:
+        return Status("ready", *await count_triples(self), graphs=await sized_graphs(self))
+
+    async def with_traits(self, status: Status) -> Status:
+        is_up = status.state == "ready"
+        traits = await traits_of(self, status.triples) if is_up else None
+        return replace(status, traits=traits, availability=availability(self, is_up))
 
 
-async def profile_endpoint(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
+async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     size, basis = await count_triples(endpoint)
     file, state = endpoint.folder / SUMMARY_FILE, (size, code_fingerprint())
     cached = None if refresh else await asyncio.to_thread(read_cached, file, _Cached)

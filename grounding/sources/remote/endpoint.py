@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from triplescope.grounding.common.cache import CacheDir
 from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
+from triplescope.grounding.model.engines import UNKNOWN
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources import base
 from triplescope.grounding.sources.base import EngineSource, Limits
-from triplescope.grounding.sources.remote import engines, paging
+from triplescope.grounding.sources.remote import paging
 from triplescope.grounding.sources.remote.replies import Reply, cap_note, interpret
 from triplescope.grounding.sparql.guard import Query, check
 
@@ -32,12 +33,13 @@ class Endpoint(EngineSource):
     def __init__(self, spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> None:
         super().__init__(spec.name, limits, is_remote=True)
         self.spec = spec
-        self.engine = ""
+        self.url = spec.public_location
+        self.engine, self.engine_version = UNKNOWN, ""
         self.row_cap = 0
         self.named_graphs = Once(self._list_graphs)
         """Without the engine's own; None if the endpoint cannot list them in time."""
         self._cache = cache
-        self._shelf: CacheDir | None = None
+        self._cache_dir: CacheDir | None = None
         self._transport: Transport | None = None
         self._dataset = list(spec.graphs)
         self._widened = Once(self._widen)
@@ -47,15 +49,21 @@ class Endpoint(EngineSource):
     def folder(self) -> Path:
         """For what is cached about it. What one user may see, another may not."""
         spec = self.spec
-        self._shelf = self._shelf or CacheDir(
+        self._cache_dir = self._cache_dir or CacheDir(
             self._cache, (spec.location, spec.graphs, spec.user, spec.secret_env)
         )
-        return self._shelf.path
+        return self._cache_dir.path
 
     @property
-    def uses_named_graphs(self) -> bool:
-        """Whether some of them stand in for its default graph."""
-        return bool(self._dataset)
+    def is_public(self) -> bool:
+        return not (self.spec.auth or self._dataset) and self.spec.location == self.url
+
+    def is_service(self, spec: SourceSpec) -> bool:
+        return spec == self.spec
+
+    def learn_row_cap(self, rows: int) -> bool:
+        known, self.row_cap = self.row_cap, rows
+        return known != rows
 
     @property
     def transport(self) -> "Transport":
@@ -97,8 +105,8 @@ class Endpoint(EngineSource):
         await self.named_graphs.cancel()
         if self._transport:
             await self._transport.http.aclose()
-        if self._shelf:
-            self._shelf.close()
+        if self._cache_dir:
+            self._cache_dir.close()
 
     async def _execute(self, query: Query, limits: Limits) -> Result:
         deadline = asyncio.get_running_loop().time() + limits.seconds * _PAGING_SHARE
@@ -122,24 +130,24 @@ class Endpoint(EngineSource):
             lambda text: self._send(replace(query, text=text), limits),
             limits,
             deadline,
-            keeps_blank_labels=self.engine.startswith(engines.STABLE_BLANK_LABELS),
+            keeps_blank_labels=self.engine.keeps_blank_labels,
         )
 
     async def _send(self, query: Query, limits: Limits) -> Result:
-        engine = self.engine
         dataset = [] if query.names_dataset else self._dataset
         parameters = dict.fromkeys(("default-graph-uri", "named-graph-uri"), dataset) if dataset else {}
         # With its graphs hidden, Virtuoso gives wrong rows for GRAPH.
         is_default = not (
             dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
         )
-        text = engines.hiding_system_graphs(engine, query.text) if is_default else query.text
+        text = self.engine.without_system_graphs(query.text) if is_default else query.text
         base.count(1, len(text))
         reply = await self.transport.post(replace(query, text=text), parameters, limits)
         base.count(0, len(reply.body))
-        self.engine = self.engine or engines.named_by(reply)
+        if self.engine is UNKNOWN:
+            self.engine, self.engine_version = reply.engine
         self.row_cap = reply.row_cap or self.row_cap
-        if is_default and engines.hiding_system_graphs(self.engine, query.text) != text:
+        if is_default and self.engine.without_system_graphs(query.text) != text:
             return await self._send(query, limits)
         try:
             result = await asyncio.to_thread(
@@ -155,8 +163,8 @@ class Endpoint(EngineSource):
         return result
 
     async def _cut_triples(self, triples: int) -> str:
-        """Virtuoso's cap cuts CONSTRUCT without a header, so ask whether a SELECT that long is cut."""
-        if not self.engine.startswith("Virtuoso") or triples < 10:
+        """Where a cap cuts CONSTRUCT without a header, ask whether a SELECT that long is cut."""
+        if not self.engine.cuts_triples_silently or triples < 10:
             return ""
         if not self.row_cap:
             await self.once(f"SELECT (1 AS ?x) {{ ?s ?p ?o }} LIMIT {triples + 1}")
@@ -174,9 +182,7 @@ class Endpoint(EngineSource):
         except (SourceError, TimeoutError):
             return None
         found = {term.value for term in result.column("g") if term.is_iri}
-        return (
-            sorted(found - set(engines.system_graphs(self.engine))) if found or not result.partial else None
-        )
+        return sorted(found - set(self.engine.system_graphs)) if found or not result.partial else None
 
     async def _widen(self) -> None:
         """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""

@@ -39,7 +39,7 @@ async def traits_of(endpoint: Endpoint, triples: int) -> Traits:
     rows = len(long.rows) if long else 0
     is_cut = long is not None and not long.partial and rows < min(triples, CAP_PROBE_ROWS)
     return Traits(
-        engine=endpoint.engine,
+        engine=f"{endpoint.engine.name} {endpoint.engine_version}".strip(),
         latency=latency,
         row_cap=endpoint.row_cap or (rows if is_cut else None),
         rows_seen=rows,

@@ -17,6 +17,7 @@ from triplescope.grounding.common.errors import (
 from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
+from triplescope.grounding.model.engines import ENGINES, Engine, identify
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import sparql_json
 from triplescope.grounding.sources.base import Limits
@@ -24,7 +25,12 @@ from triplescope.grounding.sources.remote.credentials import Credentials
 from triplescope.grounding.sparql.guard import Query
 
 _WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)\b", re.IGNORECASE)
-_TIMED_OUT = re.compile(r"time(d)?[ -]?out|S1T00|has been cancelled", re.IGNORECASE)
+_TIMED_OUT = re.compile(
+    "|".join(
+        [r"time(d)?[ -]?out", *(re.escape(sign) for engine in ENGINES for sign in engine.timeout_signs)]
+    ),
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,15 @@ class Reply:
 
     @property
     def row_cap(self) -> int:
-        cap = self.headers.get("x-sparql-maxrows", "")
-        return int(cap) if cap.isdecimal() else 0
+        # A proxy may hide which engine this is, so every engine's header is looked for.
+        caps = (self.headers.get(engine.row_cap_header, "") for engine in ENGINES)
+        return next((int(cap) for cap in caps if cap.isdecimal()), 0)
+
+    @property
+    def engine(self) -> tuple[Engine, str]:
+        """The engine that sent it, and its version, as far as it says."""
+        error = self.body[:4_000].decode(errors="replace") if self.status >= 400 else ""
+        return identify(" ".join([self.headers.get("server", ""), *self.headers]) + error)
 
     @property
     def is_web_page(self) -> bool:
@@ -90,7 +103,7 @@ def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
 
 
 def _declared_partial(reply: Reply, result: Result) -> str:
-    if reply.headers.get("x-sql-state") == "S1TAT":
+    if any(header in reply.headers.items() for engine in ENGINES if (header := engine.timeout_header)):
         return "the endpoint ran out of time, so rows may be missing and counts wrong"
     if 0 < reply.row_cap <= len(result.rows):
         return cap_note(reply.row_cap)

@@ -53,7 +53,7 @@ class Child:
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def require_unchanged(self) -> None:
-        if file_fingerprint([origin.path for origin in self.job.inputs]) != self.job.stamp:
+        if file_fingerprint([origin.path for origin in self.job.inputs]) != self.job.fingerprint:
             raise BadInput("The files changed after they were opened. Open them again.")
 
     @contextmanager
