@@ -46,12 +46,12 @@ _SCHEMA = _object(
 )
 
 
-class Drafted(NamedTuple):
+class CardDraft(NamedTuple):
     card: Card
     remarks: list[str]
 
 
-async def drafted(card: Card, graph: Graph, model: Model, model_name: str) -> Drafted:
+async def draft_card(card: Card, graph: Graph, model: Model, model_name: str) -> CardDraft:
     """What a curator wrote is left alone. Raises ModelError if the reply is of no use."""
     given = await _reply(card, model)
     prose: Document = {
@@ -83,7 +83,7 @@ async def drafted(card: Card, graph: Graph, model: Model, model_name: str) -> Dr
             remarks.append(f"The model's query for “{question}” is left out. {one_line(str(error))}")
     record = earlier | {key: fingerprint(value) for key, value in taken.items()} | {"by": model_name}
     card = card.changed(discovery=discovery | taken, made=card.section("made") | {"drafted": record})
-    return Drafted(with_examples(card, examples), remarks)
+    return CardDraft(with_examples(card, examples), remarks)
 
 
 async def _reply(card: Card, model: Model) -> Document:

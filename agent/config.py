@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from triplescope.agent.guided.constraints import GRAMMAR_FORMS
+from triplescope.agent.guided import GRAMMAR_FORMS
 from triplescope.agent.llm.protocol import ModelSettings, Served
 from triplescope.agent.prompts import INSTRUCTIONS
 from triplescope.agent.settings import AgentSettings

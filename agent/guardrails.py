@@ -3,7 +3,7 @@
 import json
 
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import BadInput
@@ -11,7 +11,7 @@ from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.sessions.events import RunCode, ToolCall
 
 TIME_UP = "The run reached its limit of time."
-FRUITLESS_IN_A_ROW = 2
+EMPTY_QUERIES_IN_A_ROW = 2
 
 
 def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
@@ -25,8 +25,8 @@ def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
 
 
 def must_explore(state: RunState) -> bool:
-    recent = [(call, end) for call, end in state.finished_calls if not end.refused][-FRUITLESS_IN_A_ROW:]
-    is_stuck = len(recent) == FRUITLESS_IN_A_ROW and all(
+    recent = [(call, end) for call, end in state.finished_calls if not end.refused][-EMPTY_QUERIES_IN_A_ROW:]
+    is_stuck = len(recent) == EMPTY_QUERIES_IN_A_ROW and all(
         c.name in QUERY_TOOLS and end.fruitless for c, end in recent
     )
     return is_stuck and bool(explorers(state))
@@ -66,10 +66,10 @@ def _signature(call: ToolCall) -> tuple[object, ...] | None:
         return None
     if tool is None or accepted is None:
         return None
-    return tool.handler, _squeezed(str(accepted.pop("query", ""))), json.dumps(accepted, sort_keys=True)
+    return tool.handler, _normalized(str(accepted.pop("query", ""))), json.dumps(accepted, sort_keys=True)
 
 
-def _squeezed(query: str) -> str:
+def _normalized(query: str) -> str:
     return " ".join(token.text for token in code_tokens(query))
 
 
@@ -78,5 +78,5 @@ def _takes_the_repair(state: RunState, signature: tuple[object, ...] | None) -> 
     return (
         signature is not None
         and bool(signature[1])
-        and any(_squeezed(offer).endswith(str(signature[1])) for offer in offers)
+        and any(_normalized(offer).endswith(str(signature[1])) for offer in offers)
     )

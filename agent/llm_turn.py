@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from triplescope.agent.guided import constraints
+from triplescope.agent import guided
 from triplescope.agent.llm.protocol import ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.grounding.graph import Graph
 from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
 
@@ -29,16 +29,16 @@ def request_for(state: RunState, graph: Graph) -> Request:
     tokens = min(reply_tokens(state), _GUIDED_TOKENS[state.writes_query])
     if state.writes_query:
         return Request(
-            messages_of(state, constraints.INSTRUCTION),
+            messages_of(state, guided.INSTRUCTION),
             [],
             tokens,
-            constraints.query_constraint(state, graph) | _NO_THINKING,
+            guided.query_constraint(state, graph) | _NO_THINKING,
         )
     return Request(
-        messages_of(state, constraints.action_instruction(state)),
+        messages_of(state, guided.action_instruction(state)),
         [],
         tokens,
-        constraints.action_constraint(state) | _NO_THINKING,
+        guided.action_constraint(state) | _NO_THINKING,
     )
 
 
@@ -46,7 +46,7 @@ def digest_of(request: Request) -> str:
     return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:16]
 
 
-def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
+def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
     """Each event must be applied to `state` before the next is taken."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
     calls, wants_query, is_ignored = reply.calls, False, False
@@ -54,18 +54,14 @@ def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) 
         calls = []
         text = (reply.content or reply.reasoning).strip()
         if not state.writes_query:
-            calls, wants_query = constraints.chosen_action(state, text)
-        elif state.grammar_form != "none" and constraints.breaks_grammar(text, state, graph, is_cut=is_cut):
+            calls, wants_query = guided.chosen_action(state, text)
+        elif state.grammar_form != "none" and guided.breaks_grammar(text, state, graph, is_cut=is_cut):
             is_ignored = True
         elif not is_cut:
-            calls = [
-                ToolCall(
-                    "", constraints.WRITE_QUERY, json.dumps({"query": constraints.within_scope_rules(text)})
-                )
-            ]
+            calls = [ToolCall("", guided.WRITE_QUERY, json.dumps({"query": guided.within_scope_rules(text)}))]
     fields: dict[str, Any] = msgspec.structs.asdict(reply) | {
         "calls": [
-            ToolCall(call.id or f"call{len(state.said):03}{number:02}", call.name, call.arguments)
+            ToolCall(call.id or f"call{len(state.history):03}{number:02}", call.name, call.arguments)
             for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
         ]
     }
@@ -86,7 +82,7 @@ def consequences(state: RunState, graph: Graph, request: Request, reply: Reply) 
         )
 
 
-def remedy(state: RunState, request: Request, error: ModelError) -> RunAdjusted | None:
+def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunAdjusted | None:
     """None if nothing is left to try."""
     run, tried = state.started.run, sum(adjustment.cause == error.kind for adjustment in state.adjustments)
     change = None
@@ -112,7 +108,7 @@ def remedy(state: RunState, request: Request, error: ModelError) -> RunAdjusted 
 
 def _next_form(state: RunState, verb: str) -> RunAdjusted:
     tried = {state.started.grammar_form, *(adjustment.grammar_form for adjustment in state.adjustments)}
-    form = next(form for form in constraints.GRAMMAR_FORMS if form not in tried)
+    form = next(form for form in guided.GRAMMAR_FORMS if form not in tried)
     then = "Queries are no longer constrained." if form == "none" else f"Trying it as “{form}”."
     return RunAdjusted(
         state.started.run,

@@ -8,7 +8,7 @@ from triplescope.agent import guardrails, llm_turn
 from triplescope.agent.llm.protocol import Model, ModelError, OnText
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.brief import briefing
@@ -48,7 +48,7 @@ class Agent:
         """With `earlier`, it goes on after those events, and asks for none of them again."""
         self._run = started.run
         self._model = model
-        self._outside = emit
+        self._on_event = emit
         self._on_text = on_text
         self._recorder = Recorder(context, started.run, self._emit)
         self._context = replace(self._recorder.context, with_doctor=started.with_doctor)
@@ -79,11 +79,11 @@ class Agent:
                 if state.started.with_brief and state.briefed is None:
                     await self._brief()
                 elif state.pending:
-                    await self._act(state.pending[0])
+                    await self._call_tool(state.pending[0])
                 elif limit := guardrails.limit_reached(state):
                     self.finish("no_answer", code=limit[0], reason=limit[1])
                 else:
-                    await self._think()
+                    await self._call_model()
         except TimeoutError:
             self.finish("no_answer", code="time_limit", reason=guardrails.TIME_UP)
         except ModelError as error:
@@ -118,17 +118,17 @@ class Agent:
             self._best = ToolResult("", "", sparql=brief.starter)
             self.finish("no_model", reason=STARTING_POINT)
 
-    async def _think(self) -> None:
+    async def _call_model(self) -> None:
         state, graph = self.state, self._context.graph
         request = llm_turn.request_for(state, graph)
         try:
             reply = await self._model.complete(request, self._on_text)
         except ModelError as error:
-            if (adjustment := llm_turn.remedy(state, request, error)) is None:
+            if (adjustment := llm_turn.adjustment_for(state, request, error)) is None:
                 raise
             self._emit(adjustment)
             return
-        for event in llm_turn.consequences(state, graph, request, reply):
+        for event in llm_turn.events_of(state, graph, request, reply):
             self._emit(event)
         if state.turns_without_call >= llm_turn.MAX_TURNS_WITHOUT_CALL:
             advice = (
@@ -142,7 +142,7 @@ class Agent:
                 reason=f"The model called no tool for {llm_turn.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
             )
 
-    async def _act(self, call: ToolCall) -> None:
+    async def _call_tool(self, call: ToolCall) -> None:
         state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
         if is_ours and (refusal := guardrails.refusal(state, call)):
             self._emit(
@@ -152,46 +152,46 @@ class Agent:
             )
             return
         self._recorder.whole_results.clear()
-        outcome = await registry.call_in_band(self._context, call.name, call.arguments, state.tool_names)
+        tool_result = await registry.call_in_band(self._context, call.name, call.arguments, state.tool_names)
         if (
-            outcome.ends_run == "answered"
-            and outcome.repair
-            and guardrails.doubts_answer(state, outcome.sparql)
+            tool_result.ends_run == "answered"
+            and tool_result.repair
+            and guardrails.doubts_answer(state, tool_result.sparql)
         ):
             doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
-            outcome = replace(
-                outcome, text=f"{doubt}\n{outcome.text}", ends_run=None, failed=True, code="bad_call"
+            tool_result = replace(
+                tool_result, text=f"{doubt}\n{tool_result.text}", ends_run=None, failed=True, code="bad_call"
             )
         fingerprint = ""
-        if outcome.result:
-            whole = self._recorder.whole_results[outcome.sparql]
-            fingerprint = await asyncio.to_thread(fingerprint_if_cut, whole, outcome.result)
-            self._keep_if_best(outcome, whole)
-        is_fruitless = outcome.fruitless or (outcome.failed and call.name in QUERY_TOOLS)
+        if tool_result.result:
+            whole = self._recorder.whole_results[tool_result.sparql]
+            fingerprint = await asyncio.to_thread(fingerprint_if_cut, whole, tool_result.result)
+            self._keep_if_best(tool_result, whole)
+        is_fruitless = tool_result.fruitless or (tool_result.failed and call.name in QUERY_TOOLS)
         self._emit(
             ToolFinished(
                 self._run,
                 call.id,
-                outcome.text,
-                outcome.headline,
-                outcome.failed,
-                outcome.sparql,
+                tool_result.text,
+                tool_result.headline,
+                tool_result.failed,
+                tool_result.sparql,
                 is_fruitless,
                 fingerprint=fingerprint,
-                code="error" if outcome.failed and outcome.code != "bad_call" else outcome.code,
-                repair=outcome.repair,
+                code="error" if tool_result.failed and tool_result.code != "bad_call" else tool_result.code,
+                repair=tool_result.repair,
             )
         )
-        if outcome.ends_run == "answered":
-            self.finish("answered", answer=outcome.statement)
-        elif outcome.ends_run:
-            self.finish("cancelled", reason=outcome.statement)
+        if tool_result.ends_run == "answered":
+            self.finish("answered", answer=tool_result.statement)
+        elif tool_result.ends_run:
+            self.finish("cancelled", reason=tool_result.statement)
 
-    def _keep_if_best(self, outcome: ToolResult, result: Result) -> None:
+    def _keep_if_best(self, tool_result: ToolResult, result: Result) -> None:
         """The answer; else the last query that found something; else the last that ran."""
-        if outcome.ends_run or not outcome.fruitless or self._best is None or self._best.fruitless:
-            self._best, self.result = outcome, result
+        if tool_result.ends_run or not tool_result.fruitless or self._best is None or self._best.fruitless:
+            self._best, self.result = tool_result, result
 
     def _emit(self, event: RunEvent) -> None:
         self.state.apply(event)
-        self._outside(event)
+        self._on_event(event)

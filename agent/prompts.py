@@ -3,7 +3,7 @@
 import json
 
 from triplescope.agent.llm.protocol import Message, parse_arguments
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.sessions.events import ModelReplied, RunStarted, ToolFinished
 
 _COMMON = (
@@ -27,7 +27,7 @@ def system_prompt(state: RunState) -> str:
     return "\n".join(filter(None, (prompt, state.started.instruction)))
 
 
-def opening(started: RunStarted, brief: str) -> str:
+def first_user_message(started: RunStarted, brief: str) -> str:
     parts = [f"About the graph:\n{brief}"] if brief else []
     for earlier in started.conversation:
         parts.append(
@@ -55,7 +55,7 @@ def messages_of(state: RunState, instruction: str = "") -> list[Message]:
     brief = state.briefed.text if state.briefed else ""
     head = [
         {"role": "system", "content": system_prompt(state)},
-        {"role": "user", "content": opening(state.started, brief)},
+        {"role": "user", "content": first_user_message(state.started, brief)},
     ]
     turns = _turns(state, is_guided=is_guided)
     tools = 0 if is_guided else len(json.dumps(state.started.tools))
@@ -74,7 +74,9 @@ def messages_of(state: RunState, instruction: str = "") -> list[Message]:
         del turns[0]
     if (over := excess()) > 0:
         kept = brief[: max(len(brief) - over, _SHORTEST_OPENING)]
-        head[1]["content"] = opening(state.started, kept if kept == brief else kept.rpartition("\n")[0])
+        head[1]["content"] = first_user_message(
+            state.started, kept if kept == brief else kept.rpartition("\n")[0]
+        )
     for message in (message for turn in turns for message in turn[1:]):
         if (over := excess()) > 0:
             _shorten(message, max(len(message["content"]) - over - 60, _SHORTENED))
@@ -90,7 +92,7 @@ def _shorten(message: Message, length: int) -> None:
 def _turns(state: RunState, *, is_guided: bool) -> list[list[Message]]:
     """Each is what the model said, and what it was told in return."""
     turns: list[list[Message]] = []
-    for event in state.said:
+    for event in state.history:
         if isinstance(event, ModelReplied):
             if not event.wants_query:
                 turns.append([_as_text(event) if is_guided else _with_calls(event)])

@@ -38,13 +38,13 @@ from triplescope.sessions.events import (
 )
 
 # Endings that came from outside: the logic has nothing to reproduce there.
-_IMPOSED = ("stopped", "interrupted", "model_failed")
+_EXTERNAL_ENDINGS = ("stopped", "interrupted", "model_failed")
 # The codes follow from fields that are compared, and an old session's were worked out on reading it.
 _NOT_COMPARED = ("at", "code", "repair")
 _EXCERPT = 100
 
 
-class Ended(Exception):
+class PlaybackEnded(Exception):
     """The recording has no more to compare; with a message, it differs."""
 
 
@@ -59,26 +59,28 @@ class Recording(Source, SemanticRanker):
     def peek(self) -> RunEvent:
         end = self._left[0] if self._left else None
         if end is None or (
-            isinstance(end, RunFinished) and (end.status in _IMPOSED or end.code == "time_limit")
+            isinstance(end, RunFinished) and (end.status in _EXTERNAL_ENDINGS or end.code == "time_limit")
         ):
-            raise Ended
+            raise PlaybackEnded
         return self._left[0]
 
     def compare(self, event: RunEvent) -> None:
         recorded = self.peek()
         if type(recorded) is not type(event):
-            raise Ended(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
+            raise PlaybackEnded(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
         for field in event.__struct_fields__:
             then, now = getattr(recorded, field), getattr(event, field)
             if field not in _NOT_COMPARED and then != now:
-                raise Ended(_contrast(f"{field} of {_name(event)}", then, now))
+                raise PlaybackEnded(_contrast(f"{field} of {_name(event)}", then, now))
         self._left.popleft()
         self.tool_calls += isinstance(event, ToolFinished)
 
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         recorded = self.peek()
         if not isinstance(recorded, SourceReplied):
-            raise Ended(f"it now sends a query where the recording has {_name(recorded)}: {one_line(text)}")
+            raise PlaybackEnded(
+                f"it now sends a query where the recording has {_name(recorded)}: {one_line(text)}"
+            )
         if recorded.result is None:
             raise error_of_kind(recorded.error_kind, recorded.error)
         return from_payload(recorded.result, Result)
@@ -92,13 +94,15 @@ class Recording(Source, SemanticRanker):
     ) -> Nearest:
         found = from_payload(self.looked_up(text) or {}, Nearest)
         if any(not 0 <= place < len(candidates) for place, _ in found.ranked):
-            raise Ended(f"it now looks for “{one_line(text)}” among other terms")
+            raise PlaybackEnded(f"it now looks for “{one_line(text)}” among other terms")
         return found
 
     def looked_up(self, text: str) -> Payload | None:
         recorded = self.peek()
         if not isinstance(recorded, LookupAnswered):
-            raise Ended(f"it now looks up “{one_line(text)}” where the recording has {_name(recorded)}")
+            raise PlaybackEnded(
+                f"it now looks up “{one_line(text)}” where the recording has {_name(recorded)}"
+            )
         if recorded.error:
             raise error_of_kind(recorded.error_kind, recorded.error)
         return recorded.reply
@@ -113,7 +117,7 @@ class RecordedModel:
         if isinstance(recorded, RunAdjusted) and recorded.cause:
             raise ModelError(recorded.error, recorded.cause)
         if not isinstance(recorded, ModelReplied):
-            raise Ended(f"it now calls the model where the recording has {_name(recorded)}")
+            raise PlaybackEnded(f"it now calls the model where the recording has {_name(recorded)}")
         reply = Reply(**{name: getattr(recorded, name) for name in Reply.__struct_fields__})
         # In guided mode the calls were worked out from the text, which is part of what is checked.
         return replace(reply, calls=[]) if request.more else reply
@@ -130,7 +134,7 @@ class _RecordedDatabases(Databases):
         return Graph(source, from_payload(reply.get("summary", {}), Summary), source)
 
 
-class _RecordedDesk(ToolServices):
+class _RecordedServices(ToolServices):
     def __init__(self, recording: Recording) -> None:
         super().__init__()
         self._recording = recording
@@ -146,7 +150,7 @@ def played_context(started: RunStarted, recording: Recording, summary: Summary) 
     return Context(
         Graph(recording, summary, recording),
         _RecordedDatabases(started, recording),
-        desk=_RecordedDesk(recording),
+        desk=_RecordedServices(recording),
     )
 
 
@@ -165,7 +169,7 @@ def _contrast(what: str, then: object, now: object) -> str:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReplayCheck:
     run: str
     question: str
     tool_calls: int = 0
@@ -173,13 +177,13 @@ class Verdict:
     difference: str = ""
 
 
-async def check_runs(events: Sequence[ev.Event]) -> list[Verdict]:
+async def check_runs(events: Sequence[ev.Event]) -> list[ReplayCheck]:
     """A verdict for each run. Raises ValueError if the recording is damaged."""
     own: dict[str, list[ev.RunEvent]] = {}
     for event in events:
         if isinstance(event, ev.RunEvent):
             own.setdefault(event.run, []).append(event)
-    verdicts, summary = [], Summary()
+    checks, summary = [], Summary()
     runs: dict[str, AgentRun] = {}
     for event in events:
         match event:
@@ -193,28 +197,28 @@ async def check_runs(events: Sequence[ev.Event]) -> list[Verdict]:
                 add_to(runs, event, summary, Prefixes())
                 run = runs.get(event.run) if isinstance(event, ev.RunStarted | ev.RunForked) else None
                 if run and run.started.tools:  # With no tools it is one reply, and has no logic to check.
-                    verdicts.append(await _check(run.copy(), own[event.run]))
-    return verdicts
+                    checks.append(await _check(run.copy(), own[event.run]))
+    return checks
 
 
-async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> Verdict:
+async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
     """The agent starts afresh after each thing that the user did, as it does live."""
-    calls, stretch = 0, list[ev.RunEvent]()
+    calls, segment = 0, list[ev.RunEvent]()
     for event in (*events[bool(run.fork) :], None):
         if event and not ev.is_by_user(event):
-            stretch.append(event)
+            segment.append(event)
             continue
-        if stretch:
-            recording = Recording(run.started, stretch)
-            difference = await _play(run, recording, is_start=isinstance(stretch[0], ev.RunStarted))
+        if segment:
+            recording = Recording(run.started, segment)
+            difference = await _play(run, recording, is_start=isinstance(segment[0], ev.RunStarted))
             calls += recording.tool_calls
             if difference:
-                return Verdict(run.name, run.started.question, calls, difference)
-        for done in (*stretch, event):
+                return ReplayCheck(run.name, run.started.question, calls, difference)
+        for done in (*segment, event):
             if done and not isinstance(done, ev.RunStarted):
                 run.add(done)
-        stretch = []
-    return Verdict(run.name, run.started.question, calls)
+        segment = []
+    return ReplayCheck(run.name, run.started.question, calls)
 
 
 async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
@@ -236,6 +240,6 @@ async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
         while agent.state.finished is None:
             recording.peek()
             await agent.step()
-    except Ended as ended:
+    except PlaybackEnded as ended:
         return str(ended)
     return ""

@@ -12,9 +12,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
-from triplescope.agent.guided.grammar import grammar_for
+from benchmarks.timing import report
+from triplescope.agent.guided import grammar_for
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.context.brief import brief_for
 from triplescope.grounding.graph import Graph

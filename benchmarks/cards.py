@@ -19,8 +19,8 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from benchmarks.brief import named_in
-from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
+from benchmarks.timing import report
 from triplescope.grounding.cards import mie
 from triplescope.grounding.cards.model import Card
 from triplescope.grounding.cards.verify import verify

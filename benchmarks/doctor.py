@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
-from benchmarks.breaking import WAYS, Breaker
-from benchmarks.measuring import report
+from benchmarks.mutations import WAYS, Mutator
 from benchmarks.questions import benchmarks_in
+from benchmarks.timing import report
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.doctor.diagnose import diagnose
@@ -66,7 +66,7 @@ class Score:
     ) -> str:
         """A version that fails or finds nothing. One that returns rows may be a fair question."""
         options = [
-            option for option in getattr(Breaker(text, graph, labels, self._chance), way)() if option != text
+            option for option in getattr(Mutator(text, graph, labels, self._chance), way)() if option != text
         ]
         for option in self._chance.sample(options, min(len(options), 4)):
             try:

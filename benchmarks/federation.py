@@ -23,12 +23,11 @@ from typing import NamedTuple
 import httpx
 import pyoxigraph as ox
 
-from benchmarks.measuring import PROGRAM, report
 from benchmarks.questions import benchmarks_in
+from benchmarks.timing import PROGRAM, report
+from triplescope.agent.evaluation.sharding.build import GraphIndex, split
 from triplescope.agent.evaluation.sharding.model import Rule, Shard
-from triplescope.agent.evaluation.sharding.rules import Facts
 from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
-from triplescope.agent.evaluation.sharding.split import split
 from triplescope.grounding.connect import connect
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import spec_for
@@ -48,12 +47,12 @@ class Cost(NamedTuple):
     """None if it failed or ran out of time."""
 
 
-def by_class(facts: Facts) -> list[list[ox.Quad]]:
+def by_class(facts: GraphIndex) -> list[list[ox.Quad]]:
     rules = [Rule("class", (PV + "Hardware", PV + other)) for other in ("Employee", "Supplier")]
     return list(split(facts, rules, 1).values())
 
 
-def by_subject(facts: Facts) -> list[list[ox.Quad]]:
+def by_subject(facts: GraphIndex) -> list[list[ox.Quad]]:
     """The hardest case, as every endpoint holds every property."""
     shards = defaultdict(list)
     for quad in facts.quads:
@@ -157,7 +156,7 @@ def compared(way: str, ours: Sequence[Cost], theirs: Sequence[Cost], target: flo
     return all(met)
 
 
-def two_hops(servers: Sequence[ShardServer], facts: Facts) -> bool:
+def two_hops(servers: Sequence[ShardServer], facts: GraphIndex) -> bool:
     employee = min(map(str, facts.instances[PV + "Employee"]))
     hops = (f"<{PV}hasManager> ?x . ?x <{PV}email> ?y", "?p ?x . ?x ?q ?y")
     costs = [ours_cold(servers, f"SELECT * {{ {employee} {each} }}", 60) for each in hops]
@@ -192,7 +191,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=20, help="the limit for one query")
     arguments = parser.parse_args()
     _, graph, questions = next(benchmarks_in(arguments.data))
-    facts, whole = Facts(graph), ox.Store()
+    facts, whole = GraphIndex(graph), ox.Store()
     whole.extend(facts.quads)
     queries = [with_declarations(question.sparql, Prefixes()) for question in questions]
     expected = {q: rows_in(evaluate(whole, q).serialize(format=ox.QueryResultsFormat.JSON)) for q in queries}

@@ -16,8 +16,7 @@ from msgspec.structs import replace
 
 from benchmarks.questions import benchmarks_in
 from triplescope.agent.config import plan
-from triplescope.agent.guided.constraints import within_scope_rules
-from triplescope.agent.guided.grammar import DATATYPES
+from triplescope.agent.guided import DATATYPES, within_scope_rules
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelSettings, Reply
 from triplescope.agent.llm_turn import request_for

@@ -16,13 +16,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks.first_frame import LAST_LINE
-from benchmarks.measuring import PROGRAM, report
 from benchmarks.terminal import Terminal
+from benchmarks.timing import PROGRAM, report
 from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.reader import read
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.replay import Replay
 
 EVENTS = 10_000

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 
-from benchmarks.measuring import report
+from benchmarks.timing import report
 from tests.support.driving import User, using, workbench
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri, literal

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from benchmarks.graphs import write_graph
-from benchmarks.measuring import PROGRAM, Run, measured, report
+from benchmarks.timing import PROGRAM, CommandRun, report, time_command
 
 SHEXER = """
 import sys
@@ -19,9 +19,9 @@ Shaper(graph_file_input=sys.argv[1], input_format=sys.argv[2],
 """
 
 
-def cold(file: Path) -> Run:
+def cold(file: Path) -> CommandRun:
     with tempfile.TemporaryDirectory(dir=file.parent) as home:
-        return measured([PROGRAM, "schema", "-s", file], home)
+        return time_command([PROGRAM, "schema", "-s", file], home)
 
 
 def main() -> int:
@@ -39,10 +39,10 @@ def main() -> int:
         print(f"cold schema, 1M triples: {ours:.1f} s")
         if arguments.shexer:
             command = [arguments.shexer, "-c", SHEXER, file, "nt"]
-            theirs = statistics.median(measured(command, folder).seconds for _ in range(arguments.rounds))
+            theirs = statistics.median(time_command(command, folder).seconds for _ in range(arguments.rounds))
             met.append(report(f"sheXer ({theirs:.1f} s) against it", theirs / ours, at_least=3))
-        measured(warm := [PROGRAM, "schema", "-s", file], folder)
-        pairs = [(measured(warm, folder), measured([PROGRAM, "--help"], folder)) for _ in range(41)]
+        time_command(warm := [PROGRAM, "schema", "-s", file], folder)
+        pairs = [(time_command(warm, folder), time_command([PROGRAM, "--help"], folder)) for _ in range(41)]
         ratio = statistics.median(again.seconds / usage.seconds for again, usage in pairs)
         met.append(report("warm schema against --help", ratio, at_most=2))
         if not arguments.skip_large:
@@ -52,13 +52,13 @@ def main() -> int:
                 report(f"10M ({run.seconds:.0f} s) against 1M triples", run.seconds / small, at_most=12)
             )
             met.append(report("peak memory at 10M", run.gigabytes, at_most=2, unit=" GB"))
-            loaded = measured([PROGRAM, "query", "-s", large, "-q", "ASK {}"], folder)
+            loaded = time_command([PROGRAM, "query", "-s", large, "-q", "ASK {}"], folder)
             met.append(
                 report(
                     f"building its store ({loaded.seconds:.0f} s)", loaded.gigabytes, at_most=2, unit=" GB"
                 )
             )
-            print(f"reopening that store: {measured(loaded.command, folder).seconds:.1f} s")
+            print(f"reopening that store: {time_command(loaded.command, folder).seconds:.1f} s")
     return not all(met)
 
 

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from benchmarks.measuring import report
 from benchmarks.questions import benchmarks_in
+from benchmarks.timing import report
 from triplescope.agent.evaluation import scores
 from triplescope.grounding.connect import connect
 from triplescope.grounding.model.results import Result

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.graphs import write_graph
-from benchmarks.measuring import report
+from benchmarks.timing import report
 from triplescope.grounding.common.matching import swaps
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.lookup import search

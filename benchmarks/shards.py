@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean, median, pstdev
 
 from benchmarks.questions import benchmarks_in
-from triplescope.agent.evaluation.sharding.build import Gold, build
+from triplescope.agent.evaluation.sharding.build import GoldQuery, build
 
 
 def spread(figures: Sequence[int]) -> str:
@@ -27,7 +27,7 @@ def main() -> None:
     for name, graph, questions in benchmarks_in(arguments.data):
         if name == "Spider4SPARQL":
             with tempfile.TemporaryDirectory() as folder:
-                golds = [Gold(str(number), *question) for number, question in enumerate(questions)]
+                golds = [GoldQuery(str(number), *question) for number, question in enumerate(questions)]
                 built.append(build(graph, golds, Path(folder), arguments.parts))
     asked = [question for benchmark in built for question in benchmark.questions]
     sizes = [[shard.triples for shard in benchmark.shards] for benchmark in built]

@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _explained(arguments: Namespace) -> int:
     from triplescope.cli.output import Exit, warn
     from triplescope.grounding.common.errors import BadInput, GroundingError
-    from triplescope.sessions.reader import SessionError
+    from triplescope.sessions.log import SessionError
 
     try:
         return _run(arguments)

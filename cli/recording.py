@@ -13,8 +13,7 @@ from triplescope.cli.output import warn
 from triplescope.grounding.model.spec import Status
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
-from triplescope.sessions.reader import read
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 from msgspec.structs import replace
 
-from triplescope.agent.debug.drift import RecordedQuery, drift, recorded_queries
+from triplescope.agent.debug.comparison import RecordedQuery, drift, recorded_queries
 from triplescope.cli.given import given_specs, reach_of
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
@@ -16,7 +16,7 @@ from triplescope.grounding.model.spec import SourceSpec, spec_for
 from triplescope.grounding.sources.base import Source
 from triplescope.grounding.sources.catalog import DEMO_NAME
 from triplescope.sessions.events import SourceInfo
-from triplescope.sessions.reader import Session
+from triplescope.sessions.log import Session
 from triplescope.workspace import settings
 from triplescope.workspace.formatting import gist
 from triplescope.workspace.home import Home

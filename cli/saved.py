@@ -6,7 +6,7 @@ from pathlib import Path
 from triplescope.cli.output import warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.reader import Session, read
+from triplescope.sessions.log import Session, read
 from triplescope.workspace.home import Home
 
 

@@ -19,7 +19,7 @@ from tests.support.driving import replay, using, workbench
 from tests.support.model import ModelServer
 from triplescope.cli.given import session_header
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (

@@ -10,19 +10,18 @@ from pathlib import Path
 import msgspec
 
 from triplescope.sessions.events import Event, Header
-from triplescope.sessions.reader import SessionError, read_header
-from triplescope.sessions.writer import SessionBusy, SessionWriter, is_being_written
+from triplescope.sessions.log import SessionBusy, SessionError, SessionWriter, is_being_written, read_header
 
 EXAMPLE = Path(__file__).parent / "examples" / "demo.jsonl"
 MAX_NAME = 100
 SEARCHED_BYTES = 50_000_000
-_TOLD = tuple(
+_SEARCHED_TYPES = tuple(
     b'{"type":"%s"' % kind
     for kind in (b"sources_selected", b"run_started", b"query_started", b"searched", b"noted")
 )
 
 
-class _Told(msgspec.Struct):
+class _SearchFields(msgspec.Struct):
     type: str
     question: str = ""
     text: str = ""
@@ -62,7 +61,7 @@ class SessionFolder:
     def entries(self) -> Iterator[SavedSession]:
         for path, header in self.newest_first():
             with suppress(OSError):
-                yield _entry(path, header)
+                yield _saved_session(path, header)
 
     def continue_or_copy(self, path: Path, header: Header) -> SessionWriter:
         """A writer for `path`, or for a copy of it if another process is writing it."""
@@ -87,18 +86,18 @@ class SessionFolder:
         return new
 
 
-def _entry(path: Path, header: Header) -> SavedSession:
-    entry, words = SavedSession(path, header.origin, path.stat().st_mtime), [path.stem, header.origin]
+def _saved_session(path: Path, header: Header) -> SavedSession:
+    saved, words = SavedSession(path, header.origin, path.stat().st_mtime), [path.stem, header.origin]
     with path.open("rb") as file:
         for line in file.readlines(SEARCHED_BYTES):
             with suppress(ValueError, RecursionError):
-                if line.startswith(_TOLD):
-                    told = msgspec.json.decode(line, type=_Told)
-                    names = " + ".join(str(source.get("name")) for source in told.sources)
-                    entry.sources, entry.question = names or entry.sources, told.question or entry.question
-                    words += (names, told.question, told.text)
-    entry.words = "\n".join(dict.fromkeys(words)).casefold()
-    return entry
+                if line.startswith(_SEARCHED_TYPES):
+                    fields = msgspec.json.decode(line, type=_SearchFields)
+                    names = " + ".join(str(source.get("name")) for source in fields.sources)
+                    saved.sources, saved.question = names or saved.sources, fields.question or saved.question
+                    words += (names, fields.question, fields.text)
+    saved.words = "\n".join(dict.fromkeys(words)).casefold()
+    return saved
 
 
 def _require_idle(path: Path) -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 import msgspec
 
 from triplescope.grounding.common.files import write_atomically
-from triplescope.sessions.reader import SessionError
+from triplescope.sessions.log import SessionError
 
 HISTORY_VERSION = 1
 HISTORY_SHOWN = 1_000
 _HISTORY_TAIL_BYTES = 4_000_000
 
 
-class Ran(msgspec.Struct, frozen=True):
+class HistoryRecord(msgspec.Struct, frozen=True):
     """A line of the history file."""
 
     version: int
@@ -32,7 +32,7 @@ class Library:
 
     def remember(self, text: str, source: str) -> None:
         """One write, so workbenches can share the file. If it fails, the session still has the query."""
-        line = msgspec.json.encode(Ran(HISTORY_VERSION, round(time.time(), 3), text, source))
+        line = msgspec.json.encode(HistoryRecord(HISTORY_VERSION, round(time.time(), 3), text, source))
         with suppress(OSError):
             self._history.parent.mkdir(parents=True, exist_ok=True)
             with os.fdopen(
@@ -40,14 +40,14 @@ class Library:
             ) as file:
                 file.write(b"\n" + line)  # The break comes first, in case the line before was torn.
 
-    def history(self) -> list[Ran]:
+    def history(self) -> list[HistoryRecord]:
         """Newest first, and each query once."""
-        found: dict[str, Ran] = {}
+        found: dict[str, HistoryRecord] = {}
         with suppress(OSError), self._history.open("rb") as file:
             file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))
             for line in reversed(file.readlines()):
                 with suppress(ValueError):
-                    entry = msgspec.json.decode(line, type=Ran)
+                    entry = msgspec.json.decode(line, type=HistoryRecord)
                     found.setdefault(entry.text, entry)
         return list(found.values())[:HISTORY_SHOWN]
 

@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from triplescope.grounding.common.text import one_line
-from triplescope.sessions.reader import SessionError
+from triplescope.sessions.log import SessionError
 from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import bindings

@@ -16,7 +16,7 @@ from textual.widgets import Input, TextArea
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.events import ConversationReset, Pinned
-from triplescope.sessions.reader import SessionError
+from triplescope.sessions.log import SessionError
 from triplescope.tui import bars
 from triplescope.tui.availability import is_available
 from triplescope.tui.controller.base import Controller

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import NamedTuple
 
-from triplescope.agent.card_drafts import drafted
+from triplescope.agent.card_drafts import draft_card
 from triplescope.agent.llm.client import ServerModel
 from triplescope.grounding.cards import dictionary, edit, mie, store
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
@@ -51,7 +51,7 @@ class CardEditor:
         """With prose and examples by the model. Raises ModelError."""
         workspace = self._workspace
         async with aclosing(ServerModel(workspace.settings.model)) as model:
-            card, remarks = await drafted(card, workspace.graph, model, (await model.connect()).name)
+            card, remarks = await draft_card(card, workspace.graph, model, (await model.connect()).name)
         for remark in remarks:
             workspace.on_warning(remark)
         return card

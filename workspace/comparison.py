@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterator
 
-from triplescope.agent.debug.comparison import Move, RunComparison, Side, side_of_queries, side_of_run
-from triplescope.agent.debug.drift import recorded_queries
+from triplescope.agent.debug.comparison import (
+    ComparedRun,
+    ComparedStep,
+    RunComparison,
+    recorded_queries,
+    side_of_queries,
+    side_of_run,
+)
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Row as ResultRow
-from triplescope.sessions.reader import Session
+from triplescope.sessions.log import Session
 from triplescope.workspace.formatting import RUN_ENDINGS, change_text
 from triplescope.workspace.rows import (
     Row,
@@ -24,7 +30,7 @@ from triplescope.workspace.rows import (
 from triplescope.workspace.session_state import fold
 
 
-def side_of_session(session: Session, run: str | None = None, *, its_origin: bool = False) -> Side:
+def side_of_session(session: Session, run: str | None = None, *, its_origin: bool = False) -> ComparedRun:
     """The named run, else the last one, else the user's own queries. `its_origin` takes a fork's parent."""
     state, sound = fold(session.events)
     if run and run not in state.runs:
@@ -68,7 +74,7 @@ def verdict(comparison: RunComparison) -> list[str]:
 def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     half, sides = half_of(width), (comparison.first, comparison.second)
 
-    def section(title: str, draw: Callable[[Side], list[Row]]) -> list[Row]:
+    def section(title: str, draw: Callable[[ComparedRun], list[Row]]) -> list[Row]:
         return [Row(), Row([Span(title, "title")]), *side_by_side(draw(sides[0]), draw(sides[1]), width)]
 
     yield from message(" ".join(verdict(comparison)), width, "warning" if comparison.differs else "success")
@@ -88,14 +94,20 @@ def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     yield from section("Cost", lambda side: _cost(side, half))
 
 
-def _heading(side: Side, width: int) -> list[Row]:
+def _heading(side: ComparedRun, width: int) -> list[Row]:
     facts = " · ".join(filter(None, (RUN_ENDINGS.get(side.status, side.status), side.model)))
     texts = ((side.title, "key"), (side.question, "text"), (facts, "muted"))
     return [row for text, role in texts if text for row in message(text, width, role)]
 
 
 def _move(
-    move: Move | None, other: Move | None, what: str, prefixes: Prefixes, width: int, *, in_full: bool
+    move: ComparedStep | None,
+    other: ComparedStep | None,
+    what: str,
+    prefixes: Prefixes,
+    width: int,
+    *,
+    in_full: bool,
 ) -> list[Row]:
     if move is None:
         return []
@@ -123,12 +135,12 @@ def _move(
     return rows
 
 
-def _query(side: Side, width: int) -> list[Row]:
+def _query(side: ComparedRun, width: int) -> list[Row]:
     text = without_known_prefixes(side.sparql[:20_000], side.prefixes)
     return wrapped(sparql_spans(text, side.prefixes), width) if text else message("None", width)
 
 
-def _rows(comparison: RunComparison, side: Side, width: int) -> list[Row]:
+def _rows(comparison: RunComparison, side: ComparedRun, width: int) -> list[Row]:
     if (result := side.result) is None:
         return message("No result", width)
     own: list[ResultRow] = result.rows
@@ -145,7 +157,7 @@ def _rows(comparison: RunComparison, side: Side, width: int) -> list[Row]:
     )
 
 
-def _cost(side: Side, width: int) -> list[Row]:
+def _cost(side: ComparedRun, width: int) -> list[Row]:
     cost = side.cost
     lines = [
         f"{counted(cost.model_calls, 'model call')}, {duration(cost.model_seconds)}",

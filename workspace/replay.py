@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from triplescope.grounding.common.text import counted
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import annotate
-from triplescope.sessions.reader import Session, read_on
+from triplescope.sessions.log import Session, read_on
 from triplescope.workspace.session_state import State, applied
 from triplescope.workspace.transcript import Description, describe, is_step
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from triplescope.agent.debug import provenance
-from triplescope.agent.debug.timeline import cost_of, moments
+from triplescope.agent.debug.timeline import cost_of, timeline_steps
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, duration
@@ -112,7 +112,7 @@ def _run(run: AgentRun, labels: Mapping[str, str]) -> Iterator[Block]:
         yield Text(" · ".join([*notes, *[f"partial: {result.partial}"] * bool(result.partial)]))
         yield from [TableBlock(result.columns, rows)] if rows and result.columns else []
     steps = []
-    for step, phase, repeats, _ in moments(run):
+    for step, phase, repeats, _ in timeline_steps(run):
         origin = provenance.origin_of(step, run.prefixes)
         outcome = f"{origin} error" if origin else step.outcome.headline if step.outcome else ""
         said = filter(None, (outcome, repeats and f"repeats step {repeats}", *map(change_text, step.events)))

@@ -35,8 +35,7 @@ from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.prologue import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
-from triplescope.sessions.reader import read
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
 from triplescope.workspace.settings import Settings, load

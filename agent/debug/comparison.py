@@ -1,21 +1,127 @@
-"""Two runs side by side: the first step that differs, the final queries, the rows and the cost."""
+"""Compares two runs with each other, and a session's recorded rows with those that the sources give now."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from triplescope.agent.debug.drift import RecordedQuery
-from triplescope.agent.debug.timeline import Cost, cost_of, signature
-from triplescope.agent.runs import AgentRun
+from triplescope.agent.debug.timeline import Cost, arguments_of, cost_of, query_key, signature
+from triplescope.agent.runs import AgentRun, add_to
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import RowDifference, fingerprint, row_difference
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.sessions import events as ev
 
+ROWS_SHOWN = 5
+_BY_CHANCE = frozenset({"SAMPLE", "GROUP_CONCAT", "RAND", "NOW", "UUID", "STRUUID"})
 
-class Move(NamedTuple):
+
+class RecordedQuery(NamedTuple):
+    where: str
+    sources: tuple[ev.SourceInfo, ...]
+    text: str
+    result: Result
+    fingerprint: str = ""
+    database: str = ""
+    """Set if the agent sent it to another source than the selected one."""
+
+
+def recorded_queries(events: Iterable[ev.Event]) -> list[RecordedQuery]:
+    """The user's and the agent's own that got a result. Raises ValueError if one is damaged."""
+    found: list[RecordedQuery] = []
+    sources: tuple[ev.SourceInfo, ...] = ()
+    runs: dict[str, AgentRun] = {}
+    run_sources: dict[str, tuple[ev.SourceInfo, ...]] = {}
+    running: dict[int, tuple[tuple[ev.SourceInfo, ...], str]] = {}
+    latest: dict[int, int] = {}
+    counts: Counter[str] = Counter()
+    summary, prefixes = Summary(), Prefixes()
+    for event in events:
+        match event:
+            case ev.SourcesSelected():
+                sources = tuple(event.sources)
+            case ev.QueryStarted():
+                running[event.tab] = sources, event.text
+            case ev.QueryFinished() if event.result and event.tab in running:
+                latest[event.tab] = len(found)
+                counts["query"] += 1
+                result = ev.from_payload(event.result, Result)
+                found.append(RecordedQuery(f"query {counts['query']}", *running[event.tab], result))
+            case ev.ResultFingerprinted() if event.tab in latest:
+                found[latest[event.tab]] = found[latest[event.tab]]._replace(fingerprint=event.fingerprint)
+            case ev.RunEvent():
+                add_to(runs, event, summary, prefixes)
+                run_sources.setdefault(event.run, sources)
+                if isinstance(event, ev.ToolFinished) and event.run in runs:
+                    found += _of_last_step(runs[event.run], run_sources[event.run])
+    return found
+
+
+def _of_last_step(run: AgentRun, sources: tuple[ev.SourceInfo, ...]) -> list[RecordedQuery]:
+    step = next((step for step in reversed(run.steps) if step.is_done), None)
+    if step is None or step.outcome is None or not (reply := step.query_reply) or not reply.result:
+        return []
+    # The database is named by an argument, or by a SERVICE clause that the tool took off.
+    given = arguments_of(step)
+    written = str(given.pop(query_key(step), ""))
+    others = (info for info in run.started.databases if info.name != run.started.source)
+    database = next(
+        (
+            info.name
+            for info in others
+            if info.name in given.values()
+            or info.location in given.values()
+            or (f"<{info.location}>" in written and f"<{info.location}>" not in reply.query)
+        ),
+        "",
+    )
+    result = ev.from_payload(reply.result, Result)
+    return [
+        RecordedQuery(
+            f"run {run.name}, step {step.number}",
+            sources,
+            reply.query,
+            result,
+            step.outcome.fingerprint,
+            database,
+        )
+    ]
+
+
+def drift(recorded: RecordedQuery, now: Result) -> list[str]:
+    """What has changed, in lines; none if nothing has."""
+    then, is_cut = recorded.result, bool(recorded.result.omitted or recorded.result.shortened)
+    rows = row_difference(then, now)
+    if recorded.fingerprint:
+        is_same = recorded.fingerprint == fingerprint(now)
+    else:
+        is_same = then.row_count == now.row_count and (bool(then.shortened) or not rows.only_first)
+    if is_same and then.columns == now.columns:
+        return []
+    lines = [f"{then.size} then, {now.size} now"]
+    lines += [] if then.shortened or then.kind == "boolean" else _listed("-", rows.only_first)
+    lines += (
+        ["Only the first rows were kept, so not all that differ can be listed."]
+        if is_cut
+        else _listed("+", rows.only_second if now.rows else [])
+    )
+    words = {token.text.upper() for token in code_tokens(recorded.text)}
+    if words & _BY_CHANCE or ("LIMIT" in words and "ORDER" not in words) or then.partial or now.partial:
+        lines.append("Its rows are not fixed by the data alone, so they may differ by chance.")
+    return lines
+
+
+def _listed(mark: str, rows: Sequence[Row]) -> list[str]:
+    prefixes = Prefixes()
+    lines = [f"{mark} {'  '.join(formats.show(term, prefixes) for term in row)}" for row in rows[:ROWS_SHOWN]]
+    return lines + ([f"{mark} and {len(rows) - ROWS_SHOWN:,} more"] if len(rows) > ROWS_SHOWN else [])
+
+
+class ComparedStep(NamedTuple):
     """A step, or a query of a session that has no run."""
 
     number: int
@@ -27,12 +133,12 @@ class Move(NamedTuple):
     """What the user did to it."""
 
 
-class Side(NamedTuple):
+class ComparedRun(NamedTuple):
     title: str
     question: str
     model: str
     status: str
-    moves: list[Move]
+    moves: list[ComparedStep]
     sparql: str
     result: Result | None
     fingerprint: str
@@ -42,9 +148,9 @@ class Side(NamedTuple):
 
 
 class RunComparison(NamedTuple):
-    first: Side
-    second: Side
-    pairs: list[tuple[Move | None, Move | None, str]]
+    first: ComparedRun
+    second: ComparedRun
+    pairs: list[tuple[ComparedStep | None, ComparedStep | None, str]]
     """Each with what differs: `call`, `arguments`, `result`, `missing`, or nothing."""
     is_same_query: bool
     rows: RowDifference | None
@@ -71,10 +177,10 @@ class RunComparison(NamedTuple):
         return bool(self.first_difference) or not is_same_end or self.first.question != self.second.question
 
 
-def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> Side:
+def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> ComparedRun:
     end = run.finished
     moves = [
-        Move(
+        ComparedStep(
             step.number,
             *signature(step),
             step.outcome.headline if step.outcome else "",
@@ -84,7 +190,7 @@ def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> Side:
         for step in run.steps
     ]
     ends = [step.outcome for step in run.steps if step.outcome and end and step.outcome.sparql == end.sparql]
-    return Side(
+    return ComparedRun(
         title,
         run.started.question,
         run.current.model,
@@ -101,9 +207,9 @@ def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> Side:
 
 def side_of_queries(
     ran: Sequence[RecordedQuery], title: str, prefixes: Prefixes, labels: Mapping[str, str]
-) -> Side:
+) -> ComparedRun:
     moves = [
-        Move(
+        ComparedStep(
             number,
             "query",
             " ".join(query.text.split()),
@@ -114,7 +220,7 @@ def side_of_queries(
     ]
     cost = Cost(len(ran), 0, 0, 0, 0, len(ran), round(sum(query.result.seconds for query in ran), 3))
     text, last, digest = (ran[-1].text, ran[-1].result, ran[-1].fingerprint) if ran else ("", None, "")
-    return Side(
+    return ComparedRun(
         title,
         "",
         "",
@@ -129,7 +235,7 @@ def side_of_queries(
     )
 
 
-def compare(first: Side, second: Side) -> RunComparison:
+def compare(first: ComparedRun, second: ComparedRun) -> RunComparison:
     moves = [first.moves, second.moves]
     has_brief = [bool(own) and own[0].number == 0 for own in moves]
     ours, theirs = (
@@ -145,7 +251,7 @@ def compare(first: Side, second: Side) -> RunComparison:
     )
 
 
-def _what_differs(first: Move | None, second: Move | None) -> str:
+def _what_differs(first: ComparedStep | None, second: ComparedStep | None) -> str:
     if first is None or second is None:
         return "missing"
     parts = {"call": "name", "arguments": "arguments", "result": "result"}

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 from triplescope.agent import llm_turn
 from triplescope.agent.llm.client import body_of
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.agent.runs import AgentRun
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import AgentRun, RunState
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.sources.base import Source
 from triplescope.sessions import events as ev
@@ -17,7 +16,7 @@ _EXECUTING = ("execute_query", "run_sparql", "answer", "cancel")
 _SEARCHING = ("search", "lookup", "resolve", "list", "find_databases", "ground")
 
 
-class Moment(NamedTuple):
+class TimelineStep(NamedTuple):
     step: Step
     phase: Phase
     repeats: int | None
@@ -68,7 +67,7 @@ def signature(step: Step) -> tuple[str, str]:
     return step.name, " ".join((" ".join(given) or (step.call.arguments if step.call else "")).split())
 
 
-def moments(run: AgentRun, last: int | None = None) -> list[Moment]:
+def timeline_steps(run: AgentRun, last: int | None = None) -> list[TimelineStep]:
     found, context = [], run.started.context
     first_made: dict[tuple[str, str], int] = {}
     for step in run.steps[-last:] if last else run.steps:
@@ -79,7 +78,7 @@ def moments(run: AgentRun, last: int | None = None) -> list[Moment]:
             elif isinstance(event, ev.ModelReplied) and event.prompt_tokens:
                 share = min((event.prompt_tokens + event.completion_tokens) / max(context, 1), 1)
         first = first_made.setdefault(signature(step), step.number) if step.call else step.number
-        found.append(Moment(step, phase_of(step), None if first == step.number else first, share))
+        found.append(TimelineStep(step, phase_of(step), None if first == step.number else first, share))
     return found
 
 

@@ -1,27 +1,147 @@
-"""Working through a benchmark: several trials at a time, and only those that the folder lacks."""
+"""Runs the agent on a benchmark's questions, several at a time, skipping the trials already saved."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+import msgspec
 
 from triplescope.agent.evaluation import grades
-from triplescope.agent.evaluation.judge import Judge, has_reference
-from triplescope.agent.evaluation.predictions import Predictions
-from triplescope.agent.evaluation.records import Gold, Named, Question, Setup, Trial
+from triplescope.agent.evaluation.conditions import Condition
+from triplescope.agent.evaluation.grades import (
+    UNSCORED,
+    Judge,
+    cause_of_ending,
+    grade_trial,
+    has_reference,
+    saved_copy,
+)
+from triplescope.agent.evaluation.measures import measure_run
+from triplescope.agent.evaluation.questions import Predictions
 from triplescope.agent.evaluation.scores import is_same
-from triplescope.agent.evaluation.store import EvaluationLog
-from triplescope.agent.evaluation.trial import Contender, Emit, trial_of
+from triplescope.agent.evaluation.store import (
+    ConditionRecord,
+    DisplayNames,
+    EvaluationLog,
+    Gold,
+    Measures,
+    Question,
+    Trial,
+    digest_of,
+)
+from triplescope.agent.llm.protocol import Model, ModelError, ModelSettings, Request, Served
+from triplescope.agent.loop import Agent
+from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, iris_in
+from triplescope.sessions import events as ev
 from triplescope.sessions.events import SourceInfo
+
+Emit = Callable[[ev.RunEvent], None]
+
+
+class Attempt(NamedTuple):
+    started: ev.RunStarted
+    end: ev.RunFinished
+    result: Result | None
+    measures: Measures
+
+
+@dataclass(frozen=True)
+class ConfiguredAgent:
+    """A condition, with the model that plays it."""
+
+    condition: Condition
+    model: Model
+    served: Served
+    model_settings: ModelSettings
+    agent_settings: AgentSettings
+
+    @property
+    def setup(self) -> ConditionRecord:
+        condition = self.condition
+        # A server may come back on another port, or need longer, and still be the same model.
+        model = msgspec.structs.replace(
+            condition.model_settings(self.model_settings), base_url="", name="", timeout_seconds=1
+        )
+        unnamed = msgspec.structs.replace(condition, description="")
+        digest = digest_of(unnamed, model, self.agent_settings, self.served.name)
+        return ConditionRecord(condition.name, condition.description, self.served.name, digest)
+
+    async def attempt(
+        self, question: str, context: Context, sources: Sequence[ev.SourceInfo], record: Emit
+    ) -> Attempt:
+        context, events, began = self.condition.applied_to(context), [], time.perf_counter()
+        started = self.condition.planned(
+            question, context, self.served, self.model_settings, self.agent_settings, sources
+        )
+
+        def emit(event: ev.RunEvent) -> None:
+            events.append(event)
+            record(event)
+
+        if self.condition.tools:
+            agent = Agent(started, context, self.model, emit)
+            try:
+                end, result = await agent.run(), agent.result
+            finally:
+                agent.finish("interrupted")
+        else:
+            emit(started)
+            end, result = await self._from_memory(started, emit), None
+            emit(end)
+        return Attempt(
+            started, end, result, measure_run(started, events, context, time.perf_counter() - began)
+        )
+
+    async def _from_memory(self, started: ev.RunStarted, emit: Emit) -> ev.RunFinished:
+        messages = [
+            {"role": "system", "content": started.prompt},
+            {"role": "user", "content": started.question},
+        ]
+        request = Request(messages, [], min(started.max_tokens, started.context // 2))
+        try:
+            reply = await self.model.complete(request, lambda channel, text: None)
+        except ModelError as error:
+            return ev.RunFinished(started.run, "model_failed", reason=str(error))
+        said = msgspec.structs.asdict(msgspec.structs.replace(reply, calls=[]))
+        emit(ev.ModelReplied(started.run, digest_of(request), **said))
+        if not reply.content.strip():
+            return ev.RunFinished(started.run, "cancelled", reason="Its reply was empty.")
+        return ev.RunFinished(started.run, "answered", reply.content.strip())
+
+
+async def trial_of(
+    attempt: Attempt, graph: Graph, gold: Gold, condition: str, run: int, session: str
+) -> Trial:
+    """The best query of a run that did not answer is kept to be looked at, but it scores nothing."""
+    end, is_answered = attempt.end, attempt.end.status == "answered"
+    trial = Trial(
+        condition,
+        gold.question.id,
+        run,
+        end.status,
+        "" if is_answered else cause_of_ending(end),
+        end.sparql,
+        end.answer,
+        end.reason,
+        result=saved_copy(attempt.result) if attempt.result else None,
+        measures=attempt.measures,
+        session=session,
+    )
+    if not attempt.started.tools:  # It could write no query, so only a judge can mark it.
+        return msgspec.structs.replace(trial, cause=trial.cause or UNSCORED)
+    return await grade_trial(graph, gold, trial, attempt.result if is_answered else None)
+
 
 FAILURES_IN_A_ROW = 3
 _LABELLED_ROWS = 50
@@ -35,7 +155,7 @@ class Progress(Protocol):
 
 
 @dataclass(frozen=True)
-class Arena:
+class TrialEnvironment:
     """Where an agent works."""
 
     context: Context
@@ -44,12 +164,12 @@ class Arena:
 
 
 class Batch:
-    def __init__(self, ledger: EvaluationLog, jobs: int, progress: Progress) -> None:
-        self._ledger, self._jobs, self._progress = ledger, jobs, progress
-        self._evaluation = ledger.evaluation
+    def __init__(self, log: EvaluationLog, jobs: int, progress: Progress) -> None:
+        self._log, self._jobs, self._progress = log, jobs, progress
+        self._evaluation = log.evaluation
         self._failures = 0
 
-    def enter(self, setups: Iterable[Setup], questions: Iterable[Question]) -> None:
+    def enter(self, setups: Iterable[ConditionRecord], questions: Iterable[Question]) -> None:
         """Refuses to mix this work with unlike work in the folder."""
         folder = self._evaluation.folder
         for question in questions:
@@ -66,7 +186,7 @@ class Batch:
                     "Choose another --out, or give the condition another name."
                 )
             if earlier != setup:
-                self._ledger.append(setup)
+                self._log.append(setup)
 
     async def golds(self, graph: Graph, questions: Sequence[Question], sources: Sequence[str]) -> list[Gold]:
         found: dict[str, Gold] = {}
@@ -76,9 +196,9 @@ class Batch:
             self._progress.advance()
 
         self._progress.begin("Gold queries", len(questions), 0)
-        await self._work([partial(run, question) for question in questions])
+        await self._run_jobs([partial(run, question) for question in questions])
         if not graph.prefixes.namespaces.items() <= self._evaluation.prefixes.items():
-            self._ledger.append(Named(prefixes=graph.prefixes.namespaces))
+            self._log.append(DisplayNames(prefixes=graph.prefixes.namespaces))
         return [self._renewed(found[question.id]) for question in questions]
 
     def _renewed(self, gold: Gold) -> Gold:
@@ -91,28 +211,36 @@ class Batch:
             self._progress.say(
                 f"Question {one_line(name, 60)} has other gold rows now. Its saved runs keep their scores."
             )
-        self._ledger.append(gold)
+        self._log.append(gold)
         return gold
 
     async def score(self, graph: Graph, golds: Sequence[Gold], predictions: Predictions) -> None:
         async def run(gold: Gold) -> None:
             sparql = predictions.queries.get(gold.question.id, "")
-            await self._keep(graph, gold, await grades.predicted(graph, gold, predictions.name, sparql))
+            await self._keep(
+                graph, gold, await grades.grade_prediction(graph, gold, predictions.name, sparql)
+            )
             self._progress.advance()
 
         self._progress.begin(f"Scoring {predictions.name}", len(golds), 0)
-        await self._work([partial(run, gold) for gold in golds])
+        await self._run_jobs([partial(run, gold) for gold in golds])
 
     async def play(
-        self, graph: Graph, golds: Sequence[Gold], players: Sequence[tuple[Contender, Arena]], repeats: int
+        self,
+        graph: Graph,
+        golds: Sequence[Gold],
+        agents: Sequence[tuple[ConfiguredAgent, TrialEnvironment]],
+        repeats: int,
     ) -> None:
         """Question by question, so that the conditions can be compared however early it is stopped."""
 
-        async def run(gold: Gold, contender: Contender, arena: Arena, number: int) -> None:
-            name = contender.condition.name
-            session = self._ledger.new_session(name, gold.question.id, number)
-            with arena.recording(self._evaluation.folder / session) as record:
-                attempt = await contender.attempt(gold.question.text, arena.context, arena.sources, record)
+        async def run(gold: Gold, agent: ConfiguredAgent, environment: TrialEnvironment, number: int) -> None:
+            name = agent.condition.name
+            session = self._log.new_session(name, gold.question.id, number)
+            with environment.recording(self._evaluation.folder / session) as record:
+                attempt = await agent.attempt(
+                    gold.question.text, environment.context, environment.sources, record
+                )
             trial = await trial_of(attempt, graph, gold, name, number, session)
             await self._keep(graph, gold, trial)
             self._progress.advance(trial)
@@ -122,23 +250,23 @@ class Batch:
 
         numbers, trials = range(1, repeats + 1), self._evaluation.trials
         jobs = [
-            partial(run, gold, contender, arena, number)
+            partial(run, gold, agent, environment, number)
             for number in numbers
             for gold in golds
-            for contender, arena in players
+            for agent, environment in agents
             if not (
-                (done := trials.get((contender.condition.name, gold.question.id, number))) and done.is_settled
+                (done := trials.get((agent.condition.name, gold.question.id, number))) and done.is_settled
             )
         ]
-        total = repeats * len(golds) * len(players)
+        total = repeats * len(golds) * len(agents)
         self._progress.begin("Runs", total, total - len(jobs))
-        await self._work(jobs)
+        await self._run_jobs(jobs)
 
     async def judge(self, judge: Judge, trials: Sequence[Trial]) -> None:
         golds, prefixes = self._evaluation.golds, Prefixes(self._evaluation.prefixes)
 
         async def run(trial: Trial) -> None:
-            self._ledger.append(await judge.judged(golds[trial.id], trial, prefixes))
+            self._log.append(await judge.judged(golds[trial.id], trial, prefixes))
             self._progress.advance()
 
         def is_judged(trial: Trial) -> bool:
@@ -148,19 +276,19 @@ class Batch:
         wanted = [trial for trial in trials if trial.is_settled and has_reference(golds[trial.id])]
         jobs = [partial(run, trial) for trial in wanted if not is_judged(trial)]
         self._progress.begin("Judging", len(wanted), len(wanted) - len(jobs))
-        await self._work(jobs)
+        await self._run_jobs(jobs)
 
     async def _keep(self, graph: Graph, gold: Gold, trial: Trial) -> None:
         if self._evaluation.trials.get(trial.key) == trial:
             return
-        self._ledger.append(trial)
+        self._log.append(trial)
         shown: list[Result] = list(filter(None, (gold.result, trial.result)))
         iris = iris_in(row for result in shown for row in result.rows[:_LABELLED_ROWS])
         unnamed = [iri for iri in iris if iri not in self._evaluation.labels]
         if trial.is_settled and (labels := await labels_for(graph, unnamed)):
-            self._ledger.append(Named(labels=labels))
+            self._log.append(DisplayNames(labels=labels))
 
-    async def _work(self, jobs: Sequence[Job]) -> None:
+    async def _run_jobs(self, jobs: Sequence[Job]) -> None:
         waiting = iter(jobs)
 
         async def worker() -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from triplescope.agent.evaluation.records import Measures
+from triplescope.agent.evaluation.store import Measures
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.query import QUERY_TOOLS
@@ -29,7 +29,7 @@ ERROR_KINDS = {
 }
 
 
-def measured(
+def measure_run(
     started: ev.RunStarted, events: Sequence[ev.RunEvent], context: Context, seconds: float
 ) -> Measures:
     state, verdicts = RunState(started), []
@@ -66,7 +66,7 @@ def measured(
     )
 
 
-def apart(names: Iterable[str]) -> list[str]:
+def source_names(names: Iterable[str]) -> list[str]:
     """Files that are read as one store go by one name."""
     return sorted({part for name in names for part in name.split(" + ")})
 
@@ -75,10 +75,10 @@ def _consulted(context: Context, query: str, database: str, replies: Sequence[ev
     if not (replies and replies[0].result):
         return []
     if plan := replies[0].result.get("plan"):
-        return apart(use.name for use in ev.from_payload(plan, Plan).sources if use.requests)
+        return source_names(use.name for use in ev.from_payload(plan, Plan).sources if use.requests)
     lone = unwrapped(parse(query))
     try:
-        return apart([context.name_of(lone.service if lone else database)])
+        return source_names([context.name_of(lone.service if lone else database)])
     except BadInput:
         return []
 

@@ -1,4 +1,7 @@
-"""An evaluation's folder: one file that only grows, and a session for each trial."""
+"""An evaluation's folder: a log of records that only grows, and a session for each trial.
+
+The records are a released format: see docs/evaluation.md.
+"""
 
 import hashlib
 import re
@@ -7,53 +10,169 @@ from pathlib import Path
 
 import msgspec
 
-from triplescope.agent.evaluation.records import (
-    FORMAT,
-    VERSION,
-    AnyEntry,
-    Gold,
-    Header,
-    Judged,
-    Named,
-    Setup,
-    Trial,
-)
+from triplescope.agent.evaluation.scores import Scores
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.model.results import Result
+
+FORMAT = "triplescope-evaluation"
+VERSION = 1
+CRITERIA = ("recall", "precision", "non_redundancy", "readability")
+
+
+class Question(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    text: str
+    sparql: str = ""
+    type: str = ""
+    graph: str = ""
+    """Which of a benchmark's graphs it is about."""
+    is_ordered: bool = False
+    reference: str = ""
+    """The right answer in words, for a judge."""
+    answers: Result | None = None
+    """The right rows as published, for a question that has no gold query."""
+    prefixes: dict[str, str] = {}
+    """Those that its benchmark takes for granted."""
+    shards: list[str] = []
+    """In a sharded benchmark, its fan-out."""
+
+
+class Measures(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a run did on its way."""
+
+    calls: list[str] = []
+    """The tools that it called, in order."""
+    queries: list[str] = []
+    """For each query that it wrote, `valid` or the kind of error."""
+    repeated: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+    seconds: float = 0.0
+    consulted: list[str] = []
+    """The sources that any of its queries went to."""
+    final: list[str] = []
+    """Those that its final query went to."""
+
+
+class LogRecord(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class Header(LogRecord, frozen=True, tag="evaluation"):
+    format: str
+    version: int
+    app: str
+    benchmark: str
+    sources: list[str]
+    """Their locations, without secrets."""
+
+
+class ConditionRecord(LogRecord, frozen=True, tag="condition"):
+    name: str
+    description: str = ""
+    model: str = ""
+    """Empty for predictions."""
+    digest: str = ""
+    """Of all its settings, so that unlike runs are never pooled."""
+
+
+class Gold(LogRecord, frozen=True, tag="gold"):
+    question: Question
+    result: Result | None = None
+    problem: str = ""
+    """Why no score can be had from it."""
+    order: list[int] = []
+    """The columns by which the rows must be in this order."""
+    needed: list[str] = []
+    """The sources that hold its answer."""
+    sources: int = 1
+    """How many there were to choose from."""
+
+
+class DisplayNames(LogRecord, frozen=True, tag="names"):
+    """For showing rows with no source at hand."""
+
+    prefixes: dict[str, str] = {}
+    labels: dict[str, str] = {}
+
+
+class Trial(LogRecord, frozen=True, tag="trial"):
+    """One attempt at one question."""
+
+    condition: str
+    id: str
+    run: int
+    status: str
+    """That of the agent's run, or `predicted`."""
+    cause: str
+    sparql: str = ""
+    answer: str = ""
+    detail: str = ""
+    scores: Scores | None = None
+    """None if the gold gives nothing to score against."""
+    result: Result | None = None
+    measures: Measures | None = None
+    session: str = ""
+    """Relative to the evaluation's folder."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.condition, self.id, self.run
+
+    @property
+    def is_settled(self) -> bool:
+        """A server's failure says nothing of the agent, so that trial is made again on resuming."""
+        return self.status not in ("model_failed", "source_failed")
+
+
+class Judgement(LogRecord, frozen=True, tag="judged"):
+    condition: str
+    id: str
+    run: int
+    judge: str
+    marks: list[list[int]]
+    """For each time that it was judged, 1 to 5 on each of the `CRITERIA`."""
+    unusable: int = 0
+    """Replies of the judge that held no marks."""
+
+
+AnyRecord = ConditionRecord | Gold | DisplayNames | Trial | Judgement
+
 
 FILE = "evaluation.jsonl"
-_ENTRY: msgspec.json.Decoder[AnyEntry] = msgspec.json.Decoder(AnyEntry)
+_RECORD: msgspec.json.Decoder[AnyRecord] = msgspec.json.Decoder(AnyRecord)
 Key = tuple[str, str, int]
 
 
 @dataclass
 class Evaluation:
-    """A fold over the entries. Of two for one thing, the later holds."""
+    """A fold over the records. Of two for one thing, the later holds."""
 
     folder: Path
     header: Header
-    setups: dict[str, Setup] = field(default_factory=dict)
+    setups: dict[str, ConditionRecord] = field(default_factory=dict)
     golds: dict[str, Gold] = field(default_factory=dict)
     trials: dict[Key, Trial] = field(default_factory=dict)
-    judged: dict[Key, Judged] = field(default_factory=dict)
+    judged: dict[Key, Judgement] = field(default_factory=dict)
     prefixes: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     damaged: int = 0
 
-    def apply(self, entry: AnyEntry) -> None:
-        match entry:
-            case Setup():
-                self.setups[entry.name] = entry
+    def apply(self, record: AnyRecord) -> None:
+        match record:
+            case ConditionRecord():
+                self.setups[record.name] = record
             case Gold():
-                self.golds[entry.question.id] = entry
-            case Named():
-                self.prefixes |= entry.prefixes
-                self.labels |= entry.labels
-            case Trial() if entry.condition in self.setups and entry.id in self.golds:
-                self.trials[entry.key] = entry
-                self.judged.pop(entry.key, None)
-            case Judged():
-                self.judged[entry.condition, entry.id, entry.run] = entry
+                self.golds[record.question.id] = record
+            case DisplayNames():
+                self.prefixes |= record.prefixes
+                self.labels |= record.labels
+            case Trial() if record.condition in self.setups and record.id in self.golds:
+                self.trials[record.key] = record
+                self.judged.pop(record.key, None)
+            case Judgement():
+                self.judged[record.condition, record.id, record.run] = record
 
     def trials_of(self, condition: str) -> list[Trial]:
         """In the benchmark's order, however they finished."""
@@ -82,7 +201,7 @@ def read(path: Path) -> Evaluation:
             evaluation = Evaluation(file.parent, _header(lines.readline(1_000_000), file))
             for line in filter(bytes.strip, lines):
                 try:
-                    evaluation.apply(_ENTRY.decode(line))
+                    evaluation.apply(_RECORD.decode(line))
                 except (ValueError, RecursionError):
                     evaluation.damaged += 1
     except OSError as error:
@@ -107,7 +226,7 @@ def _header(line: bytes, file: Path) -> Header:
 
 
 class EvaluationLog:
-    """Holds the folder's lock, and writes each entry at once, so an interrupt loses no finished trial."""
+    """Holds the folder's lock, and writes each record at once, so an interrupt loses no finished trial."""
 
     def __init__(self, folder: Path, header: Header) -> None:
         try:
@@ -121,9 +240,9 @@ class EvaluationLog:
             self.close()
             raise
 
-    def append(self, entry: AnyEntry) -> None:
-        self._write(msgspec.json.encode(entry) + b"\n")
-        self.evaluation.apply(entry)
+    def append(self, record: AnyRecord) -> None:
+        self._write(msgspec.json.encode(record) + b"\n")
+        self.evaluation.apply(record)
 
     def new_session(self, condition: str, question_id: str, run: int) -> str:
         """The relative path for a trial's session. That of an attempt that did not finish gives way."""

@@ -103,14 +103,14 @@ async def _drafted(card: Card, graph: Graph, arguments: Namespace, home: Home) -
     if not (arguments.draft or arguments.base_url or arguments.model or arguments.profile):
         return card, Exit.DONE
 
-    from triplescope.agent.card_drafts import drafted
+    from triplescope.agent.card_drafts import draft_card
     from triplescope.agent.llm.client import ServerModel
     from triplescope.agent.llm.protocol import ModelError
 
     chosen = settings.load(home.settings_file, arguments.base_url, arguments.model, arguments.profile)
     try:
         async with aclosing(ServerModel(chosen.model)) as model:
-            card, remarks = await drafted(card, graph, model, (await model.connect()).name)
+            card, remarks = await draft_card(card, graph, model, (await model.connect()).name)
     except ModelError as error:
         warn(f"triplescope: {error} The card is made without a draft.")
         return card, Exit.FAILED

@@ -3,7 +3,7 @@
 import shutil
 from argparse import Namespace
 
-from triplescope.agent.debug.comparison import RunComparison, Side, compare
+from triplescope.agent.debug.comparison import ComparedRun, RunComparison, compare
 from triplescope.cli.output import Exit, print_json, print_lines
 from triplescope.cli.saved import locate, read_with_warnings
 from triplescope.grounding.results import sparql_json
@@ -40,7 +40,7 @@ def _document(comparison: RunComparison) -> dict[str, object]:
     }
 
 
-def _side(side: Side) -> dict[str, object]:
+def _side(side: ComparedRun) -> dict[str, object]:
     return {
         "question": side.question,
         "status": side.status,

@@ -8,15 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from triplescope import __version__
-from triplescope.agent.evaluation import predictions, questions
-from triplescope.agent.evaluation.batch import Batch
+from triplescope.agent.evaluation import questions
+from triplescope.agent.evaluation.batch import Batch, ConfiguredAgent
 from triplescope.agent.evaluation.conditions import DEFAULT, NO_TOOLS, Condition
-from triplescope.agent.evaluation.judge import Judge, has_reference
-from triplescope.agent.evaluation.predictions import Predictions
-from triplescope.agent.evaluation.records import FORMAT, VERSION, Header, Question, Setup
+from triplescope.agent.evaluation.grades import Judge, has_reference
+from triplescope.agent.evaluation.questions import Predictions
 from triplescope.agent.evaluation.report import require_scipy
-from triplescope.agent.evaluation.store import Evaluation, EvaluationLog, digest_of
-from triplescope.agent.evaluation.trial import Contender
+from triplescope.agent.evaluation.store import (
+    FORMAT,
+    VERSION,
+    ConditionRecord,
+    Evaluation,
+    EvaluationLog,
+    Header,
+    Question,
+    digest_of,
+)
 from triplescope.agent.llm.protocol import ModelError
 from triplescope.cli.evaluating import folders, staging
 from triplescope.cli.evaluating.printing import ProgressBar, print_report
@@ -38,7 +45,7 @@ class Work:
     groups: dict[str, list[Question]]
     """By the name of their source; under "" if they are about all the sources."""
     predicted: list[Predictions]
-    contenders: list[Contender]
+    contenders: list[ConfiguredAgent]
     judge: Judge | None
 
     @property
@@ -46,8 +53,8 @@ class Work:
         return [question for group in self.groups.values() for question in group]
 
     @property
-    def setups(self) -> list[Setup]:
-        given = (Setup(file.name, "Given queries") for file in self.predicted)
+    def setups(self) -> list[ConditionRecord]:
+        given = (ConditionRecord(file.name, "Given queries") for file in self.predicted)
         return [*given, *(contender.setup for contender in self.contenders)]
 
 
@@ -99,7 +106,9 @@ async def _work(arguments: Namespace, home: Home, specs: list[SourceSpec], stack
     groups = _groups(arguments, benchmark.questions, specs)
     asked = [question for group in groups.values() for question in group]
     ids = [question.id for question in benchmark.questions]
-    predicted = [predictions.read(Path(file), ids, arguments.language) for file in arguments.predictions]
+    predicted = [
+        questions.read_predictions(Path(file), ids, arguments.language) for file in arguments.predictions
+    ]
     for remark in (*benchmark.remarks, *(remark for file in predicted for remark in file.remarks)):
         warn(remark)
     for file in predicted:

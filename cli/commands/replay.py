@@ -14,8 +14,7 @@ from triplescope.cli.saved import locate, read_with_warnings
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.reader import Session, read
-from triplescope.sessions.writer import is_being_written
+from triplescope.sessions.log import Session, is_being_written, read
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 from triplescope.workspace.replay import Replay, TranscriptLine

@@ -22,7 +22,7 @@ def show(folder: Path, home: Home, theme: str | None) -> int:
     """The screen gives way to a replay, and comes back at the same place."""
     from triplescope.cli.commands import replay
     from triplescope.cli.preferences import load_preferences, require_terminal
-    from triplescope.sessions.reader import SessionError
+    from triplescope.sessions.log import SessionError
     from triplescope.tui.screens.evaluation.screen import ResultsApp
     from triplescope.tui.screens.evaluation.view import View
     from triplescope.workspace import settings

@@ -8,7 +8,7 @@ from statistics import mean
 import msgspec
 
 from triplescope.agent.evaluation import questions
-from triplescope.agent.evaluation.sharding.build import Gold, build
+from triplescope.agent.evaluation.sharding.build import GoldQuery, build
 from triplescope.agent.evaluation.sharding.model import Benchmark
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
@@ -27,7 +27,7 @@ def run(arguments: Namespace, home: Home) -> int:
         asked = questions.about(asked, arguments.kg)
     else:
         (asked,) = questions.by_graph(asked, [specs[0].name]).values()
-    golds = [Gold(q.id, q.text, q.sparql, q.prefixes, q.is_ordered) for q in asked]
+    golds = [GoldQuery(q.id, q.text, q.sparql, q.prefixes, q.is_ordered) for q in asked]
     benchmark = build(specs[0].path, golds, Path(arguments.out), arguments.parts)
     if arguments.json:
         print_json(msgspec.to_builtins(benchmark))

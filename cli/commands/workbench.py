@@ -14,8 +14,7 @@ from triplescope.cli.preferences import load_preferences, require_terminal
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.catalog import DEMO_NAME
 from triplescope.sessions.library import Library
-from triplescope.sessions.reader import read
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter, read
 from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.live import LiveController
 from triplescope.tui.controller.setup import Setup

@@ -8,11 +8,10 @@ import time
 import msgspec
 from rich.cells import cell_len
 
-from triplescope.agent.evaluation import tables as wording
+from triplescope.agent.evaluation import report as wording
 from triplescope.agent.evaluation.grades import CAUSES
-from triplescope.agent.evaluation.records import Trial
 from triplescope.agent.evaluation.report import SCORES, Report, report_of
-from triplescope.agent.evaluation.store import Evaluation
+from triplescope.agent.evaluation.store import Evaluation, Trial
 from triplescope.cli.output import print_json, print_lines, warn
 from triplescope.grounding.common.text import one_line
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from triplescope.agent.evaluation import conditions
-from triplescope.agent.evaluation.batch import Arena
+from triplescope.agent.evaluation.batch import ConfiguredAgent, Emit, TrialEnvironment
 from triplescope.agent.evaluation.conditions import Condition
-from triplescope.agent.evaluation.judge import Judge
-from triplescope.agent.evaluation.trial import Contender, Emit
+from triplescope.agent.evaluation.grades import Judge
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer, Served
 from triplescope.agent.settings import info_of
@@ -43,14 +42,14 @@ def conditions_named(names: Sequence[str], home: Home) -> list[Condition]:
 
 async def contender_for(
     condition: Condition, arguments: Namespace, home: Home, stack: AsyncExitStack
-) -> Contender:
+) -> ConfiguredAgent:
     """The command line's mode gives way to a condition's, but its limits hold for all."""
     chosen = settings.load(home.settings_file, arguments.base_url, arguments.model, arguments.profile)
     limits = {key: value for key in ("max_turns", "max_tokens") if (value := getattr(arguments, key))}
     condition = replace(condition, model=condition.model | limits)
     base = replace(chosen.model, mode=arguments.mode or chosen.model.mode)
     model, served = await _connected(condition.model_settings(base), stack, "--base-url")
-    return Contender(condition, model, served, base, chosen.agent)
+    return ConfiguredAgent(condition, model, served, base, chosen.agent)
 
 
 async def judge_for(arguments: Namespace, home: Home, stack: AsyncExitStack) -> Judge:
@@ -74,7 +73,7 @@ async def _connected(chosen: ModelSettings, stack: AsyncExitStack, flag: str) ->
 
 async def arena_for(
     arguments: Namespace, home: Home, stack: AsyncExitStack, *, federation: bool = True
-) -> Arena:
+) -> TrialEnvironment:
     """Without federation, the graph is the first source, and the model must name the others."""
     specs = given_specs(arguments, home)
     if not federation:
@@ -93,4 +92,4 @@ async def arena_for(
         ):
             yield writer.append
 
-    return Arena(context, list(map(info_of, specs)), recording)
+    return TrialEnvironment(context, list(map(info_of, specs)), recording)

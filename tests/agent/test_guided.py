@@ -12,8 +12,7 @@ from tests.support import story
 from tests.support.gbnf import sentence
 from tests.support.model import refusal, turn
 from tests.support.runs import of_type, run
-from triplescope.agent.guided.constraints import within_scope_rules
-from triplescope.agent.guided.grammar import DATATYPES, grammar_for
+from triplescope.agent.guided import DATATYPES, grammar_for, within_scope_rules
 from triplescope.agent.replay import check_runs
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.vocabulary import RDF_TYPE

@@ -11,7 +11,7 @@ from tests.support.model import EVENT_STREAM, chunk, refusal, turn
 from tests.support.runs import ANSWER, of_type, run
 from triplescope.agent import replay
 from triplescope.agent.replay import check_runs
-from triplescope.agent.state import RunState
+from triplescope.agent.runs import RunState
 from triplescope.agent.tools import query as querying
 from triplescope.agent.tools import schema
 from triplescope.sessions import events as ev

@@ -8,7 +8,7 @@ import zipfile
 
 from benchmarks.terminal import Terminal
 from tests.conftest import ROOT
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 
 PROGRAM = [sys.executable, "-P", "-m", "triplescope"]
 

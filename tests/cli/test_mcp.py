@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from tests.cli.test_install import PROGRAM
 from triplescope.agent.replay import check_runs
 from triplescope.sessions import events as ev
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 
 
 async def use(client):

@@ -17,7 +17,7 @@ from tests.support.model import turn
 from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter
 
 VALUES = f"SELECT ?s ?n {{ ?s <{EX}p> ?n }} ORDER BY ?n"
 HOSTILE = (

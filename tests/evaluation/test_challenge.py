@@ -11,7 +11,7 @@ import yaml
 
 from tests.evaluation import contest
 from tests.evaluation.contest import CATS, GOLD, OLDEST, OWNS
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 
 DATASET = "https://pets.example/"
 

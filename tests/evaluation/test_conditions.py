@@ -6,8 +6,8 @@ from tests.evaluation import contest
 from tests.support.model import turn
 from triplescope.agent.evaluation import conditions
 from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.runs import RunState
 from triplescope.agent.settings import AgentSettings
-from triplescope.agent.state import RunState
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.connect import connect

@@ -4,8 +4,8 @@ import pytest
 
 from tests.evaluation import contest
 from tests.support.model import refusal, turn
-from triplescope.agent.evaluation.judge import marks_in
-from triplescope.agent.evaluation.records import CRITERIA
+from triplescope.agent.evaluation.grades import marks_in
+from triplescope.agent.evaluation.store import CRITERIA
 
 
 def marks(*values):

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.conftest import shared
-from triplescope.agent.evaluation import predictions, questions
+from triplescope.agent.evaluation import questions
 from triplescope.agent.evaluation.questions import add_question
-from triplescope.agent.evaluation.records import Question
+from triplescope.agent.evaluation.store import Question
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.prefixes import Prefixes
 
@@ -132,16 +132,18 @@ def test_a_larger_sample_holds_the_smaller():
 
 def test_predictions_compare_ids_as_text(file):
     lines = '{"id": 1, "sparql": "ASK {}"}\n\n{"id": "2", "sparql": null}\r\n{"id": 9, "sparql": "ASK {}"}'
-    read = predictions.read(file("mine.jsonl", lines), ["1", "2", "3"])
+    read = questions.read_predictions(file("mine.jsonl", lines), ["1", "2", "3"])
     assert (read.name, read.queries["1"], read.queries["2"]) == ("mine", "ASK {}", "")
     assert "1 id of no question, left out: 9" in read.remarks[0]
 
 
 def test_predictions_may_count_from_0_or_come_from_the_official_client(file):
-    shifted = predictions.read(file("p.json", [{"id": n, "sparql": str(n)} for n in (0, 1)]), ["1", "2"])
+    shifted = questions.read_predictions(
+        file("p.json", [{"id": n, "sparql": str(n)} for n in (0, 1)]), ["1", "2"]
+    )
     assert shifted.queries == {"1": "0", "2": "1"} and "count from 0" in shifted.remarks[0]
     answers = [{"qname": f"e:7-{language}", "query": language} for language in ("de", "en")]
-    assert predictions.read(file("p.json", answers), ["7"]).queries == {"7": "en"}
+    assert questions.read_predictions(file("p.json", answers), ["7"]).queries == {"7": "en"}
 
 
 @pytest.mark.parametrize(
@@ -156,7 +158,7 @@ def test_predictions_may_count_from_0_or_come_from_the_official_client(file):
 )
 def test_bad_predictions_are_refused(file, content, said):
     with pytest.raises(BadInput, match=said):
-        predictions.read(file("p.jsonl", content), ["1", "2"])
+        questions.read_predictions(file("p.jsonl", content), ["1", "2"])
 
 
 def test_a_question_is_added_with_its_prefixes(tmp_path):

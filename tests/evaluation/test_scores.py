@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from triplescope.agent.evaluation import scores
 from triplescope.agent.evaluation.grades import cause_of_rows
-from triplescope.agent.evaluation.records import Gold, Question
-from triplescope.agent.evaluation.report import compared
+from triplescope.agent.evaluation.report import paired_test
+from triplescope.agent.evaluation.store import Gold, Question
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.vocabulary import XSD
@@ -123,12 +123,12 @@ def test_a_failure_gets_its_cause(ours, cause):
 def test_a_comparison_counts_each_run_and_tests_each_question():
     ours = {str(n): [10 + n, 10 + n] for n in range(1, 7)} | {"only ours": [20]}
     theirs = {str(n): [10, 10] for n in range(1, 7)} | {"1": [11, 9], "2": [13, 7]}
-    found = compared(ours, theirs)
+    found = paired_test(ours, theirs)
     assert (found.questions, found.difference, found.wins, found.ties, found.losses) == (6, 3.5, 10, 1, 1)
     assert found.cohens_d == pytest.approx(3.5 / 1.8708, abs=1e-3)
     assert found.wilcoxon_p == pytest.approx(2 / 2**6)
     assert found.interval == pytest.approx((2.17, 4.83), abs=0.2)
-    assert found == compared(ours, theirs)
+    assert found == paired_test(ours, theirs)
 
 
 @pytest.mark.parametrize(
@@ -137,12 +137,12 @@ def test_a_comparison_counts_each_run_and_tests_each_question():
 def test_the_wilcoxon_test_is_scipy_s(differences):
     from scipy.stats import wilcoxon
 
-    found = compared({str(n): [d] for n, d in enumerate(differences)}, {str(n): [0] for n in range(20)})
+    found = paired_test({str(n): [d] for n, d in enumerate(differences)}, {str(n): [0] for n in range(20)})
     assert found.wilcoxon_p == pytest.approx(wilcoxon(differences).pvalue)
 
 
 def test_what_a_comparison_cannot_say_is_none():
-    same = compared({"1": [1], "2": [0]}, {"1": [1], "2": [0]})
+    same = paired_test({"1": [1], "2": [0]}, {"1": [1], "2": [0]})
     assert (same.ties, same.cohens_d, same.wilcoxon_p, same.interval) == (2, None, None, (0, 0))
-    assert compared({"1": [1]}, {"1": [0]}).interval is None
-    assert compared({"1": [1]}, {"2": [1]}) is None
+    assert paired_test({"1": [1]}, {"1": [0]}).interval is None
+    assert paired_test({"1": [1]}, {"2": [1]}) is None

@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 from tests.evaluation import contest
 from tests.support.driving import NARROW, WIDE, User
 from triplescope.agent.evaluation import store
-from triplescope.agent.evaluation.records import Gold, Question, Setup, Trial
+from triplescope.agent.evaluation.store import ConditionRecord, Gold, Question, Trial
 from triplescope.cli.preferences import load_preferences
 from triplescope.tui.screens.evaluation.screen import ResultsApp
 from triplescope.tui.screens.evaluation.view import View
@@ -66,7 +66,7 @@ async def test_text_stays_text_and_an_empty_evaluation_opens(size, tmp_path):
     async with looking_at(View(evaluation), size) as user:
         await user.pilot.press("r", "right_square_bracket", "enter", *["tab"] * 8, "1")
         await user.sees("This evaluation has no run yet.")
-    evaluation.apply(Setup("[b]mine"))
+    evaluation.apply(ConditionRecord("[b]mine"))
     evaluation.apply(Gold(Question("1", "[red]A[/]\x1b[2J?")))
     evaluation.apply(Trial("[b]mine", "1", 1, "predicted", "invalid", session="../../elsewhere.jsonl"))
     async with looking_at(View(evaluation), size) as user:

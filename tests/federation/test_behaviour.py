@@ -9,7 +9,7 @@ from benchmarks.federation import PV, by_class, by_subject, serving
 from tests.conftest import EX, shared
 from tests.federation.comparing import assert_same
 from tests.support.http import Response
-from triplescope.agent.evaluation.sharding.rules import Facts
+from triplescope.agent.evaluation.sharding.build import GraphIndex
 from triplescope.grounding.common.errors import OverBudget
 from triplescope.grounding.model.spec import DEMO_SOURCES
 from triplescope.grounding.sources.base import Limits
@@ -43,7 +43,7 @@ async def test_a_real_virtuoso_a_real_oxigraph_and_a_file(source_of, virtuoso, o
 
 @pytest.mark.parametrize("partition", [by_class, by_subject])
 async def test_two_hops_from_an_employee_move_little(source_of, partition):
-    facts = Facts(graph := shared("data/ck25/graph.ttl"))
+    facts = GraphIndex(graph := shared("data/ck25/graph.ttl"))
     query = f"SELECT * {{ {min(map(str, facts.instances[PV + 'Employee']))} ?p ?x . ?x ?q ?y }}"
     with serving(partition(facts)) as servers:
         found = await source_of(*(server.url for server in servers)).run(query)

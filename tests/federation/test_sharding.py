@@ -11,8 +11,8 @@ import pytest
 
 from tests.conftest import EX
 from triplescope.agent.evaluation import questions
+from triplescope.agent.evaluation.sharding.build import minimum_cover
 from triplescope.agent.evaluation.sharding.model import Rule
-from triplescope.agent.evaluation.sharding.rules import minimum_cover
 
 pytest.importorskip("clingo")
 GRAPH = "".join(f":p{n} a :Person ; :in :t{n % 2} ; :home [ :floor {n} ] .\n" for n in range(6))

@@ -11,7 +11,7 @@ from triplescope.agent.tools import registry
 from triplescope.cli.preferences import load_preferences
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.sessions.library import Library
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import fold

@@ -8,8 +8,7 @@ import pytest
 from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
-from triplescope.sessions.reader import SessionError, read, read_on
-from triplescope.sessions.writer import SessionBusy, SessionWriter
+from triplescope.sessions.log import SessionBusy, SessionError, SessionWriter, read, read_on
 
 HEADER = session_header("workbench")
 

@@ -7,8 +7,8 @@ from tests.support.model import turn
 from tests.support.runs import of_type, run
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
+from triplescope.sessions.log import read
 from triplescope.sessions.migration import with_codes
-from triplescope.sessions.reader import read
 
 MISSPELT = "SELECT * { ?s sea:berth ?n }"
 CALLS = [

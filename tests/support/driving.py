@@ -10,7 +10,7 @@ from triplescope.cli.arguments import parse
 from triplescope.cli.commands.workbench import build_app
 from triplescope.cli.given import given_specs
 from triplescope.cli.preferences import load_preferences
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.replay import ReplayApp
 from triplescope.workspace import settings

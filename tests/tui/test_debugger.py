@@ -10,7 +10,7 @@ from tests.support.driving import replay, using, workbench
 from tests.support.model import turn
 from tests.tui.test_sessions import cut_off, saved
 from triplescope.sessions import events as ev
-from triplescope.sessions.reader import read
+from triplescope.sessions.log import read
 
 FORWARDS = "SELECT ?v { ?v sea:chiefScientist staff:p2e7e }"
 INVENTED = "SELECT ?v { ?v sea:captain staff:p2e7e }"

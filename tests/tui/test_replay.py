@@ -10,8 +10,7 @@ from tests.tui.test_sessions import cut_off, saved
 from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.reader import read
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace import replay as replay_module
 from triplescope.workspace.session_state import fold
 

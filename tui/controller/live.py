@@ -16,7 +16,7 @@ from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
-from triplescope.sessions.writer import SessionWriter
+from triplescope.sessions.log import SessionWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.setup import Setup
 from triplescope.workspace.session_state import LINKS_SECTION, PANES, ServerStatus, State

@@ -4,7 +4,7 @@ import asyncio
 
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
-from triplescope.sessions.reader import Session
+from triplescope.sessions.log import Session
 from triplescope.tui.controller.base import Controller
 from triplescope.workspace.replay import Replay
 

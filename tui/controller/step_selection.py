@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from triplescope.agent.debug import step_targets
+from triplescope.agent.debug import provenance
 from triplescope.agent.debug.timeline import query_of
 from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
@@ -14,7 +14,7 @@ async def select_step(controller: Controller, name: str, number: int) -> None:
         return
     node = hits = None
     with suppress(ValueError):  # A damaged reply shows nothing.
-        node, hits = await step_targets.node_of(run, step), step_targets.hits_of(run, step)
+        node, hits = await provenance.node_of(run, step), provenance.hits_of(run, step)
     controller.save_draft()
     state, query = controller.state, query_of(step)
     tab, shown = state.step_tab
@@ -26,7 +26,7 @@ async def select_step(controller: Controller, name: str, number: int) -> None:
             number,
             tab if query else 0,
             query,
-            step_targets.class_of(run, step),
+            provenance.class_of(run, step),
             ev.to_payload(hits) if hits else None,
             ev.to_payload(node) if node else None,
         )

@@ -12,7 +12,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line, printable
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
-from triplescope.sessions.reader import SessionError
+from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Dialog, buttons
 from triplescope.tui.widgets.line_input import LineInput
 from triplescope.tui.widgets.paint import Bar

@@ -11,15 +11,15 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from triplescope.agent.debug import provenance
-from triplescope.agent.debug.step_targets import RecordedAnswers
+from triplescope.agent.debug.provenance import RecordedAnswers
 from triplescope.agent.debug.timeline import (
     ModelExchange,
-    Moment,
+    TimelineStep,
     arguments_of,
     cost_of,
     exchanges_of,
-    moments,
     query_key,
+    timeline_steps,
 )
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line
@@ -64,7 +64,7 @@ def _title(text: str, note: str = "") -> list[Row]:
 
 
 class Pages:
-    def __init__(self, run: AgentRun, moment: Moment) -> None:
+    def __init__(self, run: AgentRun, moment: TimelineStep) -> None:
         self._run, self._moment, self._step = run, moment, moment.step
 
     def rows(self, page: str, width: int) -> list[Row]:
@@ -241,12 +241,12 @@ _LABEL, _WIDE_CELL, _NARROW_CELL = 8, 10, 5
 _NEARLY_FULL = 0.8
 
 
-def timeline_rows(moments: Sequence[Moment], current: int, width: int) -> list[Row]:
-    cell = _WIDE_CELL if len(moments) * _WIDE_CELL + _LABEL <= width else _NARROW_CELL
+def timeline_rows(timeline_steps: Sequence[TimelineStep], current: int, width: int) -> list[Row]:
+    cell = _WIDE_CELL if len(timeline_steps) * _WIDE_CELL + _LABEL <= width else _NARROW_CELL
     room = max((width - _LABEL) // cell, 1)
-    first = max(min(current - room // 2, len(moments) - room), 0)
+    first = max(min(current - room // 2, len(timeline_steps) - room), 0)
     lines = [[Span(f"{label:<{_LABEL}}", "muted")] for label in ("step", "phase", "context")]
-    for place, moment in enumerate(moments[first : first + room], start=first):
+    for place, moment in enumerate(timeline_steps[first : first + room], start=first):
         for line, (text, role) in zip(
             lines, _cells(moment, place == current, cell == _WIDE_CELL), strict=True
         ):
@@ -254,7 +254,7 @@ def timeline_rows(moments: Sequence[Moment], current: int, width: int) -> list[R
     return [Row(line) for line in lines]
 
 
-def _cells(moment: Moment, is_current: bool, is_wide: bool) -> list[tuple[str, str]]:
+def _cells(moment: TimelineStep, is_current: bool, is_wide: bool) -> list[tuple[str, str]]:
     step, share = moment.step, moment.context_share
     failed = bool(step.outcome and step.outcome.failed)
     mark = "↺" if moment.repeats else "!" if failed else "∅" if step.found_nothing else ""
@@ -291,7 +291,7 @@ class Inspector(Dialog[Inspected]):
     def __init__(self, run: AgentRun, step: int, *, can_fork: bool) -> None:
         super().__init__()
         self._run, self._can_fork = run.copy(), can_fork
-        self._moments = moments(self._run)
+        self._moments = timeline_steps(self._run)
         self._place, self._page = step - self._run.steps[0].number, 0
         self._pages = Pages(self._run, self._moments[self._place])
         self._list = TermList(lambda width: self._pages.rows(PAGES[self._page], width))

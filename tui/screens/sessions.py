@@ -18,7 +18,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.sessions import folder
 from triplescope.sessions.events import Bookmarked, Noted
 from triplescope.sessions.folder import SavedSession, SessionFolder
-from triplescope.sessions.reader import SessionError, read
+from triplescope.sessions.log import SessionError, read
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.dialogs.base import Confirm, Dialog
 from triplescope.tui.dialogs.text import Prompt

@@ -21,7 +21,7 @@ from triplescope.grounding.sparql.guard import read_query
 from triplescope.grounding.sparql.prologue import with_declarations
 from triplescope.grounding.sparql.snippets import as_curl, as_python
 from triplescope.sessions.library import Library
-from triplescope.sessions.reader import SessionError
+from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.picker import Choice, Picker
 from triplescope.tui.dialogs.text import CellView, Prompt

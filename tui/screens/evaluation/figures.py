@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from triplescope.agent.evaluation import tables as wording
+from triplescope.agent.evaluation import report as wording
 from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
-from triplescope.agent.evaluation.records import CRITERIA, Trial
 from triplescope.agent.evaluation.report import Figures
+from triplescope.agent.evaluation.store import CRITERIA, Trial
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.tui.screens.evaluation.view import View, key_of
 from triplescope.workspace.rows import Row, Span, column, message

@@ -13,10 +13,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
-from triplescope.agent.evaluation.records import Gold, Trial
 from triplescope.agent.evaluation.report import Figures, report_of
 from triplescope.agent.evaluation.scores import values_of
-from triplescope.agent.evaluation.store import Evaluation
+from triplescope.agent.evaluation.store import Evaluation, Gold, Trial
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import Arrangement

@@ -15,7 +15,7 @@ from triplescope.grounding.sparql.parser.queries import parse
 from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 
-class Breaker:
+class Mutator:
     def __init__(self, text: str, graph: Graph, labels: dict[str, str], chance: Random) -> None:
         self.text, self._graph, self._labels, self._chance = text, graph, labels, chance
         self._parsed = parse(text)
@@ -204,4 +204,4 @@ class Breaker:
             yield re.sub(r"(?i)\bwhere\b", "FROM <http://example.org/graph> WHERE", self.text, count=1)
 
 
-WAYS = [name for name, member in vars(Breaker).items() if callable(member) and not name.startswith("_")]
+WAYS = [name for name, member in vars(Mutator).items() if callable(member) and not name.startswith("_")]

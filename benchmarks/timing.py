@@ -11,14 +11,14 @@ from typing import NamedTuple
 PROGRAM = Path(sys.executable).with_name("triplescope")
 
 
-class Run(NamedTuple):
+class CommandRun(NamedTuple):
     command: Sequence[str | Path]
     seconds: float
     gigabytes: float
     """The peak resident memory of its largest process, workers included."""
 
 
-def measured(command: Sequence[str | Path], home: str) -> Run:
+def time_command(command: Sequence[str | Path], home: str) -> CommandRun:
     # An installed program has its bytecode cached.
     environment = os.environ | {"TRIPLESCOPE_HOME": home, "PYTHONDONTWRITEBYTECODE": ""}
     started = time.perf_counter()
@@ -28,7 +28,7 @@ def measured(command: Sequence[str | Path], home: str) -> Run:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise RuntimeError(f"{command} exited with {process.returncode}")
-    return Run(command, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    return CommandRun(command, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def report(what: str, figure: float, *, at_least: float = 0, at_most: float = 0, unit: str = "×") -> bool:

@@ -1,1 +1,0 @@
-"""Guided mode: actions are chosen under a JSON schema, and queries are decoded under a grammar."""
