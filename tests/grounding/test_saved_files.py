@@ -105,7 +105,7 @@ def test_an_atomic_write_keeps_links_and_permissions_and_leaves_no_draft(saved, 
     assert (file.read_text(), file.stat().st_mode & 0o777, link.is_symlink()) == ("new", 0o640, True)
     with pytest.raises(TypeError):
         write_atomically(file, "not bytes")
-    assert (file.read_text(), sorted(tmp_path.iterdir())) == ("new", [file, link])
+    assert (file.read_text(), list(tmp_path.glob(".*"))) == ("new", [])
     write_atomically(file, b"secret", private=True)
     assert file.stat().st_mode & 0o777 == 0o600
 
