@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from triplescope.agent.llm.protocol import Model, ModelError, Request, parse_arguments
 from triplescope.grounding.cards.edit import example_from, with_examples
-from triplescope.grounding.cards.merge import edited_parts, fingerprint
+from triplescope.grounding.cards.generate import edited_parts, fingerprint
 from triplescope.grounding.cards.model import Card, Document, listed, mapping, text_of, texts
 from triplescope.grounding.common import yamlfile
 from triplescope.grounding.common.errors import BadInput

@@ -20,10 +20,8 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import iri, is_writable_iri
 from triplescope.grounding.model.vocabulary import RDF_TYPE, RDFS, XSD
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.parser.expressions import FUNCTIONS
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.scope import group_keys
-from triplescope.grounding.sparql.tree import Edit, Select, edited
+from triplescope.grounding.sparql.parser import FUNCTIONS, parse
+from triplescope.grounding.sparql.tree import Edit, Select, edited, group_keys
 from triplescope.sessions.events import ModelReplied, ToolCall, is_by_user
 
 DATATYPES = tuple(

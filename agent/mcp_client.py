@@ -17,7 +17,7 @@ from triplescope.agent.settings import OutsideServer
 from triplescope.grounding.cards.model import mapping
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line, well_formed
-from triplescope.grounding.common.urls import is_loopback, scrubbed
+from triplescope.grounding.common.urls import is_loopback, without_secrets
 from triplescope.sessions.events import Payload
 
 MAX_CHARACTERS = 20_000
@@ -74,7 +74,7 @@ async def _with_client(
         raise SourceError(f"The server {name} needs ${missing[0]}, which is empty. Set it.")
 
     def clean(text: str) -> str:
-        return scrubbed(well_formed(text), server.url, *secrets.values())
+        return without_secrets(well_formed(text), server.url, *secrets.values())
 
     # Its standard error would garble the screen.
     with tempfile.TemporaryFile("w+", errors="replace") as log:

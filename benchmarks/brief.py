@@ -25,7 +25,7 @@ from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.search.embedding import OFF, ranker_from
 from triplescope.grounding.sparql.formatter import formatted
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 ACCEPTOR = """

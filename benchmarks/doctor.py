@@ -19,7 +19,7 @@ from triplescope.grounding.doctor.diagnose import diagnose
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.results import found_nothing
 from triplescope.grounding.model.spec import spec_for
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 
 TWO = "two faults at once"
 

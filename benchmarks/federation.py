@@ -32,7 +32,7 @@ from triplescope.grounding.connect import connect
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import spec_for
 from triplescope.grounding.sources.worker.query_worker import evaluate
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
 PV = "http://ld.company.org/prod-vocab/"
 JSON = "application/sparql-results+json"

@@ -28,7 +28,7 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.lookup import occurs
 from triplescope.grounding.model.spec import spec_for
 from triplescope.grounding.model.terms import is_writable_iri
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 
 QUESTIONS_EACH = 3
 

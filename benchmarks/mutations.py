@@ -8,10 +8,9 @@ from triplescope.grounding.common.text import local_name, split_iri
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.terms import quoted
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
-from triplescope.grounding.sparql.kinds import LITERAL, Kinds
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.links import key_of, scopes_of
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.links import LITERAL, Kinds, key_of, scopes_of
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 

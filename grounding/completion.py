@@ -12,12 +12,11 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import PropertyUse, Summary
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.schema.describe import target_names, telling_values
-from triplescope.grounding.sparql.kinds import LITERAL, Kinds, best_kinds
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.links import key_of, scopes_of
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import declared_prefixes
+from triplescope.grounding.sparql.links import LITERAL, Kinds, best_kinds, key_of, scopes_of
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Node, Problem
+from triplescope.grounding.sparql.writer import declared_prefixes
 
 MAX_OPTIONS = 40
 _TYPED = re.compile(r"(?:[?$]\w*|[\w.-]*:[\w%\\#.-]*|\w[\w-]*|)\Z")
@@ -60,7 +59,7 @@ class Completer:
         self._slot = self._before.slot
 
     @property
-    def is_telling(self) -> bool:
+    def is_specific(self) -> bool:
         """Whether to offer something before a letter is typed: only where the graph has something to say."""
         return bool(self._slot and self._slot.subject and any(option.fit >= 2 for option in self._terms()))
 

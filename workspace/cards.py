@@ -10,8 +10,8 @@ from typing import NamedTuple
 from triplescope.agent.card_drafts import draft_card
 from triplescope.agent.llm.client import ServerModel
 from triplescope.grounding.cards import dictionary, edit, mie, store
+from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
-from triplescope.grounding.cards.published import published_examples
 from triplescope.grounding.cards.verify import Report, verify
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted
@@ -122,7 +122,7 @@ async def _remade(
 ) -> tuple[Card, list[str]]:
     home, specs, limits = workspace.home, workspace.specs, workspace.settings.limits
     async with edit.neighbours(specs, home.catalog.entries(), limits, home.cache, joins) as others:
-        return await edit.remade(old, workspace.graph, specs, others)
+        return await edit.regenerate_card(old, workspace.graph, specs, others)
 
 
 async def verified(card: Card, workspace: Workspace) -> Report:

@@ -15,7 +15,7 @@ from triplescope.grounding.common.text import local_name, one_line, printable
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.prologue import declared_prefixes
+from triplescope.grounding.sparql.writer import declared_prefixes
 
 WIDE = 70
 """From this width on, a pane has room for more than names."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from triplescope.grounding.common.text import counted, one_line, printable
-from triplescope.grounding.doctor.model import for_a_model
+from triplescope.grounding.doctor.model import diagnosis_lines
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.paths.describe import Describer
@@ -126,7 +126,7 @@ def _of_query(event: ev.Event, state: State) -> Description | None:
             f"Showed the rows {', '.join(way for way, is_on in ways.items() if is_on) or 'as they came'}"
         )
     if isinstance(event, ev.QueryDiagnosed):
-        said = for_a_model(query.diagnosis) if query.diagnosis else []
+        said = diagnosis_lines(query.diagnosis) if query.diagnosis else []
         return Description(f"The doctor: {said[0]}", _lines("\n".join(said[1:]))) if said else None
     text = _lines(query.text)
     if result := query.result:

@@ -28,12 +28,12 @@ from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, SourceLink, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.worker_messages import Progress
-from triplescope.grounding.paths import class_routes, neighbours
+from triplescope.grounding.paths import neighbours, routes
 from triplescope.grounding.search.embedding import ranker_from
 from triplescope.grounding.sources.base import Source
 from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sources.service_policy import ServicePolicy
-from triplescope.grounding.sparql.prologue import declared_prefixes, undeclared_prefixes, with_declarations
+from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.home import Home
@@ -298,7 +298,7 @@ class Workspace:
 
     async def routes(self, start: str, end: str) -> Routes:
         """The shortest routes between two IRIs, each of an entity or a class."""
-        return await class_routes.find_routes(await self.ready_graph(whole=True), start, end)
+        return await routes.find_routes(await self.ready_graph(whole=True), start, end)
 
     # Queries
 

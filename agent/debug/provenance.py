@@ -17,7 +17,7 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.paths.neighbours import expand, property_usage
 from triplescope.grounding.sources.base import Source
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
 

@@ -14,8 +14,8 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result, found_nothing
 from triplescope.grounding.results import formats
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.parser import parse
+from triplescope.grounding.sparql.writer import with_declarations
 from triplescope.sessions.events import RunFinished
 
 CORRECT = "correct"

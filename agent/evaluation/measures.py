@@ -12,9 +12,9 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import undeclared_prefixes
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.services import unwrapped
+from triplescope.grounding.sparql.writer import undeclared_prefixes
 from triplescope.sessions import events as ev
 
 VALID = "valid"

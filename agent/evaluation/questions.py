@@ -20,7 +20,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import sparql_json
 from triplescope.grounding.sparql.guard import check
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
 MAX_BYTES = 200_000_000
 SPIDER_PREFIXES = {"": "http://valuenet/ontop/"}

@@ -22,7 +22,7 @@ from triplescope.agent.llm.protocol import (
     parse_arguments,
 )
 from triplescope.grounding.common.text import one_line, well_formed
-from triplescope.grounding.common.urls import is_loopback, redacted, scrubbed
+from triplescope.grounding.common.urls import is_loopback, redacted, without_secrets
 from triplescope.sessions.events import ToolCall
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class ServerModel:
 
     def _message_of(self, error: "openai.APIError") -> str:
         text = error.body.get("message", error.message) if isinstance(error.body, dict) else error.message
-        return one_line(scrubbed(str(text), self._settings.base_url, self._key), 300).rstrip(".")
+        return one_line(without_secrets(str(text), self._settings.base_url, self._key), 300).rstrip(".")
 
     def _refusal(self, status: int, said: str) -> ModelError:
         if "--enable-auto-tool-choice" in said or "--tool-call-parser" in said:

@@ -12,7 +12,7 @@ from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.context.brief import MAX_CHARACTERS, Brief, brief_for
 from triplescope.grounding.lookup import resolve
-from triplescope.grounding.paths import class_routes
+from triplescope.grounding.paths import routes
 from triplescope.grounding.paths.describe import Describer
 
 ROUTES_SHOWN = 4
@@ -20,7 +20,7 @@ ROUTES_SHOWN = 4
 
 async def find_routes(context: Context, start: str, end: str) -> ToolResult:
     graph = context.graph
-    found = await class_routes.find_routes(graph, await resolve(graph, start), await resolve(graph, end))
+    found = await routes.find_routes(graph, await resolve(graph, start), await resolve(graph, end))
     lines = Describer(graph.prefixes, found.labels).routes(replace(found, routes=found.routes[:ROUTES_SHOWN]))
     lines += (
         [f"{len(found.routes) - ROUTES_SHOWN} more are not shown."] if found.routes[ROUTES_SHOWN:] else []

@@ -53,7 +53,7 @@ class ToolServices:
         if card is None and not make:
             return None
 
-        from triplescope.grounding.cards import edit, merge, mie, verify
+        from triplescope.grounding.cards import edit, generate, mie, verify
 
         # A kept card is served without opening its source, which may be far away.
         graph = await context.graph_of(name) if card is None or name == context.graph.source.name else None
@@ -61,8 +61,8 @@ class ToolServices:
         if card and graph:
             drifts = verify.measured_drift(card, graph.summary, is_remote=graph.source.is_remote)
         # One that a curator has worked on is theirs to renew.
-        if graph and make and (card is None or (drifts and not merge.edited_parts(card))):
-            card, drifts = (await edit.remade(card, graph, self._specs(context, name)))[0], []
+        if graph and make and (card is None or (drifts and not generate.edited_parts(card))):
+            card, drifts = (await edit.regenerate_card(card, graph, self._specs(context, name)))[0], []
             self._made[name] = card
             with suppress(BadInput):  # A folder that cannot be written only costs time.
                 if path := self._card_path(context, name):

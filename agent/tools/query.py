@@ -8,15 +8,15 @@ from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.doctor.diagnose import diagnose, invented_terms
-from triplescope.grounding.doctor.model import for_a_model
+from triplescope.grounding.doctor.model import diagnosis_lines
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing, iris_in
 from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.sparql.guard import check
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import declared_prefixes, with_declarations
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.services import service_names, unwrapped
+from triplescope.grounding.sparql.writer import declared_prefixes, with_declarations
 
 ROWS_SHOWN = 10
 _FENCE = re.compile(r"\A\s*```\w*\n(.*?)\s*```\s*\Z", re.DOTALL)
@@ -29,7 +29,7 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     except SourceUnreachable:
         raise
     except GroundingError as error:
-        said = for_a_model(await diagnose(graph, sparql, error)) if context.with_doctor else []
+        said = diagnosis_lines(await diagnose(graph, sparql, error)) if context.with_doctor else []
         raise error_of_kind(error.kind, "\n".join([str(error), *said])) from None
     lines = await _rows(graph, sparql, result)
     outcome = ToolResult(
@@ -39,7 +39,7 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
         outcome = replace(outcome, fruitless=True, code="empty")
     if outcome.fruitless and context.with_doctor:
         diagnosis = await diagnose(graph, sparql, result)
-        lines += for_a_model(diagnosis)
+        lines += diagnosis_lines(diagnosis)
         outcome = replace(outcome, repair=diagnosis.repaired or "")
     return replace(outcome, text="\n".join(lines))
 

@@ -9,8 +9,8 @@ from triplescope.cli.given import given_specs
 from triplescope.cli.opening import opened_source
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.cards import dictionary, edit, mie, store
+from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
-from triplescope.grounding.cards.published import published_examples
 from triplescope.grounding.cards.verify import remarks_on, verify
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line, printable
@@ -93,7 +93,7 @@ async def _remade(
     named = home.catalog.resolve(getattr(arguments, "joins", None) or ())
     limits = settings.load(home.settings_file).limits
     async with edit.neighbours(specs, home.catalog.entries(), limits, home.cache, named) as others:
-        card, problems = await edit.remade(old, graph, specs, others)
+        card, problems = await edit.regenerate_card(old, graph, specs, others)
     for problem in (*graph.summary.notes, *problems):
         warn(problem)
     return card

@@ -10,7 +10,7 @@ from triplescope.cli.opening import graph_of, opened_source
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.doctor.diagnose import diagnose
-from triplescope.grounding.doctor.model import Diagnosis, Finding, diff_lines, trail_lines
+from triplescope.grounding.doctor.model import Diagnosis, Finding, diff_lines, trace_lines
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.workspace.home import Home
@@ -45,7 +45,7 @@ def _lines(name: str, text: str, diagnosis: Diagnosis) -> Iterator[str]:
         )
     if not diagnosis.findings:
         yield f"{name}: nothing is wrong"
-    yield from (f"  {line}" for line in trail_lines(diagnosis))
+    yield from (f"  {line}" for line in trace_lines(diagnosis))
     if diagnosis.repaired:
         yield f"  This repair gives {diagnosis.outcome}:"
         yield from (f"  {line}" for line in diff_lines(text, diagnosis.repaired))

@@ -12,10 +12,9 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.lookup import resolve
 from triplescope.grounding.model.paths import Group, Node
 from triplescope.grounding.model.terms import iri, literal
-from triplescope.grounding.paths.class_routes import find_routes
-from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.paths.describe import Describer, route_query
 from triplescope.grounding.paths.neighbours import PAGE_SIZE, expand, holders_of
-from triplescope.grounding.paths.queries import route_query
+from triplescope.grounding.paths.routes import find_routes
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.workspace.home import Home
 

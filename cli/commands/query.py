@@ -16,7 +16,7 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats
 from triplescope.grounding.sources.base import Source
 from triplescope.grounding.sparql.guard import check, read_query
-from triplescope.grounding.sparql.prologue import declared_prefixes, undeclared_prefixes, with_declarations
+from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 

@@ -52,7 +52,7 @@ def _add(arguments: Namespace, home: Home) -> None:
 
 
 def _import(arguments: Namespace, home: Home) -> None:
-    from triplescope.grounding.cards.togomcp import import_catalog
+    from triplescope.grounding.cards.store import import_catalog
 
     folder = Path(arguments.folder) if arguments.folder else None
     specs, remarks = import_catalog(Path(arguments.table), folder, home.catalog, home.cards)

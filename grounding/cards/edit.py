@@ -5,11 +5,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from triplescope.grounding.cards import mie, store
-from triplescope.grounding.cards.generate import make_card
-from triplescope.grounding.cards.merge import merged
+from triplescope.grounding.cards.examples import block, complexity_of, run_example, verified
+from triplescope.grounding.cards.generate import make_card, merged
 from triplescope.grounding.cards.model import Card, Document, listed, mapping, slug
-from triplescope.grounding.cards.published import complexity_of
-from triplescope.grounding.cards.run_example import block, run_example, verified
 from triplescope.grounding.cards.verify import changes_in
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import well_formed
@@ -20,12 +18,12 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.sources.base import Limits
 from triplescope.grounding.sources.local import LocalSource
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
 MAX_NEIGHBOURS = 8
 
 
-async def remade(
+async def regenerate_card(
     old: Card | None, graph: Graph, specs: Sequence[SourceSpec], others: Mapping[str, Graph] = {}
 ) -> tuple[Card, list[str]]:
     """With the curator's edits, and a line for each of the curator's examples that no longer works."""
@@ -56,7 +54,7 @@ async def example_from(graph: Graph, question: str, sparql: str, intent: str) ->
     question = " ".join(well_formed(question).split())
     if not question:
         raise BadInput("An example needs its question. Write what the query answers.")
-    sparql, result = await run_example(graph, well_formed(sparql), is_patient=True)
+    sparql, result = await run_example(graph, well_formed(sparql), full_timeout=True)
     return {
         "intent": intent,
         "question": question,

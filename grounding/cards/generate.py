@@ -1,52 +1,74 @@
-"""Writing a card from a source's summary and from queries that are run on it. No model is needed."""
+"""Generating a card from a source's summary and from queries, and merging in a curator's earlier edits.
+
+A card keeps a digest of each part as it was generated. A part that still matches may be replaced. One that
+differs or has no digest is the curator's, and one that has a digest but is gone was removed on purpose.
+"""
 
 import asyncio
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from triplescope.grounding.cards import joins, shapes
-from triplescope.grounding.cards.merge import stamped
-from triplescope.grounding.cards.model import MIE_SPEC, Card, Document
+from triplescope.grounding.cards import shapes
+from triplescope.grounding.cards.examples import block, published_examples, run_example, today, verified
+from triplescope.grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, listed, mapping
 from triplescope.grounding.cards.pitfalls import pitfalls_of
-from triplescope.grounding.cards.published import published_examples
 from triplescope.grounding.cards.recipes import RECIPES, Draft, Drafts, Recipe
-from triplescope.grounding.cards.run_example import block, run_example, today, verified
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler
+from triplescope.grounding.cards.shapes import TRIPLES
+from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.matching import squeezed
+from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import counted, local_name, one_line, show_count, split_iri
+from triplescope.grounding.common.version import VERSION
+from triplescope.grounding.federation.links import links_between
+from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
+from triplescope.grounding.schema.describe import in_words, pattern_text
+from triplescope.grounding.sources.base import EngineSource
 
 MIN_EXAMPLES = 7
 LEVELS = ("basic", "intermediate", "aggregation", "advanced")
 _ATTEMPTS = 4
 _ANY = "?subject ?property ?value ."
 _SOME = f"{{ SELECT * WHERE {{ {_ANY} }} LIMIT 10000 }}"
+_KEYWORDS = 15
+_GRAPHS = 30
+_PUBLISHED = 10
+_SAMPLES = 3
+_TRIPLES_EACH = 12
+_GLOSSARY = 120
+_ANCHORS = 8
+_XREFS = 20
+_JOINS_EACH = 6
+_MEASURED = ("mie_spec", "sources", "prefixes", "entity_counts", "counted", "shapes", "made")
+_BY_KEY = ("discovery", "graphs", "id_join_map")
+_BY_ID = ("examples", "global_gotchas")
 
 
-async def examples_for(survey: Sampler) -> list[Document]:
-    found = [example for recipe in RECIPES if (example := await _first_that_works(survey, recipe))]
+async def examples_for(sampler: Sampler) -> list[Document]:
+    found = [example for recipe in RECIPES if (example := await _first_that_works(sampler, recipe))]
     for recipe in _FOR_ANY_GRAPH:
         is_wanted = len(found) < MIN_EXAMPLES or all(e["complexity"] != recipe.complexity for e in found)
-        if is_wanted and (example := await _first_that_works(survey, recipe)):
+        if is_wanted and (example := await _first_that_works(sampler, recipe)):
             found.append(example)
     return sorted(found, key=lambda example: LEVELS.index(example["complexity"]))
 
 
-async def _first_that_works(survey: Sampler, recipe: Recipe) -> Document | None:
-    drafts = recipe.drafts(survey)
+async def _first_that_works(sampler: Sampler, recipe: Recipe) -> Document | None:
+    drafts = recipe.drafts(sampler)
     with suppress(TimeoutError):
         async with asyncio.timeout(SECONDS_EACH):
             for _ in range(_ATTEMPTS):
                 if (draft := await anext(drafts, None)) is None:
                     break
                 with suppress(BadInput):
-                    sparql, result = await run_example(survey.graph, draft.sparql)
-                    survey.featured[draft.about] += 1
+                    sparql, result = await run_example(sampler.graph, draft.sparql)
+                    sampler.featured[draft.about] += 1
                     return {
                         "id": recipe.id,
                         "intent": recipe.intent,
@@ -60,16 +82,16 @@ async def _first_that_works(survey: Sampler, recipe: Recipe) -> Document | None:
 
 
 def _general(name: str, complexity: str, question: str, columns: str, pattern: str, *ending: str) -> Recipe:
-    async def drafts(survey: Sampler) -> Drafts:
-        yield Draft(question, survey.query(columns, [pattern], *ending))
+    async def drafts(sampler: Sampler) -> Drafts:
+        yield Draft(question, sampler.query(columns, [pattern], *ending))
         # A large endpoint will not scan itself, but may scan a part.
-        in_part = survey.query(columns, [pattern.replace(_ANY, _SOME)], *ending)
+        in_part = sampler.query(columns, [pattern.replace(_ANY, _SOME)], *ending)
         yield Draft(f"{question[:-1]}, in the first 10,000 triples?", in_part)
 
     return Recipe(name, complexity, name.replace("_", " "), "This works on any graph.", drafts)
 
 
-def _counting(name: str, complexity: str, question: str, key: str, counted: str = "*") -> Recipe:
+def _count_recipe(name: str, complexity: str, question: str, key: str, counted: str = "*") -> Recipe:
     ending = (f"GROUP BY {key}", "ORDER BY DESC(?count)", "LIMIT 20")
     return _general(name, complexity, question, f"{key} (COUNT({counted}) AS ?count)", _ANY, *ending)
 
@@ -77,7 +99,7 @@ def _counting(name: str, complexity: str, question: str, key: str, counted: str 
 # Each returns rows on any graph that has a triple.
 _FOR_ANY_GRAPH = (
     _general("some_triples", "basic", "What do the triples look like?", "*", _ANY, "LIMIT 20"),
-    _counting("count_properties", "aggregation", "Which properties are used most?", "?property"),
+    _count_recipe("count_properties", "aggregation", "Which properties are used most?", "?property"),
     _general(
         "kinds_of_value",
         "intermediate",
@@ -96,8 +118,8 @@ _FOR_ANY_GRAPH = (
         "LIMIT 20",
     ),
     _general("count_triples", "basic", "How many triples are there?", "(COUNT(*) AS ?count)", _ANY),
-    _counting("best_described", "aggregation", "Which subjects have the most triples?", "?subject"),
-    _counting(
+    _count_recipe("best_described", "aggregation", "Which subjects have the most triples?", "?subject"),
+    _count_recipe(
         "shared_values", "aggregation", "Which values do most subjects share?", "?value", "DISTINCT ?subject"
     ),
     _general("list_subjects", "basic", "Which things are described?", "DISTINCT ?subject", _ANY, "LIMIT 20"),
@@ -105,14 +127,6 @@ _FOR_ANY_GRAPH = (
         "list_properties", "basic", "Which properties are used?", "DISTINCT ?property", _ANY, "LIMIT 20"
     ),
 )
-
-
-_KEYWORDS = 15
-_GRAPHS = 30
-_PUBLISHED = 10
-_SAMPLES = 3
-_TRIPLES_EACH = 12
-_GLOSSARY = 120
 
 
 async def make_card(
@@ -125,45 +139,45 @@ async def make_card(
 
     Of `known_joins`, those with a source that is not looked at are kept.
     """
-    survey, summary = Sampler(graph), graph.summary
-    examples = await examples_for(survey)
+    sampler, summary = Sampler(graph), graph.summary
+    examples = await examples_for(sampler)
     if not examples:
         raise BadInput(
             f"No query finds a triple in {graph.source.name}, so there is nothing to describe. "
             "Check the source, and which of its graphs are selected."
         )
     identifiers = {
-        "stable_anchor": joins.stable_anchor(survey),
-        "xrefs": joins.cross_references(survey),
+        "stable_anchor": stable_anchor(sampler),
+        "xrefs": cross_references(sampler),
         "catalog_joins": {name: lines for name, lines in known_joins.items() if name not in others}
-        | await joins.catalog_joins(graph, others),
+        | await catalog_joins(graph, others),
     }
     measured = shapes.measured(summary, graph.prefixes, today())
     document = _filled(
         mie_spec=MIE_SPEC,
         database=graph.source.name,
-        discovery=_discovery(survey, specs),
+        discovery=_discovery(sampler, specs),
         endpoint=specs[0].public_location if [spec.kind for spec in specs] == ["endpoint"] else "",
         sources=[
             _filled(location=s.public_location, graphs=list(s.graphs), lenient=s.lenient) for s in specs
         ],
-        base_uri=_base_uri(survey),
-        graphs=await _graphs(survey, specs),
+        base_uri=_base_uri(sampler),
+        graphs=await _graphs(sampler, specs),
         prefixes={"": ""},
         entity_counts=measured["entity_counts"],
         counted=measured["counted"],
-        global_gotchas=await pitfalls_of(survey),
+        global_gotchas=await pitfalls_of(sampler),
         examples=[*examples, *(await published_examples(graph, graph, _PUBLISHED))[0]],
         shapes=measured["shapes"],
-        glossary=_glossary(survey),
-        sample_triples=await _samples(survey),
+        glossary=_glossary(sampler),
+        sample_triples=await _samples(sampler),
         id_join_map=_filled(**identifiers),
     )
     used = set(re.findall(r"([\w.-]*):(?!//)[\w%]", " ".join(_texts(document))))
     document["prefixes"] = {
         name: iri for name, iri in sorted(graph.prefixes.namespaces.items()) if name in used
     }
-    return stamped(document)
+    return with_fingerprints(document)
 
 
 def _filled(**entries: object) -> Document:
@@ -176,20 +190,22 @@ def _texts(value: object) -> list[str]:
     return [text for item in value for text in _texts(item)] if isinstance(value, list) else [str(value)]
 
 
-def _discovery(survey: Sampler, specs: Sequence[SourceSpec]) -> Document:
-    summary, main = survey.summary, survey.classes[:4]
-    topics = [f"{survey.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
-    topics += [counted(len(survey.classes) - len(main), "more class", "more classes")] * (
-        main != survey.classes
+def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
+    summary, main = sampler.summary, sampler.classes[:4]
+    topics = [f"{sampler.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
+    topics += [counted(len(sampler.classes) - len(main), "more class", "more classes")] * (
+        main != sampler.classes
     )
-    properties = [survey.noun(use.iri) for _, use in survey.pairs(lambda use: not survey.is_identifier(use))]
-    properties = list(dict.fromkeys(properties or (survey.noun(entry.iri) for entry in summary.properties)))
+    properties = [
+        sampler.noun(use.iri) for _, use in sampler.pairs(lambda use: not sampler.is_identifier(use))
+    ]
+    properties = list(dict.fromkeys(properties or (sampler.noun(entry.iri) for entry in summary.properties)))
     about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
     measured = f"{show_count(summary.triples, summary.basis)} triple{'s' * (summary.triples != 1)} {about}."
     said = specs[0].description.rstrip(". ") if len(specs) == 1 else ""
-    keywords = [*(survey.noun(entry.iri) for entry in survey.classes[:10]), *properties]
+    keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
-        "title": survey.graph.source.name,
+        "title": sampler.graph.source.name,
         "description": f"{said}: {measured}" if said else f"A graph of {measured}",
         "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
         "categories": [],
@@ -200,43 +216,43 @@ def _in_a_row(items: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:]))) or "nothing that could be read"
 
 
-def _base_uri(survey: Sampler) -> str:
+def _base_uri(sampler: Sampler) -> str:
     weights: Counter[str] = Counter()
-    for entry in survey.groups:
+    for entry in sampler.groups:
         if entry.pattern:
             weights[split_iri(entry.pattern.template.partition("{")[0] + "x")[0]] += entry.count
     return max(weights, key=weights.__getitem__, default="")
 
 
-async def _graphs(survey: Sampler, specs: Sequence[SourceSpec]) -> Document:
-    names = [name for spec in specs for name in spec.graphs] or await survey.graphs()
+async def _graphs(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
+    names = [name for spec in specs for name in spec.graphs] or await sampler.graphs()
     if not names:
         return {"primary": None, "note": "No named graph was found, so write no GRAPH or FROM."}
     return _filled(primary=names[0], supporting=names[1:_GRAPHS], not_shown=len(names[_GRAPHS:]))
 
 
-def _glossary(survey: Sampler) -> dict[str, str]:
+def _glossary(sampler: Sampler) -> dict[str, str]:
     """What the graph itself says of its terms, where their names do not already say it."""
-    classes = survey.classes[: shapes.MAX_CLASSES]
-    used = {use.iri for entry in classes for use in survey.uses(entry)}
+    classes = sampler.classes[: shapes.MAX_CLASSES]
+    used = {use.iri for entry in classes for use in sampler.uses(entry)}
     found = {}
-    for entry in (*classes, *(entry for entry in survey.summary.properties if entry.iri in used)):
-        is_news = squeezed(entry.label) not in squeezed(local_name(entry.iri))
-        if said := ": ".join(filter(None, (entry.label if is_news else "", entry.comment))):
-            found[survey.writer.iri(entry.iri)] = one_line(" ".join(said.split()), 160)
+    for entry in (*classes, *(entry for entry in sampler.summary.properties if entry.iri in used)):
+        adds_information = normalized_name(entry.label) not in normalized_name(local_name(entry.iri))
+        if said := ": ".join(filter(None, (entry.label if adds_information else "", entry.comment))):
+            found[sampler.writer.iri(entry.iri)] = one_line(" ".join(said.split()), 160)
     return dict(list(found.items())[:_GLOSSARY])
 
 
-async def _samples(survey: Sampler) -> list[str]:
+async def _samples(sampler: Sampler) -> list[str]:
     """A few entities, as Turtle."""
-    write, found = survey.graph.prefixes.write, []
-    for entry in survey.groups[:_SAMPLES]:
-        lines = survey.writer.membership("?value", entry)
-        subjects = await survey.sample([*lines, "FILTER(isIRI(?value))"]) if entry.pattern else []
+    write, found = sampler.graph.prefixes.write, []
+    for entry in sampler.groups[:_SAMPLES]:
+        lines = sampler.writer.membership("?value", entry)
+        subjects = await sampler.sample([*lines, "FILTER(isIRI(?value))"]) if entry.pattern else []
         subject = write(subjects[0]) if subjects else "[]"
         one = f"{{ SELECT ?value {{ {' '.join(lines)} }} LIMIT 1 }} ?value"
-        result = await survey.graph.attempt(
-            survey.query("?p ?o", [f"{subject if subjects else one} ?p ?o ."], *survey.first(200, "?p ?o"))
+        result = await sampler.graph.attempt(
+            sampler.query("?p ?o", [f"{subject if subjects else one} ?p ?o ."], *sampler.first(200, "?p ?o"))
         )
         values: dict[str, str] = {}
         for row in result.records("p", "o") if result else ():
@@ -244,9 +260,147 @@ async def _samples(survey: Sampler) -> list[str]:
             if term.kind == "literal" and len(term.value) > 100:
                 term = literal(f"{term.value[:99]}…", term.datatype, term.language)
             values.setdefault(
-                survey.writer.predicate(row["p"].value), "[]" if term.kind == "bnode" else write(term)
+                sampler.writer.predicate(row["p"].value), "[]" if term.kind == "bnode" else write(term)
             )
         pairs = sorted(values.items(), key=lambda pair: pair[0] != "a")[:_TRIPLES_EACH]
         if pairs:
             found.append(f"{subject} " + " ;\n  ".join(map(" ".join, pairs)) + " .\n")
     return found
+
+
+def stable_anchor(sampler: Sampler) -> str:
+    return "; ".join(
+        f"{sampler.writer.iri(entry.iri)} = {pattern_text(entry.pattern)}"
+        for entry in sampler.classes[:_ANCHORS]
+        if entry.pattern
+    )
+
+
+def cross_references(sampler: Sampler) -> dict[str, str]:
+    """The properties that point to IRIs which this graph does not describe."""
+    own = {split_iri(entry.pattern.template)[0] for entry in sampler.groups if entry.pattern}
+    found: dict[str, str] = {}
+    for entry, use in sampler.pairs(lambda use: use.values and use.values.dangling):
+        if use.values and (namespace := split_iri(use.values.dangling_example)[0]) not in own:
+            owner = sampler.writer.iri(entry.iri) if entry.iri else "untyped nodes"
+            found.setdefault(
+                sampler.writer.iri(use.iri),
+                f"{owner} → {namespace}… ({show_count(use.values.dangling, use.values.basis)} links, "
+                f"such as <{use.values.dangling_example}>)",
+            )
+    return dict(list(found.items())[:_XREFS])
+
+
+async def catalog_joins(graph: Graph, others: Mapping[str, Graph]) -> Document:
+    """For each other source, the links that were found to cross to or from it."""
+    if not others:
+        return {}
+    own = [m.source for m in graph.source.members] if isinstance(graph.source, Federation) else [graph.source]
+    sources = (s for s in (*own, *(other.source for other in others.values())) if isinstance(s, EngineSource))
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for link in await links_between([Member(source, number) for number, source in enumerate(sources)]):
+        if len(outside := {link.source, link.target} & others.keys()) == 1:
+            # Only this card's prefixes, as it declares no others.
+            found[outside.pop()].append(in_words(link, graph.prefixes))
+    return {name: found[name][:_JOINS_EACH] for name in sorted(found)}
+
+
+def with_fingerprints(document: Document) -> Card:
+    parts = {name: fingerprint(value) for name, value in _parts(document)}
+    return Card(
+        document | {"made": {"version": FORMAT_VERSION, "by": f"triplescope {VERSION}", "parts": parts}}
+    )
+
+
+def fingerprint(value: object) -> str:
+    if isinstance(value, dict):
+        value = sorted((str(key), fingerprint(item)) for key, item in value.items() if key != "verified")
+    return "x" + digest(value.strip() if isinstance(value, str) else value)[:7]
+
+
+def edited_parts(card: Card) -> set[str]:
+    """Those that someone changed, added or removed."""
+    made, present = mapping(card.section("made").get("parts")), dict(_parts(card.document))
+    return {
+        name
+        for name in {*made, *present}
+        if name not in present or made.get(name) != fingerprint(present[name])
+    }
+
+
+def merged(old: Card | None, new: Card) -> Card:
+    if old is None:
+        return new
+    edited = edited_parts(old)
+    document: Document = {}
+    for key in dict.fromkeys([*new.document, *old.document]):
+        before, after = old.document.get(key), new.document.get(key)
+        if key in _BY_ID:
+            document[key] = list(
+                _chosen(dict(_items(key, before)), dict(_items(key, after)), edited).values()
+            )
+        elif key in _BY_KEY and isinstance(before or {}, dict):
+            own = {name.partition("/")[2] for name in edited if name.startswith(f"{key}/")}
+            document[key] = _chosen(mapping(before), mapping(after), own)
+        elif key in (old if key in edited or key in _BY_KEY else new).document:
+            document[key] = before if key in edited or key in _BY_KEY else after
+    counts = old.section("entity_counts")
+    ours = (
+        {key for key in counts if key == TRIPLES or old.prefixes.expand(str(key))}
+        if old.section("made")
+        else ()
+    )
+    return (
+        Card(document, old.text)
+        .changed(
+            entity_counts=new.section("entity_counts")
+            | {
+                key: n
+                for key, n in counts.items()
+                if key not in ours and key not in new.section("entity_counts")
+            },
+            prefixes=old.section("prefixes") | new.section("prefixes"),
+            notes=_renamed_notes(old, new),
+            made=old.section("made") | new.section("made"),
+        )
+        .without_empty("notes", *_BY_KEY, *_BY_ID)
+    )
+
+
+def _chosen(before: Document, after: Document, edited: set[str]) -> Document:
+    return {
+        name: (before if str(name) in edited else after)[name]
+        for name in dict.fromkeys([*after, *before])
+        if name in (before if str(name) in edited else after)
+    }
+
+
+def _renamed_notes(old: Card, new: Card) -> object:
+    """A prefix may have come to stand for another namespace."""
+    if not isinstance(notes := old.document.get("notes"), dict):
+        return notes
+    moved = {
+        name for name, iri in new.section("prefixes").items() if old.section("prefixes").get(name, iri) != iri
+    }
+    return {
+        f"<{old.iri_of(term)}>" if str(term).partition(":")[0] in moved else term: v
+        for term, v in notes.items()
+    }
+
+
+def _parts(document: Document) -> Iterator[tuple[str, object]]:
+    for key, value in document.items():
+        if key in _BY_ID:
+            yield from _items(key, value)
+        elif key in _BY_KEY:
+            yield from ((f"{key}/{name}", item) for name, item in mapping(value).items())
+        elif key not in _MEASURED:
+            yield key, value
+
+
+def _items(section: str, entries: object) -> Iterator[tuple[str, object]]:
+    seen = set()
+    for place, entry in enumerate(listed(entries)):
+        name = f"{section}/{mapping(entry).get('id')}"
+        yield f"{name}#{place}" if name in seen else name, entry
+        seen.add(name)

@@ -98,12 +98,14 @@ def read(path: Path, on_remark: Callable[[str], None] = lambda remark: None) -> 
 def parse(text: str, name: str, on_remark: Callable[[str], None] = lambda remark: None) -> Card:
     """Raises BadInput only if nothing can be made of it."""
     given = yamlfile.parse(text, name, on_remark)
-    document = _respelt(mapping(given), _SECTIONS)
+    document = _with_canonical_keys(mapping(given), _SECTIONS)
     for section in _WITH_FIELDS:
         if isinstance(value := document.get(section), list):
-            document[section] = [_respelt(e, _FIELDS) if isinstance(e, dict) else e for e in value]
+            document[section] = [
+                _with_canonical_keys(e, _FIELDS) if isinstance(e, dict) else e for e in value
+            ]
         elif isinstance(value, dict):
-            document[section] = _respelt(value, _FIELDS)
+            document[section] = _with_canonical_keys(value, _FIELDS)
     _require_known_version(document, name)
     examples = listed(document.get("examples"))
     for figures in (document.get("entity_counts"), *(mapping(entry).get("verified") for entry in examples)):
@@ -130,7 +132,7 @@ def write(card: Card) -> str:
     return rewritten(card.text, card.document)
 
 
-def _respelt(table: Document, known: frozenset[str]) -> Document:
+def _with_canonical_keys(table: Document, known: frozenset[str]) -> Document:
     """Known keys in the spelling of the specification, whatever their case."""
     return {
         plain if (plain := plain_key(str(key))) in known and plain not in table else key: value

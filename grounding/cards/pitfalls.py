@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from triplescope.grounding.cards.examples import block, figures_of
 from triplescope.grounding.cards.model import Document
-from triplescope.grounding.cards.run_example import block, figures_of
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler, is_text
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import labels_for
@@ -38,25 +38,25 @@ class _Claim(NamedTuple):
 _Claims = AsyncIterator[_Claim]
 
 
-async def pitfalls_of(survey: Sampler) -> list[Document]:
+async def pitfalls_of(sampler: Sampler) -> list[Document]:
     found = []
     for name, claims_of in _KINDS.items():
         with suppress(TimeoutError):
             async with asyncio.timeout(SECONDS_EACH):
-                if claim := await _first_that_holds(survey, claims_of(survey)):
-                    found.append(_written(survey, name, claim))
+                if claim := await _first_that_holds(sampler, claims_of(sampler)):
+                    found.append(_written(sampler, name, claim))
     return found
 
 
-async def _first_that_holds(survey: Sampler, claims: _Claims) -> _Claim | None:
+async def _first_that_holds(sampler: Sampler, claims: _Claims) -> _Claim | None:
     for _ in range(_ATTEMPTS):
-        if (claim := await anext(claims, None)) is None or await _holds(survey, claim):
+        if (claim := await anext(claims, None)) is None or await _holds(sampler, claim):
             return claim
     return None
 
 
-def _written(survey: Sampler, name: str, claim: _Claim) -> Document:
-    terms = list(map(survey.writer.iri, dict.fromkeys(claim.terms)))
+def _written(sampler: Sampler, name: str, claim: _Claim) -> Document:
+    terms = list(map(sampler.writer.iri, dict.fromkeys(claim.terms)))
     more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
     say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
     return {
@@ -68,13 +68,13 @@ def _written(survey: Sampler, name: str, claim: _Claim) -> Document:
     }
 
 
-async def _holds(survey: Sampler, claim: _Claim) -> bool:
-    right = await survey.graph.attempt(claim.right)
-    wrong = await survey.graph.attempt(claim.wrong) if right and not found_nothing(right) else None
+async def _holds(sampler: Sampler, claim: _Claim) -> bool:
+    right = await sampler.graph.attempt(claim.right)
+    wrong = await sampler.graph.attempt(claim.wrong) if right and not found_nothing(right) else None
     return right is not None and wrong is not None and claim.shows(wrong, right)
 
 
-def _having(s: Sampler, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
+def _query_with_value(s: Sampler, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
     return s.query("?s", [*s.member("?s", entry), s.triple("?s", use, value), *more], "LIMIT 20")
 
 
@@ -96,8 +96,8 @@ async def _needing_exact_form(s: Sampler, pairs: _Pairs, say: str, test: Callabl
             yield _Claim(
                 [use.iri, *_terms(pairs)],
                 say.replace("{form}", f"{form}, not {quoted(text)}"),
-                _having(s, entry, use, quoted(text)),
-                _having(s, entry, use, form),
+                _query_with_value(s, entry, use, quoted(text)),
+                _query_with_value(s, entry, use, form),
             )
 
 
@@ -140,8 +140,8 @@ async def _numbers_as_text(s: Sampler) -> _Claims:
         yield _Claim(
             [use.iri for _, use, _ in found],
             f"The numbers of {{}} are stored as text. Cast with {cast}(?value) to compare, sort or add them.",
-            _having(s, entry, use, "?value", f"FILTER(?value >= {middle})"),
-            _having(s, entry, use, "?value", f"FILTER({cast}(?value) >= {middle})"),
+            _query_with_value(s, entry, use, "?value", f"FILTER(?value >= {middle})"),
+            _query_with_value(s, entry, use, "?value", f"FILTER({cast}(?value) >= {middle})"),
             lambda wrong, right: wrong.rows != right.rows,
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
-from triplescope.grounding.cards.run_example import number_of
+from triplescope.grounding.cards.examples import number_of
 from triplescope.grounding.cards.sampler import Sampler, is_category, is_text
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
@@ -33,41 +33,41 @@ class Recipe(NamedTuple):
     """Best first. The first that returns rows is taken."""
 
 
-class _Thing:
+class _BoundClass:
     """A class in a query: its variable, the lines that bind it, and its name if it has one."""
 
-    def __init__(self, survey: Sampler, entry: ClassSummary, *taken: str) -> None:
-        self.one, self.many = survey.noun(entry.iri), survey.nouns(entry.iri)
-        self.var = survey.variable(entry.iri, *taken)
-        self.member = survey.member(self.var, entry)
-        naming = survey.naming(entry)
+    def __init__(self, sampler: Sampler, entry: ClassSummary, *taken: str) -> None:
+        self.one, self.many = sampler.noun(entry.iri), sampler.nouns(entry.iri)
+        self.var = sampler.variable(entry.iri, *taken)
+        self.member = sampler.member(self.var, entry)
+        naming = sampler.naming(entry)
         self.name = f"{self.var}Name" if naming else ""
-        self.named = [survey.triple(self.var, naming, self.name)] if naming else []
+        self.named = [sampler.triple(self.var, naming, self.name)] if naming else []
         self.columns = f"{self.var} {self.name}".strip()
 
 
-def _with(s: Sampler, entry: ClassSummary, use: PropertyUse) -> tuple[_Thing, str, list[str]]:
+def _with(s: Sampler, entry: ClassSummary, use: PropertyUse) -> tuple[_BoundClass, str, list[str]]:
     """A class, the variable for one of its properties, and the lines that bind both and the name."""
-    it = _Thing(s, entry)
+    it = _BoundClass(s, entry)
     value = s.variable(use.iri, it.var, it.name)
     return it, value, [*it.member, s.triple(it.var, use, value), *it.named]
 
 
-async def _spoken(s: Sampler, term: Term) -> str:
+async def _display_name(s: Sampler, term: Term) -> str:
     labels = await labels_for(s.graph, [term.value]) if term.is_iri else {term.value: term.value}
     return f"“{one_line(labels.get(term.value) or local_name(term.value), 80)}”"
 
 
 async def _instances(s: Sampler) -> Drafts:
     for entry in s.classes:
-        it = _Thing(s, entry)
+        it = _BoundClass(s, entry)
         question = f"Which {it.many} are there{', and what are they called' if it.name else ''}?"
         yield Draft(question, s.query(it.columns, [*it.member, *it.named], _LIMIT), entry.iri)
 
 
 async def _count(s: Sampler) -> Drafts:
     for entry in [*s.classes[1:2], *s.classes[:1], *s.classes[2:]]:
-        it = _Thing(s, entry)
+        it = _BoundClass(s, entry)
         sparql = s.query(f"(COUNT(DISTINCT {it.var}) AS ?count)", it.member)
         yield Draft(f"How many {it.many} are there?", sparql, entry.iri)
 
@@ -80,14 +80,16 @@ async def _describe(s: Sampler) -> Drafts:
                 "?property ?value", [f"{s.graph.prefixes.write(term)} ?property ?value ."], "LIMIT 100"
             )
             yield Draft(
-                f"What is known about the {s.noun(entry.iri)} {await _spoken(s, term)}?", sparql, entry.iri
+                f"What is known about the {s.noun(entry.iri)} {await _display_name(s, term)}?",
+                sparql,
+                entry.iri,
             )
 
 
 async def _by_name(s: Sampler) -> Drafts:
     for entry, use in s.pairs(is_text):
         for term in (await s.values(entry, use))[:1] if use is s.naming(entry) else ():
-            it = _Thing(s, entry)
+            it = _BoundClass(s, entry)
             lines = [s.triple(it.var, use, s.graph.prefixes.write(term)), *it.member]
             yield Draft(
                 f"Which {it.one} is called “{term.value}”?", s.query(it.var, lines, _LIMIT), entry.iri
@@ -100,9 +102,9 @@ async def _by_value(s: Sampler) -> Drafts:
     ):
         usable = await s.values(entry, use)
         for term in [t for t, _ in (use.values.common if use.values else ()) if t in usable][:1]:
-            it = _Thing(s, entry)
+            it = _BoundClass(s, entry)
             lines = [*it.member, s.triple(it.var, use, s.graph.prefixes.write(term)), *it.named]
-            question = f"Which {it.many} have the {s.noun(use.iri)} {await _spoken(s, term)}?"
+            question = f"Which {it.many} have the {s.noun(use.iri)} {await _display_name(s, term)}?"
             yield Draft(question, s.query(it.columns, lines, _LIMIT), entry.iri)
 
 
@@ -122,18 +124,20 @@ async def _by_word(s: Sampler) -> Drafts:
     for entry, use in s.pairs(is_text):
         found = (w for t in await s.values(entry, use) for w in t.value.lower().split() if w.isalpha())
         if use is s.naming(entry) and (word := next((w for w in found if len(w) > 3), "")):
-            it = _Thing(s, entry)
+            it = _BoundClass(s, entry)
             lines = [*it.member, *it.named, f"FILTER(CONTAINS(LCASE(STR({it.name})), {quoted(word)}))"]
             yield Draft(
                 f"Which {it.many} have “{word}” in their name?", s.query(it.columns, lines, _LIMIT), entry.iri
             )
 
 
-async def _links(s: Sampler) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _Thing, _Thing, list[str]]]:
+async def _links(
+    s: Sampler,
+) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _BoundClass, _BoundClass, list[str]]]:
     for entry, use in s.pairs(s.target):
         if target := s.target(use):
-            it = _Thing(s, entry)
-            other = _Thing(s, target, it.var, it.name)
+            it = _BoundClass(s, entry)
+            other = _BoundClass(s, target, it.var, it.name)
             yield entry, use, it, other, [*it.member, s.triple(it.var, use, other.var), *other.member]
 
 
@@ -184,7 +188,7 @@ async def _two_links(s: Sampler) -> Drafts:
         between = s.target(use)
         onward = [(u, e) for u in (s.uses(between) if between else ()) if (e := s.target(u))]
         for step, end in [(u, e) for u, e in onward if e not in (entry, between)][:1]:
-            last = _Thing(s, end, it.var, middle.var)
+            last = _BoundClass(s, end, it.var, middle.var)
             path = [*lines, s.triple(middle.var, step, last.var), *it.named, *last.named]
             question = f"Which {last.many} does each {it.one} reach through its {middle.one}?"
             yield Draft(question, s.query(f"DISTINCT {it.columns} {last.columns}", path, _LIMIT), entry.iri)
@@ -200,7 +204,7 @@ async def _most_linked(s: Sampler) -> Drafts:
             yield Draft(question, sparql, entry.iri)
 
 
-async def _lacking(s: Sampler) -> Drafts:
+async def _missing_property(s: Sampler) -> Drafts:
     for entry, use in s.pairs(lambda use: use.coverage < 1):
         it, value, _ = _with(s, entry, use)
         if entry.iri and use is not s.naming(entry):
@@ -252,7 +256,9 @@ RECIPES = (
     Recipe("statistics", "aggregation", "summarise a number", "One non-number would spoil AVG.", _statistics),
     Recipe("two_links", "advanced", "join three classes", "Go through the class between them.", _two_links),
     Recipe("having_several", "advanced", "filter groups", "HAVING tests a group's count.", _most_linked),
-    Recipe("lacking", "advanced", "find what is absent", "NOT EXISTS finds a missing triple.", _lacking),
+    Recipe(
+        "lacking", "advanced", "find what is absent", "NOT EXISTS finds a missing triple.", _missing_property
+    ),
     Recipe(
         "above_average", "advanced", "compare with an aggregate", "Aggregate in a subquery.", _above_average
     ),

@@ -20,8 +20,7 @@ from triplescope.grounding.model.vocabulary import (
     XSD_STRING,
 )
 from triplescope.grounding.schema.links import incoming_links
-from triplescope.grounding.sparql.prologue import with_declarations
-from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
 
 SECONDS_EACH = 20
 """For one example or warning. A source too slow for it does without that one."""
@@ -43,8 +42,8 @@ class Sampler:
         incoming = incoming_links(graph.summary)
 
         def importance(entry: ClassSummary) -> float:
-            richness = len(entry.properties or ()) + len(incoming[entry.iri])
-            return math.log1p(entry.count) * math.sqrt(richness) * (2 if self.naming(entry) else 1)
+            property_count = len(entry.properties or ()) + len(incoming[entry.iri])
+            return math.log1p(entry.count) * math.sqrt(property_count) * (2 if self.naming(entry) else 1)
 
         ranked = sorted(
             (e for e in graph.summary.classes if is_writable_iri(e.iri)), key=importance, reverse=True

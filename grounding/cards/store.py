@@ -1,15 +1,38 @@
-"""Where each source's card is kept."""
+"""The user's folder of cards: finding, loading and saving one, and importing TogoMCP's collection."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from triplescope.grounding.cards import mie
 from triplescope.grounding.cards.model import Card
+from triplescope.grounding.common import csvfile
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import require_url
 from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.catalog import Catalog
+
+_RESOLVERS = {
+    "search_uniprot_entity": "uniprot",
+    "search_rhea_entity": "rhea",
+    "search_pdb_entity": "pdb",
+    "search_reactome_entity": "reactome",
+    "search_mesh_descriptor": "mesh",
+    "search_chembl_molecule": "chembl_molecule",
+    "search_chembl_target": "chembl_target",
+    "search_chembl_(molecule|target)": "chembl_molecule,chembl_target",
+    "get_pubchem_compound_id": "pubchem",
+    "sparql": "",
+    "": "",
+}
+_NCBI = {"ncbigene": "gene", "pubchem": "pccompound"}
+_ONTOLOGIES = {"gwascatalog": ":efo", "ontology": ""}
 
 
 class CardStore:
@@ -40,9 +63,6 @@ def load(path: Path) -> Card | None:
     """None if there is no card there yet. An empty file is what a shell's `>` leaves."""
     if not (os.path.isfile(path) and path.stat().st_size):  # noqa: PTH113
         return None
-
-    from triplescope.grounding.cards import mie
-
     return mie.read(path)
 
 
@@ -60,3 +80,88 @@ def save(path: Path, text: str) -> None:
         raise BadInput(
             f"Cannot write {path}: {error.strerror}. Make it writable, or choose another file."
         ) from None
+
+
+class Imported(NamedTuple):
+    specs: list[SourceSpec]
+    remarks: list[str]
+
+
+def import_catalog(table: Path, folder: Path | None, catalog: Catalog, cards: CardStore) -> Imported:
+    """Nothing is contacted, and nothing is changed unless the whole table is sound."""
+    rows, remarks = _rows(table), list[str]()
+    found = _cards_in(folder, remarks) if folder else {}
+    known = {spec.name: spec for spec in catalog.entries()}
+    specs, copies = [], {}
+    for name, (url, tool) in rows.items():
+        spec = known.get(name, SourceSpec(name, url))
+        if spec.location != url:
+            remarks.append(f"{name} is left out, as the catalog has another source of that name.")
+            continue
+        if (resolver := _resolver(name, tool)) is None:
+            remarks.append(
+                f"{name}: there is no resolver for {one_line(tool, 60)}, so it is searched by SPARQL."
+            )
+        changes = {"resolver": spec.resolver or resolver or ""}
+        if card := found.pop(name, None):
+            path = Path(spec.card) if spec.card else cards.folder / f"{file_stem(name)}.yaml"
+            changes |= {"description": spec.description or one_line(card.description, 300), "card": str(path)}
+            if (kept := load(path)) is None:
+                copies[path] = mie.write(card)
+            elif kept != card:
+                remarks.append(
+                    f"{name} keeps the card that it has. To take the new one, delete {path} first."
+                )
+        specs.append(spec.changed(**changes))
+    remarks += (f"The card for {name} has no row in {table.name}, so it is left out." for name in found)
+    for path, text in copies.items():
+        save(path, text)
+    catalog.add(specs)
+    return Imported(specs, remarks)
+
+
+def _rows(table: Path) -> dict[str, tuple[str, str]]:
+    rows: dict[str, tuple[str, str]] = {}
+    for line, cells in csvfile.read(table, ("database", "endpoint_url")):
+        name, entry = _key(cells["database"]), (cells["endpoint_url"], cells.get("keyword_search_api", ""))
+        try:
+            if not name or one_line(name, 60) != name:
+                raise BadInput("The database needs a name of up to 60 characters.")
+            require_url(entry[0], f"“{name}” endpoint's")
+            if rows.setdefault(name, entry) != entry:
+                raise BadInput(f"“{name}” is there twice, with different values. Remove one.")
+        except BadInput as error:
+            raise BadInput(f"{table}, line {line}: {error}") from None
+    if not rows:
+        raise BadInput(f"{table} has no row below its header. Add a row for each database.")
+    return rows
+
+
+def _cards_in(folder: Path, remarks: list[str]) -> dict[str, Card]:
+    """Where a database has a file in each format, the v3 one."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Give the folder that holds the MIE files.")
+    found: defaultdict[str, list[Card]] = defaultdict(list)
+    for path in sorted(folder.rglob("*")):
+        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith("."):
+            try:
+                card = mie.read(path)
+                found[_key(card.database or path.stem)].append(card)
+            except BadInput as error:
+                remarks.append(f"Left out: {error}")
+    return {
+        name: max(cards, key=lambda card: "schema_info" not in card.document) for name, cards in found.items()
+    }
+
+
+def _key(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
+def _resolver(database: str, tool: str) -> str | None:
+    tool = tool.lower()
+    if tool == "ncbi_esearch":
+        return f"ncbi:{_NCBI.get(database, database)}"
+    if tool.startswith("ols4"):
+        return f"ols4{_ONTOLOGIES.get(database, f':{database}')}"
+    return _RESOLVERS.get(tool)

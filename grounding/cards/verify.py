@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from triplescope.grounding.cards import shapes
+from triplescope.grounding.cards.examples import figures_of
 from triplescope.grounding.cards.model import Card, Document, Example, mapping, text_of
-from triplescope.grounding.cards.run_example import figures_of
 from triplescope.grounding.cards.shapes import TRIPLES, UNTYPED, Use
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import counted, one_line
@@ -19,9 +19,8 @@ from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, STANDARD_PREFIXES, XSD
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import line_of
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import with_declarations
-from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.grounding.sparql.parser import parse
+from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
 
 
 class Drift(NamedTuple):
@@ -128,9 +127,9 @@ def _shape_changes(card: Card, then: dict[str, Use], now: dict[str, Use], is_loo
     gone = [name for name in then if name not in now] if is_exact else []
     new = [name for name in now if name not in then] if is_exact else []
     for name in gone:
-        twin = next((other for other in new if now[other][:3] == then[name][:3]), None)
-        new = [other for other in new if other != twin]
-        yield f"{short(name)} is gone" + (f"; it seems to be renamed {short(twin)}" if twin else "")
+        new_name = next((other for other in new if now[other][:3] == then[name][:3]), None)
+        new = [other for other in new if other != new_name]
+        yield f"{short(name)} is gone" + (f"; it seems to be renamed {short(new_name)}" if new_name else "")
     yield from (f"{short(name)} is new" for name in new if len(then) < shapes.MAX_PROPERTIES)
     for name, before in then.items():
         if (after := now.get(name)) is None:

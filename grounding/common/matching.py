@@ -27,7 +27,7 @@ def words(text: str) -> list[str]:
     return plain_words(CAMEL_BREAK.sub(" ", text))
 
 
-def squeezed(text: str) -> str:
+def normalized_name(text: str) -> str:
     return "".join(plain_words(text))
 
 
@@ -57,7 +57,7 @@ def similarity(text: str, name: str, *, every_word: bool = True) -> float:
 
 def has_typo(text: str, name: str) -> bool:
     """Whether a word of `text` is nowhere in `name` as it was typed."""
-    joined = squeezed(name)
+    joined = normalized_name(name)
     return not all(word in joined for word in words(text))
 
 

@@ -41,7 +41,7 @@ def without_userinfo(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def scrubbed(message: str, url: str, *more_secrets: str) -> str:
+def without_secrets(message: str, url: str, *more_secrets: str) -> str:
     """`message` without the secrets of `url`, which servers like to echo in their errors."""
     parts = urlsplit(url)
     pairs = (pair.partition("=") for pair in parts.query.split("&"))

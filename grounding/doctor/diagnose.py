@@ -1,26 +1,125 @@
-"""The whole examination of one query."""
+"""Diagnosing a query: running the rules, and searching for the cheapest fixes after which it finds rows."""
 
+import heapq
+from dataclasses import dataclass, field
+from itertools import count
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
 from triplescope.grounding.doctor import empty_result, misleading_rows
-from triplescope.grounding.doctor.entities import entity_faults
-from triplescope.grounding.doctor.model import Diagnosis, Finding
+from triplescope.grounding.doctor.empty_result import offset_of, trace_rows
+from triplescope.grounding.doctor.graphs import check_graphs
+from triplescope.grounding.doctor.literals import check_literals
+from triplescope.grounding.doctor.misleading_rows import check_unbound
+from triplescope.grounding.doctor.model import CERTAIN, Diagnosis, Diagnostic, Finding, Fix
 from triplescope.grounding.doctor.query_context import Prober, QueryContext
-from triplescope.grounding.doctor.repair import Candidate, best_candidate
-from triplescope.grounding.doctor.row_trace import offset_of, trace_rows
-from triplescope.grounding.doctor.vocabulary import unknown_terms, vocabulary_faults
+from triplescope.grounding.doctor.structure import check_structure
+from triplescope.grounding.doctor.syntax import check_syntax
+from triplescope.grounding.doctor.unknown_terms import check_entities, check_vocabulary, unknown_terms
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.sparql.lexer import column_of, line_of
-from triplescope.grounding.sparql.tree import Problem, Severity
+from triplescope.grounding.sparql.tree import Problem, Severity, edited
+
+MAX_FIXES = 8
+MAX_GUESSES = 3
+_MAX_CANDIDATES = 60
+# Each finds faults that only make sense once those before it are mended.
+RULES = (
+    check_graphs,
+    check_vocabulary,
+    check_entities,
+    check_unbound,
+    check_structure,
+    check_literals,
+)
+_RANKS = {"error": 0, "warning": 1, "hint": 2}
+
+
+@dataclass
+class Candidate:
+    context: QueryContext
+    applied: list[tuple[Diagnostic, Fix]] = field(default_factory=list)
+    """With each fault's offset in the original text."""
+    left: list[Diagnostic] = field(default_factory=list)
+    """Likewise; those that have no remedy."""
+    result: Result | None = None
+
+    @property
+    def cost(self) -> float:
+        return sum(fix.cost for _, fix in self.applied)
+
+    @property
+    def is_certain(self) -> bool:
+        return all(fix.cost < CERTAIN for _, fix in self.applied)
+
+    def original_offset(self, offset: int) -> int:
+        for _, fix in reversed(self.applied):
+            shift = 0
+            for edit in sorted(set(fix.edits)):
+                if offset < edit.start + shift:
+                    break
+                grown = len(edit.text) - (edit.end - edit.start)
+                shift += grown if offset >= edit.end + shift + grown else offset - edit.start - shift
+            offset -= shift
+        return offset
+
+    def located(self, diagnostic: Diagnostic) -> Diagnostic:
+        return diagnostic._replace(offset=self.original_offset(diagnostic.offset))
+
+    def after(self, diagnostic: Diagnostic, fix: Fix) -> "Candidate":
+        context = QueryContext(edited(self.context.text, fix.edits), self.context.prober)
+        return Candidate(context, [*self.applied, (self.located(diagnostic), fix)])
+
+
+async def run_rules(context: QueryContext, *, with_data: bool) -> list[Diagnostic]:
+    """Up to and including the first that has a remedy."""
+    if diagnostic := check_syntax(context):
+        return [diagnostic]
+    diagnostics: list[Diagnostic] = []
+    for rule in RULES if with_data else ():
+        for diagnostic in await rule(context):
+            diagnostics.append(diagnostic)
+            if diagnostic.fixes:
+                return diagnostics
+    return diagnostics
+
+
+async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate:
+    """One that finds something; or else the furthest that certain remedies alone lead."""
+    order = count()
+    waiting = [(0.0, next(order), fallback := Candidate(context))]
+    seen = {context.text}
+    for _ in range(_MAX_CANDIDATES):
+        if not waiting:
+            break
+        candidate = heapq.heappop(waiting)[2]
+        diagnostics = await run_rules(candidate.context, with_data=with_data)
+        candidate.left = [candidate.located(diagnostic) for diagnostic in diagnostics]
+        if candidate.is_certain and len(candidate.applied) > len(fallback.applied):
+            fallback = candidate
+        if diagnostics and diagnostics[-1].fixes:
+            guesses = sum(fix.cost >= CERTAIN for _, fix in candidate.applied)
+            for fix in diagnostics[-1].fixes if len(candidate.applied) < MAX_FIXES else ():
+                changed = candidate.after(diagnostics[-1], fix)
+                if changed.context.text not in seen and guesses + (fix.cost >= CERTAIN) <= MAX_GUESSES:
+                    seen.add(changed.context.text)
+                    heapq.heappush(waiting, (changed.cost, next(order), changed))
+        elif candidate.applied and with_data and not candidate.context.parsed.errors:
+            candidate.result = await context.prober.ask(candidate.context.text, is_whole=True)
+            # False is an answer, and for a question with no fault left, as good as any.
+            if candidate.result and (
+                not found_nothing(candidate.result)
+                or (candidate.result.kind == "boolean" and not diagnostics)
+            ):
+                return candidate
+    return fallback
+
 
 if TYPE_CHECKING:
     from triplescope.grounding.doctor.other_sources import OtherSources
-
-_RANKS = {"error": 0, "warning": 1, "hint": 2}
 
 
 async def diagnose(
@@ -30,26 +129,26 @@ async def diagnose(
     others: "OtherSources | None" = None,
 ) -> Diagnosis:
     """`outcome` is what running the query gave, if the caller has run it."""
-    return await _Examination(graph, text, others).report(outcome)
+    return await _DiagnosisBuilder(graph, text, others).report(outcome)
 
 
 async def invented_terms(graph: Graph, text: str) -> list[str]:
     """A sentence on each class, property or entity that the query names and the graph does not have."""
-    patient = QueryContext(text, Prober(graph))
-    faults = [*await vocabulary_faults(patient), *await entity_faults(patient)]
+    context = QueryContext(text, Prober(graph))
+    diagnostics = [*await check_vocabulary(context), *await check_entities(context)]
     declared = {entry.iri for entry in graph.summary.empty_classes}
-    exempt = {node.start for _, node, _, _ in unknown_terms(patient) if node.iri in declared}
+    exempt = {node.start for _, node, _, _ in unknown_terms(context) if node.iri in declared}
     return [
-        fault.remedies[0].message if fault.remedies else fault.message
-        for fault in faults
-        if fault.offset not in exempt
+        diagnostic.fixes[0].message if diagnostic.fixes else diagnostic.message
+        for diagnostic in diagnostics
+        if diagnostic.offset not in exempt
     ]
 
 
-class _Examination:
+class _DiagnosisBuilder:
     def __init__(self, graph: Graph, text: str, others: "OtherSources | None") -> None:
         self._text, self._others = text, others
-        self._patient = QueryContext(text, Prober(graph))
+        self._context = QueryContext(text, Prober(graph))
         self._findings: list[Finding] = []
 
     def _add(self, severity: Severity, code: str, message: str, offset: int) -> None:
@@ -58,26 +157,28 @@ class _Examination:
             Finding(severity, code, message, line_of(self._text, offset), column_of(self._text, offset))
         )
 
-    def _add_all(self, problems: list[Problem], version: Candidate) -> None:
+    def _add_all(self, problems: list[Problem], candidate: Candidate) -> None:
         for problem in problems:
-            self._add(problem.severity, problem.code, problem.message, version.original_offset(problem.start))
+            self._add(
+                problem.severity, problem.code, problem.message, candidate.original_offset(problem.start)
+            )
 
     async def report(self, outcome: Result | GroundingError | None) -> Diagnosis:
-        patient, parsed = self._patient, self._patient.parsed
+        context, parsed = self._context, self._context.parsed
         self._add_all(
-            [problem for problem in parsed.problems if problem.severity != "error"], Candidate(patient)
+            [problem for problem in parsed.problems if problem.severity != "error"], Candidate(context)
         )
         with_data = self._may_probe()
-        if outcome is None and with_data and (not parsed.errors or patient.graph.source.is_remote):
+        if outcome is None and with_data and (not parsed.errors or context.graph.source.is_remote):
             outcome = await self._run()
-        if isinstance(outcome, Result) and parsed.errors and patient.graph.source.is_remote:
+        if isinstance(outcome, Result) and parsed.errors and context.graph.source.is_remote:
             # The endpoint has prefixes or syntax of its own.
-            self._add_all([error._replace(severity="warning") for error in parsed.errors], Candidate(patient))
+            self._add_all([error._replace(severity="warning") for error in parsed.errors], Candidate(context))
             if not found_nothing(outcome):
                 return Diagnosis(self._findings)
             self._findings.clear()
-        diagnosis = await self._examine(outcome, with_data)
-        if patient.prober.is_spent:
+        diagnosis = await self._diagnose(outcome, with_data)
+        if context.prober.is_spent:
             self._add(
                 "hint",
                 "incomplete",
@@ -90,107 +191,107 @@ class _Examination:
         return replace(diagnosis, findings=findings)
 
     def _may_probe(self) -> bool:
-        query, summary = self._patient.parsed.query, self._patient.summary
+        query, summary = self._context.parsed.query, self._context.summary
         if query and any(node.op == "SERVICE" for node in query.walk()):
             self._add("hint", "not-run", "A query with SERVICE is checked for its syntax only.", query.start)
         elif summary.finished and not summary.properties:
             self._add("hint", "empty-graph", "The graph has no triples, so only the syntax was checked.", 0)
         else:
-            return not any(error.code in ("update", "limit") for error in self._patient.parsed.errors)
+            return not any(error.code in ("update", "limit") for error in self._context.parsed.errors)
         return False
 
     async def _run(self) -> Result | GroundingError:
         try:
-            return await self._patient.graph.source.run(self._text)
+            return await self._context.graph.source.run(self._text)
         except SourceUnreachable:
             raise
         except GroundingError as error:
             return error
 
-    async def _examine(self, outcome: Result | GroundingError | None, with_data: bool) -> Diagnosis:
-        patient = self._patient
+    async def _diagnose(self, outcome: Result | GroundingError | None, with_data: bool) -> Diagnosis:
+        context = self._context
         has_rows = (
             isinstance(outcome, Result)
-            and not patient.parsed.errors
+            and not context.parsed.errors
             and (bool(outcome.partial) or not found_nothing(outcome))
         )
-        if with_data and not has_rows and (elsewhere := await self._elsewhere()):
-            return elsewhere
-        version = await best_candidate(patient, with_data=with_data)
+        if with_data and not has_rows and (in_other_source := await self._in_other_source()):
+            return in_other_source
+        candidate = await best_candidate(context, with_data=with_data)
         # A count of zero is still a result, so what is wrong with it is a warning.
         gave_something = (
             isinstance(outcome, Result)
             and bool(outcome.rows or outcome.kind == "boolean")
-            and not patient.parsed.errors
+            and not context.parsed.errors
         )
         severity: Severity = "warning" if gave_something else "error"
-        for fault, remedy in version.applied:
-            self._add(severity, remedy.code, remedy.message, fault.offset)
-        for fault in version.left:
+        for diagnostic, fix in candidate.applied:
+            self._add(severity, fix.code, fix.message, diagnostic.offset)
+        for diagnostic in candidate.left:
             guess = (
-                f" Perhaps this, though it finds nothing either: {fault.remedies[0].message}"
-                if fault.remedies
+                f" Perhaps this, though it finds nothing either: {diagnostic.fixes[0].message}"
+                if diagnostic.fixes
                 else ""
             )
             self._add(
                 severity,
-                fault.code,
-                fault.message + (guess if fault.code == "impossible-pattern" else ""),
-                fault.offset,
+                diagnostic.code,
+                diagnostic.message + (guess if diagnostic.code == "impossible-pattern" else ""),
+                diagnostic.offset,
             )
-        mended = version.patient
-        if mended.parsed.errors or not with_data:
+        repaired = candidate.context
+        if repaired.parsed.errors or not with_data:
             return Diagnosis([])
-        if version.applied and version.result is None:
-            version.result = await patient.prober.ask(mended.text, is_whole=True)
-        result = version.result if version.applied else outcome
+        if candidate.applied and candidate.result is None:
+            candidate.result = await context.prober.ask(repaired.text, is_whole=True)
+        result = candidate.result if candidate.applied else outcome
         if isinstance(result, GroundingError):
             self._add("warning", "source-refused", f"The query is valid SPARQL, but: {result}", 0)
-        self._add_all(list(misleading_rows.cross_products(mended)), version)
+        self._add_all(list(misleading_rows.cross_products(repaired)), candidate)
         if isinstance(result, Result) and not found_nothing(result):
-            self._add_all(await misleading_rows.inflated_counts(mended), version)
+            self._add_all(await misleading_rows.inflated_counts(repaired), candidate)
         diagnosis = (
-            Diagnosis([], repaired=mended.text, outcome=result.size)
-            if version.applied and isinstance(result, Result)
+            Diagnosis([], repaired=repaired.text, outcome=result.size)
+            if candidate.applied and isinstance(result, Result)
             else Diagnosis([])
         )
         if has_rows or not isinstance(result, Result):
             return diagnosis
         # Where a repair finds rows, the trail shows where the query as written lost them.
-        is_cured = not found_nothing(result)
-        traced = Candidate(patient) if is_cured else version
+        is_repaired = not found_nothing(result)
+        traced = Candidate(context) if is_repaired else candidate
         return (
             diagnosis
-            if traced.patient.parsed.errors
-            else await self._with_trail(diagnosis, traced, is_sound=not (is_cured or version.left))
+            if traced.context.parsed.errors
+            else await self._with_trace(diagnosis, traced, is_sound=not (is_repaired or candidate.left))
         )
 
-    async def _with_trail(self, diagnosis: Diagnosis, version: Candidate, *, is_sound: bool) -> Diagnosis:
-        patient = version.patient
-        assert patient.parsed.query is not None
-        trail = await trace_rows(patient, patient.parsed.query)
-        if vanishing := empty_result.where_rows_vanish(patient, patient.parsed.query, trail):
-            message, offset = vanishing
-            is_true = is_sound and not patient.prober.is_spent
+    async def _with_trace(self, diagnosis: Diagnosis, candidate: Candidate, *, is_sound: bool) -> Diagnosis:
+        context = candidate.context
+        assert context.parsed.query is not None
+        trail = await trace_rows(context, context.parsed.query)
+        if explanation := empty_result.explain_empty_result(context, context.parsed.query, trail):
+            message, offset = explanation
+            is_true = is_sound and not context.prober.is_spent
             verdict = " Nothing else is wrong with the query, so that is the true answer." if is_true else ""
             self._add(
                 "hint",
                 "true-empty" if is_true else "rows-vanish",
                 message + verdict,
-                version.original_offset(offset),
+                candidate.original_offset(offset),
             )
             if is_sound and not trail[-1][1].rows:
-                self._add_all(await empty_result.leads(patient, trail[-1][0]), version)
+                self._add_all(await empty_result.empty_result_hints(context, trail[-1][0]), candidate)
         steps = [
-            replace(step, line=line_of(self._text, version.original_offset(offset_of(node))))
+            replace(step, line=line_of(self._text, candidate.original_offset(offset_of(node))))
             for node, step in trail
         ]
         return replace(diagnosis, trail=steps)
 
-    async def _elsewhere(self) -> Diagnosis | None:
+    async def _in_other_source(self) -> Diagnosis | None:
         """A term that another source has as it is written is no slip, so this comes before any repair."""
         unknown = (
-            [] if self._patient.parsed.errors else [node for _, node, _, _ in unknown_terms(self._patient)]
+            [] if self._context.parsed.errors else [node for _, node, _, _ in unknown_terms(self._context)]
         )
         if not (
             self._others
@@ -203,7 +304,7 @@ class _Examination:
         self._add(
             "error",
             "other-source",
-            f"{self._patient.show(unknown[0].iri)} is in the source {name}. Select that too.{tried}",
+            f"{self._context.show(unknown[0].iri)} is in the source {name}. Select that too.{tried}",
             unknown[0].start,
         )
         return Diagnosis([], outcome=outcome, source=name)

@@ -1,28 +1,98 @@
-"""Saying in words why a query with nothing wrong in it finds nothing."""
+"""Explaining an empty result, by adding the query's parts one at a time to see which loses the rows."""
 
-from triplescope.grounding.common.text import show_count
+from collections.abc import Iterator
+
+from triplescope.grounding.common.text import one_line, show_count
 from triplescope.grounding.doctor.literals import property_of, values_sought
 from triplescope.grounding.doctor.model import TraceStep
 from triplescope.grounding.doctor.query_context import QueryContext
-from triplescope.grounding.doctor.row_trace import offset_of
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.schema.describe import values_in_brief
 from triplescope.grounding.sparql.links import key_of
 from triplescope.grounding.sparql.tree import Node, Problem, Select
 
+COUNTED_ROWS = 10_000
+MAX_STEPS = 16
 
-def where_rows_vanish(
-    patient: QueryContext, query: Select, trail: list[tuple[Node, TraceStep]]
+
+def pattern_of(context: QueryContext, node: Node) -> str:
+    if node.op == "triple":
+        return " ".join(map(context.source_of, node.args)) + " ."
+    return (
+        f"{{ {context.parsed.text_of(node)} }}" if isinstance(node, Select) else context.parsed.text_of(node)
+    )
+
+
+def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
+    """In the order written, but a filter, cut at its `&&`, comes once all its variables have been bound."""
+    elements = [*(query.where.args if query.where else ()), *filter(None, [query.values])]
+    patterns = [element for element in elements if element.op != "FILTER"]
+    conditions, waiting = [], [element.args[0] for element in reversed(elements) if element.op == "FILTER"]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "&&":
+            waiting += reversed(node.args)
+        else:
+            conditions.append(node)
+    first_use = {
+        name: place for place, node in reversed(list(enumerate(patterns))) for name in node.variables()
+    }
+    # A later part could still bind a variable that an OPTIONAL or UNION left open.
+    is_plain = all(node.op in ("triple", "BIND") for node in patterns)
+    due = {
+        c: max((first_use.get(n, 0) for n in c.variables()), default=0) if is_plain else len(patterns) - 1
+        for c in conditions
+    }
+    for place, node in enumerate(patterns):
+        yield node, pattern_of(context, node)
+        yield from ((c, f"FILTER({context.parsed.text_of(c)})") for c in conditions if due[c] == place)
+
+
+async def trace_rows(context: QueryContext, query: Select) -> list[tuple[Node, TraceStep]]:
+    """It ends at the first part that leaves no row, or where the source could not count."""
+    trail: list[tuple[Node, TraceStep]] = []
+    parts, so_far = list(_parts(context, query)), ""
+    for place, (node, text) in enumerate(parts):
+        so_far += f"{text}\n"
+        if place >= MAX_STEPS - 1 and place < len(parts) - 1:
+            continue
+        rows = await context.prober.count(
+            so_far, COUNTED_ROWS, prologue=context.prologue, dataset=context.dataset
+        )
+        if rows is None:
+            break
+        shown = one_line(" ".join(text.split()), 200) if place < MAX_STEPS else "the parts that remain"
+        trail.append((node, TraceStep(shown, 0, rows, "partial" if rows == COUNTED_ROWS else "exact")))
+        if not rows:
+            inner = [part for part in node.walk(skip=["query"]) if isinstance(part, Select)]
+            if (
+                inner
+                and node.op in ("group", "query")
+                and (deeper := await trace_rows(context, inner[0]))
+                and not deeper[-1][1].rows
+            ):
+                return deeper
+            break
+    return trail
+
+
+def offset_of(node: Node) -> int:
+    """A triple shares its span with its statement, so its predicate says better where it is."""
+    return node.args[1].start if node.op == "triple" else node.start
+
+
+def explain_empty_result(
+    context: QueryContext, query: Select, trail: list[tuple[Node, TraceStep]]
 ) -> tuple[str, int] | None:
     if not trail:
         return None
     node, step = trail[-1]
     if step.rows:
-        culprit = query.having[0] if query.having else query.offset
+        failing_part = query.having[0] if query.having else query.offset
         what = "HAVING keeps none of their groups" if query.having else "OFFSET skips them all"
         return (
-            (f"The patterns give {show_count(step.rows, step.basis)} rows, but {what}.", culprit.start)
-            if culprit
+            (f"The patterns give {show_count(step.rows, step.basis)} rows, but {what}.", failing_part.start)
+            if failing_part
             else None
         )
     if len(trail) == 1:
@@ -35,38 +105,38 @@ def where_rows_vanish(
     )
 
 
-async def leads(patient: QueryContext, dead: Node) -> list[Problem]:
+async def empty_result_hints(context: QueryContext, dead: Node) -> list[Problem]:
     """What the data has instead, for the user to choose from; none of it is put into the query."""
     inside, found = set(dead.walk()), []
     compared = [
-        (c.constant, property_of(patient, s, c.variable)) for s in patient.scopes for c in s.comparisons
+        (c.constant, property_of(context, s, c.variable)) for s in context.scopes for c in s.comparisons
     ]
-    for node, predicate in {**dict(compared), **{n: p for n, p, _ in values_sought(patient)}}.items():
-        uses = [use for _, use in patient.summary.uses_of(predicate) if use.values] if node in inside else []
-        if uses and uses[0].values and (brief := values_in_brief(uses[0].values, patient.graph.prefixes)):
+    for node, predicate in {**dict(compared), **{n: p for n, p, _ in values_sought(context)}}.items():
+        uses = [use for _, use in context.summary.uses_of(predicate) if use.values] if node in inside else []
+        if uses and uses[0].values and (brief := values_in_brief(uses[0].values, context.graph.prefixes)):
             found.append(
                 Problem(
                     "hint",
                     "stored-values",
-                    f"The values of {patient.show(predicate)}: {brief}.",
+                    f"The values of {context.show(predicate)}: {brief}.",
                     node.start,
                     node.end,
                 )
             )
     for link in (
         link
-        for scope in patient.scopes
+        for scope in context.scopes
         for link in scope.own
         if link.triple is dead and link.step is dead.args[1]
     ):
         is_anchored = (
-            "iri" in (link.subject.op, link.object.op) and link.predicate.iri not in patient.summary.typing
+            "iri" in (link.subject.op, link.object.op) and link.predicate.iri not in context.summary.typing
         )
         if is_anchored and is_writable_iri(link.predicate.iri):
             backwards = f"{key_of(link.object)} {iri_ref(link.predicate.iri)} {key_of(link.subject)}"
-            if link.object.op != "literal" and await patient.prober.matches(backwards):
+            if link.object.op != "literal" and await context.prober.matches(backwards):
                 message = (
-                    f"{patient.show(link.predicate.iri)} does match the other way round, "
+                    f"{context.show(link.predicate.iri)} does match the other way round, "
                     f"which asks something else."
                 )
                 found.append(Problem("hint", "other-direction", message, link.step.start, link.step.end))

@@ -9,9 +9,8 @@ from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.literals import DATE_TYPES, is_well_formed
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
-from triplescope.grounding.sparql.kinds import LITERAL
-from triplescope.grounding.sparql.links import Scope, key_of
-from triplescope.grounding.sparql.parser.expressions import COMPARISONS
+from triplescope.grounding.sparql.links import LITERAL, Scope, key_of
+from triplescope.grounding.sparql.parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Edit, Node
 from triplescope.grounding.sparql.writer import stored_forms, string_forms
 
@@ -22,16 +21,16 @@ _NUMERIC = ("COUNT", "SUM", "AVG", "+", "-", "*", "/", "STRLEN", "YEAR", "MONTH"
 _SEARCHES = ("CONTAINS", "STRSTARTS", "STRENDS", "REGEX")
 
 
-def property_of(patient: QueryContext, scope: Scope, variable: Node) -> str:
+def property_of(context: QueryContext, scope: Scope, variable: Node) -> str:
     """The property whose literals the variable stands for, if there is one."""
     near = [
         *scope.links,
-        *(link for other in patient.scopes if other.query is scope.query for link in other.own),
+        *(link for other in context.scopes if other.query is scope.query for link in other.own),
     ]
     source = _definition(scope, variable)
     key = key_of(source if source.op == "var" else variable)
     found = (link.predicate.iri for link in near if key_of(link.object) == key)
-    return next((iri for iri in found if _holds_literals(patient, iri)), "")
+    return next((iri for iri in found if _holds_literals(context, iri)), "")
 
 
 def _definition(scope: Scope, node: Node) -> Node:
@@ -42,41 +41,41 @@ def _definition(scope: Scope, node: Node) -> Node:
     return next((setter.args[0] for setter in setters if setter.args[1].name == node.name), node)
 
 
-def _holds_literals(patient: QueryContext, iri: str) -> bool:
-    return is_writable_iri(iri) and LITERAL in patient.kinds.objects.get(iri, {LITERAL})
+def _holds_literals(context: QueryContext, iri: str) -> bool:
+    return is_writable_iri(iri) and LITERAL in context.kinds.objects.get(iri, {LITERAL})
 
 
-def values_sought(patient: QueryContext) -> Iterator[tuple[Node, str, bool]]:
+def values_sought(context: QueryContext) -> Iterator[tuple[Node, str, bool]]:
     """Each literal that must be there, its property, and whether it is compared by value."""
-    for scope in patient.scopes:
+    for scope in context.scopes:
         for link in scope.own:
-            if link.object.op == "literal" and _holds_literals(patient, link.predicate.iri):
+            if link.object.op == "literal" and _holds_literals(context, link.predicate.iri):
                 yield link.object, link.predicate.iri, False
         for variable, op, constant in scope.comparisons:
             if (
                 op in ("=", "!=", "VALUES")
                 and constant.op == "literal"
-                and (iri := property_of(patient, scope, variable))
+                and (iri := property_of(context, scope, variable))
             ):
                 yield constant, iri, op != "VALUES"
 
 
-async def literal_faults(patient: QueryContext) -> list[Diagnostic]:
-    faults = [
-        fault
-        for scope in patient.scopes
-        for fault in (*_orderings(patient, scope), *_computed(patient, scope), *_sums(patient, scope))
+async def check_literals(context: QueryContext) -> list[Diagnostic]:
+    diagnostics = [
+        diagnostic
+        for scope in context.scopes
+        for diagnostic in (*_orderings(context, scope), *_computed(context, scope), *_sums(context, scope))
     ]
-    for node, predicate, by_value in list(values_sought(patient))[:_MAX_VALUES]:
-        if node.term and (remedy := await _stored_otherwise(patient, node, node.term, predicate, by_value)):
-            faults.append(_fault(node, remedy))
-    for scope in patient.scopes:
-        faults += await _searches(patient, scope)
-    return faults
+    for node, predicate, by_value in list(values_sought(context))[:_MAX_VALUES]:
+        if node.term and (fix := await _stored_otherwise(context, node, node.term, predicate, by_value)):
+            diagnostics.append(_diagnostic(node, fix))
+    for scope in context.scopes:
+        diagnostics += await _searches(context, scope)
+    return diagnostics
 
 
-def _fault(node: Node, remedy: Fix) -> Diagnostic:
-    return Diagnostic(remedy.code, remedy.message, node.start, [remedy])
+def _diagnostic(node: Node, fix: Fix) -> Diagnostic:
+    return Diagnostic(fix.code, fix.message, node.start, [fix])
 
 
 def _as_written(node: Node, term: Term) -> str:
@@ -84,9 +83,9 @@ def _as_written(node: Node, term: Term) -> str:
 
 
 async def _stored_otherwise(
-    patient: QueryContext, node: Node, term: Term, predicate: str, by_value: bool
+    context: QueryContext, node: Node, term: Term, predicate: str, by_value: bool
 ) -> Fix | None:
-    prober, link, written = patient.prober, f"?s {iri_ref(predicate)}", _as_written(node, term)
+    prober, link, written = context.prober, f"?s {iri_ref(predicate)}", _as_written(node, term)
     is_there = f"{link} ?v FILTER(?v = {written})" if by_value and term.datatype else f"{link} {written}"
     if await prober.matches(is_there) is not False:
         return None
@@ -95,7 +94,7 @@ async def _stored_otherwise(
         f'REPLACE(LCASE(STR(?v)), "\\\\s", "") = {quoted(bare)}',
         *([f"?v = {bare}"] if _NUMBER.fullmatch(bare) else []),
     ]
-    forms = " ".join(stored_forms(term.value.strip(), patient.summary, typed=True))
+    forms = " ".join(stored_forms(term.value.strip(), context.summary, typed=True))
     # Looking the likely forms up is cheap on any graph; the scan is for case and spaces.
     for pattern in (
         f"VALUES ?v {{ {forms} }} {link} ?v",
@@ -105,12 +104,12 @@ async def _stored_otherwise(
             f"SELECT ?v (COUNT(*) AS ?n) {{ {pattern} }} GROUP BY ?v ORDER BY DESC(?n) LIMIT 5"
         )
         if found and (stored := found.column("v")):
-            text = patient.write(stored[0])
+            text = context.write(stored[0])
             if stored[0] == term:  # Virtuoso keeps the two forms of a string apart.
                 text = next(form for form in string_forms(term.value) if form != written)
             code, how = _difference(term, stored[0])
-            message = f"{patient.show(predicate)} holds {patient.quote(node)} {how}: {text[:120]}."
-            return Fix(code, message, patient.replacing(node, text), 0.5)
+            message = f"{context.show(predicate)} holds {context.quote(node)} {how}: {text[:120]}."
+            return Fix(code, message, context.replacing(node, text), 0.5)
     return None
 
 
@@ -125,92 +124,94 @@ def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
     return "literal-datatype", "with another datatype"
 
 
-def _orderings(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
+def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """`<` and `>` between different datatypes are errors, which silently drop the row."""
     for variable, op, constant in scope.comparisons:
-        predicate, term = property_of(patient, scope, variable), constant.term
-        datatypes = patient.kinds.datatypes.get(predicate)
+        predicate, term = property_of(context, scope, variable), constant.term
+        datatypes = context.kinds.datatypes.get(predicate)
         if op not in ("<", ">", "<=", ">=") or not (datatypes and term and term.kind == "literal"):
             continue
-        usual, name, text = datatypes.most_common(1)[0][0], patient.show(predicate), term.value.strip()
+        usual, name, text = datatypes.most_common(1)[0][0], context.show(predicate), term.value.strip()
         if term.is_number and datatypes.keys() <= _TEXT_TYPES:
-            yield _fault(variable, _cast(patient, variable, name))
+            yield _diagnostic(variable, _cast(context, variable, name))
         elif usual in NUMERIC_TYPES and not term.is_number and _NUMBER.fullmatch(text):
-            message = f"{name} holds numbers, and {patient.quote(constant)} is not one."
-            yield _fault(constant, Fix("number-in-quotes", message, patient.replacing(constant, text), 0.4))
+            message = f"{name} holds numbers, and {context.quote(constant)} is not one."
+            yield _diagnostic(
+                constant, Fix("number-in-quotes", message, context.replacing(constant, text), 0.4)
+            )
         elif datatypes.keys() == {XSD_STRING} and (term.language or term.datatype):
-            message = f"{name} holds plain text, and {patient.quote(constant)} is not that."
-            yield _fault(
-                constant, Fix("literal-datatype", message, patient.replacing(constant, quoted(text)), 0.5)
+            message = f"{name} holds plain text, and {context.quote(constant)} is not that."
+            yield _diagnostic(
+                constant, Fix("literal-datatype", message, context.replacing(constant, quoted(text)), 0.5)
             )
         elif usual in DATE_TYPES and (term.datatype or XSD_STRING) not in datatypes:
             options = (
                 literal(form, usual) for form in (text, f"{text}T00:00:00", text.removesuffix("T00:00:00"))
             )
             if right := next(filter(is_well_formed, options), None):
-                message = f"{name} holds {patient.show(usual)}, and {patient.quote(constant)} is not one."
-                yield _fault(
+                message = f"{name} holds {context.show(usual)}, and {context.quote(constant)} is not one."
+                yield _diagnostic(
                     constant,
-                    Fix("literal-datatype", message, patient.replacing(constant, patient.write(right)), 0.5),
+                    Fix("literal-datatype", message, context.replacing(constant, context.write(right)), 0.5),
                 )
 
 
-def _computed(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
+def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """A count or a sum is a number, whatever the data holds."""
     for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
             source, term = _definition(scope, side), constant.term
             is_number = source.op in _NUMERIC or (source.op == "call" and source.args[0].iri in NUMERIC_TYPES)
             if is_number and term and not term.is_number and _NUMBER.fullmatch(text := term.value.strip()):
-                message = f"{patient.quote(side)} is a number, and {patient.quote(constant)} is not one."
-                yield _fault(
-                    constant, Fix("number-in-quotes", message, patient.replacing(constant, text), 0.4)
+                message = f"{context.quote(side)} is a number, and {context.quote(constant)} is not one."
+                yield _diagnostic(
+                    constant, Fix("number-in-quotes", message, context.replacing(constant, text), 0.4)
                 )
 
 
-def _sums(patient: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
+def _sums(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         for variable in node.args if node.op in ("SUM", "AVG", "+", "-", "*", "/") else ():
-            predicate = property_of(patient, scope, variable) if variable.op == "var" else ""
-            if (datatypes := patient.kinds.datatypes.get(predicate)) and datatypes.keys() <= _TEXT_TYPES:
-                yield _fault(variable, _cast(patient, variable, patient.show(predicate)))
+            predicate = property_of(context, scope, variable) if variable.op == "var" else ""
+            if (datatypes := context.kinds.datatypes.get(predicate)) and datatypes.keys() <= _TEXT_TYPES:
+                yield _diagnostic(variable, _cast(context, variable, context.show(predicate)))
 
 
-def _cast(patient: QueryContext, variable: Node, name: str) -> Fix:
-    cast = f"{patient.write(XSD + 'decimal')}(STR(?{variable.name}))"
+def _cast(context: QueryContext, variable: Node, name: str) -> Fix:
+    cast = f"{context.write(XSD + 'decimal')}(STR(?{variable.name}))"
     return Fix(
         "number-as-text",
         f"{name} holds text, so ?{variable.name} must be cast to a number.",
-        patient.replacing(variable, cast),
+        context.replacing(variable, cast),
         0.7,
     )
 
 
-async def _searches(patient: QueryContext, scope: Scope) -> list[Diagnostic]:
+async def _searches(context: QueryContext, scope: Scope) -> list[Diagnostic]:
     """A text search that finds nothing as written, but does in any case."""
-    faults = []
+    diagnostics = []
     for call in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         if call.op not in _SEARCHES or len(call.args) != 2 or not (sought := call.args[1].term):
             continue
         variables = [node for node in call.args[0].walk() if node.op == "var"]
-        if len(variables) != 1 or not (predicate := property_of(patient, scope, variables[0])):
+        if len(variables) != 1 or not (predicate := property_of(context, scope, variables[0])):
             continue
-        text, tidy = f"STR(?{variables[0].name})", " ".join(sought.value.lower().split())
+        text, normalized = f"STR(?{variables[0].name})", " ".join(sought.value.lower().split())
         loose = (
             f'REGEX({text}, {quoted(sought.value)}, "i")'
             if call.op == "REGEX"
-            else f"{call.op}(LCASE({text}), {quoted(tidy)})"
+            else f"{call.op}(LCASE({text}), {quoted(normalized)})"
         )
         link = f"?_s {iri_ref(predicate)} ?{variables[0].name}"
-        strict = await patient.prober.count(
-            f"{link} FILTER({patient.parsed.text_of(call)})", 1, prologue=patient.prologue
+        strict = await context.prober.count(
+            f"{link} FILTER({context.parsed.text_of(call)})", 1, prologue=context.prologue
         )
-        if strict == 0 and await patient.prober.matches(f"{link} FILTER({loose})"):
+        if strict == 0 and await context.prober.matches(f"{link} FILTER({loose})"):
             message = (
-                f"{patient.show(predicate)} has {patient.quote(call.args[1])} only in "
+                f"{context.show(predicate)} has {context.quote(call.args[1])} only in "
                 f"another case, spacing or datatype."
             )
-            faults.append(
-                _fault(call, Fix("literal-case", message, [Edit(call.start, call.end, loose)], 0.5))
+            diagnostics.append(
+                _diagnostic(call, Fix("literal-case", message, [Edit(call.start, call.end, loose)], 0.5))
             )
-    return faults
+    return diagnostics

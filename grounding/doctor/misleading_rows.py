@@ -3,26 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from triplescope.grounding.doctor.empty_result import COUNTED_ROWS
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
-from triplescope.grounding.doctor.row_trace import COUNTED_ROWS
-from triplescope.grounding.doctor.spelling import is_slip
-from triplescope.grounding.sparql.kinds import LITERAL
-from triplescope.grounding.sparql.links import key_of
-from triplescope.grounding.sparql.scope import group_keys, in_scope
-from triplescope.grounding.sparql.tree import Edit, Node, Problem, Select
+from triplescope.grounding.doctor.unknown_terms import is_typo_of
+from triplescope.grounding.sparql.links import LITERAL, key_of
+from triplescope.grounding.sparql.tree import Edit, Node, Problem, Select, group_keys, in_scope
 
 _AGGREGATES_CHECKED = 3
 
 
-def _selects(patient: QueryContext) -> list[Select]:
-    query = patient.parsed.query
+def _selects(context: QueryContext) -> list[Select]:
+    query = context.parsed.query
     return [node for node in query.walk(skip=["SERVICE"]) if isinstance(node, Select)] if query else []
 
 
-async def unbound_faults(patient: QueryContext) -> list[Diagnostic]:
-    faults = []
-    for query in _selects(patient):
+async def check_unbound(context: QueryContext) -> list[Diagnostic]:
+    diagnostics = []
+    for query in _selects(context):
         inner = list(query.walk(skip=["query"]))[1:]
         binders = (
             node
@@ -39,16 +37,16 @@ async def unbound_faults(patient: QueryContext) -> list[Diagnostic]:
             near = [
                 other
                 for other in sorted(bound)
-                if other.lower() == name.lower() or (len(name) > 3 and is_slip(name, other))
+                if other.lower() == name.lower() or (len(name) > 3 and is_typo_of(name, other))
             ]
             edits = [Edit(node.start, node.end, f"?{other}") for node in mentions for other in near]
-            remedies = (
+            fixes = (
                 [Fix("unbound-variable", f"{problem} The query binds ?{near[0]}.", edits, 0.7)]
                 if len(near) == 1
                 else []
             )
-            faults.append(Diagnostic("unbound-variable", problem, mentions[0].start, remedies))
-    return faults
+            diagnostics.append(Diagnostic("unbound-variable", problem, mentions[0].start, fixes))
+    return diagnostics
 
 
 def _only_in_template(query: Select, inner: list[Node]) -> set[str]:
@@ -56,8 +54,8 @@ def _only_in_template(query: Select, inner: list[Node]) -> set[str]:
     return in_template - set(in_scope(query.where)) - set(in_scope(query.values))
 
 
-def cross_products(patient: QueryContext) -> Iterator[Problem]:
-    for query in _selects(patient):
+def cross_products(context: QueryContext) -> Iterator[Problem]:
+    for query in _selects(context):
         islands: list[tuple[set[str], list[Node]]] = []
         for element in query.where.args if query.where else ():
             names = {key_of(node) for node in element.walk() if node.op in ("var", "blank")}
@@ -74,7 +72,7 @@ def cross_products(patient: QueryContext) -> Iterator[Problem]:
         ]
         if len(starts) > 1:
             first, second = (
-                patient.quote(node.args[0]) for node in sorted(starts, key=lambda node: node.start)[:2]
+                context.quote(node.args[0]) for node in sorted(starts, key=lambda node: node.start)[:2]
             )
             later = max(starts, key=lambda node: node.start)
             message = (
@@ -84,25 +82,25 @@ def cross_products(patient: QueryContext) -> Iterator[Problem]:
             yield Problem("warning", "cross-product", message, later.start, later.end)
 
 
-async def inflated_counts(patient: QueryContext) -> list[Problem]:
+async def inflated_counts(context: QueryContext) -> list[Problem]:
     """A join that repeats what is counted or summed. Whether that is meant, only the writer knows."""
     problems = []
     checked = [
         (q, a)
-        for q in _selects(patient)
+        for q in _selects(context)
         for a in q.aggregates()
         if a.op in ("COUNT", "SUM", "AVG") and not a.name
     ]
     for query, aggregate in checked[:_AGGREGATES_CHECKED]:
-        counted = _counted_variables(patient, query, aggregate)
+        counted = _counted_variables(context, query, aggregate)
         if not (query.where and counted) or set(counted) >= set(in_scope(query.where)):
             continue
-        pattern = patient.parsed.text_of(query.where)
+        pattern = context.parsed.text_of(query.where)
         if aggregate.args:
             pattern += f" FILTER(BOUND(?{aggregate.args[0].name}))"
         figures = [
-            await patient.prober.count(
-                pattern, COUNTED_ROWS * 10, prologue=patient.prologue, dataset=patient.dataset, of=of
+            await context.prober.count(
+                pattern, COUNTED_ROWS * 10, prologue=context.prologue, dataset=context.dataset, of=of
             )
             for of in ("*", "DISTINCT " + " ".join(f"?{name}" for name in counted))
         ]
@@ -113,7 +111,7 @@ async def inflated_counts(patient: QueryContext) -> list[Problem]:
                 else "Take the distinct values in a subquery first"
             )
             message = (
-                f"{patient.quote(aggregate)} takes in {figures[0]:,} rows for {figures[1]:,} distinct "
+                f"{context.quote(aggregate)} takes in {figures[0]:,} rows for {figures[1]:,} distinct "
                 f"{', '.join(f'?{name}' for name in counted)}: a join repeats them. {advice}, "
                 f"unless that is meant."
             )
@@ -121,9 +119,9 @@ async def inflated_counts(patient: QueryContext) -> list[Problem]:
     return list({problem.message: problem for problem in problems}.values())
 
 
-def _counted_variables(patient: QueryContext, query: Select, aggregate: Node) -> list[str]:
+def _counted_variables(context: QueryContext, query: Select, aggregate: Node) -> list[str]:
     bound = in_scope(query.where)
-    links = [link for scope in patient.scopes if scope.query is query for link in scope.own]
+    links = [link for scope in context.scopes if scope.query is query for link in scope.own]
     if not aggregate.args:
         # For COUNT(*), a variable that is mentioned once, as an object, can only multiply the rows.
         mentions = Counter(node.name for node in dict.fromkeys(query.walk()) if node.op == "var")
@@ -135,7 +133,7 @@ def _counted_variables(patient: QueryContext, query: Select, aggregate: Node) ->
         return []
     own = [link for link in links if key_of(link.object) == key_of(variable)]
     is_value = aggregate.op != "COUNT" or any(
-        LITERAL in patient.kinds.objects.get(link.predicate.iri, ()) for link in own
+        LITERAL in context.kinds.objects.get(link.predicate.iri, ()) for link in own
     )
     # Equal values of different things are no repeats.
     holders = [link.subject.name for link in own if link.subject.op == "var"] if is_value else []

@@ -53,13 +53,13 @@ class Diagnostic(NamedTuple):
     code: str
     message: str
     offset: int
-    remedies: list[Fix]
+    fixes: list[Fix]
 
 
 REPAIR_LEAD = "This repair was run and gives"
 
 
-def trail_lines(diagnosis: Diagnosis) -> list[str]:
+def trace_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [f"{show_count(step.rows, step.basis):>9}  {step.text}" for step in diagnosis.trail]
     return ["Rows after each part:", *lines] if len(lines) > 1 else []
 
@@ -70,6 +70,6 @@ def diff_lines(before: str, after: str) -> list[str]:
     return [line for line in list(lines)[2:] if not line.startswith("@@")]
 
 
-def for_a_model(diagnosis: Diagnosis) -> list[str]:
-    lines = [finding.message for finding in diagnosis.findings] + trail_lines(diagnosis)
+def diagnosis_lines(diagnosis: Diagnosis) -> list[str]:
+    lines = [finding.message for finding in diagnosis.findings] + trace_lines(diagnosis)
     return lines + ([f"{REPAIR_LEAD} {diagnosis.outcome}:", diagnosis.repaired] if diagnosis.repaired else [])

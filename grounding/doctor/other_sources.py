@@ -43,13 +43,13 @@ class OtherSources:
         specs = [*self._selected, other]
         if not all(spec.is_on_disk for spec in specs):
             return ""
-        together = connect(specs, _LIMITS, self._cache)
+        combined = connect(specs, _LIMITS, self._cache)
         try:
-            if not await together.is_small():
+            if not await combined.is_small():
                 return ""
-            result = await together.run(query)
+            result = await combined.run(query)
         except GroundingError:
             return ""
         finally:
-            await together.close()
+            await combined.close()
         return None if found_nothing(result) else result.size

@@ -8,9 +8,8 @@ from triplescope.grounding.graph import QUICK_SECONDS, Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.terms import Term, iri, to_ntriples
-from triplescope.grounding.sparql.kinds import Kinds
-from triplescope.grounding.sparql.links import Scope, key_of, scopes_of
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.links import Kinds, Scope, key_of, scopes_of
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node
 
 MAX_REQUESTS = 60

@@ -5,15 +5,14 @@ A link that the schema allows is never changed, even if it happens to match noth
 
 from collections.abc import Iterator
 
-from triplescope.grounding.common.matching import squeezed, words
+from triplescope.grounding.common.matching import normalized_name, words
 from triplescope.grounding.common.text import local_name
-from triplescope.grounding.doctor.entities import candidates, kinds_of_constants, kinds_of_named
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.unknown_terms import entity_candidates, kinds_of_constants, kinds_of_named
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
-from triplescope.grounding.sparql.kinds import LITERAL, UNTYPED, best_kinds
-from triplescope.grounding.sparql.links import Link, Scope, key_of
+from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
 from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 _KEPT = 8
@@ -22,8 +21,8 @@ _ARITHMETIC = ("SUM", "AVG", "+", "-", "*", "/")
 _Known = dict[str, set[str]]
 
 
-def _demands(patient: QueryContext, scope: Scope, known: _Known) -> dict[str, list[set[str]]]:
-    demands = patient.kinds.demands(scope.links, known)
+def _demands(context: QueryContext, scope: Scope, known: _Known) -> dict[str, list[set[str]]]:
+    demands = context.kinds.demands(scope.links, known)
     for key in _used_as_values(scope) & demands.keys():
         demands[key].append({LITERAL})
     return demands
@@ -42,61 +41,61 @@ def _used_as_numbers(scope: Scope) -> set[str]:
     }
 
 
-def _unmet(patient: QueryContext, known: _Known) -> int:
-    return sum(best_kinds(d)[1] for scope in patient.scopes for d in _demands(patient, scope, known).values())
+def _unmet(context: QueryContext, known: _Known) -> int:
+    return sum(best_kinds(d)[1] for scope in context.scopes for d in _demands(context, scope, known).values())
 
 
-async def structure_faults(patient: QueryContext) -> list[Diagnostic]:
-    known, faults, seen = await kinds_of_constants(patient) | await kinds_of_named(patient), [], set()
-    for scope in patient.scopes:
-        for key, demands in _demands(patient, scope, known).items():
+async def check_structure(context: QueryContext) -> list[Diagnostic]:
+    known, diagnostics, seen = await kinds_of_constants(context) | await kinds_of_named(context), [], set()
+    for scope in context.scopes:
+        for key, demands in _demands(context, scope, known).items():
             links = [link for link in scope.links if key in (key_of(link.subject), key_of(link.object))]
             if (
                 key in seen
                 or not best_kinds(demands)[1]
-                or await _holds_after_all(patient, scope, key, links)
+                or await _holds_after_all(context, scope, key, links)
             ):
                 continue
             seen.add(key)
-            clash = _Clash(patient, scope, known, key, links)
-            faults.append(
-                Diagnostic("impossible-pattern", clash.problem(), clash.offset, await clash.remedies())
+            conflict = _Conflict(context, scope, known, key, links)
+            diagnostics.append(
+                Diagnostic("impossible-pattern", conflict.problem(), conflict.offset, await conflict.fixes())
             )
-    return faults
+    return diagnostics
 
 
-async def _holds_after_all(patient: QueryContext, scope: Scope, key: str, links: list[Link]) -> bool:
+async def _holds_after_all(context: QueryContext, scope: Scope, key: str, links: list[Link]) -> bool:
     """A summary from a sample may have missed it, so the data is asked, with the other ends left open."""
-    if patient.kinds.is_exact:
+    if context.kinds.is_exact:
         return False
     patterns = [f"FILTER(isLiteral({key}))"] if key in _used_as_values(scope) else []
     for number, link in enumerate(link for link in links if is_writable_iri(link.predicate.iri)):
-        is_class = link.predicate.iri in patient.summary.typing
+        is_class = link.predicate.iri in context.summary.typing
         ends = [
             key_of(end) if is_class or key_of(end) == key else f"?_other{number}"
             for end in (link.subject, link.object)
         ]
         patterns.append(f"{ends[0]} {iri_ref(link.predicate.iri)} {ends[1]} .")
-    return await patient.prober.matches(" ".join(patterns)) is not False
+    return await context.prober.matches(" ".join(patterns)) is not False
 
 
-class _Clash:
+class _Conflict:
     """The demands that the query makes of one node, which nothing in the graph meets at once."""
 
     def __init__(
-        self, patient: QueryContext, scope: Scope, known: _Known, key: str, links: list[Link]
+        self, context: QueryContext, scope: Scope, known: _Known, key: str, links: list[Link]
     ) -> None:
-        self._patient, self._scope, self._known, self._key = patient, scope, known, key
-        self._kinds = patient.kinds
+        self._context, self._scope, self._known, self._key = context, scope, known, key
+        self._kinds = context.kinds
         self._typings = [link for link in links if link.predicate.iri in self._kinds.typing]
         self._links = [link for link in links if link.predicate.iri in self._kinds.subjects]
         first = (self._links or links)[0]
         self._node = first.subject if key_of(first.subject) == key else first.object
-        self._name = patient.quote(self._node) if self._node.op != "blank" else "the node between"
+        self._name = context.quote(self._node) if self._node.op != "blank" else "the node between"
         self.offset = (self._links or links)[-1].step.start
 
     def problem(self) -> str:
-        show = self._patient.show
+        show = self._context.show
         wants = [f"is a {show(link.object.iri)}" for link in self._typings if link.object.iri]
         wants += [f"is {self._kind_name(kind)}" for kind in sorted(self._known.get(self._key, ()))[:1]]
         wants += (
@@ -106,29 +105,34 @@ class _Clash:
         wants += ["is a literal"] if self._key in _used_as_values(self._scope) else []
         return f"{self._name} matches nothing: no node {' and '.join(list(dict.fromkeys(wants))[:4])}."
 
-    async def remedies(self) -> list[Fix]:
-        patient = self._patient
+    async def fixes(self) -> list[Fix]:
+        context = self._context
         proposed = [*await self._entities_for_labels(), *self._other_classes()]
         for link in self._links:
-            proposed += [*self._reversed(link), *self._namesakes(link), *self._moved(link), *self._hops(link)]
+            proposed += [
+                *self._reversed(link),
+                *self._same_name_properties(link),
+                *self._on_other_subject(link),
+                *self._hops(link),
+            ]
         # Asking for what cannot be there is fair in OPTIONAL or MINUS, unless it is the plainest of slips.
         is_with_outer = self._scope.may_fail and any(
             link not in self._scope.own for link in (*self._links, *self._typings)
         )
-        before = _unmet(patient, self._known)
+        before = _unmet(context, self._known)
         helpful: list[Fix] = []
-        for remedy in sorted(proposed, key=lambda remedy: remedy.cost):
-            if len(helpful) < _KEPT and not (is_with_outer and remedy.cost > 1):
-                changed = QueryContext(edited(patient.text, remedy.edits), patient.prober)
+        for fix in sorted(proposed, key=lambda fix: fix.cost):
+            if len(helpful) < _KEPT and not (is_with_outer and fix.cost > 1):
+                changed = QueryContext(edited(context.text, fix.edits), context.prober)
                 if not changed.parsed.errors and _unmet(changed, self._known) < before:
-                    helpful.append(remedy)
+                    helpful.append(fix)
         return helpful
 
     def _is_subject(self, link: Link) -> bool:
         return key_of(link.subject) == self._key
 
     def _kind_name(self, kind: str) -> str:
-        return {LITERAL: "a literal", UNTYPED: "an untyped node"}.get(kind) or f"a {self._patient.show(kind)}"
+        return {LITERAL: "a literal", UNTYPED: "an untyped node"}.get(kind) or f"a {self._context.show(kind)}"
 
     def _without(self, link: Link, key: str) -> set[str]:
         """What the rest of the query says that a node is."""
@@ -142,26 +146,26 @@ class _Clash:
         return (
             node.op == "var"
             and len(node.name) > 2
-            and any(w.startswith(squeezed(node.name)[:4]) for i in iris for w in words(local_name(i)))
+            and any(w.startswith(normalized_name(node.name)[:4]) for i in iris for w in words(local_name(i)))
         )
 
     def _statement_of(self, link: Link) -> list[Node] | None:
         """The triples written together with the link's, if they can be written apart."""
         triples = list(
             dict.fromkeys(
-                k.triple for s in self._patient.scopes for k in s.own if k.triple.start == link.triple.start
+                k.triple for s in self._context.scopes for k in s.own if k.triple.start == link.triple.start
             )
         )
         return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
 
     def _reversed(self, link: Link) -> Iterator[Fix]:
-        patient, predicate = self._patient, link.predicate.iri
+        context, predicate = self._context, link.predicate.iri
         if link.step is link.triple.args[1] is link.predicate and self._statement_of(link) == [link.triple]:
             ends = (link.subject, link.object), (link.object, link.subject)
-            edits = [Edit(old.start, old.end, patient.parsed.text_of(new)) for old, new in ends]
+            edits = [Edit(old.start, old.end, context.parsed.text_of(new)) for old, new in ends]
         else:
-            edits = patient.replacing(
-                link.step, ("^" if link.step is link.predicate else "") + patient.source_of(link.predicate)
+            edits = context.replacing(
+                link.step, ("^" if link.step is link.predicate else "") + context.source_of(link.predicate)
             )
         subject, _, value = max(
             (join for join in self._kinds.joins if join[1] == predicate),
@@ -169,33 +173,33 @@ class _Clash:
             default=("", "", ""),
         )
         message = (
-            f"The link is written backwards: {patient.show(predicate)} goes from "
+            f"The link is written backwards: {context.show(predicate)} goes from "
             f"{self._kind_name(subject)} to {self._kind_name(value)}."
         )
         yield Fix(
             "reversed-link", message, edits, 1.12 if self._is_named_like(link.object, predicate) else 1.0
         )
 
-    def _namesakes(self, link: Link) -> Iterator[Fix]:
-        patient, name = self._patient, squeezed(local_name(link.predicate.iri))
+    def _same_name_properties(self, link: Link) -> Iterator[Fix]:
+        context, name = self._context, normalized_name(local_name(link.predicate.iri))
         here = self._without(link, key_of(link.subject))
         for other, kinds in self._kinds.subjects.items():
             if (
                 other != link.predicate.iri
-                and squeezed(local_name(other)) == name
+                and normalized_name(local_name(other)) == name
                 and (owners := sorted(kinds & here))
             ):
                 message = (
-                    f"{patient.show(link.predicate.iri)} is not on {self._kind_name(owners[0])}, "
-                    f"which has {patient.show(other)}."
+                    f"{context.show(link.predicate.iri)} is not on {self._kind_name(owners[0])}, "
+                    f"which has {context.show(other)}."
                 )
                 yield Fix(
-                    "wrong-class", message, patient.replacing(link.predicate, patient.write(other)), 0.9
+                    "wrong-class", message, context.replacing(link.predicate, context.write(other)), 0.9
                 )
 
-    def _moved(self, link: Link) -> Iterator[Fix]:
+    def _on_other_subject(self, link: Link) -> Iterator[Fix]:
         """To another variable of the query, which can have the property."""
-        patient, triples = self._patient, self._statement_of(link)
+        context, triples = self._context, self._statement_of(link)
         if not (self._is_subject(link) and link.triple.args[0] is link.subject and triples):
             return
         others = {
@@ -209,23 +213,23 @@ class _Clash:
                 lines = (
                     " ".join(
                         [
-                            key if t is link.triple else patient.source_of(t.args[0]),
-                            *map(patient.source_of, t.args[1:]),
+                            key if t is link.triple else context.source_of(t.args[0]),
+                            *map(context.source_of, t.args[1:]),
                         ]
                     )
                     for t in triples
                 )
-                message = f"{patient.show(link.predicate.iri)} belongs to {key}, not to {self._name}."
+                message = f"{context.show(link.predicate.iri)} belongs to {key}, not to {self._name}."
                 is_likely = link.object.op == "var" and link.object.name.startswith(node.name)
                 yield Fix(
                     "wrong-class",
                     message,
-                    patient.replacing(link.triple, " . ".join(lines)),
+                    context.replacing(link.triple, " . ".join(lines)),
                     0.85 if is_likely else 1.1,
                 )
 
     def _hops(self, link: Link) -> Iterator[Fix]:
-        patient, predicate, is_before = self._patient, link.predicate.iri, self._is_subject(link)
+        context, predicate, is_before = self._context, link.predicate.iri, self._is_subject(link)
         is_inverse = link.step is not link.predicate
         own = self._without(link, self._key)
         starts, ends = (
@@ -247,40 +251,40 @@ class _Clash:
             sorted(hops, key=lambda key: (key[1], -hops[key]))[:_TRIED_EACH]
         ):
             steps = [
-                ("^" if backwards != is_inverse else "") + patient.write(hop),
-                patient.source_of(link.step),
+                ("^" if backwards != is_inverse else "") + context.write(hop),
+                context.source_of(link.step),
             ]
             path = "/".join(steps if is_before != is_inverse else steps[::-1])
             where = (
-                f"{self._name} reaches {patient.show(predicate)}"
+                f"{self._name} reaches {context.show(predicate)}"
                 if is_before
-                else f"{patient.show(predicate)} reaches {self._name}"
+                else f"{context.show(predicate)} reaches {self._name}"
             )
             cost = 1.15 + backwards / 10 + rank / 100 - self._is_named_like(link.object, hop) / 10
             yield Fix(
                 "missing-hop",
-                f"A hop is missing: {where} only through {patient.show(hop)}.",
-                patient.replacing(link.step, path),
+                f"A hop is missing: {where} only through {context.show(hop)}.",
+                context.replacing(link.step, path),
                 cost,
             )
 
     def _other_classes(self) -> Iterator[Fix]:
-        patient = self._patient
+        context = self._context
         for link in (link for link in self._typings if link.object.iri and self._is_subject(link)):
             fitting = self._without(link, self._key)
             for rank, entry in enumerate(
-                [entry for entry in patient.summary.classes if entry.iri in fitting][:_TRIED_EACH]
+                [entry for entry in context.summary.classes if entry.iri in fitting][:_TRIED_EACH]
             ):
                 message = (
-                    f"What is asked of {self._name} is on {patient.show(entry.iri)}, "
-                    f"not on {patient.show(link.object.iri)}."
+                    f"What is asked of {self._name} is on {context.show(entry.iri)}, "
+                    f"not on {context.show(link.object.iri)}."
                 )
                 is_meant, was_meant = (
                     self._is_named_like(link.subject, iri) for iri in (entry.iri, link.object.iri)
                 )
                 cost = 1.3 + rank / 100 - is_meant * 0.35 + was_meant / 2
                 yield Fix(
-                    "wrong-class", message, patient.replacing(link.object, patient.write(entry.iri)), cost
+                    "wrong-class", message, context.replacing(link.object, context.write(entry.iri)), cost
                 )
 
     async def _entities_for_labels(self) -> list[Fix]:
@@ -299,22 +303,22 @@ class _Clash:
         edits, found = [], []
         for node in labels[:_KEPT] if self._links else ():
             if node.term and (iri := await self._entity_named(node.term, self._links[0])):
-                edits += self._patient.replacing(node, self._patient.write(iri))
-                found.append(f"{self._patient.quote(node)} is {self._patient.show(iri)}")
+                edits += self._context.replacing(node, self._context.write(iri))
+                found.append(f"{self._context.quote(node)} is {self._context.show(iri)}")
         message = f"An IRI is needed here, not its label: {', '.join(found)}."
         return [Fix("label-for-iri", message, edits, 0.8)] if edits else []
 
     async def _entity_named(self, label: Term, link: Link) -> str | None:
-        is_subject, name = self._is_subject(link), squeezed(label.value)
+        is_subject, name = self._is_subject(link), normalized_name(label.value)
         allowed = (self._kinds.subjects if is_subject else self._kinds.objects)[link.predicate.iri]
         if is_writable_iri(label.value) and "/" in label.value:
             return label.value
-        hits = await candidates(self._patient, label.value, link.predicate.iri, is_subject=is_subject)
+        hits = await entity_candidates(self._context, label.value, link.predicate.iri, is_subject=is_subject)
         named = {
             hit.iri
             for hit in hits
             if name
-            and name in map(squeezed, (hit.label, hit.matched, local_name(hit.iri)))
+            and name in map(normalized_name, (hit.label, hit.matched, local_name(hit.iri)))
             and not allowed.isdisjoint(hit.classes or [UNTYPED])
         }
         return named.pop() if len(named) == 1 else None

@@ -8,7 +8,7 @@ from triplescope.grounding.common.text import split_iri
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, line_of
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Problem, Select, edited
 
 _LONGEST_MENDED = 20_000
@@ -27,30 +27,30 @@ _NAMES = {
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*$\n?")
 
 
-def syntax_fault(patient: QueryContext) -> Diagnostic | None:
-    errors = patient.parsed.errors
+def check_syntax(context: QueryContext) -> Diagnostic | None:
+    errors = context.parsed.errors
     if not errors:
         return None
     error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
-    menders = {"syntax": _by_trial, "undeclared-prefix": _declarations, "grouping": _grouping}
-    is_mendable = error.code in menders and len(patient.text) <= _LONGEST_MENDED
+    repairers = {"syntax": _best_edits, "undeclared-prefix": _declarations, "grouping": _group_by_fixes}
+    is_repairable = error.code in repairers and len(context.text) <= _LONGEST_MENDED
     return Diagnostic(
         error.code,
         error.message,
         error.start,
-        list(menders[error.code](patient, error)) if is_mendable else [],
+        list(repairers[error.code](context, error)) if is_repairable else [],
     )
 
 
-def _declarations(patient: QueryContext, error: Problem) -> Iterator[Fix]:
+def _declarations(context: QueryContext, error: Problem) -> Iterator[Fix]:
     """The graph's prefix of that name, and the namespaces that hold the most of the names used with it."""
-    prefix = patient.text[error.start : error.end].partition(":")[0]
+    prefix = context.text[error.start : error.end].partition(":")[0]
     used = {
         re.sub(r"\\(.)", r"\1", token.text.partition(":")[2])
-        for token in code_tokens(patient.text)
+        for token in code_tokens(context.text)
         if token.kind is Kind.PREFIXED and token.text.startswith(f"{prefix}:")
     }
-    summary = patient.summary
+    summary = context.summary
     terms = [entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)]
     votes = Counter(
         term.removesuffix(name)
@@ -58,7 +58,7 @@ def _declarations(patient: QueryContext, error: Problem) -> Iterator[Fix]:
         for name in used
         if name and term.endswith((f"/{name}", f"#{name}"))
     )
-    known = patient.graph.prefixes.namespaces.get(prefix)
+    known = context.graph.prefixes.namespaces.get(prefix)
     instances = [
         split_iri(e.pattern.template)[0]
         for e in summary.classes
@@ -67,7 +67,7 @@ def _declarations(patient: QueryContext, error: Problem) -> Iterator[Fix]:
     options = (
         [known] if known and (known in votes or not votes) else [space for space, _ in votes.most_common(2)]
     )
-    at = max((token.start for token in code_tokens(patient.text)[:1]), default=0)
+    at = max((token.start for token in code_tokens(context.text)[:1]), default=0)
     for namespace in options or list(dict.fromkeys(instances))[:2]:
         line = f"PREFIX {prefix}: <{namespace}>"
         yield Fix(
@@ -78,14 +78,14 @@ def _declarations(patient: QueryContext, error: Problem) -> Iterator[Fix]:
         )
 
 
-def _grouping(patient: QueryContext, error: Problem) -> Iterator[Fix]:
-    name, query = patient.text[error.start : error.end], patient.parsed.query
+def _group_by_fixes(context: QueryContext, error: Problem) -> Iterator[Fix]:
+    name, query = context.text[error.start : error.end], context.parsed.query
     holders = (
         [n for n in query.walk() if isinstance(n, Select) and n.start <= error.start < n.end] if query else []
     )
     if name[:1] in "?$" and holders and (where := holders[-1].where):
         keyword = next(
-            (t for t in code_tokens(patient.text) if t.start >= where.end and t.keyword == "BY"), None
+            (t for t in code_tokens(context.text) if t.start >= where.end and t.keyword == "BY"), None
         )
         edit = (
             Edit(keyword.end, keyword.end, f" {name}")
@@ -95,22 +95,22 @@ def _grouping(patient: QueryContext, error: Problem) -> Iterator[Fix]:
         yield Fix("grouping", f"{error.message} Group by it.", [edit], 0.7)
 
 
-def _by_trial(patient: QueryContext, error: Problem) -> Iterator[Fix]:
-    before = _health(patient.text)
+def _best_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
+    before = _error_score(context.text)
     tried: list[tuple[bool, int, int, float, int, Fix]] = []
-    for remedy in _trials(patient.text, error):
-        mended = edited(patient.text, remedy.edits)
-        health = _health(mended)
-        grown = len(mended) - len(patient.text)
-        if not health[0] or health[1] > before[1] + grown:
+    for fix in _candidate_edits(context.text, error):
+        repaired = edited(context.text, fix.edits)
+        score = _error_score(repaired)
+        grown = len(repaired) - len(context.text)
+        if not score[0] or score[1] > before[1] + grown:
             tried.append(
                 (
-                    bool(health[0]),
-                    -health[1] + grown if health[0] else 0,
-                    health[2],
-                    remedy.cost,
+                    bool(score[0]),
+                    -score[1] + grown if score[0] else 0,
+                    score[2],
+                    fix.cost,
                     len(tried),
-                    remedy,
+                    fix,
                 )
             )
     best = sorted(tried)[:_KEPT]
@@ -121,36 +121,35 @@ def _by_trial(patient: QueryContext, error: Problem) -> Iterator[Fix]:
     )
 
 
-def _health(text: str) -> tuple[int, int, int]:
+def _error_score(text: str) -> tuple[int, int, int]:
     """Its syntax errors, where the first is, and its errors of scope."""
     errors = parse(text).errors
     syntax = [error for error in errors if error.code == "syntax"]
-    at_end = bool(syntax) and syntax[0].message.startswith("The query ends")
+    at_end = bool(syntax) and syntax[0].at_end
     first = len(text) if at_end or not syntax else syntax[0].start
     return len(syntax), first, sum(error.code in ("scope", "grouping") for error in errors)
 
 
-def _trials(text: str, error: Problem) -> Iterator[Fix]:
+def _candidate_edits(text: str, error: Problem) -> Iterator[Fix]:
     if fences := [Edit(*match.span(), "") for match in _FENCE.finditer(text)]:
         yield Fix("syntax", "The query is inside a Markdown fence. Take that away.", fences, 0.1)
         return
     tokens = code_tokens(text)
-    ends_early = error.message.startswith("The query ends")
     place = (
         len(tokens)
-        if ends_early
+        if error.at_end
         else next((n for n, token in enumerate(tokens) if token.end > error.start), len(tokens))
     )
     counts = Counter(token.text for token in tokens if token.kind is Kind.PUNCTUATION)
     if counts["{"] > counts["}"]:
         yield from _closing_braces(text, tokens, place)
     for mark in ".;,)]{":
-        is_lacking = {
+        is_missing = {
             ")": counts["("] > counts[")"],
             "]": counts["["] > counts["]"],
             "{": counts["}"] > counts["{"],
         }
-        for back in range(min(place, 3 if mark in ".)" else 1) if is_lacking.get(mark, True) else 0):
+        for back in range(min(place, 3 if mark in ".)" else 1) if is_missing.get(mark, True) else 0):
             after = tokens[place - 1 - back]
             message = (
                 f"A {_NAMES[mark]} is missing after “{after.text[:40]}” on line {line_of(text, after.start)}."
@@ -169,10 +168,10 @@ def _trials(text: str, error: Problem) -> Iterator[Fix]:
                 [Edit(token.start, token.end, ".")],
                 0.3,
             )
-    yield from _other_habits(text, tokens, place)
+    yield from _other_dialects(text, tokens, place)
 
 
-def _other_habits(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
+def _other_dialects(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
     """Those of SQL and of regular expressions."""
     for token in tokens[place : place + 1]:
         if spelling := {"AND": "&&", "OR": "||"}.get(token.keyword):

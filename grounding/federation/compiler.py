@@ -25,8 +25,7 @@ from triplescope.grounding.federation.algebra import (
 )
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import RDF_TYPE
-from triplescope.grounding.sparql.scope import certainly_bound, in_scope
-from triplescope.grounding.sparql.tree import Node, Parsed, Select
+from triplescope.grounding.sparql.tree import Node, Parsed, Select, certainly_bound, in_scope
 
 _TESTS = ("EXISTS", "NOT EXISTS")
 _UNREPEATABLE = frozenset({*_TESTS, "RAND", "NOW", "UUID", "STRUUID", "BNODE"})

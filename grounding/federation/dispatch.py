@@ -24,7 +24,7 @@ from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sources.store import ScratchStore
 from triplescope.grounding.sparql.guard import Query
 from triplescope.grounding.sparql.lexer import line_of
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.services import service_names, services_in, unwrapped
 from triplescope.grounding.sparql.tree import Node, Parsed
 
@@ -176,6 +176,6 @@ def _require_standard(parsed: Parsed, services: Sequence[Node]) -> None:
     for problem in parsed.problems:
         if problem.code == "extension" and not any(n.start <= problem.start < n.end for n in services):
             raise BadInput(
-                f"Line {line_of(parsed.text, problem.start)}: {problem.message.partition(' It is sent')[0]} "
+                f"Line {line_of(parsed.text, problem.start)}: {problem.cause} "
                 "A query over several sources must be SPARQL 1.1; select one source, or put it in a SERVICE."
             )

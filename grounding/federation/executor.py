@@ -41,8 +41,7 @@ from triplescope.grounding.model.results import PlanStep, Result, Row
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.worker_messages import Data
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sparql.scope import in_scope
-from triplescope.grounding.sparql.tree import Edit, Node, Parsed, edited
+from triplescope.grounding.sparql.tree import Edit, Node, Parsed, edited, in_scope
 
 # Fetching all that a pattern can use, cheapest part first, each part narrowed by what the others found.
 #

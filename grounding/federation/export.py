@@ -10,8 +10,7 @@ from triplescope.grounding.federation.fetcher import Fetcher
 from triplescope.grounding.federation.members import Member
 from triplescope.grounding.federation.planner import tasks_of
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.scope import in_scope
-from triplescope.grounding.sparql.tree import Edit, Node, Select, edited
+from triplescope.grounding.sparql.tree import Edit, Node, Select, edited, in_scope
 
 
 def with_services(text: str, query: Subquery, fetcher: Fetcher) -> str:

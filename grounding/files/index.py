@@ -12,9 +12,9 @@ from triplescope.grounding.common.errors import SourceError
 from triplescope.grounding.common.matching import (
     CAMEL_BREAK,
     has_typo,
+    normalized_name,
     plain_words,
     similarity,
-    squeezed,
     swaps,
     words,
 )
@@ -78,7 +78,7 @@ class _Search:
         typed = plain_words(text)[:_MAX_WORDS]
         if not typed:
             return []
-        self._by_key([squeezed(text), *swaps(squeezed(text))])
+        self._by_key([normalized_name(text), *swaps(normalized_name(text))])
         for reading in dict.fromkeys((tuple(typed), tuple(words(text)[:_MAX_WORDS]))):
             self._by_words([f'"{word}"' for word in reading])
             self._by_words([f'"{word}"*' for word in reading])

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from triplescope.grounding.common.matching import squeezed
+from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.files.index import CLASS_MARK, MAX_VALUE_LENGTH, SCHEMA, Tier, index_text
 from triplescope.grounding.files.profiler import IS_IRI
@@ -61,7 +61,7 @@ def _insert(index: sqlite3.Connection, batch: list[tuple[Any, ...]], first_id: i
     for number, (node, tier, property_id, written, classes) in enumerate(batch, start=first_id):
         text = local_name(written) if tier == Tier.IRI else term_from(written).value
         entries.append(
-            (number, node, tier, property_id, text, None if tier == Tier.VALUE else squeezed(text))
+            (number, node, tier, property_id, text, None if tier == Tier.VALUE else normalized_name(text))
         )
         texts.append((number, index_text(text), classes))
     index.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", entries)

@@ -1,22 +1,29 @@
-"""The one client behind every resolver: fills in the request, keeps to the rate limit, and reads pages."""
+"""The HTTP client of every resolver: it fills in the request, keeps to the rate limit and reads the reply."""
 
 import asyncio
+import csv
+import io
+import json
 import os
 import re
 import time
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from difflib import get_close_matches
 from urllib.parse import quote, urlencode, urljoin
 
+import msgspec
+
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
-from triplescope.grounding.common.text import one_line
-from triplescope.grounding.common.urls import scrubbed
+from triplescope.grounding.common.files import decode
+from triplescope.grounding.common.text import one_line, well_formed, without_tags
+from triplescope.grounding.common.urls import without_secrets
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver
-from triplescope.grounding.resolvers.replies import Match, Page, read_page, refusal_in
 from triplescope.grounding.sources.remote.http import Http, Request
 from triplescope.grounding.sources.remote.replies import Reply
 
+_HEADER = "header:"
 SECONDS = 20
 MAX_BYTES = 16_000_000
 MAX_PAGES = 20
@@ -24,6 +31,110 @@ _ACCEPT = {"json": "application/json", "tsv": "text/plain, */*", "csv": "text/cs
 _NEXT = re.compile(r'<([^>]+)>\s*;\s*rel="?next"?')
 # By server, for the whole process: a service counts all that come from one address.
 _last_request: dict[str, float] = {}
+_TAG = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\]")
+_NOT_FOUND = "fieldsnotfound: "
+
+
+class Match(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    label: str = ""
+    detail: str = ""
+
+
+class Page(msgspec.Struct, frozen=True, omit_defaults=True):
+    matches: list[Match] = []
+    total: int | None = None
+    """How many the service has, if it says."""
+    warnings: list[str] = []
+    partial: str = ""
+    """Why the pages after these could not be had."""
+
+
+def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str]) -> Page:
+    """Raises ValueError, with what the service said or what is wrong with its reply."""
+    document = _document(resolver, decode(body, "replace"))
+    if said := _text(document, resolver.error):
+        raise ValueError(f"it says: {said}")
+    items = [item for found in pick(document, resolver.items) for item in _each(found)]
+    matches = [
+        Match(name, _text(item, resolver.label), _text(item, resolver.detail))
+        for item in items
+        if (name := _text(item, resolver.id or "."))
+    ]
+    if items and not matches and any(not isinstance(item, str) for item in items):
+        raise ValueError(f"its items have no “{resolver.id}”")
+    is_header = resolver.total.startswith(_HEADER)
+    total = (
+        headers.get(resolver.total[len(_HEADER) :].lower(), "")
+        if is_header
+        else _text(document, resolver.total)
+    )
+    warnings = [
+        f"{kind}: {one_line(str(text))}"
+        for group in (pick(document, resolver.warnings) if resolver.warnings else ())
+        for kind, texts in (group.items() if isinstance(group, dict) else [("warning", group)])
+        for text in _each(texts)
+    ]
+    return Page(matches, int(total) if total.isdecimal() and len(total) < 16 else None, warnings)
+
+
+def refusal_in(resolver: Resolver, body: bytes) -> str:
+    """What an error reply says, if that is short text and not a web page."""
+    text = decode(body[:20_000], "replace")
+    try:
+        return _text(json.loads(text), f"{resolver.error or 'error'}|message|messages.0")
+    except (ValueError, RecursionError):
+        return "" if text.lstrip().startswith("<") else one_line(" ".join(text.split()))
+
+
+def pick(value: object, path: str) -> list[object]:
+    """What is at `a.0.*.b`. `*` is every item or value, `@keys` every key, and `|` adds another path."""
+    found: list[object] = []
+    for choice in path.split("|"):
+        here = [value]
+        for step in filter(None, choice.split(".")):
+            here = [child for parent in here for child in _children(parent, step)]
+        found += (item for item in here if item is not None)
+    return found
+
+
+def _children(parent: object, step: str) -> list[object]:
+    if isinstance(parent, dict):
+        if step in ("*", "@keys"):
+            return list(parent.values() if step == "*" else parent)
+        return [parent[step]] if step in parent else []
+    if isinstance(parent, list):
+        return parent if step == "*" else parent[int(step) : int(step) + 1] if step.isdecimal() else []
+    return []
+
+
+def _each(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _text(value: object, path: str) -> str:
+    found = (item for item in (pick(value, path) if path else ()) if isinstance(item, str | int | float))
+    return next(filter(None, (one_line(without_tags(well_formed(str(item))), 500) for item in found)), "")
+
+
+def _document(resolver: Resolver, text: str) -> object:
+    if text.lstrip().startswith("<"):
+        raise ValueError("it sent a web page")
+    try:
+        if resolver.format == "json":
+            return json.loads(text)
+        lines = io.StringIO(text, newline="")
+        is_csv = resolver.format == "csv"
+        rows = csv.reader(lines) if is_csv else csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+        header = next(rows, [])
+        # A column can be named by its header or its place.
+        return [
+            {str(place): cell for place, cell in enumerate(row)} | dict(zip(header, row, strict=False))
+            for row in rows
+            if row
+        ]
+    except (ValueError, RecursionError, csv.Error):
+        raise ValueError(f"its reply is not {resolver.format.upper()}") from None
 
 
 async def fetch(resolver: Resolver, text: str, limit: int) -> Page:
@@ -84,7 +195,7 @@ async def _page(resolver: Resolver, url: str) -> tuple[Page, str]:
     except TimeoutError:
         cause = f"no answer within {SECONDS} s"
     except (ValueError, GroundingError) as error:
-        cause = scrubbed(str(error), resolver.server, key).rstrip(".")
+        cause = without_secrets(str(error), resolver.server, key).rstrip(".")
     raise SourceError(
         f"The resolver {resolver.name} failed ({cause}). {resolver.advice or 'Try again later.'}"
     )
@@ -103,10 +214,6 @@ async def _wait_for_turn(server: str, per_second: float) -> None:
     while (wait := _last_request.get(server, -1e9) + 1 / per_second - time.monotonic()) > 0:
         await asyncio.sleep(wait)
     _last_request[server] = time.monotonic()
-
-
-_TAG = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\]")
-_NOT_FOUND = "fieldsnotfound: "
 
 
 def require_well_formed(query: str) -> None:

@@ -109,8 +109,8 @@ class Resolvers:
             )
         return found
 
-    def _inherited(self, name: str, heirs: tuple[str, ...]) -> dict[str, Any]:
-        if name in heirs:
+    def _inherited(self, name: str, descendants: tuple[str, ...]) -> dict[str, Any]:
+        if name in descendants:
             raise BadInput(f"In {self._path}, the resolver “{name}” is like itself. Remove a like.")
         if name not in self._tables:
             raise BadInput(
@@ -118,7 +118,7 @@ class Resolvers:
             )
         table = dict(self._tables[name])
         parent = table.pop("like", None)
-        return self._inherited(str(parent), (*heirs, name)) | table if parent else table
+        return self._inherited(str(parent), (*descendants, name)) | table if parent else table
 
 
 def _tables(path: Path) -> dict[str, dict[str, Any]]:

@@ -17,9 +17,8 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import is_writable_iri, quoted
 from triplescope.grounding.model.vocabulary import XSD_STRING
 from triplescope.grounding.resolvers import client
-from triplescope.grounding.resolvers.client import fetch
+from triplescope.grounding.resolvers.client import Match, Page, fetch
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver, Resolvers
-from triplescope.grounding.resolvers.replies import Match, Page
 from triplescope.grounding.search.entities import classes_of
 
 MAX_LIMIT = 500

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from triplescope.grounding.common.matching import squeezed, swaps
+from triplescope.grounding.common.matching import normalized_name, swaps
 from triplescope.grounding.common.text import Basis, local_name, show_count, split_iri
 from triplescope.grounding.model.literals import LEXICAL_FORMS
 from triplescope.grounding.model.prefixes import Prefixes
@@ -188,7 +188,7 @@ def _near_duplicates(summary: Summary, writer: QueryWriter) -> Iterator[SchemaFi
     by_name: defaultdict[str, list[int]] = defaultdict(list)
     listed = [entry for entry in summary.properties if is_writable_iri(entry.iri)]
     for rank, known in enumerate(listed):
-        by_name[squeezed(local_name(known.iri))].append(rank)
+        by_name[normalized_name(local_name(known.iri))].append(rank)
     pairs = set()
     for name, ranks in by_name.items():
         is_word = len(name) > _SHORTEST_MISSPELT and name.isalpha()

@@ -78,7 +78,7 @@ class _SparqlSearch:
         self._graph, self._request, self._text = graph, request, request.text
         summary = graph.summary
         self._scope = f"?s {summary.is_a} {iri_ref(request.class_iri)} ." if request.class_iri else ""
-        self._naming = f"VALUES ?p {{ {' '.join(map(iri_ref, summary.naming))} }}" if summary.naming else ""
+        self._names = f"VALUES ?p {{ {' '.join(map(iri_ref, summary.naming))} }}" if summary.naming else ""
         self._may_scan = bool(self._scope) or (
             summary.basis == "exact" and summary.triples <= SCANNED_TRIPLES
         )
@@ -97,9 +97,9 @@ class _SparqlSearch:
             for case in {text, text.title(), text.capitalize()}
             for form in stored_forms(case, self._graph.summary)
         ]
-        if self._naming:
+        if self._names:
             await self._gather(
-                f"VALUES ?value {{ {' '.join(sorted(forms))} }} {self._naming} ?s ?p ?value . {self._scope}"
+                f"VALUES ?value {{ {' '.join(sorted(forms))} }} {self._names} ?s ?p ?value . {self._scope}"
             )
 
     async def by_engine(self) -> bool:
@@ -109,10 +109,10 @@ class _SparqlSearch:
         return len(self.found) > before
 
     async def in_names(self, condition: str = "") -> None:
-        if self._naming:
+        if self._names:
             condition = condition or _contains_all(self._text)
             await self._gather(
-                f"{self._scope} {self._naming} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
+                f"{self._scope} {self._names} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
             )
 
     async def more_widely(self) -> None:

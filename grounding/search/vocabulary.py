@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from triplescope.grounding.common.matching import has_typo, plain_words, similarity, squeezed, words
+from triplescope.grounding.common.matching import has_typo, normalized_name, plain_words, similarity, words
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, HitKind, Hits
@@ -43,7 +43,7 @@ async def search_vocabulary(
         for rank, place in enumerate(ranking, start=1):
             fused[place] += 1 / (RANK_OFFSET + rank)
     # The very name that was typed comes first, whatever the model finds near.
-    for place in lexicon.by_name.get(squeezed(text), ()):
+    for place in lexicon.by_name.get(normalized_name(text), ()):
         fused[place] = 1.0
     order = sorted(fused, key=lambda place: (-fused[place], place))
     if with_entities:
@@ -110,7 +110,7 @@ class _Lexicon:
         documents = []
         for place, (names, comment) in enumerate(texts):
             for name in names[:2]:
-                self.by_name[squeezed(name)].add(place)
+                self.by_name[normalized_name(name)].add(place)
             document = {stem(word): _COMMENT_WEIGHT for word in plain_words(comment)[:20]}
             documents.append(
                 document | {stem(w): 1.0 for name in names for w in (*words(name), *plain_words(name))}
@@ -120,7 +120,7 @@ class _Lexicon:
 
     def ranked(self, text: str) -> list[int]:
         scores = self._bm25.scores(list(dict.fromkeys([*words(text), *plain_words(text)])))
-        exact = self.by_name.get(squeezed(text), ())
+        exact = self.by_name.get(normalized_name(text), ())
         return sorted(scores, key=lambda place: (place not in exact, -scores[place], place))
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from triplescope.grounding.sparql.lexer import Kind, decoded_tokens
-from triplescope.grounding.sparql.prologue import declared_prefixes
 from triplescope.grounding.sparql.tree import Edit, Node, Parsed, edited
+from triplescope.grounding.sparql.writer import declared_prefixes
 
 _WITHOUT_DATA = ("FILTER", "BIND", "VALUES")
 

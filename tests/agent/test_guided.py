@@ -16,7 +16,7 @@ from triplescope.agent.guided import DATATYPES, grammar_for, within_scope_rules
 from triplescope.agent.replay import check_runs
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.vocabulary import RDF_TYPE
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.sessions import events as ev
 
 SHIPS = "SELECT ?ship { ?ship a sea:Vessel }"

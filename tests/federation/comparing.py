@@ -5,7 +5,7 @@ from collections import Counter
 
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabulary import XSD
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 
 
 def rows_of(result):

@@ -7,7 +7,7 @@ from tests.conftest import SHARED, shared
 from tests.federation.comparing import assert_same_but_for_ties
 from triplescope.agent.evaluation.sharding.build import GoldQuery, build
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
 GRAPHS = ["ck25", *sorted(path.name for path in SHARED.glob("data/spider4sparql/*"))]
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from triplescope.grounding.cards import mie
-from triplescope.grounding.cards.merge import edited_parts
+from triplescope.grounding.cards.generate import edited_parts
 from triplescope.grounding.resolvers.definitions import Resolvers
 
 HERE = Path(__file__).parent

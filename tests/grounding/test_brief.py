@@ -1,7 +1,6 @@
 from tests.conftest import EX
 from triplescope.grounding.context.brief import brief_for
-from triplescope.grounding.context.mentions import Mentions
-from triplescope.grounding.context.relevance import Relevance
+from triplescope.grounding.context.relevance import Mentions, Relevance
 from triplescope.grounding.model.hits import Hit, Hits
 from triplescope.grounding.model.terms import iri
 

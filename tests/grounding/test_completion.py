@@ -14,8 +14,8 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
 from triplescope.grounding.results import formats
-from triplescope.grounding.sparql.kinds import Kinds
-from triplescope.grounding.sparql.snippets import as_curl, as_python
+from triplescope.grounding.sparql.formatter import as_curl, as_python
+from triplescope.grounding.sparql.links import Kinds
 
 
 def offers(graph, text):

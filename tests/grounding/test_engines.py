@@ -7,8 +7,8 @@ from tests.conftest import EX, shared
 from triplescope.grounding.connect import probe
 from triplescope.grounding.lookup import search
 from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
-from triplescope.grounding.paths.class_routes import find_routes
 from triplescope.grounding.paths.neighbours import holders_of
+from triplescope.grounding.paths.routes import find_routes
 from triplescope.grounding.schema.findings import findings
 from triplescope.grounding.schema.remote import classes
 from triplescope.grounding.sources.base import Limits

@@ -9,7 +9,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.sparql.formatter import formatted
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import tokens
-from triplescope.grounding.sparql.parser.queries import parse
+from triplescope.grounding.sparql.parser import parse
 
 RICH = """PREFIX : <x:> SELECT DISTINCT ?a (COUNT(DISTINCT ?b) AS ?n) FROM :g
 WHERE { ?a a :C ; :p ?b , -1.5 , "s"@en .

@@ -3,10 +3,9 @@ from msgspec.structs import replace
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.model.terms import iri, literal
-from triplescope.grounding.paths.class_routes import find_routes
-from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.paths.describe import Describer, route_query
 from triplescope.grounding.paths.neighbours import expand, holders_of, next_page
-from triplescope.grounding.paths.queries import route_query
+from triplescope.grounding.paths.routes import find_routes
 from triplescope.grounding.sparql.writer import QueryWriter
 
 

@@ -12,7 +12,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import iri, iri_ref, literal, to_ntriples
 from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS, check
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.prologue import iri_at, with_declarations, write_into
+from triplescope.grounding.sparql.writer import iri_at, with_declarations, write_into
 
 PREFIXES = Prefixes({"e": EX})
 

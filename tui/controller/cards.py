@@ -32,7 +32,7 @@ class CardController:
             self._afresh(refresh=old is not None) as graph,
             edit.neighbours(self._specs, setup.catalog.entries(), setup.limits, setup.cache) as others,
         ):
-            card, problems = await edit.remade(old, graph, self._specs, others)
+            card, problems = await edit.regenerate_card(old, graph, self._specs, others)
         return await self._keep(card), problems
 
     async def verify(self) -> Report:

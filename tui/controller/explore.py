@@ -12,8 +12,8 @@ from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.lookup import resolver_of, search_in_stages
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.paths.class_routes import find_routes
 from triplescope.grounding.paths.neighbours import expand, next_page
+from triplescope.grounding.paths.routes import find_routes
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
 from triplescope.tui.controller.base import Controller

@@ -15,7 +15,7 @@ from triplescope.agent.runs import AgentRun
 from triplescope.agent.settings import checked_question
 from triplescope.agent.tools import registry
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 from triplescope.sessions import events as ev
 from triplescope.tui.debugger.availability import target_step
 from triplescope.tui.dialogs.call_form import CallForm

@@ -48,7 +48,7 @@ class PathsPane(Pane):
         return hops if hops and hops[-1].node == term.value[:_MAX_KEY] else []
 
     def sparql(self) -> str:
-        from triplescope.grounding.paths.queries import Stop, path_query, route_query
+        from triplescope.grounding.paths.describe import Stop, path_query, route_query
 
         state, visit = self.state, self.state.visit
         assert visit is not None

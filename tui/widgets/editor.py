@@ -15,8 +15,8 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.sparql.lexer import tokens
-from triplescope.grounding.sparql.prologue import iri_at, missing_declarations, write_into
 from triplescope.grounding.sparql.tree import Problem
+from triplescope.grounding.sparql.writer import iri_at, missing_declarations, write_into
 from triplescope.tui.colors import editor_theme
 from triplescope.tui.widgets.paint import look, paint
 from triplescope.workspace.rows import ROLES, Row, Span, lay_out, width_of

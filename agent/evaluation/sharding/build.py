@@ -34,9 +34,9 @@ from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, VOID
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.grounding.sparql.links import scopes_of
-from triplescope.grounding.sparql.parser.queries import parse
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Select
+from triplescope.grounding.sparql.writer import with_declarations
 
 MAX_TRIPLES = 5_000_000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from triplescope.grounding.common.errors import SourceUnreachable
-from triplescope.grounding.common.urls import scrubbed
+from triplescope.grounding.common.urls import without_secrets
 from triplescope.grounding.model.spec import SourceSpec
 
 
@@ -57,4 +57,4 @@ class Credentials:
         )
 
     def scrub(self, message: str) -> str:
-        return scrubbed(message, self.url, *self.secrets)
+        return without_secrets(message, self.url, *self.secrets)

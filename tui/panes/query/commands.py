@@ -16,10 +16,9 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.results import formats
-from triplescope.grounding.sparql.formatter import formatted
+from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
 from triplescope.grounding.sparql.guard import read_query
-from triplescope.grounding.sparql.prologue import with_declarations
-from triplescope.grounding.sparql.snippets import as_curl, as_python
+from triplescope.grounding.sparql.writer import with_declarations
 from triplescope.sessions.library import Library
 from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Confirm

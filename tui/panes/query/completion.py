@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from triplescope.grounding.completion import Completer, Option
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.sparql.kinds import Kinds
+from triplescope.grounding.sparql.links import Kinds
 from triplescope.tui.widgets.editor import MAX_CHECKED, Suggestions
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Completion:
             text, editor.cursor_offset, self._summary, self._kinds, state.labels
         )
         is_after_space = text[: editor.cursor_offset].endswith(" ")
-        if not (is_asked or completer.typed or (is_after_space and completer.is_telling)):
+        if not (is_asked or completer.typed or (is_after_space and completer.is_specific)):
             editor.close_suggestions()
             return
         self._show(completer, [])

@@ -1,16 +1,21 @@
-"""The example queries that a source publishes about itself, as sh:SPARQLExecutable."""
+"""Running a card's example queries, and finding those that a source publishes as sh:SPARQLExecutable."""
 
+import datetime
+import math
 from contextlib import suppress
 
 from triplescope.grounding.cards.model import Document, slug
-from triplescope.grounding.cards.run_example import block, run_example, verified
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import local_name, one_line, without_tags
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.prologue import with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
+RESERVED = ("date", "result_rows")
 MAX_PUBLISHED = 500
 _SH = "http://www.w3.org/ns/shacl#"
 _DESCRIBE = "https://purl.expasy.org/sparql-examples/ontology#describe"
@@ -21,6 +26,58 @@ _PATTERN = f"""
   OPTIONAL {{ ?example <http://www.w3.org/2000/01/rdf-schema#label> ?label }}"""
 _DECLARED = f"?declaration <{_SH}prefix> ?prefix ; <{_SH}namespace> ?namespace"
 _ADVANCED = frozenset({"GROUP", "UNION", "MINUS", "EXISTS", "GRAPH"})
+
+
+def today() -> str:
+    return datetime.date.today().isoformat()
+
+
+async def run_example(graph: Graph, sparql: str, *, full_timeout: bool = False) -> tuple[str, Result]:
+    """The query with its prefixes declared, and its rows. If there are none, BadInput says why."""
+    sparql = with_declarations(sparql.strip(), graph.prefixes)
+    if check(sparql).uses_service:
+        raise BadInput("It uses SERVICE, so it cannot be checked on this source alone.")
+    await graph.source.open()
+    try:
+        result = await (graph.source.run(sparql) if full_timeout else graph.probe(sparql))
+    except SourceUnreachable:
+        raise
+    except GroundingError as error:
+        raise BadInput(str(error)) from None
+    if found_nothing(result):
+        raise BadInput("It finds nothing, and an example must return rows. Correct the query.")
+    return sparql, result
+
+
+def verified(result: Result) -> Document:
+    """What a later run is compared with."""
+    if result.partial:
+        return {"date": today(), "partial": result.partial}
+    return {"date": today(), "result_rows": max(result.row_count, 1), **figures_of(result)}
+
+
+def figures_of(result: Result) -> dict[str, int | float]:
+    """The numbers of a result that is one row, by column."""
+    cells = zip(result.columns, result.rows[0], strict=True) if result.row_count == 1 else ()
+    numbers = ((name, number_of(term)) for name, term in cells if term and term.is_number)
+    return {name: number for name, number in numbers if number is not None and name not in RESERVED}
+
+
+def number_of(term: Term) -> int | float | None:
+    try:
+        number = float(term.value)
+    except ValueError:
+        return None
+    if not math.isfinite(number):
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def block(sparql: str) -> str:
+    """As YAML can write it in a block, which takes no space at the end of a line."""
+    has_long_string = '"""' in sparql or "'''" in sparql
+    lines = sparql.split("\n") if has_long_string else map(str.rstrip, sparql.split("\n"))
+    return "\n".join(lines) + "\n"
 
 
 async def published_examples(

@@ -1,0 +1,409 @@
+"""Rules for classes, properties and entities that the graph does not have, with what was probably meant."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from triplescope.grounding.common.matching import normalized_name, similarity, words
+from triplescope.grounding.common.text import local_name, split_iri
+from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.model.annotations import SUBCLASS_OF
+from triplescope.grounding.model.hits import Hit, HitKind, Lookup
+from triplescope.grounding.model.summary import Named
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal, quoted
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.schema.links import subclasses, with_descendants
+from triplescope.grounding.search.bm25 import stem
+from triplescope.grounding.search.vocabulary import search_vocabulary
+from triplescope.grounding.sparql.lexer import Kind, code_tokens
+from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
+from triplescope.grounding.sparql.tree import Edit, Node
+
+_LONG = 10
+_KEPT = 5
+_FILLERS = frozenset({"has", "is", "of", "the", "by"})
+_CLOSE = 0.55 * 0.7
+# Engines give these a meaning of their own, so that no triple has them proves nothing.
+_MAGIC = re.compile(
+    r"bif:|tag:stardog|http://(jena\.apache\.org|www\.ontotext\.com|www\.bigdata\.com|qlever\.)"
+)
+_MAX_ENTITIES = 10
+_CANDIDATES = 300
+
+
+def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None:
+    """None unless it is the same name in another namespace or case, or with a slip of the pen."""
+    from rapidfuzz.distance import OSA
+
+    typed, real = local_name(wrong), local_name(right)
+    if not typed or wrong == right:
+        return None
+    spaces = split_iri(wrong)[0], split_iri(right)[0]
+    # Of several namespaces that have the name, the one most like that written is the likeliest.
+    moved = 0 if spaces[0] == spaces[1] else 0.1 + OSA.normalized_distance(*spaces) / 5
+    if normalized_name(typed) == normalized_name(real):
+        return 0.1 + moved + (typed != real) / 10
+    return (
+        0.6 + moved + OSA.distance(normalized_name(typed), normalized_name(real)) / 10
+        if is_typo_of(typed, real, is_value=is_value)
+        else None
+    )
+
+
+def is_typo_of(typed: str, real: str, *, is_value: bool = False) -> bool:
+    """Item 18 is no slip for item 17; nor, among values, is Iran one for Iraq."""
+    from rapidfuzz.distance import OSA
+
+    a, b = normalized_name(typed), normalized_name(real)
+    edits = OSA.distance(a, b, score_cutoff=2)
+    if edits > (2 if len(b) >= _LONG else 1) or len(b) < 2:
+        return False
+    if sorted(a) == sorted(b):
+        return len(b) >= _LONG or re.findall(r"\d", a) == re.findall(r"\d", b)
+    return re.findall(r"\d", a) == re.findall(r"\d", b) and len(b) > (
+        4 if is_value and len(a) == len(b) else 2
+    )
+
+
+def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem: str, cost: float) -> Fix:
+    """Everywhere in the query; if the name is right and its prefix's namespace wrong, in the PREFIX line."""
+    query = context.parsed.query
+    mentions = (
+        [other for other in query.walk() if other.iri == node.iri and other.end > other.start]
+        if query
+        else []
+    )
+    namespace = context.parsed.prefixes.get(node.name[:-1], "") if node.name.endswith(":") else ""
+    local = node.iri[len(namespace) :]
+    known = (entry.iri for entry in (*context.summary.classes, *context.summary.properties))
+    if namespace and local and right.endswith(local) and not any(iri.startswith(namespace) for iri in known):
+        tokens = code_tokens(context.prologue)
+        edits = [
+            Edit(after.start, after.end, f"<{right.removesuffix(local)}>")
+            for name, after in pairwise(tokens)
+            if name.text == node.name and after.kind is Kind.IRI
+        ]
+        message = (
+            f"{node.name} is declared as <{namespace}>, but the graph uses <{right.removesuffix(local)}>."
+        )
+        return Fix("wrong-namespace", message, edits, cost)
+    edits = [Edit(other.start, other.end, context.write(right)) for other in mentions]
+    code = "wrong-namespace" if local_name(node.iri) == local_name(right) else code
+    return Fix(code, f"{problem} The graph has {context.show(right)}.", edits, cost)
+
+
+def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
+    """By the summary alone, which is proof only if it is exact."""
+    properties = {entry.iri for entry in context.summary.properties}
+    for scope in context.scopes:
+        for link in scope.own:
+            for node in (
+                link.predicate.walk(skip=["path!", "path*", "path?"]) if link.predicate.op != "path!" else ()
+            ):
+                if (
+                    is_writable_iri(node.iri)
+                    and node.iri not in properties
+                    and node.end > node.start
+                    and not _MAGIC.match(node.iri)
+                ):
+                    yield "property", node, link, scope
+            if (
+                link.predicate.iri in context.summary.typing
+                and is_writable_iri(link.object.iri)
+                and link.object.iri not in context.kinds.classes
+            ):
+                yield "class", link.object, link, scope
+
+
+async def check_vocabulary(context: QueryContext) -> list[Diagnostic]:
+    diagnostics, seen = list(_misdeclared_casts(context)), set()
+    for kind, node, link, scope in (*unknown_terms(context), *_unknown_in_loops(context)):
+        if node.iri in seen:
+            continue
+        seen.add(node.iri)
+        pattern = (
+            f"?s {iri_ref(node.iri)} ?o"
+            if kind == "property"
+            else f"?s {context.summary.is_a} {iri_ref(node.iri)}"
+        )
+        if not context.kinds.is_exact and await context.prober.matches(pattern) is not False:
+            continue
+        name = context.show(node.iri)
+        problem = (
+            f"No triple has the property {name}." if kind == "property" else f"Nothing has the class {name}."
+        )
+        if kind == "class" and any(entry.iri == node.iri for entry in context.summary.empty_classes):
+            fixes = list(_through_subclasses(context, link))
+        else:
+            fixes = sorted(await _fixes(context, kind, node, link, scope, problem), key=lambda fix: fix.cost)
+        diagnostics.append(Diagnostic(f"unknown-{kind}", problem, node.start, fixes[:_KEPT]))
+    return diagnostics
+
+
+def _misdeclared_casts(context: QueryContext) -> Iterator[Diagnostic]:
+    tokens, namespace = code_tokens(context.prologue), context.parsed.prefixes.get("xsd", XSD)
+    for name, after in (
+        pairwise(tokens) if namespace != XSD and "xsd:" in context.text[len(context.prologue) :] else ()
+    ):
+        if name.text == "xsd:":
+            message = f"xsd: is declared as <{namespace}>, but datatypes are in <{XSD}>."
+            fix = Fix("wrong-namespace", message, [Edit(after.start, after.end, f"<{XSD}>")], 0.2)
+            yield Diagnostic(fix.code, message, after.start, [fix])
+
+
+def _unknown_in_loops(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
+    """`rdfs:subClassOf*` is written in case it is needed; only a slip of the pen is a fault there."""
+    properties = {entry.iri for entry in context.summary.properties}
+    for scope in context.scopes:
+        for link in scope.own:
+            for node in (part.args[0] for part in link.predicate.walk() if part.op in ("path*", "path?")):
+                if (
+                    is_writable_iri(node.iri)
+                    and node.iri not in properties
+                    and any(typo_cost(node.iri, other) for other in properties)
+                ):
+                    yield "property", node, link, scope
+
+
+def _through_subclasses(context: QueryContext, link: Link) -> Iterator[Fix]:
+    entry = next(entry for entry in context.summary.empty_classes if entry.iri == link.object.iri)
+    below = [child for child in with_descendants(entry, subclasses(context.summary)) if child.count]
+    if below:
+        subclass_of = SUBCLASS_OF[link.predicate.iri != RDF_TYPE]
+        path = f"{context.source_of(link.step)}/{context.write(subclass_of)}*"
+        names = ", ".join(context.show(child.iri) for child in below[:3])
+        message = f"{context.show(entry.iri)} has no instance of its own; its subclasses ({names}) do."
+        yield Fix("subclass-instances", message, context.replacing(link.step, path), 0.5)
+
+
+async def _fixes(
+    context: QueryContext, kind: HitKind, node: Node, link: Link, scope: Scope, problem: str
+) -> list[Fix]:
+    summary = context.summary
+    if node.iri == RDF_TYPE:
+        message = f"This graph gives classes by {context.show(summary.typing[0])}, not rdf:type."
+        return (
+            [
+                Fix(
+                    "unknown-property",
+                    message,
+                    context.replacing(node, context.write(summary.typing[0])),
+                    0.3,
+                )
+            ]
+            if summary.typing[0] != RDF_TYPE
+            else []
+        )
+    entries: list[Named] = (
+        [*summary.classes, *summary.empty_classes] if kind == "class" else [*summary.properties]
+    )
+    costs = {
+        entry.iri: cost
+        for entry in entries
+        if (cost := typo_cost(node.iri, entry.iri) or _wording_cost(node.iri, entry))
+    }
+    if min(costs.values(), default=1) >= 1:
+        found = await search_vocabulary(
+            context.graph, " ".join(words(local_name(node.iri))), kind, with_entities=True
+        )
+        for hit in (hit for hit in found.hits if hit.field == "meaning" and hit.score >= _CLOSE):
+            costs.setdefault(hit.iri, 2.2 - hit.score)
+        for iri in await _only_fit(context, link, scope, kind):
+            costs[iri] = min(costs.get(iri, 2), 2) - 0.3
+    compatible = _compatible_terms(context, link, scope, kind)
+    return [
+        rename_fix(
+            context,
+            node,
+            iri,
+            f"unknown-{kind}",
+            problem,
+            cost + (0.4 if compatible and iri not in compatible else 0),
+        )
+        for iri, cost in costs.items()
+    ]
+
+
+def _wording_cost(wrong: str, entry: Named) -> float | None:
+    """For a name made of the same words, such as `hasEmail` or `emailAddress` for `email`."""
+
+    def core(text: str) -> set[str]:
+        return {stem(word) for word in words(text)} - _FILLERS
+
+    wanted, costs = core(local_name(wrong)), []
+    for name in filter(None, map(core, (local_name(entry.iri), entry.label, *entry.aliases))):
+        if wanted == name:
+            costs.append(0.7 + abs(len(wrong) - len(entry.iri)) / 1_000)
+        elif wanted and (wanted < name or name < wanted):
+            costs.append(1 + len(wanted ^ name) / 10)
+    return min(costs, default=None)
+
+
+def _compatible_terms(context: QueryContext, link: Link, scope: Scope, kind: HitKind) -> set[str]:
+    """The terms that the rest of the query allows in this place; none if it says nothing."""
+    demands = context.kinds.demands(scope.links, {})
+    here, there = (best_kinds(demands[key_of(end)])[0] for end in (link.subject, link.object))
+    if kind == "class":
+        return here
+    return {
+        p
+        for a, p, b in context.kinds.joins
+        if (here or there) and (not here or a in here) and (not there or b in there)
+    }
+
+
+async def _only_fit(context: QueryContext, link: Link, scope: Scope, kind: HitKind) -> list[str]:
+    """The one property that joins the two ends, if the query pins both down; a class is never guessed so."""
+    if kind == "class":
+        return []
+    demands = context.kinds.demands(scope.links, {})
+    if link.object.term and link.object.term.value and not link.object.term.is_number:
+        found = await context.prober.ask(f"SELECT DISTINCT ?p {{ ?s ?p {key_of(link.object)} }} LIMIT 20")
+        compatible = _compatible_terms(context, link, scope, kind)
+        options = (
+            {t.value for t in found.column("p") if not compatible or t.value in compatible}
+            if found
+            else set()
+        )
+    else:
+        options = (
+            _compatible_terms(context, link, scope, kind)
+            if demands[key_of(link.subject)] and demands[key_of(link.object)]
+            else set()
+        )
+    return list(options) if len(options) == 1 else []
+
+
+def constants(context: QueryContext) -> list[tuple[Node, Link | None]]:
+    """Each entity or value that a pattern or comparison names, with the link that it stands at."""
+    found: list[tuple[Node, Link | None]] = []
+    for scope in context.scopes:
+        for link in scope.own:
+            ends = (
+                [link.subject]
+                if link.predicate.iri in context.summary.typing
+                else [link.subject, link.object]
+            )
+            found += ((end, link) for end in ends if end.term and end.end > end.start)
+        for comparison in scope.comparisons:
+            name = comparison.variable.name
+            links = (
+                k
+                for k in scope.links
+                if any(end.op == "var" and end.name == name for end in (k.object, k.subject))
+            )
+            if comparison.constant.op == "iri" and (at := next(links, None)):
+                found.append((comparison.constant, at))
+    return found
+
+
+async def kinds_of_constants(context: QueryContext) -> dict[str, set[str]]:
+    nodes = [node for node, _ in constants(context)]
+    known = {key_of(node): {LITERAL} for node in nodes if node.op == "literal"}
+    iris = sorted({node.iri for node in nodes if is_writable_iri(node.iri)})[:_MAX_ENTITIES]
+    for iri in iris:
+        found = await context.prober.ask(
+            f"SELECT ?class {{ {iri_ref(iri)} {context.summary.is_a} ?class }} LIMIT 50"
+        )
+        if found and (found.rows or await _occurs(context, iri)):
+            known[iri_ref(iri)] = {term.value for term in found.column("class")} or {UNTYPED}
+    return known
+
+
+async def kinds_of_named(context: QueryContext) -> dict[str, set[str]]:
+    """A variable that is given a name stands for the things of that name, much as an IRI would."""
+    queries = [scope for scope in context.scopes if scope.kind == "query"]
+    naming = [
+        link
+        for link in (queries[0].own if len(queries) == 1 else ())  # A subquery's variables are its own.
+        if link.predicate.iri in context.summary.naming
+        and (link.subject.op, link.object.op) == ("var", "literal")
+    ]
+    known = {}
+    for link in naming[:_MAX_ENTITIES]:
+        named = f"?e {iri_ref(link.predicate.iri)} {key_of(link.object)}"
+        found = await context.prober.ask(
+            f"SELECT DISTINCT ?class {{ {named} OPTIONAL {{ ?e {context.summary.is_a} ?class }} }}"
+        )
+        if found and found.rows:
+            known[key_of(link.subject)] = {row[0].value if row[0] else UNTYPED for row in found.rows}
+    return known
+
+
+async def _occurs(context: QueryContext, iri: str) -> bool | None:
+    ref = iri_ref(iri)
+    return await context.prober.matches(f"{{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }}")
+
+
+async def check_entities(context: QueryContext) -> list[Diagnostic]:
+    known, diagnostics = await kinds_of_constants(context), []
+    named = {
+        node.iri: (node, link) for node, link in reversed(constants(context)) if is_writable_iri(node.iri)
+    }
+    for iri in sorted(named)[:_MAX_ENTITIES]:
+        node, link = named[iri]
+        if iri_ref(iri) not in known and await _occurs(context, iri) is False:
+            problem = f"No triple mentions {context.show(iri)}."
+            fixes = await _entity_fixes(context, node, link, problem)
+            diagnostics.append(Diagnostic("unknown-entity", problem, node.start, fixes))
+    return diagnostics
+
+
+async def _entity_fixes(context: QueryContext, node: Node, link: Link | None, problem: str) -> list[Fix]:
+    name = local_name(node.iri)
+    predicate = link.predicate.iri if link else ""
+    is_subject = link is not None and link.subject is node
+    allowed = (context.kinds.subjects if is_subject else context.kinds.objects).get(predicate, set())
+    if allowed == {LITERAL} and link and link.object is node:
+        text = re.sub(r"_", " ", name)
+        message = f"{problem} {context.show(predicate)} holds text, not IRIs."
+        return [Fix("iri-for-literal", message, context.replacing(node, context.write(literal(text))), 0.9)]
+    costs: dict[str, float] = {}
+    for hit in await entity_candidates(context, name, predicate, is_subject=is_subject):
+        is_its_name = normalized_name(name) in (normalized_name(hit.label), normalized_name(hit.matched))
+        is_its_words = (
+            words(name)
+            and set(words(name)) <= set(words(local_name(hit.iri)))
+            and len(normalized_name(name)) > 3
+        )
+        if cost := typo_cost(node.iri, hit.iri, is_value=True) or (
+            0.8 if is_its_name else 1.2 if is_its_words else None
+        ):
+            costs[hit.iri] = cost + (0.3 if allowed and allowed.isdisjoint(hit.classes or [UNTYPED]) else 0)
+    best = [iri for iri, cost in costs.items() if cost == min(costs.values())]
+    # Between two that are equally near, choosing would be guessing.
+    return (
+        [rename_fix(context, node, best[0], "unknown-entity", problem, costs[best[0]])]
+        if len(best) == 1
+        else []
+    )
+
+
+async def entity_candidates(
+    context: QueryContext, name: str, predicate: str, *, is_subject: bool
+) -> list[Hit]:
+    """Entities with a name or IRI like `name`: from the index, or among those at this end of the property."""
+    hits: list[Hit] = []
+    for all_attributes in (False, True):  # Apart, so that a much-used value does not crowd the names out.
+        indexed = await context.graph.source.lookup(Lookup(name[:200], 30, None, all_attributes))
+        hits += indexed.hits if indexed else ()
+    if any(hit.score >= 0.68 for hit in hits) or not is_writable_iri(predicate):
+        return hits
+    link = f"?e {iri_ref(predicate)} ?other" if is_subject else f"?other {iri_ref(predicate)} ?e"
+    # A slip leaves most of the name's pieces whole.
+    pieces = re.findall(r"[a-z0-9]{2,3}", name.lower())[:12] or [name.lower()]
+    score = " + ".join(f"IF(CONTAINS(?_text, {quoted(piece)}), 1, 0)" for piece in pieces)
+    naming = ", ".join(map(iri_ref, context.summary.naming))
+    label = f"OPTIONAL {{ ?e ?naming ?name FILTER(?naming IN ({naming})) }}" if naming else ""
+    found = await context.prober.ask(
+        f"SELECT DISTINCT ?e ?name ?class {{ {{ SELECT DISTINCT ?e {{ {link} FILTER(isIRI(?e)) }} }} {label} "
+        f"OPTIONAL {{ ?e {context.summary.is_a} ?class }} "
+        f'BIND(LCASE(CONCAT(STR(?e), " ", COALESCE(STR(?name), ""))) AS ?_text) '
+        f"FILTER({score} >= {max(len(pieces) - 2, 1)}) }} LIMIT {_CANDIDATES}"
+    )
+    for row in found.records("e") if found else ():
+        text = row["name"].value if "name" in row else local_name(row["e"].value)
+        classes = (row["class"].value,) if "class" in row else ()
+        hits.append(Hit(row["e"].value, text, "entity", similarity(name, text), classes))
+    return hits

@@ -1,1 +1,0 @@
-"""A SPARQL parser that keeps spans, recovers from errors and knows what could come next."""
