@@ -1,1 +1,1 @@
-"""The agent: its tools, its loop, the model client, and checking it against a recording."""
+"""The agent that answers a question with a SPARQL query, and the means to replay, debug and evaluate it."""

@@ -1,4 +1,4 @@
-"""Letting a model draft a card's prose and further examples. Its queries pass the same check as ours."""
+"""Has a model draft a card's description and more examples. Its queries are run before they are kept."""
 
 from typing import NamedTuple
 
@@ -47,6 +47,8 @@ _SCHEMA = _object(
 
 
 class CardDraft(NamedTuple):
+    """A card with a model's additions, and remarks on those that were left out."""
+
     card: Card
     remarks: list[str]
 

@@ -1,9 +1,9 @@
-"""How a run starts: its mode, limits and tools, and what it is told of the conversation."""
+"""Builds the `RunStarted` event, which fixes a run's mode, limits, tools and conversation history."""
 
 from collections.abc import Iterable, Sequence
 
 from triplescope.agent.guided import GRAMMAR_FORMS
-from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.prompts import INSTRUCTIONS
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
@@ -13,14 +13,14 @@ from triplescope.sessions.events import Exchange, RunFinished, RunStarted
 SMALL_MODEL_PARAMETERS = 4e9
 ASSUMED_CONTEXT = 16_384
 EXCHANGES_KEPT = 4
-NO_MODEL = Served("", "")
+NO_MODEL = ModelInfo("", "")
 
 
 def plan(
     run: str,
     question: str,
     context: Context,
-    served: Served,
+    served: ModelInfo,
     model: ModelSettings,
     settings: AgentSettings,
     earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
@@ -69,7 +69,7 @@ def _servers_in_words(context: Context) -> str:
     return f"Outside servers, whose tools list_mcp_tools shows: {'; '.join(named)}." if named else ""
 
 
-def _mode(wanted: str, served: Served) -> tuple[str, str]:
+def _mode(wanted: str, served: ModelInfo) -> tuple[str, str]:
     if served is NO_MODEL:
         return "none", "no model can be reached"
     if wanted != "auto":

@@ -1,4 +1,4 @@
-"""What a run may not do, whatever the model asks. Each rule is a function of the run so far."""
+"""The rules that stop a run at its limits and refuse a repeated or hopeless tool call."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""One call to the model: what is asked, what its reply means, and what to change if the server misbehaves."""
+"""One call to the model: builds the request, turns the reply into events, and adapts to server errors."""
 
 import hashlib
 import json

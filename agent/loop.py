@@ -1,4 +1,4 @@
-"""The think-act-observe loop, as a step function. Running and pausing belong to its caller."""
+"""The agent's loop. Each step is one model call or one tool call, and the caller decides when to pause."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -36,6 +36,8 @@ STARTING_POINT = "The query is a starting point, not an answer."
 
 
 class Agent:
+    """Answers one question, and emits an event for everything that happens."""
+
     def __init__(
         self,
         started: RunStarted,

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from triplescope.agent.settings import OutsideServer
+from triplescope.agent.settings import McpServerSettings
 from triplescope.grounding.cards.model import mapping
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line, well_formed
@@ -24,7 +24,7 @@ MAX_CHARACTERS = 20_000
 _MAX_PAGES = 10
 
 
-async def tools_of(name: str, server: OutsideServer) -> Payload:
+async def tools_of(name: str, server: McpServerSettings) -> Payload:
     async def listing(client: Client) -> Payload:
         tools, cursor = list[types.Tool](), None
         for _ in range(_MAX_PAGES):
@@ -38,7 +38,7 @@ async def tools_of(name: str, server: OutsideServer) -> Payload:
     return await _with_client(name, server, listing)
 
 
-async def call(name: str, server: OutsideServer, tool: str, arguments: Payload) -> Payload:
+async def call(name: str, server: McpServerSettings, tool: str, arguments: Payload) -> Payload:
     if server.tools and tool not in server.tools:
         raise BadInput(f"The settings allow only these tools of {name}: {', '.join(server.tools)}.")
 
@@ -65,7 +65,7 @@ def _described(tool: types.Tool) -> str:
 
 
 async def _with_client(
-    name: str, server: OutsideServer, use: Callable[[Client], Awaitable[Payload]]
+    name: str, server: McpServerSettings, use: Callable[[Client], Awaitable[Payload]]
 ) -> Payload:
     secrets = {
         variable: os.environ.get(variable, "") for variable in filter(None, (server.secret_env, *server.env))
@@ -94,7 +94,7 @@ async def _with_client(
 
 
 async def _transport(
-    server: OutsideServer, secrets: dict[str, str], log: TextIO, stack: AsyncExitStack
+    server: McpServerSettings, secrets: dict[str, str], log: TextIO, stack: AsyncExitStack
 ) -> Any:
     if server.command:
         program, *arguments = server.command

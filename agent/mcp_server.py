@@ -12,7 +12,7 @@ from mcp.shared.exceptions import MCPError
 from msgspec.structs import replace
 
 from triplescope.agent.config import plan
-from triplescope.agent.llm.protocol import ModelSettings, OnText, Reply, Request, Served
+from triplescope.agent.llm.protocol import ModelInfo, ModelSettings, OnText, Reply, Request
 from triplescope.agent.loop import Agent
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
@@ -76,7 +76,7 @@ class OutsideAgent:
             str(self._runs),
             "(calls over MCP)",
             self.context,
-            Served("an outside agent", ""),
+            ModelInfo("an outside agent", ""),
             limits,
             self._settings,
         )

@@ -1,4 +1,4 @@
-"""Playing the model and the sources from a run's events."""
+"""Runs today's agent against a recorded session's replies, and reports where its behaviour differs."""
 
 import copy
 from collections import deque
@@ -45,7 +45,7 @@ _EXCERPT = 100
 
 
 class PlaybackEnded(Exception):
-    """The recording has no more to compare; with a message, it differs."""
+    """The recording has run out or, if there is a message, differs from what the agent does now."""
 
 
 class Recording(Source, SemanticRanker):
@@ -71,7 +71,7 @@ class Recording(Source, SemanticRanker):
         for field in event.__struct_fields__:
             then, now = getattr(recorded, field), getattr(event, field)
             if field not in _NOT_COMPARED and then != now:
-                raise PlaybackEnded(_contrast(f"{field} of {_name(event)}", then, now))
+                raise PlaybackEnded(_difference_text(f"{field} of {_name(event)}", then, now))
         self._left.popleft()
         self.tool_calls += isinstance(event, ToolFinished)
 
@@ -109,6 +109,8 @@ class Recording(Source, SemanticRanker):
 
 
 class RecordedModel:
+    """A model that gives the replies of a recording."""
+
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
 
@@ -158,7 +160,7 @@ def _name(event: Event) -> str:
     return str(event.__struct_config__.tag)
 
 
-def _contrast(what: str, then: object, now: object) -> str:
+def _difference_text(what: str, then: object, now: object) -> str:
     old, new = (v if isinstance(v, str) else msgspec.json.encode(v).decode() for v in (then, now))
     same = next(
         (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
@@ -170,6 +172,8 @@ def _contrast(what: str, then: object, now: object) -> str:
 
 @dataclass(frozen=True)
 class ReplayCheck:
+    """The outcome of replaying one run."""
+
     run: str
     question: str
     tool_calls: int = 0

@@ -32,6 +32,8 @@ from triplescope.sessions.steps import Step
 
 
 class AgentRun(msgspec.Struct):
+    """A run as it is shown: its events grouped into steps, and how it ended."""
+
     started: ev.RunStarted
     summary: Summary
     """As it was when the run started."""
@@ -129,6 +131,8 @@ def add_to(runs: dict[str, AgentRun], event: ev.RunEvent, summary: Summary, pref
 
 @dataclass
 class RunState:
+    """All that the agent needs to take its next step, built by applying the events so far."""
+
     started: RunStarted
     mode: str = field(init=False)
     context: int = field(init=False)

@@ -1,4 +1,4 @@
-"""How the agent works, as against which model it uses."""
+"""The `[agent]` table of the settings, and the checks on what a run is started with."""
 
 import msgspec
 
@@ -9,7 +9,7 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.sessions.events import SourceInfo
 
 
-class OutsideServer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class McpServerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An MCP server whose tools the agent may call."""
 
     command: tuple[str, ...] = ()
@@ -31,6 +31,8 @@ class OutsideServer(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class AgentSettings(msgspec.Struct, frozen=True):
+    """Which tools and help the agent is given."""
+
     toolsets: tuple[str, ...] = ("kgvoyager", "triplescope")
     mcp_toolsets: tuple[str, ...] = ("kgvoyager", "triplescope", "togomcp", "sparql-mcp", "brief")
     brief: bool = True
@@ -39,7 +41,7 @@ class AgentSettings(msgspec.Struct, frozen=True):
     """Added to the system prompt."""
     cards: bool = True
     """Whether the brief draws on the source's card, if it has one."""
-    mcp_servers: dict[str, OutsideServer] = {}
+    mcp_servers: dict[str, McpServerSettings] = {}
 
 
 MAX_QUESTION = 4_000

@@ -61,7 +61,7 @@ def by_subject(facts: GraphIndex) -> list[list[ox.Quad]]:
 
 
 @contextmanager
-def serving(shards: Sequence[list[ox.Quad]]) -> Iterator[list[ShardServer]]:
+def shard_servers(shards: Sequence[list[ox.Quad]]) -> Iterator[list[ShardServer]]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         Path(folder, "void.ttl").touch()
         servers = []
@@ -146,7 +146,7 @@ def comunica_warm(servers: Sequence[ShardServer], queries: Sequence[str], progra
         return [[cost_of(servers, lambda q=query: run(q)) for _ in range(2)][1] for query in queries]
 
 
-def compared(way: str, ours: Sequence[Cost], theirs: Sequence[Cost], target: float) -> bool:
+def report_comparison(way: str, ours: Sequence[Cost], theirs: Sequence[Cost], target: float) -> bool:
     met = []
     for figure, unit in (("requests", ""), ("seconds", " s")):
         pairs = [(getattr(a, figure), getattr(b, figure)) for a, b in zip(ours, theirs, strict=True)]
@@ -179,8 +179,8 @@ def measure(servers: Sequence[ShardServer], expected: dict[str, int], programs: 
     both = [query for query, rows in expected.items() if theirs[query].rows == rows]
     if not both:
         sys.exit(f"Comunica answered nothing. Check that {programs / 'comunica-sparql'} runs.")
-    is_met = compared("cold", [ours[query] for query in both], [theirs[query] for query in both], 3)
-    compared("warm", ours_warm(servers, both), comunica_warm(servers, both, programs), 10)
+    is_met = report_comparison("cold", [ours[query] for query in both], [theirs[query] for query in both], 3)
+    report_comparison("warm", ours_warm(servers, both), comunica_warm(servers, both, programs), 10)
     return is_met and all(ours[query].rows == rows for query, rows in expected.items())
 
 
@@ -198,7 +198,7 @@ def main() -> int:
     programs, met = arguments.comunica.absolute() / "node_modules/.bin", []
     for partition in (by_class, by_subject):
         print(partition.__name__.replace("_", " "), flush=True)
-        with serving(partition(facts)) as servers:
+        with shard_servers(partition(facts)) as servers:
             met += (two_hops(servers, facts), measure(servers, expected, programs, arguments.seconds))
     return not all(met)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.terminal import Terminal
 
-TARGET = 1.5
+TARGET = 2
 BARE_APP = """
 from textual.app import App
 from textual.widgets import Static

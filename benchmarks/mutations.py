@@ -1,4 +1,4 @@
-"""Ways to break a query. Each gives every broken version that it can; the benchmark picks one at random."""
+"""Ways to break a correct query. Each yields every variant it can, and the benchmark picks one."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -15,8 +15,8 @@ from triplescope.grounding.sparql.tree import Edit, Node, edited
 
 
 class Mutator:
-    def __init__(self, text: str, graph: Graph, labels: dict[str, str], chance: Random) -> None:
-        self.text, self._graph, self._labels, self._chance = text, graph, labels, chance
+    def __init__(self, text: str, graph: Graph, labels: dict[str, str], random: Random) -> None:
+        self.text, self._graph, self._labels, self._chance = text, graph, labels, random
         self._parsed = parse(text)
         query = self._parsed.query
         self._nodes = list(dict.fromkeys(query.walk())) if query else []
@@ -44,7 +44,7 @@ class Mutator:
             namespace, name = split_iri(node.iri)
             yield self._with(node, f"<{namespace}{rename(name)}>")
 
-    def _slip(self, name: str) -> str:
+    def _typo(self, name: str) -> str:
         places = [match.start() for match in re.finditer(r"(?<=[A-Za-z])[a-z](?=[a-z])", name)] or [0]
         at = self._chance.choice(places)
         head, letter, after, tail = name[:at], name[at], name[at + 1 : at + 2], name[at + 2 :]
@@ -67,13 +67,13 @@ class Mutator:
         return self._without_token(".")
 
     def misspelt_class(self) -> Iterator[str]:
-        return self._renamed(self._classes, self._slip)
+        return self._renamed(self._classes, self._typo)
 
     def misspelt_property(self) -> Iterator[str]:
-        return self._renamed([link.predicate for link in self._plain], self._slip)
+        return self._renamed([link.predicate for link in self._plain], self._typo)
 
     def misspelt_entity(self) -> Iterator[str]:
-        return self._renamed(self._entities, self._slip)
+        return self._renamed(self._entities, self._typo)
 
     def invented_class(self) -> Iterator[str]:
         return self._renamed(

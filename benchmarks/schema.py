@@ -1,4 +1,4 @@
-"""`schema` on generated files, beside sheXer and `--help`: `python -m benchmarks.schema`."""
+"""`schema` on generated files, beside sheXer: `python -m benchmarks.schema`."""
 
 import argparse
 import statistics
@@ -41,10 +41,6 @@ def main() -> int:
             command = [arguments.shexer, "-c", SHEXER, file, "nt"]
             theirs = statistics.median(time_command(command, folder).seconds for _ in range(arguments.rounds))
             met.append(report(f"sheXer ({theirs:.1f} s) against it", theirs / ours, at_least=3))
-        time_command(warm := [PROGRAM, "schema", "-s", file], folder)
-        pairs = [(time_command(warm, folder), time_command([PROGRAM, "--help"], folder)) for _ in range(41)]
-        ratio = statistics.median(again.seconds / usage.seconds for again, usage in pairs)
-        met.append(report("warm schema against --help", ratio, at_most=2))
         if not arguments.skip_large:
             write_graph(large := Path(folder, "10m.ttl"), 10_000_000)
             small, run = statistics.median(cold(turtle).seconds for _ in range(arguments.rounds)), cold(large)

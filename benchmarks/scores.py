@@ -1,6 +1,6 @@
 """Our scores beside GRASP's and the TEXT2SPARQL client's: `python -m benchmarks.scores DATA PYTHON`.
 
-Each gold result is scored against itself, against another question's, and against spoiled copies.
+Each gold result is scored against itself, against another question's, and against altered copies.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from triplescope.grounding.results import sparql_json
 TOLERANCE = 1e-6
 
 
-def spoiled(gold: Result, random: Random) -> Iterator[Result]:
+def altered(gold: Result, random: Random) -> Iterator[Result]:
     if gold.kind == "boolean":
         yield Result("boolean", boolean=not gold.boolean)
         return
@@ -50,7 +50,7 @@ async def pairs_in(data: Path) -> list[tuple[Result, Result]]:
         for gold in golds:
             # Neither tool counts a question whose gold result has no value.
             if gold.kind == "boolean" or any(map(any, gold.rows)):
-                pairs += [(ours, gold) for ours in (gold, random.choice(golds), *spoiled(gold, random))]
+                pairs += [(ours, gold) for ours in (gold, random.choice(golds), *altered(gold, random))]
     return pairs
 
 

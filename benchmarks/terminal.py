@@ -1,4 +1,4 @@
-"""Running a program on a pseudo-terminal, and waiting for what it draws."""
+"""Runs a program on a pseudo-terminal, and waits for what it draws."""
 
 import fcntl
 import os

@@ -1,4 +1,4 @@
-"""Timing a command, and setting a figure against its target."""
+"""Times a command, and prints a figure beside its target."""
 
 import os
 import subprocess

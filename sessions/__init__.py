@@ -1,1 +1,1 @@
-"""The event log: its types, and how it is written, read and found."""
+"""Saved sessions: their events, their files, and the history of queries."""

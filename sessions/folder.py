@@ -1,4 +1,4 @@
-"""The folder of saved sessions."""
+"""Lists, searches, copies, renames and deletes the saved sessions."""
 
 import os
 import time
@@ -29,6 +29,8 @@ class _SearchFields(msgspec.Struct):
 
 
 class SavedSession(msgspec.Struct):
+    """A session as the list of sessions shows and searches it."""
+
     path: Path
     origin: str
     changed: float

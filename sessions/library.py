@@ -25,7 +25,9 @@ class HistoryRecord(msgspec.Struct, frozen=True):
     source: str = ""
 
 
-class Library:
+class QueryLibrary:
+    """The history of queries that were run, and the queries saved by name."""
+
     def __init__(self, folder: Path) -> None:
         self._history = folder / "history.jsonl"
         self._saved = folder / "queries"
@@ -47,8 +49,8 @@ class Library:
             file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))
             for line in reversed(file.readlines()):
                 with suppress(ValueError):
-                    entry = msgspec.json.decode(line, type=HistoryRecord)
-                    found.setdefault(entry.text, entry)
+                    record = msgspec.json.decode(line, type=HistoryRecord)
+                    found.setdefault(record.text, record)
         return list(found.values())[:HISTORY_SHOWN]
 
     def saved(self) -> list[Path]:

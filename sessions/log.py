@@ -18,7 +18,7 @@ _MAX_HEADER_BYTES = 65_536
 
 
 class SessionError(Exception):
-    """The message names the cause and the next step."""
+    """A session cannot be read or written. The message names the cause and the next step."""
 
 
 class _Envelope(msgspec.Struct):
@@ -33,6 +33,8 @@ _UNREADABLE = (ValueError, RecursionError)
 
 
 class Session(msgspec.Struct):
+    """The events read from a session file, and what had to be skipped."""
+
     path: Path
     header: Header
     events: list[Event] = []
@@ -132,7 +134,7 @@ _LOCK_RETRY_SECONDS = 0.05
 
 
 class SessionBusy(SessionError):
-    pass
+    """Another process is writing the session."""
 
 
 def is_being_written(path: Path) -> bool:

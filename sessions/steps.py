@@ -1,4 +1,4 @@
-"""A run's events, grouped as people count them: the brief, then each call with the turn that made it."""
+"""Groups a run's events into steps: the brief, then each tool call with the model's turn that made it."""
 
 from collections.abc import Iterator
 from typing import TypeVar
@@ -12,6 +12,8 @@ _TOOL_EVENTS = (ev.SourceReplied, ev.LookupAnswered, ev.ToolFinished, ev.Briefed
 
 
 class Step(msgspec.Struct, frozen=True):
+    """One tool call with the model's turn that made it, or the brief."""
+
     number: int
     """0 for the brief."""
     start: int

@@ -1,1 +1,1 @@
-"""Inspecting, changing and comparing the agent's runs."""
+"""The debugger's logic, with no screen: inspects, changes and compares the agent's runs."""

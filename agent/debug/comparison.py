@@ -21,6 +21,8 @@ _BY_CHANCE = frozenset({"SAMPLE", "GROUP_CONCAT", "RAND", "NOW", "UUID", "STRUUI
 
 
 class RecordedQuery(NamedTuple):
+    """A query in a session, with the rows that it gave then."""
+
     where: str
     sources: tuple[ev.SourceInfo, ...]
     text: str
@@ -134,6 +136,8 @@ class ComparedStep(NamedTuple):
 
 
 class ComparedRun(NamedTuple):
+    """One of the two runs in a comparison."""
+
     title: str
     question: str
     model: str
@@ -148,6 +152,8 @@ class ComparedRun(NamedTuple):
 
 
 class RunComparison(NamedTuple):
+    """Two runs with their steps paired, and how their queries and rows differ."""
+
     first: ComparedRun
     second: ComparedRun
     pairs: list[tuple[ComparedStep | None, ComparedStep | None, str]]

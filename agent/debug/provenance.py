@@ -27,6 +27,8 @@ _ENDED_BY: dict[str, Origin] = {"model_failed": "model", "no_answer": "model", "
 
 
 class Provenance(NamedTuple):
+    """Where an IRI of the final query first appeared."""
+
     iri: str
     step: int | None
     """The step to look at; None if it was given before the first."""

@@ -1,4 +1,4 @@
-"""The shape of a run: each step's phase, the loops, the cost, and how full the context was."""
+"""Works out each step's phase, repeated calls, cost and model request from a run's events."""
 
 from typing import Literal, NamedTuple
 
@@ -17,6 +17,8 @@ _SEARCHING = ("search", "lookup", "resolve", "list", "find_databases", "ground")
 
 
 class TimelineStep(NamedTuple):
+    """A step with what the timeline shows about it."""
+
     step: Step
     phase: Phase
     repeats: int | None
@@ -98,6 +100,8 @@ def cost_of(steps: list[Step]) -> Cost:
 
 
 class ModelExchange(NamedTuple):
+    """A request rebuilt from the events, with the recorded reply."""
+
     body: dict[str, object]
     is_exact: bool
     """Whether `body` has the recorded digest. It does not if a later version words requests otherwise."""

@@ -1,1 +1,1 @@
-"""Running an agent over a benchmark, and scoring it."""
+"""Runs the agent on a benchmark of questions, and scores its answers."""

@@ -34,7 +34,7 @@ from triplescope.agent.evaluation.store import (
     Trial,
     digest_of,
 )
-from triplescope.agent.llm.protocol import Model, ModelError, ModelSettings, Request, Served
+from triplescope.agent.llm.protocol import Model, ModelError, ModelInfo, ModelSettings, Request
 from triplescope.agent.loop import Agent
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
@@ -50,6 +50,8 @@ Emit = Callable[[ev.RunEvent], None]
 
 
 class Attempt(NamedTuple):
+    """A finished run that has not been graded yet."""
+
     started: ev.RunStarted
     end: ev.RunFinished
     result: Result | None
@@ -58,11 +60,11 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class ConfiguredAgent:
-    """A condition, with the model that plays it."""
+    """A model with the settings of one condition."""
 
     condition: Condition
     model: Model
-    served: Served
+    served: ModelInfo
     model_settings: ModelSettings
     agent_settings: AgentSettings
 
@@ -156,7 +158,7 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class TrialEnvironment:
-    """Where an agent works."""
+    """The tools' context and the sources for a trial, and a way to record its session."""
 
     context: Context
     sources: Sequence[SourceInfo]
@@ -164,12 +166,14 @@ class TrialEnvironment:
 
 
 class Batch:
+    """Runs an evaluation's gold queries, trials and judgements, and appends them to its log."""
+
     def __init__(self, log: EvaluationLog, jobs: int, progress: Progress) -> None:
         self._log, self._jobs, self._progress = log, jobs, progress
         self._evaluation = log.evaluation
         self._failures = 0
 
-    def enter(self, setups: Iterable[ConditionRecord], questions: Iterable[Question]) -> None:
+    def register(self, setups: Iterable[ConditionRecord], questions: Iterable[Question]) -> None:
         """Refuses to mix this work with unlike work in the folder."""
         folder = self._evaluation.folder
         for question in questions:
@@ -225,7 +229,7 @@ class Batch:
         self._progress.begin(f"Scoring {predictions.name}", len(golds), 0)
         await self._run_jobs([partial(run, gold) for gold in golds])
 
-    async def play(
+    async def run_trials(
         self,
         graph: Graph,
         golds: Sequence[Gold],

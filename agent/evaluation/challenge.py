@@ -19,10 +19,13 @@ class ChallengeApi:
     def __init__(
         self, answer: Callable[[str], Awaitable[RunFinished]], dataset: str | None, jobs: int
     ) -> None:
-        self._answer, self._dataset, self._turns = answer, dataset, asyncio.Semaphore(jobs)
+        self._answer, self._dataset, self._slots = answer, dataset, asyncio.Semaphore(jobs)
 
     async def __call__(self, scope: Mapping[str, Any], receive: Any, send: Any) -> None:
-        work, gone = asyncio.create_task(self._reply(scope)), asyncio.create_task(_hang_up(receive))
+        work, gone = (
+            asyncio.create_task(self._reply(scope)),
+            asyncio.create_task(_wait_for_disconnect(receive)),
+        )
         try:
             await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
             if work.done():
@@ -44,7 +47,7 @@ class ChallengeApi:
             question = checked_question(given["question"])
         except BadInput as error:
             return HTTPStatus.UNPROCESSABLE_ENTITY, {"detail": str(error)}
-        async with self._turns:
+        async with self._slots:
             end = await self._answer(question)
         if end.status in ("model_failed", "source_failed"):
             return HTTPStatus.BAD_GATEWAY, {"detail": end.reason}
@@ -67,6 +70,6 @@ class ChallengeApi:
         return None
 
 
-async def _hang_up(receive: Any) -> None:
+async def _wait_for_disconnect(receive: Any) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

@@ -1,4 +1,4 @@
-"""A condition: what is changed in the agent's set-up, to see what that part is worth."""
+"""Conditions: named variants of the agent's settings, which an evaluation compares."""
 
 from collections.abc import Sequence
 from dataclasses import replace as changed
@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from triplescope.agent.config import plan
-from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
@@ -31,6 +31,8 @@ S = TypeVar("S", ModelSettings, AgentSettings)
 
 
 class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Changes to the agent's settings, as a condition file states them."""
+
     version: int = FORMAT_VERSION
     name: str = ""
     description: str = ""
@@ -57,7 +59,7 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         self,
         question: str,
         context: Context,
-        served: Served,
+        served: ModelInfo,
         model: ModelSettings,
         agent: AgentSettings,
         sources: Sequence[SourceInfo],

@@ -185,6 +185,8 @@ def has_reference(gold: Gold) -> bool:
 
 
 class Judge:
+    """A model that marks an answer against a reference several times, as in TogoMCP's evaluation."""
+
     def __init__(self, model: Model, name: str, times: int, max_tokens: int) -> None:
         self.name, self.times = name, times
         self._model, self._max_tokens = model, max_tokens

@@ -1,4 +1,4 @@
-"""What SPARQL-MCP and KGVoyager measure of a run, read from its events."""
+"""Counts a run's calls, invalid queries and sources used, as the SPARQL-MCP and KGVoyager papers do."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -35,7 +35,9 @@ class Benchmark(NamedTuple):
     remarks: list[str]
 
 
-class Record(NamedTuple):
+class InputRecord(NamedTuple):
+    """A row or object of an input file, with its place for error messages."""
+
     place: str
     """Its file, and where in it."""
     fields: dict[str, Any]
@@ -62,7 +64,7 @@ def read(path: Path, language: str = "en") -> Benchmark:
     return Benchmark(questions, [f"Left out {lacking} with no text in “{language}”."] if lacking else [])
 
 
-def records_in(file: Path, columns: Sequence[str]) -> list[Record]:
+def records_in(file: Path, columns: Sequence[str]) -> list[InputRecord]:
     """The rows of a table that has `columns`, or the objects of a JSON, JSON Lines or YAML file."""
     suffix = file.suffix.lower()
     if suffix not in TABLES:
@@ -71,10 +73,10 @@ def records_in(file: Path, columns: Sequence[str]) -> list[Record]:
             return _listed(file, yamlfile.parse(text, str(file)))
         if suffix in _DOCUMENTS or text.lstrip().startswith(("[", "{")):
             return _from_json(file, text)
-    return [Record(f"{file}, line {row.line}", dict(row.cells)) for row in csvfile.read(file, columns)]
+    return [InputRecord(f"{file}, line {row.line}", dict(row.cells)) for row in csvfile.read(file, columns)]
 
 
-def _from_json(file: Path, text: str) -> list[Record]:
+def _from_json(file: Path, text: str) -> list[InputRecord]:
     documents = list(_json_documents(file, text))
     if len(documents) == 1:
         return _listed(file, documents[0][1])
@@ -97,17 +99,17 @@ def _json_documents(file: Path, text: str) -> Iterator[tuple[int, object]]:
         line, position = line + text.count("\n", position, end), end
 
 
-def _listed(file: Path, document: object) -> list[Record]:
+def _listed(file: Path, document: object) -> list[InputRecord]:
     items = _fields(document).get("questions", [document]) if isinstance(document, dict) else document or []
     if not isinstance(items, list):
         raise BadInput(f"{file} holds no list of entries. `triplescope eval --help` names the formats.")
     return [_record(f"{file}, entry {number}", item) for number, item in enumerate(items, start=1)]
 
 
-def _record(place: str, item: object) -> Record:
+def _record(place: str, item: object) -> InputRecord:
     if not isinstance(item, dict):
         raise BadInput(f"{place}: “{one_line(str(item), 40)}” has no keys. Write it as an object.")
-    return Record(place, _fields(item))
+    return InputRecord(place, _fields(item))
 
 
 def _fields(item: dict[Any, Any]) -> dict[str, Any]:
@@ -123,7 +125,7 @@ def text_of(value: object) -> str:
     return "" if value is None else well_formed(str(value)).strip()
 
 
-def query_of(record: Record) -> str:
+def query_of(record: InputRecord) -> str:
     value = next((record.fields[key] for key in QUERY_KEYS if record.fields.get(key)), None)
     value = _fields(value).get("sparql") if isinstance(value, dict) else value
     if not isinstance(value, str | None):
@@ -131,16 +133,18 @@ def query_of(record: Record) -> str:
     return text_of(value)
 
 
-def _question(record: Record, number: str, language: str) -> Question | None:
+def _question(record: InputRecord, number: str, language: str) -> Question | None:
     """None if it is asked in other languages only."""
     fields = record.fields
-    wordings = _wordings(fields.get("question", fields.get("body")))
-    if not any(wordings.values()):
+    translations = _translations(fields.get("question", fields.get("body")))
+    if not any(translations.values()):
         raise BadInput(f"{record.place}: there is no question. Give it one, or remove it.")
     tags = sorted(
-        tag for tag in wordings if tag.partition("-")[0] in ("", language.lower()) or tag == language.lower()
+        tag
+        for tag in translations
+        if tag.partition("-")[0] in ("", language.lower()) or tag == language.lower()
     )
-    if not (text := next(filter(None, map(wordings.get, tags)), "")):
+    if not (text := next(filter(None, map(translations.get, tags)), "")):
         return None
     try:
         text = checked_question("\n".join([text, *_choices(fields, text)]))
@@ -163,7 +167,7 @@ def _question(record: Record, number: str, language: str) -> Question | None:
     )
 
 
-def _wordings(value: object) -> dict[str, str]:
+def _translations(value: object) -> dict[str, str]:
     """By language; one that is not named is the empty string."""
     if isinstance(value, list):
         items = (_fields(item) for item in value if isinstance(item, dict))
@@ -296,6 +300,8 @@ def _replace(path: Path, text: str) -> None:
 
 
 class Predictions(NamedTuple):
+    """Another system's queries, from JSON Lines of id and sparql or the TEXT2SPARQL client's answers."""
+
     name: str
     queries: dict[str, str]
     """By the question's id; empty where the system gave none."""
@@ -328,7 +334,7 @@ def read_predictions(path: Path, ids: Sequence[str], language: str = "en") -> Pr
     return Predictions(path.stem, queries, remarks)
 
 
-def _id_of(record: Record, language: str) -> str | None:
+def _id_of(record: InputRecord, language: str) -> str | None:
     """None for an answer in another language."""
     if name := text_of(record.fields.get("id")):
         return name

@@ -103,7 +103,7 @@ SCORES = ("row_f1", "set_f1", "accuracy")
 
 
 class EndpointFigures(msgspec.Struct, frozen=True):
-    """Over the runs whose gold query needs known sources."""
+    """How well the runs chose their sources, where the gold query shows which are needed."""
 
     runs: int
     available: float
@@ -116,7 +116,7 @@ class EndpointFigures(msgspec.Struct, frozen=True):
 
 
 class CostFigures(msgspec.Struct, frozen=True):
-    """Means are for a run."""
+    """The calls, queries, tokens and time that runs took. Means are per run."""
 
     queries: int
     valid: float | None
@@ -144,7 +144,7 @@ class JudgeFigures(msgspec.Struct, frozen=True):
 
 
 class Figures(msgspec.Struct, frozen=True):
-    """One condition's. A figure that there is nothing to make from is None."""
+    """One condition's figures. A figure is None if there is no data for it."""
 
     name: str
     description: str
@@ -183,8 +183,8 @@ def report_of(evaluation: Evaluation) -> Report:
     querying = [figures.name for figures in conditions if figures.scored]
     baseline = NO_TOOLS if NO_TOOLS in names else next(iter(names), "")
     contrasts = [
-        *(c for name in querying[1:] for c in _contrasts(evaluation, name, querying[0], "row_f1")),
-        *(c for name in names if name != baseline for c in _contrasts(evaluation, name, baseline, "judge")),
+        *(c for name in querying[1:] for c in _comparisons(evaluation, name, querying[0], "row_f1")),
+        *(c for name in names if name != baseline for c in _comparisons(evaluation, name, baseline, "judge")),
     ]
     return Report(conditions, contrasts)
 
@@ -218,12 +218,12 @@ def _figures(evaluation: Evaluation, name: str) -> Figures:
         set_f1_ndcg=None if ndcg is None else fmean([*mixed, *[ndcg] * len(runs)]),
         spread={key: spread(values) for key, values in by_run.items()},
         failures=dict(Counter(t.cause for t in trials if t.cause not in (CORRECT, UNSCORED)).most_common()),
-        effort=_effort(evaluation, trials),
-        judged=_judging(evaluation, trials),
+        effort=_cost_figures(evaluation, trials),
+        judged=_judge_figures(evaluation, trials),
     )
 
 
-def _effort(evaluation: Evaluation, trials: Sequence[Trial]) -> CostFigures | None:
+def _cost_figures(evaluation: Evaluation, trials: Sequence[Trial]) -> CostFigures | None:
     runs = [trial.measures for trial in trials if trial.measures]
     if not runs:
         return None
@@ -242,7 +242,7 @@ def _effort(evaluation: Evaluation, trials: Sequence[Trial]) -> CostFigures | No
         seconds=fmean(run.seconds for run in runs),
         median_seconds=median(run.seconds for run in runs),
         tool_use=_tool_use(runs),
-        endpoints=_endpoints(evaluation, trials),
+        endpoints=_endpoint_figures(evaluation, trials),
     )
 
 
@@ -255,7 +255,7 @@ def _tool_use(runs: Iterable[Measures]) -> dict[str, list[int]]:
     return dict(sorted(use.items(), key=lambda item: (fmean(range(STEPS), item[1]), item[0])))
 
 
-def _endpoints(evaluation: Evaluation, trials: Sequence[Trial]) -> EndpointFigures | None:
+def _endpoint_figures(evaluation: Evaluation, trials: Sequence[Trial]) -> EndpointFigures | None:
     cases = [
         (trial, run, gold)
         for trial in trials
@@ -277,7 +277,7 @@ def _endpoints(evaluation: Evaluation, trials: Sequence[Trial]) -> EndpointFigur
     )
 
 
-def _judging(evaluation: Evaluation, trials: Sequence[Trial]) -> JudgeFigures | None:
+def _judge_figures(evaluation: Evaluation, trials: Sequence[Trial]) -> JudgeFigures | None:
     judged = [entry for trial in trials if (entry := evaluation.judged.get(trial.key)) and entry.marks]
     if not judged:
         return None
@@ -295,7 +295,7 @@ def _judging(evaluation: Evaluation, trials: Sequence[Trial]) -> JudgeFigures | 
     )
 
 
-def _contrasts(evaluation: Evaluation, name: str, against: str, measure: str) -> list[ConditionComparison]:
+def _comparisons(evaluation: Evaluation, name: str, against: str, measure: str) -> list[ConditionComparison]:
     def values(trial: Trial) -> list[float]:
         if measure == "row_f1":
             return [trial.scores.row_f1] if trial.scores else []
@@ -358,19 +358,19 @@ def score_text(figures: Figures, key: str) -> str:
 def tables(report: Report) -> list[FigureTable]:
     """Those that have something to say."""
     made = (
-        _scores(report),
-        *_contrasts_table(report, "row_f1"),
-        _judge(report),
-        *_contrasts_table(report, "judge"),
-        _effort_table(report),
-        _queries(report),
+        _scores_table(report),
+        *_comparison_tables(report, "row_f1"),
+        _judge_table(report),
+        *_comparison_tables(report, "judge"),
+        _cost_table(report),
+        _queries_table(report),
         _endpoints_table(report),
-        _failures(report),
+        _failures_table(report),
     )
     return [table for table in map(FigureTable.without_empty_columns, made) if table.rows]
 
 
-def _scores(report: Report) -> FigureTable:
+def _scores_table(report: Report) -> FigureTable:
     rows = [
         [
             f.name,
@@ -387,11 +387,11 @@ def _scores(report: Report) -> FigureTable:
     return FigureTable(title, ["", "n", *SCORE_NAMES.values(), "nDCG", "Combined"], rows)
 
 
-def _contrasts_table(report: Report, measure: str) -> Iterator[FigureTable]:
-    def row(contrast: ConditionComparison) -> list[str]:
-        found, digits = contrast.statistics, 3 if measure == "row_f1" else 2
+def _comparison_tables(report: Report, measure: str) -> Iterator[FigureTable]:
+    def row(comparison: ConditionComparison) -> list[str]:
+        found, digits = comparison.statistics, 3 if measure == "row_f1" else 2
         return [
-            contrast.condition if contrast.type == ALL_TYPES else f"  {contrast.type}",
+            comparison.condition if comparison.type == ALL_TYPES else f"  {comparison.type}",
             str(found.questions),
             f"{found.difference:+.{digits}f}",
             " to ".join(f"{end:+.2f}" for end in found.interval) if found.interval else NOTHING,
@@ -402,13 +402,13 @@ def _contrasts_table(report: Report, measure: str) -> Iterator[FigureTable]:
             else figure(found.wilcoxon_p),
         ]
 
-    if own := [contrast for contrast in report.comparisons if contrast.measure == measure]:
+    if own := [comparison for comparison in report.comparisons if comparison.measure == measure]:
         title = f"{SCORE_NAMES.get(measure, 'The judge’s total')} against {own[0].against}"
         header = ["", "n", "Change", "95% interval", "Win/tie/loss", "d", "Wilcoxon p"]
         yield FigureTable(title, header, list(map(row, own)))
 
 
-def _judge(report: Report) -> FigureTable:
+def _judge_table(report: Report) -> FigureTable:
     judged = [(figures.name, figures.judged) for figures in report.conditions if figures.judged]
     rows = [
         [name, str(j.answers), *(figure(value, ".2f") for value in (j.total, j.spread, *j.criteria.values()))]
@@ -419,7 +419,7 @@ def _judge(report: Report) -> FigureTable:
     return FigureTable(f"Marks by the model {judges}, 1 to 5 each", ["", "n", "Total", "SD", *names], rows)
 
 
-def _effort_table(report: Report) -> FigureTable:
+def _cost_table(report: Report) -> FigureTable:
     rows = [
         [
             figures.name,
@@ -435,7 +435,7 @@ def _effort_table(report: Report) -> FigureTable:
     )
 
 
-def _queries(report: Report) -> FigureTable:
+def _queries_table(report: Report) -> FigureTable:
     efforts = {f.name: f.effort for f in report.conditions if f.effort and f.effort.queries}
     kinds = dict.fromkeys(kind for effort in efforts.values() for kind in effort.errors)
     rows = [
@@ -467,7 +467,7 @@ def _endpoints_table(report: Report) -> FigureTable:
     return FigureTable("Endpoints for a question", header, rows)
 
 
-def _failures(report: Report) -> FigureTable:
+def _failures_table(report: Report) -> FigureTable:
     totals = sum((Counter(figures.failures) for figures in report.conditions), Counter[str]())
     rows = [
         [CAUSES.get(cause, cause), *(str(figures.failures.get(cause, 0)) for figures in report.conditions)]

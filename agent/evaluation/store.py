@@ -39,7 +39,7 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Measures(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What a run did on its way."""
+    """Counts of what a run did: its calls, queries, tokens and sources."""
 
     calls: list[str] = []
     """The tools that it called, in order."""
@@ -78,6 +78,8 @@ class ConditionRecord(LogRecord, frozen=True, tag="condition"):
 
 
 class Gold(LogRecord, frozen=True, tag="gold"):
+    """A question with the rows of its gold query, which is the benchmark's right answer."""
+
     question: Question
     result: Result | None = None
     problem: str = ""
@@ -91,7 +93,7 @@ class Gold(LogRecord, frozen=True, tag="gold"):
 
 
 class DisplayNames(LogRecord, frozen=True, tag="names"):
-    """For showing rows with no source at hand."""
+    """Prefixes and labels, so that rows can be shown without the source."""
 
     prefixes: dict[str, str] = {}
     labels: dict[str, str] = {}
@@ -127,6 +129,8 @@ class Trial(LogRecord, frozen=True, tag="trial"):
 
 
 class Judgement(LogRecord, frozen=True, tag="judged"):
+    """A judge's marks for one trial."""
+
     condition: str
     id: str
     run: int
@@ -147,7 +151,7 @@ Key = tuple[str, str, int]
 
 @dataclass
 class Evaluation:
-    """A fold over the records. Of two for one thing, the later holds."""
+    """What an evaluation's records add up to. A later record replaces an earlier one for the same thing."""
 
     folder: Path
     header: Header

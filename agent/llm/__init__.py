@@ -1,1 +1,1 @@
-"""Talking to a model server."""
+"""The interface to a language model, and its client for OpenAI-compatible servers."""

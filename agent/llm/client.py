@@ -13,12 +13,12 @@ import msgspec
 
 from triplescope.agent.llm.protocol import (
     ModelError,
+    ModelInfo,
     ModelSettings,
     NoServer,
     OnText,
     Reply,
     Request,
-    Served,
     parse_arguments,
 )
 from triplescope.grounding.common.text import one_line, well_formed
@@ -45,6 +45,8 @@ def body_of(request: Request, model: str, temperature: float | None) -> dict[str
 
 
 class ServerModel:
+    """A model behind an OpenAI-compatible server, such as vLLM or llama.cpp."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self.name = settings.name
         self.server = redacted(settings.base_url)
@@ -52,7 +54,7 @@ class ServerModel:
         self._key = os.environ.get(settings.api_key_env, "").strip()
         self._client: openai.AsyncOpenAI | None = None
 
-    async def connect(self) -> Served:
+    async def connect(self) -> ModelInfo:
         """Find the server and settle which model to use."""
         if self._client is None:
             # Importing openai takes longer than starting the whole app.
@@ -65,12 +67,12 @@ class ServerModel:
             self.name = self._settings.name or one_line(listed[0]["id"])
             return self._info_of(next((model for model in listed if model["id"] == self.name), {}))
 
-    def _info_of(self, entry: dict[str, Any]) -> Served:
+    def _info_of(self, entry: dict[str, Any]) -> ModelInfo:
         meta = entry.get("meta") or {}
         size = re.search(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", self.name)
         by_name = float(size[1]) * (1e9 if size[2].lower() == "b" else 1e6) if size else 0
         context = int(entry.get("max_model_len") or meta.get("n_ctx") or 0)
-        return Served(
+        return ModelInfo(
             self.name,
             self.server,
             str(entry.get("owned_by")),
@@ -178,6 +180,8 @@ _THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 
 
 class ReplyBuilder:
+    """Joins the chunks of a streamed reply, and finds tool calls that were left as text."""
+
     def __init__(self, on_text: OnText) -> None:
         self._on_text = on_text
         self._content = ""

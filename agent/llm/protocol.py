@@ -20,6 +20,8 @@ OnText = Callable[[Literal["reasoning", "content"], str], None]
 
 
 class ModelSettings(msgspec.Struct, frozen=True):
+    """The `[model]` table of the settings: the server, the mode and the limits."""
+
     base_url: str = DEFAULT_BASE_URL
     name: str = ""
     """Empty for the server's first model."""
@@ -36,7 +38,7 @@ class ModelSettings(msgspec.Struct, frozen=True):
     temperature: float | None = None
 
 
-class Served(msgspec.Struct, frozen=True):
+class ModelInfo(msgspec.Struct, frozen=True):
     """The model as its server lists it. A figure that it does not give is 0."""
 
     name: str
@@ -48,7 +50,7 @@ class Served(msgspec.Struct, frozen=True):
 
 
 class ModelError(Exception):
-    """The message names the cause and the next step."""
+    """A call to the model failed. The message names the cause and the next step."""
 
     def __init__(self, message: str, kind: str = "") -> None:
         """`kind` is `no_tools`, `overflow`, `broke_off` or `refused`, if a run can react to it."""

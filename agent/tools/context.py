@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from triplescope.agent.settings import AgentSettings, OutsideServer, info_of
+from triplescope.agent.settings import AgentSettings, McpServerSettings, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
@@ -33,7 +33,7 @@ class ToolServices:
         selected: Sequence[SourceSpec] = (),
         catalog: Sequence[SourceSpec] = (),
         folder: Path | None = None,
-        servers: Mapping[str, OutsideServer] = {},
+        servers: Mapping[str, McpServerSettings] = {},
     ) -> None:
         """`folder` is the user's, with cards/ and resolvers.toml."""
         self._selected, self._folder = list(selected), folder

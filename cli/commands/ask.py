@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from triplescope.agent.config import NO_MODEL, plan
 from triplescope.agent.llm.client import ServerModel
-from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer, Served
+from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelInfo, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.settings import checked_question
 from triplescope.cli.output import Exit, done_unless, print_json, print_lines, warn
@@ -50,7 +50,7 @@ async def run(arguments: Namespace, home: Home) -> int:
     return _report(end, agent, context.graph, writer.path, as_json=arguments.json)
 
 
-async def _find(model: ServerModel) -> Served:
+async def _find(model: ServerModel) -> ModelInfo:
     try:
         return await model.connect()
     except ModelError as error:

@@ -73,7 +73,7 @@ async def run(arguments: Namespace, home: Home) -> int:
         folder = Path(arguments.out or folders.folder_for(home, path.stem, digest, resumes=resumes))
         ledger, progress = stack.enter_context(closing(EvaluationLog(folder, header))), ProgressBar()
         batch = Batch(ledger, arguments.jobs, progress)
-        batch.enter(work.setups, work.questions)
+        batch.register(work.setups, work.questions)
         folders.mark_started(folder, digest)
         try:
             evaluation = await _evaluate(arguments, home, work, batch, ledger.evaluation)
@@ -203,7 +203,7 @@ async def _on_one_graph(
         if work.contenders:
             players = [(c, whole if c.condition.federation else apart) for c in work.contenders]
             worthwhile = [gold for gold in golds if (has_reference(gold) if work.judge else not gold.problem)]
-            await batch.play(graph, worthwhile, players, arguments.repeats)
+            await batch.run_trials(graph, worthwhile, players, arguments.repeats)
 
 
 def _status(evaluation: Evaluation) -> Exit:

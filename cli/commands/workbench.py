@@ -13,7 +13,7 @@ from triplescope.cli.output import Exit, warn
 from triplescope.cli.preferences import load_preferences, require_terminal
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.catalog import DEMO_NAME
-from triplescope.sessions.library import Library
+from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.live import LiveController
@@ -62,7 +62,7 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
     setup = Setup(
         home.catalog,
-        Library(home.data),
+        QueryLibrary(home.data),
         home.cache,
         chosen.limits,
         chosen.model,

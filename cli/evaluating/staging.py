@@ -13,7 +13,7 @@ from triplescope.agent.evaluation.batch import ConfiguredAgent, Emit, TrialEnvir
 from triplescope.agent.evaluation.conditions import Condition
 from triplescope.agent.evaluation.grades import Judge
 from triplescope.agent.llm.client import ServerModel
-from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer, Served
+from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelInfo, ModelSettings, NoServer
 from triplescope.agent.settings import info_of
 from triplescope.agent.tools.context import CatalogDatabases
 from triplescope.cli.given import given_specs
@@ -62,7 +62,9 @@ async def judge_for(arguments: Namespace, home: Home, stack: AsyncExitStack) -> 
     return Judge(model, served.name, arguments.judge_repeats, tokens)
 
 
-async def _connected(chosen: ModelSettings, stack: AsyncExitStack, flag: str) -> tuple[ServerModel, Served]:
+async def _connected(
+    chosen: ModelSettings, stack: AsyncExitStack, flag: str
+) -> tuple[ServerModel, ModelInfo]:
     model = await stack.enter_async_context(aclosing(ServerModel(chosen)))
     try:
         return model, await model.connect()

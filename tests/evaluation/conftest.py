@@ -2,23 +2,23 @@ import json
 
 import pytest
 
-from tests.evaluation import contest
+from tests.evaluation import pets
 
 
 @pytest.fixture
 def graph(turtle):
-    return turtle(contest.GRAPH, "pets.ttl")
+    return turtle(pets.GRAPH, "pets.ttl")
 
 
 @pytest.fixture
 def questions(tmp_path):
-    return contest.write_questions(tmp_path / "questions.csv")
+    return pets.write_questions(tmp_path / "questions.csv")
 
 
 @pytest.fixture
 def player(request, monkeypatch):
     def start(play):
-        server = contest.Player(play)
+        server = pets.Player(play)
         request.addfinalizer(server.close)
         monkeypatch.setenv("TRIPLESCOPE_BASE_URL", server.url)
         return server

@@ -9,8 +9,8 @@ import httpx
 import pytest
 import yaml
 
-from tests.evaluation import contest
-from tests.evaluation.contest import CATS, GOLD, OLDEST, OWNS
+from tests.evaluation import pets
+from tests.evaluation.pets import CATS, GOLD, OLDEST, OWNS
 from triplescope.sessions.log import read
 
 DATASET = "https://pets.example/"
@@ -38,7 +38,7 @@ def test_the_api_answers_refuses_and_records(challenge, player, home):
     def play(question, step, chat):
         if question.endswith("Slow?"):
             released.wait(30)
-        return contest.mixed(question, step, chat) if question in GOLD else None
+        return pets.mixed(question, step, chat) if question in GOLD else None
 
     player(play)
     with httpx.Client(
@@ -82,7 +82,7 @@ def test_the_official_client_gets_answers_and_scores_them_as_we_do(
     (file := tmp_path / "q.yml").write_text(
         yaml.dump({"dataset": {"id": DATASET, "prefix": "p"}, "questions": listed})
     )
-    player(contest.mixed)
+    player(pets.mixed)
     url, endpoint = challenge(), oxigraph(graph)
     for arguments in (
         ["ask", file, url, "-o", "answers.json", "--retries", "0"],

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.evaluation import contest
+from tests.evaluation import pets
 from tests.support.model import turn
 from triplescope.agent.evaluation import conditions
-from triplescope.agent.llm.protocol import ModelSettings, Served
+from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.runs import RunState
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
@@ -27,7 +27,7 @@ ALWAYS = ["execute_query", "answer", "cancel"]
 def planned(home):
     def plan(name, model=ModelSettings()):  # noqa: B008
         context, condition = Context(Graph(connect(DEMO_SOURCES))), conditions.load(name, home)
-        return condition.planned("Why?", context, Served("m", ""), model, AgentSettings(), SOURCES)
+        return condition.planned("Why?", context, ModelInfo("m", ""), model, AgentSettings(), SOURCES)
 
     return plan
 
@@ -81,14 +81,14 @@ def test_our_own_ablations(planned, home):
 
 def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, player, home):
     (home / "settings.toml").write_text('[agent.mcp_servers.library]\ncommand = ["false"]')
-    server = player(contest.perfect)
+    server = player(pets.perfect)
     evaluate("-c", "default,kgvoyager", "--id", 1, "--jobs", 1)
     assert ["mcp_tool" in json.dumps(chat) for chat in server.chats] == [True, False]
 
 
 def test_without_the_grammar_no_constraint_is_sent(evaluate, player):
     def play(question, step, chat):
-        return turn(content='{"action": "answer", "answer": "Two."}' if step else contest.GOLD[question])
+        return turn(content='{"action": "answer", "answer": "Two."}' if step else pets.GOLD[question])
 
     server = player(play)
     found, _ = evaluate("-c", "guided,no_grammar", "--id", 1, "--jobs", 1)
@@ -101,7 +101,7 @@ def test_a_condition_of_one_s_own(evaluate, player, home):
     (home / "conditions/terse.toml").write_text(
         '[model]\ntemperature = 0\n[agent]\ninstruction = "Be terse."'
     )
-    server = player(contest.perfect)
+    server = player(pets.perfect)
     assert evaluate("-c", "terse", "--id", 1)[0]["conditions"][0]["name"] == "terse"
     assert server.chats[0]["temperature"] == 0 and "Be terse." in json.dumps(server.chats[0])
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.conftest import PREFIXES
-from tests.evaluation import contest
-from tests.evaluation.contest import CATS, answer
+from tests.evaluation import pets
+from tests.evaluation.pets import CATS, answer
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
 from triplescope.agent.evaluation.sharding.model import read_benchmark
@@ -19,7 +19,7 @@ OWNED_CATS = PREFIX + "SELECT ?cat { ?who :owns ?cat . ?cat a :Cat }"
 def test_endpoints_consulted_are_set_against_those_needed(cli, serve, player, questions):
     parts = (":ann :owns :tom, :rex .", ":tom a :Cat . :kit a :Cat .", ":ann :age 41 .")
     owners, cats, ages = (serve(oxigraph_behind(PREFIXES + part)).url for part in parts)
-    contest.write_questions(questions, {CATS: OWNED_CATS})
+    pets.write_questions(questions, {CATS: OWNED_CATS})
 
     def everywhere(pattern):
         return (
@@ -60,7 +60,7 @@ def test_endpoints_consulted_are_set_against_those_needed(cli, serve, player, qu
 
 def test_a_sharded_benchmark_gives_its_fan_out(cli, graph, questions, player, tmp_path, request):
     pytest.importorskip("clingo")
-    contest.write_questions(questions, {CATS: OWNED_CATS})
+    pets.write_questions(questions, {CATS: OWNED_CATS})
     folder = tmp_path / "bench"
     assert cli("shard", graph, questions, "--out", folder).status == 0
     benchmark, sources = read_benchmark(folder), []

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import shared
-from tests.evaluation import contest
-from tests.evaluation.contest import CATS, GOLD, OLDEST, OWNS, PETS, answer, write_predictions
+from tests.evaluation import pets
+from tests.evaluation.pets import CATS, GOLD, OLDEST, OWNS, PETS, answer, write_predictions
 from tests.support.model import refusal, turn
 from triplescope.agent.evaluation import store
 
@@ -35,8 +35,8 @@ def test_predictions_that_fail_or_are_missing_score_0(evaluate, tmp_path, graph)
 
 
 def test_a_gold_query_that_fails_or_is_empty_is_reported_and_left_out(evaluate, questions, player):
-    contest.write_questions(questions, GOLD | {CATS: "SELECT {", OWNS: "SELECT ?x { ?x a :Fish }"})
-    server = player(contest.perfect)
+    pets.write_questions(questions, GOLD | {CATS: "SELECT {", OWNS: "SELECT ?x { ?x a :Fish }"})
+    server = player(pets.perfect)
     found, said = evaluate()
     assert (found["row_f1"], found["scored"], len(server.chats)) == (1, 1, 1)
     assert [entry["id"] for entry in found["unscored"]] == ["1", "3"]
@@ -45,20 +45,20 @@ def test_a_gold_query_that_fails_or_is_empty_is_reported_and_left_out(evaluate, 
 
 
 def test_with_nothing_to_score_there_is_no_figure(evaluate, questions, tmp_path):
-    contest.write_questions(questions, {CATS: "SELECT {"})
+    pets.write_questions(questions, {CATS: "SELECT {"})
     found, _ = evaluate("--predictions", write_predictions(tmp_path / "p.jsonl", {1: PETS}), status=1)
     assert found["row_f1"] is None
 
 
 def test_results_larger_than_what_is_saved_are_scored_whole(evaluate, questions, tmp_path):
     many = "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g a ?h } ORDER BY ?a ?b ?c ?d ?e ?f ?g"
-    contest.write_questions(questions, {CATS: many})
+    pets.write_questions(questions, {CATS: many})
     found, _ = evaluate("--predictions", write_predictions(tmp_path / "p.jsonl", {1: many + " LIMIT 1000"}))
     assert found["row_f1"] == pytest.approx(2 * 1_000 / (1_000 + 18 * 18 * 6))
 
 
 def test_the_agent_is_measured_and_each_run_replays(evaluate, player, cli):
-    player(contest.mixed)
+    player(pets.mixed)
     found, said = evaluate()
     assert causes(found) == ["extra_rows", "correct", "gave_up"]
     effort = found["conditions"][0]["effort"]
@@ -146,20 +146,20 @@ def test_a_failing_server_stops_the_work_and_its_runs_are_made_again(evaluate, p
     server.play = lambda question, step, chat: question != OWNS and answer(GOLD[question])
     found, said = evaluate(status=3)
     assert causes(found) == ["correct", "correct", "model_failed"] and "a server failed" in said
-    server.play, server.chats = contest.perfect, []
+    server.play, server.chats = pets.perfect, []
     assert (evaluate()[0]["accuracy"], len(server.chats)) == (1, 1)
 
 
 def test_a_folder_takes_more_conditions_but_no_unlike_work(
     evaluate, player, questions, tmp_path, cli, turtle
 ):
-    server, out = player(contest.perfect), tmp_path / "out"
+    server, out = player(pets.perfect), tmp_path / "out"
     evaluate("--out", out)
     found, _ = evaluate("--out", out, "-c", "default", "-c", "no_doctor")
     assert (len(server.chats), found["comparisons"][0]["statistics"]["ties"]) == (6, 3)
     assert "another model or other settings" in evaluate("--out", out, "--max-turns", 3, status=2)[1]
     assert "holds an evaluation on" in cli("eval", questions, "-s", turtle(""), "--out", out).err
-    contest.write_questions(questions, GOLD | {CATS: PETS})
+    pets.write_questions(questions, GOLD | {CATS: PETS})
     assert "Question 1 has changed" in evaluate("--out", out, status=2)[1]
     held = store.EvaluationLog(out, store.read(out).header)
     assert "Another `eval` is writing" in evaluate("--out", out, status=2)[1]
@@ -167,7 +167,7 @@ def test_a_folder_takes_more_conditions_but_no_unlike_work(
 
 
 def test_gold_rows_that_changed_since_are_named(evaluate, player, graph, tmp_path):
-    player(contest.perfect)
+    player(pets.perfect)
     evaluate("--out", tmp_path / "out")
     graph.write_text(graph.read_text() + ":leo a :Cat .")
     found, said = evaluate("--out", tmp_path / "out", "--repeats", 2)
@@ -183,7 +183,7 @@ def test_a_cut_result_is_never_taken_for_whole(evaluate, home, tmp_path):
 
 def test_ids_never_lead_out_of_the_folder(evaluate, player, questions):
     questions.write_text(f"id,question,query\n../../x,{OWNS},ASK {{}}\n../../X,{OWNS},ASK {{}}\n")
-    player(contest.perfect)
+    player(pets.perfect)
     found, _ = evaluate()
     sessions = {Path(question["session"]) for question in found["questions"]}
     assert len({path.name.lower() for path in sessions}) == 2

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.evaluation import contest
+from tests.evaluation import pets
 from tests.support.model import refusal, turn
 from triplescope.agent.evaluation.grades import marks_in
 from triplescope.agent.evaluation.store import CRITERIA
@@ -18,9 +18,7 @@ def judging(judge):
     def play(question, step, chat):
         if "You mark an answer" in chat["messages"][0]["content"]:
             return judge(json.loads(chat["messages"][1]["content"]), chat)
-        return (
-            contest.answer(contest.PETS, "From the graph.") if "tools" in chat else turn(content="A guess.")
-        )
+        return pets.answer(pets.PETS, "From the graph.") if "tools" in chat else turn(content="A guess.")
 
     return play
 
@@ -65,7 +63,7 @@ def test_answers_in_words_are_judged_against_a_baseline_by_type(cli, graph, play
 
 def test_the_judge_sees_gold_rows_and_is_not_asked_about_no_answer(evaluate, player):
     judge = player(judging(lambda case, chat: marks(5, 5, 5, 5)))
-    player(lambda question, step, chat: contest.mixed(question, step, chat) if "tools" in chat else turn())
+    player(lambda question, step, chat: pets.mixed(question, step, chat) if "tools" in chat else turn())
     found, _ = evaluate("--judge-base-url", judge.url, "--judge-repeats", 1, "--jobs", 1)
     assert [question["marks"] for question in found["questions"]] == [[[5] * 4], [[5] * 4], [[1] * 4]]
     assert len(cases(judge)) == 2 and ":kit" in json.loads(cases(judge)[0])["reference"]

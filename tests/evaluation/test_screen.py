@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.terminal import Terminal
 from tests.conftest import ROOT
-from tests.evaluation import contest
+from tests.evaluation import pets
 from tests.support.driving import NARROW, WIDE, User
 from triplescope.agent.evaluation import store
 from triplescope.agent.evaluation.store import ConditionRecord, Gold, Question, Trial
@@ -53,7 +53,7 @@ async def test_another_condition_keeps_the_question(size):
     async with looking_at(View(store.read(SAMPLE)), size) as user:
         await user.pilot.press("1", "down", "4")
         await user.sees("✓ Correct")
-        assert contest.CATS in user.screen and "no_brief" in user.screen
+        assert pets.CATS in user.screen and "no_brief" in user.screen
         await user.pilot.press("left_square_bracket")
         await user.sees("✗ Extra rows")
         await user.pilot.press("2", "up", "enter")
@@ -83,7 +83,7 @@ def test_how_it_looks(snap_compare, size, key):
 
 
 def test_in_a_terminal_one_key_opens_the_replay_and_the_screen_comes_back(evaluate, player, tmp_path):
-    player(contest.mixed)
+    player(pets.mixed)
     evaluate("--out", tmp_path / "out")
     with Terminal([sys.executable, "-P", "-m", "triplescope", "results"]) as terminal:
         terminal.wait_for("Extra rows")

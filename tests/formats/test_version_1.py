@@ -10,7 +10,7 @@ from triplescope.agent.evaluation.sharding.model import read_benchmark
 from triplescope.agent.tools import registry
 from triplescope.cli.preferences import load_preferences
 from triplescope.grounding.sources.catalog import Catalog
-from triplescope.sessions.library import Library
+from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import read
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
@@ -63,7 +63,7 @@ def test_settings_and_a_theme(home):
 
 
 def test_a_history():
-    assert [ran.source for ran in Library(V1).history()] == ["people + towns"] * 3
+    assert [ran.source for ran in QueryLibrary(V1).history()] == ["people + towns"] * 3
 
 
 def test_a_sharded_benchmark():

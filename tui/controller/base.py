@@ -20,7 +20,7 @@ from triplescope.sessions.events import (
     to_payload,
 )
 from triplescope.sessions.folder import SessionFolder
-from triplescope.sessions.library import Library
+from triplescope.sessions.library import QueryLibrary
 from triplescope.workspace.session_state import State
 
 
@@ -68,7 +68,7 @@ Severity = Literal["information", "warning", "error"]
 
 class Controller:
     is_live = False
-    library: Library | None = None
+    library: QueryLibrary | None = None
 
     def __init__(self, state: State, path: Path = Path(), folder: SessionFolder | None = None) -> None:
         """`path` is the session's file, and `folder` holds the user's others."""

@@ -10,12 +10,12 @@ from triplescope.grounding.sources.base import Limits
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.sessions.folder import SessionFolder
-from triplescope.sessions.library import Library
+from triplescope.sessions.library import QueryLibrary
 
 
 class Setup(NamedTuple):
     catalog: Catalog
-    library: Library
+    library: QueryLibrary
     cache: Path
     limits: Limits
     model: ModelSettings

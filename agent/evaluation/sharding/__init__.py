@@ -1,1 +1,1 @@
-"""Splitting a graph and its questions into a federated benchmark."""
+"""Splits one graph into several (shards), so that its questions test federated querying."""

@@ -129,18 +129,18 @@ def triple_patterns(query: Select) -> list[TriplePattern]:
     return list(dict.fromkeys(found))
 
 
-def applicable_rules(patterns: Sequence[TriplePattern], facts: GraphIndex) -> list[Rule]:
+def applicable_rules(patterns: Sequence[TriplePattern], graph_index: GraphIndex) -> list[Rule]:
     """Only terms that the graph uses can be split on."""
-    predicates = {p.predicate.value for p in patterns if p.predicate} & facts.by_predicate.keys()
+    predicates = {p.predicate.value for p in patterns if p.predicate} & graph_index.by_predicate.keys()
     classes = {p.object.value for p in patterns if p.object and p.predicate and p.predicate.value == RDF_TYPE}
-    classes = classes.union(*map(facts.classes_at_ends, predicates)) & facts.instances.keys()
+    classes = classes.union(*map(graph_index.classes_at_ends, predicates)) & graph_index.instances.keys()
     has_subject_variable = any(pattern.subject is None for pattern in patterns)
     return [
         *(Rule("class", pair) for pair in combinations(sorted(classes)[:_MAX_TERMS], 2)),
         *(
             Rule("horizontal", (c,))
             for c in sorted(classes)
-            if has_subject_variable and len(facts.instances[c]) > 1
+            if has_subject_variable and len(graph_index.instances[c]) > 1
         ),
         *(Rule("predicate", pair) for pair in combinations(sorted(predicates)[:_MAX_TERMS], 2)),
     ]
@@ -171,10 +171,12 @@ def minimum_cover(options: Sequence[Sequence[Rule]]) -> tuple[list[Rule], bool]:
     rules = sorted({tuple(covered[rule]): rule for rule in sorted(covered, reverse=True)}.values())
     if not rules:
         return [], True
-    facts = [f"covers({place}, {query})." for place, rule in enumerate(rules) for query in covered[rule]]
-    facts += (f"vertical({place})." for place, rule in enumerate(rules) if rule.kind == "predicate")
+    graph_index = [
+        f"covers({place}, {query})." for place, rule in enumerate(rules) for query in covered[rule]
+    ]
+    graph_index += (f"vertical({place})." for place, rule in enumerate(rules) if rule.kind == "predicate")
     control = clingo.Control()
-    control.add("base", [], "\n".join([*facts, _COVER]))
+    control.add("base", [], "\n".join([*graph_index, _COVER]))
     control.ground([("base", [])])
     best: list[int] = []
 
@@ -194,35 +196,35 @@ class ShardKey(NamedTuple):
     """Of a horizontal rule's shards, from 1."""
 
 
-def split(facts: GraphIndex, rules: Sequence[Rule], parts: int) -> dict[ShardKey, list[ox.Quad]]:
+def split(graph_index: GraphIndex, rules: Sequence[Rule], parts: int) -> dict[ShardKey, list[ox.Quad]]:
     """Horizontal rules win over predicate rules, and those over class rules: so each still splits."""
 
     def terms(kind: str) -> list[str]:
         """The largest class first, so that an instance of several ends up with the rarest."""
         found = {term for rule in rules if rule.kind == kind for term in rule.terms}
-        return sorted(found, key=lambda iri: (-len(facts.instances.get(iri, ())), iri))
+        return sorted(found, key=lambda iri: (-len(graph_index.instances.get(iri, ())), iri))
 
-    by_class = {node: ShardKey("class", iri) for iri in terms("class") for node in facts.instances[iri]}
+    by_class = {node: ShardKey("class", iri) for iri in terms("class") for node in graph_index.instances[iri]}
     by_predicate = {iri: ShardKey("predicate", iri) for iri in terms("predicate")}
     # Dealt out in the order of their hashes, which leaves no shard of a small class empty.
     by_hash = {
         node: ShardKey("horizontal", iri, rank % parts + 1)
         for iri in terms("horizontal")
-        for rank, node in enumerate(sorted(facts.instances[iri], key=_hash))
+        for rank, node in enumerate(sorted(graph_index.instances[iri], key=_hash))
     }
     places = [
         by_hash.get(quad.subject)
         or by_predicate.get(quad.predicate.value)
         or by_class.get(quad.subject)
         or ShardKey("base")
-        for quad in facts.quads
+        for quad in graph_index.quads
     ]
-    for cluster in _blank_clusters(facts.quads):
-        leader = min(cluster, key=lambda at: (isinstance(facts.quads[at].subject, ox.BlankNode), at))
+    for cluster in _blank_clusters(graph_index.quads):
+        leader = min(cluster, key=lambda at: (isinstance(graph_index.quads[at].subject, ox.BlankNode), at))
         for at in cluster:
             places[at] = places[leader]
     shards: defaultdict[ShardKey, list[ox.Quad]] = defaultdict(list)
-    for place, quad in zip(places, facts.quads, strict=True):
+    for place, quad in zip(places, graph_index.quads, strict=True):
         shards[place].append(quad)
     return dict(sorted(shards.items()))
 
@@ -266,10 +268,10 @@ def names_of(places: Iterable[ShardKey]) -> dict[ShardKey, str]:
     return names
 
 
-def sentence(place: ShardKey, quads: Sequence[ox.Quad], facts: GraphIndex, parts: int) -> str:
+def sentence(place: ShardKey, quads: Sequence[ox.Quad], graph_index: GraphIndex, parts: int) -> str:
     predicates = _listed(quad.predicate.value for quad in quads if quad.predicate.value != RDF_TYPE)
     subjects = dict.fromkeys(quad.subject for quad in quads)
-    classes = _listed(iri for node in subjects for iri in sorted(facts.classes.get(node, ())))
+    classes = _listed(iri for node in subjects for iri in sorted(graph_index.classes.get(node, ())))
     details = f", with their {predicates}" if predicates else ""
     if place.kind == "horizontal":
         return f"Part {place.part} of {parts} of the {_spoken(place.term)} records{details}."
@@ -353,17 +355,17 @@ class GoldQuery(NamedTuple):
 
 def build(graph: Path, questions: Sequence[GoldQuery], out: Path, parts: int = 2) -> Benchmark:
     earlier = _earlier_files(out)
-    facts = GraphIndex(graph)
-    questions = [_declared(gold, facts) for gold in questions]
+    graph_index = GraphIndex(graph)
+    questions = [_declared(gold, graph_index) for gold in questions]
     patterns = [_patterns_of(gold.sparql) for gold in questions]
-    applicable = [applicable_rules(each, facts) for each in patterns]
+    applicable = [applicable_rules(each, graph_index) for each in patterns]
     rules, is_minimal = minimum_cover(list(map(candidates, applicable)))
     if not rules:
         raise BadInput(
             f"No rule applies to any question: none has a query that parses and uses the terms of {graph}. "
             "Check that the questions are about this graph."
         )
-    placed = split(facts, rules, parts)
+    placed = split(graph_index, rules, parts)
     names = names_of(placed)
     stores = {names[place]: _store_of(quads) for place, quads in placed.items()}
     sharded = []
@@ -377,7 +379,7 @@ def build(graph: Path, questions: Sequence[GoldQuery], out: Path, parts: int = 2
     # Written aside first, so that a failure leaves an earlier benchmark as it was.
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
         draft = Path(scratch)
-        shards = _write_shards(draft, placed, names, facts, parts)
+        shards = _write_shards(draft, placed, names, graph_index, parts)
         benchmark = Benchmark(FORMAT_VERSION, rules, is_minimal, shards, sharded)
         Catalog(draft / CATALOG).add(
             SourceSpec(shard.name, shard.file, shard.description) for shard in shards
@@ -403,9 +405,11 @@ def _earlier_files(out: Path) -> list[Path]:
     return []
 
 
-def _declared(gold: GoldQuery, facts: GraphIndex) -> GoldQuery:
+def _declared(gold: GoldQuery, graph_index: GraphIndex) -> GoldQuery:
     """A served shard has no prefixes to lend, as the file had."""
-    return gold._replace(sparql=with_declarations(gold.sparql, Prefixes({**gold.prefixes, **facts.prefixes})))
+    return gold._replace(
+        sparql=with_declarations(gold.sparql, Prefixes({**gold.prefixes, **graph_index.prefixes}))
+    )
 
 
 def _patterns_of(sparql: str) -> list[TriplePattern]:
@@ -432,7 +436,7 @@ def _write_shards(
     folder: Path,
     placed: Mapping[ShardKey, list[ox.Quad]],
     names: Mapping[ShardKey, str],
-    facts: GraphIndex,
+    graph_index: GraphIndex,
     parts: int,
 ) -> list[Shard]:
     subjects: dict[str, set[object]] = {names[p]: {q.subject for q in quads} for p, quads in placed.items()}
@@ -442,7 +446,7 @@ def _write_shards(
     for place, quads in placed.items():
         has_graphs = any(not isinstance(quad.graph_name, ox.DefaultGraph) for quad in quads)
         name, syntax = names[place], ox.RdfFormat.TRIG if has_graphs else ox.RdfFormat.TURTLE
-        description = sentence(place, quads, facts, parts)
+        description = sentence(place, quads, graph_index, parts)
         shard = Shard(
             name,
             place.kind,
@@ -451,7 +455,7 @@ def _write_shards(
             f"shards/{name}.{syntax.file_extension}",
             f"void/{name}.ttl",
         )
-        ox.serialize(quads, folder / shard.file, syntax, prefixes=facts.prefixes)
+        ox.serialize(quads, folder / shard.file, syntax, prefixes=graph_index.prefixes)
         (folder / shard.void).write_text(void_of(name, description, quads, subjects), encoding="utf-8")
         shards.append(shard)
     return shards

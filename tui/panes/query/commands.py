@@ -19,7 +19,7 @@ from triplescope.grounding.results import formats
 from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.grounding.sparql.writer import with_declarations
-from triplescope.sessions.library import Library
+from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.picker import Choice, Picker
@@ -42,7 +42,7 @@ class Commands:
             self._controller.on_notice(str(error), "error")
 
     @property
-    def _library(self) -> Library:
+    def _library(self) -> QueryLibrary:
         assert self._controller.library is not None
         return self._controller.library
 
