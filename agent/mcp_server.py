@@ -20,7 +20,7 @@ from triplescope.agent.tools.catalog import GUIDE, card_text
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.version import VERSION
-from triplescope.grounding.schema import report as schema_text
+from triplescope.grounding.schema import exports as schema_text
 from triplescope.sessions.events import RunEvent, ToolCall
 
 _SCHEMA_URI = "triplescope://schema/"

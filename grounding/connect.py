@@ -12,7 +12,7 @@ from triplescope.grounding.federation.dispatch import Dispatcher
 from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.schema.remote.profile import ProfiledEndpoint
+from triplescope.grounding.schema.profile import ProfiledEndpoint
 from triplescope.grounding.sources.base import EngineSource, Limits, Source
 from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sources.service_policy import ServicePolicy

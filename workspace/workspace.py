@@ -197,7 +197,7 @@ class Workspace:
 
     async def read_class(self, entry: ClassSummary) -> ClassSummary:
         """Reads a class that the schema's time budget left out, and adds it to `summary`."""
-        from triplescope.grounding.schema.remote.classes import profile_class
+        from triplescope.grounding.schema.profile import profile_class
 
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)

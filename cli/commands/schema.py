@@ -7,12 +7,12 @@ from triplescope.cli.opening import opened_source
 from triplescope.cli.output import Exit
 from triplescope.grounding.common.text import printable
 from triplescope.grounding.connect import summarise
-from triplescope.grounding.schema import exports, report
+from triplescope.grounding.schema import exports
 from triplescope.workspace.home import Home
 
 _FORMATS = {
-    "text": report.as_text,
-    "json": report.as_json,
+    "text": exports.as_text,
+    "json": exports.as_json,
     "void": exports.as_void,
     "shex": exports.as_shex,
     "shacl": exports.as_shacl,

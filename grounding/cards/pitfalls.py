@@ -12,10 +12,9 @@ from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler, is_text
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.annotations import SUBCLASS_OF
-from triplescope.grounding.model.literals import DATE_TYPES
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
-from triplescope.grounding.model.terms import Term, is_writable_iri, quoted
+from triplescope.grounding.model.terms import DATE_TYPES, Term, is_writable_iri, quoted
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
 from triplescope.grounding.schema.links import subclasses
 

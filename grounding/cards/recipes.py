@@ -7,9 +7,8 @@ from triplescope.grounding.cards.examples import number_of
 from triplescope.grounding.cards.sampler import Sampler, is_category, is_text
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
-from triplescope.grounding.model.literals import DATE_TYPES, is_well_formed
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
-from triplescope.grounding.model.terms import Term, quoted
+from triplescope.grounding.model.terms import DATE_TYPES, Term, is_well_formed, quoted
 
 _LIMIT = "LIMIT 20"
 

@@ -6,8 +6,16 @@ from itertools import permutations
 
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
-from triplescope.grounding.model.literals import DATE_TYPES, is_well_formed
-from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
+from triplescope.grounding.model.terms import (
+    DATE_TYPES,
+    Term,
+    iri_ref,
+    is_well_formed,
+    is_writable_iri,
+    literal,
+    quoted,
+    to_ntriples,
+)
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
 from triplescope.grounding.sparql.links import LITERAL, Scope, key_of
 from triplescope.grounding.sparql.parser import COMPARISONS

@@ -1,16 +1,20 @@
-"""The values that a variable can still take. A domain may hold too many, but never too few."""
+"""The values that each variable can still take, and the SPARQL that fetches only rows with those values.
 
-from collections.abc import Hashable, Iterable, Mapping
+A `Domain` holds the values; it may hold too many, but never too few. A `Branch` is one SELECT, and several
+go in one request as a UNION. Each refers to the other, as a blank node is found again by its branch.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from triplescope.grounding.model.terms import Term
+from triplescope.grounding.federation.algebra import MARK, Slot, Unit, variables_of
+from triplescope.grounding.model.engines import UNKNOWN, Engine
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
-
-if TYPE_CHECKING:
-    from triplescope.grounding.federation.branches import Branch
+from triplescope.grounding.sparql.writer import string_forms
 
 EXACT_NUMBERS = frozenset({*INTEGER_SUBTYPES, XSD + "integer", XSD + "decimal"})
 # Oxigraph merges the spellings of these, and engines round or rewrite them, so none is asked for by value.
@@ -45,6 +49,14 @@ def key_of(term: Term) -> Hashable:
             return ANY_REWRITTEN
         return number if number.is_finite() else ANY_REWRITTEN
     return ANY_REWRITTEN if term.datatype in REWRITTEN_TYPES else term
+
+
+def is_matched_as_written(term: Term) -> bool:
+    """Whether an engine finds the term by asking for it. Numbers and dates have several spellings."""
+    if term.is_iri:
+        return is_writable_iri(term.value)
+    is_rewritten = term.datatype in EXACT_NUMBERS or term.datatype in REWRITTEN_TYPES
+    return term.kind == "literal" and not is_rewritten and is_writable_iri(term.datatype or XSD)
 
 
 @dataclass(frozen=True)
@@ -125,3 +137,180 @@ class BindingTable:
 
     def domains(self) -> Domains:
         return {name: self.domain(name) for name in self.variables}
+
+
+MAX_ORIGIN_DEPTH = 4
+_MAX_ORIGIN_VALUES = 300
+
+
+class Dialect(NamedTuple):
+    """How to write a request: for which engine, and whether with filters."""
+
+    engine: Engine = UNKNOWN
+    takes_filters: bool = True
+
+    @property
+    def batch(self) -> int:
+        return self.engine.values_batch
+
+
+@dataclass(frozen=True)
+class Branch:
+    unit: Unit
+    variable: str = ""
+    """If it is narrowed: to `values`, or by `condition`, or else to the blank nodes of `origin`."""
+    values: tuple[Term, ...] = ()
+    condition: str = ""
+    """With `MARK` for the variable."""
+    origin: Origin = ()
+    limit: int | None = None
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return variables_of(self.unit)
+
+    @cached_property
+    def size(self) -> int:
+        own = len(self.values) + self.condition.count(",")
+        own += sum(len(terms) for pattern in self.unit for _, terms in pattern.fixed)
+        return own + sum(branch.size for branch, _ in self.origin)
+
+    @cached_property
+    def depth(self) -> int:
+        return max((branch.depth + 1 for branch, _ in self.origin), default=0)
+
+    @property
+    def names_graph(self) -> bool:
+        nested = (branch.names_graph for branch, _ in self.origin)
+        return any(pattern.graph is not None for pattern in self.unit) or any(nested)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return {name: f"?v{place}" for place, name in enumerate(self.variables)}
+
+    def count(self, dialect: Dialect, name: str, most: int, *, is_filtered: bool = False) -> str:
+        """A SELECT that binds `name` to its number of rows, and stops counting at `most`."""
+        names = {each: f"?c{place}" for place, each in enumerate(self.variables)}
+        pattern = (self.body if is_filtered else self.match)(dialect, names)
+        return f"SELECT (COUNT(*) AS {name}) {{ SELECT (1 AS ?one) {{ {pattern} }} LIMIT {most} }}"
+
+    def select_count(self, tag: str, dialect: Dialect, *, most: int, is_filtered: bool = False) -> str:
+        counted = self.count(dialect, "?v0", most, is_filtered=is_filtered)
+        return f"{head(tag, ['?v0'])} {{ {{ {counted} }} FILTER(?v0 > 0) }}"
+
+    def select(self, tag: str, dialect: Dialect, *, blanks_only: bool = False) -> str:
+        columns = self.names.values()
+        test = f" FILTER({' || '.join(f'isBlank({name})' for name in columns)})" if blanks_only else ""
+        limit = f" LIMIT {self.limit}" if self.limit else ""
+        return f"{head(tag, columns)} {{ {self.body(dialect)}{test} }}{limit}"
+
+    def body(self, dialect: Dialect, names: dict[str, str] | None = None) -> str:
+        return f"{self.match(dialect, names)}{self.filters(dialect, names)}"
+
+    def match(self, dialect: Dialect, names: dict[str, str] | None = None) -> str:
+        names = names or self.names
+
+        def write(slot: Slot) -> str:
+            return names[slot] if isinstance(slot, str) else iri_ref(slot.value)
+
+        lists = {name: terms for pattern in self.unit for name, terms in pattern.fixed}
+        lists |= {self.variable: self.values} if self.values else {}
+        parts = [values_clause(names[name], terms, dialect) for name, terms in lists.items()]
+        if self.origin:
+            parts.append(self._from_origin(names[self.variable], dialect))
+        for pattern in self.unit:
+            triple = " ".join(map(write, pattern.slots[:3]))
+            parts.append(
+                f"{triple} ." if pattern.graph is None else f"GRAPH {write(pattern.graph)} {{ {triple} }}"
+            )
+        if self.variable and not self.values:
+            parts.append(
+                f"FILTER({(self.condition or f'isBlank({MARK})').replace(MARK, names[self.variable])})"
+            )
+        return " ".join(parts)
+
+    def filters(self, dialect: Dialect, names: dict[str, str] | None = None) -> str:
+        written = []
+        for condition in dict.fromkeys(each for pattern in self.unit for each in pattern.conditions):
+            if dialect.takes_filters and (condition.is_portable or dialect.engine.evaluates_as_local):
+                pieces = condition.text.split(MARK)
+                pieces[1::2] = [(names or self.names)[name] for name in pieces[1::2]]
+                written.append(f" FILTER({''.join(pieces)})")
+        return "".join(written)
+
+    def _from_origin(self, column: str, dialect: Dialect) -> str:
+        """A blank node cannot be named in a query, so the way to it is gone again."""
+        ways = []
+        for branch, variable in self.origin:
+            names = {name: f"?d{self.depth}_{place}" for place, name in enumerate(branch.variables)}
+            ways.append(f"{{ {branch.body(dialect, names | {variable: column})} }}")
+        return f"{{ SELECT DISTINCT {column} {{ {' UNION '.join(ways)} FILTER(isBlank({column})) }} }}"
+
+
+def head(tag: str, columns: Iterable[str]) -> str:
+    return f'SELECT DISTINCT ("{tag}" AS ?b) {" ".join(columns)}'
+
+
+def values_clause(variable: str, terms: Iterable[Term], dialect: Dialect) -> str:
+    forms = (
+        form
+        for term in terms
+        for form in ([to_ntriples(term)] if dialect.engine.evaluates_as_local else _forms(term))
+    )
+    return f"VALUES {variable} {{ {' '.join(dict.fromkeys(forms))} }}"
+
+
+def _forms(term: Term) -> list[str]:
+    if term.language:
+        language, dash, region = term.language.partition("-")
+        usual = language.lower() + dash + (region.upper() if len(region) == 2 else region.title())
+        return [to_ntriples(literal(term.value, "", tag)) for tag in (term.language, usual.lower(), usual)]
+    return [to_ntriples(term)] if term.is_iri or term.datatype else string_forms(term.value)
+
+
+def batches(terms: Sequence[Term], size: int) -> Iterator[tuple[Term, ...]]:
+    return (tuple(terms[start : start + size]) for start in range(0, len(terms), size))
+
+
+def in_order(terms: Iterable[Term]) -> list[Term]:
+    return sorted(terms, key=lambda term: (term.kind, term.value, term.datatype, term.language))
+
+
+def may_be_literal(unit: Unit, variable: str) -> bool:
+    return not any(variable in (pattern.subject, pattern.predicate, pattern.graph) for pattern in unit)
+
+
+def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect: Dialect) -> list[Branch]:
+    """Branches that between them have every row of `unit` in which the variable is in its domain."""
+    kinds = ("uri", "literal", "triple") if may_be_literal(unit, variable) else ("uri",)
+    listed: list[Term] = []
+    numbers: list[Term] = []
+    odd_iris, tests = [], set()
+    for term in in_order(term for term in domain.terms if term.kind in kinds):
+        key = key_of(term)
+        if is_matched_as_written(term):
+            listed.append(term)
+        elif term.is_iri:
+            odd_iris.append(term)
+        elif isinstance(key, Decimal):
+            (listed if dialect.engine.evaluates_as_local else numbers).append(term)
+        elif key == ANY_REWRITTEN and term.datatype in REWRITTEN_TYPES and dialect.engine.evaluates_as_local:
+            listed.append(term)
+        else:
+            tests.add(f"!isIRI({MARK}) && !isBlank({MARK})")
+    for batch in batches(numbers, dialect.batch):
+        tests.add(f"{MARK} IN ({', '.join(format(key_of(term), 'f') for term in batch)})")
+    for batch in batches(odd_iris, dialect.batch):
+        tests.add(f"STR({MARK}) IN ({', '.join(quoted(term.value) for term in batch)})")
+    found = [Branch(unit, variable, batch) for batch in batches(listed, dialect.batch)]
+    found += (Branch(unit, variable, condition=test) for test in sorted(tests))
+    if blank_of(member) in domain.terms:
+        found.append(Branch(unit, variable, origin=usable(domain.origins.get(member, ()))))
+    return found
+
+
+def usable(origin: Origin) -> Origin:
+    """A way that has grown too long to write gives way to all of the source's blank nodes."""
+    is_long = any(branch.depth >= MAX_ORIGIN_DEPTH for branch, _ in origin)
+    is_wide = len(origin) > 4 or sum(branch.size for branch, _ in origin) > _MAX_ORIGIN_VALUES
+    return () if is_long or is_wide else origin

@@ -1,12 +1,17 @@
-"""From a query's syntax tree to what it needs from the data."""
+"""Turns a query's syntax tree into the patterns to fetch, and picks the filters that can go with them.
 
+The whole query is evaluated again locally, so sending a filter only saves rows.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
-from triplescope.grounding.federation import filters
 from triplescope.grounding.federation.algebra import (
     END,
     HIDDEN,
+    MARK,
     START,
     Aside,
     Bind,
@@ -23,9 +28,10 @@ from triplescope.grounding.federation.algebra import (
     Values,
     Walk,
 )
-from triplescope.grounding.model.terms import Term
-from triplescope.grounding.model.vocabulary import RDF_TYPE
-from triplescope.grounding.sparql.tree import Node, Parsed, Select, certainly_bound, in_scope
+from triplescope.grounding.federation.bindings import is_matched_as_written
+from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.sparql.tree import Edit, Node, Parsed, Select, certainly_bound, edited, in_scope
 
 _TESTS = ("EXISTS", "NOT EXISTS")
 _UNREPEATABLE = frozenset({*_TESTS, "RAND", "NOW", "UUID", "STRUUID", "BNODE"})
@@ -81,10 +87,10 @@ class _Compiler:
         group = Group()
         for expression in (element.args[0] for element in node.args if element.op == "FILTER"):
             group.tests += self._tests(expression, place)
-            for part in filters.conjuncts(expression):
-                if permitted := filters.permitted_values(part):
+            for part in conjuncts(expression):
+                if permitted := permitted_values(part):
                     place = replace(place, fixed=(*place.fixed, (permitted[0], tuple(permitted[1]))))
-                elif condition := filters.condition_of(part, self._parsed.text):
+                elif condition := condition_of(part, self._parsed.text):
                     place = replace(place, conditions=(*place.conditions, condition))
         for element in node.args:
             if element.op == "triple":
@@ -166,13 +172,13 @@ class _Compiler:
         graph, fixed = self._graph(place)
         slots, conditions = [], []
         for slot in map(self._slot, (start, verb, end)):
-            if isinstance(slot, Term) and not (slot.is_iri and filters.is_matched_as_written(slot)):
+            if isinstance(slot, Term) and not (slot.is_iri and is_matched_as_written(slot)):
                 # Asking for the stored term keeps an engine that matches by value from inventing a triple.
                 name = self._hidden()
-                if filters.is_matched_as_written(slot):
+                if is_matched_as_written(slot):
                     fixed[name] = (slot,)
                 elif not slot.is_iri:
-                    conditions.append(filters.equal_to(name, slot))
+                    conditions.append(equal_to(name, slot))
                 slot = name
             slots.append(slot)
         names = {slot for slot in (*slots, graph) if isinstance(slot, str)}
@@ -219,3 +225,104 @@ class _Compiler:
 
 def _names_a_value(triple: Node) -> bool:
     return triple.args[2].term is not None and triple.args[1].iri != RDF_TYPE
+
+
+# Their value depends on more than their arguments, or engines lack them.
+_NOT_SENT = frozenset(
+    {"EXISTS", "NOT EXISTS", "RAND", "NOW", "UUID", "STRUUID", "BNODE", "IRI", "URI", "call"}
+)
+_KIND_TESTS = ("ISIRI", "ISURI", "ISBLANK", "ISLITERAL")
+_TEXT_TESTS = ("CONTAINS", "STRSTARTS", "STRENDS", "LANGMATCHES")
+_TEXT_FUNCTIONS = ("STR", "LANG", "LCASE", "UCASE")
+_ORDERED_TYPES = (XSD + "date", XSD + "dateTime")
+_PLAIN_REGEX = re.compile(r"[\w ^$.*+?|()\[\]/:#@-]*", re.ASCII)
+MAX_FIXED = 100
+
+
+def conjuncts(expression: Node) -> Iterator[Node]:
+    waiting = [expression]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "&&":
+            waiting += reversed(node.args)
+        else:
+            yield node
+
+
+def permitted_values(expression: Node) -> tuple[str, list[Term]] | None:
+    """For a filter that only lists the IRIs or strings that one variable may be."""
+    names, terms, waiting = set(), [], [expression]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "||":
+            waiting += node.args
+            continue
+        if node.op not in ("=", "IN", "SAMETERM"):
+            return None
+        variable, *values = node.args if node.op == "IN" or node.args[0].op == "var" else node.args[::-1]
+        found = [value.term for value in values if value.term and not value.term.datatype]
+        if variable.op != "var" or len(found) < len(values):
+            return None
+        names.add(variable.name)
+        terms += found
+    fits = len(names) == 1 and 0 < len(terms) <= MAX_FIXED and all(map(is_matched_as_written, terms))
+    return (names.pop(), terms) if fits else None
+
+
+def condition_of(expression: Node, text: str) -> Condition | None:
+    nodes = list(expression.walk(skip=["literal"]))
+    if any(node.op in _NOT_SENT or (node.op == "iri" and not is_writable_iri(node.iri)) for node in nodes):
+        return None
+    edits = [
+        Edit(node.start, node.end, to_ntriples(node.term) if node.term else f"{MARK}{node.name}{MARK}")
+        for node in nodes
+        if node.op in ("var", "iri", "literal")
+    ]
+    shifted = [Edit(e.start - expression.start, e.end - expression.start, f" {e.text} ") for e in edits]
+    written = edited(text[expression.start : expression.end].replace(MARK, " "), shifted)
+    condition = Condition(f"{written}\n", len(nodes) < 200 and _is_portable(expression))
+    return condition if condition.variables else None
+
+
+def equal_to(name: str, term: Term) -> Condition:
+    """True of every spelling of the value."""
+    variable, value = f"{MARK}{name}{MARK}", to_ntriples(term)
+    is_odd = term.datatype in (XSD + "double", XSD + "float") and term.value == "NaN"
+    return Condition(f"sameTerm({variable}, {value})" if is_odd else f"{variable} = {value}", not is_odd)
+
+
+def _is_portable(node: Node) -> bool:
+    """Whether every engine finds it true where Oxigraph does."""
+    first = node.args[0] if node.args else node
+    if node.op in ("&&", "||"):
+        return all(map(_is_portable, node.args))
+    if node.op in _KIND_TESTS:
+        return first.op == "var"
+    if node.op == "!":
+        return first.op in _KIND_TESTS and _is_portable(first)
+    if node.op in _TEXT_TESTS:
+        return _is_text(first) and _is_ascii(node.args[1])
+    if node.op == "REGEX":
+        expression, flags = [*(part.term.value if part.term else "\\" for part in node.args[1:]), ""][:2]
+        return _is_text(first) and bool(_PLAIN_REGEX.fullmatch(expression)) and flags in ("", "i")
+    return node.op in ("=", "<", ">", "<=", ">=") and (
+        _compares(node.op, *node.args) or _compares(node.op, *reversed(node.args))
+    )
+
+
+def _compares(op: str, value: Node, constant: Node) -> bool:
+    if constant.term is None:
+        return False
+    if constant.term.is_number or constant.term.datatype in _ORDERED_TYPES:
+        return value.op == "var" or (value.op == "STRLEN" and _is_text(value.args[0]))
+    # Not a bare variable: Virtuoso tells a string with a datatype from one without.
+    return op == "=" and value.op in ("STR", "LANG") and _is_text(value) and _is_ascii(constant)
+
+
+def _is_text(node: Node) -> bool:
+    return node.op == "var" or (node.op in _TEXT_FUNCTIONS and _is_text(node.args[0]))
+
+
+def _is_ascii(node: Node) -> bool:
+    term = node.term
+    return node.op == "literal" and term is not None and not term.datatype and term.value.isascii()

@@ -29,12 +29,10 @@ from triplescope.grounding.federation.algebra import (
 )
 from triplescope.grounding.federation.bindings import BindingTable, Domain, Domains, blank_of, narrowed, only
 from triplescope.grounding.federation.compiler import compiled
-from triplescope.grounding.federation.fetcher import Fetcher
+from triplescope.grounding.federation.fetcher import Fetcher, distinct_values
 from triplescope.grounding.federation.fragment import Inlined, Quad, as_nquads, domains_of
-from triplescope.grounding.federation.members import Member
+from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel
 from triplescope.grounding.federation.planner import Task, next_round, tasks_of
-from triplescope.grounding.federation.pushdown import distinct_values
-from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
 from triplescope.grounding.federation.services import Services, columns_of
 from triplescope.grounding.federation.source_selection import MANY
 from triplescope.grounding.model.results import PlanStep, Result, Row

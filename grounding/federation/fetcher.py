@@ -8,21 +8,26 @@ from functools import partial
 from typing import NamedTuple
 
 from triplescope.grounding.common.text import counted
-from triplescope.grounding.federation import requests
-from triplescope.grounding.federation.algebra import HIDDEN, Slot, Unit, variables_of
-from triplescope.grounding.federation.bindings import BindingTable, Domains
-from triplescope.grounding.federation.branches import Branch, Dialect, head, in_order, narrowed_to
-from triplescope.grounding.federation.filters import is_matched_as_written
-from triplescope.grounding.federation.fragment import Fragment
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
+from triplescope.grounding.federation.algebra import HIDDEN, Pattern, Slot, Subquery, Unit, variables_of
+from triplescope.grounding.federation.bindings import (
+    BindingTable,
+    Branch,
+    Dialect,
+    Domains,
+    head,
+    in_order,
+    is_matched_as_written,
+    narrowed_to,
+)
+from triplescope.grounding.federation.fragment import Fragment, Inlined, relabelled
+from triplescope.grounding.federation.members import ExecutionStats, Member, Replies, gather_or_cancel, send
 from triplescope.grounding.federation.source_selection import (
     MANY,
     ROWS_FOR_A_SUBJECT,
     ROWS_FOR_AN_OBJECT,
     SourceSelection,
 )
-from triplescope.grounding.model.results import PlanStep, as_count
+from triplescope.grounding.model.results import PlanStep, Row, as_count
 from triplescope.grounding.model.terms import Term, iri_ref
 
 _BRANCHES_AT_ONCE = 20
@@ -34,7 +39,7 @@ _GATHERING_SECONDS = 0.001
 
 class _Fetched(NamedTuple):
     rows: list[tuple[Term, ...]]
-    request: requests.Replies
+    request: Replies
     is_cut_by_limit: bool
 
 
@@ -112,7 +117,7 @@ class Fetcher:
             return f"{head(tag, [f'({name} AS ?v0)'])} {{ GRAPH {name} {{ ?s ?p ?o }} }} LIMIT 1"
 
         async def from_one(member: Member) -> None:
-            replies = await requests.send(self.stats, member, [write], 1, "GRAPH", names_graph=True)
+            replies = await send(self.stats, member, [write], 1, "GRAPH", names_graph=True)
             names = (row[0] for row in replies.rows[0] if row[0] and row[0].is_iri)
             self.fragment.graphs |= {n for n in names if n.value not in member.source.engine.system_graphs}
 
@@ -158,7 +163,7 @@ class Fetcher:
         most, about = self.stats.rows_left, " . ".join(pattern.written for pattern in branch.unit)
 
         write = partial(branch.select_count, most=most + 1, is_filtered=True)
-        replies = await requests.send(self.stats, member, [write], 1, about, names_graph=branch.names_graph)
+        replies = await send(self.stats, member, [write], 1, about, names_graph=branch.names_graph)
         if sum(as_count(row[0]) for row in replies.rows[0]) > most:
             raise self.stats.over_budget(member, about)
 
@@ -192,10 +197,8 @@ class Fetcher:
             for branch, rows in zip(branches, replies.rows, strict=True)
         }
 
-    async def _send(
-        self, member: Member, branches: list[Branch], *, blanks_only: bool = False
-    ) -> requests.Replies:
-        return await requests.send(
+    async def _send(self, member: Member, branches: list[Branch], *, blanks_only: bool = False) -> Replies:
+        return await send(
             self.stats,
             member,
             [partial(branch.select, blanks_only=blanks_only) for branch in branches],
@@ -242,3 +245,40 @@ def _how(branches: list[Branch], variable: str, values: int, limit: int | None) 
         f"at most {limit:,} rows" if limit else "",
     ]
     return ", ".join(filter(None, parts))
+
+
+async def distinct_values(fetcher: Fetcher, query: Subquery) -> Inlined | None:
+    """What can stand in for the pattern of such a query; None for any other query."""
+    node, pattern = query.node, next(iter(query.where.elements), None)
+    is_one_triple = node.where and len(node.where.args) == len(query.where.elements) == 1
+    if not (node.is_distinct and is_one_triple and isinstance(pattern, Pattern) and pattern.graph is None):
+        return None
+    used = {name for part in (*node.projection, *node.order_by) for name in part.variables()}
+    columns = [name for name in pattern.variables if name in used]
+    has_constant_value = any(name.startswith(f"{HIDDEN}h") for name in pattern.variables)
+    if query.is_grouped or query.tests or node.values or has_constant_value:
+        return None
+    if not 0 < len(columns) < len(pattern.variables) or fetcher.is_at_hand((pattern,)):
+        return None
+    names = {
+        name: f"?v{columns.index(name)}" if name in used else f"?c{place}"
+        for place, name in enumerate(pattern.variables)
+    }
+    is_plain = all(part.op == "var" for part in node.projection) and not (node.order_by or node.offset)
+    limit = f" LIMIT {2 * node.limit}" if is_plain and node.limit else ""
+
+    def write(tag: str, dialect: Dialect) -> str:
+        body = Branch((pattern,)).body(dialect, names)
+        return f"{head(tag, map(names.__getitem__, columns))} {{ {body} }}{limit}"
+
+    async def from_one(member: Member) -> list[Row]:
+        started, stats = time.monotonic(), fetcher.stats
+        replies = await send(stats, member, [write], len(columns), pattern.written, names_graph=False)
+        rows = [tuple(term and relabelled(term, member) for term in row) for row in replies.rows[0]]
+        stats.note_step(
+            PlanStep(pattern.written, member.name, len(rows), 1, time.monotonic() - started, "distinct")
+        )
+        return rows
+
+    found = await gather_or_cancel(map(from_one, fetcher.holders((pattern,))))
+    return Inlined(columns, sorted({row for rows in found for row in rows}, key=repr))

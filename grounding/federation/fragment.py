@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from triplescope.grounding.federation.bindings import Domain, Domains, blank_of
-from triplescope.grounding.federation.branches import Branch
+from triplescope.grounding.federation.bindings import Branch, Domain, Domains, blank_of
 from triplescope.grounding.federation.members import Member
 from triplescope.grounding.model.results import Row
 from triplescope.grounding.model.terms import Term, is_writable_iri, quoted, to_ntriples, triple_term

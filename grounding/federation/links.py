@@ -9,9 +9,8 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import GroundingError
-from triplescope.grounding.federation.branches import batches, in_order, values_clause
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import gather_or_cancel
+from triplescope.grounding.federation.bindings import batches, in_order, values_clause
+from triplescope.grounding.federation.members import Member, gather_or_cancel
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import SourceLink, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri

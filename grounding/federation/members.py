@@ -1,13 +1,40 @@
-"""One source of a federation, and what is known of it."""
+"""The sources of a federation, and the sending of requests to them within a query's time and budget."""
 
 import asyncio
 import time
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
-from triplescope.grounding.federation.branches import Dialect
+from msgspec.structs import replace
+
+from triplescope.grounding.common.errors import (
+    BadInput,
+    GroundingError,
+    IsADump,
+    NeedsConsent,
+    OverBudget,
+    SourceError,
+)
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.federation.bindings import Dialect, Domain, in_order
+from triplescope.grounding.model.results import (
+    KEPT_VALUE_CHARACTERS,
+    MAX_JOINS,
+    MAX_STEPS,
+    MAX_UNMATCHED,
+    Join,
+    Plan,
+    PlanStep,
+    Result,
+    Row,
+    SourceUse,
+    row_limit_note,
+)
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.sources.base import EngineSource
+from triplescope.grounding.sources.base import EngineSource, Traffic, metered
 
 TRUSTED_SECONDS = 300
 """How long an endpoint is taken to hold what it held. Nothing of this outlives the process."""
@@ -58,3 +85,229 @@ class Member:
 
     def _is_recent(self, at: float) -> bool:
         return not self.source.is_remote or time.monotonic() - at < TRUSTED_SECONDS
+
+
+T = TypeVar("T")
+# A slow source may take this share of the time that is left, so that the others' rows still arrive.
+_TIME_SHARE = 0.6
+_SENT_SHOWN = 2_000
+
+
+async def gather_or_cancel(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but the first failure ends the rest."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
+@dataclass
+class Account:
+    traffic: Traffic = field(default_factory=Traffic)
+    rows: int = 0
+    seconds: float = 0.0
+    chosen_by: set[str] = field(default_factory=set)
+    error: GroundingError | None = None
+    cut: str = ""
+    sent: str = ""
+    has_answered: bool = False
+
+
+class ExecutionStats:
+    def __init__(self, members: Iterable[Member], seconds: float, budget: int) -> None:
+        self.accounts = {member: Account() for member in members}
+        self.budget = budget
+        self.joins: dict[tuple[str, str], Join] = {}
+        self.notes: list[str] = []
+        self._deadline = time.monotonic() + seconds
+        self._steps: dict[tuple[str, str], PlanStep] = {}
+        self._spent = 0
+
+    @property
+    def rows_left(self) -> int:
+        return self.budget - self._spent
+
+    def account(self, member: Member) -> Account:
+        return self.accounts.setdefault(member, Account())
+
+    def is_lost(self, member: Member) -> bool:
+        return self.account(member).error is not None
+
+    async def request(self, member: Member, text: str, about: str, *, rows: int | None = None) -> Result:
+        """Raises what the source raises. With `rows`, the reply is the answer itself, and costs no budget."""
+        account, started = self.account(member), time.monotonic()
+        most, left = rows or self.rows_left + 1, max(self._deadline - started, 0.01)
+        try:
+            with metered(account.traffic):
+                account.traffic.requests += not member.source.is_remote
+                seconds = float(f"{left * (1 if rows else _TIME_SHARE):.2g}")
+                result = await member.source.run(text, seconds=seconds, rows=most)
+        finally:
+            account.seconds += time.monotonic() - started
+        account.has_answered = True
+        account.rows += len(result.rows)
+        if rows is None:
+            self._spent += len(result.rows)
+            if self.rows_left < 0 or result.partial == row_limit_note(most):
+                raise self.over_budget(member, about)
+        return result
+
+    def over_budget(self, member: Member, about: str) -> OverBudget:
+        return OverBudget(
+            f"The query would fetch more than its budget of {self.budget:,} rows; it stopped at "
+            f"“{one_line(about, 120)}” on {member.name}. Narrow it with a constant, a filter or a LIMIT, "
+            "select one source alone, or raise fetched_rows under [limits] in the settings."
+        )
+
+    def lose(self, member: Member, error: GroundingError, sent: str) -> None:
+        """The source is not asked again, and the result is partial."""
+        if isinstance(error, OverBudget | IsADump | NeedsConsent):
+            raise error
+        account = self.account(member)
+        if account.error is None:
+            account.error, account.sent = error, sent
+        member.forget()
+
+    def note_cut(self, member: Member, why: str, sent: str) -> None:
+        account = self.account(member)
+        if why and not account.cut:
+            account.cut, account.sent = why, account.sent or sent
+
+    def note_step(self, step: PlanStep) -> None:
+        key = step.pattern, step.source
+        if old := self._steps.get(key):
+            step = replace(
+                step,
+                rows=old.rows + step.rows,
+                requests=old.requests + step.requests,
+                seconds=old.seconds + step.seconds,
+            )
+        self._steps[key] = replace(step, pattern=one_line(step.pattern, 400), seconds=round(step.seconds, 4))
+
+    def note_join(self, variable: str, pattern: str, offered: Domain, found: Domain) -> None:
+        named = [term for term in offered.terms if term.kind != "bnode"]
+        if not (named and offered.sources and found.sources) or len(offered.sources | found.sources) < 2:
+            return
+        unmatched = in_order(term for term in named if term not in found)
+        self.joins[variable, pattern] = Join(
+            variable,
+            one_line(pattern, 400),
+            tuple(sorted(offered.sources)),
+            tuple(sorted(found.sources)),
+            len(named),
+            len(named) - len(unmatched),
+            [term for term in unmatched if len(term.value) <= KEPT_VALUE_CHARACTERS // 10][:MAX_UNMATCHED],
+        )
+
+    def require_an_answer(self) -> None:
+        """With no reply from anywhere, there is no partial result either."""
+        errors = [account.error for account in self.accounts.values() if account.error]
+        if errors and not any(account.has_answered for account in self.accounts.values()):
+            kinds = {type(error) for error in errors}
+            kind = (
+                kinds.pop()
+                if len(kinds) == 1
+                else type(next(e for e in errors if not isinstance(e, BadInput)))
+            )
+            raise kind(" ".join(map(str, errors)))
+
+    @property
+    def gaps(self) -> str:
+        said = []
+        for member, account in self.accounts.items():
+            if account.error:
+                said.append(f"{member.name} is missing from it ({str(account.error).rstrip('.')})")
+            elif account.cut:
+                said.append(f"a reply from {member.name} was cut ({account.cut})")
+        return "; ".join(said)
+
+    def plan(self) -> Plan:
+        uses = [
+            SourceUse(
+                member.name,
+                account.traffic.requests,
+                account.rows,
+                account.traffic.bytes,
+                round(account.seconds, 4),
+                " and ".join(sorted(account.chosen_by)),
+                str(account.error or account.cut),
+                account.sent[:_SENT_SHOWN],
+            )
+            for member, account in self.accounts.items()
+        ]
+        steps, joins, notes = list(self._steps.values()), list(self.joins.values()), list(self.notes)
+        if len(steps) > MAX_STEPS or len(joins) > MAX_JOINS:
+            notes.append(f"Only the first {MAX_STEPS} steps and {MAX_JOINS} joins are listed.")
+        return Plan(uses, steps[:MAX_STEPS], joins[:MAX_JOINS], list(dict.fromkeys(notes)))
+
+
+_LAST = "end"
+Writer = Callable[[str, Dialect], str]
+"""Writes a SELECT that binds ?b to the tag that it is given, and ?v0, ?v1 and so on."""
+
+
+class Replies(NamedTuple):
+    rows: list[list[Row]]
+    """For each SELECT."""
+    is_whole: bool
+
+
+async def send(
+    stats: ExecutionStats,
+    member: Member,
+    writers: Sequence[Writer],
+    width: int,
+    about: str,
+    *,
+    names_graph: bool,
+) -> Replies:
+    """If the source fails, there are no rows, and `stats` records why."""
+    columns = ["b", *(f"v{place}" for place in range(width))]
+    # An endpoint falls back on its named graphs only when a query finds nothing at all.
+    looks_for_data = not (member.has_default_graph or names_graph)
+    last = f'SELECT ("{_LAST}" AS ?b) {{ {"?s ?p ?o" if looks_for_data else ""} }} LIMIT 1'
+
+    def text_in(dialect: Dialect) -> str:
+        selects = [*(write(str(tag), dialect) for tag, write in enumerate(writers)), last]
+        union = "\nUNION ".join(f"{{ {select} }}" for select in selects)
+        return f"SELECT {' '.join(f'?{name}' for name in columns)} {{\n{union}\n}}"
+
+    result = await _with_second_try(stats, member, text_in, about)
+    if result is None:
+        return Replies([[] for _ in writers], is_whole=False)
+    places = [result.columns.index(name) if name in result.columns else None for name in columns]
+    rows = result.rows
+    if places != list(range(len(result.columns))):
+        rows = [tuple(None if place is None else row[place] for place in places) for row in rows]
+    by_tag: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_tag[row[0].value if row[0] else ""].append(row[1:])
+    member.has_default_graph |= looks_for_data and _LAST in by_tag
+    cut = result.partial
+    if not cut and _LAST not in by_tag and (rows or not looks_for_data):
+        if rows and member.source.learn_row_cap(len(rows)):
+            return await send(stats, member, writers, width, about, names_graph=names_graph)
+        cut = "it ended early"
+    stats.note_cut(member, cut, text_in(member.dialect) if cut else "")
+    return Replies([by_tag[str(tag)] for tag in range(len(writers))], is_whole=not cut)
+
+
+async def _with_second_try(
+    stats: ExecutionStats, member: Member, text_in: Callable[[Dialect], str], about: str
+) -> Result | None:
+    """The second goes without filters: some engines fail on a value that a filter does not suit."""
+    for dialect in (member.dialect, member.dialect._replace(takes_filters=False)):
+        if stats.is_lost(member):
+            break
+        text = text_in(dialect)
+        try:
+            return await stats.request(member, text, about)
+        except OverBudget:
+            raise
+        except GroundingError as error:
+            if not dialect.takes_filters or type(error) not in (BadInput, SourceError):
+                stats.lose(member, error, text)
+    return None

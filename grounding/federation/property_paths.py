@@ -3,11 +3,18 @@
 from dataclasses import replace
 
 from triplescope.grounding.federation.algebra import END, HIDDEN, START, Path, Pattern, Slot, Unit, Walk
-from triplescope.grounding.federation.bindings import Domain, Domains, Origin, blank_of
-from triplescope.grounding.federation.branches import Branch, in_order, narrowed_to, usable
+from triplescope.grounding.federation.bindings import (
+    Branch,
+    Domain,
+    Domains,
+    Origin,
+    blank_of,
+    in_order,
+    narrowed_to,
+    usable,
+)
 from triplescope.grounding.federation.fetcher import Fetcher
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import gather_or_cancel
+from triplescope.grounding.federation.members import Member, gather_or_cancel
 from triplescope.grounding.federation.source_selection import MANY
 from triplescope.grounding.model.terms import Term
 

@@ -6,12 +6,18 @@ from collections.abc import Callable
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.federation.algebra import Service
-from triplescope.grounding.federation.bindings import BindingTable, Domain, Domains, only
-from triplescope.grounding.federation.branches import batches, in_order, values_clause
-from triplescope.grounding.federation.filters import is_matched_as_written
+from triplescope.grounding.federation.bindings import (
+    BindingTable,
+    Domain,
+    Domains,
+    batches,
+    in_order,
+    is_matched_as_written,
+    only,
+    values_clause,
+)
 from triplescope.grounding.federation.fragment import Inlined, relabelled
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
+from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel
 from triplescope.grounding.model.results import PlanStep, Result, Row
 from triplescope.grounding.model.terms import Term
 

@@ -27,8 +27,7 @@ from triplescope.grounding.common.errors import GroundingError, IsADump
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.federation.dispatch import Dispatcher
 from triplescope.grounding.federation.links import links_between
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import gather_or_cancel
+from triplescope.grounding.federation.members import Member, gather_or_cancel
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, best_first
 from triplescope.grounding.model.results import Result, as_count
@@ -36,8 +35,8 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, Named, NamedGraph, Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES
-from triplescope.grounding.schema.remote import profile
-from triplescope.grounding.schema.remote.outline import with_names
+from triplescope.grounding.schema import profile
+from triplescope.grounding.schema.outline import with_names
 from triplescope.grounding.search.entities import described, find_entities
 from triplescope.grounding.sources.base import EngineSource, Limits
 from triplescope.grounding.sources.service_policy import ServicePolicy

@@ -9,12 +9,10 @@ from collections.abc import Awaitable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from triplescope.grounding.federation import requests
 from triplescope.grounding.federation.algebra import Pattern, Unit
-from triplescope.grounding.federation.branches import Branch, Dialect, head
+from triplescope.grounding.federation.bindings import Branch, Dialect, head
 from triplescope.grounding.federation.fragment import Fragment
-from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.requests import ExecutionStats, gather_or_cancel
+from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel, send
 from triplescope.grounding.model.results import PlanStep, as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import Term
@@ -79,9 +77,7 @@ class SourceSelection:
         started, names_graph = time.monotonic(), patterns[0].graph is not None
         self._stats.account(member).chosen_by.add("asking")
         width = max([1, *(len(pattern.variables) for pattern in patterns)])
-        replies = await requests.send(
-            self._stats, member, writers, width, "counting", names_graph=names_graph
-        )
+        replies = await send(self._stats, member, writers, width, "counting", names_graph=names_graph)
         if not replies.is_whole:
             return
         counts = {

@@ -9,8 +9,7 @@ from typing import Any
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.files.index import CLASS_MARK, MAX_VALUE_LENGTH, SCHEMA, Tier, index_text
-from triplescope.grounding.files.profiler import IS_IRI
-from triplescope.grounding.files.tables import Tables, term_from
+from triplescope.grounding.files.profiler import IS_IRI, Tables, term_from
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.vocabulary import XSD
 

@@ -10,9 +10,7 @@ import pyoxigraph as ox
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.grounding.files.documents import Document, documents_of
-from triplescope.grounding.files.streams import UNREADABLE, Blocks
-from triplescope.grounding.files.syntax import TEXT_SYNTAXES
+from triplescope.grounding.files.documents import TEXT_SYNTAXES, UNREADABLE, Blocks, Document, documents_of
 from triplescope.grounding.model.worker_messages import Input
 
 # Copying a text document without its broken statements.

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from triplescope.grounding.common.text import Basis
-from triplescope.grounding.model.literals import MAX_SHOWN, value_range
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import IriPattern, PropertyUse, Summary, Target, TargetKind, Values
-from triplescope.grounding.model.terms import Term, is_writable_iri
+from triplescope.grounding.model.terms import MAX_SHOWN, Term, is_writable_iri, value_range
 from triplescope.grounding.model.vocabulary import LANG_STRING, XSD_STRING
 
 COMMON_VALUES = 5

@@ -20,8 +20,8 @@ from triplescope.grounding.common.text import one_line, well_formed, without_tag
 from triplescope.grounding.common.urls import without_secrets
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver
-from triplescope.grounding.sources.remote.http import Http, Request
-from triplescope.grounding.sources.remote.replies import Reply
+from triplescope.grounding.sources.http import Http, Request
+from triplescope.grounding.sources.replies import Reply
 
 _HEADER = "header:"
 SECONDS = 20

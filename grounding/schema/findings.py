@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from triplescope.grounding.common.matching import normalized_name, swaps
 from triplescope.grounding.common.text import Basis, local_name, show_count, split_iri
-from triplescope.grounding.model.literals import LEXICAL_FORMS
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary
-from triplescope.grounding.model.terms import is_writable_iri, quoted
+from triplescope.grounding.model.terms import LEXICAL_FORMS, is_writable_iri, quoted
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
 from triplescope.grounding.schema.describe import class_name
 from triplescope.grounding.sparql.writer import QueryWriter

@@ -26,9 +26,8 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.worker_messages import Input, Job, Progress, Written
 from triplescope.grounding.sources.base import EngineSource, Limits
-from triplescope.grounding.sources.remote.dumps import download
-from triplescope.grounding.sources.store import LocalStore
-from triplescope.grounding.sources.worker.parent import Worker
+from triplescope.grounding.sources.dumps import download
+from triplescope.grounding.sources.worker.parent import LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
 
 IN_MEMORY_BYTES = 8_000_000

@@ -3,10 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from triplescope.grounding.model.literals import is_well_formed
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, Summary
-from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted, to_ntriples
+from triplescope.grounding.model.terms import (
+    Term,
+    iri,
+    is_well_formed,
+    is_writable_iri,
+    literal,
+    quoted,
+    to_ntriples,
+)
 from triplescope.grounding.model.vocabulary import LANG_STRING, RDF_TYPE, XSD, XSD_STRING
 from triplescope.grounding.sparql.lexer import Kind, code_tokens, tokens
 

@@ -9,8 +9,8 @@ from triplescope.grounding.lookup import search
 from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
 from triplescope.grounding.paths.neighbours import holders_of
 from triplescope.grounding.paths.routes import find_routes
+from triplescope.grounding.schema import profile
 from triplescope.grounding.schema.findings import findings
-from triplescope.grounding.schema.remote import classes
 from triplescope.grounding.sources.base import Limits
 
 GRAPHS = pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def unhurried(monkeypatch):
     """On a busy machine a probe runs out of time, and its figures are then rightly marked as sampled."""
     monkeypatch.setattr("triplescope.grounding.graph.REMOTE_PROBE_SECONDS", 55)
     monkeypatch.setattr("triplescope.grounding.graph.QUICK_SECONDS", 55)
-    monkeypatch.setattr("triplescope.grounding.schema.remote.profile.BUDGET_SECONDS", 300)
+    monkeypatch.setattr("triplescope.grounding.schema.profile.BUDGET_SECONDS", 300)
 
 
 def figures(summary, with_values=True):
@@ -67,8 +67,8 @@ async def test_a_file_oxigraph_and_virtuoso_agree(graph_of, oxigraph, virtuoso, 
 async def test_classes_too_large_to_read_whole_are_counted_alike(
     graph_of, oxigraph, virtuoso, files, monkeypatch
 ):
-    monkeypatch.setattr(classes, "READ_WHOLE_INSTANCES", 0)
-    monkeypatch.setattr(classes, "SAMPLE_INSTANCES", 2)
+    monkeypatch.setattr(profile, "READ_WHOLE_INSTANCES", 0)
+    monkeypatch.setattr(profile, "SAMPLE_INSTANCES", 2)
     expected = (await graph_of(*files())).summary
     for url in (oxigraph(*files()), virtuoso.load(*files())):
         summary = (await graph_of(url)).summary

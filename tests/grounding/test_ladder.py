@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.connect import summarise
-from triplescope.grounding.schema.remote import profile
+from triplescope.grounding.schema import profile
 
 DATA = PREFIXES + "".join(f":d{n} a :Dog ; :age {n} ." for n in range(200)) + ":ann a :Person ."
 VOID_PREFIXES = PREFIXES + (

@@ -9,9 +9,8 @@ from triplescope.grounding import connect
 from triplescope.grounding.common.text import show_share
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.lookup import search
-from triplescope.grounding.model.literals import is_well_formed
 from triplescope.grounding.model.summary import IriPattern, Target
-from triplescope.grounding.model.terms import literal
+from triplescope.grounding.model.terms import is_well_formed, literal
 from triplescope.grounding.model.vocabulary import LANG_STRING, XSD
 from triplescope.grounding.schema.describe import cardinality
 from triplescope.grounding.schema.links import incoming_links

@@ -8,7 +8,7 @@ from tests.support.driving import using, workbench
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import turn
 from triplescope.agent.llm.protocol import VLLM_COMMAND
-from triplescope.grounding.schema.remote import profile
+from triplescope.grounding.schema import profile
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
 ILSE = "https://institute.example/id/p2e7e"

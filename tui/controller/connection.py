@@ -119,7 +119,7 @@ class Connection:
 
     async def read_class(self, entry: ClassSummary) -> None:
         """Read a class that the time budget left out."""
-        from triplescope.grounding.schema.remote.classes import profile_class
+        from triplescope.grounding.schema.profile import profile_class
 
         try:
             entry = await profile_class(self.graph, entry)

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
 from triplescope.grounding.files.index_writer import write_index
-from triplescope.grounding.files.profiler import profile
+from triplescope.grounding.files.profiler import MAX_GRAPHS, Tables, profile
 from triplescope.grounding.files.reader import Reader
-from triplescope.grounding.files.tables import MAX_GRAPHS, Tables
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.worker_messages import Written
 from triplescope.grounding.sources.worker.child import Child, run

@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -134,3 +135,8 @@ def _to_integer(*terms: NativeTerm) -> ox.Literal | None:
         return ox.Literal(int(float(term.value)) if is_fraction else int(term.value))
     except (ValueError, OverflowError):
         return None
+
+
+if __name__ == "__main__":  # With an empty store: each query brings the triples that it is to run on.
+    fork_for_each_connection(ox.Store(), socket.socket(fileno=int(sys.argv[1])))
+    os._exit(0)

@@ -15,7 +15,7 @@ from triplescope.grounding.common.errors import SourceUnreachable
 from triplescope.grounding.common.version import USER_AGENT
 from triplescope.grounding.model.results import byte_limit_note
 from triplescope.grounding.model.worker_messages import frame
-from triplescope.grounding.sources.remote.replies import Reply
+from triplescope.grounding.sources.replies import Reply
 from triplescope.grounding.sources.worker.child import receive
 from triplescope.grounding.sources.worker.parent import child_process, receive_frame, send, socket_pair
 

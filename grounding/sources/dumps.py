@@ -13,13 +13,13 @@ from triplescope.grounding.common.cache import read_cached, write_cached
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.sources.replies import ACCEPT_RDF, Reply
 
 if TYPE_CHECKING:
     import httpx
 
-    from triplescope.grounding.sources.remote.http import Http
+    from triplescope.grounding.sources.http import Http
 
-ACCEPT_RDF = "text/turtle, application/n-triples, application/trig, application/rdf+xml;q=0.9, */*;q=0.1"
 _STALL_SECONDS = 60
 _SPARE_BYTES = 500_000_000
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -27,7 +27,7 @@ _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 def connect_http(spec: SourceSpec) -> "Http":
     """For a thread: importing httpx would stall the screen."""
-    from triplescope.grounding.sources.remote.http import Http
+    from triplescope.grounding.sources.http import Http
 
     return Http(spec)
 
@@ -52,8 +52,7 @@ async def download(
 
 
 async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], None]) -> None:
-    from triplescope.grounding.sources.remote.http import Request
-    from triplescope.grounding.sources.remote.replies import Reply
+    from triplescope.grounding.sources.http import Request
 
     known, shown = file.with_name("validators.json"), http.spec.public_location
     conditions = (read_cached(known, dict[str, str]) or {}) if file.exists() else {}

@@ -1,13 +1,16 @@
 """Finding out what an endpoint is and can do, and keeping a record of when it answered."""
 
 import asyncio
+import re
 import time
+from collections.abc import Sequence
 
 from triplescope.grounding.common.cache import read_cached, write_cached
+from triplescope.grounding.model.engines import ENGINES, UNKNOWN, text_pattern
 from triplescope.grounding.model.spec import Availability, Traits
+from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES
-from triplescope.grounding.sources.remote.endpoint import Endpoint
-from triplescope.grounding.sources.remote.text_search import working_dialect
+from triplescope.grounding.sources.endpoint import Endpoint
 
 CAP_PROBE_ROWS = 10_001
 _CHECKS_KEPT = 200
@@ -56,3 +59,27 @@ def availability(endpoint: Endpoint, answered_now: bool) -> Availability:
     write_cached(file, checks)
     since = time.strftime("%Y-%m-%d", time.localtime(checks[0][0]))
     return Availability([answered for _, answered in checks], since)
+
+
+async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
+    """The name of the engine whose text search works here. Only finding a known word proves that."""
+    sample = None
+    for pattern in (
+        *(f"?s {iri_ref(iri)} ?value" for iri in naming[:1]),
+        "?s ?p ?value FILTER(isLiteral(?value))",
+    ):
+        sample = await endpoint.once(f"SELECT ?value {{ {pattern} }} LIMIT 20")
+        if sample and sample.rows:
+            break
+    texts = " ".join(term.value[:200] for term in sample.column("value")) if sample else ""
+    word = max(re.findall(r"(?<!\S)[A-Za-z]{4,20}(?!\S)", texts), key=len, default="")
+    dialects = [
+        engine.name for engine in ENGINES if engine.text_search and endpoint.engine in (engine, UNKNOWN)
+    ]
+
+    async def works(dialect: str) -> bool:
+        found = await endpoint.once(f"SELECT ?value {{ {text_pattern(dialect, word)} }} LIMIT 5")
+        return bool(found and any(word.lower() in term.value.lower() for term in found.column("value")))
+
+    verdicts = await asyncio.gather(*map(works, dialects)) if word else []
+    return next((name for name, verdict in zip(dialects, verdicts, strict=False) if verdict), "")

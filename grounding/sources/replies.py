@@ -21,9 +21,10 @@ from triplescope.grounding.model.engines import ENGINES, Engine, identify
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import sparql_json
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.remote.credentials import Credentials
+from triplescope.grounding.sources.credentials import Credentials
 from triplescope.grounding.sparql.guard import Query
 
+ACCEPT_RDF = "text/turtle, application/n-triples, application/trig, application/rdf+xml;q=0.9, */*;q=0.1"
 _WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)\b", re.IGNORECASE)
 _TIMED_OUT = re.compile(
     "|".join(

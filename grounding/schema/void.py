@@ -14,8 +14,8 @@ from triplescope.grounding.model.results import Row, as_count
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, PropertySummary, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import RDFS, VOID
-from triplescope.grounding.sources.remote.dumps import ACCEPT_RDF
-from triplescope.grounding.sources.remote.endpoint import Endpoint
+from triplescope.grounding.sources.endpoint import Endpoint
+from triplescope.grounding.sources.replies import ACCEPT_RDF
 
 TOLERANCE = 0.1
 _MAX_LINKS = 3
@@ -148,7 +148,7 @@ async def _fetched(endpoint: Endpoint, url: str) -> Void:
 def _parsed(body: bytes, url: str) -> list[Row]:
     import pyoxigraph as ox
 
-    from triplescope.grounding.files.syntax import HEAD_BYTES, syntax_of
+    from triplescope.grounding.files.documents import HEAD_BYTES, syntax_of
     from triplescope.grounding.results.native import collect
 
     try:

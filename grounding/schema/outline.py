@@ -21,7 +21,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, NamedGraph, PropertySummary, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE, WIKIDATA_INSTANCE_OF
-from triplescope.grounding.sources.remote.endpoint import MAX_GRAPHS, Endpoint
+from triplescope.grounding.sources.endpoint import MAX_GRAPHS, Endpoint
 
 _SAMPLE_TRIPLES = 1_000
 

@@ -1,1 +1,0 @@
-"""Summarising an endpoint by SPARQL, without ever depending on a full scan."""

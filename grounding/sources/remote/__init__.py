@@ -1,1 +1,0 @@
-"""SPARQL endpoints and dumps over HTTP."""
