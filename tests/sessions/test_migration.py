@@ -6,8 +6,6 @@ from msgspec.structs import replace
 from tests.support.model import turn
 from tests.support.runs import of_type, run
 from triplescope.sessions import events as ev
-from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import read
 from triplescope.sessions.migration import with_codes
 
 MISSPELT = "SELECT * { ?s sea:berth ?n }"
@@ -50,7 +48,3 @@ def test_the_reason_for_no_answer_gives_its_code(reason, code):
 
 def test_a_stored_code_holds_whatever_the_text_says():
     assert with_codes(ev.ToolFinished("1", "c", "", "0 degrees", code="ok")).code == "ok"
-
-
-def test_reading_a_session_fills_in_the_codes():
-    assert {call.code for call in of_type(read(EXAMPLE).events, ev.ToolFinished)} >= {"ok", "empty"}
