@@ -55,12 +55,12 @@ def write(path: Path, events: Iterator[ev.Event]) -> Path:
     return path
 
 
-def opening(*argv: object) -> float:
+def time_to_open(*argv: object) -> float:
     with Terminal([str(PROGRAM), *map(str, argv)]) as terminal:
         return terminal.wait_for(LAST_LINE)
 
 
-def stepping(path: Path) -> dict[str, float]:
+def step_times(path: Path) -> dict[str, float]:
     """Milliseconds at the 95th percentile, from a key to its frame on a terminal, late in the session."""
     position = total = len(Replay(read(path)).steps)
     found = {}
@@ -90,10 +90,12 @@ def main() -> int:
         for make in (many_runs, one_run):
             path = write(Path(home, f"{make.__name__}.jsonl"), make(example))
             print(f"{make.__name__}, {path.stat().st_size / 1e6:.1f} MB")
-            for name, milliseconds in stepping(path).items():
+            for name, milliseconds in step_times(path).items():
                 met.append(report(f"  a step {name}", milliseconds, at_most=50, unit=" ms"))
             for way in ("replay", "--session"):
-                ratio = statistics.median(opening(way, path) / opening(way, empty) for _ in range(rounds))
+                ratio = statistics.median(
+                    time_to_open(way, path) / time_to_open(way, empty) for _ in range(rounds)
+                )
                 met.append(report(f"  opening with {way}, against an empty one", ratio, at_most=2))
     return not all(met)
 

@@ -30,7 +30,7 @@ async def timed(user: User, result: Result) -> tuple[float, float]:
 
     user.app.controller._connection.source.run = run
     pane = user.app.workbench.editor
-    pane.driver.run_query("SELECT * { ?rows ?name ?number }")
+    pane.controller.run_query("SELECT * { ?rows ?name ?number }")
     while pane.shown is not result:
         await asyncio.sleep(0.001)
     assert "name 0" in user.screen

@@ -29,8 +29,12 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     except SourceUnreachable:
         raise
     except GroundingError as error:
-        said = diagnosis_lines(await diagnose(graph, sparql, error)) if context.with_doctor else []
-        raise error_of_kind(error.kind, "\n".join([str(error), *said])) from None
+        if not context.with_doctor:
+            raise error_of_kind(error.kind, str(error)) from None
+        diagnosis = await diagnose(graph, sparql, error)
+        failure = error_of_kind(error.kind, "\n".join([str(error), *diagnosis_lines(diagnosis)]))
+        failure.repair = diagnosis.repaired or ""
+        raise failure from None
     lines = await _rows(graph, sparql, result)
     outcome = ToolResult(
         "", result.size + (", partial" if result.partial else ""), sparql=sparql, result=result
@@ -90,11 +94,13 @@ async def answer(context: Context, sparql: str, answer: str = "", database: str 
     graph = (await _placed(context, sparql, database))[0]
     if invented := await invented_terms(graph, outcome.sparql):
         said = [line for line in invented if line not in outcome.text]
-        raise BadCall(
+        refusal = BadCall(
             "\n".join(
                 ["That is not accepted, as it names what the graph does not have.", *said, outcome.text]
             )
         )
+        refusal.repair = outcome.repair
+        raise refusal
     return replace(outcome, ends_run="answered", statement=answer)
 
 

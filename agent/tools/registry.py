@@ -84,7 +84,11 @@ async def call_in_band(
 
 def in_band(error: GroundingError) -> ToolResult:
     return ToolResult(
-        f"Error: {error}", "error", failed=True, code="bad_call" if isinstance(error, BadCall) else "error"
+        f"Error: {error}",
+        "error",
+        failed=True,
+        code="bad_call" if isinstance(error, BadCall) else "error",
+        repair=error.repair,
     )
 
 

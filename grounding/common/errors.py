@@ -3,6 +3,8 @@
 
 class GroundingError(Exception):
     kind = "failed"
+    repair = ""
+    """A repaired query, if the message offers one."""
 
 
 class BadInput(GroundingError):

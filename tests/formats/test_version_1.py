@@ -41,8 +41,8 @@ async def test_every_step_of_a_session_can_be_shown():
 def test_a_session_without_codes_gets_them_from_its_messages():
     (run,) = fold(read(V1 / "session-without-codes.jsonl").events)[0].runs.values()
     ends = [step.outcome for step in run.steps if step.outcome]
-    assert [end.code for end in ends] == ["bad_call", "empty", "error", "empty", "empty", "ok", "bad_call"]
-    assert ends[4].repair.endswith("SELECT * { ?s :owns ?o }")
+    assert [end.code for end in ends] == ["bad_call", "empty", "error", "empty", *["bad_call"] * 3]
+    assert ends[-1].repair.endswith("SELECT * { ?s :owns ?o }")
     assert run.finished.code == "no_tool_call"
 
 

@@ -45,13 +45,13 @@ def test_a_hundred_kills_at_random_moments_lose_no_finished_event(path):
     # One interpreter forks all the writers, which spares a hundred start-ups.
     program = """
 import itertools, os, pathlib, random, signal, sys, time
-from sessions import events, writing
-from triplescope.given import session_header
+from triplescope.sessions import events, log
+from triplescope.cli.given import session_header
 chance = random.Random(0)
 for life in range(100):
     ready, started = os.pipe()
     if not (child := os.fork()):
-        writer = writing.SessionWriter(pathlib.Path(sys.argv[1]), session_header("ask"))
+        writer = log.SessionWriter(pathlib.Path(sys.argv[1]), session_header("ask"))
         for n in itertools.count():
             writer.append(events.EditorChanged(f"{life} {n} " + "é" * chance.choice((1, 100, 30_000))))
             os.write(1, f"{life} {n}\\n".encode())

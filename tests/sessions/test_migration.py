@@ -20,7 +20,7 @@ CALLS = [
     ("empty", "explore_entity_relations", {"entity": "no such value"}),
     ("empty", "lookup_class_instances", {"class_iri": "org:Lab", "exact_term": "qqqqzzzz"}),
     ("ok", "search_all_classes", {"search_term": "lab"}),
-    ("error", "execute_query", {"query": "SELECT {"}),
+    ("error", "execute_query", {"query": "SELECT * { ?s sea:berths ?n"}),
 ]
 
 
@@ -29,8 +29,8 @@ async def test_the_text_of_a_tool_s_result_gives_the_code_that_the_tool_gave(dem
     calls = of_type((await run(demo, server.url))[1], ev.ToolFinished)[:-1]
     old = [with_codes(replace(call, code=None, repair="")) for call in calls]
     assert [call.code for call in calls] == [call.code for call in old] == [code for code, *_ in CALLS]
-    assert old[2].repair == calls[2].repair
-    assert "sea:berths" in old[2].repair
+    assert [call.repair for call in old] == [call.repair for call in calls]
+    assert [n for n, call in enumerate(calls) if "sea:berths" in call.repair] == [2, 3, len(calls) - 1]
 
 
 @pytest.mark.parametrize(
