@@ -106,4 +106,4 @@ class Recorder(Databases):
 
     def _recorded(self, graph: Graph) -> Graph:
         source = RecordingSource(graph.source, self._run, self._emit, self.whole_results)
-        return Graph(source, graph.summary, RecordingRanker(graph.meaning, self._run, self._emit))
+        return Graph(source, graph.summary, RecordingRanker(graph.ranker, self._run, self._emit))

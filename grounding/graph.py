@@ -1,4 +1,4 @@
-"""A source together with what is known of it. Every grounding operation takes one."""
+"""A source together with its summary and ranker, and the lookup of labels in it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,9 +19,11 @@ QUICK_SECONDS = 3
 
 @dataclass(frozen=True)
 class Graph:
+    """A source with what is known of it. Every grounding operation takes one."""
+
     source: Source
     summary: Summary = field(default_factory=Summary)
-    meaning: SemanticRanker = field(default_factory=SemanticRanker)
+    ranker: SemanticRanker = field(default_factory=SemanticRanker)
 
     @cached_property
     def prefixes(self) -> Prefixes:

@@ -18,20 +18,19 @@ from triplescope.agent.settings import checked_question, info_of
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
-from triplescope.grounding.connect import connect, fill, outline, probe, status_of, summarise, with_traits
+from triplescope.grounding.connect import connect, probe, status_of, summarise
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
-from triplescope.grounding.model.summary import ClassSummary, SourceLink, Summary
+from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.paths import neighbours, routes
 from triplescope.grounding.search.embedding import ranker_from
-from triplescope.grounding.sources.base import Source
-from triplescope.grounding.sources.local import LocalSource
+from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
@@ -48,15 +47,6 @@ if TYPE_CHECKING:
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
 _log = logging.getLogger(__name__)
-
-
-class Links(NamedTuple):
-    """How the selected sources can be joined."""
-
-    links: list[SourceLink]
-    prefixes: Prefixes
-    gaps: list[str]
-    """A sentence on each source that did not answer."""
 
 
 class Answer(NamedTuple):
@@ -170,7 +160,7 @@ class Workspace:
         for spec in self.specs:
             if len(self.specs) > 1:
                 yield spec, await probe(spec, self.settings.limits, self.home.cache)
-            elif (status := await with_traits(self.source, whole)) is not whole:
+            elif (status := await self.source.with_traits(whole)) is not whole:
                 yield spec, status
 
     async def schema(self, *, refresh: bool = False) -> Summary:
@@ -182,7 +172,7 @@ class Workspace:
     async def schema_in_stages(self, *, refresh: bool = False) -> AsyncIterator[Summary]:
         """Ever fuller summaries. Each is in `summary` by the time that it is given."""
         try:
-            async with aclosing(fill(self.source, refresh=refresh)) as summaries:
+            async with aclosing(self.source.summaries(refresh=refresh)) as summaries:
                 async for summary in summaries:
                     self.summary = summary
                     self._outlined.set()
@@ -205,25 +195,24 @@ class Workspace:
 
     def expect_search(self) -> None:
         """Has files indexed while their schema is read, which saves reading them twice."""
-        if isinstance(self.source, LocalSource):
+        if self.source:
             self.source.wants_index = True
 
     async def warm_up(self) -> None:
         """Gets the store and the index of files ready before they are asked for."""
-        if isinstance(self.source, LocalSource):
-            await asyncio.gather(self.source.open(), self.source.index(), return_exceptions=True)
+        if self.source:
+            await self.source.preload()
 
     async def ready_graph(self, *, whole: bool = False) -> Graph:
         """With an outline of the schema, or the `whole` of it; if interactive, with whatever comes soon."""
         source = self.selected_source()
         if self.interactive:
-            if isinstance(source, LocalSource):
-                await source.summary()  # A file that cannot be read fails here, with its own message.
+            await source.require_readable()
             await _wait_briefly(self._outlined)
         elif whole:
             await self.schema()
         elif self.summary is None:
-            self.summary = await outline(source)
+            self.summary = await source.outline()
         return self.graph
 
     async def summarised_graph(self) -> Graph:
@@ -326,18 +315,11 @@ class Workspace:
             return await apart.query(text)
 
     async def links(self) -> Links:
-        from triplescope.grounding.federation.links import links_between
-        from triplescope.grounding.federation.source import Federation, outlines_of
-
         async with self.reopened(files_apart=True) as apart:
-            if not isinstance(apart.source, Federation):
-                raise BadInput("Links run between sources. Give -s at least twice.")
-            outlines, gaps = await outlines_of(apart.source.members, refresh=False)
-            links = await links_between(list(outlines))
+            links = await apart.selected_source().links()
         for remark in apart.source.remarks:
             self.on_warning(remark)
-        namespaces = {name: iri for each in outlines.values() for name, iri in each.prefixes.items()}
-        return Links(links, Prefixes(namespaces), gaps)
+        return links
 
     async def diagnose(self, text: str, outcome: Result | GroundingError | None = None) -> "Diagnosis":
         """What is wrong with a query, and a repair. `outcome` is what it gave, if the caller has run it."""

@@ -52,7 +52,7 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return _overlaid(base, self.model)
 
     def applied_to(self, context: Context) -> Context:
-        graph = context.graph if self.embeddings else changed(context.graph, meaning=SemanticRanker())
+        graph = context.graph if self.embeddings else changed(context.graph, ranker=SemanticRanker())
         return changed(context, graph=graph, with_cards=self.agent.get("cards", context.with_cards))
 
     def planned(

@@ -17,7 +17,6 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sparql.writer import with_declarations
 
 MAX_NEIGHBOURS = 8
@@ -104,13 +103,13 @@ async def neighbours(
 ) -> AsyncIterator[dict[str, Graph]]:
     """Where to look for joins: in those `named`, and the catalog's small files. No other is contacted."""
     locations = {spec.location for spec in (*own, *named)}
-    files = [s for s in catalog if s.kind in ("file", "demo") and s.location not in locations]
+    files = [s for s in catalog if s.is_on_disk and s.location not in locations]
     async with AsyncExitStack() as stack:
         found = {}
         for spec in (*named, *files[:MAX_NEIGHBOURS]):
             source = connect([spec], limits, cache)
             stack.push_async_callback(source.close)
             with suppress(*[GroundingError] * (spec not in named)):
-                if spec in named or (isinstance(source, LocalSource) and await source.is_small()):
+                if spec in named or await source.is_small():
                     found[spec.name] = Graph(source, await summarise(source))
         yield found

@@ -24,12 +24,10 @@ from triplescope.grounding.common.text import counted, local_name, one_line, sho
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member
-from triplescope.grounding.federation.source import Federation
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
 from triplescope.grounding.schema.describe import in_words, pattern_text
-from triplescope.grounding.sources.base import EngineSource
 
 MIN_EXAMPLES = 7
 LEVELS = ("basic", "intermediate", "aggregation", "advanced")
@@ -295,8 +293,7 @@ async def catalog_joins(graph: Graph, others: Mapping[str, Graph]) -> Document:
     """For each other source, the links that were found to cross to or from it."""
     if not others:
         return {}
-    own = [m.source for m in graph.source.members] if isinstance(graph.source, Federation) else [graph.source]
-    sources = (s for s in (*own, *(other.source for other in others.values())) if isinstance(s, EngineSource))
+    sources = (part for each in (graph, *others.values()) for part in each.source.parts)
     found: defaultdict[str, list[str]] = defaultdict(list)
     for link in await links_between([Member(source, number) for number, source in enumerate(sources)]):
         if len(outside := {link.source, link.target} & others.keys()) == 1:

@@ -13,6 +13,7 @@ from triplescope.grounding.common.errors import BadInput, GroundingError, Source
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.engines import VIRTUOSO
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import is_writable_iri
@@ -204,7 +205,7 @@ def _is_close(then: float, now: float) -> bool:
 
 
 # Virtuoso, which most MIE files were written for, declares these itself.
-_BUILT_IN = STANDARD_PREFIXES | {"bif": "bif:", "sql": "sql:"}
+_BUILT_IN = STANDARD_PREFIXES | {prefix: f"{prefix}:" for prefix in VIRTUOSO.prefixes}
 
 
 def remarks_on(card: Card) -> Iterator[str]:

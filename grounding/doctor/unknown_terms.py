@@ -9,6 +9,7 @@ from triplescope.grounding.common.text import local_name, split_iri
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.annotations import SUBCLASS_OF
+from triplescope.grounding.model.engines import is_magic
 from triplescope.grounding.model.hits import Hit, HitKind, Lookup
 from triplescope.grounding.model.summary import Named
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal, quoted
@@ -24,10 +25,6 @@ _LONG = 10
 _KEPT = 5
 _FILLERS = frozenset({"has", "is", "of", "the", "by"})
 _CLOSE = 0.55 * 0.7
-# Engines give these a meaning of their own, so that no triple has them proves nothing.
-_MAGIC = re.compile(
-    r"bif:|tag:stardog|http://(jena\.apache\.org|www\.ontotext\.com|www\.bigdata\.com|qlever\.)"
-)
 _MAX_ENTITIES = 10
 _CANDIDATES = 300
 
@@ -105,7 +102,7 @@ def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, 
                     is_writable_iri(node.iri)
                     and node.iri not in properties
                     and node.end > node.start
-                    and not _MAGIC.match(node.iri)
+                    and not is_magic(node.iri)
                 ):
                     yield "property", node, link, scope
             if (

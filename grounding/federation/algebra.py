@@ -1,4 +1,4 @@
-"""What a query needs from the data: its patterns, and how their bindings may narrow each other."""
+"""The parts of a query that decide what to fetch: its patterns, and how they are nested."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,6 +29,8 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Pattern:
+    """A triple pattern, with the filters and value lists that can be sent with it."""
+
     subject: Slot
     predicate: Slot
     object: Slot
@@ -81,7 +83,7 @@ START, END = f"{HIDDEN}start", f"{HIDDEN}end"
 
 
 @dataclass(eq=False)
-class Walk:
+class PathPattern:
     """A path that is no plain sequence of triples."""
 
     start: Slot
@@ -96,7 +98,7 @@ class Group:
     elements: list["Element"] = field(default_factory=list)
     tests: list["Group"] = field(default_factory=list)
     """The EXISTS of its filters."""
-    statements: list[tuple[Node, list[Pattern | Walk]]] = field(default_factory=list)
+    statements: list[tuple[Node, list[Pattern | PathPattern]]] = field(default_factory=list)
     """What each of its triples became."""
 
 
@@ -106,7 +108,7 @@ class Union:
 
 
 @dataclass(eq=False)
-class Aside:
+class SideGroup:
     """OPTIONAL, MINUS, or an EXISTS in a BIND: it removes no value, and only what is before it narrows it."""
 
     group: Group
@@ -163,7 +165,7 @@ class GraphNames:
     graph: Slot
 
 
-Element = Pattern | Walk | Group | Union | Aside | Bind | Values | Subquery | Service | GraphNames
+Element = Pattern | PathPattern | Group | Union | SideGroup | Bind | Values | Subquery | Service | GraphNames
 
 
 def within(element: Element) -> list[Element]:
@@ -174,7 +176,7 @@ def within(element: Element) -> list[Element]:
             below = [*element.elements, *element.tests]
         case Union():
             below = [*element.branches]
-        case Aside():
+        case SideGroup():
             below = [element.group]
         case Subquery():
             below = [element.where, *element.tests]
@@ -184,7 +186,13 @@ def within(element: Element) -> list[Element]:
 def patterns_in(element: Element) -> list[Pattern]:
     found: list[Pattern] = []
     for part in within(element):
-        found += [part] if isinstance(part, Pattern) else part.path.edges() if isinstance(part, Walk) else []
+        found += (
+            [part]
+            if isinstance(part, Pattern)
+            else part.path.edges()
+            if isinstance(part, PathPattern)
+            else []
+        )
     return list(dict.fromkeys(found))
 
 
@@ -194,7 +202,7 @@ def mentioned_in(element: Element) -> list[str]:
     match element:
         case Pattern():
             slots = element.slots
-        case Walk():
+        case PathPattern():
             slots = (element.start, element.end)
         case Service():
             slots = (element.target, *element.certain)
@@ -204,7 +212,7 @@ def mentioned_in(element: Element) -> list[str]:
 def is_monotone(group: Group) -> bool:
     """Whether a row found on part of the data is also a row on all of it."""
     return not any(
-        isinstance(part, Aside | Subquery)
+        isinstance(part, SideGroup | Subquery)
         or (isinstance(part, Group) and part.tests)
         or (isinstance(part, Service) and part.is_silent)
         for part in within(group)

@@ -61,6 +61,8 @@ def is_matched_as_written(term: Term) -> bool:
 
 @dataclass(frozen=True)
 class Domain:
+    """The values that one variable can still take."""
+
     terms: frozenset[Term]
     origins: Mapping[int, Origin] = field(default_factory=dict)
     """By source, for those whose blank nodes are among the terms."""
@@ -156,6 +158,8 @@ class Dialect(NamedTuple):
 
 @dataclass(frozen=True)
 class Branch:
+    """One SELECT of some patterns, perhaps narrowed to certain values of one variable."""
+
     unit: Unit
     variable: str = ""
     """If it is narrowed: to `values`, or by `condition`, or else to the blank nodes of `origin`."""

@@ -13,20 +13,20 @@ from triplescope.grounding.federation.algebra import (
     HIDDEN,
     MARK,
     START,
-    Aside,
     Bind,
     Condition,
     Element,
     GraphNames,
     Group,
     Path,
+    PathPattern,
     Pattern,
     Service,
+    SideGroup,
     Slot,
     Subquery,
     Union,
     Values,
-    Walk,
 )
 from triplescope.grounding.federation.bindings import is_matched_as_written
 from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
@@ -52,7 +52,7 @@ class _Place:
         return _Place(self.graph, self.is_in_test)
 
 
-def compiled(parsed: Parsed) -> Subquery:
+def compile_query(parsed: Parsed) -> Subquery:
     assert parsed.query is not None
     return _Compiler(parsed).subquery(parsed.query, _Place())
 
@@ -111,7 +111,7 @@ class _Compiler:
             case "UNION":
                 return [Union([self._group(branch, place) for branch in node.args])]
             case "OPTIONAL" | "MINUS":
-                return [Aside(self._group(node.args[0], place.unfiltered), node.op == "OPTIONAL")]
+                return [SideGroup(self._group(node.args[0], place.unfiltered), node.op == "OPTIONAL")]
             case "GRAPH":
                 graph = self._slot(node.args[0])
                 inner = self._group(node.args[1], replace(place, graph=graph))
@@ -131,7 +131,7 @@ class _Compiler:
 
     def _bind(self, expression: Node, variable: Node, place: _Place) -> list[Element]:
         if any(node.op in _UNREPEATABLE for node in expression.walk()):
-            return [Aside(test) for test in self._tests(expression, place)]
+            return [SideGroup(test) for test in self._tests(expression, place)]
         if expression.term:
             return [Values({variable.name: [expression.term]})]
         return [Bind(variable.name, expression.variables(), self._parsed.text_of(expression))]
@@ -158,7 +158,7 @@ class _Compiler:
             is_silent=node.name == "SILENT",
         )
 
-    def _triple(self, start: Node, verb: Node, end: Node, place: _Place) -> list[Pattern | Walk]:
+    def _triple(self, start: Node, verb: Node, end: Node, place: _Place) -> list[Pattern | PathPattern]:
         if verb.op == "path^":
             return self._triple(end, verb.args[0], start, place)
         if verb.op == "path/":
@@ -168,7 +168,7 @@ class _Compiler:
         written = " ".join(map(self._written, (start, verb, end)))
         if verb.op.startswith("path"):
             path = self._path(verb, place, is_inverse=False)
-            return [Walk(self._slot(start), path, self._slot(end), self._graph(place)[0], written)]
+            return [PathPattern(self._slot(start), path, self._slot(end), self._graph(place)[0], written)]
         graph, fixed = self._graph(place)
         slots, conditions = [], []
         for slot in map(self._slot, (start, verb, end)):

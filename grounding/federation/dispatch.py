@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.federation.algebra import (
     Group,
+    PathPattern,
     Pattern,
     Service,
     Subquery,
-    Walk,
     patterns_in,
     within,
 )
@@ -33,7 +33,7 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.sources.base import EngineSource, Limits
 from triplescope.grounding.sources.service_policy import ServicePolicy
-from triplescope.grounding.sources.worker.parent import ScratchStore
+from triplescope.grounding.sources.worker.parent import TempStore
 from triplescope.grounding.sparql.guard import Query
 from triplescope.grounding.sparql.lexer import Kind, line_of, tokens
 from triplescope.grounding.sparql.parser import parse
@@ -54,22 +54,22 @@ async def _why_not_outside(executor: Executor, exported: str, member_for: Callab
         isinstance(target, Term) and target.value == member_for(target.value).url for target in targets
     ):
         return "a SERVICE is not given by its endpoint's URL"
-    holders = {member for pattern in patterns for member in fetcher.holders((pattern,))}
-    for member in (*holders, *(member_for(target.value) for target in targets if isinstance(target, Term))):
+    members = {member for pattern in patterns for member in fetcher.members_for((pattern,))}
+    for member in (*members, *(member_for(target.value) for target in targets if isinstance(target, Term))):
         if not member.source.is_public:
             return f"{member.name} is a file, or needs credentials or a choice of graphs"
-    if not all(fetcher.holders((pattern,)) for pattern in patterns):
+    if not all(fetcher.members_for((pattern,)) for pattern in patterns):
         return "no source holds one of its patterns"
 
     async def has_blanks(member: Member) -> bool:
-        held = [p for p in patterns if p.variables and member in fetcher.holders((p,))]
+        held = [p for p in patterns if p.variables and member in fetcher.members_for((p,))]
         writers = [partial(_first_blank, pattern) for pattern in held]
         replies = await send(fetcher.stats, member, writers, 0, "blank nodes", names_graph=False)
         return any(replies.rows) or not replies.is_whole
 
     return (
         "blank nodes cannot join across SERVICE clauses"
-        if any(await gather_or_cancel(map(has_blanks, holders)))
+        if any(await gather_or_cancel(map(has_blanks, members)))
         else ""
     )
 
@@ -98,7 +98,7 @@ class Dispatcher:
         self.policy, self._make = policy, make
         self._others: dict[SourceSpec, Member] = {}
         self._outside_engine: Member | None = None
-        self.store = ScratchStore()
+        self.store = TempStore()
 
     async def close(self) -> None:
         await self.store.close()
@@ -209,7 +209,7 @@ def with_services(text: str, query: Subquery, fetcher: Fetcher) -> str:
 
 
 def _edits(text: str, group: Group, fetcher: Fetcher) -> Iterator[Edit]:
-    runs: list[list[tuple[Node, list[Pattern | Walk]]]] = []
+    runs: list[list[tuple[Node, list[Pattern | PathPattern]]]] = []
     for statement in group.statements:
         between = text[runs[-1][-1][0].end : statement[0].start] if runs else "{"
         if all(token.text == "." or token.kind is Kind.COMMENT for token in tokens(between)):
@@ -225,15 +225,15 @@ def _edits(text: str, group: Group, fetcher: Fetcher) -> Iterator[Edit]:
 
 def _blocks(group: Group, fetcher: Fetcher) -> Iterator[str]:
     for task in tasks_of(group, fetcher):
-        if isinstance(walk := task.element, Walk):
-            holders = list({m: 0 for edge in walk.path.edges() for m in fetcher.holders((edge,))})
-            if len(holders) > 1 or walk.path.may_be_empty:
+        if isinstance(walk := task.element, PathPattern):
+            members = list({m: 0 for edge in walk.path.edges() for m in fetcher.members_for((edge,))})
+            if len(members) > 1 or walk.path.may_be_empty:
                 raise BadInput(f"the path in “{walk.written}” can cross sources")
             body = walk.written
         else:
-            holders, body = fetcher.holders(task.unit), task.written
+            members, body = fetcher.members_for(task.unit), task.written
         body = _with_variables(body)
-        places = [place for place, _ in groupby(_at(member, body) for member in holders)] or [f"{body} ."]
+        places = [place for place, _ in groupby(_at(member, body) for member in members)] or [f"{body} ."]
         if len(places) == 1:
             yield places[0]
             continue

@@ -13,24 +13,24 @@ from triplescope.grounding.common.errors import GroundingError, OverBudget
 from triplescope.grounding.federation import property_paths
 from triplescope.grounding.federation.algebra import (
     HIDDEN,
-    Aside,
     Bind,
     GraphNames,
     Group,
+    PathPattern,
     Service,
+    SideGroup,
     Subquery,
     Union,
     Values,
-    Walk,
     is_monotone,
     mentioned_in,
     patterns_in,
     within,
 )
 from triplescope.grounding.federation.bindings import BindingTable, Domain, Domains, blank_of, narrowed, only
-from triplescope.grounding.federation.compiler import compiled
+from triplescope.grounding.federation.compiler import compile_query
 from triplescope.grounding.federation.fetcher import Fetcher, distinct_values
-from triplescope.grounding.federation.fragment import Inlined, Quad, as_nquads, domains_of
+from triplescope.grounding.federation.fragment import InlineTable, Quad, as_nquads, domains_of
 from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel
 from triplescope.grounding.federation.planner import Task, next_round, tasks_of
 from triplescope.grounding.federation.services import Services, columns_of
@@ -65,12 +65,14 @@ class Cap:
 
 
 @dataclass
-class Gatherer:
+class GroupFetcher:
+    """Fetches what a group of patterns needs, narrowing each part by the rows of those before it."""
+
     fetcher: Fetcher
     services: Services
     answer: Callable[[Subquery], Awaitable[Result]]
     compute: Callable[[Bind, Sequence[Row]], Awaitable[Result | None]]
-    inlined: dict[Node, Inlined] = field(default_factory=dict)
+    inlined: dict[Node, InlineTable] = field(default_factory=dict)
     """The rows that stand in for SERVICE clauses and sliced subqueries."""
 
     async def query(self, query: Subquery, outer: Domains, cap: Cap | None = None) -> Domains | None:
@@ -106,7 +108,7 @@ class Gatherer:
         asides = [
             (element.group, only(domains, progress.bound_before(place)), element.sees_outside)
             for place, element in enumerate(group.elements)
-            if isinstance(element, Aside)
+            if isinstance(element, SideGroup)
         ]
         asides += ((test, visible, True) for test in group.tests)
         await gather_or_cancel(self.group(inner, known, is_bound=sees) for inner, known, sees in asides)
@@ -122,7 +124,7 @@ class Gatherer:
                 return await self._bind(
                     element, only(domains, progress.bound_before(task.places[0])), progress
                 )
-            case Walk():
+            case PathPattern():
                 return await property_paths.follow(self.fetcher, element, domains)
             case Group():
                 return await self.group(element, domains, cap=inner_cap)
@@ -154,7 +156,7 @@ class Gatherer:
             # A copy of its rows lets it stop at its LIMIT. Blank nodes may yet be fetched under new labels.
             result = await self.answer(query)
             if all(term is None or term.kind in ("uri", "literal") for row in result.rows for term in row):
-                self.inlined[query.node] = rows = Inlined(result.columns, result.rows)
+                self.inlined[query.node] = rows = InlineTable(result.columns, result.rows)
                 return domains_of(rows) if result.rows else None
         found = await self.query(query, {} if query.is_sliced else only(domains, query.shared))
         if found is None:
@@ -248,6 +250,8 @@ _KEPT = "urn:triplescope:kept"
 
 
 class Executor:
+    """Answers one query: fetches the triples that it can use, then evaluates it on them."""
+
     def __init__(
         self,
         parsed: Parsed,
@@ -257,7 +261,7 @@ class Executor:
         stats: ExecutionStats,
         limits: Limits,
     ) -> None:
-        self.query = compiled(parsed)
+        self.query = compile_query(parsed)
         self.fetcher = Fetcher(members, stats)
         self._text, self._prologue = parsed.text, parsed.text[: self.query.node.start]
         self._services = Services(stats, member_for, self._prologue)
@@ -268,7 +272,7 @@ class Executor:
         await self.fetcher.selection.choose(patterns_in(self.query))
 
     async def result(self) -> Result:
-        sole = self._sole_holder()
+        sole = self._sole_member()
         if sole and (not sole.source.is_remote or self._is_large()):
             return await send_whole(self._stats, sole, self._text, self._limits)
         try:
@@ -280,21 +284,22 @@ class Executor:
                 raise
         return await send_whole(self._stats, sole, self._text, self._limits)
 
-    def _sole_holder(self) -> Member | None:
+    def _sole_member(self) -> Member | None:
         """The one source that has anything to do with the query, if there is one."""
         patterns, parts = patterns_in(self.query), within(self.query)
         is_open = self.query.node.name == "DESCRIBE" or any(
-            isinstance(part, Service | GraphNames) or (isinstance(part, Walk) and part.path.may_be_empty)
+            isinstance(part, Service | GraphNames)
+            or (isinstance(part, PathPattern) and part.path.may_be_empty)
             for part in parts
         )
-        holders = {member for pattern in patterns for member in self.fetcher.selection.holders(pattern)}
-        return holders.pop() if len(holders) == 1 and not is_open else None
+        members = {member for pattern in patterns for member in self.fetcher.selection.members_for(pattern)}
+        return members.pop() if len(members) == 1 and not is_open else None
 
     def _is_large(self) -> bool:
         return all(self.fetcher.cost((pattern,), {}) >= MANY for pattern in patterns_in(self.query))
 
-    def _gatherer(self) -> Gatherer:
-        return Gatherer(self.fetcher, self._services, self._inner, self._compute)
+    def _group_fetcher(self) -> GroupFetcher:
+        return GroupFetcher(self.fetcher, self._services, self._inner, self._compute)
 
     async def _inner(self, query: Subquery) -> Result:
         result = await self._answer(query, self._inner_limits)
@@ -310,13 +315,13 @@ class Executor:
         if wanted is not None and query.node.offset is None:
             return await self._first_rows(query, wanted, limits)
         try:  # Pages are cut from the whole answer if that can be had, so that they fit together.
-            gatherer = self._gatherer()
-            await gatherer.query(query, {})
+            group_fetcher = self._group_fetcher()
+            await group_fetcher.query(query, {})
         except OverBudget:
             if wanted is None or self._stats.rows_left <= 0:
                 raise
             return await self._first_rows(query, wanted, limits)
-        return await self._evaluated(query, gatherer.inlined, limits)
+        return await self._evaluated(query, group_fetcher.inlined, limits)
 
     def _rows_wanted(self, query: Subquery) -> int | None:
         """For a query that any so many rows will answer."""
@@ -334,30 +339,32 @@ class Executor:
         """Fetches a little, and more until there are enough rows or there is no more to fetch."""
         node, rows = query.node, max(_FIRST_CAP, 2 * wanted)
         while True:
-            gatherer, cap = self._gatherer(), Cap(rows, is_monotone(query.where))
-            found = await gatherer.query(query, {}, cap)
+            group_fetcher, cap = self._group_fetcher(), Cap(rows, is_monotone(query.where))
+            found = await group_fetcher.query(query, {}, cap)
             if not cap.has_cut:
-                return await self._evaluated(query, gatherer.inlined, limits)
+                return await self._evaluated(query, group_fetcher.inlined, limits)
             if found is not None:
                 kept = {} if cap.reaches_inside else found
-                result = await self._evaluated(query, gatherer.inlined, limits, kept)
+                result = await self._evaluated(query, group_fetcher.inlined, limits, kept)
                 counted = result
                 if node.name == "CONSTRUCT":
                     counted = await self._evaluated(
-                        query, gatherer.inlined, self._inner_limits, as_select=True
+                        query, group_fetcher.inlined, self._inner_limits, as_select=True
                     )
                 if counted.boolean or len(counted.rows) >= wanted or counted.partial:
                     return result
             rows *= _CAP_GROWTH
 
     async def _describe(self) -> Result:
-        node, gatherer = self.query.node, self._gatherer()
-        await gatherer.query(self.query, {})
+        node, group_fetcher = self.query.node, self._group_fetcher()
+        await group_fetcher.query(self.query, {})
         nodes = {part.term for part in node.projection if part.term}
         names = [part.name for part in node.projection if part.op == "var"]
         names = names if node.projection else in_scope(node.where)
         if names and node.where:
-            found = await self._evaluated(self.query, gatherer.inlined, self._inner_limits, as_select=True)
+            found = await self._evaluated(
+                self.query, group_fetcher.inlined, self._inner_limits, as_select=True
+            )
             nodes |= {term for name in names for term in found.column(name)}
         members = self.fetcher.selection.members
         iris = [term for term in nodes if term.is_iri]
@@ -365,18 +372,18 @@ class Executor:
         blanks = {blank_of(member.number) for member in members} if has_blanks else set()
         await property_paths.describe(self.fetcher, Domain.of([*iris, *blanks]))
         if has_blanks or not iris:
-            return await self._evaluated(self.query, gatherer.inlined, self._limits)
+            return await self._evaluated(self.query, group_fetcher.inlined, self._limits)
         # More triples could change which nodes a LIMIT picks.
         await self.fetcher.settle_blanks()
         data = await self._data([])
         return await self._evaluate(
-            f"DESCRIBE ?n {{ {Inlined(['n'], [(t,) for t in iris]).subquery()} }}", self._limits, data
+            f"DESCRIBE ?n {{ {InlineTable(['n'], [(t,) for t in iris]).subquery()} }}", self._limits, data
         )
 
     async def _evaluated(
         self,
         query: Subquery,
-        inlined: dict[Node, Inlined],
+        inlined: dict[Node, InlineTable],
         limits: Limits,
         kept: Domains | None = None,
         *,
@@ -385,7 +392,7 @@ class Executor:
         """With `kept`, only rows within those domains count: for any other, an OPTIONAL may be unfetched."""
         await self.fetcher.settle_blanks()
         node = query.node
-        unused = {p.node: Inlined(columns_of(p)) for p in within(query) if isinstance(p, Service)}
+        unused = {p.node: InlineTable(columns_of(p)) for p in within(query) if isinstance(p, Service)}
         edits = _outermost(unused | inlined)
         extra: list[Quad] = []
         for name, domain in (kept or {}).items():
@@ -417,7 +424,7 @@ class Executor:
         return Data(quads, sorted(graph.value for graph in fragment.graphs))
 
     async def _compute(self, bind: Bind, rows: Sequence[Row]) -> Result | None:
-        inputs = Inlined(bind.inputs, rows).subquery()
+        inputs = InlineTable(bind.inputs, rows).subquery()
         name = f"?{bind.variable}"
         text = (
             f"{self._prologue}SELECT DISTINCT {name} {{ {{ {inputs} }} BIND({bind.expression} AS {name}) }}"
@@ -439,7 +446,7 @@ def _is_one_query(where: Node | None) -> bool:
     return where is None or [part.op for part in where.args] == ["query"]
 
 
-def _outermost(inlined: dict[Node, Inlined]) -> list[Edit]:
+def _outermost(inlined: dict[Node, InlineTable]) -> list[Edit]:
     edits: list[Edit] = []
     for node in sorted(inlined, key=lambda node: (node.start, -node.end)):
         if not edits or node.start >= edits[-1].end:

@@ -1,4 +1,4 @@
-"""Fetching the rows of some patterns from the sources that hold them, narrowed by the bindings so far."""
+"""Fetches the rows of patterns from the sources that hold them, narrowed by the values known so far."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from triplescope.grounding.federation.bindings import (
     is_matched_as_written,
     narrowed_to,
 )
-from triplescope.grounding.federation.fragment import Fragment, Inlined, relabelled
+from triplescope.grounding.federation.fragment import Fragment, InlineTable, relabel
 from triplescope.grounding.federation.members import ExecutionStats, Member, Replies, gather_or_cancel, send
 from triplescope.grounding.federation.source_selection import (
     MANY,
@@ -44,6 +44,8 @@ class _Fetched(NamedTuple):
 
 
 class Fetcher:
+    """Fetches the rows of patterns from the members that hold them, and keeps their triples."""
+
     def __init__(self, members: Sequence[Member], stats: ExecutionStats) -> None:
         self.stats = stats
         self.fragment = Fragment()
@@ -57,19 +59,21 @@ class Fetcher:
         for task in list(self._sending):
             task.cancel()
 
-    def holders(self, unit: Unit) -> list[Member]:
+    def members_for(self, unit: Unit) -> list[Member]:
         return [
-            m for m in self.selection.holders(unit[0]) if all(m in self.selection.holders(p) for p in unit)
+            m
+            for m in self.selection.members_for(unit[0])
+            if all(m in self.selection.members_for(p) for p in unit)
         ]
 
     def is_at_hand(self, unit: Unit) -> bool:
-        return all((unit, member) in self.selection.whole for member in self.holders(unit))
+        return all((unit, member) in self.selection.whole for member in self.members_for(unit))
 
     def cost(self, unit: Unit, domains: Domains) -> int:
         """About how many rows fetching it now would bring."""
         if self.is_at_hand(unit):
             return 0
-        whole = sum(self._estimate(unit, member) for member in self.holders(unit))
+        whole = sum(self._estimate(unit, member) for member in self.members_for(unit))
         variable, rows = _best_variable(unit, domains)
         return min(whole, rows) if variable else whole
 
@@ -77,7 +81,7 @@ class Fetcher:
         self, unit: Unit, domains: Domains, limit: int | None = None
     ) -> tuple[BindingTable, bool]:
         """At least the rows that agree with `domains`; and whether `limit` left some of those out."""
-        members, variable = self.holders(unit), _best_variable(unit, domains)[0]
+        members, variable = self.members_for(unit), _best_variable(unit, domains)[0]
         table = BindingTable(
             variables_of(unit), [], {}, frozenset(member.name for member in members), variable
         )
@@ -247,7 +251,7 @@ def _how(branches: list[Branch], variable: str, values: int, limit: int | None) 
     return ", ".join(filter(None, parts))
 
 
-async def distinct_values(fetcher: Fetcher, query: Subquery) -> Inlined | None:
+async def distinct_values(fetcher: Fetcher, query: Subquery) -> InlineTable | None:
     """What can stand in for the pattern of such a query; None for any other query."""
     node, pattern = query.node, next(iter(query.where.elements), None)
     is_one_triple = node.where and len(node.where.args) == len(query.where.elements) == 1
@@ -274,11 +278,11 @@ async def distinct_values(fetcher: Fetcher, query: Subquery) -> Inlined | None:
     async def from_one(member: Member) -> list[Row]:
         started, stats = time.monotonic(), fetcher.stats
         replies = await send(stats, member, [write], len(columns), pattern.written, names_graph=False)
-        rows = [tuple(term and relabelled(term, member) for term in row) for row in replies.rows[0]]
+        rows = [tuple(term and relabel(term, member) for term in row) for row in replies.rows[0]]
         stats.note_step(
             PlanStep(pattern.written, member.name, len(rows), 1, time.monotonic() - started, "distinct")
         )
         return rows
 
-    found = await gather_or_cancel(map(from_one, fetcher.holders((pattern,))))
-    return Inlined(columns, sorted({row for rows in found for row in rows}, key=repr))
+    found = await gather_or_cancel(map(from_one, fetcher.members_for((pattern,))))
+    return InlineTable(columns, sorted({row for rows in found for row in rows}, key=repr))

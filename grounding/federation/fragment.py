@@ -1,4 +1,4 @@
-"""The part of the merged graph that has been fetched."""
+"""The triples fetched so far for one query, on which it is finally evaluated."""
 
 import re
 from collections import defaultdict
@@ -16,6 +16,8 @@ Quad = tuple[Term, ...]
 
 
 class Fragment:
+    """The triples fetched for one query."""
+
     def __init__(self) -> None:
         self.graphs: set[Term] = set()
         self._named: set[Quad] = set()
@@ -39,7 +41,7 @@ class Fragment:
             if len(terms) < width:
                 continue
             is_plain = all(term.kind in ("uri", "literal") for term in terms)
-            own = terms if is_plain else tuple(relabelled(term, member) for term in terms)
+            own = terms if is_plain else tuple(relabel(term, member) for term in terms)
             quads = [
                 tuple(own[slot] if isinstance(slot, int) else slot for slot in shape) for shape in shapes
             ]
@@ -74,10 +76,10 @@ class Fragment:
         return {term for quad in quads for term in quad if term.kind == "bnode"}
 
 
-def relabelled(term: Term, member: Member) -> Term:
+def relabel(term: Term, member: Member) -> Term:
     """Two sources never share a blank node."""
     if term.kind == "triple":
-        return triple_term(tuple(relabelled(part, member) for part in term.parts))
+        return triple_term(tuple(relabel(part, member) for part in term.parts))
     return Term("bnode", f"s{member.number}x{term.value}") if term.kind == "bnode" else term
 
 
@@ -107,7 +109,9 @@ _PLAIN_IRI = re.compile(
 )
 
 
-class Inlined(NamedTuple):
+class InlineTable(NamedTuple):
+    """Rows to be written into a query as VALUES."""
+
     columns: Sequence[str]
     rows: Sequence[Row] = ()
 
@@ -142,7 +146,7 @@ def _is_writable(term: Term | None) -> bool:
     return term.is_iri and bool(_PLAIN_IRI.fullmatch(term.value))
 
 
-def domains_of(table: Inlined) -> Domains:
+def domains_of(table: InlineTable) -> Domains:
     """For the columns that every row binds."""
     columns = {name: [row[place] for row in table.rows] for place, name in enumerate(table.columns)}
     return {name: Domain.of(filter(None, terms)) for name, terms in columns.items() if all(terms)}

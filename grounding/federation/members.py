@@ -31,7 +31,6 @@ from triplescope.grounding.model.results import (
     Result,
     Row,
     SourceUse,
-    row_limit_note,
 )
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.sources.base import EngineSource, Traffic, metered
@@ -42,6 +41,8 @@ _REMEMBERED = 2_000
 
 
 class Member:
+    """One source of a federation, with what has lately been learnt of its contents."""
+
     def __init__(self, source: EngineSource, number: int) -> None:
         self.source, self.number, self.name, self.url = source, number, source.name, source.url
         self.has_default_graph = not source.is_remote
@@ -105,7 +106,9 @@ async def gather_or_cancel(work: Iterable[Awaitable[T]]) -> list[T]:
 
 
 @dataclass
-class Account:
+class MemberStats:
+    """What one query asked of one member, and how that went."""
+
     traffic: Traffic = field(default_factory=Traffic)
     rows: int = 0
     seconds: float = 0.0
@@ -117,8 +120,10 @@ class Account:
 
 
 class ExecutionStats:
+    """Sends one query's requests, holds them to its time and row budget, and records them as a plan."""
+
     def __init__(self, members: Iterable[Member], seconds: float, budget: int) -> None:
-        self.accounts = {member: Account() for member in members}
+        self.by_member = {member: MemberStats() for member in members}
         self.budget = budget
         self.joins: dict[tuple[str, str], Join] = {}
         self.notes: list[str] = []
@@ -130,28 +135,28 @@ class ExecutionStats:
     def rows_left(self) -> int:
         return self.budget - self._spent
 
-    def account(self, member: Member) -> Account:
-        return self.accounts.setdefault(member, Account())
+    def of(self, member: Member) -> MemberStats:
+        return self.by_member.setdefault(member, MemberStats())
 
     def is_lost(self, member: Member) -> bool:
-        return self.account(member).error is not None
+        return self.of(member).error is not None
 
     async def request(self, member: Member, text: str, about: str, *, rows: int | None = None) -> Result:
         """Raises what the source raises. With `rows`, the reply is the answer itself, and costs no budget."""
-        account, started = self.account(member), time.monotonic()
+        use, started = self.of(member), time.monotonic()
         most, left = rows or self.rows_left + 1, max(self._deadline - started, 0.01)
         try:
-            with metered(account.traffic):
-                account.traffic.requests += not member.source.is_remote
+            with metered(use.traffic):
+                use.traffic.requests += not member.source.is_remote
                 seconds = float(f"{left * (1 if rows else _TIME_SHARE):.2g}")
                 result = await member.source.run(text, seconds=seconds, rows=most)
         finally:
-            account.seconds += time.monotonic() - started
-        account.has_answered = True
-        account.rows += len(result.rows)
+            use.seconds += time.monotonic() - started
+        use.has_answered = True
+        use.rows += len(result.rows)
         if rows is None:
             self._spent += len(result.rows)
-            if self.rows_left < 0 or result.partial == row_limit_note(most):
+            if self.rows_left < 0:
                 raise self.over_budget(member, about)
         return result
 
@@ -166,15 +171,15 @@ class ExecutionStats:
         """The source is not asked again, and the result is partial."""
         if isinstance(error, OverBudget | IsADump | NeedsConsent):
             raise error
-        account = self.account(member)
-        if account.error is None:
-            account.error, account.sent = error, sent
+        use = self.of(member)
+        if use.error is None:
+            use.error, use.sent = error, sent
         member.forget()
 
     def note_cut(self, member: Member, why: str, sent: str) -> None:
-        account = self.account(member)
-        if why and not account.cut:
-            account.cut, account.sent = why, account.sent or sent
+        use = self.of(member)
+        if why and not use.cut:
+            use.cut, use.sent = why, use.sent or sent
 
     def note_step(self, step: PlanStep) -> None:
         key = step.pattern, step.source
@@ -204,8 +209,8 @@ class ExecutionStats:
 
     def require_an_answer(self) -> None:
         """With no reply from anywhere, there is no partial result either."""
-        errors = [account.error for account in self.accounts.values() if account.error]
-        if errors and not any(account.has_answered for account in self.accounts.values()):
+        errors = [use.error for use in self.by_member.values() if use.error]
+        if errors and not any(use.has_answered for use in self.by_member.values()):
             kinds = {type(error) for error in errors}
             kind = (
                 kinds.pop()
@@ -217,26 +222,26 @@ class ExecutionStats:
     @property
     def gaps(self) -> str:
         said = []
-        for member, account in self.accounts.items():
-            if account.error:
-                said.append(f"{member.name} is missing from it ({str(account.error).rstrip('.')})")
-            elif account.cut:
-                said.append(f"a reply from {member.name} was cut ({account.cut})")
+        for member, use in self.by_member.items():
+            if use.error:
+                said.append(f"{member.name} is missing from it ({str(use.error).rstrip('.')})")
+            elif use.cut:
+                said.append(f"a reply from {member.name} was cut ({use.cut})")
         return "; ".join(said)
 
     def plan(self) -> Plan:
         uses = [
             SourceUse(
                 member.name,
-                account.traffic.requests,
-                account.rows,
-                account.traffic.bytes,
-                round(account.seconds, 4),
-                " and ".join(sorted(account.chosen_by)),
-                str(account.error or account.cut),
-                account.sent[:_SENT_SHOWN],
+                use.traffic.requests,
+                use.rows,
+                use.traffic.bytes,
+                round(use.seconds, 4),
+                " and ".join(sorted(use.chosen_by)),
+                str(use.error or use.cut),
+                use.sent[:_SENT_SHOWN],
             )
-            for member, account in self.accounts.items()
+            for member, use in self.by_member.items()
         ]
         steps, joins, notes = list(self._steps.values()), list(self.joins.values()), list(self.notes)
         if len(steps) > MAX_STEPS or len(joins) > MAX_JOINS:

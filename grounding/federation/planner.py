@@ -1,21 +1,21 @@
-"""Which parts of a group go to a source together, and which go first."""
+"""Decides which of a group's patterns go to a source together, and in what order."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from triplescope.grounding.federation.algebra import (
-    Aside,
     Bind,
     Element,
     GraphNames,
     Group,
+    PathPattern,
     Pattern,
     Service,
+    SideGroup,
     Subquery,
     Union,
     Unit,
     Values,
-    Walk,
     variables_of,
 )
 from triplescope.grounding.federation.bindings import Domains, only
@@ -32,6 +32,8 @@ _MAX_TOGETHER = 8
 
 @dataclass(eq=False)
 class Task:
+    """One element of a group, or several patterns that go to a source together."""
+
     places: tuple[int, ...]
     """Among its group's elements."""
     element: Element
@@ -48,7 +50,7 @@ def tasks_of(group: Group, fetcher: Fetcher) -> list[Task]:
     """Joined patterns that one source alone holds become one task."""
     tasks: list[Task] = []
     for place, element in enumerate(group.elements):
-        if isinstance(element, Aside):
+        if isinstance(element, SideGroup):
             continue
         task = Task((place,), element, (element,) if isinstance(element, Pattern) else ())
         for other in [other for other in tasks if task.unit and other.unit]:
@@ -60,8 +62,8 @@ def tasks_of(group: Group, fetcher: Fetcher) -> list[Task]:
 
 
 def _go_together(first: Unit, second: Unit, fetcher: Fetcher) -> bool:
-    holders, both = fetcher.holders(first), first + second
-    if len(holders) != 1 or holders != fetcher.holders(second) or len(both) > _MAX_TOGETHER:
+    members, both = fetcher.members_for(first), first + second
+    if len(members) != 1 or members != fetcher.members_for(second) or len(both) > _MAX_TOGETHER:
         return False
     if fetcher.is_at_hand(first) or fetcher.is_at_hand(second) or first[0].graph != second[0].graph:
         return False
@@ -109,7 +111,7 @@ def _cost_of(element: Element, domains: Domains, fetcher: Fetcher) -> int:
             return 0
         case GraphNames():
             return 1
-        case Walk():
+        case PathPattern():
             known = [len(end) for end in ends_of(element, domains) if end is not None]
             edges = sum(fetcher.cost((edge,), {}) for edge in element.path.edges())
             return 1 + (

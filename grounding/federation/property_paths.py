@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from triplescope.grounding.federation.algebra import END, HIDDEN, START, Path, Pattern, Slot, Unit, Walk
+from triplescope.grounding.federation.algebra import (
+    END,
+    HIDDEN,
+    START,
+    Path,
+    PathPattern,
+    Pattern,
+    Slot,
+    Unit,
+)
 from triplescope.grounding.federation.bindings import (
     Branch,
     Domain,
@@ -23,11 +32,11 @@ _PATIENT_STEPS = 8
 _NOTHING = Domain(frozenset())
 
 
-def ends_of(walk: Walk, domains: Domains) -> list[Domain | None]:
+def ends_of(walk: PathPattern, domains: Domains) -> list[Domain | None]:
     return [Domain.of([end]) if isinstance(end, Term) else domains.get(end) for end in (walk.start, walk.end)]
 
 
-async def follow(fetcher: Fetcher, walk: Walk, domains: Domains) -> Domains | None:
+async def follow(fetcher: Fetcher, walk: PathPattern, domains: Domains) -> Domains | None:
     """The values that the far end can take; None if there is no such path."""
     start, end = ends_of(walk, domains)
     if start is None and end is None:
@@ -98,7 +107,7 @@ def _any_triple(graph: Slot | None, subject: str, value: str, written: str) -> P
     )
 
 
-async def _witness(fetcher: Fetcher, walk: Walk, nodes: Domain) -> None:
+async def _witness(fetcher: Fetcher, walk: PathPattern, nodes: Domain) -> None:
     """A path of no steps joins a node to itself only if the graph has it, so fetch a triple of each."""
     if not walk.path.may_be_empty:
         return

@@ -16,7 +16,7 @@ from triplescope.grounding.federation.bindings import (
     only,
     values_clause,
 )
-from triplescope.grounding.federation.fragment import Inlined, relabelled
+from triplescope.grounding.federation.fragment import InlineTable, relabel
 from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel
 from triplescope.grounding.model.results import PlanStep, Result, Row
 from triplescope.grounding.model.terms import Term
@@ -27,13 +27,15 @@ _MAX_IN_ONE_REQUEST = 1_000
 
 
 class Services:
+    """Runs a query's SERVICE clauses."""
+
     def __init__(self, stats: ExecutionStats, member_for: Callable[[str], Member], prologue: str) -> None:
         self._stats, self._member_for, self._prologue = stats, member_for, prologue
         self._calls = 0
 
     async def rows(
         self, service: Service, domains: Domains, limit: int | None
-    ) -> tuple[Inlined, BindingTable | None, bool]:
+    ) -> tuple[InlineTable, BindingTable | None, bool]:
         """Its rows that agree with `domains`, what they bind for certain, and whether `limit` cut them."""
         targets = self._targets(service, domains)
         members = [self._member_for(target.value) for target in targets]
@@ -57,20 +59,20 @@ class Services:
             )
         is_cut = any(limit and len(result.rows) >= limit for results in replies for result in results or ())
         if service.is_silent and None in replies:
-            return Inlined(columns, rows), None, is_cut
+            return InlineTable(columns, rows), None, is_cut
         places = [columns.index(column) for column in service.certain]
         certain = [tuple(term for place in places if (term := row[place])) for row in rows]
         whole = [row for row in certain if len(row) == len(places)]
         table = BindingTable(
             tuple(service.certain), whole, {}, frozenset(member.name for member in members), name
         )
-        return Inlined(columns, rows), table, is_cut
+        return InlineTable(columns, rows), table, is_cut
 
     def _own(self, term: Term | None, member: Member) -> Term | None:
         """The blank nodes of one call are no other call's."""
         if term is None or term.kind != "bnode":
             return term
-        return relabelled(Term("bnode", f"c{self._calls}x{term.value}"), member)
+        return relabel(Term("bnode", f"c{self._calls}x{term.value}"), member)
 
     def _targets(self, service: Service, domains: Domains) -> list[Term]:
         if isinstance(service.target, Term):

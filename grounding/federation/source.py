@@ -30,6 +30,7 @@ from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member, gather_or_cancel
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, best_first
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, Named, NamedGraph, Summary
@@ -38,7 +39,7 @@ from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES
 from triplescope.grounding.schema import profile
 from triplescope.grounding.schema.outline import with_names
 from triplescope.grounding.search.entities import described, find_entities
-from triplescope.grounding.sources.base import EngineSource, Limits
+from triplescope.grounding.sources.base import EngineSource, Limits, Links
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query
 
@@ -70,10 +71,15 @@ class Federation(EngineSource):
             source.allow_services(policy)
 
     def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
-        return summaries_of(self, refresh=refresh)
+        return _summaries(self, refresh=refresh)
+
+    async def links(self) -> Links:
+        outlines, gaps = await outlines_of(self.members, refresh=False)
+        namespaces = {name: iri for each in outlines.values() for name, iri in each.prefixes.items()}
+        return Links(await links_between(list(outlines)), Prefixes(namespaces), gaps)
 
     async def lookup(self, request: Lookup) -> Hits | None:
-        return await search_members(self, request)
+        return await _search_members(self, request)
 
     async def fingerprint(self) -> str:
         return " ".join([await source.fingerprint() for source in self.parts])
@@ -102,7 +108,7 @@ class Federation(EngineSource):
         ]
 
 
-async def search_members(federation: Federation, request: Lookup) -> Hits | None:
+async def _search_members(federation: Federation, request: Lookup) -> Hits | None:
     """None within a class: one source may know what is in it, and another the names."""
     if request.class_iri:
         return None
@@ -146,7 +152,7 @@ class _Cached(msgspec.Struct):
     summary: Summary
 
 
-async def summaries_of(federation: Federation, *, refresh: bool) -> AsyncGenerator[Summary, None]:
+async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     await federation.open()
     outlines, gaps = await outlines_of(federation.members, refresh=refresh)
     # The sizes of the sources and of their terms stand in for a fingerprint, which an endpoint lacks.
@@ -173,7 +179,7 @@ async def summaries_of(federation: Federation, *, refresh: bool) -> AsyncGenerat
         async with aclosing(profile.with_classes(graph, deadline, _AT_ONCE, counts_large=False)) as steps:
             async for summary in steps:
                 yield summary
-        summary = await profile.finished(Graph(federation, summary), deadline, _SCANNED_FOR_UNTYPED)
+        summary = await profile.finish(Graph(federation, summary), deadline, _SCANNED_FOR_UNTYPED)
         with suppress(TimeoutError):
             async with asyncio.timeout(profile.BUDGET_SECONDS):
                 summary = replace(summary, links=await links_between(federation.members))

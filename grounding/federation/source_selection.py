@@ -27,6 +27,8 @@ _PATTERNS_AT_ONCE = 25
 
 
 class SourceSelection:
+    """Finds which members hold each pattern, and about how many rows."""
+
     def __init__(self, members: Sequence[Member], stats: ExecutionStats, fragment: Fragment) -> None:
         self.members = members
         self.whole: dict[tuple[Unit, Member], list[tuple[Term, ...]]] = {}
@@ -41,7 +43,7 @@ class SourceSelection:
         found = self._rows.get((pattern, member))
         return _guess(pattern) if found is None else found
 
-    def holders(self, pattern: Pattern) -> list[Member]:
+    def members_for(self, pattern: Pattern) -> list[Member]:
         return [m for m in self.members if self.rows(pattern, m) or self.whole.get(((pattern,), m))]
 
     async def choose(self, patterns: Sequence[Pattern]) -> None:
@@ -65,7 +67,7 @@ class SourceSelection:
             count = 0
         if count is not None:
             self._rows[pattern, member] = _filtered(pattern, count)
-            self._stats.account(member).chosen_by.add(how)
+            self._stats.of(member).chosen_by.add(how)
         return count is not None
 
     async def _ask(self, member: Member, patterns: Sequence[Pattern]) -> None:
@@ -75,7 +77,7 @@ class SourceSelection:
             *(partial(_first_rows if _is_anchored(p) else _all_rows_if_few, p) for p in patterns),
         ]
         started, names_graph = time.monotonic(), patterns[0].graph is not None
-        self._stats.account(member).chosen_by.add("asking")
+        self._stats.of(member).chosen_by.add("asking")
         width = max([1, *(len(pattern.variables) for pattern in patterns)])
         replies = await send(self._stats, member, writers, width, "counting", names_graph=names_graph)
         if not replies.is_whole:

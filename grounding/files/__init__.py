@@ -1,1 +1,1 @@
-"""Reading RDF files as people save them. All but `stamps` runs in a worker process."""
+"""Reads RDF files as people save them, and builds their summary and search index."""

@@ -131,7 +131,7 @@ def stream_of(next_block: Callable[[], bytes]) -> IO[bytes]:
     return cast(IO[bytes], io.BufferedReader(Blocks(next_block), _BLOCK))
 
 
-def watched(stream: IO[bytes], on_read: Callable[[int], None]) -> IO[bytes]:
+def with_progress(stream: IO[bytes], on_read: Callable[[int], None]) -> IO[bytes]:
     def next_block() -> bytes:
         block = stream.read(_BLOCK)
         on_read(len(block))
@@ -177,6 +177,8 @@ _RDF_NAME = re.compile(rf"\.({'|'.join(EXTENSIONS)})(\.(gz|bz2|xz))?\Z", re.IGNO
 
 @dataclass
 class Document:
+    """One RDF document: a file, or a member of an archive."""
+
     name: str
     """For messages."""
     base_iri: str
@@ -187,8 +189,8 @@ class Document:
 
     @contextmanager
     def opened(self, on_read: Callable[[int], None] = lambda size: None) -> Iterator[IO[bytes]]:
-        with explained(self.name), self.raw() as raw:
-            yield as_utf8(decompressed(watched(raw, on_read)))
+        with read_errors(self.name), self.raw() as raw:
+            yield as_utf8(decompressed(with_progress(raw, on_read)))
 
     def head(self) -> bytes:
         with self.opened() as stream:
@@ -196,7 +198,7 @@ class Document:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def read_errors(name: str) -> Iterator[None]:
     try:
         yield
     except UNREADABLE as error:
@@ -244,7 +246,7 @@ def _is_rdf(document: Document) -> bool:
 def _unpacked(file: Path, name: str, origin: Input) -> list[Document]:
     """The file itself, or its members if it is an archive."""
     base = origin.base_iri or file.as_uri()
-    with explained(name):
+    with read_errors(name):
         with file.open("rb") as raw:
             start = decompressed(raw).read(262)
         members: list[tuple[str, int, Callable[[], IO[bytes]]]]

@@ -41,6 +41,8 @@ _LAST = "\U0010ffff"
 
 
 class Tier(IntEnum):
+    """What kind of text an index entry is, best first."""
+
     NAME = 0
     IRI = 1
     VALUE = 2

@@ -77,12 +77,14 @@ COPY (
 
 
 class Tables:
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
+    """A graph's distinct triples as the DuckDB view `triples`, kept in temporary files."""
+
+    def __init__(self, temp_dir: Path) -> None:
+        self._temp_dir = temp_dir
         self.db = duckdb.connect(
             config={
                 "memory_limit": MEMORY_LIMIT,
-                "temp_directory": str(scratch / "spill"),
+                "temp_directory": str(temp_dir / "spill"),
                 "preserve_insertion_order": False,
                 "autoinstall_known_extensions": False,
             }
@@ -99,13 +101,13 @@ class Tables:
         with ThreadPoolExecutor(1) as converter:
             pending: Future[object] | None = None
             for number in itertools.count():
-                file = self._scratch / f"batch-{number % 2}.nq"
+                file = self._temp_dir / f"batch-{number % 2}.nq"
                 ox.serialize(islice(quads, _BATCH), file, ox.RdfFormat.N_QUADS)
                 if pending:
                     pending.result()
                 if not (size := file.stat().st_size) and parts:
                     break
-                parts.append(str(self._scratch / f"part-{number}.parquet"))
+                parts.append(str(self._temp_dir / f"part-{number}.parquet"))
                 longest = min(size + 1_000, _LONGEST_LINE)
                 pending = converter.submit(
                     self.db.execute, _CONVERT, {"file": str(file), "longest": longest, "target": parts[-1]}
@@ -125,7 +127,7 @@ class Tables:
         if not self.rows("FROM twice LIMIT 1"):
             self.db.execute("CREATE VIEW triples AS FROM quads")
             return
-        once = str(self._scratch / "once.parquet")
+        once = str(self._temp_dir / "once.parquet")
         self.db.execute(
             "COPY (FROM quads ANTI JOIN twice USING (s, p, o) UNION ALL "
             "SELECT DISTINCT ON (s, p, o) * FROM quads SEMI JOIN twice USING (s, p, o)) "

@@ -47,6 +47,8 @@ class _Statement(NamedTuple):
 
 
 class Cleaner:
+    """Copies a document without its malformed statements, for lenient reading."""
+
     def __init__(self, syntax: ox.RdfFormat, base_iri: str, out: IO[bytes]) -> None:
         self._syntax, self._base_iri, self._out = syntax, base_iri, out
         self._directives: dict[bytes, None] = {}
@@ -101,10 +103,12 @@ _LINES_NAMED = 5
 
 
 class Reader:
-    def __init__(self, inputs: list[Input], scratch: Path, on_progress: Callable[[float], None]) -> None:
+    """Parses all of a graph's documents as one stream of quads."""
+
+    def __init__(self, inputs: list[Input], temp_dir: Path, on_progress: Callable[[float], None]) -> None:
         found = [document for origin in inputs for document in documents_of(origin)]
         self._documents = list({document.base_iri: document for document in found}.values())
-        self._scratch = scratch
+        self._temp_dir = temp_dir
         self._on_progress = on_progress
         self._bytes_read = 0
         self._total_bytes = max(sum(document.size for document in self._documents), 1)
@@ -120,7 +124,7 @@ class Reader:
         except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
             for number, document in enumerate(self._documents):
-                self._mend(document, self._scratch / f"mended-{number}")
+                self._mend(document, self._temp_dir / f"mended-{number}")
         return consume(self._quads())
 
     def _quads(self) -> Iterator[ox.Quad]:

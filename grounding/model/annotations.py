@@ -33,6 +33,8 @@ _MAX_ALIASES = 5
 
 
 class Annotations:
+    """The labels, comments and parents that a graph gives its classes and properties."""
+
     def __init__(self, triples: Iterable[tuple[str, str, Term]], naming: Sequence[str]) -> None:
         self._naming = naming
         self._values: defaultdict[tuple[str, str], set[Term]] = defaultdict(set)

@@ -16,6 +16,8 @@ WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 
 
 
 class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A search for entities by name."""
+
     text: str
     limit: int
     class_iri: str | None = None
@@ -23,6 +25,8 @@ class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Hit(msgspec.Struct, frozen=True):
+    """One match of a search."""
+
     iri: str
     label: str
     kind: HitKind
@@ -38,6 +42,8 @@ class Hit(msgspec.Struct, frozen=True):
 
 
 class Hits(msgspec.Struct, frozen=True):
+    """The matches of a search, and why there may be more."""
+
     text: str
     hits: list[Hit]
     partial: str = ""
@@ -78,6 +84,8 @@ def why(hit: Hit, prefixes: Prefixes) -> str:
 
 
 class Nearest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The candidates that are closest in meaning to a text."""
+
     ranked: list[tuple[int, float]] = []
     """The places of the nearest candidates, each with its cosine."""
     absent: str = ""
@@ -85,6 +93,8 @@ class Nearest(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class SemanticRanker:
+    """Ranks texts by meaning. This base class ranks nothing, for when embeddings are off."""
+
     async def nearest(
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
     ) -> Nearest:

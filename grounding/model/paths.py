@@ -1,4 +1,4 @@
-"""Neighbourhoods and routes. Sessions store them, so their field names are part of their format."""
+"""A node's neighbours, and routes between classes. Sessions store them under these field names."""
 
 from collections.abc import Iterable, Iterator
 

@@ -28,6 +28,8 @@ class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class SourceUse(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one source was asked for one query, and what it cost."""
+
     name: str
     requests: int = 0
     rows: int = 0
@@ -59,6 +61,8 @@ class Join(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a query over several sources was run."""
+
     sources: list[SourceUse]
     steps: list[PlanStep] = []
     joins: list[Join] = []
@@ -83,6 +87,8 @@ KEPT_VALUE_CHARACTERS = 4_000
 
 
 class Result(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A query's answer, which says whether it is complete."""
+
     kind: Literal["rows", "boolean", "triples"]
     columns: tuple[str, ...] = ()
     rows: list[Row] = []

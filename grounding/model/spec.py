@@ -1,16 +1,18 @@
-"""What a source is, before it is opened."""
+"""What a source is before it is opened, its credentials, and what a check of it finds."""
 
+import base64
 import os
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, duration, one_line, show_count, well_formed
-from triplescope.grounding.common.urls import is_loopback, is_url, redacted, require_url
+from triplescope.grounding.common.urls import is_loopback, is_url, redacted, require_url, without_secrets
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.terms import is_writable_iri
 
@@ -135,6 +137,8 @@ _CHECKS_DRAWN = 20
 
 
 class Traits(msgspec.Struct, frozen=True):
+    """What probing an endpoint showed it can do."""
+
     engine: str
     latency: float | None
     """Seconds for a one-row query."""
@@ -162,6 +166,8 @@ class Traits(msgspec.Struct, frozen=True):
 
 
 class Availability(msgspec.Struct, frozen=True):
+    """Whether an endpoint answered, each time that it was checked."""
+
     answered: list[bool]
     """For each check, oldest first."""
     since: str
@@ -172,6 +178,8 @@ class Availability(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A source's state and size, or its error."""
+
     state: Literal["idle", "loading", "ready", "failed"]
     triples: int = 0
     basis: Basis = "exact"
@@ -191,3 +199,55 @@ class Status(msgspec.Struct, frozen=True, omit_defaults=True):
     def details(self) -> list[tuple[str, str]]:
         record = [("answered", str(self.availability))] if self.availability else []
         return [*(self.traits.lines() if self.traits else ()), *record]
+
+
+@dataclass(repr=False)
+class Credentials:
+    """A source's secrets. They come from the environment or its URL, and go to its own server only."""
+
+    url: str
+    user: str = ""
+    password: str = ""
+    is_digest: bool = False
+    token_headers: dict[str, str] = field(default_factory=dict)
+    secrets: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, spec: SourceSpec) -> "Credentials":
+        parts, proxy_password = urlsplit(spec.location), urlsplit(spec.proxy).password or ""
+        if not spec.auth:
+            user, password = unquote(parts.username or ""), unquote(parts.password or "")
+            return cls(spec.location, user, password, secrets=(proxy_password,))
+        secret = os.environ.get(spec.secret_env, "").strip("\r\n")
+        if not secret:
+            raise SourceUnreachable(
+                f"{spec.name} needs its secret in ${spec.secret_env}, which is empty. Set it."
+            )
+        if spec.auth in ("basic", "digest"):
+            return cls(
+                spec.location, spec.user, secret, spec.auth == "digest", secrets=(secret, proxy_password)
+            )
+        if not (secret.isascii() and secret.isprintable()):
+            raise SourceUnreachable(f"${spec.secret_env} holds characters that no header can. Set it again.")
+        secret = secret.strip()
+        headers = {"Authorization": f"Bearer {secret}"} if spec.auth == "bearer" else {spec.header: secret}
+        return cls(spec.location, token_headers=headers, secrets=(secret, proxy_password))
+
+    def headers_for(self, url: str) -> dict[str, str]:
+        if not self.are_for(url):
+            return {}
+        if self.user and not self.is_digest:
+            pair = base64.b64encode(f"{self.user}:{self.password}".encode(errors="surrogateescape")).decode()
+            return {"Authorization": f"Basic {pair}"}
+        return self.token_headers
+
+    def are_for(self, url: str) -> bool:
+        """The same server, also after it has redirected from http to https."""
+        own, other = urlsplit(self.url), urlsplit(url)
+        return (own.hostname, own.port) == (other.hostname, other.port) and other.scheme in (
+            own.scheme,
+            "https",
+        )
+
+    def scrub(self, message: str) -> str:
+        return without_secrets(message, self.url, *self.secrets)

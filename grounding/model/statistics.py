@@ -1,4 +1,4 @@
-"""Adding up what is seen of one property on one class. Files, aggregates and samples all end here."""
+"""Adds up the values seen for one property of one class, whether from a file or an endpoint."""
 
 import re
 from collections import Counter, defaultdict
@@ -31,6 +31,8 @@ def ranked(targets: TargetCounts) -> list[Target]:
 
 @dataclass
 class Tally:
+    """The counts for one property of one class, as they are being added up."""
+
     holders_by_size: Counter[int] = field(default_factory=Counter)
     """How many instances have each number of values."""
     targets: TargetCounts = field(default_factory=Counter)

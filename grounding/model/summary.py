@@ -122,6 +122,8 @@ class SourceLink(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Summary(msgspec.Struct, frozen=True):
+    """A graph's schema as its data shows it: classes, properties, and how they are used."""
+
     classes: list[ClassSummary] = []
     properties: list[PropertySummary] = []
     untyped: list[ClassSummary] = []

@@ -21,6 +21,8 @@ class Input(msgspec.Struct, frozen=True):
 
 
 class Job(msgspec.Struct):
+    """The files that a worker is to read, and the folder for what it makes of them."""
+
     inputs: list[Input]
     fingerprint: str
     """Of the inputs, when `folder` was chosen for them."""

@@ -1,1 +1,1 @@
-"""Query results: their type, and how they are read and written."""
+"""Reads, writes, sorts and compares query results."""

@@ -1,4 +1,4 @@
-"""A plan in words."""
+"""Describes in words how a query over several sources was run."""
 
 from collections.abc import Iterator
 

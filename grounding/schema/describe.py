@@ -1,4 +1,4 @@
-"""Parts of the summary in words, as the pane, the commands and the tools share them."""
+"""Short descriptions of classes and properties, shared by the panes, the commands and the tools."""
 
 from collections.abc import Sequence
 

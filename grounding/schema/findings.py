@@ -27,6 +27,8 @@ _Found = Iterator[tuple[str, str, list[str]]]
 
 
 class SchemaFinding(NamedTuple):
+    """A likely fault in the data, with the query that lists the cases."""
+
     code: str
     message: str
     query: str

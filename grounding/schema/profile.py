@@ -28,7 +28,7 @@ from triplescope.grounding.model.summary import (
     Summary,
 )
 from triplescope.grounding.model.terms import Term, iri_ref, is_well_formed, is_writable_iri, literal
-from triplescope.grounding.schema import outline, void
+from triplescope.grounding.schema import outline
 from triplescope.grounding.schema.outline import count_triples, sized_graphs
 from triplescope.grounding.sources.endpoint import Endpoint
 from triplescope.grounding.sources.probe import availability, traits_of, working_dialect
@@ -65,7 +65,7 @@ async def profile_class(graph: Graph, entry: ClassSummary, *, counts_large: bool
         sample and sample.is_whole and len(sample.values) == entry.count and entry.basis != "sampled"
     )
     found = (
-        summarised(entry, sample, sample.values, graph, "exact" if is_whole else "sampled")
+        summarise_sample(entry, sample, sample.values, graph, "exact" if is_whole else "sampled")
         if sample
         else None
     )
@@ -107,7 +107,7 @@ async def read_sample(graph: Graph, member: str, size: int) -> Sample | None:
     return Sample(values, classes, dangling, is_whole)
 
 
-def summarised(
+def summarise_sample(
     entry: ClassSummary, sample: Sample, nodes: Iterable[Term], graph: Graph, basis: Basis
 ) -> ClassSummary:
     nodes = list(nodes)
@@ -189,7 +189,7 @@ async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[C
     groups = [nodes for _, nodes in sorted(by_properties.items(), key=lambda item: (-len(item[1]), item[0]))]
     groups[MAX_GROUPS:] = [[node for rare in groups[MAX_GROUPS:] for node in rare]]
     return [
-        summarised(ClassSummary("", "", len(group), basis), sample, group, graph, basis)
+        summarise_sample(ClassSummary("", "", len(group), basis), sample, group, graph, basis)
         for group in groups
         if group
     ]
@@ -246,7 +246,7 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
         Graph(endpoint, summary), deadline, max(endpoint.spec.concurrency - 1, 1)
     ):
         yield (summary := fuller)
-    summary = await finished(Graph(endpoint, summary), deadline)
+    summary = await finish(Graph(endpoint, summary), deadline)
     if not any(entry.error for entry in summary.classes):
         await asyncio.to_thread(write_cached, file, _Cached(time.time(), state, summary))
     yield summary
@@ -254,11 +254,11 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
 
 async def _outline(endpoint: Endpoint, known: Summary) -> Summary:
     # VoID describes the whole endpoint, not a selection of its graphs.
-    summary = known if endpoint.spec.graphs else await void.published(endpoint, known)
+    summary = known if endpoint.spec.graphs else await outline.from_void(endpoint, known)
     if summary.classes:
         summary = await outline.with_roles(endpoint, summary, is_complete=False)
     else:
-        summary = await outline.computed(endpoint, summary)
+        summary = await outline.by_queries(endpoint, summary)
     summary, dialect = await asyncio.gather(
         outline.with_class_names(endpoint, summary), working_dialect(endpoint, summary.naming)
     )
@@ -287,7 +287,7 @@ async def with_classes(
         await asyncio.gather(*running, return_exceptions=True)
 
 
-async def finished(graph: Graph, deadline: float, scanned: int = SCANNED_TRIPLES) -> Summary:
+async def finish(graph: Graph, deadline: float, scanned: int = SCANNED_TRIPLES) -> Summary:
     summary, notes = graph.summary, list(graph.summary.notes)
     with suppress(TimeoutError):
         async with asyncio.timeout_at(deadline):

@@ -65,7 +65,7 @@ async def find_entities(
         return found
     wider = await find_entities(graph, replace(request, text=fallback, limit=_FALLBACK_CANDIDATES))
     names = [hit.matched or hit.label for hit in wider.hits]
-    cosines = dict((await graph.meaning.nearest(request.text, names, len(names), keep=False)).ranked)
+    cosines = dict((await graph.ranker.nearest(request.text, names, len(names), keep=False)).ranked)
     rescored = [
         replace(hit, score=max(similarity(request.text, name, every_word=False), cosines.get(place, 0)))
         for place, (hit, name) in enumerate(zip(wider.hits, names, strict=True))

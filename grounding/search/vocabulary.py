@@ -36,7 +36,7 @@ async def search_vocabulary(
     entries = [entry for entry in listed(graph.summary, kind) if among is None or entry.iri in among]
     lexicon = await asyncio.to_thread(_lexicon, entries)
     by_words = lexicon.ranked(text)
-    nearest = await graph.meaning.nearest(text, lexicon.phrases, _DEPTH) if entries else None
+    nearest = await graph.ranker.nearest(text, lexicon.phrases, _DEPTH) if entries else None
     cosines = dict(nearest.ranked if nearest else ())
     fused: defaultdict[int, float] = defaultdict(float)
     for ranking in (by_words[:_DEPTH], list(cosines)):

@@ -1,1 +1,1 @@
-"""The one way to the data: files, endpoints and merges of them, behind `Source`."""
+"""The `Source` interface, and its two single kinds: local files and SPARQL endpoints."""

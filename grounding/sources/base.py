@@ -1,4 +1,4 @@
-"""The `Source` interface, and what every engine does alike: the guard, opening once, and limits."""
+"""The `Source` interface, through which everything reads a graph, and the limits on a query."""
 
 import asyncio
 import time
@@ -7,19 +7,20 @@ from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.concurrency import Once
-from triplescope.grounding.common.errors import SourceTimeout
+from triplescope.grounding.common.errors import BadInput, SourceTimeout
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.engines import OXIGRAPH
 from triplescope.grounding.model.hits import Hits, Lookup
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
-from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.summary import SourceLink, Summary
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
@@ -36,6 +37,15 @@ class Limits(msgspec.Struct, frozen=True):
     bytes: int = 64_000_000
     fetched_rows: int = 500_000
     """For one query over several sources, from all of them together."""
+
+
+class Links(NamedTuple):
+    """How the parts of a source can be joined."""
+
+    links: list[SourceLink]
+    prefixes: Prefixes
+    gaps: list[str]
+    """A sentence on each part that did not answer."""
 
 
 class Source(ABC):
@@ -81,6 +91,10 @@ class Source(ABC):
     async def summary_at_hand(self) -> Summary | None:
         """A summary, however old, if it takes no request and no long reading."""
         return None
+
+    async def links(self) -> Links:
+        """The terms that its parts share."""
+        raise BadInput("Links run between sources. Give -s at least twice.")
 
     async def status(self) -> Status:
         summary = await self.outline()
@@ -246,7 +260,7 @@ def metered(traffic: Traffic) -> Iterator[Traffic]:
         _METERS.reset(token)
 
 
-def count(requests: int, size: int) -> None:
+def count_traffic(requests: int, size: int) -> None:
     for traffic in _METERS.get():
         traffic.requests += requests
         traffic.bytes += size

@@ -59,9 +59,9 @@ async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], N
 
     async def exchange() -> Reply:
         request = Request(http.spec.location, {"Accept": ACCEPT_RDF, **conditions})
-        async with asyncio.timeout(_STALL_SECONDS) as patience, http.stream(request) as response:
+        async with asyncio.timeout(_STALL_SECONDS) as timeout, http.stream(request) as response:
             if response.status_code == 200:
-                await _save(response, file, patience, on_progress)
+                await _save(response, file, timeout, on_progress)
                 write_cached(
                     known,
                     {ask: response.headers[h] for h, ask in _VALIDATORS.items() if h in response.headers},
@@ -69,7 +69,7 @@ async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], N
             return Reply(response.status_code, dict(response.headers), b"", "")
 
     try:
-        status = (await http.politely(exchange)).status
+        status = (await http.with_retry(exchange)).status
     except TimeoutError:
         raise SourceUnreachable(f"{shown} sent nothing for {_STALL_SECONDS} s. Try again later.") from None
     if status != 200 and not (status == 304 and conditions):
@@ -77,17 +77,17 @@ async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], N
 
 
 async def _save(
-    response: "httpx.Response", file: Path, patience: asyncio.Timeout, on_progress: Callable[[Progress], None]
+    response: "httpx.Response", file: Path, timeout: asyncio.Timeout, on_progress: Callable[[Progress], None]
 ) -> None:
     length = response.headers.get("content-length", "")
     total = int(length) if length.isdecimal() else 0
     room = shutil.disk_usage(file.parent).free - _SPARE_BYTES
-    with tempfile.TemporaryDirectory(dir=file.parent) as scratch, Path(scratch, "dump").open("wb") as draft:
+    with tempfile.TemporaryDirectory(dir=file.parent) as temp_dir, Path(temp_dir, "dump").open("wb") as draft:
         async for chunk in response.aiter_bytes():
             if max(total, draft.tell()) > room:
                 raise BadInput(f"The dump does not fit under {file.parent.parent}. Free some space.")
             draft.write(chunk)
-            patience.reschedule(asyncio.get_running_loop().time() + _STALL_SECONDS)
+            timeout.reschedule(asyncio.get_running_loop().time() + _STALL_SECONDS)
             on_progress(
                 Progress("downloading", min(response.num_bytes_downloaded / total, 1) if total else None)
             )

@@ -26,9 +26,8 @@ from triplescope.grounding.model.results import (
     row_limit_note,
 )
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.sources import base
-from triplescope.grounding.sources.base import EngineSource, Limits
-from triplescope.grounding.sources.replies import Reply, cap_note, interpret
+from triplescope.grounding.sources.base import EngineSource, Limits, count_traffic
+from triplescope.grounding.sources.replies import Page, Reply, cap_note, interpret
 from triplescope.grounding.sparql.guard import Query, check
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
 
@@ -36,13 +35,15 @@ if TYPE_CHECKING:
     from triplescope.grounding.sources.http import Transport
 
 MAX_GRAPHS = 200
-_SURVEY_SECONDS = 8
+_PROBE_SECONDS = 8
 _DOCUMENT_BYTES = 20_000_000
 # Paging stops a little before the time limit, to hand over the pages that it has.
 _PAGING_SHARE = 0.95
 
 
 class Endpoint(EngineSource):
+    """A SPARQL endpoint, reached over HTTP."""
+
     def __init__(self, spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> None:
         super().__init__(spec.name, limits, is_remote=True)
         self.spec = spec
@@ -55,7 +56,7 @@ class Endpoint(EngineSource):
         self._cache_dir: CacheDir | None = None
         self._transport: Transport | None = None
         self._dataset = list(spec.graphs)
-        self._widened = Once(self._widen)
+        self._fallback = Once(self._fall_back_on_named_graphs)
         self._has_answered = False
 
     @property
@@ -89,7 +90,7 @@ class Endpoint(EngineSource):
 
         await self.open()
         with suppress(GroundingError, TimeoutError, ValueError):
-            async with asyncio.timeout(_SURVEY_SECONDS):
+            async with asyncio.timeout(_PROBE_SECONDS):
                 request = Request(url, {"Accept": accept}, stays_home=True)
                 reply = await self.transport.http.fetch(request, _DOCUMENT_BYTES)
             return reply if reply.status == 200 and not reply.cut else None
@@ -99,8 +100,8 @@ class Endpoint(EngineSource):
         """One request, with no paging; None if it fails."""
         await self.open()
         with suppress(GroundingError, TimeoutError):
-            async with asyncio.timeout(min(_SURVEY_SECONDS, self.limits.seconds)):
-                return await self._send(check(text), replace(self.limits, rows=Limits().rows))
+            async with asyncio.timeout(min(_PROBE_SECONDS, self.limits.seconds)):
+                return (await self._send(check(text), replace(self.limits, rows=Limits().rows))).result
         return None
 
     async def _open(self) -> None:
@@ -113,7 +114,7 @@ class Endpoint(EngineSource):
         self._transport = await asyncio.to_thread(connect)
 
     async def _close(self) -> None:
-        await self._widened.cancel()
+        await self._fallback.cancel()
         await self.named_graphs.cancel()
         if self._transport:
             await self._transport.http.aclose()
@@ -123,20 +124,21 @@ class Endpoint(EngineSource):
     async def _execute(self, query: Query, limits: Limits) -> Result:
         deadline = asyncio.get_running_loop().time() + limits.seconds * _PAGING_SHARE
         dataset = self._dataset
-        result = await self._send(query, limits)
+        result, is_capped = await self._send(query, limits)
         if not dataset and not query.names_dataset and not result.partial and found_nothing(result):
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
-                    await self._widened()
-            result = await self._send(query, limits) if self._dataset else result
+                    await self._fallback()
+            if self._dataset:
+                result, is_capped = await self._send(query, limits)
         rows = len(result.rows)
         if result.kind == "triples":
             return result if result.partial else replace(result, partial=await self._cut_triples(rows))
         looks_capped = may_be_capped(rows) or 0 < rows == self.row_cap
-        is_capped = result.partial == cap_note(rows) or (not result.partial and looks_capped)
+        is_capped |= looks_capped and not result.partial
         if query.form != "SELECT" or not is_capped:
             return result
-        return await completed(
+        return await _all_pages(
             query.text,
             result,
             lambda text: self._send(replace(query, text=text), limits),
@@ -145,7 +147,7 @@ class Endpoint(EngineSource):
             keeps_blank_labels=self.engine.keeps_blank_labels,
         )
 
-    async def _send(self, query: Query, limits: Limits) -> Result:
+    async def _send(self, query: Query, limits: Limits) -> Page:
         dataset = [] if query.names_dataset else self._dataset
         parameters = dict.fromkeys(("default-graph-uri", "named-graph-uri"), dataset) if dataset else {}
         # With its graphs hidden, Virtuoso gives wrong rows for GRAPH.
@@ -153,16 +155,16 @@ class Endpoint(EngineSource):
             dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
         )
         text = self.engine.without_system_graphs(query.text) if is_default else query.text
-        base.count(1, len(text))
+        count_traffic(1, len(text))
         reply = await self.transport.post(replace(query, text=text), parameters, limits)
-        base.count(0, len(reply.body))
+        count_traffic(0, len(reply.body))
         if self.engine is UNKNOWN:
             self.engine, self.engine_version = reply.engine
         self.row_cap = reply.row_cap or self.row_cap
         if is_default and self.engine.without_system_graphs(query.text) != text:
             return await self._send(query, limits)
         try:
-            result = await asyncio.to_thread(
+            page = await asyncio.to_thread(
                 interpret, reply, query, limits, self.name, self.transport.http.credentials
             )
         except SourceError as error:
@@ -172,7 +174,7 @@ class Endpoint(EngineSource):
                 raise IsADump(message, self.spec.location) from None
             raise
         self._has_answered = True
-        return result
+        return page
 
     async def _cut_triples(self, triples: int) -> str:
         """Where a cap cuts CONSTRUCT without a header, ask whether a SELECT that long is cut."""
@@ -185,10 +187,10 @@ class Endpoint(EngineSource):
     async def _list_graphs(self) -> list[str] | None:
         await self.open()
         try:
-            async with asyncio.timeout(_SURVEY_SECONDS):
+            async with asyncio.timeout(_PROBE_SECONDS):
                 # `GRAPH ?g {}` would be cheaper, but Virtuoso answers it with one empty row.
                 text = f"SELECT DISTINCT ?g {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {MAX_GRAPHS + 10}"
-                result = await self._send(replace(check(text), names_dataset=True), Limits())
+                result, _ = await self._send(replace(check(text), names_dataset=True), Limits())
         except BadInput:
             return []  # Some engines have no named graphs, and refuse the keyword.
         except (SourceError, TimeoutError):
@@ -196,7 +198,7 @@ class Endpoint(EngineSource):
         found = {term.value for term in result.column("g") if term.is_iri}
         return sorted(found - set(self.engine.system_graphs)) if found or not result.partial else None
 
-    async def _widen(self) -> None:
+    async def _fall_back_on_named_graphs(self) -> None:
         """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""
         anything = await self.once("SELECT ?s { ?s ?p ?o } LIMIT 1")
         if anything is None or anything.rows or anything.partial or "graph-uri=" in self.spec.location:
@@ -211,7 +213,7 @@ class Endpoint(EngineSource):
             self.remarks.append("The default graph is empty, so the named graphs are queried as one.")
 
 
-Send = Callable[[str], Awaitable[Result]]
+Send = Callable[[str], Awaitable[Page]]
 
 
 class Select:
@@ -279,7 +281,7 @@ def may_be_capped(rows: int) -> bool:
     return rows >= 50 and (rows % 50 == 0 or rows.bit_count() == 1)
 
 
-async def completed(
+async def _all_pages(
     text: str, first: Result, send: Send, limits: Limits, deadline: float, *, keeps_blank_labels: bool
 ) -> Result:
     """All the rows of which `first` is the start; or as many as could be had, marked partial."""
@@ -292,14 +294,15 @@ async def completed(
     total, partial = 0, first.partial
     try:
         async with asyncio.timeout_at(deadline):
-            counted = await send(select.count(most))
+            counted, _ = await send(select.count(most))
             total = 0 if counted.partial else sum(map(as_count, counted.column("rows")))
             if total <= cap:
                 return replace(first, partial="") if total == cap else first
             size = 0
             while len(rows) < min(total, limits.rows) and size <= limits.bytes:
-                page = await send(select.page(first.columns, most, len(rows), min(cap, total - len(rows))))
-                if not page.rows or page.columns != first.columns or page.partial not in ("", cap_note(cap)):
+                wanted = min(cap, total - len(rows))
+                page, is_capped = await send(select.page(first.columns, most, len(rows), wanted))
+                if not page.rows or page.columns != first.columns or (page.partial and not is_capped):
                     break
                 rows += page.rows
                 size += sum(len(term.value) for row in page.rows for term in row if term)

@@ -21,10 +21,9 @@ from triplescope.grounding.common.errors import GroundingError, SourceError, Sou
 from triplescope.grounding.common.urls import is_loopback, is_url, redacted, without_userinfo
 from triplescope.grounding.common.version import USER_AGENT
 from triplescope.grounding.model.results import byte_limit_note
-from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.spec import Credentials, SourceSpec
 from triplescope.grounding.sources import wrapper
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.credentials import Credentials
 from triplescope.grounding.sources.replies import ACCEPT_RDF, Reply
 from triplescope.grounding.sparql.guard import Query
 
@@ -94,9 +93,9 @@ class Http:
             async with self.stream(request) as response:
                 return await _read(response, max_bytes)
 
-        return await self.politely(exchange)
+        return await self.with_retry(exchange)
 
-    async def politely(self, exchange: Callable[[], Awaitable[Reply]]) -> Reply:
+    async def with_retry(self, exchange: Callable[[], Awaitable[Reply]]) -> Reply:
         """Once the server has asked for a pause, no request goes out until it is over."""
         async with self._slots:
             for _ in range(_MAX_RETRIES + 1):
@@ -197,6 +196,8 @@ _HEAD_BYTES = 65_536
 
 
 class Transport:
+    """Sends a query by whichever HTTP client the endpoint understands."""
+
     def __init__(self, http: Http) -> None:
         self.http = http
         self.name = http.spec.transport
@@ -247,7 +248,7 @@ class Transport:
                 limits.bytes,
             )
             try:
-                reply = await self.http.politely(partial(wrapper.exchange, call))
+                reply = await self.http.with_retry(partial(wrapper.exchange, call))
             except SourceUnreachable as error:
                 raise SourceUnreachable(
                     f"Cannot reach {spec.public_location} through SPARQLWrapper "

@@ -36,6 +36,8 @@ _COMPRESSED = (b"\x1f\x8b", b"BZ", b"\xfd7", b"PK")
 
 
 class LocalSource(EngineSource):
+    """Files, folders and downloaded dumps, queried as one graph in a worker process."""
+
     def __init__(
         self, name: str, specs: Sequence[SourceSpec], limits: Limits | None = None, cache: Path | None = None
     ) -> None:

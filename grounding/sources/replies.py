@@ -1,9 +1,10 @@
-"""Making sense of an endpoint's reply. Status 200 does not mean that a result is whole."""
+"""Turns an endpoint's HTTP reply into a result or an error. Status 200 does not prove a result whole."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,9 +20,9 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
 from triplescope.grounding.model.engines import ENGINES, Engine, identify
 from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.spec import Credentials
 from triplescope.grounding.results import sparql_json
 from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.credentials import Credentials
 from triplescope.grounding.sparql.guard import Query
 
 ACCEPT_RDF = "text/turtle, application/n-triples, application/trig, application/rdf+xml;q=0.9, */*;q=0.1"
@@ -36,6 +37,8 @@ _TIMED_OUT = re.compile(
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response, as either transport returns it."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -61,7 +64,15 @@ class Reply:
         return bool(_WEB_PAGE.match(self.body))
 
 
-def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> Result:
+class Page(NamedTuple):
+    """The result in one reply."""
+
+    result: Result
+    is_capped: bool
+    """It is partial because of the endpoint's row cap, so the rest can be asked for."""
+
+
+def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> Page:
     if reply.status not in (200, 206):
         raise _refusal(reply, name, credentials)
     if reply.is_web_page:
@@ -79,8 +90,13 @@ def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials
         raise SourceError(
             f"{name} sent no readable SPARQL result ({said}). Check that the URL is a SPARQL endpoint."
         ) from None
-    partial = reply.cut or _trailer(reply, result) or _declared_partial(reply, result) or result.partial
-    return replace(result, partial=partial)
+    if interrupted := reply.cut or _trailer(reply, result) or _timeout_note(reply):
+        return Page(replace(result, partial=interrupted), False)
+    if 0 < reply.row_cap <= len(result.rows):
+        return Page(replace(result, partial=cap_note(reply.row_cap)), reply.row_cap == len(result.rows))
+    if reply.status == 206:
+        return Page(replace(result, partial="the endpoint marked its reply as partial"), False)
+    return Page(result, False)
 
 
 def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
@@ -103,13 +119,9 @@ def _parse(reply: Reply, query: Query, limits: Limits) -> Result:
     return collect(triples, limits.rows, limits.bytes)
 
 
-def _declared_partial(reply: Reply, result: Result) -> str:
+def _timeout_note(reply: Reply) -> str:
     if any(header in reply.headers.items() for engine in ENGINES if (header := engine.timeout_header)):
         return "the endpoint ran out of time, so rows may be missing and counts wrong"
-    if 0 < reply.row_cap <= len(result.rows):
-        return cap_note(reply.row_cap)
-    if reply.status == 206:
-        return "the endpoint marked its reply as partial"
     return ""
 
 

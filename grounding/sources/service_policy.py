@@ -14,6 +14,8 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True)
 class ServicePolicy:
+    """Decides which source a SERVICE clause means, and whether it may be contacted."""
+
     catalog: Callable[[], Sequence[SourceSpec]] = tuple
     allowed_hosts: set[str] = field(default_factory=set)
     """Each a name, or a name and a port. The app adds to it as the user consents."""

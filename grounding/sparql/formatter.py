@@ -146,7 +146,7 @@ class _Layout:
 
 
 def _target(spec: SourceSpec | None) -> SourceSpec:
-    if spec is None or spec.kind != "endpoint":
+    if spec is None or not spec.is_endpoint:
         return _SOME_ENDPOINT
     user = urlsplit(spec.location).username
     return (

@@ -12,6 +12,7 @@ from typing import NoReturn
 from urllib.parse import urljoin
 
 from triplescope.grounding.common.text import counted, one_line, well_formed
+from triplescope.grounding.model.engines import VENDOR_PREFIXES
 from triplescope.grounding.model.terms import iri, is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF, XSD, XSD_BOOLEAN
 from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS, UPDATES
@@ -29,14 +30,6 @@ from triplescope.grounding.sparql.tree import (
 )
 
 _EXPECTED_NAMED = 6
-# Engines that have these define them themselves.
-VENDOR_PREFIXES = {
-    "bif": "Virtuoso",
-    "sql": "Virtuoso",
-    "ql": "QLever",
-    "hint": "Blazegraph",
-    "bd": "Blazegraph",
-}
 _CLOSED = re.compile(r"""(?s)("{3}|'{3}|"|')((?:[^\\]|\\.)*)\1""")
 _ESCAPE = re.compile(rf"(?s){CODEPOINT.pattern}|\\(.)")
 _ESCAPED = {"t": "\t", "b": "\b", "n": "\n", "r": "\r", "f": "\f", '"': '"', "'": "'", "\\": "\\"}

@@ -74,9 +74,9 @@ def test_our_own_ablations(planned, home):
     class Embeddings(SemanticRanker):
         pass
 
-    context = Context(Graph(connect(DEMO_SOURCES), meaning=Embeddings()))
+    context = Context(Graph(connect(DEMO_SOURCES), ranker=Embeddings()))
     assert context.with_cards and not conditions.load("no_cards", home).applied_to(context).with_cards
-    assert type(conditions.load("keyword_only", home).applied_to(context).graph.meaning) is SemanticRanker
+    assert type(conditions.load("keyword_only", home).applied_to(context).graph.ranker) is SemanticRanker
 
 
 def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, player, home):

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.federation import PV, by_class, by_subject, serving
 from tests.conftest import EX, shared
-from tests.federation.comparing import assert_same
+from tests.federation.assertions import assert_same
 from tests.support.http import Response
 from triplescope.agent.evaluation.sharding.build import GraphIndex
 from triplescope.grounding.common.errors import OverBudget

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.questions import benchmarks_in
 from tests.conftest import SHARED, shared
-from tests.federation.comparing import assert_same_but_for_ties
+from tests.federation.assertions import assert_same_but_for_ties
 from triplescope.agent.evaluation.sharding.build import GoldQuery, build
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.sparql.writer import with_declarations

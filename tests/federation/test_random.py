@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from tests.federation.comparing import assert_same, rows_of
-from tests.federation.generating import Queries, shards
+from tests.federation.assertions import assert_same, rows_of
+from tests.federation.generators import Queries, shards
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.federation import executor, planner, source_selection
 from triplescope.grounding.sources.base import Limits

@@ -124,11 +124,11 @@ async def test_cancelling_ends_the_work_and_nothing_else(source_of):
     source = source_of()
     await source.open()
     endless = asyncio.create_task(source.run(ENDLESS))
-    assert await eventually(lambda: len(processes_in_session(source._store.holder.process.pid)) == 2)
+    assert await eventually(lambda: len(processes_in_session(source._store.server.process.pid)) == 2)
     assert (await source.run("ASK { ?s ?p ?o }")).boolean, "a slow query holds up no other"
     endless.cancel()
-    assert await eventually(lambda: len(processes_in_session(source._store.holder.process.pid)) == 2), (
-        "holder, idle runner"
+    assert await eventually(lambda: len(processes_in_session(source._store.server.process.pid)) == 2), (
+        "server, idle runner"
     )
     assert (await source.run("ASK { ?s ?p ?o }")).boolean
 
@@ -136,18 +136,18 @@ async def test_cancelling_ends_the_work_and_nothing_else(source_of):
 @needs_proc
 async def test_the_worker_ends_with_a_killed_app():
     program = (
-        "import asyncio; from grounding.sources.connect import connect\n"
-        "from grounding.sources.spec import DEMO_SOURCES\n"
+        "import asyncio; from triplescope.grounding.connect import connect\n"
+        "from triplescope.grounding.model.spec import DEMO_SOURCES\n"
         "async def main():\n"
         "    source = connect(DEMO_SOURCES); await source.open()\n"
-        f"    print(source._store.holder.process.pid, flush=True); await source.run({ENDLESS!r})\n"
+        f"    print(source._store.server.process.pid, flush=True); await source.run({ENDLESS!r})\n"
         "asyncio.run(main())"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as app:
-        holder = int(app.stdout.readline())
-        assert await eventually(lambda: len(processes_in_session(holder)) == 2)
+        server = int(app.stdout.readline())
+        assert await eventually(lambda: len(processes_in_session(server)) == 2)
         app.kill()
-    assert await eventually(lambda: not processes_in_session(holder))
+    assert await eventually(lambda: not processes_in_session(server))
 
 
 async def test_the_working_folder_is_not_on_the_worker_s_path(source_of, tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from tests.conftest import EX, PREFIXES
 from tests.support.http import oxigraph_behind
-from triplescope.grounding import connect
 from triplescope.grounding.common.text import show_share
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.lookup import search
@@ -49,7 +48,7 @@ async def test_counts_coverage_and_targets(graph_from):
 
 async def test_classes_come_first_and_their_properties_fill_in(source_of, serve):
     source = source_of(serve(oxigraph_behind(PREFIXES + PETS)).url, concurrency=1)
-    stages = [summary async for summary in connect.fill(source)]
+    stages = [summary async for summary in source.summaries()]
     read = [[entry.properties is not None for entry in stage.classes] for stage in stages]
     assert read == [[False, False], [True, False], [True, True], [True, True]]
     assert [stage.finished for stage in stages] == [False, False, False, True]

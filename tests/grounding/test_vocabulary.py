@@ -62,7 +62,7 @@ async def test_ranks_are_fused_and_pruned_at_an_eighth_of_the_top(graph):
         async def nearest(self, text, candidates, limit, *, keep=True):
             return Nearest([(candidates.index(name), 0.3) for name in order if name in candidates])
 
-    hits = (await search(replace(graph, meaning=Fixed()), "vessel", "class")).hits
+    hits = (await search(replace(graph, ranker=Fixed()), "vessel", "class")).hits
     assert [(hit.label, hit.score) for hit in hits[:3]] == [
         ("Vessel", 1),
         ("VesselLog", 0.533),
@@ -73,7 +73,7 @@ async def test_ranks_are_fused_and_pruned_at_an_eighth_of_the_top(graph):
 
 @pytest.mark.skipif(not MODEL.is_dir(), reason="set TRIPLESCOPE_TEST_EMBEDDINGS to a folder with the model")
 async def test_the_real_model_finds_synonyms(graph, tmp_path):
-    graph = replace(graph, meaning=ranker_from(str(MODEL), tmp_path, waits=True))
+    graph = replace(graph, ranker=ranker_from(str(MODEL), tmp_path, waits=True))
     assert [(await classes(graph, text))[0][0] for text in ("doctor", "staff member", "boat")] == [
         "Physician",
         "Employee",

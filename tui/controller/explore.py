@@ -33,7 +33,7 @@ class ExploreController:
         is_remote = self._connection.source.is_remote or any(spec.resolver for spec in self._connection.specs)
         await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if is_remote else "local"])
         await self._search(text)
-        while await self._connection.graph.meaning.finishes_loading():
+        while await self._connection.graph.ranker.finishes_loading():
             await self._search(text)
 
     async def _search(self, text: str) -> None:

@@ -1,1 +1,1 @@
-"""The child processes: `holder` queries local graphs, `analyst` profiles and indexes them."""
+"""The child processes that hold and profile local graphs, so that their work can be cancelled."""

@@ -1,4 +1,4 @@
-"""What the worker processes do alike: take a job, report on it, and end with the app."""
+"""The worker's side of a worker process: it takes a job, reports progress, and ends with the app."""
 
 import os
 import select
@@ -24,6 +24,8 @@ _REPORT_SECONDS = 0.1
 
 
 class Child:
+    """A worker process's job, and its socket to the app."""
+
     def __init__(self, control: socket.socket) -> None:
         self.control = control
         self.job = msgspec.msgpack.decode(receive(control), type=Job)
@@ -41,16 +43,16 @@ class Child:
 
     @contextmanager
     def working_on(self, name: str) -> Iterator[Path]:
-        """An empty scratch folder, once no other process is doing the same work."""
-        scratch = self.folder / f"{name}.part"
+        """An empty temporary folder, once no other process is doing the same work."""
+        temp_dir = self.folder / f"{name}.part"
         with self._ending_with_the_app(), (self.folder / f"{name}.lock").open("w") as lock:
             lock_file(lock)
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
+            shutil.rmtree(temp_dir, ignore_errors=True)
+            temp_dir.mkdir()
             try:
-                yield scratch
+                yield temp_dir
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                shutil.rmtree(temp_dir, ignore_errors=True)
 
     def require_unchanged(self) -> None:
         if file_fingerprint([origin.path for origin in self.job.inputs]) != self.job.fingerprint:

@@ -47,6 +47,8 @@ def child_process(module: str, *arguments: str, **options: Any) -> subprocess.Po
 
 
 class Worker:
+    """A child process, and the socket to it."""
+
     def __init__(self, name: str) -> None:
         self.control, theirs = socket_pair()
         with theirs:
@@ -105,79 +107,83 @@ async def receive(connection: socket.socket) -> _Reply:
     return reply
 
 
-_MAX_IDLE_RUNNERS = 3
+_MAX_IDLE_WORKERS = 3
 
 
 class LocalStore:
+    """An Oxigraph store in a worker process. Each running query has a process of its own."""
+
     def __init__(self, name: str) -> None:
         self._name = name
-        self.holder: Worker | None = None
+        self.server: Worker | None = None
         self._idle: list[socket.socket] = []
 
     async def load(self, job: Job, on_progress: Callable[[Progress], None]) -> Loaded:
-        self.holder = Worker("store_server")
+        self.server = Worker("store_server")
         try:
-            reply = await self.holder.reply(on_progress, job)
+            reply = await self.server.reply(on_progress, job)
         finally:
             on_progress(Progress("loading", is_over=True))
         assert isinstance(reply, Loaded)
         return reply
 
     async def run(self, text: str, limits: Limits, data: Data | None = None) -> Result:
-        runner = self._idle.pop() if self._idle else self._new_runner()
+        connection = self._idle.pop() if self._idle else self._new_connection()
         try:
-            await send(runner, Run(text, limits.rows, limits.bytes, data))
-            result = await _receive_result(runner)
+            await send(connection, Run(text, limits.rows, limits.bytes, data))
+            result = await _receive_result(connection)
         except BaseException as error:
-            runner.close()  # This ends the runner, and with it the query.
+            connection.close()  # This ends the query worker, and with it the query.
             if isinstance(error, ConnectionError):
                 raise SourceError(
                     "Oxigraph stopped on this query, which is probably too large for it. Simplify the query."
                 ) from None
             raise
-        if self.holder and len(self._idle) < _MAX_IDLE_RUNNERS:
-            self._idle.append(runner)
+        if self.server and len(self._idle) < _MAX_IDLE_WORKERS:
+            self._idle.append(connection)
         else:
-            runner.close()
+            connection.close()
         return result
 
     async def close(self) -> None:
-        holder, self.holder = self.holder, None
+        server, self.server = self.server, None
         while self._idle:
             self._idle.pop().close()
-        if holder:
-            await holder.stop()
+        if server:
+            await server.stop()
 
-    def _new_runner(self) -> socket.socket:
+    def _new_connection(self) -> socket.socket:
         ours, theirs = socket_pair()
         with theirs:
             try:
-                if self.holder is None:
+                if self.server is None:
                     raise BrokenPipeError
-                socket.send_fds(self.holder.control, [b"."], [theirs.fileno()])
+                socket.send_fds(self.server.control, [b"."], [theirs.fileno()])
             except OSError:
                 ours.close()
                 raise SourceUnreachable(f"The process holding {self._name} ended. Open it again.") from None
         return ours
 
 
-class ScratchStore(LocalStore):
+class TempStore(LocalStore):
+    """An empty store, which evaluates each query on the triples that are sent with it."""
+
     def __init__(self) -> None:
         super().__init__("the fetched triples")
 
     def start(self) -> None:
         """Early, so that the process is ready by the time that the triples are."""
-        self.holder = self.holder or Worker("query_worker")
+        self.server = self.server or Worker("query_worker")
 
     async def evaluate(self, text: str, limits: Limits, data: Data) -> Result:
         self.start()
         return await self.run(text, limits, data)
 
 
-async def _receive_result(runner: socket.socket) -> Result:
+async def _receive_result(connection: socket.socket) -> Result:
     rows: list[Row] = []
     while True:
-        reply = await receive(runner)
+        reply = await receive(connection)
         assert isinstance(reply, Rows)
         rows += reply.result.rows
         if not reply.more:

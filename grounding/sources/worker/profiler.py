@@ -16,24 +16,24 @@ from triplescope.grounding.sources.worker.child import Child, run
 
 def analyse(child: Child) -> None:
     wanted = [SUMMARY_FILE, INDEX_FILE] if child.job.with_index else [SUMMARY_FILE]
-    with child.working_on("analysis") as scratch:
+    with child.working_on("analysis") as temp_dir:
         if all((child.folder / name).exists() for name in wanted):
             return
-        reader = Reader(child.job.inputs, scratch, partial(child.report, "reading"))
-        tables = Tables(scratch)
+        reader = Reader(child.job.inputs, temp_dir, partial(child.report, "reading"))
+        tables = Tables(temp_dir)
         reader.feed(tables.load)
         child.require_unchanged()
         child.report("profiling")
         summary = profile(tables, reader.prefixes)
         others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
         summary = replace(summary, graphs=[*summary.graphs, *others], remarks=reader.remarks)
-        (scratch / SUMMARY_FILE).write_bytes(msgspec.json.encode(summary))
-        (scratch / SUMMARY_FILE).replace(child.folder / SUMMARY_FILE)
+        (temp_dir / SUMMARY_FILE).write_bytes(msgspec.json.encode(summary))
+        (temp_dir / SUMMARY_FILE).replace(child.folder / SUMMARY_FILE)
         child.send(Written())
         if child.job.with_index:
             child.report("indexing")
-            write_index(tables, summary, scratch / INDEX_FILE, partial(child.report, "indexing"))
-            (scratch / INDEX_FILE).replace(child.folder / INDEX_FILE)
+            write_index(tables, summary, temp_dir / INDEX_FILE, partial(child.report, "indexing"))
+            (temp_dir / INDEX_FILE).replace(child.folder / INDEX_FILE)
 
 
 def _analyse_and_tell(child: Child) -> None:

@@ -1,6 +1,6 @@
-"""The process that loads the files once, then forks a runner for each connection.
+"""The process that loads the files once, then forks a query worker for each connection.
 
-pyoxigraph cannot be interrupted, so a query is cancelled by ending its runner. Runners share the
+pyoxigraph cannot be interrupted, so a query is cancelled by ending its worker. Workers share the
 loaded store with this process, or open it from disk, so that costs no reload.
 """
 
@@ -22,7 +22,7 @@ from triplescope.grounding.sources.worker.child import Child, run
 _BATCH = 500_000
 
 
-def hold(child: Child) -> None:
+def serve_store(child: Child) -> None:
     store, loaded = _on_disk(child) if child.job.on_disk else _in_memory(child)
     child.send(loaded)
     query_worker.fork_for_each_connection(store, child.control)
@@ -34,18 +34,18 @@ def _in_memory(child: Child) -> tuple[ox.Store | Path, Loaded]:
         store.extend(also_in_default_graph(quads))
         return store
 
-    with child.working_on("store") as scratch:
-        reader = Reader(child.job.inputs, scratch, partial(child.report, "loading"))
+    with child.working_on("store") as temp_dir:
+        reader = Reader(child.job.inputs, temp_dir, partial(child.report, "loading"))
         store = reader.feed(load)
     return store, Loaded(reader.prefixes, reader.remarks)
 
 
 def _on_disk(child: Child) -> tuple[ox.Store | Path, Loaded]:
     kept = child.folder / "store"
-    with child.working_on("store") as scratch:
+    with child.working_on("store") as temp_dir:
         if not kept.exists():
-            draft = scratch / "store"
-            reader = Reader(child.job.inputs, scratch, partial(child.report, "loading"))
+            draft = temp_dir / "store"
+            reader = Reader(child.job.inputs, temp_dir, partial(child.report, "loading"))
             reader.feed(partial(_build, draft / "data"))
             child.require_unchanged()
             (draft / "loaded.json").write_bytes(msgspec.json.encode(Loaded(reader.prefixes, reader.remarks)))
@@ -82,4 +82,4 @@ def also_in_default_graph(quads: Iterator[ox.Quad]) -> Iterator[ox.Quad]:
 
 
 if __name__ == "__main__":
-    run(hold)
+    run(serve_store)
