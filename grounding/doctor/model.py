@@ -56,9 +56,6 @@ class Diagnostic(NamedTuple):
     fixes: list[Fix]
 
 
-REPAIR_LEAD = "This repair was run and gives"
-
-
 def trace_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [f"{show_count(step.rows, step.basis):>9}  {step.text}" for step in diagnosis.trail]
     return ["Rows after each part:", *lines] if len(lines) > 1 else []
@@ -72,4 +69,8 @@ def diff_lines(before: str, after: str) -> list[str]:
 
 def diagnosis_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [finding.message for finding in diagnosis.findings] + trace_lines(diagnosis)
-    return lines + ([f"{REPAIR_LEAD} {diagnosis.outcome}:", diagnosis.repaired] if diagnosis.repaired else [])
+    return lines + (
+        [f"This repair was run and gives {diagnosis.outcome}:", diagnosis.repaired]
+        if diagnosis.repaired
+        else []
+    )

@@ -32,10 +32,10 @@ def test_every_event_of_a_session_is_understood(cli):
 
 async def test_every_step_of_a_session_can_be_shown():
     async with using(replay(V1 / "session.jsonl")) as user:
-        for _ in user.app.controller.steps:
+        for _ in user.app.controller.replay.steps:
             await user.pilot.press("n")
         assert "Yes." in user.pane("agent")
-        assert user.app.controller.warnings == []
+        assert user.app.controller.replay.warnings == []
 
 
 def test_a_session_without_codes_gets_them_from_its_messages():
