@@ -76,12 +76,12 @@ def _remove_if_stale(folder: Path, *, same_source: bool) -> None:
 
 def files_under(path: str) -> list[str]:
     """The file itself, or what a folder holds at any depth, less what is hidden."""
-    if not os.path.isdir(path):
+    if not os.path.isdir(path):  # noqa: PTH112  Path's own raises on a name that is too long.
         return [path]
     found = []
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if not is_hidden(name)]
-        found += [os.path.join(folder, name) for name in names if not is_hidden(name)]
+        found += [str(Path(folder, name)) for name in names if not is_hidden(name)]
     return sorted(found)
 
 
@@ -96,7 +96,7 @@ def file_fingerprint(paths: list[str]) -> str:
 
 def _state(file: str) -> tuple[int, ...]:
     try:
-        found = os.stat(file)
+        found = Path(file).stat()
     except OSError:
         return ()
     # The change time catches an edit that keeps the size and puts the old date back.
@@ -105,5 +105,5 @@ def _state(file: str) -> tuple[int, ...]:
 
 def code_fingerprint() -> int:
     """Differs after an upgrade, which may compute other things or store them otherwise."""
-    package = os.path.dirname(os.path.dirname(__file__))
+    package = str(Path(__file__).parent.parent)
     return sum(sum(_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62

@@ -86,7 +86,7 @@ def advice_from(
             short = shorten(
                 text, _LONGEST_WARNING, break_on_hyphens=False, placeholder=" …"
             )  # Never in a name.
-            return _PREFIXED.sub(lambda m: name(iri) if (iri := prefixes.expand(m[0])) else m[0], short)
+            return _PREFIXED.sub(lambda m: name(full) if (full := prefixes.expand(m[0])) else m[0], short)
 
         return Advice(False, write)
 

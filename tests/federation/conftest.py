@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pyoxigraph as ox
 import pytest
 
-from benchmarks.federation import serving
+from benchmarks.federation import shard_servers
 from tests.conftest import PREFIXES
 from tests.support.http import oxigraph_behind
 from triplescope.agent.evaluation.sharding.model import read_benchmark
@@ -34,6 +34,6 @@ def served_texts():
 
         def start(*texts):
             shards = [list(ox.parse(PREFIXES + text, ox.RdfFormat.TURTLE)) for text in texts]
-            return [server.url for server in stack.enter_context(serving(shards))]
+            return [server.url for server in stack.enter_context(shard_servers(shards))]
 
         yield start

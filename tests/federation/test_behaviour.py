@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from benchmarks.federation import PV, by_class, by_subject, serving
+from benchmarks.federation import PV, by_class, by_subject, shard_servers
 from tests.conftest import EX, shared
 from tests.federation.assertions import assert_same
 from tests.support.http import Response
@@ -45,7 +45,7 @@ async def test_a_real_virtuoso_a_real_oxigraph_and_a_file(source_of, virtuoso, o
 async def test_two_hops_from_an_employee_move_little(source_of, partition):
     facts = GraphIndex(graph := shared("data/ck25/graph.ttl"))
     query = f"SELECT * {{ {min(map(str, facts.instances[PV + 'Employee']))} ?p ?x . ?x ?q ?y }}"
-    with serving(partition(facts)) as servers:
+    with shard_servers(partition(facts)) as servers:
         found = await source_of(*(server.url for server in servers)).run(query)
     assert len(servers) == 4
     assert sum(server.bytes for server in servers) < 100_000
