@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-from triplescope.agent.llm.protocol import Model, ModelError, Request, parse_arguments
+from triplescope.agent.llm.protocol import (
+    NO_THINKING,
+    Model,
+    ModelError,
+    Request,
+    json_constraint,
+    object_schema,
+    parse_arguments,
+)
 from triplescope.grounding.cards.edit import example_from, with_examples
 from triplescope.grounding.cards.generate import edited_parts, fingerprint
 from triplescope.grounding.cards.model import Card, Document, listed, mapping, text_of, texts
@@ -25,24 +33,14 @@ def _text(most: int) -> Document:
     return {"type": "string", "maxLength": most}
 
 
-def _object(**properties: Document) -> Document:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
+_EXAMPLE = object_schema({"question": _text(160), "sparql": _text(600)})
+_SCHEMA = object_schema(
+    {
+        "title": _text(80),
+        "description": _text(300),
+        "keywords": {"type": "array", "items": _text(40), "maxItems": 12},
+        "examples": {"type": "array", "items": _EXAMPLE, "maxItems": _EXAMPLES},
     }
-
-
-_SCHEMA = _object(
-    title=_text(80),
-    description=_text(300),
-    keywords={"type": "array", "items": _text(40), "maxItems": 12},
-    examples={
-        "type": "array",
-        "items": _object(question=_text(160), sparql=_text(600)),
-        "maxItems": _EXAMPLES,
-    },
 )
 
 
@@ -95,10 +93,7 @@ async def _reply(card: Card, model: Model) -> Document:
         {"role": "system", "content": _PROMPT},
         {"role": "user", "content": about[:_SHOWN_CHARACTERS]},
     ]
-    constraint: dict[str, object] = {
-        "response_format": {"type": "json_schema", "json_schema": {"name": "card", "schema": _SCHEMA}},
-        "chat_template_kwargs": {"enable_thinking": False},
-    }
+    constraint = json_constraint("card", _SCHEMA) | NO_THINKING
     try:
         reply = await model.complete(
             Request(messages, [], _REPLY_TOKENS, constraint), lambda channel, text: None

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from triplescope.agent import guardrails
-from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.llm.protocol import json_constraint, object_schema, parse_arguments
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.query import QUERY_TOOLS
@@ -260,15 +260,10 @@ def action_constraint(state: RunState) -> dict[str, object]:
         properties = {"action": {"type": "string", "enum": [name]}} | {
             argument: {"type": "string", "maxLength": _MAX_TEXT} for argument in arguments
         }
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": list(properties),
-            "additionalProperties": False,
-        }
+        return object_schema(properties)
 
     schema = {"anyOf": [branch(name, arguments) for name, (_, arguments) in _actions(state).items()]}
-    return {"response_format": {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}}
+    return json_constraint("action", schema)
 
 
 def chosen_action(state: RunState, content: str) -> tuple[list[ToolCall], bool]:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from triplescope.agent import guided
-from triplescope.agent.llm.protocol import ModelError, Reply, Request
+from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
 from triplescope.grounding.graph import Graph
@@ -18,7 +18,6 @@ MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
 _ATTEMPTS = {"overflow": 4, "broke_off": 2}
 _GUIDED_TOKENS = {True: 700, False: 200}
-_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
 
 def request_for(state: RunState, graph: Graph) -> Request:
@@ -32,13 +31,13 @@ def request_for(state: RunState, graph: Graph) -> Request:
             messages_of(state, guided.INSTRUCTION),
             [],
             tokens,
-            guided.query_constraint(state, graph) | _NO_THINKING,
+            guided.query_constraint(state, graph) | NO_THINKING,
         )
     return Request(
         messages_of(state, guided.action_instruction(state)),
         [],
         tokens,
-        guided.action_constraint(state) | _NO_THINKING,
+        guided.action_constraint(state) | NO_THINKING,
     )
 
 

@@ -17,19 +17,7 @@ from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import SourceUnreachable
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
-from triplescope.sessions.events import (
-    Briefed,
-    RunCode,
-    RunEvent,
-    RunFinished,
-    RunStarted,
-    RunStatus,
-    SourceReplied,
-    ToolCall,
-    ToolFinished,
-    from_payload,
-    to_payload,
-)
+from triplescope.sessions import events as ev
 
 _BRIEF_SHARE = 0.35
 STARTING_POINT = "The query is a starting point, not an answer."
@@ -40,12 +28,12 @@ class Agent:
 
     def __init__(
         self,
-        started: RunStarted,
+        started: ev.RunStarted,
         context: Context,
         model: Model,
-        emit: Callable[[RunEvent], None],
+        emit: Callable[[ev.RunEvent], None],
         on_text: OnText = lambda channel, text: None,
-        earlier: Sequence[RunEvent] | None = None,
+        earlier: Sequence[ev.RunEvent] | None = None,
     ) -> None:
         """With `earlier`, it goes on after those events, and asks for none of them again."""
         self._run = started.run
@@ -63,14 +51,14 @@ class Agent:
         else:
             self._catch_up(earlier)
 
-    def _catch_up(self, events: Sequence[RunEvent]) -> None:
+    def _catch_up(self, events: Sequence[ev.RunEvent]) -> None:
         results = {}
         for event in events:
             self.state.apply(event)
-            if isinstance(event, SourceReplied) and event.result:
+            if isinstance(event, ev.SourceReplied) and event.result:
                 results[event.query] = event.result
-            elif isinstance(event, ToolFinished) and event.sparql in results:
-                result = from_payload(results[event.sparql], Result)
+            elif isinstance(event, ev.ToolFinished) and event.sparql in results:
+                result = ev.from_payload(results[event.sparql], Result)
                 self._keep_if_best(ToolResult("", "", sparql=event.sparql, fruitless=event.fruitless), result)
 
     async def step(self) -> None:
@@ -93,18 +81,18 @@ class Agent:
         except SourceUnreachable as error:
             self.finish("source_failed", reason=str(error))
 
-    async def run(self) -> RunFinished:
+    async def run(self) -> ev.RunFinished:
         while self.state.finished is None:
             await self.step()
         return self.state.finished
 
     def finish(
-        self, status: RunStatus, *, answer: str = "", reason: str = "", code: RunCode | None = None
+        self, status: ev.RunStatus, *, answer: str = "", reason: str = "", code: ev.RunCode | None = None
     ) -> None:
         if self.state.finished is None:
-            result = to_payload(self.result.bounded()) if self.result else None
+            result = ev.to_payload(self.result.bounded()) if self.result else None
             self._emit(
-                RunFinished(
+                ev.RunFinished(
                     self._run, status, answer, reason, self._best.sparql if self._best else "", result, code
                 )
             )
@@ -115,7 +103,7 @@ class Agent:
         # A follow-up often says “they” or “it”, so the question before it is read too.
         about = " ".join([started.question, *(earlier.question for earlier in started.conversation[-1:])])
         brief = await briefing(self._context, about, started.pinned, room)
-        self._emit(Briefed(self._run, brief.text, brief.iris, brief.starter))
+        self._emit(ev.Briefed(self._run, brief.text, brief.iris, brief.starter))
         if started.mode == "none":
             self._best = ToolResult("", "", sparql=brief.starter)
             self.finish("no_model", reason=STARTING_POINT)
@@ -144,11 +132,11 @@ class Agent:
                 reason=f"The model called no tool for {llm_turn.MAX_TURNS_WITHOUT_CALL} turns. {advice}",
             )
 
-    async def _call_tool(self, call: ToolCall) -> None:
+    async def _call_tool(self, call: ev.ToolCall) -> None:
         state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
         if is_ours and (refusal := guardrails.refusal(state, call)):
             self._emit(
-                ToolFinished(
+                ev.ToolFinished(
                     self._run, call.id, refusal, "not run", failed=True, refused=True, code="bad_call"
                 )
             )
@@ -171,7 +159,7 @@ class Agent:
             self._keep_if_best(tool_result, whole)
         is_fruitless = tool_result.fruitless or (tool_result.failed and call.name in QUERY_TOOLS)
         self._emit(
-            ToolFinished(
+            ev.ToolFinished(
                 self._run,
                 call.id,
                 tool_result.text,
@@ -194,6 +182,6 @@ class Agent:
         if tool_result.ends_run or not tool_result.fruitless or self._best is None or self._best.fruitless:
             self._best, self.result = tool_result, result
 
-    def _emit(self, event: RunEvent) -> None:
+    def _emit(self, event: ev.RunEvent) -> None:
         self.state.apply(event)
         self._on_event(event)

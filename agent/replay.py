@@ -23,19 +23,6 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.sources.base import Source
 from triplescope.sessions import events as ev
-from triplescope.sessions.events import (
-    Event,
-    LookupAnswered,
-    ModelReplied,
-    Payload,
-    RunAdjusted,
-    RunEvent,
-    RunFinished,
-    RunStarted,
-    SourceReplied,
-    ToolFinished,
-    from_payload,
-)
 
 # Endings that came from outside: the logic has nothing to reproduce there.
 _EXTERNAL_ENDINGS = ("stopped", "interrupted", "model_failed")
@@ -51,20 +38,20 @@ class PlaybackEnded(Exception):
 class Recording(Source, SemanticRanker):
     """Plays the model and the source from a run's events, and compares what the agent emits."""
 
-    def __init__(self, started: RunStarted, events: Sequence[RunEvent]) -> None:
+    def __init__(self, started: ev.RunStarted, events: Sequence[ev.RunEvent]) -> None:
         super().__init__(started.source, is_remote=started.is_remote)
         self._left = deque(events)
         self.tool_calls = 0
 
-    def peek(self) -> RunEvent:
+    def peek(self) -> ev.RunEvent:
         end = self._left[0] if self._left else None
         if end is None or (
-            isinstance(end, RunFinished) and (end.status in _EXTERNAL_ENDINGS or end.code == "time_limit")
+            isinstance(end, ev.RunFinished) and (end.status in _EXTERNAL_ENDINGS or end.code == "time_limit")
         ):
             raise PlaybackEnded
         return self._left[0]
 
-    def compare(self, event: RunEvent) -> None:
+    def compare(self, event: ev.RunEvent) -> None:
         recorded = self.peek()
         if type(recorded) is not type(event):
             raise PlaybackEnded(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
@@ -73,33 +60,33 @@ class Recording(Source, SemanticRanker):
             if field not in _NOT_COMPARED and then != now:
                 raise PlaybackEnded(_difference_text(f"{field} of {_name(event)}", then, now))
         self._left.popleft()
-        self.tool_calls += isinstance(event, ToolFinished)
+        self.tool_calls += isinstance(event, ev.ToolFinished)
 
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         recorded = self.peek()
-        if not isinstance(recorded, SourceReplied):
+        if not isinstance(recorded, ev.SourceReplied):
             raise PlaybackEnded(
                 f"it now sends a query where the recording has {_name(recorded)}: {one_line(text)}"
             )
         if recorded.result is None:
             raise error_of_kind(recorded.error_kind, recorded.error)
-        return from_payload(recorded.result, Result)
+        return ev.from_payload(recorded.result, Result)
 
     async def lookup(self, request: Lookup) -> Hits | None:
         reply = self.looked_up(request.text)
-        return None if reply is None else from_payload(reply, Hits)
+        return None if reply is None else ev.from_payload(reply, Hits)
 
     async def nearest(
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
     ) -> Nearest:
-        found = from_payload(self.looked_up(text) or {}, Nearest)
+        found = ev.from_payload(self.looked_up(text) or {}, Nearest)
         if any(not 0 <= place < len(candidates) for place, _ in found.ranked):
             raise PlaybackEnded(f"it now looks for “{one_line(text)}” among other terms")
         return found
 
-    def looked_up(self, text: str) -> Payload | None:
+    def looked_up(self, text: str) -> ev.Payload | None:
         recorded = self.peek()
-        if not isinstance(recorded, LookupAnswered):
+        if not isinstance(recorded, ev.LookupAnswered):
             raise PlaybackEnded(
                 f"it now looks up “{one_line(text)}” where the recording has {_name(recorded)}"
             )
@@ -116,9 +103,9 @@ class RecordedModel:
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
         recorded = self._recording.peek()
-        if isinstance(recorded, RunAdjusted) and recorded.cause:
+        if isinstance(recorded, ev.RunAdjusted) and recorded.cause:
             raise ModelError(recorded.error, recorded.cause)
-        if not isinstance(recorded, ModelReplied):
+        if not isinstance(recorded, ev.ModelReplied):
             raise PlaybackEnded(f"it now calls the model where the recording has {_name(recorded)}")
         reply = Reply(**{name: getattr(recorded, name) for name in Reply.__struct_fields__})
         # In guided mode the calls were worked out from the text, which is part of what is checked.
@@ -126,14 +113,14 @@ class RecordedModel:
 
 
 class _RecordedDatabases(Databases):
-    def __init__(self, started: RunStarted, recording: Recording) -> None:
+    def __init__(self, started: ev.RunStarted, recording: Recording) -> None:
         self.listed, self._recording = started.databases, recording
 
     async def open(self, name: str) -> Graph:
         reply = self._recording.looked_up(name) or {}
         source = copy.copy(self._recording)  # It shares the events that are left.
         source.name, source.is_remote = name, bool(reply.get("is_remote"))
-        return Graph(source, from_payload(reply.get("summary", {}), Summary), source)
+        return Graph(source, ev.from_payload(reply.get("summary", {}), Summary), source)
 
 
 class _RecordedServices(ToolServices):
@@ -141,14 +128,14 @@ class _RecordedServices(ToolServices):
         super().__init__()
         self._recording = recording
 
-    async def answer(self, context: Context, topic: str, details: Payload) -> Payload | None:
+    async def answer(self, context: Context, topic: str, details: ev.Payload) -> ev.Payload | None:
         """That there was nothing to know is not recorded."""
         recorded = self._recording.peek()
-        is_asked = isinstance(recorded, LookupAnswered) and recorded.request.get("desk") == topic
+        is_asked = isinstance(recorded, ev.LookupAnswered) and recorded.request.get("desk") == topic
         return self._recording.looked_up(topic) if is_asked else None
 
 
-def played_context(started: RunStarted, recording: Recording, summary: Summary) -> Context:
+def played_context(started: ev.RunStarted, recording: Recording, summary: Summary) -> Context:
     return Context(
         Graph(recording, summary, recording),
         _RecordedDatabases(started, recording),
@@ -156,7 +143,7 @@ def played_context(started: RunStarted, recording: Recording, summary: Summary) 
     )
 
 
-def _name(event: Event) -> str:
+def _name(event: ev.Event) -> str:
     return str(event.__struct_config__.tag)
 
 

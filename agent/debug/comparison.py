@@ -226,19 +226,8 @@ def side_of_queries(
     ]
     cost = Cost(len(ran), 0, 0, 0, 0, len(ran), round(sum(query.result.seconds for query in ran), 3))
     text, last, digest = (ran[-1].text, ran[-1].result, ran[-1].fingerprint) if ran else ("", None, "")
-    return ComparedRun(
-        title,
-        "",
-        "",
-        counted(len(ran), "query", "queries"),
-        moves,
-        text,
-        last,
-        digest,
-        cost,
-        prefixes,
-        labels,
-    )
+    status = counted(len(ran), "query", "queries")
+    return ComparedRun(title, "", "", status, moves, text, last, digest, cost, prefixes, labels)
 
 
 def compare(first: ComparedRun, second: ComparedRun) -> RunComparison:

@@ -8,7 +8,14 @@ from msgspec.structs import replace
 from triplescope.agent.evaluation.measures import source_names
 from triplescope.agent.evaluation.scores import Scores, is_same, score, values_of
 from triplescope.agent.evaluation.store import CRITERIA, Gold, Judgement, Question, Trial
-from triplescope.agent.llm.protocol import Model, ModelError, Request, parse_arguments
+from triplescope.agent.llm.protocol import (
+    Model,
+    ModelError,
+    Request,
+    json_constraint,
+    object_schema,
+    parse_arguments,
+)
 from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
@@ -172,12 +179,9 @@ precision: how much of the answer is right and bears on the question.
 non_redundancy: how free of repetition it is.
 readability: how clear and fluent it is.
 Reply with a JSON object of those four keys, and nothing else."""
-_SCHEMA = {
-    "type": "object",
-    "properties": {name: {"type": "integer", "enum": [*range(LOWEST, HIGHEST + 1)]} for name in CRITERIA},
-    "required": CRITERIA,
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(
+    {name: {"type": "integer", "enum": [*range(LOWEST, HIGHEST + 1)]} for name in CRITERIA}
+)
 
 
 def has_reference(gold: Gold) -> bool:
@@ -190,9 +194,7 @@ class Judge:
     def __init__(self, model: Model, name: str, times: int, max_tokens: int) -> None:
         self.name, self.times = name, times
         self._model, self._max_tokens = model, max_tokens
-        self._constraint: dict[str, object] = {
-            "response_format": {"type": "json_schema", "json_schema": {"name": "marks", "schema": _SCHEMA}}
-        }
+        self._constraint = json_constraint("marks", _SCHEMA)
 
     async def judged(self, gold: Gold, trial: Trial, prefixes: Prefixes) -> Judgement:
         """The judge is not told which condition gave the answer. No answer gets the lowest marks."""

@@ -15,6 +15,8 @@ VLLM_COMMAND = (
     "--tool-call-parser hermes --reasoning-parser qwen3"
 )
 
+NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
+
 Message = dict[str, Any]
 OnText = Callable[[Literal["reasoning", "content"], str], None]
 
@@ -83,6 +85,21 @@ class Reply(msgspec.Struct, frozen=True):
 
 class Model(Protocol):
     async def complete(self, request: Request, on_text: OnText) -> Reply: ...
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    """A JSON schema for an object that has exactly these properties."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+def json_constraint(name: str, schema: dict[str, Any]) -> dict[str, object]:
+    """The fields of a request that hold its reply to a JSON schema."""
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}}
 
 
 def parse_arguments(text: str) -> dict[str, object] | None:
