@@ -33,8 +33,11 @@ from triplescope.grounding.schema.outline import count_triples, sized_graphs
 from triplescope.grounding.sources.endpoint import Endpoint
 from triplescope.grounding.sources.probe import availability, traits_of, working_dialect
 
+BUDGET_SECONDS = 45
+CACHE_SECONDS = 24 * 3_600
 READ_WHOLE_INSTANCES = 2_000
 SAMPLE_INSTANCES = 100
+_UNTYPED_NODES = 2_000
 MAX_ROWS = 50_000
 _STAND_INS = {"blank": Term("bnode", ""), "iri": Term("uri", "")}
 
@@ -178,7 +181,7 @@ async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[C
     is_small = summary.basis == "exact" and summary.triples <= scanned
     nodes = "?s ?first ?one" if is_small else f"{{ SELECT ?s {{ ?s ?first ?one }} LIMIT {scanned} }}"
     sample = await read_sample(
-        graph, f"{nodes} FILTER NOT EXISTS {{ ?s {summary.is_a} ?kind }}", READ_WHOLE_INSTANCES + 1
+        graph, f"{nodes} FILTER NOT EXISTS {{ ?s {summary.is_a} ?kind }}", _UNTYPED_NODES + 1
     )
     if sample is None:
         return []
@@ -193,10 +196,6 @@ async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[C
         for group in groups
         if group
     ]
-
-
-BUDGET_SECONDS = 45
-CACHE_SECONDS = 24 * 3_600
 
 
 class _Cached(msgspec.Struct):

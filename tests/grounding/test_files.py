@@ -95,9 +95,10 @@ async def test_no_triples_is_no_error(source_of, tmp_path, text):
         (b"<!DOCTYPE html><html><body>Sign in", "web page"),
         (gzip.compress(TURTLE.encode(), mtime=0)[:-20], "whole and readable"),
         (b"PK\x03\x04", "not a zip file"),
-        (bytes(range(256)), "line 1"),
+        (bytes(range(1, 256)), "line 1"),
+        (bytes(range(256)), "whole and readable"),
     ],
-    ids=["syntax", "html", "cut", "zip", "binary"],
+    ids=["syntax", "html", "cut", "zip", "binary", "binary-like-utf-16"],
 )
 async def test_bad_files_say_why(source_of, tmp_path, data, cause):
     (tmp_path / "a.nt").write_bytes(data)
