@@ -5,14 +5,12 @@ properties may be in another member than its type.
 """
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import (
@@ -20,8 +18,6 @@ from triplescope.grounding.common.cache import (
     CacheDir,
     code_fingerprint,
     digest,
-    read_cached,
-    write_cached,
 )
 from triplescope.grounding.common.errors import GroundingError, IsADump
 from triplescope.grounding.common.text import Basis
@@ -147,11 +143,6 @@ _ADDED_UP = "A figure marked ~ adds up the sources' own counts, so what two of t
 N = TypeVar("N", bound=Named)
 
 
-class _Cached(msgspec.Struct):
-    at: float
-    summary: Summary
-
-
 async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     await federation.open()
     outlines, gaps = await outlines_of(federation.members, refresh=refresh)
@@ -165,12 +156,9 @@ async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator
         (digest(state), await federation.fingerprint(), code_fingerprint()),
     )
     try:
-        cached = None if refresh or gaps else read_cached(cache_dir.path / SUMMARY_FILE, _Cached)
-        if cached and 0 <= time.time() - cached.at < profile.CACHE_SECONDS:
-            read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
-            yield replace(
-                cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
-            )
+        file = cache_dir.path / SUMMARY_FILE
+        if not (refresh or gaps) and (cached := await profile.recent_summary(file)):
+            yield cached
             return
         summary = await _outline(federation, outlines, gaps)
         yield summary
@@ -183,10 +171,8 @@ async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator
         with suppress(TimeoutError):
             async with asyncio.timeout(profile.BUDGET_SECONDS):
                 summary = replace(summary, links=await links_between(federation.members))
-        if not gaps and not any(entry.error for entry in summary.classes):
-            await asyncio.to_thread(
-                write_cached, cache_dir.path / SUMMARY_FILE, _Cached(time.time(), summary)
-            )
+        if not gaps:
+            await profile.keep_summary(file, summary)
         yield summary
     finally:
         cache_dir.close()

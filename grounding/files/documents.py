@@ -23,8 +23,6 @@ import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import files_under, is_hidden
 from triplescope.grounding.common.errors import BadInput
-
-# zipfile raises the last two for an encrypted member and for a method that it lacks.
 from triplescope.grounding.common.files import encoding_of
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.worker_messages import Input
@@ -97,6 +95,7 @@ def _refuse_deep_json(head: bytes, name: str) -> None:
         )
 
 
+# zipfile raises the last two for an encrypted member and for a method that it lacks.
 UNREADABLE = (
     *(OSError, EOFError, ValueError, LookupError, lzma.LZMAError, zlib.error),
     *(zipfile.BadZipFile, tarfile.TarError, RuntimeError, NotImplementedError),

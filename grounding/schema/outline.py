@@ -110,28 +110,17 @@ async def with_roles(endpoint: Endpoint, summary: Summary, *, is_complete: bool)
     )
 
 
-async def with_class_names(endpoint: Endpoint, summary: Summary) -> Summary:
-    graph = Graph(endpoint)
-    in_use = [entry.iri for entry in summary.classes]
-    about = await _annotations(graph, in_use, summary.naming)
-    iris = [*in_use, *(entry.iri for entry in summary.properties)]
-    return replace(
-        summary,
-        classes=[replace(entry, **about.of(entry.iri)) for entry in summary.classes],
-        prefixes=graph.prefixes.covering(iris).namespaces,
-    )
-
-
-async def with_names(graph: Graph) -> Summary:
-    """With what any of several sources says of each class and property."""
+async def with_names(graph: Graph, *, of_properties: bool = True) -> Summary:
+    """Its summary, with what the graph says of each class and property."""
     summary = graph.summary
-    iris = [entry.iri for entry in (*summary.classes, *summary.properties)]
-    about = await _annotations(graph, iris, summary.naming)
+    classes, properties = [e.iri for e in summary.classes], [e.iri for e in summary.properties]
+    about = await _annotations(graph, classes + properties if of_properties else classes, summary.naming)
+    if of_properties:
+        summary = replace(summary, properties=[replace(e, **about.of(e.iri)) for e in summary.properties])
     return replace(
         summary,
         classes=[replace(entry, **about.of(entry.iri)) for entry in summary.classes],
-        properties=[replace(entry, **about.of(entry.iri)) for entry in summary.properties],
-        prefixes=graph.prefixes.covering(iris).namespaces,
+        prefixes=graph.prefixes.covering(classes + properties).namespaces,
     )
 
 

@@ -8,6 +8,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -198,11 +199,27 @@ async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[C
     ]
 
 
-class _Cached(msgspec.Struct):
+class CachedSummary(msgspec.Struct):
+    """A summary on disk. `state` is what must be unchanged for it to hold, such as the source's size."""
+
     at: float
-    state: tuple[int, int]
-    """The endpoint's size and our code's fingerprint."""
     summary: Summary
+    state: tuple[int, ...] = ()
+
+
+async def recent_summary(file: Path, state: tuple[int, ...] = ()) -> Summary | None:
+    cached = await asyncio.to_thread(read_cached, file, CachedSummary)
+    if not (cached and cached.state == state and 0 <= time.time() - cached.at < CACHE_SECONDS):
+        return None
+    read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
+    return replace(
+        cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
+    )
+
+
+async def keep_summary(file: Path, summary: Summary, state: tuple[int, ...] = ()) -> None:
+    if not any(entry.error for entry in summary.classes):
+        await asyncio.to_thread(write_cached, file, CachedSummary(time.time(), summary, state))
 
 
 class ProfiledEndpoint(Endpoint):
@@ -212,7 +229,7 @@ class ProfiledEndpoint(Endpoint):
         return _profile(self, refresh=refresh)
 
     async def summary_at_hand(self) -> Summary | None:
-        cached = read_cached(self.folder / SUMMARY_FILE, _Cached)
+        cached = read_cached(self.folder / SUMMARY_FILE, CachedSummary)
         return cached.summary if cached else None
 
     async def status(self) -> Status:
@@ -227,12 +244,8 @@ class ProfiledEndpoint(Endpoint):
 async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     size, basis = await count_triples(endpoint)
     file, state = endpoint.folder / SUMMARY_FILE, (size, code_fingerprint())
-    cached = None if refresh else await asyncio.to_thread(read_cached, file, _Cached)
-    if cached and cached.state == state and 0 <= time.time() - cached.at < CACHE_SECONDS:
-        read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
-        yield replace(
-            cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
-        )
+    if not refresh and (cached := await recent_summary(file, state)):
+        yield cached
         return
     known = Summary(
         triples=size, basis=basis, graphs=await sized_graphs(endpoint), remarks=list(endpoint.remarks)
@@ -246,8 +259,7 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
     ):
         yield (summary := fuller)
     summary = await finish(Graph(endpoint, summary), deadline)
-    if not any(entry.error for entry in summary.classes):
-        await asyncio.to_thread(write_cached, file, _Cached(time.time(), state, summary))
+    await keep_summary(file, summary, state)
     yield summary
 
 
@@ -259,7 +271,8 @@ async def _outline(endpoint: Endpoint, known: Summary) -> Summary:
     else:
         summary = await outline.by_queries(endpoint, summary)
     summary, dialect = await asyncio.gather(
-        outline.with_class_names(endpoint, summary), working_dialect(endpoint, summary.naming)
+        outline.with_names(Graph(endpoint, summary), of_properties=False),
+        working_dialect(endpoint, summary.naming),
     )
     return replace(summary, text_search=dialect)
 

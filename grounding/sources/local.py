@@ -19,7 +19,6 @@ from triplescope.grounding.common.cache import (
 )
 from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, SourceError
-from triplescope.grounding.files.index import look_up
 from triplescope.grounding.model.hits import Hits, Lookup
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec
@@ -80,6 +79,8 @@ class LocalSource(EngineSource):
         return await self._index()
 
     async def lookup(self, request: Lookup) -> Hits | None:
+        from triplescope.grounding.files.index import look_up  # It imports rapidfuzz.
+
         return await asyncio.to_thread(look_up, await self.index(), request)
 
     async def _inputs(self) -> list[Input]:
