@@ -28,7 +28,7 @@ async def timed(user: User, result: Result) -> tuple[float, float]:
         replied = time.perf_counter()
         return result
 
-    user.app.controller._connection.source.run = run
+    user.app.controller.workspace.source.run = run
     pane = user.app.workbench.editor
     pane.controller.run_query("SELECT * { ?rows ?name ?number }")
     while pane.shown is not result:

@@ -20,6 +20,7 @@ from triplescope.sessions.log import SessionError
 from triplescope.tui import bars
 from triplescope.tui.availability import is_available
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.controller.live import LiveController
 from triplescope.tui.keys import BY_ID, bindings
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.panes.base import Pane
@@ -85,6 +86,10 @@ class Workbench(Screen[None], inherit_bindings=False):
     def shows_one_pane(self) -> bool:
         width, height = self.app.size
         return self._maximised or width < MIN_SIZE_FOR_ALL_PANES[0] or height < MIN_SIZE_FOR_ALL_PANES[1]
+
+    @property
+    def live(self) -> LiveController:
+        return self.pane.live
 
     @property
     def is_drawn(self) -> bool:
@@ -249,7 +254,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
             self.controller.cancel_query()
         else:
-            self.controller.agent.stop()
+            self.live.agent.stop()
 
     def action_take_query(self) -> None:
         self.editor.load(self.agent.sparql)

@@ -100,6 +100,8 @@ class Workspace:
         )
         self.summary: Summary | None = None
         """As much of the schema as has been read."""
+        self.saved_summary: Summary | None = None
+        """A resumed session's schema, which stands in until some of the present one has been read."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self.on_warning: Callable[[str], None] = _log.warning
         policy = ServicePolicy(home.catalog.entries, self.allowed_hosts, self.settings.federation.endpoint)
@@ -144,7 +146,7 @@ class Workspace:
     @property
     def graph(self) -> Graph:
         """The source with what is known of its schema at this moment."""
-        return Graph(self.source, self.summary or Summary(), self.ranker)
+        return Graph(self.source, self.summary or self.saved_summary or Summary(), self.ranker)
 
     def selected_source(self) -> Source:
         if not self.specs:
@@ -343,9 +345,8 @@ class Workspace:
 
         if for_search:
             self.expect_search()
-        graph = await self.summarised_graph()
         async with context_of(
-            Graph(self.source, summary, self.ranker) if summary else graph,
+            Graph(self.source, summary, self.ranker) if summary else await self.summarised_graph(),
             self.specs,
             self.home.catalog.entries(),
             self.settings.agent,

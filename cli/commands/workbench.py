@@ -2,22 +2,18 @@
 
 import shlex
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
-from triplescope.agent.llm.protocol import ModelSettings
 from triplescope.agent.settings import info_of
 from triplescope.cli.arguments import parse
-from triplescope.cli.given import given_specs, reach_of, session_header
+from triplescope.cli.given import given_specs, session_header
 from triplescope.cli.output import Exit, warn
 from triplescope.cli.preferences import load_preferences, require_terminal
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.catalog import DEMO_NAME
-from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.live import LiveController
-from triplescope.tui.controller.setup import Setup
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import State, fold
@@ -60,25 +56,9 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
             warnings.append("That session is open elsewhere, so this is a copy of it.")
     else:
         writer = SessionWriter(home.sessions.new_path(), session_header(ORIGIN))
-    setup = Setup(
-        home.catalog,
-        QueryLibrary(home.data),
-        home.cache,
-        chosen.limits,
-        chosen.model,
-        chosen.agent,
-        chosen.search.embeddings,
-        home.sessions,
-        {name: partial(_profile, home, name) for name in chosen.models},
-        reach_of(arguments, home, chosen),
-        home.config,
-    )
-    driver = LiveController(state or State(), writer, specs, setup)
-    return TriplescopeApp(driver, preferences, [(text, "warning") for text in warnings]), writer.path
-
-
-def _profile(home: Home, name: str) -> ModelSettings:
-    return settings.load(home.settings_file, profile=name).model
+    allowed_hosts = getattr(arguments, "allowed_hosts", ())
+    controller = LiveController(state or State(), writer, specs, home, chosen, allowed_hosts)
+    return TriplescopeApp(controller, preferences, [(text, "warning") for text in warnings]), writer.path
 
 
 def _saved_state(path: Path, warnings: list[str]) -> State:

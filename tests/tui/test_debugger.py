@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support import transcript
+from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.model import turn
 from tests.tui.test_sessions import cut_off, saved
@@ -16,7 +16,7 @@ FORWARDS = "SELECT ?v { ?v sea:chiefScientist staff:p2e7e }"
 INVENTED = "SELECT ?v { ?v sea:captain staff:p2e7e }"
 
 
-def line(chat):
+def sent(chat):
     return [message["content"] for message in chat["messages"]]
 
 
@@ -50,13 +50,13 @@ async def point_at(user, step):
 async def test_break_edit_go_on_fork_compare_quit_and_replay(size, model, cli, monkeypatch):
     server = model(
         turn("search_all_properties", {"search_term": "chief"}),
-        turn("execute_query", {"query": transcript.BACKWARDS}),
+        turn("execute_query", {"query": story.BACKWARDS}),
         turn("answer", {"sparql": FORWARDS, "answer": "Her voyages."}),
-        turn("answer", {"sparql": transcript.FINAL, "answer": "Her ships."}),
+        turn("answer", {"sparql": story.FINAL, "answer": "Her ships."}),
     )
     async with using(workbench(), size) as user:
         await break_at(user, "execute_query")
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
         assert "Paused before step 2" in user.pane("agent")
         assert len(server.chats) == 2
 
@@ -76,7 +76,7 @@ async def test_break_edit_go_on_fork_compare_quit_and_replay(size, model, cli, m
         await user.paste("I want the ships.")
         await user.press("enter", "g")
         assert len(server.chats) == 4
-        assert line(server.chats[3]) == [*line(server.chats[2]), "I want the ships."]
+        assert sent(server.chats[3]) == [*sent(server.chats[2]), "I want the ships."]
         assert first.events == before
 
         await user.press("T")
@@ -101,7 +101,7 @@ async def test_break_edit_go_on_fork_compare_quit_and_replay(size, model, cli, m
 async def test_each_breakpoint_pauses_where_it_says(model, label, done):
     calls = [
         ("nonsense", {}),
-        ("execute_query", {"query": transcript.BACKWARDS}),
+        ("execute_query", {"query": story.BACKWARDS}),
         ("answer", {"sparql": FORWARDS}),
     ]
     model(*(turn(*call) for call in calls))
@@ -132,8 +132,8 @@ async def test_pause_step_skip_replace_hint_and_stop(model, cli):
         await user.press("ctrl+s")
         await user.ask("Be brief.")
         await user.press("n")
-        assert "skipped this call" in line(server.chats[2])[3]
-        assert line(server.chats[2])[-2:] == ["Use sea:vessel.", "Be brief."]
+        assert "skipped this call" in sent(server.chats[2])[3]
+        assert sent(server.chats[2])[-2:] == ["Use sea:vessel.", "Be brief."]
         await user.go("query")
         await user.press("escape")
         assert user.state.paused_run
@@ -147,10 +147,10 @@ async def test_pause_step_skip_replace_hint_and_stop(model, cli):
 
 
 async def test_a_paused_run_waits_through_a_restart(model):
-    server = model(*transcript.turns())
+    server = model(*story.turns())
     async with using(workbench()) as user:
         await break_at(user, "The final answer")
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
     async with using(workbench()) as user:
         assert "Paused before step 5" in user.pane("agent")
         await user.press("shift+f5")
@@ -162,7 +162,7 @@ async def test_the_user_plays_the_model_with_no_server(size, cli):
     async with using(workbench(), size) as user:
         await user.go("agent")
         await user.press("shift+f7")
-        await user.paste(transcript.QUESTION)
+        await user.paste(story.QUESTION)
         await user.press("enter")
         assert "Your turn" in user.pane("agent")
         await choose(user, "m", "search_all_prop")
@@ -170,7 +170,7 @@ async def test_the_user_plays_the_model_with_no_server(size, cli):
         await user.press("enter")
         assert "chiefScientist" in user.state.paused_run.steps[1].shown
         await choose(user, "m", "execute_query")
-        await give(user, transcript.FINAL)
+        await give(user, story.FINAL)
         await choose(user, "m", "answer:")
         await user.press("enter")
         assert user.state.runs["1"].result.row_count == 2
@@ -189,12 +189,12 @@ async def test_a_fork_takes_another_argument_prompt_toolset_or_model(model, home
         await user.press("e")
         await user.paste("person")
         await user.press("enter", "g")
-        assert "org:Person" in line(server.chats[2])[-1].splitlines()[0]
+        assert "org:Person" in sent(server.chats[2])[-1].splitlines()[0]
 
         await choose(user, "F", "prompt")
         await user.paste("Rhyme. ")
         await user.press("ctrl+s", "g")
-        assert line(server.chats[3])[0] == "Rhyme. " + line(server.chats[0])[0]
+        assert sent(server.chats[3])[0] == "Rhyme. " + sent(server.chats[0])[0]
 
         await choose(user, "F", "tools")
         await user.press("space", "enter", "g")
@@ -226,7 +226,7 @@ async def test_the_inspector_shows_what_was_sent_and_where_an_iri_came_from(size
         turn("cancel", {}),
     )
     async with using(workbench(), size) as user:
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
         await user.press("tab", "v")
         assert "2 execute_query" in user.screen
         assert all(mark in user.screen for mark in ("2 ∅", "3 ↺", "search", "%"))
@@ -251,7 +251,7 @@ async def test_selecting_a_step_moves_the_panes_and_keeps_the_users_query(model,
     model(
         turn("search_all_classes", {"search_term": "vessel"}),
         turn("explore_entity_relations", {"entity": "staff:p2e7e"}),
-        turn("answer", {"sparql": transcript.FINAL}),
+        turn("answer", {"sparql": story.FINAL}),
     )
 
     async def look(user):
@@ -266,7 +266,7 @@ async def test_selecting_a_step_moves_the_panes_and_keeps_the_users_query(model,
 
     async with using(workbench()) as user:
         await user.run("ASK {}")
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
         await look(user)
     cut_off(monkeypatch)
     async with using(replay(*saved())) as user:
@@ -277,11 +277,11 @@ async def test_selecting_a_step_moves_the_panes_and_keeps_the_users_query(model,
 
 async def test_a_question_and_its_query_become_a_benchmark(model, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
-    model(*transcript.turns(), turn("answer", {"sparql": transcript.FINAL}))
+    model(*story.turns(), turn("answer", {"sparql": story.FINAL}))
     async with using(workbench()) as user:
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
         await user.press("tab", "Q", "enter", "enter")
-    assert transcript.QUESTION in (tmp_path / "questions.csv").read_text()
+    assert story.QUESTION in (tmp_path / "questions.csv").read_text()
     assert json.loads(cli("eval", "questions.csv", "-s", "demo", "--json").out)["accuracy"] == 1
 
 

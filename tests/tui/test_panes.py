@@ -3,7 +3,7 @@
 import threading
 
 from tests.conftest import PREFIXES
-from tests.support import transcript
+from tests.support import story
 from tests.support.driving import using, workbench
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import turn
@@ -190,10 +190,10 @@ async def test_agent_streams_and_its_query_opens_with_one_key(on_demo, model):
     gate = threading.Event()
     model(
         turn("search_all_classes", {"search_term": "ship"}, reasoning="First the class.", gate=gate),
-        *transcript.turns(),
+        *story.turns(),
     )
     async with on_demo as user:
-        await user.ask(transcript.QUESTION, wait=False)
+        await user.ask(story.QUESTION, wait=False)
         await user.sees("First the class.")
         assert "search_all_classes" not in user.screen
         gate.set()
@@ -201,7 +201,7 @@ async def test_agent_streams_and_its_query_opens_with_one_key(on_demo, model):
         assert "✓ Answered" in user.pane("agent")
         assert "Kelp Lantern" in user.pane("agent")
         await user.press("ctrl+g")
-        assert user.editor.text.endswith(transcript.FINAL)
+        assert user.editor.text.endswith(story.FINAL)
         await user.go("agent")
         await user.click("Kelp Lantern", "agent", times=2)
         assert "sea:berths" in user.pane("paths")
@@ -331,8 +331,8 @@ async def test_pins_and_the_conversation_reach_the_model_until_a_new_one_starts(
         assert "Pinned Kelp Lantern" in user.pane("agent")
         await user.press("shift+f2")
         await user.ask("Third?")
-    line = [chat["messages"][1]["content"] for chat in server.chats]
-    assert [("points to" in text, "Earlier question" in text) for text in line] == [
+    sent = [chat["messages"][1]["content"] for chat in server.chats]
+    assert [("points to" in text, "Earlier question" in text) for text in sent] == [
         (True, False),
         (True, True),
         (False, False),

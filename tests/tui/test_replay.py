@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import transcript
+from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.tui.test_sessions import cut_off, saved
 from triplescope.cli.given import session_header
@@ -94,7 +94,7 @@ async def test_it_follows_another_writer(tmp_path):
 
 
 async def test_going_live_in_mid_run_asks_only_for_what_is_left(copy, model, cli):
-    server, recorded = model(*transcript.turns()[3:]), copy.read_bytes()
+    server, recorded = model(*story.turns()[3:]), copy.read_bytes()
     async with using(replay(copy)) as user:
         await user.press("J")
         await user.paste("called execute_query")

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.conftest import PREFIXES, shared
-from tests.support import transcript
+from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
@@ -47,13 +47,13 @@ async def test_a_new_user_on_ck25(size, oxigraph, served, monkeypatch):
 
 
 async def test_resume_brings_every_pane_back(model):
-    model(*transcript.turns())
+    model(*story.turns())
     async with using(workbench()) as user:
         await user.click("▸ Person", "schema")
         await user.search("ilse varr")
         await user.press("enter")
         await user.run("SELECT ?s { ?s a org:Lab }")
-        await user.ask(transcript.QUESTION)
+        await user.ask(story.QUESTION)
         await user.go("query")
         await user.pilot.press(*" #x")
         before = {pane: user.pane(pane) for pane in SHOWN}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import transcript
+from tests.support import story
 from tests.support.driving import WIDE, User, replay, workbench
 from triplescope.sessions.folder import EXAMPLE
 
@@ -46,7 +46,7 @@ async def query(user):
 
 
 async def agent(user):
-    await user.ask(transcript.QUESTION)
+    await user.ask(story.QUESTION)
 
 
 async def paused(user):
@@ -126,7 +126,7 @@ def acted(scene):
     ],
 )
 def test_scene(snap_compare, size, model, scene):
-    model(*transcript.turns())
+    model(*story.turns())
     assert snap_compare(workbench(), terminal_size=size, run_before=acted(scene))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from functools import partial
 
 from triplescope.agent.config import NO_MODEL, plan
 from triplescope.agent.debug import interventions
@@ -11,29 +11,34 @@ from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelError, ModelSettings, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun
-from triplescope.agent.tools.context import Context, context_of
+from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
-from triplescope.tui.controller.setup import Setup
 from triplescope.workspace.session_state import ServerStatus
+from triplescope.workspace.settings import load
 
 _EVERY_STEP = ev.Breakpoints(on_every_step=True)
 
 
 class AgentController:
-    def __init__(self, controller: Controller, setup: Setup, connection: Callable[[], Connection]) -> None:
-        self._controller, self._state, self._setup, self._connection = (
-            controller,
-            controller.state,
-            setup,
-            connection,
-        )
-        self.settings, self.profiles = setup.model, setup.profiles
-        self._model = ServerModel(setup.model)
+    def __init__(self, controller: Controller, connection: Callable[[], Connection]) -> None:
+        self._controller, self._state, self._connection = controller, controller.state, connection
+        self.settings = connection().workspace.settings.model
+        self._model = ServerModel(self.settings)
         self._served = NO_MODEL
         self._agent: Agent | None = None
+
+    @property
+    def profiles(self) -> dict[str, Callable[[], ModelSettings]]:
+        """The models that the settings name. Each is read only when it is chosen."""
+        workspace = self._connection().workspace
+
+        def read(name: str) -> ModelSettings:
+            return load(workspace.home.settings_file, profile=name).model
+
+        return {name: partial(read, name) for name in workspace.settings.models}
 
     async def aclose(self) -> None:
         await self._model.aclose()
@@ -72,7 +77,7 @@ class AgentController:
             self._agent.finish("stopped")
         if run := self._state.open_run:
             self._emit(ev.RunFinished(run.name, "stopped"))
-        self._rest()
+        self._set_idle()
 
     def fork(self, run: AgentRun, step: int, *, keeps_call: bool) -> AgentRun:
         self._require_source(run)
@@ -91,15 +96,15 @@ class AgentController:
             except GroundingError as error:
                 self._controller.on_notice(str(error), "error")
             except Exception:
-                self._rest()
+                self._set_idle()
                 raise
-            self._rest()
+            self._set_idle()
 
         self._state.transient.agent = "working"
         self._controller.on_change(["agent"])
         self._controller.jobs.start("agent", guarded())
 
-    def _rest(self) -> None:
+    def _set_idle(self) -> None:
         transient = self._state.transient
         self._agent, transient.agent, transient.waiting_question, transient.stream = None, "idle", "", {}
         self._controller.on_change(["agent"])
@@ -107,18 +112,9 @@ class AgentController:
     @asynccontextmanager
     async def _context(self, run: AgentRun | None = None) -> AsyncIterator[Context]:
         """A run keeps the summary that it started with, or its requests could not be rebuilt."""
-        setup, connection = self._setup, self._connection()
-        graph = await connection.recorded_graph()
-        graph = replace(graph, summary=run.summary) if run else graph
-        async with context_of(
-            graph,
-            connection.specs,
-            setup.catalog.entries(),
-            setup.agent,
-            setup.limits,
-            cache=setup.cache,
-            config=setup.config,
-        ) as context:
+        connection = self._connection()
+        summary = await connection.recorded_summary()
+        async with connection.workspace.tool_context(run.summary if run else summary) as context:
             yield context
 
     def _plan(self, question: str, context: Context) -> ev.RunStarted:
@@ -129,7 +125,7 @@ class AgentController:
             context,
             self._served,
             self.settings,
-            self._setup.agent,
+            self._connection().workspace.settings.agent,
             state.conversation,
             list(state.pinned),
         )
@@ -142,7 +138,7 @@ class AgentController:
             if is_manual:
                 started = ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
             self._state.transient.waiting_question = ""
-            await self._drive(Agent(started, context, self._model, self._emit, self._stream))
+            await self._run_steps(Agent(started, context, self._model, self._emit, self._stream))
 
     async def _go_on(self, run: AgentRun, one_step: bool) -> None:
         self._require_source(run)
@@ -157,7 +153,7 @@ class AgentController:
             elif now.mode in ("none", "mcp"):
                 self._emit(interventions.change_model(run, None))
             agent = Agent(run.started, context, self._model, self._emit, self._stream, run.events)
-            await self._drive(agent, _EVERY_STEP if one_step else None)
+            await self._run_steps(agent, _EVERY_STEP if one_step else None)
 
     async def _change_model(self, settings: ModelSettings, target: Callable[[], AgentRun]) -> None:
         model = ServerModel(settings)
@@ -173,7 +169,7 @@ class AgentController:
             run = target()
             self._emit(interventions.change_model(run, self._plan(run.started.question, context)))
 
-    async def _drive(self, agent: Agent, also: ev.Breakpoints | None = None) -> None:
+    async def _run_steps(self, agent: Agent, also: ev.Breakpoints | None = None) -> None:
         self._agent, run, why = agent, self._state.runs[agent.state.started.run], ""
         while not run.finished and not (why := why or self._needs_user(agent)):
             await agent.step()

@@ -1,10 +1,13 @@
-"""What the panes can ask for. This base only shows: it is all that a replay allows."""
+"""The requests that panes can make. This base class refuses those that need a source, as a replay must."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from triplescope.agent.debug import provenance
+from triplescope.agent.debug.timeline import query_of
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec
@@ -16,6 +19,7 @@ from triplescope.sessions.events import (
     Folded,
     Noted,
     ResultArranged,
+    StepSelected,
     TabOpened,
     to_payload,
 )
@@ -25,6 +29,8 @@ from triplescope.workspace.session_state import State
 
 
 class Jobs:
+    """Named background tasks. Starting one cancels the earlier task of that name."""
+
     def __init__(self, on_crash: Callable[[BaseException], None]) -> None:
         self._on_crash = on_crash
         self._named: dict[str, asyncio.Task[None]] = {}
@@ -58,10 +64,6 @@ class Jobs:
         if not task.cancelled() and (error := task.exception()):
             self._on_crash(error)
 
-
-if TYPE_CHECKING:
-    from triplescope.tui.controller.agent import AgentController
-    from triplescope.tui.controller.cards import CardController
 
 Severity = Literal["information", "warning", "error"]
 
@@ -110,20 +112,38 @@ class Controller:
         return None
 
     def select_step(self, run: str, step: int) -> None:
-        from triplescope.tui.controller.step_selection import select_step
+        """Moves the panes to what an agent's step touched."""
+        self.jobs.start("step", self._select_step(run, step))
 
-        self.jobs.start("step", select_step(self, run, step))
+    async def _select_step(self, name: str, number: int) -> None:
+        run = self.state.runs[name]
+        if (step := run.step(number)) is None:
+            return
+        node = hits = None
+        with suppress(ValueError):  # A damaged reply shows nothing.
+            node, hits = await provenance.node_of(run, step), provenance.hits_of(run, step)
+        self.save_draft()
+        state, query = self.state, query_of(step)
+        tab, shown = state.step_tab
+        if (
+            tab not in state.tabs or state.tabs[tab].text != shown
+        ):  # What the user has written is never replaced.
+            tab = state.tab_number if not state.editor.strip() and not state.query else max(state.tabs) + 1
+        self.change_tabs(
+            StepSelected(
+                name,
+                number,
+                tab if query else 0,
+                query,
+                provenance.class_of(run, step),
+                to_payload(hits) if hits else None,
+                to_payload(node) if node else None,
+            )
+        )
 
     def mark(self, event: Noted | Bookmarked) -> None:
         """Raises SessionError if the session cannot take it."""
         self.emit(event)
-
-    @property
-    def agent(self) -> "AgentController":
-        raise NotImplementedError("A replay has no agent.")
-
-    def cards(self) -> "CardController":
-        raise NotImplementedError("A replay has no cards.")
 
     @property
     def endpoint(self) -> SourceSpec | None:

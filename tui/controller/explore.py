@@ -1,48 +1,39 @@
-"""The work behind the Search and Paths panes. It is imported at first use, to keep start-up short."""
+"""The work behind the Search and Paths panes, and the links and query plans between files."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from pathlib import Path
+from collections.abc import Sequence
 
-from triplescope.grounding.common.errors import GroundingError
-from triplescope.grounding.connect import federate
-from triplescope.grounding.federation.links import links_between
-from triplescope.grounding.federation.source import Federation
-from triplescope.grounding.lookup import resolver_of, search_in_stages
+from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.paths.neighbours import expand, next_page
-from triplescope.grounding.paths.routes import find_routes
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
 from triplescope.tui.controller.base import Controller
-from triplescope.tui.controller.connection import Connection
-from triplescope.tui.controller.setup import Setup
 from triplescope.workspace.session_state import LINKS_SECTION, QueryRun
+from triplescope.workspace.workspace import Workspace
 
 _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
 class ExploreController:
-    def __init__(self, controller: Controller, connection: Connection, config: Path) -> None:
-        self._controller, self._config = controller, config
-        self._connection = connection
+    """Runs one of the workspace's operations for each request, and records its result as an event."""
+
+    def __init__(self, controller: Controller, workspace: Workspace) -> None:
+        self._controller, self._workspace = controller, workspace
 
     async def search(self, text: str) -> None:
-        is_remote = self._connection.source.is_remote or any(spec.resolver for spec in self._connection.specs)
+        workspace = self._workspace
+        is_remote = workspace.source.is_remote or any(spec.resolver for spec in workspace.specs)
         await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if is_remote else "local"])
         await self._search(text)
-        while await self._connection.graph.ranker.finishes_loading():
+        while await workspace.ranker.finishes_loading():
             await self._search(text)
 
     async def _search(self, text: str) -> None:
         state = self._controller.state
         is_repeat = not state.transient.searching
         try:
-            graph = await self._connection.ready_graph()
-            resolver = resolver_of(graph, self._connection.specs, self._config)
-            async for hits in search_in_stages(graph, text, resolver=resolver):
+            async for hits in self._workspace.search_in_stages(text):
                 if hits.hits and not is_repeat:
                     state.hits, state.search_error = hits, ""
                     self._controller.on_change(["search"])
@@ -55,7 +46,7 @@ class ExploreController:
     async def open(self, term: Term, via: Sequence[Hop]) -> None:
         node, problem = None, ""
         try:
-            node = to_payload(await expand(await self._connection.ready_graph(), term))
+            node = to_payload(await self._workspace.neighbours(term))
         except GroundingError as error:
             problem = str(error)
         self._controller.state.transient.opening = None
@@ -64,7 +55,7 @@ class ExploreController:
     async def find_routes(self, start: str, end: str) -> None:
         routes, problem = None, ""
         try:
-            routes = to_payload(await find_routes(await self._connection.ready_graph(), start, end))
+            routes = to_payload(await self._workspace.routes(start, end))
         except GroundingError as error:
             problem = str(error)
         self._controller.state.transient.opening = None
@@ -72,7 +63,7 @@ class ExploreController:
 
     async def load_more(self, term: Term, group: Group) -> None:
         try:
-            values, labels, offset = await next_page(await self._connection.ready_graph(), term, group)
+            values, labels, offset = await self._workspace.more_neighbours(term, group)
         except GroundingError as error:
             self._controller.on_notice(str(error), "error")
             return
@@ -80,15 +71,11 @@ class ExploreController:
             ev.LinksPaged(group.property, group.incoming, list(map(to_payload, values)), labels, offset)
         )
 
-
-class LinksController:
-    def __init__(self, controller: Controller, connection: Connection, setup: Setup) -> None:
-        self._controller, self._specs, self._setup = controller, connection.specs, setup
-
     async def find_links(self) -> None:
         try:
-            async with self._apart() as federation:
-                links = await links_between(federation.members)
+            links, _, gaps = await self._workspace.links()
+            if gaps:  # Links that were not looked for must not seem to be absent.
+                raise SourceUnreachable(" ".join(gaps))
         except GroundingError as error:
             self._controller.on_notice(str(error), "error")
             self._controller.fold("schema", LINKS_SECTION, False)  # Unfolding it tries again.
@@ -98,8 +85,7 @@ class LinksController:
 
     async def plan(self, query: QueryRun, tab: int) -> None:
         try:
-            async with self._apart() as federation:
-                plan = (await federation.run(query.text)).plan
+            plan = (await self._workspace.plan(query.text)).plan
         except GroundingError as error:
             event = ev.QueryPlanned(error=str(error), tab=tab)
         else:
@@ -107,13 +93,3 @@ class LinksController:
         # Selecting an agent's step may have put another query in the tab.
         if (shown := self._controller.state.tabs.get(tab)) and shown.query is query:
             self._controller.emit(event)
-
-    @asynccontextmanager
-    async def _apart(self) -> AsyncIterator[Federation]:
-        setup = self._setup
-        federation = federate(self._specs, setup.limits, setup.cache, setup.reach, files_apart=True)
-        try:
-            await federation.open()
-            yield federation
-        finally:
-            await federation.close()

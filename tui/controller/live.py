@@ -1,14 +1,14 @@
-"""The controller of a working session: it does what the panes ask, and records it."""
+"""The controller of a working session. It does what the panes ask, and records it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from triplescope.agent.settings import info_of
 from triplescope.grounding.common.errors import BadInput, IsADump
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.urls import redacted
+from triplescope.grounding.connect import probe
 from triplescope.grounding.model.hits import Hit, SemanticRanker
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec, Status
@@ -16,17 +16,17 @@ from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
+from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import SessionWriter
+from triplescope.tui.controller.agent import AgentController
 from triplescope.tui.controller.base import Controller
-from triplescope.tui.controller.setup import Setup
+from triplescope.tui.controller.connection import Connection
+from triplescope.tui.controller.explore import ExploreController
+from triplescope.tui.controller.query import QueryController
+from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import LINKS_SECTION, PANES, ServerStatus, State
-
-if TYPE_CHECKING:
-    from triplescope.tui.controller.agent import AgentController
-    from triplescope.tui.controller.cards import CardController
-    from triplescope.tui.controller.connection import Connection
-    from triplescope.tui.controller.explore import ExploreController, LinksController
-    from triplescope.tui.controller.query import QueryController
+from triplescope.workspace.settings import Settings
+from triplescope.workspace.workspace import Workspace
 
 _READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
 
@@ -34,65 +34,64 @@ _READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
 class LiveController(Controller):
     is_live = True
 
+    library: QueryLibrary
+
     def __init__(
-        self, state: State, writer: SessionWriter, specs: Sequence[SourceSpec], setup: Setup
+        self,
+        state: State,
+        writer: SessionWriter,
+        specs: Sequence[SourceSpec],
+        home: Home,
+        settings: Settings,
+        allowed_hosts: Iterable[str] = (),
     ) -> None:
-        super().__init__(state, writer.path, setup.sessions)
-        self._writer = writer
-        self._setup = setup
-        self._catalog = setup.catalog
+        super().__init__(state, writer.path, home.sessions)
+        self._writer, self._home, self._settings = writer, home, settings
+        self._allowed_hosts = set(allowed_hosts)
+        self._catalog = home.catalog
         self._known = {spec.name: spec for spec in specs}
         self._first_specs = specs
+        self._ranker: SemanticRanker | None = None
         self._retired: list[Connection] = []
-        self.library = setup.library
+        self.library = QueryLibrary(home.data)
         writer.on_failure = lambda message: self.on_notice(message, "error")
-        state.transient.server = ServerStatus(redacted(setup.model.base_url))
+        state.transient.server = ServerStatus(redacted(settings.model.base_url))
         self._close_loose_ends()
         self._read_catalog()
         self._note_selection(specs)
 
-    # Each part is imported at first use, which is after the first frame.
+    # Opening sources loads their libraries, so these are made at first use, after the first frame.
 
     @cached_property
-    def _connection(self) -> "Connection":
-        from triplescope.tui.controller.connection import Connection
-
-        return Connection(self, self._first_specs, self._setup, SemanticRanker())
+    def _connection(self) -> Connection:
+        return Connection(self, self._open(self._first_specs, SemanticRanker()))
 
     @cached_property
-    def _queries(self) -> "QueryController":
-        from triplescope.tui.controller.query import QueryController
-
-        return QueryController(self, self.jobs, self._setup, self._connection)
+    def _queries(self) -> QueryController:
+        return QueryController(self, self.library, self.workspace)
 
     @cached_property
-    def agent(self) -> "AgentController":
-        from triplescope.tui.controller.agent import AgentController
-
-        return AgentController(self, self._setup, lambda: self._connection)
+    def agent(self) -> AgentController:
+        return AgentController(self, lambda: self._connection)
 
     @property
-    def _explorer(self) -> "ExploreController":
-        from triplescope.tui.controller.explore import ExploreController
-
-        return ExploreController(self, self._connection, self._setup.config)
+    def workspace(self) -> Workspace:
+        """The sources that are selected now."""
+        return self._connection.workspace
 
     @property
-    def _links(self) -> "LinksController":
-        from triplescope.tui.controller.explore import LinksController
+    def _explorer(self) -> ExploreController:
+        return ExploreController(self, self.workspace)
 
-        return LinksController(self, self._connection, self._setup)
-
-    def cards(self) -> "CardController":
-        from triplescope.tui.controller.cards import CardController
-
-        return CardController(self._connection, self._setup)
-
-    @cached_property
-    def _ranker(self) -> SemanticRanker:
-        from triplescope.grounding.search.embedding import ranker_from
-
-        return ranker_from(self._setup.embeddings, self._setup.cache, waits=False)
+    def _open(self, specs: Sequence[SourceSpec], ranker: SemanticRanker | None) -> Workspace:
+        return Workspace(
+            specs,
+            self._home,
+            self._settings,
+            allowed_hosts=self._allowed_hosts,
+            interactive=True,
+            ranker=ranker,
+        )
 
     def emit(self, event: ev.Event) -> None:
         self._writer.append(event)
@@ -103,9 +102,9 @@ class LiveController(Controller):
         return self._writer.is_saved
 
     def start(self) -> None:
-        self._connect(self._connection.specs)
+        self._connect(self.workspace.specs)
         try:
-            self._catalog.add(self._connection.specs)
+            self._catalog.add(self.workspace.specs)
         except BadInput as error:
             self.on_notice(str(error), "warning")
 
@@ -116,7 +115,7 @@ class LiveController(Controller):
         await self.jobs.cancel_all()
         self._writer.close()
         for connection in (*self._retired, self._connection):
-            await connection.source.close()
+            await connection.workspace.close()
         if "agent" in vars(self):
             await self.agent.aclose()
 
@@ -133,7 +132,7 @@ class LiveController(Controller):
 
     def fold(self, pane: str, key: str, is_open: bool) -> None:
         super().fold(pane, key, is_open)
-        entry = self._connection.graph.summary.class_named(key) if pane == "schema" and is_open else None
+        entry = self.workspace.graph.summary.class_named(key) if pane == "schema" and is_open else None
         if entry and (entry.properties is None or entry.error) and not self.state.transient.reading_schema:
             self.jobs.start("class", self._connection.read_class(entry))
         self._find_links_if_wanted()
@@ -142,7 +141,7 @@ class LiveController(Controller):
         state = self.state
         is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
         if is_wanted and state.file_links is None and not self.jobs.running("links"):
-            self.jobs.start("links", self._links.find_links())
+            self.jobs.start("links", self._explorer.find_links())
 
     # Sources
 
@@ -208,19 +207,15 @@ class LiveController(Controller):
             self.emit(ev.SourcesSelected(infos))
 
     def _connect(self, specs: Sequence[SourceSpec], *, refresh: bool = False) -> None:
-        from triplescope.tui.controller.connection import Connection
-
         self.jobs.cancel(*_READERS)
-        old, self._connection = (
-            self._connection,
-            Connection(self, specs, self._setup, self._ranker, refresh=refresh),
-        )
+        old, workspace = self._connection, self._open(specs, self._ranker)
+        self._connection, self._ranker = Connection(self, workspace, refresh=refresh), workspace.ranker
         old.is_current = False
         self._retired.append(old)
         self.jobs.start(
             f"retire {id(old)}", self._retire(old, self.jobs.running(*self._queries.job_names, "agent"))
         )
-        self._queries.use(self._connection)
+        self._queries.use(workspace)
         state = self.state
         if refresh:
             state.file_links = None
@@ -233,26 +228,27 @@ class LiveController(Controller):
             self._find_links_if_wanted()
         self.on_change(PANES)
 
-    async def _read(self, connection: "Connection") -> None:
+    async def _read(self, connection: Connection) -> None:
         try:
             await connection.read()
         except IsADump as error:
             self._change(
-                next(spec for spec in connection.specs if spec.location == error.location), dump=True
+                next(spec for spec in connection.workspace.specs if spec.location == error.location),
+                dump=True,
             )
 
-    async def _retire(self, connection: "Connection", users: list[asyncio.Task[None]]) -> None:
+    async def _retire(self, connection: Connection, users: list[asyncio.Task[None]]) -> None:
         """A query or a run keeps the source that it started on."""
         if users:
             await asyncio.wait(users)
-        await connection.source.close()
+        await connection.workspace.close()
         self._retired.remove(connection)
 
     async def _probe(self, spec: SourceSpec) -> None:
-        from triplescope.grounding.connect import probe
-
         self.emit(
-            ev.SourceChecked(spec.name, to_payload(await probe(spec, self._setup.limits, self._setup.cache)))
+            ev.SourceChecked(
+                spec.name, to_payload(await probe(spec, self._settings.limits, self._home.cache))
+            )
         )
 
     # Search and paths
@@ -296,8 +292,8 @@ class LiveController(Controller):
 
     @property
     def endpoint(self) -> SourceSpec | None:
-        specs = self._connection.specs
-        return specs[0] if len(specs) == 1 and specs[0].kind == "endpoint" else None
+        specs = self.workspace.specs
+        return specs[0] if len(specs) == 1 and self.workspace.source.is_remote else None
 
     def edit(self, text: str) -> None:
         self._queries.edit(text)
@@ -323,13 +319,13 @@ class LiveController(Controller):
         self._queries.run(text)
 
     def allow_host(self, host: str) -> None:
-        self._setup.reach.allowed_hosts.add(host)
+        self._allowed_hosts.add(host)
 
     def arrange(self, how: Arrangement) -> None:
         super().arrange(how)
         query, tab = self.state.query, self.state.tab_number
         if how.plan and query and not query.plan and not self.jobs.running(f"plan {tab}"):
-            self.jobs.start(f"plan {tab}", self._links.plan(query, tab))
+            self.jobs.start(f"plan {tab}", self._explorer.plan(query, tab))
 
     def cancel_query(self) -> None:
         self._queries.cancel(self.state.tab_number)

@@ -1,21 +1,19 @@
 """The work behind the Query pane: drafts, tabs, running, the doctor, and labels."""
 
 import asyncio
-import importlib
 from collections.abc import Callable
 from contextlib import suppress
 
 from triplescope.grounding.common.errors import GroundingError, NeedsConsent
 from triplescope.grounding.common.text import well_formed
-from triplescope.grounding.graph import labels_for
-from triplescope.grounding.model.hits import Hit, Lookup
+from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
-from triplescope.tui.controller.base import Controller, Jobs
-from triplescope.tui.controller.connection import Connection
-from triplescope.tui.controller.setup import Setup
+from triplescope.sessions.library import QueryLibrary
+from triplescope.tui.controller.base import Controller
+from triplescope.workspace.workspace import Workspace
 
 _EDIT_PAUSE_SECONDS = 0.5
 _SUGGESTING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
@@ -23,13 +21,14 @@ _LABELS_AT_ONCE = 400
 
 
 class QueryController:
-    def __init__(self, controller: Controller, jobs: Jobs, setup: Setup, connection: Connection) -> None:
-        self._controller, self._state, self._jobs, self._setup = controller, controller.state, jobs, setup
+    def __init__(self, controller: Controller, library: QueryLibrary, workspace: Workspace) -> None:
+        self._controller, self._state, self._jobs = controller, controller.state, controller.jobs
+        self._library = library
         self._draft = self._state.editor
-        self.use(connection)
+        self.use(workspace)
 
-    def use(self, connection: Connection) -> None:
-        self._connection = connection
+    def use(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._asked_for_labels: set[str] = set()
         self._unlabelled: list[str] = []
 
@@ -54,7 +53,7 @@ class QueryController:
         if isinstance(event, ev.TabClosed):
             self.cancel(event.tab)
             if text := self._state.tabs[event.tab].text.strip():  # So that closing a tab loses nothing.
-                self._setup.library.remember(text, self._state.graph_name)
+                self._library.remember(text, self._state.graph_name)
         self._controller.emit(event)
         self._draft = self._state.editor
 
@@ -65,8 +64,8 @@ class QueryController:
         self.save_draft()
         self._controller.emit(ev.QueryStarted(self._draft, tab))
         if self._draft.strip():
-            self._setup.library.remember(self._draft.strip(), self._state.graph_name)
-        self._jobs.start(f"query {tab}", self._run(self._draft, tab, self._connection))
+            self._library.remember(self._draft.strip(), self._state.graph_name)
+        self._jobs.start(f"query {tab}", self._run(self._draft, tab, self._workspace))
 
     def cancel(self, tab: int) -> None:
         self._jobs.cancel(f"query {tab}", f"plan {tab}")
@@ -75,12 +74,12 @@ class QueryController:
             if query.running:
                 self._controller.emit(ev.QueryFinished(cancelled=True, tab=tab))
 
-    async def _run(self, text: str, tab: int, connection: Connection) -> None:
+    async def _run(self, text: str, tab: int, workspace: Workspace) -> None:
         query = self._state.tabs[tab].query
         assert query is not None
         outcome: Result | GroundingError
         try:
-            outcome = await connection.selected_source().run(text)
+            outcome = await workspace.run(text)
         except NeedsConsent as error:
             query.unknown_host = error.host
             self._controller.emit(ev.QueryFinished(error=str(error), tab=tab))
@@ -96,41 +95,30 @@ class QueryController:
                 self._controller.emit(ev.ResultFingerprinted(fingerprint, tab))
         query.examining = True
         with suppress(GroundingError):
-            await self._examine(text, tab, connection, outcome)
+            await self._examine(text, tab, workspace, outcome)
         query.examining = False
         self._controller.on_change(["query"])
 
     async def _examine(
-        self, text: str, tab: int, connection: Connection, outcome: Result | GroundingError
+        self, text: str, tab: int, workspace: Workspace, outcome: Result | GroundingError
     ) -> None:
         if not text.strip() or (isinstance(outcome, GroundingError) and outcome.kind == "unreachable"):
             return
-        graph = await connection.summarised_graph()
-        for module in ("other_sources", "diagnose"):  # Importing these would stall the screen.
-            await asyncio.to_thread(importlib.import_module, f"triplescope.grounding.doctor.{module}")
-        from triplescope.grounding.doctor.diagnose import diagnose
-        from triplescope.grounding.doctor.other_sources import OtherSources
-
-        others = OtherSources(connection.specs, self._setup.catalog.entries(), self._setup.cache)
-        diagnosis = await diagnose(graph, text, outcome, others)
+        diagnosis = await workspace.diagnose(text, outcome)
         if diagnosis.findings:
             self._controller.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
 
     async def suggest(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
-        from triplescope.grounding.search.entities import entities_in_stages
-
         await asyncio.sleep(
-            _SUGGESTING_PAUSE_SECONDS["remote" if self._connection.source.is_remote else "local"]
+            _SUGGESTING_PAUSE_SECONDS["remote" if self._workspace.source.is_remote else "local"]
         )
         with suppress(GroundingError):
-            async for found in entities_in_stages(
-                await self._connection.ready_graph(), Lookup(name, 10, class_iri, False)
-            ):
+            async for found in self._workspace.suggest_entities(name, class_iri):
                 show(found.hits)
 
     def want_labels(self, iris: list[str]) -> None:
         new = [iri for iri in iris if iri not in self._asked_for_labels and iri not in self._state.labels]
-        if new and self._connection.specs:
+        if new and self._workspace.specs:
             self._asked_for_labels.update(new)
             self._unlabelled += new
             if not self._jobs.running("labels"):
@@ -141,5 +129,5 @@ class QueryController:
         while batch := self._unlabelled[-_LABELS_AT_ONCE:]:
             del self._unlabelled[-_LABELS_AT_ONCE:]
             with suppress(GroundingError):
-                if labels := await labels_for(await self._connection.ready_graph(), batch):
+                if labels := await self._workspace.labels(batch):
                     self._controller.emit(ev.LabelsRead(labels))

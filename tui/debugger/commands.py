@@ -51,13 +51,13 @@ class DebuggerCommands:
     # Running
 
     def pause(self) -> None:
-        self._controller.agent.pause()
+        self._screen.live.agent.pause()
 
     def go_on(self) -> None:
-        self._controller.agent.go_on()
+        self._screen.live.agent.go_on()
 
     def step_once(self) -> None:
-        self._controller.agent.go_on(one_step=True)
+        self._screen.live.agent.go_on(one_step=True)
 
     def breakpoints(self) -> None:
         points = self._state.breakpoints
@@ -83,7 +83,7 @@ class DebuggerCommands:
         assert step is not None
         if run is self._state.paused_run and not step.is_done:
             return run
-        return self._controller.agent.fork(run, step.number, keeps_call=True)
+        return self._screen.live.agent.fork(run, step.number, keeps_call=True)
 
     def _is_in_place(self) -> bool:
         run, step = self._at
@@ -98,7 +98,7 @@ class DebuggerCommands:
     def _before_turn(self) -> AgentRun:
         if self._is_in_place():
             return self._at.run
-        return self._controller.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
+        return self._screen.live.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
 
     def _change(self, run: Callable[[], AgentRun], event: Callable[[AgentRun], ev.RunEvent]) -> None:
         self._controller.emit(event(run()))
@@ -207,7 +207,7 @@ class DebuggerCommands:
         self._app.push_screen(Checklist("The model's tools", choices, now, apply))
 
     def change_model(self) -> None:
-        agent = self._controller.agent
+        agent = self._screen.live.agent
         now = agent.settings
         options: dict[str, Callable[[], ModelSettings]] = {
             f" {mode}": partial(replace, now, mode=mode) for mode in ("auto", "tools", "guided")
@@ -231,7 +231,7 @@ class DebuggerCommands:
         )
 
     def again(self) -> None:
-        self._controller.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
+        self._screen.live.agent.fork(self._at.run, self._turn_number(), keeps_call=False)
         self._show_the_pause()
 
     def fork(self) -> None:
@@ -265,7 +265,7 @@ class DebuggerCommands:
         if (run := self._state.paused_run) is None:
 
             def start(question: str) -> None:
-                self._controller.agent.ask(checked_question(question), is_manual=True)
+                self._screen.live.agent.ask(checked_question(question), is_manual=True)
 
             words = "What is the question? You then pick each tool call; no server is needed."
             self._app.push_screen(

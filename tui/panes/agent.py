@@ -185,7 +185,7 @@ class AgentPane(Pane):
             self.input.show("")
             self.list.focus()
         elif text:
-            self.controller.agent.ask(text)
+            self.live.agent.ask(text)
 
     def action_show_earlier(self) -> None:
         self._runs.steps_shown += MORE_STEPS

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.sparql.tree import Problem
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.controller.live import LiveController
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row
@@ -42,6 +43,12 @@ class Pane(Widget):
     @property
     def state(self) -> State:
         return self.controller.state
+
+    @property
+    def live(self) -> LiveController:
+        """The controller, for actions that a replay does not offer."""
+        assert isinstance(self.controller, LiveController)
+        return self.controller
 
     @property
     def stops(self) -> list[Widget]:

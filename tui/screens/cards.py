@@ -18,12 +18,12 @@ from triplescope.grounding.common.files import read_text
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.terms import Term
 from triplescope.tui.controller.base import Jobs
-from triplescope.tui.controller.cards import CardController
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.text import Prompt, TextEditor
 from triplescope.tui.keys import bindings
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.cards import CardEditor
 from triplescope.workspace.rows import (
     Row,
     Span,
@@ -132,7 +132,7 @@ _KEYS = (
 Choice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
 
 
-class CardEditor(TextEditor):
+class WideEditor(TextEditor):
     def on_mount(self) -> None:
         box = self.query_one(".dialog")
         box.add_class("wide")
@@ -146,7 +146,7 @@ class CardView(Dialog[Choice]):
         *(Binding(key, action, show=False) for key, action, _ in _KEYS),
     ]
 
-    def __init__(self, cards: CardController, jobs: Jobs) -> None:
+    def __init__(self, cards: CardEditor, jobs: Jobs) -> None:
         super().__init__()
         self._cards, self._jobs = cards, jobs
         self._card: Card | None = None
@@ -222,7 +222,7 @@ class CardView(Dialog[Choice]):
 
         try:
             self.app.push_screen(
-                CardEditor("Edit the card", read_text(self._cards.path, max_bytes=mie.MAX_BYTES), submit)
+                WideEditor("Edit the card", read_text(self._cards.path, max_bytes=mie.MAX_BYTES), submit)
             )
         except BadInput as error:
             self._show(str(error), "error")
@@ -292,7 +292,7 @@ _JOB = "card"
 class CardCommands:
     def __init__(self, screen: "Workbench") -> None:
         self._screen, self._app, self._controller = screen, screen.app, screen.controller
-        self._cards = screen.controller.cards()
+        self._cards = CardEditor(screen.live.workspace)
 
     def card(self) -> None:
         self._require_idle()
