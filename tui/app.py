@@ -18,7 +18,9 @@ from triplescope.grounding.common.text import one_line, printable
 from triplescope.themes import Palette
 from triplescope.tui.colors import role_styles, textual_theme
 from triplescope.tui.controller.base import Controller, Severity
+from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import BY_ID, GROUPS, Keymap, spelled
+from triplescope.tui.replay import ReplayScreen
 from triplescope.tui.workbench import Workbench
 
 
@@ -111,3 +113,16 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
 
     def notice(self, message: str, severity: Severity) -> None:
         self.notify(one_line(message, 600), severity=severity, markup=False, timeout=8)
+
+
+class ReplayApp(TriplescopeApp):
+    controller: ReplayController
+    follows = False
+    browses = False
+
+    def make_workbench(self) -> Workbench:
+        return ReplayScreen(self.controller, follows=self.follows)
+
+    def on_ready(self) -> None:
+        if self.browses:
+            self.workbench.action_session("sessions")

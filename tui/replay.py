@@ -9,7 +9,6 @@ from textual.timer import Timer
 
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.log import SessionError
-from triplescope.tui.app import TriplescopeApp
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import bindings
 from triplescope.tui.widgets.paint import Bar
@@ -186,16 +185,3 @@ class ReplayScreen(Workbench):
     def _note_row(self, width: int) -> Row:
         note = one_line(self._replay.notes.get(self._replay.position, ""), 500)
         return Row([Span("Note ", "warning"), Span(note, action="session('note')", shrinks=True)])
-
-
-class ReplayApp(TriplescopeApp):
-    controller: ReplayController
-    follows = False
-    browses = False
-
-    def make_workbench(self) -> Workbench:
-        return ReplayScreen(self.controller, follows=self.follows)
-
-    def on_ready(self) -> None:
-        if self.browses:
-            self.workbench.action_session("sessions")

@@ -43,9 +43,9 @@ def run(arguments: Namespace, home: Home) -> int:
 
 def show(path: Path, home: Home, theme: str | None, *, follows: bool = False, browses: bool = False) -> int:
     from triplescope.cli.preferences import load_preferences, require_terminal
+    from triplescope.tui.app import ReplayApp
     from triplescope.tui.controller.base import Severity
     from triplescope.tui.controller.replay import ReplayController
-    from triplescope.tui.replay import ReplayApp
 
     session = read(path)
     require_terminal("Add --print to get the session as text.")

@@ -11,8 +11,8 @@ from triplescope.cli.commands.workbench import build_app
 from triplescope.cli.given import given_specs
 from triplescope.cli.preferences import load_preferences
 from triplescope.sessions.log import read
+from triplescope.tui.app import ReplayApp
 from triplescope.tui.controller.replay import ReplayController
-from triplescope.tui.replay import ReplayApp
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home
 
