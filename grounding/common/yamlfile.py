@@ -1,12 +1,15 @@
 """Reading YAML that people wrote, within limits, and writing YAML that they can read."""
 
+import io
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from difflib import SequenceMatcher
 from pathlib import Path
-from textwrap import indent
 from typing import Any
 
-import yaml
+from ruamel import yaml
+from ruamel.yaml.error import MarkedYAMLError
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import MAX_BYTES, read_text
@@ -17,27 +20,31 @@ MAX_VALUES = 1_000_000
 """With every alias expanded."""
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9_]*)?(\.[0-9]*([eE][-+]?[0-9]+)?)?")
-_Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_YAML_1_1 = yaml.VersionedResolver(version=(1, 1))
 
 
-class _Loader(_Base):  # type: ignore[misc]
-    """YAML 1.1 reads `no` as false, 0012 as ten and 1:30 as ninety. People mean the text."""
+class _Constructor(yaml.SafeConstructor):
+    """Builds plain values, and notes each repeated key. Such text as 0012 or 2026-13-45 stays text."""
 
-    def boolean(self, node: yaml.ScalarNode) -> object:
-        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+    repeated: list[str]
+
+    def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
+        if key in mapping:
+            line = key_node.start_mark.line + 1
+            self.repeated.append(f"line {line}: the key “{one_line(str(key), 60)}” is repeated")
+        return True
 
     def number_or_date(self, node: yaml.ScalarNode) -> object:
         is_plain = node.tag == _TAG + "timestamp" or _PLAIN_NUMBER.fullmatch(node.value)
         try:
-            return _Base.yaml_constructors[node.tag](self, node) if is_plain else node.value
+            return yaml.SafeConstructor.yaml_constructors[node.tag](self, node) if is_plain else node.value
         except (ValueError, AttributeError, IndexError):
             return node.value
 
 
-_Loader.add_constructor(_TAG + "bool", _Loader.boolean)
-_Loader.add_constructor(_TAG + "value", _Loader.construct_scalar)
+_Constructor.add_constructor(_TAG + "value", _Constructor.construct_scalar)
 for _kind in ("int", "float", "timestamp"):
-    _Loader.add_constructor(_TAG + _kind, _Loader.number_or_date)
+    _Constructor.add_constructor(_TAG + _kind, _Constructor.number_or_date)
 
 
 def read(path: Path, on_remark: Callable[[str], None] | None = None, *, max_bytes: int = MAX_BYTES) -> Any:
@@ -51,22 +58,25 @@ def read(path: Path, on_remark: Callable[[str], None] | None = None, *, max_byte
 def parse(text: str, name: str, on_remark: Callable[[str], None] | None = None) -> Any:
     try:
         _check_size(text, name)
-        loader = _Loader(text)
-        nodes = []
-        while loader.check_node():
-            nodes.append(loader.get_node())
+        loader = yaml.YAML(typ="safe")
+        loader.Constructor = _Constructor
+        constructor, composer = loader.get_constructor_parser(text)
+        constructor.repeated, nodes = [], []
+        while composer.check_node():
+            nodes.append(composer.get_node())
         nodes = [node for node in nodes if node.tag != _TAG + "null"]
         if len(nodes) > 1:
             line = nodes[1].start_mark.line + 1
             raise BadInput(f"{name}, line {line}: a second YAML document starts. Give each its own file.")
-        for repeated in _repeated_keys(nodes[0], set()) if nodes else ():
+        document = constructor.construct_document(nodes[0]) if nodes else None
+        for repeated in constructor.repeated:
             if on_remark is None:
                 raise BadInput(f"{name}, {repeated}. Remove one.")
             on_remark(f"{repeated}; the last is used")
-        return loader.construct_document(nodes[0]) if nodes else None
-    except yaml.MarkedYAMLError as error:
+        return document
+    except MarkedYAMLError as error:
         raise BadInput(_explained(error, text, name)) from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, KeyError) as error:
         raise BadInput(f"{name} is not valid YAML: {one_line(str(error))}. Correct that.") from None
 
 
@@ -76,7 +86,7 @@ def _check_size(text: str, name: str) -> None:
     unclosed: list[tuple[str, int]] = []
     heights = [0]
     values = 0
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.YAML(typ="safe").parse(text):
         values += isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor or "", values))
@@ -98,25 +108,7 @@ def _check_size(text: str, name: str) -> None:
             )
 
 
-def _repeated_keys(node: yaml.Node, visited: set[int]) -> list[str]:
-    if isinstance(node, yaml.ScalarNode) or id(node) in visited:
-        return []
-    visited.add(id(node))
-    if isinstance(node, yaml.SequenceNode):
-        return [found for item in node.value for found in _repeated_keys(item, visited)]
-    repeated, seen = [], set()
-    for key, value in node.value:
-        if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-            if key.value in seen:
-                repeated.append(
-                    f"line {key.start_mark.line + 1}: the key “{one_line(key.value, 60)}” is repeated"
-                )
-            seen.add(key.value)
-        repeated += _repeated_keys(value, visited)
-    return repeated
-
-
-def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
+def _explained(error: MarkedYAMLError, text: str, name: str) -> str:
     mark = error.problem_mark or error.context_mark
     line = mark.line if mark else 0
     content = "".join(text.split("\n")[line : line + 1])
@@ -133,45 +125,56 @@ def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     )
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+class _Representer(yaml.RoundTripRepresenter):
+    """Writes text of several lines as a block, and a list of short words on one line."""
 
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
+    def ignore_aliases(self, data: Any) -> bool:
+        return type(data) in (dict, list) or super().ignore_aliases(data)
 
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # YAML takes these for line breaks, so only an escape keeps them.
-        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+    def represent_str(self, data: str) -> Any:
+        style = None
+        if re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|^\\s.*\n|^\n", data):
+            style = '"'  # Only an escape keeps these.
+        elif "\n" in data:
+            style = "|"
+        elif _YAML_1_1.resolve(yaml.ScalarNode, data, (True, False)) != _TAG + "str":
+            style = "'"  # Other programs read YAML 1.1, in which `no` is false.
         return self.represent_scalar(_TAG + "str", data, style)
 
-    def represent_list(self, data: Any) -> yaml.SequenceNode:
-        are_words = all(isinstance(item, str) and len(item) < 30 and "\n" not in item for item in data)
+    def represent_list(self, data: Any) -> Any:
+        are_words = all(isinstance(item, str) and re.fullmatch(r"[^\n:?]{0,29}", item) for item in data)
         return self.represent_sequence(_TAG + "seq", data, flow_style=are_words)
 
 
-_Dumper.add_representer(str, _Dumper.represent_str)
-_Dumper.add_representer(list, _Dumper.represent_list)
+_Representer.add_representer(str, _Representer.represent_str)
+_Representer.add_representer(list, _Representer.represent_list)
+
+
+def _round_trip() -> yaml.YAML:
+    editor = yaml.YAML()
+    editor.Representer = _Representer
+    editor.preserve_quotes = editor.allow_duplicate_keys = True
+    editor.width = 1_000_000  # A line that a person wrote is not folded.
+    editor.indent(mapping=2, sequence=4, offset=2)
+    return editor
 
 
 def dumps(document: object) -> str:
     """Keys keep their order, and text of several lines is a block."""
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-_OPENS_BLOCK = re.compile(r"[^#]*:\s*(#.*)?")
+    _round_trip().dump(document, written := io.StringIO())
+    return written.getvalue()
 
 
 def rewritten(text: str, document: object) -> str:
+    """`document` as YAML, with the comments and quoting of `text`, which is an earlier version of it."""
     if "#" in text:
-        try:
-            lines = [f"{line}\n" for line in text.rstrip("\n").split("\n") if line.rstrip() != "---"]
-            patched = _patched(lines, _value_of(text), document)
-            # Only block layout is understood, so the result is trusted only if it reads back the same.
-            if _value_of(patched) == document:
-                return patched
-        except BadInput:
-            pass
+        with suppress(BadInput, yaml.YAMLError, ValueError):
+            if (old := _value_of(text)) == document:
+                return text
+            written = dumps(_updated(_round_trip().load(text), old, document))
+            # An edit to an anchored value would change its aliases too.
+            if _value_of(written) == document:
+                return written
     return dumps(document)
 
 
@@ -179,54 +182,29 @@ def _value_of(text: str) -> Any:
     return parse(text, "", lambda remark: None)
 
 
-def _patched(lines: list[str], old: Any, new: Any) -> str:
+def _updated(node: Any, old: Any, new: Any) -> Any:
+    """Change `node`, which holds `old` and its comments, in place so that it holds `new`."""
     if old == new:
-        return "".join(lines)
-    margin = next((_margin(line) for line in lines if _is_content(line)), 0)
-    entries, ending = _entries(lines, margin, is_list=isinstance(old, list))
-    if len(entries) != len(old):
-        return _written(new, margin)
-    if isinstance(new, list):
-        parts = ("".join(entries[old.index(e)]) if e in old else _written([e], margin) for e in new)
-        return "".join([*parts, *ending])
-    by_key = dict(zip(old, entries, strict=True))
-    parts = (_entry(by_key.get(key, []), key, old.get(key), value, margin) for key, value in new.items())
-    return "".join([*parts, *ending])
+        return node
+    if all(isinstance(value, dict) for value in (node, old, new)):
+        for key in [key for key in node if key not in new]:
+            del node[key]
+        for key, value in new.items():
+            node[key] = _updated(node.get(key), old[key], value) if key in old else value
+        return node
+    if all(isinstance(value, list) for value in (node, old, new)):
+        keys = ([repr(_identity(item)) for item in items] for items in (old, new))
+        for change, start, end, first, last in reversed(SequenceMatcher(None, *keys, False).get_opcodes()):
+            if change == "equal":
+                for place, item in enumerate(new[first:last], start):
+                    node[place] = _updated(node[place], old[place], item)
+            else:
+                del node[start:end]
+                for place, item in enumerate(new[first:last], start):
+                    node.insert(place, item)
+        return node
+    return new
 
 
-def _entry(lines: list[str], key: object, old: object, new: object, margin: int) -> str:
-    if lines and old == new:
-        return "".join(lines)
-    start = next((place for place, line in enumerate(lines) if _is_content(line)), 0)
-    is_block = lines and _OPENS_BLOCK.fullmatch(lines[start].rstrip())
-    if is_block and new and isinstance(new, dict | list) and type(old) is type(new):
-        return "".join(lines[: start + 1]) + _patched(lines[start + 1 :], old, new)
-    return "".join(lines[:start]) + _written({key: new}, margin)
-
-
-def _entries(lines: list[str], margin: int, *, is_list: bool) -> tuple[list[list[str]], list[str]]:
-    """The lines of each key or item, with the comments above it; and the comments after the last."""
-    entries: list[list[str]] = []
-    waiting: list[str] = []
-    for line in lines:
-        if not line.strip() or (not _is_content(line) and _margin(line) <= margin):
-            waiting.append(line)
-            continue
-        is_item = line.lstrip().startswith(("- ", "-\n"))
-        if not entries or (_margin(line) == margin and is_item == is_list):
-            entries.append([])
-        entries[-1] += [*waiting, line]
-        waiting = []
-    return entries, waiting
-
-
-def _written(value: object, margin: int) -> str:
-    return indent(dumps(value), " " * margin)
-
-
-def _is_content(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith("#")
-
-
-def _margin(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
+def _identity(item: object) -> object:
+    return item.get("id", item) if isinstance(item, dict) else item

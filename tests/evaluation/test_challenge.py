@@ -7,10 +7,10 @@ import threading
 
 import httpx
 import pytest
-import yaml
 
 from tests.evaluation import pets
 from tests.evaluation.pets import CATS, GOLD, OLDEST, OWNS
+from triplescope.grounding.common import yamlfile
 from triplescope.sessions.log import read
 
 DATASET = "https://pets.example/"
@@ -80,7 +80,7 @@ def test_the_official_client_gets_answers_and_scores_them_as_we_do(
         for number, (text, sparql) in enumerate(GOLD.items(), start=1)
     ]
     (file := tmp_path / "q.yml").write_text(
-        yaml.dump({"dataset": {"id": DATASET, "prefix": "p"}, "questions": listed})
+        yamlfile.dumps({"dataset": {"id": DATASET, "prefix": "p"}, "questions": listed})
     )
     player(pets.mixed)
     url, endpoint = challenge(), oxigraph(graph)
