@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ruamel import yaml
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.representer import RoundTripRepresenter
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scanner import ScannerError
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import MAX_BYTES, read_text
@@ -20,24 +24,31 @@ MAX_VALUES = 1_000_000
 """With every alias expanded."""
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9_]*)?(\.[0-9]*([eE][-+]?[0-9]+)?)?")
-_YAML_1_1 = yaml.VersionedResolver(version=(1, 1))
+_YAML_1_1 = VersionedResolver(version=(1, 1))
 
 
-class _Constructor(yaml.SafeConstructor):
+class _Constructor(SafeConstructor):
     """Builds plain values, and notes each repeated key. Such text as 0012 or 2026-13-45 stays text."""
 
-    repeated: list[str]
+    repeated: dict[int, str]
+
+    def flatten_mapping(self, node: Any) -> Any:
+        """ruamel's own check passes over a mapping that merges another, so keys are compared before that."""
+        seen = set()
+        for key, _ in node.value if node.merge is None else ():
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    self.repeated[key.start_mark.line + 1] = one_line(key.value, 60)
+                seen.add(key.value)
+        return super().flatten_mapping(node)
 
     def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
-        if key in mapping:
-            line = key_node.start_mark.line + 1
-            self.repeated.append(f"line {line}: the key “{one_line(str(key), 60)}” is repeated")
         return True
 
     def number_or_date(self, node: yaml.ScalarNode) -> object:
         is_plain = node.tag == _TAG + "timestamp" or _PLAIN_NUMBER.fullmatch(node.value)
         try:
-            return yaml.SafeConstructor.yaml_constructors[node.tag](self, node) if is_plain else node.value
+            return SafeConstructor.yaml_constructors[node.tag](self, node) if is_plain else node.value
         except (ValueError, AttributeError, IndexError):
             return node.value
 
@@ -57,11 +68,15 @@ def read(path: Path, on_remark: Callable[[str], None] | None = None, *, max_byte
 
 def parse(text: str, name: str, on_remark: Callable[[str], None] | None = None) -> Any:
     try:
-        _check_size(text, name)
-        loader = yaml.YAML(typ="safe")
+        try:
+            _check_size(text, name, pure := False)
+        except ScannerError:
+            # The C parser is many times faster and allows a trailing tab, but refuses [rdfs:label].
+            _check_size(text, name, pure := True)
+        loader = yaml.YAML(typ="safe", pure=pure)
         loader.Constructor = _Constructor
-        constructor, composer = loader.get_constructor_parser(text)
-        constructor.repeated, nodes = [], []
+        constructor, _ = loader.get_constructor_parser(text)
+        composer, constructor.repeated, nodes = constructor.composer, {}, []
         while composer.check_node():
             nodes.append(composer.get_node())
         nodes = [node for node in nodes if node.tag != _TAG + "null"]
@@ -69,24 +84,27 @@ def parse(text: str, name: str, on_remark: Callable[[str], None] | None = None) 
             line = nodes[1].start_mark.line + 1
             raise BadInput(f"{name}, line {line}: a second YAML document starts. Give each its own file.")
         document = constructor.construct_document(nodes[0]) if nodes else None
-        for repeated in constructor.repeated:
+        for line, key in sorted(constructor.repeated.items()):
+            repeated = f"line {line}: the key “{key}” is repeated"
             if on_remark is None:
                 raise BadInput(f"{name}, {repeated}. Remove one.")
             on_remark(f"{repeated}; the last is used")
         return document
     except MarkedYAMLError as error:
         raise BadInput(_explained(error, text, name)) from None
-    except (yaml.YAMLError, ValueError, TypeError, KeyError) as error:
-        raise BadInput(f"{name} is not valid YAML: {one_line(str(error))}. Correct that.") from None
+    except (YAMLError, ValueError, TypeError, KeyError, AssertionError) as error:
+        raise BadInput(
+            f"{name} is not valid YAML: {one_line(str(error)) or 'a key is repeated'}. Correct that."
+        ) from None
 
 
-def _check_size(text: str, name: str) -> None:
+def _check_size(text: str, name: str, pure: bool) -> None:
     """On the events, as building a deep document overflows libyaml's stack."""
     anchored: dict[str, tuple[int, int]] = {}
     unclosed: list[tuple[str, int]] = []
     heights = [0]
     values = 0
-    for event in yaml.YAML(typ="safe").parse(text):
+    for event in yaml.YAML(typ="safe", pure=pure).parse(text):
         values += isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.CollectionStartEvent):
             unclosed.append((event.anchor or "", values))
@@ -125,7 +143,7 @@ def _explained(error: MarkedYAMLError, text: str, name: str) -> str:
     )
 
 
-class _Representer(yaml.RoundTripRepresenter):
+class _Representer(RoundTripRepresenter):
     """Writes text of several lines as a block, and a list of short words on one line."""
 
     def ignore_aliases(self, data: Any) -> bool:
@@ -168,7 +186,7 @@ def dumps(document: object) -> str:
 def rewritten(text: str, document: object) -> str:
     """`document` as YAML, with the comments and quoting of `text`, which is an earlier version of it."""
     if "#" in text:
-        with suppress(BadInput, yaml.YAMLError, ValueError):
+        with suppress(BadInput, YAMLError, ValueError):
             if (old := _value_of(text)) == document:
                 return text
             written = dumps(_updated(_round_trip().load(text), old, document))
@@ -193,8 +211,10 @@ def _updated(node: Any, old: Any, new: Any) -> Any:
             node[key] = _updated(node.get(key), old[key], value) if key in old else value
         return node
     if all(isinstance(value, list) for value in (node, old, new)):
-        keys = ([repr(_identity(item)) for item in items] for items in (old, new))
-        for change, start, end, first, last in reversed(SequenceMatcher(None, *keys, False).get_opcodes()):
+        before, after = ([repr(_identity(item)) for item in items] for items in (old, new))
+        for change, start, end, first, last in reversed(
+            SequenceMatcher(None, before, after, False).get_opcodes()
+        ):
             if change == "equal":
                 for place, item in enumerate(new[first:last], start):
                     node[place] = _updated(node[place], old[place], item)
