@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,8 @@ class Embedder(SemanticRanker):
     async def nearest(
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
     ) -> Nearest:
+        if self._encoder is None and not find_spec("onnxruntime"):
+            return Nearest(absent="embeddings need onnxruntime, which is not installed")
         weights = _weights_in(self._folder)
         if weights is None:
             return Nearest(absent=self._fetch())

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,6 +54,17 @@ async def test_without_a_model_search_is_lexical_says_so_and_keeps_three(graph):
         ("Employee", "name"),
     ]
     assert (await search(graph, "vessel", "class")).lexical == "embeddings are off"
+
+
+async def test_without_onnxruntime_search_is_lexical_and_nothing_is_downloaded(graph, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    graph = replace(graph, ranker=ranker_from("some/model", tmp_path, waits=True))
+    found = await search(graph, "vessel", "class")
+    assert (found.hits[0].iri, found.lexical) == (
+        EX + "Vessel",
+        "embeddings need onnxruntime, which is not installed",
+    )
+    assert not (tmp_path / "embeddings").exists()
 
 
 async def test_ranks_are_fused_and_pruned_at_an_eighth_of_the_top(graph):
