@@ -1,4 +1,4 @@
-"""Writing down what a run's tools get from the source, its index, the embedding model and the desk."""
+"""Writing down what a run's tools get from the source, its index, the embedding model and the services."""
 
 from collections.abc import Callable, Sequence
 
@@ -60,7 +60,7 @@ class RecordingRanker(SemanticRanker):
 
 
 class RecordingServices(ToolServices):
-    """The desk works on the unrecorded context: only its answer is kept, not the queries that led to it."""
+    """The services work on the unrecorded context: only their answer is kept, not the queries behind it."""
 
     def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
         self._inner, self._run, self._emit = inner, run, emit

@@ -19,7 +19,7 @@ class OtherSources:
         in_use = {spec.location for spec in selected}
         self._others = [spec for spec in catalog if spec.location not in in_use and spec.kind != "dump"]
 
-    async def holder_of(self, terms: set[str], query: str) -> tuple[str, str] | None:
+    async def source_with(self, terms: set[str], query: str) -> tuple[str, str] | None:
         """The source that has all these terms, and what the query gives with it, if it was run."""
         for spec in self._others[:_SOURCES_TRIED]:
             if terms <= await self._terms_of(spec):

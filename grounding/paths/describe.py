@@ -63,12 +63,12 @@ def path_query(
     """The stops at the places in `fixed` are those terms, and the others variables. A tick is an OPTIONAL."""
     variables: list[str] = []
 
-    def variable(about: str, owner: str = "", *, holder: bool = False) -> str:
+    def variable(about: str, owner: str = "", *, is_subject: bool = False) -> str:
         parts = words(labels.get(about, "")) if re.fullmatch(r"\w?\d+", local_name(about)) else []
         parts = [word for word in parts or words(local_name(about)) if word.isascii()][:4]
         parts = parts[parts[0] in ("has", "is") and len(parts) > 1 :] if parts else ["node"]
         parts = [owner[1:], *parts] if owner.startswith("?") else parts
-        stem = name = "?" + parts[0] + "".join(map(str.title, parts[1:])) + ("Subject" if holder else "")
+        stem = name = "?" + parts[0] + "".join(map(str.title, parts[1:])) + ("Subject" if is_subject else "")
         numbers = count(2)
         while name in variables:
             name = f"{stem}{next(numbers)}"
@@ -88,7 +88,7 @@ def path_query(
             names.append(
                 variable(
                     stop.noun or (via.property if via else ""),
-                    holder=bool(via and via.incoming and not stop.noun),
+                    is_subject=bool(via and via.incoming and not stop.noun),
                 )
             )
             hidden |= set() if stop.node else {names[-1]}
@@ -98,7 +98,7 @@ def path_query(
             lines.append(f"{names[-1]} {writer.is_a} {writer.iri(stop.node)} .")
     for stop, name in zip(stops, names, strict=True):
         for _, property_iri, incoming in (tick for tick in ticks if stop.node and tick[0] == stop.node):
-            value = variable(property_iri, name, holder=incoming)
+            value = variable(property_iri, name, is_subject=incoming)
             lines.append(f"OPTIONAL {{ {link(name, property_iri, value, incoming)} }}")
     if not variables:
         return writer.starter(fixed[0])

@@ -3,16 +3,15 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, SourceTimeout
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.engines import OXIGRAPH
@@ -27,6 +26,31 @@ from triplescope.grounding.sparql.guard import Query, check
 
 # Past this size the guard takes long enough to be felt on screen.
 _GUARD_IN_THREAD = 20_000
+
+
+T = TypeVar("T")
+
+
+class Once(Generic[T]):
+    """Work that is done once. Callers share one attempt, and one that is cancelled does not end it."""
+
+    def __init__(self, work: Callable[[], Coroutine[None, None, T]]) -> None:
+        self._work = work
+        self._task: asyncio.Task[T] | None = None
+
+    def start(self) -> asyncio.Task[T]:
+        if self._task is None:
+            self._task = asyncio.create_task(self._work())
+            self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._task
+
+    async def __call__(self) -> T:
+        return await asyncio.shield(self.start())
+
+    async def cancel(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+            await asyncio.wait([self._task])
 
 
 class Limits(msgspec.Struct, frozen=True):

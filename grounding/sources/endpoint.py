@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import CacheDir
-from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
 from triplescope.grounding.model.engines import UNKNOWN
 from triplescope.grounding.model.results import (
@@ -26,7 +25,7 @@ from triplescope.grounding.model.results import (
     row_limit_note,
 )
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.sources.base import EngineSource, Limits, count_traffic
+from triplescope.grounding.sources.base import EngineSource, Limits, Once, count_traffic
 from triplescope.grounding.sources.replies import Page, Reply, cap_note, interpret
 from triplescope.grounding.sparql.guard import Query, check
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens

@@ -17,14 +17,13 @@ from triplescope.grounding.common.cache import (
     files_under,
     read_cached,
 )
-from triplescope.grounding.common.concurrency import Once
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.model.hits import Hits, Lookup
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.worker_messages import Input, Job, Progress, Written
-from triplescope.grounding.sources.base import EngineSource, Limits
+from triplescope.grounding.sources.base import EngineSource, Limits, Once
 from triplescope.grounding.sources.dumps import download
 from triplescope.grounding.sources.worker.parent import LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
