@@ -19,8 +19,9 @@ from triplescope.themes import Palette
 from triplescope.tui.colors import role_styles, textual_theme
 from triplescope.tui.controller.base import Controller, Severity
 from triplescope.tui.controller.replay import ReplayController
-from triplescope.tui.keys import BY_ID, GROUPS, Keymap, spelled
+from triplescope.tui.keys import ACTIONS, Keymap, spelled
 from triplescope.tui.replay import ReplayScreen
+from triplescope.tui.screens.sessions import OpenReplay
 from triplescope.tui.workbench import Workbench
 
 
@@ -38,8 +39,8 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         # These two work over dialogs too.
-        Binding(BY_ID["quit"].keys, "quit", show=False, priority=True, id="quit"),
-        Binding(BY_ID["palette"].keys, "command_palette", show=False, priority=True, id="palette"),
+        Binding(ACTIONS["quit"].keys, "quit", show=False, priority=True, id="quit"),
+        Binding(ACTIONS["palette"].keys, "command_palette", show=False, priority=True, id="palette"),
         Binding("ctrl+c", "explain_quit", show=False),
     ]
 
@@ -83,17 +84,19 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Workbench):
-            skipped = ("In a list", "Replay") if screen.controller.is_live else ("In a list",)
-            for key in (key for group, keys in GROUPS.items() if group not in skipped for key in keys):
+            for key in (key for group in screen.ACTION_GROUPS for key in group.actions):
                 if key.id != "palette" and screen.can(key.id):
                     shown = ", ".join(dict.fromkeys(map(spelled, self.keymap.keys(key.id)))).replace(
                         "[", "\\["
                     )
-                    yield SystemCommand(key.help, shown, partial(self.run_action, key.action, screen))
+                    yield SystemCommand(key.help, shown, partial(self.run_action, key.command, screen))
         for name in self._preferences.palettes:
             yield SystemCommand(
                 f"Theme: {name}", "Use these colours from now on", partial(self.use_theme, name)
             )
+
+    def on_open_replay(self, message: OpenReplay) -> None:
+        self.push_screen(ReplayScreen(message.controller))
 
     def use_theme(self, name: str) -> None:
         self.palette = self._preferences.palettes[name]
@@ -125,4 +128,4 @@ class ReplayApp(TriplescopeApp):
 
     def on_ready(self) -> None:
         if self.browses:
-            self.workbench.action_session("sessions")
+            self.workbench.action_do("sessions")

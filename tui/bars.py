@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
-from triplescope.tui.keys import BY_ID, Keymap
+from triplescope.tui.keys import ACTIONS, Keymap
 from triplescope.workspace.rows import Row, Span, width_of
 from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
 
@@ -62,8 +62,8 @@ def keys_row(here: Sequence[str], always: Sequence[str], keymap: Keymap, width: 
     def spans(names: Sequence[str]) -> list[Span]:
         parts = []
         for name in names:
-            key, shown = BY_ID[name], keymap.shown(name, typing=typing)
-            action = f"focused.{key.action}" if name in ("choose", "toggle") else key.action
+            key, shown = ACTIONS[name], keymap.shown(name, typing=typing)
+            action = f"focused.{key.command}" if name in ("choose", "toggle") else key.command
             if shown:
                 parts += [Span("  "), Span(shown, "key", action=action), Span(f" {key.label}", action=action)]
         return parts[1:]

@@ -10,7 +10,8 @@ from textual.timer import Timer
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.log import SessionError
 from triplescope.tui.controller.replay import ReplayController
-from triplescope.tui.keys import bindings
+from triplescope.tui.dialogs.picker import Choice, Picker
+from triplescope.tui.keys import Action, Group, bindings
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.workbench import Workbench
 from triplescope.workspace.rows import Row, Span
@@ -19,10 +20,32 @@ SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 FOLLOW_SECONDS = 0.2
 # Playing keeps the recorded pace, within these seconds for a step.
 _SHORTEST, _LONGEST = 0.6, 3.0
+_REPLAY = Group(
+    "Replay",
+    130,
+    Action("next_step", "n,right_square_bracket", "Next", "Go to the next step", "step(1)", priority=True),
+    Action(
+        "previous_step",
+        "p,left_square_bracket",
+        "Previous",
+        "Go to the step before",
+        "step(-1)",
+        priority=True,
+    ),
+    Action("first_step", "g", "First", "Go to the first step", "end_step(0)", priority=True),
+    Action("last_step", "G", "Last", "Go to the last step", "end_step(-1)", priority=True),
+    Action("jump_to_step", "J", "Jump", "Jump to a step, a note or a bookmark", "choose_step", priority=True),
+    Action("autoplay", "P", "Play", "Play the session, or stop playing", "play", priority=True),
+    Action("faster", "plus,equals_sign", "Faster", "Play faster", "speed(1)", priority=True),
+    Action("slower", "minus", "Slower", "Play slower", "speed(-1)", priority=True),
+    Action("go_live", "L", "Go live", "Carry on from this step, in a new session", "go_live", priority=True),
+    Action("close_replay", "q", "Close", "Close the replay", "close", priority=True),
+)
 
 
 class ReplayScreen(Workbench):
-    BINDINGS: ClassVar[list[BindingType]] = bindings("Replay")
+    BINDINGS: ClassVar[list[BindingType]] = bindings(_REPLAY)
+    ACTION_GROUPS: ClassVar[list[Group]] = [*Workbench.ACTION_GROUPS, _REPLAY]
     LEADING_KEYS = (
         "next_step",
         "previous_step",
@@ -41,6 +64,13 @@ class ReplayScreen(Workbench):
         self._warned: set[str] = set()
         self._note_bar = Bar(self._note_row, id="note")
         self._step_bars = [Bar(self._step_row, id="step"), self._note_bar]
+
+    @property
+    def help_groups(self) -> list[Group]:
+        return [
+            _REPLAY,
+            *(group for group in super().help_groups if not group.live_only and group is not _REPLAY),
+        ]
 
     def compose(self) -> ComposeResult:
         title, *rest = super().compose()
@@ -70,7 +100,6 @@ class ReplayScreen(Workbench):
         self._show_step(end % max(len(self._replay.steps), 1))
 
     def action_choose_step(self) -> None:
-        from triplescope.tui.dialogs.picker import Choice, Picker
 
         self._stop_playing()
         replay, choices = self._replay, []
@@ -184,4 +213,4 @@ class ReplayScreen(Workbench):
 
     def _note_row(self, width: int) -> Row:
         note = one_line(self._replay.notes.get(self._replay.position, ""), 500)
-        return Row([Span("Note ", "warning"), Span(note, action="session('note')", shrinks=True)])
+        return Row([Span("Note ", "warning"), Span(note, action="do('note')", shrinks=True)])

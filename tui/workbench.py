@@ -1,10 +1,9 @@
 """The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 from textual import events
-from textual.actions import parse as parse_action
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
@@ -15,13 +14,14 @@ from textual.widgets import Input, TextArea
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.sessions.events import ConversationReset, Pinned
+from triplescope.grounding.model.terms import Term
+from triplescope.sessions.events import ConversationReset
 from triplescope.sessions.log import SessionError
 from triplescope.tui import bars
-from triplescope.tui.availability import is_available
 from triplescope.tui.controller.base import Controller
-from triplescope.tui.controller.live import LiveController
-from triplescope.tui.keys import BY_ID, bindings
+from triplescope.tui.debugger import Debugger
+from triplescope.tui.dialogs.help import Help, Jump
+from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.panes.paths import PathsPane
@@ -29,31 +29,45 @@ from triplescope.tui.panes.query.pane import QueryPane
 from triplescope.tui.panes.schema import SchemaPane
 from triplescope.tui.panes.search import SearchPane
 from triplescope.tui.panes.sources import SourcesPane
+from triplescope.tui.screens.sessions import SessionActions
 from triplescope.tui.widgets.paint import Bar, look
+from triplescope.tui.widgets.term_list import LIST_ACTIONS
 from triplescope.workspace.rows import Row, Span
 from triplescope.workspace.session_state import PANES
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)
 _REDRAW_SECONDS = 1 / 30
 _COLUMNS = {"left": ("sources", "schema", "search"), "middle": ("query", "paths"), "right": ("agent",)}
+_QUERY_AND_AGENT = Group("Query and agent", 20, live_only=True)
+Group(
+    "Panes",
+    110,
+    Action("next_pane", "tab", "Next", "Go to the next pane", "next_stop(1)"),
+    Action("previous_pane", "shift+tab", "Previous", "Go to the previous pane", "next_stop(-1)"),
+    Action("jump", "ctrl+o", "Jump", "Jump to a pane", "jump"),
+    *(
+        Action(
+            pane,
+            f"{n},ctrl+f,slash" if pane == "search" else str(n),
+            "",
+            f"Go to {pane.title()}",
+            f"go_to('{pane}')",
+        )
+        for n, pane in enumerate(PANES, start=1)
+    ),
+    Action("maximise", "f10", "Maximise", "Maximise or restore the pane", "maximise"),
+)
+Group(
+    "App",
+    120,
+    Action("help", "f1,question_mark", "Help", "Show the keys", "help"),
+    Action("palette", "ctrl+p", "Commands", "Open the command palette", "app.command_palette"),
+    Action("quit", "ctrl+q", "Quit", "Quit; the session is already saved", "app.quit"),
+)
 
 
 class Workbench(Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = bindings(
-        "Any IRI or value",
-        "Query and agent",
-        "Debugger",
-        "Runs",
-        "Session",
-        "Editor",
-        "Results",
-        "Sources",
-        "Card",
-        "Paths",
-        "Panes",
-        "App",
-    )
     LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
     # Textual's would draw the whole screen at each change of focus; the two panes redraw themselves.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
@@ -62,14 +76,11 @@ class Workbench(Screen[None], inherit_bindings=False):
         super().__init__()
         self.controller = controller
         self._maximised = False
-        self.sources, self.editor, self.agent = (
-            SourcesPane(controller),
-            QueryPane(controller),
-            AgentPane(controller),
-        )
-        self.paths = PathsPane(controller)
-        others = (SchemaPane(controller), SearchPane(controller), self.paths)
-        self.panes: dict[str, Pane] = {p.NAME: p for p in (self.sources, self.editor, self.agent, *others)}
+        self.editor, self.agent = QueryPane(controller), AgentPane(controller)
+        others = (kind(controller) for kind in (SourcesPane, SchemaPane, SearchPane, PathsPane))
+        self.panes: dict[str, Pane] = {p.NAME: p for p in (self.editor, self.agent, *others)}
+        for pane in self.panes.values():
+            pane.host = self
         self.pane = self.panes[self._first_pane]
         self._columns = {
             name: Vertical(*(self.panes[p] for p in inside), id=name) for name, inside in _COLUMNS.items()
@@ -86,10 +97,6 @@ class Workbench(Screen[None], inherit_bindings=False):
     def shows_one_pane(self) -> bool:
         width, height = self.app.size
         return self._maximised or width < MIN_SIZE_FOR_ALL_PANES[0] or height < MIN_SIZE_FOR_ALL_PANES[1]
-
-    @property
-    def live(self) -> LiveController:
-        return self.pane.live
 
     @property
     def is_drawn(self) -> bool:
@@ -113,7 +120,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         for pane in self.panes.values():
             pane.restore()
         self._point_at_selected_step()
-        self.action_go_to(self._first_pane)
+        self.go_to(self._first_pane)
 
     def _point_at_selected_step(self) -> None:
         selected, shown = self.controller.state.selected_step, self._shown_step
@@ -138,7 +145,7 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_click(self, event: events.Click) -> None:
         clicked = self.get_widget_at(*event.screen_offset)[0]
         if isinstance(clicked, Pane):  # Its frame.
-            self.action_go_to(clicked.NAME)
+            self.go_to(clicked.NAME)
 
     def on_term_list_moved(self) -> None:
         self.refresh_bars()
@@ -146,20 +153,51 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_text_area_selection_changed(self) -> None:
         self.refresh_bars()
 
-    def on_pane_open_term(self) -> None:
-        self.action_open_term()
-
-    def on_pane_run_query(self, message: Pane.RunQuery) -> None:
-        self._run_in_editor(message.text)
+    # Actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "cancel":
-            return self._maximised or self._is_busy
-        return is_available(self, action, parameters)
+        return action != "do" or self.can(str(parameters[0]))
+
+    def can(self, action_id: str) -> bool:
+        """Whether the action would do something now."""
+        action = ACTIONS[action_id]
+        if action.live_only and not self.controller.is_live:
+            return False
+        return action.handler is None or bool(action.when(self._owner(action)))
+
+    def action_do(self, action_id: str) -> None:
+        action = ACTIONS[action_id]
+        owner = self._owner(action)
+        assert action.handler is not None
+        if action.takes_focus and isinstance(owner, Pane) and owner is not self.pane:
+            self.go_to(owner.NAME)
+        try:
+            action.handler(owner)
+        except (BadInput, SessionError) as error:
+            self.controller.on_notice(str(error), "error")
+
+    def _owner(self, action: Action) -> object:
+        """The object that has the handler. One that every pane has goes to the pane with the focus."""
+
+        def candidates() -> Iterator[object]:
+            yield from (self.pane, *self.panes.values(), self)
+            yield SessionActions(self.agent)
+            yield Debugger(self.agent, self.editor)
+
+        handler = action.handler
+        assert handler is not None
+        return next(one for one in candidates() if getattr(type(one), handler.__name__, None) is handler)
+
+    @property
+    def help_groups(self) -> list[Group]:
+        return [*self.ACTION_GROUPS, LIST_ACTIONS]
 
     # Panes
 
-    def action_go_to(self, name: str, stop: int = 0) -> None:
+    def action_go_to(self, name: str) -> None:
+        self.go_to(name)
+
+    def go_to(self, name: str, stop: int = 0) -> None:
         self.pane = self.panes[name]
         self._arrange()
         self.set_focus(self.pane.stops[stop], scroll_visible=False)
@@ -168,147 +206,78 @@ class Workbench(Screen[None], inherit_bindings=False):
         stops = [(name, number) for name in PANES for number in range(len(self.panes[name].stops))]
         own = self.pane.stops
         here = stops.index((self.pane.NAME, own.index(self.focused) if self.focused in own else 0))
-        self.action_go_to(*stops[(here + direction) % len(stops)])
+        self.go_to(*stops[(here + direction) % len(stops)])
 
     def action_jump(self) -> None:
-        from triplescope.tui.dialogs.help import Jump
 
-        self.app.push_screen(Jump(), lambda name: self.action_go_to(name) if name else None)
+        self.app.push_screen(Jump(), lambda name: self.go_to(name) if name else None)
 
     def action_maximise(self) -> None:
         self._maximised = not self._maximised
         self._arrange()
 
     def action_help(self) -> None:
-        from triplescope.tui.dialogs.help import Help
 
-        self.app.push_screen(Help(is_live=self.controller.is_live))
+        self.app.push_screen(Help(self.help_groups))
 
-    # Terms
+    # Between the editor and the other panes
 
-    def action_open_term(self) -> None:
-        if term := self.pane.term:
-            self.controller.open(term, self.paths.via(term) if self.pane is self.paths else ())
-            if self.controller.state.transient.opening:
-                self.action_go_to("paths")
+    @property
+    def query_text(self) -> str:
+        return self.editor.editor.text
 
-    def action_insert_term(self) -> None:
-        term = self.pane.term
-        if term and term.kind == "bnode":
-            self.notify("A blank node has no name that a query can use. Use a variable.", severity="warning")
-        elif term:
-            self.editor.insert(term)
-            self.action_go_to("query")
+    def insert_into_query(self, term: Term) -> None:
+        self.editor.insert(term)
+        self.go_to("query")
 
-    def action_copy_term(self) -> None:
-        if term := self.pane.term:
-            self.app.copy_to_clipboard(term.value)
-            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
-
-    def action_pin_term(self) -> None:
-        if term := self.pane.term:
-            is_on = term.value not in self.controller.state.pinned
-            self.controller.emit(Pinned(term.value, is_on))
-            self.controller.want_labels([term.value])
-            self.notify(f"{'Pinned for' if is_on else 'Unpinned from'} the agent.", timeout=2)
-
-    def action_new_conversation(self) -> None:
-        self.controller.emit(ConversationReset())
-
-    def action_history(self, steps: int) -> None:
-        self.controller.move_in_history(steps)
-        self.action_go_to("paths")
-
-    def action_find_routes(self) -> None:
-        if (visit := self.controller.state.visit) and (term := self.pane.term):
-            self.controller.find_routes(visit.term.value, term.value)
-            self.action_go_to("paths")
-
-    def action_tick(self) -> None:
-        self.paths.action_tick()
-
-    def action_take_path(self) -> None:
-        self._run_in_editor(self.paths.sparql())
-
-    # Query and agent
-
-    def _run_in_editor(self, text: str) -> None:
+    def run_in_editor(self, text: str) -> None:
         self.editor.load(text)
         self.editor.run()
-        self.action_go_to("query")
+        self.go_to("query")
 
-    def action_query(self, command: str, *arguments: object) -> None:
-        if self.pane is not self.editor or command == "new_tab":
-            self.action_go_to("query")
-        self.editor.commands.do(command, *arguments)
-
-    def action_run_query(self) -> None:
+    @_QUERY_AND_AGENT.action("run", "ctrl+j,ctrl+enter", "Run", "Run the query", priority=True)
+    def run_query(self) -> None:
         self.editor.run()
         if self.shows_one_pane and self.pane is not self.editor:
-            self.action_go_to("query")
+            self.go_to("query")
 
-    def action_cancel(self) -> None:
+    @_QUERY_AND_AGENT.action(
+        "cancel",
+        "escape",
+        "Cancel",
+        "Cancel the query, or stop the agent",
+        when=lambda self: self._maximised or self._is_busy,
+        live_only=False,
+    )
+    def cancel(self) -> None:
         query = self.controller.state.query
         if not self._is_busy:
             self.action_maximise()
         elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
             self.controller.cancel_query()
         else:
-            self.live.agent.stop()
+            self.agent.live.agent.stop()
 
-    def action_take_query(self) -> None:
+    @_QUERY_AND_AGENT.action(
+        "agent_query",
+        "ctrl+g",
+        "Edit query",
+        "Open the agent's query in the editor",
+        when=lambda self: self.agent.sparql and not self.can("give_query"),
+    )
+    def edit_agent_query(self) -> None:
         self.editor.load(self.agent.sparql)
-        self.action_go_to("query")
+        self.go_to("query")
 
-    def action_debug(self, command: str) -> None:
-        from triplescope.tui.debugger.commands import DebuggerCommands
-
-        self.do(DebuggerCommands(self), command)
-
-    def action_session(self, command: str) -> None:
-        from triplescope.tui.screens.sessions import SessionCommands
-
-        self.do(SessionCommands(self), command)
-
-    def action_card(self, command: str) -> None:
-        from triplescope.tui.screens.cards import CardCommands
-
-        self.do(CardCommands(self), command)
-
-    def do(self, commands: object, name: str) -> None:
-        try:
-            getattr(commands, name)()
-        except (BadInput, SessionError) as error:
-            self.controller.on_notice(str(error), "error")
-
-    # Sources
-
-    def action_add_source(self) -> None:
-        from triplescope.tui.dialogs.text import Prompt
-
-        question = "A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”."
-        prompt = Prompt(
-            "Add a source",
-            question,
-            "Add",
-            self.controller.add_source,
-            example="graph.ttl or https://host/sparql",
-        )
-        self.app.push_screen(prompt, lambda added: self.action_go_to("schema") if added else None)
-
-    def action_remove_source(self) -> None:
-        from triplescope.tui.dialogs.base import Confirm
-
-        if name := self.sources.source_name:
-            question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
-            self.app.push_screen(
-                Confirm("Remove a source", question, "Remove"),
-                lambda yes: self.controller.remove_source(name) if yes else None,
-            )
-
-    def action_reload_source(self) -> None:
-        if name := self.sources.source_name:
-            self.controller.reload_source(name)
+    @_QUERY_AND_AGENT.action(
+        "new_conversation",
+        "N,shift+f2",
+        "Anew",
+        "Start a new conversation with the agent",
+        when=lambda self: self.controller.state.conversation or self.controller.state.pinned,
+    )
+    def new_conversation(self) -> None:
+        self.controller.emit(ConversationReset())
 
     # Drawing
 
@@ -376,7 +345,6 @@ class Workbench(Screen[None], inherit_bindings=False):
         typing = self.controller.is_live and isinstance(self.focused, Input | TextArea)
         return bars.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)
 
-    def can(self, key_id: str) -> bool:
-        """Whether the key would do something now."""
-        _, action, parameters = parse_action(BY_ID[key_id].action)
-        return self.check_action(action, parameters)
+    # Last, so that the actions above are declared.
+    ACTION_GROUPS: ClassVar[list[Group]] = [group for group in GROUPS if group is not LIST_ACTIONS]
+    BINDINGS: ClassVar[list[BindingType]] = bindings(*ACTION_GROUPS)

@@ -42,7 +42,7 @@ async def choose(user, key, words):
 
 async def point_at(user, step):
     await user.go("agent")
-    user.app.workbench.action_go_to("agent", -1)
+    user.app.workbench.go_to("agent", -1)
     user.app.workbench.agent.point_at(user.state.latest_run.name, step)
     await user.settle()
 

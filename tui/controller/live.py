@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from triplescope.agent.settings import info_of
-from triplescope.grounding.common.errors import BadInput, IsADump
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.urls import redacted
 from triplescope.grounding.connect import probe
@@ -21,14 +21,14 @@ from triplescope.sessions.log import SessionWriter
 from triplescope.tui.controller.agent import AgentController
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
-from triplescope.tui.controller.explore import ExploreController
 from triplescope.tui.controller.query import QueryController
 from triplescope.workspace.home import Home
-from triplescope.workspace.session_state import LINKS_SECTION, PANES, ServerStatus, State
+from triplescope.workspace.session_state import LINKS_SECTION, PANES, QueryRun, ServerStatus, State
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
 
 _READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
+_TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
 class LiveController(Controller):
@@ -64,7 +64,7 @@ class LiveController(Controller):
 
     @cached_property
     def _connection(self) -> Connection:
-        return Connection(self, self._open(self._first_specs, SemanticRanker()))
+        return Connection(self, self._open_workspace(self._first_specs, SemanticRanker()))
 
     @cached_property
     def _queries(self) -> QueryController:
@@ -79,11 +79,7 @@ class LiveController(Controller):
         """The sources that are selected now."""
         return self._connection.workspace
 
-    @property
-    def _explorer(self) -> ExploreController:
-        return ExploreController(self, self.workspace)
-
-    def _open(self, specs: Sequence[SourceSpec], ranker: SemanticRanker | None) -> Workspace:
+    def _open_workspace(self, specs: Sequence[SourceSpec], ranker: SemanticRanker | None) -> Workspace:
         return Workspace(
             specs,
             self._home,
@@ -141,7 +137,7 @@ class LiveController(Controller):
         state = self.state
         is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
         if is_wanted and state.file_links is None and not self.jobs.running("links"):
-            self.jobs.start("links", self._explorer.find_links())
+            self.jobs.start("links", self._find_links())
 
     # Sources
 
@@ -208,7 +204,7 @@ class LiveController(Controller):
 
     def _connect(self, specs: Sequence[SourceSpec], *, refresh: bool = False) -> None:
         self.jobs.cancel(*_READERS)
-        old, workspace = self._connection, self._open(specs, self._ranker)
+        old, workspace = self._connection, self._open_workspace(specs, self._ranker)
         self._connection, self._ranker = Connection(self, workspace, refresh=refresh), workspace.ranker
         old.is_current = False
         self._retired.append(old)
@@ -257,7 +253,7 @@ class LiveController(Controller):
         if text or self.state.search_text:
             self.state.search_text, self.state.transient.searching = text, True
             self.on_change(["search"])
-            self.jobs.start("search", self._explorer.search(well_formed(text)))
+            self.jobs.start("search", self._search_after_pause(well_formed(text)))
 
     def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
         if term.kind in ("bnode", "triple"):
@@ -265,12 +261,12 @@ class LiveController(Controller):
             return
         self.state.transient.opening = term
         self.on_change(["paths"])
-        self.jobs.start("paths", self._explorer.open(term, via))
+        self.jobs.start("paths", self._open(term, via))
 
     def find_routes(self, start: str, end: str) -> None:
         self.state.transient.opening = iri(end)
         self.on_change(["paths"])
-        self.jobs.start("paths", self._explorer.find_routes(start, end))
+        self.jobs.start("paths", self._find_routes(start, end))
 
     def tick(self, node: str, property_iri: str, incoming: bool) -> None:
         self.emit(
@@ -279,13 +275,75 @@ class LiveController(Controller):
 
     def load_more(self, group: Group) -> None:
         if self.state.visit and not self.jobs.running("paths"):
-            self.jobs.start("paths", self._explorer.load_more(self.state.visit.term, group))
+            self.jobs.start("paths", self._load_more(self.state.visit.term, group))
 
     def move_in_history(self, steps: int) -> None:
         self.jobs.cancel("paths")
         was_opening, self.state.transient.opening = self.state.transient.opening, None
         if not was_opening and 0 <= self.state.position + steps < len(self.state.visits):
             self.emit(ev.HistoryMoved(steps))
+        self.on_change(["paths"])
+
+    async def _search_after_pause(self, text: str) -> None:
+        workspace = self.workspace
+        is_remote = workspace.source.is_remote or any(spec.resolver for spec in workspace.specs)
+        await asyncio.sleep(_TYPING_PAUSE_SECONDS["remote" if is_remote else "local"])
+        await self._search(text)
+        while await workspace.ranker.finishes_loading():
+            await self._search(text)
+
+    async def _search(self, text: str) -> None:
+        state = self.state
+        is_repeat = not state.transient.searching
+        try:
+            async for hits in self.workspace.search_in_stages(text):
+                if hits.hits and not is_repeat:
+                    state.hits, state.search_error = hits, ""
+                    self.on_change(["search"])
+            event = ev.Searched(text, to_payload(hits))
+        except GroundingError as error:
+            event = ev.Searched(text, error=str(error))
+        state.transient.searching = False
+        self.emit(event)
+
+    async def _open(self, term: Term, via: Sequence[Hop]) -> None:
+        node, problem = None, ""
+        try:
+            node = to_payload(await self.workspace.neighbours(term))
+        except GroundingError as error:
+            problem = str(error)
+        self.state.transient.opening = None
+        self.emit(ev.NodeOpened(to_payload(term), node, problem, list(map(to_payload, via))))
+
+    async def _find_routes(self, start: str, end: str) -> None:
+        routes, problem = None, ""
+        try:
+            routes = to_payload(await self.workspace.routes(start, end))
+        except GroundingError as error:
+            problem = str(error)
+        self.state.transient.opening = None
+        self.emit(ev.RoutesFound(start, end, routes, problem))
+
+    async def _load_more(self, term: Term, group: Group) -> None:
+        try:
+            values, labels, offset = await self.workspace.more_neighbours(term, group)
+        except GroundingError as error:
+            self.on_notice(str(error), "error")
+            return
+        self.emit(
+            ev.LinksPaged(group.property, group.incoming, list(map(to_payload, values)), labels, offset)
+        )
+
+    async def _find_links(self) -> None:
+        try:
+            links, _, gaps = await self.workspace.links()
+            if gaps:  # Links that were not looked for must not seem to be absent.
+                raise SourceUnreachable(" ".join(gaps))
+        except GroundingError as error:
+            self.on_notice(str(error), "error")
+            self.fold("schema", LINKS_SECTION, False)  # Unfolding it tries again.
+            return
+        self.emit(ev.SourceLinksFound(list(map(to_payload, links))))
         self.on_change(["paths"])
 
     # Query
@@ -325,7 +383,18 @@ class LiveController(Controller):
         super().arrange(how)
         query, tab = self.state.query, self.state.tab_number
         if how.plan and query and not query.plan and not self.jobs.running(f"plan {tab}"):
-            self.jobs.start(f"plan {tab}", self._explorer.plan(query, tab))
+            self.jobs.start(f"plan {tab}", self._plan(query, tab))
+
+    async def _plan(self, query: QueryRun, tab: int) -> None:
+        try:
+            plan = (await self.workspace.plan(query.text)).plan
+        except GroundingError as error:
+            event = ev.QueryPlanned(error=str(error), tab=tab)
+        else:
+            event = ev.QueryPlanned(to_payload(plan) if plan else None, tab=tab)
+        # Selecting an agent's step may have put another query in the tab.
+        if (shown := self.state.tabs.get(tab)) and shown.query is query:
+            self.emit(event)
 
     def cancel_query(self) -> None:
         self._queries.cancel(self.state.tab_number)

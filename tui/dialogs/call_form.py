@@ -14,7 +14,7 @@ from textual.widgets import Static
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.tui.dialogs.base import Dialog, buttons
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.workspace.rows import Row
 

@@ -1,6 +1,6 @@
 """The keys as they are now bound, and what the marks on screen mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from triplescope.tui.dialogs.base import Dialog
-from triplescope.tui.keys import GROUPS, spelled
+from triplescope.tui.keys import Group, spelled
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, column, message, wrapped
@@ -27,14 +27,9 @@ _NOTES = {
 class Help(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f1,q", "close", show=False)]
 
-    def __init__(self, *, is_live: bool) -> None:
+    def __init__(self, groups: Sequence[Group]) -> None:
         super().__init__()
-        skipped = (
-            ("Replay",) if is_live else ("Query and agent", "Debugger", "Editor", "Sources", "Card", "Paths")
-        )
-        self._groups = sorted(
-            (name for name in GROUPS if name not in skipped), key=lambda name: name != "Replay"
-        )
+        self._groups = groups
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -46,8 +41,8 @@ class Help(Dialog[None]):
         keymap = look(self).keymap
         yield from message("Letters and digits work in lists; in a text box, use the other key.", width)
         for group in self._groups:
-            yield from (Row(), Row([Span(group, "title")]))
-            for key in GROUPS[group]:
+            yield from (Row(), Row([Span(group.title, "title")]))
+            for key in group.actions:
                 keys = column(
                     Span(" ".join(dict.fromkeys(map(spelled, keymap.keys(key.id)))), "key"), _KEY_COLUMN
                 )

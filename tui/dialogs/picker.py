@@ -12,7 +12,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Dialog, buttons
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.formatting import gist

@@ -14,7 +14,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Dialog, buttons
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, message

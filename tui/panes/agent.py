@@ -16,7 +16,7 @@ from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import Hinted
 from triplescope.tui.controller.base import Controller
-from triplescope.tui.keys import BY_ID
+from triplescope.tui.keys import ACTIONS
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.transcript import (
     FINAL_ROWS,
@@ -27,7 +27,7 @@ from triplescope.tui.panes.transcript import (
     step_key,
     streaming_rows,
 )
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 _ASK = "Ask a question…"
@@ -121,7 +121,7 @@ class AgentPane(Pane):
             text = Span(
                 one_line(f"Breaks at {', '.join(points)}"),
                 "muted",
-                action="screen.debug('breakpoints')",
+                action="screen.do('breakpoints')",
                 shrinks=True,
             )
             rows.append(Row([Span("◆ ", "error"), text], key="breakpoints"))
@@ -196,8 +196,8 @@ class AgentPane(Pane):
         self.notify("Copied the vllm command.")
 
     def _button(self, name: str, label: str = "") -> Span:
-        key = BY_ID[name]
-        return Span(f"{label or key.label} ({self.key(name)})", "accent", action=f"screen.{key.action}")
+        key = ACTIONS[name]
+        return Span(f"{label or key.label} ({self.key(name)})", "accent", action=f"screen.{key.command}")
 
     def _ending_buttons(self, run: AgentRun) -> list[Span]:
         has_query = self.controller.is_live and run.finished and run.finished.sparql
@@ -254,4 +254,4 @@ class AgentPane(Pane):
             yield Row([Span("Copy this command", "accent", action="copy_command")], key="copy")
             yield Row()
             yield from message("The other panes work without it.", width)
-            yield Row([Span("Play the model yourself", "accent", action="screen.debug('play')")], key="play")
+            yield Row([Span("Play the model yourself", "accent", action="screen.do('play')")], key="play")

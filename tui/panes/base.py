@@ -1,37 +1,55 @@
 """What all panes have in common."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 
-from triplescope.grounding.model.terms import Term
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.paths import Hop
+from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.sparql.tree import Problem
+from triplescope.sessions.events import Pinned
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.live import LiveController
+from triplescope.tui.keys import Group
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row
 from triplescope.workspace.session_state import PANES, State
 
 TERM_KEYS = ("open", "insert", "copy", "route", "pin")
+_TERM = Group("Any IRI or value", 10)
+
+
+class Host(Protocol):
+    """What a pane may ask of the screen that holds it."""
+
+    pane: "Pane"
+    """The one with the focus."""
+
+    @property
+    def query_text(self) -> str: ...
+
+    def go_to(self, name: str, stop: int = 0) -> None: ...
+
+    def insert_into_query(self, term: Term) -> None: ...
+
+    def run_in_editor(self, text: str) -> None: ...
+
+    def can(self, action_id: str) -> bool: ...
+
+    def refresh_bars(self) -> None: ...
 
 
 class Pane(Widget):
     NAME: ClassVar[str]
     KEYS: ClassVar[tuple[str, ...]] = TERM_KEYS
     """The keys to advertise while the pane has the focus."""
-
-    class OpenTerm(Message):
-        pass
-
-    class RunQuery(Message):
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
+    host: Host
+    """Set by the screen that makes the pane."""
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(id=self.NAME)
@@ -51,6 +69,10 @@ class Pane(Widget):
         return self.controller
 
     @property
+    def is_current(self) -> bool:
+        return self.host.pane is self
+
+    @property
     def stops(self) -> list[Widget]:
         """The widgets that tab visits, the main one first."""
         return [self.list]
@@ -59,6 +81,11 @@ class Pane(Widget):
     def term(self) -> Term | None:
         """What open, insert and copy would act on."""
         return self.list.term
+
+    @property
+    def is_on_iri(self) -> bool:
+        term = self.term
+        return term is not None and term.is_iri and is_writable_iri(term.value)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -102,8 +129,50 @@ class Pane(Widget):
         self.flip(message.row)
 
     def choose(self) -> None:
-        self.post_message(self.OpenTerm())
+        self.open_term()
 
     def flip(self, row: Row) -> None:
         if row.fold is not None:
             self.controller.fold(self.NAME, row.key, not row.fold)
+
+    def via(self, term: Term) -> Sequence[Hop]:
+        """The links that led to `term`, if the pane knows them."""
+        return ()
+
+    @_TERM.action("open", "o,f2", "Open", "Open it in Paths", when=lambda pane: pane.term, live_only=True)
+    def open_term(self) -> None:
+        if term := self.term:
+            self.controller.open(term, self.via(term))
+            if self.state.transient.opening:
+                self.host.go_to("paths")
+
+    @_TERM.action(
+        "insert", "i,f3", "Insert", "Insert it into the editor", when=lambda pane: pane.term, live_only=True
+    )
+    def insert_term(self) -> None:
+        term = self.term
+        if term and term.kind == "bnode":
+            self.notify("A blank node has no name that a query can use. Use a variable.", severity="warning")
+        elif term:
+            self.host.insert_into_query(term)
+
+    @_TERM.action("copy", "c,f5", "Copy", "Copy it", when=lambda pane: pane.term)
+    def copy_term(self) -> None:
+        if term := self.term:
+            self.app.copy_to_clipboard(term.value)
+            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+
+    @_TERM.action(
+        "pin",
+        "p,shift+f3",
+        "Pin",
+        "Pin it for the agent, or unpin it",
+        when=lambda pane: pane.is_on_iri,
+        live_only=True,
+    )
+    def pin_term(self) -> None:
+        if term := self.term:
+            is_on = term.value not in self.state.pinned
+            self.controller.emit(Pinned(term.value, is_on))
+            self.controller.want_labels([term.value])
+            self.notify(f"{'Pinned for' if is_on else 'Unpinned from'} the agent.", timeout=2)

@@ -1,22 +1,24 @@
-"""A node's links in both directions, and the walk that led to it."""
+"""A node's links in both directions, the walk that led to it, and the routes between two terms."""
 
 from collections.abc import Iterator, Sequence
 
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count
-from triplescope.grounding.model.paths import Group, Hop, Node, Route, Tick, Usage, Value
+from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.summary import Summary, Target
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.paths.describe import Stop, path_query, route_query
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.keys import Group as ActionGroup
 from triplescope.tui.panes.base import TERM_KEYS, Pane
-from triplescope.tui.panes.routes import RouteRows, tick_box
 from triplescope.workspace.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
-from triplescope.workspace.session_state import Visit
+from triplescope.workspace.session_state import State, Visit
 
 _FOLDED_VALUES = 3
 _TRAIL_LENGTH = 3
 _MAX_VALUE = 5_000
 _MAX_KEY = 2_000
+_PATHS = ActionGroup("Paths", 100, live_only=True)
 
 
 class PathsPane(Pane):
@@ -48,7 +50,6 @@ class PathsPane(Pane):
         return hops if hops and hops[-1].node == term.value[:_MAX_KEY] else []
 
     def sparql(self) -> str:
-        from triplescope.grounding.paths.describe import Stop, path_query, route_query
 
         state, visit = self.state, self.state.visit
         assert visit is not None
@@ -70,9 +71,56 @@ class PathsPane(Pane):
             stops += (Stop(hop.node, hop, noun=noun if hop.node else "") for hop in step.via)
         return path_query(stops, {0: first.term}, state.ticks, writer, labels)
 
+    @_PATHS.action(
+        "back", "b,backspace", "Back", "Go back to the node before", when=lambda pane: pane.state.position > 0
+    )
+    def back(self) -> None:
+        self.controller.move_in_history(-1)
+        self.host.go_to(self.NAME)
+
+    @_PATHS.action(
+        "forward",
+        "f",
+        "Forward",
+        "Go forward again",
+        when=lambda pane: pane.state.position + 1 < len(pane.state.visits),
+    )
+    def forward(self) -> None:
+        self.controller.move_in_history(1)
+        self.host.go_to(self.NAME)
+
+    @_PATHS.action(
+        "route",
+        "t,ctrl+t",
+        "Route",
+        "Find routes from the node in Paths to this IRI",
+        when=lambda pane: pane.state.visit and pane.state.visit.term.is_iri and pane.host.pane.is_on_iri,
+    )
+    def find_routes(self) -> None:
+        if (visit := self.state.visit) and (term := self.host.pane.term):
+            self.controller.find_routes(visit.term.value, term.value)
+            self.host.go_to(self.NAME)
+
+    @_PATHS.action(
+        "tick",
+        "x",
+        "Tick",
+        "Tick a property, to add it to the path's query",
+        when=lambda pane: pane.is_current and pane.tickable,
+    )
     def action_tick(self) -> None:
         if tick := self.tickable:
             self.controller.tick(*tick)
+
+    @_PATHS.action(
+        "path_query",
+        "s",
+        "SPARQL",
+        "Open the walked or found path as a query",
+        when=lambda pane: pane.is_current and pane.has_path,
+    )
+    def open_as_query(self) -> None:
+        self.host.run_in_editor(self.sparql())
 
     def flip(self, row: Row) -> None:
         if row.fold is None:
@@ -227,3 +275,77 @@ class PathsPane(Pane):
         for number, pair in enumerate(usage.examples):
             subject, value = (term_span(term, prefixes, node.labels) for term in pair)
             yield Row([subject, Span(" → ", "muted"), value], key=f"example {number}", indent=2)
+
+
+def tick_box(is_ticked: bool) -> Span:
+    return Span("■" if is_ticked else "□", "accent" if is_ticked else "border", action="tick")
+
+
+class RouteRows:
+    def __init__(self, visit: Visit, state: State, width: int) -> None:
+        self._state, self._found = state, visit.routes
+        self._labels = (state.summary.labels() if state.summary else {}) | (
+            visit.routes.labels if visit.routes else {}
+        )
+        self.ticks: dict[str, Tick] = {}
+        self.routes: dict[str, Route] = {}
+        """The route that each row belongs to."""
+        ends = [
+            Span("Routes ", "title"),
+            self._stop(visit.term.value),
+            Span(" to ", "muted"),
+            self._stop(visit.goal),
+        ]
+        self.rows = [Row(ends, key="ends"), *(message(visit.error, width, "error") if visit.error else ())]
+        if found := visit.routes:
+            self.rows += message(f"Partial: {found.partial}.", width, "warning") if found.partial else []
+            self.rows += [] if found.routes else message("No route was found between them.", width)
+            for number, route in enumerate(found.routes, start=1):
+                own = list(self._route(found, route, number))
+                self.routes |= dict.fromkeys((row.key for row in own), route)
+                self.rows += own
+
+    def _stop(self, node: str) -> Span:
+        if not node:
+            return Span("untyped node", "muted")
+        role = "class" if self._found and node in self._found.classes else "entity"
+        return iri_span(node, self._state.prefixes, role, self._labels.get(node, ""))
+
+    def _property(self, value: str) -> Span:
+        return iri_span(value, self._state.prefixes, "property", self._labels.get(value, ""))
+
+    def _route(self, found: Routes, route: Route, number: int) -> Iterator[Row]:
+        key = f"route {found.start} {found.end} {number}"
+        support = (
+            [Span(f"{show_count(route.matches, route.basis)} in the data", "muted")] if found.classes else []
+        )
+        title = Span(
+            f"{number}. {counted(len(route.hops), 'link')}", "title", action="screen.do('path_query')"
+        )
+        yield Row(
+            [title],
+            support,
+            key,
+            hint="Enter opens this route as a query; unfold a stop to tick its properties",
+        )
+        leads = [
+            [],
+            *(
+                [
+                    Span("← ", "warning") if h.incoming else Span("→ ", "muted"),
+                    self._property(h.property),
+                    Span("  "),
+                ]
+                for h in route.hops
+            ),
+        ]
+        for place, node in enumerate([found.start, *(hop.node for hop in route.hops)]):
+            properties, stop_key = found.properties.get(node, []), f"{key} {place}"
+            is_open = self._state.is_open("paths", stop_key) if properties else None
+            yield Row(
+                [*leads[place], self._stop(node)], key=stop_key, indent=1 if properties else 3, fold=is_open
+            )
+            for value in properties if is_open else ():
+                tick = self.ticks[f"{stop_key} {value}"] = (node, value, False)
+                box = tick_box(tick in self._state.ticks)
+                yield Row([box, Span(" "), self._property(value)], key=f"{stop_key} {value}", indent=5)

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.text import counted, show_count
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.schema.describe import headline, join_query
+from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
 from triplescope.grounding.schema.links import incoming_links, subclasses
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.classes import ClassRows, link_rows
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
-
-if TYPE_CHECKING:
-    from triplescope.grounding.schema.findings import SchemaFinding
 
 _MAX_DEPTH = 30
 _SUBTITLE_ROOM = 38
@@ -33,7 +30,6 @@ class _Derived:
 
     @cached_property
     def findings(self) -> "list[SchemaFinding]":
-        from triplescope.grounding.schema.findings import findings
 
         return findings(self.summary) if self.summary.finished else []
 
@@ -104,12 +100,12 @@ class SchemaPane(Pane):
 
     def action_list_offenders(self, number: int) -> None:
         if self.controller.is_live:
-            self.post_message(self.RunQuery(self._derived.findings[number].query))
+            self.host.run_in_editor(self._derived.findings[number].query)
 
     def action_join(self, number: int) -> None:
         if self.controller.is_live and (links := self.state.source_links):
             writer = QueryWriter(self._derived.summary, self.state.prefixes)
-            self.post_message(self.RunQuery(join_query(links[number], writer)))
+            self.host.run_in_editor(join_query(links[number], writer))
 
     def _waiting(self, width: int) -> list[Row]:
         state = self.state
@@ -166,7 +162,6 @@ class SchemaPane(Pane):
             yield from branch(root, ())
 
     def _findings(self, width: int) -> Iterator[Row]:
-        from triplescope.grounding.schema.findings import CODES
 
         if not (found := self._derived.findings):
             return

@@ -11,7 +11,7 @@ from triplescope.grounding.common.text import counted
 from triplescope.grounding.model.hits import Hit, why
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.panes.base import Pane
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.workspace.rows import Row, Span, iri_span, message, with_aside
 
 _FEW_HITS = 3

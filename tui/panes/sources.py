@@ -1,15 +1,28 @@
-"""The source catalog."""
+"""The source catalog, and the actions on the selected sources' card."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING
 
+from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.spec import Status
+from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import SourceInfo
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.dialogs.base import Confirm
+from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.keys import Group
 from triplescope.tui.panes.base import Pane
 from triplescope.workspace.rows import WIDE, Row, Span, iri_span, message, with_aside
 
+if TYPE_CHECKING:
+    from triplescope.tui.screens.cards import CardChoice
+    from triplescope.workspace.cards import CardEditor
+
 _SOURCE = "source "
+_CARD_JOB = "card"
+_SOURCES = Group("Sources", 80, live_only=True)
+_CARD = Group("Card", 90, live_only=True)
 
 
 class SourcesPane(Pane):
@@ -47,7 +60,7 @@ class SourcesPane(Pane):
         )
         if self.controller.is_live:
             rows.append(
-                Row([Span("+ Add a file or endpoint", "accent", action="screen.add_source")], key="add")
+                Row([Span("+ Add a file or endpoint", "accent", action="screen.do('add_source')")], key="add")
             )
         return rows
 
@@ -74,6 +87,126 @@ class SourcesPane(Pane):
         elif name := self.source_name:
             others = [other for other in self._selected if other != name]
             self.controller.select(others if name in self._selected else [*others, name])
+
+    @_SOURCES.action("add_source", "a", "Add", "Add a source")
+    def add_source(self) -> None:
+        question = "A file, a folder, the URL of a SPARQL endpoint or a dump, or “demo”."
+        prompt = Prompt(
+            "Add a source",
+            question,
+            "Add",
+            self.controller.add_source,
+            example="graph.ttl or https://host/sparql",
+        )
+        self.app.push_screen(prompt, lambda added: self.host.go_to("schema") if added else None)
+
+    @_SOURCES.action(
+        "remove_source",
+        "d,delete",
+        "Remove",
+        "Remove the source from the catalog",
+        when=lambda pane: pane.is_current and pane.source_name,
+    )
+    def remove_source(self) -> None:
+        if name := self.source_name:
+            question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
+            self.app.push_screen(
+                Confirm("Remove a source", question, "Remove"),
+                lambda yes: self.controller.remove_source(name) if yes else None,
+            )
+
+    @_SOURCES.action(
+        "reload_source",
+        "r",
+        "Reload",
+        "Reload or check the source",
+        when=lambda pane: pane.is_current and pane.source_name,
+    )
+    def reload_source(self) -> None:
+        if name := self.source_name:
+            self.controller.reload_source(name)
+
+    def _card_editor(self) -> "CardEditor":
+        from triplescope.workspace.cards import CardEditor  # It loads the YAML library.
+
+        return CardEditor(self.live.workspace)
+
+    @_CARD.action(
+        "card",
+        "K,shift+f10",
+        "Card",
+        "Show the source's card, and make it if there is none",
+        when=lambda pane: pane.state.selected,
+    )
+    def show_card(self) -> None:
+        from triplescope.tui.screens.cards import CardView  # It loads the YAML library.
+
+        self._require_idle_card()
+        self.app.push_screen(CardView(self._card_editor(), self.controller.jobs), self._use_card_choice)
+
+    def _use_card_choice(self, choice: "CardChoice | None") -> None:
+        match choice:
+            case ("run", str(query)):
+                self.host.run_in_editor(query)
+            case ("insert", Term() as term):
+                self.host.insert_into_query(term)
+            case ("open", Term() as term):
+                self.controller.open(term)
+                self.host.go_to("paths")
+
+    @_CARD.action(
+        "card_example",
+        "X,shift+f11",
+        "Example",
+        "Add the editor's query to the card as an example",
+        when=lambda pane: pane.state.selected and pane.host.query_text.strip(),
+    )
+    def card_example(self) -> None:
+        sparql = self.host.query_text
+        question = "Which question does the editor's query answer? It is run once more, and must return rows."
+        self._add_to_card(
+            "Add an example to the card", question, lambda cards, text: cards.add_example(text, sparql)
+        )
+
+    @_CARD.action(
+        "card_note",
+        "O",
+        "Note",
+        "Add a note on this class or property to the card",
+        when=lambda pane: pane.state.selected and pane.host.pane.is_on_iri,
+    )
+    def card_note(self) -> None:
+        if term := self.host.pane.term:
+            iri = term.value
+            question = f"What should a reader know about {one_line(self.state.prefixes.shorten(iri))}?"
+            self._add_to_card(
+                "Add a note to the card", question, lambda cards, text: cards.add_note(iri, text)
+            )
+
+    def _add_to_card(
+        self, title: str, question: str, add: Callable[["CardEditor", str], Awaitable[None]]
+    ) -> None:
+        cards = self._card_editor()
+
+        async def job(text: str) -> None:
+            try:
+                await add(cards, text)
+            except GroundingError as error:
+                self.controller.on_notice(f"“{one_line(text, 300)}” is not added. {error}", "error")
+            else:
+                self.controller.on_notice(f"Added to the card of {cards.name}.", "information")
+
+        def submit(text: str) -> None:
+            if not text:
+                raise BadInput("Write a line first.")
+            self._require_idle_card()
+            self.controller.jobs.start(_CARD_JOB, job(text))
+
+        self.app.push_screen(Prompt(title, question, "Add", submit))
+
+    def _require_idle_card(self) -> None:
+        if self.controller.jobs.running(_CARD_JOB):
+            raise BadInput("The card is still being written. Try again in a moment.")
 
     def _details(self, source: SourceInfo, status: Status, width: int) -> Iterator[Row]:
         if details := status.details():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from triplescope.agent.debug.provenance import origin_of
 from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line
@@ -120,8 +121,6 @@ class Transcript:
         if (outcome := step.outcome) is None:
             return Span("not run" if self._run.finished else "pending", "muted")
         if outcome.failed:
-            from triplescope.agent.debug.provenance import origin_of
-
             return Span(f"{origin_of(step, self._run.prefixes)} error", "error")
         role = "accent" if outcome.by_user else "warning" if step.found_nothing else "muted"
         return Span(one_line(outcome.headline), role)

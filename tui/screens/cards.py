@@ -1,7 +1,7 @@
-"""Shows, edits and verifies the card of the selected sources, and adds examples and notes to it."""
+"""Shows, edits and verifies the card of the selected sources."""
 
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -20,7 +20,8 @@ from triplescope.grounding.model.terms import Term
 from triplescope.tui.controller.base import Jobs
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.text import Prompt, TextEditor
-from triplescope.tui.keys import bindings
+from triplescope.tui.keys import ACTIONS
+from triplescope.tui.panes.base import TERM_KEYS
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.cards import CardEditor
@@ -129,7 +130,7 @@ _KEYS = (
 )
 
 
-Choice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
+CardChoice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
 
 
 class WideEditor(TextEditor):
@@ -139,10 +140,10 @@ class WideEditor(TextEditor):
         box.styles.max_height = "100%"
 
 
-class CardView(Dialog[Choice]):
+class CardView(Dialog[CardChoice]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "close", show=False),
-        *bindings("Any IRI or value"),
+        *(Binding(ACTIONS[name].keys, f"{name}_term", show=False, id=name) for name in TERM_KEYS[:3]),
         *(Binding(key, action, show=False) for key, action, _ in _KEYS),
     ]
 
@@ -193,7 +194,6 @@ class CardView(Dialog[Choice]):
             "take_query": bool(self._query),
             "edit": is_idle and self._cards.path.exists(),
             "remake": is_idle,
-            "pin_term": False,
             "verify": is_idle and self._card is not None,
             "export": self._card is not None,
         }.get(action, True)
@@ -281,65 +281,3 @@ class CardView(Dialog[Choice]):
             for key, action, label in usable
         )
         return Row([span for pair in pairs for span in pair])
-
-
-if TYPE_CHECKING:
-    from triplescope.tui.workbench import Workbench
-
-_JOB = "card"
-
-
-class CardCommands:
-    def __init__(self, screen: "Workbench") -> None:
-        self._screen, self._app, self._controller = screen, screen.app, screen.controller
-        self._cards = CardEditor(screen.live.workspace)
-
-    def card(self) -> None:
-        self._require_idle()
-        self._app.push_screen(CardView(self._cards, self._controller.jobs), self._act_on)
-
-    def _act_on(self, choice: Choice | None) -> None:
-        match choice:
-            case ("run", str(query)):
-                self._screen.editor.load(query)
-                self._screen.editor.run()
-            case ("insert", Term() as term):
-                self._screen.editor.insert(term)
-            case ("open", Term() as term):
-                self._controller.open(term)
-        if choice:
-            self._screen.action_go_to("paths" if choice[0] == "open" else "query")
-
-    def card_example(self) -> None:
-        sparql = self._screen.editor.editor.text
-        question = "Which question does the editor's query answer? It is run once more, and must return rows."
-        self._ask("Add an example to the card", question, lambda text: self._cards.add_example(text, sparql))
-
-    def card_note(self) -> None:
-        if term := self._screen.pane.term:
-            iri = term.value
-            question = (
-                f"What should a reader know about {one_line(self._controller.state.prefixes.shorten(iri))}?"
-            )
-            self._ask("Add a note to the card", question, lambda text: self._cards.add_note(iri, text))
-
-    def _ask(self, title: str, question: str, add: Callable[[str], Awaitable[None]]) -> None:
-        async def job(text: str) -> None:
-            try:
-                await add(text)
-            except GroundingError as error:
-                self._controller.on_notice(f"“{one_line(text, 300)}” is not added. {error}", "error")
-            else:
-                self._controller.on_notice(f"Added to the card of {self._cards.name}.", "information")
-
-        def submit(text: str) -> None:
-            if not text:
-                raise BadInput("Write a line first.")
-            self._require_idle()
-            self._controller.jobs.start(_JOB, job(text))
-
-        self._app.push_screen(Prompt(title, question, "Add", submit))
-
-    def _require_idle(self) -> None:
-        if self._controller.jobs.running(_JOB):
-            raise BadInput("The card is still being written. Try again in a moment.")

@@ -4,14 +4,16 @@ import asyncio
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.message import Message
 
 from triplescope.agent.debug.comparison import RunComparison, compare
 from triplescope.agent.debug.interventions import checked
+from triplescope.agent.evaluation.questions import add_question
 from triplescope.agent.settings import checked_question
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
@@ -22,8 +24,10 @@ from triplescope.sessions.log import SessionError, read
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.dialogs.base import Confirm, Dialog
 from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.keys import Group
+from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.screens.runs import ComparisonView
-from triplescope.tui.widgets.line_input import LineInput
+from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace import report
@@ -149,15 +153,21 @@ class SessionBrowser(Dialog[Path]):
         )
 
 
-if TYPE_CHECKING:
-    from triplescope.tui.workbench import Workbench
-
 T = TypeVar("T")
+_SESSION = Group("Session", 50)
 
 
-class SessionCommands:
-    def __init__(self, screen: "Workbench") -> None:
-        self._screen, self._app, self._controller = screen, screen.app, screen.controller
+class OpenReplay(Message):
+    """Asks the app to show a saved session above the present screen."""
+
+    def __init__(self, controller: ReplayController) -> None:
+        super().__init__()
+        self.controller = controller
+
+
+class SessionActions:
+    def __init__(self, agent: AgentPane) -> None:
+        self._agent, self._host, self._app, self._controller = agent, agent.host, agent.app, agent.controller
 
     def _in_background(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """A long session takes a moment to read."""
@@ -171,16 +181,15 @@ class SessionCommands:
         self._controller.save_draft()
         self._controller.jobs.start("session", job())
 
+    @_SESSION.action("sessions", "S,shift+f8", "Sessions", "Browse, replay, rename and delete saved sessions")
     def sessions(self) -> None:
         browser = SessionBrowser(self._controller.folder, self._controller.path, self._compare_with)
         self._app.push_screen(browser, lambda path: self._replay(path) if path else None)
 
     def _replay(self, path: Path) -> None:
-        from triplescope.tui.replay import ReplayScreen
-
         def show(controller: ReplayController) -> None:
             controller.on_notice = self._controller.on_notice
-            self._app.push_screen(ReplayScreen(controller))
+            self._app.post_message(OpenReplay(controller))
 
         self._in_background(lambda: ReplayController(read(path), self._controller.folder), show)
 
@@ -190,6 +199,7 @@ class SessionCommands:
 
         self._in_background(compared, lambda comparison: self._app.push_screen(ComparisonView(comparison)))
 
+    @_SESSION.action("note", "A", "Note", "Add a note at this point of the session")
     def note(self) -> None:
         controller = self._controller
         before = (
@@ -210,6 +220,7 @@ class SessionCommands:
             )
         )
 
+    @_SESSION.action("bookmark", "M", "Bookmark", "Bookmark this point of the session")
     def bookmark(self) -> None:
         controller = self._controller
         is_on = not (
@@ -221,35 +232,17 @@ class SessionCommands:
         self._marked("Bookmarked." if is_on else "The bookmark is removed.")
 
     def _marked(self, message: str) -> None:
-        self._screen.refresh_bars()
-        self._screen.notify(message, timeout=2)
+        self._host.refresh_bars()
+        self._app.notify(message, timeout=2)
 
-    def report(self) -> None:
-        controller = self._controller
-
-        def submit(given: str) -> None:
-            path = report.new_file(given)
-            self._in_background(
-                lambda: report.save(Replay(read(controller.path)), path, report.format_of(path)),
-                lambda _: controller.on_notice(f"Wrote {path}", "information"),
-            )
-
-        self._app.push_screen(
-            Prompt(
-                "Export a report",
-                "A new file that ends in .html or .md.",
-                "Export",
-                submit,
-                value=f"{controller.path.stem}.html",
-            )
-        )
-
+    @_SESSION.action(
+        "add_to_benchmark", "Q", "Benchmark", "Add the question and the editor's query to a benchmark"
+    )
     def add_to_benchmark(self) -> None:
-        from triplescope.agent.evaluation.questions import add_question
 
-        state, place = self._controller.state, self._screen.agent.place
-        from_agent = self._screen.pane is self._screen.agent or not self._screen.editor.editor.text.strip()
-        sparql = (from_agent and self._screen.agent.sparql) or self._screen.editor.editor.text
+        state, place = self._controller.state, self._agent.place
+        from_agent = self._agent.is_current or not self._host.query_text.strip()
+        sparql = (from_agent and self._agent.sparql) or self._host.query_text
         if not sparql.strip():
             raise BadInput("There is no query to add. Write one in the editor, or ask the agent.")
         questions: list[str] = []
@@ -280,3 +273,24 @@ class SessionCommands:
                 self._app.push_screen(where)
 
         self._app.push_screen(what, ask_where)
+
+    @_SESSION.action("report", "E", "Report", "Export the session as Markdown or HTML")
+    def report(self) -> None:
+        controller = self._controller
+
+        def submit(given: str) -> None:
+            path = report.new_file(given)
+            self._in_background(
+                lambda: report.save(Replay(read(controller.path)), path, report.format_of(path)),
+                lambda _: controller.on_notice(f"Wrote {path}", "information"),
+            )
+
+        self._app.push_screen(
+            Prompt(
+                "Export a report",
+                "A new file that ends in .html or .md.",
+                "Export",
+                submit,
+                value=f"{controller.path.stem}.html",
+            )
+        )

@@ -1,17 +1,17 @@
-"""The SPARQL editor, highlighted by our own lexer, and the list of completions under its cursor."""
+"""Text boxes: the SPARQL editor with its highlighting and completions, and a one-line box."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.geometry import Offset
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import TextArea
+from textual.widgets import Input, TextArea
 
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.completion import Option
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.sparql.lexer import tokens
@@ -21,9 +21,6 @@ from triplescope.tui.colors import editor_theme
 from triplescope.tui.widgets.paint import look, paint
 from triplescope.workspace.rows import ROLES, Row, Span, lay_out, width_of
 
-if TYPE_CHECKING:
-    from triplescope.grounding.completion import Option
-
 _HEIGHT = 8
 _MAX_WIDTH = 72
 
@@ -31,7 +28,7 @@ _MAX_WIDTH = 72
 class Suggestions(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, accept: "Callable[[Option], None]") -> None:
+    def __init__(self, accept: Callable[[Option], None]) -> None:
         super().__init__()
         self._accept = accept
         self._options: Sequence[Option] = ()
@@ -40,7 +37,7 @@ class Suggestions(Widget):
         """The user has moved in the list, so enter means this and not a new line."""
         self.display = False
 
-    def offer(self, options: "Sequence[Option]", under: Offset) -> None:
+    def offer(self, options: Sequence[Option], under: Offset) -> None:
         self._options, self._cursor, self.is_steered = options, 0, False
         self.display = bool(options)
         if options and isinstance(self.parent, Widget):
@@ -82,7 +79,7 @@ class Suggestions(Widget):
             self.accept()
 
 
-def _row(option: "Option") -> Row:
+def _row(option: Option) -> Row:
     name = Span(one_line(option.text), option.role, shrinks=True)
     label = one_line(option.label)
     if option.role == "entity" and label:
@@ -254,3 +251,24 @@ class Editor(TextArea):
             self._highlights[text.count("\n", 0, problem.start)].append(
                 (start, start + size, f"{problem.severity} mark")
             )
+
+
+class LineInput(Input):
+    """A one-line text box."""
+
+    def __init__(self, placeholder: str, *, enabled: bool = True, value: str = "") -> None:
+        super().__init__(
+            one_line(value, 4_000),
+            placeholder=placeholder if enabled else "",
+            compact=True,
+            disabled=not enabled,
+        )
+        self.cursor_blink = False
+
+    def show(self, text: str) -> None:
+        """Set the text without it counting as typed."""
+        if one_line(text, 4_000) == self.value:
+            return
+        with self.prevent(Input.Changed):
+            self.value = one_line(text, 4_000)
+            self.cursor_position = len(self.value)

@@ -48,10 +48,15 @@ def span_at(spans: Sequence[Span], x: int) -> int | None:
 class Bar(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, build: Callable[[int], Row], *, id: str | None = None) -> None:
-        """`build` makes the row for a width, each time that the bar is drawn."""
+    def __init__(
+        self, build: Callable[[int], Row], *, id: str | None = None, target: Widget | None = None
+    ) -> None:
+        """`build` makes the row for a width, each time that the bar is drawn.
+
+        Clicks run the actions of `target`, or else of the screen.
+        """
         super().__init__(id=id)
-        self._build = build
+        self._build, self._target = build, target
 
     @property
     def spans(self) -> list[Span]:
@@ -66,4 +71,4 @@ class Bar(Widget):
         index = span_at(spans, offset.x) if offset else None
         if index is not None and spans[index].action:
             event.stop()
-            await self.app.run_action(spans[index].action, self.screen)
+            await self.app.run_action(spans[index].action, self._target or self.screen)

@@ -9,16 +9,32 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from triplescope.grounding.model.terms import Term
-from triplescope.tui.keys import bindings
+from triplescope.tui.keys import Action, Group, bindings
 from triplescope.tui.widgets.paint import look, paint, span_at
 from triplescope.workspace.rows import Row, Span, lay_out, width_of
 
 _STRIPS_KEPT = 400
+LIST_ACTIONS = Group(
+    "In a list",
+    140,
+    Action("up", "up,k", "", "Move up", "move(-1)"),
+    Action("down", "down,j", "", "Move down", "move(1)"),
+    Action("left", "left,h", "", "Move left, or fold", "sideways(-1)"),
+    Action("right", "right,l", "", "Unfold, or move right", "sideways(1)"),
+    Action("page_up", "pageup", "", "Move up a page", "page(-1)"),
+    Action("page_down", "pagedown", "", "Move down a page", "page(1)"),
+    Action("top", "home", "", "Move to the top", "end(-1)"),
+    Action("bottom", "end", "", "Move to the bottom", "end(1)"),
+    Action(
+        "choose", "enter", "Choose", "Unfold a row, open an IRI, or use only this source or graph", "choose"
+    ),
+    Action("toggle", "space", "Toggle", "Fold or unfold; select or drop a source or graph", "flip"),
+)
 
 
 class TermList(ScrollView, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
-    BINDINGS = bindings("In a list")
+    BINDINGS = bindings(LIST_ACTIONS)
 
     class Moved(Message):
         pass

@@ -1,23 +1,40 @@
 """The SPARQL editor and its results."""
 
-from collections.abc import Sequence
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from textual.app import ComposeResult
+from msgspec.structs import replace
+from textual.app import ComposeResult, SuspendNotSupported
 from textual.widget import Widget
 
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.completion import problems_in
 from triplescope.grounding.model.results import KEPT_ROWS, Result, found_nothing, iris_in
+from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement, arranged, chart_columns
+from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
+from triplescope.grounding.sparql.guard import read_query
 from triplescope.grounding.sparql.tree import Problem
-from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
+from triplescope.sessions.library import QueryLibrary
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.dialogs.base import Confirm
+from triplescope.tui.dialogs.picker import Choice, Picker
+from triplescope.tui.dialogs.text import CellView, Prompt
+from triplescope.tui.keys import Group
 from triplescope.tui.panes.base import TERM_KEYS, Pane
-from triplescope.tui.panes.query import bars
-from triplescope.tui.panes.query.reports import report_rows
+from triplescope.tui.panes.query.completion import Completion
+from triplescope.tui.panes.query.rows import divider_row, plan_rows, report_rows, tabs_row
 from triplescope.tui.widgets.editor import Editor, editable
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.results_table import ChartRows, TableRows
@@ -25,12 +42,11 @@ from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, message
 from triplescope.workspace.session_state import QueryRun
 
-if TYPE_CHECKING:
-    from triplescope.tui.panes.query.commands import Commands
-    from triplescope.tui.panes.query.completion import Completion
-
 # Labels are fetched a block of rows at a time, as the rows come into view.
 _LABEL_BLOCK = 100
+_EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".ttl": "turtle"}
+_EDITOR = Group("Editor", 60, live_only=True, takes_focus=True)
+_RESULTS = Group("Results", 70, takes_focus=True)
 _EDITOR_KEYS = ("run", "repair", "allow_host", "format", "history", "save", "new_tab", *TERM_KEYS)
 _RESULT_KEYS = (
     "repair",
@@ -53,9 +69,12 @@ class QueryPane(Pane):
         super().__init__(controller)
         self.editor = Editor(self._problems_in, read_only=not controller.is_live)
         self._bars = [
-            Bar(lambda width: bars.tabs_row(self.state, self.editor, width, is_live=controller.is_live)),
             Bar(
-                lambda width: bars.divider_row(
+                lambda width: tabs_row(self.state, self.editor, width, is_live=controller.is_live),
+                target=self,
+            ),
+            Bar(
+                lambda width: divider_row(
                     self.state, self.editor, self.shown, width, is_live=controller.is_live
                 )
             ),
@@ -69,16 +88,10 @@ class QueryPane(Pane):
         self._checked_with = self.state.summary
 
     @cached_property
-    def commands(self) -> "Commands":
-        from triplescope.tui.panes.query.commands import Commands
-
-        return Commands(self)
-
-    @cached_property
-    def completion(self) -> "Completion":
-        from triplescope.tui.panes.query.completion import Completion
-
-        return Completion(self)
+    def completion(self) -> Completion:
+        completion = Completion(self.editor, self.controller)
+        self.mount(completion.suggestions)
+        return completion
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -115,14 +128,14 @@ class QueryPane(Pane):
             return message(f"Running on {query.source}…", width)
         if query.arrangement.plan:
             return self._plan(query, width)
-        if self.can("allow_host"):
+        if self.host.can("allow_host"):
             said = (
                 f"SERVICE names {query.unknown_host}, which is not in the catalog, so it was not contacted."
             )
-            button = Span(f"Allow it… ({self.key('allow_host')})", "key", action="screen.query('allow_host')")
+            button = Span(f"Allow it… ({self.key('allow_host')})", "key", action="screen.do('allow_host')")
             return [*message(said, width, "warning"), Row([button], key="allow")]
         if query.result is None or found_nothing(query.result) or query.arrangement.doctor:
-            apply_key = self.key("repair") if self.can("repair") else ""
+            apply_key = self.key("repair") if self.host.can("repair") else ""
             return [*self._outcome(query, width), *report_rows(query, self.state.prefixes, apply_key, width)]
         if result is None or not result.rows:
             return message(
@@ -132,14 +145,15 @@ class QueryPane(Pane):
             return ChartRows(result, columns, self.state.prefixes, self.state.labels, width)
         return self._table(result, query.arrangement, width)
 
-    def _has_plan(self, query: QueryRun) -> bool:
+    def _has_plan(self) -> bool:
         """For files, one is made when it is asked for."""
-        state = self.state
+        state, query = self.state, self.state.query
+        if query is None or query.result is None:
+            return False
         can_be_made = self.controller.is_live and state.has_several_files and query.source == state.graph_name
         return bool(query.plan or query.arrangement.plan or can_be_made)
 
     def _plan(self, query: QueryRun, width: int) -> Sequence[Row]:
-        from triplescope.tui.panes.query.reports import plan_rows
 
         if query.plan_error:
             return message(query.plan_error, width, "error")
@@ -148,7 +162,7 @@ class QueryPane(Pane):
         self.controller.want_labels(
             [t.value for join in query.plan.joins for t in join.unmatched if t.is_iri]
         )
-        export_key = self.key("with_services") if self.can("with_services") else ""
+        export_key = self.key("with_services") if self.host.can("with_services") else ""
         return list(plan_rows(query.plan, self.state, width, export_key))
 
     def _table(self, result: Result, how: Arrangement, width: int) -> TableRows:
@@ -186,33 +200,23 @@ class QueryPane(Pane):
         result = self.state.query.result if self.state.query else None
         return one_line(f"partial: {result.partial}") if result and result.partial else ""
 
-    def can(self, command: str) -> bool:
-        """Whether one of `Commands` would do something now."""
-        query, live = self.state.query, self.controller.is_live
-        has_rows = bool(query and query.result and query.result.rows and not query.arrangement.plan)
-        diagnosis = query.diagnosis if query else None
-        conditions = {
-            "repair": live
-            and bool(
-                query
-                and diagnosis
-                and (diagnosis.repaired or diagnosis.source)
-                and editable(query.text) == self.editor.text
-            ),
-            "doctor": bool(diagnosis) and has_rows,
-            "plan": bool(query and query.result and self._has_plan(query)),
-            "with_services": live
-            and bool(query and query.arrangement.plan and query.plan and query.plan.with_services),
-            "allow_host": live and bool(query and query.unknown_host),
-            "next_tab": len(self.state.tabs) > 1,
-            "chart": has_rows and bool(self.shown and chart_columns(self.shown)) and self.list.has_focus,
-            "view": self.list.has_focus and self.list.term is not None,
-            "sort": has_rows and self.list.has_focus and self.list.header is not None,
-            "filter": has_rows and self.has_focus_within,
-            "export": live and bool(query and query.result),
-            "select_tab": True,
-        }
-        return conditions.get(command, live)
+    @property
+    def has_rows(self) -> bool:
+        query = self.state.query
+        return bool(query and query.result and query.result.rows and not query.arrangement.plan)
+
+    def _can_repair(self) -> bool:
+        query = self.state.query
+        if query is None or query.diagnosis is None:
+            return False
+        return (
+            bool(query.diagnosis.repaired or query.diagnosis.source)
+            and editable(query.text) == self.editor.text
+        )
+
+    def _can_add_services(self) -> bool:
+        query = self.state.query
+        return bool(query and query.arrangement.plan and query.plan and query.plan.with_services)
 
     def show(self) -> None:
         if self._tab is not self.state.tab:
@@ -262,7 +266,7 @@ class QueryPane(Pane):
         self.completion.update(is_asked=event.is_asked)
 
     def on_term_list_header_clicked(self, event: TermList.HeaderClicked) -> None:
-        self.commands.sort(event.column)
+        self.sort_rows(event.column)
 
     def _show_text(self) -> None:
         self._tab = self.state.tab
@@ -271,7 +275,6 @@ class QueryPane(Pane):
                 self.editor.load_text(editable(self.state.editor))
 
     def _problems_in(self, text: str) -> list[Problem]:
-        from triplescope.grounding.completion import problems_in
 
         return problems_in(text, self.state.summary or Summary(), self.state.prefixes)
 
@@ -301,3 +304,322 @@ class QueryPane(Pane):
             self.controller.want_labels(
                 iris_in(self.shown.rows[blocks[0] * _LABEL_BLOCK : blocks[1] * _LABEL_BLOCK])
             )
+
+    @property
+    def _library(self) -> QueryLibrary:
+        assert self.controller.library is not None
+        return self.controller.library
+
+    # Editor actions
+
+    @_EDITOR.action("complete", "ctrl+@,ctrl+space", "Complete", "Offer completions; tab takes one")
+    def complete(self) -> None:
+        self.editor.ask_for_suggestions()
+
+    @_EDITOR.action("repair", "ctrl+r", "Repair", "Apply the doctor's repair, and run it", when=_can_repair)
+    def repair(self) -> None:
+        query = self.state.query
+        assert query and query.diagnosis
+        if query.diagnosis.repaired:
+            self.editor.replace_all(query.diagnosis.repaired)
+        else:
+            self.controller.select([*(source.name for source in self.state.selected), query.diagnosis.source])
+        self.run()
+
+    @_EDITOR.action(
+        "allow_host",
+        "ctrl+r",
+        "Allow",
+        "Allow the host that a SERVICE names",
+        when=lambda pane: pane.state.query and pane.state.query.unknown_host,
+    )
+    def allow_host(self) -> None:
+        query = self.state.query
+        assert query is not None
+
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self.controller.allow_host(query.unknown_host)
+                self.run()
+
+        question = (
+            f"Send your queries' SERVICE clauses to {query.unknown_host}, until you quit? "
+            "It may be sent values from the selected sources."
+        )
+        self.app.push_screen(Confirm("Allow a host", question, "Allow"), answered)
+
+    @_EDITOR.action("format", "f4", "Format", "Format the query")
+    def format_query(self) -> None:
+        if self.editor.text.strip():
+            self.editor.replace_all(formatted(self.editor.text))
+
+    @_EDITOR.action("comment", "ctrl+underscore,ctrl+slash", "Comment", "Comment the lines out, or in again")
+    def toggle_comments(self) -> None:
+        self.editor.toggle_comments()
+
+    @_EDITOR.action("history", "f8", "History", "Search the queries that you have run")
+    def search_history(self) -> None:
+        choices = [
+            Choice(ran.text, f"{time.strftime('%d %b %H:%M', time.localtime(ran.at))} {ran.source}", ran.text)
+            for ran in self._library.history()
+        ]
+        self.app.push_screen(Picker("History", "Type words of the query…", choices, self.load))
+
+    @_EDITOR.action("save", "ctrl+s", "Save", "Save the query by name, or to a .rq file")
+    def save_query(self) -> None:
+        own = self.state.tab.path
+
+        def write(path: Path) -> None:
+            self.editor.declare_prefixes(self.state.prefixes)
+            self._library.write(path, well_formed(self.editor.text.rstrip("\n") + "\n").encode())
+            self.controller.name_tab(path.stem, str(path))
+
+        shown = self._library.shown(Path(own)) if own else ""
+        self._ask_for_file(
+            "Save the query",
+            "A name for your saved queries, or the path of a .rq file.",
+            shown,
+            self._library.path_for,
+            write,
+            own,
+        )
+
+    def _ask_for_file(
+        self,
+        title: str,
+        question: str,
+        value: str,
+        locate: Callable[[str], Path],
+        write: Callable[[Path], None],
+        own: str = "",
+    ) -> None:
+        confirmed = {Path(own)}
+
+        def submit(given: str) -> None:
+            path = locate(given)
+            if os.path.exists(path) and path not in confirmed:  # noqa: PTH110  Path's own raises on a long name.
+                confirmed.add(path)
+                raise BadInput(f"{path.name} exists. Press enter again to replace it.")
+            write(path)
+            self.controller.on_notice(f"Saved {path}", "information")
+
+        self.app.push_screen(Prompt(title, question, "Save", submit, value=value))
+
+    @_EDITOR.action("open_query", "ctrl+l", "Load", "Open a saved query or a .rq file")
+    def open_query(self) -> None:
+        files = [
+            *self._library.saved(),
+            *sorted(Path.cwd().glob("*.rq")),
+            *sorted(Path.cwd().glob("*.sparql")),
+        ]
+        choices = [
+            Choice(self._library.shown(file), "saved" if file in self._library.saved() else "file", str(file))
+            for file in files
+        ]
+
+        def load(given: str) -> None:
+            path = self._library.path_for(given)
+            self.load(read_query(str(path)), path.stem, str(path))
+
+        self.app.push_screen(
+            Picker("Open a query", "A saved query's name, or a path…", choices, load, takes_text=True)
+        )
+
+    @_EDITOR.action("external_editor", "shift+f4", "$EDITOR", "Edit the query in $EDITOR")
+    def external_editor(self) -> None:
+        program = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        with tempfile.TemporaryDirectory(prefix="triplescope-") as folder:
+            file = Path(folder, "query.rq")
+            file.write_text(well_formed(self.editor.text), encoding="utf-8")
+            try:
+                with self.app.suspend():
+                    # Through the shell, as git does, since the variable may hold arguments.
+                    status = subprocess.call(f"{program} {shlex.quote(str(file))}", shell=True)
+            except SuspendNotSupported:
+                raise BadInput(
+                    "This terminal cannot be handed to another program. Save the query instead."
+                ) from None
+            if status:
+                raise BadInput(
+                    f"{one_line(program)} ended with status {status}, so the query is unchanged. "
+                    f"Check $EDITOR."
+                )
+            self.editor.replace_all(read_query(str(file)).removesuffix("\n"))
+
+    @_EDITOR.action("new_tab", "ctrl+n", "New", "Open a new tab")
+    def new_tab(self) -> None:
+        self.host.go_to(self.NAME)
+        self.controller.open_tab("", "")
+        self.show()
+
+    @_EDITOR.action(
+        "next_tab",
+        "f12",
+        "Next tab",
+        "Go to the next tab",
+        when=lambda pane: len(pane.state.tabs) > 1,
+        live_only=False,
+    )
+    def next_tab(self) -> None:
+        numbers = list(self.state.tabs)
+        self.action_select_tab(numbers[(numbers.index(self.state.tab_number) + 1) % len(numbers)])
+
+    def action_select_tab(self, number: int) -> None:
+        if not self.is_current:
+            self.host.go_to(self.NAME)
+        self.controller.select_tab(number)
+        self.show()
+
+    @_EDITOR.action("close_tab", "shift+f12", "Close", "Close the tab; its text stays in the history")
+    def close_tab(self) -> None:
+        self.controller.close_tab()
+        self.show()
+
+    # Results actions
+
+    @_RESULTS.action(
+        "sort",
+        "s",
+        "Sort",
+        "Sort by this column: up, down, or not",
+        when=lambda pane: pane.has_rows and pane.list.has_focus and pane.list.header is not None,
+    )
+    def sort_rows(self, column: int | None = None) -> None:
+        """Up, then down, then as the source gave them."""
+        query = self.state.query
+        assert query and query.result
+        name, how = (
+            query.result.columns[self.list.column if column is None else column],
+            query.arrangement,
+        )
+        self._rearrange(
+            sort="" if how.sort == name and how.descending else name,
+            descending=how.sort == name and not how.descending,
+        )
+
+    def _rearrange(self, **changes: object) -> None:
+        if query := self.state.query:
+            self.controller.arrange(replace(query.arrangement, **changes))
+
+    @_RESULTS.action(
+        "filter",
+        "w",
+        "Filter",
+        "Keep the rows with some words",
+        when=lambda pane: pane.has_rows and pane.has_focus_within,
+    )
+    def filter_rows(self) -> None:
+        query = self.state.query
+        assert query is not None
+        question = "Keep the rows that hold all these words. Leave it empty for every row."
+        self.app.push_screen(
+            Prompt(
+                "Filter the rows",
+                question,
+                "Filter",
+                lambda text: self._rearrange(filter=well_formed(text)),
+                value=query.arrangement.filter,
+            )
+        )
+
+    @_RESULTS.action(
+        "view",
+        "v",
+        "View",
+        "Show the value in full",
+        when=lambda pane: pane.list.has_focus and pane.list.term,
+    )
+    def view_cell(self) -> None:
+        if term := self.list.term:
+            self.app.push_screen(CellView(term, self.state.prefixes, self.state.labels.get(term.value, "")))
+
+    @_RESULTS.action(
+        "chart",
+        "m",
+        "Chart",
+        "Show a label and a number as a bar chart",
+        when=lambda pane: pane.has_rows and pane.list.has_focus and pane.shown and chart_columns(pane.shown),
+    )
+    def toggle_chart(self) -> None:
+        self._rearrange(chart=not (self.state.query and self.state.query.arrangement.chart))
+
+    @_RESULTS.action(
+        "export",
+        "e",
+        "Export",
+        "Export the results",
+        when=lambda pane: pane.state.query and pane.state.query.result,
+        live_only=True,
+    )
+    def export_rows(self) -> None:
+        result = self.shown
+        assert result is not None
+        endings = [ending for ending in _EXPORTS if ending != ".ttl" or result.kind == "triples"]
+
+        def locate(given: str) -> Path:
+            if Path(given).suffix.lower() not in endings:
+                raise BadInput(f"End the name with one of: {' '.join(endings)}")
+            return self._library.path_for(given if "/" in given else f"./{given}")
+
+        def write(path: Path) -> None:
+            self._library.write(
+                path, formats.write(result, _EXPORTS[path.suffix.lower()], self.state.prefixes).encode()
+            )
+
+        question = f"Saves the rows as they are shown. The ending sets the format: {' '.join(endings)}"
+        if result.partial or result.omitted or result.shortened:
+            question += (
+                "\nThis result is not whole: "
+                + (result.partial or "the session kept only a part; run it again")
+                + "."
+            )
+        self._ask_for_file(
+            "Export the results",
+            question,
+            "results.ttl" if result.kind == "triples" else "results.csv",
+            locate,
+            write,
+        )
+
+    @_RESULTS.action(
+        "doctor",
+        "f9",
+        "Doctor",
+        "Show the doctor's warnings, or the rows again",
+        when=lambda pane: pane.has_rows and pane.state.query.diagnosis,
+    )
+    def toggle_doctor(self) -> None:
+        self._rearrange(doctor=not (self.state.query and self.state.query.arrangement.doctor))
+
+    @_RESULTS.action(
+        "plan", "y,shift+f1", "Plan", "Show what went to which source, or the rows again", when=_has_plan
+    )
+    def toggle_plan(self) -> None:
+        self._rearrange(plan=not (self.state.query and self.state.query.arrangement.plan))
+
+    @_RESULTS.action(
+        "with_services",
+        "W",
+        "SERVICE",
+        "In a plan, open the query with SERVICE clauses",
+        when=_can_add_services,
+        live_only=True,
+    )
+    def open_with_services(self) -> None:
+        query = self.state.query
+        assert query and query.plan
+        self.load(query.plan.with_services)
+
+    @_RESULTS.action("copy_curl", "C", "curl", "Copy the query as a curl command", live_only=True)
+    def copy_curl(self) -> None:
+        self._copy(as_curl, "a curl command")
+
+    @_RESULTS.action("copy_python", "P", "Python", "Copy the query as SPARQLWrapper code", live_only=True)
+    def copy_python(self) -> None:
+        self._copy(as_python, "SPARQLWrapper code")
+
+    def _copy(self, write: Callable[[str, SourceSpec | None], str], what: str) -> None:
+        endpoint = self.controller.endpoint
+        self.app.copy_to_clipboard(write(with_declarations(self.editor.text, self.state.prefixes), endpoint))
+        note = "" if endpoint else " No single endpoint is selected, so put your own URL in it."
+        self.controller.on_notice(f"Copied as {what}.{note}", "information")

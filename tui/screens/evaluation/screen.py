@@ -18,7 +18,7 @@ from triplescope.grounding.common.text import counted, one_line
 from triplescope.tui.app import Preferences, TriplescopeApp
 from triplescope.tui.bars import status_row
 from triplescope.tui.controller.base import Controller, Severity
-from triplescope.tui.keys import BY_ID
+from triplescope.tui.keys import ACTIONS
 from triplescope.tui.screens.evaluation import figures
 from triplescope.tui.screens.evaluation.view import BOXES, AnswerBox, Box, View, key_of
 from triplescope.tui.widgets.paint import Bar, look
@@ -51,7 +51,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     ResultsScreen.-one-box #scores { max-height: 100%; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(BY_ID[name].keys, action, show=False, id=name) for name, action in _SHARED_KEYS.items()),
+        *(Binding(ACTIONS[name].keys, action, show=False, id=name) for name, action in _SHARED_KEYS.items()),
         *(Binding(str(number), f"go_to('{name}')", show=False) for number, name in enumerate(BOXES, start=1)),
         Binding("r", "replay", show=False),
         Binding("right_square_bracket", "next_condition(1)", show=False),

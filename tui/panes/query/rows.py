@@ -1,11 +1,14 @@
-"""The doctor's report: its findings, the repair as a diff, and the rows after each part."""
+"""The Query pane's rows: its tabs, the line above the results, the doctor's report and the plan."""
 
 from collections.abc import Iterator
 
-from triplescope.grounding.common.text import one_line, show_count
+from triplescope.grounding.common.text import counted, one_line, show_count
+from triplescope.grounding.doctor.model import diff_lines
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Join, Plan
+from triplescope.grounding.model.results import Join, Plan, Result, found_nothing
 from triplescope.grounding.results import plan_text
+from triplescope.tui.widgets.editor import Editor, editable
+from triplescope.workspace.formatting import result_headline
 from triplescope.workspace.rows import (
     Row,
     Span,
@@ -14,11 +17,80 @@ from triplescope.workspace.rows import (
     message,
     sparql_spans,
     term_span,
+    width_of,
     wrapped,
 )
 from triplescope.workspace.session_state import QueryRun, State
 
 _MARKS = {"error": ("✗", "error"), "warning": ("⚠", "warning"), "hint": ("·", "muted")}
+_TAB_WIDTH = 9
+
+
+def tabs_row(state: State, editor: Editor, width: int, *, is_live: bool) -> Row:
+    numbers = list(state.tabs)
+    room = max((width - 18) // _TAB_WIDTH, 1)
+    first = max(0, min(numbers.index(state.tab_number) - room // 2, len(numbers) - room))
+    spans = [Span("‹", "muted", action=f"select_tab({numbers[first - 1]})")] if first else []
+    for number in numbers[first : first + room]:
+        tab, is_shown = state.tabs[number], number == state.tab_number
+        name = one_line(tab.name or f"query {number}", 24) + ("●" if tab.query and tab.query.running else "")
+        spans.append(
+            Span(
+                f" {name} ",
+                "chosen" if is_shown else "muted",
+                action=f"select_tab({number})",
+                shrinks=True,
+            )
+        )
+        spans += (
+            [Span("× ", "chosen", action="screen.do('close_tab')")]
+            if is_shown and is_live and len(numbers) > 1
+            else []
+        )
+    spans += [Span("›", "muted", action=f"select_tab({number})") for number in numbers[first + room :][:1]]
+    spans += [Span(" + ", "accent", action="screen.do('new_tab')")] if is_live else []
+    role = "error" if any(problem.severity == "error" for problem in editor.problems) else "warning"
+    return Row(spans, [Span(counted(len(editor.problems), "problem"), role)] if editor.problems else [])
+
+
+def divider_row(state: State, editor: Editor, shown: Result | None, width: int, *, is_live: bool) -> Row:
+    query = state.query
+    spans = [Span("Results", "title")]
+    if query and (result := query.result):
+        if query.arrangement.filter and shown:
+            spans.append(
+                Span(
+                    f" · {len(shown.rows):,} with “{one_line(query.arrangement.filter, 20)}”",
+                    "accent",
+                    action="do('filter')",
+                    shrinks=True,
+                )
+            )
+        # The name of another source matters more than the time.
+        headline = result_headline(result) if query.source == state.graph_name else result.size
+        spans.append(Span(f" · {headline}", "muted", shrinks=True))
+        spans.append(
+            Span(" · partial", "warning")
+            if result.partial
+            else Span("" if result.omitted else " · complete", "muted", shrinks=True)
+        )
+        if query.plan:
+            is_loose = any(join.matched < join.offered for join in query.plan.joins)
+            word = "rows" if query.arrangement.plan else "plan"
+            spans += [
+                Span(" · ", "muted"),
+                Span(word, "warning" if is_loose else "accent", action="do('plan')"),
+            ]
+        if query.diagnosis and not found_nothing(result):
+            spans.append(Span(f" ⚠ {len(query.diagnosis.findings)}", "warning", action="do('doctor')"))
+    if query and query.source != state.graph_name:
+        spans.append(Span(one_line(f" · from {query.source}"), "warning", shrinks=True))
+    elif query and editable(query.text) != editor.text:
+        spans.append(Span(" · edited", "warning", shrinks=True))
+    label, action = ("■ Cancel", "do('cancel')") if query and query.running else ("▶ Run", "do('run')")
+    button = [Span(f" {label} ", "tab", action=action)] if is_live else []
+    rule = "─" * (width - width_of([*spans, *button]) - 1 - len(button))
+    return Row([*spans, Span(f" {rule}" if rule else "", "border")], button)
 
 
 def report_rows(query: QueryRun, prefixes: Prefixes, apply_key: str, width: int) -> Iterator[Row]:
@@ -37,11 +109,9 @@ def report_rows(query: QueryRun, prefixes: Prefixes, apply_key: str, width: int)
     if diagnosis.repaired or diagnosis.source:
         action = f"Select {diagnosis.source} too" if diagnosis.source else "Apply the repair"
         outcome = [Span(f" gives {diagnosis.outcome}", "success")] if diagnosis.outcome else []
-        button = Span(one_line(f"{action} ({apply_key})"), "key", action="screen.query('repair')")
+        button = Span(one_line(f"{action} ({apply_key})"), "key", action="screen.do('repair')")
         yield Row([button if apply_key else Span("The repair", "title"), *outcome], key="apply")
     if diagnosis.repaired:
-        from triplescope.grounding.doctor.model import diff_lines
-
         for number, line in enumerate(diff_lines(query.text, diagnosis.repaired)):
             role = "success" if line.startswith("+") else "error"
             first, *rest = wrapped([Span(line[1:].strip(), role)], width, 2, f"diff {number}")
@@ -78,7 +148,7 @@ def plan_rows(plan: Plan, state: State, width: int, export_key: str) -> Iterator
         yield from message(note, width)
     if plan.with_services and export_key:
         button = f"Open it with SERVICE clauses ({export_key})"
-        yield Row([Span(button, "key", action="screen.query('with_services')")], key="services")
+        yield Row([Span(button, "key", action="screen.do('with_services')")], key="services")
 
 
 def _join_rows(join: Join, state: State, width: int, key: str) -> Iterator[Row]:

@@ -1,1 +1,0 @@
-"""Stepping, changing, inspecting and comparing agent runs."""
