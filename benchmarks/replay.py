@@ -18,11 +18,11 @@ from msgspec.structs import replace
 from benchmarks.first_frame import LAST_LINE
 from benchmarks.terminal import Terminal
 from benchmarks.timing import PROGRAM, report
-from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.replay import Replay
+from triplescope.workspace.workspace import session_header
 
 EVENTS = 10_000
 STEPS_TIMED = 100

@@ -1,59 +1,67 @@
-"""The command line's grammar. Importing this must stay cheap: `--help` pays for it."""
+"""From a command's options to its sources, its settings and an open workspace."""
 
-import argparse
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
-from triplescope import __version__
-from triplescope.cli.grammars import asking, catalog, evaluation, exploring, federation, sessions
-from triplescope.cli.grammars.options import SOURCE_HELP, model_options, source_option, theme_option
+from msgspec.structs import replace
 
-_DESCRIPTION = "A terminal workbench for RDF graphs that nobody documented."
-_EXIT = (
-    "exit status: 0 done; 1 a check found a problem, or the agent gave no answer; 2 bad input; "
-    "3 a source or the model failed; 4 the result is partial"
-)
-COMMANDS = {
-    name: command
-    for area in (catalog, exploring, asking, sessions, federation, evaluation)
-    for name, command in area.COMMANDS.items()
-}
+from triplescope.cli.options import READING_OPTIONS
+from triplescope.cli.output import ProgressLine, warn
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sparql.guard import read_query
+from triplescope.workspace import settings
+from triplescope.workspace.catalog import select
+from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Workspace
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
-    arguments = _parse(argv)
-    arguments.argv, arguments.dumps = list(argv), []
-    return arguments
+def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = None) -> list[SourceSpec]:
+    """The sources of -s, or these `names`, with the options that the command line gives them."""
+    options = {field: getattr(arguments, field) for field in READING_OPTIONS}
+    return select(home, arguments.sources if names is None else names, arguments.dumps, **options)
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    if argv and (command := COMMANDS.get(argv[0])):
-        parser = argparse.ArgumentParser(
-            f"triplescope {argv[0]}", description=command.summary, epilog=_EXIT, allow_abbrev=False
-        )
-        parser.set_defaults(command=argv[0])
-        command.declare(parser)
-        # Plain parsing would refuse `paths A -s S B`, but only it knows sub-commands.
-        return parser.parse_args(argv[1:]) if command.has_actions else parser.parse_intermixed_args(argv[1:])
-    return _workbench().parse_intermixed_args(argv)
+def given_query(arguments: Namespace) -> str:
+    return str(arguments.query) if arguments.file is None else read_query(arguments.file)
 
 
-def _workbench() -> argparse.ArgumentParser:
-    commands = "\n".join(f"  {name:<10}{command.summary}" for name, command in COMMANDS.items())
-    parser = argparse.ArgumentParser(
-        "triplescope",
-        usage="triplescope [options] [SOURCE ...]\n       triplescope COMMAND ...",
-        description=f"{_DESCRIPTION}\nWith no source it opens the last session, or the demo the first time.",
-        epilog=f"commands (each has --help):\n{commands}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+def settings_of(arguments: Namespace, home: Home) -> settings.Settings:
+    """The user's settings, changed by whichever of the options the command has."""
+    option = vars(arguments).get
+    chosen = settings.load(home.settings_file, option("base_url"), option("model"), option("profile"))
+    limits = replace(
+        chosen.limits,
+        seconds=option("timeout") or chosen.limits.seconds,
+        rows=option("max_rows") or chosen.limits.rows,
     )
-    parser.set_defaults(command="workbench")
-    parser.add_argument("given", nargs="*", metavar="SOURCE", help=SOURCE_HELP)
-    source_option(parser, required=False)
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--new", action="store_true", help="start a new session instead of resuming")
-    which.add_argument("--session", metavar="FILE", help="go on with this session, or start it")
-    theme_option(parser)
-    model_options(parser)
-    parser.add_argument("--version", action="version", version=f"triplescope {__version__}")
-    return parser
+    return replace(
+        chosen, limits=limits, model=replace(chosen.model, mode=option("mode") or chosen.model.mode)
+    )
+
+
+@asynccontextmanager
+async def opened(
+    arguments: Namespace, home: Home, *, prints_remarks: bool = True, files_apart: bool = False
+) -> AsyncIterator[Workspace]:
+    """A workspace whose progress and warnings go to standard error."""
+    chosen, progress = settings_of(arguments, home), ProgressLine()
+
+    def warn_below_progress(message: str) -> None:
+        progress.clear()
+        warn(message)
+
+    try:
+        async with Workspace(
+            given_specs(arguments, home),
+            home,
+            chosen,
+            allowed_hosts=set(getattr(arguments, "allowed_hosts", ())),
+            files_apart=files_apart,
+        ) as workspace:
+            workspace.on_progress, workspace.on_warning = progress, warn_below_progress
+            yield workspace
+    finally:
+        progress.clear()
+    for remark in workspace.source.remarks if prints_remarks else ():
+        warn(remark)

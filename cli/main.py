@@ -1,41 +1,114 @@
-"""The entry point: runs one command, and turns its failures into a message and an exit status."""
+"""The entry point: runs one command, and turns its failures into a message and an exit status.
+
+`--help` pays for what is imported at the top, so the rest is imported once the arguments are read.
+"""
 
 import importlib
 import io
 import os
 import sys
-from argparse import Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
-from triplescope.cli.arguments import parse
+from triplescope import __version__
+from triplescope.cli.options import workbench_options
 
+# For each command, its module in this package and its summary. The module has two functions for it:
+# NAME_options(parser), and run_NAME(arguments, home), which may be async and returns the exit status.
+COMMANDS = {
+    "sources": ("catalog", "edit and probe the catalog"),
+    "card": ("cards", "make, check and edit a source's card"),
+    "schema": ("explore", "print the classes and their properties"),
+    "search": ("explore", "find classes, properties and entities"),
+    "paths": ("explore", "print a node's links, or the routes between two nodes or classes"),
+    "query": ("query", "run a SPARQL query"),
+    "doctor": ("query", "explain and repair queries that fail or find nothing"),
+    "ground": ("ask", "print the brief that the agent starts from"),
+    "ask": ("ask", "let the agent answer a question"),
+    "tool": ("ask", "call one of the agent's tools"),
+    "mcp": ("servers", "serve the agent's tools over MCP"),
+    "replay": ("sessions", "step through, print, follow or re-run a saved session"),
+    "diff": ("sessions", "compare two sessions' runs"),
+    "export": ("sessions", "write a session as a Markdown or HTML report"),
+    "sessions": ("sessions", "list or search the saved sessions"),
+    "plan": ("query", "run a query over several sources, and print what went where"),
+    "links": ("explore", "find how sources can be joined"),
+    "shard": ("sharding", "split a graph into a federated benchmark"),
+    "serve": ("sharding", "put each shard on a loopback endpoint"),
+    "eval": ("evaluation", "score the agent, or given queries, on a benchmark"),
+    "results": ("evaluation", "show an evaluation's charts and failures"),
+    "challenge": ("servers", "serve the agent over the TEXT2SPARQL challenge API"),
+}
+_DESCRIPTION = "A terminal workbench for RDF graphs that nobody documented."
+_EXIT = (
+    "exit status: 0 done; 1 a check found a problem, or the agent gave no answer; 2 bad input; "
+    "3 a source or the model failed; 4 the result is partial"
+)
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-def _run(arguments: Namespace) -> int:
-    from triplescope.grounding.common.errors import IsADump
-    from triplescope.workspace.home import Home
+class _Parser(ArgumentParser):
+    """Takes --verbose. A command's actions get parsers of this class too."""
 
-    try:
-        command = importlib.import_module(f"triplescope.cli.commands.{arguments.command}")
-        status = command.run(arguments, Home.locate())
-        if not isinstance(status, int):
-            import asyncio
+    has_actions = False
 
-            status = asyncio.run(status)
-    except IsADump as error:
-        arguments.dumps.append(error.location)
-        return _run(arguments)
-    return int(status)
+    def __init__(self, *arguments, **options) -> None:  # type: ignore[no-untyped-def]
+        super().__init__(*arguments, **options)
+        self.add_argument(
+            "--verbose",
+            action="store_true",
+            default=SUPPRESS,
+            help="log more, and show the log as it is written",
+        )
+
+    def add_subparsers(self, **options):  # type: ignore[no-untyped-def]
+        self.has_actions = True
+        return super().add_subparsers(**options)
+
+
+def parser_for(command: str) -> _Parser:
+    """The parser of one command, or for any other name, that of the workbench."""
+    if command in COMMANDS:
+        module, summary = COMMANDS[command]
+        parser = _Parser(f"triplescope {command}", description=summary, epilog=_EXIT, allow_abbrev=False)
+        getattr(importlib.import_module(f"{__package__}.{module}"), f"{command}_options")(parser)
+        parser.set_defaults(command=command, module=module)
+        return parser
+    commands = "\n".join(f"  {name:<10}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = _Parser(
+        "triplescope",
+        usage="triplescope [options] [SOURCE ...]\n       triplescope COMMAND ...",
+        description=f"{_DESCRIPTION}\nWith no source it opens the last session, or the demo the first time.",
+        epilog=f"commands (each has --help):\n{commands}",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    workbench_options(parser)
+    parser.add_argument("--version", action="version", version=f"triplescope {__version__}")
+    parser.set_defaults(command="workbench", module="app")
+    return parser
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    words = list(argv)
+    arguments = Namespace(verbose=words[:1] == ["--verbose"], dumps=[])
+    if arguments.verbose:
+        del words[0]
+    parser = parser_for(words.pop(0) if words and words[0] in COMMANDS else "")
+    # Plain parsing would refuse `paths A -s S B`, but only it knows actions.
+    return (parser.parse_args if parser.has_actions else parser.parse_intermixed_args)(words, arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parse(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        status = _explained(arguments)
+        arguments = parse(argv)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        from triplescope.cli.runner import run
+
+        status = run(arguments, argv)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -49,15 +122,3 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _PIPE_CLOSED
         warn(f"triplescope: {error}. Check the disk's space and the file's permissions.")
         return Exit.FAILED
-
-
-def _explained(arguments: Namespace) -> int:
-    from triplescope.cli.output import Exit, warn
-    from triplescope.grounding.common.errors import BadInput, GroundingError
-    from triplescope.sessions.log import SessionError
-
-    try:
-        return _run(arguments)
-    except (GroundingError, SessionError) as error:
-        warn(f"triplescope: {error}")
-        return Exit.BAD_INPUT if isinstance(error, BadInput | SessionError) else Exit.FAILED

@@ -30,6 +30,15 @@ def print_lines(lines: Iterable[str]) -> None:
         print(printable(line))
 
 
+def print_exactly(text: str) -> None:
+    """Into a file or a pipe it goes as UTF-8, whatever the locale, so that no letter changes."""
+    if sys.stdout.isatty():
+        sys.stdout.write(printable(text))
+    else:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.flush()
+
+
 def print_json(value: object) -> None:
     print(
         json.dumps(
@@ -44,6 +53,7 @@ def warn(message: str) -> None:
 
 
 def done_unless(partial: str) -> Exit:
+    """The exit status for a result. `partial` is why it is incomplete, if it is."""
     if not partial:
         return Exit.DONE
     warn(f"The result is partial: {partial}.")

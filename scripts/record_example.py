@@ -17,9 +17,9 @@ import resvg_py
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.support.model import ModelServer
-from triplescope.cli.given import session_header
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter
+from triplescope.workspace.workspace import session_header
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (

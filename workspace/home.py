@@ -2,16 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import platformdirs
 
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.sessions.folder import SessionFolder
-
-if TYPE_CHECKING:
-    from triplescope.grounding.cards.store import CardStore
 
 
 class Home(msgspec.Struct, frozen=True):
@@ -44,10 +40,8 @@ class Home(msgspec.Struct, frozen=True):
         return Catalog(self.config / "catalog.toml")
 
     @property
-    def cards(self) -> "CardStore":
-        from triplescope.grounding.cards.store import CardStore
-
-        return CardStore(self.config)
+    def log_file(self) -> Path:
+        return self.data / "triplescope.log"
 
     @property
     def sessions(self) -> SessionFolder:

@@ -7,7 +7,7 @@ to import, are imported by the operations that need them.
 import asyncio
 import importlib
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from msgspec.structs import replace
 
 from triplescope.agent.settings import checked_question, info_of
+from triplescope.grounding import lookup
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
@@ -29,7 +30,9 @@ from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.paths import neighbours, routes
+from triplescope.grounding.schema.profile import profile_class
 from triplescope.grounding.search.embedding import ranker_from
+from triplescope.grounding.search.entities import entities_in_stages
 from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
@@ -189,8 +192,6 @@ class Workspace:
 
     async def read_class(self, entry: ClassSummary) -> ClassSummary:
         """Reads a class that the schema's time budget left out, and adds it to `summary`."""
-        from triplescope.grounding.schema.profile import profile_class
-
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)
         return entry
@@ -233,8 +234,6 @@ class Workspace:
         self, text: str, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
     ) -> AsyncIterator[Hits]:
         """The hits so far, each time that there are more."""
-        from triplescope.grounding import lookup
-
         if kind in (None, "entity"):
             self.expect_search()
         graph = await self.ready_graph(whole=bool(class_name) and kind == "property")
@@ -251,15 +250,11 @@ class Workspace:
 
     async def suggest_entities(self, text: str, class_iri: str | None) -> AsyncIterator[Hits]:
         """A few entities for completing a name in a query, in stages."""
-        from triplescope.grounding.search.entities import entities_in_stages
-
         async for hits in entities_in_stages(await self.ready_graph(), Lookup(text, 10, class_iri, False)):
             yield hits
 
     async def resolve(self, text: str, kind: HitKind | None = None) -> str:
         """The IRI that is meant by a full IRI, a prefixed name or an exact name."""
-        from triplescope.grounding import lookup
-
         return await lookup.resolve(await self.ready_graph(), well_formed(text), kind)
 
     async def labels(self, iris: Iterable[str]) -> dict[str, str]:
@@ -295,6 +290,7 @@ class Workspace:
 
     async def run(self, text: str) -> Result:
         """Runs a query exactly as it is written."""
+        _log.debug("Query: %s", text)
         return await self.selected_source().run(text)
 
     async def query(self, text: str) -> Result:
@@ -356,7 +352,7 @@ class Workspace:
         ) as context:
             yield context
 
-    async def briefs(self, questions: Iterable[str]) -> AsyncIterator[tuple[str, "Brief"]]:
+    async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, "Brief"], None]:
         """For each question, what the agent would be told of the graph at the start."""
         from triplescope.agent.tools.brief import card_for_brief
         from triplescope.grounding.context.brief import brief_for

@@ -50,7 +50,7 @@ def test_after_kill_9_the_app_resumes(home):
 
 
 def test_start_up_imports_nothing_heavy():
-    program = "import sys, triplescope.cli.commands.workbench; print(*sys.modules)"
+    program = "import sys, triplescope.cli.app; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {
         "openai",

@@ -14,10 +14,10 @@ from tests.conftest import EX, PREFIXES
 from tests.support import story
 from tests.support.http import oxigraph_behind
 from tests.support.model import turn
-from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter
+from triplescope.workspace.workspace import session_header
 
 VALUES = f"SELECT ?s ?n {{ ?s <{EX}p> ?n }} ORDER BY ?n"
 HOSTILE = (

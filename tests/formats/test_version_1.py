@@ -8,7 +8,7 @@ from tests.support.driving import replay, using
 from triplescope.agent.evaluation import questions
 from triplescope.agent.evaluation.sharding.model import read_benchmark
 from triplescope.agent.tools import registry
-from triplescope.cli.preferences import load_preferences
+from triplescope.cli.app import load_preferences
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import read

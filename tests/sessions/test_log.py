@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
 from triplescope.sessions.log import SessionBusy, SessionError, SessionWriter, read, read_on
+from triplescope.workspace.workspace import session_header
 
 HEADER = session_header("workbench")
 
@@ -46,7 +46,7 @@ def test_a_hundred_kills_at_random_moments_lose_no_finished_event(path):
     program = """
 import itertools, os, pathlib, random, signal, sys, time
 from triplescope.sessions import events, log
-from triplescope.cli.given import session_header
+from triplescope.workspace.workspace import session_header
 chance = random.Random(0)
 for life in range(100):
     ready, started = os.pipe()

@@ -6,10 +6,9 @@ from contextlib import asynccontextmanager
 
 from textual.events import Paste
 
-from triplescope.cli.arguments import parse
-from triplescope.cli.commands.workbench import build_app
-from triplescope.cli.given import given_specs
-from triplescope.cli.preferences import load_preferences
+from triplescope.cli.app import build_app, load_preferences
+from triplescope.cli.arguments import given_specs
+from triplescope.cli.main import parse
 from triplescope.sessions.log import read
 from triplescope.tui.app import ReplayApp
 from triplescope.tui.controller.replay import ReplayController

@@ -7,12 +7,12 @@ import pytest
 from tests.support import story
 from tests.support.driving import replay, using, workbench
 from tests.tui.test_sessions import cut_off, saved
-from triplescope.cli.given import session_header
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace import replay as replay_module
 from triplescope.workspace.session_state import fold
+from triplescope.workspace.workspace import session_header
 
 
 @pytest.fixture

@@ -1,27 +1,63 @@
-"""Edits and probes the catalog."""
+"""The `sources` command: editing and probing the catalog."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from triplescope.cli.arguments import settings_of
+from triplescope.cli.options import count, json_option, reading_options
 from triplescope.cli.output import Exit, print_json, print_lines, warn
-from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
 from triplescope.grounding.connect import probe
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.resolvers.definitions import Resolvers
 from triplescope.grounding.sources.catalog import PRESET_SCHEME, presets
-from triplescope.workspace import settings
+from triplescope.workspace.catalog import add_source
 from triplescope.workspace.home import Home
 
 
-async def run(arguments: Namespace, home: Home) -> int:
+def sources_options(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    add = actions.add_parser("add", help="add a source")
+    add.add_argument(
+        "location", metavar="SOURCE", help="a file, a folder, an endpoint URL, preset:NAME, or “demo”"
+    )
+    add.add_argument("--name", help="its name in the catalog (default: from its path or host)")
+    add.add_argument("--description", default="", help="a line about it")
+    reading_options(add)
+    add.add_argument("--dump", action="store_true", help="the URL is of an RDF file, whatever its name")
+    add.add_argument("--auth", choices=["basic", "digest", "bearer", "header"])
+    add.add_argument("--user", help="for basic and digest")
+    add.add_argument("--header", metavar="NAME", help="for header, such as X-API-Key")
+    add.add_argument(
+        "--secret-env", metavar="VARIABLE", help="the environment variable that holds the secret"
+    )
+    add.add_argument("--proxy", metavar="URL", help="default: from HTTP_PROXY and HTTPS_PROXY")
+    add.add_argument("--ca-file", metavar="PEM", help="trust this certificate authority")
+    add.add_argument("--transport", choices=["auto", "httpx", "sparqlwrapper"])
+    add.add_argument("--concurrency", type=count, metavar="N", help="requests at a time (default: 4)")
+    add.add_argument("--resolver", metavar="NAME", help="the service that finds its entities by name")
+    add.add_argument("--card", metavar="FILE", help="keep its card in this file")
+    json_option(actions.add_parser("list", help="list the sources"))
+    json_option(actions.add_parser("presets", help="list the well-known public endpoints"))
+    json_option(actions.add_parser("resolvers", help="list the resolvers that a source can name"))
+    table = actions.add_parser("import", help="add the databases of TogoMCP's endpoints.csv")
+    table.add_argument("table", metavar="CSV")
+    table.add_argument("folder", metavar="MIE_FOLDER", nargs="?", help="their cards")
+    actions.add_parser("remove", help="remove sources").add_argument("names", nargs="+", metavar="NAME")
+    check = actions.add_parser("check", help="open sources, and print what they are and can do")
+    check.add_argument("names", nargs="*", metavar="SOURCE", help="default: all in the catalog")
+    json_option(check)
+
+
+async def run_sources(arguments: Namespace, home: Home) -> int:
     if arguments.action == "check":
         return await _check(arguments, home)
     if arguments.action == "add":
-        _add(arguments, home)
+        options = {field: getattr(arguments, field) for field in SourceSpec.__struct_fields__[2:]}
+        print_lines(spec.name for spec in add_source(home, arguments.location, arguments.name, **options))
     elif arguments.action == "remove":
         home.catalog.remove(arguments.names)
     elif arguments.action == "import":
@@ -35,27 +71,11 @@ async def run(arguments: Namespace, home: Home) -> int:
     return Exit.DONE
 
 
-def _add(arguments: Namespace, home: Home) -> None:
-    specs = home.catalog.resolve([arguments.location])
-    if arguments.name is not None:
-        if len(specs) > 1 or not arguments.name.strip() or one_line(arguments.name, 60) != arguments.name:
-            raise BadInput("--name takes one line of up to 60 characters, for one source.")
-        specs = [replace(specs[0], name=arguments.name)]
-    changes = {key: value for key in SourceSpec.__struct_fields__[2:] if (value := getattr(arguments, key))}
-    if arguments.description:
-        changes["description"] = one_line(arguments.description, 500)
-    changes |= {key: str(Path(changes[key]).absolute()) for key in ("ca_file", "card") if key in changes}
-    if arguments.resolver:
-        Resolvers(home.config).of_source(arguments.resolver)
-    home.catalog.add([spec.changed(**changes) for spec in specs])
-    print_lines(spec.name for spec in specs)
-
-
 def _import(arguments: Namespace, home: Home) -> None:
-    from triplescope.grounding.cards.store import import_catalog
+    from triplescope.grounding.cards.store import CardStore, import_catalog  # Defers the YAML library.
 
     folder = Path(arguments.folder) if arguments.folder else None
-    specs, remarks = import_catalog(Path(arguments.table), folder, home.catalog, home.cards)
+    specs, remarks = import_catalog(Path(arguments.table), folder, home.catalog, CardStore(home.config))
     print_lines(
         "  ".join(filter(None, (s.name, s.public_location, s.resolver, s.card and "with a card")))
         for s in specs
@@ -95,7 +115,7 @@ def _list(arguments: Namespace, specs: list[SourceSpec]) -> None:
 
 
 async def _check(arguments: Namespace, home: Home) -> int:
-    limits = settings.load(home.settings_file).limits
+    limits = settings_of(arguments, home).limits
     specs = home.catalog.resolve(arguments.names) if arguments.names else home.catalog.entries()
     reports = []
     for spec in specs:

@@ -1,9 +1,13 @@
-"""An evaluation's progress on standard error, and its figures on standard output."""
+"""The commands that evaluate an agent, `eval` and `results`, with their progress bar and tables."""
 
+import shlex
 import shutil
 import sys
 import textwrap
 import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from pathlib import Path
 
 import msgspec
 from rich.cells import cell_len
@@ -11,11 +15,107 @@ from rich.cells import cell_len
 from triplescope.agent.evaluation import report as wording
 from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.report import SCORES, Report, report_of
-from triplescope.agent.evaluation.store import Evaluation, Trial
-from triplescope.cli.output import print_json, print_lines, warn
+from triplescope.agent.evaluation.store import Evaluation, Trial, read
+from triplescope.cli.arguments import opened
+from triplescope.cli.options import (
+    CONDITION_HELP,
+    agent_options,
+    count,
+    json_option,
+    source_option,
+    theme_option,
+)
+from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.text import one_line
+from triplescope.workspace.evaluation import EvaluationRequest, evaluate, is_settled, latest_folder
+from triplescope.workspace.home import Home
 
 _BAR = 20
+
+
+def eval_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "questions",
+        metavar="QUESTIONS",
+        help="TEXT2SPARQL YAML, Spider4SPARQL JSON or CSV, QALD JSON, TogoMCP's YAML, "
+        "a CSV of question and query, or a folder of these",
+    )
+    source_option(parser)
+    parser.add_argument(
+        "--predictions",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help='score these JSON Lines of {"id", "sparql"} instead of running the agent; repeatable',
+    )
+    parser.add_argument(
+        "-c",
+        "--condition",
+        action="append",
+        default=[],
+        dest="conditions",
+        metavar="NAME",
+        help=f"{CONDITION_HELP}; repeat it, or use commas, to compare with the first",
+    )
+    parser.add_argument("--repeats", type=count, default=1, metavar="N", help="run each question N times")
+    agent_options(parser)
+    which = parser.add_argument_group("which questions")
+    which.add_argument(
+        "--id", action="append", default=[], dest="ids", metavar="ID", help="only this; repeatable"
+    )
+    which.add_argument("--sample", type=count, metavar="N", help="only N, drawn at random")
+    which.add_argument("--seed", type=int, default=0, metavar="N", help="for the sample (default: 0)")
+    which.add_argument("--kg", metavar="NAME", help="only those whose kg_name is this")
+    which.add_argument("--language", default="en", metavar="TAG", help="default: en")
+    judge = parser.add_argument_group("the judge")
+    judge.add_argument("--judge", action="store_true", help="have a model mark the answers, against no_tools")
+    judge.add_argument("--judge-base-url", metavar="URL", help="default: the agent's server")
+    judge.add_argument("--judge-model", metavar="M", help="default: the agent's, or that server's first")
+    judge.add_argument("--judge-profile", metavar="NAME", help="a model profile from the settings")
+    judge.add_argument("--judge-repeats", type=count, default=5, metavar="N", help="default: 5")
+    output = parser.add_argument_group("output")
+    where = output.add_mutually_exclusive_group()
+    where.add_argument("--out", metavar="DIR", help="save here; what the folder already has is not run again")
+    where.add_argument("--new", action="store_true", help="start anew instead of resuming")
+    json_option(output)
+
+
+async def run_eval(arguments: Namespace, home: Home) -> int:
+    request = EvaluationRequest(
+        **{field.name: getattr(arguments, field.name) for field in fields(EvaluationRequest)}
+    )
+    progress = ProgressBar()
+    async with opened(arguments, home) as workspace:
+        try:
+            evaluation = await evaluate(workspace, request, progress, progress.say)
+        finally:
+            progress.clear()
+    print_report(evaluation, as_json=arguments.json)
+    warn(f"For charts and failures: triplescope results {shlex.quote(str(evaluation.folder))}")
+    if not is_settled(evaluation):
+        return Exit.FAILED
+    trials = [trial for name in evaluation.setups for trial in evaluation.trials_of(name)]
+    marks = (evaluation.judged[trial.key].marks for trial in trials if trial.key in evaluation.judged)
+    return Exit.DONE if any(trial.scores for trial in trials) or any(marks) else Exit.PROBLEM
+
+
+def results_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", metavar="DIR", help="one that eval wrote (default: the last)")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--print", action="store_true", help="print the tables")
+    json_option(how)
+    theme_option(parser)
+
+
+def run_results(arguments: Namespace, home: Home) -> int:
+    evaluation = read(Path(arguments.folder) if arguments.folder else latest_folder(home))
+    if arguments.print or arguments.json:
+        print_report(evaluation, as_json=arguments.json)
+        return Exit.DONE
+
+    from triplescope.cli.app import show_results  # Defers Textual.
+
+    return show_results(evaluation, home, arguments.theme)
 
 
 class ProgressBar:

@@ -1,0 +1,122 @@
+"""The commands for the agent and its tools: `ask`, `ground` and `tool`."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import aclosing
+from pathlib import Path
+
+from triplescope.agent.settings import checked_question
+from triplescope.agent.tools import registry
+from triplescope.cli.arguments import opened
+from triplescope.cli.options import json_option, mode_option, model_options, source_option
+from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.results import formats, sparql_json
+from triplescope.sessions import events as ev
+from triplescope.workspace.formatting import RUN_ENDINGS, call_text, mode_text
+from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Answer
+
+ROWS_PRINTED = 50
+
+
+def ask_options(parser: ArgumentParser) -> None:
+    parser.add_argument("question", metavar="QUESTION")
+    source_option(parser)
+    model_options(parser)
+    mode_option(parser)
+    parser.add_argument(
+        "--session", metavar="FILE", help="record here; an existing session's conversation goes on"
+    )
+    json_option(parser)
+
+
+async def run_ask(arguments: Namespace, home: Home) -> int:
+    session = Path(arguments.session) if arguments.session else None
+    async with opened(arguments, home) as workspace:
+        end = await workspace.ask(arguments.question, session=session, on_event=_show_progress)
+    return _report(end, workspace.graph.prefixes, as_json=arguments.json)
+
+
+def _show_progress(event: ev.RunEvent) -> None:
+    if isinstance(event, ev.RunStarted) and event.model:
+        warn(one_line(mode_text(event)))
+    elif isinstance(event, ev.RunAdjusted):
+        warn(event.why)
+    elif isinstance(event, ev.ModelReplied) and not event.wants_query:
+        for call in event.calls:
+            warn(one_line(f"{call.name}({' '.join(call_text(call).split())})", 160))
+        if not event.calls:
+            warn(one_line(f"No tool call: {event.content}", 160))
+    elif isinstance(event, ev.ToolFinished):
+        warn(one_line(f"  {event.text if event.failed else event.headline}", 160))
+
+
+def _report(end: Answer, prefixes: Prefixes, *, as_json: bool) -> int:
+    result, answered = end.result, end.status == "answered"
+    if as_json:
+        print_json(
+            {
+                "status": end.status,
+                "answer": end.answer if answered else None,
+                "sparql": end.sparql or None,
+                "results": sparql_json.to_document(result) if result else None,
+                "session": str(end.session.absolute()),
+                "reason": end.reason or None,
+                "mode": end.mode,
+                "brief": end.brief,
+            }
+        )
+    elif end.status == "no_model" and end.brief is not None:
+        print_lines([end.brief, "", "# A starting point, not an answer:", end.sparql])
+    elif result:
+        lead = end.answer if answered else "Its best query so far, which is not an answer:"
+        table = formats.table(result, prefixes, ROWS_PRINTED) if result.rows else []
+        more = ", not all shown" if result.row_count > ROWS_PRINTED else ""
+        print_lines([*([lead, ""] if lead else []), end.sparql, "", *table, result.size + more])
+    if not answered:
+        warn(f"{RUN_ENDINGS[end.status]}. {end.reason}".rstrip())
+    warn(f"Session: {end.session}")
+    if answered:
+        return done_unless(result.partial if result else "")
+    return Exit.FAILED if end.status in ("no_model", "model_failed", "source_failed") else Exit.PROBLEM
+
+
+def ground_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "question", metavar="QUESTION", help="“-” reads one a line, and prints one JSON line for each"
+    )
+    source_option(parser)
+    json_option(parser)
+
+
+async def run_ground(arguments: Namespace, home: Home) -> int:
+    from_input = arguments.question == "-"
+    questions = input_lines() if from_input else [checked_question(arguments.question)]
+    async with opened(arguments, home) as workspace, aclosing(workspace.briefs(questions)) as briefs:
+        async for question, brief in briefs:
+            if arguments.json or from_input:
+                print_json(
+                    {"question": question, "text": brief.text, "iris": brief.iris, "starter": brief.starter}
+                )
+            else:
+                print_lines([brief.text])
+    return Exit.DONE
+
+
+def tool_options(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("arguments", metavar="ARGUMENTS_JSON")
+    source_option(parser)
+
+
+async def run_tool(arguments: Namespace, home: Home) -> int:
+    async with opened(arguments, home) as workspace, workspace.tool_context(for_search=False) as context:
+        try:
+            outcome = await registry.call(context, arguments.name, arguments.arguments)
+        except GroundingError as error:
+            print_lines([registry.in_band(error).text])
+            raise
+    print_lines([outcome.text])
+    return done_unless(outcome.result.partial if outcome.result else "")

@@ -1,0 +1,145 @@
+"""The `card` command: making, reading, checking and editing a source's card."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from triplescope.agent.llm.protocol import ModelError
+from triplescope.cli.arguments import given_query, given_specs, opened
+from triplescope.cli.options import json_option, model_options, query_text_options, source_option
+from triplescope.cli.output import Exit, print_exactly, print_json, print_lines, warn
+from triplescope.grounding.cards import mie
+from triplescope.grounding.cards.verify import remarks_on
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.workspace.cards import CardEditor, card_text, kept_card_path, sources_of, verified
+from triplescope.workspace.home import Home
+
+
+def card_options(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    make = actions.add_parser("make", help="write a source's card, keeping your edits, and print it")
+    make.add_argument("--fresh", action="store_true", help="drop your edits; the old card is kept as .bak")
+    make.add_argument(
+        "--join", action="append", dest="joins", metavar="SOURCE", help="also look for joins with this source"
+    )
+    make.add_argument("--draft", action="store_true", help="let a model draft the prose and more examples")
+    model_options(make)
+    show = actions.add_parser("show", help="print a card as MIE v3, or as a data dictionary")
+    verify = actions.add_parser("verify", help="compare a card with its source, and print what drifted")
+    json_option(verify)
+    lint = actions.add_parser("lint", help="read cards offline; fails only on unusable ones")
+    lint.add_argument("files", nargs="+", metavar="FILE")
+    json_option(lint)
+    example = actions.add_parser("example", help="add a query that returns rows")
+    example.add_argument("question", metavar="QUESTION")
+    query_text_options(example)
+    note = actions.add_parser("note", help="add a note on a class or property")
+    note.add_argument("term", metavar="TERM", help="an IRI, a prefixed name or an exact name")
+    note.add_argument("text", metavar="TEXT")
+    published = actions.add_parser("import", help="add the sh:SPARQLExecutable examples that return rows")
+    published.add_argument(
+        "--from", dest="publisher", metavar="SOURCE", help="where they are published (default: the source)"
+    )
+    for action in (make, example, note, published):
+        source_option(action)
+        action.add_argument(
+            "-o", "--out", metavar="FILE", help="the card to change (default: the source's own)"
+        )
+    for action in (show, verify):
+        action.add_argument("file", metavar="FILE", nargs="?", help="default: the card that is kept for -s")
+        source_option(action, required=False)
+    for action in (make, show):
+        action.add_argument("--format", choices=["yaml", "markdown"], default="yaml")
+
+
+async def run_card(arguments: Namespace, home: Home) -> int:
+    if arguments.action == "lint":
+        return _lint(arguments)
+    if arguments.action == "verify":
+        return await _verify(arguments, home)
+    if arguments.action == "show":
+        print_exactly(card_text(mie.read(_named_file(arguments, home)), arguments.format))
+        return Exit.DONE
+    async with opened(arguments, home) as workspace:
+        editor = CardEditor(workspace, Path(arguments.out) if arguments.out else None)
+        if arguments.action == "make":
+            return await _make(editor, arguments, home)
+        await workspace.schema()
+        if arguments.action == "note":
+            await editor.add_note(await workspace.resolve(arguments.term), arguments.text)
+        elif arguments.action == "example":
+            await editor.add_example(arguments.question, given_query(arguments))
+        else:
+            await editor.add_published_examples(
+                home.catalog.resolve([arguments.publisher] if arguments.publisher else [])
+            )
+    warn(f"Card: {editor.path}")
+    return Exit.DONE
+
+
+async def _make(editor: CardEditor, arguments: Namespace, home: Home) -> int:
+    card = await editor.make(fresh=arguments.fresh, joins=home.catalog.resolve(arguments.joins or ()))
+    status = Exit.DONE
+    if arguments.draft or arguments.base_url or arguments.model or arguments.profile:
+        try:
+            card = await editor.with_draft(card)
+        except ModelError as error:
+            warn(f"triplescope: {error} The card is made without a draft.")
+            status = Exit.FAILED
+    print_exactly(card_text(card, arguments.format))
+    try:
+        await editor.keep(card)
+        warn(f"Card: {editor.path}")
+    except BadInput as error:
+        if arguments.out:
+            raise
+        warn(f"The card is not kept. {error}")
+    return status
+
+
+def _named_file(arguments: Namespace, home: Home) -> Path:
+    if not (arguments.file or arguments.sources):
+        raise BadInput("Give a card's file, or -s SOURCE for the card that is kept for it.")
+    return Path(arguments.file or kept_card_path(given_specs(arguments, home), home))
+
+
+def _lint(arguments: Namespace) -> int:
+    status = Exit.DONE
+    for name in arguments.files:
+        remarks: list[str] = []
+        try:
+            card = mie.read(Path(name), remarks.append)
+            remarks += remarks_on(card)
+            sizes = counted(len(card.examples), "example"), counted(len(card.gotchas), "warning")
+            error, verdict = None, ", ".join(sizes)
+        except BadInput as problem:
+            error, verdict = str(problem), ""
+            status = max(status, Exit.PROBLEM if Path(name).is_file() else Exit.BAD_INPUT)
+        if arguments.json:
+            print_json({"file": name, "usable": error is None, "error": error, "remarks": remarks})
+        elif error:
+            warn(f"{name}: unusable. {error}")
+        else:
+            print_lines([f"{name}: usable; {verdict}", *(f"  {one_line(remark, 300)}" for remark in remarks)])
+    return status
+
+
+async def _verify(arguments: Namespace, home: Home) -> int:
+    path = _named_file(arguments, home)
+    card = mie.read(path)
+    if not arguments.sources:
+        arguments.sources, graphs, lenient = sources_of(card, path, home)
+        arguments.graphs, arguments.lenient = arguments.graphs or graphs, arguments.lenient or lenient
+    async with opened(arguments, home) as workspace:
+        report = await verified(card, workspace)
+    if arguments.json:
+        drift = [drift._asdict() for drift in report.drifts]
+        print_json(
+            {"file": str(path), "drift": drift, "unchecked": report.unchecked, "queries": report.queries}
+        )
+    else:
+        print_lines(one_line(f"{d.kind:<8} {d.subject}: {d.message}", 600) for d in report.drifts)
+        print_lines(one_line(f"Not checked: {reason}", 400) for reason in report.unchecked)
+        verdict = counted(len(report.drifts), "difference") if report.drifts else "Nothing has drifted"
+        print_lines([f"{verdict}; {counted(report.queries, 'query', 'queries')} run on {workspace.name}."])
+    return Exit.PROBLEM if report.drifts else Exit.DONE

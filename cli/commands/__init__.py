@@ -1,1 +1,0 @@
-"""One module for each command. Each has `run(arguments, home)`, which returns the exit status."""

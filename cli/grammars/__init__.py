@@ -1,1 +1,0 @@
-"""Each command's arguments. Importing these must stay cheap: `--help` pays for it."""

@@ -1,0 +1,91 @@
+"""The options and value types that commands share. `--help` imports this, so it must stay light."""
+
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+
+SOURCE_HELP = "a file, a folder, the URL of an endpoint or a dump, a catalog name, or “demo”"
+CONDITION_HELP = "a preset, such as guided, no_brief or void_tool, or a TOML file"
+# How sources are read. Each key is a field of SourceSpec, and so also a key of the catalog.
+READING_OPTIONS: dict[str, tuple[str, dict[str, str]]] = {
+    "graphs": (
+        "--graph",
+        {"action": "append", "metavar": "IRI", "help": "use only this named graph; repeatable"},
+    ),
+    "lenient": (
+        "--lenient",
+        {"action": "store_true", "help": "skip a file's bad statements, and count them"},
+    ),
+}
+
+
+def source_option(parser: ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument(
+        "-s",
+        "--source",
+        action="append",
+        dest="sources",
+        metavar="SOURCE",
+        required=required,
+        help=f"{SOURCE_HELP}; repeat it to query several as one graph",
+    )
+    reading_options(parser)
+
+
+def reading_options(parser: ArgumentParser) -> None:
+    for field, (flag, details) in READING_OPTIONS.items():
+        parser.add_argument(flag, dest=field, **details)  # type: ignore[arg-type]
+
+
+def query_text_options(parser: ArgumentParser) -> None:
+    text = parser.add_mutually_exclusive_group(required=True)
+    text.add_argument("-q", "--query", metavar="TEXT")
+    text.add_argument("-f", "--file", metavar="FILE", help="“-” reads standard input")
+
+
+def mode_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--mode", choices=["auto", "tools", "guided"], help="how the model is driven")
+
+
+def agent_options(parser: ArgumentParser) -> None:
+    model_options(parser)
+    mode_option(parser)
+    parser.add_argument("--max-turns", type=count, metavar="N", help="for each run")
+    parser.add_argument("--max-tokens", type=count, metavar="N", help="for each reply")
+    parser.add_argument(
+        "-j", "--jobs", type=count, default=4, metavar="N", help="runs at a time (default: 4)"
+    )
+
+
+def theme_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--theme", metavar="NAME", help="dark, light, high-contrast, or one of your own")
+
+
+def model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--base-url", metavar="URL", help="the model server (default: vLLM's local address)")
+    parser.add_argument("--model", metavar="M", help="the model (default: the server's first)")
+    parser.add_argument("--profile", metavar="NAME", help="a model profile from the settings")
+
+
+def json_option(parser: _ActionsContainer) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def workbench_options(parser: ArgumentParser) -> None:
+    parser.add_argument("given", nargs="*", metavar="SOURCE", help=SOURCE_HELP)
+    source_option(parser, required=False)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--new", action="store_true", help="start a new session instead of resuming")
+    which.add_argument("--session", metavar="FILE", help="go on with this session, or start it")
+    theme_option(parser)
+    model_options(parser)
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < 1e12:
+        raise ArgumentTypeError("give a number above 0")
+    return float(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 1e12:
+        raise ArgumentTypeError("give a whole number above 0")
+    return int(text)

@@ -1,0 +1,107 @@
+"""The commands that serve the agent to other programs: `mcp` and `challenge`.
+
+The MCP library and uvicorn are slow to import, so `--help` does not.
+"""
+
+import socket
+from argparse import ArgumentParser, Namespace
+from contextlib import AsyncExitStack, closing
+from pathlib import Path
+
+from triplescope.agent.evaluation.challenge import ChallengeApi
+from triplescope.cli.arguments import opened
+from triplescope.cli.options import CONDITION_HELP, agent_options, source_option
+from triplescope.cli.output import Exit, warn
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.sessions.events import RunFinished
+from triplescope.workspace.evaluation import conditions_named, configured_agent, trial_environment
+from triplescope.workspace.formatting import RUN_ENDINGS
+from triplescope.workspace.home import Home
+
+_LOOPBACK = "127.0.0.1"
+
+
+def mcp_options(parser: ArgumentParser) -> None:
+    source_option(parser)
+    parser.add_argument(
+        "--http", type=int, metavar="PORT", help="serve on loopback, instead of standard input and output"
+    )
+    parser.add_argument("--session", metavar="FILE", help="record the calls here")
+
+
+async def run_mcp(arguments: Namespace, home: Home) -> int:
+    import uvicorn
+    from mcp.server.stdio import stdio_server
+
+    from triplescope.agent.mcp_server import OutsideAgent, server_for
+
+    async with opened(arguments, home) as workspace, workspace.tool_context() as context:
+        with (
+            workspace.recording("mcp", Path(arguments.session) if arguments.session else None) as (
+                writer,
+                before,
+            ),
+            closing(
+                OutsideAgent(context, workspace.settings.agent, writer.append, len(before.runs))
+            ) as outside,
+        ):
+            warn(f"Session: {writer.path}")
+            server = server_for(outside)
+            if arguments.http is None:
+                async with stdio_server() as (incoming, outgoing):
+                    await server.run(incoming, outgoing, server.create_initialization_options())
+                return Exit.DONE
+            with _listener(arguments.http, "--http") as listener:
+                warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/mcp")
+                # For a loopback host the SDK refuses other Host and Origin headers, so no web page can call.
+                app = server.streamable_http_app(host=_LOOPBACK)
+                config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+                await uvicorn.Server(config).serve([listener])
+    return Exit.DONE
+
+
+def challenge_options(parser: ArgumentParser) -> None:
+    source_option(parser)
+    parser.add_argument("--port", type=int, default=8765, help="on loopback (default: 8765)")
+    parser.add_argument("--dataset", metavar="IRI", help="answer only for this dataset id (default: for any)")
+    parser.add_argument("-c", "--condition", default="default", metavar="NAME", help=CONDITION_HELP)
+    agent_options(parser)
+
+
+async def run_challenge(arguments: Namespace, home: Home) -> int:
+    import uvicorn
+
+    conditions = conditions_named([arguments.condition], home)
+    if len(conditions) != 1 or not conditions[0].tools:
+        raise BadInput("Give one condition, and one that has tools.")
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(_listener(arguments.port, "--port"))
+        workspace = await stack.enter_async_context(opened(arguments, home))
+        agent = await configured_agent(
+            conditions[0], workspace, stack, arguments.max_turns, arguments.max_tokens
+        )
+        environment = await trial_environment(
+            workspace, "challenge", stack, federation=conditions[0].federation
+        )
+
+        async def answer(question: str) -> RunFinished:
+            with environment.recording(path := home.sessions.new_path()) as record:
+                end = (await agent.attempt(question, environment.context, environment.sources, record)).end
+            warn(f"{RUN_ENDINGS[end.status]}: {one_line(question, 80)}\n  Session: {path}")
+            return end
+
+        warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/")
+        api = ChallengeApi(answer, arguments.dataset, arguments.jobs)
+        config = uvicorn.Config(
+            api, lifespan="off", ws="none", log_level="critical", timeout_graceful_shutdown=1
+        )
+        await uvicorn.Server(config).serve([listener])
+    return Exit.DONE
+
+
+def _listener(port: int, flag: str) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except (OSError, OverflowError):
+        raise BadInput(f"Cannot listen on port {port}. Choose another with {flag}.") from None

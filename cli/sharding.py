@@ -1,0 +1,140 @@
+"""The commands for federated benchmarks: `shard` and `serve`."""
+
+import signal
+import sys
+import threading
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from statistics import mean
+
+import msgspec
+
+from triplescope.agent.evaluation import questions
+from triplescope.agent.evaluation.sharding.model import Benchmark, read_benchmark
+from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
+from triplescope.cli.options import count, json_option
+from triplescope.cli.output import Exit, print_json, print_lines, warn
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.catalog import Catalog
+from triplescope.workspace.home import Home
+
+
+def shard_options(parser: ArgumentParser) -> None:
+    parser.add_argument("graph", metavar="GRAPH", help="a file, a folder, or the catalog name of one")
+    parser.add_argument("questions", metavar="QUESTIONS", help="questions with gold queries, as for `eval`")
+    parser.add_argument("--out", required=True, metavar="DIR", help="where to write the benchmark")
+    parser.add_argument(
+        "--parts", type=count, default=2, metavar="N", help="shards for each horizontal rule (default: 2)"
+    )
+    parser.add_argument("--kg", metavar="NAME", help="only the questions about this graph")
+    parser.add_argument("--language", default="en", metavar="TAG", help="of the questions (default: en)")
+    json_option(parser)
+
+
+def run_shard(arguments: Namespace, home: Home) -> int:
+    from triplescope.agent.evaluation.sharding.build import GoldQuery, build  # Defers pyoxigraph.
+
+    specs = home.catalog.resolve([arguments.graph])
+    if len(specs) > 1 or specs[0].kind not in ("file", "demo"):
+        raise BadInput("Sharding needs one graph, in a file or a folder. Download it, and give its path.")
+    if not 2 <= arguments.parts <= 64:
+        raise BadInput("--parts must be from 2 to 64.")
+    asked = questions.read(Path(arguments.questions), arguments.language).questions
+    if arguments.kg:
+        asked = questions.about(asked, arguments.kg)
+    else:
+        (asked,) = questions.by_graph(asked, [specs[0].name]).values()
+    golds = [GoldQuery(q.id, q.text, q.sparql, q.prefixes, q.is_ordered) for q in asked]
+    benchmark = build(specs[0].path, golds, Path(arguments.out), arguments.parts)
+    if arguments.json:
+        print_json(msgspec.to_builtins(benchmark))
+    else:
+        print_lines(_lines(benchmark, arguments.out))
+    if not benchmark.is_minimal:
+        warn("The solver ran out of time, so fewer rules might do.")
+    if left := [question.id for question in benchmark.questions if not question.rules]:
+        warn(f"No rule applies to {counted(len(left), 'question')}: {one_line(', '.join(left))}.")
+    return Exit.DONE
+
+
+def _lines(benchmark: Benchmark, out: str) -> Iterator[str]:
+    yield counted(len(benchmark.rules), "rule")
+    yield from (f"  {rule.kind}: {', '.join(map(local_name, rule.terms))}" for rule in benchmark.rules)
+    yield f"{counted(len(benchmark.shards), 'shard')} in {out}"
+    width = max(len(shard.name) for shard in benchmark.shards)
+    yield from (f"  {s.name:<{width}} {s.triples:>9,}  {s.description}" for s in benchmark.shards)
+    fan_outs = [question.fan_out for question in benchmark.questions]
+    spread = f"mean {mean(fan_outs):.2f}, from {min(fan_outs)} to {max(fan_outs)}"
+    yield f"Fan-out of {counted(len(fan_outs), 'question')}: {spread}"
+
+
+def _up_to(most: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 <= float(text) <= most:
+            raise ArgumentTypeError(f"give a number from 0 to {most:,}")
+        return float(text)
+
+    return number
+
+
+def serve_options(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a folder that `shard` wrote")
+    parser.add_argument(
+        "--port", type=count, metavar="N", help="the first shard's; the others follow (default: free ports)"
+    )
+    parser.add_argument("--add", action="store_true", help="keep the endpoints in the catalog while serving")
+    faults = parser.add_argument_group("faults")
+    faults.add_argument(
+        "--latency", type=_up_to(3_600_000), default=0, metavar="MS", help="before each reply"
+    )
+    faults.add_argument("--row-cap", type=count, default=0, metavar="N", help="cut replies at N rows")
+    faults.add_argument(
+        "--failure-rate", type=_up_to(1), default=0, metavar="P", help="the share of requests that get a 503"
+    )
+    faults.add_argument("--seed", type=int, default=0, metavar="N", help="of the failures")
+    faults.add_argument(
+        "--faulty",
+        action="append",
+        default=[],
+        metavar="SHARD",
+        help="give the faults to this shard only; repeatable",
+    )
+    json_option(parser)
+
+
+def run_serve(arguments: Namespace, home: Home) -> int:
+    folder = Path(arguments.folder)
+    shards = read_benchmark(folder).shards
+    names = [shard.name for shard in shards]
+    if unknown := set(arguments.faulty) - set(names):
+        raise BadInput(f"There is no shard named “{min(unknown)}”. Use one of: {', '.join(names)}.")
+    faults = Faults(arguments.latency / 1000, arguments.row_cap, arguments.failure_rate, arguments.seed)
+    stopped = threading.Event()
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: stopped.set()))
+        specs = []
+        for place, shard in enumerate(shards):
+            own = faults if shard.name in (arguments.faulty or names) else Faults()
+            port = arguments.port + place if arguments.port else 0
+            server = stack.enter_context(closing(ShardServer(folder, shard, own, port)))
+            specs.append(SourceSpec(shard.name, server.url, shard.description))
+        if arguments.add:
+            _add_while_serving(home.catalog, specs, stack)
+        if arguments.json:
+            endpoints = [{"name": s.name, "url": s.location, "description": s.description} for s in specs]
+            print_json({"endpoints": endpoints})
+        else:
+            print_lines(f"{spec.name}\t{spec.location}" for spec in specs)
+        sys.stdout.flush()
+        warn(f"Serving {counted(len(specs), 'shard')}. Stop with ctrl+c.")
+        stopped.wait()
+    return Exit.DONE
+
+
+def _add_while_serving(catalog: Catalog, specs: list[SourceSpec], stack: ExitStack) -> None:
+    catalog.add(specs)
+    stack.callback(lambda: catalog.remove(spec.name for spec in specs if spec in catalog.entries()))
