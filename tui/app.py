@@ -1,5 +1,6 @@
 """The app: themes, keys, the command palette and notices, around one workbench screen."""
 
+import logging
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -112,6 +113,7 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         """Textual's own crash report prints local variables, which may hold secrets."""
+        logging.getLogger(__name__).exception("The screen crashed")
         self.panic(Text(printable(traceback.format_exc())))
 
     def notice(self, message: str, severity: Severity) -> None:
