@@ -108,7 +108,9 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
                     name=f["name"],
                     description=f["description"],
                     input_schema=f["parameters"],
-                    annotations=types.ToolAnnotations(read_only_hint=f["name"] != "call_mcp_tool"),
+                    annotations=types.ToolAnnotations(
+                        read_only_hint=f["name"] not in ("call_mcp_tool", *registry.PLUGINS)
+                    ),
                 )
                 for f in functions
             ]

@@ -338,7 +338,10 @@ class Workspace:
     ) -> AsyncIterator["Context"]:
         """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
         from triplescope.agent.tools.context import context_of
+        from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 
+        for problem in PLUGIN_PROBLEMS:
+            self.on_warning(problem)
         if for_search:
             self.expect_search()
         async with context_of(

@@ -21,6 +21,8 @@ class ToolResult:
     """The same in a few words, for the transcript."""
     failed: bool = False
     sparql: str = ""
+    other_source: str = ""
+    """The catalog's source that has the query's unknown terms, if `text` names one."""
     result: Result | None = None
     ends_run: Literal["answered", "cancelled"] | None = None
     fruitless: bool = False

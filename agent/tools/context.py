@@ -10,6 +10,7 @@ from triplescope.agent.settings import AgentSettings, McpServerSettings, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, Resolve, SemanticRanker
 from triplescope.grounding.model.spec import SourceSpec
@@ -34,9 +35,10 @@ class ToolServices:
         catalog: Sequence[SourceSpec] = (),
         folder: Path | None = None,
         servers: Mapping[str, McpServerSettings] = {},
+        cache: Path | None = None,
     ) -> None:
         """`folder` is the user's, with cards/ and resolvers.toml."""
-        self._selected, self._folder = list(selected), folder
+        self._selected, self._folder, self._cache = list(selected), folder, cache
         self._catalog = {spec.name: spec for spec in (*catalog, *selected)}
         self._made: dict[str, Card] = {}
         self.servers = servers
@@ -87,6 +89,17 @@ class ToolServices:
                         "more": one_line(" ".join(map(str, terms)), 2_000),
                     }
         return {"cards": found} if found else None
+
+    async def _on_other_source(
+        self, context: "Context", database: str, terms: list[str], query: str
+    ) -> Payload | None:
+        if self._cache is None:
+            return None
+        # An evaluation may list fewer sources than the catalog has.
+        listed = [spec for spec in self._catalog.values() if info_of(spec) in context.databases.listed]
+        others = OtherSources(self._specs(context, context.name_of(database)), listed, self._cache)
+        found = await others(set(terms), query)
+        return {"source": found[0], "outcome": found[1]} if found else None
 
     async def _on_entities(self, context: "Context", database: str, request: Payload) -> Payload | None:
         specs = self._specs(context, context.name_of(database))
@@ -233,6 +246,6 @@ async def context_of(
     config: Path,
 ) -> AsyncIterator[Context]:
     """With all that the user has set up. The other sources that tools open are closed afterwards."""
-    desk = ToolServices(selected, catalog, config, settings.mcp_servers)
+    desk = ToolServices(selected, catalog, config, settings.mcp_servers, cache)
     async with aclosing(CatalogDatabases([*catalog, *selected], limits, cache)) as databases:
         yield Context(graph, databases, desk=desk, with_cards=settings.cards)

@@ -8,7 +8,7 @@ from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.doctor.diagnose import diagnose, invented_terms
-from triplescope.grounding.doctor.model import diagnosis_lines
+from triplescope.grounding.doctor.model import Diagnosis, diagnosis_lines
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing, iris_in
@@ -31,7 +31,7 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     except GroundingError as error:
         if not context.with_doctor:
             raise error_of_kind(error.kind, str(error)) from None
-        diagnosis = await diagnose(graph, sparql, error)
+        diagnosis = await _diagnosis(context, graph, sparql, error)
         failure = error_of_kind(error.kind, "\n".join([str(error), *diagnosis_lines(diagnosis)]))
         failure.repair = diagnosis.repaired or ""
         raise failure from None
@@ -42,10 +42,22 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     if found_nothing(result):
         outcome = replace(outcome, fruitless=True, code="empty")
     if outcome.fruitless and context.with_doctor:
-        diagnosis = await diagnose(graph, sparql, result)
+        diagnosis = await _diagnosis(context, graph, sparql, result)
         lines += diagnosis_lines(diagnosis)
-        outcome = replace(outcome, repair=diagnosis.repaired or "")
+        outcome = replace(outcome, repair=diagnosis.repaired or "", other_source=diagnosis.source)
     return replace(outcome, text="\n".join(lines))
+
+
+async def _diagnosis(
+    context: Context, graph: Graph, sparql: str, outcome: Result | GroundingError
+) -> Diagnosis:
+    async def source_with(terms: set[str], query: str) -> tuple[str, str] | None:
+        reply = await context.look_up(
+            "other_source", database=graph.source.name, terms=sorted(terms), query=query
+        )
+        return (reply["source"], reply["outcome"]) if reply else None
+
+    return await diagnose(graph, sparql, outcome, source_with)
 
 
 async def _placed(context: Context, query: str, database: str) -> tuple[Graph, str]:
@@ -93,7 +105,7 @@ async def answer(context: Context, sparql: str, answer: str = "", database: str 
     outcome = await execute_query(context, sparql, database)
     graph = (await _placed(context, sparql, database))[0]
     if invented := await invented_terms(graph, outcome.sparql):
-        said = [line for line in invented if line not in outcome.text]
+        said = [line for line in invented if line not in outcome.text and not outcome.other_source]
         refusal = BadCall(
             "\n".join(
                 ["That is not accepted, as it names what the graph does not have.", *said, outcome.text]

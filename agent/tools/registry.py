@@ -8,6 +8,7 @@ from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.tools import brief, catalog, mcp_servers, query, resolvers, schema
 from triplescope.agent.tools.base import MAX_RESULT_CHARACTERS, BadCall, ToolResult
 from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.plugins import load as load_plugins
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 
@@ -33,6 +34,8 @@ TOOLSETS = {
     "brief": ("ground",),
     "resolvers": tuple(tool.name for tool in resolvers.TOOLS),
 }
+PLUGINS, PLUGIN_PROBLEMS = load_plugins(taken={*TOOLS, *TOOLSETS})
+TOOLS |= PLUGINS
 
 
 def names_in(toolsets: Sequence[str]) -> list[str]:
@@ -47,11 +50,11 @@ def names_in(toolsets: Sequence[str]) -> list[str]:
 
 
 def offered_in(context: Context, toolsets: Sequence[str]) -> list[str]:
-    """With the tools for what the user has set up: a source's resolver, and outside servers."""
+    """With the tools for what the user has set up: a source's resolver, outside servers and plug-ins."""
     more = [resolvers.RESOLVE_NAME] * context.desk.has_resolver + [*mcp_servers.TOOLS] * bool(
         context.desk.servers
     )
-    return names_in([*toolsets, *(tool.name for tool in more)])
+    return names_in([*toolsets, *(tool.name for tool in more), *PLUGINS])
 
 
 def definitions(names: Sequence[str]) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from triplescope.grounding.doctor.graphs import check_graphs
 from triplescope.grounding.doctor.literals import check_literals
 from triplescope.grounding.doctor.misleading_rows import check_unbound
 from triplescope.grounding.doctor.model import CERTAIN, Diagnosis, Diagnostic, Finding, Fix
-from triplescope.grounding.doctor.other_sources import OtherSources
+from triplescope.grounding.doctor.other_sources import SourceFinder
 from triplescope.grounding.doctor.query_context import Prober, QueryContext
 from triplescope.grounding.doctor.structure import check_structure
 from triplescope.grounding.doctor.syntax import check_syntax
@@ -122,7 +122,7 @@ async def diagnose(
     graph: Graph,
     text: str,
     outcome: Result | GroundingError | None = None,
-    others: OtherSources | None = None,
+    others: SourceFinder | None = None,
 ) -> Diagnosis:
     """`outcome` is what running the query gave, if the caller has run it."""
     return await _DiagnosisBuilder(graph, text, others).report(outcome)
@@ -142,7 +142,7 @@ async def invented_terms(graph: Graph, text: str) -> list[str]:
 
 
 class _DiagnosisBuilder:
-    def __init__(self, graph: Graph, text: str, others: OtherSources | None) -> None:
+    def __init__(self, graph: Graph, text: str, others: SourceFinder | None) -> None:
         self._text, self._others = text, others
         self._context = QueryContext(text, Prober(graph))
         self._findings: list[Finding] = []
@@ -290,9 +290,7 @@ class _DiagnosisBuilder:
             [] if self._context.parsed.errors else [node for _, node, _, _ in unknown_terms(self._context)]
         )
         if not (
-            self._others
-            and unknown
-            and (found := await self._others.source_with({n.iri for n in unknown}, self._text))
+            self._others and unknown and (found := await self._others({n.iri for n in unknown}, self._text))
         ):
             return None
         name, outcome = found

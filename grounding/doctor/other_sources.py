@@ -1,6 +1,6 @@
 """Data that is in another source of the catalog. No endpoint is contacted, and no large file is read."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from triplescope.grounding.common.errors import GroundingError
@@ -9,6 +9,7 @@ from triplescope.grounding.model.results import found_nothing
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Limits
 
+SourceFinder = Callable[[set[str], str], Awaitable[tuple[str, str] | None]]
 _SOURCES_TRIED = 12
 _LIMITS = Limits(seconds=10)
 
@@ -19,7 +20,7 @@ class OtherSources:
         in_use = {spec.location for spec in selected}
         self._others = [spec for spec in catalog if spec.location not in in_use and spec.kind != "dump"]
 
-    async def source_with(self, terms: set[str], query: str) -> tuple[str, str] | None:
+    async def __call__(self, terms: set[str], query: str) -> tuple[str, str] | None:
         """The source that has all these terms, and what the query gives with it, if it was run."""
         for spec in self._others[:_SOURCES_TRIED]:
             if terms <= await self._terms_of(spec):

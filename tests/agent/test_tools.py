@@ -128,3 +128,21 @@ async def test_the_catalog_is_all_that_a_run_can_reach(demo, serve, model, tmp_p
     assert texts[:3] == ["stars: Stars and planets", "1 row\n?o\n7", "true"]
     assert (["not in the catalog" in text for text in texts[3:5]], outside.requests) == ([True, True], [])
     assert not (await check_runs(events))[0].difference
+
+
+def test_the_tools_name_another_source_as_the_doctor_does(cli, model, turtle, tmp_path):
+    zoo, vets = turtle(":leo a :Vat .", "zoo.ttl"), turtle(":dee a :Vet .", "vets.ttl")
+    assert cli("sources", "add", vets, "--name", "vets").status == 0
+    query = "PREFIX : <http://e.example/> SELECT ?x { ?x a :Vet }"
+    said = ":Vet is in the source vets. Select that too. With both, the query gives 1 row."
+    (tmp_path / "vets.rq").write_text(query)
+    assert said in cli("doctor", tmp_path / "vets.rq", "-s", zoo).out
+    assert said in cli("tool", "execute_query", json.dumps({"query": query}), "-s", zoo).out
+    refused = cli("tool", "answer", json.dumps({"sparql": query}), "-s", zoo).out
+    assert said in refused and ":Vat" not in refused
+
+    model(turn("execute_query", {"query": query}), turn("cancel", {}))
+    cli("ask", "Who is a vet?", "-s", zoo, "--session", session := tmp_path / "run.jsonl")
+    vets.unlink()
+    assert said in session.read_text()
+    assert cli("replay", session, "--check").status == 0

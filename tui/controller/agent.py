@@ -12,6 +12,7 @@ from triplescope.agent.llm.protocol import ModelError, ModelSettings, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
@@ -29,6 +30,8 @@ class AgentController:
         self._model = ServerModel(self.settings)
         self._served = NO_MODEL
         self._agent: Agent | None = None
+        for problem in PLUGIN_PROBLEMS:
+            controller.on_notice(problem, "warning")
 
     @property
     def profiles(self) -> dict[str, Callable[[], ModelSettings]]:

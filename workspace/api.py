@@ -1,0 +1,170 @@
+"""The Python API. To add an operation, write it in AsyncWorkspace, and name it in BlockingWorkspace."""
+
+import asyncio
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from triplescope.grounding.common.errors import BadInput, IsADump
+from triplescope.grounding.doctor.model import Diagnosis
+from triplescope.grounding.model.hits import HitKind, Hits
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import Summary
+from triplescope.workspace import settings
+from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Answer, Workspace
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_CLOSED = "This workspace is closed. Call triplescope.open again."
+
+
+class AsyncWorkspace:
+    """What `async with triplescope.open(...)` gives."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._is_closed = workspace, False
+        self._remarks_told: set[str] = set()
+
+    async def schema(self, *, refresh: bool = False) -> Summary:
+        """The classes and properties, with counts. With `refresh`, an endpoint is read again."""
+        return await self._call(lambda workspace: workspace.schema(refresh=refresh))
+
+    async def search(
+        self, text: str, *, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
+    ) -> Hits:
+        """Classes, properties and entities by name, best first."""
+        return await self._call(lambda workspace: workspace.search(text, kind, class_name, limit))
+
+    async def query(self, sparql: str) -> Result:
+        """Runs a read-only query. The graph's own prefixes need no declaration."""
+        return await self._call(lambda workspace: workspace.query(sparql))
+
+    async def diagnose(self, sparql: str) -> Diagnosis:
+        """What is wrong with a query, and a repair that has been run, if there is one."""
+        return await self._call(lambda workspace: workspace.diagnose(sparql))
+
+    async def ask(self, question: str, *, session: str | os.PathLike[str] | None = None) -> Answer:
+        """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
+        path = Path(session) if session else None
+        return await self._call(lambda workspace: workspace.ask(question, session=path))
+
+    async def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            await self._workspace.close()
+
+    async def _call(self, operation: Callable[[Workspace], Awaitable[T]]) -> T:
+        if self._is_closed:
+            raise BadInput(_CLOSED)
+        workspace = self._workspace
+        try:
+            result = await operation(workspace)
+        except IsADump as error:  # What was taken for an endpoint is a file: start again, knowing that.
+            specs = [s.changed(dump=s.dump or s.location == error.location) for s in workspace.specs]
+            if specs == workspace.specs:
+                raise
+            if self._workspace is workspace:
+                self._workspace = workspace.reopened(specs)
+                await workspace.close()
+            return await self._call(operation)
+        for remark in workspace.source.remarks:
+            if remark not in self._remarks_told:
+                self._remarks_told.add(remark)
+                workspace.on_warning(remark)
+        return result
+
+
+class _LoopThread(threading.Thread):
+    """Runs a workspace on an event loop of its own, as the caller's thread may already be running one."""
+
+    def __init__(self, workspace: AsyncWorkspace) -> None:
+        super().__init__(name="triplescope", daemon=True)
+        self._workspace, self._loop, self._ending = workspace, asyncio.new_event_loop(), asyncio.Event()
+        self.start()
+
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._ending.wait())
+            runner.run(self._workspace.close())
+
+    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # Ctrl+C stops the work too.
+
+    def end(self) -> None:
+        self._loop.call_soon_threadsafe(self._ending.set)
+        if threading.current_thread() is not self:  # The garbage collector may call this on any thread.
+            self.join()
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncWorkspace, P], Coroutine[Any, Any, T]],
+) -> "Callable[Concatenate[BlockingWorkspace, P], T]":
+    @functools.wraps(method)
+    def call(self: "BlockingWorkspace", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if not self._end.alive:
+            raise BadInput(_CLOSED)
+        return self._thread.wait_for(method(self._inner, *args, **kwargs))
+
+    return call
+
+
+class BlockingWorkspace:
+    """What `triplescope.open` gives. It is closed by `with`, by `close`, or when it is no longer used."""
+
+    schema = _blocking(AsyncWorkspace.schema)
+    search = _blocking(AsyncWorkspace.search)
+    query = _blocking(AsyncWorkspace.query)
+    diagnose = _blocking(AsyncWorkspace.diagnose)
+    ask = _blocking(AsyncWorkspace.ask)
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._inner = AsyncWorkspace(workspace)
+        self._thread = _LoopThread(self._inner)
+        self._end = weakref.finalize(self, self._thread.end)
+        self._end.atexit = False  # Python starts no threads by then, and the store ends with its parent.
+
+    def close(self) -> None:
+        self._end()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> AsyncWorkspace:
+        # A source belongs to the loop that first uses it, so the caller's loop gets sources of its own.
+        self._awaited = AsyncWorkspace(self._inner._workspace.reopened())
+        self.close()
+        return self._awaited
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._awaited.close()
+
+
+def open(
+    *sources: str | os.PathLike[str],
+    base_url: str | None = None,
+    model: str | None = None,
+    profile: str | None = None,
+    allow_hosts: Iterable[str] = (),
+) -> BlockingWorkspace:
+    """Files, folders, endpoints and names from the catalog, as one graph. Use `with` or `async with`.
+
+    The user's settings apply; the keywords are the command line's options of the same names.
+    """
+    if not sources:
+        raise BadInput('Name a source: a file, a folder, a URL, a name in the catalog, or "demo".')
+    home = Home.locate()
+    chosen = settings.load(home.settings_file, base_url, model, profile)
+    specs = home.catalog.resolve(os.fspath(source) for source in sources)
+    return BlockingWorkspace(Workspace(specs, home, chosen, allowed_hosts=set(allow_hosts)))
