@@ -337,23 +337,19 @@ class Workspace:
         self, summary: Summary | None = None, *, for_search: bool = True
     ) -> AsyncIterator["Context"]:
         """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
-        from triplescope.agent.tools.context import context_of
+        from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
         from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 
         for problem in PLUGIN_PROBLEMS:
             self.on_warning(problem)
         if for_search:
             self.expect_search()
-        async with context_of(
-            Graph(self.source, summary, self.ranker) if summary else await self.summarised_graph(),
-            self.specs,
-            self.home.catalog.entries(),
-            self.settings.agent,
-            self.settings.limits,
-            cache=self.home.cache,
-            config=self.home.config,
-        ) as context:
-            yield context
+        graph = Graph(self.source, summary, self.ranker) if summary else await self.summarised_graph()
+        catalog, agent, home = self.home.catalog.entries(), self.settings.agent, self.home
+        services = ToolServices(self.specs, catalog, home.config, agent.mcp_servers, home.cache)
+        databases = CatalogDatabases([*catalog, *self.specs], self.settings.limits, home.cache)
+        async with aclosing(databases):
+            yield Context(graph, databases, desk=services, with_cards=agent.cards)
 
     async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, "Brief"], None]:
         """For each question, what the agent would be told of the graph at the start."""

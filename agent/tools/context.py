@@ -1,12 +1,12 @@
 """What a tool can reach: the selected graph, the other sources of the user's catalog, and the desk."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from triplescope.agent.settings import AgentSettings, McpServerSettings, info_of
+from triplescope.agent.settings import McpServerSettings, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
@@ -232,20 +232,3 @@ class Context:
             return from_payload(reply, Hits) if reply else None
 
         return resolve
-
-
-@asynccontextmanager
-async def context_of(
-    graph: Graph,
-    selected: Sequence[SourceSpec],
-    catalog: Sequence[SourceSpec],
-    settings: AgentSettings,
-    limits: Limits,
-    *,
-    cache: Path,
-    config: Path,
-) -> AsyncIterator[Context]:
-    """With all that the user has set up. The other sources that tools open are closed afterwards."""
-    desk = ToolServices(selected, catalog, config, settings.mcp_servers, cache)
-    async with aclosing(CatalogDatabases([*catalog, *selected], limits, cache)) as databases:
-        yield Context(graph, databases, desk=desk, with_cards=settings.cards)
