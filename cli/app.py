@@ -96,9 +96,8 @@ def show_replay(
     app.follows, app.browses = follows, browses
     if branch := app.run():
         workbench_options(parser := ArgumentParser())
-        return run_workbench(
-            parser.parse_args([f"--session={branch}"], Namespace(theme=theme, dumps=[])), home
-        )
+        arguments = parser.parse_args([f"--session={branch}"], Namespace(theme=theme, dumps=[]))
+        return run_workbench(arguments, home)
     return app.return_code or Exit.DONE
 
 

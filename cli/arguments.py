@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from triplescope.cli.options import READING_OPTIONS
 from triplescope.cli.output import ProgressLine, warn
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sparql.guard import read_query
@@ -18,7 +17,7 @@ from triplescope.workspace.workspace import Workspace
 
 def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = None) -> list[SourceSpec]:
     """The sources of -s, or these `names`, with the options that the command line gives them."""
-    options = {field: getattr(arguments, field) for field in READING_OPTIONS}
+    options = {"graphs": arguments.graphs, "lenient": arguments.lenient}
     return select(home, arguments.sources if names is None else names, arguments.dumps, **options)
 
 

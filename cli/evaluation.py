@@ -81,9 +81,7 @@ def eval_options(parser: ArgumentParser) -> None:
 
 
 async def run_eval(arguments: Namespace, home: Home) -> int:
-    request = EvaluationRequest(
-        **{field.name: getattr(arguments, field.name) for field in fields(EvaluationRequest)}
-    )
+    request = EvaluationRequest(**{f.name: getattr(arguments, f.name) for f in fields(EvaluationRequest)})
     progress = ProgressBar()
     async with opened(arguments, home) as workspace:
         try:
@@ -154,13 +152,8 @@ class ProgressBar:
             return
         filled, fresh = _BAR * self._done // self._total, self._done - self._skipped
         left = (time.monotonic() - self._since) / fresh * (self._total - self._done) if fresh else 0
-        rest = (
-            f", about {left / 60:.0f} min left"
-            if left > 90
-            else f", about {left:.0f} s left"
-            if left > 2
-            else ""
-        )
+        wait = f"{left / 60:.0f} min" if left > 90 else f"{left:.0f} s"
+        rest = f", about {wait} left" if left > 2 else ""
         line = f"{self._what} {'█' * filled}{'░' * (_BAR - filled)} {self._done}/{self._total}{rest}"
         print(one_line(line, shutil.get_terminal_size().columns - 1), end="", file=sys.stderr, flush=True)
 
@@ -178,11 +171,8 @@ def print_report(evaluation: Evaluation, *, as_json: bool) -> None:
 
 
 def _print_tables(report: Report) -> None:
-    tables = [
-        *wording.tables(report),
-        *filter(lambda table: table.rows, map(wording.tool_use, report.conditions)),
-    ]
-    for number, table in enumerate(tables):
+    tool_use = [table for table in map(wording.tool_use, report.conditions) if table.rows]
+    for number, table in enumerate([*wording.tables(report), *tool_use]):
         print_lines([*([""] if number else []), table.title, *_aligned(table)])
         if not number and any(figures.scored for figures in report.conditions):
             print_lines(textwrap.wrap(wording.LEGEND, 78, initial_indent="  ", subsequent_indent="  "))

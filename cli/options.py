@@ -4,17 +4,6 @@ from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 
 SOURCE_HELP = "a file, a folder, the URL of an endpoint or a dump, a catalog name, or “demo”"
 CONDITION_HELP = "a preset, such as guided, no_brief or void_tool, or a TOML file"
-# How sources are read. Each key is a field of SourceSpec, and so also a key of the catalog.
-READING_OPTIONS: dict[str, tuple[str, dict[str, str]]] = {
-    "graphs": (
-        "--graph",
-        {"action": "append", "metavar": "IRI", "help": "use only this named graph; repeatable"},
-    ),
-    "lenient": (
-        "--lenient",
-        {"action": "store_true", "help": "skip a file's bad statements, and count them"},
-    ),
-}
 
 
 def source_option(parser: ArgumentParser, *, required: bool = True) -> None:
@@ -31,8 +20,11 @@ def source_option(parser: ArgumentParser, *, required: bool = True) -> None:
 
 
 def reading_options(parser: ArgumentParser) -> None:
-    for field, (flag, details) in READING_OPTIONS.items():
-        parser.add_argument(flag, dest=field, **details)  # type: ignore[arg-type]
+    """Each is stored under the name of its field in SourceSpec."""
+    parser.add_argument(
+        "--graph", action="append", dest="graphs", metavar="IRI", help="use only this named graph; repeatable"
+    )
+    parser.add_argument("--lenient", action="store_true", help="skip a file's bad statements, and count them")
 
 
 def query_text_options(parser: ArgumentParser) -> None:

@@ -40,12 +40,8 @@ def print_exactly(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(
-        json.dumps(
-            value, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf") or sys.stdout.isatty()
-        ),
-        flush=True,
-    )
+    escapes = not sys.stdout.encoding.lower().startswith("utf") or sys.stdout.isatty()
+    print(json.dumps(value, ensure_ascii=escapes), flush=True)
 
 
 def warn(message: str) -> None:

@@ -26,15 +26,9 @@ def run(arguments: Namespace, argv: Sequence[str]) -> int:
     with logging_to_file(home, argv, verbose=arguments.verbose, echo=echo):
         # The options' values are left out: a secret may have been typed in the wrong place.
         options = [name for name, value in vars(arguments).items() if value and name not in _NOT_OPTIONS]
-        _log.info(
-            "triplescope %s, Python %s, %s %s: %s (%s)",
-            __version__,
-            platform.python_version(),
-            platform.system(),
-            platform.machine(),
-            " ".join(filter(None, (arguments.command, getattr(arguments, "action", "")))),
-            ", ".join(options),
-        )
+        system = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+        command = f"{arguments.command} {getattr(arguments, 'action', '')}".strip()
+        _log.info("triplescope %s, %s: %s (%s)", __version__, system, command, ", ".join(options))
         try:
             status = _call(arguments, home)
         except (GroundingError, SessionError) as error:
@@ -55,11 +49,9 @@ def _takes_the_screen(arguments: Namespace) -> bool:
 
 
 def _call(arguments: Namespace, home: Home) -> int:
-    handler = getattr(
-        importlib.import_module(f"{__package__}.{arguments.module}"), f"run_{arguments.command}"
-    )
+    module = importlib.import_module(f"{__package__}.{arguments.module}")
     try:
-        status = handler(arguments, home)
+        status = getattr(module, f"run_{arguments.command}")(arguments, home)
         return int(status if isinstance(status, int) else asyncio.run(status))
     except IsADump as error:  # What was taken for an endpoint is a file: start again, knowing that.
         arguments.dumps.append(error.location)

@@ -37,14 +37,10 @@ async def run_mcp(arguments: Namespace, home: Home) -> int:
     from triplescope.agent.mcp_server import OutsideAgent, server_for
 
     async with opened(arguments, home) as workspace, workspace.tool_context() as context:
+        chosen, session = workspace.settings.agent, Path(arguments.session) if arguments.session else None
         with (
-            workspace.recording("mcp", Path(arguments.session) if arguments.session else None) as (
-                writer,
-                before,
-            ),
-            closing(
-                OutsideAgent(context, workspace.settings.agent, writer.append, len(before.runs))
-            ) as outside,
+            workspace.recording("mcp", session) as (writer, before),
+            closing(OutsideAgent(context, chosen, writer.append, len(before.runs))) as outside,
         ):
             warn(f"Session: {writer.path}")
             server = server_for(outside)

@@ -29,6 +29,7 @@ from triplescope.workspace.home import Home
 from triplescope.workspace.replay import Replay, TranscriptLine
 
 _SESSION = "a session file, a saved session's name, “last”, or “example”"
+_NONE_SAVED = "No session has been saved yet. Try `triplescope replay example`."
 _FOLLOW_SECONDS = 0.2
 
 
@@ -39,7 +40,7 @@ def _locate(name: str, home: Home) -> Path:
         return saved if not os.path.exists(name) and os.path.isfile(saved) else Path(name)  # noqa: PTH110, PTH113
     path = EXAMPLE if name == "example" else home.sessions.latest()
     if path is None:
-        raise BadInput("No session has been saved yet. Try `triplescope replay example`.")
+        raise BadInput(_NONE_SAVED)
     return path
 
 
@@ -251,16 +252,10 @@ def run_sessions(arguments: Namespace, home: Home) -> int:
         print_json({"sessions": entries})
     elif entries:
         print_lines(
-            (
-                f"{e['changed']}  {one_line(e['origin']):<9}  {e['file']}  "
-                f"{one_line(e['question'] or e['sources'], 60)}"
-            )
+            f"{e['changed']}  {one_line(e['origin']):<9}  {e['file']}  "
+            f"{one_line(e['question'] or e['sources'], 60)}"
             for e in entries
         )
     else:
-        warn(
-            "No session matches."
-            if arguments.text
-            else "No session has been saved yet. Try `triplescope replay example`."
-        )
+        warn("No session matches." if arguments.text else _NONE_SAVED)
     return Exit.DONE

@@ -19,7 +19,6 @@ from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.sources.catalog import Catalog
 from triplescope.workspace.home import Home
 
 
@@ -123,7 +122,8 @@ def run_serve(arguments: Namespace, home: Home) -> int:
             server = stack.enter_context(closing(ShardServer(folder, shard, own, port)))
             specs.append(SourceSpec(shard.name, server.url, shard.description))
         if arguments.add:
-            _add_while_serving(home.catalog, specs, stack)
+            home.catalog.add(specs)
+            stack.callback(lambda: home.catalog.remove(s.name for s in specs if s in home.catalog.entries()))
         if arguments.json:
             endpoints = [{"name": s.name, "url": s.location, "description": s.description} for s in specs]
             print_json({"endpoints": endpoints})
@@ -133,8 +133,3 @@ def run_serve(arguments: Namespace, home: Home) -> int:
         warn(f"Serving {counted(len(specs), 'shard')}. Stop with ctrl+c.")
         stopped.wait()
     return Exit.DONE
-
-
-def _add_while_serving(catalog: Catalog, specs: list[SourceSpec], stack: ExitStack) -> None:
-    catalog.add(specs)
-    stack.callback(lambda: catalog.remove(spec.name for spec in specs if spec in catalog.entries()))

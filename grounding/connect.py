@@ -1,7 +1,7 @@
 """Makes a `Source` from specs. This is the only module that knows every kind of source."""
 
 import dataclasses
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -85,10 +85,6 @@ async def status_of(source: Source) -> Status:
         return Status("failed", error=str(error))
 
 
-async def with_traits(source: Source, status: Status) -> Status:
-    return await source.with_traits(status)
-
-
 async def probe(spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> Status:
     """Opens a source only to report its status and, for an endpoint, what it can do."""
     source = connect([spec], limits, cache)
@@ -98,14 +94,6 @@ async def probe(spec: SourceSpec, limits: Limits | None = None, cache: Path | No
         return await probe(replace(spec, dump=True), limits, cache)
     finally:
         await source.close()
-
-
-def fill(source: Source, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
-    return source.summaries(refresh=refresh)
-
-
-async def outline(source: Source) -> Summary:
-    return await source.outline()
 
 
 async def summarise(source: Source, *, refresh: bool = False) -> Summary:

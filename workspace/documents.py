@@ -36,7 +36,6 @@ class Section(NamedTuple):
 
 
 Block = Heading | Text | Code | TableBlock | Section
-_MAX_LINE = 20_000
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --soft: #8881 }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }

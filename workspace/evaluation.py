@@ -316,11 +316,8 @@ def _folder_for(home: Home, benchmark: str, digest: str, *, resumes: bool) -> Pa
     """That of the same work, if it was left unfinished; else a new one."""
     left = sorted(_root(home).glob(f"*/{_UNFINISHED}{digest}")) if resumes else []
     name = re.sub(r"[^\w-]+", "-", benchmark)[:40]
-    return (
-        left[-1].parent
-        if left
-        else _root(home) / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.urandom(2).hex()}"
-    )
+    new = _root(home) / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.urandom(2).hex()}"
+    return left[-1].parent if left else new
 
 
 def latest_folder(home: Home) -> Path:

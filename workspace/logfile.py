@@ -35,10 +35,8 @@ class _Formatter(logging.Formatter):
                 texts += spec.location, spec.proxy
         with suppress(BadInput):
             chosen = settings.load(home.settings_file)
-            variables += (
-                chosen.model.api_key_env,
-                *(str(m.get("api_key_env")) for m in chosen.models.values()),
-            )
+            variables.append(chosen.model.api_key_env)
+            variables += (str(profile.get("api_key_env")) for profile in chosen.models.values())
             texts.append(chosen.model.base_url)
             for server in chosen.agent.mcp_servers.values():
                 variables += server.secret_env, *server.env

@@ -1,25 +1,31 @@
 """The selected sources while they are open, and every operation on them.
 
-The app imports this before its first frame, so search, the doctor, federation and the agent, which are slow
-to import, are imported by the operations that need them.
+The agent's tools load other packages' plug-ins, which may be heavy, so they are imported only when needed.
 """
 
 import asyncio
-import importlib
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from triplescope.agent.llm.client import ServerModel
+from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
 from triplescope.agent.settings import checked_question, info_of
+from triplescope.agent.tools.brief import card_for_brief
+from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
 from triplescope.grounding import lookup
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.connect import connect, probe, status_of, summarise
+from triplescope.grounding.context.brief import Brief, brief_for
+from triplescope.grounding.doctor.diagnose import diagnose
+from triplescope.grounding.doctor.model import Diagnosis
+from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
@@ -41,11 +47,6 @@ from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
 from triplescope.workspace.settings import Settings, load
-
-if TYPE_CHECKING:
-    from triplescope.agent.tools.context import Context
-    from triplescope.grounding.context.brief import Brief
-    from triplescope.grounding.doctor.model import Diagnosis
 
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
@@ -319,14 +320,9 @@ class Workspace:
             self.on_warning(remark)
         return links
 
-    async def diagnose(self, text: str, outcome: Result | GroundingError | None = None) -> "Diagnosis":
+    async def diagnose(self, text: str, outcome: Result | GroundingError | None = None) -> Diagnosis:
         """What is wrong with a query, and a repair. `outcome` is what it gave, if the caller has run it."""
         graph = await self.summarised_graph()
-        for module in ("other_sources", "diagnose"):  # Importing these would stall a screen.
-            await asyncio.to_thread(importlib.import_module, f"triplescope.grounding.doctor.{module}")
-        from triplescope.grounding.doctor.diagnose import diagnose
-        from triplescope.grounding.doctor.other_sources import OtherSources
-
         others = OtherSources(self.specs, self.home.catalog.entries(), self.home.cache)
         return await diagnose(graph, text, outcome, others)
 
@@ -335,9 +331,8 @@ class Workspace:
     @asynccontextmanager
     async def tool_context(
         self, summary: Summary | None = None, *, for_search: bool = True
-    ) -> AsyncIterator["Context"]:
+    ) -> AsyncIterator[Context]:
         """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
-        from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
         from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 
         for problem in PLUGIN_PROBLEMS:
@@ -351,11 +346,8 @@ class Workspace:
         async with aclosing(databases):
             yield Context(graph, databases, desk=services, with_cards=agent.cards)
 
-    async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, "Brief"], None]:
+    async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, Brief], None]:
         """For each question, what the agent would be told of the graph at the start."""
-        from triplescope.agent.tools.brief import card_for_brief
-        from triplescope.grounding.context.brief import brief_for
-
         async with self.tool_context() as context:
             card = None
             try:
@@ -390,8 +382,6 @@ class Workspace:
     ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         from triplescope.agent.config import NO_MODEL, plan
-        from triplescope.agent.llm.client import ServerModel
-        from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
         from triplescope.agent.loop import Agent
 
         question = checked_question(question)

@@ -49,9 +49,6 @@ class CardStore:
         named = self.folder / f"{file_stem('+'.join(spec.name for spec in specs))}-{key}.yaml"
         return min(self.folder.glob(f"*-{key}.yaml"), default=named)
 
-    def kept(self, specs: Sequence[SourceSpec]) -> Card | None:
-        return load(self.path_of(specs)) if specs else None
-
 
 def file_stem(name: str) -> str:
     return re.sub(r"[^\w+-]+", "_", name)[:50]

@@ -27,14 +27,7 @@ MAX_FIXES = 8
 MAX_GUESSES = 3
 _MAX_CANDIDATES = 60
 # Each finds faults that only make sense once those before it are mended.
-RULES = (
-    check_graphs,
-    check_vocabulary,
-    check_entities,
-    check_unbound,
-    check_structure,
-    check_literals,
-)
+RULES = (check_graphs, check_vocabulary, check_entities, check_unbound, check_structure, check_literals)
 _RANKS = {"error": 0, "warning": 1, "hint": 2}
 
 

@@ -104,14 +104,7 @@ def _best_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
         grown = len(repaired) - len(context.text)
         if not score[0] or score[1] > before[1] + grown:
             tried.append(
-                (
-                    bool(score[0]),
-                    -score[1] + grown if score[0] else 0,
-                    score[2],
-                    fix.cost,
-                    len(tried),
-                    fix,
-                )
+                (bool(score[0]), -score[1] + grown if score[0] else 0, score[2], fix.cost, len(tried), fix)
             )
     best = sorted(tried)[:_KEPT]
     yield from (

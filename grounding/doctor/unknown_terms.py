@@ -181,14 +181,7 @@ async def _fixes(
     if node.iri == RDF_TYPE:
         message = f"This graph gives classes by {context.show(summary.typing[0])}, not rdf:type."
         return (
-            [
-                Fix(
-                    "unknown-property",
-                    message,
-                    context.replacing(node, context.write(summary.typing[0])),
-                    0.3,
-                )
-            ]
+            [Fix("unknown-property", message, context.replacing(node, context.write(summary.typing[0])), 0.3)]
             if summary.typing[0] != RDF_TYPE
             else []
         )

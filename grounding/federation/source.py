@@ -13,12 +13,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.cache import (
-    SUMMARY_FILE,
-    CacheDir,
-    code_fingerprint,
-    digest,
-)
+from triplescope.grounding.common.cache import SUMMARY_FILE, CacheDir, code_fingerprint, digest
 from triplescope.grounding.common.errors import GroundingError, IsADump
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.federation.dispatch import Dispatcher

@@ -136,10 +136,6 @@ class Source(ABC):
         """Raises if its files cannot be read."""
         return
 
-    async def build_index(self) -> None:
-        """Builds its search index, if it keeps one, ahead of the first search."""
-        return
-
     async def preload(self) -> None:
         """Gets ready for queries and searches as far as that takes no request. Failures wait for those."""
         return

@@ -67,9 +67,6 @@ class LocalSource(EngineSource):
     async def fingerprint(self) -> str:
         return (await self._job()).fingerprint
 
-    async def build_index(self) -> None:
-        await self.index()
-
     async def preload(self) -> None:
         await asyncio.gather(self.open(), self.index(), return_exceptions=True)
 

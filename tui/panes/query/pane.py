@@ -488,10 +488,7 @@ class QueryPane(Pane):
         """Up, then down, then as the source gave them."""
         query = self.state.query
         assert query and query.result
-        name, how = (
-            query.result.columns[self.list.column if column is None else column],
-            query.arrangement,
-        )
+        name, how = (query.result.columns[self.list.column if column is None else column], query.arrangement)
         self._rearrange(
             sort="" if how.sort == name and how.descending else name,
             descending=how.sort == name and not how.descending,

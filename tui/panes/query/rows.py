@@ -35,12 +35,7 @@ def tabs_row(state: State, editor: Editor, width: int, *, is_live: bool) -> Row:
         tab, is_shown = state.tabs[number], number == state.tab_number
         name = one_line(tab.name or f"query {number}", 24) + ("●" if tab.query and tab.query.running else "")
         spans.append(
-            Span(
-                f" {name} ",
-                "chosen" if is_shown else "muted",
-                action=f"select_tab({number})",
-                shrinks=True,
-            )
+            Span(f" {name} ", "chosen" if is_shown else "muted", action=f"select_tab({number})", shrinks=True)
         )
         spans += (
             [Span("× ", "chosen", action="screen.do('close_tab')")]
