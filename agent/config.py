@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from triplescope.agent import form_mode
 from triplescope.agent.guided import GRAMMAR_FORMS
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.prompts import INSTRUCTIONS
+from triplescope.agent.runs import CONSTRAINED_MODES
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
@@ -30,7 +32,11 @@ def plan(
     exchanges = [
         Exchange(
             started.question,
-            *((end.sparql[:2_000], end.answer[:500]) if end and end.status == "answered" else ("", "")),
+            *(
+                (end.sparql[:2_000], end.answer[:500], end.form)
+                if end and end.status == "answered"
+                else ("", "")
+            ),
         )
         for started, end in earlier
         if started.source == context.graph.source.name and started.mode not in ("none", "mcp")
@@ -51,7 +57,7 @@ def plan(
         max_seconds=model.max_seconds,
         context=model.context or served.context or ASSUMED_CONTEXT,
         grammar_form="grammar" if served.owner == "llamacpp" else GRAMMAR_FORMS[0],
-        with_brief=settings.brief or mode in ("none", "guided"),
+        with_brief=settings.brief or mode in ("none", *CONSTRAINED_MODES),
         prompt=INSTRUCTIONS,
         tools=registry.definitions(registry.offered_in(context, settings.toolsets)),
         databases=list(context.databases.listed),
@@ -60,6 +66,7 @@ def plan(
         with_doctor=settings.doctor,
         instruction="\n".join(filter(None, (settings.instruction, _servers_in_words(context)))),
         temperature=model.temperature,
+        form_prompt=form_mode.INSTRUCTIONS if mode == "form" else "",
     )
 
 
@@ -75,5 +82,5 @@ def _mode(wanted: str, served: ModelInfo) -> tuple[str, str]:
     if wanted != "auto":
         return wanted, "as asked"
     if 0 < served.parameters < SMALL_MODEL_PARAMETERS:
-        return "guided", f"the model is small ({served.parameters / 1e9:.1f}B)"
+        return "form", f"the model is small ({served.parameters / 1e9:.1f}B)"
     return "tools", "chosen by auto"

@@ -12,6 +12,8 @@ from triplescope.sessions.events import RunCode, ToolCall
 
 TIME_UP = "The run reached its limit of time."
 EMPTY_QUERIES_IN_A_ROW = 2
+TURNS_WITH_FALLBACK = 6
+"""A model that is small enough for the form seldom finds its way later than this."""
 
 
 def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
@@ -19,6 +21,8 @@ def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
     started = state.started
     if state.turns >= started.max_turns:
         return "turn_limit", f"The model reached its limit of {state.turns} turns."
+    if started.mode == "form" != state.mode and state.turns >= TURNS_WITH_FALLBACK and not state.is_told_more:
+        return "turn_limit", "Neither a form nor a query of the model's own gave an answer."
     if state.tokens >= started.max_total_tokens:
         return "token_limit", f"The run reached its limit of {started.max_total_tokens:,} tokens."
     return ("time_limit", TIME_UP) if state.seconds >= started.max_seconds else None
@@ -40,7 +44,12 @@ def refusal(state: RunState, call: ToolCall) -> str:
     """Why the call is not run; empty if it may be."""
     signature = _signature(call)
     for number, (earlier, end) in enumerate(state.finished_calls, start=1):
-        if call.name != "answer" and not end.refused and signature and _signature(earlier) == signature:
+        if (
+            call.name not in ("answer", "run_form")
+            and not end.refused
+            and signature
+            and _signature(earlier) == signature
+        ):
             return (
                 f"Not run: this repeats call {number}, which gave “{end.headline}”. "
                 f"Do something else, or call answer."

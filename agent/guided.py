@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from triplescope.agent import guardrails
-from triplescope.agent.llm.protocol import json_constraint, object_schema, parse_arguments
+from triplescope.agent.llm.protocol import grammar_constraint, json_constraint, object_schema, parse_arguments
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.query import QUERY_TOOLS
@@ -183,11 +183,7 @@ def query_constraint(state: RunState, graph: Graph) -> dict[str, object]:
     seen, properties = seen_iris(state, graph), {RDF_TYPE, *(entry.iri for entry in graph.summary.properties)}
     nodes = (iri for iri in seen if iri not in properties and iri not in DATATYPES)
     grammar = grammar_for((iri for iri in seen if iri in properties), nodes, graph.prefixes)
-    forms: dict[str, dict[str, object]] = {
-        "structured_outputs": {"structured_outputs": {"grammar": grammar}},
-        "grammar": {"grammar": grammar},
-    }
-    return forms.get(state.grammar_form, {})
+    return grammar_constraint(state.grammar_form, grammar)
 
 
 def breaks_grammar(text: str, state: RunState, graph: Graph, *, is_cut: bool) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from triplescope.agent import guided
+from triplescope.agent import form_mode, guided
 from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
@@ -17,12 +17,15 @@ from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
 _ATTEMPTS = {"overflow": 4, "broke_off": 2}
+_REMINDERS = {"guided": "Reply with one action, as JSON.", "form": "Reply with one line of SQL."}
 _GUIDED_TOKENS = {True: 700, False: 200}
 
 
 def request_for(state: RunState, graph: Graph) -> Request:
     if state.mode == "mcp":
         return Request([], [], 0)
+    if state.mode == "form":
+        return form_mode.request_for(state)
     if state.mode != "guided":
         return Request(messages_of(state), state.started.tools, reply_tokens(state))
     tokens = min(reply_tokens(state), _GUIDED_TOKENS[state.writes_query])
@@ -49,9 +52,11 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     """Each event must be applied to `state` before the next is taken."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
     calls, wants_query, is_ignored = reply.calls, False, False
-    if state.mode == "guided":
+    text = (reply.content or reply.reasoning).strip()
+    if state.mode == "form":
+        calls = [form_mode.call_for(text)] if text and not is_cut else []
+    elif state.mode == "guided":
         calls = []
-        text = (reply.content or reply.reasoning).strip()
         if not state.writes_query:
             calls, wants_query = guided.chosen_action(state, text)
         elif state.grammar_form != "none" and guided.breaks_grammar(text, state, graph, is_cut=is_cut):
@@ -75,10 +80,7 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     ):
         yield RunAdjusted(run, "The model calls no tool, so it is guided from here.", mode="guided")
     elif not (calls or wants_query) and state.turns_without_call < MAX_TURNS_WITHOUT_CALL:
-        yield ModelReminded(
-            run,
-            CUT_OFF if is_cut else "Reply with one action, as JSON." if state.mode == "guided" else REMINDER,
-        )
+        yield ModelReminded(run, CUT_OFF if is_cut else _REMINDERS.get(state.mode, REMINDER))
 
 
 def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunAdjusted | None:
@@ -97,8 +99,7 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
         change = RunAdjusted(run, f"{error} Asking again.")
     elif (
         error.kind == "refused"
-        and state.mode == "guided"
-        and state.writes_query
+        and (state.mode == "form" or (state.mode == "guided" and state.writes_query))
         and state.grammar_form != "none"
     ):
         change = _next_form(state, "refused")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from triplescope.agent import guardrails, llm_turn
+from triplescope.agent import form_mode, guardrails, llm_turn
 from triplescope.agent.llm.protocol import Model, ModelError, OnText
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
@@ -41,7 +41,9 @@ class Agent:
         self._on_event = emit
         self._on_text = on_text
         self._recorder = Recorder(context, started.run, self._emit)
-        self._context = replace(self._recorder.context, with_doctor=started.with_doctor)
+        self._context = replace(
+            self._recorder.context, with_doctor=started.with_doctor, subject=form_mode.subject_of(started)
+        )
         self._best: ToolResult | None = None
         self.result: Result | None = None
         """All the rows of the final query, or until there is one, of the best so far."""
@@ -66,12 +68,14 @@ class Agent:
         state = self.state
         try:
             async with asyncio.timeout(max(state.started.max_seconds - state.seconds, 0.001)):
-                if state.started.with_brief and state.briefed is None:
+                if state.needs_brief:
                     await self._brief()
                 elif state.pending:
                     await self._call_tool(state.pending[0])
                 elif limit := guardrails.limit_reached(state):
                     self.finish("no_answer", code=limit[0], reason=limit[1])
+                elif fallback := form_mode.fallback(state):
+                    self._emit(fallback)
                 else:
                     await self._call_model()
         except TimeoutError:
@@ -91,14 +95,16 @@ class Agent:
     ) -> None:
         if self.state.finished is None:
             result = ev.to_payload(self.result.bounded()) if self.result else None
+            best = self._best or ToolResult("", "")
             self._emit(
-                ev.RunFinished(
-                    self._run, status, answer, reason, self._best.sparql if self._best else "", result, code
-                )
+                ev.RunFinished(self._run, status, answer, reason, best.sparql, result, code, best.form)
             )
 
     async def _brief(self) -> None:
         started = self.state.started
+        if self.state.mode == "form":
+            self._emit(await form_mode.brief(self._run, self._context))
+            return
         room = max(int(started.context * CHARACTERS_PER_TOKEN * _BRIEF_SHARE), 600)
         # A follow-up often says “they” or “it”, so the question before it is read too.
         about = " ".join([started.question, *(earlier.question for earlier in started.conversation[-1:])])
@@ -142,7 +148,11 @@ class Agent:
             )
             return
         self._recorder.whole_results.clear()
-        tool_result = await registry.call_in_band(self._context, call.name, call.arguments, state.tool_names)
+        tool_result = await registry.call_in_band(
+            self._context, call.name, call.arguments, state.callable_tools
+        )
+        if is_ours and state.mode == "form":
+            tool_result = form_mode.reviewed(state, tool_result)
         if (
             tool_result.ends_run == "answered"
             and tool_result.repair

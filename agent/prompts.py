@@ -22,7 +22,7 @@ CUT_OFF = "That reply was cut off at the token limit. Write less."
 
 
 def system_prompt(state: RunState) -> str:
-    prompt = state.started.prompt
+    prompt = state.started.form_prompt if state.mode == "form" else state.started.prompt
     prompt = prompt.partition(_TOOL_STEPS)[0] if state.mode == "guided" else prompt
     return "\n".join(filter(None, (prompt, state.started.instruction)))
 
@@ -81,7 +81,7 @@ def messages_of(state: RunState, instruction: str = "") -> list[Message]:
         if (over := excess()) > 0:
             _shorten(message, max(len(message["content"]) - over - 60, _SHORTENED))
     ending = [{"role": "user", "content": instruction}] if instruction else []
-    return _alternating([*head, *(message for turn in turns for message in turn), *ending])
+    return alternating([*head, *(message for turn in turns for message in turn), *ending])
 
 
 def _shorten(message: Message, length: int) -> None:
@@ -133,7 +133,7 @@ def _as_text(reply: ModelReplied) -> Message:
     return {"role": "assistant", "content": "\n".join(said) or reply.content[:300] or "…"}
 
 
-def _alternating(messages: list[Message]) -> list[Message]:
+def alternating(messages: list[Message]) -> list[Message]:
     """Some chat templates refuse two user messages in a row."""
     merged: list[Message] = []
     for message in messages:

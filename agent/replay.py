@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from triplescope.agent import form_mode
 from triplescope.agent.llm.protocol import ModelError, OnText, Reply, Request
 from triplescope.agent.loop import Agent
 from triplescope.agent.prompts import INSTRUCTIONS
@@ -218,6 +219,7 @@ async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
         today = {tool["function"]["name"]: tool for tool in started.tools}
         today |= {tool["function"]["name"]: tool for tool in registry.definitions(list(today))}
         started = replace(started, prompt=INSTRUCTIONS, tools=list(today.values()))
+        started = replace(started, form_prompt=started.form_prompt and form_mode.INSTRUCTIONS)
 
     def compare(event: ev.RunEvent) -> None:
         # The rows past those that were kept cannot be hashed again.

@@ -14,6 +14,9 @@ from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
 
+CONSTRAINED_MODES = ("guided", "form")
+"""In these the model's text is itself the call."""
+
 
 class AgentRun(msgspec.Struct):
     """A run as it is shown: its events grouped into steps, and how it ended."""
@@ -29,7 +32,7 @@ class AgentRun(msgspec.Struct):
     steps: list[Step] = []
     pending: list[ev.ToolCall] = []
     is_guided: bool = False
-    """Whether it has been at any step."""
+    """Whether it has been in a constrained mode at any step."""
     paused: str = ""
     """Why it waits for the user; empty if it does not."""
     finished: ev.RunFinished | None = None
@@ -37,7 +40,7 @@ class AgentRun(msgspec.Struct):
 
     @classmethod
     def of(cls, started: ev.RunStarted, summary: Summary, prefixes: Prefixes) -> "AgentRun":
-        return cls(started, summary, prefixes, started, is_guided=started.mode == "guided")
+        return cls(started, summary, prefixes, started, is_guided=started.mode in CONSTRAINED_MODES)
 
     @property
     def name(self) -> str:
@@ -70,10 +73,8 @@ class AgentRun(msgspec.Struct):
                 event.applied_to(self.current) if isinstance(event, ev.RunChanged) else self.current
             )
             self.paused = self.paused if ev.is_by_user(event) else ""
-            self.is_guided |= "guided" in (
-                self.current.mode,
-                isinstance(event, ev.RunAdjusted) and event.mode,
-            )
+            mode = event.mode if isinstance(event, ev.RunAdjusted) else self.current.mode
+            self.is_guided |= mode in CONSTRAINED_MODES
             self._add_to_step(event)
 
     def _add_to_step(self, event: ev.RunEvent) -> None:
@@ -159,13 +160,30 @@ class RunState:
         return [tool["function"]["name"] for tool in self.started.tools]
 
     @property
+    def callable_tools(self) -> list[str]:
+        """The form's tool is never listed to a model, but a user who takes over may call it."""
+        return [*self.tool_names, *["run_form"] * bool(self.started.form_prompt)]
+
+    @property
     def is_models_turn(self) -> bool:
-        return not self.pending and (self.briefed is not None or not self.started.with_brief)
+        return not self.pending and not self.needs_brief
+
+    @property
+    def needs_brief(self) -> bool:
+        """Form mode has a brief of its own, so another is made on changing to or from it."""
+        if self.briefed is None or self.briefed.by_user or self.pending:
+            return self.started.with_brief and self.briefed is None
+        return self.mode != "manual" and bool(self.briefed.grammar) != (self.mode == "form")
+
+    @property
+    def is_told_more(self) -> bool:
+        """Whether the user has given a hint that the model has not yet had."""
+        return bool(self.history) and isinstance(self.history[-1], ev.Hinted)
 
     def apply(self, event: ev.RunEvent) -> None:
         match event:
             case ev.Briefed():
-                self.briefed = event
+                self._after_brief(event)
             case ev.ModelReplied():
                 self._after_reply(event)
             case ev.ToolFinished() if self.pending:
@@ -187,6 +205,12 @@ class RunState:
         if not self.pending:
             self.history += self.held_hints
             self.held_hints = []
+
+    def _after_brief(self, event: ev.Briefed) -> None:
+        if self.briefed and not event.by_user:  # What was said in the other mode would only mislead.
+            self.history = [said for said in self.history if isinstance(said, ev.Hinted)]
+            self.writes_query = True
+        self.briefed = event
 
     def _after_user(self, event: ev.RunEvent) -> None:
         if isinstance(event, ev.Hinted):

@@ -34,7 +34,7 @@ def query_text_options(parser: ArgumentParser) -> None:
 
 
 def mode_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--mode", choices=["auto", "tools", "guided"], help="how the model is driven")
+    parser.add_argument("--mode", choices=["auto", "tools", "guided", "form"], help="how the model is driven")
 
 
 def agent_options(parser: ArgumentParser) -> None:

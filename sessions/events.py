@@ -256,6 +256,7 @@ class Exchange(msgspec.Struct, frozen=True):
     question: str
     sparql: str
     answer: str
+    form: str = ""
 
 
 class RunStarted(RunEvent, frozen=True, tag="run_started"):
@@ -267,7 +268,7 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     model: str
     server: str
     mode: str
-    """`tools`, `guided`, `manual`, `mcp`, or `none` if there is no model."""
+    """`tools`, `guided`, `form`, `manual`, `mcp`, or `none` if there is no model."""
     why_mode: str
     may_switch: bool
     max_turns: int
@@ -285,6 +286,8 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     with_doctor: bool = True
     instruction: str = ""
     temperature: float | None = None
+    form_prompt: str = ""
+    """Takes the place of `prompt` in form mode."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -292,6 +295,8 @@ class Briefed(RunEvent, frozen=True, tag="briefed"):
     iris: list[str]
     starter: str
     by_user: bool = False
+    grammar: str = ""
+    """In form mode: what holds the model to the choices that `text` offers."""
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
@@ -410,6 +415,8 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     result: Payload | None = None
     code: RunCode | None = None
     """Why the status is `no_answer`."""
+    form: str = ""
+    """The form that `sparql` was written from, if any."""
 
 
 def is_by_user(event: Event) -> bool:

@@ -27,7 +27,8 @@ class Step(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return self.call.name if self.call else "no call" if self.number else "brief"
+        is_brief = not self.number or any(self.each(ev.Briefed))
+        return self.call.name if self.call else "brief" if is_brief else "no call"
 
     @property
     def outcome(self) -> ev.ToolFinished | None:

@@ -271,7 +271,7 @@ class Debugger:
         agent = self._agent.live.agent
         now = agent.settings
         options: dict[str, Callable[[], ModelSettings]] = {
-            f" {mode}": partial(replace, now, mode=mode) for mode in ("auto", "tools", "guided")
+            f" {mode}": partial(replace, now, mode=mode) for mode in ("auto", "tools", "guided", "form")
         }
         choices = [Choice(f"{now.name or 'This server'}, mode{mode}", "", mode) for mode in options]
         choices += (Choice(name, "profile", name) for name in agent.profiles)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from triplescope.agent.debug.provenance import iris_in_text
+from triplescope.agent.debug.timeline import state_of
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.tools import registry
 from triplescope.grounding.common.errors import BadInput
@@ -14,7 +15,7 @@ MAX_TEXT = 20_000
 MANUAL = {"mode": "manual", "model": "you", "server": "", "why_mode": "you play the model"}
 _OF_A_MODEL = (
     *("model", "server", "mode", "why_mode", "may_switch", "context", "grammar_form", "temperature"),
-    *("max_turns", "max_tokens", "max_total_tokens", "max_seconds"),
+    *("max_turns", "max_tokens", "max_total_tokens", "max_seconds", "form_prompt"),
 )
 _SKIPPED = "Not run: the user skipped this call. Do something else."
 
@@ -53,7 +54,8 @@ def play(run: AgentRun, tool: str, arguments: Mapping[str, object]) -> ev.RunEve
 
 
 def change_prompt(run: AgentRun, prompt: str) -> ev.RunEvent:
-    return ev.RunChanged(run.name, "another prompt", {"prompt": checked(prompt), "instruction": ""})
+    field = "form_prompt" if state_of(run).mode == "form" else "prompt"
+    return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "instruction": ""})
 
 
 def change_tools(run: AgentRun, names: Sequence[str]) -> ev.RunEvent:
@@ -76,7 +78,7 @@ def change_model(run: AgentRun, planned: ev.RunStarted | None) -> ev.RunEvent:
 
 
 YOUR_TURN = "your turn"
-_ENDINGS = ("answer", "cancel")
+_ENDINGS = ("answer", "cancel", "run_form")
 
 
 def reason_to_pause(run: AgentRun, points: ev.Breakpoints) -> str:

@@ -12,7 +12,7 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
 
 Phase = Literal["brief", "search", "explore", "execute", "none"]
-_EXECUTING = ("execute_query", "run_sparql", "answer", "cancel")
+_EXECUTING = ("execute_query", "run_sparql", "run_form", "answer", "cancel")
 _SEARCHING = ("search", "lookup", "resolve", "list", "find_databases", "ground")
 
 

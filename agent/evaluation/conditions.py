@@ -73,6 +73,12 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return replace(
                 started, mode="tools", why_mode="with none", prompt=_FROM_MEMORY, tools=[], with_brief=False
             )
+        # The form needs its brief and one graph, and offers the model no tools to vary.
+        is_about_tools = self.without or self.endpoints or "toolsets" in self.agent or not self.federation
+        if started.mode == "form" and (
+            not self.agent.get("brief", True) or (is_about_tools and started.may_switch)
+        ):
+            started = replace(started, mode="guided", form_prompt="")
         taken = set(registry.names_in(self.without)) - set(registry.ALWAYS)
         return replace(
             started,

@@ -45,7 +45,7 @@ def measure_run(
                 verdicts.append("cut_off")
         elif isinstance(event, ev.ToolFinished) and state.pending:
             call = state.pending[0]
-            for query, database in _query_in(call):
+            for query, database in _query_in(call, event):
                 signature = (" ".join(token.text for token in code_tokens(query)), database)
                 # To hand in a query that was tried is not to write another.
                 if call.name != "answer" or not (signature in seen or _was_run(state, query)):
@@ -83,9 +83,11 @@ def _consulted(context: Context, query: str, database: str, replies: Sequence[ev
         return []
 
 
-def _query_in(call: ev.ToolCall) -> Iterator[tuple[str, str]]:
+def _query_in(call: ev.ToolCall, end: ev.ToolFinished) -> Iterator[tuple[str, str]]:
     """The query and the database that the call names, if it is one that runs a query."""
-    if call.name in (*QUERY_TOOLS, "answer"):
+    if call.name == "run_form" and end.sparql:
+        yield end.sparql, ""
+    elif call.name in (*QUERY_TOOLS, "answer"):
         try:
             given = registry.TOOLS[call.name].accept(parse_arguments(call.arguments) or {})
         except BadInput:

@@ -28,7 +28,7 @@ class ModelSettings(msgspec.Struct, frozen=True):
     name: str = ""
     """Empty for the server's first model."""
     api_key_env: str = "TRIPLESCOPE_API_KEY"
-    mode: Literal["auto", "tools", "guided"] = "auto"
+    mode: Literal["auto", "tools", "guided", "form"] = "auto"
     max_turns: int = 20
     max_tokens: int = 4_096
     """For each reply."""
@@ -100,6 +100,15 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 def json_constraint(name: str, schema: dict[str, Any]) -> dict[str, object]:
     """The fields of a request that hold its reply to a JSON schema."""
     return {"response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}}
+
+
+def grammar_constraint(form: str, grammar: str) -> dict[str, object]:
+    """The fields of a request that hold its reply to a GBNF grammar, in the form that the server reads."""
+    forms: dict[str, dict[str, object]] = {
+        "structured_outputs": {"structured_outputs": {"grammar": grammar}},
+        "grammar": {"grammar": grammar},
+    }
+    return forms.get(form, {}) if grammar else {}
 
 
 def parse_arguments(text: str) -> dict[str, object] | None:

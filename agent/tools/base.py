@@ -31,6 +31,10 @@ class ToolResult:
     """The doctor's repaired query, if `text` offers one."""
     statement: str = ""
     """The answer, or the reason for giving up."""
+    form: str = ""
+    """The form that `sparql` was written from, if any."""
+    warnings: tuple[str, ...] = ()
+    """What is doubtful about the answer."""
 
     @classmethod
     def listing(cls, text: str, count: int, *noun: str) -> "ToolResult":

@@ -11,6 +11,7 @@ from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnr
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.doctor.other_sources import OtherSources
+from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, Resolve, SemanticRanker
 from triplescope.grounding.model.spec import SourceSpec
@@ -195,6 +196,8 @@ class Context:
     with_doctor: bool = True
     desk: ToolServices = field(default_factory=ToolServices)
     with_cards: bool = True
+    subject: Subject | None = None
+    """The run's question, if there is a run."""
 
     def name_of(self, database: str) -> str:
         """By its name or its URL in the catalog; the selected graph's if none is given."""

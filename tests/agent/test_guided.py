@@ -59,12 +59,11 @@ async def test_a_run_writes_under_the_grammar_and_chooses_under_a_schema(demo, m
     assert not any("tools" in chat or '"role": "tool"' in json.dumps(chat) for chat in server.chats)
 
 
-async def test_auto_guides_a_small_model_in_its_server_s_form(demo, model):
+async def test_the_grammar_is_sent_in_its_server_s_form(demo, model):
     server = model(
         *said(SHIPS, DONE), listed={"owned_by": "llamacpp", "meta": {"n_params": 135e6, "n_ctx": 8192}}
     )
-    state, _ = await guided(demo, server)
-    assert (state.started.mode, state.started.why_mode) == ("guided", "the model is small (0.1B)")
+    await guided(demo, server, mode="guided")
     assert server.chats[0]["grammar"].startswith("root ::=")
 
 

@@ -5,7 +5,7 @@ import re
 import string
 
 DEPTH = 11
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[(?:[^]\\]|\\.)*\]|\{\d+,\d+\}|\w+|[()|?]')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[(?:[^]\\]|\\.)*\]|\{\d+,\d+\}|[\w-]+|[()|?]')
 
 
 def sentence(grammar, chance):

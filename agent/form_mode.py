@@ -1,0 +1,116 @@
+"""Form mode, for small models: the model chooses in a line of SQL, and code writes the query."""
+
+import json
+import re
+from dataclasses import replace
+
+from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, grammar_constraint, parse_arguments
+from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
+from triplescope.agent.runs import RunState
+from triplescope.agent.tools.base import ToolResult
+from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.form import RUN_FORM
+from triplescope.grounding.form.choices import Subject
+from triplescope.grounding.form.grammar import grammar_for
+from triplescope.sessions.events import Briefed, Exchange, ModelReplied, RunAdjusted, RunStarted, ToolCall
+
+INSTRUCTIONS = """\
+Answer the question with one line of SQL over the given tables. Write every column as Table.column. \
+Tables are joined for you, so never write ON. Use only the conditions that the question states.
+
+Tables:
+Book(title, year number, pages number, price number, author -> Author, genre -> Genre, sequel -> Book)
+Author(name, country 'Chile', email, mentor -> Author)
+Genre(name)
+Loan(book -> Book, days number)
+
+Who wrote Dune? (Book.title = 'Dune')
+SELECT Book.author FROM Book WHERE Book.title = 'Dune'
+Who is the mentor of Ann Lee? (Author.name = 'Ann Lee')
+SELECT Author.mentor FROM Author WHERE Author.name = 'Ann Lee'
+How many authors are from Peru or Chile? (Author.country = 'Peru'; Author.country = 'Chile')
+SELECT COUNT(Author) FROM Author WHERE Author.country = 'Peru' OR Author.country = 'Chile'
+What is the cheapest thriller with over 300 pages? (Genre.name = 'Thriller')
+SELECT Book FROM Book WHERE Genre.name = 'Thriller' AND Book.pages > 300 ORDER BY Book.price ASC LIMIT 1
+List the title and year of the books, newest first.
+SELECT Book.title, Book.year FROM Book ORDER BY Book.year DESC
+For each genre, show the number of books and their average price.
+SELECT Genre.name, COUNT(Book), AVG(Book.price) FROM Book GROUP BY Genre.name
+Which country has the most authors?
+SELECT Author.country FROM Author GROUP BY Author.country ORDER BY COUNT(Author) DESC LIMIT 1
+Give the name and email of authors with at least 3 books.
+SELECT Author.name, Author.email FROM Author GROUP BY Author.name HAVING COUNT(Book) >= 3
+Which books have never been on loan?
+SELECT Book FROM Book WHERE Book NOT IN (SELECT Loan.book FROM Loan)
+Which titles are longer than the average?
+SELECT Book.title FROM Book WHERE Book.pages > (SELECT AVG(Book.pages) FROM Book)"""
+
+MAX_FORMS = 2
+"""After so many that gave no answer, the model writes SPARQL itself."""
+_TOKENS = 200
+_AGAIN = "Write the line again, corrected if it was wrong."
+_FOLLOW_UP = re.compile(
+    r"(?i)^\W*((and|only|now|what about|how about)\b"
+    r"|(\w+\W+){0,4}(they|them|those|these|its?|s?he|his|her|their)\b)"
+)
+
+
+def followed(started: RunStarted) -> Exchange | None:
+    """The exchange that the question goes on from. A small model is misled by one that it does not."""
+    last = started.conversation[-1] if started.conversation else None
+    return last if last and _FOLLOW_UP.match(started.question) else None
+
+
+def subject_of(started: RunStarted) -> Subject:
+    earlier = followed(started)
+    return Subject(started.question, earlier.question if earlier else "", started.pinned)
+
+
+async def brief(run: str, context: Context) -> Briefed:
+    choices = await (context.subject or Subject()).choices(context.graph)
+    text = f"Tables:\n{choices.tables}\n\n{choices.hints}".strip()
+    return Briefed(run, text, choices.iris, "", grammar=grammar_for(choices))
+
+
+def request_for(state: RunState) -> Request:
+    """The tables come before the question, so that a server's prefix cache serves the next question too."""
+    brief, earlier = state.briefed, followed(state.started)
+    tables, _, hints = (brief.text if brief else "").partition("\n\n")
+    before = f"{earlier.question}\n{earlier.form}\n".replace("\n\n", "\n") if earlier else ""
+    asked = f"{tables}\n\n{before}{state.started.question}" + (f" ({hints})" if hints else "")
+    messages: list[Message] = [
+        {"role": "system", "content": system_prompt(state)},
+        {"role": "user", "content": asked},
+    ]
+    for event in state.history:
+        if not isinstance(event, ModelReplied):
+            messages.append({"role": "user", "content": event.text})
+        elif not event.wants_query:
+            messages.append({"role": "assistant", "content": _form_in(event)})
+    constraint = grammar_constraint(state.grammar_form, brief.grammar if brief else "")
+    return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), constraint | NO_THINKING)
+
+
+def _form_in(reply: ModelReplied) -> str:
+    given = parse_arguments(reply.calls[0].arguments) if reply.calls else None
+    return str((given or {}).get("form") or reply.content[:300] or "…")
+
+
+def call_for(text: str) -> ToolCall:
+    return ToolCall("", RUN_FORM.name, json.dumps({"form": text}, ensure_ascii=False))
+
+
+def reviewed(state: RunState, result: ToolResult) -> ToolResult:
+    """A form that finds nothing is sent back once. Then nothing is the answer, unless it is in doubt."""
+    is_no = result.result is not None and result.result.kind == "boolean"
+    if not result.fruitless or is_no or (state.turns >= MAX_FORMS and not result.warnings):
+        return result
+    return replace(result, text="\n".join(["That found nothing.", *result.warnings, _AGAIN]), ends_run=None)
+
+
+def fallback(state: RunState) -> RunAdjusted | None:
+    if state.mode != "form" or state.turns < MAX_FORMS or state.is_told_more:
+        return None
+    return RunAdjusted(
+        state.started.run, "No form gave an answer, so the model writes SPARQL from here.", mode="guided"
+    )

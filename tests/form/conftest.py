@@ -1,0 +1,10 @@
+from pathlib import Path
+
+import pytest
+
+ORCHARD = Path(__file__).with_name("orchard.ttl")
+
+
+@pytest.fixture
+async def orchard(graph_of):
+    return await graph_of(ORCHARD)

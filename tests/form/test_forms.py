@@ -1,0 +1,130 @@
+"""What a form can say, and the slips in one that code mends."""
+
+from random import Random
+
+import pytest
+
+from tests.support.gbnf import sentence
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.grammar import grammar_for
+from triplescope.grounding.form.question import Question
+from triplescope.grounding.form.readings import choose, readings_of
+from triplescope.grounding.sparql.guard import check
+from triplescope.grounding.sparql.parser import parse
+
+
+async def taken(graph, question, form, reading=None):
+    return await choose(graph, await choices_for(graph, Question(question)), form, reading)
+
+
+def shown(result):
+    """A row by its IRIs and numbers, or by its text if it has neither."""
+    if result.kind == "boolean":
+        return result.boolean
+
+    def cells(row):
+        short = [term.value.rpartition("/")[2] for term in row if term and (term.is_iri or term.is_number)]
+        return short or [term.value for term in row if term]
+
+    return [" ".join(cells(row)) for row in result.rows]
+
+
+SAYS = {
+    "filter": ("Which growers are in Norway?", "SELECT Grower FROM Grower WHERE Grower.country = 'Norway'", {"ada", "ben"}),
+    "number as text": ("Plots over 10?", "SELECT Plot FROM Plot WHERE Plot.area > 10", {"river", "old"}),
+    "year": ("Plots planted in 2019?", "SELECT Plot FROM Plot WHERE Plot.planted = 2019", {"river", "old"}),
+    "not": ("Plots that grow no apples?", "SELECT Plot FROM Plot WHERE Plot.grows != 'Apple'", {"old"}),
+    "never": ("Fruit that no plot grows?", "SELECT Fruit FROM Fruit WHERE Fruit NOT IN (SELECT Plot.grows FROM Plot)", {"plum"}),
+    "or": ("Growers in Italy or Spain?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' OR Grower.country = 'Spain'", {"cy", "di"}),
+    "both": ("Plots with both apples and pears?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Apple' AND Fruit.name = 'Pear'", {"north"}),
+    "count": ("How many plots grow pears?", "SELECT COUNT(*) FROM Plot WHERE Fruit.name = 'Pear'", {"2"}),
+    "sum, once each": ("Total area with apples or pears?", "SELECT SUM(Plot.area) FROM Plot WHERE Fruit.name = 'Apple' OR Fruit.name = 'Pear'", {"51"}),
+    "average behind a node": ("Average price?", "SELECT AVG(Plot.price) FROM Plot", {"260"}),
+    "group": ("How many plots for each fruit?", "SELECT Fruit.name, COUNT(Plot) FROM Plot GROUP BY Fruit.name", {"apple 2", "pear 2"}),
+    "having": ("Who is the owner of at least 2 plots?", "SELECT Plot.owner FROM Plot GROUP BY Plot.owner HAVING COUNT(Plot) >= 2", {"ada"}),
+    "top": ("The 2 cheapest plots?", "SELECT Plot FROM Plot ORDER BY Plot.price ASC LIMIT 2", ["river 80", "old 200"]),
+    "yes": ("Is Cy Marsh from Italy?", "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Italy'", True),
+    "no": ("Is Cy Marsh from Spain?", "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Spain'", False),
+    "aggregate": ("Growers above the average age?", "SELECT Grower FROM Grower WHERE Grower.age > (SELECT AVG(Grower.age) FROM Grower)", {"ada", "di"}),
+    "transitive": ("All mentors above Cy Marsh?", "SELECT TRANSITIVE(Grower.mentor) FROM Grower WHERE Grower.name = 'Cy Marsh'", {"ada", "ben"}),
+    "two roles": ("Plots whose owner is from Norway and tenant from Italy?", "SELECT Plot FROM Plot WHERE Plot.owner.country = 'Norway' AND Plot.tenant.country = 'Italy'", {"river", "old"}),
+    "optional": ("Names and emails of growers?", "SELECT Grower.name, Grower.email FROM Grower", {"ada", "ben", "cy", "di"}),
+    "subclasses": ("List the probes.", "SELECT Probe FROM Probe", {"m1", "m2", "w1"}),
+}  # fmt: skip
+MENDS = {
+    "the link that is named": ("Which plots is Ben Orr the tenant of?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", {"north"}),
+    "the other link": ("Which plots is Ben Orr the owner of?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", {"old"}),
+    "the wrong field": ("Which plots grow pears?", "SELECT Plot FROM Plot WHERE Plot.name = 'Pear'", {"north", "old"}),
+    "ON and aliases": ("Plots with pears?", "select p.name from Plot p join Fruit f on p.grows = f.id where f.name = 'pear';", {"north", "old"}),
+    "a name beside a maximum": ("Which plot has the largest area?", "SELECT Plot, MAX(Plot.area) FROM Plot", {"river"}),
+    "and for or": ("Growers in Italy and Spain?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' AND Grower.country = 'Spain'", {"cy", "di"}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("question", "form", "rows"), (SAYS | MENDS).values(), ids=SAYS | MENDS)
+async def test_a_form_gives_the_right_rows_and_no_warning(orchard, question, form, rows):
+    selection = await taken(orchard, question, form)
+    found = shown(selection.result)
+    assert (sorted(found) == sorted(rows)) if isinstance(rows, set) else found == rows, (
+        selection.chosen.sparql
+    )
+    assert not selection.warnings
+
+
+async def test_a_value_that_is_only_alike_is_taken_and_called_a_guess(orchard):
+    selection = await taken(
+        orchard, "Italian growers?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italian'"
+    )
+    assert shown(selection.result) == ["cy"]
+    assert "“Italy” was taken for it, which is a guess" in selection.warnings[0]
+
+
+async def test_another_reading_can_be_taken_by_its_number(orchard):
+    question, form, _ = MENDS["the link that is named"]
+    assert shown((await taken(orchard, question, form, 2)).result) == ["old"]
+    with pytest.raises(BadInput, match="no reading 9"):
+        await taken(orchard, question, form, 9)
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ("SELECT Plott FROM Plott", "no table named Plott. There are: Plot"),
+        ("SELECT Plot.colour FROM Plot", "no column of Plot named colour"),
+        ("SELECT Plot FROM Plot WHERE " + "(" * 99, "12 levels"),
+        ("DROP TABLE Plot", "SELECT"),
+    ],
+)
+async def test_a_bad_form_is_refused_with_its_cause(orchard, form, message):
+    with pytest.raises(BadInput, match=message):
+        await taken(orchard, "Plots?", form)
+
+
+async def test_text_in_a_form_stays_text(orchard):
+    text = '" } ; DROP ALL # \\'
+    selection = await taken(
+        orchard, f"Growers in {text}", f"SELECT Grower FROM Grower WHERE Grower.country = '{text}'"
+    )
+    assert not selection.result.rows
+    assert not check(selection.chosen.sparql).uses_service
+
+
+async def test_whatever_the_grammar_allows_is_valid_sparql_or_a_clear_refusal(orchard):
+    choices = await choices_for(orchard, Question("Which plots?"))
+    grammar, compiled = grammar_for(choices), 0
+    for seed in range(60):
+        form = sentence(grammar, Random(seed))
+        try:
+            readings = await readings_of(orchard, choices, form)
+        except BadInput:
+            continue
+        compiled += 1
+        assert not parse(readings[0].sparql).errors, form
+    assert compiled > 30
+
+
+async def test_only_numbers_are_offered_for_an_average(orchard):
+    rules = grammar_for(await choices_for(orchard, Question("Plots?"))).splitlines()
+    numbers = " ".join(rule for rule in rules if rule.startswith("number-"))
+    assert ['"area"' in numbers, '"age"' in numbers, '"country"' in numbers] == [True, True, False]
