@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from triplescope.cli.output import ProgressLine, warn
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.workspace import settings
@@ -34,9 +35,9 @@ def settings_of(arguments: Namespace, home: Home) -> settings.Settings:
         seconds=option("timeout") or chosen.limits.seconds,
         rows=option("max_rows") or chosen.limits.rows,
     )
-    return replace(
-        chosen, limits=limits, model=replace(chosen.model, mode=option("mode") or chosen.model.mode)
-    )
+    model = replace(chosen.model, mode=option("mode") or chosen.model.mode)
+    language = str(Languages.parse(option("language") or chosen.language))
+    return replace(chosen, limits=limits, model=model, language=language)
 
 
 @asynccontextmanager

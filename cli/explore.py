@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import msgspec
 
 from triplescope.cli.arguments import opened
-from triplescope.cli.options import count, json_option, source_option
+from triplescope.cli.options import count, json_option, language_option, source_option
 from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, printable
@@ -32,6 +32,7 @@ _FORMATS = {
 
 def schema_options(parser: ArgumentParser) -> None:
     source_option(parser)
+    language_option(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--format", choices=["text", "void", "shex", "shacl", "mermaid"], default="text")
     json_option(output)
@@ -54,6 +55,7 @@ def search_options(parser: ArgumentParser) -> None:
         "text", metavar="TEXT", help="“-” reads one text a line, and prints one JSON line for each"
     )
     source_option(parser)
+    language_option(parser)
     parser.add_argument("--kind", choices=["class", "property", "entity"])
     parser.add_argument("--class", dest="class_name", metavar="IRI", help="only instances of this class")
     parser.add_argument("--limit", type=count, default=30, metavar="N", help="at most N hits (default: 30)")
@@ -95,6 +97,7 @@ def paths_options(parser: ArgumentParser) -> None:
     parser.add_argument("start", metavar="FROM", help="an IRI, a prefixed name, an exact name, or a value")
     parser.add_argument("end", metavar="TO", nargs="?", help="likewise; prints the shortest routes to it")
     source_option(parser)
+    language_option(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--sparql", action="store_true", help="print the best route as a query")
     json_option(output)

@@ -27,6 +27,13 @@ def reading_options(parser: ArgumentParser) -> None:
     parser.add_argument("--lenient", action="store_true", help="skip a file's bad statements, and count them")
 
 
+def language_option(parser: ArgumentParser) -> None:
+    """`settings_of`, and so `opened`, applies it."""
+    parser.add_argument(
+        "--language", metavar="TAG", help="the language of labels, such as de, or de,fr (default: en)"
+    )
+
+
 def query_text_options(parser: ArgumentParser) -> None:
     text = parser.add_mutually_exclusive_group(required=True)
     text.add_argument("-q", "--query", metavar="TEXT")
@@ -67,6 +74,7 @@ def workbench_options(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--new", action="store_true", help="start a new session instead of resuming")
     which.add_argument("--session", metavar="FILE", help="go on with this session, or start it")
+    language_option(parser)
     theme_option(parser)
     model_options(parser)
 

@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from triplescope.cli.arguments import given_query, opened
-from triplescope.cli.options import count, json_option, positive, query_text_options, source_option
+from triplescope.cli.options import (
+    count,
+    json_option,
+    language_option,
+    positive,
+    query_text_options,
+    source_option,
+)
 from triplescope.cli.output import Exit, done_unless, print_exactly, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.doctor.model import Diagnosis, Finding, diff_lines, trace_lines
@@ -19,6 +26,7 @@ from triplescope.workspace.home import Home
 
 def _run_options(parser: ArgumentParser) -> None:
     source_option(parser)
+    language_option(parser)
     query_text_options(parser)
     parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="default: 60")
     parser.add_argument("--max-rows", type=count, metavar="N", help="default: 100,000")

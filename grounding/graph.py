@@ -6,6 +6,7 @@ from functools import cached_property
 
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.model.hits import SemanticRanker
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
@@ -28,6 +29,10 @@ class Graph:
     @cached_property
     def prefixes(self) -> Prefixes:
         return Prefixes(self.summary.prefixes or self.source.prefixes)
+
+    @property
+    def languages(self) -> Languages:
+        return self.source.languages
 
     async def probe(self, query: str, *, is_quick: bool = False) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
@@ -61,15 +66,15 @@ async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
     wanted = list(dict.fromkeys(iris))
     if not graph.summary.naming:
         return {}
-    # English first: some graphs name each thing in hundreds of languages.
-    labels = await _read(graph, wanted, 'LANG(?label) = "" || LANGMATCHES(LANG(?label), "en")')
+    # The reader's languages first: some graphs name each thing in hundreds.
+    labels = await _read(graph, wanted, graph.languages.condition("label"))
     return labels | await _read(graph, [iri for iri in wanted if iri not in labels], 'LANG(?label) != ""')
 
 
 async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]:
     rank = {iri: position for position, iri in enumerate(graph.summary.naming)}
     naming = ", ".join(map(iri_ref, rank))
-    candidates: list[tuple[int, str, str, str]] = []
+    candidates: list[tuple[tuple[int, int, int, str], str, str]] = []
     for values in values_blocks("s", iris):
         result = await graph.attempt(
             f"SELECT ?s ?p ?label {{ {values} ?s ?p ?label "
@@ -77,8 +82,7 @@ async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]
         )
         if result is None:
             break
-        candidates += (
-            (rank.get(row["p"].value, 0), row["label"].language, row["label"].value, row["s"].value)
-            for row in result.records("s", "p", "label")
-        )
-    return {iri: label[:MAX_LABEL] for _, _, label, iri in sorted(candidates, reverse=True) if label.strip()}
+        for row in result.records("s", "p", "label"):
+            order = graph.languages.order(row["label"].language, rank.get(row["p"].value, 0))
+            candidates.append((order, row["label"].value, row["s"].value))
+    return {iri: label[:MAX_LABEL] for _, label, iri in sorted(candidates, reverse=True) if label.strip()}

@@ -13,6 +13,7 @@ from triplescope.agent.settings import AgentSettings
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.urls import require_url
+from triplescope.grounding.model.languages import DEFAULT_LANGUAGE, Languages
 from triplescope.grounding.sources.base import Limits
 
 FORMAT_VERSION = 1
@@ -31,6 +32,8 @@ class FederationSettings(msgspec.Struct, frozen=True):
 class Settings(msgspec.Struct, frozen=True):
     version: int = FORMAT_VERSION
     theme: str = themes.DEFAULT
+    language: str = DEFAULT_LANGUAGE
+    """Of labels: a tag, or several with commas between."""
     model: ModelSettings = ModelSettings()
     profile: str = ""
     models: dict[str, dict[str, Any]] = {}
@@ -67,6 +70,10 @@ def load(
                 0 < value < 1e12 or (name == "temperature" and value == 0)
             ):
                 raise BadInput(f"In {path}, {name} is out of range. Make it a number above 0.")
+    try:
+        Languages.parse(settings.language)
+    except BadInput as error:
+        raise BadInput(f"In {path}: {error}") from None
     url = base_url or (not profile and os.environ.get("TRIPLESCOPE_BASE_URL")) or settings.model.base_url
     model = replace(
         settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name

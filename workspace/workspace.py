@@ -28,6 +28,7 @@ from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
@@ -111,6 +112,8 @@ class Workspace:
         policy = ServicePolicy(home.catalog.entries, self.allowed_hosts, self.settings.federation.endpoint)
         self.source = connect(specs, self.settings.limits, home.cache, policy, files_apart=files_apart)
         self.source.on_progress = lambda progress: self.on_progress(progress)
+        for source in (self.source, *self.source.parts):
+            source.languages = Languages.parse(self.settings.language)
         self._is_whole = False
         self._schema_error = ""
         self._outlined, self._schema_ended = asyncio.Event(), asyncio.Event()

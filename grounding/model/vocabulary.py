@@ -1,5 +1,7 @@
 """Standard namespaces and the terms of them that the code relies on."""
 
+from triplescope.grounding.model.vocabularies import LABELS
+
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
@@ -27,16 +29,7 @@ INTEGER_SUBTYPES = tuple(
 )
 NUMERIC_TYPES = frozenset({*INTEGER_SUBTYPES, *(XSD + n for n in ("integer", "decimal", "double", "float"))})
 
-# In order of preference.
-NAMING_PROPERTIES = (
-    RDFS + "label",
-    SKOS + "prefLabel",
-    FOAF + "name",
-    SCHEMA + "name",
-    "https://schema.org/name",
-    DCTERMS + "title",
-    DC + "title",
-)
+NAMING_PROPERTIES = LABELS
 
 STANDARD_PREFIXES = {
     "rdf": RDF,

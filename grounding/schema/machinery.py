@@ -1,14 +1,17 @@
 """Telling the classes of a graph's data from those that only describe its ontology."""
 
 from triplescope.grounding.model.summary import ClassSummary, Summary
-from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, STANDARD_PREFIXES, VOID
+from triplescope.grounding.model.vocabularies import (
+    DEFINING,
+    MACHINERY_NAMESPACES,
+    STRUCTURE,
+    STRUCTURE_KINDS,
+)
+from triplescope.grounding.model.vocabulary import OWL, STANDARD_PREFIXES
 from triplescope.grounding.schema.links import incoming_links
 
 _SHACL = STANDARD_PREFIXES["sh"]
-_NAMESPACES = (OWL, RDF, RDFS, _SHACL, VOID)
-_DEFINING = frozenset(
-    {*(RDFS + name for name in ("subClassOf", "subPropertyOf", "domain", "range")), OWL + "inverseOf"}
-)
+_DEFINING = frozenset({*DEFINING, *STRUCTURE})
 
 
 def machinery(summary: Summary) -> set[str]:
@@ -31,9 +34,10 @@ def machinery(summary: Summary) -> set[str]:
 
 def defines_terms(entry: ClassSummary) -> bool:
     """Whether the instances are themselves terms of a vocabulary, or parts of their definitions."""
-    return (entry.iri.startswith(_NAMESPACES) and entry.iri != OWL + "Thing") or any(
-        use.coverage > 0.5
-        and (use.iri in _DEFINING or use.iri.startswith((_SHACL, OWL + "on", RDF + "rest")))
+    if entry.iri.startswith(MACHINERY_NAMESPACES) or entry.iri in STRUCTURE_KINDS:
+        return entry.iri != OWL + "Thing"
+    return any(
+        use.coverage > 0.5 and (use.iri in _DEFINING or use.iri.startswith(_SHACL))
         for use in entry.properties or ()
     )
 

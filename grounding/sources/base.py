@@ -16,6 +16,7 @@ from triplescope.grounding.common.errors import BadInput, SourceTimeout
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.engines import OXIGRAPH
 from triplescope.grounding.model.hits import Hits, Lookup
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
@@ -86,6 +87,8 @@ class Source(ABC):
         self.remarks: list[str] = []
         """What its user should know of how it was read."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
+        self.languages = Languages()
+        """Of the labels in its summary and its search hits. Set it before asking for either."""
         self.wants_index = False
         """Set it before asking for the summary, and one reading of the files also builds the search index."""
 
