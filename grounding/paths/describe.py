@@ -12,11 +12,16 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.paths.routes import MAX_HOPS
 from triplescope.grounding.schema.describe import target_names
-from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.grounding.sparql.writer import QueryWriter, class_path
 
 LIMIT = 100
 MAX_LITERAL = 120
-NO_ROUTE = f"No route of up to {MAX_HOPS} links was found."
+
+
+def no_route(found: Routes) -> str:
+    if found.partial:
+        return "The search gave up before it found a route. There may be one."
+    return f"No route of up to {MAX_HOPS} links joins them."
 
 
 class Stop(NamedTuple):
@@ -95,7 +100,8 @@ def path_query(
         if via and place:
             lines.append(f"{link(names[-2], via.property, names[-1], via.incoming)} .")
         if stop.is_class:
-            lines.append(f"{names[-1]} {writer.is_a} {writer.iri(stop.node)} .")
+            is_a = class_path(writer.summary, stop.node, writer.iri)
+            lines.append(f"{names[-1]} {is_a} {writer.iri(stop.node)} .")
     for stop, name in zip(stops, names, strict=True):
         for _, property_iri, incoming in (tick for tick in ticks if stop.node and tick[0] == stop.node):
             value = variable(property_iri, name, is_subject=incoming)
@@ -157,7 +163,7 @@ class Describer:
                 )
                 for hop in route.hops
             )
-        return lines[1:] or [NO_ROUTE]
+        return lines[1:] or [no_route(found)]
 
     def _arrow(self, property_iri: str, incoming: bool) -> str:
         return f"{'←' if incoming else '→'} {one_line(self._prefixes.write(iri(property_iri)), 2_000)}"

@@ -1,10 +1,12 @@
 """Finding the shortest routes between two entities, or between two classes.
 
 Entities are searched from both ends. For classes, the summary proposes routes and the data checks them.
+Both are quick and can miss a route, so where they find none, the data is searched whole (`reach.py`).
 """
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import msgspec
@@ -14,7 +16,10 @@ from triplescope.grounding.model.paths import Hop, Route, Routes
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.paths.reach import DataSearch
+from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.entities import classes_of
+from triplescope.grounding.sparql.writer import class_path
 
 MAX_HOPS = 6
 MAX_ROUTES = 10
@@ -79,12 +84,33 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
     found = list(islice(joined, _CANDIDATES))
     links = await _incoming_links(graph, [hop.node for hops in found for hop in hops[:-1]])
     found.sort(key=lambda hops: (len(hops), sum(links[hop.node] for hop in hops[:-1])))
+    gap = "a node had too many links to follow, so routes may be missing" if near.cut or far.cut else ""
+    if not found:
+        found, gap = await _search_data(graph, start, end, [start, end])
     routes = [Route(hops) for hops in found[:MAX_ROUTES]]
-    nodes = [start, end, *(hop.node for route in routes for hop in route.hops)]
-    partial = "a node had too many links to follow, so routes may be missing" if near.cut or far.cut else ""
+    nodes = [start, end, *(hop.node for route in routes for hop in route.hops if hop.node)]
     return Routes(
-        start, end, routes, await labels_for(graph, nodes), await properties_of(graph, nodes), partial=partial
+        start, end, routes, await labels_for(graph, nodes), await properties_of(graph, nodes), partial=gap
     )
+
+
+async def _search_data(
+    graph: Graph, start: str, end: str, entities: list[str]
+) -> tuple[list[list[Hop]], str]:
+    """The shortest routes, and why the search gave up, if it did."""
+
+    def membership(node: str, variable: str) -> str:
+        if node in entities:
+            return f"VALUES {variable} {{ {iri_ref(node)} }}"
+        return f"{variable} {class_path(graph.summary, node)} {iri_ref(node)} ."
+
+    search = DataSearch(graph, partial(membership, start), partial(membership, end), len(entities) < 2)
+    await search.run(MAX_HOPS, MAX_ROUTES)
+    return [_ending_at(end, hops) for hops in search.found], search.gave_up
+
+
+def _ending_at(end: str, hops: list[Hop]) -> list[Hop]:
+    return [*hops[:-1], Hop(hops[-1].property, hops[-1].incoming, end)]
 
 
 async def properties_of(graph: Graph, nodes: list[str]) -> dict[str, list[str]]:
@@ -113,32 +139,57 @@ def _reversed(origin: str, hops: list[Hop]) -> list[Hop]:
 
 async def find_routes(graph: Graph, start: str, end: str) -> Routes:
     """Between two entities, two classes, or one of each."""
-    classes = [iri for iri in (start, end) if graph.summary.class_named(iri)]
-    if not classes:
+    kinds = {iri: family for iri in (start, end) if (family := _classes_with_instances(graph.summary, iri))}
+    # A class with no instance of its own is also a node of its ontology, with links of its own.
+    is_node = not any(map(graph.summary.class_named, (start, end)))
+    if not kinds or (is_node and _is_about_ontology(graph.summary, start, end, kinds)):
         return await entity_routes(graph, start, end)
-    entities = [iri for iri in (start, end) if iri not in classes]
-    kinds = await classes_of(graph, entities) | {iri: (iri,) for iri in classes}
-    candidates = list(islice(_proposals(_edges(graph.summary), kinds[start], kinds[end]), _MAX_CHECKS))
+    found = await _class_routes(graph, start, end, kinds)
+    return (
+        await entity_routes(graph, start, end) if is_node and not (found.routes or found.partial) else found
+    )
+
+
+def _is_about_ontology(summary: Summary, start: str, end: str, kinds: dict[str, tuple[str, ...]]) -> bool:
+    """Whether one end is a class with no instances at all, or the two share theirs."""
+    if start in kinds and end in kinds:
+        return not set(kinds[start]).isdisjoint(kinds[end])
+    return any(entry.iri in {start, end} - kinds.keys() for entry in summary.empty_classes)
+
+
+def _classes_with_instances(summary: Summary, iri: str) -> tuple[str, ...]:
+    """The class itself, or if it has no instance of its own, its subclasses that have."""
+    if summary.class_named(iri):
+        return (iri,)
+    entry = next((entry for entry in summary.empty_classes if entry.iri == iri), None)
+    return tuple(c.iri for c in with_descendants(entry, subclasses(summary)) if c.count) if entry else ()
+
+
+async def _class_routes(graph: Graph, start: str, end: str, kinds: dict[str, tuple[str, ...]]) -> Routes:
+    entities = [iri for iri in (start, end) if iri not in kinds]
+    kinds = await classes_of(graph, entities) | kinds
+    proposals = _proposals(_edges(graph.summary), kinds[start], kinds[end])
+    candidates = dict.fromkeys(tuple(_ending_at(end, hops)) for hops in islice(proposals, _MAX_CHECKS))
     routes: list[Route] = []
     unchecked = 0
     for hops in candidates:
         # A route one link longer than the shortest often means more; longer ones seldom do.
         if len(routes) == MAX_ROUTES or (routes and len(hops) > len(routes[0].hops) + 1):
             break
-        route = await _checked(
-            graph, start, [*hops[:-1], Hop(hops[-1].property, hops[-1].incoming, end)], entities
-        )
+        route = await _checked(graph, start, list(hops), entities)
         unchecked += route is None
-        routes += [route] if route and route.matches and route not in routes else []
-    routes.sort(key=lambda route: (len(route.hops), -route.matches, sum(hop.incoming for hop in route.hops)))
-    nodes = {start, end, *(hop.node for route in routes for hop in route.hops)} - {_UNTYPED}
-    entries = [entry for entry in graph.summary.classes if entry.iri in nodes]
+        routes += [route] if route and route.matches else []
     gaps = [f"{unchecked} possible routes could not be checked in time"] if unchecked else []
-    gaps += (
-        ["the summary lacks some links"]
-        if any(e.properties is None or e.error for e in graph.summary.classes)
-        else []
-    )
+    if any(entry.properties is None or entry.error for entry in graph.summary.classes):
+        gaps.append("the summary lacks some links")
+    if not routes:
+        found, gave_up = await _search_data(graph, start, end, entities)
+        # Each was seen in the data, so one that cannot be counted in time occurs at least once.
+        routes = [await _checked(graph, start, hops, entities) or Route(hops, 1, "partial") for hops in found]
+        gaps = [*gaps, gave_up] if gave_up else []
+    routes.sort(key=lambda route: (len(route.hops), -route.matches, sum(hop.incoming for hop in route.hops)))
+    nodes = {start, end, *(hop.node for route in routes for hop in route.hops)} - {_UNTYPED, *entities}
+    entries = [e for e in (*graph.summary.classes, *graph.summary.empty_classes) if e.iri in nodes]
     return Routes(
         start,
         end,
@@ -146,7 +197,7 @@ async def find_routes(graph: Graph, start: str, end: str) -> Routes:
         {entry.iri: entry.label for entry in entries if entry.label} | await labels_for(graph, entities),
         {e.iri: [use.iri for use in e.properties or ()] for e in entries}
         | await properties_of(graph, entities),
-        [entry.iri for entry in entries],
+        list(dict.fromkeys([*(entry.iri for entry in entries), *sorted(nodes)])),
         "; ".join(gaps),
     )
 
@@ -217,7 +268,7 @@ async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str
         if node == _UNTYPED:
             patterns.append(f"FILTER(!isLiteral({names[place]}))")
         elif node not in entities:
-            patterns.append(f"{names[place]} {graph.summary.is_a} {iri_ref(node)} .")
+            patterns.append(f"{names[place]} {class_path(graph.summary, node)} {iri_ref(node)} .")
     result = await graph.attempt(
         f"SELECT (COUNT(*) AS ?matches) {{ {{ SELECT DISTINCT * {{ {' '.join(patterns)} }} "
         f"LIMIT {COUNTED_MATCHES} }} }}",

@@ -1,13 +1,15 @@
 """Writing readable queries, with the PREFIX lines that they need."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import (
     Term,
     iri,
+    iri_ref,
     is_well_formed,
     is_writable_iri,
     literal,
@@ -67,6 +69,15 @@ def iri_at(text: str, offset: int, prefixes: Prefixes) -> str | None:
         if offset <= token.end and token.kind in (Kind.IRI, Kind.PREFIXED):
             return Prefixes(prefixes.namespaces | declared_prefixes(text)).expand(token.text)
     return None
+
+
+def class_path(summary: Summary, class_iri: str, write: Callable[[str], str] = iri_ref) -> str:
+    """What joins instances to a class. One that has none of its own stands for its subclasses."""
+    paths = ["a" if name == RDF_TYPE else write(name) for name in summary.typing]
+    is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
+    if all(entry.iri != class_iri for entry in summary.empty_classes):
+        return is_a
+    return f"{is_a}/{write(SUBCLASS_OF[RDF_TYPE not in summary.typing])}*"
 
 
 class QueryWriter:

@@ -6,7 +6,7 @@ from triplescope.grounding.common.text import Basis, counted, one_line, show_cou
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.summary import Summary, Target
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.paths.describe import Stop, path_query, route_query
+from triplescope.grounding.paths.describe import Stop, no_route, path_query, route_query
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import Group as ActionGroup
@@ -299,7 +299,7 @@ class RouteRows:
         self.rows = [Row(ends, key="ends"), *(message(visit.error, width, "error") if visit.error else ())]
         if found := visit.routes:
             self.rows += message(f"Partial: {found.partial}.", width, "warning") if found.partial else []
-            self.rows += [] if found.routes else message("No route was found between them.", width)
+            self.rows += [] if found.routes else message(no_route(found), width)
             for number, route in enumerate(found.routes, start=1):
                 own = list(self._route(found, route, number))
                 self.routes |= dict.fromkeys((row.key for row in own), route)
