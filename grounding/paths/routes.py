@@ -86,7 +86,7 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
     found.sort(key=lambda hops: (len(hops), sum(links[hop.node] for hop in hops[:-1])))
     gap = "a node had too many links to follow, so routes may be missing" if near.cut or far.cut else ""
     if not found:
-        found, gap = await _search_data(graph, start, end, [start, end])
+        found, gap = await _search_data(graph, start, end, {})
     routes = [Route(hops) for hops in found[:MAX_ROUTES]]
     nodes = [start, end, *(hop.node for route in routes for hop in route.hops if hop.node)]
     return Routes(
@@ -95,16 +95,18 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
 
 
 async def _search_data(
-    graph: Graph, start: str, end: str, entities: list[str]
+    graph: Graph, start: str, end: str, classes: dict[str, tuple[str, ...]]
 ) -> tuple[list[list[Hop]], str]:
     """The shortest routes, and why the search gave up, if it did."""
 
     def membership(node: str, variable: str) -> str:
-        if node in entities:
+        if node not in classes:
             return f"VALUES {variable} {{ {iri_ref(node)} }}"
-        return f"{variable} {class_path(graph.summary, node)} {iri_ref(node)} ."
+        # Virtuoso loses rows where a path with * stands in a subquery, so the subclasses are listed.
+        names = " ".join(map(iri_ref, filter(is_writable_iri, classes[node])))
+        return f"VALUES {variable}class {{ {names} }} {variable} {graph.summary.is_a} {variable}class ."
 
-    search = DataSearch(graph, partial(membership, start), partial(membership, end), len(entities) < 2)
+    search = DataSearch(graph, partial(membership, start), partial(membership, end), bool(classes))
     await search.run(MAX_HOPS, MAX_ROUTES)
     return [_ending_at(end, hops) for hops in search.found], search.gave_up
 
@@ -165,9 +167,9 @@ def _classes_with_instances(summary: Summary, iri: str) -> tuple[str, ...]:
     return tuple(c.iri for c in with_descendants(entry, subclasses(summary)) if c.count) if entry else ()
 
 
-async def _class_routes(graph: Graph, start: str, end: str, kinds: dict[str, tuple[str, ...]]) -> Routes:
-    entities = [iri for iri in (start, end) if iri not in kinds]
-    kinds = await classes_of(graph, entities) | kinds
+async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, tuple[str, ...]]) -> Routes:
+    entities = [iri for iri in (start, end) if iri not in classes]
+    kinds = await classes_of(graph, entities) | classes
     proposals = _proposals(_edges(graph.summary), kinds[start], kinds[end])
     candidates = dict.fromkeys(tuple(_ending_at(end, hops)) for hops in islice(proposals, _MAX_CHECKS))
     routes: list[Route] = []
@@ -183,7 +185,7 @@ async def _class_routes(graph: Graph, start: str, end: str, kinds: dict[str, tup
     if any(entry.properties is None or entry.error for entry in graph.summary.classes):
         gaps.append("the summary lacks some links")
     if not routes:
-        found, gave_up = await _search_data(graph, start, end, entities)
+        found, gave_up = await _search_data(graph, start, end, classes)
         # Each was seen in the data, so one that cannot be counted in time occurs at least once.
         routes = [await _checked(graph, start, hops, entities) or Route(hops, 1, "partial") for hops in found]
         gaps = [*gaps, gave_up] if gave_up else []
