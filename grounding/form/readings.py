@@ -40,16 +40,20 @@ class Selection:
 async def choose(graph: Graph, choices: Choices, text: str, number: int | None = None) -> Selection:
     """The reading of that `number`, from 1; or else the first that finds something, or else the first."""
     readings = await readings_of(graph, choices, text)
-    if number is not None and not 1 <= number <= len(readings):
-        raise BadInput(f"The form has no reading {number}. Choose one from 1 to {len(readings)}.")
     tried: list[Selection] = []
-    for reading in readings if number is None else [readings[number - 1]]:
+    for reading in readings if number is None else [numbered(readings, number)]:
         result = await graph.source.run(reading.sparql)
         tried.append(Selection(readings, reading, result, reading.warnings))
         # To go on after a “no” would be to look for a way to say “yes”.
         if result.kind == "boolean" or not found_nothing(result):
             return tried[-1]
     return tried[0]
+
+
+def numbered(readings: Sequence[Reading], number: int) -> Reading:
+    if not 1 <= number <= len(readings):
+        raise BadInput(f"The form has no reading {number}. Choose one from 1 to {len(readings)}.")
+    return readings[number - 1]
 
 
 async def readings_of(graph: Graph, choices: Choices, text: str) -> list[Reading]:
