@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from triplescope.agent import form_mode
-from triplescope.agent.guided import GRAMMAR_FORMS
+from triplescope.agent.llm.body import masked
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
+from triplescope.agent.llm.servers import kind_named
 from triplescope.agent.prompts import INSTRUCTIONS
 from triplescope.agent.runs import CONSTRAINED_MODES
 from triplescope.agent.settings import AgentSettings
@@ -12,8 +13,9 @@ from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
 from triplescope.sessions.events import Exchange, RunFinished, RunStarted
 
-SMALL_MODEL_PARAMETERS = 4e9
-ASSUMED_CONTEXT = 16_384
+SMALL_MODEL_PARAMETERS = 10e9
+"""Takes in the models sold as 9B, which have up to 9.7."""
+_TIGHT_CONTEXT = 8_192
 EXCHANGES_KEPT = 4
 NO_MODEL = ModelInfo("", "")
 
@@ -29,6 +31,10 @@ def plan(
     pinned: Sequence[str] = (),
 ) -> RunStarted:
     mode, why = _mode(model.mode, served)
+    kind = kind_named(served.kind)
+    tokens = min(filter(None, (model.context, served.context)), default=kind.assumed_context)
+    if mode == "tools" and tokens == served.context < _TIGHT_CONTEXT:
+        why += f"; a context of {tokens:,} tokens holds few steps. {kind.longer_context.rstrip('.')}"
     exchanges = [
         Exchange(
             started.question,
@@ -55,8 +61,8 @@ def plan(
         max_tokens=model.max_tokens,
         max_total_tokens=model.max_total_tokens,
         max_seconds=model.max_seconds,
-        context=model.context or served.context or ASSUMED_CONTEXT,
-        grammar_form="grammar" if served.owner == "llamacpp" else GRAMMAR_FORMS[0],
+        context=tokens,
+        grammar_form=kind.grammar_form,
         with_brief=settings.brief or mode in ("none", *CONSTRAINED_MODES),
         prompt=INSTRUCTIONS,
         tools=registry.definitions(registry.offered_in(context, settings.toolsets)),
@@ -66,6 +72,11 @@ def plan(
         with_doctor=settings.doctor,
         instruction="\n".join(filter(None, (settings.instruction, _servers_in_words(context)))),
         temperature=model.temperature,
+        server_kind=served.kind,
+        own_temperature=served.temperature,
+        top_p=model.top_p,
+        seed=model.seed,
+        extra_body=masked(model.extra_body),
         form_prompt=form_mode.INSTRUCTIONS if mode == "form" else "",
     )
 
@@ -83,4 +94,6 @@ def _mode(wanted: str, served: ModelInfo) -> tuple[str, str]:
         return wanted, "as asked"
     if 0 < served.parameters < SMALL_MODEL_PARAMETERS:
         return "form", f"the model is small ({served.parameters / 1e9:.1f}B)"
+    if not served.calls_tools:
+        return "guided", "the model cannot call tools"
     return "tools", "chosen by auto"

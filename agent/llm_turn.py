@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,12 +17,27 @@ from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted
 
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
-_ATTEMPTS = {"overflow": 4, "broke_off": 2}
+_ATTEMPTS = {"overflow": 4, "cut": 4, "broke_off": 2}
 _REMINDERS = {"guided": "Reply with one action, as JSON.", "form": "Reply with one line of SQL."}
 _GUIDED_TOKENS = {True: 700, False: 200}
+_TOO_LONG = {
+    "overflow": "The request did not fit the server's context",
+    "cut": "The server cut the prompt without saying so",
+}
+_FENCED = re.compile(r"```\w*\n(.+?)```", re.DOTALL)
+_STATEMENT = re.compile(r"\b(?:SELECT|ASK)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
 
 
 def request_for(state: RunState, graph: Graph) -> Request:
+    request = _request_in_mode(state, graph)
+    return msgspec.structs.replace(request, max_tokens=reply_tokens(state)) if _thinks(state) else request
+
+
+def _thinks(state: RunState) -> bool:
+    return any(adjustment.thinks for adjustment in state.adjustments)
+
+
+def _request_in_mode(state: RunState, graph: Graph) -> Request:
     if state.mode == "mcp":
         return Request([], [], 0)
     if state.mode == "form":
@@ -53,7 +69,16 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     run, is_cut = state.started.run, reply.finish_reason == "length"
     calls, wants_query, is_ignored = reply.calls, False, False
     text = (reply.content or reply.reasoning).strip()
-    if state.mode == "form":
+    # Some models cannot be told not to think, and some servers do not show the thoughts.
+    only_thought = (
+        is_cut and not reply.content and state.mode != "tools" and request.max_tokens < reply_tokens(state)
+    )
+    if only_thought:
+        calls, wants_query = [], state.mode == "form" or state.writes_query
+    elif state.mode == "form":
+        # With no grammar, a model goes on to explain its line, often until it is cut off.
+        if state.grammar_form != "grammar" and (statement := _STATEMENT.search(reply.content)):
+            text, is_cut = statement[0].strip(), False
         calls = [form_mode.call_for(text)] if text and not is_cut else []
     elif state.mode == "guided":
         calls = []
@@ -61,7 +86,8 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
             calls, wants_query = guided.chosen_action(state, text)
         elif state.grammar_form != "none" and guided.breaks_grammar(text, state, graph, is_cut=is_cut):
             is_ignored = True
-        elif not is_cut:
+        elif (fenced := state.grammar_form == "none" and _FENCED.search(text)) or not is_cut:
+            text = fenced[1].strip() if fenced else text
             calls = [ToolCall("", guided.WRITE_QUERY, json.dumps({"query": guided.within_scope_rules(text)}))]
     fields: dict[str, Any] = msgspec.structs.asdict(reply) | {
         "calls": [
@@ -71,7 +97,9 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     }
     # A reply that ignored the grammar is asked for again, and is no turn of the model's.
     yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query or is_ignored)
-    if is_ignored:
+    if only_thought:
+        yield RunAdjusted(run, "The model thinks though told not to, so it gets more tokens.", thinks=True)
+    elif is_ignored:
         yield _next_form(state, "ignored")
     elif (
         state.turns_without_call >= MAX_TURNS_WITHOUT_CALL
@@ -89,12 +117,12 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
     change = None
     if error.kind == "no_tools" and state.started.may_switch and state.mode == "tools":
         change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode="guided")
-    elif error.kind == "overflow" and tried < _ATTEMPTS["overflow"]:
+    elif error.kind in _TOO_LONG and state.mode == "form":  # Its request has nothing to leave out.
+        change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so the model writes SPARQL.", mode="guided")
+    elif error.kind in _TOO_LONG and tried < _ATTEMPTS[error.kind]:
         sent = len(msgspec.json.encode([request.messages, request.tools])) / CHARACTERS_PER_TOKEN
         context = int(min(state.context, sent + request.max_tokens, sent * 4 / 3) * 0.7)
-        change = RunAdjusted(
-            run, "The request did not fit the server's context, so it is shortened.", context=context
-        )
+        change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so it is shortened.", context=context)
     elif error.kind == "broke_off" and tried < _ATTEMPTS["broke_off"]:
         change = RunAdjusted(run, f"{error} Asking again.")
     elif (

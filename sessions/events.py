@@ -288,6 +288,14 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     temperature: float | None = None
     form_prompt: str = ""
     """Takes the place of `prompt` in form mode."""
+    server_kind: str = ""
+    """Such as `vllm` or `ollama`. It decides how a request is put into a body."""
+    own_temperature: float | None = None
+    """The model's, where it had to be sent for want of `temperature`."""
+    top_p: float | None = None
+    seed: int | None = None
+    extra_body: Payload = {}
+    """Without secrets."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -309,6 +317,8 @@ class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
     cause: str = ""
     """The kind of the server's error, if one led to this."""
     error: str = ""
+    thinks: bool = False
+    """The model thinks though told not to, so no reply is held to a few tokens any more."""
 
 
 class ToolCall(msgspec.Struct, frozen=True):

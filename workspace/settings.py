@@ -67,7 +67,7 @@ def load(
             if name not in names:
                 raise BadInput(f"In {path}, “{name}” is not a setting. Use one of: {', '.join(names)}.")
             if type(value) in (int, float) and not (
-                0 < value < 1e12 or (name == "temperature" and value == 0)
+                0 < value < 1e12 or (name in ("temperature", "seed") and value == 0)
             ):
                 raise BadInput(f"In {path}, {name} is out of range. Make it a number above 0.")
     try:

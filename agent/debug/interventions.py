@@ -16,6 +16,7 @@ MANUAL = {"mode": "manual", "model": "you", "server": "", "why_mode": "you play 
 _OF_A_MODEL = (
     *("model", "server", "mode", "why_mode", "may_switch", "context", "grammar_form", "temperature"),
     *("max_turns", "max_tokens", "max_total_tokens", "max_seconds", "form_prompt"),
+    *("server_kind", "own_temperature", "top_p", "seed", "extra_body"),
 )
 _SKIPPED = "Not run: the user skipped this call. Do something else."
 

@@ -3,8 +3,9 @@
 from typing import Literal, NamedTuple
 
 from triplescope.agent import llm_turn
-from triplescope.agent.llm.client import body_of
+from triplescope.agent.llm.body import REFUSED_FIELDS, body_of
 from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.llm.servers import kind_named
 from triplescope.agent.runs import AgentRun, RunState
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.sources.base import Source
@@ -121,7 +122,9 @@ def exchanges_of(run: AgentRun, step: Step, source: Source) -> list[ModelExchang
     for event in step.events:
         if isinstance(event, ev.ModelReplied) and not event.by_user and state.mode != "mcp":
             request = llm_turn.request_for(state, graph)
-            body = body_of(request, state.started.model, state.started.temperature)
+            started, refused = state.started, event.raw.get(REFUSED_FIELDS, ())
+            kind = kind_named(started.server_kind)
+            body = body_of(request, started.model, started, kind, started.own_temperature, refused)
             found.append(ModelExchange(body, llm_turn.digest_of(request) == event.request, event))
         state.apply(event)
     return found

@@ -75,8 +75,11 @@ class ConfiguredAgent:
         model = msgspec.structs.replace(
             condition.model_settings(self.model_settings), base_url="", name="", timeout_seconds=1
         )
+        # Those that came later count only if set, so that an evaluation begun before them can go on.
+        unset = {"top_p": None, "seed": None, "extra_body": dict[str, object]()}
+        chosen = {k: v for k, v in msgspec.structs.asdict(model).items() if k not in unset or v != unset[k]}
         unnamed = msgspec.structs.replace(condition, description="")
-        digest = digest_of(unnamed, model, self.agent_settings, self.served.name)
+        digest = digest_of(unnamed, chosen, self.agent_settings, self.served.name)
         return ConditionRecord(condition.name, condition.description, self.served.name, digest)
 
     async def attempt(

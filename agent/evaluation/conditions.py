@@ -24,7 +24,10 @@ PRESETS = Path(__file__).parent / "presets"
 DEFAULT = "default"
 NO_TOOLS = "no_tools"
 # A condition may come from anyone, so it cannot choose the server that a key is sent to, or start a program.
-_MODEL_KEYS = ("name", "mode", "max_turns", "max_tokens", "max_total_tokens", "max_seconds", "temperature")
+_MODEL_KEYS = (
+    *("name", "mode", "max_turns", "max_tokens", "max_total_tokens", "max_seconds"),
+    *("temperature", "top_p", "seed"),
+)
 _AGENT_KEYS = ("toolsets", "brief", "doctor", "cards", "instruction")
 _FROM_MEMORY = "Answer the question from what you know, in one paragraph at most. You have no tools."
 S = TypeVar("S", ModelSettings, AgentSettings)
@@ -137,5 +140,7 @@ def _check_keys(table: str, given: dict[str, Any], allowed: Sequence[str]) -> No
     for key, value in given.items():
         if key not in allowed:
             raise ValueError(f"[{table}] cannot set “{key}”, only {', '.join(allowed)}")
-        if type(value) in (int, float) and not (0 < value < 1e12 or (key == "temperature" and value == 0)):
+        if type(value) in (int, float) and not (
+            0 < value < 1e12 or (key in ("temperature", "seed") and value == 0)
+        ):
             raise ValueError(f"{key} must be a number above 0")

@@ -1,17 +1,20 @@
-"""The client for an OpenAI-compatible model server, and the parsing of its streamed replies."""
+"""The client for an OpenAI-compatible model server."""
 
 import asyncio
-import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import msgspec
+from msgspec.structs import replace
 
+from triplescope.agent.llm import ollama, servers
+from triplescope.agent.llm.body import REFUSED_FIELDS, body_of, refused_field, secrets_in
 from triplescope.agent.llm.protocol import (
+    Message,
     ModelError,
     ModelInfo,
     ModelSettings,
@@ -19,33 +22,26 @@ from triplescope.agent.llm.protocol import (
     OnText,
     Reply,
     Request,
-    parse_arguments,
 )
-from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.agent.llm.stream import ReplyBuilder
+from triplescope.agent.llm.truncation import PromptCounts
+from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import is_loopback, redacted, without_secrets
-from triplescope.sessions.events import ToolCall
 
 if TYPE_CHECKING:
     import openai
 
 _CONNECT_SECONDS = 5
-
-
-def body_of(request: Request, model: str, temperature: float | None) -> dict[str, object]:
-    optional = {"tools": request.tools or None, "temperature": temperature}
-    return {
-        "model": model,
-        "messages": request.messages,
-        **{name: value for name, value in optional.items() if value is not None},
-        "max_tokens": request.max_tokens,
-        **request.more,
-        "stream": True,
-        "stream_options": {"include_usage": True},
-    }
+_BUSY = (429, 503)
+RETRY_SECONDS = (1.0, 2.0, 4.0)
+_LONGEST_WAIT = 60.0
+# Not the bare word: servers written in Go also say “context canceled”.
+_OVERFLOW = re.compile(r"(?i)context[ _](length|size|window|limit)|exceed.{0,40}context|prompt is too long")
+T = TypeVar("T")
 
 
 class ServerModel:
-    """A model behind an OpenAI-compatible server, such as vLLM or llama.cpp."""
+    """A model behind an OpenAI-compatible server, such as vLLM, llama.cpp or Ollama."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.name = settings.name
@@ -53,53 +49,107 @@ class ServerModel:
         self._settings = settings
         self._key = os.environ.get(settings.api_key_env, "").strip()
         self._client: openai.AsyncOpenAI | None = None
+        self._served = ModelInfo(self.name, self.server)
+        self._counts = PromptCounts(0)
+        self._refused_fields: list[str] = []
+
+    @property
+    def _kind(self) -> servers.ServerKind:
+        return servers.kind_named(self._served.kind)
 
     async def connect(self) -> ModelInfo:
         """Find the server and settle which model to use."""
         if self._client is None:
             # Importing openai takes longer than starting the whole app.
             self._client = await asyncio.to_thread(self._make_client)
+        models = self._client.models
         with self._as_model_errors():
-            listing = await self._client.models.list(timeout=_CONNECT_SECONDS)
-            listed = [model.model_dump(warnings=False) for model in listing.data]
+            listing = await _when_not_busy(lambda: models.list(timeout=_CONNECT_SECONDS))
+            listed = [model.model_dump(warnings=False) for model in listing.data or ()]
             if not listed:
                 raise ModelError(f"{self.server} lists no model. Load one into the server.")
-            self.name = self._settings.name or one_line(listed[0]["id"])
-            return self._info_of(next((model for model in listed if model["id"] == self.name), {}))
+            self._served = await self._describe({one_line(entry["id"]): entry for entry in listed})
+        self.name, self._counts = self._served.name, PromptCounts(self._served.context)
+        return self._served
 
-    def _info_of(self, entry: dict[str, Any]) -> ModelInfo:
+    async def _describe(self, listed: dict[str, Message]) -> ModelInfo:
+        asked = self._settings.name
+        names = [asked] if asked else sorted(listed, key=lambda name: not servers.may_chat(name))
+        entry = listed.get(names[0]) or listed.get(f"{names[0]}:latest") or {}
+        sample = entry or next(iter(listed.values()))
+        kind = servers.kind_of(sample, self._settings.base_url)
+        # Ollama gives a model's publisher as its owner, but every name there has a tag.
+        may_be_ollama = kind is servers.OLLAMA or (kind is servers.OTHER and ":" in sample["id"])
+        if may_be_ollama and (info := await ollama.describe(self._ask_ollama, names, self.server)):
+            return info
         meta = entry.get("meta") or {}
-        size = re.search(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", self.name)
-        by_name = float(size[1]) * (1e9 if size[2].lower() == "b" else 1e6) if size else 0
-        context = int(entry.get("max_model_len") or meta.get("n_ctx") or 0)
+        # `root` is what vLLM loaded, whatever name it serves it under.
+        by_name = servers.parameters_in(str(entry.get("root"))) or servers.parameters_in(names[0])
         return ModelInfo(
-            self.name,
+            names[0],
             self.server,
-            str(entry.get("owned_by")),
-            context,
+            kind.name,
+            int(entry.get("max_model_len") or meta.get("n_ctx") or 0),
             float(meta.get("n_params") or by_name),
+            temperature=ollama.TEMPERATURE if kind is servers.OLLAMA else None,
         )
 
+    async def _ask_ollama(self, route: str, body: Message | None) -> Message:
+        import openai
+
+        assert self._client is not None
+        url = str(self._client.base_url.join(f"../api/{route}"))
+        try:
+            reply = await (
+                self._client.post(url, cast_to=object, body=body)
+                if body
+                else self._client.get(url, cast_to=object)
+            )
+        except (openai.APIStatusError, ValueError):  # A proxy may pass on only /v1.
+            return {}
+        return reply if isinstance(reply, dict) else {}
+
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        assert self._client is not None, "connect() comes first"
         started = time.perf_counter()
         builder = ReplyBuilder(on_text)
         with self._as_model_errors():
-            stream = await self._client.chat.completions.create(
-                model=self.name,
-                messages=cast(Any, request.messages),
-                stream=True,
-                extra_body=body_of(request, self.name, self._settings.temperature),
-            )
+            stream, refused = await self._open_stream(request)
             async with stream:
                 async for chunk in stream:
                     builder.add(chunk.model_dump(warnings=False))
             reply = builder.build(time.perf_counter() - started)
-        if reply.prompt_tokens:
-            return reply
-        # The budget of tokens must hold on a server that counts none.
-        sizes = (len(msgspec.json.encode(part)) // 4 for part in (request.messages, reply.raw))
-        return msgspec.structs.replace(reply, prompt_tokens=next(sizes), completion_tokens=next(sizes))
+        if refused:
+            reply = replace(reply, raw=reply.raw | {REFUSED_FIELDS: refused})
+        if not reply.prompt_tokens:
+            # The budget of tokens must hold on a server that counts none.
+            sizes = (len(msgspec.json.encode(part)) // 4 for part in (request.messages, reply.raw))
+            return replace(reply, prompt_tokens=next(sizes), completion_tokens=next(sizes))
+        if not self._kind.refuses_overflow and self._counts.was_cut(request, reply):
+            raise ModelError(
+                f"{self.server} cut the prompt to fit its context without saying so: "
+                f"it read {reply.prompt_tokens:,} tokens. {self._kind.longer_context}",
+                "cut",
+            )
+        return reply
+
+    async def _open_stream(self, request: Request) -> tuple["openai.AsyncStream[Any]", list[str]]:
+        """With the fields that were left out. One that the server refuses is not sent to it again."""
+        import openai
+
+        assert self._client is not None, "connect() comes first"
+        refused, chats = list(self._refused_fields), self._client.chat.completions
+        body = body_of(request, self.name, self._settings, self._kind, self._served.temperature, refused)
+        try:
+            return await _when_not_busy(
+                lambda: chats.create(
+                    model=self.name, messages=cast(Any, request.messages), stream=True, extra_body=body
+                )
+            ), refused
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if not (name := refused_field(body, self._message_of(error), self._settings.extra_body)):
+                raise
+        self._refused_fields = sorted({*self._refused_fields, name})
+        return await self._open_stream(request)
 
     async def aclose(self) -> None:
         if self._client is not None:
@@ -143,9 +193,11 @@ class ServerModel:
         except openai.APIConnectionError:
             raise NoServer(f"No model server answers at {self.server}.") from None
         except openai.APIError as error:
-            raise ModelError(
-                f"The model failed: {self._message_of(error)}. See the server's log.", "broke_off"
-            ) from None
+            if _OVERFLOW.search(said := self._message_of(error)):
+                raise ModelError(
+                    f"The model failed: {said}. {self._kind.longer_context}", "overflow"
+                ) from None
+            raise ModelError(f"The model failed: {said}. See the server's log.", "broke_off") from None
         except Exception as error:  # The library lets transport and decoding errors through as they are.
             raise ModelError(
                 f"The reply of {self.server} broke off or is not OpenAI's format ({type(error).__name__}). "
@@ -154,8 +206,10 @@ class ServerModel:
             ) from None
 
     def _message_of(self, error: "openai.APIError") -> str:
-        text = error.body.get("message", error.message) if isinstance(error.body, dict) else error.message
-        return one_line(without_secrets(str(text), self._settings.base_url, self._key), 300).rstrip(".")
+        said = error.body.get("message") if isinstance(error.body, dict) else error.body
+        secrets = (self._key, *secrets_in(self._settings.extra_body))
+        text = without_secrets(str(said or error.message), self._settings.base_url, *secrets)
+        return one_line(text, 300).rstrip(".")
 
     def _refusal(self, status: int, said: str) -> ModelError:
         if "--enable-auto-tool-choice" in said or "--tool-call-parser" in said:
@@ -163,115 +217,32 @@ class ServerModel:
             return ModelError(f"The server cannot call tools. {advice}", "no_tools")
         if "--jinja" in said:
             return ModelError("The server cannot call tools. Restart llama.cpp with --jinja.", "no_tools")
+        if "does not support tools" in said:
+            return ModelError(f"{self.name} cannot call tools. Serve a model that can.", "no_tools")
         kind, advice = "refused" if status in (400, 422) else "", "See the server's log."
         if status in (401, 403):
             advice = f"Put its key in ${self._settings.api_key_env}."
         elif status == 404:
             advice = "Check the model's name, and that the URL ends in /v1."
-        elif "context" in said:
-            kind, advice = "overflow", "Serve the model with a longer context."
+        elif status in _BUSY:
+            advice = "It is busy, or a quota is used up. Try again later."
+        elif _OVERFLOW.search(said):
+            kind, advice = "overflow", self._kind.longer_context
         return ModelError(f"{self.server} answered {status}: {said}. {advice}", kind)
 
 
-MAX_REPLY_CHARACTERS = 500_000
-_CALL_IN_TEXT = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-_PARAMETER = re.compile(r"<parameter=(\w+)>(.*?)</parameter>", re.DOTALL)
-_THINKING = re.compile(r"\A\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
+async def _when_not_busy(send: Callable[[], Awaitable[T]]) -> T:
+    """The library's own retries would also repeat a request that timed out, and wait on a closed port."""
+    import openai
 
-
-class ReplyBuilder:
-    """Joins the chunks of a streamed reply, and finds tool calls that were left as text."""
-
-    def __init__(self, on_text: OnText) -> None:
-        self._on_text = on_text
-        self._content = ""
-        self._reasoning = ""
-        self._calls: dict[int, dict[str, str]] = {}
-        self._finish_reason = ""
-        self._usage: dict[str, Any] = {}
-        self._size = 0
-
-    def add(self, chunk: dict[str, Any]) -> None:
-        self._usage = chunk.get("usage") or self._usage
-        for choice in (chunk.get("choices") or ())[:1]:
-            self._finish_reason = choice.get("finish_reason") or self._finish_reason
-            self._add_delta(choice.get("delta") or {})
-        self._size += 1
-        if self._size > MAX_REPLY_CHARACTERS:
-            raise ModelError("The model's reply did not end. Check that the server obeys max_tokens.")
-
-    def _add_delta(self, delta: dict[str, Any]) -> None:
-        if text := delta.get("reasoning") or delta.get("reasoning_content"):
-            self._reasoning += text
-            self._size += len(text)
-            self._on_text("reasoning", text)
-        if text := delta.get("content"):
-            self._content += text
-            self._size += len(text)
-            self._on_text("content", text)
-        for part in delta.get("tool_calls") or ():
-            call = self._calls.setdefault(part.get("index") or 0, {"id": "", "name": "", "arguments": ""})
-            function = part.get("function") or {}
-            arguments = function.get("arguments") or ""
-            fragment = arguments if isinstance(arguments, str) else json.dumps(arguments)
-            call["id"] = call["id"] or str(part.get("id") or "")
-            call["name"] = call["name"] or str(function.get("name") or "")
-            call["arguments"] += fragment
-            self._size += len(fragment)
-
-    def build(self, seconds: float) -> Reply:
-        if self._finish_reason in ("", "abort"):
-            raise ModelError("The model's reply broke off before its end. See the server's log.", "broke_off")
-        content, reasoning = self._content, self._reasoning
-        if thinking := _THINKING.match(content):  # A server with no reasoning parser.
-            content, reasoning = content[thinking.end() :], reasoning + thinking[1]
-        calls = (
-            list(self._calls.values()) or _calls_in(content) or _calls_in(reasoning) or _bare_call(content)
-        )
-        return Reply(
-            content=well_formed(_CALL_IN_TEXT.sub("", content) if calls else content).strip(),
-            reasoning=well_formed(reasoning).strip(),
-            calls=[ToolCall(**{key: well_formed(text) for key, text in call.items()}) for call in calls],
-            finish_reason=well_formed(str(self._finish_reason)),
-            prompt_tokens=int(self._usage.get("prompt_tokens") or 0),
-            completion_tokens=int(self._usage.get("completion_tokens") or 0),
-            seconds=round(seconds, 3),
-            raw=self._raw(),
-        )
-
-    def _raw(self) -> dict[str, Any]:
-        parts = {
-            "reasoning": self._reasoning,
-            "content": self._content,
-            "tool_calls": list(self._calls.values()),
-            "finish_reason": self._finish_reason,
-            "usage": {name: count for name, count in self._usage.items() if isinstance(count, int)},
-        }
-        raw: dict[str, Any] = json.loads(well_formed(json.dumps(parts, ensure_ascii=False)))
-        return {name: part for name, part in raw.items() if part}
-
-
-def _calls_in(content: str) -> list[dict[str, str]]:
-    """Calls that the server's parser left as text, as it does for a raw line break in a query."""
-    calls = []
-    for text in _CALL_IN_TEXT.findall(content):
-        if function := re.search(r"<function=([\w-]+)>", text):  # Qwen3-Coder's form.
-            arguments = {name: value.strip() for name, value in _PARAMETER.findall(text)}
-            calls.append({"id": "", "name": function[1], "arguments": json.dumps(arguments)})
-        else:
-            calls += _bare_call(text)
-    return calls
-
-
-def _bare_call(text: str) -> list[dict[str, str]]:
-    call = parse_arguments(re.sub(r"\A\s*(```\w*|\[TOOL_CALLS\]\s*\[?)", "", text)) or {}
-    arguments = call.get("arguments", call.get("parameters"))
-    if not isinstance(name := call.get("name"), str) or arguments is None:
-        return []
-    return [
-        {
-            "id": "",
-            "name": name,
-            "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
-        }
-    ]
+    for usual in RETRY_SECONDS:
+        try:
+            return await send()
+        except openai.APIStatusError as error:
+            asked = error.response.headers.get("retry-after", "")
+            seconds = float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else usual
+            is_hopeless = error.code == "insufficient_quota" or seconds > _LONGEST_WAIT
+            if error.status_code not in _BUSY or is_hopeless:
+                raise
+        await asyncio.sleep(seconds)
+    return await send()

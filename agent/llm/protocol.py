@@ -15,9 +15,10 @@ VLLM_COMMAND = (
     "--tool-call-parser hermes --reasoning-parser qwen3"
 )
 
-NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
-
 Message = dict[str, Any]
+NO_THINKING: Message = {"chat_template_kwargs": {"enable_thinking": False}}
+"""A request says it so. It is sent in the form that its server reads."""
+_SET_BY_US = ("model", "messages", "tools", "stream", "stream_options", "max_tokens", "max_completion_tokens")
 OnText = Callable[[Literal["reasoning", "content"], str], None]
 
 
@@ -26,7 +27,7 @@ class ModelSettings(msgspec.Struct, frozen=True):
 
     base_url: str = DEFAULT_BASE_URL
     name: str = ""
-    """Empty for the server's first model."""
+    """Empty for the server's first model that can chat."""
     api_key_env: str = "TRIPLESCOPE_API_KEY"
     mode: Literal["auto", "tools", "guided", "form"] = "auto"
     max_turns: int = 20
@@ -38,6 +39,20 @@ class ModelSettings(msgspec.Struct, frozen=True):
     """In tokens, for a server that does not say."""
     timeout_seconds: float = 300.0
     temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    extra_body: Message = {}
+    """Further fields for the body of every request."""
+
+    def __post_init__(self) -> None:
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise ValueError("top_p must be above 0 and at most 1")
+        if taken := [name for name in _SET_BY_US if name in self.extra_body]:
+            raise ValueError(f"extra_body cannot set “{taken[0]}”, which each request sets itself")
+        try:
+            json.dumps(self.extra_body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("extra_body can hold only what JSON can, so no date, nan or inf") from None
 
 
 class ModelInfo(msgspec.Struct, frozen=True):
@@ -46,16 +61,21 @@ class ModelInfo(msgspec.Struct, frozen=True):
     name: str
     address: str
     """Without secrets."""
-    owner: str = ""
+    kind: str = ""
+    """The name of its server's `ServerKind`."""
     context: int = 0
     parameters: float = 0
+    calls_tools: bool = True
+    """True unless the server says otherwise."""
+    temperature: float | None = None
+    """To be sent if the user sets none."""
 
 
 class ModelError(Exception):
     """A call to the model failed. The message names the cause and the next step."""
 
     def __init__(self, message: str, kind: str = "") -> None:
-        """`kind` is `no_tools`, `overflow`, `broke_off` or `refused`, if a run can react to it."""
+        """`kind` is `no_tools`, `overflow`, `cut`, `broke_off` or `refused`, if a run can react to it."""
         super().__init__(message)
         self.kind = kind
 

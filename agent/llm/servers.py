@@ -1,0 +1,93 @@
+"""What is peculiar to each kind of model server, and what its listing tells of a model."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from triplescope.agent.llm.protocol import NO_THINKING, Message
+
+
+@dataclass(frozen=True)
+class ServerKind:
+    name: str
+    """As sessions record it."""
+    grammar_form: str = "structured_outputs"
+    """How a GBNF grammar is sent first."""
+    no_thinking: Message = field(default_factory=lambda: NO_THINKING)
+    limit_field: str = "max_tokens"
+    takes_zero_temperature: bool = False
+    needs_object_root: bool = False
+    """Whether a JSON schema must not start with `anyOf`."""
+    bounds_break_escapes: bool = False
+    """In xgrammar, a string with `maxLength` can hold no quote and no line break."""
+    refuses_overflow: bool = False
+    """If not, it may cut a long prompt and say nothing."""
+    assumed_context: int = 16_384
+    longer_context: str = "Serve the model with a longer context."
+
+
+VLLM = ServerKind(
+    "vllm",
+    takes_zero_temperature=True,
+    bounds_break_escapes=True,
+    refuses_overflow=True,
+    longer_context="Restart vLLM with a larger --max-model-len.",
+)
+LLAMA_CPP = ServerKind(
+    "llamacpp",
+    "grammar",
+    takes_zero_temperature=True,
+    refuses_overflow=True,
+    longer_context="Restart llama.cpp with a larger --ctx-size.",
+)
+OLLAMA = ServerKind(
+    "ollama",
+    "none",
+    no_thinking={"reasoning_effort": "none"},
+    takes_zero_temperature=True,
+    assumed_context=4_096,
+    longer_context="Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 16384.",
+)
+OPENAI = ServerKind(
+    "openai",
+    "none",
+    no_thinking={},
+    limit_field="max_completion_tokens",
+    needs_object_root=True,
+    refuses_overflow=True,
+)
+OTHER = ServerKind("other", needs_object_root=True, bounds_break_escapes=True)
+_UNRECORDED = ServerKind("")
+"""For a session of the first release, which sent every server the same."""
+
+_BY_OWNER = {"vllm": VLLM, "llamacpp": LLAMA_CPP, "library": OLLAMA, "ollama": OLLAMA, "system": OPENAI}
+_OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
+_NOT_FOR_CHAT = re.compile(r"(?i)embed|rerank|minilm|\bbge\b|whisper|\btts\b|dall-e|moderation")
+_SIZE = re.compile(r"(?i)(?<![a-z\d.])(?:e|(\d+)x)?(\d+(?:[._]\d)?\d?)([bm])(?![a-z])")
+_SMALLEST_MODEL = 50e6
+
+
+def kind_named(name: str) -> ServerKind:
+    return next((k for k in (VLLM, LLAMA_CPP, OLLAMA, OPENAI, OTHER) if k.name == name), _UNRECORDED)
+
+
+def kind_of(entry: dict[str, Any], base_url: str) -> ServerKind:
+    """From an entry of `/v1/models`. Proxies give `openai` as the owner of any model, so it tells nothing."""
+    if (urlsplit(base_url).hostname or "").endswith(_OPENAI_HOSTS):
+        return OPENAI
+    return _BY_OWNER.get(str(entry.get("owned_by")), OTHER)
+
+
+def may_chat(name: str) -> bool:
+    return not _NOT_FOR_CHAT.search(name)
+
+
+def parameters_in(name: str) -> float:
+    """The size in a name such as `Qwen3-8B`, `llama3.2:3b` or `8x7B`; 0 if it has none."""
+    sizes = (
+        int(experts or 1) * float(number.replace("_", ".")) * (1e9 if unit in "bB" else 1e6)
+        for experts, number, unit in _SIZE.findall(name)
+    )
+    # “1M” is a context's length.
+    return next((size for size in sizes if size >= _SMALLEST_MODEL), 0)
