@@ -1,8 +1,10 @@
 """Opening the screens: the workbench, a replay and an evaluation. No other command imports `tui`."""
 
+import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +15,9 @@ from triplescope.cli.arguments import given_specs, settings_of
 from triplescope.cli.options import workbench_options
 from triplescope.cli.output import Exit, warn
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.spec import STANDARD_INPUT, SourceSpec
 from triplescope.grounding.sources.catalog import DEMO_NAME
+from triplescope.grounding.sources.pipes import saved_stream
 from triplescope.sessions.log import SessionError, SessionWriter, read
 from triplescope.tui.app import Preferences, ReplayApp, TriplescopeApp
 from triplescope.tui.controller.base import Severity
@@ -33,6 +36,10 @@ ORIGIN = "workbench"
 
 def run_workbench(arguments: Namespace, home: Home) -> int:
     given = given_specs(arguments, home, [*arguments.given, *(arguments.sources or ())])
+    if any(spec.location == STANDARD_INPUT for spec in given) and sys.stdout.isatty():
+        saved_stream(STANDARD_INPUT)
+        with suppress(OSError), Path("/dev/tty").open("rb") as terminal:  # The keys come from here now.
+            os.dup2(terminal.fileno(), 0)
     require_terminal("For scripts, see the commands in `triplescope --help`.")
     while True:
         app, path = build_app(arguments, home, given)

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from triplescope.cli.output import ProgressLine, warn
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.languages import Languages
-from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.spec import STANDARD_INPUT, SourceSpec
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import select
@@ -18,8 +19,13 @@ from triplescope.workspace.workspace import Workspace
 
 def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = None) -> list[SourceSpec]:
     """The sources of -s, or these `names`, with the options that the command line gives them."""
-    options = {"graphs": arguments.graphs, "lenient": arguments.lenient}
-    return select(home, arguments.sources if names is None else names, arguments.dumps, **options)
+    options = {field: getattr(arguments, field) for field in ("graphs", "lenient", "contexts", "fetch")}
+    specs = select(home, arguments.sources if names is None else names, arguments.dumps, **options)
+    if any(spec.location == STANDARD_INPUT for spec in specs):
+        option = vars(arguments).get
+        if option("command") == "mcp" or STANDARD_INPUT in (option("file"), option("text")):
+            raise BadInput("This command reads standard input itself. Give the graph as a file.")
+    return specs
 
 
 def given_query(arguments: Namespace) -> str:

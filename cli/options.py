@@ -1,8 +1,9 @@
 """The options and value types that commands share. `--help` imports this, so it must stay light."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 
-SOURCE_HELP = "a file, a folder, the URL of an endpoint or a dump, a catalog name, or “demo”"
+SOURCE_HELP = "a file, a folder, the URL of an endpoint or a dump, a catalog name, “demo”, or “-”"
 CONDITION_HELP = "a preset, such as guided, no_brief or void_tool, or a TOML file"
 
 
@@ -24,7 +25,20 @@ def reading_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--graph", action="append", dest="graphs", metavar="IRI", help="use only this named graph; repeatable"
     )
-    parser.add_argument("--lenient", action="store_true", help="skip a file's bad statements, and count them")
+    parser.add_argument(
+        "--lenient", action="store_true", help="repair a file's bad IRIs, skip its bad statements, and say so"
+    )
+    parser.add_argument(
+        "--context",
+        action="append",
+        dest="contexts",
+        type=context,
+        metavar="URL=FILE",
+        help="read that JSON-LD context from a file; repeatable",
+    )
+    parser.add_argument(
+        "--fetch", action="store_true", help="download the contexts and imports that a file names"
+    )
 
 
 def language_option(parser: ArgumentParser) -> None:
@@ -77,6 +91,13 @@ def workbench_options(parser: ArgumentParser) -> None:
     language_option(parser)
     theme_option(parser)
     model_options(parser)
+
+
+def context(text: str) -> str:
+    url, _, file = text.rpartition("=")
+    if not (url and os.path.isfile(file := os.path.expanduser(file))):  # noqa: PTH111, PTH113
+        raise ArgumentTypeError(f"{file} is not a file" if url else "write it as URL=FILE")
+    return f"{url}={os.path.abspath(file)}"  # noqa: PTH100
 
 
 def positive(text: str) -> float:

@@ -48,6 +48,8 @@ def recorded_spec(saved: SourceInfo, home: Home) -> SourceSpec:
 def add_source(home: Home, location: str, name: str | None = None, **options: object) -> list[SourceSpec]:
     """`options` are fields of a spec. Gives the entries, of which the demo and a preset may have several."""
     specs = home.catalog.resolve([location])
+    if specs[0].is_stream:
+        raise BadInput("A pipe can be read only once. Save the graph to a file, and add that.")
     if name is not None:
         if len(specs) > 1 or not name.strip() or one_line(name, 60) != name:
             raise BadInput("--name takes one line of up to 60 characters, for one source.")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import stat
 import tempfile
 import time
 from contextlib import suppress
@@ -78,20 +79,45 @@ def files_under(path: str) -> list[str]:
     """The file itself, or what a folder holds at any depth, less what is hidden."""
     if not os.path.isdir(path):  # noqa: PTH112  Path's own raises on a name that is too long.
         return [path]
-    found = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not is_hidden(name)]
-        found += [str(Path(folder, name)) for name in names if not is_hidden(name)]
+    return [file for file, why_not in walk(path) if not why_not]
+
+
+def walk(folder: str) -> list[tuple[str, str]]:
+    """Each file under a folder, in order, with the reason if it is to be left out. Links are followed."""
+    found, linked = list[tuple[str, str]](), list[str]()
+    waiting, visited = [folder], dict[tuple[int, int], str]()
+    # Links go last, so that a folder is known by its own name.
+    while waiting or linked:
+        path = (waiting or linked).pop()
+        try:
+            state = Path(path).stat()
+            if stat.S_ISDIR(state.st_mode):
+                first = visited.setdefault((state.st_dev, state.st_ino), path)
+                found += [] if first == path else [(path, f"the same folder as {first}")]
+                for entry in list(os.scandir(path)) if first == path else ():
+                    if is_hidden(entry.name):
+                        found.append((entry.path, "hidden"))
+                    else:
+                        (linked if entry.is_symlink() else waiting).append(entry.path)
+            else:
+                found.append((path, "" if stat.S_ISREG(state.st_mode) else "a pipe or a device"))
+        except OSError as error:
+            is_dead = isinstance(error, FileNotFoundError)
+            found.append((path, "a dead link" if is_dead else f"not readable: {error.strerror}"))
     return sorted(found)
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
+    return (name.startswith(".") and name not in (".", "..")) or name in ("__MACOSX", "__pycache__")
 
 
 def file_fingerprint(paths: list[str]) -> str:
     """Differs whenever a file under `paths` is written, replaced, added or removed."""
-    return ascii([(file, _state(file)) for path in paths for file in files_under(path)])
+    return ascii(list(file_states(paths).items()))
+
+
+def file_states(paths: list[str]) -> dict[str, tuple[int, ...]]:
+    return {file: _state(file) for path in paths for file in files_under(path)}
 
 
 def _state(file: str) -> tuple[int, ...]:

@@ -28,6 +28,14 @@ class NeedsConsent(BadInput):
         self.host = host
 
 
+class NeedsFetch(BadInput):
+    """A file names a JSON-LD context by a URL, and the user has not consented to downloading it."""
+
+    def __init__(self, message: str, url: str) -> None:
+        super().__init__(message)
+        self.url = url
+
+
 class SourceError(GroundingError):
     """The source could not answer."""
 

@@ -219,6 +219,8 @@ async def _outline(federation: Federation, outlines: dict[Member, Summary], gaps
         notes=[*gaps, *(f"{member.name}: {note}" for member, s in outlines.items() for note in s.notes)],
         remarks=list(federation.remarks),
     )
+    if accounts := [s.file_account for s in summaries if s.files]:
+        summary = replace(summary, files=sum(accounts[1:], accounts[0]))
     if not summary.properties and not gaps:
         summary = replace(summary, basis="exact")
     graph = Graph(federation, summary)

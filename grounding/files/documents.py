@@ -1,265 +1,197 @@
-"""Finds the RDF documents in files, folders and archives, tells their syntax, and streams them as UTF-8."""
+"""Finds the RDF documents in files, folders and archives, and says why each other file is left out."""
 
-import bz2
-import codecs
-import gzip
-import io
-import lzma
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate
-from pathlib import Path
-from typing import IO, Any, cast
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
 from urllib.parse import quote
-from xml.parsers import expat
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.cache import files_under, is_hidden
+from triplescope.grounding.common.cache import is_hidden, walk
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import encoding_of
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.files.archives import Opener, is_archive, members_of
+from triplescope.grounding.files.streams import as_utf8, decompressed, read_errors, watched
+from triplescope.grounding.files.syntax import HEAD_BYTES, is_mostly_triples, looks_like_rdf
+from triplescope.grounding.files.xml_text import normalised
+from triplescope.grounding.model.reading import Skipped
+from triplescope.grounding.model.spec import GRAPH_FILE_NAME
 from triplescope.grounding.model.worker_messages import Input
 
-HEAD_BYTES = 65_536
-MAX_ENTITY_CHARACTERS = 10_000
-MAX_JSON_NESTING = 200
-EXTENSIONS = ("ttl", "turtle", "trig", "nt", "nq", "n3", "rdf", "owl", "rdfs", "jsonld")
-# TriG includes Turtle and N-Triples, and allows the relative IRIs that N-Quads does not.
-TEXT_SYNTAXES = (ox.RdfFormat.TRIG, ox.RdfFormat.N_QUADS, ox.RdfFormat.N3)
+MAX_ARCHIVE_DEPTH = 4
+MAX_MEMBERS = 1_000_000
+HIDDEN, NOT_RDF = "hidden", "not RDF"
 
-_WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype\s+html|html)\b", re.I | re.S)
-_XML = re.compile(rb"\s*<(\?xml|!--|!DOCTYPE|[\w:.-]+\s+[\w:.-]+\s*=)")
-_JSON = re.compile(rb'\s*(\[\s*)*\{\s*"|\s*(\{\s*\}|\[\s*\])\s*\Z')
-_NODE = rb"(?:<[^>\s]*>|_:\S+)"
-_QUAD = re.compile(rb'^%s\s+%s\s+(?:%s|".*"\S*)\s+%s\s*\.\s*$' % ((_NODE,) * 4), re.MULTILINE)
-_TRIPLE = re.compile(rb'%s\s+%s\s+(?:%s|".*"\S*)\s*\.\s*' % ((_NODE,) * 3))
-_ENTITY = re.compile(rb"""<!ENTITY\s+(?:%\s*)?(\S+)\s+("[^"]*"|'[^']*')""")
-
-
-def is_web_page(head: bytes) -> bool:
-    return bool(_WEB_PAGE.match(head[:4_096]))
-
-
-def syntax_of(head: bytes, name: str) -> ox.RdfFormat:
-    if is_web_page(head):
-        raise BadInput(f"{name} is a web page, not RDF; perhaps a login page. Download the graph again.")
-    if _XML.match(head):
-        _refuse_swelling_entities(head, name)
-        return ox.RdfFormat.RDF_XML
-    if _JSON.match(head):
-        _refuse_deep_json(head, name)
-        return ox.RdfFormat.JSON_LD
-    # N-Quads' parser is the faster one. If a later line proves the guess wrong, reading starts again.
-    lines = [line for line in head.splitlines()[:-1][:50] if line.strip() and not line.startswith(b"#")]
-    is_line_based = _QUAD.search(head) or (lines and all(map(_TRIPLE.fullmatch, lines)))
-    return ox.RdfFormat.N_QUADS if is_line_based else ox.RdfFormat.TRIG
-
-
-def looks_like_rdf(head: bytes) -> bool:
-    """Whether a file with some other name starts with a triple."""
-    try:
-        syntax = syntax_of(head, "")
-        if syntax == ox.RdfFormat.RDF_XML:
-            return b"22-rdf-syntax-ns#" in head
-        if syntax == ox.RdfFormat.JSON_LD:
-            return b'"@id"' in head or b'"@context"' in head
-        return bool(_QUAD.search(head) or next(ox.parse(head, ox.RdfFormat.TRIG, base_iri="file:///"), None))
-    except (BadInput, SyntaxError):
-        return False
-
-
-def _refuse_swelling_entities(head: bytes, name: str) -> None:
-    """Entities that are made of entities can grow to gigabytes."""
-    sizes: dict[bytes, int] = {}
-    for entity, text in _ENTITY.findall(head):
-        sizes[entity] = len(text) + sum(sizes.get(inner, 0) for inner in re.findall(rb"&([^;&]+);", text))
-        if sizes[entity] > MAX_ENTITY_CHARACTERS:
-            raise BadInput(
-                f"An XML entity in {name} expands past the limit of {MAX_ENTITY_CHARACTERS:,} characters. "
-                "Write its text out, or convert the file to Turtle."
-            )
-
-
-def _refuse_deep_json(head: bytes, name: str) -> None:
-    brackets = re.findall(rb"[][{}]", re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", head))
-    if max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0) > MAX_JSON_NESTING:
-        raise BadInput(
-            f"{name} nests over the limit of {MAX_JSON_NESTING} deep. Flatten it, or convert it to N-Quads."
-        )
-
-
-# zipfile raises the last two for an encrypted member and for a method that it lacks.
-UNREADABLE = (
-    *(OSError, EOFError, ValueError, LookupError, lzma.LZMAError, zlib.error),
-    *(zipfile.BadZipFile, tarfile.TarError, RuntimeError, NotImplementedError),
-)
-_BLOCK = 1 << 18
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-
-
-class Blocks(io.RawIOBase):
-    """A stream of whatever `next_block` gives, until that is empty."""
-
-    def __init__(self, next_block: Callable[[], bytes]) -> None:
-        self._next_block = next_block
-        self._left = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(self._next_block())
-        size = min(len(buffer), len(self._left))
-        buffer[:size], self._left = self._left[:size], self._left[size:]
-        return size
-
-
-def stream_of(next_block: Callable[[], bytes]) -> IO[bytes]:
-    return cast(IO[bytes], io.BufferedReader(Blocks(next_block), _BLOCK))
-
-
-def with_progress(stream: IO[bytes], on_read: Callable[[int], None]) -> IO[bytes]:
-    def next_block() -> bytes:
-        block = stream.read(_BLOCK)
-        on_read(len(block))
-        return block
-
-    return stream_of(next_block)
-
-
-def decompressed(stream: IO[bytes]) -> IO[bytes]:
-    start, stream = _peek(stream)
-    opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
-    return opener(stream) if opener else stream
-
-
-def as_utf8(stream: IO[bytes]) -> IO[bytes]:
-    start, stream = _peek(stream)
-    if start.startswith(codecs.BOM_UTF8):
-        stream.read(len(codecs.BOM_UTF8))
-    encoding = _encoding_of(start)
-    if encoding is None:
-        return stream
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    # The XML declaration would now name the wrong encoding.
-    first = [re.sub(r"\A<\?xml[^>]*>", " ", text.read(_BLOCK))]
-    return stream_of(lambda: (first.pop() if first else text.read(_BLOCK)).encode())
-
-
-def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
-    first = [stream.read(256)]
-    return first[0], stream_of(lambda: first.pop() if first else stream.read(_BLOCK))
-
-
-def _encoding_of(start: bytes) -> str | None:
-    if not (unicode := encoding_of(start)).startswith("utf-8"):
-        return unicode
-    declared = _DECLARED_ENCODING.match(start)
-    return declared[1].decode() if declared and declared[1].lower() not in (b"utf-8", b"utf8") else None
-
-
-_CUT_SHORT = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
-_RDF_NAME = re.compile(rf"\.({'|'.join(EXTENSIONS)})(\.(gz|bz2|xz))?\Z", re.IGNORECASE)
+_BACKUP = re.compile(r"(~|\.(bak|backup|orig|old|rej|save|swp)\d*|(^|/)#[^/]*#)\Z", re.IGNORECASE)
+_UNFINISHED = re.compile(r"\.(tmp|part|crdownload)\Z", re.IGNORECASE)
+# These are zip archives, and OpenDocument's hold some RDF about themselves.
+_OFFICE = re.compile(r"\.(od[tspg]|docx|xlsx|pptx)\Z", re.IGNORECASE)
 
 
 @dataclass
 class Document:
-    """One RDF document: a file, or a member of an archive."""
+    """A file, or a member of an archive."""
 
+    path: str
+    """As the account of files lists it."""
     name: str
     """For messages."""
     base_iri: str
     size: int
-    raw: Callable[[], IO[bytes]]
+    raw: Opener
     origin: Input
     syntax: ox.RdfFormat = ox.RdfFormat.TRIG
+    prefixes: dict[str, str] = field(default_factory=dict)
+    """Those that its parser does not report."""
+    has_bad_terms: bool = False
+    """It parses only leniently, and its terms are repaired as they are read."""
+    may_import: bool = False
+    """Known once it has been read."""
+
+    @classmethod
+    def of_file(cls, file: Path, origin: Input, name: str = "", base_iri: str = "") -> "Document":
+        name = name or well_formed(str(file))
+        with read_errors(name):
+            return cls(name, name, base_iri or file.as_uri(), file.stat().st_size, _opener(file), origin)
 
     @contextmanager
-    def opened(self, on_read: Callable[[int], None] = lambda size: None) -> Iterator[IO[bytes]]:
+    def opened(self, on_read: Callable[[bytes], None] | None = None) -> Iterator[IO[bytes]]:
+        """Its text in UTF-8. `on_read` sees the bytes as they are stored."""
         with read_errors(self.name), self.raw() as raw:
-            yield as_utf8(decompressed(with_progress(raw, on_read)))
+            stream = as_utf8(decompressed(watched(raw, on_read) if on_read else raw))
+            yield normalised(stream, self.name) if self.syntax == ox.RdfFormat.RDF_XML else stream
 
     def head(self) -> bytes:
         with self.opened() as stream:
             return stream.read(HEAD_BYTES)
 
+    def whole(self, max_bytes: int) -> bytes:
+        with self.opened() as stream:
+            data = stream.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise BadInput(
+                f"{self.name} is over the limit of {max_bytes / 1e6:,.0f} MB for its syntax. "
+                "Raise memory_mb under [limits] in the settings, or convert it to N-Triples."
+            )
+        return data
 
-@contextmanager
-def read_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UNREADABLE as error:
-        reason = one_line(getattr(error, "strerror", None) or str(error))
-        raise BadInput(f"Cannot read {name}: {reason}. Check that it is whole and readable.") from None
+    def use_copy(self, file: Path) -> None:
+        """From now on it is read from this corrected or converted copy."""
+        self.raw, self.size = _opener(file), file.stat().st_size
 
-
-def documents_of(origin: Input) -> list[Document]:
-    path, name = Path(origin.path), origin.name or origin.path
-    if path.is_dir():
-        files = [Path(file) for file in files_under(origin.path) if Path(file).is_file()]
-        found = [d for file in files for d in _unpacked(file, str(file), origin) if _is_rdf(d)]
-    elif path.exists() and not path.is_file():
-        raise BadInput(f"{name} is a pipe or a device. Save the graph to a file and open that.")
-    else:
-        found = [d for d in _unpacked(path, name, origin) if d.name == name or _is_rdf(d)]
-    if not found:
-        raise BadInput(f"{name} holds no RDF files. Name a file, or another folder or archive.")
-    for document in found:
-        document.syntax = syntax_of(document.head(), document.name)
-        if document.syntax == ox.RdfFormat.RDF_XML:
-            _refuse_cut_xml(document)
-    return found
+    def parse(self, stream: IO[bytes], *, lenient: bool = False) -> ox.QuadParser:
+        lenient = lenient or self.has_bad_terms
+        return ox.parse(stream, self.syntax, base_iri=self.base_iri, rename_blank_nodes=True, lenient=lenient)
 
 
-def _refuse_cut_xml(document: Document) -> None:
-    """The RDF/XML parser takes a file that breaks off for a whole one. Other faults are left to it."""
-    with document.opened() as stream:
+def _opener(file: Path) -> Opener:
+    return lambda: file.open("rb")
+
+
+class Finder:
+    """Goes through what was opened. Each file ends in `documents` or in `skipped`."""
+
+    def __init__(self, temp_dir: Path) -> None:
+        self._temp_dir = temp_dir
+        self._files: dict[tuple[int, int], str] = {}
+        self._members_seen = 0
+        self.documents: list[Document] = []
+        self.skipped: list[Skipped] = []
+        self.members: dict[str, Document] = {}
+        """All that archives hold, RDF or not, by base IRI."""
+
+    def add(self, origin: Input) -> None:
+        path, name = Path(origin.path), origin.name or origin.path
+        documents, skipped = len(self.documents), len(self.skipped)
+        is_new = True
+        if path.is_dir():
+            for file, why_not in walk(origin.path):
+                if why_not := why_not or _unwanted(file):
+                    self.skipped.append(Skipped(well_formed(file), why_not))
+                elif self._is_new(Path(file), well_formed(file)):
+                    self._take(Document.of_file(Path(file), origin))
+                else:
+                    is_new = False
+        elif path.exists() and not path.is_file():
+            raise BadInput(f"{name} is a device. Name a file, a folder or a pipe.")
+        elif is_new := self._is_new(path, name):
+            self._take(Document.of_file(path, origin, name, origin.base_iri), is_named=True)
+        if is_new and len(self.documents) == documents:
+            others = f" ({in_brief(self.skipped[skipped:])})" if self.skipped[skipped:] else ""
+            raise BadInput(f"{name} holds no RDF files{others}. Name a file, or another folder or archive.")
+
+    def _is_new(self, file: Path, name: str) -> bool:
+        """A file that is reached twice, as through a link, would have its blank nodes counted twice."""
+        with read_errors(name):
+            found = file.stat()
+        first = self._files.get((found.st_dev, found.st_ino))
+        if first not in (None, name):
+            self.skipped.append(Skipped(name, f"the same file as {first}"))
+        self._files.setdefault((found.st_dev, found.st_ino), name)
+        return first is None
+
+    def _take(self, document: Document, depth: int = 0, *, is_named: bool = False) -> None:
+        is_expected = is_named or bool(GRAPH_FILE_NAME.search(document.path))
         try:
-            expat.ParserCreate().ParseFile(stream)
-        except expat.ExpatError as error:
-            if expat.errors.messages[error.code] in _CUT_SHORT:
-                raise BadInput(
-                    f"{document.name}, line {error.lineno}: the XML breaks off. Get the whole file."
-                ) from None
-
-
-def _is_rdf(document: Document) -> bool:
-    try:
-        return bool(_RDF_NAME.search(document.base_iri)) or looks_like_rdf(document.head())
-    except BadInput:
-        return False
-
-
-def _unpacked(file: Path, name: str, origin: Input) -> list[Document]:
-    """The file itself, or its members if it is an archive."""
-    base = origin.base_iri or file.as_uri()
-    with read_errors(name):
-        with file.open("rb") as raw:
-            start = decompressed(raw).read(262)
-        members: list[tuple[str, int, Callable[[], IO[bytes]]]]
-        if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            archive = zipfile.ZipFile(file)
-            members = [(m.filename, m.file_size, partial(archive.open, m)) for m in archive.infolist()]
-        elif start[257:] == b"ustar":
-            tar = tarfile.open(file)  # noqa: SIM115  Its members are read later; the process closes it.
-            extract = cast(Callable[[tarfile.TarInfo], IO[bytes]], tar.extractfile)
-            members = [(m.name, m.size, partial(extract, m)) for m in tar if m.isfile()]
+            with read_errors(document.name), document.raw() as raw:
+                start = decompressed(raw).read(262)
+            why_not = "" if is_archive(start) or is_named else _why_not_rdf(document, start)
+        except BadInput:
+            if is_expected:
+                raise
+            start, why_not = b"", "not readable as text"
+        if is_archive(start) and depth >= MAX_ARCHIVE_DEPTH:
+            why_not = f"an archive nested over the limit of {MAX_ARCHIVE_DEPTH} deep"
+        if why_not:
+            self.skipped.append(Skipped(document.path, why_not))
+        elif is_archive(start):
+            self._unpack(document, start, depth)
         else:
-            return [Document(name, base, file.stat().st_size, lambda: file.open("rb"), origin)]
-    return [
-        Document(f"{one_line(member)} in {name}", f"{base}/{quote(member)}", size, opener, origin)
-        for member, size, opener in members
-        if size and not any(map(is_hidden, Path(member).parts))
-    ]
+            self.documents.append(document)
+
+    def _unpack(self, archive: Document, start: bytes, depth: int) -> None:
+        with read_errors(archive.name):
+            members = {}
+            for member in members_of(archive.raw, start, self._temp_dir):
+                self._members_seen += 1
+                if self._members_seen > MAX_MEMBERS:
+                    raise BadInput(f"{archive.name} is over the limit of {MAX_MEMBERS:,} files. Split it.")
+                inner = well_formed(str(PurePosixPath(member.name))).lstrip("/")
+                if inner in members:
+                    self.skipped.append(Skipped(f"{archive.path}/{inner}", "replaced later in the archive"))
+                members[inner] = member
+        for inner, member in members.items():
+            path = f"{archive.path}/{inner}"
+            why_not = HIDDEN if any(map(is_hidden, inner.split("/"))) else _unwanted(inner)
+            if why_not or member.raw is None:
+                self.skipped.append(Skipped(path, why_not or "a link"))
+                continue
+            name, base = f"{one_line(inner)} in {archive.name}", f"{archive.base_iri}/{quote(inner)}"
+            self.members[base] = Document(path, name, base, member.size, member.raw, archive.origin)
+            self._take(self.members[base], depth + 1)
+
+
+def _unwanted(path: str) -> str:
+    kinds = ((_BACKUP, "a backup"), (_UNFINISHED, "an unfinished file"), (_OFFICE, NOT_RDF))
+    return next((reason for pattern, reason in kinds if pattern.search(path)), "")
+
+
+def _why_not_rdf(document: Document, start: bytes) -> str:
+    if not start:
+        return "empty"
+    named = GRAPH_FILE_NAME.search(document.path)
+    if (named and named["syntax"]) or looks_like_rdf(head := document.head()):
+        return ""
+    if is_mostly_triples(head):
+        return "" if document.origin.lenient else "its first line is not RDF; --lenient reads the rest"
+    return NOT_RDF
+
+
+def in_brief(skipped: list[Skipped], most: int = 4) -> str:
+    """Those that might have been RDF come first."""
+    ranked = sorted(skipped, key=lambda entry: (entry.reason == HIDDEN, entry.reason == NOT_RDF))
+    names = [f"{one_line(PurePosixPath(entry.path).name, 60)}: {entry.reason}" for entry in ranked[:most]]
+    return "; ".join(names) + (f"; and {len(skipped) - most:,} more" if len(skipped) > most else "")

@@ -45,7 +45,7 @@ from triplescope.grounding.model.summary import (
 from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri, literal
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 
-MEMORY_LIMIT = "900MB"
+_MOST_MEGABYTES = 900
 MAX_GRAPHS = 1_000
 _BATCH = 120_000
 _LONGEST_LINE = 34_000_000
@@ -79,11 +79,11 @@ COPY (
 class Tables:
     """A graph's distinct triples as the DuckDB view `triples`, kept in temporary files."""
 
-    def __init__(self, temp_dir: Path) -> None:
+    def __init__(self, temp_dir: Path, memory_mb: int) -> None:
         self._temp_dir = temp_dir
         self.db = duckdb.connect(
             config={
-                "memory_limit": MEMORY_LIMIT,
+                "memory_limit": f"{min(_MOST_MEGABYTES, max(memory_mb // 2, 200))}MB",
                 "temp_directory": str(temp_dir / "spill"),
                 "preserve_insertion_order": False,
                 "autoinstall_known_extensions": False,

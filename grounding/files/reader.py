@@ -1,119 +1,76 @@
-"""Parsing all the documents of a graph as one stream of quads."""
+"""Parsing all the documents of a graph, and those that they import, as one stream of quads."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar, cast
+from typing import IO, TypeVar, cast
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.grounding.files.documents import TEXT_SYNTAXES, UNREADABLE, Blocks, Document, documents_of
-from triplescope.grounding.model.worker_messages import Input
-
-# Copying a text document without its broken statements.
-#
-# The parser's own recovery will not do: after an unclosed quote it drops good lines without a word.
-
-
-_BATCH = 500
-_MAX_STATEMENT_LINES = 10_000
-_DIRECTIVE = re.compile(rb"\s*(@prefix|@base|prefix\s|base\s)", re.IGNORECASE)
-_ENDS_STATEMENT = re.compile(rb"[.}]\s*(#[^\"'>]*)?\Z")
-_OPENS_GRAPH = re.compile(rb"\s*(GRAPH\s+)?[^\s\"{]*\s*\{\s*\Z", re.IGNORECASE)
-
-
-class _Statement(NamedTuple):
-    line: int
-    lines: list[bytes]
-    graph: bytes
-    """The line that opened the TriG block around it."""
-
-    @property
-    def text(self) -> bytes:
-        body = b"".join(self.lines) + b"\n"
-        return self.graph + body + b"}\n" if self.graph else body
-
-    def pieces(self) -> list["_Statement"]:
-        """A statement that lacks its dot has run into the next, which starts no further indented."""
-        indents = [len(line) - len(line.lstrip()) for line in self.lines]
-        starts = [n for n, indent in enumerate(indents) if indent <= indents[0] and self.lines[n].strip()]
-        ends = [*starts[1:], len(self.lines)]
-        return [
-            _Statement(self.line + a, self.lines[a:b], self.graph) for a, b in zip(starts, ends, strict=True)
-        ]
-
-
-class Cleaner:
-    """Copies a document without its malformed statements, for lenient reading."""
-
-    def __init__(self, syntax: ox.RdfFormat, base_iri: str, out: IO[bytes]) -> None:
-        self._syntax, self._base_iri, self._out = syntax, base_iri, out
-        self._directives: dict[bytes, None] = {}
-        self.skipped: list[int] = []
-        """The line on which each skipped statement starts."""
-
-    def copy(self, lines: Iterable[bytes]) -> None:
-        statements = _statements(lines)
-        while batch := list(islice(statements, _BATCH)):
-            if self._keep(batch):
-                continue
-            for statement in batch:
-                if not self._keep([statement]):
-                    self.skipped += [piece.line for piece in statement.pieces() if not self._keep([piece])]
-
-    def _keep(self, statements: list[_Statement]) -> bool:
-        text = b"".join(statement.text for statement in statements)
-        try:
-            for _ in ox.parse(b"".join(self._directives) + text, self._syntax, base_iri=self._base_iri):
-                pass
-        except SyntaxError:
-            return False
-        self._directives |= {s.text: None for s in statements if _DIRECTIVE.match(s.lines[0])}
-        self._out.write(text)
-        return True
-
-
-def _statements(lines: Iterable[bytes]) -> Iterator[_Statement]:
-    held: list[bytes] = []
-    start, graph, in_long_string = 0, b"", False
-    for number, line in enumerate(lines, start=1):
-        if not in_long_string and (line.strip() == b"}" or _OPENS_GRAPH.match(line)):
-            if held:
-                yield _Statement(start, held, graph)
-            held, graph = [], b"" if line.strip() == b"}" else line
-            continue
-        if not held and (not line.strip() or line.lstrip().startswith(b"#")):
-            continue
-        start = start if held else number
-        held.append(line)
-        in_long_string ^= (line.count(b'"""') + line.count(b"'''")) % 2 == 1
-        is_whole = not in_long_string and (_ENDS_STATEMENT.search(line) or _DIRECTIVE.match(held[0]))
-        if is_whole or len(held) > _MAX_STATEMENT_LINES:
-            yield _Statement(start, held, graph)
-            held, in_long_string = [], False
-    if held:
-        yield _Statement(start, held, graph)
-
+from triplescope.grounding.common.urls import is_url, redacted
+from triplescope.grounding.files import jsonld, owl, xml_text
+from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
+from triplescope.grounding.files.lenient import Cleaner, repaired
+from triplescope.grounding.files.linked import CATALOG, Download, Locator
+from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched
+from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
+from triplescope.grounding.model.reading import BadTerm, Files, Skipped
+from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES
+from triplescope.grounding.model.worker_messages import MEMORY_MB, Input
 
 T = TypeVar("T")
-_LINES_NAMED = 5
+MAX_IMPORTS = 500
+MAX_BAD_TERMS = 200
+_NAMED = 5
+# About how many times its size a document takes in memory, where it must be read whole.
+_OWL_COST, _JSON_COST = 20, 10
+_OWL = STANDARD_PREFIXES["owl"]
+_IMPORTS, _VERSION, _ONTOLOGY = (ox.NamedNode(_OWL + name) for name in ("imports", "versionIRI", "Ontology"))
+_MENTIONS_IMPORTS = re.compile(rb"""imports(?<=[:#<"]imports)[\s>"<]""")
+
+
+class TooLarge(Exception):
+    """The documents hold more than `Reader.max_bytes`."""
 
 
 class Reader:
-    """Parses all of a graph's documents as one stream of quads."""
+    """Parses all of a graph's documents as one stream of quads, and keeps the account of them."""
 
-    def __init__(self, inputs: list[Input], temp_dir: Path, on_progress: Callable[[float], None]) -> None:
-        found = [document for origin in inputs for document in documents_of(origin)]
-        self._documents = list({document.base_iri: document for document in found}.values())
-        self._temp_dir = temp_dir
+    def __init__(
+        self,
+        inputs: list[Input],
+        temp_dir: Path,
+        on_progress: Callable[[float], None],
+        memory_mb: int = MEMORY_MB,
+        download: Download | None = None,
+    ) -> None:
+        self._memory = memory_mb * 1_000_000
+        self._copies = (temp_dir / f"copy-{number}" for number in count())
         self._on_progress = on_progress
-        self._bytes_read = 0
-        self._total_bytes = max(sum(document.size for document in self._documents), 1)
+        self._finder = Finder(temp_dir)
+        for origin in inputs:
+            self._finder.add(origin)
+        self.locator = Locator(self._finder.members, download)
+        self._contexts = jsonld.Contexts(self.locator)
+        self._notes: list[str] = []
+        self._bad_terms: dict[str, BadTerm] = {}
+        self._dropped_keys: Counter[str] = Counter()
+        self._dropped_terms: dict[str, BadTerm] = {}
+        self._followed: set[str] = set()
+        """The documents whose imports have been looked for."""
+        self._imports: dict[str, str] = {}
+        """Why each was not loaded; empty for one that was."""
+        self._not_fetched: list[str] = []
+        self._ontologies: dict[str, tuple[set[str], list[str]]] = {}
+        self._bytes_read = self._plain_bytes = 0
+        self._documents = [document for document in self._finder.documents if self._prepare(document)]
+        self.max_bytes: int | None = None
+        """Of text, once it is decompressed."""
         self.prefixes: dict[str, str] = {}
-        self.remarks: list[str] = []
         self.unselected: set[str] = set()
         """The named graphs that were left out."""
 
@@ -123,64 +80,243 @@ class Reader:
             return consume(self._quads())
         except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
-            for number, document in enumerate(self._documents):
-                self._mend(document, self._temp_dir / f"mended-{number}")
+            for document in self._documents:
+                self._mend(document)
         return consume(self._quads())
 
+    @property
+    def files(self) -> Files:
+        read = [document.path for document in self._documents]
+        was_imported = set(read)
+        skipped = [entry for entry in self._finder.skipped if entry.path not in was_imported]
+        return Files(read, skipped, list(self._bad_terms.values())[:MAX_BAD_TERMS], self._not_fetched)
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [*self._notes, *self._contexts.remarks]
+        if skipped := [entry for entry in self.files.skipped if entry.reason != HIDDEN]:
+            remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
+        if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
+            remarks.append(
+                f"No JSON-LD context defines {_some(keys)}, so "
+                f"{counted(self._dropped_keys.total(), 'value was', 'values were')} dropped."
+            )
+        if terms := [f"“{one_line(term.written, 80)}”" for term in self._dropped_terms.values()]:
+            remarks.append(
+                f"JSON-LD drops what has a bad IRI or language tag: {_some(terms)}. --lenient keeps it."
+            )
+        if bad := list(map(str, self._bad_terms.values())):
+            what = counted(len(bad), "bad IRI or language tag", "bad IRIs or language tags")
+            remarks.append(f"Kept {what}: {_some(bad)}.")
+        for reason in dict.fromkeys(filter(None, self._imports.values())):
+            iris = [_shown(iri) for iri, why in self._imports.items() if why == reason]
+            remarks.append(f"Not loaded: the owl:imports of {_some(iris, 20)}. {reason}")
+        return remarks
+
     def _quads(self) -> Iterator[ox.Quad]:
-        self._bytes_read = 0
+        self._bytes_read = self._plain_bytes = 0
         return chain.from_iterable(self._parsers())
 
     def _parsers(self) -> Iterator[Iterator[ox.Quad]]:
-        for document in self._documents:
-            with document.opened(self._advance) as stream:
-                parser = ox.parse(
-                    stream, document.syntax, base_iri=document.base_iri, rename_blank_nodes=True
-                )
-                yield self._selected(parser, document.origin) if document.origin.graphs else parser
-            self.prefixes = dict(sorted((parser.prefixes | self.prefixes).items()))
+        """The parsers themselves where possible, so that no Python runs for each quad."""
+        total = max(sum(document.size for document in self._documents), 1)
 
-    def _selected(self, quads: Iterator[ox.Quad], origin: Input) -> Iterator[ox.Quad]:
+        def advance(block: bytes) -> None:
+            self._bytes_read += len(block)
+            self._on_progress(min(self._bytes_read / total, 1.0))
+
+        for document in self._documents:  # Imports are added on the way.
+            with document.opened(advance) as stream:
+                parser = document.parse(watched(stream, self._watcher(document)))
+                quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
+                yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
+            for name, namespace in (document.prefixes | parser.prefixes).items():
+                self.prefixes.setdefault(name, namespace)
+            if document.may_import and document.base_iri not in self._followed:
+                for iri in self._ontology_in(document)[1]:
+                    self._import(iri, document)
+                self._followed.add(document.base_iri)
+        self.prefixes = dict(sorted(self.prefixes.items()))
+
+    def _watcher(self, document: Document) -> Callable[[bytes], None]:
+        tail = b""
+
+        def watch(block: bytes) -> None:
+            nonlocal tail
+            self._plain_bytes += len(block)
+            if self.max_bytes is not None and self._plain_bytes > self.max_bytes:
+                raise TooLarge
+            document.may_import |= any(map(_MENTIONS_IMPORTS.search, (tail + block[:16], block)))
+            tail = block[-16:]
+
+        return watch
+
+    def _with_valid_terms(self, quads: Iterator[ox.Quad], document: Document) -> Iterator[ox.Quad]:
+        for quad in quads:
+            if document.syntax != ox.RdfFormat.JSON_LD or ":" in quad.predicate.value:
+                yield repaired(quad, self._bad_terms)
+
+    def _selected(self, quads: Iterator[ox.Quad], graphs: tuple[str, ...]) -> Iterator[ox.Quad]:
         for quad in quads:
             name = quad.graph_name.value if isinstance(quad.graph_name, ox.NamedNode) else ""
-            if name in origin.graphs:
+            if name in graphs:
                 yield quad
             elif name:
                 self.unselected.add(name)
 
-    def _advance(self, size: int) -> None:
-        self._bytes_read += size
-        self._on_progress(min(self._bytes_read / self._total_bytes, 1.0))
+    # Before a document is parsed
 
-    def _mend(self, document: Document, copy: Path) -> None:
-        """Make the document parse, by its right syntax or by skipping, or say where it does not."""
+    def _prepare(self, document: Document) -> bool:
+        """Tells its syntax, checks the limits, and converts what the parser cannot read. False to skip it."""
+        head = document.head()
+        document.syntax = syntax_of(head, document.name)
+        if document.syntax == ox.RdfFormat.RDF_XML:
+            with document.opened() as stream:
+                document.prefixes = xml_text.inspect(stream, document.name)
+        if syntax := owl_syntax_of(head):
+            data, lenient = document.whole(self._memory // _OWL_COST), document.origin.lenient
+            converted = owl.convert(data, syntax, document.name, lenient=lenient)
+            (copy := next(self._copies)).write_bytes(converted.rdf_xml)
+            document.use_copy(copy)
+            document.syntax, document.prefixes = ox.RdfFormat.RDF_XML, converted.prefixes
+            self._note_skipped(converted.skipped, "line", document)
+        elif document.syntax == ox.RdfFormat.JSON_LD:
+            jsonld.refuse_deep_nesting(document)
+            if not self._prepare_json(document) and jsonld.is_context_alone(document):
+                self._finder.skipped.append(Skipped(document.path, "a JSON-LD context, with no data"))
+                return False
+        return True
+
+    def _prepare_json(self, document: Document) -> bool:
+        """Whether it has any data."""
+        try:
+            return self._note_dropped(document)
+        except (SyntaxError, MemoryError):  # Perhaps for want of a context. If not, `_mend` explains it.
+            with (copy := next(self._copies)).open("wb") as out:
+                if not self._contexts.inline(document, self._memory // _JSON_COST, out):
+                    return True
+        document.use_copy(copy)
+        try:
+            return self._note_dropped(document)
+        except SyntaxError as error:  # A line of the copy would mean nothing.
+            raise BadInput(f"{document.name}: {_reason(error)}. Correct the file or its context.") from None
+
+    def _note_dropped(self, document: Document) -> bool:
+        """JSON-LD drops keys and terms without a word. A lenient parse keeps them, and so shows them."""
+        keys, bad, has_data = Counter[str](), dict[str, BadTerm](), False
+        with document.opened() as stream:
+            for quad in document.parse(stream, lenient=True):
+                has_data = True
+                if ":" in quad.predicate.value:
+                    repaired(quad, bad)
+                else:
+                    keys[quad.predicate.value] += 1
+        self._dropped_keys += keys
+        document.has_bad_terms = bool(bad) and document.origin.lenient
+        self._dropped_terms |= {} if document.origin.lenient else bad
+        return has_data
+
+    # Imports
+
+    def _ontology_in(self, document: Document) -> tuple[set[str], list[str]]:
+        """The IRIs by which the document's ontologies go, and those that they import."""
+        if document.base_iri not in self._ontologies:
+            names, imports, is_a = set[str](), list[str](), ox.NamedNode(RDF_TYPE)
+            with document.opened() as stream:
+                for quad in document.parse(stream):
+                    predicate = quad.predicate
+                    if predicate == _IMPORTS and isinstance(quad.object, ox.NamedNode):
+                        imports.append(quad.object.value)
+                    elif predicate == _VERSION and isinstance(quad.object, ox.NamedNode):
+                        names.add(quad.object.value.rstrip("/#"))
+                    elif predicate == is_a and quad.object == _ONTOLOGY:
+                        names.add(str(quad.subject)[1:-1].rstrip("/#"))
+            self._ontologies[document.base_iri] = names, imports
+        return self._ontologies[document.base_iri]
+
+    def _import(self, iri: str, importer: Document) -> None:
+        if iri in self._imports:
+            return
+        if any(iri.rstrip("/#") in self._ontology_in(document)[0] for document in self._documents):
+            self._imports[iri] = ""
+            return
+        try:
+            self._imports[iri] = self._load(iri, importer)
+        except GroundingError as error:  # The ontology itself is still worth reading.
+            self._imports[iri] = str(error)
+
+    def _load(self, iri: str, importer: Document) -> str:
+        """Adds the imported document to those that are to be read, or says why not."""
+        if len(self._imports) >= MAX_IMPORTS:
+            return f"Imports are over the limit of {MAX_IMPORTS}."
+        # The catalog beside the first file also serves the imports of its imports.
+        askers = [importer] if is_url(importer.base_iri) else [importer, self._documents[0]]
+        places = (self.locator.catalogued(iri, asker) for asker in askers)
+        url = next(filter(None, places), iri)
+        found = self.locator.local(url, importer) or self.locator.downloaded(iri, importer)
+        if found is None:
+            if not is_url(iri):
+                return f"There is no such file. Name a copy in a {CATALOG} beside the file."
+            self._not_fetched.append(_shown(iri))
+            if url != iri:
+                return f"{CATALOG} names {_shown(url)}, which is not there. Correct it, or use --fetch."
+            return f"Name a copy in a {CATALOG} beside the file, or download it with --fetch."
+        if all(found.base_iri != other.base_iri for other in self._documents) and self._prepare(found):
+            self._mend(found)
+            self._documents.append(found)
+        return ""
+
+    # After a parse has failed
+
+    def _mend(self, document: Document) -> None:
+        """Make the document parse, by its right syntax or by lenient reading, or say where it does not."""
         is_text = document.syntax in TEXT_SYNTAXES
         errors = []
         for syntax in dict.fromkeys([document.syntax, *(TEXT_SYNTAXES if is_text else ())]):
-            if (error := _first_error(document, syntax)) is None:
-                document.syntax = syntax
+            document.syntax = syntax
+            if (error := _first_error(document)) is None:
                 return
             errors.append((error, syntax))
-        error, syntax = max(errors, key=lambda pair: pair[0].lineno or 0)
-        if not (is_text and document.origin.lenient):
+        error, document.syntax = max(errors, key=lambda pair: pair[0].lineno or 0)
+        if document.origin.lenient and is_text:
+            self._clean(document)
+        elif document.origin.lenient:
+            document.has_bad_terms = True
+        if not document.origin.lenient or _first_error(document):
             raise BadInput(_explain(document, error))
-        with document.opened() as stream, copy.open("wb") as out:
-            cleaner = Cleaner(syntax, document.base_iri, out)
+
+    def _clean(self, document: Document) -> None:
+        with document.opened() as stream, (copy := next(self._copies)).open("wb") as out:
+            cleaner = Cleaner(document.syntax, document.base_iri, out)
             cleaner.copy(stream)
-        document.syntax, document.raw = syntax, lambda: copy.open("rb")
-        if _first_error(document, syntax):
-            raise BadInput(_explain(document, error))
-        lines = ", ".join(map(str, cleaner.skipped[:_LINES_NAMED]))
-        self.remarks.append(
-            f"Skipped {counted(len(cleaner.skipped), 'bad statement')} of {document.name} "
-            f"(line {lines}{', …' if len(cleaner.skipped) > _LINES_NAMED else ''})."
-        )
+        document.use_copy(copy)
+        document.has_bad_terms = cleaner.has_bad_terms
+        self._bad_terms |= {f"@{tag}": BadTerm("language", tag, kept) for tag, kept in cleaner.tags.items()}
+        self._note_skipped(cleaner.skipped, "statement", document)
+
+    def _note_skipped(self, lines: list[int], what: str, document: Document) -> None:
+        if lines:
+            self._notes.append(
+                f"Skipped {counted(len(lines), f'bad {what}')} of {document.name} "
+                f"(line {', '.join(map(str, lines[:_NAMED]))}{', …' if len(lines) > _NAMED else ''})."
+            )
 
 
-def _first_error(document: Document, syntax: ox.RdfFormat) -> SyntaxError | None:
+def _shown(iri: str) -> str:
+    try:
+        return one_line(redacted(iri) if is_url(iri) and ("@" in iri or "?" in iri) else iri, 300)
+    except ValueError:
+        return one_line(iri, 300)
+
+
+def _some(names: list[str], most: int = _NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _first_error(document: Document, *, lenient: bool = False) -> SyntaxError | None:
     with document.opened() as stream:
         try:
-            for _ in ox.parse(stream, syntax, base_iri=document.base_iri):
+            for _ in document.parse(stream, lenient=lenient):
                 pass
         except SyntaxError as error:
             return error
@@ -189,35 +325,42 @@ def _first_error(document: Document, syntax: ox.RdfFormat) -> SyntaxError | None
     return None
 
 
+def _reason(error: SyntaxError) -> str:
+    return one_line(re.sub(r"^Parser error .*?: ", "", error.msg)).rstrip(".")
+
+
 def _explain(document: Document, error: SyntaxError) -> str:
-    if "remote contexts" in error.msg:
+    is_xml = document.syntax == ox.RdfFormat.RDF_XML
+    line = error.lineno or (_xml_line(document) if is_xml else 0)
+    with document.opened() as stream:
+        text = next(islice(stream, line - 1, None), b"") if line else b""
+    if text.decode(errors="ignore").encode() != text:
         return (
-            f"{document.name} names a remote JSON-LD context, and nothing in a file is ever fetched. "
-            "Paste the context into the file."
+            f"{document.name} is not in UTF-8 (see line {line}); it may be in Latin-1 or Windows-1252. "
+            "Save it as UTF-8, as with: iconv -f WINDOWS-1252 -t UTF-8"
         )
-    line = error.lineno or (_xml_line(document) if document.syntax == ox.RdfFormat.RDF_XML else 0)
-    reason = one_line(re.sub(r"^Parser error .*?: ", "", error.msg)).rstrip(".")
-    can_skip = document.syntax in TEXT_SYNTAXES and not document.origin.lenient
-    advice = "Correct the file, or skip bad statements with --lenient." if can_skip else "Correct the file."
-    return f"{document.name}{f', line {line}' if line else ''}: {reason}. {advice}"
+    advice = "Correct the file."
+    if not document.origin.lenient and document.syntax in TEXT_SYNTAXES:
+        advice = "Correct the file, or skip bad statements with --lenient."
+    elif not document.origin.lenient and is_xml and not _first_error(document, lenient=True):
+        advice = "Correct the file, or keep such terms with --lenient."
+    return f"{document.name}{f', line {line}' if line else ''}: {_reason(error)}. {advice}"
 
 
 def _xml_line(document: Document) -> int:
     """The RDF/XML parser names no line, so it is given one line at a time until it fails."""
-    count = 0
+    number = 0
     with document.opened() as stream:
 
-        def next_line() -> bytes:
-            nonlocal count
-            line = stream.readline()
-            count += bool(line)
-            return line
+        def lines() -> Iterator[bytes]:
+            nonlocal number
+            for line in stream:
+                number += 1
+                yield line
 
         try:
-            for _ in ox.parse(
-                cast(IO[bytes], Blocks(next_line)), document.syntax, base_iri=document.base_iri
-            ):
+            for _ in document.parse(cast(IO[bytes], Blocks(lines()))):
                 pass
         except SyntaxError:
             pass
-    return count
+    return number

@@ -3,6 +3,8 @@
 import base64
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -19,7 +21,13 @@ from triplescope.grounding.model.terms import is_writable_iri
 DEMO_SCHEME = "demo:"
 DEMO_FOLDER = Path(__file__).parent.parent / "demo"
 MAX_CONCURRENCY = 32
-_DUMP_NAME = re.compile(r"\.(ttl|trig|nt|nq|n3|rdf|owl|jsonld|gz|tgz|bz2|xz|zip|tar)\Z", re.IGNORECASE)
+STANDARD_INPUT = "-"
+GRAPH_FILE_NAME = re.compile(
+    r"\.(?:(?P<syntax>ttl|turtle|trig|nt|nq|n3|rdf|owl|rdfs|jsonld|owx|ofn|omn|obo)(?:\.(?:gz|bz2|xz|zst))?"
+    r"|gz|tgz|bz2|xz|zst|zip|tar)\Z",
+    re.IGNORECASE,
+)
+_DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")
 _GENERIC_NAMES = frozenset({"graph", "data", "dump", "all", "export"})
 
 
@@ -48,6 +56,10 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     """The services that find its entities by name: `name` or `name:scope`, with commas between them."""
     card: str = ""
     """The file of its card, if that is not where cards are kept by default."""
+    contexts: tuple[str, ...] = ()
+    """Each is `URL=FILE`: a copy of a JSON-LD context, or of an imported ontology."""
+    fetch: bool = False
+    """The contexts and imports that its files name may be downloaded."""
 
     def __post_init__(self) -> None:
         needed = {"basic": "user", "digest": "user", "header": "header"}.get(self.auth)
@@ -64,6 +76,8 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
             raise ValueError(f"concurrency must be from 1 to {MAX_CONCURRENCY}")
         if not all(map(is_writable_iri, self.graphs)):
             raise ValueError("each graph must be a full IRI")
+        if not all(all(context_parts(context)) for context in self.contexts):
+            raise ValueError("write each context as URL=FILE")
 
     def changed(self, **changes: object) -> "SourceSpec":
         try:
@@ -76,12 +90,17 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def kind(self) -> Literal["endpoint", "dump", "demo", "file"]:
         if is_url(self.location):
-            return "dump" if self.dump or _DUMP_NAME.search(urlsplit(self.location).path) else "endpoint"
+            return "dump" if self.dump or GRAPH_FILE_NAME.search(urlsplit(self.location).path) else "endpoint"
         return "demo" if self.location.startswith(DEMO_SCHEME) else "file"
 
     @property
     def is_endpoint(self) -> bool:
         return self.kind == "endpoint"
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether it can be read only once, as standard input and pipes can."""
+        return self.kind == "file" and _is_stream(self.location)
 
     @property
     def is_on_disk(self) -> bool:
@@ -100,6 +119,26 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         return redacted(self.location) if is_url(self.location) else self.location
 
 
+def context_parts(context: str) -> tuple[str, str]:
+    """The URL and the file of `URL=FILE`. Either may hold a "=" of its own."""
+    cut = context.rfind("=/") if "=/" in context else context.rfind("=")
+    return context[: max(cut, 0)], context[cut + 1 :]
+
+
+def contexts_from(folder: Path, contexts: Iterable[str]) -> list[str]:
+    """With each file's path made absolute."""
+    return [
+        f"{url}={folder / os.path.expanduser(file)}" if url and file else url + file  # noqa: PTH111
+        for url, file in map(context_parts, contexts)
+    ]
+
+
+def _is_stream(location: str) -> bool:
+    with suppress(OSError, ValueError):
+        return bool(location == STANDARD_INPUT or _DESCRIPTOR.fullmatch(location) or Path(location).is_fifo())
+    return False
+
+
 DEMO_SOURCES = (
     SourceSpec("demo-people", "demo:people", "Synthetic: staff and labs of an invented marine institute"),
     SourceSpec("demo-voyages", "demo:voyages", "Synthetic: its ships, voyages and samples"),
@@ -113,13 +152,17 @@ def spec_for(location: str) -> SourceSpec:
     if is_url(location):
         parts = urlsplit(require_url(location, "endpoint"))
         host = parts.netloc.rpartition("@")[2]
-        if _DUMP_NAME.search(parts.path):
+        if GRAPH_FILE_NAME.search(parts.path):
             host = one_line(parts.path.rpartition("/")[2].partition(".")[0], 40) or host
         return SourceSpec(host if is_loopback(location) else host.removeprefix("www."), location)
     if re.match(r"\w+://", location):
         raise BadInput(f"{location.partition(':')[0]}:// is not supported. Give a path or an http(s) URL.")
     if well_formed(location) != location:
         raise BadInput("That path is not valid UTF-8. Rename the file.")
+    if location in (STANDARD_INPUT, "/dev/stdin"):
+        return SourceSpec("stdin", STANDARD_INPUT)
+    if _is_stream(location):
+        return SourceSpec("pipe", str(Path(location).absolute()))
     # Unlike Path's methods, these do not raise on a name that is too long or an unknown ~user.
     path = Path(os.path.expanduser(location))  # noqa: PTH111
     if not location or not os.path.exists(path):  # noqa: PTH110

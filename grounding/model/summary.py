@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.terms import Term, iri_ref
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE
 
@@ -148,6 +149,12 @@ class Summary(msgspec.Struct, frozen=True):
     finished: bool = False
     links: list[SourceLink] | msgspec.UnsetType = msgspec.UNSET
     """Between the selected sources; unset if they were not looked for."""
+    files: Files | msgspec.UnsetType = msgspec.UNSET
+    """Unset if none of its sources is a file."""
+
+    @property
+    def file_account(self) -> Files:
+        return Files() if self.files is msgspec.UNSET else self.files
 
     @property
     def source_links(self) -> list[SourceLink]:

@@ -4,9 +4,17 @@ import struct
 
 import msgspec
 
+from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.results import Result
 
 LENGTH = struct.Struct("!Q")
+MEMORY_MB = 2_000
+CONSULTED_FILE = "consulted.json"
+"""In a job's folder: the fingerprints of the contexts, catalogs and imports that reading looked at."""
+STORE_FOLDER, STORE_RECORD = "store", "loaded.json"
+"""A store that lacks its record is built again."""
+DAMAGED = "damaged"
+"""The kind of a failure to read the store in the cache."""
 UNWRITABLE = "urn:triplescope:term"
 """A function that gives the term written in its argument, which ends in a dot."""
 
@@ -18,6 +26,9 @@ class Input(msgspec.Struct, frozen=True):
     base_iri: str = ""
     graphs: tuple[str, ...] = ()
     lenient: bool = False
+    contexts: tuple[tuple[str, str], ...] = ()
+    """URLs, each with the file that stands for it."""
+    fetch: bool = False
 
 
 class Job(msgspec.Struct):
@@ -27,6 +38,9 @@ class Job(msgspec.Struct):
     fingerprint: str
     """Of the inputs, when `folder` was chosen for them."""
     folder: str
+    downloads: str
+    """The folder for the contexts and imports that are downloaded."""
+    memory_mb: int
     on_disk: bool = False
     with_index: bool = False
 
@@ -52,6 +66,7 @@ class Progress(msgspec.Struct, tag=True, frozen=True):
 class Loaded(msgspec.Struct, tag=True):
     prefixes: dict[str, str]
     remarks: list[str]
+    files: Files
 
 
 class Written(msgspec.Struct, tag=True):
@@ -71,6 +86,7 @@ class Run(msgspec.Struct):
     text: str
     max_rows: int
     max_bytes: int
+    memory_mb: int
     data: Data | None = None
     """What to query, if not the worker's own store."""
 
@@ -85,6 +101,8 @@ class Rows(msgspec.Struct, tag=True):
 class Failed(msgspec.Struct, tag=True):
     kind: str
     message: str
+    url: str = ""
+    """What the worker would have needed consent to download."""
 
 
 def frame(message: msgspec.Struct) -> bytes:

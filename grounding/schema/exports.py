@@ -379,6 +379,7 @@ def as_json(summary: Summary, name: str) -> str:
             for key in ("triples", "basis", "naming", "typing", "prefixes", "notes", "remarks")
         },
     }
+    document["files"] = msgspec.structs.asdict(summary.file_account)
     if summary.source_links:
         document["links"] = list(map(msgspec.structs.asdict, summary.source_links))
     return json.dumps(msgspec.to_builtins(document)) + "\n"

@@ -331,7 +331,7 @@ async def _fetched(endpoint: Endpoint, url: str) -> Void:
 def _parsed(body: bytes, url: str) -> list[Row]:
     import pyoxigraph as ox
 
-    from triplescope.grounding.files.documents import HEAD_BYTES, syntax_of
+    from triplescope.grounding.files.syntax import HEAD_BYTES, syntax_of
     from triplescope.grounding.results.native import collect
 
     try:

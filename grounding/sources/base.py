@@ -21,7 +21,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import SourceLink, Summary
-from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.model.worker_messages import MEMORY_MB, Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
 
@@ -62,6 +62,8 @@ class Limits(msgspec.Struct, frozen=True):
     bytes: int = 64_000_000
     fetched_rows: int = 500_000
     """For one query over several sources, from all of them together."""
+    memory_mb: int = MEMORY_MB
+    """For each process that reads files or runs a query on them."""
 
 
 class Links(NamedTuple):
@@ -138,6 +140,10 @@ class Source(ABC):
     async def require_readable(self) -> None:
         """Raises if its files cannot be read."""
         return
+
+    async def changed_files(self) -> list[str]:
+        """Those of its files that are no longer as they were when it was opened."""
+        return [file for part in self.parts if part is not self for file in await part.changed_files()]
 
     async def preload(self) -> None:
         """Gets ready for queries and searches as far as that takes no request. Failures wait for those."""

@@ -11,7 +11,7 @@ from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import is_url, require_url
-from triplescope.grounding.model.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, spec_for
+from triplescope.grounding.model.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, contexts_from, spec_for
 
 FORMAT_VERSION = 1
 DEMO_NAME = "demo"
@@ -49,7 +49,7 @@ class Catalog:
     def add(self, specs: Iterable[SourceSpec]) -> None:
         """Add sources, or change the options of those that are there."""
         entries = self.entries()
-        new = [spec for spec in specs if spec not in entries]
+        new = [spec for spec in specs if spec not in entries and not spec.is_stream]
         if not new:
             return
         with tomlfile.edit(self.path, FORMAT_VERSION) as document:
@@ -106,6 +106,8 @@ class Catalog:
         for key in ("ca_file", "card"):
             if isinstance(file := options.get(key), str) and file:
                 options[key] = str(self.path.parent / os.path.expanduser(file))  # noqa: PTH111
+        if isinstance(contexts := options.get("contexts"), list):
+            options["contexts"] = contexts_from(self.path.parent, map(str, contexts))
         try:
             return SourceSpec(name, location).changed(**options)
         except BadInput as error:
@@ -120,7 +122,7 @@ def presets() -> list[SourceSpec]:
 def _write_options(spec: SourceSpec, table: MutableMapping[str, object]) -> None:
     given = msgspec.to_builtins(spec)
     for key in _OPTIONS:
-        value = list(spec.graphs) if key == "graphs" and spec.graphs else given.get(key)
+        value = list(given[key]) if isinstance(given.get(key), tuple) else given.get(key)
         if value is None:
             table.pop(key, None)
         elif table.get(key) != value:

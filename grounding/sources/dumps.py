@@ -4,6 +4,7 @@ import asyncio
 import filecmp
 import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import aclosing
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.cache import read_cached, write_cached
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.common.urls import redacted, require_url
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sources.replies import ACCEPT_RDF, Reply
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from triplescope.grounding.sources.http import Http
 
 _STALL_SECONDS = 60
+_FRESH_SECONDS = 86_400
 _SPARE_BYTES = 500_000_000
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
@@ -51,22 +55,53 @@ async def download(
     return file, ""
 
 
-async def _refresh(http: "Http", file: Path, on_progress: Callable[[Progress], None]) -> None:
+def download_linked(url: str, file: Path, accept: str) -> None:
+    """For a worker: a context or an import. The server is asked about a copy once a day at most."""
+
+    async def refresh() -> None:
+        spec = SourceSpec(redacted(require_url(url, "linked file's")), url)
+        async with aclosing(connect_http(spec)) as http:
+            await _refresh(http, file, lambda progress: None, accept or ACCEPT_RDF)
+
+    asked = file.with_name("asked")
+    file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with file.with_name("lock").open("w") as lock:
+        lock_file(lock)
+        if file.exists() and asked.exists() and time.time() - asked.stat().st_mtime < _FRESH_SECONDS:
+            return
+        try:
+            asyncio.run(refresh())
+        except SourceError:
+            if not file.exists():
+                raise
+        asked.touch()
+
+
+async def _refresh(
+    http: "Http", file: Path, on_progress: Callable[[Progress], None], accept: str = ACCEPT_RDF
+) -> None:
     from triplescope.grounding.sources.http import Request
 
     known, shown = file.with_name("validators.json"), http.spec.public_location
     conditions = (read_cached(known, dict[str, str]) or {}) if file.exists() else {}
 
-    async def exchange() -> Reply:
-        request = Request(http.spec.location, {"Accept": ACCEPT_RDF, **conditions})
+    async def exchange(url: str = http.spec.location) -> Reply:
+        request, alternate = Request(url, {"Accept": accept, **conditions}), ""
         async with asyncio.timeout(_STALL_SECONDS) as timeout, http.stream(request) as response:
-            if response.status_code == 200:
+            # JSON-LD lets a web page point to its context, and schema.org does.
+            other = response.links.get("alternate", {})
+            is_page = "html" in response.headers.get("content-type", "")
+            if is_page and url == http.spec.location and other.get("type") == "application/ld+json":
+                alternate = str(response.url.join(other["url"]))
+            elif response.status_code == 200:
                 await _save(response, file, timeout, on_progress)
                 write_cached(
                     known,
                     {ask: response.headers[h] for h, ask in _VALIDATORS.items() if h in response.headers},
                 )
-            return Reply(response.status_code, dict(response.headers), b"", "")
+        if alternate and alternate != url:
+            return await exchange(alternate)
+        return Reply(response.status_code, dict(response.headers), b"", "")
 
     try:
         status = (await http.with_retry(exchange)).status

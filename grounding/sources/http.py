@@ -217,14 +217,14 @@ class Transport:
 
     async def serves_a_dump(self) -> bool:
         """Asked only after a query has failed. An endpoint's service description is RDF too, but no dump."""
-        from triplescope.grounding.files.documents import looks_like_rdf
+        from triplescope.grounding.files.syntax import looks_like_rdf
 
         reply = await self.http.fetch(Request(self.http.spec.location, {"Accept": ACCEPT_RDF}), _HEAD_BYTES)
         if reply.status != 200 or b"sparql-service-description" in reply.body:
             return False
-        return reply.body.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK\x03\x04")) or looks_like_rdf(
-            reply.body
-        )
+        return reply.body.startswith(
+            (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\x03\x04")
+        ) or looks_like_rdf(reply.body)
 
     async def _wrapped(self, query: Query, parameters: Mapping[str, list[str]], limits: Limits) -> Reply:
         spec, credentials = self.http.spec, self.http.credentials

@@ -1,9 +1,10 @@
 """Files, folders and dumps. Each costly part (summary, index, store) is made only when it is wanted."""
 
 import asyncio
-import os
-from collections.abc import AsyncGenerator, Sequence
+import time
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,23 +15,34 @@ from triplescope.grounding.common.cache import (
     CacheDir,
     code_fingerprint,
     file_fingerprint,
-    files_under,
+    file_states,
     read_cached,
 )
 from triplescope.grounding.common.errors import BadInput, SourceError
+from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.hits import Hits, Lookup
+from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.spec import GRAPH_FILE_NAME, STANDARD_INPUT, SourceSpec, context_parts
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.model.worker_messages import Input, Job, Progress, Written
+from triplescope.grounding.model.worker_messages import (
+    CONSULTED_FILE,
+    STORE_FOLDER,
+    STORE_RECORD,
+    Input,
+    Job,
+    Progress,
+    Written,
+)
 from triplescope.grounding.sources.base import EngineSource, Limits, Once
 from triplescope.grounding.sources.dumps import download
-from triplescope.grounding.sources.worker.parent import LocalStore, Worker
+from triplescope.grounding.sources.pipes import saved_stream
+from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
 
 IN_MEMORY_BYTES = 8_000_000
 _COMPRESSION = 10
-_COMPRESSED = (b"\x1f\x8b", b"BZ", b"\xfd7", b"PK")
+_COMPRESSED = (b"\x1f\x8b", b"BZ", b"\xfd7", b"PK", b"(\xb5", b"P*")
 
 
 class LocalSource(EngineSource):
@@ -49,6 +61,13 @@ class LocalSource(EngineSource):
         self._index = Once(self._find_index)
         self._analysis = Once(self._analyse)
         self._summarised = asyncio.Event()
+        self._rebuilding = asyncio.Lock()
+        self._states: dict[str, tuple[int, ...]] = {}
+        """Of its files, when it was opened."""
+        self._files: Files | None = None
+        """Once they have been read."""
+        self._changed: list[str] = []
+        self._next_look = 0.0
 
     async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
         """Files need no `refresh`: a change to them is seen."""
@@ -77,14 +96,31 @@ class LocalSource(EngineSource):
     async def lookup(self, request: Lookup) -> Hits | None:
         from triplescope.grounding.files.index import look_up  # It imports rapidfuzz.
 
-        return await asyncio.to_thread(look_up, await self.index(), request)
+        file = await self.index()
+        try:
+            return await asyncio.to_thread(look_up, file, request)
+        except SourceError:  # The index was damaged, and has been removed.
+            await self._analyse()
+            return await asyncio.to_thread(look_up, file, request)
 
     async def _inputs(self) -> list[Input]:
         return [await self._input(spec) for spec in self._specs]
 
     async def _input(self, spec: SourceSpec) -> Input:
+        origin = Input(
+            str(spec.path.absolute()),
+            spec.location if spec.kind == "demo" else "",
+            graphs=spec.graphs,
+            lenient=spec.lenient,
+            contexts=tuple(map(context_parts, spec.contexts)),
+            fetch=spec.fetch,
+        )
+        if spec.is_stream:
+            file = await asyncio.to_thread(saved_stream, spec.location)
+            name = "standard input" if spec.location == STANDARD_INPUT else spec.location
+            return replace(origin, path=str(file), name=name, base_iri=(Path.cwd() / spec.name).as_uri())
         if spec.kind != "dump":
-            return Input(str(spec.path.absolute()), graphs=spec.graphs, lenient=spec.lenient)
+            return origin
 
         cache_dir = self._cache_dir(("dump", spec.location))
         try:
@@ -93,27 +129,52 @@ class LocalSource(EngineSource):
             self.on_progress(Progress("downloading", is_over=True))
         self._remark([remark] if remark else [])
         shown = spec.public_location
-        return Input(str(file), shown, shown.partition("?")[0], spec.graphs, spec.lenient)
+        return replace(origin, path=str(file), name=shown, base_iri=shown.partition("?")[0])
 
-    def _cache_dir(self, source: object, state: object = "") -> CacheDir:
-        self._cache_dirs.append(CacheDir(self._cache, source, state))
+    def _cache_dir(self, source: object, state: object = "", *, is_kept: bool = True) -> CacheDir:
+        self._cache_dirs.append(CacheDir(self._cache if is_kept else None, source, state))
         return self._cache_dirs[-1]
 
     async def _prepare(self) -> Job:
-        inputs = await self._inputs()
+        return await asyncio.to_thread(self._job_for, await self._inputs())
 
-        def look_at_files() -> Job:
-            paths = [origin.path for origin in inputs]
-            state = file_fingerprint(paths)
-            size = sum(_plain_size(file) for path in paths for file in files_under(path))
-            return Job(
-                inputs,
-                state,
-                str(self._cache_dir(inputs, (state, code_fingerprint())).path),
-                on_disk=size > IN_MEMORY_BYTES,
-            )
+    def _job_for(self, inputs: list[Input]) -> Job:
+        paths = [origin.path for origin in inputs]
+        self._states = file_states(paths)
+        state = ascii(list(self._states.items()))
+        is_kept = not any(spec.is_stream for spec in self._specs)
+        folder = self._cache_dir(inputs, (state, code_fingerprint()), is_kept=is_kept).path
+        # Which contexts and imports count is known only from an earlier reading. If one of them has changed,
+        # that reading's folder leads on to another.
+        for step in count():
+            consulted = read_cached(folder / CONSULTED_FILE, dict[str, str]) or {}
+            if (now := {path: file_fingerprint([path]) for path in consulted}) == consulted:
+                break
+            folder = self._cache_dir((inputs, step), (folder.name, now)).path
+        downloads = self._cache / "linked" if self._cache else folder / "linked"
+        is_large = _holds_over(IN_MEMORY_BYTES, self._states)
+        return Job(inputs, state, str(folder), str(downloads), self.limits.memory_mb, on_disk=is_large)
 
-        return await asyncio.to_thread(look_at_files)
+    async def changed_files(self) -> list[str]:
+        # A folder of many files is looked at less often, so that this takes a twentieth of the time at most.
+        if self._files is not None and time.monotonic() >= self._next_look:
+            started = time.monotonic()
+            self._changed = await asyncio.to_thread(self._look_for_changes, await self._job(), self._files)
+            self._next_look = started + 20 * took if (took := time.monotonic() - started) > 0.05 else 0
+        return self._changed
+
+    def _look_for_changes(self, job: Job, files: Files) -> list[str]:
+        before, now = self._states, file_states([origin.path for origin in job.inputs])
+        skipped = {entry.path for entry in files.skipped}
+        changed = [
+            file
+            for file in before | now
+            if before.get(file) != now.get(file)
+            and (GRAPH_FILE_NAME.search(file) or (file in before and file not in skipped))
+        ]
+        consulted = read_cached(Path(job.folder, CONSULTED_FILE), dict[str, str]) or {}
+        changed += (path for path, state in consulted.items() if file_fingerprint([path]) != state)
+        return list(dict.fromkeys(changed))
 
     async def _analyse(self) -> None:
         job = replace(await self._job(), with_index=self.wants_index)
@@ -141,6 +202,7 @@ class LocalSource(EngineSource):
         if summary is None:
             raise SourceError(f"The summary vanished from {file.parent}. Open the source again.")
         self._remark(summary.remarks)
+        self._files = summary.file_account
         return replace(summary, remarks=list(self.remarks))
 
     async def _find_index(self) -> Path:
@@ -153,7 +215,7 @@ class LocalSource(EngineSource):
 
     async def _open(self) -> None:
         loaded = await self._store.load(await self._job(), self.on_progress)
-        self.prefixes = loaded.prefixes
+        self.prefixes, self._files = loaded.prefixes, loaded.files
         self._remark(loaded.remarks)
 
     def _remark(self, remarks: list[str]) -> None:
@@ -162,7 +224,28 @@ class LocalSource(EngineSource):
     async def _execute(self, query: Query, limits: Limits) -> Result:
         if query.uses_service:
             raise BadInput("SERVICE cannot be used here. Write the query without it.")
-        return await self._store.run(query.text, limits)
+        store = self._store
+        try:
+            result = await store.run(query.text, limits)
+        except DamagedStore:
+            await self._rebuild(store)
+            result = await self._store.run(query.text, limits)
+        if changed := await self.changed_files():
+            stale = f"{one_line(Path(changed[0]).name, 60)} has changed since it was read"
+            result = replace(result, partial=result.partial or stale)
+        return result
+
+    async def _rebuild(self, damaged: LocalStore) -> None:
+        async with self._rebuilding:
+            if self._store is damaged:
+                job, store = await self._job(), LocalStore(self.name)
+                Path(job.folder).mkdir(parents=True, exist_ok=True)
+                Path(job.folder, STORE_FOLDER, STORE_RECORD).unlink(missing_ok=True)
+                try:
+                    await store.load(job, self.on_progress)
+                    self._store, store = store, damaged
+                finally:
+                    await store.close()
 
     async def _close(self) -> None:
         for work in (self._summary, self._index, self._analysis, self._job):
@@ -172,12 +255,28 @@ class LocalSource(EngineSource):
             cache_dir.close()
 
 
-def _plain_size(file: str) -> int:
-    """About how large the file is once it is decompressed."""
-    with suppress(OSError):
-        if (path := Path(file)).is_file():
-            with path.open("rb") as opened:
-                return os.fstat(opened.fileno()).st_size * (
-                    _COMPRESSION if opened.read(2) in _COMPRESSED else 1
-                )
-    return 0
+def _holds_over(most: int, files: Iterable[str]) -> bool:
+    """Whether the files hold more than that many bytes, once they are decompressed."""
+    for file in files:
+        with suppress(OSError):
+            most -= _plain_size(Path(file), most) if Path(file).is_file() else 0
+        if most < 0:
+            return True
+    return False
+
+
+def _plain_size(file: Path, most: int) -> int:
+    with file.open("rb") as raw:
+        size, start = file.stat().st_size, raw.read(2)
+        if start not in _COMPRESSED:
+            return size
+        if size * _COMPRESSION > most:
+            return size * _COMPRESSION
+        from triplescope.grounding.files import streams  # It imports every decompressor.
+
+        raw.seek(0)
+        with suppress(*streams.UNREADABLE):
+            if start == b"PK":
+                return streams.unzipped_size(raw)
+            return len(streams.decompressed(raw).read(most + 1))
+    return size

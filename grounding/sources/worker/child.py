@@ -1,6 +1,7 @@
 """The worker's side of a worker process: it takes a job, reports progress, and ends with the app."""
 
 import os
+import resource
 import select
 import shutil
 import socket
@@ -15,12 +16,20 @@ from typing import NoReturn
 import msgspec
 
 from triplescope.grounding.common.cache import file_fingerprint
-from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
+from triplescope.grounding.common.errors import (
+    BadInput,
+    GroundingError,
+    NeedsFetch,
+    SourceError,
+    SourceUnreachable,
+)
 from triplescope.grounding.common.files import lock_file
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.worker_messages import LENGTH, Failed, Job, Progress, frame
 
 _REPORT_SECONDS = 0.1
+WATCH_SECONDS = 0.02
+MORE_MEMORY = "raise memory_mb under [limits] in the settings"
 
 
 class Child:
@@ -45,7 +54,7 @@ class Child:
     def working_on(self, name: str) -> Iterator[Path]:
         """An empty temporary folder, once no other process is doing the same work."""
         temp_dir = self.folder / f"{name}.part"
-        with self._ending_with_the_app(), (self.folder / f"{name}.lock").open("w") as lock:
+        with self._watched(), (self.folder / f"{name}.lock").open("w") as lock:
             lock_file(lock)
             shutil.rmtree(temp_dir, ignore_errors=True)
             temp_dir.mkdir()
@@ -59,12 +68,22 @@ class Child:
             raise BadInput("The files changed after they were opened. Open them again.")
 
     @contextmanager
-    def _ending_with_the_app(self) -> Iterator[None]:
-        """The app sends nothing while it waits, so anything to read means that it has gone."""
+    def _watched(self) -> Iterator[None]:
+        """Ends the process if it takes too much memory, or if the app has gone.
+
+        The app sends nothing while it waits, so anything to read means that it has.
+        """
         done, signal = socket.socketpair()
 
+        most = peak_megabytes() + self.job.memory_mb
+
         def watch() -> None:
-            if done not in select.select([self.control, done], [], [])[0]:
+            while not (ready := select.select([self.control, done], [], [], WATCH_SECONDS * 5)[0]):
+                if peak_megabytes() > most:
+                    problem = f"Reading the graph passed the limit of {self.job.memory_mb:,} MB of memory"
+                    self.send(Failed(SourceUnreachable.kind, f"{problem}. To read it, {MORE_MEMORY}."))
+                    break
+            if done not in ready:
                 os._exit(0)
 
         watcher = threading.Thread(target=watch, daemon=True)
@@ -83,7 +102,7 @@ def run(work: Callable[[Child], None]) -> NoReturn:
         try:
             work(child)
         except GroundingError as error:
-            child.send(Failed(error.kind, str(error)))
+            child.send(Failed(error.kind, str(error), error.url if isinstance(error, NeedsFetch) else ""))
         except Exception as error:
             message = (
                 f"Could not process the graph ({type(error).__name__}: {one_line(str(error))}). "
@@ -91,6 +110,12 @@ def run(work: Callable[[Child], None]) -> NoReturn:
             )
             child.send(Failed(SourceError.kind, message))
     os._exit(0)  # Freeing a large graph takes seconds.
+
+
+def peak_megabytes() -> float:
+    """Watched, rather than limited by the system: macOS enforces no limit, and Linux counts unused space."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 
 
 def receive(connection: socket.socket) -> bytes:

@@ -12,9 +12,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.common.errors import SourceError, SourceUnreachable, error_of_kind
+from triplescope.grounding.common.errors import NeedsFetch, SourceError, SourceUnreachable, error_of_kind
 from triplescope.grounding.model.results import Result, Row
 from triplescope.grounding.model.worker_messages import (
+    DAMAGED,
     LENGTH,
     Data,
     Failed,
@@ -30,6 +31,10 @@ from triplescope.grounding.sources.base import Limits
 
 _Reply = Loaded | Written | Rows | Progress
 _REPLY: msgspec.msgpack.Decoder[_Reply | Failed] = msgspec.msgpack.Decoder(_Reply | Failed)
+
+
+class DamagedStore(SourceError):
+    """The store in the cache cannot be read."""
 
 
 def child_process(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
@@ -103,6 +108,10 @@ async def receive_frame(connection: socket.socket) -> bytearray:
 async def receive(connection: socket.socket) -> _Reply:
     reply = _REPLY.decode(await receive_frame(connection))
     if isinstance(reply, Failed):
+        if reply.url:
+            raise NeedsFetch(reply.message, reply.url)
+        if reply.kind == DAMAGED:
+            raise DamagedStore(reply.message)
         raise error_of_kind(reply.kind, reply.message)
     return reply
 
@@ -130,7 +139,7 @@ class LocalStore:
     async def run(self, text: str, limits: Limits, data: Data | None = None) -> Result:
         connection = self._idle.pop() if self._idle else self._new_connection()
         try:
-            await send(connection, Run(text, limits.rows, limits.bytes, data))
+            await send(connection, Run(text, limits.rows, limits.bytes, limits.memory_mb, data))
             result = await _receive_result(connection)
         except BaseException as error:
             connection.close()  # This ends the query worker, and with it the query.

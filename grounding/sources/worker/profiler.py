@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
 from triplescope.grounding.files.index_writer import write_index
 from triplescope.grounding.files.profiler import MAX_GRAPHS, Tables, profile
-from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.worker_messages import Written
 from triplescope.grounding.sources.worker.child import Child, run
+from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
 
 
 def analyse(child: Child) -> None:
@@ -19,14 +19,17 @@ def analyse(child: Child) -> None:
     with child.working_on("analysis") as temp_dir:
         if all((child.folder / name).exists() for name in wanted):
             return
-        reader = Reader(child.job.inputs, temp_dir, partial(child.report, "reading"))
-        tables = Tables(temp_dir)
+        reader = reader_for(child, temp_dir, "reading")
+        tables = Tables(temp_dir, child.job.memory_mb)
         reader.feed(tables.load)
         child.require_unchanged()
+        note_consulted(child, reader)
         child.report("profiling")
         summary = profile(tables, reader.prefixes)
         others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
-        summary = replace(summary, graphs=[*summary.graphs, *others], remarks=reader.remarks)
+        summary = replace(
+            summary, graphs=[*summary.graphs, *others], remarks=reader.remarks, files=reader.files
+        )
         (temp_dir / SUMMARY_FILE).write_bytes(msgspec.json.encode(summary))
         (temp_dir / SUMMARY_FILE).replace(child.folder / SUMMARY_FILE)
         child.send(Written())

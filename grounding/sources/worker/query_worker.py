@@ -8,8 +8,9 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -18,13 +19,16 @@ import pyoxigraph as ox
 
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
-from triplescope.grounding.model.worker_messages import UNWRITABLE, Data, Failed, Rows, Run, frame
+from triplescope.grounding.model.worker_messages import DAMAGED, UNWRITABLE, Data, Failed, Rows, Run, frame
 from triplescope.grounding.results.native import NativeTerm, collect
-from triplescope.grounding.sources.worker.child import receive
+from triplescope.grounding.sources.worker.child import MORE_MEMORY, WATCH_SECONDS, peak_megabytes, receive
 
 ROWS_PER_FRAME = 2_000
 _Functions = dict[ox.NamedNode, Callable[..., NativeTerm | None]]
+# RocksDB's words.
+_DAMAGE = re.compile(r"Corruption|IO error|\.sst\b")
 _ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
@@ -34,12 +38,59 @@ def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_until_closed, args=(connection, requests), daemon=True).start()
+    watch = _MemoryWatch(connection)
     try:
-        opened = store if isinstance(store, ox.Store) else ox.Store.read_only(str(store))
+        opened = store if isinstance(store, ox.Store) else None
         while True:
-            _answer(opened, connection, msgspec.msgpack.decode(requests.get(), type=Run))
+            request = msgspec.msgpack.decode(requests.get(), type=Run)
+            try:
+                with watch.limited_to(request.memory_mb):
+                    opened = ox.Store.read_only(str(store)) if opened is None else opened
+                    result = _result_of(opened, request)
+                _send(connection, result)
+            except (SyntaxError, OSError, RuntimeError, ValueError) as error:
+                is_damaged = isinstance(store, Path) and (opened is None or _DAMAGE.search(str(error)))
+                connection.sendall(frame(_failure(error, is_damaged=bool(is_damaged))))
     finally:
         os._exit(1)
+
+
+class _MemoryWatch:
+    """Ends the process, with a message, once it has grown by more than the running query's limit."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._at_start = peak_megabytes()
+        self._limit = 0
+        self._running, self._ending = threading.Event(), threading.Lock()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    @contextmanager
+    def limited_to(self, megabytes: int) -> Iterator[None]:
+        self._limit = megabytes
+        self._running.set()
+        try:
+            yield
+        finally:
+            self._check()  # Or the next query would be blamed for this one's peak.
+            with self._ending:
+                self._running.clear()
+
+    def _watch(self) -> None:
+        while self._running.wait():
+            time.sleep(WATCH_SECONDS)
+            self._check()
+
+    def _check(self) -> None:
+        with self._ending:
+            if self._running.is_set() and peak_megabytes() - self._at_start > self._limit:
+                message = (
+                    f"The query was stopped at the limit of {self._limit:,} MB of memory. Look for patterns "
+                    f"that share no variable, sort or group fewer rows, or {MORE_MEMORY}."
+                )
+                with suppress(OSError):
+                    self._connection.sendall(frame(Failed(SourceError.kind, message)))
+                os._exit(0)
 
 
 def fork_for_each_connection(store: ox.Store | Path, control: socket.socket) -> None:
@@ -60,17 +111,21 @@ def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[by
         os._exit(0)
 
 
-def _answer(store: ox.Store, connection: socket.socket, request: Run) -> None:
-    try:
-        native = evaluate(_store_of(request.data) if request.data else store, request.text)
-        result = collect(native, request.max_rows, request.max_bytes)
-    except SyntaxError as error:
-        connection.sendall(frame(Failed(BadInput.kind, _explain_syntax(error))))
-        return
-    except (OSError, RuntimeError, ValueError) as error:
-        message = f"Oxigraph could not evaluate the query: {one_line(str(error), 300)}. Rewrite that part."
-        connection.sendall(frame(Failed(SourceError.kind, message)))
-        return
+def _result_of(store: ox.Store, request: Run) -> Result:
+    native = evaluate(_store_of(request.data) if request.data else store, request.text)
+    return collect(native, request.max_rows, request.max_bytes)
+
+
+def _failure(error: Exception, *, is_damaged: bool) -> Failed:
+    if isinstance(error, SyntaxError):
+        return Failed(BadInput.kind, _explain_syntax(error))
+    said = one_line(str(error), 300)
+    if is_damaged:
+        return Failed(DAMAGED, f"The store in the cache cannot be read: {said}. Check the disk.")
+    return Failed(SourceError.kind, f"Oxigraph could not evaluate the query: {said}. Rewrite that part.")
+
+
+def _send(connection: socket.socket, result: Result) -> None:
     for start in range(0, max(len(result.rows), 1), ROWS_PER_FRAME):
         end = start + ROWS_PER_FRAME
         part = msgspec.structs.replace(result, rows=result.rows[start:end])

@@ -5,7 +5,9 @@ loaded store with this process, or open it from disk, so that costs no reload.
 """
 
 import shutil
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,51 +15,75 @@ from pathlib import Path
 import msgspec
 import pyoxigraph as ox
 
-from triplescope.grounding.files.reader import Reader
-from triplescope.grounding.model.worker_messages import Loaded
+from triplescope.grounding.common.cache import read_cached
+from triplescope.grounding.files.reader import TooLarge
+from triplescope.grounding.model.worker_messages import STORE_FOLDER, STORE_RECORD, Loaded
 from triplescope.grounding.sources.worker import query_worker
 from triplescope.grounding.sources.worker.child import Child, run
+from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
 
 # The bulk loader's memory grows with what it is given at once.
 _BATCH = 500_000
+_MOST_IN_MEMORY = 24_000_000
+
+
+class _Kept(msgspec.Struct):
+    """What is known of a store in the cache."""
+
+    loaded: Loaded
+    contents: dict[str, tuple[int, int]]
 
 
 def serve_store(child: Child) -> None:
-    store, loaded = _on_disk(child) if child.job.on_disk else _in_memory(child)
+    with child.working_on("store") as temp_dir:
+        store, loaded = _kept(child.folder / STORE_FOLDER) or _load(child, temp_dir)
     child.send(loaded)
     query_worker.fork_for_each_connection(store, child.control)
 
 
-def _in_memory(child: Child) -> tuple[ox.Store | Path, Loaded]:
-    def load(quads: Iterator[ox.Quad]) -> ox.Store:
-        store = ox.Store()
-        store.extend(also_in_default_graph(quads))
-        return store
-
-    with child.working_on("store") as temp_dir:
-        reader = Reader(child.job.inputs, temp_dir, partial(child.report, "loading"))
-        store = reader.feed(load)
-    return store, Loaded(reader.prefixes, reader.remarks)
-
-
-def _on_disk(child: Child) -> tuple[ox.Store | Path, Loaded]:
-    kept = child.folder / "store"
-    with child.working_on("store") as temp_dir:
-        if not kept.exists():
-            draft = temp_dir / "store"
-            reader = Reader(child.job.inputs, temp_dir, partial(child.report, "loading"))
-            reader.feed(partial(_build, draft / "data"))
-            child.require_unchanged()
-            (draft / "loaded.json").write_bytes(msgspec.json.encode(Loaded(reader.prefixes, reader.remarks)))
-            draft.rename(kept)
-    try:
-        loaded = msgspec.json.decode((kept / "loaded.json").read_bytes(), type=Loaded)
-        if not (kept / "data" / "CURRENT").exists():
-            raise FileNotFoundError
-    except (OSError, ValueError):  # Something cleaned part of the cache.
-        shutil.rmtree(kept)
-        return _on_disk(child)
+def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded]:
+    reader = reader_for(child, temp_dir, "loading")
+    if not child.job.on_disk:
+        # Imports and nested archives can make a graph far larger than its files.
+        reader.max_bytes = _MOST_IN_MEMORY
+        with suppress(TooLarge):
+            store = reader.feed(_in_memory)
+            note_consulted(child, reader)
+            return store, Loaded(reader.prefixes, reader.remarks, reader.files)
+        reader.max_bytes = None
+    draft, kept = temp_dir / "store", child.folder / STORE_FOLDER
+    reader.feed(partial(_build, draft / "data"))
+    child.require_unchanged()
+    note_consulted(child, reader)
+    loaded = Loaded(reader.prefixes, reader.remarks, reader.files)
+    (draft / STORE_RECORD).write_bytes(msgspec.json.encode(_Kept(loaded, _contents(draft / "data"))))
+    shutil.rmtree(kept, ignore_errors=True)
+    draft.rename(kept)
     return kept / "data", loaded
+
+
+def _in_memory(quads: Iterator[ox.Quad]) -> ox.Store:
+    store = ox.Store()
+    store.extend(also_in_default_graph(quads))
+    return store
+
+
+def _kept(folder: Path) -> tuple[ox.Store | Path, Loaded] | None:
+    """The store from an earlier time, if it is whole. A damaged one may open, and seem to be empty."""
+    kept = read_cached(folder / STORE_RECORD, _Kept)
+    with suppress(OSError):
+        if kept and kept.contents.items() <= _contents(folder / "data").items():
+            return folder / "data", kept.loaded
+    return None
+
+
+def _contents(folder: Path) -> dict[str, tuple[int, int]]:
+    """Each file's size and checksum. The large ones have checksums of their own, which a query checks."""
+    return {
+        file.name: (file.stat().st_size, 0 if file.suffix == ".sst" else zlib.crc32(file.read_bytes()))
+        for file in folder.iterdir()
+        if not file.name.startswith("LOG")
+    }
 
 
 def _build(folder: Path, quads: Iterator[ox.Quad]) -> None:
