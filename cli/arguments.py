@@ -1,19 +1,23 @@
 """From a command's options to its sources, its settings and an open workspace."""
 
+import sys
 from argparse import Namespace
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from triplescope.cli.output import ProgressLine, warn
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import printable
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.spec import STANDARD_INPUT, SourceSpec
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import select
 from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import refuse_source, start_of
 from triplescope.workspace.workspace import Workspace
 
 
@@ -26,6 +30,31 @@ def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = 
         if option("command") == "mcp" or STANDARD_INPUT in (option("file"), option("text")):
             raise BadInput("This command reads standard input itself. Give the graph as a file.")
     return specs
+
+
+def output_path(
+    given: str,
+    arguments: Namespace,
+    home: Home,
+    specs: Iterable[SourceSpec],
+    is_own: Callable[[bytes], object],
+) -> Path:
+    """A file that may be written. `is_own` tells from its start that this command wrote it the last time."""
+    path = Path(given)
+    refuse_source(path, specs, home)
+    start = start_of(path)
+    if start and not (arguments.force or is_own(start) or _agrees(f"{path} exists. Replace it?")):
+        raise BadInput(
+            f"{path} exists, and is left as it is. Choose another file, or replace it with --force."
+        )
+    return path
+
+
+def _agrees(question: str) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def given_query(arguments: Namespace) -> str:

@@ -4,8 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from triplescope.agent.llm.protocol import ModelError
-from triplescope.cli.arguments import given_query, given_specs, opened
-from triplescope.cli.options import json_option, model_options, query_text_options, source_option
+from triplescope.cli.arguments import given_query, given_specs, opened, output_path
+from triplescope.cli.options import (
+    force_option,
+    json_option,
+    model_options,
+    query_text_options,
+    source_option,
+)
 from triplescope.cli.output import Exit, print_exactly, print_json, print_lines, warn
 from triplescope.grounding.cards import mie
 from triplescope.grounding.cards.verify import remarks_on
@@ -13,6 +19,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.workspace.cards import CardEditor, card_text, kept_card_path, sources_of, verified
 from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import refuse_source
 
 
 def card_options(parser: ArgumentParser) -> None:
@@ -45,6 +52,7 @@ def card_options(parser: ArgumentParser) -> None:
         action.add_argument(
             "-o", "--out", metavar="FILE", help="the card to change (default: the source's own)"
         )
+    force_option(make)
     for action in (show, verify):
         action.add_argument("file", metavar="FILE", nargs="?", help="default: the card that is kept for -s")
         source_option(action, required=False)
@@ -62,6 +70,10 @@ async def run_card(arguments: Namespace, home: Home) -> int:
         return Exit.DONE
     async with opened(arguments, home) as workspace:
         editor = CardEditor(workspace, Path(arguments.out) if arguments.out else None)
+        refuse_source(editor.path, workspace.specs, home)
+        if arguments.action == "make" and arguments.fresh and arguments.out:
+            # Otherwise the file is read first, which fails unless it is a card.
+            output_path(arguments.out, arguments, home, workspace.specs, lambda start: _is_card(editor.path))
         if arguments.action == "make":
             return await _make(editor, arguments, home)
         await workspace.schema()
@@ -75,6 +87,14 @@ async def run_card(arguments: Namespace, home: Home) -> int:
             )
     warn(f"Card: {editor.path}")
     return Exit.DONE
+
+
+def _is_card(path: Path) -> bool:
+    try:
+        mie.read(path)
+    except BadInput:
+        return False
+    return True
 
 
 async def _make(editor: CardEditor, arguments: Namespace, home: Home) -> int:

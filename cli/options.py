@@ -78,6 +78,11 @@ def model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--profile", metavar="NAME", help="a model profile from the settings")
 
 
+def force_option(parser: _ActionsContainer) -> None:
+    """For a command that writes a file; `output_path` applies it."""
+    parser.add_argument("--force", action="store_true", help="replace the output file without asking")
+
+
 def json_option(parser: _ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 

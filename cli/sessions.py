@@ -13,12 +13,14 @@ from pathlib import Path
 
 from triplescope.agent.debug.comparison import ComparedRun, RunComparison, compare
 from triplescope.agent.replay import check_runs
-from triplescope.cli.arguments import given_specs
-from triplescope.cli.options import json_option, source_option, theme_option
+from triplescope.cli.arguments import given_specs, output_path
+from triplescope.cli.options import force_option, json_option, source_option, theme_option
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.results import sparql_json
+from triplescope.sessions.events import SourcesSelected
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import Session, is_being_written, read
 from triplescope.workspace import report
@@ -216,6 +218,7 @@ def export_options(parser: ArgumentParser) -> None:
         "--format", choices=["markdown", "html"], help="default: by the output's name, or markdown"
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    force_option(parser)
 
 
 def run_export(arguments: Namespace, home: Home) -> int:
@@ -226,6 +229,9 @@ def run_export(arguments: Namespace, home: Home) -> int:
     path = Path(arguments.output)
     if path.exists() and path.samefile(replay.path):
         raise BadInput("That would write over the session itself. Choose another file.")
+    selections = (event.sources for event in replay.session.events if isinstance(event, SourcesSelected))
+    specs = [SourceSpec(info.name, info.location) for selected in selections for info in selected]
+    output_path(arguments.output, arguments, home, specs, report.is_report)
     report.save(replay, path, arguments.format or report.format_of(path))
     warn(f"Wrote {path}")
     return Exit.DONE

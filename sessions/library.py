@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.sessions.log import SessionError
 
 HISTORY_VERSION = 1
@@ -34,6 +35,7 @@ class QueryLibrary:
 
     def remember(self, text: str, source: str) -> None:
         """One write, so workbenches can share the file. If it fails, the session still has the query."""
+        text = query_without_secrets(text)
         line = msgspec.json.encode(HistoryRecord(HISTORY_VERSION, round(time.time(), 3), text, source))
         with suppress(OSError):
             self._history.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.sessions.events import EVENT_TYPES, FORMAT, VERSION, Event, Header
 from triplescope.sessions.migration import with_codes
 
@@ -174,9 +175,8 @@ class SessionWriter:
         """Never raises. What a full disk refuses is kept, and written with the next event."""
         if self._file is None:
             return
-        self._unwritten += (
-            msgspec.json.encode(msgspec.structs.replace(event, at=round(time.time(), 3))) + b"\n"
-        )
+        line = msgspec.json.encode(msgspec.structs.replace(event, at=round(time.time(), 3)))
+        self._unwritten += query_without_secrets(line.decode()).encode() + b"\n"
         failure = self._flush(self._file)
         if failure and failure != self._last_failure:
             self.on_failure(failure)

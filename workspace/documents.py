@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from triplescope.grounding.common.markdown import fenced, inline, table
 from triplescope.grounding.common.text import printable
+from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.grounding.sparql.lexer import tokens
 from triplescope.workspace.rows import ROLES
 
@@ -61,7 +62,7 @@ def _markdown(block: Block) -> str:
         case Text():
             return inline(block.text)
         case Code():
-            return fenced(block.text, block.language)
+            return fenced(query_without_secrets(block.text), block.language)
         case TableBlock():
             return table(list(map(inline, block.columns)), (map(inline, row) for row in block.rows))
     parts = [_markdown(Heading(3, block.title)), block.note and f"> Note: {inline(block.note)}"]
@@ -83,7 +84,7 @@ def as_html(blocks: Sequence[Block]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(printable(text))
+    return html.escape(printable(query_without_secrets(text)))
 
 
 def _html(block: Block) -> str:

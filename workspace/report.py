@@ -1,6 +1,7 @@
 """A session as a report: what each run came to, then every step with its notes."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -43,6 +44,10 @@ def new_file(given: str) -> Path:
     if os.path.exists(path):  # noqa: PTH110
         raise BadInput(f"{path} exists. Choose another name.")
     return path
+
+
+def is_report(start: bytes) -> bool:
+    return bool(re.search(rb"(\A# |<h1>)Session .*\s+(<p>)?Recorded by triplescope", start))
 
 
 def written(replay: Replay, format_name: str) -> str:

@@ -10,6 +10,13 @@ MASK = "***"
 # Parameters of the SPARQL protocol. The value of any other may be a key.
 _PUBLIC_PARAMETERS = frozenset({"default-graph-uri", "named-graph-uri", "timeout", "format", "output"})
 _SHORTEST_SECRET = 4
+# Up to the "@"; or, in a URL that is still being typed, whatever follows the colon and is no port.
+_PASSWORD_IN_IRI = re.compile(
+    r'(<https?://[^\s<>"\\/:\[]*+:)(?:[^\s<>"\\/]+(?=@)|(?![\d…]*+(?:[\s<>"\\/?#]|\Z))[^\s<>"\\/]++)', re.I
+)
+_SERVICE_PARAMETERS = re.compile(
+    r'(SERVICE(?:\s|\\[nrt]|SILENT)*+<https?://[^\s<>"\\?]*+\?)([^\s<>"\\]++)', re.I
+)
 
 
 def is_url(text: str) -> bool:
@@ -51,6 +58,22 @@ def without_secrets(message: str, url: str, *more_secrets: str) -> str:
         if len(secret) >= _SHORTEST_SECRET:
             message = message.replace(secret, MASK)
     return re.sub(r"\b(Basic|Bearer) [\w+/=.~-]{12,}", rf"\1 {MASK}", message)
+
+
+def query_without_secrets(text: str) -> str:
+    """A query, or JSON that holds some, without passwords in its IRIs or keys in the URLs of its services."""
+    if "<" not in text:
+        return text
+    text = _PASSWORD_IN_IRI.sub(rf"\1{MASK}", text)
+    return _SERVICE_PARAMETERS.sub(lambda found: found[1] + _masked(found[2]), text)
+
+
+def _masked(parameters: str) -> str:
+    pairs = (pair.partition("=") for pair in parameters.split("&"))
+    return "&".join(
+        f"{name}={value if name in _PUBLIC_PARAMETERS else MASK}" if value else MASK
+        for name, _, value in pairs
+    )
 
 
 def is_loopback(url: str) -> bool:

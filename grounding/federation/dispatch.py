@@ -12,6 +12,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.federation.algebra import (
     Group,
     PathPattern,
@@ -111,8 +112,16 @@ class Dispatcher:
         if is_one_endpoint and all(name is None or is_built_in(name) for name in service_names(text)):
             return None
         parsed = parse(text) if len(text) < _PARSE_IN_THREAD else await asyncio.to_thread(parse, text)
-        _require_syntax(parsed)
         services = services_in(parsed)
+        if query.uses_service and not services:  # Such as SERVICESILENT<…>, which some engines would call.
+            for name in service_names(text):
+                if name and is_url(name) and not is_built_in(name):
+                    self.policy.spec_of(name)
+        _require_syntax(parsed)
+        if query.uses_service and not services:
+            raise BadInput(
+                "An engine could read part of this query as SERVICE. Put spaces between its terms."
+            )
         nested = {inner for node in services for inner in node.args[1].walk()}
         for node in services:  # Every host is checked before any is asked.
             if node.args[0].op == "iri" and not (node in nested and is_built_in(node.args[0].iri)):

@@ -1,6 +1,7 @@
 """The read-only guard that every query passes before it reaches a source."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -9,12 +10,12 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
+from triplescope.grounding.sparql.unspaced import UPDATES, unspaced_tokens
 
 MAX_QUERY_CHARACTERS = 500_000
 MAX_NESTING = 64
 
 _FORMS = frozenset({"SELECT", "ASK", "CONSTRUCT", "DESCRIBE"})
-UPDATES = frozenset({"INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "MODIFY"})
 # How many tokens each part of a prologue takes. DEFINE is Virtuoso's; VERSION is SPARQL 1.2's.
 _PROLOGUE = {"PREFIX": 3, "BASE": 2, "DEFINE": 3, "VERSION": 2}
 
@@ -39,12 +40,9 @@ def check(text: str) -> Query:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise BadInput(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up.")
     found = code_tokens(text)
-    _refuse_updates(text, found)
-    # SPARQL 1.1 engines may decode \u escapes before parsing, so check that reading too.
-    decoded = CODEPOINT.sub(lambda match: chr(int(match[1] or match[2], 16)), text)
-    as_decoded = found if decoded == text else code_tokens(decoded)
-    if as_decoded is not found:
-        _refuse_updates(decoded, as_decoded)
+    every = list(readings(text, found))
+    for reading in every:
+        _refuse_updates(*reading)
     _refuse_deep_nesting(text, found)
     body = _after_prologue(text, found)
     return Query(
@@ -52,15 +50,26 @@ def check(text: str) -> Query:
         form=body[0].keyword,
         variables=tuple(dict.fromkeys(token.text[1:] for token in body if token.kind is Kind.VARIABLE)),
         selects_all=any(token.text == "*" for token in body[1:3]),
-        uses_service=any(token.keyword == "SERVICE" for token in (*found, *as_decoded)),
+        uses_service=any(token.keyword == "SERVICE" for _, reading in every for token in reading),
         names_dataset=any(token.keyword == "FROM" for token in body),
         names_graph=any(token.keyword == "GRAPH" for token in body),
     )
 
 
+def readings(text: str, found: list[Token]) -> Iterator[tuple[str, list[Token]]]:
+    """Each way in which some engine splits the text, whose tokens by the standard are `found`."""
+    yield text, found
+    yield text, unspaced_tokens(text)
+    # SPARQL 1.1 engines may decode \u escapes before parsing.
+    if (decoded := CODEPOINT.sub(lambda match: chr(int(match[1] or match[2], 16)), text)) != text:
+        yield decoded, code_tokens(decoded)
+        yield decoded, unspaced_tokens(decoded)
+
+
 def _refuse_updates(text: str, found: list[Token]) -> None:
-    for token in found:
-        if token.keyword in UPDATES:
+    for position, token in enumerate(found):
+        # Elsewhere, WITH starts a named subquery of Blazegraph's.
+        if token.keyword in UPDATES or (token.keyword == "WITH" and found[position - 1].text == ";"):
             raise BadInput(
                 f"{token.keyword} on line {line_of(text, token.start)} is an update, and Triplescope only "
                 "reads. Use SELECT, ASK, CONSTRUCT or DESCRIBE."

@@ -68,6 +68,13 @@ def tokens(text: str) -> Iterator[Token]:
         yield Token(Kind(str(match.lastgroup)), match[0], *match.span())
 
 
+def next_token(text: str, position: int) -> Token | None:
+    """The first from `position` on that is not a comment."""
+    while (match := _token().search(text, position)) and match.lastgroup == Kind.COMMENT:
+        position = match.end()
+    return Token(Kind(str(match.lastgroup)), match[0], *match.span()) if match else None
+
+
 def code_tokens(text: str) -> list[Token]:
     return [token for token in tokens(text) if token.kind is not Kind.COMMENT]
 

@@ -15,7 +15,7 @@ from triplescope.grounding.common.text import counted, one_line, well_formed
 from triplescope.grounding.model.engines import VENDOR_PREFIXES
 from triplescope.grounding.model.terms import iri, is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF, XSD, XSD_BOOLEAN
-from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS, UPDATES
+from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS
 from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, decoded_tokens
 from triplescope.grounding.sparql.tree import (
     AGGREGATES,
@@ -28,6 +28,7 @@ from triplescope.grounding.sparql.tree import (
     Slot,
     scope_problems,
 )
+from triplescope.grounding.sparql.unspaced import UPDATES
 
 _EXPECTED_NAMED = 6
 _CLOSED = re.compile(r"""(?s)("{3}|'{3}|"|')((?:[^\\]|\\.)*)\1""")

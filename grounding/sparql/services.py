@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from triplescope.grounding.sparql.lexer import Kind, decoded_tokens
+from triplescope.grounding.sparql.guard import readings
+from triplescope.grounding.sparql.lexer import Kind, code_tokens
 from triplescope.grounding.sparql.tree import Edit, Node, Parsed, edited
 from triplescope.grounding.sparql.writer import declared_prefixes
 
@@ -22,7 +23,8 @@ def services_in(parsed: Parsed) -> list[Node]:
 
 def service_names(text: str) -> Iterator[str | None]:
     """What each SERVICE names, even in a query that does not parse. None for an undeclared prefix."""
-    found = [token for token in decoded_tokens(text) if token.keyword != "SILENT"]
+    every = (token for _, reading in readings(text, code_tokens(text)) for token in reading)
+    found = [token for token in every if token.keyword != "SILENT"]
     prefixes = declared_prefixes(text)
     has_any = False
     for keyword, name in pairwise(found):

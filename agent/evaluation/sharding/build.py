@@ -355,6 +355,8 @@ class GoldQuery(NamedTuple):
 
 def build(graph: Path, questions: Sequence[GoldQuery], out: Path, parts: int = 2) -> Benchmark:
     earlier = _earlier_files(out)
+    if any(file.resolve().is_relative_to(graph.resolve()) for file in earlier):
+        raise BadInput(f"Writing to {out} would replace {graph}, which is only read. Choose another --out.")
     graph_index = GraphIndex(graph)
     questions = [_declared(gold, graph_index) for gold in questions]
     patterns = [_patterns_of(gold.sparql) for gold in questions]
