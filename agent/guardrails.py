@@ -1,14 +1,16 @@
 """The rules that stop a run at its limits and refuse a repeated or hopeless tool call."""
 
 import json
+from dataclasses import replace
 
 from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools import registry
+from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.sessions.events import RunCode, ToolCall
+from triplescope.sessions.events import RunCode, SentBack, ToolCall
 
 TIME_UP = "The run reached its limit of time."
 EMPTY_QUERIES_IN_A_ROW = 2
@@ -37,7 +39,7 @@ def must_explore(state: RunState) -> bool:
 
 
 def explorers(state: RunState) -> list[str]:
-    return [name for name in state.tool_names if name not in (*QUERY_TOOLS, "answer", "cancel")]
+    return [name for name in state.tool_names if name not in (*QUERY_TOOLS, "answer", "cancel", "ask_user")]
 
 
 def refusal(state: RunState, call: ToolCall) -> str:
@@ -54,6 +56,8 @@ def refusal(state: RunState, call: ToolCall) -> str:
                 f"Not run: this repeats call {number}, which gave “{end.headline}”. "
                 f"Do something else, or call answer."
             )
+    if call.name == "ask_user" and any(c.name == call.name and not e.failed for c, e in state.finished_calls):
+        return "Not run: the user was asked once already. Take the likeliest reading."
     if call.name in QUERY_TOOLS and must_explore(state) and not _takes_the_repair(state, signature):
         return (
             "Not run: the last two queries found nothing, so change approach. "
@@ -62,9 +66,37 @@ def refusal(state: RunState, call: ToolCall) -> str:
     return ""
 
 
-def doubts_answer(state: RunState, sparql: str) -> bool:
-    """An empty answer that the doctor can repair is sent back once. If the model insists, it stands."""
-    return not any(call.name == "answer" and end.sparql == sparql for call, end in state.finished_calls)
+def checked_answer(state: RunState, call: ToolCall, result: ToolResult) -> ToolResult:
+    """A doubtful query is sent back once, and so is a sentence. If the model insists, the user is warned."""
+    if result.ends_run != "answered":
+        return result
+    earlier = [(c.name, end) for c, end in state.finished_calls]
+    same = [(name, end) for name, end in earlier if end.sparql == result.sparql]
+    is_users = call.id in state.users_calls
+    # In form mode code wrote the query, and the model could do nothing about a warning.
+    can_mend = state.mode in ("tools", "guided") and not is_users and not limit_reached(state)
+    if result.fruitless and result.repair and not any(name == "answer" for name, _ in same):
+        if not (is_users and result.form):
+            return _sent_back(
+                result, "query", "Use the repair, or call answer with the same query to insist."
+            )
+    elif can_mend and result.warnings and not any(end.warnings for _, end in same):
+        advice = "Mend what the warning says, or call answer with the same query to insist."
+        return _sent_back(result, "query", advice)
+    # A guided model is small: asked again, it is likelier to lose its query than to mend its sentence.
+    may_reword = can_mend and state.mode == "tools" and not any(e.sent_back == "sentence" for _, e in earlier)
+    if may_reword and result.review.unsupported:
+        advice = (
+            f"The rows do not support {result.review.unsupported} in your sentence. "
+            "Call answer again and say only what they show, or mend the query."
+        )
+        return _sent_back(result, "sentence", advice)
+    return replace(result, text="\n".join([result.text, *(f"Warning: {w}" for w in result.review.warnings)]))
+
+
+def _sent_back(result: ToolResult, what: SentBack, advice: str) -> ToolResult:
+    text = f"Not accepted yet. {advice}\n{result.text}"
+    return replace(result, text=text, ends_run=None, failed=True, code="bad_call", sent_back=what)
 
 
 def _signature(call: ToolCall) -> tuple[object, ...] | None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from triplescope.agent import form_mode, guardrails, llm_turn
+from triplescope.agent.answers.ambiguity import question_for
+from triplescope.agent.answers.review import Review
 from triplescope.agent.llm.protocol import Model, ModelError, OnText
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
@@ -15,6 +17,7 @@ from triplescope.agent.tools.brief import briefing
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
@@ -41,9 +44,6 @@ class Agent:
         self._on_event = emit
         self._on_text = on_text
         self._recorder = Recorder(context, started.run, self._emit)
-        self._context = replace(
-            self._recorder.context, with_doctor=started.with_doctor, subject=form_mode.subject_of(started)
-        )
         self._best: ToolResult | None = None
         self.result: Result | None = None
         """All the rows of the final query, or until there is one, of the best so far."""
@@ -52,6 +52,12 @@ class Agent:
             emit(started)
         else:
             self._catch_up(earlier)
+        self._context = replace(
+            self._recorder.context,
+            with_doctor=started.with_doctor,
+            is_draft=started.is_draft,
+            subject=form_mode.subject_of(self.state.started),
+        )
 
     def _catch_up(self, events: Sequence[ev.RunEvent]) -> None:
         results = {}
@@ -61,7 +67,10 @@ class Agent:
                 results[event.query] = event.result
             elif isinstance(event, ev.ToolFinished) and event.sparql in results:
                 result = ev.from_payload(results[event.sparql], Result)
-                self._keep_if_best(ToolResult("", "", sparql=event.sparql, fruitless=event.fruitless), result)
+                ran = ToolResult(
+                    "", "", sparql=event.sparql, fruitless=event.fruitless, warnings=event.warnings
+                )
+                self._keep_if_best(ran, result)
 
     async def step(self) -> None:
         """The brief, one model call or one tool call."""
@@ -90,18 +99,32 @@ class Agent:
             await self.step()
         return self.state.finished
 
-    def finish(
-        self, status: ev.RunStatus, *, answer: str = "", reason: str = "", code: ev.RunCode | None = None
-    ) -> None:
+    def finish(self, status: ev.RunStatus, *, reason: str = "", code: ev.RunCode | None = None) -> None:
         if self.state.finished is None:
             result = ev.to_payload(self.result.bounded()) if self.result else None
             best = self._best or ToolResult("", "")
+            review = best.review if best.ends_run else Review()
             self._emit(
-                ev.RunFinished(self._run, status, answer, reason, best.sparql, result, code, best.form)
+                ev.RunFinished(
+                    self._run,
+                    status,
+                    review.sentence,
+                    reason,
+                    best.sparql,
+                    result,
+                    code,
+                    best.form,
+                    warnings=(*best.warnings, *review.warnings),
+                    in_words=review.in_words,
+                )
             )
 
     async def _brief(self) -> None:
         started = self.state.started
+        is_first = not (self.state.asked or self.state.briefed)
+        if started.can_ask and is_first and (question := await question_for(self._context.graph, started)):
+            self._emit(question)
+            return
         if self.state.mode == "form":
             self._emit(await form_mode.brief(self._run, self._context))
             return
@@ -148,25 +171,20 @@ class Agent:
             )
             return
         self._recorder.whole_results.clear()
-        tool_result = await registry.call_in_band(
-            self._context, call.name, call.arguments, state.callable_tools
-        )
+        context = self._context
+        if state.is_users_form(call):  # A model's form is mended to fit the question; a user's is meant.
+            context = replace(context, subject=Subject(pinned=state.started.pinned))
+        tool_result = await registry.call_in_band(context, call.name, call.arguments, state.callable_tools)
         if is_ours and state.mode == "form":
             tool_result = form_mode.reviewed(state, tool_result)
-        if (
-            tool_result.ends_run == "answered"
-            and tool_result.repair
-            and guardrails.doubts_answer(state, tool_result.sparql)
-        ):
-            doubt = "Not accepted yet. Use the repair, or call answer with the same query to insist."
-            tool_result = replace(
-                tool_result, text=f"{doubt}\n{tool_result.text}", ends_run=None, failed=True, code="bad_call"
-            )
+        tool_result = guardrails.checked_answer(state, call, tool_result)
         fingerprint = ""
         if tool_result.result:
             whole = self._recorder.whole_results[tool_result.sparql]
             fingerprint = await asyncio.to_thread(fingerprint_if_cut, whole, tool_result.result)
             self._keep_if_best(tool_result, whole)
+        elif state.started.is_draft and tool_result.sparql:
+            self._best = tool_result
         is_fruitless = tool_result.fruitless or (tool_result.failed and call.name in QUERY_TOOLS)
         self._emit(
             ev.ToolFinished(
@@ -180,12 +198,16 @@ class Agent:
                 fingerprint=fingerprint,
                 code="error" if tool_result.failed and tool_result.code != "bad_call" else tool_result.code,
                 repair=tool_result.repair,
+                warnings=tool_result.warnings,
+                sent_back=tool_result.sent_back,
+                readings=tool_result.readings,
             )
         )
-        if tool_result.ends_run == "answered":
-            self.finish("answered", answer=tool_result.statement)
-        elif tool_result.ends_run:
-            self.finish("cancelled", reason=tool_result.statement)
+        if tool_result.ends_run:
+            self.finish(tool_result.ends_run, reason=tool_result.statement)
+        elif tool_result.options:
+            options = [ev.Option(text) for text in tool_result.options]
+            self._emit(ev.UserAsked(self._run, tool_result.statement, options))
 
     def _keep_if_best(self, tool_result: ToolResult, result: Result) -> None:
         """The answer; else the last query that found something; else the last that ran."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
+from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
+from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
@@ -45,6 +47,21 @@ class AgentRun(msgspec.Struct):
     @property
     def name(self) -> str:
         return self.started.run
+
+    @property
+    def found_nothing(self) -> bool:
+        """Whether it ended on a query that has no rows."""
+        end = self.finished
+        return end is not None and end.status == "answered" and is_empty(end.sparql, self.result)
+
+    @property
+    def open_question(self) -> ev.UserAsked | None:
+        last = self.events[-1] if self.events and not self.finished else None
+        return last if isinstance(last, ev.UserAsked) else None
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return attempts((step.call, step.outcome) for step in self.steps if step.call and step.outcome)
 
     @property
     def waiting_step(self) -> Step | None:
@@ -114,6 +131,11 @@ def add_to(runs: dict[str, AgentRun], event: ev.RunEvent, summary: Summary, pref
         run.add(event)
 
 
+def _form_of(call: ev.ToolCall) -> str:
+    given = parse_arguments(call.arguments) if call.name == "run_form" else None
+    return str((given or {}).get("form", ""))
+
+
 @dataclass
 class RunState:
     """All that the agent needs to take its next step, built by applying the events so far."""
@@ -131,11 +153,14 @@ class RunState:
     """Servers want each call answered before the user speaks."""
     users_calls: set[str] = field(default_factory=set)
     """The ids of the calls that the user made or edited, which no rule refuses."""
+    models_forms: set[str] = field(default_factory=set)
     pending: list[ev.ToolCall] = field(default_factory=list)
     finished_calls: list[tuple[ev.ToolCall, ev.ToolFinished]] = field(default_factory=list)
     adjustments: list[ev.RunAdjusted] = field(default_factory=list)
     returned_iris: set[str] = field(default_factory=set)
     """What the source or its index has returned, and so is real."""
+    asked: ev.UserAsked | None = None
+    """The last question to the user."""
     turns: int = 0
     turns_without_call: int = 0
     tokens: int = 0
@@ -180,6 +205,10 @@ class RunState:
         """Whether the user has given a hint that the model has not yet had."""
         return bool(self.history) and isinstance(self.history[-1], ev.Hinted)
 
+    def is_users_form(self, call: ev.ToolCall) -> bool:
+        """Whether the user wrote it, and did not just choose another reading of the model's."""
+        return call.name == "run_form" and _form_of(call) not in self.models_forms
+
     def apply(self, event: ev.RunEvent) -> None:
         match event:
             case ev.Briefed():
@@ -199,6 +228,10 @@ class RunState:
                 self.writes_query |= bool(event.grammar_form)
             case ev.RunFinished():
                 self.finished = event
+            case ev.UserAsked():
+                self.asked = event
+            case ev.UserReplied() if self.asked:
+                self._after_users_reply(self.asked, event.reply)
             case _:
                 self._after_source(event)
                 self._after_user(event)
@@ -211,6 +244,15 @@ class RunState:
             self.history = [said for said in self.history if isinstance(said, ev.Hinted)]
             self.writes_query = True
         self.briefed = event
+
+    def _after_users_reply(self, asked: ev.UserAsked, reply: ev.Option) -> None:
+        """A chosen entity is named in full and pinned, which a small model follows better than a hint."""
+        started = self.started
+        if reply.iri:
+            question = started.question.replace(asked.name, reply.label, 1)
+            self.started = replace(started, question=question, pinned=[*started.pinned, reply.iri])
+        else:
+            self.held_hints.append(ev.Hinted(started.run, f"{asked.question} The user replies: {reply.text}"))
 
     def _after_user(self, event: ev.RunEvent) -> None:
         if isinstance(event, ev.Hinted):
@@ -231,6 +273,7 @@ class RunState:
     def _after_reply(self, reply: ev.ModelReplied) -> None:
         self.turns += not (reply.wants_query or reply.by_user)
         self.users_calls.update(call.id for call in reply.calls if reply.by_user)
+        self.models_forms.update(_form_of(call) for call in reply.calls if not reply.by_user)
         self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
         self.tokens += reply.prompt_tokens + reply.completion_tokens
         self.seconds += reply.seconds

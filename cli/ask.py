@@ -12,9 +12,10 @@ from triplescope.cli.output import Exit, done_unless, input_lines, print_json, p
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats, sparql_json
 from triplescope.sessions import events as ev
-from triplescope.workspace.formatting import RUN_ENDINGS, call_text, mode_text
+from triplescope.workspace.formatting import GAVE_UP, call_text, ending_text, mode_text, tried_lines
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Answer
 
@@ -29,13 +30,16 @@ def ask_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--session", metavar="FILE", help="record here; an existing session's conversation goes on"
     )
+    parser.add_argument("--draft", action="store_true", help="give the query without running it")
     json_option(parser)
 
 
 async def run_ask(arguments: Namespace, home: Home) -> int:
     session = Path(arguments.session) if arguments.session else None
     async with opened(arguments, home) as workspace:
-        end = await workspace.ask(arguments.question, session=session, on_event=_show_progress)
+        end = await workspace.ask(
+            arguments.question, session=session, draft=arguments.draft, on_event=_show_progress
+        )
     return _report(end, workspace.graph.prefixes, as_json=arguments.json)
 
 
@@ -66,21 +70,46 @@ def _report(end: Answer, prefixes: Prefixes, *, as_json: bool) -> int:
                 "reason": end.reason or None,
                 "mode": end.mode,
                 "brief": end.brief,
+                "warnings": end.warnings,
+                "in_words": end.in_words or None,
+                "found_nothing": end.found_nothing,
+                "tried": [attempt._asdict() for attempt in end.tried],
             }
         )
     elif end.status == "no_model" and end.brief is not None:
         print_lines([end.brief, "", "# A starting point, not an answer:", end.sparql])
+    elif end.status == "drafted":  # All but the query is a comment, so that the output can be run as it is.
+        notes = ["A draft. It has not been run.", *_warning_lines(end), *end.in_words.splitlines()]
+        print_lines([*(f"# {one_line(note, 2_000)}" for note in notes), end.sparql])
     elif result:
-        lead = end.answer if answered else "Its best query so far, which is not an answer:"
-        table = formats.table(result, prefixes, ROWS_PRINTED) if result.rows else []
-        more = ", not all shown" if result.row_count > ROWS_PRINTED else ""
-        print_lines([*([lead, ""] if lead else []), end.sparql, "", *table, result.size + more])
+        print_lines(_answer_lines(end, result, prefixes))
+    elif end.status in GAVE_UP and end.tried:
+        print_lines(tried_lines(end.tried))
     if not answered:
-        warn(f"{RUN_ENDINGS[end.status]}. {end.reason}".rstrip())
+        warn(f"{ending_text(end.status)}. {end.reason}".rstrip())
+    elif end.found_nothing or end.warnings:
+        warn(f"{ending_text(end.status, found_nothing=end.found_nothing, warnings=end.warnings)}.")
     warn(f"Session: {end.session}")
-    if answered:
+    if answered or end.status == "drafted":
         return done_unless(result.partial if result else "")
     return Exit.FAILED if end.status in ("no_model", "model_failed", "source_failed") else Exit.PROBLEM
+
+
+def _warning_lines(end: Answer) -> list[str]:
+    return [f"Warning: {warning}" for warning in end.warnings]
+
+
+def _answer_lines(end: Answer, result: Result, prefixes: Prefixes) -> list[str]:
+    lead = end.answer if end.status == "answered" else "Its best query so far, which is not an answer:"
+    blocks = [[lead, *_warning_lines(end)]]
+    if end.found_nothing:
+        blocks.append([*filter(None, [end.reason]), *tried_lines(end.tried)])
+    elif end.status in GAVE_UP:
+        blocks.append(tried_lines(end.tried))
+    table = formats.table(result, prefixes, ROWS_PRINTED) if result.rows else []
+    more = ", not all shown" if result.row_count > ROWS_PRINTED else ""
+    blocks += [end.in_words.splitlines(), [end.sparql], [*table, result.size + more]]
+    return [line for block in blocks if block for line in ("", *block)][1:]
 
 
 def ground_options(parser: ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from rich.cells import cell_len
 
+from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation import report as wording
 from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.report import SCORES, Report, report_of
@@ -28,6 +29,7 @@ from triplescope.cli.options import (
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.text import one_line
 from triplescope.workspace.evaluation import EvaluationRequest, evaluate, is_settled, latest_folder
+from triplescope.workspace.formatting import ending_text
 from triplescope.workspace.home import Home
 
 _BAR = 20
@@ -133,7 +135,10 @@ class ProgressBar:
         self._done += 1
         if trial:
             score = f"row F1 {trial.scores.row_f1:.2f}  " if trial.scores else ""
-            outcome = CAUSES[trial.cause] if trial.scores or trial.status != "answered" else "Answered"
+            outcome = CAUSES[trial.cause]
+            if trial.status == "answered" and not trial.scores:
+                is_nothing = is_empty(trial.sparql, trial.result)
+                outcome = ending_text(trial.status, found_nothing=is_nothing, warnings=trial.warnings)
             count = f"[{self._done:>{len(str(self._total))}}/{self._total}]"
             self.say(one_line(f"{count} {trial.condition}, question {trial.id}: {score}{outcome}"))
         self._draw()

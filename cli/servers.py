@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
+from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation.challenge import ChallengeApi
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import CONDITION_HELP, agent_options, source_option
@@ -16,7 +17,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.events import RunFinished
 from triplescope.workspace.evaluation import conditions_named, configured_agent, trial_environment
-from triplescope.workspace.formatting import RUN_ENDINGS
+from triplescope.workspace.formatting import ending_text
 from triplescope.workspace.home import Home
 
 _LOOPBACK = "127.0.0.1"
@@ -83,8 +84,10 @@ async def run_challenge(arguments: Namespace, home: Home) -> int:
 
         async def answer(question: str) -> RunFinished:
             with environment.recording(path := home.sessions.new_path()) as record:
-                end = (await agent.attempt(question, environment.context, environment.sources, record)).end
-            warn(f"{RUN_ENDINGS[end.status]}: {one_line(question, 80)}\n  Session: {path}")
+                attempt = await agent.attempt(question, environment.context, environment.sources, record)
+            end, is_nothing = attempt.end, is_empty(attempt.end.sparql, attempt.result)
+            ending = ending_text(end.status, found_nothing=is_nothing, warnings=end.warnings)
+            warn(f"{ending}: {one_line(question, 80)}\n  Session: {path}")
             return end
 
         warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/")

@@ -14,6 +14,7 @@ VERSION = 1
 Payload = dict[str, Any]
 RunStatus = Literal[
     "answered",
+    "drafted",
     "cancelled",
     "no_answer",
     "no_model",
@@ -24,6 +25,7 @@ RunStatus = Literal[
 ]
 RunCode = Literal["turn_limit", "token_limit", "time_limit", "no_tool_call"]
 ToolCode = Literal["ok", "empty", "bad_call", "error"]
+SentBack = Literal["", "query", "sentence"]
 T = TypeVar("T")
 
 
@@ -296,6 +298,10 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     seed: int | None = None
     extra_body: Payload = {}
     """Without secrets."""
+    is_draft: bool = False
+    """The model's queries are checked, but not run."""
+    can_ask: bool = False
+    """Someone is there to reply to a question."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -378,6 +384,32 @@ class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
     """How the call ended. `bad_call` is a failure of the model's making, and `error` any other."""
     repair: str = ""
     """The repaired query that `text` offers."""
+    warnings: tuple[str, ...] = ()
+    """What `text` says is doubtful about `sparql`."""
+    sent_back: SentBack = ""
+    """What of an answer the model was asked to look at again."""
+    readings: tuple[str, ...] = ()
+    """The queries that a form can stand for, likeliest first. `sparql` is one of them."""
+
+
+class Option(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    iri: str = ""
+    label: str = ""
+
+
+class UserAsked(RunEvent, frozen=True, tag="user_asked"):
+    """The agent asks which of several things was meant. It can go on with no reply."""
+
+    question: str
+    options: list[Option] = []
+    name: str = ""
+    """The words of the user's question that the options' entities share, if it is about those."""
+
+
+class UserReplied(RunEvent, frozen=True, tag="user_replied"):
+    reply: Option
+    """One of the options, or the user's own words."""
 
 
 class ModelReminded(RunEvent, frozen=True, tag="model_reminded"):
@@ -427,13 +459,17 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     """Why the status is `no_answer`."""
     form: str = ""
     """The form that `sparql` was written from, if any."""
+    warnings: tuple[str, ...] = ()
+    """What was not verified about the answer."""
+    in_words: str = ""
+    """`sparql` in plain words, for an answer or a draft."""
 
 
 def is_by_user(event: Event) -> bool:
     """Whether an event of a run came from the user, not from the agent."""
     if isinstance(event, Briefed | ModelReplied | ToolFinished):
         return event.by_user
-    return isinstance(event, RunPaused | RunForked | RunChanged | CallEdited | Hinted)
+    return isinstance(event, RunPaused | RunForked | RunChanged | CallEdited | Hinted | UserReplied)
 
 
 EVENT_TYPES: dict[str, type[Event]] = {

@@ -39,6 +39,10 @@ _DEBUGGER = Group("Debugger", 30, live_only=True)
 _RUNS = Group("Runs", 40)
 
 
+def _callable_tools(run: AgentRun) -> list[ev.Payload]:
+    return [*run.current.tools, *registry.definitions(["run_form"] * bool(run.current.form_prompt))]
+
+
 class Debugger:
     """Acts on the run and step that were under the Agent pane's cursor when it was made."""
 
@@ -143,7 +147,7 @@ class Debugger:
 
     def _turn_number(self) -> int:
         run, step = self._at
-        if step is None and run.finished and run.finished.status in ("answered", "cancelled"):
+        if step is None and run.finished and run.finished.status in ("answered", "drafted", "cancelled"):
             step = self._step
         return step.number if step else run.next_number
 
@@ -208,7 +212,7 @@ class Debugger:
         self._app.push_screen(
             CallForm(
                 tool,
-                self._at.run.current.tools,
+                _callable_tools(self._at.run),
                 given,
                 lambda new: self._change(run, lambda r: event(r, new)),
             )
@@ -311,7 +315,7 @@ class Debugger:
                 Prompt("Play the model", words, "Start", start, value=self._agent.input.value)
             )
             return
-        functions = [tool["function"] for tool in run.current.tools]
+        functions = [tool["function"] for tool in _callable_tools(run)]
         choices = [Choice(f"{f['name']}: {f.get('description', '')}", "", f["name"]) for f in functions]
         chosen: list[str] = []
         self._app.push_screen(
@@ -325,7 +329,7 @@ class Debugger:
             return
         last = next(filter(None, map(query_of, reversed(run.steps))), self._query.editor.text)
         given = {"sparql": last} if tool == "answer" else {}
-        self._app.push_screen(CallForm(tool, run.current.tools, given, partial(self._play, tool)))
+        self._app.push_screen(CallForm(tool, _callable_tools(run), given, partial(self._play, tool)))
 
     def _play(self, tool: str, arguments: Mapping[str, object]) -> None:
         run = self._state.paused_run

@@ -48,10 +48,12 @@ class AsyncWorkspace:
         """What is wrong with a query, and a repair that has been run, if there is one."""
         return await self._call(lambda workspace: workspace.diagnose(sparql))
 
-    async def ask(self, question: str, *, session: str | os.PathLike[str] | None = None) -> Answer:
+    async def ask(
+        self, question: str, *, session: str | os.PathLike[str] | None = None, draft: bool = False
+    ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         path = Path(session) if session else None
-        return await self._call(lambda workspace: workspace.ask(question, session=path))
+        return await self._call(lambda workspace: workspace.ask(question, session=path, draft=draft))
 
     async def close(self) -> None:
         if not self._is_closed:

@@ -2,14 +2,19 @@
 
 import json
 import re
+from collections.abc import Sequence
 
+from triplescope.agent.answers.outcome import Attempt
 from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.grounding.model.results import Result
 from triplescope.sessions import events as ev
 
 RUN_ENDINGS = {
     "answered": "Answered",
+    "drafted": "Drafted, not run",
+    "found_nothing": "Found nothing",
     "cancelled": "The model gave up",
     "no_answer": "No answer",
     "no_model": "No model",
@@ -18,6 +23,47 @@ RUN_ENDINGS = {
     "model_failed": "The model failed",
     "source_failed": "The source failed",
 }
+GAVE_UP = ("cancelled", "no_answer")
+
+
+def ending_text(status: str, *, found_nothing: bool = False, warnings: Sequence[str] = ()) -> str:
+    """Only an answer that has rows and no warning is plainly “Answered”."""
+    if status == "answered" and (found_nothing or warnings):
+        return (
+            RUN_ENDINGS["found_nothing"]
+            if found_nothing
+            else f"Answered, with {counted(len(warnings), 'warning')}"
+        )
+    return RUN_ENDINGS.get(status, status)
+
+
+def ending_of(run: AgentRun) -> str:
+    if (end := run.finished) is None:
+        return "Paused" if run.paused else "Running"
+    return ending_text(end.status, found_nothing=run.found_nothing, warnings=end.warnings)
+
+
+def attempt_lines(attempts: Sequence[Attempt]) -> list[str]:
+    return [
+        f"- {one_line(tried.tool, 40)}: {one_line(tried.text, 300)} → {one_line(tried.outcome)}"
+        for tried in attempts
+    ]
+
+
+def tried_lines(attempts: Sequence[Attempt]) -> list[str]:
+    return ["What was tried:", *attempt_lines(attempts)] if attempts else []
+
+
+def ending_notes(run: AgentRun) -> list[str]:
+    """The lines that go with a run's answer: its warnings, and what it tried if it found nothing."""
+    if (end := run.finished) is None:
+        return []
+    lines = [f"Warning: {warning}" for warning in end.warnings]
+    if run.found_nothing:
+        lines += [*filter(None, [end.reason]), *tried_lines(run.attempts)]
+    elif end.status in GAVE_UP:
+        lines += tried_lines(run.attempts)
+    return lines
 
 
 def mode_text(started: ev.RunStarted) -> str:
@@ -31,6 +77,8 @@ def change_text(event: ev.RunEvent) -> str:
             return f"Changed: {event.what}"
         case ev.Hinted():
             return f"Hint: {event.text}"
+        case ev.UserReplied():
+            return f"Reply: {event.reply.text}"
         case ev.CallEdited():
             return "The call was edited"
         case ev.Briefed(by_user=True):

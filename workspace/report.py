@@ -25,7 +25,7 @@ from triplescope.workspace.documents import (
     as_html,
     as_markdown,
 )
-from triplescope.workspace.formatting import RUN_ENDINGS, call_text, change_text, result_headline
+from triplescope.workspace.formatting import call_text, change_text, ending_notes, ending_of, result_headline
 from triplescope.workspace.replay import Replay
 
 ROWS_SHOWN = 50
@@ -102,13 +102,16 @@ def _run(run: AgentRun, labels: Mapping[str, str]) -> Iterator[Block]:
     yield Heading(2, f"Run {run.name}: {run.started.question}")
     if run.fork:
         yield Text(f"Forked from run {run.fork.parent} at step {run.fork.step}.")
-    yield Text(f"{RUN_ENDINGS[end.status]}. {end.answer or end.reason}" if end else "Not finished.")
+    yield Text(f"{ending_of(run)}. {end.answer or end.reason}" if end else "Not finished.")
+    yield from (Text(note.removeprefix("- ")) for note in ending_notes(run))
     if cost.model_calls:
         tokens = counted(cost.prompt_tokens + cost.completion_tokens, "token")
         yield Text(
             f"Model: {run.current.model}; {counted(cost.model_calls, 'call')}, {tokens}, "
             f"{duration(cost.model_seconds)}."
         )
+    if end and end.in_words:
+        yield Code(end.in_words, "text")
     if end and end.sparql:
         yield Code(end.sparql, "sparql")
     if result := run.result:

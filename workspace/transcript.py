@@ -10,7 +10,7 @@ from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.results import formats, plan_text
 from triplescope.grounding.schema.describe import headline
 from triplescope.sessions import events as ev
-from triplescope.workspace.formatting import RUN_ENDINGS, call_text, mode_text, result_headline
+from triplescope.workspace.formatting import call_text, ending_notes, ending_of, mode_text, result_headline
 from triplescope.workspace.session_state import State, Tab
 
 ROWS_PRINTED = 20
@@ -20,7 +20,7 @@ _STEPS = {
     *(ev.NodeOpened, ev.HistoryMoved, ev.LinksPaged, ev.RoutesFound, ev.Ticked),
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
-    *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted),
+    *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted, ev.UserAsked, ev.UserReplied),
 }
 
 
@@ -144,6 +144,8 @@ def _of_user(event: ev.RunEvent) -> Description | None:
             return Description(f"Changed the run: {event.what}", _lines(str(event.changes.get("prompt", ""))))
         case ev.CallEdited():
             return Description(f"Edited the call to {event.call.name}", _lines(call_text(event.call)))
+        case ev.UserReplied():
+            return Description(f"Replied: {event.reply.text}")
         case ev.Hinted():
             return Description(f"Gave a hint: {event.text}")
         case ev.ModelReplied():
@@ -167,6 +169,10 @@ def _of_agent(event: ev.RunEvent, state: State) -> Description | None:
             )
         case ev.Briefed():
             return Description(f"The brief named {counted(len(event.iris), 'term')}", _lines(event.text))
+        case ev.UserAsked():
+            return Description(
+                f"The agent asked: {event.question}", tuple(one_line(o.text) for o in event.options)
+            )
         case ev.RunAdjusted():
             return Description(event.why)
         case ev.ModelReplied() if not event.wants_query:
@@ -183,7 +189,6 @@ def _of_agent(event: ev.RunEvent, state: State) -> Description | None:
         case ev.RunFinished() if run := state.runs.get(event.run):
             words = event.answer or event.reason
             table = ("", *_table(run.result, state)) if run.result else ()
-            return Description(
-                RUN_ENDINGS[event.status] + (f": {words}" if words else ""), _lines(event.sparql) + table
-            )
+            said = "\n".join(filter(None, (*ending_notes(run), event.in_words, event.sparql)))
+            return Description(ending_of(run) + (f": {words}" if words else ""), _lines(said) + table)
     return None

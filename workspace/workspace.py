@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
 from triplescope.agent.settings import checked_question, info_of
@@ -67,6 +68,13 @@ class Answer(NamedTuple):
     mode: str
     brief: str | None
     session: Path
+    warnings: tuple[str, ...] = ()
+    """What was not verified about the answer."""
+    in_words: str = ""
+    """The query in plain words."""
+    found_nothing: bool = False
+    """The status is `answered`, but the query has no rows."""
+    tried: tuple[Attempt, ...] = ()
 
 
 def session_header(origin: str, note: str = "") -> ev.Header:
@@ -381,6 +389,7 @@ class Workspace:
         *,
         mode: str | None = None,
         session: Path | None = None,
+        draft: bool = False,
         on_event: Callable[[ev.RunEvent], None] = lambda event: None,
     ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
@@ -407,14 +416,25 @@ class Workspace:
                 started = plan(
                     run, question, context, served, chosen, self.settings.agent, before.conversation
                 )
-                agent = Agent(started, context, model, emit)
+                agent = Agent(replace(started, is_draft=draft), context, model, emit)
                 try:
                     end = await agent.run()
                 finally:
                     agent.finish("interrupted")
         brief = agent.state.briefed.text if agent.state.briefed else None
         return Answer(
-            end.status, end.answer, end.sparql, agent.result, end.reason, agent.state.mode, brief, writer.path
+            end.status,
+            end.answer,
+            end.sparql,
+            agent.result,
+            end.reason,
+            agent.state.mode,
+            brief,
+            writer.path,
+            end.warnings,
+            end.in_words,
+            end.status == "answered" and is_empty(end.sparql, agent.result),
+            tuple(attempts(agent.state.finished_calls)),
         )
 
 

@@ -200,7 +200,13 @@ def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> Compare
         title,
         run.started.question,
         run.current.model,
-        end.status if end else "paused" if run.paused else "running",
+        "found_nothing"
+        if run.found_nothing
+        else end.status
+        if end
+        else "paused"
+        if run.paused
+        else "running",
         moves,
         end.sparql if end else "",
         run.result,

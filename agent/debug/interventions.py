@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from triplescope.agent.debug.provenance import iris_in_text
 from triplescope.agent.debug.timeline import state_of
 from triplescope.agent.runs import AgentRun
@@ -54,6 +56,23 @@ def play(run: AgentRun, tool: str, arguments: Mapping[str, object]) -> ev.RunEve
     return ev.ModelReplied(run.name, "", calls=[call], finish_reason="tool_calls", by_user=True)
 
 
+def with_questions(started: ev.RunStarted) -> ev.RunStarted:
+    """For a run that someone watches. Only a model that calls tools is trusted to word a question itself."""
+    if started.mode in ("none", "manual"):
+        return started
+    tools = registry.definitions(["ask_user"] * (started.mode == "tools"))
+    return replace(started, can_ask=True, tools=[*started.tools, *tools])
+
+
+def reply(run: AgentRun, text: str) -> ev.RunEvent:
+    """To the run's open question. A number picks that option."""
+    options = run.open_question.options if run.open_question else []
+    by_number = {str(number): option for number, option in enumerate(options, start=1)}
+    if text.isdecimal() and text not in by_number:
+        raise BadInput(f"Type a number from 1 to {len(options)}, or reply in words.")
+    return ev.UserReplied(run.name, by_number.get(text) or ev.Option(checked(text)))
+
+
 def change_prompt(run: AgentRun, prompt: str) -> ev.RunEvent:
     field = "form_prompt" if state_of(run).mode == "form" else "prompt"
     return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "instruction": ""})
@@ -84,6 +103,8 @@ _ENDINGS = ("answer", "cancel", "run_form")
 
 def reason_to_pause(run: AgentRun, points: ev.Breakpoints) -> str:
     """Asked after each thing that the agent does; empty if it may go on."""
+    if run.open_question:
+        return "a question for you"
     last = run.events[-1] if run.events else None
     done = next((step for step in run.steps[-2:] if step.is_done and step.events[-1] is last), None)
     call = run.pending[0].name if run.pending else ""

@@ -142,6 +142,7 @@ async def trial_of(
         result=saved_copy(attempt.result) if attempt.result else None,
         measures=attempt.measures,
         session=session,
+        warnings=end.warnings,
     )
     if not attempt.started.tools:  # It could write no query, so only a judge can mark it.
         return msgspec.structs.replace(trial, cause=trial.cause or UNSCORED)

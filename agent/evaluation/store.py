@@ -117,6 +117,7 @@ class Trial(LogRecord, frozen=True, tag="trial"):
     measures: Measures | None = None
     session: str = ""
     """Relative to the evaluation's folder."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, str, int]:

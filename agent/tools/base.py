@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from triplescope.agent.answers.review import Review
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, well_formed
 from triplescope.grounding.model.results import Result
-from triplescope.sessions.events import ToolCode
+from triplescope.sessions.events import SentBack, ToolCode
 
 MAX_RESULT_CHARACTERS = 6_000
 
@@ -24,17 +25,24 @@ class ToolResult:
     other_source: str = ""
     """The catalog's source that has the query's unknown terms, if `text` names one."""
     result: Result | None = None
-    ends_run: Literal["answered", "cancelled"] | None = None
+    ends_run: Literal["answered", "drafted", "cancelled"] | None = None
     fruitless: bool = False
     code: ToolCode = "ok"
     repair: str = ""
     """The doctor's repaired query, if `text` offers one."""
     statement: str = ""
-    """The answer, or the reason for giving up."""
+    """The reason for giving up, the question to the user, or why the query found nothing."""
+    options: tuple[str, ...] = ()
+    """What the user is to choose from."""
     form: str = ""
     """The form that `sparql` was written from, if any."""
     warnings: tuple[str, ...] = ()
-    """What is doubtful about the answer."""
+    """What is doubtful about the query."""
+    sent_back: SentBack = ""
+    readings: tuple[str, ...] = ()
+    """The queries that `form` can stand for."""
+    review: Review = Review()  # noqa: RUF009  It is frozen.
+    """Of a final query."""
 
     @classmethod
     def listing(cls, text: str, count: int, *noun: str) -> "ToolResult":

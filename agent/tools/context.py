@@ -198,6 +198,8 @@ class Context:
     with_cards: bool = True
     subject: Subject | None = None
     """The run's question, if there is a run."""
+    is_draft: bool = False
+    """The model's queries are checked, but not run."""
 
     def name_of(self, database: str) -> str:
         """By its name or its URL in the catalog; the selected graph's if none is given."""

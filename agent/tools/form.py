@@ -1,25 +1,44 @@
 """The tool that turns a filled-in form into a query, and answers with it."""
 
+import re
 from dataclasses import replace
 
 from triplescope.agent.tools.base import BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.query import answer
 from triplescope.grounding.form.choices import Subject
-from triplescope.grounding.form.readings import choose
+from triplescope.grounding.form.readings import choose, numbered, readings_of
+
+_CONSTANT = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|(?<![\w.])-?\d+(?:\.\d+)?""")
 
 
 async def run_form(context: Context, form: str, reading: str = "", question: str = "") -> ToolResult:
     if reading and not reading.isdecimal():
         raise BadCall("A reading is given by its number, such as 2.")
-    subject = context.subject if context.subject and not question else Subject(question)
+    subject = context.subject or Subject()
+    if question or not subject.question:
+        # Conditions that no question states are dropped, so with none the form's own values stand for it.
+        subject = Subject(question or " ".join(_CONSTANT.findall(form)), pinned=subject.pinned)
     choices = await subject.choices(context.graph)
-    taken = await choose(context.graph, choices, form, int(reading[:9]) if reading else None)
-    outcome = await answer(context, taken.chosen.sparql)
-    lines = [outcome.text, *taken.warnings]
-    if len(taken.readings) > 1:
-        lines.append(f"This is reading {taken.readings.index(taken.chosen) + 1} of {len(taken.readings)}.")
-    return replace(outcome, text="\n".join(lines), form=form, warnings=(*taken.warnings, *outcome.warnings))
+    number = int(reading[:9]) if reading else None
+    if context.is_draft:
+        readings = await readings_of(context.graph, choices, form)
+        chosen = numbered(readings, 1 if number is None else number)
+        warnings = chosen.warnings
+    else:
+        taken = await choose(context.graph, choices, form, number)
+        readings, chosen, warnings = taken.readings, taken.chosen, taken.warnings
+    outcome = await answer(context, chosen.sparql)
+    lines = [outcome.text, *warnings]
+    if len(readings) > 1:
+        lines.append(f"This is reading {readings.index(chosen) + 1} of {len(readings)}.")
+    return replace(
+        outcome,
+        text="\n".join(lines),
+        form=form,
+        warnings=(*warnings, *outcome.warnings),
+        readings=tuple(outcome.sparql if own is chosen else own.sparql for own in readings),
+    )
 
 
 RUN_FORM = Tool(

@@ -3,6 +3,10 @@
 import re
 from dataclasses import replace
 
+from triplescope.agent.answers.ambiguity import MAX_OPTIONS
+from triplescope.agent.answers.doubts import doubts_about
+from triplescope.agent.answers.outcome import is_empty
+from triplescope.agent.answers.review import review
 from triplescope.agent.tools.base import DATABASE, BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
@@ -24,6 +28,8 @@ _FENCE = re.compile(r"\A\s*```\w*\n(.*?)\s*```\s*\Z", re.DOTALL)
 
 async def execute_query(context: Context, query: str, database: str = "") -> ToolResult:
     graph, sparql = await _placed(context, query, database)
+    if context.is_draft:
+        return await _drafted(graph, sparql)
     try:
         result = await graph.source.run(sparql)
     except SourceUnreachable:
@@ -41,11 +47,28 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     )
     if found_nothing(result):
         outcome = replace(outcome, fruitless=True, code="empty")
-    if outcome.fruitless and context.with_doctor:
-        diagnosis = await _diagnosis(context, graph, sparql, result)
+    if not context.with_doctor:
+        return replace(outcome, text="\n".join(lines))
+    diagnosis = await _diagnosis(context, graph, sparql, result)
+    doubts = await doubts_about(graph, sparql, result, diagnosis)
+    if is_empty(sparql, result):
+        outcome = replace(outcome, statement=" ".join(finding.message for finding in diagnosis.findings))
+    elif not outcome.fruitless or diagnosis.repaired:  # That a pattern matches nothing is what “no” means.
+        outcome = replace(outcome, warnings=doubts)
+    if outcome.fruitless:
         lines += diagnosis_lines(diagnosis)
-        outcome = replace(outcome, repair=diagnosis.repaired or "", other_source=diagnosis.source)
-    return replace(outcome, text="\n".join(lines))
+    elif doubts:
+        lines[1:1] = (f"Warning: {doubt}" for doubt in doubts)  # Before the rows, which may be cut.
+        lines += diagnosis_lines(Diagnosis([], repaired=diagnosis.repaired, outcome=diagnosis.outcome))
+    repair = diagnosis.repaired if outcome.fruitless or doubts else ""
+    return replace(outcome, text="\n".join(lines), repair=repair or "", other_source=diagnosis.source)
+
+
+async def _drafted(graph: Graph, sparql: str) -> ToolResult:
+    if errors := parse(sparql).errors:
+        raise BadInput(" ".join(error.message for error in errors[:3]))
+    lines = await invented_terms(graph, sparql) or ["It is valid. If it answers the question, call answer."]
+    return ToolResult("\n".join(["Not run, as only a draft is wanted.", *lines]), "draft", sparql=sparql)
 
 
 async def _diagnosis(
@@ -98,7 +121,18 @@ async def _rows(graph: Graph, sparql: str, result: Result) -> list[str]:
     if shown:
         lines.append(" | ".join(f"?{name}" for name in result.columns))
         lines += (" | ".join(map(describer.term, row)) for row in shown)
+    if len(result.rows) > 1 and result.columns:
+        lines.append(_column_counts(result))
     return lines
+
+
+def _column_counts(result: Result) -> str:
+    """They show a join that repeats rows, and an OPTIONAL that never matches, where the first rows do not."""
+    counts = (
+        f"?{name} {len(set(column) - {None}):,} distinct, {column.count(None):,} unbound"
+        for name, column in zip(result.columns, zip(*result.rows, strict=True), strict=True)
+    )
+    return f"In {f'the first {len(result.rows):,}' if result.omitted else 'all'} rows: {'; '.join(counts)}."
 
 
 async def answer(context: Context, sparql: str, answer: str = "", database: str = "") -> ToolResult:
@@ -113,13 +147,31 @@ async def answer(context: Context, sparql: str, answer: str = "", database: str 
         )
         refusal.repair = outcome.repair
         raise refusal
-    return replace(outcome, ends_run="answered", statement=answer)
+    question = f"{context.subject.earlier} {context.subject.question}" if context.subject else ""
+    reviewed = await review(graph, question, outcome.sparql, outcome.result, answer)
+    if context.is_draft:
+        return replace(outcome, text="Kept as a draft, and not run.", ends_run="drafted", review=reviewed)
+    return replace(outcome, ends_run="answered", review=reviewed)
 
 
 async def cancel(context: Context, reason: str = "") -> ToolResult:
     return ToolResult("Cancelled.", "gave up", ends_run="cancelled", statement=reason)
 
 
+async def ask_user(context: Context, question: str, options: str) -> ToolResult:
+    choices = tuple(dict.fromkeys(one_line(part.strip(), 200) for part in options.split("|") if part.strip()))
+    if not 1 < len(choices) <= MAX_OPTIONS:
+        raise BadCall(f"Give from 2 to {MAX_OPTIONS} options in one string, with | between them.")
+    text = "Asked. If no reply follows, take the likeliest, and say which in your answer."
+    return ToolResult(text, "asked", statement=one_line(question, 300), options=choices)
+
+
+ASK_USER = Tool(
+    "ask_user",
+    "Ask which thing was meant, only if the graph fits several readings equally well.",
+    (Parameter("question", "A short question"), Parameter("options", "The choices, with | between them")),
+    ask_user,
+)
 _QUERY = Parameter("query", "The SPARQL query", aliases=("sparql", "sparql_query", "q"))
 _UNLISTED_DATABASE = DATABASE._replace(is_listed=False)
 TOOLS = (
@@ -149,5 +201,6 @@ TOOLS = (
         (Parameter("reason", "What is missing", required=False),),
         cancel,
     ),
+    ASK_USER,
 )
 QUERY_TOOLS = tuple(tool.name for tool in TOOLS if tool.handler is execute_query)

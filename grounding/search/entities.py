@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 
 from msgspec.structs import replace
 
@@ -26,7 +26,7 @@ _SCOPE_ADVICE = "limit it to a class"
 
 async def entities_in_stages(
     graph: Graph, request: Lookup, resolve: Resolve | None = None
-) -> AsyncIterator[Hits]:
+) -> AsyncGenerator[Hits, None]:
     """The hits so far, each time that there are more. A resolver spares an endpoint the search."""
     if (indexed := await graph.source.lookup(request)) is not None:
         yield indexed

@@ -68,6 +68,11 @@ class AgentController:
         if run := self._state.paused_run:
             self._start(self._go_on(run, one_step))
 
+    def reply(self, text: str) -> None:
+        if (run := self._state.paused_run) and run.open_question:
+            self._emit(interventions.reply(run, text))
+            self.go_on()
+
     def pause(self) -> None:
         """It takes effect once the model or the tool has finished, so nothing is asked for twice."""
         if self._state.transient.agent == "working":
@@ -140,6 +145,7 @@ class AgentController:
             started = self._plan(question, context)
             if is_manual:
                 started = ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
+            started = interventions.with_questions(started)
             self._state.transient.waiting_question = ""
             await self._run_steps(Agent(started, context, self._model, self._emit, self._stream))
 

@@ -11,10 +11,11 @@ from triplescope.agent.debug.timeline import query_of
 from triplescope.agent.llm.protocol import VLLM_COMMAND
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.settings import MAX_QUESTION
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.terms import Term
-from triplescope.sessions.events import Hinted
+from triplescope.sessions.events import Hinted, UserAsked
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.panes.base import TERM_KEYS, Pane
@@ -31,6 +32,7 @@ from triplescope.tui.widgets.editor import LineInput
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 _ASK = "Ask a question…"
+_REPLY = "Type a number, or a reply…"
 
 
 class AgentPane(Pane):
@@ -139,8 +141,9 @@ class AgentPane(Pane):
         latest, is_paused = self.state.latest_run, bool(self.state.paused_run) and self.controller.is_live
         if is_paused != self._was_paused:
             self._was_paused, self.list.is_following = is_paused, True
-            self.input.placeholder = "Add a hint…" if is_paused else _ASK
-            if is_paused and self.input.has_focus:
+            is_asked = is_paused and bool(latest and latest.open_question)
+            self.input.placeholder = _REPLY if is_asked else "Add a hint…" if is_paused else _ASK
+            if is_paused and not is_asked and self.input.has_focus:
                 self.call_after_refresh(self._leave_empty_box)
         if latest is not self._latest:
             self._latest = latest
@@ -180,12 +183,23 @@ class AgentPane(Pane):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         text = well_formed(event.value.strip())
-        if text and (run := self.state.paused_run):
+        run = self.state.paused_run
+        if text and run and run.open_question:
+            self.action_reply(text)
+        elif text and run:
             self.controller.emit(Hinted(run.name, text))
             self.input.show("")
             self.list.focus()
         elif text:
             self.live.agent.ask(text)
+
+    def action_reply(self, text: str) -> None:
+        try:
+            self.live.agent.reply(text)
+        except BadInput as error:
+            self.controller.on_notice(str(error), "warning")
+        else:
+            self.input.show("")
 
     def action_show_earlier(self) -> None:
         self._runs.steps_shown += MORE_STEPS
@@ -209,6 +223,9 @@ class AgentPane(Pane):
         return [Row([Span(f"● {text}", "warning")], key="working"), *button_rows(buttons, width, "controls")]
 
     def _paused_rows(self, run: AgentRun, width: int) -> Iterator[Row]:
+        if run.open_question:
+            yield from self._option_rows(run.open_question, width)
+            return
         what = (
             f"step {run.next_number}"
             if run.pending
@@ -233,6 +250,15 @@ class AgentPane(Pane):
                 self._button("fork", "More"),
                 self._button("cancel", "Stop"),
             ]
+            yield from button_rows(buttons, width, "controls")
+
+    def _option_rows(self, asked: UserAsked, width: int) -> Iterator[Row]:
+        is_live = self.controller.is_live
+        for number, option in enumerate(asked.options, start=1):
+            span = Span(f"{number}. {option.text}", "accent", action=f"reply('{number}')" if is_live else "")
+            yield from wrapped([span], width, 4, f"option {number}")
+        if is_live:
+            buttons = [self._button("go_on", "Go on with no reply"), self._button("cancel", "Stop")]
             yield from button_rows(buttons, width, "controls")
 
     def _server_rows(self, width: int) -> Iterator[Row]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from triplescope.agent.debug.provenance import origin_of
 from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
 from triplescope.agent.runs import AgentRun
-from triplescope.grounding.common.text import counted, duration, one_line
+from triplescope.grounding.common.text import counted, duration, one_line, printable
 from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
-from triplescope.workspace.formatting import RUN_ENDINGS, call_text, change_text, mode_text
+from triplescope.workspace.formatting import attempt_lines, call_text, change_text, ending_of, mode_text
 from triplescope.workspace.rows import (
     Row,
     Span,
@@ -27,7 +27,13 @@ _PREVIEW_LINES = 2
 _MAX_TEXT = 20_000
 _THOUGHT_LINES = 3
 _STREAM_TAIL = 2_000
-_ENDING_ROLES = {"answered": "success", "model_failed": "error", "source_failed": "error"}
+_ATTEMPTS_SHOWN = 5
+_ENDING_MARKS = {
+    "answered": ("✓", "success"),
+    "drafted": ("✓", "accent"),
+    "model_failed": ("✗", "error"),
+    "source_failed": ("✗", "error"),
+}
 _STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"
 
 
@@ -58,6 +64,8 @@ class Transcript:
                 yield from self._text(f"✎ {change}", "accent", own)
             elif isinstance(event, ev.ModelReplied):
                 yield from self._reply(event, own)
+            elif isinstance(event, ev.UserAsked):
+                yield from self._text(event.question, "warning", own)
             elif isinstance(event, ev.RunAdjusted):
                 yield from self._text(event.why, "warning", own)
             elif isinstance(event, ev.ModelReminded):
@@ -105,36 +113,66 @@ class Transcript:
         is_open = self._state.is_open("agent", key, failed)
         name = [Span(f"{step.number} ", "muted"), Span(one_line(call.name), "keyword", shrinks=True)]
         yield Row(name, [self._status(step)], key, fold=is_open, hint=_STEP_HINT)
-        if not (argument := query_key(step)):
+        if call.name == "run_form" and "form" in arguments_of(step):
+            yield from self._form(step, key)
+        elif not (argument := query_key(step)):
             yield from self._text(call_text(call), "text", f"{key} arguments", indent=4)
         elif is_open or call.name != "answer" or not (outcome and outcome.sparql):
             yield from self._sparql(str(arguments_of(step)[argument]), f"{key} query", indent=4)
         if outcome and is_open:
             yield from self._text(outcome.text, "error" if failed else "muted", f"{key} result", indent=4)
-        elif outcome and call.name not in ("answer", "cancel"):
+        elif outcome and call.name not in ("answer", "cancel") and not self._is_final(step):
             lines = [line for line in outcome.text.splitlines() if line != outcome.headline]
             for place, line in enumerate(lines[:_PREVIEW_LINES]):
                 spans = linked_spans(one_line(line.strip()), self._run.prefixes, "muted")
                 yield Row(cropped(spans, self._width - 4), key=f"{key} preview {place}", indent=4)
 
+    def _is_final(self, step: Step) -> bool:
+        """Whether the run's ending shows this step's query and rows."""
+        end, outcome = self._run.finished, step.outcome
+        return bool(end and end.form and outcome and outcome is self._run.events[-1])
+
+    def _form(self, step: Step, key: str) -> Iterator[Row]:
+        yield from wrapped(
+            [Span(printable(str(arguments_of(step)["form"])[:_MAX_TEXT]))], self._width, 4, f"{key} form"
+        )
+        if (outcome := step.outcome) and outcome.sparql in outcome.readings:
+            number, count = outcome.readings.index(outcome.sparql) + 1, len(outcome.readings)
+            reading = f"reading {number} of {count}" if count > 1 else "its only reading"
+            is_below = self._is_final(step) and not self._state.is_open("agent", key)
+            said = f"In SPARQL, {reading}{', is below.' if is_below else ':'}"
+            yield from self._text(said, "muted", f"{key} reading", indent=4)
+            yield from () if is_below else self._sparql(outcome.sparql, f"{key} query", indent=4)
+
     def _status(self, step: Step) -> Span:
         if (outcome := step.outcome) is None:
             return Span("not run" if self._run.finished else "pending", "muted")
+        if outcome.sent_back:
+            return Span(f"{outcome.sent_back} sent back", "warning")
         if outcome.failed:
             return Span(f"{origin_of(step, self._run.prefixes)} error", "error")
-        role = "accent" if outcome.by_user else "warning" if step.found_nothing else "muted"
+        role = (
+            "accent" if outcome.by_user else "warning" if step.found_nothing or outcome.warnings else "muted"
+        )
         return Span(one_line(outcome.headline), role)
 
     def ending(self, end: ev.RunFinished, buttons: list[Span]) -> Iterator[Row]:
-        key, role = f"{self._run.name} end", _ENDING_ROLES.get(end.status, "warning")
-        cost, mark = cost_of(self._run.steps), "✓" if end.status == "answered" else "✗"
+        key, cost = f"{self._run.name} end", cost_of(self._run.steps)
+        mark, role = _ENDING_MARKS.get(end.status, ("✗", "warning"))
+        if self._run.found_nothing or (end.status == "answered" and end.warnings):
+            mark, role = "∅" if self._run.found_nothing else "!", "warning"
         tokens = counted(cost.prompt_tokens + cost.completion_tokens, "token")
         hint = f"{self._run.current.model} took {duration(cost.model_seconds)} and {tokens}"
         yield Row(
-            [Span(f"{mark} {RUN_ENDINGS[end.status]}", role)], key=key, hint=hint if cost.model_calls else ""
+            [Span(f"{mark} {ending_of(self._run)}", role)], key=key, hint=hint if cost.model_calls else ""
         )
         yield from self._text(end.answer or end.reason, "text", f"{key} words")
-        if end.sparql and end.status not in ("answered", "no_model"):
+        for number, warning in enumerate(end.warnings):
+            yield from self._text(warning, "warning", f"{key} warning {number}")
+        if self._run.found_nothing:
+            yield from self._attempts(end, key)
+        yield from self._in_words(end.in_words, f"{key} in words")
+        if end.sparql and end.status not in ("answered", "drafted", "no_model"):
             yield from self._text("Its best query so far, not an answer:", "muted", f"{key} caveat")
         yield from self._sparql(end.sparql, f"{key} query") if end.sparql else ()
         if result := self._run.result:
@@ -145,6 +183,21 @@ class Transcript:
                 spans = [part for cell in cells for part in (cell, Span("  "))][:-1]
                 yield Row(spans, key=f"{key} row {number}", indent=4)
         yield from button_rows(buttons, self._width, f"{key} buttons")
+
+    def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
+        yield from self._text(end.reason, "muted", f"{key} reason")
+        lines = attempt_lines(self._run.attempts)
+        title = "What was tried:" if len(lines) <= _ATTEMPTS_SHOWN else f"The last of {len(lines)} tries:"
+        yield from self._list([title, *lines[-_ATTEMPTS_SHOWN:]], "muted", f"{key} tried")
+
+    def _in_words(self, text: str, key: str) -> Iterator[Row]:
+        return self._list(text.splitlines(), "thought", key)
+
+    def _list(self, lines: list[str], role: str, key: str) -> Iterator[Row]:
+        """Each line keeps its depth when it wraps."""
+        for number, line in enumerate(lines):
+            depth = min(len(line) - len(line.lstrip()), self._width // 3)
+            yield from wrapped([Span(line.lstrip(), role)], self._width, 2 + depth, f"{key} {number}")
 
 
 def button_rows(buttons: list[Span], width: int, key: str) -> list[Row]:
@@ -215,7 +268,7 @@ class RunRows:
         rows += [_earlier("steps", 2)] if len(steps) > room else []
         for step in steps[-room:]:
             key = step_key(run.name, step.number)
-            version = step, step.is_done or run.finished, self._folds.get(key)
+            version = step, bool(run.finished) and step is steps[-1], self._folds.get(key)
             rows += self._block(key, Place(run, step), version, transcript.step(step))
         if end := run.finished:
             buttons, labels = self._buttons(run), len(self._state.labels)

@@ -29,7 +29,7 @@ from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
-from triplescope.workspace.formatting import RUN_ENDINGS, change_text, result_headline
+from triplescope.workspace.formatting import change_text, ending_of, result_headline
 from triplescope.workspace.rows import (
     Row,
     Span,
@@ -134,9 +134,8 @@ class Pages:
         if (end := self._run.finished) is None:
             return ""
         origin = provenance.origin_of_ending(end)
-        return (
-            f"{RUN_ENDINGS[end.status]}{f' (origin: {origin})' if origin else ''}. {end.answer or end.reason}"
-        )
+        said = f"{ending_of(self._run)}{f' (origin: {origin})' if origin else ''}. {end.answer or end.reason}"
+        return " ".join([said, *end.warnings])
 
     def request(self, width: int) -> Iterator[Row]:
         if not self._exchanges:

@@ -14,7 +14,7 @@ from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.comparison import comparison_rows
-from triplescope.workspace.formatting import RUN_ENDINGS, change_text
+from triplescope.workspace.formatting import change_text, ending_of
 from triplescope.workspace.rows import Row, Span
 
 _MAX_BRANCH = 30
@@ -62,7 +62,7 @@ class RunTree(Dialog[str]):
                 event.headline if isinstance(event, ev.ToolFinished) else change_text(event) for event in own
             )
             what = f"at step {run.fork.step}: {next(filter(None, said), 'unchanged')}"
-        end = RUN_ENDINGS[run.finished.status] if run.finished else "Paused" if run.paused else "Running"
+        end = ending_of(run)
         return Row(
             [
                 Span("● " if run.name == self._current else "  ", "accent"),

@@ -167,6 +167,7 @@ class AnswerBox(Box):
         is_answer = trial.status in ("answered", "predicted")
         problem = trial.detail or ("" if trial.result or trial.answer else CAUSES.get(trial.cause, ""))
         problem += " This is its best query so far, not an answer." if trial.sparql and not is_answer else ""
+        problem = " ".join([problem, *(f"Warning: {warning}" for warning in trial.warnings)])
         return Answer(trial.result, gold.result, trial.sparql, trial.answer, problem.strip())
 
     def _result_rows(self, width: int) -> Sequence[Row]:

@@ -1,0 +1,65 @@
+"""A short sentence that says what a query found, made from its rows alone."""
+
+from collections.abc import Mapping
+
+from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.paraphrase import listed
+
+NOTHING_FOUND = "Nothing was found."
+_VALUES_NAMED = 5
+_ROWS_NAMED = 3
+_MAX_COLUMNS = 6
+
+
+def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[str, str]) -> str:
+    if result.kind == "boolean":
+        return "Yes." if result.boolean else "No."
+    if not result.rows:
+        return NOTHING_FOUND
+    at_least = "At least " * bool(result.partial)
+    if result.kind == "triples":
+        return f"{at_least}{counted(result.row_count, 'fact')} found."
+    if result.row_count == 1 and not result.partial:
+        cells = list(zip(result.columns, result.rows[0], strict=True))[:_MAX_COLUMNS]
+        said = [f"{headings.get(name, f'the {name}')} is {_shown(term, labels)}" for name, term in cells]
+        text = "; ".join(said) or "there is a match"
+        return _ended(text[0].upper() + text[1:])
+    most = _VALUES_NAMED if len(result.columns) == 1 else _ROWS_NAMED
+    named = [_row(row, labels) for row in result.rows[:most]]
+    more = [f"{result.row_count - len(named):,} more"] * (result.row_count > len(named))
+    return _ended(f"{at_least}{counted(result.row_count, 'result')}: {listed([*named, *more])}")
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith(".") else f"{text}."
+
+
+def _row(row: Row, labels: Mapping[str, str]) -> str:
+    """An entity and its name in the next column are said once."""
+    cells = [(_shown(term, labels), term.is_iri) for term in row[:_MAX_COLUMNS] if term]
+    values = {text for text, is_iri in cells if not is_iri}
+    first, *rest = [text for text, is_iri in cells if not (is_iri and text in values)] or ["an empty row"]
+    return f"{first} ({', '.join(rest)})" if rest else first
+
+
+def _shown(term: Term | None, labels: Mapping[str, str]) -> str:
+    if term is None:
+        return "not known"
+    if term.is_iri:
+        return one_line(
+            labels.get(term.value) or local_name(term.value).replace("_", " ").strip() or term.value, 80
+        )
+    if term.is_number and len(term.value.partition(".")[2]) > 6 and term.value[-1].isdigit():
+        return _rounded(term.value)
+    return "something with no name" if term.kind == "bnode" else one_line(term.value.strip(), 120) or "“”"
+
+
+def _rounded(text: str) -> str:
+    try:
+        value = float(text)
+    except ValueError:
+        return one_line(text, 120)
+    short = f"{value:.2f}" if 100 <= abs(value) < 1e15 else f"{value:.4g}"
+    return short if float(short) == value else f"about {short}"
