@@ -81,7 +81,8 @@ def change_prompt(run: AgentRun, prompt: str) -> ev.RunEvent:
 def change_tools(run: AgentRun, names: Sequence[str]) -> ev.RunEvent:
     before = {tool["function"]["name"]: tool for tool in run.current.tools}
     known = {tool["function"]["name"]: tool for tool in registry.definitions(list(registry.TOOLS))} | before
-    now = dict.fromkeys([*names, *registry.ALWAYS])
+    wanted = [*names, *registry.ALWAYS]
+    now = dict.fromkeys([*(name for name in before if name in wanted), *wanted])
     said = [f"without {name}" for name in before if name not in now]
     said += (f"with {name}" for name in now if name not in before)
     return ev.RunChanged(
