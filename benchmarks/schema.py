@@ -19,9 +19,9 @@ Shaper(graph_file_input=sys.argv[1], input_format=sys.argv[2],
 """
 
 
-def cold(file: Path) -> CommandRun:
+def cold(file: Path, statuses: tuple[int, ...] = (0,)) -> CommandRun:
     with tempfile.TemporaryDirectory(dir=file.parent) as home:
-        return time_command([PROGRAM, "schema", "-s", file], home)
+        return time_command([PROGRAM, "schema", "-s", file], home, statuses)
 
 
 def main() -> int:

@@ -18,7 +18,7 @@ class CommandRun(NamedTuple):
     """The peak resident memory of its largest process, workers included."""
 
 
-def time_command(command: Sequence[str | Path], home: str) -> CommandRun:
+def time_command(command: Sequence[str | Path], home: str, statuses: Sequence[int] = (0,)) -> CommandRun:
     # An installed program has its bytecode cached.
     environment = os.environ | {"TRIPLESCOPE_HOME": home, "PYTHONDONTWRITEBYTECODE": ""}
     started = time.perf_counter()
@@ -26,7 +26,7 @@ def time_command(command: Sequence[str | Path], home: str) -> CommandRun:
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         raise RuntimeError(f"{command} exited with {process.returncode}")
     return CommandRun(command, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 

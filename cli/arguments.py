@@ -24,12 +24,16 @@ from triplescope.workspace.workspace import Workspace
 def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = None) -> list[SourceSpec]:
     """The sources of -s, or these `names`, with the options that the command line gives them."""
     options = {field: getattr(arguments, field) for field in ("graphs", "lenient", "contexts", "fetch")}
-    specs = select(home, arguments.sources if names is None else names, arguments.dumps, **options)
-    if any(spec.location == STANDARD_INPUT for spec in specs):
-        option = vars(arguments).get
-        if option("command") == "mcp" or STANDARD_INPUT in (option("file"), option("text")):
-            raise BadInput("This command reads standard input itself. Give the graph as a file.")
-    return specs
+    names = arguments.sources if names is None else names
+    _refuse_two_readers(arguments, names)
+    return select(home, names, arguments.dumps, **options)
+
+
+def _refuse_two_readers(arguments: Namespace, sources: Sequence[str]) -> None:
+    option = vars(arguments).get
+    texts = (option("file"), option("text"), option("question"), *option("files", ()))
+    if STANDARD_INPUT in sources and (option("command") == "mcp" or STANDARD_INPUT in texts):
+        raise BadInput("This command reads standard input itself. Give the graph as a file.")
 
 
 def output_path(
@@ -58,6 +62,7 @@ def _agrees(question: str) -> bool:
 
 
 def given_query(arguments: Namespace) -> str:
+    _refuse_two_readers(arguments, arguments.sources or ())
     return str(arguments.query) if arguments.file is None else read_query(arguments.file)
 
 

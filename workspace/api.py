@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -15,6 +15,7 @@ from triplescope.grounding.model.hits import HitKind, Hits
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
 from triplescope.workspace import settings
+from triplescope.workspace.catalog import select
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Answer, Workspace
 
@@ -159,6 +160,9 @@ def open(
     model: str | None = None,
     profile: str | None = None,
     allow_hosts: Iterable[str] = (),
+    contexts: Mapping[str, str | os.PathLike[str]] | None = None,
+    fetch: bool = False,
+    lenient: bool = False,
 ) -> BlockingWorkspace:
     """Files, folders, endpoints and names from the catalog, as one graph. Use `with` or `async with`.
 
@@ -168,5 +172,7 @@ def open(
         raise BadInput('Name a source: a file, a folder, a URL, a name in the catalog, or "demo".')
     home = Home.locate()
     chosen = settings.load(home.settings_file, base_url, model, profile)
-    specs = home.catalog.resolve(os.fspath(source) for source in sources)
+    copies = [f"{url}={Path(file).absolute()}" for url, file in (contexts or {}).items()]
+    names = [os.fspath(source) for source in sources]
+    specs = select(home, names, contexts=copies, fetch=fetch, lenient=lenient)
     return BlockingWorkspace(Workspace(specs, home, chosen, allowed_hosts=set(allow_hosts)))

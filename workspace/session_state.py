@@ -72,6 +72,10 @@ class TransientState(msgspec.Struct):
 
     catalog: list[ev.SourceInfo] = []
     reading_schema: bool = False
+    changed_files: list[str] = []
+    """Those of the selected sources that have changed since they were read."""
+    unfetched: list[str] = []
+    """The URLs that the selected files name, and that need the user's consent."""
     progress: dict[str, Progress] = {}
     searching: bool = False
     opening: Term | None = None

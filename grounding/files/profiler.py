@@ -47,6 +47,9 @@ from triplescope.grounding.model.vocabulary import RDF_TYPE
 
 _MOST_MEGABYTES = 900
 MAX_GRAPHS = 1_000
+MAX_TARGETS = 10
+_MAX_PAIRS = 200_000
+"""Of a subject's class and an object's class. Up to this, or MAX_TARGETS classes a node, all are counted."""
 _BATCH = 120_000
 _LONGEST_LINE = 34_000_000
 
@@ -153,32 +156,65 @@ _STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
 
 
 def tallies_of(
-    tables: Tables, properties: Mapping[int, str], classes: Sequence[tuple[int, str, int]]
+    tables: Tables, properties: Mapping[int, str], classes: Sequence[tuple[int, str, int]], notes: list[str]
 ) -> defaultdict[int, defaultdict[str, Tally]]:
     tallies: defaultdict[int, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
 
     def tally(class_key: int, property_key: int) -> Tally:
         return tallies[class_key][properties[property_key]] if property_key in properties else Tally()
 
+    # The triples that give classes are left out first: joined to `members`, n of them would make n² rows.
+    tables.db.execute("CREATE VIEW facts AS FROM triples ANTI JOIN typing USING (p)")
     for c, p, size, holders in tables.rows(
-        "SELECT c, p, size, count(*) FROM sizes JOIN members USING (s) GROUP BY ALL"
+        "SELECT c, p, size, count(*) FROM sizes ANTI JOIN typing USING (p) JOIN members USING (s) "
+        "GROUP BY ALL"
     ):
         tally(c, p).holders_by_size[size] = holders
     tables.db.execute("DROP TABLE sizes")
-    _add_links(tables, tally, {key: iri(value) for key, value, _ in classes})
+    _add_links(tables, tally, {key: iri(value) for key, value, _ in classes}, notes)
     _add_literals(tables, tally)
     _add_common_values(tables, tally)
     return tallies
 
 
-def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[int, Term]) -> None:
+def _group_links(tables: Tables) -> bool:
+    """Makes `links`, between sets of classes, and `targets`. False if that leaves some classes out."""
+    tables.db.execute("""
+        CREATE TABLE sets AS SELECT s, bit_xor(c) AS k, count(*) AS size, true AS is_typed FROM typed
+            GROUP BY s UNION ALL SELECT s, c, 1, false FROM untyped;
+        CREATE TABLE in_set AS SELECT k, c FROM members
+            JOIN (SELECT k, min(s) AS s FROM sets GROUP BY k) USING (s);
+        CREATE TABLE links AS
+            SELECT here.k, p, CASE WHEN object[:2] IN ('_:', '<<') THEN object[:2] ELSE '' END AS kind,
+                CASE WHEN there.is_typed THEN there.k END AS target, there.k IS NULL AS dangles,
+                here.size * coalesce(there.size, 1) AS pairs, count(*) AS n,
+                min(object[2:-2]) FILTER (there.k IS NULL) AS example
+            FROM facts JOIN sets AS here USING (s) LEFT JOIN sets AS there ON there.s = o
+            WHERE NOT starts_with(object, '"') GROUP BY here.k, p, kind, target, dangles, pairs;
+        CREATE TABLE targets AS SELECT p, target, c, n
+            FROM (SELECT p, target, sum(n) AS n FROM links GROUP BY ALL) JOIN in_set ON k = target;
+    """)
+    ((groups, pairs),) = tables.rows("SELECT count(*), coalesce(sum(pairs), 0) FROM links")
+    if pairs <= max(_MAX_PAIRS, groups * MAX_TARGETS**2):
+        return True
+    tables.db.execute(f"""
+        CREATE OR REPLACE TABLE targets AS FROM targets SEMI JOIN (
+            SELECT p, c FROM targets GROUP BY p, c
+            QUALIFY row_number() OVER (PARTITION BY p ORDER BY sum(n) DESC, c) <= {MAX_TARGETS}
+        ) USING (p, c)
+    """)
+    return False
+
+
+def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[int, Term], notes: list[str]) -> None:
+    if not _group_links(tables):
+        notes.append(
+            f"Nodes have many classes, so only each property's {MAX_TARGETS} commonest targets are listed."
+        )
     rows = tables.rows("""
-        SELECT members.c, p, CASE WHEN object[:2] IN ('_:', '<<') THEN object[:2] ELSE '' END AS kind,
-            typed.c,
-               typed.c IS NULL AND untyped.c IS NULL AS dangles, count(*),
-               min(object[2:-2]) FILTER (typed.c IS NULL AND untyped.c IS NULL)
-        FROM triples JOIN members USING (s) LEFT JOIN typed ON typed.s = o LEFT JOIN untyped ON untyped.s = o
-        WHERE NOT starts_with(object, '"') GROUP BY members.c, p, kind, typed.c, dangles
+        SELECT in_set.c, p, kind, targets.c, dangles, sum(links.n)::BIGINT, min(example)
+        FROM links LEFT JOIN targets USING (p, target) JOIN in_set USING (k)
+        WHERE links.target IS NULL OR targets.c IS NOT NULL GROUP BY in_set.c, p, kind, targets.c, dangles
     """)
     for c, p, kind, its_class, dangles, count, example in rows:
         found = tally(c, p)
@@ -198,7 +234,7 @@ def _add_literals(tables: Tables, tally: _TallyOf) -> None:
             SELECT s, p, CASE WHEN ends_with(object, '"') THEN '' ELSE string_split(object,
                 '"')[-1] END AS suffix,
                    object[2:-length(suffix) - 2] AS text
-            FROM triples WHERE starts_with(object, '"')
+            FROM facts WHERE starts_with(object, '"')
         ), checked AS (
             SELECT *, CASE WHEN starts_with(suffix, '^') THEN CASE suffix {checks} ELSE true END
                 ELSE true END AS is_sound,
@@ -223,7 +259,7 @@ def _add_literals(tables: Tables, tally: _TallyOf) -> None:
 def _add_common_values(tables: Tables, tally: _TallyOf) -> None:
     tables.db.execute(
         "CREATE TABLE frequencies AS SELECT c, p, o, count(*)::INTEGER AS n "
-        "FROM triples JOIN members USING (s) GROUP BY c, p, o"
+        "FROM facts JOIN members USING (s) GROUP BY c, p, o"
     )
     for c, p, distinct in tables.rows("SELECT c, p, count(*) FROM frequencies GROUP BY c, p"):
         tally(c, p).distinct = distinct
@@ -264,7 +300,13 @@ def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
     classes = _classes(tables, typing)
     groups = _group_untyped(tables)
     sizes = {key: n for key, _, n in (*classes[:MAX_TERMS], *groups)}
-    tallies = tallies_of(tables, {p: iri for iri, *_, p in used if iri not in typing}, classes)
+    notes = [
+        f"Only the {MAX_TERMS:,} most used {what} are listed."
+        for what, found in (("classes", classes), ("properties", used))
+        if len(found) > MAX_TERMS
+    ]
+    tables.rows("CREATE TABLE typing AS SELECT hash(unnest(?::VARCHAR[])) AS p", list(typing))
+    tallies = tallies_of(tables, {p: iri for iri, *_, p in used if iri not in typing}, classes, notes)
     patterns = _patterns(tables, sizes)
     with_instances = {iri for _, iri, _ in classes}
     empty = [iri for iri in _declared_classes(tables, with_instances) if iri not in with_instances]
@@ -286,11 +328,7 @@ def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
         prefixes=Prefixes(declared_prefixes).covering([*(iri for _, iri, _ in classes), *counts]).namespaces,
         naming=naming,
         typing=typing,
-        notes=[
-            f"Only the {MAX_TERMS:,} most used {what} are listed."
-            for what, found in (("classes", classes), ("properties", used))
-            if len(found) > MAX_TERMS
-        ],
+        notes=notes,
         finished=True,
     )
     return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))

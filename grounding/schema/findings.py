@@ -17,6 +17,8 @@ RARE = 0.05
 _SHORTEST_MISSPELT = 5
 CODES = {
     "ill-formed-literal": "Ill-formed values",
+    "bad-iri": "Bad IRIs",
+    "bad-language-tag": "Bad language tags",
     "mixed-datatypes": "Mixed datatypes",
     "dangling-links": "Dangling links",
     "near-duplicate-properties": "Near-duplicate properties",
@@ -38,11 +40,24 @@ class SchemaFinding(NamedTuple):
 def findings(summary: Summary) -> list[SchemaFinding]:
     writer = QueryWriter(summary, Prefixes(summary.prefixes))
     namespaces = {split_iri(e.pattern.template)[0] for e in (*summary.classes, *summary.untyped) if e.pattern}
-    found = list(_near_duplicates(summary, writer))
+    found = [*_near_duplicates(summary, writer), *_bad_terms(summary, writer)]
     for entry in (*summary.classes, *summary.untyped):
         if entry.properties and (not entry.iri or is_writable_iri(entry.iri)):
             found += _Inspection(entry, summary, writer, namespaces).findings()
     return sorted(found, key=lambda finding: list(CODES).index(finding.code))
+
+
+def _bad_terms(summary: Summary, writer: QueryWriter) -> Iterator[SchemaFinding]:
+    """What lenient reading kept though it is not valid."""
+    for term in summary.file_account.bad_terms:
+        value = quoted(term.kept)
+        if term.kind == "iri":
+            places = ("STR(?s)", "STR(?p)", "STR(?value)", "STR(DATATYPE(?value))")
+            code, what, test = "bad-iri", "IRI", " || ".join(f"{place} = {value}" for place in places)
+        else:
+            code, what, test = "bad-language-tag", "language tag", f"LCASE(LANG(?value)) = LCASE({value})"
+        query = writer.select("?s ?p ?value", ["?s ?p ?value .", f"FILTER({test})"])
+        yield SchemaFinding(code, f"Not a valid {what}, but kept: {term}", query, "exact")
 
 
 class _Inspection:

@@ -41,6 +41,7 @@ from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore
 from triplescope.grounding.sparql.guard import Query
 
 IN_MEMORY_BYTES = 8_000_000
+_FEW_FILES = 20
 _COMPRESSION = 10
 _COMPRESSED = (b"\x1f\x8b", b"BZ", b"\xfd7", b"PK", b"(\xb5", b"P*")
 
@@ -160,7 +161,8 @@ class LocalSource(EngineSource):
         if self._files is not None and time.monotonic() >= self._next_look:
             started = time.monotonic()
             self._changed = await asyncio.to_thread(self._look_for_changes, await self._job(), self._files)
-            self._next_look = started + 20 * took if (took := time.monotonic() - started) > 0.05 else 0
+            if len(self._states) > _FEW_FILES:
+                self._next_look = started + 20 * (time.monotonic() - started)
         return self._changed
 
     def _look_for_changes(self, job: Job, files: Files) -> list[str]:

@@ -182,6 +182,13 @@ class Controller:
     def reload_source(self, name: str) -> None:
         self._refuse()
 
+    def allow_fetch(self) -> None:
+        """Let the selected files' contexts and imports be downloaded, and read the files again."""
+        self._refuse()
+
+    def look_for_changes(self) -> None:
+        """Notice if a file of the selected sources has changed."""
+
     def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
         """Use only that graph of the source, or else add it to the graphs in use or drop it."""
         self._refuse()

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from triplescope.grounding.common.errors import GroundingError, IsADump
+from triplescope.grounding.common.errors import GroundingError, IsADump, NeedsFetch
 from triplescope.grounding.model.spec import Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.worker_messages import Progress
@@ -64,6 +64,12 @@ class Connection:
             running[progress.task] = progress
         self._controller.on_change(["sources", "search"] if self.workspace.summary else ["sources", "schema"])
 
+    async def look_for_changes(self) -> None:
+        transient = self._controller.state.transient
+        if (changed := await self.workspace.source.changed_files()) != transient.changed_files:
+            transient.changed_files = changed
+            self._controller.on_change(["sources"])
+
     async def read_class(self, entry: ClassSummary) -> None:
         """Read a class that the time budget left out."""
         try:
@@ -102,12 +108,14 @@ class Connection:
                     controller.on_change(PANES if is_first else ["schema"])
                 is_first = False
             self.record_summary()
+            state.transient.unfetched = self.workspace.graph.summary.file_account.not_fetched
         except IsADump:
             raise
         except GroundingError as error:
             self.record_summary()
+            state.transient.unfetched = [error.url] if isinstance(error, NeedsFetch) else []
             controller.emit(SchemaFailed(str(error)))
         state.transient.reading_schema = False
         self._schema_ended.set()
         has_links = self.workspace.summary and self.workspace.summary.source_links
-        controller.on_change(["schema", "paths"] if has_links else ["schema"])
+        controller.on_change(["sources", "schema", *(["paths"] if has_links else [])])

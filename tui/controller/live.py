@@ -27,7 +27,7 @@ from triplescope.workspace.session_state import LINKS_SECTION, PANES, QueryRun, 
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
 
-_READERS = ("graph", "class", "links", "search", "paths", "labels", "suggest")
+_READERS = ("graph", "changes", "class", "links", "search", "paths", "labels", "suggest")
 _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
@@ -190,6 +190,15 @@ class LiveController(Controller):
             self.on_change(["sources"])
             self.jobs.start(f"probe {name}", self._probe(self._known[name]))
 
+    def allow_fetch(self) -> None:
+        specs = [spec if spec.is_endpoint else spec.changed(fetch=True) for spec in self.workspace.specs]
+        self._known |= {spec.name: spec for spec in specs}
+        self.select([spec.name for spec in specs], refresh=True)
+
+    def look_for_changes(self) -> None:
+        if not self.jobs.running("changes"):
+            self.jobs.start("changes", self._connection.look_for_changes())
+
     def _read_catalog(self) -> None:
         try:
             self._known = {spec.name: spec for spec in self._catalog.entries()} | self._known
@@ -213,6 +222,7 @@ class LiveController(Controller):
         )
         self._queries.use(workspace)
         state = self.state
+        state.transient.changed_files, state.transient.unfetched = [], []
         if refresh:
             state.file_links = None
         state.transient.opening, state.transient.reading_schema, state.transient.progress = None, False, {}

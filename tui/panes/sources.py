@@ -1,10 +1,13 @@
 """The source catalog, and the actions on the selected sources' card."""
 
 from collections.abc import Awaitable, Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.reading import Files, Skipped
 from triplescope.grounding.model.spec import Status
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import SourceInfo
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
     from triplescope.workspace.cards import CardEditor
 
 _SOURCE = "source "
+_LOOK_SECONDS = 2
+_FILES_LISTED = 500
 _CARD_JOB = "card"
 _SOURCES = Group("Sources", 80, live_only=True)
 _CARD = Group("Card", 90, live_only=True)
@@ -27,12 +32,36 @@ _CARD = Group("Card", 90, live_only=True)
 
 class SourcesPane(Pane):
     NAME = "sources"
-    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "card")
+    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "fetch", "card")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self._graphs: dict[str, tuple[str, str]] = {}
         """The source and graph of each graph's row."""
+        self._has_told_of_change = False
+        self._asked_about: set[str] = set()
+
+    def on_mount(self) -> None:
+        if self.controller.is_live:
+            self.set_interval(_LOOK_SECONDS, self.controller.look_for_changes)
+
+    def show(self) -> None:
+        super().show()
+        transient = self.state.transient
+        if transient.changed_files and not self._has_told_of_change:
+            again = f"To read it again, press {self.key('reload_source')} in the Sources pane."
+            self.controller.on_notice(f"{self._change_in_words()} {again}", "warning")
+        self._has_told_of_change = bool(transient.changed_files)
+        # Without its context a file does not open at all, so that is asked at once. Imports can wait.
+        is_blocked = self.state.schema_error and not self._asked_about.issuperset(transient.unfetched)
+        if is_blocked and self.screen.is_active:
+            self._asked_about.update(transient.unfetched)
+            self.allow_fetch()
+
+    def _change_in_words(self) -> str:
+        first, *others = self.state.transient.changed_files
+        more = f" and {counted(len(others), 'other file')} have" if others else " has"
+        return f"{one_line(Path(first).name, 60)}{more} changed."
 
     @property
     def source_name(self) -> str | None:
@@ -54,6 +83,7 @@ class SourcesPane(Pane):
             if status.error and (width >= WIDE or source.name not in self._selected):
                 rows += message(status.error, width, "error", indent=4)
             rows += self._details(source, status, width)
+        rows += self._file_rows(width)
         rows += (
             Row([Span(progress.drawn(max(width - 20, 4)), "warning")])
             for progress in self.state.transient.progress.values()
@@ -120,11 +150,29 @@ class SourcesPane(Pane):
         "r",
         "Reload",
         "Reload or check the source",
-        when=lambda pane: pane.is_current and pane.source_name,
+        when=lambda pane: (pane.is_current and pane.source_name) or pane.state.transient.changed_files,
     )
     def reload_source(self) -> None:
-        if name := self.source_name:
+        if name := self._selected[0] if self.state.transient.changed_files else self.source_name:
             self.controller.reload_source(name)
+
+    @_SOURCES.action(
+        "fetch",
+        "D",
+        "Download",
+        "Download the contexts and imports that the files name",
+        when=lambda pane: pane.is_current and pane.state.transient.unfetched,
+    )
+    def allow_fetch(self) -> None:
+        first, *others = self.state.transient.unfetched
+        question = (
+            f"The files name {first}{f' and {len(others)} more' if others else ''}. Download the contexts "
+            "and imports that they name, and any that those name? Copies are kept in the cache."
+        )
+        self.app.push_screen(
+            Confirm("Download linked files", question, "Download"),
+            lambda yes: self.controller.allow_fetch() if yes else None,
+        )
 
     def _card_editor(self) -> "CardEditor":
         from triplescope.workspace.cards import CardEditor  # It loads the YAML library.
@@ -207,6 +255,41 @@ class SourcesPane(Pane):
     def _require_idle_card(self) -> None:
         if self.controller.jobs.running(_CARD_JOB):
             raise BadInput("The card is still being written. Try again in a moment.")
+
+    def _file_rows(self, width: int) -> Iterator[Row]:
+        transient = self.state.transient
+        if transient.changed_files:
+            yield from message(self._change_in_words(), width, "warning")
+            label = f"Reload ({self.key('reload_source')})"
+            yield Row([Span(label, "key", action="screen.do('reload_source')")], key="reload")
+        if transient.unfetched:
+            what = "its context" if self.state.schema_error else counted(len(transient.unfetched), "import")
+            button = Span(f"Download {what}… ({self.key('fetch')})", "key", action="fetch")
+            yield Row([button], key="fetch", hint=one_line(" ".join(transient.unfetched), 300))
+        files = self.state.summary.file_account if self.state.summary else Files()
+        if not files.skipped and len(files.read) <= len(self._selected):
+            return
+        is_open = self.state.is_open(self.NAME, "files", False)
+        title = f"{counted(len(files.read), 'file')} read, {len(files.skipped):,} skipped"
+        yield Row([Span(title, "muted", shrinks=True)], key="files", fold=is_open)
+        entries = chain(files.skipped, (Skipped(path, "") for path in files.read)) if is_open else ()
+        for entry in islice(entries, _FILES_LISTED):
+            name = Span(one_line(Path(entry.path).name), "muted" if entry.reason else "text", shrinks=True)
+            spans = with_aside(name, entry.reason, width, at=24)
+            hint = one_line(f"{entry.path}: {entry.reason or 'read'}", 500)
+            yield Row(
+                spans,
+                [Span(" ✗" if entry.reason else " ●", "muted")],
+                f"file {entry.path}",
+                indent=2,
+                hint=hint,
+            )
+        if is_open and (more := len(files.read) + len(files.skipped) - _FILES_LISTED) > 0:
+            yield from message(f"{more:,} more: see schema --json.", width, indent=2)
+
+    def action_fetch(self) -> None:
+        if self.state.transient.unfetched:
+            self.allow_fetch()
 
     def _details(self, source: SourceInfo, status: Status, width: int) -> Iterator[Row]:
         if details := status.details():

@@ -1,0 +1,140 @@
+"""A source of files while it is open: downloads, pipes, changes, damage to its cache, and its memory."""
+
+import json
+import lzma
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.conftest import EX
+from tests.grounding.test_file_input import COUNT, LINES, RDF, archived, size
+from tests.grounding.test_reading import CONTEXT, jug, ontology
+from tests.support.http import Response
+from triplescope.grounding.common.errors import NeedsFetch, SourceError
+from triplescope.grounding.files import profiler
+from triplescope.grounding.files.reader import Reader
+from triplescope.grounding.model.hits import Lookup
+from triplescope.grounding.model.worker_messages import Input
+from triplescope.grounding.schema.findings import findings
+from triplescope.grounding.sources import local
+from triplescope.grounding.sources.base import Limits
+
+
+async def count(source):
+    return int((await source.run(COUNT)).rows[0][0].value)
+
+
+async def test_contexts_and_imports_are_downloaded_only_with_consent_and_once(source_of, serve, tmp_path):
+    link = ("link", '</context>; rel="alternate"; type="application/ld+json"')
+    replies = [Response("<html>", headers=[("content-type", "text/html"), link])]
+    replies += [Response(json.dumps(CONTEXT)), Response(ontology("b"))]
+    server = serve(lambda request: replies.pop(0))
+    (folder := tmp_path / "graph").mkdir()
+    (folder / "a.jsonld").write_text(json.dumps(jug(server.url + "/")))
+    (folder / "b.ttl").write_text(ontology("a", server.url + "/b"))
+    with pytest.raises(NeedsFetch):
+        await count(source_of(folder))
+    assert not server.requests
+    assert (await size(source_of(folder, fetch=True)), len(server.requests)) == (4, 3)
+    assert (await count(source_of(folder)), len(server.requests)) == (4, 3)
+
+
+async def test_a_change_to_a_file_or_its_context_is_noticed(source_of, tmp_path):
+    (file := tmp_path / "a.jsonld").write_text(json.dumps(jug("c.json")))
+    (context := tmp_path / "c.json").write_text(json.dumps(CONTEXT))
+    source = source_of(file)
+    assert [entry.iri for entry in (await source.summary()).properties] == [EX + "name"]
+    assert not (await source.run(COUNT)).partial
+    context.write_text(json.dumps(CONTEXT).replace("e:name", "e:title"))
+    assert (await source.run(COUNT)).partial == "c.json has changed since it was read"
+    assert [entry.iri for entry in (await source_of(file).summary()).properties] == [EX + "title"]
+    file.write_text("{}")
+    assert await source.changed_files() == [str(file), str(context)]
+
+
+def overwrite(file):
+    file.write_bytes(b"\1" * file.stat().st_size)
+
+
+async def test_a_damaged_cache_is_built_again(source_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    (file := tmp_path / "a.nt").write_text("".join(LINES[:50]))
+    assert await count(source_of(file)) == 50
+    for pattern, damage in [
+        ("MANIFEST-*", lambda part: os.truncate(part, part.stat().st_size // 2)),
+        ("*.sst", os.unlink),
+        ("*.sst", overwrite),
+    ]:
+        assert [damage(part) for part in list((tmp_path / ".cache").rglob(pattern))]
+        source = source_of(file)
+        assert await count(source) == 50
+    overwrite(await source.index())
+    assert (await source.lookup(Lookup("s17", 1, None, False))).hits[0].iri == "x:s17"
+
+
+async def test_a_small_file_that_holds_much_goes_to_disk(source_of, tmp_path):
+    packed = lzma.compress((LINES[0] + "#" + " " * 100_000 + "\n").encode() * 260, preset=0)
+    (tmp_path / "a.nt.xz").write_bytes(packed)
+    (tmp_path / "a.zip").write_bytes(archived("zip", {"a.nt.xz": packed}))
+    assert not await source_of(tmp_path / "a.nt.xz").is_small()
+    assert await count(source_of(tmp_path / "a.zip")) == 1
+    assert list((tmp_path / ".cache").rglob("CURRENT")), "only reading shows how much this one holds"
+
+
+async def test_a_query_stops_at_the_memory_limit_and_the_next_one_works(source_of):
+    source = source_of(limits=Limits(memory_mb=80))
+    # The inner LIMIT caps this at some hundred megabytes, should the limit fail.
+    product = "SELECT * { { SELECT * { ?a ?b ?c . ?d ?e ?f } LIMIT 1500000 } } ORDER BY ?c LIMIT 5"
+    with pytest.raises(SourceError, match=r"limit of 80 MB.*memory_mb"):
+        await source.run(product)
+    assert (await source.run("ASK { ?s ?p ?o }")).boolean
+
+
+async def test_a_bad_term_is_a_finding_whose_query_finds_it(source_of, turtle):
+    source = source_of(turtle(":a :p <x:1%> ; :q 'a'@zh-classical ; :r 3 ."), lenient=True)
+    found = findings(await source.summary())
+    assert ([finding.code for finding in found], await size(source)) == (["bad-iri", "bad-language-tag"], 3)
+    assert [(await source.run(finding.query)).row_count for finding in found] == [1, 1]
+
+
+def test_a_pipe_is_read_and_schema_lists_it(cli, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[LINES[0]], daemon=True).start()
+    (context := tmp_path / "c.json").write_text(json.dumps(CONTEXT))
+    (data := tmp_path / "a.json").write_text(json.dumps(jug("https://c.example/?v=1")))
+    ran = cli("schema", "--json", "-s", pipe, "-s", data, "--context", f"https://c.example/?v=1={context}")
+    files = json.loads(ran.out)["files"]
+    assert (json.loads(ran.out)["triples"], files["read"], files["skipped"]) == (
+        2,
+        [str(pipe), str(data)],
+        [],
+    )
+
+
+def test_standard_input_is_read_with_its_own_prefixes(cli):
+    command = [sys.executable, "-m", "triplescope", "query", "-s", "-", "--format", "csv"]
+    graph = f'{RDF}<e:T e:n="Kale"/></rdf:RDF>'.encode()
+    ran = subprocess.run([*command, "-q", "SELECT ?n { ?s e:n ?n }"], input=graph, capture_output=True)
+    assert ran.stdout.split() == [b"n", b"Kale"]
+    assert "reads standard input itself" in cli("query", "-s", "-", "-f", "-").err
+
+
+def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tmp_path, monkeypatch):
+    classes = ", ".join(f":C{n}" for n in range(12))
+    file = turtle(f":a a {classes} ; :p :b, :c, :gone . :b a {classes} . :c a {classes}, :D .")
+
+    def targets(folder):
+        folder.mkdir()
+        tables = profiler.Tables(folder, 500)
+        Reader([Input(str(file))], folder, lambda done: None).feed(tables.load)
+        summary = profiler.profile(tables, {})
+        return summary.class_named(EX + "C3").properties[0].targets, summary.notes
+
+    every, notes = targets(tmp_path / "all")
+    assert ([target.count for target in every], notes) == ([2] * 12 + [1, 1], [])
+    monkeypatch.setattr(profiler, "_MAX_PAIRS", 0)
+    some, notes = targets(tmp_path / "some")
+    assert len(some) == 11 and set(some) < set(every) and "10 commonest" in notes[0]
