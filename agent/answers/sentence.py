@@ -22,7 +22,7 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     if result.kind == "triples":
         return f"{at_least}{counted(result.row_count, 'fact')} found."
     if result.row_count == 1 and not result.partial:
-        cells = list(zip(result.columns, result.rows[0], strict=True))[:_MAX_COLUMNS]
+        cells = [(result.columns[n], result.rows[0][n]) for n in _without_names(result.rows[0], labels)]
         said = [f"{headings.get(name, f'the {name}')} is {_shown(term, labels)}" for name, term in cells]
         text = "; ".join(said) or "there is a match"
         return _ended(text[0].upper() + text[1:])
@@ -36,11 +36,22 @@ def _ended(text: str) -> str:
     return text if text.endswith(".") else f"{text}."
 
 
+def _without_names(row: Row, labels: Mapping[str, str]) -> list[int]:
+    """The places of the cells to say. An entity and its name in another column are said once."""
+    cells = row[:_MAX_COLUMNS]
+    entities = [_shown(term, labels) for term in cells if term and term.is_iri]
+
+    def is_name(term: Term | None) -> bool:
+        if term is None or term.is_iri or term.is_number:
+            return False
+        return any(f"{entity} (".startswith(f"{_shown(term, labels)} (") for entity in entities)
+
+    return [place for place, term in enumerate(cells) if not is_name(term)]
+
+
 def _row(row: Row, labels: Mapping[str, str]) -> str:
-    """An entity and its name in the next column are said once."""
-    cells = [(_shown(term, labels), term.is_iri) for term in row[:_MAX_COLUMNS] if term]
-    values = {text for text, is_iri in cells if not is_iri}
-    first, *rest = [text for text, is_iri in cells if not (is_iri and text in values)] or ["an empty row"]
+    said = [_shown(row[place], labels) for place in _without_names(row, labels) if row[place]]
+    first, *rest = said or ["an empty row"]
     return f"{first} ({', '.join(rest)})" if rest else first
 
 

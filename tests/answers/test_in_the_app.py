@@ -1,5 +1,7 @@
 """The agent's questions to the user, and a form's step in the debugger."""
 
+from contextlib import aclosing
+
 from msgspec.structs import replace
 
 from tests.form.conftest import ORCHARD
@@ -10,9 +12,13 @@ from tests.tui.test_debugger import break_at, point_at
 from tests.tui.test_sessions import saved
 from triplescope.agent.answers.ambiguity import question_for
 from triplescope.agent.config import NO_MODEL, plan
+from triplescope.agent.debug.interventions import with_questions
+from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelSettings
+from triplescope.agent.loop import Agent
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
+from triplescope.sessions import events as ev
 
 NAMESAKES = """
 :planet a :Planet ; rdfs:label "Mercury" ; :mass 330 .
@@ -41,6 +47,24 @@ async def test_only_a_name_that_nothing_settles_is_asked_about(graph_of, turtle)
         "Who lives in France?",
     ):
         assert await options(clear) == [], clear
+
+
+async def test_a_form_takes_the_namesake_that_was_chosen(graph_of, turtle, model):
+    twins = ':a a :Person ; rdfs:label "Ann Lee" ; :age 30 . :b a :Person ; rdfs:label "Ann Lee" ; :age 40 .'
+    context = Context(await graph_of(turtle(twins)))
+    form = "SELECT Person.age FROM Person WHERE Person.name = 'Ann Lee'"
+    settings = ModelSettings(model(turn(content=form), listed=SMALL).url)
+    async with aclosing(ServerModel(settings)) as server:
+        started = plan("1", "How old is Ann Lee?", context, await server.connect(), settings, AgentSettings())
+        events = []
+        await Agent(started := with_questions(started), context, server, events.append).step()
+        assert [option.text for option in events[-1].options] == [
+            "Ann Lee, Person (:a)",
+            "Ann Lee, Person (:b)",
+        ]
+        earlier = [*events[1:], ev.UserReplied("1", events[-1].options[1])]
+        end = await Agent(started, context, server, events.append, earlier=earlier).run()
+    assert end.answer == "The age is 40."
 
 
 async def test_the_user_says_which_was_meant(turtle, model, cli):

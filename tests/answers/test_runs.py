@@ -111,7 +111,7 @@ async def test_a_no_and_a_stored_zero_are_answers(graph_of, turtle, model):
 async def test_a_form_with_no_question_keeps_its_conditions(orchard):
     form = "SELECT Grower FROM Grower WHERE Grower.country = 'Norway' AND Grower.age < 40"
     end = await registry.call(Context(orchard), "run_form", json.dumps({"form": form}))
-    assert (end.result.row_count, "Ben Orr" in end.review.sentence) == (1, True)
+    assert end.review.sentence == "The grower is Ben Orr."
 
 
 def test_a_draft_is_not_run(cli, model, tmp_path):

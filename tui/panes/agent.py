@@ -258,8 +258,9 @@ class AgentPane(Pane):
             span = Span(f"{number}. {option.text}", "accent", action=f"reply('{number}')" if is_live else "")
             yield from wrapped([span], width, 4, f"option {number}")
         if is_live:
-            buttons = [self._button("go_on", "Go on with no reply"), self._button("cancel", "Stop")]
-            yield from button_rows(buttons, width, "controls")
+            label = f"Go on with no reply ({self.key('go_on', typing=True)})"
+            go_on = Span(label, "accent", action="screen.do('go_on')")
+            yield from button_rows([go_on, self._button("cancel", "Stop")], width, "controls")
 
     def _server_rows(self, width: int) -> Iterator[Row]:
         server = self.state.transient.server

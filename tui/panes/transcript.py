@@ -138,9 +138,9 @@ class Transcript:
         )
         if (outcome := step.outcome) and outcome.sparql in outcome.readings:
             number, count = outcome.readings.index(outcome.sparql) + 1, len(outcome.readings)
-            reading = f"reading {number} of {count}" if count > 1 else "its only reading"
+            reading = f"Reading {number} of {count}" if count > 1 else "Its only reading"
             is_below = self._is_final(step) and not self._state.is_open("agent", key)
-            said = f"In SPARQL, {reading}{', is below.' if is_below else ':'}"
+            said = reading + (" is below." if is_below else ":")
             yield from self._text(said, "muted", f"{key} reading", indent=4)
             yield from () if is_below else self._sparql(outcome.sparql, f"{key} query", indent=4)
 
