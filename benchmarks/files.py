@@ -58,8 +58,8 @@ def main() -> int:
             for size in (smallest, smallest * 10, smallest * 100):
                 write(file := Path(folder, "graph"), size)
                 run = cold(file, statuses=(0, 4))
-                seconds.append(run.seconds)
-                print(f"{size:,} {what}: {run.seconds:.1f} s, {run.gigabytes:.2f} GB", flush=True)
+                seconds.append(run.cpu_seconds)
+                print(f"{size:,} {what}: {run.cpu_seconds:.1f} s of CPU, {run.gigabytes:.2f} GB", flush=True)
             met.append(report("ten times the size", seconds[2] / seconds[1], at_most=12))
     return not all(met)
 

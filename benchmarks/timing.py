@@ -16,6 +16,7 @@ class CommandRun(NamedTuple):
     seconds: float
     gigabytes: float
     """The peak resident memory of its largest process, workers included."""
+    cpu_seconds: float = 0
 
 
 def time_command(command: Sequence[str | Path], home: str, statuses: Sequence[int] = (0,)) -> CommandRun:
@@ -28,7 +29,12 @@ def time_command(command: Sequence[str | Path], home: str, statuses: Sequence[in
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in statuses:
         raise RuntimeError(f"{command} exited with {process.returncode}")
-    return CommandRun(command, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    return CommandRun(
+        command,
+        seconds,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        usage.ru_utime + usage.ru_stime,
+    )
 
 
 def report(what: str, figure: float, *, at_least: float = 0, at_most: float = 0, unit: str = "×") -> bool:

@@ -48,6 +48,8 @@ class Document:
     """Those that its parser does not report."""
     has_bad_terms: bool = False
     """It parses only leniently, and its terms are repaired as they are read."""
+    is_converted: bool = False
+    """The lines that its parser names are not those of the user's file."""
     may_import: bool = False
     """Known once it has been read."""
 
@@ -180,14 +182,12 @@ def _unwanted(path: str) -> str:
 
 
 def _why_not_rdf(document: Document, start: bytes) -> str:
-    if not start:
-        return "empty"
     named = GRAPH_FILE_NAME.search(document.path)
     if (named and named["syntax"]) or looks_like_rdf(head := document.head()):
         return ""
     if is_mostly_triples(head):
         return "" if document.origin.lenient else "its first line is not RDF; --lenient reads the rest"
-    return NOT_RDF
+    return NOT_RDF if start else "empty"
 
 
 def in_brief(skipped: list[Skipped], most: int = 4) -> str:

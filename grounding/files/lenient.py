@@ -122,6 +122,15 @@ def _statements(lines: Iterable[bytes]) -> Iterator[_Statement]:
         yield _Statement(start, held, graph)
 
 
+def are_valid(quads: list[ox.Quad]) -> bool:
+    """Much quicker than looking at each term."""
+    text = ox.serialize(quads, format=ox.RdfFormat.N_QUADS)
+    try:
+        return len(list(ox.parse(text, ox.RdfFormat.N_QUADS))) == len(quads)
+    except SyntaxError:
+        return False
+
+
 def repaired(quad: ox.Quad, found: dict[str, BadTerm]) -> ox.Quad:
     """The quad with valid terms, so that queries and exports can name them. Adds the bad ones to `found`."""
     terms = (quad.subject, quad.predicate, quad.object, quad.graph_name)

@@ -12,6 +12,7 @@ from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
 _NAMES = {"owx": "OWL/XML", "ofn": "OWL functional syntax", "omn": "Manchester syntax", "obo": "OBO"}
 _MAX_SKIPPED = 100
 _OBO = "http://purl.obolibrary.org/obo/"
+_OBO_ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 _NAMELESS = re.compile(r'< xmlns="([^"]*)([^"])"([^>]*)|</>')
 
 
@@ -20,6 +21,7 @@ class Converted(NamedTuple):
     prefixes: dict[str, str]
     skipped: list[int]
     """The lines that lenient reading left out."""
+    remark: str
 
 
 def convert(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
@@ -30,6 +32,7 @@ def convert(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
     while True:
         try:
             ontology = pyhornedowl.open_ontology_from_string(text, kind)
+            remark = _add_owl_axioms(ontology, text, name) if syntax == "obo" else ""
             written = ontology.save_to_string("rdf")
             break
         except BaseException as error:  # A panic in the library is no Exception.
@@ -47,12 +50,27 @@ def convert(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
     prefixes = _id_spaces(text) if syntax == "obo" else {}
     mapping: Any = ontology.prefix_mapping
     prefixes |= {prefix: namespace for prefix, namespace in mapping if prefix != "xml"}
-    return Converted(_with_element_names(written).encode(), prefixes, skipped)
+    return Converted(_with_element_names(written).encode(), prefixes, skipped, remark)
+
+
+def _add_owl_axioms(ontology: Any, text: str, name: str) -> str:
+    """What OBO cannot say is kept in its header, in functional syntax. Gives a remark if that is lost."""
+    import pyhornedowl
+
+    for escaped in re.findall(r"^owl-axioms:(.*)", text, re.MULTILINE):
+        axioms = re.sub(r"\\(.)", lambda found: _OBO_ESCAPES.get(found[1], found[1]), escaped)
+        try:
+            more = pyhornedowl.open_ontology_from_string(_prepared(axioms.encode(), "ofn", name), "ofn")
+        except ValueError as error:
+            return f"The owl-axioms in the header of {name} were left out ({_reason(str(error))})."
+        for axiom in more.get_axioms():
+            ontology.add_component(axiom.component, axiom.ann)
+    return ""
 
 
 def _prepared(data: bytes, syntax: str, name: str) -> str:
     try:
-        text = decode(data).replace("\r\n", "\n") + "\n"
+        text = re.sub(r"\r\n?", "\n", decode(data)) + "\n"
         if syntax == "owx":  # The library expands no entities, and Protégé wrote them for years.
             return ElementTree.canonicalize(text)
     except UnicodeDecodeError as error:

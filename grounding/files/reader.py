@@ -14,7 +14,7 @@ from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files import jsonld, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
-from triplescope.grounding.files.lenient import Cleaner, repaired
+from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
@@ -26,6 +26,7 @@ T = TypeVar("T")
 MAX_IMPORTS = 500
 MAX_BAD_TERMS = 200
 _NAMED = 5
+_BATCH = 1_000
 # About how many times its size a document takes in memory, where it must be read whole.
 _OWL_COST, _JSON_COST = 20, 10
 _OWL = STANDARD_PREFIXES["owl"]
@@ -94,7 +95,8 @@ class Reader:
     @property
     def remarks(self) -> list[str]:
         remarks = [*self._notes, *self._contexts.remarks]
-        if skipped := [entry for entry in self.files.skipped if entry.reason != HIDDEN]:
+        used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
+        if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
         if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
             remarks.append(
@@ -179,6 +181,8 @@ class Reader:
             (copy := next(self._copies)).write_bytes(converted.rdf_xml)
             document.use_copy(copy)
             document.syntax, document.prefixes = ox.RdfFormat.RDF_XML, converted.prefixes
+            document.is_converted = True
+            self._notes += [converted.remark] if converted.remark else []
             self._note_skipped(converted.skipped, "line", document)
         elif document.syntax == ox.RdfFormat.JSON_LD:
             jsonld.refuse_deep_nesting(document)
@@ -196,21 +200,24 @@ class Reader:
                 if not self._contexts.inline(document, self._memory // _JSON_COST, out):
                     return True
         document.use_copy(copy)
+        document.is_converted = True
         try:
             return self._note_dropped(document)
-        except SyntaxError as error:  # A line of the copy would mean nothing.
+        except SyntaxError as error:
             raise BadInput(f"{document.name}: {_reason(error)}. Correct the file or its context.") from None
 
     def _note_dropped(self, document: Document) -> bool:
         """JSON-LD drops keys and terms without a word. A lenient parse keeps them, and so shows them."""
         keys, bad, has_data = Counter[str](), dict[str, BadTerm](), False
         with document.opened() as stream:
-            for quad in document.parse(stream, lenient=True):
+            parser = document.parse(stream, lenient=True)
+            while batch := list(islice(parser, _BATCH)):
                 has_data = True
-                if ":" in quad.predicate.value:
-                    repaired(quad, bad)
-                else:
-                    keys[quad.predicate.value] += 1
+                for quad in () if are_valid(batch) else batch:
+                    if ":" in quad.predicate.value:
+                        repaired(quad, bad)
+                    else:
+                        keys[quad.predicate.value] += 1
         self._dropped_keys += keys
         document.has_bad_terms = bool(bad) and document.origin.lenient
         self._dropped_terms |= {} if document.origin.lenient else bad
@@ -331,7 +338,7 @@ def _reason(error: SyntaxError) -> str:
 
 def _explain(document: Document, error: SyntaxError) -> str:
     is_xml = document.syntax == ox.RdfFormat.RDF_XML
-    line = error.lineno or (_xml_line(document) if is_xml else 0)
+    line = 0 if document.is_converted else error.lineno or (_xml_line(document) if is_xml else 0)
     with document.opened() as stream:
         text = next(islice(stream, line - 1, None), b"") if line else b""
     if text.decode(errors="ignore").encode() != text:

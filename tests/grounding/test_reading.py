@@ -153,6 +153,12 @@ def test_ontologies_that_are_not_rdf_are_read_whatever_their_name(read, syntax):
     assert (f'<{EX}Elm> <{EX}12> "x"' in got.triples) == (syntax == "ofn")
 
 
+def test_the_axioms_in_an_obo_header_are_read(read):
+    header = "format-version: 1.2\rowl-axioms: Ontology(\\nSubClassOf(<x:Elm> <x:Tree>)\\n)\r"
+    assert f"<x:Elm> {SUBCLASS} <x:Tree>" in read({"a.obo": header}).triples
+    assert "owl-axioms in the header" in read({"a.obo": header.replace("SubClassOf", "Oops")}).said
+
+
 def test_obo_has_its_own_identifiers_and_names_a_bad_line(read):
     files = {"a.obo": "[Term]\nid: TREE:1\nis_a TREE:2\nname: elm\n"}
     with pytest.raises(BadInput, match=r"line 3.*OBO.*--lenient"):
@@ -208,7 +214,7 @@ def test_each_file_of_a_folder_is_read_or_skipped_with_a_reason(read, tmp_path):
         "top/part-1": b'cut" .\n' + triple("p") + triple("q"),
         "top/notes.txt": "Words.",
         "top/logo.svg": '<svg xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></svg>',
-        "top/empty.ttl": "",
+        "top/empty": "",
         "elsewhere/b.nt": triple("b"),
     }
     (top := tmp_path / "in/top").mkdir(parents=True)
@@ -222,7 +228,7 @@ def test_each_file_of_a_folder_is_read_or_skipped_with_a_reason(read, tmp_path):
         ".git": "hidden",
         "notes.txt": "not RDF",
         "logo.svg": "not RDF",
-        "empty.ttl": "empty",
+        "empty": "empty",
         "dead.nt": "a dead link",
         "loop": "the same folder",
         "same.nt": "the same file",
