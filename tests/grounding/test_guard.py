@@ -4,7 +4,7 @@ import re
 
 import pyoxigraph as ox
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.http import Response
@@ -95,6 +95,11 @@ def parses(query):
 
 @settings(max_examples=400)
 @given(spelt(SERVICES))
+@example("FILTER(1<2)SERVICEe:s#>\n{}")
+@example("FILTER(1<'>')SERVICE e:s{}#'\n")
+@example("VALUES ?v {'''a'} SERVICE e:s {}")
+@example("?s a e:a.b.SERVICE e:s {}")
+@example("?s a1SERVICESILENT:s{}")
 def test_what_oxigraph_reads_as_a_service_call_the_guard_does_too(body):
     query = f"{PROLOGUE} SELECT * {{ {body} }}"
     # A word that cannot be misspelt is the keyword.
