@@ -14,9 +14,9 @@ _SHORTEST_SECRET = 4
 _PASSWORD_IN_IRI = re.compile(
     r'(<https?://[^\s<>"\\/:\[]*+:)(?:[^\s<>"\\/]+(?=@)|(?![\d…]*+(?:[\s<>"\\/?#]|\Z))[^\s<>"\\/]++)', re.I
 )
-_SERVICE_PARAMETERS = re.compile(
-    r'(SERVICE(?:\s|\\[nrt]|SILENT)*+<https?://[^\s<>"\\?]*+\?)([^\s<>"\\]++)', re.I
-)
+_SERVICE = r"SERVICE(?:\s|\\[nrt]|SILENT)*+<https?://"
+_TOKEN_IN_SERVICE = re.compile(rf'({_SERVICE})[^\s<>"\\/:@]++(?=@)', re.I)
+_SERVICE_PARAMETERS = re.compile(rf'({_SERVICE}[^\s<>"\\?]*+\?)([^\s<>"\\]++)', re.I)
 
 
 def is_url(text: str) -> bool:
@@ -64,7 +64,7 @@ def query_without_secrets(text: str) -> str:
     """A query, or JSON that holds some, without passwords in its IRIs or keys in the URLs of its services."""
     if "<" not in text:
         return text
-    text = _PASSWORD_IN_IRI.sub(rf"\1{MASK}", text)
+    text = _TOKEN_IN_SERVICE.sub(rf"\1{MASK}", _PASSWORD_IN_IRI.sub(rf"\1{MASK}", text))
     return _SERVICE_PARAMETERS.sub(lambda found: found[1] + _masked(found[2]), text)
 
 

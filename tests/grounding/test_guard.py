@@ -161,6 +161,7 @@ async def test_a_keyword_with_no_space_after_it_reaches_no_endpoint(source_of, s
     [
         ("SERVICE <http://ann:s3@me@h.example:80/q> {}", "SERVICE <http://ann:***@h.example:80/q> {}"),
         ("PREFIX h: <https://ann:1234@h.example/>", "PREFIX h: <https://ann:***@h.example/>"),
+        ("SERVICE SILENT <https://token@h.example/>", "SERVICE SILENT <https://***@h.example/>"),
         ("SERVICE <http://ann:sesam", "SERVICE <http://ann:***"),
         ("SERVICE <http://h.example/?key=k&timeout=5>", "SERVICE <http://h.example/?key=***&timeout=5>"),
         ("<http://h.example:80/a:b@c?id=1> <http://[::1]:80> <http://h.example:80>", None),
