@@ -10,10 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.questions import benchmarks_in
+from benchmarks.questions import Question, benchmarks_in
 from benchmarks.timing import report
+from triplescope.agent.evaluation.questions import read
 from triplescope.agent.guided import grammar_for
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.context.brief import brief_for
@@ -27,6 +29,7 @@ from triplescope.grounding.sparql.formatter import formatted
 from triplescope.grounding.sparql.lexer import Kind, tokens
 from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node, edited
+from triplescope.grounding.sparql.writer import with_declarations
 
 ACCEPTOR = """
 import json, sys, xgrammar
@@ -52,17 +55,26 @@ def in_our_spelling(sparql: str, graph: Graph) -> str:
     return formatted(text[query.start :]) if query else text
 
 
+def graphs_in(data: Path, only: list[str]) -> Iterator[tuple[str, Path, list[Question]]]:
+    found = list(benchmarks_in(data))
+    for file in data.glob("real/building/questions.csv"):
+        listed = [Question(q.text, q.sparql) for q in read(file).questions]
+        found.append(("BuildingQA", file.with_name("graph.ttl"), listed))
+    return (entry for entry in found if not only or entry[1].parent.name in only)
+
+
 async def measure(arguments: argparse.Namespace) -> bool:
     named: defaultdict[str, list[bool]] = defaultdict(list)
     cases: defaultdict[str, dict[str, str]] = defaultdict(dict)
     longest = 0
     with tempfile.TemporaryDirectory() as cache:
         meaning = ranker_from(arguments.embeddings, Path(cache), waits=True)
-        for benchmark, file, questions in benchmarks_in(arguments.data):
+        for benchmark, file, questions in graphs_in(arguments.data, arguments.only):
             source = connect([spec_for(str(file))], cache=Path(cache))
             graph = Graph(source, await summarise(source), meaning)
             properties = {entry.iri for entry in graph.summary.properties}
-            for question, sparql in questions:
+            for question, written in questions:
+                sparql = with_declarations(written, graph.prefixes)
                 brief = await brief_for(graph, question)
                 await source.run(brief.starter)
                 longest = max(longest, len(brief.text))
@@ -107,7 +119,8 @@ async def measure(arguments: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with ck25/ and spider4sparql/")
+    parser.add_argument("data", type=Path, help="the folder with ck25/, spider4sparql/ and real/building/")
+    parser.add_argument("--only", metavar="FOLDER", nargs="+", default=[], help="such as ck25 or building")
     parser.add_argument("--xgrammar", metavar="PYTHON", help="a Python that has xgrammar installed")
     parser.add_argument("--embeddings", metavar="FOLDER", default=OFF)
     parser.add_argument("--verbose", action="store_true", help="print each miss")

@@ -11,7 +11,7 @@ from triplescope.sessions.events import ToolCall
 
 DEFAULT_BASE_URL = "http://127.0.0.1:8000/v1"
 VLLM_COMMAND = (
-    "vllm serve Qwen/Qwen3-8B --host 127.0.0.1 --enable-auto-tool-choice "
+    "vllm serve Qwen/Qwen3-8B --host 127.0.0.1 --max-model-len 16384 --enable-auto-tool-choice "
     "--tool-call-parser hermes --reasoning-parser qwen3"
 )
 

@@ -1,157 +1,59 @@
 """Writing the brief from a graph's summary and card: the most relevant lines first, while they fit."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from enum import Enum
 from functools import partial
-from itertools import chain, zip_longest
-from textwrap import shorten
-from typing import NamedTuple
+from itertools import islice
 
 import msgspec
 
-from triplescope.grounding.cards.model import Card, texts
-from triplescope.grounding.common.matching import normalized_name, words
+from triplescope.grounding.cards.model import Card
+from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name, one_line, show_count
+from triplescope.grounding.context.advice import Advice, advice_from
+from triplescope.grounding.context.hierarchy import Hierarchy
+from triplescope.grounding.context.patterns import Inside, Join, Prober
 from triplescope.grounding.context.relevance import (
     Mentions,
     Relevance,
     StoredValue,
-    content_words,
     mentions_in,
 )
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.paths import Hop
-from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted
-from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD_STRING
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
 from triplescope.grounding.paths.describe import Stop, path_query
 from triplescope.grounding.schema.describe import telling_values
 from triplescope.grounding.schema.links import incoming_links
-from triplescope.grounding.search.bm25 import Bm25, stem
 from triplescope.grounding.search.entities import described
-from triplescope.grounding.sparql.lexer import Kind, code_tokens
-from triplescope.grounding.sparql.writer import QueryWriter, declared_prefixes
+from triplescope.grounding.sparql.writer import QueryWriter
 
-_WARNINGS = 3
-_EXAMPLES = 2
-_RELEVANT = 0.5
-_LONGEST_WARNING = 420
-_MOST_TOKENS = 240
-_PREFIXED = re.compile(r"(?<![\w<\"])(?:[A-Za-z][\w-]*)?:[\w%-]+|<[a-z]+:[^<>\s]+>")
-Namer = Callable[[str], str]
 _COLUMNS = 4
 MAX_CHARACTERS = 6_000
 _MAX_ENTITIES = 8
 _PROPERTIES_EACH = (30, 8, 3)
 _WITH_VALUES = 5
 _CARD_SHARE = 0.25
-_TITLES = (
-    "Entities named:",
-    "Values as stored:",
-    "Classes (instances): properties, ? if some lack it",
-    "Joins:",
-    "Beware:",
-    "Examples that work:",
-)
+_JOINS_SHARE = 0.25
+_SUBCLASSES_SHARE = 0.2
+_ON_A_LINE = 12
+_LINK_TARGETS = 20
 
 
-class Advice(NamedTuple):
-    is_example: bool
-    write: Callable[[Namer], str]
-    """Takes the brief's way of writing an IRI, as the card's prefixes may not be the graph's."""
-
-
-def advice_from(
-    card: Card, question: str, scores: Mapping[str, float], naming: Iterable[str]
-) -> Iterator[Advice]:
-    """`scores` say how much each class and property bears on the question. The best advice comes first."""
-    declared = {
-        name: iri for example in card.examples for name, iri in declared_prefixes(example.sparql).items()
-    }
-    prefixes = Prefixes(
-        declared
-        | {name: card.prefixes.namespaces.get(name, "") for name in map(str, card.section("prefixes"))}
-    )
-    # Nearly every question names something, so a trap in the names always bears on it.
-    weights = dict.fromkeys(naming, _RELEVANT) | {iri: s for iri, s in scores.items() if s >= _RELEVANT}
-
-    def iris(text: str) -> set[str]:
-        return set(filter(None, map(prefixes.expand, _PREFIXED.findall(text))))
-
-    def prose(text: str) -> Advice:
-        def write(name: Namer) -> str:
-            short = shorten(
-                text, _LONGEST_WARNING, break_on_hyphens=False, placeholder=" …"
-            )  # Never in a name.
-            return _PREFIXED.sub(lambda m: name(full) if (full := prefixes.expand(m[0])) else m[0], short)
-
-        return Advice(False, write)
-
-    notes = [f"<{card.iri_of(term)}>: {note}" for term, own in card.notes.items() for note in own]
-    yield from (prose(notes[p]) for p in _best(question, notes, map(iris, notes), weights)[:_WARNINGS])
-    said = [gotcha.say for gotcha in card.gotchas] + texts(card.document.get("schema_delta"))
-    about = [set(map(card.iri_of, g.terms)) or iris(g.say) for g in card.gotchas]
-    about += map(iris, said[len(about) :])
-    # Our own warnings are in stock words, so only their terms count.
-    worded = ["" if gotcha.terms else gotcha.say for gotcha in card.gotchas] + said[len(card.gotchas) :]
-    warnings = [prose(said[place]) for place in _best(question, worded, about, weights)[:_WARNINGS]]
-    examples = [e for e in card.examples if e.sparql and e.question and not e.endpoint_name]
-    queries = [_compact(e.sparql, prefixes) for e in examples]
-    used = ({text for is_iri, text in query if is_iri} for query in queries)
-    ranked = _best(question, [e.question for e in examples], used, scores, needs_both=True)
-    short = [place for place in ranked if len(queries[place]) < _MOST_TOKENS][:_EXAMPLES]
-    shown = [_example(examples[place].question, queries[place]) for place in short]
-    # By turns, so that a little room holds the best of each.
-    yield from filter(None, chain.from_iterable(zip_longest(warnings, shown)))
-
-
-def _best(
-    question: str,
-    wordings: list[str],
-    terms: Iterable[set[str]],
-    weights: Mapping[str, float],
-    *,
-    needs_both: bool = False,
-) -> list[int]:
-    asked = [word for text in content_words(question) for word in words(text)]
-    by_words = Bm25([dict.fromkeys(map(stem, words(text)), 1.0) for text in wordings]).scores(asked)
-    ranked = []
-    for place, own in enumerate(terms):
-        by_terms = sorted((min(weights.get(iri, 0), 2) for iri in own), reverse=True)[:3]
-        has_terms, has_words = max(by_terms, default=0) >= _RELEVANT, by_words.get(place, 0) > 0
-        is_alike = by_words.get(place, 0) > 3
-        if (
-            (has_terms and has_words)
-            or is_alike
-            or (not needs_both and (has_terms or (has_words and not own)))
-        ):
-            ranked.append((-round(sum(by_terms) + by_words.get(place, 0) / 2, 3), place))
-    return [place for _, place in sorted(ranked)]
-
-
-def _compact(sparql: str, prefixes: Prefixes) -> list[tuple[bool, str]]:
-    """Its tokens after the PREFIX lines, each with whether it is an IRI, which is then in full."""
-    own, found = Prefixes(prefixes.namespaces | declared_prefixes(sparql)), code_tokens(sparql)
-    while found and found[0].keyword == "PREFIX":
-        found = found[3:]
-    parts = []
-    for before, token in zip([None, *found], found, strict=False):
-        iri = own.expand(token.text) if token.kind in (Kind.IRI, Kind.PREFIXED) else None
-        parts += [(False, " ")] * bool(before and before.end < token.start)
-        parts.append((True, iri) if iri else (False, token.text))
-    return parts
-
-
-def _example(question: str, query: list[tuple[bool, str]]) -> Advice:
-    def write(name: Namer) -> str:
-        return (
-            f"{one_line(question, 160)} {''.join(name(text) if is_iri else text for is_iri, text in query)}"
-        )
-
-    return Advice(True, write)
+class _Section(Enum):
+    ENTITIES = "Entities named:"
+    VALUES = "Values as stored:"
+    CLASSES = "Classes (instances): properties, ? if some lack it"
+    SUBCLASSES = "Subclasses; match a class with all of its own by {path}"
+    JOINS = "Joins (matches in the data); ^ is backwards, [] a blank or untyped node:"
+    WARNINGS = "Beware:"
+    EXAMPLES = "Examples that work:"
 
 
 def starter_query(graph: Graph, mentions: Mentions, relevance: Relevance) -> str:
@@ -207,37 +109,70 @@ async def brief_for(
     card: Card | None = None,
 ) -> Brief:
     summary = graph.summary
-    mentions, relevance = await mentions_in(graph, question), Relevance(graph)
+    hierarchy = Hierarchy(summary)
+    mentions, relevance = await mentions_in(graph, question, hierarchy), Relevance(graph, hierarchy)
     vocabulary = {entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)}
     mentions.entities[:0] = await described(
         graph, [Hit(p, "", "entity", 1) for p in pinned if p not in vocabulary]
     )
+    prober = Prober(graph, hierarchy)
     await relevance.weigh(question, mentions, list(pinned))
-    page = _Page(graph, relevance, min(most, MAX_CHARACTERS))
+    await relevance.join(prober, mentions)
     classes = relevance.classes()
+    first = [entry for entry in classes[:_WITH_VALUES] if entry.iri in hierarchy.members]
+    page = _Page(graph, hierarchy, relevance.scores, min(most, MAX_CHARACTERS))
+    page.numbers_as_text = await prober.numbers_as_text([e for e in classes if e.iri in hierarchy.members])
     for hit in mentions.entities[:_MAX_ENTITIES]:
-        page.add(0, partial(page.entity, hit))
+        page.add(_Section.ENTITIES, partial(page.entity, hit))
     for value in mentions.values:
-        page.add(1, partial(page.value, value))
-    shown = sum(page.add_class(entry, with_values=True) for entry in classes[:_WITH_VALUES])
-    for start, hops in relevance.routes:
-        page.add(3, partial(page.route, start, hops))
-    if card:
-        page.add_advice(advice_from(card, question, relevance.scores, summary.naming[:1]))
-    shown += sum(page.add_class(entry, with_values=False) for entry in classes[_WITH_VALUES:200])
-    for group in summary.untyped[:5]:
-        page.add_class(group, with_values=not classes)
-    left_out = f"Not shown: {len(classes) - shown:,} more classes." if shown < len(classes) else ""
-    return Brief(page.text(left_out), list(page.iris), starter_query(graph, mentions, relevance))
+        page.add(_Section.VALUES, partial(page.value, value))
+    shown = sum(page.add_classes([entry], with_values=True) for entry in classes[:_WITH_VALUES])
+    with page.within(_JOINS_SHARE):
+        for inside in await prober.insides(first):
+            page.add(_Section.JOINS, partial(page.inside, inside))
+        for join in relevance.joins:
+            page.add(_Section.JOINS, partial(page.join, join, prober.labels))
+    with page.within(_CARD_SHARE):
+        for advice in advice_from(card, question, relevance.scores, summary.naming[:1]) if card else ():
+            page.add_advice(advice)
+    with page.within(_SUBCLASSES_SHARE):
+        fitting = [entry.iri for entry in classes if relevance.is_named(entry.iri)]
+        for parent, children in islice(hierarchy.branches(fitting), _ON_A_LINE):
+            page.add(_Section.SUBCLASSES, partial(page.subclasses, parent, children))
+    shown += sum(page.add_classes(same, with_values=False) for same in _by_shape(classes[_WITH_VALUES:200]))
+    for group in (hierarchy.data.untyped or ([] if classes else summary.untyped))[:5]:
+        page.add_classes([group], with_values=not classes)
+    listed = {entry.iri for entry in classes}
+    hidden = sum(entry.iri not in listed for entry in summary.classes)
+    left_out = [f"{len(classes) - shown:,} more classes"] * (shown < len(classes))
+    left_out += [f"the ontology's own classes ({hidden:,})"] * bool(hidden)
+    ending = f"Not shown: {'; '.join(left_out)}." if left_out else ""
+    return Brief(page.text(ending), list(page.iris), starter_query(graph, mentions, relevance))
+
+
+def _by_shape(entries: Sequence[ClassSummary]) -> list[list[ClassSummary]]:
+    """Classes that have the same properties, leading to the same, can share a line."""
+    shapes: defaultdict[object, list[ClassSummary]] = defaultdict(list)
+    for entry in entries:
+        uses = frozenset(
+            (use.iri, frozenset((target.kind, target.iri) for target in use.targets))
+            for use in entry.properties or ()
+        )
+        shapes[uses or entry.iri].append(entry)
+    lines = [same[at : at + _ON_A_LINE] for same in shapes.values() for at in range(0, len(same), _ON_A_LINE)]
+    places = {entry.iri: place for place, entry in enumerate(entries)}
+    return sorted(lines, key=lambda line: places[line[0].iri])
 
 
 class _Page:
-    def __init__(self, graph: Graph, relevance: Relevance, most: int) -> None:
-        self._summary, self._prefixes, self._scores = graph.summary, graph.prefixes, relevance.scores
-        self._labels = graph.summary.labels()
-        self._room = most - 50
-        self._sections: list[list[str]] = [[] for _ in _TITLES]
+    def __init__(self, graph: Graph, hierarchy: Hierarchy, scores: Mapping[str, float], most: int) -> None:
+        self._summary, self._prefixes, self._scores = graph.summary, graph.prefixes, scores
+        self._hierarchy, self._labels = hierarchy, graph.summary.labels()
+        self._subclass_of = SUBCLASS_OF[self._summary.typing[0] != RDF_TYPE]
+        self._room = most - 80  # The rest is for the line that says what is not shown.
+        self._sections: dict[_Section, list[str]] = {section: [] for section in _Section}
         self.iris: dict[str, None] = {}
+        self.numbers_as_text: set[tuple[str, str]] = set()
 
     def text(self, ending: str = "") -> str:
         used = {
@@ -246,12 +181,15 @@ class _Page:
             if written[0] != "<"
         }
         lines = [f"PREFIX {name}: <{self._prefixes.namespaces[name]}>" for name in sorted(used)]
-        lines += (
-            line for title, own in zip(_TITLES, self._sections, strict=True) if own for line in (title, *own)
+        is_a, subclass_of = (
+            self._prefixes.write(iri(p)) for p in (self._summary.typing[0], self._subclass_of)
         )
+        path = f"{'a' if self._summary.typing[0] == RDF_TYPE else is_a}/{subclass_of}*"
+        for section, own in self._sections.items():
+            lines += [section.value.format(path=path), *own] if own else []
         return "\n".join(filter(None, [*lines, ending])) or "The graph has no triples."
 
-    def add(self, section: int, write: Callable[[], str]) -> bool:
+    def add(self, section: _Section, write: Callable[[], str]) -> bool:
         before = dict(self.iris)
         self._sections[section].append(one_line(write(), 10_000))
         if len(self.text()) <= self._room:
@@ -260,18 +198,28 @@ class _Page:
         self.iris = before
         return False
 
-    def add_advice(self, advice: Iterable[Advice]) -> None:
-        """Within a share of the page, as the terms matter more."""
+    @contextmanager
+    def within(self, share: float) -> Iterator[None]:
+        """What is added meanwhile gets only a share of the page, as the classes matter more."""
         room = self._room
-        self._room = min(room, len(self.text()) + int(room * _CARD_SHARE))
-        for is_example, write in advice:
-            self.add(4 + is_example, partial(write, self._name))
+        self._room = min(room, len(self.text()) + int(room * share))
+        yield
         self._room = room
 
-    def add_class(self, entry: ClassSummary, *, with_values: bool) -> bool:
+    def add_advice(self, advice: Advice) -> None:
+        self.add(
+            _Section.EXAMPLES if advice.is_example else _Section.WARNINGS, partial(advice.write, self._name)
+        )
+
+    def add_classes(self, same: list[ClassSummary], *, with_values: bool) -> int:
+        """Classes of one shape, on one line. Returns how many were added."""
         if len(self.text()) > self._room - 40:
-            return False
-        return any(self.add(2, partial(self._class, entry, most, with_values)) for most in _PROPERTIES_EACH)
+            return 0
+        is_aside = same[0].iri in self._hierarchy.machinery and bool(self._hierarchy.members)
+        lines = (partial(self._classes, same, most, with_values) for most in _PROPERTIES_EACH[is_aside:])
+        if any(self.add(_Section.CLASSES, line) for line in lines):
+            return len(same)
+        return self.add_classes(same[: len(same) // 2], with_values=with_values) if same[1:] else 0
 
     def _name(self, value: str, *, labelled: bool = False) -> str:
         self.iris |= {value: None} if is_writable_iri(value) else {}
@@ -305,40 +253,78 @@ class _Page:
     def value(self, value: StoredValue) -> str:
         return f"{self._name(value.property)} {self._term(value.term)}"
 
-    def route(self, start: str, hops: list[Hop]) -> str:
+    def join(self, join: Join, labels: Mapping[str, str]) -> str:
         steps = (
             f"{'^' * hop.incoming}{self._name(hop.property)} {self._name(hop.node) if hop.node else '[]'}"
-            for hop in hops
+            for hop in join.hops
         )
-        return " ".join([self._name(start), *steps])
+        ends = [
+            quoted(one_line(labels[end], 40)) if end in labels else self._name(end) if end else "[]"
+            for end in join.example
+            if end != join.start
+        ]
+        count = "not checked" if join.matches is None else show_count(join.matches, join.basis)
+        example = f", like {' to '.join(ends)}" if set(ends) - {"[]"} else ""
+        return f"{self._name(join.start)} {' '.join(steps)} ({count}{example})"
 
-    def _class(self, entry: ClassSummary, most: int, with_values: bool) -> str:
-        head = (
-            f"{self._name(entry.iri, labelled=True) if entry.iri else 'untyped'} "
-            f"({show_count(entry.count, entry.basis)})"
+    def inside(self, inside: Inside) -> str:
+        def value(name: str, term: Term) -> str:
+            if name in inside.classes:
+                return f"→ {self._name(inside.classes[name])}"
+            return f"like {self._term(term)}" if term.is_iri or term.kind == "literal" else "[]"
+
+        own = sorted(inside.values.items(), key=lambda item: -round(self._scores.get(item[0], 0), 3))
+        held = "; ".join(
+            f"{self._name(name)} {value(name, term)}" for name, term in own[: _PROPERTIES_EACH[1]]
         )
+        return f"{self._name(inside.source)} {self._name(inside.link)} [{held}]"
+
+    def subclasses(self, parent: str, children: list[str]) -> str:
+        self.iris |= {self._subclass_of: None}  # The section's title names it.
+        children = sorted(children, key=lambda child: -round(self._scores.get(child, 0), 1))
+        more = f" and {len(children) - _ON_A_LINE} more" if children[_ON_A_LINE:] else ""
+        return f"{self._name(parent)} > {', '.join(map(self._name, children[:_ON_A_LINE]))}{more}"
+
+    def _head(self, entry: ClassSummary) -> str:
+        is_inherited = entry.iri and entry.count and not self._summary.class_named(entry.iri)
+        return (
+            f"{self._name(entry.iri, labelled=True) if entry.iri else 'untyped'} "
+            f"({show_count(entry.count, entry.basis)}"
+            f"{f', all by {self._name(self._subclass_of)}' if is_inherited else ''})"
+        )
+
+    def _classes(self, same: list[ClassSummary], most: int, with_values: bool) -> str:
+        entry, head = same[0], ", ".join(map(self._head, same))
         if entry.iri and self._summary.typing[0] != RDF_TYPE:
             head = f"{self._name(self._summary.typing[0])} {head}"
-        if entry.parents:
-            subclass_of = SUBCLASS_OF[self._summary.typing[0] != RDF_TYPE]
-            head += f" {self._name(subclass_of)} {', '.join(map(self._name, entry.parents[:2]))}"
+        if entry.parents and len(same) == 1:
+            head += f" {self._name(self._subclass_of)} {', '.join(map(self._name, entry.parents[:2]))}"
+        partial_uses = {use.iri for other in same for use in other.properties or () if use.coverage < 1}
         uses = sorted(entry.properties or (), key=lambda use: -round(self._scores.get(use.iri, 0), 3))
-        more = [f"and {len(uses) - most} more"] if len(uses) > most else []
-        return head + (
-            f": {'; '.join([*(self._use(use, with_values) for use in uses[:most]), *more])}" if uses else ""
-        )
+        parts = [self._use(entry.iri, use, use.iri in partial_uses, with_values) for use in uses[:most]]
+        parts += [f"and {len(uses) - most} more"] if len(uses) > most else []
+        return head + (f": {'; '.join(parts)}" if parts else "")
 
-    def _use(self, use: PropertyUse, with_values: bool) -> str:
-        targets = [
+    def _targets(self, source: str, use: PropertyUse) -> str:
+        targets = self._hierarchy.targets(source, use)
+        # The nodes of machinery have many classes each, which say the same.
+        most = 2 if source in self._hierarchy.machinery else _LINK_TARGETS
+        if targets[most:]:
+            targets = sorted(targets, key=lambda target: -round(self._scores.get(target.iri, 0), 3))
+        names = [
             f"→ {self._name(target.iri)}"
             if target.kind == "class"
             else local_name(target.iri) or f"→ {target.kind}"
-            for target in use.targets[:2]
+            for target in targets[:most]
         ]
-        text = (
-            f"{self._name(use.iri, labelled=True)}{' ?' if use.coverage < 1 else ''} "
-            f"{' or '.join(targets).replace('or →', 'or')}"
-        )
+        names += [f"{len(targets) - most} more"] if targets[most:] else []
+        return " or ".join(names).replace("or →", "or")
+
+    def _use(self, source: str, use: PropertyUse, is_partial: bool, with_values: bool) -> str:
+        text = f"{self._name(use.iri, labelled=True)}{' ?' * is_partial} {self._targets(source, use)}"
+        if use.values and (source, use.iri) in self.numbers_as_text:
+            cast = self._name(XSD + "decimal")
+            return f"{text} like {quoted(use.values.example[:20])} (numbers as text: cast with {cast})"
         if not (with_values and use.values and use.targets) or use.targets[0].kind == "class":
             return text
         common = [term for term, _ in telling_values(use.values)[:3] if not term.is_number]

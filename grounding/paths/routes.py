@@ -204,11 +204,12 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
     )
 
 
-def shortest_routes(summary: Summary, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, list[Hop]]]:
-    """For each pair of classes, the shortest route of up to three links that the summary proposes."""
+def proposed_routes(
+    summary: Summary, pairs: Sequence[tuple[Sequence[str], Sequence[str]]]
+) -> list[list[list[Hop]]]:
+    """For each pair of sets of classes, the best routes of up to three links. The data may lack them."""
     edges = _edges(summary)
-    for start, end in pairs:
-        yield from ((start, hops) for hops in islice(_proposals(edges, [start], [end], 3), 1))
+    return [list(islice(_proposals(edges, starts, ends, 3), _MAX_CHECKS)) for starts, ends in pairs]
 
 
 def _edges(summary: Summary) -> _Edges:

@@ -1,0 +1,180 @@
+"""What the brief asks the data: which joins are real, what untyped nodes hold, which texts are numbers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.context.hierarchy import Hierarchy
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.hits import Hit
+from triplescope.grounding.model.paths import Hop
+from triplescope.grounding.model.results import Result, as_count
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import XSD_STRING
+from triplescope.grounding.paths.routes import COUNTED_MATCHES, proposed_routes
+
+_JOIN_CHECKS = 12
+_TRIED_EACH = 3
+_KEPT_EACH = 2
+_LINKS_OPENED = 3
+_TEXTS_CHECKED = 12
+_SAMPLE = 50
+_NUMBER = re.compile(r" *[-+]?(0|[1-9][0-9]*)(\.[0-9]+)? *")
+"""With a leading zero it is a code."""
+
+
+class Join(NamedTuple):
+    start: str
+    hops: list[Hop]
+    matches: int | None = None
+    """None if the source did not say in time."""
+    basis: Basis = "exact"
+    example: tuple[str, ...] = ()
+    """The two ends of one match; an empty one is a blank node."""
+
+
+class Inside(NamedTuple):
+    """What the blank or untyped nodes at the end of a link hold, in a sample."""
+
+    source: str
+    link: str
+    values: dict[str, Term]
+    """An example for each of their properties."""
+    classes: dict[str, str]
+    """For those properties that lead on to a class."""
+
+
+class Prober:
+    """After one query that the source does not answer in time, it asks no more: the model is waiting."""
+
+    def __init__(self, graph: Graph, hierarchy: Hierarchy) -> None:
+        self._graph, self._hierarchy = graph, hierarchy
+        self._gave_up = False
+        self.labels: dict[str, str] = {}
+        """Of the joins' examples."""
+
+    async def _ask(self, query: str) -> Result | None:
+        result = None if self._gave_up else await self._graph.attempt(query, is_quick=True)
+        self._gave_up = result is None or bool(result.partial)
+        return None if self._gave_up else result
+
+    def _membership(self, node: str, class_iri: str) -> str:
+        """By listing the subclasses, as a path over them is slow on some engines and wrong on others."""
+        classes = [*map(iri_ref, self._hierarchy.covered(class_iri) or [class_iri])]
+        typed = f"{node} {self._graph.summary.is_a}"
+        if len(classes) == 1:
+            return f"{typed} {classes[0]} ."
+        return f"{typed} {node}_class FILTER({node}_class IN ({', '.join(classes)}))"
+
+    async def joins(
+        self, classes: Sequence[str], entities: Sequence[Hit], scores: Mapping[str, float]
+    ) -> list[Join]:
+        """Between the classes, and from each entity to them. Those that the data lacks are left out."""
+        covered = {iri: self._hierarchy.covered(iri) for iri in classes}
+        own = {hit.iri: list(hit.classes[:1]) for hit in entities if is_writable_iri(hit.iri)}
+        pairs = [(entity, iri) for iri in classes[:2] for entity in own] + [
+            (start, end)
+            for start, end in combinations(classes, 2)
+            if set(covered[start]).isdisjoint(covered[end])
+        ]
+        ends = [((covered | own)[start], covered[end]) for start, end in pairs]
+        waiting = [
+            [[*hops[:-1], Hop(hops[-1].property, hops[-1].incoming, end)] for hops in proposals]
+            for (_, end), proposals in zip(pairs, proposed_routes(self._hierarchy.data, ends), strict=True)
+        ]
+        for routes in waiting:  # Of one length, first those with a link that the question names.
+            routes.sort(key=lambda hops: (len(hops), -round(max(scores.get(h.property, 0) for h in hops), 1)))
+        found: defaultdict[tuple[str, str], list[Join]] = defaultdict(list)
+        for pair, hops in islice(_by_turns(pairs, waiting, found), _JOIN_CHECKS):
+            join = await self._counted(pair[0], hops, is_entity=pair[0] in own)
+            found[pair] += [join] if join.matches or (join.matches is None and not found[pair]) else []
+        joins = [join for pair in pairs for join in found[pair]]
+        self.labels = await labels_for(self._graph, (end for join in joins for end in join.example if end))
+        return joins
+
+    async def _counted(self, start: str, hops: list[Hop], *, is_entity: bool) -> Join:
+        nodes = [iri_ref(start) if is_entity else "?n0", *(f"?n{place + 1}" for place in range(len(hops)))]
+        lines = [] if is_entity else [self._membership(nodes[0], start)]
+        for before, hop, after in zip(nodes, hops, nodes[1:], strict=False):
+            subject, value = (after, before) if hop.incoming else (before, after)
+            lines.append(f"{subject} {iri_ref(hop.property)} {value} .")
+            lines.append(self._membership(after, hop.node) if hop.node else f"FILTER(!isLiteral({after}))")
+        if hops[1:]:  # There and back again is no join.
+            lines.append(f"FILTER(!sameTerm({nodes[0]}, {nodes[-1]}))")
+        ends = ', " ", '.join(f'IF(isIRI({node}), STR({node}), "")' for node in (nodes[0], nodes[-1]))
+        result = await self._ask(
+            f"SELECT (COUNT(*) AS ?matches) (MIN(CONCAT({ends})) AS ?example) {{ {{ SELECT DISTINCT "
+            f"{' '.join(nodes[is_entity:])} {{ {' '.join(lines)} }} LIMIT {COUNTED_MATCHES} }} }}"
+        )
+        if result is None:
+            return Join(start, hops)
+        matches = sum(map(as_count, result.column("matches")))
+        example = next((tuple(row["example"].value.split(" ", 1)) for row in result.records("example")), ())
+        return Join(start, hops, matches, "exact" if matches < COUNTED_MATCHES else "partial", example)
+
+    async def insides(self, entries: Sequence[ClassSummary]) -> list[Inside]:
+        links: dict[str, str] = {}
+        for entry in entries:
+            for use in _usable(entry):
+                is_described = not (use.values and use.values.dangling >= use.values.distinct)
+                if any(t.kind == "blank" or (t.kind == "iri" and is_described) for t in use.targets):
+                    links.setdefault(use.iri, entry.iri)
+        found = [await self._inside(source, link) for link, source in islice(links.items(), _LINKS_OPENED)]
+        return [inside for inside in found if inside.values]
+
+    async def _inside(self, source: str, link: str) -> Inside:
+        is_a = self._graph.summary.is_a
+        result = await self._ask(
+            f"SELECT ?p ?value ?class {{ {{ SELECT ?node {{ {self._membership('?s', source)} "
+            f"?s {iri_ref(link)} ?node FILTER(!isLiteral(?node)) "
+            f"FILTER NOT EXISTS {{ ?node {is_a} ?any }} }} LIMIT 10 }} "
+            f"?node ?p ?value OPTIONAL {{ ?value {is_a} ?class }} }} LIMIT {_SAMPLE}"
+        )
+        inside = Inside(source, link, {}, {})
+        rows = result.records("p", "value") if result else ()
+        for row in sorted(rows, key=lambda row: (row["p"].value, row["value"].value)):
+            inside.values.setdefault(row["p"].value, row["value"])
+            if "class" in row and row["class"].value in self._hierarchy.members:
+                inside.classes.setdefault(row["p"].value, row["class"].value)
+        return inside
+
+    async def numbers_as_text(self, entries: Sequence[ClassSummary]) -> set[tuple[str, str]]:
+        """Classes, each with a property whose strings are nearly all numbers."""
+        likely = [
+            (entry.iri, use.iri)
+            for entry in entries
+            for use in _usable(entry)
+            if use.targets[0].iri == XSD_STRING and use.values and _NUMBER.fullmatch(use.values.example)
+        ][:_TEXTS_CHECKED]
+        samples = (
+            f"{{ SELECT ({place} AS ?place) ?value {{ {self._membership('?s', source)} "
+            f"?s {iri_ref(iri)} ?value }} LIMIT {_SAMPLE} }}"
+            for place, (source, iri) in enumerate(likely)
+        )
+        result = await self._ask(f"SELECT * {{ {' UNION '.join(samples)} }}") if likely else None
+        seen = Counter(
+            (as_count(row["place"]), bool(_NUMBER.fullmatch(row["value"].value)))
+            for row in (result.records("place", "value") if result else ())
+        )
+        return {pair for place, pair in enumerate(likely) if seen[place, True] > 9 * seen[place, False]}
+
+
+def _usable(entry: ClassSummary) -> list[PropertyUse]:
+    uses = entry.properties or () if is_writable_iri(entry.iri) else ()
+    return [use for use in uses if use.targets and is_writable_iri(use.iri)]
+
+
+def _by_turns(
+    pairs: list[tuple[str, str]], routes: list[list[list[Hop]]], found: dict[tuple[str, str], list[Join]]
+) -> Iterator[tuple[tuple[str, str], list[Hop]]]:
+    """Each pair's best route before any pair's second. One that is longer than a real one is not tried."""
+    distinct = [list(dict.fromkeys(map(tuple, own))) for own in routes]
+    for turn in range(_TRIED_EACH):
+        for pair, own in zip(pairs, distinct, strict=True):
+            real = found[pair]
+            if own[turn:] and len(real) < _KEPT_EACH and all(len(own[turn]) == len(j.hops) for j in real):
+                yield pair, list(own[turn])
