@@ -193,10 +193,24 @@ class ResultArranged(Event, frozen=True, tag="result_arranged"):
 
 class LabelsRead(Event, frozen=True, tag="labels_read"):
     labels: dict[str, str]
+    source: str = ""
+    """Whose they are, if that source is no longer selected."""
 
 
 class PaneFocused(Event, frozen=True, tag="pane_focused"):
     pane: str
+
+
+class LayoutChosen(Event, frozen=True, tag="layout_chosen"):
+    arrangement: str
+
+
+class AnswerShown(Event, frozen=True, tag="answer_shown"):
+    """A run's final query and rows are put in a tab."""
+
+    run: str
+    tab: int
+    in_background: bool = False
 
 
 class Folded(Event, frozen=True, tag="folded"):

@@ -6,11 +6,12 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.tui.keys import ACTIONS, Keymap
-from triplescope.workspace.rows import Row, Span, width_of
+from triplescope.tui.layout import ARRANGEMENTS
+from triplescope.workspace.rows import Row, Span, clipped_in_middle, width_of
 from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
 
 
-def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:
+def title_row(state: State, width: int, arrangement: str, *, tabs_at: str | None) -> Row:
     """With `tabs_at`, only that pane is shown, and tabs lead to the others."""
     status = state.statuses.get(WHOLE_GRAPH)
     size = Span(status.size_in_words if status and status.state == "ready" else "", "muted")
@@ -18,7 +19,11 @@ def title_row(state: State, width: int, *, tabs_at: str | None) -> Row:
         size = Span("failed", "error") if status.state == "failed" else Span("loading…", "warning")
     name = Span(one_line(state.graph_name) or "no source", shrinks=True)
     if tabs_at is None:
-        return Row([Span("Triplescope", "key"), Span("  "), name], [size])
+        layouts = [
+            Span(f" {one.title()} ", "tab" if one == arrangement else "muted", action=f"use_layout('{one}')")
+            for one in ARRANGEMENTS
+        ]
+        return Row([Span("Triplescope", "key"), Span("  "), name, Span("  "), size], layouts)
     busy = {"query": bool(state.query and state.query.running), "agent": state.open_run is not None}
     tabs = [
         Span(
@@ -50,8 +55,7 @@ def status_row(term: Term | None, hint: str, prefixes: Prefixes, width: int) -> 
         )
         return Row([Span(one_line(term.value, 500), "literal", shrinks=True)], [tail])
     full, short = one_line(term.value, 2_000), one_line(prefixes.shorten(term.value), 2_000)
-    if len(full) > width:  # The end of an IRI says the most.
-        full = f"{full[: width // 3]}…{full[len(full) - (width - width // 3 - 1) :]}"
+    full = clipped_in_middle(full, width)
     fits = short != term.value and len(full) + len(short) + 2 <= width
     return Row([Span(full, "entity", shrinks=True)], [Span(short, "muted")] if fits else [])
 

@@ -6,22 +6,23 @@ from typing import ClassVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal, Vertical
 from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.terms import Term
-from triplescope.sessions.events import ConversationReset
+from triplescope.sessions.events import ConversationReset, LayoutChosen
 from triplescope.sessions.log import SessionError
 from triplescope.tui import bars
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.debugger import Debugger
 from triplescope.tui.dialogs.help import Help, Jump
 from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings
+from triplescope.tui.layout import ARRANGEMENTS, DEFAULT_ARRANGEMENT, PaneArea, Plan
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.panes.paths import PathsPane
@@ -37,7 +38,6 @@ from triplescope.workspace.session_state import PANES
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)
 _REDRAW_SECONDS = 1 / 30
-_COLUMNS = {"left": ("sources", "schema", "search"), "middle": ("query", "paths"), "right": ("agent",)}
 _QUERY_AND_AGENT = Group("Query and agent", 20, live_only=True)
 Group(
     "Panes",
@@ -56,6 +56,10 @@ Group(
         for n, pane in enumerate(PANES, start=1)
     ),
     Action("maximise", "f10", "Maximise", "Maximise or restore the pane", "maximise"),
+    *(
+        Action(f"{name}_layout", str(n), "", f"Arrange the panes to {name}", f"use_layout('{name}')")
+        for n, name in enumerate(ARRANGEMENTS, start=len(PANES) + 1)
+    ),
 )
 Group(
     "App",
@@ -82,9 +86,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         for pane in self.panes.values():
             pane.host = self
         self.pane = self.panes[self._first_pane]
-        self._columns = {
-            name: Vertical(*(self.panes[p] for p in inside), id=name) for name, inside in _COLUMNS.items()
-        }
+        self._grown = self.pane
+        """The pane that the layout favours. After a click it lags behind the focus."""
+        self._growing: Timer | None = None
+        self._area = PaneArea(self._plan(), *(self.panes[name] for name in PANES))
         self._bars = [
             Bar(self._title_row, id="title"),
             Bar(self._status_row, id="status"),
@@ -100,12 +105,12 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     @property
     def is_drawn(self) -> bool:
-        return not self._stale
+        return not self._stale and self._grown is self.pane
 
     def compose(self) -> ComposeResult:
         self._arrange()
         yield self._bars[0]
-        yield Horizontal(*self._columns.values(), id="panes")
+        yield self._area
         yield from self._bars[1:]
 
     def on_mount(self) -> None:
@@ -140,7 +145,23 @@ class Workbench(Screen[None], inherit_bindings=False):
         if event.widget.has_focus and isinstance(event.widget.parent, Pane):
             self.pane = event.widget.parent
             self.controller.focus(self.pane.NAME)
+            self._grow_after_click()
             self.refresh_bars()
+
+    def _grow_after_click(self) -> None:
+        """Nothing may move under the pointer between the two halves of a double click, or during a drag."""
+
+        def grow() -> None:
+            if self.app.mouse_captured:
+                self._grow_after_click()
+            else:
+                self._grown = self.pane
+                self._arrange()
+
+        if self._growing:
+            self._growing.stop()
+        if self._grown is not self.pane:
+            self._growing = self.set_timer(self.app.CLICK_CHAIN_TIME_THRESHOLD, grow)
 
     def on_click(self, event: events.Click) -> None:
         clicked = self.get_widget_at(*event.screen_offset)[0]
@@ -148,7 +169,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             self.go_to(clicked.NAME)
 
     def on_term_list_moved(self) -> None:
-        self.refresh_bars()
+        self._arrange()
 
     def on_text_area_selection_changed(self) -> None:
         self.refresh_bars()
@@ -198,7 +219,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.go_to(name)
 
     def go_to(self, name: str, stop: int = 0) -> None:
-        self.pane = self.panes[name]
+        self.pane = self._grown = self.panes[name]
         self._arrange()
         self.set_focus(self.pane.stops[stop], scroll_visible=False)
 
@@ -209,8 +230,22 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.go_to(*stops[(here + direction) % len(stops)])
 
     def action_jump(self) -> None:
+        async def chosen(action: str | None) -> None:
+            if action:
+                await self.run_action(action)
 
-        self.app.push_screen(Jump(), lambda name: self.go_to(name) if name else None)
+        self.app.push_screen(Jump(), chosen)
+
+    def action_use_layout(self, name: str) -> None:
+        if name != self._arrangement:
+            self.controller.emit(LayoutChosen(name))
+        self._maximised = False
+        self._arrange()
+        if self.shows_one_pane:
+            self.controller.on_notice(
+                "The arrangement shows in a window of at least {}×{}.".format(*MIN_SIZE_FOR_ALL_PANES),
+                "information",
+            )
 
     def action_maximise(self) -> None:
         self._maximised = not self._maximised
@@ -295,18 +330,26 @@ class Workbench(Screen[None], inherit_bindings=False):
         """With room for one pane only, a new session starts on what the graph holds."""
         return self.controller.state.focus or ("schema" if self.shows_one_pane else "search")
 
-    def _arrange(self) -> None:
+    @property
+    def _arrangement(self) -> str:
+        chosen = self.controller.state.arrangement
+        return chosen if chosen in ARRANGEMENTS else DEFAULT_ARRANGEMENT
+
+    def _plan(self) -> Plan:
+        demands = {name: pane.demand for name, pane in self.panes.items()}
         alone = self.shows_one_pane
-        self.set_class(alone, "-one-pane")
-        for name, column in self._columns.items():
-            column.display = not alone or self.pane.NAME in _COLUMNS[name]
+        return Plan(self._arrangement, (self.pane if alone else self._grown).NAME, demands, alone)
+
+    def _arrange(self) -> None:
+        plan = self._plan()
         for pane in self.panes.values():
-            pane.display = not alone or pane is self.pane
+            pane.display = not plan.is_alone or pane is self.pane
+        self._area.follow(plan)
         self.refresh_bars()
 
     def _changed(self, panes: Iterable[str]) -> None:
         """Many changes in a row, such as streamed words, make one redraw."""
-        was_drawn = self.is_drawn
+        was_drawn = not self._stale
         self._stale.update(filter(None, panes))
         if was_drawn and self._stale and self.is_running:
             self.set_timer(_REDRAW_SECONDS, self._redraw)
@@ -321,7 +364,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         for name in stale:
             self.panes[name].show()
         self._point_at_selected_step()
-        self.refresh_bars()
+        self._arrange()
 
     def refresh_bars(self) -> None:
         for bar in self._bars:
@@ -329,7 +372,10 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def _title_row(self, width: int) -> Row:
         return bars.title_row(
-            self.controller.state, width, tabs_at=self.pane.NAME if self.shows_one_pane else None
+            self.controller.state,
+            width,
+            self._arrangement,
+            tabs_at=self.pane.NAME if self.shows_one_pane else None,
         )
 
     def _status_row(self, width: int) -> Row:

@@ -21,6 +21,7 @@ WIDE = 70
 """From this width on, a pane has room for more than names."""
 _MAX_SPAN = 500
 _SHORTEST_SHRUNK = 5
+_SHORTEST_WITH_TWO_ENDS = 12
 
 
 class Span(NamedTuple):
@@ -85,6 +86,25 @@ def clipped(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
 
 
+def clipped_in_middle(text: str, width: int) -> str:
+    if cell_len(text) <= width or width < _SHORTEST_WITH_TWO_ENDS:
+        return clipped(text, width)
+    start = set_cell_size(text, width // 3).removeprefix("…")
+    return start + "…" + set_cell_size(text[::-1], width - cell_len(start) - 1)[::-1]
+
+
+def shows_iri(span: Span) -> bool:
+    """As opposed to a label or prose."""
+    if span.term is None or " " in span.text:
+        return False
+    return "://" in span.text or (span.term.is_iri and (":" in span.text or span.text.startswith("…")))
+
+
+def cut(span: Span, width: int) -> str:
+    """IRIs differ at their ends, so they lose their middle."""
+    return (clipped_in_middle if shows_iri(span) else clipped)(span.text, width)
+
+
 def cropped(spans: Iterable[Span], width: int) -> list[Span]:
     """`spans` as far as they fit."""
     kept: list[Span] = []
@@ -98,7 +118,7 @@ def cropped(spans: Iterable[Span], width: int) -> list[Span]:
 
 def column(span: Span, width: int, *, right: bool = False) -> list[Span]:
     """`span` cut or padded to exactly `width`."""
-    text = clipped(span.text, width)
+    text = cut(span, width)
     parts = [span._replace(text=text, shrinks=False), Span(" " * (width - cell_len(text)))]
     return parts[::-1] if right else parts
 
@@ -116,7 +136,7 @@ def lay_out(row: Row, width: int) -> list[Span]:
         if widths[longest] <= _SHORTEST_SHRUNK:
             break
         widths[longest] -= 1
-    spans = [span._replace(text=clipped(span.text, room)) for span, room in zip(spans, widths, strict=True)]
+    spans = [span._replace(text=cut(span, room)) for span, room in zip(spans, widths, strict=True)]
     return [*spans[: len(body)], Span(" " * (width - sum(widths))), *spans[len(body) :]]
 
 

@@ -24,6 +24,7 @@ PANES = ("sources", "schema", "search", "query", "paths", "agent")
 WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
 LINKS_SECTION = "source links"
+_NO_NAMES: tuple[Prefixes, dict[str, str]] = (Prefixes(), {})
 
 
 class Visit(msgspec.Struct, frozen=True):
@@ -103,6 +104,8 @@ class State(msgspec.Struct):
     tabs: dict[int, Tab] = msgspec.field(default_factory=lambda: {1: Tab()})
     tab_number: int = 1
     labels: dict[str, str] = {}
+    earlier_names: dict[str, tuple[Prefixes, dict[str, str]]] = {}
+    """The prefixes and labels of sources that were selected before, whose rows may still be shown."""
     runs: dict[str, AgentRun] = {}
     conversation_start: int = 0
     """How many runs came before the present conversation."""
@@ -110,8 +113,9 @@ class State(msgspec.Struct):
     breakpoints: ev.Breakpoints = ev.Breakpoints()
     selected_step: ev.StepSelected | None = None
     step_tab: tuple[int, str] = (0, "")
-    """The tab that shows a selected step's query, and that query."""
+    """The tab that shows the query of an answer or of a selected step, and that query."""
     focus: str = ""
+    arrangement: str = ""
     folds: dict[tuple[str, str], bool] = {}
     transient: TransientState = msgspec.field(default_factory=TransientState)
 
@@ -193,10 +197,25 @@ class State(msgspec.Struct):
             ticks=dict(self.ticks),
             tabs={n: replace(tab, query=tab.query and replace(tab.query)) for n, tab in self.tabs.items()},
             labels=dict(self.labels),
+            earlier_names=dict(self.earlier_names),
             runs={name: run if run.finished else run.copy() for name, run in self.runs.items()},
             folds=dict(self.folds),
             transient=TransientState(),
         )
+
+    def names_in(self, source: str) -> tuple[Prefixes, dict[str, str]]:
+        """The prefixes and labels for rows that came from `source`."""
+        if source == self.graph_name:
+            return self.prefixes, self.labels
+        return self.earlier_names.get(source, _NO_NAMES)
+
+    def tab_for_agent(self) -> int:
+        """One that holds nothing of the user's."""
+        number, shown = self.step_tab
+        tab = self.tabs.get(number)
+        if tab and tab.text == shown and not tab.path and not (tab.query and tab.query.running):
+            return number
+        return self.tab_number if not self.editor.strip() and not self.query else max(self.tabs) + 1
 
     def is_open(self, pane: str, key: str, default: bool = False) -> bool:
         return self.folds.get((pane, key), default)
@@ -223,6 +242,7 @@ class State(msgspec.Struct):
     def _apply_to_graph(self, event: ev.Event) -> str:
         match event:
             case ev.SourcesSelected():
+                self.earlier_names[self.graph_name] = self.prefixes, self.labels
                 self.selected = event.sources
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
@@ -287,6 +307,16 @@ class State(msgspec.Struct):
                 tab.text = event.text
             case ev.QueryStarted() if tab := self.tabs.get(event.tab):
                 tab.query = QueryRun(event.text, self.graph_name)
+            case ev.AnswerShown() if (run := self.runs.get(event.run)) and run.finished:
+                text = run.finished.sparql
+                query = QueryRun(text, run.started.source, False, run.result)
+                query.plan = run.result.plan if run.result else None
+                self.tabs[event.tab] = Tab(f"answer {run.name}", text=text, query=query)
+                self.step_tab = event.tab, text
+                self.tab_number = self.tab_number if event.in_background else event.tab
+            case ev.LabelsRead() if event.source not in ("", self.graph_name):
+                prefixes, labels = self.names_in(event.source)
+                self.earlier_names[event.source] = prefixes, labels | event.labels
             case ev.LabelsRead():
                 self.labels |= event.labels
             case _:
@@ -314,6 +344,8 @@ class State(msgspec.Struct):
     def _apply_to_view(self, event: ev.Event) -> str:
         if isinstance(event, ev.PaneFocused) and event.pane in PANES:
             self.focus = event.pane
+        elif isinstance(event, ev.LayoutChosen):
+            self.arrangement = event.arrangement
         elif isinstance(event, ev.Folded) and event.pane in PANES:
             self.folds[event.pane, event.key] = event.is_open
             return event.pane

@@ -17,6 +17,7 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
+from triplescope.tui.controller.query import label_late_rows
 from triplescope.workspace.session_state import ServerStatus
 from triplescope.workspace.settings import load
 
@@ -180,6 +181,7 @@ class AgentController:
 
     async def _run_steps(self, agent: Agent, also: ev.Breakpoints | None = None) -> None:
         self._agent, run, why = agent, self._state.runs[agent.state.started.run], ""
+        workspace = self._connection().workspace
         while not run.finished and not (why := why or self._needs_user(agent)):
             await agent.step()
             why = reason_to_pause(run, self._state.breakpoints)
@@ -189,6 +191,9 @@ class AgentController:
             self._emit(ev.RunPaused(run.name, self._needs_user(agent) or why))
         elif run.finished.status == "model_failed":
             await self.find_server()
+        else:
+            self._controller.show_answer(run)
+            await label_late_rows(self._controller, workspace, run.started.source, run.result)
 
     def _needs_user(self, agent: Agent) -> str:
         if not agent.state.is_models_turn:

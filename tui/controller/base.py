@@ -8,12 +8,14 @@ from typing import Literal
 
 from triplescope.agent.debug import provenance
 from triplescope.agent.debug.timeline import query_of
+from triplescope.agent.runs import AgentRun
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.sessions.events import (
+    AnswerShown,
     Bookmarked,
     Event,
     Folded,
@@ -123,12 +125,7 @@ class Controller:
         with suppress(ValueError):  # A damaged reply shows nothing.
             node, hits = await provenance.node_of(run, step), provenance.hits_of(run, step)
         self.save_draft()
-        state, query = self.state, query_of(step)
-        tab, shown = state.step_tab
-        if (
-            tab not in state.tabs or state.tabs[tab].text != shown
-        ):  # What the user has written is never replaced.
-            tab = state.tab_number if not state.editor.strip() and not state.query else max(state.tabs) + 1
+        query, tab = query_of(step), self.state.tab_for_agent()
         self.change_tabs(
             StepSelected(
                 name,
@@ -140,6 +137,17 @@ class Controller:
                 to_payload(node) if node else None,
             )
         )
+
+    def show_answer(self, run: AgentRun) -> None:
+        """Puts an answer's query and rows in a tab, which stays behind if the user is writing."""
+        if not (run.finished and run.finished.status == "answered" and run.finished.sparql and run.result):
+            return
+        self.save_draft()
+        tab = self.state.tab_for_agent()
+        is_writing = self.state.focus == "query" and tab != self.state.tab_number
+        self.change_tabs(AnswerShown(run.name, tab, in_background=is_writing))
+        if is_writing:
+            self.on_notice(f"The agent's rows are in the tab “answer {run.name}”.", "information")
 
     def mark(self, event: Noted | Bookmarked) -> None:
         """Raises SessionError if the session cannot take it."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from triplescope.grounding.common.errors import GroundingError, NeedsConsent
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.hits import Hit
-from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.results import KEPT_ROWS, Result, iris_in
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
@@ -18,6 +18,16 @@ from triplescope.workspace.workspace import Workspace
 _EDIT_PAUSE_SECONDS = 0.5
 _SUGGESTING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 _LABELS_AT_ONCE = 400
+
+
+async def label_late_rows(
+    controller: Controller, workspace: Workspace, source: str, result: Result | None
+) -> None:
+    """Rows that arrive after a switch of source get their labels now, as their own is about to close."""
+    if result and source != controller.state.graph_name:
+        with suppress(GroundingError):
+            if labels := await workspace.labels(iris_in(result.rows[:KEPT_ROWS])):
+                controller.emit(ev.LabelsRead(labels, source))
 
 
 class QueryController:
@@ -91,6 +101,7 @@ class QueryController:
             kept = outcome.bounded()
             self._controller.emit(ev.QueryFinished(to_payload(kept), tab=tab))
             query.result = outcome
+            await label_late_rows(self._controller, workspace, query.source, outcome)
             if fingerprint := await asyncio.to_thread(fingerprint_if_cut, outcome, kept):
                 self._controller.emit(ev.ResultFingerprinted(fingerprint, tab))
         query.examining = True

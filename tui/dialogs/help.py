@@ -8,7 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from triplescope.tui.dialogs.base import Dialog
-from triplescope.tui.keys import Group, spelled
+from triplescope.tui.keys import ACTIONS, Group, spelled
+from triplescope.tui.layout import ARRANGEMENTS
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, column, message, wrapped
@@ -52,19 +53,27 @@ class Help(Dialog[None]):
             yield from (Row(), Row([Span(title, "title")]), *message(text, width, "text"))
 
 
+_JUMPS = {pane: f"Go to {pane.title()}" for pane in PANES} | {
+    f"{name}_layout": f"Arrange the panes to {name}" for name in ARRANGEMENTS
+}
+
+
 class Jump(Dialog[str]):
+    """The digits of the panes and arrangements, for where a digit would be typed. It returns an action."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(str(number), f"go('{pane}')", show=False) for number, pane in enumerate(PANES, start=1)
+        Binding(str(number), f"go('{name}')", show=False) for number, name in enumerate(_JUMPS, start=1)
     ]
 
     def compose(self) -> ComposeResult:
         rows = [
-            Row([Span(f"{number}  ", "key"), Span(pane.title(), action=f"screen.go('{pane}')")], key=pane)
-            for number, pane in enumerate(PANES, start=1)
+            Row([Span(f"{number}  ", "key"), Span(text, action=f"screen.go('{name}')")], key=name)
+            for number, (name, text) in enumerate(_JUMPS.items(), start=1)
         ]
+        rows.insert(len(PANES), Row())
         with Vertical(classes="dialog") as box:
             box.border_title = "Jump to"
             yield TermList(lambda width: rows)
 
-    def action_go(self, pane: str) -> None:
-        self.dismiss(pane)
+    def action_go(self, name: str) -> None:
+        self.dismiss(ACTIONS[name].command)

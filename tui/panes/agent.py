@@ -18,6 +18,7 @@ from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import Hinted, UserAsked
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import ACTIONS
+from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.transcript import (
     FINAL_ROWS,
@@ -92,6 +93,10 @@ class AgentPane(Pane):
         run, step = place
         own = (query_of(step) if step else "") or (run.finished.sparql if run.finished else "")
         return own or next(filter(None, map(query_of, reversed(run.steps))), "")
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(is_idle=not self.state.runs)
 
     def compose(self) -> ComposeResult:
         yield self.list

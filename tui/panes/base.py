@@ -15,6 +15,7 @@ from triplescope.sessions.events import Pinned
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.live import LiveController
 from triplescope.tui.keys import Group
+from triplescope.tui.layout import Demand
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row
@@ -76,6 +77,10 @@ class Pane(Widget):
     def stops(self) -> list[Widget]:
         """The widgets that tab visits, the main one first."""
         return [self.list]
+
+    @property
+    def demand(self) -> Demand:
+        return Demand()
 
     @property
     def term(self) -> Term | None:

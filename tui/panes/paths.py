@@ -10,6 +10,7 @@ from triplescope.grounding.paths.describe import Stop, no_route, path_query, rou
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import Group as ActionGroup
+from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.workspace.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
 from triplescope.workspace.session_state import State, Visit
@@ -127,6 +128,10 @@ class PathsPane(Pane):
             self.action_tick()
         else:
             super().flip(row)
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(is_idle=self.state.visit is None)
 
     def rows(self, width: int) -> list[Row]:
         visit, opening = self.state.visit, self.state.transient.opening

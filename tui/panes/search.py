@@ -10,6 +10,7 @@ from textual.widgets import Input
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.model.hits import Hit, why
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.editor import LineInput
 from triplescope.workspace.rows import Row, Span, iri_span, message, with_aside
@@ -34,6 +35,10 @@ class SearchPane(Pane):
     @property
     def stops(self) -> list[Widget]:
         return [self.input] if self.controller.is_live else [self.list]
+
+    @property
+    def demand(self) -> Demand:
+        return Demand(is_idle=not self.state.search_text)
 
     def compose(self) -> ComposeResult:
         yield self.input

@@ -5,6 +5,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual.geometry import Size
+
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.reading import Files, Skipped
@@ -15,6 +17,7 @@ from triplescope.tui.controller.base import Controller
 from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.keys import Group
+from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import Pane
 from triplescope.workspace.rows import WIDE, Row, Span, iri_span, message, with_aside
 
@@ -72,6 +75,11 @@ class SourcesPane(Pane):
     @property
     def _selected(self) -> list[str]:
         return [source.name for source in self.state.selected]
+
+    @property
+    def demand(self) -> Demand:
+        height = len(self.list.rows) + 2
+        return Demand(wanted=Size(0, min(height, 6)), tallest=height if self.is_current else min(height, 11))
 
     def rows(self, width: int) -> list[Row]:
         listed = self.state.transient.catalog or self.state.selected

@@ -3,7 +3,8 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import overload
+from itertools import pairwise
+from typing import NamedTuple, overload
 
 from rich.cells import cell_len
 
@@ -12,10 +13,14 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.rows import Arrangement, number_of
-from triplescope.workspace.rows import Row, Span, column, term_span, width_of
+from triplescope.workspace.rows import Row, Span, clipped_in_middle, column, shows_iri, term_span, width_of
 
 _MEASURED_ROWS = 100
-_COMFORTABLE_COLUMN = 16
+_SHORT_VALUE = 40
+"""Names, addresses and dates are no longer than this, and are cut last."""
+_COMFORTABLE_COLUMN = 28
+_NARROWEST_COLUMN = 16
+_NARROWEST_TITLE = 8
 _SHORTEST_ASIDE = 8
 _GAP = Span("  ")
 
@@ -44,7 +49,12 @@ class _ResultRows(Sequence[Row]):
     def _row(self, index: int) -> Row: ...
 
     def _cell(self, term: Term | None) -> Span:
-        return term_span(term, self._prefixes, self._labels) if term else Span("–", "border", is_cell=True)
+        if term is None:
+            return Span("–", "border", is_cell=True)
+        span = term_span(term, self._prefixes, self._labels)
+        # A column cuts an IRI only as far as it must.
+        is_cut = term.is_iri and span.text.startswith("…/") and not self._labels.get(term.value)
+        return span._replace(text=one_line(term.value, 2_000)) if is_cut else span
 
 
 class TableRows(_ResultRows):
@@ -59,20 +69,21 @@ class TableRows(_ResultRows):
         ]
         columns = [[row[place] for row in self._sample] for place in range(len(names))]
         self._numeric = [any(terms) and all(term.is_number for term in terms if term) for terms in columns]
-        self._name_widths = [
-            max(cell_len(text) for text in (name, *(self._cell(term).text for term in terms)))
-            for name, terms in zip(names, columns, strict=True)
+        steps = [
+            _narrowing(name, list(map(self._cell, terms))) for name, terms in zip(names, columns, strict=True)
         ]
-        room = width - self._gutter - len(_GAP.text) * len(names)
-        self._widths = _shared(self._name_widths, room, _COMFORTABLE_COLUMN)
+        margins = self._gutter + len(_GAP.text) * len(names)
+        room = width - margins
+        self.wanted_width = margins + sum(step.comfortable for step in steps)
+        self._widths = self._name_widths = _fitted(steps, room)
         # What room is left goes to the IRIs beside the labels.
         asides = [max((cell_len(self._aside(term)) for term in terms), default=0) for terms in columns]
-        extras = _shared(asides, room - sum(self._widths), 0)
+        extras = _shared(asides, [0] * len(asides), room - sum(self._widths))
         self._widths = [
             own + (extra if extra >= _SHORTEST_ASIDE else 0)
             for own, extra in zip(self._widths, extras, strict=True)
         ]
-        self.width = self._gutter + sum(self._widths) + len(_GAP.text) * len(names)
+        self.width = margins + sum(self._widths)
         self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in names]))
 
     def _row(self, index: int) -> Row:
@@ -91,7 +102,11 @@ class TableRows(_ResultRows):
             cells, self._widths, self._name_widths, self._numeric, strict=True
         ):
             if aside and width > own:
-                spans += [_GAP, *column(cell, own), *column(Span(aside, "muted"), width - own)]
+                spans += [
+                    _GAP,
+                    *column(cell, own),
+                    *column(Span(" " + clipped_in_middle(aside[1:], width - own - 1), "muted"), width - own),
+                ]
             else:
                 spans += [_GAP, *column(cell, width, right=numeric)]
         return spans
@@ -133,9 +148,46 @@ class ChartRows(_ResultRows):
         return Row([*cells, Span(" "), bar], key=str(index))
 
 
-def _shared(wanted: list[int], room: int, least: int) -> list[int]:
-    """Narrow the widest columns to fit, but rather scroll sideways than go below `least`."""
-    cap = max([*wanted, 0])
-    while cap > least and sum(min(width, cap) for width in wanted) > room:
-        cap -= 1
-    return [min(width, cap) for width in wanted]
+class _Narrowing(NamedTuple):
+    """A column's widths, in the order in which it gives up room."""
+
+    whole: int
+    comfortable: int
+    """Long prose and IRIs are cut."""
+    tight: int
+    """So is a title that is longer than the values."""
+    narrowest: int
+
+
+def _narrowing(title: str, cells: Sequence[Span]) -> _Narrowing:
+    lengths = [cell_len(cell.text) for cell in cells]
+    kept = [
+        min(length, _COMFORTABLE_COLUMN) if length > _SHORT_VALUE or shows_iri(cell) else length
+        for cell, length in zip(cells, lengths, strict=True)
+    ]
+    heading = cell_len(title)
+    tight = max([min(heading, _NARROWEST_TITLE), *kept])
+    is_number = all(cell.term is None or cell.term.is_number for cell in cells)
+    return _Narrowing(
+        max([heading, *lengths]),
+        max(min(heading, _COMFORTABLE_COLUMN), tight),
+        tight,
+        tight if is_number else min(tight, _NARROWEST_COLUMN),
+    )
+
+
+def _fitted(columns: Sequence[_Narrowing], room: int) -> list[int]:
+    """If even the narrowest widths do not fit, the table scrolls sideways, and need not be so narrow."""
+    for wider, narrower in pairwise(zip(*columns, strict=True)):
+        if sum(narrower) <= room:
+            return _shared(wider, narrower, room)
+    return [one.comfortable for one in columns]
+
+
+def _shared(wanted: Sequence[int], least: Sequence[int], room: int) -> list[int]:
+    """Narrows the widest columns until all fit."""
+    for cap in range(min(max([*wanted, 0]), room), 0, -1):
+        widths = [max(min(width, cap), floor) for width, floor in zip(wanted, least, strict=True)]
+        if sum(widths) <= room:
+            return widths
+    return list(least)

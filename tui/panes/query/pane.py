@@ -11,11 +11,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from textual.app import ComposeResult, SuspendNotSupported
+from textual.geometry import Size
 from textual.widget import Widget
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.completion import problems_in
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import KEPT_ROWS, Result, found_nothing, iris_in
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
@@ -32,6 +34,7 @@ from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.picker import Choice, Picker
 from triplescope.tui.dialogs.text import CellView, Prompt
 from triplescope.tui.keys import Group
+from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.query.completion import Completion
 from triplescope.tui.panes.query.rows import divider_row, plan_rows, report_rows, tabs_row
@@ -44,6 +47,9 @@ from triplescope.workspace.session_state import QueryRun
 
 # Labels are fetched a block of rows at a time, as the rows come into view.
 _LABEL_BLOCK = 100
+_USUAL_LINES = 8
+_FRAME = Size(4, 4)
+"""The border, padding and scrollbar across; the border and the two bars down."""
 _EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".ttl": "turtle"}
 _EDITOR = Group("Editor", 60, live_only=True, takes_focus=True)
 _RESULTS = Group("Results", 70, takes_focus=True)
@@ -82,8 +88,9 @@ class QueryPane(Pane):
         self.shown: Result | None = None
         """The result as it is sorted and filtered."""
         self._shown_from: tuple[Result | None, Arrangement | None, int] = (None, None, 0)
-        self._labelled: tuple[int, int] | None = None
+        self._labelled: tuple[int, ...] | None = None
         self._last_table: tuple[object, TableRows | None] = (None, None)
+        self._editor_height = 0
         self._tab = self.state.tab
         self._checked_with = self.state.summary
 
@@ -108,6 +115,41 @@ class QueryPane(Pane):
     @property
     def alert(self) -> Problem | None:
         return self.editor.problem_near_cursor if self.editor.has_focus else None
+
+    @property
+    def demand(self) -> Demand:
+        if self.state.query is None:
+            return Demand(is_idle=not self.state.editor.strip())
+        table = self._last_table[1] if self.list.header else None
+        lines = min(self.editor.document.line_count, _USUAL_LINES) + min(self._result_lines, _USUAL_LINES + 4)
+        return Demand(wanted=Size(table.wanted_width if table else 0, lines) + _FRAME)
+
+    @property
+    def _result_lines(self) -> int:
+        """With the header, and a line for a scrollbar."""
+        return len(self.list.rows) + (2 if self.list.header else 0)
+
+    def _divide(self) -> None:
+        """Shares the pane's height between the editor and the results."""
+        room, text = self.size.height - len(self._bars), self.editor.wrapped_document.height
+        if self.editor.has_focus:
+            height = min(max(text + 1, room - self._result_lines), room - min(self._result_lines, room // 2))
+            height = min(height, max(text + 1, room // 3)) if self.state.query else height
+        else:
+            height = min(text, max(room - self._result_lines, room // 4))
+        if (height := max(height, 2)) != self._editor_height:
+            self._editor_height = self.editor.styles.height = height
+            self.editor.call_after_refresh(self.editor.scroll_cursor_visible)
+
+    def on_resize(self) -> None:
+        self._divide()
+
+    def on_descendant_focus(self) -> None:
+        if not self.app.mouse_captured:
+            self._divide()
+
+    def on_term_list_moved(self) -> None:
+        self._divide()
 
     def compose(self) -> ComposeResult:
         yield from (self._bars[0], self.editor, self._bars[1], self.list)
@@ -142,7 +184,7 @@ class QueryPane(Pane):
                 "true" if query.result.kind == "boolean" else "No row passes the filter.", width, "title"
             )
         if query.arrangement.chart and (columns := chart_columns(result)):
-            return ChartRows(result, columns, self.state.prefixes, self.state.labels, width)
+            return ChartRows(result, columns, *self._names, width)
         return self._table(result, query.arrangement, width)
 
     def _has_plan(self) -> bool:
@@ -167,10 +209,10 @@ class QueryPane(Pane):
 
     def _table(self, result: Result, how: Arrangement, width: int) -> TableRows:
         """The same rows as before if nothing has changed, so that they are not drawn again."""
-        state, (drawn, table) = self.state, self._last_table
-        setting = (id(result), how, id(state.prefixes), id(state.labels), len(state.labels), width)
+        (prefixes, labels), (drawn, table) = self._names, self._last_table
+        setting = (id(result), how, id(prefixes), id(labels), len(labels), width)
         if table is None or setting != drawn:
-            table = TableRows(result, how, state.prefixes, state.labels, width)
+            table = TableRows(result, how, prefixes, labels, width)
             self._last_table = setting, table
         self.list.header, self.list.min_width = table.header, table.width
         return table
@@ -260,6 +302,7 @@ class QueryPane(Pane):
     def on_text_area_changed(self) -> None:
         if self._tab is self.state.tab:
             self.controller.edit(self.editor.text)
+        self._divide()
         self._refresh_bars()
 
     def on_editor_typed(self, event: Editor.Typed) -> None:
@@ -273,6 +316,7 @@ class QueryPane(Pane):
         if self.editor.text != editable(self.state.editor):
             with self.editor.prevent(Editor.Changed):
                 self.editor.load_text(editable(self.state.editor))
+            self.editor.move_cursor(self.editor.document.end)  # In a short editor, past the prefixes.
 
     def _problems_in(self, text: str) -> list[Problem]:
 
@@ -284,13 +328,21 @@ class QueryPane(Pane):
         result, how = (query.result, query.arrangement) if query else (None, None)
         # A small result follows its labels as they arrive; a large one would jump about.
         by_labels = bool(result and how and (how.sort or how.filter) and len(result.rows) <= KEPT_ROWS)
-        labels = len(self.state.labels) if by_labels else 0
+        labels = len(self._names[1]) if by_labels else 0
         is_new = result is not self._shown_from[0] or how != self._shown_from[1]
         if is_new or labels != self._shown_from[2]:
             self._shown_from = (result, how, labels)
-            self.shown = arranged(result, how, self.state.labels) if result and how else None
-            self.controller.want_labels(iris_in(result.rows) if result and by_labels else [])
+            self.shown = arranged(result, how, self._names[1]) if result and how else None
+            self._want_labels(iris_in(result.rows) if result and by_labels else [])
         return is_new
+
+    @property
+    def _names(self) -> tuple[Prefixes, dict[str, str]]:
+        return self.state.names_in(self.state.query.source if self.state.query else self.state.graph_name)
+
+    def _want_labels(self, iris: list[str]) -> None:
+        if self.state.query and self.state.query.source == self.state.graph_name:
+            self.controller.want_labels(iris)
 
     def _refresh_bars(self) -> None:
         for bar in self._bars:
@@ -299,11 +351,9 @@ class QueryPane(Pane):
     def _ask_for_labels(self) -> None:
         top = self.list.scroll_offset.y
         blocks = (top // _LABEL_BLOCK, (top + self.list.size.height) // _LABEL_BLOCK + 1)
-        if self.shown and blocks != self._labelled:
-            self._labelled = blocks
-            self.controller.want_labels(
-                iris_in(self.shown.rows[blocks[0] * _LABEL_BLOCK : blocks[1] * _LABEL_BLOCK])
-            )
+        if self.shown and (wanted := (*blocks, id(self.state.labels))) != self._labelled:
+            self._labelled = wanted
+            self._want_labels(iris_in(self.shown.rows[blocks[0] * _LABEL_BLOCK : blocks[1] * _LABEL_BLOCK]))
 
     @property
     def _library(self) -> QueryLibrary:
