@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,12 @@ from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
 from triplescope.grounding.cards.verify import Report, verify
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import read_text, write_atomically
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.workspace import Workspace
 
 
@@ -28,6 +30,8 @@ class CardEditor:
         self._workspace = workspace
         self.name = workspace.selected_source().name
         self.path = path or store.CardStore(workspace.home.config).path_of(workspace.specs)
+        self._base: Card | None = None
+        """What the file held when the card that is to be kept was begun."""
 
     async def card(self) -> Card:
         """As it is on disk now; made and kept if there is none."""
@@ -35,7 +39,7 @@ class CardEditor:
 
     async def remake(self) -> tuple[Card, list[str]]:
         """Makes the card anew, with the curator's edits, and keeps it. Also gives what went wrong."""
-        old = await self._load()
+        old = self._base = await self._load()
         async with self._workspace.reopened() as now:  # The card is about how the source is now.
             await now.schema(refresh=old is not None)
             card, problems = await _remade(now, old)
@@ -43,9 +47,9 @@ class CardEditor:
 
     async def make(self, *, fresh: bool = False, joins: Sequence[SourceSpec] = ()) -> Card:
         """A new card that is not kept yet. Unless it is `fresh`, it has the curator's edits."""
-        old = None if fresh else await self._load()
+        self._base = await asyncio.to_thread(edit.readable if fresh else store.load, self.path)
         await self._workspace.schema(refresh=True)
-        return await self._made(old, joins)
+        return await self._made(None if fresh else self._base, joins)
 
     async def with_draft(self, card: Card) -> Card:
         """With prose and examples by the model. Raises ModelError."""
@@ -65,10 +69,13 @@ class CardEditor:
     async def add_example(self, question: str, sparql: str) -> None:
         graph = await self._workspace.ready_graph(whole=True)
         example = await edit.example_from(graph, question, sparql, "added by the curator")
-        await self.keep(edit.with_examples(await self._to_edit(), [example]))
+        await self._change(await self._to_edit(), lambda card: edit.with_examples(card, [example]))
 
     async def add_note(self, iri: str, text: str) -> None:
-        await self.keep(edit.with_note(await self._to_edit(), iri, text, self._workspace.graph.prefixes))
+        first = await self._to_edit()
+        await self._change(
+            first, lambda card: edit.with_note(card, iri, text, self._workspace.graph.prefixes)
+        )
 
     async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
         """Those that return rows, of the examples in `publisher`, or else in the source itself."""
@@ -83,23 +90,38 @@ class CardEditor:
         self._workspace.on_warning(
             f"{len(examples)} of {counted(tried, 'published example')} return rows here, and are in the card."
         )
-        await self.keep(edit.with_examples(card, examples))
+        await self._change(card, lambda card: edit.with_examples(card, examples))
+
+    def text(self) -> str:
+        """For a curator to edit, and to give to `replace_text`."""
+        self._base = edit.readable(self.path)
+        return read_text(self.path, max_bytes=mie.MAX_BYTES)
 
     def replace_text(self, text: str) -> Card:
-        card = mie.parse(text, self.path.name)
-        store.save(self.path, text)
-        return card
+        return edit.keep_text(text, self.path, self._base)
 
-    def export(self, card: Card, file: str) -> Path:
-        """Writes YAML or a Markdown data dictionary, as the file's name says."""
-        if not file:
+    def export_path(self, file: str) -> Path:
+        if not file or not file.isprintable():
             raise BadInput("Give a file name, such as dictionary.md.")
-        path = Path(os.path.expanduser(file))  # noqa: PTH111
-        store.save(path, card_text(card, "yaml" if path.suffix.lower() in (".yaml", ".yml") else "markdown"))
+        path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111
+        refuse_source(path, self._workspace.specs, self._workspace.home)
         return path
 
+    def export(self, card: Card, path: Path) -> None:
+        """Writes YAML or a Markdown data dictionary, as the file's name says."""
+        text = card_text(card, "yaml" if path.suffix.lower() in (".yaml", ".yml") else "markdown")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, text.encode())
+        except OSError as error:
+            raise store.cannot_write(path, error) from None
+
     async def keep(self, card: Card) -> Card:
-        return await asyncio.to_thread(edit.keep, card, self.path)
+        """Saves what `make` gave, with what others have written to the card meanwhile."""
+        return await asyncio.to_thread(edit.keep, card, self.path, self._base)
+
+    async def _change(self, first: Card, change: Callable[[Card], Card]) -> None:
+        await asyncio.to_thread(edit.change, self.path, first, change)
 
     async def _load(self) -> Card | None:
         return await asyncio.to_thread(store.load, self.path)

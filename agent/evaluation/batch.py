@@ -4,8 +4,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -21,6 +21,7 @@ from triplescope.agent.evaluation.grades import (
     has_reference,
     saved_copy,
 )
+from triplescope.agent.evaluation.held_out import without_answer
 from triplescope.agent.evaluation.measures import measure_run
 from triplescope.agent.evaluation.questions import Predictions
 from triplescope.agent.evaluation.scores import is_same
@@ -241,14 +242,14 @@ class Batch:
         repeats: int,
     ) -> None:
         """Question by question, so that the conditions can be compared however early it is stopped."""
+        say_once = cache(self._progress.say)
 
         async def run(gold: Gold, agent: ConfiguredAgent, environment: TrialEnvironment, number: int) -> None:
             name = agent.condition.name
             session = self._log.new_session(name, gold.question.id, number)
             with environment.recording(self._evaluation.folder / session) as record:
-                attempt = await agent.attempt(
-                    gold.question.text, environment.context, environment.sources, record
-                )
+                context = replace(environment.context, shown=partial(without_answer, gold.question, say_once))
+                attempt = await agent.attempt(gold.question.text, context, environment.sources, record)
             trial = await trial_of(attempt, graph, gold, name, number, session)
             await self._keep(graph, gold, trial)
             self._progress.advance(trial)

@@ -1,6 +1,6 @@
 """What a tool can reach: the selected graph, the other sources of the user's catalog, and the desk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,14 +65,15 @@ class ToolServices:
             drifts = verify.measured_drift(card, graph.summary, is_remote=graph.source.is_remote)
         # One that a curator has worked on is theirs to renew.
         if graph and make and (card is None or (drifts and not generate.edited_parts(card))):
-            card, drifts = (await edit.regenerate_card(card, graph, self._specs(context, name)))[0], []
+            old = card
+            card, drifts = (await edit.regenerate_card(old, graph, self._specs(context, name)))[0], []
             self._made[name] = card
             with suppress(BadInput):  # A folder that cannot be written only costs time.
                 if path := self._card_path(context, name):
-                    edit.keep(card, path)
+                    edit.keep(card, path, old)
         assert card is not None
         return {
-            "text": mie.write(card.changed(made=None).without_empty("made")),
+            "text": mie.write(context.shown(card).changed(made=None).without_empty("made")),
             "drift": [f"{drift.subject}: {drift.message}" for drift in drifts],
             "is_outdated": any(drift.kind == "shape" for drift in drifts),
         }
@@ -82,7 +83,10 @@ class ToolServices:
         for info in context.databases.listed:
             with suppress(BadInput):
                 if card := self._kept(context, info.name):
-                    terms = [*card.section("entity_counts"), *(e.question for e in card.examples)]
+                    terms = [
+                        *card.section("entity_counts"),
+                        *(e.question for e in context.shown(card).examples),
+                    ]
                     found[info.name] = {
                         "title": card.title,
                         "description": one_line(card.description, 600),
@@ -200,6 +204,8 @@ class Context:
     """The run's question, if there is a run."""
     is_draft: bool = False
     """The model's queries are checked, but not run."""
+    shown: Callable[["Card"], "Card"] = field(default_factory=lambda: lambda card: card)
+    """What the model may see of a card. An evaluation hides the answer."""
 
     def name_of(self, database: str) -> str:
         """By its name or its URL in the catalog; the selected graph's if none is given."""

@@ -1,12 +1,13 @@
 """What a curator does to a card: making it again, and adding an example or a note."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from triplescope.grounding.cards import mie, store
 from triplescope.grounding.cards.examples import block, complexity_of, run_example, verified
 from triplescope.grounding.cards.generate import make_card, merged
+from triplescope.grounding.cards.merge import combined
 from triplescope.grounding.cards.model import Card, Document, listed, mapping, slug
 from triplescope.grounding.cards.verify import changes_in
 from triplescope.grounding.common.errors import BadInput, GroundingError
@@ -43,7 +44,40 @@ async def regenerate_card(
     return card.changed(examples=entries), problems
 
 
-def keep(card: Card, path: Path) -> Card:
+def change(path: Path, first: Card, edit: Callable[[Card], Card]) -> Card:
+    """Edits the card as it is on disk at this moment; or else `first`."""
+    with store.locked(path):
+        return _saved(edit(store.load(path) or first), path)
+
+
+def keep(card: Card, path: Path, base: Card | None) -> Card:
+    """Saves a card that was made from `base`. What another writer has changed since then wins."""
+    with store.locked(path):
+        if (now := readable(path)) and now != base:
+            card = Card(combined(base.document if base else {}, now.document, card.document), now.text)
+        return _saved(card, path)
+
+
+def keep_text(text: str, path: Path, base: Card | None) -> Card:
+    """Saves what a curator made of `base`, with what another writer has changed elsewhere in it."""
+    card = mie.parse(text, path.name)
+    with store.locked(path):
+        if (now := readable(path)) and now != base:
+            return _saved(
+                Card(combined(base.document if base else {}, card.document, now.document), card.text), path
+            )
+        store.save(path, text)
+    return card
+
+
+def readable(path: Path) -> Card | None:
+    try:
+        return store.load(path)
+    except BadInput:
+        return None
+
+
+def _saved(card: Card, path: Path) -> Card:
     store.save(path, text := mie.write(card))
     return Card(card.document, text)
 

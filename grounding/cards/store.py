@@ -3,7 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common import csvfile
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.common.files import lock_file, write_atomically
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import require_url
 from triplescope.grounding.model.spec import SourceSpec
@@ -72,9 +73,26 @@ def save(path: Path, text: str) -> None:
             path.with_name(f"{path.name}.bak").write_bytes(before)
         write_atomically(path, text.encode())
     except OSError as error:
-        raise BadInput(
-            f"Cannot write {path}: {error.strerror}. Make it writable, or choose another file."
-        ) from None
+        raise cannot_write(path, error) from None
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other writers out between a reading and a saving. Locking the folder leaves no file."""
+    try:
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        folder = os.open(path.resolve().parent, os.O_RDONLY)
+    except OSError as error:
+        raise cannot_write(path, error) from None
+    try:
+        lock_file(folder)
+        yield
+    finally:
+        os.close(folder)
+
+
+def cannot_write(path: Path, error: OSError) -> BadInput:
+    return BadInput(f"Cannot write {path}: {error.strerror}. Make it writable, or choose another file.")
 
 
 class Imported(NamedTuple):

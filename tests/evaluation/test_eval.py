@@ -223,3 +223,16 @@ def test_ck25_s_gold_queries_match_themselves(cli, tmp_path):
     found = json.loads(ran.out)
     assert (found["row_f1"], found["accuracy"], found["ndcg"], found["scored"]) == (1, 1, 1, 25)
     assert found["set_f1"] == 24 / 25 and "0 if it is false" in ran.err
+
+
+def test_a_card_s_example_that_answers_a_question_is_left_out_for_it(evaluate, cli, graph, player):
+    same_query = "select ?p where { ?p :age ?years . } order by desc(?years) limit 1"
+    cli("card", "example", "which cats are there", "-q", "SELECT ?secret { ?secret a :Cat }", "-s", graph)
+    cli("card", "example", "Who has the oldest age?", "-q", same_query, "-s", graph)
+    server = player(pets.perfect)
+    said = evaluate()[1]
+    assert "which_cats_are_there answers question 1, so it is left out" in said
+    assert "who_has_the_oldest_age answers question 2" in said
+    sent = {question: str([chat for chat in server.chats if question in str(chat)]) for question in GOLD}
+    assert ("?secret" in sent[CATS], "?years" in sent[OLDEST]) == (False, False)
+    assert "?secret" in cli("card", "show", "-s", graph).out
