@@ -27,7 +27,7 @@ from triplescope.tui.keys import Keymap
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import known_spec
 from triplescope.workspace.home import Home
-from triplescope.workspace.session_state import State, fold
+from triplescope.workspace.session_state import State, resume
 from triplescope.workspace.settings import Settings, remember_theme
 from triplescope.workspace.workspace import session_header
 
@@ -74,9 +74,9 @@ def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tupl
 
 
 def _saved_state(path: Path, warnings: list[str]) -> State:
-    session = read(path)
-    warnings += session.warnings
-    return fold(session.events)[0]
+    state, found = resume(path)
+    warnings += found
+    return state
 
 
 def _saved_sources(state: State, home: Home, warnings: list[str]) -> list[SourceSpec]:
@@ -123,7 +123,8 @@ def show_results(evaluation: Evaluation, home: Home, theme: str | None) -> int:
             return app.return_code or Exit.DONE
         theme, problems = app.theme, []
         try:
-            show_replay(session, home, theme)
+            if status := show_replay(session, home, theme):  # A signal ended it.
+                return status
         except SessionError as error:
             problems.append(str(error))
 
@@ -147,4 +148,5 @@ def load_preferences(home: Home, settings: Settings, theme: str | None) -> tuple
         keymap = Keymap(settings.keys)
     except ValueError as error:
         raise BadInput(f"In {home.settings_file}, under [keys]: {error}.") from None
-    return Preferences(palettes, chosen, keymap, partial(remember_theme, home.settings_file)), warnings
+    remember = partial(remember_theme, home.settings_file)
+    return Preferences(palettes, chosen, keymap, remember, home.data / "copied.txt"), warnings

@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 def to_payload(value: msgspec.Struct) -> Payload:
-    payload: Payload = msgspec.json.decode(msgspec.json.encode(value))
+    payload: Payload = msgspec.json.decode(msgspec.json.encode(value, enc_hook=dict))
     return payload
 
 
@@ -170,6 +170,15 @@ class ResultFingerprinted(Event, frozen=True, tag="result_fingerprinted"):
     """A digest of all the rows of a result whose copy in the session is cut. It comes once they are shown."""
 
     fingerprint: str
+    tab: int = 1
+
+
+class RowsCounted(Event, frozen=True, tag="rows_counted"):
+    """How many rows a query that reached its LIMIT has without it."""
+
+    total: int
+    is_exact: bool
+    """Otherwise the counting stopped there."""
     tab: int = 1
 
 

@@ -1,4 +1,4 @@
-"""The queries that outlive a session: those that were run, and those that were saved by name."""
+"""What outlives a session: the queries that were run or saved by name, and the questions that were asked."""
 
 import os
 import re
@@ -31,29 +31,20 @@ class QueryLibrary:
 
     def __init__(self, folder: Path) -> None:
         self._history = folder / "history.jsonl"
+        self._questions = folder / "questions.jsonl"
         self._saved = folder / "queries"
 
     def remember(self, text: str, source: str) -> None:
-        """One write, so workbenches can share the file. If it fails, the session still has the query."""
-        text = query_without_secrets(text)
-        line = msgspec.json.encode(HistoryRecord(HISTORY_VERSION, round(time.time(), 3), text, source))
-        with suppress(OSError):
-            self._history.parent.mkdir(parents=True, exist_ok=True)
-            with os.fdopen(
-                os.open(self._history, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb", 0
-            ) as file:
-                file.write(b"\n" + line)  # The break comes first, in case the line before was torn.
+        _append(self._history, text, source)
 
     def history(self) -> list[HistoryRecord]:
-        """Newest first, and each query once."""
-        found: dict[str, HistoryRecord] = {}
-        with suppress(OSError), self._history.open("rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))
-            for line in reversed(file.readlines()):
-                with suppress(ValueError):
-                    record = msgspec.json.decode(line, type=HistoryRecord)
-                    found.setdefault(record.text, record)
-        return list(found.values())[:HISTORY_SHOWN]
+        return _newest_first(self._history)
+
+    def remember_question(self, text: str, source: str) -> None:
+        _append(self._questions, text, source)
+
+    def questions(self) -> list[str]:
+        return [record.text for record in _newest_first(self._questions)]
 
     def saved(self) -> list[Path]:
         return sorted(self._saved.glob("*.rq"))
@@ -78,3 +69,25 @@ class QueryLibrary:
             write_atomically(path, data)
         except OSError as error:
             raise SessionError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _append(path: Path, text: str, source: str) -> None:
+    """One write, so workbenches can share the file. If it fails, the session still has the text."""
+    text = query_without_secrets(text)
+    line = msgspec.json.encode(HistoryRecord(HISTORY_VERSION, round(time.time(), 3), text, source))
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb", 0) as file:
+            file.write(b"\n" + line)  # The break comes first, in case the line before was torn.
+
+
+def _newest_first(path: Path) -> list[HistoryRecord]:
+    """Each text once."""
+    found: dict[str, HistoryRecord] = {}
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))
+        for line in reversed(file.readlines()):
+            with suppress(ValueError):
+                record = msgspec.json.decode(line, type=HistoryRecord)
+                found.setdefault(record.text, record)
+    return list(found.values())[:HISTORY_SHOWN]

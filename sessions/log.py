@@ -1,8 +1,9 @@
 """Reads and appends to a session file. Every complete event opens, even beside damaged lines."""
 
+import mmap
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -87,23 +88,39 @@ def read_header(path: Path) -> Header:
 
 
 def read(path: Path) -> Session:
+    session = unread(path)
+    read_on(session)
+    return session
+
+
+def unread(path: Path) -> Session:
+    """With its header, and no event yet."""
     session = Session(path, read_header(path))
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SessionError(
             f"{path} is over the limit of 1 GB. Its first lines are a session too: use `head`."
         )
-    read_on(session)
     return session
 
 
 def read_on(session: Session) -> None:
     """Adds what has been written since the last reading. A torn line is read again the next time."""
+    for event in new_events(session):
+        session.events.append(event)
+        session.lines.append(session.lines_read + 1)
+
+
+def new_events(session: Session) -> Iterator[Event]:
+    """Those written since the last reading, one at a time. The session does not keep them."""
     try:
         with session.path.open("rb") as file:
             file.seek(session.bytes_read)
             for line in file:
                 is_ended = line.endswith(b"\n")
-                is_sound = not session.lines_read or line.isspace() or _add(session, line)
+                event = not session.lines_read or line.isspace() or _decoded(session, line)
+                if isinstance(event, Event):
+                    yield event
+                is_sound = event is not False
                 session.torn = not (is_sound or is_ended)
                 if session.torn:
                     return
@@ -115,9 +132,10 @@ def read_on(session: Session) -> None:
         raise SessionError(f"Cannot read {session.path}: {error.strerror}. Check the file.") from None
 
 
-def _add(session: Session, line: bytes) -> bool:
+def _decoded(session: Session, line: bytes) -> Event | bool:
+    """If the line is no event that we know, whether it is one of a later version."""
     try:
-        session.events.append(with_codes(_EVENT.decode(line)))
+        return with_codes(_EVENT.decode(line))
     except _UNREADABLE:
         try:
             name = _ENVELOPE.decode(line).type
@@ -126,8 +144,6 @@ def _add(session: Session, line: bytes) -> bool:
         if name and name not in EVENT_TYPES:
             session.unknown_types.add(name)
         return name in session.unknown_types
-    session.lines.append(session.lines_read + 1)
-    return True
 
 
 # A reader holds the lock for a moment, to see whether anyone is writing.
@@ -175,7 +191,7 @@ class SessionWriter:
         """Never raises. What a full disk refuses is kept, and written with the next event."""
         if self._file is None:
             return
-        line = msgspec.json.encode(msgspec.structs.replace(event, at=round(time.time(), 3)))
+        line = msgspec.json.encode(msgspec.structs.replace(event, at=round(time.time(), 3)), enc_hook=dict)
         self._unwritten += query_without_secrets(line.decode()).encode() + b"\n"
         failure = self._flush(self._file)
         if failure and failure != self._last_failure:
@@ -215,7 +231,8 @@ class SessionWriter:
             self._repair_last_line(file, size)
 
     def _repair_last_line(self, file: int, size: int) -> None:
-        tail = self.path.read_bytes().rpartition(b"\n")[2]
+        with mmap.mmap(file, size, access=mmap.ACCESS_READ) as data:
+            tail = data[data.rfind(b"\n") + 1 :]
         try:
             msgspec.json.decode(tail)
             self._unwritten += b"\n"

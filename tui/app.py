@@ -1,8 +1,11 @@
 """The app: themes, keys, the command palette and notices, around one workbench screen."""
 
+import asyncio
 import logging
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,9 +18,12 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line, printable
+from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.common.text import one_line, printable, well_formed
 from triplescope.themes import Palette
-from triplescope.tui.colors import role_styles, textual_theme
+from triplescope.tui.base_app import BaseApp
+from triplescope.tui.clipboard import copy_with_program
+from triplescope.tui.colors import in_256_colors, role_styles, textual_theme
 from triplescope.tui.controller.base import Controller, Severity
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import ACTIONS, Keymap, spelled
@@ -31,13 +37,16 @@ class Preferences(msgspec.Struct, frozen=True):
     theme: str
     keymap: Keymap
     remember_theme: Callable[[str], None]
+    copy_file: Path
+    """Where copied text goes if no clipboard is known to have it."""
 
 
-class TriplescopeApp(App[Path | None], inherit_bindings=False):
+class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
     """It ends with the path of a session if the user wants to carry on in that one."""
 
     TITLE = "Triplescope"
     CSS_PATH = "app.tcss"
+    ALLOW_SELECT = False  # Selecting fails on a notice that has just gone. Text boxes select by themselves.
     BINDINGS: ClassVar[list[BindingType]] = [
         # These two work over dialogs too.
         Binding(ACTIONS["quit"].keys, "quit", show=False, priority=True, id="quit"),
@@ -53,10 +62,9 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
         self.keymap = preferences.keymap
         self._preferences = preferences
         self._notices = notices
-        self.palette = preferences.palettes[preferences.theme]
-        self.role_styles: Mapping[str, Style] = role_styles(self.palette)
-        for palette in preferences.palettes.values():
-            self.register_theme(textual_theme(palette))
+        self._copying = asyncio.Lock()
+        self._has_named_copy_file = False
+        self._take_palette(preferences.theme)
         # Assigning it would make Textual parse and apply all styles a second time.
         self.set_reactive(App.theme, preferences.theme)
         self.stylesheet.set_variables(self.get_css_variables())
@@ -100,13 +108,38 @@ class TriplescopeApp(App[Path | None], inherit_bindings=False):
         self.push_screen(ReplayScreen(message.controller))
 
     def use_theme(self, name: str) -> None:
-        self.palette = self._preferences.palettes[name]
-        self.role_styles = role_styles(self.palette)
+        self._take_palette(name)
         self.theme = name
         try:
             self._preferences.remember_theme(name)
         except BadInput as error:
             self.notice(str(error), "warning")
+
+    def _take_palette(self, name: str) -> None:
+        self.palette = self._preferences.palettes[name]
+        if self.console.color_system == "256" and sys.__stdout__ and sys.__stdout__.isatty():
+            self.palette = in_256_colors(self.palette)
+        self.role_styles: Mapping[str, Style] = role_styles(self.palette)
+        self.register_theme(textual_theme(self.palette))
+
+    def copy_to_clipboard(self, text: str) -> None:
+        super().copy_to_clipboard(text := well_formed(text))
+        if not self.is_headless:
+            self.run_worker(self._copy_otherwise(text))
+
+    async def _copy_otherwise(self, text: str) -> None:
+        async with self._copying:
+            if await asyncio.to_thread(copy_with_program, text):
+                return
+        file = self._preferences.copy_file
+        with suppress(OSError):
+            write_atomically(file, text.encode(), private=True)
+            if not self._has_named_copy_file:
+                self._has_named_copy_file = True
+                self.notice(f"If your terminal did not copy it, the text is in {file}.", "information")
+
+    def report(self, error: Exception) -> None:
+        self.controller.report(error)
 
     def action_explain_quit(self) -> None:
         self.notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")

@@ -1,11 +1,11 @@
 """The lines around the panes: the title or tabs, the status line and the keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
-from triplescope.tui.keys import ACTIONS, Keymap
+from triplescope.tui.keys import ACTIONS
 from triplescope.tui.layout import ARRANGEMENTS
 from triplescope.workspace.rows import Row, Span, clipped_in_middle, width_of
 from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
@@ -60,13 +60,14 @@ def status_row(term: Term | None, hint: str, prefixes: Prefixes, width: int) -> 
     return Row([Span(full, "entity", shrinks=True)], [Span(short, "muted")] if fits else [])
 
 
-def keys_row(here: Sequence[str], always: Sequence[str], keymap: Keymap, width: int, *, typing: bool) -> Row:
+def keys_row(here: Sequence[str], always: Sequence[str], key_for: Callable[[str], str], width: int) -> Row:
     """As many keys as fit whole. Of `always`, the last ones are kept longest."""
+    working = {name: key_for(name) for name in (*here, *always)}
 
     def spans(names: Sequence[str]) -> list[Span]:
         parts = []
         for name in names:
-            key, shown = ACTIONS[name], keymap.shown(name, typing=typing)
+            key, shown = ACTIONS[name], working[name]
             action = f"focused.{key.command}" if name in ("choose", "toggle") else key.command
             if shown:
                 parts += [Span("  "), Span(shown, "key", action=action), Span(f" {key.label}", action=action)]

@@ -1,10 +1,63 @@
 """Turning a palette into Textual's theme, the editor's theme, and styles by role."""
 
+import math
+from functools import cache
+
+from msgspec.structs import replace
+from rich.color import Color as RichColor
+from rich.color import ColorSystem
 from rich.style import Style
+from textual.color import Color, Lab, rgb_to_lab
 from textual.theme import Theme
 from textual.widgets.text_area import TextAreaTheme
 
 from triplescope.themes import Palette
+
+_BACKDROPS = ("background", "surface", "selection")
+_LEGIBLE = 4.5
+"""WCAG's contrast for text."""
+
+
+def in_256_colors(palette: Palette) -> Palette:
+    """Left to Rich, dark backdrops all turn black, and text loses its contrast."""
+    given, chosen = palette.colors, dict[str, str]()
+    for role in (*_BACKDROPS, *(role for role in given if role not in _BACKDROPS)):
+        wanted = rgb_to_lab(Color.parse(given[role]))
+        nearest = sorted(_xterm_colors(), key=lambda color: math.dist(_xterm_colors()[color], wanted))
+        if role in _BACKDROPS:  # Those that differ must go on differing.
+            taken = {color for other, color in chosen.items() if given[other] != given[role]}
+            fitting = (color for color in nearest if color not in taken)
+        else:
+            least = min(_LEGIBLE, _contrast(given[role], given))
+            fitting = (color for color in nearest if _contrast(color, chosen) >= least)
+        chosen[role] = next(fitting, nearest[0])
+    return replace(palette, colors=chosen)
+
+
+@cache
+def _xterm_colors() -> dict[str, Lab]:
+    """Those that Rich sends as they are. The first 16 are left out, as each terminal has its own."""
+    triplets = (RichColor.from_ansi(number).get_truecolor() for number in range(16, 256))
+    return {
+        triplet.hex: rgb_to_lab(Color(*triplet))
+        for triplet in triplets
+        if RichColor.from_triplet(triplet).downgrade(ColorSystem.EIGHT_BIT).get_truecolor() == triplet
+    }
+
+
+def _contrast(color: str, colors: dict[str, str]) -> float:
+    """On the worst of the backdrops."""
+    own, others = _luminance(color), [_luminance(colors[role]) for role in _BACKDROPS]
+    return min((max(own, other) + 0.05) / (min(own, other) + 0.05) for other in others)
+
+
+@cache
+def _luminance(color: str) -> float:
+    red, green, blue = (
+        part / 12.92 if part <= 0.04045 else math.pow((part + 0.055) / 1.055, 2.4)
+        for part in Color.parse(color).normalized
+    )
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 
 def textual_theme(palette: Palette) -> Theme:
@@ -62,7 +115,7 @@ def editor_theme(palette: Palette) -> TextAreaTheme:
     return TextAreaTheme(
         name=palette.name,
         base_style=Style(color=colors["text"], bgcolor=colors["background"]),
-        gutter_style=Style(color=colors["border"], bgcolor=colors["background"]),
+        gutter_style=Style(color=colors["muted"], bgcolor=colors["background"]),
         cursor_style=Style(color=colors["background"], bgcolor=colors["accent"]),
         cursor_line_style=Style(bgcolor=colors["background"]),
         cursor_line_gutter_style=Style(color=colors["muted"], bgcolor=colors["background"]),

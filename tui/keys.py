@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from textual.binding import Binding, BindingType
-from textual.keys import Keys, format_key
+from textual.keys import Keys, format_key, key_to_character
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
@@ -83,6 +83,8 @@ class Group:
 
 
 _MODIFIERS = re.compile(r"((ctrl|shift|alt|super|meta)\+)*")
+_NEEDED = ("quit", "palette")
+"""Every other action can be reached through the palette."""
 _SHOWN_AS = {
     "ctrl+@": "ctrl+space",
     "ctrl+underscore": "ctrl+/",
@@ -111,18 +113,31 @@ class Keymap:
                 raise ValueError(f"“{name}” is not an action. The actions are: {', '.join(ACTIONS)}")
             if not all(map(_is_key, keys.split(","))):
                 raise ValueError(f'“{keys}” is not a key. Write keys like "ctrl+r", "f9" or "x,f9"')
-        for name in self.remapped:
-            for other in ACTIONS.keys() - {name}:
+        # The user's key wins over a default, so that a new action breaks nobody's settings.
+        for name in remapped:
+            for other in sorted(ACTIONS.keys() - {name}):
                 if shared := set(self.keys(name)) & set(self.keys(other)):
-                    raise ValueError(f"{min(shared)} would do both {name} and {other}. Remap one of them")
+                    left = [key for key in self.keys(other) if key not in shared]
+                    if other in remapped or (other in _NEEDED and not left):
+                        raise ValueError(f"{min(shared)} would do both {name} and {other}. Remap one of them")
+                    self.remapped[other] = ",".join(left)
 
     def keys(self, name: str) -> list[str]:
-        return self.remapped.get(name, ACTIONS[name].keys).split(",")
+        return list(filter(None, self.remapped.get(name, ACTIONS[name].keys).split(",")))
 
     def shown(self, name: str, *, typing: bool = False) -> str:
         """The key to advertise. While the user is typing, letters are text, so it is another one."""
-        usable = [key for key in self.keys(name) if not (typing and len(key) == 1)]
-        return spelled(usable[0]).replace("ctrl+", "^") if usable else ""
+        usable = [key for key in self.keys(name) if not (typing and is_text(key))]
+        return in_short(usable[0]) if usable else ""
+
+
+def is_text(key: str) -> bool:
+    character = key_to_character(key)
+    return character is not None and character.isprintable()
+
+
+def in_short(key: str) -> str:
+    return spelled(key).replace("ctrl+", "^")
 
 
 def spelled(key: str) -> str:

@@ -23,7 +23,7 @@ _WITH_FOCUS = {
     "search": Size(56, 16),
     "query": Size(90, 22),
     "paths": Size(62, 20),
-    "agent": Size(48, 18),
+    "agent": Size(40, 18),
 }
 
 

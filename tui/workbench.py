@@ -1,6 +1,7 @@
 """The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import ClassVar
 
 from textual import events
@@ -21,7 +22,7 @@ from triplescope.tui import bars
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.debugger import Debugger
 from triplescope.tui.dialogs.help import Help, Jump
-from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings
+from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings, in_short, is_text
 from triplescope.tui.layout import ARRANGEMENTS, DEFAULT_ARRANGEMENT, PaneArea, Plan
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.panes.base import Pane
@@ -146,6 +147,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             self.pane = event.widget.parent
             self.controller.focus(self.pane.NAME)
             self._grow_after_click()
+            self._changed(["sources", "query", "agent"])  # Their buttons name the keys that work.
             self.refresh_bars()
 
     def _grow_after_click(self) -> None:
@@ -171,6 +173,9 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_term_list_moved(self) -> None:
         self._arrange()
 
+    def on_editor_checked(self) -> None:
+        self.refresh_bars()
+
     def on_text_area_selection_changed(self) -> None:
         self.refresh_bars()
 
@@ -185,6 +190,32 @@ class Workbench(Screen[None], inherit_bindings=False):
         if action.live_only and not self.controller.is_live:
             return False
         return action.handler is None or bool(action.when(self._owner(action)))
+
+    def key_for(self, action_id: str) -> str:
+        """A key that runs the action from where the focus is, as it is shown. Empty if none does."""
+        keymap, action = look(self).keymap, ACTIONS[action_id]
+        if action in LIST_ACTIONS.actions:
+            return keymap.shown(action_id)
+        if not self.can(action_id):
+            return ""
+        actions = [one for group in self.ACTION_GROUPS for one in group.actions]
+        ahead = takewhile(lambda one: one is not action, sorted(actions, key=lambda one: not one.priority))
+        own = keymap.keys(action_id)
+        taken = {key for one in ahead for key in keymap.keys(one.id) if key in own and self.can(one.id)}
+        return next((in_short(key) for key in own if key not in taken and self._passes(key, action)), "")
+
+    def _passes(self, key: str, action: Action) -> bool:
+        """Whether the focused text box leaves the key to the screen."""
+        box = self._box
+        if box is None or key == "ctrl+c":  # It copies only a selection.
+            return True
+        return not is_text(key) and (action.priority or key not in box._bindings.key_to_bindings)
+
+    @property
+    def _box(self) -> Widget | None:
+        """The text box that the user is typing in."""
+        is_box = self.controller.is_live and isinstance(self.focused, Input | TextArea)
+        return self.focused if is_box else None
 
     def action_do(self, action_id: str) -> None:
         action = ACTIONS[action_id]
@@ -222,6 +253,8 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.pane = self._grown = self.panes[name]
         self._arrange()
         self.set_focus(self.pane.stops[stop], scroll_visible=False)
+        for pane in self.panes.values():
+            pane.follow_focus(self.focused)
 
     def action_next_stop(self, direction: int) -> None:
         stops = [(name, number) for name in PANES for number in range(len(self.panes[name].stops))]
@@ -270,7 +303,14 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.editor.run()
         self.go_to("query")
 
-    @_QUERY_AND_AGENT.action("run", "ctrl+j,ctrl+enter", "Run", "Run the query", priority=True)
+    @_QUERY_AND_AGENT.action(
+        "run",
+        "ctrl+j,ctrl+enter",
+        "Run",
+        "Run the query",
+        when=lambda self: self.focused is not self.agent.input,
+        priority=True,
+    )
     def run_query(self) -> None:
         self.editor.run()
         if self.shows_one_pane and self.pane is not self.editor:
@@ -280,18 +320,27 @@ class Workbench(Screen[None], inherit_bindings=False):
         "cancel",
         "escape",
         "Cancel",
-        "Cancel the query, or stop the agent",
-        when=lambda self: self._maximised or self._is_busy,
+        "Cancel the query or the working agent; or else leave the text box",
+        when=lambda self: self._maximised or self._box or self._cancellable,
         live_only=False,
     )
     def cancel(self) -> None:
-        query = self.controller.state.query
-        if not self._is_busy:
-            self.action_maximise()
-        elif query and query.running and not (self.pane is self.agent and self.agent.is_busy):
-            self.controller.cancel_query()
+        if stop := self._cancellable:
+            stop()
+        elif self._box:
+            self.pane.leave_box()
         else:
-            self.agent.live.agent.stop()
+            self.action_maximise()
+
+    @_QUERY_AND_AGENT.action(
+        "stop",
+        "ctrl+c",
+        "Stop",
+        "End the agent's run, even a paused one",
+        when=lambda self: self.agent.is_busy,
+    )
+    def stop_agent(self) -> None:
+        self.agent.live.agent.stop()
 
     @_QUERY_AND_AGENT.action(
         "agent_query",
@@ -317,13 +366,17 @@ class Workbench(Screen[None], inherit_bindings=False):
     # Drawing
 
     @property
-    def _is_busy(self) -> bool:
-        query = self.controller.state.query
-        # Escape in another pane must not end a run that waits for the user.
-        is_stoppable = self.agent.is_busy and (
-            self.pane is self.agent or not self.controller.state.paused_run
-        )
-        return self.controller.is_live and (bool(query and query.running) or is_stoppable)
+    def _cancellable(self) -> Callable[[], None] | None:
+        """What escape would end. Never a paused run, nor work that a box being typed in is not about."""
+        state, box = self.controller.state, self._box
+        if not self.controller.is_live:
+            return None
+        is_in_empty_question = box is self.agent.input and not self.agent.input.value
+        stops_agent = state.transient.agent == "working" and (box is None or is_in_empty_question)
+        stops_query = state.query and state.query.running and box in (None, self.editor.editor)
+        if stops_agent and (self.pane is self.agent or not stops_query):
+            return self.stop_agent
+        return self.controller.cancel_query if stops_query else None
 
     @property
     def _first_pane(self) -> str:
@@ -362,7 +415,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         if "query" in stale:  # They share labels.
             stale |= {"agent", "schema"}
         for name in stale:
-            self.panes[name].show()
+            try:
+                self.panes[name].show()
+            except Exception as error:  # The other panes are still drawn.
+                self.controller.report(error)
         self._point_at_selected_step()
         self._arrange()
 
@@ -384,12 +440,11 @@ class Workbench(Screen[None], inherit_bindings=False):
         return bars.status_row(self.pane.term, self.pane.hint, self.controller.state.prefixes, width)
 
     def _keys_row(self, width: int) -> Row:
-        here = [*self.LEADING_KEYS, "give_query", *(["cancel"] if self._is_busy else []), *self.pane.keys]
+        here = [*self.LEADING_KEYS, "give_query", *(["cancel"] if self._cancellable else []), *self.pane.keys]
         if not self.controller.is_live:
             here = [name for name in here if name not in ("choose", "toggle")]
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]
-        typing = self.controller.is_live and isinstance(self.focused, Input | TextArea)
-        return bars.keys_row(list(filter(self.can, here)), always, look(self).keymap, width, typing=typing)
+        return bars.keys_row(here, always, self.key_for, width)
 
     # Last, so that the actions above are declared.
     ACTION_GROUPS: ClassVar[list[Group]] = [group for group in GROUPS if group is not LIST_ACTIONS]

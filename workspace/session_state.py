@@ -1,6 +1,7 @@
 """What the six panes show, as a fold over session events. Live work, resume and replay share it."""
 
 from itertools import count
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -19,6 +20,8 @@ from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import from_payload
+from triplescope.sessions.log import new_events, unread
+from triplescope.sessions.packing import packed
 
 PANES = ("sources", "schema", "search", "query", "paths", "agent")
 WHOLE_GRAPH = ""
@@ -50,6 +53,7 @@ class QueryRun(msgspec.Struct):
     arrangement: Arrangement = Arrangement()
     plan: Plan | None = None
     plan_error: str = ""
+    counted: ev.RowsCounted | None = None
     unknown_host: str = ""
     """One that a SERVICE names, and that the user has yet to allow."""
 
@@ -307,6 +311,8 @@ class State(msgspec.Struct):
                 tab.text = event.text
             case ev.QueryStarted() if tab := self.tabs.get(event.tab):
                 tab.query = QueryRun(event.text, self.graph_name)
+            case ev.RowsCounted() if (tab := self.tabs.get(event.tab)) and tab.query:
+                tab.query.counted = event
             case ev.AnswerShown() if (run := self.runs.get(event.run)) and run.finished:
                 text = run.finished.sparql
                 query = QueryRun(text, run.started.source, False, run.result)
@@ -401,6 +407,14 @@ def fold(events: list[ev.Event]) -> tuple[State, list[ev.Event]]:
     """The state after `events`, and those of them that are sound."""
     state = State()
     return state, [event for event in events if applied(state, event) is not None]
+
+
+def resume(path: Path) -> tuple[State, list[str]]:
+    """The state at the end of a session, and warnings about its file. Memory holds one event at a time."""
+    state, session = State(), unread(path)
+    for event in new_events(session):
+        applied(state, packed(event))
+    return state, session.warnings
 
 
 def applied(state: State, event: ev.Event) -> str | None:

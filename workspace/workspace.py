@@ -32,7 +32,7 @@ from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRank
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
@@ -43,6 +43,7 @@ from triplescope.grounding.search.embedding import ranker_from
 from triplescope.grounding.search.entities import entities_in_stages
 from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
+from triplescope.grounding.sparql.limit import count_past_limit, limit_of
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read
@@ -52,6 +53,8 @@ from triplescope.workspace.settings import Settings, load
 
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
+_COUNTED_PAST_LIMIT = 100_000
+_COUNTING_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
@@ -308,6 +311,24 @@ class Workspace:
     async def query(self, text: str) -> Result:
         """Runs a query, with the graph's own prefixes declared for it."""
         return await self.run(with_declarations(text, await self.prefixes_for(text), " "))
+
+    async def rows_without_limit(self, text: str, result: Result) -> tuple[int, bool] | None:
+        """For a result that reached its query's LIMIT: how many rows there are, and whether that is all.
+
+        None if the count is not quick. An endpoint is not asked, as a LIMIT is there to spare it.
+        """
+        source, most = self.selected_source(), result.row_count + _COUNTED_PAST_LIMIT
+        if (
+            source.is_remote
+            or result.row_count != limit_of(text)
+            or not (query := count_past_limit(text, most))
+        ):
+            return None
+        try:
+            total = as_count((await source.run(query, seconds=_COUNTING_SECONDS)).rows[0][0])
+        except (GroundingError, IndexError):
+            return None
+        return total, total < most
 
     async def prefixes_for(self, text: str) -> Prefixes:
         """The prefixes that a query may use. An endpoint may define its own, so none is made up for it."""

@@ -4,7 +4,8 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from textual.events import Paste
+from textual.events import Key, Paste
+from textual.keys import key_to_character
 
 from triplescope.cli.app import build_app, load_preferences
 from triplescope.cli.arguments import given_specs
@@ -66,7 +67,7 @@ class User:
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:
             await self.pilot.pause()
-            if condition():
+            if not self.app.has_input and condition():
                 return
             await asyncio.sleep(0.01)
         raise AssertionError(f"The screen never got there:\n{self.screen}")
@@ -90,7 +91,13 @@ class User:
 
     async def paste(self, text):
         self.app.post_message(Paste(text))
-        await self.pilot.pause()
+        await self.until(lambda: True)
+
+    async def burst(self, *keys):
+        """The keys arrive in one write."""
+        for key in keys:
+            self.app.post_message(Key(key, key_to_character(key)))
+        await self.settle()
 
     async def search(self, text):
         await self.go("search")

@@ -33,8 +33,8 @@ async def test_tab_reaches_every_pane(on_demo):
 
 async def test_maximise():
     async with using(workbench()) as user:
-        await user.press("f10")
-        assert user.app.workbench.pane.region.width == 140
+        await user.press("f10", "escape")
+        assert user.app.workbench.pane.region.width == 140, "the first escape leaves the box"
         await user.press("escape")
         assert "6 Agent" in user.screen
 
@@ -74,7 +74,11 @@ async def test_a_remapped_key_works_and_is_the_one_shown(on_demo, home):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [('rn = "f9"', "not an action"), ('run = "control r"', "not a key"), ('run = "f1"', "both run and help")],
+    [
+        ('rn = "f9"', "not an action"),
+        ('run = "control r"', "not a key"),
+        ('run = "f1"\nhelp = "f1"', "both run and help"),
+    ],
 )
 def test_bad_keys_are_explained(home, line, cause):
     (home / "settings.toml").write_text(f"[keys]\n{line}")

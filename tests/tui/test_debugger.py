@@ -138,7 +138,7 @@ async def test_pause_step_skip_replace_hint_and_stop(model, cli):
         await user.press("escape")
         assert user.state.paused_run
         await user.go("agent")
-        await user.press("escape")
+        await user.press("ctrl+c")
         assert "Stopped" in user.pane("agent")
     assert not [
         e for e in read(*saved()).events if isinstance(e, ev.LookupAnswered) and "ship" in str(e.request)

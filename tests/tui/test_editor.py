@@ -77,7 +77,7 @@ async def test_saving_and_opening(on_demo, tmp_path, home):
         await user.paste(str(tmp_path / "theirs.rq"))
         await user.press("enter")
         assert ("exists" in user.screen, (tmp_path / "theirs.rq").read_text()) == (True, "ASK {}")
-        await user.press("escape", "ctrl+l")
+        await user.press("escape", "escape", "ctrl+l")
         await user.paste(str(tmp_path / "theirs.rq"))
         await user.press("enter")
         assert (user.editor.text, user.state.tab.name) == ("ASK {}", "theirs")

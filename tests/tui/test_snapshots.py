@@ -101,6 +101,7 @@ def acted(scene):
         user = User(pilot)
         await user.settle()
         await scene(user)
+        assert not user.app.controller.crashes
 
     return run_before
 

@@ -1,6 +1,9 @@
 """The requests that panes can make. This base class refuses those that need a source, as a replay must."""
 
 import asyncio
+import logging
+import time
+import traceback
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import Literal
 from triplescope.agent.debug import provenance
 from triplescope.agent.debug.timeline import query_of
 from triplescope.agent.runs import AgentRun
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec
@@ -27,7 +31,11 @@ from triplescope.sessions.events import (
 )
 from triplescope.sessions.folder import SessionFolder
 from triplescope.sessions.library import QueryLibrary
+from triplescope.sessions.log import SessionError
 from triplescope.workspace.session_state import State
+
+_REPEAT_SECONDS = 10
+_log = logging.getLogger(__name__)
 
 
 class Jobs:
@@ -73,6 +81,7 @@ Severity = Literal["information", "warning", "error"]
 class Controller:
     is_live = False
     library: QueryLibrary | None = None
+    log_file = Path("triplescope.log")
 
     def __init__(self, state: State, path: Path = Path(), folder: SessionFolder | None = None) -> None:
         """`path` is the session's file, and `folder` holds the user's others."""
@@ -80,6 +89,7 @@ class Controller:
         self.state = state
         self.jobs = Jobs(self._crashed)
         self.crashes: list[BaseException] = []
+        self._reported: dict[object, float] = {}
         self.on_change: Callable[[Iterable[str]], None] = lambda panes: None
         self.on_notice: Callable[[str, Severity], None] = lambda message, severity: None
 
@@ -93,9 +103,25 @@ class Controller:
         await self.jobs.cancel_all()
 
     def _crashed(self, error: BaseException) -> None:
-        self.crashes.append(error)
+        self.report(error)
+
+    def report(self, error: BaseException) -> None:
+        """Shows and logs an error that nothing caught. One that comes with every frame is told rarely."""
+        if isinstance(error, BadInput | SessionError):
+            self.on_notice(str(error), "error")
+            return
+        frames = traceback.walk_tb(error.__traceback__)
+        place, now = (type(error), *[(frame.f_code, line) for frame, line in frames][-1:]), time.monotonic()
+        if place not in self._reported:
+            self.crashes.append(error)
+        elif now < self._reported[place] + _REPEAT_SECONDS:
+            return
+        self._reported[place] = now
+        _log.error("Internal error", exc_info=error)
         self.on_notice(
-            f"Internal error ({type(error).__name__}). Your session is saved; please report it.", "error"
+            f"Internal error ({type(error).__name__}). Your session is saved, and you can go on. "
+            f"Please report it, with {self.log_file}.",
+            "error",
         )
 
     def fold(self, pane: str, key: str, is_open: bool) -> None:
@@ -227,6 +253,10 @@ class Controller:
 
     def run_query(self, text: str) -> None:
         self._refuse()
+
+    def writable(self, path: Path) -> Path:
+        """Raises BadInput if the file is part of a source."""
+        return path
 
     def allow_host(self, host: str) -> None:
         self._refuse()

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from triplescope.agent.settings import info_of
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
@@ -23,6 +24,7 @@ from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import QueryController
 from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.session_state import LINKS_SECTION, PANES, QueryRun, ServerStatus, State
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
@@ -53,7 +55,7 @@ class LiveController(Controller):
         self._first_specs = specs
         self._ranker: SemanticRanker | None = None
         self._retired: list[Connection] = []
-        self.library = QueryLibrary(home.data)
+        self.library, self.log_file = QueryLibrary(home.data), home.log_file
         writer.on_failure = lambda message: self.on_notice(message, "error")
         state.transient.server = ServerStatus(redacted(settings.model.base_url))
         self._close_loose_ends()
@@ -385,6 +387,10 @@ class LiveController(Controller):
 
     def run_query(self, text: str) -> None:
         self._queries.run(text)
+
+    def writable(self, path: Path) -> Path:
+        refuse_source(path, self._known.values(), self._home)
+        return path
 
     def allow_host(self, host: str) -> None:
         self._allowed_hosts.add(host)

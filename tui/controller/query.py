@@ -109,6 +109,9 @@ class QueryController:
             await self._examine(text, tab, workspace, outcome)
         query.examining = False
         self._controller.on_change(["query"])
+        count = await workspace.rows_without_limit(text, outcome) if isinstance(outcome, Result) else None
+        if count and (shown := self._state.tabs.get(tab)) and shown.query is query:
+            self._controller.emit(ev.RowsCounted(*count, tab))
 
     async def _examine(
         self, text: str, tab: int, workspace: Workspace, outcome: Result | GroundingError

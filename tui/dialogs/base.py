@@ -4,6 +4,7 @@ from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
@@ -21,6 +22,10 @@ class Dialog(ModalScreen[T | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", show=False)]
 
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """Textual's closes whichever screen is on top."""
+        return super().dismiss(result) if self.is_active else AwaitComplete()
+
     def action_close(self) -> None:
         self.dismiss(None)
 
@@ -37,7 +42,11 @@ def buttons(confirm: str, key: str = "enter") -> list[Span]:
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,y", "confirm", show=False)]
+    KEY = "enter"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,y", "confirm", show=False),
+        Binding("n", "close", show=False),
+    ]
 
     def __init__(self, title: str, question: str, button: str) -> None:
         super().__init__()
@@ -47,7 +56,7 @@ class Confirm(Dialog[bool]):
         with Vertical(classes="dialog") as box:
             box.border_title = self._heading
             yield Static(f"{self._question}\n", markup=False)
-            yield Bar(lambda width: Row(tail=buttons(self._button)))
+            yield Bar(lambda width: Row(tail=buttons(self._button, self.KEY)))
 
     def action_confirm(self) -> None:
         self.dismiss(True)

@@ -1,12 +1,13 @@
 """Asking for one line of text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line, printable
@@ -14,7 +15,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.log import SessionError
 from triplescope.tui.dialogs.base import Dialog, buttons
-from triplescope.tui.widgets.editor import LineInput
+from triplescope.tui.widgets.editor import LineInput, TextBox
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, message
@@ -49,13 +50,21 @@ class Prompt(Dialog[bool]):
         self.action_confirm()
 
     def action_confirm(self) -> None:
+        with self._showing_refusal():
+            self._submit(self._given)
+            self.dismiss(True)
+
+    @property
+    def _given(self) -> str:
+        """Terminals put quotes around a path that is dragged in."""
+        return self._input.value.strip().strip("'\"")
+
+    @contextmanager
+    def _showing_refusal(self) -> Iterator[None]:
         try:
-            # Terminals put quotes around a path that is dragged in.
-            self._submit(self._input.value.strip().strip("'\""))
+            yield
         except (BadInput, SessionError) as error:
             self._problem.update(one_line(str(error), 400))
-        else:
-            self.dismiss(True)
 
 
 class TextEditor(Dialog[bool]):
@@ -64,8 +73,7 @@ class TextEditor(Dialog[bool]):
     def __init__(self, title: str, text: str, submit: Callable[[str], None]) -> None:
         super().__init__()
         self._heading, self._submit = title, submit
-        self._area = TextArea(printable(text), compact=True, highlight_cursor_line=False)
-        self._area.cursor_blink = False
+        self._area = TextBox(printable(text), compact=True)
         self._problem = Static(markup=False, classes="problem")
 
     def compose(self) -> ComposeResult:
@@ -88,7 +96,7 @@ MAX_SHOWN = 200_000
 class CellView(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "copy", show=False),
-        Binding("v,q", "close", show=False),
+        Binding("v,V,q", "close", show=False),
     ]
 
     def __init__(self, term: Term, prefixes: Prefixes, label: str) -> None:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from textual.app import ComposeResult
 from textual.widget import Widget
-from textual.widgets import Input
 
 from triplescope.agent.debug.interventions import YOUR_TURN, in_words
 from triplescope.agent.debug.timeline import query_of
 from triplescope.agent.llm.protocol import VLLM_COMMAND
 from triplescope.agent.runs import AgentRun
-from triplescope.agent.settings import MAX_QUESTION
+from triplescope.agent.settings import checked_question
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.completion import Option
+from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import Hinted, UserAsked
@@ -29,7 +30,8 @@ from triplescope.tui.panes.transcript import (
     step_key,
     streaming_rows,
 )
-from triplescope.tui.widgets.editor import LineInput
+from triplescope.tui.widgets.editor import Suggestions
+from triplescope.tui.widgets.question_box import QuestionBox
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 _ASK = "Ask a question…"
@@ -41,8 +43,8 @@ class AgentPane(Pane):
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
-        self.input = LineInput(_ASK, enabled=controller.is_live)
-        self.input.max_length = MAX_QUESTION
+        self.input = QuestionBox(_ASK, self._earlier_questions)
+        self.input.suggestions = Suggestions(self.input.take)
         self.input.display = controller.is_live
         self._runs = RunRows(self._ending_buttons)
         self._latest: AgentRun | None = None
@@ -52,7 +54,7 @@ class AgentPane(Pane):
     @property
     def keys(self) -> tuple[str, ...]:
         if self.state.paused_run and self.controller.is_live:
-            return ("go_on", "step_once", "edit_call", "play", "inspect", "fork", "breakpoints")
+            return ("go_on", "step_once", "edit_call", "play", "inspect", "fork", "stop", "breakpoints")
         return (
             "pause",
             "agent_query",
@@ -101,6 +103,8 @@ class AgentPane(Pane):
     def compose(self) -> ComposeResult:
         yield self.list
         yield self.input
+        if self.input.suggestions:
+            yield self.input.suggestions
 
     def rows(self, width: int) -> list[Row]:
         state = self.state
@@ -186,16 +190,50 @@ class AgentPane(Pane):
             self._runs.steps_shown *= 2
             self.list.rebuild(cursor_key=key)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        text = well_formed(event.value.strip())
-        run = self.state.paused_run
-        if text and run and run.open_question:
+    def _earlier_questions(self) -> list[str]:
+        """This session's come first."""
+        own = (run.started.question for run in reversed(self.state.runs.values()))
+        return list(dict.fromkeys([*own, *self.live.library.questions()]))
+
+    def on_completing_box_typed(self, event: QuestionBox.Typed) -> None:
+        box, summary, phrases = self.input, self.state.summary, self.input.phrases
+        if not (phrases and summary):
+            return
+        names = [
+            Option(one_line(entry.label or local_name(entry.iri)), role, note=role)
+            for role, entries in (("class", summary.classes), ("property", summary.properties))
+            for entry in entries
+        ]
+        box.offer(names)
+
+        def add(hits: list[Hit]) -> None:
+            if box.phrases == phrases and box.has_focus and box.wants_suggestions:
+                kinds = summary.labels()
+                found = (
+                    Option(one_line(hit.label), "entity", note=kinds.get(kind) or local_name(kind))
+                    for hit in hits
+                    for kind in hit.classes[:1] or [""]
+                )
+                box.offer([*names, *found])
+
+        # An endpoint is not searched for every word of a sentence.
+        name = next((phrase for phrase in phrases if all(w[0].isupper() for w in phrase.split()[:-1])), "")
+        is_local = all(source.kind != "endpoint" for source in self.state.selected)
+        if name and (is_local or event.is_asked or (name[0].isupper() and not box.value.startswith(name))):
+            self.controller.suggest_entities(phrases[-1] if box.value.startswith(name) else name, None, add)
+
+    def on_question_box_submitted(self) -> None:
+        if not self.input.value.strip():
+            return
+        text, run = checked_question(self.input.value), self.state.paused_run
+        if run and run.open_question:
             self.action_reply(text)
-        elif text and run:
+        elif run:
             self.controller.emit(Hinted(run.name, text))
             self.input.show("")
             self.list.focus()
-        elif text:
+        else:
+            self.live.library.remember_question(text, self.state.graph_name)
             self.live.agent.ask(text)
 
     def action_reply(self, text: str) -> None:
@@ -216,7 +254,7 @@ class AgentPane(Pane):
 
     def _button(self, name: str, label: str = "") -> Span:
         key = ACTIONS[name]
-        return Span(f"{label or key.label} ({self.key(name)})", "accent", action=f"screen.{key.command}")
+        return Span(self.labelled(label or key.label, name), "accent", action=f"screen.{key.command}")
 
     def _ending_buttons(self, run: AgentRun) -> list[Span]:
         has_query = self.controller.is_live and run.finished and run.finished.sparql
@@ -224,7 +262,7 @@ class AgentPane(Pane):
         return [*buttons, self._button("inspect"), *([self._button("compare")] if run.fork else [])]
 
     def _working(self, text: str, width: int) -> list[Row]:
-        buttons = [self._button("pause"), self._button("cancel", "Stop")]
+        buttons = [self._button("pause"), self._button("stop")]
         return [Row([Span(f"● {text}", "warning")], key="working"), *button_rows(buttons, width, "controls")]
 
     def _paused_rows(self, run: AgentRun, width: int) -> Iterator[Row]:
@@ -253,7 +291,7 @@ class AgentPane(Pane):
             buttons = [
                 *map(self._button, names),
                 self._button("fork", "More"),
-                self._button("cancel", "Stop"),
+                self._button("stop"),
             ]
             yield from button_rows(buttons, width, "controls")
 
@@ -263,9 +301,8 @@ class AgentPane(Pane):
             span = Span(f"{number}. {option.text}", "accent", action=f"reply('{number}')" if is_live else "")
             yield from wrapped([span], width, 4, f"option {number}")
         if is_live:
-            label = f"Go on with no reply ({self.key('go_on', typing=True)})"
-            go_on = Span(label, "accent", action="screen.do('go_on')")
-            yield from button_rows([go_on, self._button("cancel", "Stop")], width, "controls")
+            go_on = self._button("go_on", "Go on with no reply")
+            yield from button_rows([go_on, self._button("stop")], width, "controls")
 
     def _server_rows(self, width: int) -> Iterator[Row]:
         server = self.state.transient.server

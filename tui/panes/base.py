@@ -14,6 +14,7 @@ from triplescope.grounding.sparql.tree import Problem
 from triplescope.sessions.events import Pinned
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.live import LiveController
+from triplescope.tui.dialogs.text import CellView
 from triplescope.tui.keys import Group
 from triplescope.tui.layout import Demand
 from triplescope.tui.widgets.paint import look
@@ -21,8 +22,9 @@ from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row
 from triplescope.workspace.session_state import PANES, State
 
-TERM_KEYS = ("open", "insert", "copy", "route", "pin")
+TERM_KEYS = ("open", "insert", "copy", "route", "pin", "view")
 _TERM = Group("Any IRI or value", 10)
+_LONG = Group("A value that is cut", 45)  # After the debugger, which has a `v` too.
 
 
 class Host(Protocol):
@@ -41,6 +43,8 @@ class Host(Protocol):
     def run_in_editor(self, text: str) -> None: ...
 
     def can(self, action_id: str) -> bool: ...
+
+    def key_for(self, action_id: str) -> str: ...
 
     def refresh_bars(self) -> None: ...
 
@@ -127,6 +131,20 @@ class Pane(Widget):
     def key(self, name: str, *, typing: bool = False) -> str:
         return look(self).keymap.shown(name, typing=typing)
 
+    def labelled(self, label: str, name: str) -> str:
+        """A button's text, with the keys that press it from where the focus is now."""
+        key = self.host.key_for(name)
+        if not key and self.is_current and not self.list.has_focus and self.host.can(name):
+            key = self.key(name) and f"{self.key('cancel')} {self.key(name)}"
+        return f"{label} ({key})" if key else label
+
+    def leave_box(self) -> None:
+        self.list.focus(scroll_visible=False)
+        self.follow_focus(self.list)
+
+    def follow_focus(self, focused: Widget | None) -> None:
+        """The keys have moved the focus. Not called for a click: nothing may move under the pointer."""
+
     def on_term_list_chosen(self) -> None:
         self.choose()
 
@@ -166,6 +184,11 @@ class Pane(Widget):
         if term := self.term:
             self.app.copy_to_clipboard(term.value)
             self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+
+    @_LONG.action("view", "v,V", "View", "Show the value in full", when=lambda pane: pane.term)
+    def view_term(self) -> None:
+        if term := self.term:
+            self.app.push_screen(CellView(term, self.state.prefixes, self.state.labels.get(term.value, "")))
 
     @_TERM.action(
         "pin",

@@ -139,7 +139,7 @@ class PathsPane(Pane):
         if opening:
             return wrapped([Span("Opening ", "muted"), term_span(opening, self.state.prefixes, {})], width)
         if visit is None:
-            how = f"enter, {self.key('open')} or a double click"
+            how = f"enter, {self.key('open', typing=True)} or a double click"
             return message(f"Open an IRI from any pane ({how}) to see its links in both directions.", width)
         if visit.goal:
             drawn = RouteRows(visit, self.state, width)

@@ -268,11 +268,11 @@ class SourcesPane(Pane):
         transient = self.state.transient
         if transient.changed_files:
             yield from message(self._change_in_words(), width, "warning")
-            label = f"Reload ({self.key('reload_source')})"
+            label = self.labelled("Reload", "reload_source")
             yield Row([Span(label, "key", action="screen.do('reload_source')")], key="reload")
         if transient.unfetched:
             what = "its context" if self.state.schema_error else counted(len(transient.unfetched), "import")
-            button = Span(f"Download {what}… ({self.key('fetch')})", "key", action="fetch")
+            button = Span(self.labelled(f"Download {what}…", "fetch"), "key", action="fetch")
             yield Row([button], key="fetch", hint=one_line(" ".join(transient.unfetched), 300))
         files = self.state.summary.file_account if self.state.summary else Files()
         if not files.skipped and len(files.read) <= len(self._selected):

@@ -1,6 +1,7 @@
 """Shows, edits and verifies the card of the selected sources."""
 
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
@@ -8,18 +9,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from triplescope.grounding.cards import mie
 from triplescope.grounding.cards.dictionary import join_lines
 from triplescope.grounding.cards.model import Card, mapping, text_of, texts
 from triplescope.grounding.cards.store import file_stem
 from triplescope.grounding.cards.verify import Report
 from triplescope.grounding.common.errors import BadInput, GroundingError
-from triplescope.grounding.common.files import read_text
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.terms import Term
 from triplescope.tui.controller.base import Jobs
 from triplescope.tui.dialogs.base import Dialog
-from triplescope.tui.dialogs.text import Prompt, TextEditor
+from triplescope.tui.dialogs.files import FilePrompt
+from triplescope.tui.dialogs.text import TextEditor
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.panes.base import TERM_KEYS
 from triplescope.tui.widgets.paint import Bar
@@ -221,9 +221,7 @@ class CardView(Dialog[CardChoice]):
             self._show("Saved.", "success")
 
         try:
-            self.app.push_screen(
-                WideEditor("Edit the card", read_text(self._cards.path, max_bytes=mie.MAX_BYTES), submit)
-            )
+            self.app.push_screen(WideEditor("Edit the card", self._cards.text(), submit))
         except BadInput as error:
             self._show(str(error), "error")
 
@@ -243,13 +241,20 @@ class CardView(Dialog[CardChoice]):
         self._start("Comparing the card with its source…", verify)
 
     def action_export(self) -> None:
-        def submit(file: str) -> None:
+        def write(path: Path) -> None:
             assert self._card is not None
-            self._show(f"Wrote {self._cards.export(self._card, file)}.", "success")
+            self._cards.export(self._card, path)
+            self._show(f"Wrote {path}.", "success")
 
         question = "A .md file gets a data dictionary with a diagram; a .yaml file gets MIE v3."
         self.app.push_screen(
-            Prompt("Export the card", question, "Export", submit, value=f"{file_stem(self._cards.name)}.md")
+            FilePrompt(
+                "Export the card",
+                question,
+                self._cards.export_path,
+                write,
+                value=f"{file_stem(self._cards.name)}.md",
+            )
         )
 
     def _start(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:

@@ -1,22 +1,26 @@
-"""Text boxes: the SPARQL editor with its highlighting and completions, and a one-line box."""
+"""Text boxes: a plain one, one with completions, the SPARQL editor, and a one-line box."""
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
 
 from textual import events
 from textual.geometry import Offset
 from textual.message import Message
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
+from textual.widgets.text_area import EditResult, Location
 
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.completion import Option
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.sparql.lexer import tokens
 from triplescope.grounding.sparql.tree import Problem
-from triplescope.grounding.sparql.writer import iri_at, missing_declarations, write_into
+from triplescope.grounding.sparql.writer import declared_prefixes, iri_at, missing_declarations, write_into
 from triplescope.tui.colors import editor_theme
 from triplescope.tui.widgets.paint import look, paint
 from triplescope.workspace.rows import ROLES, Row, Span, lay_out, width_of
@@ -47,11 +51,14 @@ class Suggestions(Widget):
                 _MAX_WIDTH,
                 room.width,
             )
-            self.styles.width, self.styles.height = (
-                width,
-                min(len(options), _HEIGHT, room.bottom - under.y - 1),
+            below, above = room.bottom - under.y - 1, under.y - room.y
+            goes_below = below >= min(len(options), _HEIGHT, above)
+            height = max(min(len(options), _HEIGHT, below if goes_below else above), 0)
+            self.styles.width, self.styles.height = width, height
+            self.styles.offset = (
+                max(min(under.x - 1 - room.x, room.width - width), 0),
+                above + 1 if goes_below else above - height,
             )
-            self.styles.offset = (max(min(under.x - 1 - room.x, room.width - width), 0), under.y + 1 - room.y)
             self.refresh()
 
     def steer(self, rows: int) -> None:
@@ -93,12 +100,17 @@ def _row(option: Option) -> Row:
 # Highlighting runs at every key press, so a pasted giant goes without.
 MAX_HIGHLIGHTED = 50_000
 MAX_CHECKED = 20_000
+_LONGEST_HIGHLIGHTED_LINE = 2_000
+"""Textual styles the whole of a line again for each row that it wraps to."""
+_CHECKED_AT_ONCE = 2_000
+"""A longer text is checked, and its completions worked out, when the typing pauses."""
+_PAUSE_SECONDS = 0.3
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def editable(text: str) -> str:
     """`text` with control characters as SPARQL escapes, which mean the same and are safe to draw."""
-    return _UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04X}", re.sub(r"\r\n?", "\n", text))
+    return _UNSHOWABLE.sub(lambda found: f"\\u{ord(found[0]):04X}", re.sub(r"\r\n?", "\n", well_formed(text)))
 
 
 def _toggled_comments(lines: list[str]) -> list[str]:
@@ -109,7 +121,57 @@ def _toggled_comments(lines: list[str]) -> list[str]:
     return [f"{line[:margin]}# {line[margin:]}" if line.strip() else line for line in lines]
 
 
-class Editor(TextArea):
+Highlight = tuple[int, int, str]
+"""A role between two columns, which count UTF-8 bytes."""
+
+
+@lru_cache(maxsize=4_096)
+def _highlights_of(text: str) -> list[list[Highlight]]:
+    """For each line."""
+    rows: list[list[Highlight]] = [[]]
+    column = position = 0
+    for token in tokens(text):
+        for piece, role in ((text[position : token.start], ""), (token.text, ROLES[token.kind])):
+            for number, line in enumerate(piece.split("\n")):
+                if number:
+                    rows.append([])
+                    column = 0
+                end = column + len(line.encode())
+                if role and line:
+                    rows[-1].append((column, end, role))
+                column = end
+        position = token.end
+    return rows
+
+
+class TextBox(TextArea):
+    """A box for several lines, in which undoing and pasting are safe."""
+
+    def __init__(self, text: str = "", **options: Any) -> None:
+        super().__init__(text, highlight_cursor_line=False, **options)
+        self.cursor_blink = False
+
+    def _replace_via_keyboard(self, insert: str, start: Location, end: Location) -> EditResult | None:
+        return super()._replace_via_keyboard(editable(insert), start, end)
+
+    def _recompute_cursor_offset(self) -> None:
+        """While it undoes an edit, Textual scrolls to the cursor on a line that is gone."""
+        self._cursor_offset = self.wrapped_document.location_to_offset(
+            self.clamp_visitable(self.cursor_location)
+        )
+
+    def undo(self) -> None:
+        if not self.read_only:
+            super().undo()
+            self._rewrap_and_refresh_virtual_size()  # Textual misses lines if several edits moved them.
+
+    def redo(self) -> None:
+        if not self.read_only:
+            super().redo()
+            self._rewrap_and_refresh_virtual_size()
+
+
+class CompletingBox(TextBox):
     class Typed(Message):
         """Completions are worth working out."""
 
@@ -117,13 +179,74 @@ class Editor(TextArea):
             super().__init__()
             self.is_asked = is_asked
 
+    def __init__(self, **options: Any) -> None:
+        self.suggestions: Suggestions | None = None
+        self.wants_suggestions = False
+        super().__init__(**options)
+
+    def takes_key(self, event: events.Key) -> bool:
+        """Whether a subclass has done all that the key means."""
+        return False
+
+    async def _on_key(self, event: events.Key) -> None:
+        offered = self.suggestions if self.suggestions and self.suggestions.display else None
+        if offered and event.key in ("up", "down"):
+            offered.steer(1 if event.key == "down" else -1)
+        elif offered and (event.key == "tab" or (event.key == "enter" and offered.is_steered)):
+            offered.accept()
+        elif not self.read_only and (event.is_printable or (offered and event.key == "backspace")):
+            # Textual's own handler runs after this one, and the message after that.
+            self.close_suggestions()
+            self.wants_suggestions = True
+            self.call_later(self._after_typing)
+            return
+        else:
+            self.close_suggestions()
+            if not ((offered and event.key == "escape") or self.takes_key(event)):
+                return
+        event.stop()
+        event.prevent_default()
+
+    def _after_typing(self) -> None:
+        if self.wants_suggestions:
+            self.post_message(self.Typed(is_asked=False))
+
+    def on_blur(self) -> None:
+        self.close_suggestions()
+
+    def on_mouse_down(self) -> None:
+        self.close_suggestions()
+
+    def on_paste(self) -> None:
+        self.close_suggestions()
+
+    def ask_for_suggestions(self) -> None:
+        self.wants_suggestions = True
+        self.post_message(self.Typed(is_asked=True))
+
+    def close_suggestions(self) -> None:
+        self.wants_suggestions = False
+        if self.suggestions:
+            self.suggestions.display = False
+
+    def replace_all(self, text: str) -> None:
+        """Unlike `load_text`, this can be undone."""
+        self.close_suggestions()
+        self.history.checkpoint()
+        self.replace(editable(text), (0, 0), self.document.end, maintain_selection_offset=False)
+        self.history.checkpoint()
+
+
+class Editor(CompletingBox):
+    class Checked(Message):
+        """A long text's problems are known."""
+
     def __init__(self, check: Callable[[str], list[Problem]], *, read_only: bool) -> None:
         self._check = check
         self.problems: list[Problem] = []
-        self.suggestions: Suggestions | None = None
-        self.wants_suggestions = False
-        super().__init__(show_line_numbers=True, read_only=read_only, highlight_cursor_line=False)
-        self.cursor_blink = False
+        self._declared: dict[str, str] = {}
+        self._pause: Timer | None = None
+        super().__init__(show_line_numbers=True, read_only=read_only)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda theme: self._follow_theme())
@@ -144,42 +267,16 @@ class Editor(TextArea):
         self._build_highlight_map()
         self.refresh()
 
-    async def _on_key(self, event: events.Key) -> None:
-        offered = self.suggestions if self.suggestions and self.suggestions.display else None
-        if offered and (
-            event.key in ("tab", "up", "down", "escape") or (event.key == "enter" and offered.is_steered)
-        ):
-            event.stop()
-            event.prevent_default()
-            if event.key in ("up", "down"):
-                offered.steer(1 if event.key == "down" else -1)
-            else:
-                (self.close_suggestions if event.key == "escape" else offered.accept)()
-        elif not self.read_only and (event.is_printable or (offered and event.key == "backspace")):
-            # Textual's own handler runs after this one, and the message after that.
-            self.wants_suggestions = True
-            self.call_later(self._after_typing)
-        else:
-            self.close_suggestions()
-
     def _after_typing(self) -> None:
-        if self.wants_suggestions:
-            self.post_message(self.Typed(is_asked=False))
+        if self._pause is None:
+            super()._after_typing()
 
-    def on_blur(self) -> None:
-        self.close_suggestions()
-
-    def on_mouse_down(self) -> None:
-        self.close_suggestions()
-
-    def ask_for_suggestions(self) -> None:
-        self.wants_suggestions = True
-        self.post_message(self.Typed(is_asked=True))
-
-    def close_suggestions(self) -> None:
-        self.wants_suggestions = False
-        if self.suggestions:
-            self.suggestions.display = False
+    def _after_pause(self) -> None:
+        self._pause = None
+        self._mark_problems(self.text)
+        self.refresh()
+        self.post_message(self.Checked())
+        self._after_typing()
 
     def complete(self, typed: int, text: str, prefixes: Prefixes) -> None:
         row, column = self.cursor_location
@@ -193,18 +290,11 @@ class Editor(TextArea):
         self.replace("\n".join(_toggled_comments(lines)), (first, 0), (last, len(lines[-1])))
 
     def term_at_cursor(self, prefixes: Prefixes) -> Term | None:
-        text = self.text
-        if not 0 < len(text) <= MAX_HIGHLIGHTED:
+        row, column = self.clamp_visitable(self.cursor_location)
+        if not 0 < len(line := self.document[row]) <= _LONGEST_HIGHLIGHTED_LINE:
             return None
-        named = iri_at(text, self.cursor_offset, prefixes)
+        named = iri_at(line, column, Prefixes(prefixes.namespaces | self._declared))
         return iri(named) if named else None
-
-    def replace_all(self, text: str) -> None:
-        """Unlike `load_text`, this can be undone."""
-        self.close_suggestions()
-        self.history.checkpoint()
-        self.replace(editable(text), (0, 0), self.document.end, maintain_selection_offset=False)
-        self.history.checkpoint()
 
     def insert_term(self, term: Term, prefixes: Prefixes) -> None:
         start, end = sorted(self.selection)
@@ -224,24 +314,32 @@ class Editor(TextArea):
         self.theme = theme.name
 
     def _build_highlight_map(self) -> None:
-        """Replaces Textual's tree-sitter highlighting, whose columns count UTF-8 bytes."""
+        """Replaces Textual's tree-sitter highlighting."""
         self._line_cache.clear()
         self._highlights.clear()
-        text = "\n".join(self.document.lines)
-        self.problems = self._check(text) if 0 < len(text) <= MAX_CHECKED else []
-        if not 0 < len(text) <= MAX_HIGHLIGHTED:
+        self.problems = []
+        if self._pause:
+            self._pause.stop()
+            self._pause = None
+        lines = self.document.lines
+        if not 0 < len(text := "\n".join(lines)) <= MAX_HIGHLIGHTED:
             return
-        row = column = position = 0
-        for token in tokens(text):
-            for piece, role in ((text[position : token.start], ""), (token.text, ROLES[token.kind])):
-                for number, line in enumerate(piece.split("\n")):
-                    if number:
-                        row, column = row + 1, 0
-                    end = column + len(line.encode(errors="replace"))
-                    if role and line:
-                        self._highlights[row].append((column, end, role))
-                    column = end
-            position = token.end
+        if '"""' in text or "'''" in text:  # Only such a string goes on to the next line.
+            rows = _highlights_of.__wrapped__(text)
+        else:
+            rows = [_highlights_of(line[: _LONGEST_HIGHLIGHTED_LINE + 1])[0] for line in lines]
+        for number, (line, row) in enumerate(zip(lines, rows, strict=False)):
+            if len(line) <= _LONGEST_HIGHLIGHTED_LINE:
+                self._highlights[number] = list(row)
+        if len(text) > _CHECKED_AT_ONCE and self.is_running:
+            self._pause = self.set_timer(_PAUSE_SECONDS, self._after_pause)
+        else:
+            self._mark_problems(text)
+
+    def _mark_problems(self, text: str) -> None:
+        self._line_cache.clear()
+        self._declared = declared_prefixes(text)
+        self.problems = self._check(text) if 0 < len(text) <= MAX_CHECKED else []
         for problem in self.problems:
             line_start = text.rfind("\n", 0, problem.start) + 1
             marked = text[problem.start : problem.end].partition("\n")[0]
@@ -264,6 +362,13 @@ class LineInput(Input):
             disabled=not enabled,
         )
         self.cursor_blink = False
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Pasted control characters must not reach the terminal."""
+        super().replace(re.sub(r"[\t\n]", " ", editable(text)), start, end)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = " ".join(event.text.splitlines())  # Textual would keep only the first line.
 
     def show(self, text: str) -> None:
         """Set the text without it counting as typed."""

@@ -16,7 +16,7 @@ from triplescope.grounding.results.rows import Arrangement, number_of
 from triplescope.workspace.rows import Row, Span, clipped_in_middle, column, shows_iri, term_span, width_of
 
 _MEASURED_ROWS = 100
-_SHORT_VALUE = 40
+_SHORT_VALUE = 48
 """Names, addresses and dates are no longer than this, and are cut last."""
 _COMFORTABLE_COLUMN = 28
 _NARROWEST_COLUMN = 16

@@ -31,8 +31,9 @@ from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
 from triplescope.sessions.library import QueryLibrary
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.dialogs.base import Confirm
+from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.picker import Choice, Picker
-from triplescope.tui.dialogs.text import CellView, Prompt
+from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.keys import Group
 from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
@@ -64,7 +65,7 @@ _RESULT_KEYS = (
     "view",
     "chart",
     "export",
-    *TERM_KEYS[1:],
+    *TERM_KEYS[1:-1],
 )
 
 
@@ -91,6 +92,7 @@ class QueryPane(Pane):
         self._labelled: tuple[int, ...] | None = None
         self._last_table: tuple[object, TableRows | None] = (None, None)
         self._editor_height = 0
+        self._favours_editor = False
         self._tab = self.state.tab
         self._checked_with = self.state.summary
 
@@ -132,7 +134,7 @@ class QueryPane(Pane):
     def _divide(self) -> None:
         """Shares the pane's height between the editor and the results."""
         room, text = self.size.height - len(self._bars), self.editor.wrapped_document.height
-        if self.editor.has_focus:
+        if self._favours_editor:
             height = min(max(text + 1, room - self._result_lines), room - min(self._result_lines, room // 2))
             height = min(height, max(text + 1, room // 3)) if self.state.query else height
         else:
@@ -144,9 +146,9 @@ class QueryPane(Pane):
     def on_resize(self) -> None:
         self._divide()
 
-    def on_descendant_focus(self) -> None:
-        if not self.app.mouse_captured:
-            self._divide()
+    def follow_focus(self, focused: Widget | None) -> None:
+        self._favours_editor = focused is self.editor
+        self._divide()
 
     def on_term_list_moved(self) -> None:
         self._divide()
@@ -157,7 +159,7 @@ class QueryPane(Pane):
     def on_mount(self) -> None:
         if self.controller.is_live:
             self.editor.placeholder = (
-                f"Write SPARQL here, or press {self.key('insert')} on any IRI to start from it."
+                f"Write SPARQL here, or press {self.key('insert', typing=True)} on any IRI to start from it."
             )
         self.watch(self.list, "scroll_y", self._ask_for_labels, init=False)
 
@@ -174,7 +176,7 @@ class QueryPane(Pane):
             said = (
                 f"SERVICE names {query.unknown_host}, which is not in the catalog, so it was not contacted."
             )
-            button = Span(f"Allow it… ({self.key('allow_host')})", "key", action="screen.do('allow_host')")
+            button = Span(self.labelled("Allow it…", "allow_host"), "key", action="screen.do('allow_host')")
             return [*message(said, width, "warning"), Row([button], key="allow")]
         if query.result is None or found_nothing(query.result) or query.arrangement.doctor:
             apply_key = self.key("repair") if self.host.can("repair") else ""
@@ -204,7 +206,8 @@ class QueryPane(Pane):
         self.controller.want_labels(
             [t.value for join in query.plan.joins for t in join.unmatched if t.is_iri]
         )
-        export_key = self.key("with_services") if self.host.can("with_services") else ""
+        export_key = self.host.key_for("with_services") or f"{self.key('cancel')} {self.key('with_services')}"
+        export_key = export_key if self.host.can("with_services") else ""
         return list(plan_rows(query.plan, self.state, width, export_key))
 
     def _table(self, result: Result, how: Arrangement, width: int) -> TableRows:
@@ -302,10 +305,14 @@ class QueryPane(Pane):
     def on_text_area_changed(self) -> None:
         if self._tab is self.state.tab:
             self.controller.edit(self.editor.text)
+        self._favours_editor |= self.editor.has_focus
         self._divide()
         self._refresh_bars()
 
-    def on_editor_typed(self, event: Editor.Typed) -> None:
+    def on_editor_checked(self) -> None:
+        self._refresh_bars()
+
+    def on_completing_box_typed(self, event: Editor.Typed) -> None:
         self.completion.update(is_asked=event.is_asked)
 
     def on_term_list_header_clicked(self, event: TermList.HeaderClicked) -> None:
@@ -315,6 +322,7 @@ class QueryPane(Pane):
         self._tab = self.state.tab
         if self.editor.text != editable(self.state.editor):
             with self.editor.prevent(Editor.Changed):
+                self.editor.close_suggestions()
                 self.editor.load_text(editable(self.state.editor))
             self.editor.move_cursor(self.editor.document.end)  # In a short editor, past the prefixes.
 
@@ -443,17 +451,20 @@ class QueryPane(Pane):
         write: Callable[[Path], None],
         own: str = "",
     ) -> None:
-        confirmed = {Path(own)}
-
-        def submit(given: str) -> None:
-            path = locate(given)
-            if os.path.exists(path) and path not in confirmed:  # noqa: PTH110  Path's own raises on a long name.
-                confirmed.add(path)
-                raise BadInput(f"{path.name} exists. Press enter again to replace it.")
+        def save(path: Path) -> None:
             write(path)
             self.controller.on_notice(f"Saved {path}", "information")
 
-        self.app.push_screen(Prompt(title, question, "Save", submit, value=value))
+        self.app.push_screen(
+            FilePrompt(
+                title,
+                question,
+                lambda given: self.controller.writable(locate(given)),
+                save,
+                value=value,
+                own=Path(own) if own else None,
+            )
+        )
 
     @_EDITOR.action("open_query", "ctrl+l", "Load", "Open a saved query or a .rq file")
     def open_query(self) -> None:
@@ -537,7 +548,8 @@ class QueryPane(Pane):
     def sort_rows(self, column: int | None = None) -> None:
         """Up, then down, then as the source gave them."""
         query = self.state.query
-        assert query and query.result
+        if not (query and query.result and query.result is self._shown_from[0]):  # The rows shown are old.
+            return
         name, how = (query.result.columns[self.list.column if column is None else column], query.arrangement)
         self._rearrange(
             sort="" if how.sort == name and how.descending else name,
@@ -570,17 +582,6 @@ class QueryPane(Pane):
         )
 
     @_RESULTS.action(
-        "view",
-        "v",
-        "View",
-        "Show the value in full",
-        when=lambda pane: pane.list.has_focus and pane.list.term,
-    )
-    def view_cell(self) -> None:
-        if term := self.list.term:
-            self.app.push_screen(CellView(term, self.state.prefixes, self.state.labels.get(term.value, "")))
-
-    @_RESULTS.action(
         "chart",
         "m",
         "Chart",
@@ -599,6 +600,7 @@ class QueryPane(Pane):
         live_only=True,
     )
     def export_rows(self) -> None:
+        self.show()  # The rows may have come since the last frame.
         result = self.shown
         assert result is not None
         endings = [ending for ending in _EXPORTS if ending != ".ttl" or result.kind == "triples"]

@@ -7,6 +7,7 @@ from triplescope.grounding.doctor.model import diff_lines
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Join, Plan, Result, found_nothing
 from triplescope.grounding.results import plan_text
+from triplescope.grounding.sparql.limit import limit_of
 from triplescope.tui.widgets.editor import Editor, editable
 from triplescope.workspace.formatting import result_headline
 from triplescope.workspace.rows import (
@@ -64,11 +65,7 @@ def divider_row(state: State, editor: Editor, shown: Result | None, width: int, 
         # The name of another source matters more than the time.
         headline = result_headline(result) if query.source == state.graph_name else result.size
         spans.append(Span(f" · {headline}", "muted", shrinks=True))
-        spans.append(
-            Span(" · partial", "warning")
-            if result.partial
-            else Span("" if result.omitted else " · complete", "muted", shrinks=True)
-        )
+        spans.append(_extent(query, result))
         if query.plan:
             is_loose = any(join.matched < join.offered for join in query.plan.joins)
             word = "rows" if query.arrangement.plan else "plan"
@@ -86,6 +83,19 @@ def divider_row(state: State, editor: Editor, shown: Result | None, width: int, 
     button = [Span(f" {label} ", "tab", action=action)] if is_live else []
     rule = "─" * (width - width_of([*spans, *button]) - 1 - len(button))
     return Row([*spans, Span(f" {rule}" if rule else "", "border")], button)
+
+
+def _extent(query: QueryRun, result: Result) -> Span:
+    count = query.counted
+    if result.partial:
+        return Span(" · partial", "warning")
+    if count and count.total > result.row_count:
+        return Span(
+            f" · the first {result.row_count:,} of {'' if count.is_exact else '≥'}{count.total:,}", "warning"
+        )
+    if not count and result.row_count == limit_of(query.text):
+        return Span(" · LIMIT reached", "warning")
+    return Span("" if result.omitted else " · complete", "muted", shrinks=True)
 
 
 def report_rows(query: QueryRun, prefixes: Prefixes, apply_key: str, width: int) -> Iterator[Row]:
