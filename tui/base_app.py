@@ -7,11 +7,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, TextIO, TypeVar
 
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
+from textual.driver import Driver
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
@@ -22,6 +24,24 @@ _QUIET_TURNS = 6
 """Of the event loop. A handler that waits for another widget leaves every queue empty for a few."""
 _LONGEST_WAIT_SECONDS = 1.0
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+
+
+class _Output:
+    """Textual's writing thread dies if the window has closed, and the app then waits for it for ever."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, text: str) -> None:
+        with suppress(OSError):
+            self._file.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._file.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
 
 
 class BaseApp(App[T], inherit_bindings=False):
@@ -118,6 +138,12 @@ class BaseApp(App[T], inherit_bindings=False):
         node._dispatch_message = dispatch_message  # type: ignore[method-assign]
 
     # Signals
+
+    def _build_driver(self, *arguments: Any, **options: Any) -> Driver:
+        driver = super()._build_driver(*arguments, **options)
+        if file := vars(driver).get("_file"):
+            vars(driver)["_file"] = _Output(file)
+        return driver
 
     def on_load(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():

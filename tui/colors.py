@@ -31,17 +31,21 @@ def in_256_colors(palette: Palette) -> Palette:
             least = min(_LEGIBLE, _contrast(given[role], given))
             fitting = (color for color in nearest if _contrast(color, chosen) >= least)
         chosen[role] = next(fitting, nearest[0])
-    return replace(palette, colors=chosen)
+    return replace(palette, colors={role: _asked_as()[color] for role, color in chosen.items()})
 
 
 @cache
 def _xterm_colors() -> dict[str, Lab]:
-    """Those that Rich sends as they are. The first 16 are left out, as each terminal has its own."""
-    triplets = (RichColor.from_ansi(number).get_truecolor() for number in range(16, 256))
+    return {color: rgb_to_lab(Color.parse(color)) for color in _asked_as()}
+
+
+@cache
+def _asked_as() -> dict[str, str]:
+    """For each colour that Rich can send, one that it turns into that. It shifts the light greys."""
+    asked = [RichColor.from_rgb(level, level, level) for level in range(256)]
+    asked += (RichColor.from_triplet(RichColor.from_ansi(n).get_truecolor()) for n in range(16, 232))
     return {
-        triplet.hex: rgb_to_lab(Color(*triplet))
-        for triplet in triplets
-        if RichColor.from_triplet(triplet).downgrade(ColorSystem.EIGHT_BIT).get_truecolor() == triplet
+        one.downgrade(ColorSystem.EIGHT_BIT).get_truecolor().hex: one.get_truecolor().hex for one in asked
     }
 
 

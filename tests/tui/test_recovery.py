@@ -1,6 +1,8 @@
 """No crash, and nothing lost."""
 
+import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -129,6 +131,15 @@ def test_a_signal_restores_the_terminal_and_saves_the_draft(number):
         terminal.wait_for("Saved.")
         assert terminal.process.wait(30) == 128 + number
     assert fold(read(Home.locate().sessions.latest()).events)[0].editor == "#unsaved"
+
+
+def test_it_ends_when_its_window_has_closed():
+    with Terminal(PROGRAM) as terminal:
+        terminal.wait_for("Schema")
+        with Path(os.devnull).open() as nothing:
+            os.dup2(nothing.fileno(), terminal._screen)  # It goes on drawing while the source loads.
+        terminal.process.send_signal(signal.SIGHUP)
+        assert terminal.process.wait(30) is not None
 
 
 async def test_a_long_query_is_checked_when_the_typing_pauses_and_not_at_each_key(monkeypatch):

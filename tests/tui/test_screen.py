@@ -152,6 +152,7 @@ def test_a_theme_is_legible_in_256_colours(name):
         role: Color.parse(color).downgrade(ColorSystem.EIGHT_BIT).get_truecolor().hex
         for role, color in palette.colors.items()
     }
+    assert len(set(Color.parse(sent["surface"]).triplet)) == 1, "the bars stay grey"
     assert sent["selection"] not in (sent["background"], sent["surface"])
     text = sent.keys() - {"background", "surface", "selection", "border"}
     assert not [role for role in text if colors._contrast(sent[role], sent) < 4.3]

@@ -46,6 +46,7 @@ class FilePrompt(Prompt):
         with self._showing_refusal():
             path = self._locate(self._given)
             if path != self._own and os.path.lexists(path):
+                self.app.clear_notifications()  # In a small window they would cover the question.
                 self.app.push_screen(ConfirmReplacing(path), answered)
             else:
                 write()

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
-from textual.widgets.text_area import EditResult, Location
+from textual.widgets.text_area import Edit, EditResult, Location
 
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.completion import Option
@@ -159,6 +159,13 @@ class TextBox(TextArea):
         self._cursor_offset = self.wrapped_document.location_to_offset(
             self.clamp_visitable(self.cursor_location)
         )
+
+    def edit(self, edit: Edit) -> EditResult:
+        """Textual scrolls before it has counted a row that the edit adds, and so hides the cursor."""
+        rows, result = self.virtual_size.height, super().edit(edit)
+        if self.virtual_size.height > rows:
+            self.call_after_refresh(self.scroll_cursor_visible)
+        return result
 
     def undo(self) -> None:
         if not self.read_only:
