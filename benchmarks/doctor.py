@@ -32,26 +32,32 @@ class Score:
         self.seconds: list[float] = []
 
     async def add(self, benchmark: str, graph: Graph, gold: str) -> None:
-        expected = await _answer(graph, gold)
+        expected = await answer_of(graph, gold)
         if expected is None:
             return  # The engine does not take the gold query.
         sound = await diagnose(graph, gold)
         self.unbroken.append((any(f.severity == "error" for f in sound.findings), sound.repaired is not None))
-        if self._verbose and any(self.unbroken[-1]):
+        if self._verbose and any(f.severity != "hint" for f in sound.findings):
             print(f"UNBROKEN {gold}\n{sound}\n")
         query = parse(gold).query
         labels = await labels_for(graph, [node.iri for node in query.walk() if node.iri] if query else [])
-        broken = {way: await self._broken(graph, gold, way, labels, expected) for way in WAYS}
+        broken = {
+            way: await broken_version(
+                graph, Mutator(gold, graph, labels, self._chance), way, expected, self._chance
+            )
+            for way in WAYS
+        }
         if once := [way for way in WAYS[4:] if broken[way]]:
             first = self._chance.choice(once)
             second = self._chance.choice([way for way in WAYS if broken[way] and way != first] or [first])
-            broken[TWO] = await self._broken(graph, broken[first], second, labels, expected)
+            again = Mutator(broken[first], graph, labels, self._chance)
+            broken[TWO] = await broken_version(graph, again, second, expected, self._chance)
         for way, text in broken.items():
             if text:
                 started = time.perf_counter()
                 diagnosis = await diagnose(graph, text)
                 self.seconds.append(time.perf_counter() - started)
-                is_right = bool(diagnosis.repaired) and await _answer(graph, diagnosis.repaired) == expected
+                is_right = bool(diagnosis.repaired) and await answer_of(graph, diagnosis.repaired) == expected
                 self.repaired[benchmark, way].append(is_right)
                 if self._verbose and not is_right:
                     print(
@@ -61,24 +67,21 @@ class Score:
                         sep="\n",
                     )
 
-    async def _broken(
-        self, graph: Graph, text: str, way: str, labels: dict[str, str], expected: object
-    ) -> str:
-        """A version that fails or finds nothing. One that returns rows may be a fair question."""
-        options = [
-            option for option in getattr(Mutator(text, graph, labels, self._chance), way)() if option != text
-        ]
-        for option in self._chance.sample(options, min(len(options), 4)):
-            try:
-                result = await graph.source.run(option)
-            except GroundingError:
-                return option
-            if found_nothing(result) and await _answer(graph, option) != expected:
-                return option
-        return ""
+
+async def broken_version(graph: Graph, mutator: Mutator, way: str, expected: object, chance: Random) -> str:
+    """A version that fails or finds nothing. One that returns rows may be a fair question."""
+    options = [option for option in getattr(mutator, way)() if option != mutator.text]
+    for option in chance.sample(options, min(len(options), 4)):
+        try:
+            result = await graph.source.run(option)
+        except GroundingError:
+            return option
+        if found_nothing(result) and await answer_of(graph, option) != expected:
+            return option
+    return ""
 
 
-async def _answer(graph: Graph, query: str) -> object:
+async def answer_of(graph: Graph, query: str) -> object:
     try:
         result = await graph.source.run(query)
     except GroundingError:

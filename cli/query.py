@@ -16,7 +16,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, done_unless, print_exactly, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.doctor.model import Diagnosis, Finding, diff_lines, trace_lines
+from triplescope.grounding.doctor.model import GUESS, Diagnosis, Finding, diff_lines, trace_lines
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result
 from triplescope.grounding.results import formats, plan_text
@@ -54,21 +54,18 @@ async def run_query(arguments: Namespace, home: Home) -> int:
     text, format_name = given_query(arguments), "json" if arguments.json else arguments.format
     if not check(text).returns_triples and format_name == "turtle":
         raise BadInput("Turtle needs a CONSTRUCT or DESCRIBE query. Use --format table, json, csv or tsv.")
-    result, prefixes = await _answered(text, arguments, home, with_plan=arguments.plan)
-    print_exactly(formats.write(result, format_name, prefixes))
+    async with opened(arguments, home, files_apart=arguments.plan) as workspace:
+        result, prefixes = await workspace.query(text), await workspace.prefixes_for(text)
+        print_exactly(formats.write(result, format_name, prefixes))
+        warnings = await workspace.warnings(text, result)
     if format_name == "table" and result.kind != "boolean":
         warn(result.size)
+    for finding in warnings:
+        warn(f"Warning, line {finding.line}: {finding.message}")
     if arguments.plan or (format_name == "table" and result.plan):
         for line in _plan_lines(result, prefixes) if arguments.plan else _loose_joins(result):
             warn(line)
     return done_unless(result.partial)
-
-
-async def _answered(
-    text: str, arguments: Namespace, home: Home, *, with_plan: bool
-) -> tuple[Result, Prefixes]:
-    async with opened(arguments, home, files_apart=with_plan) as workspace:
-        return await workspace.query(text), await workspace.prefixes_for(text)
 
 
 def _plan_lines(result: Result, prefixes: Prefixes) -> Iterable[str]:
@@ -90,7 +87,9 @@ def plan_options(parser: ArgumentParser) -> None:
 
 
 async def run_plan(arguments: Namespace, home: Home) -> int:
-    result, prefixes = await _answered(given_query(arguments), arguments, home, with_plan=True)
+    text = given_query(arguments)
+    async with opened(arguments, home, files_apart=True) as workspace:
+        result, prefixes = await workspace.query(text), await workspace.prefixes_for(text)
     plan = result.plan or Plan([])
     if arguments.json:
         print_json(
@@ -157,5 +156,6 @@ def _diagnosis_lines(name: str, text: str, diagnosis: Diagnosis) -> Iterator[str
         yield f"{name}: nothing is wrong"
     yield from (f"  {line}" for line in trace_lines(diagnosis))
     if diagnosis.repaired:
+        yield from [f"  {GUESS}"] if diagnosis.guess else []
         yield f"  This repair gives {diagnosis.outcome}:"
         yield from (f"  {line}" for line in diff_lines(text, diagnosis.repaired))

@@ -24,8 +24,8 @@ from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.connect import connect, probe, status_of, summarise
 from triplescope.grounding.context.brief import Brief, brief_for
-from triplescope.grounding.doctor.diagnose import diagnose
-from triplescope.grounding.doctor.model import Diagnosis
+from triplescope.grounding.doctor.diagnose import diagnose, evaluation_warnings
+from triplescope.grounding.doctor.model import Diagnosis, Finding
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
@@ -357,6 +357,13 @@ class Workspace:
         graph = await self.summarised_graph()
         others = OtherSources(self.specs, self.home.catalog.entries(), self.home.cache)
         return await diagnose(graph, text, outcome, others)
+
+    async def warnings(self, text: str, result: Result) -> list[Finding]:
+        """The errors and engine faults that `query` met on files. An endpoint is not asked anything more."""
+        if self.source.is_remote:
+            return []
+        declared = with_declarations(text, await self.prefixes_for(text), " ")
+        return await evaluation_warnings(Graph(self.source), declared, result)
 
     # The agent
 

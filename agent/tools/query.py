@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+import msgspec
+
 from triplescope.agent.answers.ambiguity import MAX_OPTIONS
 from triplescope.agent.answers.doubts import doubts_about
 from triplescope.agent.answers.outcome import is_empty
@@ -59,7 +61,7 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
         lines += diagnosis_lines(diagnosis)
     elif doubts:
         lines[1:1] = (f"Warning: {doubt}" for doubt in doubts)  # Before the rows, which may be cut.
-        lines += diagnosis_lines(Diagnosis([], repaired=diagnosis.repaired, outcome=diagnosis.outcome))
+        lines += diagnosis_lines(msgspec.structs.replace(diagnosis, findings=[], trail=[]))
     repair = diagnosis.repaired if outcome.fruitless or doubts else ""
     return replace(outcome, text="\n".join(lines), repair=repair or "", other_source=diagnosis.source)
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
 from triplescope.grounding.doctor import empty_result, misleading_rows
 from triplescope.grounding.doctor.empty_result import offset_of, trace_rows
+from triplescope.grounding.doctor.engine_faults import check_engine
+from triplescope.grounding.doctor.expression_errors import check_expressions
 from triplescope.grounding.doctor.graphs import check_graphs
 from triplescope.grounding.doctor.literals import check_literals
 from triplescope.grounding.doctor.misleading_rows import check_unbound
@@ -18,16 +20,30 @@ from triplescope.grounding.doctor.query_context import Prober, QueryContext
 from triplescope.grounding.doctor.structure import check_structure
 from triplescope.grounding.doctor.syntax import check_syntax
 from triplescope.grounding.doctor.unknown_terms import check_entities, check_vocabulary, unknown_terms
+from triplescope.grounding.doctor.wikibase import check_wikibase
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.results.rows import fingerprint
 from triplescope.grounding.sparql.lexer import column_of, line_of
+from triplescope.grounding.sparql.respelling import relative_iri
 from triplescope.grounding.sparql.tree import Problem, Severity, edited
 
 MAX_FIXES = 8
 MAX_GUESSES = 3
 _MAX_CANDIDATES = 60
+_MAX_RIVALS = 3
 # Each finds faults that only make sense once those before it are mended.
-RULES = (check_graphs, check_vocabulary, check_entities, check_unbound, check_structure, check_literals)
+RULES = (
+    check_graphs,
+    check_wikibase,
+    check_vocabulary,
+    check_entities,
+    check_unbound,
+    check_structure,
+    check_literals,
+    check_engine,
+    check_expressions,
+)
 _RANKS = {"error": 0, "warning": 1, "hint": 2}
 
 
@@ -39,6 +55,8 @@ class Candidate:
     left: list[Diagnostic] = field(default_factory=list)
     """Likewise; those that have no remedy."""
     result: Result | None = None
+    has_rival: bool = False
+    """Other fixes that are just as certain give other rows."""
 
     @property
     def cost(self) -> float:
@@ -47,6 +65,10 @@ class Candidate:
     @property
     def is_certain(self) -> bool:
         return all(fix.cost < CERTAIN for _, fix in self.applied)
+
+    @property
+    def is_guess(self) -> bool:
+        return self.has_rival or not self.is_certain
 
     def original_offset(self, offset: int) -> int:
         for _, fix in reversed(self.applied):
@@ -85,10 +107,13 @@ async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate
     order = count()
     waiting = [(0.0, next(order), fallback := Candidate(context))]
     seen = {context.text}
+    best, rivals = None, 0
     for _ in range(_MAX_CANDIDATES):
-        if not waiting:
+        if not waiting or rivals == _MAX_RIVALS:
             break
         candidate = heapq.heappop(waiting)[2]
+        if best and not candidate.is_certain:
+            continue
         diagnostics = await run_rules(candidate.context, with_data=with_data)
         candidate.left = [candidate.located(diagnostic) for diagnostic in diagnostics]
         if candidate.is_certain and len(candidate.applied) > len(fallback.applied):
@@ -107,8 +132,16 @@ async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate
                 not found_nothing(candidate.result)
                 or (candidate.result.kind == "boolean" and not diagnostics)
             ):
-                return candidate
-    return fallback
+                rivals += best is not None
+                best = best or candidate
+                best.has_rival = _rows_of(best) != _rows_of(candidate)
+                if best.has_rival or not best.is_certain:
+                    break
+    return best or fallback
+
+
+def _rows_of(candidate: Candidate) -> tuple[bool | None, str] | None:
+    return (candidate.result.boolean, fingerprint(candidate.result)) if candidate.result else None
 
 
 async def diagnose(
@@ -119,6 +152,20 @@ async def diagnose(
 ) -> Diagnosis:
     """`outcome` is what running the query gave, if the caller has run it."""
     return await _DiagnosisBuilder(graph, text, others).report(outcome)
+
+
+async def evaluation_warnings(graph: Graph, text: str, result: Result) -> list[Finding]:
+    """The errors and engine faults that a query met when it gave `result`. It needs no summary."""
+    context = QueryContext(text, Prober(graph))
+    query = context.parsed.query
+    if query is None or context.parsed.errors or any(node.op == "SERVICE" for node in query.walk()):
+        return []
+    context.prober.found_nothing = found_nothing(result)
+    return [
+        Finding("warning", d.code, d.message, line_of(text, d.offset), column_of(text, d.offset))
+        for d in (*await check_engine(context), *await check_expressions(context))
+        if not d.is_hint
+    ]
 
 
 async def invented_terms(graph: Graph, text: str) -> list[str]:
@@ -174,6 +221,10 @@ class _DiagnosisBuilder:
                 "The doctor stopped at its limit of requests, so it may have missed something.",
                 0,
             )
+        elif context.prober.unchecked and (context.prober.found_nothing or context.prober.has_failed):
+            self._add(
+                "hint", "incomplete", f"Not checked: {'; '.join(list(context.prober.unchecked)[:4])}.", 0
+            )
         findings = sorted(
             dict.fromkeys(self._findings), key=lambda f: (_RANKS[f.severity], f.code == "rows-vanish")
         )
@@ -204,6 +255,9 @@ class _DiagnosisBuilder:
             and not context.parsed.errors
             and (bool(outcome.partial) or not found_nothing(outcome))
         )
+        context.prober.found_nothing = not has_rows
+        if relative := relative_iri(self._text):
+            context.prober.skip(f"relative IRIs, such as {relative[:80]}")
         if with_data and not has_rows and (in_other_source := await self._in_other_source()):
             return in_other_source
         candidate = await best_candidate(context, with_data=with_data)
@@ -223,7 +277,7 @@ class _DiagnosisBuilder:
                 else ""
             )
             self._add(
-                severity,
+                "hint" if diagnostic.is_hint else severity,
                 diagnostic.code,
                 diagnostic.message + (guess if diagnostic.code == "impossible-pattern" else ""),
                 diagnostic.offset,
@@ -240,7 +294,7 @@ class _DiagnosisBuilder:
         if isinstance(result, Result) and not found_nothing(result):
             self._add_all(await misleading_rows.inflated_counts(repaired), candidate)
         diagnosis = (
-            Diagnosis([], repaired=repaired.text, outcome=result.size)
+            Diagnosis([], repaired=repaired.text, outcome=result.size, guess=candidate.is_guess)
             if candidate.applied and isinstance(result, Result)
             else Diagnosis([])
         )
@@ -261,7 +315,7 @@ class _DiagnosisBuilder:
         trail = await trace_rows(context, context.parsed.query)
         if explanation := empty_result.explain_empty_result(context, context.parsed.query, trail):
             message, offset = explanation
-            is_true = is_sound and not context.prober.is_spent
+            is_true = is_sound and not (context.prober.is_spent or context.prober.unchecked)
             verdict = " Nothing else is wrong with the query, so that is the true answer." if is_true else ""
             self._add(
                 "hint",

@@ -15,14 +15,6 @@ COUNTED_ROWS = 10_000
 MAX_STEPS = 16
 
 
-def pattern_of(context: QueryContext, node: Node) -> str:
-    if node.op == "triple":
-        return " ".join(map(context.source_of, node.args)) + " ."
-    return (
-        f"{{ {context.parsed.text_of(node)} }}" if isinstance(node, Select) else context.parsed.text_of(node)
-    )
-
-
 def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
     """In the order written, but a filter, cut at its `&&`, comes once all its variables have been bound."""
     elements = [*(query.where.args if query.where else ()), *filter(None, [query.values])]
@@ -44,7 +36,7 @@ def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
         for c in conditions
     }
     for place, node in enumerate(patterns):
-        yield node, pattern_of(context, node)
+        yield node, context.pattern_of(node)
         yield from ((c, f"FILTER({context.parsed.text_of(c)})") for c in conditions if due[c] == place)
 
 
@@ -56,9 +48,7 @@ async def trace_rows(context: QueryContext, query: Select) -> list[tuple[Node, T
         so_far += f"{text}\n"
         if place >= MAX_STEPS - 1 and place < len(parts) - 1:
             continue
-        rows = await context.prober.count(
-            so_far, COUNTED_ROWS, prologue=context.prologue, dataset=context.dataset
-        )
+        rows = await context.count(so_far, COUNTED_ROWS)
         if rows is None:
             break
         shown = one_line(" ".join(text.split()), 200) if place < MAX_STEPS else "the parts that remain"
@@ -111,8 +101,9 @@ async def empty_result_hints(context: QueryContext, dead: Node) -> list[Problem]
     compared = [
         (c.constant, property_of(context, s, c.variable)) for s in context.scopes for c in s.comparisons
     ]
-    for node, predicate in {**dict(compared), **{n: p for n, p, _ in values_sought(context)}}.items():
-        uses = [use for _, use in context.summary.uses_of(predicate) if use.values] if node in inside else []
+    sought = [*compared, *((value.node, value.predicate) for value in values_sought(context))]
+    for predicate, node in {predicate: node for node, predicate in sought if node in inside}.items():
+        uses = [use for _, use in context.summary.uses_of(predicate) if use.values]
         if uses and uses[0].values and (brief := values_in_brief(uses[0].values, context.graph.prefixes)):
             found.append(
                 Problem(

@@ -1,6 +1,5 @@
 """Data that is in another named graph than the query looks in."""
 
-from triplescope.grounding.doctor.empty_result import pattern_of
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import is_writable_iri
@@ -38,7 +37,7 @@ async def _holders(context: QueryContext, pattern: str) -> list[str]:
 
 
 def _triples(context: QueryContext, group: Node) -> list[tuple[Node, str]]:
-    return [(node, pattern_of(context, node)) for node in group.args if node.op == "triple"][:_TRIPLES_TRIED]
+    return [(node, context.pattern_of(node)) for node in group.args if node.op == "triple"][:_TRIPLES_TRIED]
 
 
 async def _in_block(context: QueryContext, block: Node) -> Diagnostic | None:

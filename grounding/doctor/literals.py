@@ -1,9 +1,10 @@
 """Values that the graph holds in another form: case, spaces, language, datatype, or a number as text."""
 
-import re
 from collections.abc import Iterator
 from itertools import permutations
+from typing import NamedTuple
 
+from triplescope.grounding.doctor.causes import NUMBER
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import (
@@ -23,7 +24,6 @@ from triplescope.grounding.sparql.tree import Edit, Node
 from triplescope.grounding.sparql.writer import stored_forms, string_forms
 
 _MAX_VALUES = 12
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 _TEXT_TYPES = {XSD_STRING, LANG_STRING}
 _NUMERIC = ("COUNT", "SUM", "AVG", "+", "-", "*", "/", "STRLEN", "YEAR", "MONTH", "DAY", "ROUND", "ABS")
 _SEARCHES = ("CONTAINS", "STRSTARTS", "STRENDS", "REGEX")
@@ -35,37 +35,44 @@ def property_of(context: QueryContext, scope: Scope, variable: Node) -> str:
         *scope.links,
         *(link for other in context.scopes if other.query is scope.query for link in other.own),
     ]
-    source = _definition(scope, variable)
+    source = _definition(context, scope, variable)
     key = key_of(source if source.op == "var" else variable)
     found = (link.predicate.iri for link in near if key_of(link.object) == key)
     return next((iri for iri in found if _holds_literals(context, iri)), "")
 
 
-def _definition(scope: Scope, node: Node) -> Node:
+def _definition(context: QueryContext, scope: Scope, node: Node) -> Node:
     """The expression that BIND or AS gives a variable; otherwise the node itself."""
-    setters = (
-        (other for other in scope.query.walk() if other.op in ("BIND", "AS")) if node.op == "var" else ()
-    )
-    return next((setter.args[0] for setter in setters if setter.args[1].name == node.name), node)
+    return context.definitions[scope.query].get(node.name, node) if node.op == "var" else node
 
 
 def _holds_literals(context: QueryContext, iri: str) -> bool:
     return is_writable_iri(iri) and LITERAL in context.kinds.objects.get(iri, {LITERAL})
 
 
-def values_sought(context: QueryContext) -> Iterator[tuple[Node, str, bool]]:
-    """Each literal that must be there, its property, and whether it is compared by value."""
+class Sought(NamedTuple):
+    """A literal that must be there."""
+
+    node: Node
+    predicate: str
+    by_value: bool
+    scope: Scope
+    holder: Node
+    """What stands for it in the patterns: itself, or the variable that is compared with it."""
+
+
+def values_sought(context: QueryContext) -> Iterator[Sought]:
     for scope in context.scopes:
         for link in scope.own:
             if link.object.op == "literal" and _holds_literals(context, link.predicate.iri):
-                yield link.object, link.predicate.iri, False
+                yield Sought(link.object, link.predicate.iri, False, scope, link.object)
         for variable, op, constant in scope.comparisons:
             if (
                 op in ("=", "!=", "VALUES")
                 and constant.op == "literal"
                 and (iri := property_of(context, scope, variable))
             ):
-                yield constant, iri, op != "VALUES"
+                yield Sought(constant, iri, op != "VALUES", scope, variable)
 
 
 async def check_literals(context: QueryContext) -> list[Diagnostic]:
@@ -74,9 +81,11 @@ async def check_literals(context: QueryContext) -> list[Diagnostic]:
         for scope in context.scopes
         for diagnostic in (*_orderings(context, scope), *_computed(context, scope), *_sums(context, scope))
     ]
-    for node, predicate, by_value in list(values_sought(context))[:_MAX_VALUES]:
-        if node.term and (fix := await _stored_otherwise(context, node, node.term, predicate, by_value)):
-            diagnostics.append(_diagnostic(node, fix))
+    if len(values := list(values_sought(context))) > _MAX_VALUES:
+        context.prober.skip(f"the values after the first {_MAX_VALUES}")
+    for sought in values[:_MAX_VALUES]:
+        if sought.node.term and (fix := await _stored_otherwise(context, sought, sought.node.term)):
+            diagnostics.append(_diagnostic(sought.node, fix))
     for scope in context.scopes:
         diagnostics += await _searches(context, scope)
     return diagnostics
@@ -90,40 +99,60 @@ def _as_written(node: Node, term: Term) -> str:
     return string_forms(term.value)[1] if node.args and not term.datatype else to_ntriples(term)
 
 
-async def _stored_otherwise(
-    context: QueryContext, node: Node, term: Term, predicate: str, by_value: bool
-) -> Fix | None:
-    prober, link, written = context.prober, f"?s {iri_ref(predicate)}", _as_written(node, term)
-    is_there = f"{link} ?v FILTER(?v = {written})" if by_value and term.datatype else f"{link} {written}"
-    if await prober.matches(is_there) is not False:
+def _among_the_rest(sought: Sought) -> str:
+    """The plain links around the value, with ?_v in its place; empty if there is no other."""
+    links = [link for link in sought.scope.links if is_writable_iri(link.predicate.iri)]
+    lines = [
+        " ".join("?_v" if key_of(end) == key_of(sought.holder) else key_of(end) for end in link[:3])
+        for link in links
+    ]
+    return " . ".join(lines) if len(lines) > 1 and any("?_v" in line for line in lines) else ""
+
+
+async def _stored_otherwise(context: QueryContext, sought: Sought, term: Term) -> Fix | None:
+    """A graph may write one value in two ways, so a form that it has can still be wrong for these things."""
+    node, predicate = sought.node, sought.predicate
+    prober, written = context.prober, _as_written(node, term)
+    places = [f"?s {iri_ref(predicate)} ?_v", _among_the_rest(sought) if prober.found_nothing else ""]
+    for link in filter(None, places):
+        is_by_value = sought.by_value and term.datatype
+        is_there = f"{link} FILTER(?_v = {written})" if is_by_value else link.replace("?_v", written)
+        if await prober.matches(is_there) is False:
+            break
+    else:
         return None
     bare = "".join(term.value.lower().split())
     same = [
-        f'REPLACE(LCASE(STR(?v)), "\\\\s", "") = {quoted(bare)}',
-        *([f"?v = {bare}"] if _NUMBER.fullmatch(bare) else []),
+        f'REPLACE(LCASE(STR(?_v)), "\\\\s", "") = {quoted(bare)}',
+        *([f"?_v = {bare}"] if NUMBER.fullmatch(bare) else []),
     ]
     forms = " ".join(stored_forms(term.value.strip(), context.summary, typed=True))
     # Looking the likely forms up is cheap on any graph; the scan is for case and spaces.
     for pattern in (
-        f"VALUES ?v {{ {forms} }} {link} ?v",
-        f"{link} ?v FILTER(isLiteral(?v) && ({' || '.join(same)}))",
+        f"VALUES ?_v {{ {forms} }} {link}",
+        f"{link} FILTER(isLiteral(?_v) && ({' || '.join(same)}))",
     ):
         found = await prober.ask(
-            f"SELECT ?v (COUNT(*) AS ?n) {{ {pattern} }} GROUP BY ?v ORDER BY DESC(?n) LIMIT 5"
+            f"SELECT ?_v (COUNT(*) AS ?_n) {{ {pattern} }} GROUP BY ?_v ORDER BY DESC(?_n) LIMIT 5"
         )
-        if found and (stored := found.column("v")):
+        if found and (stored := found.column("_v")):
             text = context.write(stored[0])
             if stored[0] == term:  # Virtuoso keeps the two forms of a string apart.
                 text = next(form for form in string_forms(term.value) if form != written)
             code, how = _difference(term, stored[0])
             message = f"{context.show(predicate)} holds {context.quote(node)} {how}: {text[:120]}."
-            return Fix(code, message, context.replacing(node, text), 0.5)
+            # The same letters can be another word in another language.
+            is_translated = term.language and stored[0].language not in ("", term.language)
+            is_sure = len(stored) == 1 and link is places[0] and not is_translated
+            return Fix(code, message, context.replacing(node, text), 0.5 if is_sure else 0.6)
     return None
 
 
 def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
     if wanted.is_number != stored.is_number:
         return ("number-in-quotes", "as a number") if stored.is_number else ("number-as-text", "as text")
+    if wanted.datatype and not stored.datatype and wanted.value != stored.value:
+        return "literal-datatype", "as text"
     if wanted.value != stored.value and not wanted.is_number:
         is_case = wanted.value.lower() == stored.value.lower()
         return ("literal-case", "in another case") if is_case else ("literal-spaces", "with other spaces")
@@ -142,7 +171,7 @@ def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
         usual, name, text = datatypes.most_common(1)[0][0], context.show(predicate), term.value.strip()
         if term.is_number and datatypes.keys() <= _TEXT_TYPES:
             yield _diagnostic(variable, _cast(context, variable, name))
-        elif usual in NUMERIC_TYPES and not term.is_number and _NUMBER.fullmatch(text):
+        elif usual in NUMERIC_TYPES and not term.is_number and NUMBER.fullmatch(text):
             message = f"{name} holds numbers, and {context.quote(constant)} is not one."
             yield _diagnostic(
                 constant, Fix("number-in-quotes", message, context.replacing(constant, text), 0.4)
@@ -158,19 +187,19 @@ def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
             )
             if right := next(filter(is_well_formed, options), None):
                 message = f"{name} holds {context.show(usual)}, and {context.quote(constant)} is not one."
-                yield _diagnostic(
-                    constant,
-                    Fix("literal-datatype", message, context.replacing(constant, context.write(right)), 0.5),
-                )
+                # Midnight is only one of a day's instants.
+                cost = 0.5 if right.value == text else 0.6
+                edits = context.replacing(constant, context.write(right))
+                yield _diagnostic(constant, Fix("literal-datatype", message, edits, cost))
 
 
 def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """A count or a sum is a number, whatever the data holds."""
     for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
         for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
-            source, term = _definition(scope, side), constant.term
+            source, term = _definition(context, scope, side), constant.term
             is_number = source.op in _NUMERIC or (source.op == "call" and source.args[0].iri in NUMERIC_TYPES)
-            if is_number and term and not term.is_number and _NUMBER.fullmatch(text := term.value.strip()):
+            if is_number and term and not term.is_number and NUMBER.fullmatch(text := term.value.strip()):
                 message = f"{context.quote(side)} is a number, and {context.quote(constant)} is not one."
                 yield _diagnostic(
                     constant, Fix("number-in-quotes", message, context.replacing(constant, text), 0.4)

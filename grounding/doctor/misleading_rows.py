@@ -13,14 +13,9 @@ from triplescope.grounding.sparql.tree import Edit, Node, Problem, Select, group
 _AGGREGATES_CHECKED = 3
 
 
-def _selects(context: QueryContext) -> list[Select]:
-    query = context.parsed.query
-    return [node for node in query.walk(skip=["SERVICE"]) if isinstance(node, Select)] if query else []
-
-
 async def check_unbound(context: QueryContext) -> list[Diagnostic]:
     diagnostics = []
-    for query in _selects(context):
+    for query in context.selects:
         inner = list(query.walk(skip=["query"]))[1:]
         binders = (
             node
@@ -55,10 +50,12 @@ def _only_in_template(query: Select, inner: list[Node]) -> set[str]:
 
 
 def cross_products(context: QueryContext) -> Iterator[Problem]:
-    for query in _selects(context):
+    for query in context.selects:
         islands: list[tuple[set[str], list[Node]]] = []
         for element in query.where.args if query.where else ():
             names = {key_of(node) for node in element.walk() if node.op in ("var", "blank")}
+            # Facts about one named thing belong together, as they would if a variable stood for it.
+            names |= {key_of(element.args[0])} if names and element.op == "triple" else set()
             touched = [island for island in islands if island[0] & names]
             members = [*(node for _, nodes in touched for node in nodes), element]
             islands = [
@@ -87,7 +84,7 @@ async def inflated_counts(context: QueryContext) -> list[Problem]:
     problems = []
     checked = [
         (q, a)
-        for q in _selects(context)
+        for q in context.selects
         for a in q.aggregates()
         if a.op in ("COUNT", "SUM", "AVG") and not a.name
     ]
@@ -99,9 +96,7 @@ async def inflated_counts(context: QueryContext) -> list[Problem]:
         if aggregate.args:
             pattern += f" FILTER(BOUND(?{aggregate.args[0].name}))"
         figures = [
-            await context.prober.count(
-                pattern, COUNTED_ROWS * 10, prologue=context.prologue, dataset=context.dataset, of=of
-            )
+            await context.count(pattern, COUNTED_ROWS * 10, of=of)
             for of in ("*", "DISTINCT " + " ".join(f"?{name}" for name in counted))
         ]
         if figures[0] and figures[1] and figures[1] < figures[0] < COUNTED_ROWS * 10:

@@ -36,6 +36,8 @@ class Diagnosis(msgspec.Struct, frozen=True, omit_defaults=True):
     """What that gave, such as “3 rows”."""
     source: str = ""
     """Another source of the catalog, with which the query finds something."""
+    guess: bool = False
+    """The repair may ask something else than was meant."""
 
 
 class Fix(NamedTuple):
@@ -47,6 +49,7 @@ class Fix(NamedTuple):
 
 
 CERTAIN = 0.6
+GUESS = "The repair is a guess: check that it still asks what you mean."
 
 
 class Diagnostic(NamedTuple):
@@ -54,6 +57,7 @@ class Diagnostic(NamedTuple):
     message: str
     offset: int
     fixes: list[Fix]
+    is_hint: bool = False
 
 
 def trace_lines(diagnosis: Diagnosis) -> list[str]:
@@ -69,8 +73,7 @@ def diff_lines(before: str, after: str) -> list[str]:
 
 def diagnosis_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [finding.message for finding in diagnosis.findings] + trace_lines(diagnosis)
-    return lines + (
-        [f"This repair was run and gives {diagnosis.outcome}:", diagnosis.repaired]
-        if diagnosis.repaired
-        else []
-    )
+    if diagnosis.repaired:
+        lines += [GUESS] if diagnosis.guess else []
+        lines += f"This repair was run and gives {diagnosis.outcome}:", diagnosis.repaired
+    return lines

@@ -8,9 +8,9 @@ from triplescope.grounding.graph import QUICK_SECONDS, Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.terms import Term, iri, to_ntriples
-from triplescope.grounding.sparql.links import Kinds, Scope, key_of, scopes_of
+from triplescope.grounding.sparql.links import Kinds, Link, Scope, key_of, scopes_of
 from triplescope.grounding.sparql.parser import parse
-from triplescope.grounding.sparql.tree import Edit, Node
+from triplescope.grounding.sparql.tree import Edit, Node, Select
 
 MAX_REQUESTS = 60
 _MAX_FAILURES = 4
@@ -23,12 +23,20 @@ class Prober:
         self.kinds = Kinds(graph.summary)
         self._replies: dict[str, Result | None] = {}
         self._failures = 0
+        self.found_nothing = True
+        """Whether the query as written did. If not, fewer checks are worth their requests."""
+        self.unchecked: dict[str, None] = {}
+        self.has_failed = False
+
+    def skip(self, what: str) -> None:
+        """Notes a check that was not made, after which no empty result is called true."""
+        self.unchecked[what] = None
 
     @property
     def is_spent(self) -> bool:
         return len(self._replies) >= MAX_REQUESTS or self._failures >= _MAX_FAILURES
 
-    async def ask(self, query: str, *, is_whole: bool = False) -> Result | None:
+    async def ask(self, query: str, *, is_whole: bool = False, about: str = "") -> Result | None:
         """None if there is no whole answer, which proves nothing. A query that `is_whole` gets longer."""
         if query not in self._replies and not self.is_spent:
             self._replies[query] = None
@@ -41,6 +49,9 @@ class Prober:
                 raise
             except GroundingError as error:
                 self._failures += error.kind == "timeout"
+        if self._replies.get(query) is None and not is_whole:
+            self.has_failed = True
+            self.skip(about or "what the source did not answer")
         return self._replies.get(query)
 
     async def matches(self, pattern: str) -> bool | None:
@@ -65,6 +76,28 @@ class QueryContext:
     @cached_property
     def scopes(self) -> list[Scope]:
         return scopes_of(self.parsed.query) if self.parsed.query else []
+
+    @cached_property
+    def selects(self) -> list[Select]:
+        query = self.parsed.query
+        return [node for node in query.walk(skip=["SERVICE"]) if isinstance(node, Select)] if query else []
+
+    @cached_property
+    def definitions(self) -> dict[Select, dict[str, Node]]:
+        """For each query or subquery, the expression that BIND or AS gives a variable."""
+        return {
+            query: {n.args[1].name: n.args[0] for n in reversed(list(query.walk())) if n.op in ("BIND", "AS")}
+            for query in self.selects
+        }
+
+    @property
+    def is_on_oxigraph(self) -> bool:
+        source = self.graph.source
+        return not source.is_remote or {part.engine.evaluates_as_local for part in source.parts} == {True}
+
+    async def count(self, pattern: str, most: int, *, of: str = "*") -> int | None:
+        """The rows of a pattern that is written with this query's prefixes, in this query's dataset."""
+        return await self.prober.count(pattern, most, prologue=self.prologue, dataset=self.dataset, of=of)
 
     @cached_property
     def prologue(self) -> str:
@@ -96,8 +129,28 @@ class QueryContext:
         """The node as written; a variable for one that has no text."""
         return self.parsed.text_of(node) if node.end > node.start and node.op != "blank" else key_of(node)
 
+    def pattern_of(self, node: Node) -> str:
+        """One element of a group, written so that it can stand alone."""
+        if node.op == "triple":
+            return " ".join(map(self.source_of, node.args)) + " ."
+        return f"{{ {self.parsed.text_of(node)} }}" if isinstance(node, Select) else self.parsed.text_of(node)
+
     def quote(self, node: Node) -> str:
         return one_line(" ".join(self.parsed.text_of(node).split()), 120) or "[]"
 
     def replacing(self, node: Node, text: str) -> list[Edit]:
         return [Edit(node.start, node.end, text)]
+
+    def statement_of(self, link: Link) -> list[Node] | None:
+        """The triples written together with the link's, if they can be written apart."""
+        links = (k for scope in self.scopes for k in scope.own if k.triple.start == link.triple.start)
+        triples = list(dict.fromkeys(k.triple for k in links))
+        return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
+
+    def reversing(self, link: Link, predicate: str) -> list[Edit]:
+        """Puts in `predicate`, pointing the other way."""
+        if link.step is link.triple.args[1] is link.predicate and self.statement_of(link) == [link.triple]:
+            ends = (link.subject, link.object), (link.object, link.subject)
+            edits = [Edit(old.start, old.end, self.parsed.text_of(new)) for old, new in ends]
+            return [*edits, *self.replacing(link.predicate, predicate)]
+        return self.replacing(link.step, ("^" if link.step is link.predicate else "") + predicate)

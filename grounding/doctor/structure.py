@@ -13,7 +13,7 @@ from triplescope.grounding.doctor.unknown_terms import entity_candidates, kinds_
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
 from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
-from triplescope.grounding.sparql.tree import Edit, Node, edited
+from triplescope.grounding.sparql.tree import Node, edited
 
 _KEPT = 8
 _TRIED_EACH = 6
@@ -149,24 +149,9 @@ class _Conflict:
             and any(w.startswith(normalized_name(node.name)[:4]) for i in iris for w in words(local_name(i)))
         )
 
-    def _statement_of(self, link: Link) -> list[Node] | None:
-        """The triples written together with the link's, if they can be written apart."""
-        triples = list(
-            dict.fromkeys(
-                k.triple for s in self._context.scopes for k in s.own if k.triple.start == link.triple.start
-            )
-        )
-        return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
-
     def _reversed(self, link: Link) -> Iterator[Fix]:
         context, predicate = self._context, link.predicate.iri
-        if link.step is link.triple.args[1] is link.predicate and self._statement_of(link) == [link.triple]:
-            ends = (link.subject, link.object), (link.object, link.subject)
-            edits = [Edit(old.start, old.end, context.parsed.text_of(new)) for old, new in ends]
-        else:
-            edits = context.replacing(
-                link.step, ("^" if link.step is link.predicate else "") + context.source_of(link.predicate)
-            )
+        edits = context.reversing(link, context.source_of(link.predicate))
         subject, _, value = max(
             (join for join in self._kinds.joins if join[1] == predicate),
             key=self._kinds.joins.__getitem__,
@@ -189,9 +174,11 @@ class _Conflict:
                 and normalized_name(local_name(other)) == name
                 and (owners := sorted(kinds & here))
             ):
+                written, owner = context.show(link.predicate.iri), self._kind_name(owners[0])
                 message = (
-                    f"{context.show(link.predicate.iri)} is not on {self._kind_name(owners[0])}, "
-                    f"which has {context.show(other)}."
+                    f"{written} does not lead to what is asked of its value; {context.show(other)} does."
+                    if owners[0] in self._kinds.subjects[link.predicate.iri]
+                    else f"{written} is not on {owner}, which has {context.show(other)}."
                 )
                 yield Fix(
                     "wrong-class", message, context.replacing(link.predicate, context.write(other)), 0.9
@@ -199,7 +186,7 @@ class _Conflict:
 
     def _on_other_subject(self, link: Link) -> Iterator[Fix]:
         """To another variable of the query, which can have the property."""
-        context, triples = self._context, self._statement_of(link)
+        context, triples = self._context, self._context.statement_of(link)
         if not (self._is_subject(link) and link.triple.args[0] is link.subject and triples):
             return
         others = {
@@ -282,6 +269,8 @@ class _Conflict:
                 is_meant, was_meant = (
                     self._is_named_like(link.subject, iri) for iri in (entry.iri, link.object.iri)
                 )
+                if was_meant and not is_meant:
+                    continue  # A column called ?pen must not come to hold animals.
                 cost = 1.3 + rank / 100 - is_meant * 0.35 + was_meant / 2
                 yield Fix(
                     "wrong-class", message, context.replacing(link.object, context.write(entry.iri)), cost

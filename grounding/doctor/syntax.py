@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.doctor.dialects import dialect_fixes, moved_to_having, without_prose
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, line_of
 from triplescope.grounding.sparql.parser import parse
-from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Problem, Select, edited
+from triplescope.grounding.sparql.tree import Edit, Problem, Select, edited
 
 _LONGEST_MENDED = 20_000
 _PLACES_TRIED = 60
@@ -24,13 +25,14 @@ _NAMES = {
     ")": "bracket",
     "]": "bracket",
 }
-_FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*$\n?")
 
 
 def check_syntax(context: QueryContext) -> Diagnostic | None:
     errors = context.parsed.errors
     if not errors:
         return None
+    if len(context.text) <= _LONGEST_MENDED and (fix := without_prose(context.text)):
+        return Diagnostic(errors[0].code, errors[0].message, errors[0].start, [fix])
     error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
     repairers = {"syntax": _best_edits, "undeclared-prefix": _declarations, "grouping": _group_by_fixes}
     is_repairable = error.code in repairers and len(context.text) <= _LONGEST_MENDED
@@ -83,7 +85,9 @@ def _group_by_fixes(context: QueryContext, error: Problem) -> Iterator[Fix]:
     holders = (
         [n for n in query.walk() if isinstance(n, Select) and n.start <= error.start < n.end] if query else []
     )
-    if name[:1] in "?$" and holders and (where := holders[-1].where):
+    if holders and (edits := moved_to_having(context, holders[-1], error.start)):
+        yield Fix("grouping", f"{error.message} Make it a HAVING.", edits, 0.5)
+    elif name[:1] in "?$" and holders and (where := holders[-1].where):
         keyword = next(
             (t for t in code_tokens(context.text) if t.start >= where.end and t.keyword == "BY"), None
         )
@@ -98,7 +102,7 @@ def _group_by_fixes(context: QueryContext, error: Problem) -> Iterator[Fix]:
 def _best_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
     before = _error_score(context.text)
     tried: list[tuple[bool, int, int, float, int, Fix]] = []
-    for fix in _candidate_edits(context.text, error):
+    for fix in _candidate_edits(context, error):
         repaired = edited(context.text, fix.edits)
         score = _error_score(repaired)
         grown = len(repaired) - len(context.text)
@@ -123,10 +127,8 @@ def _error_score(text: str) -> tuple[int, int, int]:
     return len(syntax), first, sum(error.code in ("scope", "grouping") for error in errors)
 
 
-def _candidate_edits(text: str, error: Problem) -> Iterator[Fix]:
-    if fences := [Edit(*match.span(), "") for match in _FENCE.finditer(text)]:
-        yield Fix("syntax", "The query is inside a Markdown fence. Take that away.", fences, 0.1)
-        return
+def _candidate_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
+    text = context.text
     tokens = code_tokens(text)
     place = (
         len(tokens)
@@ -161,44 +163,7 @@ def _candidate_edits(text: str, error: Problem) -> Iterator[Fix]:
                 [Edit(token.start, token.end, ".")],
                 0.3,
             )
-    yield from _other_dialects(text, tokens, place)
-
-
-def _other_dialects(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
-    """Those of SQL and of regular expressions."""
-    for token in tokens[place : place + 1]:
-        if spelling := {"AND": "&&", "OR": "||"}.get(token.keyword):
-            yield Fix(
-                "syntax",
-                f"SPARQL writes {token.keyword} as {spelling}.",
-                [Edit(token.start, token.end, spelling)],
-                0.2,
-            )
-        if token.kind is Kind.STRING:
-            doubled = re.sub(r"""\\[tbnrf"'\\uU]|(\\)""", lambda m: "\\\\" if m[1] else m[0], token.text)
-            yield Fix(
-                "syntax",
-                "A backslash in a string is written twice.",
-                [Edit(token.start, token.end, doubled)],
-                0.2,
-            )
-        if token.keyword in AGGREGATES:
-            depth = 0
-            for end, later in enumerate(tokens[place + 1 :], start=place + 1):
-                if not (depth := depth + (later.text == "(") - (later.text == ")")):
-                    is_named = [t.keyword for t in tokens[end + 1 : end + 2]] == ["AS"] and end + 2 < len(
-                        tokens
-                    )
-                    stop, name = (
-                        (tokens[end + 2].end, "")
-                        if is_named
-                        else (later.end, f" AS ?{token.keyword.lower()}")
-                    )
-                    edits = [Edit(token.start, token.start, "("), Edit(stop, stop, f"{name})")]
-                    yield Fix(
-                        "syntax", f"{token.keyword} needs brackets and a name: (… AS ?name).", edits, 0.2
-                    )
-                    break
+    yield from dialect_fixes(context, tokens, place)
 
 
 def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:

@@ -8,11 +8,25 @@ from triplescope.grounding.common.matching import normalized_name, similarity, w
 from triplescope.grounding.common.text import local_name, split_iri
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.term_identity import (
+    declared_label,
+    is_opaque,
+    is_same_identifier,
+    reads_backwards,
+    used_inverse,
+)
 from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.engines import is_magic
 from triplescope.grounding.model.hits import Hit, HitKind, Lookup
 from triplescope.grounding.model.summary import Named
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal, quoted
+from triplescope.grounding.model.vocabularies import (
+    KNOWN_LABELS,
+    LABELS,
+    is_defined,
+    vocabulary_of,
+    wikibase_predicate,
+)
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.bm25 import stem
@@ -23,7 +37,7 @@ from triplescope.grounding.sparql.tree import Edit, Node
 
 _LONG = 10
 _KEPT = 5
-_FILLERS = frozenset({"has", "is", "of", "the", "by"})
+_FILLERS = frozenset({"has", "is", "was", "of", "the", "by"})
 _CLOSE = 0.55 * 0.7
 _MAX_ENTITIES = 10
 _CANDIDATES = 300
@@ -34,13 +48,15 @@ def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None
     from rapidfuzz.distance import OSA
 
     typed, real = local_name(wrong), local_name(right)
-    if not typed or wrong == right:
+    if not typed or wrong == right or (is_opaque(wrong) and not is_same_identifier(wrong, right)):
         return None
     spaces = split_iri(wrong)[0], split_iri(right)[0]
     # Of several namespaces that have the name, the one most like that written is the likeliest.
     moved = 0 if spaces[0] == spaces[1] else 0.1 + OSA.normalized_distance(*spaces) / 5
     if normalized_name(typed) == normalized_name(real):
-        return 0.1 + moved + (typed != real) / 10
+        # A term of a known vocabulary means something, which its namesake may not.
+        is_foreign = vocabulary_of(wrong) not in (None, vocabulary_of(right))
+        return 0.1 + moved + (typed != real) / 10 + is_foreign / 2
     return (
         0.6 + moved + OSA.distance(normalized_name(typed), normalized_name(real)) / 10
         if is_typo_of(typed, real, is_value=is_value)
@@ -56,11 +72,39 @@ def is_typo_of(typed: str, real: str, *, is_value: bool = False) -> bool:
     edits = OSA.distance(a, b, score_cutoff=2)
     if edits > (2 if len(b) >= _LONG else 1) or len(b) < 2:
         return False
-    if sorted(a) == sorted(b):
-        return len(b) >= _LONG or re.findall(r"\d", a) == re.findall(r"\d", b)
-    return re.findall(r"\d", a) == re.findall(r"\d", b) and len(b) > (
-        4 if is_value and len(a) == len(b) else 2
+    is_long_enough = sorted(a) == sorted(b) or len(b) > (4 if is_value and len(a) == len(b) else 2)
+    return is_long_enough and re.findall(r"\d", a) == re.findall(r"\d", b)
+
+
+def _namespace_fix(context: QueryContext, prefix: str, right: str, cost: float) -> Fix:
+    edits = [
+        Edit(after.start, after.end, f"<{right}>")
+        for name, after in pairwise(code_tokens(context.prologue))
+        if name.text == prefix and after.kind is Kind.IRI
+    ]
+    message = (
+        f"{prefix} is declared as <{context.parsed.prefixes[prefix[:-1]]}>, but the graph uses <{right}>."
     )
+    return Fix("wrong-namespace", message, edits, cost)
+
+
+async def _unfinished_namespaces(context: QueryContext) -> list[Diagnostic]:
+    """A namespace that has lost its last / or # runs into each name, so no name can be recognised."""
+    query, diagnostics = context.parsed.query, []
+    uses = {node.name: node for node in query.walk() if node.name.endswith(":") and node.iri} if query else {}
+    for prefix, node in uses.items():
+        written = context.parsed.prefixes[prefix[:-1]]
+        if not (written[-1:].isalnum() and is_writable_iri(node.iri)) or await _occurs(context, node.iri):
+            continue
+        terms = [entry.iri for entry in (*context.summary.classes, *context.summary.properties)]
+        terms += context.graph.prefixes.namespaces.values()
+        for right in (written + "/", written + "#"):
+            is_used = any(term.startswith(right) for term in terms)
+            if is_used or await _occurs(context, right + node.iri.removeprefix(written)):
+                fix = _namespace_fix(context, prefix, right, 0.1)
+                diagnostics.append(Diagnostic(fix.code, fix.message, node.start, [fix]))
+                break
+    return diagnostics
 
 
 def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem: str, cost: float) -> Fix:
@@ -75,16 +119,7 @@ def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem
     local = node.iri[len(namespace) :]
     known = (entry.iri for entry in (*context.summary.classes, *context.summary.properties))
     if namespace and local and right.endswith(local) and not any(iri.startswith(namespace) for iri in known):
-        tokens = code_tokens(context.prologue)
-        edits = [
-            Edit(after.start, after.end, f"<{right.removesuffix(local)}>")
-            for name, after in pairwise(tokens)
-            if name.text == node.name and after.kind is Kind.IRI
-        ]
-        message = (
-            f"{node.name} is declared as <{namespace}>, but the graph uses <{right.removesuffix(local)}>."
-        )
-        return Fix("wrong-namespace", message, edits, cost)
+        return _namespace_fix(context, node.name, right.removesuffix(local), cost)
     edits = [Edit(other.start, other.end, context.write(right)) for other in mentions]
     code = "wrong-namespace" if local_name(node.iri) == local_name(right) else code
     return Fix(code, f"{problem} The graph has {context.show(right)}.", edits, cost)
@@ -114,7 +149,7 @@ def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, 
 
 
 async def check_vocabulary(context: QueryContext) -> list[Diagnostic]:
-    diagnostics, seen = list(_misdeclared_casts(context)), set()
+    diagnostics, seen = [*_misdeclared_casts(context), *await _unfinished_namespaces(context)], set()
     for kind, node, link, scope in (*unknown_terms(context), *_unknown_in_loops(context)):
         if node.iri in seen:
             continue
@@ -126,16 +161,79 @@ async def check_vocabulary(context: QueryContext) -> list[Diagnostic]:
         )
         if not context.kinds.is_exact and await context.prober.matches(pattern) is not False:
             continue
-        name = context.show(node.iri)
-        problem = (
-            f"No triple has the property {name}." if kind == "property" else f"Nothing has the class {name}."
-        )
-        if kind == "class" and any(entry.iri == node.iri for entry in context.summary.empty_classes):
-            fixes = list(_through_subclasses(context, link))
-        else:
-            fixes = sorted(await _fixes(context, kind, node, link, scope, problem), key=lambda fix: fix.cost)
-        diagnostics.append(Diagnostic(f"unknown-{kind}", problem, node.start, fixes[:_KEPT]))
+        diagnostics.append(await _unknown_term(context, kind, node, link, scope))
     return diagnostics
+
+
+async def _unknown_term(
+    context: QueryContext, kind: HitKind, node: Node, link: Link, scope: Scope
+) -> Diagnostic:
+    name, code = context.show(node.iri), f"unknown-{kind}"
+    problem = (
+        f"No triple has the property {name}." if kind == "property" else f"Nothing has the class {name}."
+    )
+    if fixes := list(_through_subclasses(context, link) if kind == "class" else _other_form(context, node)):
+        return Diagnostic(code, problem, node.start, fixes)
+    inverse = await used_inverse(context, node.iri) if kind == "property" else None
+    if (label := await declared_label(context, node.iri)) is not None:
+        problem += f" The graph declares it{f', as “{label}”,' if label else ''} but leaves it unused."
+        if inverse:
+            problem += f" It uses the inverse: write ^{context.write(inverse)} to follow that backwards."
+        return Diagnostic(code, problem + _namesakes(context, kind, node.iri), node.start, [])
+    if inverse:
+        return Diagnostic(code, problem, node.start, [_inverse_fix(context, node, inverse, problem, 0.4)])
+    fixes = sorted(await _fixes(context, kind, node, link, scope, problem), key=lambda fix: fix.cost)
+    if not fixes:
+        problem += f" It stands for “{KNOWN_LABELS[node.iri]}”." if node.iri in KNOWN_LABELS else ""
+        problem += _namesakes(context, kind, node.iri) or await _near_in_meaning(context, kind, node.iri)
+    return Diagnostic(code, problem, node.start, fixes[:_KEPT])
+
+
+def _entries(context: QueryContext, kind: HitKind) -> list[Named]:
+    summary = context.summary
+    return [*summary.classes, *summary.empty_classes] if kind == "class" else [*summary.properties]
+
+
+def _namesakes(context: QueryContext, kind: HitKind, iri: str) -> str:
+    name = normalized_name(local_name(iri))
+    used = [e.iri for e in _entries(context, kind) if e.count and normalized_name(local_name(e.iri)) == name]
+    return f" Of the same name, it uses {', '.join(map(context.show, used[:3]))}." if used else ""
+
+
+async def _near_in_meaning(context: QueryContext, kind: HitKind, iri: str) -> str:
+    """Only ever a suggestion: a term that is near in meaning asks another question."""
+    if is_opaque(iri):
+        return ""
+    found = await search_vocabulary(context.graph, " ".join(words(local_name(iri))), kind, with_entities=True)
+    near = [context.show(hit.iri) for hit in found.hits if hit.score >= _CLOSE and hit.iri != iri][:3]
+    return (
+        f" The nearest that the graph has, which may mean something else: {', '.join(near)}." if near else ""
+    )
+
+
+def _other_form(context: QueryContext, node: Node) -> Iterator[Fix]:
+    """wd:P31 is the property as a thing to describe, and wdt:P31 is the same property as a link."""
+    for entry in context.summary.properties:
+        if (found := wikibase_predicate(entry.iri)) and (found.entity, found.form) == (
+            node.iri,
+            "directClaim",
+        ):
+            problem = f"{context.show(node.iri)} is not the form of the property that links things."
+            yield Fix("wrong-namespace", problem, context.replacing(node, context.write(entry.iri)), 0.5)
+
+
+def _inverse_fix(context: QueryContext, node: Node, inverse: str, problem: str, cost: float) -> Fix:
+    """The ends change places too, so that each variable keeps its meaning."""
+    edits, written = [], context.write(inverse)
+    for link in (link for scope in context.scopes for link in scope.own):
+        if link.predicate.iri == node.iri:
+            edits += context.reversing(link, written)
+        else:
+            edits += (
+                Edit(n.start, n.end, f"(^{written})") for n in link.predicate.walk() if n.iri == node.iri
+            )
+    message = f"{problem} The graph has its inverse, {context.show(inverse)}, which goes the other way."
+    return Fix("inverse-property", message, edits, cost)
 
 
 def _misdeclared_casts(context: QueryContext) -> Iterator[Diagnostic]:
@@ -164,9 +262,8 @@ def _unknown_in_loops(context: QueryContext) -> Iterator[tuple[HitKind, Node, Li
 
 
 def _through_subclasses(context: QueryContext, link: Link) -> Iterator[Fix]:
-    entry = next(entry for entry in context.summary.empty_classes if entry.iri == link.object.iri)
-    below = [child for child in with_descendants(entry, subclasses(context.summary)) if child.count]
-    if below:
+    entry = next((entry for entry in context.summary.empty_classes if entry.iri == link.object.iri), None)
+    if entry and (below := [c for c in with_descendants(entry, subclasses(context.summary)) if c.count]):
         subclass_of = SUBCLASS_OF[link.predicate.iri != RDF_TYPE]
         path = f"{context.source_of(link.step)}/{context.write(subclass_of)}*"
         names = ", ".join(context.show(child.iri) for child in below[:3])
@@ -185,48 +282,59 @@ async def _fixes(
             if summary.typing[0] != RDF_TYPE
             else []
         )
-    entries: list[Named] = (
-        [*summary.classes, *summary.empty_classes] if kind == "class" else [*summary.properties]
-    )
-    costs = {
-        entry.iri: cost
-        for entry in entries
-        if (cost := typo_cost(node.iri, entry.iri) or _wording_cost(node.iri, entry))
-    }
-    if min(costs.values(), default=1) >= 1:
-        found = await search_vocabulary(
-            context.graph, " ".join(words(local_name(node.iri))), kind, with_entities=True
+    entries = _entries(context, kind)
+    costs = {entry.iri: cost for entry in entries if (cost := typo_cost(node.iri, entry.iri))}
+    turned = set()
+    if is_defined(node.iri):
+        # A real term is no slip for another, but a graph may name its things in its own way.
+        costs = {iri: cost for iri, cost in costs.items() if local_name(iri) == local_name(node.iri)}
+        used = {entry.iri for entry in entries}
+        costs = (
+            dict.fromkeys((i for i in summary.naming[:2] if i in used and node.iri in LABELS), 1.0) | costs
         )
-        for hit in (hit for hit in found.hits if hit.field == "meaning" and hit.score >= _CLOSE):
-            costs.setdefault(hit.iri, 2.2 - hit.score)
-        for iri in await _only_fit(context, link, scope, kind):
+    elif not is_opaque(node.iri):
+        for entry in entries:
+            if entry.iri not in costs and (worded := _wording_cost(node.iri, entry)):
+                costs[entry.iri] = worded[0]
+                links_things = kind == "property" and context.kinds.objects.get(entry.iri) != {LITERAL}
+                turned |= (
+                    {entry.iri}
+                    if links_things and reads_backwards(local_name(node.iri), worded[1])
+                    else set()
+                )
+        for iri in await _only_fit(context, link, scope, kind) if min(costs.values(), default=1) >= 1 else ():
             costs[iri] = min(costs.get(iri, 2), 2) - 0.3
     compatible = _compatible_terms(context, link, scope, kind)
     return [
-        rename_fix(
+        _inverse_fix(context, node, iri, problem, cost)
+        if iri in turned
+        else rename_fix(
             context,
             node,
             iri,
             f"unknown-{kind}",
             problem,
-            cost + (0.4 if compatible and iri not in compatible else 0),
+            cost + 0.4 * bool(compatible and iri not in compatible),
         )
         for iri, cost in costs.items()
     ]
 
 
-def _wording_cost(wrong: str, entry: Named) -> float | None:
-    """For a name made of the same words, such as `hasEmail` or `emailAddress` for `email`."""
+def _wording_cost(wrong: str, entry: Named) -> tuple[float, str] | None:
+    """For a name of the same words, such as `hasEmail` for `email`; with the name that it is like."""
 
     def core(text: str) -> set[str]:
         return {stem(word) for word in words(text)} - _FILLERS
 
     wanted, costs = core(local_name(wrong)), []
-    for name in filter(None, map(core, (local_name(entry.iri), entry.label, *entry.aliases))):
+    for text in (local_name(entry.iri), entry.label, *entry.aliases):
+        if not (wanted and (name := core(text))):
+            continue
         if wanted == name:
-            costs.append(0.7 + abs(len(wrong) - len(entry.iri)) / 1_000)
-        elif wanted and (wanted < name or name < wanted):
-            costs.append(1 + len(wanted ^ name) / 10)
+            is_exact = normalized_name(text) == normalized_name(local_name(wrong))
+            costs.append((0.65 if is_exact else 0.7 + abs(len(wrong) - len(entry.iri)) / 1_000, text))
+        elif wanted < name or name < wanted:
+            costs.append((1 + len(wanted ^ name) / 10, text))
     return min(costs, default=None)
 
 
@@ -276,14 +384,9 @@ def constants(context: QueryContext) -> list[tuple[Node, Link | None]]:
                 else [link.subject, link.object]
             )
             found += ((end, link) for end in ends if end.term and end.end > end.start)
+        first = {e.name: k for k in reversed(scope.links) for e in (k.object, k.subject) if e.op == "var"}
         for comparison in scope.comparisons:
-            name = comparison.variable.name
-            links = (
-                k
-                for k in scope.links
-                if any(end.op == "var" and end.name == name for end in (k.object, k.subject))
-            )
-            if comparison.constant.op == "iri" and (at := next(links, None)):
+            if comparison.constant.op == "iri" and (at := first.get(comparison.variable.name)):
                 found.append((comparison.constant, at))
     return found
 
@@ -331,6 +434,8 @@ async def check_entities(context: QueryContext) -> list[Diagnostic]:
     named = {
         node.iri: (node, link) for node, link in reversed(constants(context)) if is_writable_iri(node.iri)
     }
+    if len(named) > _MAX_ENTITIES:
+        context.prober.skip(f"{len(named) - _MAX_ENTITIES:,} of the {len(named):,} entities that it names")
     for iri in sorted(named)[:_MAX_ENTITIES]:
         node, link = named[iri]
         if iri_ref(iri) not in known and await _occurs(context, iri) is False:
@@ -352,8 +457,10 @@ async def _entity_fixes(context: QueryContext, node: Node, link: Link | None, pr
     costs: dict[str, float] = {}
     for hit in await entity_candidates(context, name, predicate, is_subject=is_subject):
         is_its_name = normalized_name(name) in (normalized_name(hit.label), normalized_name(hit.matched))
+        is_its_name &= not (is_opaque(node.iri) and is_opaque(hit.iri))
         is_its_words = (
             words(name)
+            and not is_opaque(node.iri)
             and set(words(name)) <= set(words(local_name(hit.iri)))
             and len(normalized_name(name)) > 3
         )

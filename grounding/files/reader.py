@@ -72,6 +72,8 @@ class Reader:
         self.max_bytes: int | None = None
         """Of text, once it is decompressed."""
         self.prefixes: dict[str, str] = {}
+        self.base = ""
+        """What the first document's relative IRIs were resolved against."""
         self.unselected: set[str] = set()
         """The named graphs that were left out."""
 
@@ -134,6 +136,7 @@ class Reader:
                 yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
             for name, namespace in (document.prefixes | parser.prefixes).items():
                 self.prefixes.setdefault(name, namespace)
+            self.base = self.base or parser.base_iri or document.base_iri
             if document.may_import and document.base_iri not in self._followed:
                 for iri in self._ontology_in(document)[1]:
                     self._import(iri, document)

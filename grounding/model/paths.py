@@ -73,6 +73,8 @@ class Routes(msgspec.Struct, frozen=True):
     classes: list[str] = []
     """The stops that stand for any instance."""
     partial: str = ""
+    remark: str = ""
+    """Why there is no route, if an end is a class with no instances."""
 
 
 def iris_within(groups: Iterable[Group]) -> Iterator[str]:

@@ -67,6 +67,7 @@ class Loaded(msgspec.Struct, tag=True):
     prefixes: dict[str, str]
     remarks: list[str]
     files: Files
+    base: str = ""
 
 
 class Written(msgspec.Struct, tag=True):

@@ -21,7 +21,7 @@ MAX_LITERAL = 120
 def no_route(found: Routes) -> str:
     if found.partial:
         return "The search gave up before it found a route. There may be one."
-    return f"No route of up to {MAX_HOPS} links joins them."
+    return f"No route of up to {MAX_HOPS} links joins them. {found.remark}".rstrip()
 
 
 class Stop(NamedTuple):

@@ -16,6 +16,7 @@ from triplescope.grounding.model.paths import Hop, Route, Routes
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.paths.reach import DataSearch
 from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.entities import classes_of
@@ -147,9 +148,22 @@ async def find_routes(graph: Graph, start: str, end: str) -> Routes:
     if not kinds or (is_node and _is_about_ontology(graph.summary, start, end, kinds)):
         return await entity_routes(graph, start, end)
     found = await _class_routes(graph, start, end, kinds)
-    return (
-        await entity_routes(graph, start, end) if is_node and not (found.routes or found.partial) else found
-    )
+    if found.routes or found.partial:
+        return found
+    if is_node:
+        return await entity_routes(graph, start, end)
+    unused = (entry.iri for entry in graph.summary.empty_classes if entry.iri in {start, end} - kinds.keys())
+    return msgspec.structs.replace(found, remark=" ".join([await _unused(graph, iri) for iri in unused]))
+
+
+async def _unused(graph: Graph, iri: str) -> str:
+    """Ontologies often have two names for one class, and the data uses one."""
+    same = iri_ref(OWL + "equivalentClass")
+    result = await graph.attempt(f"SELECT DISTINCT ?class {{ {iri_ref(iri)} {same}|^{same} ?class }} LIMIT 20")
+    others = (term.value for term in (result.column("class") if result else ()))
+    used = next((other for other in others if _classes_with_instances(graph.summary, other)), "")
+    advice = f" Its equivalent, {graph.prefixes.shorten(used)}, has some." if used else ""
+    return f"{graph.prefixes.shorten(iri)} has no instances.{advice}"
 
 
 def _is_about_ontology(summary: Summary, start: str, end: str, kinds: dict[str, tuple[str, ...]]) -> bool:

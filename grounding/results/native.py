@@ -15,6 +15,8 @@ def from_native(term: NativeTerm) -> Term:
     if isinstance(term, ox.NamedNode):
         return iri(term.value)
     if isinstance(term, ox.Literal):
+        if term.direction:
+            return literal(term.value, language=f"{term.language}--{term.direction}")
         return literal(term.value, term.datatype.value, term.language or "")
     if isinstance(term, ox.BlankNode):
         return Term("bnode", term.value)

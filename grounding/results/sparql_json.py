@@ -72,6 +72,8 @@ def _term(value: dict[str, Any]) -> Term:
         return iri(text)
     if kind == "bnode":
         return Term("bnode", text)
+    if value.get("xml:lang") and value.get("its:dir"):
+        return literal(text, language=well_formed(f"{value['xml:lang']}--{value['its:dir']}"))
     return literal(text, well_formed(value.get("datatype") or ""), well_formed(value.get("xml:lang") or ""))
 
 
@@ -85,5 +87,6 @@ def to_document(result: Result) -> dict[str, Any]:
 def _encode(term: Term) -> dict[str, Any]:
     if term.kind == "triple":
         return {"type": "triple", "value": dict(zip(TRIPLE_COLUMNS, map(_encode, term.parts), strict=False))}
-    optional = {"datatype": term.datatype, "xml:lang": term.language}
+    language, _, direction = term.language.partition("--")
+    optional = {"datatype": term.datatype, "xml:lang": language, "its:dir": direction}
     return {"type": term.kind, "value": term.value} | {key: text for key, text in optional.items() if text}

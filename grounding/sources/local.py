@@ -39,6 +39,7 @@ from triplescope.grounding.sources.dumps import download
 from triplescope.grounding.sources.pipes import saved_stream
 from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
+from triplescope.grounding.sparql.respelling import with_base
 
 IN_MEMORY_BYTES = 8_000_000
 _FEW_FILES = 20
@@ -67,6 +68,7 @@ class LocalSource(EngineSource):
         """Of its files, when it was opened."""
         self._files: Files | None = None
         """Once they have been read."""
+        self._base = ""
         self._changed: list[str] = []
         self._next_look = 0.0
 
@@ -217,7 +219,7 @@ class LocalSource(EngineSource):
 
     async def _open(self) -> None:
         loaded = await self._store.load(await self._job(), self.on_progress)
-        self.prefixes, self._files = loaded.prefixes, loaded.files
+        self.prefixes, self._files, self._base = loaded.prefixes, loaded.files, loaded.base
         self._remark(loaded.remarks)
 
     def _remark(self, remarks: list[str]) -> None:
@@ -226,12 +228,12 @@ class LocalSource(EngineSource):
     async def _execute(self, query: Query, limits: Limits) -> Result:
         if query.uses_service:
             raise BadInput("SERVICE cannot be used here. Write the query without it.")
-        store = self._store
+        store, text = self._store, with_base(query.text, self._base)
         try:
-            result = await store.run(query.text, limits)
+            result = await store.run(text, limits)
         except DamagedStore:
             await self._rebuild(store)
-            result = await self._store.run(query.text, limits)
+            result = await self._store.run(text, limits)
         if changed := await self.changed_files():
             stale = f"{one_line(Path(changed[0]).name, 60)} has changed since it was read"
             result = replace(result, partial=result.partial or stale)

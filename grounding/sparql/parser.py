@@ -571,13 +571,14 @@ class TripleParser(ExpressionParser, ABC):
         return self.type_keyword() if self.at("a") else self.iri()
 
 
-def parse(text: str, assumed_prefixes: Mapping[str, str] | None = None) -> Parsed:
+def parse(text: str, assumed_prefixes: Mapping[str, str] | None = None, base: str = "") -> Parsed:
     """Never raises: what is wrong is in `problems`."""
     if len(text) > MAX_QUERY_CHARACTERS:
         message = f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up."
         return Parsed(text, None, [Problem("error", "limit", message, 0, 1)], {}, set(), None)
     parser = _QueryParser(text)
     parser.prefixes.update(assumed_prefixes or {})
+    parser.base = base
     if not parser.refuses():
         with suppress(ParseError):
             parser.whole()

@@ -114,9 +114,12 @@ class Edit(NamedTuple):
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:
-    for edit in sorted(set(edits), reverse=True):
-        text = text[: edit.start] + edit.text + text[edit.end :]
-    return text
+    pieces: list[str] = []
+    position = 0
+    for edit in sorted(set(edits)):
+        pieces += text[position : edit.start], edit.text
+        position = max(position, edit.end)
+    return "".join([*pieces, text[position:]])
 
 
 def in_scope(node: Node | None) -> list[str]:

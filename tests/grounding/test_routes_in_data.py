@@ -54,3 +54,10 @@ async def test_a_search_that_gave_up_does_not_say_no_route(graph_of, serve):
     assert Describer(graph.prefixes, {}).routes(found) == [
         "The search gave up before it found a route. There may be one."
     ]
+
+
+async def test_a_class_with_no_instances_is_named_as_the_reason(graph_of, turtle):
+    owl = "http://www.w3.org/2002/07/owl#"
+    graph = await graph_of(turtle(f"{HARBOUR} :Wharf a <{owl}Class> ; <{owl}equivalentClass> :Quay ."))
+    (said,) = Describer(graph.prefixes, {}).routes(await find_routes(graph, EX + "Wharf", EX + "Ship"))
+    assert said.endswith(":Wharf has no instances. Its equivalent, :Quay, has some.")

@@ -24,6 +24,7 @@ from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
 from triplescope.grounding.model.worker_messages import DAMAGED, UNWRITABLE, Data, Failed, Rows, Run, frame
 from triplescope.grounding.results.native import NativeTerm, collect
 from triplescope.grounding.sources.worker.child import MORE_MEMORY, WATCH_SECONDS, peak_megabytes, receive
+from triplescope.grounding.sparql.respelling import relative_iri, respelt
 
 ROWS_PER_FRAME = 2_000
 _Functions = dict[ox.NamedNode, Callable[..., NativeTerm | None]]
@@ -137,8 +138,17 @@ def evaluate(
 ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
     functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
     functions[ox.NamedNode(UNWRITABLE)] = _written_term
-    _refuse_service(text, functions)
-    return store.query(text, custom_functions=functions, **dataset)
+    try:
+        _refuse_service(text, functions)
+        return store.query(text, custom_functions=functions, **dataset)
+    except SyntaxError:
+        if (plainer := respelt(text)) != text:
+            return evaluate(store, plainer, **dataset)
+        if relative := relative_iri(text):
+            raise SyntaxError(
+                f"{one_line(relative, 80)} is a relative IRI, so it needs a BASE line"
+            ) from None
+        raise
 
 
 def _store_of(data: Data) -> ox.Store:

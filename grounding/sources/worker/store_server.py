@@ -49,13 +49,13 @@ def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded]:
         with suppress(TooLarge):
             store = reader.feed(_in_memory)
             note_consulted(child, reader)
-            return store, Loaded(reader.prefixes, reader.remarks, reader.files)
+            return store, Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
         reader.max_bytes = None
     draft, kept = temp_dir / "store", child.folder / STORE_FOLDER
     reader.feed(partial(_build, draft / "data"))
     child.require_unchanged()
     note_consulted(child, reader)
-    loaded = Loaded(reader.prefixes, reader.remarks, reader.files)
+    loaded = Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
     (draft / STORE_RECORD).write_bytes(msgspec.json.encode(_Kept(loaded, _contents(draft / "data"))))
     shutil.rmtree(kept, ignore_errors=True)
     draft.rename(kept)

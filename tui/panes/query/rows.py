@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from triplescope.grounding.common.text import counted, one_line, show_count
-from triplescope.grounding.doctor.model import diff_lines
+from triplescope.grounding.doctor.model import GUESS, diff_lines
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Join, Plan, Result, found_nothing
 from triplescope.grounding.results import plan_text
@@ -113,6 +113,8 @@ def report_rows(query: QueryRun, prefixes: Prefixes, apply_key: str, width: int)
         yield from (Row([Span(f"{mark} ", role), *first.spans], key=first.key), *rest)
     if diagnosis.repaired or diagnosis.source:
         action = f"Select {diagnosis.source} too" if diagnosis.source else "Apply the repair"
+        if diagnosis.guess:
+            yield from wrapped([Span(GUESS, "warning")], width, 0, "guess")
         outcome = [Span(f" gives {diagnosis.outcome}", "success")] if diagnosis.outcome else []
         button = Span(one_line(f"{action} ({apply_key})"), "key", action="screen.do('repair')")
         yield Row([button if apply_key else Span("The repair", "title"), *outcome], key="apply")

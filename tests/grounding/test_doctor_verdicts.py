@@ -1,0 +1,245 @@
+"""The doctor is sure only of what it has shown."""
+
+import json
+import sys
+
+import pytest
+
+from tests.conftest import EX, PREFIXES
+from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.doctor.diagnose import diagnose
+from triplescope.grounding.doctor.model import GUESS, diagnosis_lines
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import Nearest, SemanticRanker
+
+NAMESPACES = {
+    "": EX,
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "crm": "http://www.cidoc-crm.org/cidoc-crm/",
+    "obo": "http://purl.obolibrary.org/obo/",
+    "wd": "https://wiki.example/entity/",
+    "wdt": "https://wiki.example/prop/direct/",
+    "p": "https://wiki.example/prop/",
+    "ps": "https://wiki.example/prop/statement/",
+    "pq": "https://wiki.example/prop/qualifier/",
+}
+HEAD = "".join(f"PREFIX {name}: <{namespace}> " for name, namespace in NAMESPACES.items()) + "\n"
+ORCHARD = (
+    HEAD
+    + """
+:ash a :Tree ; :planted "1931"^^xsd:gYear ; :pruned "2019-02-01"^^xsd:date ; :limbs "4"^^xsd:short ;
+  :picked "2020-09-01 08:00:00"^^xsd:dateTime ; :ripe 1 ; :fruits 7 ; :price 1.99 ; :bears :pear, :plum ;
+  :wild true ; :note "tall"@en-GB ; :age 90 ; :fallen 0 ; :hasKeeper :ida .
+:elm a :Tree ; :planted "1988"^^xsd:gYear ; :pruned "2021-03-01"^^xsd:date ; :limbs "6"^^xsd:short ;
+  :picked "2022-09-03 09:30:00"^^xsd:dateTime ; :ripe 0 ; :fruits 7 ; :price 0.5 ; :bears :fig ; :fallen 2 .
+:sloe a :Bush ; :wild "TRUE" ; skos:broader :hedge ; skos:prefLabel "sloe" .
+:vase crm:P14i_performed :show ; obo:RO_0002350 :hedge .
+obo:RO_0002305 a owl:ObjectProperty ; rdfs:label "thins out" .
+:bearer a owl:ObjectProperty ; owl:inverseOf :bears .
+wd:Q7 a :Item ; wdt:P1234 wd:Q8 ; wdt:P55 "x" ; p:P1234 :claim . wd:Q8 a :Item ; rdfs:label "Weir" .
+:claim a :Statement ; ps:P1234 wd:Q8 ; pq:P77 "1901" .
+<http://e.example/tree/17> :girth 3 .
+"""
+)
+
+
+def shown(result):
+    cells = (
+        ",".join(
+            "-" if t is None else f"{float(t.value):.4g}" if t.is_number else t.value.rpartition("/")[2]
+            for t in row
+        )
+        for row in result.rows
+    )
+    return " ".join(sorted(cells))
+
+
+async def examined(graph, query):
+    diagnosis = await diagnose(graph, HEAD + query)
+    rows = shown(await graph.source.run(diagnosis.repaired)) if diagnosis.repaired else None
+    return diagnosis, " ".join(finding.message for finding in diagnosis.findings), rows
+
+
+def trees(condition):
+    return f"SELECT ?t {{ ?t :planted ?y ; :pruned ?d ; :picked ?p ; :limbs ?l ; :fallen ?f {condition} }}"
+
+
+# A query, what must be said of it, and the repair's rows.
+ERRORS = [
+    (
+        trees('FILTER(?p > "2000-01-01T00:00:00"^^xsd:dateTime)'),
+        "2 of 2 rows|ill-formed xsd:dateTime",
+        "ash elm",
+    ),
+    (trees("FILTER(?d < NOW())"), "2 of 2 rows|xsd:date |xsd:dateTime", "ash elm"),
+    (trees('FILTER(?y <= "1950-06-30T12:00:00Z"^^xsd:dateTime)'), "xsd:gYear", "ash"),
+    (trees("FILTER(?y > 1950)"), "holds xsd:gYear", "elm"),
+    (trees('FILTER(YEAR(?d) IN ("2019"))'), "can never be true", "ash"),
+    (trees('FILTER(?d = "2021-03-01T00:00:00"^^xsd:dateTime)'), "can never be true", "elm"),
+    (trees("FILTER(DATATYPE(?l) = xsd:short)"), "rewrites xsd:short", "ash elm"),
+    (trees('FILTER(REGEX(STR(?t), "/(?!e)"))'), "no lookahead", None),
+    (trees("FILTER(?l / ?f > 1)"), "1 of 2 rows|divides by zero", None),
+    (trees("OPTIONAL { ?t :price ?c FILTER(?c > 0 && ?d < NOW()) }"), "2 of 2 rows", "ash elm"),
+    (trees("FILTER EXISTS { ?t :price ?c FILTER(?d < NOW()) }"), "2 of 2 rows", "ash elm"),
+    (trees("{ FILTER(?l > 1) }"), "not bound inside these braces", None),
+    ('SELECT ?t { ?t :note ?n FILTER(LANG(?n) = "en-GB") }', "lower case", "ash"),
+    ("SELECT ?b { ?b a :Bush ; :wild true }", 'as text: "TRUE"', "sloe"),
+    (
+        "SELECT (SUM(?r/?n*?c) AS ?s) { ?t :ripe ?r ; :fruits ?n ; :price ?c }",
+        "1 of 2 rows|exact arith",
+        "0.2843",
+    ),
+    ("SELECT (0/2.5 AS ?s) {}", "cannot work out 0 / 2.5", "0"),
+    ("SELECT (GROUP_CONCAT(?f) AS ?all) { :elm :bears ?f }", "GROUP_CONCAT takes text", "fig"),
+    ("SELECT (SUM(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }", "?a is unbound", "90"),
+    ("SELECT ?twice { BIND(?a * 2 AS ?twice) ?t :age ?a }", "only after this BIND", "180"),
+    ("SELECT ?t (COUNT(?f) AS ?n) { ?t :bears ?f } GROUP BY ?t HAVING(?n > 1)", "2 of 2 groups", "ash,2"),
+    ("SELECT ?t (COUNT(?f) AS ?n) { ?t :bears ?f FILTER(?n > 1) } GROUP BY ?t", "after FILTER", "ash,2"),
+    ("SELECT (SUM(?r) / SUM(?r - ?r) AS ?s) { ?t :ripe ?r }", "1 of 1 group|divides by zero", None),
+]
+SOUND = [
+    trees("FILTER(?f != 0 && ?l / ?f > 1)"),
+    trees("FILTER(?f != 0) FILTER(?l / ?f > 1)"),
+    trees("BIND(?l / ?f AS ?share) FILTER(?f != 0)"),
+    trees("BIND(?l / ?f AS ?share) FILTER(BOUND(?share))"),
+    trees("OPTIONAL { ?t :age ?a } BIND(?a + 1 AS ?next)"),
+    'SELECT * { ?s ?p ?o FILTER(REGEX(?o, "sloe")) }',
+    "SELECT ?t (SUM(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } } GROUP BY ?t",
+    "SELECT * { wd:Q7 wdt:P1234 ?a ; wdt:P55 ?b }",
+]
+
+
+async def test_an_error_in_an_expression_is_counted_explained_and_never_called_true(graph_of, turtle):
+    graph = await graph_of(turtle(ORCHARD))
+    for query, phrases, expected in ERRORS:
+        _, said, rows = await examined(graph, query)
+        assert (query, rows) == (query, expected), said
+        assert all(phrase in said for phrase in phrases.split("|")), said
+        assert "true answer" not in said
+    for query in SOUND:
+        assert (await examined(graph, query))[1] == "", query
+
+
+class _NearsEverything(SemanticRanker):
+    async def nearest(self, text, candidates, limit, *, keep=True):
+        return Nearest([(place, 0.99) for place in range(len(candidates))][:limit])
+
+
+async def test_identifiers_and_declared_terms_stay_and_embeddings_only_suggest(graph_of, turtle):
+    plain = await graph_of(turtle(ORCHARD))
+    graph = Graph(plain.source, plain.summary, _NearsEverything())
+    for pattern, phrase in [
+        ("wd:Q7 wdt:P123 ?x", "No triple has the property wdt:P123."),
+        ("wd:Q7 wdt:P1243 wd:Q8", "No triple has the property wdt:P1243."),
+        ("wd:Q7 wdt:P77 ?x", "it uses pq:P77"),
+        ("wd:Q70 wdt:P55 ?x", "No triple mentions wd:Q70."),
+        ("<http://e.example/pond/17> :girth ?x", "No triple mentions"),
+        ("?x obo:RO_0002530 ?y", "No triple has"),
+        ("?x obo:RO_0002305 ?y", "declares it, as “thins out”, but leaves it unused"),
+        ("?x :bearer ?y", "write ^:bears"),
+        ("?x skos:altLabel ?y", "No triple has"),
+        ("?x :yields ?y", "may mean something else"),
+    ]:
+        _, said, rows = await examined(graph, f"SELECT * {{ {pattern} }}")
+        assert (pattern, rows, phrase in said) == (pattern, None, True), said
+
+
+async def test_a_repair_keeps_the_meaning_of_the_columns(graph_of, turtle):
+    graph = await graph_of(turtle(ORCHARD))
+    for query, code, expected, is_guess in [
+        ("SELECT ?act ?by { ?act crm:P14_carried_out_by ?by }", "inverse-property", "show,vase", False),
+        ("SELECT ?top ?low { ?top skos:narrower+ ?low }", "inverse-property", "hedge,sloe", False),
+        ("SELECT ?who ?tree { ?who :keeperOf ?tree }", "inverse-property", "ida,ash", True),
+        ("SELECT ?y { wd:Q7 wdt:P1234 ?s . ?s pq:P77 ?y }", "wikibase-form", "1901", True),
+        ("SELECT ?v ?y { wd:Q7 wdt:P1234 ?v . ?v pq:P77 ?y }", "wikibase-form", "Q8,1901", True),
+        ("SELECT ?x { ?x p:P1234 wd:Q8 }", "wikibase-form", "Q7", True),
+        ("SELECT ?x { ?x wd:P55 ?y }", "wrong-namespace", "Q7", False),
+        ("SELECT ?t { ?t :agee 90 }", "unknown-property", "ash", True),
+    ]:
+        diagnosis, said, rows = await examined(graph, query)
+        assert (diagnosis.findings[0].code, rows, diagnosis.guess) == (code, expected, is_guess), (
+            query,
+            said,
+        )
+        assert (GUESS in diagnosis_lines(diagnosis)) == is_guess
+    assert ":Tree" not in (
+        (await examined(graph, "SELECT ?bush { ?bush a :Bush ; :age ?a }"))[0].repaired or ""
+    )
+    diagnosis = await diagnose(graph, f"PREFIX o: <{EX[:-1]}> SELECT ?t {{ ?t o:bears o:fig }}")
+    assert (diagnosis.findings[0].code, diagnosis.outcome) == ("wrong-namespace", "1 row")
+
+
+async def test_two_certain_repairs_that_disagree_are_a_guess(graph_of, turtle):
+    graph = await graph_of(turtle(":a <http://e.example/x#code> 1 . :b <http://e.example/y#code> 2 ."))
+    assert (await diagnose(graph, "SELECT ?s { ?s <http://e.example/z#code> ?c }")).guess
+
+
+HABITS = [
+    ("Here it is:\n```sparql\n", "SELECT ?t { ?t :age ?a }\n```\nIt lists the trees."),
+    ("@prefix o: <x:y> .\n", "SELECT ?t { ?t :age ?a }"),
+    ("", "SELECT t { ?t :age ?a } // old trees"),
+    ("", "SELECT ?t { ?t :note “tall”@en-gb }"),
+    ("", "SELECT ?t { ?t :note ?n FILTER(?n LIKE 't%') }"),
+    ("", "SELECT ?t { ?t :fruits ?n ; :ripe ?r FILTER(?r <> 0 AND ?n BETWEEN 1 AND 9) }"),
+    ("", "SELECT ?t { ?t :ripe ?r FILTER ?r > 0 . }"),
+    ("", "SELECT ?t { ?t :ripe ?r } FILTER(?r > 0)"),
+    ("", "SELECT ?t { ?t :ripe ?r ORDER BY ?r DESC LIMIT 1 }"),
+    ("", "SELECT ?t { ?t :ripe ?r } LIMIT 1 ORDER BY DESC(?r)"),
+    ("", "SELECT ?t { ?t :bears ?f FILTER(COUNT(?f) > 1) } GROUP BY ?t"),
+    ("", f"SELECT ?t {{ ?t {EX}age ?a }}"),
+]
+
+
+async def test_habits_from_other_languages_are_mended(graph_of, turtle):
+    graph = await graph_of(turtle(ORCHARD))
+    for before, query in HABITS:
+        diagnosis = await diagnose(graph, before + HEAD + query)
+        assert diagnosis.repaired, (query, diagnosis)
+        assert shown(await graph.source.run(diagnosis.repaired)) == "ash", diagnosis.repaired
+
+
+async def test_what_could_not_be_checked_is_said(graph_of, serve):
+    server = serve(oxigraph_behind(PREFIXES + ORCHARD, lambda query: "?_ok" in query and Response("", 500)))
+    _, said, _ = await examined(await graph_of(server.url), trees("FILTER(?l > 99)"))
+    assert "Not checked: whether ?l > 99 has errors." in said
+    assert "true answer" not in said
+
+
+async def test_the_work_on_a_long_list_of_values_grows_with_its_length(graph_of, turtle):
+    graph, calls = await graph_of(turtle(ORCHARD)), []
+    for size in (100, 400):
+        values = " ".join(f":gone{n}" for n in range(size))
+        steps = []
+        sys.setprofile(lambda frame, *_, steps=steps: frame.f_code.co_name == "walk" and steps.append(1))
+        try:
+            _, said, _ = await examined(graph, f"SELECT * {{ VALUES ?t {{ {values} }} ?t :age ?a }}")
+        finally:
+            sys.setprofile(None)
+        calls.append(len(steps))
+        assert f"{size - 10} of the {size} entities" in said
+    assert calls[1] < 5 * calls[0]
+
+
+@pytest.mark.parametrize(
+    ("query", "out", "err"),
+    [
+        ("SELECT ?o { <a> ?p ?o FILTER(TRUE) }", '"xml:lang": "he", "its:dir": "rtl"', ""),
+        ("SELECT ?o { :1.2.3.4 ?p ?o }", '"value": "enzyme"', ""),
+        ("SELECT (0/2.5 AS ?n) {}", '"bindings": [{}]', "cannot work out 0 / 2.5"),
+        ("SELECT * { GRAPH ?g { ?s ?p ?o FILTER(BOUND(?g)) } }", "bindings", "Inside GRAPH ?g"),
+        ("SELECT * { :nowhere :p* ?o }", '"bindings": []', "length zero"),
+    ],
+)
+def test_the_query_command_takes_valid_queries_and_warns_of_the_engine(cli, turtle, query, out, err):
+    file = turtle('<a> :p "ש"@he--rtl . <http://e.example/1.2.3.4> :p "enzyme" .')
+    ran = cli("query", "-q", query, "-s", file, "--json")
+    assert (ran.status, out in ran.out, err in ran.err, bool(ran.err)) == (0, True, True, bool(err)), ran
+
+
+def test_the_doctor_command_marks_a_guess(cli, turtle, tmp_path):
+    file, query = turtle(ORCHARD), tmp_path / "q.rq"
+    query.write_text(HEAD + "SELECT ?t { ?t :agee 90 }")
+    assert GUESS in cli("doctor", query, "-s", file).out
+    assert json.loads(cli("doctor", query, "-s", file, "--json").out)["guess"] is True
