@@ -180,7 +180,7 @@ def _made_like(context: QueryContext, node: Node, one: Operand, other: Operand) 
     elif ours == "boolean" and is_text and text.lower() in ("true", "false"):
         yield _wrapped(context, other, "xsd:boolean(LCASE(STR({})))"), 0.5
     elif theirs == "text" and (ours == "tagged" or (ours == "uri" and is_writable_iri(text))):
-        yield _wrapped(context, one, "STR({})"), 0.5
+        yield _wrapped(context, one, "STR({})"), 0.6
 
 
 def _arithmetic(context: QueryContext, node: Node, operands: list[Operand]) -> Cause:

@@ -44,7 +44,7 @@ _REWRITES = [
     ("DISTINCT goes inside the brackets.", r"(?i)\b(COUNT)\s+DISTINCT\s*\(", r"\1(DISTINCT "),
     (
         "A condition needs brackets.",
-        r"(?i)\b(FILTER|HAVING)\s+((?:[?$]\w+|\w+\([^()]*\))\s*[<>!=]+\s*(?:\"[^\"]*\"\S*|[^\s{}]*[^\s{}.]))",
+        r"(?i)\b(FILTER|HAVING)\s+((?:[?$]\w+|\w+\([^()]*\))\s*[<>!=]+\s*(?:[\"'][^\"']*[\"'][@^\w:-]*|[^\s{}]*[^\s{}.]))",
         r"\1(\2)",
     ),
 ]

@@ -193,7 +193,7 @@ async def _never_equal(context: QueryContext, site: Site) -> Diagnostic | None:
         context.prober.skip(f"the kinds of value in a filter's comparisons after the first {_MAX_EQUALITIES}")
     for node, *sides in equalities[:_MAX_EQUALITIES]:
         binds = "".join(
-            f' BIND({site.text_of(context, side)} AS ?_e{n})'
+            f" BIND({site.text_of(context, side)} AS ?_e{n})"
             f' BIND(COALESCE(STR(DATATYPE(?_e{n})), "") AS ?_k{n})'
             for n, side in enumerate(sides)
         )

@@ -9,10 +9,19 @@ from triplescope.grounding.common.matching import normalized_name, words
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.term_identity import used_inverse
 from triplescope.grounding.doctor.unknown_terms import entity_candidates, kinds_of_constants, kinds_of_named
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
-from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
+from triplescope.grounding.sparql.links import (
+    LITERAL,
+    UNTYPED,
+    Link,
+    Scope,
+    best_kinds,
+    climbs_classes,
+    key_of,
+)
 from triplescope.grounding.sparql.tree import Node, edited
 
 _KEPT = 8
@@ -61,6 +70,21 @@ async def check_structure(context: QueryContext) -> list[Diagnostic]:
             diagnostics.append(
                 Diagnostic("impossible-pattern", conflict.problem(), conflict.offset, await conflict.fixes())
             )
+    return [*diagnostics, *_classes_for_instances(context)]
+
+
+def _classes_for_instances(context: QueryContext) -> list[Diagnostic]:
+    """`?x rdfs:subClassOf* C` gives classes, and the rest of the query may treat them as instances."""
+    diagnostics = []
+    for scope in context.scopes if context.prober.found_nothing else ():
+        for link in (k for k in scope.own if climbs_classes(k) and k.step is k.triple.args[1]):
+            key, of_classes = key_of(link.subject), context.kinds.subjects.get(link.predicate.args[0].iri)
+            demands = context.kinds.demands(scope.links, {})[key]
+            if of_classes and any(allowed.isdisjoint(of_classes) for allowed in demands):
+                path = f"{context.summary.is_a}/{context.source_of(link.step)}"
+                message = f"{key} stands for classes here, but is used as an instance. Write {path}."
+                fix = Fix("missing-hop", message, context.replacing(link.step, path), 0.8)
+                diagnostics.append(Diagnostic(fix.code, message, link.step.start, [fix]))
     return diagnostics
 
 
@@ -97,6 +121,8 @@ class _Conflict:
     def problem(self) -> str:
         show = self._context.show
         wants = [f"is a {show(link.object.iri)}" for link in self._typings if link.object.iri]
+        above = {key_of(k.subject): k.object.iri for k in self._scope.links if climbs_classes(k)}
+        wants += [f"is a {show(above[key_of(k.object)])}" for k in self._typings if key_of(k.object) in above]
         wants += [f"is {self._kind_name(kind)}" for kind in sorted(self._known.get(self._key, ()))[:1]]
         wants += (
             f"{'has' if self._is_subject(k) else 'is a value of'} {show(k.predicate.iri)}"
@@ -110,6 +136,7 @@ class _Conflict:
         proposed = [*await self._entities_for_labels(), *self._other_classes()]
         for link in self._links:
             proposed += [
+                *await self._or_its_inverse(link),
                 *self._reversed(link),
                 *self._same_name_properties(link),
                 *self._on_other_subject(link),
@@ -164,6 +191,17 @@ class _Conflict:
         yield Fix(
             "reversed-link", message, edits, 1.12 if self._is_named_like(link.object, predicate) else 1.0
         )
+
+    async def _or_its_inverse(self, link: Link) -> list[Fix]:
+        """A graph may state some links from one end, and others from the other."""
+        context = self._context
+        if link.step is not link.predicate or not (
+            inverse := await used_inverse(context, link.predicate.iri)
+        ):
+            return []
+        path = f"({context.source_of(link.step)}|^{context.write(inverse)})"
+        message = f"The graph states such links from their other end, with {context.show(inverse)}."
+        return [Fix("inverse-property", message, context.replacing(link.step, path), 0.75)]
 
     def _same_name_properties(self, link: Link) -> Iterator[Fix]:
         context, name = self._context, normalized_name(local_name(link.predicate.iri))

@@ -150,6 +150,7 @@ def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, 
 
 async def check_vocabulary(context: QueryContext) -> list[Diagnostic]:
     diagnostics, seen = [*_misdeclared_casts(context), *await _unfinished_namespaces(context)], set()
+    diagnostics += _bracketed_names(context)
     for kind, node, link, scope in (*unknown_terms(context), *_unknown_in_loops(context)):
         if node.iri in seen:
             continue
@@ -234,6 +235,22 @@ def _inverse_fix(context: QueryContext, node: Node, inverse: str, problem: str, 
             )
     message = f"{problem} The graph has its inverse, {context.show(inverse)}, which goes the other way."
     return Fix("inverse-property", message, edits, cost)
+
+
+def _bracketed_names(context: QueryContext) -> Iterator[Diagnostic]:
+    nodes = context.parsed.query.walk() if context.parsed.query else ()
+    names = [
+        (node, found[1])
+        for node in dict.fromkeys(nodes)
+        if node.op == "iri"
+        and (found := re.fullmatch(r"<(([\w-]*):[\w-]+)>", context.parsed.text_of(node)))
+        and found[2] in context.parsed.prefixes
+        and not is_writable_iri(node.iri)  # Otherwise it is an unknown term like any other.
+    ]
+    if names:
+        message = f"A prefixed name takes no angle brackets: {names[0][1]}."
+        fix = Fix("wrong-namespace", message, [Edit(node.start, node.end, name) for node, name in names], 0.2)
+        yield Diagnostic(fix.code, message, names[0][0].start, [fix])
 
 
 def _misdeclared_casts(context: QueryContext) -> Iterator[Diagnostic]:

@@ -159,7 +159,9 @@ async def find_routes(graph: Graph, start: str, end: str) -> Routes:
 async def _unused(graph: Graph, iri: str) -> str:
     """Ontologies often have two names for one class, and the data uses one."""
     same = iri_ref(OWL + "equivalentClass")
-    result = await graph.attempt(f"SELECT DISTINCT ?class {{ {iri_ref(iri)} {same}|^{same} ?class }} LIMIT 20")
+    result = await graph.attempt(
+        f"SELECT DISTINCT ?class {{ {iri_ref(iri)} {same}|^{same} ?class }} LIMIT 20"
+    )
     others = (term.value for term in (result.column("class") if result else ()))
     used = next((other for other in others if _classes_with_instances(graph.summary, other)), "")
     advice = f" Its equivalent, {graph.prefixes.shorten(used)}, has some." if used else ""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import to_ntriples
+from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.sparql.parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Node, Select
 
@@ -129,10 +130,20 @@ def _comparisons(node: Node) -> Iterator[FilterComparison]:
                 )
 
 
+def climbs_classes(link: Link) -> bool:
+    """Whether it is `rdfs:subClassOf*`, up to a class that it names."""
+    path = link.predicate
+    return path.op == "path*" and path.args[0].iri in SUBCLASS_OF and bool(link.object.iri)
+
+
 class Kinds:
     def __init__(self, summary: Summary) -> None:
         self.typing = summary.typing
         self.classes = {entry.iri for entry in summary.classes}
+        self._children: defaultdict[str, list[str]] = defaultdict(list)
+        for named in (*summary.classes, *summary.empty_classes):
+            for parent in named.parents:
+                self._children[parent].append(named.iri)
         self.subjects: defaultdict[str, set[str]] = defaultdict(set)
         self.objects: defaultdict[str, set[str]] = defaultdict(set)
         self.datatypes: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -152,17 +163,26 @@ class Kinds:
         bases |= {entry.basis for entry in (*entries, *summary.properties)}
         self.is_exact = summary.finished and not summary.notes and bases == {"exact"}
 
+    def _family(self, iri: str) -> set[str]:
+        found, waiting = {iri}, [iri]
+        while waiting:
+            waiting += (new := set(self._children.get(waiting.pop(), ())) - found)
+            found |= new
+        return found
+
     def demands(
         self, links: Iterable[Link], known: Mapping[str, set[str]]
     ) -> defaultdict[str, list[set[str]]]:
         """For each node, the kinds that each of its links allows. `known` has the kinds of constants."""
         found: defaultdict[str, list[set[str]]] = defaultdict(list)
         stated: defaultdict[str, set[str]] = defaultdict(set)
+        links = list(links)
+        families = {key_of(k.subject): self._family(k.object.iri) for k in links if climbs_classes(k)}
         for link in links:
             subject, predicate, value = key_of(link.subject), link.predicate.iri, key_of(link.object)
             if predicate in self.typing:
                 # A node may have several classes, and any one of them shows all its properties.
-                stated[subject] |= {link.object.iri} & self.classes
+                stated[subject] |= families.get(value, {link.object.iri}) & self.classes
             elif predicate in self.subjects:
                 found[subject].append(self.subjects[predicate])
                 found[value].append(self.objects[predicate])

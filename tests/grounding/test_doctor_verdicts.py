@@ -171,6 +171,17 @@ async def test_a_repair_keeps_the_meaning_of_the_columns(graph_of, turtle):
     assert (diagnosis.findings[0].code, diagnosis.outcome) == ("wrong-namespace", "1 row")
 
 
+async def test_a_class_that_is_reached_by_a_path_still_says_what_its_instances_have(graph_of, turtle):
+    brick = "<https://brickschema.org/schema/Brick#{}>".format
+    has, of = brick("hasPoint"), brick("isPointOf")
+    data = (
+        f":Probe rdfs:subClassOf :Sensor . :fan a :Fan ; {has} :t1 . :t1 a :Probe . :m a :Meter ; {of} :fan ."
+    )
+    graph, climb = await graph_of(turtle(data)), "<http://www.w3.org/2000/01/rdf-schema#subClassOf>* :Sensor"
+    for pattern in (f"a/{climb} ; {has} ?e", f"a/{climb} ; {of} ?e", f"{climb} . ?e {has} ?s"):
+        assert (await examined(graph, f"SELECT ?s ?e {{ ?s {pattern} }}"))[2] == "t1,fan", pattern
+
+
 async def test_two_certain_repairs_that_disagree_are_a_guess(graph_of, turtle):
     graph = await graph_of(turtle(":a <http://e.example/x#code> 1 . :b <http://e.example/y#code> 2 ."))
     assert (await diagnose(graph, "SELECT ?s { ?s <http://e.example/z#code> ?c }")).guess
