@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from rich.style import Style
 from textual import events
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -66,6 +67,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         self._stop: int | None = None
         self._strips: dict[int, tuple[Row, Strip]] = {}
         self._strips_for: object = None
+        self._base = Style()  # A click asks for a line, even before the first frame.
         self.header: Row | None = None
         self.min_width = 0
         self.rests_cursor = False
