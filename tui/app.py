@@ -15,6 +15,8 @@ from rich.style import Style
 from rich.text import Text
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.command import CommandList
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from triplescope.grounding.common.errors import BadInput
@@ -137,6 +139,13 @@ class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
             if not self._has_named_copy_file:
                 self._has_named_copy_file = True
                 self.notice(f"If your terminal did not copy it, the text is in {file}.", "information")
+
+    async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: Any) -> bool:
+        """Textual fails to page through a palette that has no lines yet."""
+        is_paging = action_name == "command_list" and params[0].startswith("page_")
+        if is_paging and not namespace.query_one(CommandList)._index_to_line:
+            return True
+        return await super()._dispatch_action(namespace, action_name, params)
 
     def report(self, error: Exception) -> None:
         self.controller.report(error)
