@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from itertools import cycle
 
 from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, grammar_constraint, parse_arguments
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
@@ -24,26 +25,28 @@ Author(name, country 'Chile', email, mentor -> Author)
 Genre(name)
 Loan(book -> Book, days number)
 
-Who wrote Dune? (Book.title = 'Dune')
-SELECT Book.author FROM Book WHERE Book.title = 'Dune'
 Who is the mentor of Ann Lee? (Author.name = 'Ann Lee')
 SELECT Author.mentor FROM Author WHERE Author.name = 'Ann Lee'
-How many authors are from Peru or Chile? (Author.country = 'Peru'; Author.country = 'Chile')
-SELECT COUNT(Author) FROM Author WHERE Author.country = 'Peru' OR Author.country = 'Chile'
+How many books are by Peruvian or Chilean authors?
+SELECT COUNT(Book) FROM Book WHERE Author.country = 'Peru' OR Author.country = 'Chile'
 What is the cheapest thriller with over 300 pages? (Genre.name = 'Thriller')
 SELECT Book FROM Book WHERE Genre.name = 'Thriller' AND Book.pages > 300 ORDER BY Book.price ASC LIMIT 1
 List the title and year of the books, newest first.
 SELECT Book.title, Book.year FROM Book ORDER BY Book.year DESC
 For each genre, show the number of books and their average price.
 SELECT Genre.name, COUNT(Book), AVG(Book.price) FROM Book GROUP BY Genre.name
-Which country has the most authors?
-SELECT Author.country FROM Author GROUP BY Author.country ORDER BY COUNT(Author) DESC LIMIT 1
+Which country has the most loans?
+SELECT Author.country FROM Author GROUP BY Author.country ORDER BY COUNT(Loan) DESC LIMIT 1
 Give the name and email of authors with at least 3 books.
 SELECT Author.name, Author.email FROM Author GROUP BY Author.name HAVING COUNT(Book) >= 3
 Which books have never been on loan?
 SELECT Book FROM Book WHERE Book NOT IN (SELECT Loan.book FROM Loan)
 Which titles are longer than the average?
-SELECT Book.title FROM Book WHERE Book.pages > (SELECT AVG(Book.pages) FROM Book)"""
+SELECT Book.title FROM Book WHERE Book.pages > (SELECT AVG(Book.pages) FROM Book)
+Show the authors and the genres that they write in.
+SELECT Author, Genre FROM Author
+Who wrote the poetry that is on loan for 7 days? (Genre.name = 'Poetry')
+SELECT Book.author FROM Book WHERE Genre.name = 'Poetry' AND Loan.days = 7"""
 
 MAX_FORMS = 2
 """After so many that gave no answer, the model writes SPARQL itself."""
@@ -78,10 +81,7 @@ def request_for(state: RunState) -> Request:
     tables, _, hints = (brief.text if brief else "").partition("\n\n")
     before = f"{earlier.question}\n{earlier.form}\n".replace("\n\n", "\n") if earlier else ""
     asked = f"{tables}\n\n{before}{state.started.question}" + (f" ({hints})" if hints else "")
-    messages: list[Message] = [
-        {"role": "system", "content": system_prompt(state)},
-        {"role": "user", "content": asked},
-    ]
+    messages = [*_with_examples_as_turns(system_prompt(state)), {"role": "user", "content": asked}]
     for event in state.history:
         if not isinstance(event, ModelReplied):
             messages.append({"role": "user", "content": event.text})
@@ -89,6 +89,14 @@ def request_for(state: RunState) -> Request:
             messages.append({"role": "assistant", "content": _form_in(event)})
     constraint = grammar_constraint(state.grammar_form, brief.grammar if brief else "")
     return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), constraint | NO_THINKING)
+
+
+def _with_examples_as_turns(prompt: str) -> list[Message]:
+    """A small model follows what it seems to have said itself far better than what it was told."""
+    rules, heading, examples = prompt.partition("Tables:\n")
+    parts = re.split(r"(?m)^((?:SELECT|ASK) .*)$", heading + examples)
+    turns = zip(cycle(("user", "assistant")), map(str.strip, parts))
+    return [{"role": role, "content": text} for role, text in (("system", rules.strip()), *turns) if text]
 
 
 def _form_in(reply: ModelReplied) -> str:

@@ -17,8 +17,9 @@ async def run_form(context: Context, form: str, reading: str = "", question: str
         raise BadCall("A reading is given by its number, such as 2.")
     subject = context.subject or Subject()
     if question or not subject.question:
-        # Conditions that no question states are dropped, so with none the form's own values stand for it.
-        subject = Subject(question or " ".join(_CONSTANT.findall(form)), pinned=subject.pinned)
+        # With no question, the form's own values are what is looked up.
+        text = question or " ".join(_CONSTANT.findall(form))
+        subject = Subject(text, pinned=subject.pinned, as_written=not question)
     choices = await subject.choices(context.graph)
     number = int(reading[:9]) if reading else None
     if context.is_draft:

@@ -1,8 +1,9 @@
 """What is on offer for one question: the classes and fields that bear on it, and the values that it names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from triplescope.grounding.common.matching import plain_words
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.question import Question, name_words
 from triplescope.grounding.form.syntax import in_quotes
@@ -14,6 +15,8 @@ from triplescope.grounding.model.terms import Term
 MAX_CHARACTERS = 2_400
 """Of the classes. If all fit they are all offered, so that the prompt starts alike for every question."""
 _MAX_CLASSES = 12
+_SURE = 1.0
+"""The score of a class that the question is sure to bear on."""
 _MAX_FIELDS = 16
 _MAX_EXAMPLE = 24
 
@@ -24,6 +27,8 @@ class Choices:
     question: Question
     classes: dict[FormClass, list[Field]]
     values: list[NamedValue]
+    as_written: bool = False
+    """The form is a person's, so it is not brought in line with a question."""
 
     @property
     def tables(self) -> str:
@@ -57,13 +62,14 @@ class Subject:
     earlier: str = ""
     """The question that this one follows up."""
     pinned: Sequence[str] = ()
+    as_written: bool = False
     _choices: Choices | None = None
 
     async def choices(self, graph: Graph) -> Choices:
         self._choices = self._choices or await choices_for(
             graph, Question(self.question, self.earlier), self.pinned
         )
-        return self._choices
+        return replace(self._choices, as_written=self.as_written)
 
 
 async def choices_for(graph: Graph, question: Question, pinned: Sequence[str] = ()) -> Choices:
@@ -92,28 +98,31 @@ async def _most_relevant(graph: Graph, choices: Choices, pinned: Sequence[str]) 
     view, question = choices.view, choices.question
     has_data = not all(entry.is_machinery for entry in view.classes)
     entries = [e for e in view.classes if not (e.is_machinery and has_data) or e.iri in pinned]
+    spans = question.longest_names({entry: entry.name for entry in sorted(entries, key=lambda e: -e.count)})
+    named = [entry for entry, _ in spans]
+    # The words of a class that is named whole would only bring in its siblings.
+    taken = {place for _, span in spans for place in span}
+    rest = Question(" ".join(w for n, w in enumerate(plain_words(question.text)) if n not in taken))
     names = [" ".join(name_words(entry.name)) for entry in entries]
-    cosines = dict((await graph.ranker.nearest(question.text[:500], names, len(names))).ranked)
+    cosines = dict(
+        (await graph.ranker.nearest(" ".join(rest.content)[:500] or "?", names, len(names))).ranked
+    )
     holders = {value.owner for value in choices.values}
 
     def score(place: int, entry: FormClass) -> float:
-        shares = ((question.share_of(name), len(name_words(name))) for name in (entry.name, *entry.aliases))
-        # A name that is there whole counts for more, and the more so the longer it is.
-        named = max(share**2 * (1 + (size - 1) / 4) + (share == 1) / 2 for share, size in shares)
-        fields = max(
-            (question.share_of(own.name) for own in entry.fields.values() if not own.targets), default=0
-        )
-        given = 3 * (entry.iri in pinned) + (entry in holders)
-        return given + named + fields / 3 + cosines.get(place, 0) + entry.has_own_instances / 10
+        share = max(rest.share_of(name) for name in (entry.name, *entry.aliases))
+        fields = max((rest.share_of(own.name) for own in entry.fields.values() if not own.targets), default=0)
+        given = 3 * (entry.iri in pinned) + 2 * (entry in named) + (entry in holders)
+        return given + share**2 + fields / 2 + cosines.get(place, 0) + entry.has_own_instances / 10
 
     scores = {entry: score(place, entry) for place, entry in enumerate(entries)}
-    ranked = sorted(entries, key=lambda entry: (-round(scores[entry], 3), -entry.count))
-    distinct = _distinct(ranked)
-    best = [e for e in distinct[: _MAX_CLASSES - 3] if scores[e] >= 0.4 * scores[ranked[0]]]
+    distinct = _distinct(sorted(entries, key=lambda entry: (-round(scores[entry], 3), -entry.count)))
+    sure = sum(scores[entry] >= _SURE for entry in distinct)
+    best = distinct[: min(_MAX_CLASSES - 3, max(sure + 1, 4 if len(named) < 2 else 0))]
     near = (
         next((e for e in distinct if e.members == own.members), own) for own in _neighbours(view, best[:3])
     )
-    return _distinct([*best, *near, *distinct])[: max(len(best) + 3, _MAX_CLASSES // 2)]
+    return _distinct([*best, *near])[: len(best) + 2]
 
 
 def _distinct(entries: Sequence[FormClass]) -> list[FormClass]:
@@ -164,7 +173,9 @@ def _described(view: View, entry: FormClass, own: Field, listed: Sequence[FormCl
     if own.kind in ("number", "date"):
         return f"{own.name} {own.kind}"
     shown = [_short(term) for term in own.values[: 4 if own.has_few_values else 1]]
-    if own is entry.naming or not shown or any(len(text) > _MAX_EXAMPLE for text in shown):
+    # A model copies the example of a phone number or a key into its conditions.
+    is_example = own.has_few_values or not (own.is_unique or any(c.isdigit() for c in "".join(shown)))
+    if own is entry.naming or not shown or not is_example or any(len(text) > _MAX_EXAMPLE for text in shown):
         return own.name
     return f"{own.name} {'|'.join(map(in_quotes, shown))}"
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.joins import Joins, Node
+from triplescope.grounding.form.question import name_words
 from triplescope.grounding.form.syntax import (
     Aggregate,
     AllOf,
@@ -34,12 +36,20 @@ from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
 
 Pick = Callable[[Sequence[float]], int]
+_FEW_KINDS = 3
 _AGGREGATE_NOUNS = {"COUNT": "count", "SUM": "total", "AVG": "average", "MIN": "min", "MAX": "max"}
 _RESULT_NOUNS = {"+": "sum", "-": "difference", "*": "product", "/": "ratio"}
 
 
-def compile_form(graph: Graph, choices: Choices, form: Form, pick: Pick) -> tuple[str, list[str]]:
-    """The query and what is doubtful about it. `pick` decides, by cost, wherever there are several ways."""
+class Compiled(NamedTuple):
+    sparql: str
+    warnings: list[str]
+    joined: frozenset[str]
+    """The words of the classes and links that its joins lead through."""
+
+
+def compile_form(graph: Graph, choices: Choices, form: Form, pick: Pick) -> Compiled:
+    """`pick` decides, by cost, wherever there are several ways."""
     shared = _Shared(graph, choices, pick, QueryWriter(graph.summary, graph.prefixes))
 
     def decided(part: object) -> object:
@@ -50,7 +60,8 @@ def compile_form(graph: Graph, choices: Choices, form: Form, pick: Pick) -> tupl
         return chosen.condition
 
     lines = _Query(shared, rewritten(form, decided)).lines()
-    return with_declarations("\n".join(lines), graph.prefixes), list(dict.fromkeys(shared.warnings))
+    sparql = with_declarations("\n".join(lines), graph.prefixes)
+    return Compiled(sparql, list(dict.fromkeys(shared.warnings)), frozenset(shared.joined))
 
 
 @dataclass
@@ -63,6 +74,7 @@ class _Shared:
     writer: QueryWriter
     warnings: list[str] = field(default_factory=list)
     variables: set[str] = field(default_factory=set)
+    joined: set[str] = field(default_factory=set)
 
     def variable(self, *nouns: str) -> str:
         parts = [word for noun in nouns for word in words(noun)]
@@ -103,6 +115,9 @@ class _Group:
             return self.bound[node]
         parent = self.node(node.parent) if node.parent else ""
         own = self.bound[node] = self._shared.variable(node.noun)
+        related = (entry.name for entry in self._shared.choices.view.classes if entry.members & node.members)
+        names = (*related, node.edge.field.name if node.edge else "")
+        self._shared.joined.update(word for name in names for word in name_words(name))
         if node.edge:
             link, (subject, target) = (
                 node.edge.field,
@@ -275,7 +290,7 @@ def _starts_with_year(own: Field | None, text: str) -> bool:
 class _Query:
     def __init__(self, shared: _Shared, form: Form, *, is_inner: bool = False) -> None:
         self._shared, self._form, self._is_inner = shared, form, is_inner
-        self._joins = Joins(shared.choices, form.root, shared.pick)
+        self._joins = Joins(shared.choices, form, shared.pick)
         self._main = _Group(shared, self._joins)
         self._outputs = (form.show, form.group, form.having, form.order)
         self._aggregates = list(dict.fromkeys(parts_of(self._outputs, Aggregate)))
@@ -365,11 +380,17 @@ class _Query:
         own, node = self._main.ref(value), self._joins.node_of(value)
         entry = self._shared.choices.view.covering(node.members)
         naming = entry.naming if entry and not self._is_inner else None
+        if self._form.shows_joins and len(self._form.show) == 1 and len(node.members) > _FEW_KINDS:
+            # Things of many kinds are told apart by their kind.
+            kind = self._shared.variable("kind")
+            self._optional.append(f"{own} {self._shared.writer.is_a} {kind} .")
+            return [own, kind]
         is_alone = sum(isinstance(other, Ref) and other.is_entity for other in self._form.show) == 1
         if naming and value.is_entity and is_alone and not naming.is_many:
             return [own, *self._attach(node, naming)]
         is_name = naming and value.field and value.field.iri == naming.iri
-        if naming and is_name and (naming.is_unique or not (self._form.is_distinct or self._aggregates)):
+        is_merged = self._aggregates or (self._form.is_distinct and not self._form.limit)
+        if naming and is_name and (naming.is_unique or not is_merged):
             return [self._main.node(node), own]
         return [own]
 

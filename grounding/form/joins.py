@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.choices import Choices
-from triplescope.grounding.form.syntax import Ref
+from triplescope.grounding.form.syntax import Form, Ref
 from triplescope.grounding.form.view import Field, FormClass
 
 MAX_HOPS = 4
@@ -53,9 +53,10 @@ class _Option(NamedTuple):
 
 
 class Joins:
-    def __init__(self, choices: Choices, root: FormClass, pick: Callable[[Sequence[float]], int]) -> None:
+    def __init__(self, choices: Choices, form: Form, pick: Callable[[Sequence[float]], int]) -> None:
         """`pick` chooses among ways to join, given their costs."""
         self._view, self._question, self._pick = choices.view, choices.question, pick
+        root, self._via = form.root, form.via
         self.root = Node(root.members, types=[root], noun=root.name, is_named=True)
         self.nodes = [self.root]
         self.unjoined: list[FormClass] = []
@@ -167,6 +168,7 @@ class Joins:
             self._question.share_of(edge.field.name),
             self._question.share_of(between.name) / 2 if between else 0,
         )
+        is_named = max(is_named, (edge.field.iri in self._via) / 3)
         return 1 - 0.6 * is_named + (0.05 + 0.4 * _turns_back(edge, last)) * edge.is_inverse
 
 

@@ -1,12 +1,13 @@
 """Finding in the graph each text that a form compares with, wherever and however it is stored."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from triplescope.grounding.common.matching import normalized_name, plain_words
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.choices import Choices
-from triplescope.grounding.form.question import name_words
+from triplescope.grounding.form.question import Cue, name_words
 from triplescope.grounding.form.syntax import (
     Alternative,
     Ambiguous,
@@ -47,8 +48,12 @@ async def _linked(graph: Graph, choices: Choices, test: Compare) -> Condition:
     assert isinstance(test.left, Ref) and isinstance(test.right, Constant)
     ref, text = test.left, test.right.text
     named = [v for v in choices.values if _is_same(text, v.text) or _is_same(text, v.phrase)]
-    options = list(_placed(choices, ref, named))
-    if not any(option.cost < 1 for option in options):
+    # “The best lamp” is one of a kind of thing, even if some one thing has that name too.
+    is_kind = any(v.is_exact and v.field is None for v in named[:1]) and choices.question.says(
+        rf"{Cue.SUPERLATIVE}( \w+)? {re.escape(text)}"
+    )
+    options = list(_placed(choices, ref, named[:1] if is_kind else named))
+    if not is_kind and not any(option.cost < 1 for option in options):
         options += await _in_field(graph, choices, ref, text)
     if not named and not any(option.cost < 1 for option in options):
         options += _placed(choices, ref, await values_like(graph, choices.view, text))
@@ -89,7 +94,9 @@ def _placed(choices: Choices, ref: Ref, values: Sequence[NamedValue]) -> Iterato
         if not holders & value.owner.members:
             if ref.field and ref.field.key == (value.owner.iri, value.field):
                 yield replace(own, condition=Match(ref, value.terms))
-            yield replace(own, cost=1 + place / 10)
+            is_hinted = value.condition in choices.hints and value.is_exact
+            doubt = f"No {ref} is “{one_line(value.phrase, 60)}”, so it was taken for {value.condition}."
+            yield Alternative(1 + place / 10, own.condition, own.warning or ("" if is_hinted else doubt))
             continue
         is_name = value.field in (None, value.owner.naming)
         holding = {own.iri for own in (value.field, at.naming if at and is_name else None) if own}

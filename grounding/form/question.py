@@ -1,26 +1,67 @@
 """The words of a question, and how well they name a class or a field."""
 
 import re
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from functools import cached_property
+from typing import TypeVar
 
 from triplescope.grounding.common.matching import plain_words, words
 from triplescope.grounding.context.relevance import STOP_WORDS
 from triplescope.grounding.search.bm25 import stem
 
+_Named = TypeVar("_Named")
 _FILLERS = frozenset({"has", "is", "of", "ref", "by", "in", "for", "to", "the"})
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SAME_START = 5
-_NEGATION = (
-    r"\b(no|not|never|none|nobody|neither|nor|without|except|exclud\w*|lack\w*|miss\w*|un\w+ed)\b|n['’]t\b"
-)
-_OPERATION = (
-    r"\b(how (many|much)|number of|count|total|sum|average|mean|m(ax|in)(imum)?|most|least|\w{3,}est"
-    r"|than|top|first|last|sort\w*|order\w*)\b"
-)
+_ENGLISH = r"\b(the|of|what|which|who|how|are|with|list|show|find|give|and|each|does|have|from)\b"
+_NOT_SUPERLATIVES = "inter|for|requ|cont|harv|prot|sugg|inv|dig|manif|conqu|arr|hon|mod|pri|unr|\\w+w"
+_SUPERLATIVE = rf"(?!(?:{_NOT_SUPERLATIVES})est\b)[a-z]{{3,}}est|(?:lo|fe|ne|slo|narro)west|best|worst"
+_EXTREME = rf"{_SUPERLATIVE}|(?<!at )(?:most|least)"
 _YES_OR_NO = re.compile(r"(?i)\W*(is|are|was|were|do|does|did|has|have)\b(?! you\b)")
 _ASKS_FOR_MORE = re.compile(
     r"(?i)\b(which|what|who|list|show)\b[^?]*$(?<!\?)|[?,.] *(and |if so,? )?(which|what|who|list|show)\b"
 )
+
+
+class Cue(StrEnum):
+    """The English words that call for a part of a form."""
+
+    NEGATION = (
+        r"\b(no|not|never|none|nobody|neither|nor|without|except|exclud\w*|lack\w*|miss\w*|non|cannot"
+        r"|un(?!it)\w+ed|other than|besides|apart from|outside of)\b|n['’]t\b"
+    )
+    SUPERLATIVE = rf"\b({_EXTREME})\b"
+    EXTREME = (
+        rf"\b({_EXTREME}|m(ax|in)(im(um|al|a))?|top|bottom|first|last|peak|range"
+        r"|than (\w+ ){0,2}(any|all|every))\b"
+    )
+    ORDER = (
+        r"\b(sort|order(ed|ing)|in (\w+ ){0,3}order|order (by|them|of)|rank|ascending|descending|alphabetic)"
+    )
+    COUNT = (
+        r"\b(how (many|much|often)|numbers?|count\w{0,2}(?<!y)|amount|most|least|fewe\w+|more|less|exactly"
+        r"|only|single|one|multiple|several|common\w*|popular\w*|frequen\w+|total|times|twice|percent\w*|share"
+        r"|(larg|small|bigg)est)\b"
+    )
+    SUM = r"\b(total\w*|sum\w*|how (many|much)|combined|altogether|overall|in all|cumulative|amount|most)\b"
+    AVERAGE = r"\b(averages?|mean|avg|typical\w*)\b"
+    COMPARISON = r"\b(than|above|below|over|under|exceed\w*|same|equal\w*|before|after|match\w*)\b"
+    BOTH = r"\b(both|also|as well|same|share\w?)\b"
+    EITHER = r"\b(or|either|and|any)\b|/"
+    ARITHMETIC = (
+        r"\b(differences?|ratios?|densit\w+|per|divided|multipl(y|ied)|times|plus|minus|percent\w*|volume|area"
+        r"|margin|gap|profit|duration|revenue|sum of)\b"
+    )
+    TEXT = (
+        r"\b(contain|includ|like|substring|word|letter|start|begin|end|mention|about|prefix|suffix"
+        r"|in (its|their|the|his|her) \w*(name|title|text|description|label))"
+    )
+    EACH = r"\b(each|per|every|by (?!the\b)|different)\b"
+    CHAIN = (
+        r"\b(all|any|every|(in)?direct|transitive|recursive|chain|above|below|under"
+        r"|\w+stream|ancest|descend)"
+    )
 
 
 def name_words(name: str) -> list[str]:
@@ -50,8 +91,10 @@ class Question:
 
     @cached_property
     def numbers(self) -> set[float]:
-        digits = re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", self.text))
-        return {*map(float, digits), *(float(n) for n, word in enumerate(_NUMBERS) if word in self.words)}
+        """Without the digits of a code or an ordinal, such as B52 or 3rd."""
+        text = re.sub(r"(?<=\d),(?=\d{3})|\b[^\W\d]+-?\d[\w-]*|\d+(st|nd|rd|th)\b", "", self.text)
+        spelt = (float(n) for n, word in enumerate(_NUMBERS) if word in self.words)
+        return {*map(float, re.findall(r"\d+(?:\.\d+)?", text)), *spelt}
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -59,12 +102,22 @@ class Question:
 
     @property
     def has_negation(self) -> bool:
-        return self.says(_NEGATION)
+        return self.says(Cue.NEGATION)
 
     @property
     def has_operation(self) -> bool:
         """Whether it asks for more than a list: a total, a ranking, a comparison or an absence."""
-        return self.says(_OPERATION) or self.has_negation
+        totals = r"\b(how (many|much)|number of|count|total|sum|than)\b"
+        return self.may_need(totals, Cue.AVERAGE, Cue.EXTREME, Cue.ORDER, Cue.NEGATION)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """Or too short to tell."""
+        return self.says(_ENGLISH) or (self.text.isascii() and len(self.words) < 5)
+
+    def may_need(self, *cues: str) -> bool:
+        """Nothing can be ruled out for a question in another language."""
+        return not self.is_english or any(map(self.says, cues))
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self.text, re.IGNORECASE) is not None
@@ -72,14 +125,20 @@ class Question:
     def has(self, word: str) -> bool:
         return any(is_same_word(word, own) for own in self.words)
 
+    def _share_within(self, compound: str) -> float:
+        """For names that are run together, such as “birthyear”."""
+        own = (word for word in self.content if len(word) > 3 or word == "id")
+        size = sum(len(word) for word in own if compound.startswith(word) or compound.endswith(word))
+        return 0 if not size else 1 if size >= len(compound) - 3 else 0.5
+
     def share_of(self, name: str) -> float:
         """The share of the name's words that the question has, spelt out or as initials."""
         parts = name_words(name)
-        found = [self.has(part) for part in parts]
+        found = [1.0 if self.has(part) else self._share_within(part) for part in parts]
         initials = "".join(part[0] for part in parts)
         for capitals in self._capitals:
             if (start := initials.find(capitals)) >= 0 and len(capitals) >= max(2, len(parts) - 1):
-                found[start : start + len(capitals)] = [True] * len(capitals)
+                found[start : start + len(capitals)] = [1.0] * len(capitals)
         return sum(found) / len(parts) if parts else 0.0
 
     def spans_of(self, name: str, gap: int = 2) -> list[frozenset[int]]:
@@ -105,3 +164,16 @@ class Question:
 
     def places_of(self, name: str, gap: int = 2) -> frozenset[int]:
         return frozenset().union(*self.spans_of(name, gap))
+
+    def longest_names(
+        self, names: Mapping[_Named, str], taken: Iterable[int] = ()
+    ) -> list[tuple[_Named, frozenset[int]]]:
+        """Those that it has whole, with their places. A longer name takes the words of the shorter in it."""
+        spans = [(key, span) for key, name in names.items() for span in self.spans_of(name)]
+        spans.sort(key=lambda own: (-len(name_words(names[own[0]])), max(own[1]) - min(own[1])))
+        found, used = dict[_Named, frozenset[int]](), set(taken)
+        for key, span in spans:
+            if span - used and key not in found:
+                found[key] = span
+                used |= span
+        return list(found.items())

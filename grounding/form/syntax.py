@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.form.view import Field, FormClass
+from triplescope.grounding.form.view import Field, FormClass, is_identifying
 from triplescope.grounding.model.terms import Term
 
 
@@ -129,6 +129,8 @@ class Form:
     offset: int = 0
     is_distinct: bool = False
     is_yes_or_no: bool = False
+    via: tuple[str, ...] = ()
+    """The links that it would have the joins follow."""
     shows_joins: bool = False
     """Whether the things that the joins lead through are shown too."""
 
@@ -177,3 +179,18 @@ def conjuncts(condition: Condition) -> tuple[Condition, ...]:
 
 def in_quotes(text: str) -> str:
     return "'" + one_line(text, 80).replace("'", "''") + "'"
+
+
+def has_aggregate(part: object) -> bool:
+    return next(parts_of(part, Aggregate), None) is not None
+
+
+def is_key(ref: Ref) -> bool:
+    own = ref.field
+    return (
+        own is None
+        or ref.is_entity
+        or bool(own.key)
+        or is_identifying(own.name)
+        or own.name.endswith(("id", "code"))
+    )

@@ -23,6 +23,7 @@ _MAX_NAMES = 6
 _MAX_VALUES = 8
 _FIELDS_EACH = 3
 _FEW = 3
+_MANY_NAMES = 1_000
 _WORD = re.compile(r"\w+(?:[-.@'/]\w\w+)*")
 
 
@@ -60,6 +61,7 @@ async def named_values(
     found = await _stored_exactly(graph, view, list(dict.fromkeys([*names, *_phrases(question.text)])))
     found = [v for v in found if not is_about_schema(v.phrase) or len(v.phrase.split()) > 1]
     found = [v for v in found if not (v.field and v.field.kind == "number") and not _names_kinds(v, found)]
+    found = [v for v in found if not _is_by_chance(v, question)]
     for name in names[:_MAX_NAMES]:
         left = [word for word in name.split() if not any(_is_within(word, v.phrase) for v in found)]
         left = [word for word in left if not is_about_schema(word)]
@@ -78,6 +80,14 @@ async def named_values(
     return [*(v for hit in given for v in _of_hits(view, hit.label, [hit], is_exact=True)), *kept][
         :_MAX_VALUES
     ]
+
+
+def _is_by_chance(value: NamedValue, question: Question) -> bool:
+    """Among thousands of names, some are common words. A question that has capitals would give a name one."""
+    is_common_word = value.phrase.isalpha() and value.phrase.islower() and not value.text.islower()
+    is_quoted = question.says(rf"""["'“]{re.escape(value.phrase)}["'”]""")
+    is_name = value.field is None and value.owner.count > _MANY_NAMES
+    return is_name and is_common_word and not is_quoted and not question.text.islower()
 
 
 def _names_kinds(value: NamedValue, found: Sequence[NamedValue]) -> bool:
@@ -113,6 +123,9 @@ def _spellings(phrase: str) -> Iterator[str]:
 async def _stored_exactly(graph: Graph, view: View, phrases: list[str]) -> list[NamedValue]:
     """One look-up, which any engine answers from its indexes however large the graph."""
     spelt = {text: phrase for phrase in reversed(phrases) for text in _spellings(phrase)}
+    stored = (term.value for entry in view.classes for own in entry.fields.values() for term in own.values)
+    if any(text != text.strip(" ") for text in stored):
+        spelt = {padded: own for own in phrases for padded in (f" {own}", f"{own} ")} | spelt
     forms = [form for text in reversed(spelt) for form in stored_forms(text, graph.summary)[:4]]
     result = forms and await graph.attempt(
         "SELECT ?p ?value ?class (MIN(STR(?s)) AS ?first) (COUNT(DISTINCT ?s) AS ?n) { "
@@ -137,7 +150,9 @@ async def _stored_exactly(graph: Graph, view: View, phrases: list[str]) -> list[
         else:
             continue
         phrase = spelt[value.value]
-        found.setdefault((phrase, owner, field), NamedValue(phrase, owner, field, (term,), value.value))
+        found.setdefault(
+            (phrase, owner, field), NamedValue(phrase, owner, field, (term,), value.value.strip())
+        )
     return sorted(
         found.values(),
         key=lambda v: (

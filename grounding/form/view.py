@@ -41,6 +41,8 @@ class Field:
     has_few_values: bool = False
     key: "tuple[str, Field] | None" = None
     """The class and the field whose values this one repeats, which joins them as a link would."""
+    column: "Field | None" = None
+    """For a link that was made from a table's foreign key, that key's own value."""
 
 
 @dataclass(eq=False)
@@ -75,12 +77,12 @@ class View:
         return next(exact, None) or next(alike, None)
 
     def covering(self, keys: frozenset[str]) -> FormClass | None:
-        """The narrowest class that has all of `keys`, or else the one that has most of their instances."""
-        fitting = [entry for entry in self.classes if keys and keys <= entry.members]
-        if fitting:
-            return min(fitting, key=lambda entry: (len(entry.members), not entry.has_own_instances))
-        partly = (entry for entry in self.classes if entry.members <= keys)
-        return max(partly, key=lambda entry: entry.count, default=None)
+        """The narrowest class that has all of `keys`, or else most of them."""
+        return max(
+            (entry for entry in self.classes if keys & entry.members),
+            key=lambda e: (len(keys & e.members), -len(e.members), e.has_own_instances, e.count),
+            default=None,
+        )
 
     def class_at(self, start: FormClass, path: Sequence[Field]) -> FormClass | None:
         return self.covering(path[-1].targets) if path else start
@@ -267,7 +269,7 @@ class _Builder:
             for iri, own in uses.items()
             if iri not in self._summary.typing
         ]
-        for own in self._with_one_name(made, fields):
+        for own in self._with_one_name(made, _with_keys_in_links(fields)):
             own = replace(own, name=_unique(own.name, made.fields))
             made.fields[own.name] = own
         if made.naming:
@@ -310,6 +312,21 @@ class _Builder:
             values=tuple(values),
             has_few_values=bool(stats and stats.distinct <= _FEW_VALUES and stats.distinct < stats.triples),
         )
+
+
+def _with_keys_in_links(fields: list[Field]) -> list[Field]:
+    """The W3C's direct mapping of tables gives each foreign key twice: as `x`, and as a link `ref-x`."""
+    named = {own.name: own for own in fields}
+    merged = {
+        own.name: replace(link, name=own.name, column=own)
+        for own in fields
+        if (link := named.get(f"ref_{own.name}")) and link.targets and link.is_optional <= own.is_optional
+    }
+    return [
+        merged.get(own.name, own)
+        for own in fields
+        if own.name.removeprefix("ref_") not in merged.keys() - {own.name}
+    ]
 
 
 def _kind_of(target: Target) -> Kind:

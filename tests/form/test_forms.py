@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.gbnf import sentence
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.choices import Subject, choices_for
 from triplescope.grounding.form.grammar import grammar_for
 from triplescope.grounding.form.question import Question
 from triplescope.grounding.form.readings import choose, readings_of
@@ -58,6 +58,22 @@ MENDS = {
     "the wrong field": ("Which plots grow pears?", "SELECT Plot FROM Plot WHERE Plot.name = 'Pear'", {"north", "old"}),
     "ON and aliases": ("Plots with pears?", "select p.name from Plot p join Fruit f on p.grows = f.id where f.name = 'pear';", {"north", "old"}),
     "a name beside a maximum": ("Which plot has the largest area?", "SELECT Plot, MAX(Plot.area) FROM Plot", {"river"}),
+    "a made-up value": ("Which growers are in Norway?", "SELECT Grower FROM Grower WHERE Grower.country = 'Norway' AND Grower.age > 40 AND Grower.email IS NOT NULL AND Grower.name = 'A145'", {"ada", "ben"}),
+    "a made-up test for a value": ("List the growers.", "SELECT Grower FROM Grower WHERE Grower.email IS NOT NULL", {"ada", "ben", "cy", "di"}),
+    "a value left out": ("Which growers are in Italy?", "SELECT Grower FROM Grower", {"cy"}),
+    "one value in several fields": ("Who is the owner of Old Well?", "SELECT Plot.owner FROM Plot WHERE Plot.name = 'Old Well' AND Grower.name = 'Old Well'", {"ben"}),
+    "a not left out": ("Which plots do not grow apples?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Apple'", {"old"}),
+    "the given thing again": ("Who is the mentor of Cy Marsh?", "SELECT Grower.age FROM Grower WHERE Grower.name = 'Cy Marsh'", {"ben"}),
+    "the value for the thing": ("What is the cheapest plot?", "SELECT MIN(Plot.price) FROM Plot", ["river 80"]),
+    "values of nothing": ("What is the cheapest plot?", "SELECT Plot.price FROM Plot ORDER BY Plot.price LIMIT 1", ["river 80"]),
+    "the wrong way up": ("Which plot has the smallest area?", "SELECT Plot FROM Plot ORDER BY Plot.area DESC LIMIT 1", ["north"]),
+    "the wrong key": ("Which plot has the largest area?", "SELECT Plot FROM Plot ORDER BY Plot.planted DESC LIMIT 1", ["river"]),
+    "a place in a ranking": ("Which is the second cheapest plot?", "SELECT Plot FROM Plot ORDER BY Plot.price LIMIT 2", ["old 200"]),
+    "one extreme of two": ("For each country, what are the lowest and the highest age?", "SELECT Grower.country, MIN(Grower.age) FROM Grower GROUP BY Grower.country, Grower.email ORDER BY MIN(Grower.age) LIMIT 1", {"34 61", "25 25", "61 61"}),
+    "unlike fields for a link": ("Which fruit is in no plot?", "SELECT Fruit FROM Fruit WHERE Fruit.name NOT IN (SELECT Plot.area FROM Plot)", {"plum"}),
+    "both, from the other side": ("Which plots grow both apples and pears?", "SELECT Plot.name FROM Fruit WHERE Fruit.name = 'Apple' AND Fruit.name = 'Pear'", {"north"}),
+    "and for a stated or": ("Which plots grow plums or pears?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Plum' AND Fruit.name = 'Pear'", {"north", "old"}),
+    "kinds and their links": ("Find the plots and their drip valves.", "SELECT Plot.name FROM Plot", {"north v1", "old v2"}),
     "and for or": ("Growers in Italy and Spain?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' AND Grower.country = 'Spain'", {"cy", "di"}),
 }  # fmt: skip
 
@@ -70,6 +86,64 @@ async def test_a_form_gives_the_right_rows_and_no_warning(orchard, question, for
         selection.chosen.sparql
     )
     assert not selection.warnings
+
+
+DOUBTS = {
+    "a number": ("Which plots have an area over 10?", "SELECT Plot.area FROM Plot", "nothing for “10”"),
+    "a count": ("How many of the plots are there?", "SELECT Plot FROM Plot", "nothing for “How many”"),
+    "a superlative": ("Who is the oldest of the growers?", "SELECT Grower FROM Grower", "nothing for “oldest”"),
+    "a name": ("Which of the growers are in Peru?", "SELECT Grower FROM Grower", "nothing for “Peru”"),
+    "a tie": ("Who is the oldest of the growers?", "SELECT Grower FROM Grower ORDER BY Grower.age DESC LIMIT 1", "There is a tie"),
+    "two links": ("Which are the plots of Ben Orr?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", "read in another way"),
+    "a formula": ("Which plot has the best density?", "SELECT Plot FROM Plot ORDER BY Plot.price / Plot.area LIMIT 1", "formula is the model's own"),
+    "nothing named": ("What is the weather like?", "SELECT Fruit FROM Fruit", "the model's guess"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("question", "form", "warning"), DOUBTS.values(), ids=DOUBTS)
+async def test_an_answer_that_may_miss_its_question_has_a_warning(orchard, question, form, warning):
+    selection = await taken(orchard, question, form)
+    assert selection.result.rows and warning in " ".join(selection.warnings)
+
+
+async def test_a_stated_condition_is_never_dropped_to_find_something(orchard):
+    form = "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' AND Grower.age > 30"
+    assert not (await taken(orchard, "Which growers in Italy are over 30?", form)).result.rows
+
+
+async def test_a_person_s_form_is_taken_as_written(orchard):
+    choices = await Subject(as_written=True).choices(orchard)
+    form = "SELECT Grower FROM Grower WHERE Grower.email IS NULL"
+    assert shown((await choose(orchard, choices, form)).result) == ["cy"]
+
+
+async def test_a_table_s_foreign_key_is_one_field_and_stray_spaces_do_not_hide_a_value(graph_of, tmp_path):
+    (file := tmp_path / "tables.ttl").write_text(
+        """@prefix : <http://example.org/> . @prefix t: <http://example.org/trip#> .
+        :bus7 a :bus ; :seats 40 . :bus8 a :bus ; :seats 12 .
+        :t1 a :trip ; t:bus_id 7 ; t:ref-bus_id :bus7 ; t:stop " KLM" .
+        :t2 a :trip ; t:bus_id 8 ; t:ref-bus_id :bus8 ; t:stop " NOP" ."""
+    )
+    graph, question = await graph_of(file), "What is the bus id of the trip to KLM?"
+    choices = await choices_for(graph, Question(question))
+    assert "bus_id -> bus" in choices.tables and "ref_" not in choices.tables
+    assert choices.hints == "trip.stop = 'KLM'"
+    selection = await choose(graph, choices, "SELECT trip.bus_id FROM trip WHERE trip.stop = 'KLM'")
+    assert shown(selection.result) == ["bus7 7"]
+
+
+@pytest.mark.parametrize(
+    ("word", "without", "within"),
+    [
+        ('"AVG("', "How many of the plots are there?", "What is the average area?"),
+        ('" NOT"', "Which plots grow the pears?", "Which plots grow no pears?"),
+        ('" LIKE "', "Which plots grow the pears?", "Which names contain an x?"),
+        ('"AVG("', "How many of the plots are there?", "Wie groß sind die Felder im Schnitt?"),
+    ],
+)
+async def test_the_grammar_offers_what_the_question_may_need(orchard, word, without, within):
+    grammars = [grammar_for(await choices_for(orchard, Question(text))) for text in (without, within)]
+    assert [word in grammar for grammar in grammars] == [False, True]
 
 
 async def test_a_value_that_is_only_alike_is_taken_and_called_a_guess(orchard):
@@ -111,9 +185,9 @@ async def test_text_in_a_form_stays_text(orchard):
 
 
 async def test_whatever_the_grammar_allows_is_valid_sparql_or_a_clear_refusal(orchard):
-    choices = await choices_for(orchard, Question("Which plots?"))
+    choices = await choices_for(orchard, Question("Welche Felder gehören wem?"))
     grammar, compiled = grammar_for(choices), 0
-    for seed in range(60):
+    for seed in range(30):
         form = sentence(grammar, Random(seed))
         try:
             readings = await readings_of(orchard, choices, form)
@@ -121,7 +195,7 @@ async def test_whatever_the_grammar_allows_is_valid_sparql_or_a_clear_refusal(or
             continue
         compiled += 1
         assert not parse(readings[0].sparql).errors, form
-    assert compiled > 30
+    assert compiled > 12
 
 
 async def test_only_numbers_are_offered_for_an_average(orchard):

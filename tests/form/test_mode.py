@@ -22,6 +22,8 @@ async def test_a_small_model_answers_with_one_form_under_a_grammar(orchard, mode
     end = agent.state.finished
     assert (agent.state.mode, end.status, end.form, len(agent.result.rows)) == ("form", "answered", FORM, 2)
     assert len(chats) == 1 and '"Grower"' in chats[0]["grammar"] and "tools" not in chats[0]
+    roles = [message["role"] for message in chats[0]["messages"]]
+    assert roles[:3] == ["system", "user", "assistant"] and roles[-2:] == ["assistant", "user"]
     assert chats[0]["messages"][-1]["content"].endswith(f"{QUESTION} (Grower.country = 'Norway')")
 
 
