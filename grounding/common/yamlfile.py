@@ -159,12 +159,17 @@ class _Representer(RoundTripRepresenter):
             style = "'"  # Other programs read YAML 1.1, in which `no` is false.
         return self.represent_scalar(_TAG + "str", data, style)
 
+    def represent_none(self, data: Any) -> Any:
+        # The library's own writes `null` or nothing, by what it happens to have written before.
+        return self.represent_scalar(_TAG + "null", "null")
+
     def represent_list(self, data: Any) -> Any:
         are_words = all(isinstance(item, str) and re.fullmatch(r"[^\n:?]{0,29}", item) for item in data)
         return self.represent_sequence(_TAG + "seq", data, flow_style=are_words)
 
 
 _Representer.add_representer(str, _Representer.represent_str)
+_Representer.add_representer(type(None), _Representer.represent_none)
 _Representer.add_representer(list, _Representer.represent_list)
 
 

@@ -223,7 +223,7 @@ def _with_inner_joined(form: Form, choices: Choices) -> Form:
                 form = replace(form, where=where, via=(*form.via, link.iri))
     ends = [test for test in form.where if isinstance(test, Compare) and test.operator in (">=", "<=")]
     if len(ends) == 2 and ends[0].left == ends[1].left and choices.question.says(r"\bboth \d+ and \d+"):
-        where = tuple(replace(test, operator="=") if test in ends else test for test in form.where)  # type: ignore
+        where = tuple(replace(test, operator="=") if test in ends else test for test in form.where)
         return replace(form, where=where)
     return form
 
