@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+from tests.support.engines import JARS, Jena, rdflib_behind
 from tests.support.http import Server, free_port
 from tests.support.model import ModelServer
 from tests.support.virtuoso import Virtuoso
@@ -175,3 +176,28 @@ def virtuoso(tmp_path_factory):
     server = Virtuoso(tmp_path_factory.mktemp("virtuoso"))
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def jena(tmp_path_factory):
+    if not (shutil.which("javac") and (JARS / "jena-arq.jar").exists()):
+        pytest.skip("needs Java and Jena (Debian's default-jdk-headless and libapache-jena-java)")
+    server = Jena(tmp_path_factory.mktemp("jena"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def engine(request, serve, tmp_path, monkeypatch):
+    """Gives the URL at which the real engine that the test's parameter names serves some TriG."""
+    if request.param == "rdflib":
+        return lambda text: serve(rdflib_behind(text, monkeypatch)).url
+    server = request.getfixturevalue(request.param)
+    if request.param == "jena":
+        return server.load
+
+    def start(text):
+        (file := tmp_path / "served.trig").write_text(text, encoding="utf-8")
+        return server(file) if request.param == "oxigraph" else server.load(file)
+
+    return start

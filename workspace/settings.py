@@ -13,6 +13,7 @@ from triplescope.agent.settings import AgentSettings
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.urls import require_url
+from triplescope.grounding.common.user_agent import USER_AGENT
 from triplescope.grounding.model.languages import DEFAULT_LANGUAGE, Languages
 from triplescope.grounding.sources.base import Limits
 
@@ -34,6 +35,8 @@ class Settings(msgspec.Struct, frozen=True):
     theme: str = themes.DEFAULT
     language: str = DEFAULT_LANGUAGE
     """Of labels: a tag, or several with commas between."""
+    contact: str = ""
+    """An email address or a URL, which goes into the User-Agent."""
     model: ModelSettings = ModelSettings()
     profile: str = ""
     models: dict[str, dict[str, Any]] = {}
@@ -74,6 +77,9 @@ def load(
         Languages.parse(settings.language)
     except BadInput as error:
         raise BadInput(f"In {path}: {error}") from None
+    if not (settings.contact.isascii() and settings.contact.isprintable()):
+        raise BadInput(f"In {path}, contact holds characters that no header can. Write it in ASCII.")
+    USER_AGENT.contact = settings.contact.strip()
     url = base_url or (not profile and os.environ.get("TRIPLESCOPE_BASE_URL")) or settings.model.base_url
     model = replace(
         settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name

@@ -1,4 +1,3 @@
 """The product's version, at the bottom layer because servers are told it."""
 
 VERSION = "0.1.0"
-USER_AGENT = f"Triplescope/{VERSION} (SPARQL workbench)"

@@ -175,7 +175,7 @@ class Branch:
 
     @cached_property
     def size(self) -> int:
-        own = len(self.values) + self.condition.count(",")
+        own = len(self.values) + self.condition.count(",") + self.condition.count("||")
         own += sum(len(terms) for pattern in self.unit for _, terms in pattern.fixed)
         return own + sum(branch.size for branch, _ in self.origin)
 
@@ -303,7 +303,8 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
         else:
             tests.add(f"!isIRI({MARK}) && !isBlank({MARK})")
     for batch in batches(numbers, dialect.batch):
-        tests.add(f"{MARK} IN ({', '.join(format(key_of(term), 'f') for term in batch)})")
+        # Not IN: rdflib's compares terms, so "1"^^xsd:int is not in (1).
+        tests.add(" || ".join(dict.fromkeys(f"{MARK} = {key_of(term):f}" for term in batch)))
     for batch in batches(odd_iris, dialect.batch):
         tests.add(f"STR({MARK}) IN ({', '.join(quoted(term.value) for term in batch)})")
     found = [Branch(unit, variable, batch) for batch in batches(listed, dialect.batch)]

@@ -12,6 +12,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.federation.algebra import (
     Group,
@@ -124,8 +125,13 @@ class Dispatcher:
             )
         nested = {inner for node in services for inner in node.args[1].walk()}
         for node in services:  # Every host is checked before any is asked.
-            if node.args[0].op == "iri" and not (node in nested and is_built_in(node.args[0].iri)):
+            if node.args[0].op == "iri" and not is_built_in(node.args[0].iri):
                 self._member_for(node.args[0].iri)
+            elif node.args[0].op == "iri" and node not in nested:
+                raise BadInput(
+                    f"SERVICE <{one_line(node.args[0].iri, 120)}> is a feature of an endpoint, not a server. "
+                    "Select that endpoint alone, or put this clause inside the SERVICE clause that names it."
+                )
         budget = min(limits.fetched_rows, PROBE_BUDGET) if is_probe else limits.fetched_rows
         stats = ExecutionStats(() if services else self.members, limits.seconds, budget)
         if lone := unwrapped(parsed):

@@ -1,12 +1,18 @@
 """What each SPARQL engine does differently. No other module tests an engine's name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.terms import quoted
 
 _SHORTEST_WILDCARD = 4
+_BIGDATA = "http://www.bigdata.com/rdf#"
+_MWAPI = "https://www.mediawiki.org/ontology#API/"
+_QLEVER = "http://qlever.cs.uni-freiburg.de/builtin-functions/"
+_WIKIBASE = "http://wikiba.se/ontology#"
+_WIKIDATA = "http://www.wikidata.org/"
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,9 @@ class TextSearch:
     """Binds ?value to the literals that match the search string, which replaces {}."""
     word: str = "{}"
     separator: str = " AND "
+    wildcard: str = "*"
+    is_service: bool = False
+    """Another engine would take it for a call to some host, so it is never tried on an unknown one."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class Engine:
     name: str = ""
     signs: tuple[str, ...] = ()
     """Lower-case text, other than its name, that identifies it in headers or error messages."""
+    hosts: tuple[str, ...] = ()
+    """The servers that are known to run it, before any reply."""
     keeps_blank_labels: bool = False
     """A blank node has the same label in every reply."""
     evaluates_as_local: bool = False
@@ -43,13 +54,28 @@ class Engine:
     """The header and value that mark a reply as cut by the engine's time limit."""
     timeout_signs: tuple[str, ...] = ()
     """Text that marks an error message as a timeout."""
+    error_pattern: str = ""
+    """Matches its error replies only. The first group is the reason, without the echo of the query."""
+    time_limit_header: str = ""
+    """The request header that tells it after how many milliseconds to stop."""
+    seconds_per_minute: float = 0
+    """The query time that it allows each client; 0 if there is no such limit."""
+    longest_url: int = 0
+    """It cuts a longer GET silently, and may run what is left."""
+    has_named_graphs: bool = True
+    is_too_large_to_scan: bool = False
+    """Only lookups, and counts of one pattern, end within its time limit."""
+    random_sample: str = ""
+    """Matches {size} random triples of the one {pattern}."""
     text_search: TextSearch | None = None
     services: tuple[str, ...] = ()
     """How the SERVICE names start that are its own features, not other servers."""
     magic_predicates: tuple[str, ...] = ()
     """How the predicates start that it computes, and that no triple has."""
     prefixes: tuple[str, ...] = ()
-    """Prefixes that it declares itself."""
+    """Prefixes that it declares itself, for its own features."""
+    namespaces: tuple[tuple[str, str], ...] = ()
+    """The prefixes that its users write, each with its namespace."""
 
     def without_system_graphs(self, query: str) -> str:
         """The pragmas go on the query's first line, so that the engine's line numbers stay true."""
@@ -73,18 +99,92 @@ VIRTUOSO = Engine(
     row_cap_header="x-sparql-maxrows",
     timeout_header=("x-sql-state", "S1TAT"),
     timeout_signs=("S1T00",),
+    longest_url=10_000,
     text_search=TextSearch("?s ?p ?value . ?value <bif:contains> {}", word="'{}'"),
     magic_predicates=("bif:",),
     prefixes=("bif", "sql"),
 )
 OXIGRAPH = Engine("Oxigraph", keeps_blank_labels=True, evaluates_as_local=True, values_batch=1_000)
+BLAZEGRAPH = Engine(
+    "Blazegraph",
+    signs=("com.bigdata",),
+    error_pattern=(
+        r"(?s)SPARQL-QUERY: queryStr=.*?\n(?:(?:[a-z]\w*\.)+\w+: )*(?:[a-z]\w*\.)+"
+        r"(\w*(?:Exception|Error)\b.*?)(?:\n\s+at |\Z)"
+    ),
+    time_limit_header="X-BIGDATA-MAX-QUERY-MILLIS",
+    random_sample=(
+        f"SERVICE <{_BIGDATA}sample> {{{{ {{pattern}} . <{_BIGDATA}serviceParam> "
+        f'<{_BIGDATA}sample.limit> {{size}} ; <{_BIGDATA}sample.sampleType> "RANDOM" }}}}'
+    ),
+    text_search=TextSearch(
+        "?value <http://www.bigdata.com/rdf/search#search> {} ; "
+        '<http://www.bigdata.com/rdf/search#matchAllTerms> "true" . ?s ?p ?value',
+        separator=" ",
+    ),
+    services=(_WIKIBASE, "http://www.bigdata.com/", "https://www.bigdata.com/"),
+    magic_predicates=("http://www.bigdata.com",),
+    prefixes=("hint", "bd"),
+)
+WIKIDATA = replace(
+    BLAZEGRAPH,
+    name="Wikidata Query Service",
+    signs=("wdqs",),
+    hosts=("query.wikidata.org", "query-main.wikidata.org", "query-scholarly.wikidata.org"),
+    seconds_per_minute=60,
+    has_named_graphs=False,
+    is_too_large_to_scan=True,
+    text_search=TextSearch(
+        f'SERVICE <{_WIKIBASE}mwapi> {{{{ <{_BIGDATA}serviceParam> <{_WIKIBASE}api> "EntitySearch" ; '
+        f'<{_WIKIBASE}endpoint> "www.wikidata.org" ; <{_WIKIBASE}limit> "once" ; '
+        f'<{_MWAPI}search> {{}} ; <{_MWAPI}language> "en" . '
+        f"?s <{_WIKIBASE}apiOutputItem> <{_MWAPI}item> . ?value <{_WIKIBASE}apiOutput> <{_MWAPI}label> }}}}",
+        separator=" ",
+        wildcard="",
+        is_service=True,
+    ),
+    prefixes=(),
+    namespaces=(
+        ("wikibase", _WIKIBASE),
+        ("bd", _BIGDATA),
+        ("mwapi", _MWAPI),
+        *(
+            (name, _WIKIDATA + path)
+            for name, path in {
+                "wd": "entity/",
+                "wds": "entity/statement/",
+                "wdv": "value/",
+                "wdref": "reference/",
+                "wdt": "prop/direct/",
+                "wdtn": "prop/direct-normalized/",
+                "wdno": "prop/novalue/",
+                "p": "prop/",
+                "ps": "prop/statement/",
+                "psv": "prop/statement/value/",
+                "psn": "prop/statement/value-normalized/",
+                "pq": "prop/qualifier/",
+                "pqv": "prop/qualifier/value/",
+                "pqn": "prop/qualifier/value-normalized/",
+                "pr": "prop/reference/",
+                "prv": "prop/reference/value/",
+                "prn": "prop/reference/value-normalized/",
+            }.items()
+        ),
+    ),
+)
 ENGINES = (
     VIRTUOSO,
     OXIGRAPH,
     Engine(
         "QLever",
         keeps_blank_labels=True,
-        timeout_signs=("has been cancelled",),
+        # These come with status 429, which then means "ask for less", not "wait".
+        timeout_signs=("has been cancelled", "was canceled", "time estimate exceeded"),
+        error_pattern=r'(?s)\A\s*\{(?=.*"query"\s*:).*?"exception"\s*:\s*"((?:[^"\\]|\\.)*+)"',
+        text_search=TextSearch(
+            f"?text <{_QLEVER}contains-word> {{}} ; <{_QLEVER}contains-entity> ?value . ?s ?p ?value",
+            separator=" ",
+        ),
         services=tuple(
             f"https://qlever.cs.uni-freiburg.de/{kind}Search/" for kind in ("text", "spatial", "path")
         ),
@@ -105,18 +205,8 @@ ENGINES = (
         services=("http://www.ontotext.com/path#",),
         magic_predicates=("http://www.ontotext.com",),
     ),
-    Engine(
-        "Blazegraph",
-        signs=("com.bigdata", "wdqs"),
-        text_search=TextSearch(
-            "?value <http://www.bigdata.com/rdf/search#search> {} ; "
-            '<http://www.bigdata.com/rdf/search#matchAllTerms> "true" . ?s ?p ?value',
-            separator=" ",
-        ),
-        services=("http://wikiba.se/ontology#", "http://www.bigdata.com/", "https://www.bigdata.com/"),
-        magic_predicates=("http://www.bigdata.com",),
-        prefixes=("hint", "bd"),
-    ),
+    BLAZEGRAPH,
+    WIKIDATA,
     Engine(
         "Stardog",
         text_search=TextSearch("?value <tag:stardog:api:property:textMatch> {} . ?s ?p ?value"),
@@ -139,6 +229,10 @@ def identify(text: str) -> tuple[Engine, str]:
     return next((engine for engine in ENGINES if any(s in text.lower() for s in engine.signs)), UNKNOWN), ""
 
 
+def engine_at(url: str) -> Engine:
+    return next((engine for engine in ENGINES if urlsplit(url).hostname in engine.hosts), UNKNOWN)
+
+
 def is_built_in(service: str) -> bool:
     """Whether a SERVICE name is a feature of some engine, such as Wikidata's labels, and not a server."""
     return any(service.startswith(engine.services) for engine in ENGINES)
@@ -155,5 +249,5 @@ def text_pattern(engine_name: str, text: str) -> str | None:
     words = re.findall(r"[^\W_]+", text.lower())[:8]
     if not words or not search:
         return None
-    words[-1] += "*" if len(words[-1]) >= _SHORTEST_WILDCARD else ""
+    words[-1] += search.wildcard if len(words[-1]) >= _SHORTEST_WILDCARD else ""
     return search.pattern.format(quoted(search.separator.join(map(search.word.format, words)))) + " ."

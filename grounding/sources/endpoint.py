@@ -6,16 +6,24 @@ where the default graph is empty.
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qs, urlsplit
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import CacheDir
-from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceError, SourceTimeout
-from triplescope.grounding.model.engines import UNKNOWN
+from triplescope.grounding.common.errors import (
+    BadInput,
+    GroundingError,
+    IsADump,
+    SourceError,
+    SourceTimeout,
+    SourceUnreachable,
+)
+from triplescope.grounding.model.engines import UNKNOWN, Engine, engine_at
 from triplescope.grounding.model.results import (
     Result,
     Row,
@@ -25,19 +33,25 @@ from triplescope.grounding.model.results import (
     row_limit_note,
 )
 from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.sources.base import EngineSource, Limits, Once, count_traffic
 from triplescope.grounding.sources.replies import Page, Reply, cap_note, interpret
+from triplescope.grounding.sources.time_budget import TimeBudget
 from triplescope.grounding.sparql.guard import Query, check
-from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.rewrite import outermost, with_dataset
 
 if TYPE_CHECKING:
-    from triplescope.grounding.sources.http import Transport
+    from triplescope.grounding.sources.transport import Transport
 
 MAX_GRAPHS = 200
 _PROBE_SECONDS = 8
 _DOCUMENT_BYTES = 20_000_000
 # Paging stops a little before the time limit, to hand over the pages that it has.
 _PAGING_SHARE = 0.95
+_GRAPH_PARAMETERS = ("default-graph-uri", "named-graph-uri")
+_NO_GRAPH = "urn:triplescope:no-such-graph"
+_ANYTHING = "SELECT ?s { ?s ?p ?o } LIMIT 1"
 
 
 class Endpoint(EngineSource):
@@ -47,7 +61,7 @@ class Endpoint(EngineSource):
         super().__init__(spec.name, limits, is_remote=True)
         self.spec = spec
         self.url = spec.public_location
-        self.engine, self.engine_version = UNKNOWN, ""
+        self._adopt(engine_at(spec.location), "")
         self.row_cap = 0
         self.named_graphs = Once(self._list_graphs)
         """Without the engine's own; None if the endpoint cannot list them in time."""
@@ -57,6 +71,14 @@ class Endpoint(EngineSource):
         self._dataset = list(spec.graphs)
         self._fallback = Once(self._fall_back_on_named_graphs)
         self._has_answered = False
+        self._bare_url, self._graphs_in_url = _without_graphs(spec.location)
+        self._needs_from: bool | None = None
+        self._checking_dataset = asyncio.Lock()
+
+    def _adopt(self, engine: Engine, version: str) -> None:
+        self.engine, self.engine_version = engine, version
+        self.prefixes |= engine.namespaces
+        self._budget = TimeBudget(self.name, engine.seconds_per_minute) if engine.seconds_per_minute else None
 
     @property
     def folder(self) -> Path:
@@ -98,14 +120,16 @@ class Endpoint(EngineSource):
     async def once(self, text: str) -> Result | None:
         """One request, with no paging; None if it fails."""
         await self.open()
+        limits = replace(self.limits, seconds=min(_PROBE_SECONDS, self.limits.seconds), rows=Limits().rows)
         with suppress(GroundingError, TimeoutError):
-            async with asyncio.timeout(min(_PROBE_SECONDS, self.limits.seconds)):
-                return (await self._send(check(text), replace(self.limits, rows=Limits().rows))).result
+            async with asyncio.timeout(limits.seconds):
+                return (await self._send(check(text), limits)).result
         return None
 
     async def _open(self) -> None:
         def connect() -> "Transport":
-            from triplescope.grounding.sources.http import Http, Transport
+            from triplescope.grounding.sources.http import Http
+            from triplescope.grounding.sources.transport import Transport
 
             return Transport(Http(self.spec))
 
@@ -147,24 +171,78 @@ class Endpoint(EngineSource):
         )
 
     async def _send(self, query: Query, limits: Limits) -> Page:
-        dataset = [] if query.names_dataset else self._dataset
-        parameters = dict.fromkeys(("default-graph-uri", "named-graph-uri"), dataset) if dataset else {}
+        if query.names_dataset:
+            return await self._request(query, limits, self.spec.location)
+        if self._dataset or self._graphs_in_url:
+            return await self._request_in_graphs(query, limits)
         # With its graphs hidden, Virtuoso gives wrong rows for GRAPH.
-        is_default = not (
-            dataset or query.names_dataset or query.names_graph or "default-graph-uri=" in self.spec.location
-        )
-        text = self.engine.without_system_graphs(query.text) if is_default else query.text
-        count_traffic(1, len(text))
-        reply = await self.transport.post(replace(query, text=text), parameters, limits)
+        return await self._request(query, limits, self.spec.location, hides_system=not query.names_graph)
+
+    async def _request_in_graphs(self, query: Query, limits: Limits) -> Page:
+        """By the protocol's parameters; or by FROM, where the endpoint accepts those and ignores them."""
+        graphs = dict.fromkeys(_GRAPH_PARAMETERS, self._dataset) if self._dataset else self._graphs_in_url
+        default, named = (graphs.get(name, []) for name in _GRAPH_PARAMETERS)
+        are_iris = bool(default) and all(map(is_writable_iri, (*default, *named)))
+        async with self._checking_dataset:
+            if self._needs_from is None:
+                self._needs_from = are_iris and await self._ignores_parameters(default, limits)
+        if self._needs_from:
+            text = with_dataset(query.text, query.form, default, named if query.names_graph else ())
+            return await self._request(replace(query, text=text), limits, self._bare_url)
+        return await self._request(query, limits, self.spec.location, graphs if self._dataset else {})
+
+    async def _ignores_parameters(self, graphs: list[str], limits: Limits) -> bool:
+        async def finds(*, by_parameter: Sequence[str] = (), by_from: Sequence[str] = ()) -> bool | None:
+            """None if the request is refused."""
+            query = check(with_dataset(_ANYTHING, "SELECT", by_from, ()))
+            parameters = {_GRAPH_PARAMETERS[0]: list(by_parameter)} if by_parameter else {}
+            try:
+                return bool((await self._request(query, limits, self._bare_url, parameters)).result.rows)
+            except (SourceTimeout, IsADump):
+                raise
+            except GroundingError:
+                if by_parameter is graphs:
+                    raise
+                return None
+
+        if await finds(by_parameter=[_NO_GRAPH]):
+            if not await finds(by_from=[_NO_GRAPH]) and await finds(by_from=graphs) is not None:
+                return True
+            cause = (
+                f"{self.name} cannot be limited to some graphs: it ignores default-graph-uri, and ignores or "
+                "refuses FROM."
+            )
+            if self._dataset:
+                raise SourceUnreachable(f"{cause} Open it whole, and use GRAPH in your queries.")
+            self.remarks.append(f"{cause} All of it is queried, whatever its URL says.")
+            return False
+        # One that ignores the parameter also finds nothing if its own default graph is empty.
+        return not await finds(by_parameter=graphs) and bool(await finds(by_from=graphs))
+
+    async def _request(
+        self,
+        query: Query,
+        limits: Limits,
+        url: str,
+        parameters: Mapping[str, list[str]] = {},
+        *,
+        hides_system: bool = False,
+    ) -> Page:
+        from triplescope.grounding.sources.transport import Message
+
+        sent = replace(query, text=self.engine.without_system_graphs(query.text)) if hides_system else query
+        async with self._budget.spending(limits.seconds) if self._budget else nullcontext():
+            count_traffic(1, len(sent.text))
+            reply = await self.transport.send(Message(url, sent, parameters, limits, self.engine))
         count_traffic(0, len(reply.body))
         if self.engine is UNKNOWN:
-            self.engine, self.engine_version = reply.engine
+            self._adopt(*reply.engine(sent.text))
         self.row_cap = reply.row_cap or self.row_cap
-        if is_default and self.engine.without_system_graphs(query.text) != text:
-            return await self._send(query, limits)
+        if hides_system and self.engine.without_system_graphs(query.text) != sent.text:
+            return await self._request(query, limits, url, hides_system=True)
         try:
             page = await asyncio.to_thread(
-                interpret, reply, query, limits, self.name, self.transport.http.credentials
+                interpret, reply, sent, limits, self.name, self.transport.http.credentials
             )
         except SourceError as error:
             may_be_a_file = reply.status in (200, 403, 404, 405, 501) and not isinstance(error, SourceTimeout)
@@ -185,21 +263,23 @@ class Endpoint(EngineSource):
 
     async def _list_graphs(self) -> list[str] | None:
         await self.open()
+        if not self.engine.has_named_graphs:
+            return []
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 # `GRAPH ?g {}` would be cheaper, but Virtuoso answers it with one empty row.
                 text = f"SELECT DISTINCT ?g {{ GRAPH ?g {{ ?s ?p ?o }} }} LIMIT {MAX_GRAPHS + 10}"
-                result, _ = await self._send(replace(check(text), names_dataset=True), Limits())
+                result, _ = await self._send(replace(check(text), names_dataset=True), Limits(_PROBE_SECONDS))
         except BadInput:
             return []  # Some engines have no named graphs, and refuse the keyword.
         except (SourceError, TimeoutError):
-            return None
+            return None if self.engine.has_named_graphs else []
         found = {term.value for term in result.column("g") if term.is_iri}
         return sorted(found - set(self.engine.system_graphs)) if found or not result.partial else None
 
     async def _fall_back_on_named_graphs(self) -> None:
         """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""
-        anything = await self.once("SELECT ?s { ?s ?p ?o } LIMIT 1")
+        anything = await self.once(_ANYTHING)
         if anything is None or anything.rows or anything.partial or "graph-uri=" in self.spec.location:
             return
         graphs = await self.named_graphs() or []
@@ -212,6 +292,14 @@ class Endpoint(EngineSource):
             self.remarks.append("The default graph is empty, so the named graphs are queried as one.")
 
 
+def _without_graphs(url: str) -> tuple[str, dict[str, list[str]]]:
+    """The URL less the parameters that choose graphs, and those parameters."""
+    parts = urlsplit(url)
+    graphs = {name: values for name, values in parse_qs(parts.query).items() if name in _GRAPH_PARAMETERS}
+    rest = (pair for pair in parts.query.split("&") if pair.partition("=")[0] not in _GRAPH_PARAMETERS)
+    return parts._replace(query="&".join(rest)).geturl(), graphs
+
+
 Send = Callable[[str], Awaitable[Page]]
 
 
@@ -220,7 +308,7 @@ class Select:
 
     def __init__(self, text: str) -> None:
         tokens = code_tokens(text)
-        outer = _outermost(tokens)
+        outer = outermost(tokens)
         start = next(token.start for token in outer if token.keyword == "SELECT")
         self.prologue, self.dataset = text[:start], ""
         self.limit: int | None = None
@@ -263,16 +351,6 @@ class Select:
     def _bounded(self, most: int) -> str:
         offset = f" OFFSET {self.offset}" if self.offset else ""
         return f"{self.body} LIMIT {min(most, self.limit or most)}{offset} {self.values}\n"
-
-
-def _outermost(tokens: list[Token]) -> list[Token]:
-    found, depth = [], 0
-    for token in tokens:
-        depth -= token.kind is Kind.PUNCTUATION and token.text in ("}", ")")
-        if not depth:
-            found.append(token)
-        depth += token.kind is Kind.PUNCTUATION and token.text in ("{", "(")
-    return found
 
 
 def may_be_capped(rows: int) -> bool:

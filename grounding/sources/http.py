@@ -1,7 +1,4 @@
-"""HTTP to one source: credentials, proxy, redirects, a bound on concurrency, and Retry-After.
-
-`Transport` sends a query with httpx, or with SPARQLWrapper if the endpoint ignores `Accept`.
-"""
+"""HTTP to one source: credentials, proxy, redirects, a bound on concurrency, and Retry-After."""
 
 import asyncio
 import os
@@ -11,26 +8,22 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
-from urllib.parse import urljoin
 
 import httpx
 
 from triplescope.grounding.common.errors import GroundingError, SourceError, SourceUnreachable
-from triplescope.grounding.common.urls import is_loopback, is_url, redacted, without_userinfo
-from triplescope.grounding.common.version import USER_AGENT
+from triplescope.grounding.common.urls import is_loopback, is_url, redacted
+from triplescope.grounding.common.user_agent import USER_AGENT
 from triplescope.grounding.model.results import byte_limit_note
 from triplescope.grounding.model.spec import Credentials, SourceSpec
-from triplescope.grounding.sources import wrapper
-from triplescope.grounding.sources.base import Limits
-from triplescope.grounding.sources.replies import ACCEPT_RDF, Reply
-from triplescope.grounding.sparql.guard import Query
+from triplescope.grounding.sources.replies import Reply
 
 MAX_RETRY_WAIT_SECONDS = 30
 _MAX_RETRIES = 3
 _CONNECT_SECONDS = 10
-_MAX_REDIRECTS = 5
+MAX_REDIRECTS = 5
 _READING_AUTHORITIES = threading.Lock()
 
 
@@ -71,7 +64,7 @@ class Http:
             ) from None
         try:
             self._client = httpx.AsyncClient(
-                headers={"User-Agent": USER_AGENT},
+                headers={"User-Agent": str(USER_AGENT)},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 verify=own or _usual_authorities(),
                 proxy=spec.proxy or None,
@@ -107,7 +100,7 @@ class Http:
                     await asyncio.sleep(wait)
                 reply = await exchange()
                 pause = retry_after(reply.status, reply.headers)
-                if pause is None:
+                if pause is None or reply.is_too_costly:
                     break
                 self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
         return reply
@@ -117,7 +110,7 @@ class Http:
         try:
             url = httpx.URL(request.url).copy_with(userinfo=b"")
             # Redirects are followed here because httpx would turn the POST into a GET with no query.
-            for _ in range(_MAX_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 is_home = self.credentials.are_for(str(url))
                 if not is_url(str(url)) or (request.stays_home and not is_home):
                     raise SourceUnreachable(
@@ -188,81 +181,3 @@ async def _read(response: httpx.Response, max_bytes: int) -> Reply:
     except (httpx.TransportError, httpx.DecodingError):
         cut = "the connection dropped in mid-reply"
     return Reply(response.status_code, dict(response.headers), bytes(body), cut, str(response.url))
-
-
-_ACCEPT_ROWS = "application/sparql-results+json, application/sparql-results+xml;q=0.5"
-_ACCEPT_TRIPLES = "application/n-triples, text/turtle;q=0.9, application/rdf+xml;q=0.5"
-_HEAD_BYTES = 65_536
-
-
-class Transport:
-    """Sends a query by whichever HTTP client the endpoint understands."""
-
-    def __init__(self, http: Http) -> None:
-        self.http = http
-        self.name = http.spec.transport
-
-    async def post(self, query: Query, parameters: Mapping[str, list[str]], limits: Limits) -> Reply:
-        if self.name == "sparqlwrapper":
-            return await self._wrapped(query, parameters, limits)
-        accept = _ACCEPT_TRIPLES if query.returns_triples else _ACCEPT_ROWS
-        request = Request(self.http.spec.location, {"Accept": accept}, {"query": query.text, **parameters})
-        reply = await self.http.fetch(request, limits.bytes)
-        if self.name == "auto" and _ignored_accept(reply):
-            second = await self._wrapped(query, parameters, limits)
-            if second.status == 200 and not _ignored_accept(second):
-                self.name = "sparqlwrapper"
-                return second
-        return reply
-
-    async def serves_a_dump(self) -> bool:
-        """Asked only after a query has failed. An endpoint's service description is RDF too, but no dump."""
-        from triplescope.grounding.files.syntax import looks_like_rdf
-
-        reply = await self.http.fetch(Request(self.http.spec.location, {"Accept": ACCEPT_RDF}), _HEAD_BYTES)
-        if reply.status != 200 or b"sparql-service-description" in reply.body:
-            return False
-        return reply.body.startswith(
-            (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"(\xb5/\xfd", b"PK\x03\x04")
-        ) or looks_like_rdf(reply.body)
-
-    async def _wrapped(self, query: Query, parameters: Mapping[str, list[str]], limits: Limits) -> Reply:
-        spec, credentials = self.http.spec, self.http.credentials
-        url = spec.location
-        for _ in range(_MAX_REDIRECTS + 1):
-            is_digest = credentials.is_digest and credentials.are_for(url)
-            call = wrapper.Call(
-                without_userinfo(url),
-                query.text,
-                query.form,
-                dict(parameters),
-                credentials.headers_for(url),
-                (credentials.user, credentials.password) if is_digest else None,
-                dict.fromkeys(("http", "https"), spec.proxy)
-                if spec.proxy
-                else {}
-                if is_loopback(url)
-                else None,
-                spec.ca_file,
-                limits.seconds,
-                limits.bytes,
-            )
-            try:
-                reply = await self.http.with_retry(partial(wrapper.exchange, call))
-            except SourceUnreachable as error:
-                raise SourceUnreachable(
-                    f"Cannot reach {spec.public_location} through SPARQLWrapper "
-                    f"({credentials.scrub(str(error))}). "
-                    "Check the URL, and that the server runs."
-                ) from None
-            url = urljoin(url, reply.headers.get("location", ""))
-            if not (300 <= reply.status < 400 and is_url(url)):
-                break
-        return reply
-
-
-def _ignored_accept(reply: Reply) -> bool:
-    is_table = reply.headers.get("content-type", "").startswith(("text/html", "text/csv", "text/tab-sep"))
-    return reply.status == 406 or (
-        reply.status == 200 and (reply.is_web_page or (is_table and not reply.body.lstrip().startswith(b"{")))
-    )

@@ -74,7 +74,10 @@ async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
     texts = " ".join(term.value[:200] for term in sample.column("value")) if sample else ""
     word = max(re.findall(r"(?<!\S)[A-Za-z]{4,20}(?!\S)", texts), key=len, default="")
     dialects = [
-        engine.name for engine in ENGINES if engine.text_search and endpoint.engine in (engine, UNKNOWN)
+        engine.name
+        for engine in ENGINES
+        if engine.text_search
+        and (endpoint.engine is engine or (endpoint.engine is UNKNOWN and not engine.text_search.is_service))
     ]
 
     async def works(dialect: str) -> bool:

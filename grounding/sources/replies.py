@@ -1,8 +1,8 @@
 """Turns an endpoint's HTTP reply into a result or an error. Status 200 does not prove a result whole."""
 
+import dataclasses
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from triplescope.grounding.common.errors import (
 from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
-from triplescope.grounding.model.engines import ENGINES, Engine, identify
+from triplescope.grounding.model.engines import ENGINES, UNKNOWN, Engine, identify
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import Credentials
 from triplescope.grounding.results import sparql_json
@@ -26,6 +26,9 @@ from triplescope.grounding.sources.base import Limits
 from triplescope.grounding.sparql.guard import Query
 
 ACCEPT_RDF = "text/turtle, application/n-triples, application/trig, application/rdf+xml;q=0.9, */*;q=0.1"
+# Room for the echo of the longest query, and the reason after it.
+_ERROR_BYTES = 1_000_000
+_OUT_OF_TIME = "the endpoint ran out of time in mid-reply"
 _WEB_PAGE = re.compile(rb"\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)\b", re.IGNORECASE)
 _TIMED_OUT = re.compile(
     "|".join(
@@ -35,7 +38,7 @@ _TIMED_OUT = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Reply:
     """An HTTP response, as either transport returns it."""
 
@@ -53,11 +56,27 @@ class Reply:
         caps = (self.headers.get(engine.row_cap_header, "") for engine in ENGINES)
         return next((int(cap) for cap in caps if cap.isdecimal()), 0)
 
-    @property
-    def engine(self) -> tuple[Engine, str]:
+    def engine(self, query: str) -> tuple[Engine, str]:
         """The engine that sent it, and its version, as far as it says."""
-        error = self.body[:4_000].decode(errors="replace") if self.status >= 400 else ""
-        return identify(" ".join([self.headers.get("server", ""), *self.headers]) + error)
+        values = (self.headers.get(name, "") for name in ("server", "x-served-by"))
+        found = identify(" ".join([*values, *self.headers]))
+        if found[0] is not UNKNOWN or self.status < 400:
+            return found
+        engine, reason = self.complaint(query)
+        return identify(reason[:4_000]) if engine is UNKNOWN else (engine, "")
+
+    def complaint(self, query: str) -> tuple[Engine, str]:
+        """What an error reply says, less any echo of `query`; and the engine, if its layout tells."""
+        text = decode(self.body[:_ERROR_BYTES], "replace")
+        for engine in ENGINES:
+            if engine.error_pattern and (found := re.search(engine.error_pattern, text)):
+                return engine, found[1].replace('\\"', '"').replace("\\n", " ")
+        return UNKNOWN, text.replace(query, "") if query else text
+
+    @property
+    def is_too_costly(self) -> bool:
+        """Whether a 429 is about this query's cost, so that no pause would help."""
+        return self.status == 429 and bool(_TIMED_OUT.search(self.complaint("")[1][:400]))
 
     @property
     def is_web_page(self) -> bool:
@@ -74,7 +93,7 @@ class Page(NamedTuple):
 
 def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> Page:
     if reply.status not in (200, 206):
-        raise _refusal(reply, name, credentials)
+        raise _refusal(reply, query, name, credentials)
     if reply.is_web_page:
         raise SourceUnreachable(
             f"{redacted(credentials.url)} sent a web page, not a SPARQL result; "
@@ -84,7 +103,7 @@ def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials
     try:
         result = _parse(reply, query, limits)
     except (ValueError, SyntaxError):
-        said = reply.cut or _excerpt(reply, credentials)
+        said = reply.cut or _excerpt(reply, query, credentials)
         if _TIMED_OUT.search(said):
             raise SourceTimeout(f"{name} gave up on the query: {said}. Narrow it or add a LIMIT.") from None
         raise SourceError(
@@ -131,15 +150,21 @@ def cap_note(cap: int) -> str:
 
 def _trailer(reply: Reply, result: Result) -> str:
     """An engine that fails in mid-reply appends its complaint, which Turtle may read as a comment."""
+    if result.partial:
+        engine, reason = dataclasses.replace(reply, body=reply.body[-_ERROR_BYTES:]).complaint("")
+        if engine is not UNKNOWN and _TIMED_OUT.search(reason):
+            return _OUT_OF_TIME
     last = takewhile(lambda line: line.startswith(b"#"), reversed(reply.body[-2_000:].strip().splitlines()))
     is_comment = result.kind == "triples" and _TIMED_OUT.search(b" ".join(last).decode("latin-1"))
-    return "the endpoint ran out of time in mid-reply" if is_comment else ""
+    return _OUT_OF_TIME if is_comment else ""
 
 
-def _refusal(reply: Reply, name: str, credentials: Credentials) -> GroundingError:
-    said = f"HTTP {reply.status}: {_excerpt(reply, credentials)}"
+def _refusal(reply: Reply, query: Query, name: str, credentials: Credentials) -> GroundingError:
+    said = f"HTTP {reply.status}: {_excerpt(reply, query, credentials)}"
     if reply.status == 400:
         return BadInput(f"{name} rejected the query ({said}). Correct the query.")
+    if reply.status in (413, 414, 431):
+        return BadInput(f"The query is too long for {name} ({said}). Shorten it, or split it up.")
     if reply.status in (401, 403, 407):
         return SourceUnreachable(
             f"{name} refused access ({said}). Check its credentials; see `sources add --help`."
@@ -156,8 +181,8 @@ def _refusal(reply: Reply, name: str, credentials: Credentials) -> GroundingErro
     return SourceError(f"{name} failed ({said}). Try again, or simplify the query.")
 
 
-def _excerpt(reply: Reply, credentials: Credentials) -> str:
-    text = decode(reply.body[:8_000], "replace")
+def _excerpt(reply: Reply, query: Query, credentials: Credentials) -> str:
+    text = reply.complaint(query.text)[1][:8_000]
     if reply.is_web_page:
         title = re.search(r"<title>([^<]*)", text, re.IGNORECASE)
         text = title[1] if title else "a web page"

@@ -25,6 +25,13 @@ class ServicePolicy:
 
     def spec_of(self, service: str) -> SourceSpec:
         known = [*self.selected, *self.catalog()]
+        for specs in (self.selected, known):
+            # Several datasets may share an endpoint, and its URL then means all of it.
+            sharing = [spec for spec in specs if service in (spec.location, spec.public_location)]
+            if len({spec.graphs for spec in sharing}) > 1:
+                return sharing[0].changed(name=spec_for(service).name, graphs=())
+            if sharing:
+                break
         for spec in known:
             names = (spec.name, spec.location, spec.public_location)
             if service in names or (spec.kind == "file" and service == spec.path.absolute().as_uri()):

@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from triplescope.grounding.common.errors import SourceUnreachable
-from triplescope.grounding.common.version import USER_AGENT
 from triplescope.grounding.model.results import byte_limit_note
 from triplescope.grounding.model.worker_messages import frame
 from triplescope.grounding.sources.replies import Reply
@@ -31,6 +30,8 @@ class Call(msgspec.Struct):
     ca_file: str
     seconds: float
     max_bytes: int
+    user_agent: str
+    method: str
 
 
 class _Outcome(msgspec.Struct):
@@ -60,7 +61,7 @@ def _perform(call: Call) -> Reply:
     import ssl
     from urllib import request
 
-    from SPARQLWrapper import JSON, POST, TURTLE, SPARQLWrapper
+    from SPARQLWrapper import JSON, TURTLE, SPARQLWrapper
 
     class AnyStatus(request.HTTPErrorProcessor):
         """Hands back errors and redirects as they came, so that both transports read them alike."""
@@ -86,8 +87,8 @@ def _perform(call: Call) -> Reply:
         )
     )
     returns_triples = call.form in ("CONSTRUCT", "DESCRIBE")
-    client = SPARQLWrapper(call.url, returnFormat=TURTLE if returns_triples else JSON, agent=USER_AGENT)
-    client.setMethod(POST)
+    client = SPARQLWrapper(call.url, returnFormat=TURTLE if returns_triples else JSON, agent=call.user_agent)
+    client.setMethod(call.method)
     client.setTimeout(int(call.seconds) + 1)
     client.setQuery(call.query)
     client.queryType = call.form  # Comments fool its own guess.

@@ -1,13 +1,14 @@
-"""Against real Oxigraph and Virtuoso servers."""
+"""Against real engines."""
 
 import pytest
 from msgspec.structs import replace
 
-from tests.conftest import EX, shared
+from tests.conftest import EX, PREFIXES, shared
 from triplescope.grounding.connect import probe
 from triplescope.grounding.lookup import search
 from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
-from triplescope.grounding.paths.neighbours import holders_of
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.paths.neighbours import expand, holders_of
 from triplescope.grounding.paths.routes import find_routes
 from triplescope.grounding.schema import profile
 from triplescope.grounding.schema.findings import findings
@@ -138,3 +139,27 @@ async def test_oxigraph_is_probed_and_its_empty_default_graph_widened(graph_of, 
     assert (status.triples, status.traits.engine[:8], status.traits.row_cap) == (2, "Oxigraph", None)
     assert (all(status.traits.features.values()), status.traits.text_search) == (True, "")
     assert (await search(await graph_of(url), "walr")).hits[0].classes == (EX + "T",)
+
+
+@pytest.mark.parametrize("engine", ["rdflib", "jena"], indirect=True)
+async def test_rdflib_and_jena_are_summarised_searched_and_walked_as_a_file_is(graph_of, engine):
+    file = DEMO_SOURCES[0].path
+    expected, url = await graph_of(file), engine(file.read_text())
+    graph = await graph_of(url)
+    assert figures(graph.summary) == figures(expected.summary)
+    assert all((await probe(spec_for(url))).traits.features.values())
+    (ours, *_), (theirs, *_) = [
+        (await search(each, "acoustics", "entity")).hits for each in (expected, graph)
+    ]
+    assert (theirs.iri, theirs.label, theirs.classes) == (ours.iri, ours.label, ours.classes)
+    nodes = [await expand(each, iri(ours.iri)) for each in (expected, graph)]
+    links = [[(g.property, g.incoming, g.count) for g in node.groups] for node in nodes]
+    assert (links[1], nodes[1].labels) == (links[0], nodes[0].labels)
+
+
+@pytest.mark.parametrize("engine", ["rdflib", "jena"], indirect=True)
+async def test_rdflib_and_jena_are_limited_to_a_graph_by_from(source_of, engine):
+    url = engine(PREFIXES + ":a :p 1, 2, 3 . :g { :a :p 1, 2 } :h { :a :p 3 }")
+    source = source_of(url, graphs=[EX + "g"])
+    assert (await source.status()).triples == 2
+    assert (await source.run("CONSTRUCT { ?s ?p ?o } { ?s ?p ?o }")).row_count == 2

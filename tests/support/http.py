@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlencode
 
 import pyoxigraph as ox
 
@@ -26,6 +26,10 @@ class Request(NamedTuple):
     def query(self):
         """Empty for a GET."""
         return self.form.get("query", [""])[0]
+
+    def with_query(self, query):
+        """With no other parameter."""
+        return self._replace(body=urlencode({"query": query}).encode())
 
 
 class Response(NamedTuple):
