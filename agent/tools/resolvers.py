@@ -180,6 +180,12 @@ SERVICES = (
         "Find items in Wikidata.",
         Parameter("language", "By default en", required=False),
     ),
+    _search_tool(
+        "search_wikidata_property",
+        "wikidata_property",
+        "Find properties in Wikidata. For wd:P569, write wdt:P569 in a query.",
+        Parameter("language", "By default en", required=False),
+    ),
     _search_tool("ols4_search", "ols4", "Find ontology terms.", _ONTOLOGY),
     *(
         Tool(

@@ -16,8 +16,9 @@ import msgspec
 
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError
 from triplescope.grounding.common.files import decode
-from triplescope.grounding.common.text import one_line, well_formed, without_tags
+from triplescope.grounding.common.text import counted, one_line, well_formed, without_tags
 from triplescope.grounding.common.urls import without_secrets
+from triplescope.grounding.common.user_agent import USER_AGENT
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver
 from triplescope.grounding.sources.http import Http, Request
@@ -31,6 +32,7 @@ _ACCEPT = {"json": "application/json", "tsv": "text/plain, */*", "csv": "text/cs
 _NEXT = re.compile(r'<([^>]+)>\s*;\s*rel="?next"?')
 # By server, for the whole process: a service counts all that come from one address.
 _last_request: dict[str, float] = {}
+_last_minute: dict[str, list[float]] = {}
 _TAG = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\]")
 _NOT_FOUND = "fieldsnotfound: "
 
@@ -39,6 +41,12 @@ class Match(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     label: str = ""
     detail: str = ""
+    is_exact: bool = False
+    """The text is one of its `names`."""
+
+
+class NotFound(SourceError):
+    """The service has nothing at the path that was asked for."""
 
 
 class Page(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -50,14 +58,20 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True):
     """Why the pages after these could not be had."""
 
 
-def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str]) -> Page:
+def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str], text: str = "") -> Page:
     """Raises ValueError, with what the service said or what is wrong with its reply."""
     document = _document(resolver, decode(body, "replace"))
     if said := _text(document, resolver.error):
         raise ValueError(f"it says: {said}")
-    items = [item for found in pick(document, resolver.items) for item in _each(found)]
+    sent = [item for found in pick(document, resolver.items) for item in _each(found)]
+    items = [item for item in sent if _is_in_scope(resolver, item)]
     matches = [
-        Match(name, _text(item, resolver.label), _text(item, resolver.detail))
+        Match(
+            name,
+            _text(item, resolver.label),
+            _text(item, resolver.detail),
+            text.strip().casefold() in _folded(item, resolver.names),
+        )
         for item in items
         if (name := _text(item, resolver.id or "."))
     ]
@@ -75,7 +89,23 @@ def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str]) -> Pa
         for kind, texts in (group.items() if isinstance(group, dict) else [("warning", group)])
         for text in _each(texts)
     ]
-    return Page(matches, int(total) if total.isdecimal() and len(total) < 16 else None, warnings)
+    if left_out := len(sent) - len(items):
+        warnings.append(
+            f"{resolver.name} also answered outside “{one_line(resolver.scope, 60)}”, as it does if it does "
+            f"not know that scope or has nothing in it. Left out: {counted(left_out, 'record')}."
+        )
+    is_counted = total.isdecimal() and len(total) < 16 and not left_out
+    return Page(matches, int(total) if is_counted else None, warnings)
+
+
+def _is_in_scope(resolver: Resolver, item: object) -> bool:
+    scopes = _folded(item, resolver.scope_in) if resolver.scope else set()
+    return not scopes or resolver.scope.casefold() in scopes
+
+
+def _folded(item: object, path: str) -> set[str]:
+    found = (each for value in (pick(item, path) if path else ()) for each in _each(value))
+    return {text.casefold() for text in found if isinstance(text, str)}
 
 
 def refusal_in(resolver: Resolver, body: bytes) -> str:
@@ -144,7 +174,7 @@ async def fetch(resolver: Resolver, text: str, limit: int) -> Page:
     url = _url(resolver, text, size, 0)
     for _ in range(MAX_PAGES):
         try:
-            page, link = await _page(resolver, url)
+            page, link = await _page(resolver, url, text)
         except SourceError as error:
             if first is None:
                 raise
@@ -174,31 +204,32 @@ def _url(resolver: Resolver, text: str, size: int, offset: int) -> str:
     return f"{resolver.server.rstrip('/')}{path}{'?' * bool(query)}{query}"
 
 
-async def _page(resolver: Resolver, url: str) -> tuple[Page, str]:
+async def _page(resolver: Resolver, url: str, text: str) -> tuple[Page, str]:
     """With the link to the next, if the service gives one."""
     key = os.environ.get(resolver.key_env, "").strip() if resolver.key_env else ""
     if key and f"{resolver.key_parameter}=" not in url:
         url += f"{'&' if '?' in url else '?'}{urlencode({resolver.key_parameter: key})}"
+    failure = SourceError
     try:
         await _wait_for_turn(resolver.server, (key and resolver.per_second_with_key) or resolver.per_second)
+        _count_request(resolver)
         reply = await _get(resolver, url)
         if reply.status in resolver.empty_statuses or reply.status == 204:
             return Page(total=0), ""
         if reply.status != 200:
+            failure = NotFound if reply.status == 404 else SourceError
             raise ValueError(
                 ": ".join(filter(None, (f"it answered {reply.status}", refusal_in(resolver, reply.body))))
             )
         if reply.cut:
             raise ValueError(reply.cut)
         link = _NEXT.search(reply.headers.get("link", "")) if resolver.paging == "link" else None
-        return read_page(resolver, reply.body, reply.headers), urljoin(url, link[1]) if link else ""
+        return read_page(resolver, reply.body, reply.headers, text), urljoin(url, link[1]) if link else ""
     except TimeoutError:
         cause = f"no answer within {SECONDS} s"
     except (ValueError, GroundingError) as error:
         cause = without_secrets(str(error), resolver.server, key).rstrip(".")
-    raise SourceError(
-        f"The resolver {resolver.name} failed ({cause}). {resolver.advice or 'Try again later.'}"
-    )
+    raise failure(f"The resolver {resolver.name} failed ({cause}). {resolver.advice or 'Try again later.'}")
 
 
 async def _get(resolver: Resolver, url: str) -> Reply:
@@ -214,6 +245,23 @@ async def _wait_for_turn(server: str, per_second: float) -> None:
     while (wait := _last_request.get(server, -1e9) + 1 / per_second - time.monotonic()) > 0:
         await asyncio.sleep(wait)
     _last_request[server] = time.monotonic()
+
+
+def _count_request(resolver: Resolver) -> None:
+    """Raises ValueError past the limit for a minute, as nobody would wait for the next."""
+    most = (USER_AGENT.contact and resolver.per_minute_with_contact) or resolver.per_minute
+    if not most:
+        return
+    now = time.monotonic()
+    recent = _last_minute[resolver.server] = [
+        t for t in _last_minute.get(resolver.server, ()) if now - t < 60
+    ]
+    if len(recent) >= most:
+        more = f", or {resolver.per_minute_with_contact} if you set contact in the settings"
+        raise ValueError(
+            f"it allows {most} requests a minute{more * (most < resolver.per_minute_with_contact)}"
+        )
+    recent.append(now)
 
 
 def require_well_formed(query: str) -> None:

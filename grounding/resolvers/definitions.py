@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
@@ -31,10 +32,13 @@ class Resolver(msgspec.Struct, frozen=True):
     """It takes a name, so a source may have it as its resolver."""
     parameters: dict[str, str | int] = {}
     scope: str = ""
+    scopes: dict[str, str] = {}
+    scope_in: str = ""
     format: Literal["json", "tsv", "csv"] = "json"
     items: str = ""
     label: str = ""
     detail: str = ""
+    names: str = ""
     total: str = ""
     error: str = ""
     warnings: str = ""
@@ -42,12 +46,16 @@ class Resolver(msgspec.Struct, frozen=True):
     paging: Literal["", "offset", "link"] = ""
     page_size: int = 100
     per_second: float = 10
+    per_minute: int = 0
+    per_minute_with_contact: int = 0
     key_env: str = ""
     key_parameter: str = ""
     per_second_with_key: float = 0
     iris: tuple[str, ...] = ()
     iris_by_scope: dict[str, tuple[str, ...]] = {}
     pattern: str = ""
+    name_pattern: str = ""
+    iri_from: str = ""
     labels_from: str = ""
     fields_from: str = ""
     advice: str = ""
@@ -98,7 +106,7 @@ class Resolvers:
             said = str(error).replace("$.", "")
             raise BadInput(f"In {self._path}, for the resolver “{name}”: {said}. Correct that.") from None
         require_url(resolver.server, f"“{name}” resolver's server")
-        return resolver
+        return replace(resolver, scope=resolver.scopes.get(resolver.scope.lower(), resolver.scope))
 
     def of_source(self, names: str) -> list[Resolver]:
         """A source names one, or several with commas between them."""

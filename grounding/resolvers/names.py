@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError, SourceUnreachable
 from triplescope.grounding.common.matching import similarity
-from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.graph import Graph, values_blocks
 from triplescope.grounding.model.hits import Hit, Hits, Lookup, Resolve
 from triplescope.grounding.model.spec import SourceSpec
@@ -20,10 +20,18 @@ from triplescope.grounding.resolvers import client
 from triplescope.grounding.resolvers.client import Match, Page, fetch
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver, Resolvers
 from triplescope.grounding.search.entities import classes_of
+from triplescope.grounding.sparql.writer import string_forms
 
 MAX_LIMIT = 500
 _NAMED = 20
+_READ_FOR_EXACT = 100
 _OBO = "http://purl.obolibrary.org/obo/"
+# By an id's prefix: its ontology in OLS, and how its IRIs start.
+_OUTSIDE_OBO = {
+    "efo": ("efo", "http://www.ebi.ac.uk/efo/EFO_"),
+    "nando": ("nando", "http://nanbyodata.jp/ontology/NANDO_"),
+    "orphanet": ("ordo", "http://www.orpha.net/ORDO/Orphanet_"),
+}
 
 
 class Resolved(msgspec.Struct, frozen=True):
@@ -44,7 +52,19 @@ async def look_up(resolvers: Resolvers, name: str, text: str, limit: int, graph:
 
     if resolver.fields_from:
         client.require_well_formed(text)
-    page = await fetch(resolver, text, min(limit, MAX_LIMIT))
+    limit = min(limit, MAX_LIMIT)
+    if graph and (own := await _named_in_source(graph, resolver, text, limit)):
+        return own
+    try:
+        page = await _exact_first(resolver, text, limit)
+    except client.NotFound:
+        if not resolver.iri_from:
+            raise
+        # The IRI was built from an id, and not every ontology builds its IRIs so.
+        known = (await fetch(helper(resolver.iri_from), local_name(unquote(text)), 1)).matches
+        if not known:
+            raise
+        page = await fetch(resolver, quote(known[0].id, safe=""), limit)
     page = replace(page, matches=list({match.id: match for match in page.matches}.values()))
     if resolver.fields_from:
         remarks = await client.remarks_on_tags(helper(resolver.fields_from), text, page)
@@ -58,11 +78,49 @@ async def look_up(resolvers: Resolvers, name: str, text: str, limit: int, graph:
     return Resolved(page, await _held(graph, resolver, page.matches) if graph else None)
 
 
+async def _exact_first(resolver: Resolver, text: str, limit: int) -> Page:
+    """A service with `names` may rank the very name that was asked for far down, so more is read."""
+    page = await fetch(resolver, text, limit)
+    if not resolver.names:
+        return page
+    if len(page.matches) == limit < _READ_FOR_EXACT and not any(match.is_exact for match in page.matches):
+        with suppress(SourceError):
+            page = await fetch(resolver, text, _READ_FOR_EXACT)
+    return replace(page, matches=sorted(page.matches, key=lambda match: not match.is_exact)[:limit])
+
+
+async def _named_in_source(graph: Graph, resolver: Resolver, text: str, limit: int) -> Resolved | None:
+    """What has exactly this name by the resolver's `name_pattern`, which spares the service."""
+    if not resolver.name_pattern:
+        return None
+    text = " ".join(text.split())
+    cases = dict.fromkeys((text, text.upper(), text.lower(), text.capitalize(), text.title()))
+    values = " ".join(form for case in cases for form in string_forms(case))
+    result = await graph.attempt(
+        f"SELECT DISTINCT ?s ?id ?label ?detail {{ VALUES ?name {{ {values} }} {resolver.name_pattern}\n}} "
+        f"LIMIT {MAX_LIMIT}"
+    )
+    matches: dict[str, Match] = {}
+    held: dict[str, list[str]] = {}
+    for row in result.records("s", "id") if result else ():
+        name, label, detail = (
+            one_line(row[k].value, 500) if k in row else "" for k in ("id", "label", "detail")
+        )
+        if row["s"].is_iri and name not in matches:
+            matches[name], held[name] = Match(name, label, detail, True), [row["s"].value]
+    ordered = sorted(matches.values(), key=lambda m: (m.label.casefold() != text.casefold(), len(m.id), m.id))
+    return Resolved(Page(ordered[:limit], len(ordered)), held) if matches else None
+
+
 def ontology_term(text: str, ontology: str) -> tuple[str, str]:
     """The IRI for an IRI or an id such as GO:0006915, and the ontology that it is from."""
     prefix, _, local = text.strip().strip("<>").removeprefix("obo:").partition(":")
     iri = f"{prefix}:{local}" if local.startswith("//") else _OBO + "_".join(filter(None, (prefix, local)))
     name = iri.rpartition("/")[2]
+    own_ontology, namespace = _OUTSIDE_OBO.get(name.partition("_")[0].lower(), ("", ""))
+    if namespace:
+        iri = namespace + name.partition("_")[2] if iri.startswith(_OBO) else iri
+        ontology = ontology or own_ontology
     if not (ontology or "_" in name):
         raise BadInput(f"Cannot tell which ontology “{one_line(text, 80)}” is from. Name the ontology.")
     return iri, (ontology or name.partition("_")[0]).lower()
@@ -109,7 +167,9 @@ async def _hits(resolvers: Resolvers, name: str, graph: Graph, request: Lookup) 
             iri,
             match.label or match.id,
             "entity",
-            1.0 if similarity(request.text, match.label) == 1 else round(0.95 - 0.3 * place / len(pairs), 3),
+            1.0
+            if match.is_exact or similarity(request.text, match.label) == 1
+            else round(0.95 - 0.3 * place / len(pairs), 3),
             classes[iri],
             "resolver",
             match.detail,
@@ -119,7 +179,7 @@ async def _hits(resolvers: Resolvers, name: str, graph: Graph, request: Lookup) 
     ]
     if found.lost:
         return hits, f"From {name}, the source lacks {lost_in_words(found.lost, len(matches), 5)}."
-    return hits, "" if matches else f"{name} found nothing."
+    return hits, "" if matches else " ".join([f"{name} found nothing.", *found.page.warnings])
 
 
 async def _held(graph: Graph, resolver: Resolver, matches: list[Match]) -> dict[str, list[str]] | None:

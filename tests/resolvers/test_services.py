@@ -76,6 +76,13 @@ SERVICES = {
         {"search": []},
         "wd:Q1",
     ),
+    "search_wikidata_property": (
+        "/w/api.php?action=wbsearchentities&search=a%20b&type=property&language=en&uselang=en&format=json"
+        "&limit=10&continue=0",
+        {"search": [{"id": "P1", "label": "One"}]},
+        {"search": []},
+        "wd:P1",
+    ),
     "ols4_search": (
         "/ols4/api/search?q=a%20b&rows=10&start=0",
         {"response": {"numFound": 1, "docs": [TERM]}},
@@ -95,6 +102,7 @@ SERVICES = {
 BIOPAX = "http://www.biopax.org/release/biopax-level3.owl#"
 HELD = "".join(f":it :cites <{iri}> .\n" for *_, iri in SERVICES.values() if "//" in iri) + (
     ":it :cites <http://www.wikidata.org/entity/Q1>, <http://identifiers.org/ncbigene/7> .\n"
+    ":it :cites <http://www.wikidata.org/entity/P1> .\n"
     f'<http://pathways.example/1> <{BIOPAX}xref> [ a <{BIOPAX}UnificationXref> ; <{BIOPAX}id> "R-HSA-1" ] .'
 )
 
