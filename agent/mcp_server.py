@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -21,6 +21,7 @@ from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.schema import exports as schema_text
+from triplescope.grounding.sources.base import Once
 from triplescope.sessions.events import RunEvent, ToolCall
 
 _SCHEMA_URI = "triplescope://schema/"
@@ -29,7 +30,11 @@ _UNLIMITED = 10**9
 
 
 class OutsideAgent:
-    """Stands in for the model: each call that arrives is its next reply."""
+    """Stands in for the model: each call that arrives is its next reply.
+
+    Clients give up on a server that is slow to start, so `context` may lack its schema. `with_schema` then
+    gets the whole one in the background, and calls wait for it.
+    """
 
     def __init__(
         self,
@@ -37,8 +42,10 @@ class OutsideAgent:
         settings: AgentSettings,
         emit: Callable[[RunEvent], None],
         runs_before: int = 0,
+        with_schema: Callable[[], Awaitable[Context]] | None = None,
     ) -> None:
-        self.context = context
+        self.context, self._with_schema = context, with_schema
+        self._opening = Once(self._open)
         self._settings = AgentSettings(settings.mcp_toolsets, brief=False, cards=settings.cards)
         self.names = registry.offered_in(context, settings.mcp_toolsets)
         self._emit, self._runs = emit, runs_before
@@ -46,11 +53,33 @@ class OutsideAgent:
         self._call = ToolCall("", "", "")
         self._turn = asyncio.Lock()
 
+    def start_opening(self) -> None:
+        self._opening.start()
+
+    async def opened(self) -> Context:
+        """Raises what kept the sources from opening. The next call then tries again."""
+        opening = self._opening
+        try:
+            await opening()
+        except GroundingError:
+            if self._opening is opening:
+                self._opening = Once(self._open)
+            raise
+        return self.context
+
+    async def _open(self) -> None:
+        if self._with_schema:
+            self.context = await self._with_schema()
+
     async def complete(self, request: Request, on_text: OnText) -> Reply:
         return Reply(calls=[self._call], finish_reason="tool_calls")
 
     async def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
         """The result, and whether it is an error. Calls take turns, so that the record has one order."""
+        try:
+            await self.opened()
+        except GroundingError as error:
+            return f"Error: {error}", True
         async with self._turn:
             agent = self._agent if self._agent and not self._agent.state.finished else self._start()
             self._call, done = ToolCall("", name, json.dumps(arguments)), len(agent.state.finished_calls)
@@ -65,7 +94,8 @@ class OutsideAgent:
             end = agent.state.finished_calls[-1][1]
             return end.text, end.failed
 
-    def close(self) -> None:
+    async def aclose(self) -> None:
+        await self._opening.cancel()
         if self._agent:
             self._agent.finish("stopped", reason="The MCP server ended.")
 
@@ -90,14 +120,14 @@ class OutsideAgent:
 
 
 def server_for(outside: OutsideAgent) -> Server[Any]:
-    context = outside.context
+    names = (outside.context.graph.source.name, *(info.name for info in outside.context.databases.listed))
     resources = {
         base + quote(name): (kind, name, mime_type)
         for base, kind, mime_type in (
             (_SCHEMA_URI, "schema", "text/plain"),
             (_CARD_URI, "card", "application/yaml"),
         )
-        for name in (context.graph.source.name, *(i.name for i in context.databases.listed))
+        for name in names
     }
 
     async def list_tools(request: object, params: object) -> types.ListToolsResult:
@@ -133,6 +163,7 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
     ) -> types.ReadResourceResult:
         kind, name, mime_type = resources.get(str(params.uri), ("", str(params.uri), "text/plain"))
         try:
+            context = await outside.opened()
             if kind == "card":
                 text = await card_text(context, name)
             else:

@@ -5,20 +5,24 @@ The MCP library and uvicorn are slow to import, so `--help` does not.
 
 import socket
 from argparse import ArgumentParser, Namespace
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation.challenge import ChallengeApi
+from triplescope.agent.settings import info_of
+from triplescope.agent.tools.context import Context
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import CONDITION_HELP, agent_options, source_option
 from triplescope.cli.output import Exit, warn
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
 from triplescope.grounding.common.text import one_line
-from triplescope.sessions.events import RunFinished
+from triplescope.grounding.model.summary import Summary
+from triplescope.sessions.events import RunFinished, SourcesSelected
 from triplescope.workspace.evaluation import conditions_named, configured_agent, trial_environment
 from triplescope.workspace.formatting import ending_text
 from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Workspace
 
 _LOOPBACK = "127.0.0.1"
 
@@ -37,24 +41,44 @@ async def run_mcp(arguments: Namespace, home: Home) -> int:
 
     from triplescope.agent.mcp_server import OutsideAgent, server_for
 
-    async with opened(arguments, home) as workspace, workspace.tool_context() as context:
-        chosen, session = workspace.settings.agent, Path(arguments.session) if arguments.session else None
-        with (
-            workspace.recording("mcp", session) as (writer, before),
-            closing(OutsideAgent(context, chosen, writer.append, len(before.runs))) as outside,
-        ):
-            warn(f"Session: {writer.path}")
-            server = server_for(outside)
-            if arguments.http is None:
-                async with stdio_server() as (incoming, outgoing):
-                    await server.run(incoming, outgoing, server.create_initialization_options())
-                return Exit.DONE
-            with _listener(arguments.http, "--http") as listener:
-                warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/mcp")
-                # For a loopback host the SDK refuses other Host and Origin headers, so no web page can call.
-                app = server.streamable_http_app(host=_LOOPBACK)
-                config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
-                await uvicorn.Server(config).serve([listener])
+    async def with_schema(workspace: Workspace) -> Context:
+        try:
+            context = await sources.enter_async_context(workspace.tool_context())
+        except IsADump as error:  # What was taken for an endpoint is a file: start again, knowing that.
+            specs = [s.changed(dump=True) if s.location == error.location else s for s in workspace.specs]
+            if specs == workspace.specs:
+                raise
+            writer.append(SourcesSelected(list(map(info_of, specs))))
+            return await with_schema(await sources.enter_async_context(workspace.reopened(specs)))
+        except GroundingError as error:
+            warn(f"triplescope: {error}")
+            raise
+        workspace.record_schema(writer)
+        return context
+
+    async with AsyncExitStack() as stack:
+        workspace = await stack.enter_async_context(opened(arguments, home))
+        context = await stack.enter_async_context(workspace.tool_context(Summary()))
+        session = Path(arguments.session) if arguments.session else None
+        writer, before = stack.enter_context(workspace.recording("mcp", session))
+        sources = await stack.enter_async_context(AsyncExitStack())
+        outside = OutsideAgent(
+            context, workspace.settings.agent, writer.append, len(before.runs), lambda: with_schema(workspace)
+        )
+        stack.push_async_callback(outside.aclose)
+        outside.start_opening()
+        warn(f"Session: {writer.path}")
+        server = server_for(outside)
+        if arguments.http is None:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+            return Exit.DONE
+        with _listener(arguments.http, "--http") as listener:
+            warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/mcp")
+            # For a loopback host the SDK refuses other Host and Origin headers, so no web page can call.
+            app = server.streamable_http_app(host=_LOOPBACK)
+            config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+            await uvicorn.Server(config).serve([listener])
     return Exit.DONE
 
 

@@ -399,17 +399,24 @@ class Workspace:
 
     @contextmanager
     def recording(self, origin: str, path: Path | None = None) -> Iterator[tuple[SessionWriter, State]]:
-        """A session for agent runs, and the state that it had before. The schema must have been read."""
-        summary = self.graph.summary
-        status = ev.to_payload(Status("ready", summary.triples, summary.basis))
+        """A session for agent runs, and the state that it had before.
+
+        If the schema has not been read yet, call `record_schema` before the first run.
+        """
         with closing(SessionWriter(path or self.home.sessions.new_path(), session_header(origin))) as writer:
             writer.on_failure = self.on_warning
             before = fold(read(writer.path).events)[0]
             writer.append(ev.SourcesSelected(list(map(info_of, self.specs))))
-            for name in (WHOLE_GRAPH, self.name) if len(self.specs) == 1 else (WHOLE_GRAPH,):
-                writer.append(ev.SourceChecked(name, status))
-            writer.append(ev.SchemaRead(ev.to_payload(summary)))
+            if self.summary or self.saved_summary:
+                self.record_schema(writer)
             yield writer, before
+
+    def record_schema(self, writer: SessionWriter) -> None:
+        summary = self.graph.summary
+        status = ev.to_payload(Status("ready", summary.triples, summary.basis))
+        for name in (WHOLE_GRAPH, self.name) if len(self.specs) == 1 else (WHOLE_GRAPH,):
+            writer.append(ev.SourceChecked(name, status))
+        writer.append(ev.SchemaRead(ev.to_payload(summary)))
 
     async def ask(
         self,

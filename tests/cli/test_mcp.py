@@ -3,11 +3,14 @@
 import os
 import re
 import subprocess
+import threading
 
 import httpx
 from mcp import Client, StdioServerParameters
 
 from tests.cli.test_install import PROGRAM
+from tests.conftest import PREFIXES
+from tests.support.http import Response
 from triplescope.agent.replay import check_runs
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import read
@@ -55,3 +58,25 @@ async def test_over_http_on_loopback():
             )
         finally:
             server.terminate()
+
+
+async def test_it_answers_before_its_source_does_and_outlasts_a_failure(serve, tmp_path):
+    may_answer, behind = threading.Event(), [lambda request: Response("Down for the night", 401)]
+
+    def respond(request):
+        may_answer.wait(60)
+        return behind[0](request)
+
+    session = tmp_path / "outside.jsonl"
+    arguments = [*PROGRAM[1:], "mcp", "-s", serve(respond).url, "--session", str(session)]
+    query = {"query": "SELECT ?s { ?s a ?class }"}
+    async with Client(
+        StdioServerParameters(command=PROGRAM[0], args=arguments, env=dict(os.environ))
+    ) as client:
+        assert (await client.list_tools()).tools and (await client.list_resources()).resources
+        may_answer.set()
+        failed = await client.call_tool("run_sparql", query)
+        assert (failed.is_error, "Down for the night" in failed.content[0].text) == (True, True)
+        behind[0] = lambda request: Response(PREFIXES + ":rex a :Dog .")  # It turns out to be a file.
+        assert (await client.call_tool("run_sparql", query)).content[0].text.startswith("1 row")
+    assert [verdict.difference for verdict in await check_runs(read(session).events)] == [""]
