@@ -36,14 +36,18 @@ class Graph:
 
     async def probe(self, query: str, *, is_quick: bool = False) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
-        seconds = QUICK_SECONDS if is_quick else REMOTE_PROBE_SECONDS if self.source.is_remote else None
+        cold = max((part.engine.cold_seconds for part in self.source.parts), default=0)
+        return await self._run(query, is_quick, max(REMOTE_PROBE_SECONDS, cold))
+
+    async def _run(self, query: str, is_quick: bool, remote_seconds: float) -> Result:
+        seconds = QUICK_SECONDS if is_quick else remote_seconds if self.source.is_remote else None
         return await self.source.run(query, seconds=seconds)
 
     async def attempt(self, query: str, *, is_quick: bool = False) -> Result | None:
         """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""
         await self.source.open()
         try:
-            return await self.probe(query, is_quick=is_quick)
+            return await self._run(query, is_quick, REMOTE_PROBE_SECONDS)
         except SourceUnreachable:
             raise
         except (SourceError, BadInput):

@@ -17,7 +17,7 @@ from triplescope.grounding.common.files import lock_file, write_atomically
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import require_url
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.sources.catalog import Catalog
+from triplescope.grounding.sources.catalog import Catalog, presets
 
 _RESOLVERS = {
     "search_uniprot_entity": "uniprot",
@@ -105,9 +105,10 @@ def import_catalog(table: Path, folder: Path | None, catalog: Catalog, cards: Ca
     rows, remarks = _rows(table), list[str]()
     found = _cards_in(folder, remarks) if folder else {}
     known = {spec.name: spec for spec in catalog.entries()}
+    graphs = {(spec.name, spec.location): spec.graphs for spec in presets()}
     specs, copies = [], {}
     for name, (url, tool) in rows.items():
-        spec = known.get(name, SourceSpec(name, url))
+        spec = known.get(name, SourceSpec(name, url, graphs=graphs.get((name, url), ())))
         if spec.location != url:
             remarks.append(f"{name} is left out, as the catalog has another source of that name.")
             continue

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.cache import SUMMARY_FILE, CacheDir, code_fingerprint, digest
+from triplescope.grounding.common.cache import SUMMARY_FILE, CacheDir, code_fingerprint
 from triplescope.grounding.common.errors import GroundingError, IsADump
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.federation.dispatch import Dispatcher
@@ -141,18 +141,16 @@ N = TypeVar("N", bound=Named)
 async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     await federation.open()
     outlines, gaps = await outlines_of(federation.members, refresh=refresh)
-    # The sizes of the sources and of their terms stand in for a fingerprint, which an endpoint lacks.
-    state = [
-        (member.name, o.triples, [(e.iri, e.count) for e in o.properties]) for member, o in outlines.items()
-    ]
+    is_counted = all(outline.basis == "exact" for outline in outlines.values())
+    size = sum(outline.triples for outline in outlines.values()) if is_counted else None
     cache_dir = CacheDir(
         federation.cache,
         federation.specs,
-        (digest(state), await federation.fingerprint(), code_fingerprint()),
+        (await federation.fingerprint(), code_fingerprint()),
     )
     try:
         file = cache_dir.path / SUMMARY_FILE
-        if not (refresh or gaps) and (cached := await profile.recent_summary(file)):
+        if not (refresh or gaps) and (cached := await profile.recent_summary(file, size)):
             yield cached
             return
         summary = await _outline(federation, outlines, gaps)
@@ -167,7 +165,7 @@ async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator
             async with asyncio.timeout(profile.BUDGET_SECONDS):
                 summary = replace(summary, links=await links_between(federation.members))
         if not gaps:
-            await profile.keep_summary(file, summary)
+            await profile.keep_summary(file, summary, size)
         yield summary
     finally:
         cache_dir.close()

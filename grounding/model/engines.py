@@ -62,6 +62,10 @@ class Engine:
     """The query time that it allows each client; 0 if there is no such limit."""
     longest_url: int = 0
     """It cuts a longer GET silently, and may run what is left."""
+    cold_seconds: float = 0
+    """How long it may take over a plain lookup of data that nobody has asked for lately."""
+    holds_many_datasets: bool = False
+    """Its users join them by GRAPH, so a graph that a query names is visible, whichever are selected."""
     has_named_graphs: bool = True
     is_too_large_to_scan: bool = False
     """Only lookups, and counts of one pattern, end within its time limit."""
@@ -104,6 +108,7 @@ VIRTUOSO = Engine(
     magic_predicates=("bif:",),
     prefixes=("bif", "sql"),
 )
+RDF_PORTAL = replace(VIRTUOSO, hosts=("rdfportal.org",), cold_seconds=60, holds_many_datasets=True)
 OXIGRAPH = Engine("Oxigraph", keeps_blank_labels=True, evaluates_as_local=True, values_batch=1_000)
 BLAZEGRAPH = Engine(
     "Blazegraph",
@@ -174,6 +179,7 @@ WIKIDATA = replace(
 )
 ENGINES = (
     VIRTUOSO,
+    RDF_PORTAL,
     OXIGRAPH,
     Engine(
         "QLever",

@@ -200,26 +200,39 @@ async def untyped_groups(graph: Graph, scanned: int = SCANNED_TRIPLES) -> list[C
 
 
 class CachedSummary(msgspec.Struct):
-    """A summary on disk. `state` is what must be unchanged for it to hold, such as the source's size."""
+    """A summary on disk."""
 
     at: float
     summary: Summary
-    state: tuple[int, ...] = ()
+    code: int = 0
+    size: int | None = None
+    """The source's triples at the time, if they could be counted."""
 
 
-async def recent_summary(file: Path, state: tuple[int, ...] = ()) -> Summary | None:
+async def recent_summary(file: Path, size: int | None) -> Summary | None:
+    """Many endpoints are edited all the time. Only one that has halved or doubled is taken for other data."""
     cached = await asyncio.to_thread(read_cached, file, CachedSummary)
-    if not (cached and cached.state == state and 0 <= time.time() - cached.at < CACHE_SECONDS):
+    if not (cached and cached.code == code_fingerprint() and 0 <= time.time() - cached.at < CACHE_SECONDS):
         return None
+    change = ""
+    if size is not None and cached.size is not None and size != cached.size:
+        if max(size, cached.size) >= 2 * min(size, cached.size):
+            return None
+        change = (
+            f" It had {cached.size:,} triples then and has {size:,} now; "
+            "--refresh, or r in Sources, reads it again."
+        )
+    minutes = int(time.time() - cached.at) // 60
+    age = counted(minutes, "minute") if minutes < 120 else counted(minutes // 60, "hour")
     read_at = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached.at))
-    return replace(
-        cached.summary, remarks=[*cached.summary.remarks, f"As read on {read_at}, from the cache."]
-    )
+    remark = f"As read on {read_at}, {age if minutes else 'under a minute'} ago, from the cache.{change}"
+    return replace(cached.summary, remarks=[*cached.summary.remarks, remark])
 
 
-async def keep_summary(file: Path, summary: Summary, state: tuple[int, ...] = ()) -> None:
+async def keep_summary(file: Path, summary: Summary, size: int | None) -> None:
     if not any(entry.error for entry in summary.classes):
-        await asyncio.to_thread(write_cached, file, CachedSummary(time.time(), summary, state))
+        cached = CachedSummary(time.time(), summary, code_fingerprint(), size)
+        await asyncio.to_thread(write_cached, file, cached)
 
 
 class ProfiledEndpoint(Endpoint):
@@ -243,8 +256,8 @@ class ProfiledEndpoint(Endpoint):
 
 async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     size, basis = await count_triples(endpoint)
-    file, state = endpoint.folder / SUMMARY_FILE, (size, code_fingerprint())
-    if not refresh and (cached := await recent_summary(file, state)):
+    file, known_size = endpoint.folder / SUMMARY_FILE, size if basis == "exact" else None
+    if not refresh and (cached := await recent_summary(file, known_size)):
         yield cached
         return
     known = Summary(
@@ -259,7 +272,7 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
     ):
         yield (summary := fuller)
     summary = await finish(Graph(endpoint, summary), deadline)
-    await keep_summary(file, summary, state)
+    await keep_summary(file, summary, known_size)
     yield summary
 
 

@@ -39,7 +39,7 @@ from triplescope.grounding.sources.replies import Page, Reply, cap_note, interpr
 from triplescope.grounding.sources.time_budget import TimeBudget
 from triplescope.grounding.sparql.guard import Query, check
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.rewrite import outermost, with_dataset
+from triplescope.grounding.sparql.rewrite import graphs_named_in, outermost, with_dataset
 
 if TYPE_CHECKING:
     from triplescope.grounding.sources.transport import Transport
@@ -182,6 +182,9 @@ class Endpoint(EngineSource):
         """By the protocol's parameters; or by FROM, where the endpoint accepts those and ignores them."""
         graphs = dict.fromkeys(_GRAPH_PARAMETERS, self._dataset) if self._dataset else self._graphs_in_url
         default, named = (graphs.get(name, []) for name in _GRAPH_PARAMETERS)
+        if self._dataset and query.names_graph and self.engine.holds_many_datasets:
+            named = list(dict.fromkeys([*named, *graphs_named_in(query.text)]))
+            graphs = dict(zip(_GRAPH_PARAMETERS, (default, named), strict=True))
         are_iris = bool(default) and all(map(is_writable_iri, (*default, *named)))
         async with self._checking_dataset:
             if self._needs_from is None:
@@ -237,6 +240,9 @@ class Endpoint(EngineSource):
         count_traffic(0, len(reply.body))
         if self.engine is UNKNOWN:
             self._adopt(*reply.engine(sent.text))
+        elif not self._has_answered:
+            named, version = reply.engine(sent.text)
+            self.engine_version = version if named.name == self.engine.name else self.engine_version
         self.row_cap = reply.row_cap or self.row_cap
         if hides_system and self.engine.without_system_graphs(query.text) != sent.text:
             return await self._request(query, limits, url, hides_system=True)

@@ -73,12 +73,14 @@ async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
             break
     texts = " ".join(term.value[:200] for term in sample.column("value")) if sample else ""
     word = max(re.findall(r"(?<!\S)[A-Za-z]{4,20}(?!\S)", texts), key=len, default="")
-    dialects = [
-        engine.name
-        for engine in ENGINES
-        if engine.text_search
-        and (endpoint.engine is engine or (endpoint.engine is UNKNOWN and not engine.text_search.is_service))
-    ]
+    engines = ENGINES if endpoint.engine is UNKNOWN else [endpoint.engine]
+    dialects = list(
+        dict.fromkeys(
+            engine.name
+            for engine in engines
+            if engine.text_search and (engine is endpoint.engine or not engine.text_search.is_service)
+        )
+    )
 
     async def works(dialect: str) -> bool:
         found = await endpoint.once(f"SELECT ?value {{ {text_pattern(dialect, word)} }} LIMIT 5")

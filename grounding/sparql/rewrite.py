@@ -3,10 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
 from triplescope.grounding.sparql.tree import Edit, edited
+from triplescope.grounding.sparql.writer import declared_prefixes
 
 _AFTER_DATASET = ("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET", "VALUES")
 _PREFIXABLE = re.compile(r"<(https?://[^\\]*[/#])(\w[\w-]*)>", re.ASCII)
@@ -31,6 +34,13 @@ def with_dataset(text: str, form: str, default: Sequence[str], named: Sequence[s
     at = next((t.start for t in rest if t.text == "{" or t.keyword in _AFTER_DATASET), body[-1].end)
     clauses = [*(f"FROM {iri_ref(iri)}" for iri in default), *(f"FROM NAMED {iri_ref(iri)}" for iri in named)]
     return f"{text[:at]} {' '.join(clauses)} {text[at:]}"
+
+
+def graphs_named_in(text: str) -> list[str]:
+    """The IRIs that follow GRAPH."""
+    prefixes = Prefixes(declared_prefixes(text))
+    names = (name for keyword, name in pairwise(code_tokens(text)) if keyword.keyword == "GRAPH")
+    return list(filter(None, (prefixes.expand(name.text) for name in names)))
 
 
 def with_short_iris(text: str, form: str) -> str:

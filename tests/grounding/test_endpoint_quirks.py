@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,10 +17,12 @@ from triplescope.grounding.common.errors import (
     SourceTimeout,
     SourceUnreachable,
 )
-from triplescope.grounding.model.engines import WIKIDATA, engine_at
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.engines import RDF_PORTAL, WIKIDATA, engine_at
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.sources import time_budget
+from triplescope.grounding.sources import endpoint, time_budget
 from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.catalog import Catalog, presets
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.parser import parse
@@ -261,3 +264,39 @@ def test_the_contact_goes_into_the_user_agent(cli, serve, home):
         "(SPARQL workbench; me@lab.example)",
         "(SPARQL workbench)",
     ]
+
+
+def test_each_preset_on_a_shared_endpoint_names_graphs_of_its_own(cli, tmp_path, home):
+    shared = [spec for spec in presets() if engine_at(spec.location) is RDF_PORTAL]
+    graphs = [graph for spec in shared for graph in spec.graphs]
+    assert len(shared) > 25 and all(spec.graphs for spec in shared) and len(set(graphs)) == len(graphs)
+    (tmp_path / "t.csv").write_text(f"database,endpoint_url\n{shared[0].name},{shared[0].location}\n")
+    assert cli("sources", "import", tmp_path / "t.csv").status == 0
+    assert Catalog(home / "catalog.toml").entries()[0].graphs == shared[0].graphs
+
+
+async def test_one_dataset_of_a_portal_is_counted_alone_and_joined_to_another(
+    graph_of, virtuoso, turtle, monkeypatch
+):
+    monkeypatch.setattr(endpoint, "engine_at", lambda url: RDF_PORTAL)
+    url = virtuoso.load(
+        turtle(":a a :Dog ; :chases :c .", "1.ttl"), turtle(":b a :Dog . :c a :Cat .", "2.ttl")
+    )
+    graph = await graph_of(url, graphs=["http://graphs.example/0"])
+    assert [(entry.iri, entry.count) for entry in graph.summary.classes] == [(EX + "Dog", 1)]
+    joined = await graph.source.run(
+        f"PREFIX g: <http://graphs.example/> SELECT ?kind {{ ?s <{EX}chases> ?o GRAPH g:1 {{ ?o a ?kind }} }}"
+    )
+    assert [term.value for term in joined.column("kind")] == [EX + "Cat"]
+    assert graph.source.engine_version
+
+
+async def test_a_portal_s_cold_lookup_is_waited_for(source_of, serve, monkeypatch):
+    def respond(request):
+        time.sleep(0.05)
+        return Response(rows_json("a"))
+
+    monkeypatch.setattr(endpoint, "engine_at", lambda url: RDF_PORTAL)
+    monkeypatch.setattr("triplescope.grounding.graph.REMOTE_PROBE_SECONDS", 0.01)
+    graph = Graph(source_of(serve(respond).url))
+    assert (await graph.attempt(SELECT), (await graph.probe(SELECT)).row_count) == (None, 1)

@@ -78,7 +78,7 @@ async def test_a_description_cannot_send_us_to_another_server(graph_of, serve):
     assert (summary.classes[0].basis, other.requests) == ("exact", [])
 
 
-async def test_the_cache_serves_until_the_size_changes_or_a_refresh(source_of, serve):
+async def test_the_cache_serves_through_edits_until_a_refresh_or_other_data(source_of, serve, monkeypatch):
     behind = [oxigraph_behind(DATA)]
     server = serve(lambda request: behind[0](request))
     first = await summarise(source_of(server.url))
@@ -88,7 +88,23 @@ async def test_the_cache_serves_until_the_size_changes_or_a_refresh(source_of, s
     assert "from the cache" in again.remarks[-1]
     assert not (await summarise(source_of(server.url), refresh=True)).remarks
     behind[0] = oxigraph_behind(DATA + ":bob a :Person .")
-    assert (await summarise(source_of(server.url))).classes[1].count == 2
+    later = profile.time.time() + 3 * 3_600
+    with monkeypatch.context() as patch:
+        patch.setattr(profile.time, "time", lambda: later)
+        kept = await summarise(source_of(server.url))
+    assert kept.classes == first.classes
+    assert "3 hours ago, from the cache. It had 401 triples then and has 402 now" in kept.remarks[-1]
+    assert (await summarise(source_of(server.url), refresh=True)).classes[1].count == 2
+    behind[0] = oxigraph_behind(PREFIXES + ":tom a :Cat .")
+    assert [entry.iri for entry in (await summarise(source_of(server.url))).classes] == [EX + "Cat"]
+
+
+async def test_the_summary_of_several_sources_outlasts_an_edit_too(source_of, serve, turtle):
+    behind = [oxigraph_behind(DATA)]
+    sources = serve(lambda request: behind[0](request)).url, turtle(":tom a :Cat .")
+    await summarise(source_of(*sources))
+    behind[0] = oxigraph_behind(DATA + ":bob a :Person .")
+    assert "402 triples then and has 403 now" in (await summarise(source_of(*sources))).remarks[-1]
 
 
 async def test_without_group_by_classes_are_counted_one_by_one(graph_of, serve):

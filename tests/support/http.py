@@ -12,6 +12,8 @@ from urllib.parse import parse_qs, urlencode
 
 import pyoxigraph as ox
 
+_USED_PORTS = set()
+
 
 class Request(NamedTuple):
     path: str
@@ -68,6 +70,11 @@ class Server:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        # Tests share a cache, which knows an endpoint by its URL.
+        while self._server.server_port in _USED_PORTS:
+            self._server.server_close()
+            self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        _USED_PORTS.add(self._server.server_port)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_port}"
