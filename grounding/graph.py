@@ -8,7 +8,7 @@ from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnr
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.sources.base import Source
@@ -34,6 +34,11 @@ class Graph:
     def languages(self) -> Languages:
         return self.source.languages
 
+    @property
+    def batch(self) -> int:
+        """How many IRIs to ask about at once. A source that cannot be scanned also rations requests."""
+        return _LARGE_BATCH if self.summary.lookups_only else _BATCH
+
     async def probe(self, query: str, *, is_quick: bool = False) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
         cold = max((part.engine.cold_seconds for part in self.source.parts), default=0)
@@ -56,13 +61,14 @@ class Graph:
 
 MAX_LABEL = 200
 _BATCH = 100
+_LARGE_BATCH = 250
 
 
-def values_blocks(variable: str, iris: Iterable[str]) -> Iterator[str]:
+def values_blocks(variable: str, iris: Iterable[str], size: int = _BATCH) -> Iterator[str]:
     """VALUES clauses for those of `iris` that SPARQL can write, in sizes that endpoints take."""
     references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
-    for start in range(0, len(references), _BATCH):
-        yield f"VALUES ?{variable} {{ {' '.join(references[start : start + _BATCH])} }}"
+    for start in range(0, len(references), size):
+        yield f"VALUES ?{variable} {{ {' '.join(references[start : start + size])} }}"
 
 
 async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
@@ -79,7 +85,7 @@ async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]
     rank = {iri: position for position, iri in enumerate(graph.summary.naming)}
     naming = ", ".join(map(iri_ref, rank))
     candidates: list[tuple[tuple[int, int, int, str], str, str]] = []
-    for values in values_blocks("s", iris):
+    for values in values_blocks("s", iris, graph.batch):
         result = await graph.attempt(
             f"SELECT ?s ?p ?label {{ {values} ?s ?p ?label "
             f"FILTER(?p IN ({naming})) FILTER(isLiteral(?label) && ({condition})) }}"
@@ -90,3 +96,22 @@ async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]
             order = graph.languages.order(row["label"].language, rank.get(row["p"].value, 0))
             candidates.append((order, row["label"].value, row["s"].value))
     return {iri: label[:MAX_LABEL] for _, label, iri in sorted(candidates, reverse=True) if label.strip()}
+
+
+async def count_each(graph: Graph, pattern: str, iris: Iterable[str]) -> dict[str, int]:
+    """The matches of one triple pattern with each IRI in place of its {}, until a request fails.
+
+    Blazegraph reads a bare count of one pattern off an index, and scans for any other.
+    """
+    references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
+    counts: dict[str, int] = {}
+    for start in range(0, len(references), graph.batch):
+        branches = (
+            f"{{ {{ SELECT (COUNT(*) AS ?n) {{ {pattern.replace('{}', each)} }} }} BIND({each} AS ?term) }}"
+            for each in references[start : start + graph.batch]
+        )
+        result = await graph.attempt(f"SELECT ?term ?n {{ {' UNION '.join(branches)} }}")
+        if result is None or result.partial:
+            break
+        counts |= {row["term"].value: as_count(row["n"]) for row in result.records("term", "n")}
+    return counts

@@ -13,6 +13,7 @@ from triplescope.grounding.model.hits import Hit, HitKind, Hits, Lookup, Resolve
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.search.entities import described, entities_in_stages, some_instances
+from triplescope.grounding.search.unlisted import with_unlisted
 from triplescope.grounding.search.vocabulary import listed, search_vocabulary
 
 DEFAULT_LIMIT = 30
@@ -41,6 +42,11 @@ async def search_in_stages(
         return
     terms = replace(await _vocabulary_hits(graph, wanted, kind, class_iri), text=text)
     yield replace(terms, hits=terms.hits[:limit])
+    if kind != "entity" and not class_iri:
+        fuller = await with_unlisted(graph, wanted, kind or "property")
+        if fuller is not graph:
+            terms = replace(await _vocabulary_hits(fuller, wanted, kind, None), text=text)
+            yield replace(terms, hits=terms.hits[:limit])
     if kind in ("class", "property"):
         return
     vocabulary = {entry.iri for k in ("class", "property") for entry in listed(graph.summary, k)}
@@ -93,7 +99,8 @@ async def resolve(graph: Graph, text: str, kind: HitKind | None = None) -> str:
     if iri := graph.prefixes.expand(text):
         return iri
     if kind in ("class", "property"):
-        hits = (await search_vocabulary(graph, text, kind, with_entities=True)).hits
+        fuller = await with_unlisted(graph, text, kind)
+        hits = (await search_vocabulary(fuller, text, kind, with_entities=True)).hits
     else:
         hits = (await search(graph, text, kind)).hits
     exact = [hit for hit in hits if hit.score == 1]

@@ -14,6 +14,7 @@ from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.paths.neighbours import expand, holders_of, property_usage
 from triplescope.grounding.schema.describe import target_names
 from triplescope.grounding.search.entities import find_entities, some_instances
+from triplescope.grounding.search.unlisted import with_unlisted
 from triplescope.grounding.search.vocabulary import search_vocabulary
 
 MAX_HITS = 8
@@ -22,7 +23,7 @@ VALUES_EACH = 3
 
 
 async def search_all_classes(context: Context, search_term: str) -> ToolResult:
-    graph = context.graph
+    graph = await with_unlisted(context.graph, search_term[:MAX_TEXT], "class")
     entries = {entry.iri: entry for entry in (*graph.summary.classes, *graph.summary.empty_classes)}
     return await _vocabulary_outcome(
         graph, search_term, "class", lambda iri: _class_line(graph, entries[iri])
@@ -30,7 +31,7 @@ async def search_all_classes(context: Context, search_term: str) -> ToolResult:
 
 
 async def search_all_properties(context: Context, search_term: str) -> ToolResult:
-    graph = context.graph
+    graph = await with_unlisted(context.graph, search_term[:MAX_TEXT], "property")
     entries = {entry.iri: entry for entry in graph.summary.properties}
     return await _vocabulary_outcome(
         graph, search_term, "property", lambda iri: _property_line(graph, entries[iri])

@@ -66,6 +66,9 @@ class Member:
             if refresh or self._outline is None:
                 async with aclosing(self.source.summaries(refresh=refresh)) as summaries:
                     self._outline = await anext(summaries)
+                    # A source that is only sampled shows its properties last.
+                    while self._outline.lookups_only and not self._outline.finished:
+                        self._outline = await anext(summaries)
                 # One from the cache may be a day old, which is too old to leave a source out by.
                 if not (self.source.is_remote and self._outline.finished):
                     self._summary = (time.monotonic(), self._outline)

@@ -217,6 +217,8 @@ async def _outline(federation: Federation, outlines: dict[Member, Summary], gaps
         notes=[*gaps, *(f"{member.name}: {note}" for member, s in outlines.items() for note in s.notes)],
         remarks=list(federation.remarks),
     )
+    if any(own.lookups_only for own in summaries):
+        summary = replace(summary, lookups_only=True)
     if accounts := [s.file_account for s in summaries if s.files]:
         summary = replace(summary, files=sum(accounts[1:], accounts[0]))
     if not summary.properties and not gaps:

@@ -23,9 +23,11 @@ class TextSearch:
     """Binds ?value to the literals that match the search string, which replaces {}."""
     word: str = "{}"
     separator: str = " AND "
-    wildcard: str = "*"
     is_service: bool = False
-    """Another engine would take it for a call to some host, so it is never tried on an unknown one."""
+    """It calls a search API, which takes the text as typed, a {language}, and the {kind} of thing to find.
+
+    Another engine would take it for a call to some host, so it is never tried on an unknown one.
+    """
 
 
 @dataclass(frozen=True)
@@ -142,10 +144,9 @@ WIKIDATA = replace(
     text_search=TextSearch(
         f'SERVICE <{_WIKIBASE}mwapi> {{{{ <{_BIGDATA}serviceParam> <{_WIKIBASE}api> "EntitySearch" ; '
         f'<{_WIKIBASE}endpoint> "www.wikidata.org" ; <{_WIKIBASE}limit> "once" ; '
-        f'<{_MWAPI}search> {{}} ; <{_MWAPI}language> "en" . '
-        f"?s <{_WIKIBASE}apiOutputItem> <{_MWAPI}item> . ?value <{_WIKIBASE}apiOutput> <{_MWAPI}label> }}}}",
-        separator=" ",
-        wildcard="",
+        f"<{_MWAPI}search> {{}} ; <{_MWAPI}language> {{language}} ; <{_MWAPI}type> {{kind}} . "
+        f"?s <{_WIKIBASE}apiOutputItem> <{_MWAPI}item> . ?label <{_WIKIBASE}apiOutput> <{_MWAPI}label> . "
+        f'?matched <{_WIKIBASE}apiOutput> "match/@text" }}}} BIND(COALESCE(?matched, ?label) AS ?value)',
         is_service=True,
     ),
     prefixes=(),
@@ -153,6 +154,10 @@ WIKIDATA = replace(
         ("wikibase", _WIKIBASE),
         ("bd", _BIGDATA),
         ("mwapi", _MWAPI),
+        ("hint", "http://www.bigdata.com/queryHints#"),
+        ("gas", "http://www.bigdata.com/rdf/gas#"),
+        ("geo", "http://www.opengis.net/ont/geosparql#"),
+        ("ontolex", "http://www.w3.org/ns/lemon/ontolex#"),
         *(
             (name, _WIKIDATA + path)
             for name, path in {
@@ -249,11 +254,16 @@ def is_magic(predicate: str) -> bool:
     return any(predicate.startswith(engine.magic_predicates) for engine in ENGINES)
 
 
-def text_pattern(engine_name: str, text: str) -> str | None:
+def text_pattern(
+    engine_name: str, text: str, language: str = "en", *, of_properties: bool = False
+) -> str | None:
     """Matches all the words, the last as a prefix. Only letters and digits reach the engine's own syntax."""
     search = next((engine.text_search for engine in ENGINES if engine.name == engine_name), None)
     words = re.findall(r"[^\W_]+", text.lower())[:8]
     if not words or not search:
         return None
-    words[-1] += search.wildcard if len(words[-1]) >= _SHORTEST_WILDCARD else ""
+    if search.is_service:
+        kind = "property" if of_properties else "item"
+        return search.pattern.format(quoted(text.strip()), language=quoted(language), kind=quoted(kind))
+    words[-1] += "*" if len(words[-1]) >= _SHORTEST_WILDCARD else ""
     return search.pattern.format(quoted(search.separator.join(map(search.word.format, words)))) + " ."

@@ -7,6 +7,7 @@ import msgspec
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
 
 HitKind = Literal["class", "property", "entity"]
 Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "resolver", "none"]
@@ -63,7 +64,14 @@ def best_first(hits: Iterable[Hit]) -> list[Hit]:
     best: dict[str, Hit] = {}
     for hit in sorted(hits, key=lambda hit: (_KIND_ORDER[hit.kind], -hit.score, hit.matched)):
         best.setdefault(hit.iri, hit)
-    return sorted(best.values(), key=lambda hit: (-hit.score, _KIND_ORDER[hit.kind], hit.label, hit.iri))
+    return sorted(
+        best.values(), key=lambda h: (-h.score, _KIND_ORDER[h.kind], h.label, _digits(h.iri), h.iri)
+    )
+
+
+def _digits(iri: str) -> int:
+    """Of Wikidata's namesakes, the one with the lower number is the older, and mostly the better known."""
+    return len(iri) if iri.startswith(STANDARD_PREFIXES["wd"]) else 0
 
 
 def why(hit: Hit, prefixes: Prefixes) -> str:

@@ -151,6 +151,8 @@ class Summary(msgspec.Struct, frozen=True):
     """Between the selected sources; unset if they were not looked for."""
     files: Files | msgspec.UnsetType = msgspec.UNSET
     """Unset if none of its sources is a file."""
+    lookups_only: bool | msgspec.UnsetType = msgspec.UNSET
+    """Set if every scan of the source runs out of time. Its classes and properties are then a sample."""
 
     @property
     def file_account(self) -> Files:

@@ -11,6 +11,7 @@ from triplescope.grounding.model.paths import Group, Node, Usage, Value, iris_wi
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.statistics import ranked, target_of
 from triplescope.grounding.model.terms import Term, iri_ref, to_ntriples
+from triplescope.grounding.model.vocabularies import wikibase_predicate
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.sparql.writer import stored_forms, string_forms
 
@@ -99,6 +100,8 @@ async def property_usage(graph: Graph, iri: str) -> Usage:
 
 
 FIRST_LOOK = 300
+COUNTED_LINKS = 10_000
+"""In each direction, on a source that cannot be scanned."""
 PAGE_SIZE = 50
 
 
@@ -115,7 +118,8 @@ async def expand(graph: Graph, term: Term) -> Node:
     is_property = term.is_iri and any(entry.iri == term.value for entry in graph.summary.properties)
     usage = await property_usage(graph, term.value) if is_property else None
     shown = [term, *(part for example in (usage.examples if usage else ()) for part in example)]
-    labels = await labels_for(graph, [*(t.value for t in shown if t.is_iri), *iris_within(groups)])
+    numbered = [group.property for group in groups if wikibase_predicate(group.property)]
+    labels = await labels_for(graph, [*(t.value for t in shown if t.is_iri), *iris_within(groups), *numbered])
     ordered = [replace(group, values=_by_name(group.values, labels)) for group in groups]
     ordered.sort(
         key=lambda group: (group.incoming, group.property not in graph.summary.typing, group.property)
@@ -164,11 +168,14 @@ async def _one_direction(graph: Graph, term: Term, incoming: bool) -> tuple[list
     basis: Basis = "exact"
     gap = ""
     if first.partial or first.row_count >= FIRST_LOOK:
-        counted = await graph.attempt(f"SELECT ?p (COUNT(DISTINCT ?v) AS ?n) {{ {pattern} }} GROUP BY ?p")
-        if counted is None or counted.partial:
+        is_bounded = graph.summary.lookups_only
+        links = f"{{ SELECT ?p ?v {{ {pattern} }} LIMIT {COUNTED_LINKS} }}" if is_bounded else pattern
+        counted = await graph.attempt(f"SELECT ?p (COUNT(DISTINCT ?v) AS ?n) {{ {links} }} GROUP BY ?p")
+        if counted and not counted.partial:
+            counts |= {row["p"].value: as_count(row.get("n")) for row in counted.records("p")}
+        if counted is None or counted.partial or (is_bounded and sum(counts.values()) >= COUNTED_LINKS):
             basis, gap = "sampled", "the source could not count this node's links, so some may be missing"
         else:
-            counts = {row["p"].value: as_count(row.get("n")) for row in counted.records("p")}
             small = sorted(iri for iri, count in counts.items() if len(values[iri]) < count <= PAGE_SIZE)
             for block in values_blocks("p", small):
                 _add(values, await graph.attempt(f"SELECT DISTINCT ?p ?v {{ {block} {pattern} }}"))

@@ -35,6 +35,8 @@ class DataSearch:
     async def run(self, longest: int, most: int) -> None:
         if self.graph.summary.triples > SEARCHED_TRIPLES:
             self.gave_up = f"a graph of over {SEARCHED_TRIPLES:,} triples is not searched whole"
+        elif self.graph.summary.lookups_only:
+            self.gave_up = "a graph that is too large to scan is not searched whole"
         for length in range(1, longest + 1):
             if self.found or self.gave_up:
                 return

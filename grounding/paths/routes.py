@@ -11,12 +11,13 @@ from itertools import islice
 
 import msgspec
 
-from triplescope.grounding.graph import Graph, labels_for, values_blocks
+from triplescope.grounding.graph import Graph, count_each, labels_for, values_blocks
 from triplescope.grounding.model.paths import Hop, Route, Routes
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabulary import OWL
+from triplescope.grounding.model.vocabularies import wikibase_predicate
+from triplescope.grounding.model.vocabulary import OWL, WIKIDATA_DIRECT, WIKIDATA_INSTANCE_OF
 from triplescope.grounding.paths.reach import DataSearch
 from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.entities import classes_of
@@ -30,6 +31,11 @@ _MAX_LINKS = 5_000
 COUNTED_MATCHES = 10_000
 _MAX_CHECKS = 30
 _CANDIDATES_EACH = 300
+# For a source that cannot be scanned, and rations requests.
+_FEW_HOPS = 4
+_FEW_CHECKS = 5
+_NARROW_FRONTIER = 100
+_SAMPLED_MATCHES = 1_000
 _UNTYPED = ""
 _Edges = dict[str, dict[Hop, int]]
 
@@ -44,14 +50,18 @@ class _Side:
 
     async def advance(self, graph: Graph) -> None:
         reached: dict[str, list[Hop]] = {}
-        self.cut |= len(self.frontier) > _MAX_FRONTIER
+        widest = _NARROW_FRONTIER if graph.summary.lookups_only else _MAX_FRONTIER
+        self.cut |= len(self.frontier) > widest
         # Sharing a class is no route: it would join almost any two nodes.
         typing = ", ".join(map(iri_ref, graph.summary.typing))
-        for values in values_blocks("n", self.frontier[:_MAX_FRONTIER]):
+        wanted = f"isIRI(?v) && ?p NOT IN ({typing})"
+        if graph.summary.lookups_only and WIKIDATA_INSTANCE_OF in graph.summary.typing:
+            # Statement nodes repeat the direct claims, in two links for one.
+            wanted += f' && STRSTARTS(STR(?p), "{WIKIDATA_DIRECT}")'
+        for values in values_blocks("n", self.frontier[:widest]):
             for incoming, pattern in ((False, "?n ?p ?v"), (True, "?v ?p ?n")):
                 result = await graph.probe(
-                    f"SELECT DISTINCT ?n ?p ?v {{ {values} {pattern} "
-                    f"FILTER(isIRI(?v) && ?p NOT IN ({typing})) }} LIMIT {_MAX_LINKS}"
+                    f"SELECT DISTINCT ?n ?p ?v {{ {values} {pattern} FILTER({wanted}) }} LIMIT {_MAX_LINKS}"
                 )
                 self.cut |= bool(result.partial) or result.row_count >= _MAX_LINKS
                 for row in result.records("n", "p", "v"):
@@ -72,7 +82,7 @@ class _Side:
 async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
     """Routes through IRIs, in either direction. Those through the least linked nodes come first."""
     near, far = _Side(start), _Side(end)
-    for _ in range(MAX_HOPS):
+    for _ in range(_FEW_HOPS if graph.summary.lookups_only else MAX_HOPS):
         if near.back.keys() & far.back.keys() or not (near.frontier and far.frontier):
             break
         await min(near, far, key=lambda side: len(side.frontier)).advance(graph)
@@ -90,9 +100,12 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
         found, gap = await _search_data(graph, start, end, {})
     routes = [Route(hops) for hops in found[:MAX_ROUTES]]
     nodes = [start, end, *(hop.node for route in routes for hop in route.hops if hop.node)]
-    return Routes(
-        start, end, routes, await labels_for(graph, nodes), await properties_of(graph, nodes), partial=gap
-    )
+    labels = await labels_for(graph, [*nodes, *_numbered_properties(routes)])
+    return Routes(start, end, routes, labels, await properties_of(graph, nodes), partial=gap)
+
+
+def _numbered_properties(routes: list[Route]) -> list[str]:
+    return [hop.property for route in routes for hop in route.hops if wikibase_predicate(hop.property)]
 
 
 async def _search_data(
@@ -126,6 +139,8 @@ async def properties_of(graph: Graph, nodes: list[str]) -> dict[str, list[str]]:
 
 
 async def _incoming_links(graph: Graph, nodes: list[str]) -> Counter[str]:
+    if graph.summary.lookups_only:
+        return Counter(await count_each(graph, "?v ?p {}", nodes))
     links: Counter[str] = Counter()
     for values in values_blocks("n", nodes):
         result = await graph.attempt(f"SELECT ?n (COUNT(*) AS ?links) {{ {values} ?v ?p ?n }} GROUP BY ?n")
@@ -187,7 +202,8 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
     entities = [iri for iri in (start, end) if iri not in classes]
     kinds = await classes_of(graph, entities) | classes
     proposals = _proposals(_edges(graph.summary), kinds[start], kinds[end])
-    candidates = dict.fromkeys(tuple(_ending_at(end, hops)) for hops in islice(proposals, _MAX_CHECKS))
+    checks = _FEW_CHECKS if graph.summary.lookups_only else _MAX_CHECKS
+    candidates = dict.fromkeys(tuple(_ending_at(end, hops)) for hops in islice(proposals, checks))
     routes: list[Route] = []
     unchecked = 0
     for hops in candidates:
@@ -212,7 +228,8 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
         start,
         end,
         routes,
-        {entry.iri: entry.label for entry in entries if entry.label} | await labels_for(graph, entities),
+        {entry.iri: entry.label for entry in entries if entry.label}
+        | await labels_for(graph, [*entities, *_numbered_properties(routes)]),
         {e.iri: [use.iri for use in e.properties or ()] for e in entries}
         | await properties_of(graph, entities),
         list(dict.fromkeys([*(entry.iri for entry in entries), *sorted(nodes)])),
@@ -288,6 +305,11 @@ async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str
             patterns.append(f"FILTER(!isLiteral({names[place]}))")
         elif node not in entities:
             patterns.append(f"{names[place]} {class_path(graph.summary, node)} {iri_ref(node)} .")
+    is_sample = graph.summary.lookups_only
+    if is_sample:
+        # One pattern's matches are cut short, and all else is looked up from those.
+        first = -1 if nodes[-1] in entities else 0
+        patterns.insert(0, f"{{ SELECT * {{ {patterns.pop(first)} }} LIMIT {_SAMPLED_MATCHES} }}")
     result = await graph.attempt(
         f"SELECT (COUNT(*) AS ?matches) {{ {{ SELECT DISTINCT * {{ {' '.join(patterns)} }} "
         f"LIMIT {COUNTED_MATCHES} }} }}",
@@ -296,4 +318,4 @@ async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str
     if result is None or result.partial:
         return None
     matches = sum(map(as_count, result.column("matches")))
-    return Route(hops, matches, "exact" if matches < COUNTED_MATCHES else "partial")
+    return Route(hops, matches, "exact" if matches < COUNTED_MATCHES and not is_sample else "partial")

@@ -72,9 +72,22 @@ SAMPLE_ROWS = 10_000
 _TYPING_SAMPLE = 50
 
 
+class TooLargeToScan(Exception):
+    """The endpoint needs `sampling.summaries`."""
+
+
+async def _stop_if_like_wikidata(graph: Graph) -> None:
+    """After a scan has failed. On a copy of Wikidata, each further one would fail too."""
+    found = await graph.attempt(f"SELECT ?s {{ ?s <{WIKIDATA_INSTANCE_OF}> ?class }} LIMIT 1")
+    if found and found.rows:
+        raise TooLargeToScan
+
+
 async def by_queries(endpoint: Endpoint, known: Summary) -> Summary:
     """`known` has the size and the graphs."""
     graph = Graph(endpoint)
+    if known.basis != "exact":
+        await _stop_if_like_wikidata(graph)
     counts, basis = await _count(graph, "p", await each_triple(endpoint), "COUNT(*)", "?s ?p ?o")
     properties = [PropertySummary(iri, "", n, basis) for iri, n in counts.items()]
     summary = await with_roles(endpoint, replace(known, properties=properties), is_complete=basis == "exact")
@@ -149,7 +162,7 @@ async def _annotations(graph: Graph, iris: Iterable[str], naming: Sequence[str])
                 f"SELECT DISTINCT ?s ?p ?o {{ {values} ?s ?p ?o FILTER(?p IN ({predicates})) "
                 f"FILTER({condition}) }}"
             )
-            for values in values_blocks("s", subjects)
+            for values in values_blocks("s", subjects, graph.batch)
         )
         found: list[tuple[str, str, Term]] = []
         for query in queries:
@@ -178,6 +191,7 @@ async def _count(
     if result is not None and not result.partial:
         counts.update({row[name].value: as_count(row.get("n")) for row in result.records(name)})
     else:
+        await _stop_if_like_wikidata(graph)
         listed, sample = await asyncio.gather(
             graph.attempt(f"SELECT DISTINCT ?{name} {{ {plain} }} LIMIT {MAX_TERMS}"),
             graph.probe(f"SELECT * {{ {plain} }} LIMIT {SAMPLE_ROWS}"),

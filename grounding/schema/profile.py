@@ -5,11 +5,10 @@ The outline comes first, then each class. A small class is read whole; a large o
 
 import asyncio
 import time
-from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Iterable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +19,7 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_values
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.spec import Status
-from triplescope.grounding.model.statistics import Tally, as_uses, pattern_of, prefixes_with_instances
+from triplescope.grounding.model.statistics import Tally, as_uses, prefixes_with_instances
 from triplescope.grounding.model.summary import (
     MAX_GROUPS,
     ClassSummary,
@@ -28,8 +27,9 @@ from triplescope.grounding.model.summary import (
     PropertyUse,
     Summary,
 )
-from triplescope.grounding.model.terms import Term, iri_ref, is_well_formed, is_writable_iri, literal
-from triplescope.grounding.schema import outline
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal
+from triplescope.grounding.schema import outline, sampling
+from triplescope.grounding.schema.instances import read_sample, summarise_sample
 from triplescope.grounding.schema.outline import count_triples, sized_graphs
 from triplescope.grounding.sources.endpoint import Endpoint
 from triplescope.grounding.sources.probe import availability, traits_of, working_dialect
@@ -39,22 +39,17 @@ CACHE_SECONDS = 24 * 3_600
 READ_WHOLE_INSTANCES = 2_000
 SAMPLE_INSTANCES = 100
 _UNTYPED_NODES = 2_000
-MAX_ROWS = 50_000
 _STAND_INS = {"blank": Term("bnode", ""), "iri": Term("uri", "")}
-
-
-class Sample(NamedTuple):
-    values: dict[Term, dict[str, set[Term]]]
-    """By node and property."""
-    classes: dict[Term, set[Term]]
-    dangling: set[Term]
-    is_whole: bool
 
 
 async def profile_class(graph: Graph, entry: ClassSummary, *, counts_large: bool = True) -> ClassSummary:
     if not is_writable_iri(entry.iri):
         return replace(entry, properties=[], error="Its IRI cannot be written in SPARQL.")
     member = f"?s {graph.summary.is_a} {iri_ref(entry.iri)}"
+    if graph.summary.lookups_only:
+        if (sample := await read_sample(graph, member, SAMPLE_INSTANCES)) is None:
+            return replace(entry, properties=[], error="The source would not list its properties.")
+        return summarise_sample(entry, sample, sample.values, graph, "sampled")
     if entry.basis in ("sampled", "partial"):
         counted = await graph.attempt(f"SELECT (COUNT(DISTINCT ?s) AS ?n) {{ {member} }}")
         if counted and not counted.partial and (count := sum(map(as_count, counted.column("n")))):
@@ -80,67 +75,6 @@ async def profile_class(graph: Graph, entry: ClassSummary, *, counts_large: bool
             found or entry, properties=[replace(u, values=values.get(u.iri)) for u in uses], error=""
         )
     return found or replace(entry, properties=[], error="The source would not list its properties.")
-
-
-async def read_sample(graph: Graph, member: str, size: int) -> Sample | None:
-    """The triples of up to `size` of the nodes that `member` binds to ?s."""
-    nodes = f"{{ SELECT DISTINCT ?s {{ {member} }} LIMIT {size} }} ?s ?p ?o"
-    result = await graph.attempt(
-        f"SELECT DISTINCT ?s ?p ?o ?class {{ {nodes} OPTIONAL {{ ?o {graph.summary.is_a} ?class }} }} "
-        f"LIMIT {MAX_ROWS}"
-    )
-    if result is None or (result.partial and not result.rows):
-        return None
-    values: defaultdict[Term, dict[str, set[Term]]] = defaultdict(lambda: defaultdict(set))
-    classes: defaultdict[Term, set[Term]] = defaultdict(set)
-    unknown = False
-    for row in result.records("s", "p", "o"):
-        values[row["s"]][row["p"].value].add(row["o"])
-        if "class" in row and row["class"].is_iri:
-            classes[row["o"]].add(row["class"])
-        else:
-            unknown |= row["o"].is_iri and row["p"].value not in graph.summary.typing
-    dangling, is_whole = set(), not result.partial and result.row_count < MAX_ROWS and len(values) < size
-    if unknown:
-        found = await graph.attempt(
-            f"SELECT DISTINCT ?o {{ {nodes} FILTER(isIRI(?o)) FILTER NOT EXISTS {{ ?o ?any ?thing }} }} "
-            f"LIMIT {MAX_ROWS}"
-        )
-        dangling = set(found.column("o")) if found else set()
-        is_whole &= found is not None and not found.partial
-    return Sample(values, classes, dangling, is_whole)
-
-
-def summarise_sample(
-    entry: ClassSummary, sample: Sample, nodes: Iterable[Term], graph: Graph, basis: Basis
-) -> ClassSummary:
-    nodes = list(nodes)
-    tallies: defaultdict[str, Tally] = defaultdict(Tally)
-    frequencies: defaultdict[str, Counter[Term]] = defaultdict(Counter)
-    for node in nodes:
-        for iri, values in sample.values[node].items():
-            if iri not in graph.summary.typing:
-                tallies[iri].holders_by_size[len(values)] += 1
-                frequencies[iri].update(values)
-    for iri, tally in tallies.items():
-        _add_values(tally, frequencies[iri], sample)
-    pattern = pattern_of([node.value for node in nodes if node.is_iri], len(nodes), basis)
-    return replace(entry, properties=as_uses(tallies, len(nodes), basis), pattern=pattern, error="")
-
-
-def _add_values(tally: Tally, frequencies: Counter[Term], sample: Sample) -> None:
-    tally.distinct = len(frequencies)
-    for value, count in frequencies.items():
-        for its_class in sample.classes.get(value) or [None]:
-            tally.add_target(value, its_class, count)
-        if count > 1 and value.kind != "bnode":
-            tally.repeated[value] = count
-        if value.kind == "literal":
-            tally.literals.append(value)
-            tally.ill_formed[value.datatype] += 0 if is_well_formed(value) else count
-        elif value in sample.dangling:
-            tally.dangling += count
-            tally.dangling_examples.append(value.value)
 
 
 async def _counted(graph: Graph, member: str, instances: int) -> list[PropertyUse] | None:
@@ -263,7 +197,15 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
     known = Summary(
         triples=size, basis=basis, graphs=await sized_graphs(endpoint), remarks=list(endpoint.remarks)
     )
-    summary = await _outline(endpoint, known)
+    try:
+        summary = await _outline(endpoint, known)
+    except outline.TooLargeToScan:
+        async with aclosing(sampling.summaries(endpoint, known)) as steps:
+            async for summary in steps:
+                if summary.finished:
+                    await keep_summary(file, summary, known_size)
+                yield summary
+        return
     yield summary
     deadline = asyncio.get_running_loop().time() + BUDGET_SECONDS
     # One connection stays free for the user's own queries.
@@ -277,6 +219,8 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
 
 
 async def _outline(endpoint: Endpoint, known: Summary) -> Summary:
+    if endpoint.engine.is_too_large_to_scan:
+        raise outline.TooLargeToScan
     # VoID describes the whole endpoint, not a selection of its graphs.
     summary = known if endpoint.spec.graphs else await outline.from_void(endpoint, known)
     if summary.classes:

@@ -79,8 +79,8 @@ class _SparqlSearch:
         summary = graph.summary
         self._scope = f"?s {summary.is_a} {iri_ref(request.class_iri)} ." if request.class_iri else ""
         self._names = f"VALUES ?p {{ {' '.join(map(iri_ref, summary.naming))} }}" if summary.naming else ""
-        self._may_scan = bool(self._scope) or (
-            summary.basis == "exact" and summary.triples <= SCANNED_TRIPLES
+        self._may_scan = not summary.lookups_only and (
+            bool(self._scope) or (summary.basis == "exact" and summary.triples <= SCANNED_TRIPLES)
         )
         self._partial = ""
         self.found: list[Hit] = []
@@ -103,19 +103,25 @@ class _SparqlSearch:
             )
 
     async def by_engine(self) -> bool:
-        pattern, before = text_pattern(self._graph.summary.text_search, self._text), len(self.found)
+        graph, before = self._graph, len(self.found)
+        pattern = text_pattern(graph.summary.text_search, self._text, graph.languages.ranges[0])
         if pattern:
             await self._gather(f"{pattern} {self._scope}")
         return len(self.found) > before
 
     async def in_names(self, condition: str = "") -> None:
-        if self._names:
+        if self._graph.summary.lookups_only:
+            if not self._graph.summary.text_search:
+                self._partial = self._partial or "only exact names were searched on a graph this large"
+        elif self._names:
             condition = condition or _contains_all(self._text)
             await self._gather(
                 f"{self._scope} {self._names} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
             )
 
     async def more_widely(self) -> None:
+        if self._graph.summary.lookups_only:
+            return
         if not self._may_scan:
             self._partial = (
                 self._partial or f"only names were searched on a graph this large; {_SCOPE_ADVICE} for more"

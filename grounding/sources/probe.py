@@ -37,7 +37,12 @@ async def traits_of(endpoint: Endpoint, triples: int) -> Traits:
         result = await endpoint.once(query)
         return bool(result and [term.value for term in result.column("x")] == ["1"])
 
-    verdicts = dict(zip(_FEATURES, await asyncio.gather(*map(has, _FEATURES.values())), strict=True))
+    # Most endpoints have them all, which one request shows.
+    together = await endpoint.once(f"SELECT ?x {{ {{ {' } UNION { '.join(_FEATURES.values())} }} }}")
+    if together and [term.value for term in together.column("x")] == ["1"] * len(_FEATURES):
+        verdicts = dict.fromkeys(_FEATURES, True)
+    else:
+        verdicts = dict(zip(_FEATURES, await asyncio.gather(*map(has, _FEATURES.values())), strict=True))
     long = await endpoint.once(f"SELECT ?p {{ ?s ?p ?o }} LIMIT {CAP_PROBE_ROWS}")
     rows = len(long.rows) if long else 0
     is_cut = long is not None and not long.partial and rows < min(triples, CAP_PROBE_ROWS)
@@ -63,6 +68,9 @@ def availability(endpoint: Endpoint, answered_now: bool) -> Availability:
 
 async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
     """The name of the engine whose text search works here. Only finding a known word proves that."""
+    if (own := endpoint.engine.text_search) and own.is_service:  # It has no index that could be missing.
+        answered = await endpoint.once(f"SELECT ?s {{ {text_pattern(endpoint.engine.name, 'a')} }} LIMIT 1")
+        return endpoint.engine.name if answered else ""
     sample = None
     for pattern in (
         *(f"?s {iri_ref(iri)} ?value" for iri in naming[:1]),
@@ -76,9 +84,7 @@ async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
     engines = ENGINES if endpoint.engine is UNKNOWN else [endpoint.engine]
     dialects = list(
         dict.fromkeys(
-            engine.name
-            for engine in engines
-            if engine.text_search and (engine is endpoint.engine or not engine.text_search.is_service)
+            engine.name for engine in engines if engine.text_search and not engine.text_search.is_service
         )
     )
 

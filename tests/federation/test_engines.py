@@ -75,3 +75,13 @@ async def test_random_queries_give_the_merged_graph_s_answer(source_of, turtle, 
             assert_same(await federation.run(query), expected, query)
             with_rows += bool(expected.rows)
     assert with_rows > 3
+
+
+@pytest.mark.parametrize("engine", ["oxigraph", "virtuoso", "rdflib", "jena"], indirect=True)
+async def test_a_service_clause_is_joined_to_a_file(source_of, turtle, engine):
+    url = engine(PREFIXES + ':rome :name "Rome" . :oslo :name "Oslo" . :bern :name "Bern" .')
+    source = source_of(turtle(":ada :in :rome . :bo :in :oslo . :cy :in :nowhere ."), url)
+    found = await source.run(
+        f"PREFIX : <{EX}> SELECT ?name {{ ?p :in ?t SERVICE <{url}> {{ ?t :name ?name }} }} ORDER BY ?name"
+    )
+    assert ([term.value for term in found.column("name")], found.partial) == (["Oslo", "Rome"], "")

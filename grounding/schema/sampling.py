@@ -1,0 +1,132 @@
+"""The summary of an endpoint on which every scan runs out of time, as on Wikidata.
+
+It takes only what an index answers: a random sample of one pattern, the count of one pattern, and the triples
+of given nodes. Each request covers many terms, as such endpoints also ration requests.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.graph import Graph, count_each, values_blocks
+from triplescope.grounding.model.statistics import prefixes_with_instances
+from triplescope.grounding.model.summary import ClassSummary, PropertySummary, Summary
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import RDF_TYPE, RDFS, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.schema.instances import read_sample, summarise_sample
+from triplescope.grounding.schema.outline import with_names
+from triplescope.grounding.sources.endpoint import Endpoint
+from triplescope.grounding.sources.probe import working_dialect
+
+SAMPLED_INSTANCES = 5_000
+LISTED_CLASSES = 200
+LISTED_PROPERTIES = 500
+READ_CLASSES = 20
+READ_INSTANCES = 20
+_LINKED_CLASSES = 50
+_NOTE = (
+    "The source is too large to scan, so only the classes and properties of a sample are listed. "
+    "Search finds the others."
+)
+_REMARK = "A class's figures leave out its statement nodes, and text in languages other than yours."
+
+
+async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summary, None]:
+    """First the commonest classes, then all. `known` has the size."""
+    typing, members = WIKIDATA_INSTANCE_OF, await _members(endpoint, WIKIDATA_INSTANCE_OF)
+    if not members:
+        typing, members = RDF_TYPE, await _members(endpoint, RDF_TYPE)
+    search, naming = endpoint.engine.text_search, (RDFS + "label",)
+    summary = replace(
+        known,
+        naming=naming,
+        typing=(typing,),
+        lookups_only=True,
+        text_search=""
+        if search is None
+        else endpoint.engine.name
+        if search.is_service
+        else await working_dialect(endpoint, naming),
+        notes=[_NOTE],
+        remarks=[*known.remarks, _REMARK],
+    )
+    seen = Counter({iri: len(nodes) for iri, nodes in members.items()})
+    classes, may_count = await _classes(
+        Graph(endpoint, summary), dict(seen.most_common(LISTED_CLASSES)), known.basis == "exact"
+    )
+    summary = await with_names(Graph(endpoint, replace(summary, classes=classes)))
+    yield summary
+
+    summary = await _with_instances(Graph(endpoint, summary), members)
+    linked: Counter[str] = Counter()
+    used = Counter({typing: seen.total()})
+    for use in (use for entry in summary.classes for use in entry.properties or ()):
+        used[use.iri] = max(used[use.iri], use.holders)
+        linked.update({t.iri: 1 for t in use.targets if t.kind == "class" and not summary.class_named(t.iri)})
+    graph = Graph(endpoint, summary)
+    classes, may_count = await _classes(
+        graph, {iri: 1 for iri, _ in linked.most_common(_LINKED_CLASSES)}, may_count
+    )
+    counts = await _counts(graph, "?s {} ?o", dict(used.most_common(LISTED_PROPERTIES)), may_count)
+    properties = [PropertySummary(iri, "", *count) for iri, count in counts.items()]
+    more = await with_names(Graph(endpoint, replace(summary, classes=classes, properties=properties)))
+    summary = replace(
+        more, classes=sorted([*summary.classes, *more.classes], key=lambda e: (-e.count, e.iri))
+    )
+    yield replace(summary, prefixes=prefixes_with_instances(summary), finished=True)
+
+
+async def _members(endpoint: Endpoint, typing: str) -> dict[str, list[Term]]:
+    """Some instances of each class in a sample. The first rows of an index stand in for a random one."""
+    graph, pattern = Graph(endpoint), f"?s {iri_ref(typing)} ?class"
+    result = None
+    if random := endpoint.engine.random_sample:
+        result = await graph.attempt(
+            f"SELECT ?s ?class {{ {random.format(pattern=pattern, size=SAMPLED_INSTANCES)} }}"
+        )
+    if result is None or not result.rows:
+        result = await graph.probe(f"SELECT ?s ?class {{ {pattern} }} LIMIT {SAMPLED_INSTANCES}")
+    members: defaultdict[str, dict[Term, None]] = defaultdict(dict)
+    for row in result.records("s", "class"):
+        if row["class"].is_iri and is_writable_iri(row["class"].value):
+            members[row["class"].value][row["s"]] = None
+    return {iri: list(nodes) for iri, nodes in members.items()}
+
+
+async def _classes(graph: Graph, seen: Mapping[str, int], may_count: bool) -> tuple[list[ClassSummary], bool]:
+    """And whether counting still works: after one failure, nothing more is counted."""
+    counts = await _counts(graph, f"?s {graph.summary.is_a} {{}}", seen, may_count)
+    classes = [ClassSummary(iri, "", *count) for iri, count in counts.items()]
+    return classes, may_count and all(entry.basis == "exact" for entry in classes)
+
+
+async def _counts(
+    graph: Graph, pattern: str, seen: Mapping[str, int], may_count: bool
+) -> dict[str, tuple[int, Basis]]:
+    """The largest first. What was not counted occurs at least as often as it was seen."""
+    exact = await count_each(graph, pattern, seen) if may_count else {}
+    counts: dict[str, tuple[int, Basis]] = {
+        iri: (exact[iri], "exact") if iri in exact else (n, "sampled") for iri, n in seen.items()
+    }
+    return dict(sorted(counts.items(), key=lambda item: (-item[1][0], item[0])))
+
+
+async def _with_instances(graph: Graph, members: Mapping[str, Sequence[Term]]) -> Summary:
+    """With the properties of the largest classes, several classes to a request."""
+    summary = graph.summary
+    largest, at_once = summary.classes[:READ_CLASSES], 100 // READ_INSTANCES
+    for start in range(0, len(largest), at_once):
+        chosen = {
+            entry.iri: members[entry.iri][:READ_INSTANCES] for entry in largest[start : start + at_once]
+        }
+        iris = [node.value for nodes in chosen.values() for node in nodes if node.is_iri]
+        values = next(values_blocks("s", iris), "")
+        sample = await read_sample(graph, values, len(iris) + 1) if values else None
+        if sample is None:
+            break
+        for entry in largest[start : start + at_once]:
+            if nodes := [node for node in chosen[entry.iri] if node in sample.values]:
+                summary = summary.with_class(summarise_sample(entry, sample, nodes, graph, "sampled"))
+    return summary

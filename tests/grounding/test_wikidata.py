@@ -1,0 +1,158 @@
+"""A mock with Wikidata's shape and limits."""
+
+import json
+
+import pytest
+
+from tests.conftest import EX
+from tests.support.wikidata import (
+    ADA,
+    ARTICLE,
+    BRAM,
+    CITY,
+    COUNTRY,
+    HUMAN,
+    LIGHTHOUSE,
+    NORLAND,
+    PORT,
+    PREFIXES,
+    TRIPLES,
+    WD,
+    WDT,
+    Wikidata,
+    is_too_costly,
+)
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.lookup import resolve, search
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.paths import neighbours
+from triplescope.grounding.paths.routes import find_routes
+from triplescope.grounding.schema import sampling
+from triplescope.grounding.schema.profile import profile_class
+from triplescope.grounding.sparql.parser import parse
+
+
+@pytest.fixture
+def wikidata(serve, monkeypatch):
+    """Its data is smaller than our samples, so those shrink too."""
+    monkeypatch.setattr(sampling, "SAMPLED_INSTANCES", 300)
+    monkeypatch.setattr(neighbours, "FIRST_LOOK", 50)
+    monkeypatch.setattr(neighbours, "COUNTED_LINKS", 100)
+
+    def start(**options):
+        mock = Wikidata(600, **options)
+        return mock, serve(mock.respond)
+
+    return start
+
+
+@pytest.mark.parametrize(
+    ("query", "is_costly"),
+    [
+        ("SELECT ?c (COUNT(*) AS ?n) { ?s wdt:P31 ?c } GROUP BY ?c", True),
+        ("SELECT (COUNT(DISTINCT ?s) AS ?n) { ?s wdt:P31 wd:Q5 }", True),
+        ("SELECT DISTINCT ?p { ?s ?p ?o } LIMIT 100", True),
+        ("SELECT ?s { ?s rdfs:label ?l FILTER(CONTAINS(?l, 'x')) } LIMIT 1", True),
+        ("SELECT ?n (COUNT(*) AS ?c) { VALUES ?n { wd:Q5 } ?s ?p ?n } GROUP BY ?n", True),
+        ("SELECT (COUNT(*) AS ?n) { ?s wdt:P31 wd:Q5 }", False),
+        ("SELECT * { { SELECT ?s { ?s wdt:P31 wd:Q5 } LIMIT 9 } ?s ?p ?o }", False),
+    ],
+)
+def test_the_mock_times_out_on_scans(query, is_costly):
+    declared = "".join(f"PREFIX {name}: <{namespace}> " for name, namespace in PREFIXES.items())
+    assert is_too_costly(parse(declared + query).query) == is_costly
+
+
+@pytest.mark.parametrize("is_known", [True, False], ids=["the service", "a copy"])
+async def test_schema_search_and_paths_take_under_40_requests(wikidata, graph_of, is_known):
+    mock, server = wikidata(is_known=is_known)
+    graph = await graph_of(server.url)
+    summary, labels = graph.summary, graph.summary.labels()
+    assert (summary.triples >= TRIPLES, summary.typing, summary.finished) == (True, (WDT + "P31",), True)
+    assert "too large to scan" in summary.notes[0]
+    human = summary.class_named(WD + HUMAN)
+    uses = {
+        labels.get(use.iri): [labels.get(target.iri) for target in use.targets] for use in human.properties
+    }
+    assert (human.label, uses["place of birth"], uses["country of citizenship"]) == (
+        "human",
+        ["city"],
+        ["country"],
+    )
+    assert (human.basis, {use.basis for use in human.properties}) == ("exact", {"sampled"})
+
+    (hit, *_) = (await search(graph, "Ada Quill" if is_known else "ada quillfeather")).hits
+    assert (hit.iri, hit.label, hit.classes) == (WD + ADA, "Ada Quillfeather", (WD + HUMAN,))
+    found = await find_routes(graph, hit.iri, WD + BRAM)
+    assert [(found.labels[hop.property], found.labels[hop.node]) for hop in found.routes[0].hops] == [
+        ("place of birth", "Port Selwick"),
+        ("country", "Norland"),
+        ("country of citizenship", "Bram Oakhollow"),
+    ]
+    assert (len(server.requests) < 40, len(mock.timed_out), mock.throttled) == (True, 0 if is_known else 1, 0)
+
+
+async def test_what_the_sample_missed_is_found_by_name_and_nothing_scans(wikidata, graph_of, monkeypatch):
+    monkeypatch.setattr(sampling, "LISTED_CLASSES", 5)
+    monkeypatch.setattr(sampling, "READ_CLASSES", 2)
+    mock, server = wikidata()
+    graph = await graph_of(server.url)
+    assert not {WDT + "P2923", WD + LIGHTHOUSE} & graph.summary.labels().keys()
+    for kind in (None, "property"):
+        hit = (await search(graph, "focal height", kind)).hits[0]
+        assert (hit.iri, hit.kind, hit.label) == (WDT + "P2923", "property", "focal height")
+    assert await resolve(graph, "lighthouse", "class") == WD + LIGHTHOUSE
+    hit = (await search(graph, "the ferry", "entity", WD + HUMAN)).hits[0]
+    assert (hit.label, hit.matched) == ("Bram Oakhollow", "The Ferryman")
+    assert (await search(graph, "nobody at all")).hits == []
+
+    city = await profile_class(graph, graph.summary.class_named(WD + CITY))
+    assert WDT + "P17" in [use.iri for use in city.properties]
+    hub = await neighbours.expand(graph, iri(WD + NORLAND))
+    assert ({group.basis for group in hub.groups if group.incoming}, bool(hub.partial)) == ({"sampled"}, True)
+    port = await neighbours.expand(graph, iri(WD + PORT))
+    assert {port.labels[PREFIXES[form] + "P1082"] for form in ("wdt", "p")} == {"population"}
+    for start, end in ((ARTICLE, COUNTRY), (ARTICLE, NORLAND), (BRAM, ARTICLE)):
+        route = (await find_routes(graph, WD + start, WD + end)).routes[0]
+        assert (WDT + "P50" in [hop.property for hop in route.hops], route.basis) == (True, "partial")
+    assert mock.timed_out == []
+
+
+async def test_after_one_count_fails_no_other_is_tried(wikidata, graph_of, serve):
+    mock, _ = wikidata()
+
+    def respond(request):
+        is_count = "AS ?term" in request.query
+        return mock.respond(request.with_query("SELECT * { ?s ?p ?o }") if is_count else request)
+
+    summary = (await graph_of(serve(respond).url)).summary
+    assert ({entry.basis for entry in summary.classes}, len(mock.timed_out)) == ({"sampled"}, 1)
+
+
+async def test_the_summary_outlasts_the_edits(wikidata, source_of):
+    _, server = wikidata()
+    first = await source_of(server.url).summary()
+    server.requests.clear()
+    source = source_of(server.url)
+    again = await source.summary()
+    assert (again.classes, len(server.requests), "ago" in again.remarks[-1]) == (first.classes, 2, True)
+    assert (await search(Graph(source, again), "Port Sel")).hits[0].iri == WD + PORT
+
+
+def test_a_query_as_its_users_write_it(wikidata, cli):
+    mock, server = wikidata()
+    query = """SELECT ?townLabel ?people ?when {
+        ?town p:P1082 [ ps:P1082 ?people ; pq:P585 ?when ; wikibase:rank wikibase:NormalRank ]
+        SERVICE wikibase:label { bd:serviceParam wikibase:language "[AUTO_LANGUAGE],mul,en" } } LIMIT 5"""
+    ran = cli("query", "-s", server.url, "-q", query, "--format", "json")
+    (row,) = json.loads(ran.out)["results"]["bindings"]
+    assert (ran.status, row["townLabel"]["value"], row["people"]["value"]) == (0, "Port Selwick", "5400")
+    assert (len(server.requests), mock.timed_out) == (1, [])
+
+
+async def test_a_file_is_joined_to_it_without_a_scan(wikidata, source_of, turtle):
+    mock, server = wikidata()
+    source = source_of(turtle(f":letter a :Letter ; :from <{WD}{ADA}> ."), server.url)
+    found = await source.run(f"SELECT ?town {{ ?letter <{EX}from> ?who . ?who <{WDT}P19> ?town }}")
+    assert ([term.value for term in found.column("town")], found.partial) == ([WD + PORT], "")
+    assert ((await source.outline()).class_named(WD + HUMAN).label, mock.timed_out) == ("human", [])
