@@ -9,9 +9,9 @@ from triplescope.cli.options import count, json_option, language_option, source_
 from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, printable
+from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, why
 from triplescope.grounding.model.paths import Group, Node
-from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.paths.describe import Describer, route_query
 from triplescope.grounding.paths.neighbours import PAGE_SIZE
 from triplescope.grounding.schema import exports
@@ -70,7 +70,7 @@ async def run_search(arguments: Namespace, home: Home) -> int:
     async with opened(arguments, home) as workspace:
         for text in input_lines() if from_input else [arguments.text]:
             found = await workspace.search(text, arguments.kind, arguments.class_name, arguments.limit)
-            _print_hits(found, workspace.graph.prefixes, as_json=arguments.json or from_input)
+            _print_hits(found, workspace.graph, as_json=arguments.json or from_input)
             if found.resolver:
                 warn(found.resolver)
             if found.lexical and found.lexical != told:
@@ -80,13 +80,15 @@ async def run_search(arguments: Namespace, home: Home) -> int:
     return status
 
 
-def _print_hits(found: Hits, prefixes: Prefixes, *, as_json: bool) -> None:
+def _print_hits(found: Hits, graph: Graph, *, as_json: bool) -> None:
+    prefixes, labels = graph.prefixes, graph.summary.labels()
     if as_json:
         hits = [msgspec.to_builtins(hit) | {"why": why(hit, prefixes)} for hit in found.hits]
         print_json(msgspec.to_builtins(found) | {"hits": hits})
     elif found.hits:
         print_lines(
-            f"{h.score:.2f}  {h.kind:<8}  {one_line(h.label)}  <{one_line(h.iri, 2_000)}>  {why(h, prefixes)}"
+            f"{h.score:.2f}  {h.kind:<8}  {one_line(h.label)}  <{one_line(h.iri, 2_000)}>  "
+            + why(h, prefixes, labels)
             for h in found.hits
         )
     else:

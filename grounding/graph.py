@@ -5,12 +5,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.model.terms import Term, iri, iri_ref, is_writable_iri
+from triplescope.grounding.model.value_nodes import PARTS, TELLING, ValueNodes
+from triplescope.grounding.model.vocabularies import (
+    CATEGORIES,
+    KNOWN_LABELS,
+    NAME_NODES,
+    UNITS,
+    WIKIBASE_LINKS,
+    is_wikibase_statement,
+    wikibase_predicate,
+)
 from triplescope.grounding.sources.base import Source
 
 REMOTE_PROBE_SECONDS = 8
@@ -38,6 +49,14 @@ class Graph:
     def batch(self) -> int:
         """How many IRIs to ask about at once. A source that cannot be scanned also rations requests."""
         return _LARGE_BATCH if self.summary.lookups_only else _BATCH
+
+    def uses(self, *properties: str) -> bool:
+        """Whether the summary lists any of these properties."""
+        return not self._properties.isdisjoint(properties)
+
+    @cached_property
+    def _properties(self) -> frozenset[str]:
+        return frozenset(entry.iri for entry in self.summary.properties)
 
     async def probe(self, query: str, *, is_quick: bool = False) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
@@ -72,13 +91,98 @@ def values_blocks(variable: str, iris: Iterable[str], size: int = _BATCH) -> Ite
 
 
 async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
-    """The best name of each IRI that has one. Names are a nicety, so a failure only leaves them out."""
+    """The best name of each IRI that has one. Names are a nicety, so a failure only leaves them out.
+
+    A value node or a Wikibase statement is called by its value, and a thing with no label by its name node.
+    """
     wanted = list(dict.fromkeys(iris))
-    if not graph.summary.naming:
-        return {}
-    # The reader's languages first: some graphs name each thing in hundreds.
-    labels = await _read(graph, wanted, graph.languages.condition("label"))
-    return labels | await _read(graph, [iri for iri in wanted if iri not in labels], 'LANG(?label) != ""')
+    labels = await _own_labels(graph, wanted)
+    if graph.uses(*TELLING):
+        nodes = await value_nodes(graph, wanted)
+        for value in wanted:
+            if text := nodes.value(iri(value)) or (value not in labels and nodes.name(iri(value))):
+                labels[value] = text[:MAX_LABEL]
+    if statements := [value for value in wanted if value not in labels and is_wikibase_statement(value)]:
+        labels |= await _statement_labels(graph, statements)
+    return labels
+
+
+async def _own_labels(graph: Graph, iris: list[str]) -> dict[str, str]:
+    labels = {}
+    if graph.summary.naming:
+        holders = await wikibase_properties(graph, iris)
+        wanted = list(dict.fromkeys([*iris, *holders.values()]))
+        # The reader's languages first: some graphs name each thing in hundreds.
+        found = await _read(graph, wanted, graph.languages.condition("label"))
+        found |= await _read(graph, [value for value in wanted if value not in found], 'LANG(?label) != ""')
+        labels = {
+            value: text for value in iris if (text := found.get(value) or found.get(holders.get(value, "")))
+        }
+    return {value: KNOWN_LABELS[value] for value in iris if value in KNOWN_LABELS} | labels
+
+
+async def wikibase_properties(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
+    """For each Wikibase predicate among `iris`, the property that holds its labels."""
+    wanted = list(iris)
+    found = {value: known.entity for value in wanted if (known := wikibase_predicate(value))}
+    if links := ", ".join(iri_ref(link) for link in WIKIBASE_LINKS if graph.uses(link)):
+        others = (value for value in wanted if value not in found and graph.uses(value))
+        for values in values_blocks("p", others):
+            result = await graph.attempt(
+                f"SELECT ?s ?p {{ {values} ?s ?link ?p FILTER(?link IN ({links})) }}"
+            )
+            found |= {row["p"].value: row["s"].value for row in result.records("s", "p")} if result else {}
+    return found
+
+
+async def triples_of(graph: Graph, iris: Iterable[str], condition: str = "true") -> list[Triple]:
+    """The triples of these subjects that meet a condition on ?p and ?o."""
+    found: list[Triple] = []
+    for values in values_blocks("s", iris):
+        result = await graph.attempt(f"SELECT ?s ?p ?o {{ {values} ?s ?p ?o FILTER({condition}) }}")
+        if result is None:
+            break
+        found += ((row["s"], row["p"].value, row["o"]) for row in result.records("s", "p", "o"))
+    return found
+
+
+async def value_nodes(graph: Graph, iris: Iterable[str]) -> ValueNodes:
+    """What is needed to read these IRIs as value nodes, or as the owners of name nodes."""
+    parts = ", ".join(iri_ref(p) for p in (*PARTS, *graph.summary.naming) if graph.uses(p))
+    links = ", ".join(iri_ref(p) for p in NAME_NODES if graph.uses(p))
+    triples: list[Triple] = []
+    for values in values_blocks("n", iris):
+        # A name node may be blank, so it must come in one reply with its owner.
+        named = f"UNION {{ {values} ?n ?link ?s FILTER(?link IN ({links})) ?s ?p ?o }}" if links else ""
+        result = await graph.attempt(
+            f"SELECT ?n ?s ?p ?o {{ {{ {values} ?n ?p ?o }} {named} FILTER(?p IN ({parts})) }}"
+        )
+        if result is None:
+            break
+        scope = str(len(triples))
+        for row in result.records("n", "p", "o"):
+            subject, value = (
+                Term("bnode", f"{scope} {term.value}") if term.kind == "bnode" else term
+                for term in (row.get("s", row["n"]), row["o"])
+            )
+            triples.append((subject, row["p"].value, value))
+    kinds = [value.value for _, p, value in triples if value.is_iri and p in (*UNITS, *CATEGORIES)]
+    labels = await _own_labels(graph, list(dict.fromkeys(kinds)))
+    return ValueNodes(Facts(triples, graph.languages), graph.summary.naming, labels)
+
+
+async def _statement_labels(graph: Graph, statements: list[str]) -> dict[str, str]:
+    values = {
+        subject.value: value
+        for subject, predicate, value in await triples_of(graph, statements)
+        if (known := wikibase_predicate(predicate)) and known.form == "statementProperty"
+    }
+    labels = await _own_labels(graph, [term.value for term in values.values() if term.is_iri])
+    return {
+        statement: (labels.get(term.value) or graph.prefixes.shorten(term.value))[:MAX_LABEL]
+        for statement, term in values.items()
+        if term.kind != "bnode"
+    }
 
 
 async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]:

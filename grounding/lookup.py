@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.matching import excerpt
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hit, HitKind, Hits, Lookup, Resolve, best_first
@@ -18,6 +19,9 @@ from triplescope.grounding.search.vocabulary import listed, search_vocabulary
 
 DEFAULT_LIMIT = 30
 MAX_TEXT = 500
+_SHOWN = 80
+_TEXTS = ("value", "comment")
+_TERM_KINDS: tuple[HitKind, ...] = ("property", "class")
 _SCOPE = re.compile(r"(?<!\S)in:(\S+)\s")
 
 
@@ -49,15 +53,27 @@ async def search_in_stages(
             yield replace(terms, hits=terms.hits[:limit])
     if kind in ("class", "property"):
         return
-    vocabulary = {entry.iri for k in ("class", "property") for entry in listed(graph.summary, k)}
+    vocabulary = {entry.iri: k for k in _TERM_KINDS for entry in listed(graph.summary, k)}
     named = graph.prefixes.expand(wanted)
     if named and named not in vocabulary and not class_iri and await occurs(graph, named):
         yield Hits(text, await described(graph, [Hit(named, "", "entity", 1.0, field="iri")]))
         return
     async for found in entities_in_stages(
-        graph, Lookup(wanted, limit + len(terms.hits), class_iri), resolver
+        graph, Lookup(wanted, limit + len(terms.hits), class_iri, widely=True), resolver
     ):
-        entities = [hit for hit in found.hits if class_iri or hit.iri not in vocabulary]
+        hits = [
+            replace(hit, matched=excerpt(hit.matched, wanted, _SHOWN)) if hit.field in _TEXTS else hit
+            for hit in found.hits
+        ]
+        entities = [hit for hit in hits if class_iri or hit.iri not in vocabulary]
+        if not (class_iri or kind):
+            # The summary has only the names of a term. The index also has its synonyms and its definition.
+            listed_already = {hit.iri for hit in terms.hits}
+            entities += (
+                replace(hit, kind=vocabulary[hit.iri], classes=())
+                for hit in hits
+                if hit.iri in vocabulary and hit.iri not in listed_already and hit.field != "iri"
+            )
         yield replace(
             terms,
             hits=best_first([*terms.hits, *entities])[:limit],

@@ -12,6 +12,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _TYPO_SIMILARITY = 0.7
 _SWAPPED = 0.85
+_LEAD = 14
 
 
 def plain_words(text: str) -> list[str]:
@@ -59,6 +60,16 @@ def has_typo(text: str, name: str) -> bool:
     """Whether a word of `text` is nowhere in `name` as it was typed."""
     joined = normalized_name(name)
     return not all(word in joined for word in words(text))
+
+
+def excerpt(text: str, typed: str, length: int) -> str:
+    """At most `length` characters of `text`, from shortly before the first of the typed words."""
+    found = (re.search(re.escape(word), text, re.IGNORECASE) for word in typed.split())
+    place = min((match.start() for match in found if match), default=0)
+    if len(text) <= length or place < _LEAD * 2:
+        return text[:length]
+    start = text.find(" ", place - _LEAD, place) + 1 or place
+    return "…" + text[start : start + length - 1]
 
 
 @lru_cache(maxsize=16)

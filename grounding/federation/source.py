@@ -123,6 +123,7 @@ async def _search_members(federation: Federation, request: Lookup) -> Hits | Non
     summaries.sort(key=lambda summary: (-summary.triples, summary.naming))
     known = Summary(
         classes=[entry for summary in summaries for entry in summary.classes],
+        properties=[entry for summary in summaries for entry in summary.properties],
         naming=tuple(dict.fromkeys(iri for summary in summaries for iri in summary.naming)),
         typing=tuple(dict.fromkeys(iri for summary in summaries for iri in summary.typing)),
     )
@@ -149,7 +150,7 @@ async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator
         (await federation.fingerprint(), code_fingerprint()),
     )
     try:
-        file = cache_dir.path / SUMMARY_FILE
+        file = cache_dir.path / federation.languages.file_name(SUMMARY_FILE)
         if not (refresh or gaps) and (cached := await profile.recent_summary(file, size)):
             yield cached
             return

@@ -1,4 +1,4 @@
-"""Looking entities up in a file's index: names, IRIs and short literals, in SQLite's FTS5."""
+"""Looking entities up in a file's index: names, IRIs, short literals and definitions, in SQLite's FTS5."""
 
 import sqlite3
 from contextlib import closing
@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from triplescope.grounding.common.errors import SourceError
 from triplescope.grounding.common.matching import (
     CAMEL_BREAK,
+    excerpt,
     has_typo,
     normalized_name,
     plain_words,
@@ -22,6 +23,7 @@ from triplescope.grounding.common.text import local_name
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, best_first
 
 MAX_VALUE_LENGTH = 200
+MAX_PROSE_LENGTH = 2_000
 CLASS_MARK = "c0"
 SCHEMA = """
 CREATE TABLE terms (id INTEGER PRIMARY KEY, iri TEXT);
@@ -31,11 +33,15 @@ CREATE TABLE entries (id INTEGER PRIMARY KEY, node INTEGER, tier INTEGER, proper
 CREATE VIRTUAL TABLE texts USING fts5(
     words, classes, content = '', tokenize = 'ascii', prefix = '1 2 3', detail = column, columnsize = 0
 );
+CREATE VIRTUAL TABLE prose USING fts5(
+    words, classes, content = '', tokenize = 'ascii', detail = column, columnsize = 0
+);
 CREATE TABLE words (word TEXT PRIMARY KEY, backwards TEXT) WITHOUT ROWID;
 """
 _CANDIDATES = 120
 _MAX_WORDS = 12
 _MAX_CORRECTIONS = 24
+_MAX_COMPOUNDS = 200
 _MAX_NEIGHBOURS = 4_000
 _LAST = "\U0010ffff"
 
@@ -46,9 +52,19 @@ class Tier(IntEnum):
     NAME = 0
     IRI = 1
     VALUE = 2
+    PART = 3
+    """The text of a value node, which finds its owner instead, unless the node's class is asked for."""
+    PROSE = 4
+    """A definition or note that is too long for a value."""
 
 
-_FIELDS: dict[int, Field] = {Tier.NAME: "name", Tier.IRI: "iri", Tier.VALUE: "value"}
+_FIELDS: dict[int, Field] = {
+    Tier.NAME: "name",
+    Tier.IRI: "iri",
+    Tier.VALUE: "value",
+    Tier.PART: "name",
+    Tier.PROSE: "comment",
+}
 
 
 def index_text(text: str) -> str:
@@ -86,6 +102,9 @@ class _Search:
             self._by_words([f'"{word}"*' for word in reading])
         if len(self._best) < self._request.limit and not any(best[0] == 1 for best in self._best.values()):
             self._by_words([self._or_corrected(word) for word in typed])
+        if self._request.widely and len(self._best) < self._request.limit:
+            self._by_words([self._or_compounds(word) for word in typed])
+            self._by_words([f'"{word}"{"*" * (len(word) > 3)}' for word in typed], "prose")
         ranked = sorted(self._best.items(), key=lambda item: (-item[1][0], item[1][3], item[0]))
         return best_first(self._hit(node, *best) for node, best in ranked[: self._request.limit])
 
@@ -97,19 +116,30 @@ class _Search:
             f" {self._scope} " if self._scope else " ",
         )
 
-    def _by_words(self, terms: list[str]) -> None:
+    def _by_words(self, terms: list[str], table: str = "texts") -> None:
         match = f"words: ({' AND '.join(terms)})" + (f" AND classes: {self._scope}" if self._scope else "")
-        self._weigh("SELECT entries.* FROM texts JOIN entries ON id = texts.rowid WHERE texts MATCH ?", match)
+        self._weigh(
+            f"SELECT entries.* FROM {table} JOIN entries ON id = {table}.rowid WHERE {table} MATCH ?", match
+        )
 
     def _weigh(self, query: str, *parameters: str) -> None:
         limit = max(_CANDIDATES, 2 * self._request.limit)
         for entry, node, tier, property_id, text, _ in self._db.execute(f"{query} LIMIT {limit}", parameters):
-            if entry in self._seen or (tier == Tier.VALUE and not self._request.all_attributes):
+            is_wanted = (
+                self._request.all_attributes if tier == Tier.VALUE else self._scope or tier != Tier.PART
+            )
+            if entry in self._seen or not is_wanted:
                 continue
             self._seen.add(entry)
             score = round(similarity(self._request.text, text) * WEIGHTS[_FIELDS[tier]], 3)
             if score > self._best.get(node, (0,))[0]:
                 self._best[node] = (score, tier, property_id, text)
+
+    def _or_compounds(self, word: str) -> str:
+        """The word, or a longer one that holds it."""
+        query = f"SELECT word FROM words WHERE instr(word, ?) > 1 LIMIT {_MAX_COMPOUNDS}"
+        longer = [f'"{other}"' for (other,) in self._db.execute(query, [word])] if len(word) > 3 else []
+        return "(" + " OR ".join([f'"{word}"*', *longer]) + ")"
 
     def _or_corrected(self, word: str) -> str:
         options = [f'"{word}"*']
@@ -149,7 +179,7 @@ class _Search:
             score,
             tuple(map(self._term, ids)),
             _FIELDS[tier],
-            "" if text == label else text[:MAX_VALUE_LENGTH],
+            "" if text == label else excerpt(text, self._request.text, MAX_VALUE_LENGTH),
             self._term(property_id) if property_id else "",
             has_typo(self._request.text, text),
         )

@@ -8,8 +8,17 @@ from typing import Any
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
-from triplescope.grounding.files.index import CLASS_MARK, MAX_VALUE_LENGTH, SCHEMA, Tier, index_text
+from triplescope.grounding.files.index import (
+    CLASS_MARK,
+    MAX_PROSE_LENGTH,
+    MAX_VALUE_LENGTH,
+    SCHEMA,
+    Tier,
+    index_text,
+)
 from triplescope.grounding.files.profiler import IS_IRI, Tables, term_from
+from triplescope.grounding.model import vocabularies as known
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.vocabulary import XSD
 
@@ -18,8 +27,12 @@ _BATCH = 20_000
 _UNSEARCHED = [f"^^<{XSD}{name}>" for name in ("boolean", "double", "float")]
 
 
-def write_index(tables: Tables, summary: Summary, file: Path, on_progress: Callable[[float], None]) -> None:
-    _prepare(tables, summary)
+def write_index(
+    tables: Tables, summary: Summary, languages: Languages, file: Path, on_progress: Callable[[float], None]
+) -> None:
+    _prepare(tables, summary, languages)
+    if not {entry.iri for entry in summary.properties}.isdisjoint(known.VALUE_NODES):
+        _add_value_nodes(tables, languages)
     total = tables.rows("SELECT (SELECT count(*) FROM nodes) + (SELECT count(*) FROM entries)")[0][0]
     done = 0
 
@@ -56,18 +69,66 @@ def write_index(tables: Tables, summary: Summary, file: Path, on_progress: Calla
 
 
 def _insert(index: sqlite3.Connection, batch: list[tuple[Any, ...]], first_id: int) -> None:
-    entries, texts = [], []
+    entries = []
+    texts: dict[str, list[tuple[int, str, str]]] = {"texts": [], "prose": []}
     for number, (node, tier, property_id, written, classes) in enumerate(batch, start=first_id):
-        text = local_name(written) if tier == Tier.IRI else term_from(written).value
-        entries.append(
-            (number, node, tier, property_id, text, None if tier == Tier.VALUE else normalized_name(text))
-        )
-        texts.append((number, index_text(text), classes))
+        text = local_name(written) if tier == Tier.IRI else term_from(written).value[:MAX_PROSE_LENGTH]
+        key = None if tier in (Tier.VALUE, Tier.PROSE) else normalized_name(text)
+        entries.append((number, node, tier, property_id, text, key))
+        texts["prose" if tier == Tier.PROSE else "texts"].append((number, index_text(text), classes))
     index.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", entries)
-    index.executemany("INSERT INTO texts (rowid, words, classes) VALUES (?, ?, ?)", texts)
+    for table, rows in texts.items():
+        index.executemany(f"INSERT INTO {table} (rowid, words, classes) VALUES (?, ?, ?)", rows)
 
 
-def _prepare(tables: Tables, summary: Summary) -> None:
+def _language_tier(languages: Languages) -> str:
+    """SQL for the first part of `Languages.order`, of the literal in `object`."""
+    tiers = " ".join(f"WHEN '{tag}' THEN {languages.order(tag, 0)[0]}" for tag in languages.ranges)
+    return f"""CASE regexp_extract(object, '"@([a-z]+)[^"]*$', 1) {tiers} ELSE {len(languages.ranges)} END"""
+
+
+def _one_of(iris: tuple[str, ...], form: str = "{}") -> str:
+    """SQL for the hashes of some terms of known vocabularies."""
+    return "(" + ", ".join(f"hash('{form.format(iri)}')" for iri in iris) + ")"
+
+
+def _add_value_nodes(tables: Tables, languages: Languages) -> None:
+    """Has a value node's text find its owner, and labels both as `ValueNodes` does, but for units."""
+    language, identifiers = _language_tier(languages), _one_of(known.IDENTIFIER_KINDS, "<{}>")
+    tables.db.execute(f"""
+        CREATE TABLE parts AS
+        SELECT link.s AS owner, link.o AS part, link.p AS link, content.object,
+            content.object[:-length(string_split(content.object, '"')[-1]) - 1] AS text,
+            link.p IN {_one_of(known.NAME_NODES)} AS is_name,
+            content.p IN {_one_of(known.CONTENTS)} AS is_content,
+            link.o IN (SELECT s FROM typed WHERE c IN {identifiers}) AS is_identifier,
+            link.o IN (SELECT s FROM triples WHERE o IN {_one_of(known.PREFERRED, "<{}>")}) AS is_preferred
+        FROM triples AS link JOIN triples AS content ON content.s = link.o
+        WHERE link.p IN {_one_of(known.VALUE_NODES)} AND starts_with(content.object, '"')
+            AND content.p IN {_one_of((*known.CONTENTS, *known.LABELS))}
+        QUALIFY is_content OR (is_name AND NOT bool_or(is_content) OVER (PARTITION BY part));
+
+        UPDATE nodes SET label = best FROM (
+            SELECT part, arg_min(object, ({language}, object)) AS best FROM parts GROUP BY part
+        ) WHERE s = part;
+        UPDATE nodes SET label = best FROM (
+            SELECT owner, arg_min(object, (is_identifier, {language}, NOT is_preferred, object)) AS best
+            FROM parts WHERE is_name GROUP BY owner
+        ) WHERE s = owner AND label IS NULL;
+
+        UPDATE entries SET tier = {Tier.PART} WHERE tier != {Tier.IRI} AND node IN (
+            SELECT id FROM nodes JOIN parts ON part = s WHERE owner IN (SELECT s FROM nodes)
+        );
+        DELETE FROM entries WHERE tier = {Tier.IRI}
+            AND node IN (SELECT node FROM entries WHERE tier = {Tier.PART});
+        INSERT INTO entries SELECT DISTINCT nodes.id,
+            CASE WHEN length(text) > {MAX_VALUE_LENGTH} + 2 THEN {Tier.PROSE}
+                WHEN is_name THEN {Tier.NAME} ELSE {Tier.VALUE} END, terms.id, text, classes
+        FROM parts JOIN nodes ON s = owner LEFT JOIN terms ON terms.p = link;
+    """)
+
+
+def _prepare(tables: Tables, summary: Summary, languages: Languages) -> None:
     naming = list(summary.naming)
     tables.rows(
         "CREATE TABLE terms AS SELECT row_number() OVER () AS id, unnest AS iri, hash(unnest) AS p, "
@@ -83,7 +144,7 @@ def _prepare(tables: Tables, summary: Summary) -> None:
             FROM (SELECT s, subject AS name FROM triples UNION ALL SELECT o, object FROM triples)
             WHERE {IS_IRI.format("name")} GROUP BY s
         ), labels AS (
-            SELECT s, arg_min(object, (NOT regexp_matches(object, '("|>|@en(-.*)?)$'), rank, object)) AS label
+            SELECT s, arg_min(object, ({_language_tier(languages)}, rank, object)) AS label
             FROM triples JOIN terms USING (p)
             WHERE rank IS NOT NULL AND starts_with(object, '"') AND NOT regexp_matches(object, '^" *"')
                 GROUP BY s
@@ -97,12 +158,15 @@ def _prepare(tables: Tables, summary: Summary) -> None:
     tables.rows(
         f"""
         CREATE TABLE entries AS
-        SELECT nodes.id AS node, CASE WHEN rank IS NULL THEN {Tier.VALUE} ELSE {Tier.NAME} END AS tier,
+        SELECT nodes.id AS node, CASE WHEN rank IS NOT NULL THEN {Tier.NAME}
+                   WHEN length(object) - length(suffix) > {MAX_VALUE_LENGTH} + 2 THEN {Tier.PROSE}
+                   ELSE {Tier.VALUE} END AS tier,
                terms.id AS property, object[:-length(suffix) - 1] AS text, classes
         FROM (SELECT s, p, object, string_split(object, '"')[-1] AS suffix FROM triples
             WHERE starts_with(object, '"'))
         JOIN nodes USING (s) LEFT JOIN terms USING (p)
-        WHERE length(text) <= CASE WHEN rank IS NULL THEN 1 ELSE 5 END * {MAX_VALUE_LENGTH} + 2
+        WHERE (length(text) <= CASE WHEN rank IS NULL THEN 1 ELSE 5 END * {MAX_VALUE_LENGTH} + 2
+               OR p IN {_one_of((*known.DEFINITIONS, *known.NOTES))})
               AND NOT list_contains(?, suffix)
         UNION ALL SELECT id, {Tier.IRI}, NULL, iri, classes FROM nodes
         """,

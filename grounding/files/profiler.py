@@ -11,18 +11,23 @@ from typing import Any
 
 import duckdb
 import pyoxigraph as ox
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
     CLASS_KINDS,
     SUBCLASS_OF,
     Annotations,
+    label_holders,
     naming_by_values,
     naming_by_wording,
     typing_candidates,
     typing_with,
 )
+from triplescope.grounding.model.facts import Facts
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.statistics import (
     COMMON_VALUES,
@@ -43,6 +48,7 @@ from triplescope.grounding.model.summary import (
     Summary,
 )
 from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri, literal
+from triplescope.grounding.model.vocabularies import DATASET_KINDS, WIKIBASE_LINKS
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 
 _MOST_MEGABYTES = 900
@@ -282,7 +288,7 @@ _OBJECT_IS_IRI = IS_IRI.format("object")
 _ONE_OF = "(SELECT hash(unnest(?::VARCHAR[])))"
 
 
-def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
+def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Languages) -> Summary:
     """Leaves the table `typed`, of instances and their classes, for the index."""
     used = tables.rows(
         f"SELECT any_value(predicate) AS iri, count(*) AS n, count_if({_OBJECT_IS_IRI}), p FROM triples "
@@ -290,7 +296,8 @@ def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
     )
     counts = {iri: n for iri, n, *_ in used[:MAX_TERMS]}
     naming = naming_by_wording(dict.fromkeys(counts, ""))
-    labelled = _annotations(tables, counts, naming)
+    holders = _label_holders(tables, list(counts))
+    labelled = _annotations(tables, counts, naming, languages, holders)
     labels = {iri: labelled.label(iri) for iri in counts}
     naming = naming_by_wording(labels)
     links = {iri for iri, n, to_iris, _ in used if to_iris >= 0.9 * n}
@@ -310,7 +317,7 @@ def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
     patterns = _patterns(tables, sizes)
     with_instances = {iri for _, iri, _ in classes}
     empty = [iri for iri in _declared_classes(tables, with_instances) if iri not in with_instances]
-    about = _annotations(tables, [*counts, *with_instances, *empty], naming)
+    about = _annotations(tables, [*counts, *with_instances, *empty], naming, languages, holders)
 
     def entry(key: int, iri: str, count: int) -> ClassSummary:
         uses = as_uses(tallies[key], count, "exact")
@@ -330,17 +337,42 @@ def profile(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
         typing=typing,
         notes=notes,
         finished=True,
+        about=_about(tables, [kind for kind in DATASET_KINDS if kind in with_instances], languages),
     )
     return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))
 
 
-def _annotations(tables: Tables, iris: Iterable[str], naming: Sequence[str]) -> Annotations:
+def _annotations(
+    tables: Tables, iris: Iterable[str], naming: Sequence[str], languages: Languages, holders: dict[str, str]
+) -> Annotations:
     rows = tables.rows(
         f"SELECT subject, predicate, object FROM triples WHERE s IN {_ONE_OF} AND p IN {_ONE_OF}",
-        [f"<{iri}>" for iri in iris],
+        [f"<{iri}>" for iri in (*iris, *holders.values())],
         [*naming, *ANNOTATING],
     )
-    return Annotations(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming)
+    return Annotations(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming, languages, holders)
+
+
+def _label_holders(tables: Tables, properties: list[str]) -> dict[str, str]:
+    links = [iri for iri in WIKIBASE_LINKS if iri in properties]
+    query = f"SELECT object[2:-2], subject[2:-2] FROM triples WHERE p IN {_ONE_OF} AND o IN {_ONE_OF}"
+    return label_holders(
+        properties, tables.rows(query, links, [f"<{iri}>" for iri in properties]) if links else ()
+    )
+
+
+def _about(tables: Tables, kinds: list[str], languages: Languages) -> About | UnsetType:
+    if not kinds:
+        return UNSET
+    rows = tables.rows(
+        f"""SELECT subject, predicate, object FROM triples WHERE s IN (
+            SELECT s FROM typed WHERE c IN {_ONE_OF}
+            QUALIFY row_number() OVER (PARTITION BY c ORDER BY s) <= {MAX_CANDIDATES}
+        ) AND p IN {_ONE_OF}""",
+        [f"<{iri}>" for iri in kinds],
+        list(DESCRIBING),
+    )
+    return about_from(Facts(((term_from(s), p, term_from(o)) for s, p, o in rows), languages))
 
 
 def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[int, str, int]]:

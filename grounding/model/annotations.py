@@ -1,73 +1,73 @@
 """What a graph says of its own classes and properties: names, comments and parents."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import local_name
+from triplescope.grounding.model import vocabularies as known
+from triplescope.grounding.model.facts import Facts
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.summary import PropertyUse, Summary
 from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.model.vocabulary import (
-    DCTERMS,
     LANG_STRING,
     NAMING_PROPERTIES,
-    OWL,
     RDF_TYPE,
-    RDFS,
-    SCHEMA,
-    SKOS,
-    WIKIDATA_DIRECT,
     XSD_STRING,
 )
 
-CLASS_KINDS = (RDFS + "Class", OWL + "Class")
-SUBCLASS_OF = (RDFS + "subClassOf", WIKIDATA_DIRECT + "P279")
-_PARENTS = (*SUBCLASS_OF, RDFS + "subPropertyOf")
-_ALIASES = (SKOS + "altLabel", SCHEMA + "alternateName")
-_COMMENTS = (RDFS + "comment", SKOS + "definition", SCHEMA + "description", DCTERMS + "description")
-ANNOTATING = (*_PARENTS, *_ALIASES, *_COMMENTS)
+CLASS_KINDS = known.CLASS_KINDS
+SUBCLASS_OF = known.SUBCLASS_OF
+_PARENTS = (*SUBCLASS_OF, *known.SUBPROPERTY_OF)
+ANNOTATING = (*_PARENTS, *known.SYNONYMS, *known.DEFINITIONS)
 _MAX_TEXT = 200
 _MAX_ALIASES = 5
+
+
+def label_holders(iris: Iterable[str], links: Iterable[tuple[str, str]] = ()) -> dict[str, str]:
+    """For each Wikibase predicate, the property that holds its labels. `links` are those that are stated."""
+    return {value: found.entity for value in iris if (found := known.wikibase_predicate(value))} | dict(links)
 
 
 class Annotations:
     """The labels, comments and parents that a graph gives its classes and properties."""
 
-    def __init__(self, triples: Iterable[tuple[str, str, Term]], naming: Sequence[str]) -> None:
-        self._naming = naming
-        self._values: defaultdict[tuple[str, str], set[Term]] = defaultdict(set)
-        for subject, predicate, value in triples:
-            self._values[subject, predicate].add(value)
+    def __init__(
+        self,
+        triples: Iterable[tuple[str, str, Term]],
+        naming: Sequence[str],
+        languages: Languages,
+        holders: Mapping[str, str],
+    ) -> None:
+        self._naming, self._holders = naming, holders
+        self._facts = Facts(((Term("uri", s), p, o) for s, p, o in triples), languages)
 
     def label(self, iri: str) -> str:
-        return next(iter(self._texts(iri, self._naming)), "")
+        return next(iter(self._texts(iri, self._naming)), known.KNOWN_LABELS.get(iri, ""))
 
     def parents(self, iri: str) -> tuple[str, ...]:
-        found = {term.value for p in _PARENTS for term in self._values.get((iri, p), ()) if term.is_iri}
+        found = {term.value for term in self._facts.values(Term("uri", iri), _PARENTS) if term.is_iri}
         return tuple(sorted(found - {iri}))
 
     def of(self, iri: str) -> dict[str, Any]:
         """The fields of a `Named`."""
         label = self.label(iri)
-        others = [text for text in self._texts(iri, (*_ALIASES, *self._naming)) if text != label]
+        others = [text for text in self._texts(iri, (*known.SYNONYMS, *self._naming)) if text != label]
         return {
             "iri": iri,
             "label": label,
             "aliases": tuple(others[:_MAX_ALIASES]),
-            "comment": next(iter(self._texts(iri, _COMMENTS)), ""),
+            "comment": next(iter(self._texts(iri, known.DEFINITIONS)), ""),
             "parents": self.parents(iri),
         }
 
     def _texts(self, iri: str, predicates: Sequence[str]) -> list[str]:
-        found = sorted(
-            (term.language.lower().partition("-")[0] not in ("", "en"), rank, term.language, term.value)
-            for rank, predicate in enumerate(predicates)
-            for term in self._values.get((iri, predicate), ())
-            if term.kind == "literal" and term.value.strip()
-        )
-        return list(dict.fromkeys(text[:_MAX_TEXT] for *_, text in found))
+        found = self._facts.literals(Term("uri", iri), predicates)
+        if not found and iri in self._holders:
+            found = self._facts.literals(Term("uri", self._holders[iri]), predicates)
+        return list(dict.fromkeys(term.value[:_MAX_TEXT] for term in found))
 
 
 _MAX_NAMING_PROPERTIES = 24
@@ -82,7 +82,8 @@ def naming_by_wording(labels: Mapping[str, str]) -> tuple[str, ...]:
     """Of these properties, the standard naming ones, then those whose IRI or label suggests it."""
     likely = []
     for iri, label in labels.items():
-        for name in (words(local_name(iri)), words(label)):
+        # A Wikibase's “family name” leads to an item, and its “title” is often that of a source.
+        for name in () if known.wikibase_predicate(iri) else (words(local_name(iri)), words(label)):
             if name and name[-1].endswith(_NAMING_WORDS) and is_writable_iri(iri):
                 likely.append((not _PART_OF_A_NAME.isdisjoint(name), len("".join(name)), iri))
     standard = [iri for iri in NAMING_PROPERTIES if iri in labels]

@@ -1,6 +1,6 @@
 """What a search asks for, and what it returns."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 import msgspec
@@ -13,7 +13,7 @@ HitKind = Literal["class", "property", "entity"]
 Field = Literal["name", "alias", "iri", "value", "comment", "meaning", "resolver", "none"]
 _KIND_ORDER = {"class": 0, "property": 1, "entity": 2}
 # The same match counts for less on an IRI or another attribute than on a name.
-WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 0.8}
+WEIGHTS: dict[Field, float] = {"name": 1.0, "alias": 0.95, "iri": 0.8, "value": 0.8, "comment": 0.6}
 
 
 class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -23,6 +23,8 @@ class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
     limit: int
     class_iri: str | None = None
     all_attributes: bool = True
+    widely: bool = False
+    """Also in long definitions, and inside compound words."""
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -74,13 +76,13 @@ def _digits(iri: str) -> int:
     return len(iri) if iri.startswith(STANDARD_PREFIXES["wd"]) else 0
 
 
-def why(hit: Hit, prefixes: Prefixes) -> str:
+def why(hit: Hit, prefixes: Prefixes, labels: Mapping[str, str] = {}) -> str:
     if hit.field in ("meaning", "none"):
         return "close in meaning" if hit.field == "meaning" else "no match; listed as it is much used"
     if hit.field == "resolver":
         return one_line(hit.matched, 80) or "by the resolver"
     where = (
-        one_line(prefixes.shorten(hit.property))
+        one_line(labels.get(hit.property) or prefixes.shorten(hit.property))
         if hit.property
         else "IRI"
         if hit.field == "iri"

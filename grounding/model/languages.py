@@ -32,6 +32,10 @@ class Languages:
     def __str__(self) -> str:
         return ",".join(self.tags)
 
+    def file_name(self, name: str) -> str:
+        """A cached summary or index holds labels, so there is one for each choice of languages."""
+        return name if self == Languages() else f"{str(self)[:100]}-{name}"
+
     @property
     def ranges(self) -> tuple[str, ...]:
         """The languages to try, without their regions, in order. The empty one is text with no tag."""

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.about import About
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.terms import Term, iri_ref
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE
@@ -153,6 +154,8 @@ class Summary(msgspec.Struct, frozen=True):
     """Unset if none of its sources is a file."""
     lookups_only: bool | msgspec.UnsetType = msgspec.UNSET
     """Set if every scan of the source runs out of time. Its classes and properties are then a sample."""
+    about: About | msgspec.UnsetType = msgspec.UNSET
+    """Unset if the graph does not describe itself."""
 
     @property
     def file_account(self) -> Files:

@@ -79,11 +79,17 @@ NAME_NODES = _role("name_node")
 """Those of `VALUE_NODES` whose node names the owner."""
 CONTENTS = _role("content")
 """From the node to its text or number."""
+SURE_CONTENTS = tuple(
+    iri for v in VOCABULARIES.values() if "name_node" in v.roles for iri in v.iris(*v.roles["content"])
+)
+"""Those of `CONTENTS` that only a value node has."""
 UNITS = _role("unit")
 BEGINS = _role("begin")
 ENDS = _role("end")
 CATEGORIES = _role("category")
 """From the node to what sort of value it is, such as a height."""
+PREFERRED = _role("preferred")
+"""The categories of a main name."""
 VALUE_KINDS = _role("value_kind")
 IDENTIFIER_KINDS = _role("identifier_kind")
 
@@ -104,7 +110,8 @@ REFERENCES = _role("reference")
 """Their values are expected to be described somewhere else, or nowhere."""
 
 # A graph's description of itself.
-DATASET_KINDS = _role("dataset_kind")
+VOCABULARY_KINDS = _role("vocabulary_kind")
+DATASET_KINDS = (*_role("dataset_kind"), *VOCABULARY_KINDS)
 VERSIONS = _role("version")
 LICENCES = _role("licence")
 PUBLISHERS = _role("publisher")
@@ -165,3 +172,7 @@ class WikibasePredicate(NamedTuple):
 def wikibase_predicate(iri: str) -> WikibasePredicate | None:
     found = _WIKIBASE_PREDICATE.fullmatch(iri)
     return WikibasePredicate(found[1], _FORM_BY_PATH[found[2]], found[3]) if found else None
+
+
+def is_wikibase_statement(iri: str) -> bool:
+    return "/entity/statement/" in iri

@@ -4,6 +4,7 @@ import struct
 
 import msgspec
 
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.results import Result
 
@@ -43,6 +44,7 @@ class Job(msgspec.Struct):
     memory_mb: int
     on_disk: bool = False
     with_index: bool = False
+    languages: Languages = Languages()
 
 
 class Progress(msgspec.Struct, tag=True, frozen=True):

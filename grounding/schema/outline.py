@@ -8,12 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from urllib.parse import urljoin
 
+from msgspec import UnsetType
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.common.urls import is_url, redacted
-from triplescope.grounding.graph import Graph, values_blocks
+from triplescope.grounding.graph import Graph, values_blocks, wikibase_properties
+from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
     CLASS_KINDS,
@@ -22,9 +24,11 @@ from triplescope.grounding.model.annotations import (
     typing_candidates,
     typing_with,
 )
+from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.results import Row, as_count
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, NamedGraph, PropertySummary, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabularies import DATASET_KINDS
 from triplescope.grounding.model.vocabulary import (
     NAMING_PROPERTIES,
     RDF_TYPE,
@@ -101,7 +105,7 @@ async def by_queries(endpoint: Endpoint, known: Summary) -> Summary:
 
 async def with_roles(endpoint: Endpoint, summary: Summary, *, is_complete: bool) -> Summary:
     """With the properties named, and those found that name and type things."""
-    graph = Graph(endpoint)
+    graph = Graph(endpoint, summary)
     counts = {entry.iri: entry.count for entry in summary.properties}
     # A list that is not complete can miss the well-known ones altogether.
     assumed = () if is_complete else NAMING_PROPERTIES
@@ -134,6 +138,7 @@ async def with_names(graph: Graph, *, of_properties: bool = True) -> Summary:
         summary,
         classes=[replace(entry, **about.of(entry.iri)) for entry in summary.classes],
         prefixes=graph.prefixes.covering(classes + properties).namespaces,
+        about=await _about(graph),
     )
 
 
@@ -154,6 +159,8 @@ async def empty_classes(graph: Graph) -> list[ClassSummary]:
 
 async def _annotations(graph: Graph, iris: Iterable[str], naming: Sequence[str]) -> Annotations:
     wanted = list(iris)
+    holders = await wikibase_properties(graph, wanted)
+    wanted += holders.values()
     predicates = ", ".join(map(iri_ref, (*naming, *ANNOTATING)))
 
     async def read(subjects: list[str], condition: str) -> list[tuple[str, str, Term]]:
@@ -171,11 +178,25 @@ async def _annotations(graph: Graph, iris: Iterable[str], naming: Sequence[str])
             found += ((row["s"].value, row["p"].value, row["o"]) for row in result.records("s", "p", "o"))
         return found
 
-    # English first: some graphs name each thing in hundreds of languages.
-    triples = await read(wanted, 'isIRI(?o) || LANG(?o) = "" || LANGMATCHES(LANG(?o), "en")')
+    # The reader's languages first: some graphs name each thing in hundreds.
+    triples = await read(wanted, f"isIRI(?o) || {graph.languages.condition('o')}")
     named = {subject for subject, predicate, _ in triples if predicate in naming}
     triples += await read([iri for iri in wanted if iri not in named], 'isLiteral(?o) && LANG(?o) != ""')
-    return Annotations(triples, naming)
+    return Annotations(triples, naming, graph.languages, holders)
+
+
+async def _about(graph: Graph) -> About | UnsetType:
+    predicates = ", ".join(map(iri_ref, DESCRIBING))
+    triples: list[Triple] = []
+    for kind in filter(graph.summary.class_named, DATASET_KINDS):
+        result = await graph.attempt(
+            f"SELECT ?s ?p ?o {{ {{ SELECT DISTINCT ?s {{ ?s a <{kind}> }} LIMIT {MAX_CANDIDATES} }} "
+            f"?s ?p ?o FILTER(?p IN ({predicates})) }} LIMIT {SAMPLE_ROWS}"
+        )
+        triples += (
+            [(row["s"], row["p"].value, row["o"]) for row in result.records("s", "p", "o")] if result else []
+        )
+    return about_from(Facts(triples, graph.languages))
 
 
 async def _count(

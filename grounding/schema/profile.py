@@ -176,7 +176,7 @@ class ProfiledEndpoint(Endpoint):
         return _profile(self, refresh=refresh)
 
     async def summary_at_hand(self) -> Summary | None:
-        cached = read_cached(self.folder / SUMMARY_FILE, CachedSummary)
+        cached = read_cached(self.folder / self.languages.file_name(SUMMARY_FILE), CachedSummary)
         return cached.summary if cached else None
 
     async def status(self) -> Status:
@@ -190,7 +190,8 @@ class ProfiledEndpoint(Endpoint):
 
 async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
     size, basis = await count_triples(endpoint)
-    file, known_size = endpoint.folder / SUMMARY_FILE, size if basis == "exact" else None
+    file = endpoint.folder / endpoint.languages.file_name(SUMMARY_FILE)
+    known_size = size if basis == "exact" else None
     if not refresh and (cached := await recent_summary(file, known_size)):
         yield cached
         return

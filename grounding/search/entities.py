@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.matching import has_typo, similarity
+from triplescope.grounding.common.matching import excerpt, has_typo, similarity
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import MAX_LABEL, Graph, labels_for, values_blocks
+from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.engines import text_pattern
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
 from triplescope.grounding.model.terms import iri_ref, quoted
@@ -19,6 +20,8 @@ SCANNED_TRIPLES = 1_000_000
 """Past this size, only names and the instances of one class are searched by scanning."""
 _MAX_WORDS = 8
 _MAX_VALUE_LENGTH = 200
+_MAX_PROSE = 2_000
+_PROSE = (*known.DEFINITIONS, *known.NOTES)
 _ENOUGH = 3
 _FALLBACK_CANDIDATES = 100
 _SCOPE_ADVICE = "limit it to a class"
@@ -50,7 +53,10 @@ async def _by_sparql(graph: Graph, request: Lookup) -> AsyncIterator[Hits]:
         yield await search.ranked()
     if not await search.by_engine():
         await search.in_names()
+    await search.in_value_nodes()
     yield await search.ranked()
+    if request.widely and len(search.found) < request.limit and await search.in_definitions():
+        yield await search.ranked()
     if len({hit.iri for hit in search.found}) < _ENOUGH and not any(hit.score == 1 for hit in search.found):
         await search.more_widely()
         yield await search.ranked()
@@ -119,6 +125,30 @@ class _SparqlSearch:
                 f"{self._scope} {self._names} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
             )
 
+    async def in_value_nodes(self) -> None:
+        """Finds the owners of names and identifiers that are nodes of their own."""
+        contents = self._used("content", known.CONTENTS)
+        # A name node may have its text as a label. Beside a content, a label only says what sort it is.
+        bare = f"FILTER NOT EXISTS {{ {contents} ?node ?content ?any }}" if contents else ""
+        for links, texts, condition in (
+            (self._used("p", known.VALUE_NODES), self._used("text", known.CONTENTS), ""),
+            (self._used("p", known.NAME_NODES), self._used("text", known.LABELS), bare),
+        ):
+            if links and texts:
+                await self._gather(
+                    f"{texts} ?node ?text ?value FILTER({_contains_all(self._text)}) "
+                    f"{links} ?s ?p ?node . {self._scope} {condition}"
+                )
+
+    async def in_definitions(self) -> bool:
+        before = len(self.found)
+        if self._may_scan and (texts := self._used("p", (*known.SYNONYMS, *_PROSE))):
+            await self._gather(f"{self._scope} {texts} ?s ?p ?value FILTER({_contains_all(self._text)})")
+        return len(self.found) > before
+
+    def _used(self, variable: str, properties: Sequence[str]) -> str:
+        return next(values_blocks(variable, filter(self._graph.uses, properties)), "")
+
     async def more_widely(self) -> None:
         if self._graph.summary.lookups_only:
             return
@@ -152,13 +182,18 @@ class _SparqlSearch:
             self._partial = f"only the first {MAX_CANDIDATES} candidates were ranked; type more"
         for row in result.records("s", "value"):
             value, held_by = row["value"], row["p"].value if "p" in row else ""
-            is_name = not held_by or held_by in self._graph.summary.naming
+            if held_by in known.SURE_CONTENTS and not self._scope and self._graph.uses(*known.VALUE_NODES):
+                continue  # Its owner is found instead.
+            is_name = not held_by or held_by in (*self._graph.summary.naming, *known.NAME_NODES)
             field: Field = "iri" if value.is_iri else "name" if is_name else "value"
-            text = local_name(value.value) if value.is_iri else value.value[:MAX_LABEL]
+            if field == "value" and len(value.value) > _MAX_VALUE_LENGTH:
+                field = "comment"
+            text = local_name(value.value) if value.is_iri else value.value[:_MAX_PROSE]
             score = round(similarity(self._text, text) * WEIGHTS[field], 3)
             if score and (field != "value" or self._request.all_attributes):
+                shown = excerpt(text, self._text, MAX_LABEL)
                 hit = Hit(
-                    row["s"].value, "", "entity", score, (), field, text, held_by, has_typo(self._text, text)
+                    row["s"].value, "", "entity", score, (), field, shown, held_by, has_typo(self._text, text)
                 )
                 self.found.append(hit)
 

@@ -77,7 +77,7 @@ class LocalSource(EngineSource):
         yield await self._summary()
 
     async def summary_at_hand(self) -> Summary | None:
-        is_quick = await self.is_small() or Path((await self._job()).folder, SUMMARY_FILE).exists()
+        is_quick = await self.is_small() or (await self._cached(SUMMARY_FILE)).exists()
         return await self._summary() if is_quick else None
 
     async def require_readable(self) -> None:
@@ -156,7 +156,15 @@ class LocalSource(EngineSource):
             folder = self._cache_dir((inputs, step), (folder.name, now)).path
         downloads = self._cache / "linked" if self._cache else folder / "linked"
         is_large = _holds_over(IN_MEMORY_BYTES, self._states)
-        return Job(inputs, state, str(folder), str(downloads), self.limits.memory_mb, on_disk=is_large)
+        return Job(
+            inputs,
+            state,
+            str(folder),
+            str(downloads),
+            self.limits.memory_mb,
+            on_disk=is_large,
+            languages=self.languages,
+        )
 
     async def changed_files(self) -> list[str]:
         # A folder of many files is looked at less often, so that this takes a twentieth of the time at most.
@@ -180,6 +188,10 @@ class LocalSource(EngineSource):
         changed += (path for path, state in consulted.items() if file_fingerprint([path]) != state)
         return list(dict.fromkeys(changed))
 
+    async def _cached(self, name: str) -> Path:
+        job = await self._job()
+        return Path(job.folder, job.languages.file_name(name))
+
     async def _analyse(self) -> None:
         job = replace(await self._job(), with_index=self.wants_index)
         worker = Worker("profiler")
@@ -194,7 +206,7 @@ class LocalSource(EngineSource):
             await worker.stop()
 
     async def _read_summary(self) -> Summary:
-        file = Path((await self._job()).folder, SUMMARY_FILE)
+        file = await self._cached(SUMMARY_FILE)
         summary = await asyncio.to_thread(read_cached, file, Summary)
         if summary is None:
             file.unlink(missing_ok=True)
@@ -210,7 +222,7 @@ class LocalSource(EngineSource):
         return replace(summary, remarks=list(self.remarks))
 
     async def _find_index(self) -> Path:
-        file = Path((await self._job()).folder, INDEX_FILE)
+        file = await self._cached(INDEX_FILE)
         if not file.exists():
             await self._analysis()
         if not file.exists():  # That analysis began before the index was wanted.

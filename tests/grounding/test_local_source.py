@@ -17,6 +17,7 @@ from triplescope.grounding.common.errors import NeedsFetch, SourceError
 from triplescope.grounding.files import profiler
 from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.model.hits import Lookup
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.schema.findings import findings
 from triplescope.grounding.sources import local
@@ -130,7 +131,7 @@ def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tm
         folder.mkdir()
         tables = profiler.Tables(folder, 500)
         Reader([Input(str(file))], folder, lambda done: None).feed(tables.load)
-        summary = profiler.profile(tables, {})
+        summary = profiler.profile(tables, {}, Languages())
         return summary.class_named(EX + "C3").properties[0].targets, summary.notes
 
     every, notes = targets(tmp_path / "all")

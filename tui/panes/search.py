@@ -59,7 +59,8 @@ class SearchPane(Pane):
         if state.hits is None or (state.transient.searching and not state.hits.hits):
             waiting = state.transient.progress.get("analysis")
             return message(f"Waiting for the index: {waiting.drawn(8)}" if waiting else "Searching…", width)
-        rows = [self._row(hit, width) for hit in state.hits.hits]
+        labels = state.summary.labels() if state.summary else {}
+        rows = [self._row(hit, width, labels) for hit in state.hits.hits]
         said = message(state.hits.resolver, width, "warning") if state.hits.resolver else []
         if state.hits.partial:
             return rows + said + message(f"Partial: {state.hits.partial}.", width, "warning")
@@ -119,12 +120,12 @@ class SearchPane(Pane):
         self.list.rests_cursor = self.input.has_focus
         self.list.refresh()
 
-    def _row(self, hit: Hit, width: int) -> Row:
+    def _row(self, hit: Hit, width: int, labels: dict[str, str]) -> Row:
         prefixes, summary = self.state.prefixes, self.state.summary
         name = iri_span(hit.iri, prefixes, hit.kind, hit.label)
         spans = with_aside(name, prefixes.shorten(hit.iri), width)
         if hit.field != "name" or hit.matched or hit.typo:
-            spans = [name, Span(f"  {why(hit, prefixes)}", "muted", shrinks=True)]
+            spans = [name, Span(f"  {why(hit, prefixes, labels)}", "muted", shrinks=True)]
         tail = Span(hit.kind, "muted")
         if hit.classes:
             known = summary.class_named(hit.classes[0]) if summary else None

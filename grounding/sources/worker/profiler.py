@@ -15,7 +15,8 @@ from triplescope.grounding.sources.worker.reading import note_consulted, reader_
 
 
 def analyse(child: Child) -> None:
-    wanted = [SUMMARY_FILE, INDEX_FILE] if child.job.with_index else [SUMMARY_FILE]
+    summary_file, index_file = map(child.job.languages.file_name, (SUMMARY_FILE, INDEX_FILE))
+    wanted = [summary_file, index_file] if child.job.with_index else [summary_file]
     with child.working_on("analysis") as temp_dir:
         if all((child.folder / name).exists() for name in wanted):
             return
@@ -25,18 +26,20 @@ def analyse(child: Child) -> None:
         child.require_unchanged()
         note_consulted(child, reader)
         child.report("profiling")
-        summary = profile(tables, reader.prefixes)
+        summary = profile(tables, reader.prefixes, child.job.languages)
         others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
         summary = replace(
             summary, graphs=[*summary.graphs, *others], remarks=reader.remarks, files=reader.files
         )
-        (temp_dir / SUMMARY_FILE).write_bytes(msgspec.json.encode(summary))
-        (temp_dir / SUMMARY_FILE).replace(child.folder / SUMMARY_FILE)
+        (temp_dir / summary_file).write_bytes(msgspec.json.encode(summary))
+        (temp_dir / summary_file).replace(child.folder / summary_file)
         child.send(Written())
         if child.job.with_index:
             child.report("indexing")
-            write_index(tables, summary, temp_dir / INDEX_FILE, partial(child.report, "indexing"))
-            (temp_dir / INDEX_FILE).replace(child.folder / INDEX_FILE)
+            write_index(
+                tables, summary, child.job.languages, temp_dir / index_file, partial(child.report, "indexing")
+            )
+            (temp_dir / index_file).replace(child.folder / index_file)
 
 
 def _analyse_and_tell(child: Child) -> None:

@@ -1,0 +1,72 @@
+"""What a graph says of itself: its title, description, version and licence."""
+
+import msgspec
+
+from triplescope.grounding.common.text import without_tags
+from triplescope.grounding.model import vocabularies as known
+from triplescope.grounding.model.facts import Facts
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabulary import DC, DCTERMS, OWL, RDF_TYPE, RDFS
+
+_TITLES = (DCTERMS + "title", DC + "title", *known.LABELS)
+# An ontology's comment is most often a note to its editors.
+_DESCRIPTIONS = sorted(known.DEFINITIONS, key=lambda iri: iri == RDFS + "comment")
+_IMPORTS = OWL + "imports"
+DESCRIBING = (
+    *(RDF_TYPE, _IMPORTS, *_TITLES, *_DESCRIPTIONS, *known.HAS_TOP),
+    *(*known.VERSIONS, *known.LICENCES, *known.PUBLISHERS, *known.MODIFIED),
+)
+MAX_CANDIDATES = 50
+"""Of each kind. A graph with that many is a catalogue of other datasets."""
+_MAX_DESCRIPTION = 1_000
+_MAX_FIELD = 200
+_FEW = 3
+
+
+class About(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: str
+    """The class of what is described. An ontology that comes with data describes only itself."""
+    iri: str = ""
+    title: str = ""
+    description: str = ""
+    version: str = ""
+    licence: str = ""
+    publisher: str = ""
+    modified: str = ""
+
+
+def about_from(facts: Facts) -> About | msgspec.UnsetType:
+    """The best described of the datasets, ontologies and schemes in `facts`, unless many are alike."""
+    imported = {term for node in facts.subjects for term in facts.values(node, [_IMPORTS])}
+    found: list[tuple[tuple[int, ...], About]] = []
+    for kind in known.DATASET_KINDS:
+        nodes = sorted((n for n in facts.subjects if facts.is_a(n, [kind])), key=lambda node: node.value)
+        ranked = []
+        for node in nodes if len(nodes) < MAX_CANDIDATES else ():
+            about = _about(facts, node, kind)
+            if said := sum(map(bool, msgspec.structs.astuple(about)[2:])):
+                is_main = bool(facts.values(node, (_IMPORTS, *known.HAS_TOP)))
+                ranked.append(((node not in imported, bool(about.title), is_main, said), about))
+        best = [pair for pair in ranked if pair[0] == max(rank for rank, _ in ranked)]
+        if 0 < len(best) <= _FEW:
+            (is_own, has_title, _, said), about = best[0]
+            found.append(((is_own, has_title, kind not in known.VOCABULARY_KINDS, said), about))
+    return max(found, key=lambda pair: pair[0])[1] if found else msgspec.UNSET
+
+
+def _about(facts: Facts, node: Term, kind: str) -> About:
+    def field(properties: tuple[str, ...]) -> str:
+        for predicate in properties:
+            named = (term.value for term in facts.values(node, [predicate]) if term.is_iri)
+            if text := facts.text(node, [predicate]) or next(named, ""):
+                return " ".join(text.split())[:_MAX_FIELD]
+        return ""
+
+    description = without_tags(facts.text(node, _DESCRIPTIONS))
+    return About(
+        kind,
+        node.value if node.is_iri else "",
+        " ".join(facts.text(node, _TITLES).split())[:_MAX_FIELD],
+        description if len(description) <= _MAX_DESCRIPTION else description[: _MAX_DESCRIPTION - 1] + "…",
+        *map(field, (known.VERSIONS, known.LICENCES, known.PUBLISHERS, known.MODIFIED)),
+    )
