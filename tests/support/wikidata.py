@@ -77,7 +77,8 @@ def items(count, classes, identifiers):
         named(number, label)
         lines.append(
             f"wd:{number} a wikibase:Property ; wikibase:directClaim wdt:{number} ; "
-            f"wikibase:claim p:{number} ; wikibase:statementProperty ps:{number} ; wikibase:qualifier pq:{number} ."
+            f"wikibase:claim p:{number} ; wikibase:statementProperty ps:{number} ; "
+            f"wikibase:qualifier pq:{number} ."
         )
     for name, label in (_CLASSES | kinds | {LIGHTHOUSE: "lighthouse", "Q35120": "entity"}).items():
         named(name, label)
