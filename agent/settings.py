@@ -34,7 +34,7 @@ class AgentSettings(msgspec.Struct, frozen=True):
     """Which tools and help the agent is given."""
 
     toolsets: tuple[str, ...] = ("kgvoyager", "triplescope")
-    mcp_toolsets: tuple[str, ...] = ("kgvoyager", "triplescope", "togomcp", "sparql-mcp", "brief")
+    mcp_toolsets: tuple[str, ...] = ("kgvoyager", "triplescope", "togomcp", "sparql-mcp", "brief", "curation")
     brief: bool = True
     doctor: bool = True
     instruction: str = ""

@@ -90,6 +90,12 @@ class SchemaFailed(Event, frozen=True, tag="schema_failed"):
     error: str
 
 
+class ReportMade(Event, frozen=True, tag="report_made"):
+    kind: str
+    """`audit`, `validate` or `compare`."""
+    report: Payload
+
+
 class Searched(Event, frozen=True, tag="searched"):
     text: str
     hits: Payload | None = None

@@ -31,6 +31,7 @@ from triplescope.tui.panes.query.pane import QueryPane
 from triplescope.tui.panes.schema import SchemaPane
 from triplescope.tui.panes.search import SearchPane
 from triplescope.tui.panes.sources import SourcesPane
+from triplescope.tui.screens.curation import CurationActions
 from triplescope.tui.screens.sessions import SessionActions
 from triplescope.tui.widgets.paint import Bar, look
 from triplescope.tui.widgets.term_list import LIST_ACTIONS
@@ -235,6 +236,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             yield from (self.pane, *self.panes.values(), self)
             yield SessionActions(self.agent)
             yield Debugger(self.agent, self.editor)
+            yield CurationActions(self.pane)
 
         handler = action.handler
         assert handler is not None

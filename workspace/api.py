@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from triplescope.grounding.common.errors import BadInput, IsADump
+from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import select
+from triplescope.workspace.curation import Curator
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Answer, Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
+R = TypeVar("R", bound=Report)
+_Path = str | os.PathLike[str]
 _CLOSED = "This workspace is closed. Call triplescope.open again."
 
 
@@ -55,6 +59,28 @@ class AsyncWorkspace:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         path = Path(session) if session else None
         return await self._call(lambda workspace: workspace.ask(question, session=path, draft=draft))
+
+    async def audit(
+        self, *, checks: Iterable[_Path] = (), baseline: _Path | None = None, session: _Path | None = None
+    ) -> Audit:
+        """The graph's likely faults. `checks` are .rq files or folders; `baseline` is an audit's JSON."""
+        places, known = list(map(Path, checks)), Path(baseline) if baseline else None
+        return await self._report(lambda curator: curator.audit(places, known), session)
+
+    async def validate(self, *shapes: _Path, session: _Path | None = None) -> Validation:
+        """Checks the graph against the SHACL shapes in some files or folders."""
+        names = [os.fspath(path) for path in shapes]
+        return await self._report(lambda curator: curator.validate(names, turtle=True), session)
+
+    async def compare(self, old: _Path, *, patch: bool = False, session: _Path | None = None) -> GraphDiff:
+        """What has changed since `old`: a source, a git revision of this graph, or `REVISION:PATH`."""
+        return await self._report(lambda curator: curator.compare(os.fspath(old), patch=patch), session)
+
+    async def _report(self, make: Callable[[Curator], Awaitable[R]], session: _Path | None) -> R:
+        report = await self._call(lambda workspace: make(Curator(workspace)))
+        if session:
+            Curator(self._workspace).record(report, Path(session))
+        return report
 
     async def close(self) -> None:
         if not self._is_closed:
@@ -128,6 +154,9 @@ class BlockingWorkspace:
     query = _blocking(AsyncWorkspace.query)
     diagnose = _blocking(AsyncWorkspace.diagnose)
     ask = _blocking(AsyncWorkspace.ask)
+    audit = _blocking(AsyncWorkspace.audit)
+    validate = _blocking(AsyncWorkspace.validate)
+    compare = _blocking(AsyncWorkspace.compare)
 
     def __init__(self, workspace: Workspace) -> None:
         self._inner = AsyncWorkspace(workspace)

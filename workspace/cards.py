@@ -77,6 +77,10 @@ class CardEditor:
             first, lambda card: edit.with_note(card, iri, text, self._workspace.graph.prefixes)
         )
 
+    async def edit(self, change: Callable[[Card], Card]) -> None:
+        """Changes the card as it is on disk. It is made if there is none."""
+        await self._change(await self._to_edit(), change)
+
     async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
         """Those that return rows, of the examples in `publisher`, or else in the source itself."""
         card, graph = await self._to_edit(), await self._workspace.summarised_graph()

@@ -1,19 +1,21 @@
 """What the six panes show, as a fold over session events. Live work, resume and replay share it."""
 
+from collections.abc import Awaitable, Callable
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.runs import AgentRun, add_to
+from triplescope.grounding.curation.model import REPORT_KINDS, Report
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import Hits
 from triplescope.grounding.model.paths import Hop, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result
-from triplescope.grounding.model.spec import Status
+from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, SourceLink, Summary
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.worker_messages import Progress
@@ -72,6 +74,19 @@ class ServerStatus(msgspec.Struct):
     """The model's name, or what went wrong."""
 
 
+class CurationState(msgspec.Struct):
+    """Of the latest report that was made since the app started."""
+
+    whole: Report | None = None
+    inputs: list[SourceSpec] = []
+    """Its shapes or its earlier version, which no export may replace."""
+    work: tuple[str, Callable[[Any], Awaitable[Report]]] | None = None
+    """What to say while it is made again, and how to make it."""
+    row: str = ""
+    answers: dict[str, str] = {}
+    """What the user last named, by the prompt's title."""
+
+
 class TransientState(msgspec.Struct):
     """What is true only of this moment, and so is never recorded."""
 
@@ -89,6 +104,7 @@ class TransientState(msgspec.Struct):
     stream: dict[str, str] = {}
     benchmark: str = "questions.csv"
     agent: Literal["idle", "working", "pausing"] = "idle"
+    curation: CurationState = msgspec.field(default_factory=CurationState)
 
 
 class State(msgspec.Struct):
@@ -118,6 +134,8 @@ class State(msgspec.Struct):
     selected_step: ev.StepSelected | None = None
     step_tab: tuple[int, str] = (0, "")
     """The tab that shows the query of an answer or of a selected step, and that query."""
+    report: Report | None = None
+    """The latest audit, validation or comparison."""
     focus: str = ""
     arrangement: str = ""
     folds: dict[tuple[str, str], bool] = {}
@@ -250,7 +268,7 @@ class State(msgspec.Struct):
                 self.selected = event.sources
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
-                self.labels, self.pinned, self.file_links = {}, {}, None
+                self.labels, self.pinned, self.file_links, self.report = {}, {}, None, None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -261,6 +279,8 @@ class State(msgspec.Struct):
                 self.summary = self.summary.with_class(from_payload(event.entry, ClassSummary))
             case ev.SourceLinksFound():
                 self.file_links = [from_payload(link, SourceLink) for link in event.links]
+            case ev.ReportMade() if event.kind in REPORT_KINDS:
+                self.report = from_payload(event.report, REPORT_KINDS[event.kind])
             case ev.SchemaFailed():
                 self.schema_error = event.error
             case ev.Searched():

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from triplescope.grounding.common.text import counted, one_line, printable
+from triplescope.grounding.curation.sheet import as_lines, sheet_of
 from triplescope.grounding.doctor.model import diagnosis_lines
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri
@@ -16,7 +17,7 @@ from triplescope.workspace.session_state import State, Tab
 ROWS_PRINTED = 20
 HITS_PRINTED = 8
 _STEPS = {
-    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed),
+    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed, ev.ReportMade),
     *(ev.NodeOpened, ev.HistoryMoved, ev.LinksPaged, ev.RoutesFound, ev.Ticked),
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
@@ -66,6 +67,9 @@ def _of_graph(event: ev.Event, state: State) -> Description | None:
             return Description(
                 f"Read the schema: {headline(state.summary)}", _lines("\n".join(state.summary.notes))
             )
+        case ev.ReportMade() if state.report:
+            first, *rest = as_lines(sheet_of(state.report), HITS_PRINTED)
+            return Description(first, tuple(rest))
         case ev.SchemaFailed():
             return Description("Could not read the schema", _lines(event.error))
         case ev.Searched() if event.text.strip():

@@ -243,6 +243,13 @@ class Workspace:
             raise SourceUnreachable(self._schema_error or "The sources changed. Ask again.")
         return self.graph
 
+    async def finished_graph(self) -> Graph:
+        """With the whole schema, however long that takes."""
+        if self.interactive:
+            self.selected_source()
+            await self._schema_ended.wait()
+        return await self.summarised_graph()
+
     # Search and paths
 
     async def search_in_stages(

@@ -10,6 +10,7 @@ from triplescope.agent.settings import McpServerSettings, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
+from triplescope.grounding.curation.model import for_record
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.graph import Graph
@@ -77,6 +78,13 @@ class ToolServices:
             "drift": [f"{drift.subject}: {drift.message}" for drift in drifts],
             "is_outdated": any(drift.kind == "shape" for drift in drifts),
         }
+
+    async def _on_report(self, context: "Context", kind: str, database: str, given: Payload) -> Payload:
+        from triplescope.agent.tools.reports import ReportMaker
+
+        specs = self._specs(context, context.name_of(database))
+        maker = ReportMaker(await context.graph_of(database), specs, self._catalog, self._folder, self._cache)
+        return to_payload(for_record(await getattr(maker, kind)(**given)))
 
     async def _on_discovery(self, context: "Context") -> Payload | None:
         found = {}

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, TypeVar, cast
@@ -96,6 +97,16 @@ class Reader:
 
     @property
     def remarks(self) -> list[str]:
+        return [*self.reading_remarks, *self._import_remarks()]
+
+    def _import_remarks(self) -> Iterator[str]:
+        for reason in dict.fromkeys(filter(None, self._imports.values())):
+            iris = [_shown(iri) for iri, why in self._imports.items() if why == reason]
+            yield f"Not loaded: the owl:imports of {_some(iris, 20)}. {reason}"
+
+    @property
+    def reading_remarks(self) -> list[str]:
+        """Those that are not about imports."""
         remarks = [*self._notes, *self._contexts.remarks]
         used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
@@ -112,10 +123,17 @@ class Reader:
         if bad := list(map(str, self._bad_terms.values())):
             what = counted(len(bad), "bad IRI or language tag", "bad IRIs or language tags")
             remarks.append(f"Kept {what}: {_some(bad)}.")
-        for reason in dict.fromkeys(filter(None, self._imports.values())):
-            iris = [_shown(iri) for iri, why in self._imports.items() if why == reason]
-            remarks.append(f"Not loaded: the owl:imports of {_some(iris, 20)}. {reason}")
+
         return remarks
+
+    def places(self, numbers: Collection[int]) -> dict[int, str]:
+        """The document and line of the quads that came at these positions, counted from 0."""
+        found, positions = {}, count()
+        for document in self._documents:
+            for line, position in zip(_lines_of_quads(document), positions, strict=False):
+                if position in numbers:
+                    found[position] = document.name + ("" if document.is_converted else f", line {line}")
+        return found
 
     def _quads(self) -> Iterator[ox.Quad]:
         self._bytes_read = self._plain_bytes = 0
@@ -357,20 +375,31 @@ def _explain(document: Document, error: SyntaxError) -> str:
     return f"{document.name}{f', line {line}' if line else ''}: {_reason(error)}. {advice}"
 
 
-def _xml_line(document: Document) -> int:
-    """The RDF/XML parser names no line, so it is given one line at a time until it fails."""
-    number = 0
+class _Lines:
+    """Gives a parser one line at a time, which shows where it is."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.number = 0
+        self.stream = cast(IO[bytes], Blocks(self._counted(stream)))
+
+    def _counted(self, stream: IO[bytes]) -> Iterator[bytes]:
+        for line in stream:
+            self.number += 1
+            yield line
+
+
+def _lines_of_quads(document: Document) -> Iterator[int]:
     with document.opened() as stream:
+        lines = _Lines(stream)
+        for _ in document.parse(lines.stream):
+            yield lines.number
 
-        def lines() -> Iterator[bytes]:
-            nonlocal number
-            for line in stream:
-                number += 1
-                yield line
 
-        try:
-            for _ in document.parse(cast(IO[bytes], Blocks(lines()))):
+def _xml_line(document: Document) -> int:
+    """The RDF/XML parser names no line."""
+    with document.opened() as stream:
+        lines = _Lines(stream)
+        with suppress(SyntaxError):
+            for _ in document.parse(lines.stream):
                 pass
-        except SyntaxError:
-            pass
-    return number
+    return lines.number

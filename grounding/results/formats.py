@@ -62,8 +62,11 @@ def _plain(term: Term | None) -> str:
 
 
 def _defused(term: Term | None) -> str:
+    return defused(_plain(term))
+
+
+def defused(text: str) -> str:
     """A spreadsheet would run text that starts like a formula."""
-    text = _plain(term)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -21,7 +21,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import SourceLink, Summary
-from triplescope.grounding.model.worker_messages import MEMORY_MB, Progress
+from triplescope.grounding.model.worker_messages import MEMORY_MB, Input, Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
 
@@ -208,6 +208,10 @@ class EngineSource(Source):
     def learn_row_cap(self, rows: int) -> bool:
         """Tells it that a reply was cut at `rows` without notice. True if asking again will get the rest."""
         return False
+
+    async def inputs(self) -> list[Input]:
+        """Its files, for a worker to read; none for an endpoint."""
+        return []
 
     async def fingerprint(self) -> str:
         """Of its files as they were opened; empty if it has none."""

@@ -86,6 +86,9 @@ class LocalSource(EngineSource):
     async def is_small(self) -> bool:
         return not (await self._job()).on_disk
 
+    async def inputs(self) -> list[Input]:
+        return (await self._job()).inputs
+
     async def fingerprint(self) -> str:
         return (await self._job()).fingerprint
 

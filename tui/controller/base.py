@@ -254,7 +254,7 @@ class Controller:
     def run_query(self, text: str) -> None:
         self._refuse()
 
-    def writable(self, path: Path) -> Path:
+    def writable(self, path: Path, also_read: Sequence[SourceSpec] = ()) -> Path:
         """Raises BadInput if the file is part of a source."""
         return path
 

@@ -388,8 +388,8 @@ class LiveController(Controller):
     def run_query(self, text: str) -> None:
         self._queries.run(text)
 
-    def writable(self, path: Path) -> Path:
-        refuse_source(path, self._known.values(), self._home)
+    def writable(self, path: Path, also_read: Sequence[SourceSpec] = ()) -> Path:
+        refuse_source(path, [*self._known.values(), *also_read], self._home)
         return path
 
     def allow_host(self, host: str) -> None:

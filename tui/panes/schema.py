@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from triplescope.grounding.common.text import counted, show_count
+from triplescope.grounding.curation.model import kind_of
+from triplescope.grounding.curation.sheet import headline_of
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.schema.describe import headline, join_query
@@ -17,6 +19,7 @@ from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
 _MAX_DEPTH = 30
 _SUBTITLE_ROOM = 38
+_REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes"}
 
 
 class _Derived:
@@ -36,7 +39,7 @@ class _Derived:
 
 class SchemaPane(Pane):
     NAME = "schema"
-    KEYS = (*TERM_KEYS, "card", "toggle")
+    KEYS = (*TERM_KEYS, "card", "audit", "toggle")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -56,11 +59,12 @@ class SchemaPane(Pane):
         state, summary = self.state, self.state.summary
         rows = message(state.schema_error, width, "error") if state.schema_error else []
         if summary is None:
-            return rows or self._waiting(width)
+            return [*self._report(width), *(rows or self._waiting(width))]
         if self._derived.summary is not summary:
             self._derived = _Derived(summary)
         if rows:
             rows += message("Below is what was read before.", width, "warning")
+        rows += self._report(width)
         for role, lines in (("warning", summary.notes), ("muted", summary.remarks)):
             rows += (row for line in lines for row in message(line, width, role))
         if not summary.properties and not summary.classes:
@@ -106,6 +110,12 @@ class SchemaPane(Pane):
         if self.controller.is_live and (links := self.state.source_links):
             writer = QueryWriter(self._derived.summary, self.state.prefixes)
             self.host.run_in_editor(join_query(links[number], writer))
+
+    def _report(self, width: int) -> list[Row]:
+        if not (report := self.state.report):
+            return []
+        text = self.labelled(f"{_REPORT_NAMES[kind_of(report)]}: {headline_of(report)}", "last_report")
+        return wrapped([Span(text, "accent", action="screen.do('last_report')")], width, key="report")
 
     def _waiting(self, width: int) -> list[Row]:
         state = self.state

@@ -54,11 +54,11 @@ def child_process(module: str, *arguments: str, **options: Any) -> subprocess.Po
 class Worker:
     """A child process, and the socket to it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, package: str = "triplescope.grounding.sources.worker") -> None:
         self.control, theirs = socket_pair()
         with theirs:
             self.process = child_process(
-                f"triplescope.grounding.sources.worker.{name}",
+                f"{package}.{name}",
                 str(theirs.fileno()),
                 pass_fds=[theirs.fileno()],
             )

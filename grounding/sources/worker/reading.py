@@ -5,14 +5,15 @@ from pathlib import Path
 
 from triplescope.grounding.common.cache import digest, read_cached, write_cached
 from triplescope.grounding.files.reader import Reader
-from triplescope.grounding.model.worker_messages import CONSULTED_FILE
+from triplescope.grounding.model.worker_messages import CONSULTED_FILE, Input
 from triplescope.grounding.sources.worker.child import Child
 
 
-def reader_for(child: Child, temp_dir: Path, stage: str) -> Reader:
+def reader_for(child: Child, temp_dir: Path, stage: str, inputs: list[Input] | None = None) -> Reader:
+    """Of the job's files, or of these."""
     job = child.job
     download = partial(_download, Path(job.downloads))
-    return Reader(job.inputs, temp_dir, partial(child.report, stage), job.memory_mb, download)
+    return Reader(inputs or job.inputs, temp_dir, partial(child.report, stage), job.memory_mb, download)
 
 
 def _download(folder: Path, url: str, has_consent: bool, accept: str) -> Path:

@@ -1,0 +1,45 @@
+"""The curator's tools: auditing a graph, validating it, and comparing it with an earlier version."""
+
+from triplescope.agent.tools.base import DATABASE, Parameter, Tool, ToolResult
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.curation.model import REPORT_KINDS, Audit
+from triplescope.grounding.curation.sheet import as_lines, sheet_of
+from triplescope.sessions.events import from_payload
+
+_ROWS = 8
+_MAX_CHARACTERS = 20_000
+
+
+async def _report(context: Context, kind: str, database: str, **given: str) -> ToolResult:
+    reply = await context.look_up("report", kind=kind, database=database, given=given)
+    report = from_payload(reply or {}, REPORT_KINDS[kind])
+    sheet = sheet_of(report)
+    lines = [*as_lines(sheet, _ROWS), *report.remarks]
+    for found in report.findings if isinstance(report, Audit) else ():
+        if len(found.offenders) > _ROWS:
+            lines += ["", f"This lists all of {found.code}:", found.query][: 3 * (len(found.query) < 1_500)]
+    return ToolResult("\n".join(lines), sheet.headline)
+
+
+async def audit(context: Context, database: str = "") -> ToolResult:
+    return await _report(context, "audit", database)
+
+
+async def validate(context: Context, shapes: str, database: str = "") -> ToolResult:
+    return await _report(context, "validate", database, shapes=shapes)
+
+
+async def compare(context: Context, old: str, database: str = "") -> ToolResult:
+    return await _report(context, "compare", database, old=old)
+
+
+_SHAPES = Parameter("shapes", "SHACL as Turtle; or a database's name, or a file beside the graph")
+_OLD = Parameter("old", "A database's name, a file beside the graph, or a git revision of the graph")
+_NEW = DATABASE._replace(aliases=("new", *DATABASE.aliases))
+TOOLS = (
+    Tool("audit", "List a database's likely faults, with examples.", (DATABASE,), audit, _MAX_CHARACTERS),
+    Tool(
+        "validate", "Check a database against SHACL shapes.", (_SHAPES, DATABASE), validate, _MAX_CHARACTERS
+    ),
+    Tool("compare", "Show what changed since an earlier version.", (_OLD, _NEW), compare, _MAX_CHARACTERS),
+)

@@ -1,0 +1,164 @@
+"""The curator's commands: `audit`, `validate` and `compare`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from triplescope.cli.arguments import given_specs, opened, output_path
+from triplescope.cli.options import (
+    SOURCE_HELP,
+    count,
+    force_option,
+    json_option,
+    language_option,
+    positive,
+    reading_options,
+    source_option,
+)
+from triplescope.cli.output import Exit, print_exactly, print_json, warn
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.curation.model import Report
+from triplescope.grounding.model.spec import STANDARD_INPUT
+from triplescope.workspace import curation_exports as exports
+from triplescope.workspace.curation import Curator
+from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import refuse_source
+from triplescope.workspace.workspace import Workspace
+
+
+def _report_options(parser: ArgumentParser, kind: str) -> None:
+    language_option(parser)
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--format", choices=exports.formats_of(kind), help="(default: text, or by -o's name)")
+    json_option(output)
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"write a {exports.suffixes_of(kind)} file")
+    force_option(parser)
+    rows = exports.ROWS_PRINTED[kind]
+    parser.add_argument(
+        "--rows", type=count, default=rows, metavar="N", help=f"printed of each group (default: {rows})"
+    )
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="for each query")
+    parser.add_argument("--session", type=Path, metavar="FILE", help="record the report in this session")
+
+
+class _Output:
+    """Where a report goes. A file that may not be written is refused before the work starts."""
+
+    def __init__(self, arguments: Namespace, workspace: Workspace) -> None:
+        self._arguments = arguments
+        self.format = "json" if arguments.json else arguments.format
+        self._path = None
+        if arguments.output:
+            named = (
+                exports.format_by_name(Path(arguments.output), arguments.command)
+                if not arguments.format
+                else ""
+            )
+            self.format = named or self.format
+            self._path = output_path(
+                arguments.output, arguments, workspace.home, workspace.specs, exports.is_export
+            )
+
+    def deliver(self, report: Report, curator: Curator) -> None:
+        arguments, format_name = self._arguments, self.format or "text"
+        if arguments.session:
+            curator.record(report, arguments.session)
+        if self._path:
+            refuse_source(self._path, curator.read, curator.workspace.home)
+            exports.save(report, self._path, format_name)
+            format_name = "json" if arguments.json else "text"
+        if format_name == "json":
+            print_json(exports.document(report))
+        else:
+            print_exactly(exports.written(report, format_name, arguments.rows))
+        for line in (*report.remarks, *(report.gaps if format_name != "text" else ())):
+            warn(line)
+
+
+def _curator(workspace: Workspace, arguments: Namespace, card: Path | None = None) -> Curator:
+    return Curator(workspace, card, lambda name: given_specs(arguments, workspace.home, [name]))
+
+
+def _status(report: Report, has_problem: bool) -> Exit:
+    return Exit.PROBLEM if has_problem else Exit.PARTIAL if report.partial else Exit.DONE
+
+
+def audit_options(parser: ArgumentParser) -> None:
+    source_option(parser)
+    parser.add_argument(
+        "--fail-on", choices=["error", "warning", "hint"], help="exit 1 if a finding is this severe"
+    )
+    parser.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="an earlier audit's JSON; show only what is new"
+    )
+    parser.add_argument(
+        "--check",
+        action="append",
+        dest="checks",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="a .rq file that lists offenders, or a folder of them; repeatable",
+    )
+    parser.add_argument("--card", type=Path, metavar="FILE", help="the card that keeps dismissals")
+    change = parser.add_mutually_exclusive_group()
+    change.add_argument("--dismiss", metavar="CODE", help="report this finding no more; needs --reason")
+    change.add_argument("--restore", metavar="CODE", help="undo a dismissal")
+    parser.add_argument("--reason", metavar="TEXT", default="", help="why it is no fault")
+    parser.add_argument("--subject", metavar="IRI", help="dismiss or restore only this resource's cases")
+    _report_options(parser, "audit")
+
+
+async def run_audit(arguments: Namespace, home: Home) -> int:
+    if (arguments.reason and not arguments.dismiss) or (
+        arguments.subject and not (arguments.dismiss or arguments.restore)
+    ):
+        raise BadInput("--reason and --subject go with --dismiss CODE. Add that, or leave them out.")
+    async with opened(arguments, home) as workspace:
+        curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
+        subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
+        if arguments.dismiss:
+            await curator.dismiss(arguments.dismiss, arguments.reason, subject, arguments.checks)
+        elif arguments.restore:
+            await curator.restore(arguments.restore, subject)
+        report = await curator.audit(arguments.checks, arguments.baseline)
+        output.deliver(report, curator)
+    return _status(report, bool(arguments.fail_on) and report.fails(arguments.fail_on))
+
+
+def validate_options(parser: ArgumentParser) -> None:
+    source_option(parser)
+    parser.add_argument(
+        "--shapes",
+        action="append",
+        required=True,
+        metavar="FILE",
+        help="SHACL shapes, or a folder of them; repeatable",
+    )
+    _report_options(parser, "validate")
+
+
+async def run_validate(arguments: Namespace, home: Home) -> int:
+    if STANDARD_INPUT in arguments.shapes and STANDARD_INPUT in arguments.sources:
+        raise BadInput("Standard input can be read only once. Give the shapes as a file.")
+    async with opened(arguments, home) as workspace:
+        curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
+        report = await curator.validate(arguments.shapes, turtle=output.format == "turtle")
+        output.deliver(report, curator)
+    return _status(report, not report.conforms)
+
+
+def compare_options(parser: ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help="like NEW; or a git revision of NEW; or REVISION:PATH")
+    parser.add_argument("sources", nargs=1, metavar="NEW", help=SOURCE_HELP)
+    reading_options(parser)
+    _report_options(parser, "compare")
+
+
+async def run_compare(arguments: Namespace, home: Home) -> int:
+    if arguments.old == STANDARD_INPUT and STANDARD_INPUT in arguments.sources:
+        raise BadInput("Standard input can be read only once. Give one version as a file.")
+    async with opened(arguments, home) as workspace:
+        curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
+        report = await curator.compare(arguments.old, patch=output.format == "patch")
+        output.deliver(report, curator)
+    return _status(report, report.differs)

@@ -1,0 +1,1 @@
+"""Checks that find likely faults in any graph."""

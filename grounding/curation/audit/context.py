@@ -1,0 +1,249 @@
+"""What a check is, and what it may ask of the graph."""
+
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.curation.model import Offender, Severity
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
+from triplescope.grounding.model.vocabularies import (
+    DEPRECATED,
+    DEPRECATED_KINDS,
+    SUBCLASS_OF,
+    vocabulary_of,
+)
+from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
+from triplescope.grounding.schema.machinery import machinery
+from triplescope.grounding.sources.base import Once
+from triplescope.grounding.sparql.writer import QueryWriter
+
+MAX_LISTED = 2_000
+"""Offenders that a query names one by one."""
+_REMOTE_ROWS, _REMOTE_SECONDS = 10_000, 20
+Record = dict[str, Term]
+
+
+class Clause(NamedTuple):
+    """A graph pattern that binds `?s` to offenders, and `?p`, `?value` and `?other` where they apply."""
+
+    pattern: str
+    note: str = ""
+    """Said of each offender. `?other` follows it."""
+    with_fix: Callable[[Offender], Offender] | None = None
+
+
+class Check(NamedTuple):
+    code: str
+    severity: Severity
+    title: str
+    why: str
+    clauses: Callable[["Probe"], Awaitable[list[Clause]]]
+    """None if the graph has nothing that it could apply to."""
+
+
+def check(
+    found: list[Check], code: str, severity: Severity, title: str, why: str
+) -> Callable[[Callable[["Probe"], Awaitable[list[Clause]]]], Check]:
+    def declare(clauses: Callable[[Probe], Awaitable[list[Clause]]]) -> Check:
+        found.append(Check(code, severity, title, why, clauses))
+        return found[-1]
+
+    return declare
+
+
+def id_space(iri: str) -> str:
+    """The namespace; for OBO's, which all its ontologies share, with the ontology's own prefix."""
+    namespace, name = split_iri(iri)
+    is_obo = (vocabulary := vocabulary_of(iri)) and vocabulary.prefix == "obo" and "_" in name
+    return namespace + name.partition("_")[0] + "_" if is_obo else namespace
+
+
+class Shared:
+    """What the checks of one audit have in common. No query is sent twice."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.summary = graph, graph.summary
+        self.writer = QueryWriter(graph.summary, graph.prefixes)
+        self.counts = {p.iri: p.count for p in graph.summary.properties if is_writable_iri(p.iri)}
+        self.classes = {c.iri: c for c in graph.summary.classes if is_writable_iri(c.iri)}
+        self.uses: defaultdict[str, list[tuple[ClassSummary, PropertyUse]]] = defaultdict(list)
+        for entry in (*self.classes.values(), *graph.summary.untyped):
+            for use in entry.properties or ():
+                if is_writable_iri(use.iri):
+                    self.uses[use.iri].append((entry, use))
+        self._results: dict[str, Once[Result]] = {}
+
+    @cached_property
+    def machinery(self) -> set[str]:
+        return machinery(self.summary)
+
+    async def run(self, query: str) -> Result:
+        source = self.graph.source
+
+        async def ask() -> Result:
+            if source.is_remote:
+                return await source.run(query, seconds=_REMOTE_SECONDS, rows=_REMOTE_ROWS)
+            return await source.run(query, rows=source.parts[0].limits.fetched_rows if source.parts else None)
+
+        return await self._results.setdefault(query, Once(ask))()
+
+    async def close(self) -> None:
+        for work in self._results.values():
+            await work.cancel()
+
+
+class Probe:
+    """One check's view of the graph. It notes whether all that the check saw was complete."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self.summary, self.prefixes = shared.summary, shared.graph.prefixes
+        self.counts, self.classes, self.uses = shared.counts, shared.classes, shared.uses
+        self.iri, self.is_a = shared.writer.iri, shared.writer.is_a
+        self.partial = ""
+
+    @property
+    def data_classes(self) -> list[ClassSummary]:
+        """Those that do not merely describe an ontology."""
+        return [entry for entry in self.classes.values() if entry.iri not in self._shared.machinery]
+
+    def used(self, *groups: Iterable[str]) -> list[str]:
+        """Those of some properties that the graph has."""
+        return [iri for iri in dict.fromkeys(iri for group in groups for iri in group) if iri in self.counts]
+
+    def kinds(self, iri: str) -> Counter[str]:
+        """A property's values by datatype; links count under the empty one. Classes that overlap add up."""
+        found = Counter[str]()
+        for _, use in self.uses.get(iri, ()):
+            for datatype, count in kinds_of(use).items():
+                found[datatype] += count
+        return found
+
+    def with_datatype(self, *datatypes: str) -> list[str]:
+        return [iri for iri in self.counts if any(self.kinds(iri)[datatype] for datatype in datatypes)]
+
+    # Writing SPARQL
+
+    def listed(self, iris: Iterable[str], separator: str = ", ") -> str:
+        return separator.join(map(self.iri, iris))
+
+    def triples(self, properties: Collection[str], subject: str = "?s", value: str = "?value") -> str:
+        """The pattern for the triples of some properties, which it binds `?p` to."""
+        return f"VALUES ?p {{ {self.listed(properties, ' ')} }} {subject} ?p {value} ."
+
+    def path(self, forward: Iterable[str], backward: Iterable[str] = ()) -> str:
+        """A step along any of these properties that the graph has; empty if it has none."""
+        steps = [*map(self.iri, self.used(forward)), *(f"^{self.iri(p)}" for p in self.used(backward))]
+        return f"({'|'.join(steps)})" if len(steps) > 1 or any("^" in s for s in steps) else "".join(steps)
+
+    def is_deprecated(self, variable: str) -> str:
+        """An expression; empty if the graph deprecates nothing."""
+        tests = [
+            f'EXISTS {{ {variable} {self.iri(p)} ?flag FILTER(LCASE(STR(?flag)) IN ("true", "1")) }}'
+            for p in self.used(DEPRECATED)
+        ]
+        known = {*self.classes, *(entry.iri for entry in self.summary.empty_classes)}
+        if kinds := [iri for iri in DEPRECATED_KINDS if iri in known]:
+            link = self.path([RDF_TYPE, *SUBCLASS_OF])
+            tests.append(f"EXISTS {{ {variable} {link} ?kind FILTER(?kind IN ({self.listed(kinds)})) }}")
+        return " || ".join(tests)
+
+    def is_current(self, variable: str = "?s") -> str:
+        """A filter that leaves out what is deprecated."""
+        return f" FILTER(!({test}))" if (test := self.is_deprecated(variable)) else ""
+
+    def named(self, variables: str, rows: Iterable[Sequence[Term]], pattern: str = "") -> list[str]:
+        """A pattern for offenders that were found here. Blank nodes have no name, so they are left out."""
+        lines = [
+            f"({' '.join(map(self.prefixes.write, row))})"
+            for row in dict.fromkeys(map(tuple, rows))
+            if all(term.kind == "literal" or is_writable_iri(term.value) for term in row)
+        ]
+        if len(lines) > MAX_LISTED:
+            self.partial = f"only the first {MAX_LISTED:,} cases are listed"
+        block = "\n  ".join(sorted(lines)[:MAX_LISTED])
+        return [f"VALUES ({variables}) {{\n  {block}\n}}\n{pattern}".rstrip()] if lines else []
+
+    # Asking
+
+    async def select(self, columns: str, pattern: str, tail: str = "") -> list[Record]:
+        query = self._shared.writer.select(columns, [pattern])
+        result = await self._shared.run(f"{query} {tail}".rstrip())
+        self.partial = self.partial or result.partial
+        return list(result.records())
+
+    async def pairs(self, properties: Iterable[str]) -> list[tuple[str, str]]:
+        """The IRIs that any of these properties links."""
+        if not (path := self.path(properties)):
+            return []
+        rows = await self.select("?s ?value", f"?s {path} ?value FILTER(isIRI(?s) && isIRI(?value))")
+        return [(row["s"].value, row["value"].value) for row in rows]
+
+    async def texts(self, properties: Iterable[str], among: str = "") -> list[Record]:
+        """`s`, `p` and `value` for the texts that current, named resources have under these properties."""
+        if not (used := self.used(properties)):
+            return []
+        pattern = f"{self.triples(used)} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
+        return await self.select("?s ?p ?value", pattern)
+
+    async def hierarchy(self) -> "Hierarchy":
+        same = await self.pairs([OWL + "equivalentClass"])
+        return Hierarchy([*await self.pairs(SUBCLASS_OF), *same, *((b, a) for a, b in same)])
+
+
+class Hierarchy:
+    def __init__(self, links: Iterable[tuple[str, str]]) -> None:
+        self.parents: defaultdict[str, set[str]] = defaultdict(set)
+        for child, parent in links:
+            self.parents[child].add(parent)
+        self._above: dict[str, set[str]] = {}
+
+    def above(self, start: str) -> set[str]:
+        """With itself."""
+        if start not in self._above:
+            waiting, seen = [start], {start}
+            for node in waiting:
+                waiting += (new := self.parents.get(node, set()) - seen)
+                seen |= new
+            self._above[start] = seen
+        return self._above[start]
+
+    def on_or_between_cycles(self) -> set[str]:
+        """What is left when leaves are taken away until there are none. Only these can be on a cycle."""
+        children = Counter(parent for parents in self.parents.values() for parent in parents)
+        leaves = [node for node in self.parents if not children[node]]
+        for leaf in leaves:
+            for parent in self.parents.get(leaf, ()):
+                children[parent] -= 1
+                leaves += [parent] * (not children[parent])
+        return set(+children)
+
+
+def kinds_of(use: PropertyUse) -> Counter[str]:
+    found = Counter({target.iri: target.count for target in use.targets if target.kind == "datatype"})
+    # A link counts once for each class of its target.
+    links = sum(target.count for target in use.targets if target.kind != "datatype")
+    found[""] = min(links, use.values.triples - found.total()) if use.values else links
+    return +found
+
+
+def groups_of(rows: Iterable[Record], key: Callable[[Record], object]) -> Iterator[list[Record]]:
+    """The rows that share a key, where they are about more than one subject. None is no key."""
+    found: defaultdict[object, dict[Term, Record]] = defaultdict(dict)
+    for row in rows:
+        found[key(row)].setdefault(row["s"], row)
+    for shared, own in found.items():
+        if shared is not None and len(own) > 1:
+            yield sorted(own.values(), key=lambda row: to_ntriples(row["s"]))
+
+
+def twins(groups: Iterable[list[Record]]) -> Iterator[tuple[Term, ...]]:
+    """For each row: `s`, `p`, `value`, and another subject of its group."""
+    for group in groups:
+        for row in group:
+            yield row["s"], row["p"], row["value"], group[row is group[0]]["s"]

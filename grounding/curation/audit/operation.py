@@ -1,0 +1,262 @@
+"""Running the checks on a graph, and making findings of their offenders."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from textwrap import indent
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.common.text import Basis, counted, one_line, show_count
+from triplescope.grounding.curation.audit import hierarchies, names, ontology, terms, values
+from triplescope.grounding.curation.audit.context import Check, Clause, Probe, Record, Shared
+from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
+from triplescope.grounding.curation.audit.exemptions import Dismissal, fingerprint
+from triplescope.grounding.curation.model import (
+    KEPT_IN_GROUP,
+    MAX_EXAMPLES,
+    SEVERITIES,
+    Audit,
+    AuditFinding,
+    Offender,
+)
+from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.sparql.writer import with_declarations
+
+CHECKS = [check for module in (values, terms, names, hierarchies, ontology) for check in module.CHECKS]
+_AT_ONCE = 2
+_VARIABLES = ("s", "p", "value", "other")
+_SUBJECT_COLUMNS = ("s", "subject", "entity", "this", "focus")
+_PROPERTY_COLUMNS = ("p", "property", "predicate", "path")
+_MAX_NAMED = 3
+
+
+class _Outcome(NamedTuple):
+    check: Check | CustomCheck
+    offenders: Sequence[Offender] = ()
+    query: str = ""
+    partial: str = ""
+    error: str = ""
+
+
+def user_checks(config: Path | None) -> list[Path]:
+    """The folder of checks that apply to every graph, if the user has put any there."""
+    return [config / "checks"] if config and any(config.glob("checks/**/*.rq")) else []
+
+
+async def audit(
+    graph: Graph,
+    checks: Iterable[Path] = (),
+    dismissals: Sequence[Dismissal] = (),
+    baseline: Mapping[str, set[str]] = {},
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> Audit:
+    """`checks` are .rq files, or folders of them. `graph` has its whole summary."""
+    custom = read_checks(checks, graph.prefixes, (check.code for check in CHECKS))
+    await graph.source.open()
+    shared = Shared(graph)
+    try:
+        outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
+        outcomes = await _with_owners(outcomes, shared)
+    finally:
+        on_progress(Progress("checking", is_over=True))
+        await shared.close()
+    findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
+    for outcome in outcomes:
+        reasons = {one.subject: one.reason for one in dismissals if one.code == outcome.check.code}
+        old = baseline.get(outcome.check.code, set())
+        by_reason: dict[str, list[Offender]] = {}
+        for offender in outcome.offenders:
+            reason = reasons.get(_named(offender)) or reasons.get("", "")
+            if not reason and old and (fingerprint(offender) in old or _named(offender) in old):
+                known += 1
+            else:
+                by_reason.setdefault(reason, []).append(offender)
+        for reason, own in by_reason.items():
+            (dismissed if reason else findings).append(_finding(outcome, own, reason, graph))
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return Audit(
+        findings,
+        dismissed,
+        known,
+        {one.check.code: sorted(set(map(fingerprint, one.offenders))) for one in outcomes if one.offenders},
+        bool(graph.summary.graphs),
+        source=graph.source.name,
+        labels=graph.summary.labels() | await labels_for(graph, _mentioned([*findings, *dismissed], graph)),
+        prefixes=graph.prefixes.namespaces,
+        gaps=_gaps(outcomes, graph),
+    )
+
+
+async def _all_of(
+    checks: Sequence[Check | CustomCheck], shared: Shared, on_progress: Callable[[Progress], None]
+) -> list[_Outcome]:
+    outcomes: dict[str, _Outcome] = {}
+    waiting = list(reversed(checks))
+
+    async def work() -> None:
+        while waiting:
+            check = waiting.pop()
+            on_progress(Progress("checking", len(outcomes) / len(checks)))
+            outcomes[check.code] = await _guarded(check, shared)
+
+    workers = [asyncio.create_task(work()) for _ in range(_AT_ONCE)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for worker in workers:
+            worker.cancel()
+        await asyncio.wait(workers)
+    return [outcomes[check.code] for check in checks]
+
+
+async def _guarded(check: Check | CustomCheck, shared: Shared) -> _Outcome:
+    try:
+        return await (_run(check, shared) if isinstance(check, Check) else _run_custom(check, shared))
+    except SourceUnreachable:
+        raise
+    except (SourceError, BadInput) as error:
+        if isinstance(check, CustomCheck) and isinstance(error, BadInput):
+            raise BadInput(f"{check.path}: {error}") from None
+        return _Outcome(check, error=str(error))
+
+
+async def _run(check: Check, shared: Shared) -> _Outcome:
+    probe, offenders, fruitful = Probe(shared), list[Offender](), list[Clause]()
+    for clause in await check.clauses(probe):
+        rows = await probe.select(_columns([clause]), clause.pattern)
+        found = (
+            Offender(r["s"], r.get("p"), r.get("value"), clause.note, r.get("other"))
+            for r in rows
+            if "s" in r
+        )
+        offenders += map(clause.with_fix, found) if clause.with_fix else found
+        fruitful += [clause] * bool(rows)
+    patterns = [clause.pattern for clause in fruitful]
+    body = (
+        "\nUNION\n".join(f"{{\n{indent(p, '  ')}\n}}" for p in patterns)
+        if len(patterns) > 1
+        else "".join(patterns)
+    )
+    query = f"SELECT DISTINCT {_columns(fruitful)} WHERE {{\n{indent(body, '  ')}\n}}"
+    return _Outcome(check, _in_order(offenders), with_declarations(query, probe.prefixes), probe.partial)
+
+
+def _columns(clauses: Sequence[Clause]) -> str:
+    words = {word.strip("(),.") for clause in clauses for word in clause.pattern.split()}
+    return " ".join(f"?{name}" for name in _VARIABLES if f"?{name}" in words)
+
+
+async def _run_custom(check: CustomCheck, shared: Shared) -> _Outcome:
+    result = await shared.run(check.query)
+    subject = next((name for name in (*_SUBJECT_COLUMNS, *result.columns) if name in result.columns), "")
+    predicate = next((name for name in _PROPERTY_COLUMNS if name in result.columns and name != subject), "")
+
+    def offender(row: Record) -> Offender:
+        first = row.pop(subject, None) or Term("bnode", "")
+        link, (value, *more) = row.pop(predicate, None), [*row.values()] or [None]  # type: ignore[list-item]
+        return Offender(first, link, value, one_line(", ".join(term.value for term in more)))
+
+    return _Outcome(check, _in_order(map(offender, result.records())), check.query, result.partial)
+
+
+def _in_order(offenders: Iterable[Offender]) -> list[Offender]:
+    """The rarest kind first: it is the likeliest to be news, and must not be lost behind a long list."""
+    found = list(dict.fromkeys(offenders))
+    sizes = Counter((offender.property, offender.note) for offender in found)
+
+    def rank(one: Offender) -> tuple[object, ...]:
+        terms = (to_ntriples(term) if term else "" for term in (one.property, one.subject, one.value))
+        return sizes[one.property, one.note], one.note, *terms
+
+    return sorted(found, key=rank)
+
+
+async def _with_owners(outcomes: list[_Outcome], shared: Shared) -> list[_Outcome]:
+    """An endpoint may label its blank nodes anew in each reply, so there they keep no owner."""
+    has_blank = any(one.subject.kind == "bnode" for outcome in outcomes for one in outcome.offenders)
+    if not has_blank or shared.graph.source.is_remote:
+        return outcomes
+    try:
+        rows = await Probe(shared).select(
+            "?s ?value", "{ ?s ?p ?value } UNION { ?value owl:annotatedSource ?s } FILTER(isBlank(?value))"
+        )
+    except SourceError:
+        return outcomes
+    parents = {
+        row["value"]: row["s"] for row in sorted(rows, key=lambda row: (row["s"].is_iri, row["s"].value))
+    }
+
+    def owned(offender: Offender) -> Offender:
+        node, seen = offender.subject, set()
+        while node in parents and node not in seen:
+            seen.add(node)
+            node = parents[node]
+        return replace(offender, owner=node.value) if seen and node.is_iri else offender
+
+    return [outcome._replace(offenders=list(map(owned, outcome.offenders))) for outcome in outcomes]
+
+
+def _named(offender: Offender) -> str:
+    return offender.subject.value if offender.subject.is_iri else offender.owner
+
+
+def _finding(outcome: _Outcome, offenders: list[Offender], reason: str, graph: Graph) -> AuditFinding:
+    check, count = outcome.check, len({offender.subject for offender in offenders})
+    basis: Basis = "partial" if outcome.partial else "exact"
+    used = Counter(graph.prefixes.shorten(one.property.value) for one in offenders if one.property)
+    where = ", ".join(name for name, _ in used.most_common(_MAX_NAMED))
+    where += f" and {len(used) - _MAX_NAMED} more" if len(used) > _MAX_NAMED else ""
+    size = f"{show_count(count, basis)} {'resource' if count == 1 else 'resources'}"
+    message = f"{check.title}: {size}" + (f" ({one_line(where)})" if where else "")
+    examples = list(dict.fromkeys(filter(None, map(_named, offenders))))[:MAX_EXAMPLES]
+    return AuditFinding(
+        check.code,
+        check.severity,
+        message,
+        count,
+        basis,
+        examples,
+        check.why,
+        outcome.query,
+        offenders,
+        reason=reason,
+    )
+
+
+def _mentioned(findings: Iterable[AuditFinding], graph: Graph) -> list[str]:
+    most = MAX_EXAMPLES if graph.source.is_remote else KEPT_IN_GROUP
+    return [
+        name
+        for finding in findings
+        for one in finding.offenders[:most]
+        for name in (_named(one), *(term.value for term in (one.value, one.other) if term and term.is_iri))
+    ]
+
+
+def _gaps(outcomes: list[_Outcome], graph: Graph) -> list[str]:
+    failed: dict[str, list[str]] = {}
+    for one in outcomes:
+        if one.error or one.partial:
+            lead = (
+                f"Not checked: {{}}. {one.error}"
+                if one.error
+                else f"Checked only in part: {{}} ({one.partial})."
+            )
+            failed.setdefault(lead, []).append(one.check.code)
+    gaps = [text.replace("{}", ", ".join(codes), 1) for text, codes in failed.items()]
+    summary = graph.summary
+    unsure = sum(
+        e.properties is None or any(use.basis != "exact" for use in e.properties) for e in summary.classes
+    )
+    if unsure:
+        gaps.append(
+            f"The schema of {counted(unsure, 'class', 'classes')} is sampled or unread, so rare "
+            "faults may be missed."
+        )
+    return [*gaps, *summary.notes]

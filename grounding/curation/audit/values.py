@@ -1,0 +1,347 @@
+"""Checks on literals, for any graph."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from triplescope.grounding.common.matching import normalized_name
+from triplescope.grounding.curation.audit.context import Check, Clause, Probe, check, kinds_of
+from triplescope.grounding.curation.audit.spelling import slips
+from triplescope.grounding.curation.model import Offender
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.terms import (
+    LEXICAL_FORMS,
+    Term,
+    iri,
+    is_well_formed,
+    is_writable_iri,
+    literal,
+    quoted,
+)
+from triplescope.grounding.model.vocabularies import (
+    CONTENTS,
+    DEFINITIONS,
+    EDITORIAL,
+    IDENTIFIERS,
+    LABELS,
+    NOTES,
+    REFERENCES,
+    STRUCTURE,
+    SYNONYMS,
+    vocabulary_of,
+    wikibase_predicate,
+)
+from triplescope.grounding.model.vocabulary import (
+    INTEGER_SUBTYPES,
+    LANG_STRING,
+    NUMERIC_TYPES,
+    RDF,
+    STANDARD_PREFIXES,
+    XSD,
+    XSD_BOOLEAN,
+    XSD_STRING,
+)
+
+CHECKS: list[Check] = []
+_TEXT = (XSD_STRING, LANG_STRING)
+_IS_TEXT = '(LANG(?value) != "" || DATATYPE(?value) = xsd:string)'
+_PROSE = frozenset({*DEFINITIONS, *NOTES, *EDITORIAL})
+_ANY_KIND = frozenset({*STRUCTURE, *CONTENTS, *REFERENCES, *EDITORIAL, RDF + "object"})
+_SHACL = STANDARD_PREFIXES["sh"]
+_PROSE_LENGTH = 120
+_SPACES = "\\s\u00a0\u200b\ufeff"
+_TIME_PART = r"T([0-9]+H)?([0-9]+M)?([0-9]+([.][0-9]+)?S)?"
+_FORMS = LEXICAL_FORMS | {
+    XSD + "duration": rf"-?P([0-9]+Y)?([0-9]+M)?([0-9]+D)?({_TIME_PART})?",
+    XSD + "dateTimeStamp": LEXICAL_FORMS[XSD + "dateTime"].removesuffix("?"),
+}
+_BOUNDS = {
+    XSD + name: bounds
+    for name, bounds in {
+        "nonNegativeInteger": (0, None),
+        "positiveInteger": (1, None),
+        "nonPositiveInteger": (None, 0),
+        "negativeInteger": (None, -1),
+        **{name: (-(2**bits), 2**bits - 1) for name, bits in (("byte", 7), ("short", 15), ("int", 31))},
+        **{f"unsigned{name}": (0, 2**bits - 1) for name, bits in (("Byte", 8), ("Short", 16), ("Int", 32))},
+    }.items()
+}
+_MOST_CATEGORIES = 5_000
+
+
+def _retyped(offender: Offender) -> Offender:
+    """Only where the text leaves no doubt."""
+    value = offender.value or literal("")
+    text = value.value.strip()
+    candidates = [literal(text.lower() if value.datatype == XSD_BOOLEAN else text, value.datatype)]
+    if value.datatype in (XSD + "date", XSD + "dateTime"):
+        candidates.append(literal(text.replace(" ", "T"), XSD + "dateTime"))
+        candidates += (literal(text, XSD + name) for name in ("date", "gYearMonth"))
+        candidates += [literal(text, XSD + "gYear")] if len(text) == 4 else []
+    sound = next(
+        (term for term in candidates if term.datatype in LEXICAL_FORMS and is_well_formed(term)), None
+    )
+    return (
+        replace(offender, other=sound, fix="value", note=f"{offender.note}; should be") if sound else offender
+    )
+
+
+@check(
+    CHECKS,
+    "ill-formed-literal",
+    "error",
+    "Values that do not fit their datatype",
+    "Filters, sorting and sums skip such a value without a word.",
+)
+async def ill_formed(probe: Probe) -> list[Clause]:
+    suspects: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    clauses = []
+    for name, uses in probe.uses.items():
+        for _, use in uses:
+            counted = use.values if use.values and use.values.basis == "exact" else None
+            for datatype in kinds_of(use).keys() & _FORMS.keys():
+                if not counted or datatype not in LEXICAL_FORMS or datatype in counted.ill_formed:
+                    suspects[datatype][name] = None
+        # Stores keep no subtype of integer, so its bounds are known only where it is the one type.
+        numbers = probe.kinds(name).keys() & NUMERIC_TYPES
+        if len(numbers) == 1 and (bounds := _BOUNDS.get(datatype := numbers.pop())):
+            test = " || ".join(
+                f"?value {sign} {n}" for sign, n in zip("<>", bounds, strict=True) if n is not None
+            )
+            clauses.append(
+                Clause(f"{probe.triples([name])} FILTER({test})", f"out of range for {probe.iri(datatype)}")
+            )
+    for datatype, names in sorted(suspects.items()):
+        test = (
+            f"DATATYPE(?value) = {probe.iri(datatype)} && !REGEX(STR(?value), "
+            f"{quoted(f'^({_FORMS[datatype]})$')})"
+        )
+        clauses.append(
+            Clause(f"{probe.triples(names)}\nFILTER({test})", f"not a valid {probe.iri(datatype)}", _retyped)
+        )
+    return clauses
+
+
+@check(CHECKS, "bad-iri", "error", "IRIs that are not valid", "Most tools refuse the whole file for one.")
+async def bad_iris(probe: Probe) -> list[Clause]:
+    kept = ", ".join(quoted(term.kept) for term in probe.summary.file_account.bad_terms if term.kind == "iri")
+    test = " || ".join(f"STR({place}) IN ({kept})" for place in ("?s", "?p", "?value", "DATATYPE(?value)"))
+    return [Clause(f"?s ?p ?value FILTER({test})")] if kept else []
+
+
+@check(
+    CHECKS,
+    "bad-language-tag",
+    "error",
+    "Language tags that name no language",
+    "A reader who asks for the language does not get these texts.",
+)
+async def bad_tags(probe: Probe) -> list[Clause]:
+    tags = {term.kept.lower() for term in probe.summary.file_account.bad_terms if term.kind == "language"}
+    in_use = {tag for uses in probe.uses.values() for _, use in uses for tag in use.languages}
+    # No language has a code of over three letters. Wikimedia's "simple" is in wide use all the same.
+    tags |= {tag for tag in in_use if len(tag.partition("-")[0]) > 3 and tag != "simple"}
+    test = f"LCASE(LANG(?value)) IN ({', '.join(map(quoted, sorted(tags)))})"
+    return [Clause(f"{probe.triples(probe.with_datatype(LANG_STRING))} FILTER({test})")] if tags else []
+
+
+def _family(datatype: str) -> str:
+    """Numbers of any type compare with each other, and texts with or without a tag read alike."""
+    return "number" if datatype in NUMERIC_TYPES else "text" if datatype in _TEXT else datatype or "link"
+
+
+def _families(kinds: Counter[str]) -> Counter[str]:
+    found = Counter[str]()
+    for datatype, count in kinds.items():
+        found[_family(datatype)] += count
+    return found
+
+
+def is_of_family(probe: Probe, family: str) -> str:
+    if family == "number":  # isNumeric is false for an ill-formed one, which has a finding of its own.
+        types = probe.listed(sorted(NUMERIC_TYPES - {*INTEGER_SUBTYPES} | {XSD + "int"}))
+        return f"(isNumeric(?value) || DATATYPE(?value) IN ({types}))"
+    tests = {"link": "!isLiteral(?value)", "text": _IS_TEXT}
+    return tests.get(family) or f"DATATYPE(?value) = {probe.iri(family)}"
+
+
+@check(
+    CHECKS,
+    "mixed-datatypes",
+    "warning",
+    "Values of another kind than their property's others",
+    "A filter or a join that suits the usual kind misses them.",
+)
+async def mixed_datatypes(probe: Probe) -> list[Clause]:
+    clauses = []
+    for name, uses in probe.uses.items():
+        vocabulary, form = vocabulary_of(name), wikibase_predicate(name)
+        families = _families(probe.kinds(name))
+        if len(families) < 2 or name in _ANY_KIND or (vocabulary and vocabulary.prefix == "sh"):
+            continue
+        usual, most = families.most_common(1)[0]
+        by_class = [_families(kinds_of(use)) for _, use in uses]
+        for family in sorted(families.keys() - {usual}):
+            # A class may use a property in its own way. In Wikibase, a node stands for an unknown value.
+            is_apart = all(len(own) == 1 for own in by_class if family in own) and families[family] > min(
+                2, most / 5
+            )
+            if not (is_apart or (form and family == "link")) and (
+                ":" not in family or is_writable_iri(family)
+            ):
+                others = f"{usual}s" if ":" not in usual else probe.prefixes.shorten(usual)
+                odd = f"a {family}" if ":" not in family else probe.prefixes.shorten(family)
+                pattern = f"{probe.triples([name])} FILTER({is_of_family(probe, family)})"
+                clauses.append(Clause(pattern, f"{odd} among {others}"))
+    return clauses
+
+
+def _trimmed(offender: Offender) -> Offender:
+    value = offender.value or literal("")
+    text = re.sub(f"^[{_SPACES}]+|[{_SPACES}]+$", "", value.value)
+    text = text if "\n" in text or len(text) > _PROSE_LENGTH else re.sub(" {2,}", " ", text)
+    return (
+        replace(offender, other=replace(value, value=text), fix="value") if text != value.value else offender
+    )
+
+
+def _matches(pattern: str) -> str:
+    return f"REGEX(STR(?value), {quoted(pattern)})"
+
+
+_PADDED = _matches(f"^[{_SPACES}]|[{_SPACES}]$")
+_HAS_WORDS = _matches(f"[^{_SPACES}]")
+
+
+@check(
+    CHECKS,
+    "stray-space",
+    "warning",
+    "Stray spaces in names and short values",
+    "They cannot be seen, and an exact match fails on them.",
+)
+async def stray_spaces(probe: Probe) -> list[Clause]:
+    short = [
+        name
+        for name in probe.with_datatype(*_TEXT)
+        if name not in _PROSE and name not in STRUCTURE and not name.startswith(_SHACL)
+    ]
+    doubled = _matches("[^ ]  +[^ ]")
+    names = probe.used(LABELS, SYNONYMS, probe.summary.naming)
+    test = f"{_PADDED} || (?p IN ({probe.listed(names)}) && {doubled})" if names else _PADDED
+    is_short = f"(STRLEN(STR(?value)) <= {_PROSE_LENGTH}" + (
+        f" || ?p IN ({probe.listed(names)}))" if names else ")"
+    )
+    pattern = (
+        f"{probe.triples(short)}\nFILTER(isLiteral(?value) && ({test}) && {is_short} && {_HAS_WORDS} && "
+        f"{_IS_TEXT})"
+    )
+    return [Clause(pattern, with_fix=_trimmed)] if short else []
+
+
+@check(
+    CHECKS,
+    "padded-text",
+    "hint",
+    "Definitions and notes that start or end with a space",
+    "They show as needless changes when another tool trims them.",
+)
+async def padded_texts(probe: Probe) -> list[Clause]:
+    prose = probe.used(DEFINITIONS, NOTES)
+    pattern = f"{probe.triples(prose)} FILTER(isLiteral(?value) && {_PADDED} && {_HAS_WORDS})"
+    return [Clause(pattern, with_fix=_trimmed)] if prose else []
+
+
+@check(
+    CHECKS,
+    "empty-value",
+    "warning",
+    "Empty texts",
+    "A query for what lacks the property takes them for values.",
+)
+async def empty_values(probe: Probe) -> list[Clause]:
+    names = [name for name in probe.with_datatype(*_TEXT) if name not in STRUCTURE]
+    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && !{_HAS_WORDS} && {_IS_TEXT})"
+    return [Clause(pattern, with_fix=lambda offender: replace(offender, fix="remove"))] if names else []
+
+
+def _decoded_again(offender: Offender) -> Offender:
+    value = offender.value or literal("")
+    for encoding in ("cp1252", "latin-1"):
+        with suppress(UnicodeError):
+            if (text := value.value.encode(encoding).decode()) != value.value:
+                return replace(offender, other=replace(value, value=text), fix="value", note="should be")
+    return offender
+
+
+@check(
+    CHECKS,
+    "garbled-text",
+    "warning",
+    "Texts that were decoded wrongly, or hold control characters",
+    "Readers see the wrong letters, and a search for the right ones fails.",
+)
+async def garbled_texts(probe: Probe) -> list[Clause]:
+    names = [name for name in probe.with_datatype(*_TEXT) if name not in STRUCTURE]
+    # UTF-8 that was read as Windows-1252, the replacement character, and control characters.
+    signs = _matches("[ÂÃ][\u00a0-\u00bf]|â€|[\ufffd\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && {signs})"
+    return [Clause(pattern, with_fix=_decoded_again)] if names else []
+
+
+@check(
+    CHECKS,
+    "near-duplicate-values",
+    "warning",
+    "Rare spellings of a common value",
+    "A filter or a count by the usual spelling leaves them out.",
+)
+async def near_duplicate_values(probe: Probe) -> list[Clause]:
+    def repeats(name: str) -> bool:
+        if (form := wikibase_predicate(name)) and form.form != "directClaim":
+            return False  # Qualifiers and references quote their sources.
+        counted = [use.values for _, use in probe.uses[name] if use.values]
+        return any(
+            v.distinct <= _MOST_CATEGORIES and v.triples >= 1.5 * v.distinct - 2 and v.common for v in counted
+        )
+
+    apart = {*_PROSE, *STRUCTURE, *IDENTIFIERS, *SYNONYMS, *REFERENCES}
+    if not (names := [name for name in probe.with_datatype(*_TEXT) if name not in apart and repeats(name)]):
+        return []
+    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && {_IS_TEXT} && STRLEN(STR(?value)) <= 80)"
+    counts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for row in await probe.select("?p ?value (COUNT(*) AS ?n)", pattern, "GROUP BY ?p ?value"):
+        counts[row["p"].value, row["value"].language][row["value"].value] = as_count(row["n"])
+    rows: list[tuple[Term, ...]] = [
+        (iri(name), literal(rare, language=tag), literal(usual, language=tag))
+        for (name, tag), own in counts.items()
+        for rare, usual in _variants(own, are_names=name in probe.summary.naming)
+    ]
+    return [Clause(p, "usually") for p in probe.named("?p ?value ?other", rows, "?s ?p ?value .")]
+
+
+def _variants(counts: Counter[str], *, are_names: bool) -> Iterator[tuple[str, str]]:
+    """Each rare spelling with the usual one. Names of different things often differ by a letter."""
+
+    def key(text: str) -> str:
+        is_code = len(normalized_name(text)) < 3 or re.search(r"[\d+#<>=%]", text)
+        return " ".join(text.split()).casefold() if is_code else normalized_name(text)
+
+    usual: dict[str, str] = {}
+    for text, count in counts.most_common():
+        first = usual.setdefault(key(text), text)
+        is_unit = len(text) < 3  # mm and Mm.
+        if (
+            text.strip() != first.strip()
+            and not is_unit
+            and counts[first] >= max(2 * count, 3 if are_names else 2)
+        ):
+            yield text, first
+    common = [text for text in usual.values() if counts[text] >= (20 if are_names else 5)]
+    rare = [text for text in usual.values() if counts[text] <= 2]
+    for text, meant in slips(rare, common):
+        if counts[meant] >= 5 * counts[text]:
+            yield text, meant

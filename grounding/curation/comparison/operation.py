@@ -1,0 +1,102 @@
+"""Comparing two sources."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.urls import is_url
+from triplescope.grounding.connect import connect
+from triplescope.grounding.curation import inputs
+from triplescope.grounding.curation.comparison.revisions import checked_out
+from triplescope.grounding.curation.model import GraphDiff
+from triplescope.grounding.curation.tasks import Environment, run_task, task_folder
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.worker_messages import Input
+from triplescope.grounding.sources.base import Source
+
+
+class CompareTask(msgspec.Struct):
+    old: list[Input]
+    new: list[Input]
+    languages: str
+    wants_patch: bool
+
+
+async def compare(
+    old: str,
+    new: Source,
+    specs: Sequence[SourceSpec],
+    resolve: Callable[[str], Sequence[SourceSpec]],
+    env: Environment,
+    *,
+    patch: bool = False,
+) -> GraphDiff:
+    """How `new`, whose specs are given, differs from `old`: what `resolve` finds, or else a git revision."""
+    with task_folder() as folder:
+        earlier, is_revision = await _specs_of(old, specs, resolve, folder / "revision")
+        async with _opened(earlier, env, is_kept=not is_revision) as before:
+            files = await _inputs(before, folder / "old", env)
+            files = [replace(origin, name=old) for origin in files] if is_revision else files
+            task = CompareTask(files, await _inputs(new, folder / "new", env), str(new.languages), patch)
+            found = await run_task("comparison.worker", task, GraphDiff, folder, env)
+    return replace(
+        found, old=one_line(old) if is_revision else _name(earlier, specs), source=_name(specs, earlier)
+    )
+
+
+def _name(specs: Sequence[SourceSpec], others: Sequence[SourceSpec]) -> str:
+    """Two versions often have one name, and differ only in their place."""
+
+    def name(spec: SourceSpec) -> str:
+        if spec.kind != "file" or spec.is_stream:
+            return spec.name
+        is_shared = any(other.path.name == spec.path.name for other in others if other.path.is_absolute())
+        return f"{spec.path.parent.name}/{spec.path.name}" if is_shared else spec.path.name
+
+    return one_line(" + ".join(map(name, specs)))
+
+
+async def _specs_of(
+    old: str, newer: Sequence[SourceSpec], resolve: Callable[[str], Sequence[SourceSpec]], folder: Path
+) -> tuple[Sequence[SourceSpec], bool]:
+    try:
+        return resolve(old), False
+    except BadInput as error:
+        if is_url(old):
+            raise
+        is_one_file = len(newer) == 1 and newer[0].kind == "file" and not newer[0].is_stream
+        if not (copy := await checked_out(old, newer[0].path if is_one_file else None, folder)):
+            raise BadInput(
+                f"{error} Nor is it a revision of a git repository that holds the graph."
+            ) from None
+    like = newer[0] if is_one_file else SourceSpec("", "")
+    return [replace(like, name="revision", location=str(copy))], True
+
+
+@asynccontextmanager
+async def _opened(specs: Sequence[SourceSpec], env: Environment, *, is_kept: bool) -> AsyncIterator[Source]:
+    source = connect(specs, env.limits, env.cache if is_kept else None)
+    source.on_progress = env.on_progress
+    try:
+        yield source
+    finally:
+        await source.close()
+
+
+async def _inputs(source: Source, stem: Path, env: Environment) -> list[Input]:
+    found = []
+    for number, part in enumerate(source.parts):
+        if files := await part.inputs():
+            found += files
+        elif isinstance(triples := await inputs.whole(part, env), str):
+            raise BadInput(
+                f"{part.name} cannot be fetched whole, as {triples}. Compare a dump of it instead."
+            )
+        else:
+            found.append(await inputs.saved(part, triples, stem.with_suffix(f".{number}.nt")))
+    return found

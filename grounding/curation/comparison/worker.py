@@ -1,0 +1,251 @@
+"""The process that parses two versions of a graph into DuckDB, and works out how they differ."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import count, groupby
+from pathlib import Path
+from sys import intern
+from typing import Any
+
+from msgspec.structs import replace
+
+from triplescope.grounding.curation.comparison import blank_nodes, structures
+from triplescope.grounding.curation.comparison.blank_nodes import Quad
+from triplescope.grounding.curation.comparison.entities import Fact, change_of
+from triplescope.grounding.curation.comparison.operation import CompareTask
+from triplescope.grounding.curation.comparison.structures import Value
+from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
+from triplescope.grounding.curation.task_worker import best_labels, serve
+from triplescope.grounding.files.profiler import Tables, term_from
+from triplescope.grounding.model.annotations import naming_by_wording
+from triplescope.grounding.model.languages import Languages
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabulary import RDF_TYPE, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.model.worker_messages import Input
+from triplescope.grounding.sources.worker.child import Child
+from triplescope.grounding.sources.worker.reading import reader_for
+
+_SIDES = ("old", "new")
+_HAS_BLANK = "(subject ^@ '_:' OR object ^@ '_:')"
+_COLUMNS = "subject, predicate, object, graph"
+# Parsing gives blank nodes random labels, inside triple terms too.
+_UNLABELLED = "if(object ^@ '<<', regexp_replace(object, '_:[0-9a-f]+', '_:b', 'g'), object)"
+_FETCHED = 50_000
+
+
+def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
+    prefixes, remarks, in_graphs = dict[str, str](), list[str](), list[bool]()
+    for side, files in zip(_SIDES, (task.old, task.new), strict=True):
+        (folder := temp_dir / side).mkdir()
+        reader = reader_for(child, folder, f"reading the {side} version", files)
+        tables = Tables(folder, child.job.memory_mb)
+        reader.feed(tables.load)
+        _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
+        tables.db.close()
+        prefixes |= reader.prefixes
+        remarks += (f"In the {side} version: {remark}" for remark in reader.remarks)
+        in_graphs.append(bool(tables.graphs))
+    if any(in_graphs) and not all(in_graphs):
+        remarks.append("Only one version has named graphs, so they are compared as one graph.")
+    child.report("comparing")
+    versions = _Versions(temp_dir, child.job.memory_mb, keeps_graphs=all(in_graphs))
+    if not (versions.added or versions.removed):
+        return GraphDiff(
+            "", 0, 0, patch=versions.patch() if task.wants_patch else "", source="", remarks=remarks
+        )
+    child.report("describing")
+    found = versions.described(Languages.parse(task.languages))
+    terms = [entry.iri for entry in (*found.classes, *found.properties)]
+    return replace(
+        found,
+        patch=versions.patch() if task.wants_patch else "",
+        prefixes=Prefixes(prefixes).covering(terms).namespaces,
+        remarks=remarks,
+    )
+
+
+def _bases(task: CompareTask) -> tuple[str, str, str, str] | None:
+    """Each version's file and folder, as IRIs. Relative IRIs differ by these, which is no change."""
+
+    def base(origin: Input) -> tuple[str, str]:
+        file = origin.base_iri or Path(origin.path).as_uri()
+        return file, f"{file}/" if Path(origin.path).is_dir() else f"{file.rpartition('/')[0]}/"
+
+    if len(task.old) != 1 or len(task.new) != 1:
+        return None
+    old, new = base(task.old[0]), base(task.new[0])
+    return (*old, *new) if old[0].startswith("file:") and new[0].startswith("file:") else None
+
+
+def _save(tables: Tables, file: Path, bases: tuple[str, str, str, str] | None) -> None:
+    def rebased(column: str, mark: str = "<") -> str:
+        if not bases:
+            return column
+        old_file, old_folder, new_file, new_folder = (mark + text.replace("'", "''") for text in bases)
+        return (
+            f"CASE WHEN {column} ^@ '{old_file}' THEN '{new_file}' || {column}[{len(old_file) + 1}:] "
+            f"WHEN {column} ^@ '{old_folder}' THEN '{new_folder}' || {column}[{len(old_folder) + 1}:] "
+            f"ELSE {column} END"
+        )
+
+    tables.db.execute(
+        f"COPY (SELECT {rebased('subject')} AS subject, {rebased('predicate', '')} AS predicate, "
+        f"{rebased(_UNLABELLED)} AS object, if(graph ^@ '<', {rebased('graph')}, '') AS graph FROM quads) "
+        "TO ? (FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)",
+        [str(file)],
+    )
+
+
+class _Versions:
+    """Both versions as the views `old` and `new`, and what differs between them."""
+
+    def __init__(self, folder: Path, memory_mb: int, *, keeps_graphs: bool) -> None:
+        self._tables = tables = Tables(folder, memory_mb)
+        for side in _SIDES:
+            tables.db.read_parquet(str(folder / f"{side}.parquet")).create_view(f"{side}_file")
+            tables.db.execute(
+                f"CREATE VIEW {side} AS SELECT *, hash({_COLUMNS}) AS key FROM "
+                f"(SELECT * REPLACE ({'graph' if keeps_graphs else repr('')} AS graph) FROM {side}_file)"
+            )
+        tables.db.execute(
+            "CREATE TABLE changes AS "
+            + " UNION ALL ".join(
+                f"SELECT DISTINCT {side == 'new'} AS is_new, {_COLUMNS} FROM {side} "
+                f"ANTI JOIN {other} USING (key) WHERE NOT {_HAS_BLANK}"
+                for side, other in (_SIDES, _SIDES[::-1])
+            )
+        )
+        self._blank = blank_nodes.unmatched(*map(self._with_blanks, _SIDES))
+        ground = dict(tables.rows("SELECT is_new, count(*) FROM changes GROUP BY ALL"))
+        self.removed: int = ground.get(False, 0) + len(self._blank[0])
+        self.added: int = ground.get(True, 0) + len(self._blank[1])
+
+    def _each(self, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        cursor = self._tables.db.cursor().execute(query, parameters)
+        while rows := cursor.fetchmany(_FETCHED):
+            yield from rows
+
+    def _with_blanks(self, side: str) -> Iterator[Quad]:
+        for s, p, o, g in self._each(f"SELECT DISTINCT {_COLUMNS} FROM {side} WHERE {_HAS_BLANK}"):
+            yield intern(s), intern(p), intern(o), intern(g)
+
+    def patch(self) -> str:
+        lines, numbers = ["TX ."], count(1)
+        labels: defaultdict[str, str] = defaultdict(lambda: f"_:b{next(numbers)}")
+        for mark, is_new in (("D", False), ("A", True)):
+            ground = self._each(f"SELECT {_COLUMNS} FROM changes WHERE is_new = {is_new} ORDER BY ALL")
+            for quads in (ground, self._blank[is_new]):
+                for s, p, o, graph in quads:
+                    s, o = (labels[term] if blank_nodes.is_blank(term) else term for term in (s, o))
+                    lines.append(f"{mark} {s} <{p}> {o} {graph}{' ' * bool(graph)}.")
+        return "\n".join([*lines, "TC .\n"])
+
+    def described(self, languages: Languages) -> GraphDiff:
+        properties = self._counts("predicate", "key", "true")
+        naming = naming_by_wording(dict.fromkeys((entry.iri for entry in properties), ""))
+        is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND object ^@ '<'"
+        classes = [
+            entry for entry in self._counts("object[2:-2]", "subject", is_typing) if entry.old != entry.new
+        ]
+        properties = [entry for entry in properties if entry.old != entry.new]
+        entities = list(self._entities(frozenset(naming)))
+        labels = self._labels(_mentioned(entities, [*classes, *properties]), naming, languages)
+        entities = [replace(e, label=labels.get(e.iri, e.label)) for e in entities]
+        entities.sort(key=lambda entity: (not entity.label, entity.label.casefold(), entity.iri))
+        # Under "other values" stand only those that no weightier kind shows.
+        counts = Counter(kind for e in entities for kind in e.kinds if kind != "value" or len(e.kinds) == 1)
+        return GraphDiff(
+            "",
+            self.added,
+            self.removed,
+            entities,
+            classes,
+            properties,
+            dict(counts),
+            source="",
+            labels=labels,
+        )
+
+    def _counts(self, term: str, counted: str, condition: str) -> list[TermCount]:
+        old, new = (
+            dict(
+                self._tables.rows(
+                    f"SELECT {term}, count(DISTINCT {counted}) FROM {side} WHERE {condition} GROUP BY 1"
+                )
+            )
+            for side in _SIDES
+        )
+        found = [TermCount(iri, old.get(iri, 0), new.get(iri, 0)) for iri in old | new]
+        return sorted(
+            found, key=lambda entry: (bool(entry.old and entry.new), -abs(entry.new - entry.old), entry.iri)
+        )
+
+    def _entities(self, naming: frozenset[str]) -> Iterator[EntityChange]:
+        nested: defaultdict[str, tuple[list[Fact], list[Fact]]] = defaultdict(lambda: ([], []))
+        for side, quads in enumerate(self._blank):
+            for owner, predicate, value, graph in structures.statements(quads):
+                nested[owner][side].append((predicate, value, graph))
+        yield from _ownerless(*nested.pop("", ([], [])), naming)
+        rows = self._each(
+            """
+            WITH touched AS (SELECT subject FROM changes UNION SELECT unnest(string_split(?, ' ')))
+            SELECT subject, subject IN (SELECT subject FROM old), subject IN (SELECT subject FROM new),
+                   is_new, predicate, object, graph
+            FROM touched LEFT JOIN changes USING (subject) WHERE subject != '' ORDER BY subject
+            """,
+            " ".join(nested),
+        )
+        for (subject, was_there, is_there), own in groupby(rows, lambda row: row[:3]):
+            sides = nested.pop(subject, ([], []))
+            for *_, is_new, predicate, value, graph in own:
+                if predicate:
+                    sides[is_new].append((predicate, Value(value), graph))
+            # An axiom may be about something that is the subject of no triple.
+            is_absent = not (was_there or is_there)
+            gone, come = sides
+            if change := change_of(
+                subject[1:-1], gone, come, was_there or is_absent, is_there or is_absent, naming
+            ):
+                yield change
+
+    def _labels(self, iris: set[str], naming: tuple[str, ...], languages: Languages) -> dict[str, str]:
+        labels: dict[str, str] = {}
+        for side in _SIDES:
+            rows = self._each(
+                f"SELECT subject, predicate, object FROM {side} WHERE object ^@ '\"' "
+                "AND predicate IN (SELECT unnest(string_split(?, ' '))) "
+                "AND subject[2:-2] IN (SELECT unnest(string_split(?, ' ')))",
+                " ".join(naming),
+                " ".join(iris),
+            )
+            labels |= best_labels(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming, languages)
+        return labels
+
+
+def _ownerless(gone: list[Fact], come: list[Fact], naming: frozenset[str]) -> Iterator[EntityChange]:
+    """Blank nodes that nothing leads to. With no name to match them by, a changed one went and came."""
+    numbers = count(1)
+    for is_new, (facts, others) in enumerate(((gone, come), (come, gone))):
+        for _, value, graph in sorted((Counter(facts) - Counter(others)).elements()):
+            own = [(predicate, inner, graph) for predicate, inner in value.facts]
+            change = change_of(f"_:b{next(numbers)}", own, own, not is_new, bool(is_new), naming)
+            names = (term_from(v.term).value for p, v in value.facts if p in naming and v.term[:1] == '"')
+            words = structures.in_words(value)
+            difference = Difference("", new=words) if is_new else Difference("", old=words)
+            if change:
+                yield replace(change, label=next(names, ""), differences=[difference])
+
+
+def _mentioned(entities: list[EntityChange], counts: list[TermCount]) -> set[str]:
+    iris = {entry.iri for entry in counts}
+    for entity in entities:
+        iris.update((entity.iri, *entity.classes))
+        for difference in entity.differences:
+            parts = (*difference.old, *difference.new)
+            iris.update((difference.property, *(p.value for p in parts if isinstance(p, Term) and p.is_iri)))
+    return iris
+
+
+if __name__ == "__main__":
+    serve(CompareTask, compare)

@@ -1,0 +1,203 @@
+"""The results of an audit, a validation and a comparison. Sessions store them under these field names."""
+
+from collections import Counter
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.terms import Term
+
+Severity = Literal["error", "warning", "hint"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
+MAX_EXAMPLES = 20
+KEPT_IN_GROUP = 500
+"""Of each finding, shape or kind of change, in a session and on screen."""
+
+
+class _Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    source: str
+    labels: dict[str, str] = {}
+    prefixes: dict[str, str] = {}
+    gaps: list[str] = []
+    """What was not checked, and why."""
+    remarks: list[str] = []
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.gaps)
+
+
+class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One case of a finding."""
+
+    subject: Term
+    property: Term | None = None
+    value: Term | None = None
+    note: str = ""
+    other: Term | None = None
+    """What `note` leads up to, such as the twin of a duplicate."""
+    owner: str = ""
+    """For a blank subject, the nearest IRI that leads to it."""
+    fix: Literal["", "value", "property", "inverse", "remove"] = ""
+    """Put `other` in that place; or add the triple the other way round, by `other`; or remove the triple."""
+
+
+class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
+    """All the cases of one kind of fault."""
+
+    code: str
+    severity: Severity
+    message: str
+    count: int
+    """Of offending subjects."""
+    basis: Basis
+    examples: list[str]
+    why: str
+    query: str
+    offenders: list[Offender]
+    omitted: int = 0
+    """Offenders that are left out of this copy."""
+    reason: str = ""
+    """Why a curator dismissed it."""
+
+
+class Audit(_Report, frozen=True):
+    findings: list[AuditFinding]
+    dismissed: list[AuditFinding] = []
+    known: int = 0
+    """Offenders that are left out as the baseline has them."""
+    fingerprints: dict[str, list[str]] = {}
+    """Of every offender, by its finding's code. A later audit takes them as its baseline."""
+    has_graphs: bool = False
+
+    def fails(self, level: Severity) -> bool:
+        return any(SEVERITIES.index(found.severity) <= SEVERITIES.index(level) for found in self.findings)
+
+    def bounded(self) -> "Audit":
+        def cut(found: AuditFinding) -> AuditFinding:
+            more = max(len(found.offenders) - KEPT_IN_GROUP, 0)
+            return replace(found, offenders=found.offenders[:KEPT_IN_GROUP], omitted=found.omitted + more)
+
+        findings, dismissed = list(map(cut, self.findings)), list(map(cut, self.dismissed))
+        return replace(self, findings=findings, dismissed=dismissed, fingerprints={})
+
+
+class Violation(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A SHACL validation result, of any severity."""
+
+    focus: str
+    """An IRI, or else a term as N-Triples writes it."""
+    path: str | None
+    """An IRI, or else a SPARQL property path."""
+    severity: str
+    """`Violation`, `Warning`, `Info`, or the IRI of another."""
+    message: str
+    shape: str
+    """The nearest shape that has an IRI; empty if none has."""
+    constraint: str
+    """Such as `minCount`."""
+    node: Term
+    """The focus node."""
+    value: Term | None = None
+    owner: str = ""
+    """For a blank focus node, the nearest IRI that leads to it."""
+
+
+class Validation(_Report, frozen=True):
+    conforms: bool
+    results: list[Violation]
+    shapes: str
+    """Where they came from."""
+    counts: dict[str, int] = {}
+    """Of results, by shape."""
+    turtle: str = ""
+    """The W3C validation report, if it was asked for."""
+
+    def bounded(self) -> "Validation":
+        seen = Counter[str]()
+        kept = [result for result in self.results if _has_room(seen, result.shape)]
+        return replace(self, results=kept, turtle="")
+
+
+Part = Term | str
+"""A piece of a line: a term, or plain words."""
+ChangeKind = Literal["added", "removed", "deprecated", "relabelled", "moved", "value"]
+
+
+class Difference(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value that came, went or was replaced. A blank node is spelt out in several parts."""
+
+    property: str
+    old: list[Part] = []
+    new: list[Part] = []
+    graph: str = ""
+    kind: ChangeKind = "value"
+
+
+class EntityChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    iri: str
+    """Starts with `_:` for a blank node that nothing leads to."""
+    label: str
+    change: Literal["added", "removed", "changed"]
+    kinds: list[ChangeKind]
+    """The weightiest first."""
+    classes: list[str] = []
+    """Of one that was added or removed."""
+    differences: list[Difference] = []
+    omitted: int = 0
+    """Differences past the limit."""
+
+
+class TermCount(msgspec.Struct, frozen=True):
+    """A class's instances, or a property's triples, in each version."""
+
+    iri: str
+    old: int
+    new: int
+
+
+class GraphDiff(_Report, frozen=True):
+    """`source` is the new version."""
+
+    old: str
+    added: int
+    removed: int
+    """Triples."""
+    entities: list[EntityChange] = []
+    classes: list[TermCount] = []
+    properties: list[TermCount] = []
+    counts: dict[ChangeKind, int] = {}
+    """Of entities. One that changed in several ways counts under each."""
+    patch: str = ""
+    """The RDF Patch, if it was asked for."""
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.added or self.removed)
+
+    def bounded(self) -> "GraphDiff":
+        seen = Counter[str]()
+        kept = [entity for entity in self.entities if any([_has_room(seen, kind) for kind in entity.kinds])]  # noqa: C419
+        return replace(self, entities=kept, patch="")
+
+
+def _has_room(seen: Counter[str], group: str) -> bool:
+    seen[group] += 1
+    return seen[group] <= KEPT_IN_GROUP
+
+
+Report = Audit | Validation | GraphDiff
+REPORT_KINDS: dict[str, type[Report]] = {"audit": Audit, "validate": Validation, "compare": GraphDiff}
+
+
+def kind_of(report: Report) -> str:
+    return next(name for name, kind in REPORT_KINDS.items() if isinstance(report, kind))
+
+
+def for_record(report: Report) -> Report:
+    """A copy that is small enough for a session, with only the labels that it still needs."""
+    cut = report.bounded()
+    words = set(msgspec.json.encode(replace(cut, labels={})).decode().split('"'))
+    return replace(cut, labels={iri: label for iri, label in cut.labels.items() if iri in words})

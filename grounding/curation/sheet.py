@@ -1,0 +1,313 @@
+"""A report as groups of rows. The screen, the text and every export are drawn from this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.curation.audit import fixes
+from triplescope.grounding.curation.model import (
+    SEVERITIES,
+    Audit,
+    AuditFinding,
+    ChangeKind,
+    EntityChange,
+    GraphDiff,
+    Offender,
+    Part,
+    Report,
+    TermCount,
+    Validation,
+    Violation,
+)
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term, iri, is_writable_iri
+from triplescope.grounding.model.vocabularies import KNOWN_LABELS
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD_BOOLEAN
+
+Cell = Sequence[Part]
+_MAX_VALUE = 160
+_CHANGES: dict[ChangeKind, str] = {
+    "added": "Added",
+    "removed": "Removed",
+    "deprecated": "Deprecated",
+    "relabelled": "Relabelled",
+    "moved": "Moved",
+    "value": "Changed in a value",
+}
+
+
+class Entry(NamedTuple):
+    """One row. It is about `subject`, and `cells` stand under the sheet's other columns."""
+
+    subject: Cell
+    cells: Sequence[Cell]
+    line: Cell
+    """The cells as they read on one line."""
+    query: str = ""
+
+
+class Group(NamedTuple):
+    name: str
+    """A finding's code, a shape's IRI, or a kind of change."""
+    tag: str
+    """A severity, or empty."""
+    title: Cell
+    entries: list[Entry]
+    omitted: int = 0
+    notes: Sequence[str] = ()
+    query: str = ""
+
+
+class Sheet(NamedTuple):
+    title: str
+    headline: str
+    columns: Sequence[str]
+    groups: list[Group]
+    report: Report
+    prefixes: Prefixes
+
+    def name(self, term: Term, limit: int = _MAX_VALUE) -> str:
+        """A term for reading. A text is in quotes, so that its spaces show."""
+        if term.is_iri:
+            label = self.report.labels.get(term.value) or KNOWN_LABELS.get(term.value, "")
+            return one_line(label.strip() or self.prefixes.shorten(term.value), max(limit, 300))
+        if term.kind != "literal":
+            return "[]" if term.kind == "bnode" else one_line(term.value, limit)
+        text = term.value.replace("\n", "\\n").replace("\t", "\\t").replace("\r", "\\r")
+        if len(text) > limit:  # Its end may be what is wrong.
+            text = f"{text[: limit * 3 // 4]}…{text[-limit // 4 :]}"
+        if term.datatype in (*NUMERIC_TYPES, XSD_BOOLEAN) and re.fullmatch(r"[\w.+-]+", text):
+            return text
+        suffix = (
+            f"@{term.language}"
+            if term.language
+            else f"^^{self.prefixes.shorten(term.datatype)}" * bool(term.datatype)
+        )
+        return one_line(f'"{text}"{suffix}', limit + 100)
+
+    def words(self, cell: Cell, limit: int = _MAX_VALUE) -> str:
+        return "".join(
+            one_line(part, 2_000) if isinstance(part, str) else self.name(part, limit) for part in cell
+        )
+
+    def identified(self, cell: Cell) -> Cell:
+        """With the IRI beside a label, as labels are not unique."""
+        first = cell[0] if cell else ""
+        if (
+            isinstance(first, Term)
+            and first.is_iri
+            and self.name(first) != (short := self.prefixes.shorten(first.value))
+        ):
+            return [first, f" ({short})", *cell[1:]]
+        return cell
+
+
+def sheet_of(report: Report) -> Sheet:
+    prefixes = Prefixes(report.prefixes)
+    if isinstance(report, Audit):
+        groups = list(map(_of_finding, (*report.findings, *report.dismissed)))
+        columns = ("subject", "property", "value", "remark")
+        return Sheet(f"Audit of {report.source}", _audit_headline(report), columns, groups, report, prefixes)
+    if isinstance(report, Validation):
+        title = f"Validation of {report.source} against {report.shapes}"
+        columns = ("focus", "path", "value", "message")
+        return Sheet(title, _verdict(report), columns, list(_of_shapes(report, prefixes)), report, prefixes)
+    groups = [
+        _of_counts("Classes", "instances", report.classes),
+        _of_counts("Properties", "triples", report.properties),
+        *(_of_changes(kind, report) for kind in _CHANGES),
+    ]
+    title = f"Changes from {report.old} to {report.source}"
+    columns = ("entity", "property", "old", "new")
+    return Sheet(title, _diff_headline(report), columns, [g for g in groups if g.entries], report, prefixes)
+
+
+def headline_of(report: Report) -> str:
+    if isinstance(report, Audit):
+        return _audit_headline(report)
+    return _verdict(report) if isinstance(report, Validation) else _diff_headline(report)
+
+
+def by_subject(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
+    return (list(own) for _, own in groupby(entries, lambda entry: entry.subject))
+
+
+def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
+    """Plain text, with up to `most` rows of each group."""
+    yield f"{sheet.title}: {sheet.headline}"
+    yield from (one_line(text, 1_000) for text in sheet.report.gaps)
+    for group in sheet.groups:
+        yield from ("", f"{group.tag}: " * bool(group.tag) + sheet.words(group.title))
+        yield from (f"  {one_line(note, 400)}" for note in group.notes)
+        shown = group.entries[:most] if group.tag != "dismissed" else []
+        for own in by_subject(shown):
+            subject = f"  - {sheet.words(sheet.identified(own[0].subject))}"
+            if len(own) == 1:
+                yield f"{subject}  {sheet.words(own[0].line)}".rstrip()
+            else:
+                yield from (subject, *(f"      {sheet.words(entry.line)}" for entry in own))
+        if shown and (more := len(group.entries) - len(shown) + group.omitted):
+            yield f"  and {more:,} more"
+
+
+def _spaced(*cells: Cell, separator: str = " ") -> list[Part]:
+    parts: list[Part] = []
+    for cell in filter(None, cells):
+        parts += [separator, *cell] if parts else cell
+    return parts
+
+
+def _cell(term: Term | None) -> Cell:
+    return [term] if term else []
+
+
+def _subject(term: Term, owner: str) -> Cell:
+    return [iri(owner), " › ", term] if owner else [term]
+
+
+# An audit
+
+
+def _audit_headline(audit: Audit) -> str:
+    counts = (sum(found.severity == level for found in audit.findings) for level in SEVERITIES)
+    said = ", ".join(counted(n, level) for n, level in zip(counts, SEVERITIES, strict=True) if n)
+    said = said or ("nothing new" if audit.known else "no findings")
+    said += f"; {len(audit.dismissed):,} dismissed" * bool(audit.dismissed)
+    return said + f"; {counted(audit.known, 'case')} in the baseline" * bool(audit.known)
+
+
+def _of_finding(found: AuditFinding) -> Group:
+    def entry(one: Offender) -> Entry:
+        # A fix with no note only trims the value, and would say it twice.
+        remark = _spaced([one.note], _cell(one.other)) if one.note else []
+        cells = (_cell(one.property), _cell(one.value), remark)
+        return Entry(
+            _subject(one.subject, one.owner), cells, _spaced(_spaced(*cells[:2]), remark, separator=" · ")
+        )
+
+    fixable = fixes.count(found)
+    notes = [f"Dismissed: {found.reason}" if found.reason else found.why]
+    notes += [f"{counted(fixable, 'case has', 'cases have')} a mechanical fix."] * bool(
+        fixable and not found.reason
+    )
+    title = [found.message, f" [{found.code}]"]
+    tag = "dismissed" if found.reason else found.severity
+    return Group(found.code, tag, title, list(map(entry, found.offenders)), found.omitted, notes, found.query)
+
+
+# A validation
+
+
+def _verdict(report: Validation) -> str:
+    if report.conforms:
+        return "conforms, as far as it was checked" if report.gaps else "conforms"
+    total = sum(report.counts.values())
+    return f"does not conform; {counted(total, 'result')} from {counted(len(report.counts), 'shape')}"
+
+
+def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
+    def entry(one: Violation) -> Entry:
+        # Odd pieces are the IRIs of a path.
+        pieces = re.split(r"<([^<>]*)>", one.path if "<" in one.path else f"<{one.path}>") if one.path else []
+        path = [iri(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece]
+        value = _cell(one.value if one.value != one.node else None)
+        message = [
+            one.message
+            if one.severity == "Violation"
+            else f"{local_name(one.severity) or one.severity}: {one.message}"
+        ]
+        query = ""
+        if one.path and is_writable_iri(one.focus):
+            written = one.path if "<" in one.path else prefixes.write(iri(one.path))
+            query = f"SELECT ?value WHERE {{\n  {prefixes.write(one.node)} {written} ?value .\n}}"
+        return Entry(
+            _subject(one.node, one.owner),
+            (path, value, message),
+            _spaced(_spaced(path, value), message, separator=" · "),
+            query,
+        )
+
+    by_shape: defaultdict[str, list[Violation]] = defaultdict(list)
+    for result in report.results:
+        by_shape[result.shape].append(result)
+    for shape, count in report.counts.items():
+        own = by_shape[shape]
+        severities = {result.severity for result in own}
+        tag = (
+            "hint" if severities == {"Info"} else "warning" if severities <= {"Info", "Warning"} else "error"
+        )
+        title = [iri(shape) if shape else "Shapes with no IRI", f": {counted(count, 'result')}"]
+        yield Group(shape, tag, title, list(map(entry, own)), count - len(own))
+
+
+# A comparison
+
+
+def _diff_headline(diff: GraphDiff) -> str:
+    if not diff.differs:
+        return "the same triples"
+    kinds = (
+        f"{diff.counts[kind]:,} {title.lower()}" for kind, title in _CHANGES.items() if diff.counts.get(kind)
+    )
+    return "; ".join(filter(None, (f"+{diff.added:,} and -{diff.removed:,} triples", ", ".join(kinds))))
+
+
+def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
+    def entry(one: TermCount) -> Entry:
+        line = f"{one.old:,} → {one.new:,} {noun} ({one.new - one.old:+,})"
+        line = (
+            line
+            if one.old and one.new
+            else f"new, with {one.new:,}"
+            if one.new
+            else f"gone; it had {one.old:,}"
+        )
+        pattern = f"?s a <{one.iri}>" if noun == "instances" else f"?s <{one.iri}> ?value"
+        query = f"SELECT * WHERE {{\n  {pattern} .\n}}" if one.new and is_writable_iri(one.iri) else ""
+        return Entry([iri(one.iri)], ([noun], [str(one.old)], [str(one.new)]), [line], query)
+
+    return Group(
+        title.lower(),
+        "",
+        [f"{title}: {len(counts):,} came, went or changed in number"],
+        list(map(entry, counts)),
+    )
+
+
+def _of_changes(kind: ChangeKind, diff: GraphDiff) -> Group:
+    own = [one for one in diff.entities if kind in one.kinds and (kind != "value" or len(one.kinds) == 1)]
+    total = diff.counts.get(kind, 0)
+    entries = [entry for one in own for entry in _entries(one, kind)]
+    return Group(kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(own))
+
+
+def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
+    """An entity's lesser changes stand with its weightiest."""
+    blank: list[Part] = [Term("bnode", entity.iri[2:])]
+    blank += [f" {entity.label}"] if entity.label else []
+    subject: Cell = blank if entity.iri.startswith("_:") else [iri(entity.iri)]
+    if not entity.differences:
+        classes = _spaced(*([iri(name)] for name in entity.classes), separator=", ")
+        cells = (["a"] * bool(classes), *(([], classes) if entity.change == "added" else (classes, [])))
+        yield Entry(subject, cells, _spaced(cells[0], classes))
+    is_first = kind == entity.kinds[0]
+    for one in entity.differences:
+        if one.kind != kind and not (is_first and one.kind == "value"):
+            continue
+        link: list[Part] = [iri(one.property)] if one.property else []
+        if one.graph:
+            link += [" in ", iri(one.graph)]
+        change = (
+            [*one.old, " → ", *one.new]
+            if one.old and one.new
+            else ["− ", *one.old]
+            if one.old
+            else ["+ ", *one.new]
+        )
+        yield Entry(subject, (link, one.old, one.new), _spaced(link, change))
+    if entity.omitted and is_first:
+        more = [f"and {counted(entity.omitted, 'more change')}"]
+        yield Entry(subject, (more, [], []), more)

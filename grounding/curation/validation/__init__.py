@@ -1,0 +1,1 @@
+"""SHACL validation, by the `shacl` library."""

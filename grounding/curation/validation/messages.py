@@ -1,0 +1,92 @@
+"""A validation result in plain words."""
+
+import re
+from collections.abc import Callable
+
+import pyoxigraph as ox
+
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.curation.validation.shapes import Shapes
+from triplescope.grounding.model.languages import Languages
+from triplescope.grounding.results.native import NativeTerm
+
+_MAX_LISTED = 6
+_WORDS = {
+    "class": "Must be an instance of {}",
+    "datatype": "Must be a valid {}",
+    "minCount": "Needs at least {} value(s)",
+    "maxCount": "May have at most {} value(s)",
+    "minExclusive": "Must be above {}",
+    "minInclusive": "Must be at least {}",
+    "maxExclusive": "Must be below {}",
+    "maxInclusive": "Must be at most {}",
+    "minLength": "Must be at least {} character(s) long",
+    "maxLength": "May be at most {} character(s) long",
+    "pattern": "Must match {}",
+    "languageIn": "Must be in one of these languages: {}",
+    "uniqueLang": "May have only one value in each language",
+    "equals": "Must have the same values as {}",
+    "disjoint": "May not also be a value of {}",
+    "lessThan": "Must be less than its {}",
+    "lessThanOrEquals": "May not be more than its {}",
+    "not": "May not fit {}",
+    "and": "Must fit all of: {}",
+    "or": "Must fit one of: {}",
+    "xone": "Must fit exactly one of: {}",
+    "node": "Must fit {}",
+    "qualifiedMinCount": "Needs at least {} value(s) of the required shape",
+    "qualifiedMaxCount": "May have at most {} value(s) of the given shape",
+    "closed": "The shape is closed, and does not allow this property",
+    "hasValue": "Must have the value {}",
+    "in": "Must be one of: {}",
+    "nodeKind": "Must be {}",
+    "sparql": "The shape's SPARQL constraint found it",
+}
+_NODE_KINDS = {"IRI": "an IRI", "BlankNode": "a blank node", "Literal": "a literal"}
+_LISTS = ("and", "or", "xone", "in", "languageIn")
+
+
+def constraint_of(component: str) -> str:
+    """The parameter that a component is named for: `minCount` for MinCountConstraintComponent."""
+    name = component.removesuffix("ConstraintComponent")
+    return "sparql" if name == "SPARQL" else name[:1].lower() + name[1:]
+
+
+def own_message(shapes: Shapes, shape: NativeTerm | None, given: list[str], languages: Languages) -> str:
+    """Of the messages that the validator gave, the one in the reader's language."""
+    tags = {m.value: m.language or "" for m in shapes.values(shape, "message") if isinstance(m, ox.Literal)}
+    return min(given, key=lambda text: languages.rank(tags.get(text, "")), default="")
+
+
+def filled(message: str, **variables: str) -> str:
+    return re.sub(r"\{[$?](\w+)\}", lambda found: variables.get(found[1], found[0]), message)
+
+
+def plain_message(
+    shapes: Shapes, shape: NativeTerm | None, constraint: str, name: Callable[[str], str]
+) -> str:
+    """For a shape that has no message of its own. `name` gives an IRI as the reader knows it."""
+
+    def shown(term: NativeTerm) -> str:
+        if isinstance(term, ox.NamedNode):
+            return name(term.value)
+        if isinstance(term, ox.BlankNode):
+            said = (
+                value
+                for key in ("class", "datatype", "nodeKind", "node")
+                for value in shapes.values(term, key)
+            )
+            return next((name(v.value) for v in said if isinstance(v, ox.NamedNode)), "an unnamed shape")
+        return one_line(term.value if isinstance(term, ox.Literal) else str(term), 80)
+
+    values = shapes.values(shape, constraint)
+    if constraint in _LISTS:
+        values = [item for head in values for item in shapes.items(head)]
+    words = list(dict.fromkeys(map(shown, values)))
+    if constraint == "nodeKind":
+        kinds = (kind for value in values for kind in local_name(str(value)[1:-1]).split("Or"))
+        words = [" or ".join(_NODE_KINDS.get(kind, kind) for kind in kinds)]
+    more = f" and {len(words) - _MAX_LISTED:,} more" if len(words) > _MAX_LISTED else ""
+    listed = (", " if constraint in _LISTS else " and ").join(words[:_MAX_LISTED]) + more
+    template = _WORDS.get(constraint, "Breaks the constraint {constraint}")
+    return template.replace("(s)", "" if words == ["1"] else "s").format(listed, constraint=constraint)

@@ -1,0 +1,120 @@
+import random
+import subprocess
+
+import pyoxigraph as ox
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.conftest import EX, shared
+from tests.curation.conftest import BOATS
+from triplescope.grounding.curation.comparison.blank_nodes import unmatched
+
+BAKING = """:Baking a owl:Class ; rdfs:label "baking" ; :steps ( "mix" "prove" "bake" ) ;
+  rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :output ; owl:someValuesFrom :Loaf ] ,
+    [ a owl:Restriction ; owl:onProperty :input ; owl:someValuesFrom :Flour ] .
+:Loaf rdfs:label "loaf" . :Bun rdfs:label "bun" . :output rdfs:label "has output" ."""
+
+
+def test_each_kind_of_change_is_told_by_label(cli, as_json, graph):
+    old = graph(BOATS + ':raft a skos:Concept ; skos:prefLabel "raft"@en . :boat :hulls 1 .', "old.ttl")
+    text = BOATS.replace('"punt"@en', '"flatboat"@en').replace(
+        '"Ketsch"@de ; skos:broader :boat', '"Ketsch"@de ; skos:broader :punt'
+    )
+    new = graph(
+        text + ':dory a skos:Concept ; skos:prefLabel "dory"@en . :boat :hulls 2 ; owl:deprecated true .'
+    )
+    found = as_json("compare", old, new)
+    assert (found["status"], found["added"], found["removed"]) == (1, 6, 5)
+    assert [(e["label"], e["change"], e["kinds"]) for e in found["entities"]] == [
+        ("boat", "changed", ["deprecated", "value"]),
+        ("dory", "added", ["added"]),
+        ("flatboat", "changed", ["relabelled"]),
+        ("ketch", "changed", ["moved"]),
+        ("raft", "removed", ["removed"]),
+    ]
+    out = cli("compare", old, new).out
+    assert "skos:broader boat → flatboat" in out and ":hulls 1 → 2" in out and "new, with 1" in out
+
+
+def test_another_syntax_order_and_blank_labels_are_no_change(cli, graph, tmp_path):
+    quads = list(ox.parse(path=(old := graph(BAKING))))
+    random.Random(1).shuffle(quads)
+    ox.serialize(quads + quads[:3], tmp_path / "new.rdf", ox.RdfFormat.RDF_XML)
+    ran = cli("compare", old, tmp_path / "new.rdf")
+    assert (ran.status, "the same triples" in ran.out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        (":Loaf ]", ":Bun ]", "(has output some loaf) → (has output some bun)"),
+        ('"mix" "prove"', '"prove" "mix"', '("mix", "prove", "bake") → ("prove", "mix", "bake")'),
+    ],
+)
+def test_a_restriction_or_a_list_is_one_change_to_its_owner(cli, as_json, graph, before, after, said):
+    versions = graph(BAKING, "old.ttl"), graph(BAKING.replace(before, after))
+    [entity] = as_json("compare", *versions)["entities"]
+    assert (entity["iri"], len(entity["differences"])) == (EX + "Baking", 1)
+    assert said in cli("compare", *versions).out
+
+
+def canonical(quads):
+    dataset = ox.Dataset(
+        ox.Quad(ox.BlankNode(s[2:]), ox.NamedNode(EX + p), ox.BlankNode(o[2:])) for s, p, o, _ in quads
+    )
+    dataset.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
+    return set(dataset)
+
+
+NODES = st.sampled_from([f"_:n{n}" for n in range(5)])
+BLANK_GRAPHS = st.sets(st.tuples(NODES, st.sampled_from("pq"), NODES, st.just("")), max_size=6)
+
+
+@given(BLANK_GRAPHS, BLANK_GRAPHS, st.permutations(range(5)))
+def test_blank_nodes_match_just_when_the_graphs_are_isomorphic(first, second, order):
+    renamed = [(f"_:m{order[int(s[-1])]}", p, f"_:m{order[int(o[-1])]}", g) for s, p, o, g in first]
+    assert unmatched(first, renamed) == ([], [])
+    assert (unmatched(first, second) == ([], [])) == (canonical(first) == canonical(second))
+
+
+def test_the_patch_turns_the_old_version_into_the_new(cli, graph, tmp_path):
+    old, new = graph(BOATS, "old.ttl"), graph(BOATS.replace('"Boot"', '"Kahn \\"klein\\"\\n"'))
+    cli("compare", old, new, "-o", tmp_path / "change.rdfp")
+    first, *lines, last = (tmp_path / "change.rdfp").read_text().splitlines()
+    quads = set(ox.parse(path=old))
+    for line in lines:
+        (quads.add if line[0] == "A" else quads.remove)(*ox.parse(line[2:], ox.RdfFormat.N_QUADS))
+    assert (first, last, quads) == ("TX .", "TC .", set(ox.parse(path=new)))
+
+
+def test_a_file_against_a_git_revision(cli, as_json, graph, tmp_path, monkeypatch):
+    file = graph(BOATS + "<#local> :at <sub/a> .")
+    for command in ("init -q", "add graph.ttl", "-c user.name=t -c user.email=t@e.example commit -qm one"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    assert cli("compare", "HEAD", file).status == 0
+    graph(BOATS + "<#local> :at <sub/a> . :boat :hulls 1 .")
+    monkeypatch.chdir(tmp_path)
+    for old in ("HEAD", "HEAD:graph.ttl"):
+        assert [entity["label"] for entity in as_json("compare", old, file)["entities"]] == ["boat"]
+    ran = cli("compare", "v9", file)
+    assert (ran.status, "Nor is it a revision" in ran.err) == (2, True)
+
+
+def test_a_folder_against_an_endpoint(as_json, graph, oxigraph, tmp_path):
+    (tmp_path / "old").mkdir()
+    graph(BOATS, "old/a.ttl"), graph(":boat :hulls 1 .", "old/b.ttl")
+    found = as_json("compare", tmp_path / "old", oxigraph(graph(BOATS)))
+    assert (found["added"], found["removed"]) == (0, 1)
+
+
+def test_two_releases_of_a_real_thesaurus(as_json):
+    folder = shared("data/real/physh")
+    found = as_json("compare", folder / "physh-2.6.ttl", folder / "physh-2.7.ttl")
+    kinds = [kind for entity in found["entities"] for kind in entity["kinds"]]
+    assert (found["added"], found["removed"], kinds.count("added"), kinds.count("relabelled")) == (
+        240,
+        15,
+        40,
+        3,
+    )

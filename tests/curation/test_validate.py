@@ -1,0 +1,124 @@
+import asyncio
+import os
+
+import pyoxigraph as ox
+import pytest
+
+import triplescope
+from tests.conftest import EX, shared
+from tests.curation.conftest import SHAPES, SHIPS
+
+LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
+
+
+def test_results_name_the_node_and_say_what_is_wrong(cli, as_json, graph):
+    arguments = "validate", "-s", graph(SHIPS), "--shapes", graph(SHAPES, "shapes.ttl")
+    found = as_json(*arguments)
+    assert (found["status"], found["conforms"]) == (1, False)
+    assert [(r["focus"], r["path"], r["severity"], r["message"]) for r in found["results"]] == [
+        (EX + "a", EX + "masts", "Violation", "Must be a valid xsd:integer"),
+        (EX + "b", LABEL, "Violation", "Needs at least 1 value"),
+    ]
+    assert "Named things: 2 results\n  - Auk (:a)" in cli(*arguments).out
+    report = ox.Store()
+    report.load(cli(*arguments, "--format", "turtle").out, ox.RdfFormat.TURTLE)
+    focused = report.query("SELECT ?f { [] <http://www.w3.org/ns/shacl#focusNode> ?f }")
+    assert sorted(row["f"].value for row in focused) == [EX + "a", EX + "b"]
+
+
+def test_inferred_shapes_fit_their_graph_and_catch_the_next_release(cli, as_json, graph, tmp_path):
+    first = (
+        ':a a :Ship ; rdfs:label "Auk" ; :masts 2 ; :at [ :lat 1.5 ] . :b a :Ship ; rdfs:label "B"@en ; '
+        ":masts 3 ."
+    )
+    (shapes := tmp_path / "shapes.ttl").write_text(cli("schema", "-s", graph(first), "--format", "shacl").out)
+    assert cli("validate", "-s", graph(first), "--shapes", shapes).status == 0
+    later = graph(first + ':c a :Ship ; rdfs:label "Coot" .', "later.ttl")
+    assert [r["focus"] for r in as_json("validate", "-s", later, "--shapes", shapes)["results"]] == [EX + "c"]
+
+
+@pytest.mark.parametrize(
+    ("constraint", "said"),
+    [
+        ('sh:js [ sh:jsFunctionName "f" ]', "JavaScript constraints are not run"),
+        ("sh:property [ sh:path :masts ; sh:minCont 1 ]", "is it sh:minCount?"),
+        ("sh:node :Nowhere", "no file defines"),
+    ],
+)
+def test_a_shape_that_is_not_honoured_is_named(cli, graph, constraint, said):
+    shapes = graph(f":S a sh:NodeShape ; sh:targetClass :Ship ;\n{constraint} .", "shapes.ttl")
+    ran = cli("validate", "-s", graph(SHIPS), "--shapes", shapes)
+    assert ran.status == 4
+    assert "conforms, as far as it was checked" in ran.out
+    assert "line 7: in :S" in ran.out and said in ran.out
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        'sh:pattern "("',
+        'sh:class "Ship"',
+        'sh:sparql [ sh:select "SELECT {" ]',
+        "sh:in :x",
+        "sh:minCount ;;[",
+    ],
+)
+def test_a_bad_shape_is_an_error_that_names_its_line(cli, graph, constraint):
+    shapes = graph(f":S a sh:NodeShape ; sh:targetClass :Ship ;\n{constraint} .", "shapes.ttl")
+    ran = cli("validate", "-s", graph(SHIPS), "--shapes", shapes)
+    assert (ran.status, "shapes.ttl, line 7" in ran.err) == (2, True), ran.err
+
+
+def test_a_constraint_s_query_may_use_its_file_s_prefixes(as_json, graph):
+    shapes = ':S sh:targetClass :Ship ; sh:sparql [ sh:message "No masts" ; sh:select """%s""" ] .'
+    query = "SELECT $this { FILTER NOT EXISTS { $this :masts [] } }"
+    found = as_json("validate", "-s", graph(SHIPS), "--shapes", graph(shapes % query, "shapes.ttl"))
+    assert [(r["focus"], r["message"]) for r in found["results"]] == [(EX + "c", "No masts")]
+
+
+def test_shapes_that_check_nothing_say_so(cli, graph):
+    ran = cli("validate", "-s", graph(":a a :Boat ."), "--shapes", graph(SHAPES, "shapes.ttl"))
+    assert "nothing was checked" in ran.err
+    assert "holds no SHACL shapes" in cli("validate", "-s", graph(SHIPS), "--shapes", graph(SHIPS)).err
+
+
+def test_a_blank_focus_node_leads_to_its_owner(as_json, graph):
+    data = graph(':port rdfs:label "Port" ; :holds [ :berth [ a :Ship ] ] . :other :holds [ :berth 1 ] .')
+    [result] = as_json("validate", "-s", data, "--shapes", graph(SHAPES, "shapes.ttl"))["results"]
+    assert (result["owner"], result["label"]) == (EX + "port", "Port")
+
+
+@pytest.mark.parametrize("fetched_rows", [1000, 4])
+def test_an_endpoint_is_checked_in_part_and_says_so(as_json, graph, oxigraph, home, fetched_rows):
+    (home / "settings.toml").write_text(f"[limits]\nfetched_rows = {fetched_rows}\n")
+    found = as_json("validate", "-s", oxigraph(graph(SHIPS)), "--shapes", graph(SHAPES, "shapes.ttl"))
+    assert [result["focus"] for result in found["results"]] == [EX + "a", EX + "b"]
+    assert found["partial"] and ("cannot be fetched whole" in found["gaps"][0]) == (fetched_rows == 4)
+
+
+async def test_cancelling_ends_the_validator(graph, monkeypatch):
+    from triplescope.grounding.curation import tasks
+
+    workers, start = [], tasks.Worker
+    monkeypatch.setattr(tasks, "Worker", lambda *a, **k: workers.append(start(*a, **k)) or workers[-1])
+    endless = (
+        "SELECT $this { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l FILTER(STR(?c) = STR(?l) && ?f = ?i + "
+        "0.5) }"
+    )
+    shapes = graph(f':S sh:targetNode :a ; sh:sparql [ sh:select "{endless}" ] .', "shapes.ttl")
+    async with triplescope.open(graph(" ".join(f":a :n {n} ." for n in range(500)))) as workspace:
+        work = asyncio.create_task(workspace.validate(shapes))
+        while not workers:
+            await asyncio.sleep(0.01)
+        work.cancel()
+        await asyncio.wait([work])
+    with pytest.raises(ProcessLookupError):
+        os.kill(workers[0].process.pid, 0)
+
+
+def test_real_shapes_on_a_real_thesaurus(as_json):
+    real = shared("data/real")
+    found = as_json(
+        "validate", "-s", real / "physh/physh-2.7.ttl", "--shapes", real / "shapes/skos.shacl.ttl"
+    )
+    assert [result["message"][:3] for result in found["results"]] == ["S27"] * 4

@@ -1,0 +1,328 @@
+"""Shows an audit, a validation or a comparison, and the keys that make one."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.curation.model import Audit, Report, for_record, kind_of
+from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.worker_messages import Progress
+from triplescope.sessions.events import ReportMade, to_payload
+from triplescope.tui.dialogs.files import FilePrompt
+from triplescope.tui.dialogs.terms import Button, TermDialog
+from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.keys import Group as ActionGroup
+from triplescope.tui.panes.base import Pane
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.rows import Row, Span, message, wrapped
+
+if TYPE_CHECKING:
+    from triplescope.workspace.curation import Curator
+
+Work = Callable[["Curator"], Awaitable[Report]]
+_JOB = "report"
+_ROLES = {"error": "error", "warning": "warning", "hint": "accent", "dismissed": "muted"}
+_OPEN_IF_UNDER = 30
+"""Entries in all, for the groups to start unfolded."""
+_BUTTONS = (
+    Button("s", "take_query", "List them"),
+    Button("d", "dismiss_finding", "Dismiss"),
+    Button("u", "restore_finding", "Restore"),
+    Button("r", "again", "Run again"),
+    Button("x", "export", "Export"),
+)
+
+
+class SheetRows:
+    def __init__(self, sheet: Sheet, is_open: Callable[[str, bool], bool], width: int) -> None:
+        self._sheet, self._is_open, self._width = sheet, is_open, width
+        self.about: dict[str, tuple[Group, Entry | None]] = {}
+        """By row's key."""
+
+    def all(self) -> Iterator[Row]:
+        sheet, width = self._sheet, self._width
+        yield from message(sheet.headline[:1].upper() + sheet.headline[1:], width, "title")
+        for role, lines in (("warning", sheet.report.gaps), ("muted", sheet.report.remarks)):
+            yield from (row for line in lines for row in message(line, width, role))
+        yield Row()
+        is_short = sum(len(group.entries) for group in sheet.groups) < _OPEN_IF_UNDER
+        for group in sheet.groups:
+            key = f"{kind_of(sheet.report)} {group.tag} {group.name}"
+            is_open = self._is_open(key, is_short or len(sheet.groups) == 1)
+            tag = [Span(f"{group.tag:<8} ", _ROLES[group.tag])] if group.tag else []
+            self.about[key] = group, None
+            yield Row([*tag, *self._spans(group.title, "title")], key=key, fold=is_open)
+            yield from self._inside(group, key) if is_open else ()
+
+    def _inside(self, group: Group, key: str) -> Iterator[Row]:
+        yield from (row for note in group.notes for row in message(note, self._width, indent=4))
+        for number, own in enumerate(by_subject(group.entries)):
+            subject = self._spans(own[0].subject)
+            lines = [(own[0], [*subject, Span("  "), *self._spans(own[0].line)], 4)]
+            if len(own) > 1:
+                lines = [(own[0], subject, 4), *((entry, self._spans(entry.line), 8) for entry in own)]
+            for place, (entry, spans, indent) in enumerate(lines):
+                rows = wrapped(spans, self._width - 2, indent, f"{key} {number} {place}")
+                self.about |= dict.fromkeys((row.key for row in rows), (group, entry))
+                yield rows[0]
+                yield from (Row(row.spans, key=row.key, indent=indent + 2) for row in rows[1:])
+        if group.omitted:
+            yield from message(f"And {group.omitted:,} more, which an export lists.", self._width, indent=4)
+
+    def _spans(self, cell: Cell, role: str = "muted") -> list[Span]:
+        def span(part: Term | str) -> Span:
+            if isinstance(part, str):
+                return Span(one_line(part, 2_000), role, shrinks=len(part) > 30)
+            if part.kind == "bnode":
+                return Span("[]", "muted")
+            return Span(self._sheet.name(part), "entity" if part.is_iri else "literal", part, shrinks=True)
+
+        return list(map(span, cell))
+
+
+class ReportView(TermDialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(b.key, b.action, show=False) for b in _BUTTONS]
+    BUTTONS = _BUTTONS
+
+    def __init__(self, pane: Pane, doing: str = "", work: Work | None = None) -> None:
+        """With no `work`, it shows the session's latest report."""
+        super().__init__(pane)
+        self._first = (doing, work) if work else None
+        self._status, self._progress = Span(""), ""
+        self._sheet: Sheet | None = None
+        self._about: dict[str, tuple[Group, Entry | None]] = {}
+
+    def on_mount(self) -> None:
+        if self._first:
+            self._start(*self._first)
+        else:
+            self._show_report()
+
+    def on_unmount(self) -> None:
+        self.controller.jobs.cancel(_JOB)
+        if self.list.row:
+            self.controller.state.transient.curation.row = self.list.row.key
+
+    def rows(self, width: int) -> list[Row]:
+        rows = message(self._status.text, width, self._status.role) if self._status.text else []
+        rows += message(self._progress, width, "warning") if self._progress else []
+        if self._sheet is None:
+            return rows
+        drawn = SheetRows(
+            self._sheet, lambda key, default: self.controller.state.is_open("schema", key, default), width
+        )
+        rows += drawn.all()
+        self._about = drawn.about
+        return rows
+
+    def on_term_list_flipped(self, event: TermList.Flipped) -> None:
+        if event.row.fold is not None:
+            self.controller.fold("schema", event.row.key, not event.row.fold)
+            self.list.rebuild()
+
+    @property
+    def _here(self) -> tuple[Group, Entry | None] | None:
+        return self._about.get(self.list.row.key) if self.list.row else None
+
+    @property
+    def _query(self) -> str:
+        group, entry = self._here or (None, None)
+        return (entry.query if entry else "") or (group.query if group else "")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        is_idle = self.controller.is_live and not self.controller.jobs.running(_JOB)
+        can_repeat = is_idle and self.controller.state.transient.curation.work is not None
+        is_finding = is_idle and self._sheet and isinstance(self._sheet.report, Audit) and self._here
+        is_dismissed = bool(self._here and self._here[0].tag == "dismissed")
+        return {
+            "take_query": self.controller.is_live and bool(self._query),
+            "dismiss_finding": bool(is_finding and not is_dismissed),
+            "restore_finding": bool(is_finding and is_dismissed),
+            "again": can_repeat,
+            "export": self._sheet is not None,
+        }.get(action, super().check_action(action, parameters))
+
+    def action_take_query(self) -> None:
+        self.leave(partial(self.pane.host.run_in_editor, self._query))
+
+    def action_again(self) -> None:
+        if again := self.controller.state.transient.curation.work:
+            self._start(*again)
+
+    def _target(self) -> tuple[str, str]:
+        """The finding's code; and the resource, if the cursor is on one's case."""
+        assert self._here is not None
+        group, entry = self._here
+        first = entry.subject[0] if entry else None
+        return group.name, first.value if isinstance(first, Term) and first.is_iri else ""
+
+    def action_dismiss_finding(self) -> None:
+        code, subject = self._target()
+
+        def submit(reason: str) -> None:
+            if not reason:
+                raise BadInput("A dismissal needs its reason. Write why this is no fault.")
+            self._audit_after(lambda curator: curator.dismiss(code, reason, subject))
+
+        what = f"this case of {code}" if subject else f"all of {code}"
+        self.app.push_screen(
+            Prompt("Dismiss", f"Why is {what} no fault? The card keeps it.", "Dismiss", submit)
+        )
+
+    def action_restore_finding(self) -> None:
+        code, subject = self._target()
+        self._audit_after(lambda curator: curator.restore(code, subject))
+
+    def _audit_after(self, change: Callable[["Curator"], Awaitable[None]]) -> None:
+        async def work(curator: "Curator") -> Report:
+            await change(curator)
+            return await curator.audit()
+
+        self._start("Auditing…", work, again=lambda curator: curator.audit())
+
+    def action_export(self) -> None:
+        from triplescope.workspace import curation_exports as exports  # It loads the YAML library.
+
+        state = self.controller.state
+        report = state.transient.curation.whole or state.report
+        assert report is not None
+        kind = kind_of(report)
+
+        def locate(given: str) -> Path:
+            path = Path(given).expanduser()
+            name = exports.format_by_name(path, kind)
+            if not name:
+                raise BadInput(f"End the name in {exports.suffixes_of(kind)}.")
+            if report is state.report and name in ("json", exports.formats_of(kind)[-1]):
+                raise BadInput("A session keeps too little of a report for that file. Make the report again.")
+            return self.controller.writable(path, state.transient.curation.inputs)
+
+        def write(path: Path) -> None:
+            exports.save(report, path, exports.format_by_name(path, kind))
+            self._say(f"Wrote {path}.", "success")
+
+        question = f"A file that ends in {exports.suffixes_of(kind)}."
+        self.app.push_screen(FilePrompt("Export", question, locate, write, value=f"{kind}.html"))
+
+    def _start(self, doing: str, work: Work, again: Work | None = None) -> None:
+        from triplescope.workspace.curation import Curator  # It loads the YAML library.
+
+        transient = self.controller.state.transient
+        # A curator edits the file and looks again, so the sources are read as they are now.
+        own = self.pane.live.workspace
+
+        async def job() -> None:
+            is_stale = bool(await own.source.changed_files())
+            workspace = own.reopened() if is_stale else own
+            try:
+                curator = Curator(workspace)
+                curator.on_progress = self._show_progress
+                report = await work(curator)
+            except GroundingError as error:
+                self._say(str(error), "error")
+                return
+            finally:
+                if is_stale:
+                    await workspace.close()
+            self.controller.emit(ReportMade(kind_of(report), to_payload(for_record(report))))
+            transient.curation.whole, transient.curation.inputs = report, curator.read
+            transient.curation.work = doing, again or work
+            self._status, self._progress = Span(""), ""
+            self.call_later(self._show_report)  # Once the job is over, so that its keys are offered again.
+
+        self.controller.jobs.start(_JOB, job())
+        self._say(f"{doing} Escape cancels.", "warning")
+
+    def _show_progress(self, progress: Progress) -> None:
+        self._progress = "" if progress.is_over else progress.drawn(30)
+        self.list.rebuild()
+
+    def _show_report(self) -> None:
+        state = self.controller.state
+        assert state.report is not None
+        was = self.list.row.key if self.list.row else state.transient.curation.row
+        self._sheet = sheet_of(state.report)
+        self.box.border_title = Content(one_line(self._sheet.title, 200))
+        self.list.rebuild(cursor_key=was)
+
+    def _say(self, status: str, role: str) -> None:
+        self._status, self._progress = Span(status, role), ""
+        self.list.rebuild()
+        self.list.scroll_home(animate=False)
+
+
+_CURATION = ActionGroup("Curation", 65, live_only=True)
+
+
+class CurationActions:
+    def __init__(self, pane: Pane) -> None:
+        self._pane, self.state = pane, pane.state
+
+    @_CURATION.action(
+        "audit", "u", "Audit", "Audit the graph for likely faults", when=lambda self: self.state.selected
+    )
+    def audit(self) -> None:
+        self._show("Auditing…", lambda curator: curator.audit())
+
+    @_CURATION.action(
+        "validate",
+        "U",
+        "Validate",
+        "Validate the graph against SHACL shapes",
+        when=lambda self: self.state.selected,
+    )
+    def validate(self) -> None:
+        question = "A file or a folder of SHACL shapes, or its name in the catalog."
+        self._ask(
+            "Validate", question, "Validating…", lambda curator, name: curator.validate([name], turtle=True)
+        )
+
+    @_CURATION.action(
+        "compare_versions",
+        "Y",
+        "Compare",
+        "Compare the graph with an earlier version",
+        when=lambda self: self.state.selected,
+    )
+    def compare_versions(self) -> None:
+        question = (
+            "The earlier version: a file, a folder, a name in the catalog, or a git revision such as HEAD."
+        )
+        self._ask("Compare", question, "Comparing…", lambda curator, name: curator.compare(name, patch=True))
+
+    @_CURATION.action(
+        "last_report",
+        "R",
+        "Report",
+        "Show the latest audit, validation or comparison",
+        when=lambda self: self.state.report,
+        live_only=False,
+    )
+    def last_report(self) -> None:
+        self._pane.app.push_screen(ReportView(self._pane))
+
+    def _ask(
+        self, title: str, question: str, doing: str, work: Callable[["Curator", str], Awaitable[Report]]
+    ) -> None:
+        given = self.state.transient.curation.answers
+
+        def submit(name: str) -> None:
+            if not name:
+                raise BadInput("Name it first.")
+            given[title] = name
+
+        def start(is_given: bool | None) -> None:
+            if is_given:
+                self._show(doing, lambda curator: work(curator, given[title]))
+
+        self._pane.app.push_screen(Prompt(title, question, title, submit, value=given.get(title, "")), start)
+
+    def _show(self, doing: str, work: Work) -> None:
+        self._pane.app.push_screen(ReportView(self._pane, doing, work))

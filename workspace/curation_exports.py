@@ -1,0 +1,186 @@
+"""An audit, a validation or a comparison as a file."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.curation.audit import exemptions, fixes
+from triplescope.grounding.curation.model import Audit, AuditFinding, GraphDiff, Report, Validation, kind_of
+from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results.formats import defused
+from triplescope.workspace.documents import Block, Code, Heading, TableBlock, Text, as_html, as_markdown
+
+ROWS_PRINTED = {"audit": 5, "validate": 20, "compare": 50}
+_ROWS_IN_DOCUMENT = 1_000
+_LONGEST_IN_DOCUMENT = 2_000
+_SUFFIXES = {
+    ".txt": "text",
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".csv": "csv",
+    ".html": "html",
+    ".htm": "html",
+    ".ru": "update",
+    ".rup": "update",
+    ".sparql": "update",
+    ".ttl": "turtle",
+    ".rdfp": "patch",
+    ".patch": "patch",
+    ".rdfpatch": "patch",
+}
+_OWN_FORMATS = {"audit": "update", "validate": "turtle", "compare": "patch"}
+_FOOT = "Written by Triplescope."
+_OURS = re.compile(
+    rb'\A(\xef\xbb\xbfgroup,severity,|\{"format": "triplescope-|TX \.\n)'
+    rb"|\A# (Fixes from a Triplescope|A SHACL report)"
+    rb"|(\A(# )?|<title>)(Audit of|Validation of|Changes from) "
+)
+
+
+def formats_of(kind: str) -> list[str]:
+    return ["text", "json", "markdown", "csv", "html", _OWN_FORMATS[kind]]
+
+
+def format_by_name(path: Path, kind: str) -> str:
+    """Empty if the name says none."""
+    found = _SUFFIXES.get(path.suffix.lower(), "")
+    if found and found not in formats_of(kind):
+        raise BadInput(f"{kind} writes no {path.suffix} file. End the name in {suffixes_of(kind)}.")
+    return found
+
+
+def suffixes_of(kind: str) -> str:
+    own = next(suffix for suffix, name in _SUFFIXES.items() if name == _OWN_FORMATS[kind])
+    return f".md, .csv, .html, .json or {own}"
+
+
+def is_export(start: bytes) -> bool:
+    return bool(_OURS.search(start))
+
+
+def save(report: Report, path: Path, format_name: str) -> None:
+    data = written(report, format_name).encode(errors="replace")
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout.
+            path.write_bytes(data)
+        else:
+            write_atomically(path, data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def written(report: Report, format_name: str, rows: int | None = None) -> str:
+    """`rows` is how many of each group the text shows; by default, all."""
+    match format_name, report:
+        case "json", _:
+            return json.dumps(document(report), ensure_ascii=False) + "\n"
+        case "update", Audit():
+            return fixes.as_update(report)
+        case "turtle", Validation():
+            return f"# A SHACL report. {_FOOT}\n{report.turtle}"
+        case "patch", GraphDiff():
+            return report.patch
+    sheet = sheet_of(report)
+    if format_name == "csv":
+        return _csv(sheet)
+    if format_name == "text":
+        return "".join(f"{line}\n" for line in as_lines(sheet, rows or 10**9))
+    return (as_html if format_name == "html" else as_markdown)(list(_blocks(sheet)))
+
+
+def document(report: Report) -> dict[str, object]:
+    """What `--json` prints."""
+    head = {
+        "format": f"triplescope-{kind_of(report)}",
+        "version": exemptions.VERSION,
+        "source": report.source,
+    }
+    tail = {"partial": report.partial, "gaps": report.gaps, "remarks": report.remarks}
+    if isinstance(report, Audit):
+        findings, dismissed = (list(map(_finding, own)) for own in (report.findings, report.dismissed))
+        return {
+            **head,
+            "findings": findings,
+            "dismissed": dismissed,
+            **tail,
+            "fingerprints": report.fingerprints,
+        }
+    if isinstance(report, Validation):
+        results = [
+            {
+                key: getattr(one, key)
+                for key in ("focus", "path", "severity", "message", "shape", "constraint")
+            }
+            | {
+                "label": report.labels.get(one.owner or one.focus, ""),
+                "value": msgspec.to_builtins(one.value),
+            }
+            | ({"owner": one.owner} if one.owner else {})
+            for one in report.results
+        ]
+        return {**head, "conforms": report.conforms, "results": results, **tail}
+    lists = {key: msgspec.to_builtins(getattr(report, key)) for key in ("classes", "properties", "entities")}
+    return {**head, "old": report.old, "added": report.added, "removed": report.removed, **lists, **tail}
+
+
+def _finding(found: AuditFinding) -> dict[str, object]:
+    keys = ("code", "severity", "message", "count", "basis", "examples", "why", "query")
+    extra = {"reason": found.reason} if found.reason else {"fixes": fixes.count(found)}
+    return {key: getattr(found, key) for key in keys} | extra
+
+
+def _blocks(sheet: Sheet) -> Iterator[Block]:
+    yield Heading(1, sheet.title)
+    yield Text(f"{sheet.headline[:1].upper()}{sheet.headline[1:]}.")
+    yield from map(Text, (*sheet.report.gaps, *sheet.report.remarks))
+    for group in sheet.groups:
+        yield Heading(2, f"{group.tag.title()}: " * bool(group.tag) + sheet.words(group.title))
+        yield from map(Text, group.notes)
+        rows = [
+            [
+                sheet.words(cell, _LONGEST_IN_DOCUMENT)
+                for cell in (sheet.identified(entry.subject), *entry.cells)
+            ]
+            for entry in group.entries[:_ROWS_IN_DOCUMENT]
+        ]
+        filled = [n for n in range(len(sheet.columns)) if any(row[n] for row in rows)]
+        yield TableBlock(
+            [sheet.columns[n].title() for n in filled], [[row[n] for n in filled] for row in rows]
+        )
+        if more := len(group.entries) - len(rows) + group.omitted:
+            yield Text(f"And {more:,} more." + " A CSV export has them all." * (not group.omitted))
+        if group.query:
+            yield Code(group.query, "sparql")
+
+
+def _csv(sheet: Sheet) -> str:
+    def exact(cell: Cell) -> str:
+        """A term on its own is given in full, for a program to use."""
+        if len(cell) == 1 and isinstance(cell[0], Term) and cell[0].kind != "bnode":
+            return cell[0].value
+        return sheet.words(cell, _LONGEST_IN_DOCUMENT)
+
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(["group", "severity", sheet.columns[0], "label", *sheet.columns[1:]])
+    for group in sheet.groups:
+        for entry in group.entries:
+            subject = exact(entry.subject[:1])
+            row = [
+                group.name,
+                group.tag,
+                subject,
+                sheet.report.labels.get(subject, ""),
+                *map(exact, entry.cells),
+            ]
+            writer.writerow(map(defused, row))
+    return "\ufeff" + out.getvalue()  # Without the mark, Excel misreads UTF-8.
