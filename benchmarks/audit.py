@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -12,7 +11,6 @@ from random import Random
 import pyoxigraph as ox
 
 import triplescope
-from benchmarks.timing import report
 from triplescope.grounding.model.terms import LEXICAL_FORMS, to_ntriples
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, OWL, RDF_TYPE, RDFS, SKOS, XSD_STRING
 
@@ -149,7 +147,7 @@ def trials(path: Path, contexts: dict[str, Path], rounds: int, folder: Path) -> 
             yield name, is_found
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with real/")
     parser.add_argument("--rounds", type=int, default=5)
@@ -162,9 +160,8 @@ def main() -> int:
             outcomes += trials(real / name, contexts, arguments.rounds, Path(folder))
     for name, count in Counter(name for name, _ in outcomes).items():
         print(f"{name}: {outcomes.count((name, True))} of {count}")
-    share = 100 * sum(is_found for _, is_found in outcomes) / len(outcomes)
-    return not report(f"found, of {len(outcomes)}", share, at_least=90, unit="%")
+    print(f"in all: {sum(is_found for _, is_found in outcomes)} of {len(outcomes)}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -23,7 +23,7 @@ def term(name, more="", kind="Class"):
 
 
 THESAURUS = (
-    ":scheme a skos:ConceptScheme ; skos:hasTopConcept :top .\n"
+    ':scheme a skos:ConceptScheme ; dct:title "All" ; skos:hasTopConcept :top .\n'
     + concept(
         "top", "skos:inScheme :scheme ; skos:narrower :mid, " + ", ".join(f":leaf{n}" for n in range(20))
     )
@@ -70,6 +70,7 @@ FAULTS = {
             ("redundant-parent", ":leaf9 skos:broader :mid . :mid skos:narrower :leaf9 .", "leaf7 leaf9"),
             ("language-gap", ':mute a skos:Concept ; skos:prefLabel "mute"@en ; skos:topConceptOf :scheme .', "mute"),
             ("scheme-without-top", ":bare a skos:ConceptScheme .", "bare"),
+            ("missing-label", "", "bare"),
             ("top-concept-with-parent", ":scheme skos:hasTopConcept :leaf10 .", "leaf10"),
             ("misspelt-term", ':leaf11 skos:altlabel "eleven"@en .', "leaf11"),
             ("unplaced-concept", concept("root", "skos:narrower :twig") + concept("twig", "skos:broader :root"), "root"),

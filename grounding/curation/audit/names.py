@@ -23,7 +23,7 @@ from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, o
 from triplescope.grounding.curation.audit.spelling import slips
 from triplescope.grounding.graph import values_blocks
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.summary import PropertyUse
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, quoted
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
@@ -72,8 +72,9 @@ async def missing_labels(probe: Probe) -> list[Clause]:
         entry.iri
         for entry in probe.data_classes
         if entry.iri not in (_CONCEPT, *VALUE_KINDS)
-        and 0.8 <= max((use.coverage for use in entry.properties or () if use.iri in labels), default=0) < 1
+        and _is_mostly_named(entry, labels)
     ]
+    kinds += [SKOS + "ConceptScheme"] * bool(labels and SKOS + "ConceptScheme" in probe.classes)
     if kinds:
         clauses.append(
             Clause(
@@ -82,6 +83,11 @@ async def missing_labels(probe: Probe) -> list[Clause]:
             )
         )
     return clauses
+
+
+def _is_mostly_named(entry: ClassSummary, labels: list[str]) -> bool:
+    share = max((use.coverage for use in entry.properties or () if use.iri in labels), default=0)
+    return 0.8 <= share < 1 or (entry.count >= 3 and round(share * entry.count) == entry.count - 1)
 
 
 def _has_stubs(probe: Probe) -> bool:
