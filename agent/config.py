@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from triplescope.agent import form_mode
+from msgspec.structs import replace
+
 from triplescope.agent.llm.body import masked
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.llm.servers import kind_named
-from triplescope.agent.prompts import INSTRUCTIONS
+from triplescope.agent.prompt_files import DEFAULT, Prompts
 from triplescope.agent.runs import CONSTRAINED_MODES
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
@@ -29,6 +30,7 @@ def plan(
     settings: AgentSettings,
     earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
     pinned: Sequence[str] = (),
+    prompts: Prompts = DEFAULT,
 ) -> RunStarted:
     mode, why = _mode(model.mode, served)
     kind = kind_named(served.kind)
@@ -47,7 +49,8 @@ def plan(
         for started, end in earlier
         if started.source == context.graph.source.name and started.mode not in ("none", "mcp")
     ]
-    return RunStarted(
+    mounted = context.desk.mounted
+    started = RunStarted(
         run=run,
         question=question,
         source=context.graph.source.name,
@@ -64,8 +67,11 @@ def plan(
         context=tokens,
         grammar_form=kind.grammar_form,
         with_brief=settings.brief or mode in ("none", *CONSTRAINED_MODES),
-        prompt=INSTRUCTIONS,
-        tools=registry.definitions(registry.offered_in(context, settings.toolsets)),
+        prompt=DEFAULT.system,
+        tools=[
+            *registry.definitions(registry.offered_in(context, settings.toolsets)),
+            *(tool.definition for tool in mounted),
+        ],
         databases=list(context.databases.listed),
         conversation=exchanges[-EXCHANGES_KEPT:],
         pinned=list(pinned),
@@ -77,12 +83,25 @@ def plan(
         top_p=model.top_p,
         seed=model.seed,
         extra_body=masked(model.extra_body),
-        form_prompt=form_mode.INSTRUCTIONS if mode == "form" else "",
+        form_prompt=DEFAULT.form if mode == "form" else "",
+        mounted={tool.name: (tool.server, tool.own_name) for tool in mounted},
+        with_cards=context.with_cards,
     )
+    return worded(started, prompts)
+
+
+def worded(started: RunStarted, prompts: Prompts) -> RunStarted:
+    new = {
+        "prompt": prompts.system if started.tools else prompts.no_tools,
+        "form_prompt": started.form_prompt and prompts.form,
+        "tools": prompts.worded(started.tools),
+    }
+    changed = {field: value for field, value in new.items() if value != getattr(started, field)}
+    return replace(started, **changed, own_wording=tuple(changed))
 
 
 def _servers_in_words(context: Context) -> str:
-    servers = context.desk.servers.items()
+    servers = context.desk.unlisted_servers.items()
     named = [f"{name} ({server.description})" if server.description else name for name, server in servers]
     return f"Outside servers, whose tools list_mcp_tools shows: {'; '.join(named)}." if named else ""
 

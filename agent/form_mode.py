@@ -15,39 +15,6 @@ from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.form.grammar import grammar_for
 from triplescope.sessions.events import Briefed, Exchange, ModelReplied, RunAdjusted, RunStarted, ToolCall
 
-INSTRUCTIONS = """\
-Answer the question with one line of SQL over the given tables. Write every column as Table.column. \
-Tables are joined for you, so never write ON. Use only the conditions that the question states.
-
-Tables:
-Book(title, year number, pages number, price number, author -> Author, genre -> Genre, sequel -> Book)
-Author(name, country 'Chile', email, mentor -> Author)
-Genre(name)
-Loan(book -> Book, days number)
-
-Who is the mentor of Ann Lee? (Author.name = 'Ann Lee')
-SELECT Author.mentor FROM Author WHERE Author.name = 'Ann Lee'
-How many books are by Peruvian or Chilean authors?
-SELECT COUNT(Book) FROM Book WHERE Author.country = 'Peru' OR Author.country = 'Chile'
-What is the cheapest thriller with over 300 pages? (Genre.name = 'Thriller')
-SELECT Book FROM Book WHERE Genre.name = 'Thriller' AND Book.pages > 300 ORDER BY Book.price ASC LIMIT 1
-List the title and year of the books, newest first.
-SELECT Book.title, Book.year FROM Book ORDER BY Book.year DESC
-For each genre, show the number of books and their average price.
-SELECT Genre.name, COUNT(Book), AVG(Book.price) FROM Book GROUP BY Genre.name
-Which country has the most loans?
-SELECT Author.country FROM Author GROUP BY Author.country ORDER BY COUNT(Loan) DESC LIMIT 1
-Give the name and email of authors with at least 3 books.
-SELECT Author.name, Author.email FROM Author GROUP BY Author.name HAVING COUNT(Book) >= 3
-Which books have never been on loan?
-SELECT Book FROM Book WHERE Book NOT IN (SELECT Loan.book FROM Loan)
-Which titles are longer than the average?
-SELECT Book.title FROM Book WHERE Book.pages > (SELECT AVG(Book.pages) FROM Book)
-Show the authors and the genres that they write in.
-SELECT Author, Genre FROM Author
-Who wrote the poetry that is on loan for 7 days? (Genre.name = 'Poetry')
-SELECT Book.author FROM Book WHERE Genre.name = 'Poetry' AND Loan.days = 7"""
-
 MAX_FORMS = 2
 """After so many that gave no answer, the model writes SPARQL itself."""
 _TOKENS = 200

@@ -44,13 +44,13 @@ def explorers(state: RunState) -> list[str]:
 
 def refusal(state: RunState, call: ToolCall) -> str:
     """Why the call is not run; empty if it may be."""
-    signature = _signature(call)
+    signature = _signature(state, call)
     for number, (earlier, end) in enumerate(state.finished_calls, start=1):
         if (
             call.name not in ("answer", "run_form")
             and not end.refused
             and signature
-            and _signature(earlier) == signature
+            and _signature(state, earlier) == signature
         ):
             return (
                 f"Not run: this repeats call {number}, which gave “{end.headline}”. "
@@ -99,8 +99,10 @@ def _sent_back(result: ToolResult, what: SentBack, advice: str) -> ToolResult:
     return replace(result, text=text, ends_run=None, failed=True, code="bad_call", sent_back=what)
 
 
-def _signature(call: ToolCall) -> tuple[object, ...] | None:
+def _signature(state: RunState, call: ToolCall) -> tuple[object, ...] | None:
     tool, given = registry.TOOLS.get(call.name), parse_arguments(call.arguments)
+    if call.name in state.started.mounted and given is not None:
+        return call.name, "", json.dumps(given, sort_keys=True)
     try:
         accepted = tool.accept(given) if tool and given is not None else None
     except BadInput:

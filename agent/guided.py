@@ -225,24 +225,32 @@ def within_scope_rules(text: str) -> str:
 
 
 WRITE_QUERY = "execute_query"
-_MAX_TEXT = 200
+_TEXT = {"type": "string", "maxLength": 200}
+_NOT_TEXT = ("integer", "number", "boolean", "array", "object")
 
 
 def _last_query(state: RunState) -> str:
     return next((end.sparql for _, end in reversed(state.finished_calls) if end.sparql), "")
 
 
-def _actions(state: RunState) -> dict[str, tuple[str, list[str]]]:
+def _actions(state: RunState) -> dict[str, tuple[str, dict[str, Any]]]:
     """Each action's description and arguments. A query is none: it is written under the grammar."""
-    choices = {} if guardrails.must_explore(state) else {WRITE_QUERY: ("Write another query.", list[str]())}
+    choices: dict[str, tuple[str, dict[str, Any]]] = {}
     if _last_query(state):
-        choices = {"answer": ("The last query answers the question.", ["answer"])} | choices
-    # A session from another version may name a tool that this one lacks.
-    for tool in filter(None, map(registry.TOOLS.get, (*guardrails.explorers(state), "cancel"))):
-        choices[tool.name] = (
-            tool.description,
-            [p.name for p in tool.parameters if p.is_listed and p.kind == "string"][:2],
-        )
+        choices["answer"] = "The last query answers the question.", {"answer": _TEXT}
+    if not guardrails.must_explore(state):
+        choices[WRITE_QUERY] = "Write another query.", {}
+    functions = {tool["function"]["name"]: tool["function"] for tool in state.started.tools}
+    for name in (*guardrails.explorers(state), "cancel"):
+        is_mounted = name in state.started.mounted
+        # A session from another version may name a tool that this one lacks.
+        if name in functions and (is_mounted or name in registry.TOOLS):
+            schema = functions[name].get("parameters", {})
+            kinds = {key: own.get("type") for key, own in schema.get("properties", {}).items()}
+            taken = [key for key, kind in kinds.items() if kind == "string"][:2]
+            taken += (key for key in kinds if is_mounted and key in (schema.get("required") or ()))
+            arguments = {key: {"type": kinds[key]} if kinds[key] in _NOT_TEXT else _TEXT for key in taken}
+            choices[name] = functions[name].get("description", ""), arguments
     return choices
 
 
@@ -252,14 +260,11 @@ def action_instruction(state: RunState) -> str:
 
 
 def action_constraint(state: RunState) -> dict[str, object]:
-    def branch(name: str, arguments: list[str]) -> dict[str, Any]:
-        properties = {"action": {"type": "string", "enum": [name]}} | {
-            argument: {"type": "string", "maxLength": _MAX_TEXT} for argument in arguments
-        }
-        return object_schema(properties)
-
-    schema = {"anyOf": [branch(name, arguments) for name, (_, arguments) in _actions(state).items()]}
-    return json_constraint("action", schema)
+    branches = [
+        object_schema({"action": {"type": "string", "enum": [name]}} | arguments)
+        for name, (_, arguments) in _actions(state).items()
+    ]
+    return json_constraint("action", {"anyOf": branches})
 
 
 def chosen_action(state: RunState, content: str) -> tuple[list[ToolCall], bool]:

@@ -15,9 +15,11 @@ from triplescope.agent.tools import registry
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.brief import briefing
 from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.mcp_servers import as_indirect_call
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import SourceUnreachable
 from triplescope.grounding.form.choices import Subject
+from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
@@ -43,6 +45,8 @@ class Agent:
         self._model = model
         self._on_event = emit
         self._on_text = on_text
+        if not started.with_embeddings:
+            context = replace(context, graph=replace(context.graph, ranker=SemanticRanker()))
         self._recorder = Recorder(context, started.run, self._emit)
         self._best: ToolResult | None = None
         self.result: Result | None = None
@@ -55,6 +59,7 @@ class Agent:
         self._context = replace(
             self._recorder.context,
             with_doctor=started.with_doctor,
+            with_cards=started.with_cards,
             is_draft=started.is_draft,
             subject=form_mode.subject_of(self.state.started),
         )
@@ -174,7 +179,11 @@ class Agent:
         context = self._context
         if state.is_users_form(call):  # A model's form is mended to fit the question; a user's is meant.
             context = replace(context, subject=Subject(pinned=state.started.pinned))
-        tool_result = await registry.call_in_band(context, call.name, call.arguments, state.callable_tools)
+        name, arguments, offered = call.name, call.arguments, state.callable_tools
+        if name in offered and name in state.started.mounted:
+            name, arguments = as_indirect_call(*state.started.mounted[name], arguments or "{}")
+            offered = [name]
+        tool_result = await registry.call_in_band(context, name, arguments, offered)
         if is_ours and state.mode == "form":
             tool_result = form_mode.reviewed(state, tool_result)
         tool_result = guardrails.checked_answer(state, call, tool_result)

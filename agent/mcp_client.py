@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -13,7 +14,7 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from triplescope.agent.settings import McpServerSettings
+from triplescope.agent.settings import MOUNT_SEPARATOR, McpServerSettings, MountedTool
 from triplescope.grounding.cards.model import mapping
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line, well_formed
@@ -21,21 +22,65 @@ from triplescope.grounding.common.urls import is_loopback, without_secrets
 from triplescope.sessions.events import Payload
 
 MAX_CHARACTERS = 20_000
+MAX_MOUNTED = 40
+_MAX_DESCRIPTION = 1_000
 _MAX_PAGES = 10
 
 
 async def tools_of(name: str, server: McpServerSettings) -> Payload:
     async def listing(client: Client) -> Payload:
-        tools, cursor = list[types.Tool](), None
-        for _ in range(_MAX_PAGES):
-            page = await client.list_tools(cursor=cursor)
-            tools += page.tools
-            if not (cursor := page.next_cursor):
-                break
-        lines = [_described(tool) for tool in tools if not server.tools or tool.name in server.tools]
+        lines = map(_described, await _allowed_tools(client, server))
         return {"text": "\n".join(lines) or "It has no tools.", "failed": False}
 
     return await _with_client(name, server, listing)
+
+
+async def mount(name: str, server: McpServerSettings) -> list[MountedTool]:
+    """Raises SourceError if the server fails, or has more tools than a model can choose among."""
+
+    async def listing(client: Client) -> Payload:
+        return {"text": "", "tools": await _allowed_tools(client, server)}
+
+    tools: list[types.Tool] = (await _with_client(name, server, listing))["tools"]
+    if len(tools) > MAX_MOUNTED:
+        raise SourceError(
+            f"The server {name} has {len(tools)} tools, over the limit of {MAX_MOUNTED}. "
+            "Name those that you need under `tools` in its settings."
+        )
+    secrets = [os.environ.get(variable, "") for variable in filter(None, (server.secret_env, *server.env))]
+    mounted: dict[str, MountedTool] = {}
+    for tool in tools:
+        # Model servers take only such names.
+        offered = re.sub(r"[^A-Za-z0-9_-]", "_", f"{name[:20]}{MOUNT_SEPARATOR}{tool.name}")[:60]
+        offered += f"_{len(mounted)}" * (offered in mounted)
+        said = " ".join(filter(None, (server.description and f"{server.description}:", tool.description)))
+        properties = {key: mapping(own) for key, own in mapping(tool.input_schema.get("properties")).items()}
+        function = {
+            "name": offered,
+            "description": well_formed(said)[:_MAX_DESCRIPTION],
+            "parameters": tool.input_schema | {"type": "object", "properties": properties},
+        }
+        function = _without_secrets(function, server.url, *secrets)
+        mounted[offered] = MountedTool(offered, name, tool.name, {"type": "function", "function": function})
+    return list(mounted.values())
+
+
+def _without_secrets(value: Any, *secrets: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_secrets(item, *secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(item, *secrets) for item in value]
+    return without_secrets(value, *secrets) if isinstance(value, str) else value
+
+
+async def _allowed_tools(client: Client, server: McpServerSettings) -> list[types.Tool]:
+    tools, cursor = list[types.Tool](), None
+    for _ in range(_MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            break
+    return [tool for tool in tools if not server.tools or tool.name in server.tools]
 
 
 async def call(name: str, server: McpServerSettings, tool: str, arguments: Payload) -> Payload:

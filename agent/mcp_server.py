@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from triplescope.agent.config import plan
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings, OnText, Reply, Request
 from triplescope.agent.loop import Agent
+from triplescope.agent.prompt_files import DEFAULT, Prompts
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.catalog import GUIDE, card_text
@@ -43,8 +44,9 @@ class OutsideAgent:
         emit: Callable[[RunEvent], None],
         runs_before: int = 0,
         with_schema: Callable[[], Awaitable[Context]] | None = None,
+        prompts: Prompts = DEFAULT,
     ) -> None:
-        self.context, self._with_schema = context, with_schema
+        self.context, self._with_schema, self.prompts = context, with_schema, prompts
         self._opening = Once(self._open)
         self._settings = AgentSettings(settings.mcp_toolsets, brief=False, cards=settings.cards)
         self.names = registry.offered_in(context, settings.mcp_toolsets)
@@ -109,6 +111,7 @@ class OutsideAgent:
             ModelInfo("an outside agent", ""),
             limits,
             self._settings,
+            prompts=self.prompts,
         )
         self._agent = Agent(
             replace(started, mode="mcp", why_mode="its calls came over MCP", may_switch=False),
@@ -131,7 +134,8 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
     }
 
     async def list_tools(request: object, params: object) -> types.ListToolsResult:
-        functions = (definition["function"] for definition in registry.definitions(outside.names))
+        definitions = outside.prompts.worded(registry.definitions(outside.names))
+        functions = (definition["function"] for definition in definitions)
         return types.ListToolsResult(
             tools=[
                 types.Tool(

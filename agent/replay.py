@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.agent import form_mode
+from triplescope.agent import prompt_files
 from triplescope.agent.llm.protocol import ModelError, OnText, Reply, Request
 from triplescope.agent.loop import Agent
-from triplescope.agent.prompts import INSTRUCTIONS
 from triplescope.agent.runs import AgentRun, add_to
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context, Databases, ToolServices
@@ -201,7 +200,7 @@ async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
             segment.append(event)
             continue
         if segment:
-            recording = Recording(run.started, segment)
+            recording = Recording(run.current, segment)
             difference = await _play(run, recording, is_start=isinstance(segment[0], ev.RunStarted))
             calls += recording.tool_calls
             if difference:
@@ -215,11 +214,7 @@ async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
 
 async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
     started, context = run.started, played_context(run.current, recording, run.summary)
-    if is_start:  # The run's settings are taken as recorded; its wording is today's.
-        today = {tool["function"]["name"]: tool for tool in started.tools}
-        today |= {tool["function"]["name"]: tool for tool in registry.definitions(list(today))}
-        started = replace(started, prompt=INSTRUCTIONS, tools=list(today.values()))
-        started = replace(started, form_prompt=started.form_prompt and form_mode.INSTRUCTIONS)
+    started = _in_todays_words(started) if is_start else started
 
     def compare(event: ev.RunEvent) -> None:
         # The rows past those that were kept cannot be hashed again.
@@ -236,3 +231,15 @@ async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
     except PlaybackEnded as ended:
         return str(ended)
     return ""
+
+
+def _in_todays_words(started: ev.RunStarted) -> ev.RunStarted:
+    """The run's settings and the user's own wording are taken as recorded; our wording is today's."""
+    tools = {tool["function"]["name"]: tool for tool in started.tools}
+    tools |= {tool["function"]["name"]: tool for tool in registry.definitions(list(tools))}
+    today = {
+        "prompt": prompt_files.DEFAULT.system,
+        "form_prompt": started.form_prompt and prompt_files.DEFAULT.form,
+        "tools": list(tools.values()),
+    }
+    return replace(started, **{name: new for name, new in today.items() if name not in started.own_wording})

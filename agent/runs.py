@@ -262,6 +262,8 @@ class RunState:
             self.started = event.applied_to(self.started)
             if "mode" in event.changes:
                 self._take_model()
+            self.context = event.changes.get("context", self.context)
+            self.grammar_form = event.changes.get("grammar_form", self.grammar_form)
         elif isinstance(event, ev.CallEdited) and self.pending:
             old, self.pending[0] = self.pending[0], event.call
             self.users_calls.add(event.call.id)

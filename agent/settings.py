@@ -1,12 +1,17 @@
 """The `[agent]` table of the settings, and the checks on what a run is started with."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.sessions.events import SourceInfo
+from triplescope.sessions.events import Payload, SourceInfo
+
+MOUNT_SEPARATOR = "__"
+"""Between a server's name and its tool's."""
 
 
 class McpServerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +33,15 @@ class McpServerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
             raise ValueError("an MCP server needs either a command or an http(s) url")
         if not 0 < self.seconds < 1e6:
             raise ValueError("seconds must be above 0")
+
+
+class MountedTool(NamedTuple):
+    """A tool of an MCP server, as the model is offered it."""
+
+    name: str
+    server: str
+    own_name: str
+    definition: Payload
 
 
 class AgentSettings(msgspec.Struct, frozen=True):

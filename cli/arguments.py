@@ -77,7 +77,8 @@ def settings_of(arguments: Namespace, home: Home) -> settings.Settings:
     )
     model = replace(chosen.model, mode=option("mode") or chosen.model.mode)
     language = str(Languages.parse(option("language") or chosen.language))
-    return replace(chosen, limits=limits, model=model, language=language)
+    condition = option("own_condition") or chosen.condition
+    return replace(chosen, limits=limits, model=model, language=language, condition=condition)
 
 
 @asynccontextmanager

@@ -1,13 +1,14 @@
-"""The commands for the agent and its tools: `ask`, `ground` and `tool`."""
+"""The commands for the agent and its tools: `ask`, `ground`, `tool` and `prompts`."""
 
 from argparse import ArgumentParser, Namespace
 from contextlib import aclosing
 from pathlib import Path
 
+from triplescope.agent import prompt_files
 from triplescope.agent.settings import checked_question
 from triplescope.agent.tools import registry
 from triplescope.cli.arguments import opened
-from triplescope.cli.options import json_option, mode_option, model_options, source_option
+from triplescope.cli.options import condition_option, json_option, mode_option, model_options, source_option
 from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.text import one_line
@@ -15,6 +16,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats, sparql_json
 from triplescope.sessions import events as ev
+from triplescope.workspace.agent_setup import copy_prompts
 from triplescope.workspace.formatting import GAVE_UP, call_text, ending_text, mode_text, tried_lines
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Answer
@@ -27,6 +29,7 @@ def ask_options(parser: ArgumentParser) -> None:
     source_option(parser)
     model_options(parser)
     mode_option(parser)
+    condition_option(parser)
     parser.add_argument(
         "--session", metavar="FILE", help="record here; an existing session's conversation goes on"
     )
@@ -149,3 +152,31 @@ async def run_tool(arguments: Namespace, home: Home) -> int:
             raise
     print_lines([outcome.text])
     return done_unless(outcome.result.partial if outcome.result else "")
+
+
+def prompts_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--copy",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="write the built-in files for you to edit; with NAME, as a prompt that a condition can name",
+    )
+
+
+def run_prompts(arguments: Namespace, home: Home) -> int:
+    if arguments.copy is not None:
+        folder, written = copy_prompts(home, arguments.copy)
+        print_lines(str(folder / file) for file in written)
+        warn(
+            "Edit these, and delete those that you leave as they are."
+            if written
+            else f"{folder} has them all."
+        )
+        return Exit.DONE
+    prompt_files.load(home.prompts)
+    files = {f"{name}.txt": what for name, what in prompt_files.TEXTS.items()}
+    for file, what in (files | {prompt_files.TOOLS_FILE: "the tools' descriptions"}).items():
+        print_lines([f"{file:<14}{'yours' if (home.prompts / file).exists() else 'built in':<10}{what}"])
+    warn(f"A file of that name in {home.prompts} takes its place. --copy writes them there.")
+    return Exit.DONE

@@ -29,6 +29,7 @@ COMMANDS = {
     "ground": ("ask", "print the brief that the agent starts from"),
     "ask": ("ask", "let the agent answer a question"),
     "tool": ("ask", "call one of the agent's tools"),
+    "prompts": ("ask", "list the agent's prompts, or copy them to edit"),
     "mcp": ("servers", "serve the agent's tools over MCP"),
     "replay": ("sessions", "step through, print, follow or re-run a saved session"),
     "diff": ("sessions", "compare two sessions' runs"),

@@ -78,6 +78,12 @@ def model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--profile", metavar="NAME", help="a model profile from the settings")
 
 
+def condition_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-c", "--condition", dest="own_condition", metavar="NAME", help="run the agent under this condition"
+    )
+
+
 def force_option(parser: _ActionsContainer) -> None:
     """For a command that writes a file; `output_path` applies it."""
     parser.add_argument("--force", action="store_true", help="replace the output file without asking")
@@ -96,6 +102,7 @@ def workbench_options(parser: ArgumentParser) -> None:
     language_option(parser)
     theme_option(parser)
     model_options(parser)
+    condition_option(parser)
 
 
 def context(text: str) -> str:

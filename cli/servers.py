@@ -8,11 +8,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from triplescope.agent import prompt_files
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation.challenge import ChallengeApi
 from triplescope.agent.settings import info_of
 from triplescope.agent.tools.context import Context
-from triplescope.cli.arguments import opened
+from triplescope.cli.arguments import opened, settings_of
 from triplescope.cli.options import CONDITION_HELP, agent_options, source_option
 from triplescope.cli.output import Exit, warn
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
@@ -93,7 +94,7 @@ def challenge_options(parser: ArgumentParser) -> None:
 async def run_challenge(arguments: Namespace, home: Home) -> int:
     import uvicorn
 
-    conditions = conditions_named([arguments.condition], home)
+    conditions = conditions_named([arguments.condition], home, settings_of(arguments, home))
     if len(conditions) != 1 or not conditions[0].tools:
         raise BadInput("Give one condition, and one that has tools.")
     async with AsyncExitStack() as stack:

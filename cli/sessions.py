@@ -197,6 +197,7 @@ def _diff_document(comparison: RunComparison) -> dict[str, object]:
         "same_rows": comparison.is_same_result,
         "rows": rows
         and {"only_first": len(rows.only_first), "only_second": len(rows.only_second), "shared": rows.shared},
+        "setup": [difference._asdict() for difference in comparison.setup],
         "first": _side(comparison.first),
         "second": _side(comparison.second),
     }

@@ -277,6 +277,19 @@ class Bookmarked(Event, frozen=True, tag="bookmarked"):
     line: int = 0
 
 
+Verdict = Literal["right", "wrong", ""]
+
+
+class RunMarked(Event, frozen=True, tag="run_marked"):
+    """The user's verdict on a finished run. It replaces an earlier one; an empty verdict removes that."""
+
+    run: str
+    verdict: Verdict
+    note: str = ""
+    sparql: str = ""
+    """The right query, for a run that was wrong."""
+
+
 class RunEvent(Event, frozen=True):
     run: str
 
@@ -331,6 +344,14 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     """The model's queries are checked, but not run."""
     can_ask: bool = False
     """Someone is there to reply to a question."""
+    condition: str = ""
+    profile: str = ""
+    own_wording: tuple[str, ...] = ()
+    """Which of `prompt`, `form_prompt` and `tools` the user's files worded."""
+    mounted: dict[str, tuple[str, str]] = {}
+    """For each of `tools` that an outside server has: that server, and its own name for the tool."""
+    with_cards: bool = True
+    with_embeddings: bool = True
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -462,6 +483,8 @@ class RunChanged(RunEvent, frozen=True, tag="run_changed"):
     what: str
     changes: Payload
     """New values for fields of `run_started`."""
+    is_forced: bool = False
+    """The user did not choose it: the recorded model or source was not at hand."""
 
     def applied_to(self, started: RunStarted) -> RunStarted:
         return from_payload(to_payload(started) | self.changes | {"run": started.run}, RunStarted)

@@ -3,13 +3,9 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from msgspec.structs import replace
-
 from triplescope.agent.debug import interventions
 from triplescope.agent.debug.comparison import compare, side_of_run
 from triplescope.agent.debug.timeline import arguments_of, query_key, query_of, state_of
-from triplescope.agent.llm.protocol import ModelSettings
-from triplescope.agent.prompts import system_prompt
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.settings import checked_question
 from triplescope.agent.tools import registry
@@ -116,9 +112,12 @@ class Debugger:
 
     @_DEBUGGER.action("breakpoints", "B,shift+f9", "Breaks", "Choose where the agent pauses")
     def breakpoints(self) -> None:
+        self._agent.live.agent.with_mounted_tools(self._choose_breakpoints)
+
+    def _choose_breakpoints(self, mounted: list[str]) -> None:
         points = self._state.breakpoints
         offered = state_of(self._place.run, 0).tool_names if self._place else []
-        tools = dict.fromkeys([*offered, *points.tools, *registry.ALWAYS, *registry.TOOLS])
+        tools = dict.fromkeys([*offered, *mounted, *points.tools, *registry.ALWAYS, *registry.TOOLS])
         choices = [Choice(text, "", name) for name, text in _BREAKS.items()]
         choices += (Choice(name, "before this tool", name) for name in tools)
 
@@ -255,14 +254,18 @@ class Debugger:
         self._app.push_screen(Prompt("Hint", "The model reads it before its next turn.", "Add", submit))
 
     def change_prompt(self) -> None:
-        prompt = system_prompt(state_of(self._at.run))
+        prompt = interventions.prompt_of(self._at.run)
         self._edit_text("The system prompt", prompt, self._before_turn, interventions.change_prompt)
+
+    def change_instruction(self) -> None:
+        title, text = "What is added to the system prompt", self._at.run.current.instruction
+        self._edit_text(title, text, self._before_turn, interventions.change_instruction)
 
     def change_tools(self) -> None:
         now = state_of(self._at.run).tool_names
         choices = [
             Choice(name, "", name)
-            for name in dict.fromkeys([*now, *registry.TOOLS])
+            for name in dict.fromkeys([*now, *state_of(self._at.run, 0).tool_names, *registry.TOOLS])
             if name not in registry.ALWAYS
         ]
 
@@ -273,22 +276,19 @@ class Debugger:
 
     def change_model(self) -> None:
         agent = self._agent.live.agent
-        now = agent.settings
-        options: dict[str, Callable[[], ModelSettings]] = {
-            f" {mode}": partial(replace, now, mode=mode) for mode in ("auto", "tools", "guided", "form")
-        }
-        choices = [Choice(f"{now.name or 'This server'}, mode{mode}", "", mode) for mode in options]
+        modes = {f" {mode}": mode for mode in ("auto", "tools", "guided", "form")}
+        choices = [Choice(f"The same model, mode {mode}", "", value) for value, mode in modes.items()]
         choices += (Choice(name, "profile", name) for name in agent.profiles)
-        options |= agent.profiles
 
         def choose(value: str) -> None:
             if value == _YOU:
-                self._change(self._before_turn, lambda run: interventions.change_model(run, None))
+                self._change(self._before_turn, interventions.hand_over)
+            elif value in modes:
+                agent.change_model(self._before_turn, mode=modes[value])
+            elif value in agent.profiles:
+                agent.change_model(self._before_turn, profile=value)
             else:
-                agent.change_model(
-                    options[value]() if value in options else replace(now, name=value.strip()),
-                    self._before_turn,
-                )
+                agent.change_model(self._before_turn, name=value.strip())
 
         choices.append(Choice("You, by hand", "needs no server", _YOU))
         self._app.push_screen(
@@ -353,6 +353,7 @@ class Debugger:
             "skip": has_call and "Skip the call",
             "hint": "Add a hint",
             "change_prompt": "Change the prompt",
+            "change_instruction": "Change the instruction",
             "change_tools": "Change the tools",
             "change_model": "Change the model",
             "again": (has_call or not is_in_place) and "Let the model take the turn again",

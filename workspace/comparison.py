@@ -14,11 +14,13 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Row as ResultRow
+from triplescope.sessions import events as ev
 from triplescope.sessions.log import Session
 from triplescope.workspace.formatting import RUN_ENDINGS, change_text
 from triplescope.workspace.rows import (
     Row,
     Span,
+    clipped,
     half_of,
     message,
     side_by_side,
@@ -80,6 +82,7 @@ def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     yield from message(" ".join(verdict(comparison)), width, "warning" if comparison.differs else "success")
     yield Row()
     yield from side_by_side(_heading(sides[0], half), _heading(sides[1], half), width)
+    yield from _setup_rows(comparison, width)
     yield from (Row(), Row([Span("Steps", "title")]))
     is_first = True
     for ours, theirs, what in comparison.pairs:
@@ -92,6 +95,36 @@ def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     yield from section("Final query", lambda side: _query(side, half))
     yield from section("Rows", lambda side: _rows(comparison, side, half))
     yield from section("Cost", lambda side: _cost(side, half))
+
+
+def _setup_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
+    """Each difference in how the runs were set up, and each thing that the user did to only one."""
+    if not (comparison.first.setup and comparison.second.setup):
+        return
+    ours, theirs = (_users_changes(side) for side in (comparison.first, comparison.second))
+    changes = [text for text in ours if text not in theirs], [text for text in theirs if text not in ours]
+    listed = [(name.replace("_", " "), *values) for name, *values in comparison.setup]
+    listed += [("by you", *map("\n".join, changes))] * any(changes)
+    is_same = Span(
+        "" if comparison.setup else "  the same, but for this" if listed else "  the same", "muted"
+    )
+    yield from (Row(), Row([Span("Set-up", "title"), is_same]))
+    for name, *values in listed:
+        label = Span(f"≠ {one_line(name)}  ", "warning")
+        cells = (Span(clipped(value, _EXCERPT), "text") if value else Span("–", "muted") for value in values)
+        left, right = (wrapped([label, cell], half_of(width)) for cell in cells)
+        yield from side_by_side(left, right, width)
+
+
+def _users_changes(side: ComparedRun) -> list[str]:
+    """But for those to the set-up, which are listed by their values."""
+    said = (
+        (move.number, event.headline if isinstance(event, ev.ToolFinished) else change_text(event))
+        for move in side.moves
+        for event in move.changes
+        if not isinstance(event, ev.RunChanged)
+    )
+    return [f"Step {number}: {text}" for number, text in said if text]
 
 
 def _heading(side: ComparedRun, width: int) -> list[Row]:

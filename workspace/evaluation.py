@@ -12,7 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from triplescope.agent.evaluation import conditions, questions
+from triplescope.agent import prompt_files
+from triplescope.agent.evaluation import questions
 from triplescope.agent.evaluation.batch import Batch, ConfiguredAgent, Emit, Progress, TrialEnvironment
 from triplescope.agent.evaluation.conditions import DEFAULT, NO_TOOLS, Condition
 from triplescope.agent.evaluation.grades import Judge, has_reference
@@ -38,6 +39,7 @@ from triplescope.grounding.common.text import counted, well_formed
 from triplescope.grounding.common.version import VERSION as APP_VERSION
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.workspace import settings
+from triplescope.workspace.agent_setup import condition_named, setup_of
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
@@ -158,7 +160,7 @@ async def _work(request: EvaluationRequest, workspace: Workspace, stack: AsyncEx
         if lacking := sum(question.id not in file.queries for question in asked):
             warn(f"{file.name} has no line for {counted(lacking, 'question')}; each scores 0.")
     is_judged = _is_judged(request, asked, warn)
-    conditions = _conditions(request, home, with_baseline=is_judged)
+    conditions = _conditions(request, workspace, with_baseline=is_judged)
     names = [*(file.name for file in predicted), *(condition.name for condition in conditions)]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise BadInput(f"Two conditions or files of predictions are named “{repeated}”. Rename one.")
@@ -196,12 +198,13 @@ def _is_judged(request: EvaluationRequest, asked: list[Question], warn: Callable
     return any((request.judge, request.judge_base_url, request.judge_model, request.judge_profile))
 
 
-def _conditions(request: EvaluationRequest, home: Home, *, with_baseline: bool) -> list[Condition]:
-    named = conditions_named(request.conditions or ([] if request.predictions else [DEFAULT]), home)
+def _conditions(request: EvaluationRequest, workspace: Workspace, *, with_baseline: bool) -> list[Condition]:
+    home, chosen = workspace.home, workspace.settings
+    named = conditions_named(request.conditions or ([] if request.predictions else [DEFAULT]), home, chosen)
     if not (named or request.predictions):
         raise BadInput("--condition is empty. Give a preset's name, or a file.")
     if with_baseline and NO_TOOLS not in (condition.name for condition in named):
-        named += conditions_named([NO_TOOLS], home)
+        named += conditions_named([NO_TOOLS], home, chosen)
     return named
 
 
@@ -245,11 +248,11 @@ async def _judged(saved: Evaluation, work: Work, batch: Batch) -> Evaluation:
     return evaluation
 
 
-def conditions_named(names: Sequence[str], home: Home) -> list[Condition]:
+def conditions_named(names: Sequence[str], home: Home, chosen: settings.Settings) -> list[Condition]:
     single = (
         part.strip() for name in names for part in ([name] if Path(name).is_file() else name.split(","))
     )
-    return [conditions.load(name, home.config / "conditions") for name in dict.fromkeys(single) if name]
+    return [condition_named(name, home, chosen) for name in dict.fromkeys(single) if name]
 
 
 async def configured_agent(
@@ -261,9 +264,9 @@ async def configured_agent(
 ) -> ConfiguredAgent:
     """The workspace's mode gives way to a condition's, but the limits given here hold for all."""
     limits = {key: value for key, value in (("max_turns", max_turns), ("max_tokens", max_tokens)) if value}
-    condition, chosen = replace(condition, model=condition.model | limits), workspace.settings
-    model, served = await _connected(condition.model_settings(chosen.model), stack, "--base-url")
-    return ConfiguredAgent(condition, model, served, chosen.model, chosen.agent)
+    setup = setup_of(replace(condition, model=condition.model | limits), workspace.home, workspace.settings)
+    model, served = await _connected(setup.model, stack, "--base-url")
+    return ConfiguredAgent(setup.condition, model, served, setup.model, setup.agent, setup.prompts)
 
 
 async def _judge(request: EvaluationRequest, home: Home, stack: AsyncExitStack) -> Judge:
@@ -273,7 +276,7 @@ async def _judge(request: EvaluationRequest, home: Home, stack: AsyncExitStack) 
     chosen = settings.load(home.settings_file, *given).model
     model, served = await _connected(chosen, stack, "--judge-base-url")
     tokens = min(chosen.max_tokens, served.context // 4 or chosen.max_tokens)
-    return Judge(model, served.name, request.judge_repeats, tokens)
+    return Judge(model, served.name, request.judge_repeats, tokens, prompt_files.load(home.prompts).judge)
 
 
 async def _connected(
@@ -294,7 +297,7 @@ async def trial_environment(
     specs = workspace.specs
     if not federation:
         workspace = await stack.enter_async_context(_with_remarks(workspace.reopened(specs[:1])))
-    context = await stack.enter_async_context(workspace.tool_context())
+    context = await stack.enter_async_context(workspace.tool_context(for_run=True))
     if not federation:
         context.graph.source.allow_services(ServicePolicy(selected=specs))
         databases = CatalogDatabases(specs, workspace.settings.limits, workspace.home.cache)

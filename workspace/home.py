@@ -36,6 +36,14 @@ class Home(msgspec.Struct, frozen=True):
         return self.config / "themes"
 
     @property
+    def conditions(self) -> Path:
+        return self.config / "conditions"
+
+    @property
+    def prompts(self) -> Path:
+        return self.config / "prompts"
+
+    @property
     def catalog(self) -> Catalog:
         return Catalog(self.config / "catalog.toml")
 

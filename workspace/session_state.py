@@ -335,7 +335,7 @@ class State(msgspec.Struct):
                 tab.query.counted = event
             case ev.AnswerShown() if (run := self.runs.get(event.run)) and run.finished:
                 text = run.finished.sparql
-                query = QueryRun(text, run.started.source, False, run.result)
+                query = QueryRun(text, run.current.source, False, run.result)
                 query.plan = run.result.plan if run.result else None
                 self.tabs[event.tab] = Tab(f"answer {run.name}", text=text, query=query)
                 self.step_tab = event.tab, text
@@ -405,7 +405,7 @@ class State(msgspec.Struct):
             reply, query = step.query_reply, None
             if step.outcome:
                 result = from_payload(reply.result, Result) if reply and reply.result else None
-                query = QueryRun(event.query, run.started.source, False, result, "" if result else step.shown)
+                query = QueryRun(event.query, run.current.source, False, result, "" if result else step.shown)
                 query.plan = result.plan if result else None
             self.tabs[event.tab] = Tab(f"step {event.step}", text=event.query, query=query)
             self.tab_number, self.step_tab = event.tab, (event.tab, event.query)

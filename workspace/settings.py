@@ -39,6 +39,8 @@ class Settings(msgspec.Struct, frozen=True):
     """An email address or a URL, which goes into the User-Agent."""
     model: ModelSettings = ModelSettings()
     profile: str = ""
+    condition: str = ""
+    """One to run the agent under: its name, or its file."""
     models: dict[str, dict[str, Any]] = {}
     """Named profiles. Each changes some keys of `model`."""
     agent: AgentSettings = AgentSettings()

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
-from triplescope.agent.settings import checked_question, info_of
+from triplescope.agent.settings import MountedTool, checked_question, info_of
 from triplescope.agent.tools.brief import card_for_brief
 from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
 from triplescope.grounding import lookup
@@ -125,6 +125,7 @@ class Workspace:
         self.source.on_progress = lambda progress: self.on_progress(progress)
         for source in (self.source, *self.source.parts):
             source.languages = Languages.parse(self.settings.language)
+        self._mounted: dict[str, list[MountedTool]] = {}
         self._is_whole = False
         self._schema_error = ""
         self._outlined, self._schema_ended = asyncio.Event(), asyncio.Event()
@@ -376,7 +377,7 @@ class Workspace:
 
     @asynccontextmanager
     async def tool_context(
-        self, summary: Summary | None = None, *, for_search: bool = True
+        self, summary: Summary | None = None, *, for_search: bool = True, for_run: bool = False
     ) -> AsyncIterator[Context]:
         """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
         from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
@@ -388,9 +389,22 @@ class Workspace:
         graph = Graph(self.source, summary, self.ranker) if summary else await self.summarised_graph()
         catalog, agent, home = self.home.catalog.entries(), self.settings.agent, self.home
         services = ToolServices(self.specs, catalog, home.config, agent.mcp_servers, home.cache)
+        services.mounted = await self.mounted_tools() if for_run else ()
         databases = CatalogDatabases([*catalog, *self.specs], self.settings.limits, home.cache)
         async with aclosing(databases):
             yield Context(graph, databases, desk=services, with_cards=agent.cards)
+
+    async def mounted_tools(self, warn: Callable[[str], None] | None = None) -> list[MountedTool]:
+        """Those of the settings' MCP servers. A server that has listed them is not asked again."""
+        servers = self.settings.agent.mcp_servers
+        for name in [name for name in servers if name not in self._mounted]:
+            from triplescope.agent.mcp_client import mount
+
+            try:
+                self._mounted[name] = await mount(name, servers[name])
+            except GroundingError as error:
+                (warn or self.on_warning)(f"{error} Until then the model reaches it through call_mcp_tool.")
+        return [tool for name in servers for tool in self._mounted.get(name, ())]
 
     async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, Brief], None]:
         """For each question, what the agent would be told of the graph at the start."""
@@ -435,12 +449,14 @@ class Workspace:
         on_event: Callable[[ev.RunEvent], None] = lambda event: None,
     ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
-        from triplescope.agent.config import NO_MODEL, plan
+        from triplescope.agent.config import NO_MODEL
         from triplescope.agent.loop import Agent
+        from triplescope.workspace.agent_setup import own_setup
 
         question = checked_question(question)
-        chosen = replace(self.settings.model, mode=mode or self.settings.model.mode)
-        async with aclosing(ServerModel(chosen)) as model, self.tool_context() as context:
+        setup = own_setup(self.home, self.settings)
+        setup = setup._replace(model=replace(setup.model, mode=mode or setup.model.mode))
+        async with aclosing(ServerModel(setup.model)) as model, self.tool_context(for_run=True) as context:
             try:
                 served = await model.connect()
             except ModelError as error:
@@ -455,9 +471,7 @@ class Workspace:
                     on_event(event)
 
                 run = str(len(before.runs) + 1)
-                started = plan(
-                    run, question, context, served, chosen, self.settings.agent, before.conversation
-                )
+                started = setup.plan(run, question, context, served, before.conversation)
                 agent = Agent(replace(started, is_draft=draft), context, model, emit)
                 try:
                     end = await agent.run()

@@ -1,7 +1,8 @@
 """Compares two runs with each other, and a session's recorded rows with those that the sources give now."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from triplescope.sessions import events as ev
 
 ROWS_SHOWN = 5
 _BY_CHANCE = frozenset({"SAMPLE", "GROUP_CONCAT", "RAND", "NOW", "UUID", "STRUUID"})
+_NOT_SETUP = ("at", "run", "question", "why_mode", "own_wording", "mounted", "tools")
 
 
 class RecordedQuery(NamedTuple):
@@ -149,6 +151,15 @@ class ComparedRun(NamedTuple):
     cost: Cost
     prefixes: Prefixes
     labels: Mapping[str, str]
+    setup: ev.RunStarted | None = None
+
+
+class SetupDifference(NamedTuple):
+    """Of a long text, only the lines that the other side lacks."""
+
+    name: str
+    first: str
+    second: str
 
 
 class RunComparison(NamedTuple):
@@ -161,6 +172,7 @@ class RunComparison(NamedTuple):
     is_same_query: bool
     rows: RowDifference | None
     """None unless both have a result."""
+    setup: list[SetupDifference]
 
     @property
     def first_difference(self) -> tuple[int, str] | None:
@@ -214,6 +226,7 @@ def side_of_run(run: AgentRun, title: str, labels: Mapping[str, str]) -> Compare
         cost_of(run.steps),
         run.prefixes,
         labels,
+        run.current,
     )
 
 
@@ -249,6 +262,7 @@ def compare(first: ComparedRun, second: ComparedRun) -> RunComparison:
         [(a, b, _what_differs(a, b)) for a, b in zip_longest(ours, theirs)],
         texts[0] == texts[1],
         row_difference(first.result, second.result) if first.result and second.result else None,
+        list(_setup_differences(first.setup, second.setup)) if first.setup and second.setup else [],
     )
 
 
@@ -257,3 +271,30 @@ def _what_differs(first: ComparedStep | None, second: ComparedStep | None) -> st
         return "missing"
     parts = {"call": "name", "arguments": "arguments", "result": "result"}
     return next((what for what, name in parts.items() if getattr(first, name) != getattr(second, name)), "")
+
+
+def _setup_differences(first: ev.RunStarted, second: ev.RunStarted) -> Iterator[SetupDifference]:
+    for name in first.__struct_fields__:
+        if name not in _NOT_SETUP and getattr(first, name) != getattr(second, name):
+            ours, theirs = (_lines_of(getattr(side, name)) for side in (first, second))
+            own = [line for line in ours if line not in theirs], [line for line in theirs if line not in ours]
+            yield SetupDifference(name, *map("\n".join, own if any(own) else (ours, theirs)))
+    one, other = ({t["function"]["name"]: t["function"] for t in side.tools} for side in (first, second))
+    if one.keys() != other.keys():
+        only = (", ".join(name for name in a if name not in b) for a, b in ((one, other), (other, one)))
+        yield SetupDifference("tools", *only)
+    for name in (name for name in one if name in other and one[name] != other[name]):
+        key = (
+            "description" if one[name].get("description") != other[name].get("description") else "parameters"
+        )
+        yield SetupDifference(
+            f"{key} of {name}", *("\n".join(_lines_of(t[name].get(key))) for t in (one, other))
+        )
+
+
+def _lines_of(value: object) -> list[str]:
+    if isinstance(value, list | tuple):
+        return [line for item in value for line in _lines_of(item)]
+    if isinstance(value, ev.Exchange | ev.SourceInfo):
+        return [value.question if isinstance(value, ev.Exchange) else f"{value.name} ({value.location})"]
+    return value.splitlines() if isinstance(value, str) else [] if value is None else [json.dumps(value)]

@@ -11,15 +11,18 @@ from triplescope.agent.runs import AgentRun
 from triplescope.agent.tools import registry
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
 
 MAX_TEXT = 20_000
 MANUAL = {"mode": "manual", "model": "you", "server": "", "why_mode": "you play the model"}
-_OF_A_MODEL = (
-    *("model", "server", "mode", "why_mode", "may_switch", "context", "grammar_form", "temperature"),
-    *("max_turns", "max_tokens", "max_total_tokens", "max_seconds", "form_prompt"),
-    *("server_kind", "own_temperature", "top_p", "seed", "extra_body"),
-)
+OF_A_SERVER = ("model", "server", "server_kind", "own_temperature", "context", "grammar_form")
+OF_A_MODE = ("mode", "why_mode", "may_switch")
+SAMPLING = ("temperature", "top_p", "seed", "extra_body")
+LIMITS = ("max_turns", "max_tokens", "max_total_tokens", "max_seconds")
+MODELLESS = ("none", "manual", "mcp")
+"""The modes of a run that has no model of its own."""
+_SHARED_BY_A_COPY = 0.8
 _SKIPPED = "Not run: the user skipped this call. Do something else."
 
 
@@ -73,15 +76,31 @@ def reply(run: AgentRun, text: str) -> ev.RunEvent:
     return ev.UserReplied(run.name, by_number.get(text) or ev.Option(checked(text)))
 
 
+def _prompt_field(run: AgentRun) -> str:
+    return "form_prompt" if state_of(run).mode == "form" else "prompt"
+
+
+def prompt_of(run: AgentRun) -> str:
+    return str(getattr(run.current, _prompt_field(run)))
+
+
 def change_prompt(run: AgentRun, prompt: str) -> ev.RunEvent:
-    field = "form_prompt" if state_of(run).mode == "form" else "prompt"
-    return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "instruction": ""})
+    field = _prompt_field(run)
+    own = list(dict.fromkeys([*run.current.own_wording, field]))
+    return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "own_wording": own})
+
+
+def change_instruction(run: AgentRun, instruction: str) -> ev.RunEvent:
+    return ev.RunChanged(run.name, "another instruction", {"instruction": checked(instruction).strip()})
 
 
 def change_tools(run: AgentRun, names: Sequence[str]) -> ev.RunEvent:
     before = {tool["function"]["name"]: tool for tool in run.current.tools}
-    known = {tool["function"]["name"]: tool for tool in registry.definitions(list(registry.TOOLS))} | before
-    wanted = [*names, *registry.ALWAYS]
+    known = {
+        tool["function"]["name"]: tool
+        for tool in (*registry.definitions(list(registry.TOOLS)), *run.started.tools, *run.current.tools)
+    }
+    wanted = [*(name for name in names if name in known), *registry.ALWAYS]
     now = dict.fromkeys([*(name for name in before if name in wanted), *wanted])
     said = [f"without {name}" for name in before if name not in now]
     said += (f"with {name}" for name in now if name not in before)
@@ -90,12 +109,48 @@ def change_tools(run: AgentRun, names: Sequence[str]) -> ev.RunEvent:
     )
 
 
-def change_model(run: AgentRun, planned: ev.RunStarted | None) -> ev.RunEvent:
-    """To the model that `planned` was made for; with None, to the user."""
-    if planned is None:
-        return ev.RunChanged(run.name, "you play the model", dict(MANUAL))
-    changes = {name: getattr(planned, name) for name in _OF_A_MODEL}
-    return ev.RunChanged(run.name, f"model {planned.model}, in {planned.mode} mode", changes)
+def hand_over(run: AgentRun) -> ev.RunEvent:
+    return ev.RunChanged(run.name, "you play the model", dict(MANUAL))
+
+
+def change_model(
+    run: AgentRun, planned: ev.RunStarted, fields: Sequence[str], *, is_forced: bool = False
+) -> ev.RunChanged:
+    """Takes those `fields` from `planned`, and leaves the rest of the run's set-up as it is."""
+    now = run.current
+    fields = [*fields, *(*OF_A_SERVER, *OF_A_MODE) * (now.mode in MODELLESS)]
+    new = {name: getattr(planned, name) for name in fields}
+    if now.server_kind == planned.server_kind and now.mode not in MODELLESS:
+        new.pop("grammar_form", None)  # A condition may have turned it off.
+    if is_forced and "context" in new and now.mode not in MODELLESS:
+        new["context"] = min(now.context, planned.context)
+    if new.get("mode") == "form":
+        new |= {"form_prompt": now.form_prompt or planned.form_prompt, "with_brief": True}
+    # The mode stays in even if it is the same, as the run may have fallen back to another.
+    changes = {name: value for name, value in new.items() if name == "mode" or value != getattr(now, name)}
+    said = [f"model {planned.model}"] * ("model" in new) + [f"{planned.mode} mode"] * ("mode" in new)
+    what = ", in ".join(said) or f"your own {', '.join(changes)}"
+    if is_forced and "model" in new and now.mode not in MODELLESS:
+        is_same = planned.model == now.model
+        what += " on your own server" if is_same else f", as none of your servers has {now.model}"
+    return ev.RunChanged(run.name, what, changes, is_forced)
+
+
+def move_to_copy(run: AgentRun, name: str, is_remote: bool, summary: Summary | None) -> ev.RunEvent:
+    """To another source. Raises BadInput unless it has the classes and properties of the run's own."""
+    wanted, found = (
+        {entry.iri for entry in (*s.classes, *s.properties)} for s in (run.summary, summary or Summary())
+    )
+    if not name or len(wanted & found) < len(wanted) * _SHARED_BY_A_COPY:
+        has = f", and {name} has only {len(wanted & found)} of its {len(wanted)} classes and properties"
+        raise BadInput(
+            f"That run was on {run.current.source}{has if name and summary else ''}. "
+            "Select it, or your copy of it, in the Sources pane first."
+        )
+    what = f"source {name}, in place of {run.current.source}"
+    if summary and summary.triples and run.summary.triples and summary.triples != run.summary.triples:
+        what += f" ({summary.triples:,} triples, where that had {run.summary.triples:,})"
+    return ev.RunChanged(run.name, what, {"source": name, "is_remote": is_remote}, is_forced=True)
 
 
 YOUR_TURN = "your turn"

@@ -37,6 +37,7 @@ from triplescope.agent.evaluation.store import (
 )
 from triplescope.agent.llm.protocol import Model, ModelError, ModelInfo, ModelSettings, Request
 from triplescope.agent.loop import Agent
+from triplescope.agent.prompt_files import DEFAULT, Prompts
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError
@@ -68,6 +69,7 @@ class ConfiguredAgent:
     served: ModelInfo
     model_settings: ModelSettings
     agent_settings: AgentSettings
+    prompts: Prompts = DEFAULT
 
     @property
     def setup(self) -> ConditionRecord:
@@ -79,16 +81,18 @@ class ConfiguredAgent:
         # Those that came later count only if set, so that an evaluation begun before them can go on.
         unset = {"top_p": None, "seed": None, "extra_body": dict[str, object]()}
         chosen = {k: v for k, v in msgspec.structs.asdict(model).items() if k not in unset or v != unset[k]}
-        unnamed = msgspec.structs.replace(condition, description="")
-        digest = digest_of(unnamed, chosen, self.agent_settings, self.served.name)
+        unnamed = msgspec.structs.asdict(msgspec.structs.replace(condition, description=""))
+        del unnamed["prompt"], unnamed["profile"]  # What they hold counts, and not where it is kept.
+        wording = [self.prompts] * (self.prompts != DEFAULT) + [*filter(None, [condition.prompt_text])]
+        digest = digest_of(unnamed, chosen, self.agent_settings, self.served.name, *wording)
         return ConditionRecord(condition.name, condition.description, self.served.name, digest)
 
     async def attempt(
         self, question: str, context: Context, sources: Sequence[ev.SourceInfo], record: Emit
     ) -> Attempt:
-        context, events, began = self.condition.applied_to(context), [], time.perf_counter()
+        events, began = [], time.perf_counter()
         started = self.condition.planned(
-            question, context, self.served, self.model_settings, self.agent_settings, sources
+            question, context, self.served, self.model_settings, self.agent_settings, sources, self.prompts
         )
 
         def emit(event: ev.RunEvent) -> None:

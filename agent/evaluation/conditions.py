@@ -1,23 +1,24 @@
 """Conditions: named variants of the agent's settings, which an evaluation compares."""
 
-from collections.abc import Sequence
-from dataclasses import replace as changed
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from triplescope.agent.config import plan
+from triplescope.agent import prompt_files
+from triplescope.agent.config import plan, worded
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
+from triplescope.agent.prompt_files import Prompts
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.mcp_servers import is_mounted_name
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.hits import SemanticRanker
-from triplescope.sessions.events import RunStarted, SourceInfo
+from triplescope.sessions.events import RunFinished, RunStarted, SourceInfo
 
 FORMAT_VERSION = 1
 PRESETS = Path(__file__).parent / "presets"
@@ -29,7 +30,6 @@ _MODEL_KEYS = (
     *("temperature", "top_p", "seed"),
 )
 _AGENT_KEYS = ("toolsets", "brief", "doctor", "cards", "instruction")
-_FROM_MEMORY = "Answer the question from what you know, in one paragraph at most. You have no tools."
 S = TypeVar("S", ModelSettings, AgentSettings)
 
 
@@ -50,13 +50,13 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """If not, a query goes to the first source, unless the model names another."""
     endpoints: Literal["", "addresses", "descriptions"] = ""
     """What the prompt says of the sources."""
+    prompt: str = ""
+    """The name of a folder of prompt files, or of one text file. Once loaded, its path."""
+    profile: str = ""
+    """One of the user's own, so that a condition still cannot choose a server."""
 
     def model_settings(self, base: ModelSettings) -> ModelSettings:
         return _overlaid(base, self.model)
-
-    def applied_to(self, context: Context) -> Context:
-        graph = context.graph if self.embeddings else changed(context.graph, ranker=SemanticRanker())
-        return changed(context, graph=graph, with_cards=self.agent.get("cards", context.with_cards))
 
     def planned(
         self,
@@ -66,15 +66,43 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         model: ModelSettings,
         agent: AgentSettings,
         sources: Sequence[SourceInfo],
+        prompts: Prompts = prompt_files.DEFAULT,
+        run: str = "1",
+        earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
+        pinned: Sequence[str] = (),
     ) -> RunStarted:
         agent = _overlaid(agent, self.agent)
-        started = plan("1", question, context, served, self.model_settings(model), agent)
+        ours = replace(agent, toolsets=tuple(name for name in agent.toolsets if not is_mounted_name(name)))
+        started = replace(
+            plan(run, question, context, served, self.model_settings(model), ours, earlier, pinned),
+            condition=self.name,
+            profile=self.profile,
+            with_cards=self.agent.get("cards", context.with_cards),
+            with_embeddings=self.embeddings,
+        )
         if "toolsets" in self.agent:  # The user's resolvers and outside servers would bring further tools.
-            named = registry.definitions(registry.names_in(agent.toolsets))
+            named = registry.definitions(registry.names_in(ours.toolsets))
+            named += (tool.definition for tool in context.desk.mounted if tool.name in agent.toolsets)
             started = replace(started, tools=named, instruction=agent.instruction)
+        started = self._varied(started, sources)
+        return worded(
+            started, prompts.for_mode(started.mode, text) if (text := self.prompt_text) else prompts
+        )
+
+    @property
+    def prompt_text(self) -> str:
+        """Of a prompt that is one file. It is for whichever mode the run starts in."""
+        return prompt_files.text_in(Path(self.prompt)) if Path(self.prompt).is_file() else ""
+
+    def _varied(self, started: RunStarted, sources: Sequence[SourceInfo]) -> RunStarted:
         if not self.tools:
             return replace(
-                started, mode="tools", why_mode="with none", prompt=_FROM_MEMORY, tools=[], with_brief=False
+                started,
+                mode="tools",
+                why_mode="with none",
+                prompt=prompt_files.DEFAULT.no_tools,
+                tools=[],
+                with_brief=False,
             )
         # The form needs its brief and one graph, and offers the model no tools to vary.
         is_about_tools = self.without or self.endpoints or "toolsets" in self.agent or not self.federation
@@ -82,7 +110,8 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             not self.agent.get("brief", True) or (is_about_tools and started.may_switch)
         ):
             started = replace(started, mode="guided", form_prompt="")
-        taken = set(registry.names_in(self.without)) - set(registry.ALWAYS)
+        ours = registry.names_in([name for name in self.without if not is_mounted_name(name)])
+        taken = {*ours, *self.without} - set(registry.ALWAYS)
         return replace(
             started,
             tools=[tool for tool in started.tools if tool["function"]["name"] not in taken],
@@ -129,10 +158,13 @@ def load(name: str, folder: Path) -> Condition:
         condition.model_settings(ModelSettings())
         known_tools = [*registry.TOOLSETS, *registry.TOOLS]
         for tool in (*_overlaid(AgentSettings(), condition.agent).toolsets, *condition.without):
-            if tool not in known_tools:
+            if tool not in known_tools and not is_mounted_name(tool):
                 raise ValueError(f"“{tool}” is no toolset or tool. They are: {', '.join(known_tools)}")
     except ValueError as error:
         raise BadInput(f"In {path}: {str(error).replace('$.', '')}. Correct that key.") from None
+    if condition.prompt:
+        place = prompt_files.locate(condition.prompt, [path.parent, folder.with_name("prompts")])
+        condition = replace(condition, prompt=str(place))
     return replace(condition, name=condition.name or path.stem)
 
 

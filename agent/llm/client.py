@@ -52,6 +52,8 @@ class ServerModel:
         self._served = ModelInfo(self.name, self.server)
         self._counts = PromptCounts(0)
         self._refused_fields: list[str] = []
+        self.listed: list[str] = []
+        """The names of the server's models, once connected."""
 
     @property
     def _kind(self) -> servers.ServerKind:
@@ -68,6 +70,7 @@ class ServerModel:
             listed = [model.model_dump(warnings=False) for model in listing.data or ()]
             if not listed:
                 raise ModelError(f"{self.server} lists no model. Load one into the server.")
+            self.listed = [one_line(entry["id"]) for entry in listed]
             self._served = await self._describe({one_line(entry["id"]): entry for entry in listed})
         self.name, self._counts = self._served.name, PromptCounts(self._served.context)
         return self._served

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from triplescope.agent.settings import McpServerSettings, info_of
+from triplescope.agent.settings import McpServerSettings, MountedTool, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 class ToolServices:
     """With no `folder`, it has our own resolvers, and keeps the cards that it makes in memory."""
 
+    mounted: Sequence[MountedTool] = ()
+    """The outside servers' tools, if they have been listed for a run."""
+
     def __init__(
         self,
         selected: Sequence[SourceSpec] = (),
@@ -45,6 +48,11 @@ class ToolServices:
         self._made: dict[str, Card] = {}
         self.servers = servers
         self.has_resolver = any(spec.resolver for spec in self._catalog.values())
+
+    @property
+    def unlisted_servers(self) -> dict[str, McpServerSettings]:
+        listed = {tool.server for tool in self.mounted}
+        return {name: server for name, server in self.servers.items() if name not in listed}
 
     async def answer(self, context: "Context", topic: str, details: Payload) -> Payload | None:
         """None if there is nothing to know."""

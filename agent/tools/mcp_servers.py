@@ -1,9 +1,25 @@
-"""The two tools through which a model uses the outside MCP servers of the settings."""
+"""The tools of the outside MCP servers of the settings.
+
+A run is offered each under a name of its own. The two tools here reach a server that could not be listed, and
+serve MCP clients and the command line.
+"""
+
+import json
 
 from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.settings import MOUNT_SEPARATOR
 from triplescope.agent.tools.base import Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput
+
+
+def is_mounted_name(name: str) -> bool:
+    return MOUNT_SEPARATOR in name
+
+
+def as_indirect_call(server: str, tool: str, arguments: str) -> tuple[str, str]:
+    """The name and arguments of the call that does the work of a mounted tool."""
+    return "call_mcp_tool", json.dumps({"server": server, "tool": tool, "arguments": arguments})
 
 
 async def list_mcp_tools(context: Context, server: str = "") -> ToolResult:

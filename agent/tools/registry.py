@@ -53,7 +53,7 @@ def names_in(toolsets: Sequence[str]) -> list[str]:
 def offered_in(context: Context, toolsets: Sequence[str]) -> list[str]:
     """With the tools for what the user has set up: a source's resolver, outside servers and plug-ins."""
     more = [resolvers.RESOLVE_NAME] * context.desk.has_resolver + [*mcp_servers.TOOLS] * bool(
-        context.desk.servers
+        context.desk.unlisted_servers
     )
     return names_in([*toolsets, *(tool.name for tool in more), *PLUGINS])
 

@@ -9,7 +9,7 @@ from tests.support import story
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import EVENT_STREAM, chunk, refusal, turn
 from tests.support.runs import ANSWER, of_type, run
-from triplescope.agent import replay
+from triplescope.agent import prompt_files
 from triplescope.agent.replay import check_runs
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools import query as querying
@@ -137,7 +137,7 @@ async def test_every_prefix_of_a_recording_checks(demo, model):
 @pytest.mark.parametrize(
     ("module", "name", "value", "difference"),
     [
-        (replay, "INSTRUCTIONS", "Guess.", "prompt of run_started"),
+        (prompt_files, "DEFAULT", prompt_files.DEFAULT.for_mode("tools", "Guess."), "prompt of run_started"),
         (querying, "ROWS_SHOWN", 1, "query of source_replied"),
         (schema, "MAX_HITS", 0, "request of lookup_answered"),
     ],

@@ -12,7 +12,6 @@ from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.connect import connect
 from triplescope.grounding.graph import Graph
-from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.spec import DEMO_SOURCES
 from triplescope.sessions.events import SourceInfo
 
@@ -70,13 +69,8 @@ def test_our_own_ablations(planned, home):
     assert not planned("no_brief", ModelSettings(mode="guided")).with_brief
     assert planned("default").with_doctor and not planned("No-Doctor").with_doctor
     assert not planned("no_tools").tools
-
-    class Embeddings(SemanticRanker):
-        pass
-
-    context = Context(Graph(connect(DEMO_SOURCES), ranker=Embeddings()))
-    assert context.with_cards and not conditions.load("no_cards", home).applied_to(context).with_cards
-    assert type(conditions.load("keyword_only", home).applied_to(context).graph.ranker) is SemanticRanker
+    assert planned("default").with_cards and not planned("no_cards").with_cards
+    assert planned("default").with_embeddings and not planned("keyword_only").with_embeddings
 
 
 def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, player, home):

@@ -78,19 +78,17 @@ def test_a_run_calls_a_mounted_server_and_checks_without_it(cli, home, model, tu
     command = ["env", f"TRIPLESCOPE_HOME={tmp_path / 'other'}", *PROGRAM, "mcp", "-s", "demo-voyages"]
     mount(home, command=command, description="Voyages", tools=["run_sparql"], env=["TRIPLESCOPE_EMBEDDINGS"])
     server = model(
-        turn("list_mcp_tools", {}),
-        turn("call_mcp_tool", {"tool": "cancel"}),
-        turn("call_mcp_tool", {"tool": "run_sparql", "arguments": {"query": "SELECT * { ?s a sea:Vessel }"}}),
+        turn("ships__cancel", {}),
+        *(turn("ships__run_sparql", {"query": "SELECT * { ?s a sea:Vessel }"}) for _ in range(2)),
         turn("cancel", {}),
     )
     cli("ask", "Which ships?", "-s", turtle(GARDEN), "--session", tmp_path / "s.jsonl")
-    system, *rest = server.chats[-1]["messages"]
-    listed, refused, rows = (m["content"] for m in rest if m["role"] == "tool")
-    assert "ships (Voyages)" in system["content"]
-    assert (
-        listed == "run_sparql(query: string, database?: string): Run a read-only SPARQL query on a database."
-    )
-    assert "allow only" in refused and rows.startswith("4 rows")
+    offered = {tool["function"]["name"]: tool["function"] for tool in server.chats[0]["tools"]}
+    assert [name for name in offered if "ships" in name or "mcp" in name] == ["ships__run_sparql"]
+    assert offered["ships__run_sparql"]["description"].startswith("Voyages: Run a read-only")
+    assert offered["ships__run_sparql"]["parameters"]["required"] == ["query"]
+    refused, rows, again = (m["content"] for m in server.chats[-1]["messages"] if m["role"] == "tool")
+    assert "no tool named" in refused and rows.startswith("4 rows") and "repeats call 2" in again
     (home / "settings.toml").unlink()
     assert cli("replay", tmp_path / "s.jsonl", "--check").status == 0
 

@@ -1,14 +1,23 @@
 """Running the agent from the workbench: starting, pausing, stepping and forking, and its server."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, suppress
 
-from triplescope.agent.config import NO_MODEL, plan
+from msgspec.structs import replace
+
+from triplescope.agent.config import NO_MODEL
 from triplescope.agent.debug import interventions
-from triplescope.agent.debug.interventions import YOUR_TURN, reason_to_pause
+from triplescope.agent.debug.interventions import (
+    LIMITS,
+    MODELLESS,
+    OF_A_MODE,
+    OF_A_SERVER,
+    SAMPLING,
+    YOUR_TURN,
+    reason_to_pause,
+)
 from triplescope.agent.llm.client import ServerModel
-from triplescope.agent.llm.protocol import ModelError, ModelSettings, NoServer
+from triplescope.agent.llm.protocol import ModelError, ModelInfo, ModelSettings, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.tools.context import Context
@@ -18,6 +27,8 @@ from triplescope.sessions import events as ev
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import label_late_rows
+from triplescope.tui.controller.run_models import RunModels
+from triplescope.workspace.agent_setup import own_setup
 from triplescope.workspace.session_state import ServerStatus
 from triplescope.workspace.settings import load
 
@@ -27,25 +38,33 @@ _EVERY_STEP = ev.Breakpoints(on_every_step=True)
 class AgentController:
     def __init__(self, controller: Controller, connection: Callable[[], Connection]) -> None:
         self._controller, self._state, self._connection = controller, controller.state, connection
-        self.settings = connection().workspace.settings.model
+        workspace = connection().workspace
+        self.settings = self._first_settings = workspace.settings.model
+        if workspace.settings.condition:
+            self.settings = self._first_settings = own_setup(workspace.home, workspace.settings).model
         self._model = ServerModel(self.settings)
+        self._run_models = RunModels()
         self._served = NO_MODEL
         self._agent: Agent | None = None
         for problem in PLUGIN_PROBLEMS:
             controller.on_notice(problem, "warning")
 
     @property
-    def profiles(self) -> dict[str, Callable[[], ModelSettings]]:
-        """The models that the settings name. Each is read only when it is chosen."""
-        workspace = self._connection().workspace
+    def profiles(self) -> list[str]:
+        return list(self._connection().workspace.settings.models)
 
-        def read(name: str) -> ModelSettings:
-            return load(workspace.home.settings_file, profile=name).model
+    def _profile(self, name: str) -> ModelSettings:
+        return load(self._connection().workspace.home.settings_file, profile=name).model
 
-        return {name: partial(read, name) for name in workspace.settings.models}
+    def _other_servers(self) -> Iterator[ModelSettings]:
+        yield self._first_settings
+        for name in self.profiles:
+            with suppress(BadInput):
+                yield self._profile(name)
 
     async def aclose(self) -> None:
         await self._model.aclose()
+        await self._run_models.aclose()
 
     async def find_server(self) -> None:
         address = self._model.server
@@ -89,14 +108,35 @@ class AgentController:
         self._set_idle()
 
     def fork(self, run: AgentRun, step: int, *, keeps_call: bool) -> AgentRun:
-        self._require_source(run)
+        self._move_to_selected_source(run)  # It raises before there is a fork.
         name = self._state.next_run_name
         self._emit(ev.RunForked(name, run.name, step, keeps_call))
         return self._state.runs[name]
 
-    def change_model(self, settings: ModelSettings, target: Callable[[], AgentRun]) -> None:
+    def change_model(
+        self, target: Callable[[], AgentRun], *, name: str = "", profile: str = "", mode: str = ""
+    ) -> None:
         """Later questions use it too. `target` is asked for only once the server has answered."""
-        self._start(self._change_model(settings, target))
+        settings = self._profile(profile) if profile else self.settings
+        settings = replace(settings, name=name or settings.name, mode=mode or settings.mode)
+        stated = self._connection().workspace.settings.models.get(profile, {})
+        fields = [*OF_A_MODE] if mode else [*OF_A_SERVER, *OF_A_MODE * ("mode" in stated)]
+        fields += (key for key in (*SAMPLING, *LIMITS) if key in stated)
+        self._start(self._change_model(settings, target, fields, profile))
+
+    def with_mounted_tools(self, then: Callable[[list[str]], None]) -> None:
+        workspace = self._connection().workspace
+
+        async def listing() -> None:
+            then([tool.name for tool in await workspace.mounted_tools(self._warn)])
+
+        if workspace.settings.agent.mcp_servers:
+            self._controller.jobs.start("mounts", listing())
+        else:
+            then([])
+
+    def _warn(self, message: str) -> None:
+        self._controller.on_notice(message, "warning")
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         async def guarded() -> None:
@@ -124,48 +164,61 @@ class AgentController:
         connection = self._connection()
         summary = await connection.recorded_summary()
         async with connection.workspace.tool_context(run.summary if run else summary) as context:
+            context.desk.mounted = () if run else await connection.workspace.mounted_tools(self._warn)
             yield context
 
-    def _plan(self, question: str, context: Context) -> ev.RunStarted:
-        state = self._state
-        return plan(
-            state.next_run_name,
-            question,
-            context,
-            self._served,
-            self.settings,
-            self._connection().workspace.settings.agent,
-            state.conversation,
-            list(state.pinned),
+    def _plan(
+        self, question: str, context: Context, served: ModelInfo, settings: ModelSettings
+    ) -> ev.RunStarted:
+        state, workspace = self._state, self._connection().workspace
+        setup = own_setup(workspace.home, workspace.settings)._replace(model=settings)
+        return setup.plan(
+            state.next_run_name, question, context, served, state.conversation, list(state.pinned)
         )
 
     async def _ask(self, question: str, is_manual: bool) -> None:
         if not is_manual:
             await self.find_server()
         async with self._context() as context:
-            started = self._plan(question, context)
+            started = self._plan(question, context, self._served, self.settings)
             if is_manual:
                 started = ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
             started = interventions.with_questions(started)
             self._state.transient.waiting_question = ""
-            await self._run_steps(Agent(started, context, self._model, self._emit, self._stream))
+            agent = Agent(started, context, self._model, self._emit, self._stream)
+            await self._run_steps(agent, has_model=self._served is not NO_MODEL)
 
     async def _go_on(self, run: AgentRun, one_step: bool) -> None:
-        self._require_source(run)
-        if run.current.mode != "manual" and self._served is NO_MODEL:
-            await self.find_server()
         async with self._context(run) as context:
-            # Only the user's own server is ever asked, whichever the session names.
-            now = run.current
-            is_other = (now.model, now.server) != (self._served.name, self._served.address)
-            if now.mode != "manual" and self._served is not NO_MODEL and is_other:
-                self._emit(interventions.change_model(run, self._plan(now.question, context)))
-            elif now.mode in ("none", "mcp"):
-                self._emit(interventions.change_model(run, None))
-            agent = Agent(run.started, context, self._model, self._emit, self._stream, run.events)
-            await self._run_steps(agent, _EVERY_STEP if one_step else None)
+            if moved := self._move_to_selected_source(run):
+                self._emit(moved)
+            model = await self._model_for(run, context) if run.current.mode != "manual" else None
+            if run.current.mode in ("none", "mcp"):
+                self._emit(interventions.hand_over(run))
+            agent = Agent(run.started, context, model or self._model, self._emit, self._stream, run.events)
+            await self._run_steps(agent, _EVERY_STEP if one_step else None, has_model=model is not None)
 
-    async def _change_model(self, settings: ModelSettings, target: Callable[[], AgentRun]) -> None:
+    async def _model_for(self, run: AgentRun, context: Context) -> ServerModel | None:
+        """What has to differ from the run's recorded set-up is written down as a change."""
+        if self._served is NO_MODEL:
+            await self.find_server()
+        now, served = run.current, self._served
+        is_present = (now.model, now.server) == (served.name, served.address) and served is not NO_MODEL
+        if is_present and all(getattr(now, key) == getattr(self.settings, key) for key in SAMPLING):
+            return self._model
+        present = replace(self.settings, name=served.name or self.settings.name)
+        if (found := await self._run_models.find(now, present, self._other_servers())) is None:
+            return None
+        planned = self._plan(now.question, context, found.served, found.settings)
+        is_other = (now.model, now.server) != (planned.model, planned.server)
+        fields = [*OF_A_SERVER * is_other, *SAMPLING]
+        if (change := interventions.change_model(run, planned, fields, is_forced=True)).changes:
+            self._emit(change)
+        return found.model
+
+    async def _change_model(
+        self, settings: ModelSettings, target: Callable[[], AgentRun], fields: list[str], profile: str
+    ) -> None:
         model = ServerModel(settings)
         try:
             served = await model.connect()
@@ -177,34 +230,36 @@ class AgentController:
         self._state.transient.server = ServerStatus(model.server, "ready", model.name)
         async with self._context() as context:
             run = target()
-            self._emit(interventions.change_model(run, self._plan(run.started.question, context)))
+            if run.current.may_switch and "mode" not in fields and run.current.mode not in MODELLESS:
+                # The run left the mode to be chosen for its model.
+                settings, fields = replace(settings, mode="auto"), [*fields, *OF_A_MODE]
+            planned = replace(self._plan(run.started.question, context, served, settings), profile=profile)
+            self._emit(interventions.change_model(run, planned, [*fields, *["profile"] * bool(profile)]))
 
-    async def _run_steps(self, agent: Agent, also: ev.Breakpoints | None = None) -> None:
+    async def _run_steps(self, agent: Agent, also: ev.Breakpoints | None = None, *, has_model: bool) -> None:
         self._agent, run, why = agent, self._state.runs[agent.state.started.run], ""
         workspace = self._connection().workspace
-        while not run.finished and not (why := why or self._needs_user(agent)):
+        while not run.finished and not (why := why or _needs_user(agent, has_model)):
             await agent.step()
             why = reason_to_pause(run, self._state.breakpoints)
             if self._state.transient.agent == "pausing" or (also and reason_to_pause(run, also)):
                 why = why or "as you asked"
         if not run.finished:
-            self._emit(ev.RunPaused(run.name, self._needs_user(agent) or why))
+            self._emit(ev.RunPaused(run.name, _needs_user(agent, has_model) or why))
         elif run.finished.status == "model_failed":
+            await self._run_models.aclose()
             await self.find_server()
         else:
             self._controller.show_answer(run)
-            await label_late_rows(self._controller, workspace, run.started.source, run.result)
+            await label_late_rows(self._controller, workspace, run.current.source, run.result)
 
-    def _needs_user(self, agent: Agent) -> str:
-        if not agent.state.is_models_turn:
-            return ""
-        if agent.state.mode == "manual":
-            return YOUR_TURN
-        return "no model server answers" if self._served is NO_MODEL else ""
-
-    def _require_source(self, run: AgentRun) -> None:
-        if run.started.source != self._state.graph_name:
-            raise BadInput(f"That run was on {run.started.source}. Select it in the Sources pane first.")
+    def _move_to_selected_source(self, run: AgentRun) -> ev.RunEvent | None:
+        """The change that this takes, if any. Raises BadInput if the source is no copy of the run's."""
+        state = self._state
+        if run.current.source == state.graph_name:
+            return None
+        is_remote = any(source.kind == "endpoint" for source in state.selected)
+        return interventions.move_to_copy(run, state.graph_name, is_remote, state.summary)
 
     def _emit(self, event: ev.RunEvent) -> None:
         if isinstance(event, ev.ModelReplied | ev.RunAdjusted | ev.RunFinished):
@@ -215,3 +270,11 @@ class AgentController:
         stream = self._state.transient.stream
         stream[channel] = stream.get(channel, "") + text
         self._controller.on_change(["agent"])
+
+
+def _needs_user(agent: Agent, has_model: bool) -> str:
+    if not agent.state.is_models_turn:
+        return ""
+    if agent.state.mode == "manual":
+        return YOUR_TURN
+    return "" if has_model else "no model server answers"

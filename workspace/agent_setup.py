@@ -1,0 +1,83 @@
+"""The agent as the user has set it up: the settings and prompt files, with a condition laid over them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from triplescope.agent import prompt_files
+from triplescope.agent.evaluation import conditions
+from triplescope.agent.evaluation.conditions import DEFAULT, Condition
+from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
+from triplescope.agent.prompt_files import Prompts
+from triplescope.agent.settings import AgentSettings
+from triplescope.agent.tools.context import Context
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import write_atomically
+from triplescope.sessions.events import RunFinished, RunStarted
+from triplescope.workspace.home import Home
+from triplescope.workspace.settings import Settings, load
+
+
+class AgentSetup(NamedTuple):
+    condition: Condition
+    model: ModelSettings
+    """With the condition's profile and its `[model]` table."""
+    agent: AgentSettings
+    prompts: Prompts
+
+    def plan(
+        self,
+        run: str,
+        question: str,
+        context: Context,
+        served: ModelInfo,
+        earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
+        pinned: Sequence[str] = (),
+    ) -> RunStarted:
+        condition = replace(self.condition, model={})  # The caller may have changed `model` since.
+        return condition.planned(
+            question, context, served, self.model, self.agent, (), self.prompts, run, earlier, pinned
+        )
+
+
+def condition_named(name: str, home: Home, settings: Settings) -> Condition:
+    """`default` is the agent as the settings have it, so it is the condition that they name, if any."""
+    if name == DEFAULT and settings.condition:
+        return replace(conditions.load(settings.condition, home.conditions), name=DEFAULT)
+    return conditions.load(name, home.conditions)
+
+
+def setup_of(condition: Condition, home: Home, settings: Settings) -> AgentSetup:
+    model = settings.model
+    if condition.profile:
+        model = load(home.settings_file, profile=condition.profile).model
+        model = replace(model, mode=settings.model.mode) if model.mode == "auto" else model
+    prompts = prompt_files.load(home.prompts)
+    if condition.prompt and Path(condition.prompt).is_dir():
+        prompts = prompt_files.load(Path(condition.prompt), prompts)
+    return AgentSetup(condition, condition.model_settings(model), settings.agent, prompts)
+
+
+def own_setup(home: Home, settings: Settings) -> AgentSetup:
+    """For a question outside an evaluation. The files are read each time, so an edit counts at once."""
+    condition = conditions.load(settings.condition, home.conditions) if settings.condition else Condition()
+    if not (condition.tools and condition.federation) or condition.endpoints:
+        raise BadInput(f"The condition {condition.name} works only in `eval`. Choose another.")
+    return setup_of(condition, home, settings)
+
+
+def copy_prompts(home: Home, name: str = "") -> tuple[Path, list[str]]:
+    """Writes our prompts for the user to edit. Gives the folder, and the files that it lacked."""
+    folder = home.prompts / prompt_files.checked_name(name) if name else home.prompts
+    files = {
+        file: text for file, text in prompt_files.default_files().items() if not (folder / file).exists()
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, text in files.items():
+            write_atomically(folder / file, text.encode())
+    except OSError as error:
+        raise BadInput(f"Cannot write in {folder}: {error.strerror}. Make it writable.") from None
+    return folder, list(files)
