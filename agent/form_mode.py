@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle
 
@@ -9,15 +10,30 @@ from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, gramma
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
+from triplescope.agent.tools.brief import card_for_brief
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.form import RUN_FORM
-from triplescope.grounding.form.choices import Subject
+from triplescope.grounding.cards.model import Card
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.form.choices import Choices, Subject
 from triplescope.grounding.form.grammar import grammar_for
-from triplescope.sessions.events import Briefed, Exchange, ModelReplied, RunAdjusted, RunStarted, ToolCall
+from triplescope.sessions.events import (
+    Briefed,
+    Exchange,
+    Hinted,
+    ModelReplied,
+    RunAdjusted,
+    RunStarted,
+    ToolCall,
+)
 
 MAX_FORMS = 2
 """After so many that gave no answer, the model writes SPARQL itself."""
 _TOKENS = 200
+_FROM_CARD = 3
+_ALIKE = 0.3
+_FORM_LINE = re.compile(r"(?m)^((?:SELECT|ASK) .*)$")
 _AGAIN = "Write the line again, corrected if it was wrong."
 _FOLLOW_UP = re.compile(
     r"(?i)^\W*((and|only|now|what about|how about)\b"
@@ -38,8 +54,40 @@ def subject_of(started: RunStarted) -> Subject:
 
 async def brief(run: str, context: Context) -> Briefed:
     choices = await (context.subject or Subject()).choices(context.graph)
-    text = f"Tables:\n{choices.tables}\n\n{choices.hints}".strip()
-    return Briefed(run, text, choices.iris, "", grammar=grammar_for(choices))
+    card = None
+    with suppress(BadInput):
+        card = await card_for_brief(context)
+    notes, examples = (_notes(card, choices), _examples(card, choices)) if card else ((), ())
+    tables = "\n".join(["Tables:", choices.tables, *notes, *examples])
+    text = f"{tables}\n\n{choices.hints}".strip()
+    return Briefed(run, text, choices.iris, "", grammar=grammar_for(choices), notes=notes)
+
+
+def _notes(card: Card, choices: Choices) -> tuple[str, ...]:
+    """The curator's, on what is on offer; first those that share the question's words."""
+    offered = set(choices.iris)
+    notes = [
+        one_line(note, 300)
+        for term, own in card.notes.items()
+        if card.iri_of(term) in offered
+        for note in own
+    ]
+    notes.sort(key=lambda note: -choices.question.share_of(note))
+    return tuple(f"Note: {note}" for note in notes[:_FROM_CARD])
+
+
+def _examples(card: Card, choices: Choices) -> tuple[str, ...]:
+    """Those that were kept with their form and are like the question, the likest last."""
+    likeness = {e.id: choices.question.share_of(e.question) for e in card.examples if e.form}
+    alike = sorted(
+        (e for e in card.examples if likeness.get(e.id, 0) >= _ALIKE), key=lambda e: likeness[e.id]
+    )
+    return tuple(one_line(text, 600) for e in alike[-_FROM_CARD:] for text in (e.question, e.form))
+
+
+def guidance(state: RunState) -> str:
+    hints = (event.text for event in state.history if isinstance(event, Hinted))
+    return " ".join([state.started.instruction, *(state.briefed.notes if state.briefed else ()), *hints])
 
 
 def request_for(state: RunState) -> Request:
@@ -47,8 +95,9 @@ def request_for(state: RunState) -> Request:
     brief, earlier = state.briefed, followed(state.started)
     tables, _, hints = (brief.text if brief else "").partition("\n\n")
     before = f"{earlier.question}\n{earlier.form}\n".replace("\n\n", "\n") if earlier else ""
-    asked = f"{tables}\n\n{before}{state.started.question}" + (f" ({hints})" if hints else "")
-    messages = [*_with_examples_as_turns(system_prompt(state)), {"role": "user", "content": asked}]
+    *own_examples, last = _FORM_LINE.split(tables)
+    asked = f"{last}\n\n{before}{state.started.question}" + (f" ({hints})" if hints else "")
+    messages = [*_with_examples_as_turns(system_prompt(state)), *_as_turns([*own_examples, asked])]
     for event in state.history:
         if not isinstance(event, ModelReplied):
             messages.append({"role": "user", "content": event.text})
@@ -61,9 +110,13 @@ def request_for(state: RunState) -> Request:
 def _with_examples_as_turns(prompt: str) -> list[Message]:
     """A small model follows what it seems to have said itself far better than what it was told."""
     rules, heading, examples = prompt.partition("Tables:\n")
-    parts = re.split(r"(?m)^((?:SELECT|ASK) .*)$", heading + examples)
+    system = [{"role": "system", "content": rules.strip()}] if rules.strip() else []
+    return [*system, *_as_turns(_FORM_LINE.split(heading + examples))]
+
+
+def _as_turns(parts: list[str]) -> list[Message]:
     turns = zip(cycle(("user", "assistant")), map(str.strip, parts))
-    return [{"role": role, "content": text} for role, text in (("system", rules.strip()), *turns) if text]
+    return [{"role": role, "content": text} for role, text in turns if text]
 
 
 def _form_in(reply: ModelReplied) -> str:

@@ -177,6 +177,8 @@ class Agent:
             return
         self._recorder.whole_results.clear()
         context = self._context
+        if context.subject:
+            context.subject.guidance = form_mode.guidance(state)
         if state.is_users_form(call):  # A model's form is mended to fit the question; a user's is meant.
             context = replace(context, subject=Subject(pinned=state.started.pinned))
         name, arguments, offered = call.name, call.arguments, state.callable_tools

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.keys import Keymap
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import known_spec
+from triplescope.workspace.comparison import Expected
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import State, resume
 from triplescope.workspace.settings import Settings, remember_theme
@@ -34,8 +36,8 @@ from triplescope.workspace.workspace import session_header
 ORIGIN = "workbench"
 
 
-def run_workbench(arguments: Namespace, home: Home) -> int:
-    given = given_specs(arguments, home, [*arguments.given, *(arguments.sources or ())])
+def run_workbench(arguments: Namespace, home: Home, sources: Sequence[SourceSpec] = ()) -> int:
+    given = list(sources) or given_specs(arguments, home, [*arguments.given, *(arguments.sources or ())])
     if any(spec.location == STANDARD_INPUT for spec in given) and sys.stdout.isatty():
         saved_stream(STANDARD_INPUT)
         with suppress(OSError), Path("/dev/tty").open("rb") as terminal:  # The keys come from here now.
@@ -95,20 +97,27 @@ def _saved_sources(state: State, home: Home, warnings: list[str]) -> list[Source
 
 
 def show_replay(
-    path: Path, home: Home, theme: str | None, *, follows: bool = False, browses: bool = False
+    path: Path,
+    home: Home,
+    theme: str | None,
+    *,
+    follows: bool = False,
+    browses: bool = False,
+    sources: Sequence[SourceSpec] = (),
+    expected: Expected | None = None,
 ) -> int:
-    """If the user branches off, the workbench opens on the branch."""
+    """If the user branches off, the workbench opens on the branch; on `sources`, if there are any."""
     session = read(path)
     require_terminal("Add --print to get the session as text.")
     preferences, warnings = load_preferences(home, settings.load(home.settings_file), theme)
     notices: list[tuple[str, Severity]] = [(text, "warning") for text in warnings]
     notices += [(session.header.note, "information")] if session.header.note else []
     app = ReplayApp(ReplayController(session, home.sessions), preferences, notices)
-    app.follows, app.browses = follows, browses
+    app.follows, app.browses, app.controller.expected = follows, browses, expected
     if branch := app.run():
         workbench_options(parser := ArgumentParser())
         arguments = parser.parse_args([f"--session={branch}"], Namespace(theme=theme, dumps=[]))
-        return run_workbench(arguments, home)
+        return run_workbench(arguments, home, sources)
     return app.return_code or Exit.DONE
 
 
@@ -127,7 +136,7 @@ def show_results(evaluation: Evaluation, home: Home, theme: str | None) -> int:
             return app.return_code or Exit.DONE
         theme, problems = app.theme, []
         try:
-            if status := show_replay(session, home, theme):  # A signal ended it.
+            if status := show_replay(session, home, theme, expected=view.expected):  # A signal ended it.
                 return status
         except SessionError as error:
             problems.append(str(error))

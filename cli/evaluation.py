@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,7 +13,9 @@ import msgspec
 from rich.cells import cell_len
 
 from triplescope.agent.answers.outcome import is_empty
+from triplescope.agent.evaluation import changes
 from triplescope.agent.evaluation import report as wording
+from triplescope.agent.evaluation.changes import Change
 from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.report import SCORES, Report, report_of
 from triplescope.agent.evaluation.store import Evaluation, Trial, read
@@ -27,7 +29,7 @@ from triplescope.cli.options import (
     theme_option,
 )
 from triplescope.cli.output import Exit, print_json, print_lines, warn
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import counted, one_line
 from triplescope.workspace.evaluation import EvaluationRequest, evaluate, is_settled, latest_folder
 from triplescope.workspace.formatting import ending_text
 from triplescope.workspace.home import Home
@@ -40,7 +42,7 @@ def eval_options(parser: ArgumentParser) -> None:
         "questions",
         metavar="QUESTIONS",
         help="TEXT2SPARQL YAML, Spider4SPARQL JSON or CSV, QALD JSON, TogoMCP's YAML, "
-        "a CSV of question and query, or a folder of these",
+        "a CSV of question and query, a session, or a folder of these",
     )
     source_option(parser)
     parser.add_argument(
@@ -75,6 +77,11 @@ def eval_options(parser: ArgumentParser) -> None:
     judge.add_argument("--judge-model", metavar="M", help="default: the agent's, or that server's first")
     judge.add_argument("--judge-profile", metavar="NAME", help="a model profile from the settings")
     judge.add_argument("--judge-repeats", type=count, default=5, metavar="N", help="default: 5")
+    gate = parser.add_argument_group("as a CI step")
+    gate.add_argument("--fail-under", type=_score, metavar="ROW_F1", help="exit 1 if a condition scores less")
+    gate.add_argument(
+        "--baseline", type=Path, metavar="DIR", help="exit 1 if a question got worse than there"
+    )
     output = parser.add_argument_group("output")
     where = output.add_mutually_exclusive_group()
     where.add_argument("--out", metavar="DIR", help="save here; what the folder already has is not run again")
@@ -82,21 +89,44 @@ def eval_options(parser: ArgumentParser) -> None:
     json_option(output)
 
 
+def _score(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError("give a number from 0 to 1")
+    return float(text)
+
+
 async def run_eval(arguments: Namespace, home: Home) -> int:
     request = EvaluationRequest(**{f.name: getattr(arguments, f.name) for f in fields(EvaluationRequest)})
-    progress = ProgressBar()
+    progress, baseline = ProgressBar(), read(arguments.baseline) if arguments.baseline else None
     async with opened(arguments, home) as workspace:
         try:
             evaluation = await evaluate(workspace, request, progress, progress.say)
         finally:
             progress.clear()
-    print_report(evaluation, as_json=arguments.json)
+    report = report_of(evaluation)
+    since, new = changes.against_baseline(evaluation, baseline) if baseline else ([], [])
+    print_report(evaluation, report, as_json=arguments.json, since=since if baseline else None)
     warn(f"For charts and failures: triplescope results {shlex.quote(str(evaluation.folder))}")
     if not is_settled(evaluation):
         return Exit.FAILED
+    if new:
+        warn(f"The baseline has no score for {counted(len(new), 'question')}: {one_line(', '.join(new))}")
+    failures = [f"Worse than the baseline: {change}" for change in since if not change.is_fix]
+    failures += _under(report, arguments.fail_under) if arguments.fail_under is not None else []
+    if failures:
+        warn("\n".join(failures))
+        return Exit.PROBLEM
     trials = [trial for name in evaluation.setups for trial in evaluation.trials_of(name)]
     marks = (evaluation.judged[trial.key].marks for trial in trials if trial.key in evaluation.judged)
     return Exit.DONE if any(trial.scores for trial in trials) or any(marks) else Exit.PROBLEM
+
+
+def _under(report: Report, least: float) -> list[str]:
+    return [
+        f"{one_line(one.name)} has a row F1 of {wording.figure(one.row_f1)}, under {least:g}."
+        for one in report.conditions
+        if one.row_f1 is None or round(one.row_f1, 9) < least
+    ]
 
 
 def results_options(parser: ArgumentParser) -> None:
@@ -110,7 +140,7 @@ def results_options(parser: ArgumentParser) -> None:
 def run_results(arguments: Namespace, home: Home) -> int:
     evaluation = read(Path(arguments.folder) if arguments.folder else latest_folder(home))
     if arguments.print or arguments.json:
-        print_report(evaluation, as_json=arguments.json)
+        print_report(evaluation, report_of(evaluation), as_json=arguments.json)
         return Exit.DONE
 
     from triplescope.cli.app import show_results  # Defers Textual.
@@ -163,16 +193,28 @@ class ProgressBar:
         print(one_line(line, shutil.get_terminal_size().columns - 1), end="", file=sys.stderr, flush=True)
 
 
-def print_report(evaluation: Evaluation, *, as_json: bool) -> None:
-    """With its notes on standard error."""
-    report = report_of(evaluation)
+def print_report(
+    evaluation: Evaluation, report: Report, *, as_json: bool, since: list[Change] | None = None
+) -> None:
+    """With its notes on standard error. `since` is what changed from a baseline."""
+    between = changes.between_conditions(evaluation)
     if as_json:
-        print_json(_document(evaluation, report))
+        listed = {"changes": between} | ({} if since is None else {"baseline_changes": since})
+        print_json(
+            _document(evaluation, report) | {key: list(map(_change, own)) for key, own in listed.items()}
+        )
     else:
         _print_tables(report)
+        for title, own in (("Against the first condition", between), ("Against the baseline", since)):
+            print_lines(["", title, *(f"  {change}" for change in own)] if own else [])
     sys.stdout.flush()
     for note in wording.notes(evaluation):
         warn(note)
+
+
+def _change(change: Change) -> dict[str, object]:
+    scores = {"before": change.before._asdict(), "after": change.after._asdict()}
+    return change._asdict() | scores | {"change": "fixed" if change.is_fix else "broke"}
 
 
 def _print_tables(report: Report) -> None:

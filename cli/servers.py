@@ -8,7 +8,6 @@ from argparse import ArgumentParser, Namespace
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from triplescope.agent import prompt_files
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation.challenge import ChallengeApi
 from triplescope.agent.settings import info_of

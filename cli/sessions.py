@@ -12,22 +12,24 @@ from datetime import datetime
 from pathlib import Path
 
 from triplescope.agent.debug.comparison import ComparedRun, RunComparison, compare
+from triplescope.agent.evaluation.marked import is_session
 from triplescope.agent.replay import check_runs
 from triplescope.cli.arguments import given_specs, output_path
 from triplescope.cli.options import force_option, json_option, source_option, theme_option
 from triplescope.cli.output import Exit, print_json, print_lines, warn
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.results import sparql_json
 from triplescope.sessions.events import SourcesSelected
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import Session, is_being_written, read
-from triplescope.workspace import report
+from triplescope.sessions.log import Session, SessionError, is_being_written, read
+from triplescope.workspace import report, run_exports
 from triplescope.workspace.comparison import comparison_rows, side_of_session
 from triplescope.workspace.drift import rerun
 from triplescope.workspace.formatting import gist
 from triplescope.workspace.home import Home
+from triplescope.workspace.outputs import save_text
 from triplescope.workspace.replay import Replay, TranscriptLine
 
 _SESSION = "a session file, a saved session's name, “last”, or “example”"
@@ -54,7 +56,12 @@ def _read(path: Path) -> Session:
 
 
 def replay_options(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", nargs="?", help=f"{_SESSION}; with none, the browser opens")
+    parser.add_argument(
+        "sessions",
+        metavar="FILE",
+        nargs="*",
+        help=f"{_SESSION}; with none, the browser opens. --check and --live take many, or folders",
+    )
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--print", action="store_true", help="write it as text")
     how.add_argument("--check", action="store_true", help="fail if the agent would now act differently")
@@ -68,22 +75,52 @@ def replay_options(parser: ArgumentParser) -> None:
 
 
 def run_replay(arguments: Namespace, home: Home) -> int:
-    if arguments.sources and not arguments.live:
-        raise BadInput("Only --live asks a source. Add it, or leave -s out.")
-    browses = arguments.file is None and not (
-        arguments.print or arguments.check or arguments.live or arguments.follow
-    )
-    path = (home.sessions.latest() or EXAMPLE) if browses else _locate(arguments.file or "last", home)
-    if arguments.live:
-        return asyncio.run(_rerun(_read(path), arguments, home))
-    if arguments.check:
-        return _check(_read(path))
+    if arguments.sources and (arguments.print or arguments.check or arguments.follow):
+        raise BadInput("Only --live, and going live in the app, ask a source. Leave -s out.")
+    names = arguments.sessions or ["last"]
+    if arguments.live or arguments.check:
+        return _verify(
+            [path for name in names for path in _sessions_in(_locate(name, home))], arguments, home
+        )
+    if len(names) > 1:
+        raise BadInput("Only --check and --live take many sessions. Add one of them, or give one session.")
+    browses = not (arguments.sessions or arguments.print or arguments.follow)
+    path = (home.sessions.latest() or EXAMPLE) if browses else _locate(names[0], home)
     if arguments.print or (arguments.follow and not sys.stdout.isatty()):
         return _print(Replay(read(path)), follows=arguments.follow)
 
     from triplescope.cli.app import show_replay  # Defers Textual.
 
-    return show_replay(path, home, arguments.theme, follows=arguments.follow, browses=browses)
+    own = given_specs(arguments, home) if arguments.sources else []
+    return show_replay(path, home, arguments.theme, follows=arguments.follow, browses=browses, sources=own)
+
+
+def _sessions_in(path: Path) -> list[Path]:
+    if not os.path.isdir(path):  # noqa: PTH112
+        return [path]
+    if not (found := sorted(filter(is_session, path.rglob("*.jsonl")))):
+        raise BadInput(f"{path} holds no session. Give a session's file, or a folder of them.")
+    return found
+
+
+def _verify(paths: list[Path], arguments: Namespace, home: Home) -> int:
+    """One that cannot be read does not keep the others from being checked."""
+    statuses, is_one = list[int](), len(paths) == 1
+    for path in paths:
+        print_lines([] if is_one or arguments.json else [f"{path}:"])
+        try:
+            session = _read(path)
+            statuses.append(
+                asyncio.run(_rerun(session, arguments, home)) if arguments.live else _check(session)
+            )
+        except (GroundingError, SessionError) as error:
+            if is_one or isinstance(error, IsADump):
+                raise
+            warn(f"triplescope: {error}")
+            statuses.append(Exit.BAD_INPUT if isinstance(error, BadInput | SessionError) else Exit.FAILED)
+    if not is_one:
+        warn(f"{statuses.count(Exit.DONE)} of {len(paths)} sessions passed.")
+    return max(statuses)
 
 
 async def _rerun(session: Session, arguments: Namespace, home: Home) -> int:
@@ -99,7 +136,7 @@ async def _rerun(session: Session, arguments: Namespace, home: Home) -> int:
                 print_lines(f"  {line}" for line in ([gist(query.text), *changes[1:]] if changes else ()))
     drifted = sum(bool(report["drifted"]) for report in reports)
     if arguments.json:
-        print_json({"queries": reports, "drifted": drifted})
+        print_json({"file": str(session.path), "queries": reports, "drifted": drifted})
     elif reports:
         print_lines([f"{drifted} of {counted(len(reports), 'query', 'queries')} drifted."])
     else:
@@ -216,26 +253,48 @@ def _side(side: ComparedRun) -> dict[str, object]:
 def export_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_SESSION)
     parser.add_argument(
-        "--format", choices=["markdown", "html"], help="default: by the output's name, or markdown"
+        "--format",
+        choices=["markdown", "html", "messages", "otel"],
+        help="a report, the conversations, or spans (default: by the output's name, or markdown)",
     )
+    parser.add_argument("--collector", metavar="URL", help="send the spans here, by OTLP over HTTP")
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     force_option(parser)
 
 
 def run_export(arguments: Namespace, home: Home) -> int:
     replay = Replay(_read(_locate(arguments.file, home)))
+    if arguments.collector and (arguments.output or arguments.format not in (None, "otel")):
+        raise BadInput("--collector sends spans, and writes no file. Leave out -o and --format.")
+    if arguments.collector:
+        warn(f"Sent {counted(run_exports.send_spans(replay.session, arguments.collector), 'span')}.")
+        return Exit.DONE
     if not arguments.output:
-        sys.stdout.buffer.write(report.written(replay, arguments.format or "markdown").encode())
+        sys.stdout.buffer.write(_exported(replay, arguments.format or "markdown").encode(errors="replace"))
         return Exit.DONE
     path = Path(arguments.output)
     if path.exists() and path.samefile(replay.path):
         raise BadInput("That would write over the session itself. Choose another file.")
     selections = (event.sources for event in replay.session.events if isinstance(event, SourcesSelected))
     specs = [SourceSpec(info.name, info.location) for selected in selections for info in selected]
-    output_path(arguments.output, arguments, home, specs, report.is_report)
-    report.save(replay, path, arguments.format or report.format_of(path))
+    output_path(
+        arguments.output,
+        arguments,
+        home,
+        specs,
+        lambda start: report.is_report(start) or run_exports.is_own(start),
+    )
+    save_text(path, _exported(replay, arguments.format or report.format_of(path)))
     warn(f"Wrote {path}")
     return Exit.DONE
+
+
+def _exported(replay: Replay, format_name: str) -> str:
+    if format_name == "messages":
+        return run_exports.as_messages(replay.session, warn)
+    return (
+        run_exports.as_spans(replay.session) if format_name == "otel" else report.written(replay, format_name)
+    )
 
 
 def sessions_options(parser: ArgumentParser) -> None:

@@ -361,6 +361,8 @@ class Briefed(RunEvent, frozen=True, tag="briefed"):
     by_user: bool = False
     grammar: str = ""
     """In form mode: what holds the model to the choices that `text` offers."""
+    notes: tuple[str, ...] = ()
+    """In form mode: those of the card's that `text` has."""
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from triplescope.agent.debug import interventions
+from triplescope.agent.debug.causes import likely_cause
 from triplescope.agent.debug.comparison import compare, side_of_run
 from triplescope.agent.debug.timeline import arguments_of, query_key, query_of, state_of
 from triplescope.agent.runs import AgentRun
@@ -14,6 +15,7 @@ from triplescope.grounding.sparql.writer import with_declarations
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionError
 from triplescope.sessions.steps import Step
+from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.dialogs.call_form import CallForm
 from triplescope.tui.dialogs.picker import Checklist, Choice, Picker
 from triplescope.tui.dialogs.text import Prompt, TextEditor
@@ -23,6 +25,7 @@ from triplescope.tui.panes.query.pane import QueryPane
 from triplescope.tui.panes.transcript import Place
 from triplescope.tui.screens.inspector import Inspected, Inspector
 from triplescope.tui.screens.runs import ComparisonView, RunTree
+from triplescope.workspace.comparison import Expected
 
 _BREAKS = {
     "on_every_step": "Every step",
@@ -386,7 +389,7 @@ class Debugger:
         "Inspect the step: request, reply, result, queries and IRIs",
         when=_can_inspect,
     )
-    def inspect(self) -> None:
+    def inspect(self, number: int | None = None) -> None:
         run = self._at.run
 
         def closed(inspected: Inspected | None) -> None:
@@ -403,7 +406,18 @@ class Debugger:
             (s for s in run.steps if s.found_nothing or (s.outcome and s.outcome.failed)), run.steps[-1]
         )
         can_fork = self._controller.is_live and self._state.transient.agent == "idle"
-        self._app.push_screen(Inspector(run, step.number, can_fork=can_fork), closed)
+        number = step.number if number is None else number
+        self._app.push_screen(Inspector(run, number, can_fork=can_fork, expected=self._expected), closed)
+
+    @property
+    def _expected(self) -> Expected | None:
+        return self._controller.expected if isinstance(self._controller, ReplayController) else None
+
+    def inspect_cause(self, run: AgentRun) -> None:
+        """Of a run of an evaluation, at the step that most likely led it astray."""
+        if self._expected and (cause := likely_cause(run, self._expected.sparql)):
+            self._place = Place(run)
+            self.inspect(cause.step)
 
     @_RUNS.action(
         "compare",

@@ -10,6 +10,7 @@ from textual.timer import Timer
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.log import SessionError
 from triplescope.tui.controller.replay import ReplayController
+from triplescope.tui.debugger import Debugger
 from triplescope.tui.dialogs.picker import Choice, Picker
 from triplescope.tui.keys import Action, Group, bindings
 from triplescope.tui.widgets.paint import Bar
@@ -80,7 +81,15 @@ class ReplayScreen(Workbench):
         if self._follows:
             self._controller.go_to(len(self._replay.steps))
             self.set_interval(FOLLOW_SECONDS, self._follow)
+        if self._controller.expected:
+            self.call_after_refresh(self._show_cause)
         self.call_after_refresh(self._warn)
+
+    def _show_cause(self) -> None:
+        self._show_step(len(self._replay.steps))
+        self.go_to("agent")
+        if run := self._controller.state.latest_run:
+            Debugger(self.agent, self.editor).inspect_cause(run)
 
     async def on_unmount(self) -> None:  # type: ignore[override]
         await self._controller.stop()

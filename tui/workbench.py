@@ -22,6 +22,7 @@ from triplescope.tui import bars
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.debugger import Debugger
 from triplescope.tui.dialogs.help import Help, Jump
+from triplescope.tui.improving import Improving
 from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings, in_short, is_text
 from triplescope.tui.layout import ARRANGEMENTS, DEFAULT_ARRANGEMENT, PaneArea, Plan
 from triplescope.tui.panes.agent import AgentPane
@@ -236,6 +237,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             yield from (self.pane, *self.panes.values(), self)
             yield SessionActions(self.agent)
             yield Debugger(self.agent, self.editor)
+            yield Improving(self.agent)
             yield CurationActions(self.pane)
 
         handler = action.handler

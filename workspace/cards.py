@@ -66,9 +66,11 @@ class CardEditor:
         async with self._workspace.reopened() as now:
             return await verified(card, now)
 
-    async def add_example(self, question: str, sparql: str) -> None:
+    async def add_example(self, question: str, sparql: str, form: str = "") -> None:
+        """`form` is what `sparql` was written from. A model in form mode is shown that."""
         graph = await self._workspace.ready_graph(whole=True)
         example = await edit.example_from(graph, question, sparql, "added by the curator")
+        example |= {"form": form} if form else {}
         await self._change(await self._to_edit(), lambda card: edit.with_examples(card, [example]))
 
     async def add_note(self, iri: str, text: str) -> None:

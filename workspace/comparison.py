@@ -1,18 +1,22 @@
 """Picks the runs of sessions to compare, and lays a comparison out in two columns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 from triplescope.agent.debug.comparison import (
     ComparedRun,
     ComparedStep,
     RunComparison,
+    compare,
     recorded_queries,
     side_of_queries,
     side_of_run,
 )
+from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, duration, one_line
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.results import Row as ResultRow
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import Session
@@ -95,6 +99,28 @@ def comparison_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     yield from section("Final query", lambda side: _query(side, half))
     yield from section("Rows", lambda side: _rows(comparison, side, half))
     yield from section("Cost", lambda side: _cost(side, half))
+
+
+class Expected(NamedTuple):
+    """A benchmark's right answer to a run's question."""
+
+    sparql: str
+    result: Result | None
+    labels: Mapping[str, str]
+    is_met: bool
+
+
+def beside_gold(run: AgentRun, expected: Expected, width: int) -> Iterator[Row]:
+    ours = side_of_run(run, "Ours", expected.labels)
+    gold = ours._replace(title="Gold", sparql=expected.sparql, result=expected.result)
+    comparison, half = compare(gold, ours), half_of(width)
+
+    def drawn(side: ComparedRun, part: str) -> list[Row]:
+        body = _query(side, half) if part == "query" else _rows(comparison, side, half)
+        return [Row(), Row([Span(f"{side.title}: {part}", "title")]), *body]
+
+    for part in ("query", "rows"):
+        yield from side_by_side(drawn(gold, part), drawn(ours, part), width)
 
 
 def _setup_rows(comparison: RunComparison, width: int) -> Iterator[Row]:

@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import write_atomically
 from triplescope.grounding.curation.audit import exemptions, fixes
 from triplescope.grounding.curation.model import Audit, AuditFinding, GraphDiff, Report, Validation, kind_of
 from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.formats import defused
 from triplescope.workspace.documents import Block, Code, Heading, TableBlock, Text, as_html, as_markdown
+from triplescope.workspace.outputs import save_text
 
 ROWS_PRINTED = {"audit": 5, "validate": 20, "compare": 50}
 _ROWS_IN_DOCUMENT = 1_000
@@ -68,14 +68,7 @@ def is_export(start: bytes) -> bool:
 
 
 def save(report: Report, path: Path, format_name: str) -> None:
-    data = written(report, format_name).encode(errors="replace")
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout.
-            path.write_bytes(data)
-        else:
-            write_atomically(path, data)
-    except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    save_text(path, written(report, format_name))
 
 
 def written(report: Report, format_name: str, rows: int | None = None) -> str:

@@ -53,27 +53,27 @@ class EvaluationRequest:
     """What to evaluate. Each field is the option of `eval` that has its name."""
 
     questions: str
-    predictions: list[str]
-    conditions: list[str]
-    repeats: int
-    jobs: int
-    base_url: str | None
-    model: str | None
-    profile: str | None
-    max_turns: int | None
-    max_tokens: int | None
-    ids: list[str]
-    sample: int | None
-    seed: int
-    kg: str | None
-    language: str
-    judge: bool
-    judge_base_url: str | None
-    judge_model: str | None
-    judge_profile: str | None
-    judge_repeats: int
-    out: str | None
-    new: bool
+    predictions: Sequence[str] = ()
+    conditions: Sequence[str] = ()
+    repeats: int = 1
+    jobs: int = 4
+    base_url: str | None = None
+    model: str | None = None
+    profile: str | None = None
+    max_turns: int | None = None
+    max_tokens: int | None = None
+    ids: Sequence[str] = ()
+    sample: int | None = None
+    seed: int = 0
+    kg: str | None = None
+    language: str = "en"
+    judge: bool = False
+    judge_base_url: str | None = None
+    judge_model: str | None = None
+    judge_profile: str | None = None
+    judge_repeats: int = 5
+    out: str | None = None
+    new: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,13 @@ class Work:
 
 
 async def evaluate(
-    workspace: Workspace, request: EvaluationRequest, progress: Progress, tell: Callable[[str], None]
+    workspace: Workspace,
+    request: EvaluationRequest,
+    progress: Progress,
+    tell: Callable[[str], None],
+    watch: Callable[[Evaluation], None] = lambda evaluation: None,
 ) -> Evaluation:
-    """Goes on with the same work, if it was left unfinished."""
+    """Goes on with the same work, if it was left unfinished. What `watch` is given grows as the work does."""
     require_scipy()
     _check_limits(request)
     home, path = workspace.home, Path(request.questions)
@@ -112,6 +116,7 @@ async def evaluate(
         log = stack.enter_context(closing(EvaluationLog(folder, header)))
         batch = Batch(log, request.jobs, progress)
         batch.register(work.setups, work.questions)
+        watch(log.evaluation)
         (unfinished := folder / f"{_UNFINISHED}{digest}").touch()
         try:
             for name, group in work.groups.items():

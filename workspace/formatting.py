@@ -104,3 +104,8 @@ def result_headline(result: Result) -> str:
 def gist(query: str) -> str:
     """On one line, without its prefixes."""
     return one_line(" ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", query[:3_000]).split()), 200)
+
+
+def mark_text(mark: ev.RunMarked) -> str:
+    said = f"Marked {mark.verdict}" if mark.verdict else "The mark is removed"
+    return said + ", with the right query" * bool(mark.sparql) + (f": {mark.note}" if mark.note else "")

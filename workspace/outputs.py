@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import write_atomically
 from triplescope.grounding.model.spec import GRAPH_FILE_NAME, SourceSpec, context_parts
 from triplescope.workspace.home import Home
 
@@ -38,3 +39,14 @@ def _holds(place: Path, file: Path) -> bool:
         return os.path.exists(place) and place.samefile(file)  # noqa: PTH110
     is_inside = file.resolve().is_relative_to(place.resolve()) or file.absolute().is_relative_to(place)
     return is_inside and bool(GRAPH_FILE_NAME.search(file.name) or looks_like_rdf(start_of(file)))
+
+
+def save_text(path: Path, text: str) -> None:
+    data = text.encode(errors="replace")
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout.
+            path.write_bytes(data)
+        else:
+            write_atomically(path, data)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -26,6 +26,7 @@ from triplescope.workspace.documents import (
     as_markdown,
 )
 from triplescope.workspace.formatting import call_text, change_text, ending_notes, ending_of, result_headline
+from triplescope.workspace.outputs import save_text
 from triplescope.workspace.replay import Replay
 
 ROWS_SHOWN = 50
@@ -55,10 +56,7 @@ def written(replay: Replay, format_name: str) -> str:
 
 
 def save(replay: Replay, path: Path, format_name: str) -> None:
-    try:
-        path.write_text(written(replay, format_name), encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    save_text(path, written(replay, format_name))
 
 
 def _blocks(replay: Replay) -> Iterator[Block]:

@@ -104,6 +104,10 @@ class TransientState(msgspec.Struct):
     stream: dict[str, str] = {}
     benchmark: str = "questions.csv"
     agent: Literal["idle", "working", "pausing"] = "idle"
+    questions: str = ""
+    conditions: list[str] = msgspec.field(default_factory=lambda: ["default"])
+    evaluation: object = None
+    """What the next evaluation starts from, and the one that was last started."""
     curation: CurationState = msgspec.field(default_factory=CurationState)
 
 
@@ -127,6 +131,8 @@ class State(msgspec.Struct):
     earlier_names: dict[str, tuple[Prefixes, dict[str, str]]] = {}
     """The prefixes and labels of sources that were selected before, whose rows may still be shown."""
     runs: dict[str, AgentRun] = {}
+    marks: dict[str, ev.RunMarked] = {}
+    """By run."""
     conversation_start: int = 0
     """How many runs came before the present conversation."""
     pinned: dict[str, None] = {}
@@ -386,6 +392,10 @@ class State(msgspec.Struct):
     def _apply_to_debugger(self, event: ev.Event) -> str:
         if isinstance(event, ev.Breakpoints):
             self.breakpoints = event
+        elif isinstance(event, ev.RunMarked):
+            self.marks = {
+                run: mark for run, mark in (self.marks | {event.run: event}).items() if mark.verdict
+            }
         elif isinstance(event, ev.StepSelected) and (run := self.runs.get(event.run)):
             self._show_step(run, event)
         else:

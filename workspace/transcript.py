@@ -11,7 +11,14 @@ from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.results import formats, plan_text
 from triplescope.grounding.schema.describe import headline
 from triplescope.sessions import events as ev
-from triplescope.workspace.formatting import call_text, ending_notes, ending_of, mode_text, result_headline
+from triplescope.workspace.formatting import (
+    call_text,
+    ending_notes,
+    ending_of,
+    mark_text,
+    mode_text,
+    result_headline,
+)
 from triplescope.workspace.session_state import State, Tab
 
 ROWS_PRINTED = 20
@@ -22,6 +29,7 @@ _STEPS = {
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
     *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted, ev.UserAsked, ev.UserReplied),
+    ev.RunMarked,
 }
 
 
@@ -34,6 +42,8 @@ def describe(event: ev.Event, state: State) -> Description | None:
     """What `event` did, given the state after it; None for an event that is no step of its own."""
     if isinstance(event, ev.StepSelected):
         return Description(f"Looked at step {event.step} of run {event.run}")
+    if isinstance(event, ev.RunMarked):
+        return Description(f"Run {event.run}: {mark_text(event)}", _lines(event.sparql))
     if isinstance(event, ev.RunEvent):
         return _of_user(event) if ev.is_by_user(event) else _of_agent(event, state)
     return _of_graph(event, state) or _of_paths(event, state) or _of_query(event, state)

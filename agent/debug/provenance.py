@@ -67,7 +67,7 @@ def iris_in_text(text: str, prefixes: Prefixes) -> list[str]:
     return list(dict.fromkeys(filter(None, map(prefixes.expand, _NAME.findall(text)))))
 
 
-def _iris_in_query(text: str, prefixes: Prefixes) -> list[str]:
+def iris_in_query(text: str, prefixes: Prefixes) -> list[str]:
     query = parse(text, prefixes.namespaces).query
     return list(dict.fromkeys(node.iri for node in query.walk() if node.iri)) if query else []
 
@@ -79,11 +79,11 @@ def provenance(run: AgentRun) -> list[Provenance]:
         run.finished.sparql if run.finished else next(filter(None, map(query_of, reversed(run.steps))), "")
     )
     given = [*started.pinned, *iris_in_text(started.question, prefixes)]
-    given += (iri for turn in started.conversation for iri in _iris_in_query(turn.sparql, prefixes))
+    given += (iri for turn in started.conversation for iri in iris_in_query(turn.sparql, prefixes))
     first = {iri: Provenance(iri, None, True) for iri in given}
     for step in run.steps:
         hinted = iris_in_text(" ".join(hint.text for hint in step.each(ev.Hinted)), prefixes)
-        written = _iris_in_query(query_of(step), prefixes) or iris_in_text(
+        written = iris_in_query(query_of(step), prefixes) or iris_in_text(
             step.call.arguments if step.call else "", prefixes
         )
         is_users = any(step.each(ev.CallEdited)) or any(reply.by_user for reply in step.each(ev.ModelReplied))
@@ -96,7 +96,7 @@ def provenance(run: AgentRun) -> list[Provenance]:
                 first.setdefault(iri, Provenance(iri, step.number, was_shown))
     return [
         first.get(iri, Provenance(iri, None, False))
-        for iri in _iris_in_query(final, prefixes)
+        for iri in iris_in_query(final, prefixes)
         if iri != RDF_TYPE and not iri.startswith(XSD)
     ]
 

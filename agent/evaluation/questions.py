@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
+from triplescope.agent.evaluation import marked
 from triplescope.agent.evaluation.store import Question
 from triplescope.agent.settings import checked_question
 from triplescope.grounding.common import csvfile, yamlfile
@@ -50,6 +51,8 @@ def read(path: Path, language: str = "en") -> Benchmark:
         files = sorted(
             f for f in path.iterdir() if f.suffix.lower() in (*TABLES, *_DOCUMENTS) and f.is_file()
         )
+    if sessions := [file for file in files if file.suffix == ".jsonl" and marked.is_session(file)]:
+        return Benchmark(*marked.questions_in(sessions))
     records = [record for file in files for record in records_in(file, ("question",))]
     found = [_question(record, str(number), language) for number, record in enumerate(records, start=1)]
     questions = [question for question in found if question]
@@ -218,6 +221,8 @@ def by_graph(questions: list[Question], names: Sequence[str]) -> dict[str, list[
     graphs = list(dict.fromkeys(question.graph for question in questions if question.graph))
     if len(graphs) < 2:
         return {"": questions}
+    if len(names) > 1 and (whole := [q for q in questions if q.graph == " + ".join(names)]):
+        return {"": whole}  # A session's questions are about its sources as one graph.
     groups = {name: [q for q in questions if q.graph.lower() == name.lower()] for name in names}
     if not any(groups.values()):
         raise BadInput(

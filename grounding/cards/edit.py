@@ -104,7 +104,9 @@ def with_examples(card: Card, new: Sequence[Document]) -> Card:
         known = [str(mapping(entry).get("sparql")).split() for entry in entries]
         if example["sparql"].split() in known:
             place = known.index(example["sparql"].split())
-            entries[place] = entries[place] | {key: example[key] for key in ("question", "verified")}
+            entries[place] = entries[place] | {
+                key: example[key] for key in ("question", "verified", "form") if key in example
+            }
         else:
             name = slug(example.get("id") or example["question"], {mapping(e).get("id") for e in entries})
             entries.append({"id": name} | {key: value for key, value in example.items() if key != "id"})

@@ -22,6 +22,7 @@ class Example(NamedTuple):
     teaches: str
     verified: Document
     endpoint_name: str
+    form: str = ""
 
 
 class Gotcha(NamedTuple):
@@ -93,6 +94,7 @@ class Card:
                 text_of(entry.get("teaches")),
                 mapping(entry.get("verified")),
                 text_of(entry.get("endpoint_name")),
+                text_of(entry.get("form")),
             )
             for number, entry in enumerate(map(mapping, listed(self.document.get("examples"))), 1)
         ]

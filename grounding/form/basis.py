@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import IntEnum
 
-from triplescope.grounding.common.matching import normalized_name
+from triplescope.grounding.common.matching import normalized_name, plain_words
 from triplescope.grounding.context.relevance import proper_names
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.mentions import (
@@ -42,6 +42,9 @@ def only_stated(whole: Form, choices: Choices, least: Basis) -> Form:
     question = choices.question
 
     def kept(condition: Condition) -> Condition | None:
+        return condition if _is_guided(condition, choices.guidance) else asked_for(condition)
+
+    def asked_for(condition: Condition) -> Condition | None:
         match condition:
             case AllOf(parts) | AnyOf(parts):
                 rest = tuple(dict.fromkeys(filter(None, map(kept, parts))))
@@ -76,6 +79,18 @@ def only_stated(whole: Form, choices: Choices, least: Basis) -> Form:
         return replace(part, where=tuple(dict.fromkeys(filter(None, map(kept, part.where)))))
 
     return rewritten(whole, change)
+
+
+def _is_guided(condition: Condition, guidance: str) -> bool:
+    """Whether the user's own words name the condition's value, or the field that it asks to be there."""
+    match condition:
+        case Compare(_, Ref(), Constant(text=text)):
+            needed = plain_words(text)
+        case Present(Ref(field=Field(name=name))) | Not(Present(Ref(field=Field(name=name)))):
+            needed = plain_words(name)
+        case _:
+            return False
+    return bool(needed) and set(needed) <= set(plain_words(guidance))
 
 
 def _basis(ref: Ref, constant: Constant, choices: Choices) -> Basis:

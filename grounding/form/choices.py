@@ -29,6 +29,8 @@ class Choices:
     values: list[NamedValue]
     as_written: bool = False
     """The form is a person's, so it is not brought in line with a question."""
+    guidance: str = ""
+    """What the user has told the model besides. A condition may rest on it, but need not."""
 
     @property
     def tables(self) -> str:
@@ -63,13 +65,14 @@ class Subject:
     """The question that this one follows up."""
     pinned: Sequence[str] = ()
     as_written: bool = False
+    guidance: str = ""
     _choices: Choices | None = None
 
     async def choices(self, graph: Graph) -> Choices:
         self._choices = self._choices or await choices_for(
             graph, Question(self.question, self.earlier), self.pinned
         )
-        return replace(self._choices, as_written=self.as_written)
+        return replace(self._choices, as_written=self.as_written, guidance=self.guidance)
 
 
 async def choices_for(graph: Graph, question: Question, pinned: Sequence[str] = ()) -> Choices:

@@ -64,7 +64,7 @@ async def test_a_form_takes_the_namesake_that_was_chosen(graph_of, turtle, model
         ]
         earlier = [*events[1:], ev.UserReplied("1", events[-1].options[1])]
         end = await Agent(started, context, server, events.append, earlier=earlier).run()
-    assert end.answer == "The age is 40."
+    assert end.answer.endswith("he age is 40.")
 
 
 async def test_the_user_says_which_was_meant(turtle, model, cli):

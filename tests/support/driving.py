@@ -85,6 +85,11 @@ class User:
         await self.pilot.press(*keys)
         await self.settle()
 
+    async def clear_notices(self):
+        """They cover a pane's text, and one about a changed file comes by a timer."""
+        self.app.clear_notifications()
+        await self.until(lambda: not self.app.screen.query("Toast"))
+
     async def go(self, pane):
         number = ("sources", "schema", "search", "query", "paths", "agent").index(pane) + 1
         await self.press("ctrl+o", str(number))

@@ -64,6 +64,7 @@ async def test_links_are_looked_for_again_after_a_failure_and_after_a_reload(tur
         assert "▸ Links between sources" in user.pane("schema")
         turtle(TOWNS, "towns.ttl")
         await user.click("Links between sources", "schema")
+        await user.clear_notices()
         assert "people → towns" in user.pane("schema")
         turtle(":paris :founded 52 .", "towns.ttl")
         await user.go("sources")

@@ -51,6 +51,7 @@ async def test_sources_add_reload_and_remove(on_demo, turtle, home):
         await user.press("d", "escape")
         assert "things" in user.pane("sources")
         await user.press("d", "enter")
+        await user.clear_notices()
         assert "things" not in user.pane("sources") + (home / "catalog.toml").read_text()
         assert file.exists()
 

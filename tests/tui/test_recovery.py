@@ -61,6 +61,7 @@ async def test_keys_in_one_write_do_what_they_would_one_by_one(tmp_path, monkeyp
     async with using(workbench()) as user:
         await user.run(SHIPS)
         await user.burst("tab", "ctrl+j", "e", "escape")
+        await user.run(SHIPS)  # On a busy machine, that escape cancelled the query.
         await user.burst("ctrl+o", "4", "tab", "e", *"a.csv", "enter", "enter")
         assert len((tmp_path / "a.csv").read_text().splitlines()) == 5
         assert (screens(user), user.state.visits) == (["Workbench"], [])

@@ -6,12 +6,15 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
 from triplescope.sessions.log import Session
 from triplescope.tui.controller.base import Controller
+from triplescope.workspace.comparison import Expected
 from triplescope.workspace.replay import Replay
 
 
 class ReplayController(Controller):
     def __init__(self, session: Session, folder: SessionFolder) -> None:
         self.replay = Replay(session)
+        self.expected: Expected | None = None
+        """For a run of an evaluation, what it should have found."""
         super().__init__(self.replay.state, session.path, folder)
 
     def start(self) -> None:

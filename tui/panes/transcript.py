@@ -9,7 +9,14 @@ from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line, printable
 from triplescope.sessions import events as ev
 from triplescope.sessions.steps import Step
-from triplescope.workspace.formatting import attempt_lines, call_text, change_text, ending_of, mode_text
+from triplescope.workspace.formatting import (
+    attempt_lines,
+    call_text,
+    change_text,
+    ending_of,
+    mark_text,
+    mode_text,
+)
 from triplescope.workspace.rows import (
     Row,
     Span,
@@ -182,6 +189,9 @@ class Transcript:
                 cells = [term_span(term, self._run.prefixes, self._state.labels) for term in row if term]
                 spans = [part for cell in cells for part in (cell, Span("  "))][:-1]
                 yield Row(spans, key=f"{key} row {number}", indent=4)
+        if marked := self._state.marks.get(self._run.name):
+            role = "success" if marked.verdict == "right" else "error"
+            yield from self._text(f"✎ {mark_text(marked)}", role, f"{key} mark")
         yield from button_rows(buttons, self._width, f"{key} buttons")
 
     def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
@@ -273,7 +283,10 @@ class RunRows:
         if end := run.finished:
             buttons, labels = self._buttons(run), len(self._state.labels)
             rows += self._block(
-                f"{run.name} end", Place(run), (end, labels, buttons), transcript.ending(end, buttons)
+                f"{run.name} end",
+                Place(run),
+                (end, labels, buttons, self._state.marks.get(run.name)),
+                transcript.ending(end, buttons),
             )
         return rows
 

@@ -11,13 +11,13 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from triplescope.agent.debug import provenance
-from triplescope.agent.debug.provenance import RecordedAnswers
+from triplescope.agent.debug.causes import likely_cause
+from triplescope.agent.debug.conversations import exchanges_in
 from triplescope.agent.debug.timeline import (
     ModelExchange,
     TimelineStep,
     arguments_of,
     cost_of,
-    exchanges_of,
     query_key,
     timeline_steps,
 )
@@ -29,6 +29,7 @@ from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.comparison import Expected, beside_gold
 from triplescope.workspace.formatting import change_text, ending_of, result_headline
 from triplescope.workspace.rows import (
     Row,
@@ -43,8 +44,8 @@ from triplescope.workspace.rows import (
     wrapped,
 )
 
-PAGES = ("summary", "request", "reply", "result", "queries", "iris")
-TITLES = ("Summary", "Request", "Reply", "Result", "SPARQL", "IRIs")
+PAGES = ("summary", "request", "reply", "result", "queries", "iris", "gold")
+TITLES = ("Summary", "Request", "Reply", "Result", "SPARQL", "IRIs", "Gold")
 _MAX_TEXT = 100_000
 _ROWS_OF_A_PROBE = 5
 _ORIGINS = {
@@ -64,8 +65,8 @@ def _title(text: str, note: str = "") -> list[Row]:
 
 
 class Pages:
-    def __init__(self, run: AgentRun, moment: TimelineStep) -> None:
-        self._run, self._moment, self._step = run, moment, moment.step
+    def __init__(self, run: AgentRun, moment: TimelineStep, expected: Expected | None = None) -> None:
+        self._run, self._moment, self._step, self._expected = run, moment, moment.step, expected
 
     def rows(self, page: str, width: int) -> list[Row]:
         try:
@@ -88,7 +89,7 @@ class Pages:
 
     @cached_property
     def _exchanges(self) -> list[ModelExchange]:
-        return exchanges_of(self._run, self._step, RecordedAnswers(self._run, self._step))
+        return exchanges_in(self._run, self._step)
 
     def _text(self, text: str, width: int, role: str = "text", indent: int = 2) -> list[Row]:
         """As it is, character for character."""
@@ -212,6 +213,12 @@ class Pages:
             )
             yield from (*self._sparql(reply.query, width), *self._reply_rows(reply, width, _ROWS_OF_A_PROBE))
 
+    def gold(self, width: int) -> Iterator[Row]:
+        assert self._expected is not None
+        if not self._expected.is_met and (cause := likely_cause(self._run, self._expected.sparql)):
+            yield from message(f"The likeliest cause is step {cause.step}. {cause.why}", width, "warning")
+        yield from beside_gold(self._run, self._expected, width)
+
     def iris(self, width: int) -> Iterator[Row]:
         found = provenance.provenance(self._run)
         lead = (
@@ -287,12 +294,14 @@ class Inspector(Dialog[Inspected]):
         Binding("q,v", "close", show=False),
     ]
 
-    def __init__(self, run: AgentRun, step: int, *, can_fork: bool) -> None:
+    def __init__(self, run: AgentRun, step: int, *, can_fork: bool, expected: Expected | None = None) -> None:
+        """With `expected`, it opens on a page that sets the gold query and rows beside the run's."""
         super().__init__()
+        self._expected, self._titles = expected, TITLES if expected else TITLES[:-1]
         self._run, self._can_fork = run.copy(), can_fork
         self._moments = timeline_steps(self._run)
-        self._place, self._page = step - self._run.steps[0].number, 0
-        self._pages = Pages(self._run, self._moments[self._place])
+        self._place, self._page = step - self._run.steps[0].number, PAGES.index("gold") if expected else 0
+        self._pages = Pages(self._run, self._moments[self._place], expected)
         self._list = TermList(lambda width: self._pages.rows(PAGES[self._page], width))
 
     def compose(self) -> ComposeResult:
@@ -307,7 +316,7 @@ class Inspector(Dialog[Inspected]):
     def _tabs(self, width: int) -> Row:
         tabs = [
             Span(f" {title} ", "tab" if place == self._page else "muted", action=f"page({place})")
-            for place, title in enumerate(TITLES)
+            for place, title in enumerate(self._titles)
         ]
         step = self._moments[self._place].step
         return Row(tabs, [Span(one_line(f"{step.number} {step.name}"), "title", shrinks=True)])
@@ -325,8 +334,8 @@ class Inspector(Dialog[Inspected]):
     def _show(self, place: int, page: int) -> None:
         place = max(0, min(place, len(self._moments) - 1))
         if place != self._place:
-            self._pages = Pages(self._run, self._moments[place])
-        self._place, self._page = place, page % len(PAGES)
+            self._pages = Pages(self._run, self._moments[place], self._expected)
+        self._place, self._page = place, page % len(self._titles)
         self._list.rebuild(cursor_key="")
         for bar in self.query(Bar):
             bar.refresh()

@@ -71,8 +71,7 @@ async def missing_labels(probe: Probe) -> list[Clause]:
     kinds = [
         entry.iri
         for entry in probe.data_classes
-        if entry.iri not in (_CONCEPT, *VALUE_KINDS)
-        and _is_mostly_named(entry, labels)
+        if entry.iri not in (_CONCEPT, *VALUE_KINDS) and _is_mostly_named(entry, labels)
     ]
     kinds += [SKOS + "ConceptScheme"] * bool(labels and SKOS + "ConceptScheme" in probe.classes)
     if kinds:

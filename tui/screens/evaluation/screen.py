@@ -20,9 +20,11 @@ from triplescope.tui.bars import status_row
 from triplescope.tui.controller.base import Controller, Severity
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.screens.evaluation import figures
+from triplescope.tui.screens.evaluation.grid import GridBox
 from triplescope.tui.screens.evaluation.view import BOXES, AnswerBox, Box, View, key_of
 from triplescope.tui.widgets.paint import Bar, look
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.comparison import Expected
 from triplescope.workspace.rows import Row, Span, width_of, wrapped
 from triplescope.workspace.session_state import State
 
@@ -44,7 +46,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     ResultsScreen #overview { width: 38%; }
     ResultsScreen #details { width: 1fr; }
     ResultsScreen #scores { max-height: 50%; }
-    ResultsScreen #measures { height: 2fr; }
+    ResultsScreen #measures, ResultsScreen #grid { height: 2fr; }
     ResultsScreen #question { height: 3fr; }
     ResultsScreen #asked, ResultsScreen #verdict { padding: 0 2; }
     ResultsScreen.-one-box #overview { width: 1fr; }
@@ -56,11 +58,19 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         Binding("r", "replay", show=False),
         Binding("right_square_bracket", "next_condition(1)", show=False),
         Binding("left_square_bracket", "next_condition(-1)", show=False),
-        Binding("q", "app.quit", show=False),
+        Binding("q,escape", "leave", show=False),
+        Binding("x", "stop", show=False),
     ]
 
-    def __init__(self, view: View, open_replay: Callable[[Path], None]) -> None:
+    def __init__(
+        self,
+        view: View,
+        open_replay: Callable[[Path, Expected], None],
+        stop: Callable[[], None] | None = None,
+    ) -> None:
+        """`stop` is given in the workbench, where the evaluation may still be running."""
         super().__init__()
+        self._stop = stop
         self._view, self._open_replay, self._is_maximised = view, open_replay, False
         self._answers = [AnswerBox(view, name) for name in _ANSWERS]
         self._asked = TermList(self._asked_rows)
@@ -70,6 +80,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             "failures": Box("failures", partial(figures.failure_rows, view)),
             "measures": Box("measures", partial(figures.measure_rows, view), pans=True),
             **dict(zip(_ANSWERS, self._answers, strict=True)),
+            "grid": GridBox(view),
         }
 
     def compose(self) -> ComposeResult:
@@ -77,7 +88,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         with Horizontal(id="boxes"):
             yield Vertical(self.boxes["scores"], self.boxes["failures"], id="overview")
             with Vertical(id="details"):
-                yield self.boxes["measures"]
+                yield from (self.boxes["measures"], self.boxes["grid"])
                 with Vertical(id="question"):
                     yield Vertical(self._asked, id="asked")
                     yield Bar(self._verdict_row, id="verdict")
@@ -89,6 +100,23 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         self.boxes["failures"].list.rests_cursor = True
         self._show_condition()
         self.action_go_to(self._view.pane)
+
+    def show(self) -> None:
+        """Draws what has come since, and leaves the cursors where they are."""
+        for name in ("scores", "failures", "measures", "grid"):
+            self.boxes[name].list.rebuild()
+        self._show_trial()
+        self._arrange()
+
+    def action_leave(self) -> None:
+        if not self._stop:
+            self.app.exit()
+        elif self.is_active:
+            self.app.pop_screen()
+
+    def action_stop(self) -> None:
+        if self._stop:
+            self._stop()
 
     def on_resize(self) -> None:
         self._arrange()
@@ -104,6 +132,8 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             self._show_condition()
         elif row and view.pane == "failures" and view.moves_to(row.key):
             self._show_trial()
+        elif row and self._list and view.pane == "grid" and view.point_at(row.key, self._list.column):
+            self._show_condition()
         self._refresh_bars()
 
     def on_term_list_flipped(self, message: TermList.Flipped) -> None:
@@ -124,6 +154,8 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         self._view.pane = name
         self._arrange()
         self.set_focus(self.boxes[name].list)
+        if name == "grid":
+            self.boxes[name].list.rebuild()
 
     def action_next_pane(self, step: int) -> None:
         lists = [(name, own) for name, box in self.boxes.items() for own in box.query(TermList)]
@@ -144,7 +176,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     def action_replay(self) -> None:
         trial = self._view.trial
         if session := trial and self._view.evaluation.session_of(trial):
-            self._open_replay(session)
+            self._open_replay(session, self._view.expected)
         elif trial:
             self.notify("This query was given, so it has no run to replay.", markup=False)
 
@@ -164,8 +196,11 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     def _arrange(self) -> None:
         pane = "question" if self._view.pane in _ANSWERS else self._view.pane
         shown = {pane, "overview" if pane in ("scores", "failures") else "details"}
-        for name in ("overview", "details", "scores", "failures", "measures", "question"):
-            self.query_one(f"#{name}").display = name in shown or not self._has_tabs
+        self._view.upper = pane if pane in ("measures", "grid") else self._view.upper
+        if not self._has_tabs:
+            shown = {"overview", "details", "scores", "failures", "question", self._view.upper}
+        for name in ("overview", "details", "scores", "failures", "measures", "grid", "question"):
+            self.query_one(f"#{name}").display = name in shown
         scores = self.boxes["scores"]
         scores.styles.height = "1fr" if self._has_tabs else len(scores.list.rows) + 2
         self.set_class(self._has_tabs, "-one-box")
@@ -191,16 +226,20 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     def _title_row(self, width: int) -> Row:
         evaluation = self._view.evaluation
         name = Span(one_line(evaluation.header.benchmark), shrinks=True)
+        running = Span(self._view.progress and f"  ● {self._view.progress}", "warning")
         if not self._has_tabs:
             size = Span(counted(len(evaluation.golds), "question"), "muted")
             left_out = len(unscored(evaluation))
             warning = Span(f", {left_out} not scored" if left_out else "", "warning")
-            return Row([Span("Triplescope", "key"), Span("  Evaluation of ", "muted"), name], [size, warning])
+            return Row(
+                [Span("Triplescope", "key"), Span("  Evaluation of ", "muted"), name, running],
+                [size, warning],
+            )
         tabs = [
             Span(f" {box.title()} ", "tab" if box == self._view.pane else "muted", action=f"go_to('{box}')")
             for box in BOXES
         ]
-        return Row(tabs, [name])
+        return Row(tabs, [running if self._view.progress else name])
 
     def _asked_rows(self, width: int) -> list[Row]:
         gold = self._view.gold
@@ -238,7 +277,13 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             ][1:]
 
         here = spans(
+            ("x", "Stop", "stop") if self._view.progress else None,
             ("r", "Replay", "replay") if trial and trial.session else None,
+            None
+            if self._has_tabs
+            else ("3", "Measures", "go_to('measures')")
+            if self._view.upper == "grid"
+            else ("6", "Grid", "go_to('grid')"),
             ("[ ]", "Condition", "next_condition(1)") if len(self._view.evaluation.setups) > 1 else None,
             (keymap.shown("copy"), "Copy", "copy")
             if self._view.pane in _ANSWERS
@@ -248,7 +293,7 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             (keymap.shown("maximise"), "Maximise", "maximise"),
             (keymap.shown("palette"), "Themes", "app.command_palette"),
             (keymap.shown("next_pane"), "Next", "next_pane(1)"),
-            ("q", "Quit", "app.quit"),
+            ("q", "Close" if self._stop else "Quit", "leave"),
         ]
         while always and width_of([*here, *spans(*always)]) + 2 > width:
             del always[0]
@@ -267,4 +312,4 @@ class ResultsApp(TriplescopeApp):
         self._view = view
 
     def get_default_screen(self) -> Screen[Any]:
-        return ResultsScreen(self._view, self.exit)
+        return ResultsScreen(self._view, lambda session, expected: self.exit(session))

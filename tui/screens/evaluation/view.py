@@ -20,8 +20,10 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.writer import with_declarations
 from triplescope.tui.widgets.results_table import TableRows
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.comparison import Expected
 from triplescope.workspace.rows import Row, Span, message, sparql_spans, width_of, wrapped
 
 
@@ -34,9 +36,35 @@ class View:
         self.evaluation = evaluation
         self.report = report_of(evaluation)
         self.condition = next(iter(evaluation.setups), "")
-        self.pane = "failures"
+        self.pane, self.progress = "failures", ""
+        self.upper = "grid" if len(evaluation.setups) > 1 else "measures"
+        """Which of the two boxes that share a place is shown."""
         self.folded = {CORRECT, UNSCORED} if self.causes().keys() - {CORRECT, UNSCORED} else set()
         self.trial: Trial | None = next((trials[0] for trials in self.causes().values()), None)
+
+    def renew(self, progress: str) -> None:
+        """The evaluation has grown. `progress` is empty once it has ended."""
+        self.report, self.progress = report_of(self.evaluation), progress
+        self.trial = self.trial or next(iter(self.evaluation.trials_of(self.condition)), None)
+        vars(self).pop("prefixes", None)
+
+    @property
+    def expected(self) -> Expected:
+        gold, scores = self.gold, self.trial.scores if self.trial else None
+        assert gold is not None
+        sparql = with_declarations(
+            gold.question.sparql, Prefixes(gold.question.prefixes | self.evaluation.prefixes)
+        )
+        return Expected(sparql, gold.result, self.evaluation.labels, not scores or bool(scores.accuracy))
+
+    def point_at(self, question: str, column: int) -> bool:
+        """Chooses a cell of the grid, and of its repeats the worst. Says whether that is a change."""
+        before, condition = self.trial, list(self.evaluation.setups)[column]
+        own = (trial for trial in self.evaluation.trials_of(condition) if trial.id == question)
+        if trial := min(own, key=lambda trial: trial.scores.row_f1 if trial.scores else 1, default=None):
+            self.trial, self.condition = trial, condition
+            self.folded.discard(trial.cause)
+        return self.trial is not before
 
     @cached_property
     def prefixes(self) -> Prefixes:
@@ -77,7 +105,7 @@ class View:
         return self.trial is not before
 
 
-BOXES = ("scores", "failures", "measures", "gold", "ours")
+BOXES = ("scores", "failures", "measures", "gold", "ours", "grid")
 
 
 class Box(Widget):
