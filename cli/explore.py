@@ -12,6 +12,7 @@ from triplescope.grounding.common.text import one_line, printable
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, why
 from triplescope.grounding.model.paths import Group, Node
+from triplescope.grounding.model.structures import Part
 from triplescope.grounding.paths.describe import Describer, route_query
 from triplescope.grounding.paths.neighbours import PAGE_SIZE
 from triplescope.grounding.schema import exports
@@ -20,9 +21,8 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
+_WITH_FINDINGS = {"text": exports.as_text, "json": exports.as_json}
 _FORMATS = {
-    "text": exports.as_text,
-    "json": exports.as_json,
     "void": exports.as_void,
     "shex": exports.as_shex,
     "shacl": exports.as_shacl,
@@ -42,8 +42,12 @@ def schema_options(parser: ArgumentParser) -> None:
 async def run_schema(arguments: Namespace, home: Home) -> int:
     async with opened(arguments, home, prints_remarks=False) as workspace:
         summary = await workspace.schema(refresh=arguments.refresh)
-    write = _FORMATS["json" if arguments.json else arguments.format]
-    print(printable(write(summary, workspace.name)), end="", flush=True)
+        format_name = "json" if arguments.json else arguments.format
+        if with_findings := _WITH_FINDINGS.get(format_name):
+            text = with_findings(summary, workspace.name, await workspace.thesaurus_findings())
+        else:
+            text = _FORMATS[format_name](summary, workspace.name)
+    print(printable(text), end="", flush=True)
     gaps = [*summary.notes, *(f"{entry.iri}: {entry.error}" for entry in summary.classes if entry.error)]
     for line in (*summary.remarks, *gaps):
         warn(line)
@@ -144,6 +148,11 @@ async def _print_routes(workspace: Workspace, arguments: Namespace) -> str:
 
 
 def _document(node: Node) -> dict[str, object]:
+    def words(parts: list[Part]) -> str:
+        return "".join(
+            part if isinstance(part, str) else node.labels.get(part.value, part.value) for part in parts
+        )
+
     def links(groups: list[Group]) -> list[dict[str, object]]:
         return [
             {
@@ -152,7 +161,9 @@ def _document(node: Node) -> dict[str, object]:
                 "count": group.count,
                 "basis": group.basis,
                 "values": [
-                    msgspec.to_builtins(value.term) | ({"links": links(value.groups)} if value.groups else {})
+                    msgspec.to_builtins(value.term)
+                    | ({"links": links(value.groups)} if value.groups else {})
+                    | ({"text": words(value.words)} if value.words else {})
                     for value in group.values
                 ],
             }
@@ -160,7 +171,13 @@ def _document(node: Node) -> dict[str, object]:
         ]
 
     term = {"iri": node.term.value} if node.term.is_iri else {"value": msgspec.to_builtins(node.term)}
-    return {**term, "links": links(node.groups), "labels": node.labels, "partial": node.partial}
+    used = [
+        {"iri": one.owner.value, "property": one.property, "text": words(one.words)} for one in node.mentions
+    ]
+    more = ({"used_in": used} if used else {}) | (
+        {"graph": msgspec.to_builtins(node.graph)} if node.graph else {}
+    )
+    return {**term, **more, "links": links(node.groups), "labels": node.labels, "partial": node.partial}
 
 
 def links_options(parser: ArgumentParser) -> None:

@@ -21,6 +21,7 @@ COMMANDS = {
     "schema": ("explore", "print the classes and their properties"),
     "search": ("explore", "find classes, properties and entities"),
     "paths": ("explore", "print a node's links, or the routes between two nodes or classes"),
+    "instances": ("instances", "print a class as a table, with a row for each instance"),
     "query": ("query", "run a SPARQL query"),
     "doctor": ("query", "explain and repair queries that fail or find nothing"),
     "audit": ("curation", "list a graph's likely faults"),

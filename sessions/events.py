@@ -90,6 +90,15 @@ class SchemaFailed(Event, frozen=True, tag="schema_failed"):
     error: str
 
 
+class HierarchyRead(Event, frozen=True, tag="hierarchy_read"):
+    property: str
+    links: Payload
+
+
+class TableShown(Event, frozen=True, tag="table_shown"):
+    table: Payload
+
+
 class ReportMade(Event, frozen=True, tag="report_made"):
     kind: str
     """`audit`, `validate` or `compare`."""

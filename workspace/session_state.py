@@ -20,6 +20,8 @@ from triplescope.grounding.model.summary import ClassSummary, SourceLink, Summar
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.schema.hierarchy import Links
+from triplescope.grounding.tables.model import Table
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import from_payload
 from triplescope.sessions.log import new_events, unread
@@ -140,6 +142,10 @@ class State(msgspec.Struct):
     selected_step: ev.StepSelected | None = None
     step_tab: tuple[int, str] = (0, "")
     """The tab that shows the query of an answer or of a selected step, and that query."""
+    hierarchies: dict[str, Links] = {}
+    """By the property that each follows."""
+    table: Table | None = None
+    """The latest page of a class's instances."""
     report: Report | None = None
     """The latest audit, validation or comparison."""
     focus: str = ""
@@ -260,6 +266,7 @@ class State(msgspec.Struct):
             return "agent"
         return (
             self._apply_to_graph(event)
+            or self._apply_to_reading(event)
             or self._apply_to_paths(event)
             or self._apply_to_tabs(event)
             or self._apply_to_query(event)
@@ -275,6 +282,7 @@ class State(msgspec.Struct):
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
                 self.labels, self.pinned, self.file_links, self.report = {}, {}, None, None
+                self.hierarchies, self.table = {}, None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -285,14 +293,28 @@ class State(msgspec.Struct):
                 self.summary = self.summary.with_class(from_payload(event.entry, ClassSummary))
             case ev.SourceLinksFound():
                 self.file_links = [from_payload(link, SourceLink) for link in event.links]
-            case ev.ReportMade() if event.kind in REPORT_KINDS:
-                self.report = from_payload(event.report, REPORT_KINDS[event.kind])
+
             case ev.SchemaFailed():
                 self.schema_error = event.error
             case ev.Searched():
                 self.hits = from_payload(event.hits, Hits) if event.hits else None
                 self.search_text, self.search_error = event.text, event.error
                 return "search"
+            case _:
+                return ""
+        return "schema"
+
+    def _apply_to_reading(self, event: ev.Event) -> str:
+        match event:
+            case ev.HierarchyRead():
+                links = from_payload(event.links, Links)
+                if not all(0 <= n < len(links.nodes) for pair in (*links.pairs, links.tops) for n in pair):
+                    raise ValueError("a link leads to no node")
+                self.hierarchies = self.hierarchies | {event.property: links}
+            case ev.TableShown():
+                self.table = from_payload(event.table, Table)
+            case ev.ReportMade() if event.kind in REPORT_KINDS:
+                self.report = from_payload(event.report, REPORT_KINDS[event.kind])
             case _:
                 return ""
         return "schema"

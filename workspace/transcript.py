@@ -11,6 +11,7 @@ from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.results import formats, plan_text
 from triplescope.grounding.schema.describe import headline
 from triplescope.sessions import events as ev
+from triplescope.workspace import tables
 from triplescope.workspace.formatting import (
     call_text,
     ending_notes,
@@ -24,7 +25,7 @@ from triplescope.workspace.session_state import State, Tab
 ROWS_PRINTED = 20
 HITS_PRINTED = 8
 _STEPS = {
-    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed, ev.ReportMade),
+    *(ev.SourcesSelected, ev.SchemaRead, ev.SchemaFailed, ev.ReportMade, ev.TableShown),
     *(ev.NodeOpened, ev.HistoryMoved, ev.LinksPaged, ev.RoutesFound, ev.Ticked),
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
@@ -77,6 +78,10 @@ def _of_graph(event: ev.Event, state: State) -> Description | None:
             return Description(
                 f"Read the schema: {headline(state.summary)}", _lines("\n".join(state.summary.notes))
             )
+        case ev.TableShown() if table := state.table:
+            name = state.prefixes.shorten(table.view.class_iri)
+            lines = formats.table(tables.as_shown(table), state.prefixes, ROWS_PRINTED)
+            return Description(f"The table of {name}: {tables.headline(table)}", tuple(lines))
         case ev.ReportMade() if state.report:
             first, *rest = as_lines(sheet_of(state.report), HITS_PRINTED)
             return Description(first, tuple(rest))

@@ -36,8 +36,12 @@ from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
+from triplescope.grounding.model.vocabulary import SKOS
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.paths import neighbours, routes
+from triplescope.grounding.schema.findings import SchemaFinding
+from triplescope.grounding.schema.hierarchy import Axis, read_hierarchy
+from triplescope.grounding.schema.hierarchy import Links as HierarchyLinks
 from triplescope.grounding.schema.profile import profile_class
 from triplescope.grounding.search.embedding import ranker_from
 from triplescope.grounding.search.entities import entities_in_stages
@@ -55,6 +59,7 @@ from triplescope.workspace.settings import Settings, load
 _PATIENCE_SECONDS = 3
 _COUNTED_PAST_LIMIT = 100_000
 _COUNTING_SECONDS = 2
+_AUDITED_TRIPLES = 50_000
 _log = logging.getLogger(__name__)
 
 
@@ -211,6 +216,25 @@ class Workspace:
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)
         return entry
+
+    async def thesaurus_findings(self) -> list[SchemaFinding]:
+        """An audit's main findings on a small SKOS file, none of which its summary could show."""
+        summary = await self.schema()
+        if (
+            self.source.is_remote
+            or summary.triples > _AUDITED_TRIPLES
+            or not summary.class_named(SKOS + "Concept")
+        ):
+            return []
+
+        from triplescope.grounding.curation.audit.operation import (
+            thesaurus_findings,
+        )  # It loads the YAML library.
+
+        return await thesaurus_findings(self.graph)
+
+    async def hierarchy(self, axis: Axis) -> HierarchyLinks:
+        return await read_hierarchy(await self.ready_graph(), axis)
 
     def expect_search(self) -> None:
         """Has files indexed while their schema is read, which saves reading them twice."""

@@ -27,6 +27,7 @@ from triplescope.grounding.federation.members import Member
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
+from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import in_words, pattern_text
 
 MIN_EXAMPLES = 7
@@ -201,10 +202,15 @@ def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
     measured = f"{show_count(summary.triples, summary.basis)} triple{'s' * (summary.triples != 1)} {about}."
     said = specs[0].description.rstrip(". ") if len(specs) == 1 else ""
+    own, title = overview.about_of(summary), overview.title_of(summary)
+    lead = (
+        [own.description.rstrip(". ") + "."] if own and own.description and title in ("", own.title) else []
+    )
+    facts = (f"{name}: {text}." for name, text in overview.facts_of(summary).items())
     keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
-        "title": sampler.graph.source.name,
-        "description": f"{said}: {measured}" if said else f"A graph of {measured}",
+        "title": title or sampler.graph.source.name,
+        "description": " ".join([*lead, f"{said}: {measured}" if said else f"A graph of {measured}", *facts]),
         "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
         "categories": [],
     }

@@ -1,5 +1,6 @@
 """The kinds of example query, each written for whichever class and property of the graph suit it."""
 
+import re
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import DATE_TYPES, Term, is_well_formed, quoted
 
 _LIMIT = "LIMIT 20"
+_PASSIVE = re.compile(
+    r"((?P<verb>is|was) )?(?P<rest>(\w+(ed|en)|part|member|made)( \w+)? (by|of|in|on|at|to|for|from|with|as))"
+)
 
 
 class Draft(NamedTuple):
@@ -103,7 +107,7 @@ async def _by_value(s: Sampler) -> Drafts:
         for term in [t for t, _ in (use.values.common if use.values else ()) if t in usable][:1]:
             it = _BoundClass(s, entry)
             lines = [*it.member, s.triple(it.var, use, s.graph.prefixes.write(term)), *it.named]
-            question = f"Which {it.many} have the {s.noun(use.iri)} {await _display_name(s, term)}?"
+            question = f"Which {it.many} have the {s.attribute(use.iri)} {await _display_name(s, term)}?"
             yield Draft(question, s.query(it.columns, lines, _LIMIT), entry.iri)
 
 
@@ -116,7 +120,7 @@ async def _by_range(s: Sampler) -> Drafts:
             bound = str(number_of(term) or 0) if term.is_number else s.graph.prefixes.write(term)
             said = f"{bound} or more" if term.is_number else f"{term.value} or later"
             sparql = s.query(f"{it.columns} {value}", [*lines, f"FILTER({value} >= {bound})"], _LIMIT)
-            yield Draft(f"For which {it.many} is the {s.noun(use.iri)} {said}?", sparql, entry.iri)
+            yield Draft(f"For which {it.many} is the {s.attribute(use.iri)} {said}?", sparql, entry.iri)
 
 
 async def _by_word(s: Sampler) -> Drafts:
@@ -143,9 +147,13 @@ async def _links(
 async def _join(s: Sampler) -> Drafts:
     async for entry, use, it, other, lines in _links(s):
         sparql = s.query(f"{it.columns} {other.columns}", [*lines, *it.named, *other.named], _LIMIT)
-        yield Draft(
-            f"Which {other.one} does each {it.one} link to, by “{s.noun(use.iri)}”?", sparql, entry.iri
-        )
+        link = s.noun(use.iri)
+        question = f"Which {other.one} does each {it.one} link to, by “{link}”?"
+        if s.is_noun(use.iri):
+            question = f"What is the {link} of each {it.one}?"
+        elif found := _PASSIVE.fullmatch(link):
+            question = f"Which {other.one} {found['verb'] or 'is'} each {it.one} {found['rest']}?"
+        yield Draft(question, sparql, entry.iri)
 
 
 async def _optional(s: Sampler) -> Drafts:
@@ -153,7 +161,7 @@ async def _optional(s: Sampler) -> Drafts:
         it, value, _ = _with(s, entry, use)
         if entry.iri and use is not s.naming(entry):
             lines = [*it.member, *it.named, f"OPTIONAL {{ {s.triple(it.var, use, value)} }}"]
-            question = f"What is the {s.noun(use.iri)} of each {it.one}, where it has one?"
+            question = f"What is the {s.attribute(use.iri)} of each {it.one}, where it has one?"
             yield Draft(question, s.query(f"{it.columns} {value}", lines, _LIMIT), entry.iri)
 
 
@@ -161,7 +169,7 @@ async def _top(s: Sampler) -> Drafts:
     for entry, use in s.pairs(s.is_measure):
         it, value, lines = _with(s, entry, use)
         sparql = s.query(f"{it.columns} {value}", lines, f"ORDER BY DESC({value})", "LIMIT 5")
-        yield Draft(f"Which five {it.many} have the highest {s.noun(use.iri)}?", sparql, entry.iri)
+        yield Draft(f"Which five {it.many} have the highest {s.attribute(use.iri)}?", sparql, entry.iri)
 
 
 async def _count_by(s: Sampler) -> Drafts:
@@ -170,7 +178,7 @@ async def _count_by(s: Sampler) -> Drafts:
         columns = f"{value} (COUNT(DISTINCT {it.var}) AS ?count)"
         lines = [*it.member, s.triple(it.var, use, value)]
         sparql = s.query(columns, lines, f"GROUP BY {value}", "ORDER BY DESC(?count)", _LIMIT)
-        yield Draft(f"How many {it.many} are there for each {s.noun(use.iri)}?", sparql, entry.iri)
+        yield Draft(f"How many {it.many} are there for each {s.attribute(use.iri)}?", sparql, entry.iri)
 
 
 async def _statistics(s: Sampler) -> Drafts:
@@ -178,7 +186,7 @@ async def _statistics(s: Sampler) -> Drafts:
         it, value, _ = _with(s, entry, use)
         columns = f"(MIN({value}) AS ?lowest) (AVG({value}) AS ?average) (MAX({value}) AS ?highest)"
         lines = [*it.member, s.triple(it.var, use, value), f"FILTER(isNumeric({value}))"]
-        question = f"What are the lowest, average and highest {s.noun(use.iri)} of the {it.many}?"
+        question = f"What are the lowest, average and highest {s.attribute(use.iri)} of the {it.many}?"
         yield Draft(question, s.query(columns, lines), entry.iri)
 
 
@@ -200,6 +208,8 @@ async def _most_linked(s: Sampler) -> Drafts:
             ending = (f"GROUP BY {other.columns}", f"HAVING ({count} > 1)", "ORDER BY DESC(?count)", _LIMIT)
             sparql = s.query(f"{other.columns} ({count} AS ?count)", [*lines, *other.named], *ending)
             question = f"Which {other.many} have more than one {it.one}, by “{s.noun(use.iri)}”?"
+            if s.is_noun(use.iri) and s.noun(use.iri) != it.one:
+                question = f"Which {other.many} are the {s.noun(use.iri)} of more than one {it.one}?"
             yield Draft(question, sparql, entry.iri)
 
 
@@ -209,7 +219,9 @@ async def _missing_property(s: Sampler) -> Drafts:
         if entry.iri and use is not s.naming(entry):
             lines = [*it.member, *it.named, f"FILTER NOT EXISTS {{ {s.triple(it.var, use, value)} }}"]
             yield Draft(
-                f"Which {it.many} have no {s.noun(use.iri)}?", s.query(it.columns, lines, _LIMIT), entry.iri
+                f"Which {it.many} have no {s.attribute(use.iri)}?",
+                s.query(it.columns, lines, _LIMIT),
+                entry.iri,
             )
     async for _, use, it, other, _ in _links(s):
         lines = [*other.member, *other.named, f"FILTER NOT EXISTS {{ {s.triple(it.var, use, other.var)} }}"]
@@ -223,7 +235,9 @@ async def _above_average(s: Sampler) -> Drafts:
         inner = " ".join([*s.member("?other", entry), s.triple("?other", use, "?value")])
         mean = f"{{ SELECT (AVG(?value) AS ?mean) WHERE {{ {inner} }} }}"
         sparql = s.query(f"{it.columns} {value}", [mean, *lines, f"FILTER({value} > ?mean)"], _LIMIT)
-        yield Draft(f"For which {it.many} is the {s.noun(use.iri)} above the average?", sparql, entry.iri)
+        yield Draft(
+            f"For which {it.many} is the {s.attribute(use.iri)} above the average?", sparql, entry.iri
+        )
 
 
 async def _chain(s: Sampler) -> Drafts:

@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from triplescope.grounding.common.matching import plain_words, words
-from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
+from triplescope.grounding.model.vocabularies import VALUE_KINDS
 from triplescope.grounding.model.vocabulary import (
     LANG_STRING,
     NUMERIC_TYPES,
@@ -19,6 +18,7 @@ from triplescope.grounding.model.vocabulary import (
     VOID,
     XSD_STRING,
 )
+from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.links import incoming_links
 from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
 
@@ -30,6 +30,11 @@ _WORD_IN_ID = re.compile(r"(paid|acid|fluid|liquid|valid|grid|solid|lipid)$")
 _CLASSES_PLACED = 4
 _SAMPLE = 200
 _LONGEST_VALUE = 80
+
+_NO_NOUN = re.compile(
+    r"^(is|was|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
+    r"|\b(by|of|in|on|at|to|for|from|with|as)$|^\w{3,}[^e]ed$"
+)
 
 
 class Sampler:
@@ -50,7 +55,8 @@ class Sampler:
         )
         data = [entry for entry in ranked if not entry.iri.startswith(_ABOUT_VOCABULARY)]
         is_an_ontology = 2 * sum(entry.count for entry in data) <= sum(entry.count for entry in ranked)
-        self.classes = ranked if is_an_ontology else data
+        # A name or a measurement that is a node of its own is a value, and not what the graph is about.
+        self.classes = sorted(ranked if is_an_ontology else data, key=lambda entry: entry.iri in VALUE_KINDS)
         """Those that the graph is about, the most central first."""
         self.groups = [*self.classes, *(e for e in graph.summary.untyped if self.uses(e))]
         """With the groups of untyped nodes."""
@@ -78,12 +84,15 @@ class Sampler:
 
     def noun(self, iri: str) -> str:
         """A term in plain words."""
-        label = re.sub(r"\s*\(.*\)$", "", self._labels.get(iri, "")) or local_name(iri)
-        found = plain_words(label) if " " in label else words(label)
-        found = (
-            found[1:] if len(found) > 1 and found[0] == "has" and not self.summary.class_named(iri) else found
-        )
-        return one_line(" ".join(found) or "node", 50)
+        return plain_name(iri, self._labels.get(iri, ""))
+
+    def is_noun(self, iri: str) -> bool:
+        """As against a property that is named by a verb or a preposition, such as “contains” or “part of”."""
+        return not _NO_NOUN.search(self.noun(iri))
+
+    def attribute(self, iri: str) -> str:
+        """What follows “the” in a question about a property's values."""
+        return self.noun(iri) if self.is_noun(iri) else f"“{self.noun(iri)}” value"
 
     def nouns(self, iri: str) -> str:
         noun = self.noun(iri)

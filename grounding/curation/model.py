@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.text import Basis
+from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term
 
 Severity = Literal["error", "warning", "hint"]
@@ -121,8 +122,6 @@ class Validation(_Report, frozen=True):
         return replace(self, results=kept, turtle="")
 
 
-Part = Term | str
-"""A piece of a line: a term, or plain words."""
 ChangeKind = Literal["added", "removed", "deprecated", "relabelled", "moved", "value"]
 
 

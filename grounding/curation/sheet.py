@@ -16,13 +16,13 @@ from triplescope.grounding.curation.model import (
     EntityChange,
     GraphDiff,
     Offender,
-    Part,
     Report,
     TermCount,
     Validation,
     Violation,
 )
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri
 from triplescope.grounding.model.vocabularies import KNOWN_LABELS
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD_BOOLEAN

@@ -9,8 +9,11 @@ from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import counted, local_name, one_line, show_count
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term, iri
-from triplescope.grounding.paths.routes import MAX_HOPS
+from triplescope.grounding.model.vocabulary import OWL
+from triplescope.grounding.paths.neighbours import is_numbered
+from triplescope.grounding.paths.routes import FILLERS, MAX_HOPS, restriction_path
 from triplescope.grounding.schema.describe import target_names
 from triplescope.grounding.sparql.writer import QueryWriter, class_path
 
@@ -22,6 +25,14 @@ def no_route(found: Routes) -> str:
     if found.partial:
         return "The search gave up before it found a route. There may be one."
     return f"No route of up to {MAX_HOPS} links joins them. {found.remark}".rstrip()
+
+
+def quantifier_of(hop: Hop) -> str:
+    """With a space after it; empty unless the hop is a restriction."""
+    if not hop.restriction:
+        return ""
+    word = FILLERS.get(hop.restriction, local_name(hop.restriction))
+    return f"({word}) " if hop.incoming else f"{word} "
 
 
 class Stop(NamedTuple):
@@ -97,7 +108,14 @@ def path_query(
                 )
             )
             hidden |= set() if stop.node else {names[-1]}
-        if via and place:
+        if via and place and via.restriction:
+            owner, filler = (names[-1], names[-2]) if via.incoming else (names[-2], names[-1])
+            said = (
+                f"{writer.iri(OWL + 'onProperty')} {writer.iri(via.property)} ; "
+                f"{writer.iri(via.restriction)} {filler}"
+            )
+            lines.append(f"{owner} {restriction_path(writer.summary, writer.iri)} [ {said} ] .")
+        elif via and place:
             lines.append(f"{link(names[-2], via.property, names[-1], via.incoming)} .")
         if stop.is_class:
             is_a = class_path(writer.summary, stop.node, writer.iri)
@@ -129,16 +147,27 @@ class Describer:
         return one_line(self._prefixes.write(term), 2_000) + (f" ({one_line(label, 80)})" if label else "")
 
     def node(self, node: Node, values_each: int, *, one_a_line: bool = False) -> list[str]:
-        lines = [self.term(node.term)]
-        for group in node.groups:
+        lines = [self.term(node.term) + "  (deprecated)" * node.is_deprecated]
+        for group in node.readable_groups:
             arrow, values = self._arrow(group.property, group.incoming), self._values(group, values_each)
             if one_a_line and len(values) > 1:
                 lines += [f"  {arrow}", *(f"      {value}" for value in values)]
             else:
                 lines.append(f"  {arrow} {', '.join(values)}")
+        lines += ["  Used in:"] * bool(node.mentions)
+        lines += (
+            f"      {self.term(one.owner)} {self._property(one.property)} {self.words(one.words)}"
+            for one in node.mentions[:values_each]
+        )
+        if content := node.graph:
+            lines.append(
+                f"  A named graph of {show_count(content.count, content.basis)} "
+                f"triple{'s' * (content.count != 1)}:"
+            )
+            lines += (f"      {' '.join(map(self.term, triple))}" for triple in content.triples[:values_each])
         if node.usage:
             lines += (f"  {line}" for line in self.usage(node.usage))
-        elif not node.groups:
+        elif not (node.groups or node.graph):
             lines.append("  No triple mentions it.")
         return lines + ([f"Partial: {node.partial}."] if node.partial else [])
 
@@ -158,7 +187,7 @@ class Describer:
             lines += ["", self.term(iri(found.start)) + support]
             lines += (
                 (
-                    f"  {self._arrow(hop.property, hop.incoming)} "
+                    f"  {self._arrow(hop.property, hop.incoming)} {quantifier_of(hop)}"
                     f"{self.term(iri(hop.node)) if hop.node else '[]'}"
                 )
                 for hop in route.hops
@@ -166,7 +195,29 @@ class Describer:
         return lines[1:] or [no_route(found)]
 
     def _arrow(self, property_iri: str, incoming: bool) -> str:
-        return f"{'←' if incoming else '→'} {one_line(self._prefixes.write(iri(property_iri)), 2_000)}"
+        return f"{'←' if incoming else '→'} {self._property(property_iri)}"
+
+    def _property(self, value: str) -> str:
+        return (
+            self.term(iri(value)) if is_numbered(value) else one_line(self._prefixes.write(iri(value)), 2_000)
+        )
+
+    def words(self, parts: Sequence[Part]) -> str:
+        """By labels, with the IRIs after them."""
+        named = {
+            part.value: part
+            for part in parts
+            if isinstance(part, Term) and part.is_iri and part.value in self._labels
+        }
+        text = "".join(
+            part
+            if isinstance(part, str)
+            else one_line(self._labels[part.value], 80)
+            if part in named.values()
+            else self.term(part)
+            for part in parts
+        )
+        return text + (f"  [{' '.join(map(self._prefixes.write, named.values()))}]" if named else "")
 
     def _values(self, group: Group, values_each: int) -> list[str]:
         shown = [self._value(value, values_each) for value in group.values[:values_each]]
@@ -175,6 +226,8 @@ class Describer:
         return shown
 
     def _value(self, value: Value, values_each: int) -> str:
+        if value.words:
+            return self.words(value.words)
         if not value.groups:
             return self.term(value.term)
         links = (

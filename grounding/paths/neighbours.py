@@ -1,80 +1,26 @@
 """Expanding a node in both directions, in a few requests however many links it has."""
 
+import re
 from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import Basis
+from triplescope.grounding.common.text import Basis, local_name
 from triplescope.grounding.graph import Graph, labels_for, values_blocks
-from triplescope.grounding.model.paths import Group, Node, Usage, Value, iris_within
+from triplescope.grounding.model import vocabularies as known
+from triplescope.grounding.model.paths import GraphContent, Group, Node, Usage, Value, iris_among, iris_within
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.statistics import ranked, target_of
 from triplescope.grounding.model.terms import Term, iri_ref, to_ntriples
-from triplescope.grounding.model.vocabularies import wikibase_predicate
-from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.paths.blank_nodes import (
+    MAX_MENTIONS,
+    blank_neighbours,
+    expressions_of,
+    mentions_of,
+)
+from triplescope.grounding.paths.statements import is_claim, with_words, words_of_statements
 from triplescope.grounding.sparql.writer import stored_forms, string_forms
-
-# Reading the blank nodes around a named node.
-#
-# An endpoint may rename blank nodes in every reply, so they are reached by their path from the named
-# node, and all that is known of them comes in one reply.
-
-
-MAX_DEPTH = 3
-MAX_ROWS = 900
-
-_Links = dict[Term, dict[tuple[bool, str], list[Term]]]
-
-
-async def blank_neighbours(
-    graph: Graph, link: str, anchor: Term, incoming: bool
-) -> tuple[dict[str, list[Value]], str]:
-    """By property, the blank nodes that `link` binds to ?top; and why some are missing, if they are."""
-    branches = [f"{link} FILTER(isBlank(?top)) OPTIONAL {{ ?top ?q ?o }}"]
-    for depth in range(2, MAX_DEPTH + 1):
-        nodes = ["?top", *(f"?b{n}" for n in range(2, depth)), "?s"]
-        chain = " ".join(f"{nodes[n]} ?q{n} {nodes[n + 1]} ." for n in range(depth - 1))
-        branches.append(f"{link} {chain} ?s ?q ?o FILTER({' && '.join(f'isBlank({n})' for n in nodes)})")
-    if incoming:
-        branches.append(f"{link} ?owner ?q ?top FILTER(isBlank(?top))")
-    union = " UNION ".join(f"{{ {branch} }}" for branch in branches)
-    result = await graph.attempt(f"SELECT DISTINCT ?p ?top ?s ?q ?o ?owner {{ {union} }} LIMIT {MAX_ROWS}")
-    if result is None:
-        return {}, "the source would not describe this node's blank neighbours"
-
-    tops: defaultdict[str, dict[Term, None]] = defaultdict(dict)
-    links: _Links = defaultdict(lambda: defaultdict(list))
-    for row in result.records("p", "top"):
-        tops[row["p"].value][row["top"]] = None
-        other = row.get("o") or row.get("owner")
-        leads_back = incoming and "s" not in row and other == anchor and row.get("q") == row["p"]
-        if other and "q" in row and not leads_back:
-            links[row.get("s", row["top"])]["owner" in row, row["q"].value].append(other)
-    cut = bool(result.partial) or result.row_count >= MAX_ROWS
-    values = {iri: _values(list(terms), links, MAX_DEPTH, cut) for iri, terms in tops.items()}
-    return values, "only some of this node's blank neighbours were read; query for the rest" if cut else ""
-
-
-def _values(terms: list[Term], links: _Links, depth: int, cut: bool) -> list[Value]:
-    values = []
-    for term in dict.fromkeys(terms):
-        own = links.get(term, {}) if depth else {}
-        groups = [
-            Group(iri, incoming, len(inner), "partial" if cut else "exact", inner)
-            for incoming, iri in sorted(own, key=lambda key: (key[0], key[1] != RDF_TYPE, key[1]))
-            for inner in [_values(own[incoming, iri], links, depth - 1, cut)]
-        ]
-        values.append(Value(term, groups))
-    return sorted(values, key=_content)
-
-
-def _content(value: Value) -> str:
-    """A sort key that does not depend on blank node labels, which differ from load to load."""
-    if value.term.kind != "bnode":
-        return value.term.value[:200]
-    return " ".join(_content(inner) for group in value.groups for inner in group.values)
-
 
 SAMPLE_TRIPLES = 100
 EXAMPLES = 5
@@ -103,6 +49,7 @@ FIRST_LOOK = 300
 COUNTED_LINKS = 10_000
 """In each direction, on a source that cannot be scanned."""
 PAGE_SIZE = 50
+_MAX_STATEMENTS = 500
 
 
 async def expand(graph: Graph, term: Term) -> Node:
@@ -118,13 +65,69 @@ async def expand(graph: Graph, term: Term) -> Node:
     is_property = term.is_iri and any(entry.iri == term.value for entry in graph.summary.properties)
     usage = await property_usage(graph, term.value) if is_property else None
     shown = [term, *(part for example in (usage.examples if usage else ()) for part in example)]
-    numbered = [group.property for group in groups if wikibase_predicate(group.property)]
-    labels = await labels_for(graph, [*(t.value for t in shown if t.is_iri), *iris_within(groups), *numbered])
-    ordered = [replace(group, values=_by_name(group.values, labels)) for group in groups]
-    ordered.sort(
-        key=lambda group: (group.incoming, group.property not in graph.summary.typing, group.property)
+    claims = [v for group in groups if is_claim(group.property) and not group.incoming for v in group.values]
+    statements = await words_of_statements(graph, claims[:_MAX_STATEMENTS])
+    groups = [replace(group, values=with_words(group.values, statements)) for group in groups]
+    is_mentioned = term.is_iri and any(
+        group.incoming and group.property in known.STRUCTURE for group in groups
     )
-    return Node(term, ordered, labels, usage, "; ".join(dict.fromkeys(filter(None, gaps))))
+    mentions = (await mentions_of(graph, term) if is_mentioned else None) or []
+    gaps += [f"only {MAX_MENTIONS} of the expressions that name it are shown"] * (
+        len(mentions) >= MAX_MENTIONS
+    )
+    content = await _graph_content(graph, term) if term.is_iri and graph.summary.graphs else None
+    parts = [
+        *shown,
+        *(part for one in mentions for part in (one.owner, *one.words)),
+        *(part for triple in (content.triples if content else ()) for part in triple),
+    ]
+    numbered = [group.property for group in groups if is_numbered(group.property)]
+    labels = await labels_for(graph, [*iris_among(parts), *iris_within(groups), *numbered])
+    ordered = [replace(group, values=_by_name(group.values, labels, graph)) for group in groups]
+    ordered.sort(key=lambda group: _place(group, graph))
+    gap = "; ".join(dict.fromkeys(filter(None, gaps)))
+    return Node(term, ordered, labels, usage, gap, mentions, content)
+
+
+def is_numbered(property_iri: str) -> bool:
+    """Whether its own name says nothing, as with Wikibase's and OBO's."""
+    return bool(re.fullmatch(r"[A-Za-z]*_?\d+", local_name(property_iri)))
+
+
+def _place(group: Group, graph: Graph) -> tuple[object, ...]:
+    """What a thing is, is called and means, and what is above it, come first; records of its editing last."""
+    name = group.property
+    roles = (
+        graph.summary.typing,
+        known.LABELS,
+        known.DEFINITIONS,
+        known.SYNONYMS,
+        known.PARENTS,
+        known.NARROWER,
+    )
+    rank = next((place for place, role in enumerate(roles) if name in role), len(roles))
+    wikibase = known.wikibase_predicate(name)
+    is_minor = name in known.EDITORIAL or bool(wikibase and wikibase.form.endswith("Normalized"))
+    # A statement stands after the plain value of its property.
+    order = (
+        (wikibase.base, int(wikibase.id[1:]), wikibase.form != "directClaim")
+        if wikibase
+        else (name, 0, False)
+    )
+    return group.incoming, is_minor, rank, *order, name
+
+
+async def _graph_content(graph: Graph, term: Term) -> GraphContent | None:
+    result = await graph.attempt(
+        f"SELECT * {{ GRAPH {iri_ref(term.value)} {{ ?s ?p ?o }} }} LIMIT {PAGE_SIZE}"
+    )
+    triples = [(row["s"], row["p"], row["o"]) for row in result.records("s", "p", "o")] if result else []
+    if not triples:
+        return None
+    triples.sort(key=lambda triple: [part.value for part in triple])
+    listed = next((entry.triples for entry in graph.summary.graphs if entry.iri == term.value), None)
+    is_exact = listed is not None or len(triples) < PAGE_SIZE
+    return GraphContent(triples, listed or len(triples), "exact" if is_exact else "partial")
 
 
 async def holders_of(graph: Graph, text: str) -> list[Node]:
@@ -141,14 +144,16 @@ async def next_page(graph: Graph, term: Term, group: Group) -> tuple[list[Value]
         f"SELECT DISTINCT ?v {{ {_link(term, iri_ref(group.property), group.incoming)} "
         f"FILTER(!isBlank(?v)) }} LIMIT {PAGE_SIZE} OFFSET {offset}"
     )
-    known = {value.term for value in group.values}
-    fresh = [Value(found) for found in result.column("v") if found not in known]
+    had = {value.term for value in group.values}
+    fresh = [Value(found) for found in result.column("v") if found not in had]
     ended = not result.rows or (len(result.rows) < PAGE_SIZE and not result.partial)
-    if not ended and not fresh and offset < len(known):
+    if not ended and not fresh and offset < len(had):
         return await next_page(graph, term, replace(group, next_offset=offset + len(result.rows)))
-    ended = ended or (group.basis == "exact" and len(known) + len(fresh) >= group.count)
-    labels = await labels_for(graph, (value.term.value for value in fresh if value.term.is_iri))
-    return _by_name(fresh, labels), labels, None if ended else offset + len(result.rows)
+    ended = ended or (group.basis == "exact" and len(had) + len(fresh) >= group.count)
+    if is_claim(group.property) and not group.incoming:
+        fresh = with_words(fresh, await words_of_statements(graph, fresh))
+    labels = await labels_for(graph, iris_within([replace(group, values=fresh)]))
+    return _by_name(fresh, labels, graph), labels, None if ended else offset + len(result.rows)
 
 
 def _link(term: Term, predicate: str, incoming: bool, other: str = "?v") -> str:
@@ -179,15 +184,28 @@ async def _one_direction(graph: Graph, term: Term, incoming: bool) -> tuple[list
             small = sorted(iri for iri, count in counts.items() if len(values[iri]) < count <= PAGE_SIZE)
             for block in values_blocks("p", small):
                 _add(values, await graph.attempt(f"SELECT DISTINCT ?p ?v {{ {block} {pattern} }}"))
+        # A name in hundreds of languages must not lack the reader's.
+        texts = (*graph.summary.naming, *known.DEFINITIONS, *known.SYNONYMS)
+        cut = [iri for iri, count in counts.items() if iri in texts and len(values[iri]) < count]
+        for block in values_blocks("p", () if incoming else cut):
+            wanted = f"FILTER({graph.languages.condition('v')})"
+            _add(
+                values,
+                await graph.attempt(
+                    f"SELECT DISTINCT ?p ?v {{ {block} {pattern} {wanted} }} LIMIT {FIRST_LOOK}"
+                ),
+            )
 
     has_blanks = any(value.kind == "bnode" for terms in values.values() for value in terms)
     blanks: dict[str, list[Value]] = {}
     if has_blanks:
-        blanks, cut = await blank_neighbours(graph, _link(term, "?p", incoming, "?top"), term, incoming)
-        gap = gap or cut
+        blanks, why = await blank_neighbours(graph, _link(term, "?p", incoming, "?top"), term, incoming)
+        blanks |= {} if incoming else await expressions_of(graph, term)
+        gap = gap or why
     groups = []
     for iri, count in counts.items():
-        named = [Value(value) for value in values[iri] if value.kind != "bnode"][:PAGE_SIZE]
+        own = sorted(values[iri], key=lambda value: _language_rank(value, graph))
+        named = [Value(value) for value in own if value.kind != "bnode"][:PAGE_SIZE]
         shown = [*named, *blanks.get(iri, ())]
         more = basis != "exact" or len(shown) < count
         groups.append(Group(iri, incoming, count, basis, shown, next_offset=0 if more else None))
@@ -199,11 +217,16 @@ def _add(values: defaultdict[str, dict[Term, None]], result: Result | None) -> N
         values[row["p"].value][row["v"]] = None
 
 
-def _by_name(values: list[Value], labels: dict[str, str]) -> list[Value]:
-    def key(value: Value) -> tuple[bool, bool, str]:
+def _language_rank(term: Term, graph: Graph) -> int:
+    return graph.languages.rank(term.language) if term.kind == "literal" else 0
+
+
+def _by_name(values: list[Value], labels: dict[str, str], graph: Graph) -> list[Value]:
+    def key(value: Value) -> tuple[bool, int, bool, str]:
         term = value.term
         if term.kind == "bnode":
-            return True, True, ""
-        return False, term.value not in labels, labels.get(term.value, term.value[:200]).casefold()
+            return True, 0, True, ""
+        name = labels.get(term.value, term.value[:200]).casefold()
+        return False, _language_rank(term, graph), term.value not in labels, name
 
     return sorted(values, key=key)

@@ -5,7 +5,7 @@ Both are quick and can miss a route, so where they find none, the data is search
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -16,13 +16,20 @@ from triplescope.grounding.model.paths import Hop, Route, Routes
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabularies import wikibase_predicate
-from triplescope.grounding.model.vocabulary import OWL, WIKIDATA_DIRECT, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.model.vocabularies import EDITORIAL
+from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, WIKIDATA_DIRECT, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.paths.neighbours import is_numbered
 from triplescope.grounding.paths.reach import DataSearch
 from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.entities import classes_of
 from triplescope.grounding.sparql.writer import class_path
 
+FILLERS = {
+    OWL + "someValuesFrom": "some",
+    OWL + "allValuesFrom": "only",
+    OWL + "hasValue": "value",
+    OWL + "onClass": "a number of",
+}
 MAX_HOPS = 6
 MAX_ROUTES = 10
 _CANDIDATES = 200
@@ -53,20 +60,27 @@ class _Side:
         widest = _NARROW_FRONTIER if graph.summary.lookups_only else _MAX_FRONTIER
         self.cut |= len(self.frontier) > widest
         # Sharing a class is no route: it would join almost any two nodes.
-        typing = ", ".join(map(iri_ref, graph.summary.typing))
-        wanted = f"isIRI(?v) && ?p NOT IN ({typing})"
+        # Nor is sharing an editor or a status. The search of the data finds those, as a last resort.
+        shared = (*graph.summary.typing, *filter(graph.uses, (*EDITORIAL, RDFS + "isDefinedBy")))
+        wanted = f"isIRI(?v) && ?p NOT IN ({', '.join(map(iri_ref, shared))})"
         if graph.summary.lookups_only and WIKIDATA_INSTANCE_OF in graph.summary.typing:
             # Statement nodes repeat the direct claims, in two links for one.
             wanted += f' && STRSTARTS(STR(?p), "{WIKIDATA_DIRECT}")'
         for values in values_blocks("n", self.frontier[:widest]):
-            for incoming, pattern in ((False, "?n ?p ?v"), (True, "?v ?p ?n")):
+            for incoming, pattern in _patterns(graph):
                 result = await graph.probe(
-                    f"SELECT DISTINCT ?n ?p ?v {{ {values} {pattern} FILTER({wanted}) }} LIMIT {_MAX_LINKS}"
+                    f"SELECT DISTINCT ?n ?p ?v{' ?by' * ('?by' in pattern)} {{ {values} {pattern} "
+                    f"FILTER({wanted}) }} LIMIT {_MAX_LINKS}"
                 )
                 self.cut |= bool(result.partial) or result.row_count >= _MAX_LINKS
                 for row in result.records("n", "p", "v"):
                     if row["v"].value not in self.back:
-                        hop = Hop(row["p"].value, not incoming, row["n"].value)
+                        hop = Hop(
+                            row["p"].value,
+                            not incoming,
+                            row["n"].value,
+                            row["by"].value if "by" in row else "",
+                        )
                         reached.setdefault(row["v"].value, []).append(hop)
         self.back |= reached
         self.frontier = sorted(reached)
@@ -77,6 +91,29 @@ class _Side:
         for hop in sorted(self.back[node], key=msgspec.structs.astuple):
             for rest in self.ways_home(hop.node):
                 yield [hop, *rest]
+
+
+def _patterns(graph: Graph) -> Iterator[tuple[bool, str]]:
+    """Each way from ?n to ?v by ?p, and whether it is against the link."""
+    yield from ((False, "?n ?p ?v"), (True, "?v ?p ?n"))
+    if fillers := ", ".join(iri_ref(iri) for iri in FILLERS if graph.uses(iri)):
+        about = f"?r {iri_ref(OWL + 'onProperty')} ?p FILTER(isIRI(?p) && ?by IN ({fillers}))"
+        to_restriction = restriction_path(graph.summary, iri_ref)
+        yield False, f"?n {to_restriction} ?r . ?r ?by ?v . {about}"
+        yield True, f"?r ?by ?n . ?v {to_restriction} ?r . {about}"
+
+
+def restriction_path(summary: Summary, write: Callable[[str], str]) -> str:
+    """From a class to the restrictions that it is said to meet."""
+    used = {entry.iri for entry in summary.properties}
+    links = [iri for iri in (RDFS + "subClassOf", OWL + "equivalentClass") if iri in used] or [
+        RDFS + "subClassOf"
+    ]
+    direct = write(links[0]) if len(links) == 1 else f"({'|'.join(map(write, links))})"
+    if OWL + "intersectionOf" not in used:
+        return direct
+    member = f"{write(OWL + 'intersectionOf')}/{write(RDF + 'rest')}*/{write(RDF + 'first')}"
+    return f"{direct}|{direct}/{member}"
 
 
 async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
@@ -105,7 +142,7 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
 
 
 def _numbered_properties(routes: list[Route]) -> list[str]:
-    return [hop.property for route in routes for hop in route.hops if wikibase_predicate(hop.property)]
+    return [hop.property for route in routes for hop in route.hops if is_numbered(hop.property)]
 
 
 async def _search_data(
@@ -126,7 +163,7 @@ async def _search_data(
 
 
 def _ending_at(end: str, hops: list[Hop]) -> list[Hop]:
-    return [*hops[:-1], Hop(hops[-1].property, hops[-1].incoming, end)]
+    return [*hops[:-1], msgspec.structs.replace(hops[-1], node=end)]
 
 
 async def properties_of(graph: Graph, nodes: list[str]) -> dict[str, list[str]]:
@@ -152,7 +189,10 @@ async def _incoming_links(graph: Graph, nodes: list[str]) -> Counter[str]:
 
 def _reversed(origin: str, hops: list[Hop]) -> list[Hop]:
     nodes = [origin, *(hop.node for hop in hops)]
-    return [Hop(hop.property, not hop.incoming, node) for hop, node in zip(hops, nodes, strict=False)][::-1]
+    return [
+        Hop(hop.property, not hop.incoming, node, hop.restriction)
+        for hop, node in zip(hops, nodes, strict=False)
+    ][::-1]
 
 
 async def find_routes(graph: Graph, start: str, end: str) -> Routes:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 import msgspec
@@ -57,8 +58,8 @@ def arranged(result: Result, how: Arrangement, labels: Mapping[str, str]) -> Res
     return result if rows is result.rows else replace(result, rows=rows)
 
 
-def chart_columns(result: Result) -> tuple[int, int] | None:
-    """The places of a label and of a number. Where all are numbers, such as years, the first is the label."""
+def chart_columns(result: Result) -> tuple[list[int], int] | None:
+    """The places of the columns that name a bar, and of its number, which is the last that there is."""
     places = range(len(result.columns))
     numeric = [
         p
@@ -66,9 +67,15 @@ def chart_columns(result: Result) -> tuple[int, int] | None:
         if (cells := [row[p] for row in result.rows[:100] if row[p]])
         and all(number_of(c) is not None for c in cells)
     ]
-    label = next((place for place in places if place not in numeric), 0)
-    values = [place for place in numeric if place != label]
-    return (label, values[-1]) if values else None
+    if not numeric or len(places) < 2:
+        return None
+    # As many as tell the bars apart: texts first, and then numbers such as years.
+    others = sorted((place for place in places if place != numeric[-1]), key=lambda place: place in numeric)
+    sizes = [
+        len({tuple(row[p] for p in others[:n]) for row in result.rows[:1_000]})
+        for n in range(1, len(others) + 1)
+    ]
+    return sorted(others[: sizes.index(sizes[-1]) + 1]), numeric[-1]
 
 
 _BLANK = Term("bnode", "")
@@ -108,3 +115,21 @@ def fingerprint(result: Result) -> str:
 
 def fingerprint_if_cut(whole: Result, kept: Result) -> str:
     return fingerprint(whole) if kept.omitted or kept.shortened else ""
+
+
+def with_label_columns(result: Result, labels: Mapping[str, str]) -> Result:
+    """A column of labels after each column that has any, unless the next one holds them already."""
+    columns: list[tuple[str, list[Term | None]]] = []
+    own = [[row[place] for row in result.rows] for place in range(len(result.columns))]
+    for name, terms, following in zip_longest(result.columns, own, own[1:]):
+        columns.append((name, terms))
+        texts = [labels.get(term.value) if term else None for term in terms]
+        is_next = following and all(
+            not text or (t and t.value == text) for text, t in zip(texts, following, strict=True)
+        )
+        if any(texts) and not is_next and f"{name}_label" not in result.columns:
+            columns.append((f"{name}_label", [Term("literal", text) if text else None for text in texts]))
+    if len(columns) == len(own):
+        return result
+    names, cells = zip(*columns, strict=True)
+    return replace(result, columns=names, rows=list(zip(*cells, strict=True)))

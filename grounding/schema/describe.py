@@ -1,7 +1,9 @@
 """Short descriptions of classes and properties, shared by the panes, the commands and the tools."""
 
+import re
 from collections.abc import Sequence
 
+from triplescope.grounding.common.matching import plain_words, words
 from triplescope.grounding.common.text import counted, local_name, one_line, show_share
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import (
@@ -29,6 +31,15 @@ def target_name(target: Target, prefixes: Prefixes) -> str:
 def target_names(targets: Sequence[Target], prefixes: Prefixes, limit: int = 4) -> str:
     more = f" and {len(targets) - limit} more" if len(targets) > limit else ""
     return ", ".join(target_name(target, prefixes) for target in targets[:limit]) + more
+
+
+def plain_name(iri: str, label: str = "") -> str:
+    """A class or property in lower-case words, without the code that CIDOC CRM and its kin put first."""
+    name = re.sub(r"\s*\(.*\)$", "", label) or local_name(iri)
+    name = re.sub(r"^([A-Z]{1,2}\d+[a-z]?[_ ])+(?=\D)", "", name)
+    found = plain_words(name) if " " in name else words(name)
+    is_filler = len(found) > 1 and found[0] == "has"
+    return one_line(" ".join(found[is_filler:]) or "node", 50)
 
 
 def headline(summary: Summary) -> str:

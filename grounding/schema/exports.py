@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,9 +13,9 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, Named, PropertyUse, Summary, Target
 from triplescope.grounding.model.terms import iri, quoted, to_ntriples
 from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, STANDARD_PREFIXES, VOID
-from triplescope.grounding.schema import describe
+from triplescope.grounding.schema import describe, overview
 from triplescope.grounding.schema.describe import cardinality
-from triplescope.grounding.schema.findings import CODES, findings
+from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
 from triplescope.grounding.schema.links import Link, incoming_links, links_of, subclasses, with_descendants
 
 
@@ -256,17 +256,20 @@ def _plain(text: str) -> str:
     return re.sub(r"direction\s", "direction_", " ".join(re.findall(r"[\w.'-]+", text))[:60]) or "unnamed"
 
 
+_GRAPHS = 4
 _INCOMING = 8
 _FINDINGS_EACH = 20
 
 
-def as_text(summary: Summary, name: str) -> str:
+def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) -> str:
+    """`audited` are findings that took queries, and so are not the summary's own."""
     if not summary.properties:
         return "0 triples\n"
     prefixes = Prefixes(summary.prefixes)
     lines = list(_overview(summary, prefixes))
     incoming = incoming_links(summary)
-    for entry in (*summary.classes, *summary.untyped):
+    data, machinery = overview.by_role(summary)
+    for entry in (*data, *summary.untyped, *machinery):
         lines += ["", *_class(entry, incoming.get(entry.iri, []), prefixes)]
     shown = {use.iri for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()}
     if others := [entry for entry in summary.properties if entry.iri not in (*shown, *summary.typing)]:
@@ -285,6 +288,7 @@ def as_text(summary: Summary, name: str) -> str:
                 lines.append(
                     f"  and {len(messages) - _FINDINGS_EACH:,} more; --json has all, with their queries"
                 )
+    lines += ["", "Findings: the thesaurus", *(f"  {one.message}" for one in audited)] if audited else []
     terms = (*summary.classes, *summary.properties)
     used = sorted({parts[0] for entry in terms if (parts := prefixes.split(entry.iri))})
     lines += ["", *(f"PREFIX {prefix}: <{prefixes.namespaces[prefix]}>" for prefix in used)]
@@ -292,14 +296,20 @@ def as_text(summary: Summary, name: str) -> str:
 
 
 def _overview(summary: Summary, prefixes: Prefixes) -> Iterator[str]:
+    about = overview.about_of(summary)
+    yield from filter(None, (overview.title_of(summary), about and about.description))
     yield f"{describe.headline(summary)}, {show_count(summary.triples, summary.basis)} triples"
+    yield from (f"{caption}: {text}" for caption, text in overview.facts_of(summary).items())
     yield from summary.notes
     if summary.typing != (RDF_TYPE,):
         yield f"Typed by {', '.join(map(prefixes.shorten, summary.typing))}"
     if in_use := [iri for iri in summary.naming if any(entry.iri == iri for entry in summary.properties)]:
         yield f"Named by {', '.join(map(prefixes.shorten, in_use))}"
-    for graph in summary.graphs:
+    largest = sorted(summary.graphs, key=lambda graph: -(graph.triples or 0))
+    for graph in largest[:_GRAPHS]:
         yield f"Graph <{graph.iri}>{'' if graph.triples is None else f'  {graph.triples:,}'}"
+    if len(largest) > _GRAPHS:
+        yield f"and {len(largest) - _GRAPHS:,} more of {len(largest):,} named graphs; --json lists them"
 
 
 def _class(entry: ClassSummary, incoming: list[Link], prefixes: Prefixes) -> Iterator[str]:
@@ -326,7 +336,7 @@ def _class(entry: ClassSummary, incoming: list[Link], prefixes: Prefixes) -> Ite
         yield f"  ← and {len(incoming) - _INCOMING:,} more"
 
 
-def as_json(summary: Summary, name: str) -> str:
+def as_json(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) -> str:
     labels, incoming = summary.labels(), incoming_links(summary)
 
     def label(iri: str) -> str:
@@ -370,7 +380,10 @@ def as_json(summary: Summary, name: str) -> str:
     document = {
         "classes": list(map(profiled, summary.classes)),
         "properties": list(map(named, summary.properties)),
-        "findings": [finding._asdict() for finding in findings(summary)],
+        "findings": [finding._asdict() for finding in (*findings(summary), *audited)],
+        "about": (about := overview.about_of(summary)) and msgspec.structs.asdict(about),
+        "vocabularies": overview.vocabularies_in(summary),
+        "languages": overview.languages_in(summary),
         "untyped": list(map(profiled, summary.untyped)),
         "empty_classes": list(map(named, summary.empty_classes)),
         "graphs": [msgspec.structs.asdict(graph) for graph in summary.graphs],

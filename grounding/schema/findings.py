@@ -9,7 +9,16 @@ from triplescope.grounding.common.text import Basis, local_name, show_count, spl
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary
 from triplescope.grounding.model.terms import LEXICAL_FORMS, is_writable_iri, quoted
-from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
+from triplescope.grounding.model.vocabularies import (
+    EDITORIAL,
+    NAME_NODES,
+    REFERENCES,
+    STRUCTURE,
+    STRUCTURE_KINDS,
+    VALUE_KINDS,
+    vocabulary_of,
+)
+from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, OWL, XSD
 from triplescope.grounding.schema.describe import class_name
 from triplescope.grounding.sparql.writer import QueryWriter
 
@@ -25,6 +34,8 @@ CODES = {
     "missing-labels": "Missing labels",
     "rare-exception": "Rare exceptions",
 }
+_NEED_NO_NAME = frozenset({*STRUCTURE_KINDS, *VALUE_KINDS})
+_ANONYMOUS = frozenset(OWL + name for name in ("unionOf", "intersectionOf", "complementOf", "oneOf"))
 _Found = Iterator[tuple[str, str, list[str]]]
 
 
@@ -103,7 +114,15 @@ class _Inspection:
         is_inward = (
             values.dangling < values.triples or split_iri(values.dangling_example)[0] in self._namespaces
         )
-        if values.dangling and is_inward and (values.dangling < _links(use) or _links(use) == values.triples):
+        # Nobody describes rdf:nil, or the terms of OWL itself.
+        theirs = vocabulary_of(values.dangling_example)
+        is_usual = use.iri in (*STRUCTURE, *REFERENCES, *EDITORIAL) or bool(theirs and theirs.terms)
+        if (
+            values.dangling
+            and is_inward
+            and not is_usual
+            and (values.dangling < _links(use) or _links(use) == values.triples)
+        ):
             yield (
                 "dangling-links",
                 f"{show_count(values.dangling, values.basis)} to IRIs that nothing describes, "
@@ -177,17 +196,22 @@ class _Inspection:
 
     def _missing_labels(self) -> _Found:
         entry, naming = self._entry, self._summary.naming
-        if not (entry.iri and entry.pattern and naming and self._uses):
+        if not (entry.iri and entry.pattern and naming and self._uses) or entry.iri in _NEED_NO_NAME:
             return
-        names = [use for use in self._uses if use.iri in naming]
+        names = [use for use in self._uses if use.iri in (*naming, *NAME_NODES)]
+        anonymous = sum(use.holders for use in self._uses if use.iri in _ANONYMOUS)
         if not names:
             yield "missing-labels", f"{self._name}: no instance has a name", []
         elif (best := max(names, key=lambda use: use.coverage)).coverage < 1 and best.holders:
-            lacking = round(best.holders / best.coverage) - best.holders
+            if (lacking := round(best.holders / best.coverage) - best.holders - anonymous) <= 0:
+                return
             yield (
                 "missing-labels",
                 f"{self._name}: {show_count(lacking, best.basis)} without {self._short(best.iri)}",
-                [f"FILTER NOT EXISTS {{ ?s {self._writer.iri(best.iri)} ?name }}"],
+                [
+                    f"FILTER NOT EXISTS {{ ?s {self._writer.iri(best.iri)} ?name }}",
+                    *["FILTER(isIRI(?s))"] * bool(anonymous),
+                ],
             )
 
 

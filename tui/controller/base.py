@@ -18,6 +18,7 @@ from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.schema.hierarchy import Axis
 from triplescope.sessions.events import (
     AnswerShown,
     Bookmarked,
@@ -193,6 +194,9 @@ class Controller:
         return None
 
     def search(self, text: str) -> None:
+        return None
+
+    def want_hierarchy(self, axis: Axis) -> None:
         return None
 
     def want_labels(self, iris: list[str]) -> None:

@@ -15,6 +15,7 @@ from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.schema.hierarchy import Axis
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import to_payload
 from triplescope.sessions.library import QueryLibrary
@@ -29,7 +30,7 @@ from triplescope.workspace.session_state import LINKS_SECTION, PANES, QueryRun, 
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
 
-_READERS = ("graph", "changes", "class", "links", "search", "paths", "labels", "suggest")
+_READERS = ("graph", "changes", "class", "hierarchy", "links", "search", "paths", "labels", "suggest")
 _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
 
 
@@ -135,6 +136,17 @@ class LiveController(Controller):
             self.jobs.start("class", self._connection.read_class(entry))
         self._find_links_if_wanted()
 
+    def want_hierarchy(self, axis: Axis) -> None:
+        async def read() -> None:
+            try:
+                self.emit(ev.HierarchyRead(axis.iri, to_payload(await self.workspace.hierarchy(axis))))
+            except GroundingError as error:
+                self.on_notice(str(error), "error")
+                self.fold("schema", f"tree {axis.iri}", False)  # Unfolding it tries again.
+
+        if not self.jobs.running("hierarchy"):
+            self.jobs.start("hierarchy", read())
+
     def _find_links_if_wanted(self) -> None:
         state = self.state
         is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
@@ -226,7 +238,7 @@ class LiveController(Controller):
         state = self.state
         state.transient.changed_files, state.transient.unfetched = [], []
         if refresh:
-            state.file_links = None
+            state.file_links, state.hierarchies = None, {}
         state.transient.opening, state.transient.reading_schema, state.transient.progress = None, False, {}
         state.statuses = {
             name: status for name, status in state.statuses.items() if status.state != "loading"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
+from textual.actions import parse as parse_action
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -103,6 +104,7 @@ class TermDialog(Dialog[None]):
         on_term = (Button(keymap.shown(name), f"{name}_term", ACTIONS[name].label) for name in _TERM_ACTIONS)
         shown: list[Span] = []
         for button in (*self.BUTTONS, *on_term):
-            if self.check_action(button.action, ()) and width_of([*shown, *spans(button), *closing]) <= width:
+            _, name, parameters = parse_action(button.action)
+            if self.check_action(name, parameters) and width_of([*shown, *spans(button), *closing]) <= width:
                 shown += spans(button)
         return Row(shown, closing)

@@ -1,12 +1,15 @@
 """A node's links in both directions, the walk that led to it, and the routes between two terms."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
+from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.summary import Summary, Target
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.paths.describe import Stop, no_route, path_query, route_query
+from triplescope.grounding.model.vocabularies import DEFINITIONS, REPLACED_BY
+from triplescope.grounding.paths.describe import Stop, no_route, path_query, quantifier_of, route_query
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import Group as ActionGroup
@@ -19,6 +22,7 @@ _FOLDED_VALUES = 3
 _TRAIL_LENGTH = 3
 _MAX_VALUE = 5_000
 _MAX_KEY = 2_000
+_MAX_DEFINITION = 600
 _PATHS = ActionGroup("Paths", 100, live_only=True)
 
 
@@ -153,10 +157,12 @@ class PathsPane(Pane):
         node = visit.node
         if node.partial:
             rows += message(f"Partial: {node.partial}.", width, "warning")
-        rows += self._groups(node, node.groups, node.term.value[:_MAX_KEY], [], width)
+        rows += self._lead(node, width)
+        rows += self._groups(node, node.readable_groups, node.term.value[:_MAX_KEY], [], width)
+        rows += (*self._mentions(node, width), *self._graph_content(node, width))
         if node.usage:
             rows += self._usage(node, node.usage, width)
-        elif not node.groups:
+        elif not (node.groups or node.graph):
             rows += message("No triple of the selected sources mentions it.", width)
         return rows
 
@@ -185,6 +191,47 @@ class PathsPane(Pane):
         if self.state.visit and self.state.visit.node:
             self.controller.load_more(self.state.visit.node.groups[index])
 
+    def _lead(self, node: Node, width: int) -> Iterator[Row]:
+        """What a reader wants of a term first: whether it still holds, and what it means."""
+        if node.is_deprecated:
+            successors = (self._spans(node, [" Use ", term, "."]) for term in node.values_of(REPLACED_BY))
+            yield from wrapped([Span("Deprecated.", "warning"), *chain(*successors)], width, key="deprecated")
+        if meaning := next(
+            (term.value for term in node.values_of(DEFINITIONS) if term.kind == "literal"), ""
+        ):
+            yield from message(one_line(" ".join(meaning.split()), _MAX_DEFINITION), width, "text")
+
+    def _spans(self, node: Node, parts: Sequence[Part]) -> list[Span]:
+        return [
+            Span(one_line(part), "muted")
+            if isinstance(part, str)
+            else term_span(part, self.state.prefixes, node.labels)
+            for part in parts
+        ]
+
+    def _mentions(self, node: Node, width: int) -> Iterator[Row]:
+        yield from message("Used in", width) if node.mentions else ()
+        for number, one in enumerate(node.mentions):
+            owner, *words = self._spans(node, [one.owner, " ", *one.words])
+            yield from wrapped(
+                [owner, Span(" "), self._property(one.property), *words], width, 2, f"mention {number}"
+            )
+
+    def _graph_content(self, node: Node, width: int) -> Iterator[Row]:
+        if content := node.graph:
+            size = f"{show_count(content.count, content.basis)} triple{'s' * (content.count != 1)}"
+            first = f"; the first {len(content.triples)}" * (
+                content.count > len(content.triples) or content.basis != "exact"
+            )
+            yield from message(f"A named graph of {size}{first}", width)
+            for number, (subject, link, value) in enumerate(content.triples):
+                ends = self._spans(node, [subject, value])
+                yield Row(
+                    [ends[0], Span(" "), self._property(link.value), Span(" "), ends[1]],
+                    key=f"triple {number}",
+                    indent=2,
+                )
+
     def _trail(self) -> Row:
         trail = self.state.trail
         spans = [Span("… › ", "muted")] if len(trail) > _TRAIL_LENGTH else []
@@ -202,7 +249,8 @@ class PathsPane(Pane):
         name_width = min(
             max((width_of([name]) for name in names), default=0), (width - 3 * len(above)) * 2 // 5
         )
-        for index, (group, name) in enumerate(zip(groups, names, strict=True)):
+        for group, name in zip(groups, names, strict=True):
+            index = 0 if above else node.groups.index(group)
             group_key = f"{key} {'←' if group.incoming else '→'} {group.property}"
             tick = (node.term.value[:_MAX_KEY], group.property, group.incoming)
             box = [] if above else [tick_box(tick in self.state.ticks), Span(" ")]
@@ -225,16 +273,24 @@ class PathsPane(Pane):
         if not values:
             yield Row(head, count, f"{key} head", indent)
         for number, value in enumerate(values):
-            span = self._value(node, group, value)
+            lines = (
+                wrapped(self._spans(node, value.words), width - width_of(count) - 1, under)
+                if value.words
+                else []
+            )
+            spans = lines[0].spans if lines else [self._value(node, group, value)]
             leads_to = "" if value.term.kind == "bnode" else value.term.value[:_MAX_KEY]
             hops = self._hops[f"{key} {number}"] = [*above, Hop(group.property, group.incoming, leads_to)]
             if number:
-                yield Row([span], key=f"{key} {number}", indent=under)
+                yield Row(spans, key=f"{key} {number}", indent=under)
             else:
                 yield Row(
-                    [*head, span], count, f"{key} 0", indent, first_stop=sum(part.is_stop for part in head)
+                    [*head, *spans], count, f"{key} 0", indent, first_stop=sum(part.is_stop for part in head)
                 )
-            yield from self._groups(node, value.groups, f"{key} {number}", hops, width)
+            yield from (
+                Row(line.spans, key=f"{key} {number}:{n}", indent=under) for n, line in enumerate(lines[1:])
+            )
+            yield from () if lines else self._groups(node, value.groups, f"{key} {number}", hops, width)
         if is_open and group.next_offset is not None:
             more = Span(f"Load more ({len(values):,} of {total} shown)", "accent", action=f"more({index})")
             yield Row([more], key=f"{key} {len(values)}", indent=under)
@@ -255,6 +311,8 @@ class PathsPane(Pane):
     def _property(self, value: str) -> Span:
         known = self.state.summary.properties if self.state.summary else []
         label = next((entry.label for entry in known if entry.iri == value), "")
+        node = self.state.visit.node if self.state.visit else None
+        label = label or (node.labels.get(value, "") if node else "")
         return iri_span(value, self.state.prefixes, "property", label)
 
     def _value(self, node: Node, group: Group, value: Value) -> Span:
@@ -339,7 +397,7 @@ class RouteRows:
                 [
                     Span("← ", "warning") if h.incoming else Span("→ ", "muted"),
                     self._property(h.property),
-                    Span("  "),
+                    Span(f" {quantifier_of(h)}" if h.restriction else "  ", "muted"),
                 ]
                 for h in route.hops
             ),

@@ -1,23 +1,30 @@
 """The live schema summary: classes, untyped groups, the hierarchy, properties and findings."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
-from triplescope.grounding.common.text import counted, show_count
+from triplescope.grounding.common.text import counted, one_line, show_count
 from triplescope.grounding.curation.model import kind_of
 from triplescope.grounding.curation.sheet import headline_of
-from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.terms import is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF_TYPE
-from triplescope.grounding.schema.describe import headline, join_query
+from triplescope.grounding.schema import overview
+from triplescope.grounding.schema.describe import headline, join_query, plain_name
 from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
-from triplescope.grounding.schema.links import incoming_links, subclasses
+from triplescope.grounding.schema.hierarchy import Links, Tree, axes_of, class_tree
+from triplescope.grounding.schema.links import incoming_links
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.keys import Group
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.classes import ClassRows, link_rows
+from triplescope.tui.panes.trees import TreeRows
+from triplescope.tui.screens.instances import InstanceTable
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
 
-_MAX_DEPTH = 30
+_SCHEMA = Group("Schema", 66)
+_DESCRIPTION_LINES = 4
 _SUBTITLE_ROOM = 38
 _REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes"}
 
@@ -29,7 +36,10 @@ class _Derived:
         self.summary = summary
         self.labels = summary.labels()
         self.incoming = incoming_links(summary)
-        self.children = subclasses(summary)
+        self.classes = class_tree(summary)
+        self.entries = {entry.iri: entry for entry in (*summary.empty_classes, *summary.classes)}
+        self.data, self.machinery = overview.by_role(summary)
+        self.axes = axes_of(summary)
 
     @cached_property
     def findings(self) -> "list[SchemaFinding]":
@@ -37,13 +47,19 @@ class _Derived:
         return findings(self.summary) if self.summary.finished else []
 
 
+def _descendants(tree: Tree, iri: str) -> list[Span]:
+    below = len(tree.below(iri) - {iri})
+    return [Span(f"{below:,}", "muted")] if below else []
+
+
 class SchemaPane(Pane):
     NAME = "schema"
-    KEYS = (*TERM_KEYS, "card", "audit", "toggle")
+    KEYS = ("instances", *TERM_KEYS, "card", "audit", "toggle")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self._derived = _Derived(Summary())
+        self._trees: dict[str, tuple[Links, Tree]] = {}
         self._is_first_frame = True
 
     def on_mount(self) -> None:
@@ -64,7 +80,7 @@ class SchemaPane(Pane):
             self._derived = _Derived(summary)
         if rows:
             rows += message("Below is what was read before.", width, "warning")
-        rows += self._report(width)
+        rows += (*self._about(summary, width), *self._report(width))
         for role, lines in (("warning", summary.notes), ("muted", summary.remarks)):
             rows += (row for line in lines for row in message(line, width, role))
         if not summary.properties and not summary.classes:
@@ -77,11 +93,9 @@ class SchemaPane(Pane):
         classes = ClassRows(
             state, self._derived.labels, self._derived.incoming, width, is_live=self.controller.is_live
         )
-        entries = [*summary.classes, *summary.untyped]
-        for entry in entries:
-            rows += classes.of(entry, by_default=entry is entries[0] and bool(entry.properties))
+        rows += self._class_rows(classes, width)
         self.controller.want_labels(classes.unnamed)
-        rows += (*self._hierarchy(classes), *self._properties(classes))
+        rows += self._properties(classes)
         if len(state.selected) > 1:
             rows += link_rows(state, width, is_live=self.controller.is_live)
         return rows if self._is_first_frame else [*rows, *self._findings(width)]
@@ -111,11 +125,115 @@ class SchemaPane(Pane):
             writer = QueryWriter(self._derived.summary, self.state.prefixes)
             self.host.run_in_editor(join_query(links[number], writer))
 
+    def _about(self, summary: Summary, width: int) -> Iterator[Row]:
+        about, facts = overview.about_of(summary), overview.facts_of(summary)
+        title, is_open = overview.title_of(summary), self.state.is_open(self.NAME, "about", about is not None)
+        size = Span(f"{show_count(summary.triples, summary.basis)} triples", "muted")
+        if title or facts:
+            name = Span(one_line(title or "About it"), "title" if title else "muted", shrinks=True)
+            yield Row([name], [size], "about", fold=is_open, hint=title or "Its vocabularies and languages")
+        if is_open and about and about.description:
+            lines = message(" ".join(about.description.split()), width, "text", 2)
+            yield from lines[:_DESCRIPTION_LINES]
+            if len(lines) > _DESCRIPTION_LINES:
+                yield Row(
+                    [Span(f"… ({self.key('view')} shows it all)", "accent", literal(about.description))],
+                    key="description",
+                    indent=2,
+                )
+        for caption, text in facts.items() if is_open else ():
+            yield Row(
+                [Span(f"{caption} ", "muted"), Span(text, shrinks=True)],
+                key=f"about {caption}",
+                indent=2,
+                hint=text,
+            )
+
+    def _class_rows(self, classes: ClassRows, width: int) -> Iterator[Row]:
+        """The data, the hierarchies, then an ontology's machinery. An ontology's hierarchy comes first."""
+        derived = self._derived
+        data, machinery = [*derived.data, *derived.summary.untyped], derived.machinery
+        is_ontology = sum(entry.count for entry in derived.data) * 10 < sum(
+            entry.count for entry in machinery
+        )
+        trees = [*self._hierarchy(classes, by_default=is_ontology), *self._other_trees(width)]
+        yield from trees if is_ontology else ()
+        for entry in data:
+            yield from classes.of(
+                entry, by_default=entry is data[0] and bool(entry.properties) and not is_ontology
+            )
+        yield from () if is_ontology else trees
+        for entry in machinery:
+            yield from classes.of(entry, by_default=False)
+
+    def _other_trees(self, width: int) -> Iterator[Row]:
+        state = self.state
+
+        def label(iri: str) -> str:
+            return state.labels.get(iri) or self._derived.labels.get(iri, "")
+
+        for axis in self._derived.axes:
+            key, name = f"tree {axis.iri}", plain_name(axis.iri, label(axis.iri))
+            is_open, links = state.is_open(self.NAME, key), state.hierarchies.get(axis.iri)
+            title = Span(f"Hierarchy by {name}", "muted", shrinks=True)
+            size = [Span(f"{len(links.nodes):,}", "muted")] if links else []
+            yield Row([title], size, key, fold=is_open, hint="From its top, with how many are below each")
+            if is_open and links is None:
+                self.controller.want_hierarchy(axis)
+                yield from message("reading…" if self.controller.is_live else "not read", width, indent=2)
+            elif is_open and links:
+                if self._trees.get(axis.iri, (None,))[0] is not links:
+                    self._trees[axis.iri] = links, Tree.of(links)
+                tree = self._trees[axis.iri][1]
+                drawn = TreeRows(
+                    state,
+                    tree,
+                    key,
+                    lambda iri: [iri_span(iri, state.prefixes, "entity", label(iri))],
+                    partial(_descendants, tree),
+                    lambda iri: ((label(iri) or iri).casefold(),),
+                )
+                yield from message(f"Partial: {links.partial}.", width, "warning", 2) if links.partial else ()
+                yield from drawn.all()
+                self.controller.want_labels(drawn.drawn)
+
+    @_SCHEMA.action(
+        "instances",
+        "I",
+        "Table",
+        "Show the class's instances as a table",
+        when=lambda pane: pane.class_for_table,
+    )
+    def show_instances(self) -> None:
+        self.app.push_screen(InstanceTable(self.host.pane, self.class_for_table))
+
+    @property
+    def class_for_table(self) -> str:
+        """The class under the cursor, or the one whose rows it is in; else that of the latest table."""
+        term, derived, latest = self.host.pane.term, self._derived, self.state.table
+        row = self.list.row.key.partition(" ")[0] if self.is_current and self.list.row else ""
+        for iri in (term.value if term else "", row) if self.controller.is_live else ():
+            if iri in derived.entries and is_writable_iri(iri) and self._instances_under(iri):
+                return iri
+        return latest.view.class_iri if latest else ""
+
+    def _instances_under(self, iri: str) -> int:
+        """An instance of two of these classes counts twice."""
+        entries, below = self._derived.entries, self._derived.classes.below(iri)
+        return sum(entries[one].count for one in {iri, *below} if one in entries)
+
     def _report(self, width: int) -> list[Row]:
-        if not (report := self.state.report):
-            return []
-        text = self.labelled(f"{_REPORT_NAMES[kind_of(report)]}: {headline_of(report)}", "last_report")
-        return wrapped([Span(text, "accent", action="screen.do('last_report')")], width, key="report")
+        """What was last shown in a dialog, and the way back to it."""
+        report, table, said = self.state.report, self.state.table, {}
+        if report:
+            said["last_report"] = f"{_REPORT_NAMES[kind_of(report)]}: {headline_of(report)}"
+        if table and not self.controller.is_live:
+            said["instances"] = f"A table of {self.state.prefixes.shorten(table.view.class_iri)}"
+        buttons = {
+            name: Span(self.labelled(text, name), "accent", action=f"screen.do('{name}')")
+            for name, text in said.items()
+        }
+        return [row for name, button in buttons.items() for row in wrapped([button], width, key=name)]
 
     def _waiting(self, width: int) -> list[Row]:
         state = self.state
@@ -141,35 +259,42 @@ class SchemaPane(Pane):
             count = Span(show_count(entry.count, entry.basis))
             yield Row(classes.titled(entry, "property"), [count], f"property {entry.iri}", indent=2)
 
-    def _hierarchy(self, classes: ClassRows) -> Iterator[Row]:
-        summary, children = self._derived.summary, self._derived.children
-        known = {entry.iri: entry for entry in (*summary.classes, *summary.empty_classes)}
-        related = [e for e in known.values() if e.iri in children or not known.keys().isdisjoint(e.parents)]
-        if not related:
+    def _hierarchy(self, classes: ClassRows, *, by_default: bool) -> Iterator[Row]:
+        derived = self._derived
+        tree, entries = derived.classes, derived.entries
+        if not tree.nodes:
             return
-        hint = "Classes under their parents, each with its own instances"
-        yield (head := self._section("hierarchy", Span("Hierarchy", "muted"), len(related), hint))
 
-        def branch(entry: ClassSummary, above: tuple[str, ...]) -> Iterator[Row]:
-            below = [child for child in children.get(entry.iri, ()) if child.iri not in above]
-            key = " ".join(("under", *above, entry.iri))
-            is_open = self.state.is_open(self.NAME, key) if below and len(above) < _MAX_DEPTH else None
-            count = Span(show_count(entry.count, entry.basis), "text" if entry.count else "muted")
-            yield Row(
-                classes.titled(entry, "class"),
-                [count],
-                key,
-                2 * len(above) + (4 if is_open is None else 2),
-                is_open,
+        def named(iri: str) -> list[Span]:
+            if entry := entries.get(iri):
+                return classes.titled(entry, "class")
+            return [iri_span(iri, self.state.prefixes, "class", self.state.labels.get(iri, ""))]
+
+        def figure(iri: str) -> list[Span]:
+            entry, below = entries.get(iri), len(tree.below(iri) - {iri})
+            own = [Span(show_count(entry.count, entry.basis))] if entry and entry.count else []
+            return [*[Span(f"{below:,} below{' · ' * bool(own)}", "muted")] * bool(below), *own]
+
+        is_open = self.state.is_open(self.NAME, "hierarchy", by_default)
+        hint = "Classes under their parents, with the classes below each and its own instances"
+        yield Row(
+            [Span("Hierarchy", "muted")],
+            [Span(f"{len(tree.nodes):,}", "muted")],
+            "hierarchy",
+            fold=is_open,
+            hint=hint,
+        )
+        if is_open:
+            drawn = TreeRows(
+                self.state,
+                tree,
+                "under",
+                named,
+                figure,
+                lambda iri: (derived.labels.get(iri, iri).casefold(),),
             )
-            for child in below if is_open else ():
-                yield from branch(child, (*above, entry.iri))
-
-        # Classes that are each other's parents have no root, so then all are listed.
-        for root in (
-            ([e for e in related if known.keys().isdisjoint(e.parents)] or related) if head.fold else ()
-        ):
-            yield from branch(root, ())
+            yield from drawn.all()
+            self.controller.want_labels([iri for iri in drawn.drawn if iri not in entries])
 
     def _findings(self, width: int) -> Iterator[Row]:
 

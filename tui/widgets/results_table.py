@@ -59,10 +59,20 @@ class _ResultRows(Sequence[Row]):
 
 class TableRows(_ResultRows):
     def __init__(
-        self, result: Result, how: Arrangement, prefixes: Prefixes, labels: Mapping[str, str], width: int
+        self,
+        result: Result,
+        how: Arrangement,
+        prefixes: Prefixes,
+        labels: Mapping[str, str],
+        width: int,
+        *,
+        first: int = 1,
+        asides: bool = True,
     ) -> None:
+        """`first` is the first row's number. With `asides`, spare room shows the IRIs beside the labels."""
         super().__init__(result, prefixes, labels)
-        self._gutter = len(str(len(result.rows)))
+        self._first, self._has_asides = first, asides
+        self._gutter = len(str(len(result.rows) + first - 1))
         names = [
             one_line(name) + ((" ↓" if how.descending else " ↑") if name == how.sort else "")
             for name in result.columns
@@ -77,8 +87,8 @@ class TableRows(_ResultRows):
         self.wanted_width = margins + sum(step.comfortable for step in steps)
         self._widths = self._name_widths = _fitted(steps, room)
         # What room is left goes to the IRIs beside the labels.
-        asides = [max((cell_len(self._aside(term)) for term in terms), default=0) for terms in columns]
-        extras = _shared(asides, [0] * len(asides), room - sum(self._widths))
+        wanted = [max((cell_len(self._aside(term)) for term in terms), default=0) for terms in columns]
+        extras = _shared(wanted, [0] * len(wanted), room - sum(self._widths))
         self._widths = [
             own + (extra if extra >= _SHORTEST_ASIDE else 0)
             for own, extra in zip(self._widths, extras, strict=True)
@@ -88,10 +98,10 @@ class TableRows(_ResultRows):
 
     def _row(self, index: int) -> Row:
         cells = [(self._cell(term), self._aside(term)) for term in self._result.rows[index]]
-        return Row(self._line(str(index + 1), cells), key=str(index))
+        return Row(self._line(str(index + self._first), cells), key=str(index))
 
     def _aside(self, term: Term | None) -> str:
-        if not (term and term.is_iri and self._labels.get(term.value)):
+        if not (self._has_asides and term and term.is_iri and self._labels.get(term.value)):
             return ""
         short = self._prefixes.shorten(term.value)
         return " " + one_line(short if short != term.value else f"…/{local_name(short)}")
@@ -116,18 +126,19 @@ class ChartRows(_ResultRows):
     def __init__(
         self,
         result: Result,
-        places: tuple[int, int],
+        places: tuple[list[int], int],
         prefixes: Prefixes,
         labels: Mapping[str, str],
         width: int,
     ) -> None:
         super().__init__(result, prefixes, labels)
         self._places = places
-        name_width, self._figure_width = (
-            max(width_of([self._cell(row[p])]) for row in self._sample) for p in places
+        *wanted, figure_width = (
+            max(width_of([self._cell(row[p])]) for row in self._sample) for p in (*places[0], places[1])
         )
-        self._name_width, self._figure_width = min(name_width, width * 2 // 5), min(self._figure_width, 12)
-        self._room = max(width - self._name_width - self._figure_width - 3, 1)
+        self._name_widths = _shared(wanted, [1] * len(wanted), width * (2 if len(wanted) == 1 else 3) // 5)
+        self._figure_width = min(figure_width, 12)
+        self._room = max(width - sum(self._name_widths) - len(wanted) - self._figure_width - 2, 1)
         sizes = (
             abs(number)
             for row in result.rows
@@ -136,13 +147,17 @@ class ChartRows(_ResultRows):
         self._largest = max(sizes, default=1)
 
     def _row(self, index: int) -> Row:
-        name, figure = (self._result.rows[index][place] for place in self._places)
+        row = self._result.rows[index]
+        figure = row[self._places[1]]
         number = number_of(figure) or 0
         whole, eighths = divmod(round(min(abs(number) / self._largest, 1) * self._room * 8), 8)
         bar = Span("█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip(), "error" if number < 0 else "accent")
         cells = [
-            *column(self._cell(name), self._name_width),
-            Span(" "),
+            *(
+                span
+                for place, room in zip(self._places[0], self._name_widths, strict=True)
+                for span in (*column(self._cell(row[place]), room), Span(" "))
+            ),
             *column(self._cell(figure), self._figure_width, right=True),
         ]
         return Row([*cells, Span(" "), bar], key=str(index))

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from triplescope.grounding.curation.comparison.structures import Value, in_words, likeness, narrowed
+from triplescope.grounding.curation.comparison.structures import in_words, likeness, narrowed
 from triplescope.grounding.curation.model import ChangeKind, Difference, EntityChange
+from triplescope.grounding.model.structures import Structure
 from triplescope.grounding.model.vocabularies import DEPRECATED, DEPRECATED_KINDS, NAME_NODES, PARENTS, TOP_OF
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 
@@ -13,7 +14,7 @@ _MOST_TO_PAIR = 30
 _PLACING = frozenset({*PARENTS, *TOP_OF})
 _DEPRECATED_KINDS = frozenset(f"<{iri}>" for iri in DEPRECATED_KINDS)
 _ORDER: tuple[ChangeKind, ...] = ("deprecated", "relabelled", "moved", "value")
-Fact = tuple[str, Value, str]
+Fact = tuple[str, Structure, str]
 """A property, a value and a graph."""
 
 
@@ -32,7 +33,9 @@ def change_of(
         return EntityChange(iri, "", "removed", ["removed"], classes)
     # A component that changed may hold some values that did not.
     before, after = Counter(gone), Counter(come)
-    sides: defaultdict[tuple[str, str], tuple[list[Value], list[Value]]] = defaultdict(lambda: ([], []))
+    sides: defaultdict[tuple[str, str], tuple[list[Structure], list[Structure]]] = defaultdict(
+        lambda: ([], [])
+    )
     for side, facts in enumerate((before - after, after - before)):
         for predicate, value, graph in sorted(facts.elements()):
             sides[predicate, graph][side].append(value)
@@ -50,7 +53,7 @@ def change_of(
 
 
 def _difference(
-    kind: ChangeKind, predicate: str, graph: str, old: Value | None, new: Value | None
+    kind: ChangeKind, predicate: str, graph: str, old: Structure | None, new: Structure | None
 ) -> Difference:
     if old and new:
         old, new = narrowed(old, new)
@@ -59,7 +62,9 @@ def _difference(
     )
 
 
-def _paired(olds: list[Value], news: list[Value]) -> Iterator[tuple[Value | None, Value | None]]:
+def _paired(
+    olds: list[Structure], news: list[Structure]
+) -> Iterator[tuple[Structure | None, Structure | None]]:
     if len(olds) == len(news) == 1:
         yield olds[0], news[0]
         return
@@ -71,7 +76,9 @@ def _paired(olds: list[Value], news: list[Value]) -> Iterator[tuple[Value | None
     yield from ((None, new) for new in left.values())
 
 
-def _kind(predicate: str, old: Value | None, new: Value | None, naming: Collection[str]) -> ChangeKind:
+def _kind(
+    predicate: str, old: Structure | None, new: Structure | None, naming: Collection[str]
+) -> ChangeKind:
     if new and (
         (predicate in DEPRECATED and new.term.lower().startswith(('"true"', '"1"')))
         or (new.term in _DEPRECATED_KINDS and predicate in (RDF_TYPE, *PARENTS))

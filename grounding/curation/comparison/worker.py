@@ -13,13 +13,13 @@ from triplescope.grounding.curation.comparison import blank_nodes, structures
 from triplescope.grounding.curation.comparison.blank_nodes import Quad
 from triplescope.grounding.curation.comparison.entities import Fact, change_of
 from triplescope.grounding.curation.comparison.operation import CompareTask
-from triplescope.grounding.curation.comparison.structures import Value
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
 from triplescope.grounding.files.profiler import Tables, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.structures import Structure
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import RDF_TYPE, WIKIDATA_INSTANCE_OF
 from triplescope.grounding.model.worker_messages import Input
@@ -200,7 +200,7 @@ class _Versions:
             sides = nested.pop(subject, ([], []))
             for *_, is_new, predicate, value, graph in own:
                 if predicate:
-                    sides[is_new].append((predicate, Value(value), graph))
+                    sides[is_new].append((predicate, Structure(value), graph))
             # An axiom may be about something that is the subject of no triple.
             is_absent = not (was_there or is_there)
             gone, come = sides

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from textual.app import ComposeResult, SuspendNotSupported
 from textual.geometry import Size
 from textual.widget import Widget
 
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.completion import problems_in
 from triplescope.grounding.model.prefixes import Prefixes
@@ -23,7 +24,7 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results import formats
-from triplescope.grounding.results.rows import Arrangement, arranged, chart_columns
+from triplescope.grounding.results.rows import Arrangement, arranged, chart_columns, with_label_columns
 from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.grounding.sparql.tree import Problem
@@ -610,10 +611,21 @@ class QueryPane(Pane):
                 raise BadInput(f"End the name with one of: {' '.join(endings)}")
             return self._library.path_for(given if "/" in given else f"./{given}")
 
+        async def labelled(path: Path) -> None:
+            prefixes, labels = self._names
+            format_name, rows = _EXPORTS[path.suffix.lower()], result
+            if format_name in ("spreadsheet", "tsv", "markdown"):
+                if self.state.query and self.state.query.source == self.state.graph_name and labels:
+                    # Only the rows that were scrolled to have theirs so far.
+                    with suppress(GroundingError):
+                        unread = (iri for iri in iris_in(result.rows) if iri not in labels)
+                        labels = labels | await self.live.workspace.labels(unread)
+                rows = with_label_columns(result, labels)
+            self._library.write(path, formats.write(rows, format_name, prefixes).encode())
+
         def write(path: Path) -> None:
-            self._library.write(
-                path, formats.write(result, _EXPORTS[path.suffix.lower()], self.state.prefixes).encode()
-            )
+            self._library.write(path, b"")  # So that a place that cannot be written is refused in the dialog.
+            self.controller.jobs.start(f"export {path}", labelled(path))
 
         question = f"Saves the rows as they are shown. The ending sets the format: {' '.join(endings)}"
         if result.partial or result.omitted or result.shortened:

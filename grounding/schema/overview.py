@@ -1,0 +1,71 @@
+"""What to say of a graph before its classes: what it calls itself, its vocabularies and its languages."""
+
+from collections import Counter
+
+import msgspec
+
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.about import About
+from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.model.vocabularies import VOCABULARY_KINDS, vocabulary_of
+from triplescope.grounding.schema.machinery import machinery
+
+_LISTED = 6
+_TAKEN_FOR_GRANTED = ("rdf", "rdfs", "xsd")
+
+
+def about_of(summary: Summary) -> About | None:
+    return None if summary.about is msgspec.UNSET else summary.about
+
+
+def vocabularies_in(summary: Summary) -> list[str]:
+    """The titles of those that we know, the most used first."""
+    uses = Counter[str]()
+    for entry in (*summary.classes, *summary.properties):
+        if (vocabulary := vocabulary_of(entry.iri)) and vocabulary.prefix not in _TAKEN_FOR_GRANTED:
+            uses[vocabulary.title] += entry.count
+    return [title for title, _ in uses.most_common()]
+
+
+def languages_in(summary: Summary) -> list[str]:
+    uses = Counter[str]()
+    for entry in (*summary.classes, *summary.untyped):
+        for use in entry.properties or ():
+            uses.update(use.languages)
+    return [tag for tag, _ in uses.most_common()]
+
+
+def title_of(summary: Summary) -> str:
+    """An ontology that comes with data says what the ontology is, and not what the graph is."""
+    about = about_of(summary)
+    if about is None or not about.title:
+        return ""
+    data = sum(entry.count for entry in by_role(summary)[0])
+    is_part = about.kind == VOCABULARY_KINDS[0] and data > sum(entry.count for entry in summary.classes) / 10
+    return f"Data with the ontology “{about.title}”" if is_part else about.title
+
+
+def facts_of(summary: Summary) -> dict[str, str]:
+    """By their captions; only those that are known."""
+    about = about_of(summary) or About("")
+    facts = {
+        "Version": about.version,
+        "Licence": about.licence,
+        "By": about.publisher,
+        "Dated": about.modified,
+        "Vocabularies": _some(vocabularies_in(summary)),
+        "Languages": _some(languages_in(summary)),
+    }
+    return {caption: one_line(text, 300) for caption, text in facts.items() if text}
+
+
+def by_role(summary: Summary) -> tuple[list[ClassSummary], list[ClassSummary]]:
+    """The classes of the data, and those of its ontology's machinery."""
+    apart = machinery(summary)
+    return [e for e in summary.classes if e.iri not in apart], [e for e in summary.classes if e.iri in apart]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (
+        f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    )

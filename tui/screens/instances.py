@@ -1,0 +1,390 @@
+"""A class as a table, with its columns, order, facets and totals."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import counted, one_line, show_share
+from triplescope.grounding.results import formats
+from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.tables import reading
+from triplescope.grounding.tables.model import PAGE_ROWS, Aggregate, Column, Facet, Filter, Table, View
+from triplescope.sessions.events import TableShown, to_payload
+from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.dialogs.files import FilePrompt
+from triplescope.tui.dialogs.picker import Choice, Picker
+from triplescope.tui.dialogs.terms import Button, TermDialog
+from triplescope.tui.panes.base import Pane
+from triplescope.tui.widgets.editor import LineInput
+from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.widgets.results_table import TableRows
+from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace.outputs import save_text
+from triplescope.workspace.rows import Row, Span, message
+from triplescope.workspace.tables import InstanceTables, as_shown, as_written, headline
+
+_JOB = "table"
+_EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
+_AGGREGATES: tuple[Aggregate, ...] = ("sum", "average", "count")
+_BUTTONS = (
+    Button("f", "facet", "Filter"),
+    Button("a", "add_column", "Add column"),
+    Button("d", "drop_column", "Drop"),
+    Button("s", "sort", "Sort"),
+    Button("g", "group", "Group"),
+    Button("m", "measure", "Measure"),
+    Button("n", "page(1)", "Next"),
+    Button("p", "page(-1)", "Back"),
+    Button("u", "undo", "Undo"),
+    Button("S", "sparql", "SPARQL"),
+    Button("e", "export", "Export"),
+)
+
+
+class FacetDialog(Dialog[Filter]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "steer(1)", show=False),
+        Binding("up", "steer(-1)", show=False),
+    ]
+
+    def __init__(
+        self, column: Column, facet: Facet, chosen: Sequence[Filter], typed: Callable[[str], Filter]
+    ) -> None:
+        super().__init__()
+        self._column, self._facet, self._chosen, self._typed = column, facet, chosen, typed
+        hint = {"number": "a range such as 10..20", "date": "a range such as 1900..1950-06"}.get(
+            column.kind, "words"
+        )
+        self._input, self._problem = (
+            LineInput(f"Choose, or type {hint}…"),
+            Static(markup=False, classes="problem"),
+        )
+        self._list = TermList(self._rows)
+        self._list.rests_cursor = True
+        counts = {entry.filter: f"{entry.count:,}" for entry in facet.entries}
+        self._counts = {one: "" for one in chosen if one not in counts} | counts
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = Content(one_line(f"Filter by {self._column.name}", 70))
+            box.border_subtitle = "enter adds or drops it · esc closes"
+            yield from (self._input, self._problem, self._list)
+
+    def _rows(self, width: int) -> list[Row]:
+        typed, rows = self._input.value.strip(), []
+        for place, (one, count) in enumerate(self._counts.items()):
+            text = one_line(reading.in_words(one, self._facet.labels), 300)
+            if all(word in text.casefold() for word in typed.casefold().split()):
+                box = Span("■ " if one in self._chosen else "□ ", "accent")
+                role = "text" if one.kind in ("value", "range") else "warning"
+                rows.append(Row([box, Span(text, role, shrinks=True)], [Span(count, "muted")], str(place)))
+        if typed and self._column.kind != "link":
+            rows.append(Row([Span(one_line(f"Filter by “{typed}”"), "accent", shrinks=True)], key="typed"))
+        cut = message(f"{self._facet.partial.capitalize()}.", width) if self._facet.partial else []
+        return (rows or message("Nothing matches.", width)) + cut
+
+    def on_input_changed(self) -> None:
+        self._list.rebuild(cursor_key="")
+
+    def action_steer(self, rows: int) -> None:
+        self._list.action_move(rows)
+
+    def on_input_submitted(self) -> None:
+        self.on_term_list_chosen()
+
+    def on_term_list_chosen(self) -> None:
+        key, typed = self._list.row.key if self._list.row else "", self._input.value.strip()
+        try:
+            if key or typed:
+                self.dismiss(list(self._counts)[int(key)] if key.isdigit() else self._typed(typed))
+        except BadInput as error:
+            self._problem.update(one_line(str(error), 400))
+
+
+class InstanceTable(TermDialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(b.key, b.action, show=False) for b in _BUTTONS]
+    BUTTONS = _BUTTONS
+
+    def __init__(self, pane: Pane, class_iri: str) -> None:
+        super().__init__(pane)
+        self._class_iri, self._status = class_iri, Span("")
+        self._tables: InstanceTables | None = None
+        self._earlier: list[View] = []
+        self._heads = [Bar(self._size_row), Bar(self._filters_row)]
+
+    def above(self) -> ComposeResult:
+        yield from self._heads
+
+    @property
+    def _table(self) -> Table | None:
+        table = self.controller.state.table
+        return table if table and table.view.class_iri == self._class_iri else None
+
+    @property
+    def _view(self) -> View:
+        assert self._table is not None
+        return self._table.view
+
+    @property
+    def _source(self) -> InstanceTables:
+        assert self._tables is not None
+        return self._tables
+
+    @property
+    def _column(self) -> Column | None:
+        """The one under the cursor. Among totals, the group that the cursor's column stands for."""
+        if self._table is None:
+            return None
+        view, place = self._view, self.list.column
+        if view.groups:
+            return view.groups[min(max(place, 0), len(view.groups) - 1)]
+        return view.columns[max(place - 1, 0)] if view.columns else None
+
+    def on_mount(self) -> None:
+        state = self.controller.state
+        name = (state.summary.labels() if state.summary else {}).get(self._class_iri)
+        self.box.border_title = Content(one_line(name or state.prefixes.shorten(self._class_iri), 100))
+
+        async def open_table() -> None:
+            self._tables = await InstanceTables.of(self.pane.live.workspace, f"<{self._class_iri}>")
+            await self._read(self._view if self._table else self._tables.first_view())
+
+        if self.controller.is_live:
+            self._start("Reading…", open_table())
+
+    def on_unmount(self) -> None:
+        self.controller.jobs.cancel(_JOB)
+
+    def rows(self, width: int) -> Sequence[Row]:
+        self.list.header, self.list.min_width = None, 0
+        if (table := self._table) is None or not table.rows:
+            is_error = self._status.role == "error"
+            return (
+                message(self._status.text, width, "error")
+                if is_error
+                else message("No rows." * bool(table), width)
+            )
+        view, result = table.view, as_shown(table)
+        how = Arrangement(view.sort.name if view.sort and not view.groups else "", view.descending)
+        labels = {
+            t.value: reading.name_of(t, table.labels)
+            for row in result.rows
+            for t in row[1:]
+            if t and t.is_iri
+        }
+        if view.groups or not (view.columns and view.columns[0].kind == "text"):  # Else that holds the names.
+            labels |= {
+                t.value: reading.name_of(t, table.labels) for row in result.rows if (t := row[0]) and t.is_iri
+            }
+        first = 1 if view.groups else view.offset + 1
+        drawn = TableRows(
+            result, how, self.controller.state.prefixes, labels, width, first=first, asides=False
+        )
+        self.list.header, self.list.min_width = drawn.header, drawn.width
+        return drawn
+
+    def _size_row(self, width: int) -> Row:
+        table = self._table
+        spans = [Span(one_line(headline(table)), "title")] if table else []
+        if table and table.left_out and not table.view.groups:
+            spans.append(Span(f" · {counted(table.left_out, 'more column')} to add", "muted"))
+        if table and table.partial:
+            spans.append(Span(one_line(f" · partial: {table.partial}", 300), "warning", shrinks=True))
+        return Row(spans, [self._status._replace(text=one_line(self._status.text, 400), shrinks=True)])
+
+    def _filters_row(self, width: int) -> Row:
+        if not (table := self._table):
+            return Row()
+        said: dict[str, list[str]] = {}
+        for one in table.view.filters:
+            said.setdefault(one.column.name, []).append(reading.in_words(one, table.labels))
+        text = " · ".join(f"{name}: {' or '.join(own)}" for name, own in said.items())
+        return Row([Span(one_line(text, 500), "accent", shrinks=True)])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action not in {button.action.partition("(")[0] for button in _BUTTONS}:
+            return super().check_action(action, parameters)
+        if (table := self._table) is None or self._tables is None:
+            return False
+        view, size = table.view, len(table.rows)
+        has_more = view.offset + size < table.total if table.total is not None else size == PAGE_ROWS
+        return {
+            "page": not view.groups and (has_more if parameters == (1,) else view.offset > 0),
+            "undo": bool(self._earlier),
+            "measure": bool(view.groups) and any(column.kind == "number" for column in view.columns),
+            "sort": bool(view.columns) and not view.groups,
+            "drop_column": bool(view.groups) or (self.list.column > 0 and bool(view.columns)),
+            "add_column": not view.groups,
+            "facet": self._column is not None,
+            "group": bool(view.columns) and len(view.groups) < 2,
+        }.get(action, True)
+
+    # Changing the view
+
+    def _change(self, **changes: object) -> None:
+        self._show(replace(self._view, **{"offset": 0, **changes}))
+
+    def _show(self, view: View) -> None:
+        before = self._view
+
+        async def read() -> None:
+            await self._read(view)
+            self._earlier.append(before)
+
+        self._start("Reading…", read())
+
+    def action_undo(self) -> None:
+        self._start("Reading…", self._read(self._earlier.pop()))
+
+    def action_page(self, direction: int) -> None:
+        self._change(offset=max(self._view.offset + direction * PAGE_ROWS, 0))
+
+    def action_sort(self) -> None:
+        view, column = self._view, self._column
+        is_again = view.sort == column
+        self._change(
+            sort=None if is_again and view.descending else column, descending=is_again and not view.descending
+        )
+
+    def on_term_list_header_clicked(self, event: TermList.HeaderClicked) -> None:
+        if self.check_action("sort", ()):
+            column = self._view.columns[max(event.column - 1, 0)]
+            self._change(sort=column, descending=self._view.sort == column and not self._view.descending)
+
+    def action_drop_column(self) -> None:
+        view, column = self._view, self._column
+        if view.groups:
+            self._change(groups=tuple(one for one in view.groups if one != column))
+        else:
+            kept = tuple(one for one in view.columns if one != column)
+            self._change(columns=kept, sort=None if view.sort == column else view.sort)
+
+    def action_add_column(self) -> None:
+        columns, shown = self._source.columns, {column.path for column in self._view.columns}
+        offered = {f" {n}": one for n, one in enumerate(columns.offered()) if one.path not in shown}
+
+        def add(value: str) -> None:
+            place, own = max(self.list.column, 1), self._view.columns
+            new = offered.get(value) or columns.written(value)
+            self._change(columns=columns.named_apart([*own[:place], new, *own[place:]]))
+
+        choices = [
+            Choice(
+                one.name,
+                show_share(one.coverage, "sampled" if one.path[1:] else "exact") if one.coverage else "",
+                key,
+            )
+            for key, one in offered.items()
+        ]
+        self.app.push_screen(
+            Picker("Add a column", "Its words, or a path such as ex:a/^ex:b…", choices, add, takes_text=True)
+        )
+
+    def action_group(self) -> None:
+        view = self._view
+        left = [column for column in view.columns if column not in view.groups]
+        left.sort(key=lambda column: column != self._column)
+
+        def add(place: str) -> None:
+            groups = (*view.groups, left[int(place)])
+            numbers = (one for one in (view.measure, *view.columns) if one and one.kind == "number")
+            self._change(groups=groups, measure=next((one for one in numbers if one not in groups), None))
+
+        choices = [Choice(column.name, "", str(place)) for place, column in enumerate(left)]
+        self.app.push_screen(Picker("Then by" if view.groups else "Totals by", "A column…", choices, add))
+
+    def action_measure(self) -> None:
+        numbers = [column for column in self._view.columns if column.kind == "number"]
+        views = [
+            replace(self._view, measure=one, aggregate=how) for one in numbers for how in _AGGREGATES[:2]
+        ]
+        views.append(replace(self._view, aggregate="count"))
+        choices = [Choice(reading.figure_name(view), "", str(place)) for place, view in enumerate(views)]
+        self.app.push_screen(
+            Picker("Each cell has", "A figure…", choices, lambda place: self._show(views[int(place)]))
+        )
+
+    def action_facet(self) -> None:
+        view, column = self._view, self._column
+        assert column is not None
+
+        async def ask() -> None:
+            facet = await self._source.facet(view, column)
+            chosen = [one for one in view.filters if one.column.path == column.path]
+            typed = partial(reading.filter_from, column, graph=self._source.graph)
+            dialog = FacetDialog(column, facet, chosen, typed)
+            self.call_later(
+                self.app.push_screen, dialog, lambda one: self._show(view.toggled(one)) if one else None
+            )
+
+        self._start("Counting…", ask())
+
+    # Leaving with it
+
+    def action_sparql(self) -> None:
+        self.leave(partial(self.pane.host.run_in_editor, self._source.sparql(self._view)))
+
+    def action_export(self) -> None:
+        def locate(given: str) -> Path:
+            if (path := Path(given).expanduser()).suffix.lower() not in _EXPORTS:
+                raise BadInput(f"End the name with one of: {' '.join(_EXPORTS)}")
+            return self.controller.writable(path)
+
+        async def write(path: Path) -> None:
+            table = await self._source.whole(self._view)
+            save_text(
+                path,
+                formats.write(as_written(table), _EXPORTS[path.suffix.lower()], self._source.graph.prefixes),
+            )
+            said = (
+                f"Wrote {counted(len(table.rows), 'row')} to {path}."
+                + f" Partial: {table.partial}." * bool(table.partial)
+            )
+            self.controller.on_notice(said, "warning" if table.partial else "information")
+
+        question = (
+            "All the rows that pass the filters, with their labels. The ending sets the format: "
+            f"{' '.join(_EXPORTS)}"
+        )
+        self.app.push_screen(
+            FilePrompt(
+                "Export the table",
+                question,
+                locate,
+                lambda path: self._start("Writing…", write(path)),
+                value="instances.csv",
+            )
+        )
+
+    async def _read(self, view: View) -> None:
+        table = await self._source.page(view)
+        if table != self._table:
+            self.controller.emit(TableShown(to_payload(table)))
+        self.list.rebuild(cursor_key="", keeps_column=True)
+
+    def _start(self, doing: str, work: Coroutine[None, None, None]) -> None:
+        async def job() -> None:
+            try:
+                await work
+                self._say(Span(""))
+            except GroundingError as error:
+                self._say(Span(str(error), "error"))
+                self.controller.on_notice(str(error), "error")
+
+        self.controller.jobs.start(_JOB, job())
+        self._say(Span(doing, "warning"))
+
+    def _say(self, status: Span) -> None:
+        self._status = status
+        self.list.rebuild()
+        for bar in self._heads:
+            bar.refresh()
