@@ -228,5 +228,6 @@ def test_spans_keep_to_the_genai_conventions(cli, recorded, serve, monkeypatch):
     assert cli("export", recorded[1], "--collector", collector.url).status == 0
     assert received[0].path == "/v1/traces"
     assert (
-        len(ExportTraceServiceRequest.FromString(received[0].body).resource_spans[0].scope_spans[0].spans) == 7
+        len(ExportTraceServiceRequest.FromString(received[0].body).resource_spans[0].scope_spans[0].spans)
+        == 7
     )
