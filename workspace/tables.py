@@ -8,7 +8,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.results.rows import with_label_columns
 from triplescope.grounding.tables import reading
 from triplescope.grounding.tables.columns import Columns, classes_for, variable_for
@@ -92,7 +92,11 @@ def headline(table: Table) -> str:
 def as_shown(table: Table) -> Result:
     """Several values stand in one cell, by their labels."""
 
+    is_mixed = len({term.language for row in table.rows for cell in row for term in cell} - {""}) > 1
+
     def shown(cell: Cell) -> Term | None:
+        if len(cell) == 1 and cell[0].language and not is_mixed:
+            return literal(cell[0].value)
         return reading.joined(cell, (reading.name_of(term, table.labels) for term in cell))
 
     return Result(

@@ -15,7 +15,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.files.archives import Opener, is_archive, members_of
 from triplescope.grounding.files.streams import as_utf8, decompressed, read_errors, watched
-from triplescope.grounding.files.syntax import HEAD_BYTES, is_mostly_triples, looks_like_rdf
+from triplescope.grounding.files.syntax import HEAD_BYTES, is_mostly_triples, is_trix, looks_like_rdf
 from triplescope.grounding.files.xml_text import normalised
 from triplescope.grounding.model.reading import Skipped
 from triplescope.grounding.model.spec import GRAPH_FILE_NAME
@@ -183,6 +183,8 @@ def _unwanted(path: str) -> str:
 
 def _why_not_rdf(document: Document, start: bytes) -> str:
     named = GRAPH_FILE_NAME.search(document.path)
+    if is_trix(start):
+        return "TriX, which is not read"
     if (named and named["syntax"]) or looks_like_rdf(head := document.head()):
         return ""
     if is_mostly_triples(head):

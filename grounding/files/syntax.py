@@ -32,6 +32,8 @@ _OWL_TEXTS = {
 def syntax_of(head: bytes, name: str) -> ox.RdfFormat:
     if _WEB_PAGE.match(head[:4_096]):
         raise BadInput(f"{name} is a web page, not RDF; perhaps a login page. Download the graph again.")
+    if is_trix(head):
+        raise BadInput(f"{name} is TriX, which is not read. Convert it to TriG or N-Quads.")
     if _XML.match(head):
         return ox.RdfFormat.RDF_XML
     if _JSON.match(head):
@@ -40,6 +42,10 @@ def syntax_of(head: bytes, name: str) -> ox.RdfFormat:
     lines = _first_lines(head)
     is_line_based = _QUAD.search(head) or (lines and all(map(_TRIPLE.fullmatch, lines)))
     return ox.RdfFormat.N_QUADS if is_line_based else ox.RdfFormat.TRIG
+
+
+def is_trix(head: bytes) -> bool:
+    return b"/2004/03/trix/" in head and _xml_root(head)[0].lower() == b"trix"
 
 
 def owl_syntax_of(head: bytes) -> str:

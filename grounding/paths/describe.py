@@ -19,6 +19,7 @@ from triplescope.grounding.sparql.writer import QueryWriter, class_path
 
 LIMIT = 100
 MAX_LITERAL = 120
+_LANGUAGES = 5
 
 
 def no_route(found: Routes) -> str:
@@ -220,7 +221,11 @@ class Describer:
         return text + (f"  [{' '.join(map(self._prefixes.write, named.values()))}]" if named else "")
 
     def _values(self, group: Group, values_each: int) -> list[str]:
-        shown = [self._value(value, values_each) for value in group.values[:values_each]]
+        values = group.values[:values_each]
+        languages = list(dict.fromkeys(value.term.language for value in values))
+        if len(languages) > _LANGUAGES:  # The reader's come first.
+            values = [value for value in values if value.term.language in languages[:_LANGUAGES]]
+        shown = [self._value(value, values_each) for value in values]
         if len(shown) < group.count or group.basis != "exact":
             shown.append(f"… {show_count(group.count, group.basis)} in all")
         return shown

@@ -16,6 +16,7 @@ from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, STAN
 from triplescope.grounding.schema import describe, overview
 from triplescope.grounding.schema.describe import cardinality
 from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
+from triplescope.grounding.schema.hierarchy import class_tree
 from triplescope.grounding.schema.links import Link, incoming_links, links_of, subclasses, with_descendants
 
 
@@ -257,6 +258,7 @@ def _plain(text: str) -> str:
 
 
 _GRAPHS = 4
+_ROOTS = 5
 _INCOMING = 8
 _FINDINGS_EACH = 20
 
@@ -269,7 +271,8 @@ def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) 
     lines = list(_overview(summary, prefixes))
     incoming = incoming_links(summary)
     data, machinery = overview.by_role(summary)
-    for entry in (*data, *summary.untyped, *machinery):
+    lines += _top_of_hierarchy(summary, prefixes)
+    for entry in (*data, *overview.untyped_data(summary), *machinery):
         lines += ["", *_class(entry, incoming.get(entry.iri, []), prefixes)]
     shown = {use.iri for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()}
     if others := [entry for entry in summary.properties if entry.iri not in (*shown, *summary.typing)]:
@@ -310,6 +313,18 @@ def _overview(summary: Summary, prefixes: Prefixes) -> Iterator[str]:
         yield f"Graph <{graph.iri}>{'' if graph.triples is None else f'  {graph.triples:,}'}"
     if len(largest) > _GRAPHS:
         yield f"and {len(largest) - _GRAPHS:,} more of {len(largest):,} named graphs; --json lists them"
+
+
+def _top_of_hierarchy(summary: Summary, prefixes: Prefixes) -> Iterator[str]:
+    tree, labels = class_tree(summary), summary.labels()
+    if tree.nodes:
+        yield from ("", f"Hierarchy of {len(tree.nodes):,} classes, from its top")
+    for root in tree.roots[:_ROOTS]:
+        label = f" ({one_line(labels[root], 80)})" if labels.get(root) else ""
+        cycle = ", on a cycle" * tree.is_on_cycle(root)
+        yield f"  {prefixes.shorten(root)}{label}  {len(tree.below(root) - {root}):,} below{cycle}"
+    if len(tree.roots) > _ROOTS:
+        yield f"  and {len(tree.roots) - _ROOTS:,} more"
 
 
 def _class(entry: ClassSummary, incoming: list[Link], prefixes: Prefixes) -> Iterator[str]:

@@ -11,6 +11,7 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
+from triplescope.grounding.schema.machinery import defines_terms
 
 MAX_LINKS = 50_000
 MAX_REMOTE_LINKS = 10_000
@@ -94,7 +95,7 @@ def axes_of(summary: Summary) -> list[Axis]:
         iri: Axis(iri, True) for iri in known.NARROWER if iri in used and known.INVERSES.get(iri) not in found
     }
     for entry in summary.classes:
-        for use in entry.properties or ():
+        for use in () if defines_terms(entry) else entry.properties or ():
             is_known = use.iri in (*known.PARENTS, *known.NARROWER, *known.STRUCTURE, *known.SYMMETRIC)
             if not is_known and is_writable_iri(use.iri) and not known.wikibase_predicate(use.iri):
                 found |= {axis.iri: axis for axis in _if_tree_shaped(entry, use) if axis.iri not in found}

@@ -7,7 +7,7 @@ import msgspec
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.about import About
 from triplescope.grounding.model.summary import ClassSummary, Summary
-from triplescope.grounding.model.vocabularies import VOCABULARY_KINDS, vocabulary_of
+from triplescope.grounding.model.vocabularies import STRUCTURE, VALUE_KINDS, VOCABULARY_KINDS, vocabulary_of
 from triplescope.grounding.schema.machinery import machinery
 
 _LISTED = 6
@@ -60,9 +60,26 @@ def facts_of(summary: Summary) -> dict[str, str]:
 
 
 def by_role(summary: Summary) -> tuple[list[ClassSummary], list[ClassSummary]]:
-    """The classes of the data, and those of its ontology's machinery."""
+    """The classes of the data, things before their names and notes; and those of its machinery."""
     apart = machinery(summary)
-    return [e for e in summary.classes if e.iri not in apart], [e for e in summary.classes if e.iri in apart]
+    data = sorted((e for e in summary.classes if e.iri not in apart), key=lambda e: e.iri in VALUE_KINDS)
+    return data, [e for e in summary.classes if e.iri in apart]
+
+
+def main_class(entries: list[ClassSummary]) -> ClassSummary | None:
+    """The first that the graph says much about: at least half as much as about any other."""
+    said = [entry.count * sum(use.coverage for use in entry.properties or ()) for entry in entries]
+    enough = max(said, default=0) / 2
+    return next((entry for entry, much in zip(entries, said, strict=True) if much and much >= enough), None)
+
+
+def untyped_data(summary: Summary) -> list[ClassSummary]:
+    """The groups of untyped nodes, but for the cells of lists and the parts of axioms."""
+    return [
+        group
+        for group in summary.untyped
+        if not (group.properties and all(use.iri in STRUCTURE for use in group.properties))
+    ]
 
 
 def _some(names: list[str]) -> str:

@@ -21,6 +21,7 @@ from triplescope.grounding.tables.model import Column, Kind, Step
 MAX_OFFERED = 500
 _MAX_STEPS = 3
 _FEW_VALUES = 12
+_OFTEN = 0.25
 _HIDDEN = frozenset({*known.STRUCTURE, *known.EDITORIAL})
 
 
@@ -50,8 +51,8 @@ class Columns:
         """Names first, then what most instances have and differ in. Also how many are left out."""
         naming = self._summary.naming
         name = min(
-            (u for u in self._own if u.iri in naming),
-            key=lambda u: (u.coverage < 0.5, naming.index(u.iri)),
+            (use for use in self._own if use.iri in naming and use.coverage >= _OFTEN),
+            key=lambda use: (use.coverage < 0.5, naming.index(use.iri)),
             default=None,
         )
         ranked: list[tuple[tuple[object, ...], Column]] = []
@@ -178,7 +179,7 @@ class Columns:
     def _name(self, path: Sequence[Step]) -> str:
         def name(step: Step) -> str:
             iri = step.class_iri or step.property
-            return plain_name(iri, self._labels.get(iri, "")) + " of" * step.incoming
+            return "← " * step.incoming + plain_name(iri, self._labels.get(iri, ""))
 
         return " › ".join(map(name, path))
 

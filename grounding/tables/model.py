@@ -37,6 +37,8 @@ class Filter(msgspec.Struct, frozen=True, omit_defaults=True):
     column: Column
     kind: Literal["value", "range", "missing", "present", "contains"]
     value: Term | None = None
+    namesakes: tuple[Term, ...] = ()
+    """Other nodes that read as `value` does, such as each object's own node for the year 1918."""
     text: str = ""
     """What a value must contain; or the language that is missing or present."""
     low: str = ""

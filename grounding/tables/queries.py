@@ -156,10 +156,11 @@ class TableQueries:
         key = key if sort.kind == "number" else f"LCASE(STR({key}))"
         lines.append(f"OPTIONAL {{ {self._reach(sort, '?sorted')} {named} BIND({key} AS ?each) }}")
         least = "MAX" if self._view.descending else "MIN"
-        return (
-            f"SELECT {INSTANCE} ({least}(?each) AS ?key) WHERE {{ {' '.join(lines)} }} GROUP BY "
-            f"{INSTANCE} {tail}"
+        # Virtuoso cannot order by an expression over an aggregate's name in the same SELECT.
+        keyed = (
+            f"SELECT {INSTANCE} ({least}(?each) AS ?key) WHERE {{ {' '.join(lines)} }} GROUP BY {INSTANCE}"
         )
+        return f"SELECT {INSTANCE} ?key WHERE {{ {{ {keyed} }} }} {tail}"
 
     def _order(self, key: str) -> str:
         """An endpoint is not made to sort a whole class unless the user asks."""
@@ -187,7 +188,10 @@ class TableQueries:
 
     def _test(self, one: Filter) -> str:
         conditions = []
-        if one.kind == "value" and one.value:
+        if one.value and one.namesakes:
+            terms = ", ".join(map(self._writer.prefixes.write, (one.value, *one.namesakes)))
+            conditions = [f"?tested IN ({terms})"]
+        elif one.kind == "value" and one.value:
             is_plain = one.value.kind == "literal" and not (one.value.datatype or one.value.language)
             if not is_plain:
                 return f"EXISTS {{ {self._reach(one.column, self._writer.prefixes.write(one.value))} }}"

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import Graph, labels_for, values_blocks
@@ -131,8 +133,27 @@ async def read_facet(graph: Graph, view: View, column: Column) -> Facet:
     else:
         entries += (FacetEntry(Filter(column, "value", term), n) for term, n in named[:MAX_FACET_VALUES])
     labels = await _labels(graph, (entry.filter.value for entry in entries if entry.filter.value))
+    if column.is_single and not is_cut and all(count == 1 for _, count in named):
+        entries = _by_label(entries, labels)
     cut = f"only the {MAX_FACET_VALUES} commonest values are listed" if is_cut else ""
     return Facet(entries, labels, result.partial or cut)
+
+
+def _by_label(entries: list[FacetEntry], labels: Mapping[str, str]) -> list[FacetEntry]:
+    """Where each instance has a node of its own, those that read alike are one value."""
+    alike: dict[object, list[FacetEntry]] = {}
+    for entry in entries:
+        value = entry.filter.value
+        label = labels.get(value.value) if value and value.is_iri else None
+        alike.setdefault(label or entry.filter, []).append(entry)
+    merged = [
+        FacetEntry(
+            replace(first.filter, namesakes=tuple(one.filter.value for one in rest if one.filter.value)),
+            first.count + len(rest),
+        )
+        for first, *rest in alike.values()
+    ]
+    return sorted(merged, key=lambda entry: (entry.filter.kind == "value", -entry.count))
 
 
 def _range(column: Column, bucket: Term) -> Filter | None:

@@ -84,3 +84,29 @@ wd:P5 a wikibase:Property ; rdfs:label "keeper"@en ; wikibase:directClaim wdt:P5
 wd:P6 a wikibase:Property ; rdfs:label "start"@en ; wikibase:qualifier pq:P6 .
 wd:P7 a wikibase:Property ; rdfs:label "floors"@en ; wikibase:directClaim :odd .
 """
+
+
+def _print(number):
+    maker, year = ("griet", "hans")[number % 2], 1690 + number // 2
+    return f"""
+:print{number} a crm:E22_Human-Made_Object ; crm:P108i_was_produced_by :making{number} ;
+    crm:P1_is_identified_by [ a crm:E41_Appellation ; crm:P190_has_symbolic_content "View no. {number}" ] .
+:making{number} a crm:E12_Production ; rdfs:label "Production" ; crm:P14_carried_out_by :{maker} ;
+    crm:P4_has_time-span :span{number} .
+:span{number} a crm:E52_Time-Span ; rdfs:label "about {year}" ."""
+
+
+PRINTS = f"""{_PREFIXES}
+:griet a crm:E21_Person ; rdfs:label "Griet Potter" . :hans a crm:E21_Person ; rdfs:label "Hans Etcher" .
+{"".join(map(_print, range(5)))}
+"""
+
+CUBE = """@prefix qb: <http://purl.org/linked-data/cube#> .
+:north rdfs:label "North" . :south rdfs:label "South" . :oats rdfs:label "Oats" . :rye rdfs:label "Rye" .
+:harvests a qb:DataSet ; rdfs:label "Harvests" .
+""" + "".join(
+    f":o{n} a qb:Observation ; qb:dataSet :harvests ; :region :{('north', 'south')[n % 2]} ; "
+    f':crop :{("oats", "rye")[n // 2 % 2]} ; :tonnes {n} ; :day "{2000 + n}-08-01"^^xsd:date .\n'
+    for n in range(20)
+)
+"""Tonnes add up to 40 and 50 in the north, of oats and of rye; and to 45 and 55 in the south."""

@@ -318,12 +318,12 @@ class AgentPane(Pane):
         elif server.state in ("unknown", "absent"):
             yield Row()
             where = f" at {server.address}" if server.state == "unknown" else ""
-            yield from message(f"It needs a model server{where}. To start one:", width)
-            yield Row()
-            for line in VLLM_COMMAND.replace(" --", " \\\n  --").splitlines():
-                yield from wrapped([Span(line, "literal")], width)
-            yield Row()
-            yield Row([Span("Copy this command", "accent", action="copy_command")], key="copy")
+            lines = VLLM_COMMAND.replace(" --", " \\\n  --").splitlines()
+            fits = max(map(len, lines)) <= width
+            yield from message(f"It needs a model server{where}.{' To start one:' * fits}", width)
+            yield from (Row(), *(Row([Span(line, "literal")]) for line in lines), Row()) if fits else ()
+            copy = "Copy this command" if fits else "Copy the vllm command"
+            yield Row([Span(copy, "accent", action="copy_command")], key="copy")
             yield Row()
             yield from message("The other panes work without it.", width)
             yield Row([Span("Play the model yourself", "accent", action="screen.do('play')")], key="play")

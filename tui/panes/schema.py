@@ -152,16 +152,15 @@ class SchemaPane(Pane):
     def _class_rows(self, classes: ClassRows, width: int) -> Iterator[Row]:
         """The data, the hierarchies, then an ontology's machinery. An ontology's hierarchy comes first."""
         derived = self._derived
-        data, machinery = [*derived.data, *derived.summary.untyped], derived.machinery
+        data, machinery = [*derived.data, *overview.untyped_data(derived.summary)], derived.machinery
         is_ontology = sum(entry.count for entry in derived.data) * 10 < sum(
             entry.count for entry in machinery
         )
         trees = [*self._hierarchy(classes, by_default=is_ontology), *self._other_trees(width)]
+        main = overview.main_class(data)
         yield from trees if is_ontology else ()
         for entry in data:
-            yield from classes.of(
-                entry, by_default=entry is data[0] and bool(entry.properties) and not is_ontology
-            )
+            yield from classes.of(entry, by_default=entry is main and not is_ontology)
         yield from () if is_ontology else trees
         for entry in machinery:
             yield from classes.of(entry, by_default=False)

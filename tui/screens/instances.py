@@ -176,19 +176,12 @@ class InstanceTable(TermDialog):
         view, result = table.view, as_shown(table)
         how = Arrangement(view.sort.name if view.sort and not view.groups else "", view.descending)
         labels = {
-            t.value: reading.name_of(t, table.labels)
-            for row in result.rows
-            for t in row[1:]
-            if t and t.is_iri
+            t.value: reading.name_of(t, table.labels) for row in result.rows for t in row if t and t.is_iri
         }
-        if view.groups or not (view.columns and view.columns[0].kind == "text"):  # Else that holds the names.
-            labels |= {
-                t.value: reading.name_of(t, table.labels) for row in result.rows if (t := row[0]) and t.is_iri
-            }
+        has_names = not view.groups and view.columns and view.columns[0].kind == "text"
         first = 1 if view.groups else view.offset + 1
-        drawn = TableRows(
-            result, how, self.controller.state.prefixes, labels, width, first=first, asides=False
-        )
+        prefixes, plain = self.controller.state.prefixes, [0] if has_names else []
+        drawn = TableRows(result, how, prefixes, labels, width, first=first, asides=False, plain=plain)
         self.list.header, self.list.min_width = drawn.header, drawn.width
         return drawn
 

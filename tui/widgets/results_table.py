@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, overload
 
@@ -48,12 +48,13 @@ class _ResultRows(Sequence[Row]):
     @abstractmethod
     def _row(self, index: int) -> Row: ...
 
-    def _cell(self, term: Term | None) -> Span:
+    def _cell(self, term: Term | None, *, is_plain: bool = False) -> Span:
         if term is None:
             return Span("–", "border", is_cell=True)
-        span = term_span(term, self._prefixes, self._labels)
+        labels = {} if is_plain else self._labels
+        span = term_span(term, self._prefixes, labels)
         # A column cuts an IRI only as far as it must.
-        is_cut = term.is_iri and span.text.startswith("…/") and not self._labels.get(term.value)
+        is_cut = term.is_iri and span.text.startswith("…/") and not labels.get(term.value)
         return span._replace(text=one_line(term.value, 2_000)) if is_cut else span
 
 
@@ -68,10 +69,14 @@ class TableRows(_ResultRows):
         *,
         first: int = 1,
         asides: bool = True,
+        plain: Container[int] = (),
     ) -> None:
-        """`first` is the first row's number. With `asides`, spare room shows the IRIs beside the labels."""
+        """`first` is the first row's number. With `asides`, spare room shows the IRIs beside the labels.
+
+        The columns at the places in `plain` show IRIs and no labels.
+        """
         super().__init__(result, prefixes, labels)
-        self._first, self._has_asides = first, asides
+        self._first, self._has_asides, self._plain = first, asides, plain
         self._gutter = len(str(len(result.rows) + first - 1))
         names = [
             one_line(name) + ((" ↓" if how.descending else " ↑") if name == how.sort else "")
@@ -80,7 +85,8 @@ class TableRows(_ResultRows):
         columns = [[row[place] for row in self._sample] for place in range(len(names))]
         self._numeric = [any(terms) and all(term.is_number for term in terms if term) for terms in columns]
         steps = [
-            _narrowing(name, list(map(self._cell, terms))) for name, terms in zip(names, columns, strict=True)
+            _narrowing(names[place], [self._cell(term, is_plain=place in plain) for term in terms])
+            for place, terms in enumerate(columns)
         ]
         margins = self._gutter + len(_GAP.text) * len(names)
         room = width - margins
@@ -97,7 +103,10 @@ class TableRows(_ResultRows):
         self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in names]))
 
     def _row(self, index: int) -> Row:
-        cells = [(self._cell(term), self._aside(term)) for term in self._result.rows[index]]
+        terms = enumerate(self._result.rows[index])
+        cells = [
+            (self._cell(term, is_plain=place in self._plain), self._aside(term)) for place, term in terms
+        ]
         return Row(self._line(str(index + self._first), cells), key=str(index))
 
     def _aside(self, term: Term | None) -> str:
