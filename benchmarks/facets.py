@@ -28,7 +28,7 @@ async def seconds(work: Awaitable[object]) -> float:
 
 async def measure(folder: Path) -> bool:
     write_graph(file := folder / "graph.ttl", INSTANCES * 30)
-    source, met = connect([spec_for(str(file))], folder), []
+    source, met = connect([spec_for(str(file))], cache=folder), []
     try:
         tables = InstanceTables(Graph(source, await summarise(source)), NAMESPACE + "Product", INSTANCES)
         view = tables.first_view()

@@ -119,7 +119,8 @@ def counts(entries):
 
 async def test_facets_have_values_ranges_and_what_is_missing(graph_of, turtle):
     graph = await graph_of(turtle(f"{CUBE} :odd a qb:Observation ; :region :north ."))
-    assert counts(regions := await facet(graph, OBSERVATION, "region")) == {"North": 11, "South": 10}
+    regions = await facet(graph, OBSERVATION, "region")
+    assert counts(regions) == {"North": 11, "South": 10}
     in_north = counts(await facet(graph, OBSERVATION, "tonnes", regions["North"].filter))
     assert in_north == {"missing": 1} | {f"{n} to under {n + 2}": 1 for n in range(0, 20, 2)}
     assert counts(await facet(graph, OBSERVATION, "day")) == {"missing": 1} | {
