@@ -124,7 +124,7 @@ def show_replay(
 def show_results(evaluation: Evaluation, home: Home, theme: str | None) -> int:
     """The screen gives way to a replay, and comes back at the same place."""
     # The statistics and charts are too slow to import before the workbench's first frame.
-    from triplescope.tui.screens.evaluation.screen import ResultsApp
+    from triplescope.tui.screens.evaluation.app import ResultsApp
     from triplescope.tui.screens.evaluation.view import View
 
     view, problems = View(evaluation), list[str]()

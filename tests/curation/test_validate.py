@@ -50,7 +50,7 @@ def test_a_shape_that_is_not_honoured_is_named(cli, graph, constraint, said):
     ran = cli("validate", "-s", graph(SHIPS), "--shapes", shapes)
     assert ran.status == 4
     assert "conforms, as far as it was checked" in ran.out
-    assert "line 7: in :S" in ran.out and said in ran.out
+    assert "line 8: in :S" in ran.out and said in ran.out
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_shape_that_is_not_honoured_is_named(cli, graph, constraint, said):
 def test_a_bad_shape_is_an_error_that_names_its_line(cli, graph, constraint):
     shapes = graph(f":S a sh:NodeShape ; sh:targetClass :Ship ;\n{constraint} .", "shapes.ttl")
     ran = cli("validate", "-s", graph(SHIPS), "--shapes", shapes)
-    assert (ran.status, "shapes.ttl, line 7" in ran.err) == (2, True), ran.err
+    assert (ran.status, "shapes.ttl, line 8" in ran.err) == (2, True), ran.err
 
 
 def test_a_constraint_s_query_may_use_its_file_s_prefixes(as_json, graph):

@@ -11,7 +11,7 @@ from tests.support.driving import NARROW, WIDE, User
 from triplescope.agent.evaluation import store
 from triplescope.agent.evaluation.store import ConditionRecord, Gold, Question, Trial
 from triplescope.cli.app import load_preferences
-from triplescope.tui.screens.evaluation.screen import ResultsApp
+from triplescope.tui.screens.evaluation.app import ResultsApp
 from triplescope.tui.screens.evaluation.view import View
 from triplescope.workspace import settings
 from triplescope.workspace.home import Home

@@ -108,7 +108,7 @@ async def test_sort_filter_view_chart_and_export(on_demo, tmp_path):
         await user.paste(str(tmp_path / "out.csv"))
         await user.press("enter")
         with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
-            assert [len(row) for row in csv.reader(file)] == [2, 2]
+            assert [len(row) for row in csv.reader(file)] == [3, 3], "the label has a column of its own"
         await user.press("C")
         assert user.app.clipboard.startswith("curl ")
 

@@ -34,7 +34,8 @@ async def test_a_new_user_on_ck25(size, oxigraph, served, monkeypatch):
     graph = shared("data/ck25/graph.ttl")
     async with using(workbench(oxigraph(graph) if served else graph), size) as user:
         await user.search("Heinrich Hoch")
-        await user.press("enter", *["down"] * 7, "enter")
+        await user.press("enter")
+        await user.click("Waldtraud", "paths", times=2)
         assert "Heinrich Hoch › Waldtraud Kuttner" in user.pane("paths")
         await user.press("up", "i", "ctrl+j")
         assert "6 rows" in user.pane("query")

@@ -127,11 +127,16 @@ class SchemaPane(Pane):
 
     def _about(self, summary: Summary, width: int) -> Iterator[Row]:
         about, facts = overview.about_of(summary), overview.facts_of(summary)
-        title, is_open = overview.title_of(summary), self.state.is_open(self.NAME, "about", about is not None)
+        title, is_open = (
+            overview.title_of(summary),
+            about is not None and self.state.is_open(self.NAME, "about", True),
+        )
         size = Span(f"{show_count(summary.triples, summary.basis)} triples", "muted")
-        if title or facts:
-            name = Span(one_line(title or "About it"), "title" if title else "muted", shrinks=True)
-            yield Row([name], [size], "about", fold=is_open, hint=title or "Its vocabularies and languages")
+        if about:
+            name = Span(one_line(title or "About it"), "title", shrinks=True)
+            yield Row([name], [size], "about", fold=is_open, hint=title)
+        elif facts:
+            yield Row([Span(" · ".join(facts.values()), "muted", shrinks=True)])
         if is_open and about and about.description:
             lines = message(" ".join(about.description.split()), width, "text", 2)
             yield from lines[:_DESCRIPTION_LINES]

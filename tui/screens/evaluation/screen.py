@@ -1,9 +1,9 @@
 """Charts, failures by cause, and the gold rows beside ours."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -15,9 +15,7 @@ from textual.screen import Screen
 from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.report import unscored
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.tui.app import Preferences, TriplescopeApp
 from triplescope.tui.bars import status_row
-from triplescope.tui.controller.base import Controller, Severity
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.screens.evaluation import figures
 from triplescope.tui.screens.evaluation.grid import GridBox
@@ -26,7 +24,6 @@ from triplescope.tui.widgets.paint import Bar, look
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.comparison import Expected
 from triplescope.workspace.rows import Row, Span, width_of, wrapped
-from triplescope.workspace.session_state import State
 
 _ALL_PANES_FROM = (120, 30)
 _QUESTION_LINES = 3
@@ -298,18 +295,3 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         while always and width_of([*here, *spans(*always)]) + 2 > width:
             del always[0]
         return Row(here, spans(*always))
-
-
-class ResultsApp(TriplescopeApp):
-    """It ends with the path of a session if the user wants its replay."""
-
-    CSS_PATH = "../../app.tcss"
-
-    def __init__(
-        self, view: View, preferences: Preferences, notices: Sequence[tuple[str, Severity]] = ()
-    ) -> None:
-        super().__init__(Controller(State()), preferences, notices)
-        self._view = view
-
-    def get_default_screen(self) -> Screen[Any]:
-        return ResultsScreen(self._view, lambda session, expected: self.exit(session))
