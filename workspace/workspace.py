@@ -239,7 +239,7 @@ class Workspace:
     def expect_search(self) -> None:
         """Has files indexed while their schema is read, which saves reading them twice."""
         if self.source:
-            self.source.wants_index = True
+            self.source.wants_index, self.source.wants_outlines = True, self.interactive
 
     async def warm_up(self) -> None:
         """Gets the store and the index of files ready before they are asked for."""

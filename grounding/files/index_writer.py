@@ -16,7 +16,8 @@ from triplescope.grounding.files.index import (
     Tier,
     index_text,
 )
-from triplescope.grounding.files.profiler import IS_IRI, Tables, term_from
+from triplescope.grounding.files.profiler import IS_IRI
+from triplescope.grounding.files.tables import Tables, term_from
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.summary import Summary

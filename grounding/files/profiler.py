@@ -1,19 +1,12 @@
-"""Loads a graph's triples into DuckDB, in bounded memory, and computes its exact summary there."""
+"""Computes a graph's exact summary from its triples in DuckDB."""
 
-import itertools
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import duckdb
-import pyoxigraph as ox
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from triplescope.grounding.files.tables import Tables, term_from
 from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
@@ -43,119 +36,17 @@ from triplescope.grounding.model.summary import (
     MAX_TERMS,
     ClassSummary,
     IriPattern,
-    NamedGraph,
     PropertySummary,
     Summary,
 )
-from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri, literal
+from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri
 from triplescope.grounding.model.vocabularies import DATASET_KINDS, WIKIBASE_LINKS
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 
-_MOST_MEGABYTES = 900
-MAX_GRAPHS = 1_000
+_SHORT_LIST = 100
 MAX_TARGETS = 10
 _MAX_PAIRS = 200_000
 """Of a subject's class and an object's class. Up to this, or MAX_TARGETS classes a node, all are counted."""
-_BATCH = 120_000
-_LONGEST_LINE = 34_000_000
-
-# Only a literal or a triple term holds spaces, and the last word of neither looks like a graph's name.
-_CONVERT = """
-COPY (
-    WITH lines AS (
-        SELECT line, string_split(line, ' ') AS words
-        FROM read_csv($file, columns = {'line': 'VARCHAR'}, delim = '\t', quote = '', escape = '',
-                      header = false, auto_detect = false, max_line_size = $longest,
-                          buffer_size = $longest * 2)
-    ), ends AS (
-        SELECT line, len(words) AS size, words[1] AS subject, words[2] AS verb, words[3] AS third,
-               words[-2] AS last
-        FROM lines
-    ), placed AS (
-        SELECT *, size > 4 AND (last ^@ '<' OR last ^@ '_:') AND NOT contains(last, '"') AS is_quad FROM ends
-    ), terms AS (
-        SELECT subject, verb[2:-2] AS predicate, if(is_quad, last, '') AS graph,
-               CASE WHEN size = 4 + is_quad::INTEGER THEN third
-                    ELSE line[length(subject) + length(verb) + 3:-3 - if(is_quad, length(last) + 1, 0)]
-               END AS object
-        FROM placed
-    )
-    SELECT hash(subject) AS s, hash(predicate) AS p, hash(object) AS o, * FROM terms
-) TO $target (FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)
-"""
-
-
-class Tables:
-    """A graph's distinct triples as the DuckDB view `triples`, kept in temporary files."""
-
-    def __init__(self, temp_dir: Path, memory_mb: int) -> None:
-        self._temp_dir = temp_dir
-        self.db = duckdb.connect(
-            config={
-                "memory_limit": f"{min(_MOST_MEGABYTES, max(memory_mb // 2, 200))}MB",
-                "temp_directory": str(temp_dir / "spill"),
-                "preserve_insertion_order": False,
-                "autoinstall_known_extensions": False,
-            }
-        )
-        self.db.execute("SET enable_progress_bar = false")
-        self.graphs: list[NamedGraph] = []
-
-    def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
-        return self.db.execute(query, parameters).fetchall()
-
-    def load(self, quads: Iterator[ox.Quad]) -> None:
-        parts: list[str] = []
-        # DuckDB converts one batch while Oxigraph parses the next.
-        with ThreadPoolExecutor(1) as converter:
-            pending: Future[object] | None = None
-            for number in itertools.count():
-                file = self._temp_dir / f"batch-{number % 2}.nq"
-                ox.serialize(islice(quads, _BATCH), file, ox.RdfFormat.N_QUADS)
-                if pending:
-                    pending.result()
-                if not (size := file.stat().st_size) and parts:
-                    break
-                parts.append(str(self._temp_dir / f"part-{number}.parquet"))
-                longest = min(size + 1_000, _LONGEST_LINE)
-                pending = converter.submit(
-                    self.db.execute, _CONVERT, {"file": str(file), "longest": longest, "target": parts[-1]}
-                )
-        self.db.read_parquet(parts).create_view("quads")
-        self.graphs = [
-            NamedGraph(name[1:-1], triples)
-            for name, triples in self.rows(
-                "SELECT graph, count(DISTINCT hash(s, p, o)) AS n FROM quads WHERE graph LIKE '<%' "
-                f"GROUP BY graph ORDER BY n DESC, graph LIMIT {MAX_GRAPHS}"
-            )
-        ]
-        self._drop_repeats()
-
-    def _drop_repeats(self) -> None:
-        self.db.execute("CREATE TABLE twice AS SELECT s, p, o FROM quads GROUP BY ALL HAVING count(*) > 1")
-        if not self.rows("FROM twice LIMIT 1"):
-            self.db.execute("CREATE VIEW triples AS FROM quads")
-            return
-        once = str(self._temp_dir / "once.parquet")
-        self.db.execute(
-            "COPY (FROM quads ANTI JOIN twice USING (s, p, o) UNION ALL "
-            "SELECT DISTINCT ON (s, p, o) * FROM quads SEMI JOIN twice USING (s, p, o)) "
-            "TO ? (FORMAT parquet, COMPRESSION lz4)",
-            [once],
-        )
-        self.db.read_parquet(once).create_view("triples")
-
-
-def term_from(text: str) -> Term:
-    """A term from N-Triples as Oxigraph writes it, whose escapes are JSON's."""
-    if text.startswith('"'):
-        quoted, _, suffix = text.rpartition('"')
-        value = json.loads(quoted + '"') if "\\" in quoted else quoted[1:]
-        return literal(value, suffix[3:-1]) if suffix.startswith("^") else literal(value, language=suffix[1:])
-    if text.startswith("<<"):
-        return Term("triple", text)
-    return iri(text[1:-1]) if text.startswith("<") else Term("bnode", text[2:])
-
 
 _TallyOf = Callable[[int, int], Tally]
 _STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
@@ -191,10 +82,11 @@ def _group_links(tables: Tables) -> bool:
         CREATE TABLE in_set AS SELECT k, c FROM members
             JOIN (SELECT k, min(s) AS s FROM sets GROUP BY k) USING (s);
         CREATE TABLE links AS
-            SELECT here.k, p, CASE WHEN object[:2] IN ('_:', '<<') THEN object[:2] ELSE '' END AS kind,
+            SELECT here.k, p,
+                CASE WHEN object ^@ '_:' THEN '_:' WHEN object ^@ '<<' THEN '<<' ELSE '' END AS kind,
                 CASE WHEN there.is_typed THEN there.k END AS target, there.k IS NULL AS dangles,
                 here.size * coalesce(there.size, 1) AS pairs, count(*) AS n,
-                min(object[2:-2]) FILTER (there.k IS NULL) AS example
+                min(CASE WHEN there.k IS NULL THEN object[2:-2] END) AS example
             FROM facts JOIN sets AS here USING (s) LEFT JOIN sets AS there ON there.s = o
             WHERE NOT starts_with(object, '"') GROUP BY here.k, p, kind, target, dangles, pairs;
         CREATE TABLE targets AS SELECT p, target, c, n
@@ -288,6 +180,13 @@ _OBJECT_IS_IRI = IS_IRI.format("object")
 _ONE_OF = "(SELECT hash(unnest(?::VARCHAR[])))"
 
 
+def _among(column: str, texts: Sequence[str]) -> str:
+    """A test against a parameter. A short list is tested during the scan, which then reads no other text."""
+    if len(texts) > _SHORT_LIST:
+        return f"{column} IN {_ONE_OF}"
+    return f"list_contains(list_transform(?::VARCHAR[], lambda text: hash(text)), {column})"
+
+
 def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Languages) -> Summary:
     """Leaves the table `typed`, of instances and their classes, for the index."""
     used = tables.rows(
@@ -342,12 +241,36 @@ def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Langua
     return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))
 
 
+def outline(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
+    """The classes and properties of what has been loaded so far. Each count is a lower bound."""
+    used = tables.rows_so_far(
+        "SELECT any_value(predicate) AS iri, count(DISTINCT (s, o)) AS n FROM so_far GROUP BY p "
+        "ORDER BY n DESC, iri"
+    )
+    classes = tables.rows_so_far(
+        f"SELECT any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM so_far WHERE p = hash(?) "
+        f"AND {_OBJECT_IS_IRI} GROUP BY o ORDER BY n DESC, iri LIMIT {MAX_TERMS}",
+        RDF_TYPE,
+    )
+    return Summary(
+        classes=[ClassSummary(iri=iri, label="", count=n, basis="partial") for iri, n in classes],
+        properties=[
+            PropertySummary(iri=iri, label="", count=n, basis="partial") for iri, n in used[:MAX_TERMS]
+        ],
+        triples=sum(n for _, n in used),
+        basis="partial",
+        prefixes=Prefixes(declared_prefixes).covering([iri for iri, _ in (*classes, *used)]).namespaces,
+        notes=["Partial: this is what has been read so far."],
+    )
+
+
 def _annotations(
     tables: Tables, iris: Iterable[str], naming: Sequence[str], languages: Languages, holders: dict[str, str]
 ) -> Annotations:
+    subjects = [f"<{iri}>" for iri in (*iris, *holders.values())]
     rows = tables.rows(
-        f"SELECT subject, predicate, object FROM triples WHERE s IN {_ONE_OF} AND p IN {_ONE_OF}",
-        [f"<{iri}>" for iri in (*iris, *holders.values())],
+        f"SELECT subject, predicate, object FROM triples WHERE {_among('s', subjects)} AND p IN {_ONE_OF}",
+        subjects,
         [*naming, *ANNOTATING],
     )
     return Annotations(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming, languages, holders)
@@ -377,16 +300,12 @@ def _about(tables: Tables, kinds: list[str], languages: Languages) -> About | Un
 
 def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[int, str, int]]:
     """The key, IRI and size of each class, largest first."""
-    tables.rows(
-        (
-            f"CREATE TABLE typed AS SELECT DISTINCT s, o AS c FROM triples WHERE p IN {_ONE_OF} "
-            f"AND {_OBJECT_IS_IRI}"
-        ),
-        list(typing),
-    )
+    typings = f"FROM triples WHERE {_among('p', typing)} AND {_OBJECT_IS_IRI}"
+    once = "DISTINCT" if len(typing) > 1 else ""
+    tables.rows(f"CREATE TABLE typed AS SELECT {once} s, o AS c {typings}", list(typing))
     return tables.rows(
-        f"SELECT o, any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM triples "
-        f"WHERE p IN {_ONE_OF} AND {_OBJECT_IS_IRI} GROUP BY o ORDER BY n DESC, iri",
+        f"SELECT o, any_value(object)[2:-2] AS iri, count({once} s) AS n {typings} "
+        "GROUP BY o ORDER BY n DESC, iri",
         list(typing),
     )
 
@@ -397,7 +316,7 @@ def _group_untyped(tables: Tables) -> list[tuple[int, str, int]]:
     Nodes with a rare set share the key 0.
     """
     tables.db.execute(f"""
-        CREATE TABLE sizes AS SELECT s, p, count(*)::INTEGER AS size FROM triples GROUP BY s, p;
+
         CREATE TABLE untyped AS
             SELECT s, bit_xor(p) AS c FROM sizes ANTI JOIN typed USING (s) GROUP BY s;
         UPDATE untyped SET c = 0 WHERE c NOT IN
@@ -411,9 +330,9 @@ def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
     """Parents of the classes in use come first, so that a limit cuts the hierarchy last."""
     rows = tables.rows(
         f"""SELECT name[2:-2] FROM (
-            SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE p IN {_ONE_OF}
-            UNION ALL SELECT subject, false FROM triples WHERE p IN {_ONE_OF} OR (p = hash(?)
-                AND o IN {_ONE_OF})
+            SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE {_among("p", SUBCLASS_OF)}
+            UNION ALL SELECT subject, false FROM triples WHERE {_among("p", SUBCLASS_OF)}
+            UNION ALL SELECT subject, false FROM triples WHERE p = hash(?) AND {_among("o", CLASS_KINDS)}
         ) WHERE {IS_IRI.format("name")} GROUP BY name ORDER BY max(is_near) DESC, name LIMIT ?""",
         [f"<{iri}>" for iri in with_instances],
         list(SUBCLASS_OF),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, NamedTuple, TypeVar, cast
 
 import pyoxigraph as ox
 
@@ -17,7 +17,7 @@ from triplescope.grounding.files import jsonld, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
-from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched
+from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
 from triplescope.grounding.model.reading import BadTerm, Files, Skipped
 from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES
@@ -28,11 +28,23 @@ MAX_IMPORTS = 500
 MAX_BAD_TERMS = 200
 _NAMED = 5
 _BATCH = 1_000
+LARGE_BYTES = 1_000_000
 # About how many times its size a document takes in memory, where it must be read whole.
 _OWL_COST, _JSON_COST = 20, 10
 _OWL = STANDARD_PREFIXES["owl"]
 _IMPORTS, _VERSION, _ONTOLOGY = (ox.NamedNode(_OWL + name) for name in ("imports", "versionIRI", "Ontology"))
 _MENTIONS_IMPORTS = re.compile(rb"""imports(?<=[:#<"]imports)[\s>"<]""")
+
+
+class Lines(NamedTuple):
+    """A large document in N-Triples or N-Quads, not yet parsed, so that its lines can be shared out."""
+
+    blocks: Iterator[bytes]
+    number: int
+    """Tells its blank nodes from those of the others."""
+
+
+Part = Iterator[ox.Quad] | Lines
 
 
 class TooLarge(Exception):
@@ -68,7 +80,9 @@ class Reader:
         """Why each was not loaded; empty for one that was."""
         self._not_fetched: list[str] = []
         self._ontologies: dict[str, tuple[set[str], list[str]]] = {}
-        self._bytes_read = self._plain_bytes = 0
+        self._bytes_read = self.plain_bytes = 0
+        """The second counts text, once it is decompressed."""
+        self._parser: ox.QuadParser | None = None
         self._documents = [document for document in self._finder.documents if self._prepare(document)]
         self.max_bytes: int | None = None
         """Of text, once it is decompressed."""
@@ -80,13 +94,26 @@ class Reader:
 
     def feed(self, consume: Callable[[Iterator[ox.Quad]], T]) -> T:
         """`consume` must start afresh when it is called again: that happens if a syntax was misjudged."""
+        return self._fed(
+            lambda: consume(chain.from_iterable(cast(Iterator[Iterator[ox.Quad]], self._parts(False))))
+        )
+
+    def feed_parts(self, consume: Callable[[Iterator[Part]], T]) -> T:
+        """As `feed`, a document at a time. `consume` raises SyntaxError if some `Lines` do not parse."""
+        return self._fed(lambda: consume(self._parts(True)))
+
+    @property
+    def prefixes_so_far(self) -> dict[str, str]:
+        return (self._parser.prefixes if self._parser else {}) | self.prefixes
+
+    def _fed(self, consume: Callable[[], T]) -> T:
         try:
-            return consume(self._quads())
+            return consume()
         except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
             for document in self._documents:
                 self._mend(document)
-        return consume(self._quads())
+        return consume()
 
     @property
     def files(self) -> Files:
@@ -135,23 +162,29 @@ class Reader:
                     found[position] = document.name + ("" if document.is_converted else f", line {line}")
         return found
 
-    def _quads(self) -> Iterator[ox.Quad]:
-        self._bytes_read = self._plain_bytes = 0
-        return chain.from_iterable(self._parsers())
-
-    def _parsers(self) -> Iterator[Iterator[ox.Quad]]:
+    def _parts(self, takes_lines: bool) -> Iterator[Part]:
         """The parsers themselves where possible, so that no Python runs for each quad."""
+        self._bytes_read = self.plain_bytes = 0
         total = max(sum(document.size for document in self._documents), 1)
 
         def advance(block: bytes) -> None:
             self._bytes_read += len(block)
             self._on_progress(min(self._bytes_read / total, 1.0))
 
-        for document in self._documents:  # Imports are added on the way.
+        for number, document in enumerate(self._documents):  # Imports are added on the way.
             with document.opened(advance) as stream:
-                parser = document.parse(watched(stream, self._watcher(document)))
+                text = watched(stream, self._watcher(document))
+                parser = self._parser = document.parse(text)
                 quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
-                yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
+                is_large = document.syntax == ox.RdfFormat.N_QUADS and document.size >= LARGE_BYTES
+                if document.origin.graphs:
+                    yield self._selected(quads, document.origin.graphs)
+                else:
+                    yield (
+                        Lines(whole_lines(text), number)
+                        if takes_lines and is_large and quads is parser
+                        else quads
+                    )
             for name, namespace in (document.prefixes | parser.prefixes).items():
                 self.prefixes.setdefault(name, namespace)
             self.base = self.base or parser.base_iri or document.base_iri
@@ -166,10 +199,13 @@ class Reader:
 
         def watch(block: bytes) -> None:
             nonlocal tail
-            self._plain_bytes += len(block)
-            if self.max_bytes is not None and self._plain_bytes > self.max_bytes:
+            self.plain_bytes += len(block)
+            if self.max_bytes is not None and self.plain_bytes > self.max_bytes:
                 raise TooLarge
-            document.may_import |= any(map(_MENTIONS_IMPORTS.search, (tail + block[:16], block)))
+            texts = (tail + block[:16], block)
+            document.may_import |= any(
+                b"imports" in text and _MENTIONS_IMPORTS.search(text) for text in texts
+            )
             tail = block[-16:]
 
         return watch

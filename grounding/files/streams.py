@@ -66,6 +66,11 @@ def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(BLOCK), b"")
 
 
+def whole_lines(stream: IO[bytes]) -> Iterator[bytes]:
+    """Blocks that each end where a line does."""
+    return (block + stream.readline() for block in blocks_of(stream))
+
+
 def watched(stream: IO[bytes], on_read: Callable[[bytes], None]) -> IO[bytes]:
     def blocks() -> Iterator[bytes]:
         for block in blocks_of(stream):

@@ -7,6 +7,7 @@ import msgspec
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import Summary
 
 LENGTH = struct.Struct("!Q")
 MEMORY_MB = 2_000
@@ -44,6 +45,7 @@ class Job(msgspec.Struct):
     memory_mb: int
     on_disk: bool = False
     with_index: bool = False
+    with_outlines: bool = False
     languages: Languages = Languages()
 
 
@@ -52,6 +54,8 @@ class Progress(msgspec.Struct, tag=True, frozen=True):
     done: float | None = None
     """From 0 to 1, if that can be told."""
     is_over: bool = False
+    outline: Summary | None = None
+    """Of what has been read so far."""
 
     @property
     def task(self) -> str:

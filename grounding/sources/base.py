@@ -91,6 +91,8 @@ class Source(ABC):
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self.languages = Languages()
         """Of the labels in its summary and its search hits. Set it before asking for either."""
+        self.wants_outlines = False
+        """Whether its progress should bring the classes that have been read so far."""
         self.wants_index = False
         """Set it before asking for the summary, and one reading of the files also builds the search index."""
 

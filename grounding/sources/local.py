@@ -196,7 +196,8 @@ class LocalSource(EngineSource):
         return Path(job.folder, job.languages.file_name(name))
 
     async def _analyse(self) -> None:
-        job = replace(await self._job(), with_index=self.wants_index)
+        job = await self._job()
+        job = replace(job, with_index=self.wants_index, with_outlines=self.wants_outlines and job.on_disk)
         worker = Worker("profiler")
         try:
             reply = await worker.reply(self.on_progress, job)

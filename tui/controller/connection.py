@@ -57,12 +57,20 @@ class Connection:
     def _show_progress(self, progress: Progress) -> None:
         if not self.is_current:
             return
-        running = self._controller.state.transient.progress
-        if progress.is_over:
+        state = self._controller.state
+        running = state.transient.progress
+        if progress.outline:
+            # A resumed session keeps its saved schema.
+            if not (self.workspace.summary or (state.summary and state.summary.finished)):
+                state.show_summary(progress.outline)
+        elif progress.is_over:
             running.pop(progress.task, None)
         else:
             running[progress.task] = progress
-        self._controller.on_change(["sources", "search"] if self.workspace.summary else ["sources", "schema"])
+        waiting = ["schema"] * (not self.workspace.summary) + ["query"] * bool(
+            state.query and state.query.running
+        )
+        self._controller.on_change(["sources", "search", *waiting])
 
     async def look_for_changes(self) -> None:
         transient = self._controller.state.transient

@@ -102,6 +102,8 @@ class SchemaPane(Pane):
 
     def subtitle(self) -> str:
         summary = self.state.summary
+        if summary and not summary.finished and (reading := self.state.transient.progress.get("analysis")):
+            return f"partial · {reading.drawn(8)}"
         if summary and self.state.transient.reading_schema and not summary.finished:
             done = sum(entry.properties is not None for entry in summary.classes)
             return (

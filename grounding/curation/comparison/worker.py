@@ -15,7 +15,7 @@ from triplescope.grounding.curation.comparison.entities import Fact, change_of
 from triplescope.grounding.curation.comparison.operation import CompareTask
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
-from triplescope.grounding.files.profiler import Tables, term_from
+from triplescope.grounding.files.tables import Tables, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
@@ -40,7 +40,7 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
         (folder := temp_dir / side).mkdir()
         reader = reader_for(child, folder, f"reading the {side} version", files)
         tables = Tables(folder, child.job.memory_mb)
-        reader.feed(tables.load)
+        reader.feed_parts(tables.load)
         _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
         tables.db.close()
         prefixes |= reader.prefixes

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
 from triplescope.grounding.files.index_writer import write_index
-from triplescope.grounding.files.profiler import MAX_GRAPHS, Tables, profile
+from triplescope.grounding.files.profiler import outline, profile
+from triplescope.grounding.files.tables import MAX_GRAPHS, Tables
 from triplescope.grounding.model.summary import NamedGraph
-from triplescope.grounding.model.worker_messages import Written
+from triplescope.grounding.model.worker_messages import Progress, Written
 from triplescope.grounding.sources.worker.child import Child, run
 from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
 
@@ -22,7 +23,12 @@ def analyse(child: Child) -> None:
             return
         reader = reader_for(child, temp_dir, "reading")
         tables = Tables(temp_dir, child.job.memory_mb)
-        reader.feed(tables.load)
+
+        def show_outline() -> None:
+            if child.job.with_outlines:
+                child.send(Progress("reading", outline=outline(tables, reader.prefixes_so_far)))
+
+        reader.feed_parts(partial(tables.load, on_growth=show_outline))
         child.require_unchanged()
         note_consulted(child, reader)
         child.report("profiling")

@@ -16,14 +16,17 @@ import msgspec
 import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import read_cached
-from triplescope.grounding.files.reader import TooLarge
+from triplescope.grounding.files.reader import Reader, TooLarge
 from triplescope.grounding.model.worker_messages import STORE_FOLDER, STORE_RECORD, Loaded
 from triplescope.grounding.sources.worker import query_worker
 from triplescope.grounding.sources.worker.child import Child, run
 from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
 
-# The bulk loader's memory grows with what it is given at once.
-_BATCH = 500_000
+# The bulk loader writes each million quads on a thread of its own, and holds all that it is given at once.
+_MOST_QUADS = 2_000_000
+_QUADS_A_MEGABYTE = 1_000
+_TEXT_A_MEGABYTE = 125_000
+_STEP = 10_000
 _MOST_IN_MEMORY = 24_000_000
 
 
@@ -52,7 +55,7 @@ def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded]:
             return store, Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
         reader.max_bytes = None
     draft, kept = temp_dir / "store", child.folder / STORE_FOLDER
-    reader.feed(partial(_build, draft / "data"))
+    reader.feed(partial(_build, draft / "data", reader, child.job.memory_mb))
     child.require_unchanged()
     note_consulted(child, reader)
     loaded = Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
@@ -86,14 +89,22 @@ def _contents(folder: Path) -> dict[str, tuple[int, int]]:
     }
 
 
-def _build(folder: Path, quads: Iterator[ox.Quad]) -> None:
+def _batch(quads: Iterator[ox.Quad], reader: Reader, memory_mb: int) -> Iterator[Iterator[ox.Quad]]:
+    """As many as the memory allows, by their number and by the length of their text."""
+    enough = reader.plain_bytes + memory_mb * _TEXT_A_MEGABYTE
+    for step in range(min(_MOST_QUADS, memory_mb * _QUADS_A_MEGABYTE) // _STEP):
+        if reader.plain_bytes < enough:
+            yield islice(quads, _STEP - (not step))  # The caller has taken the first.
+
+
+def _build(folder: Path, reader: Reader, memory_mb: int, quads: Iterator[ox.Quad]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     store = ox.Store(folder)
     try:
         quads = also_in_default_graph(quads)
         for first in quads:
-            store.bulk_extend(chain([first], islice(quads, _BATCH)))
+            store.bulk_extend(chain([first], chain.from_iterable(_batch(quads, reader, memory_mb))))
         store.flush()
     finally:
         del store  # It holds the folder's lock, and a traceback would keep it alive.

@@ -170,6 +170,11 @@ class QueryPane(Pane):
         if query is None:
             return message("Results appear here. Prefixes of the graph declare themselves.", width)
         if query.running:
+            stages = self.state.transient.progress
+            if stage := stages.get("loading") or stages.get("downloading"):
+                return message(f"Waiting for the store: {stage.drawn(8)}", width)
+            if not (self.state.summary and self.state.summary.finished) and (stage := stages.get("analysis")):
+                return message(f"Waiting for the schema: {stage.drawn(8)}", width)
             return message(f"Running on {query.source}…", width)
         if query.arrangement.plan:
             return self._plan(query, width)
