@@ -13,6 +13,7 @@ from triplescope.grounding.tables.model import Column, Filter, View
 INSTANCE = "?instance"
 _FUNCTIONS = {"sum": "SUM", "average": "AVG"}
 _BUCKETS = 12
+_SORTED = 10_000
 
 
 def names_of(columns: Iterable[Column]) -> list[str]:
@@ -163,9 +164,10 @@ class TableQueries:
         return f"SELECT {INSTANCE} ?key WHERE {{ {{ {keyed} }} }} {tail}"
 
     def _order(self, key: str) -> str:
-        """An endpoint is not made to sort a whole class unless the user asks."""
+        """An endpoint's class, or a large one, is not sorted unless the user asks."""
         if self._view.sort is None:
-            return "" if self._graph.source.is_remote else f"ORDER BY {INSTANCE}"
+            size = sum(entry.count for entry in classes_for(self._graph, self._view.class_iri))
+            return "" if self._graph.source.is_remote or size > _SORTED else f"ORDER BY {INSTANCE}"
         return f"ORDER BY DESC(BOUND({key})) {'DESC' if self._view.descending else 'ASC'}({key}) {INSTANCE}"
 
     def _members(self, but: Column | None = None) -> list[str]:
