@@ -1,30 +1,29 @@
 """Records the example session, and takes the docs' pictures, by driving the real app on the demo.
 
-Run it from the repository's root, as `python -m scripts.record_example`, whenever `triplescope replay
-example --check` fails because the agent was changed on purpose.
+Run it from the repository's root, as `python -m scripts.record_example URL`, whenever `triplescope replay
+example --check` fails because the agent was changed on purpose. The URL is that of a server with SmolLM3-3B.
+Then check that the debugging tutorial still tells what the model did.
 """
 
 import asyncio
 import os
 import re
 import shutil
+import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import resvg_py
 
-from tests.support import story
-from tests.support.driving import replay, using, workbench
-from tests.support.model import ModelServer
+from tests.support.driving import User, replay, using, workbench
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter
 from triplescope.workspace.workspace import session_header
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (
-    "A script pressed the keys and played the model's turns; no model wrote them. "
-    "The tools and queries really ran, on the synthetic demo."
+    "The model is SmolLM3-3B (Q4_0, on llama.cpp), and its turns are as it wrote them. "
+    "A script pressed the keys. The graph is the synthetic demo."
 )
 QUERY = """SELECT ?region (COUNT(*) AS ?samples) WHERE {
   ?sample sea:takenOn ?voyage .
@@ -32,6 +31,13 @@ QUERY = """SELECT ?region (COUNT(*) AS ?samples) WHERE {
 }
 GROUP BY ?region
 ORDER BY DESC(?samples)"""
+
+
+async def ask(user: User, question: str) -> None:
+    await user.ask(question, wait=False)
+    while not user.app.controller.jobs.is_idle:  # A model on a CPU outlasts a test's patience.
+        await user.pilot.pause(0.5)
+    await user.settle()
 
 
 async def record(session: Path, model_url: str) -> dict[str, str]:
@@ -42,21 +48,23 @@ async def record(session: Path, model_url: str) -> dict[str, str]:
         await user.click("Ilse Varrowick", "search", times=2)
         await user.click("Deep Benthos", "paths", times=2)
         await user.run(QUERY)
-        await user.ask(story.QUESTION)
-        await user.go("paths")
+        await ask(user, "Which ships has Ilse Varrowick led a voyage on?")
+        await user.press("escape", "7")
+        await user.go("agent")
         pictures = {"workbench": user.app.export_screenshot(title="triplescope")}
+        await user.press("escape", "N")
+        await ask(user, "Who leads the acoustics lab?")
     async with using(replay(session), (110, 26)) as user:
         await user.press("G", "v")
         return pictures | {"inspector": user.app.export_screenshot(title="triplescope replay example")}
 
 
 def main() -> None:
-    server = ModelServer(story.turns(), name="scripted turns, no model")
-    with tempfile.TemporaryDirectory() as home, closing(server):
+    with tempfile.TemporaryDirectory() as home:
         os.environ |= {"TRIPLESCOPE_HOME": home, "TRIPLESCOPE_EMBEDDINGS": "off"}
         session = Path(home, "example.jsonl")
         SessionWriter(session, session_header("workbench", NOTE)).close()
-        pictures = asyncio.run(record(session, server.url))
+        pictures = asyncio.run(record(session, sys.argv[1]))
         shutil.copyfile(session, EXAMPLE)
     for name, svg in pictures.items():
         with_local_font = re.sub(r"font-family: Fira Code", "font-family: DejaVu Sans Mono", svg)

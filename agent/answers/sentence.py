@@ -21,7 +21,8 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     at_least = "At least " * bool(result.partial)
     if result.kind == "triples":
         return f"{at_least}{counted(result.row_count, 'fact')} found."
-    if result.row_count == 1 and not result.partial:
+    is_numbered = any(heading[-1:].isdigit() for heading in headings.values())  # “Person 2” is no subject.
+    if result.row_count == 1 and not (result.partial or is_numbered):
         cells = [(result.columns[n], result.rows[0][n]) for n in _without_names(result.rows[0], labels)]
         said = [f"{headings.get(name, f'the {name}')} is {_shown(term, labels)}" for name, term in cells]
         text = "; ".join(said) or "there is a match"

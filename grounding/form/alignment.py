@@ -125,7 +125,7 @@ def _connections(form: Form, choices: Choices) -> Form | None:
     texts = (set(name_words(constant.text)) for constant in parts_of(form, Constant, nested=True))
     if (
         not mentions
-        or any(kinds.isdisjoint(text) for text in texts)
+        or any(kinds.isdisjoint(text) or not (text - kinds).isdisjoint(question.words) for text in texts)
         or choices.values
         or question.numbers
         or question.has_operation

@@ -58,6 +58,9 @@ async def _linked(graph: Graph, choices: Choices, test: Compare) -> Condition:
     if not named and not any(option.cost < 1 for option in options):
         options += _placed(choices, ref, await values_like(graph, choices.view, text))
     at = choices.view.class_at(ref.start, ref.owner.path)
+    if not options and at:  # In “the acoustics lab”, the last word is the class and no part of the name.
+        own = [word for word in text.split() if name_words(word) != name_words(at.name)]
+        options += await _in_field(graph, choices, ref, " ".join(own)) if len(own) < len(text.split()) else ()
     for entry in choices.view.classes:
         if name_words(entry.name) == name_words(text) and not entry.is_machinery:
             options.append(

@@ -198,7 +198,7 @@ def test_ask_without_a_server_gives_the_command_to_start_one(cli):
 
 def test_the_example_checks_and_says_what_made_it(cli):
     assert cli("replay", "example", "--check")[::2] == (0, "")
-    assert "no model wrote them" in cli("replay", "example", "--print").out.splitlines()[0]
+    assert "SmolLM3-3B" in cli("replay", "example", "--print").out.splitlines()[0]
 
 
 def test_ck25_headless(cli):

@@ -202,3 +202,10 @@ async def test_only_numbers_are_offered_for_an_average(orchard):
     rules = grammar_for(await choices_for(orchard, Question("Plots?"))).splitlines()
     numbers = " ".join(rule for rule in rules if rule.startswith("number-"))
     assert ['"area"' in numbers, '"age"' in numbers, '"country"' in numbers] == [True, True, False]
+
+
+async def test_a_name_with_its_class_word_is_found_and_is_not_dropped(orchard):
+    form = "SELECT Grower FROM Grower WHERE Plot.name = 'Slope Plot'"
+    found = await taken(orchard, "Which growers have the slope plot?", form)
+    assert "North Slope" in found.chosen.sparql
+    assert "“North Slope” was taken for it, which is a guess" in " ".join(found.warnings)

@@ -1,7 +1,10 @@
-"""Fixed model turns about the demo. The example recording is made from them too."""
+"""Fixed model turns about the demo, and a session in which a script played them."""
+
+from pathlib import Path
 
 from tests.support.model import turn
 
+RECORDING = Path(__file__).with_suffix(".jsonl")
 QUESTION = "Which ships has Ilse Varrowick led a voyage on?"
 BACKWARDS = "SELECT ?v { staff:p2e7e\n  sea:chiefScientist ?v }"
 FINAL = "SELECT DISTINCT ?ship {\n  ?v sea:vessel ?ship ;\n  sea:chiefScientist staff:p2e7e\n} ORDER BY ?ship"

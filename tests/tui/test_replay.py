@@ -6,9 +6,9 @@ import pytest
 
 from tests.support import story
 from tests.support.driving import replay, using, workbench
+from tests.support.story import RECORDING
 from tests.tui.test_sessions import cut_off, saved
 from triplescope.sessions import events as ev
-from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace import replay as replay_module
 from triplescope.workspace.session_state import fold
@@ -18,12 +18,12 @@ from triplescope.workspace.workspace import session_header
 @pytest.fixture
 def copy(home):
     (home / "sessions").mkdir()
-    return shutil.copy(EXAMPLE, home / "sessions" / "ships.jsonl")
+    return shutil.copy(RECORDING, home / "sessions" / "ships.jsonl")
 
 
 def test_every_step_is_the_same_from_either_direction(monkeypatch):
     monkeypatch.setattr(replay_module, "_COPY_EVERY", 7)
-    controller = replay_module.Replay(read(EXAMPLE))
+    controller = replay_module.Replay(read(RECORDING))
     positions = range(len(controller.steps))
 
     def seen(state):
@@ -38,7 +38,7 @@ def test_every_step_is_the_same_from_either_direction(monkeypatch):
 
 
 async def test_it_plays_to_the_end_and_jumps(size):
-    async with using(replay(EXAMPLE), size) as user:
+    async with using(replay(RECORDING), size) as user:
         await user.press(*"++++", "P")
         await user.sees("Answered: These are")
         await user.press("J")
@@ -83,12 +83,12 @@ async def test_it_follows_another_writer(tmp_path):
     app.follows = True
     async with using(app) as user:
         assert "Nothing has happened" in user.screen
-        for event in read(EXAMPLE).events:
+        for event in read(RECORDING).events:
             writer.append(event)
         await user.sees("✓ Answered")
         await user.press("g")
         writer.append(ev.EditorChanged("ASK {}"))
-        await user.until(lambda: len(app.controller.replay.session.events) > len(read(EXAMPLE).events))
+        await user.until(lambda: len(app.controller.replay.session.events) > len(read(RECORDING).events))
         assert app.controller.replay.position == 0
     writer.close()
 

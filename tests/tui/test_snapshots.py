@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import story
 from tests.support.driving import WIDE, User, replay, workbench
-from triplescope.sessions.folder import EXAMPLE
+from tests.support.story import RECORDING
 
 
 @pytest.fixture(autouse=True)
@@ -137,7 +137,7 @@ def test_no_server(snap_compare, size):
 
 def test_replay(snap_compare, size):
     assert snap_compare(
-        replay(EXAMPLE), terminal_size=size, run_before=acted(lambda user: user.press(*"nnnnn"))
+        replay(RECORDING), terminal_size=size, run_before=acted(lambda user: user.press(*"nnnnn"))
     )
 
 
