@@ -168,7 +168,8 @@ class Joins:
             self._question.share_of(edge.field.name),
             self._question.share_of(between.name) / 2 if between else 0,
         )
-        is_named = max(is_named, (edge.field.iri in self._via) / 3)
+        if edge.field.iri in self._via:  # The form spelt this join out.
+            is_named = max(is_named + 0.2, 1 / 3)
         return 1 - 0.6 * is_named + (0.05 + 0.4 * _turns_back(edge, last)) * edge.is_inverse
 
 

@@ -209,3 +209,9 @@ async def test_a_name_with_its_class_word_is_found_and_is_not_dropped(orchard):
     found = await taken(orchard, "Which growers have the slope plot?", form)
     assert "North Slope" in found.chosen.sparql
     assert "“North Slope” was taken for it, which is a guess" in " ".join(found.warnings)
+
+
+@pytest.mark.parametrize(("link", "grower"), [("owner", "ada"), ("tenant", "ben")])
+async def test_a_join_that_the_form_spells_out_is_the_one_taken(orchard, link, grower):
+    form = f"SELECT Grower.name FROM Plot WHERE Plot.{link} = Grower AND Plot.name = 'North Slope'"
+    assert shown((await taken(orchard, "Who works the plot North Slope?", form)).result) == [grower]
