@@ -53,7 +53,7 @@ async def record(session: Path, model_url: str) -> dict[str, str]:
         await user.go("agent")
         pictures = {"workbench": user.app.export_screenshot(title="triplescope")}
         await user.press("escape", "N")
-        await ask(user, "Who leads the acoustics lab?")
+        await ask(user, "Who sailed on the Kelp Lantern?")
     async with using(replay(session), (110, 26)) as user:
         await user.press("G", "v")
         return pictures | {"inspector": user.app.export_screenshot(title="triplescope replay example")}

@@ -59,6 +59,10 @@ def compile_form(graph: Graph, choices: Choices, form: Form, pick: Pick) -> Comp
         shared.warnings += [chosen.warning] if chosen.warning else []
         return chosen.condition
 
+    totals = [total for total in parts_of(form, Aggregate, nested=True) if total.function != "COUNT"]
+    tops = [key.by for own in parts_of(form, Form, nested=True) if own.limit for key in own.order]
+    measured = (*parts_of(tuple(totals), Ref), *(by for by in tops if isinstance(by, Ref)))
+    shared.numbers_only = {ref.field for ref in measured if ref.field and ref.field.has_strays}
     lines = _Query(shared, rewritten(form, decided)).lines()
     sparql = with_declarations("\n".join(lines), graph.prefixes)
     return Compiled(sparql, list(dict.fromkeys(shared.warnings)), frozenset(shared.joined))
@@ -75,6 +79,8 @@ class _Shared:
     warnings: list[str] = field(default_factory=list)
     variables: set[str] = field(default_factory=set)
     joined: set[str] = field(default_factory=set)
+    numbers_only: set[Field] = field(default_factory=set)
+    """Text among their values would sort above every number, and spoil a sum."""
 
     def variable(self, *nouns: str) -> str:
         parts = [word for noun in nouns for word in words(noun)]
@@ -153,6 +159,9 @@ class _Group:
             is_vague = node is not self._joins.root or f"?{own.name.lower()}" in self._shared.variables
             self.bound[node, own.iri] = self._shared.variable(*[node.noun] * is_vague, own.name)
             self.patterns.append(f"{subject} {self._write(own.iri)} {self.bound[node, own.iri]} .")
+            if own in self._shared.numbers_only:
+                self.filters.append(f"FILTER(isNumeric({self.bound[node, own.iri]}))")
+                self._shared.warnings.append(f"Some values of {own.name} are not numbers, and were left out.")
         return self.bound[node, own.iri]
 
     def value(self, value: Expression) -> str:

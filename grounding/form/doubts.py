@@ -31,6 +31,11 @@ def doubts_about(form: Form, choices: Choices, joined: frozenset[str]) -> Iterat
     names = (*(entry.name for entry in classes_in(choices, form)), *used)
     if question.is_english and not any(map(question.share_of, names)):
         yield "The question names nothing that the query asks about, so the query is the model's guess."
+    given = {value.owner for value in choices.values if value.field is None}
+    shown = list(parts_of(form.show, Ref))
+    is_only_given = shown and all(ref.start in given and not ref.owner.path for ref in shown)
+    if is_only_given and question.says(r"^who (?!(is|are|was|were|has|have)\b)") and len(form.where) == 1:
+        yield "The question asks who, but the query shows only the thing that the question names."
     if any(parts_of(form, Arithmetic, nested=True)) and not question.says(_STATED_SUM):
         yield "The formula is the model's own, as the question gives none."
 

@@ -49,14 +49,15 @@ def words_in(choices: Choices, form: Form) -> set[str]:
 
 
 def unused_values(choices: Choices, form: Form) -> list[NamedValue]:
-    """Those that the question writes as a name, with a capital or in quotes, and the form leaves out."""
+    """Those that the form leaves out, and the question writes with a capital, in quotes or before a class."""
     used = words_in(choices, form)
     names = " ".join(proper_names(choices.question.own)).split()
     first = {value.phrase: value for value in reversed(choices.values)}
     return [
         value
         for value in reversed(first.values())
-        if value.phrase.split()[0] in names and not choices.question.own.startswith(value.phrase)
+        if value.phrase.split()[0] in names or value.is_before_class
+        if not choices.question.own.startswith(value.phrase)
         if used.isdisjoint(name_words(value.text)) and used.isdisjoint(name_words(value.phrase))
     ]
 

@@ -39,6 +39,7 @@ class NamedValue:
     """As the model is shown it."""
     is_exact: bool = True
     labels: tuple[str, ...] = ()
+    is_before_class: bool = False
 
     @property
     def condition(self) -> str:
@@ -70,6 +71,11 @@ async def named_values(
             found += await values_like(graph, view, name) or [
                 value for word in left if word != name for value in await values_like(graph, view, word)
             ]
+    for word, kind in _before_class_names(question, view)[:_MAX_NAMES]:
+        if not (is_about_schema(word) or any(_is_within(word, v.phrase) for v in found)):
+            like = await values_like(graph, view, word)
+            own = (v for v in like if v.owner is kind and v.field is None and len(v.terms) == 1)
+            found += (replace(value, is_before_class=True) for value in own)
     whole = [
         v
         for v in found
@@ -79,6 +85,18 @@ async def named_values(
     given = await described(graph, [Hit(own, "", "entity", 1) for own in pinned if is_writable_iri(own)])
     return [*(v for hit in given for v in _of_hits(view, hit.label, [hit], is_exact=True)), *kept][
         :_MAX_VALUES
+    ]
+
+
+def _before_class_names(question: Question, view: View) -> list[tuple[str, FormClass]]:
+    """In “the acoustics lab”, the word before the class may be part of one instance's name."""
+    found = _WORD.findall(question.text)
+    return [
+        (word, entry)
+        for article, word, noun in zip(found, found[1:], found[2:], strict=False)
+        if article.lower() == "the" and word.isalpha() and word.lower() not in STOP_WORDS
+        for entry in view.classes
+        if not entry.is_machinery and plain_words(entry.name) == [noun.lower()]
     ]
 
 

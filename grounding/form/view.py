@@ -34,6 +34,8 @@ class Field:
     """No two instances share a value."""
     cast: str = ""
     """The datatype to cast to, for numbers that are stored as text."""
+    has_strays: bool = False
+    """Whether some values of a field of numbers are something else, such as “614 m”."""
     targets: frozenset[str] = frozenset()
     """The keys of the classes that a link leads to."""
     values: tuple[Term, ...] = ()
@@ -308,6 +310,9 @@ class _Builder:
             is_optional=len(uses) < classes or any(use.coverage < 1 for use in uses),
             is_unique=all(use.values and use.values.distinct == use.values.triples for use in uses),
             cast=self._casts.get(iri, ""),
+            has_strays=_kind_of(first.targets[0]) == "number"
+            and iri not in self._casts
+            and any(_kind_of(target) != "number" for use in uses for target in use.targets),
             targets=frozenset(targets | self._behind.get(iri, set())) if kind == "link" else frozenset(),
             values=tuple(values),
             has_few_values=bool(stats and stats.distinct <= _FEW_VALUES and stats.distinct < stats.triples),

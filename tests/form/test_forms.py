@@ -204,9 +204,14 @@ async def test_only_numbers_are_offered_for_an_average(orchard):
     assert ['"area"' in numbers, '"age"' in numbers, '"country"' in numbers] == [True, True, False]
 
 
+async def test_a_word_before_a_class_names_an_instance(orchard):
+    found = await taken(orchard, "Who works the slope plot?", "SELECT Plot.tenant FROM Plot")
+    assert shown(found.result) == ["ben"]
+
+
 async def test_a_name_with_its_class_word_is_found_and_is_not_dropped(orchard):
     form = "SELECT Grower FROM Grower WHERE Plot.name = 'Slope Plot'"
-    found = await taken(orchard, "Which growers have the slope plot?", form)
+    found = await taken(orchard, "Which growers have a slope plot?", form)
     assert "North Slope" in found.chosen.sparql
     assert "“North Slope” was taken for it, which is a guess" in " ".join(found.warnings)
 
@@ -215,3 +220,25 @@ async def test_a_name_with_its_class_word_is_found_and_is_not_dropped(orchard):
 async def test_a_join_that_the_form_spells_out_is_the_one_taken(orchard, link, grower):
     form = f"SELECT Grower.name FROM Plot WHERE Plot.{link} = Grower AND Plot.name = 'North Slope'"
     assert shown((await taken(orchard, "Who works the plot North Slope?", form)).result) == [grower]
+
+
+@pytest.mark.parametrize(
+    ("question", "form", "rows"),
+    [
+        ("Which well is the deepest?", "SELECT Well FROM Well ORDER BY Well.depth DESC LIMIT 1", ["c 90"]),
+        ("What is the total depth?", "SELECT SUM(Well.depth) FROM Well", ["135"]),
+    ],
+)
+async def test_text_among_numbers_is_left_out_of_a_ranking_or_a_sum(graph_of, turtle, question, form, rows):
+    depths = {"a": 5, "b": 40, "c": 90, "d": '"12 m"'}
+    graph = await graph_of(turtle("".join(f":{n} a :Well ; :depth {d} . " for n, d in depths.items())))
+    found = await taken(graph, question, form)
+    assert shown(found.result) == rows
+    assert "Some values of depth are not numbers, and were left out." in found.warnings
+
+
+async def test_who_is_not_answered_by_the_thing_that_was_named(orchard):
+    found = await taken(
+        orchard, "Who works Old Well?", "SELECT Plot.area FROM Plot WHERE Plot.name = 'Old Well'"
+    )
+    assert "The question asks who" in " ".join(found.warnings)
