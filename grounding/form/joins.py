@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.choices import Choices
+from triplescope.grounding.form.question import Question
 from triplescope.grounding.form.syntax import Form, Ref
 from triplescope.grounding.form.view import Field, FormClass
 
@@ -56,7 +57,7 @@ class Joins:
     def __init__(self, choices: Choices, form: Form, pick: Callable[[Sequence[float]], int]) -> None:
         """`pick` chooses among ways to join, given their costs."""
         self._view, self._question, self._pick = choices.view, choices.question, pick
-        root, self._via = form.root, form.via
+        root, self._via, self._guidance = form.root, form.via, Question(choices.guidance)
         self.root = Node(root.members, types=[root], noun=root.name, is_named=True)
         self.nodes = [self.root]
         self.unjoined: list[FormClass] = []
@@ -162,10 +163,11 @@ class Joins:
         return iter(found.values())
 
     def _cost(self, edge: Edge, last: Edge | None, reached: frozenset[str]) -> float:
-        """Least for a link that the question names, and most for going back along the one just followed."""
+        """Least for a link that the user names, and most for going back along the one just followed."""
         between = self._view.covering(reached)
         is_named = max(
             self._question.share_of(edge.field.name),
+            self._guidance.share_of(edge.field.name),
             self._question.share_of(between.name) / 2 if between else 0,
         )
         if edge.field.iri in self._via:  # The form spelt this join out.

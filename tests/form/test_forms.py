@@ -1,5 +1,6 @@
 """What a form can say, and the slips in one that code mends."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -242,3 +243,11 @@ async def test_who_is_not_answered_by_the_thing_that_was_named(orchard):
         orchard, "Who works Old Well?", "SELECT Plot.area FROM Plot WHERE Plot.name = 'Old Well'"
     )
     assert "The question asks who" in " ".join(found.warnings)
+
+
+@pytest.mark.parametrize(("link", "grower"), [("owner", "ada"), ("tenant", "ben")])
+async def test_a_hint_chooses_among_joins(orchard, link, grower):
+    choices = await choices_for(orchard, Question("Who works North Slope?"))
+    form = "SELECT Grower FROM Grower WHERE Plot.name = 'North Slope'"
+    found = await choose(orchard, replace(choices, guidance=f"The {link} works it."), form)
+    assert shown(found.result) == [grower]
