@@ -130,7 +130,7 @@ def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tm
     def targets(folder):
         folder.mkdir()
         tables = profiler.Tables(folder, 500)
-        Reader([Input(str(file))], folder, lambda done: None).feed(tables.load)
+        Reader([Input(str(file))], folder, lambda done: None).feed_parts(tables.load)
         summary = profiler.profile(tables, {}, Languages())
         return summary.class_named(EX + "C3").properties[0].targets, summary.notes
 

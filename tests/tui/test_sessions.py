@@ -129,7 +129,7 @@ async def test_replay_steps_both_ways_and_changes_nothing(size, monkeypatch):
         await user.press("n", "p")
         assert user.screen == opened
         await user.press("G")
-        assert "✓ Answered" in user.pane("agent")
+        assert "Kelp Lantern" in user.pane("agent")
         await user.press("g", "6")
         assert "No question has been asked" in user.pane("agent")
     assert EXAMPLE.read_bytes() == recorded
@@ -140,5 +140,5 @@ async def test_a_damaged_event_costs_only_itself(tmp_path):
     damaged.write_text(EXAMPLE.read_text().replace('"columns":["region","samples"]', '"columns":7')[:-20])
     async with using(replay(damaged)) as user:
         await user.press("G")
-        assert "answer" in user.pane("agent")
+        assert "Kelp Lantern" in user.pane("agent")
         assert "Skipped 1 damaged event." in user.app.controller.replay.warnings
