@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.conftest import ROOT
 from tests.evaluation import pets
 from tests.support.model import turn
 from triplescope.agent import prompt_files
@@ -24,14 +25,14 @@ def test_copied_files_change_nothing_until_they_are_edited(cli, home, graph, pla
     assert server.chats[0] == server.chats[1]
 
     write(home / "prompts/system.txt", "Be brief.\r\nCall answer.\r\n", "utf-16")
-    write(home / "prompts/tools.toml", '[cancel]\ndescription = "Quit."\nparameters = {reason = "Why"}')
+    write(home / "prompts/tools.toml", (ROOT / "tests/formats/tools-1.toml").read_text())
     assert not cli("prompts", "--copy").out and "yours" in cli("prompts").out
     cli("ask", pets.CATS, "-s", graph, "--session", tmp_path / "s.jsonl")
     cancel = server.chats[2]["tools"][-1]["function"]
     assert system(server.chats[2]) == "Be brief.\nCall answer."
     assert (cancel["description"], cancel["parameters"]["properties"]["reason"]["description"]) == (
-        "Quit.",
-        "Why",
+        "Give up.",
+        "Why not",
     )
     for file in (home / "prompts").iterdir():
         file.unlink()

@@ -7,12 +7,14 @@ import pytest
 
 HERE = Path(__file__).parent
 DIGESTS = {
+    "audit-1.json": "e2a6779d0f40",
     "card-1.ttl": "d8ba547d12c2",
     "card-1.yaml": "dffa7f7f48f0",
     "card-mie-v2.yaml": "66870e6365bd",
     "condition-v1.toml": "b6b7554c8655",
     "evaluation-v1/evaluation.jsonl": "855a73b6287e",
     "resolvers-1.toml": "786656e24881",
+    "tools-1.toml": "b6ee1c7aabf1",
     "v1/benchmark/benchmark.json": "f7cd4222e3be",
     "v1/benchmark/catalog.toml": "2fb5bde5a92c",
     "v1/benchmark/shards/person.ttl": "a2e39a43b3b4",

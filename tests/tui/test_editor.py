@@ -1,6 +1,9 @@
 """The editor, the results and the doctor, in the Query pane."""
 
 import csv
+from functools import partial
+
+from textual.widgets import TextArea
 
 from benchmarks.terminal import Terminal
 from tests.cli.test_install import PROGRAM
@@ -148,3 +151,16 @@ async def test_the_doctor_finds_the_data_in_another_source(on_demo):
         assert "Select demo-voyages too" in user.pane("query")
         await user.press("ctrl+r")
         assert "4 rows" in user.pane("query")
+
+
+async def test_a_very_long_line_looks_as_textual_would_draw_it(on_demo):
+    def cells(draw):
+        rows = map(draw, range(user.editor.size.height))
+        return [[(letter, part.style) for part in row for letter in part.text] for row in rows]
+
+    async with on_demo as user:
+        await user.go("query")
+        await user.paste("ASK {\n" + " ".join(f"?船{n} sea:berths ?b{n} ." for n in range(120)) + "\n}")
+        for keys in (["up"], ["end"], ["shift+up", "shift+left"], ["shift+down"] * 3, ["pageup"] * 9):
+            await user.press(*keys)
+            assert cells(user.editor._render_line) == cells(partial(TextArea._render_line, user.editor))

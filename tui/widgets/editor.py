@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from rich.text import Text
 from textual import events
 from textual.geometry import Offset
 from textual.message import Message
@@ -101,7 +102,7 @@ def _row(option: Option) -> Row:
 MAX_HIGHLIGHTED = 50_000
 MAX_CHECKED = 20_000
 _LONGEST_HIGHLIGHTED_LINE = 2_000
-"""Textual styles the whole of a line again for each row that it wraps to."""
+"""Textual styles and divides the whole of a line again for each row that it wraps to."""
 _CHECKED_AT_ONCE = 2_000
 """A longer text is checked, and its completions worked out, when the typing pauses."""
 _PAUSE_SECONDS = 0.3
@@ -314,6 +315,33 @@ class Editor(CompletingBox):
     def declare_prefixes(self, prefixes: Prefixes) -> None:
         if missing := missing_declarations(self.text, prefixes):
             self.insert(missing, (0, 0))
+
+    def _render_line(self, y: int) -> Strip:
+        """A row of a very long line is drawn from its own part of the text alone."""
+        wrapped, row = self.wrapped_document, y + self.scroll_offset.y
+        number, section = wrapped._offset_to_line_info[min(row, wrapped.height - 1)]
+        line = self.document[number] if number < self.document.line_count else ""
+        if row >= wrapped.height or len(line) <= _LONGEST_HIGHLIGHTED_LINE or "\t" in line:
+            return super()._render_line(y)
+        start, end = [0, *wrapped.get_offsets(number), len(line) + 1][section : section + 2]
+        text, theme = Text(f"{line} "[start:end], end=""), self._theme
+        first, last = (max(column - start, 0) for column in self._selected_columns(number))
+        text.stylize(theme.selection_style or "", first, last)
+        if self._draw_cursor and (number, start) <= self.cursor_location < (number, end):
+            column = self.cursor_location[1] - start
+            text.stylize(theme.cursor_style or "", column, column + 1)
+        label = "" if section else number + self.line_number_start
+        gutter = Text(f"{label:>{self.gutter_width - 2}}  ", end="")
+        gutter.stylize(theme.gutter_style or "")
+        strip = Strip((gutter + text).render(self.app.console))
+        return strip.extend_cell_length(self.scrollable_content_region.width).apply_style(
+            theme.base_style or self.rich_style
+        )
+
+    def _selected_columns(self, number: int) -> tuple[int, int]:
+        start, end = (number, 0), (number, len(self.document[number]))
+        first, last = (min(max(place, start), end)[1] for place in sorted(self.selection))
+        return first, last
 
     def _follow_theme(self) -> None:
         theme = editor_theme(look(self).palette)
