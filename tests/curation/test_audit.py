@@ -70,7 +70,7 @@ FAULTS = {
             ("redundant-parent", ":leaf9 skos:broader :mid . :mid skos:narrower :leaf9 .", "leaf7 leaf9"),
             ("language-gap", ':mute a skos:Concept ; skos:prefLabel "mute"@en ; skos:topConceptOf :scheme .', "mute"),
             ("scheme-without-top", ":bare a skos:ConceptScheme .", "bare"),
-            ("missing-label", "", "bare"),
+            ("missing-label", ":code skos:inScheme :scheme .", "bare code"),
             ("top-concept-with-parent", ":scheme skos:hasTopConcept :leaf10 .", "leaf10"),
             ("misspelt-term", ':leaf11 skos:altlabel "eleven"@en .', "leaf11"),
             ("unplaced-concept", concept("root", "skos:narrower :twig") + concept("twig", "skos:broader :root"), "root"),

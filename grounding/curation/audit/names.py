@@ -68,6 +68,9 @@ async def missing_labels(probe: Probe) -> list[Clause]:
         )
         pattern += " FILTER EXISTS { ?s ?any ?thing FILTER(?any != rdf:type) }" * _has_stubs(probe)
         clauses.append(Clause(pattern))
+    if labels and (in_scheme := probe.path([SKOS + "inScheme"])):  # A code list often types no member.
+        unknown = f"FILTER NOT EXISTS {{ ?s {probe.is_a}|{probe.path(labels)} ?known }}"
+        clauses.append(Clause(f"?s {in_scheme} ?scheme {unknown}{probe.is_current()}"))
     kinds = [
         entry.iri
         for entry in probe.data_classes
