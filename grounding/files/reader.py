@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar, cast
@@ -17,6 +17,8 @@ from triplescope.grounding.files import jsonld, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
+from triplescope.grounding.files.parser_pool import Parsed, ParserPool
+from triplescope.grounding.files.parser_process import Declared
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
 from triplescope.grounding.model.reading import BadTerm, Files, Skipped
@@ -29,6 +31,8 @@ MAX_BAD_TERMS = 200
 _NAMED = 5
 _BATCH = 1_000
 LARGE_BYTES = 1_000_000
+POOLED_BYTES = 2_000_000
+"""A smaller graph is parsed before other processes would have started."""
 # About how many times its size a document takes in memory, where it must be read whole.
 _OWL_COST, _JSON_COST = 20, 10
 _OWL = STANDARD_PREFIXES["owl"]
@@ -44,7 +48,7 @@ class Lines(NamedTuple):
     """Tells its blank nodes from those of the others."""
 
 
-Part = Iterator[ox.Quad] | Lines
+Part = Iterator[ox.Quad] | Lines | Parsed
 
 
 class TooLarge(Exception):
@@ -83,6 +87,8 @@ class Reader:
         self._bytes_read = self.plain_bytes = 0
         """The second counts text, once it is decompressed."""
         self._parser: ox.QuadParser | None = None
+        self._declared: dict[int, Declared] = {}
+        """By the id of the document."""
         self._documents = [document for document in self._finder.documents if self._prepare(document)]
         self.max_bytes: int | None = None
         """Of text, once it is decompressed."""
@@ -99,12 +105,15 @@ class Reader:
         )
 
     def feed_parts(self, consume: Callable[[Iterator[Part]], T]) -> T:
-        """As `feed`, a document at a time. `consume` raises SyntaxError if some `Lines` do not parse."""
+        """As `feed`, in parts, on every core. `consume` raises SyntaxError if some `Lines` do not parse."""
         return self._fed(lambda: consume(self._parts(True)))
 
     @property
     def prefixes_so_far(self) -> dict[str, str]:
-        return (self._parser.prefixes if self._parser else {}) | self.prefixes
+        prefixes = dict(self._parser.prefixes if self._parser else {})
+        for document in reversed(self._documents):  # The first to declare a name keeps it.
+            prefixes |= document.prefixes | self._declared.get(id(document), ({}, ""))[0]
+        return dict(sorted(prefixes.items()))
 
     def _fed(self, consume: Callable[[], T]) -> T:
         try:
@@ -162,8 +171,7 @@ class Reader:
                     found[position] = document.name + ("" if document.is_converted else f", line {line}")
         return found
 
-    def _parts(self, takes_lines: bool) -> Iterator[Part]:
-        """The parsers themselves where possible, so that no Python runs for each quad."""
+    def _parts(self, in_parallel: bool) -> Iterator[Part]:
         self._bytes_read = self.plain_bytes = 0
         total = max(sum(document.size for document in self._documents), 1)
 
@@ -171,28 +179,35 @@ class Reader:
             self._bytes_read += len(block)
             self._on_progress(min(self._bytes_read / total, 1.0))
 
-        for number, document in enumerate(self._documents):  # Imports are added on the way.
-            with document.opened(advance) as stream:
-                text = watched(stream, self._watcher(document))
-                parser = self._parser = document.parse(text)
-                quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
-                is_large = document.syntax == ox.RdfFormat.N_QUADS and document.size >= LARGE_BYTES
-                if document.origin.graphs:
-                    yield self._selected(quads, document.origin.graphs)
-                else:
-                    yield (
-                        Lines(whole_lines(text), number)
-                        if takes_lines and is_large and quads is parser
-                        else quads
-                    )
-            for name, namespace in (document.prefixes | parser.prefixes).items():
-                self.prefixes.setdefault(name, namespace)
-            self.base = self.base or parser.base_iri or document.base_iri
-            if document.may_import and document.base_iri not in self._followed:
-                for iri in self._ontology_in(document)[1]:
-                    self._import(iri, document)
-                self._followed.add(document.base_iri)
-        self.prefixes = dict(sorted(self.prefixes.items()))
+        with closing(ParserPool(self._copies, self._note_declared)) as pool:
+            for number, document in enumerate(self._documents):  # Imports are added on the way.
+                may_share = in_parallel and not (document.has_bad_terms or document.origin.graphs)
+                with document.opened(advance) as stream:
+                    text = watched(stream, self._watcher(document))
+                    if may_share and document.syntax == ox.RdfFormat.N_QUADS and document.size >= LARGE_BYTES:
+                        yield Lines(whole_lines(text), number)
+                    elif may_share and total >= POOLED_BYTES:
+                        yield from pool.add(document, text, number)
+                    else:
+                        yield from self._parsed_here(document, text)
+                if document.may_import and document.base_iri not in self._followed:
+                    for iri in self._ontology_in(document)[1]:
+                        self._import(iri, document)
+                    self._followed.add(document.base_iri)
+            yield from pool.finish()
+        self.prefixes = self.prefixes_so_far
+        for first in self._documents[:1]:
+            self.base = self._declared.get(id(first), ({}, first.base_iri))[1]
+
+    def _parsed_here(self, document: Document, text: IO[bytes]) -> Iterator[Part]:
+        """The parser itself where possible, so that no Python runs for each quad."""
+        parser = self._parser = document.parse(text)
+        quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
+        yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
+        self._note_declared(document, (parser.prefixes, parser.base_iri or document.base_iri))
+
+    def _note_declared(self, document: Document, declared: Declared) -> None:
+        self._declared[id(document)] = declared
 
     def _watcher(self, document: Document) -> Callable[[bytes], None]:
         tail = b""

@@ -8,11 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, count, groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import duckdb
 import pyoxigraph as ox
 
+from triplescope.grounding.files.parser_pool import Parsed
 from triplescope.grounding.files.reader import Lines, Part
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.terms import Term, iri, literal
@@ -120,7 +121,7 @@ class Tables:
             self._parts += (part for converted in pending for part in converted.result())
         if not self._parts:
             (empty := self._new_file("nq")).touch()
-            self._parts = self._converted(empty, None)
+            self._parts = self._converted(empty, 0, True)
         self._view("quads", self._parts)
         self.graphs = [
             NamedGraph(name[1:-1], triples)
@@ -131,21 +132,24 @@ class Tables:
         ]
         self._drop_repeats()
 
-    def _batches(self, parts: Iterator[Part]) -> Iterator[tuple[Path, int | None]]:
-        """Files of N-Quads. One that has not been parsed comes with its document's number."""
+    def _batches(self, parts: Iterator[Part]) -> Iterator[tuple[Path, int, bool]]:
+        """Files of N-Quads, each with the number that scopes its blank nodes, and whether it was parsed."""
         quads_in_one, bytes_in_one = _FIRST_QUADS, _FIRST_BYTES
-        for number, run in groupby(parts, lambda part: part.number if isinstance(part, Lines) else None):
+        for (kind, number), run in groupby(parts, _kind_of):
+            if kind is Parsed:
+                yield from ((cast(Parsed, part).file, number, True) for part in run)
+                continue
             items: Iterator[Any] = chain.from_iterable(p.blocks if isinstance(p, Lines) else p for p in run)
             for first in items:
                 file, batch = self._new_file("nq"), chain([first], items)
-                if number is None:
-                    ox.serialize(islice(batch, quads_in_one), file, ox.RdfFormat.N_QUADS)
-                else:
+                if kind is Lines:
                     _write(batch, file, bytes_in_one)
-                yield file, number
+                else:
+                    ox.serialize(islice(batch, quads_in_one), file, ox.RdfFormat.N_QUADS)
+                yield file, number, kind is not Lines
                 quads_in_one, bytes_in_one = _QUADS, _BYTES
 
-    def _converted(self, file: Path, document: int | None) -> list[str]:
+    def _converted(self, file: Path, document: int, is_parsed: bool) -> list[str]:
         """Parquet files with its quads. It raises SyntaxError for lines that are not N-Quads."""
         with self.db.cursor() as db:
 
@@ -163,7 +167,7 @@ class Tables:
                 return target
 
             found = []
-            if document is not None:
+            if not is_parsed:
                 unparsed = None
                 with suppress(duckdb.InvalidInputException):  # Not UTF-8, say. The parser names the fault.
                     found.append(convert(_IS_CANONICAL))
@@ -214,6 +218,10 @@ class Tables:
 
     def _new_file(self, suffix: str) -> Path:
         return self._temp_dir / f"part-{next(self._numbers)}.{suffix}"
+
+
+def _kind_of(part: Part) -> tuple[type | None, int]:
+    return (type(part), part.number) if isinstance(part, Lines | Parsed) else (None, 0)
 
 
 def _write(blocks: Iterable[bytes], file: Path, enough: int) -> None:
