@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -59,7 +60,7 @@ class Trials:
                 lambda file=file: self._cold(PROGRAM, "schema", "-s", file).seconds,
                 at_least=1.6,
             )
-            for file in (self._graph(1, syntax) for syntax in ("nt", "nt.gz", "ttl"))
+            for file in (self._graph(1, syntax) for syntax in ("nt", "nt.gz", "ttl", "folder"))
         ]
         return all(met)
 
@@ -102,6 +103,12 @@ class Trials:
         if not (file := self._folder / f"{millions}m.{syntax}").exists():
             if syntax == "ttl":
                 write_graph(file, millions * 1_000_000)
+            elif syntax == "folder":
+                statements = re.split(r"(?<=\.\n)", self._graph(millions, "ttl").read_text())
+                prefixes = [text for text in statements if text.startswith("@prefix")]
+                file.mkdir()
+                for number in range(200):
+                    (file / f"{number}.ttl").write_text("".join(prefixes + statements[number::200]))
             elif syntax == "nt":
                 ox.serialize(ox.parse(path=self._graph(millions, "ttl")), file, ox.RdfFormat.N_TRIPLES)
             else:
