@@ -58,6 +58,7 @@ def test_start_up_imports_nothing_heavy():
         "pyoxigraph",
         "rapidfuzz",
         "tomlkit",
+        "ruamel",
         "duckdb",
         "numpy",
         "onnxruntime",

@@ -13,7 +13,6 @@ from textual.message import Message
 
 from triplescope.agent.debug.comparison import RunComparison, compare
 from triplescope.agent.debug.interventions import checked
-from triplescope.agent.evaluation.questions import add_question
 from triplescope.agent.settings import checked_question
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
@@ -239,6 +238,7 @@ class SessionActions:
         "add_to_benchmark", "Q", "Benchmark", "Add the question and the editor's query to a benchmark"
     )
     def add_to_benchmark(self) -> None:
+        from triplescope.agent.evaluation.questions import add_question  # It imports ruamel.yaml.
 
         state, place = self._controller.state, self._agent.place
         from_agent = self._agent.is_current or not self._host.query_text.strip()

@@ -6,7 +6,6 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
-from triplescope.grounding.files.index_writer import write_index
 from triplescope.grounding.files.profiler import outline, profile
 from triplescope.grounding.files.tables import MAX_GRAPHS, Tables
 from triplescope.grounding.model.summary import NamedGraph
@@ -41,6 +40,8 @@ def analyse(child: Child) -> None:
         (temp_dir / summary_file).replace(child.folder / summary_file)
         child.send(Written())
         if child.job.with_index:
+            from triplescope.grounding.files.index_writer import write_index  # It imports rapidfuzz.
+
             child.report("indexing")
             write_index(
                 tables, summary, child.job.languages, temp_dir / index_file, partial(child.report, "indexing")
