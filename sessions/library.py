@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from triplescope.grounding.common.files import write_atomically
+from triplescope.grounding.common.files import user_path, write_atomically
 from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.sessions.log import SessionError
 
@@ -55,7 +55,7 @@ class QueryLibrary:
         if not given or not given.isprintable():
             raise SessionError("Give a name, or the path of a .rq file.")
         if "/" in given or re.search(r"\.(rq|sparql)\Z", given, re.IGNORECASE):
-            return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's own raises on a bad ~user.
+            return user_path(given).absolute()
         return self._saved / f"{given}.rq"
 
     def shown(self, path: Path) -> str:

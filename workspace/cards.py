@@ -1,7 +1,6 @@
 """Making, checking and editing the card of a workspace's sources."""
 
 import asyncio
-import os
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -14,7 +13,7 @@ from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
 from triplescope.grounding.cards.verify import Report, verify
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import read_text, write_atomically
+from triplescope.grounding.common.files import read_text, user_path, write_atomically
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.model.spec import SourceSpec
@@ -109,7 +108,7 @@ class CardEditor:
     def export_path(self, file: str) -> Path:
         if not file or not file.isprintable():
             raise BadInput("Give a file name, such as dictionary.md.")
-        path = Path(os.path.expanduser(file)).absolute()  # noqa: PTH111
+        path = user_path(file).absolute()
         refuse_source(path, self._workspace.specs, self._workspace.home)
         return path
 

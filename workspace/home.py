@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.sources.catalog import Catalog
 from triplescope.sessions.folder import SessionFolder
 
@@ -19,7 +20,7 @@ class Home(msgspec.Struct, frozen=True):
     def locate(cls) -> "Home":
         folder = os.environ.get("TRIPLESCOPE_HOME", "")
         if folder:
-            root = Path(folder).expanduser().absolute()
+            root = user_path(folder).absolute()
             return cls(root, root, root / "cache")
         return cls(
             platformdirs.user_config_path("triplescope"),

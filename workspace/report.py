@@ -10,6 +10,7 @@ from triplescope.agent.debug import provenance
 from triplescope.agent.debug.timeline import cost_of, timeline_steps
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import counted, duration
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
@@ -40,7 +41,7 @@ def format_of(path: Path) -> str:
 
 
 def new_file(given: str) -> Path:
-    path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's own raises on a bad ~user.
+    path = user_path(given).absolute()
     format_of(path)
     if os.path.exists(path):  # noqa: PTH110
         raise BadInput(f"{path} exists. Choose another name.")

@@ -15,7 +15,7 @@ from triplescope.agent.evaluation.store import Question
 from triplescope.agent.settings import checked_question
 from triplescope.grounding.common import csvfile, yamlfile
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import lock_file, plain_key, read_text, write_atomically
+from triplescope.grounding.common.files import lock_file, plain_key, read_text, user_path, write_atomically
 from triplescope.grounding.common.text import counted, one_line, well_formed
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
@@ -253,7 +253,7 @@ def add_question(path: Path, question: str, sparql: str, prefixes: Prefixes | No
         raise BadInput(
             f"Questions are added to a table, and {path.name} is none. Give a name that ends in .csv."
         )
-    path = path.expanduser().resolve()
+    path = user_path(path).resolve()
     try:
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -95,3 +95,8 @@ def read_text(path: Path, *, max_bytes: int = MAX_BYTES, legacy_encoding: str = 
 def plain_key(name: str) -> str:
     """A key or a column's name, whatever its case and spacing: "Endpoint URL" is "endpoint_url"."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def user_path(given: str | Path) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on the name of an unknown user."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111

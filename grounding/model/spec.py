@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from triplescope.grounding.common.errors import BadInput, SourceUnreachable
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import Basis, counted, duration, one_line, show_count, well_formed
 from triplescope.grounding.common.urls import is_loopback, is_url, redacted, require_url, without_secrets
 from triplescope.grounding.model.summary import NamedGraph
@@ -164,7 +165,7 @@ def spec_for(location: str) -> SourceSpec:
     if _is_stream(location):
         return SourceSpec("pipe", str(Path(location).absolute()))
     # Unlike Path's methods, these do not raise on a name that is too long or an unknown ~user.
-    path = Path(os.path.expanduser(location))  # noqa: PTH111
+    path = user_path(location)
     if not location or not os.path.exists(path):  # noqa: PTH110
         raise BadInput(
             f"“{one_line(location, 120)}” is not a file, a folder, an http(s) URL or a name in the catalog. "

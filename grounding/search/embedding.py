@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.cache import digest
-from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.common.files import lock_file, user_path
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.hits import Nearest, SemanticRanker
 from triplescope.grounding.sources.worker.parent import child_process
@@ -37,7 +37,7 @@ def ranker_from(setting: str, cache: Path, *, waits: bool) -> SemanticRanker:
 class Embedder(SemanticRanker):
     def __init__(self, model: str, cache: Path, *, waits: bool) -> None:
         """Unless it `waits`, a search goes on without it while the model loads or reads new candidates."""
-        path = Path(os.path.expanduser(model))  # noqa: PTH111  Path's own raises on an unknown ~user.
+        path = user_path(model)
         self._repository = model if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model) and not path.is_dir() else ""
         self._folder = cache / digest(model) if self._repository else path
         self._cache = cache

@@ -94,6 +94,17 @@ async def test_no_dialog_replaces_a_file_unasked_or_a_source_at_all(turtle, tmp_
     assert source.read_text() == data
 
 
+@pytest.mark.parametrize(
+    ("given", "said"), [("x" * 300, "File name too long"), ("~nobody-at-all/q.json", "no such file")]
+)
+async def test_a_dialog_says_why_a_path_is_impossible(on_demo, given, said):
+    async with on_demo as user:
+        await user.burst("ctrl+o", "6", "escape", "G")
+        await user.paste(given)
+        await user.press("enter")
+        assert (said in user.screen, screens(user)) == (True, ["Workbench", "Prompt"])
+
+
 async def test_an_error_in_a_pane_is_logged_and_shown_and_the_session_goes_on(monkeypatch, caplog):
     def broken(kind):
         def fail(*arguments):

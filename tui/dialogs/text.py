@@ -65,6 +65,8 @@ class Prompt(Dialog[bool]):
             yield
         except (BadInput, SessionError) as error:
             self._problem.update(one_line(str(error), 400))
+        except OSError as error:  # Even asking whether a file exists can fail.
+            self._problem.update(f"{error.strerror or 'That file cannot be used'}. Give another path.")
 
 
 class TextEditor(Dialog[bool]):

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.model import Audit, Report, for_record, kind_of
 from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
@@ -196,7 +197,7 @@ class ReportView(TermDialog):
         kind = kind_of(report)
 
         def locate(given: str) -> Path:
-            path = Path(given).expanduser()
+            path = user_path(given)
             name = exports.format_by_name(path, kind)
             if not name:
                 raise BadInput(f"End the name in {exports.suffixes_of(kind)}.")

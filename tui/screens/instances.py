@@ -13,6 +13,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import counted, one_line, show_share
 from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement
@@ -328,7 +329,7 @@ class InstanceTable(TermDialog):
 
     def action_export(self) -> None:
         def locate(given: str) -> Path:
-            if (path := Path(given).expanduser()).suffix.lower() not in _EXPORTS:
+            if (path := user_path(given)).suffix.lower() not in _EXPORTS:
                 raise BadInput(f"End the name with one of: {' '.join(_EXPORTS)}")
             return self.controller.writable(path)
 

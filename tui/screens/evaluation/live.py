@@ -6,6 +6,7 @@ from pathlib import Path
 from triplescope.agent.evaluation import conditions
 from triplescope.agent.evaluation.store import Evaluation, Trial
 from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.files import user_path
 from triplescope.sessions.log import SessionError, read
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.dialogs.picker import Checklist, Choice
@@ -29,7 +30,7 @@ def start_or_show(pane: Pane) -> None:
     home = controller.workspace.home
 
     def take_questions(given: str) -> None:
-        if given and not Path(given).expanduser().exists():
+        if given and not user_path(given).exists():
             raise BadInput("There is no such file or folder.")
         transient.questions = given
 
@@ -37,7 +38,7 @@ def start_or_show(pane: Pane) -> None:
         if not names:
             raise BadInput("No condition is ticked. Space ticks one.")
         transient.conditions = names
-        questions = Path(transient.questions).expanduser() if transient.questions else controller.path.parent
+        questions = user_path(transient.questions) if transient.questions else controller.path.parent
         transient.evaluation = live = LiveEvaluation(pane)
         controller.jobs.start(_JOB, live.run(EvaluationRequest(str(questions), conditions=names)))
 
