@@ -18,11 +18,13 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
+from textual.widgets._toast import Toast
 
 T = TypeVar("T")
 _QUIET_TURNS = 6
 """Of the event loop. A handler that waits for another widget leaves every queue empty for a few."""
 _LONGEST_WAIT_SECONDS = 1.0
+_SHORTEST_NOTICE_SECONDS = 0.2
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
@@ -103,6 +105,9 @@ class BaseApp(App[T], inherit_bindings=False):
             super()._handle_exception(error)
 
     def _register_child(self, parent: DOMNode, child: Widget, before: int | None, after: int | None) -> None:
+        if isinstance(child, Toast):
+            # It may have expired while it was made, and a timer with a negative delay spins for ever.
+            child._timeout = max(child._timeout, _SHORTEST_NOTICE_SECONDS)
         if child not in self._registry:
             self._guard(child)
         super()._register_child(parent, child, before, after)

@@ -5,6 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
+from textual.notifications import Notification
+from textual.widgets._toast import Toast
 
 from benchmarks.terminal import Terminal
 from tests.cards.conftest import SHOP
@@ -36,6 +38,15 @@ async def test_random_actions_cause_no_error(tmp_path, monkeypatch):
     assert errors == []
     assert len(done) == 5
     assert len(reached) > 2
+
+
+async def test_a_notice_that_expires_as_it_is_shown_does_not_freeze_the_app(monkeypatch):
+    delays = []
+    monkeypatch.setattr(Toast, "set_timer", lambda toast, delay, callback: delays.append(delay))
+    async with using(workbench()) as user:
+        await user.app.screen.mount(Toast(Notification("Late", timeout=-0.001)))
+    assert len(delays) == 1
+    assert delays[0] > 0
 
 
 async def test_undoing_what_made_the_text_scroll():
