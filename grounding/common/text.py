@@ -52,6 +52,15 @@ def local_name(iri: str) -> str:
     return unquote(split_iri(iri)[1].rstrip("/#"))
 
 
+_HEX = re.compile(r"(?=.*\d)[0-9a-fA-F]{8}")
+
+
+def is_opaque(iri: str) -> bool:
+    """Whether its name is a code, such as P102 or IAO_0100001, in which no letter is a slip of the pen."""
+    name = local_name(iri)
+    return bool(_HEX.search(name) or (re.search(r"\d", name) and not re.search(r"[a-z]{3}", name)))
+
+
 _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*(\s[^<>]{0,200})?/?>")
 
 

@@ -12,13 +12,6 @@ from triplescope.grounding.model.vocabulary import OWL
 
 # CIDOC CRM and its extensions number a property, and add an i for its inverse.
 _NUMBERED = re.compile(r"([A-Z]{1,3}\d+[a-b]?)(i?)_[a-z].*")
-_HEX = re.compile(r"(?=.*\d)[0-9a-fA-F]{8}")
-
-
-def is_opaque(iri: str) -> bool:
-    """Whether its name is a code, such as P102 or IAO_0100001, in which no letter is a slip of the pen."""
-    name = local_name(iri)
-    return bool(_HEX.search(name) or (re.search(r"\d", name) and not re.search(r"[a-z]{3}", name)))
 
 
 def is_same_identifier(written: str, real: str) -> bool:

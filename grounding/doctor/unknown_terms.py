@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from triplescope.grounding.common.matching import normalized_name, similarity, words
-from triplescope.grounding.common.text import local_name, split_iri
+from triplescope.grounding.common.text import is_opaque, local_name, split_iri
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.doctor.term_identity import (
     declared_label,
-    is_opaque,
     is_same_identifier,
     reads_backwards,
     used_inverse,

@@ -51,6 +51,8 @@ class Engine:
     """A pragma that leaves the graph {} out of the default graph."""
     cuts_triples_silently: bool = False
     """Its row cap also cuts CONSTRUCT, and the reply does not say so."""
+    may_cap_rows: bool = True
+    """If not, a round number of rows needs no second request to count them."""
     row_cap_header: str = ""
     timeout_header: tuple[str, str] | None = None
     """The header and value that mark a reply as cut by the engine's time limit."""
@@ -139,6 +141,7 @@ WIKIDATA = replace(
     signs=("wdqs",),
     hosts=("query.wikidata.org", "query-main.wikidata.org", "query-scholarly.wikidata.org"),
     seconds_per_minute=60,
+    may_cap_rows=False,
     has_named_graphs=False,
     is_too_large_to_scan=True,
     text_search=TextSearch(

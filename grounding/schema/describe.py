@@ -1,10 +1,10 @@
 """Short descriptions of classes and properties, shared by the panes, the commands and the tools."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from triplescope.grounding.common.matching import plain_words, words
-from triplescope.grounding.common.text import counted, local_name, one_line, show_share
+from triplescope.grounding.common.text import counted, is_opaque, local_name, one_line, show_share
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import (
     ClassSummary,
@@ -22,15 +22,23 @@ from triplescope.grounding.sparql.writer import QueryWriter
 _LANGUAGES = 5
 
 
-def target_name(target: Target, prefixes: Prefixes) -> str:
+def term_name(iri: str, prefixes: Prefixes, labels: Mapping[str, str]) -> str:
+    """With its label if its name is only a code."""
+    label = f" ({one_line(labels[iri], 40)})" if iri in labels and is_opaque(iri) else ""
+    return one_line(prefixes.shorten(iri)) + label
+
+
+def target_name(target: Target, prefixes: Prefixes, labels: Mapping[str, str] = {}) -> str:
     if target.iri:
-        return one_line(prefixes.shorten(target.iri))
+        return term_name(target.iri, prefixes, labels)
     return {"blank": "blank node", "triple": "triple term"}.get(target.kind, "untyped IRI")
 
 
-def target_names(targets: Sequence[Target], prefixes: Prefixes, limit: int = 4) -> str:
+def target_names(
+    targets: Sequence[Target], prefixes: Prefixes, limit: int = 4, labels: Mapping[str, str] = {}
+) -> str:
     more = f" and {len(targets) - limit} more" if len(targets) > limit else ""
-    return ", ".join(target_name(target, prefixes) for target in targets[:limit]) + more
+    return ", ".join(target_name(target, prefixes, labels) for target in targets[:limit]) + more
 
 
 def plain_name(iri: str, label: str = "") -> str:

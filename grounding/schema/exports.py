@@ -269,16 +269,17 @@ def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) 
         return "0 triples\n"
     prefixes = Prefixes(summary.prefixes)
     lines = list(_overview(summary, prefixes))
-    incoming = incoming_links(summary)
+    incoming, labels = incoming_links(summary), summary.labels()
     data, machinery = overview.by_role(summary)
     lines += _top_of_hierarchy(summary, prefixes)
     for entry in (*data, *overview.untyped_data(summary), *machinery):
-        lines += ["", *_class(entry, incoming.get(entry.iri, []), prefixes)]
+        lines += ["", *_class(entry, incoming.get(entry.iri, []), prefixes, labels)]
     shown = {use.iri for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()}
     if others := [entry for entry in summary.properties if entry.iri not in (*shown, *summary.typing)]:
         lines += ["", "Other properties"]
         lines += (
-            f"  {prefixes.shorten(entry.iri)}  {show_count(entry.count, entry.basis)}" for entry in others
+            f"  {describe.term_name(entry.iri, prefixes, labels)}  {show_count(entry.count, entry.basis)}"
+            for entry in others
         )
     if summary.source_links:
         lines += ["", "Links between sources"]
@@ -327,26 +328,31 @@ def _top_of_hierarchy(summary: Summary, prefixes: Prefixes) -> Iterator[str]:
         yield f"  and {len(tree.roots) - _ROOTS:,} more"
 
 
-def _class(entry: ClassSummary, incoming: list[Link], prefixes: Prefixes) -> Iterator[str]:
+def _class(
+    entry: ClassSummary, incoming: list[Link], prefixes: Prefixes, labels: dict[str, str]
+) -> Iterator[str]:
+    def name(iri: str) -> str:
+        return describe.term_name(iri, prefixes, labels)
+
     label = f"  “{entry.label}”" if entry.label else ""
     yield f"{describe.class_name(entry, prefixes)}{label}  {show_count(entry.count, entry.basis)}"
     if entry.parents:
-        yield f"  subclass of {', '.join(map(prefixes.shorten, entry.parents))}"
+        yield f"  subclass of {', '.join(map(name, entry.parents))}"
     if entry.pattern:
         yield f"  IRIs like {describe.pattern_text(entry.pattern)}"
     if entry.error or entry.properties is None:
         yield f"  {entry.error or 'Its properties were not read.'}"
-    width = max((len(prefixes.shorten(use.iri)) for use in entry.properties or ()), default=0)
+    width = max((len(name(use.iri)) for use in entry.properties or ()), default=0)
     for use in entry.properties or ():
         notes = (describe.language_names(use), use.values and describe.values_in_brief(use.values, prefixes))
         yield (
-            f"  {prefixes.shorten(use.iri):<{width}}  {show_share(use.coverage, use.basis):>5}"
-            f"  → {describe.target_names(use.targets, prefixes)}  [{describe.cardinality(use)}]"
+            f"  {name(use.iri):<{width}}  {show_share(use.coverage, use.basis):>5}"
+            f"  → {describe.target_names(use.targets, prefixes, labels=labels)}  [{cardinality(use)}]"
             + "".join(f"  {note}" for note in notes if note)
         )
     for link in incoming[:_INCOMING]:
-        source = describe.class_name(link.source, prefixes)
-        yield f"  ← {prefixes.shorten(link.property)} from {source}  {show_count(link.triples, link.basis)}"
+        source = name(link.source.iri) if link.source.iri else describe.class_name(link.source, prefixes)
+        yield f"  ← {name(link.property)} from {source}  {show_count(link.triples, link.basis)}"
     if len(incoming) > _INCOMING:
         yield f"  ← and {len(incoming) - _INCOMING:,} more"
 

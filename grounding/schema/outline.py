@@ -50,9 +50,10 @@ async def each_triple(endpoint: Endpoint) -> str:
     )
 
 
-async def count_triples(endpoint: Endpoint) -> tuple[int, Basis]:
-    graph = Graph(endpoint)
-    counted = await graph.attempt(f"SELECT (COUNT(*) AS ?n) {{ {await each_triple(endpoint)} }}")
+async def count_triples(endpoint: Endpoint, *, may_scan: bool = True) -> tuple[int, Basis]:
+    """Listing its graphs, to learn whether they may overlap, is a scan."""
+    graph, pattern = Graph(endpoint), await each_triple(endpoint) if may_scan else "?s ?p ?o"
+    counted = await graph.attempt(f"SELECT (COUNT(*) AS ?n) {{ {pattern} }}")
     if counted and not counted.partial and counted.column("n"):
         return as_count(counted.column("n")[0]), "exact"
     try:

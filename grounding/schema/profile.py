@@ -189,7 +189,8 @@ class ProfiledEndpoint(Endpoint):
 
 
 async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
-    size, basis = await count_triples(endpoint)
+    earlier = await endpoint.summary_at_hand()
+    size, basis = await count_triples(endpoint, may_scan=not (earlier and earlier.lookups_only))
     file = endpoint.folder / endpoint.languages.file_name(SUMMARY_FILE)
     known_size = size if basis == "exact" else None
     if not refresh and (cached := await recent_summary(file, known_size)):

@@ -90,10 +90,13 @@ class _SparqlSearch:
         )
         self._partial = ""
         self.found: list[Hit] = []
+        self._described: dict[Hit, Hit] = {}
 
     async def ranked(self) -> Hits:
         best = best_first(self.found)[: self._request.limit]
-        return Hits(self._text, await described(self._graph, best), self._partial)
+        new = [hit for hit in best if hit not in self._described]
+        self._described |= zip(new, await described(self._graph, new), strict=True)
+        return Hits(self._text, [self._described[hit] for hit in best], self._partial)
 
     async def exact_names(self) -> None:
         """Any engine answers this from its own indexes, however large the graph."""

@@ -157,7 +157,7 @@ class Endpoint(EngineSource):
         rows = len(result.rows)
         if result.kind == "triples":
             return result if result.partial else replace(result, partial=await self._cut_triples(rows))
-        looks_capped = may_be_capped(rows) or 0 < rows == self.row_cap
+        looks_capped = (self.engine.may_cap_rows and may_be_capped(rows)) or 0 < rows == self.row_cap
         is_capped |= looks_capped and not result.partial
         if query.form != "SELECT" or not is_capped:
             return result
@@ -285,7 +285,7 @@ class Endpoint(EngineSource):
 
     async def _fall_back_on_named_graphs(self) -> None:
         """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""
-        anything = await self.once(_ANYTHING)
+        anything = await self.once(_ANYTHING) if self.engine.has_named_graphs else None
         if anything is None or anything.rows or anything.partial or "graph-uri=" in self.spec.location:
             return
         graphs = await self.named_graphs() or []

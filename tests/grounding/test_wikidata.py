@@ -135,8 +135,15 @@ async def test_the_summary_outlasts_the_edits(wikidata, source_of):
     server.requests.clear()
     source = source_of(server.url)
     again = await source.summary()
-    assert (again.classes, len(server.requests), "ago" in again.remarks[-1]) == (first.classes, 2, True)
+    assert (again.classes, len(server.requests), "ago" in again.remarks[-1]) == (first.classes, 1, True)
     assert (await search(Graph(source, again), "Port Sel")).hits[0].iri == WD + PORT
+
+
+def test_the_schema_in_text_says_what_the_codes_mean(wikidata, cli):
+    _, server = wikidata()
+    lines = cli("schema", "-s", server.url).out.splitlines()
+    assert any("wdt:P19 (place of birth)" in line and "→ wd:Q515 (city)" in line for line in lines)
+    assert not [request.query for request in server.requests if "AS ?rows" in request.query]
 
 
 def test_a_query_as_its_users_write_it(wikidata, cli):
