@@ -18,7 +18,7 @@ import pyoxigraph as ox
 
 from triplescope.grounding.files import parser_process
 from triplescope.grounding.files.documents import Document
-from triplescope.grounding.files.parser_process import Declared, Piece, write_quads
+from triplescope.grounding.files.parser_process import Declared, Piece, declared_by, write_quads
 from triplescope.grounding.files.streams import blocks_of, stream_of
 
 PIECE_BYTES = 3_000_000
@@ -176,9 +176,9 @@ class ParserPool:
                 chain([first], islice(parser, size)), file := next(self._files), ox.RdfFormat.N_QUADS
             )
             size, self._has_begun = _QUADS_A_FILE, True
-            self._on_declared(document, (parser.prefixes, parser.base_iri or document.base_iri))
+            self._on_declared(document, declared_by(parser, document.base_iri))
             yield Parsed(file, number)
-        self._on_declared(document, (parser.prefixes, parser.base_iri or document.base_iri))
+        self._on_declared(document, declared_by(parser, document.base_iri))
 
 
 def _cut(text: bytes) -> tuple[bytes, bytes]:

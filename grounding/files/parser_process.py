@@ -13,6 +13,10 @@ Declared = tuple[dict[str, str], str]
 """The prefixes and the base IRI that hold at the end of a piece."""
 
 
+def declared_by(parser: ox.QuadParser, base: str) -> Declared:
+    return parser.prefixes, parser.base_iri or base
+
+
 def write_quads(pieces: list[Piece], file: Path, renames: bool) -> list[Declared]:
     """`renames` gives each piece blank nodes of its own."""
     declared = []
@@ -21,7 +25,7 @@ def write_quads(pieces: list[Piece], file: Path, renames: bool) -> list[Declared
             syntax = ox.RdfFormat.from_media_type(media_type)
             parser = ox.parse(text, syntax, base_iri=base, rename_blank_nodes=renames)
             ox.serialize(parser, out, ox.RdfFormat.N_QUADS)
-            declared.append((parser.prefixes, parser.base_iri or base))
+            declared.append(declared_by(parser, base))
     return declared
 
 

@@ -18,7 +18,7 @@ from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_b
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
 from triplescope.grounding.files.parser_pool import Parsed, ParserPool
-from triplescope.grounding.files.parser_process import Declared
+from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
 from triplescope.grounding.model.reading import BadTerm, Files, Skipped
@@ -204,7 +204,7 @@ class Reader:
         parser = self._parser = document.parse(text)
         quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
         yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
-        self._note_declared(document, (parser.prefixes, parser.base_iri or document.base_iri))
+        self._note_declared(document, declared_by(parser, document.base_iri))
 
     def _note_declared(self, document: Document, declared: Declared) -> None:
         self._declared[id(document)] = declared
