@@ -14,7 +14,7 @@ from rich.cells import cell_len
 
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation import changes
-from triplescope.agent.evaluation import report as wording
+from triplescope.agent.evaluation import tables as wording
 from triplescope.agent.evaluation.changes import Change
 from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.report import SCORES, Report, report_of

@@ -18,7 +18,7 @@ from triplescope.agent.evaluation.batch import Batch, ConfiguredAgent, Emit, Pro
 from triplescope.agent.evaluation.conditions import DEFAULT, NO_TOOLS, Condition
 from triplescope.agent.evaluation.grades import Judge, has_reference
 from triplescope.agent.evaluation.questions import Predictions
-from triplescope.agent.evaluation.report import require_scipy
+from triplescope.agent.evaluation.significance import require_scipy
 from triplescope.agent.evaluation.store import (
     FILE,
     FORMAT,

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from triplescope.agent.evaluation import scores
 from triplescope.agent.evaluation.grades import cause_of_rows
-from triplescope.agent.evaluation.report import paired_test
+from triplescope.agent.evaluation.significance import paired_test
 from triplescope.agent.evaluation.store import Gold, Question
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term, iri, literal

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from triplescope.agent.evaluation import report as wording
+from triplescope.agent.evaluation import tables as wording
 from triplescope.agent.evaluation.grades import CAUSES, CORRECT, UNSCORED
 from triplescope.agent.evaluation.report import Figures
 from triplescope.agent.evaluation.store import CRITERIA, Trial

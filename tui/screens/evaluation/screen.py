@@ -13,7 +13,7 @@ from textual.content import Content
 from textual.screen import Screen
 
 from triplescope.agent.evaluation.grades import CAUSES
-from triplescope.agent.evaluation.report import unscored
+from triplescope.agent.evaluation.tables import unscored
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.tui.bars import status_row
 from triplescope.tui.keys import ACTIONS
