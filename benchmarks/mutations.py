@@ -21,7 +21,7 @@ class Mutator:
         query = self._parsed.query
         self._nodes = list(dict.fromkeys(query.walk())) if query else []
         self._scopes = scopes_of(query) if query else []
-        self._links = [link for scope in self._scopes for link in scope.own if link.predicate.iri]
+        self._links = [link for scope in self._scopes for link in scope.local_links if link.predicate.iri]
         self._plain = [link for link in self._links if link.predicate.iri != RDF_TYPE]
         self._classes = [
             link.object for link in self._links if link.predicate.iri == RDF_TYPE and link.object.iri
@@ -108,8 +108,8 @@ class Mutator:
         """Hung on another variable, or swapped for its namesake on another class."""
         kinds = Kinds(self._graph.summary)
         for scope in self._scopes:
-            subjects = {key_of(link.subject) for link in scope.own if link.subject.op == "var"}
-            for link in (link for link in scope.own if link in self._plain):
+            subjects = {key_of(link.subject) for link in scope.local_links if link.subject.op == "var"}
+            for link in (link for link in scope.local_links if link in self._plain):
                 if link.subject.op == "var" and ";" not in self._parsed.text_of(link.triple):
                     yield from (
                         self._with(link.subject, key) for key in sorted(subjects - {key_of(link.object)})

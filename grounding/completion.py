@@ -154,7 +154,7 @@ class Completer:
         demands = []
         for parsed in (self._before, self._whole):
             for scope in scopes_of(parsed.query) if parsed.query and node else ():
-                demands += self._kinds.demands(scope.own, {})[key_of(node)] if node else []
+                demands += self._kinds.demands(scope.local_links, {})[key_of(node)] if node else []
         return best_kinds(demands)[0]
 
     def _terms(self) -> Iterator[Option]:
@@ -215,7 +215,9 @@ def problems_in(text: str, summary: Summary, prefixes: Prefixes) -> list[Problem
         summary.finished and not summary.notes and all(entry.basis == "exact" for entry in summary.properties)
     )
     for link in (
-        (link for scope in scopes_of(parsed.query) for link in scope.own) if is_whole and properties else ()
+        (link for scope in scopes_of(parsed.query) for link in scope.local_links)
+        if is_whole and properties
+        else ()
     ):
         checks = [(link.predicate, properties, "property")]
         checks += [(link.object, classes, "class")] if link.predicate.iri in summary.typing else []

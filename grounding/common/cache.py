@@ -32,7 +32,7 @@ def read_cached(file: Path, kind: type[T]) -> T | None:
 
 
 def write_cached(file: Path, value: object) -> None:
-    """A cache that cannot be written only costs time."""
+    """Writes a value as JSON. A failure is ignored, as a missing cache only costs time."""
     with suppress(OSError):
         write_atomically(file, msgspec.json.encode(value))
 
@@ -93,8 +93,10 @@ def walk(folder: str) -> list[tuple[str, str]]:
             state = Path(path).stat()
             if stat.S_ISDIR(state.st_mode):
                 first = visited.setdefault((state.st_dev, state.st_ino), path)
-                found += [] if first == path else [(path, f"the same folder as {first}")]
-                for entry in list(os.scandir(path)) if first == path else ():
+                if first != path:
+                    found.append((path, f"the same folder as {first}"))
+                    continue
+                for entry in list(os.scandir(path)):
                     if is_hidden(entry.name):
                         found.append((entry.path, "hidden"))
                     else:
@@ -130,6 +132,6 @@ def _state(file: str) -> tuple[int, ...]:
 
 
 def code_fingerprint() -> int:
-    """Differs after an upgrade, which may compute other things or store them otherwise."""
+    """A number that changes with the installed code, so that an upgrade does not reuse old caches."""
     package = str(Path(__file__).parent.parent)
     return sum(sum(_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62

@@ -11,6 +11,8 @@ from typing import IO, Any
 from triplescope.grounding.common.errors import BadInput
 
 MAX_BYTES = 20_000_000
+SPARE_BYTES = 500_000_000
+"""The disk space that downloading and unpacking leave free."""
 # As copied from a chat or a README.
 _FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)
 _CONTAINERS = {
@@ -64,7 +66,7 @@ def lock_file(
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES, legacy_encoding: str = "") -> str:
-    """With "\\n" for every line ending. `legacy_encoding` is used if the file is not Unicode."""
+    """A text file's content, with "\\n" line endings. `legacy_encoding` is used if it is not Unicode."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)

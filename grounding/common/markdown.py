@@ -22,5 +22,5 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
-    """Of cells that are escaped already."""
+    """A Markdown table. The cells must be escaped already."""
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows))

@@ -38,7 +38,7 @@ def swaps(text: str) -> list[str]:
 
 
 def similarity(text: str, name: str, *, every_word: bool = True) -> float:
-    """From 0 to 1; only the same letters in the same order give 1."""
+    """How well `name` matches the typed `text`, from 0 to 1. Only the same letters in order give 1."""
     readings, swapped = _typed(text)
     present = words(name)
     if not readings[0] or not present:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from typing import Literal
 from urllib.parse import unquote
 
@@ -35,6 +36,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    """The first few names and the number of the rest: "a, b and 3 more"."""
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def duration(seconds: float) -> str:
     return f"{max(seconds * 1000, 1):.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
@@ -56,7 +62,7 @@ _HEX = re.compile(r"(?=.*\d)[0-9a-fA-F]{8}")
 
 
 def is_opaque(iri: str) -> bool:
-    """Whether its name is a code, such as P102 or IAO_0100001, in which no letter is a slip of the pen."""
+    """Whether an IRI's local name is a code, such as P102 or IAO_0100001, rather than words."""
     name = local_name(iri)
     return bool(_HEX.search(name) or (re.search(r"\d", name) and not re.search(r"[a-z]{3}", name)))
 

@@ -44,7 +44,7 @@ def read(path: Path, version: int) -> dict[str, Any]:
 def require_known(
     keys: Iterable[str], known: Collection[str], where: str, *, allows_others: bool = False
 ) -> None:
-    """TOML tells `Name` from `name`, so a key in the wrong case would be passed over without a word."""
+    """Raises for a key in the wrong case and, unless `allows_others`, for any unknown key."""
     for key in keys:
         if key not in known and plain_key(key) in known:
             raise BadInput(f"In {where}, write the key “{key}” as {plain_key(key)}.")

@@ -36,10 +36,7 @@ def require_url(text: str, what: str) -> str:
 
 def redacted(url: str) -> str:
     parts = urlsplit(url)
-    query = "&".join(
-        f"{name}={value if name in _PUBLIC_PARAMETERS else MASK}" if value else MASK
-        for name, value in parse_qsl(parts.query, keep_blank_values=True)
-    )
+    query = _masked(parse_qsl(parts.query, keep_blank_values=True))
     return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, query, ""))
 
 
@@ -51,8 +48,7 @@ def without_userinfo(url: str) -> str:
 def without_secrets(message: str, url: str, *more_secrets: str) -> str:
     """`message` without the secrets of `url`, which servers like to echo in their errors."""
     parts = urlsplit(url)
-    pairs = (pair.partition("=") for pair in parts.query.split("&"))
-    secrets = [value or name for name, _, value in pairs if name not in _PUBLIC_PARAMETERS]
+    secrets = [value or name for name, value in _parameters(parts.query) if name not in _PUBLIC_PARAMETERS]
     secrets += [parts.password or parts.username or "", *more_secrets]
     for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
@@ -65,14 +61,18 @@ def query_without_secrets(text: str) -> str:
     if "<" not in text:
         return text
     text = _TOKEN_IN_SERVICE.sub(rf"\1{MASK}", _PASSWORD_IN_IRI.sub(rf"\1{MASK}", text))
-    return _SERVICE_PARAMETERS.sub(lambda found: found[1] + _masked(found[2]), text)
+    return _SERVICE_PARAMETERS.sub(lambda found: found[1] + _masked(_parameters(found[2])), text)
 
 
-def _masked(parameters: str) -> str:
-    pairs = (pair.partition("=") for pair in parameters.split("&"))
+def _parameters(query: str) -> list[tuple[str, str]]:
+    """The names and values in a URL's query, still percent-encoded."""
+    return [pair.partition("=")[::2] for pair in query.split("&")]
+
+
+def _masked(parameters: list[tuple[str, str]]) -> str:
     return "&".join(
         f"{name}={value if name in _PUBLIC_PARAMETERS else MASK}" if value else MASK
-        for name, _, value in pairs
+        for name, value in parameters
     )
 
 

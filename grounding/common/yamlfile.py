@@ -21,7 +21,7 @@ from triplescope.grounding.common.text import one_line
 
 MAX_DEPTH = 60
 MAX_VALUES = 1_000_000
-"""With every alias expanded."""
+"""The most values in a document, with every alias expanded."""
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9_]*)?(\.[0-9]*([eE][-+]?[0-9]+)?)?")
 _YAML_1_1 = VersionedResolver(version=(1, 1))
@@ -33,7 +33,7 @@ class _Constructor(SafeConstructor):
     repeated: dict[int, str]
 
     def flatten_mapping(self, node: Any) -> Any:
-        """ruamel's own check passes over a mapping that merges another, so keys are compared before that."""
+        """Notes repeated keys before mappings are merged, where ruamel's own check misses them."""
         seen = set()
         for key, _ in node.value if node.merge is None else ():
             if isinstance(key, yaml.ScalarNode):
@@ -99,7 +99,7 @@ def parse(text: str, name: str, on_remark: Callable[[str], None] | None = None) 
 
 
 def _check_size(text: str, name: str, pure: bool) -> None:
-    """On the events, as building a deep document overflows libyaml's stack."""
+    """Checks depth and size on the parser's events: building a deep document overflows libyaml's stack."""
     anchored: dict[str, tuple[int, int]] = {}
     unclosed: list[tuple[str, int]] = []
     heights = [0]

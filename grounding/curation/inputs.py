@@ -21,11 +21,11 @@ _Triple = tuple[Term, ...]
 class Sample(NamedTuple):
     triples: list[_Triple]
     nodes: set[str]
-    """Those whose own triples, and their neighbours', are all there."""
+    """The nodes whose triples, and whose neighbours' triples, were all fetched."""
 
 
 async def whole(endpoint: EngineSource, env: Environment) -> list[_Triple] | str:
-    """Every triple; or else why not."""
+    """Fetches every triple of an endpoint, or returns the reason why it cannot."""
     most = env.limits.fetched_rows
     env.on_progress(Progress("fetching"))
     try:
@@ -68,9 +68,11 @@ async def sample(endpoint: EngineSource, patterns: Sequence[str], env: Environme
             triple = tuple(_scoped(t, number) for t in (row.get("s", row["node"]), row["p"], row["o"]))
             here[triple[0]].append(triple)
         # Each node's triples come from one reply, or its blank values would be there twice.
-        described |= {node: own for node, own in here.items() if node in asked or node not in described}
+        described |= {
+            node: triples for node, triples in here.items() if node in asked or node not in described
+        }
         complete |= {node.value for node in asked}
-    return Sample([triple for own in described.values() for triple in own], complete)
+    return Sample([triple for triples in described.values() for triple in triples], complete)
 
 
 async def saved(endpoint: EngineSource, triples: Iterable[_Triple], file: Path) -> Input:

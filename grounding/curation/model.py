@@ -14,7 +14,7 @@ Severity = Literal["error", "warning", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
 MAX_EXAMPLES = 20
 KEPT_IN_GROUP = 500
-"""Of each finding, shape or kind of change, in a session and on screen."""
+"""The most rows kept for each finding, shape or kind of change, in a session and on screen."""
 
 
 class _Report(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,11 +38,11 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     value: Term | None = None
     note: str = ""
     other: Term | None = None
-    """What `note` leads up to, such as the twin of a duplicate."""
+    """The term that `note` refers to, such as the other resource of a duplicate."""
     owner: str = ""
     """For a blank subject, the nearest IRI that leads to it."""
     fix: Literal["", "value", "property", "inverse", "remove"] = ""
-    """Put `other` in that place; or add the triple the other way round, by `other`; or remove the triple."""
+    """`value` and `property` put `other` in that place, `inverse` adds the reverse link, `remove` deletes."""
 
 
 class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -52,7 +52,7 @@ class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
     severity: Severity
     message: str
     count: int
-    """Of offending subjects."""
+    """The number of offending subjects."""
     basis: Basis
     examples: list[str]
     why: str
@@ -70,7 +70,7 @@ class Audit(_Report, frozen=True):
     known: int = 0
     """Offenders that are left out as the baseline has them."""
     fingerprints: dict[str, list[str]] = {}
-    """Of every offender, by its finding's code. A later audit takes them as its baseline."""
+    """Every offender's fingerprint, by finding code. A later audit takes them as its baseline."""
     has_graphs: bool = False
 
     def fails(self, level: Severity) -> bool:
@@ -110,9 +110,9 @@ class Validation(_Report, frozen=True):
     conforms: bool
     results: list[Violation]
     shapes: str
-    """Where they came from."""
+    """The name of the file or source that the shapes came from."""
     counts: dict[str, int] = {}
-    """Of results, by shape."""
+    """The number of results for each shape."""
     turtle: str = ""
     """The W3C validation report, if it was asked for."""
 
@@ -141,12 +141,12 @@ class EntityChange(msgspec.Struct, frozen=True, omit_defaults=True):
     label: str
     change: Literal["added", "removed", "changed"]
     kinds: list[ChangeKind]
-    """The weightiest first."""
+    """The most important first."""
     classes: list[str] = []
-    """Of one that was added or removed."""
+    """The entity's classes, if it was added or removed."""
     differences: list[Difference] = []
     omitted: int = 0
-    """Differences past the limit."""
+    """The number of differences that were left out, past the limit."""
 
 
 class TermCount(msgspec.Struct, frozen=True):
@@ -158,17 +158,17 @@ class TermCount(msgspec.Struct, frozen=True):
 
 
 class GraphDiff(_Report, frozen=True):
-    """`source` is the new version."""
+    """The differences between two versions of a graph. `old` and `source` name the old and the new one."""
 
     old: str
     added: int
     removed: int
-    """Triples."""
+    """The numbers of triples that were added and removed."""
     entities: list[EntityChange] = []
     classes: list[TermCount] = []
     properties: list[TermCount] = []
     counts: dict[ChangeKind, int] = {}
-    """Of entities. One that changed in several ways counts under each."""
+    """The number of entities for each kind of change. One entity can count under several."""
     patch: str = ""
     """The RDF Patch, if it was asked for."""
 

@@ -70,7 +70,7 @@ class Sheet(NamedTuple):
     prefixes: Prefixes
 
     def name(self, term: Term, limit: int = _MAX_VALUE) -> str:
-        """A term for reading. A text is in quotes, so that its spaces show."""
+        """A term as the reader sees it. Text is quoted, so that its spaces show."""
         if term.is_iri:
             label = self.report.labels.get(term.value) or KNOWN_LABELS.get(term.value, "")
             return one_line(label.strip() or self.prefixes.shorten(term.value), max(limit, 300))
@@ -81,11 +81,8 @@ class Sheet(NamedTuple):
             text = f"{text[: limit * 3 // 4]}…{text[-limit // 4 :]}"
         if term.datatype in (*NUMERIC_TYPES, XSD_BOOLEAN) and re.fullmatch(r"[\w.+-]+", text):
             return text
-        suffix = (
-            f"@{term.language}"
-            if term.language
-            else f"^^{self.prefixes.shorten(term.datatype)}" * bool(term.datatype)
-        )
+        datatype = f"^^{self.prefixes.shorten(term.datatype)}" if term.datatype else ""
+        suffix = f"@{term.language}" if term.language else datatype
         return one_line(f'"{text}"{suffix}', limit + 100)
 
     def words(self, cell: Cell, limit: int = _MAX_VALUE) -> str:
@@ -94,7 +91,7 @@ class Sheet(NamedTuple):
         )
 
     def identified(self, cell: Cell) -> Cell:
-        """With the IRI beside a label, as labels are not unique."""
+        """The cell with its first term's IRI added after the label, as labels are not unique."""
         first = cell[0] if cell else ""
         if (
             isinstance(first, Term)
@@ -132,7 +129,7 @@ def headline_of(report: Report) -> str:
 
 
 def by_subject(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    return (list(own) for _, own in groupby(entries, lambda entry: entry.subject))
+    return (list(rows) for _, rows in groupby(entries, lambda entry: entry.subject))
 
 
 def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
@@ -140,15 +137,16 @@ def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
     yield f"{sheet.title}: {sheet.headline}"
     yield from (one_line(text, 1_000) for text in sheet.report.gaps)
     for group in sheet.groups:
-        yield from ("", f"{group.tag}: " * bool(group.tag) + sheet.words(group.title))
+        yield ""
+        yield f"{group.tag}: {sheet.words(group.title)}" if group.tag else sheet.words(group.title)
         yield from (f"  {one_line(note, 400)}" for note in group.notes)
         shown = group.entries[:most] if group.tag != "dismissed" else []
-        for own in by_subject(shown):
-            subject = f"  - {sheet.words(sheet.identified(own[0].subject))}"
-            if len(own) == 1:
-                yield f"{subject}  {sheet.words(own[0].line)}".rstrip()
+        for rows in by_subject(shown):
+            subject = f"  - {sheet.words(sheet.identified(rows[0].subject))}"
+            if len(rows) == 1:
+                yield f"{subject}  {sheet.words(rows[0].line)}".rstrip()
             else:
-                yield from (subject, *(f"      {sheet.words(entry.line)}" for entry in own))
+                yield from (subject, *(f"      {sheet.words(entry.line)}" for entry in rows))
         if shown and (more := len(group.entries) - len(shown) + group.omitted):
             yield f"  and {more:,} more"
 
@@ -175,8 +173,11 @@ def _audit_headline(audit: Audit) -> str:
     counts = (sum(found.severity == level for found in audit.findings) for level in SEVERITIES)
     said = ", ".join(counted(n, level) for n, level in zip(counts, SEVERITIES, strict=True) if n)
     said = said or ("nothing new" if audit.known else "no findings")
-    said += f"; {len(audit.dismissed):,} dismissed" * bool(audit.dismissed)
-    return said + f"; {counted(audit.known, 'case')} in the baseline" * bool(audit.known)
+    if audit.dismissed:
+        said += f"; {len(audit.dismissed):,} dismissed"
+    if audit.known:
+        said += f"; {counted(audit.known, 'case')} in the baseline"
+    return said
 
 
 def _of_finding(found: AuditFinding) -> Group:
@@ -190,9 +191,8 @@ def _of_finding(found: AuditFinding) -> Group:
 
     fixable = fixes.count(found)
     notes = [f"Dismissed: {found.reason}" if found.reason else found.why]
-    notes += [f"{counted(fixable, 'case has', 'cases have')} a mechanical fix."] * bool(
-        fixable and not found.reason
-    )
+    if fixable and not found.reason:
+        notes.append(f"{counted(fixable, 'case has', 'cases have')} a mechanical fix.")
     title = [found.message, f" [{found.code}]"]
     tag = "dismissed" if found.reason else found.severity
     return Group(found.code, tag, title, list(map(entry, found.offenders)), found.omitted, notes, found.query)
@@ -234,13 +234,13 @@ def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
     for result in report.results:
         by_shape[result.shape].append(result)
     for shape, count in report.counts.items():
-        own = by_shape[shape]
-        severities = {result.severity for result in own}
+        results = by_shape[shape]
+        severities = {result.severity for result in results}
         tag = (
             "hint" if severities == {"Info"} else "warning" if severities <= {"Info", "Warning"} else "error"
         )
         title = [iri(shape) if shape else "Shapes with no IRI", f": {counted(count, 'result')}"]
-        yield Group(shape, tag, title, list(map(entry, own)), count - len(own))
+        yield Group(shape, tag, title, list(map(entry, results)), count - len(results))
 
 
 # A comparison
@@ -257,14 +257,10 @@ def _diff_headline(diff: GraphDiff) -> str:
 
 def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
     def entry(one: TermCount) -> Entry:
-        line = f"{one.old:,} → {one.new:,} {noun} ({one.new - one.old:+,})"
-        line = (
-            line
-            if one.old and one.new
-            else f"new, with {one.new:,}"
-            if one.new
-            else f"gone; it had {one.old:,}"
-        )
+        if one.old and one.new:
+            line = f"{one.old:,} → {one.new:,} {noun} ({one.new - one.old:+,})"
+        else:
+            line = f"new, with {one.new:,}" if one.new else f"gone; it had {one.old:,}"
         pattern = f"?s a <{one.iri}>" if noun == "instances" else f"?s <{one.iri}> ?value"
         query = f"SELECT * WHERE {{\n  {pattern} .\n}}" if one.new and is_writable_iri(one.iri) else ""
         return Entry([iri(one.iri)], ([noun], [str(one.old)], [str(one.new)]), [line], query)
@@ -278,20 +274,23 @@ def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
 
 
 def _of_changes(kind: ChangeKind, diff: GraphDiff) -> Group:
-    own = [one for one in diff.entities if kind in one.kinds and (kind != "value" or len(one.kinds) == 1)]
+    entities = [
+        one for one in diff.entities if kind in one.kinds and (kind != "value" or len(one.kinds) == 1)
+    ]
     total = diff.counts.get(kind, 0)
-    entries = [entry for one in own for entry in _entries(one, kind)]
-    return Group(kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(own))
+    entries = [entry for one in entities for entry in _entries(one, kind)]
+    return Group(kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(entities))
 
 
 def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
-    """An entity's lesser changes stand with its weightiest."""
+    """The rows for one entity under one kind of change. Value changes go under its first kind."""
     blank: list[Part] = [Term("bnode", entity.iri[2:])]
-    blank += [f" {entity.label}"] if entity.label else []
+    if entity.label:
+        blank.append(f" {entity.label}")
     subject: Cell = blank if entity.iri.startswith("_:") else [iri(entity.iri)]
     if not entity.differences:
         classes = _spaced(*([iri(name)] for name in entity.classes), separator=", ")
-        cells = (["a"] * bool(classes), *(([], classes) if entity.change == "added" else (classes, [])))
+        cells = (["a"] if classes else [], *(([], classes) if entity.change == "added" else (classes, [])))
         yield Entry(subject, cells, _spaced(cells[0], classes))
     is_first = kind == entity.kinds[0]
     for one in entity.differences:
@@ -300,13 +299,10 @@ def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
         link: list[Part] = [iri(one.property)] if one.property else []
         if one.graph:
             link += [" in ", iri(one.graph)]
-        change = (
-            [*one.old, " → ", *one.new]
-            if one.old and one.new
-            else ["− ", *one.old]
-            if one.old
-            else ["+ ", *one.new]
-        )
+        if one.old and one.new:
+            change = [*one.old, " → ", *one.new]
+        else:
+            change = ["− ", *one.old] if one.old else ["+ ", *one.new]
         yield Entry(subject, (link, one.old, one.new), _spaced(link, change))
     if entity.omitted and is_first:
         more = [f"and {counted(entity.omitted, 'more change')}"]

@@ -29,7 +29,7 @@ def serve(kind: type[T], work: Callable[[T, Child, Path], msgspec.Struct]) -> No
 def best_labels(
     triples: Iterable[tuple[str, str, Term]], naming: Sequence[str], languages: Languages
 ) -> dict[str, str]:
-    """`naming` holds the triples' properties, best first."""
+    """One label for each subject, by language and then by the order of the properties in `naming`."""
     rank = {iri: place for place, iri in enumerate(naming)}
     ranked = sorted(
         ((languages.order(text.language, rank[p]), text.value, s) for s, p, text in triples), reverse=True

@@ -32,7 +32,7 @@ def task_folder() -> Iterator[Path]:
 
 
 async def run_task(module: str, task: msgspec.Struct, reply: type[T], folder: Path, env: Environment) -> T:
-    """`module` is the worker's, within this package."""
+    """Runs a task in a new process and returns its reply. `module` is the worker, within this package."""
     (folder / TASK_FILE).write_bytes(msgspec.msgpack.encode(task))
     job = Job([], "", str(folder), str((env.cache or folder) / "linked"), env.limits.memory_mb)
     worker = Worker(module, package=str(__package__))

@@ -41,14 +41,14 @@ class Operand(NamedTuple):
 class Cause(NamedTuple):
     text: str
     fixes: Sequence[_Cure] = ()
-    """Each with its cost."""
+    """The possible fixes, as (edits, cost)."""
     is_usual: bool = False
     """Queries often count on this error to leave out rows, so it is a fault only if no row escapes it."""
     code: str = "expression-error"
 
 
 def family_of(term: Term | None) -> str:
-    """The same for two values that can be compared."""
+    """A term's kind, which is equal for two terms that SPARQL can compare."""
     if term is None or term.kind != "literal":
         return term.kind if term else ""
     if not term.datatype:
@@ -64,7 +64,7 @@ def _described(context: QueryContext, operand: Operand) -> str:
 
 
 def _wrapped(context: QueryContext, operand: Operand, form: str) -> list[Edit]:
-    """`form` has {} for the operand, and may name datatypes as xsd:…"""
+    """Edits that put the operand into `form`, such as "xsd:decimal(STR({}))"."""
     form = re.sub(r"xsd:(\w+)", lambda found: context.write(XSD + found[1]), form)
     before, _, after = form.partition("{}")
     return context.replacing(operand.node, before + context.parsed.text_of(operand.node) + after)
@@ -80,7 +80,7 @@ def _as_number(context: QueryContext, operand: Operand) -> list[Edit]:
 
 
 def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> Cause:
-    """`node` is an error, though each of its operands has a value."""
+    """Explains why `node` is an error although each of its operands has a value."""
     if node.op in _ON_TEXT:
         return _on_text(context, node, operands)
     for operand in operands:

@@ -49,14 +49,16 @@ _RANKS = {"error": 0, "warning": 1, "hint": 2}
 
 @dataclass
 class Candidate:
+    """A version of the query with some fixes applied."""
+
     context: QueryContext
     applied: list[tuple[Diagnostic, Fix]] = field(default_factory=list)
-    """With each fault's offset in the original text."""
+    """The fixes so far. Each diagnostic's offset is in the original text."""
     left: list[Diagnostic] = field(default_factory=list)
-    """Likewise; those that have no remedy."""
+    """The faults that remain, with offsets in the original text."""
     result: Result | None = None
     has_rival: bool = False
-    """Other fixes that are just as certain give other rows."""
+    """Whether other fixes, just as certain, give different rows."""
 
     @property
     def cost(self) -> float:
@@ -90,7 +92,7 @@ class Candidate:
 
 
 async def run_rules(context: QueryContext, *, with_data: bool) -> list[Diagnostic]:
-    """Up to and including the first that has a remedy."""
+    """Runs the rules in order, and stops at the first diagnostic that has a fix."""
     if diagnostic := check_syntax(context):
         return [diagnostic]
     diagnostics: list[Diagnostic] = []
@@ -103,7 +105,7 @@ async def run_rules(context: QueryContext, *, with_data: bool) -> list[Diagnosti
 
 
 async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate:
-    """One that finds something; or else the furthest that certain remedies alone lead."""
+    """The cheapest repair that finds rows; failing that, the one with the most certain fixes."""
     order = count()
     waiting = [(0.0, next(order), fallback := Candidate(context))]
     seen = {context.text}
@@ -332,7 +334,7 @@ class _DiagnosisBuilder:
         return replace(diagnosis, trail=steps)
 
     async def _in_other_source(self) -> Diagnosis | None:
-        """A term that another source has as it is written is no slip, so this comes before any repair."""
+        """Looks for the query's unknown terms in the catalog's other sources, before trying repairs."""
         unknown = (
             [] if self._context.parsed.errors else [node for _, node, _, _ in unknown_terms(self._context)]
         )

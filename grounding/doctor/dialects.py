@@ -7,15 +7,14 @@ from triplescope.grounding.doctor.model import Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import is_writable_iri, quoted
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
-from triplescope.grounding.sparql.parser import FUNCTIONS
+from triplescope.grounding.sparql.parser import FUNCTIONS, MODIFIERS
 from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Select, edited
 
 _FENCED = re.compile(r"(?ms)^[ \t]*```\w*[ \t]*\n(.*?)(?:^[ \t]*```|\Z)")
 _START = re.compile(r"(?m)^[ \t]*(?:PREFIX|BASE|SELECT|ASK|CONSTRUCT|DESCRIBE)\b")
-_MODIFIERS = ("GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET")
 _KEYWORDS = frozenset(
     {
-        *(*_MODIFIERS, *AGGREGATES, *FUNCTIONS, "SELECT", "WHERE", "FILTER", "OPTIONAL", "UNION", "MINUS"),
+        *(*MODIFIERS, *AGGREGATES, *FUNCTIONS, "SELECT", "WHERE", "FILTER", "OPTIONAL", "UNION", "MINUS"),
         *("BIND", "VALUES", "GRAPH", "FROM", "BY", "AS", "ASC", "DESC", "DISTINCT", "NOT", "IN", "EXISTS"),
         *("PREFIX", "TRUE", "FALSE", "AND", "OR", "LIKE", "EXCEPT", "INTERSECT"),
     }
@@ -70,7 +69,7 @@ def without_prose(text: str) -> Fix | None:
 
 
 def dialect_fixes(context: QueryContext, tokens: list[Token], place: int) -> Iterator[Fix]:
-    """`place` is that of the token at which the parser stopped."""
+    """Fixes for syntax from other languages. `place` is the index of the token that did not parse."""
     text = context.text
     at = tokens[place].start if place < len(tokens) else len(text)
     read_to = tokens[place - 1].end if place else 0
@@ -161,15 +160,15 @@ def _misplaced(context: QueryContext, tokens: list[Token], place: int) -> Iterat
     text, token, depth = context.text, tokens[place], _depth(tokens[:place])
     braces = [n for n, other in enumerate(tokens) if other.text == "}"]
     earlier, later = [n for n in braces if n < place], [n for n in braces if n > place]
-    if token.keyword in _MODIFIERS and depth > 0 and later and not _depth(tokens):
+    if token.keyword in MODIFIERS and depth > 0 and later and not _depth(tokens):
         brace = tokens[later[0]]
         edits = Edit(token.start, token.start, "} "), Edit(brace.start, brace.end, "")
         yield _fix(f"{token.keyword} goes after the closing brace.", *edits)
-    if token.keyword in _MODIFIERS and earlier:
+    if token.keyword in MODIFIERS and earlier:
         stop = tokens[later[0]].start if later else tokens[-1].end
-        heads = [t for t in tokens[earlier[-1] :] if t.keyword in _MODIFIERS and t.start < stop]
+        heads = [t for t in tokens[earlier[-1] :] if t.keyword in MODIFIERS and t.start < stop]
         ends = [*(head.start for head in heads[1:]), stop]
-        clauses = sorted(zip(heads, ends, strict=True), key=lambda pair: _MODIFIERS.index(pair[0].keyword))
+        clauses = sorted(zip(heads, ends, strict=True), key=lambda pair: MODIFIERS.index(pair[0].keyword))
         ordered = "\n".join(text[head.start : end].strip() for head, end in clauses)
         yield _fix(
             "The order is GROUP BY, HAVING, ORDER BY, LIMIT.", Edit(heads[0].start, stop, ordered + "\n")
@@ -196,8 +195,8 @@ def moved_to_having(
     if not (where and found):
         return []
     start, end = found[0].start + len("FILTER"), found[0].end
-    own = [Edit(e.start - start, e.end - start, e.text) for e in inside if start <= e.start < end]
-    condition = edited(context.text[start:end], own)
+    shifted = [Edit(e.start - start, e.end - start, e.text) for e in inside if start <= e.start < end]
+    condition = edited(context.text[start:end], shifted)
     after = (t for t in code_tokens(context.text) if where.end <= t.start < query.end)
     at = next((t.start for t in after if t.keyword in ("ORDER", "LIMIT", "OFFSET", "VALUES")), query.end)
     dot = re.compile(r"\s*\.?").match(context.text, end)

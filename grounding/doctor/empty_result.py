@@ -16,7 +16,7 @@ MAX_STEPS = 16
 
 
 def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
-    """In the order written, but a filter, cut at its `&&`, comes once all its variables have been bound."""
+    """The query's patterns in written order, with each filter condition after its variables are bound."""
     elements = [*(query.where.args if query.where else ()), *filter(None, [query.values])]
     patterns = [element for element in elements if element.op != "FILTER"]
     conditions, waiting = [], [element.args[0] for element in reversed(elements) if element.op == "FILTER"]
@@ -41,7 +41,7 @@ def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
 
 
 async def trace_rows(context: QueryContext, query: Select) -> list[tuple[Node, TraceStep]]:
-    """It ends at the first part that leaves no row, or where the source could not count."""
+    """Counts the rows after each part of the query, until none is left or the source cannot count."""
     trail: list[tuple[Node, TraceStep]] = []
     parts, so_far = list(_parts(context, query)), ""
     for place, (node, text) in enumerate(parts):
@@ -67,7 +67,7 @@ async def trace_rows(context: QueryContext, query: Select) -> list[tuple[Node, T
 
 
 def offset_of(node: Node) -> int:
-    """A triple shares its span with its statement, so its predicate says better where it is."""
+    """Where to point at a node. For a triple that is its predicate, as its span is the whole statement."""
     return node.args[1].start if node.op == "triple" else node.start
 
 
@@ -114,12 +114,7 @@ async def empty_result_hints(context: QueryContext, dead: Node) -> list[Problem]
                     node.end,
                 )
             )
-    for link in (
-        link
-        for scope in context.scopes
-        for link in scope.own
-        if link.triple is dead and link.step is dead.args[1]
-    ):
+    for link in (link for link in context.links if link.triple is dead and link.step is dead.args[1]):
         is_anchored = (
             "iri" in (link.subject.op, link.object.op) and link.predicate.iri not in context.summary.typing
         )

@@ -35,7 +35,7 @@ def _fault(node: Node, message: str, *fixes: Fix) -> Diagnostic:
 
 
 def _rewritten(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
-    """The store keeps a literal's value, not the way in which it was written."""
+    """Finds tests that depend on how a literal was written, which the store does not keep."""
     sides = [(node.args[0], other) for other in node.args[1:]] if node.op in _EQUALITIES else []
     for call, constant in (pair for both in sides for pair in permutations(both)):
         text = constant.term.value if constant.term else ""
@@ -50,13 +50,10 @@ def _rewritten(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
             message = f"The store keeps language tags in lower case, so LANG never gives “{text[:40]}”."
             edits = context.replacing(constant, quoted(text.lower()))
             yield _fault(constant, message, Fix(_CODE, message, edits, 0.2))
-    value = node.args[2] if node.op == "triple" else node
-    if (
-        value is not node
-        and value.term
-        and value.term.is_number
-        and _NOT_CANONICAL.fullmatch(value.term.value)
-    ):
+    if node.op != "triple":
+        return
+    value = node.args[2]
+    if value.term and value.term.is_number and _NOT_CANONICAL.fullmatch(value.term.value):
         yield _fault(
             value, f"The store matches numbers by value, so {context.quote(value)} finds any form of it."
         )

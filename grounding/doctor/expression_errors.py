@@ -46,7 +46,8 @@ async def check_expressions(context: QueryContext) -> list[Diagnostic]:
         found = await _errors(context, site)
         if not found and site.is_condition and context.prober.found_nothing:
             found = await _never_equal(context, site)
-        diagnostics += [found] if found else []
+        if found:
+            diagnostics.append(found)
     return diagnostics
 
 
@@ -59,7 +60,7 @@ async def _select(
 
 
 async def _tally(context: QueryContext, site: Site, most: int) -> tuple[int, int]:
-    """The rows, and those on which the site has a value."""
+    """The number of rows, and the number on which the site's expression has a value."""
     inner = f"{{ SELECT ?_ok {{ {site.frame.around(f'BIND({site.test(context)} AS ?_ok)')} }} LIMIT {most} }}"
     columns = "(COUNT(*) AS ?_rows) (COUNT(?_ok) AS ?_good)"
     counts = await _select(context, columns, inner, "", _whether(context, site))
@@ -71,7 +72,7 @@ def _whether(context: QueryContext, site: Site) -> str:
 
 
 async def _does_harm(context: QueryContext, site: Site, edits: Sequence[Edit], good: int, most: int) -> bool:
-    """A cure for the rows that fail can break those that did not."""
+    """Whether the edits leave fewer rows with a value than the `good` ones that had one before."""
     changed = QueryContext(edited(context.text, edits), context.prober)
     same = (s for s in sites_of(changed) if (s.kind, s.roots[0].start) == (site.kind, site.roots[0].start))
     return bool(good and (after := next(same, None)) and (await _tally(changed, after, most))[1] < good)
@@ -107,7 +108,7 @@ async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
 
 
 async def _failing_rows(context: QueryContext, site: Site, test: str, what: str) -> list[_Values]:
-    """Some of them, with the value of each part of the expression."""
+    """A sample of the rows on which the expression fails, with the value of each of its parts."""
     nodes = site.nodes()
     computed = [n for n in nodes if not n.term and not (site.kind == "aggregate" and n is site.roots[0])]
     if not 0 < len(computed) <= _MAX_NODES:
@@ -172,7 +173,7 @@ def _unbound(context: QueryContext, site: Site, variable: Node) -> Cause | None:
 
 
 async def _spoils_a_group(context: QueryContext, site: Site, test: str) -> bool:
-    """One error empties a whole group's aggregate. That is no loss where the group has no value at all."""
+    """Whether a group has both values and errors. One error empties that group's aggregate."""
     rows = site.frame.around(test)
     keys = [f"?{key.args[1].name}" for key in site.query.group_by if key.op == "AS"]
     grouping = f"GROUP BY {' '.join(keys)}" if keys else grouping_of(context, site.query)
@@ -187,7 +188,7 @@ def _equalities(site: Site) -> Iterator[tuple[Node, Node, Node]]:
 
 
 async def _never_equal(context: QueryContext, site: Site) -> Diagnostic | None:
-    """Between values of different kinds, `=` is no error. It is just never true."""
+    """Finds an `=` between values of different kinds, which is no error but is never true."""
     equalities = list(_equalities(site))
     if len(equalities) > _MAX_EQUALITIES:
         context.prober.skip(f"the kinds of value in a filter's comparisons after the first {_MAX_EQUALITIES}")

@@ -32,7 +32,7 @@ class Site:
     """One expression, or all the conditions of a group: an error counts only if none of them is false."""
     frame: Frame
     aggregates: dict[Node, str] = field(default_factory=dict)
-    """The variables that stand for them, where the rows are groups."""
+    """The variable that stands for each aggregate, where the rows are groups."""
     group: Node | None = None
 
     @property
@@ -84,7 +84,7 @@ def _written(context: QueryContext, elements: Iterable[Node]) -> str:
 def _in_group(
     context: QueryContext, query: Select, group: Node, frame: Frame, of_filters: Frame
 ) -> Iterator[Site]:
-    """The filters of an OPTIONAL also see the patterns before it, so they have a frame of their own."""
+    """The sites in a group. Its filters get the frame `of_filters`: in an OPTIONAL they see more."""
     patterns = [element for element in group.args if element.op != "FILTER"]
     conditions = [element.args[0] for element in group.args if element.op == "FILTER"]
     for place, element in enumerate(patterns):

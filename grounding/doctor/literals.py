@@ -33,7 +33,7 @@ def property_of(context: QueryContext, scope: Scope, variable: Node) -> str:
     """The property whose literals the variable stands for, if there is one."""
     near = [
         *scope.links,
-        *(link for other in context.scopes if other.query is scope.query for link in other.own),
+        *(link for other in context.scopes if other.query is scope.query for link in other.local_links),
     ]
     source = _definition(context, scope, variable)
     key = key_of(source if source.op == "var" else variable)
@@ -51,19 +51,19 @@ def _holds_literals(context: QueryContext, iri: str) -> bool:
 
 
 class Sought(NamedTuple):
-    """A literal that must be there."""
+    """A literal that the query needs the graph to hold."""
 
     node: Node
     predicate: str
     by_value: bool
     scope: Scope
     holder: Node
-    """What stands for it in the patterns: itself, or the variable that is compared with it."""
+    """The node in the patterns: the literal itself, or the variable that is compared with it."""
 
 
 def values_sought(context: QueryContext) -> Iterator[Sought]:
     for scope in context.scopes:
-        for link in scope.own:
+        for link in scope.local_links:
             if link.object.op == "literal" and _holds_literals(context, link.predicate.iri):
                 yield Sought(link.object, link.predicate.iri, False, scope, link.object)
         for variable, op, constant in scope.comparisons:
@@ -110,7 +110,7 @@ def _among_the_rest(sought: Sought) -> str:
 
 
 async def _stored_otherwise(context: QueryContext, sought: Sought, term: Term) -> Fix | None:
-    """A graph may write one value in two ways, so a form that it has can still be wrong for these things."""
+    """A fix for a literal that matches nothing as written, but is stored in another form."""
     node, predicate = sought.node, sought.predicate
     prober, written = context.prober, _as_written(node, term)
     places = [f"?s {iri_ref(predicate)} ?_v", _among_the_rest(sought) if prober.found_nothing else ""]
@@ -162,7 +162,7 @@ def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
 
 
 def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
-    """`<` and `>` between different datatypes are errors, which silently drop the row."""
+    """Finds `<` and `>` between different datatypes, which are errors and silently drop the row."""
     for variable, op, constant in scope.comparisons:
         predicate, term = property_of(context, scope, variable), constant.term
         datatypes = context.kinds.datatypes.get(predicate)
@@ -194,8 +194,8 @@ def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
 
 
 def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
-    """A count or a sum is a number, whatever the data holds."""
-    for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+    """Finds a count, a sum or other arithmetic that is compared with a number in quotes."""
+    for node in scope.expression_nodes:
         for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
             source, term = _definition(context, scope, side), constant.term
             is_number = source.op in _NUMERIC or (source.op == "call" and source.args[0].iri in NUMERIC_TYPES)
@@ -207,7 +207,7 @@ def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
 
 
 def _sums(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
-    for node in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+    for node in scope.expression_nodes:
         for variable in node.args if node.op in ("SUM", "AVG", "+", "-", "*", "/") else ():
             predicate = property_of(context, scope, variable) if variable.op == "var" else ""
             if (datatypes := context.kinds.datatypes.get(predicate)) and datatypes.keys() <= _TEXT_TYPES:
@@ -225,9 +225,9 @@ def _cast(context: QueryContext, variable: Node, name: str) -> Fix:
 
 
 async def _searches(context: QueryContext, scope: Scope) -> list[Diagnostic]:
-    """A text search that finds nothing as written, but does in any case."""
+    """Finds text searches that match nothing as written, but would if they ignored case."""
     diagnostics = []
-    for call in (node for expression in scope.expressions for node in expression.walk(skip=["group"])):
+    for call in scope.expression_nodes:
         if call.op not in _SEARCHES or len(call.args) != 2 or not (sought := call.args[1].term):
             continue
         variables = [node for node in call.args[0].walk() if node.op == "var"]

@@ -55,7 +55,8 @@ def cross_products(context: QueryContext) -> Iterator[Problem]:
         for element in query.where.args if query.where else ():
             names = {key_of(node) for node in element.walk() if node.op in ("var", "blank")}
             # Facts about one named thing belong together, as they would if a variable stood for it.
-            names |= {key_of(element.args[0])} if names and element.op == "triple" else set()
+            if names and element.op == "triple":
+                names.add(key_of(element.args[0]))
             touched = [island for island in islands if island[0] & names]
             members = [*(node for _, nodes in touched for node in nodes), element]
             islands = [
@@ -80,7 +81,7 @@ def cross_products(context: QueryContext) -> Iterator[Problem]:
 
 
 async def inflated_counts(context: QueryContext) -> list[Problem]:
-    """A join that repeats what is counted or summed. Whether that is meant, only the writer knows."""
+    """Warns where a join repeats the rows that are counted or summed."""
     problems = []
     checked = [
         (q, a)
@@ -116,7 +117,7 @@ async def inflated_counts(context: QueryContext) -> list[Problem]:
 
 def _counted_variables(context: QueryContext, query: Select, aggregate: Node) -> list[str]:
     bound = in_scope(query.where)
-    links = [link for scope in context.scopes if scope.query is query for link in scope.own]
+    links = [link for scope in context.scopes if scope.query is query for link in scope.local_links]
     if not aggregate.args:
         # For COUNT(*), a variable that is mentioned once, as an object, can only multiply the rows.
         mentions = Counter(node.name for node in dict.fromkeys(query.walk()) if node.op == "var")
@@ -126,12 +127,12 @@ def _counted_variables(context: QueryContext, query: Select, aggregate: Node) ->
         return [name for name in bound if name not in loose] if len(links) > 1 else []
     if (variable := aggregate.args[0]).op != "var" or variable.name not in bound:
         return []
-    own = [link for link in links if key_of(link.object) == key_of(variable)]
+    incoming = [link for link in links if key_of(link.object) == key_of(variable)]
     is_value = aggregate.op != "COUNT" or any(
-        LITERAL in context.kinds.objects.get(link.predicate.iri, ()) for link in own
+        LITERAL in context.kinds.objects.get(link.predicate.iri, ()) for link in incoming
     )
     # Equal values of different things are no repeats.
-    holders = [link.subject.name for link in own if link.subject.op == "var"] if is_value else []
+    holders = [link.subject.name for link in incoming if link.subject.op == "var"] if is_value else []
     if is_value and not holders:
         return []
     return [name for name in dict.fromkeys([*holders, variable.name, *group_keys(query)]) if name in bound]

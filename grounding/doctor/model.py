@@ -31,9 +31,9 @@ class Diagnosis(msgspec.Struct, frozen=True, omit_defaults=True):
     findings: list[Finding]
     trail: list[TraceStep] = []
     repaired: str | None = None
-    """It has been run."""
+    """The repaired query. It has been run."""
     outcome: str = ""
-    """What that gave, such as “3 rows”."""
+    """What the repaired query gave, such as “3 rows”."""
     source: str = ""
     """Another source of the catalog, with which the query finds something."""
     guess: bool = False
@@ -66,7 +66,7 @@ def trace_lines(diagnosis: Diagnosis) -> list[str]:
 
 
 def diff_lines(before: str, after: str) -> list[str]:
-    """Each starts with `-`, `+` or a space."""
+    """The lines that differ between two queries. Each starts with `-` or `+`."""
     lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm="")
     return [line for line in list(lines)[2:] if not line.startswith("@@")]
 
@@ -74,6 +74,7 @@ def diff_lines(before: str, after: str) -> list[str]:
 def diagnosis_lines(diagnosis: Diagnosis) -> list[str]:
     lines = [finding.message for finding in diagnosis.findings] + trace_lines(diagnosis)
     if diagnosis.repaired:
-        lines += [GUESS] if diagnosis.guess else []
+        if diagnosis.guess:
+            lines.append(GUESS)
         lines += f"This repair was run and gives {diagnosis.outcome}:", diagnosis.repaired
     return lines

@@ -40,7 +40,7 @@ class OtherSources:
         return {entry.iri for entry in (*summary.classes, *summary.properties)} if summary else set()
 
     async def _outcome(self, other: SourceSpec, query: str) -> str | None:
-        """Empty if it cannot be tried cheaply; None if it was, and found nothing."""
+        """The result's size with `other` added. Empty if that is costly to try; None if it has no rows."""
         specs = [*self._selected, other]
         if not all(spec.is_on_disk for spec in specs):
             return ""

@@ -18,18 +18,20 @@ _RUN_SECONDS = 20
 
 
 class Prober:
+    """Runs the doctor's test queries, each once, within a budget of requests."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.kinds = Kinds(graph.summary)
         self._replies: dict[str, Result | None] = {}
         self._failures = 0
         self.found_nothing = True
-        """Whether the query as written did. If not, fewer checks are worth their requests."""
+        """Whether the user's query found nothing. If it found rows, fewer checks are made."""
         self.unchecked: dict[str, None] = {}
         self.has_failed = False
 
     def skip(self, what: str) -> None:
-        """Notes a check that was not made, after which no empty result is called true."""
+        """Records a check that was not made. An empty result is then not called the true answer."""
         self.unchecked[what] = None
 
     @property
@@ -37,7 +39,7 @@ class Prober:
         return len(self._replies) >= MAX_REQUESTS or self._failures >= _MAX_FAILURES
 
     async def ask(self, query: str, *, is_whole: bool = False, about: str = "") -> Result | None:
-        """None if there is no whole answer, which proves nothing. A query that `is_whole` gets longer."""
+        """The complete result, or else None. `is_whole` marks a user's query, which gets more time."""
         if query not in self._replies and not self.is_spent:
             self._replies[query] = None
             try:
@@ -78,6 +80,10 @@ class QueryContext:
         return scopes_of(self.parsed.query) if self.parsed.query else []
 
     @cached_property
+    def links(self) -> list[Link]:
+        return [link for scope in self.scopes for link in scope.local_links]
+
+    @cached_property
     def selects(self) -> list[Select]:
         query = self.parsed.query
         return [node for node in query.walk(skip=["SERVICE"]) if isinstance(node, Select)] if query else []
@@ -112,7 +118,7 @@ class QueryContext:
         return Prefixes(self.parsed.prefixes)
 
     def write(self, term: Term | str) -> str:
-        """In this query's own prefixes, so that a repair needs no new line."""
+        """The term in SPARQL, using only prefixes that the query declares."""
         term = iri(term) if isinstance(term, str) else term
         written = self._prefixes.write(term)
         prefix = written.rpartition("^^")[2].partition(":")[0] if term.is_iri or term.datatype else ""
@@ -126,7 +132,7 @@ class QueryContext:
         return one_line(prefixes.shorten(term.value) if term.is_iri else self.graph.prefixes.write(term), 120)
 
     def source_of(self, node: Node) -> str:
-        """The node as written; a variable for one that has no text."""
+        """The node's text in the query, or a variable for a node that has no text."""
         return self.parsed.text_of(node) if node.end > node.start and node.op != "blank" else key_of(node)
 
     def pattern_of(self, node: Node) -> str:
@@ -143,12 +149,12 @@ class QueryContext:
 
     def statement_of(self, link: Link) -> list[Node] | None:
         """The triples written together with the link's, if they can be written apart."""
-        links = (k for scope in self.scopes for k in scope.own if k.triple.start == link.triple.start)
+        links = (other for other in self.links if other.triple.start == link.triple.start)
         triples = list(dict.fromkeys(k.triple for k in links))
         return triples if all(part.end > part.start for triple in triples for part in triple.args) else None
 
     def reversing(self, link: Link, predicate: str) -> list[Edit]:
-        """Puts in `predicate`, pointing the other way."""
+        """Edits that replace the link's property by `predicate`, and reverse its direction."""
         if link.step is link.triple.args[1] is link.predicate and self.statement_of(link) == [link.triple]:
             ends = (link.subject, link.object), (link.object, link.subject)
             edits = [Edit(old.start, old.end, self.parsed.text_of(new)) for old, new in ends]

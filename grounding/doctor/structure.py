@@ -44,10 +44,8 @@ def _used_as_values(scope: Scope) -> set[str]:
 
 def _used_as_numbers(scope: Scope) -> set[str]:
     keys = {key_of(c.variable) for c in scope.comparisons if c.constant.term and c.constant.term.is_number}
-    nodes = (node for expression in scope.expressions for node in expression.walk(skip=["group"]))
-    return keys | {
-        key_of(arg) for node in nodes if node.op in _ARITHMETIC for arg in node.args if arg.op == "var"
-    }
+    operands = (arg for node in scope.expression_nodes if node.op in _ARITHMETIC for arg in node.args)
+    return keys | {key_of(arg) for arg in operands if arg.op == "var"}
 
 
 def _unmet(context: QueryContext, known: _Known) -> int:
@@ -77,7 +75,7 @@ def _classes_for_instances(context: QueryContext) -> list[Diagnostic]:
     """`?x rdfs:subClassOf* C` gives classes, and the rest of the query may treat them as instances."""
     diagnostics = []
     for scope in context.scopes if context.prober.found_nothing else ():
-        for link in (k for k in scope.own if climbs_classes(k) and k.step is k.triple.args[1]):
+        for link in (k for k in scope.local_links if climbs_classes(k) and k.step is k.triple.args[1]):
             key, of_classes = key_of(link.subject), context.kinds.subjects.get(link.predicate.args[0].iri)
             demands = context.kinds.demands(scope.links, {})[key]
             if of_classes and any(allowed.isdisjoint(of_classes) for allowed in demands):
@@ -89,7 +87,7 @@ def _classes_for_instances(context: QueryContext) -> list[Diagnostic]:
 
 
 async def _holds_after_all(context: QueryContext, scope: Scope, key: str, links: list[Link]) -> bool:
-    """A summary from a sample may have missed it, so the data is asked, with the other ends left open."""
+    """Asks the data whether some node has all these links, which a sampled summary may have missed."""
     if context.kinds.is_exact:
         return False
     patterns = [f"FILTER(isLiteral({key}))"] if key in _used_as_values(scope) else []
@@ -144,7 +142,7 @@ class _Conflict:
             ]
         # Asking for what cannot be there is fair in OPTIONAL or MINUS, unless it is the plainest of slips.
         is_with_outer = self._scope.may_fail and any(
-            link not in self._scope.own for link in (*self._links, *self._typings)
+            link not in self._scope.local_links for link in (*self._links, *self._typings)
         )
         before = _unmet(context, self._known)
         helpful: list[Fix] = []
@@ -162,7 +160,7 @@ class _Conflict:
         return {LITERAL: "a literal", UNTYPED: "an untyped node"}.get(kind) or f"a {self._context.show(kind)}"
 
     def _without(self, link: Link, key: str) -> set[str]:
-        """What the rest of the query says that a node is."""
+        """The classes that the node `key` can have, by every link but this one."""
         demands = self._kinds.demands(
             [other for other in self._scope.links if other is not link], self._known
         )
@@ -193,7 +191,7 @@ class _Conflict:
         )
 
     async def _or_its_inverse(self, link: Link) -> list[Fix]:
-        """A graph may state some links from one end, and others from the other."""
+        """A fix that also follows the inverse property, for links stated from their other end."""
         context = self._context
         if link.step is not link.predicate or not (
             inverse := await used_inverse(context, link.predicate.iri)
@@ -223,7 +221,7 @@ class _Conflict:
                 )
 
     def _on_other_subject(self, link: Link) -> Iterator[Fix]:
-        """To another variable of the query, which can have the property."""
+        """Fixes that move the property to another variable whose class has it."""
         context, triples = self._context, self._context.statement_of(link)
         if not (self._is_subject(link) and link.triple.args[0] is link.subject and triples):
             return
@@ -256,9 +254,11 @@ class _Conflict:
     def _hops(self, link: Link) -> Iterator[Fix]:
         context, predicate, is_before = self._context, link.predicate.iri, self._is_subject(link)
         is_inverse = link.step is not link.predicate
-        own = self._without(link, self._key)
+        node_kinds = self._without(link, self._key)
         starts, ends = (
-            (own, self._kinds.subjects[predicate]) if is_before else (self._kinds.objects[predicate], own)
+            (node_kinds, self._kinds.subjects[predicate])
+            if is_before
+            else (self._kinds.objects[predicate], node_kinds)
         )
         wants_number = self._key in _used_as_numbers(self._scope)
         hops: dict[tuple[str, bool], int] = {}
@@ -285,7 +285,9 @@ class _Conflict:
                 if is_before
                 else f"{context.show(predicate)} reaches {self._name}"
             )
-            cost = 1.15 + backwards / 10 + rank / 100 - self._is_named_like(link.object, hop) / 10
+            cost = 1.15 + (0.1 if backwards else 0) + rank / 100
+            if self._is_named_like(link.object, hop):
+                cost -= 0.1
             yield Fix(
                 "missing-hop",
                 f"A hop is missing: {where} only through {context.show(hop)}.",
@@ -309,7 +311,7 @@ class _Conflict:
                 )
                 if was_meant and not is_meant:
                     continue  # A column called ?pen must not come to hold animals.
-                cost = 1.3 + rank / 100 - is_meant * 0.35 + was_meant / 2
+                cost = 1.3 + rank / 100 - (0.35 if is_meant else 0) + (0.5 if was_meant else 0)
                 yield Fix(
                     "wrong-class", message, context.replacing(link.object, context.write(entry.iri)), cost
                 )
@@ -320,7 +322,8 @@ class _Conflict:
             for c in self._scope.comparisons
             if key_of(c.variable) == self._key and c.constant.op == "literal"
         ]
-        labels += [self._node] if self._node.op == "literal" else []
+        if self._node.op == "literal":
+            labels.append(self._node)
         labels += [
             e
             for k in self._links

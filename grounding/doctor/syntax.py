@@ -119,7 +119,7 @@ def _best_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
 
 
 def _error_score(text: str) -> tuple[int, int, int]:
-    """Its syntax errors, where the first is, and its errors of scope."""
+    """The number of syntax errors, the offset of the first, and the number of scope errors."""
     errors = parse(text).errors
     syntax = [error for error in errors if error.code == "syntax"]
     at_end = bool(syntax) and syntax[0].at_end
@@ -167,7 +167,7 @@ def _candidate_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
 
 
 def _closing_braces(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
-    """The parser notices only later, so earlier places are tried too; the layout tells which was meant."""
+    """Fixes that add a `}` at or before the error. The one that suits the indentation costs least."""
     stops = [n for n in range(place, 0, -1) if n == place or _may_close(tokens[n - 1], tokens[n])]
     for number, stop in enumerate(stops[:_PLACES_TRIED]):
         after = tokens[stop - 1]
@@ -195,7 +195,10 @@ def _may_close(before: Token, after: Token) -> bool:
 def _innermost_brace(tokens: list[Token]) -> Token | None:
     opened: list[Token] = []
     for token in tokens:
-        opened = [*opened, token] if token.text == "{" else opened[:-1] if token.text == "}" else opened
+        if token.text == "{":
+            opened.append(token)
+        elif token.text == "}" and opened:
+            opened.pop()
     return opened[-1] if opened else None
 
 
@@ -205,7 +208,7 @@ def _margin(text: str, offset: int) -> str:
 
 
 def _misplaced_braces(text: str) -> int:
-    """Pairs that span lines, and either do not line up or hold a line no further in than they are."""
+    """The number of multi-line brace pairs that disagree with the indentation."""
     opened: list[Token] = []
     misplaced = 0
     for token in code_tokens(text):

@@ -15,7 +15,7 @@ _NUMBERED = re.compile(r"([A-Z]{1,3}\d+[a-b]?)(i?)_[a-z].*")
 
 
 def is_same_identifier(written: str, real: str) -> bool:
-    """Whether two IRIs of which the first is opaque can be one identifier, in a namespace written wrongly."""
+    """Whether the opaque IRI `written` is `real` with its namespace mistyped."""
     name = local_name(written)
     if name.lower() != local_name(real).lower():
         return False
@@ -25,7 +25,7 @@ def is_same_identifier(written: str, real: str) -> bool:
 
 
 async def declared_label(context: QueryContext, iri: str) -> str | None:
-    """None only if the graph is seen to say nothing about the term. Empty if it has no label."""
+    """The label of a term: empty if it has none, and None if the graph says nothing about it."""
     subject = predicate.entity if (predicate := wikibase_predicate(iri)) else iri
     if await context.prober.matches(f"{iri_ref(subject)} ?p ?o") is False:
         return None

@@ -43,7 +43,7 @@ _CANDIDATES = 300
 
 
 def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None:
-    """None unless it is the same name in another namespace or case, or with a slip of the pen."""
+    """The cost of replacing one IRI by another. None unless they differ by namespace, case or a typo."""
     from rapidfuzz.distance import OSA
 
     typed, real = local_name(wrong), local_name(right)
@@ -55,7 +55,7 @@ def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None
     if normalized_name(typed) == normalized_name(real):
         # A term of a known vocabulary means something, which its namesake may not.
         is_foreign = vocabulary_of(wrong) not in (None, vocabulary_of(right))
-        return 0.1 + moved + (typed != real) / 10 + is_foreign / 2
+        return 0.1 + moved + (0.1 if typed != real else 0) + (0.5 if is_foreign else 0)
     return (
         0.6 + moved + OSA.distance(normalized_name(typed), normalized_name(real)) / 10
         if is_typo_of(typed, real, is_value=is_value)
@@ -64,7 +64,7 @@ def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None
 
 
 def is_typo_of(typed: str, real: str, *, is_value: bool = False) -> bool:
-    """Item 18 is no slip for item 17; nor, among values, is Iran one for Iraq."""
+    """Whether `typed` is `real` with a typo. "Item 18" is none for "item 17", nor the value Iran for Iraq."""
     from rapidfuzz.distance import OSA
 
     a, b = normalized_name(typed), normalized_name(real)
@@ -88,7 +88,7 @@ def _namespace_fix(context: QueryContext, prefix: str, right: str, cost: float) 
 
 
 async def _unfinished_namespaces(context: QueryContext) -> list[Diagnostic]:
-    """A namespace that has lost its last / or # runs into each name, so no name can be recognised."""
+    """Finds PREFIX lines whose namespace lacks its last / or #."""
     query, diagnostics = context.parsed.query, []
     uses = {node.name: node for node in query.walk() if node.name.endswith(":") and node.iri} if query else {}
     for prefix, node in uses.items():
@@ -107,7 +107,7 @@ async def _unfinished_namespaces(context: QueryContext) -> list[Diagnostic]:
 
 
 def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem: str, cost: float) -> Fix:
-    """Everywhere in the query; if the name is right and its prefix's namespace wrong, in the PREFIX line."""
+    """A fix that replaces a term everywhere, or corrects its PREFIX line if only the namespace is wrong."""
     query = context.parsed.query
     mentions = (
         [other for other in query.walk() if other.iri == node.iri and other.end > other.start]
@@ -125,10 +125,10 @@ def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem
 
 
 def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
-    """By the summary alone, which is proof only if it is exact."""
+    """The query's classes and properties that the summary lacks. Only an exact summary proves that."""
     properties = {entry.iri for entry in context.summary.properties}
     for scope in context.scopes:
-        for link in scope.own:
+        for link in scope.local_links:
             for node in (
                 link.predicate.walk(skip=["path!", "path*", "path?"]) if link.predicate.op != "path!" else ()
             ):
@@ -201,7 +201,7 @@ def _namesakes(context: QueryContext, kind: HitKind, iri: str) -> str:
 
 
 async def _near_in_meaning(context: QueryContext, kind: HitKind, iri: str) -> str:
-    """Only ever a suggestion: a term that is near in meaning asks another question."""
+    """A sentence that suggests terms of similar meaning. They are never put into a repair."""
     if is_opaque(iri):
         return ""
     found = await search_vocabulary(context.graph, " ".join(words(local_name(iri))), kind, with_entities=True)
@@ -212,7 +212,7 @@ async def _near_in_meaning(context: QueryContext, kind: HitKind, iri: str) -> st
 
 
 def _other_form(context: QueryContext, node: Node) -> Iterator[Fix]:
-    """wd:P31 is the property as a thing to describe, and wdt:P31 is the same property as a link."""
+    """A fix for a Wikibase property's entity (wd:P31) that is used in place of its link (wdt:P31)."""
     for entry in context.summary.properties:
         if (found := wikibase_predicate(entry.iri)) and (found.entity, found.form) == (
             node.iri,
@@ -223,9 +223,9 @@ def _other_form(context: QueryContext, node: Node) -> Iterator[Fix]:
 
 
 def _inverse_fix(context: QueryContext, node: Node, inverse: str, problem: str, cost: float) -> Fix:
-    """The ends change places too, so that each variable keeps its meaning."""
+    """A fix that uses the inverse property, and swaps the subject and the object."""
     edits, written = [], context.write(inverse)
-    for link in (link for scope in context.scopes for link in scope.own):
+    for link in context.links:
         if link.predicate.iri == node.iri:
             edits += context.reversing(link, written)
         else:
@@ -264,10 +264,10 @@ def _misdeclared_casts(context: QueryContext) -> Iterator[Diagnostic]:
 
 
 def _unknown_in_loops(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
-    """`rdfs:subClassOf*` is written in case it is needed; only a slip of the pen is a fault there."""
+    """Misspelt properties under `*` or `?`. An unused one that is spelt right is no fault there."""
     properties = {entry.iri for entry in context.summary.properties}
     for scope in context.scopes:
-        for link in scope.own:
+        for link in scope.local_links:
             for node in (part.args[0] for part in link.predicate.walk() if part.op in ("path*", "path?")):
                 if (
                     is_writable_iri(node.iri)
@@ -280,7 +280,7 @@ def _unknown_in_loops(context: QueryContext) -> Iterator[tuple[HitKind, Node, Li
 def _through_subclasses(context: QueryContext, link: Link) -> Iterator[Fix]:
     entry = next((entry for entry in context.summary.empty_classes if entry.iri == link.object.iri), None)
     if entry and (below := [c for c in with_descendants(entry, subclasses(context.summary)) if c.count]):
-        subclass_of = SUBCLASS_OF[link.predicate.iri != RDF_TYPE]
+        subclass_of = SUBCLASS_OF[0] if link.predicate.iri == RDF_TYPE else SUBCLASS_OF[1]
         path = f"{context.source_of(link.step)}/{context.write(subclass_of)}*"
         names = ", ".join(context.show(child.iri) for child in below[:3])
         message = f"{context.show(entry.iri)} has no instance of its own; its subclasses ({names}) do."
@@ -298,46 +298,46 @@ async def _fixes(
             if summary.typing[0] != RDF_TYPE
             else []
         )
+    costs, turned = await _replacements(context, kind, node, link, scope)
+    compatible = _compatible_terms(context, link, scope, kind)
+    fixes = []
+    for iri, cost in costs.items():
+        if iri in turned:
+            fixes.append(_inverse_fix(context, node, iri, problem, cost))
+        else:
+            penalty = 0.4 if compatible and iri not in compatible else 0
+            fixes.append(rename_fix(context, node, iri, f"unknown-{kind}", problem, cost + penalty))
+    return fixes
+
+
+async def _replacements(
+    context: QueryContext, kind: HitKind, node: Node, link: Link, scope: Scope
+) -> tuple[dict[str, float], set[str]]:
+    """The cost of each term that could replace `node`, and those of them that point the other way."""
     entries = _entries(context, kind)
     costs = {entry.iri: cost for entry in entries if (cost := typo_cost(node.iri, entry.iri))}
     turned = set()
     if is_defined(node.iri):
-        # A real term is no slip for another, but a graph may name its things in its own way.
+        # A real term is no typo for another, but a graph may name its things in its own way.
         costs = {iri: cost for iri, cost in costs.items() if local_name(iri) == local_name(node.iri)}
         used = {entry.iri for entry in entries}
-        costs = (
-            dict.fromkeys((i for i in summary.naming[:2] if i in used and node.iri in LABELS), 1.0) | costs
-        )
+        naming = (iri for iri in context.summary.naming[:2] if iri in used and node.iri in LABELS)
+        costs = dict.fromkeys(naming, 1.0) | costs
     elif not is_opaque(node.iri):
         for entry in entries:
             if entry.iri not in costs and (worded := _wording_cost(node.iri, entry)):
                 costs[entry.iri] = worded[0]
                 links_things = kind == "property" and context.kinds.objects.get(entry.iri) != {LITERAL}
-                turned |= (
-                    {entry.iri}
-                    if links_things and reads_backwards(local_name(node.iri), worded[1])
-                    else set()
-                )
-        for iri in await _only_fit(context, link, scope, kind) if min(costs.values(), default=1) >= 1 else ():
-            costs[iri] = min(costs.get(iri, 2), 2) - 0.3
-    compatible = _compatible_terms(context, link, scope, kind)
-    return [
-        _inverse_fix(context, node, iri, problem, cost)
-        if iri in turned
-        else rename_fix(
-            context,
-            node,
-            iri,
-            f"unknown-{kind}",
-            problem,
-            cost + 0.4 * bool(compatible and iri not in compatible),
-        )
-        for iri, cost in costs.items()
-    ]
+                if links_things and reads_backwards(local_name(node.iri), worded[1]):
+                    turned.add(entry.iri)
+        if min(costs.values(), default=1) >= 1:
+            for iri in await _only_fit(context, link, scope, kind):
+                costs[iri] = min(costs.get(iri, 2), 2) - 0.3
+    return costs, turned
 
 
 def _wording_cost(wrong: str, entry: Named) -> tuple[float, str] | None:
-    """For a name of the same words, such as `hasEmail` for `email`; with the name that it is like."""
+    """The cost of a term with the same words, as `hasEmail` for `email`, and the name that matched."""
 
     def core(text: str) -> set[str]:
         return {stem(word) for word in words(text)} - _FILLERS
@@ -375,17 +375,12 @@ async def _only_fit(context: QueryContext, link: Link, scope: Scope, kind: HitKi
     if link.object.term and link.object.term.value and not link.object.term.is_number:
         found = await context.prober.ask(f"SELECT DISTINCT ?p {{ ?s ?p {key_of(link.object)} }} LIMIT 20")
         compatible = _compatible_terms(context, link, scope, kind)
-        options = (
-            {t.value for t in found.column("p") if not compatible or t.value in compatible}
-            if found
-            else set()
-        )
+        used = {term.value for term in found.column("p")} if found else set()
+        options = used & compatible if compatible else used
+    elif demands[key_of(link.subject)] and demands[key_of(link.object)]:
+        options = _compatible_terms(context, link, scope, kind)
     else:
-        options = (
-            _compatible_terms(context, link, scope, kind)
-            if demands[key_of(link.subject)] and demands[key_of(link.object)]
-            else set()
-        )
+        options = set()
     return list(options) if len(options) == 1 else []
 
 
@@ -393,7 +388,7 @@ def constants(context: QueryContext) -> list[tuple[Node, Link | None]]:
     """Each entity or value that a pattern or comparison names, with the link that it stands at."""
     found: list[tuple[Node, Link | None]] = []
     for scope in context.scopes:
-        for link in scope.own:
+        for link in scope.local_links:
             ends = (
                 [link.subject]
                 if link.predicate.iri in context.summary.typing
@@ -421,11 +416,13 @@ async def kinds_of_constants(context: QueryContext) -> dict[str, set[str]]:
 
 
 async def kinds_of_named(context: QueryContext) -> dict[str, set[str]]:
-    """A variable that is given a name stands for the things of that name, much as an IRI would."""
+    """The classes of each variable that the query pins down by a label."""
     queries = [scope for scope in context.scopes if scope.kind == "query"]
     naming = [
         link
-        for link in (queries[0].own if len(queries) == 1 else ())  # A subquery's variables are its own.
+        for link in (
+            queries[0].local_links if len(queries) == 1 else ()
+        )  # A subquery's variables are its own.
         if link.predicate.iri in context.summary.naming
         and (link.subject.op, link.object.op) == ("var", "literal")
     ]

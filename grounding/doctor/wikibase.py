@@ -16,7 +16,7 @@ def _is_on_statement(link: Link) -> bool:
 
 
 async def check_wikibase(context: QueryContext) -> list[Diagnostic]:
-    links, diagnostics = [link for scope in context.scopes for link in scope.own], []
+    links, diagnostics = context.links, []
     for link in links:
         if not (predicate := wikibase_predicate(link.predicate.iri)):
             continue
@@ -49,7 +49,7 @@ async def check_wikibase(context: QueryContext) -> list[Diagnostic]:
 def _through_statement(
     context: QueryContext, link: Link, predicate: WikibasePredicate, onward: list[Link]
 ) -> list[Edit]:
-    """A variable that is also used as the value still gets the value."""
+    """Edits that go through the statement node. A variable that is used as the value still gets it."""
     edits = context.replacing(link.predicate, context.write(predicate.as_form("claim")))
     query, subjects = context.parsed.query, {k.subject for k in onward}
     key, value = key_of(link.object), predicate.as_form("statementProperty")

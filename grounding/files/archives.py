@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import SPARE_BYTES
 from triplescope.grounding.files.streams import blocks_of, compressing, decompressed, stream_of
 
 Opener = Callable[[], IO[bytes]]
-SPARE_BYTES = 500_000_000
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 class Member(NamedTuple):
     name: str
     size: int
-    """Of what `raw` gives."""
+    """The number of bytes that `raw` gives."""
     raw: Opener | None
     """None for a link or a device."""
 
@@ -32,7 +32,7 @@ def is_archive(start: bytes) -> bool:
 
 
 def members_of(raw: Opener, start: bytes, temp_dir: Path) -> Iterator[Member]:
-    """`start` is the archive's first bytes, decompressed."""
+    """The members of a zip or tar archive. `start` is the archive's first bytes, decompressed."""
     return _zip_members(raw, temp_dir) if start.startswith(_ZIP) else _tar_members(raw, temp_dir)
 
 
@@ -51,7 +51,7 @@ def _zip_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
 
 
 class _Header(tarfile.TarInfo):
-    """tarfile takes a cut or damaged header for the end of the archive."""
+    """Raises on a cut or damaged header, which tarfile would take for the end of the archive."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
@@ -64,14 +64,15 @@ class _Header(tarfile.TarInfo):
 
 
 def _tar_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
-    """One pass copies them out: to seek in a compressed tar is to read it again from its start."""
+    """Copies the members out in one pass, as each seek in a compressed tar rereads it from the start."""
     with raw() as packed, tempfile.NamedTemporaryFile(dir=temp_dir, delete=False) as copy:
         stream = decompressed(packed)
         with tarfile.open(fileobj=stream, mode="r|", tarinfo=_Header) as archive:
             for entry in archive:
                 content = archive.extractfile(entry) if entry.isfile() else None
                 if content is None:
-                    yield from [] if entry.isdir() else [Member(entry.name, 0, None)]
+                    if not entry.isdir():
+                        yield Member(entry.name, 0, None)
                     continue
                 start = copy.tell()
                 if entry.size:

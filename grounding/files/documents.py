@@ -36,7 +36,7 @@ class Document:
     """A file, or a member of an archive."""
 
     path: str
-    """As the account of files lists it."""
+    """The path under which it is listed among the files that were read."""
     name: str
     """For messages."""
     base_iri: str
@@ -45,13 +45,13 @@ class Document:
     origin: Input
     syntax: ox.RdfFormat = ox.RdfFormat.TRIG
     prefixes: dict[str, str] = field(default_factory=dict)
-    """Those that its parser does not report."""
+    """Prefixes that it declares and its parser does not report."""
     has_bad_terms: bool = False
     """It parses only leniently, and its terms are repaired as they are read."""
     is_converted: bool = False
-    """The lines that its parser names are not those of the user's file."""
+    """Whether it is read from a converted copy, whose line numbers are not the user's."""
     may_import: bool = False
-    """Known once it has been read."""
+    """Whether its text mentions owl:imports. It is set as the document is read."""
 
     @classmethod
     def of_file(cls, file: Path, origin: Input, name: str = "", base_iri: str = "") -> "Document":
@@ -126,7 +126,7 @@ class Finder:
             raise BadInput(f"{name} holds no RDF files{others}. Name a file, or another folder or archive.")
 
     def _is_new(self, file: Path, name: str) -> bool:
-        """A file that is reached twice, as through a link, would have its blank nodes counted twice."""
+        """Whether the file is met for the first time. Reading it twice would double its blank nodes."""
         with read_errors(name):
             found = file.stat()
         first = self._files.get((found.st_dev, found.st_ino))
@@ -193,7 +193,7 @@ def _why_not_rdf(document: Document, start: bytes) -> str:
 
 
 def in_brief(skipped: list[Skipped], most: int = 4) -> str:
-    """Those that might have been RDF come first."""
+    """Some skipped files with their reasons. Those that might have been RDF come first."""
     ranked = sorted(skipped, key=lambda entry: (entry.reason == HIDDEN, entry.reason == NOT_RDF))
     names = [f"{one_line(PurePosixPath(entry.path).name, 60)}: {entry.reason}" for entry in ranked[:most]]
     return "; ".join(names) + (f"; and {len(skipped) - most:,} more" if len(skipped) > most else "")

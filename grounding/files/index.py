@@ -104,7 +104,7 @@ class _Search:
             self._by_words([self._or_corrected(word) for word in typed])
         if self._request.widely and len(self._best) < self._request.limit:
             self._by_words([self._or_compounds(word) for word in typed])
-            self._by_words([f'"{word}"{"*" * (len(word) > 3)}' for word in typed], "prose")
+            self._by_words([f'"{word}"*' if len(word) > 3 else f'"{word}"' for word in typed], "prose")
         ranked = sorted(self._best.items(), key=lambda item: (-item[1][0], item[1][3], item[0]))
         return best_first(self._hit(node, *best) for node, best in ranked[: self._request.limit])
 
@@ -136,7 +136,7 @@ class _Search:
                 self._best[node] = (score, tier, property_id, text)
 
     def _or_compounds(self, word: str) -> str:
-        """The word, or a longer one that holds it."""
+        """An FTS5 expression for the word, or any longer word that contains it."""
         query = f"SELECT word FROM words WHERE instr(word, ?) > 1 LIMIT {_MAX_COMPOUNDS}"
         longer = [f'"{other}"' for (other,) in self._db.execute(query, [word])] if len(word) > 3 else []
         return "(" + " OR ".join([f'"{word}"*', *longer]) + ")"

@@ -94,7 +94,7 @@ def _one_of(iris: tuple[str, ...], form: str = "{}") -> str:
 
 
 def _add_value_nodes(tables: Tables, languages: Languages) -> None:
-    """Has a value node's text find its owner, and labels both as `ValueNodes` does, but for units."""
+    """Indexes a value node's text under its owner, and labels both as `ValueNodes` does, less units."""
     language, identifiers = _language_tier(languages), _one_of(known.IDENTIFIER_KINDS, "<{}>")
     tables.db.execute(f"""
         CREATE TABLE parts AS

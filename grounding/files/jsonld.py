@@ -24,14 +24,14 @@ _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
 def refuse_deep_nesting(document: Document) -> None:
-    """The parser's memory grows with the square of the depth."""
+    """Raises if the JSON nests too deep: the parser's memory grows with the square of the depth."""
     depth, in_string, escape = 0, False, b""
     with document.opened() as stream:
         for block in blocks_of(stream):
             text = re.sub(rb"(?s)\\.", b"", escape + block)
             escape = b"\\" if text.endswith(b"\\") else b""
             pieces = text.split(b'"')
-            brackets = b"".join(pieces[in_string::2]).translate(None, _NOT_BRACKETS)
+            brackets = b"".join(pieces[1::2] if in_string else pieces[::2]).translate(None, _NOT_BRACKETS)
             in_string ^= len(pieces) % 2 == 0
             depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=depth))
             if max(depths) > MAX_NESTING:
@@ -108,17 +108,19 @@ class Contexts:
             if isinstance(part, str):
                 parts += self._load(resolved(part, base), asker, depth).parts
             elif isinstance(part, dict):
-                own: dict[str, Any] = {
+                definitions: dict[str, Any] = {
                     term: definition
                     | {"@context": self._expanded(definition["@context"], asker, base, depth)}
                     if isinstance(definition, dict) and "@context" in definition
                     else definition
                     for term, definition in part.items()
                 }
-                if isinstance(own.get("@import"), str):
-                    imported = self._load(resolved(own.pop("@import"), base), asker, depth).parts
-                    own = {term: value for other in imported if other for term, value in other.items()} | own
-                parts.append(own)
+                if isinstance(definitions.get("@import"), str):
+                    imported = self._load(resolved(definitions.pop("@import"), base), asker, depth).parts
+                    definitions = {
+                        term: value for other in imported if other for term, value in other.items()
+                    } | definitions
+                parts.append(definitions)
             elif part is None:
                 parts.append(None)
             else:
@@ -198,7 +200,7 @@ def _terms_in(value: Any, *, keys: bool = True) -> Iterator[str]:
 
 
 def _pruned(parts: list[Any], terms: set[str]) -> list[Any]:
-    """Without the definitions that are not used: the parser copies them all for each typed node."""
+    """A context with only the definitions of `terms`, as the parser copies them all for each typed node."""
     return [
         part
         and {

@@ -33,7 +33,7 @@ class _Statement(NamedTuple):
         return self.graph + body + b"}\n" if self.graph else body
 
     def pieces(self) -> list["_Statement"]:
-        """A statement that lacks its dot has run into the next, which starts no further indented."""
+        """Splits it at each line that is indented no further than the first, in case a dot is missing."""
         indents = [len(line) - len(line.lstrip()) for line in self.lines]
         starts = [n for n, indent in enumerate(indents) if indent <= indents[0] and self.lines[n].strip()]
         ends = [*starts[1:], len(self.lines)]
@@ -95,7 +95,7 @@ class Cleaner:
 
 
 def _is_one_statement(quad: ox.Quad) -> bool:
-    """An IRI that lacks its ">" runs on into the next term or line."""
+    """False if an IRI lacked its ">" and ran on into the next term or line."""
     terms = (quad.subject, quad.predicate, getattr(quad.object, "datatype", quad.object), quad.graph_name)
     return not any(isinstance(term, ox.NamedNode) and re.search("[<\n]", term.value) for term in terms)
 
@@ -123,7 +123,7 @@ def _statements(lines: Iterable[bytes]) -> Iterator[_Statement]:
 
 
 def are_valid(quads: list[ox.Quad]) -> bool:
-    """Much quicker than looking at each term."""
+    """Whether all the terms are valid. A round trip is much quicker than testing each term."""
     text = ox.serialize(quads, format=ox.RdfFormat.N_QUADS)
     try:
         return len(list(ox.parse(text, ox.RdfFormat.N_QUADS))) == len(quads)

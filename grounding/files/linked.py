@@ -25,7 +25,7 @@ _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
 class Locator:
-    """Only a file on this machine may name another such file. A downloaded one names only URLs."""
+    """Finds linked documents. Only a local file may name a local file; a downloaded one names only URLs."""
 
     def __init__(self, members: dict[str, Document], download: Download | None) -> None:
         self._members, self._download = members, download
@@ -49,7 +49,7 @@ class Locator:
         return None
 
     def downloaded(self, url: str, asker: Document, accept: str = "") -> Document | None:
-        """With consent it is downloaded. Without, only a copy from an earlier time is used."""
+        """The document at a URL: downloaded if the user consents, and otherwise an earlier copy, if any."""
         if not (is_url(url) and self._download):
             return None
         file = self._download(urldefrag(url).url, asker.origin.fetch, accept)
@@ -103,7 +103,7 @@ def resolved(reference: str, base: str) -> str:
 
 
 def _loosely(url: str) -> str:
-    """Files name one context in several ways: http://schema.org, https://schema.org/."""
+    """A URL without what varies between mentions of one context: http://schema.org, https://schema.org/."""
     return url.removeprefix("https:").removeprefix("http:").rstrip("/#")
 
 

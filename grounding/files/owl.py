@@ -97,13 +97,13 @@ def _reason(error: str) -> str:
 
 
 def _id_spaces(text: str) -> dict[str, str]:
-    """So that a term is shown, and can be queried, as the file writes it: GO:0008150."""
+    """A prefix for each ID space of an OBO file, so that a term reads as it does there: GO:0008150."""
     spaces = re.findall(r"^(?:id|is_a): *([A-Za-z]\w*):(?!//)", text, re.MULTILINE)
     return {space: f"{_OBO}{space}_" for space in spaces}
 
 
 def _with_element_names(xml: str) -> str:
-    """A property whose IRI ends in digits is written with no name. Any name will do for our parser."""
+    """Names the elements that the library writes with none: properties whose IRI ends in digits."""
     opened: list[str] = []
 
     def named(found: re.Match[str]) -> str:

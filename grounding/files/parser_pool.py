@@ -33,11 +33,11 @@ class Parsed(NamedTuple):
 
     file: Path
     number: int = 0
-    """That of its document, if its blank nodes have the labels that they had there."""
+    """The number of its document, if its blank nodes kept their labels; otherwise 0."""
 
 
 class _Process:
-    """Has one task at a time."""
+    """A parser process. It works on one task at a time."""
 
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-m", parser_process.__name__]
@@ -71,7 +71,7 @@ class _Task(NamedTuple):
 
 
 class ParserPool:
-    """What fails in another process is parsed again in this one, which raises the real error."""
+    """A pool of parser processes. What fails in one is parsed again here, to raise the real error."""
 
     def __init__(self, files: Iterator[Path], on_declared: Callable[[Document, Declared], None]) -> None:
         self._files, self._on_declared = files, on_declared
@@ -87,7 +87,7 @@ class ParserPool:
             process.stop()
 
     def add(self, document: Document, text: IO[bytes], number: int) -> Iterator[Parsed]:
-        """The files that are ready. They may be of earlier documents, and `finish` gives the last."""
+        """Queues a document, and yields the files that are ready. `finish` yields the rest."""
         head = text.read(PIECE_BYTES)
         if len(head) < PIECE_BYTES:
             self._waiting.append((document, (head, document.syntax.media_type, document.base_iri)))
@@ -119,8 +119,8 @@ class ParserPool:
     def _finished_documents(self) -> Parsed:
         task, declared = self._oldest()
         declared = declared or write_quads(task.pieces, task.file, True)
-        for document, its_own in zip(task.documents, declared, strict=True):
-            self._on_declared(document, its_own)
+        for document, declarations in zip(task.documents, declared, strict=True):
+            self._on_declared(document, declarations)
         return Parsed(task.file)
 
     def _start(self, pieces: list[Piece], documents: list[Document]) -> None:

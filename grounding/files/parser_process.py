@@ -18,7 +18,7 @@ def declared_by(parser: ox.QuadParser, base: str) -> Declared:
 
 
 def write_quads(pieces: list[Piece], file: Path, renames: bool) -> list[Declared]:
-    """`renames` gives each piece blank nodes of its own."""
+    """Parses the pieces into one N-Quads file. `renames` gives each piece blank nodes of its own."""
     declared = []
     with file.open("wb") as out:
         for text, media_type, base in pieces:

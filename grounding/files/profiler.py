@@ -46,7 +46,7 @@ from triplescope.grounding.model.vocabulary import RDF_TYPE
 _SHORT_LIST = 100
 MAX_TARGETS = 10
 _MAX_PAIRS = 200_000
-"""Of a subject's class and an object's class. Up to this, or MAX_TARGETS classes a node, all are counted."""
+"""The most pairs of a subject's and an object's class to count, if nodes have over MAX_TARGETS."""
 
 _TallyOf = Callable[[int, int], Tally]
 _STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
@@ -188,7 +188,7 @@ def _among(column: str, texts: Sequence[str]) -> str:
 
 
 def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Languages) -> Summary:
-    """Leaves the table `typed`, of instances and their classes, for the index."""
+    """The graph's exact summary. It leaves the table `typed` (instance, class) for the index."""
     used = tables.rows(
         f"SELECT any_value(predicate) AS iri, count(*) AS n, count_if({_OBJECT_IS_IRI}), p FROM triples "
         "GROUP BY p ORDER BY n DESC, iri"
@@ -327,7 +327,7 @@ def _group_untyped(tables: Tables) -> list[tuple[int, str, int]]:
 
 
 def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
-    """Parents of the classes in use come first, so that a limit cuts the hierarchy last."""
+    """The classes that the graph declares. Parents of classes in use come first, to survive a limit."""
     rows = tables.rows(
         f"""SELECT name[2:-2] FROM (
             SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE {_among("p", SUBCLASS_OF)}

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple, TypeVar, cast
 import pyoxigraph as ox
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
-from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files import jsonld, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
@@ -81,17 +81,17 @@ class Reader:
         self._followed: set[str] = set()
         """The documents whose imports have been looked for."""
         self._imports: dict[str, str] = {}
-        """Why each was not loaded; empty for one that was."""
+        """For each imported IRI, why it was not loaded; empty if it was."""
         self._not_fetched: list[str] = []
         self._ontologies: dict[str, tuple[set[str], list[str]]] = {}
         self._bytes_read = self.plain_bytes = 0
-        """The second counts text, once it is decompressed."""
+        """`plain_bytes` counts the text after decompression."""
         self._parser: ox.QuadParser | None = None
         self._declared: dict[int, Declared] = {}
-        """By the id of the document."""
+        """The prefixes and base that each document declared, by the document's `id`."""
         self._documents = [document for document in self._finder.documents if self._prepare(document)]
         self.max_bytes: int | None = None
-        """Of text, once it is decompressed."""
+        """Reading raises TooLarge past this many bytes of decompressed text."""
         self.prefixes: dict[str, str] = {}
         self.base = ""
         """What the first document's relative IRIs were resolved against."""
@@ -99,7 +99,7 @@ class Reader:
         """The named graphs that were left out."""
 
     def feed(self, consume: Callable[[Iterator[ox.Quad]], T]) -> T:
-        """`consume` must start afresh when it is called again: that happens if a syntax was misjudged."""
+        """Passes all the quads to `consume`, and again from the start if a syntax was misjudged."""
         return self._fed(
             lambda: consume(chain.from_iterable(cast(Iterator[Iterator[ox.Quad]], self._parts(False))))
         )
@@ -138,27 +138,27 @@ class Reader:
     def _import_remarks(self) -> Iterator[str]:
         for reason in dict.fromkeys(filter(None, self._imports.values())):
             iris = [_shown(iri) for iri, why in self._imports.items() if why == reason]
-            yield f"Not loaded: the owl:imports of {_some(iris, 20)}. {reason}"
+            yield f"Not loaded: the owl:imports of {some_of(iris, 20)}. {reason}"
 
     @property
     def reading_remarks(self) -> list[str]:
-        """Those that are not about imports."""
+        """The remarks that are not about imports."""
         remarks = [*self._notes, *self._contexts.remarks]
         used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
         if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
             remarks.append(
-                f"No JSON-LD context defines {_some(keys)}, so "
+                f"No JSON-LD context defines {some_of(keys)}, so "
                 f"{counted(self._dropped_keys.total(), 'value was', 'values were')} dropped."
             )
         if terms := [f"“{one_line(term.written, 80)}”" for term in self._dropped_terms.values()]:
             remarks.append(
-                f"JSON-LD drops what has a bad IRI or language tag: {_some(terms)}. --lenient keeps it."
+                f"JSON-LD drops what has a bad IRI or language tag: {some_of(terms)}. --lenient keeps it."
             )
         if bad := list(map(str, self._bad_terms.values())):
             what = counted(len(bad), "bad IRI or language tag", "bad IRIs or language tags")
-            remarks.append(f"Kept {what}: {_some(bad)}.")
+            remarks.append(f"Kept {what}: {some_of(bad)}.")
 
         return remarks
 
@@ -200,7 +200,7 @@ class Reader:
             self.base = self._declared.get(id(first), ({}, first.base_iri))[1]
 
     def _parsed_here(self, document: Document, text: IO[bytes]) -> Iterator[Part]:
-        """The parser itself where possible, so that no Python runs for each quad."""
+        """Parses a document in this process. Where it can, it yields the parser itself, which is fastest."""
         parser = self._parser = document.parse(text)
         quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
         yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
@@ -254,7 +254,8 @@ class Reader:
             document.use_copy(copy)
             document.syntax, document.prefixes = ox.RdfFormat.RDF_XML, converted.prefixes
             document.is_converted = True
-            self._notes += [converted.remark] if converted.remark else []
+            if converted.remark:
+                self._notes.append(converted.remark)
             self._note_skipped(converted.skipped, "line", document)
         elif document.syntax == ox.RdfFormat.JSON_LD:
             jsonld.refuse_deep_nesting(document)
@@ -264,7 +265,7 @@ class Reader:
         return True
 
     def _prepare_json(self, document: Document) -> bool:
-        """Whether it has any data."""
+        """Inlines a JSON-LD document's contexts if it needs them. Returns whether it has any data."""
         try:
             return self._note_dropped(document)
         except (SyntaxError, MemoryError):  # Perhaps for want of a context. If not, `_mend` explains it.
@@ -279,7 +280,7 @@ class Reader:
             raise BadInput(f"{document.name}: {_reason(error)}. Correct the file or its context.") from None
 
     def _note_dropped(self, document: Document) -> bool:
-        """JSON-LD drops keys and terms without a word. A lenient parse keeps them, and so shows them."""
+        """Records the keys and terms that JSON-LD silently drops. Returns whether there is any data."""
         keys, bad, has_data = Counter[str](), dict[str, BadTerm](), False
         with document.opened() as stream:
             parser = document.parse(stream, lenient=True)
@@ -292,7 +293,8 @@ class Reader:
                         keys[quad.predicate.value] += 1
         self._dropped_keys += keys
         document.has_bad_terms = bool(bad) and document.origin.lenient
-        self._dropped_terms |= {} if document.origin.lenient else bad
+        if not document.origin.lenient:
+            self._dropped_terms |= bad
         return has_data
 
     # Imports
@@ -388,10 +390,6 @@ def _shown(iri: str) -> str:
         return one_line(iri, 300)
 
 
-def _some(names: list[str], most: int = _NAMED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def _first_error(document: Document, *, lenient: bool = False) -> SyntaxError | None:
     with document.opened() as stream:
         try:
@@ -447,7 +445,7 @@ def _lines_of_quads(document: Document) -> Iterator[int]:
 
 
 def _xml_line(document: Document) -> int:
-    """The RDF/XML parser names no line."""
+    """The line of the first error, which the RDF/XML parser does not report."""
     with document.opened() as stream:
         lines = _Lines(stream)
         with suppress(SyntaxError):

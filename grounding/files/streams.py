@@ -85,7 +85,7 @@ def unzipped_size(archive: IO[bytes]) -> int:
 
 
 def decompressed(stream: IO[bytes]) -> IO[bytes]:
-    """Also of a file that was compressed twice, as by a server that gzips all that it sends."""
+    """The stream decompressed, even if it was compressed twice, as by a server that gzips everything."""
     for _ in range(_MAX_LAYERS):
         start, stream = _peek(stream)
         opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
@@ -96,7 +96,7 @@ def decompressed(stream: IO[bytes]) -> IO[bytes]:
 
 
 def compressing(file: IO[bytes]) -> IO[bytes]:
-    """For temporary copies, so it is quick rather than tight."""
+    """A writer that compresses into `file`. It is for temporary copies, so it favours speed."""
     return cast(IO[bytes], zstd.ZstdFile(file, "w", level=1))
 
 

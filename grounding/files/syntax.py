@@ -76,7 +76,7 @@ def looks_like_rdf(head: bytes) -> bool:
 
 
 def is_mostly_triples(head: bytes) -> bool:
-    """As in one part of a dump that was split in the middle of a line."""
+    """Whether at least half the first lines are triples, as in a dump that was split in mid-line."""
     lines = _first_lines(head + b"\n\n")
     return 2 * sum(bool(_TRIPLE.fullmatch(line) or _QUAD.match(line)) for line in lines) >= len(lines) > 0
 

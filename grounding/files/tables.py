@@ -38,7 +38,7 @@ _CANONICAL = rf'{_NODE} {_IRI} (?:{_NODE}|"{_TEXT}"(?:@[a-z]{{2,3}}|\^\^{_IRI})?
 _IS_CANONICAL = "regexp_full_match(line, '{}') AND NOT contains(line, 'tring>')".format(
     _CANONICAL.replace("'", "''")
 )
-_PARQUET = "(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)"
+PARQUET_OPTIONS = "(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)"
 
 # Only a literal or a triple term holds spaces, and the last word of neither looks like a graph's name.
 _CONVERT = """
@@ -100,7 +100,7 @@ class Tables:
         return self.db.execute(query, parameters).fetchall()
 
     def rows_so_far(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
-        """While it loads. The view `so_far` may have a triple twice."""
+        """Runs a query during loading, on the view `so_far`, which may hold a triple twice."""
         self._view("so_far", self._parts)
         return self.rows(query, *parameters)
 
@@ -150,7 +150,7 @@ class Tables:
                 quads_in_one, bytes_in_one = _QUADS, _BYTES
 
     def _converted(self, file: Path, document: int, is_parsed: bool) -> list[str]:
-        """Parquet files with its quads. It raises SyntaxError for lines that are not N-Quads."""
+        """Converts a file of N-Quads to Parquet files. Raises SyntaxError for a line that is not N-Quads."""
         with self.db.cursor() as db:
 
             def convert(is_ready: str) -> str:
@@ -161,7 +161,7 @@ class Tables:
                     min(file.stat().st_size + 1_000, _LONGEST_LINE),
                 )
                 db.execute(
-                    _CONVERT.format(is_ready=is_ready, scoping=scoping, parquet=_PARQUET),
+                    _CONVERT.format(is_ready=is_ready, scoping=scoping, parquet=PARQUET_OPTIONS),
                     {"file": str(file), "longest": longest, "target": target},
                 )
                 return target
@@ -183,7 +183,7 @@ class Tables:
         return found
 
     def _drop_repeats(self) -> None:
-        """Writes anew only the files that hold a repeated triple. Only one of several values can be one."""
+        """Creates the view `triples`, without duplicates. Only files that hold a duplicate are rewritten."""
         self.db.execute("""
             CREATE OR REPLACE TABLE sizes AS SELECT s, p, count(*)::INTEGER AS size FROM quads GROUP BY s, p;
             CREATE OR REPLACE TABLE twice AS SELECT s, p, o, count(*) - 1 AS extra
@@ -205,7 +205,7 @@ class Tables:
                 "COPY (SELECT *, NULL::VARCHAR AS unparsed FROM (FROM holders ANTI JOIN twice USING "
                 "(s, p, o) "
                 "UNION ALL SELECT DISTINCT ON (s, p, o) * FROM holders SEMI JOIN twice USING (s, p, o))) "
-                f"TO ? {_PARQUET}",
+                f"TO ? {PARQUET_OPTIONS}",
                 [once := str(self._new_file("parquet"))],
             )
             parts = [once, *(part for part in parts if part not in affected)]

@@ -61,9 +61,9 @@ class Limits(msgspec.Struct, frozen=True):
     rows: int = 100_000
     bytes: int = 64_000_000
     fetched_rows: int = 500_000
-    """For one query over several sources, from all of them together."""
+    """The most rows that one query over several sources may fetch from all of them together."""
     memory_mb: int = MEMORY_MB
-    """For each process that reads files or runs a query on them."""
+    """The memory of each process that reads files or runs a query on them."""
 
 
 class Links(NamedTuple):
@@ -90,7 +90,7 @@ class Source(ABC):
         """What its user should know of how it was read."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self.languages = Languages()
-        """Of the labels in its summary and its search hits. Set it before asking for either."""
+        """The languages of labels in its summary and search hits. Set it before asking for either."""
         self.wants_outlines = False
         """Whether its progress should bring the classes that have been read so far."""
         self.wants_index = False
@@ -98,7 +98,7 @@ class Source(ABC):
 
     @abstractmethod
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
-        """Cancelling the task that awaits this stops the work behind it."""
+        """Runs a read-only query. Cancelling the task that awaits this stops the work behind it."""
 
     async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
         """Ever fuller summaries of its schema; the last is `finished`. `refresh` skips the cache."""
@@ -132,7 +132,7 @@ class Source(ABC):
         return Status("ready", summary.triples, summary.basis, graphs=summary.graphs)
 
     async def with_traits(self, status: Status) -> Status:
-        """Adds what a server can do, and its record of answering."""
+        """`status` with the server's features and its history of availability added."""
         return status
 
     async def is_small(self) -> bool:
@@ -144,11 +144,11 @@ class Source(ABC):
         return
 
     async def changed_files(self) -> list[str]:
-        """Those of its files that are no longer as they were when it was opened."""
+        """The source's files that have changed since it was opened."""
         return [file for part in self.parts if part is not self for file in await part.changed_files()]
 
     async def preload(self) -> None:
-        """Gets ready for queries and searches as far as that takes no request. Failures wait for those."""
+        """Prepares for queries and searches, without any request. A failure shows when those are made."""
         return
 
     @property
@@ -216,7 +216,7 @@ class EngineSource(Source):
         return []
 
     async def fingerprint(self) -> str:
-        """Of its files as they were opened; empty if it has none."""
+        """A fingerprint of its files as they were when opened; empty if it has none."""
         return ""
 
     def allow_services(self, policy: ServicePolicy) -> None:
@@ -263,7 +263,7 @@ class EngineSource(Source):
 
 
 def _in_written_order(result: Result, variables: tuple[str, ...]) -> Result:
-    """Oxigraph sorts the columns of SELECT * by name; people expect them as they wrote them."""
+    """Puts the columns of SELECT * in the query's order. Oxigraph sorts them by name."""
     rank = {name: position for position, name in enumerate(variables)}
     order = sorted(range(len(result.columns)), key=lambda i: rank.get(result.columns[i], len(rank)))
     if order == sorted(order):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.cache import read_cached, write_cached
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
-from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.common.files import SPARE_BYTES, lock_file
 from triplescope.grounding.common.urls import redacted, require_url
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
@@ -25,12 +25,11 @@ if TYPE_CHECKING:
 
 _STALL_SECONDS = 60
 _FRESH_SECONDS = 86_400
-_SPARE_BYTES = 500_000_000
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 def connect_http(spec: SourceSpec) -> "Http":
-    """For a thread: importing httpx would stall the screen."""
+    """Makes an HTTP client. Call it in a thread, as importing httpx would stall the screen."""
     from triplescope.grounding.sources.http import Http
 
     return Http(spec)
@@ -39,7 +38,7 @@ def connect_http(spec: SourceSpec) -> "Http":
 async def download(
     spec: SourceSpec, folder: Path, on_progress: Callable[[Progress], None]
 ) -> tuple[Path, str]:
-    """The file, and a remark if it may be out of date."""
+    """Downloads a dump if the server has a newer one. Returns the file, and a remark if it may be stale."""
     file = folder / "dump"
     try:
         async with aclosing(await asyncio.to_thread(connect_http, spec)) as http:
@@ -56,7 +55,7 @@ async def download(
 
 
 def download_linked(url: str, file: Path, accept: str) -> None:
-    """For a worker: a context or an import. The server is asked about a copy once a day at most."""
+    """Downloads a JSON-LD context or an import, in a worker. A copy is checked once a day at most."""
 
     async def refresh() -> None:
         spec = SourceSpec(redacted(require_url(url, "linked file's")), url)
@@ -116,7 +115,7 @@ async def _save(
 ) -> None:
     length = response.headers.get("content-length", "")
     total = int(length) if length.isdecimal() else 0
-    room = shutil.disk_usage(file.parent).free - _SPARE_BYTES
+    room = shutil.disk_usage(file.parent).free - SPARE_BYTES
     with tempfile.TemporaryDirectory(dir=file.parent) as temp_dir, Path(temp_dir, "dump").open("wb") as draft:
         async for chunk in response.aiter_bytes():
             if max(total, draft.tell()) > room:

@@ -64,7 +64,7 @@ class Endpoint(EngineSource):
         self._adopt(engine_at(spec.location), "")
         self.row_cap = 0
         self.named_graphs = Once(self._list_graphs)
-        """Without the engine's own; None if the endpoint cannot list them in time."""
+        """Lists the named graphs, without the engine's own. It gives None if that takes too long."""
         self._cache = cache
         self._cache_dir: CacheDir | None = None
         self._transport: Transport | None = None
@@ -82,7 +82,7 @@ class Endpoint(EngineSource):
 
     @property
     def folder(self) -> Path:
-        """For what is cached about it. What one user may see, another may not."""
+        """The endpoint's cache folder. Each user has a separate one, as they may see different data."""
         spec = self.spec
         self._cache_dir = self._cache_dir or CacheDir(
             self._cache, (spec.location, spec.graphs, spec.user, spec.secret_env)
@@ -106,7 +106,7 @@ class Endpoint(EngineSource):
         return self._transport
 
     async def document(self, url: str, accept: str) -> Reply | None:
-        """Something else that the endpoint's server publishes, if it does."""
+        """Fetches another document from the endpoint's server, such as its VoID; None if there is none."""
         from triplescope.grounding.sources.http import Request
 
         await self.open()
@@ -179,7 +179,7 @@ class Endpoint(EngineSource):
         return await self._request(query, limits, self.spec.location, hides_system=not query.names_graph)
 
     async def _request_in_graphs(self, query: Query, limits: Limits) -> Page:
-        """By the protocol's parameters; or by FROM, where the endpoint accepts those and ignores them."""
+        """Queries the selected graphs by the protocol's parameters, or by FROM if those are ignored."""
         graphs = dict.fromkeys(_GRAPH_PARAMETERS, self._dataset) if self._dataset else self._graphs_in_url
         default, named = (graphs.get(name, []) for name in _GRAPH_PARAMETERS)
         if self._dataset and query.names_graph and self.engine.holds_many_datasets:
@@ -260,7 +260,7 @@ class Endpoint(EngineSource):
         return page
 
     async def _cut_triples(self, triples: int) -> str:
-        """Where a cap cuts CONSTRUCT without a header, ask whether a SELECT that long is cut."""
+        """A note if a row cap silently cut a CONSTRUCT. It tests whether a SELECT that long is cut."""
         if not self.engine.cuts_triples_silently or triples < 10:
             return ""
         if not self.row_cap:
@@ -309,7 +309,7 @@ def _without_graphs(url: str) -> tuple[str, dict[str, list[str]]]:
 Send = Callable[[str], Awaitable[Page]]
 
 
-class Select:
+class PagedQuery:
     """A SELECT query in the parts that a page of it is built from."""
 
     def __init__(self, text: str) -> None:
@@ -360,7 +360,7 @@ class Select:
 
 
 def may_be_capped(rows: int) -> bool:
-    """Some endpoints cut without a word, but their caps are round numbers."""
+    """Whether a row count is a round number, as the cap of an endpoint that cuts silently is."""
     return rows >= 50 and (rows % 50 == 0 or rows.bit_count() == 1)
 
 
@@ -368,7 +368,7 @@ async def _all_pages(
     text: str, first: Result, send: Send, limits: Limits, deadline: float, *, keeps_blank_labels: bool
 ) -> Result:
     """All the rows of which `first` is the start; or as many as could be had, marked partial."""
-    select, cap, most = Select(text), len(first.rows), limits.rows + 1
+    select, cap, most = PagedQuery(text), len(first.rows), limits.rows + 1
     if select.limit is not None and select.limit <= cap:
         return replace(first, partial="")
     if not all(re.fullmatch(r"\w+", name) for name in first.columns):

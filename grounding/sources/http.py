@@ -31,13 +31,13 @@ class Request(NamedTuple):
     url: str
     headers: Mapping[str, str]
     form: Mapping[str, str | list[str]] | None = None
-    """It is a POST if it has one."""
+    """The fields of a POST; None for a GET."""
     stays_home: bool = False
     """The URL came from the source's data, so no other server may be asked."""
 
 
 def _usual_authorities() -> ssl.SSLContext:
-    """Read once for all sources, as it takes longer than most requests."""
+    """The default CA certificates, read once for all sources, as that is slow."""
     with _READING_AUTHORITIES:
         return _authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
@@ -48,7 +48,7 @@ def _authorities(*environment: str | None) -> ssl.SSLContext:
 
 
 class Http:
-    """Making one reads the CA bundle, which would stall the screen: do it in a thread."""
+    """The HTTP client of one source. Make it in a thread: reading the CA bundle would stall the screen."""
 
     def __init__(self, spec: SourceSpec) -> None:
         self.spec = spec
@@ -57,7 +57,7 @@ class Http:
         self._quiet_until = 0.0
         self._digest = httpx.DigestAuth(self.credentials.user, self.credentials.password)
         try:
-            own = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else None
+            authority = ssl.create_default_context(cafile=spec.ca_file) if spec.ca_file else None
         except OSError:
             raise SourceUnreachable(
                 f"{spec.ca_file} is no readable PEM certificate. Check ca_file."
@@ -66,7 +66,7 @@ class Http:
             self._client = httpx.AsyncClient(
                 headers={"User-Agent": str(USER_AGENT)},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-                verify=own or _usual_authorities(),
+                verify=authority or _usual_authorities(),
                 proxy=spec.proxy or None,
                 # A mount of None bypasses the environment's proxy, which cannot reach our loopback.
                 mounts={f"all://{_host(spec.location)}": None}
@@ -89,7 +89,7 @@ class Http:
         return await self.with_retry(exchange)
 
     async def with_retry(self, exchange: Callable[[], Awaitable[Reply]]) -> Reply:
-        """Once the server has asked for a pause, no request goes out until it is over."""
+        """Runs `exchange`, and again after a Retry-After. No request goes out during such a pause."""
         async with self._slots:
             for _ in range(_MAX_RETRIES + 1):
                 while (wait := self._quiet_until - time.monotonic()) > 0:
@@ -133,7 +133,7 @@ class Http:
         raise SourceUnreachable(f"{redacted(request.url)} keeps redirecting. Give its final URL.")
 
     def _switches_to_digest(self, response: httpx.Response) -> bool:
-        """A password in a URL does not say which scheme it is for; the server's challenge does."""
+        """Switches from Basic to Digest authentication if the server's challenge asks for it."""
         is_challenge = response.headers.get("www-authenticate", "").lower().startswith("digest")
         sent_basic = response.request.headers.get("authorization", "").startswith("Basic")
         if response.status_code == 401 and is_challenge and sent_basic and self.credentials.user:

@@ -65,15 +65,15 @@ class LocalSource(EngineSource):
         self._summarised = asyncio.Event()
         self._rebuilding = asyncio.Lock()
         self._states: dict[str, tuple[int, ...]] = {}
-        """Of its files, when it was opened."""
+        """The size, times and inode of each file, when the source was opened."""
         self._files: Files | None = None
-        """Once they have been read."""
+        """Which files were read and skipped; None until they have been read."""
         self._base = ""
         self._changed: list[str] = []
         self._next_look = 0.0
 
     async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
-        """Files need no `refresh`: a change to them is seen."""
+        """Yields the one exact summary. `refresh` is not needed, as a change to the files is noticed."""
         yield await self._summary()
 
     async def summary_at_hand(self) -> Summary | None:

@@ -68,7 +68,9 @@ def availability(endpoint: Endpoint, answered_now: bool) -> Availability:
 
 async def working_dialect(endpoint: Endpoint, naming: Sequence[str]) -> str:
     """The name of the engine whose text search works here. Only finding a known word proves that."""
-    if (own := endpoint.engine.text_search) and own.is_service:  # It has no index that could be missing.
+    if (
+        search := endpoint.engine.text_search
+    ) and search.is_service:  # It has no index that could be missing.
         answered = await endpoint.once(f"SELECT ?s {{ {text_pattern(endpoint.engine.name, 'a')} }} LIMIT 1")
         return endpoint.engine.name if answered else ""
     sample = None

@@ -38,7 +38,7 @@ class Message(NamedTuple):
 
     @property
     def headers(self) -> dict[str, str]:
-        """An engine that has not named itself may be any, and ignores the headers of the others."""
+        """The engine's header for a time limit. An unknown engine is sent those of all engines."""
         engines = ENGINES if self.engine is UNKNOWN else (self.engine,)
         milliseconds = str(max(round(self.limits.seconds * 1_000), 1))
         return {engine.time_limit_header: milliseconds for engine in engines if engine.time_limit_header}
@@ -89,13 +89,13 @@ class Transport:
         return Request(url, headers)
 
     async def _answers_get(self, url: str) -> bool:
-        """Asked with a query of our own, as a server of files would answer any with a whole file."""
+        """Whether the URL answers an ASK by GET. A file server would answer any query with a file."""
         asking = _with_parameters(url, {"query": ["ASK {}"]})
         reply = await self.http.fetch(Request(asking, {"Accept": _ACCEPT_ROWS}), _HEAD_BYTES)
         return reply.status == 200 and not reply.cut and bool(_RESULT.search(reply.body))
 
     async def serves_a_dump(self) -> bool:
-        """Asked only after a query has failed. An endpoint's service description is RDF too, but no dump."""
+        """Whether the URL serves an RDF file, other than a service description. Asked after a query fails."""
         from triplescope.grounding.files.syntax import looks_like_rdf
 
         reply = await self.http.fetch(Request(self.http.spec.location, {"Accept": ACCEPT_RDF}), _HEAD_BYTES)

@@ -57,7 +57,7 @@ def check(text: str) -> Query:
 
 
 def readings(text: str, found: list[Token]) -> Iterator[tuple[str, list[Token]]]:
-    """Each way in which some engine splits the text, whose tokens by the standard are `found`."""
+    """Each way in which some engine could tokenise the text. `found` is its standard tokens."""
     yield text, found
     yield text, unspaced_tokens(text)
     # SPARQL 1.1 engines may decode \u escapes before parsing.
@@ -103,7 +103,7 @@ def _after_prologue(text: str, found: list[Token]) -> list[Token]:
 
 
 def read_query(name: str) -> str:
-    """`-` is standard input."""
+    """The text of a query file; `-` is standard input."""
     most = MAX_QUERY_CHARACTERS * 4 + 4
     try:
         if name == "-":

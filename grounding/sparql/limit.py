@@ -9,7 +9,7 @@ from triplescope.grounding.sparql.parser import parse
 
 @lru_cache(maxsize=16)
 def limit_of(text: str) -> int | None:
-    """That of the whole query, if it is a SELECT."""
+    """The outermost LIMIT of a SELECT query; None if there is none."""
     query = parse(text).query if "limit" in text.lower() else None
     return query.limit if query and query.name == "SELECT" else None
 

@@ -36,26 +36,34 @@ class FilterComparison(NamedTuple):
 
 @dataclass
 class Scope:
+    """Patterns that must match together: a query, or one OPTIONAL, MINUS, UNION or EXISTS in it."""
+
     query: Select
     kind: str
     """`query`, or what it stands in: `UNION`, `OPTIONAL`, `MINUS`, `EXISTS` or `NOT EXISTS`."""
     outer: "Scope | None"
-    own: list[Link] = field(default_factory=list)
+    local_links: list[Link] = field(default_factory=list)
     expressions: list[Node] = field(default_factory=list)
     comparisons: list[FilterComparison] = field(default_factory=list)
 
     @property
     def links(self) -> list[Link]:
-        return [*(self.outer.links if self.outer else ()), *self.own]
+        """The scope's own links, after those of the scopes around it."""
+        return [*(self.outer.links if self.outer else ()), *self.local_links]
+
+    @property
+    def expression_nodes(self) -> list[Node]:
+        """Every node of its expressions, without the patterns inside an EXISTS."""
+        return [node for expression in self.expressions for node in expression.walk(skip=["group"])]
 
     @property
     def may_fail(self) -> bool:
-        """Whether the query can sensibly want it not to match."""
+        """Whether the query makes sense even if this scope matches nothing."""
         return self.kind not in ("query", "EXISTS")
 
 
 def key_of(node: Node) -> str:
-    """The same for each mention of one thing, and valid in a query."""
+    """A SPARQL term that is the same for every mention of one variable, blank node or constant."""
     if node.op in ("var", "blank"):
         return (
             f"?{node.name}"
@@ -66,7 +74,7 @@ def key_of(node: Node) -> str:
 
 
 def scopes_of(query: Select) -> list[Scope]:
-    """What a SERVICE holds is another graph's business, and is left out."""
+    """Every scope of a query and its subqueries. SERVICE clauses are left out."""
     found = [scope := Scope(query, "query", None)]
     for part in filter(None, (query.where, query.values)):
         _read(part, scope, found)
@@ -79,7 +87,7 @@ def _read(node: Node, scope: Scope, found: list[Scope]) -> None:
     if isinstance(node, Select):
         found += scopes_of(node)
     elif node.op == "triple":
-        scope.own += _steps(node)
+        scope.local_links += _steps(node)
     elif node.op in ("group", "GRAPH", "LATERAL", "VALUES"):
         for part in node.args:
             _read(part, scope, found)
@@ -131,12 +139,14 @@ def _comparisons(node: Node) -> Iterator[FilterComparison]:
 
 
 def climbs_classes(link: Link) -> bool:
-    """Whether it is `rdfs:subClassOf*`, up to a class that it names."""
+    """Whether the link is `rdfs:subClassOf*` with a named class as its object."""
     path = link.predicate
     return path.op == "path*" and path.args[0].iri in SUBCLASS_OF and bool(link.object.iri)
 
 
 class Kinds:
+    """The classes that occur as the subject and as the object of each property, from the summary."""
+
     def __init__(self, summary: Summary) -> None:
         self.typing = summary.typing
         self.classes = {entry.iri for entry in summary.classes}

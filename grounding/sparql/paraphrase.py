@@ -82,14 +82,14 @@ _TOTALS = {"SUM": "total", "AVG": "average", "MIN": "lowest", "MAX": "highest"}
 
 class Paraphrase(NamedTuple):
     text: str
-    """Its last line names any part that could not be put in words."""
+    """The query in words. The last line names any part that could not be put in words."""
     is_whole: bool = True
     headings: Mapping[str, str] = {}
     """What each column holds, such as “the number of ships”, by its variable."""
 
 
 def iris_of(parsed: Parsed) -> list[str]:
-    """Those whose labels `paraphrase` can use."""
+    """The query's IRIs whose labels `paraphrase` can use."""
     nodes = parsed.query.walk(skip=["literal"]) if parsed.query else ()
     return list(dict.fromkeys(node.iri for node in nodes if node.iri and not node.iri.startswith(XSD)))
 
@@ -97,7 +97,7 @@ def iris_of(parsed: Parsed) -> list[str]:
 def paraphrase(
     parsed: Parsed, labels: Mapping[str, str], holders: Mapping[str, str] | None = None
 ) -> Paraphrase:
-    """`holders` gives the class of a property's subjects, for each property that only one class has."""
+    """The query in words. `holders` maps a property to its subjects' class, if only one class has it."""
     if parsed.query is None or any(error.code == "syntax" for error in parsed.errors):
         return Paraphrase(f"{_UNREADABLE}, as it is not standard SPARQL.", is_whole=False)
     try:
@@ -109,14 +109,19 @@ def paraphrase(
     left = [f"`{part}`" for part in dict.fromkeys(writer.left_out)]
     if len(lines) > MAX_LINES:
         lines, left = lines[:MAX_LINES], [*left, counted(len(lines) - MAX_LINES, "more line")]
-    return Paraphrase(
-        "\n".join(lines + [f"Not put in words: {listed(left)}."] * bool(left)), not left, headings
-    )
+    if left:
+        lines.append(f"Not put in words: {listed(left)}.")
+    return Paraphrase("\n".join(lines), not left, headings)
 
 
 def listed(parts: Sequence[str], word: str = "and", most: int = _MAX_LISTED) -> str:
     shown = list(parts) if len(parts) <= most + 1 else [*parts[:most], f"{len(parts) - most:,} more"]
     return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def _template(op: str, *, holds: bool) -> str:
+    affirmed, denied = _TESTS[op]
+    return affirmed if holds else denied
 
 
 def _spaced(name: str) -> str:
@@ -147,7 +152,7 @@ def _key(node: Node) -> str:
 
 
 def _operands(node: Node) -> list[Node]:
-    """Of a chain of one operator, which the parser nests to the left."""
+    """The operands of a chain of one operator, such as `a && b && c`."""
     found, op = [], node.op
     while node.op == op:
         node, right = node.args
@@ -156,7 +161,7 @@ def _operands(node: Node) -> list[Node]:
 
 
 def _is_typing(path: Node) -> bool:
-    """`a`, perhaps followed up the tree of classes."""
+    """Whether the path is `a`, perhaps followed by rdfs:subClassOf steps."""
     steps = [node.iri for node in path.walk() if node.op == "iri"]
     is_plain = all(node.op in ("iri", "path/", "path*", "path?") for node in path.walk())
     return is_plain and steps[:1] == [RDF_TYPE] and set(steps[1:]) <= {RDFS + "subClassOf"}
@@ -213,12 +218,12 @@ class _Names:
         return unique
 
     def name(self, node: Node) -> str:
-        """Of an entity."""
+        """The name of an entity."""
         known = self._labels.get(node.iri) or local_name(node.iri).replace("_", " ").strip() or node.iri
         return one_line(known or self._parsed.text_of(node), 80)
 
     def word(self, node: Node) -> str:
-        """Of a class or property."""
+        """The name of a class or property, as lower-case words."""
         return "type" if node.iri == RDF_TYPE else _spaced(self.name(node)) or self.name(node)
 
     def verb(self, node: Node) -> str:
@@ -257,7 +262,7 @@ class _Expressions(_Names, ABC):
         uses.update(_key(part) for node in query.walk() if node.op == "triple" for part in node.args)
         self._inlined: dict[str, str] = {}
         # Inner ones come first, as the outer are made of them.
-        for node in sorted(assignments, key=lambda node: (node.op == "AS", -node.start * (node.op == "AS"))):
+        for node in sorted(assignments, key=lambda node: (1, -node.start) if node.op == "AS" else (0, 0)):
             value, target = node.args
             text = self.value(value)
             if uses[target.name] == 1 and len(text) <= _MAX_INLINED and text not in self._inlined.values():
@@ -283,7 +288,7 @@ class _Expressions(_Names, ABC):
             kind = "whole number" if args[0].iri in (XSD + "integer", XSD + "int") else kind
             return self.value(args[1]) + ("" if kind == "string" else f" as {_a(kind)}")
         if op in ("+", "-") and len(args) == 1:
-            return "minus " * (op == "-") + self._bracketed(args[0], self.value(args[0]))
+            return ("minus " if op == "-" else "") + self._bracketed(args[0], self.value(args[0]))
         if op in _VALUES and _VALUES[op].count("{}") == len(args):
             return _VALUES[op].format(*(self._bracketed(arg, self.value(arg)) for arg in args))
         if op == "IF" and len(args) == 3:
@@ -301,7 +306,7 @@ class _Expressions(_Names, ABC):
         return f"({text})" if node.op in _ARITHMETIC and len(node.args) == 2 else text
 
     def _aggregate(self, node: Node) -> str:
-        different = "different " * bool(node.name)
+        different = "different " if node.name else ""
         if not node.args:
             return f"the number of {different}{self._matches}"
         whole = self._bracketed(node.args[0], self.value(node.args[0]))
@@ -309,7 +314,7 @@ class _Expressions(_Names, ABC):
         if node.op == "COUNT":
             return f"the number of {different}{_plural(noun)}"
         if node.op in _TOTALS:
-            once = " (each value taken once)" * (bool(node.name) and node.op in ("SUM", "AVG"))
+            once = " (each value taken once)" if node.name and node.op in ("SUM", "AVG") else ""
             return f"the {_TOTALS[node.op]} {noun if noun != whole else f'of {whole}'}{once}"
         return f"any one {noun}" if node.op == "SAMPLE" else f"the list of {different}{_plural(noun)}"
 
@@ -333,7 +338,7 @@ class _Expressions(_Names, ABC):
         if op == "REGEX" and len(args) > 1:
             return self._match(node, holds=holds)
         if op in _TESTS and _TESTS[op][0].count("{}") == len(args):
-            template = _TESTS[op][not holds]
+            template = _template(op, holds=holds)
             if any(a.op == "NOW" or (a.term and re.search("#(date|gYear)", a.term.datatype)) for a in args):
                 template = re.sub("|".join(_IN_TIME), lambda found: _IN_TIME[found[0]], template)
             return template.format(*map(self.value, args))
@@ -348,10 +353,10 @@ class _Expressions(_Names, ABC):
         flag = "".join(part.term.value if part.term else "?" for part in flags)
         if flag not in ("", "i"):
             return f"{self.as_written(node)} is {'true' if holds else 'false'}"
-        case = ", in upper or lower case" * bool(flag)
+        case = ", in upper or lower case" if flag else ""
         if plain := _PLAIN_PATTERN.fullmatch(pattern.term.value if pattern.term else ""):
             op = {"": "CONTAINS", "^": "STRSTARTS", "$": "STRENDS", "^$": "="}[plain[1] + plain[3]]
-            return _TESTS[op][not holds].format(self.value(text), f"“{one_line(plain[2], 80)}”") + case
+            return _template(op, holds=holds).format(self.value(text), f"“{one_line(plain[2], 80)}”") + case
         verb = "fits" if holds else "does not fit"
         return f"{self.value(text)} {verb} the pattern {self.value(pattern)}{case}"
 
@@ -392,8 +397,8 @@ class _Writer(_Expressions):
         keys = listed([self._column(key).removeprefix("the ") for key in query.group_by], most=20)
         head = f"for each {keys}, {verb.lower()}" if keys else verb
         head = head[0].upper() + head[1:] if verb.istitle() else head
-        has_repeats = not (keys or any(query.aggregates()))
-        return f"{head} {shown or 'every match'}{', without repeats,' * (query.is_distinct and has_repeats)}"
+        drops_repeats = query.is_distinct and not (keys or any(query.aggregates()))
+        return f"{head} {shown or 'every match'}{', without repeats,' if drops_repeats else ''}"
 
     def _column(self, part: Node) -> str:
         if part.op != "AS":
@@ -415,7 +420,7 @@ class _Writer(_Expressions):
             if not query.order_by:
                 yield f"Keep at most {query.limit:,}, in no set order."
             else:
-                count = f" {query.limit:,}" * (query.limit != 1)
+                count = f" {query.limit:,}" if query.limit != 1 else ""
                 yield f"Keep the {'next' if query.offset else 'first'}{count}."
 
     def _sort_key(self, key: Node) -> str:
@@ -423,7 +428,7 @@ class _Writer(_Expressions):
         return f"{self.value(key)}, {'highest' if is_descending else 'lowest'} first"
 
     def group(self, node: Node, *, whole: bool = False) -> list[str]:
-        """Unless it is to be `whole`, a class that a variable's noun already says is left out."""
+        """The lines for a group. Unless `whole`, a class that a variable's noun already says is left out."""
         once: dict[object, Node] = {}
         for part in node.args:
             is_triple = part.op == "triple"
@@ -453,7 +458,9 @@ class _Writer(_Expressions):
         if op == "UNION":
             branches = [self.group(branch, whole=True) for branch in args]
             return [
-                line for n, own in enumerate(branches) for line in self._block("or" if n else "either", own)
+                line
+                for n, lines in enumerate(branches)
+                for line in self._block("or" if n else "either", lines)
             ]
         if op in ("OPTIONAL", "MINUS"):
             head = "if known" if op == "OPTIONAL" else "leaving out those where"
@@ -496,8 +503,8 @@ class _Writer(_Expressions):
         if _is_typing(path) and value.op == "iri":
             return f"{start} is {_a(self.word(value))}"
         if (noun := self._introduced.get(triple)) and path.op == "iri":
-            own = self._nouns[_key(value)]
-            return f"{start} has {_a(noun)}" + ("" if own.endswith(noun) else f" ({own})")
+            value_noun = self._nouns[_key(value)]
+            return f"{start} has {_a(noun)}" + ("" if value_noun.endswith(noun) else f" ({value_noun})")
         steps = [self.role(step) for step in (path.args if path.op == "path/" else [path])]
         if all(steps) and _key(value) and self.value(value) == f"the {steps[-1]}":
             last = _a(steps[-1]) if triple in self._introduced else f"that {steps[-1]}"

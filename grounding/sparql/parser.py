@@ -97,11 +97,11 @@ _STRENGTH = {
 }
 _MAX_PROBLEMS = 50
 _ELEMENTS = ("{", "OPTIONAL", "MINUS", "GRAPH", "SERVICE", "FILTER", "BIND", "VALUES")
-_MODIFIERS = ("GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET")
+MODIFIERS = ("GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET")
 
 
 class ParseError(Exception):
-    """The problem has been noted; some caller will skip ahead."""
+    """Unwinds the parser to where it can recover. The problem has already been recorded."""
 
 
 class Cursor:
@@ -233,7 +233,7 @@ class TermParser(Cursor):
         return Node("var", token.start, token.end, name=token.text[1:])
 
     def iri(self) -> Node:
-        """Its `name` is any prefix, with the colon; its `term` is None if that is undeclared."""
+        """Parses an IRI. The node's `name` is the prefix, with its colon; `term` is None if undeclared."""
         token = self.advance() if self.at_iri() else self.fail()
         if token.kind is Kind.IRI:
             return Node("iri", token.start, token.end, term=iri(self.resolved(token)))
@@ -412,7 +412,7 @@ class ExpressionParser(TermParser, ABC):
         return node
 
     def _aggregate(self, name: str, start: int) -> Node:
-        """Its `name` is DISTINCT if it has that."""
+        """Parses an aggregate's arguments. The node's `name` is "DISTINCT" or empty."""
         self.expect("(")
         distinct = self.accept("DISTINCT")
         args = [] if name == "COUNT" and self.accept("*") else [self.expression()]
@@ -435,7 +435,7 @@ class ExpressionParser(TermParser, ABC):
 
 
 class TripleParser(ExpressionParser, ABC):
-    """A `triple` spans its whole statement, which it shares with the others of a `;` or `,` list."""
+    """Parses triples. A `triple` node spans its whole statement, with any `;` and `,` lists."""
 
     allows_paths = True
 
@@ -503,7 +503,7 @@ class TripleParser(ExpressionParser, ABC):
             self.advance()
 
     def _anonymous(self, start: int) -> Node:
-        """It has no text of its own, and a name that no label can have."""
+        """A blank node for `[]`, with an empty span and a name that no label can have."""
         return Node("blank", start, start, name=f"#{start}")
 
     def _node(self, out: list[Node]) -> Node:
@@ -572,7 +572,7 @@ class TripleParser(ExpressionParser, ABC):
 
 
 def parse(text: str, assumed_prefixes: Mapping[str, str] | None = None, base: str = "") -> Parsed:
-    """Never raises: what is wrong is in `problems`."""
+    """Parses a query. It never raises: errors are listed in the result's `problems`."""
     if len(text) > MAX_QUERY_CHARACTERS:
         message = f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Split it up."
         return Parsed(text, None, [Problem("error", "limit", message, 0, 1)], {}, set(), None)
@@ -747,7 +747,7 @@ class _QueryParser(TripleParser):
             try:
                 self._element(elements)
             except ParseError:
-                if self.at_end or self.key in _MODIFIERS or len(self.problems) > _MAX_PROBLEMS:
+                if self.at_end or self.key in MODIFIERS or len(self.problems) > _MAX_PROBLEMS:
                     break
                 self._skip_statement()
         return self.node("group", start, *elements)
@@ -812,7 +812,8 @@ class _QueryParser(TripleParser):
                 self.expect("(")
             for column in columns:
                 self.offer("object")
-                column.args += [] if self.accept("UNDEF") else [self.constant()]
+                if not self.accept("UNDEF"):
+                    column.args.append(self.constant())
             if is_table:
                 self.expect(")")
         return Node("VALUES", start, self.last_end, columns, str(rows))

@@ -9,7 +9,7 @@ _RELATIVE = re.compile(r"<(?![A-Za-z][A-Za-z0-9+.-]*:)[^\x00-\x20<>\"{}|^`]*>")
 
 
 def respelt(text: str) -> str:
-    """With TRUE and FALSE in lower case, and the dots of a name such as ec:1.1.1.353 escaped."""
+    """The query with TRUE and FALSE in lower case, and the dots of a name such as ec:1.1.1.353 escaped."""
     edits = []
     for token in code_tokens(text):
         prefix, _, local = token.text.partition(":")
@@ -21,7 +21,7 @@ def respelt(text: str) -> str:
 
 
 def relative_iri(text: str) -> str:
-    """The first that no BASE resolves, with its brackets; empty if there is none."""
+    """The first relative IRI that no BASE resolves, with its brackets; empty if there is none."""
     for token in code_tokens(text) if _RELATIVE.search(text) else ():
         if token.keyword == "BASE":
             break
@@ -31,5 +31,5 @@ def relative_iri(text: str) -> str:
 
 
 def with_base(text: str, base: str) -> str:
-    """BASE goes on the first line, so that the engine's line numbers stay true."""
+    """Adds a BASE if the query needs one. It goes on the first line, so line numbers do not change."""
     return f"BASE <{base}> {text}" if base and relative_iri(text) else text

@@ -16,7 +16,7 @@ _PREFIXABLE = re.compile(r"<(https?://[^\\]*[/#])(\w[\w-]*)>", re.ASCII)
 
 
 def outermost(tokens: list[Token]) -> list[Token]:
-    """Those outside all brackets, with the outermost brackets themselves."""
+    """The tokens outside all brackets, with the outermost brackets themselves."""
     found, depth = [], 0
     for token in tokens:
         depth -= token.kind is Kind.PUNCTUATION and token.text in ("}", ")")
@@ -27,7 +27,7 @@ def outermost(tokens: list[Token]) -> list[Token]:
 
 
 def with_dataset(text: str, form: str, default: Sequence[str], named: Sequence[str]) -> str:
-    """With FROM and FROM NAMED clauses. The query must have none."""
+    """The query with FROM and FROM NAMED clauses added. It must have none."""
     body = outermost(_from_form(text, form))
     has_template = form == "CONSTRUCT" and [token.text for token in body[1:2]] == ["{"]
     rest = body[3:] if has_template else body
@@ -44,7 +44,7 @@ def graphs_named_in(text: str) -> list[str]:
 
 
 def with_short_iris(text: str, form: str) -> str:
-    """With a prefix for each namespace that several full IRIs share."""
+    """The query made shorter, by a prefix for each namespace that several full IRIs share."""
     body = _from_form(text, form)
     uses: defaultdict[str, list[tuple[Token, str]]] = defaultdict(list)
     for token in body:

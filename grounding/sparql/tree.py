@@ -77,11 +77,11 @@ class Problem(NamedTuple):
     at_end: bool = False
     """The text ends where the grammar needs more."""
     cause: str = ""
-    """Of an `extension`: the message without what happens next, for a caller that refuses it."""
+    """For an `extension` warning: the message without "It is sent as written." """
 
 
 class Slot(NamedTuple):
-    """What the text breaks off before."""
+    """The kind of term that an unfinished query needs next, for completion."""
 
     role: Role
     subject: Node | None = None
@@ -137,7 +137,7 @@ def in_scope(node: Node | None) -> list[str]:
 
 
 def certainly_bound(node: Node | None) -> list[str]:
-    """Of those, the ones that every solution binds. It may miss some."""
+    """The variables that every solution of a pattern binds. It may miss some."""
     if node is None:
         return []
     if isinstance(node, Select):
@@ -192,7 +192,8 @@ def _projection(query: Select) -> Iterator[Problem]:
                 "scope", f"?{name.name} is already in use, so AS cannot set it. Choose another name.", name
             )
         taken.add(name.name)
-        usable |= {name.name} if part.op == "AS" else set()
+        if part.op == "AS":
+            usable.add(name.name)
 
 
 def _group(group: Node, patterns_of_label: dict[str, int]) -> Iterator[Problem]:

@@ -37,7 +37,7 @@ class _Level:
 
 
 def unspaced_tokens(text: str) -> list[Token]:
-    """Without comments. Empty if the text holds no word that the guard looks for."""
+    """The tokens as such an engine reads them. Empty if no word that the guard looks for occurs."""
     if not _GUARDED.search(text):
         return []
     declared = {
@@ -86,7 +86,7 @@ def _ends_value(token: Token) -> bool:
 
 
 def _opens_expression(found: list[Token], outer: _Level) -> bool:
-    """The last of `found` is the parenthesis."""
+    """Whether the parenthesis that ends `found` opens an expression, not a list or a path."""
     second, last = ([found[-1]] * 2 + found[-3:-1])[-2:]
     if outer.is_expression or outer.is_select:
         return True

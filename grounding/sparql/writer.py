@@ -46,18 +46,20 @@ def missing_declarations(text: str, prefixes: Prefixes, separator: str = "\n") -
 
 
 def with_declarations(text: str, prefixes: Prefixes, separator: str = "\n") -> str:
-    """A space as `separator` keeps the line numbers of errors true to the text as written."""
+    """The query with the PREFIX lines that it lacks. A space as `separator` keeps its line numbers."""
     return missing_declarations(text, prefixes, separator) + text
 
 
 def write_into(text: str, term: Term, prefixes: Prefixes) -> str:
     """How to write `term` in the query `text`, whose own PREFIX lines come first."""
-    own = declared_prefixes(text)
-    usable = own | {name: namespace for name, namespace in prefixes.namespaces.items() if name not in own}
+    declared = declared_prefixes(text)
+    usable = declared | {
+        name: namespace for name, namespace in prefixes.namespaces.items() if name not in declared
+    }
     written = Prefixes(usable).write(term)
     # A relative namespace is left out by Prefixes, which could then supply another under that name.
     names = undeclared_prefixes(written)
-    clash = any(Prefixes(usable).namespaces[name] != own[name] for name in names if name in own)
+    clash = any(Prefixes(usable).namespaces[name] != declared[name] for name in names if name in declared)
     return to_ntriples(term) if clash else written
 
 
@@ -77,7 +79,7 @@ def class_path(summary: Summary, class_iri: str, write: Callable[[str], str] = i
     is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
     if all(entry.iri != class_iri for entry in summary.empty_classes):
         return is_a
-    return f"{is_a}/{write(SUBCLASS_OF[RDF_TYPE not in summary.typing])}*"
+    return f"{is_a}/{write(SUBCLASS_OF[0] if RDF_TYPE in summary.typing else SUBCLASS_OF[1])}*"
 
 
 class QueryWriter:
@@ -103,11 +105,13 @@ class QueryWriter:
         if entry.iri:
             return [f"{variable} {self.is_a} {self.iri(entry.iri)} ."]
         untyped = f"FILTER NOT EXISTS {{ {variable} {self.is_a} ?class }}"
-        own = [self.iri(use.iri) for use in entry.properties or ()]
-        if not entry.is_uniform or not own:
+        properties = [self.iri(use.iri) for use in entry.properties or ()]
+        if not entry.is_uniform or not properties:
             return [f"{variable} ?property [] .", untyped]
-        others = f"FILTER NOT EXISTS {{ {variable} ?extra [] FILTER(?extra NOT IN ({', '.join(own)})) }}"
-        return [*(f"{variable} {name} [] ." for name in own), untyped, others]
+        others = (
+            f"FILTER NOT EXISTS {{ {variable} ?extra [] FILTER(?extra NOT IN ({', '.join(properties)})) }}"
+        )
+        return [*(f"{variable} {name} [] ." for name in properties), untyped, others]
 
     def starter(self, term: Term) -> str:
         """A first query about a term, for an editor that is still empty."""
@@ -124,12 +128,12 @@ class QueryWriter:
 
 
 def string_forms(text: str) -> list[str]:
-    """Virtuoso does not match these two with each other."""
+    """A string as a plain literal and as an xsd:string, which Virtuoso does not match with each other."""
     return [quoted(text), f"{quoted(text)}^^<{XSD_STRING}>"]
 
 
 def stored_forms(text: str, summary: Summary, *, typed: bool = False) -> list[str]:
-    """As a string and in the graph's languages; with `typed`, also in each of its datatypes that fits."""
+    """The literals that `text` may be stored as: plain, in each language and, if `typed`, each datatype."""
     languages, datatypes = Counter({"en": 1}), Counter({XSD + "integer": 1})
     for use in (use for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()):
         languages.update(use.languages)

@@ -120,7 +120,7 @@ class TriplePattern(NamedTuple):
 def triple_patterns(query: Select) -> list[TriplePattern]:
     """From every part of the query. A property path gives one for each property in it."""
     found = []
-    for link in (link for scope in scopes_of(query) for link in scope.own):
+    for link in (link for scope in scopes_of(query) for link in scope.local_links):
         if link.predicate.op in ("iri", "var"):
             found.append(TriplePattern(link.subject.term, link.predicate.term, link.object.term))
         else:

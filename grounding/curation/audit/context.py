@@ -42,14 +42,16 @@ class Check(NamedTuple):
     severity: Severity
     title: str
     why: str
-    clauses: Callable[["Probe"], Awaitable[list[Clause]]]
-    """None if the graph has nothing that it could apply to."""
+    clauses: Callable[["Scan"], Awaitable[list[Clause]]]
+    """Returns no clauses if the graph has nothing that the check applies to."""
 
 
 def check(
     found: list[Check], code: str, severity: Severity, title: str, why: str
-) -> Callable[[Callable[["Probe"], Awaitable[list[Clause]]]], Check]:
-    def declare(clauses: Callable[[Probe], Awaitable[list[Clause]]]) -> Check:
+) -> Callable[[Callable[["Scan"], Awaitable[list[Clause]]]], Check]:
+    """A decorator that makes a function a `Check`, and adds it to the list `found`."""
+
+    def declare(clauses: Callable[[Scan], Awaitable[list[Clause]]]) -> Check:
         found.append(Check(code, severity, title, why, clauses))
         return found[-1]
 
@@ -63,8 +65,8 @@ def id_space(iri: str) -> str:
     return namespace + name.partition("_")[0] + "_" if is_obo else namespace
 
 
-class Shared:
-    """What the checks of one audit have in common. No query is sent twice."""
+class AuditContext:
+    """The statistics and query results that all checks of one audit share. No query is sent twice."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.summary = graph, graph.summary
@@ -97,10 +99,10 @@ class Shared:
             await work.cancel()
 
 
-class Probe:
-    """One check's view of the graph. It notes whether all that the check saw was complete."""
+class Scan:
+    """One check's reading of the graph. It writes and runs queries, and notes if a result was partial."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: AuditContext) -> None:
         self._shared = shared
         self.summary, self.prefixes = shared.summary, shared.graph.prefixes
         self.counts, self.classes, self.uses = shared.counts, shared.classes, shared.uses
@@ -109,11 +111,11 @@ class Probe:
 
     @property
     def data_classes(self) -> list[ClassSummary]:
-        """Those that do not merely describe an ontology."""
+        """The classes of the data, without those that only describe an ontology."""
         return [entry for entry in self.classes.values() if entry.iri not in self._shared.machinery]
 
     def used(self, *groups: Iterable[str]) -> list[str]:
-        """Those of some properties that the graph has."""
+        """The properties in `groups` that occur in the graph, each once."""
         return [iri for iri in dict.fromkeys(iri for group in groups for iri in group) if iri in self.counts]
 
     def kinds(self, iri: str) -> Counter[str]:
@@ -133,7 +135,7 @@ class Probe:
         return separator.join(map(self.iri, iris))
 
     def triples(self, properties: Collection[str], subject: str = "?s", value: str = "?value") -> str:
-        """The pattern for the triples of some properties, which it binds `?p` to."""
+        """A pattern that matches the triples of these properties, and binds `?p` to the property."""
         return f"VALUES ?p {{ {self.listed(properties, ' ')} }} {subject} ?p {value} ."
 
     def path(self, forward: Iterable[str], backward: Iterable[str] = ()) -> str:
@@ -142,7 +144,7 @@ class Probe:
         return f"({'|'.join(steps)})" if len(steps) > 1 or any("^" in s for s in steps) else "".join(steps)
 
     def is_deprecated(self, variable: str) -> str:
-        """An expression; empty if the graph deprecates nothing."""
+        """A SPARQL expression that tests `variable`; empty if the graph deprecates nothing."""
         tests = [
             f'EXISTS {{ {variable} {self.iri(p)} ?flag FILTER(LCASE(STR(?flag)) IN ("true", "1")) }}'
             for p in self.used(DEPRECATED)
@@ -158,7 +160,7 @@ class Probe:
         return f" FILTER(!({test}))" if (test := self.is_deprecated(variable)) else ""
 
     def named(self, variables: str, rows: Iterable[Sequence[Term]], pattern: str = "") -> list[str]:
-        """A pattern for offenders that were found here. Blank nodes have no name, so they are left out."""
+        """A VALUES pattern for offenders that were found in Python. Rows with a blank node are left out."""
         lines = [
             f"({' '.join(map(self.prefixes.write, row))})"
             for row in dict.fromkeys(map(tuple, rows))
@@ -185,7 +187,7 @@ class Probe:
         return [(row["s"].value, row["value"].value) for row in rows]
 
     async def texts(self, properties: Iterable[str], among: str = "") -> list[Record]:
-        """`s`, `p` and `value` for the texts that current, named resources have under these properties."""
+        """Rows of `s`, `p` and `value`: the literals of these properties, on IRIs that are not deprecated."""
         if not (used := self.used(properties)):
             return []
         pattern = f"{self.triples(used)} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
@@ -204,7 +206,7 @@ class Hierarchy:
         self._above: dict[str, set[str]] = {}
 
     def above(self, start: str) -> set[str]:
-        """With itself."""
+        """`start` and all its ancestors."""
         if start not in self._above:
             waiting, seen = [start], {start}
             for node in waiting:
@@ -220,7 +222,8 @@ class Hierarchy:
         for leaf in leaves:
             for parent in self.parents.get(leaf, ()):
                 children[parent] -= 1
-                leaves += [parent] * (not children[parent])
+                if not children[parent]:
+                    leaves.append(parent)
         return set(+children)
 
 
@@ -233,17 +236,18 @@ def kinds_of(use: PropertyUse) -> Counter[str]:
 
 
 def groups_of(rows: Iterable[Record], key: Callable[[Record], object]) -> Iterator[list[Record]]:
-    """The rows that share a key, where they are about more than one subject. None is no key."""
+    """Groups the rows by `key`, and yields the groups with several subjects. A key of None is skipped."""
     found: defaultdict[object, dict[Term, Record]] = defaultdict(dict)
     for row in rows:
         found[key(row)].setdefault(row["s"], row)
-    for shared, own in found.items():
-        if shared is not None and len(own) > 1:
-            yield sorted(own.values(), key=lambda row: to_ntriples(row["s"]))
+    for shared, by_subject in found.items():
+        if shared is not None and len(by_subject) > 1:
+            yield sorted(by_subject.values(), key=lambda row: to_ntriples(row["s"]))
 
 
 def twins(groups: Iterable[list[Record]]) -> Iterator[tuple[Term, ...]]:
-    """For each row: `s`, `p`, `value`, and another subject of its group."""
+    """For each row: its `s`, `p` and `value`, and the subject of another row in its group."""
     for group in groups:
         for row in group:
-            yield row["s"], row["p"], row["value"], group[row is group[0]]["s"]
+            other = group[1] if row is group[0] else group[0]
+            yield row["s"], row["p"], row["value"], other["s"]

@@ -48,7 +48,7 @@ def with_dismissal(card: Card, new: Dismissal) -> Card:
 
 
 def without_dismissal(card: Card, code: str, subject: str = "") -> Card:
-    """With no subject, all of that code go."""
+    """Removes one dismissal from the card; with no subject, every dismissal of that code."""
     kept = [e for e, old in _entries(card) if old.code != code or subject not in ("", old.subject)]
     if len(kept) == len(dismissals_in(card)):
         raise BadInput(
@@ -62,7 +62,7 @@ def _entries(card: Card) -> list[tuple[object, Dismissal]]:
 
 
 def fingerprint(offender: Offender) -> str:
-    """The same in every version of the graph that has this fault, whatever its blank nodes are called."""
+    """A hash that identifies an offender across versions of a graph. Blank node labels play no part."""
 
     def text(term: Term | None) -> str:
         return "" if term is None or term.kind == "bnode" else to_ntriples(term)

@@ -33,8 +33,8 @@ def _operations(finding: AuditFinding, has_graphs: bool) -> Iterator[str]:
     for one in finding.offenders:
         if one.fix:
             rows[one.fix][" ".join(map(_written, (one.subject, one.property, one.value, one.other)))] = None
-    for kind, own in rows.items():
-        values = "".join(f"    ({row})\n" for row in own)
+    for kind, fixes in rows.items():
+        values = "".join(f"    ({row})\n" for row in fixes)
         for place in ("{}", "GRAPH ?g {{ {} }}") if has_graphs else ("{}",):
             changes = "".join(
                 f"{verb} {{ {place.format(template)} }}\n"
@@ -49,5 +49,5 @@ def _operations(finding: AuditFinding, has_graphs: bool) -> Iterator[str]:
 
 
 def _written(term: Term | None) -> str:
-    """A blank node has no name, so the rest of its triple finds it."""
+    """The term in a VALUES row. A blank node cannot be named there, so it is UNDEF."""
     return "UNDEF" if term is None or term.kind in ("bnode", "triple") else to_ntriples(term)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from triplescope.grounding.curation.audit.context import Check, Clause, Hierarchy, Probe, check
+from triplescope.grounding.curation.audit.context import Check, Clause, Hierarchy, Scan, check
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.model.vocabularies import (
     BROADER,
@@ -21,21 +21,21 @@ _MATCHES = [SKOS + f"{kind}Match" for kind in ("exact", "close", "broad", "narro
 
 
 async def _links(
-    probe: Probe, up: Iterable[str], down: Iterable[str] = ()
+    scan: Scan, up: Iterable[str], down: Iterable[str] = ()
 ) -> list[tuple[str, str, str, str, str]]:
-    """Each as its child, its parent, and the triple that states it."""
+    """Each link of a hierarchy as (child, parent, subject, property, object)."""
     return [
-        *[(s, o, s, p, o) for p in probe.used(up) for s, o in await probe.pairs([p])],
-        *[(o, s, s, p, o) for p in probe.used(down) for s, o in await probe.pairs([p])],
+        *[(s, o, s, p, o) for p in scan.used(up) for s, o in await scan.pairs([p])],
+        *[(o, s, s, p, o) for p in scan.used(down) for s, o in await scan.pairs([p])],
     ]
 
 
-async def _concept_tree(probe: Probe) -> Hierarchy:
-    return Hierarchy(link[:2] for link in await _links(probe, _UP, _DOWN))
+async def _concept_tree(scan: Scan) -> Hierarchy:
+    return Hierarchy(link[:2] for link in await _links(scan, _UP, _DOWN))
 
 
-def _triples(probe: Probe, triples: Iterable[tuple[str, ...]]) -> list[str]:
-    return probe.named("?s ?p ?value", (tuple(map(iri, triple)) for triple in triples), "?s ?p ?value .")
+def _triples(scan: Scan, triples: Iterable[tuple[str, ...]]) -> list[str]:
+    return scan.named("?s ?p ?value", (tuple(map(iri, triple)) for triple in triples), "?s ?p ?value .")
 
 
 @check(
@@ -45,12 +45,12 @@ def _triples(probe: Probe, triples: Iterable[tuple[str, ...]]) -> list[str]:
     "Cycles in a hierarchy",
     "Each member of a cycle is its own ancestor, so a tree view loops or loses it.",
 )
-async def cycles(probe: Probe) -> list[Clause]:
+async def cycles(scan: Scan) -> list[Clause]:
     found = []
     families = [(_UP, _DOWN), (SUBCLASS_OF, ()), (SUBPROPERTY_OF, ())]
     families.append(([p for p in BROADER if p not in _UP], [p for p in NARROWER if p not in _DOWN]))
     for up, down in families:
-        links = await _links(probe, up, down)
+        links = await _links(scan, up, down)
         # RDFS makes every class a subclass of itself, and some files spell that out.
         is_inferred = up in (SUBCLASS_OF, SUBPROPERTY_OF) and sum(link[0] == link[1] for link in links) > 3
         tree = Hierarchy(link[:2] for link in links)
@@ -62,7 +62,7 @@ async def cycles(probe: Probe) -> list[Clause]:
             and link[0] in tree.above(link[1])
             and not (is_inferred and link[0] == link[1])
         ]
-    return [Clause(pattern) for pattern in _triples(probe, found)]
+    return [Clause(pattern) for pattern in _triples(scan, found)]
 
 
 @check(
@@ -72,11 +72,11 @@ async def cycles(probe: Probe) -> list[Clause]:
     "Concepts that are related to their own ancestor, or to themselves",
     "SKOS keeps associative and hierarchical links apart (S27).",
 )
-async def relation_clashes(probe: Probe) -> list[Clause]:
-    related = await probe.pairs([_RELATED])
-    tree = await _concept_tree(probe) if related else Hierarchy(())
+async def relation_clashes(scan: Scan) -> list[Clause]:
+    related = await scan.pairs([_RELATED])
+    tree = await _concept_tree(scan) if related else Hierarchy(())
     clashes = ((a, _RELATED, b) for a, b in related if b in tree.above(a) or a in tree.above(b))
-    return [Clause(pattern) for pattern in _triples(probe, clashes)]
+    return [Clause(pattern) for pattern in _triples(scan, clashes)]
 
 
 @check(
@@ -86,12 +86,12 @@ async def relation_clashes(probe: Probe) -> list[Clause]:
     "Exact matches that are also broader, narrower or related ones",
     "SKOS allows only one of these between two concepts (S46).",
 )
-async def mapping_clashes(probe: Probe) -> list[Clause]:
-    others = probe.used(_MATCHES[2:])
-    if not (others and _MATCHES[0] in probe.counts):
+async def mapping_clashes(scan: Scan) -> list[Clause]:
+    others = scan.used(_MATCHES[2:])
+    if not (others and _MATCHES[0] in scan.counts):
         return []
-    exact = probe.path(_MATCHES[:1], _MATCHES[:1])
-    return [Clause(f"{probe.triples(others)} FILTER EXISTS {{ ?s {exact} ?value }}", "also an exact match")]
+    exact = scan.path(_MATCHES[:1], _MATCHES[:1])
+    return [Clause(f"{scan.triples(others)} FILTER EXISTS {{ ?s {exact} ?value }}", "also an exact match")]
 
 
 @check(
@@ -101,13 +101,13 @@ async def mapping_clashes(probe: Probe) -> list[Clause]:
     "Mappings between concepts of one scheme",
     "Mappings are for links between schemes. Within one, tools expect broader, narrower or related.",
 )
-async def inner_mappings(probe: Probe) -> list[Clause]:
-    if not (probe.used(_MATCHES) and _IN_SCHEME in probe.counts):
+async def inner_mappings(scan: Scan) -> list[Clause]:
+    if not (scan.used(_MATCHES) and _IN_SCHEME in scan.counts):
         return []
-    scheme = probe.iri(_IN_SCHEME)
+    scheme = scan.iri(_IN_SCHEME)
     return [
         Clause(
-            f"{probe.triples(probe.used(_MATCHES))} ?s {scheme} ?other . ?value {scheme} ?other .", "both in"
+            f"{scan.triples(scan.used(_MATCHES))} ?s {scheme} ?other . ?value {scheme} ?other .", "both in"
         )
     ]
 
@@ -119,37 +119,35 @@ async def inner_mappings(probe: Probe) -> list[Clause]:
     "SKOS links to or from something that is no concept",
     "SKOS takes both ends for concepts (S19, S20), and a browser that lists concepts loses the link.",
 )
-async def non_concepts(probe: Probe) -> list[Clause]:
-    if not (_CONCEPT in probe.classes and (names := probe.used(_UP, _DOWN, [_RELATED]))):
+async def non_concepts(scan: Scan) -> list[Clause]:
+    if not (_CONCEPT in scan.classes and (names := scan.used(_UP, _DOWN, [_RELATED]))):
         return []
-    hierarchy = await probe.hierarchy()
-    kinds = probe.listed(kind for kind in probe.classes if _CONCEPT in hierarchy.above(kind))
+    hierarchy = await scan.hierarchy()
+    kinds = scan.listed(kind for kind in scan.classes if _CONCEPT in hierarchy.above(kind))
     # A class of the graph's own may be a kind of concept without saying so.
-    others = [kind for kind in probe.classes if not kind.startswith(SKOS)]
-    tests = [
-        f"(EXISTS {{ {end} ?any ?thing }} && NOT EXISTS {{ {end} a ?class FILTER(?class IN "
-        f"({', '.join([kinds, *map(probe.iri, own)])})) }})"
-        for end in ("?s", "?value")
-        for own in [
-            [
-                k
-                for k in others
-                if any(use.iri in names and use.coverage > 0.5 for use in probe.classes[k].properties or ())
-            ]
-        ]
+    concept_like = [
+        kind
+        for kind, entry in scan.classes.items()
+        if not kind.startswith(SKOS)
+        and any(use.iri in names and use.coverage > 0.5 for use in entry.properties or ())
     ]
-    return [Clause(f"{probe.triples(names)}\nFILTER(isLiteral(?value) || {' || '.join(tests)})")]
+    allowed = ", ".join([kinds, *map(scan.iri, concept_like)])
+    tests = [
+        f"(EXISTS {{ {end} ?any ?thing }} && NOT EXISTS {{ {end} a ?class FILTER(?class IN ({allowed})) }})"
+        for end in ("?s", "?value")
+    ]
+    return [Clause(f"{scan.triples(names)}\nFILTER(isLiteral(?value) || {' || '.join(tests)})")]
 
 
-def _concepts_without(probe: Probe, path: str) -> str:
+def _concepts_without(scan: Scan, path: str) -> str:
     absent = f" FILTER NOT EXISTS {{ ?s {path} ?any }}" if path else ""
-    return f"?s a {probe.iri(_CONCEPT)}{absent}{probe.is_current()}"
+    return f"?s a {scan.iri(_CONCEPT)}{absent}{scan.is_current()}"
 
 
-def _is_hierarchical(probe: Probe) -> bool:
-    """A flat code list has neither orphans nor a top."""
-    links = max((probe.counts[name] for name in probe.used(_UP, _DOWN)), default=0)
-    return _CONCEPT in probe.classes and links >= probe.classes[_CONCEPT].count / 2
+def _is_hierarchical(scan: Scan) -> bool:
+    """Whether the concepts form a tree. In a flat code list, orphans and a missing top are no faults."""
+    links = max((scan.counts[name] for name in scan.used(_UP, _DOWN)), default=0)
+    return _CONCEPT in scan.classes and links >= scan.classes[_CONCEPT].count / 2
 
 
 @check(
@@ -159,12 +157,12 @@ def _is_hierarchical(probe: Probe) -> bool:
     "Concepts with no link to or from another",
     "Nobody who browses the vocabulary can reach them.",
 )
-async def orphans(probe: Probe) -> list[Clause]:
-    if not _is_hierarchical(probe):
+async def orphans(scan: Scan) -> list[Clause]:
+    if not _is_hierarchical(scan):
         return []
     # A vocabulary may place its concepts by properties of its own.
-    links = probe.used(_UP, _DOWN, [_RELATED], TOP_OF)
-    pattern = f"{_concepts_without(probe, probe.path(links))} FILTER NOT EXISTS {{ ?holder ?link ?s }}"
+    links = scan.used(_UP, _DOWN, [_RELATED], TOP_OF)
+    pattern = f"{_concepts_without(scan, scan.path(links))} FILTER NOT EXISTS {{ ?holder ?link ?s }}"
     return [Clause(pattern)]
 
 
@@ -175,19 +173,19 @@ async def orphans(probe: Probe) -> list[Clause]:
     "Branches whose root is no top concept",
     "Browsing down from the top concepts never reaches them.",
 )
-async def unplaced(probe: Probe) -> list[Clause]:
-    if not (_is_hierarchical(probe) and probe.used(TOP_OF, HAS_TOP)):
+async def unplaced(scan: Scan) -> list[Clause]:
+    if not (_is_hierarchical(scan) and scan.used(TOP_OF, HAS_TOP)):
         return []
-    others = [name for name in probe.counts if not name.startswith(SKOS)]
+    others = [name for name in scan.counts if not name.startswith(SKOS)]
     placed = (
-        f" FILTER NOT EXISTS {{ ?holder ?link ?s FILTER(?link IN ({probe.listed(others)})) }}"
+        f" FILTER NOT EXISTS {{ ?holder ?link ?s FILTER(?link IN ({scan.listed(others)})) }}"
         if others
         else ""
     )
-    has_children = f" FILTER EXISTS {{ ?s {probe.path([*_DOWN, _RELATED], _UP)} ?child }}"
+    has_children = f" FILTER EXISTS {{ ?s {scan.path([*_DOWN, _RELATED], _UP)} ?child }}"
     return [
         Clause(
-            _concepts_without(probe, probe.path([*_UP, *TOP_OF], [*_DOWN, *HAS_TOP])) + has_children + placed
+            _concepts_without(scan, scan.path([*_UP, *TOP_OF], [*_DOWN, *HAS_TOP])) + has_children + placed
         )
     ]
 
@@ -199,13 +197,13 @@ async def unplaced(probe: Probe) -> list[Clause]:
     "Top concepts that have a broader concept in their scheme",
     "They appear twice in a tree: at its top, and further down.",
 )
-async def false_tops(probe: Probe) -> list[Clause]:
-    top, up = probe.path(TOP_OF, HAS_TOP), probe.path(_UP, _DOWN)
+async def false_tops(scan: Scan) -> list[Clause]:
+    top, up = scan.path(TOP_OF, HAS_TOP), scan.path(_UP, _DOWN)
     if not (top and up):
         return []
-    member = probe.iri(_IN_SCHEME)
+    member = scan.iri(_IN_SCHEME)
     is_elsewhere = f"EXISTS {{ ?value {member} ?any }} && NOT EXISTS {{ ?value {member} ?other }}"
-    pattern = f"?s {top} ?other . ?s {up} ?value FILTER(!({is_elsewhere})) BIND({probe.iri(_UP[0])} AS ?p)"
+    pattern = f"?s {top} ?other . ?s {up} ?value FILTER(!({is_elsewhere})) BIND({scan.iri(_UP[0])} AS ?p)"
     return [Clause(pattern, "yet at the top of")]
 
 
@@ -216,11 +214,11 @@ async def false_tops(probe: Probe) -> list[Clause]:
     "Concept schemes with no top concept",
     "A browser has nowhere to start.",
 )
-async def topless_schemes(probe: Probe) -> list[Clause]:
-    if not (_is_hierarchical(probe) and SKOS + "ConceptScheme" in probe.classes):
+async def topless_schemes(scan: Scan) -> list[Clause]:
+    if not (_is_hierarchical(scan) and SKOS + "ConceptScheme" in scan.classes):
         return []
-    top = probe.path(HAS_TOP, TOP_OF) or probe.iri(HAS_TOP[0])
-    return [Clause(f"?s a {probe.iri(SKOS + 'ConceptScheme')} FILTER NOT EXISTS {{ ?s {top} ?top }}")]
+    top = scan.path(HAS_TOP, TOP_OF) or scan.iri(HAS_TOP[0])
+    return [Clause(f"?s a {scan.iri(SKOS + 'ConceptScheme')} FILTER NOT EXISTS {{ ?s {top} ?top }}")]
 
 
 @check(
@@ -230,8 +228,8 @@ async def topless_schemes(probe: Probe) -> list[Clause]:
     "Concepts directly under both a concept and its ancestor",
     "The link to the ancestor says nothing new, and shows the concept twice in a tree.",
 )
-async def redundant_parents(probe: Probe) -> list[Clause]:
-    tree = Hierarchy(link[:2] for link in await _links(probe, _UP[:1], _DOWN[:1]))
+async def redundant_parents(scan: Scan) -> list[Clause]:
+    tree = Hierarchy(link[:2] for link in await _links(scan, _UP[:1], _DOWN[:1]))
     looped = tree.on_or_between_cycles()
     rows = [
         (iri(child), iri(_UP[0]), iri(far), iri(near))
@@ -241,4 +239,4 @@ async def redundant_parents(probe: Probe) -> list[Clause]:
         if far in tree.above(near)
         and not (near in looped and (near in tree.above(far) or child in tree.above(near)))
     ]
-    return [Clause(pattern, "already through") for pattern in probe.named("?s ?p ?value ?other", rows)]
+    return [Clause(pattern, "already through") for pattern in scan.named("?s ?p ?value ?other", rows)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import combinations
 
@@ -12,8 +12,8 @@ from triplescope.grounding.common.matching import plain_words
 from triplescope.grounding.curation.audit.context import (
     Check,
     Clause,
-    Probe,
     Record,
+    Scan,
     check,
     groups_of,
     id_space,
@@ -40,12 +40,13 @@ from triplescope.grounding.model.vocabulary import LANG_STRING, RDFS, SKOS, XSD_
 CHECKS: list[Check] = []
 _CONCEPT, _PREFERRED = SKOS + "Concept", SKOS + "prefLabel"
 _EXACT_SYNONYM = VOCABULARIES["oboInOwl"].iris("hasExactSynonym")
+_FORMAL_DEFINITIONS = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
 _MOST_CANDIDATES = 3_000
 _MOST_TO_SPELL_CHECK = 20_000
 
 
 def _label_key(row: Record) -> tuple[str, str]:
-    """Text with no tag is most often English."""
+    """A label's normalised text and its language. Text with no tag is taken for English."""
     text = re.sub(r"[\s_-]+", " ", row["value"].value).strip()
     # Case tells symbols apart, such as mW and MW.
     return text.casefold() if len(text) > 4 else text, row["value"].language.lower() or "en"
@@ -58,32 +59,30 @@ def _label_key(row: Record) -> tuple[str, str]:
     "Resources with no label, where their like have one",
     "People and search see only an IRI.",
 )
-async def missing_labels(probe: Probe) -> list[Clause]:
-    labels = probe.used(LABELS, probe.summary.naming, NAME_NODES)
-    clauses = await lacking(probe, labels or [RDFS + "label"], usual_share=0.8)
-    if _CONCEPT in probe.classes:
-        preferred = probe.path([_PREFERRED, *NAME_NODES]) or probe.path(labels) or probe.iri(_PREFERRED)
+async def missing_labels(scan: Scan) -> list[Clause]:
+    labels = scan.used(LABELS, scan.summary.naming, NAME_NODES)
+    clauses = await lacking(scan, labels or [RDFS + "label"], usual_share=0.8)
+    if _CONCEPT in scan.classes:
+        preferred = scan.path([_PREFERRED, *NAME_NODES]) or scan.path(labels) or scan.iri(_PREFERRED)
         pattern = (
-            f"?s a {probe.iri(_CONCEPT)} FILTER NOT EXISTS {{ ?s {preferred} ?label }}{probe.is_current()}"
+            f"?s a {scan.iri(_CONCEPT)} FILTER NOT EXISTS {{ ?s {preferred} ?label }}{scan.is_current()}"
         )
-        pattern += " FILTER EXISTS { ?s ?any ?thing FILTER(?any != rdf:type) }" * _has_stubs(probe)
+        if _has_stubs(scan):
+            pattern += " FILTER EXISTS { ?s ?any ?thing FILTER(?any != rdf:type) }"
         clauses.append(Clause(pattern))
-    if labels and (in_scheme := probe.path([SKOS + "inScheme"])):  # A code list often types no member.
-        unknown = f"FILTER NOT EXISTS {{ ?s {probe.is_a}|{probe.path(labels)} ?known }}"
-        clauses.append(Clause(f"?s {in_scheme} ?scheme {unknown}{probe.is_current()}"))
+    if labels and (in_scheme := scan.path([SKOS + "inScheme"])):  # A code list often types no member.
+        unknown = f"FILTER NOT EXISTS {{ ?s {scan.is_a}|{scan.path(labels)} ?known }}"
+        clauses.append(Clause(f"?s {in_scheme} ?scheme {unknown}{scan.is_current()}"))
     kinds = [
         entry.iri
-        for entry in probe.data_classes
+        for entry in scan.data_classes
         if entry.iri not in (_CONCEPT, *VALUE_KINDS) and _is_mostly_named(entry, labels)
     ]
-    kinds += [SKOS + "ConceptScheme"] * bool(labels and SKOS + "ConceptScheme" in probe.classes)
+    if labels and SKOS + "ConceptScheme" in scan.classes:
+        kinds.append(SKOS + "ConceptScheme")
     if kinds:
-        clauses.append(
-            Clause(
-                f"{of_kinds(probe, kinds)} FILTER(isIRI(?s)) FILTER NOT EXISTS {{ ?s "
-                f"{probe.path(labels)} ?label }}"
-            )
-        )
+        unlabelled = f"FILTER NOT EXISTS {{ ?s {scan.path(labels)} ?label }}"
+        clauses.append(Clause(f"{of_kinds(scan, kinds)} FILTER(isIRI(?s)) {unlabelled}"))
     return clauses
 
 
@@ -92,9 +91,9 @@ def _is_mostly_named(entry: ClassSummary, labels: list[str]) -> bool:
     return 0.8 <= share < 1 or (entry.count >= 3 and round(share * entry.count) == entry.count - 1)
 
 
-def _has_stubs(probe: Probe) -> bool:
-    """Whether many concepts are only typed, as those of another scheme are."""
-    return max((use.coverage for use in probe.classes[_CONCEPT].properties or ()), default=0) < 0.8
+def _has_stubs(scan: Scan) -> bool:
+    """Whether many concepts have only a type, as those that belong to another scheme do."""
+    return max((use.coverage for use in scan.classes[_CONCEPT].properties or ()), default=0) < 0.8
 
 
 @check(
@@ -104,8 +103,8 @@ def _has_stubs(probe: Probe) -> bool:
     "Several preferred labels in one language",
     "SKOS allows one (S14), and each tool picks another.",
 )
-async def multiple_preferred(probe: Probe) -> list[Clause]:
-    return [Clause(_repeated(probe, _PREFERRED))] if _PREFERRED in probe.counts else []
+async def multiple_preferred(scan: Scan) -> list[Clause]:
+    return [Clause(_repeated(scan, _PREFERRED))] if _PREFERRED in scan.counts else []
 
 
 @check(
@@ -115,13 +114,11 @@ async def multiple_preferred(probe: Probe) -> list[Clause]:
     "Classes and properties with several labels in one language",
     "Each tool picks another. All but one should be synonyms.",
 )
-async def multiple_labels(probe: Probe) -> list[Clause]:
-    among = of_kinds(probe, TERM_KINDS)
-    return (
-        [Clause(f"{_repeated(probe, RDFS + 'label')} {among}")]
-        if among and RDFS + "label" in probe.counts
-        else []
-    )
+async def multiple_labels(scan: Scan) -> list[Clause]:
+    among = of_kinds(scan, TERM_KINDS)
+    if not among or RDFS + "label" not in scan.counts:
+        return []
+    return [Clause(f"{_repeated(scan, RDFS + 'label')} {among}")]
 
 
 @check(
@@ -131,14 +128,13 @@ async def multiple_labels(probe: Probe) -> list[Clause]:
     "Terms with several definitions in one language",
     "A reader cannot tell which one holds.",
 )
-async def multiple_definitions(probe: Probe) -> list[Clause]:
-    formal = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
-    return [Clause(_repeated(probe, name)) for name in probe.used(formal)]
+async def multiple_definitions(scan: Scan) -> list[Clause]:
+    return [Clause(_repeated(scan, name)) for name in scan.used(_FORMAL_DEFINITIONS)]
 
 
-def _repeated(probe: Probe, name: str) -> str:
+def _repeated(scan: Scan, name: str) -> str:
     return (
-        f"{probe.triples([name])}\nFILTER EXISTS {{ ?s {probe.iri(name)} ?second "
+        f"{scan.triples([name])}\nFILTER EXISTS {{ ?s {scan.iri(name)} ?second "
         "FILTER(LCASE(LANG(?second)) = LCASE(LANG(?value)) && STR(?second) != STR(?value)) }"
     )
 
@@ -150,12 +146,12 @@ def _repeated(probe: Probe, name: str) -> str:
     "One text as two kinds of label of a concept",
     "SKOS keeps preferred, alternative and hidden labels apart (S13).",
 )
-async def label_clashes(probe: Probe) -> list[Clause]:
-    kinds = probe.used(SKOS + name for name in ("prefLabel", "altLabel", "hiddenLabel"))
+async def label_clashes(scan: Scan) -> list[Clause]:
+    kinds = scan.used(SKOS + name for name in ("prefLabel", "altLabel", "hiddenLabel"))
     return [
         Clause(
-            f"{probe.triples([lesser])} ?s {probe.iri(greater)} ?value .",
-            f"also its {probe.iri(greater)}",
+            f"{scan.triples([lesser])} ?s {scan.iri(greater)} ?value .",
+            f"also its {scan.iri(greater)}",
             lambda offender: replace(offender, fix="remove"),
         )
         for greater, lesser in combinations(kinds, 2)
@@ -169,23 +165,23 @@ async def label_clashes(probe: Probe) -> list[Clause]:
     "Terms or concepts that share a label",
     "People cannot tell them apart, and they may be one thing.",
 )
-async def duplicate_labels(probe: Probe) -> list[Clause]:
+async def duplicate_labels(scan: Scan) -> list[Clause]:
     rows: list[tuple[Term, ...]] = []
     # A property may be named like a class, and each vocabulary has its own names.
     for kinds in (
         [k for k in TERM_KINDS if k.endswith("Class")],
         [k for k in TERM_KINDS if not k.endswith("Class")],
     ):
-        if among := of_kinds(probe, kinds):
-            texts = await probe.texts([RDFS + "label", _PREFERRED], among)
+        if among := of_kinds(scan, kinds):
+            texts = await scan.texts([RDFS + "label", _PREFERRED], among)
             scope = _vocabulary if kinds[0].endswith("Class") else _owner
             rows += twins(groups_of(texts, partial(_scoped_label, scope)))
-    if among := of_kinds(probe, [_CONCEPT]):
+    if among := of_kinds(scan, [_CONCEPT]):
         schemes = defaultdict(set)
-        for concept, scheme in await probe.pairs([SKOS + "inScheme", SKOS + "topConceptOf"]):
+        for concept, scheme in await scan.pairs([SKOS + "inScheme", SKOS + "topConceptOf"]):
             schemes[concept].add(scheme)
         for group in groups_of(
-            await probe.texts(probe.used([_PREFERRED]) or [RDFS + "label"], among), _label_key
+            await scan.texts(scan.used([_PREFERRED]) or [RDFS + "label"], among), _label_key
         ):
             for row in group:
                 ours = schemes[row["s"].value]
@@ -193,8 +189,14 @@ async def duplicate_labels(probe: Probe) -> list[Clause]:
                 twin = next(
                     (o for o in others if not (ours and schemes[o.value]) or ours & schemes[o.value]), None
                 )
-                rows += [(row["s"], row["p"], row["value"], twin)] if twin else []
-    return [Clause(p, "like") for p in probe.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
+                if twin:
+                    rows.append((row["s"], row["p"], row["value"], twin))
+    return _duplicates(scan, rows)
+
+
+def _duplicates(scan: Scan, rows: Iterable[tuple[Term, ...]]) -> list[Clause]:
+    """Clauses for rows of a subject, a property, a value, and the other subject that has that value."""
+    return [Clause(p, "like") for p in scan.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
 
 
 def _scoped_label(scope: Callable[[Record], str], row: Record) -> object:
@@ -202,7 +204,7 @@ def _scoped_label(scope: Callable[[Record], str], row: Record) -> object:
 
 
 def _vocabulary(row: Record) -> str:
-    """The host: an OBO ontology should not repeat a label of one that it imports."""
+    """The subject's host: an OBO ontology should not repeat a label of one that it imports."""
     return "/".join(row["s"].value.split("/")[:3])
 
 
@@ -217,12 +219,12 @@ def _owner(row: Record) -> str:
     "Exact synonyms that also name another term",
     "Text that is tagged by name gets the wrong term, or both.",
 )
-async def shared_synonyms(probe: Probe) -> list[Clause]:
-    if not probe.used(_EXACT_SYNONYM):
+async def shared_synonyms(scan: Scan) -> list[Clause]:
+    if not scan.used(_EXACT_SYNONYM):
         return []
-    found = twins(groups_of(await probe.texts([*_EXACT_SYNONYM, RDFS + "label"]), _label_key))
+    found = twins(groups_of(await scan.texts([*_EXACT_SYNONYM, RDFS + "label"]), _label_key))
     rows = [row for row in found if row[1].value in _EXACT_SYNONYM]
-    return [Clause(p, "like") for p in probe.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
+    return _duplicates(scan, rows)
 
 
 @check(
@@ -232,16 +234,15 @@ async def shared_synonyms(probe: Probe) -> list[Clause]:
     "Terms that share a definition",
     "Either they are one thing, or one definition was pasted and never changed.",
 )
-async def duplicate_definitions(probe: Probe) -> list[Clause]:
-    formal = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
-    groups = groups_of(await probe.texts(formal), _label_key)
+async def duplicate_definitions(scan: Scan) -> list[Clause]:
+    groups = groups_of(await scan.texts(_FORMAL_DEFINITIONS), _label_key)
     # Terms that are declared to be the same may well read the same.
     same = {
         frozenset(pair)
-        for pair in await probe.pairs(VOCABULARIES["owl"].iris("equivalentClass", "equivalentProperty"))
+        for pair in await scan.pairs(VOCABULARIES["owl"].iris("equivalentClass", "equivalentProperty"))
     }
     rows = [row for row in twins(groups) if frozenset((row[0].value, row[3].value)) not in same]
-    named = probe.named("?s ?p ?other", ((s, p, other) for s, p, _, other in rows), "?s ?p ?value .")
+    named = scan.named("?s ?p ?other", ((s, p, other) for s, p, _, other in rows), "?s ?p ?value .")
     return [Clause(pattern, "like") for pattern in named]
 
 
@@ -252,37 +253,37 @@ async def duplicate_definitions(probe: Probe) -> list[Clause]:
     "Entities with nearly the same name, and mostly the same facts",
     "One thing under two IRIs is counted twice, and its links are split between them.",
 )
-async def near_duplicate_entities(probe: Probe) -> list[Clause]:
+async def near_duplicate_entities(scan: Scan) -> list[Clause]:
     def is_named_apart(entry_uses: list[PropertyUse]) -> bool:
-        counted = [use.values for use in entry_uses if use.iri in probe.summary.naming and use.values]
+        counted = [use.values for use in entry_uses if use.iri in scan.summary.naming and use.values]
         return any(values.distinct >= 0.8 * values.triples - 1 for values in counted)
 
     apart = {*VALUE_KINDS, *STRUCTURE_KINDS, *TERM_KINDS}
     kinds = [
         e.iri
-        for e in probe.data_classes
+        for e in scan.data_classes
         if e.iri not in apart and e.count > 1 and is_named_apart(e.properties or [])
     ]
-    texts = await probe.texts(probe.summary.naming, of_kinds(probe, kinds)) if kinds else []
+    texts = await scan.texts(scan.summary.naming, of_kinds(scan, kinds)) if kinds else []
     pairs = list(_named_alike(texts))
     if len(pairs) > _MOST_CANDIDATES:
-        probe.partial = f"only {_MOST_CANDIDATES:,} of {len(pairs):,} pairs with like names were compared"
+        scan.partial = f"only {_MOST_CANDIDATES:,} of {len(pairs):,} pairs with like names were compared"
         pairs = pairs[:_MOST_CANDIDATES]
     facts: defaultdict[Term, defaultdict[str, set[Term]]] = defaultdict(lambda: defaultdict(set))
     for values in values_blocks("s", (row["s"].value for pair in pairs for row in pair)):
-        for row in await probe.select("?s ?p ?value", f"{values} ?s ?p ?value FILTER(!isBlank(?value))"):
+        for row in await scan.select("?s ?p ?value", f"{values} ?s ?p ?value FILTER(!isBlank(?value))"):
             facts[row["s"]][row["p"].value].add(row["value"])
     rows = [
         (one["s"], one["p"], one["value"], other["s"])
         for a, b in pairs
-        if _agree(probe, a, b, facts[a["s"]], facts[b["s"]])
+        if _agree(scan, a, b, facts[a["s"]], facts[b["s"]])
         for one, other in ((a, b), (b, a))
     ]
-    return [Clause(p, "like") for p in probe.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
+    return _duplicates(scan, rows)
 
 
 def _named_alike(texts: list[Record]) -> Iterator[tuple[Record, Record]]:
-    """By case, accents, punctuation and the order of words; in a smaller graph, by a slip too."""
+    """Pairs of names that differ in case, accents, punctuation or word order; in a small graph, by a typo."""
 
     def key(row: Record) -> tuple[str, str, str] | None:
         words = plain_words(row["value"].value)
@@ -299,9 +300,9 @@ def _named_alike(texts: list[Record]) -> Iterator[tuple[Record, Record]]:
 
 
 def _agree(
-    probe: Probe, a: Record, b: Record, ours: dict[str, set[Term]], theirs: dict[str, set[Term]]
+    scan: Scan, a: Record, b: Record, ours: dict[str, set[Term]], theirs: dict[str, set[Term]]
 ) -> bool:
-    typing, naming = probe.summary.typing, probe.summary.naming
+    typing, naming = scan.summary.typing, scan.summary.naming
     if not any(ours.get(name, set()) & theirs.get(name, set()) for name in typing):
         return False
     if any(b["s"] in values for values in ours.values()) or any(
@@ -310,9 +311,8 @@ def _agree(
         return False  # The graph knows of both, and says how they are related.
     shared = [name for name in ours.keys() & theirs.keys() if name not in (*typing, *naming)]
     agreeing = sum(ours[name] == theirs[name] for name in shared)
-    if any(kind.value == _CONCEPT for name in typing for kind in ours.get(name, ())) and _label_key(
-        a
-    ) == _label_key(b):
+    is_concept = any(kind.value == _CONCEPT for name in typing for kind in ours.get(name, ()))
+    if is_concept and _label_key(a) == _label_key(b):
         return False  # That is a duplicate label.
     if sorted(plain_words(a["value"].value)) == sorted(plain_words(b["value"].value)):
         return agreeing >= 0.7 * len(shared)
@@ -326,16 +326,17 @@ def _agree(
     "Resources that share an identifier which is otherwise unique",
     "A look-up by that identifier finds two things.",
 )
-async def duplicate_identifiers(probe: Probe) -> list[Clause]:
+async def duplicate_identifiers(scan: Scan) -> list[Clause]:
     rows: list[tuple[Term, ...]] = []
-    schemes = dict(await probe.pairs([SKOS + "inScheme"]))
-    for name in probe.used(IDENTIFIERS):
-        texts = await probe.texts([name])
+    schemes = dict(await scan.pairs([SKOS + "inScheme"]))
+    for name in scan.used(IDENTIFIERS):
+        texts = await scan.texts([name])
         found = list(
             twins(groups_of(texts, lambda row: (row["value"], schemes.get(row["s"].value), _owner(row))))
         )
-        rows += found if len(found) <= max(len(texts) / 10, 2) else []
-    return [Clause(p, "like") for p in probe.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
+        if len(found) <= max(len(texts) / 10, 2):
+            rows += found
+    return _duplicates(scan, rows)
 
 
 @check(
@@ -345,33 +346,35 @@ async def duplicate_identifiers(probe: Probe) -> list[Clause]:
     "Resources that lack a language which most of their class have",
     "Readers of that language see another, or nothing.",
 )
-async def language_gaps(probe: Probe) -> list[Clause]:
+async def language_gaps(scan: Scan) -> list[Clause]:
     wanted: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in probe.used(LABELS, probe.summary.naming, DEFINITIONS):
-        for entry, use in probe.uses[name]:
+    for name in scan.used(LABELS, scan.summary.naming, DEFINITIONS):
+        for entry, use in scan.uses[name]:
             languages = Counter[str]()
             for tag, count in use.languages.items():
                 languages[tag.partition("-")[0]] += count
             for language, count in languages.items() if entry.iri and len(languages) > 1 else ():
-                wanted[name, language] += [entry.iri] * (count >= max(0.6 * use.holders, 2))
+                classes = wanted[name, language]
+                if count >= max(0.6 * use.holders, 2):
+                    classes.append(entry.iri)
     clauses = []
     for (name, language), kinds in wanted.items():
-        has = f"?s {probe.iri(name)} ?text FILTER(LANGMATCHES(LANG(?text), {quoted(language)}))"
-        if kinds := [kind for kind in kinds if await _most_have(probe, kind, name, has)]:
+        has = f"?s {scan.iri(name)} ?text FILTER(LANGMATCHES(LANG(?text), {quoted(language)}))"
+        if kinds := [kind for kind in kinds if await _most_have(scan, kind, name, has)]:
             # One with no tag at all has a finding of its own.
             pattern = (
-                f"{of_kinds(probe, kinds)} FILTER EXISTS {{ ?s {probe.iri(name)} ?any "
+                f"{of_kinds(scan, kinds)} FILTER EXISTS {{ ?s {scan.iri(name)} ?any "
                 f'FILTER(LANG(?any) != "") }}\n'
-                f"FILTER NOT EXISTS {{ {has} }}{probe.is_current()} BIND({probe.iri(name)} AS ?p)"
+                f"FILTER NOT EXISTS {{ {has} }}{scan.is_current()} BIND({scan.iri(name)} AS ?p)"
             )
             clauses.append(Clause(pattern, f"none in @{language}"))
     return clauses
 
 
-async def _most_have(probe: Probe, kind: str, name: str, has: str) -> bool:
-    """The summary counts texts, and one resource may have several in a language."""
-    holders = next(use.holders for entry, use in probe.uses[name] if entry.iri == kind)
-    rows = await probe.select("(COUNT(DISTINCT ?s) AS ?n)", f"?s {probe.is_a} {probe.iri(kind)} . {has}")
+async def _most_have(scan: Scan, kind: str, name: str, has: str) -> bool:
+    """Whether most instances match `has`. The summary cannot tell: it counts texts, not resources."""
+    holders = next(use.holders for entry, use in scan.uses[name] if entry.iri == kind)
+    rows = await scan.select("(COUNT(DISTINCT ?s) AS ?n)", f"?s {scan.is_a} {scan.iri(kind)} . {has}")
     return bool(rows) and as_count(rows[0].get("n")) >= max(0.6 * holders, 2)
 
 
@@ -382,12 +385,10 @@ async def _most_have(probe: Probe, kind: str, name: str, has: str) -> bool:
     "Texts with no language tag, where nearly all have one",
     "A filter by language leaves them out.",
 )
-async def missing_tags(probe: Probe) -> list[Clause]:
-    names = [
-        name
-        for name in probe.used(LABELS, probe.summary.naming, SYNONYMS, DEFINITIONS)
-        if 0
-        < (kinds := probe.kinds(name))[XSD_STRING]
-        <= max(kinds[LANG_STRING] / 10, kinds[LANG_STRING] >= 3)
-    ]
-    return [Clause(f'{probe.triples(names)} FILTER(isLiteral(?value) && LANG(?value) = "")')] if names else []
+async def missing_tags(scan: Scan) -> list[Clause]:
+    names = []
+    for name in scan.used(LABELS, scan.summary.naming, SYNONYMS, DEFINITIONS):
+        untagged, tagged = scan.kinds(name)[XSD_STRING], scan.kinds(name)[LANG_STRING]
+        if 0 < untagged <= tagged / 10 or (untagged == 1 and tagged >= 3):
+            names.append(name)
+    return [Clause(f'{scan.triples(names)} FILTER(isLiteral(?value) && LANG(?value) = "")')] if names else []

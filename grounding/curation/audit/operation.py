@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count
 from triplescope.grounding.curation.audit import hierarchies, names, ontology, terms, values
-from triplescope.grounding.curation.audit.context import Check, Clause, Probe, Record, Shared
+from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
 from triplescope.grounding.curation.audit.exemptions import Dismissal, fingerprint
 from triplescope.grounding.curation.model import (
@@ -64,7 +64,7 @@ async def audit(
     """`checks` are .rq files, or folders of them. `graph` has its whole summary."""
     custom = read_checks(checks, graph.prefixes, (check.code for check in CHECKS))
     await graph.source.open()
-    shared = Shared(graph)
+    shared = AuditContext(graph)
     try:
         outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
         outcomes = await _with_owners(outcomes, shared)
@@ -100,7 +100,7 @@ async def audit(
 
 async def thesaurus_findings(graph: Graph) -> list[SchemaFinding]:
     await graph.source.open()
-    shared = Shared(graph)
+    shared = AuditContext(graph)
     try:
         outcomes = await _all_of(
             [one for one in CHECKS if one.code in _OF_A_THESAURUS], shared, lambda _: None
@@ -122,7 +122,7 @@ async def thesaurus_findings(graph: Graph) -> list[SchemaFinding]:
 
 
 async def _all_of(
-    checks: Sequence[Check | CustomCheck], shared: Shared, on_progress: Callable[[Progress], None]
+    checks: Sequence[Check | CustomCheck], shared: AuditContext, on_progress: Callable[[Progress], None]
 ) -> list[_Outcome]:
     outcomes: dict[str, _Outcome] = {}
     waiting = list(reversed(checks))
@@ -143,7 +143,7 @@ async def _all_of(
     return [outcomes[check.code] for check in checks]
 
 
-async def _guarded(check: Check | CustomCheck, shared: Shared) -> _Outcome:
+async def _guarded(check: Check | CustomCheck, shared: AuditContext) -> _Outcome:
     try:
         return await (_run(check, shared) if isinstance(check, Check) else _run_custom(check, shared))
     except SourceUnreachable:
@@ -154,10 +154,10 @@ async def _guarded(check: Check | CustomCheck, shared: Shared) -> _Outcome:
         return _Outcome(check, error=str(error))
 
 
-async def _run(check: Check, shared: Shared) -> _Outcome:
-    probe, offenders, fruitful = Probe(shared), list[Offender](), list[Clause]()
-    for clause in await check.clauses(probe):
-        rows = await probe.select(_columns([clause]), clause.pattern)
+async def _run(check: Check, shared: AuditContext) -> _Outcome:
+    scan, offenders, fruitful = Scan(shared), list[Offender](), list[Clause]()
+    for clause in await check.clauses(scan):
+        rows = await scan.select(_columns([clause]), clause.pattern)
         found = (
             Offender(r["s"], r.get("p"), r.get("value"), clause.note, r.get("other"))
             for r in rows
@@ -172,7 +172,7 @@ async def _run(check: Check, shared: Shared) -> _Outcome:
         else "".join(patterns)
     )
     query = f"SELECT DISTINCT {_columns(fruitful)} WHERE {{\n{indent(body, '  ')}\n}}"
-    return _Outcome(check, _in_order(offenders), with_declarations(query, probe.prefixes), probe.partial)
+    return _Outcome(check, _in_order(offenders), with_declarations(query, scan.prefixes), scan.partial)
 
 
 def _columns(clauses: Sequence[Clause]) -> str:
@@ -180,7 +180,7 @@ def _columns(clauses: Sequence[Clause]) -> str:
     return " ".join(f"?{name}" for name in _VARIABLES if f"?{name}" in words)
 
 
-async def _run_custom(check: CustomCheck, shared: Shared) -> _Outcome:
+async def _run_custom(check: CustomCheck, shared: AuditContext) -> _Outcome:
     result = await shared.run(check.query)
     subject = next((name for name in (*_SUBJECT_COLUMNS, *result.columns) if name in result.columns), "")
     predicate = next((name for name in _PROPERTY_COLUMNS if name in result.columns and name != subject), "")
@@ -205,13 +205,13 @@ def _in_order(offenders: Iterable[Offender]) -> list[Offender]:
     return sorted(found, key=rank)
 
 
-async def _with_owners(outcomes: list[_Outcome], shared: Shared) -> list[_Outcome]:
+async def _with_owners(outcomes: list[_Outcome], shared: AuditContext) -> list[_Outcome]:
     """An endpoint may label its blank nodes anew in each reply, so there they keep no owner."""
     has_blank = any(one.subject.kind == "bnode" for outcome in outcomes for one in outcome.offenders)
     if not has_blank or shared.graph.source.is_remote:
         return outcomes
     try:
-        rows = await Probe(shared).select(
+        rows = await Scan(shared).select(
             "?s ?value", "{ ?s ?p ?value } UNION { ?value owl:annotatedSource ?s } FILTER(isBlank(?value))"
         )
     except SourceError:

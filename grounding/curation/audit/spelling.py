@@ -1,4 +1,4 @@
-"""Finding slips of the keyboard."""
+"""Finding typos among names and values."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ _SHORTEST_WITH_A_WRONG_LETTER = 8
 
 
 def slips(rare: Iterable[str], common: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each of `rare` that is one of `common` but for a letter that is lost, added, swapped or wrong."""
+    """Pairs each `rare` text with a `common` one from which it differs by one typo."""
     index: defaultdict[str, list[str]] = defaultdict(list)
     for text in common:
         for key in _keys(text):
@@ -43,7 +43,7 @@ def _is_slip(text: str, meant: str) -> bool:
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
-    """The one that was most likely meant; empty if none is close."""
+    """The one of `names` that `name` most likely misspells; empty if none is close."""
     by_case = {
         other.casefold(): other
         for other in sorted(names, key=lambda n: n[:1].isupper() == name[:1].isupper())

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import split_iri
-from triplescope.grounding.curation.audit.context import Check, Clause, Probe, check, id_space, kinds_of
+from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, id_space, kinds_of
+from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS
 from triplescope.grounding.curation.audit.spelling import nearest, slips
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
@@ -41,7 +42,7 @@ _CLOSED = {_loosely(v.namespaces[0]): v for v in VOCABULARIES.values() if v.term
 
 
 def _meant_by(term: str) -> str | None:
-    """For a term that its vocabulary lacks: the one that was meant, or an empty text. None for any other."""
+    """The term that a misspelt vocabulary term stands for. Empty if unknown; None if it is not misspelt."""
     namespace, name = split_iri(term)
     if (
         (vocabulary := vocabulary_of(term))
@@ -58,7 +59,7 @@ def _meant_by(term: str) -> str | None:
     return None
 
 
-def _uses_of(probe: Probe, meant: dict[str, str], *, is_sure: bool) -> list[Clause]:
+def _uses_of(scan: Scan, meant: dict[str, str], *, is_sure: bool) -> list[Clause]:
     """Each triple that has one of these terms as its property, its value or its datatype."""
 
     def with_fix(offender: Offender) -> Offender:
@@ -73,26 +74,26 @@ def _uses_of(probe: Probe, meant: dict[str, str], *, is_sure: bool) -> list[Clau
             return offender
         return replace(found, note="should be") if is_sure else replace(found, note="perhaps", fix="")
 
-    properties = probe.used(meant)
-    datatypes = [term for term in meant if probe.with_datatype(term)]
+    properties = scan.used(meant)
+    datatypes = [term for term in meant if scan.with_datatype(term)]
     values = [term for term in meant if term not in (*properties, *datatypes)]
     patterns = [
-        properties and probe.triples(properties),
-        values and f"VALUES ?value {{ {probe.listed(values, ' ')} }} ?s ?p ?value .",
+        properties and scan.triples(properties),
+        values and f"VALUES ?value {{ {scan.listed(values, ' ')} }} ?s ?p ?value .",
         datatypes
         and (
-            f"{probe.triples(probe.with_datatype(*datatypes))} FILTER(DATATYPE(?value) IN "
-            f"({probe.listed(datatypes)}))"
+            f"{scan.triples(scan.with_datatype(*datatypes))} FILTER(DATATYPE(?value) IN "
+            f"({scan.listed(datatypes)}))"
         ),
     ]
     return [Clause(pattern, with_fix=with_fix) for pattern in patterns if isinstance(pattern, str)]
 
 
-async def _undescribed(probe: Probe) -> list[tuple[str, str, int]]:
-    """Each property, an IRI that it leads to and that nothing describes, and how often it leads there."""
+async def _undescribed(scan: Scan) -> list[tuple[str, str, int]]:
+    """Dangling links as (property, target, count). A target dangles if it is the subject of no triple."""
     names = [
         name
-        for name, uses in probe.uses.items()
+        for name, uses in scan.uses.items()
         if any(
             kinds_of(use)[""] and not (use.values and use.values.basis == "exact" and not use.values.dangling)
             for _, use in uses
@@ -100,8 +101,8 @@ async def _undescribed(probe: Probe) -> list[tuple[str, str, int]]:
     ]
     if not (names := [name for name in names if name not in _OUTWARD]):
         return []
-    pattern = f"{probe.triples(names)} FILTER(isIRI(?value)) FILTER NOT EXISTS {{ ?value ?any ?thing }}"
-    rows = await probe.select("?p ?value (COUNT(*) AS ?n)", pattern, "GROUP BY ?p ?value")
+    pattern = f"{scan.triples(names)} FILTER(isIRI(?value)) FILTER NOT EXISTS {{ ?value ?any ?thing }}"
+    rows = await scan.select("?p ?value (COUNT(*) AS ?n)", pattern, "GROUP BY ?p ?value")
     return [(row["p"].value, row["value"].value, as_count(row["n"])) for row in rows]
 
 
@@ -112,12 +113,12 @@ async def _undescribed(probe: Probe) -> list[tuple[str, str, int]]:
     "Terms that their vocabulary does not have",
     "No tool or query that knows the vocabulary will see these triples.",
 )
-async def misspelt_terms(probe: Probe) -> list[Clause]:
-    datatypes = (datatype for name in probe.counts for datatype in probe.kinds(name))
-    values = (value for _, value, _ in await _undescribed(probe))
-    terms = filter(is_writable_iri, dict.fromkeys([*probe.counts, *probe.classes, *datatypes, *values]))
+async def misspelt_terms(scan: Scan) -> list[Clause]:
+    datatypes = (datatype for name in scan.counts for datatype in scan.kinds(name))
+    values = (value for _, value, _ in await _undescribed(scan))
+    terms = filter(is_writable_iri, dict.fromkeys([*scan.counts, *scan.classes, *datatypes, *values]))
     return _uses_of(
-        probe, {term: meant for term in terms if (meant := _meant_by(term)) is not None}, is_sure=True
+        scan, {term: meant for term in terms if (meant := _meant_by(term)) is not None}, is_sure=True
     )
 
 
@@ -128,26 +129,26 @@ async def misspelt_terms(probe: Probe) -> list[Clause]:
     "Classes and properties that look like a slip for another",
     "A query that uses the right term misses these triples.",
 )
-async def near_duplicate_terms(probe: Probe) -> list[Clause]:
-    class_counts = {name: entry.count for name, entry in probe.classes.items()}
-    kinds = [OWL + f"{kind}Property" for kind in ("Object", "Datatype", "Annotation")]
+async def near_duplicate_terms(scan: Scan) -> list[Clause]:
+    class_counts = {name: entry.count for name, entry in scan.classes.items()}
+    kinds = list(PROPERTY_KINDS)
     kinds += [OWL + "Class", RDFS + "Class", RDF_TYPE.removesuffix("type") + "Property"]
     declared = set[str]()
-    if kinds := [kind for kind in kinds if kind in probe.classes]:
-        pattern = f"VALUES ?kind {{ {probe.listed(kinds, ' ')} }} ?s a ?kind FILTER(isIRI(?s))"
-        declared = {row["s"].value for row in await probe.select("?s", pattern)}
+    if kinds := [kind for kind in kinds if kind in scan.classes]:
+        pattern = f"VALUES ?kind {{ {scan.listed(kinds, ' ')} }} ?s a ?kind FILTER(isIRI(?s))"
+        declared = {row["s"].value for row in await scan.select("?s", pattern)}
     meant: dict[str, str] = {}
-    for counts in (probe.counts, class_counts):
+    for counts in (scan.counts, class_counts):
         suspects = [t for t in counts if t not in declared and is_defined(t) is None and _meant_by(t) is None]
-        others = [*counts, *sorted(declared - probe.counts.keys() - class_counts.keys())]
+        others = [*counts, *sorted(declared - scan.counts.keys() - class_counts.keys())]
         for term, other in _alike(suspects, others):
             if other in declared or counts.get(other, 0) >= 3 * counts[term]:
                 meant.setdefault(term, other)
-    return _uses_of(probe, meant, is_sure=False)
+    return _uses_of(scan, meant, is_sure=False)
 
 
 def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Terms of what is loosely one namespace, whose names differ by their case or by a slip."""
+    """Pairs each suspect with the terms of its namespace whose names differ only by case or a typo."""
     spaces: defaultdict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for term in others:
         namespace, name = split_iri(term)
@@ -156,11 +157,11 @@ def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str
     for term in suspects:
         namespace, name = split_iri(term)
         asked[_loosely(namespace)][name].append(term)
-    for space, own in asked.items():
+    for space, by_name in asked.items():
         known: defaultdict[tuple[bool, str], list[str]] = defaultdict(list)
         for name, terms in spaces[space].items():
             known[name[:1].isupper(), normalized_name(name)] += terms
-        for name, terms in own.items():
+        for name, terms in by_name.items():
             # A property is often named for its class, with a small letter.
             same = (
                 known[name[:1].isupper(), normalized_name(name)]
@@ -168,8 +169,8 @@ def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str
                 else spaces[space][name]
             )
             yield from ((term, other) for term in terms for other in same if other != term)
-        for name, near in slips(own, spaces[space]):
-            yield from ((term, spaces[space][near][0]) for term in own[name])
+        for name, near in slips(by_name, spaces[space]):
+            yield from ((term, spaces[space][near][0]) for term in by_name[name])
 
 
 @check(
@@ -179,9 +180,9 @@ def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str
     "Links to something of the graph's own that it does not describe",
     "The target was probably deleted, renamed or mistyped, and a join through the link finds nothing.",
 )
-async def dangling_links(probe: Probe) -> list[Clause]:
+async def dangling_links(scan: Scan) -> list[Clause]:
     lost: defaultdict[str, defaultdict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    for name, value, count in await _undescribed(probe):
+    for name, value, count in await _undescribed(scan):
         is_a_site = bool(re.fullmatch(r"\w+://[^/]*/?", value))
         if (
             is_defined(value) is None
@@ -191,22 +192,22 @@ async def dangling_links(probe: Probe) -> list[Clause]:
         ):
             lost[id_space(value)][name][value] = count
     spaces = sorted(lost, key=lambda space: -sum(map(len, lost[space].values())))
-    own = await _described_in(probe, spaces)
+    described = await _described_in(scan, spaces)
     clauses = []
-    for space in (space for space in spaces if own[space]):
+    for space in (space for space in spaces if described[space]):
         missing = {value for values in lost[space].values() for value in values}
         # A namespace that the graph mostly points into, and only here and there describes, is someone else's.
-        is_whole = len(missing) <= max(own[space] / 20, 1)
+        is_whole = len(missing) <= max(described[space] / 20, 1)
         names = [
             name
             for name, values in lost[space].items()
             if not wikibase_predicate(name) or is_whole
-            if len(missing) <= own[space]
-            and (2 * values.total() <= probe.counts[name] or (is_whole and _is_inward(name)))
+            if len(missing) <= described[space]
+            and (2 * values.total() <= scan.counts[name] or (is_whole and _is_inward(name)))
         ]
         if names:
             pattern = (
-                f"{probe.triples(names)}\nFILTER(isIRI(?value) && STRSTARTS(STR(?value), {quoted(space)}) "
+                f"{scan.triples(names)}\nFILTER(isIRI(?value) && STRSTARTS(STR(?value), {quoted(space)}) "
                 f'&& !REGEX(SUBSTR(STR(?value), {len(space) + 1}), "[/#]."))\n'
                 "FILTER NOT EXISTS { ?value ?any ?thing }"
             )
@@ -222,14 +223,14 @@ def _is_inward(name: str) -> bool:
     )
 
 
-async def _described_in(probe: Probe, spaces: list[str]) -> Counter[str]:
+async def _described_in(scan: Scan, spaces: list[str]) -> Counter[str]:
     """How many subjects each of these namespaces has."""
     if not spaces:
         return Counter()
     obo = re.escape(VOCABULARIES["obo"].namespaces[0])
     space = f'REPLACE(STR(?s), {quoted(f"^({obo}[^_/#]+_|.*[/#]|.*:)[^/#]+[/#]?$")}, "$1")'
     pattern = f"{{ SELECT DISTINCT ?s {{ ?s ?p ?o }} }} FILTER(isIRI(?s)) BIND({space} AS ?space)"
-    rows = await probe.select("?space (COUNT(*) AS ?n)", pattern, "GROUP BY ?space")
+    rows = await scan.select("?space (COUNT(*) AS ?n)", pattern, "GROUP BY ?space")
     return Counter({row["space"].value: as_count(row["n"]) for row in rows if "space" in row})
 
 
@@ -240,26 +241,26 @@ async def _described_in(probe: Probe, spaces: list[str]) -> Counter[str]:
     "Links that lack their reverse, in a graph that states both",
     "A reader who comes from the other end does not find them.",
 )
-async def missing_inverses(probe: Probe) -> list[Clause]:
-    declared = await probe.pairs([OWL + "inverseOf"])
+async def missing_inverses(scan: Scan) -> list[Clause]:
+    declared = await scan.pairs([OWL + "inverseOf"])
     inverses = {p: p for p in SYMMETRIC if p == SKOS + "related"} | INVERSES
     inverses |= dict(declared) | {b: a for a, b in declared}
     clauses = []
-    for name in probe.used(inverses):
-        if (inverse := inverses[name]) not in probe.counts:
+    for name in scan.used(inverses):
+        if (inverse := inverses[name]) not in scan.counts:
             continue
-        lacks = f"?value {probe.iri(inverse)} ?s"
-        both = await probe.select("(COUNT(*) AS ?n)", f"?s {probe.iri(name)} ?value . {lacks}")
+        lacks = f"?value {scan.iri(inverse)} ?s"
+        both = await scan.select("(COUNT(*) AS ?n)", f"?s {scan.iri(name)} ?value . {lacks}")
         # SKOS tools seldom infer the reverse. Elsewhere it is usual to state whichever is handy.
         share = 0.2 if name.startswith(SKOS) else 0.9
-        if share * probe.counts[name] <= as_count(both[0].get("n") if both else None) < probe.counts[name]:
+        if share * scan.counts[name] <= as_count(both[0].get("n") if both else None) < scan.counts[name]:
 
             def with_fix(offender: Offender, reverse: Term = iri(inverse)) -> Offender:  # noqa: B008
                 is_named = offender.subject.is_iri and offender.value and offender.value.is_iri
                 return replace(offender, other=reverse, fix="inverse" if is_named else "")
 
             pattern = (
-                f"{probe.triples([name])} FILTER EXISTS {{ ?value ?any ?thing }} FILTER NOT EXISTS {{ "
+                f"{scan.triples([name])} FILTER EXISTS {{ ?value ?any ?thing }} FILTER NOT EXISTS {{ "
                 f"{lacks} }}"
             )
             clauses.append(Clause(pattern, "which has no way back by", with_fix))
@@ -277,21 +278,21 @@ def _few(count: int, among: int) -> bool:
     "Instances that lack what nearly all of their class have",
     "A query that asks for the property drops them from its rows.",
 )
-async def missing_values(probe: Probe) -> list[Clause]:
+async def missing_values(scan: Scan) -> list[Clause]:
     clauses = []
-    for entry in probe.data_classes:
+    for entry in scan.data_classes:
         for use in entry.properties or ():
-            is_elsewhere = use.iri in (*probe.summary.naming, *PARENTS) or wikibase_predicate(use.iri)
+            is_elsewhere = use.iri in (*scan.summary.naming, *PARENTS) or wikibase_predicate(use.iri)
             if (
                 use.basis == "exact"
                 and _few(entry.count - use.holders, entry.count)
                 and not is_elsewhere
-                and use.iri in probe.counts
+                and use.iri in scan.counts
             ):
-                name = probe.iri(use.iri)
+                name = scan.iri(use.iri)
                 pattern = (
-                    f"?s {probe.is_a} {probe.iri(entry.iri)} FILTER NOT EXISTS {{ ?s {name} ?any }}"
-                    f"{probe.is_current()} BIND({name} AS ?p)"
+                    f"?s {scan.is_a} {scan.iri(entry.iri)} FILTER NOT EXISTS {{ ?s {name} ?any }}"
+                    f"{scan.is_current()} BIND({name} AS ?p)"
                 )
                 clauses.append(Clause(pattern, f"missing; {use.holders:,} of {entry.count:,} have it"))
     return clauses
@@ -304,15 +305,15 @@ async def missing_values(probe: Probe) -> list[Clause]:
     "Instances with several values where nearly all of their class have one",
     "Each extra value doubles the instance's rows, and so its share of a sum.",
 )
-async def repeated_values(probe: Probe) -> list[Clause]:
+async def repeated_values(scan: Scan) -> list[Clause]:
     clauses = []
-    many_valued = {*probe.summary.naming, *PARENTS, *NARROWER, *_OUTWARD}
-    for entry in probe.data_classes:
+    many_valued = {*scan.summary.naming, *PARENTS, *NARROWER, *_OUTWARD}
+    for entry in scan.data_classes:
         for use in entry.properties or ():
             is_few = use.basis == "exact" and use.repeaters <= 3 and _few(use.repeaters, use.holders)
-            if is_few and use.iri in probe.counts and use.iri not in many_valued and len(use.languages) < 2:
+            if is_few and use.iri in scan.counts and use.iri not in many_valued and len(use.languages) < 2:
                 pattern = (
-                    f"?s {probe.is_a} {probe.iri(entry.iri)} . {probe.triples([use.iri])}\n"
+                    f"?s {scan.is_a} {scan.iri(entry.iri)} . {scan.triples([use.iri])}\n"
                     "FILTER EXISTS { ?s ?p ?second FILTER(!sameTerm(?second, ?value)) }"
                 )
                 clauses.append(Clause(pattern))

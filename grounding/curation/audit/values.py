@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.curation.audit.context import Check, Clause, Probe, check, kinds_of
+from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, kinds_of
 from triplescope.grounding.curation.audit.spelling import slips
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
@@ -73,14 +73,15 @@ _MOST_CATEGORIES = 5_000
 
 
 def _retyped(offender: Offender) -> Offender:
-    """Only where the text leaves no doubt."""
+    """Adds a fix for an ill-formed literal, if its text leaves no doubt about the right value."""
     value = offender.value or literal("")
     text = value.value.strip()
     candidates = [literal(text.lower() if value.datatype == XSD_BOOLEAN else text, value.datatype)]
     if value.datatype in (XSD + "date", XSD + "dateTime"):
         candidates.append(literal(text.replace(" ", "T"), XSD + "dateTime"))
         candidates += (literal(text, XSD + name) for name in ("date", "gYearMonth"))
-        candidates += [literal(text, XSD + "gYear")] if len(text) == 4 else []
+        if len(text) == 4:
+            candidates.append(literal(text, XSD + "gYear"))
     sound = next(
         (term for term in candidates if term.datatype in LEXICAL_FORMS and is_well_formed(term)), None
     )
@@ -96,38 +97,38 @@ def _retyped(offender: Offender) -> Offender:
     "Values that do not fit their datatype",
     "Filters, sorting and sums skip such a value without a word.",
 )
-async def ill_formed(probe: Probe) -> list[Clause]:
+async def ill_formed(scan: Scan) -> list[Clause]:
     suspects: defaultdict[str, dict[str, None]] = defaultdict(dict)
     clauses = []
-    for name, uses in probe.uses.items():
+    for name, uses in scan.uses.items():
         for _, use in uses:
             counted = use.values if use.values and use.values.basis == "exact" else None
             for datatype in kinds_of(use).keys() & _FORMS.keys():
                 if not counted or datatype not in LEXICAL_FORMS or datatype in counted.ill_formed:
                     suspects[datatype][name] = None
         # Stores keep no subtype of integer, so its bounds are known only where it is the one type.
-        numbers = probe.kinds(name).keys() & NUMERIC_TYPES
+        numbers = scan.kinds(name).keys() & NUMERIC_TYPES
         if len(numbers) == 1 and (bounds := _BOUNDS.get(datatype := numbers.pop())):
             test = " || ".join(
                 f"?value {sign} {n}" for sign, n in zip("<>", bounds, strict=True) if n is not None
             )
             clauses.append(
-                Clause(f"{probe.triples([name])} FILTER({test})", f"out of range for {probe.iri(datatype)}")
+                Clause(f"{scan.triples([name])} FILTER({test})", f"out of range for {scan.iri(datatype)}")
             )
     for datatype, names in sorted(suspects.items()):
         test = (
-            f"DATATYPE(?value) = {probe.iri(datatype)} && !REGEX(STR(?value), "
+            f"DATATYPE(?value) = {scan.iri(datatype)} && !REGEX(STR(?value), "
             f"{quoted(f'^({_FORMS[datatype]})$')})"
         )
         clauses.append(
-            Clause(f"{probe.triples(names)}\nFILTER({test})", f"not a valid {probe.iri(datatype)}", _retyped)
+            Clause(f"{scan.triples(names)}\nFILTER({test})", f"not a valid {scan.iri(datatype)}", _retyped)
         )
     return clauses
 
 
 @check(CHECKS, "bad-iri", "error", "IRIs that are not valid", "Most tools refuse the whole file for one.")
-async def bad_iris(probe: Probe) -> list[Clause]:
-    kept = ", ".join(quoted(term.kept) for term in probe.summary.file_account.bad_terms if term.kind == "iri")
+async def bad_iris(scan: Scan) -> list[Clause]:
+    kept = ", ".join(quoted(term.kept) for term in scan.summary.file_account.bad_terms if term.kind == "iri")
     test = " || ".join(f"STR({place}) IN ({kept})" for place in ("?s", "?p", "?value", "DATATYPE(?value)"))
     return [Clause(f"?s ?p ?value FILTER({test})")] if kept else []
 
@@ -139,17 +140,17 @@ async def bad_iris(probe: Probe) -> list[Clause]:
     "Language tags that name no language",
     "A reader who asks for the language does not get these texts.",
 )
-async def bad_tags(probe: Probe) -> list[Clause]:
-    tags = {term.kept.lower() for term in probe.summary.file_account.bad_terms if term.kind == "language"}
-    in_use = {tag for uses in probe.uses.values() for _, use in uses for tag in use.languages}
+async def bad_tags(scan: Scan) -> list[Clause]:
+    tags = {term.kept.lower() for term in scan.summary.file_account.bad_terms if term.kind == "language"}
+    in_use = {tag for uses in scan.uses.values() for _, use in uses for tag in use.languages}
     # No language has a code of over three letters. Wikimedia's "simple" is in wide use all the same.
     tags |= {tag for tag in in_use if len(tag.partition("-")[0]) > 3 and tag != "simple"}
     test = f"LCASE(LANG(?value)) IN ({', '.join(map(quoted, sorted(tags)))})"
-    return [Clause(f"{probe.triples(probe.with_datatype(LANG_STRING))} FILTER({test})")] if tags else []
+    return [Clause(f"{scan.triples(scan.with_datatype(LANG_STRING))} FILTER({test})")] if tags else []
 
 
 def _family(datatype: str) -> str:
-    """Numbers of any type compare with each other, and texts with or without a tag read alike."""
+    """Groups datatypes that a query treats alike: "number", "text", "link", or else the datatype itself."""
     return "number" if datatype in NUMERIC_TYPES else "text" if datatype in _TEXT else datatype or "link"
 
 
@@ -160,12 +161,12 @@ def _families(kinds: Counter[str]) -> Counter[str]:
     return found
 
 
-def is_of_family(probe: Probe, family: str) -> str:
+def is_of_family(scan: Scan, family: str) -> str:
     if family == "number":  # isNumeric is false for an ill-formed one, which has a finding of its own.
-        types = probe.listed(sorted(NUMERIC_TYPES - {*INTEGER_SUBTYPES} | {XSD + "int"}))
+        types = scan.listed(sorted(NUMERIC_TYPES - {*INTEGER_SUBTYPES} | {XSD + "int"}))
         return f"(isNumeric(?value) || DATATYPE(?value) IN ({types}))"
     tests = {"link": "!isLiteral(?value)", "text": _IS_TEXT}
-    return tests.get(family) or f"DATATYPE(?value) = {probe.iri(family)}"
+    return tests.get(family) or f"DATATYPE(?value) = {scan.iri(family)}"
 
 
 @check(
@@ -175,26 +176,26 @@ def is_of_family(probe: Probe, family: str) -> str:
     "Values of another kind than their property's others",
     "A filter or a join that suits the usual kind misses them.",
 )
-async def mixed_datatypes(probe: Probe) -> list[Clause]:
+async def mixed_datatypes(scan: Scan) -> list[Clause]:
     clauses = []
-    for name, uses in probe.uses.items():
+    for name, uses in scan.uses.items():
         vocabulary, form = vocabulary_of(name), wikibase_predicate(name)
-        families = _families(probe.kinds(name))
+        families = _families(scan.kinds(name))
         if len(families) < 2 or name in _ANY_KIND or (vocabulary and vocabulary.prefix == "sh"):
             continue
         usual, most = families.most_common(1)[0]
         by_class = [_families(kinds_of(use)) for _, use in uses]
         for family in sorted(families.keys() - {usual}):
             # A class may use a property in its own way. In Wikibase, a node stands for an unknown value.
-            is_apart = all(len(own) == 1 for own in by_class if family in own) and families[family] > min(
-                2, most / 5
-            )
+            is_apart = all(len(in_class) == 1 for in_class in by_class if family in in_class) and families[
+                family
+            ] > min(2, most / 5)
             if not (is_apart or (form and family == "link")) and (
                 ":" not in family or is_writable_iri(family)
             ):
-                others = f"{usual}s" if ":" not in usual else probe.prefixes.shorten(usual)
-                odd = f"a {family}" if ":" not in family else probe.prefixes.shorten(family)
-                pattern = f"{probe.triples([name])} FILTER({is_of_family(probe, family)})"
+                others = f"{usual}s" if ":" not in usual else scan.prefixes.shorten(usual)
+                odd = f"a {family}" if ":" not in family else scan.prefixes.shorten(family)
+                pattern = f"{scan.triples([name])} FILTER({is_of_family(scan, family)})"
                 clauses.append(Clause(pattern, f"{odd} among {others}"))
     return clauses
 
@@ -223,20 +224,20 @@ _HAS_WORDS = _matches(f"[^{_SPACES}]")
     "Stray spaces in names and short values",
     "They cannot be seen, and an exact match fails on them.",
 )
-async def stray_spaces(probe: Probe) -> list[Clause]:
+async def stray_spaces(scan: Scan) -> list[Clause]:
     short = [
         name
-        for name in probe.with_datatype(*_TEXT)
+        for name in scan.with_datatype(*_TEXT)
         if name not in _PROSE and name not in STRUCTURE and not name.startswith(_SHACL)
     ]
     doubled = _matches("[^ ]  +[^ ]")
-    names = probe.used(LABELS, SYNONYMS, probe.summary.naming)
-    test = f"{_PADDED} || (?p IN ({probe.listed(names)}) && {doubled})" if names else _PADDED
+    names = scan.used(LABELS, SYNONYMS, scan.summary.naming)
+    test = f"{_PADDED} || (?p IN ({scan.listed(names)}) && {doubled})" if names else _PADDED
     is_short = f"(STRLEN(STR(?value)) <= {_PROSE_LENGTH}" + (
-        f" || ?p IN ({probe.listed(names)}))" if names else ")"
+        f" || ?p IN ({scan.listed(names)}))" if names else ")"
     )
     pattern = (
-        f"{probe.triples(short)}\nFILTER(isLiteral(?value) && ({test}) && {is_short} && {_HAS_WORDS} && "
+        f"{scan.triples(short)}\nFILTER(isLiteral(?value) && ({test}) && {is_short} && {_HAS_WORDS} && "
         f"{_IS_TEXT})"
     )
     return [Clause(pattern, with_fix=_trimmed)] if short else []
@@ -249,9 +250,9 @@ async def stray_spaces(probe: Probe) -> list[Clause]:
     "Definitions and notes that start or end with a space",
     "They show as needless changes when another tool trims them.",
 )
-async def padded_texts(probe: Probe) -> list[Clause]:
-    prose = probe.used(DEFINITIONS, NOTES)
-    pattern = f"{probe.triples(prose)} FILTER(isLiteral(?value) && {_PADDED} && {_HAS_WORDS})"
+async def padded_texts(scan: Scan) -> list[Clause]:
+    prose = scan.used(DEFINITIONS, NOTES)
+    pattern = f"{scan.triples(prose)} FILTER(isLiteral(?value) && {_PADDED} && {_HAS_WORDS})"
     return [Clause(pattern, with_fix=_trimmed)] if prose else []
 
 
@@ -262,9 +263,9 @@ async def padded_texts(probe: Probe) -> list[Clause]:
     "Empty texts",
     "A query for what lacks the property takes them for values.",
 )
-async def empty_values(probe: Probe) -> list[Clause]:
-    names = [name for name in probe.with_datatype(*_TEXT) if name not in STRUCTURE]
-    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && !{_HAS_WORDS} && {_IS_TEXT})"
+async def empty_values(scan: Scan) -> list[Clause]:
+    names = [name for name in scan.with_datatype(*_TEXT) if name not in STRUCTURE]
+    pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && !{_HAS_WORDS} && {_IS_TEXT})"
     return [Clause(pattern, with_fix=lambda offender: replace(offender, fix="remove"))] if names else []
 
 
@@ -284,11 +285,11 @@ def _decoded_again(offender: Offender) -> Offender:
     "Texts that were decoded wrongly, or hold control characters",
     "Readers see the wrong letters, and a search for the right ones fails.",
 )
-async def garbled_texts(probe: Probe) -> list[Clause]:
-    names = [name for name in probe.with_datatype(*_TEXT) if name not in STRUCTURE]
+async def garbled_texts(scan: Scan) -> list[Clause]:
+    names = [name for name in scan.with_datatype(*_TEXT) if name not in STRUCTURE]
     # UTF-8 that was read as Windows-1252, the replacement character, and control characters.
     signs = _matches("[ÂÃ][\u00a0-\u00bf]|â€|[\ufffd\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && {signs})"
+    pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && {signs})"
     return [Clause(pattern, with_fix=_decoded_again)] if names else []
 
 
@@ -299,32 +300,32 @@ async def garbled_texts(probe: Probe) -> list[Clause]:
     "Rare spellings of a common value",
     "A filter or a count by the usual spelling leaves them out.",
 )
-async def near_duplicate_values(probe: Probe) -> list[Clause]:
+async def near_duplicate_values(scan: Scan) -> list[Clause]:
     def repeats(name: str) -> bool:
         if (form := wikibase_predicate(name)) and form.form != "directClaim":
             return False  # Qualifiers and references quote their sources.
-        counted = [use.values for _, use in probe.uses[name] if use.values]
+        counted = [use.values for _, use in scan.uses[name] if use.values]
         return any(
             v.distinct <= _MOST_CATEGORIES and v.triples >= 1.5 * v.distinct - 2 and v.common for v in counted
         )
 
     apart = {*_PROSE, *STRUCTURE, *IDENTIFIERS, *SYNONYMS, *REFERENCES}
-    if not (names := [name for name in probe.with_datatype(*_TEXT) if name not in apart and repeats(name)]):
+    if not (names := [name for name in scan.with_datatype(*_TEXT) if name not in apart and repeats(name)]):
         return []
-    pattern = f"{probe.triples(names)} FILTER(isLiteral(?value) && {_IS_TEXT} && STRLEN(STR(?value)) <= 80)"
+    pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && {_IS_TEXT} && STRLEN(STR(?value)) <= 80)"
     counts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for row in await probe.select("?p ?value (COUNT(*) AS ?n)", pattern, "GROUP BY ?p ?value"):
+    for row in await scan.select("?p ?value (COUNT(*) AS ?n)", pattern, "GROUP BY ?p ?value"):
         counts[row["p"].value, row["value"].language][row["value"].value] = as_count(row["n"])
     rows: list[tuple[Term, ...]] = [
         (iri(name), literal(rare, language=tag), literal(usual, language=tag))
-        for (name, tag), own in counts.items()
-        for rare, usual in _variants(own, are_names=name in probe.summary.naming)
+        for (name, tag), spellings in counts.items()
+        for rare, usual in _variants(spellings, are_names=name in scan.summary.naming)
     ]
-    return [Clause(p, "usually") for p in probe.named("?p ?value ?other", rows, "?s ?p ?value .")]
+    return [Clause(p, "usually") for p in scan.named("?p ?value ?other", rows, "?s ?p ?value .")]
 
 
 def _variants(counts: Counter[str], *, are_names: bool) -> Iterator[tuple[str, str]]:
-    """Each rare spelling with the usual one. Names of different things often differ by a letter."""
+    """Pairs each rare spelling with the usual one. Names need more evidence, as many differ by a letter."""
 
     def key(text: str) -> str:
         is_code = len(normalized_name(text)) < 3 or re.search(r"[\d+#<>=%]", text)

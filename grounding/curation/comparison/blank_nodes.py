@@ -71,7 +71,7 @@ def signature(component: Sequence[Quad]) -> int:
 
 
 def _of_tree(colours: dict[str, int], links: list[tuple[str, int, str]]) -> int:
-    """Without recursion, as a list is as deep as it is long."""
+    """The signature of a component that is a tree. It does not recurse, as an RDF list can be very deep."""
     below: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for subject, link, value in links:
         below[subject].append((link, value))

@@ -36,7 +36,7 @@ async def compare(
     *,
     patch: bool = False,
 ) -> GraphDiff:
-    """How `new`, whose specs are given, differs from `old`: what `resolve` finds, or else a git revision."""
+    """How `new` differs from `old`, which is a source that `resolve` finds, or else a git revision."""
     with task_folder() as folder:
         earlier, is_revision = await _specs_of(old, specs, resolve, folder / "revision")
         async with _opened(earlier, env, is_kept=not is_revision) as before:
@@ -50,7 +50,7 @@ async def compare(
 
 
 def _name(specs: Sequence[SourceSpec], others: Sequence[SourceSpec]) -> str:
-    """Two versions often have one name, and differ only in their place."""
+    """A name for one version. Where both versions have the same file name, it includes the folder."""
 
     def name(spec: SourceSpec) -> str:
         if spec.kind != "file" or spec.is_stream:

@@ -51,7 +51,7 @@ def _checked_out(text: str, newer: Path | None, folder: Path) -> Path | None:
 
 
 def _is_linkable(name: str) -> bool:
-    """Whether an import or a JSON-LD context may lead to it."""
+    """Whether an owl:imports or a JSON-LD context could name this file."""
     found = GRAPH_FILE_NAME.search(name)
     return bool(found and found["syntax"]) or name.endswith((".json", ".xml"))
 
@@ -68,7 +68,7 @@ def _files(root: Path, tree: str, name: str) -> dict[str, str]:
 
 
 def _copy(root: Path, files: dict[str, str], folder: Path) -> bytes:
-    """Gives the start of the last file."""
+    """Writes the blobs under `folder`, and returns the first bytes of the last one."""
     start = b""
     for name, blob in files.items():
         (copy := folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ Statement = tuple[str, str, Structure, str]
 
 
 def statements(quads: Iterable[Quad]) -> Iterator[Statement]:
-    """What some components say, with each outermost blank node as one value."""
+    """The triples of blank node components, with each outermost blank node folded into one value."""
     facts: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     quads = list(quads)
     for subject, predicate, value, _ in quads:
@@ -53,7 +53,7 @@ def _language(term: str) -> str:
 
 
 def narrowed(old: Structure, new: Structure) -> tuple[Structure, Structure]:
-    """Without the parts that they share, unless those are needed to read them."""
+    """Both values without the parts that they share. A class expression is kept whole."""
     if not (old.facts and new.facts) or is_expression(old) or is_expression(new):
         return old, new
     gone, come = (
@@ -62,7 +62,7 @@ def narrowed(old: Structure, new: Structure) -> tuple[Structure, Structure]:
     if [p for p, _ in gone] == [p for p, _ in come]:
         pairs = [(p, *narrowed(a, b)) for (p, a), (_, b) in zip(gone, come, strict=True)]
         gone, come = [(p, a) for p, a, _ in pairs], [(p, b) for p, _, b in pairs]
-    rest = [("", ELIDED)] * (len(gone) < len(old.facts))
+    rest = [("", ELIDED)] if len(gone) < len(old.facts) else []
     return Structure(facts=(*rest, *gone)), Structure(facts=(*rest, *come))
 
 

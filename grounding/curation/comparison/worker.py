@@ -15,7 +15,7 @@ from triplescope.grounding.curation.comparison.entities import Fact, change_of
 from triplescope.grounding.curation.comparison.operation import CompareTask
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
-from triplescope.grounding.files.tables import Tables, term_from
+from triplescope.grounding.files.tables import PARQUET_OPTIONS, Tables, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
@@ -92,7 +92,7 @@ def _save(tables: Tables, file: Path, bases: tuple[str, str, str, str] | None) -
     tables.db.execute(
         f"COPY (SELECT {rebased('subject')} AS subject, {rebased('predicate', '')} AS predicate, "
         f"{rebased(_UNLABELLED)} AS object, if(graph ^@ '<', {rebased('graph')}, '') AS graph FROM quads) "
-        "TO ? (FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)",
+        f"TO ? {PARQUET_OPTIONS}",
         [str(file)],
     )
 
@@ -133,12 +133,12 @@ class _Versions:
     def patch(self) -> str:
         lines, numbers = ["TX ."], count(1)
         labels: defaultdict[str, str] = defaultdict(lambda: f"_:b{next(numbers)}")
-        for mark, is_new in (("D", False), ("A", True)):
+        for mark, is_new, with_blanks in (("D", False, self._blank[0]), ("A", True, self._blank[1])):
             ground = self._each(f"SELECT {_COLUMNS} FROM changes WHERE is_new = {is_new} ORDER BY ALL")
-            for quads in (ground, self._blank[is_new]):
+            for quads in (ground, with_blanks):
                 for s, p, o, graph in quads:
                     s, o = (labels[term] if blank_nodes.is_blank(term) else term for term in (s, o))
-                    lines.append(f"{mark} {s} <{p}> {o} {graph}{' ' * bool(graph)}.")
+                    lines.append(f"{mark} {s} <{p}> {o} {graph} ." if graph else f"{mark} {s} <{p}> {o} .")
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
@@ -196,14 +196,13 @@ class _Versions:
             """,
             " ".join(nested),
         )
-        for (subject, was_there, is_there), own in groupby(rows, lambda row: row[:3]):
-            sides = nested.pop(subject, ([], []))
-            for *_, is_new, predicate, value, graph in own:
+        for (subject, was_there, is_there), changed_rows in groupby(rows, lambda row: row[:3]):
+            gone, come = nested.pop(subject, ([], []))
+            for *_, is_new, predicate, value, graph in changed_rows:
                 if predicate:
-                    sides[is_new].append((predicate, Structure(value), graph))
+                    (come if is_new else gone).append((predicate, Structure(value), graph))
             # An axiom may be about something that is the subject of no triple.
             is_absent = not (was_there or is_there)
-            gone, come = sides
             if change := change_of(
                 subject[1:-1], gone, come, was_there or is_absent, is_there or is_absent, naming
             ):
@@ -224,12 +223,14 @@ class _Versions:
 
 
 def _ownerless(gone: list[Fact], come: list[Fact], naming: frozenset[str]) -> Iterator[EntityChange]:
-    """Blank nodes that nothing leads to. With no name to match them by, a changed one went and came."""
+    """Changes to blank nodes that no triple points to. A changed one shows as removed and added."""
     numbers = count(1)
     for is_new, (facts, others) in enumerate(((gone, come), (come, gone))):
         for _, value, graph in sorted((Counter(facts) - Counter(others)).elements()):
-            own = [(predicate, inner, graph) for predicate, inner in value.facts]
-            change = change_of(f"_:b{next(numbers)}", own, own, not is_new, bool(is_new), naming)
+            inner_facts = [(predicate, inner, graph) for predicate, inner in value.facts]
+            change = change_of(
+                f"_:b{next(numbers)}", inner_facts, inner_facts, not is_new, bool(is_new), naming
+            )
             names = (term_from(v.term).value for p, v in value.facts if p in naming and v.term[:1] == '"')
             words = structures.in_words(value)
             difference = Difference("", new=words) if is_new else Difference("", old=words)

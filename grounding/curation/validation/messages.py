@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.common.text import local_name, one_line, some_of
 from triplescope.grounding.curation.validation.shapes import Shapes
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.results.native import NativeTerm
@@ -53,7 +53,7 @@ def constraint_of(component: str) -> str:
 
 
 def own_message(shapes: Shapes, shape: NativeTerm | None, given: list[str], languages: Languages) -> str:
-    """Of the messages that the validator gave, the one in the reader's language."""
+    """The shape's sh:message in the reader's language, chosen among those that the validator gave."""
     tags = {m.value: m.language or "" for m in shapes.values(shape, "message") if isinstance(m, ox.Literal)}
     return min(given, key=lambda text: languages.rank(tags.get(text, "")), default="")
 
@@ -65,7 +65,7 @@ def filled(message: str, **variables: str) -> str:
 def plain_message(
     shapes: Shapes, shape: NativeTerm | None, constraint: str, name: Callable[[str], str]
 ) -> str:
-    """For a shape that has no message of its own. `name` gives an IRI as the reader knows it."""
+    """A message for a shape that has no sh:message. `name` shortens an IRI for the reader."""
 
     def shown(term: NativeTerm) -> str:
         if isinstance(term, ox.NamedNode):
@@ -86,7 +86,6 @@ def plain_message(
     if constraint == "nodeKind":
         kinds = (kind for value in values for kind in local_name(str(value)[1:-1]).split("Or"))
         words = [" or ".join(_NODE_KINDS.get(kind, kind) for kind in kinds)]
-    more = f" and {len(words) - _MAX_LISTED:,} more" if len(words) > _MAX_LISTED else ""
-    listed = (", " if constraint in _LISTS else " and ").join(words[:_MAX_LISTED]) + more
+    listed = some_of(words, _MAX_LISTED, ", " if constraint in _LISTS else " and ")
     template = _WORDS.get(constraint, "Breaks the constraint {constraint}")
     return template.replace("(s)", "" if words == ["1"] else "s").format(listed, constraint=constraint)

@@ -22,9 +22,9 @@ _WORKER = "validation.worker"
 class ValidateTask(msgspec.Struct):
     shapes: list[Input]
     name: str
-    """Of the shapes."""
+    """The name of the shapes, for messages."""
     data: list[Input] = []
-    """With none, the reply is `Targets`."""
+    """The graph to validate. If it is empty, the worker replies with the shapes' `Targets`."""
     only: list[str] | None = None
     """The focus nodes whose results count, if the data is a sample."""
     languages: str = "en"
@@ -66,7 +66,7 @@ async def validate(
 async def _fetched(
     endpoint: EngineSource, task: ValidateTask, file: Path, env: Environment
 ) -> tuple[Input, set[str] | None, str]:
-    """Its triples; the nodes that can be judged by them, unless all can; and what that leaves out."""
+    """Saves an endpoint's triples. Returns the file, the focus nodes if it is a sample, and a caveat."""
     targets = await run_task(_WORKER, task, Targets, file.parent, env)  # Bad shapes cost it no request.
     triples = await inputs.whole(endpoint, env)
     if not isinstance(triples, str):

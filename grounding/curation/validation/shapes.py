@@ -63,12 +63,12 @@ _LIST_SHAPES = ("and", "or", "xone")
 # The validator's words for valid SHACL that it cannot run.
 _UNSUPPORTED = re.compile(r"not supported|cannot be combined|unsupported", re.IGNORECASE)
 _QUERIES = (ox.NamedNode(SH + "select"), ox.NamedNode(SH + "ask"))
-_PROBE = ox.NamedNode("urn:triplescope:probe")
+_TRIAL_NODE = ox.NamedNode("urn:triplescope:probe")
 
 
 class _Problem(NamedTuple):
     position: int
-    """Of the triple, as it was read."""
+    """The triple's position in the order of reading."""
     text: str
     is_fatal: bool = False
 
@@ -78,16 +78,16 @@ def _sh(name: str) -> ox.NamedNode:
 
 
 class Shapes:
-    """Raises BadInput, with the line, for a shape that is not well formed."""
+    """A parsed and compiled shapes graph. Raises BadInput, with the line, for an ill-formed shape."""
 
     def __init__(self, reader: Reader, name: str) -> None:
         self._triples = reader.feed(lambda quads: _triples_of(quads, name))
         self.prefixes = Prefixes(reader.prefixes)
         self._triples = self._with_prefixes_declared()
-        self._own: defaultdict[NativeTerm, list[ox.Triple]] = defaultdict(list)
+        self._by_subject: defaultdict[NativeTerm, list[ox.Triple]] = defaultdict(list)
         self._parents: dict[NativeTerm, NativeTerm] = {}
         for triple in self._triples:
-            self._own[triple.subject].append(triple)
+            self._by_subject[triple.subject].append(triple)
             self._parents.setdefault(triple.object, triple.subject)
         problems = list(self._unread())
         refused = list(self._refused())
@@ -109,10 +109,10 @@ class Shapes:
         if not len(self.compiled):
             raise BadInput(f"{name} holds no SHACL shapes. `triplescope schema --format shacl` infers some.")
         self.blank_nodes = list(dict.fromkeys(node for triple in kept for node in _blank_nodes(triple)))
-        """In the order in which the validator numbers them."""
+        """The shapes' blank nodes, in the order in which the validator numbers them."""
 
     def _with_prefixes_declared(self) -> list[ox.Triple]:
-        """SHACL wants sh:prefixes, but real shapes often rely on their file's, as other validators allow."""
+        """Adds PREFIX lines to the shapes' queries, which often rely on their file's prefixes."""
         names, namespaces = (
             {t.subject: t.object.value for t in self._with(key) if isinstance(t.object, ox.Literal)}
             for key in ("prefix", "namespace")
@@ -133,12 +133,12 @@ class Shapes:
         return list(map(declared, self._triples))
 
     def values(self, node: NativeTerm | None, name: str) -> list[NativeTerm]:
-        """`name` is a term of SHACL, or a full IRI."""
+        """The objects of `node` for a property. `name` is a SHACL term such as "path", or a full IRI."""
         predicate = ox.NamedNode(name) if ":" in name else _sh(name)
-        return [triple.object for triple in self._own.get(node, ()) if triple.predicate == predicate]  # type: ignore[arg-type]
+        return [triple.object for triple in self._by_subject.get(node, ()) if triple.predicate == predicate]  # type: ignore[arg-type]
 
     def items(self, head: NativeTerm) -> list[NativeTerm]:
-        """Of a list."""
+        """The members of the RDF list that starts at `head`."""
         found: dict[NativeTerm, NativeTerm] = {}
         while head not in found and (first := self.values(head, RDF + "first")):
             found[head] = first[0]
@@ -161,12 +161,14 @@ class Shapes:
         """The kind of each target, with its class, node or property. A shape that is a class targets it."""
         found = [
             (kind, value)
-            for node in list(self._own)
+            for node in list(self._by_subject)
             for kind in _TARGETS
             for value in self.values(node, kind)
         ]
         classes = {ox.NamedNode(RDFS + "Class"), ox.NamedNode(STANDARD_PREFIXES["owl"] + "Class")}
-        found += (("targetClass", node) for node in self._own if classes & {*self.values(node, RDF_TYPE)})
+        found += (
+            ("targetClass", node) for node in self._by_subject if classes & {*self.values(node, RDF_TYPE)}
+        )
         return [(kind, value) for kind, value in dict.fromkeys(found) if isinstance(value, ox.NamedNode)]
 
     @property
@@ -179,7 +181,7 @@ class Shapes:
         return any(triple.predicate in (_sh("target"), _sh("targetWhere")) for triple in self._triples)
 
     def _unread(self) -> Iterator[_Problem]:
-        """What the validator would pass over, or take for something else, without a word."""
+        """The triples that the validator would silently ignore or misread."""
         parameters = {path for t in self._with("parameter") for path in self.values(t.object, "path")}
         for position, triple in enumerate(self._triples):
             if triple.predicate.value.startswith(SH) and triple.predicate not in parameters:
@@ -208,7 +210,7 @@ class Shapes:
             return "the constraint component has no SPARQL validator"
         referred = [value] if name in _LEAD_TO_SHAPES else self.items(value) if name in _LIST_SHAPES else []
         for shape in referred:
-            if isinstance(shape, ox.NamedNode) and shape not in self._own:
+            if isinstance(shape, ox.NamedNode) and shape not in self._by_subject:
                 return f"sh:{name} names {self.title(shape)}, which no file defines, so everything passes it"
         if name in ("minCount", "maxCount") and not self.values(triple.subject, "path"):
             return f"sh:{name} has no sh:path whose values it could count"
@@ -226,7 +228,7 @@ class Shapes:
         return [triple for triple in self._triples if triple.predicate == _sh(name)]
 
     def _refused(self) -> Iterator[_Problem]:
-        """The validator names no shape in its errors, so each suspect constraint is tried alone."""
+        """The constraints that the validator rejects. Its errors name no shape, so each is tried alone."""
         try:
             _compiled(self._triples)
             suspects: Sequence[str] = ("sparql", "target")  # A query may still fail when it runs.
@@ -242,12 +244,14 @@ class Shapes:
             is_list = self.items(triple.object) or triple.object == ox.NamedNode(RDF + "nil")
             return "" if is_list else "its value is not a list"
         shape = [
-            ox.Triple(_PROBE, _sh("targetNode"), _PROBE),
-            ox.Triple(_PROBE, triple.predicate, triple.object),
+            ox.Triple(_TRIAL_NODE, _sh("targetNode"), _TRIAL_NODE),
+            ox.Triple(_TRIAL_NODE, triple.predicate, triple.object),
         ]
-        shape += [ox.Triple(_PROBE, _sh("flags"), flags) for flags in self.values(triple.subject, "flags")]
+        shape += [
+            ox.Triple(_TRIAL_NODE, _sh("flags"), flags) for flags in self.values(triple.subject, "flags")
+        ]
         if name != "path" and self.values(triple.subject, "path"):
-            shape.append(ox.Triple(_PROBE, _sh("path"), _PROBE))
+            shape.append(ox.Triple(_TRIAL_NODE, _sh("path"), _TRIAL_NODE))
         try:
             is_query = name in ("sparql", "target")
             _compiled([*shape, *self._reached_from(triple.object, follows_iris=is_query)]).validate_turtle("")
@@ -258,7 +262,9 @@ class Shapes:
     def _reached_from(self, start: NativeTerm, *, follows_iris: bool) -> Iterator[ox.Triple]:
         waiting, seen = [start], {start}
         for node in waiting:
-            for triple in self._own.get(node, ()) if follows_iris or isinstance(node, ox.BlankNode) else ():
+            for triple in (
+                self._by_subject.get(node, ()) if follows_iris or isinstance(node, ox.BlankNode) else ()
+            ):
                 yield triple
                 if triple.object not in seen and triple.predicate.value != RDF_TYPE:
                     seen.add(triple.object)

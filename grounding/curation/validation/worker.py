@@ -62,7 +62,8 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
         for url in shapes_reader.files.not_fetched
         if not vocabulary_of(url)  # SHACL's own, or a vocabulary with no shapes.
     )
-    gaps += [f"Validation stopped at the limit of {MAX_RESULTS:,} results."] * (len(found) >= MAX_RESULTS)
+    if len(found) >= MAX_RESULTS:
+        gaps.append(f"Validation stopped at the limit of {MAX_RESULTS:,} results.")
     only = None if task.only is None else {f"<{node}>" for node in task.only}
     found = [result for result in found if only is None or result.focus_node in only]
     remarks = reader.remarks + [f"In the shapes: {r}" for r in shapes_reader.reading_remarks]
@@ -166,7 +167,7 @@ def _term(text: str) -> Term:
 
 
 def _scanned(copy: Path, wanted: Collection[str], needs_owners: bool, languages: Languages) -> _About:
-    """One more reading of the data, for what the validator's results do not say."""
+    """Reads the data again for what the results lack: labels, and the owners of blank nodes."""
     is_naming = cache(lambda predicate: bool(naming_by_wording({predicate[1:-1]: ""})))
     names, places, parents = dict[str, list[str]](), dict[str, int](), dict[str, str]()
     with copy.open(encoding="utf-8", newline="\n") as lines:
@@ -191,7 +192,7 @@ def _scanned(copy: Path, wanted: Collection[str], needs_owners: bool, languages:
 
 
 def _blank_nodes(subject: str, rest: str) -> Iterator[str]:
-    """Those of a line's triple. A blank graph name does not count."""
+    """The blank nodes in the triple of an N-Quads line. A blank graph name does not count."""
     if subject.startswith("_:"):
         yield subject
     if rest.startswith("_:"):
@@ -201,7 +202,7 @@ def _blank_nodes(subject: str, rest: str) -> Iterator[str]:
 
 
 def _owner(blank: str, parents: dict[str, str]) -> str:
-    """Each node on the way is pointed straight at the top, so a long list is climbed once."""
+    """The IRI that leads to a blank node. It compresses paths, so a long list is climbed once."""
     trail: dict[str, None] = {}
     while blank in parents and blank not in trail:
         trail[blank] = None

@@ -113,7 +113,7 @@ def run(work: Callable[[Child], None]) -> NoReturn:
 
 
 def peak_megabytes() -> float:
-    """Watched, rather than limited by the system: macOS enforces no limit, and Linux counts unused space."""
+    """The process's peak memory. It is polled, as macOS enforces no limit and Linux counts unused space."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 

@@ -181,7 +181,7 @@ class TempStore(LocalStore):
         super().__init__("the fetched triples")
 
     def start(self) -> None:
-        """Early, so that the process is ready by the time that the triples are."""
+        """Starts the process early, so that it is ready by the time that the triples are."""
         self.server = self.server or Worker("query_worker")
 
     async def evaluate(self, text: str, limits: Limits, data: Data) -> Result:

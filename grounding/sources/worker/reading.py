@@ -10,7 +10,7 @@ from triplescope.grounding.sources.worker.child import Child
 
 
 def reader_for(child: Child, temp_dir: Path, stage: str, inputs: list[Input] | None = None) -> Reader:
-    """Of the job's files, or of these."""
+    """A reader of `inputs`, or else of the job's files."""
     job = child.job
     download = partial(_download, Path(job.downloads))
     return Reader(inputs or job.inputs, temp_dir, partial(child.report, stage), job.memory_mb, download)
@@ -26,7 +26,7 @@ def _download(folder: Path, url: str, has_consent: bool, accept: str) -> Path:
 
 
 def note_consulted(child: Child, reader: Reader) -> None:
-    """What is kept in the job's folder holds only while these files stay as they are."""
+    """Records the contexts and imports that were read, as a change to one makes the cache stale."""
     if reader.locator.consulted:
         earlier = read_cached(child.folder / CONSULTED_FILE, dict[str, str]) or {}
         write_cached(child.folder / CONSULTED_FILE, reader.locator.consulted | earlier)

@@ -90,11 +90,11 @@ def _contents(folder: Path) -> dict[str, tuple[int, int]]:
 
 
 def _batch(quads: Iterator[ox.Quad], reader: Reader, memory_mb: int) -> Iterator[Iterator[ox.Quad]]:
-    """As many as the memory allows, by their number and by the length of their text."""
+    """The quads of one bulk load: as many as the memory allows, by their number and their length."""
     enough = reader.plain_bytes + memory_mb * _TEXT_A_MEGABYTE
     for step in range(min(_MOST_QUADS, memory_mb * _QUADS_A_MEGABYTE) // _STEP):
         if reader.plain_bytes < enough:
-            yield islice(quads, _STEP - (not step))  # The caller has taken the first.
+            yield islice(quads, _STEP if step else _STEP - 1)  # The caller has taken the first.
 
 
 def _build(folder: Path, reader: Reader, memory_mb: int, quads: Iterator[ox.Quad]) -> None:
@@ -111,7 +111,7 @@ def _build(folder: Path, reader: Reader, memory_mb: int, quads: Iterator[ox.Quad
 
 
 def also_in_default_graph(quads: Iterator[ox.Quad]) -> Iterator[ox.Quad]:
-    """A copy, not a union view: that way a triple in two graphs counts once."""
+    """Copies each named graph's quads to the default graph, so a triple in two graphs counts once."""
     for quad in quads:
         yield quad
         if not isinstance(quad.graph_name, ox.DefaultGraph):
