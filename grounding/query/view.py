@@ -1,0 +1,356 @@
+"""The graph as tables: one for each class, with its subclasses, and a field for each property."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from triplescope.grounding.common.matching import CAMEL_BREAK, normalized_name
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.model.vocabulary import OWL, RDFS
+from triplescope.grounding.query.fields import ANYTHING, UNTYPED, Facts, Field, Kind, facts_of, usual_kind
+from triplescope.grounding.schema.machinery import machinery
+
+_OPAQUE = re.compile(r"\d{3}|^[A-Za-z]\d+$|^$")
+_NAME_WORDS = 6
+_MAX_NAME = 60
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    """A field that repeats the values of another class's key, and so joins the two as a link would."""
+
+    source: str
+    property: str
+    target: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Probed:
+    """What the summary does not tell, and a few queries found out."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    """By property, where numbers or dates are stored as text."""
+    untyped_behind: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By property, the keys of the groups of untyped nodes that it leads to."""
+    foreign_keys: tuple[ForeignKey, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class Table:
+    view: "View"
+    name: str
+    members: frozenset[str]
+    """The keys of the classes with instances that it stands for. A class's key is its IRI."""
+    iri: str = ""
+    """Empty if it is no class: untyped nodes, all that a link reaches, or all things."""
+    aliases: tuple[str, ...] = ()
+    is_machinery: bool = False
+    """Its instances are terms of an ontology, and not data."""
+    marker: Field | None = None
+    """For untyped nodes, a field that each of them has."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @cached_property
+    def count(self) -> int:
+        """An instance of two of its classes is counted twice."""
+        return sum(entry.count for entry in self.entries)
+
+    @cached_property
+    def entries(self) -> list[ClassSummary]:
+        """Largest first."""
+        known = self.view.entries
+        keys = sorted(self.members & known.keys(), key=lambda key: (-known[key].count, key))
+        return [known[key] for key in keys]
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """By name. The field that names the instances comes first."""
+        uses: defaultdict[str, list[tuple[ClassSummary, PropertyUse]]] = defaultdict(list)
+        for entry in self.entries:
+            for use in uses_of(entry):
+                uses[use.iri].append((entry, use))
+        found = _with_keys_in_links([self.view.field_from(each, self.count) for each in uses.values()])
+        if naming := self._naming_among(found):
+            is_name_free = all(other.name != "name" for other in found)
+            name = "name" if naming.iri == RDFS + "label" and is_name_free else naming.name
+            found = [replace(naming, name=name, is_name=True), *(f for f in found if f != naming)]
+        return _by_name(found, ())
+
+    @cached_property
+    def reverse(self) -> dict[str, Field]:
+        """The links that lead here, followed backwards: `manager_of` for `manager`. Most used first."""
+        sources: defaultdict[str, set[str]] = defaultdict(set)
+        triples: defaultdict[str, int] = defaultdict(int)
+        for key in sorted(self.members):
+            for source, iri, count in self.view.incoming[key]:
+                sources[iri].add(source)
+                triples[iri] += count
+        ordered = sorted(sources, key=lambda iri: -triples[iri])
+        found = (self.view.inverse(iri, frozenset(sources[iri]), triples[iri]) for iri in ordered)
+        return _by_name(found, self.fields)
+
+    @property
+    def naming(self) -> Field | None:
+        first = next(iter(self.fields.values()), None)
+        return first if first and first.is_name else None
+
+    def field_named(self, name: str) -> Field | None:
+        """Whatever its case and punctuation, or by its property's local name."""
+        fields = self.fields | self.reverse
+        if name in fields:
+            return fields[name]
+        wanted = normalized_name(name)
+        for candidate in (*fields.values(), ANYTHING):
+            if normalized_name(candidate.name) == wanted:
+                return candidate
+        return next((f for f in self.fields.values() if normalized_name(local_name(f.iri)) == wanted), None)
+
+    def field_for(self, iri: str, *, is_inverse: bool = False) -> Field:
+        """A property that the table is not known to have is described by its use anywhere."""
+        for table in (self, self.view.everything):
+            fields = table.reverse if is_inverse else table.fields
+            if found := next((f for f in fields.values() if f.iri == iri), None):
+                return found if table is self else replace(found, facts=replace(found.facts, coverage=0))
+        if is_inverse:
+            return self.view.inverse(iri, frozenset({UNTYPED}), 0)
+        return Field(iri, name=self.view.name_of(iri), targets=frozenset({UNTYPED}))
+
+    def _naming_among(self, fields: list[Field]) -> Field | None:
+        """A known naming property or a field called “name”, whichever more instances have."""
+        order = self.view.graph.summary.naming
+        usual = {"name", "title", normalized_name(self.name).removesuffix("s") + "name"}
+
+        def rank(candidate: Field) -> tuple[float, bool, int]:
+            place = order.index(candidate.iri) if candidate.iri in order else len(order)
+            return -round(candidate.facts.coverage, 1), candidate.name != "name", place
+
+        named = (f for f in fields if f.kind is not Kind.LINK)
+        candidates = [f for f in named if f.iri in order or normalized_name(f.name) in usual]
+        return min(candidates, key=rank, default=None)
+
+
+class View:
+    """Made from the summary alone, it takes no query. `probes.read_view` knows more."""
+
+    def __init__(self, graph: Graph, probed: Probed | None = None) -> None:
+        summary = graph.summary
+        self.graph, self.probed = graph, probed or Probed()
+        self.entries = {entry.iri: entry for entry in summary.classes if is_writable_iri(entry.iri)}
+        self.entries |= untyped_groups(graph)
+        self.labels = summary.labels()
+        self.accents: dict[str, str] = {}
+        """By property, the accented letters of its values, once a sort has needed them."""
+        self._merged: dict[frozenset[str], Table] = {}
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether the summary is sure enough of the data for a query to leave out DISTINCT or OPTIONAL."""
+        summary = self.graph.summary
+        if self.graph.source.is_remote or summary.graphs or summary.notes or not summary.finished:
+            return False
+        is_one_source = len(self.graph.source.parts) <= 1
+        return is_one_source and all(
+            use.basis == "exact" for entry in self.entries.values() for use in entry.properties or ()
+        )
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """Each class that has instances, each ancestor of one, and the untyped nodes. Data comes first."""
+        summary, hidden = self.graph.summary, machinery(self.graph.summary)
+        declared = {entry.iri: entry for entry in (*summary.empty_classes, *summary.classes)}
+        families = _families([key for key in self.entries if key in declared], declared)
+        found = []
+        for iri, members in families.items():
+            entry = declared.get(iri)
+            aliases = tuple(filter(None, (entry.label, *entry.aliases))) if entry else ()
+            found.append(Table(self, self.name_of(iri), members, iri, aliases, members <= hidden))
+        found += self._untyped_tables()
+        found.sort(key=lambda table: table.is_machinery)
+        taken: set[str] = set()
+        for table in found:
+            table.name = unique_name(table.name, taken)
+            taken.add(table.name)
+        return found
+
+    @cached_property
+    def everything(self) -> Table:
+        name = unique_name("Thing", {table.name for table in self.tables})
+        return Table(self, name, frozenset({*self.entries, UNTYPED}))
+
+    @cached_property
+    def incoming(self) -> defaultdict[str, list[tuple[str, str, int]]]:
+        """By the key of a class, the links to it: the source's key, the property, and the triples."""
+        found: defaultdict[str, list[tuple[str, str, int]]] = defaultdict(list)
+        for key, entry in self.entries.items():
+            for use in uses_of(entry):
+                for target, count in self._targets_of(use).items():
+                    found[target].append((key, use.iri, count))
+        return found
+
+    def named(self, name: str) -> Table | None:
+        """Whatever its case and punctuation, and also by its label or in the plural."""
+        tables = [*self.tables, self.everything]
+        if exact := next((table for table in tables if table.name == name), None):
+            return exact
+        wanted = normalized_name(name)
+        for spelling in (wanted, wanted.removesuffix("s"), re.sub("ies$", "y", wanted), wanted + "s"):
+            for table in tables:
+                if spelling in map(normalized_name, (table.name, *table.aliases)):
+                    return table
+        return None
+
+    def table_for(self, class_iri: str) -> Table:
+        """A class that the summary lacks has a table with no known fields."""
+        known = next((table for table in self.tables if table.iri == class_iri), None)
+        return known or Table(self, self.name_of(class_iri), frozenset({class_iri}), class_iri)
+
+    def table_of(self, keys: frozenset[str]) -> Table:
+        """One table for all of these classes, such as those that a link leads to."""
+        if keys not in self._merged:
+            same = (table for table in self.tables if table.members == keys)
+            name = covering.name if (covering := self.covering(keys)) else self.everything.name
+            self._merged[keys] = min(same, key=_breadth, default=None) or Table(self, name, keys)
+        return self._merged[keys]
+
+    def covering(self, keys: frozenset[str]) -> Table | None:
+        """The narrowest of `tables` that has all of these classes, or else most of their instances."""
+
+        def rank(table: Table) -> tuple[int, tuple[int, bool]]:
+            return -sum(self.entries[key].count for key in keys & table.members), _breadth(table)
+
+        return min((table for table in self.tables if keys & table.members), key=rank, default=None)
+
+    def amount_of(self, link: Field) -> Field | None:
+        """The number behind a link to a node that only holds a measure, such as a price and its currency."""
+        if link.kind is not Kind.LINK or link.is_inverse:
+            return None
+        fields = [f for f in self.table_of(link.targets).fields.values() if not self.is_typing(f)]
+        numbers = [f for f in fields if f.kind is Kind.NUMBER]
+        return numbers[0] if len(numbers) == 1 and len(fields) <= 4 else None
+
+    def is_typing(self, candidate: Field) -> bool:
+        return candidate.iri in self.graph.summary.typing and not candidate.is_inverse
+
+    def name_of(self, iri: str) -> str:
+        """The local name as one word; or the label, if the local name is only a code."""
+        name, label = local_name(iri), self.labels.get(iri, "")
+        if label and _OPAQUE.search(name):
+            name = " ".join(CAMEL_BREAK.sub(" ", label).split()[:_NAME_WORDS])
+        name = re.sub(r"[\W_]+", "_", name).strip("_")[:_MAX_NAME]
+        return name if name[:1].isalpha() else f"n{name}"
+
+    def field_from(self, uses: list[tuple[ClassSummary, PropertyUse]], instances: int) -> Field:
+        iri = uses[0][1].iri
+        kind = usual_kind([use for _, use in uses])
+        if kind is Kind.TEXT and any(starts_with_digit(use) for _, use in uses):
+            kind = self.probed.kinds.get(iri, kind)
+        return Field(
+            iri,
+            name=self.name_of(iri),
+            kind=kind,
+            targets=frozenset(key for _, use in uses for key in self._targets_of(use)),
+            is_name=iri in self.graph.summary.naming and kind is not Kind.LINK,
+            facts=facts_of(uses, instances, kind),
+        )
+
+    def inverse(self, iri: str, sources: frozenset[str], triples: int) -> Field:
+        users = [use for entry in self.entries.values() for use in entry.properties or () if use.iri == iri]
+        values = users[0].values if len(users) == 1 else None
+        facts = Facts(triples, is_many=not (values and values.distinct == values.triples))
+        return Field(iri, True, f"{self.name_of(iri)}_of", Kind.LINK, sources, facts=facts)
+
+    def _targets_of(self, use: PropertyUse) -> dict[str, int]:
+        found = {target.iri: target.count for target in use.targets if target.kind == "class"}
+        if untyped := sum(target.count for target in use.targets if target.kind in ("blank", "iri")):
+            found |= dict.fromkeys((UNTYPED, *sorted(self.probed.untyped_behind.get(use.iri, ()))), untyped)
+        return found
+
+    def _untyped_tables(self) -> Iterable[Table]:
+        """Nodes with no class are named after a link that leads to them, or else after a field of theirs."""
+        left = untyped_groups(self.graph)
+        for iri, keys in self.probed.untyped_behind.items():
+            if iri not in self.graph.summary.typing and keys & left.keys():
+                name = re.sub(r"^has_?(?=\w{3})", "", self.name_of(iri))
+                yield Table(self, name[:1].upper() + name[1:], keys, marker=self.inverse(iri, keys, 0))
+                left = {key: group for key, group in left.items() if key not in keys}
+        by_marker: defaultdict[str, set[str]] = defaultdict(set)
+        for key, group in left.items():
+            naming = self.graph.summary.naming
+            usual = max(uses_of(group), key=lambda use: (use.coverage, use.iri not in naming))
+            by_marker[usual.iri].add(key)
+        for iri in by_marker:
+            groups = untyped_groups(self.graph).items()
+            members = frozenset(key for key, group in groups if any(u.iri == iri for u in uses_of(group)))
+            yield Table(self, f"Thing_with_{self.name_of(iri)}", members, marker=Field(iri))
+
+
+def untyped_groups(graph: Graph) -> dict[str, ClassSummary]:
+    return {f"untyped {n}": group for n, group in enumerate(graph.summary.untyped) if uses_of(group)}
+
+
+def uses_of(entry: ClassSummary) -> list[PropertyUse]:
+    return [use for use in entry.properties or () if use.targets and is_writable_iri(use.iri)]
+
+
+def starts_with_digit(use: PropertyUse) -> bool:
+    """Whether a text among its values does, so that it may hold numbers or dates."""
+    texts = [use.values.example, *(term.value for term, _ in use.values.common)] if use.values else []
+    return any(re.match(r"[+-]?[0-9]", text) for text in texts)
+
+
+def unique_name(name: str, taken: Container[str]) -> str:
+    number, new = 1, name
+    while new in taken:
+        number += 1
+        new = f"{name}{number}"
+    return new
+
+
+def _breadth(table: Table) -> tuple[int, bool]:
+    return len(table.members), table.iri not in table.members
+
+
+def _by_name(fields: Iterable[Field], taken: Iterable[str]) -> dict[str, Field]:
+    found: dict[str, Field] = {}
+    names = set(taken)
+    for each in fields:
+        name = unique_name(each.name, names)
+        names.add(name)
+        found[name] = replace(each, name=name)
+    return found
+
+
+def _families(populated: list[str], declared: Mapping[str, ClassSummary]) -> dict[str, frozenset[str]]:
+    """Each class with instances, and each ancestor of one, with the classes that it stands for."""
+    members = {iri: {iri} for iri in populated}
+    for iri in populated:
+        seen, waiting = {iri}, [iri]
+        while waiting:
+            entry = declared.get(waiting.pop())
+            for parent in entry.parents if entry else ():
+                is_top = parent.startswith((OWL, RDFS)) and parent not in members
+                if parent not in seen and is_writable_iri(parent) and not is_top:
+                    seen.add(parent)
+                    waiting.append(parent)
+                    members.setdefault(parent, set()).add(iri)
+    return {iri: frozenset(keys) for iri, keys in members.items()}
+
+
+def _with_keys_in_links(fields: list[Field]) -> list[Field]:
+    """The W3C's direct mapping of a database gives each foreign key twice: as `x`, and as a link `ref-x`."""
+    by_name = {each.name: each for each in fields}
+    found = list(fields)
+    for column in fields:
+        link = by_name.get(f"ref_{column.name}")
+        if link and link.targets and link.facts.coverage >= column.facts.coverage:
+            found.remove(link)
+            found[found.index(column)] = replace(link, name=column.name, key_column=column)
+    return found
