@@ -16,6 +16,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, done_unless, print_exactly, print_json, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.doctor.checked_query import Reply
 from triplescope.grounding.doctor.model import GUESS, Diagnosis, Finding, diff_lines, trace_lines
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result
@@ -55,12 +56,16 @@ async def run_query(arguments: Namespace, home: Home) -> int:
     if not check(text).returns_triples and format_name == "turtle":
         raise BadInput("Turtle needs a CONSTRUCT or DESCRIBE query. Use --format table, json, csv or tsv.")
     async with opened(arguments, home, files_apart=arguments.plan) as workspace:
-        result, prefixes = await workspace.query(text), await workspace.prefixes_for(text)
-        print_exactly(formats.write(result, format_name, prefixes))
-        warnings = await workspace.warnings(text, result)
+        prefixes = await workspace.prefixes_for(text)
+
+        async def print_rows(reply: Reply) -> None:
+            if isinstance(reply, Result):
+                print_exactly(formats.write(reply, format_name, prefixes))
+
+        result = await workspace.query(text, print_rows)
     if format_name == "table" and result.kind != "boolean":
         warn(result.size)
-    for finding in warnings:
+    for finding in result.findings:
         warn(f"Warning, line {finding.line}: {finding.message}")
     if arguments.plan or (format_name == "table" and result.plan):
         for line in _plan_lines(result, prefixes) if arguments.plan else _loose_joins(result):

@@ -1,6 +1,7 @@
 """The Python API, through its public names."""
 
 import asyncio
+import json
 import re
 import signal
 import subprocess
@@ -42,6 +43,29 @@ def test_both_forms_have_the_same_methods():
         for form in (triplescope.BlockingWorkspace, triplescope.AsyncWorkspace)
     )
     assert blocking == awaited
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        ("SELECT ?s { ?s :tag ?t }", None),
+        ("SELECT ?s { ?s :tag 3 }", None),
+        ("SELECT (COUNT(?s) AS ?n) { ?s :size ?z ; :tag ?t }", "inflated-count"),
+        ("SELECT * { ?s :size ?z . ?other :tag ?t }", "cross-product"),
+        ("SELECT ?s ?name { ?s :size ?z }", "unbound-variable"),
+        ("SELECT (GROUP_CONCAT(?s) AS ?all) ?z { ?s :size ?z } GROUP BY ?z", "expression-error"),
+        ("SELECT ?s { ?s :sise ?z }", "unknown-property"),
+    ],
+)
+def test_python_the_command_and_the_tool_warn_alike(turtle, cli, query, code):
+    file = turtle(":a :size 5 ; :tag 1, 2 .")
+    with triplescope.open(file) as workspace:
+        result = workspace.query(query)
+    assert [finding.code for finding in result.findings] == ([code] if code else [])
+    printed = cli("query", "-s", file, "-q", query).err
+    told = cli("tool", "execute_query", json.dumps({"query": query}), "-s", file).out
+    assert printed.count("Warning") == len(result.warnings)
+    assert all(warning in printed and warning in told for warning in result.warnings)
 
 
 def test_errors_reach_the_caller(turtle, tmp_path):

@@ -11,9 +11,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from triplescope.grounding.common.errors import BadInput, IsADump
 from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
+from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
-from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import select
@@ -45,8 +45,8 @@ class AsyncWorkspace:
         """Classes, properties and entities by name, best first."""
         return await self._call(lambda workspace: workspace.search(text, kind, class_name, limit))
 
-    async def query(self, sparql: str) -> Result:
-        """Runs a read-only query. The graph's own prefixes need no declaration."""
+    async def query(self, sparql: str) -> CheckedResult:
+        """Runs a read-only query, and gives the doctor's `.warnings`. The graph's prefixes are declared."""
         return await self._call(lambda workspace: workspace.query(sparql))
 
     async def diagnose(self, sparql: str) -> Diagnosis:

@@ -24,7 +24,14 @@ from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.connect import connect, probe, status_of, summarise
 from triplescope.grounding.context.brief import Brief, brief_for
-from triplescope.grounding.doctor.diagnose import diagnose, evaluation_warnings
+from triplescope.grounding.doctor.checked_query import (
+    CheckedQuery,
+    CheckedResult,
+    OnReply,
+    Reply,
+    run_checked,
+)
+from triplescope.grounding.doctor.diagnose import diagnose, quick_warnings
 from triplescope.grounding.doctor.model import Diagnosis, Finding
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph, labels_for
@@ -32,7 +39,7 @@ from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRank
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Result, as_count
+from triplescope.grounding.model.results import Result, as_count, found_nothing
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
@@ -335,14 +342,31 @@ class Workspace:
 
     # Queries
 
-    async def run(self, text: str) -> Result:
-        """Runs a query exactly as it is written."""
-        _log.debug("Query: %s", text)
-        return await self.selected_source().run(text)
+    async def run_query(self, text: str, on_reply: OnReply | None = None) -> CheckedQuery:
+        """Runs a query, with the graph's prefixes declared for it, and has the doctor check it.
 
-    async def query(self, text: str) -> Result:
-        """Runs a query, with the graph's own prefixes declared for it."""
-        return await self.run(with_declarations(text, await self.prefixes_for(text), " "))
+        `on_reply` gets the result or the error before the doctor starts.
+        """
+        _log.debug("Query: %s", text)
+        return await run_checked(self.source, await self._declared(text), self._check, on_reply)
+
+    async def query(self, text: str, on_reply: OnReply | None = None) -> CheckedResult:
+        """The result of `run_query`, with its warnings. Raises if the query fails."""
+        return (await self.run_query(text, on_reply)).result()
+
+    async def _declared(self, text: str) -> str:
+        return with_declarations(text, await self.prefixes_for(text), " ")
+
+    async def _check(self, sparql: str, reply: Reply) -> Diagnosis:
+        """The app diagnoses every query. A script waits for the schema only if its query found nothing."""
+        with suppress(GroundingError):  # The reply stands, even if the doctor cannot work.
+            if self.interactive:
+                return await self.diagnose(sparql, reply) if sparql.strip() else Diagnosis([])
+            if isinstance(reply, Result):
+                if found_nothing(reply) and not self.source.is_remote:
+                    return await self.diagnose(sparql, reply)
+                return Diagnosis(await self.warnings(sparql, reply))
+        return Diagnosis([])
 
     async def rows_without_limit(self, text: str, result: Result) -> tuple[int, bool] | None:
         """For a result that reached its query's LIMIT: how many rows there are, and whether that is all.
@@ -375,7 +399,7 @@ class Workspace:
     async def plan(self, text: str) -> Result:
         """Runs a query with each file as a source of its own, so the result's `plan` says what went where."""
         async with self.reopened(files_apart=True) as apart:
-            return await apart.query(text)
+            return await apart.source.run(await apart._declared(text))
 
     async def links(self) -> Links:
         async with self.reopened(files_apart=True) as apart:
@@ -384,18 +408,17 @@ class Workspace:
             self.on_warning(remark)
         return links
 
-    async def diagnose(self, text: str, outcome: Result | GroundingError | None = None) -> Diagnosis:
+    async def diagnose(self, text: str, outcome: Reply | None = None) -> Diagnosis:
         """What is wrong with a query, and a repair. `outcome` is what it gave, if the caller has run it."""
         graph = await self.summarised_graph()
         others = OtherSources(self.specs, self.home.catalog.entries(), self.home.cache)
         return await diagnose(graph, text, outcome, others)
 
     async def warnings(self, text: str, result: Result) -> list[Finding]:
-        """The errors and engine faults that `query` met on files. An endpoint is not asked anything more."""
+        """What the doctor finds without the schema. An endpoint is not asked anything more."""
         if self.source.is_remote:
             return []
-        declared = with_declarations(text, await self.prefixes_for(text), " ")
-        return await evaluation_warnings(Graph(self.source), declared, result)
+        return await quick_warnings(Graph(self.source), await self._declared(text), result)
 
     # The agent
 

@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
 from triplescope.agent.answers.ambiguity import MAX_OPTIONS
-from triplescope.agent.answers.doubts import doubts_about
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.answers.review import review
 from triplescope.agent.tools.base import DATABASE, BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
-from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable, error_of_kind
+from triplescope.grounding.common.errors import BadInput, GroundingError, error_of_kind
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.doctor.checked_query import Reply, run_checked
 from triplescope.grounding.doctor.diagnose import diagnose, invented_terms
 from triplescope.grounding.doctor.model import Diagnosis, diagnosis_lines
 from triplescope.grounding.graph import Graph, labels_for
@@ -32,37 +33,32 @@ async def execute_query(context: Context, query: str, database: str = "") -> Too
     graph, sparql = await _placed(context, query, database)
     if context.is_draft:
         return await _drafted(graph, sparql)
-    try:
-        result = await graph.source.run(sparql)
-    except SourceUnreachable:
-        raise
-    except GroundingError as error:
-        if not context.with_doctor:
-            raise error_of_kind(error.kind, str(error)) from None
-        diagnosis = await _diagnosis(context, graph, sparql, error)
-        failure = error_of_kind(error.kind, "\n".join([str(error), *diagnosis_lines(diagnosis)]))
+    lines: list[str] = []
+
+    async def describe_rows(reply: Reply) -> None:
+        if isinstance(reply, Result):
+            lines.extend(await _rows(graph, sparql, reply))
+
+    doctor = partial(_diagnosis, context, graph) if context.with_doctor else None
+    reply, diagnosis, findings = await run_checked(graph.source, sparql, doctor, describe_rows)
+    if isinstance(reply, GroundingError):
+        failure = error_of_kind(reply.kind, "\n".join([str(reply), *diagnosis_lines(diagnosis)]))
         failure.repair = diagnosis.repaired or ""
-        raise failure from None
-    lines = await _rows(graph, sparql, result)
-    outcome = ToolResult(
-        "", result.size + (", partial" if result.partial else ""), sparql=sparql, result=result
-    )
-    if found_nothing(result):
+        raise failure
+    warnings = tuple(finding.message for finding in findings)
+    outcome = ToolResult("", reply.size + (", partial" if reply.partial else ""), sparql=sparql, result=reply)
+    if found_nothing(reply):
         outcome = replace(outcome, fruitless=True, code="empty")
-    if not context.with_doctor:
-        return replace(outcome, text="\n".join(lines))
-    diagnosis = await _diagnosis(context, graph, sparql, result)
-    doubts = await doubts_about(graph, sparql, result, diagnosis)
-    if is_empty(sparql, result):
+    if is_empty(sparql, reply):
         outcome = replace(outcome, statement=" ".join(finding.message for finding in diagnosis.findings))
     elif not outcome.fruitless or diagnosis.repaired:  # That a pattern matches nothing is what “no” means.
-        outcome = replace(outcome, warnings=doubts)
+        outcome = replace(outcome, warnings=warnings)
     if outcome.fruitless:
         lines += diagnosis_lines(diagnosis)
-    elif doubts:
-        lines[1:1] = (f"Warning: {doubt}" for doubt in doubts)  # Before the rows, which may be cut.
+    elif warnings:
+        lines[1:1] = (f"Warning: {warning}" for warning in warnings)  # Before the rows, which may be cut.
         lines += diagnosis_lines(msgspec.structs.replace(diagnosis, findings=[], trail=[]))
-    repair = diagnosis.repaired if outcome.fruitless or doubts else ""
+    repair = diagnosis.repaired if outcome.fruitless or warnings else ""
     return replace(outcome, text="\n".join(lines), repair=repair or "", other_source=diagnosis.source)
 
 
@@ -73,9 +69,7 @@ async def _drafted(graph: Graph, sparql: str) -> ToolResult:
     return ToolResult("\n".join(["Not run, as only a draft is wanted.", *lines]), "draft", sparql=sparql)
 
 
-async def _diagnosis(
-    context: Context, graph: Graph, sparql: str, outcome: Result | GroundingError
-) -> Diagnosis:
+async def _diagnosis(context: Context, graph: Graph, sparql: str, outcome: Reply) -> Diagnosis:
     async def source_with(terms: set[str], query: str) -> tuple[str, str] | None:
         reply = await context.look_up(
             "other_source", database=graph.source.name, terms=sorted(terms), query=query

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from triplescope.grounding.common.errors import GroundingError, NeedsConsent
 from triplescope.grounding.common.text import well_formed
+from triplescope.grounding.doctor.checked_query import Reply
 from triplescope.grounding.model.hits import Hit
 from triplescope.grounding.model.results import KEPT_ROWS, Result, iris_in
 from triplescope.grounding.results.rows import fingerprint_if_cut
@@ -87,40 +88,34 @@ class QueryController:
     async def _run(self, text: str, tab: int, workspace: Workspace) -> None:
         query = self._state.tabs[tab].query
         assert query is not None
-        outcome: Result | GroundingError
+
+        async def show(reply: Reply) -> None:
+            if isinstance(reply, GroundingError):
+                self._controller.emit(ev.QueryFinished(error=str(reply), tab=tab))
+            else:
+                kept = reply.bounded()
+                self._controller.emit(ev.QueryFinished(to_payload(kept), tab=tab))
+                query.result = reply
+                await label_late_rows(self._controller, workspace, query.source, reply)
+                if fingerprint := await asyncio.to_thread(fingerprint_if_cut, reply, kept):
+                    self._controller.emit(ev.ResultFingerprinted(fingerprint, tab))
+            query.examining = True
+
         try:
-            outcome = await workspace.run(text)
-        except NeedsConsent as error:
-            query.unknown_host = error.host
-            self._controller.emit(ev.QueryFinished(error=str(error), tab=tab))
-            return
+            diagnosis = (await workspace.run_query(text, show)).diagnosis
         except GroundingError as error:
-            outcome = error
-            self._controller.emit(ev.QueryFinished(error=str(error), tab=tab))
-        else:
-            kept = outcome.bounded()
-            self._controller.emit(ev.QueryFinished(to_payload(kept), tab=tab))
-            query.result = outcome
-            await label_late_rows(self._controller, workspace, query.source, outcome)
-            if fingerprint := await asyncio.to_thread(fingerprint_if_cut, outcome, kept):
-                self._controller.emit(ev.ResultFingerprinted(fingerprint, tab))
-        query.examining = True
-        with suppress(GroundingError):
-            await self._examine(text, tab, workspace, outcome)
+            diagnosis = None
+            if isinstance(error, NeedsConsent):
+                query.unknown_host = error.host
+            if query.running:
+                await show(error)
+        if diagnosis and diagnosis.findings:
+            self._controller.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
         query.examining = False
         self._controller.on_change(["query"])
-        count = await workspace.rows_without_limit(text, outcome) if isinstance(outcome, Result) else None
+        count = await workspace.rows_without_limit(text, query.result) if query.result else None
         if count and (shown := self._state.tabs.get(tab)) and shown.query is query:
             self._controller.emit(ev.RowsCounted(*count, tab))
-
-    async def _examine(
-        self, text: str, tab: int, workspace: Workspace, outcome: Result | GroundingError
-    ) -> None:
-        if not text.strip() or (isinstance(outcome, GroundingError) and outcome.kind == "unreachable"):
-            return
-        diagnosis = await workspace.diagnose(text, outcome)
-        if diagnosis.findings:
-            self._controller.emit(ev.QueryDiagnosed(to_payload(diagnosis), tab))
 
     async def suggest(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         await asyncio.sleep(
