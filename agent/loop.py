@@ -100,8 +100,12 @@ class Agent:
             self.finish("source_failed", reason=str(error))
 
     async def run(self) -> ev.RunFinished:
-        while self.state.finished is None:
-            await self.step()
+        """To the end. A run that is cancelled, or that raises, is recorded as interrupted."""
+        try:
+            while self.state.finished is None:
+                await self.step()
+        finally:
+            self.finish("interrupted")
         return self.state.finished
 
     def finish(self, status: ev.RunStatus, *, reason: str = "", code: ev.RunCode | None = None) -> None:

@@ -9,13 +9,11 @@ from urllib.parse import quote
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
-from msgspec.structs import replace
 
-from triplescope.agent.config import plan
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings, OnText, Reply, Request
 from triplescope.agent.loop import Agent
-from triplescope.agent.prompt_files import DEFAULT, Prompts
 from triplescope.agent.settings import AgentSettings
+from triplescope.agent.setup import AgentSetup, Driver, RunRequest
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.catalog import GUIDE, card_text
 from triplescope.agent.tools.context import Context
@@ -44,11 +42,13 @@ class OutsideAgent:
         emit: Callable[[RunEvent], None],
         runs_before: int = 0,
         with_schema: Callable[[], Awaitable[Context]] | None = None,
-        prompts: Prompts = DEFAULT,
     ) -> None:
-        self.context, self._with_schema, self.prompts = context, with_schema, prompts
+        self.context, self._with_schema = context, with_schema
         self._opening = Once(self._open)
-        self._settings = AgentSettings(settings.mcp_toolsets, brief=False, cards=settings.cards)
+        self._setup = AgentSetup(
+            ModelSettings(max_turns=_UNLIMITED, max_seconds=_UNLIMITED),
+            AgentSettings(settings.mcp_toolsets, brief=False, cards=settings.cards),
+        )
         self.names = registry.offered_in(context, settings.mcp_toolsets)
         self._emit, self._runs = emit, runs_before
         self._agent: Agent | None = None
@@ -103,22 +103,9 @@ class OutsideAgent:
 
     def _start(self) -> Agent:
         self._runs += 1
-        limits = ModelSettings(max_turns=_UNLIMITED, max_seconds=_UNLIMITED)
-        started = plan(
-            str(self._runs),
-            "(calls over MCP)",
-            self.context,
-            ModelInfo("an outside agent", ""),
-            limits,
-            self._settings,
-            prompts=self.prompts,
-        )
-        self._agent = Agent(
-            replace(started, mode="mcp", why_mode="its calls came over MCP", may_switch=False),
-            self.context,
-            self,
-            self._emit,
-        )
+        request = RunRequest("(calls over MCP)", str(self._runs), driver=Driver.MCP_CLIENT)
+        served = ModelInfo("an outside agent", "")
+        self._agent = self._setup.start(request, self.context, self, served, self._emit)
         return self._agent
 
 
@@ -134,7 +121,7 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
     }
 
     async def list_tools(request: object, params: object) -> types.ListToolsResult:
-        definitions = outside.prompts.worded(registry.definitions(outside.names))
+        definitions = registry.definitions(outside.names)
         functions = (definition["function"] for definition in definitions)
         return types.ListToolsResult(
             tools=[

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from triplescope.agent import prompt_files
 from triplescope.agent.llm.protocol import ModelError, OnText, Reply, Request
-from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun, add_to
+from triplescope.agent.setup import restart, resume
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context, Databases, ToolServices
 from triplescope.grounding.common.errors import error_of_kind
@@ -213,8 +213,7 @@ async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
 
 
 async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
-    started, context = run.started, played_context(run.current, recording, run.summary)
-    started = _in_todays_words(started) if is_start else started
+    context, model = played_context(run.current, recording, run.summary), RecordedModel(recording)
 
     def compare(event: ev.RunEvent) -> None:
         # The rows past those that were kept cannot be hashed again.
@@ -223,8 +222,10 @@ async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
         recording.compare(event)
 
     try:
-        earlier = None if is_start else run.events
-        agent = Agent(started, context, RecordedModel(recording), compare, earlier=earlier)
+        if is_start:
+            agent = restart(_in_todays_words(run.started), context, model, compare)
+        else:
+            agent = resume(run, context, model, compare)
         while agent.state.finished is None:
             recording.peek()
             await agent.step()

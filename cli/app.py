@@ -58,9 +58,9 @@ def run_workbench(arguments: Namespace, home: Home, sources: Sequence[SourceSpec
 def build_app(arguments: Namespace, home: Home, given: list[SourceSpec]) -> tuple[TriplescopeApp, Path]:
     chosen = settings_of(arguments, home)
     if chosen.condition:
-        from triplescope.workspace.agent_setup import own_setup  # Defers the tools' plug-ins.
+        from triplescope.workspace.agent_setup import user_setup  # Defers the tools' plug-ins.
 
-        own_setup(home, chosen)
+        user_setup(home, chosen)  # A bad condition is refused before the app takes the screen.
     preferences, warnings = load_preferences(home, chosen, arguments.theme)
     path = Path(arguments.session) if arguments.session else home.sessions.latest(ORIGIN)
     state = _saved_state(path, warnings) if path and path.exists() and path.stat().st_size else None

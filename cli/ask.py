@@ -17,9 +17,9 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats, sparql_json
 from triplescope.sessions import events as ev
 from triplescope.workspace.agent_setup import copy_prompts
+from triplescope.workspace.answer import Answer
 from triplescope.workspace.formatting import GAVE_UP, call_text, ending_text, mode_text, tried_lines
 from triplescope.workspace.home import Home
-from triplescope.workspace.workspace import Answer
 
 ROWS_PRINTED = 50
 

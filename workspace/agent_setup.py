@@ -1,45 +1,25 @@
 """The agent as the user has set it up: the settings and prompt files, with a condition laid over them."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from triplescope.agent import prompt_files
 from triplescope.agent.evaluation import conditions
 from triplescope.agent.evaluation.conditions import DEFAULT, Condition
-from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
-from triplescope.agent.prompt_files import Prompts
-from triplescope.agent.settings import AgentSettings
-from triplescope.agent.tools.context import Context
+from triplescope.agent.setup import AgentSetup, Driver, RunRequest
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import write_atomically
-from triplescope.sessions.events import RunFinished, RunStarted
 from triplescope.workspace.home import Home
+from triplescope.workspace.session_state import State
 from triplescope.workspace.settings import Settings, load
 
 
-class AgentSetup(NamedTuple):
-    condition: Condition
-    model: ModelSettings
-    """With the condition's profile and its `[model]` table."""
-    agent: AgentSettings
-    prompts: Prompts
-
-    def plan(
-        self,
-        run: str,
-        question: str,
-        context: Context,
-        served: ModelInfo,
-        earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
-        pinned: Sequence[str] = (),
-    ) -> RunStarted:
-        condition = replace(self.condition, model={})  # The caller may have changed `model` since.
-        return condition.planned(
-            question, context, served, self.model, self.agent, (), self.prompts, run, earlier, pinned
-        )
+def next_request(
+    state: State, question: str, driver: Driver = Driver.MODEL, *, is_draft: bool = False
+) -> RunRequest:
+    """The question as the next run of a session, which goes on with its conversation and its pinned terms."""
+    return RunRequest(question, state.next_run_name, state.conversation, list(state.pinned), driver, is_draft)
 
 
 def condition_named(name: str, home: Home, settings: Settings) -> Condition:
@@ -57,10 +37,10 @@ def setup_of(condition: Condition, home: Home, settings: Settings) -> AgentSetup
     prompts = prompt_files.load(home.prompts)
     if condition.prompt and Path(condition.prompt).is_dir():
         prompts = prompt_files.load(Path(condition.prompt), prompts)
-    return AgentSetup(condition, condition.model_settings(model), settings.agent, prompts)
+    return AgentSetup(condition.model_settings(model), settings.agent, prompts, condition)
 
 
-def own_setup(home: Home, settings: Settings) -> AgentSetup:
+def user_setup(home: Home, settings: Settings) -> AgentSetup:
     """For a question outside an evaluation. The files are read each time, so an edit counts at once."""
     condition = conditions.load(settings.condition, home.conditions) if settings.condition else Condition()
     if not (condition.tools and condition.federation) or condition.endpoints:

@@ -16,10 +16,11 @@ from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
 from triplescope.grounding.model.summary import Summary
 from triplescope.workspace import settings
+from triplescope.workspace.answer import Answer
 from triplescope.workspace.catalog import select
 from triplescope.workspace.curation import Curator
 from triplescope.workspace.home import Home
-from triplescope.workspace.workspace import Answer, Workspace
+from triplescope.workspace.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")

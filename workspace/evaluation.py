@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from triplescope.agent import prompt_files
 from triplescope.agent.evaluation import questions
-from triplescope.agent.evaluation.batch import Batch, ConfiguredAgent, Emit, Progress, TrialEnvironment
+from triplescope.agent.evaluation.batch import Batch, ConfiguredAgent, Progress, TrialEnvironment
 from triplescope.agent.evaluation.conditions import DEFAULT, NO_TOOLS, Condition
 from triplescope.agent.evaluation.grades import Judge, has_reference
 from triplescope.agent.evaluation.questions import Predictions
@@ -33,6 +33,7 @@ from triplescope.agent.evaluation.store import (
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelInfo, ModelSettings, NoServer
 from triplescope.agent.settings import info_of
+from triplescope.agent.setup import Emit
 from triplescope.agent.tools.context import CatalogDatabases
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
 from triplescope.grounding.common.text import counted, well_formed
@@ -91,7 +92,7 @@ class Work:
     @property
     def setups(self) -> list[ConditionRecord]:
         given = (ConditionRecord(file.name, "Given queries") for file in self.predicted)
-        return [*given, *(agent.setup for agent in self.agents)]
+        return [*given, *(agent.record for agent in self.agents)]
 
 
 async def evaluate(
@@ -271,7 +272,7 @@ async def configured_agent(
     limits = {key: value for key, value in (("max_turns", max_turns), ("max_tokens", max_tokens)) if value}
     setup = setup_of(replace(condition, model=condition.model | limits), workspace.home, workspace.settings)
     model, served = await _connected(setup.model, stack, "--base-url")
-    return ConfiguredAgent(setup.condition, model, served, setup.model, setup.agent, setup.prompts)
+    return ConfiguredAgent(setup, model, served)
 
 
 async def _judge(request: EvaluationRequest, home: Home, stack: AsyncExitStack) -> Judge:

@@ -4,17 +4,15 @@ The agent's tools load other packages' plug-ins, which may be heavy, so they are
 """
 
 import asyncio
+import dataclasses
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
-from msgspec.structs import replace
-
-from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
 from triplescope.agent.llm.client import ServerModel
-from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, NoServer
+from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer
 from triplescope.agent.settings import MountedTool, checked_question, info_of
 from triplescope.agent.tools.brief import card_for_brief
 from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
@@ -58,9 +56,13 @@ from triplescope.grounding.sparql.limit import count_past_limit, limit_of
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read
+from triplescope.workspace.answer import Answer, answer_of
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
 from triplescope.workspace.settings import Settings, load
+
+if TYPE_CHECKING:
+    from triplescope.agent.setup import AgentSetup
 
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
@@ -68,28 +70,6 @@ _COUNTED_PAST_LIMIT = 100_000
 _COUNTING_SECONDS = 2
 _AUDITED_TRIPLES = 50_000
 _log = logging.getLogger(__name__)
-
-
-class Answer(NamedTuple):
-    """How the agent's work on a question ended."""
-
-    status: str
-    """`answered`, or why there is no answer."""
-    answer: str
-    sparql: str
-    """Unless the status is `answered`, its best query so far."""
-    result: Result | None
-    reason: str
-    mode: str
-    brief: str | None
-    session: Path
-    warnings: tuple[str, ...] = ()
-    """What was not verified about the answer."""
-    in_words: str = ""
-    """The query in plain words."""
-    found_nothing: bool = False
-    """The status is `answered`, but the query has no rows."""
-    tried: tuple[Attempt, ...] = ()
 
 
 def session_header(origin: str, note: str = "") -> ev.Header:
@@ -467,17 +447,19 @@ class Workspace:
 
     @contextmanager
     def recording(self, origin: str, path: Path | None = None) -> Iterator[tuple[SessionWriter, State]]:
-        """A session for agent runs, and the state that it had before.
+        """A session for agent runs, and its state before the first of them.
 
         If the schema has not been read yet, call `record_schema` before the first run.
         """
         with closing(SessionWriter(path or self.home.sessions.new_path(), session_header(origin))) as writer:
             writer.on_failure = self.on_warning
-            before = fold(read(writer.path).events)[0]
-            writer.append(ev.SourcesSelected(list(map(info_of, self.specs))))
+            state = fold(read(writer.path).events)[0]
+            selected = ev.SourcesSelected(list(map(info_of, self.specs)))
+            writer.append(selected)
+            state.apply(selected)
             if self.summary or self.saved_summary:
                 self.record_schema(writer)
-            yield writer, before
+            yield writer, state
 
     def record_schema(self, writer: SessionWriter) -> None:
         summary = self.graph.summary
@@ -486,23 +468,26 @@ class Workspace:
             writer.append(ev.SourceChecked(name, status))
         writer.append(ev.SchemaRead(ev.to_payload(summary)))
 
+    def agent_setup(self, model: ModelSettings | None = None) -> "AgentSetup":
+        """The agent as the user has set it up, with another `model` if one is given."""
+        from triplescope.workspace.agent_setup import user_setup
+
+        setup = user_setup(self.home, self.settings)
+        return dataclasses.replace(setup, model=model or setup.model)
+
     async def ask(
         self,
         question: str,
         *,
-        mode: str | None = None,
         session: Path | None = None,
         draft: bool = False,
         on_event: Callable[[ev.RunEvent], None] = lambda event: None,
     ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         from triplescope.agent.config import NO_MODEL
-        from triplescope.agent.loop import Agent
-        from triplescope.workspace.agent_setup import own_setup
+        from triplescope.workspace.agent_setup import next_request
 
-        question = checked_question(question)
-        setup = own_setup(self.home, self.settings)
-        setup = setup._replace(model=replace(setup.model, mode=mode or setup.model.mode))
+        question, setup = checked_question(question), self.agent_setup()
         async with aclosing(ServerModel(setup.model)) as model, self.tool_context(for_run=True) as context:
             try:
                 served = await model.connect()
@@ -511,34 +496,17 @@ class Workspace:
                 self.on_warning(f"triplescope: {error}")
                 if isinstance(error, NoServer):
                     self.on_warning(f"Start one, or name another with --base-url:\n  {VLLM_COMMAND}")
-            with self.recording("ask", session) as (writer, before):
+            with self.recording("ask", session) as (writer, state):
 
                 def emit(event: ev.RunEvent) -> None:
                     writer.append(event)
                     on_event(event)
 
-                run = str(len(before.runs) + 1)
-                started = setup.plan(run, question, context, served, before.conversation)
-                agent = Agent(replace(started, is_draft=draft), context, model, emit)
-                try:
-                    end = await agent.run()
-                finally:
-                    agent.finish("interrupted")
-        brief = agent.state.briefed.text if agent.state.briefed else None
-        return Answer(
-            end.status,
-            end.answer,
-            end.sparql,
-            agent.result,
-            end.reason,
-            agent.state.mode,
-            brief,
-            writer.path,
-            end.warnings,
-            end.in_words,
-            end.status == "answered" and is_empty(end.sparql, agent.result),
-            tuple(attempts(agent.state.finished_calls)),
-        )
+                agent = setup.start(
+                    next_request(state, question, is_draft=draft), context, model, served, emit
+                )
+                await agent.run()
+        return answer_of(agent.state, agent.result, writer.path)
 
 
 async def _wait_briefly(event: asyncio.Event) -> None:

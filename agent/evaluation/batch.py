@@ -35,10 +35,9 @@ from triplescope.agent.evaluation.store import (
     Trial,
     digest_of,
 )
-from triplescope.agent.llm.protocol import Model, ModelError, ModelInfo, ModelSettings, Request
-from triplescope.agent.loop import Agent
+from triplescope.agent.llm.protocol import Model, ModelError, ModelInfo, Request
 from triplescope.agent.prompt_files import DEFAULT, Prompts
-from triplescope.agent.settings import AgentSettings
+from triplescope.agent.setup import AgentSetup, Emit, RunRequest
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import one_line
@@ -47,8 +46,6 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, iris_in
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import SourceInfo
-
-Emit = Callable[[ev.RunEvent], None]
 
 
 class Attempt(NamedTuple):
@@ -62,50 +59,51 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class ConfiguredAgent:
-    """A model with the settings of one condition."""
+    """A connected model, with the set-up of one condition."""
 
-    condition: Condition
+    setup: AgentSetup
     model: Model
     served: ModelInfo
-    model_settings: ModelSettings
-    agent_settings: AgentSettings
-    prompts: Prompts = DEFAULT
 
     @property
-    def setup(self) -> ConditionRecord:
-        condition = self.condition
+    def condition(self) -> Condition:
+        return self.setup.condition
+
+    @property
+    def record(self) -> ConditionRecord:
+        """Its digest tells whether saved trials were made with the same set-up."""
+        setup, condition = self.setup, self.condition
         # A server may come back on another port, or need longer, and still be the same model.
-        model = msgspec.structs.replace(
-            condition.model_settings(self.model_settings), base_url="", name="", timeout_seconds=1
-        )
+        model = msgspec.structs.replace(setup.model, base_url="", name="", timeout_seconds=1)
         # Those that came later count only if set, so that an evaluation begun before them can go on.
         unset = {"top_p": None, "seed": None, "extra_body": dict[str, object]()}
         chosen = {k: v for k, v in msgspec.structs.asdict(model).items() if k not in unset or v != unset[k]}
         unnamed = msgspec.structs.asdict(msgspec.structs.replace(condition, description=""))
         del unnamed["prompt"], unnamed["profile"]  # What they hold counts, and not where it is kept.
-        wording = [self.prompts] * (self.prompts != DEFAULT) + [*filter(None, [condition.prompt_text])]
-        digest = digest_of(unnamed, chosen, self.agent_settings, self.served.name, *wording)
+        wording: list[Prompts | str] = []
+        if setup.prompts != DEFAULT:
+            wording.append(setup.prompts)
+        if condition.prompt_text:
+            wording.append(condition.prompt_text)
+        digest = digest_of(unnamed, chosen, setup.agent, self.served.name, *wording)
         return ConditionRecord(condition.name, condition.description, self.served.name, digest)
 
     async def attempt(
         self, question: str, context: Context, sources: Sequence[ev.SourceInfo], record: Emit
     ) -> Attempt:
         events, began = [], time.perf_counter()
-        started = self.condition.planned(
-            question, context, self.served, self.model_settings, self.agent_settings, sources, self.prompts
-        )
+        request = RunRequest(question, sources=sources)
 
         def emit(event: ev.RunEvent) -> None:
             events.append(event)
             record(event)
 
         if self.condition.tools:
-            agent = Agent(started, context, self.model, emit)
-            try:
-                end, result = await agent.run(), agent.result
-            finally:
-                agent.finish("interrupted")
+            agent = self.setup.start(request, context, self.model, self.served, emit)
+            started = agent.state.started
+            end, result = await agent.run(), agent.result
         else:
+            started = self.setup.plan(request, context, self.served)
             emit(started)
             end, result = await self._from_memory(started, emit), None
             emit(end)

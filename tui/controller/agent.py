@@ -20,6 +20,7 @@ from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelError, ModelInfo, ModelSettings, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun
+from triplescope.agent.setup import Driver, resume
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 from triplescope.grounding.common.errors import BadInput, GroundingError
@@ -28,7 +29,7 @@ from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import label_late_rows
 from triplescope.tui.controller.run_models import RunModels
-from triplescope.workspace.agent_setup import own_setup
+from triplescope.workspace.agent_setup import next_request
 from triplescope.workspace.session_state import ServerStatus
 from triplescope.workspace.settings import load
 
@@ -41,7 +42,7 @@ class AgentController:
         workspace = connection().workspace
         self.settings = self._first_settings = workspace.settings.model
         if workspace.settings.condition:
-            self.settings = self._first_settings = own_setup(workspace.home, workspace.settings).model
+            self.settings = self._first_settings = workspace.agent_setup().model
         self._model = ServerModel(self.settings)
         self._run_models = RunModels()
         self._served = NO_MODEL
@@ -82,7 +83,7 @@ class AgentController:
             self._controller.on_notice("The agent is still working. Stop it first, or wait.", "warning")
             return
         self._state.transient.waiting_question = question
-        self._start(self._ask(question, is_manual))
+        self._start(self._ask(question, Driver.USER if is_manual else Driver.WATCHED_MODEL))
 
     def go_on(self, *, one_step: bool = False) -> None:
         if run := self._state.paused_run:
@@ -170,22 +171,17 @@ class AgentController:
     def _plan(
         self, question: str, context: Context, served: ModelInfo, settings: ModelSettings
     ) -> ev.RunStarted:
-        state, workspace = self._state, self._connection().workspace
-        setup = own_setup(workspace.home, workspace.settings)._replace(model=settings)
-        return setup.plan(
-            state.next_run_name, question, context, served, state.conversation, list(state.pinned)
-        )
+        setup = self._connection().workspace.agent_setup(settings)
+        return setup.plan(next_request(self._state, question), context, served)
 
-    async def _ask(self, question: str, is_manual: bool) -> None:
-        if not is_manual:
+    async def _ask(self, question: str, driver: Driver) -> None:
+        if driver is not Driver.USER:
             await self.find_server()
         async with self._context() as context:
-            started = self._plan(question, context, self._served, self.settings)
-            if is_manual:
-                started = ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
-            started = interventions.with_questions(started)
+            setup = self._connection().workspace.agent_setup(self.settings)
+            request = next_request(self._state, question, driver)
             self._state.transient.waiting_question = ""
-            agent = Agent(started, context, self._model, self._emit, self._stream)
+            agent = setup.start(request, context, self._model, self._served, self._emit, self._stream)
             await self._run_steps(agent, has_model=self._served is not NO_MODEL)
 
     async def _go_on(self, run: AgentRun, one_step: bool) -> None:
@@ -195,7 +191,7 @@ class AgentController:
             model = await self._model_for(run, context) if run.current.mode != "manual" else None
             if run.current.mode in ("none", "mcp"):
                 self._emit(interventions.hand_over(run))
-            agent = Agent(run.started, context, model or self._model, self._emit, self._stream, run.events)
+            agent = resume(run, context, model or self._model, self._emit, self._stream)
             await self._run_steps(agent, _EVERY_STEP if one_step else None, has_model=model is not None)
 
     async def _model_for(self, run: AgentRun, context: Context) -> ServerModel | None:
