@@ -29,8 +29,10 @@ async def outcomes_of(graph: Graph, question: Question, *, verbose: bool) -> lis
     warnings = [f"Warning: {warning}" for warning in (*end.warnings, *end.review.warnings)]
     if verbose:
         print(question.text, end.review.sentence, end.review.in_words, *warnings, "", sep="\n")
-    is_whole = "put in words" not in end.review.in_words
-    return ["answered", *["warned"] * bool(warnings), *["wholly in words"] * is_whole]
+    outcomes = ["answered", "warned"] if warnings else ["answered"]
+    if "put in words" not in end.review.in_words:
+        outcomes.append("wholly in words")
+    return outcomes
 
 
 async def measure(data: Path, cache: Path, *, verbose: bool) -> None:
@@ -43,8 +45,8 @@ async def measure(data: Path, cache: Path, *, verbose: bool) -> None:
                 counts[benchmark].update(await outcomes_of(graph, question, verbose=verbose))
         finally:
             await source.close()
-    for benchmark, own in counts.items():
-        print(f"{benchmark}: {', '.join(f'{count} {outcome}' for outcome, count in own.most_common())}")
+    for benchmark, tally in counts.items():
+        print(f"{benchmark}: {', '.join(f'{count} {outcome}' for outcome, count in tally.most_common())}")
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ GRAPHS = (
 _LABELS = (RDFS + "label", SKOS + "prefLabel")
 _PARENTS = (RDFS + "subClassOf", SKOS + "broader")
 Edit = tuple[list[ox.Triple], list[ox.Triple]]
-"""What is taken out, and what is put in."""
+"""The triples to remove, and the triples to add."""
 
 
 class Planter:
@@ -37,7 +37,7 @@ class Planter:
             self.of[triple.subject].append(triple)
 
     def faults(self) -> dict[str, tuple[Callable[[ox.Triple], Edit | None], set[str]]]:
-        """With the codes that would tell a curator of it."""
+        """Each kind of fault, with the audit codes that count as finding it."""
         return {
             "stray space": (self.stray_space, {"stray-space"}),
             "ill-typed literal": (self.ill_typed, {"ill-formed-literal"}),
@@ -80,9 +80,9 @@ class Planter:
 
     def unlabelled(self, t: ox.Triple) -> Edit | None:
         names = [
-            own
-            for own in self.of[t.subject]
-            if own.predicate.value.lower().endswith(("label", "name", "_by"))
+            other
+            for other in self.of[t.subject]
+            if other.predicate.value.lower().endswith(("label", "name", "_by"))
         ]
         return (names, []) if t.predicate.value in _LABELS and len(names) < len(self.of[t.subject]) else None
 
@@ -92,12 +92,12 @@ class Planter:
 
     def deprecated(self, t: ox.Triple) -> Edit | None:
         flag = ox.NamedNode(OWL + "deprecated")
-        is_current = all(own.predicate != flag for own in self.of[t.subject])
+        is_current = all(other.predicate != flag for other in self.of[t.subject])
         return ([], [ox.Triple(t.object, flag, ox.Literal(True))]) if self.cycle(t) and is_current else None
 
     def copied(self, t: ox.Triple) -> Edit | None:
         twin = ox.NamedNode(t.subject.value + "9999")
-        copy = [ox.Triple(twin, own.predicate, own.object) for own in self.of[t.subject]]
+        copy = [ox.Triple(twin, other.predicate, other.object) for other in self.of[t.subject]]
         return ([], copy) if t.predicate.value in _LABELS else None
 
     def slip(self, t: ox.Triple) -> Edit | None:
@@ -115,7 +115,7 @@ class Planter:
 def planted(
     triples: list[ox.Triple], chance: Random
 ) -> tuple[set[ox.Triple], dict[str, tuple[str, set[str]]]]:
-    """The graph with one of each fault that suits it; and for each, the resource and the codes."""
+    """The graph with one fault of each kind that suits it, and each fault's resource and codes."""
     planter, edited, truth, touched = Planter(triples), set(triples), {}, set()
     named = [t for t in triples if isinstance(t.subject, ox.NamedNode)]
     for name, (fault, codes) in planter.faults().items():

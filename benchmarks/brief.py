@@ -47,7 +47,7 @@ def named_in(sparql: str) -> list[Node]:
 
 
 def in_our_spelling(sparql: str, graph: Graph) -> str:
-    """Formatted, with the graph's prefixes in place of its own, and no comments."""
+    """The query formatted, without comments, and with the graph's prefixes in place of its own."""
     edits = [Edit(node.start, node.end, graph.prefixes.write(iri(node.iri))) for node in named_in(sparql)]
     edits += [Edit(token.start, token.end, "") for token in tokens(sparql) if token.kind is Kind.COMMENT]
     text = edited(sparql, edits)
@@ -93,7 +93,8 @@ async def measure(arguments: argparse.Namespace) -> bool:
         report(f"{name}: of {len(found):,} IRIs, named", 100 * sum(found) / len(found), at_least=97, unit="%")
         for name, found in named.items()
     ]
-    for name, grammars in cases.items() if arguments.xgrammar else ():
+    checked = cases if arguments.xgrammar else {}
+    for name, grammars in checked.items():
         lines = "".join(json.dumps([grammar, text]) + "\n" for text, grammar in grammars.items())
         verdicts = subprocess.check_output(
             [arguments.xgrammar, "-c", ACCEPTOR], input=lines, text=True

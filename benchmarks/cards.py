@@ -35,7 +35,7 @@ CHANGES_EACH = 3
 
 
 def timed(folder: Path, *arguments: object) -> tuple[float, str]:
-    """With an empty cache."""
+    """Runs a command with an empty cache. Returns its seconds and its output."""
     environment = os.environ | {"TRIPLESCOPE_HOME": tempfile.mkdtemp(dir=folder)}
     started = time.perf_counter()
     command = [sys.executable, "-m", "triplescope", *map(str, arguments)]
@@ -53,7 +53,7 @@ async def opened(file: Path) -> AsyncIterator[Graph]:
 
 
 def changed_copies(file: Path) -> Iterator[tuple[str, list[ox.Triple]]]:
-    """Each has one property renamed, one property's datatype changed, or one instance added."""
+    """Copies of the graph, each with a property renamed, a datatype changed or an instance added."""
     triples = sorted({quad.triple for quad in ox.parse(path=file)}, key=str)
     typings = [t for t in triples if t.predicate.value == RDF_TYPE]
     properties = sorted({t.predicate.value for t in triples} - {RDF_TYPE})

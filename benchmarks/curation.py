@@ -25,7 +25,8 @@ def conformance(tests: Path) -> list[str]:
             verdict = None if case.expected is None and found.gaps else verdict_of(found.turtle)
         except triplescope.BadInput:
             verdict = None
-        wrong += [case.name] * (verdict != case.expected)
+        if verdict != case.expected:
+            wrong.append(case.name)
     print(f"{tests.name}: {len(every) - len(wrong)} of {len(every)}  {' '.join(wrong)}", flush=True)
     return wrong
 

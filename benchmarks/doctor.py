@@ -69,7 +69,7 @@ class Score:
 
 
 async def broken_version(graph: Graph, mutator: Mutator, way: str, expected: object, chance: Random) -> str:
-    """A version that fails or finds nothing. One that returns rows may be a fair question."""
+    """A mutated query that fails or finds nothing. One that returns rows may be a fair question."""
     options = [option for option in getattr(mutator, way)() if option != mutator.text]
     for option in chance.sample(options, min(len(options), 4)):
         try:

@@ -53,7 +53,7 @@ def by_class(facts: GraphIndex) -> list[list[ox.Quad]]:
 
 
 def by_subject(facts: GraphIndex) -> list[list[ox.Quad]]:
-    """The hardest case, as every endpoint holds every property."""
+    """Splits the graph by subject. That is the hardest case, as every endpoint holds every property."""
     shards = defaultdict(list)
     for quad in facts.quads:
         shards[zlib.crc32(str(quad.subject).encode()) % SHARDS].append(quad)

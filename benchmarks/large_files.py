@@ -15,7 +15,7 @@ import pyoxigraph as ox
 
 from benchmarks.graphs import write_graph
 from benchmarks.terminal import Terminal
-from benchmarks.timing import PROGRAM, CommandRun, report, time_command
+from benchmarks.timing import PROGRAM, CommandRun, app_environment, report, time_command
 
 BULK_LOAD = """
 import sys, pyoxigraph
@@ -32,11 +32,7 @@ class Trials:
     def first_view(self) -> bool:
         def seconds(file: Path, class_name: str) -> float:
             with tempfile.TemporaryDirectory(dir=self._folder) as home:
-                settings = {
-                    "TRIPLESCOPE_HOME": home,
-                    "TRIPLESCOPE_EMBEDDINGS": "off",
-                    "PYTHONDONTWRITEBYTECODE": "",
-                }
+                settings = app_environment(home)
                 with Terminal([str(PROGRAM), str(file)], env=os.environ | settings) as terminal:
                     return terminal.wait_for(class_name)
 
@@ -126,8 +122,8 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, help="keep the generated files here; they take 4 GB")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        own = Trials(arguments.folder or Path(folder), arguments)
-        met = [getattr(own, name)() for name in arguments.only or trials]
+        runner = Trials(arguments.folder or Path(folder), arguments)
+        met = [getattr(runner, name)() for name in arguments.only or trials]
     return not all(met)
 
 

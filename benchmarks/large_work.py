@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from benchmarks.first_frame import LAST_LINE
 from benchmarks.terminal import Terminal
-from benchmarks.timing import PROGRAM, report
+from benchmarks.timing import PROGRAM, app_environment, report
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri, literal
 from triplescope.sessions import events as ev
@@ -82,11 +82,7 @@ def main() -> int:
     parser.add_argument("--megabytes", type=float, default=189)
     size, met = parser.parse_args().megabytes * 1e6, []
     with tempfile.TemporaryDirectory() as home:
-        os.environ |= {
-            "TRIPLESCOPE_HOME": home,
-            "TRIPLESCOPE_EMBEDDINGS": "off",
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
+        os.environ |= app_environment(home)
         patterns = [f"?ship{n} sea:berths ?berths{n} ." for n in range(540)]
         for name, text in (
             ("a short query", "SELECT * {"),

@@ -105,7 +105,7 @@ class Mutator:
                 yield self._with(link.step, "^" + self._parsed.text_of(link.step))
 
     def property_on_wrong_class(self) -> Iterator[str]:
-        """Hung on another variable, or swapped for its namesake on another class."""
+        """Moves a property to another variable, or swaps it for its namesake on another class."""
         kinds = Kinds(self._graph.summary)
         for scope in self._scopes:
             subjects = {key_of(link.subject) for link in scope.local_links if link.subject.op == "var"}
@@ -135,18 +135,18 @@ class Mutator:
                 mentions = [
                     node for node in self._nodes if middle.op == node.op == "var" and node.name == middle.name
                 ]
-                own = [
+                touching = [
                     link
                     for link in self._links
                     if link is not first and {link.subject, link.object} & set(mentions)
                 ]
-                onward = [link for link in own if link in self._plain]
+                onward = [link for link in touching if link in self._plain]
                 if (
                     LITERAL not in kinds.objects[first.predicate.iri]
                     and len(onward) == 1
-                    and len(mentions) == len(own) + 1
+                    and len(mentions) == len(touching) + 1
                 ):
-                    dropped = [first, *(link for link in own if link not in onward)]
+                    dropped = [first, *(link for link in touching if link not in onward)]
                     edits = [Edit(k.triple.start, k.triple.end, "FILTER(true)") for k in dropped]
                     kept = next(node for node in mentions if node in (onward[0].subject, onward[0].object))
                     broken = edited(

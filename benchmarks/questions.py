@@ -13,7 +13,7 @@ class Question(NamedTuple):
 
 
 def benchmarks_in(folder: Path) -> Iterator[tuple[str, Path, list[Question]]]:
-    """The benchmark's name, a graph, and its questions."""
+    """Yields each benchmark's name, a graph, and the questions about that graph."""
     spider = sorted(folder.glob("spider4sparql/*/questions.json"))
     for name, file in (("CK25", folder / "ck25/questions.yml"), *(("Spider4SPARQL", f) for f in spider)):
         listed = questions.read(file).questions

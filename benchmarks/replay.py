@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from benchmarks.first_frame import LAST_LINE
 from benchmarks.terminal import Terminal
-from benchmarks.timing import PROGRAM, report
+from benchmarks.timing import PROGRAM, app_environment, report
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter, read
@@ -81,11 +81,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=9)
     rounds, example, met = parser.parse_args().rounds, read(EXAMPLE).events, []
     with tempfile.TemporaryDirectory() as home:
-        os.environ |= {
-            "TRIPLESCOPE_HOME": home,
-            "TRIPLESCOPE_EMBEDDINGS": "off",
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
+        os.environ |= app_environment(home)
         empty = write(Path(home, "empty.jsonl"), iter(()))
         for make in (many_runs, one_run):
             path = write(Path(home, f"{make.__name__}.jsonl"), make(example))

@@ -47,7 +47,7 @@ def _verdict(store: ox.Store, report: ox.BlankNode) -> Verdict:
         return [quad.object for quad in store.quads_for_pattern(node, _sh(name), None)]
 
     def shown(term: object, is_path: bool) -> str:
-        """A path is compared by its structure. Any other blank node matches any blank node."""
+        """A term in a comparable form: a path by its structure, and all other blank nodes alike."""
         if not isinstance(term, ox.BlankNode):
             return str(term)
         parts = store.quads_for_pattern(term, None, None) if is_path else ()

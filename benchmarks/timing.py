@@ -19,6 +19,11 @@ class CommandRun(NamedTuple):
     cpu_seconds: float = 0
 
 
+def app_environment(home: str) -> dict[str, str]:
+    """The variables that run the app in `home`, with no embedding model and, as installed, with bytecode."""
+    return {"TRIPLESCOPE_HOME": home, "TRIPLESCOPE_EMBEDDINGS": "off", "PYTHONDONTWRITEBYTECODE": ""}
+
+
 def time_command(command: Sequence[str | Path], home: str, statuses: Sequence[int] = (0,)) -> CommandRun:
     # An installed program has its bytecode cached.
     environment = os.environ | {"TRIPLESCOPE_HOME": home, "PYTHONDONTWRITEBYTECODE": ""}

@@ -120,7 +120,7 @@ def expected_of(test: Test) -> Answer:
 
 
 def _canonical(answer: Answer, test: Test, *, by_value: bool) -> object:
-    """The same for two answers that differ in the labels of blank nodes, or `by_value`, as 01 does from 1."""
+    """An answer in a form that ignores blank node labels and, with `by_value`, how numbers are spelt."""
     if isinstance(answer, bool):
         return answer
     tree = parse(test.query.read_text("utf-8")).query

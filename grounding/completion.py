@@ -21,6 +21,7 @@ from triplescope.grounding.sparql.writer import declared_prefixes
 MAX_OPTIONS = 40
 _TYPED = re.compile(r"(?:[?$]\w*|[\w.-]*:[\w%\\#.-]*|\w[\w-]*|)\Z")
 _LONGEST_WORD = 200
+_COMMON_KEYWORDS = ("SELECT", "WHERE", "FILTER", "OPTIONAL", "COUNT", "LIMIT", "ORDER", "DISTINCT")
 _TWO_WORDS = {"GROUP": "GROUP BY", "ORDER": "ORDER BY", "NOT": "NOT EXISTS", "TRUE": "true", "FALSE": "false"}
 
 
@@ -107,25 +108,15 @@ class Completer:
             return 0.0
         if colon and not (option.text.startswith("<") or option.text.lower().startswith(prefix + ":")):
             return 0.0
-        own = option.text.rpartition(":")[2].rpartition("/")[2]
-        if own.lower().startswith(name) or option.label.lower().startswith(name):
+        local = option.text.rpartition(":")[2].rpartition("/")[2]
+        if local.lower().startswith(name) or option.label.lower().startswith(name):
             return 1.0
-        return max(similarity(name, own), similarity(name, option.label)) if len(name) > 1 else 0.0
+        return max(similarity(name, local), similarity(name, option.label)) if len(name) > 1 else 0.0
 
     def _keywords(self) -> Iterator[Option]:
         for key in sorted(self._before.expected_at_end):
             if key.isupper() and " " not in key:
-                is_common = key in (
-                    "SELECT",
-                    "WHERE",
-                    "FILTER",
-                    "OPTIONAL",
-                    "COUNT",
-                    "LIMIT",
-                    "ORDER",
-                    "DISTINCT",
-                )
-                yield Option(_TWO_WORDS.get(key, key), "keyword", fit=1.5 if is_common else 1)
+                yield Option(_TWO_WORDS.get(key, key), "keyword", fit=1.5 if key in _COMMON_KEYWORDS else 1)
         if "a" in self._before.expected_at_end:
             yield Option("a", "keyword", note="has the class", fit=1.9)
 
@@ -150,11 +141,12 @@ class Completer:
                 yield Option(f"{name}:", "muted", note=one_line(namespace), fit=0.5)
 
     def _kinds_of(self, node: Node | None) -> set[str]:
-        """What the rest of the query says that the node is."""
+        """The classes that a node can have, going by the rest of the query."""
         demands = []
         for parsed in (self._before, self._whole):
-            for scope in scopes_of(parsed.query) if parsed.query and node else ():
-                demands += self._kinds.demands(scope.local_links, {})[key_of(node)] if node else []
+            if parsed.query and node:
+                for scope in scopes_of(parsed.query):
+                    demands += self._kinds.demands(scope.local_links, {})[key_of(node)]
         return best_kinds(demands)[0]
 
     def _terms(self) -> Iterator[Option]:
@@ -163,7 +155,9 @@ class Completer:
             yield from self._properties(self._kinds_of(slot.subject))
         elif slot and slot.predicate and slot.predicate.iri not in ("", *self._summary.typing):
             for _, use in self._summary.uses_of(slot.predicate.iri)[:3]:
-                for term, count in telling_values(use.values) if use.values else ():
+                if not use.values:
+                    continue
+                for term, count in telling_values(use.values):
                     yield self._option(
                         term, "entity" if term.is_iri else "literal", f"×{count:,}", 2 + count / (count + 50)
                     )
@@ -204,7 +198,7 @@ class Completer:
 
 
 def problems_in(text: str, summary: Summary, prefixes: Prefixes) -> list[Problem]:
-    """A prefix of the graph is no problem, as it will declare itself."""
+    """The syntax errors and unknown terms in a query. The graph's prefixes count as declared."""
     parsed = parse(text, prefixes.namespaces)
     if not text.strip() or not parsed.query:
         return parsed.problems if text.strip() else []
@@ -214,13 +208,12 @@ def problems_in(text: str, summary: Summary, prefixes: Prefixes) -> list[Problem
     is_whole = (
         summary.finished and not summary.notes and all(entry.basis == "exact" for entry in summary.properties)
     )
-    for link in (
-        (link for scope in scopes_of(parsed.query) for link in scope.local_links)
-        if is_whole and properties
-        else ()
-    ):
+    if not (is_whole and properties):
+        return problems
+    for link in (link for scope in scopes_of(parsed.query) for link in scope.local_links):
         checks = [(link.predicate, properties, "property")]
-        checks += [(link.object, classes, "class")] if link.predicate.iri in summary.typing else []
+        if link.predicate.iri in summary.typing:
+            checks.append((link.object, classes, "class"))
         for node, known, what in checks:
             if node.iri and node.iri not in known and node.end > node.start:
                 message = f"The graph has no {what} {one_line(parsed.text_of(node), 80)}."

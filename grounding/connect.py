@@ -46,7 +46,7 @@ def federate(
     """Like `connect`, but always a federation, for a caller that looks at its members."""
     limits, policy = limits or Limits(), _selecting(policy, specs)
     files = [spec for spec in specs if not spec.is_endpoint]
-    groups = [[spec] for spec in files] if files_apart else [files] if files else []
+    groups = [files] if files and not files_apart else [[spec] for spec in files]
     groups += ([spec] for spec in specs if spec.is_endpoint)
     make = partial(_single, limits, cache)
     dispatcher = Dispatcher([make(group, policy) for group in groups], policy, make)
@@ -86,7 +86,7 @@ async def status_of(source: Source) -> Status:
 
 
 async def probe(spec: SourceSpec, limits: Limits | None = None, cache: Path | None = None) -> Status:
-    """Opens a source only to report its status and, for an endpoint, what it can do."""
+    """Opens a source only to report its status and, for an endpoint, its features."""
     source = connect([spec], limits, cache)
     try:
         return await source.with_traits(await status_of(source))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.hits import SemanticRanker
@@ -26,7 +27,7 @@ from triplescope.grounding.sources.base import Source
 
 REMOTE_PROBE_SECONDS = 8
 QUICK_SECONDS = 3
-"""For one of many probes, on any source."""
+"""The time limit of a probe with `is_quick`, which is one of many."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Graph:
         except (SourceError, BadInput):
             return None
 
+    async def records(self, query: str, *required: str) -> list[dict[str, Term]]:
+        """The rows that bind all of `required`; none if the source would not answer the query."""
+        result = await self.attempt(query)
+        return list(result.records(*required)) if result else []
+
 
 MAX_LABEL = 200
 _BATCH = 100
@@ -86,8 +92,8 @@ _LARGE_BATCH = 250
 def values_blocks(variable: str, iris: Iterable[str], size: int = _BATCH) -> Iterator[str]:
     """VALUES clauses for those of `iris` that SPARQL can write, in sizes that endpoints take."""
     references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
-    for start in range(0, len(references), size):
-        yield f"VALUES ?{variable} {{ {' '.join(references[start : start + size])} }}"
+    for batch in batches(references, size):
+        yield f"VALUES ?{variable} {{ {' '.join(batch)} }}"
 
 
 async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
@@ -96,7 +102,7 @@ async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
     A value node or a Wikibase statement is called by its value, and a thing with no label by its name node.
     """
     wanted = list(dict.fromkeys(iris))
-    labels = await _own_labels(graph, wanted)
+    labels = await _stated_labels(graph, wanted)
     if graph.uses(*TELLING):
         nodes = await value_nodes(graph, wanted)
         for value in wanted:
@@ -107,7 +113,7 @@ async def labels_for(graph: Graph, iris: Iterable[str]) -> dict[str, str]:
     return labels
 
 
-async def _own_labels(graph: Graph, iris: list[str]) -> dict[str, str]:
+async def _stated_labels(graph: Graph, iris: list[str]) -> dict[str, str]:
     labels = {}
     if graph.summary.naming:
         holders = await wikibase_properties(graph, iris)
@@ -128,10 +134,8 @@ async def wikibase_properties(graph: Graph, iris: Iterable[str]) -> dict[str, st
     if links := ", ".join(iri_ref(link) for link in WIKIBASE_LINKS if graph.uses(link)):
         others = (value for value in wanted if value not in found and graph.uses(value))
         for values in values_blocks("p", others):
-            result = await graph.attempt(
-                f"SELECT ?s ?p {{ {values} ?s ?link ?p FILTER(?link IN ({links})) }}"
-            )
-            found |= {row["p"].value: row["s"].value for row in result.records("s", "p")} if result else {}
+            query = f"SELECT ?s ?p {{ {values} ?s ?link ?p FILTER(?link IN ({links})) }}"
+            found |= {row["p"].value: row["s"].value for row in await graph.records(query, "s", "p")}
     return found
 
 
@@ -167,7 +171,7 @@ async def value_nodes(graph: Graph, iris: Iterable[str]) -> ValueNodes:
             )
             triples.append((subject, row["p"].value, value))
     kinds = [value.value for _, p, value in triples if value.is_iri and p in (*UNITS, *CATEGORIES)]
-    labels = await _own_labels(graph, list(dict.fromkeys(kinds)))
+    labels = await _stated_labels(graph, list(dict.fromkeys(kinds)))
     return ValueNodes(Facts(triples, graph.languages), graph.summary.naming, labels)
 
 
@@ -177,7 +181,7 @@ async def _statement_labels(graph: Graph, statements: list[str]) -> dict[str, st
         for subject, predicate, value in await triples_of(graph, statements)
         if (known := wikibase_predicate(predicate)) and known.form == "statementProperty"
     }
-    labels = await _own_labels(graph, [term.value for term in values.values() if term.is_iri])
+    labels = await _stated_labels(graph, [term.value for term in values.values() if term.is_iri])
     return {
         statement: (labels.get(term.value) or graph.prefixes.shorten(term.value))[:MAX_LABEL]
         for statement, term in values.items()
@@ -209,10 +213,10 @@ async def count_each(graph: Graph, pattern: str, iris: Iterable[str]) -> dict[st
     """
     references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
     counts: dict[str, int] = {}
-    for start in range(0, len(references), graph.batch):
+    for batch in batches(references, graph.batch):
         branches = (
             f"{{ {{ SELECT (COUNT(*) AS ?n) {{ {pattern.replace('{}', each)} }} }} BIND({each} AS ?term) }}"
-            for each in references[start : start + graph.batch]
+            for each in batch
         )
         result = await graph.attempt(f"SELECT ?term ?n {{ {' UNION '.join(branches)} }}")
         if result is None or result.partial:

@@ -33,7 +33,7 @@ async def search_in_stages(
     limit: int = DEFAULT_LIMIT,
     resolver: Resolve | None = None,
 ) -> AsyncIterator[Hits]:
-    """The hits so far, each time that there are more. `in:Class` in the text does what `class_iri` does."""
+    """Yields the hits so far, each time that there are more. `in:Class` in the text sets `class_iri`."""
     if len(text) > MAX_TEXT:
         raise BadInput(f"The search text is over the limit of {MAX_TEXT} characters. Use a few words.")
     wanted = text.strip()
@@ -94,7 +94,7 @@ async def search(
 
 
 def resolver_of(graph: Graph, specs: Sequence[SourceSpec], folder: Path) -> Resolve | None:
-    """If a source names one. Only then is the HTTP client imported."""
+    """A search by the resolvers that the sources name, if any. Only then is the HTTP client imported."""
     if not any(spec.resolver for spec in specs):
         return None
 

@@ -13,8 +13,9 @@ from triplescope.grounding.schema import exports
 def write(card: Card) -> str:
     shapes = recorded_shapes(card)
     blocks = [f"# {_plain(card.title)}", _plain(card.description), _facts(card)]
+    diagram = _fenced(exports.as_mermaid(_summary(card, shapes), ""), "mermaid") if any(shapes) else ""
     for title, parts in (
-        ("Diagram", [_fenced(exports.as_mermaid(_summary(card, shapes), ""), "mermaid")] * any(shapes)),
+        ("Diagram", [diagram]),
         ("Counts", [_table(("What", "Count", "Basis"), _counts(card))]),
         ("Classes", _classes(card, shapes)),
         ("Notes", [_items(f"{term}: {note}" for term, notes in card.notes.items() for note in notes)]),
@@ -77,7 +78,8 @@ def _warnings(card: Card) -> Iterator[str]:
     for gotcha in card.gotchas:
         yield from (f"### {_plain(gotcha.id.replace('_', ' ').capitalize())}", _plain(gotcha.say))
         for lead, query in (("Wrong:", gotcha.wrong), ("Right:", gotcha.right)):
-            yield from (lead, _fenced(query, "sparql")) if query else ()
+            if query:
+                yield from (lead, _fenced(query, "sparql"))
 
 
 def _examples(card: Card) -> Iterator[str]:
@@ -95,7 +97,7 @@ def join_lines(card: Card) -> Iterator[str]:
 
 
 def _summary(card: Card, shapes: Shapes) -> Summary:
-    """As much of one as the diagram needs."""
+    """A summary rebuilt from the card's shapes, with only what the diagram needs."""
     counts = {
         card.iri_of(str(name)): n for name, n in card.section("entity_counts").items() if type(n) is int
     }

@@ -1,7 +1,7 @@
 """What a curator does to a card: making it again, and adding an example or a note."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from triplescope.grounding.cards import mie, store
@@ -26,7 +26,10 @@ MAX_NEIGHBOURS = 8
 async def regenerate_card(
     old: Card | None, graph: Graph, specs: Sequence[SourceSpec], others: Mapping[str, Graph] = {}
 ) -> tuple[Card, list[str]]:
-    """With the curator's edits, and a line for each of the curator's examples that no longer works."""
+    """Generates a card again, keeping the curator's edits.
+
+    Also returns a line for each of the curator's examples that no longer works.
+    """
     joins = mapping(old.section("id_join_map").get("catalog_joins")) if old else {}
     new = await make_card(graph, specs, others, joins)
     card, problems, entries = merged(old, new), [], []
@@ -45,7 +48,7 @@ async def regenerate_card(
 
 
 def change(path: Path, first: Card, edit: Callable[[Card], Card]) -> Card:
-    """Edits the card as it is on disk at this moment; or else `first`."""
+    """Applies `edit` to the card on disk, under a lock. If there is no file yet, it edits `first`."""
     with store.locked(path):
         return _saved(edit(store.load(path) or first), path)
 
@@ -59,7 +62,7 @@ def keep(card: Card, path: Path, base: Card | None) -> Card:
 
 
 def keep_text(text: str, path: Path, base: Card | None) -> Card:
-    """Saves what a curator made of `base`, with what another writer has changed elsewhere in it."""
+    """Saves a curator's edited text of `base`, merged with what another writer has changed since."""
     card = mie.parse(text, path.name)
     with store.locked(path):
         if (now := readable(path)) and now != base:
@@ -83,7 +86,7 @@ def _saved(card: Card, path: Path) -> Card:
 
 
 async def example_from(graph: Graph, question: str, sparql: str, intent: str) -> Document:
-    """Raises BadInput unless the query returns rows."""
+    """Runs a query and makes it an example for a card. Raises BadInput unless it returns rows."""
     question = " ".join(well_formed(question).split())
     if not question:
         raise BadInput("An example needs its question. Write what the query answers.")
@@ -98,7 +101,7 @@ async def example_from(graph: Graph, question: str, sparql: str, intent: str) ->
 
 
 def with_examples(card: Card, new: Sequence[Document]) -> Card:
-    """One whose query is there already takes its place."""
+    """The card with these examples added. An example whose query is there already is updated."""
     entries = list(listed(card.document.get("examples")))
     for example in new:
         known = [str(mapping(entry).get("sparql")).split() for entry in entries]
@@ -122,30 +125,34 @@ def with_note(card: Card, term: str, text: str, prefixes: Prefixes) -> Card:
     written = next((name for name in card.notes if card.iri_of(name) == term), prefixes.write(iri(term)))
     if card.iri_of(written) != term:
         name = written.partition(":")[0]
-        is_free = name not in card.prefixes.namespaces
-        declared = declared | ({name: prefixes.namespaces[name]} if is_free else {})
-        written = written if is_free else f"<{term}>"
+        if name in card.prefixes.namespaces:
+            written = f"<{term}>"
+        else:
+            declared = declared | {name: prefixes.namespaces[name]}
     notes = card.section("notes") | {written: list(dict.fromkeys([*card.notes.get(written, ()), text]))}
     return card.changed(prefixes=declared, notes=notes).without_empty("prefixes")
 
 
 @asynccontextmanager
 async def neighbours(
-    own: Sequence[SourceSpec],
+    selected: Sequence[SourceSpec],
     catalog: Sequence[SourceSpec],
     limits: Limits,
     cache: Path,
     named: Sequence[SourceSpec] = (),
 ) -> AsyncIterator[dict[str, Graph]]:
-    """Where to look for joins: in those `named`, and the catalog's small files. No other is contacted."""
-    locations = {spec.location for spec in (*own, *named)}
+    """Opens the sources to look for joins with: those `named`, and the catalog's small files."""
+    locations = {spec.location for spec in (*selected, *named)}
     files = [s for s in catalog if s.is_on_disk and s.location not in locations]
     async with AsyncExitStack() as stack:
         found = {}
         for spec in (*named, *files[:MAX_NEIGHBOURS]):
             source = connect([spec], limits, cache)
             stack.push_async_callback(source.close)
-            with suppress(*[GroundingError] * (spec not in named)):
+            try:
                 if spec in named or await source.is_small():
                     found[spec.name] = Graph(source, await summarise(source))
+            except GroundingError:
+                if spec in named:
+                    raise
         yield found

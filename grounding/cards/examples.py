@@ -11,13 +11,14 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.grounding.sparql.writer import with_declarations
 
 RESERVED = ("date", "result_rows")
 MAX_PUBLISHED = 500
-_SH = "http://www.w3.org/ns/shacl#"
+_SH = STANDARD_PREFIXES["sh"]
 _DESCRIBE = "https://purl.expasy.org/sparql-examples/ontology#describe"
 _PATTERN = f"""
   VALUES ?form {{ <{_SH}select> <{_SH}ask> <{_SH}construct> <{_DESCRIBE}> }}
@@ -50,7 +51,7 @@ async def run_example(graph: Graph, sparql: str, *, full_timeout: bool = False) 
 
 
 def verified(result: Result) -> Document:
-    """What a later run is compared with."""
+    """An example's `verified` entry: the date, the number of rows and any figures, to compare later."""
     if result.partial:
         return {"date": today(), "partial": result.partial}
     return {"date": today(), "result_rows": max(result.row_count, 1), **figures_of(result)}
@@ -74,7 +75,7 @@ def number_of(term: Term) -> int | float | None:
 
 
 def block(sparql: str) -> str:
-    """As YAML can write it in a block, which takes no space at the end of a line."""
+    """A query prepared for a YAML block scalar, which allows no space at the end of a line."""
     has_long_string = '"""' in sparql or "'''" in sparql
     lines = sparql.split("\n") if has_long_string else map(str.rstrip, sparql.split("\n"))
     return "\n".join(lines) + "\n"
@@ -116,7 +117,7 @@ def complexity_of(sparql: str) -> str:
 
 
 async def _rows(graph: Graph, columns: str, pattern: str) -> list[dict[str, str]]:
-    """English first. Endpoints keep their examples in a named graph, which may be outside the default one."""
+    """Rows of a pattern, English first. Tries named graphs too, as endpoints keep their examples there."""
     for where in (pattern, f"GRAPH ?graph {{ {pattern} }}"):
         result = await graph.attempt(f"SELECT DISTINCT {columns} {{ {where} }} LIMIT {4 * MAX_PUBLISHED}")
         if result and result.rows:

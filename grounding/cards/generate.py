@@ -134,9 +134,9 @@ async def make_card(
     others: Mapping[str, Graph] = {},
     known_joins: Mapping[str, object] = {},
 ) -> Card:
-    """`specs` say where the graph is. `others` are the sources to look for joins with.
+    """Generates a card for the graph at `specs`, looking for joins with the sources in `others`.
 
-    Of `known_joins`, those with a source that is not looked at are kept.
+    Entries of `known_joins` are kept if their source is not in `others`.
     """
     sampler, summary = Sampler(graph), graph.summary
     examples = await examples_for(sampler)
@@ -192,20 +192,20 @@ def _texts(value: object) -> list[str]:
 def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     summary, main = sampler.summary, sampler.classes[:4]
     topics = [f"{sampler.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
-    topics += [counted(len(sampler.classes) - len(main), "more class", "more classes")] * (
-        main != sampler.classes
-    )
+    if others := len(sampler.classes) - len(main):
+        topics.append(counted(others, "more class", "more classes"))
     properties = [
         sampler.noun(use.iri) for _, use in sampler.pairs(lambda use: not sampler.is_identifier(use))
     ]
     properties = list(dict.fromkeys(properties or (sampler.noun(entry.iri) for entry in summary.properties)))
     about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
-    measured = f"{show_count(summary.triples, summary.basis)} triple{'s' * (summary.triples != 1)} {about}."
+    noun = "triple" if summary.triples == 1 else "triples"
+    measured = f"{show_count(summary.triples, summary.basis)} {noun} {about}."
     said = specs[0].description.rstrip(". ") if len(specs) == 1 else ""
-    own, title = overview.about_of(summary), overview.title_of(summary)
-    lead = (
-        [own.description.rstrip(". ") + "."] if own and own.description and title in ("", own.title) else []
-    )
+    stated, title = overview.about_of(summary), overview.title_of(summary)
+    lead = []
+    if stated and stated.description and title in ("", stated.title):
+        lead.append(stated.description.rstrip(". ") + ".")
     facts = (f"{name}: {text}." for name, text in overview.facts_of(summary).items())
     keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
@@ -236,7 +236,7 @@ async def _graphs(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
 
 
 def _glossary(sampler: Sampler) -> dict[str, str]:
-    """What the graph itself says of its terms, where their names do not already say it."""
+    """The labels and comments of the main terms, where they add something to the terms' names."""
     classes = sampler.classes[: shapes.MAX_CLASSES]
     used = {use.iri for entry in classes for use in sampler.uses(entry)}
     found = {}
@@ -255,11 +255,10 @@ async def _samples(sampler: Sampler) -> list[str]:
         subjects = await sampler.sample([*lines, "FILTER(isIRI(?value))"]) if entry.pattern else []
         subject = write(subjects[0]) if subjects else "[]"
         one = f"{{ SELECT ?value {{ {' '.join(lines)} }} LIMIT 1 }} ?value"
-        result = await sampler.graph.attempt(
-            sampler.query("?p ?o", [f"{subject if subjects else one} ?p ?o ."], *sampler.first(200, "?p ?o"))
-        )
+        pattern = f"{subject if subjects else one} ?p ?o ."
+        query = sampler.query("?p ?o", [pattern], *sampler.first(200, "?p ?o"))
         values: dict[str, str] = {}
-        for row in result.records("p", "o") if result else ():
+        for row in await sampler.graph.records(query, "p", "o"):
             term = row["o"]
             if term.kind == "literal" and len(term.value) > 100:
                 term = literal(f"{term.value[:99]}…", term.datatype, term.language)
@@ -282,10 +281,10 @@ def stable_anchor(sampler: Sampler) -> str:
 
 def cross_references(sampler: Sampler) -> dict[str, str]:
     """The properties that point to IRIs which this graph does not describe."""
-    own = {split_iri(entry.pattern.template)[0] for entry in sampler.groups if entry.pattern}
+    described = {split_iri(entry.pattern.template)[0] for entry in sampler.groups if entry.pattern}
     found: dict[str, str] = {}
     for entry, use in sampler.pairs(lambda use: use.values and use.values.dangling):
-        if use.values and (namespace := split_iri(use.values.dangling_example)[0]) not in own:
+        if use.values and (namespace := split_iri(use.values.dangling_example)[0]) not in described:
             owner = sampler.writer.iri(entry.iri) if entry.iri else "untyped nodes"
             found.setdefault(
                 sampler.writer.iri(use.iri),
@@ -322,7 +321,7 @@ def fingerprint(value: object) -> str:
 
 
 def edited_parts(card: Card) -> set[str]:
-    """Those that someone changed, added or removed."""
+    """The names of the parts that someone changed, added or removed since the card was generated."""
     made, present = mapping(card.section("made").get("parts")), dict(_parts(card.document))
     return {
         name
@@ -343,10 +342,12 @@ def merged(old: Card | None, new: Card) -> Card:
                 _chosen(dict(_items(key, before)), dict(_items(key, after)), edited).values()
             )
         elif key in _BY_KEY and isinstance(before or {}, dict):
-            own = {name.partition("/")[2] for name in edited if name.startswith(f"{key}/")}
-            document[key] = _chosen(mapping(before), mapping(after), own)
-        elif key in (old if key in edited or key in _BY_KEY else new).document:
-            document[key] = before if key in edited or key in _BY_KEY else after
+            edited_keys = {name.partition("/")[2] for name in edited if name.startswith(f"{key}/")}
+            document[key] = _chosen(mapping(before), mapping(after), edited_keys)
+        else:
+            kept = old if key in edited or key in _BY_KEY else new
+            if key in kept.document:
+                document[key] = kept.document[key]
     counts = old.section("entity_counts")
     ours = (
         {key for key in counts if key == TRIPLES or old.prefixes.expand(str(key))}
@@ -379,7 +380,7 @@ def _chosen(before: Document, after: Document, edited: set[str]) -> Document:
 
 
 def _renamed_notes(old: Card, new: Card) -> object:
-    """A prefix may have come to stand for another namespace."""
+    """The old card's notes, with a term written in full if its prefix now means another namespace."""
     if not isinstance(notes := old.document.get("notes"), dict):
         return notes
     moved = {

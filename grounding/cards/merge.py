@@ -8,7 +8,7 @@ _ABSENT: Any = object()
 
 
 def combined(base: Document, first: Document, second: Document) -> Document:
-    """With the changes that each made to `base`. Where both changed one value, `first` wins."""
+    """A three-way merge of two versions of `base`. Where both changed one value, `first` wins."""
     values = {
         key: _value(*(version.get(key, _ABSENT) for version in (base, first, second)))
         for key in dict.fromkeys([*first, *second])
@@ -31,7 +31,7 @@ def _value(base: Any, first: Any, second: Any) -> Any:
 
 
 def _by_identity(entries: list[Any]) -> Document:
-    """An example or a warning is known by its id, and a note by its text."""
+    """List entries by a key to merge on: an example's or warning's id, or a note's text."""
     found: Document = {}
     for entry in entries:
         key = repr(mapping(entry).get("id", entry))

@@ -53,7 +53,7 @@ def from_v2(old: Document, database: str) -> Document:
 
 
 def _warnings(given: object) -> list[str]:
-    """They are a list, or one text that is laid out as a list."""
+    """The warnings of a v2 file, which are a YAML list or one text with bullets."""
     return texts(re.split(r"(?m)^[-*] ", given) if isinstance(given, str) else given)
 
 
@@ -96,7 +96,7 @@ def read(path: Path, on_remark: Callable[[str], None] = lambda remark: None) -> 
 
 
 def parse(text: str, name: str, on_remark: Callable[[str], None] = lambda remark: None) -> Card:
-    """Raises BadInput only if nothing can be made of it."""
+    """Parses a card of either MIE format. Raises BadInput only if no card can be made of the text."""
     given = yamlfile.parse(text, name, on_remark)
     document = _with_canonical_keys(mapping(given), _SECTIONS)
     for section in _WITH_FIELDS:
@@ -133,7 +133,7 @@ def write(card: Card) -> str:
 
 
 def _with_canonical_keys(table: Document, known: frozenset[str]) -> Document:
-    """Known keys in the spelling of the specification, whatever their case."""
+    """The table with each known key spelt as in the specification, whatever its case was."""
     return {
         plain if (plain := plain_key(str(key))) in known and plain not in table else key: value
         for key, value in table.items()
@@ -141,7 +141,7 @@ def _with_canonical_keys(table: Document, known: frozenset[str]) -> Document:
 
 
 def _read_figures(table: Document) -> None:
-    """A figure in quotes, or with commas between its thousands, must still be compared."""
+    """Turns figures written as text, such as "1,200", into numbers, in place."""
     for key, value in table.items():
         if isinstance(value, str) and _FIGURE.fullmatch(value):
             table[key] = (float if "." in value else int)(value.replace(",", ""))

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.model.prefixes import Prefixes
 
 MIE_SPEC = 3
 FORMAT_VERSION = 1
-"""Of the sections that we add to MIE."""
+"""The version of the sections that we add to MIE."""
 Document = dict[str, Any]
 
 
@@ -49,7 +50,7 @@ class Card:
         return Card({key: v for key, v in self.document.items() if v or key not in names}, self.text)
 
     def basis_of(self, name: str = "", unstated: str = "declared") -> str:
-        """Of the count with that name, or of the counts at large; however a person has capitalised it."""
+        """How the named count, or by default all counts, were obtained: "exact", "sampled" and so on."""
         about = self.section("counted")
         return text_of(mapping(about.get("other_bases")).get(name, about.get("basis", unstated))).lower()
 
@@ -117,7 +118,7 @@ class Card:
 
     @property
     def notes(self) -> dict[str, list[str]]:
-        """The curator's, by the term as it is written."""
+        """The curator's notes, by the term as it is written in the card."""
         return {str(term): texts(said) for term, said in self.section("notes").items()}
 
     def iri_of(self, written: str) -> str:
@@ -129,11 +130,13 @@ def mapping(value: object) -> Document:
 
 
 def listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+    if isinstance(value, list):
+        return value
+    return [] if value in (None, "") else [value]
 
 
 def text_of(value: object) -> str:
-    """On one line. Unquoted text with a colon in it arrives as a mapping."""
+    """Any YAML value as one line of text. Unquoted text with a colon in it arrives as a mapping."""
     if isinstance(value, dict):
         return "; ".join(f"{key}: {text_of(item)}" for key, item in value.items())
     if isinstance(value, list):
@@ -151,9 +154,4 @@ def query_of(value: object) -> str:
 
 def slug(text: str, taken: Container[object] = ()) -> str:
     """An id made of the first words of `text`, which is not among `taken`."""
-    name = stem = "_".join(re.findall(r"[^\W_]+", text.lower())[:6])[:48] or "item"
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{stem}_{number}"
-    return name
+    return unused_name("_".join(re.findall(r"[^\W_]+", text.lower())[:6])[:48] or "item", taken, "_")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from triplescope.grounding.cards.examples import block, figures_of
 from triplescope.grounding.cards.model import Document
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler, is_text
-from triplescope.grounding.common.text import local_name
+from triplescope.grounding.common.text import local_name, some_of
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.results import Result, found_nothing
@@ -56,8 +56,7 @@ async def _first_that_holds(sampler: Sampler, claims: _Claims) -> _Claim | None:
 
 def _written(sampler: Sampler, name: str, claim: _Claim) -> Document:
     terms = list(map(sampler.writer.iri, dict.fromkeys(claim.terms)))
-    more = f" and {len(terms) - _NAMED} more" if len(terms) > _NAMED else ""
-    say = claim.say.replace("{}", ", ".join(terms[:_NAMED]) + more, 1)
+    say = claim.say.replace("{}", some_of(terms, _NAMED), 1)
     return {
         "id": name,
         "say": say,
@@ -73,8 +72,10 @@ async def _holds(sampler: Sampler, claim: _Claim) -> bool:
     return right is not None and wrong is not None and claim.shows(wrong, right)
 
 
-def _query_with_value(s: Sampler, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
-    return s.query("?s", [*s.member("?s", entry), s.triple("?s", use, value), *more], "LIMIT 20")
+def _query_with_value(sampler: Sampler, entry: ClassSummary, use: PropertyUse, value: str, *more: str) -> str:
+    return sampler.query(
+        "?s", [*sampler.member("?s", entry), sampler.triple("?s", use, value), *more], "LIMIT 20"
+    )
 
 
 def _terms(pairs: _Pairs) -> list[str]:
@@ -85,128 +86,143 @@ def _differ_in_count(wrong: Result, right: Result) -> bool:
     return figures_of(wrong) != figures_of(right)
 
 
-async def _needing_exact_form(s: Sampler, pairs: _Pairs, say: str, test: Callable[[Term], object]) -> _Claims:
-    """Values that the plain text does not match. `{form}` in `say` stands for one as it must be written."""
+async def _needing_exact_form(
+    sampler: Sampler, pairs: _Pairs, say: str, test: Callable[[Term], object]
+) -> _Claims:
+    """Claims that a value is not matched by its plain text. `{form}` in `say` becomes the right spelling."""
     for entry, use in pairs[:_CHECKED]:
-        for term in list(filter(test, await s.values(entry, use)))[:1]:
-            text, form = term.value, s.graph.prefixes.write(term)
+        for term in list(filter(test, await sampler.values(entry, use)))[:1]:
+            text, form = term.value, sampler.graph.prefixes.write(term)
             if term.is_iri:
-                text = (await labels_for(s.graph, [term.value])).get(term.value) or local_name(term.value)
+                text = (await labels_for(sampler.graph, [term.value])).get(term.value) or local_name(
+                    term.value
+                )
             yield _Claim(
                 [use.iri, *_terms(pairs)],
                 say.replace("{form}", f"{form}, not {quoted(text)}"),
-                _query_with_value(s, entry, use, quoted(text)),
-                _query_with_value(s, entry, use, form),
+                _query_with_value(sampler, entry, use, quoted(text)),
+                _query_with_value(sampler, entry, use, form),
             )
 
 
-def _language_tags(s: Sampler) -> _Claims:
+def _language_tags(sampler: Sampler) -> _Claims:
     say = "The text of {} has a language tag. Write {form}, or compare with STR()."
-    return _needing_exact_form(s, list(s.pairs(lambda use: use.languages)), say, lambda term: term.language)
+    return _needing_exact_form(
+        sampler, list(sampler.pairs(lambda use: use.languages)), say, lambda term: term.language
+    )
 
 
-def _iri_values(s: Sampler) -> _Claims:
-    links = s.pairs(lambda use: use.targets[0].kind in ("iri", "class"))
+def _iri_values(sampler: Sampler) -> _Claims:
+    links = sampler.pairs(lambda use: use.targets[0].kind in ("iri", "class"))
     # A link to a few untyped IRIs is the most easily taken for text.
     pairs = sorted(
         links, key=lambda p: (p[1].targets[0].kind != "iri", p[1].values.distinct if p[1].values else 0)
     )
     say = "The values of {} are IRIs, not text. Write {form}, or follow the link to its name."
-    return _needing_exact_form(s, pairs, say, lambda term: term.is_iri)
+    return _needing_exact_form(sampler, pairs, say, lambda term: term.is_iri)
 
 
-def _typed_dates(s: Sampler) -> _Claims:
-    pairs = list(s.pairs(lambda use: use.targets[0].iri in DATE_TYPES))
+def _typed_dates(sampler: Sampler) -> _Claims:
+    pairs = list(sampler.pairs(lambda use: use.targets[0].iri in DATE_TYPES))
     say = "The dates of {} have a datatype. Write {form}."
-    return _needing_exact_form(s, pairs, say, lambda term: term.datatype in DATE_TYPES)
+    return _needing_exact_form(sampler, pairs, say, lambda term: term.datatype in DATE_TYPES)
 
 
-async def _numbers_as_text(s: Sampler) -> _Claims:
+async def _numbers_as_text(sampler: Sampler) -> _Claims:
     def may_be_numeric(use: PropertyUse) -> bool:
         seen = [use.values.example, *(term.value for term, _ in use.values.common)] if use.values else ["0"]
         return use.targets[0].iri == XSD_STRING and (not seen[0] or any(map(_NUMBER.fullmatch, seen)))
 
     found = []
-    for entry, use in sorted(s.pairs(may_be_numeric), key=lambda pair: s.is_identifier(pair[1]))[
+    for entry, use in sorted(sampler.pairs(may_be_numeric), key=lambda pair: sampler.is_identifier(pair[1]))[
         : 2 * _CHECKED
     ]:
-        values = await s.values(entry, use)
+        values = await sampler.values(entry, use)
         numbers = sorted((term.value for term in values if _NUMBER.fullmatch(term.value)), key=float)
         if numbers and len(numbers) >= 0.75 * len(values):
             found.append((entry, use, numbers[len(numbers) // 2]))
     for entry, use, middle in found:
-        cast = s.writer.iri(XSD + "decimal")
+        cast = sampler.writer.iri(XSD + "decimal")
         yield _Claim(
             [use.iri for _, use, _ in found],
             f"The numbers of {{}} are stored as text. Cast with {cast}(?value) to compare, sort or add them.",
-            _query_with_value(s, entry, use, "?value", f"FILTER(?value >= {middle})"),
-            _query_with_value(s, entry, use, "?value", f"FILTER({cast}(?value) >= {middle})"),
+            _query_with_value(sampler, entry, use, "?value", f"FILTER(?value >= {middle})"),
+            _query_with_value(sampler, entry, use, "?value", f"FILTER({cast}(?value) >= {middle})"),
             lambda wrong, right: wrong.rows != right.rows,
         )
 
 
-async def _several_graphs(s: Sampler) -> _Claims:
-    for entry in s.classes[:_CHECKED] if len(await s.graphs()) > 1 else ():
-        member = s.member("?s", entry)
+async def _several_graphs(sampler: Sampler) -> _Claims:
+    if len(await sampler.graphs()) <= 1:
+        return
+    for entry in sampler.classes[:_CHECKED]:
+        member = sampler.member("?s", entry)
         for lines in (member, [f"GRAPH ?graph {{ {member[0]} }}"]):
             claim = _Claim(
                 [entry.iri],
                 "Instances of {} are stated in several named graphs, so a count of rows is too high. "
                 "Count DISTINCT, or name one graph.",
-                s.query("(COUNT(?s) AS ?count)", lines),
-                s.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
+                sampler.query("(COUNT(?s) AS ?count)", lines),
+                sampler.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
                 _differ_in_count,
             )
             # Tried here, as the class that overlaps may come long after the first few.
-            if await _holds(s, claim):
+            if await _holds(sampler, claim):
                 yield claim
 
 
-async def _blank_hops(s: Sampler) -> _Claims:
+async def _blank_hops(sampler: Sampler) -> _Claims:
     def leads_to_blanks(use: PropertyUse) -> bool:
-        target = s.summary.class_named(use.targets[0].iri)
+        target = sampler.summary.class_named(use.targets[0].iri)
         return any(t.kind == "blank" for t in use.targets) or bool(target and target.pattern is None)
 
     found = []
-    for entry, use in list(s.pairs(leads_to_blanks))[:_CHECKED]:
-        start = [*s.member("?s", entry), s.triple("?s", use, "?node")]
-        onward = await s.sample([*start, "FILTER(isBlank(?node))", "?node ?value ?o ."])
-        found += [(entry, use, start, term) for term in onward if term.value not in s.summary.typing][:1]
+    for entry, use in list(sampler.pairs(leads_to_blanks))[:_CHECKED]:
+        start = [*sampler.member("?s", entry), sampler.triple("?s", use, "?node")]
+        onward = await sampler.sample([*start, "FILTER(isBlank(?node))", "?node ?value ?o ."])
+        found += [(entry, use, start, term) for term in onward if term.value not in sampler.summary.typing][
+            :1
+        ]
     for entry, use, start, step in found:
         yield _Claim(
             [use.iri for _, use, _, _ in found],
             "The values of {} are blank nodes, which no query can name. Take one more step for the data.",
-            s.query("?s ?value", [*s.member("?s", entry), s.triple("?s", use, "?value")], "LIMIT 20"),
-            s.query("?s ?value", [*start, f"?node {s.graph.prefixes.write(step)} ?value ."], "LIMIT 20"),
+            sampler.query(
+                "?s ?value", [*sampler.member("?s", entry), sampler.triple("?s", use, "?value")], "LIMIT 20"
+            ),
+            sampler.query(
+                "?s ?value", [*start, f"?node {sampler.graph.prefixes.write(step)} ?value ."], "LIMIT 20"
+            ),
             lambda wrong, right: any(term.kind == "bnode" for term in wrong.column("value")),
         )
 
 
-async def _repeated_values(s: Sampler) -> _Claims:
-    pairs = sorted(s.pairs(lambda use: use.most > 1), key=lambda pair: is_text(pair[1]))
+async def _repeated_values(sampler: Sampler) -> _Claims:
+    pairs = sorted(sampler.pairs(lambda use: use.most > 1), key=lambda pair: is_text(pair[1]))
     for entry, use in pairs:
-        lines = [*s.member("?s", entry), s.triple("?s", use, "?value")]
+        lines = [*sampler.member("?s", entry), sampler.triple("?s", use, "?value")]
         yield _Claim(
             _terms(pairs),
             "One subject can have several values of {}, and each adds a row. Count DISTINCT subjects.",
-            s.query("(COUNT(?s) AS ?count)", lines),
-            s.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
+            sampler.query("(COUNT(?s) AS ?count)", lines),
+            sampler.query("(COUNT(DISTINCT ?s) AS ?count)", lines),
             _differ_in_count,
         )
 
 
-async def _subclasses(s: Sampler) -> _Claims:
-    below = subclasses(s.summary)
-    parents = [iri for iri in below if is_writable_iri(iri) and any(e in s.classes for e in below[iri])]
-    path = f"{s.writer.is_a}/{s.writer.iri(SUBCLASS_OF[s.summary.typing[0] != RDF_TYPE])}*"
+async def _subclasses(sampler: Sampler) -> _Claims:
+    below = subclasses(sampler.summary)
+    parents = [iri for iri in below if is_writable_iri(iri) and any(e in sampler.classes for e in below[iri])]
+    subclass_of = SUBCLASS_OF[0] if sampler.summary.typing[0] == RDF_TYPE else SUBCLASS_OF[1]
+    path = f"{sampler.writer.is_a}/{sampler.writer.iri(subclass_of)}*"
     say = f"Instances of a subclass of {{}} are not typed with it. Use {path} to include them."
     found = []
     for parent in parents[:_NAMED]:
         wrong, right = (
-            s.query("(COUNT(DISTINCT ?s) AS ?count)", [f"?s {step} {s.writer.iri(parent)} ."])
-            for step in (s.writer.is_a, path)
+            sampler.query("(COUNT(DISTINCT ?s) AS ?count)", [f"?s {step} {sampler.writer.iri(parent)} ."])
+            for step in (sampler.writer.is_a, path)
         )
-        if await _holds(s, claim := _Claim([parent], say, wrong, right, _differ_in_count)):
+        if await _holds(sampler, claim := _Claim([parent], say, wrong, right, _differ_in_count)):
             found.append(claim)
     if found:
         yield found[0]._replace(terms=[claim.terms[0] for claim in found])

@@ -22,7 +22,7 @@ _TRIPLES = re.compile(r"([0-9,]{1,24}) triples?")
 
 
 class Use(NamedTuple):
-    """A line of a shape, read back."""
+    """One property of a class, as parsed from its line in a card."""
 
     targets: frozenset[str]
     """IRIs, or the values of NAMELESS_TARGETS."""
@@ -80,7 +80,7 @@ def not_shown(summary: Summary, listed: dict[str, set[str]]) -> Document:
 
 
 def recorded_shapes(card: Card) -> Shapes:
-    """By IRI. The untyped nodes have the empty one."""
+    """The shapes that a card records, by class IRI. The key "" holds the untyped nodes."""
     return {
         "" if owner == UNTYPED else card.iri_of(str(owner)): {
             card.iri_of(str(name)): _read(text_of(line), card.iri_of) for name, line in mapping(lines).items()
@@ -90,7 +90,7 @@ def recorded_shapes(card: Card) -> Shapes:
 
 
 def present_shapes(summary: Summary) -> Shapes:
-    """Of every class whose properties have been read."""
+    """The shapes that a summary shows now, for each class whose properties have been read."""
     prefixes = Prefixes(summary.prefixes)
     return {
         entry.iri: {use.iri: _read(_line(use, prefixes, str), str) for use in entry.properties}
@@ -121,12 +121,12 @@ def _read(line: str, iri_of: Callable[[str], str]) -> Use:
         frozenset(iri_of(target) for target in targets.split(" | ") if target != "?"),
         share,
         int(triples[1].replace(",", "") or 0) if triples else None,
-        "; ".join(filter(None, rest[bool(triples) :])),
+        "; ".join(filter(None, rest[1:] if triples else rest)),
     )
 
 
 def _all_untyped(summary: Summary) -> ClassSummary:
-    """The summary's groups have no names that would last, so a card treats them as one."""
+    """All groups of untyped nodes merged into one, as the groups have no stable names."""
     nodes = sum(group.count for group in summary.untyped)
     if len(summary.untyped) == 1:
         return summary.untyped[0]

@@ -42,11 +42,13 @@ class CardStore:
         self.folder = folder / "cards"
 
     def path_of(self, specs: Sequence[SourceSpec]) -> Path:
-        """The file that the catalog names; else one for these locations, whether it exists or not."""
+        """Where these sources' card is kept: the file that the catalog names, or else a default one."""
         if len(specs) == 1 and specs[0].card:
             return Path(specs[0].card)
         # Several databases may share an endpoint, so there the name counts too.
-        key = digest(sorted((s.public_location, s.graphs, s.name * s.is_endpoint) for s in specs))[:8]
+        key = digest(sorted((s.public_location, s.graphs, s.name if s.is_endpoint else "") for s in specs))[
+            :8
+        ]
         named = self.folder / f"{file_stem('+'.join(spec.name for spec in specs))}-{key}.yaml"
         return min(self.folder.glob(f"*-{key}.yaml"), default=named)
 
@@ -56,14 +58,14 @@ def file_stem(name: str) -> str:
 
 
 def load(path: Path) -> Card | None:
-    """None if there is no card there yet. An empty file is what a shell's `>` leaves."""
+    """Reads a card. None if the file is missing or empty, as a shell's `>` leaves it."""
     if not (os.path.isfile(path) and path.stat().st_size):  # noqa: PTH113
         return None
     return mie.read(path)
 
 
 def save(path: Path, text: str) -> None:
-    """In one step, and with the version before it kept as .bak."""
+    """Writes a card atomically, and keeps the version before it as .bak."""
     try:
         if path.exists() and not path.is_file():
             raise OSError(0, "it is not a regular file")
@@ -101,7 +103,7 @@ class Imported(NamedTuple):
 
 
 def import_catalog(table: Path, folder: Path | None, catalog: Catalog, cards: CardStore) -> Imported:
-    """Nothing is contacted, and nothing is changed unless the whole table is sound."""
+    """Adds a TogoMCP table of endpoints, and their cards. A bad row stops it before any change."""
     rows, remarks = _rows(table), list[str]()
     found = _cards_in(folder, remarks) if folder else {}
     known = {spec.name: spec for spec in catalog.entries()}
@@ -152,7 +154,7 @@ def _rows(table: Path) -> dict[str, tuple[str, str]]:
 
 
 def _cards_in(folder: Path, remarks: list[str]) -> dict[str, Card]:
-    """Where a database has a file in each format, the v3 one."""
+    """The cards in a folder, by database. If a database has both formats, v3 wins."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder. Give the folder that holds the MIE files.")
     found: defaultdict[str, list[Card]] = defaultdict(list)

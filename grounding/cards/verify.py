@@ -43,8 +43,8 @@ async def verify(card: Card, graph: Graph) -> Report:
     unchecked = list(_uncompared(card, graph.summary))
     queries = [("example", example) for example in card.examples]
     # Other cards' “right” queries are often fragments, and were never run.
-    own = (g for g in card.gotchas if g.right and g.terms)
-    queries += (("warning", Example(g.id, "", g.right, "", "", {}, "")) for g in own)
+    generated = (g for g in card.gotchas if g.right and g.terms)
+    queries += (("warning", Example(g.id, "", g.right, "", "", {}, "")) for g in generated)
     ran = 0
     for kind, example in queries:
         try:
@@ -63,7 +63,7 @@ async def verify(card: Card, graph: Graph) -> Report:
 
 
 def measured_drift(card: Card, summary: Summary, *, is_remote: bool = False) -> list[Drift]:
-    """What the summary alone shows. Only exact figures are compared."""
+    """The differences between a card and a summary, with no query. Only exact figures count."""
     drifts = list(_count_drift(card, summary))
     then, now = shapes.recorded_shapes(card), shapes.present_shapes(summary)
     hidden = mapping(card.section("counted").get("not_shown"))
@@ -98,7 +98,7 @@ def _is_whole(card: Card, summary: Summary) -> bool:
 
 
 def _counts(card: Card, summary: Summary) -> Iterator[tuple[str, int, int | None]]:
-    """Each recorded count, and today's. That is None unless both are exact and of a known thing."""
+    """Yields each count's name, recorded value and present value, or None if they are not comparable."""
     present = {entry.iri: (entry.count, entry.basis) for entry in summary.classes}
     present[TRIPLES] = summary.triples, summary.basis
     for name, count in card.section("entity_counts").items():
@@ -152,7 +152,7 @@ def _folded(targets: frozenset[str]) -> frozenset[str]:
 
 
 async def _gone_from_samples(card: Card, graph: Graph) -> list[Drift]:
-    """Where a shape is sampled, a property's absence from it proves nothing, so the source is asked."""
+    """Asks the source about each recorded property that a sampled summary does not show."""
     now, writer = shapes.present_shapes(graph.summary), QueryWriter(graph.summary, graph.prefixes)
     drifts = []
     for owner, uses in shapes.recorded_shapes(card).items():
@@ -200,7 +200,7 @@ def changes_in(then: Document, result: Result) -> Iterator[str]:
 
 
 def _is_close(then: float, now: float) -> bool:
-    """Engines round an average differently."""
+    """Whether two figures agree. Floats may differ a little, as engines round an average differently."""
     return then == now if type(then) is type(now) is int else math.isclose(then, now, rel_tol=1e-5)
 
 

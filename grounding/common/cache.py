@@ -62,7 +62,9 @@ class CacheDir:
         self.path.mkdir(exist_ok=True)
         lock = (self.path / "open").open("w")
         lock_file(lock, shared=True)
-        for other in self.path.parent.iterdir() if is_new else ():
+        if not is_new:
+            return lock
+        for other in self.path.parent.iterdir():
             if other != self.path:
                 _remove_if_stale(other, same_source=other.name[:20] == self.path.name[:20])
         return lock
@@ -83,7 +85,7 @@ def files_under(path: str) -> list[str]:
 
 
 def walk(folder: str) -> list[tuple[str, str]]:
-    """Each file under a folder, in order, with the reason if it is to be left out. Links are followed."""
+    """Yields each file under a folder, in order, with the reason to skip it, if any. Follows links."""
     found, linked = list[tuple[str, str]](), list[str]()
     waiting, visited = [folder], dict[tuple[int, int], str]()
     # Links go last, so that a folder is known by its own name.

@@ -100,5 +100,5 @@ def plain_key(name: str) -> str:
 
 
 def user_path(given: str | Path) -> Path:
-    """With `~` expanded. `Path.expanduser` would raise on the name of an unknown user."""
+    """The path with `~` expanded. `Path.expanduser` would raise on the name of an unknown user."""
     return Path(os.path.expanduser(given))  # noqa: PTH111

@@ -46,7 +46,8 @@ def similarity(text: str, name: str, *, every_word: bool = True) -> float:
     joined = "".join(present)
     if "".join(readings[0]) == joined:
         return 1.0
-    present += plain_words(name) if CAMEL_BREAK.search(name) else []
+    if CAMEL_BREAK.search(name):
+        present += plain_words(name)
     best = _SWAPPED if joined in swapped else 0.0
     for wanted in readings:
         scores = [_word_score(word, present, joined) for word in wanted]

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Literal
 from urllib.parse import unquote
 
@@ -39,6 +39,15 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names and the number of the rest: "a, b and 3 more"."""
     return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def unused_name(stem: str, taken: Container[object], separator: str = "") -> str:
+    """`stem`, or if that is taken, the first of stem2, stem3 and so on that is free."""
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}{separator}{number}"
+    return name
 
 
 def duration(seconds: float) -> str:

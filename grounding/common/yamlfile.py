@@ -34,8 +34,10 @@ class _Constructor(SafeConstructor):
 
     def flatten_mapping(self, node: Any) -> Any:
         """Notes repeated keys before mappings are merged, where ruamel's own check misses them."""
+        if node.merge is not None:
+            return super().flatten_mapping(node)
         seen = set()
-        for key, _ in node.value if node.merge is None else ():
+        for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     self.repeated[key.start_mark.line + 1] = one_line(key.value, 60)

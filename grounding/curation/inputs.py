@@ -18,7 +18,7 @@ MAX_SAMPLED = 2_000
 _Triple = tuple[Term, ...]
 
 
-class Sample(NamedTuple):
+class InputSample(NamedTuple):
     triples: list[_Triple]
     nodes: set[str]
     """The nodes whose triples, and whose neighbours' triples, were all fetched."""
@@ -44,7 +44,7 @@ async def whole(endpoint: EngineSource, env: Environment) -> list[_Triple] | str
     return f"its reply is partial: {result.partial}" if result.partial else _triples(result)
 
 
-async def sample(endpoint: EngineSource, patterns: Sequence[str], env: Environment) -> Sample:
+async def sample(endpoint: EngineSource, patterns: Sequence[str], env: Environment) -> InputSample:
     """Some of the nodes that each pattern binds `?node` to, with their neighbours."""
     nodes: dict[str, None] = {}
     for pattern in patterns:
@@ -72,7 +72,7 @@ async def sample(endpoint: EngineSource, patterns: Sequence[str], env: Environme
             node: triples for node, triples in here.items() if node in asked or node not in described
         }
         complete |= {node.value for node in asked}
-    return Sample([triple for triples in described.values() for triple in triples], complete)
+    return InputSample([triple for triples in described.values() for triple in triples], complete)
 
 
 async def saved(endpoint: EngineSource, triples: Iterable[_Triple], file: Path) -> Input:

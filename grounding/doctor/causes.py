@@ -38,7 +38,7 @@ class Operand(NamedTuple):
     value: Term
 
 
-class Cause(NamedTuple):
+class EmptyCause(NamedTuple):
     text: str
     fixes: Sequence[_Cure] = ()
     """The possible fixes, as (edits, cost)."""
@@ -79,7 +79,7 @@ def _as_number(context: QueryContext, operand: Operand) -> list[Edit]:
     return _wrapped(context, operand, f"xsd:{'double' if 'e' in text.lower() else 'decimal'}(STR({{}}))")
 
 
-def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> Cause:
+def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> EmptyCause:
     """Explains why `node` is an error although each of its operands has a value."""
     if node.op in _ON_TEXT:
         return _on_text(context, node, operands)
@@ -88,7 +88,7 @@ def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> Caus
             return _ill_formed(context, operand)
         if (term := operand.value).datatype == XSD + "integer" and abs(float(term.value)) > _LARGEST_INTEGER:
             fix = _wrapped(context, operand, "xsd:double(STR({}))"), 0.7
-            return Cause(
+            return EmptyCause(
                 f"The engine's integers end at 19 digits: {term.value[:40]}.", [fix], code="engine-fault"
             )
     if node.op in (*COMPARISONS, "IN", "NOT IN") and len(operands) > 1:
@@ -100,18 +100,18 @@ def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> Caus
         part = f"{context.write(XSD + 'integer')}(SUBSTR(STR({context.parsed.text_of(node.args[0])}), "
         is_iso = re.match(r"\d{4}$|\d{4}-\d\d-\d\d", operands[0].value.value)
         fixes = [(context.replacing(node, f"{part}{_DATE_PARTS[node.op]}))"), 0.5)] if is_iso else []
-        return Cause(f"{node.op} takes a date, but {_described(context, operands[0])}.", fixes)
+        return EmptyCause(f"{node.op} takes a date, but {_described(context, operands[0])}.", fixes)
     if node.op == "call" and node.args[0].iri.startswith(XSD) and len(operands) == 1:
         return _cast(context, node, operands[0])
     described = " and ".join(_described(context, operand) for operand in operands[:3])
-    return Cause(f"There, {described}." if described else "", is_usual=_has_node(operands))
+    return EmptyCause(f"There, {described}." if described else "", is_usual=_has_node(operands))
 
 
 def _has_node(operands: Sequence[Operand]) -> bool:
     return any(operand.value.kind != "literal" for operand in operands)
 
 
-def _ill_formed(context: QueryContext, operand: Operand) -> Cause:
+def _ill_formed(context: QueryContext, operand: Operand) -> EmptyCause:
     text, datatype = operand.value.value, operand.value.datatype
     readings = {
         _DATE_TIME: [
@@ -135,27 +135,27 @@ def _ill_formed(context: QueryContext, operand: Operand) -> Cause:
     if datatype in NUMERIC_TYPES and (edits := _as_number(context, operand)):
         fixes.append((edits, 0.5))
     where = "The query's value" if operand.node.term else "The graph's value"
-    return Cause(f"{where} “{text[:60]}” is an ill-formed {context.show(datatype)}.", fixes)
+    return EmptyCause(f"{where} “{text[:60]}” is an ill-formed {context.show(datatype)}.", fixes)
 
 
-def _unordered(context: QueryContext, left: Operand, right: Operand) -> Cause:
+def _unordered(context: QueryContext, left: Operand, right: Operand) -> EmptyCause:
     family = family_of(left.value)
     if family in DATE_TYPES:
-        return Cause(
+        return EmptyCause(
             f"Of {context.show(left.value)} and {context.show(right.value)} only one has a time zone, "
             "and they are too close to be ordered without it."
         )
     as_text = [*_wrapped(context, left, "STR({})"), *_wrapped(context, right, "STR({})")]
-    return Cause(
+    return EmptyCause(
         f"{_described(context, left)}, and the engine cannot compare it with {context.quote(right.node)}.",
         [(as_text, 0.7)] if family != "bnode" else [],
     )
 
 
-def mismatch(context: QueryContext, node: Node, left: Operand, right: Operand) -> Cause:
+def mismatch(context: QueryContext, node: Node, left: Operand, right: Operand) -> EmptyCause:
     fixes = [*_made_like(context, node, left, right), *_made_like(context, node, right, left)]
     text = f"{_described(context, left)}, but {_described(context, right)}."
-    return Cause(text, fixes, is_usual=not fixes and _has_node([left, right]))
+    return EmptyCause(text, fixes, is_usual=not fixes and _has_node([left, right]))
 
 
 def _made_like(context: QueryContext, node: Node, one: Operand, other: Operand) -> Iterator[_Cure]:
@@ -183,7 +183,7 @@ def _made_like(context: QueryContext, node: Node, one: Operand, other: Operand) 
         yield _wrapped(context, one, "STR({})"), 0.6
 
 
-def _arithmetic(context: QueryContext, node: Node, operands: list[Operand]) -> Cause:
+def _arithmetic(context: QueryContext, node: Node, operands: list[Operand]) -> EmptyCause:
     if other := next((operand for operand in operands if not operand.value.is_number), None):
         fixes = [(edits, 0.6)] if (edits := _as_number(context, other)) else []
         if not fixes and node.op == "+" and all(family_of(o.value) in ("text", "tagged") for o in operands):
@@ -192,23 +192,23 @@ def _arithmetic(context: QueryContext, node: Node, operands: list[Operand]) -> C
         if other.value.datatype == _YEAR:
             fixes = [(_wrapped(context, other, "YEAR({})"), 0.5)]
         is_usual = _has_node(operands) and node.op not in ("SUM", "AVG")
-        return Cause(f"It takes numbers, but {_described(context, other)}.", fixes, is_usual)
+        return EmptyCause(f"It takes numbers, but {_described(context, other)}.", fixes, is_usual)
     if node.op == "/" and float(operands[1].value.value) == 0:
-        return Cause(f"It divides by zero: {context.quote(operands[1].node)} is 0 there.")
+        return EmptyCause(f"It divides by zero: {context.quote(operands[1].node)} is 0 there.")
     values = f" {node.op} ".join(operand.value.value for operand in operands)
-    return Cause(
+    return EmptyCause(
         f"The engine cannot work out {values} in exact arithmetic, though it can with doubles.",
         [(_wrapped(context, operands[0], "xsd:double({})"), 0.3)],
         code="engine-fault",
     )
 
 
-def _on_text(context: QueryContext, node: Node, operands: list[Operand]) -> Cause:
+def _on_text(context: QueryContext, node: Node, operands: list[Operand]) -> EmptyCause:
     texts = operands[: _ON_TEXT[node.op]]
     if others := [operand for operand in texts if family_of(operand.value) not in ("text", "tagged")]:
         edits = [edit for operand in others for edit in _wrapped(context, operand, "STR({})")]
         is_search = node.op in ("REGEX", "CONTAINS", "STRSTARTS", "STRENDS")
-        return Cause(
+        return EmptyCause(
             f"{node.op} takes text, but {_described(context, others[0])}. STR gives its text.",
             [(edits, 0.6 if is_search else 0.4)] if others[0].value.kind != "bnode" else [],
             is_usual=node.op not in ("CONCAT", "GROUP_CONCAT"),
@@ -216,16 +216,16 @@ def _on_text(context: QueryContext, node: Node, operands: list[Operand]) -> Caus
     if node.op in ("REGEX", "REPLACE"):
         pattern = operands[1].value.value
         if lacked := next((name for sign, name in _REGEX_FEATURES.items() if re.search(sign, pattern)), ""):
-            return Cause(f"The engine's regular expressions have no {lacked}.", code="engine-fault")
-        return Cause("The engine does not take this regular expression, or its flags.")
+            return EmptyCause(f"The engine's regular expressions have no {lacked}.", code="engine-fault")
+        return EmptyCause("The engine does not take this regular expression, or its flags.")
     if tagged := [operand for operand in texts if operand.value.language]:
         edits = [edit for operand in tagged for edit in _wrapped(context, operand, "STR({})")]
         text = f"The language tags do not fit: {_described(context, tagged[-1])}."
-        return Cause(text, [(edits, 0.6)], is_usual=True)
-    return Cause(f"There, {' and '.join(_described(context, operand) for operand in operands[:3])}.")
+        return EmptyCause(text, [(edits, 0.6)], is_usual=True)
+    return EmptyCause(f"There, {' and '.join(_described(context, operand) for operand in operands[:3])}.")
 
 
-def _cast(context: QueryContext, node: Node, operand: Operand) -> Cause:
+def _cast(context: QueryContext, node: Node, operand: Operand) -> EmptyCause:
     target, text = node.args[0].iri, operand.value.value
     fixes: list[_Cure] = []
     if target in NUMERIC_TYPES and NUMBER.fullmatch(text):
@@ -238,4 +238,4 @@ def _cast(context: QueryContext, node: Node, operand: Operand) -> Cause:
     elif target == _DATE and is_well_formed(literal(text[:10], target)):
         fixes.append((_wrapped(context, operand, "SUBSTR(STR({}), 1, 10)"), 0.5))
     message = f"{context.show(operand.value)} cannot be cast to {context.show(target)}."
-    return Cause(message, fixes, is_usual=_has_node([operand]) or not text.strip())
+    return EmptyCause(message, fixes, is_usual=_has_node([operand]) or not text.strip())

@@ -96,7 +96,9 @@ async def run_rules(context: QueryContext, *, with_data: bool) -> list[Diagnosti
     if diagnostic := check_syntax(context):
         return [diagnostic]
     diagnostics: list[Diagnostic] = []
-    for rule in RULES if with_data else ():
+    if not with_data:
+        return diagnostics
+    for rule in RULES:
         for diagnostic in await rule(context):
             diagnostics.append(diagnostic)
             if diagnostic.fixes:
@@ -122,9 +124,11 @@ async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate
             fallback = candidate
         if diagnostics and diagnostics[-1].fixes:
             guesses = sum(fix.cost >= CERTAIN for _, fix in candidate.applied)
-            for fix in diagnostics[-1].fixes if len(candidate.applied) < MAX_FIXES else ():
+            fixes = diagnostics[-1].fixes if len(candidate.applied) < MAX_FIXES else []
+            for fix in fixes:
                 changed = candidate.after(diagnostics[-1], fix)
-                if changed.context.text not in seen and guesses + (fix.cost >= CERTAIN) <= MAX_GUESSES:
+                guesses_after = guesses + 1 if fix.cost >= CERTAIN else guesses
+                if changed.context.text not in seen and guesses_after <= MAX_GUESSES:
                     seen.add(changed.context.text)
                     heapq.heappush(waiting, (changed.cost, next(order), changed))
         elif candidate.applied and with_data and not candidate.context.parsed.errors:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from triplescope.grounding.doctor.model import Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import is_writable_iri, quoted
-from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens
+from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, depth_change
 from triplescope.grounding.sparql.parser import FUNCTIONS, MODIFIERS
 from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Select, edited
 
@@ -143,14 +143,14 @@ def _bare_word(text: str, tokens: list[Token], place: int) -> Iterator[Fix]:
 
 
 def _depth(tokens: Sequence[Token]) -> int:
-    return sum((token.text == "{") - (token.text == "}") for token in tokens)
+    return sum(depth_change(token.text, ["{"], ["}"]) for token in tokens)
 
 
 def _closer(tokens: list[Token], start: int) -> int | None:
     """The place of the bracket or brace that closes the first to open from `start` on."""
     depth = 0
     for place in range(start, len(tokens)):
-        depth += (tokens[place].text in ("(", "{")) - (tokens[place].text in (")", "}"))
+        depth += depth_change(tokens[place].text, ("(", "{"), (")", "}"))
         if tokens[place].text in (")", "}") and depth <= 0:
             return place
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from triplescope.grounding.common.text import counted
-from triplescope.grounding.doctor.causes import Cause, Operand, cause_of, family_of, mismatch
+from triplescope.grounding.doctor.causes import EmptyCause, Operand, cause_of, family_of, mismatch
 from triplescope.grounding.doctor.dialects import moved_to_having
 from triplescope.grounding.doctor.expression_sites import Site, grouping_of, sites_of
 from triplescope.grounding.doctor.model import Diagnostic, Fix
@@ -87,7 +87,7 @@ async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
     if good == rows:
         return None
     found = [_culprit(context, site, values) for values in await _failing_rows(context, site, test, what)]
-    causes = [(node, cause) for node, cause in found if cause] if found else [(site.roots[0], Cause(""))]
+    causes = [(node, cause) for node, cause in found if cause] if found else [(site.roots[0], EmptyCause(""))]
     if not causes:
         return None
     node, cause = min(causes, key=lambda pair: (pair[1].is_usual, not pair[1].fixes))
@@ -121,12 +121,12 @@ async def _failing_rows(context: QueryContext, site: Site, test: str, what: str)
     return [{node: node.term or row.get(names.get(node, "")) for node in nodes} for row in rows]
 
 
-def _culprit(context: QueryContext, site: Site, values: _Values) -> tuple[Node, Cause | None]:
+def _culprit(context: QueryContext, site: Site, values: _Values) -> tuple[Node, EmptyCause | None]:
     """The innermost part that fails on this row. It has no cause if another check reports that."""
     node = next((root for root in site.roots if values[root] is None), None)
     if node is None:
         node = next((root for root in site.roots if family_of(values[root]) != "boolean"), site.roots[0])
-        return node, Cause("It is neither true nor false.")
+        return node, EmptyCause("It is neither true nor false.")
     while True:
         operands = site.operands(node)
         if node.op == "IF" and (condition := values[operands[0]]):
@@ -142,7 +142,7 @@ def _culprit(context: QueryContext, site: Site, values: _Values) -> tuple[Node, 
         node = failed
 
 
-def _unbound(context: QueryContext, site: Site, variable: Node) -> Cause | None:
+def _unbound(context: QueryContext, site: Site, variable: Node) -> EmptyCause | None:
     query, name, root = site.query, variable.name, site.roots[0]
     alias = next((p.args[0] for p in query.projection if p.op == "AS" and p.args[1].name == name), None)
     if name not in in_scope(query.where) and alias:
@@ -154,7 +154,7 @@ def _unbound(context: QueryContext, site: Site, variable: Node) -> Cause | None:
         edits = [Edit(n.start, n.end, written) for n in site.nodes() if n.op == "var" and n.name == name]
         if site.kind == "FILTER" and any(node.op in AGGREGATES for node in alias.walk()):
             edits = moved_to_having(context, query, variable.start, edits)
-        return Cause(text, [(edits, 0.5)] if edits else [])
+        return EmptyCause(text, [(edits, 0.5)] if edits else [])
     if name not in (*in_scope(query.where), *in_scope(query.values)) and site.group is query.where:
         return None
     if site.group and site.kind == "BIND":
@@ -163,13 +163,13 @@ def _unbound(context: QueryContext, site: Site, variable: Node) -> Cause | None:
         if name in in_scope(site.group) and all(name not in in_scope(element) for element in earlier):
             end = site.group.end - 1
             moved = [Edit(bind.start, bind.end, ""), Edit(end, end, f" {context.parsed.text_of(bind)} ")]
-            return Cause(f"?{name} is bound only after this BIND.", [(moved, 0.5)])
+            return EmptyCause(f"?{name} is bound only after this BIND.", [(moved, 0.5)])
     if site.group and site.group is not query.where and name not in in_scope(site.group):
-        return Cause(f"?{name} is not bound inside these braces.", is_usual=True)
+        return EmptyCause(f"?{name} is not bound inside these braces.", is_usual=True)
     is_sum = site.kind == "aggregate" and root.op == "SUM"
     summed = f"COALESCE({context.parsed.text_of(root.args[0])}, 0)" if is_sum else ""
     fixes = [(context.replacing(root.args[0], summed), 0.7)] if is_sum else []
-    return Cause(f"?{name} is unbound there.", fixes, is_usual=True)
+    return EmptyCause(f"?{name} is unbound there.", fixes, is_usual=True)
 
 
 async def _spoils_a_group(context: QueryContext, site: Site, test: str) -> bool:

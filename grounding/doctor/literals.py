@@ -196,7 +196,9 @@ def _orderings(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
 def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     """Finds a count, a sum or other arithmetic that is compared with a number in quotes."""
     for node in scope.expression_nodes:
-        for side, constant in permutations(node.args, 2) if node.op in COMPARISONS else ():
+        if node.op not in COMPARISONS:
+            continue
+        for side, constant in permutations(node.args, 2):
             source, term = _definition(context, scope, side), constant.term
             is_number = source.op in _NUMERIC or (source.op == "call" and source.args[0].iri in NUMERIC_TYPES)
             if is_number and term and not term.is_number and NUMBER.fullmatch(text := term.value.strip()):
@@ -208,7 +210,9 @@ def _computed(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
 
 def _sums(context: QueryContext, scope: Scope) -> Iterator[Diagnostic]:
     for node in scope.expression_nodes:
-        for variable in node.args if node.op in ("SUM", "AVG", "+", "-", "*", "/") else ():
+        if node.op not in ("SUM", "AVG", "+", "-", "*", "/"):
+            continue
+        for variable in node.args:
             predicate = property_of(context, scope, variable) if variable.op == "var" else ""
             if (datatypes := context.kinds.datatypes.get(predicate)) and datatypes.keys() <= _TEXT_TYPES:
                 yield _diagnostic(variable, _cast(context, variable, context.show(predicate)))

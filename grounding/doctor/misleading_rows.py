@@ -51,8 +51,10 @@ def _only_in_template(query: Select, inner: list[Node]) -> set[str]:
 
 def cross_products(context: QueryContext) -> Iterator[Problem]:
     for query in context.selects:
+        if not query.where:
+            continue
         islands: list[tuple[set[str], list[Node]]] = []
-        for element in query.where.args if query.where else ():
+        for element in query.where.args:
             names = {key_of(node) for node in element.walk() if node.op in ("var", "blank")}
             # Facts about one named thing belong together, as they would if a variable stood for it.
             if names and element.op == "triple":

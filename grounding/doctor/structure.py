@@ -73,8 +73,10 @@ async def check_structure(context: QueryContext) -> list[Diagnostic]:
 
 def _classes_for_instances(context: QueryContext) -> list[Diagnostic]:
     """`?x rdfs:subClassOf* C` gives classes, and the rest of the query may treat them as instances."""
+    if not context.prober.found_nothing:
+        return []
     diagnostics = []
-    for scope in context.scopes if context.prober.found_nothing else ():
+    for scope in context.scopes:
         for link in (k for k in scope.local_links if climbs_classes(k) and k.step is k.triple.args[1]):
             key, of_classes = key_of(link.subject), context.kinds.subjects.get(link.predicate.args[0].iri)
             demands = context.kinds.demands(scope.links, {})[key]
@@ -126,7 +128,8 @@ class _Conflict:
             f"{'has' if self._is_subject(k) else 'is a value of'} {show(k.predicate.iri)}"
             for k in self._links
         )
-        wants += ["is a literal"] if self._key in _used_as_values(self._scope) else []
+        if self._key in _used_as_values(self._scope):
+            wants.append("is a literal")
         return f"{self._name} matches nothing: no node {' and '.join(list(dict.fromkeys(wants))[:4])}."
 
     async def fixes(self) -> list[Fix]:
@@ -330,8 +333,10 @@ class _Conflict:
             for e in (k.subject, k.object)
             if e is not self._node and key_of(e) == self._key and e.op == "literal"
         ]
+        if not self._links:
+            return []
         edits, found = [], []
-        for node in labels[:_KEPT] if self._links else ():
+        for node in labels[:_KEPT]:
             if node.term and (iri := await self._entity_named(node.term, self._links[0])):
                 edits += self._context.replacing(node, self._context.write(iri))
                 found.append(f"{self._context.quote(node)} is {self._context.show(iri)}")

@@ -150,7 +150,8 @@ def _candidate_edits(context: QueryContext, error: Problem) -> Iterator[Fix]:
                 f"A {_NAMES[mark]} is missing after “{after.text[:40]}” on line {line_of(text, after.start)}."
             )
             edit = Edit(after.end, after.end, mark if mark in ",)" else f" {mark}")
-            yield Fix(f"missing-{_NAMES[mark]}", message, [edit], 0.2 + back / 10 + (mark in ";,") / 20)
+            cost = 0.2 + back / 10 + (0.05 if mark in ";," else 0)
+            yield Fix(f"missing-{_NAMES[mark]}", message, [edit], cost)
     for token in tokens[max(place - 1, 0) : place + 1]:
         if token.kind in (Kind.PUNCTUATION, Kind.ERROR) and (token.text != "}" or counts["}"] > counts["{"]):
             yield Fix(

@@ -129,9 +129,9 @@ def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, 
     properties = {entry.iri for entry in context.summary.properties}
     for scope in context.scopes:
         for link in scope.local_links:
-            for node in (
-                link.predicate.walk(skip=["path!", "path*", "path?"]) if link.predicate.op != "path!" else ()
-            ):
+            is_negated = link.predicate.op == "path!"
+            steps = () if is_negated else link.predicate.walk(skip=["path!", "path*", "path?"])
+            for node in steps:
                 if (
                     is_writable_iri(node.iri)
                     and node.iri not in properties
@@ -254,9 +254,9 @@ def _bracketed_names(context: QueryContext) -> Iterator[Diagnostic]:
 
 def _misdeclared_casts(context: QueryContext) -> Iterator[Diagnostic]:
     tokens, namespace = code_tokens(context.prologue), context.parsed.prefixes.get("xsd", XSD)
-    for name, after in (
-        pairwise(tokens) if namespace != XSD and "xsd:" in context.text[len(context.prologue) :] else ()
-    ):
+    if namespace == XSD or "xsd:" not in context.text[len(context.prologue) :]:
+        return
+    for name, after in pairwise(tokens):
         if name.text == "xsd:":
             message = f"xsd: is declared as <{namespace}>, but datatypes are in <{XSD}>."
             fix = Fix("wrong-namespace", message, [Edit(after.start, after.end, f"<{XSD}>")], 0.2)
@@ -497,7 +497,8 @@ async def entity_candidates(
     hits: list[Hit] = []
     for all_attributes in (False, True):  # Apart, so that a much-used value does not crowd the names out.
         indexed = await context.graph.source.lookup(Lookup(name[:200], 30, None, all_attributes))
-        hits += indexed.hits if indexed else ()
+        if indexed:
+            hits += indexed.hits
     if any(hit.score >= 0.68 for hit in hits) or not is_writable_iri(predicate):
         return hits
     link = f"?e {iri_ref(predicate)} ?other" if is_subject else f"?other {iri_ref(predicate)} ?e"
@@ -512,7 +513,9 @@ async def entity_candidates(
         f'BIND(LCASE(CONCAT(STR(?e), " ", COALESCE(STR(?name), ""))) AS ?_text) '
         f"FILTER({score} >= {max(len(pieces) - 2, 1)}) }} LIMIT {_CANDIDATES}"
     )
-    for row in found.records("e") if found else ():
+    if not found:
+        return hits
+    for row in found.records("e"):
         text = row["name"].value if "name" in row else local_name(row["e"].value)
         classes = (row["class"].value,) if "class" in row else ()
         hits.append(Hit(row["e"].value, text, "entity", similarity(name, text), classes))

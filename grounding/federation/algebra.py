@@ -10,12 +10,12 @@ from triplescope.grounding.sparql.tree import Node, Select
 Slot = str | Term
 """A variable's name or a constant. Names that the query did not write start with `HIDDEN`."""
 Fixed = tuple[tuple[str, tuple[Term, ...]], ...]
-"""For some variables, the only values that are of use."""
+"""For some variables, the only values that the query allows."""
 HIDDEN = "#"
 MARK = "\0"
 
 
-class Condition(NamedTuple):
+class SentFilter(NamedTuple):
     """A FILTER to send along. Each variable's name stands between two `MARK`s."""
 
     text: str
@@ -36,7 +36,7 @@ class Pattern:
     object: Slot
     graph: Slot | None = None
     fixed: Fixed = ()
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[SentFilter, ...] = ()
     written: str = field(default="", compare=False)
 
     @property
@@ -60,14 +60,14 @@ def variables_of(unit: Unit) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for pattern in unit for name in pattern.variables))
 
 
-class Path(NamedTuple):
+class PropertyPath(NamedTuple):
     """A property path with its inverses pushed down to the edges."""
 
     op: str
     """`edge`, or one of / | * + ?"""
-    parts: tuple["Path", ...] = ()
+    parts: tuple["PropertyPath", ...] = ()
     edge: Pattern | None = None
-    """From `START` to `END`."""
+    """For an `edge`: its triple pattern, from the variable `START` to `END`."""
 
     def edges(self) -> list[Pattern]:
         return [self.edge] if self.edge else [edge for part in self.parts for edge in part.edges()]
@@ -87,33 +87,36 @@ class PathPattern:
     """A path that is no plain sequence of triples."""
 
     start: Slot
-    path: Path
+    path: PropertyPath
     end: Slot
     graph: Slot | None
     written: str
 
 
 @dataclass(eq=False)
-class Group:
+class GroupPattern:
     elements: list["Element"] = field(default_factory=list)
-    tests: list["Group"] = field(default_factory=list)
-    """The EXISTS of its filters."""
+    tests: list["GroupPattern"] = field(default_factory=list)
+    """The EXISTS patterns in its filters."""
     statements: list[tuple[Node, list[Pattern | PathPattern]]] = field(default_factory=list)
-    """What each of its triples became."""
+    """Each triple of the query's text, with the patterns that it was compiled to."""
 
 
 @dataclass(eq=False)
 class Union:
-    branches: list[Group]
+    branches: list[GroupPattern]
 
 
 @dataclass(eq=False)
 class SideGroup:
-    """OPTIONAL, MINUS, or an EXISTS in a BIND: it removes no value, and only what is before it narrows it."""
+    """OPTIONAL, MINUS, or an EXISTS in a BIND.
 
-    group: Group
+    It narrows no variable, and only the elements before it narrow it.
+    """
+
+    group: GroupPattern
     sees_outside: bool = True
-    """Whether its filters see the variables before it, as those of MINUS do not."""
+    """Whether its filters see the variables bound before it. Those of MINUS do not."""
 
 
 @dataclass(eq=False)
@@ -124,20 +127,20 @@ class Bind:
 
 
 @dataclass(eq=False)
-class Values:
+class ValuesClause:
     columns: dict[str, list[Term]]
-    """Those with a value in every row."""
+    """The values of each variable that is never UNDEF."""
 
 
 @dataclass(eq=False)
 class Subquery:
     node: Select
-    where: Group
+    where: GroupPattern
     shared: list[str]
     """The variables that pass from its pattern to its result unchanged."""
     is_grouped: bool
-    tests: list[Group]
-    """The EXISTS of its projection and modifiers."""
+    tests: list[GroupPattern]
+    """The EXISTS patterns in its projection and modifiers."""
     stands_alone: bool
     """Whether it has the same rows wherever it is evaluated."""
 
@@ -160,19 +163,30 @@ class Service:
 
 @dataclass(eq=False)
 class GraphNames:
-    """A GRAPH block may match a graph of which it uses no triple."""
+    """Asks for the names of graphs, for a GRAPH block that has no triple pattern of its own."""
 
     graph: Slot
 
 
-Element = Pattern | PathPattern | Group | Union | SideGroup | Bind | Values | Subquery | Service | GraphNames
+Element = (
+    Pattern
+    | PathPattern
+    | GroupPattern
+    | Union
+    | SideGroup
+    | Bind
+    | ValuesClause
+    | Subquery
+    | Service
+    | GraphNames
+)
 
 
 def within(element: Element) -> list[Element]:
     """This element and all below it."""
     below: list[Element] = []
     match element:
-        case Group():
+        case GroupPattern():
             below = [*element.elements, *element.tests]
         case Union():
             below = [*element.branches]
@@ -186,18 +200,15 @@ def within(element: Element) -> list[Element]:
 def patterns_in(element: Element) -> list[Pattern]:
     found: list[Pattern] = []
     for part in within(element):
-        found += (
-            [part]
-            if isinstance(part, Pattern)
-            else part.path.edges()
-            if isinstance(part, PathPattern)
-            else []
-        )
+        if isinstance(part, Pattern):
+            found.append(part)
+        elif isinstance(part, PathPattern):
+            found += part.path.edges()
     return list(dict.fromkeys(found))
 
 
 def mentioned_in(element: Element) -> list[str]:
-    """The variables by whose values it can be narrowed; for a pattern, a path or a SERVICE."""
+    """The variables whose known values can narrow a pattern, a path or a SERVICE."""
     slots: tuple[Slot, ...] = ()
     match element:
         case Pattern():
@@ -209,11 +220,11 @@ def mentioned_in(element: Element) -> list[str]:
     return [slot for slot in slots if isinstance(slot, str)]
 
 
-def is_monotone(group: Group) -> bool:
+def is_monotone(group: GroupPattern) -> bool:
     """Whether a row found on part of the data is also a row on all of it."""
     return not any(
         isinstance(part, SideGroup | Subquery)
-        or (isinstance(part, Group) and part.tests)
+        or (isinstance(part, GroupPattern) and part.tests)
         or (isinstance(part, Service) and part.is_silent)
         for part in within(group)
     )

@@ -4,12 +4,13 @@ A `Domain` holds the values; it may hold too many, but never too few. A `Branch`
 go in one request as a UNION. Each refers to the other, as a blank node is found again by its branch.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import NamedTuple
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.federation.algebra import MARK, Slot, Unit, variables_of
 from triplescope.grounding.model.engines import UNKNOWN, Engine
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal, quoted, to_ntriples
@@ -28,16 +29,16 @@ REWRITTEN_TYPES = frozenset(
 ANY_REWRITTEN = "any rewritten literal"
 
 Origin = tuple[tuple["Branch", str], ...]
-"""Branches, and the variable of each, that lead to some blank nodes; none for all that a source has."""
+"""The branches, each with a variable, that found some blank nodes. Empty means all of a source's."""
 
 
 def blank_of(member: int) -> Term:
-    """A label holds for one reply only, so in a domain this stands for all blank nodes of one source."""
+    """The placeholder for all blank nodes of one source, as their labels hold for one reply only."""
     return Term("bnode", str(member))
 
 
-def key_of(term: Term) -> Hashable:
-    """Terms that may be one term to Oxigraph have one key."""
+def value_key(term: Term) -> Hashable:
+    """A key that is equal for any terms that Oxigraph may treat as the same, such as 1 and 01."""
     if term.kind == "triple":
         return ANY_REWRITTEN
     if term.language:
@@ -65,7 +66,7 @@ class Domain:
 
     terms: frozenset[Term]
     origins: Mapping[int, Origin] = field(default_factory=dict)
-    """By source, for those whose blank nodes are among the terms."""
+    """For each source with blank nodes among the terms: how to find those nodes again."""
     sources: frozenset[str] = frozenset()
     """Where the terms were found."""
 
@@ -75,13 +76,13 @@ class Domain:
 
     @cached_property
     def keys(self) -> frozenset[Hashable]:
-        return frozenset(map(key_of, self.terms))
+        return frozenset(map(value_key, self.terms))
 
     def __len__(self) -> int:
         return len(self.terms)
 
     def __contains__(self, term: Term) -> bool:
-        return term in self.terms or (term.kind != "uri" and key_of(term) in self.keys)
+        return term in self.terms or (term.kind != "uri" and value_key(term) in self.keys)
 
     def __and__(self, other: "Domain") -> "Domain":
         # A key may stand for different values, so the terms of both sides stay.
@@ -116,7 +117,7 @@ class BindingTable:
     rows: list[tuple[Term, ...]]
     origins: dict[int, tuple["Branch", ...]] = field(default_factory=dict)
     sources: frozenset[str] = frozenset()
-    """Those that could have had rows."""
+    """The names of the sources that could have had rows."""
     asked_by: str = ""
     """The variable whose values were sent."""
 
@@ -162,10 +163,10 @@ class Branch:
 
     unit: Unit
     variable: str = ""
-    """If it is narrowed: to `values`, or by `condition`, or else to the blank nodes of `origin`."""
+    """The variable that is narrowed, if any: to `values`, by `condition`, or to `origin`'s nodes."""
     values: tuple[Term, ...] = ()
     condition: str = ""
-    """With `MARK` for the variable."""
+    """A FILTER expression, with `MARK` in place of the variable."""
     origin: Origin = ()
     limit: int | None = None
 
@@ -175,9 +176,9 @@ class Branch:
 
     @cached_property
     def size(self) -> int:
-        own = len(self.values) + self.condition.count(",") + self.condition.count("||")
-        own += sum(len(terms) for pattern in self.unit for _, terms in pattern.fixed)
-        return own + sum(branch.size for branch, _ in self.origin)
+        terms_sent = len(self.values) + self.condition.count(",") + self.condition.count("||")
+        terms_sent += sum(len(terms) for pattern in self.unit for _, terms in pattern.fixed)
+        return terms_sent + sum(branch.size for branch, _ in self.origin)
 
     @cached_property
     def depth(self) -> int:
@@ -218,7 +219,8 @@ class Branch:
             return names[slot] if isinstance(slot, str) else iri_ref(slot.value)
 
         lists = {name: terms for pattern in self.unit for name, terms in pattern.fixed}
-        lists |= {self.variable: self.values} if self.values else {}
+        if self.values:
+            lists[self.variable] = self.values
         parts = [values_clause(names[name], terms, dialect) for name, terms in lists.items()]
         if self.origin:
             parts.append(self._from_origin(names[self.variable], dialect))
@@ -243,7 +245,7 @@ class Branch:
         return "".join(written)
 
     def _from_origin(self, column: str, dialect: Dialect) -> str:
-        """A blank node cannot be named in a query, so the way to it is gone again."""
+        """A subquery that finds blank nodes again by the patterns that first found them."""
         ways = []
         for branch, variable in self.origin:
             names = {name: f"?d{self.depth}_{place}" for place, name in enumerate(branch.variables)}
@@ -272,10 +274,6 @@ def _forms(term: Term) -> list[str]:
     return [to_ntriples(term)] if term.is_iri or term.datatype else string_forms(term.value)
 
 
-def batches(terms: Sequence[Term], size: int) -> Iterator[tuple[Term, ...]]:
-    return (tuple(terms[start : start + size]) for start in range(0, len(terms), size))
-
-
 def in_order(terms: Iterable[Term]) -> list[Term]:
     return sorted(terms, key=lambda term: (term.kind, term.value, term.datatype, term.language))
 
@@ -291,7 +289,7 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
     numbers: list[Term] = []
     odd_iris, tests = [], set()
     for term in in_order(term for term in domain.terms if term.kind in kinds):
-        key = key_of(term)
+        key = value_key(term)
         if is_matched_as_written(term):
             listed.append(term)
         elif term.is_iri:
@@ -304,7 +302,7 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
             tests.add(f"!isIRI({MARK}) && !isBlank({MARK})")
     for batch in batches(numbers, dialect.batch):
         # Not IN: rdflib's compares terms, so "1"^^xsd:int is not in (1).
-        tests.add(" || ".join(dict.fromkeys(f"{MARK} = {key_of(term):f}" for term in batch)))
+        tests.add(" || ".join(dict.fromkeys(f"{MARK} = {value_key(term):f}" for term in batch)))
     for batch in batches(odd_iris, dialect.batch):
         tests.add(f"STR({MARK}) IN ({', '.join(quoted(term.value) for term in batch)})")
     found = [Branch(unit, variable, batch) for batch in batches(listed, dialect.batch)]
@@ -315,7 +313,7 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
 
 
 def usable(origin: Origin) -> Origin:
-    """A way that has grown too long to write gives way to all of the source's blank nodes."""
+    """The origin, or if it is too large to write, the empty one: all of the source's blank nodes."""
     is_long = any(branch.depth >= MAX_ORIGIN_DEPTH for branch, _ in origin)
     is_wide = len(origin) > 4 or sum(branch.size for branch, _ in origin) > _MAX_ORIGIN_VALUES
     return () if is_long or is_wide else origin

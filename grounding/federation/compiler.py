@@ -14,19 +14,20 @@ from triplescope.grounding.federation.algebra import (
     MARK,
     START,
     Bind,
-    Condition,
     Element,
+    Fixed,
     GraphNames,
-    Group,
-    Path,
+    GroupPattern,
     PathPattern,
     Pattern,
+    PropertyPath,
+    SentFilter,
     Service,
     SideGroup,
     Slot,
     Subquery,
     Union,
-    Values,
+    ValuesClause,
 )
 from triplescope.grounding.federation.bindings import is_matched_as_written
 from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
@@ -43,9 +44,9 @@ class _Place:
 
     graph: Slot | None = None
     is_in_test: bool = False
-    fixed: tuple[tuple[str, tuple[Term, ...]], ...] = ()
-    conditions: tuple[Condition, ...] = ()
-    """From the filters of the groups around it, as far as those cannot match without it."""
+    fixed: Fixed = ()
+    conditions: tuple[SentFilter, ...] = ()
+    """The filters of the enclosing groups that cannot match without this pattern."""
 
     @property
     def unfiltered(self) -> "_Place":
@@ -71,20 +72,20 @@ class _Compiler:
         stands_alone = place.graph is None and not place.is_in_test and not self._dataset
         # The graph's variable is not the subquery's, even if it has one of that name.
         inner = _Place(HIDDEN if isinstance(place.graph, str) else place.graph, place.is_in_test)
-        where = self._group(node.where, inner) if node.where else Group()
+        where = self._group(node.where, inner) if node.where else GroupPattern()
         is_grouped = bool(node.group_by or node.having or node.aggregates())
         shared = [part.name for part in node.projection if part.op == "var"]
         shared = shared if node.projection else in_scope(node.where)
         if is_grouped:
             shared = [key.name for key in node.group_by if key.op == "var" and key.name in shared]
         elif node.values:
-            where = Group([self._values(node.values), where])
+            where = GroupPattern([self._values(node.values), where])
         parts = (*node.projection, *node.group_by, *node.having, *node.order_by)
         tests = [test for part in parts for test in self._tests(part, inner)]
         return Subquery(node, where, shared, is_grouped, tests, stands_alone)
 
-    def _group(self, node: Node, place: _Place) -> Group:
-        group = Group()
+    def _group(self, node: Node, place: _Place) -> GroupPattern:
+        group = GroupPattern()
         for expression in (element.args[0] for element in node.args if element.op == "FILTER"):
             group.tests += self._tests(expression, place)
             for part in conjuncts(expression):
@@ -125,7 +126,7 @@ class _Compiler:
                 return [self._service(node)]
         return []
 
-    def _tests(self, expression: Node, place: _Place) -> list[Group]:
+    def _tests(self, expression: Node, place: _Place) -> list[GroupPattern]:
         found = [node for node in expression.walk(skip=["group"]) if node.op in _TESTS]
         return [self._group(node.args[0], _Place(place.graph, is_in_test=True)) for node in found]
 
@@ -133,12 +134,12 @@ class _Compiler:
         if any(node.op in _UNREPEATABLE for node in expression.walk()):
             return [SideGroup(test) for test in self._tests(expression, place)]
         if expression.term:
-            return [Values({variable.name: [expression.term]})]
+            return [ValuesClause({variable.name: [expression.term]})]
         return [Bind(variable.name, expression.variables(), self._parsed.text_of(expression))]
 
-    def _values(self, node: Node) -> Values:
+    def _values(self, node: Node) -> ValuesClause:
         columns = {part.args[0].name: [v.term for v in part.args[1:] if v.term] for part in node.args}
-        return Values({name: terms for name, terms in columns.items() if len(terms) == int(node.name)})
+        return ValuesClause({name: terms for name, terms in columns.items() if len(terms) == int(node.name)})
 
     def _service(self, node: Node) -> Service:
         target, body = node.args
@@ -194,22 +195,26 @@ class _Compiler:
             return name, {name: self._default_graphs}
         return self._hidden() if place.graph == HIDDEN else place.graph, {}
 
-    def _path(self, node: Node, place: _Place, *, is_inverse: bool) -> Path:
+    def _path(self, node: Node, place: _Place, *, is_inverse: bool) -> PropertyPath:
         if node.op == "path^":
             return self._path(node.args[0], place, is_inverse=not is_inverse)
         if node.op == "path!":
             ways = {is_inverse, not is_inverse} if "^" in self._parsed.text_of(node) else {is_inverse}
-            return Path("|", tuple(self._edge(self._hidden(), node, place, way) for way in sorted(ways)))
+            return PropertyPath(
+                "|", tuple(self._edge(self._hidden(), node, place, way) for way in sorted(ways))
+            )
         if node.op == "iri":
             return self._edge(self._slot(node), node, place, is_inverse)
         parts = [self._path(part, place, is_inverse=is_inverse) for part in node.args]
-        return Path(node.op.removeprefix("path"), tuple(parts[::-1] if is_inverse else parts))
+        return PropertyPath(node.op.removeprefix("path"), tuple(parts[::-1] if is_inverse else parts))
 
-    def _edge(self, predicate: Slot, node: Node, place: _Place, is_inverse: bool) -> Path:
+    def _edge(self, predicate: Slot, node: Node, place: _Place, is_inverse: bool) -> PropertyPath:
         subject, value = (END, START) if is_inverse else (START, END)
         graph, fixed = self._graph(_Place(HIDDEN) if isinstance(place.graph, str) else place)
         written = f"[] {self._written(node)} []"
-        return Path("edge", edge=Pattern(subject, predicate, value, graph, tuple(fixed.items()), (), written))
+        return PropertyPath(
+            "edge", edge=Pattern(subject, predicate, value, graph, tuple(fixed.items()), (), written)
+        )
 
     def _slot(self, node: Node) -> Slot:
         return node.term or (node.name if node.op == "var" else f"{HIDDEN}_{node.name}")
@@ -228,9 +233,7 @@ def _names_a_value(triple: Node) -> bool:
 
 
 # Their value depends on more than their arguments, or engines lack them.
-_NOT_SENT = frozenset(
-    {"EXISTS", "NOT EXISTS", "RAND", "NOW", "UUID", "STRUUID", "BNODE", "IRI", "URI", "call"}
-)
+_NOT_SENT = _UNREPEATABLE | {"IRI", "URI", "call"}
 _KIND_TESTS = ("ISIRI", "ISURI", "ISBLANK", "ISLITERAL")
 _TEXT_TESTS = ("CONTAINS", "STRSTARTS", "STRENDS", "LANGMATCHES")
 _TEXT_FUNCTIONS = ("STR", "LANG", "LCASE", "UCASE")
@@ -250,7 +253,7 @@ def conjuncts(expression: Node) -> Iterator[Node]:
 
 
 def permitted_values(expression: Node) -> tuple[str, list[Term]] | None:
-    """For a filter that only lists the IRIs or strings that one variable may be."""
+    """If a filter only lists the IRIs or strings that one variable may be: its name, and those."""
     names, terms, waiting = set(), [], [expression]
     while waiting:
         node = waiting.pop()
@@ -269,7 +272,7 @@ def permitted_values(expression: Node) -> tuple[str, list[Term]] | None:
     return (names.pop(), terms) if fits else None
 
 
-def condition_of(expression: Node, text: str) -> Condition | None:
+def condition_of(expression: Node, text: str) -> SentFilter | None:
     nodes = list(expression.walk(skip=["literal"]))
     if any(node.op in _NOT_SENT or (node.op == "iri" and not is_writable_iri(node.iri)) for node in nodes):
         return None
@@ -280,15 +283,15 @@ def condition_of(expression: Node, text: str) -> Condition | None:
     ]
     shifted = [Edit(e.start - expression.start, e.end - expression.start, f" {e.text} ") for e in edits]
     written = edited(text[expression.start : expression.end].replace(MARK, " "), shifted)
-    condition = Condition(f"{written}\n", len(nodes) < 200 and _is_portable(expression))
+    condition = SentFilter(f"{written}\n", len(nodes) < 200 and _is_portable(expression))
     return condition if condition.variables else None
 
 
-def equal_to(name: str, term: Term) -> Condition:
-    """True of every spelling of the value."""
+def equal_to(name: str, term: Term) -> SentFilter:
+    """A condition that the variable equals the term, however its value is spelt."""
     variable, value = f"{MARK}{name}{MARK}", to_ntriples(term)
     is_odd = term.datatype in (XSD + "double", XSD + "float") and term.value == "NaN"
-    return Condition(f"sameTerm({variable}, {value})" if is_odd else f"{variable} = {value}", not is_odd)
+    return SentFilter(f"sameTerm({variable}, {value})" if is_odd else f"{variable} = {value}", not is_odd)
 
 
 def _is_portable(node: Node) -> bool:

@@ -15,7 +15,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.federation.algebra import (
-    Group,
+    GroupPattern,
     PathPattern,
     Pattern,
     Service,
@@ -26,7 +26,7 @@ from triplescope.grounding.federation.algebra import (
 from triplescope.grounding.federation.bindings import Branch, Dialect, head
 from triplescope.grounding.federation.executor import Executor, send_whole
 from triplescope.grounding.federation.fetcher import Fetcher
-from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel, send
+from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel, send_selects
 from triplescope.grounding.federation.planner import tasks_of
 from triplescope.grounding.federation.source_selection import MANY
 from triplescope.grounding.model.engines import is_built_in
@@ -66,14 +66,12 @@ async def _why_not_outside(executor: Executor, exported: str, member_for: Callab
     async def has_blanks(member: Member) -> bool:
         held = [p for p in patterns if p.variables and member in fetcher.members_for((p,))]
         writers = [partial(_first_blank, pattern) for pattern in held]
-        replies = await send(fetcher.stats, member, writers, 0, "blank nodes", names_graph=False)
+        replies = await send_selects(fetcher.stats, member, writers, 0, "blank nodes", names_graph=False)
         return any(replies.rows) or not replies.is_whole
 
-    return (
-        "blank nodes cannot join across SERVICE clauses"
-        if any(await gather_or_cancel(map(has_blanks, members)))
-        else ""
-    )
+    if any(await gather_or_cancel(map(has_blanks, members))):
+        return "blank nodes cannot join across SERVICE clauses"
+    return ""
 
 
 def _first_blank(pattern: Pattern, tag: str, dialect: Dialect) -> str:
@@ -85,7 +83,7 @@ def _first_blank(pattern: Pattern, tag: str, dialect: Dialect) -> str:
 
 
 PROBE_BUDGET = 60_000
-"""For a query that the user did not write."""
+"""The most rows to fetch for a query that the user did not write."""
 _PARSE_IN_THREAD = 5_000
 
 
@@ -108,7 +106,10 @@ class Dispatcher:
             await member.source.close()
 
     async def run(self, query: Query, limits: Limits, *, is_probe: bool) -> Result | None:
-        """None for a query that only uses the features of its one endpoint, which should get it as it is."""
+        """Runs a query.
+
+        None if it only uses its one endpoint's built-in services, and should go there as is.
+        """
         text, is_one_endpoint = query.text, len(self.members) == 1 and self.members[0].source.is_remote
         if is_one_endpoint and all(name is None or is_built_in(name) for name in service_names(text)):
             return None
@@ -209,11 +210,13 @@ def _require_standard(parsed: Parsed, services: Sequence[Node]) -> None:
 
 
 def with_services(text: str, query: Subquery, fetcher: Fetcher) -> str:
-    """The patterns that files hold stay outside any SERVICE. Raises BadInput if it cannot be written."""
+    """The query with each endpoint's patterns in a SERVICE clause. Raises BadInput if that cannot be done."""
     top = query.node
     if top.dataset or top.name == "DESCRIBE" or any(node.op in ("GRAPH", "SERVICE") for node in top.walk()):
         raise BadInput("it uses GRAPH, FROM, SERVICE or DESCRIBE")
-    edits = [e for group in within(query) if isinstance(group, Group) for e in _edits(text, group, fetcher)]
+    edits = [
+        e for group in within(query) if isinstance(group, GroupPattern) for e in _edits(text, group, fetcher)
+    ]
     if any(node.op == "blank" or node.op == "path/" for node in top.walk(skip=["template"])):
         edits += _without_stars(text, top)
     if top.name == "CONSTRUCT" and top.where and not any(node.op == "template" for node in top.args):
@@ -223,7 +226,7 @@ def with_services(text: str, query: Subquery, fetcher: Fetcher) -> str:
     return edited(text, edits)
 
 
-def _edits(text: str, group: Group, fetcher: Fetcher) -> Iterator[Edit]:
+def _edits(text: str, group: GroupPattern, fetcher: Fetcher) -> Iterator[Edit]:
     runs: list[list[tuple[Node, list[Pattern | PathPattern]]]] = []
     for statement in group.statements:
         between = text[runs[-1][-1][0].end : statement[0].start] if runs else "{"
@@ -234,11 +237,11 @@ def _edits(text: str, group: Group, fetcher: Fetcher) -> Iterator[Edit]:
     for run in runs:
         start, end = run[0][0].start, run[-1][0].end
         indent = re.sub(r"\S.*", "", text[text.rfind("\n", 0, start) + 1 : start]) or "  "
-        blocks = _blocks(Group([part for _, parts in run for part in parts]), fetcher)
+        blocks = _blocks(GroupPattern([part for _, parts in run for part in parts]), fetcher)
         yield Edit(start, end, "\n".join(blocks).replace("\n", f"\n{indent}"))
 
 
-def _blocks(group: Group, fetcher: Fetcher) -> Iterator[str]:
+def _blocks(group: GroupPattern, fetcher: Fetcher) -> Iterator[str]:
     for task in tasks_of(group, fetcher):
         if isinstance(walk := task.element, PathPattern):
             members = list({m: 0 for edge in walk.path.edges() for m in fetcher.members_for((edge,))})
@@ -263,13 +266,13 @@ def _at(member: Member, body: str) -> str:
 
 
 def _with_variables(body: str) -> str:
-    """A blank node's label cannot be shared between clauses."""
+    """Replaces blank nodes by variables, as a blank node's label cannot be shared between clauses."""
     blanks = (token for token in tokens(body) if token.kind is Kind.BLANK)
     return edited(body, [Edit(t.start, t.end, "?_" + re.sub(r"\W", "_", t.text[2:])) for t in blanks])
 
 
 def _without_stars(text: str, top: Select) -> Iterator[Edit]:
-    """So that those variables do not become columns."""
+    """Spells out each SELECT *, so that the variables made for blank nodes do not become columns."""
     for node in top.walk():
         if isinstance(node, Select) and node.name == "SELECT" and not node.projection and in_scope(node):
             star = next(token for token in tokens(text[node.start :]) if token.text == "*")

@@ -15,13 +15,13 @@ from triplescope.grounding.federation.algebra import (
     HIDDEN,
     Bind,
     GraphNames,
-    Group,
+    GroupPattern,
     PathPattern,
     Service,
     SideGroup,
     Subquery,
     Union,
-    Values,
+    ValuesClause,
     is_monotone,
     mentioned_in,
     patterns_in,
@@ -56,11 +56,11 @@ _REDUCING_PASSES = 4
 
 @dataclass
 class Cap:
-    """For a query that wants only some rows: how many each request may bring."""
+    """The most rows that each request may bring, for a query that needs only some."""
 
     rows: int
     reaches_inside: bool
-    """Otherwise it is for the outermost patterns alone."""
+    """Whether it also applies to nested groups, and not only to the outermost patterns."""
     has_cut: bool = False
 
 
@@ -83,7 +83,7 @@ class GroupFetcher:
         return found
 
     async def group(
-        self, group: Group, outer: Domains, *, is_bound: bool = False, cap: Cap | None = None
+        self, group: GroupPattern, outer: Domains, *, is_bound: bool = False, cap: Cap | None = None
     ) -> Domains | None:
         """The domains of the variables that it certainly binds; None if it has no solution within `outer`.
 
@@ -118,7 +118,7 @@ class GroupFetcher:
         domains, element = progress.domains, task.element
         inner_cap = cap if cap and cap.reaches_inside else None
         match element:
-            case Values():
+            case ValuesClause():
                 return {name: Domain.of(terms) for name, terms in element.columns.items()}
             case Bind():
                 return await self._bind(
@@ -126,7 +126,7 @@ class GroupFetcher:
                 )
             case PathPattern():
                 return await property_paths.follow(self.fetcher, element, domains)
-            case Group():
+            case GroupPattern():
                 return await self.group(element, domains, cap=inner_cap)
             case Union():
                 return _either(
@@ -164,7 +164,7 @@ class GroupFetcher:
         return only(found, query.shared)
 
     async def _bind(self, bind: Bind, known: Domains, progress: "_Progress") -> Domains:
-        """What an expression can give, such as an IRI made from an identifier, if a pattern uses it."""
+        """The values that a BIND can give, such as IRIs made from identifiers, if a pattern uses them."""
         inputs = [known[name].terms for name in bind.inputs if name in known]
         has_blanks = any(term.kind not in ("uri", "literal") for terms in inputs for term in terms)
         if len(inputs) < len(bind.inputs) or has_blanks or prod(map(len, inputs)) > _MAX_COMPUTED:
@@ -187,7 +187,7 @@ class GroupFetcher:
 class _Progress:
     """What the parts of one group have shown so far."""
 
-    def __init__(self, group: Group, outer: Domains) -> None:
+    def __init__(self, group: GroupPattern, outer: Domains) -> None:
         self.group, self.domains = group, outer
         self._bound: dict[int, Sequence[str]] = {}
         self._tables: list[BindingTable] = []
@@ -196,7 +196,7 @@ class _Progress:
         return [name for at, names in self._bound.items() if at < place for name in names]
 
     def take(self, task: Task, outcome: BindingTable | Domains) -> bool:
-        """Whether there can still be a solution."""
+        """Narrows the domains by a task's outcome. Returns whether there can still be a solution."""
         if isinstance(outcome, BindingTable):
             self._tables.append(table := outcome.matching(self.domains))
             if not table.rows:
@@ -210,7 +210,7 @@ class _Progress:
         return all(self.domains[name] for name in outcome)
 
     def reduce(self) -> bool:
-        """Lets what a later part ruled out narrow the variables of the earlier ones."""
+        """Narrows earlier tables by what later ones ruled out. Returns whether there can be a solution."""
         for _ in range(_REDUCING_PASSES):
             has_changed = False
             for place, table in reversed(list(enumerate(self._tables))):
@@ -234,7 +234,7 @@ def _either(outcomes: Sequence[Domains | None]) -> Domains | None:
     return common
 
 
-def _is_used(bind: Bind, group: Group) -> bool:
+def _is_used(bind: Bind, group: GroupPattern) -> bool:
     """Whether a pattern uses its variable, or one that a later BIND makes from it."""
     names = {bind.variable}
     for part in within(group):
@@ -324,7 +324,7 @@ class Executor:
         return await self._evaluated(query, group_fetcher.inlined, limits)
 
     def _rows_wanted(self, query: Subquery) -> int | None:
-        """For a query that any so many rows will answer."""
+        """How many rows answer the query, if any rows will do; None if it needs them all."""
         node = query.node
         if query.is_grouped or node.order_by or query.tests or node.values:
             return None
@@ -370,7 +370,7 @@ class Executor:
         iris = [term for term in nodes if term.is_iri]
         has_blanks = any(term.kind == "bnode" for term in nodes)
         blanks = {blank_of(member.number) for member in members} if has_blanks else set()
-        await property_paths.describe(self.fetcher, Domain.of([*iris, *blanks]))
+        await property_paths.fetch_descriptions(self.fetcher, Domain.of([*iris, *blanks]))
         if has_blanks or not iris:
             return await self._evaluated(self.query, group_fetcher.inlined, self._limits)
         # More triples could change which nodes a LIMIT picks.
@@ -389,7 +389,10 @@ class Executor:
         *,
         as_select: bool = False,
     ) -> Result:
-        """With `kept`, only rows within those domains count: for any other, an OPTIONAL may be unfetched."""
+        """Evaluates the query on the fetched triples.
+
+        With `kept`, only rows within those domains count, as an OPTIONAL may be unfetched for the others.
+        """
         await self.fetcher.settle_blanks()
         node = query.node
         unused = {p.node: InlineTable(columns_of(p)) for p in within(query) if isinstance(p, Service)}

@@ -20,7 +20,13 @@ from triplescope.grounding.federation.bindings import (
     narrowed_to,
 )
 from triplescope.grounding.federation.fragment import Fragment, InlineTable, relabel
-from triplescope.grounding.federation.members import ExecutionStats, Member, Replies, gather_or_cancel, send
+from triplescope.grounding.federation.members import (
+    ExecutionStats,
+    Member,
+    Replies,
+    gather_or_cancel,
+    send_selects,
+)
 from triplescope.grounding.federation.source_selection import (
     MANY,
     ROWS_FOR_A_SUBJECT,
@@ -80,7 +86,7 @@ class Fetcher:
     async def table(
         self, unit: Unit, domains: Domains, limit: int | None = None
     ) -> tuple[BindingTable, bool]:
-        """At least the rows that agree with `domains`; and whether `limit` left some of those out."""
+        """Fetches at least the rows that agree with `domains`. Also returns whether `limit` cut them."""
         members, variable = self.members_for(unit), _best_variable(unit, domains)[0]
         table = BindingTable(
             variables_of(unit), [], {}, frozenset(member.name for member in members), variable
@@ -121,14 +127,14 @@ class Fetcher:
             return f"{head(tag, [f'({name} AS ?v0)'])} {{ GRAPH {name} {{ ?s ?p ?o }} }} LIMIT 1"
 
         async def from_one(member: Member) -> None:
-            replies = await send(self.stats, member, [write], 1, "GRAPH", names_graph=True)
+            replies = await send_selects(self.stats, member, [write], 1, "GRAPH", names_graph=True)
             names = (row[0] for row in replies.rows[0] if row[0] and row[0].is_iri)
             self.fragment.graphs |= {n for n in names if n.value not in member.source.engine.system_graphs}
 
         await gather_or_cancel(map(from_one, self.selection.members))
 
     async def settle_blanks(self) -> None:
-        """A label holds for one reply only, so all of an endpoint's blank nodes are fetched again, in one."""
+        """Fetches each endpoint's blank nodes again in one reply, as a label holds for one reply only."""
         await gather_or_cancel(self._settle(*each) for each in self.fragment.unsettled().items())
 
     async def _settle(self, member: Member, branches: list[Branch]) -> None:
@@ -163,11 +169,11 @@ class Fetcher:
         return [Branch(unit)]
 
     async def _require_room(self, member: Member, branch: Branch) -> None:
-        """Stops before a download that would pass the budget, not after it."""
+        """Counts a branch's rows first, and raises if fetching them would pass the budget."""
         most, about = self.stats.rows_left, " . ".join(pattern.written for pattern in branch.unit)
 
         write = partial(branch.select_count, most=most + 1, is_filtered=True)
-        replies = await send(self.stats, member, [write], 1, about, names_graph=branch.names_graph)
+        replies = await send_selects(self.stats, member, [write], 1, about, names_graph=branch.names_graph)
         if sum(as_count(row[0]) for row in replies.rows[0]) > most:
             raise self.stats.over_budget(member, about)
 
@@ -202,7 +208,7 @@ class Fetcher:
         }
 
     async def _send(self, member: Member, branches: list[Branch], *, blanks_only: bool = False) -> Replies:
-        return await send(
+        return await send_selects(
             self.stats,
             member,
             [partial(branch.select, blanks_only=blanks_only) for branch in branches],
@@ -252,7 +258,7 @@ def _how(branches: list[Branch], variable: str, values: int, limit: int | None) 
 
 
 async def distinct_values(fetcher: Fetcher, query: Subquery) -> InlineTable | None:
-    """What can stand in for the pattern of such a query; None for any other query."""
+    """For a SELECT DISTINCT over one triple pattern, fetches only the distinct values; else None."""
     node, pattern = query.node, next(iter(query.where.elements), None)
     is_one_triple = node.where and len(node.where.args) == len(query.where.elements) == 1
     if not (node.is_distinct and is_one_triple and isinstance(pattern, Pattern) and pattern.graph is None):
@@ -277,7 +283,7 @@ async def distinct_values(fetcher: Fetcher, query: Subquery) -> InlineTable | No
 
     async def from_one(member: Member) -> list[Row]:
         started, stats = time.monotonic(), fetcher.stats
-        replies = await send(stats, member, [write], len(columns), pattern.written, names_graph=False)
+        replies = await send_selects(stats, member, [write], len(columns), pattern.written, names_graph=False)
         rows = [tuple(term and relabel(term, member) for term in row) for row in replies.rows[0]]
         stats.note_step(
             PlanStep(pattern.written, member.name, len(rows), 1, time.monotonic() - started, "distinct")

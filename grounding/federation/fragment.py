@@ -41,9 +41,10 @@ class Fragment:
             if len(terms) < width:
                 continue
             is_plain = all(term.kind in ("uri", "literal") for term in terms)
-            own = terms if is_plain else tuple(relabel(term, member) for term in terms)
+            relabelled = terms if is_plain else tuple(relabel(term, member) for term in terms)
             quads = [
-                tuple(own[slot] if isinstance(slot, int) else slot for slot in shape) for shape in shapes
+                tuple(relabelled[slot] if isinstance(slot, int) else slot for slot in shape)
+                for shape in shapes
             ]
             if not all(_is_data(quad, hidden) for quad in quads):
                 continue
@@ -77,7 +78,7 @@ class Fragment:
 
 
 def relabel(term: Term, member: Member) -> Term:
-    """Two sources never share a blank node."""
+    """Prefixes a blank node's label with its source's number, so that two sources never share one."""
     if term.kind == "triple":
         return triple_term(tuple(relabel(part, member) for part in term.parts))
     return Term("bnode", f"s{member.number}x{term.value}") if term.kind == "bnode" else term
@@ -90,7 +91,7 @@ def _is_data(quad: Quad, hidden_graphs: tuple[str, ...]) -> bool:
 
 
 def as_nquads(quads: Iterable[Quad]) -> bytes:
-    """Sorted, so that the order of rows does not depend on which source was quickest."""
+    """The quads as N-Quads, sorted, so that row order does not depend on which source was quickest."""
     written: dict[Term, str] = {}
 
     def write(term: Term) -> str:
@@ -136,7 +137,7 @@ class InlineTable(NamedTuple):
 
 
 def _is_writable(term: Term | None) -> bool:
-    """VALUES takes no blank node, and no IRI that Oxigraph finds fault with."""
+    """Whether VALUES can hold the term: not a blank node, nor an IRI that Oxigraph might reject."""
     if term is None:
         return True
     if term.kind == "literal":
@@ -147,6 +148,6 @@ def _is_writable(term: Term | None) -> bool:
 
 
 def domains_of(table: InlineTable) -> Domains:
-    """For the columns that every row binds."""
+    """The domain of each column that every row binds."""
     columns = {name: [row[place] for row in table.rows] for place, name in enumerate(table.columns)}
     return {name: Domain.of(filter(None, terms)) for name, terms in columns.items() if all(terms)}

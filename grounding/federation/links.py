@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.errors import GroundingError
-from triplescope.grounding.federation.bindings import batches, in_order, values_clause
+from triplescope.grounding.federation.bindings import in_order, values_clause
 from triplescope.grounding.federation.members import Member, gather_or_cancel
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import SourceLink, Summary
@@ -36,7 +37,7 @@ class _Sample(NamedTuple):
 
 
 async def links_between(members: Sequence[Member]) -> list[SourceLink]:
-    """A source that does not answer has no links."""
+    """Finds the terms that the members share. A source that does not answer is left out."""
     graphs: dict[Member, Graph] = {}
     for member in members:
         with suppress(GroundingError):
@@ -71,9 +72,9 @@ async def _samples(graph: Graph) -> list[_Sample]:
     ]
     terms = [(iri, is_class) for iri, is_class in terms if is_writable_iri(iri)]
     values: defaultdict[str, list[Term]] = defaultdict(list)
-    for start in range(0, len(terms), _TERMS_AT_ONCE):
+    for batch in batches(list(enumerate(terms)), _TERMS_AT_ONCE):
         selects = []
-        for place, (iri, is_class) in enumerate(terms[start : start + _TERMS_AT_ONCE], start):
+        for place, (iri, is_class) in batch:
             pattern = f"?v {summary.is_a} {iri_ref(iri)}" if is_class else f"?s {iri_ref(iri)} ?v"
             first = f"SELECT ?v {{ {pattern} }} LIMIT {40 * SAMPLE}"
             selects.append(
@@ -164,7 +165,7 @@ def _links(
 
 
 def _best_first(links: list[SourceLink]) -> list[SourceLink]:
-    """A link that was found from both ends is listed once."""
+    """Sorts links by kind and by share matched. A link that was found from both ends is listed once."""
     kinds = ("reference", "identifier", "same subject", "same object")
     kept: dict[object, SourceLink] = {}
     for link in sorted(

@@ -61,7 +61,7 @@ class Member:
         return self._summary[1] if self._summary and self._is_recent(self._summary[0]) else None
 
     async def outline(self, *, refresh: bool = False) -> Summary:
-        """At least its classes and properties."""
+        """The source's first summary, which has at least its classes and properties."""
         async with self._reading:
             if refresh or self._outline is None:
                 async with aclosing(self.source.summaries(refresh=refresh)) as summaries:
@@ -145,12 +145,13 @@ class ExecutionStats:
         return self.of(member).error is not None
 
     async def request(self, member: Member, text: str, about: str, *, rows: int | None = None) -> Result:
-        """Raises what the source raises. With `rows`, the reply is the answer itself, and costs no budget."""
+        """Sends one query to a member. With `rows`, the reply is the final answer, and costs no budget."""
         use, started = self.of(member), time.monotonic()
         most, left = rows or self.rows_left + 1, max(self._deadline - started, 0.01)
         try:
             with metered(use.traffic):
-                use.traffic.requests += not member.source.is_remote
+                if not member.source.is_remote:  # The HTTP client counts those to an endpoint.
+                    use.traffic.requests += 1
                 seconds = float(f"{left * (1 if rows else _TIME_SHARE):.2g}")
                 result = await member.source.run(text, seconds=seconds, rows=most)
         finally:
@@ -171,7 +172,7 @@ class ExecutionStats:
         )
 
     def lose(self, member: Member, error: GroundingError, sent: str) -> None:
-        """The source is not asked again, and the result is partial."""
+        """Records that a source failed. It is not asked again, and the result is partial."""
         if isinstance(error, OverBudget | IsADump | NeedsConsent):
             raise error
         use = self.of(member)
@@ -211,7 +212,7 @@ class ExecutionStats:
         )
 
     def require_an_answer(self) -> None:
-        """With no reply from anywhere, there is no partial result either."""
+        """Raises the sources' errors if none of them answered."""
         errors = [use.error for use in self.by_member.values() if use.error]
         if errors and not any(use.has_answered for use in self.by_member.values()):
             kinds = {type(error) for error in errors}
@@ -259,11 +260,11 @@ Writer = Callable[[str, Dialect], str]
 
 class Replies(NamedTuple):
     rows: list[list[Row]]
-    """For each SELECT."""
+    """The rows of each SELECT."""
     is_whole: bool
 
 
-async def send(
+async def send_selects(
     stats: ExecutionStats,
     member: Member,
     writers: Sequence[Writer],
@@ -272,7 +273,7 @@ async def send(
     *,
     names_graph: bool,
 ) -> Replies:
-    """If the source fails, there are no rows, and `stats` records why."""
+    """Sends several SELECTs as one UNION. If the source fails, there are no rows, and `stats` has why."""
     columns = ["b", *(f"v{place}" for place in range(width))]
     # An endpoint falls back on its named graphs only when a query finds nothing at all.
     looks_for_data = not (member.has_default_graph or names_graph)
@@ -297,7 +298,7 @@ async def send(
     cut = result.partial
     if not cut and _LAST not in by_tag and (rows or not looks_for_data):
         if rows and member.source.learn_row_cap(len(rows)):
-            return await send(stats, member, writers, width, about, names_graph=names_graph)
+            return await send_selects(stats, member, writers, width, about, names_graph=names_graph)
         cut = "it ended early"
     stats.note_cut(member, cut, text_in(member.dialect) if cut else "")
     return Replies([by_tag[str(tag)] for tag in range(len(writers))], is_whole=not cut)
@@ -306,7 +307,7 @@ async def send(
 async def _with_second_try(
     stats: ExecutionStats, member: Member, text_in: Callable[[Dialect], str], about: str
 ) -> Result | None:
-    """The second goes without filters: some engines fail on a value that a filter does not suit."""
+    """Sends a request, and if it fails, again without filters, which some engines fail on."""
     for dialect in (member.dialect, member.dialect._replace(takes_filters=False)):
         if stats.is_lost(member):
             break

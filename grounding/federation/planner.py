@@ -7,7 +7,7 @@ from triplescope.grounding.federation.algebra import (
     Bind,
     Element,
     GraphNames,
-    Group,
+    GroupPattern,
     PathPattern,
     Pattern,
     Service,
@@ -15,7 +15,7 @@ from triplescope.grounding.federation.algebra import (
     Subquery,
     Union,
     Unit,
-    Values,
+    ValuesClause,
     variables_of,
 )
 from triplescope.grounding.federation.bindings import Domains, only
@@ -35,7 +35,7 @@ class Task:
     """One element of a group, or several patterns that go to a source together."""
 
     places: tuple[int, ...]
-    """Among its group's elements."""
+    """Its positions among its group's elements."""
     element: Element
     unit: Unit = ()
 
@@ -46,8 +46,8 @@ class Task:
         return " . ".join(pattern.written for pattern in self.unit)
 
 
-def tasks_of(group: Group, fetcher: Fetcher) -> list[Task]:
-    """Joined patterns that one source alone holds become one task."""
+def tasks_of(group: GroupPattern, fetcher: Fetcher) -> list[Task]:
+    """The tasks of a group. Joined patterns that only one source holds become a single task."""
     tasks: list[Task] = []
     for place, element in enumerate(group.elements):
         if isinstance(element, SideGroup):
@@ -93,13 +93,14 @@ def next_round(
 
     def is_cheap(task: Task) -> bool:
         is_narrowed = any(name in domains for name in variables_of(task.unit))
-        return costs[task] <= max(2 * least, least + _SLACK * is_narrowed, 2 * _SLACK) and costs[task] < MANY
+        slack = _SLACK if is_narrowed else 0
+        return costs[task] <= max(2 * least, least + slack, 2 * _SLACK) and costs[task] < MANY
 
     return [task for task in waiting if task is first or (task.unit and is_cheap(task))]
 
 
 def _cost(task: Task, domains: Domains, fetcher: Fetcher) -> int:
-    """0 for what needs no request."""
+    """About how many rows a task would fetch; 0 if it needs no request."""
     return fetcher.cost(task.unit, domains) if task.unit else _cost_of(task.element, domains, fetcher)
 
 
@@ -107,17 +108,17 @@ def _cost_of(element: Element, domains: Domains, fetcher: Fetcher) -> int:
     match element:
         case Pattern():
             return fetcher.cost((element,), domains)
-        case Values():
+        case ValuesClause():
             return 0
         case GraphNames():
             return 1
         case PathPattern():
             known = [len(end) for end in ends_of(element, domains) if end is not None]
             edges = sum(fetcher.cost((edge,), {}) for edge in element.path.edges())
-            return 1 + (
-                min(10 * min(known), edges) if known else _LAST if element.path.may_be_empty else edges
-            )
-        case Group():
+            if known:
+                return 1 + min(10 * min(known), edges)
+            return 1 + (_LAST if element.path.may_be_empty else edges)
+        case GroupPattern():
             parts = (_cost_of(part, domains, fetcher) for part in element.elements)
             return 1 + min(parts, default=0)
         case Union():

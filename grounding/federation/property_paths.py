@@ -6,9 +6,9 @@ from triplescope.grounding.federation.algebra import (
     END,
     HIDDEN,
     START,
-    Path,
     PathPattern,
     Pattern,
+    PropertyPath,
     Slot,
     Unit,
 )
@@ -53,9 +53,9 @@ async def follow(fetcher: Fetcher, walk: PathPattern, domains: Domains) -> Domai
     return {far: reached} if isinstance(far, str) else {}
 
 
-async def describe(fetcher: Fetcher, nodes: Domain) -> None:
-    """What the nodes state, and what the blank nodes among those values state in turn."""
-    edge = Path("edge", edge=_any_triple(None, START, END, "DESCRIBE"))
+async def fetch_descriptions(fetcher: Fetcher, nodes: Domain) -> None:
+    """Fetches the triples of these nodes, and those of the blank nodes that they lead to."""
+    edge = PropertyPath("edge", edge=_any_triple(None, START, END, "DESCRIBE"))
     await _Walker(fetcher, is_backward=False).closure(edge, nodes, through_blanks_only=True)
 
 
@@ -64,7 +64,7 @@ class _Walker:
         self._fetcher, self._is_backward = fetcher, is_backward
         self._near, self._far = (END, START) if is_backward else (START, END)
 
-    async def reach(self, path: Path, nodes: Domain) -> Domain:
+    async def reach(self, path: PropertyPath, nodes: Domain) -> Domain:
         if not nodes:
             return _NOTHING
         if path.edge:
@@ -81,7 +81,9 @@ class _Walker:
             reached |= found
         return reached
 
-    async def closure(self, step: Path, frontier: Domain, *, through_blanks_only: bool = False) -> Domain:
+    async def closure(
+        self, step: PropertyPath, frontier: Domain, *, through_blanks_only: bool = False
+    ) -> Domain:
         reached, seen, steps = _NOTHING, set[Term](), 0
         while frontier:
             # Blank nodes cannot be told apart, so they count as seen once all of a source's have been.
@@ -108,7 +110,7 @@ def _any_triple(graph: Slot | None, subject: str, value: str, written: str) -> P
 
 
 async def _witness(fetcher: Fetcher, walk: PathPattern, nodes: Domain) -> None:
-    """A path of no steps joins a node to itself only if the graph has it, so fetch a triple of each."""
+    """Fetches a triple of each node: a zero-length path matches only nodes that the graph has."""
     if not walk.path.may_be_empty:
         return
     units = [(_any_triple(walk.graph, *ends, walk.written),) for ends in ((START, END), (END, START))]

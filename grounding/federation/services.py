@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.federation.algebra import Service
@@ -10,7 +11,6 @@ from triplescope.grounding.federation.bindings import (
     BindingTable,
     Domain,
     Domains,
-    batches,
     in_order,
     is_matched_as_written,
     only,
@@ -53,7 +53,10 @@ class Services:
             failed: list[dict[str, Term]] = [{}] if service.is_silent else []
             records = failed if results is None else [r for result in results for r in result.records()]
             rows += (
-                tuple(self._own(given.get(column) or record.get(column), member) for column in columns)
+                tuple(
+                    self._scoped_to_call(given.get(column) or record.get(column), member)
+                    for column in columns
+                )
                 for record in records
                 if all(record.get(column, term) == term for column, term in given.items())
             )
@@ -68,8 +71,8 @@ class Services:
         )
         return InlineTable(columns, rows), table, is_cut
 
-    def _own(self, term: Term | None, member: Member) -> Term | None:
-        """The blank nodes of one call are no other call's."""
+    def _scoped_to_call(self, term: Term | None, member: Member) -> Term | None:
+        """Relabels a blank node, so that two SERVICE calls never share one."""
         if term is None or term.kind != "bnode":
             return term
         return relabel(Term("bnode", f"c{self._calls}x{term.value}"), member)
@@ -91,7 +94,7 @@ class Services:
     async def _ask(
         self, member: Member, service: Service, name: str, values: list[Term], limit: int | None
     ) -> list[Result] | None:
-        """None if the source fails."""
+        """Sends the clause to one source, with `values` for the variable `name`. None if the source fails."""
         started, about = time.monotonic(), " ".join(service.body[1:-1].split())
 
         async def ask(batch: tuple[Term, ...]) -> Result | None:
@@ -128,7 +131,7 @@ def columns_of(service: Service) -> list[str]:
 
 
 def _can_be_sent(domain: Domain) -> bool:
-    """No blank node from elsewhere is the service's, so those need not be."""
+    """Whether VALUES can narrow a SERVICE to this domain. Blank nodes are simply left out."""
     return len(domain) <= _MAX_SENT_VALUES and all(
         term.kind == "bnode" or is_matched_as_written(term) for term in domain.terms
     )

@@ -100,7 +100,10 @@ class Federation(EngineSource):
 
 
 async def _search_members(federation: Federation, request: Lookup) -> Hits | None:
-    """None within a class: one source may know what is in it, and another the names."""
+    """Searches each member.
+
+    None for a search within a class, as types and names may be in different sources.
+    """
     if request.class_iri:
         return None
     await federation.open()
@@ -173,7 +176,7 @@ async def _summaries(federation: Federation, *, refresh: bool) -> AsyncGenerator
 
 
 async def outlines_of(members: Sequence[Member], *, refresh: bool) -> tuple[dict[Member, Summary], list[str]]:
-    """Of those that answer; and what is missing. Raises only if none does."""
+    """The outline of each member that answers, and a note for each other. Raises if none answers."""
     errors: dict[Member, GroundingError] = {}
 
     async def read(member: Member) -> Summary | None:
@@ -218,7 +221,7 @@ async def _outline(federation: Federation, outlines: dict[Member, Summary], gaps
         notes=[*gaps, *(f"{member.name}: {note}" for member, s in outlines.items() for note in s.notes)],
         remarks=list(federation.remarks),
     )
-    if any(own.lookups_only for own in summaries):
+    if any(outline.lookups_only for outline in summaries):
         summary = replace(summary, lookups_only=True)
     if accounts := [s.file_account for s in summaries if s.files]:
         summary = replace(summary, files=sum(accounts[1:], accounts[0]))

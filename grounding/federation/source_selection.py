@@ -9,10 +9,11 @@ from collections.abc import Awaitable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.federation.algebra import Pattern, Unit
 from triplescope.grounding.federation.bindings import Branch, Dialect, head
 from triplescope.grounding.federation.fragment import Fragment
-from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel, send
+from triplescope.grounding.federation.members import ExecutionStats, Member, gather_or_cancel, send_selects
 from triplescope.grounding.model.results import PlanStep, as_count
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import Term
@@ -21,7 +22,7 @@ from triplescope.grounding.model.vocabulary import RDF_TYPE
 MANY = 10_000
 """Counting stops here."""
 FEW = 120
-"""For a pattern that names a constant. For any other, it is a third of this."""
+"""The most rows that come along with the count of a pattern with a constant. Others get a third."""
 ROWS_FOR_A_SUBJECT, ROWS_FOR_AN_OBJECT = 2, 20
 _PATTERNS_AT_ONCE = 25
 
@@ -37,7 +38,7 @@ class SourceSelection:
         self._rows: dict[tuple[Pattern, Member], int] = {}
 
     def rows(self, pattern: Pattern, member: Member) -> int:
-        """0 only if it is certain that there are none."""
+        """About how many rows a member has for a pattern; 0 only if it certainly has none."""
         if self._stats.is_lost(member):
             return 0
         found = self._rows.get((pattern, member))
@@ -52,8 +53,7 @@ class SourceSelection:
             unknown = [p for p in patterns if isinstance(p.predicate, Term) and not self._recall(p, member)]
             for names_graph in (False, True):
                 alike = [pattern for pattern in unknown if (pattern.graph is not None) == names_graph]
-                starts = range(0, len(alike), _PATTERNS_AT_ONCE)
-                asking += (self._ask(member, alike[start : start + _PATTERNS_AT_ONCE]) for start in starts)
+                asking += (self._ask(member, batch) for batch in batches(alike, _PATTERNS_AT_ONCE))
         await gather_or_cancel(asking)
 
     def _recall(self, pattern: Pattern, member: Member) -> bool:
@@ -79,7 +79,7 @@ class SourceSelection:
         started, names_graph = time.monotonic(), patterns[0].graph is not None
         self._stats.of(member).chosen_by.add("asking")
         width = max([1, *(len(pattern.variables) for pattern in patterns)])
-        replies = await send(self._stats, member, writers, width, "counting", names_graph=names_graph)
+        replies = await send_selects(self._stats, member, writers, width, "counting", names_graph=names_graph)
         if not replies.is_whole:
             return
         counts = {
@@ -101,14 +101,14 @@ class SourceSelection:
 
 
 def _shape(pattern: Pattern) -> Hashable:
-    """The same for patterns that differ only in their filters and the names of their variables."""
+    """A key that is equal for patterns that differ only in their filters and variable names."""
     branch = Branch((replace(pattern, conditions=()),))
     writable = all(isinstance(slot, str) or slot.is_iri for slot in pattern.slots)
     return branch.match(Dialect()) if writable else pattern
 
 
 def _first_rows(pattern: Pattern, tag: str, dialect: Dialect) -> str:
-    """The filters see no more rows than are counted, so that this never scans a large source."""
+    """A SELECT of a pattern's first rows. It filters at most `MANY`, so it never scans a large source."""
     branch = Branch((pattern,), limit=FEW + 1)
     if not (filters := branch.filters(dialect)):
         return branch.select(tag, dialect)
@@ -118,7 +118,7 @@ def _first_rows(pattern: Pattern, tag: str, dialect: Dialect) -> str:
 
 
 def _all_rows_if_few(pattern: Pattern, tag: str, dialect: Dialect) -> str:
-    """Otherwise none, so that a large pattern costs no bytes."""
+    """A SELECT that gives all of a pattern's rows if they are few, and otherwise none."""
     branch, most = Branch((pattern,)), FEW // 3
     columns = branch.names.values()
     first = f"SELECT {' '.join(columns)} {{ {branch.match(dialect)} }} LIMIT {most + 1}"
@@ -144,12 +144,13 @@ def _filtered(pattern: Pattern, count: int) -> int:
 def _guess(pattern: Pattern) -> int:
     for slot, each in ((pattern.subject, ROWS_FOR_A_SUBJECT), (pattern.object, ROWS_FOR_AN_OBJECT)):
         if pattern.is_given(slot):
-            return each * 10 * len(dict(pattern.fixed).get(slot, "1") if isinstance(slot, str) else "1")
+            values = len(dict(pattern.fixed)[slot]) if isinstance(slot, str) else 1
+            return each * 10 * values
     return _filtered(pattern, MANY * 10)
 
 
 def _by_summary(pattern: Pattern, summary: Summary) -> int | None:
-    """None where the summary is not exact, or says too little about a pattern with constants."""
+    """A pattern's number of rows according to the summary; None if the summary cannot tell."""
     assert isinstance(pattern.predicate, Term)
     is_exact = summary.basis == "exact" and not summary.notes
     if pattern.graph is not None or not is_exact or any(e.basis != "exact" for e in summary.properties):

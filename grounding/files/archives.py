@@ -19,7 +19,7 @@ Opener = Callable[[], IO[bytes]]
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     name: str
     size: int
     """The number of bytes that `raw` gives."""
@@ -31,12 +31,12 @@ def is_archive(start: bytes) -> bool:
     return start.startswith(_ZIP) or start[257:262] == b"ustar"
 
 
-def members_of(raw: Opener, start: bytes, temp_dir: Path) -> Iterator[Member]:
+def members_of(raw: Opener, start: bytes, temp_dir: Path) -> Iterator[ArchiveMember]:
     """The members of a zip or tar archive. `start` is the archive's first bytes, decompressed."""
     return _zip_members(raw, temp_dir) if start.startswith(_ZIP) else _tar_members(raw, temp_dir)
 
 
-def _zip_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
+def _zip_members(raw: Opener, temp_dir: Path) -> Iterator[ArchiveMember]:
     file = raw()  # The members are read later, so the process's end closes it.
     if not (isinstance(getattr(file, "raw", None), io.FileIO) and file.read(4) in _ZIP):
         file.close()
@@ -47,7 +47,9 @@ def _zip_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
     for entry in archive.infolist():
         if not entry.is_dir():
             is_link = stat.S_ISLNK(entry.external_attr >> 16)
-            yield Member(entry.filename, entry.file_size, None if is_link else partial(archive.open, entry))
+            yield ArchiveMember(
+                entry.filename, entry.file_size, None if is_link else partial(archive.open, entry)
+            )
 
 
 class _Header(tarfile.TarInfo):
@@ -63,7 +65,7 @@ class _Header(tarfile.TarInfo):
             raise tarfile.ReadError(f"the archive breaks off at byte {archive.offset:,}") from None
 
 
-def _tar_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
+def _tar_members(raw: Opener, temp_dir: Path) -> Iterator[ArchiveMember]:
     """Copies the members out in one pass, as each seek in a compressed tar rereads it from the start."""
     with raw() as packed, tempfile.NamedTemporaryFile(dir=temp_dir, delete=False) as copy:
         stream = decompressed(packed)
@@ -72,7 +74,7 @@ def _tar_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
                 content = archive.extractfile(entry) if entry.isfile() else None
                 if content is None:
                     if not entry.isdir():
-                        yield Member(entry.name, 0, None)
+                        yield ArchiveMember(entry.name, 0, None)
                     continue
                 start = copy.tell()
                 if entry.size:
@@ -80,7 +82,7 @@ def _tar_members(raw: Opener, temp_dir: Path) -> Iterator[Member]:
                         _copy(content, out, temp_dir)
                     copy.flush()
                 size = copy.tell() - start
-                yield Member(entry.name, size, partial(_part_of, Path(copy.name), start, size))
+                yield ArchiveMember(entry.name, size, partial(_part_of, Path(copy.name), start, size))
         for _ in blocks_of(stream):  # The compression's checksum is at the very end.
             pass
 

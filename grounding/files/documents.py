@@ -61,7 +61,7 @@ class Document:
 
     @contextmanager
     def opened(self, on_read: Callable[[bytes], None] | None = None) -> Iterator[IO[bytes]]:
-        """Its text in UTF-8. `on_read` sees the bytes as they are stored."""
+        """A stream of the document's text in UTF-8. `on_read` sees the bytes as they are stored."""
         with read_errors(self.name), self.raw() as raw:
             stream = as_utf8(decompressed(watched(raw, on_read) if on_read else raw))
             yield normalised(stream, self.name) if self.syntax == ox.RdfFormat.RDF_XML else stream

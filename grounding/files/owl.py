@@ -24,7 +24,7 @@ class Converted(NamedTuple):
     remark: str
 
 
-def convert(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
+def convert_owl(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
     import pyhornedowl
 
     text, skipped = _prepared(data, syntax, name), list[int]()

@@ -28,7 +28,7 @@ _QUADS_A_FILE = 120_000
 _MOST_PROCESSES = 8
 
 
-class Parsed(NamedTuple):
+class ParsedFile(NamedTuple):
     """A file of N-Quads, just as Oxigraph writes them."""
 
     file: Path
@@ -53,7 +53,7 @@ class _Process:
             self._tasks.flush()
 
     def result(self) -> list[Declared] | None:
-        """None if a piece did not parse, or the process died."""
+        """Waits for the process's reply. None if a piece did not parse, or the process died."""
         with suppress(EOFError, pickle.UnpicklingError):
             return cast(list[Declared] | None, pickle.load(self._replies))
         return None
@@ -86,7 +86,7 @@ class ParserPool:
         for process in (*self._idle, *(task.process for task in self._tasks)):
             process.stop()
 
-    def add(self, document: Document, text: IO[bytes], number: int) -> Iterator[Parsed]:
+    def add(self, document: Document, text: IO[bytes], number: int) -> Iterator[ParsedFile]:
         """Queues a document, and yields the files that are ready. `finish` yields the rest."""
         head = text.read(PIECE_BYTES)
         if len(head) < PIECE_BYTES:
@@ -104,24 +104,24 @@ class ParserPool:
         else:
             yield from self._serially(document, document.parse(stream_of(blocks)), 0)
 
-    def finish(self) -> Iterator[Parsed]:
+    def finish(self) -> Iterator[ParsedFile]:
         yield from self._start_waiting()
         while self._tasks:
             yield self._finished_documents()
 
-    def _start_waiting(self) -> Iterator[Parsed]:
+    def _start_waiting(self) -> Iterator[ParsedFile]:
         waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         ready = [self._finished_documents()] if len(self._tasks) == self._size else []
         if waiting:
             self._start([piece for _, piece in waiting], [document for document, _ in waiting])
         yield from ready
 
-    def _finished_documents(self) -> Parsed:
+    def _finished_documents(self) -> ParsedFile:
         task, declared = self._oldest()
         declared = declared or write_quads(task.pieces, task.file, True)
         for document, declarations in zip(task.documents, declared, strict=True):
             self._on_declared(document, declarations)
-        return Parsed(task.file)
+        return ParsedFile(task.file)
 
     def _start(self, pieces: list[Piece], documents: list[Document]) -> None:
         process = self._idle.pop() if self._idle else _Process()
@@ -134,7 +134,7 @@ class ParserPool:
         self._idle.append(task.process)
         return task, task.process.result()
 
-    def _in_pieces(self, document: Document, text: IO[bytes], number: int) -> Iterator[Parsed]:
+    def _in_pieces(self, document: Document, text: IO[bytes], number: int) -> Iterator[ParsedFile]:
         """Cuts after lines that end in a full stop. A cut was right if the piece before it parses.
 
         From a wrong cut, or from a prefix that is declared late, the rest is parsed in one go.
@@ -161,7 +161,7 @@ class ParserPool:
             self._on_declared(document, declared)
             size, room = PIECE_BYTES, 0 if is_stale else self._size
             start_more()
-            yield Parsed(task.file, number)
+            yield ParsedFile(task.file, number)
             if is_stale:
                 break
         while self._tasks:
@@ -169,7 +169,7 @@ class ParserPool:
         left = stream_of(chain([_header(declared), *unconfirmed, rest], blocks_of(text)))
         yield from self._serially(document, ox.parse(left, document.syntax, base_iri=declared[1]), number)
 
-    def _serially(self, document: Document, parser: ox.QuadParser, number: int) -> Iterator[Parsed]:
+    def _serially(self, document: Document, parser: ox.QuadParser, number: int) -> Iterator[ParsedFile]:
         size = _QUADS_A_FILE if self._has_begun else _QUADS_A_FILE // _FIRST_SHARE
         for first in parser:
             ox.serialize(
@@ -177,7 +177,7 @@ class ParserPool:
             )
             size, self._has_begun = _QUADS_A_FILE, True
             self._on_declared(document, declared_by(parser, document.base_iri))
-            yield Parsed(file, number)
+            yield ParsedFile(file, number)
         self._on_declared(document, declared_by(parser, document.base_iri))
 
 

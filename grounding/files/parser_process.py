@@ -30,7 +30,7 @@ def write_quads(pieces: list[Piece], file: Path, renames: bool) -> list[Declared
 
 
 def serve() -> None:
-    """It ends with its input, and so with the process that started it."""
+    """Parses jobs until standard input closes, which it does when the parent process ends."""
     with suppress(EOFError):
         while True:
             task, declared = pickle.load(sys.stdin.buffer), None

@@ -17,7 +17,7 @@ from triplescope.grounding.files import jsonld, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
-from triplescope.grounding.files.parser_pool import Parsed, ParserPool
+from triplescope.grounding.files.parser_pool import ParsedFile, ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
@@ -48,7 +48,7 @@ class Lines(NamedTuple):
     """Tells its blank nodes from those of the others."""
 
 
-Part = Iterator[ox.Quad] | Lines | Parsed
+Part = Iterator[ox.Quad] | Lines | ParsedFile
 
 
 class TooLarge(Exception):
@@ -249,7 +249,7 @@ class Reader:
                 document.prefixes = xml_text.inspect(stream, document.name)
         if syntax := owl_syntax_of(head):
             data, lenient = document.whole(self._memory // _OWL_COST), document.origin.lenient
-            converted = owl.convert(data, syntax, document.name, lenient=lenient)
+            converted = owl.convert_owl(data, syntax, document.name, lenient=lenient)
             (copy := next(self._copies)).write_bytes(converted.rdf_xml)
             document.use_copy(copy)
             document.syntax, document.prefixes = ox.RdfFormat.RDF_XML, converted.prefixes
@@ -286,7 +286,9 @@ class Reader:
             parser = document.parse(stream, lenient=True)
             while batch := list(islice(parser, _BATCH)):
                 has_data = True
-                for quad in () if are_valid(batch) else batch:
+                if are_valid(batch):
+                    continue
+                for quad in batch:
                     if ":" in quad.predicate.value:
                         repaired(quad, bad)
                     else:

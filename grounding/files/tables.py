@@ -13,7 +13,7 @@ from typing import Any, cast
 import duckdb
 import pyoxigraph as ox
 
-from triplescope.grounding.files.parser_pool import Parsed
+from triplescope.grounding.files.parser_pool import ParsedFile
 from triplescope.grounding.files.reader import Lines, Part
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.terms import Term, iri, literal
@@ -136,8 +136,8 @@ class Tables:
         """Files of N-Quads, each with the number that scopes its blank nodes, and whether it was parsed."""
         quads_in_one, bytes_in_one = _FIRST_QUADS, _FIRST_BYTES
         for (kind, number), run in groupby(parts, _kind_of):
-            if kind is Parsed:
-                yield from ((cast(Parsed, part).file, number, True) for part in run)
+            if kind is ParsedFile:
+                yield from ((cast(ParsedFile, part).file, number, True) for part in run)
                 continue
             items: Iterator[Any] = chain.from_iterable(p.blocks if isinstance(p, Lines) else p for p in run)
             for first in items:
@@ -221,7 +221,7 @@ class Tables:
 
 
 def _kind_of(part: Part) -> tuple[type | None, int]:
-    return (type(part), part.number) if isinstance(part, Lines | Parsed) else (None, 0)
+    return (type(part), part.number) if isinstance(part, Lines | ParsedFile) else (None, 0)
 
 
 def _write(blocks: Iterable[bytes], file: Path, enough: int) -> None:

@@ -21,7 +21,7 @@ _CUT_SHORT = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSE
 
 
 def normalised(stream: IO[bytes], name: str) -> IO[bytes]:
-    """With "\\n" for each line ending, and entities in double quotes. Raises if they grow past the limits."""
+    """The XML with plain line endings and entities in double quotes. Raises if they expand too far."""
     return stream_of(_Entities(name).checked(stream))
 
 

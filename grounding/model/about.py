@@ -17,7 +17,7 @@ DESCRIBING = (
     *(*known.VERSIONS, *known.LICENCES, *known.PUBLISHERS, *known.MODIFIED),
 )
 MAX_CANDIDATES = 50
-"""Of each kind. A graph with that many is a catalogue of other datasets."""
+"""A graph with this many datasets, ontologies or schemes is a catalogue of others."""
 _MAX_DESCRIPTION = 1_000
 _MAX_FIELD = 200
 _FEW = 3
@@ -41,16 +41,18 @@ def about_from(facts: Facts) -> About | msgspec.UnsetType:
     found: list[tuple[tuple[int, ...], About]] = []
     for kind in known.DATASET_KINDS:
         nodes = sorted((n for n in facts.subjects if facts.is_a(n, [kind])), key=lambda node: node.value)
+        if len(nodes) >= MAX_CANDIDATES:
+            continue
         ranked = []
-        for node in nodes if len(nodes) < MAX_CANDIDATES else ():
+        for node in nodes:
             about = _about(facts, node, kind)
             if said := sum(map(bool, msgspec.structs.astuple(about)[2:])):
                 is_main = bool(facts.values(node, (_IMPORTS, *known.HAS_TOP)))
                 ranked.append(((node not in imported, bool(about.title), is_main, said), about))
         best = [pair for pair in ranked if pair[0] == max(rank for rank, _ in ranked)]
         if 0 < len(best) <= _FEW:
-            (is_own, has_title, _, said), about = best[0]
-            found.append(((is_own, has_title, kind not in known.VOCABULARY_KINDS, said), about))
+            (is_not_imported, has_title, _, said), about = best[0]
+            found.append(((is_not_imported, has_title, kind not in known.VOCABULARY_KINDS, said), about))
     return max(found, key=lambda pair: pair[0])[1] if found else msgspec.UNSET
 
 

@@ -82,8 +82,9 @@ def naming_by_wording(labels: Mapping[str, str]) -> tuple[str, ...]:
     """Of these properties, the standard naming ones, then those whose IRI or label suggests it."""
     likely = []
     for iri, label in labels.items():
-        # A Wikibase's “family name” leads to an item, and its “title” is often that of a source.
-        for name in () if known.wikibase_predicate(iri) else (words(local_name(iri)), words(label)):
+        if known.wikibase_predicate(iri):
+            continue  # Its “family name” leads to an item, and its “title” is often that of a source.
+        for name in (words(local_name(iri)), words(label)):
             if name and name[-1].endswith(_NAMING_WORDS) and is_writable_iri(iri):
                 likely.append((not _PART_OF_A_NAME.isdisjoint(name), len("".join(name)), iri))
     standard = [iri for iri in NAMING_PROPERTIES if iri in labels]

@@ -86,7 +86,7 @@ class Engine:
     """The prefixes that its users write, each with its namespace."""
 
     def without_system_graphs(self, query: str) -> str:
-        """The pragmas go on the query's first line, so that the engine's line numbers stay true."""
+        """The query with pragmas that hide them, on its first line so that line numbers stay true."""
         return "".join(map(self.exclude_graph.format, self.system_graphs)) + query
 
 
@@ -260,7 +260,10 @@ def is_magic(predicate: str) -> bool:
 def text_pattern(
     engine_name: str, text: str, language: str = "en", *, of_properties: bool = False
 ) -> str | None:
-    """Matches all the words, the last as a prefix. Only letters and digits reach the engine's own syntax."""
+    """A pattern for the engine's text search that matches all the words, the last as a prefix.
+
+    Only letters and digits reach the engine's own syntax.
+    """
     search = next((engine.text_search for engine in ENGINES if engine.name == engine_name), None)
     words = re.findall(r"[^\W_]+", text.lower())[:8]
     if not words or not search:
@@ -268,5 +271,6 @@ def text_pattern(
     if search.is_service:
         kind = "property" if of_properties else "item"
         return search.pattern.format(quoted(text.strip()), language=quoted(language), kind=quoted(kind))
-    words[-1] += "*" if len(words[-1]) >= _SHORTEST_WILDCARD else ""
+    if len(words[-1]) >= _SHORTEST_WILDCARD:
+        words[-1] += "*"
     return search.pattern.format(quoted(search.separator.join(map(search.word.format, words)))) + " ."

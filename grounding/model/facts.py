@@ -25,20 +25,20 @@ class Facts:
         return self._values.get(node, {})
 
     def values(self, node: Term, properties: Iterable[str]) -> list[Term]:
-        """In the order of `properties`."""
-        own = self.of(node)
-        return [value for p in properties for value in sorted(own.get(p, ()), key=lambda term: term.value)]
+        """A node's values for these properties, in the order of `properties`."""
+        stated = self.of(node)
+        return [value for p in properties for value in sorted(stated.get(p, ()), key=lambda term: term.value)]
 
     def first(self, node: Term, *properties: str) -> Term | None:
         return next(iter(self.values(node, properties)), None)
 
     def literals(self, node: Term, properties: Sequence[str]) -> list[Term]:
-        """Those that are not blank, best first: by language, and then by the order of `properties`."""
-        own = self.of(node)
+        """A node's non-blank literals, best first: by language, then by the order of `properties`."""
+        stated = self.of(node)
         found = [
             (self.languages.order(value.language, rank), value)
             for rank, predicate in enumerate(properties)
-            for value in own.get(predicate, ())
+            for value in stated.get(predicate, ())
             if value.kind == "literal" and value.value.strip()
         ]
         return [value for _, value in sorted(found, key=lambda pair: (pair[0], pair[1].value))]

@@ -24,7 +24,7 @@ class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
     class_iri: str | None = None
     all_attributes: bool = True
     widely: bool = False
-    """Also in long definitions, and inside compound words."""
+    """Whether to search long definitions, and inside compound words, too."""
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -62,7 +62,7 @@ Resolve = Callable[[Lookup], Awaitable[Hits | None]]
 
 
 def best_first(hits: Iterable[Hit]) -> list[Hit]:
-    """Each IRI once. A class or property stays one, though it is also found as an entity."""
+    """The hits by score, each IRI once. A class or property wins over the same IRI as an entity."""
     best: dict[str, Hit] = {}
     for hit in sorted(hits, key=lambda hit: (_KIND_ORDER[hit.kind], -hit.score, hit.matched)):
         best.setdefault(hit.iri, hit)
@@ -72,7 +72,7 @@ def best_first(hits: Iterable[Hit]) -> list[Hit]:
 
 
 def _digits(iri: str) -> int:
-    """Of Wikidata's namesakes, the one with the lower number is the older, and mostly the better known."""
+    """A tie-break for Wikidata, where the namesake with the shorter number is usually better known."""
     return len(iri) if iri.startswith(STANDARD_PREFIXES["wd"]) else 0
 
 
@@ -81,13 +81,10 @@ def why(hit: Hit, prefixes: Prefixes, labels: Mapping[str, str] = {}) -> str:
         return "close in meaning" if hit.field == "meaning" else "no match; listed as it is much used"
     if hit.field == "resolver":
         return one_line(hit.matched, 80) or "by the resolver"
-    where = (
-        one_line(labels.get(hit.property) or prefixes.shorten(hit.property))
-        if hit.property
-        else "IRI"
-        if hit.field == "iri"
-        else hit.field
-    )
+    if hit.property:
+        where = one_line(labels.get(hit.property) or prefixes.shorten(hit.property))
+    else:
+        where = "IRI" if hit.field == "iri" else hit.field
     return " ".join(
         filter(None, ("near" if hit.typo else "", where, hit.matched and f"“{one_line(hit.matched, 80)}”"))
     )
@@ -108,7 +105,7 @@ class SemanticRanker:
     async def nearest(
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
     ) -> Nearest:
-        """With `keep`, the same candidates will be asked about again."""
+        """The candidates closest to `text`. With `keep`, their vectors are kept for later calls."""
         return Nearest(absent="embeddings are off")
 
     async def finishes_loading(self) -> bool:

@@ -20,7 +20,7 @@ class Languages:
 
     @classmethod
     def parse(cls, text: str) -> "Languages":
-        """From a tag, or several with commas between."""
+        """Parses a language tag, or several with commas between."""
         tags = tuple(dict.fromkeys(t.strip().lstrip("@").lower().replace("_", "-") for t in text.split(",")))
         if not all(map(_TAG.fullmatch, tags)):
             raise BadInput(
@@ -33,7 +33,7 @@ class Languages:
         return ",".join(self.tags)
 
     def file_name(self, name: str) -> str:
-        """A cached summary or index holds labels, so there is one for each choice of languages."""
+        """The name of a cache file for these languages, as summaries and indexes hold labels."""
         return name if self == Languages() else f"{str(self)[:100]}-{name}"
 
     @property
@@ -42,7 +42,7 @@ class Languages:
         return tuple(dict.fromkeys([*(tag.partition("-")[0] for tag in self.tags), *_NEUTRAL, "en"]))
 
     def rank(self, tag: str) -> int:
-        """Lower is better. Within a language: the tag as asked for, then with no region, then others."""
+        """A tag's rank, lowest best. Within a language: the tag as asked for, then no region, then others."""
         tag, ranges = tag.lower(), self.ranges
         language = tag.partition("-")[0]
         if language not in ranges:

@@ -72,7 +72,7 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def readable_groups(self) -> list[Group]:
-        """Without the links from inside other nodes' lists, expressions and axioms."""
+        """The groups, without incoming links from inside other nodes' lists, expressions and axioms."""
 
         def is_machinery(group: Group) -> bool:
             is_spelt_out = self.mentions or group.property.startswith(OWL + "annotated")
@@ -82,9 +82,9 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True):
         return [group for group in self.groups if not is_machinery(group)]
 
     def values_of(self, properties: Iterable[str]) -> list[Term]:
-        """In the order of `properties`."""
-        own = {group.property: group for group in self.groups if not group.incoming}
-        return [value.term for name in properties if name in own for value in own[name].values]
+        """The node's values for these properties, in the order of `properties`."""
+        outgoing = {group.property: group for group in self.groups if not group.incoming}
+        return [value.term for name in properties if name in outgoing for value in outgoing[name].values]
 
     @property
     def is_deprecated(self) -> bool:
@@ -118,7 +118,7 @@ class Routes(msgspec.Struct, frozen=True):
     """Best first."""
     labels: dict[str, str]
     properties: dict[str, list[str]]
-    """Of each stop, for ticking."""
+    """The properties of each stop, which the user can tick."""
     classes: list[str] = []
     """The stops that stand for any instance."""
     partial: str = ""

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.common.text import split_iri, unused_name
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, to_ntriples
 from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES, XSD
 
@@ -37,7 +37,7 @@ class Prefixes:
         return None
 
     def shorten(self, value: str) -> str:
-        """For reading. It may not be valid SPARQL: use `write` for that."""
+        """A prefixed name for people to read. It may not be valid SPARQL: use `write` for that."""
         parts = self.split(value)
         return ":".join(parts) if parts else value
 
@@ -74,12 +74,8 @@ class Prefixes:
             if namespace in namespaces.values():
                 continue
             words = re.findall(r"[a-z][a-z0-9]+", namespace.lower())
-            name = stem = next((word for word in reversed(words) if word not in _NOT_A_NAME), "ns")[:12]
-            number = 1
-            while name in namespaces:
-                number += 1
-                name = f"{stem}{number}"
-            namespaces[name] = namespace
+            stem = next((word for word in reversed(words) if word not in _NOT_A_NAME), "ns")[:12]
+            namespaces[unused_name(stem, namespaces)] = namespace
         return Prefixes(namespaces)
 
     def _writes_short(self, value: str) -> bool:

@@ -33,7 +33,7 @@ _GENERIC_NAMES = frozenset({"graph", "data", "dump", "all", "export"})
 
 
 class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Its fields, but for `name`, are the keys of a table in the catalog."""
+    """The settings of one source. Its fields, except `name`, are the keys of a table in the catalog."""
 
     name: str
     location: str
@@ -127,7 +127,7 @@ def context_parts(context: str) -> tuple[str, str]:
 
 
 def contexts_from(folder: Path, contexts: Iterable[str]) -> list[str]:
-    """With each file's path made absolute."""
+    """The `URL=FILE` entries, with each file's path made absolute against `folder`."""
     return [
         f"{url}={folder / os.path.expanduser(file)}" if url and file else url + file  # noqa: PTH111
         for url, file in map(context_parts, contexts)
@@ -286,12 +286,10 @@ class Credentials:
         return self.token_headers
 
     def are_for(self, url: str) -> bool:
-        """The same server, also after it has redirected from http to https."""
-        own, other = urlsplit(self.url), urlsplit(url)
-        return (own.hostname, own.port) == (other.hostname, other.port) and other.scheme in (
-            own.scheme,
-            "https",
-        )
+        """Whether `url` is on the source's own server, also after a redirect from http to https."""
+        home, other = urlsplit(self.url), urlsplit(url)
+        is_same_server = (home.hostname, home.port) == (other.hostname, other.port)
+        return is_same_server and other.scheme in (home.scheme, "https")
 
     def scrub(self, message: str) -> str:
         return without_secrets(message, self.url, *self.secrets)

@@ -91,7 +91,7 @@ LAST_SEGMENT = "[^/#:]*$"
 
 
 def template_of(first: str, last: str, *, all_alike: bool) -> str:
-    """For IRIs from `first` to `last`. They are `all_alike` if only their digits differ."""
+    """A template for sorted IRIs from `first` to `last`. `all_alike` says that only digits differ."""
     if first == last:
         return first
     shared = first[: next(n for n in range(len(last)) if first[n : n + 1] != last[n])]

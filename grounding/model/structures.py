@@ -46,7 +46,10 @@ ELIDED = Structure("…")
 
 
 def nested(node: str, facts: dict[str, list[tuple[str, str]]], seen: set[str], depth: int = 0) -> Structure:
-    """`facts` has the properties and values of each blank node. Visited ones are added to `seen`."""
+    """A node as a nested structure.
+
+    `facts` holds each blank node's triples, and visited nodes are added to `seen`.
+    """
     if not node.startswith("_:"):
         return Structure(node)
     if node in seen or depth > _MAX_DEPTH:
@@ -60,8 +63,8 @@ def nested(node: str, facts: dict[str, list[tuple[str, str]]], seen: set[str], d
     if items:
         return Structure(items=(*items, *([] if node == _NIL else [nested(node, facts, seen, depth + 1)])))
     seen.add(node)
-    own = sorted(facts.get(node, ()), key=lambda fact: fact[0])
-    return Structure(facts=tuple(sorted((p, nested(value, facts, seen, depth + 1)) for p, value in own)))
+    stated = sorted(facts.get(node, ()), key=lambda fact: fact[0])
+    return Structure(facts=tuple(sorted((p, nested(value, facts, seen, depth + 1)) for p, value in stated)))
 
 
 def is_expression(value: Structure) -> bool:
@@ -69,7 +72,7 @@ def is_expression(value: Structure) -> bool:
 
 
 class Wording:
-    """Class expressions read as in Manchester syntax: `has output some loaf`."""
+    """Puts structures into words. Class expressions read as in Manchester syntax: `has output some loaf`."""
 
     def __init__(self, term_of: Callable[[str], Term]) -> None:
         self._term_of = term_of
@@ -89,7 +92,8 @@ class Wording:
         else:
             yield "["
             for number, (predicate, inner) in enumerate(value.facts):
-                yield from ["; "] if number else []
+                if number:
+                    yield "; "
                 if predicate:
                     yield from ("a" if predicate == RDF_TYPE else iri(predicate), " ")
                 yield from self._parts(inner)
@@ -97,20 +101,19 @@ class Wording:
 
     def _joined(self, values: Iterable[Structure], separator: str) -> Iterator[Part]:
         for number, value in enumerate(values):
-            yield from [separator] if number else []
+            if number:
+                yield separator
             yield from self._parts(value)
 
     def expression(self, value: Structure) -> list[Part]:
-        """Nothing, if it is no class expression."""
+        """A class expression in words; empty if the value is not one."""
         facts = [fact for fact in value.facts if fact[0] != RDF_TYPE]
         said = dict(facts)
         if len(said) == 1 == len(facts):
             name, inner = facts[0]
             if name in _CONNECTIVES and inner.items:
-                return [
-                    *["one of "] * (name == OWL + "oneOf"),
-                    *self._joined(inner.items, _CONNECTIVES[name]),
-                ]
+                operands = list(self._joined(inner.items, _CONNECTIVES[name]))
+                return ["one of ", *operands] if name == OWL + "oneOf" else operands
             if name in _PREFIXED:
                 return [_PREFIXED[name], *self._parts(inner)]
         on = said.pop(OWL + "onProperty", None)

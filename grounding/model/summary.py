@@ -35,7 +35,7 @@ class Values(msgspec.Struct, frozen=True, omit_defaults=True):
     """The first of its texts, in alphabetical order."""
     range: tuple[str, str] | None = None
     ill_formed: dict[str, int] = {}
-    """By datatype."""
+    """The number of ill-formed literals of each datatype."""
     dangling: int = 0
     """Links to IRIs that are the subject of no triple."""
     dangling_example: str = ""
@@ -54,7 +54,7 @@ class PropertyUse(msgspec.Struct, frozen=True, omit_defaults=True):
     """Instances that have it more than once."""
     fewest: int = 0
     most: int = 0
-    """Values for each instance that has it; 0 if that is not known."""
+    """The most values that one instance has; 0 if that is not known."""
     languages: dict[str, int] = {}
     values: Values | None = None
 
@@ -83,11 +83,11 @@ class Named(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class PropertySummary(Named, frozen=True):
-    """`count` is its triples."""
+    """A property. `count` is its number of triples."""
 
 
 class ClassSummary(Named, frozen=True):
-    """`count` is its distinct instances. A group of untyped nodes is one with no IRI."""
+    """A class, or with no IRI a group of untyped nodes. `count` is its number of distinct instances."""
 
     properties: list[PropertyUse] | None = None
     """None until they have been read."""
@@ -131,10 +131,10 @@ class Summary(msgspec.Struct, frozen=True):
     untyped: list[ClassSummary] = []
     """Nodes with no class, grouped by the properties that they have."""
     empty_classes: list[ClassSummary] = []
-    """Declared, but with no instance of their own."""
+    """Classes that are declared, but have no direct instance."""
     triples: int = 0
     basis: Basis = "exact"
-    """Of `triples`."""
+    """How `triples` was obtained."""
     graphs: list[NamedGraph] = []
     prefixes: dict[str, str] = {}
     naming: tuple[str, ...] = NAMING_PROPERTIES

@@ -34,7 +34,7 @@ class ValueNodes:
         return (self.name(node) or _period(*ends)) if is_value and any(ends) else ""
 
     def name(self, owner: Term) -> str:
-        """From the nodes that name it: a name before an identifier, in the reader's language if possible."""
+        """A thing's name from its name nodes: a name before an identifier, in the reader's language."""
         facts, found = self._facts, []
         for place, link in enumerate(known.NAME_NODES):
             for node in facts.values(owner, [link]):

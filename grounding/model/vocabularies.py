@@ -94,7 +94,6 @@ VALUE_KINDS = _role("value_kind")
 IDENTIFIER_KINDS = _role("identifier_kind")
 
 # Statements that are nodes, with qualifiers.
-STATEMENT_KINDS = _role("statement_kind")
 RANKS = _role("rank")
 CITATIONS = _role("citation")
 

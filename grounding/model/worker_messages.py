@@ -38,7 +38,7 @@ class Job(msgspec.Struct):
 
     inputs: list[Input]
     fingerprint: str
-    """Of the inputs, when `folder` was chosen for them."""
+    """The fingerprint of the inputs at the time when `folder` was chosen."""
     folder: str
     downloads: str
     """The folder for the contexts and imports that are downloaded."""
@@ -55,7 +55,7 @@ class Progress(msgspec.Struct, tag=True, frozen=True):
     """From 0 to 1, if that can be told."""
     is_over: bool = False
     outline: Summary | None = None
-    """Of what has been read so far."""
+    """A summary of what has been read so far."""
 
     @property
     def task(self) -> str:

@@ -57,12 +57,11 @@ async def blank_neighbours(
 def _values(terms: list[Term], links: _Links, depth: int, cut: bool) -> list[Value]:
     values = []
     for term in dict.fromkeys(terms):
-        own = links.get(term, {}) if depth else {}
-        groups = [
-            Group(iri, incoming, len(inner), "partial" if cut else "exact", inner)
-            for incoming, iri in sorted(own, key=lambda key: (key[0], key[1] != RDF_TYPE, key[1]))
-            for inner in [_values(own[incoming, iri], links, depth - 1, cut)]
-        ]
+        linked = links.get(term, {}) if depth else {}
+        groups = []
+        for incoming, iri in sorted(linked, key=lambda key: (key[0], key[1] != RDF_TYPE, key[1])):
+            inner = _values(linked[incoming, iri], links, depth - 1, cut)
+            groups.append(Group(iri, incoming, len(inner), "partial" if cut else "exact", inner))
         values.append(Value(term, groups))
     return sorted(values, key=_content)
 
@@ -89,7 +88,7 @@ class _Structures:
             self._facts[to_ntriples(node)].append((name, to_ntriples(value)))
 
     def words(self, top: Term) -> list[Part]:
-        """Nothing, unless it is a list or a class expression."""
+        """The node in words if it is a list or a class expression; otherwise empty."""
         whole = nested(to_ntriples(top), self._facts, set())
         return Wording(self._terms.__getitem__).of(whole) if whole.items or is_expression(whole) else []
 

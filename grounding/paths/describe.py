@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.text import counted, local_name, one_line, show_count
+from triplescope.grounding.common.text import counted, local_name, one_line, show_count, unused_name
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.structures import Part
@@ -29,7 +28,7 @@ def no_route(found: Routes) -> str:
 
 
 def quantifier_of(hop: Hop) -> str:
-    """With a space after it; empty unless the hop is a restriction."""
+    """A restriction's word, such as "some", with a space after it; empty for any other hop."""
     if not hop.restriction:
         return ""
     word = FILLERS.get(hop.restriction, local_name(hop.restriction))
@@ -38,7 +37,7 @@ def quantifier_of(hop: Hop) -> str:
 
 class Stop(NamedTuple):
     node: str
-    """What its ticks are filed under; empty for a node with no name."""
+    """The key of its ticks; empty for a node with no name."""
     via: Hop | None
     is_class: bool = False
     noun: str = ""
@@ -52,22 +51,31 @@ def route_query(
         Stop(node, via, node in routes.classes, node if node in routes.classes else "") for node, via in ends
     ]
     # Between two entities the far end stays open, so the query asks who else is joined that way.
-    fixed = (
-        {0: iri(routes.start)}
-        if not stops[0].is_class
-        else {}
-        if stops[-1].is_class
-        else {len(stops) - 1: iri(routes.end)}
-    )
+    fixed = {}
+    if not stops[0].is_class:
+        fixed[0] = iri(routes.start)
+    elif not stops[-1].is_class:
+        fixed[len(stops) - 1] = iri(routes.end)
     return path_query(stops, fixed, list(dict.fromkeys([*_names(stops, writer), *ticks])), writer, labels)
 
 
 def _names(stops: Sequence[Stop], writer: QueryWriter) -> Iterator[Tick]:
-    """A blank node says nothing in a result, so for a class of them its name is asked for too."""
+    """Ticks the name property of each class of blank nodes, as a blank node says nothing in a result."""
     for stop in stops:
         if (entry := writer.summary.class_named(stop.node)) and entry.pattern is None:
             used = {use.iri for use in entry.properties or ()}
             yield from [(stop.node, name, False) for name in writer.summary.naming if name in used][:1]
+
+
+def _variable_name(about: str, labels: dict[str, str], owner: str) -> str:
+    """A name such as ?shipCaptain, from a class or property and the variable that has it."""
+    parts = words(labels.get(about, "")) if re.fullmatch(r"\w?\d+", local_name(about)) else []
+    parts = [word for word in parts or words(local_name(about)) if word.isascii()][:4] or ["node"]
+    if len(parts) > 1 and parts[0] in ("has", "is"):
+        del parts[0]
+    if owner.startswith("?"):
+        parts.insert(0, owner[1:])
+    return "?" + parts[0] + "".join(map(str.title, parts[1:]))
 
 
 def path_query(
@@ -77,20 +85,13 @@ def path_query(
     writer: QueryWriter,
     labels: dict[str, str],
 ) -> str:
-    """The stops at the places in `fixed` are those terms, and the others variables. A tick is an OPTIONAL."""
+    """A query along the stops. Those in `fixed` are constants, and each tick adds an OPTIONAL."""
     variables: list[str] = []
 
     def variable(about: str, owner: str = "", *, is_subject: bool = False) -> str:
-        parts = words(labels.get(about, "")) if re.fullmatch(r"\w?\d+", local_name(about)) else []
-        parts = [word for word in parts or words(local_name(about)) if word.isascii()][:4]
-        parts = parts[parts[0] in ("has", "is") and len(parts) > 1 :] if parts else ["node"]
-        parts = [owner[1:], *parts] if owner.startswith("?") else parts
-        stem = name = "?" + parts[0] + "".join(map(str.title, parts[1:])) + ("Subject" if is_subject else "")
-        numbers = count(2)
-        while name in variables:
-            name = f"{stem}{next(numbers)}"
-        variables.append(name)
-        return name
+        stem = _variable_name(about, labels, owner) + ("Subject" if is_subject else "")
+        variables.append(unused_name(stem, variables))
+        return variables[-1]
 
     def link(here: str, property_iri: str, there: str, incoming: bool) -> str:
         subject, value = (there, here) if incoming else (here, there)
@@ -108,7 +109,8 @@ def path_query(
                     is_subject=bool(via and via.incoming and not stop.noun),
                 )
             )
-            hidden |= set() if stop.node else {names[-1]}
+            if not stop.node:
+                hidden.add(names[-1])
         if via and place and via.restriction:
             owner, filler = (names[-1], names[-2]) if via.incoming else (names[-2], names[-1])
             said = (
@@ -148,23 +150,22 @@ class Describer:
         return one_line(self._prefixes.write(term), 2_000) + (f" ({one_line(label, 80)})" if label else "")
 
     def node(self, node: Node, values_each: int, *, one_a_line: bool = False) -> list[str]:
-        lines = [self.term(node.term) + "  (deprecated)" * node.is_deprecated]
+        lines = [self.term(node.term) + ("  (deprecated)" if node.is_deprecated else "")]
         for group in node.readable_groups:
             arrow, values = self._arrow(group.property, group.incoming), self._values(group, values_each)
             if one_a_line and len(values) > 1:
                 lines += [f"  {arrow}", *(f"      {value}" for value in values)]
             else:
                 lines.append(f"  {arrow} {', '.join(values)}")
-        lines += ["  Used in:"] * bool(node.mentions)
+        if node.mentions:
+            lines.append("  Used in:")
         lines += (
             f"      {self.term(one.owner)} {self._property(one.property)} {self.words(one.words)}"
             for one in node.mentions[:values_each]
         )
         if content := node.graph:
-            lines.append(
-                f"  A named graph of {show_count(content.count, content.basis)} "
-                f"triple{'s' * (content.count != 1)}:"
-            )
+            noun = "triple" if content.count == 1 else "triples"
+            lines.append(f"  A named graph of {show_count(content.count, content.basis)} {noun}:")
             lines += (f"      {' '.join(map(self.term, triple))}" for triple in content.triples[:values_each])
         if node.usage:
             lines += (f"  {line}" for line in self.usage(node.usage))
@@ -204,20 +205,19 @@ class Describer:
         )
 
     def words(self, parts: Sequence[Part]) -> str:
-        """By labels, with the IRIs after them."""
+        """The parts as text, with labels for IRIs, and the IRIs in brackets at the end."""
         named = {
             part.value: part
             for part in parts
             if isinstance(part, Term) and part.is_iri and part.value in self._labels
         }
-        text = "".join(
-            part
-            if isinstance(part, str)
-            else one_line(self._labels[part.value], 80)
-            if part in named.values()
-            else self.term(part)
-            for part in parts
-        )
+
+        def written(part: Part) -> str:
+            if isinstance(part, str):
+                return part
+            return one_line(self._labels[part.value], 80) if part in named.values() else self.term(part)
+
+        text = "".join(map(written, parts))
         return text + (f"  [{' '.join(map(self._prefixes.write, named.values()))}]" if named else "")
 
     def _values(self, group: Group, values_each: int) -> list[str]:

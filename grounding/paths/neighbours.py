@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from triplescope.grounding.common.text import Basis, local_name
 from triplescope.grounding.graph import Graph, labels_for, values_blocks
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.paths import GraphContent, Group, Node, Usage, Value, iris_among, iris_within
-from triplescope.grounding.model.results import Result, as_count
+from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.statistics import ranked, target_of
 from triplescope.grounding.model.terms import Term, iri_ref, to_ntriples
 from triplescope.grounding.paths.blank_nodes import (
@@ -47,7 +48,7 @@ async def property_usage(graph: Graph, iri: str) -> Usage:
 
 FIRST_LOOK = 300
 COUNTED_LINKS = 10_000
-"""In each direction, on a source that cannot be scanned."""
+"""The most links counted in each direction, on a source that cannot be scanned."""
 PAGE_SIZE = 50
 _MAX_STATEMENTS = 500
 
@@ -72,9 +73,8 @@ async def expand(graph: Graph, term: Term) -> Node:
         group.incoming and group.property in known.STRUCTURE for group in groups
     )
     mentions = (await mentions_of(graph, term) if is_mentioned else None) or []
-    gaps += [f"only {MAX_MENTIONS} of the expressions that name it are shown"] * (
-        len(mentions) >= MAX_MENTIONS
-    )
+    if len(mentions) >= MAX_MENTIONS:
+        gaps.append(f"only {MAX_MENTIONS} of the expressions that name it are shown")
     content = await _graph_content(graph, term) if term.is_iri and graph.summary.graphs else None
     parts = [
         *shown,
@@ -90,12 +90,12 @@ async def expand(graph: Graph, term: Term) -> Node:
 
 
 def is_numbered(property_iri: str) -> bool:
-    """Whether its own name says nothing, as with Wikibase's and OBO's."""
+    """Whether a property's local name is only a code, as in Wikibase and OBO."""
     return bool(re.fullmatch(r"[A-Za-z]*_?\d+", local_name(property_iri)))
 
 
 def _place(group: Group, graph: Graph) -> tuple[object, ...]:
-    """What a thing is, is called and means, and what is above it, come first; records of its editing last."""
+    """A sort key for groups: type, names, definitions and parents first, and editors' records last."""
     name = group.property
     roles = (
         graph.summary.typing,
@@ -118,10 +118,8 @@ def _place(group: Group, graph: Graph) -> tuple[object, ...]:
 
 
 async def _graph_content(graph: Graph, term: Term) -> GraphContent | None:
-    result = await graph.attempt(
-        f"SELECT * {{ GRAPH {iri_ref(term.value)} {{ ?s ?p ?o }} }} LIMIT {PAGE_SIZE}"
-    )
-    triples = [(row["s"], row["p"], row["o"]) for row in result.records("s", "p", "o")] if result else []
+    query = f"SELECT * {{ GRAPH {iri_ref(term.value)} {{ ?s ?p ?o }} }} LIMIT {PAGE_SIZE}"
+    triples = [(row["s"], row["p"], row["o"]) for row in await graph.records(query, "s", "p", "o")]
     if not triples:
         return None
     triples.sort(key=lambda triple: [part.value for part in triple])
@@ -168,7 +166,7 @@ async def _one_direction(graph: Graph, term: Term, incoming: bool) -> tuple[list
     pattern = _link(term, "?p", incoming)
     first = await graph.probe(f"SELECT DISTINCT ?p ?v {{ {pattern} }} LIMIT {FIRST_LOOK}")
     values: defaultdict[str, dict[Term, None]] = defaultdict(dict)
-    _add(values, first)
+    _add(values, first.records("p", "v"))
     counts = {iri: len(terms) for iri, terms in values.items()}
     basis: Basis = "exact"
     gap = ""
@@ -183,37 +181,34 @@ async def _one_direction(graph: Graph, term: Term, incoming: bool) -> tuple[list
         else:
             small = sorted(iri for iri, count in counts.items() if len(values[iri]) < count <= PAGE_SIZE)
             for block in values_blocks("p", small):
-                _add(values, await graph.attempt(f"SELECT DISTINCT ?p ?v {{ {block} {pattern} }}"))
+                _add(values, await graph.records(f"SELECT DISTINCT ?p ?v {{ {block} {pattern} }}", "p", "v"))
         # A name in hundreds of languages must not lack the reader's.
         texts = (*graph.summary.naming, *known.DEFINITIONS, *known.SYNONYMS)
         cut = [iri for iri, count in counts.items() if iri in texts and len(values[iri]) < count]
         for block in values_blocks("p", () if incoming else cut):
             wanted = f"FILTER({graph.languages.condition('v')})"
-            _add(
-                values,
-                await graph.attempt(
-                    f"SELECT DISTINCT ?p ?v {{ {block} {pattern} {wanted} }} LIMIT {FIRST_LOOK}"
-                ),
-            )
+            query = f"SELECT DISTINCT ?p ?v {{ {block} {pattern} {wanted} }} LIMIT {FIRST_LOOK}"
+            _add(values, await graph.records(query, "p", "v"))
 
     has_blanks = any(value.kind == "bnode" for terms in values.values() for value in terms)
     blanks: dict[str, list[Value]] = {}
     if has_blanks:
         blanks, why = await blank_neighbours(graph, _link(term, "?p", incoming, "?top"), term, incoming)
-        blanks |= {} if incoming else await expressions_of(graph, term)
+        if not incoming:
+            blanks |= await expressions_of(graph, term)
         gap = gap or why
     groups = []
     for iri, count in counts.items():
-        own = sorted(values[iri], key=lambda value: _language_rank(value, graph))
-        named = [Value(value) for value in own if value.kind != "bnode"][:PAGE_SIZE]
+        ordered = sorted(values[iri], key=lambda value: _language_rank(value, graph))
+        named = [Value(value) for value in ordered if value.kind != "bnode"][:PAGE_SIZE]
         shown = [*named, *blanks.get(iri, ())]
         more = basis != "exact" or len(shown) < count
         groups.append(Group(iri, incoming, count, basis, shown, next_offset=0 if more else None))
     return groups, gap
 
 
-def _add(values: defaultdict[str, dict[Term, None]], result: Result | None) -> None:
-    for row in result.records("p", "v") if result else ():
+def _add(values: defaultdict[str, dict[Term, None]], rows: Iterable[dict[str, Term]]) -> None:
+    for row in rows:
         values[row["p"].value][row["v"]] = None
 
 

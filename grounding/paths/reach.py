@@ -43,7 +43,10 @@ class DataSearch:
             await self._extend(length, self.end(f"?n{length}"), [], "", most)
 
     def _link(self, place: int) -> str:
-        """Sharing a class is no link: it would join almost any two nodes."""
+        """A pattern for one step in either direction.
+
+        Type links are left out, as they join almost any nodes.
+        """
         here, there, link = f"?n{place - 1}", f"?n{place}", f"?p{place}"
         typing = ", ".join(map(iri_ref, self.graph.summary.typing))
         return (
@@ -78,13 +81,12 @@ class DataSearch:
     async def _ways_in(self, place: int, rest: str) -> list[tuple[str, bool, str]]:
         """Each property, whether it is incoming, and the stop that it comes from."""
         here = f"?n{place - 1}"
-        stop = (
-            ""
-            if place == 1
-            else f"OPTIONAL {{ {here} {self.graph.summary.is_a} ?stop }}"
-            if self.by_class
-            else f"BIND({here} AS ?stop)"
-        )
+        if place == 1:
+            stop = ""
+        elif self.by_class:
+            stop = f"OPTIONAL {{ {here} {self.graph.summary.is_a} ?stop }}"
+        else:
+            stop = f"BIND({here} AS ?stop)"
         self._requests += 1
         result = await self.graph.attempt(
             f"SELECT DISTINCT ?p{place} ?in{place} ?stop {{ {self._reached(place - 1)} {self._link(place)} "

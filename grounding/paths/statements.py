@@ -21,7 +21,7 @@ async def words_of_statements(graph: Graph, values: Sequence[Value]) -> dict[Ter
     facts: defaultdict[Term, list[tuple[str, Term]]] = defaultdict(list)
     for subject, predicate, value in await triples_of(graph, (v.term.value for v in values if v.term.is_iri)):
         facts[subject].append((predicate, value))
-    return {statement: words for statement, own in facts.items() if (words := _words(own))}
+    return {statement: words for statement, stated in facts.items() if (words := _words(stated))}
 
 
 def with_words(values: Sequence[Value], words: dict[Term, list[Part]]) -> list[Value]:

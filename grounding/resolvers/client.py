@@ -37,7 +37,7 @@ _TAG = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\]")
 _NOT_FOUND = "fieldsnotfound: "
 
 
-class Match(msgspec.Struct, frozen=True, omit_defaults=True):
+class ResolverMatch(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     label: str = ""
     detail: str = ""
@@ -50,7 +50,7 @@ class NotFound(SourceError):
 
 
 class Page(msgspec.Struct, frozen=True, omit_defaults=True):
-    matches: list[Match] = []
+    matches: list[ResolverMatch] = []
     total: int | None = None
     """How many the service has, if it says."""
     warnings: list[str] = []
@@ -59,14 +59,14 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def read_page(resolver: Resolver, body: bytes, headers: Mapping[str, str], text: str = "") -> Page:
-    """Raises ValueError, with what the service said or what is wrong with its reply."""
+    """Parses one reply. Raises ValueError with the service's error, or with what is wrong in the reply."""
     document = _document(resolver, decode(body, "replace"))
     if said := _text(document, resolver.error):
         raise ValueError(f"it says: {said}")
     sent = [item for found in pick(document, resolver.items) for item in _each(found)]
     items = [item for item in sent if _is_in_scope(resolver, item)]
     matches = [
-        Match(
+        ResolverMatch(
             name,
             _text(item, resolver.label),
             _text(item, resolver.detail),
@@ -168,8 +168,11 @@ def _document(resolver: Resolver, text: str) -> object:
 
 
 async def fetch(resolver: Resolver, text: str, limit: int) -> Page:
-    """Up to `limit` matches. Raises SourceError, never SourceUnreachable: the graph is still there."""
-    matches: list[Match] = []
+    """Fetches up to `limit` matches.
+
+    Raises SourceError, never SourceUnreachable, as the graph still works.
+    """
+    matches: list[ResolverMatch] = []
     first, size, partial = None, min(limit, resolver.page_size), ""
     url = _url(resolver, text, size, 0)
     for _ in range(MAX_PAGES):
@@ -182,7 +185,8 @@ async def fetch(resolver: Resolver, text: str, limit: int) -> Page:
             break
         first = first or page
         is_repeat = bool(matches) and page.matches == matches[-len(page.matches) :]
-        matches += [] if is_repeat else page.matches
+        if not is_repeat:
+            matches += page.matches
         has_more = len(page.matches) >= size if first.total is None else len(matches) < first.total
         if resolver.paging == "offset" and has_more:
             link = _url(resolver, text, size, len(matches))
@@ -201,11 +205,11 @@ def _url(resolver: Resolver, text: str, size: int, offset: int) -> str:
     path = PLACEHOLDER.sub(lambda m: quote(str(values[m[1]]), safe="").replace("..", "%2E%2E"), resolver.path)
     filled = {k: PLACEHOLDER.sub(lambda m: str(values[m[1]]), str(v)) for k, v in resolver.parameters.items()}
     query = urlencode({name: value for name, value in filled.items() if value}, quote_via=quote)
-    return f"{resolver.server.rstrip('/')}{path}{'?' * bool(query)}{query}"
+    return resolver.server.rstrip("/") + path + (f"?{query}" if query else "")
 
 
 async def _page(resolver: Resolver, url: str, text: str) -> tuple[Page, str]:
-    """With the link to the next, if the service gives one."""
+    """Fetches one page. Also returns the link to the next, if the service gives one."""
     key = os.environ.get(resolver.key_env, "").strip() if resolver.key_env else ""
     if key and f"{resolver.key_parameter}=" not in url:
         url += f"{'&' if '?' in url else '?'}{urlencode({resolver.key_parameter: key})}"
@@ -241,14 +245,14 @@ async def _get(resolver: Resolver, url: str) -> Reply:
 
 
 async def _wait_for_turn(server: str, per_second: float) -> None:
-    """A caller that is cancelled while it waits, as typing does, takes no turn."""
+    """Waits for the server's rate limit. A caller that is cancelled meanwhile uses up no turn."""
     while (wait := _last_request.get(server, -1e9) + 1 / per_second - time.monotonic()) > 0:
         await asyncio.sleep(wait)
     _last_request[server] = time.monotonic()
 
 
 def _count_request(resolver: Resolver) -> None:
-    """Raises ValueError past the limit for a minute, as nobody would wait for the next."""
+    """Counts a request against the limit for a minute. Past it, raises ValueError rather than wait."""
     most = (USER_AGENT.contact and resolver.per_minute_with_contact) or resolver.per_minute
     if not most:
         return
@@ -257,10 +261,10 @@ def _count_request(resolver: Resolver) -> None:
         t for t in _last_minute.get(resolver.server, ()) if now - t < 60
     ]
     if len(recent) >= most:
-        more = f", or {resolver.per_minute_with_contact} if you set contact in the settings"
-        raise ValueError(
-            f"it allows {most} requests a minute{more * (most < resolver.per_minute_with_contact)}"
-        )
+        limit = f"it allows {most} requests a minute"
+        if most < resolver.per_minute_with_contact:
+            limit += f", or {resolver.per_minute_with_contact} if you set contact in the settings"
+        raise ValueError(limit)
     recent.append(now)
 
 
@@ -273,7 +277,10 @@ def require_well_formed(query: str) -> None:
 
 
 async def remarks_on_tags(fields_of: Resolver, query: str, page: Page) -> list[str]:
-    """Raises BadInput if the service refused a tag, as its hits would then answer another question."""
+    """Warnings about a query's field tags.
+
+    Raises BadInput if the service refused one, as its hits would then answer another question.
+    """
     tags = [tag.strip() for tag in _TAG.findall(query)]
     if not tags:
         return ["No word has a field tag, so every field was searched."] if " " in query.strip() else []

@@ -21,7 +21,7 @@ _IN_IRIS = ("id", "ID", "local", "detail")
 
 
 class Resolver(msgspec.Struct, frozen=True):
-    """Its fields, but for `name`, are the keys of a table in resolvers.toml."""
+    """One name-lookup service. Its fields, except `name`, are the keys of a table in resolvers.toml."""
 
     name: str
     server: str
@@ -70,7 +70,7 @@ class Resolver(msgspec.Struct, frozen=True):
         if self.path and not self.path.startswith("/"):
             raise ValueError("path starts with /")
         request = " ".join([self.path, *map(str, self.parameters.values())])
-        templates = " ".join([*self.iris, *(text for own in self.iris_by_scope.values() for text in own)])
+        templates = " ".join([*self.iris, *(text for iris in self.iris_by_scope.values() for text in iris)])
         for text, known in ((request, _IN_REQUESTS), (templates, _IN_IRIS)):
             if unknown := set(PLACEHOLDER.findall(text)) - set(known):
                 raise ValueError(
@@ -85,19 +85,20 @@ class Resolver(msgspec.Struct, frozen=True):
 
 
 class Resolvers:
-    """Ours, and those in the user's file. A table there that is named like one of ours changes it."""
+    """The built-in resolvers and the user's. A user's table with a built-in name overrides its keys."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._path = folder / FILE_NAME if folder else _BUILT_IN
         self._tables = _tables(_BUILT_IN)
-        for name, table in _tables(self._path).items() if folder else ():
-            self._tables[name] = self._tables.get(name, {}) | table
+        if folder:
+            for name, table in _tables(self._path).items():
+                self._tables[name] = self._tables.get(name, {}) | table
 
     def all(self) -> list[Resolver]:
         return list(map(self.named, self._tables))
 
     def named(self, text: str) -> Resolver:
-        """By `name`, or `name:scope`."""
+        """The resolver called `name` or `name:scope`."""
         name, _, scope = (part.strip() for part in text.partition(":"))
         table = self._inherited(name, ()) | {"name": name} | ({"scope": scope} if scope else {})
         try:
@@ -109,7 +110,7 @@ class Resolvers:
         return replace(resolver, scope=resolver.scopes.get(resolver.scope.lower(), resolver.scope))
 
     def of_source(self, names: str) -> list[Resolver]:
-        """A source names one, or several with commas between them."""
+        """The resolvers in a source's setting, which names one or several with commas between."""
         found = [self.named(name) for name in names.split(",") if name.strip()]
         if other := next((resolver.name for resolver in found if not resolver.searches), ""):
             raise BadInput(

@@ -1,4 +1,4 @@
-"""The first of the two stages: from a name to identifiers, and from those to the IRIs that a source holds."""
+"""Resolving a name to identifiers, and those to the IRIs that a source holds."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError, SourceUnreachable
 from triplescope.grounding.common.matching import similarity
-from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.common.text import counted, local_name, one_line, some_of
 from triplescope.grounding.graph import Graph, values_blocks
 from triplescope.grounding.model.hits import Hit, Hits, Lookup, Resolve
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import is_writable_iri, quoted
 from triplescope.grounding.model.vocabulary import XSD_STRING
 from triplescope.grounding.resolvers import client
-from triplescope.grounding.resolvers.client import Match, Page, fetch
+from triplescope.grounding.resolvers.client import Page, ResolverMatch, fetch
 from triplescope.grounding.resolvers.definitions import PLACEHOLDER, Resolver, Resolvers
 from triplescope.grounding.search.entities import classes_of
 from triplescope.grounding.sparql.writer import string_forms
@@ -53,8 +53,8 @@ async def look_up(resolvers: Resolvers, name: str, text: str, limit: int, graph:
     if resolver.fields_from:
         client.require_well_formed(text)
     limit = min(limit, MAX_LIMIT)
-    if graph and (own := await _named_in_source(graph, resolver, text, limit)):
-        return own
+    if graph and (in_source := await _named_in_source(graph, resolver, text, limit)):
+        return in_source
     try:
         page = await _exact_first(resolver, text, limit)
     except client.NotFound:
@@ -79,7 +79,7 @@ async def look_up(resolvers: Resolvers, name: str, text: str, limit: int, graph:
 
 
 async def _exact_first(resolver: Resolver, text: str, limit: int) -> Page:
-    """A service with `names` may rank the very name that was asked for far down, so more is read."""
+    """Fetches matches, exact ones first. If none is exact it reads on, as a service may rank it low."""
     page = await fetch(resolver, text, limit)
     if not resolver.names:
         return page
@@ -90,24 +90,24 @@ async def _exact_first(resolver: Resolver, text: str, limit: int) -> Page:
 
 
 async def _named_in_source(graph: Graph, resolver: Resolver, text: str, limit: int) -> Resolved | None:
-    """What has exactly this name by the resolver's `name_pattern`, which spares the service."""
+    """Looks for the exact name in the source, by `name_pattern`, so that the service need not be asked."""
     if not resolver.name_pattern:
         return None
     text = " ".join(text.split())
     cases = dict.fromkeys((text, text.upper(), text.lower(), text.capitalize(), text.title()))
     values = " ".join(form for case in cases for form in string_forms(case))
-    result = await graph.attempt(
+    query = (
         f"SELECT DISTINCT ?s ?id ?label ?detail {{ VALUES ?name {{ {values} }} {resolver.name_pattern}\n}} "
         f"LIMIT {MAX_LIMIT}"
     )
-    matches: dict[str, Match] = {}
+    matches: dict[str, ResolverMatch] = {}
     held: dict[str, list[str]] = {}
-    for row in result.records("s", "id") if result else ():
+    for row in await graph.records(query, "s", "id"):
         name, label, detail = (
             one_line(row[k].value, 500) if k in row else "" for k in ("id", "label", "detail")
         )
         if row["s"].is_iri and name not in matches:
-            matches[name], held[name] = Match(name, label, detail, True), [row["s"].value]
+            matches[name], held[name] = ResolverMatch(name, label, detail, True), [row["s"].value]
     ordered = sorted(matches.values(), key=lambda m: (m.label.casefold() != text.casefold(), len(m.id), m.id))
     return Resolved(Page(ordered[:limit], len(ordered)), held) if matches else None
 
@@ -117,20 +117,18 @@ def ontology_term(text: str, ontology: str) -> tuple[str, str]:
     prefix, _, local = text.strip().strip("<>").removeprefix("obo:").partition(":")
     iri = f"{prefix}:{local}" if local.startswith("//") else _OBO + "_".join(filter(None, (prefix, local)))
     name = iri.rpartition("/")[2]
-    own_ontology, namespace = _OUTSIDE_OBO.get(name.partition("_")[0].lower(), ("", ""))
+    usual_ontology, namespace = _OUTSIDE_OBO.get(name.partition("_")[0].lower(), ("", ""))
     if namespace:
         iri = namespace + name.partition("_")[2] if iri.startswith(_OBO) else iri
-        ontology = ontology or own_ontology
+        ontology = ontology or usual_ontology
     if not (ontology or "_" in name):
         raise BadInput(f"Cannot tell which ontology “{one_line(text, 80)}” is from. Name the ontology.")
     return iri, (ontology or name.partition("_")[0]).lower()
 
 
 def lost_in_words(lost: Sequence[str], among: int, most: int = _NAMED) -> str:
-    more = f" and {len(lost) - most:,} more" if len(lost) > most else ""
-    return f"{len(lost):,} of {counted(among, 'identifier')}" + (
-        f": {', '.join(lost[:most])}{more}" if lost else ""
-    )
+    share = f"{len(lost):,} of {counted(among, 'identifier')}"
+    return f"{share}: {some_of(lost, most)}" if lost else share
 
 
 def resolver_for(graph: Graph, specs: Sequence[SourceSpec], folder: Path | None) -> Resolve | None:
@@ -143,7 +141,7 @@ def resolver_for(graph: Graph, specs: Sequence[SourceSpec], folder: Path | None)
             found = [await _hits(resolvers, r.title, graph, request) for r in resolvers.of_source(names)]
         except BadInput as error:
             return Hits(request.text, [], resolver=str(error))
-        hits = sorted((hit for own, _ in found for hit in own), key=lambda hit: -hit.score)
+        hits = sorted((hit for some, _ in found for hit in some), key=lambda hit: -hit.score)
         return Hits(request.text, hits[: request.limit], resolver=" ".join(said for _, said in found if said))
 
     return resolve if names else None
@@ -182,7 +180,9 @@ async def _hits(resolvers: Resolvers, name: str, graph: Graph, request: Lookup) 
     return hits, "" if matches else " ".join([f"{name} found nothing.", *found.page.warnings])
 
 
-async def _held(graph: Graph, resolver: Resolver, matches: list[Match]) -> dict[str, list[str]] | None:
+async def _held(
+    graph: Graph, resolver: Resolver, matches: list[ResolverMatch]
+) -> dict[str, list[str]] | None:
     templates = resolver.iris_by_scope.get(resolver.scope, resolver.iris) or ("{id}",)
     candidates = {_filled(template, match): match.id for match in matches for template in templates}
     held: dict[str, list[str]] = {}
@@ -209,7 +209,7 @@ async def _held(graph: Graph, resolver: Resolver, matches: list[Match]) -> dict[
     return held
 
 
-def _filled(template: str, match: Match) -> str:
+def _filled(template: str, match: ResolverMatch) -> str:
     if template == "{id}":
         return match.id
     values = {

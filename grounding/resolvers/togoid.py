@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 import msgspec
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.resolvers.client import fetch
@@ -33,12 +34,15 @@ class Count(msgspec.Struct, frozen=True):
     targets: int
 
 
-class Routes(msgspec.Struct, frozen=True):
+class DatasetRoutes(msgspec.Struct, frozen=True):
     routes: list[list[str]]
 
 
-async def routes(resolvers: Resolvers, source: str = "", target: str = "") -> Routes:
-    """The shortest from `source` to `target`; with no target, each first step; with neither, the datasets."""
+async def routes(resolvers: Resolvers, source: str = "", target: str = "") -> DatasetRoutes:
+    """The shortest routes from `source` to `target`.
+
+    With no target it lists the first steps, and with neither, the datasets.
+    """
     neighbours: defaultdict[str, set[str]] = defaultdict(set)
     for match in (await fetch(resolvers.named("togoid_relations"), "", MAX_PAIRS)).matches:
         one, _, other = match.id.partition("-")
@@ -51,21 +55,21 @@ async def routes(resolvers: Resolvers, source: str = "", target: str = "") -> Ro
             advice = f"Try: {close}." if close else "Call this with no arguments to list them."
             raise BadInput(f"TogoID has no dataset “{one_line(name, 60)}”. {advice}")
     if not ends:
-        return Routes([[name] for name in sorted(neighbours)])
+        return DatasetRoutes([[name] for name in sorted(neighbours)])
     paths = [ends[:1]]
     for _ in range(_MAX_HOPS):
         paths = [[*path, step] for path in paths for step in sorted(neighbours[path[-1]]) if step not in path]
         if len(ends) == 1:
-            return Routes(paths)
+            return DatasetRoutes(paths)
         if arrived := [path for path in paths if path[-1] == ends[1]]:
-            return Routes(arrived[:_MAX_ROUTES])
-    return Routes([])
+            return DatasetRoutes(arrived[:_MAX_ROUTES])
+    return DatasetRoutes([])
 
 
 async def count(resolvers: Resolvers, source: str, target: str, ids: str) -> Count:
     given, resolver = _ids(ids), resolvers.named(f"togoid_count:{'-'.join(_route(f'{source},{target}'))}")
     convertible = targets = 0
-    for batch in _batches(given):
+    for batch in batches(given, _IDS_PER_REQUEST):
         matches = (await fetch(resolver, ",".join(batch), 1)).matches
         if not (matches and matches[0].id.isdecimal() and matches[0].label.isdecimal()):
             raise SourceError("TogoID sent no counts. Convert the identifiers instead.")
@@ -77,9 +81,11 @@ async def convert(resolvers: Resolvers, ids: str, route: str) -> Conversion:
     given, resolver = _ids(ids), resolvers.named(f"togoid_convert:{','.join(_route(route))}")
     converted: dict[str, list[str]] = {}
     partial = ""
-    for batch in _batches(given):
+    for batch in batches(given, _IDS_PER_REQUEST):
         page = await fetch(resolver, ",".join(batch), MAX_PAIRS)
-        partial = partial or page.partial or "too many pairs" * (len(page.matches) >= MAX_PAIRS)
+        partial = partial or page.partial
+        if not partial and len(page.matches) >= MAX_PAIRS:
+            partial = "too many pairs"
         targets: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for match in page.matches:
             if match.label:
@@ -93,7 +99,7 @@ async def convert(resolvers: Resolvers, ids: str, route: str) -> Conversion:
 
 
 def _bare(name: str) -> str:
-    """Without its namespace or version. RefSeq's two letters are part of the identifier."""
+    """An identifier without its namespace or version. RefSeq's two letters are part of the identifier."""
     local = re.sub(r".*[/:#]", "", name)
     unversioned = re.sub(r"^([A-Za-z]\w+)\.[0-9]+$", r"\1", local)
     return re.sub(r"^(?![NXYW][A-Z]_)[A-Za-z]+_(?=[0-9]+$)", "", unversioned).lower()
@@ -111,7 +117,3 @@ def _route(text: str) -> list[str]:
     if len(route) < 2 or not all(map(_DATASET.fullmatch, route)):
         raise BadInput("A route is two or more of TogoID's datasets, such as ncbigene,uniprot.")
     return route
-
-
-def _batches(ids: list[str]) -> list[list[str]]:
-    return [ids[start : start + _IDS_PER_REQUEST] for start in range(0, len(ids), _IDS_PER_REQUEST)]

@@ -66,7 +66,7 @@ def _defused(term: Term | None) -> str:
 
 
 def defused(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+    """The text, with a leading quote if a spreadsheet would otherwise run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

@@ -14,7 +14,7 @@ from triplescope.grounding.model.terms import Term
 
 
 class Arrangement(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Sessions store it, so its field names are part of their format."""
+    """How a result is sorted, filtered and shown. Sessions store it under these field names."""
 
     sort: str = ""
     """A column's name."""
@@ -24,7 +24,7 @@ class Arrangement(msgspec.Struct, frozen=True, omit_defaults=True):
     doctor: bool = False
     """The diagnosis is shown in place of the rows."""
     plan: bool = False
-    """The plan is."""
+    """The plan is shown in place of the rows."""
 
 
 def number_of(term: Term | None) -> float | None:
@@ -36,7 +36,10 @@ def number_of(term: Term | None) -> float | None:
 
 
 def arranged(result: Result, how: Arrangement, labels: Mapping[str, str]) -> Result:
-    """A row stays if each word of the filter is in one of its values or labels. Unbound cells sort last."""
+    """Filters and sorts the rows.
+
+    A row stays if each word of the filter is in one of its values or labels. Unbound cells sort last.
+    """
     rows = result.rows
     if words := how.filter.casefold().split():
 
@@ -59,7 +62,7 @@ def arranged(result: Result, how: Arrangement, labels: Mapping[str, str]) -> Res
 
 
 def chart_columns(result: Result) -> tuple[list[int], int] | None:
-    """The places of the columns that name a bar, and of its number, which is the last that there is."""
+    """The columns for a bar chart: those that name a bar, and the last numeric one for its length."""
     places = range(len(result.columns))
     numeric = [
         p
@@ -105,7 +108,7 @@ def row_difference(first: Result, second: Result) -> RowDifference:
 
 
 def fingerprint(result: Result) -> str:
-    """Sessions store it, so it must never change."""
+    """A hash of the rows, in any order. Sessions store it, so the algorithm must never change."""
     lines = sorted(
         "\0".join(f"{t.kind} {t.datatype} {t.language} {t.value}" if t else "" for t in _comparable(row))
         for row in result.rows
@@ -120,8 +123,8 @@ def fingerprint_if_cut(whole: Result, kept: Result) -> str:
 def with_label_columns(result: Result, labels: Mapping[str, str]) -> Result:
     """A column of labels after each column that has any, unless the next one holds them already."""
     columns: list[tuple[str, list[Term | None]]] = []
-    own = [[row[place] for row in result.rows] for place in range(len(result.columns))]
-    for name, terms, following in zip_longest(result.columns, own, own[1:]):
+    by_column = [[row[place] for row in result.rows] for place in range(len(result.columns))]
+    for name, terms, following in zip_longest(result.columns, by_column, by_column[1:]):
         columns.append((name, terms))
         texts = [labels.get(term.value) if term else None for term in terms]
         is_next = following and all(
@@ -129,7 +132,7 @@ def with_label_columns(result: Result, labels: Mapping[str, str]) -> Result:
         )
         if any(texts) and not is_next and f"{name}_label" not in result.columns:
             columns.append((f"{name}_label", [Term("literal", text) if text else None for text in texts]))
-    if len(columns) == len(own):
+    if len(columns) == len(by_column):
         return result
     names, cells = zip(*columns, strict=True)
     return replace(result, columns=names, rows=list(zip(*cells, strict=True)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from triplescope.grounding.common.matching import plain_words, words
-from triplescope.grounding.common.text import counted, is_opaque, local_name, one_line, show_share
+from triplescope.grounding.common.text import counted, is_opaque, local_name, one_line, show_share, some_of
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import (
     ClassSummary,
@@ -23,7 +23,7 @@ _LANGUAGES = 5
 
 
 def term_name(iri: str, prefixes: Prefixes, labels: Mapping[str, str]) -> str:
-    """With its label if its name is only a code."""
+    """A term's prefixed name, followed by its label if the name is only a code."""
     label = f" ({one_line(labels[iri], 40)})" if iri in labels and is_opaque(iri) else ""
     return one_line(prefixes.shorten(iri)) + label
 
@@ -37,8 +37,7 @@ def target_name(target: Target, prefixes: Prefixes, labels: Mapping[str, str] = 
 def target_names(
     targets: Sequence[Target], prefixes: Prefixes, limit: int = 4, labels: Mapping[str, str] = {}
 ) -> str:
-    more = f" and {len(targets) - limit} more" if len(targets) > limit else ""
-    return ", ".join(target_name(target, prefixes, labels) for target in targets[:limit]) + more
+    return some_of([target_name(target, prefixes, labels) for target in targets], limit)
 
 
 def plain_name(iri: str, label: str = "") -> str:
@@ -46,8 +45,9 @@ def plain_name(iri: str, label: str = "") -> str:
     name = re.sub(r"\s*\(.*\)$", "", label) or local_name(iri)
     name = re.sub(r"^([A-Z]{1,2}\d+[a-z]?[_ ])+(?=\D)", "", name)
     found = plain_words(name) if " " in name else words(name)
-    is_filler = len(found) > 1 and found[0] == "has"
-    return one_line(" ".join(found[is_filler:]) or "node", 50)
+    if len(found) > 1 and found[0] == "has":
+        found = found[1:]
+    return one_line(" ".join(found) or "node", 50)
 
 
 def headline(summary: Summary) -> str:
@@ -65,7 +65,7 @@ def class_name(entry: ClassSummary, prefixes: Prefixes) -> str:
 
 
 def cardinality(use: PropertyUse) -> str:
-    """Values for each instance. A sample shows no upper bound."""
+    """How many values an instance has, such as "0..3". It is marked ~ if it comes from a sample."""
     if not use.most:
         return ""
     span = str(use.most) if use.min_count == use.most else f"{use.min_count}..{use.most}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from triplescope.grounding.common.text import Basis, local_name, one_line, show_count, show_share
+from triplescope.grounding.common.text import Basis, local_name, one_line, show_count, show_share, unused_name
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, Named, PropertyUse, Summary, Target
 from triplescope.grounding.model.terms import iri, quoted, to_ntriples
@@ -38,17 +38,13 @@ class Names:
         """Letters and digits that stand for this IRI and no other."""
         if value not in self._identifiers:
             stem = re.sub(r"[^A-Za-z0-9]+", "_", local_name(value)).strip("_")[:60]
-            name = stem = stem if stem[:1].isalpha() else f"C{stem}"
-            number = 1
-            while name in self._taken:
-                number += 1
-                name = f"{stem}_{number}"
+            name = unused_name(stem if stem[:1].isalpha() else f"C{stem}", self._taken, "_")
             self._identifiers[value] = name
             self._taken.add(name)
         return self._identifiers[value]
 
     def document(self, blocks: list[str], declaration: str) -> str:
-        """`declaration` is the format of a prefix line."""
+        """Joins the blocks under the notes and the prefixes used. `declaration` formats a prefix line."""
         notes = [f"# {one_line(note, 400)}" for note in self._notes]
         lines = [declaration.format(name, self._prefixes.namespaces[name]) for name in sorted(self._used)]
         return "\n\n".join(filter(None, ["\n".join([*notes, *lines]), *blocks])) + "\n"
@@ -146,7 +142,8 @@ class _Shapes:
             query = f"SELECT ?this WHERE {{ ?this {self._summary.is_a} {to_ntriples(iri(entry.iri))} }}"
             target = f"{sh('target')} [ a {sh('SPARQLTarget')} ; {sh('select')} {quoted(query)} ]"
         lines = [f"<urn:shape:{self.names.identifier(entry.iri)}> a {sh('NodeShape')}", target]
-        lines += [f"{self.names(RDFS + 'label')} {quoted(entry.label)}"] if entry.label else []
+        if entry.label:
+            lines.append(f"{self.names(RDFS + 'label')} {quoted(entry.label)}")
         lines.append(
             f"{self.names(RDFS + 'comment')} {quoted(f'{show_count(entry.count, entry.basis)} instances')}"
         )
@@ -164,9 +161,10 @@ class _Shapes:
         if all(use.basis == "exact" for use in uses) and all(
             member.properties is not None for member in family
         ):
-            fewest = min(use.min_count for use in uses) if len(uses) == len(family) else 0
-            parts += [f"{sh('minCount')} 1"] if fewest else []
-            parts += [f"{sh('maxCount')} 1"] if max(use.most for use in uses) == 1 else []
+            if len(uses) == len(family) and all(use.min_count for use in uses):
+                parts.append(f"{sh('minCount')} 1")
+            if max(use.most for use in uses) == 1:
+                parts.append(f"{sh('maxCount')} 1")
         return f"{sh('property')} [ {' ; '.join(parts)} ]"
 
     def _option(self, target: Target) -> str:
@@ -186,15 +184,15 @@ def as_shex(summary: Summary, name: str) -> str:
     def label(iri: str) -> str:
         return f"<urn:shape:{names.identifier(iri)}>"
 
+    def option(target: Target) -> str:
+        if target.kind == "datatype":
+            return names(target.iri)
+        if target.iri in listed:
+            return f"@{label(target.iri)}"
+        return {"iri": "IRI", "blank": "BNODE", "class": "NONLITERAL"}.get(target.kind, ".")
+
     def constraint(use: PropertyUse) -> str:
-        options = dict.fromkeys(
-            names(target.iri)
-            if target.kind == "datatype"
-            else f"@{label(target.iri)}"
-            if target.iri in listed
-            else {"iri": "IRI", "blank": "BNODE", "class": "NONLITERAL"}.get(target.kind, ".")
-            for target in use.targets
-        )
+        options = dict.fromkeys(map(option, use.targets))
         value = "." if "." in options or not options else " OR ".join(options)
         bounds = (use.min_count > 0, use.most == 1) if use.basis == "exact" else (False, False)
         mark = {(True, True): "", (True, False): " +", (False, True): " ?", (False, False): " *"}[bounds]
@@ -253,7 +251,7 @@ def as_mermaid(summary: Summary, name: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Mermaid has no escape that works everywhere, and reads much punctuation, and this word, as syntax."""
+    """Text that is safe in Mermaid, which has no general escape and reads "direction" as a keyword."""
     return re.sub(r"direction\s", "direction_", " ".join(re.findall(r"[\w.'-]+", text))[:60]) or "unnamed"
 
 
@@ -264,7 +262,7 @@ _FINDINGS_EACH = 20
 
 
 def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) -> str:
-    """`audited` are findings that took queries, and so are not the summary's own."""
+    """The summary as text. `audited` adds findings that took queries of their own."""
     if not summary.properties:
         return "0 triples\n"
     prefixes = Prefixes(summary.prefixes)
@@ -322,7 +320,7 @@ def _top_of_hierarchy(summary: Summary, prefixes: Prefixes) -> Iterator[str]:
         yield from ("", f"Hierarchy of {len(tree.nodes):,} classes, from its top")
     for root in tree.roots[:_ROOTS]:
         label = f" ({one_line(labels[root], 80)})" if labels.get(root) else ""
-        cycle = ", on a cycle" * tree.is_on_cycle(root)
+        cycle = ", on a cycle" if tree.is_on_cycle(root) else ""
         yield f"  {prefixes.shorten(root)}{label}  {len(tree.below(root) - {root}):,} below{cycle}"
     if len(tree.roots) > _ROOTS:
         yield f"  and {len(tree.roots) - _ROOTS:,} more"

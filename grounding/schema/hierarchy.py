@@ -38,7 +38,7 @@ class Links(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Tree:
-    """It may have several parents for a node, and cycles."""
+    """A hierarchy. A node may have several parents, and there may be cycles."""
 
     def __init__(self, links: Iterable[tuple[str, str]], tops: Iterable[str] = ()) -> None:
         self.children: defaultdict[str, list[str]] = defaultdict(list)
@@ -88,14 +88,16 @@ def class_tree(summary: Summary) -> Tree:
 
 
 def axes_of(summary: Summary) -> list[Axis]:
-    """But for subclasses, which the summary holds. A property and its inverse are one."""
+    """The properties that form a hierarchy, other than subclassing. One stands for its inverse too."""
     used = {entry.iri for entry in summary.properties}
     found = {iri: Axis(iri, False) for iri in (*known.BROADER, *known.SUBPROPERTY_OF) if iri in used}
     found |= {
         iri: Axis(iri, True) for iri in known.NARROWER if iri in used and known.INVERSES.get(iri) not in found
     }
     for entry in summary.classes:
-        for use in () if defines_terms(entry) else entry.properties or ():
+        if defines_terms(entry):
+            continue
+        for use in entry.properties or ():
             is_known = use.iri in (*known.PARENTS, *known.NARROWER, *known.STRUCTURE, *known.SYMMETRIC)
             if not is_known and is_writable_iri(use.iri) and not known.wikibase_predicate(use.iri):
                 found |= {axis.iri: axis for axis in _if_tree_shaped(entry, use) if axis.iri not in found}
@@ -103,7 +105,7 @@ def axes_of(summary: Summary) -> list[Axis]:
 
 
 def _if_tree_shaped(entry: ClassSummary, use: PropertyUse) -> Iterator[Axis]:
-    """Most of its links stay in the class, and at one end each node has just one."""
+    """Yields an axis if most of a property's links stay in the class, and one end is never repeated."""
     values = use.values
     within = sum(target.count for target in use.targets if target.iri == entry.iri)
     if values and within >= max(values.triples / 2, _FEWEST_LINKS):
@@ -134,11 +136,11 @@ async def read_hierarchy(graph: Graph, axis: Axis) -> Links:
         node: place
         for place, node in enumerate(dict.fromkeys([*tops, *(n for pair in pairs[:most] for n in pair)]))
     }
-    cut = f"only {most:,} of its links were read, so its top and its counts may be wrong" * (
-        len(pairs) > most
-    )
+    partial = result.partial
+    if not partial and len(pairs) > most:
+        partial = f"only {most:,} of its links were read, so its top and its counts may be wrong"
     numbered = [(places[child], places[parent]) for child, parent in pairs[:most]]
-    return Links(list(places), numbered, [places[top] for top in tops], result.partial or cut)
+    return Links(list(places), numbered, [places[top] for top in tops], partial)
 
 
 async def _tops(graph: Graph) -> list[str]:
@@ -147,5 +149,4 @@ async def _tops(graph: Graph) -> list[str]:
     query = (
         f"SELECT DISTINCT ?top {{ {' UNION '.join(patterns)} FILTER(isIRI(?top)) }} LIMIT {MAX_REMOTE_LINKS}"
     )
-    result = await graph.attempt(query) if patterns else None
-    return sorted(term.value for term in result.column("top")) if result else []
+    return sorted(row["top"].value for row in await graph.records(query, "top")) if patterns else []

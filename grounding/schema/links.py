@@ -17,7 +17,7 @@ class Link(NamedTuple):
 
 
 def links_of(summary: Summary) -> Iterator[Link]:
-    """From each class and untyped group to the classes that it points to."""
+    """The links from each class and untyped group to the classes that it points to."""
     for entry in (*summary.classes, *summary.untyped):
         for use in entry.properties or ():
             for target in use.targets:
@@ -26,7 +26,7 @@ def links_of(summary: Summary) -> Iterator[Link]:
 
 
 def incoming_links(summary: Summary) -> defaultdict[str, list[Link]]:
-    """By class, most used first."""
+    """The links into each class, most used first."""
     found: defaultdict[str, list[Link]] = defaultdict(list)
     for link in sorted(links_of(summary), key=lambda link: -link.triples):
         found[link.target].append(link)

@@ -51,7 +51,7 @@ async def each_triple(endpoint: Endpoint) -> str:
 
 
 async def count_triples(endpoint: Endpoint, *, may_scan: bool = True) -> tuple[int, Basis]:
-    """Listing its graphs, to learn whether they may overlap, is a scan."""
+    """Counts the triples. Without `may_scan`, it does not check whether graphs overlap."""
     graph, pattern = Graph(endpoint), await each_triple(endpoint) if may_scan else "?s ?p ?o"
     counted = await graph.attempt(f"SELECT (COUNT(*) AS ?n) {{ {pattern} }}")
     if counted and not counted.partial and counted.column("n"):
@@ -82,14 +82,14 @@ class TooLargeToScan(Exception):
 
 
 async def _stop_if_like_wikidata(graph: Graph) -> None:
-    """After a scan has failed. On a copy of Wikidata, each further one would fail too."""
+    """Raises TooLargeToScan on a copy of Wikidata, where after one failed scan all others fail too."""
     found = await graph.attempt(f"SELECT ?s {{ ?s <{WIKIDATA_INSTANCE_OF}> ?class }} LIMIT 1")
     if found and found.rows:
         raise TooLargeToScan
 
 
 async def by_queries(endpoint: Endpoint, known: Summary) -> Summary:
-    """`known` has the size and the graphs."""
+    """Counts the classes and properties by queries, and adds them to `known`, which has the size."""
     graph = Graph(endpoint)
     if known.basis != "exact":
         await _stop_if_like_wikidata(graph)
@@ -105,7 +105,7 @@ async def by_queries(endpoint: Endpoint, known: Summary) -> Summary:
 
 
 async def with_roles(endpoint: Endpoint, summary: Summary, *, is_complete: bool) -> Summary:
-    """With the properties named, and those found that name and type things."""
+    """Labels the summary's properties, and finds those that give things their names and classes."""
     graph = Graph(endpoint, summary)
     counts = {entry.iri: entry.count for entry in summary.properties}
     # A list that is not complete can miss the well-known ones altogether.
@@ -129,7 +129,7 @@ async def with_roles(endpoint: Endpoint, summary: Summary, *, is_complete: bool)
 
 
 async def with_names(graph: Graph, *, of_properties: bool = True) -> Summary:
-    """Its summary, with what the graph says of each class and property."""
+    """The graph's summary, with the labels and comments of its classes and properties."""
     summary = graph.summary
     classes, properties = [e.iri for e in summary.classes], [e.iri for e in summary.properties]
     about = await _annotations(graph, classes + properties if of_properties else classes, summary.naming)
@@ -147,10 +147,8 @@ async def empty_classes(graph: Graph) -> list[ClassSummary]:
     summary = graph.summary
     iris = [parent for entry in summary.classes for parent in entry.parents]
     for kind in filter(summary.class_named, CLASS_KINDS):
-        declared = await graph.attempt(
-            f"SELECT DISTINCT ?c {{ ?c a <{kind}> FILTER(isIRI(?c)) }} LIMIT {MAX_TERMS}"
-        )
-        iris += [term.value for term in declared.column("c")] if declared else []
+        query = f"SELECT DISTINCT ?c {{ ?c a <{kind}> FILTER(isIRI(?c)) }} LIMIT {MAX_TERMS}"
+        iris += (row["c"].value for row in await graph.records(query, "c"))
     empty = sorted(set(iris) - {entry.iri for entry in summary.classes})[:MAX_TERMS]
     about = await _annotations(graph, empty, summary.naming)
     # Only a whole list of the classes in use shows that these have no instance.
@@ -190,13 +188,11 @@ async def _about(graph: Graph) -> About | UnsetType:
     predicates = ", ".join(map(iri_ref, DESCRIBING))
     triples: list[Triple] = []
     for kind in filter(graph.summary.class_named, DATASET_KINDS):
-        result = await graph.attempt(
+        query = (
             f"SELECT ?s ?p ?o {{ {{ SELECT DISTINCT ?s {{ ?s a <{kind}> }} LIMIT {MAX_CANDIDATES} }} "
             f"?s ?p ?o FILTER(?p IN ({predicates})) }} LIMIT {SAMPLE_ROWS}"
         )
-        triples += (
-            [(row["s"], row["p"].value, row["o"]) for row in result.records("s", "p", "o")] if result else []
-        )
+        triples += [(row["s"], row["p"].value, row["o"]) for row in await graph.records(query, "s", "p", "o")]
     return about_from(Facts(triples, graph.languages))
 
 
@@ -268,7 +264,7 @@ class Void:
         return list(dict.fromkeys(term.value.partition("#")[0] for term in found if is_url(term.value)))
 
     def datasets(self, url: str) -> list[Term]:
-        """The outermost that list classes; of several, those that claim this endpoint."""
+        """The outermost datasets that list classes. Those that name this endpoint are preferred."""
         inner = {
             part
             for name in ("classPartition", "propertyPartition", "subset")
@@ -302,7 +298,7 @@ class Void:
 
 
 async def from_void(endpoint: Endpoint, known: Summary) -> Summary:
-    """`known` with the declared classes and properties; or, if none can be believed, with why."""
+    """Adds the classes and properties from the endpoint's VoID, or else a remark on why it was not used."""
     doubts = []
     async for place, void in _candidates(endpoint):
         datasets = void.datasets(endpoint.spec.public_location)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import msgspec
 
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, some_of
 from triplescope.grounding.model.about import About
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabularies import STRUCTURE, VALUE_KINDS, VOCABULARY_KINDS, vocabulary_of
@@ -19,7 +19,7 @@ def about_of(summary: Summary) -> About | None:
 
 
 def vocabularies_in(summary: Summary) -> list[str]:
-    """The titles of those that we know, the most used first."""
+    """The titles of the known vocabularies that the graph uses, the most used first."""
     uses = Counter[str]()
     for entry in (*summary.classes, *summary.properties):
         if (vocabulary := vocabulary_of(entry.iri)) and vocabulary.prefix not in _TAKEN_FOR_GRANTED:
@@ -36,7 +36,7 @@ def languages_in(summary: Summary) -> list[str]:
 
 
 def title_of(summary: Summary) -> str:
-    """An ontology that comes with data says what the ontology is, and not what the graph is."""
+    """The graph's title. If it is only that of an ontology that comes with data, it says so."""
     about = about_of(summary)
     if about is None or not about.title:
         return ""
@@ -46,43 +46,37 @@ def title_of(summary: Summary) -> str:
 
 
 def facts_of(summary: Summary) -> dict[str, str]:
-    """By their captions; only those that are known."""
+    """The version, licence and other facts that are known, by caption."""
     about = about_of(summary) or About("")
     facts = {
         "Version": about.version,
         "Licence": about.licence,
         "By": about.publisher,
         "Dated": about.modified,
-        "Vocabularies": _some(vocabularies_in(summary)),
-        "Languages": _some(languages_in(summary)),
+        "Vocabularies": some_of(vocabularies_in(summary), _LISTED),
+        "Languages": some_of(languages_in(summary), _LISTED),
     }
     return {caption: one_line(text, 300) for caption, text in facts.items() if text}
 
 
 def by_role(summary: Summary) -> tuple[list[ClassSummary], list[ClassSummary]]:
-    """The classes of the data, things before their names and notes; and those of its machinery."""
+    """Splits the classes into those of the data, with value nodes last, and those of the ontology."""
     apart = machinery(summary)
     data = sorted((e for e in summary.classes if e.iri not in apart), key=lambda e: e.iri in VALUE_KINDS)
     return data, [e for e in summary.classes if e.iri in apart]
 
 
 def main_class(entries: list[ClassSummary]) -> ClassSummary | None:
-    """The first that the graph says much about: at least half as much as about any other."""
+    """The first class with at least half as many statements as the class with the most."""
     said = [entry.count * sum(use.coverage for use in entry.properties or ()) for entry in entries]
     enough = max(said, default=0) / 2
     return next((entry for entry, much in zip(entries, said, strict=True) if much and much >= enough), None)
 
 
 def untyped_data(summary: Summary) -> list[ClassSummary]:
-    """The groups of untyped nodes, but for the cells of lists and the parts of axioms."""
+    """The groups of untyped nodes, except the cells of lists and the parts of axioms."""
     return [
         group
         for group in summary.untyped
         if not (group.properties and all(use.iri in STRUCTURE for use in group.properties))
     ]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (
-        f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    )

@@ -144,7 +144,7 @@ class CachedSummary(msgspec.Struct):
 
 
 async def recent_summary(file: Path, size: int | None) -> Summary | None:
-    """Many endpoints are edited all the time. Only one that has halved or doubled is taken for other data."""
+    """The cached summary, unless it is old or the source has halved or doubled in size since."""
     cached = await asyncio.to_thread(read_cached, file, CachedSummary)
     if not (cached and cached.code == code_fingerprint() and 0 <= time.time() - cached.at < CACHE_SECONDS):
         return None
@@ -281,7 +281,7 @@ async def finish(graph: Graph, deadline: float, scanned: int = SCANNED_TRIPLES) 
 
 
 def _unlisted_properties(summary: Summary) -> list[PropertySummary]:
-    """Those that VoID or a sample left out, and that reading the classes showed."""
+    """The properties that reading the classes showed, and that VoID or a sample had left out."""
     listed = {entry.iri for entry in summary.properties}
     seen: dict[str, int] = {}
     for use in (use for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()):

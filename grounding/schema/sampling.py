@@ -9,6 +9,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.graph import Graph, count_each, values_blocks
 from triplescope.grounding.model.statistics import prefixes_with_instances
@@ -34,21 +35,20 @@ _REMARK = "A class's figures leave out its statement nodes, and text in language
 
 
 async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summary, None]:
-    """First the commonest classes, then all. `known` has the size."""
+    """Yields a summary of the commonest classes, then the finished one. `known` has the size."""
     typing, members = WIKIDATA_INSTANCE_OF, await _members(endpoint, WIKIDATA_INSTANCE_OF)
     if not members:
         typing, members = RDF_TYPE, await _members(endpoint, RDF_TYPE)
     search, naming = endpoint.engine.text_search, (RDFS + "label",)
+    text_search = ""
+    if search:
+        text_search = endpoint.engine.name if search.is_service else await working_dialect(endpoint, naming)
     summary = replace(
         known,
         naming=naming,
         typing=(typing,),
         lookups_only=True,
-        text_search=""
-        if search is None
-        else endpoint.engine.name
-        if search.is_service
-        else await working_dialect(endpoint, naming),
+        text_search=text_search,
         notes=[_NOTE],
         remarks=[*known.remarks, _REMARK],
     )
@@ -96,7 +96,7 @@ async def _members(endpoint: Endpoint, typing: str) -> dict[str, list[Term]]:
 
 
 async def _classes(graph: Graph, seen: Mapping[str, int], may_count: bool) -> tuple[list[ClassSummary], bool]:
-    """And whether counting still works: after one failure, nothing more is counted."""
+    """The classes with counts, and whether counting still works. After a failure, none is tried."""
     counts = await _counts(graph, f"?s {graph.summary.is_a} {{}}", seen, may_count)
     classes = [ClassSummary(iri, "", *count) for iri, count in counts.items()]
     return classes, may_count and all(entry.basis == "exact" for entry in classes)
@@ -105,7 +105,7 @@ async def _classes(graph: Graph, seen: Mapping[str, int], may_count: bool) -> tu
 async def _counts(
     graph: Graph, pattern: str, seen: Mapping[str, int], may_count: bool
 ) -> dict[str, tuple[int, Basis]]:
-    """The largest first. What was not counted occurs at least as often as it was seen."""
+    """Each term's count, largest first. One that was not counted keeps the count from the sample."""
     exact = await count_each(graph, pattern, seen) if may_count else {}
     counts: dict[str, tuple[int, Basis]] = {
         iri: (exact[iri], "exact") if iri in exact else (n, "sampled") for iri, n in seen.items()
@@ -114,19 +114,16 @@ async def _counts(
 
 
 async def _with_instances(graph: Graph, members: Mapping[str, Sequence[Term]]) -> Summary:
-    """With the properties of the largest classes, several classes to a request."""
+    """Adds the properties of the largest classes, reading several classes in each request."""
     summary = graph.summary
-    largest, at_once = summary.classes[:READ_CLASSES], 100 // READ_INSTANCES
-    for start in range(0, len(largest), at_once):
-        chosen = {
-            entry.iri: members[entry.iri][:READ_INSTANCES] for entry in largest[start : start + at_once]
-        }
+    for batch in batches(summary.classes[:READ_CLASSES], 100 // READ_INSTANCES):
+        chosen = {entry.iri: members[entry.iri][:READ_INSTANCES] for entry in batch}
         iris = [node.value for nodes in chosen.values() for node in nodes if node.is_iri]
         values = next(values_blocks("s", iris), "")
         sample = await read_sample(graph, values, len(iris) + 1) if values else None
         if sample is None:
             break
-        for entry in largest[start : start + at_once]:
+        for entry in batch:
             if nodes := [node for node in chosen[entry.iri] if node in sample.values]:
                 summary = summary.with_class(summarise_sample(entry, sample, nodes, graph, "sampled"))
     return summary

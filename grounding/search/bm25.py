@@ -12,7 +12,7 @@ _STOP_WORDS = frozenset({"a", "an", "the", "of", "in", "is", "has", "to", "for",
 
 
 def stem(word: str) -> str:
-    """Only plurals: the rest is left to prefixes and embeddings."""
+    """Strips a plural ending. Other endings are left to prefix matching and embeddings."""
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
     return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word

@@ -30,7 +30,7 @@ _DOWNLOAD_SECONDS = 1_800
 
 
 def ranker_from(setting: str, cache: Path, *, waits: bool) -> SemanticRanker:
-    """`setting` is `off`, a folder, or a model's name on the hub."""
+    """The ranker for a setting: `off`, a folder, or a model's name on the hub."""
     return SemanticRanker() if setting == OFF else Embedder(setting, cache / "embeddings", waits=waits)
 
 
@@ -116,7 +116,7 @@ def _weights_in(folder: Path) -> Path | None:
 
 
 def _download(repository: str, folder: Path) -> None:
-    """In a process of its own, which outlives a short command."""
+    """Downloads a model. It runs in a process of its own, which outlives a short command."""
     signal.alarm(_DOWNLOAD_SECONDS)
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download

@@ -10,6 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.cache import digest, file_fingerprint
 from triplescope.grounding.common.files import write_atomically
 
@@ -61,8 +62,9 @@ class Encoder:
             for text in texts
         ]
         by_length = sorted(range(len(texts)), key=lambda i: len(tokens[i]))
-        batches = (by_length[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
-        vectors = np.concatenate([self._run([tokens[i] for i in batch]) for batch in batches])
+        vectors = np.concatenate(
+            [self._run([tokens[i] for i in batch]) for batch in batches(by_length, _BATCH)]
+        )
         return vectors[np.argsort(by_length)]
 
     def _run(self, batch: list[list[int]]) -> _Vectors:

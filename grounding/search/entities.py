@@ -30,7 +30,10 @@ _SCOPE_ADVICE = "limit it to a class"
 async def entities_in_stages(
     graph: Graph, request: Lookup, resolve: Resolve | None = None
 ) -> AsyncGenerator[Hits, None]:
-    """The hits so far, each time that there are more. A resolver spares an endpoint the search."""
+    """Yields the hits so far, each time that there are more.
+
+    If a resolver finds any, an endpoint is not searched.
+    """
     if (indexed := await graph.source.lookup(request)) is not None:
         yield indexed
     resolved = await resolve(request) if resolve else None
@@ -65,7 +68,10 @@ async def _by_sparql(graph: Graph, request: Lookup) -> AsyncIterator[Hits]:
 async def find_entities(
     graph: Graph, request: Lookup, fallback: str = "", resolve: Resolve | None = None
 ) -> Hits:
-    """If nothing matches, `fallback` gathers candidates, which are ranked by their closeness to the text."""
+    """Searches for entities.
+
+    If none matches, the hits for `fallback` are ranked by their closeness to the text.
+    """
     found = [hits async for hits in entities_in_stages(graph, request, resolve)][-1]
     if found.hits or not fallback:
         return found
@@ -99,7 +105,7 @@ class _SparqlSearch:
         return Hits(self._text, [self._described[hit] for hit in best], self._partial)
 
     async def exact_names(self) -> None:
-        """Any engine answers this from its own indexes, however large the graph."""
+        """Looks for the text as a whole name, which any engine answers from its indexes."""
         text = " ".join(self._text.split())
         forms = [
             form
@@ -217,13 +223,11 @@ async def described(graph: Graph, hits: list[Hit]) -> list[Hit]:
 
 
 async def classes_of(graph: Graph, iris: list[str]) -> dict[str, tuple[str, ...]]:
-    """The rarest first, as that says the most."""
+    """The classes of each IRI, rarest first, as the rarest says the most."""
     classes: defaultdict[str, set[str]] = defaultdict(set)
     for values in values_blocks("s", iris):
-        result = await graph.attempt(
-            f"SELECT ?s ?class {{ {values} ?s {graph.summary.is_a} ?class FILTER(isIRI(?class)) }}"
-        )
-        for row in result.records("s", "class") if result else ():
+        query = f"SELECT ?s ?class {{ {values} ?s {graph.summary.is_a} ?class FILTER(isIRI(?class)) }}"
+        for row in await graph.records(query, "s", "class"):
             classes[row["s"].value].add(row["class"].value)
     sizes = {entry.iri: entry.count for entry in graph.summary.classes}
     return {iri: tuple(sorted(classes[iri], key=lambda name: (sizes.get(name, 0), name))) for iri in iris}

@@ -19,7 +19,7 @@ _Names = dict[str, tuple[str, tuple[str, ...]]]
 
 
 async def with_unlisted(graph: Graph, text: str, kind: HitKind) -> Graph:
-    """The graph, with those that match the text added to its summary."""
+    """The graph, with the unlisted classes or properties that match the text added to its summary."""
     summary = graph.summary
     if not summary.lookups_only or kind == "entity" or not text.strip():
         return graph
@@ -39,7 +39,7 @@ async def with_unlisted(graph: Graph, text: str, kind: HitKind) -> Graph:
 
 
 class _KeepingNothing(SemanticRanker):
-    """For a list of terms that serves one search only."""
+    """A ranker that caches no vectors, for a list of terms that serves one search only."""
 
     def __init__(self, ranker: SemanticRanker) -> None:
         self._ranker = ranker
@@ -56,20 +56,20 @@ async def _items(graph: Graph, text: str) -> _Names:
 
 
 async def _properties(graph: Graph, text: str) -> _Names:
-    """A Wikibase has few enough properties to scan their labels, where it has no search for them."""
+    """Finds a Wikibase's properties by its text search, or else by scanning their labels."""
     scan = (
         f"?s <{RDFS}label> ?value FILTER({graph.languages.condition('value')}) "
         f"FILTER(CONTAINS(LCASE(?value), {quoted(text.strip().lower())}))"
     )
-    own = text_pattern(graph.summary.text_search, text, graph.languages.ranges[0], of_properties=True)
-    for pattern in filter(None, (own, scan)):
+    indexed = text_pattern(graph.summary.text_search, text, graph.languages.ranges[0], of_properties=True)
+    for pattern in filter(None, (indexed, scan)):
         result = await graph.attempt(
             f"SELECT ?p ?value ?label {{ {pattern} ?s <{WIKIBASE}directClaim> ?p }} LIMIT {_MOST}"
         )
         if result is not None:
-            return {
-                row["p"].value: (label[:MAX_LABEL], (value[:MAX_LABEL],) if value != label else ())
-                for row in result.records("p", "value")
-                for value, label in [(row["value"].value, row.get("label", row["value"]).value)]
-            }
+            names: _Names = {}
+            for row in result.records("p", "value"):
+                value, label = row["value"].value, row.get("label", row["value"]).value
+                names[row["p"].value] = label[:MAX_LABEL], ((value[:MAX_LABEL],) if value != label else ())
+            return names
     return {}

@@ -32,7 +32,10 @@ def listed(summary: Summary, kind: HitKind) -> Sequence[Named]:
 async def search_vocabulary(
     graph: Graph, text: str, kind: HitKind, *, among: set[str] | None = None, with_entities: bool = False
 ) -> Hits:
-    """`with_entities` keeps only the convincing hits, with scores that compare with those of entities."""
+    """Searches classes or properties.
+
+    `with_entities` keeps only convincing hits, scored on the same scale as entities.
+    """
     entries = [entry for entry in listed(graph.summary, kind) if among is None or entry.iri in among]
     lexicon = await asyncio.to_thread(_lexicon, entries)
     by_words = lexicon.ranked(text)
@@ -67,11 +70,11 @@ async def search_vocabulary(
 
 
 def _hit(entry: Named, kind: HitKind, text: str, fused: float | None, cosine: float) -> Hit:
-    own = local_name(entry.iri)
-    label = entry.label or own
+    local = local_name(entry.iri)
+    label = entry.label or local
     names: list[tuple[Field, str]] = [
         ("name", label),
-        ("name", own),
+        ("name", local),
         *(("alias", alias) for alias in entry.aliases),
     ]
     score, field, name = max(
@@ -82,7 +85,7 @@ def _hit(entry: Named, kind: HitKind, text: str, fused: float | None, cosine: fl
         key=lambda match: match[0],
     )
     if not score and fused is None:
-        score, field, name = cosine * _MEANING_WEIGHT * (cosine >= _CLOSE_COSINE), "meaning", label
+        score, field, name = (cosine * _MEANING_WEIGHT if cosine >= _CLOSE_COSINE else 0.0), "meaning", label
     elif not score:
         field, name = (
             ("meaning", label) if cosine else ("comment", entry.comment) if fused else ("none", label)

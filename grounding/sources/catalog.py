@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, unused_name
 from triplescope.grounding.common.urls import is_url, require_url
 from triplescope.grounding.model.spec import DEMO_SCHEME, DEMO_SOURCES, SourceSpec, contexts_from, spec_for
 
@@ -136,9 +136,4 @@ def _placed(spec: SourceSpec, known: list[SourceSpec]) -> SourceSpec:
     for other in known:
         if other.location == spec.location:
             return other
-    taken = {other.name for other in known}
-    name, number = spec.name, 1
-    while name in taken:
-        number += 1
-        name = f"{spec.name}-{number}"
-    return replace(spec, name=name)
+    return replace(spec, name=unused_name(spec.name, {other.name for other in known}, "-"))

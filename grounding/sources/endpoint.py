@@ -35,7 +35,7 @@ from triplescope.grounding.model.results import (
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.sources.base import EngineSource, Limits, Once, count_traffic
-from triplescope.grounding.sources.replies import Page, Reply, cap_note, interpret
+from triplescope.grounding.sources.replies import Reply, ResultPage, cap_note, interpret
 from triplescope.grounding.sources.time_budget import TimeBudget
 from triplescope.grounding.sparql.guard import Query, check
 from triplescope.grounding.sparql.lexer import code_tokens
@@ -170,7 +170,7 @@ class Endpoint(EngineSource):
             keeps_blank_labels=self.engine.keeps_blank_labels,
         )
 
-    async def _send(self, query: Query, limits: Limits) -> Page:
+    async def _send(self, query: Query, limits: Limits) -> ResultPage:
         if query.names_dataset:
             return await self._request(query, limits, self.spec.location)
         if self._dataset or self._graphs_in_url:
@@ -178,7 +178,7 @@ class Endpoint(EngineSource):
         # With its graphs hidden, Virtuoso gives wrong rows for GRAPH.
         return await self._request(query, limits, self.spec.location, hides_system=not query.names_graph)
 
-    async def _request_in_graphs(self, query: Query, limits: Limits) -> Page:
+    async def _request_in_graphs(self, query: Query, limits: Limits) -> ResultPage:
         """Queries the selected graphs by the protocol's parameters, or by FROM if those are ignored."""
         graphs = dict.fromkeys(_GRAPH_PARAMETERS, self._dataset) if self._dataset else self._graphs_in_url
         default, named = (graphs.get(name, []) for name in _GRAPH_PARAMETERS)
@@ -196,7 +196,7 @@ class Endpoint(EngineSource):
 
     async def _ignores_parameters(self, graphs: list[str], limits: Limits) -> bool:
         async def finds(*, by_parameter: Sequence[str] = (), by_from: Sequence[str] = ()) -> bool | None:
-            """None if the request is refused."""
+            """Whether these graphs hold any triple; None if the request is refused."""
             query = check(with_dataset(_ANYTHING, "SELECT", by_from, ()))
             parameters = {_GRAPH_PARAMETERS[0]: list(by_parameter)} if by_parameter else {}
             try:
@@ -230,7 +230,7 @@ class Endpoint(EngineSource):
         parameters: Mapping[str, list[str]] = {},
         *,
         hides_system: bool = False,
-    ) -> Page:
+    ) -> ResultPage:
         from triplescope.grounding.sources.transport import Message
 
         sent = replace(query, text=self.engine.without_system_graphs(query.text)) if hides_system else query
@@ -306,7 +306,7 @@ def _without_graphs(url: str) -> tuple[str, dict[str, list[str]]]:
     return parts._replace(query="&".join(rest)).geturl(), graphs
 
 
-Send = Callable[[str], Awaitable[Page]]
+Send = Callable[[str], Awaitable[ResultPage]]
 
 
 class PagedQuery:

@@ -83,7 +83,7 @@ class Reply:
         return bool(_WEB_PAGE.match(self.body))
 
 
-class Page(NamedTuple):
+class ResultPage(NamedTuple):
     """The result in one reply."""
 
     result: Result
@@ -91,7 +91,7 @@ class Page(NamedTuple):
     """It is partial because of the endpoint's row cap, so the rest can be asked for."""
 
 
-def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> Page:
+def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials: Credentials) -> ResultPage:
     if reply.status not in (200, 206):
         raise _refusal(reply, query, name, credentials)
     if reply.is_web_page:
@@ -110,12 +110,12 @@ def interpret(reply: Reply, query: Query, limits: Limits, name: str, credentials
             f"{name} sent no readable SPARQL result ({said}). Check that the URL is a SPARQL endpoint."
         ) from None
     if interrupted := reply.cut or _trailer(reply, result) or _timeout_note(reply):
-        return Page(replace(result, partial=interrupted), False)
+        return ResultPage(replace(result, partial=interrupted), False)
     if 0 < reply.row_cap <= len(result.rows):
-        return Page(replace(result, partial=cap_note(reply.row_cap)), reply.row_cap == len(result.rows))
+        return ResultPage(replace(result, partial=cap_note(reply.row_cap)), reply.row_cap == len(result.rows))
     if reply.status == 206:
-        return Page(replace(result, partial="the endpoint marked its reply as partial"), False)
-    return Page(result, False)
+        return ResultPage(replace(result, partial="the endpoint marked its reply as partial"), False)
+    return ResultPage(result, False)
 
 
 def _parse(reply: Reply, query: Query, limits: Limits) -> Result:

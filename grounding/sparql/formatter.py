@@ -167,7 +167,8 @@ def as_curl(query: str, source: SourceSpec | None) -> str:
             f'-H "{"Authorization: Bearer" if spec.auth == "bearer" else spec.header + ":"} '
             f'${spec.secret_env}"'
         )
-    parts += [f"--cacert {shlex.quote(spec.ca_file)}"] if spec.ca_file else []
+    if spec.ca_file:
+        parts.append(f"--cacert {shlex.quote(spec.ca_file)}")
     fields = [*(f"default-graph-uri={graph}" for graph in spec.graphs), f"query={query}"]
     return " \\\n  ".join([*parts, *(f"--data-urlencode {shlex.quote(field)}" for field in fields)])
 

@@ -9,7 +9,14 @@ import msgspec
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, code_tokens, line_of
+from triplescope.grounding.sparql.lexer import (
+    CODEPOINT,
+    Kind,
+    Token,
+    code_tokens,
+    depth_change,
+    line_of,
+)
 from triplescope.grounding.sparql.unspaced import UPDATES, unspaced_tokens
 
 MAX_QUERY_CHARACTERS = 500_000
@@ -79,7 +86,7 @@ def _refuse_updates(text: str, found: list[Token]) -> None:
 def _refuse_deep_nesting(text: str, found: list[Token]) -> None:
     depth = 0
     for token in found:
-        depth += (token.text in OPENERS) - (token.text in CLOSERS)
+        depth += depth_change(token.text)
         if depth > MAX_NESTING:
             raise BadInput(
                 f"Brackets nest over the limit of {MAX_NESTING} deep on line {line_of(text, token.start)}. "

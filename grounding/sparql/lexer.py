@@ -1,7 +1,7 @@
 """A SPARQL 1.1 lexer with spans. It never fails: what it cannot place is an ERROR token."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -73,6 +73,13 @@ def next_token(text: str, position: int) -> Token | None:
     while (match := _token().search(text, position)) and match.lastgroup == Kind.COMMENT:
         position = match.end()
     return Token(Kind(str(match.lastgroup)), match[0], *match.span()) if match else None
+
+
+def depth_change(text: str, openers: Container[str] = OPENERS, closers: Container[str] = CLOSERS) -> int:
+    """1 for a token that opens a bracket, -1 for one that closes it, and 0 for any other."""
+    if text in openers:
+        return 1
+    return -1 if text in closers else 0
 
 
 def code_tokens(text: str) -> list[Token]:

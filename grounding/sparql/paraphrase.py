@@ -188,13 +188,14 @@ class _Names:
         seen: set[str] = set()
         for group in (node for node in query.walk(skip=["template"]) if node.op == "group"):
             triples = [node for node in group.args if node.op == "triple"]
-            for triple in triples if group not in choices else ():
+            required = [] if group in choices else triples
+            for triple in required:
                 subject, path, kind = triple.args
                 key = _key(subject)
                 if key and key not in seen and key not in nouns and kind.iri and _is_typing(path):
                     nouns[key] = self.word(kind)
                     self._implied.add(triple)
-            for triple in triples if group not in choices else ():
+            for triple in required:
                 subject, path, value = triple.args
                 key, noun = _key(value), self.role(path.args[-1] if path.op == "path/" else path)
                 if key and key not in seen and key not in nouns and noun and key != _key(subject):
@@ -370,7 +371,8 @@ class _Writer(_Expressions):
 
     def query(self, query: Select, verb: str = "Show") -> list[str]:
         conditions = self.group(query.where, whole=query.name == "ASK") if query.where else []
-        conditions += self._element(query.values) if query.values else []
+        if query.values:
+            conditions += self._element(query.values)
         if not conditions and query.where:
             conditions = self.group(query.where, whole=True)
         head = self._head(query, verb)

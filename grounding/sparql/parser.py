@@ -16,7 +16,13 @@ from triplescope.grounding.model.engines import VENDOR_PREFIXES
 from triplescope.grounding.model.terms import iri, is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF, XSD, XSD_BOOLEAN
 from triplescope.grounding.sparql.guard import MAX_NESTING, MAX_QUERY_CHARACTERS
-from triplescope.grounding.sparql.lexer import CLOSERS, CODEPOINT, OPENERS, Kind, Token, decoded_tokens
+from triplescope.grounding.sparql.lexer import (
+    CODEPOINT,
+    Kind,
+    Token,
+    decoded_tokens,
+    depth_change,
+)
 from triplescope.grounding.sparql.tree import (
     AGGREGATES,
     Node,
@@ -499,7 +505,7 @@ class TripleParser(ExpressionParser, ABC):
         self.expect("(")
         depth = 1
         while depth and not self.at_end:
-            depth += (self.key == "(") - (self.key == ")")
+            depth += depth_change(self.key, ["("], [")"])
             self.advance()
 
     def _anonymous(self, start: int) -> Node:
@@ -595,7 +601,7 @@ class _QueryParser(TripleParser):
     def refuses(self) -> bool:
         depth = 0
         for token in self.tokens:
-            depth = max(depth + (token.text in OPENERS) - (token.text in CLOSERS), 0)
+            depth = max(depth + depth_change(token.text), 0)
             if depth > MAX_NESTING:
                 self.note(
                     "error",
@@ -755,7 +761,7 @@ class _QueryParser(TripleParser):
     def _skip_statement(self) -> None:
         depth = 0
         while not self.at_end and (depth or self.key not in (".", "}")):
-            depth += (self.key == "{") - (self.key == "}")
+            depth += depth_change(self.key, ["{"], ["}"])
             self.advance()
         if self.key == ".":
             self.advance()

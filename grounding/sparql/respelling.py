@@ -22,7 +22,9 @@ def respelt(text: str) -> str:
 
 def relative_iri(text: str) -> str:
     """The first relative IRI that no BASE resolves, with its brackets; empty if there is none."""
-    for token in code_tokens(text) if _RELATIVE.search(text) else ():
+    if not _RELATIVE.search(text):
+        return ""
+    for token in code_tokens(text):
         if token.keyword == "BASE":
             break
         if token.kind is Kind.IRI and _RELATIVE.fullmatch(token.text):

@@ -43,7 +43,7 @@ def service_names(text: str) -> Iterator[str | None]:
 
 
 def unwrapped(parsed: Parsed) -> Unwrapped | None:
-    """For a query whose only data come from one SERVICE: the same query, for that source itself."""
+    """If all of a query's data comes from one SERVICE, the query to send straight to that source."""
     query = parsed.query
     if query is None or query.where is None or query.dataset or query.name == "DESCRIBE":
         return None

@@ -180,8 +180,9 @@ def _projection(query: Select) -> Iterator[Problem]:
     for part in query.projection:
         value = part.args[0] if part.op == "AS" else part
         is_custom = value.op == "call"  # It may be an aggregate of the engine's own.
-        loose = [] if value.op in AGGREGATES or is_custom else value.walk(skip=[*AGGREGATES, "group"])
-        for node in loose if is_grouped else ():
+        needs_keys = is_grouped and value.op not in AGGREGATES and not is_custom
+        loose = value.walk(skip=[*AGGREGATES, "group"]) if needs_keys else []
+        for node in loose:
             if node.op == "var" and node.name not in usable:
                 yield _error(
                     "grouping", f"?{node.name} is neither in GROUP BY nor inside an aggregate.", node

@@ -87,7 +87,9 @@ def _ends_value(token: Token) -> bool:
 
 def _opens_expression(found: list[Token], outer: _Level) -> bool:
     """Whether the parenthesis that ends `found` opens an expression, not a list or a path."""
-    second, last = ([found[-1]] * 2 + found[-3:-1])[-2:]
+    # The two tokens before the parenthesis, which itself stands in for any that is missing.
+    last = found[-2] if len(found) > 1 else found[-1]
+    second = found[-3] if len(found) > 2 else found[-1]
     if outer.is_expression or outer.is_select:
         return True
     if last.kind is Kind.WORD:
@@ -123,7 +125,7 @@ def _service_in(token: Token, text: str, before: list[Token], declared: set[str]
             brace = next_token(text, name.end) if name and name.kind in _NAMES else None
             if not (name and brace and brace.text.startswith("{")):
                 continue
-            is_own_name = token.kind is Kind.PREFIXED and is_in_prefix and prefix in declared
-            if not is_own_name or name.text.partition(":")[0] in declared:
+            is_declared_name = token.kind is Kind.PREFIXED and is_in_prefix and prefix in declared
+            if not is_declared_name or name.text.partition(":")[0] in declared:
                 return [keyword, name]
     return []

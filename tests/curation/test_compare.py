@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.conftest import EX, shared
 from tests.curation.conftest import BOATS
-from triplescope.grounding.curation.comparison.blank_nodes import unmatched
+from triplescope.grounding.curation.comparison.blank_nodes import unmatched_triples
 
 BAKING = """:Baking a owl:Class ; rdfs:label "baking" ; :steps ( "mix" "prove" "bake" ) ;
   rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :output ; owl:someValuesFrom :Loaf ] ,
@@ -74,8 +74,8 @@ BLANK_GRAPHS = st.sets(st.tuples(NODES, st.sampled_from("pq"), NODES, st.just(""
 @given(BLANK_GRAPHS, BLANK_GRAPHS, st.permutations(range(5)))
 def test_blank_nodes_match_just_when_the_graphs_are_isomorphic(first, second, order):
     renamed = [(f"_:m{order[int(s[-1])]}", p, f"_:m{order[int(o[-1])]}", g) for s, p, o, g in first]
-    assert unmatched(first, renamed) == ([], [])
-    assert (unmatched(first, second) == ([], [])) == (canonical(first) == canonical(second))
+    assert unmatched_triples(first, renamed) == ([], [])
+    assert (unmatched_triples(first, second) == ([], [])) == (canonical(first) == canonical(second))
 
 
 def test_the_patch_turns_the_old_version_into_the_new(cli, graph, tmp_path):

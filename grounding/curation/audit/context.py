@@ -122,7 +122,7 @@ class Scan:
         """A property's values by datatype; links count under the empty one. Classes that overlap add up."""
         found = Counter[str]()
         for _, use in self.uses.get(iri, ()):
-            for datatype, count in kinds_of(use).items():
+            for datatype, count in datatype_counts(use).items():
                 found[datatype] += count
         return found
 
@@ -193,12 +193,12 @@ class Scan:
         pattern = f"{self.triples(used)} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
         return await self.select("?s ?p ?value", pattern)
 
-    async def hierarchy(self) -> "Hierarchy":
+    async def hierarchy(self) -> "Ancestry":
         same = await self.pairs([OWL + "equivalentClass"])
-        return Hierarchy([*await self.pairs(SUBCLASS_OF), *same, *((b, a) for a, b in same)])
+        return Ancestry([*await self.pairs(SUBCLASS_OF), *same, *((b, a) for a, b in same)])
 
 
-class Hierarchy:
+class Ancestry:
     def __init__(self, links: Iterable[tuple[str, str]]) -> None:
         self.parents: defaultdict[str, set[str]] = defaultdict(set)
         for child, parent in links:
@@ -227,7 +227,7 @@ class Hierarchy:
         return set(+children)
 
 
-def kinds_of(use: PropertyUse) -> Counter[str]:
+def datatype_counts(use: PropertyUse) -> Counter[str]:
     found = Counter({target.iri: target.count for target in use.targets if target.kind == "datatype"})
     # A link counts once for each class of its target.
     links = sum(target.count for target in use.targets if target.kind != "datatype")

@@ -29,7 +29,7 @@ class CustomCheck(NamedTuple):
 
 
 def read_checks(places: Iterable[Path], prefixes: Prefixes, taken: Iterable[str]) -> list[CustomCheck]:
-    """From files, and from the .rq files in folders. `taken` are the codes of the built-in checks."""
+    """Reads checks from files and folders of .rq files. `taken` holds the built-in checks' codes."""
     found: dict[str, CustomCheck | None] = dict.fromkeys(taken)
     for place in places:
         files = [Path(file) for file in files_under(str(place))]

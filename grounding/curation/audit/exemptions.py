@@ -61,7 +61,7 @@ def _entries(card: Card) -> list[tuple[object, Dismissal]]:
     return list(zip(listed(card.document.get(_SECTION)), dismissals_in(card), strict=True))
 
 
-def fingerprint(offender: Offender) -> str:
+def offender_fingerprint(offender: Offender) -> str:
     """A hash that identifies an offender across versions of a graph. Blank node labels play no part."""
 
     def text(term: Term | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from triplescope.grounding.curation.audit.context import Check, Clause, Hierarchy, Scan, check
+from triplescope.grounding.curation.audit.context import Ancestry, Check, Clause, Scan, check
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.model.vocabularies import (
     BROADER,
@@ -30,8 +30,8 @@ async def _links(
     ]
 
 
-async def _concept_tree(scan: Scan) -> Hierarchy:
-    return Hierarchy(link[:2] for link in await _links(scan, _UP, _DOWN))
+async def _concept_tree(scan: Scan) -> Ancestry:
+    return Ancestry(link[:2] for link in await _links(scan, _UP, _DOWN))
 
 
 def _triples(scan: Scan, triples: Iterable[tuple[str, ...]]) -> list[str]:
@@ -53,7 +53,7 @@ async def cycles(scan: Scan) -> list[Clause]:
         links = await _links(scan, up, down)
         # RDFS makes every class a subclass of itself, and some files spell that out.
         is_inferred = up in (SUBCLASS_OF, SUBPROPERTY_OF) and sum(link[0] == link[1] for link in links) > 3
-        tree = Hierarchy(link[:2] for link in links)
+        tree = Ancestry(link[:2] for link in links)
         looped = tree.on_or_between_cycles()
         found += [
             link[2:]
@@ -74,7 +74,7 @@ async def cycles(scan: Scan) -> list[Clause]:
 )
 async def relation_clashes(scan: Scan) -> list[Clause]:
     related = await scan.pairs([_RELATED])
-    tree = await _concept_tree(scan) if related else Hierarchy(())
+    tree = await _concept_tree(scan) if related else Ancestry(())
     clashes = ((a, _RELATED, b) for a, b in related if b in tree.above(a) or a in tree.above(b))
     return [Clause(pattern) for pattern in _triples(scan, clashes)]
 
@@ -229,7 +229,7 @@ async def topless_schemes(scan: Scan) -> list[Clause]:
     "The link to the ancestor says nothing new, and shows the concept twice in a tree.",
 )
 async def redundant_parents(scan: Scan) -> list[Clause]:
-    tree = Hierarchy(link[:2] for link in await _links(scan, _UP[:1], _DOWN[:1]))
+    tree = Ancestry(link[:2] for link in await _links(scan, _UP[:1], _DOWN[:1]))
     looped = tree.on_or_between_cycles()
     rows = [
         (iri(child), iri(_UP[0]), iri(far), iri(near))

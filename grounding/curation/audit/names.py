@@ -353,7 +353,9 @@ async def language_gaps(scan: Scan) -> list[Clause]:
             languages = Counter[str]()
             for tag, count in use.languages.items():
                 languages[tag.partition("-")[0]] += count
-            for language, count in languages.items() if entry.iri and len(languages) > 1 else ():
+            if not entry.iri or len(languages) < 2:
+                continue
+            for language, count in languages.items():
                 classes = wanted[name, language]
                 if count >= max(0.6 * use.holders, 2):
                     classes.append(entry.iri)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from triplescope.grounding.curation.audit.context import Check, Clause, Hierarchy, Scan, check, id_space
+from triplescope.grounding.curation.audit.context import Ancestry, Check, Clause, Scan, check, id_space
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.terms import iri, is_writable_iri, quoted
 from triplescope.grounding.model.vocabularies import (
@@ -222,7 +222,7 @@ async def unsatisfiable_classes(scan: Scan) -> list[Clause]:
     excluded: defaultdict[str, set[str]] = defaultdict(set)
     for a, b in await scan.pairs([OWL + "disjointWith"]):
         excluded[a].add(b)
-    hierarchy = await scan.hierarchy() if excluded else Hierarchy(())
+    hierarchy = await scan.hierarchy() if excluded else Ancestry(())
     rows = [
         (iri(kind), iri(a), iri(b))
         for kind in list(hierarchy.parents)
@@ -270,7 +270,7 @@ async def _declared(scan: Scan, name: str) -> dict[str, list[str]]:
     }
 
 
-def _misfits(scan: Scan, hierarchy: Hierarchy, kinds: list[str], seen: Iterable[str], node: str) -> str:
+def _misfits(scan: Scan, hierarchy: Ancestry, kinds: list[str], seen: Iterable[str], node: str) -> str:
     """A filter for nodes whose classes are all at odds with `kinds`; empty if none of `seen` is.
 
     A class above the expected one is not, nor one that the graph says nothing of, unless it is of the same
@@ -304,7 +304,7 @@ def _misfits(scan: Scan, hierarchy: Hierarchy, kinds: list[str], seen: Iterable[
 )
 async def broken_domains(scan: Scan) -> list[Clause]:
     declared = await _declared(scan, "domain")
-    hierarchy, clauses = await scan.hierarchy() if declared else Hierarchy(()), []
+    hierarchy, clauses = await scan.hierarchy() if declared else Ancestry(()), []
     for name, kinds in declared.items():
         if test := _misfits(scan, hierarchy, kinds, (entry.iri for entry, _ in scan.uses[name]), "?s"):
             note = f"the domain is {scan.listed(kinds, ' or ')}, but this is a"
@@ -321,7 +321,7 @@ async def broken_domains(scan: Scan) -> list[Clause]:
 )
 async def broken_ranges(scan: Scan) -> list[Clause]:
     declared = await _declared(scan, "range")
-    hierarchy, clauses = await scan.hierarchy() if declared else Hierarchy(()), []
+    hierarchy, clauses = await scan.hierarchy() if declared else Ancestry(()), []
     for name, kinds in declared.items():
         found, note = scan.kinds(name), f"the range is {scan.listed(kinds, ' or ')}"
         if all(kind.startswith(XSD) or kind in _LITERALS for kind in kinds):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
-from triplescope.grounding.common.text import Basis, counted, one_line, show_count
+from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
 from triplescope.grounding.curation.audit import hierarchies, names, ontology, terms, values
 from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
-from triplescope.grounding.curation.audit.exemptions import Dismissal, fingerprint
+from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint
 from triplescope.grounding.curation.model import (
     KEPT_IN_GROUP,
     MAX_EXAMPLES,
@@ -78,18 +78,22 @@ async def audit(
         by_reason: dict[str, list[Offender]] = {}
         for offender in outcome.offenders:
             reason = reasons.get(_named(offender)) or reasons.get("", "")
-            if not reason and old and (fingerprint(offender) in old or _named(offender) in old):
+            if not reason and old and (offender_fingerprint(offender) in old or _named(offender) in old):
                 known += 1
             else:
                 by_reason.setdefault(reason, []).append(offender)
-        for reason, own in by_reason.items():
-            (dismissed if reason else findings).append(_finding(outcome, own, reason, graph))
+        for reason, same_reason in by_reason.items():
+            (dismissed if reason else findings).append(_finding(outcome, same_reason, reason, graph))
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return Audit(
         findings,
         dismissed,
         known,
-        {one.check.code: sorted(set(map(fingerprint, one.offenders))) for one in outcomes if one.offenders},
+        {
+            one.check.code: sorted(set(map(offender_fingerprint, one.offenders)))
+            for one in outcomes
+            if one.offenders
+        },
         bool(graph.summary.graphs),
         source=graph.source.name,
         labels=graph.summary.labels() | await labels_for(graph, _mentioned([*findings, *dismissed], graph)),
@@ -164,7 +168,8 @@ async def _run(check: Check, shared: AuditContext) -> _Outcome:
             if "s" in r
         )
         offenders += map(clause.with_fix, found) if clause.with_fix else found
-        fruitful += [clause] * bool(rows)
+        if rows:
+            fruitful.append(clause)
     patterns = [clause.pattern for clause in fruitful]
     body = (
         "\nUNION\n".join(f"{{\n{indent(p, '  ')}\n}}" for p in patterns)
@@ -238,8 +243,7 @@ def _finding(outcome: _Outcome, offenders: list[Offender], reason: str, graph: G
     check, count = outcome.check, len({offender.subject for offender in offenders})
     basis: Basis = "partial" if outcome.partial else "exact"
     used = Counter(graph.prefixes.shorten(one.property.value) for one in offenders if one.property)
-    where = ", ".join(name for name, _ in used.most_common(_MAX_NAMED))
-    where += f" and {len(used) - _MAX_NAMED} more" if len(used) > _MAX_NAMED else ""
+    where = some_of([name for name, _ in used.most_common()], _MAX_NAMED)
     size = f"{show_count(count, basis)} {'resource' if count == 1 else 'resources'}"
     message = f"{check.title}: {size}" + (f" ({one_line(where)})" if where else "")
     examples = list(dict.fromkeys(filter(None, map(_named, offenders))))[:MAX_EXAMPLES]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import split_iri
-from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, id_space, kinds_of
+from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, datatype_counts, id_space
 from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS
 from triplescope.grounding.curation.audit.spelling import nearest, slips
 from triplescope.grounding.curation.model import Offender
@@ -95,7 +95,8 @@ async def _undescribed(scan: Scan) -> list[tuple[str, str, int]]:
         name
         for name, uses in scan.uses.items()
         if any(
-            kinds_of(use)[""] and not (use.values and use.values.basis == "exact" and not use.values.dangling)
+            datatype_counts(use)[""]
+            and not (use.values and use.values.basis == "exact" and not use.values.dangling)
             for _, use in uses
         )
     ]

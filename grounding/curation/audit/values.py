@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, kinds_of
+from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, datatype_counts
 from triplescope.grounding.curation.audit.spelling import slips
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
@@ -103,7 +103,7 @@ async def ill_formed(scan: Scan) -> list[Clause]:
     for name, uses in scan.uses.items():
         for _, use in uses:
             counted = use.values if use.values and use.values.basis == "exact" else None
-            for datatype in kinds_of(use).keys() & _FORMS.keys():
+            for datatype in datatype_counts(use).keys() & _FORMS.keys():
                 if not counted or datatype not in LEXICAL_FORMS or datatype in counted.ill_formed:
                     suspects[datatype][name] = None
         # Stores keep no subtype of integer, so its bounds are known only where it is the one type.
@@ -184,7 +184,7 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
         if len(families) < 2 or name in _ANY_KIND or (vocabulary and vocabulary.prefix == "sh"):
             continue
         usual, most = families.most_common(1)[0]
-        by_class = [_families(kinds_of(use)) for _, use in uses]
+        by_class = [_families(datatype_counts(use)) for _, use in uses]
         for family in sorted(families.keys() - {usual}):
             # A class may use a property in its own way. In Wikibase, a node stands for an unknown value.
             is_apart = all(len(in_class) == 1 for in_class in by_class if family in in_class) and families[

@@ -16,14 +16,14 @@ def is_blank(term: str) -> bool:
     return term.startswith("_:")
 
 
-def unmatched(old: Iterable[Quad], new: Iterable[Quad]) -> tuple[list[Quad], list[Quad]]:
+def unmatched_triples(old: Iterable[Quad], new: Iterable[Quad]) -> tuple[list[Quad], list[Quad]]:
     """The triples of each side's components that the other side lacks."""
     before: defaultdict[int, list[list[Quad]]] = defaultdict(list)
     for component in components(old):
-        before[signature(component)].append(component)
+        before[component_hash(component)].append(component)
     added = []
     for component in components(new):
-        if twins := before.get(signature(component)):
+        if twins := before.get(component_hash(component)):
             twins.pop()
         else:
             added += component
@@ -48,7 +48,7 @@ def components(quads: Iterable[Quad]) -> Iterable[list[Quad]]:
     return found.values()
 
 
-def signature(component: Sequence[Quad]) -> int:
+def component_hash(component: Sequence[Quad]) -> int:
     """Equal for components that differ only in their labels. It holds within one process."""
     facts: defaultdict[str, list[int]] = defaultdict(list)
     links = []

@@ -3,7 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from triplescope.grounding.curation.comparison.structures import in_words, likeness, narrowed
+from triplescope.grounding.curation.comparison.structures import (
+    likeness,
+    structure_in_words,
+    without_shared_parts,
+)
 from triplescope.grounding.curation.model import ChangeKind, Difference, EntityChange
 from triplescope.grounding.model.structures import Structure
 from triplescope.grounding.model.vocabularies import DEPRECATED, DEPRECATED_KINDS, NAME_NODES, PARENTS, TOP_OF
@@ -56,9 +60,13 @@ def _difference(
     kind: ChangeKind, predicate: str, graph: str, old: Structure | None, new: Structure | None
 ) -> Difference:
     if old and new:
-        old, new = narrowed(old, new)
+        old, new = without_shared_parts(old, new)
     return Difference(
-        predicate, in_words(old) if old else [], in_words(new) if new else [], graph[1:-1], kind
+        predicate,
+        structure_in_words(old) if old else [],
+        structure_in_words(new) if new else [],
+        graph[1:-1],
+        kind,
     )
 
 

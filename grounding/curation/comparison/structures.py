@@ -52,7 +52,7 @@ def _language(term: str) -> str:
     return suffix if suffix.startswith("@") else ""
 
 
-def narrowed(old: Structure, new: Structure) -> tuple[Structure, Structure]:
+def without_shared_parts(old: Structure, new: Structure) -> tuple[Structure, Structure]:
     """Both values without the parts that they share. A class expression is kept whole."""
     if not (old.facts and new.facts) or is_expression(old) or is_expression(new):
         return old, new
@@ -60,11 +60,11 @@ def narrowed(old: Structure, new: Structure) -> tuple[Structure, Structure]:
         sorted((Counter(a.facts) - Counter(b.facts)).elements()) for a, b in ((old, new), (new, old))
     )
     if [p for p, _ in gone] == [p for p, _ in come]:
-        pairs = [(p, *narrowed(a, b)) for (p, a), (_, b) in zip(gone, come, strict=True)]
+        pairs = [(p, *without_shared_parts(a, b)) for (p, a), (_, b) in zip(gone, come, strict=True)]
         gone, come = [(p, a) for p, a, _ in pairs], [(p, b) for p, _, b in pairs]
     rest = [("", ELIDED)] if len(gone) < len(old.facts) else []
     return Structure(facts=(*rest, *gone)), Structure(facts=(*rest, *come))
 
 
-def in_words(value: Structure) -> list[Part]:
+def structure_in_words(value: Structure) -> list[Part]:
     return Wording(term_from).of(value, brackets=True)

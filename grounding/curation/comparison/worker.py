@@ -116,7 +116,7 @@ class _Versions:
                 for side, other in (_SIDES, _SIDES[::-1])
             )
         )
-        self._blank = blank_nodes.unmatched(*map(self._with_blanks, _SIDES))
+        self._blank = blank_nodes.unmatched_triples(*map(self._with_blanks, _SIDES))
         ground = dict(tables.rows("SELECT is_new, count(*) FROM changes GROUP BY ALL"))
         self.removed: int = ground.get(False, 0) + len(self._blank[0])
         self.added: int = ground.get(True, 0) + len(self._blank[1])
@@ -232,7 +232,7 @@ def _ownerless(gone: list[Fact], come: list[Fact], naming: frozenset[str]) -> It
                 f"_:b{next(numbers)}", inner_facts, inner_facts, not is_new, bool(is_new), naming
             )
             names = (term_from(v.term).value for p, v in value.facts if p in naming and v.term[:1] == '"')
-            words = structures.in_words(value)
+            words = structures.structure_in_words(value)
             difference = Difference("", new=words) if is_new else Difference("", old=words)
             if change:
                 yield replace(change, label=next(names, ""), differences=[difference])

@@ -52,7 +52,7 @@ def constraint_of(component: str) -> str:
     return "sparql" if name == "SPARQL" else name[:1].lower() + name[1:]
 
 
-def own_message(shapes: Shapes, shape: NativeTerm | None, given: list[str], languages: Languages) -> str:
+def shape_message(shapes: Shapes, shape: NativeTerm | None, given: list[str], languages: Languages) -> str:
     """The shape's sh:message in the reader's language, chosen among those that the validator gave."""
     tags = {m.value: m.language or "" for m in shapes.values(shape, "message") if isinstance(m, ox.Literal)}
     return min(given, key=lambda text: languages.rank(tags.get(text, "")), default="")

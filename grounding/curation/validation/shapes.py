@@ -262,9 +262,9 @@ class Shapes:
     def _reached_from(self, start: NativeTerm, *, follows_iris: bool) -> Iterator[ox.Triple]:
         waiting, seen = [start], {start}
         for node in waiting:
-            for triple in (
-                self._by_subject.get(node, ()) if follows_iris or isinstance(node, ox.BlankNode) else ()
-            ):
+            if not (follows_iris or isinstance(node, ox.BlankNode)):
+                continue
+            for triple in self._by_subject.get(node, ()):
                 yield triple
                 if triple.object not in seen and triple.predicate.value != RDF_TYPE:
                     seen.add(triple.object)

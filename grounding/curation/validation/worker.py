@@ -118,7 +118,7 @@ def _described(
     @cache
     def wording(source: str | None, constraint: str, given: tuple[str, ...]) -> tuple[str, str]:
         shape = native(source)
-        message = messages.own_message(shapes, shape, list(given), languages)
+        message = messages.shape_message(shapes, shape, list(given), languages)
         return shapes.named_above(shape), message or messages.plain_message(
             shapes, shape, constraint, prefixes.shorten
         )
