@@ -3,7 +3,7 @@
 It means what SQL would mean over one table for each class. docs/forms.md has the rules.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -250,11 +250,15 @@ def _children(part: Any) -> dict[str, Any]:
     return {attribute.name: getattr(part, attribute.name) for attribute in fields(part)}
 
 
+def children_of(part: object) -> Iterable[object]:
+    return part if isinstance(part, tuple | list) else _children(part).values()
+
+
 def parts_of(part: object, kind: type[_Part], *, nested: bool = False) -> Iterator[_Part]:
     """All parts of one kind, in the order written. Selections within are entered only if `nested`."""
     if isinstance(part, kind):
         yield part
-    for child in part if isinstance(part, tuple | list) else _children(part).values():
+    for child in children_of(part):
         if nested or not isinstance(child, Selection):
             yield from parts_of(child, kind, nested=nested)
         elif isinstance(child, kind):
