@@ -148,17 +148,19 @@ async def near_duplicate_terms(scan: Scan) -> list[Clause]:
     return _uses_of(scan, meant, is_sure=False)
 
 
-def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Pairs each suspect with the terms of its namespace whose names differ only by case or a typo."""
+def _by_namespace(terms: Iterable[str]) -> defaultdict[str, dict[str, list[str]]]:
+    """The terms by their loosely spelt namespace, and then by their local name."""
     spaces: defaultdict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for term in others:
+    for term in terms:
         namespace, name = split_iri(term)
         spaces[_loosely(namespace)][name].append(term)
-    asked: defaultdict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for term in suspects:
-        namespace, name = split_iri(term)
-        asked[_loosely(namespace)][name].append(term)
-    for space, by_name in asked.items():
+    return spaces
+
+
+def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs each suspect with the terms of its namespace whose names differ only by case or a typo."""
+    spaces = _by_namespace(others)
+    for space, by_name in _by_namespace(suspects).items():
         known: defaultdict[tuple[bool, str], list[str]] = defaultdict(list)
         for name, terms in spaces[space].items():
             known[name[:1].isupper(), normalized_name(name)] += terms
