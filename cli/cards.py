@@ -14,10 +14,9 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, print_exactly, print_json, print_lines, warn
 from triplescope.grounding.cards import mie
-from triplescope.grounding.cards.verify import remarks_on
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.workspace.cards import CardEditor, card_text, kept_card_path, sources_of, verified
+from triplescope.workspace.cards import CardEditor, card_text, kept_card_path, lint, sources_of, verified
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 
@@ -73,7 +72,13 @@ async def run_card(arguments: Namespace, home: Home) -> int:
         refuse_source(editor.path, workspace.specs, home)
         if arguments.action == "make" and arguments.fresh and arguments.out:
             # Otherwise the file is read first, which fails unless it is a card.
-            output_path(arguments.out, arguments, home, workspace.specs, lambda start: _is_card(editor.path))
+            output_path(
+                arguments.out,
+                arguments,
+                home,
+                workspace.specs,
+                lambda start: lint(editor.path).card is not None,
+            )
         if arguments.action == "make":
             return await _make(editor, arguments, home)
         await workspace.schema()
@@ -87,14 +92,6 @@ async def run_card(arguments: Namespace, home: Home) -> int:
             )
     warn(f"Card: {editor.path}")
     return Exit.DONE
-
-
-def _is_card(path: Path) -> bool:
-    try:
-        mie.read(path)
-    except BadInput:
-        return False
-    return True
 
 
 async def _make(editor: CardEditor, arguments: Namespace, home: Home) -> int:
@@ -126,21 +123,16 @@ def _named_file(arguments: Namespace, home: Home) -> Path:
 def _lint(arguments: Namespace) -> int:
     status = Exit.DONE
     for name in arguments.files:
-        remarks: list[str] = []
-        try:
-            card = mie.read(Path(name), remarks.append)
-            remarks += remarks_on(card)
-            sizes = counted(len(card.examples), "example"), counted(len(card.gotchas), "warning")
-            error, verdict = None, ", ".join(sizes)
-        except BadInput as problem:
-            error, verdict = str(problem), ""
+        card, remarks, error = lint(Path(name))
+        if card is None:
             status = max(status, Exit.PROBLEM if Path(name).is_file() else Exit.BAD_INPUT)
         if arguments.json:
-            print_json({"file": name, "usable": error is None, "error": error, "remarks": remarks})
-        elif error:
+            print_json({"file": name, "usable": card is not None, "error": error, "remarks": remarks})
+        elif card is None:
             warn(f"{name}: unusable. {error}")
         else:
-            print_lines([f"{name}: usable; {verdict}", *(f"  {one_line(remark, 300)}" for remark in remarks)])
+            sizes = f"{counted(len(card.examples), 'example')}, {counted(len(card.gotchas), 'warning')}"
+            print_lines([f"{name}: usable; {sizes}", *(f"  {one_line(remark, 300)}" for remark in remarks)])
     return status
 
 

@@ -10,12 +10,12 @@ from triplescope.cli.options import count, json_option, reading_options
 from triplescope.cli.output import Exit, print_json, print_lines, warn
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import redacted
-from triplescope.grounding.connect import probe
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.resolvers.definitions import Resolvers
 from triplescope.grounding.sources.catalog import PRESET_SCHEME, presets
 from triplescope.workspace.catalog import add_source
 from triplescope.workspace.home import Home
+from triplescope.workspace.workspace import Workspace
 
 
 def sources_options(parser: ArgumentParser) -> None:
@@ -115,11 +115,11 @@ def _list(arguments: Namespace, specs: list[SourceSpec]) -> None:
 
 
 async def _check(arguments: Namespace, home: Home) -> int:
-    limits = settings_of(arguments, home).limits
+    workspace = Workspace([], home, settings_of(arguments, home))
     specs = home.catalog.resolve(arguments.names) if arguments.names else home.catalog.entries()
     reports = []
     for spec in specs:
-        status = await probe(spec, limits, home.cache)
+        status = await workspace.check_source(spec)
         reports.append({"name": spec.name, **_report(status)})
         if not arguments.json:
             print_lines([f"{spec.name}  {status.state}  {status.error or status.size_in_words}"])

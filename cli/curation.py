@@ -17,9 +17,11 @@ from triplescope.cli.options import (
 from triplescope.cli.output import Exit, print_exactly, print_json, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.curation.model import Report
+from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.model.spec import STANDARD_INPUT
 from triplescope.workspace import curation_exports as exports
-from triplescope.workspace.curation import Curator
+from triplescope.workspace.cards import CardEditor
+from triplescope.workspace.curation import curator_of, record_report
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.workspace import Workspace
@@ -44,7 +46,7 @@ class _Output:
     """Where a report goes. A file that may not be written is refused before the work starts."""
 
     def __init__(self, arguments: Namespace, workspace: Workspace) -> None:
-        self._arguments = arguments
+        self._arguments, self._workspace = arguments, workspace
         self.format = "json" if arguments.json else arguments.format
         self._path = None
         if arguments.output:
@@ -61,9 +63,9 @@ class _Output:
     def deliver(self, report: Report, curator: Curator) -> None:
         arguments, format_name = self._arguments, self.format or "text"
         if arguments.session:
-            curator.record(report, arguments.session)
+            record_report(self._workspace, report, arguments.session)
         if self._path:
-            refuse_source(self._path, curator.read, curator.workspace.home)
+            refuse_source(self._path, curator.inputs, self._workspace.home)
             exports.save(report, self._path, format_name)
             format_name = "json" if arguments.json else "text"
         if format_name == "json":
@@ -75,11 +77,13 @@ class _Output:
 
 
 def _curator(workspace: Workspace, arguments: Namespace, card: Path | None = None) -> Curator:
-    return Curator(workspace, card, lambda name: given_specs(arguments, workspace.home, [name]))
+    return curator_of(workspace, card, lambda name: given_specs(arguments, workspace.home, [name]))
 
 
 def _status(report: Report, has_problem: bool) -> Exit:
-    return Exit.PROBLEM if has_problem else Exit.PARTIAL if report.partial else Exit.DONE
+    if has_problem:
+        return Exit.PROBLEM
+    return Exit.PARTIAL if report.partial else Exit.DONE
 
 
 def audit_options(parser: ArgumentParser) -> None:
@@ -117,9 +121,12 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
         curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
         subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
         if arguments.dismiss:
-            await curator.dismiss(arguments.dismiss, arguments.reason, subject, arguments.checks)
+            curator.require_check(
+                arguments.dismiss, arguments.checks, (await workspace.ready_graph()).prefixes
+            )
+            await CardEditor(workspace, arguments.card).dismiss(arguments.dismiss, arguments.reason, subject)
         elif arguments.restore:
-            await curator.restore(arguments.restore, subject)
+            await CardEditor(workspace, arguments.card).restore(arguments.restore, subject)
         report = await curator.audit(arguments.checks, arguments.baseline)
         output.deliver(report, curator)
     return _status(report, bool(arguments.fail_on) and report.fails(arguments.fail_on))

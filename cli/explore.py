@@ -1,13 +1,13 @@
 """The commands that show what a graph holds: `schema`, `search`, `paths` and `links`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 import msgspec
 
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import count, json_option, language_option, source_option
 from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import one_line, printable
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, why
@@ -21,6 +21,8 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
+_AUDITED_TRIPLES = 100_000
+_FINDING_KEYS = ("code", "severity", "message", "query", "basis")
 _WITH_FINDINGS = {"text": exports.as_text, "json": exports.as_json}
 _FORMATS = {
     "void": exports.as_void,
@@ -37,6 +39,11 @@ def schema_options(parser: ArgumentParser) -> None:
     output.add_argument("--format", choices=["text", "void", "shex", "shacl", "mermaid"], default="text")
     json_option(output)
     parser.add_argument("--refresh", action="store_true", help="read an endpoint again, not from the cache")
+    parser.add_argument(
+        "--audit",
+        action=BooleanOptionalAction,
+        help=f"list an audit's findings (default: for files of up to {_AUDITED_TRIPLES:,} triples)",
+    )
 
 
 async def run_schema(arguments: Namespace, home: Home) -> int:
@@ -44,7 +51,7 @@ async def run_schema(arguments: Namespace, home: Home) -> int:
         summary = await workspace.schema(refresh=arguments.refresh)
         format_name = "json" if arguments.json else arguments.format
         if with_findings := _WITH_FINDINGS.get(format_name):
-            text = with_findings(summary, workspace.name, await workspace.thesaurus_findings())
+            text = with_findings(summary, workspace.name, await _findings(workspace, arguments))
         else:
             text = _FORMATS[format_name](summary, workspace.name)
     print(printable(text), end="", flush=True)
@@ -52,6 +59,31 @@ async def run_schema(arguments: Namespace, home: Home) -> int:
     for line in (*summary.remarks, *gaps):
         warn(line)
     return Exit.PARTIAL if gaps else Exit.DONE
+
+
+async def _findings(workspace: Workspace, arguments: Namespace) -> list[dict[str, str]] | None:
+    """None if the graph is not audited. An audit that was not asked for never costs the user the schema."""
+    if arguments.audit is False:
+        return None
+    if not arguments.audit and (
+        workspace.source.is_remote or workspace.graph.summary.triples > _AUDITED_TRIPLES
+    ):
+        workspace.on_warning("Not audited. --audit adds the findings.")
+        return None
+
+    from triplescope.workspace.curation import curator_of  # It loads the YAML library.
+
+    try:
+        audit = await curator_of(workspace).audit()
+    except GroundingError as error:
+        if arguments.audit:
+            raise
+        workspace.on_warning(f"Not audited. {error}")
+        return None
+    for gap in audit.gaps:
+        if gap not in workspace.graph.summary.notes:  # Those are printed with the schema.
+            workspace.on_warning(gap)
+    return [{key: getattr(finding, key) for key in _FINDING_KEYS} for finding in audit.findings]
 
 
 def search_options(parser: ArgumentParser) -> None:

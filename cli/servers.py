@@ -44,10 +44,8 @@ async def run_mcp(arguments: Namespace, home: Home) -> int:
     async def with_schema(workspace: Workspace) -> Context:
         try:
             context = await sources.enter_async_context(workspace.tool_context())
-        except IsADump as error:  # What was taken for an endpoint is a file: start again, knowing that.
-            specs = [s.changed(dump=True) if s.location == error.location else s for s in workspace.specs]
-            if specs == workspace.specs:
-                raise
+        except IsADump as error:
+            specs = workspace.specs_with_dump(error)
             writer.append(SourcesSelected(list(map(info_of, specs))))
             return await with_schema(await sources.enter_async_context(workspace.reopened(specs)))
         except GroundingError as error:

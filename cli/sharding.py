@@ -5,21 +5,20 @@ import sys
 import threading
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from statistics import mean
 
 import msgspec
 
-from triplescope.agent.evaluation import questions
-from triplescope.agent.evaluation.sharding.model import Benchmark, read_benchmark
-from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
+from triplescope.agent.evaluation.sharding.model import Benchmark
+from triplescope.agent.evaluation.sharding.server import Faults
 from triplescope.cli.options import count, json_option
 from triplescope.cli.output import Exit, print_json, print_lines, warn
-from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, local_name, one_line
-from triplescope.grounding.model.spec import SourceSpec
 from triplescope.workspace.home import Home
+from triplescope.workspace.sharding import in_catalog, serving, shard
+from triplescope.workspace.workspace import Workspace
 
 
 def shard_options(parser: ArgumentParser) -> None:
@@ -35,20 +34,15 @@ def shard_options(parser: ArgumentParser) -> None:
 
 
 def run_shard(arguments: Namespace, home: Home) -> int:
-    from triplescope.agent.evaluation.sharding.build import GoldQuery, build  # Defers pyoxigraph.
-
-    specs = home.catalog.resolve([arguments.graph])
-    if len(specs) > 1 or specs[0].kind not in ("file", "demo"):
-        raise BadInput("Sharding needs one graph, in a file or a folder. Download it, and give its path.")
-    if not 2 <= arguments.parts <= 64:
-        raise BadInput("--parts must be from 2 to 64.")
-    asked = questions.read(Path(arguments.questions), arguments.language).questions
-    if arguments.kg:
-        asked = questions.about(asked, arguments.kg)
-    else:
-        (asked,) = questions.by_graph(asked, [specs[0].name]).values()
-    golds = [GoldQuery(q.id, q.text, q.sparql, q.prefixes, q.is_ordered) for q in asked]
-    benchmark = build(specs[0].path, golds, Path(arguments.out), arguments.parts)
+    workspace = Workspace(home.catalog.resolve([arguments.graph]), home)  # Its source is never opened.
+    benchmark = shard(
+        workspace,
+        Path(arguments.questions),
+        Path(arguments.out),
+        parts=arguments.parts,
+        language=arguments.language,
+        kg=arguments.kg,
+    )
     if arguments.json:
         print_json(msgspec.to_builtins(benchmark))
     else:
@@ -106,24 +100,13 @@ def serve_options(parser: ArgumentParser) -> None:
 
 
 def run_serve(arguments: Namespace, home: Home) -> int:
-    folder = Path(arguments.folder)
-    shards = read_benchmark(folder).shards
-    names = [shard.name for shard in shards]
-    if unknown := set(arguments.faulty) - set(names):
-        raise BadInput(f"There is no shard named “{min(unknown)}”. Use one of: {', '.join(names)}.")
     faults = Faults(arguments.latency / 1000, arguments.row_cap, arguments.failure_rate, arguments.seed)
     stopped = threading.Event()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
+        specs = stack.enter_context(serving(Path(arguments.folder), faults, arguments.faulty, arguments.port))
         stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: stopped.set()))
-        specs = []
-        for place, shard in enumerate(shards):
-            own = faults if shard.name in (arguments.faulty or names) else Faults()
-            port = arguments.port + place if arguments.port else 0
-            server = stack.enter_context(closing(ShardServer(folder, shard, own, port)))
-            specs.append(SourceSpec(shard.name, server.url, shard.description))
         if arguments.add:
-            home.catalog.add(specs)
-            stack.callback(lambda: home.catalog.remove(s.name for s in specs if s in home.catalog.entries()))
+            stack.enter_context(in_catalog(home, specs))
         if arguments.json:
             endpoints = [{"name": s.name, "url": s.location, "description": s.description} for s in specs]
             print_json({"endpoints": endpoints})

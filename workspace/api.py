@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from triplescope.grounding.common.errors import BadInput, IsADump
 from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
+from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
@@ -18,7 +19,7 @@ from triplescope.grounding.model.summary import Summary
 from triplescope.workspace import settings
 from triplescope.workspace.answer import Answer
 from triplescope.workspace.catalog import select
-from triplescope.workspace.curation import Curator
+from triplescope.workspace.curation import curator_of, record_report
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
@@ -78,9 +79,9 @@ class AsyncWorkspace:
         return await self._report(lambda curator: curator.compare(os.fspath(old), patch=patch), session)
 
     async def _report(self, make: Callable[[Curator], Awaitable[R]], session: _Path | None) -> R:
-        report = await self._call(lambda workspace: make(Curator(workspace)))
+        report = await self._call(lambda workspace: make(curator_of(workspace)))
         if session:
-            Curator(self._workspace).record(report, Path(session))
+            record_report(self._workspace, report, Path(session))
         return report
 
     async def close(self) -> None:
@@ -94,10 +95,8 @@ class AsyncWorkspace:
         workspace = self._workspace
         try:
             result = await operation(workspace)
-        except IsADump as error:  # What was taken for an endpoint is a file: start again, knowing that.
-            specs = [s.changed(dump=s.dump or s.location == error.location) for s in workspace.specs]
-            if specs == workspace.specs:
-                raise
+        except IsADump as error:
+            specs = workspace.specs_with_dump(error)
             if self._workspace is workspace:
                 self._workspace = workspace.reopened(specs)
                 await workspace.close()

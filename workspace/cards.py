@@ -11,11 +11,12 @@ from triplescope.agent.llm.client import ServerModel
 from triplescope.grounding.cards import dictionary, edit, mie, store
 from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, listed, mapping, texts
-from triplescope.grounding.cards.verify import Report, verify
+from triplescope.grounding.cards.verify import Report, remarks_on, verify
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import read_text, user_path, write_atomically
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.common.urls import is_url
+from triplescope.grounding.curation.audit import exemptions
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
@@ -78,9 +79,16 @@ class CardEditor:
             first, lambda card: edit.with_note(card, iri, text, self._workspace.graph.prefixes)
         )
 
-    async def edit(self, change: Callable[[Card], Card]) -> None:
-        """Changes the card as it is on disk. It is made if there is none."""
-        await self._change(await self._to_edit(), change)
+    async def dismiss(self, code: str, reason: str, subject: str = "") -> None:
+        """Has audits leave out a whole finding, or one subject's cases of it."""
+        dismissal = exemptions.Dismissal(code, reason, subject)
+        await self._change(await self._to_edit(), lambda card: exemptions.with_dismissal(card, dismissal))
+
+    async def restore(self, code: str, subject: str = "") -> None:
+        """Undoes a dismissal."""
+        await self._change(
+            await self._to_edit(), lambda card: exemptions.without_dismissal(card, code, subject)
+        )
 
     async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
         """Those that return rows, of the examples in `publisher`, or else in the source itself."""
@@ -156,6 +164,23 @@ async def verified(card: Card, workspace: Workspace) -> Report:
     """How the workspace's sources, read again, differ from a card."""
     await workspace.schema(refresh=True)
     return await verify(card, workspace.graph)
+
+
+class Lint(NamedTuple):
+    card: Card | None
+    """None if it is unusable."""
+    remarks: list[str]
+    error: str | None = None
+
+
+def lint(path: Path) -> Lint:
+    """Reads a card without contacting its source."""
+    remarks: list[str] = []
+    try:
+        card = mie.read(path, remarks.append)
+        return Lint(card, [*remarks, *remarks_on(card)])
+    except BadInput as error:
+        return Lint(None, remarks, str(error))
 
 
 def card_text(card: Card, format_name: str) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.runs import AgentRun, add_to
-from triplescope.grounding.curation.model import REPORT_KINDS, Report
+from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Report
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import Hits
 from triplescope.grounding.model.paths import Hop, Node, Routes, Value
@@ -31,6 +31,7 @@ PANES = ("sources", "schema", "search", "query", "paths", "agent")
 WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
 LINKS_SECTION = "source links"
+FINDINGS_SECTION = "findings"
 _NO_NAMES: tuple[Prefixes, dict[str, str]] = (Prefixes(), {})
 
 
@@ -148,6 +149,8 @@ class State(msgspec.Struct):
     """The latest page of a class's instances."""
     report: Report | None = None
     """The latest audit, validation or comparison."""
+    audit: Audit | None = None
+    """The latest audit, whose findings the Schema pane lists."""
     focus: str = ""
     arrangement: str = ""
     folds: dict[tuple[str, str], bool] = {}
@@ -282,7 +285,7 @@ class State(msgspec.Struct):
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
                 self.labels, self.pinned, self.file_links, self.report = {}, {}, None, None
-                self.hierarchies, self.table = {}, None
+                self.hierarchies, self.table, self.audit = {}, None, None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -315,6 +318,8 @@ class State(msgspec.Struct):
                 self.table = from_payload(event.table, Table)
             case ev.ReportMade() if event.kind in REPORT_KINDS:
                 self.report = from_payload(event.report, REPORT_KINDS[event.kind])
+                if isinstance(self.report, Audit):
+                    self.audit = self.report
             case _:
                 return ""
         return "schema"

@@ -17,7 +17,7 @@ from triplescope.agent.settings import MountedTool, checked_question, info_of
 from triplescope.agent.tools.brief import card_for_brief
 from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
 from triplescope.grounding import lookup
-from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
+from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.connect import connect, probe, status_of, summarise
@@ -41,10 +41,8 @@ from triplescope.grounding.model.results import Result, as_count, found_nothing
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
-from triplescope.grounding.model.vocabulary import SKOS
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.paths import neighbours, routes
-from triplescope.grounding.schema.findings import SchemaFinding
 from triplescope.grounding.schema.hierarchy import Axis, read_hierarchy
 from triplescope.grounding.schema.hierarchy import Links as HierarchyLinks
 from triplescope.grounding.schema.profile import profile_class
@@ -68,7 +66,6 @@ if TYPE_CHECKING:
 _PATIENCE_SECONDS = 3
 _COUNTED_PAST_LIMIT = 100_000
 _COUNTING_SECONDS = 2
-_AUDITED_TRIPLES = 50_000
 _log = logging.getLogger(__name__)
 
 
@@ -139,6 +136,13 @@ class Workspace:
             other.on_progress, other.on_warning = self.on_progress, self.on_warning
         return other
 
+    def specs_with_dump(self, error: IsADump) -> list[SourceSpec]:
+        """The specs to start again with, as what was taken for an endpoint is a file. Else raises `error`."""
+        specs = [spec.changed(dump=True) if spec.location == error.location else spec for spec in self.specs]
+        if specs == self.specs:
+            raise error
+        return specs
+
     async def close(self) -> None:
         await self.source.close()
 
@@ -168,11 +172,15 @@ class Workspace:
         """The size of the whole graph, or why it cannot be read. Raises only IsADump."""
         return await status_of(self.source)
 
+    async def check_source(self, spec: SourceSpec) -> Status:
+        """Opens any one source, selected or not, only to tell its size and what it can do."""
+        return await probe(spec, self.settings.limits, self.home.cache)
+
     async def source_statuses(self, whole: Status) -> AsyncIterator[tuple[SourceSpec, Status]]:
         """What asking each source again adds to `whole`, the result of `status`."""
         for spec in self.specs:
             if len(self.specs) > 1:
-                yield spec, await probe(spec, self.settings.limits, self.home.cache)
+                yield spec, await self.check_source(spec)
             elif (status := await self.source.with_traits(whole)) is not whole:
                 yield spec, status
 
@@ -203,22 +211,6 @@ class Workspace:
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)
         return entry
-
-    async def thesaurus_findings(self) -> list[SchemaFinding]:
-        """An audit's main findings on a small SKOS file, none of which its summary could show."""
-        summary = await self.schema()
-        if (
-            self.source.is_remote
-            or summary.triples > _AUDITED_TRIPLES
-            or not summary.class_named(SKOS + "Concept")
-        ):
-            return []
-
-        from triplescope.grounding.curation.audit.operation import (
-            thesaurus_findings,
-        )  # It loads the YAML library.
-
-        return await thesaurus_findings(self.graph)
 
     async def hierarchy(self, axis: Axis) -> HierarchyLinks:
         return await read_hierarchy(await self.ready_graph(), axis)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from triplescope.agent.settings import McpServerSettings, MountedTool, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
-from triplescope.grounding.curation.model import for_record
+from triplescope.grounding.curation.model import Report, for_record
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.graph import Graph
@@ -88,11 +89,25 @@ class ToolServices:
         }
 
     async def _on_report(self, context: "Context", kind: str, database: str, given: Payload) -> Payload:
-        from triplescope.agent.tools.reports import ReportMaker
+        from triplescope.agent.tools.offered import OfferedSources
+        from triplescope.grounding.curation.service import Curator
+        from triplescope.grounding.curation.tasks import Environment
 
         specs = self._specs(context, context.name_of(database))
-        maker = ReportMaker(await context.graph_of(database), specs, self._catalog, self._folder, self._cache)
-        return to_payload(for_record(await getattr(maker, kind)(**given)))
+        summarised = partial(context.graph_of, database)
+        source, offered = (await summarised()).source, OfferedSources(self._catalog.values(), specs)
+        environment = Environment(source.parts[0].limits, self._cache)
+        curator = Curator(source, specs, summarised, offered.find, environment, self._folder)
+        report: Report
+        if kind == "validate":
+            with offered.shapes(given["shapes"]) as name:
+                report = await curator.validate([name])
+        elif kind == "compare":
+            offered.check_version(given["old"])
+            report = await curator.compare(given["old"])
+        else:
+            report = await curator.audit()
+        return to_payload(for_record(report))
 
     async def _on_discovery(self, context: "Context") -> Payload | None:
         found = {}

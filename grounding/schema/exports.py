@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -15,7 +15,6 @@ from triplescope.grounding.model.terms import iri, quoted, to_ntriples
 from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, STANDARD_PREFIXES, VOID
 from triplescope.grounding.schema import describe, overview
 from triplescope.grounding.schema.describe import cardinality
-from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
 from triplescope.grounding.schema.hierarchy import class_tree
 from triplescope.grounding.schema.links import Link, incoming_links, links_of, subclasses, with_descendants
 
@@ -258,11 +257,10 @@ def _plain(text: str) -> str:
 _GRAPHS = 4
 _ROOTS = 5
 _INCOMING = 8
-_FINDINGS_EACH = 20
 
 
-def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) -> str:
-    """The summary as text. `audited` adds findings that took queries of their own."""
+def as_text(summary: Summary, name: str, findings: Sequence[Mapping[str, str]] | None = None) -> str:
+    """`findings` are an audit's, each with a `severity`, a `code` and a `message`; None if there was none."""
     if not summary.properties:
         return "0 triples\n"
     prefixes = Prefixes(summary.prefixes)
@@ -282,15 +280,8 @@ def as_text(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) 
     if summary.source_links:
         lines += ["", "Links between sources"]
         lines += (f"  {describe.in_words(link, prefixes)}" for link in summary.source_links)
-    found = findings(summary)
-    for code, title in CODES.items():
-        if messages := [f"  {finding.message}" for finding in found if finding.code == code]:
-            lines += ["", f"Findings: {title.lower()}", *messages[:_FINDINGS_EACH]]
-            if len(messages) > _FINDINGS_EACH:
-                lines.append(
-                    f"  and {len(messages) - _FINDINGS_EACH:,} more; --json has all, with their queries"
-                )
-    lines += ["", "Findings: the thesaurus", *(f"  {one.message}" for one in audited)] if audited else []
+    if findings:
+        lines += ["", "Findings", *("  {severity}: {message} [{code}]".format_map(one) for one in findings)]
     terms = (*summary.classes, *summary.properties)
     used = sorted({parts[0] for entry in terms if (parts := prefixes.split(entry.iri))})
     lines += ["", *(f"PREFIX {prefix}: <{prefixes.namespaces[prefix]}>" for prefix in used)]
@@ -355,7 +346,7 @@ def _class(
         yield f"  ← and {len(incoming) - _INCOMING:,} more"
 
 
-def as_json(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) -> str:
+def as_json(summary: Summary, name: str, findings: Sequence[Mapping[str, str]] | None = None) -> str:
     labels, incoming = summary.labels(), incoming_links(summary)
 
     def label(iri: str) -> str:
@@ -399,7 +390,8 @@ def as_json(summary: Summary, name: str, audited: Sequence[SchemaFinding] = ()) 
     document = {
         "classes": list(map(profiled, summary.classes)),
         "properties": list(map(named, summary.properties)),
-        "findings": [finding._asdict() for finding in (*findings(summary), *audited)],
+        "findings": findings or [],
+        "audited": findings is not None,
         "about": (about := overview.about_of(summary)) and msgspec.structs.asdict(about),
         "vocabularies": overview.vocabularies_in(summary),
         "languages": overview.languages_in(summary),

@@ -58,7 +58,7 @@ def test_the_data_comes_before_its_ontology(out):
 
 def test_a_thesaurus_faults_are_findings(out):
     text = THESAURUS + ':boat skos:prefLabel "ship "@en ; skos:related :vessel .'
-    found = out(text, "schema").partition("Findings: the thesaurus")[2]
+    found = out(text, "schema").partition("\nFindings\n")[2]
     for fault in ("Cycles", "Several preferred", "Stray spaces", "their own ancestor", "lack their reverse"):
         assert fault in found
 

@@ -67,6 +67,20 @@ async def test_comparing_in_the_app(graph):
         assert ":punt" in user.editor.text
 
 
+def test_schema_lists_the_audit_s_findings(cli, as_json, graph, oxigraph):
+    def listed(*arguments):
+        return [(found["code"], found["message"]) for found in as_json(*arguments)["findings"]]
+
+    file = graph(FAULTY_BOATS)
+    assert len(listed("schema", "-s", file)) == 2
+    cli("audit", "-s", file, "--dismiss", "stray-space", "--reason", "As printed.")
+    assert listed("schema", "-s", file) == listed("audit", "-s", file) != []
+    assert listed("schema", "-s", file, "--no-audit") == []
+    url = oxigraph(file)
+    assert as_json("schema", "-s", url)["audited"] is False
+    assert listed("schema", "-s", url, "--audit") == listed("audit", "-s", url) != []
+
+
 def test_the_python_methods_and_their_session(cli, graph, tmp_path):
     session = tmp_path / "session.jsonl"
     with triplescope.open(graph(FAULTY_BOATS + SHIPS)) as workspace:

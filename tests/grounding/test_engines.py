@@ -11,7 +11,6 @@ from triplescope.grounding.model.terms import iri
 from triplescope.grounding.paths.neighbours import expand, holders_of
 from triplescope.grounding.paths.routes import find_routes
 from triplescope.grounding.schema import profile
-from triplescope.grounding.schema.findings import findings
 from triplescope.grounding.sources.base import Limits
 
 GRAPHS = pytest.mark.parametrize(
@@ -59,9 +58,6 @@ async def test_a_file_oxigraph_and_virtuoso_agree(graph_of, oxigraph, virtuoso, 
     for url in (oxigraph(*files()), virtuoso.load(*files())):
         graph = await graph_of(url)
         assert figures(graph.summary) == figures(expected)
-        assert [finding.code for finding in findings(graph.summary)] == [f.code for f in findings(expected)]
-        for finding in findings(graph.summary):
-            assert (await graph.source.run(finding.query)).rows, finding
 
 
 @GRAPHS

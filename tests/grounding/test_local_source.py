@@ -14,12 +14,13 @@ from tests.grounding.test_file_input import COUNT, LINES, RDF, archived, size
 from tests.grounding.test_reading import CONTEXT, jug, ontology
 from tests.support.http import Response
 from triplescope.grounding.common.errors import NeedsFetch, SourceError
+from triplescope.grounding.curation.audit.operation import audit
 from triplescope.grounding.files import profiler
 from triplescope.grounding.files.reader import Reader
+from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Lookup
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.worker_messages import Input
-from triplescope.grounding.schema.findings import findings
 from triplescope.grounding.sources import local
 from triplescope.grounding.sources.base import Limits
 
@@ -96,7 +97,7 @@ async def test_a_query_stops_at_the_memory_limit_and_the_next_one_works(source_o
 
 async def test_a_bad_term_is_a_finding_whose_query_finds_it(source_of, turtle):
     source = source_of(turtle(":a :p <x:1%> ; :q 'a'@zh-classical ; :r 3 ."), lenient=True)
-    found = findings(await source.summary())
+    found = (await audit(Graph(source, await source.summary()))).findings
     assert ([finding.code for finding in found], await size(source)) == (["bad-iri", "bad-language-tag"], 3)
     assert [(await source.run(finding.query)).row_count for finding in found] == [1, 1]
 

@@ -264,7 +264,9 @@ async def test_schema_shows_the_hierarchy(size, turtle):
 async def test_a_finding_opens_the_query_that_lists_its_offenders(on_demo):
     async with on_demo as user:
         await user.go("schema")
-        await user.press("end", "enter", "down", "down", "enter", "down")
+        await user.press("end", "enter")
+        await user.sees("5 findings")
+        await user.press("end", "up")
         assert "sea:identifiedAs" in user.pane("schema")
         await user.press("enter")
         assert (user.focus, "3 rows" in user.pane("query")) == ("query", True)

@@ -199,6 +199,9 @@ class Controller:
     def want_hierarchy(self, axis: Axis) -> None:
         return None
 
+    def want_audit(self) -> None:
+        return None
+
     def want_labels(self, iris: list[str]) -> None:
         return None
 

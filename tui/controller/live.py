@@ -1,19 +1,22 @@
 """The controller of a working session. It does what the panes ask, and records it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from triplescope.agent.settings import info_of
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.urls import redacted
-from triplescope.grounding.connect import probe
+from triplescope.grounding.curation.model import Report
 from triplescope.grounding.model.hits import Hit, SemanticRanker
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.terms import Term, iri
+from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.schema.hierarchy import Axis
 from triplescope.sessions import events as ev
@@ -26,12 +29,37 @@ from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import QueryController
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
-from triplescope.workspace.session_state import LINKS_SECTION, PANES, QueryRun, ServerStatus, State
+from triplescope.workspace.session_state import (
+    FINDINGS_SECTION,
+    LINKS_SECTION,
+    PANES,
+    QueryRun,
+    ServerStatus,
+    State,
+)
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
 
-_READERS = ("graph", "changes", "class", "hierarchy", "links", "search", "paths", "labels", "suggest")
+if TYPE_CHECKING:
+    from triplescope.grounding.curation.service import Curator
+
+_READERS = (
+    "graph",
+    "changes",
+    "class",
+    "hierarchy",
+    "links",
+    "audit",
+    "search",
+    "paths",
+    "labels",
+    "suggest",
+)
 _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
+
+
+def _audit(curator: "Curator") -> Awaitable[Report]:
+    return curator.audit()
 
 
 class LiveController(Controller):
@@ -147,6 +175,36 @@ class LiveController(Controller):
         if not self.jobs.running("hierarchy"):
             self.jobs.start("hierarchy", read())
 
+    async def make_report(
+        self,
+        work: Callable[["Curator"], Awaitable[Report]],
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        """Audits, validates or compares, and records the report."""
+        from triplescope.workspace.curation import curator_of, report_event  # It loads the YAML library.
+
+        async with AsyncExitStack() as stack:
+            workspace = self.workspace
+            if await workspace.source.changed_files():  # A curator edits the file, and then looks again.
+                workspace = await stack.enter_async_context(workspace.reopened())
+            curator = curator_of(workspace, on_progress=on_progress)
+            report = await work(curator)
+        curation = self.state.transient.curation
+        curation.whole, curation.inputs = report, curator.inputs
+        self.emit(report_event(report))
+
+    def want_audit(self) -> None:
+        async def audit() -> None:
+            try:
+                await self.make_report(_audit)
+                self.state.transient.curation.work = "Auditing…", _audit
+            except GroundingError as error:
+                self.on_notice(str(error), "error")
+                self.fold("schema", FINDINGS_SECTION, False)  # Unfolding it tries again.
+
+        if not self.jobs.running("audit"):
+            self.jobs.start("audit", audit())
+
     def _find_links_if_wanted(self) -> None:
         state = self.state
         is_wanted = state.has_several_files and state.is_open("schema", LINKS_SECTION)
@@ -238,7 +296,7 @@ class LiveController(Controller):
         state = self.state
         state.transient.changed_files, state.transient.unfetched = [], []
         if refresh:
-            state.file_links, state.hierarchies = None, {}
+            state.file_links, state.hierarchies, state.audit = None, {}, None
         state.transient.opening, state.transient.reading_schema, state.transient.progress = None, False, {}
         state.statuses = {
             name: status for name, status in state.statuses.items() if status.state != "loading"
@@ -265,11 +323,7 @@ class LiveController(Controller):
         self._retired.remove(connection)
 
     async def _probe(self, spec: SourceSpec) -> None:
-        self.emit(
-            ev.SourceChecked(
-                spec.name, to_payload(await probe(spec, self._settings.limits, self._home.cache))
-            )
-        )
+        self.emit(ev.SourceChecked(spec.name, to_payload(await self.workspace.check_source(spec))))
 
     # Search and paths
 

@@ -1,7 +1,7 @@
 """The live schema summary: classes, untyped groups, the hierarchy, properties and findings."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 
 from triplescope.grounding.common.text import counted, one_line, show_count
 from triplescope.grounding.curation.model import kind_of
@@ -11,7 +11,6 @@ from triplescope.grounding.model.terms import is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import headline, join_query, plain_name
-from triplescope.grounding.schema.findings import CODES, SchemaFinding, findings
 from triplescope.grounding.schema.hierarchy import Links, Tree, axes_of, class_tree
 from triplescope.grounding.schema.links import incoming_links
 from triplescope.grounding.sparql.writer import QueryWriter
@@ -20,8 +19,10 @@ from triplescope.tui.keys import Group
 from triplescope.tui.panes.base import TERM_KEYS, Pane
 from triplescope.tui.panes.classes import ClassRows, link_rows
 from triplescope.tui.panes.trees import TreeRows
+from triplescope.tui.screens.curation import SEVERITY_ROLES
 from triplescope.tui.screens.instances import InstanceTable
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
+from triplescope.workspace.session_state import FINDINGS_SECTION
 
 _SCHEMA = Group("Schema", 66)
 _DESCRIPTION_LINES = 4
@@ -41,11 +42,6 @@ class _Derived:
         self.data, self.machinery = overview.by_role(summary)
         self.axes = axes_of(summary)
 
-    @cached_property
-    def findings(self) -> "list[SchemaFinding]":
-
-        return findings(self.summary) if self.summary.finished else []
-
 
 def _descendants(tree: Tree, iri: str) -> list[Span]:
     below = len(tree.below(iri) - {iri})
@@ -60,16 +56,6 @@ class SchemaPane(Pane):
         super().__init__(controller)
         self._derived = _Derived(Summary())
         self._trees: dict[str, tuple[Links, Tree]] = {}
-        self._is_first_frame = True
-
-    def on_mount(self) -> None:
-        self.call_after_refresh(self._show_findings)
-
-    def _show_findings(self) -> None:
-        """Working them out would hold up the first frame of a resumed session."""
-        self._is_first_frame = False
-        if self.state.summary:
-            self.show()
 
     def rows(self, width: int) -> list[Row]:
         state, summary = self.state, self.state.summary
@@ -98,7 +84,7 @@ class SchemaPane(Pane):
         rows += self._properties(classes)
         if len(state.selected) > 1:
             rows += link_rows(state, width, is_live=self.controller.is_live)
-        return rows if self._is_first_frame else [*rows, *self._findings(width)]
+        return [*rows, *self._findings(width)]
 
     def subtitle(self) -> str:
         summary = self.state.summary
@@ -112,15 +98,15 @@ class SchemaPane(Pane):
                 else "reading…"
             )
         sizes = headline(summary) if summary else ""
-        if summary is not self._derived.summary or self._is_first_frame or not self._derived.findings:
+        if not (summary and self.state.audit and self.state.audit.findings):
             return sizes
-        found = len(self._derived.findings)
+        found = len(self.state.audit.findings)
         whole = f"{sizes} · {counted(found, 'finding')}"
         return whole if len(whole) <= _SUBTITLE_ROOM else f"{sizes} · ⚠ {found}"
 
     def action_list_offenders(self, number: int) -> None:
-        if self.controller.is_live:
-            self.host.run_in_editor(self._derived.findings[number].query)
+        if self.controller.is_live and self.state.audit:
+            self.host.run_in_editor(self.state.audit.findings[number].query)
 
     def action_join(self, number: int) -> None:
         if self.controller.is_live and (links := self.state.source_links):
@@ -303,28 +289,26 @@ class SchemaPane(Pane):
             self.controller.want_labels([iri for iri in drawn.drawn if iri not in entries])
 
     def _findings(self, width: int) -> Iterator[Row]:
-
-        if not (found := self._derived.findings):
+        """The audit's. Unfolding the section runs one, if there has been none."""
+        audit, is_open = self.state.audit, self.state.is_open(self.NAME, FINDINGS_SECTION)
+        if audit is None and not self.controller.is_live:
             return
-        yield (
-            head := self._section("findings", Span("Findings", "warning"), len(found), "What may need fixing")
-        )
-        for code, title in CODES.items() if head.fold else ():
-            own = [number for number, finding in enumerate(found) if finding.code == code]
-            if not own:
-                continue
-            yield (
-                group := self._section(
-                    f"findings {code}", Span(title), len(own), "Enter on one lists its offenders", 2
-                )
-            )
-            for number in own if group.fold else ():
-                text = Span(found[number].message, action=f"list_offenders({number})")
-                first, *rest = wrapped([text], width, 6, f"finding {number}")
-                yield Row(
-                    [Span("• ", "warning"), *first.spans],
-                    key=first.key,
-                    indent=4,
-                    hint="Enter lists the offenders",
-                )
-                yield from (Row(row.spans, indent=6) for row in rest)
+        size = [Span(f"{len(audit.findings):,}", "muted")] if audit else []
+        hint = "What an audit finds that may need fixing"
+        yield Row([Span("Findings", "warning")], size, FINDINGS_SECTION, fold=is_open, hint=hint)
+        if not is_open:
+            return
+        if audit is None:
+            self.controller.want_audit()
+            yield from message("auditing…", width, indent=2)
+            return
+        if not audit.findings:
+            yield from message(headline_of(audit), width, indent=2)
+        for number, finding in enumerate(audit.findings):
+            text = Span(finding.message, action=f"list_offenders({number})")
+            first, *rest = wrapped([text], width, 4, f"finding {number}")
+            bullet = Span("• ", SEVERITY_ROLES[finding.severity])
+            yield Row([bullet, *first.spans], key=first.key, indent=2, hint="Enter lists the offenders")
+            yield from (Row(row.spans, indent=4) for row in rest)
+        for gap in audit.gaps:
+            yield from message(gap, width, "warning", 2)

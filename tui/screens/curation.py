@@ -11,11 +11,10 @@ from textual.content import Content
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.curation.model import Audit, Report, for_record, kind_of
+from triplescope.grounding.curation.model import Audit, Report, kind_of
 from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.worker_messages import Progress
-from triplescope.sessions.events import ReportMade, to_payload
 from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.dialogs.text import Prompt
@@ -25,11 +24,12 @@ from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, message, wrapped
 
 if TYPE_CHECKING:
-    from triplescope.workspace.curation import Curator
+    from triplescope.grounding.curation.service import Curator
+    from triplescope.workspace.cards import CardEditor
 
 Work = Callable[["Curator"], Awaitable[Report]]
 _JOB = "report"
-_ROLES = {"error": "error", "warning": "warning", "hint": "accent", "dismissed": "muted"}
+SEVERITY_ROLES = {"error": "error", "warning": "warning", "hint": "accent", "dismissed": "muted"}
 _OPEN_IF_UNDER = 30
 """Entries in all, for the groups to start unfolded."""
 _BUTTONS = (
@@ -57,7 +57,7 @@ class SheetRows:
         for group in sheet.groups:
             key = f"{kind_of(sheet.report)} {group.tag} {group.name}"
             is_open = self._is_open(key, is_short or len(sheet.groups) == 1)
-            tag = [Span(f"{group.tag:<8} ", _ROLES[group.tag])] if group.tag else []
+            tag = [Span(f"{group.tag:<8} ", SEVERITY_ROLES[group.tag])] if group.tag else []
             self.about[key] = group, None
             yield Row([*tag, *self._spans(group.title, "title")], key=key, fold=is_open)
             yield from self._inside(group, key) if is_open else ()
@@ -170,7 +170,7 @@ class ReportView(TermDialog):
         def submit(reason: str) -> None:
             if not reason:
                 raise BadInput("A dismissal needs its reason. Write why this is no fault.")
-            self._audit_after(lambda curator: curator.dismiss(code, reason, subject))
+            self._audit_after(lambda editor: editor.dismiss(code, reason, subject))
 
         what = f"this case of {code}" if subject else f"all of {code}"
         self.app.push_screen(
@@ -179,11 +179,13 @@ class ReportView(TermDialog):
 
     def action_restore_finding(self) -> None:
         code, subject = self._target()
-        self._audit_after(lambda curator: curator.restore(code, subject))
+        self._audit_after(lambda editor: editor.restore(code, subject))
 
-    def _audit_after(self, change: Callable[["Curator"], Awaitable[None]]) -> None:
+    def _audit_after(self, change: Callable[["CardEditor"], Awaitable[None]]) -> None:
+        from triplescope.workspace.cards import CardEditor  # It loads the YAML library.
+
         async def work(curator: "Curator") -> Report:
-            await change(curator)
+            await change(CardEditor(self.pane.live.workspace))
             return await curator.audit()
 
         self._start("Auditing…", work, again=lambda curator: curator.audit())
@@ -213,28 +215,13 @@ class ReportView(TermDialog):
         self.app.push_screen(FilePrompt("Export", question, locate, write, value=f"{kind}.html"))
 
     def _start(self, doing: str, work: Work, again: Work | None = None) -> None:
-        from triplescope.workspace.curation import Curator  # It loads the YAML library.
-
-        transient = self.controller.state.transient
-        # A curator edits the file and looks again, so the sources are read as they are now.
-        own = self.pane.live.workspace
-
         async def job() -> None:
-            is_stale = bool(await own.source.changed_files())
-            workspace = own.reopened() if is_stale else own
             try:
-                curator = Curator(workspace)
-                curator.on_progress = self._show_progress
-                report = await work(curator)
+                await self.pane.live.make_report(work, self._show_progress)
             except GroundingError as error:
                 self._say(str(error), "error")
                 return
-            finally:
-                if is_stale:
-                    await workspace.close()
-            self.controller.emit(ReportMade(kind_of(report), to_payload(for_record(report))))
-            transient.curation.whole, transient.curation.inputs = report, curator.read
-            transient.curation.work = doing, again or work
+            self.controller.state.transient.curation.work = doing, again or work
             self._status, self._progress = Span(""), ""
             self.call_later(self._show_report)  # Once the job is over, so that its keys are offered again.
 

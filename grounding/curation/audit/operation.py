@@ -26,14 +26,9 @@ from triplescope.grounding.curation.model import (
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.terms import Term, to_ntriples
 from triplescope.grounding.model.worker_messages import Progress
-from triplescope.grounding.schema.findings import SchemaFinding
 from triplescope.grounding.sparql.writer import with_declarations
 
 CHECKS = [check for module in (values, terms, names, hierarchies, ontology) for check in module.CHECKS]
-_OF_A_THESAURUS = (
-    *("hierarchy-cycle", "related-to-ancestor", "missing-inverse"),
-    *("multiple-labels", "label-clash", "language-gap", "stray-space"),
-)
 _AT_ONCE = 2
 _VARIABLES = ("s", "p", "value", "other")
 _SUBJECT_COLUMNS = ("s", "subject", "entity", "this", "focus")
@@ -100,29 +95,6 @@ async def audit(
         prefixes=graph.prefixes.namespaces,
         gaps=_gaps(outcomes, graph),
     )
-
-
-async def thesaurus_findings(graph: Graph) -> list[SchemaFinding]:
-    await graph.source.open()
-    shared = AuditContext(graph)
-    try:
-        outcomes = await _all_of(
-            [one for one in CHECKS if one.code in _OF_A_THESAURUS], shared, lambda _: None
-        )
-    finally:
-        await shared.close()
-    found = (
-        _finding(outcome, list(outcome.offenders), "", graph) for outcome in outcomes if outcome.offenders
-    )
-    return [
-        SchemaFinding(
-            one.code,
-            one.message + "".join(f", such as {graph.prefixes.shorten(iri)}" for iri in one.examples[:1]),
-            one.query,
-            one.basis,
-        )
-        for one in found
-    ]
 
 
 async def _all_of(

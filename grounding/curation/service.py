@@ -1,0 +1,84 @@
+"""Auditing, validating and comparing a graph. The commands, the app, the tools and the API all use this."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from triplescope.grounding.cards import store
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.curation.audit import exemptions
+from triplescope.grounding.curation.audit.custom import read_checks
+from triplescope.grounding.curation.audit.operation import CHECKS, audit, user_checks
+from triplescope.grounding.curation.comparison.operation import compare
+from triplescope.grounding.curation.model import Audit, GraphDiff, Validation
+from triplescope.grounding.curation.tasks import Environment
+from triplescope.grounding.curation.validation.operation import validate
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sources.base import Source
+
+
+@dataclass
+class Curator:
+    """Makes reports on one graph."""
+
+    source: Source
+    specs: Sequence[SourceSpec]
+    summarised: Callable[[], Awaitable[Graph]]
+    """Gives the source with its whole summary. Only an audit needs that."""
+    find: Callable[[str], list[SourceSpec]]
+    """Gives the shapes or the earlier version that a name stands for, or refuses it with BadInput."""
+    environment: Environment
+    config: Path | None = None
+    """The user's folder, which has their own checks and their cards."""
+    card: Path | None = None
+    """The card that keeps dismissals, if it is not the one that `config` has for these sources."""
+    inputs: list[SourceSpec] = field(default_factory=list)
+    """All that `find` has given. No export may replace these."""
+
+    @property
+    def card_path(self) -> Path | None:
+        if self.card or not self.config:
+            return self.card
+        return store.CardStore(self.config).path_of(self.specs)
+
+    async def audit(self, checks: Sequence[Path] = (), baseline: Path | None = None) -> Audit:
+        """`checks` are .rq files, or folders of them, besides those in the user's `checks` folder."""
+        known = exemptions.read_baseline(baseline) if baseline else {}
+        card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
+        return await audit(
+            await self.summarised(),
+            [*user_checks(self.config), *checks],
+            exemptions.dismissals_in(card),
+            known,
+            self.environment.on_progress,
+        )
+
+    def require_check(self, code: str, checks: Sequence[Path], prefixes: Prefixes) -> None:
+        """Raises BadInput unless an audit with these `checks` has one of that code."""
+        built_in = [check.code for check in CHECKS]
+        custom = read_checks([*user_checks(self.config), *checks], prefixes, built_in)
+        if code not in (*built_in, *(check.code for check in custom)):
+            raise BadInput(
+                f"No check is named “{one_line(code, 60)}”. An audit shows each finding's code in brackets."
+            )
+
+    async def validate(self, shapes: Sequence[str], *, turtle: bool = False) -> Validation:
+        """With `turtle`, the result also has the standard's validation report."""
+        specs = [spec for name in shapes for spec in self._input(name)]
+        # Whatever its name, a URL of shapes is a file.
+        specs = [spec.changed(dump=True) if spec.is_endpoint else spec for spec in specs]
+        whole_files = [spec.changed(graphs=()) for spec in specs]
+        return await validate(self.source, whole_files, self.environment, turtle=turtle)
+
+    async def compare(self, old: str, *, patch: bool = False) -> GraphDiff:
+        """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""
+        return await compare(old, self.source, self.specs, self._input, self.environment, patch=patch)
+
+    def _input(self, name: str) -> list[SourceSpec]:
+        specs = self.find(name)
+        self.inputs += specs
+        return specs
