@@ -31,7 +31,7 @@ from triplescope.agent.evaluation.sharding.server import Faults, ShardServer
 from triplescope.grounding.connect import connect
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import spec_for
-from triplescope.grounding.sources.worker.query_worker import evaluate
+from triplescope.grounding.sources.engine.evaluate import evaluate
 from triplescope.grounding.sparql.writer import with_declarations
 
 PV = "http://ld.company.org/prod-vocab/"

@@ -63,6 +63,17 @@ def _token() -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), re.DOTALL)
 
 
+@cache
+def _text() -> re.Pattern[str]:
+    patterns = (_PATTERNS[kind] for kind in (Kind.COMMENT, Kind.STRING, Kind.IRI))
+    return re.compile("|".join([*patterns, r"\\."]), re.DOTALL)
+
+
+def without_text(text: str) -> str:
+    """The query with a space for each comment, string, IRI and escape. It is far quicker than `tokens`."""
+    return _text().sub(" ", text)
+
+
 def tokens(text: str) -> Iterator[Token]:
     for match in _token().finditer(text):
         yield Token(Kind(str(match.lastgroup)), match[0], *match.span())

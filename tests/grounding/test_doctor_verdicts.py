@@ -86,12 +86,6 @@ ERRORS = [
     (trees("{ FILTER(?l > 1) }"), "not bound inside these braces", None),
     ('SELECT ?t { ?t :note ?n FILTER(LANG(?n) = "en-GB") }', "lower case", "ash"),
     ("SELECT ?b { ?b a :Bush ; :wild true }", 'as text: "TRUE"', "sloe"),
-    (
-        "SELECT (SUM(?r/?n*?c) AS ?s) { ?t :ripe ?r ; :fruits ?n ; :price ?c }",
-        "1 of 2 rows|exact arith",
-        "0.2843",
-    ),
-    ("SELECT (0/2.5 AS ?s) {}", "cannot work out 0 / 2.5", "0"),
     ("SELECT (GROUP_CONCAT(?f) AS ?all) { :elm :bears ?f }", "GROUP_CONCAT takes text", "fig"),
     ("SELECT (SUM(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }", "?a is unbound", "90"),
     ("SELECT ?twice { BIND(?a * 2 AS ?twice) ?t :age ?a }", "only after this BIND", "180"),
@@ -100,6 +94,7 @@ ERRORS = [
     ("SELECT (SUM(?r) / SUM(?r - ?r) AS ?s) { ?t :ripe ?r }", "1 of 1 group|divides by zero", None),
 ]
 SOUND = [
+    "SELECT (SUM(?r/?n*?c) AS ?s) { ?t :ripe ?r ; :fruits ?n ; :price ?c }",
     trees("FILTER(?f != 0 && ?l / ?f > 1)"),
     trees("FILTER(?f != 0) FILTER(?l / ?f > 1)"),
     trees("BIND(?l / ?f AS ?share) FILTER(?f != 0)"),
@@ -238,7 +233,7 @@ async def test_the_work_on_a_long_list_of_values_grows_with_its_length(graph_of,
     [
         ("SELECT ?o { <a> ?p ?o FILTER(TRUE) }", '"xml:lang": "he", "its:dir": "rtl"', ""),
         ("SELECT ?o { :1.2.3.4 ?p ?o }", '"value": "enzyme"', ""),
-        ("SELECT (0/2.5 AS ?n) {}", '"bindings": [{}]', "cannot work out 0 / 2.5"),
+        ("SELECT (0/2.5 AS ?n) {}", '"value": "0"', ""),
         ("SELECT * { GRAPH ?g { ?s ?p ?o FILTER(BOUND(?g)) } }", "bindings", "Inside GRAPH ?g"),
         ("SELECT * { :nowhere :p* ?o }", '"bindings": []', "length zero"),
     ],

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 from triplescope.agent.evaluation.sharding.model import Shard
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.sources.worker.query_worker import evaluate
+from triplescope.grounding.sources.engine.evaluate import evaluate
 from triplescope.grounding.sources.worker.store_server import also_in_default_graph
 from triplescope.grounding.sparql.guard import MAX_QUERY_CHARACTERS, check
 

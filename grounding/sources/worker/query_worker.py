@@ -9,10 +9,10 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgspec
 import pyoxigraph as ox
@@ -20,22 +20,19 @@ import pyoxigraph as ox
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
-from triplescope.grounding.model.worker_messages import DAMAGED, UNWRITABLE, Data, Failed, Rows, Run, frame
-from triplescope.grounding.results.native import NativeTerm, collect
+from triplescope.grounding.model.worker_messages import DAMAGED, Data, Failed, Rows, Run, frame
+from triplescope.grounding.results.native import collect
+from triplescope.grounding.sources.engine.evaluate import evaluate
 from triplescope.grounding.sources.worker.child import MORE_MEMORY, WATCH_SECONDS, peak_megabytes, receive
-from triplescope.grounding.sparql.respelling import relative_iri, respelt
 
 ROWS_PER_FRAME = 2_000
-_Functions = dict[ox.NamedNode, Callable[..., NativeTerm | None]]
 # RocksDB's words.
 _DAMAGE = re.compile(r"Corruption|IO error|\.sst\b")
-_ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
 
 
 def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
     if isinstance(store, ox.Store):
-        # Besides `_refuse_service`: a process that can open nothing contacts nothing.
+        # Besides the refusal of SERVICE: a process that can open nothing contacts nothing.
         resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_until_closed, args=(connection, requests), daemon=True).start()
@@ -133,24 +130,6 @@ def _send(connection: socket.socket, result: Result) -> None:
         connection.sendall(frame(Rows(part, more=end < len(result.rows))))
 
 
-def evaluate(
-    store: ox.Store, text: str, **dataset: Any
-) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
-    functions: _Functions = dict.fromkeys(_CAST_NAMES, _to_integer)
-    functions[ox.NamedNode(UNWRITABLE)] = _written_term
-    try:
-        _refuse_service(text, functions)
-        return store.query(text, custom_functions=functions, **dataset)
-    except SyntaxError:
-        if (plainer := respelt(text)) != text:
-            return evaluate(store, plainer, **dataset)
-        if relative := relative_iri(text):
-            raise SyntaxError(
-                f"{one_line(relative, 80)} is a relative IRI, so it needs a BASE line"
-            ) from None
-        raise
-
-
 def _store_of(data: Data) -> ox.Store:
     store = ox.Store()
     store.extend(ox.parse(data.quads, ox.RdfFormat.N_QUADS, lenient=True))
@@ -158,24 +137,6 @@ def _store_of(data: Data) -> ox.Store:
         with suppress(ValueError):
             store.add_graph(ox.NamedNode(graph))
     return store
-
-
-def _written_term(*terms: NativeTerm) -> NativeTerm | None:
-    if len(terms) != 1 or not isinstance(terms[0], ox.Literal):
-        return None
-    quad: ox.Quad = next(ox.parse(f"<x:s> <x:p> {terms[0].value}", ox.RdfFormat.N_QUADS, lenient=True))
-    return quad.object
-
-
-def _refuse_service(text: str, functions: _Functions) -> None:
-    """Oxigraph's SERVICE cannot be turned off, and its parser finds the keyword where ours would not.
-
-    So its own parser is asked: with the word misspelt everywhere, only a query without the clause parses.
-    """
-    plain = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
-    misspelt, found = re.subn(r"(?i)(s)ervice", r"\1xrvice", plain)
-    if found:
-        ox.Store().query(misspelt, custom_functions=functions)
 
 
 def _explain_syntax(error: SyntaxError) -> str:
@@ -186,20 +147,6 @@ def _explain_syntax(error: SyntaxError) -> str:
     sentence = re.search(r"[A-Z][a-z]+ [a-z'\"A-Z][^,\[\]]{8,}", found[2])
     advice = f"{sentence[0]}." if sentence else "Look for a missing brace, dot or quote."
     return f"Syntax error on or before line {found[1]}. {advice}"
-
-
-# Real queries use casts such as xsd:int(?x), which Oxigraph lacks.
-_CAST_NAMES = [ox.NamedNode(datatype) for datatype in INTEGER_SUBTYPES]
-
-
-def _to_integer(*terms: NativeTerm) -> ox.Literal | None:
-    if len(terms) != 1 or not isinstance(term := terms[0], ox.Literal):
-        return None
-    try:
-        is_fraction = term.datatype.value in (XSD + "decimal", XSD + "double", XSD + "float")
-        return ox.Literal(int(float(term.value)) if is_fraction else int(term.value))
-    except (ValueError, OverflowError):
-        return None
 
 
 if __name__ == "__main__":  # With an empty store: each query brings the triples that it is to run on.

@@ -1,0 +1,1 @@
+"""Oxigraph, made to compute as the SPARQL standard says."""
