@@ -52,7 +52,7 @@ class CardDraft(NamedTuple):
 
 
 async def draft_card(card: Card, graph: Graph, model: Model, model_name: str) -> CardDraft:
-    """What a curator wrote is left alone. Raises ModelError if the reply is of no use."""
+    """Has the model add prose and examples, but not change a curator's. May raise ModelError."""
     given = await _reply(card, model)
     prose: Document = {
         key: one_line(well_formed(text_of(given.get(key))), 400) for key in ("title", "description")
@@ -78,7 +78,8 @@ async def draft_card(card: Card, graph: Graph, model: Model, model_name: str) ->
             example = await example_from(
                 graph, question, str(entry.get("sparql", "")), f"drafted by {model_name}"
             )
-            examples += [example] * (example["sparql"].split() not in known)
+            if example["sparql"].split() not in known:
+                examples.append(example)
         except BadInput as error:
             remarks.append(f"The model's query for “{question}” is left out. {one_line(str(error))}")
     record = earlier | {key: fingerprint(value) for key, value in taken.items()} | {"by": model_name}

@@ -13,6 +13,7 @@ from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
 from triplescope.sessions.events import Exchange, RunFinished, RunStarted
+from triplescope.sessions.modes import Mode
 
 SMALL_MODEL_PARAMETERS = 10e9
 """Takes in the models sold as 9B, which have up to 9.7."""
@@ -35,21 +36,14 @@ def plan(
     mode, why = _mode(model.mode, served)
     kind = kind_named(served.kind)
     tokens = min(filter(None, (model.context, served.context)), default=kind.assumed_context)
-    if mode == "tools" and tokens == served.context < _TIGHT_CONTEXT:
+    if mode == Mode.TOOLS and tokens == served.context < _TIGHT_CONTEXT:
         why += f"; a context of {tokens:,} tokens holds few steps. {kind.longer_context.rstrip('.')}"
     exchanges = [
-        Exchange(
-            started.question,
-            *(
-                (end.sparql[:2_000], end.answer[:500], end.form)
-                if end and end.status == "answered"
-                else ("", "")
-            ),
-        )
+        _exchange(started, end)
         for started, end in earlier
-        if started.source == context.graph.source.name and started.mode not in ("none", "mcp")
+        if started.source == context.graph.source.name and started.mode not in (Mode.NONE, Mode.MCP)
     ]
-    mounted = context.desk.mounted
+    mounted = context.services.mounted
     started = RunStarted(
         run=run,
         question=question,
@@ -66,7 +60,7 @@ def plan(
         max_seconds=model.max_seconds,
         context=tokens,
         grammar_form=kind.grammar_form,
-        with_brief=settings.brief or mode in ("none", *CONSTRAINED_MODES),
+        with_brief=settings.brief or mode in (Mode.NONE, *CONSTRAINED_MODES),
         prompt=DEFAULT.system,
         tools=[
             *registry.definitions(registry.offered_in(context, settings.toolsets)),
@@ -83,11 +77,17 @@ def plan(
         top_p=model.top_p,
         seed=model.seed,
         extra_body=masked(model.extra_body),
-        form_prompt=DEFAULT.form if mode == "form" else "",
-        mounted={tool.name: (tool.server, tool.own_name) for tool in mounted},
+        form_prompt=DEFAULT.form if mode == Mode.FORM else "",
+        mounted={tool.name: (tool.server, tool.name_on_server) for tool in mounted},
         with_cards=context.with_cards,
     )
     return worded(started, prompts)
+
+
+def _exchange(started: RunStarted, end: RunFinished | None) -> Exchange:
+    if end and end.status == "answered":
+        return Exchange(started.question, end.sparql[:2_000], end.answer[:500], end.form)
+    return Exchange(started.question, "", "")
 
 
 def worded(started: RunStarted, prompts: Prompts) -> RunStarted:
@@ -101,18 +101,18 @@ def worded(started: RunStarted, prompts: Prompts) -> RunStarted:
 
 
 def _servers_in_words(context: Context) -> str:
-    servers = context.desk.unlisted_servers.items()
+    servers = context.services.unlisted_servers.items()
     named = [f"{name} ({server.description})" if server.description else name for name, server in servers]
     return f"Outside servers, whose tools list_mcp_tools shows: {'; '.join(named)}." if named else ""
 
 
-def _mode(wanted: str, served: ModelInfo) -> tuple[str, str]:
+def _mode(wanted: str, served: ModelInfo) -> tuple[Mode, str]:
     if served is NO_MODEL:
-        return "none", "no model can be reached"
+        return Mode.NONE, "no model can be reached"
     if wanted != "auto":
-        return wanted, "as asked"
+        return Mode(wanted), "as asked"
     if 0 < served.parameters < SMALL_MODEL_PARAMETERS:
-        return "form", f"the model is small ({served.parameters / 1e9:.1f}B)"
+        return Mode.FORM, f"the model is small ({served.parameters / 1e9:.1f}B)"
     if not served.calls_tools:
-        return "guided", "the model cannot call tools"
-    return "tools", "chosen by auto"
+        return Mode.GUIDED, "the model cannot call tools"
+    return Mode.TOOLS, "chosen by auto"

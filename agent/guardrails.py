@@ -11,6 +11,7 @@ from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.sessions.events import RunCode, SentBack, ToolCall
+from triplescope.sessions.modes import Mode
 
 TIME_UP = "The run reached its limit of time."
 EMPTY_QUERIES_IN_A_ROW = 2
@@ -23,7 +24,11 @@ def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
     started = state.started
     if state.turns >= started.max_turns:
         return "turn_limit", f"The model reached its limit of {state.turns} turns."
-    if started.mode == "form" != state.mode and state.turns >= TURNS_WITH_FALLBACK and not state.is_told_more:
+    if (
+        started.mode == Mode.FORM != state.mode
+        and state.turns >= TURNS_WITH_FALLBACK
+        and not state.is_told_more
+    ):
         return "turn_limit", "Neither a form nor a query of the model's own gave an answer."
     if state.tokens >= started.max_total_tokens:
         return "token_limit", f"The run reached its limit of {started.max_total_tokens:,} tokens."
@@ -67,14 +72,14 @@ def refusal(state: RunState, call: ToolCall) -> str:
 
 
 def checked_answer(state: RunState, call: ToolCall, result: ToolResult) -> ToolResult:
-    """A doubtful query is sent back once, and so is a sentence. If the model insists, the user is warned."""
+    """Sends a doubtful query or sentence back to the model once. After that, the user is warned."""
     if result.ends_run != "answered":
         return result
     earlier = [(c.name, end) for c, end in state.finished_calls]
     same = [(name, end) for name, end in earlier if end.sparql == result.sparql]
     is_users = call.id in state.users_calls
     # In form mode code wrote the query, and the model could do nothing about a warning.
-    can_mend = state.mode in ("tools", "guided") and not is_users and not limit_reached(state)
+    can_mend = state.mode in (Mode.TOOLS, Mode.GUIDED) and not is_users and not limit_reached(state)
     if result.fruitless and result.repair and not any(name == "answer" for name, _ in same):
         if not (is_users and result.form):
             return _sent_back(
@@ -84,7 +89,9 @@ def checked_answer(state: RunState, call: ToolCall, result: ToolResult) -> ToolR
         advice = "Mend what the warning says, or call answer with the same query to insist."
         return _sent_back(result, "query", advice)
     # A guided model is small: asked again, it is likelier to lose its query than to mend its sentence.
-    may_reword = can_mend and state.mode == "tools" and not any(e.sent_back == "sentence" for _, e in earlier)
+    may_reword = (
+        can_mend and state.mode == Mode.TOOLS and not any(e.sent_back == "sentence" for _, e in earlier)
+    )
     if may_reword and result.review.unsupported:
         advice = (
             f"The rows do not support {result.review.unsupported} in your sentence. "

@@ -98,7 +98,7 @@ concat ::= GROUP_CONCAT o "(" o (DISTINCT s)? expr (o ";" o SEPARATOR o "=" o st
 
 
 def grammar_for(properties: Iterable[str], nodes: Iterable[str], prefixes: Prefixes) -> str:
-    """`nodes` are the classes and entities. Each IRI can be written in full, or as `prefixes` would."""
+    """A SPARQL grammar limited to these IRIs, in full or prefixed. `nodes` are classes and entities."""
 
     def spellings(iris: Iterable[str], otherwise: str) -> str:
         forms = [
@@ -153,7 +153,7 @@ _REPAIR_ROUNDS = 40
 
 
 def seen_iris(state: RunState, graph: Graph) -> list[str]:
-    """Those that the model has been shown and that are known to be real; the latest first."""
+    """The IRIs that the model has been shown and that the graph has, the latest first."""
     summary = graph.summary
     real = {
         entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)
@@ -197,7 +197,7 @@ def breaks_grammar(text: str, state: RunState, graph: Graph, *, is_cut: bool) ->
 
 
 def within_scope_rules(text: str) -> str:
-    """No grammar can state which variables are grouped or taken, so those faults are mended here."""
+    """Mends a query's grouping and reused variables, which a grammar cannot prevent."""
     for _ in range(_REPAIR_ROUNDS):
         parsed = parse(text)
         error = next((error for error in parsed.errors if error.code in ("grouping", "scope")), None)
@@ -246,7 +246,7 @@ def _actions(state: RunState) -> dict[str, tuple[str, dict[str, Any]]]:
         # A session from another version may name a tool that this one lacks.
         if name in functions and (is_mounted or name in registry.TOOLS):
             schema = functions[name].get("parameters", {})
-            kinds = {key: own.get("type") for key, own in schema.get("properties", {}).items()}
+            kinds = {key: parameter.get("type") for key, parameter in schema.get("properties", {}).items()}
             taken = [key for key, kind in kinds.items() if kind == "string"][:2]
             taken += (key for key in kinds if is_mounted and key in (schema.get("required") or ()))
             arguments = {key: {"type": kinds[key]} if kinds[key] in _NOT_TEXT else _TEXT for key in taken}

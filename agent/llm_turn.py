@@ -14,6 +14,7 @@ from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, m
 from triplescope.agent.runs import RunState
 from triplescope.grounding.graph import Graph
 from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
+from triplescope.sessions.modes import Mode
 
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
@@ -38,11 +39,11 @@ def _thinks(state: RunState) -> bool:
 
 
 def _request_in_mode(state: RunState, graph: Graph) -> Request:
-    if state.mode == "mcp":
+    if state.mode == Mode.MCP:
         return Request([], [], 0)
-    if state.mode == "form":
+    if state.mode == Mode.FORM:
         return form_mode.request_for(state)
-    if state.mode != "guided":
+    if state.mode != Mode.GUIDED:
         return Request(messages_of(state), state.started.tools, reply_tokens(state))
     tokens = min(reply_tokens(state), _GUIDED_TOKENS[state.writes_query])
     if state.writes_query:
@@ -65,22 +66,22 @@ def digest_of(request: Request) -> str:
 
 
 def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
-    """Each event must be applied to `state` before the next is taken."""
+    """The events that a reply leads to. Apply each to `state` before taking the next."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
     calls, wants_query, is_ignored = reply.calls, False, False
     text = (reply.content or reply.reasoning).strip()
     # Some models cannot be told not to think, and some servers do not show the thoughts.
     only_thought = (
-        is_cut and not reply.content and state.mode != "tools" and request.max_tokens < reply_tokens(state)
+        is_cut and not reply.content and state.mode != Mode.TOOLS and request.max_tokens < reply_tokens(state)
     )
     if only_thought:
-        calls, wants_query = [], state.mode == "form" or state.writes_query
-    elif state.mode == "form":
+        calls, wants_query = [], state.mode == Mode.FORM or state.writes_query
+    elif state.mode == Mode.FORM:
         # With no grammar, a model goes on to explain its line, often until it is cut off.
         if state.grammar_form != "grammar" and (statement := _STATEMENT.search(reply.content)):
             text, is_cut = statement[0].strip(), False
         calls = [form_mode.call_for(text)] if text and not is_cut else []
-    elif state.mode == "guided":
+    elif state.mode == Mode.GUIDED:
         calls = []
         if not state.writes_query:
             calls, wants_query = guided.chosen_action(state, text)
@@ -104,21 +105,21 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     elif (
         state.turns_without_call >= MAX_TURNS_WITHOUT_CALL
         and state.started.may_switch
-        and state.mode == "tools"
+        and state.mode == Mode.TOOLS
     ):
-        yield RunAdjusted(run, "The model calls no tool, so it is guided from here.", mode="guided")
+        yield RunAdjusted(run, "The model calls no tool, so it is guided from here.", mode=Mode.GUIDED)
     elif not (calls or wants_query) and state.turns_without_call < MAX_TURNS_WITHOUT_CALL:
         yield ModelReminded(run, CUT_OFF if is_cut else _REMINDERS.get(state.mode, REMINDER))
 
 
 def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunAdjusted | None:
-    """None if nothing is left to try."""
+    """How the run can go on after the model's error; None if nothing is left to try."""
     run, tried = state.started.run, sum(adjustment.cause == error.kind for adjustment in state.adjustments)
     change = None
-    if error.kind == "no_tools" and state.started.may_switch and state.mode == "tools":
-        change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode="guided")
-    elif error.kind in _TOO_LONG and state.mode == "form":  # Its request has nothing to leave out.
-        change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so the model writes SPARQL.", mode="guided")
+    if error.kind == "no_tools" and state.started.may_switch and state.mode == Mode.TOOLS:
+        change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode=Mode.GUIDED)
+    elif error.kind in _TOO_LONG and state.mode == Mode.FORM:  # Its request has nothing to leave out.
+        change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so the model writes SPARQL.", mode=Mode.GUIDED)
     elif error.kind in _TOO_LONG and tried < _ATTEMPTS[error.kind]:
         sent = len(msgspec.json.encode([request.messages, request.tools])) / CHARACTERS_PER_TOKEN
         context = int(min(state.context, sent + request.max_tokens, sent * 4 / 3) * 0.7)
@@ -127,7 +128,7 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
         change = RunAdjusted(run, f"{error} Asking again.")
     elif (
         error.kind == "refused"
-        and (state.mode == "form" or (state.mode == "guided" and state.writes_query))
+        and (state.mode == Mode.FORM or (state.mode == Mode.GUIDED and state.writes_query))
         and state.grammar_form != "none"
     ):
         change = _next_form(state, "refused")

@@ -23,6 +23,7 @@ from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 
 _BRIEF_SHARE = 0.35
 STARTING_POINT = "The query is a starting point, not an answer."
@@ -100,7 +101,7 @@ class Agent:
             self.finish("source_failed", reason=str(error))
 
     async def run(self) -> ev.RunFinished:
-        """To the end. A run that is cancelled, or that raises, is recorded as interrupted."""
+        """Runs to the end. A run that is cancelled, or that raises, is recorded as interrupted."""
         try:
             while self.state.finished is None:
                 await self.step()
@@ -134,7 +135,7 @@ class Agent:
         if started.can_ask and is_first and (question := await question_for(self._context.graph, started)):
             self._emit(question)
             return
-        if self.state.mode == "form":
+        if self.state.mode == Mode.FORM:
             self._emit(await form_mode.brief(self._run, self._context))
             return
         room = max(int(started.context * CHARACTERS_PER_TOKEN * _BRIEF_SHARE), 600)
@@ -142,7 +143,7 @@ class Agent:
         about = " ".join([started.question, *(earlier.question for earlier in started.conversation[-1:])])
         brief = await briefing(self._context, about, started.pinned, room)
         self._emit(ev.Briefed(self._run, brief.text, brief.iris, brief.starter))
-        if started.mode == "none":
+        if started.mode == Mode.NONE:
             self._best = ToolResult("", "", sparql=brief.starter)
             self.finish("no_model", reason=STARTING_POINT)
 
@@ -171,7 +172,7 @@ class Agent:
             )
 
     async def _call_tool(self, call: ev.ToolCall) -> None:
-        state, is_ours = self.state, self.state.mode != "mcp" and call.id not in self.state.users_calls
+        state, is_ours = self.state, self.state.mode != Mode.MCP and call.id not in self.state.users_calls
         if is_ours and (refusal := guardrails.refusal(state, call)):
             self._emit(
                 ev.ToolFinished(
@@ -190,7 +191,7 @@ class Agent:
             name, arguments = as_indirect_call(*state.started.mounted[name], arguments or "{}")
             offered = [name]
         tool_result = await registry.call_in_band(context, name, arguments, offered)
-        if is_ours and state.mode == "form":
+        if is_ours and state.mode == Mode.FORM:
             tool_result = form_mode.reviewed(state, tool_result)
         tool_result = guardrails.checked_answer(state, call, tool_result)
         fingerprint = ""
@@ -225,7 +226,7 @@ class Agent:
             self._emit(ev.UserAsked(self._run, tool_result.statement, options))
 
     def _keep_if_best(self, tool_result: ToolResult, result: Result) -> None:
-        """The answer; else the last query that found something; else the last that ran."""
+        """Keeps the answer; else the last query that found something; else the last that ran."""
         if tool_result.ends_run or not tool_result.fruitless or self._best is None or self._best.fruitless:
             self._best, self.result = tool_result, result
 

@@ -36,7 +36,7 @@ async def tools_of(name: str, server: McpServerSettings) -> Payload:
 
 
 async def mount(name: str, server: McpServerSettings) -> list[MountedTool]:
-    """Raises SourceError if the server fails, or has more tools than a model can choose among."""
+    """Lists a server's tools. Raises SourceError if it fails, or has too many for a model."""
 
     async def listing(client: Client) -> Payload:
         return {"text": "", "tools": await _allowed_tools(client, server)}
@@ -52,9 +52,12 @@ async def mount(name: str, server: McpServerSettings) -> list[MountedTool]:
     for tool in tools:
         # Model servers take only such names.
         offered = re.sub(r"[^A-Za-z0-9_-]", "_", f"{name[:20]}{MOUNT_SEPARATOR}{tool.name}")[:60]
-        offered += f"_{len(mounted)}" * (offered in mounted)
+        if offered in mounted:
+            offered += f"_{len(mounted)}"
         said = " ".join(filter(None, (server.description and f"{server.description}:", tool.description)))
-        properties = {key: mapping(own) for key, own in mapping(tool.input_schema.get("properties")).items()}
+        properties = {
+            key: mapping(schema) for key, schema in mapping(tool.input_schema.get("properties")).items()
+        }
         function = {
             "name": offered,
             "description": well_formed(said)[:_MAX_DESCRIPTION],

@@ -59,7 +59,7 @@ class OutsideAgent:
         self._opening.start()
 
     async def opened(self) -> Context:
-        """Raises what kept the sources from opening. The next call then tries again."""
+        """The context, once the sources are open. If they fail, it raises, and the next call tries again."""
         opening = self._opening
         try:
             await opening()

@@ -15,6 +15,7 @@ from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import read_text
 from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.sessions.modes import Mode
 
 FORMAT_VERSION = 1
 MAX_BYTES = 200_000
@@ -41,8 +42,8 @@ class Prompts(msgspec.Struct, frozen=True):
     judge: str
     tools: dict[str, ToolWording] = {}
 
-    def for_mode(self, mode: str, text: str) -> "Prompts":
-        return replace(self, form=text) if mode == "form" else replace(self, system=text)
+    def for_mode(self, mode: Mode, text: str) -> "Prompts":
+        return replace(self, form=text) if mode == Mode.FORM else replace(self, system=text)
 
     def worded(self, definitions: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """The tools' definitions, with the user's descriptions."""
@@ -57,8 +58,10 @@ class Prompts(msgspec.Struct, frozen=True):
 def _worded(function: dict[str, Any], wording: ToolWording) -> dict[str, Any]:
     schema = function["parameters"]
     properties = {
-        name: own | {"description": wording.parameters[name]} if name in wording.parameters else own
-        for name, own in schema["properties"].items()
+        name: parameter | {"description": wording.parameters[name]}
+        if name in wording.parameters
+        else parameter
+        for name, parameter in schema["properties"].items()
     }
     return function | {
         "description": wording.description or function["description"],
@@ -76,7 +79,7 @@ DEFAULT = Prompts(**{name: text_in(_OURS / f"{name}.txt") for name in TEXTS}, to
 
 
 def load(folder: Path, base: Prompts = DEFAULT) -> Prompts:
-    """What the folder lacks stays as in `base`."""
+    """Reads the prompt files in a folder. What the folder lacks is taken from `base`."""
     texts = {name: text_in(file) for name in TEXTS if (file := folder / f"{name}.txt").exists()}
     return replace(base, **texts, tools=base.tools | _tools_in(folder / TOOLS_FILE))
 
@@ -104,7 +107,7 @@ def _tools_in(file: Path) -> dict[str, ToolWording]:
 
 
 def checked_name(name: str) -> str:
-    """Of a prompt or a condition. It becomes a file's name, so it cannot lead out of its folder."""
+    """A prompt's or condition's name, or BadInput if it is not safe as a file name."""
     if not _NAME.fullmatch(name) or len(name) > 60:
         raise BadInput(f"“{one_line(name, 60)}” is not a name. Use up to 60 letters, digits, _ and -.")
     return name
@@ -123,7 +126,7 @@ def locate(name: str, folders: Sequence[Path]) -> Path:
 
 
 def default_files() -> dict[str, str]:
-    """By file name, what a user starts from."""
+    """The built-in prompts by file name, for a user to edit."""
     tools = {
         name: {
             "description": tool.description,

@@ -5,6 +5,7 @@ import json
 from triplescope.agent.llm.protocol import Message, parse_arguments
 from triplescope.agent.runs import RunState
 from triplescope.sessions.events import ModelReplied, RunStarted, ToolFinished
+from triplescope.sessions.modes import Mode
 
 _TOOL_STEPS = "\nCall one tool in every turn."
 """Guided mode gets only what comes before this line of the prompt."""
@@ -14,8 +15,8 @@ CUT_OFF = "That reply was cut off at the token limit. Write less."
 
 
 def system_prompt(state: RunState) -> str:
-    prompt = state.started.form_prompt if state.mode == "form" else state.started.prompt
-    prompt = prompt.partition(_TOOL_STEPS)[0] if state.mode == "guided" else prompt
+    prompt = state.started.form_prompt if state.mode == Mode.FORM else state.started.prompt
+    prompt = prompt.partition(_TOOL_STEPS)[0] if state.mode == Mode.GUIDED else prompt
     return "\n".join(filter(None, (prompt, state.started.instruction)))
 
 
@@ -42,8 +43,11 @@ def reply_tokens(state: RunState) -> int:
 
 
 def messages_of(state: RunState, instruction: str = "") -> list[Message]:
-    """Until they have to be shortened they only grow, so the server's prefix cache keeps working."""
-    is_guided = state.mode == "guided"
+    """The messages of the next request.
+
+    Earlier ones stay the same unless they must be shortened, so the server's prefix cache keeps working.
+    """
+    is_guided = state.mode == Mode.GUIDED
     brief = state.briefed.text if state.briefed else ""
     head = [
         {"role": "system", "content": system_prompt(state)},
@@ -82,7 +86,7 @@ def _shorten(message: Message, length: int) -> None:
 
 
 def _turns(state: RunState, *, is_guided: bool) -> list[list[Message]]:
-    """Each is what the model said, and what it was told in return."""
+    """The run's turns, each a model's message and what it was told in return."""
     turns: list[list[Message]] = []
     for event in state.history:
         if isinstance(event, ModelReplied):
@@ -116,7 +120,7 @@ def _with_calls(reply: ModelReplied) -> Message:
 
 
 def _as_text(reply: ModelReplied) -> Message:
-    """A server with no tool parser may have no template for tool messages either."""
+    """A reply with its calls as plain text, for a server whose template has no tool messages."""
     calls = [(call.name, parse_arguments(call.arguments) or {}) for call in reply.calls]
     said = [
         str(given["query"]) if "query" in given else json.dumps({"action": name, **given})
@@ -126,7 +130,7 @@ def _as_text(reply: ModelReplied) -> Message:
 
 
 def alternating(messages: list[Message]) -> list[Message]:
-    """Some chat templates refuse two user messages in a row."""
+    """Joins neighbouring user messages, as some chat templates refuse two in a row."""
     merged: list[Message] = []
     for message in messages:
         if merged and message["role"] == merged[-1]["role"] == "user":

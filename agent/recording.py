@@ -12,7 +12,7 @@ from triplescope.sessions.events import LookupAnswered, Payload, RunEvent, Sourc
 
 
 class RecordingSource(Source):
-    """Tools get the bounded copy that is recorded, so a replay gives them exactly what they had."""
+    """Records a source's replies. Tools get the recorded, bounded copy, as they do in a replay."""
 
     def __init__(
         self, inner: Source, run: str, emit: Callable[[RunEvent], None], whole_results: dict[str, Result]
@@ -60,16 +60,16 @@ class RecordingRanker(SemanticRanker):
 
 
 class RecordingServices(ToolServices):
-    """The services work on the unrecorded context: only their answer is kept, not the queries behind it."""
+    """Records the services' answers, but not the queries that they make to find them."""
 
     def __init__(self, inner: Context, run: str, emit: Callable[[RunEvent], None]) -> None:
         self._inner, self._run, self._emit = inner, run, emit
-        self.servers, self.has_resolver = inner.desk.servers, inner.desk.has_resolver
+        self.servers, self.has_resolver = inner.services.servers, inner.services.has_resolver
 
     async def answer(self, context: Context, topic: str, details: Payload) -> Payload | None:
         asked = {"desk": topic, **details}
         try:
-            reply = await self._inner.desk.answer(self._inner, topic, details)
+            reply = await self._inner.services.answer(self._inner, topic, details)
         except GroundingError as error:
             self._emit(LookupAnswered(self._run, asked, error=str(error), error_kind=error.kind))
             raise
@@ -88,7 +88,7 @@ class Recorder(Databases):
         self.context = Context(
             self._recorded(inner.graph),
             self,
-            desk=RecordingServices(inner, run, emit),
+            services=RecordingServices(inner, run, emit),
             with_cards=inner.with_cards,
         )
 

@@ -129,7 +129,7 @@ class _RecordedServices(ToolServices):
         self._recording = recording
 
     async def answer(self, context: Context, topic: str, details: ev.Payload) -> ev.Payload | None:
-        """That there was nothing to know is not recorded."""
+        """The recorded answer. An answer of None was not recorded, so it is None if another event is next."""
         recorded = self._recording.peek()
         is_asked = isinstance(recorded, ev.LookupAnswered) and recorded.request.get("desk") == topic
         return self._recording.looked_up(topic) if is_asked else None
@@ -139,7 +139,7 @@ def played_context(started: ev.RunStarted, recording: Recording, summary: Summar
     return Context(
         Graph(recording, summary, recording),
         _RecordedDatabases(started, recording),
-        desk=_RecordedServices(recording),
+        services=_RecordedServices(recording),
     )
 
 
@@ -170,10 +170,10 @@ class ReplayCheck:
 
 async def check_runs(events: Sequence[ev.Event]) -> list[ReplayCheck]:
     """A verdict for each run. Raises ValueError if the recording is damaged."""
-    own: dict[str, list[ev.RunEvent]] = {}
+    events_by_run: dict[str, list[ev.RunEvent]] = {}
     for event in events:
         if isinstance(event, ev.RunEvent):
-            own.setdefault(event.run, []).append(event)
+            events_by_run.setdefault(event.run, []).append(event)
     checks, summary = [], Summary()
     runs: dict[str, AgentRun] = {}
     for event in events:
@@ -188,12 +188,12 @@ async def check_runs(events: Sequence[ev.Event]) -> list[ReplayCheck]:
                 add_to(runs, event, summary, Prefixes())
                 run = runs.get(event.run) if isinstance(event, ev.RunStarted | ev.RunForked) else None
                 if run and run.started.tools:  # With no tools it is one reply, and has no logic to check.
-                    checks.append(await _check(run.copy(), own[event.run]))
+                    checks.append(await _check(run.copy(), events_by_run[event.run]))
     return checks
 
 
 async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
-    """The agent starts afresh after each thing that the user did, as it does live."""
+    """Replays one run. The agent is rebuilt after each thing that the user did, as it is in the app."""
     calls, segment = 0, list[ev.RunEvent]()
     for event in (*events[bool(run.fork) :], None):
         if event and not ev.is_by_user(event):
@@ -235,7 +235,7 @@ async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:
 
 
 def _in_todays_words(started: ev.RunStarted) -> ev.RunStarted:
-    """The run's settings and the user's own wording are taken as recorded; our wording is today's."""
+    """The run with this release's prompts and tool descriptions, except where the user worded them."""
     tools = {tool["function"]["name"]: tool for tool in started.tools}
     tools |= {tool["function"]["name"]: tool for tool in registry.definitions(list(tools))}
     today = {

@@ -14,9 +14,10 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 from triplescope.sessions.steps import Step
 
-CONSTRAINED_MODES = ("guided", "form")
+CONSTRAINED_MODES = (Mode.GUIDED, Mode.FORM)
 """In these the model's text is itself the call."""
 
 
@@ -69,7 +70,7 @@ class AgentRun(msgspec.Struct):
 
     @property
     def next_number(self) -> int:
-        """Of the step that is under way, or that would come next."""
+        """The number of the step that is under way, or that would come next."""
         if self.steps:
             return self.steps[-1].number + self.steps[-1].is_done
         return 0 if self.started.with_brief else 1
@@ -79,7 +80,7 @@ class AgentRun(msgspec.Struct):
         return self.steps[place] if 0 <= place < len(self.steps) else None
 
     def add(self, event: ev.RunEvent) -> None:
-        """Raises ValueError for a damaged payload."""
+        """Adds an event to the run. Raises ValueError for a damaged payload."""
         if isinstance(event, ev.RunPaused):
             self.paused = event.why
         elif isinstance(event, ev.RunFinished):
@@ -141,7 +142,7 @@ class RunState:
     """All that the agent needs to take its next step, built by applying the events so far."""
 
     started: ev.RunStarted
-    mode: str = field(init=False)
+    mode: Mode = field(init=False)
     context: int = field(init=False)
     """The tokens that a request and its reply may take."""
     grammar_form: str = field(init=False)
@@ -186,8 +187,8 @@ class RunState:
 
     @property
     def callable_tools(self) -> list[str]:
-        """The form's tool is never listed to a model, but a user who takes over may call it."""
-        return [*self.tool_names, *["run_form"] * bool(self.started.form_prompt)]
+        """The listed tools, and `run_form`, which no model is shown but a user may call."""
+        return [*self.tool_names, "run_form"] if self.started.form_prompt else [*self.tool_names]
 
     @property
     def is_models_turn(self) -> bool:
@@ -195,10 +196,10 @@ class RunState:
 
     @property
     def needs_brief(self) -> bool:
-        """Form mode has a brief of its own, so another is made on changing to or from it."""
+        """Whether a brief is due: at the start, and on changing to or from form mode."""
         if self.briefed is None or self.briefed.by_user or self.pending:
             return self.started.with_brief and self.briefed is None
-        return self.mode != "manual" and bool(self.briefed.grammar) != (self.mode == "form")
+        return self.mode != Mode.MANUAL and bool(self.briefed.grammar) != (self.mode == Mode.FORM)
 
     @property
     def is_told_more(self) -> bool:
@@ -206,7 +207,7 @@ class RunState:
         return bool(self.history) and isinstance(self.history[-1], ev.Hinted)
 
     def is_users_form(self, call: ev.ToolCall) -> bool:
-        """Whether the user wrote it, and did not just choose another reading of the model's."""
+        """Whether the user wrote this form, and did not just choose another reading of the model's."""
         return call.name == "run_form" and _form_of(call) not in self.models_forms
 
     def apply(self, event: ev.RunEvent) -> None:
@@ -223,7 +224,7 @@ class RunState:
             case ev.RunAdjusted():
                 self.adjustments.append(event)
                 self.turns_without_call = 0
-                self.mode, self.context = event.mode or self.mode, event.context or self.context
+                self.mode, self.context = Mode(event.mode or self.mode), event.context or self.context
                 self.grammar_form = event.grammar_form or self.grammar_form
                 self.writes_query |= bool(event.grammar_form)
             case ev.RunFinished():
@@ -246,7 +247,7 @@ class RunState:
         self.briefed = event
 
     def _after_users_reply(self, asked: ev.UserAsked, reply: ev.Option) -> None:
-        """A chosen entity is named in full and pinned, which a small model follows better than a hint."""
+        """Names the chosen entity in full and pins it, which a small model follows better than a hint."""
         started = self.started
         if reply.iri:
             question = started.question.replace(asked.name, reply.label, 1)

@@ -40,7 +40,7 @@ class MountedTool(NamedTuple):
 
     name: str
     server: str
-    own_name: str
+    name_on_server: str
     definition: Payload
 
 

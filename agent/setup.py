@@ -16,6 +16,7 @@ from triplescope.agent.runs import AgentRun
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools.context import Context
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 
 Emit = Callable[[ev.RunEvent], None]
 
@@ -79,7 +80,7 @@ class AgentSetup:
             case Driver.USER:
                 return ev.RunChanged("", "", dict(interventions.MANUAL)).applied_to(started)
             case Driver.MCP_CLIENT:
-                return replace(started, mode="mcp", why_mode="its calls came over MCP", may_switch=False)
+                return replace(started, mode=Mode.MCP, why_mode="its calls came over MCP", may_switch=False)
             case Driver.MODEL:
                 return started
 

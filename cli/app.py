@@ -86,7 +86,7 @@ def _saved_state(path: Path, warnings: list[str]) -> State:
 
 
 def _saved_sources(state: State, home: Home, warnings: list[str]) -> list[SourceSpec]:
-    """A session may come from anyone, so it opens only the demo and what is in the user's own catalog."""
+    """The sources to reopen. A session may come from anyone, so only the demo and the catalog's count."""
     found = [(saved, known_spec(saved, home)) for saved in state.selected]
     warnings += (
         f"{saved.name} ({saved.location}) is not in your catalog. Add it to go on with it."
@@ -106,7 +106,7 @@ def show_replay(
     sources: Sequence[SourceSpec] = (),
     expected: Expected | None = None,
 ) -> int:
-    """If the user branches off, the workbench opens on the branch; on `sources`, if there are any."""
+    """Shows a replay. If the user branches off, opens the workbench there, on `sources` if given."""
     session = read(path)
     require_terminal("Add --print to get the session as text.")
     preferences, warnings = load_preferences(home, settings.load(home.settings_file), theme)
@@ -122,7 +122,7 @@ def show_replay(
 
 
 def show_results(evaluation: Evaluation, home: Home, theme: str | None) -> int:
-    """The screen gives way to a replay, and comes back at the same place."""
+    """Shows an evaluation. After a trial's replay, it reopens at the same place."""
     # The statistics and charts are too slow to import before the workbench's first frame.
     from triplescope.tui.screens.evaluation.app import ResultsApp
     from triplescope.tui.screens.evaluation.view import View

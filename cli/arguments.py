@@ -41,13 +41,16 @@ def output_path(
     arguments: Namespace,
     home: Home,
     specs: Iterable[SourceSpec],
-    is_own: Callable[[bytes], object],
+    is_earlier_output: Callable[[bytes], object],
 ) -> Path:
-    """A file that may be written. `is_own` tells from its start that this command wrote it the last time."""
+    """The path to write to, or BadInput if that would destroy a source or a file of the user's.
+
+    `is_earlier_output` tells from a file's first bytes that this command wrote it.
+    """
     path = Path(given)
     refuse_source(path, specs, home)
     start = start_of(path)
-    if start and not (arguments.force or is_own(start) or _agrees(f"{path} exists. Replace it?")):
+    if start and not (arguments.force or is_earlier_output(start) or _agrees(f"{path} exists. Replace it?")):
         raise BadInput(
             f"{path} exists, and is left as it is. Choose another file, or replace it with --force."
         )
@@ -77,7 +80,7 @@ def settings_of(arguments: Namespace, home: Home) -> settings.Settings:
     )
     model = replace(chosen.model, mode=option("mode") or chosen.model.mode)
     language = str(Languages.parse(option("language") or chosen.language))
-    condition = option("own_condition") or chosen.condition
+    condition = option("agent_condition") or chosen.condition
     return replace(chosen, limits=limits, model=model, language=language, condition=condition)
 
 

@@ -196,17 +196,17 @@ class ProgressBar:
 def print_report(
     evaluation: Evaluation, report: Report, *, as_json: bool, since: list[Change] | None = None
 ) -> None:
-    """With its notes on standard error. `since` is what changed from a baseline."""
+    """Prints the figures, with notes on standard error. `since` is what changed from a baseline."""
     between = changes.between_conditions(evaluation)
     if as_json:
         listed = {"changes": between} | ({} if since is None else {"baseline_changes": since})
         print_json(
-            _document(evaluation, report) | {key: list(map(_change, own)) for key, own in listed.items()}
+            _document(evaluation, report) | {key: list(map(_change, found)) for key, found in listed.items()}
         )
     else:
         _print_tables(report)
-        for title, own in (("Against the first condition", between), ("Against the baseline", since)):
-            print_lines(["", title, *(f"  {change}" for change in own)] if own else [])
+        for title, found in (("Against the first condition", between), ("Against the baseline", since)):
+            print_lines(["", title, *(f"  {change}" for change in found)] if found else [])
     sys.stdout.flush()
     for note in wording.notes(evaluation):
         warn(note)
@@ -237,7 +237,7 @@ def _aligned(table: wording.FigureTable) -> list[str]:
 
 
 def _document(evaluation: Evaluation, report: Report) -> dict[str, object]:
-    """The scores at the top, and `questions`, are those of the first condition."""
+    """What `--json` prints. Its top-level scores and `questions` are those of the first condition."""
     first = report.conditions[0] if report.conditions else None
     conditions = [
         msgspec.to_builtins(figures) | {"questions": _questions(evaluation, figures.name)}

@@ -21,7 +21,7 @@ def source_option(parser: ArgumentParser, *, required: bool = True) -> None:
 
 
 def reading_options(parser: ArgumentParser) -> None:
-    """Each is stored under the name of its field in SourceSpec."""
+    """Adds the options for reading a source. Each is stored under the name of its field in SourceSpec."""
     parser.add_argument(
         "--graph", action="append", dest="graphs", metavar="IRI", help="use only this named graph; repeatable"
     )
@@ -42,7 +42,7 @@ def reading_options(parser: ArgumentParser) -> None:
 
 
 def language_option(parser: ArgumentParser) -> None:
-    """`settings_of`, and so `opened`, applies it."""
+    """Adds --language, which `settings_of` applies."""
     parser.add_argument(
         "--language", metavar="TAG", help="the language of labels, such as de, or de,fr (default: en)"
     )
@@ -80,12 +80,12 @@ def model_options(parser: ArgumentParser) -> None:
 
 def condition_option(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "-c", "--condition", dest="own_condition", metavar="NAME", help="run the agent under this condition"
+        "-c", "--condition", dest="agent_condition", metavar="NAME", help="run the agent under this condition"
     )
 
 
 def force_option(parser: _ActionsContainer) -> None:
-    """For a command that writes a file; `output_path` applies it."""
+    """Adds --force to a command that writes a file. `output_path` applies it."""
     parser.add_argument("--force", action="store_true", help="replace the output file without asking")
 
 

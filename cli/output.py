@@ -31,7 +31,7 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_exactly(text: str) -> None:
-    """Into a file or a pipe it goes as UTF-8, whatever the locale, so that no letter changes."""
+    """Prints text unchanged. A file or a pipe gets UTF-8, whatever the locale."""
     if sys.stdout.isatty():
         sys.stdout.write(printable(text))
     else:

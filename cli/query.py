@@ -110,7 +110,7 @@ async def run_plan(arguments: Namespace, home: Home) -> int:
 
 
 def _plan_document(plan: Plan) -> dict[str, object]:
-    """With every key, as scripts want; sessions leave out what is empty."""
+    """The plan as JSON. Unlike a session's copy, it has every key, even if empty."""
     parts: dict[str, Sequence[msgspec.Struct]] = {
         "sources": plan.sources,
         "steps": plan.steps,

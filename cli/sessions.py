@@ -38,7 +38,7 @@ _FOLLOW_SECONDS = 0.2
 
 
 def _locate(name: str, home: Home) -> Path:
-    """A file, the name of a saved session, `last` or `example`."""
+    """The file that an argument means: a path, the name of a saved session, `last` or `example`."""
     saved = home.sessions.path / f"{name}.jsonl"
     if os.path.exists(name) or name not in ("example", "last"):  # noqa: PTH110  Path's own raises on a long name.
         return saved if not os.path.exists(name) and os.path.isfile(saved) else Path(name)  # noqa: PTH110, PTH113
@@ -91,8 +91,8 @@ def run_replay(arguments: Namespace, home: Home) -> int:
 
     from triplescope.cli.app import show_replay  # Defers Textual.
 
-    own = given_specs(arguments, home) if arguments.sources else []
-    return show_replay(path, home, arguments.theme, follows=arguments.follow, browses=browses, sources=own)
+    specs = given_specs(arguments, home) if arguments.sources else []
+    return show_replay(path, home, arguments.theme, follows=arguments.follow, browses=browses, sources=specs)
 
 
 def _sessions_in(path: Path) -> list[Path]:
@@ -104,7 +104,7 @@ def _sessions_in(path: Path) -> list[Path]:
 
 
 def _verify(paths: list[Path], arguments: Namespace, home: Home) -> int:
-    """One that cannot be read does not keep the others from being checked."""
+    """Checks each session. One that cannot be read does not stop the others from being checked."""
     statuses, is_one = list[int](), len(paths) == 1
     for path in paths:
         print_lines([] if is_one or arguments.json else [f"{path}:"])
@@ -157,7 +157,7 @@ def _print(replay: Replay, *, follows: bool) -> int:
 
 def _print_steps(replay: Replay, transcript: Iterable[TranscriptLine]) -> None:
     for position, _, description in transcript:
-        star = "★ " * (position in replay.bookmarks)
+        star = "★ " if position in replay.bookmarks else ""
         print_lines(["", f"{position + 1}. {star}{one_line(description.headline, 5_000)}"])
         print_lines(f"   {line}".rstrip() for line in description.details)
         print_lines(
@@ -282,7 +282,7 @@ def run_export(arguments: Namespace, home: Home) -> int:
         arguments,
         home,
         specs,
-        lambda start: report.is_report(start) or run_exports.is_own(start),
+        lambda start: report.is_report(start) or run_exports.is_export(start),
     )
     save_text(path, _exported(replay, arguments.format or report.format_of(path)))
     warn(f"Wrote {path}")

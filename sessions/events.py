@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from triplescope.sessions.modes import Mode
+
 FORMAT = "triplescope-session"
 VERSION = 1
 
@@ -81,7 +83,7 @@ class ClassRead(Event, frozen=True, tag="class_read"):
 
 
 class SourceLinksFound(Event, frozen=True, tag="source_links_found"):
-    """For files. With an endpoint among the sources, the summary holds the links."""
+    """The links between the selected files. With an endpoint selected, the summary holds them instead."""
 
     links: list[Payload]
 
@@ -203,7 +205,7 @@ class QueryDiagnosed(Event, frozen=True, tag="query_diagnosed"):
 
 
 class QueryPlanned(Event, frozen=True, tag="query_planned"):
-    """For files. With an endpoint among the sources, the result holds the plan."""
+    """A query's plan over the selected files. With an endpoint selected, the result holds it instead."""
 
     plan: Payload | None = None
     error: str = ""
@@ -274,7 +276,7 @@ class StepSelected(Event, frozen=True, tag="step_selected"):
 
 
 class Noted(Event, frozen=True, tag="noted"):
-    """It replaces an earlier note on the same step; an empty one removes that."""
+    """The user's note on a step. It replaces an earlier one; an empty note removes that."""
 
     text: str
     line: int = 0
@@ -313,15 +315,14 @@ class Exchange(msgspec.Struct, frozen=True):
 
 
 class RunStarted(RunEvent, frozen=True, tag="run_started"):
-    """All that the run depends on, but for the summary, which the schema events before it add up to."""
+    """All that a run depends on, except the summary, which is in the schema events before it."""
 
     question: str
     source: str
     is_remote: bool
     model: str
     server: str
-    mode: str
-    """`tools`, `guided`, `form`, `manual`, `mcp`, or `none` if there is no model."""
+    mode: Mode
     why_mode: str
     may_switch: bool
     max_turns: int
@@ -344,7 +345,7 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     server_kind: str = ""
     """Such as `vllm` or `ollama`. It decides how a request is put into a body."""
     own_temperature: float | None = None
-    """The model's, where it had to be sent for want of `temperature`."""
+    """The model's default temperature, if it had to be sent because `temperature` is not set."""
     top_p: float | None = None
     seed: int | None = None
     extra_body: Payload = {}
@@ -375,7 +376,7 @@ class Briefed(RunEvent, frozen=True, tag="briefed"):
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
-    """The run goes on in another way. What it leaves empty stays as it was."""
+    """The run changes its mode, context or grammar after a failure. Empty fields are unchanged."""
 
     why: str
     mode: str = ""
@@ -502,7 +503,7 @@ class RunChanged(RunEvent, frozen=True, tag="run_changed"):
 
 
 class CallEdited(RunEvent, frozen=True, tag="call_edited"):
-    """It takes the place of the pending call, in the model's history too."""
+    """The user's version of the pending call. It replaces that call, in the model's history too."""
 
     call: ToolCall
 

@@ -62,7 +62,7 @@ class QueryLibrary:
         return path.stem if path.parent == self._saved else str(path)
 
     def write(self, path: Path, data: bytes) -> None:
-        """In one step, so that a failure leaves the old file whole."""
+        """Writes a file atomically, so that a failure leaves the old one whole."""
         try:
             if path.parent == self._saved:
                 self._saved.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ class QueryLibrary:
 
 
 def _append(path: Path, text: str, source: str) -> None:
-    """One write, so workbenches can share the file. If it fails, the session still has the text."""
+    """Adds a line in one write, so that apps can share the file. A failure is ignored."""
     text = query_without_secrets(text)
     line = msgspec.json.encode(HistoryRecord(HISTORY_VERSION, round(time.time(), 3), text, source))
     with suppress(OSError):
@@ -82,7 +82,7 @@ def _append(path: Path, text: str, source: str) -> None:
 
 
 def _newest_first(path: Path) -> list[HistoryRecord]:
-    """Each text once."""
+    """The history, newest first, with each text once."""
     found: dict[str, HistoryRecord] = {}
     with suppress(OSError), path.open("rb") as file:
         file.seek(max(os.fstat(file.fileno()).st_size - _HISTORY_TAIL_BYTES, 0))

@@ -94,7 +94,7 @@ def read(path: Path) -> Session:
 
 
 def unread(path: Path) -> Session:
-    """With its header, and no event yet."""
+    """Opens a session and reads its header, but no event yet."""
     session = Session(path, read_header(path))
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SessionError(
@@ -111,7 +111,7 @@ def read_on(session: Session) -> None:
 
 
 def new_events(session: Session) -> Iterator[Event]:
-    """Those written since the last reading, one at a time. The session does not keep them."""
+    """Yields the events written since the last reading. The session does not keep them."""
     try:
         with session.path.open("rb") as file:
             file.seek(session.bytes_read)
@@ -133,7 +133,7 @@ def new_events(session: Session) -> Iterator[Event]:
 
 
 def _decoded(session: Session, line: bytes) -> Event | bool:
-    """If the line is no event that we know, whether it is one of a later version."""
+    """The line's event; or, if there is none, whether the line is an event of a later version."""
     try:
         return with_codes(_EVENT.decode(line))
     except _UNREADABLE:
@@ -163,7 +163,7 @@ def is_being_written(path: Path) -> bool:
 
 
 class SessionWriter:
-    """One write per event and no buffer, so a killed process loses no event that it finished.
+    """Appends events to a session, unbuffered, so a killed process loses none that it finished.
 
     The file is locked while it is open: two processes never write one session.
     """
@@ -188,7 +188,7 @@ class SessionWriter:
             raise
 
     def append(self, event: Event) -> None:
-        """Never raises. What a full disk refuses is kept, and written with the next event."""
+        """Writes an event, and never raises. What a full disk refuses is written with the next event."""
         if self._file is None:
             return
         line = msgspec.json.encode(msgspec.structs.replace(event, at=round(time.time(), 3)), enc_hook=dict)

@@ -15,7 +15,7 @@ _BEFORE_REPAIR = "This repair was run and gives"
 
 
 def with_codes(event: Event) -> Event:
-    """An event that has its code already is returned as it is."""
+    """Adds to an old event the code that its wording implies. One that has a code is unchanged."""
     if isinstance(event, ToolFinished) and event.code is None:
         repair = event.text.partition(_BEFORE_REPAIR)[2].partition(":\n")[2]
         return replace(event, code=_tool_code(event), repair=repair)

@@ -50,7 +50,7 @@ class Step(msgspec.Struct, frozen=True):
 
     @property
     def query_reply(self) -> ev.SourceReplied | None:
-        """The reply to the call's own query, as against those that its tool added."""
+        """The reply to the query in the call's arguments, not to the tool's further queries."""
         sparql = self.outcome.sparql if self.outcome else ""
         return next((reply for reply in self.each(ev.SourceReplied) if reply.query == sparql), None)
 

@@ -44,7 +44,7 @@ class Preferences(msgspec.Struct, frozen=True):
 
 
 class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
-    """It ends with the path of a session if the user wants to carry on in that one."""
+    """The workbench. Its return value is a session's path, if the user wants to go on in that one."""
 
     TITLE = "Triplescope"
     CSS_PATH = "app.tcss"
@@ -141,7 +141,7 @@ class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
                 self.notice(f"If your terminal did not copy it, the text is in {file}.", "information")
 
     async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: Any) -> bool:
-        """Textual fails to page through a palette that has no lines yet."""
+        """Ignores paging in an empty command palette, on which Textual fails."""
         is_paging = action_name == "command_list" and params[0].startswith("page_")
         if is_paging and not namespace.query_one(CommandList)._index_to_line:
             return True
@@ -154,7 +154,7 @@ class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
         self.notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")
 
     def _fatal_error(self) -> None:
-        """Textual's own crash report prints local variables, which may hold secrets."""
+        """Reports a crash without local variables. Textual's report has them, and they may hold secrets."""
         logging.getLogger(__name__).exception("The screen crashed")
         self.panic(Text(printable(traceback.format_exc())))
 

@@ -12,7 +12,7 @@ from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
 
 
 def title_row(state: State, width: int, arrangement: str, *, tabs_at: str | None) -> Row:
-    """With `tabs_at`, only that pane is shown, and tabs lead to the others."""
+    """The top line. With `tabs_at`, only that pane is shown, and tabs lead to the others."""
     status = state.statuses.get(WHOLE_GRAPH)
     size = Span(status.size_in_words if status and status.state == "ready" else "", "muted")
     if status and status.state != "ready":

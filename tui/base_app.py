@@ -29,7 +29,7 @@ _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
 class _Output:
-    """Textual's writing thread dies if the window has closed, and the app then waits for it for ever."""
+    """Output that survives a closed window. Else Textual's writer dies, and the app hangs."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
@@ -64,7 +64,7 @@ class BaseApp(App[T], inherit_bindings=False):
         return self._feeder is not None and not self._feeder.done()
 
     async def on_event(self, event: events.Event) -> None:
-        """Textual sends a key to the focus at once, though the key before it may yet move the focus."""
+        """Queues keys. Textual would send one to the focus before the last key has moved the focus."""
         if isinstance(event, events.InputEvent | events.Paste) and not event.is_forwarded:
             self._input.append(event)
             if not self.has_input:
@@ -73,7 +73,7 @@ class BaseApp(App[T], inherit_bindings=False):
             await super().on_event(event)
 
     async def _feed(self) -> None:
-        """Keys that arrive together do what they would one by one."""
+        """Hands Textual the queued keys one at a time."""
         while self._input and self.screen_stack and not self._exit:
             event, screen = self._input.popleft(), self.screen
             self.call_later(super().on_event, event)
@@ -98,7 +98,7 @@ class BaseApp(App[T], inherit_bindings=False):
         self._guard_messages(self)
 
     def _handle_exception(self, error: Exception) -> None:
-        """Those of timers, callbacks and workers. Before the first frame there is nothing to go on with."""
+        """Reports an error in a timer, callback or worker. Before the first frame it ends the app."""
         if self._is_up and not self._exit:
             self.report(error)
         else:
@@ -117,7 +117,7 @@ class BaseApp(App[T], inherit_bindings=False):
         super()._start_widget(parent, widget)
 
     def _guard(self, widget: Widget) -> None:
-        """One widget that cannot be drawn would keep all the others from it."""
+        """Catches a widget's drawing errors, which would stop all the others from being drawn."""
         render: Callable[[Region], list[Strip]] = widget.render_lines
 
         def render_lines(crop: Region) -> list[Strip]:
@@ -131,7 +131,7 @@ class BaseApp(App[T], inherit_bindings=False):
         self._guard_messages(widget)
 
     def _guard_messages(self, node: DOMNode) -> None:
-        """Textual ends the message loop of a node whose handler raises. Its own widgets need this too."""
+        """Catches errors in a node's handlers, after which Textual would end its message loop."""
         dispatch: Callable[[Message], Any] = node._dispatch_message
 
         async def dispatch_message(message: Message) -> None:
@@ -157,7 +157,7 @@ class BaseApp(App[T], inherit_bindings=False):
                     asyncio.get_running_loop().add_signal_handler(number, self._end_on_signal, number)
 
     def _end_on_signal(self, number: int) -> None:
-        """As on quitting, the draft is saved and the terminal restored."""
+        """Quits on a signal, saving the draft and restoring the terminal."""
         for stream in (1, 2):
             if not os.isatty(stream) and number == signal.SIGHUP:  # The window has closed.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)

@@ -19,7 +19,7 @@ _LEGIBLE = 4.5
 
 
 def in_256_colors(palette: Palette) -> Palette:
-    """Left to Rich, dark backdrops all turn black, and text loses its contrast."""
+    """A theme for a 256-colour terminal. Rich's conversion turns dark backgrounds black."""
     given, chosen = palette.colors, dict[str, str]()
     for role in (*_BACKDROPS, *(role for role in given if role not in _BACKDROPS)):
         wanted = rgb_to_lab(Color.parse(given[role]))
@@ -50,9 +50,9 @@ def _asked_as() -> dict[str, str]:
 
 
 def _contrast(color: str, colors: dict[str, str]) -> float:
-    """On the worst of the backdrops."""
-    own, others = _luminance(color), [_luminance(colors[role]) for role in _BACKDROPS]
-    return min((max(own, other) + 0.05) / (min(own, other) + 0.05) for other in others)
+    """A colour's lowest contrast ratio against the theme's backgrounds."""
+    luminance, others = _luminance(color), [_luminance(colors[role]) for role in _BACKDROPS]
+    return min((max(luminance, other) + 0.05) / (min(luminance, other) + 0.05) for other in others)
 
 
 @cache

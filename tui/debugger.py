@@ -39,7 +39,8 @@ _RUNS = Group("Runs", 40)
 
 
 def _callable_tools(run: AgentRun) -> list[ev.Payload]:
-    return [*run.current.tools, *registry.definitions(["run_form"] * bool(run.current.form_prompt))]
+    form_tools = registry.definitions(["run_form"]) if run.current.form_prompt else []
+    return [*run.current.tools, *form_tools]
 
 
 class Debugger:
@@ -61,7 +62,7 @@ class Debugger:
         return self._state.paused_run is not None
 
     def _has_idle_focus(self) -> bool:
-        """The letters mean other things in other panes."""
+        """Whether the debugger's letter keys apply. They mean other things in other panes."""
         return self._state.transient.agent == "idle" and self._agent.has_focus_within
 
     def _can_change_run(self) -> bool:
@@ -374,7 +375,7 @@ class Debugger:
         )
 
     def _run_chosen(self, method: str) -> None:
-        """A dialog's callback runs outside `Workbench.action_do`, which reports errors."""
+        """Runs what a dialog chose and reports its errors, as `Workbench.action_do` would."""
         try:
             getattr(self, method)()
         except (BadInput, SessionError) as error:
@@ -414,7 +415,7 @@ class Debugger:
         return self._controller.expected if isinstance(self._controller, ReplayController) else None
 
     def inspect_cause(self, run: AgentRun) -> None:
-        """Of a run of an evaluation, at the step that most likely led it astray."""
+        """Opens the inspector on an evaluation's run, at the step that most likely led it astray."""
         if self._expected and (cause := likely_cause(run, self._expected.sparql)):
             self._place = Place(run)
             self.inspect(cause.step)

@@ -96,7 +96,10 @@ class Improving:
         assert end is not None
         options: dict[tuple[str, str], Callable[[], None]] = {}
         if fix.is_general:
-            what = ", ".join([*(key.replace("_", " ") for key in fix.setup), *["hint"] * bool(fix.hints)])
+            changed = [key.replace("_", " ") for key in fix.setup]
+            if fix.hints:
+                changed.append("hint")
+            what = ", ".join(changed)
             options[f"As a condition, for any graph ({what})", ""] = self._keep_condition
         if end.status == "answered" and not run.found_nothing:
             options["As an example on the card", ""] = partial(

@@ -80,11 +80,15 @@ class Plan(NamedTuple):
             yield node, region
             return
         for (part, _), length in zip(node.parts, self._lengths(node, region.size[node.axis]), strict=True):
-            own, region = (region.split_horizontal if node.axis == _DOWN else region.split_vertical)(length)
-            yield from self._place(part, own)
+            taken, region = (region.split_horizontal if node.axis == _DOWN else region.split_vertical)(length)
+            yield from self._place(part, taken)
 
     def _lengths(self, split: Split, room: int) -> list[int]:
-        """Each part gets its least; then the focus its share, then content its own, and weights the rest."""
+        """Divides a length among a node's parts.
+
+        Each gets its minimum. The focused pane then gets its share, content what it needs, and weights the
+        rest.
+        """
         axis, parts = split.axis, [part for part, _ in split.parts]
         tallest = [self._tallest(part, room) if axis == _DOWN else room for part in parts]
         wanted = {name: demand.wanted for name, demand in self.demands.items()}

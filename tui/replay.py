@@ -113,11 +113,12 @@ class ReplayScreen(Workbench):
         self._stop_playing()
         replay, choices = self._replay, []
         for position, _, description in replay.transcript():
-            note, star = replay.notes.get(position, ""), "★" * (position in replay.bookmarks)
+            note = replay.notes.get(position, "")
+            kind = "note" if note else ""
+            if position in replay.bookmarks:
+                kind = "★ bookmark"
             text = f"{position + 1} {description.headline}" + (f" — {note}" if note else "")
-            choices.append(
-                Choice(text, f"{star} bookmark" if star else "note" if note else "", str(position))
-            )
+            choices.append(Choice(text, kind, str(position)))
         choices.sort(key=lambda choice: not choice.note)
         self.app.push_screen(
             Picker(
@@ -214,7 +215,7 @@ class ReplayScreen(Workbench):
                 Span(" ◀ ", "key" if replay.position else "border", action="step(-1)"),
                 Span(f"{replay.position + 1:>{len(total)}}/{total}", "title", action="choose_step"),
                 Span(" ▶ ", "border" if self._is_at_end else "key", action="step(1)"),
-                Span(" ★" * (replay.position in replay.bookmarks), "warning"),
+                Span(" ★" if replay.position in replay.bookmarks else "", "warning"),
                 Span(" " + one_line(replay.description.headline, 300), shrinks=True),
             ],
             pace if self._playing or speed != 1 else [],

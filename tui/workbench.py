@@ -153,7 +153,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             self.refresh_bars()
 
     def _grow_after_click(self) -> None:
-        """Nothing may move under the pointer between the two halves of a double click, or during a drag."""
+        """Enlarges the clicked pane later, so that nothing moves during a double click or a drag."""
 
         def grow() -> None:
             if self.app.mouse_captured:
@@ -202,9 +202,9 @@ class Workbench(Screen[None], inherit_bindings=False):
             return ""
         actions = [one for group in self.ACTION_GROUPS for one in group.actions]
         ahead = takewhile(lambda one: one is not action, sorted(actions, key=lambda one: not one.priority))
-        own = keymap.keys(action_id)
-        taken = {key for one in ahead for key in keymap.keys(one.id) if key in own and self.can(one.id)}
-        return next((in_short(key) for key in own if key not in taken and self._passes(key, action)), "")
+        its_keys = keymap.keys(action_id)
+        taken = {key for one in ahead for key in keymap.keys(one.id) if key in its_keys and self.can(one.id)}
+        return next((in_short(key) for key in its_keys if key not in taken and self._passes(key, action)), "")
 
     def _passes(self, key: str, action: Action) -> bool:
         """Whether the focused text box leaves the key to the screen."""
@@ -262,8 +262,8 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def action_next_stop(self, direction: int) -> None:
         stops = [(name, number) for name in PANES for number in range(len(self.panes[name].stops))]
-        own = self.pane.stops
-        here = stops.index((self.pane.NAME, own.index(self.focused) if self.focused in own else 0))
+        widgets = self.pane.stops
+        here = stops.index((self.pane.NAME, widgets.index(self.focused) if self.focused in widgets else 0))
         self.go_to(*stops[(here + direction) % len(stops)])
 
     def action_jump(self) -> None:
@@ -371,7 +371,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     @property
     def _cancellable(self) -> Callable[[], None] | None:
-        """What escape would end. Never a paused run, nor work that a box being typed in is not about."""
+        """The work that escape would cancel. Never a paused run, nor another pane's while the user types."""
         state, box = self.controller.state, self._box
         if not self.controller.is_live:
             return None
@@ -384,7 +384,7 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     @property
     def _first_pane(self) -> str:
-        """With room for one pane only, a new session starts on what the graph holds."""
+        """The pane to focus at the start. With room for only one, that is the schema."""
         return self.controller.state.focus or ("schema" if self.shows_one_pane else "search")
 
     @property
@@ -405,7 +405,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self.refresh_bars()
 
     def _changed(self, panes: Iterable[str]) -> None:
-        """Many changes in a row, such as streamed words, make one redraw."""
+        """Marks panes for redrawing. Many changes in a row, such as streamed words, make one redraw."""
         was_drawn = not self._stale
         self._stale.update(filter(None, panes))
         if was_drawn and self._stale and self.is_running:

@@ -23,7 +23,7 @@ def next_request(
 
 
 def condition_named(name: str, home: Home, settings: Settings) -> Condition:
-    """`default` is the agent as the settings have it, so it is the condition that they name, if any."""
+    """Loads a condition. `default` means the one that the settings name, if they name one."""
     if name == DEFAULT and settings.condition:
         return replace(conditions.load(settings.condition, home.conditions), name=DEFAULT)
     return conditions.load(name, home.conditions)
@@ -41,7 +41,7 @@ def setup_of(condition: Condition, home: Home, settings: Settings) -> AgentSetup
 
 
 def user_setup(home: Home, settings: Settings) -> AgentSetup:
-    """For a question outside an evaluation. The files are read each time, so an edit counts at once."""
+    """The set-up for a question outside an evaluation. Files are read anew, so edits count at once."""
     condition = conditions.load(settings.condition, home.conditions) if settings.condition else Condition()
     if not (condition.tools and condition.federation) or condition.endpoints:
         raise BadInput(f"The condition {condition.name} works only in `eval`. Choose another.")

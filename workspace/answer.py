@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
 
 def answer_of(run: RunState, result: Result | None, session: Path) -> Answer:
-    """Of a finished run. `result` has all the rows, where the run's events keep only the first."""
+    """A finished run's answer. `result` has all the rows, where the events keep only the first."""
     end = run.finished
     assert end is not None
     return Answer(
@@ -40,7 +40,7 @@ def answer_of(run: RunState, result: Result | None, session: Path) -> Answer:
         sparql=end.sparql,
         result=result,
         reason=end.reason,
-        mode=run.mode,
+        mode=run.mode.value,
         brief=run.briefed.text if run.briefed else None,
         session=session,
         warnings=end.warnings,

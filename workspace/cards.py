@@ -34,7 +34,7 @@ class CardEditor:
         """What the file held when the card that is to be kept was begun."""
 
     async def card(self) -> Card:
-        """As it is on disk now; made and kept if there is none."""
+        """The card as it is on disk now. If there is none, one is made and saved."""
         return await self._load() or (await self.remake())[0]
 
     async def remake(self) -> tuple[Card, list[str]]:
@@ -52,7 +52,7 @@ class CardEditor:
         return await self._made(None if fresh else self._base, joins)
 
     async def with_draft(self, card: Card) -> Card:
-        """With prose and examples by the model. Raises ModelError."""
+        """The card with prose and examples that the model drafts. Raises ModelError."""
         workspace = self._workspace
         async with aclosing(ServerModel(workspace.settings.model)) as model:
             card, remarks = await draft_card(card, workspace.graph, model, (await model.connect()).name)
@@ -67,7 +67,7 @@ class CardEditor:
             return await verified(card, now)
 
     async def add_example(self, question: str, sparql: str, form: str = "") -> None:
-        """`form` is what `sparql` was written from. A model in form mode is shown that."""
+        """Runs a query and adds it as an example. `form` is the form that it was written from, if any."""
         graph = await self._workspace.ready_graph(whole=True)
         example = await edit.example_from(graph, question, sparql, "added by the curator")
         example |= {"form": form} if form else {}
@@ -91,7 +91,7 @@ class CardEditor:
         )
 
     async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
-        """Those that return rows, of the examples in `publisher`, or else in the source itself."""
+        """Adds the examples that `publisher`, or else the source, publishes, if they return rows."""
         card, graph = await self._to_edit(), await self._workspace.summarised_graph()
         if publisher:
             async with self._workspace.reopened(publisher) as other:
@@ -106,7 +106,7 @@ class CardEditor:
         await self._change(card, lambda card: edit.with_examples(card, examples))
 
     def text(self) -> str:
-        """For a curator to edit, and to give to `replace_text`."""
+        """The card's YAML, for a curator to edit and give to `replace_text`."""
         self._base = edit.readable(self.path)
         return read_text(self.path, max_bytes=mie.MAX_BYTES)
 
@@ -202,7 +202,7 @@ class CardSources(NamedTuple):
 
 
 def sources_of(card: Card, path: Path, home: Home) -> CardSources:
-    """A catalog entry is preferred to the card's own location, as it has the secrets that cards leave out."""
+    """The sources that a card describes. A catalog entry is preferred, as a card has no secrets."""
     origins = list(map(mapping, listed(card.document.get("sources"))))
     locations = [str(origin["location"]) for origin in origins if "location" in origin]
     entries, names = home.catalog.entries(), []

@@ -46,7 +46,7 @@ def recorded_spec(saved: SourceInfo, home: Home) -> SourceSpec:
 
 
 def add_source(home: Home, location: str, name: str | None = None, **options: object) -> list[SourceSpec]:
-    """`options` are fields of a spec. Gives the entries, of which the demo and a preset may have several."""
+    """Adds a source to the catalog, and gives its entries. `options` are fields of a spec."""
     specs = home.catalog.resolve([location])
     if specs[0].is_stream:
         raise BadInput("A pipe can be read only once. Save the graph to a file, and add that.")

@@ -130,7 +130,8 @@ def _setup_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
     ours, theirs = (_users_changes(side) for side in (comparison.first, comparison.second))
     changes = [text for text in ours if text not in theirs], [text for text in theirs if text not in ours]
     listed = [(name.replace("_", " "), *values) for name, *values in comparison.setup]
-    listed += [("by you", *map("\n".join, changes))] * any(changes)
+    if any(changes):
+        listed.append(("by you", *map("\n".join, changes)))
     is_same = Span(
         "" if comparison.setup else "  the same, but for this" if listed else "  the same", "muted"
     )
@@ -143,7 +144,7 @@ def _setup_rows(comparison: RunComparison, width: int) -> Iterator[Row]:
 
 
 def _users_changes(side: ComparedRun) -> list[str]:
-    """But for those to the set-up, which are listed by their values."""
+    """What the user changed in a run, apart from its set-up, whose values are compared elsewhere."""
     said = (
         (move.number, event.headline if isinstance(event, ev.ToolFinished) else change_text(event))
         for move in side.moves
@@ -181,15 +182,15 @@ def _move(
         )
         key, sign, value = move.arguments.partition("=")
         arguments = key + sign + without_known_prefixes(value, prefixes)
-        own, theirs = (move.result, other.result if other else "") if what == "result" else (arguments, "")
+        ours, theirs = (move.result, other.result if other else "") if what == "result" else (arguments, "")
         same = next(
-            (n for n, (a, b) in enumerate(zip(own, theirs, strict=False)) if a != b),
-            min(len(own), len(theirs)),
+            (n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b),
+            min(len(ours), len(theirs)),
         )
-        start = own.rfind("\n", 0, same) + 1
+        start = ours.rfind("\n", 0, same) + 1
         rows += [
             *changes,
-            *message(("…\n" if start else "") + own[start : start + _EXCERPT], width, "text", 4),
+            *message(("…\n" if start else "") + ours[start : start + _EXCERPT], width, "text", 4),
         ]
     return rows
 
@@ -202,17 +203,17 @@ def _query(side: ComparedRun, width: int) -> list[Row]:
 def _rows(comparison: RunComparison, side: ComparedRun, width: int) -> list[Row]:
     if (result := side.result) is None:
         return message("No result", width)
-    own: list[ResultRow] = result.rows
+    listed: list[ResultRow] = result.rows
     head = result.size + (f", of which the first {len(result.rows):,} were kept" if result.omitted else "")
     if comparison.rows and result.kind != "boolean":
-        own = comparison.rows.only_first if side is comparison.first else comparison.rows.only_second
-        head += f"; {len(own):,} only here" if own else ""
+        listed = comparison.rows.only_first if side is comparison.first else comparison.rows.only_second
+        head += f"; {len(listed):,} only here" if listed else ""
     rows = message(head, width, "text")
-    for row in own[:ROWS_SHOWN]:
+    for row in listed[:ROWS_SHOWN]:
         cells = (term_span(term, side.prefixes, side.labels) for term in row if term)
         rows.append(Row([part for cell in cells for part in (cell, Span("  "))], indent=2))
     return rows + (
-        message(f"and {len(own) - ROWS_SHOWN:,} more", width, indent=2) if own[ROWS_SHOWN:] else []
+        message(f"and {len(listed) - ROWS_SHOWN:,} more", width, indent=2) if listed[ROWS_SHOWN:] else []
     )
 
 

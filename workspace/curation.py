@@ -22,7 +22,10 @@ def curator_of(
     find: Callable[[str], list[SourceSpec]] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Curator:
-    """Without `find`, shapes and earlier versions are read with the options of the workspace's sources."""
+    """The curator of the selected sources.
+
+    Without `find`, shapes and earlier versions are read with the same options as those sources.
+    """
     source, home = workspace.selected_source(), workspace.home
     first = workspace.specs[0]
 

@@ -37,7 +37,7 @@ _SUFFIXES = {
     ".patch": "patch",
     ".rdfpatch": "patch",
 }
-_OWN_FORMATS = {"audit": "update", "validate": "turtle", "compare": "patch"}
+_RDF_FORMATS = {"audit": "update", "validate": "turtle", "compare": "patch"}
 _FOOT = "Written by Triplescope."
 _OURS = re.compile(
     rb'\A(\xef\xbb\xbfgroup,severity,|\{"format": "triplescope-|TX \.\n)'
@@ -47,11 +47,11 @@ _OURS = re.compile(
 
 
 def formats_of(kind: str) -> list[str]:
-    return ["text", "json", "markdown", "csv", "html", _OWN_FORMATS[kind]]
+    return ["text", "json", "markdown", "csv", "html", _RDF_FORMATS[kind]]
 
 
 def format_by_name(path: Path, kind: str) -> str:
-    """Empty if the name says none."""
+    """The format that a file's suffix stands for; empty if none."""
     found = _SUFFIXES.get(path.suffix.lower(), "")
     if found and found not in formats_of(kind):
         raise BadInput(f"{kind} writes no {path.suffix} file. End the name in {suffixes_of(kind)}.")
@@ -59,8 +59,8 @@ def format_by_name(path: Path, kind: str) -> str:
 
 
 def suffixes_of(kind: str) -> str:
-    own = next(suffix for suffix, name in _SUFFIXES.items() if name == _OWN_FORMATS[kind])
-    return f".md, .csv, .html, .json or {own}"
+    rdf_suffix = next(suffix for suffix, name in _SUFFIXES.items() if name == _RDF_FORMATS[kind])
+    return f".md, .csv, .html, .json or {rdf_suffix}"
 
 
 def is_export(start: bytes) -> bool:
@@ -72,7 +72,7 @@ def save(report: Report, path: Path, format_name: str) -> None:
 
 
 def written(report: Report, format_name: str, rows: int | None = None) -> str:
-    """`rows` is how many of each group the text shows; by default, all."""
+    """A report as text in a format. `rows` limits each group in the `text` format."""
     match format_name, report:
         case "json", _:
             return json.dumps(document(report), ensure_ascii=False) + "\n"
@@ -99,7 +99,7 @@ def document(report: Report) -> dict[str, object]:
     }
     tail = {"partial": report.partial, "gaps": report.gaps, "remarks": report.remarks}
     if isinstance(report, Audit):
-        findings, dismissed = (list(map(_finding, own)) for own in (report.findings, report.dismissed))
+        findings, dismissed = (list(map(_finding, listed)) for listed in (report.findings, report.dismissed))
         return {
             **head,
             "findings": findings,
@@ -136,7 +136,8 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
     yield Text(f"{sheet.headline[:1].upper()}{sheet.headline[1:]}.")
     yield from map(Text, (*sheet.report.gaps, *sheet.report.remarks))
     for group in sheet.groups:
-        yield Heading(2, f"{group.tag.title()}: " * bool(group.tag) + sheet.words(group.title))
+        title = sheet.words(group.title)
+        yield Heading(2, f"{group.tag.title()}: {title}" if group.tag else title)
         yield from map(Text, group.notes)
         rows = [
             [
@@ -150,7 +151,8 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
             [sheet.columns[n].title() for n in filled], [[row[n] for n in filled] for row in rows]
         )
         if more := len(group.entries) - len(rows) + group.omitted:
-            yield Text(f"And {more:,} more." + " A CSV export has them all." * (not group.omitted))
+            advice = "" if group.omitted else " A CSV export has them all."
+            yield Text(f"And {more:,} more.{advice}")
         if group.query:
             yield Code(group.query, "sparql")
 

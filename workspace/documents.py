@@ -99,7 +99,8 @@ def _html(block: Block) -> str:
             lines = [("th", block.columns), *(("td", row) for row in block.rows)]
             rows = ("".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
             return "<table>" + "".join(f"<tr>{row}</tr>\n" for row in rows) + "</table>"
-    title, note = _escaped(block.title), f"<blockquote>{_escaped(block.note)}</blockquote>" * bool(block.note)
+    title = _escaped(block.title)
+    note = f"<blockquote>{_escaped(block.note)}</blockquote>" if block.note else ""
     if not block.details:
         return f'<p class="plain">{title}</p>{note}'
     return f"<details><summary>{title}</summary>{_html(Code(block.details))}</details>{note}"

@@ -102,7 +102,10 @@ async def evaluate(
     tell: Callable[[str], None],
     watch: Callable[[Evaluation], None] = lambda evaluation: None,
 ) -> Evaluation:
-    """Goes on with the same work, if it was left unfinished. What `watch` is given grows as the work does."""
+    """Runs an evaluation, or resumes an unfinished one.
+
+    `watch` is given the evaluation at the start, and that object grows as trials finish.
+    """
     require_scipy()
     _check_limits(request)
     home, path = workspace.home, Path(request.questions)
@@ -121,8 +124,8 @@ async def evaluate(
         (unfinished := folder / f"{_UNFINISHED}{digest}").touch()
         try:
             for name, group in work.groups.items():
-                own = [spec for spec in workspace.specs if spec.name == name][:1] or workspace.specs
-                await _on_one_graph(workspace.reopened(own), work, group, batch, request.repeats)
+                specs = [spec for spec in workspace.specs if spec.name == name][:1] or workspace.specs
+                await _on_one_graph(workspace.reopened(specs), work, group, batch, request.repeats)
             evaluation = await _judged(log.evaluation, work, batch)
         except (asyncio.CancelledError, GroundingError) as error:
             if work.agents and log.evaluation.trials and not isinstance(error, IsADump):
@@ -151,7 +154,7 @@ def _check_limits(request: EvaluationRequest) -> None:
 
 
 async def _work(request: EvaluationRequest, workspace: Workspace, stack: AsyncExitStack) -> Work:
-    """All input is read and checked before any server is contacted."""
+    """Reads and checks all the input, and only then connects to the models."""
     home, warn = workspace.home, workspace.on_warning
     benchmark = questions.read(Path(request.questions), request.language)
     groups = _groups(request, benchmark.questions, workspace)
@@ -268,7 +271,7 @@ async def configured_agent(
     max_turns: int | None,
     max_tokens: int | None,
 ) -> ConfiguredAgent:
-    """The workspace's mode gives way to a condition's, but the limits given here hold for all."""
+    """Connects to a condition's model. `max_turns` and `max_tokens` override the condition's."""
     limits = {key: value for key, value in (("max_turns", max_turns), ("max_tokens", max_tokens)) if value}
     setup = setup_of(replace(condition, model=condition.model | limits), workspace.home, workspace.settings)
     model, served = await _connected(setup.model, stack, "--base-url")
@@ -299,7 +302,7 @@ async def _connected(
 async def trial_environment(
     workspace: Workspace, origin: str, stack: AsyncExitStack, *, federation: bool = True
 ) -> TrialEnvironment:
-    """Without federation, the graph is the first source, and the model must name the others."""
+    """What trials run in. Without federation, the model must name any source but the first."""
     specs = workspace.specs
     if not federation:
         workspace = await stack.enter_async_context(_with_remarks(workspace.reopened(specs[:1])))
@@ -322,7 +325,7 @@ def _root(home: Home) -> Path:
 
 
 def _folder_for(home: Home, benchmark: str, digest: str, *, resumes: bool) -> Path:
-    """That of the same work, if it was left unfinished; else a new one."""
+    """The folder of an unfinished evaluation with this digest, or else a new one."""
     left = sorted(_root(home).glob(f"*/{_UNFINISHED}{digest}")) if resumes else []
     name = re.sub(r"[^\w-]+", "-", benchmark)[:40]
     new = _root(home) / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.urandom(2).hex()}"

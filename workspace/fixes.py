@@ -51,7 +51,7 @@ def fix_of(run: AgentRun) -> Fix:
 
 
 def save_as_condition(run: AgentRun, name: str, home: Home) -> Path:
-    """The condition that the run had, with the user's changes. A hint becomes part of the instruction."""
+    """Saves the run's condition with the user's changes. A hint joins the instruction."""
     path, folder = home.conditions / f"{prompt_files.checked_name(name)}.toml", home.prompts / name
     known = conditions.available(home.conditions)
     if name in known or folder.exists():

@@ -27,7 +27,7 @@ GAVE_UP = ("cancelled", "no_answer")
 
 
 def ending_text(status: str, *, found_nothing: bool = False, warnings: Sequence[str] = ()) -> str:
-    """Only an answer that has rows and no warning is plainly “Answered”."""
+    """How a run ended, in words. It is plain “Answered” only with rows and no warning."""
     if status == "answered" and (found_nothing or warnings):
         return (
             RUN_ENDINGS["found_nothing"]
@@ -102,10 +102,12 @@ def result_headline(result: Result) -> str:
 
 
 def gist(query: str) -> str:
-    """On one line, without its prefixes."""
+    """A query on one line, without its prefixes."""
     return one_line(" ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", query[:3_000]).split()), 200)
 
 
 def mark_text(mark: ev.RunMarked) -> str:
     said = f"Marked {mark.verdict}" if mark.verdict else "The mark is removed"
-    return said + ", with the right query" * bool(mark.sparql) + (f": {mark.note}" if mark.note else "")
+    if mark.sparql:
+        said += ", with the right query"
+    return f"{said}: {mark.note}" if mark.note else said

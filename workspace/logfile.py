@@ -68,7 +68,7 @@ class _LogFile(RotatingFileHandler):
 def logging_to_file(
     home: Home, argv: Sequence[str], *, verbose: bool, echo: TextIO | None = None
 ) -> Iterator[None]:
-    """`argv` is searched for URLs with secrets. With `verbose` every request is logged, not only failures."""
+    """Logs to the user's log file, masking secrets in `argv`. `verbose` logs every request."""
     with suppress(OSError):
         home.log_file.parent.mkdir(parents=True, exist_ok=True)
     handlers: list[logging.Handler] = [

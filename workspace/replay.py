@@ -27,7 +27,7 @@ class TranscriptLine(NamedTuple):
 
 
 def _supersedes(event: ev.Event, before: ev.Event) -> bool:
-    """Typing is recorded at every pause; only where it led is a step."""
+    """Whether an event makes the one before it no step. Of continued typing, only the end is one."""
     if isinstance(before, ev.EditorChanged):
         return isinstance(event, ev.EditorChanged | ev.QueryFinished)
     if isinstance(before, ev.Searched) and isinstance(event, ev.Searched):
@@ -56,7 +56,7 @@ class Replay:
 
     @property
     def warnings(self) -> list[str]:
-        """Damaged events are known once they have been reached."""
+        """The session's warnings, with those about the damaged events that have been reached so far."""
         damaged = [f"Skipped {counted(len(self._damaged), 'damaged event')}."] if self._damaged else []
         return self.session.warnings + damaged
 
@@ -95,7 +95,7 @@ class Replay:
             done = at + 1
 
     def read_on(self) -> bool:
-        """Whether the file has grown."""
+        """Reads what has been added to the file, and says whether there was anything."""
         read_on(self.session)
         has_grown = len(self._events) > self._indexed
         self._index()

@@ -76,7 +76,7 @@ def _blocks(replay: Replay) -> Iterator[Block]:
             ("At", "What happened", "Note"),
             [
                 (
-                    f"{n + 1}{' ★' * (n in replay.bookmarks)}",
+                    f"{n + 1}{' ★' if n in replay.bookmarks else ''}",
                     transcript[n].description.headline,
                     replay.notes.get(n, ""),
                 )
@@ -87,7 +87,7 @@ def _blocks(replay: Replay) -> Iterator[Block]:
         yield from _run(run, replay.state.labels)
     yield Heading(2, "All that happened")
     for position, _, description in transcript:
-        title = f"{position + 1}. {'★ ' * (position in replay.bookmarks)}{description.headline}"
+        title = f"{position + 1}. {'★ ' if position in replay.bookmarks else ''}{description.headline}"
         yield Section(title, replay.notes.get(position, ""), "\n".join(description.details))
 
 
@@ -115,8 +115,12 @@ def _run(run: AgentRun, labels: Mapping[str, str]) -> Iterator[Block]:
         yield Code(end.sparql, "sparql")
     if result := run.result:
         rows = [[_cell(term, run.prefixes, labels) for term in row] for row in result.rows[:ROWS_SHOWN]]
-        notes = [result_headline(result), *[f"first {ROWS_SHOWN} shown"] * (len(result.rows) > ROWS_SHOWN)]
-        yield Text(" · ".join([*notes, *[f"partial: {result.partial}"] * bool(result.partial)]))
+        notes = [result_headline(result)]
+        if len(result.rows) > ROWS_SHOWN:
+            notes.append(f"first {ROWS_SHOWN} shown")
+        if result.partial:
+            notes.append(f"partial: {result.partial}")
+        yield Text(" · ".join(notes))
         yield from [TableBlock(result.columns, rows)] if rows and result.columns else []
     steps = []
     for step, phase, repeats, _ in timeline_steps(run):

@@ -94,14 +94,14 @@ def clipped_in_middle(text: str, width: int) -> str:
 
 
 def shows_iri(span: Span) -> bool:
-    """As opposed to a label or prose."""
+    """Whether the span's text is an IRI or a prefixed name, and not a label or prose."""
     if span.term is None or " " in span.text:
         return False
     return "://" in span.text or (span.term.is_iri and (":" in span.text or span.text.startswith("…")))
 
 
 def cut(span: Span, width: int) -> str:
-    """IRIs differ at their ends, so they lose their middle."""
+    """Shortens a span. An IRI loses its middle, as IRIs differ at their ends."""
     return (clipped_in_middle if shows_iri(span) else clipped)(span.text, width)
 
 
@@ -217,7 +217,7 @@ _DECLARATION = re.compile(r"PREFIX ([\w.-]*): <([^>]*)>\s*")
 
 
 def without_known_prefixes(text: str, prefixes: Prefixes) -> str:
-    """Declarations of the graph's own prefixes are noise to a reader; the editor gets them back."""
+    """A query without the PREFIX lines that the graph would supply, for easier reading."""
     while (line := _DECLARATION.match(text)) and prefixes.namespaces.get(line[1]) == line[2]:
         text = text[line.end() :]
     return text

@@ -13,7 +13,7 @@ from triplescope.sessions.log import Session
 from triplescope.workspace.session_state import fold
 
 
-def is_own(start: bytes) -> bool:
+def is_export(start: bytes) -> bool:
     return start.startswith((b'{"messages": [', b'{"resourceSpans": ['))
 
 
@@ -38,7 +38,7 @@ def as_spans(session: Session) -> str:
 
 
 def send_spans(session: Session, collector: str) -> int:
-    """Gives how many were sent."""
+    """Sends a session's runs to a trace collector, and gives the number of spans."""
     spans = _spans_module()
     spans.send(found := spans.spans_of(_runs(session), session.path.stem), collector)
     return len(found)

@@ -78,7 +78,7 @@ class ServerStatus(msgspec.Struct):
 
 
 class CurationState(msgspec.Struct):
-    """Of the latest report that was made since the app started."""
+    """What the app remembers of the latest report that it made, beyond the session's copy."""
 
     whole: Report | None = None
     inputs: list[SourceSpec] = []
@@ -162,12 +162,12 @@ class State(msgspec.Struct):
 
     @property
     def has_several_files(self) -> bool:
-        """And no endpoint, so that they are one store."""
+        """Whether several files and no endpoint are selected, so that they share one store."""
         return len(self.selected) > 1 and all(source.kind != "endpoint" for source in self.selected)
 
     @property
     def source_links(self) -> list[SourceLink] | None:
-        """None until they have been looked for."""
+        """The links between the selected sources; None until they have been looked for."""
         if self.has_several_files:
             return self.file_links
         if self.summary and self.summary.source_links:
@@ -216,7 +216,7 @@ class State(msgspec.Struct):
 
     @property
     def conversation(self) -> list[tuple[ev.RunStarted, ev.RunFinished | None]]:
-        """A fork takes the place of the run that it came from."""
+        """The runs that the next question follows on from. A fork replaces its parent."""
         roots: dict[str, str] = {}
         latest = {}
         for place, run in enumerate(self.runs.values()):
@@ -226,7 +226,7 @@ class State(msgspec.Struct):
         return list(latest.values())
 
     def copy(self) -> "State":
-        """One that later events leave as it is."""
+        """A copy that later events do not change."""
         return replace(
             self,
             statuses=dict(self.statuses),
@@ -247,7 +247,7 @@ class State(msgspec.Struct):
         return self.earlier_names.get(source, _NO_NAMES)
 
     def tab_for_agent(self) -> int:
-        """One that holds nothing of the user's."""
+        """The number of a tab for the agent's query, in which nothing of the user's would be lost."""
         number, shown = self.step_tab
         tab = self.tabs.get(number)
         if tab and tab.text == shown and not tab.path and not (tab.query and tab.query.running):
@@ -263,7 +263,7 @@ class State(msgspec.Struct):
         self.summary, self.schema_error = summary, ""
 
     def apply(self, event: ev.Event) -> str:
-        """Returns the pane that the event is about. Raises ValueError for a damaged payload."""
+        """Applies an event, and gives the pane that it is about. Raises ValueError for a damaged one."""
         if isinstance(event, ev.RunEvent):
             add_to(self.runs, event, self.summary or Summary(), self.prefixes)
             return "agent"
@@ -475,7 +475,7 @@ def resume(path: Path) -> tuple[State, list[str]]:
 
 
 def applied(state: State, event: ev.Event) -> str | None:
-    """The pane that the event is about; None if it is damaged."""
+    """Applies an event, and gives the pane that it is about; None if the event is damaged."""
     try:
         return state.apply(event)
     except (ValueError, RecursionError):

@@ -53,7 +53,7 @@ class Settings(msgspec.Struct, frozen=True):
 def load(
     path: Path, base_url: str | None = None, model_name: str | None = None, profile: str | None = None
 ) -> Settings:
-    """Flags win over the environment, and that over the file."""
+    """Reads the settings. The arguments override the environment, which overrides the file."""
     document = _with_profile(tomlfile.read(path, FORMAT_VERSION), profile, path)
     try:
         settings = msgspec.convert(document, Settings) if document else Settings()

@@ -124,7 +124,8 @@ def _messages(messages: Iterable[dict[str, Any]], finish_reason: str = "") -> st
             return [
                 {"type": "tool_call_response", "id": message["tool_call_id"], "response": message["content"]}
             ]
-        return [{"type": "text", "content": message["content"]}] * bool(message["content"]) + [
+        text = [{"type": "text", "content": message["content"]}] if message["content"] else []
+        return text + [
             {
                 "type": "tool_call",
                 "id": call["id"],

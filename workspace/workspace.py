@@ -37,7 +37,7 @@ from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRank
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.results import Result, as_count, found_nothing
+from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
@@ -48,9 +48,9 @@ from triplescope.grounding.schema.hierarchy import Links as HierarchyLinks
 from triplescope.grounding.schema.profile import profile_class
 from triplescope.grounding.search.embedding import ranker_from
 from triplescope.grounding.search.entities import entities_in_stages
+from triplescope.grounding.sources import counting
 from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
-from triplescope.grounding.sparql.limit import count_past_limit, limit_of
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read
@@ -64,8 +64,6 @@ if TYPE_CHECKING:
 
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
-_COUNTED_PAST_LIMIT = 100_000
-_COUNTING_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
@@ -177,7 +175,7 @@ class Workspace:
         return await probe(spec, self.settings.limits, self.home.cache)
 
     async def source_statuses(self, whole: Status) -> AsyncIterator[tuple[SourceSpec, Status]]:
-        """What asking each source again adds to `whole`, the result of `status`."""
+        """Yields each source's status, where it says more than `whole`, the result of `status`."""
         for spec in self.specs:
             if len(self.specs) > 1:
                 yield spec, await self.check_source(spec)
@@ -216,7 +214,7 @@ class Workspace:
         return await read_hierarchy(await self.ready_graph(), axis)
 
     def expect_search(self) -> None:
-        """Has files indexed while their schema is read, which saves reading them twice."""
+        """Asks for files to be indexed while their schema is read, which saves reading them twice."""
         if self.source:
             self.source.wants_index, self.source.wants_outlines = True, self.interactive
 
@@ -226,7 +224,7 @@ class Workspace:
             await self.source.preload()
 
     async def ready_graph(self, *, whole: bool = False) -> Graph:
-        """With an outline of the schema, or the `whole` of it; if interactive, with whatever comes soon."""
+        """The graph with an outline of its schema, or the `whole`. The app waits for that only briefly."""
         source = self.selected_source()
         if self.interactive:
             await source.require_readable()
@@ -238,7 +236,7 @@ class Workspace:
         return self.graph
 
     async def summarised_graph(self) -> Graph:
-        """With the whole schema; if interactive, with at least an outline, and the rest if it comes soon."""
+        """The graph with its whole schema. The app waits for an outline, and briefly for the rest."""
         await self.ready_graph(whole=True)
         if self.interactive:
             await self._outlined.wait()
@@ -248,7 +246,7 @@ class Workspace:
         return self.graph
 
     async def finished_graph(self) -> Graph:
-        """With the whole schema, however long that takes."""
+        """The graph with its whole schema, however long that takes."""
         if self.interactive:
             self.selected_source()
             await self._schema_ended.wait()
@@ -330,7 +328,7 @@ class Workspace:
         return with_declarations(text, await self.prefixes_for(text), " ")
 
     async def _check(self, sparql: str, reply: Reply) -> Diagnosis:
-        """The app diagnoses every query. A script waits for the schema only if its query found nothing."""
+        """Diagnoses a query. Outside the app, the schema is read only if the query found nothing."""
         with suppress(GroundingError):  # The reply stands, even if the doctor cannot work.
             if self.interactive:
                 return await self.diagnose(sparql, reply) if sparql.strip() else Diagnosis([])
@@ -341,22 +339,8 @@ class Workspace:
         return Diagnosis([])
 
     async def rows_without_limit(self, text: str, result: Result) -> tuple[int, bool] | None:
-        """For a result that reached its query's LIMIT: how many rows there are, and whether that is all.
-
-        None if the count is not quick. An endpoint is not asked, as a LIMIT is there to spare it.
-        """
-        source, most = self.selected_source(), result.row_count + _COUNTED_PAST_LIMIT
-        if (
-            source.is_remote
-            or result.row_count != limit_of(text)
-            or not (query := count_past_limit(text, most))
-        ):
-            return None
-        try:
-            total = as_count((await source.run(query, seconds=_COUNTING_SECONDS)).rows[0][0])
-        except (GroundingError, IndexError):
-            return None
-        return total, total < most
+        """How many rows a query has without its LIMIT, and whether that is all; None if it is not known."""
+        return await counting.rows_without_limit(self.source, text, result)
 
     async def prefixes_for(self, text: str) -> Prefixes:
         """The prefixes that a query may use. An endpoint may define its own, so none is made up for it."""
@@ -411,10 +395,10 @@ class Workspace:
         services.mounted = await self.mounted_tools() if for_run else ()
         databases = CatalogDatabases([*catalog, *self.specs], self.settings.limits, home.cache)
         async with aclosing(databases):
-            yield Context(graph, databases, desk=services, with_cards=agent.cards)
+            yield Context(graph, databases, services=services, with_cards=agent.cards)
 
     async def mounted_tools(self, warn: Callable[[str], None] | None = None) -> list[MountedTool]:
-        """Those of the settings' MCP servers. A server that has listed them is not asked again."""
+        """The tools of the MCP servers in the settings. Each server is asked only until it has answered."""
         servers = self.settings.agent.mcp_servers
         for name in [name for name in servers if name not in self._mounted]:
             from triplescope.agent.mcp_client import mount

@@ -87,7 +87,7 @@ class Evidence:
 
     @cached_property
     def row_words(self) -> list[set[str]]:
-        """A name must be within one row: “John Doe” and “Jane Smith” are no John Smith."""
+        """The words of each row. A name must be in one: “John Doe” and “Jane Smith” are no John Smith."""
         of_cell = {
             term: _stems([term.value, *self.texts_of(term), *self.aliases.get(term.value, ())])
             for term in self.cells
@@ -96,10 +96,12 @@ class Evidence:
 
 
 def unsupported(sentence: str, evidence: Evidence) -> list[str]:
-    """Each such name or number, as the sentence has it."""
+    """The names and numbers in a sentence that the evidence does not support, as written there."""
     sentence = sentence[:MAX_SENTENCE]
     said = f" {' '.join(plain_words(sentence))} "
-    cited = [text for text in evidence.texts if (own := plain_words(text)) and f" {' '.join(own)} " in said]
+    cited = [
+        text for text in evidence.texts if (words := plain_words(text)) and f" {' '.join(words)} " in said
+    ]
     numbers = list(_stated_numbers(sentence, evidence))
     wrong = [
         n.text
@@ -119,7 +121,7 @@ def unsupported(sentence: str, evidence: Evidence) -> list[str]:
 
 
 def _wrong_verdict(sentence: str, evidence: Evidence) -> list[str]:
-    """To “Are all…?”, a query may rightly look for the exception."""
+    """Checks a yes or no against the result. For “Are all…?”, a query may seek the exception."""
     verdict = re.match(r"(?i)\W*(yes|no)(?=[,.!:;]|\s*\Z|\s[-–—])", sentence)
     if not verdict or evidence.result.kind != "boolean" or _NEGATING.search(evidence.question):
         return []
@@ -143,7 +145,7 @@ def _is_ordinary(word: str) -> bool:
 
 
 def _names(sentence: str, evidence: Evidence) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is surely a name, and not a word that has a capital for another reason."""
+    """The quoted, coded or capitalised phrases of a sentence, each with whether it is surely a name."""
     yield from (("".join(parts), True) for parts in _QUOTED.findall(sentence))
     runs: list[list[re.Match[str]]] = []
     for token in _TOKEN.finditer(sentence):
@@ -203,7 +205,7 @@ def _is_month(word: str, evidence: Evidence) -> bool:
 
 
 def _is_among(word: str, known: set[str]) -> bool:
-    """As it is, or as the adjective of a place, or the place of an adjective."""
+    """Whether a word is among others, counting a place and its adjective as the same."""
     if word in known:
         return True
     if len(word) < 5 or not word.isalpha():
@@ -221,7 +223,7 @@ def _is_derived(a: str, b: str) -> bool:
 
 
 def _stated_numbers(sentence: str, evidence: Evidence) -> Iterator[Number]:
-    """Not those that are part of a name, or that number the items of a list."""
+    """The numbers that a sentence claims, without those in names or that number a list."""
     if len(_ITEM_NUMBER.findall(sentence)) > 1 and re.search(r"(?<![\d.])1[.)] ", sentence):
         sentence = _ITEM_NUMBER.sub(" ", sentence)
     sentence = _TOKEN.sub(
@@ -230,9 +232,9 @@ def _stated_numbers(sentence: str, evidence: Evidence) -> Iterator[Number]:
     )
     pairs = {pair for text in (*evidence.texts, *evidence.given) for pair in pairwise(_parts(text))}
     for number in numbers_in(sentence):
-        own, before, after = _parts(number.text), _parts(number.before)[-1:], _parts(number.after)[:1]
-        is_in_name = not pairs.isdisjoint([(*before, own[0]), (own[-1], *after)])
-        is_pronoun = own == ["one"] and before not in (["only"], ["exactly"], ["just"])
+        parts, before, after = _parts(number.text), _parts(number.before)[-1:], _parts(number.after)[:1]
+        is_in_name = not pairs.isdisjoint([(*before, parts[0]), (parts[-1], *after)])
+        is_pronoun = parts == ["one"] and before not in (["only"], ["exactly"], ["just"])
         if not (is_in_name or is_pronoun):
             yield number
 
@@ -253,7 +255,10 @@ def _values_in(texts: Iterable[str]) -> list[float]:
 
 
 def _has_number(number: Number, evidence: Evidence, *, is_alone: bool) -> bool:
-    """`is_alone` if the sentence has no other number, and names nothing in the rows."""
+    """Whether the rows support a number.
+
+    `is_alone` means that the sentence has no other number, and names nothing in the rows.
+    """
     result = evidence.result
     columns = [[term for term in column if term] for column in zip(*result.rows, strict=True)]
     counts = {result.row_count, len(set(result.rows)), *(len(set(column)) for column in columns)}
@@ -266,7 +271,12 @@ def _has_number(number: Number, evidence: Evidence, *, is_alone: bool) -> bool:
     if is_some and any(value <= result.row_count for value, _ in number.readings):
         return True
     figures = [_figures(column) for column in columns]
-    if any(number.fits(total) for own in figures if own for total in (sum(own), sum(own) / len(own))):
+    if any(
+        number.fits(total)
+        for numbers in figures
+        if numbers
+        for total in (sum(numbers), sum(numbers) / len(numbers))
+    ):
         return True
     # “There are 10 people” is about the rows, even if one of them holds a 10.
     if is_alone and len(result.rows) > 1 and not evidence.is_aggregated and _COUNTING.search(number.before):
@@ -275,11 +285,11 @@ def _has_number(number: Number, evidence: Evidence, *, is_alone: bool) -> bool:
     values = _values_in(evidence.texts if len(result.rows) == 1 else texts)
     if not is_alone:
         values += (n for column in columns for n in Counter(column).values())
-    every = [value for own in figures for value in own]
+    every = [value for numbers in figures for value in numbers]
     if len(every) <= _FEW_VALUES:
         values += (derived for a, b in permutations(every, 2) for derived in (a - b, a + b, a / (b or 1)))
     if re.match(r"\s?(%|per ?cent)", number.after):
-        values += (value / sum(own) for own in figures if sum(own) for value in own)
+        values += (value / sum(numbers) for numbers in figures if sum(numbers) for value in numbers)
     return any(map(number.fits, values))
 
 

@@ -30,14 +30,14 @@ def is_empty(sparql: str, result: Result | None) -> bool:
 
 
 def attempts(calls: Iterable[tuple[ToolCall, ToolFinished]]) -> list[Attempt]:
-    """Each call that ran, once."""
+    """The calls that ran, without repeats, each with its outcome."""
     found: dict[str, Attempt] = {}
     for call, end in calls:
         if end.refused or call.name == "cancel":
             continue
         given = parse_arguments(call.arguments) or {}
-        own = given.get("form") or end.sparql or given.get("sparql") or ", ".join(map(str, given.values()))
-        text = " ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", str(own)).split())
+        shown = given.get("form") or end.sparql or given.get("sparql") or ", ".join(map(str, given.values()))
+        text = " ".join(re.sub(r"(?i)PREFIX\s+\S*\s*<[^>]*>", "", str(shown)).split())
         outcome = end.headline
         if end.code == "empty" and len(end.readings) > 1 and not given.get("reading"):
             outcome += f" in each of {len(end.readings)} readings"

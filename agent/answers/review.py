@@ -33,7 +33,7 @@ class Review:
 
 
 async def review(graph: Graph, question: str, sparql: str, result: Result | None, said: str) -> Review:
-    """With no `result`, as for a draft, there is only the query to put in words."""
+    """Checks a final answer against its rows, and puts the query in words. A draft has no `result`."""
     parsed = parse(sparql)
     labels = await _labels(
         graph, [*iris_of(parsed), *iris_in(result.rows[:_ROWS_LABELLED] if result else ())]
@@ -45,7 +45,9 @@ async def review(graph: Graph, question: str, sparql: str, result: Result | None
         await _unsupported(graph, said, _evidence(graph, question, parsed, result, labels)) if said else []
     )
     claims = listed([f"“{one_line(claim, 60)}”" for claim in wrong])
-    warnings = [f"The result is partial: {result.partial}."] * bool(result.partial)
+    warnings = []
+    if result.partial:
+        warnings.append(f"The result is partial: {result.partial}.")
     if _is_cut_by_limit(parsed, result, question):
         warnings.append(f"The query stops at {result.row_count:,} rows, so there may be more.")
     if wrong:
@@ -71,11 +73,11 @@ def _holders(graph: Graph) -> dict[str, str]:
         for use in entry.properties:
             classes[use.iri].append(entry.iri)
     named = {entry.iri for entry in graph.summary.classes}
-    return {iri: own[0] for iri, own in classes.items() if len(own) == 1 and own[0] in named}
+    return {iri: users[0] for iri, users in classes.items() if len(users) == 1 and users[0] in named}
 
 
 def _is_cut_by_limit(parsed: Parsed, result: Result, question: str) -> bool:
-    """A few rows, the top rows, or as many as were asked for, are a limit that was meant."""
+    """Whether a LIMIT hides rows by accident. A top few, or as many as were asked for, are meant."""
     query = parsed.query
     if query is None or query.order_by or not _SMALLEST_PAGE <= result.row_count == query.limit:
         return False
@@ -95,7 +97,7 @@ def _evidence(
 
 
 async def _unsupported(graph: Graph, said: str, evidence: Evidence) -> list[str]:
-    """Before a claim is refused, more is read: the labels of further rows, and the entities' other names."""
+    """The claims that the rows do not support, even with more labels and other names read."""
     wrong, iris = unsupported(said, evidence), iris_in(evidence.result.rows)
     if not (wrong and iris):
         return wrong

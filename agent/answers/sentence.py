@@ -18,7 +18,7 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
         return "Yes." if result.boolean else "No."
     if not result.rows:
         return NOTHING_FOUND
-    at_least = "At least " * bool(result.partial)
+    at_least = "At least " if result.partial else ""
     if result.kind == "triples":
         return f"{at_least}{counted(result.row_count, 'fact')} found."
     is_numbered = any(heading[-1:].isdigit() for heading in headings.values())  # “Person 2” is no subject.
@@ -29,8 +29,9 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
         return _ended(text[0].upper() + text[1:])
     most = _VALUES_NAMED if len(result.columns) == 1 else _ROWS_NAMED
     named = [_row(row, labels) for row in result.rows[:most]]
-    more = [f"{result.row_count - len(named):,} more"] * (result.row_count > len(named))
-    return _ended(f"{at_least}{counted(result.row_count, 'result')}: {listed([*named, *more])}")
+    if result.row_count > len(named):
+        named.append(f"{result.row_count - len(named):,} more")
+    return _ended(f"{at_least}{counted(result.row_count, 'result')}: {listed(named)}")
 
 
 def _ended(text: str) -> str:
@@ -38,7 +39,7 @@ def _ended(text: str) -> str:
 
 
 def _without_names(row: Row, labels: Mapping[str, str]) -> list[int]:
-    """The places of the cells to say. An entity and its name in another column are said once."""
+    """The positions of the cells to mention. An entity and its name in another column count once."""
     cells = row[:_MAX_COLUMNS]
     entities = [_shown(term, labels) for term in cells if term and term.is_iri]
 

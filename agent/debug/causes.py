@@ -17,7 +17,7 @@ class Cause(NamedTuple):
 
 
 def likely_cause(run: AgentRun, gold: str) -> Cause | None:
-    """None if the run has no step."""
+    """The step that most likely led a run astray, and why; None if the run has no step."""
     if not run.steps:
         return None
     final = run.finished.sparql if run.finished and run.finished.status == "answered" else ""
@@ -41,14 +41,14 @@ def likely_cause(run: AgentRun, gold: str) -> Cause | None:
                 step.number, f"This step brings in {_some(taken, run)}, which the gold query lacks.{instead}"
             )
     step = next((s for s in run.steps if query_of(s).split() == final.split()), run.steps[-1])
-    why = instead or " It has the gold query's terms, so look at its joins, filters and columns." * bool(
-        wanted
-    )
+    why = instead
+    if wanted and not instead:
+        why = " It has the gold query's terms, so look at its joins, filters and columns."
     return Cause(step.number, f"This step wrote the final query.{why}")
 
 
 def _terms(sparql: str, run: AgentRun) -> list[str]:
-    """But for those that any query may use or leave out."""
+    """The IRIs in a query, except those that any query may use or leave out."""
     found = iris_in_query(sparql, run.prefixes)
     return [iri for iri in found if iri not in (RDF_TYPE, RDFS + "label") and not iri.startswith(XSD)]
 

@@ -35,7 +35,7 @@ class RecordedQuery(NamedTuple):
 
 
 def recorded_queries(events: Iterable[ev.Event]) -> list[RecordedQuery]:
-    """The user's and the agent's own that got a result. Raises ValueError if one is damaged."""
+    """The user's and the agent's queries that got a result. Raises ValueError for damage."""
     found: list[RecordedQuery] = []
     sources: tuple[ev.SourceInfo, ...] = ()
     runs: dict[str, AgentRun] = {}
@@ -155,7 +155,7 @@ class ComparedRun(NamedTuple):
 
 
 class SetupDifference(NamedTuple):
-    """Of a long text, only the lines that the other side lacks."""
+    """A setting in which two runs differ. Of a long text, it has only the lines that differ."""
 
     name: str
     first: str
@@ -250,11 +250,10 @@ def side_of_queries(
 
 
 def compare(first: ComparedRun, second: ComparedRun) -> RunComparison:
-    moves = [first.moves, second.moves]
-    has_brief = [bool(own) and own[0].number == 0 for own in moves]
-    ours, theirs = (
-        [*([None] * (any(has_brief) and not has)), *own] for own, has in zip(moves, has_brief, strict=True)
-    )
+    ours: list[ComparedStep | None] = [*first.moves]
+    theirs: list[ComparedStep | None] = [*second.moves]
+    if _has_brief(first) != _has_brief(second):  # Leave a gap, so that steps of one number are paired.
+        (theirs if _has_brief(first) else ours).insert(0, None)
     texts = [[token.text for token in code_tokens(side.sparql)] for side in (first, second)]
     return RunComparison(
         first,
@@ -264,6 +263,10 @@ def compare(first: ComparedRun, second: ComparedRun) -> RunComparison:
         row_difference(first.result, second.result) if first.result and second.result else None,
         list(_setup_differences(first.setup, second.setup)) if first.setup and second.setup else [],
     )
+
+
+def _has_brief(run: ComparedRun) -> bool:
+    return bool(run.moves) and run.moves[0].number == 0
 
 
 def _what_differs(first: ComparedStep | None, second: ComparedStep | None) -> str:
@@ -277,8 +280,11 @@ def _setup_differences(first: ev.RunStarted, second: ev.RunStarted) -> Iterator[
     for name in first.__struct_fields__:
         if name not in _NOT_SETUP and getattr(first, name) != getattr(second, name):
             ours, theirs = (_lines_of(getattr(side, name)) for side in (first, second))
-            own = [line for line in ours if line not in theirs], [line for line in theirs if line not in ours]
-            yield SetupDifference(name, *map("\n".join, own if any(own) else (ours, theirs)))
+            only_ours = [line for line in ours if line not in theirs]
+            only_theirs = [line for line in theirs if line not in ours]
+            if only_ours or only_theirs:
+                ours, theirs = only_ours, only_theirs
+            yield SetupDifference(name, "\n".join(ours), "\n".join(theirs))
     one, other = ({t["function"]["name"]: t["function"] for t in side.tools} for side in (first, second))
     if one.keys() != other.keys():
         only = (", ".join(name for name in a if name not in b) for a, b in ((one, other), (other, one)))

@@ -14,7 +14,7 @@ def exchanges_in(run: AgentRun, step: Step) -> list[ModelExchange]:
 
 
 def conversation_of(run: AgentRun) -> dict[str, Any] | None:
-    """Its last request, which holds the earlier turns, and the reply. None if no model was asked."""
+    """A run's messages: its last request and the reply. None if no model was asked."""
     exchanges: Iterator[ModelExchange] = (
         e for step in reversed(run.steps) for e in exchanges_in(run, step)[::-1]
     )

@@ -13,14 +13,15 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 
 MAX_TEXT = 20_000
-MANUAL = {"mode": "manual", "model": "you", "server": "", "why_mode": "you play the model"}
+MANUAL = {"mode": Mode.MANUAL, "model": "you", "server": "", "why_mode": "you play the model"}
 OF_A_SERVER = ("model", "server", "server_kind", "own_temperature", "context", "grammar_form")
 OF_A_MODE = ("mode", "why_mode", "may_switch")
 SAMPLING = ("temperature", "top_p", "seed", "extra_body")
 LIMITS = ("max_turns", "max_tokens", "max_total_tokens", "max_seconds")
-MODELLESS = ("none", "manual", "mcp")
+MODELLESS = (Mode.NONE, Mode.MANUAL, Mode.MCP)
 """The modes of a run that has no model of its own."""
 _SHARED_BY_A_COPY = 0.8
 _SKIPPED = "Not run: the user skipped this call. Do something else."
@@ -60,15 +61,15 @@ def play(run: AgentRun, tool: str, arguments: Mapping[str, object]) -> ev.RunEve
 
 
 def with_questions(started: ev.RunStarted) -> ev.RunStarted:
-    """For a run that someone watches. Only a model that calls tools is trusted to word a question itself."""
-    if started.mode in ("none", "manual"):
+    """Lets a run ask the user. Only a model that calls tools may word the question itself."""
+    if started.mode in (Mode.NONE, Mode.MANUAL):
         return started
-    tools = registry.definitions(["ask_user"] * (started.mode == "tools"))
+    tools = registry.definitions(["ask_user"]) if started.mode == Mode.TOOLS else []
     return replace(started, can_ask=True, tools=[*started.tools, *tools])
 
 
 def reply(run: AgentRun, text: str) -> ev.RunEvent:
-    """To the run's open question. A number picks that option."""
+    """The user's reply to the run's open question. A number picks that option."""
     options = run.open_question.options if run.open_question else []
     by_number = {str(number): option for number, option in enumerate(options, start=1)}
     if text.isdecimal() and text not in by_number:
@@ -77,7 +78,7 @@ def reply(run: AgentRun, text: str) -> ev.RunEvent:
 
 
 def _prompt_field(run: AgentRun) -> str:
-    return "form_prompt" if state_of(run).mode == "form" else "prompt"
+    return "form_prompt" if state_of(run).mode == Mode.FORM else "prompt"
 
 
 def prompt_of(run: AgentRun) -> str:
@@ -86,8 +87,8 @@ def prompt_of(run: AgentRun) -> str:
 
 def change_prompt(run: AgentRun, prompt: str) -> ev.RunEvent:
     field = _prompt_field(run)
-    own = list(dict.fromkeys([*run.current.own_wording, field]))
-    return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "own_wording": own})
+    reworded = list(dict.fromkeys([*run.current.own_wording, field]))
+    return ev.RunChanged(run.name, "another prompt", {field: checked(prompt), "own_wording": reworded})
 
 
 def change_instruction(run: AgentRun, instruction: str) -> ev.RunEvent:
@@ -118,17 +119,22 @@ def change_model(
 ) -> ev.RunChanged:
     """Takes those `fields` from `planned`, and leaves the rest of the run's set-up as it is."""
     now = run.current
-    fields = [*fields, *(*OF_A_SERVER, *OF_A_MODE) * (now.mode in MODELLESS)]
+    if now.mode in MODELLESS:
+        fields = [*fields, *OF_A_SERVER, *OF_A_MODE]
     new = {name: getattr(planned, name) for name in fields}
     if now.server_kind == planned.server_kind and now.mode not in MODELLESS:
         new.pop("grammar_form", None)  # A condition may have turned it off.
     if is_forced and "context" in new and now.mode not in MODELLESS:
         new["context"] = min(now.context, planned.context)
-    if new.get("mode") == "form":
+    if new.get("mode") == Mode.FORM:
         new |= {"form_prompt": now.form_prompt or planned.form_prompt, "with_brief": True}
     # The mode stays in even if it is the same, as the run may have fallen back to another.
     changes = {name: value for name, value in new.items() if name == "mode" or value != getattr(now, name)}
-    said = [f"model {planned.model}"] * ("model" in new) + [f"{planned.mode} mode"] * ("mode" in new)
+    said = []
+    if "model" in new:
+        said.append(f"model {planned.model}")
+    if "mode" in new:
+        said.append(f"{planned.mode} mode")
     what = ", in ".join(said) or f"your own {', '.join(changes)}"
     if is_forced and "model" in new and now.mode not in MODELLESS:
         is_same = planned.model == now.model
@@ -137,7 +143,7 @@ def change_model(
 
 
 def move_to_copy(run: AgentRun, name: str, is_remote: bool, summary: Summary | None) -> ev.RunEvent:
-    """To another source. Raises BadInput unless it has the classes and properties of the run's own."""
+    """Moves a run to another source. Raises BadInput if that lacks its classes and properties."""
     wanted, found = (
         {entry.iri for entry in (*s.classes, *s.properties)} for s in (run.summary, summary or Summary())
     )
@@ -158,7 +164,7 @@ _ENDINGS = ("answer", "cancel", "run_form")
 
 
 def reason_to_pause(run: AgentRun, points: ev.Breakpoints) -> str:
-    """Asked after each thing that the agent does; empty if it may go on."""
+    """The breakpoint or question that the agent's last action reached; empty if none."""
     if run.open_question:
         return "a question for you"
     last = run.events[-1] if run.events else None

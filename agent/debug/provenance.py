@@ -44,7 +44,7 @@ class Provenance(NamedTuple):
 
 
 def origin_of(step: Step, prefixes: Prefixes) -> Origin | None:
-    """None if the step did not fail."""
+    """Where a step's failure came from; None if it did not fail."""
     end = step.outcome
     if end is None or step.call is None or not end.failed:
         return None
@@ -73,7 +73,7 @@ def iris_in_query(text: str, prefixes: Prefixes) -> list[str]:
 
 
 def provenance(run: AgentRun) -> list[Provenance]:
-    """The order matters: a tool that only echoes an IRI which the model made up did not show it."""
+    """Where each IRI of the final query first appeared. A tool that echoes the model is no origin."""
     prefixes, started = run.prefixes, run.started
     final = (
         run.finished.sparql if run.finished else next(filter(None, map(query_of, reversed(run.steps))), "")

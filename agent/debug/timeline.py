@@ -10,6 +10,7 @@ from triplescope.agent.runs import AgentRun, RunState
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.sources.base import Source
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 from triplescope.sessions.steps import Step
 
 Phase = Literal["brief", "search", "explore", "execute", "none"]
@@ -60,12 +61,12 @@ def query_key(step: Step) -> str:
 
 
 def query_of(step: Step) -> str:
-    """As it ran, with its prefixes declared; if it did not run, as it was written."""
+    """A step's query as it ran, with prefixes declared; or as written, if it did not run."""
     return (step.outcome and step.outcome.sparql) or str(arguments_of(step).get(query_key(step), ""))
 
 
 def signature(step: Step) -> tuple[str, str]:
-    """Equal for calls that differ only in white space and the order of their arguments."""
+    """A key that is equal for calls that differ only in white space and argument order."""
     given = sorted(f"{key}={value}" for key, value in arguments_of(step).items())
     return step.name, " ".join((" ".join(given) or (step.call.arguments if step.call else "")).split())
 
@@ -117,10 +118,10 @@ def state_of(run: AgentRun, events: int | None = None) -> RunState:
 
 
 def exchanges_of(run: AgentRun, step: Step, source: Source) -> list[ModelExchange]:
-    """`source` is never asked; a request depends on the summary alone."""
+    """Rebuilds a run's requests to the model from its events. No source is contacted."""
     state, graph, found = state_of(run, step.start), Graph(source, run.summary), []
     for event in step.events:
-        if isinstance(event, ev.ModelReplied) and not event.by_user and state.mode != "mcp":
+        if isinstance(event, ev.ModelReplied) and not event.by_user and state.mode != Mode.MCP:
             request = llm_turn.request_for(state, graph)
             started, refused = state.started, event.raw.get(REFUSED_FIELDS, ())
             kind = kind_named(started.server_kind)

@@ -71,7 +71,7 @@ class ConfiguredAgent:
 
     @property
     def record(self) -> ConditionRecord:
-        """Its digest tells whether saved trials were made with the same set-up."""
+        """The condition as the evaluation stores it. The digest changes if the set-up does."""
         setup, condition = self.setup, self.condition
         # A server may come back on another port, or need longer, and still be the same model.
         model = msgspec.structs.replace(setup.model, base_url="", name="", timeout_seconds=1)
@@ -131,7 +131,7 @@ class ConfiguredAgent:
 async def trial_of(
     attempt: Attempt, graph: Graph, gold: Gold, condition: str, run: int, session: str
 ) -> Trial:
-    """The best query of a run that did not answer is kept to be looked at, but it scores nothing."""
+    """Grades an attempt. If it gave no answer, its best query is kept but scores nothing."""
     end, is_answered = attempt.end, attempt.end.status == "answered"
     trial = Trial(
         condition,
@@ -181,7 +181,7 @@ class Batch:
         self._failures = 0
 
     def register(self, setups: Iterable[ConditionRecord], questions: Iterable[Question]) -> None:
-        """Refuses to mix this work with unlike work in the folder."""
+        """Records the conditions. Raises BadInput if the folder has other work under the same names."""
         folder = self._evaluation.folder
         for question in questions:
             if (gold := self._evaluation.golds.get(question.id)) and gold.question != question:
@@ -213,7 +213,7 @@ class Batch:
         return [self._renewed(found[question.id]) for question in questions]
 
     def _renewed(self, gold: Gold) -> Gold:
-        """A gold query that fails only this time leaves the rows that it gave before."""
+        """The gold to use. If its query fails now, the rows that were saved before still count."""
         name = gold.question.id
         saved = self._evaluation.golds.get(name)
         if saved and (saved == gold or (saved.result and not gold.result)):
@@ -243,7 +243,7 @@ class Batch:
         agents: Sequence[tuple[ConfiguredAgent, TrialEnvironment]],
         repeats: int,
     ) -> None:
-        """Question by question, so that the conditions can be compared however early it is stopped."""
+        """Runs the missing trials, question by question, so an early stop still compares conditions."""
         say_once = cache(self._progress.say)
 
         async def run(gold: Gold, agent: ConfiguredAgent, environment: TrialEnvironment, number: int) -> None:

@@ -39,19 +39,19 @@ class Change(NamedTuple):
 
 
 def standings(evaluation: Evaluation, condition: str) -> dict[str, Standing]:
-    """By the id of each question that was scored."""
+    """A condition's mean scores, by the id of each question that was scored."""
     scores: dict[str, list[tuple[float, float]]] = {}
     for trial in evaluation.trials_of(condition):
         if trial.scores:
             scores.setdefault(trial.id, []).append((trial.scores.row_f1, trial.scores.accuracy))
     return {
-        name: Standing(*(round(fmean(values), 6) for values in zip(*own, strict=True)))
-        for name, own in scores.items()
+        name: Standing(*(round(fmean(values), 6) for values in zip(*repeats, strict=True)))
+        for name, repeats in scores.items()
     }
 
 
 def between_conditions(evaluation: Evaluation) -> list[Change]:
-    """Each against the first."""
+    """The questions on which each condition differs from the first."""
     first, *others = list(evaluation.setups) or [""]
     before = standings(evaluation, first)
     return [change for name in others for change in _changes(evaluation, name, first, before)]

@@ -19,6 +19,7 @@ from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions.events import RunFinished, RunStarted, SourceInfo
+from triplescope.sessions.modes import Mode
 
 FORMAT_VERSION = 1
 PRESETS = Path(__file__).parent / "presets"
@@ -82,7 +83,7 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
         if "toolsets" in self.agent:  # The user's resolvers and outside servers would bring further tools.
             named = registry.definitions(registry.names_in(ours.toolsets))
-            named += (tool.definition for tool in context.desk.mounted if tool.name in agent.toolsets)
+            named += (tool.definition for tool in context.services.mounted if tool.name in agent.toolsets)
             started = replace(started, tools=named, instruction=agent.instruction)
         started = self._varied(started, sources)
         return worded(
@@ -91,14 +92,14 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def prompt_text(self) -> str:
-        """Of a prompt that is one file. It is for whichever mode the run starts in."""
+        """The prompt, if it is a single file. It serves whichever mode the run starts in."""
         return prompt_files.text_in(Path(self.prompt)) if Path(self.prompt).is_file() else ""
 
     def _varied(self, started: RunStarted, sources: Sequence[SourceInfo]) -> RunStarted:
         if not self.tools:
             return replace(
                 started,
-                mode="tools",
+                mode=Mode.TOOLS,
                 why_mode="with none",
                 prompt=prompt_files.DEFAULT.no_tools,
                 tools=[],
@@ -106,10 +107,10 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
         # The form needs its brief and one graph, and offers the model no tools to vary.
         is_about_tools = self.without or self.endpoints or "toolsets" in self.agent or not self.federation
-        if started.mode == "form" and (
+        if started.mode == Mode.FORM and (
             not self.agent.get("brief", True) or (is_about_tools and started.may_switch)
         ):
-            started = replace(started, mode="guided", form_prompt="")
+            started = replace(started, mode=Mode.GUIDED, form_prompt="")
         ours = registry.names_in([name for name in self.without if not is_mounted_name(name)])
         taken = {*ours, *self.without} - set(registry.ALWAYS)
         return replace(
@@ -139,12 +140,12 @@ def _overlaid(base: S, changes: dict[str, Any]) -> S:
 
 
 def available(folder: Path) -> dict[str, Path]:
-    """The presets, and the user's own in `folder`, which win."""
+    """The conditions' files by name. The user's, in `folder`, override the presets."""
     return {file.stem: file for place in (PRESETS, folder) for file in sorted(place.glob("*.toml"))}
 
 
 def load(name: str, folder: Path) -> Condition:
-    """By its name, or from a file."""
+    """Reads a condition, given its name or its file."""
     known = available(folder)
     path = known.get(name) or known.get(name.lower().replace("-", "_")) or Path(name)
     if not path.is_file():

@@ -53,7 +53,7 @@ CAUSES = {
 
 
 def cause_of_ending(end: RunFinished) -> str:
-    """For a run that gave no answer."""
+    """The cause to report for a run that gave no answer."""
     if end.status == "no_answer":
         return "no_tool_call" if end.code == "no_tool_call" else "limit"
     return "gave_up" if end.status == "cancelled" else end.status
@@ -88,7 +88,7 @@ def _values(rows: set[frozenset[Hashable]]) -> set[Hashable]:
 
 
 async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> Gold:
-    """Raises only if the source cannot be reached."""
+    """Runs a question's gold query. Raises only if the source cannot be reached."""
     gold = Gold(question, sources=len(sources))
     if not (question.sparql or question.answers):
         return replace(gold, problem="There is no gold query.")
@@ -110,7 +110,7 @@ async def gold_of(graph: Graph, question: Question, sources: Sequence[str]) -> G
 
 
 def _needed(question: Question, plan: Plan, sources: Sequence[str]) -> list[str]:
-    """The benchmark's fan-out, if its shards are the sources; else those that gave the gold query a row."""
+    """The sources that a question needs: its shards, or else those that gave the gold query a row."""
     if question.shards and set(question.shards) <= set(sources):
         return sorted(question.shards)
     return source_names(step.source for step in plan.steps if step.rows)
@@ -123,7 +123,7 @@ def saved_copy(result: Result) -> Result:
 
 
 async def grade_trial(graph: Graph, gold: Gold, trial: Trial, ours: Result | None) -> Trial:
-    """With no rows of ours, the trial scores 0 and keeps the cause that it has."""
+    """Scores a trial's rows against the gold. With no rows it scores 0, and keeps its cause."""
     trial = replace(trial, result=saved_copy(ours)) if ours else trial
     if gold.problem or gold.result is None:
         return replace(trial, cause=trial.cause or UNSCORED)
@@ -193,7 +193,7 @@ class Judge:
         self._constraint = json_constraint("marks", _SCHEMA)
 
     async def judged(self, gold: Gold, trial: Trial, prefixes: Prefixes) -> Judgement:
-        """The judge is not told which condition gave the answer. No answer gets the lowest marks."""
+        """Has the judge mark a trial, without knowing its condition. No answer gets the lowest marks."""
         answer = (
             _in_words(trial.answer, trial.result, prefixes)
             if trial.status in ("answered", "predicted")
@@ -229,7 +229,7 @@ class Judge:
 
 
 def marks_in(text: str) -> list[int]:
-    """None unless all four are there and in range: a guessed mark would pass for the judge's."""
+    """The four marks in a judge's reply; None if one is missing or out of range."""
     given = parse_arguments(text[text.rfind("{") : text.rfind("}") + 1]) or {}
     named = {key.lower().replace("-", "_").replace(" ", "_"): str(value) for key, value in given.items()}
     marks = [named.get(name, "").removesuffix(".0") for name in CRITERIA]

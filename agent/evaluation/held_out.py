@@ -14,7 +14,7 @@ _FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
 
 
 def without_answer(question: Question, say: Callable[[str], None], card: Card) -> Card:
-    """Less the examples that have the question's words, or its gold query."""
+    """The card without the examples that have the question's words or its gold query."""
     words, gold = _words(question.text), _plain_query(question.sparql, card.prefixes)
     entries, kept = listed(card.document.get("examples")), []
     for entry, example in zip(entries, card.examples, strict=True):
@@ -35,7 +35,7 @@ def _words(text: str) -> list[str]:
 
 
 def _plain_query(sparql: str, known: Prefixes) -> list[str]:
-    """The same whatever its layout, prefixes and variables' names."""
+    """A form of a query that ignores its layout, prefixes and variable names."""
     prefixes, variables = Prefixes(known.namespaces | declared_prefixes(sparql)), dict[str, str]()
     plain: list[str] = []
     for token in code_tokens(sparql):

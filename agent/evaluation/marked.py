@@ -11,6 +11,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionError, new_events, read_header, unread
+from triplescope.sessions.modes import Mode
 
 
 def is_session(file: Path) -> bool:
@@ -32,9 +33,9 @@ def questions_in(files: Sequence[Path]) -> tuple[list[Question], list[str]]:
     else:
         golds = {_key(run): gold for run, mark in marked if (gold := _gold(run, mark))}
         lacking = len({_key(run) for run, _ in marked} - golds.keys())
-        remarks = [f"Left out {counted(lacking, 'question')} marked wrong, with no right query."] * bool(
-            lacking
-        )
+        remarks = []
+        if lacking:
+            remarks.append(f"Left out {counted(lacking, 'question')} marked wrong, with no right query.")
     if not golds:
         raise BadInput(
             "These sessions have no question with a right query. In the Agent pane, mark a run right, "
@@ -69,5 +70,5 @@ def _runs_in(file: Path) -> Iterator[tuple[AgentRun, ev.RunMarked | None]]:
     except ValueError as error:
         raise BadInput(f"A recorded run in {file} is damaged ({error}). Move that file away.") from None
     for name, run in runs.items():
-        if run.started.mode != "mcp":
+        if run.started.mode != Mode.MCP:
             yield run, mark if (mark := marks.get(name)) and mark.verdict else None

@@ -16,6 +16,7 @@ from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.services import unwrapped
 from triplescope.grounding.sparql.writer import undeclared_prefixes
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 
 VALID = "valid"
 ERROR_KINDS = {
@@ -41,7 +42,7 @@ def measure_run(
             replies.append(event)
         elif isinstance(event, ev.ModelReplied):
             replies.clear()
-            if state.mode == "guided" and state.writes_query and event.finish_reason == "length":
+            if state.mode == Mode.GUIDED and state.writes_query and event.finish_reason == "length":
                 verdicts.append("cut_off")
         elif isinstance(event, ev.ToolFinished) and state.pending:
             call = state.pending[0]

@@ -45,7 +45,7 @@ class InputRecord(NamedTuple):
 
 
 def read(path: Path, language: str = "en") -> Benchmark:
-    """A file, or a folder of them. A question with no id gets its number, counted from 1."""
+    """Reads a benchmark from a file or a folder. A question with no id gets its number, from 1."""
     files = [path]
     if path.is_dir():
         files = sorted(
@@ -87,7 +87,7 @@ def _from_json(file: Path, text: str) -> list[InputRecord]:
 
 
 def _json_documents(file: Path, text: str) -> Iterator[tuple[int, object]]:
-    """Each with the line that it starts on."""
+    """The JSON documents in a text, each with the line that it starts on."""
     decoder, position, line = json.JSONDecoder(strict=False), 0, 1
     while position < len(text):
         if text[position].isspace():
@@ -137,7 +137,7 @@ def query_of(record: InputRecord) -> str:
 
 
 def _question(record: InputRecord, number: str, language: str) -> Question | None:
-    """None if it is asked in other languages only."""
+    """The question in a record; None if it is asked in other languages only."""
     fields = record.fields
     translations = _translations(fields.get("question", fields.get("body")))
     if not any(translations.values()):
@@ -171,7 +171,7 @@ def _question(record: InputRecord, number: str, language: str) -> Question | Non
 
 
 def _translations(value: object) -> dict[str, str]:
-    """By language; one that is not named is the empty string."""
+    """A question's texts by language. A text with no language is under the empty string."""
     if isinstance(value, list):
         items = (_fields(item) for item in value if isinstance(item, dict))
         return {text_of(item.get("language")).lower(): text_of(item.get("string")) for item in items}
@@ -205,7 +205,7 @@ def _published(answers: object) -> Result | None:
 
 
 def chosen(questions: list[Question], ids: Sequence[str], sample: int | None, seed: int) -> list[Question]:
-    """In the benchmark's order. A larger sample of the same seed holds the smaller one."""
+    """The questions picked by id or sampled, in order. A larger sample of one seed holds the smaller."""
     if unknown := set(ids) - {question.id for question in questions}:
         raise BadInput(
             f"No question has the id “{one_line(min(unknown), 60)}”. "
@@ -233,19 +233,19 @@ def by_graph(questions: list[Question], names: Sequence[str]) -> dict[str, list[
 
 
 def about(questions: list[Question], graph: str) -> list[Question]:
-    if not (own := [question for question in questions if question.graph.lower() == graph.lower()]):
+    if not (matching := [question for question in questions if question.graph.lower() == graph.lower()]):
         graphs = ", ".join(dict.fromkeys(question.graph for question in questions if question.graph))
         raise BadInput(
             f"No question is about “{one_line(graph, 60)}”. Use one of: {one_line(graphs, 400) or 'none'}"
         )
-    return own
+    return matching
 
 
 _NEW_COLUMNS = ["id", "question", "query"]
 
 
 def add_question(path: Path, question: str, sparql: str, prefixes: Prefixes | None = None) -> str:
-    """Returns the question's id. The file keeps its columns and separator, and is replaced in one step."""
+    """Appends a question to a table, keeping its columns and separator, and gives the new id."""
     question = checked_question(question).replace("\0", "")
     sparql = with_declarations(well_formed(sparql).replace("\0", "").strip(), prefixes or Prefixes())
     check(sparql)
@@ -314,7 +314,7 @@ class Predictions(NamedTuple):
 
 
 def read_predictions(path: Path, ids: Sequence[str], language: str = "en") -> Predictions:
-    """`ids` are those of the whole benchmark."""
+    """Reads another system's queries. `ids` are those of the whole benchmark."""
     queries: dict[str, str] = {}
     for record in records_in(path, ("id",)):
         if not any(key in record.fields for key in QUERY_KEYS):
@@ -340,7 +340,7 @@ def read_predictions(path: Path, ids: Sequence[str], language: str = "en") -> Pr
 
 
 def _id_of(record: InputRecord, language: str) -> str | None:
-    """None for an answer in another language."""
+    """The id of the question that a prediction answers; None if it is in another language."""
     if name := text_of(record.fields.get("id")):
         return name
     if not (qname := text_of(record.fields.get("qname"))):

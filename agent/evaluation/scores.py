@@ -25,12 +25,12 @@ class Scores(msgspec.Struct, frozen=True):
 
 
 def score(ours: Result, gold: Result, order: Sequence[int] = ()) -> Scores:
-    """`order` has the gold columns by which the rows must be in the gold order."""
+    """All the scores of a result. `order` has the gold columns whose order the rows must follow."""
     return Scores(row_f1(ours, gold), set_f1(ours, gold), ndcg(ours, gold), float(is_same(ours, gold, order)))
 
 
 def row_f1(ours: Result, gold: Result) -> float:
-    """SPINACH's: rows are paired one to one, and each pair earns the share of the gold row that ours has."""
+    """SPINACH's F1: rows are paired one to one, and a pair earns the share of gold values matched."""
     if "boolean" in (ours.kind, gold.kind):
         return float(_truth(ours) == _truth(gold))
     if not (ours.rows and gold.rows):
@@ -71,13 +71,13 @@ def _holders(rows: Sequence[Sequence[Term]]) -> dict[tuple[Term, int], list[int]
 
 
 def set_f1(ours: Result, gold: Result) -> float:
-    """TEXT2SPARQL's: all values of all columns as one set of strings."""
+    """TEXT2SPARQL's F1, over all values of all columns as one set of strings."""
     found, wanted = _retrieved(ours), _relevant(gold)
     return 2 * len(found & wanted) / (len(found) + len(wanted)) if wanted else 0.0
 
 
 def ndcg(ours: Result, gold: Result) -> float:
-    """TEXT2SPARQL's. Its client gives all values one weight, so trec_eval ranks them by their text."""
+    """TEXT2SPARQL's nDCG. Its client weights all values alike, so trec_eval ranks them by their text."""
     wanted = _relevant(gold)
     ranked = sorted(_retrieved(ours), reverse=True)
     gain = sum(1 / math.log2(rank) for rank, value in enumerate(ranked, start=2) if value in wanted)
@@ -101,7 +101,9 @@ def is_same(ours: Result, gold: Result, order: Sequence[int] = ()) -> bool:
         return False
     found, wanted = (list(zip(*map(values_of, result.rows), strict=True)) for result in (ours, gold))
     tallies = list(map(Counter, found))
-    fitting = [[p for p, tally in enumerate(tallies) if tally == own] for own in map(Counter, wanted)]
+    fitting = [
+        [p for p, tally in enumerate(tallies) if tally == gold_tally] for gold_tally in map(Counter, wanted)
+    ]
     rows = Counter(zip(*wanted, strict=True))
     # Columns that are alike in every row can stand in for each other, so only one of them is tried.
     choices = [list(dict.fromkeys(found[place] for place in places)) for places in fitting]
@@ -114,7 +116,7 @@ def is_same(ours: Result, gold: Result, order: Sequence[int] = ()) -> bool:
 
 
 def values_of(row: Row) -> tuple[Hashable, ...]:
-    """Numbers by value, whatever their type; blank nodes all alike, as their labels hold for one reply."""
+    """Terms as they are compared: numbers by value, and all blank nodes alike."""
     return tuple(map(_value_of, row))
 
 

@@ -35,7 +35,10 @@ def require_scipy() -> None:
 
 
 def paired_test(ours: Samples, theirs: Samples) -> PairedTest | None:
-    """None if they share no question. What too few or too uniform differences cannot give is None too."""
+    """Compares two conditions on the questions that they share; None if there are none.
+
+    A figure is None too if the differences are too few or too uniform to give it.
+    """
     shared = [name for name in ours if ours[name] and theirs.get(name)]
     if not shared:
         return None
@@ -70,7 +73,7 @@ def _wilcoxon(differences: Sequence[float]) -> float:
 
 
 def _over_all_signs(differences: Sequence[float]) -> float:
-    """The exact test, as SciPy makes it for so few. With ties among them, SciPy takes seconds over it."""
+    """The exact signed-rank test. SciPy's gives the same, but takes seconds if there are ties."""
     sizes = sorted(map(abs, differences))
     signed = [copysign(2 * sizes.index(abs(d)) + sizes.count(abs(d)) + 1, d) for d in differences]
     sums = [0.0]

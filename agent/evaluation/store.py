@@ -125,7 +125,7 @@ class Trial(LogRecord, frozen=True, tag="trial"):
 
     @property
     def is_settled(self) -> bool:
-        """A server's failure says nothing of the agent, so that trial is made again on resuming."""
+        """Whether the trial is final. One that a server's failure ended is run again on resuming."""
         return self.status not in ("model_failed", "source_failed")
 
 
@@ -180,10 +180,12 @@ class Evaluation:
                 self.judged[record.condition, record.id, record.run] = record
 
     def trials_of(self, condition: str) -> list[Trial]:
-        """In the benchmark's order, however they finished."""
+        """A condition's trials, in the benchmark's order."""
         places = {name: place for place, name in enumerate(self.golds)}
-        own = (trial for trial in self.trials.values() if trial.condition == condition and trial.id in places)
-        return sorted(own, key=lambda trial: (places[trial.id], trial.run))
+        trials = (
+            trial for trial in self.trials.values() if trial.condition == condition and trial.id in places
+        )
+        return sorted(trials, key=lambda trial: (places[trial.id], trial.run))
 
     def only(self, conditions: list[str], ids: list[str]) -> "Evaluation":
         return replace(
@@ -193,13 +195,13 @@ class Evaluation:
         )
 
     def session_of(self, trial: Trial) -> Path | None:
-        """An evaluation may come from anyone, so it can point only into its own folder."""
+        """A trial's session file. It must be inside the folder, as an evaluation may come from anyone."""
         path = (self.folder / trial.session).resolve()
         return path if trial.session and path.is_relative_to(self.folder.resolve()) else None
 
 
 def read(path: Path) -> Evaluation:
-    """`path` is the folder, or its file. A line that was cut short or damaged is skipped."""
+    """Reads an evaluation from its folder or file. A damaged line is skipped."""
     file = path / FILE if path.is_dir() else path
     try:
         with file.open("rb") as lines:
@@ -250,7 +252,7 @@ class EvaluationLog:
         self.evaluation.apply(record)
 
     def new_session(self, condition: str, question_id: str, run: int) -> str:
-        """The relative path for a trial's session. That of an attempt that did not finish gives way."""
+        """The relative path for a trial's session. An unfinished attempt's file is replaced."""
         relative = f"sessions/{_file_name(condition)}/{_file_name(question_id)}.{run}.jsonl"
         (self.evaluation.folder / relative).unlink(missing_ok=True)
         return relative
@@ -285,6 +287,6 @@ def digest_of(*parts: object) -> str:
 
 
 def _file_name(name: str) -> str:
-    """Names that differ stay apart, even on a file system that ignores case."""
+    """A file name for a name. Different names differ even on a file system that ignores case."""
     plain = re.sub(r"[^a-z0-9_-]", "_", name.lower())[:60]
     return plain if plain == name else f"{plain}~{digest_of(name)}"

@@ -47,7 +47,7 @@ def score_text(figures: Figures, key: str) -> str:
 
 
 def tables(report: Report) -> list[FigureTable]:
-    """Those that have something to say."""
+    """The report's tables, without those that would be empty."""
     made = (
         _scores_table(report),
         *_comparison_tables(report, "row_f1"),
@@ -93,10 +93,10 @@ def _comparison_tables(report: Report, measure: str) -> Iterator[FigureTable]:
             else figure(found.wilcoxon_p),
         ]
 
-    if own := [comparison for comparison in report.comparisons if comparison.measure == measure]:
-        title = f"{SCORE_NAMES.get(measure, 'The judge’s total')} against {own[0].against}"
+    if comparisons := [comparison for comparison in report.comparisons if comparison.measure == measure]:
+        title = f"{SCORE_NAMES.get(measure, 'The judge’s total')} against {comparisons[0].against}"
         header = ["", "n", "Change", "95% interval", "Win/tie/loss", "d", "Wilcoxon p"]
-        yield FigureTable(title, header, list(map(row, own)))
+        yield FigureTable(title, header, list(map(row, comparisons)))
 
 
 def _judge_table(report: Report) -> FigureTable:
@@ -168,7 +168,7 @@ def _failures_table(report: Report) -> FigureTable:
 
 
 def sparkline(counts: list[int], cell: int = 1) -> str:
-    """Scaled to its own peak, so that a rare tool's timing shows too."""
+    """Counts as a line of bars, scaled to their own peak."""
     peak = max(counts) or 1
     return "".join(_LEVELS[-(-count * (len(_LEVELS) - 1) // peak)] * cell for count in counts)
 
@@ -193,7 +193,7 @@ def unscored(evaluation: Evaluation) -> list[str]:
 
 
 def notes(evaluation: Evaluation) -> list[str]:
-    """All that keeps the figures from meaning what they seem to."""
+    """Caveats that a reader of the figures needs."""
     left_out = unscored(evaluation)
     said = [
         f"Question {name} is not scored. {' '.join(evaluation.golds[name].problem.split())}"

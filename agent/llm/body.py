@@ -16,7 +16,7 @@ _SECRET_TEXT = re.compile(r"://|\bBearer |(?=[\w+=-]*\d)[\w+=-]{20}")
 
 
 class Sampling(Protocol):
-    """The settings of a model have these, and so has the event that starts a run."""
+    """The sampling fields that ModelSettings and RunStarted both have."""
 
     @property
     def temperature(self) -> float | None: ...
@@ -33,20 +33,20 @@ def body_of(
     model: str,
     sampling: Sampling,
     kind: ServerKind,
-    own_temperature: float | None = None,
+    model_temperature: float | None = None,
     refused: Collection[str] = (),
 ) -> dict[str, object]:
-    """`own_temperature` is the model's, for a server that would otherwise take a worse one."""
+    """A request's JSON body. `model_temperature` is sent to a server whose default would be worse."""
     more: Message = dict(request.more)
     if NO_THINKING.items() <= more.items():
         more = {name: value for name, value in more.items() if name not in NO_THINKING} | kind.no_thinking
         # The reply is one short choice, and the likeliest is the best.
-        own_temperature = 0 if kind.takes_zero_temperature else own_temperature
+        model_temperature = 0 if kind.takes_zero_temperature else model_temperature
     if "response_format" in more:
         more["response_format"] = _schemas_for(kind, more["response_format"])
     optional = {
         "tools": request.tools or None,
-        "temperature": own_temperature if sampling.temperature is None else sampling.temperature,
+        "temperature": model_temperature if sampling.temperature is None else sampling.temperature,
         "top_p": sampling.top_p,
         "seed": sampling.seed,
     }
@@ -89,7 +89,7 @@ def _schemas_for(kind: ServerKind, node: Any) -> Any:
 
 
 def _as_one_object(branches: list[Message]) -> Message:
-    """It allows all that the branches do. What only some of them require becomes optional."""
+    """Merges a schema's branches into one object. What only some require becomes optional."""
     properties: Message = {}
     for branch in branches:
         for name, schema in branch["properties"].items():

@@ -136,7 +136,7 @@ class ServerModel:
         return reply
 
     async def _open_stream(self, request: Request) -> tuple["openai.AsyncStream[Any]", list[str]]:
-        """With the fields that were left out. One that the server refuses is not sent to it again."""
+        """Starts a reply, and gives the fields left out. A field that was refused is not sent again."""
         import openai
 
         assert self._client is not None, "connect() comes first"
@@ -235,7 +235,7 @@ class ServerModel:
 
 
 async def _when_not_busy(send: Callable[[], Awaitable[T]]) -> T:
-    """The library's own retries would also repeat a request that timed out, and wait on a closed port."""
+    """Retries while the server is busy. The library's retries would also repeat a time-out."""
     import openai
 
     for usual in RETRY_SECONDS:

@@ -22,7 +22,7 @@ async def describe(call: Call, names: Sequence[str], address: str) -> ModelInfo 
             return None
         abilities = shown.get("capabilities") or ("completion", "tools")  # Old versions list none.
         if "completion" in abilities:
-            own = re.search(r"(?m)^temperature\s+(\d+(?:\.\d+)?)", shown.get("parameters") or "")
+            stated = re.search(r"(?m)^temperature\s+(\d+(?:\.\d+)?)", shown.get("parameters") or "")
             return ModelInfo(
                 name,
                 address,
@@ -30,7 +30,7 @@ async def describe(call: Call, names: Sequence[str], address: str) -> ModelInfo 
                 await _context(call, name, shown),
                 _parameters(shown) or parameters_in(name),
                 calls_tools="tools" in abilities,
-                temperature=float(own[1]) if own else TEMPERATURE,
+                temperature=float(stated[1]) if stated else TEMPERATURE,
             )
     raise ModelError(
         f"{address} has no model that can chat among: {', '.join(names)}. "
@@ -44,7 +44,7 @@ def _parameters(shown: Message) -> float:
 
 
 async def _context(call: Call, name: str, shown: Message) -> int:
-    """Known only once the model is loaded, which a request with no prompt does."""
+    """The model's context length. Ollama tells it only once an empty request has loaded the model."""
     if shown.get("remote_host"):
         facts: dict[str, Any] = shown.get("model_info") or {}
         return next((int(value) for key, value in facts.items() if key.endswith(".context_length")), 0)

@@ -132,7 +132,10 @@ def grammar_constraint(form: str, grammar: str) -> dict[str, object]:
 
 
 def parse_arguments(text: str) -> dict[str, object] | None:
-    """None if they are no JSON object. Raw line breaks, lone backslashes and trailing debris are forgiven."""
+    """A call's arguments; None if they are no JSON object.
+
+    Raw line breaks, lone backslashes and trailing text are forgiven.
+    """
     text = re.sub(r'\\["\\/bfnrtu]|(\\)', lambda found: "\\\\" if found[1] else found[0], text)
     try:
         parsed = json.JSONDecoder(strict=False).raw_decode(text.strip() or "{}")[0]

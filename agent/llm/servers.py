@@ -73,7 +73,7 @@ def kind_named(name: str) -> ServerKind:
 
 
 def kind_of(entry: dict[str, Any], base_url: str) -> ServerKind:
-    """From an entry of `/v1/models`. Proxies give `openai` as the owner of any model, so it tells nothing."""
+    """The kind of server, from an entry of `/v1/models`. The owner `openai` is ignored: proxies say so."""
     if (urlsplit(base_url).hostname or "").endswith(_OPENAI_HOSTS):
         return OPENAI
     return _BY_OWNER.get(str(entry.get("owned_by")), OTHER)

@@ -91,7 +91,10 @@ class ReplyBuilder:
 
 
 def _is_another(call: dict[str, str], call_id: str, name: str, fragment: str) -> bool:
-    """Ollama can give two calls one index. Other servers repeat a call's name with each of its fragments."""
+    """Whether a fragment starts a new call.
+
+    Ollama can give two calls one index, and other servers repeat a call's name in each fragment.
+    """
     if not (name and call["name"]):
         return False
     if name != call["name"] or (call_id and call["id"] and call_id != call["id"]):

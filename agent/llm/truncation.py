@@ -43,7 +43,7 @@ class PromptCounts:
 
 
 def _least_tokens(messages: Iterable[Message]) -> int:
-    """Without the model's own turns, of which chat templates leave parts out."""
+    """A lower bound on a prompt's tokens. It omits the model's turns, which templates may shorten."""
     return sum(len(_WORD.findall(m.get("content") or "")) for m in messages if m["role"] != "assistant")
 
 

@@ -30,7 +30,7 @@ async def find_routes(context: Context, start: str, end: str) -> ToolResult:
 
 
 async def card_for_brief(context: Context) -> Card | None:
-    """The selected source's, unless its shapes have changed since. Raises BadInput if it is unusable."""
+    """The selected source's card, unless it is outdated. Raises BadInput if it is unusable."""
     reply = await context.look_up("card", database="", make=False) if context.with_cards else None
     if not reply or reply.get("is_outdated"):
         return None

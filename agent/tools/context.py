@@ -1,4 +1,4 @@
-"""What a tool can reach: the selected graph, the other sources of the user's catalog, and the desk."""
+"""What a tool can reach: the selected graph, the other sources of the user's catalog, and other services."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -20,17 +20,15 @@ from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Limits, Source
 from triplescope.sessions.events import Payload, SourceInfo, from_payload, to_payload
 
-# All that a tool can learn besides the graph: cards, resolvers and outside servers.
-#
-# Every question goes through `answer`, as plain data both ways, so that a run can record and replay it.
-
-
 if TYPE_CHECKING:
     from triplescope.grounding.cards.model import Card
 
 
 class ToolServices:
-    """With no `folder`, it has our own resolvers, and keeps the cards that it makes in memory."""
+    """All that a tool can learn besides the graph: cards, reports, resolvers and outside servers.
+
+    Every question goes through `answer`, as plain data both ways, so that a run can record and replay it.
+    """
 
     mounted: Sequence[MountedTool] = ()
     """The outside servers' tools, if they have been listed for a run."""
@@ -43,7 +41,7 @@ class ToolServices:
         servers: Mapping[str, McpServerSettings] = {},
         cache: Path | None = None,
     ) -> None:
-        """`folder` is the user's, with cards/ and resolvers.toml."""
+        """`folder` has the user's cards and resolvers. Without it, new cards are kept in memory."""
         self._selected, self._folder, self._cache = list(selected), folder, cache
         self._catalog = {spec.name: spec for spec in (*catalog, *selected)}
         self._made: dict[str, Card] = {}
@@ -56,7 +54,7 @@ class ToolServices:
         return {name: server for name, server in self.servers.items() if name not in listed}
 
     async def answer(self, context: "Context", topic: str, details: Payload) -> Payload | None:
-        """None if there is nothing to know."""
+        """Answers a question on a topic, with the method `_on_TOPIC`. None if there is nothing to know."""
         reply: Payload | None = await getattr(self, f"_on_{topic}")(context, **details)
         return reply
 
@@ -197,7 +195,7 @@ class ToolServices:
 
 
 class Databases:
-    """This base has none but the selected graph."""
+    """The other sources that tools may open. This base class has none."""
 
     listed: Sequence[SourceInfo] = ()
 
@@ -229,7 +227,7 @@ class Context:
     graph: Graph
     databases: Databases = field(default_factory=Databases)
     with_doctor: bool = True
-    desk: ToolServices = field(default_factory=ToolServices)
+    services: ToolServices = field(default_factory=ToolServices)
     with_cards: bool = True
     subject: Subject | None = None
     """The run's question, if there is a run."""
@@ -239,7 +237,7 @@ class Context:
     """What the model may see of a card. An evaluation hides the answer."""
 
     def name_of(self, database: str) -> str:
-        """By its name or its URL in the catalog; the selected graph's if none is given."""
+        """The name of the database that a name or URL means; the selected graph's if it is empty."""
         selected = self.graph.source.name
         names = [info.name for info in self.databases.listed if database in (info.name, info.location)]
         if selected in (database, *names) or not database:
@@ -262,7 +260,7 @@ class Context:
 
     async def look_up(self, topic: str, **details: object) -> Payload | None:
         try:
-            return await self.desk.answer(self, topic, details)
+            return await self.services.answer(self, topic, details)
         except SourceUnreachable as error:
             if self.name_of(str(details.get("database", ""))) == self.graph.source.name:
                 raise

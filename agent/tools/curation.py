@@ -7,6 +7,7 @@ from triplescope.grounding.curation.sheet import as_lines, sheet_of
 from triplescope.sessions.events import from_payload
 
 _ROWS = 8
+_LONGEST_QUERY = 1_500
 _MAX_CHARACTERS = 20_000
 
 
@@ -16,8 +17,8 @@ async def _report(context: Context, kind: str, database: str, **given: str) -> T
     sheet = sheet_of(report)
     lines = [*as_lines(sheet, _ROWS), *report.remarks]
     for found in report.findings if isinstance(report, Audit) else ():
-        if len(found.offenders) > _ROWS:
-            lines += ["", f"This lists all of {found.code}:", found.query][: 3 * (len(found.query) < 1_500)]
+        if len(found.offenders) > _ROWS and len(found.query) < _LONGEST_QUERY:
+            lines += ["", f"This lists all of {found.code}:", found.query]
     return ToolResult("\n".join(lines), sheet.headline)
 
 

@@ -26,7 +26,7 @@ class OfferedSources:
         return [spec]
 
     def check_version(self, old: str) -> None:
-        """A URL, or REVISION:PATH, could lead anywhere."""
+        """Refuses a URL or REVISION:PATH that is not in the catalog, as it could lead anywhere."""
         if ":" in old and not self._listed(old):
             raise _refusal(old)
 

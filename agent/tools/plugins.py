@@ -42,7 +42,7 @@ def load(taken: Container[str]) -> tuple[dict[str, Tool], list[str]]:
 
 
 def _guarded(tool: Tool, package: str) -> Tool:
-    """A fault in the plug-in fails the call, and the run goes on."""
+    """Wraps a plug-in's tool, so that its exception fails the call and not the run."""
 
     async def handler(context: Context, /, **arguments: object) -> ToolResult:
         try:

@@ -94,7 +94,7 @@ async def _placed(context: Context, query: str, database: str) -> tuple[Graph, s
 
 
 def _require_listed(context: Context, sparql: str) -> None:
-    """A host that the user allowed for a query of their own is still not the agent's to contact."""
+    """Refuses a SERVICE outside the catalog, even one that the user allowed for their own queries."""
     listed = context.databases.listed
     for name in service_names(sparql):
         if not any(name in (info.name, info.location) for info in listed):
@@ -123,7 +123,7 @@ async def _rows(graph: Graph, sparql: str, result: Result) -> list[str]:
 
 
 def _column_counts(result: Result) -> str:
-    """They show a join that repeats rows, and an OPTIONAL that never matches, where the first rows do not."""
+    """Distinct and unbound counts. They reveal a repeating join, or an OPTIONAL that never matches."""
     counts = (
         f"?{name} {len(set(column) - {None}):,} distinct, {column.count(None):,} unbound"
         for name, column in zip(result.columns, zip(*result.rows, strict=True), strict=True)

@@ -40,7 +40,7 @@ TOOLS |= PLUGINS
 
 
 def names_in(toolsets: Sequence[str]) -> list[str]:
-    """The name of a single tool may stand among those of sets."""
+    """The names of the tools in some toolsets. A single tool's name may stand for a toolset."""
     for name in toolsets:
         if name not in TOOLSETS and name not in TOOLS:
             raise BadInput(
@@ -51,10 +51,12 @@ def names_in(toolsets: Sequence[str]) -> list[str]:
 
 
 def offered_in(context: Context, toolsets: Sequence[str]) -> list[str]:
-    """With the tools for what the user has set up: a source's resolver, outside servers and plug-ins."""
-    more = [resolvers.RESOLVE_NAME] * context.desk.has_resolver + [*mcp_servers.TOOLS] * bool(
-        context.desk.unlisted_servers
-    )
+    """The toolsets' tools, and those for the user's resolvers, outside servers and plug-ins."""
+    more = []
+    if context.services.has_resolver:
+        more.append(resolvers.RESOLVE_NAME)
+    if context.services.unlisted_servers:
+        more += mcp_servers.TOOLS
     return names_in([*toolsets, *(tool.name for tool in more), *PLUGINS])
 
 

@@ -109,7 +109,7 @@ HELD = "".join(f":it :cites <{iri}> .\n" for *_, iri in SERVICES.values() if "//
 
 @pytest.fixture
 async def call(graph_of, turtle, home):
-    context = Context(await graph_of(turtle(HELD)), desk=ToolServices(folder=home))
+    context = Context(await graph_of(turtle(HELD)), services=ToolServices(folder=home))
     return lambda name, **arguments: registry.call_in_band(context, name, json.dumps(arguments))
 
 

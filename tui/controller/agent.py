@@ -25,6 +25,7 @@ from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Mode
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import label_late_rows
@@ -95,7 +96,7 @@ class AgentController:
             self.go_on()
 
     def pause(self) -> None:
-        """It takes effect once the model or the tool has finished, so nothing is asked for twice."""
+        """Pauses once the model or the tool has finished, so that nothing is asked for twice."""
         if self._state.transient.agent == "working":
             self._state.transient.agent = "pausing"
             self._controller.on_change(["agent"])
@@ -117,11 +118,16 @@ class AgentController:
     def change_model(
         self, target: Callable[[], AgentRun], *, name: str = "", profile: str = "", mode: str = ""
     ) -> None:
-        """Later questions use it too. `target` is asked for only once the server has answered."""
+        """Changes the model of the run that `target` gives, and of later questions.
+
+        `target` is called only once the server has answered, as it may fork a run.
+        """
         settings = self._profile(profile) if profile else self.settings
         settings = replace(settings, name=name or settings.name, mode=mode or settings.mode)
         stated = self._connection().workspace.settings.models.get(profile, {})
-        fields = [*OF_A_MODE] if mode else [*OF_A_SERVER, *OF_A_MODE * ("mode" in stated)]
+        fields = [] if mode else [*OF_A_SERVER]
+        if mode or "mode" in stated:
+            fields += OF_A_MODE
         fields += (key for key in (*SAMPLING, *LIMITS) if key in stated)
         self._start(self._change_model(settings, target, fields, profile))
 
@@ -161,11 +167,11 @@ class AgentController:
 
     @asynccontextmanager
     async def _context(self, run: AgentRun | None = None) -> AsyncIterator[Context]:
-        """A run keeps the summary that it started with, or its requests could not be rebuilt."""
+        """The tools' context. A run keeps its first summary, or its requests could not be rebuilt."""
         connection = self._connection()
         summary = await connection.recorded_summary()
         async with connection.workspace.tool_context(run.summary if run else summary) as context:
-            context.desk.mounted = () if run else await connection.workspace.mounted_tools(self._warn)
+            context.services.mounted = () if run else await connection.workspace.mounted_tools(self._warn)
             yield context
 
     def _plan(
@@ -188,14 +194,14 @@ class AgentController:
         async with self._context(run) as context:
             if moved := self._move_to_selected_source(run):
                 self._emit(moved)
-            model = await self._model_for(run, context) if run.current.mode != "manual" else None
-            if run.current.mode in ("none", "mcp"):
+            model = await self._model_for(run, context) if run.current.mode != Mode.MANUAL else None
+            if run.current.mode in (Mode.NONE, Mode.MCP):
                 self._emit(interventions.hand_over(run))
             agent = resume(run, context, model or self._model, self._emit, self._stream)
             await self._run_steps(agent, _EVERY_STEP if one_step else None, has_model=model is not None)
 
     async def _model_for(self, run: AgentRun, context: Context) -> ServerModel | None:
-        """What has to differ from the run's recorded set-up is written down as a change."""
+        """The model to resume a run with. Any difference from its set-up is recorded as a change."""
         if self._served is NO_MODEL:
             await self.find_server()
         now, served = run.current, self._served
@@ -207,7 +213,7 @@ class AgentController:
             return None
         planned = self._plan(now.question, context, found.served, found.settings)
         is_other = (now.model, now.server) != (planned.model, planned.server)
-        fields = [*OF_A_SERVER * is_other, *SAMPLING]
+        fields = [*OF_A_SERVER, *SAMPLING] if is_other else [*SAMPLING]
         if (change := interventions.change_model(run, planned, fields, is_forced=True)).changes:
             self._emit(change)
         return found.model
@@ -230,7 +236,9 @@ class AgentController:
                 # The run left the mode to be chosen for its model.
                 settings, fields = replace(settings, mode="auto"), [*fields, *OF_A_MODE]
             planned = replace(self._plan(run.started.question, context, served, settings), profile=profile)
-            self._emit(interventions.change_model(run, planned, [*fields, *["profile"] * bool(profile)]))
+            if profile:
+                fields = [*fields, "profile"]
+            self._emit(interventions.change_model(run, planned, fields))
 
     async def _run_steps(self, agent: Agent, also: ev.Breakpoints | None = None, *, has_model: bool) -> None:
         self._agent, run, why = agent, self._state.runs[agent.state.started.run], ""
@@ -250,7 +258,10 @@ class AgentController:
             await label_late_rows(self._controller, workspace, run.current.source, run.result)
 
     def _move_to_selected_source(self, run: AgentRun) -> ev.RunEvent | None:
-        """The change that this takes, if any. Raises BadInput if the source is no copy of the run's."""
+        """The event that moves a run to the selected source; None if it is there.
+
+        Raises BadInput if that source is no copy of the run's.
+        """
         state = self._state
         if run.current.source == state.graph_name:
             return None
@@ -271,6 +282,6 @@ class AgentController:
 def _needs_user(agent: Agent, has_model: bool) -> str:
     if not agent.state.is_models_turn:
         return ""
-    if agent.state.mode == "manual":
+    if agent.state.mode == Mode.MANUAL:
         return YOUR_TURN
     return "" if has_model else "no model server answers"

@@ -177,7 +177,7 @@ class Controller:
             self.on_notice(f"The agent's rows are in the tab “answer {run.name}”.", "information")
 
     def mark(self, event: Noted | Bookmarked) -> None:
-        """Raises SessionError if the session cannot take it."""
+        """Records the user's verdict on a run. Raises SessionError if it cannot be saved."""
         self.emit(event)
 
     @property
@@ -262,7 +262,7 @@ class Controller:
         self._refuse()
 
     def writable(self, path: Path, also_read: Sequence[SourceSpec] = ()) -> Path:
-        """Raises BadInput if the file is part of a source."""
+        """The path, or BadInput if the file is part of a source."""
         return path
 
     def allow_host(self, host: str) -> None:

@@ -31,7 +31,7 @@ class Connection:
         return graph.summary
 
     async def read(self) -> None:
-        """Raises IsADump if a URL turns out to be one."""
+        """Reads the statuses and the schema. Raises IsADump if a URL turns out to be a file."""
         state = self._controller.state
         names = [WHOLE_GRAPH, *(spec.name for spec in self.workspace.specs)]
         state.statuses |= {
@@ -67,10 +67,12 @@ class Connection:
             running.pop(progress.task, None)
         else:
             running[progress.task] = progress
-        waiting = ["schema"] * (not self.workspace.summary) + ["query"] * bool(
-            state.query and state.query.running
-        )
-        self._controller.on_change(["sources", "search", *waiting])
+        panes = ["sources", "search"]
+        if not self.workspace.summary:
+            panes.append("schema")
+        if state.query and state.query.running:
+            panes.append("query")
+        self._controller.on_change(panes)
 
     async def look_for_changes(self) -> None:
         transient = self._controller.state.transient

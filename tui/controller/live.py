@@ -1,22 +1,18 @@
 """The controller of a working session. It does what the panes ask, and records it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from triplescope.agent.settings import info_of
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.common.urls import redacted
-from triplescope.grounding.curation.model import Report
 from triplescope.grounding.model.hits import Hit, SemanticRanker
 from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.terms import Term, iri
-from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.schema.hierarchy import Axis
 from triplescope.sessions import events as ev
@@ -27,10 +23,10 @@ from triplescope.tui.controller.agent import AgentController
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.controller.connection import Connection
 from triplescope.tui.controller.query import QueryController
+from triplescope.tui.controller.reports import audit_for_schema_pane
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.session_state import (
-    FINDINGS_SECTION,
     LINKS_SECTION,
     PANES,
     QueryRun,
@@ -39,9 +35,6 @@ from triplescope.workspace.session_state import (
 )
 from triplescope.workspace.settings import Settings
 from triplescope.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from triplescope.grounding.curation.service import Curator
 
 _READERS = (
     "graph",
@@ -56,10 +49,6 @@ _READERS = (
     "suggest",
 )
 _TYPING_PAUSE_SECONDS = {"local": 0.03, "remote": 0.3}
-
-
-def _audit(curator: "Curator") -> Awaitable[Report]:
-    return curator.audit()
 
 
 class LiveController(Controller):
@@ -175,35 +164,9 @@ class LiveController(Controller):
         if not self.jobs.running("hierarchy"):
             self.jobs.start("hierarchy", read())
 
-    async def make_report(
-        self,
-        work: Callable[["Curator"], Awaitable[Report]],
-        on_progress: Callable[[Progress], None] | None = None,
-    ) -> None:
-        """Audits, validates or compares, and records the report."""
-        from triplescope.workspace.curation import curator_of, report_event  # It loads the YAML library.
-
-        async with AsyncExitStack() as stack:
-            workspace = self.workspace
-            if await workspace.source.changed_files():  # A curator edits the file, and then looks again.
-                workspace = await stack.enter_async_context(workspace.reopened())
-            curator = curator_of(workspace, on_progress=on_progress)
-            report = await work(curator)
-        curation = self.state.transient.curation
-        curation.whole, curation.inputs = report, curator.inputs
-        self.emit(report_event(report))
-
     def want_audit(self) -> None:
-        async def audit() -> None:
-            try:
-                await self.make_report(_audit)
-                self.state.transient.curation.work = "Auditing…", _audit
-            except GroundingError as error:
-                self.on_notice(str(error), "error")
-                self.fold("schema", FINDINGS_SECTION, False)  # Unfolding it tries again.
-
         if not self.jobs.running("audit"):
-            self.jobs.start("audit", audit())
+            self.jobs.start("audit", audit_for_schema_pane(self, self.workspace))
 
     def _find_links_if_wanted(self) -> None:
         state = self.state
@@ -316,7 +279,7 @@ class LiveController(Controller):
             )
 
     async def _retire(self, connection: Connection, users: list[asyncio.Task[None]]) -> None:
-        """A query or a run keeps the source that it started on."""
+        """Closes a connection once the queries and the run that started on it have ended."""
         if users:
             await asyncio.wait(users)
         await connection.workspace.close()
@@ -489,7 +452,7 @@ class LiveController(Controller):
         self.jobs.start("suggest", self._queries.suggest(name, class_iri, show))
 
     def _close_loose_ends(self) -> None:
-        """End in the record what was still running when the app, or its last run, ended."""
+        """Records as ended the queries and the run that were in progress when the app stopped."""
         for number, tab in self.state.tabs.items():
             if tab.query and (tab.query.running or tab.query.examining):
                 self._queries.cancel(number)

@@ -24,7 +24,7 @@ _LABELS_AT_ONCE = 400
 async def label_late_rows(
     controller: Controller, workspace: Workspace, source: str, result: Result | None
 ) -> None:
-    """Rows that arrive after a switch of source get their labels now, as their own is about to close."""
+    """Reads the labels of rows that arrive after a switch of source, before the old one closes."""
     if result and source != controller.state.graph_name:
         with suppress(GroundingError):
             if labels := await workspace.labels(iris_in(result.rows[:KEPT_ROWS])):
@@ -134,7 +134,7 @@ class QueryController:
                 self._jobs.start("labels", self._read_labels())
 
     async def _read_labels(self) -> None:
-        """The latest wanted first: they are the ones on screen."""
+        """Reads the wanted labels, the latest first, as those are on screen."""
         while batch := self._unlabelled[-_LABELS_AT_ONCE:]:
             del self._unlabelled[-_LABELS_AT_ONCE:]
             with suppress(GroundingError):

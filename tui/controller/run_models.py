@@ -20,7 +20,7 @@ class Connected(NamedTuple):
 
 
 class RunModels:
-    """Only the user's own servers are ever asked, whichever the session names."""
+    """Connections for resumed runs. Only the user's servers are asked, whichever the session names."""
 
     def __init__(self) -> None:
         self._open: list[Connected] = []
@@ -29,12 +29,12 @@ class RunModels:
         self, run: RunStarted, present: ModelSettings, others: Iterable[ModelSettings]
     ) -> Connected | None:
         """The run's own model with its own sampling, if a server has it; else the `present` one."""
-        same = [own for own in (present, *others) if redacted(own.base_url) == run.server]
-        same.sort(key=lambda own: own.name != run.model)
-        for own in (*same[:1], present):
+        same = [settings for settings in (present, *others) if redacted(settings.base_url) == run.server]
+        same.sort(key=lambda settings: settings.name != run.model)
+        for settings in (*same[:1], present):
             with suppress(ModelError):
-                found = await self._connected(replace(_sampled_as(run, own), name=run.model))
-                if run.model and (run.model == own.name or run.model in found.model.listed):
+                found = await self._connected(replace(_sampled_as(run, settings), name=run.model))
+                if run.model and (run.model == settings.name or run.model in found.model.listed):
                     return found
         with suppress(ModelError):
             return await self._connected(_sampled_as(run, present))
@@ -52,16 +52,20 @@ class RunModels:
         return self._open[-1]
 
     async def aclose(self) -> None:
-        """Each server is asked anew after this."""
+        """Closes the connections, so that each server is asked anew."""
         while self._open:
             await self._open.pop().model.aclose()
 
 
-def _sampled_as(run: RunStarted, own: ModelSettings) -> ModelSettings:
+def _sampled_as(run: RunStarted, settings: ModelSettings) -> ModelSettings:
     # A recorded body may lack its secrets, and is written for one server.
-    takes_body = redacted(own.base_url) == run.server and MASK not in str(run.extra_body)
-    body = run.extra_body if takes_body and masked(own.extra_body) != run.extra_body else own.extra_body
+    takes_body = redacted(settings.base_url) == run.server and MASK not in str(run.extra_body)
+    body = (
+        run.extra_body
+        if takes_body and masked(settings.extra_body) != run.extra_body
+        else settings.extra_body
+    )
     try:
-        return replace(own, temperature=run.temperature, top_p=run.top_p, seed=run.seed, extra_body=body)
+        return replace(settings, temperature=run.temperature, top_p=run.top_p, seed=run.seed, extra_body=body)
     except ValueError:
-        return own
+        return settings

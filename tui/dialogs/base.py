@@ -23,7 +23,7 @@ class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", show=False)]
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
-        """Textual's closes whichever screen is on top."""
+        """Closes this dialog. Textual's method would close whichever screen is on top."""
         return super().dismiss(result) if self.is_active else AwaitComplete()
 
     def action_close(self) -> None:

@@ -12,7 +12,7 @@ from triplescope.tui.dialogs.text import Prompt
 
 
 class ConfirmReplacing(Confirm):
-    """Enter does nothing here, as it may be the last one pressed again."""
+    """Asks before replacing a file. Enter does nothing, as it may be a repeated key press."""
 
     KEY = "y"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "nothing", show=False)]
@@ -30,11 +30,11 @@ class FilePrompt(Prompt):
         write: Callable[[Path], None],
         *,
         value: str,
-        own: Path | None = None,
+        current: Path | None = None,
     ) -> None:
-        """`locate` refuses what must not be written. A file that exists is asked about, but for `own`."""
+        """`locate` refuses what must not be written. The user confirms replacing any file but `current`."""
         super().__init__(title, question, "Save", lambda given: write(locate(given)), value=value)
-        self._locate, self._own = locate, own
+        self._locate, self._current = locate, current
 
     def action_confirm(self) -> None:
         write = super().action_confirm
@@ -45,7 +45,7 @@ class FilePrompt(Prompt):
 
         with self._showing_refusal():
             path = self._locate(self._given)
-            if path != self._own and os.path.lexists(path):
+            if path != self._current and os.path.lexists(path):
                 self.app.clear_notifications()  # In a small window they would cover the question.
                 self.app.push_screen(ConfirmReplacing(path), answered)
             else:

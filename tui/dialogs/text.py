@@ -56,7 +56,7 @@ class Prompt(Dialog[bool]):
 
     @property
     def _given(self) -> str:
-        """Terminals put quotes around a path that is dragged in."""
+        """The typed text, without the quotes that terminals put around a path that is dragged in."""
         return self._input.value.strip().strip("'\"")
 
     @contextmanager

@@ -96,8 +96,8 @@ class AgentPane(Pane):
         if (place := self.place) is None:
             return ""
         run, step = place
-        own = (query_of(step) if step else "") or (run.finished.sparql if run.finished else "")
-        return own or next(filter(None, map(query_of, reversed(run.steps))), "")
+        query = (query_of(step) if step else "") or (run.finished.sparql if run.finished else "")
+        return query or next(filter(None, map(query_of, reversed(run.steps))), "")
 
     @property
     def demand(self) -> Demand:
@@ -169,7 +169,7 @@ class AgentPane(Pane):
         super().show()
 
     def _leave_empty_box(self) -> None:
-        """So that the debugger's letters work."""
+        """Moves the focus out of an empty question box, so that the debugger's letter keys work."""
         if self.input.has_focus and not self.input.value:
             self.list.focus()
 
@@ -194,9 +194,9 @@ class AgentPane(Pane):
             self.list.rebuild(cursor_key=key)
 
     def _earlier_questions(self) -> list[str]:
-        """This session's come first."""
-        own = (run.started.question for run in reversed(self.state.runs.values()))
-        return list(dict.fromkeys([*own, *self.live.library.questions()]))
+        """The questions that were asked before, this session's first."""
+        asked_here = (run.started.question for run in reversed(self.state.runs.values()))
+        return list(dict.fromkeys([*asked_here, *self.live.library.questions()]))
 
     def on_completing_box_typed(self, event: QuestionBox.Typed) -> None:
         box, summary, phrases = self.input, self.state.summary, self.input.phrases
@@ -320,7 +320,7 @@ class AgentPane(Pane):
             where = f" at {server.address}" if server.state == "unknown" else ""
             lines = VLLM_COMMAND.replace(" --", " \\\n  --").splitlines()
             fits = max(map(len, lines)) <= width
-            yield from message(f"It needs a model server{where}.{' To start one:' * fits}", width)
+            yield from message(f"It needs a model server{where}.{' To start one:' if fits else ''}", width)
             yield from (Row(), *(Row([Span(line, "literal")]) for line in lines), Row()) if fits else ()
             copy = "Copy this command" if fits else "Copy the vllm command"
             yield Row([Span(copy, "accent", action="copy_command")], key="copy")

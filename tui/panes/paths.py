@@ -219,11 +219,11 @@ class PathsPane(Pane):
 
     def _graph_content(self, node: Node, width: int) -> Iterator[Row]:
         if content := node.graph:
-            size = f"{show_count(content.count, content.basis)} triple{'s' * (content.count != 1)}"
-            first = f"; the first {len(content.triples)}" * (
-                content.count > len(content.triples) or content.basis != "exact"
-            )
-            yield from message(f"A named graph of {size}{first}", width)
+            noun = "triple" if content.count == 1 else "triples"
+            text = f"A named graph of {show_count(content.count, content.basis)} {noun}"
+            if content.count > len(content.triples) or content.basis != "exact":
+                text += f"; the first {len(content.triples)}"
+            yield from message(text, width)
             for number, (subject, link, value) in enumerate(content.triples):
                 ends = self._spans(node, [subject, value])
                 yield Row(
@@ -263,7 +263,7 @@ class PathsPane(Pane):
     def _group(
         self, node: Node, group: Group, index: int, head: list[Span], key: str, above: list[Hop], width: int
     ) -> Iterator[Row]:
-        indent = 3 * len(above) + 2 * bool(above)
+        indent = 3 * len(above) + 2 if above else 0
         folds = len(group.values) > _FOLDED_VALUES + 1
         is_open = not folds or self.state.is_open(self.NAME, key)
         values = group.values if is_open else group.values[:_FOLDED_VALUES]
@@ -364,9 +364,9 @@ class RouteRows:
             self.rows += message(f"Partial: {found.partial}.", width, "warning") if found.partial else []
             self.rows += [] if found.routes else message(no_route(found), width)
             for number, route in enumerate(found.routes, start=1):
-                own = list(self._route(found, route, number))
-                self.routes |= dict.fromkeys((row.key for row in own), route)
-                self.rows += own
+                route_rows = list(self._route(found, route, number))
+                self.routes |= dict.fromkeys((row.key for row in route_rows), route)
+                self.rows += route_rows
 
     def _stop(self, node: str) -> Span:
         if not node:

@@ -210,7 +210,7 @@ class SchemaPane(Pane):
         return latest.view.class_iri if latest else ""
 
     def _instances_under(self, iri: str) -> int:
-        """An instance of two of these classes counts twice."""
+        """The instances of a class and its subclasses. One that is in two of them counts twice."""
         entries, below = self._derived.entries, self._derived.classes.below(iri)
         return sum(entries[one].count for one in {iri, *below} if one in entries)
 
@@ -264,8 +264,10 @@ class SchemaPane(Pane):
 
         def figure(iri: str) -> list[Span]:
             entry, below = entries.get(iri), len(tree.below(iri) - {iri})
-            own = [Span(show_count(entry.count, entry.basis))] if entry and entry.count else []
-            return [*[Span(f"{below:,} below{' · ' * bool(own)}", "muted")] * bool(below), *own]
+            instances = [Span(show_count(entry.count, entry.basis))] if entry and entry.count else []
+            if not below:
+                return instances
+            return [Span(f"{below:,} below{' · ' if instances else ''}", "muted"), *instances]
 
         is_open = self.state.is_open(self.NAME, "hierarchy", by_default)
         hint = "Classes under their parents, with the classes below each and its own instances"
@@ -289,7 +291,7 @@ class SchemaPane(Pane):
             self.controller.want_labels([iri for iri in drawn.drawn if iri not in entries])
 
     def _findings(self, width: int) -> Iterator[Row]:
-        """The audit's. Unfolding the section runs one, if there has been none."""
+        """The audit's findings. Unfolding the section runs an audit, if there has been none."""
         audit, is_open = self.state.audit, self.state.is_open(self.NAME, FINDINGS_SECTION)
         if audit is None and not self.controller.is_live:
             return

@@ -66,17 +66,17 @@ class Transcript:
     def step(self, step: Step) -> Iterator[Row]:
         key = step_key(self._run.name, step.number)
         for place, event in enumerate(step.events):
-            own = f"{key} event {place}"
+            event_key = f"{key} event {place}"
             if change := change_text(event):
-                yield from self._text(f"✎ {change}", "accent", own)
+                yield from self._text(f"✎ {change}", "accent", event_key)
             elif isinstance(event, ev.ModelReplied):
-                yield from self._reply(event, own)
+                yield from self._reply(event, event_key)
             elif isinstance(event, ev.UserAsked):
-                yield from self._text(event.question, "warning", own)
+                yield from self._text(event.question, "warning", event_key)
             elif isinstance(event, ev.RunAdjusted):
-                yield from self._text(event.why, "warning", own)
+                yield from self._text(event.why, "warning", event_key)
             elif isinstance(event, ev.ModelReminded):
-                yield from self._text("No tool was called; asked again.", "warning", own)
+                yield from self._text("No tool was called; asked again.", "warning", event_key)
         for brief in step.each(ev.Briefed):
             is_open, size = self._state.is_open("agent", key), Span(counted(len(brief.iris), "term"), "muted")
             yield Row([Span("Brief", "keyword")], [size], key, fold=is_open, hint=_STEP_HINT)
@@ -204,7 +204,7 @@ class Transcript:
         return self._list(text.splitlines(), "thought", key)
 
     def _list(self, lines: list[str], role: str, key: str) -> Iterator[Row]:
-        """Each line keeps its depth when it wraps."""
+        """Rows for a nested list. Each line keeps its indent when it wraps."""
         for number, line in enumerate(lines):
             depth = min(len(line) - len(line.lstrip()), self._width // 3)
             yield from wrapped([Span(line.lstrip(), role)], self._width, 2 + depth, f"{key} {number}")
@@ -291,7 +291,7 @@ class RunRows:
         return rows
 
     def _block(self, key: str, place: Place, version: object, rows: Iterable[Row]) -> list[Row]:
-        """`rows` is lazy, and left unread if the block is as it was."""
+        """A block's rows, from the cache if it is unchanged. `rows` is read only otherwise."""
         version = version, self._width
         kept = self._kept.get(key)
         self._drawn[key] = kept if kept and kept[0] == version else (version, list(rows))

@@ -37,9 +37,8 @@ class TreeRows:
             can_open = children and node not in above and len(above) < _MAX_DEPTH
             is_open = self._state.is_open("schema", key) if can_open else None
             cycle = [Span(" ↺ cycle", "warning")] if self._tree.is_on_cycle(node) else []
-            yield Row(
-                [*self._named(node), *cycle], self._figure(node), key, indent + 2 * (is_open is None), is_open
-            )
+            marker_room = 2 if is_open is None else 0
+            yield Row([*self._named(node), *cycle], self._figure(node), key, indent + marker_room, is_open)
             yield from self._level(children, (*above, node)) if is_open else ()
         if len(nodes) > _SHOWN:
             yield Row(

@@ -46,7 +46,7 @@ class CardRows:
         card = self._card
         yield from message(card.description or "It has no description.", self._width, "text")
         yield from message(" · ".join(card.keywords), self._width) if card.keywords else ()
-        notes = (f"{term}: {note}" for term, own in card.notes.items() for note in own)
+        notes = (f"{term}: {note}" for term, texts in card.notes.items() for note in texts)
         more = [*texts(card.document.get("schema_delta")), *join_lines(card)]
         for title, rows in (
             ("Checked just now", self._report(report) if report else ()),
@@ -56,8 +56,8 @@ class CardRows:
             (f"Counts and shapes  {text_of(card.section('counted').get('date'))}", self._shapes()),
             ("Identifiers and joins", self._lines("join", more)),
         ):
-            if own := list(rows):
-                yield from (Row(), Row([Span(one_line(title), "title")]), *own)
+            if section := list(rows):
+                yield from (Row(), Row([Span(one_line(title), "title")]), *section)
 
     def _lines(self, kind: str, lines: Iterable[str], role: str = "text", indent: int = 2) -> Iterator[Row]:
         for number, line in enumerate(lines):

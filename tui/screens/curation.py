@@ -15,6 +15,7 @@ from triplescope.grounding.curation.model import Audit, Report, kind_of
 from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.worker_messages import Progress
+from triplescope.tui.controller.reports import AUDITING, Work, audit, make_report
 from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.dialogs.text import Prompt
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from triplescope.grounding.curation.service import Curator
     from triplescope.workspace.cards import CardEditor
 
-Work = Callable[["Curator"], Awaitable[Report]]
 _JOB = "report"
 SEVERITY_ROLES = {"error": "error", "warning": "warning", "hint": "accent", "dismissed": "muted"}
 _OPEN_IF_UNDER = 30
@@ -64,11 +64,14 @@ class SheetRows:
 
     def _inside(self, group: Group, key: str) -> Iterator[Row]:
         yield from (row for note in group.notes for row in message(note, self._width, indent=4))
-        for number, own in enumerate(by_subject(group.entries)):
-            subject = self._spans(own[0].subject)
-            lines = [(own[0], [*subject, Span("  "), *self._spans(own[0].line)], 4)]
-            if len(own) > 1:
-                lines = [(own[0], subject, 4), *((entry, self._spans(entry.line), 8) for entry in own)]
+        for number, entries in enumerate(by_subject(group.entries)):
+            subject = self._spans(entries[0].subject)
+            lines = [(entries[0], [*subject, Span("  "), *self._spans(entries[0].line)], 4)]
+            if len(entries) > 1:
+                lines = [
+                    (entries[0], subject, 4),
+                    *((entry, self._spans(entry.line), 8) for entry in entries),
+                ]
             for place, (entry, spans, indent) in enumerate(lines):
                 rows = wrapped(spans, self._width - 2, indent, f"{key} {number} {place}")
                 self.about |= dict.fromkeys((row.key for row in rows), (group, entry))
@@ -188,7 +191,7 @@ class ReportView(TermDialog):
             await change(CardEditor(self.pane.live.workspace))
             return await curator.audit()
 
-        self._start("Auditing…", work, again=lambda curator: curator.audit())
+        self._start(AUDITING, work, again=audit)
 
     def action_export(self) -> None:
         from triplescope.workspace import curation_exports as exports  # It loads the YAML library.
@@ -215,13 +218,16 @@ class ReportView(TermDialog):
         self.app.push_screen(FilePrompt("Export", question, locate, write, value=f"{kind}.html"))
 
     def _start(self, doing: str, work: Work, again: Work | None = None) -> None:
+        workspace = self.pane.live.workspace
+
         async def job() -> None:
             try:
-                await self.pane.live.make_report(work, self._show_progress)
+                await make_report(
+                    self.controller, workspace, work, (doing, again or work), self._show_progress
+                )
             except GroundingError as error:
                 self._say(str(error), "error")
                 return
-            self.controller.state.transient.curation.work = doing, again or work
             self._status, self._progress = Span(""), ""
             self.call_later(self._show_report)  # Once the job is over, so that its keys are offered again.
 
@@ -257,7 +263,7 @@ class CurationActions:
         "audit", "u", "Audit", "Audit the graph for likely faults", when=lambda self: self.state.selected
     )
     def audit(self) -> None:
-        self._show("Auditing…", lambda curator: curator.audit())
+        self._show(AUDITING, audit)
 
     @_CURATION.action(
         "validate",

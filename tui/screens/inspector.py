@@ -76,7 +76,7 @@ class Pages:
         return rows[1:] if rows and not rows[0].spans else rows
 
     def as_json(self, page: str) -> str:
-        """For the clipboard."""
+        """A page's content as JSON, for the clipboard."""
         if page == "request":
             return _json(self._exchanges[-1].body) if self._exchanges else ""
         if page == "reply":
@@ -92,7 +92,7 @@ class Pages:
         return exchanges_in(self._run, self._step)
 
     def _text(self, text: str, width: int, role: str = "text", indent: int = 2) -> list[Row]:
-        """As it is, character for character."""
+        """Rows that show a text exactly as it is."""
         cut = f"… ({len(text) - _MAX_TEXT:,} more characters; c copies all)" if len(text) > _MAX_TEXT else ""
         return message(text[:_MAX_TEXT] + cut, width, role, indent) if text else []
 
@@ -101,13 +101,16 @@ class Pages:
 
     def summary(self, width: int) -> Iterator[Row]:
         step, moment, cost = self._step, self._moment, cost_of([self._step])
+        model_cost = (
+            f"{counted(cost.model_calls, 'request')}, {duration(cost.model_seconds)}, "
+            f"{cost.prompt_tokens:,} tokens in and {cost.completion_tokens:,} out"
+        )
+        source_cost = f"{counted(cost.requests, 'request')}, {duration(cost.source_seconds)}"
         facts = {
             "Failed in": _ORIGINS.get(provenance.origin_of(step, self._run.prefixes) or "", ""),
             "Loop": f"It repeats step {moment.repeats}" if moment.repeats else "",
-            "Model": f"{counted(cost.model_calls, 'request')}, {duration(cost.model_seconds)}, "
-            f"{cost.prompt_tokens:,} tokens in and {cost.completion_tokens:,} out" * bool(cost.model_calls),
-            "Source": f"{counted(cost.requests, 'request')}, {duration(cost.source_seconds)}"
-            * bool(cost.requests),
+            "Model": model_cost if cost.model_calls else "",
+            "Source": source_cost if cost.requests else "",
             "Changed": "; ".join(filter(None, map(change_text, step.events))),
             "Adjusted": " ".join(event.why for event in step.each(ev.RunAdjusted)),
             "Run ended": self._ending() if step is self._run.steps[-1] else "",
@@ -142,7 +145,9 @@ class Pages:
         if not self._exchanges:
             yield from message("No request went to a model for this step.", width)
         for number, (body, is_exact, _) in enumerate(self._exchanges, start=1):
-            yield from _title(f"Request {number} of {len(self._exchanges)}", "exactly as sent" * is_exact)
+            yield from _title(
+                f"Request {number} of {len(self._exchanges)}", "exactly as sent" if is_exact else ""
+            )
             if not is_exact:
                 yield from message(
                     "This version words it otherwise than the one that sent it.", width, "warning"
@@ -179,11 +184,11 @@ class Pages:
         if not step.is_done:
             yield from message("The step has no result.", width)
             return
-        own = step.query_reply
+        query_reply = step.query_reply
         whole = [Row([Span("All that the source gave", "title")])]
-        for reply in [own] if own else step.each(ev.SourceReplied):
+        for reply in [query_reply] if query_reply else step.each(ev.SourceReplied):
             whole += self._reply_rows(reply, half, None)
-        for lookup in () if own else step.each(ev.LookupAnswered):
+        for lookup in () if query_reply else step.each(ev.LookupAnswered):
             whole += self._text(
                 _json(lookup.reply) if lookup.reply and "summary" not in lookup.reply else lookup.error,
                 half,
@@ -204,12 +209,13 @@ class Pages:
         return [*message(f"→ {head}", width), *(Row([Span(line, shrinks=True)], indent=2) for line in lines)]
 
     def queries(self, width: int) -> Iterator[Row]:
-        replies, own = list(self._step.each(ev.SourceReplied)), self._step.query_reply
+        replies, query_reply = list(self._step.each(ev.SourceReplied)), self._step.query_reply
         if not replies:
             yield from message("The step sent no SPARQL.", width)
         for number, reply in enumerate(replies, start=1):
             yield from _title(
-                f"Request {number} of {len(replies)}", "the call's own" if reply is own else "the tool's"
+                f"Request {number} of {len(replies)}",
+                "the call's own" if reply is query_reply else "the tool's",
             )
             yield from (*self._sparql(reply.query, width), *self._reply_rows(reply, width, _ROWS_OF_A_PROBE))
 
@@ -265,13 +271,12 @@ def _cells(moment: TimelineStep, is_current: bool, is_wide: bool) -> list[tuple[
     failed = bool(step.outcome and step.outcome.failed)
     mark = "↺" if moment.repeats else "!" if failed else "∅" if step.found_nothing else ""
     role = "tab" if is_current else "error" if failed else "warning" if mark else "text"
-    fullness = (
-        ""
-        if share is None
-        else _LEVELS[min(int(share * len(_LEVELS)), len(_LEVELS) - 1)] + " " * is_wide + f"{share:.0%}"
-    )
+    gap, fullness = " " if is_wide else "", ""
+    if share is not None:
+        level = _LEVELS[min(int(share * len(_LEVELS)), len(_LEVELS) - 1)]
+        fullness = f"{level}{gap}{share:.0%}"
     return [
-        (f"{step.number}{' ' * is_wide}{mark}", role),
+        (f"{step.number}{gap}{mark}", role),
         (moment.phase, PHASE_ROLES[moment.phase]),
         (fullness, "warning" if share and share > _NEARLY_FULL else "muted"),
     ]
@@ -323,7 +328,9 @@ class Inspector(Dialog[Inspected]):
 
     def _keys(self, width: int) -> Row:
         keys = [("←→", "Step", "move(1)"), ("tab", "Page", "turn(1)"), ("c", "Copy", "copy")]
-        keys += [*[("F", "Fork", "fork")] * self._can_fork, ("esc", "Close", "close")]
+        if self._can_fork:
+            keys.append(("F", "Fork", "fork"))
+        keys.append(("esc", "Close", "close"))
         spans = [
             span
             for key, label, action in keys

@@ -57,9 +57,10 @@ class RunTree(Dialog[str]):
     def _row(self, run: AgentRun, branch: str) -> Row:
         what = run.started.question
         if run.fork:
-            own = (event for event in run.events if event.run == run.name and ev.is_by_user(event))
+            by_user = (event for event in run.events if event.run == run.name and ev.is_by_user(event))
             said = (
-                event.headline if isinstance(event, ev.ToolFinished) else change_text(event) for event in own
+                event.headline if isinstance(event, ev.ToolFinished) else change_text(event)
+                for event in by_user
             )
             what = f"at step {run.fork.step}: {next(filter(None, said), 'unchanged')}"
         end = ending_of(run)

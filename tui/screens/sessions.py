@@ -169,7 +169,7 @@ class SessionActions:
         self._agent, self._host, self._app, self._controller = agent, agent.host, agent.app, agent.controller
 
     def _in_background(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
-        """A long session takes a moment to read."""
+        """Reads a session off the event loop, as a long one takes a moment."""
 
         async def job() -> None:
             try:

@@ -128,7 +128,7 @@ Highlight = tuple[int, int, str]
 
 @lru_cache(maxsize=4_096)
 def _highlights_of(text: str) -> list[list[Highlight]]:
-    """For each line."""
+    """The syntax highlights of each line."""
     rows: list[list[Highlight]] = [[]]
     column = position = 0
     for token in tokens(text):
@@ -156,13 +156,13 @@ class TextBox(TextArea):
         return super()._replace_via_keyboard(editable(insert), start, end)
 
     def _recompute_cursor_offset(self) -> None:
-        """While it undoes an edit, Textual scrolls to the cursor on a line that is gone."""
+        """Guards against Textual scrolling, during an undo, to a line that is gone."""
         self._cursor_offset = self.wrapped_document.location_to_offset(
             self.clamp_visitable(self.cursor_location)
         )
 
     def edit(self, edit: Edit) -> EditResult:
-        """Textual scrolls before it has counted a row that the edit adds, and so hides the cursor."""
+        """Edits, and keeps the cursor in view. Textual scrolls before counting a row that the edit adds."""
         rows, result = self.virtual_size.height, super().edit(edit)
         if self.virtual_size.height > rows:
             self.call_after_refresh(self.scroll_cursor_visible)
@@ -181,7 +181,7 @@ class TextBox(TextArea):
 
 class CompletingBox(TextBox):
     class Typed(Message):
-        """Completions are worth working out."""
+        """The user has typed, so completions may be offered."""
 
         def __init__(self, *, is_asked: bool) -> None:
             super().__init__()
@@ -247,7 +247,7 @@ class CompletingBox(TextBox):
 
 class Editor(CompletingBox):
     class Checked(Message):
-        """A long text's problems are known."""
+        """The check of a long text has finished."""
 
     def __init__(self, check: Callable[[str], list[Problem]], *, read_only: bool) -> None:
         self._check = check
@@ -266,7 +266,7 @@ class Editor(CompletingBox):
 
     @property
     def problem_near_cursor(self) -> Problem | None:
-        """The nearest on the cursor's line."""
+        """The nearest problem on the cursor's line."""
         text, offset = self.text, self.cursor_offset
         on_line = (p for p in self.problems if "\n" not in text[min(p.start, offset) : max(p.start, offset)])
         return min(on_line, key=lambda problem: abs(problem.end - offset), default=None)
@@ -399,7 +399,7 @@ class LineInput(Input):
         self.cursor_blink = False
 
     def replace(self, text: str, start: int, end: int) -> None:
-        """Pasted control characters must not reach the terminal."""
+        """Replaces text, without control characters, which must not reach the terminal."""
         super().replace(re.sub(r"[\t\n]", " ", editable(text)), start, end)
 
     def on_paste(self, event: events.Paste) -> None:

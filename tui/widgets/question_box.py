@@ -47,7 +47,7 @@ class QuestionBox(CompletingBox):
         return [before[start:] for start in starts if column - start >= _SHORTEST_TYPED]
 
     def offer(self, names: Iterable[Option]) -> None:
-        """Those of `names` that what was typed last is a part of."""
+        """Offers those of `names` that contain the last words typed."""
         phrases = self.phrases
         found = sorted(_matches(names, phrases), key=lambda one: (-one[0], -one[1].fit, len(one[1].text)))
         self._typed = {option.text: length for length, option in reversed(found)}
@@ -102,7 +102,7 @@ class QuestionBox(CompletingBox):
 
 
 def _matches(names: Iterable[Option], phrases: Sequence[str]) -> Iterator[tuple[int, Option]]:
-    """Each with the length of the phrase that it would replace."""
+    """The names on offer, each with the length of the phrase that it would replace."""
     folded = [(len(phrase), phrase.casefold()) for phrase in phrases]
     for option in names:
         name = option.text.casefold()

@@ -96,8 +96,8 @@ class TableRows(_ResultRows):
         wanted = [max((cell_len(self._aside(term)) for term in terms), default=0) for terms in columns]
         extras = _shared(wanted, [0] * len(wanted), room - sum(self._widths))
         self._widths = [
-            own + (extra if extra >= _SHORTEST_ASIDE else 0)
-            for own, extra in zip(self._widths, extras, strict=True)
+            name_width + (extra if extra >= _SHORTEST_ASIDE else 0)
+            for name_width, extra in zip(self._widths, extras, strict=True)
         ]
         self.width = margins + sum(self._widths)
         self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in names]))
@@ -117,14 +117,17 @@ class TableRows(_ResultRows):
 
     def _line(self, number: str, cells: list[tuple[Span, str]]) -> list[Span]:
         spans = [Span(number.rjust(self._gutter), "muted")]
-        for (cell, aside), width, own, numeric in zip(
+        for (cell, aside), width, name_width, numeric in zip(
             cells, self._widths, self._name_widths, self._numeric, strict=True
         ):
-            if aside and width > own:
+            if aside and width > name_width:
                 spans += [
                     _GAP,
-                    *column(cell, own),
-                    *column(Span(" " + clipped_in_middle(aside[1:], width - own - 1), "muted"), width - own),
+                    *column(cell, name_width),
+                    *column(
+                        Span(" " + clipped_in_middle(aside[1:], width - name_width - 1), "muted"),
+                        width - name_width,
+                    ),
                 ]
             else:
                 spans += [_GAP, *column(cell, width, right=numeric)]
@@ -201,7 +204,7 @@ def _narrowing(title: str, cells: Sequence[Span]) -> _Narrowing:
 
 
 def _fitted(columns: Sequence[_Narrowing], room: int) -> list[int]:
-    """If even the narrowest widths do not fit, the table scrolls sideways, and need not be so narrow."""
+    """The columns' widths for the room. If the narrowest do not fit, the table scrolls, with wider ones."""
     for wider, narrower in pairwise(zip(*columns, strict=True)):
         if sum(narrower) <= room:
             return _shared(wider, narrower, room)

@@ -165,7 +165,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         return strip.crop_extend(x, x + width, self._base)
 
     def _plain(self, row: Row, x: int, width: int) -> Strip:
-        """Most rows are the same from one frame to the next, only higher or lower."""
+        """Draws a row, from a cache if it can: most are the same from one frame to the next."""
         if (kept := self._strips.get(id(row))) is None:
             strip = paint(self, self._base, self._spans(row)).crop_extend(x, x + width, self._base)
             kept = self._strips[id(row)] = row, strip  # Holding the row keeps its id its own.

@@ -78,7 +78,7 @@ class GraphIndex:
 
 
 def _distinct(quads: Iterator[ox.Quad]) -> list[ox.Quad]:
-    """With blank nodes numbered as they come, so that the same graph gives the same files."""
+    """The distinct triples, with blank nodes numbered in order, so one graph gives the same files."""
     labels: dict[ox.BlankNode, ox.BlankNode] = {}
     found: dict[ox.Quad, None] = {}
     for quad in quads:
@@ -110,7 +110,7 @@ _COVER = """
 
 
 class TriplePattern(NamedTuple):
-    """None stands for a variable."""
+    """A triple pattern in which None stands for a variable."""
 
     subject: Term | None
     predicate: Term | None
@@ -118,7 +118,7 @@ class TriplePattern(NamedTuple):
 
 
 def triple_patterns(query: Select) -> list[TriplePattern]:
-    """From every part of the query. A property path gives one for each property in it."""
+    """The patterns in all parts of a query. A path gives one for each property in it."""
     found = []
     for link in (link for scope in scopes_of(query) for link in scope.local_links):
         if link.predicate.op in ("iri", "var"):
@@ -130,7 +130,7 @@ def triple_patterns(query: Select) -> list[TriplePattern]:
 
 
 def applicable_rules(patterns: Sequence[TriplePattern], graph_index: GraphIndex) -> list[Rule]:
-    """Only terms that the graph uses can be split on."""
+    """The rules that would split a query's patterns, on terms that the graph uses."""
     predicates = {p.predicate.value for p in patterns if p.predicate} & graph_index.by_predicate.keys()
     classes = {p.object.value for p in patterns if p.object and p.predicate and p.predicate.value == RDF_TYPE}
     classes = classes.union(*map(graph_index.classes_at_ends, predicates)) & graph_index.instances.keys()
@@ -151,12 +151,12 @@ def kinds_of(rules: Sequence[Rule]) -> list[RuleKind]:
 
 
 def candidates(rules: Sequence[Rule]) -> list[Rule]:
-    """Horizontal rules would crowd out class rules, so they stand only where no class rule applies."""
+    """The rules to choose from. Horizontal rules count only where no class rule applies."""
     return [rule for rule in rules if rule.kind != "horizontal" or "class" not in kinds_of(rules)]
 
 
 def minimum_cover(options: Sequence[Sequence[Rule]]) -> tuple[list[Rule], bool]:
-    """Rules with one of each query's options, and whether they are proved to be fewest."""
+    """The fewest rules that include an option of each query, and whether that is proved."""
     try:
         import clingo
     except ImportError:
@@ -164,8 +164,8 @@ def minimum_cover(options: Sequence[Sequence[Rule]]) -> tuple[list[Rule], bool]:
             "Sharding needs clingo. In Triplescope's clone, install it again as '.[benchmarks]'."
         ) from None
     covered: defaultdict[Rule, list[int]] = defaultdict(list)
-    for number, own in enumerate(dict.fromkeys(map(tuple, options))):
-        for rule in own:
+    for number, alternatives in enumerate(dict.fromkeys(map(tuple, options))):
+        for rule in alternatives:
             covered[rule].append(number)
     # Of rules that cover the same queries, only the first can matter.
     rules = sorted({tuple(covered[rule]): rule for rule in sorted(covered, reverse=True)}.values())
@@ -197,7 +197,7 @@ class ShardKey(NamedTuple):
 
 
 def split(graph_index: GraphIndex, rules: Sequence[Rule], parts: int) -> dict[ShardKey, list[ox.Quad]]:
-    """Horizontal rules win over predicate rules, and those over class rules: so each still splits."""
+    """Assigns triples to shards. Horizontal rules come first, then predicate rules, then class rules."""
 
     def terms(kind: str) -> list[str]:
         """The largest class first, so that an instance of several ends up with the rarest."""
@@ -289,7 +289,7 @@ def _spoken(iri: str) -> str:
 
 
 def _listed(iris: Iterable[str]) -> str:
-    """The most used."""
+    """The most used terms, for a shard's description."""
     names = list(dict.fromkeys(_spoken(iri) for iri, _ in Counter(iris).most_common()))
     names[_LISTED:] = ["more"] if len(names) > _LISTED + 1 else names[_LISTED:]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
@@ -298,7 +298,7 @@ def _listed(iris: Iterable[str]) -> str:
 def void_of(
     name: str, description: str, quads: Sequence[ox.Quad], subjects: Mapping[str, set[object]]
 ) -> str:
-    """`subjects` are each shard's, by its name."""
+    """The VoID description of a shard. `subjects` has each shard's subjects, by its name."""
     triples = {quad.triple for quad in quads}
     instances: defaultdict[str, set[object]] = defaultdict(set)
     properties: Counter[str] = Counter()
@@ -371,8 +371,12 @@ def build(graph: Path, questions: Sequence[GoldQuery], out: Path, parts: int = 2
     names = names_of(placed)
     stores = {names[place]: _store_of(quads) for place, quads in placed.items()}
     sharded = []
-    for gold, own, options in zip(questions, patterns, applicable, strict=True):
-        holders = [name for name, store in stores.items() if any(_matches(store, pattern) for pattern in own)]
+    for gold, its_patterns, options in zip(questions, patterns, applicable, strict=True):
+        holders = [
+            name
+            for name, store in stores.items()
+            if any(_matches(store, pattern) for pattern in its_patterns)
+        ]
         covering = [place for place, rule in enumerate(rules) if rule in candidates(options)]
         sharded.append(
             ShardedQuestion(*gold[:3], kinds_of(options), covering, len(holders), holders, gold.is_ordered)
@@ -408,7 +412,7 @@ def _earlier_files(out: Path) -> list[Path]:
 
 
 def _declared(gold: GoldQuery, graph_index: GraphIndex) -> GoldQuery:
-    """A served shard has no prefixes to lend, as the file had."""
+    """A gold query with its prefixes declared, as a served shard supplies none."""
     return gold._replace(
         sparql=with_declarations(gold.sparql, Prefixes({**gold.prefixes, **graph_index.prefixes}))
     )

@@ -120,14 +120,14 @@ class ShardServer(ThreadingHTTPServer):
                 200,
                 ox.serialize(triples[: cap or None], format=syntax) or b"",
                 syntax.media_type,
-                cap * is_cut,
+                cap if is_cut else 0,
             )
         wanted, is_cut = min(_ROW_FORMATS, key=lambda each: _rank(each.media_type, accept)), False
         if cap and isinstance(result, ox.QuerySolutions):
             lines = (result.serialize(format=ox.QueryResultsFormat.TSV) or b"").split(b"\n")[:-1]
             is_cut = len(lines) > cap
             result = ox.parse_query_results(b"\n".join([*lines[: cap + 1], b""]), ox.QueryResultsFormat.TSV)
-        return _Reply(200, result.serialize(format=wanted) or b"", wanted.media_type, cap * is_cut)
+        return _Reply(200, result.serialize(format=wanted) or b"", wanted.media_type, cap if is_cut else 0)
 
 
 def _rank(media_type: str, accept: str) -> int:

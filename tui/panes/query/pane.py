@@ -129,7 +129,7 @@ class QueryPane(Pane):
 
     @property
     def _result_lines(self) -> int:
-        """With the header, and a line for a scrollbar."""
+        """The lines that the results need, with the header and a scrollbar."""
         return len(self.list.rows) + (2 if self.list.header else 0)
 
     def _divide(self) -> None:
@@ -196,7 +196,7 @@ class QueryPane(Pane):
         return self._table(result, query.arrangement, width)
 
     def _has_plan(self) -> bool:
-        """For files, one is made when it is asked for."""
+        """Whether a plan can be shown. For several files, one is made on request."""
         state, query = self.state, self.state.query
         if query is None or query.result is None:
             return False
@@ -294,7 +294,7 @@ class QueryPane(Pane):
         self.controller.run_query(self.editor.text)
 
     def load(self, text: str, name: str = "", path: str = "") -> None:
-        """In a new tab, unless this one is empty: what the user has written is never replaced."""
+        """Opens a query in a new tab, unless this one is empty, so the user's text is never replaced."""
         if self.editor.text.strip() and self.editor.text != editable(text):
             self.controller.open_tab(name, path)
             self._show_text()
@@ -337,7 +337,7 @@ class QueryPane(Pane):
         return problems_in(text, self.state.summary or Summary(), self.state.prefixes)
 
     def _arrange(self) -> bool:
-        """Whether other rows are now shown."""
+        """Sorts and filters the result, and says whether other rows are now shown."""
         query = self.state.query
         result, how = (query.result, query.arrangement) if query else (None, None)
         # A small result follows its labels as they arrive; a large one would jump about.
@@ -431,21 +431,21 @@ class QueryPane(Pane):
 
     @_EDITOR.action("save", "ctrl+s", "Save", "Save the query by name, or to a .rq file")
     def save_query(self) -> None:
-        own = self.state.tab.path
+        saved_path = self.state.tab.path
 
         def write(path: Path) -> None:
             self.editor.declare_prefixes(self.state.prefixes)
             self._library.write(path, well_formed(self.editor.text.rstrip("\n") + "\n").encode())
             self.controller.name_tab(path.stem, str(path))
 
-        shown = self._library.shown(Path(own)) if own else ""
+        shown = self._library.shown(Path(saved_path)) if saved_path else ""
         self._ask_for_file(
             "Save the query",
             "A name for your saved queries, or the path of a .rq file.",
             shown,
             self._library.path_for,
             write,
-            own,
+            saved_path,
         )
 
     def _ask_for_file(
@@ -455,7 +455,7 @@ class QueryPane(Pane):
         value: str,
         locate: Callable[[str], Path],
         write: Callable[[Path], None],
-        own: str = "",
+        saved_path: str = "",
     ) -> None:
         def save(path: Path) -> None:
             write(path)
@@ -468,7 +468,7 @@ class QueryPane(Pane):
                 lambda given: self.controller.writable(locate(given)),
                 save,
                 value=value,
-                own=Path(own) if own else None,
+                current=Path(saved_path) if saved_path else None,
             )
         )
 
@@ -552,7 +552,7 @@ class QueryPane(Pane):
         when=lambda pane: pane.has_rows and pane.list.has_focus and pane.list.header is not None,
     )
     def sort_rows(self, column: int | None = None) -> None:
-        """Up, then down, then as the source gave them."""
+        """Cycles a column's order: ascending, descending, then as the source gave the rows."""
         query = self.state.query
         if not (query and query.result and query.result is self._shown_from[0]):  # The rows shown are old.
             return

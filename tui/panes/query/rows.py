@@ -135,7 +135,7 @@ def report_rows(query: QueryRun, prefixes: Prefixes, apply_key: str, width: int)
 
 
 def plan_rows(plan: Plan, state: State, width: int, export_key: str) -> Iterator[Row]:
-    """`export_key` is empty where the query cannot be opened."""
+    """The rows that show a plan. `export_key` is empty if its SERVICE query cannot be opened."""
     yield Row([Span("Plan", "title"), Span(f" · {plan_text.headline(plan)}", "muted")], key="plan")
     for use in plan.sources:
         yield from message(f"{use.name}: {use.problem}", width, "error") if use.problem else ()

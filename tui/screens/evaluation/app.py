@@ -13,7 +13,7 @@ from triplescope.workspace.session_state import State
 
 
 class ResultsApp(TriplescopeApp):
-    """It ends with the path of a session if the user wants its replay."""
+    """Shows an evaluation. Its return value is a session's path, if the user wants that replayed."""
 
     CSS_PATH = "../../app.tcss"
 

@@ -38,7 +38,8 @@ class GridBox(Box):
         changed = {name for _, name in changes}
         for name, gold in sorted(evaluation.golds.items(), key=lambda entry: entry[0] not in changed):
             cells = [
-                _cell(own.get(name), changes.get((condition, name))) for condition, own in scores.items()
+                _cell(by_question.get(name), changes.get((condition, name)))
+                for condition, by_question in scores.items()
             ]
             text = one_line(gold.question.text, 500)
             yield row(Span(text), cells, name, text)

@@ -44,9 +44,9 @@ def start_or_show(pane: Pane) -> None:
 
     def choose_conditions(is_given: bool | None) -> None:
         known = conditions.available(home.conditions)
-        own = (name for name, file in known.items() if file.parent == home.conditions)
-        names = dict.fromkeys([*(name for name in transient.conditions if name in known), *own, *known])
-        choices = [Choice(name, "yours" * (known[name].parent == home.conditions), name) for name in names]
+        users = [name for name, file in known.items() if file.parent == home.conditions]
+        names = dict.fromkeys([*(name for name in transient.conditions if name in known), *users, *known])
+        choices = [Choice(name, "yours" if name in users else "", name) for name in names]
         if is_given:
             pane.app.push_screen(
                 Checklist("Conditions, each against the first", choices, transient.conditions, start)
@@ -58,7 +58,7 @@ def start_or_show(pane: Pane) -> None:
 
 
 class LiveEvaluation:
-    """It goes on while its screen is closed."""
+    """An evaluation that runs in the workbench, and goes on while its screen is closed."""
 
     def __init__(self, pane: Pane) -> None:
         self._pane, self._controller = pane, pane.live

@@ -155,8 +155,8 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
             self.boxes[name].list.rebuild()
 
     def action_next_pane(self, step: int) -> None:
-        lists = [(name, own) for name, box in self.boxes.items() for own in box.query(TermList)]
-        place = next((place for place, (_, own) in enumerate(lists) if own is self.focused), 0)
+        lists = [(name, term_list) for name, box in self.boxes.items() for term_list in box.query(TermList)]
+        place = next((place for place, (_, term_list) in enumerate(lists) if term_list is self.focused), 0)
         self._view.pane, wanted = lists[(place + step) % len(lists)]
         self._arrange()
         self.set_focus(wanted)
@@ -258,9 +258,12 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
         )
 
     def _status_row(self, width: int) -> Row:
-        own = self._list
+        current = self._list
         return status_row(
-            own.term if own else None, own.row.hint if own and own.row else "", self._view.prefixes, width
+            current.term if current else None,
+            current.row.hint if current and current.row else "",
+            self._view.prefixes,
+            width,
         )
 
     def _keys_row(self, width: int) -> Row:

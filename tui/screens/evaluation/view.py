@@ -43,7 +43,7 @@ class View:
         self.trial: Trial | None = next((trials[0] for trials in self.causes().values()), None)
 
     def renew(self, progress: str) -> None:
-        """The evaluation has grown. `progress` is empty once it has ended."""
+        """Takes in the evaluation's new trials. `progress` is empty once it has ended."""
         self.report, self.progress = report_of(self.evaluation), progress
         self.trial = self.trial or next(iter(self.evaluation.trials_of(self.condition)), None)
         vars(self).pop("prefixes", None)
@@ -60,8 +60,8 @@ class View:
     def point_at(self, question: str, column: int) -> bool:
         """Chooses a cell of the grid, and of its repeats the worst. Says whether that is a change."""
         before, condition = self.trial, list(self.evaluation.setups)[column]
-        own = (trial for trial in self.evaluation.trials_of(condition) if trial.id == question)
-        if trial := min(own, key=lambda trial: trial.scores.row_f1 if trial.scores else 1, default=None):
+        repeats = (trial for trial in self.evaluation.trials_of(condition) if trial.id == question)
+        if trial := min(repeats, key=lambda trial: trial.scores.row_f1 if trial.scores else 1, default=None):
             self.trial, self.condition = trial, condition
             self.folded.discard(trial.cause)
         return self.trial is not before
@@ -83,7 +83,7 @@ class View:
         return f"{fmean(map(sum, judged.marks)):.1f}" if judged and judged.marks else ""
 
     def causes(self) -> dict[str, list[Trial]]:
-        """The commonest failure first, and what did not fail last."""
+        """The causes of failure, the commonest first, and then the trials that did not fail."""
         groups: dict[str, list[Trial]] = {}
         for trial in self.evaluation.trials_of(self.condition):
             groups.setdefault(trial.cause, []).append(trial)
@@ -91,7 +91,7 @@ class View:
         return dict(sorted(groups.items(), key=lambda group: (last.get(group[0], 0), -len(group[1]))))
 
     def choose_condition(self, name: str) -> None:
-        """The question stays, so that one can see how each condition did on it."""
+        """Shows another condition's trial of the same question."""
         self.condition, trials = name, self.evaluation.trials_of(name)
         same = (trial for trial in trials if self.trial and key_of(trial) == key_of(self.trial))
         self.trial = next(same, next(iter(trials), None))
