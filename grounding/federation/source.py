@@ -30,6 +30,7 @@ from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES
 from triplescope.grounding.schema import profile
 from triplescope.grounding.schema.outline import with_names
 from triplescope.grounding.search.entities import described, find_entities
+from triplescope.grounding.search.mentions import best_terms, mentioned_terms
 from triplescope.grounding.sources.base import EngineSource, Limits, Links
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query
@@ -113,7 +114,10 @@ async def _search_members(federation: Federation, request: Lookup) -> Hits | Non
     async def search(member: Member) -> Hits:
         try:
             summaries.append(summary := await member.outline())
-            found = await find_entities(Graph(member.source, summary), request)
+            graph = Graph(member.source, summary)
+            if request.is_sentence:
+                return Hits(request.text, [], terms=await mentioned_terms(graph, request.text, request.limit))
+            found = await find_entities(graph, request)
         except GroundingError as error:
             errors.append(error)
             return Hits(request.text, [], f"{member.name} was not searched ({str(error).rstrip('.')})")
@@ -122,6 +126,9 @@ async def _search_members(federation: Federation, request: Lookup) -> Hits | Non
     found = await gather_or_cancel(map(search, federation.members))
     if len(errors) == len(found):
         raise errors[0]
+    if request.is_sentence:
+        terms = (term for hits in found for term in hits.terms or ())
+        return Hits(request.text, [], terms=best_terms(request.text, terms, request.limit))
     best = best_first(hit for hits in found for hit in hits.hits)[: request.limit]
     summaries.sort(key=lambda summary: (-summary.triples, summary.naming))
     known = Summary(

@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import closing
-from enum import IntEnum
 from pathlib import Path
 
 from rapidfuzz import process
@@ -10,7 +9,6 @@ from rapidfuzz.distance import OSA
 
 from triplescope.grounding.common.errors import SourceError
 from triplescope.grounding.common.matching import (
-    CAMEL_BREAK,
     excerpt,
     has_typo,
     normalized_name,
@@ -20,42 +18,14 @@ from triplescope.grounding.common.matching import (
     words,
 )
 from triplescope.grounding.common.text import local_name
+from triplescope.grounding.files.index_mentions import mentioned
+from triplescope.grounding.files.index_tables import CLASS_MARK, MAX_VALUE_LENGTH, Tier, neighbours
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, best_first
 
-MAX_VALUE_LENGTH = 200
-MAX_PROSE_LENGTH = 2_000
-CLASS_MARK = "c0"
-SCHEMA = """
-CREATE TABLE terms (id INTEGER PRIMARY KEY, iri TEXT);
-CREATE TABLE nodes (id INTEGER PRIMARY KEY, iri TEXT, label TEXT, classes TEXT);
-CREATE TABLE entries (id INTEGER PRIMARY KEY, node INTEGER, tier INTEGER, property INTEGER, text TEXT,
-    key TEXT);
-CREATE VIRTUAL TABLE texts USING fts5(
-    words, classes, content = '', tokenize = 'ascii', prefix = '1 2 3', detail = column, columnsize = 0
-);
-CREATE VIRTUAL TABLE prose USING fts5(
-    words, classes, content = '', tokenize = 'ascii', detail = column, columnsize = 0
-);
-CREATE TABLE words (word TEXT PRIMARY KEY, backwards TEXT) WITHOUT ROWID;
-"""
 _CANDIDATES = 120
 _MAX_WORDS = 12
 _MAX_CORRECTIONS = 24
 _MAX_COMPOUNDS = 200
-_MAX_NEIGHBOURS = 4_000
-_LAST = "\U0010ffff"
-
-
-class Tier(IntEnum):
-    """What kind of text an index entry is, best first."""
-
-    NAME = 0
-    IRI = 1
-    VALUE = 2
-    PART = 3
-    """The text of a value node, which finds its owner instead, unless the node's class is asked for."""
-    PROSE = 4
-    """A definition or note that is too long for a value."""
 
 
 _FIELDS: dict[int, Field] = {
@@ -67,16 +37,11 @@ _FIELDS: dict[int, Field] = {
 }
 
 
-def index_text(text: str) -> str:
-    """What to index for `text`. SQLite itself splits plain ASCII as `plain_words` would."""
-    if text.isascii() and not CAMEL_BREAK.search(text):
-        return text
-    return " ".join(dict.fromkeys([*plain_words(text), *words(text)]))
-
-
 def look_up(file: Path, request: Lookup) -> Hits:
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1&mode=ro", uri=True)) as db:
+            if request.is_sentence:
+                return Hits(request.text, [], terms=mentioned(db, request.text, request.limit))
             return Hits(request.text, _Search(db, request).hits())
     except sqlite3.DatabaseError as error:
         file.unlink(missing_ok=True)
@@ -111,7 +76,8 @@ class _Search:
     def _by_key(self, keys: list[str]) -> None:
         self._weigh(
             "SELECT entries.* FROM entries JOIN nodes ON nodes.id = node "
-            f"WHERE key IN ({','.join('?' * len(keys))}) AND instr(' ' || classes || ' ', ?)",
+            f"WHERE key IN ({','.join('?' * len(keys))}) AND tier != {Tier.VALUE} "
+            "AND instr(' ' || classes || ' ', ?)",
             *keys,
             f" {self._scope} " if self._scope else " ",
         )
@@ -124,11 +90,13 @@ class _Search:
 
     def _weigh(self, query: str, *parameters: str) -> None:
         limit = max(_CANDIDATES, 2 * self._request.limit)
-        for entry, node, tier, property_id, text, _ in self._db.execute(f"{query} LIMIT {limit}", parameters):
+        for entry, node, tier, property_id, text, *_ in self._db.execute(
+            f"{query} LIMIT {limit}", parameters
+        ):
             is_wanted = (
                 self._request.all_attributes if tier == Tier.VALUE else self._scope or tier != Tier.PART
             )
-            if entry in self._seen or not is_wanted:
+            if entry in self._seen or node is None or not is_wanted:
                 continue
             self._seen.add(entry)
             score = round(similarity(self._request.text, text) * WEIGHTS[_FIELDS[tier]], 3)
@@ -145,22 +113,13 @@ class _Search:
         options = [f'"{word}"*']
         if len(word) > 3:
             options += [f'"{swapped}"*' for swapped in swaps(word[:40])]
-            # A word with one wrong letter still has its first half right, or its second.
-            neighbours = [
-                neighbour
-                for column, half in (
-                    ("word", word[: len(word) // 2]),
-                    ("backwards", word[::-1][: len(word) // 2]),
-                )
-                for (neighbour,) in self._db.execute(
-                    f"SELECT word FROM words WHERE {column} BETWEEN ? AND ? "
-                    f"AND abs(length({column}) - ?) <= 2 LIMIT {_MAX_NEIGHBOURS}",
-                    [half, half + _LAST, len(word)],
-                )
-            ]
             edits = 1 if len(word) < 8 else 2
             near = process.extract(
-                word, neighbours, scorer=OSA.distance, score_cutoff=edits, limit=_MAX_CORRECTIONS
+                word,
+                neighbours(self._db, word),
+                scorer=OSA.distance,
+                score_cutoff=edits,
+                limit=_MAX_CORRECTIONS,
             )
             options += [f'"{neighbour}"' for neighbour, *_ in near]
         return f"({' OR '.join(options)})"

@@ -8,7 +8,7 @@ from typing import Any
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
-from triplescope.grounding.files.index import (
+from triplescope.grounding.files.index_tables import (
     CLASS_MARK,
     MAX_PROSE_LENGTH,
     MAX_VALUE_LENGTH,
@@ -55,7 +55,9 @@ def write_index(
             index.executemany("INSERT INTO nodes VALUES (?, ?, ?, ?)", named)
         # Rows go in best first, so that a search can stop early however many match.
         for batch in batches(
-            "SELECT node, tier, property, text, classes FROM entries ORDER BY tier, length(text), text, node"
+            "SELECT node, tier, property, text, classes, suffix, "
+            "row_number() OVER (PARTITION BY text, suffix ORDER BY tier, node, property) = 1 "
+            "FROM entries ORDER BY tier, length(text), text, node, suffix"
         ):
             _insert(index, batch, done)
         index.executescript("""
@@ -72,12 +74,15 @@ def write_index(
 def _insert(index: sqlite3.Connection, batch: list[tuple[Any, ...]], first_id: int) -> None:
     entries = []
     texts: dict[str, list[tuple[int, str, str]]] = {"texts": [], "prose": []}
-    for number, (node, tier, property_id, written, classes) in enumerate(batch, start=first_id):
+    for number, (node, tier, property_id, written, classes, suffix, is_first) in enumerate(
+        batch, start=first_id
+    ):
         text = local_name(written) if tier == Tier.IRI else term_from(written).value[:MAX_PROSE_LENGTH]
-        key = None if tier in (Tier.VALUE, Tier.PROSE) else normalized_name(text)
-        entries.append((number, node, tier, property_id, text, key))
+        has_key = tier != Tier.PROSE and (is_first or tier != Tier.VALUE)
+        key = normalized_name(text) if has_key else None
+        entries.append((number, node, tier, property_id, text, key, suffix, is_first))
         texts["prose" if tier == Tier.PROSE else "texts"].append((number, index_text(text), classes))
-    index.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", entries)
+    index.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entries)
     for table, rows in texts.items():
         index.executemany(f"INSERT INTO {table} (rowid, words, classes) VALUES (?, ?, ?)", rows)
 
@@ -99,6 +104,7 @@ def _add_value_nodes(tables: Tables, languages: Languages) -> None:
     tables.db.execute(f"""
         CREATE TABLE parts AS
         SELECT link.s AS owner, link.o AS part, link.p AS link, content.object,
+            string_split(content.object, '"')[-1] AS suffix,
             content.object[:-length(string_split(content.object, '"')[-1]) - 1] AS text,
             link.p IN {_one_of(known.NAME_NODES)} AS is_name,
             content.p IN {_one_of(known.CONTENTS)} AS is_content,
@@ -124,7 +130,7 @@ def _add_value_nodes(tables: Tables, languages: Languages) -> None:
             AND node IN (SELECT node FROM entries WHERE tier = {Tier.PART});
         INSERT INTO entries SELECT DISTINCT nodes.id,
             CASE WHEN length(text) > {MAX_VALUE_LENGTH} + 2 THEN {Tier.PROSE}
-                WHEN is_name THEN {Tier.NAME} ELSE {Tier.VALUE} END, terms.id, text, classes
+                WHEN is_name THEN {Tier.NAME} ELSE {Tier.VALUE} END, terms.id, text, classes, suffix
         FROM parts JOIN nodes ON s = owner LEFT JOIN terms ON terms.p = link;
     """)
 
@@ -159,17 +165,19 @@ def _prepare(tables: Tables, summary: Summary, languages: Languages) -> None:
     tables.rows(
         f"""
         CREATE TABLE entries AS
-        SELECT nodes.id AS node, CASE WHEN rank IS NOT NULL THEN {Tier.NAME}
+        SELECT nodes.id AS node, CASE WHEN nodes.id IS NULL THEN {Tier.BLANK}
+                   WHEN rank IS NOT NULL THEN {Tier.NAME}
                    WHEN length(object) - length(suffix) > {MAX_VALUE_LENGTH} + 2 THEN {Tier.PROSE}
                    ELSE {Tier.VALUE} END AS tier,
-               terms.id AS property, object[:-length(suffix) - 1] AS text, classes
+               terms.id AS property, object[:-length(suffix) - 1] AS text, coalesce(classes, '') AS classes,
+               suffix
         FROM (SELECT s, p, object, string_split(object, '"')[-1] AS suffix FROM triples
             WHERE starts_with(object, '"'))
-        JOIN nodes USING (s) LEFT JOIN terms USING (p)
+        LEFT JOIN nodes USING (s) LEFT JOIN terms USING (p)
         WHERE (length(text) <= CASE WHEN rank IS NULL THEN 1 ELSE 5 END * {MAX_VALUE_LENGTH} + 2
-               OR p IN {_one_of((*known.DEFINITIONS, *known.NOTES))})
+               OR (p IN {_one_of((*known.DEFINITIONS, *known.NOTES))} AND nodes.id IS NOT NULL))
               AND NOT list_contains(?, suffix)
-        UNION ALL SELECT id, {Tier.IRI}, NULL, iri, classes FROM nodes
+        UNION ALL SELECT id, {Tier.IRI}, NULL, iri, classes, '' FROM nodes
         """,
         _UNSEARCHED,
     )

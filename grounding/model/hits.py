@@ -7,6 +7,7 @@ import msgspec
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
 
 HitKind = Literal["class", "property", "entity"]
@@ -25,6 +26,8 @@ class Lookup(msgspec.Struct, frozen=True, omit_defaults=True):
     all_attributes: bool = True
     widely: bool = False
     """Whether to search long definitions, and inside compound words, too."""
+    is_sentence: bool = False
+    """Asks for the stored terms that some of the text's words fit, in place of hits."""
 
 
 class Hit(msgspec.Struct, frozen=True):
@@ -55,6 +58,8 @@ class Hits(msgspec.Struct, frozen=True):
     """Why classes and properties were matched by their words alone, not also by meaning."""
     resolver: str | msgspec.UnsetType = msgspec.UNSET
     """What the user should know of the source's resolver. Unset if it has none."""
+    terms: list[Term] | msgspec.UnsetType = msgspec.UNSET
+    """For a sentence: the literals that it may mention, and the IRIs whose local names it may."""
 
 
 Resolve = Callable[[Lookup], Awaitable[Hits | None]]

@@ -181,6 +181,12 @@ class View:
         return found
 
     @cached_property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """By property, its label and its other names."""
+        properties = self.graph.summary.properties
+        return {entry.iri: tuple(filter(None, (entry.label, *entry.aliases))) for entry in properties}
+
+    @cached_property
     def everything(self) -> Table:
         name = unique_name("Thing", {table.name for table in self.tables})
         return Table(self, name, frozenset({*self.entries, UNTYPED}))

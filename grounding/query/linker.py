@@ -1,0 +1,424 @@
+"""The linker: from text to the things, stored values, classes and properties that it names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import SHORT_WORD, Fit, Sentence
+from triplescope.grounding.common.text import is_opaque, local_name
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.terms import Term, iri, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
+from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.holders import Meaning, Role, meanings_of, written
+from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.search.mentions import mentioned_terms, text_of
+
+_CANDIDATES = 120
+_LISTED_VALUES = 300
+_MATCHES_EACH = 4
+_MAX_MATCHES = 16
+_LEAST_SCORE = 0.3
+_TIE = 0.985
+_FEW = 3
+_TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+_sentence = lru_cache(maxsize=8)(Sentence)
+
+
+@dataclass(frozen=True)
+class Match:
+    phrase: str
+    """As the question has it."""
+    span: tuple[int, int]
+    """Characters of the question; (0, 0) for a pinned IRI."""
+    table: Table
+    """The narrowest table of the things, or of the value's owners."""
+    field: Field | None
+    """None if `terms` are the things themselves. Otherwise they are this field's values, as stored."""
+    terms: tuple[Term, ...]
+    labels: tuple[str, ...]
+    """The stored text that matched, for each term."""
+    score: float
+    """From 0 to 1: how sure it is that the phrase names this."""
+    is_guess: bool
+    """The phrase is a part of the name, a misspelling of it, or its initials."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    meaning: Meaning
+    fit: Fit
+    score: float
+
+
+def table_scores(view: View, question: str) -> dict[Table, float]:
+    """How much of each table's name, label or aliases the question has. 1 for a class that it names."""
+    sentence = _sentence(question)
+    return {table: max(map(sentence.coverage, _table_names(table))) for table in view.tables}
+
+
+def field_score(view: View, question: str, field: Field) -> float:
+    """How much of the field's name, label or aliases the question has."""
+    return max(map(_sentence(question).coverage, _field_names(view, field)), default=0.0)
+
+
+def _table_names(table: Table) -> list[str]:
+    return [table.name, *table.aliases]
+
+
+def _field_names(view: View, field: Field) -> list[str]:
+    return [view.name_of(field.iri), *view.aliases.get(field.iri, ())] if field.iri else []
+
+
+async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -> list[Match]:
+    """What the question's phrases may name, best first. The pinned IRIs come before all."""
+    sentence = _sentence(question)
+    meanings = await meanings_of(view, await mentioned_terms(view.graph, question, _CANDIDATES))
+    evidence = _Evidence(view, sentence)
+    candidates = [
+        _Candidate(meaning, fit, _naming_score(meaning, fit) * evidence.weight(meaning, fit))
+        for meaning in meanings
+        for fit in sentence.fits(text_of(meaning.stored))
+    ]
+    by_run: defaultdict[range, list[_Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        by_run[candidate.fit.places].append(candidate)
+    found = {run: _matches(sentence, _distinctive(rivals)) for run, rivals in by_run.items()}
+    kept = [match for run in _longest(found) for match in _leading(found[run])]
+    kept.sort(key=lambda match: (-match.score, match.span))
+    return [*await _pinned(view, pinned), *kept[:_MAX_MATCHES]]
+
+
+async def _pinned(view: View, iris: Sequence[str]) -> list[Match]:
+    terms = [iri(each) for each in dict.fromkeys(iris) if is_writable_iri(each)]
+    meanings = {meaning.term: meaning for meaning in reversed(await meanings_of(view, terms))}
+    labels = await labels_for(view.graph, (term.value for term in meanings))
+    found = []
+    for meaning in (meanings[term] for term in terms if term in meanings):
+        label = labels.get(meaning.term.value) or local_name(meaning.term.value)
+        found.append(
+            Match(label, (0, 0), meaning.table, meaning.field, (meaning.term,), (label,), 1.0, False)
+        )
+    return found
+
+
+def _naming_score(meaning: Meaning, fit: Fit) -> float:
+    """How well the words name this, if they are a name at all."""
+    score = fit.quality * meaning.role.value
+    if fit.is_whole:
+        return score
+    if meaning.role in (Role.VALUE, Role.CODE):
+        is_long = len(words(meaning.stored.value)) > 4 * len(fit.places)
+        return score * (0.5 if is_long else 0.8)
+    return 0.0 if meaning.stored.is_iri and is_opaque(meaning.stored.value) else score
+
+
+class _Evidence:
+    """What tells a name in a question from an ordinary word that happens to be one."""
+
+    def __init__(self, view: View, sentence: Sentence) -> None:
+        self._view, self._sentence = view, sentence
+        self._has_capitals = any(word.is_marked and word.plain.isalpha() for word in sentence.words)
+        self._has_data = not all(table.is_machinery for table in view.tables)
+        self._classes = {
+            table: runs
+            for table in view.tables
+            if (runs := [fit.places for name in _table_names(table) for fit in self._whole(name)])
+        }
+        properties = [entry.iri for entry in view.graph.summary.properties]
+        names = (name for each in properties for name in _field_names(view, Field(each)))
+        self._schema = [fit.places for name in names for fit in self._whole(name)]
+        self._schema += [run for table, runs in self._classes.items() for run in runs]
+        self._vocabulary = {*properties, *(table.iri for table in view.tables)}
+        self._is_about_terms = not self._has_data or any(table.is_machinery for table in self._classes)
+
+    def _whole(self, name: str) -> list[Fit]:
+        return [fit for fit in self._sentence.fits(name) if not fit.is_guess]
+
+    def weight(self, meaning: Meaning, fit: Fit) -> float:
+        if self._sentence.is_quoted(fit):
+            return 1.0
+        weight = self._as_written(meaning, fit)
+        if self._is_beside_its_class(meaning, fit):
+            weight = max(weight, min(1.0, weight + 0.25))
+        else:
+            weight *= 0.92
+        if all(any(place in run for run in self._schema) for place in fit.places):
+            weight *= 0.4 if fit.is_guess else 0.6
+        if meaning.term.value in self._vocabulary and meaning.term.is_iri:
+            return weight * (0.7 if self._is_about_terms else 0.0)
+        if meaning.table.is_machinery and not self._is_about_terms:
+            weight *= 0.8
+        return weight
+
+    def _as_written(self, meaning: Meaning, fit: Fit) -> float:
+        typed = [self._sentence.words[place] for place in fit.places]
+        stored = text_of(meaning.stored)
+        start, end = self._sentence.span(fit)
+        phrase = self._sentence.text[start:end]
+        if all(word.plain.isdigit() for word in typed):
+            return self._as_number(meaning, fit, phrase)
+        if len(phrase) == 1 and phrase.isascii():
+            return 0.3 if phrase == stored and typed[0].is_marked else 0.0
+        if all(word.is_marked or word.is_slight for word in typed) and any(word.is_marked for word in typed):
+            return 1.0
+        telling = sum(not word.is_slight for word in typed)
+        if telling > 1 or (len(typed) > 1 and telling and fit.is_whole):
+            return 0.95 if fit.is_whole else 0.85
+        is_same_case = phrase[0] == stored.strip()[:1] and not stored.isupper()
+        if not telling and not is_same_case:
+            return 0.1 if stored.isupper() or len(phrase) < SHORT_WORD else 0.45
+        if len(phrase) < SHORT_WORD and phrase.isascii():
+            return 0.2
+        weight = 0.8 if is_same_case else 0.55 if self._has_capitals else 0.65
+        return weight * (0.7 if fit.is_guess else 1.0)
+
+    def _as_number(self, meaning: Meaning, fit: Fit, phrase: str) -> float:
+        """A number is most often an amount or a year, and seldom a code."""
+        field = meaning.field
+        is_amount = field and field.kind in (Kind.NUMBER, Kind.DATE) and not field.facts.is_unique
+        if fit.is_guess or is_amount:
+            return 0.0
+        if len(phrase) > 4:
+            return 0.85
+        return 0.3 if self._is_beside_its_class(meaning, fit) or len(phrase) == 4 else 0.0
+
+    def _is_beside_its_class(self, meaning: Meaning, fit: Fit) -> bool:
+        """As in “red river”, and in “the state of Texas”."""
+        if meaning.field and not (meaning.field.is_name or meaning.field.facts.is_unique):
+            return False
+        for table, runs in self._classes.items():
+            for run in runs if table.members & meaning.table.members & meaning.classes else ():
+                between = self._sentence.words[run.stop : fit.first]
+                is_before = run.stop <= fit.first and len(between) <= 1 and all(w.is_slight for w in between)
+                if is_before or run.start == fit.last + 1:
+                    return True
+        return False
+
+
+def _distinctive(rivals: list[_Candidate]) -> list[_Candidate]:
+    """A whole name leaves no room for guesses, and a part that many names have tells none of them apart."""
+    best = max(candidate.score for candidate in rivals)
+    if any(not rival.fit.is_guess and rival.score >= 0.8 * best for rival in rivals):
+        return [rival for rival in rivals if not rival.fit.is_guess]
+    close = {rival.meaning.term for rival in rivals if rival.score >= 0.85 * best}
+    share = 1.0 if len(close) <= _FEW else (_FEW / len(close)) ** 0.3
+    return [replace(rival, score=rival.score * share) for rival in rivals]
+
+
+def _matches(sentence: Sentence, candidates: Iterable[_Candidate]) -> list[Match]:
+    """One for each table and field, with the terms that tie. Best first."""
+    groups: defaultdict[tuple[Table, Field | None], list[_Candidate]] = defaultdict(list)
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        groups[candidate.meaning.table, candidate.meaning.field].append(candidate)
+    found = []
+    for (table, field), (best, *others) in groups.items():
+        # What is in brackets, and the order of the words, do not tell namesakes apart.
+        tied = [each for each in others if each.score >= best.score * (0.9 if best.fit.is_guess else _TIE)]
+        labels: dict[Term, str] = {}
+        for each in (best, *tied):
+            labels.setdefault(each.meaning.term, text_of(each.meaning.stored))
+        start, end = span = sentence.span(best.fit)
+        terms, score = tuple(labels), round(best.score, 3)
+        found.append(
+            Match(
+                sentence.text[start:end],
+                span,
+                table,
+                field,
+                terms,
+                (*labels.values(),),
+                score,
+                best.fit.is_guess,
+            )
+        )
+    return sorted(found, key=lambda match: (-match.score, match.field is not None, match.table.count))
+
+
+def _leading(matches: list[Match]) -> list[Match]:
+    least = max(_LEAST_SCORE, 0.7 * matches[0].score)
+    return [match for match in matches if match.score >= least][:_MATCHES_EACH]
+
+
+def _longest(found: dict[range, list[Match]]) -> Iterator[range]:
+    """The runs that no better one overlaps. A longer run is better, unless it is much less sure."""
+    best = {run: matches[0] for run, matches in found.items() if matches[0].score >= _LEAST_SCORE}
+
+    def beats(one: range, other: range) -> bool:
+        ours, theirs = best[one], best[other]
+        if set(other) < set(one):
+            if ours.is_guess and not theirs.is_guess:
+                return False
+            return ours.score >= 0.75 * theirs.score and not (
+                theirs.score > 0.95 and theirs.score > ours.score
+            )
+        if set(one) < set(other):
+            return theirs.is_guess and not ours.is_guess and theirs.score < 0.6 * ours.score
+        return bool(set(one) & set(other)) and theirs.is_guess and ours.score > theirs.score
+
+    return (run for run in best if not any(beats(other, run) for other in best if other != run))
+
+
+async def link_value(
+    view: View, text: str, table: Table | None = None, field: Field | None = None
+) -> list[Match]:
+    """What one text means: anywhere, among a table's things, or among a field's values. The best only."""
+    sentence = _sentence(text)
+    if not sentence.words:
+        return []
+    if field and not field.iri:
+        field = None
+    if field and view.is_typing(field):
+        return _among_classes(view, sentence, table or view.everything, field)
+    scope = _Scope(view, sentence, table, field)
+    found = await scope.candidates(await mentioned_terms(view.graph, text, _CANDIDATES))
+    if (table or field) and all(candidate.fit.is_guess for candidate in found):
+        found += await scope.candidates(await scope.some_terms())
+    if not found:
+        return []
+    sure = [candidate for candidate in found if not candidate.fit.is_guess]
+    best = max(candidate.score for candidate in sure or found)
+    tier = [candidate for candidate in sure or found if candidate.score >= 0.89 * best]
+    return [replace(match, phrase=text, span=(0, len(text))) for match in _matches(sentence, tier)]
+
+
+def _among_classes(view: View, sentence: Sentence, table: Table, field: Field) -> list[Match]:
+    found = [
+        _Candidate(Meaning(Term("literal", name), Role.NAME, table, field, iri(each.iri)), fit, fit.quality)
+        for each in view.tables
+        for name in (local_name(each.iri), *_table_names(each))
+        if each.iri and (fit := _fit_of_all(sentence, name, ()))
+    ]
+    return _matches(sentence, [each for each in found if not each.fit.is_guess] or found)
+
+
+class _Scope:
+    """Where a value is looked for."""
+
+    def __init__(self, view: View, sentence: Sentence, table: Table | None, field: Field | None) -> None:
+        self._view, self._sentence, self._table, self._field = view, sentence, table, field
+        self._is_link = bool(field and field.kind is Kind.LINK)
+        self._things = view.table_of(field.targets) if field and self._is_link else table
+
+    async def candidates(self, terms: Iterable[Term]) -> list[_Candidate]:
+        tables = [self._things] if self._things else self._view.tables
+        names = [name for table in tables for name in _table_names(table)]
+        names += _field_names(self._view, self._field) if self._field else []
+        spare = {place for name in names for fit in self._sentence.fits(name) for place in fit.places}
+        fits = {term: fit for term in terms if (fit := self._fit(term, spare))}
+        best = sorted(fits, key=lambda term: (-fits[term].quality, term.value))[:_CANDIDATES]
+        wants_things = self._is_link or bool(self._table and not self._field)
+        meanings = await self._within(await meanings_of(self._view, best, with_codes=wants_things))
+        return [
+            _Candidate(meaning, fit, _naming_score(meaning, fit))
+            for meaning in meanings
+            if (fit := fits.get(meaning.stored)) and _naming_score(meaning, fit)
+        ]
+
+    def _fit(self, term: Term, spare: set[int]) -> Fit | None:
+        sentence = self._sentence
+        if term.datatype == XSD_BOOLEAN:
+            is_same = _TRUTHS.get(sentence.text.strip().lower()) == _TRUTHS.get(term.value, "")
+            return Fit(0, 0, 1.0, True, False) if is_same else None
+        fit = _fit_of_all(sentence, text_of(term), spare)
+        return fit or (_loose_fit(sentence, text_of(term)) if self._table or self._field else None)
+
+    async def _within(self, meanings: list[Meaning]) -> list[Meaning]:
+        table, field = self._table, self._field
+        if field is None and table is None:
+            return meanings
+        if field is None:
+            assert table
+            inside = [each for each in meanings if _is_in(each, table)]
+            return [each for each in inside if each.field is None or each.field.is_name]
+        values = [each.term if self._is_link else each.stored for each in meanings]
+        held = await self._held(values)
+        owner = table or self._view.everything
+        return [
+            each._replace(
+                table=owner, field=field, term=value, role=each.role if self._is_link else Role.NAME
+            )
+            for each, value in zip(meanings, values, strict=True)
+            if value in held
+        ]
+
+    def _pattern(self) -> str:
+        """It binds ?v to the field's values, or else to the table's things."""
+        table, field = self._table, self._field
+        member = "?s" if field else "?v"
+        lines = []
+        if field:
+            lines.append(
+                f"?v {iri_ref(field.iri)} ?s ." if field.is_inverse else f"?s {iri_ref(field.iri)} ?v ."
+            )
+        if table and all(map(is_writable_iri, table.members)):
+            classes = ", ".join(map(iri_ref, sorted(table.members)))
+            if len(table.members) == 1:
+                lines.append(f"{member} {self._view.graph.summary.is_a} {classes} .")
+            else:
+                lines.append(f"{member} {self._view.graph.summary.is_a} ?class FILTER(?class IN ({classes}))")
+        return " ".join(lines)
+
+    async def _held(self, terms: list[Term]) -> set[Term]:
+        values = " ".join(map(written, dict.fromkeys(terms)))
+        query = f"SELECT DISTINCT ?v {{ VALUES ?v {{ {values} }} {self._pattern()} }}"
+        return {row["v"] for row in await self._view.graph.records(query, "v")} if terms else set()
+
+    async def some_terms(self) -> list[Term]:
+        """Values and names in the scope, for what no search by words finds, such as initials."""
+        if not (pattern := self._pattern()):
+            return []
+        naming = self._things.naming if self._things and (self._is_link or not self._field) else None
+        name = f"OPTIONAL {{ ?v {iri_ref(naming.iri)} ?name }}" if naming else ""
+        query = (
+            f"SELECT * {{ {{ SELECT DISTINCT ?v {{ {pattern} }} LIMIT {_LISTED_VALUES} }} {name} }} LIMIT 900"
+        )
+        result = await self._view.graph.attempt(query, is_quick=True)
+        found = [row.get("name", row["v"]) for row in result.records("v")] if result else []
+        return [term for term in found if term.kind in ("uri", "literal")]
+
+
+def _is_in(meaning: Meaning, table: Table) -> bool:
+    if table is table.view.everything or meaning.classes & table.members:
+        return True
+    return not table.iri and not meaning.table.iri and bool(meaning.table.members & table.members)
+
+
+def _fit_of_all(sentence: Sentence, stored: str, spare: Iterable[int]) -> Fit | None:
+    """The best fit that leaves out only spare words, such as a class's name, or an article."""
+    has_capitals = any(word.is_marked for word in sentence.words)
+    needed = {
+        place
+        for place, word in enumerate(sentence.words)
+        if not (word.is_slight and has_capitals and sentence.text[word.start].islower())
+    }
+    found = [
+        fit._replace(quality=fit.quality * (1 if needed.issubset(fit.places) else 0.85))
+        for fit in sentence.fits(stored)
+        if needed.difference(spare).issubset(fit.places) and not needed.isdisjoint(fit.places)
+        if needed.issubset(fit.places) or not set(spare).issuperset(fit.places)
+    ]
+    return max(found, key=lambda fit: fit.quality, default=None)
+
+
+def _loose_fit(sentence: Sentence, stored: str) -> Fit | None:
+    """Initials on either side, or a word made from the other, as “Polish” is from “Poland”."""
+    from rapidfuzz.distance import JaroWinkler
+
+    ours, theirs = [word.plain for word in sentence.words], words(stored)
+    typed, kept = "".join(ours), "".join(theirs)
+    if typed in _initials(theirs) or kept in _initials(ours):
+        return Fit(0, len(ours) - 1, 0.7, True, True)
+    if len(ours) == len(theirs) == 1 and typed.isalpha() and min(len(typed), len(kept)) > 4:
+        closeness = JaroWinkler.similarity(typed, kept)
+        # Two names of one kind end alike, as Austria and Australia do. A derived word ends otherwise.
+        if typed[:2] == kept[:2] and typed[-1] != kept[-1] and closeness > 0.75:
+            return Fit(0, 0, 0.6 * closeness, True, True)
+    return None
+
+
+def _initials(parts: Sequence[str]) -> set[str]:
+    long = [part for part in parts if len(part) > SHORT_WORD]
+    return {"".join(part[0] for part in each) for each in (parts, long) if len(each) > 1}
