@@ -19,7 +19,8 @@ _FITS_EACH = 12
 _PLURAL_ENDINGS = {("", "s"), ("", "es"), ("y", "ies")}
 _LETTERS = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963])+")
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]+"|'.+?'|[“„][^“”]+[“”]|‘.+?’|«[^»]+»|`[^`]+`)(?!\w)|「[^」]+」""")
-_SENTENCE_START = re.compile(r"(?:\A|[.?!]\s|[¿¡\n])\W*\Z")
+# The full stop of a short word with a capital, such as “Dr.”, ends no sentence.
+_SENTENCE_START = re.compile(r"(?:\A|(?<!\b[A-Z])(?<!\b[A-Z]\w)(?<!\b[A-Z]\w\w)\.\s|[?!¿¡\n])\W*\Z")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|,\s*\d{3,4}\s*[-–]\s*(?:\d{3,4})?\W*\Z")
 _SEGMENT_BREAK = re.compile(r"[,;:.]\s|\s[-–—/|]\s")
 _Item = TypeVar("_Item")
@@ -88,7 +89,7 @@ class Sentence:
         is_shouted = self.text.isupper() and " " in self.text
         for match in _LETTERS.finditer(self.text):
             written, start = match[0], match.start()
-            if _SENTENCE_START.search(self.text[max(0, start - 8) : start]) and written.istitle():
+            if _SENTENCE_START.search(self.text[max(0, start - 16) : start]) and written.istitle():
                 has_capital = False
             else:
                 has_capital = written != written.lower() and not is_shouted
@@ -191,6 +192,7 @@ class Sentence:
             return Fit(
                 first, last, quality * (0.99 if len(order) == len(name.words) else 0.97), True, is_guess
             )
+        quality *= spelling  # A part that is also misspelt says little.
         share = sum(len(name.words[index]) for index in name.core.intersection(order)) / name.letters
         is_segment = any(segment <= set(order) for segment in name.segments)
         return Fit(

@@ -11,6 +11,7 @@ from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import Term, iri, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
+from triplescope.grounding.query.evidence import Evidence, field_names, table_names
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning, Role, meanings_of, written
 from triplescope.grounding.query.view import Table, View
@@ -23,6 +24,8 @@ _MAX_MATCHES = 16
 _LEAST_SCORE = 0.3
 _TIE = 0.985
 _FEW = 3
+_BESIDE_ITS_CLASS = 0.93
+"""Only a name in quotes or beside its class scores more."""
 _TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 _sentence = lru_cache(maxsize=8)(Sentence)
 
@@ -56,27 +59,19 @@ class _Candidate:
 def table_scores(view: View, question: str) -> dict[Table, float]:
     """How much of each table's name, label or aliases the question has. 1 for a class that it names."""
     sentence = _sentence(question)
-    return {table: max(map(sentence.coverage, _table_names(table))) for table in view.tables}
+    return {table: max(map(sentence.coverage, table_names(table))) for table in view.tables}
 
 
 def field_score(view: View, question: str, field: Field) -> float:
     """How much of the field's name, label or aliases the question has."""
-    return max(map(_sentence(question).coverage, _field_names(view, field)), default=0.0)
-
-
-def _table_names(table: Table) -> list[str]:
-    return [table.name, *table.aliases]
-
-
-def _field_names(view: View, field: Field) -> list[str]:
-    return [view.name_of(field.iri), *view.aliases.get(field.iri, ())] if field.iri else []
+    return max(map(_sentence(question).coverage, field_names(view, field)), default=0.0)
 
 
 async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -> list[Match]:
     """What the question's phrases may name, best first. The pinned IRIs come before all."""
     sentence = _sentence(question)
     meanings = await meanings_of(view, await mentioned_terms(view.graph, question, _CANDIDATES))
-    evidence = _Evidence(view, sentence)
+    evidence = Evidence(view, sentence)
     candidates = [
         _Candidate(meaning, fit, _naming_score(meaning, fit) * evidence.weight(meaning, fit))
         for meaning in meanings
@@ -86,8 +81,7 @@ async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -
     for candidate in candidates:
         by_run[candidate.fit.places].append(candidate)
     found = {run: _matches(sentence, _distinctive(rivals)) for run, rivals in by_run.items()}
-    kept = [match for run in _longest(found) for match in _leading(found[run])]
-    kept.sort(key=lambda match: (-match.score, match.span))
+    kept = sorted(_longest(found), key=lambda match: (-match.score, match.span))
     return [*await _pinned(view, pinned), *kept[:_MAX_MATCHES]]
 
 
@@ -113,89 +107,6 @@ def _naming_score(meaning: Meaning, fit: Fit) -> float:
         is_long = len(words(meaning.stored.value)) > 4 * len(fit.places)
         return score * (0.5 if is_long else 0.8)
     return 0.0 if meaning.stored.is_iri and is_opaque(meaning.stored.value) else score
-
-
-class _Evidence:
-    """What tells a name in a question from an ordinary word that happens to be one."""
-
-    def __init__(self, view: View, sentence: Sentence) -> None:
-        self._view, self._sentence = view, sentence
-        self._has_capitals = any(word.is_marked and word.plain.isalpha() for word in sentence.words)
-        self._has_data = not all(table.is_machinery for table in view.tables)
-        self._classes = {
-            table: runs
-            for table in view.tables
-            if (runs := [fit.places for name in _table_names(table) for fit in self._whole(name)])
-        }
-        properties = [entry.iri for entry in view.graph.summary.properties]
-        names = (name for each in properties for name in _field_names(view, Field(each)))
-        self._schema = [fit.places for name in names for fit in self._whole(name)]
-        self._schema += [run for table, runs in self._classes.items() for run in runs]
-        self._vocabulary = {*properties, *(table.iri for table in view.tables)}
-        self._is_about_terms = not self._has_data or any(table.is_machinery for table in self._classes)
-
-    def _whole(self, name: str) -> list[Fit]:
-        return [fit for fit in self._sentence.fits(name) if not fit.is_guess]
-
-    def weight(self, meaning: Meaning, fit: Fit) -> float:
-        if self._sentence.is_quoted(fit):
-            return 1.0
-        weight = self._as_written(meaning, fit)
-        if self._is_beside_its_class(meaning, fit):
-            weight = max(weight, min(1.0, weight + 0.25))
-        else:
-            weight *= 0.92
-        if all(any(place in run for run in self._schema) for place in fit.places):
-            weight *= 0.4 if fit.is_guess else 0.6
-        if meaning.term.value in self._vocabulary and meaning.term.is_iri:
-            return weight * (0.7 if self._is_about_terms else 0.0)
-        if meaning.table.is_machinery and not self._is_about_terms:
-            weight *= 0.8
-        return weight
-
-    def _as_written(self, meaning: Meaning, fit: Fit) -> float:
-        typed = [self._sentence.words[place] for place in fit.places]
-        stored = text_of(meaning.stored)
-        start, end = self._sentence.span(fit)
-        phrase = self._sentence.text[start:end]
-        if all(word.plain.isdigit() for word in typed):
-            return self._as_number(meaning, fit, phrase)
-        if len(phrase) == 1 and phrase.isascii():
-            return 0.3 if phrase == stored and typed[0].is_marked else 0.0
-        if all(word.is_marked or word.is_slight for word in typed) and any(word.is_marked for word in typed):
-            return 1.0
-        telling = sum(not word.is_slight for word in typed)
-        if telling > 1 or (len(typed) > 1 and telling and fit.is_whole):
-            return 0.95 if fit.is_whole else 0.85
-        is_same_case = phrase[0] == stored.strip()[:1] and not stored.isupper()
-        if not telling and not is_same_case:
-            return 0.1 if stored.isupper() or len(phrase) < SHORT_WORD else 0.45
-        if len(phrase) < SHORT_WORD and phrase.isascii():
-            return 0.2
-        weight = 0.8 if is_same_case else 0.55 if self._has_capitals else 0.65
-        return weight * (0.7 if fit.is_guess else 1.0)
-
-    def _as_number(self, meaning: Meaning, fit: Fit, phrase: str) -> float:
-        """A number is most often an amount or a year, and seldom a code."""
-        field = meaning.field
-        is_amount = field and field.kind in (Kind.NUMBER, Kind.DATE) and not field.facts.is_unique
-        if fit.is_guess or is_amount:
-            return 0.0
-        if len(phrase) > 4:
-            return 0.85
-        return 0.3 if self._is_beside_its_class(meaning, fit) or len(phrase) == 4 else 0.0
-
-    def _is_beside_its_class(self, meaning: Meaning, fit: Fit) -> bool:
-        """As in “red river”, and in “the state of Texas”."""
-        if meaning.field and not (meaning.field.is_name or meaning.field.facts.is_unique):
-            return False
-        for table, runs in self._classes.items():
-            for run in runs if table.members & meaning.table.members & meaning.classes else ():
-                between = self._sentence.words[run.stop : fit.first]
-                is_before = run.stop <= fit.first and len(between) <= 1 and all(w.is_slight for w in between)
-                if is_before or run.start == fit.last + 1:
-                    return True
-        return False
 
 
 def _distinctive(rivals: list[_Candidate]) -> list[_Candidate]:
@@ -242,23 +153,28 @@ def _leading(matches: list[Match]) -> list[Match]:
     return [match for match in matches if match.score >= least][:_MATCHES_EACH]
 
 
-def _longest(found: dict[range, list[Match]]) -> Iterator[range]:
-    """The runs that no better one overlaps. A longer run is better, unless it is much less sure."""
+def _longest(found: dict[range, list[Match]]) -> Iterator[Match]:
+    """The matches of the runs that no better one overlaps. A longer run is better, unless it is less sure."""
     best = {run: matches[0] for run, matches in found.items() if matches[0].score >= _LEAST_SCORE}
 
     def beats(one: range, other: range) -> bool:
         ours, theirs = best[one], best[other]
         if set(other) < set(one):
-            if ours.is_guess and not theirs.is_guess:
-                return False
-            return ours.score >= 0.75 * theirs.score and not (
-                theirs.score > 0.95 and theirs.score > ours.score
-            )
+            is_settled = theirs.score > _BESIDE_ITS_CLASS or (ours.is_guess and not theirs.is_guess)
+            return ours.score >= theirs.score * (1 if is_settled else 0.75)
         if set(one) < set(other):
             return theirs.is_guess and not ours.is_guess and theirs.score < 0.6 * ours.score
         return bool(set(one) & set(other)) and theirs.is_guess and ours.score > theirs.score
 
-    return (run for run in best if not any(beats(other, run) for other in best if other != run))
+    def is_made_of_names(run: range) -> bool:
+        """“Sensor Switch” may be one name, or two if both words are names too."""
+        parts = [other for other in best if set(other) < set(run) and not best[other].is_guess]
+        return sorted(place for part in parts for place in part) == list(run)
+
+    for run in best:
+        winners = [other for other in best if other != run and beats(other, run)]
+        if all(map(is_made_of_names, winners)):
+            yield from _leading(found[run])
 
 
 async def link_value(
@@ -288,7 +204,7 @@ def _among_classes(view: View, sentence: Sentence, table: Table, field: Field) -
     found = [
         _Candidate(Meaning(Term("literal", name), Role.NAME, table, field, iri(each.iri)), fit, fit.quality)
         for each in view.tables
-        for name in (local_name(each.iri), *_table_names(each))
+        for name in (local_name(each.iri), *table_names(each))
         if each.iri and (fit := _fit_of_all(sentence, name, ()))
     ]
     return _matches(sentence, [each for each in found if not each.fit.is_guess] or found)
@@ -304,8 +220,8 @@ class _Scope:
 
     async def candidates(self, terms: Iterable[Term]) -> list[_Candidate]:
         tables = [self._things] if self._things else self._view.tables
-        names = [name for table in tables for name in _table_names(table)]
-        names += _field_names(self._view, self._field) if self._field else []
+        names = [name for table in tables for name in table_names(table)]
+        names += field_names(self._view, self._field) if self._field else []
         spare = {place for name in names for fit in self._sentence.fits(name) for place in fit.places}
         fits = {term: fit for term in terms if (fit := self._fit(term, spare))}
         best = sorted(fits, key=lambda term: (-fits[term].quality, term.value))[:_CANDIDATES]
@@ -411,11 +327,12 @@ def _loose_fit(sentence: Sentence, stored: str) -> Fit | None:
     typed, kept = "".join(ours), "".join(theirs)
     if typed in _initials(theirs) or kept in _initials(ours):
         return Fit(0, len(ours) - 1, 0.7, True, True)
-    if len(ours) == len(theirs) == 1 and typed.isalpha() and min(len(typed), len(kept)) > 4:
+    if len(ours) == len(theirs) == 1 and typed.isalpha() and len(typed) >= max(6, len(kept)):
         closeness = JaroWinkler.similarity(typed, kept)
         # Two names of one kind end alike, as Austria and Australia do. A derived word ends otherwise.
-        if typed[:2] == kept[:2] and typed[-1] != kept[-1] and closeness > 0.75:
-            return Fit(0, 0, 0.6 * closeness, True, True)
+        is_alike = typed[:3] == kept[:3] or (typed[:2] == kept[:2] and closeness > 0.78)
+        if is_alike and typed[-1] != kept[-1] and len(kept) > 4:
+            return Fit(0, 0, 0.3 + 0.3 * closeness, True, True)
     return None
 
 

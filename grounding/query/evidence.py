@@ -1,0 +1,121 @@
+"""What tells a name in a question from an ordinary word that happens to be one."""
+
+from triplescope.grounding.common.phrases import SHORT_WORD, Fit, Sentence
+from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.holders import Meaning
+from triplescope.grounding.query.view import Table, View, uses_of
+from triplescope.grounding.search.mentions import text_of
+
+_MANY_CODES = 1_000
+
+
+def table_names(table: Table) -> list[str]:
+    return [table.name, *table.aliases]
+
+
+def field_names(view: View, field: Field) -> list[str]:
+    return [view.name_of(field.iri), *view.aliases.get(field.iri, ())] if field.iri else []
+
+
+class Evidence:
+    """Quotes, capitals, the words around a phrase, and whether the schema has those words too."""
+
+    def __init__(self, view: View, sentence: Sentence) -> None:
+        self._sentence = sentence
+        self._has_capitals = any(word.is_marked and word.plain.isalpha() for word in sentence.words)
+        self._classes = {table: fits for table in view.tables if (fits := self._whole(table_names(table)))}
+        properties = [entry.iri for entry in view.graph.summary.properties]
+        fits = self._whole([name for each in properties for name in field_names(view, Field(each))])
+        fits += (fit for each in self._classes.values() for fit in each)
+        self._schema = {place for fit in fits for place in fit.places}
+        self._vocabulary = {*properties, *(table.iri for table in view.tables)}
+        data = [table for table in view.tables if table.iri in table.members and not table.is_machinery]
+        self._of_data = {use.iri for table in data for entry in table.entries for use in uses_of(entry)}
+        self._is_about_data = any(table.iri and not table.is_machinery for table in self._classes)
+        names_terms = any(table.is_machinery for table in self._classes)
+        self._is_about_terms = not data or (names_terms and not self._is_about_data)
+
+    def _whole(self, names: list[str]) -> list[Fit]:
+        return [fit for name in names for fit in self._sentence.fits(name) if not fit.is_guess]
+
+    def weight(self, meaning: Meaning, fit: Fit) -> float:
+        """From 0 to 1: how sure it is that these words are meant as a name or a value."""
+        if self._sentence.is_quoted(fit):
+            return 1.0
+        weight = self._as_written(meaning, fit)
+        if self._is_beside_its_class(meaning, fit) and weight >= 0.3:
+            weight = min(1.0, 1.4 * weight) if fit.is_guess else 1.0
+        else:
+            weight *= 0.92
+        if self._is_cut_from_a_name(fit):
+            weight *= 0.65
+        if self._schema.issuperset(fit.places):
+            weight *= 0.4 if fit.is_guess else 0.55
+        if self._is_about_terms:
+            return weight
+        if meaning.term.is_iri and meaning.term.value in self._vocabulary:
+            return 0.0
+        if self._is_of_the_ontology(meaning):
+            weight *= 0.5 if self._is_about_data else 0.85
+        return weight
+
+    def _is_of_the_ontology(self, meaning: Meaning) -> bool:
+        is_aside = meaning.field and not meaning.table.iri and meaning.field.iri not in self._of_data
+        return meaning.table.is_machinery or bool(is_aside and not meaning.table.marker)
+
+    def _as_written(self, meaning: Meaning, fit: Fit) -> float:
+        typed = [self._sentence.words[place] for place in fit.places]
+        stored = text_of(meaning.stored).strip()
+        start, end = self._sentence.span(fit)
+        phrase = self._sentence.text[start:end]
+        if all(word.plain.isdigit() for word in typed):
+            return self._as_number(meaning, fit, phrase)
+        if len(phrase) == 1 and phrase.isascii():
+            return 0.3 if phrase == stored and typed[0].is_marked else 0.0
+        telling = [word for word in typed if not word.is_slight]
+        if telling and all(word.is_marked for word in telling):
+            return 1.0
+        if len(telling) > 1 or (len(typed) > 1 and fit.is_whole and (telling or len(phrase) > 6)):
+            return 0.95 if fit.is_whole else 0.85
+        if not telling and (len(phrase) < SHORT_WORD or stored.isupper()):
+            # “usa” may be a code. But among thousands of codes, “the” and “are” are codes too.
+            return 0.45 if len(phrase) == SHORT_WORD and meaning.table.count < _MANY_CODES else 0.0
+        is_same_case = phrase[0] == stored[0] or phrase[0].isupper()
+        weight = 0.8 if is_same_case else 0.55 if self._has_capitals else 0.65
+        if meaning.stored.is_iri or (stored.isupper() and fit.quality < 1):
+            weight *= 0.6 if stored.isupper() else 0.75
+        return weight * (0.7 if fit.is_guess or len(phrase) < len(stored) <= len(phrase) + 2 else 1.0)
+
+    def _as_number(self, meaning: Meaning, fit: Fit, phrase: str) -> float:
+        """A number is most often an amount or a year, and seldom a code."""
+        field = meaning.field
+        is_amount = field and field.kind in (Kind.NUMBER, Kind.DATE) and not field.facts.is_unique
+        if fit.is_guess or is_amount:
+            return 0.0
+        if len(phrase) > 4:
+            return 0.85
+        return 0.3 if self._is_beside_its_class(meaning, fit) else 0.0
+
+    def _is_beside_its_class(self, meaning: Meaning, fit: Fit) -> bool:
+        """As in “red river” and “order 1024”, but not “Colorado rivers”. A derived word, as in
+        “german suppliers”, may be any of the class's values."""
+        is_derived = fit.is_whole and fit.is_guess and meaning.field is not None
+        is_name = not meaning.field or meaning.field.is_name or meaning.field.facts.is_unique
+        return (is_name or is_derived) and any(
+            (other.quality == 1 or is_derived)
+            and (other.last + 1 == fit.first or other.first == fit.last + 1)
+            for table, fits in self._classes.items()
+            if table.members & meaning.classes
+            for other in fits
+        )
+
+    def _is_cut_from_a_name(self, fit: Fit) -> bool:
+        """As “Mexico” is from “New Mexico”, even if the graph has no such name."""
+        words, text = self._sentence.words, self._sentence.text
+        for inside, outside in ((fit.first, fit.first - 1), (fit.last, fit.last + 1)):
+            if outside in range(len(words)) and outside not in self._schema:
+                left, right = sorted((words[inside], words[outside]), key=lambda word: word.start)
+                has_capitals = all(w.is_marked and text[w.start].isupper() for w in (left, right))
+                if has_capitals and len(words[outside].plain) > 1 and text[left.end : right.start] in " -":
+                    return True
+        return False
