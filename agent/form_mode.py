@@ -15,13 +15,13 @@ from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.form import RUN_FORM
 from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.matching import similarity
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.choices import Choices, Subject
 from triplescope.grounding.form.grammar import grammar_for
 from triplescope.sessions.events import (
     Briefed,
     Exchange,
-    Hinted,
     ModelReplied,
     RunAdjusted,
     RunStarted,
@@ -58,7 +58,7 @@ async def brief(run: str, context: Context) -> Briefed:
     with suppress(BadInput):
         card = await card_for_brief(context)
     notes, examples = (_notes(card, choices), _examples(card, choices)) if card else ((), ())
-    tables = "\n".join(["Tables:", choices.tables, *notes, *examples])
+    tables = "\n".join(["Tables:", choices.text, *notes, *examples])
     text = f"{tables}\n\n{choices.hints}".strip()
     return Briefed(run, text, choices.iris, "", grammar=grammar_for(choices), notes=notes)
 
@@ -72,22 +72,21 @@ def _notes(card: Card, choices: Choices) -> tuple[str, ...]:
         if card.iri_of(term) in offered
         for note in own
     ]
-    notes.sort(key=lambda note: -choices.question.share_of(note))
+    notes.sort(key=lambda note: -_likeness(note, choices.question))
     return tuple(f"Note: {note}" for note in notes[:_FROM_CARD])
 
 
 def _examples(card: Card, choices: Choices) -> tuple[str, ...]:
     """Those that were kept with their form and are like the question, the likest last."""
-    likeness = {e.id: choices.question.share_of(e.question) for e in card.examples if e.form}
+    likeness = {e.id: _likeness(e.question, choices.question) for e in card.examples if e.form}
     alike = sorted(
         (e for e in card.examples if likeness.get(e.id, 0) >= _ALIKE), key=lambda e: likeness[e.id]
     )
     return tuple(one_line(text, 600) for e in alike[-_FROM_CARD:] for text in (e.question, e.form))
 
 
-def guidance(state: RunState) -> str:
-    hints = (event.text for event in state.history if isinstance(event, Hinted))
-    return " ".join([state.started.instruction, *(state.briefed.notes if state.briefed else ()), *hints])
+def _likeness(text: str, question: str) -> float:
+    return similarity(text, question, every_word=False)
 
 
 def request_for(state: RunState) -> Request:

@@ -26,7 +26,7 @@ _TOO_LONG = {
     "cut": "The server cut the prompt without saying so",
 }
 _FENCED = re.compile(r"```\w*\n(.+?)```", re.DOTALL)
-_STATEMENT = re.compile(r"\b(?:SELECT|ASK)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
+_STATEMENT = re.compile(r"\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
 
 
 def request_for(state: RunState, graph: Graph) -> Request:

@@ -18,7 +18,6 @@ from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.mcp_servers import as_indirect_call
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import SourceUnreachable
-from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
@@ -181,16 +180,11 @@ class Agent:
             )
             return
         self._recorder.whole_results.clear()
-        context = self._context
-        if context.subject:
-            context.subject.guidance = form_mode.guidance(state)
-        if state.is_users_form(call):  # A model's form is mended to fit the question; a user's is meant.
-            context = replace(context, subject=Subject(pinned=state.started.pinned))
         name, arguments, offered = call.name, call.arguments, state.callable_tools
         if name in offered and name in state.started.mounted:
             name, arguments = as_indirect_call(*state.started.mounted[name], arguments or "{}")
             offered = [name]
-        tool_result = await registry.call_in_band(context, name, arguments, offered)
+        tool_result = await registry.call_in_band(self._context, name, arguments, offered)
         if is_ours and state.mode == Mode.FORM:
             tool_result = form_mode.reviewed(state, tool_result)
         tool_result = guardrails.checked_answer(state, call, tool_result)
@@ -199,8 +193,8 @@ class Agent:
             whole = self._recorder.whole_results[tool_result.sparql]
             fingerprint = await asyncio.to_thread(fingerprint_if_cut, whole, tool_result.result)
             self._keep_if_best(tool_result, whole)
-        elif state.started.is_draft and tool_result.sparql:
-            self._best = tool_result
+        elif tool_result.ends_run == "answered" or (state.started.is_draft and tool_result.sparql):
+            self._best, self.result = tool_result, None
         is_fruitless = tool_result.fruitless or (tool_result.failed and call.name in QUERY_TOOLS)
         self._emit(
             ev.ToolFinished(

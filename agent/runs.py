@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
-from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
@@ -51,9 +50,11 @@ class AgentRun(msgspec.Struct):
 
     @property
     def found_nothing(self) -> bool:
-        """Whether it ended on a query that has no rows."""
+        """Whether it ended on a query that has no rows, or by saying that the graph cannot answer."""
         end = self.finished
-        return end is not None and end.status == "answered" and is_empty(end.sparql, self.result)
+        if end is None or end.status != "answered":
+            return False
+        return is_empty(end.sparql, self.result) if end.sparql else bool(end.form)
 
     @property
     def open_question(self) -> ev.UserAsked | None:
@@ -132,11 +133,6 @@ def add_to(runs: dict[str, AgentRun], event: ev.RunEvent, summary: Summary, pref
         run.add(event)
 
 
-def _form_of(call: ev.ToolCall) -> str:
-    given = parse_arguments(call.arguments) if call.name == "run_form" else None
-    return str((given or {}).get("form", ""))
-
-
 @dataclass
 class RunState:
     """All that the agent needs to take its next step, built by applying the events so far."""
@@ -154,7 +150,6 @@ class RunState:
     """Servers want each call answered before the user speaks."""
     users_calls: set[str] = field(default_factory=set)
     """The ids of the calls that the user made or edited, which no rule refuses."""
-    models_forms: set[str] = field(default_factory=set)
     pending: list[ev.ToolCall] = field(default_factory=list)
     finished_calls: list[tuple[ev.ToolCall, ev.ToolFinished]] = field(default_factory=list)
     adjustments: list[ev.RunAdjusted] = field(default_factory=list)
@@ -205,10 +200,6 @@ class RunState:
     def is_told_more(self) -> bool:
         """Whether the user has given a hint that the model has not yet had."""
         return bool(self.history) and isinstance(self.history[-1], ev.Hinted)
-
-    def is_users_form(self, call: ev.ToolCall) -> bool:
-        """Whether the user wrote this form, and did not just choose another reading of the model's."""
-        return call.name == "run_form" and _form_of(call) not in self.models_forms
 
     def apply(self, event: ev.RunEvent) -> None:
         match event:
@@ -276,7 +267,6 @@ class RunState:
     def _after_reply(self, reply: ev.ModelReplied) -> None:
         self.turns += not (reply.wants_query or reply.by_user)
         self.users_calls.update(call.id for call in reply.calls if reply.by_user)
-        self.models_forms.update(_form_of(call) for call in reply.calls if not reply.by_user)
         self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
         self.tokens += reply.prompt_tokens + reply.completion_tokens
         self.seconds += reply.seconds

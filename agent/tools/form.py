@@ -1,35 +1,34 @@
-"""The tool that turns a filled-in form into a query, and answers with it."""
+"""The tool that turns a form into a query, and answers with it."""
 
-import re
 from dataclasses import replace
 
+from triplescope.agent.answers.review import Review
 from triplescope.agent.tools.base import BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.query import answer
 from triplescope.grounding.form.choices import Subject
-from triplescope.grounding.form.readings import choose, numbered, readings_of
-
-_CONSTANT = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|(?<![\w.])-?\d+(?:\.\d+)?""")
+from triplescope.grounding.form.readings import NotInGraph, numbered, readings_of, take
 
 
 async def run_form(context: Context, form: str, reading: str = "", question: str = "") -> ToolResult:
     if reading and not reading.isdecimal():
         raise BadCall("A reading is given by its number, such as 2.")
     subject = context.subject or Subject()
-    if question or not subject.question:
-        # With no question, the form's own values are what is looked up.
-        text = question or " ".join(_CONSTANT.findall(form))
-        subject = Subject(text, pinned=subject.pinned, as_written=not question)
+    if question:
+        subject = Subject(question, pinned=subject.pinned)
     choices = await subject.choices(context.graph)
-    number = int(reading[:9]) if reading else None
-    if context.is_draft:
-        readings = await readings_of(context.graph, choices, form)
-        chosen = numbered(readings, 1 if number is None else number)
-        warnings = chosen.warnings
-    else:
-        taken = await choose(context.graph, choices, form, number)
-        readings, chosen, warnings = taken.readings, taken.chosen, taken.warnings
-    outcome = await answer(context, chosen.sparql)
+    try:
+        readings = await readings_of(choices.view, form, choices.named, choices.interest)
+    except NotInGraph as missing:
+        text = str(missing)
+        return ToolResult(text, "not in the graph", ends_run="answered", form=form, review=Review(text))
+    allowed = [numbered(readings, int(reading[:9]))] if reading else readings
+    chosen, warnings = allowed[0], allowed[0].warnings
+    if not context.is_draft:
+        taken = await take(choices.view, allowed)
+        chosen, warnings = taken.reading, taken.warnings
+    # The doctor is for queries that a person or a model wrote.
+    outcome = await answer(replace(context, with_doctor=False), chosen.sparql)
     lines = [outcome.text, *warnings]
     if len(readings) > 1:
         lines.append(f"This is reading {readings.index(chosen) + 1} of {len(readings)}.")
@@ -38,7 +37,8 @@ async def run_form(context: Context, form: str, reading: str = "", question: str
         text="\n".join(lines),
         form=form,
         warnings=(*warnings, *outcome.warnings),
-        readings=tuple(outcome.sparql if own is chosen else own.sparql for own in readings),
+        readings=tuple(outcome.sparql if each is chosen else each.sparql for each in readings),
+        review=replace(outcome.review, in_words=chosen.in_words),
     )
 
 
@@ -46,7 +46,7 @@ RUN_FORM = Tool(
     "run_form",
     "Answer with one line of SQL over the graph's classes. Code finds the joins and writes the SPARQL.",
     (
-        Parameter("form", "SELECT Class.property, … FROM Class WHERE …, with no ON", aliases=("sql",)),
+        Parameter("form", "SELECT Class.property, … FROM Class WHERE …", aliases=("sql",)),
         Parameter("reading", "The number of the reading to take; by default the first with rows", False),
         Parameter("question", "The question, whose words help to choose among joins", False),
     ),

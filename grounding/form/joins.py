@@ -1,179 +1,171 @@
-"""The things that a query speaks of, and the links by which they are joined."""
+"""Joining a form's tables: each becomes a path from the first, by the form's own ON or by a route."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.choices import Choices
-from triplescope.grounding.form.question import Question
-from triplescope.grounding.form.syntax import Form, Ref
-from triplescope.grounding.form.view import Field, FormClass
+from triplescope.grounding.form.names import Decisions
+from triplescope.grounding.form.parser import CROSS
+from triplescope.grounding.query.fields import UNTYPED, Facts, Field, Kind
+from triplescope.grounding.query.patterns import with_ancestors
+from triplescope.grounding.query.routes import Router
+from triplescope.grounding.query.selection import (
+    Compare,
+    Condition,
+    IsA,
+    OneOf,
+    Present,
+    Ref,
+    Selection,
+    Step,
+    parts_of,
+    rewritten,
+)
 
-MAX_HOPS = 4
-_MAX_ROUTES = 400
 _OPTIONS = 4
-_LONGER = 1.3
-"""How much more than the best join another may cost, and still be tried."""
+_DEARER = 1.3
+"""How much more than the best route another may cost, and still be offered."""
 
 
-class Edge(NamedTuple):
-    field: Field
-    is_inverse: bool = False
-    is_transitive: bool = False
-
-    def fans_out(self, *, backwards: bool = False) -> bool:
-        """Whether following it can lead from one node to several."""
-        return self.is_transitive or (
-            not self.field.is_unique if self.is_inverse != backwards else self.field.is_many
-        )
-
-
-@dataclass(eq=False)
-class Node:
-    members: frozenset[str]
-    """The classes that it can have."""
-    parent: "Node | None" = None
-    edge: Edge | None = None
-    types: list[FormClass] = field(default_factory=list)
-    """Those that the query must state, as the link does not imply them."""
-    noun: str = ""
-    is_named: bool = False
-    is_shown: bool = False
-    is_fixed: bool = False
-    """Whether a condition says which thing it is."""
-
-    def lineage(self) -> list["Node"]:
-        return [*(self.parent.lineage() if self.parent else ()), self]
-
-
-class _Option(NamedTuple):
+class _Way(NamedTuple):
     cost: float
-    start: Node | None
-    hops: tuple[tuple[Edge, frozenset[str]], ...] = ()
+    ref: Ref
 
 
-class Joins:
-    def __init__(self, choices: Choices, form: Form, pick: Callable[[Sequence[float]], int]) -> None:
-        """`pick` chooses among ways to join, given their costs."""
-        self._view, self._question, self._pick = choices.view, choices.question, pick
-        root, self._via, self._guidance = form.root, form.via, Question(choices.guidance)
-        self.root = Node(root.members, types=[root], noun=root.name, is_named=True)
-        self.nodes = [self.root]
-        self.unjoined: list[FormClass] = []
-        self._of_class = {root: self.root}
-        own = [entry for entry in self._view.classes if entry.has_own_instances]
-        # A class's own fields include its descendants', which is close enough to find a route.
-        self._links = [
-            (
-                frozenset([entry.iri]) if entry.iri else entry.members,
-                link,
-                link.targets or frozenset(link.key[:1] if link.key else ()),
+class Joiner:
+    def __init__(self, router: Router, decisions: Decisions, interest: Callable[[Field], float]) -> None:
+        self._router, self._decisions, self._interest = router, decisions, interest
+        self._placed: dict[Ref, Ref] = {}
+        self._conditions: list[Condition] = []
+
+    def joined(self, selection: Selection) -> Selection:
+        """Not the selections within it."""
+        tables = dict.fromkeys(ref.lineage[0] for ref in parts_of(selection, Ref))
+        self._placed = {ref: ref for ref in tables if ref == selection.root or ref.role.endswith(CROSS)}
+        self._conditions = list(selection.where)
+        while waiting := [table for table in tables if table not in self._placed]:
+            if not self._join_as_written(selection):
+                self._join_by_route(selection, waiting)
+        where = tuple(dict.fromkeys(self._conditions))
+        return rewritten(replace(selection, where=where), self._moved, nested=False)
+
+    def _moved(self, part: Any) -> Any:
+        """A ref from the root. A link that a join follows leads to the things that were joined."""
+        if not (isinstance(part, Ref) and part.lineage[0] in self._placed):
+            return part
+        joined = {_without_table(node): node for node in reversed(with_ancestors(self._placed.values()))}
+        ref = self._placed[part.lineage[0]]
+        for step in part.steps:
+            ref = joined.get(ref.then(step), ref.then(step))
+        return ref
+
+    def _place(self, table: Ref, ref: Ref) -> None:
+        if ref in self._placed.values() and ref.steps and table.role:
+            ref = ref.with_last(role=table.role)  # A second alias for one link is another thing.
+        self._placed[table] = ref
+
+    def _join_as_written(self, selection: Selection) -> bool:
+        """Joins one table by an equality between it and one that is joined, if there is such."""
+        for condition in self._conditions:
+            match condition:
+                case Compare("=", Ref() as left, Ref() as right):
+                    known, new = (left, right) if left.lineage[0] in self._placed else (right, left)
+                    table = new.lineage[0]
+                    if known.lineage[0] in self._placed and table not in self._placed:
+                        self._conditions.remove(condition)
+                        if table not in selection.tables:
+                            self._conditions.append(Present(table))
+                        self._follow_equality(self._moved(known), new)
+                        return True
+        return False
+
+    def _follow_equality(self, known: Ref, new: Ref) -> None:
+        table = new.lineage[0]
+        # SQL equates a link with the key of what it leads to, and a graph with the thing itself.
+        if known.is_thing != new.is_thing:
+            known, new = known.owner, new.owner
+        if not known.steps and not new.steps and not known.table.members & new.start.members:
+            self._decisions.warnings.append(f"No {known} is a {new}, so the two were joined by their link.")
+            return
+        ref = known.then(*_backwards(new))
+        if ref.steps and not ref.steps[-1].table:
+            self._place(table, ref.with_last(table=table.start))
+        else:
+            self._narrow(ref, table)
+
+    def _narrow(self, ref: Ref, table: Ref) -> None:
+        self._placed[table] = ref
+        if not ref.table.members <= table.start.members:
+            self._conditions.append(IsA(table, table.start))
+
+    def _join_by_route(self, selection: Selection, waiting: list[Ref]) -> None:
+        """Joins the nearest of the tables that are left."""
+        refs = [self._moved(ref) for ref in parts_of(selection, Ref) if ref.lineage[0] in self._placed]
+        nodes = [node for node in with_ancestors([*self._placed.values(), *refs]) if node.is_thing]
+        given = {self._moved(test.ref).owner for test in selection.where if isinstance(test, OneOf)}
+        ways = {table: sorted(self._ways(nodes, given, table), key=lambda way: way.cost) for table in waiting}
+        linked = [table for table in waiting if ways[table]]
+        if not linked:
+            raise BadInput(
+                f"Nothing links these: {selection.root} and {waiting[0]}. "
+                "Ask about one of them, or write CROSS JOIN for every pair."
             )
-            for entry in own
-            if root.is_machinery or not entry.is_machinery
-            for link in entry.fields.values()
-            if link.targets or link.key
-        ]
+        table = min(linked, key=lambda each: ways[each][0].cost)
+        options = [way for way in ways[table] if way.cost <= ways[table][0].cost + _DEARER][:_OPTIONS]
+        ref = options[self._decisions.pick([way.cost for way in options])].ref
+        if ref in nodes:
+            self._narrow(ref, table)
+        else:
+            self._place(table, ref)
 
-    def has(self, entry: FormClass) -> bool:
-        return entry in self._of_class
+    def _ways(self, nodes: list[Ref], given: set[Ref], table: Ref) -> Iterator[_Way]:
+        wanted, seen = table.start.members, set[Ref]()
+        for node in nodes:
+            members = node.table.members
+            is_taken = node in self._placed.values()
+            is_other_alias = is_taken and (table.role or node.table is table.start)
+            if (members & wanted) - {UNTYPED} and not is_other_alias:
+                seen.add(node)
+                yield _Way(0.6 if is_taken else 0, node)
+        for node in nodes:
+            for route in self._router.between(node.table.members, wanted, interest=self._interest)[:_OPTIONS]:
+                ref = node.then(*route.steps)
+                if ref not in seen and not _returns(ref):
+                    seen.add(ref)
+                    # A thing that is named is what the rest is found from, and not what more is said of.
+                    bias = 0.3 if node in given and node.steps else 0.02 * len(node.steps)
+                    yield _Way(route.cost + bias, self._moved_from(node, ref.with_last(table=table.start)))
 
-    def node_of(self, ref: Ref) -> Node:
-        """Of the entity, or of the one that has the value."""
-        node, path = self._class_node(ref.start), ref.owner.path
-        for place, link in enumerate(path, start=1):
-            node = self._child(
-                node, Edge(link, False, ref.is_transitive and place == len(path)), link.targets
-            )
-        return node
-
-    def _child(self, parent: Node, edge: Edge, members: frozenset[str], *, is_new: bool = False) -> Node:
-        for node in () if is_new else self.nodes:
-            if (
-                node.parent is parent
-                and node.edge
-                and (node.edge.field.iri, *node.edge[1:]) == (edge.field.iri, *edge[1:])
-            ):
-                return node
-        known = self._view.covering(members)
-        is_own_kind = known and not edge.is_inverse and bool(members & parent.members)
-        noun = known.name if known and not is_own_kind and len(known.members) <= 3 * len(members) else ""
-        self.nodes.append(
-            Node(members, parent, edge, noun=noun or ("thing" if edge.is_inverse else edge.field.name))
-        )
-        return self.nodes[-1]
-
-    def _class_node(self, entry: FormClass) -> Node:
-        if entry in self._of_class:
-            return self._of_class[entry]
-        options = sorted(
-            (option for node in self.nodes for option in self._ways(node, entry)), key=lambda o: o.cost
-        )
-        options = [option for option in options if option.cost <= options[0].cost + _LONGER][:_OPTIONS]
-        _, node, hops = (
-            options[self._pick([option.cost for option in options])] if options else _Option(0, None)
-        )
-        if node is None:
-            if not entry.iri:
-                raise BadInput(f"No link was found between {self.root.noun} and {entry.name}.")
-            self.unjoined.append(entry)
-            self.nodes.append(node := Node(entry.members, types=[entry]))
-        for place, (edge, members) in enumerate(hops, start=1):
-            node = self._child(node, edge, members, is_new=place == len(hops))
-        if not node.members <= entry.members or (node.edge and node.edge.field.key and not node.types):
-            node.types.append(entry)
-        if not node.is_named:
-            node.noun = entry.name
-        node.members, node.is_named = node.members & entry.members, True
-        self._of_class[entry] = node
-        return node
-
-    def _ways(self, node: Node, entry: FormClass) -> Iterator[_Option]:
-        # A thing that the question gives is what the rest is found from, not what it says more of.
-        bias = 0.3 * node.is_fixed - 0.1 * node.is_shown
-        if node.members & entry.members:
-            is_narrower = entry.members < node.members
-            yield _Option(0 if not node.is_named else 0.6 if is_narrower else 0.2, node)
-        waiting, tried = [(_Option(bias, node), node.members)], 0
-        for _ in range(MAX_HOPS):
-            steps = [(way, edge, reached) for way, at in waiting for edge, reached in self._steps(at)]
-            waiting, tried = [], tried + len(steps)
-            for way, edge, reached in steps[:_MAX_ROUTES]:
-                last = way.hops[-1][0] if way.hops else node.edge
-                if _turns_back(edge, last) and not edge.fans_out():
-                    continue
-                longer = _Option(
-                    way.cost + self._cost(edge, last, reached), node, (*way.hops, (edge, reached))
-                )
-                if reached & entry.members:
-                    yield longer
-                elif all(reached != seen for _, seen in way.hops):
-                    waiting.append((longer, reached))
-            if tried > _MAX_ROUTES:
-                return
-
-    def _steps(self, at: frozenset[str]) -> Iterator[tuple[Edge, frozenset[str]]]:
-        found: dict[tuple[str, bool], tuple[Edge, frozenset[str]]] = {}
-        for sources, link, targets in self._links:
-            for is_inverse, here, there in ((False, sources, targets), (True, targets, sources)):
-                if here & at:
-                    edge, reached = found.get((link.iri, is_inverse), (Edge(link, is_inverse), frozenset()))
-                    found[link.iri, is_inverse] = edge, reached | there
-        return iter(found.values())
-
-    def _cost(self, edge: Edge, last: Edge | None, reached: frozenset[str]) -> float:
-        """Least for a link that the user names, and most for going back along the one just followed."""
-        between = self._view.covering(reached)
-        is_named = max(
-            self._question.share_of(edge.field.name),
-            self._guidance.share_of(edge.field.name),
-            self._question.share_of(between.name) / 2 if between else 0,
-        )
-        if edge.field.iri in self._via:  # The form spelt this join out.
-            is_named = max(is_named + 0.2, 1 / 3)
-        return 1 - 0.6 * is_named + (0.05 + 0.4 * _turns_back(edge, last)) * edge.is_inverse
+    def _moved_from(self, node: Ref, ref: Ref) -> Ref:
+        """Where a route follows a link that is joined already, it passes through the same things."""
+        joined = {_without_table(each): each for each in with_ancestors(self._placed.values())}
+        for step in ref.steps[len(node.steps) : -1]:
+            node = joined.get(node.then(step), node.then(step))
+        return node.then(ref.steps[-1])
 
 
-def _turns_back(edge: Edge, last: Edge | None) -> bool:
-    return last is not None and last.field.iri == edge.field.iri and last.is_inverse != edge.is_inverse
+def _without_table(ref: Ref) -> Ref:
+    return ref.with_last(table=None) if ref.steps else ref
+
+
+def _returns(ref: Ref) -> bool:
+    """Whether the path goes back along a link to the one thing that it came from."""
+    return any(
+        first.field.iri == second.field.iri
+        and first.field.is_inverse != second.field.is_inverse
+        and not second.field.facts.is_many
+        for first, second in zip(ref.steps, ref.steps[1:], strict=False)
+    )
+
+
+def _backwards(ref: Ref) -> Iterator[Step]:
+    """The steps from the end of a path to its table."""
+    for node in reversed(ref.lineage[1:]):
+        field, holder = node.steps[-1].field, node.parent.table
+        if field.is_inverse:
+            back = node.table.field_for(field.iri)
+        else:
+            facts = Facts(field.facts.triples, is_many=True)
+            back = Field(field.iri, True, f"{field.name}_of", Kind.LINK, holder.members, facts=facts)
+        yield Step(back, repeat=node.steps[-1].repeat)

@@ -1,336 +1,223 @@
-"""Reading a form. It looks like SQL, which small models know well, but its joins are left to code.
+"""Reading a form into a selection. Its tables are not joined yet, nor are its texts looked up."""
 
-A model that is not held to the grammar writes aliases and ON clauses too; they are read and set aside.
-"""
-
-import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NoReturn, TypeVar
+from dataclasses import dataclass, replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.matching import similarity
-from triplescope.grounding.common.text import one_line
-from triplescope.grounding.form.syntax import (
+from triplescope.grounding.form.expressions import ExpressionParser
+from triplescope.grounding.form.names import Decisions, Names, Scope
+from triplescope.grounding.form.tokens import Tokens
+from triplescope.grounding.query.selection import (
     Aggregate,
-    AllOf,
-    AnyOf,
-    Arithmetic,
+    Among,
     Compare,
     Condition,
     Constant,
     Expression,
-    Form,
     Not,
     Present,
     Ref,
+    Selection,
     SortKey,
+    Total,
     conjuncts,
 )
-from triplescope.grounding.form.view import FormClass, View
+from triplescope.grounding.query.view import View
 
-MAX_TOKENS = 400
-MAX_NESTING = 12
-AGGREGATES = ("COUNT", "SUM", "AVG", "MIN", "MAX")
-_COMPARISONS = {"=": "=", "==": "=", "!=": "!=", "<>": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_JOIN_WORDS = ("INNER", "LEFT", "RIGHT", "OUTER", "CROSS", "FULL")
-_CLAUSES = (
-    "WHERE",
-    "GROUP",
-    "HAVING",
-    "ORDER",
-    "LIMIT",
-    "UNION",
-    "EXCEPT",
-    "INTERSECT",
-    "JOIN",
-    "ON",
-    "FROM",
-)
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|\d+(?:\.\d+)?|\w+|[<>!=]=|<>|[^\s`]""")
-_Item = TypeVar("_Item")
+CROSS = "×"
+"""It ends the role of a table that is to be multiplied with the others, and not linked to them."""
+_SET_OPERATORS = ("UNION", "EXCEPT", "INTERSECT")
+_CLAUSES = ("FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET", *_SET_OPERATORS)
+_JOIN_WORDS = ("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "OUTER", "CROSS", "NATURAL")
+_MAX_COLUMNS = 30
 
 
-def parse_form(text: str, view: View) -> Form:
-    start = re.search(r"\b(SELECT|ASK)\b", text, re.IGNORECASE)
-    tokens = _TOKEN.findall(text[start.start() :].partition("```")[0].strip().rstrip(";")) if start else []
-    if not tokens:
-        raise BadInput("A form starts with SELECT, or with ASK for a yes or a no.")
-    depth, deepest = 0, 0
-    for token in tokens:
-        depth += (token == "(") - (token == ")")
-        deepest = max(deepest, depth)
-    if len(tokens) > MAX_TOKENS or deepest > MAX_NESTING:
-        raise BadInput(
-            f"A form has at most {MAX_TOKENS} words and signs, and {MAX_NESTING} levels of brackets."
-        )
-    parser = _Parser(tokens, view)
-    form = parser.form()
-    if parser.next not in ("", ";"):
-        parser.fail("the end")
-    return form
+@dataclass(frozen=True)
+class Unanswerable:
+    """The form that says that the graph cannot answer."""
+
+    missing: str
 
 
-class _Parser:
-    def __init__(self, tokens: list[str], view: View) -> None:
-        self._tokens, self._view, self._at = tokens, view, 0
-        self._aliases: dict[str, FormClass] = {}
-        self._columns: dict[str, Expression] = {}
-        self._tables: list[FormClass] = []
+def parse_form(text: str, view: View, decisions: Decisions) -> Selection | Unanswerable:
+    tokens = Tokens(text)
+    if tokens.take("UNANSWERABLE"):
+        return Unanswerable(tokens.text() if tokens.next[:1] in ("'", '"') else "")
+    if tokens.next == "WITH":
+        raise BadInput("A form cannot say WITH. Put the inner SELECT in brackets where it is used.")
+    selection, _ = _Parser(tokens, Names(view, decisions)).statement()
+    if tokens.next not in ("", ";"):
+        tokens.fail("the end")
+    return selection
 
-    @property
-    def next(self) -> str:
-        return self._peek(0)
 
-    def fail(self, expected: str) -> NoReturn:
-        found = f"“{one_line(self._tokens[self._at], 40)}”" if self.next else "nothing more"
-        raise BadInput(f"The form has {found} where {expected} should be.")
+class _Parser(ExpressionParser):
+    def inner_select(self) -> tuple[Selection, Scope]:
+        found = self.statement()
+        self.tokens.expect(")")
+        return found
 
-    def _peek(self, ahead: int) -> str:
-        return "".join(self._tokens[self._at + ahead : self._at + ahead + 1]).upper()
+    def statement(self) -> tuple[Selection, Scope]:
+        selection, scope = self._select()
+        while operator := self.tokens.take(*_SET_OPERATORS):
+            keeps_repeats = bool(self.tokens.take("ALL"))
+            selection = _combined(operator, selection, self._select()[0], keeps_repeats)
+        return selection, scope
 
-    def _take(self, *options: str) -> str:
-        taken = self.next if self.next in options else ""
-        self._at += bool(taken)
-        return taken
+    def _select(self) -> tuple[Selection, Scope]:
+        tokens = self.tokens
+        is_yes_or_no = (tokens.take("ASK", "SELECT") or tokens.fail("SELECT")) == "ASK"
+        is_distinct = tokens.take("DISTINCT", "ALL") == "DISTINCT"
+        scope = self.scope = Scope(self.scope)
+        # The columns use the names that FROM brings in, so it is read first.
+        columns_place = tokens.place
+        tokens.skip_to("FROM")
+        tokens.expect("FROM")
+        joins = self._from()
+        rest_place, tokens.place = tokens.place, columns_place
+        columns = [] if tokens.next == "FROM" else [c for each in tokens.listed(self._columns) for c in each]
+        if tokens.next != "FROM":
+            tokens.fail("a comma or FROM")
+        tokens.place = rest_place
+        show = tuple(column for column, _ in columns) or (scope.tables[0],)
+        selection = Selection(tuple(scope.tables), show, joins, names=tuple(name for _, name in columns))
+        selection = self._clauses(replace(selection, is_distinct=is_distinct, is_yes_or_no=is_yes_or_no))
+        self.scope = scope.outer or Scope()
+        return selection, scope
 
-    def _expect(self, token: str) -> None:
-        if not self._take(token):
-            self.fail(token)
+    def _from(self) -> tuple[Condition, ...]:
+        """Reads the tables into the scope. An inner join is a condition that its table be there."""
+        tokens, conditions = self.tokens, list[Condition]()
+        self._table("")
+        while kinds := self._join_words():
+            if refused := kinds & {"RIGHT", "FULL"}:
+                raise BadInput(f"A form cannot say {min(refused)} JOIN. Use LEFT JOIN, from the other table.")
+            table, given = self._table(CROSS if "CROSS" in kinds else ""), tuple[Condition, ...]()
+            if tokens.take("ON"):
+                given = conjuncts(self.condition())
+            elif tokens.take("USING"):
+                tokens.expect("(")
+                given = tokens.listed(self._using)
+                tokens.expect(")")
+            if "LEFT" not in kinds:
+                conditions.append(Present(table))
+            elif len(given) > 1 or not all(map(is_equality_of_refs, given)):
+                raise BadInput(
+                    "The ON of a LEFT JOIN can only equate two columns. Use WHERE or CASE for more."
+                )
+            conditions += given
+        return tuple(conditions)
 
-    def _word(self, what: str) -> str:
-        if not re.fullmatch(r'[^\W\d]\w*|"[^"]+"', self.next):
-            self.fail(what)
-        self._at += 1
-        return self._tokens[self._at - 1].strip('"')
+    def _join_words(self) -> set[str]:
+        found = set()
+        while word := self.tokens.take(*_JOIN_WORDS, ","):
+            found.add(word)
+        return found
 
-    def _listed(self, item: Callable[[], _Item], separator: str = ",") -> tuple[_Item, ...]:
-        found = [item()]
-        while self._take(separator):
-            found.append(item())
-        return tuple(found)
-
-    def form(self) -> Form:
-        form = self._select()
-        while operator := self._take("UNION", "EXCEPT", "INTERSECT"):
-            self._take("ALL")
-            form = _combined(operator, form, self._select())
-        return form
-
-    def _select(self) -> Form:
-        is_ask, outer = self._take("ASK", "SELECT") == "ASK", self._tables
-        is_distinct = bool(self._take("DISTINCT"))
-        # The names in the columns are those that FROM brings in, so it is read first.
-        columns_at = self._at
-        self._skip_to("FROM")
-        self._expect("FROM")
-        self._tables = self._from()
-        rest_at, self._at = self._at, columns_at
-        root = self._tables[0]
-        show = [part for own in self._listed(self._column) for part in own] if self.next != "FROM" else []
-        if self.next != "FROM":
-            self.fail("a comma or FROM")
-        self._at = rest_at
-        form = Form(root, tuple(show) or (Ref(root),), tuple(self._tables[1:]))
-        form = self._clauses(replace(form, is_distinct=is_distinct, is_yes_or_no=is_ask))
-        self._tables = outer
-        return form
-
-    def _skip_to(self, *words: str) -> None:
-        depth = 0
-        while self.next and (depth or self._tokens[self._at - 1] == "." or self.next not in (*words, ")")):
-            depth += (self.next == "(") - (self.next == ")")
-            self._at += 1
-
-    def _from(self) -> list[FormClass]:
-        tables = []
-        while True:
-            name = self._word("a table")
-            tables.append(
-                self._view.named(name) or _no_such("table", name, [c.name for c in self._view.classes])
-            )
-            if self._take("AS") or (self.next.isidentifier() and self.next not in (*_CLAUSES, *_JOIN_WORDS)):
-                self._aliases[self._word("an alias").upper()] = tables[-1]
-            if self._take("ON"):
-                self._skip_to(*_CLAUSES, *_JOIN_WORDS)
-            while self._take(*_JOIN_WORDS):
-                pass
-            if not self._take("JOIN", ","):
-                return list(dict.fromkeys(tables))
-
-    def _clauses(self, form: Form) -> Form:
-        if self._take("WHERE"):
-            form = replace(form, where=conjuncts(self._condition()))
-        if self._take("GROUP"):
-            self._expect("BY")
-            keys = self._listed(self._expression)
-            form = replace(form, group=tuple(key for key in keys if isinstance(key, Ref)))
-        if self._take("HAVING"):
-            form = replace(form, having=conjuncts(self._condition()))
-        if self._take("ORDER"):
-            self._expect("BY")
-            order = self._listed(lambda: SortKey(self._expression(), self._take("ASC", "DESC") == "DESC"))
-            form = replace(form, order=order)
-        if self._take("LIMIT"):
-            form = replace(form, limit=self._count(), offset=self._count() if self._take("OFFSET") else 0)
-        return form
-
-    def _count(self) -> int:
-        if not re.fullmatch(r"[0-9]{1,9}", self.next):
-            self.fail("a whole number")
-        return int(self._take(self.next))
-
-    def _column(self) -> list[Expression]:
-        if self._take("*"):
-            root = self._tables[0]
-            return [Ref(root), *(Ref(root, (own,)) for own in root.fields.values() if not own.is_many)]
-        value = self._expression()
-        if self._take("AS"):
-            self._columns[self._word("a name").upper()] = value
-        return [value]
-
-    def _condition(self) -> Condition:
-        parts = self._listed(self._conjunction, "OR")
-        return parts[0] if len(parts) == 1 else AnyOf(parts)
-
-    def _conjunction(self) -> Condition:
-        parts = self._listed(self._negation, "AND")
-        return parts[0] if len(parts) == 1 else AllOf(parts)
-
-    def _negation(self) -> Condition:
-        if self._take("NOT"):
-            return Not(self._negation())
-        if self._take("EXISTS"):
-            inner = self._expression()
-            if not isinstance(inner, Form):
-                self.fail("a SELECT")
-            return AllOf((Present(Ref(inner.root)), *inner.where))
-        if self.next == "(" and self._peek(1) != "SELECT" and self._closes_a_condition():
-            self._expect("(")
-            condition = self._condition()
-            self._expect(")")
-            return condition
-        return self._test(self._expression())
-
-    def _closes_a_condition(self) -> bool:
-        """Brackets hold either a condition, or a sum that a condition starts with."""
-        start, self._at = self._at, self._at + 1
-        self._skip_to()
-        after, self._at = self._peek(1), start
-        return after not in (*_COMPARISONS, "+", "-", "*", "/", "BETWEEN")
-
-    def _test(self, left: Expression) -> Condition:
-        if operator := self._take(*_COMPARISONS):
-            test = Compare(
-                "=" if _COMPARISONS[operator] == "!=" else _COMPARISONS[operator], left, self._expression()
-            )
-            return Not(test) if _COMPARISONS[operator] == "!=" else test
-        if isinstance(left, Ref) and self._take("IS"):
-            is_present = self._take("NOT")
-            self._expect("NULL")
-            return Present(left) if is_present else Not(Present(left))
-        if self._take("NOT"):
-            return Not(self._test(left))
-        if self._take("LIKE", "ILIKE"):
-            return Compare("LIKE", left, self._expression())
-        if self._take("BETWEEN"):
-            low = Compare(">=", left, self._expression())
-            self._expect("AND")
-            return AllOf((low, Compare("<=", left, self._expression())))
-        if not self._take("IN"):
-            return Present(left) if isinstance(left, Ref) else self.fail("a comparison")
-        if self._peek(1) == "SELECT":
-            return Compare("IN", left, self._expression())
-        self._expect("(")
-        values = self._listed(self._expression)
-        self._expect(")")
-        return AnyOf(tuple(Compare("=", left, value) for value in values))
-
-    def _expression(self, operators: tuple[str, ...] = ("+", "-")) -> Expression:
-        operand = self._operand if "*" in operators else lambda: self._expression(("*", "/"))
-        value = operand()
-        while operator := self._take(*operators):
-            value = Arithmetic(operator, value, operand())
-        return value
-
-    def _operand(self) -> Expression:
-        value: Expression
-        if self._take("("):
-            value = self.form() if self.next == "SELECT" else self._expression()
-        elif self._peek(1) == "(" and self.next.isidentifier():
-            value = self._call(self._take(self.next))
-        else:
-            return self._constant() or self._columns.get(self._alias_of_column()) or self._ref()
-        self._expect(")")
-        return value
-
-    def _alias_of_column(self) -> str:
-        return self._take(*self._columns) if self._peek(1) != "." else ""
-
-    def _constant(self) -> Constant | None:
-        sign = self._take("-") if self._peek(1)[:1].isdigit() else ""
-        token = self._tokens[self._at] if self.next else ""
-        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", token):
-            return Constant(sign + self._take(self.next), is_number=True)
-        if self.next in ("TRUE", "FALSE"):
-            return Constant(self._take(self.next).lower())
-        if len(token) > 1 and token[0] in "'\"" and self._peek(1) != ".":
-            self._at += 1
-            return Constant(token[1:-1].replace("''", "'"))
-        return None
-
-    def _call(self, function: str) -> Expression:
-        self._expect("(")
-        if function in AGGREGATES:
-            is_distinct = bool(self._take("DISTINCT"))
-            of = None if function == "COUNT" and self._take("*", "1") else self._expression()
-            return Aggregate(function, of, is_distinct)
-        if function == "TRANSITIVE":
-            return replace(self._ref(), is_transitive=True)
-        if function in ("LOWER", "UPPER", "TRIM", "YEAR", "DATE", "CAST"):  # Code sees to these.
-            value = self._expression()
-            self._skip_to()
-            return value
-        raise BadInput(f"A form has no function {one_line(function, 40)}. It has {', '.join(AGGREGATES)}.")
-
-    def _ref(self) -> Ref:
-        names = list(self._listed(lambda: "" if self._take("*") else self._word("a column"), "."))
-        own = next((table for table in self._tables if table.field_named(names[0])), None)
-        start = self._aliases.get(names[0].upper()) or self._view.named(names[0])
-        if start and (len(names) > 1 or not own):
-            ref, names = Ref(start), names[1:]
-        else:
-            ref = Ref(own or self._tables[0])
-        for name in filter(None, names):
-            ref = self._followed(ref, name)
+    def _table(self, mark: str) -> Ref:
+        tokens = self.tokens
+        if tokens.next == "(":
+            raise BadInput("A form cannot have a SELECT within FROM. Use it after IN, or in a comparison.")
+        table, alias = self.names.table(tokens.word("a table")), ""
+        if tokens.take("AS") or (
+            tokens.is_word() and tokens.next not in (*_CLAUSES, *_JOIN_WORDS, "ON", "USING")
+        ):
+            alias = tokens.word("an alias").upper()
+        # The depth keeps an inner form's alias apart from the same one outside.
+        ref = Ref(table, role=f"{alias}{self.scope.depth if alias else ''}{mark}")
+        if alias:
+            self.scope.aliases[alias] = ref
+        if ref not in self.scope.tables:
+            self.scope.tables.append(ref)
         return ref
 
-    def _followed(self, ref: Ref, name: str) -> Ref:
-        at = self._view.class_at(ref.start, ref.path)
-        if at and (field := at.field_named(name)):
-            return ref.then(field)
-        if ref.is_entity and name.lower() in ("id", "iri", "uri", "name"):
-            return ref
-        # The column is right and its table wrong, which is a slip that needs no second try.
-        for other in (*self._tables, *(entry for entry in self._view.classes if not entry.is_machinery)):
-            if field := other.field_named(name):
-                return Ref(other, (field,))
-        return _no_such(f"column of {ref}", name, list(at.fields) if at else [])
+    def _using(self) -> Condition:
+        name, (*earlier, last) = self.tokens.word("a column"), self.scope.tables
+        other = next((ref for ref in earlier if ref.start.field_named(name)), self.scope.tables[0])
+        return Compare("=", self.names.follow(other, name), self.names.follow(last, name))
+
+    def _columns(self) -> list[tuple[Expression, str]]:
+        """One column with its alias, or all that a * stands for."""
+        tokens = self.tokens
+        if tokens.take("*"):
+            return _all_fields(self.scope.tables[0])
+        column, name = self.expression(), ""
+        if isinstance(column, Ref) and tokens.take("."):
+            tokens.expect("*")
+            return _all_fields(column)
+        if tokens.take("AS") or (tokens.is_word() and tokens.next != "FROM"):
+            name = tokens.text() if tokens.next.startswith("'") else tokens.word("an alias")
+        return [(column, name)]
+
+    def _clauses(self, selection: Selection) -> Selection:
+        tokens, scope = self.tokens, self.scope
+        aliases = {name.upper(): c for c, name in zip(selection.show, selection.names, strict=False) if name}
+        # As in SQLite, an alias hides a column of the same name only in ORDER BY.
+        scope.columns = {
+            n: c for n, c in aliases.items() if not any(t.start.field_named(n) for t in scope.tables)
+        }
+
+        def key() -> Expression:
+            return _by_place(self.expression(), selection.show)
+
+        def sort_key() -> SortKey:
+            found = SortKey(key(), tokens.take("ASC", "DESC") == "DESC")
+            if tokens.take("NULLS") and not tokens.take("LAST"):
+                raise BadInput("A form cannot say NULLS FIRST. Missing values sort last.")
+            return found
+
+        if tokens.take("WHERE"):
+            selection = replace(selection, where=(*selection.where, *conjuncts(self.condition())))
+        if tokens.take("GROUP"):
+            tokens.expect("BY")
+            selection = replace(selection, group=tokens.listed(key))
+        if tokens.take("HAVING"):
+            selection = replace(selection, having=conjuncts(self.condition()))
+        if tokens.take("ORDER"):
+            tokens.expect("BY")
+            scope.columns = aliases
+            selection = replace(selection, order=tokens.listed(sort_key))
+        if tokens.take("LIMIT"):
+            selection = replace(selection, limit=tokens.count())
+        if tokens.take("OFFSET"):
+            selection = replace(selection, offset=tokens.count())
+        return replace(selection, per=tokens.listed(key)) if tokens.take("PER") else selection
 
 
-def _no_such(kind: str, name: str, known: list[str]) -> NoReturn:
-    nearest = sorted(known, key=lambda other: -similarity(name, other, every_word=False))[:12]
-    raise BadInput(
-        f"There is no {kind} named {one_line(name, 60)}. There are: {', '.join(nearest) or 'none'}."
-    )
+def is_equality_of_refs(condition: Condition) -> bool:
+    match condition:
+        case Compare("=", Ref(), Ref()):
+            return True
+    return False
 
 
-def _combined(operator: str, first: Form, second: Form) -> Form:
-    if operator != "UNION":
-        inside = Compare("IN", first.show[0], second)
-        test = inside if operator == "INTERSECT" else Not(inside)
-        return replace(first, where=(*first.where, test), is_distinct=True)
-    if first.show != second.show or first.group or second.group:
-        raise BadInput("Both sides of a UNION must show the same columns. Use one SELECT with OR.")
-    either = (AnyOf((AllOf(first.where), AllOf(second.where))),) if first.where and second.where else ()
-    return replace(second, root=first.root, joined=(), where=either, is_distinct=True)
+def _all_fields(ref: Ref) -> list[tuple[Expression, str]]:
+    """Several values stand in one cell, so that the thing has one row."""
+    columns: list[tuple[Expression, str]] = [(ref, "")]
+    for field in list(ref.table.fields.values())[:_MAX_COLUMNS]:
+        if field.facts.is_many and not field.is_name:
+            columns.append((Aggregate(Total.LIST, ref.then(field)), field.name))
+        else:
+            columns.append((ref.then(field), ""))
+    return columns
+
+
+def _by_place(key: Expression, show: tuple[Expression, ...]) -> Expression:
+    """ORDER BY 2 means the second column."""
+    if not (isinstance(key, Constant) and key.is_number):
+        return key
+    if not (key.text.isdecimal() and 1 <= int(key.text) <= len(show)):
+        raise BadInput(f"The form has no column {key.text} to group or sort by.")
+    return show[int(key.text) - 1]
+
+
+def _combined(operator: str, first: Selection, second: Selection, keeps_repeats: bool) -> Selection:
+    if len(first.show) != len(second.show):
+        raise BadInput(f"The two sides of {operator} need as many columns as each other.")
+    if second.order or second.limit is not None:
+        raise BadInput(f"A form cannot sort or limit the result of {operator}. Use OR, AND or IN instead.")
+    if operator == "UNION":
+        return replace(first, union=(*first.union, second), keeps_repeats=keeps_repeats)
+    if len(first.show) > 1 or first.union or isinstance(first.show[0], Aggregate):
+        raise BadInput(f"{operator} works on one plain column. Use IN or NOT IN for more.")
+    test = Among(first.show[0], second)
+    return replace(first, where=(*first.where, Not(test) if operator == "EXCEPT" else test), is_distinct=True)

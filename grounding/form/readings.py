@@ -1,85 +1,108 @@
 """The ways to read a form, likeliest first, and choosing among them by what they find."""
 
 import heapq
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.alignment import Version, aligned
-from triplescope.grounding.form.choices import Choices
-from triplescope.grounding.form.compiler import compile_form
-from triplescope.grounding.form.corrections import corrected
-from triplescope.grounding.form.doubts import doubts_about
-from triplescope.grounding.form.linking import with_values_linked
-from triplescope.grounding.form.parser import parse_form
-from triplescope.grounding.form.syntax import Form
-from triplescope.grounding.graph import Graph
+from triplescope.grounding.form.joins import Joiner
+from triplescope.grounding.form.linking import ELSEWHERE, ValueLinker
+from triplescope.grounding.form.meaning import after_joins, before_joins, for_reading
+from triplescope.grounding.form.names import Decisions
+from triplescope.grounding.form.parser import Unanswerable, parse_form
+from triplescope.grounding.form.variants import variants_of
 from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.query.checks import non_numbers, tie_at_limit
+from triplescope.grounding.query.compiler import to_sparql
+from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.routes import Router
+from triplescope.grounding.query.selection import Selection, rewritten
+from triplescope.grounding.query.view import View
+from triplescope.grounding.query.words import in_words
 
 MAX_READINGS = 6
+_MAX_TRIES = 18
 _AS_LIKELY = 0.08
-_CUT = re.compile(r"\nORDER BY \w+\(\?(?P<key>\w+)\)\nLIMIT (?P<limit>\d+)\Z")
+_VARIANT = 0.9
+
+
+class NotInGraph(Exception):
+    """The form says that the graph cannot answer, or asks yes or no of a name that it lacks."""
 
 
 @dataclass(frozen=True)
 class Reading:
+    selection: Selection
+    """The form's columns come first, and then those that are added for the reader."""
     sparql: str
+    in_words: str
     cost: float
     """Above that of the likeliest."""
     warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Selection:
+class Taken:
     """The reading that was taken, and what it found."""
 
-    readings: list[Reading]
-    chosen: Reading
+    reading: Reading
     result: Result
     warnings: tuple[str, ...]
 
 
-async def choose(graph: Graph, choices: Choices, text: str, number: int | None = None) -> Selection:
-    """The reading of that `number`, from 1; or else the first that finds something, or else the first."""
-    readings = await readings_of(graph, choices, text)
-    tried: list[Selection] = []
-    for reading in readings if number is None else [numbered(readings, number)]:
-        result = await graph.source.run(reading.sparql)
-        tried.append(Selection(readings, reading, result, reading.warnings))
-        # To go on after a “no” would be to look for a way to say “yes”.
-        if result.kind == "boolean" or not found_nothing(result):
-            rivals = [] if number else readings[len(tried) :]
-            doubts = (await _tie(graph, reading, result), await _other_answer(graph, reading, result, rivals))
-            return replace(tried[-1], warnings=(*reading.warnings, *filter(None, doubts)))
-    return tried[0]
+async def readings_of(
+    view: View, text: str, named: Sequence[Match] = (), interest: Callable[[Field], float] = lambda _: 0
+) -> list[Reading]:
+    """The first is the form as written. `named` and `interest` are the question's, and only settle ties."""
+    linker, found = ValueLinker(view, named), dict[str, Reading]()
+    async for selection, cost, warnings in _selections(view, text, linker, interest):
+        if selection.is_yes_or_no and linker.unfound:
+            raise NotInGraph(f"I found nothing called “{linker.unfound[0]}”.")
+        shown = for_reading(selection)
+        sparql = await to_sparql(view, shown)
+        words = in_words(selection, linker.labels)
+        found.setdefault(sparql, Reading(shown, sparql, words, cost, tuple(dict.fromkeys(warnings))))
+    return sorted(found.values(), key=lambda reading: reading.cost)[:MAX_READINGS]
 
 
-async def _tie(graph: Graph, reading: Reading, result: Result) -> str:
-    """LIMIT chooses blindly among rows that sort alike."""
-    cut = _CUT.search(reading.sparql)
-    if not cut or len(result.rows) != int(cut["limit"]) or cut["key"] not in result.columns:
-        return ""
-    longer = await graph.attempt(f"{reading.sparql[: cut.start('limit')]}{len(result.rows) + 1}")
-    column = result.columns.index(cut["key"])
-    keys = [row[column] for row in longer.rows[len(result.rows) - 1 :]] if longer else []
-    if len(keys) != 2 or keys[0] != keys[1]:
-        return ""
-    return f"There is a tie: at least one more row has the same ?{cut['key']} as the last that is shown."
+async def _selections(
+    view: View, text: str, linker: ValueLinker, interest: Callable[[Field], float]
+) -> AsyncIterator[tuple[Selection, float, list[str]]]:
+    """Each combination of decisions, cheapest first, with the variants of the first."""
+    router = Router(view)
+    waiting: list[tuple[float, tuple[int, ...]]] = [(0, ())]
+    for tried in range(_MAX_TRIES):
+        if not waiting or tried > MAX_READINGS:
+            return
+        cost, taken = heapq.heappop(waiting)
+        decisions = Decisions(taken)
+        try:
+            selection = await _read(view, text, linker, Joiner(router, decisions, interest), decisions)
+        except BadInput:
+            if not taken:
+                raise
+            continue
+        yield selection, cost, decisions.warnings
+        for place, variant in enumerate(() if taken else variants_of(selection)):
+            yield variant.selection, _VARIANT + place / 100, [*decisions.warnings, variant.warning]
+        for place, costs in enumerate(decisions.costs[len(taken) :]):
+            for option in range(1, len(costs)):
+                heapq.heappush(waiting, (cost + costs[option] - costs[0], (*taken, *[0] * place, option)))
 
 
-async def _other_answer(graph: Graph, reading: Reading, result: Result, rivals: Sequence[Reading]) -> str:
-    """Where the question gives no reason to prefer one reading, the user should know of the other."""
-    for rival in (own for own in rivals[:1] if 0 <= own.cost - reading.cost < _AS_LIKELY):
-        other = await graph.attempt(rival.sparql)
-        if other and not found_nothing(other) and _content(other) != _content(result):
-            return "The question can be read in another way, which gives another answer. Check the query."
-    return ""
+async def _read(
+    view: View, text: str, linker: ValueLinker, joiner: Joiner, decisions: Decisions
+) -> Selection:
+    def joined(part: Any) -> Any:
+        return after_joins(joiner.joined(part)) if isinstance(part, Selection) else part
 
-
-def _content(result: Result) -> object:
-    return result.boolean, {frozenset(row) for row in result.rows}
+    parsed = parse_form(text, view, decisions)
+    if isinstance(parsed, Unanswerable):
+        missing = f": it has nothing on “{parsed.missing}”" if parsed.missing else ""
+        raise NotInGraph(f"The graph cannot answer this{missing}.")
+    return rewritten(await linker.linked(rewritten(parsed, before_joins), decisions), joined)
 
 
 def numbered(readings: Sequence[Reading], number: int) -> Reading:
@@ -88,37 +111,40 @@ def numbered(readings: Sequence[Reading], number: int) -> Reading:
     return readings[number - 1]
 
 
-async def readings_of(graph: Graph, choices: Choices, text: str) -> list[Reading]:
-    found: dict[str, Reading] = {}
-    for place, version in enumerate(aligned(corrected(parse_form(text, choices.view), choices), choices)):
-        form, room = await with_values_linked(graph, choices, version.form), len(found) + MAX_READINGS
-        for reading in islice(_by_cost(graph, choices, version, form), 3 * MAX_READINGS):
-            found.setdefault(reading.sparql, replace(reading, cost=reading.cost + place))
-            if len(found) == room:
-                break
-    return list(found.values())
+async def take(view: View, readings: Sequence[Reading]) -> Taken:
+    """The first reading that finds something, or else the first."""
+    first = await view.graph.source.run(readings[0].sparql)
+    for place, reading in enumerate(readings):
+        # A count of 0 and a “no” are answers. To go far from them would be to look for a way to say “yes”.
+        is_far = reading.cost >= ELSEWHERE / 2 and not reading.warnings
+        if is_far and (first.rows or first.kind == "boolean"):
+            continue
+        result = await view.graph.source.run(reading.sparql) if place else first
+        if not found_nothing(result):
+            doubts = [
+                *await checked(view, reading),
+                await _rival(view, reading, result, readings[place + 1 :]),
+            ]
+            if is_far:
+                doubts.append("The nearest link between these finds nothing, so a longer way was taken.")
+            return Taken(reading, result, (*reading.warnings, *filter(None, doubts)))
+    return Taken(readings[0], first, (*readings[0].warnings, *await non_numbers(view, readings[0].selection)))
 
 
-class _Decisions:
-    """Takes the given option at the first decisions and the cheapest at the rest, and notes the costs."""
-
-    def __init__(self, taken: tuple[int, ...]) -> None:
-        self._taken = taken
-        self.costs: list[Sequence[float]] = []
-
-    def __call__(self, costs: Sequence[float]) -> int:
-        self.costs.append(costs)
-        return self._taken[len(self.costs) - 1] if len(self.costs) <= len(self._taken) else 0
+async def checked(view: View, reading: Reading) -> list[str]:
+    """Warnings of what its rows do not show."""
+    found = [*await non_numbers(view, reading.selection), await tie_at_limit(view, reading.selection)]
+    return list(filter(None, found))
 
 
-def _by_cost(graph: Graph, choices: Choices, version: Version, linked: Form) -> Iterator[Reading]:
-    waiting: list[tuple[float, tuple[int, ...]]] = [(0, ())]
-    while waiting:
-        cost, taken = heapq.heappop(waiting)
-        decisions = _Decisions(taken)
-        sparql, warnings, joined = compile_form(graph, choices, linked, decisions)
-        doubts = () if choices.as_written else doubts_about(version.form, choices, joined)
-        yield Reading(sparql, cost, tuple(filter(None, (*warnings, version.warning, *doubts))))
-        for place, costs in enumerate(decisions.costs[len(taken) :]):
-            for option in range(1, len(costs)):
-                heapq.heappush(waiting, (cost + costs[option] - costs[0], (*taken, *[0] * place, option)))
+async def _rival(view: View, reading: Reading, result: Result, others: Sequence[Reading]) -> str:
+    """Where nothing speaks for one reading over another, the user should know of the other."""
+    if others and others[0].cost - reading.cost < _AS_LIKELY and not others[0].warnings:
+        other = await view.graph.attempt(others[0].sparql)
+        if other and not found_nothing(other) and _content(other) != _content(result):
+            return "The question can be read in another way, which gives another answer. Check the query."
+    return ""
+
+
+def _content(result: Result) -> object:
+    return result.boolean, {frozenset(row) for row in result.rows}

@@ -13,7 +13,7 @@ from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.query.expressions import NOTHING, SORT_KEY, Expressions, is_present
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.negation import refs_used, required_refs
-from triplescope.grounding.query.patterns import Patterns, Writer, block, with_ancestors
+from triplescope.grounding.query.patterns import Patterns, Writer, block, may_be_several, with_ancestors
 from triplescope.grounding.query.probes import read_accents
 from triplescope.grounding.query.selection import (
     Aggregate,
@@ -246,17 +246,17 @@ class _Select:
             return self._rows(parts, binds), totals
         body: list[str] = []
         for grain in grains:
-            own_binds = list(binds)
+            copies = list(binds)
             for each in grain.aggregates:
                 # In a union, each total must see only the rows of its own branch.
                 is_copied = len(grains) > 1
-                value = self._as_variable(arguments[each], f"each {self._noun(each)}", own_binds, is_copied)
+                value = self._as_variable(arguments[each], f"each {self._noun(each)}", copies, is_copied)
                 arguments[each] = replace(value, is_certain=value.is_certain and not is_copied)
             columns = [*keys, *map(self._patterns.variable, grain.refs or ())]
             columns += (arguments[each].code for each in grain.aggregates)
             parts = (self._keys, grain.refs or (), [self._argument(each) for each in grain.aggregates])
             head = f"SELECT DISTINCT {' '.join(dict.fromkeys(columns))} WHERE"
-            body += block("UNION" if body else "", block(head, self._rows(parts, own_binds)))
+            body += block("UNION" if body else "", block(head, self._rows(parts, copies)))
         plain = {each: self._plainest(each, None) for each in aggregates}
         return body, {a: total(self._expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
 
@@ -295,21 +295,28 @@ class _Select:
 
     def _grains(self, aggregates: list[Aggregate]) -> list[_Grain]:
         grains: list[_Grain] = []
-        others = _Grain(None, [])
         for aggregate in sorted(aggregates, key=lambda each: self._grain_of(each) is None):
             refs = self._grain_of(aggregate)
-            fitting = (grain for grain in grains if self._fits(aggregate, refs, grain.refs or []))
-            if grain := next(fitting, others if refs is None else None):
+            if grain := next((grain for grain in grains if self._fits(aggregate, refs, grain)), None):
                 grain.aggregates.append(aggregate)
             else:
                 grains.append(_Grain(refs, [aggregate]))
-        return [*grains, others] if others.aggregates or not grains else grains
+        return grains or [_Grain(None, [])]
 
-    def _fits(self, aggregate: Aggregate, refs: list[Ref] | None, grain: list[Ref]) -> bool:
+    def _fits(self, aggregate: Aggregate, refs: list[Ref] | None, grain: _Grain) -> bool:
         if refs is not None:
-            return set(refs) == set(grain)
-        known = [*grain, *(key for key in self._keys if isinstance(key, Ref))]
-        return self._patterns.determines(known, parts_of(self._argument(aggregate), Ref))
+            return set(refs) == set(grain.refs or ())
+        if grain.refs is not None:
+            known = [*grain.refs, *(key for key in self._keys if isinstance(key, Ref))]
+            return self._patterns.determines(known, parts_of(self._argument(aggregate), Ref))
+        # Two paths with several values each would multiply the rows.
+        new, old = self._forks(aggregate), self._forks(grain.aggregates)
+        return new <= old or old <= new
+
+    def _forks(self, part: object) -> set[Ref]:
+        """The nodes that give the rows several values for `part`, beyond those of the groups."""
+        nodes = with_ancestors(parts_of(part, Ref)).keys() - with_ancestors(parts_of(self._keys, Ref))
+        return {node for node in nodes if node.steps and may_be_several(node.steps[-1])}
 
     def _as_variable(self, value: Value, noun: str, binds: list[str], is_copied: bool = False) -> Value:
         if value.is_variable() and not is_copied:
@@ -342,7 +349,7 @@ class _Select:
         *,
         is_distinct: bool = False,
     ) -> tuple[list[str], list[Value]]:
-        """The outermost SELECT: over `_rows(parts)`, or else over `body`. With `grouping`, it makes the totals."""
+        """The outermost SELECT, over `_rows(parts)` or else `body`. With `grouping`, it makes the totals."""
         selection, expressions = self._selection, self._expressions
         having = [f"({expressions.test(condition)})" for condition in selection.having]
         shown = [expressions.value(column) for column in selection.show]

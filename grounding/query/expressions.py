@@ -38,7 +38,7 @@ from triplescope.grounding.query.selection import (
     Total,
     conjuncts,
 )
-from triplescope.grounding.query.values import NULL, Value, as_text, is_number
+from triplescope.grounding.query.values import NULL, Value, as_number, as_text, is_number
 from triplescope.grounding.sparql.writer import string_forms
 
 NOTHING = "<urn:null>"
@@ -95,16 +95,11 @@ class Expressions:
                 return self.known[expression]
         raise BadInput(f"{expression.function} cannot stand in WHERE or within another total. Use HAVING.")
 
-    def number(self, value: Value) -> Value:
-        if value.kind is Kind.LINK:
-            raise BadInput("A thing is not a number. Name one of its fields, or use COUNT.")
-        return values.as_number(value, is_guarded=self._writer.is_remote)
-
     def sort_key(self, value: Value) -> Value:
         if value.is_sortable or value.kind is Kind.LINK:
             return value
         if value.kind is Kind.NUMBER:
-            return self.number(value)
+            return as_number(value)
         if value.kind is Kind.DATE:
             return replace(values.date_order(value), is_sortable=True)
         code = f"LCASE({as_text(value)})"
@@ -122,7 +117,7 @@ class Expressions:
         """Such that equal numbers are one term, however each is stored."""
         if value.kind is not Kind.NUMBER or len(value.facts.datatypes) < 2:
             return value
-        number = self.number(replace(value, facts=replace(value.facts, has_strays=True)))
+        number = as_number(replace(value, facts=replace(value.facts, has_strays=True)))
         return replace(value, code=f"COALESCE({number.code}, {value.code})")
 
     def _stored(self, ref: Ref) -> Value:
@@ -154,7 +149,7 @@ class Expressions:
             return Value(f"LCASE(LANG({first.code}))", Kind.TEXT)
         if function in _OF_TEXT:
             texts = [as_text(value) for value in given] if function == "||" else [as_text(first)]
-            codes = ", ".join([*texts, *(self.number(value).code for value in given[len(texts) :])])
+            codes = ", ".join([*texts, *(as_number(value).code for value in given[len(texts) :])])
             kind = Kind.NUMBER if function == "LENGTH" else Kind.TEXT
             return Value(f"{_OF_TEXT[function]}({codes})", kind, property=first.property)
         return self._arithmetic(function, given)
@@ -164,7 +159,7 @@ class Expressions:
             years = _YEARS[function]
             code = f"(xsd:integer(FLOOR({values.year(given[0]).code} / {years}.0)) * {years})"
             return Value(code, Kind.NUMBER)
-        numbers = [self.number(value) for value in given]
+        numbers = [as_number(value) for value in given]
         codes = [number.code for number in numbers]
         if function == "/":
             return Value(self.quotient(*codes), Kind.NUMBER)
@@ -274,7 +269,7 @@ class Expressions:
         if Kind.DATE in kinds:
             return values.compare_dates(operator, first, second)
         if Kind.NUMBER in kinds:
-            return f"{self.number(first).code} {operator} {self.number(second).code}"
+            return f"{as_number(first).code} {operator} {as_number(second).code}"
         if operator == "=":
             return f"{as_text(first)} = {as_text(second)}"
         return f"{self.sort_key(first).code} {operator} {self.sort_key(second).code}"
@@ -284,7 +279,7 @@ class Expressions:
         if value.kind is Kind.DATE:
             return values.compare_with_period(operator, value, text)
         if is_number(text) and (value.kind is Kind.NUMBER or (constant.is_number and operator != "=")):
-            return f"{self.number(value).code} {operator} {text.removesuffix('.')}"
+            return f"{as_number(value).code} {operator} {text.removesuffix('.')}"
         if operator == "=":
             return f"{as_text(value)} = {quoted(text)}"
         if value.kind is not Kind.TEXT:
@@ -300,7 +295,7 @@ class Expressions:
         if like.kind is Kind.TEXT or value.kind is Kind.LINK:
             return as_text(value)
         if like.kind is Kind.NUMBER:
-            return f"xsd:double({self.number(value).code})"
+            return f"xsd:double({as_number(value).code})"
         if values.has_time(like):
             return f'({values.moment(value).code} - "2000-01-01T00:00:00Z"^^xsd:dateTime)'
         return values.day_number(value).code

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.model.annotations import SUBCLASS_OF
+from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.model.terms import quoted
+from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.query.fields import UNTYPED, Kind
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
-from triplescope.grounding.query.view import Table, View, unique_name
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.sparql.writer import QueryWriter
 
 _LISTED_CLASSES = 12
@@ -32,13 +33,13 @@ class Writer(QueryWriter):
         self.is_remote = view.graph.source.is_remote
         self.sorted_texts: set[str] = set()
         """The properties whose values were put in a dictionary's order."""
-        self._taken = {"null"}
+        self._taken: set[str] = set()
 
     def variable(self, noun: str) -> str:
         parts = words(noun)[:8] or ["value"]
         if parts[0] == "has" and len(parts) > 1:
             del parts[0]
-        name = unique_name(parts[0] + "".join(part.capitalize() for part in parts[1:]), self._taken)
+        name = unused_name(parts[0] + "".join(part.capitalize() for part in parts[1:]), self._taken)
         self._taken.add(name)
         return f"?{name}"
 

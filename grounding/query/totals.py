@@ -27,7 +27,7 @@ def total(expressions: Expressions, aggregate: Aggregate, value: Value, *, has_r
         return Value(_unless_empty(value.code, joined), Kind.TEXT, property=value.property)
     if aggregate.function in (Total.MIN, Total.MAX):
         return _extreme(expressions, aggregate.function, value, has_rows)
-    number = expressions.number(expressions.by_value(value) if distinct else value)
+    number = values.as_number(expressions.by_value(value) if distinct else value)
     if number.is_certain and has_rows:
         return Value(f"{aggregate.function}({distinct}{number.code})", Kind.NUMBER, is_certain=True)
     summed = f"SUM({distinct}{number.code if number.is_certain else f'COALESCE({number.code}, 0)'})"

@@ -9,8 +9,8 @@ from triplescope.grounding.model.terms import DATE_TYPES, LEXICAL_FORMS, quoted
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_STRING
 from triplescope.grounding.query.fields import TIMESTAMPS, Facts, Kind
 
-NULL = "?null"
-"""A variable that nothing binds."""
+NULL = "COALESCE()"
+"""SPARQL has no word for it. This has no value on every engine, also among totals."""
 NUMBER = LEXICAL_FORMS[XSD + "double"].partition("|[+-]?INF")[0]
 _FLOATS = frozenset({XSD + "double", XSD + "float"})
 _WITH_DAY = TIMESTAMPS | {XSD + "date"}
@@ -45,8 +45,10 @@ def needs_cast(value: Value) -> bool:
     return value.kind is not Kind.NUMBER or facts.has_strays or not facts.datatypes <= NUMERIC_TYPES
 
 
-def as_number(value: Value, *, is_guarded: bool = False) -> Value:
-    """NULL for what is no number. With `is_guarded` nothing else is cast, which would stop Virtuoso."""
+def as_number(value: Value) -> Value:
+    """NULL for what is no number."""
+    if value.kind is Kind.LINK:
+        raise BadInput("A thing is not a number. Name one of its fields, or use COUNT.")
     if not needs_cast(value):
         return value
     if value.kind is Kind.DATE:
@@ -54,10 +56,7 @@ def as_number(value: Value, *, is_guarded: bool = False) -> Value:
             raise BadInput("Dates cannot be added or subtracted. Use YEAR(), MONTH() or DAY() of them.")
         return year(value)
     datatype = "xsd:double" if value.facts.datatypes & _FLOATS else "xsd:decimal"
-    code = f"{datatype}({as_text(value)})"
-    if is_guarded:
-        code = f"IF(REGEX({as_text(value)}, {quoted(f'^({NUMBER})$')}), {code}, {NULL})"
-    return Value(code, Kind.NUMBER)
+    return Value(f"{datatype}({as_text(value)})", Kind.NUMBER)
 
 
 def as_text(value: Value) -> str:
@@ -87,17 +86,19 @@ def year(value: Value) -> Value:
 
 
 def month(value: Value) -> Value:
-    return _part(value, "MONTH", f"^-?[0-9]+-([0-9]{{2}}){_REST}|^.+$")
+    return _part(value, "MONTH", f"^#-?[0-9]+-([0-9]{{2}}){_REST}")
 
 
 def day(value: Value) -> Value:
-    return _part(value, "DAY", f"^-?[0-9]+-[0-9]{{2}}-([0-9]{{2}}){_REST}|^.+$")
+    return _part(value, "DAY", f"^#-?[0-9]+-[0-9]{{2}}-([0-9]{{2}}){_REST}")
 
 
 def _part(value: Value, function: str, pattern: str) -> Value:
     if _has_day(value):
         return Value(f"{function}({value.code})", Kind.NUMBER, is_certain=value.is_certain)
-    return Value(f'xsd:integer(REPLACE({as_text(value)}, "{pattern}", "$1"))', Kind.NUMBER)
+    # The mark keeps a text that lacks the part, such as a year alone, from being read as that part.
+    text = f'CONCAT("#", {as_text(value)})' if "#" in pattern else as_text(value)
+    return Value(f'xsd:integer(REPLACE({text}, "{pattern}", "$1"))', Kind.NUMBER)
 
 
 def calendar_date(value: Value) -> Value:

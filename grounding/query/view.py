@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from triplescope.grounding.common.matching import CAMEL_BREAK, normalized_name
-from triplescope.grounding.common.text import local_name
+from triplescope.grounding.common.text import local_name, unused_name
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
@@ -108,7 +108,7 @@ class Table:
         if name in fields:
             return fields[name]
         wanted = normalized_name(name)
-        for candidate in (*fields.values(), ANYTHING):
+        for candidate in (*fields.values(), self.view.typing, ANYTHING):
             if normalized_name(candidate.name) == wanted:
                 return candidate
         return next((f for f in self.fields.values() if normalized_name(local_name(f.iri)) == wanted), None)
@@ -176,7 +176,7 @@ class View:
         found.sort(key=lambda table: table.is_machinery)
         taken: set[str] = set()
         for table in found:
-            table.name = unique_name(table.name, taken)
+            table.name = unused_name(table.name, taken)
             taken.add(table.name)
         return found
 
@@ -188,8 +188,14 @@ class View:
 
     @cached_property
     def everything(self) -> Table:
-        name = unique_name("Thing", {table.name for table in self.tables})
+        name = unused_name("Thing", {table.name for table in self.tables})
         return Table(self, name, frozenset({*self.entries, UNTYPED}))
+
+    @cached_property
+    def typing(self) -> Field:
+        """The field of every table that leads to an instance's classes."""
+        kinds = {OWL + "Class", RDFS + "Class"} & self.entries.keys()
+        return Field(self.graph.summary.typing[0], False, "type", Kind.LINK, frozenset({*kinds, UNTYPED}))
 
     @cached_property
     def incoming(self) -> defaultdict[str, list[tuple[str, str, int]]]:
@@ -312,14 +318,6 @@ def starts_with_digit(use: PropertyUse) -> bool:
     return any(re.match(r"[+-]?[0-9]", text) for text in texts)
 
 
-def unique_name(name: str, taken: Container[str]) -> str:
-    number, new = 1, name
-    while new in taken:
-        number += 1
-        new = f"{name}{number}"
-    return new
-
-
 def _breadth(table: Table) -> tuple[int, bool]:
     return len(table.members), table.iri not in table.members
 
@@ -328,7 +326,7 @@ def _by_name(fields: Iterable[Field], taken: Iterable[str]) -> dict[str, Field]:
     found: dict[str, Field] = {}
     names = set(taken)
     for each in fields:
-        name = unique_name(each.name, names)
+        name = unused_name(each.name, names)
         names.add(name)
         found[name] = replace(each, name=name)
     return found

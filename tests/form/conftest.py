@@ -8,3 +8,8 @@ ORCHARD = Path(__file__).with_name("orchard.ttl")
 @pytest.fixture
 async def orchard(graph_of):
     return await graph_of(ORCHARD)
+
+
+@pytest.fixture
+async def library(graph_of):
+    return await graph_of(ORCHARD.with_name("library.ttl"))

@@ -1,253 +1,287 @@
-"""What a form can say, and the slips in one that code mends."""
+"""What a form can say, what it means, and what it is refused for."""
 
-from dataclasses import replace
 from random import Random
 
 import pytest
 
 from tests.support.gbnf import sentence
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.choices import Subject, choices_for
+from triplescope.grounding.form.choices import choices_for
 from triplescope.grounding.form.grammar import grammar_for
-from triplescope.grounding.form.question import Question
-from triplescope.grounding.form.readings import choose, readings_of
+from triplescope.grounding.form.readings import NotInGraph, numbered, readings_of, take
 from triplescope.grounding.sparql.guard import check
-from triplescope.grounding.sparql.parser import parse
 
 
-async def taken(graph, question, form, reading=None):
-    return await choose(graph, await choices_for(graph, Question(question)), form, reading)
+async def taken(graph, form, question="", reading=None):
+    choices = await choices_for(graph, question)
+    readings = await readings_of(choices.view, form, choices.named, choices.interest)
+    return await take(choices.view, [numbered(readings, reading)] if reading else readings)
 
 
-def shown(result):
-    """A row by its IRIs and numbers, or by its text if it has neither."""
-    if result.kind == "boolean":
-        return result.boolean
-
-    def cells(row):
-        short = [term.value.rpartition("/")[2] for term in row if term and (term.is_iri or term.is_number)]
-        return short or [term.value for term in row if term]
-
-    return [" ".join(cells(row)) for row in result.rows]
+def shown(found):
+    """The form's own columns, which come first. A thing is the end of its IRI, and NULL is a dash."""
+    if found.result.kind == "boolean":
+        return found.result.boolean
+    width = len(found.reading.selection.names) or 1
+    cells = ([term.value.rpartition("/")[2] if term else "-" for term in row] for row in found.result.rows)
+    return [" ".join(row[:width]) for row in cells]
 
 
-SAYS = {
-    "filter": ("Which growers are in Norway?", "SELECT Grower FROM Grower WHERE Grower.country = 'Norway'", {"ada", "ben"}),
-    "number as text": ("Plots over 10?", "SELECT Plot FROM Plot WHERE Plot.area > 10", {"river", "old"}),
-    "year": ("Plots planted in 2019?", "SELECT Plot FROM Plot WHERE Plot.planted = 2019", {"river", "old"}),
-    "not": ("Plots that grow no apples?", "SELECT Plot FROM Plot WHERE Plot.grows != 'Apple'", {"old"}),
-    "never": ("Fruit that no plot grows?", "SELECT Fruit FROM Fruit WHERE Fruit NOT IN (SELECT Plot.grows FROM Plot)", {"plum"}),
-    "or": ("Growers in Italy or Spain?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' OR Grower.country = 'Spain'", {"cy", "di"}),
-    "both": ("Plots with both apples and pears?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Apple' AND Fruit.name = 'Pear'", {"north"}),
-    "count": ("How many plots grow pears?", "SELECT COUNT(*) FROM Plot WHERE Fruit.name = 'Pear'", {"2"}),
-    "sum, once each": ("Total area with apples or pears?", "SELECT SUM(Plot.area) FROM Plot WHERE Fruit.name = 'Apple' OR Fruit.name = 'Pear'", {"51"}),
-    "average behind a node": ("Average price?", "SELECT AVG(Plot.price) FROM Plot", {"260"}),
-    "group": ("How many plots for each fruit?", "SELECT Fruit.name, COUNT(Plot) FROM Plot GROUP BY Fruit.name", {"apple 2", "pear 2"}),
-    "having": ("Who is the owner of at least 2 plots?", "SELECT Plot.owner FROM Plot GROUP BY Plot.owner HAVING COUNT(Plot) >= 2", {"ada"}),
-    "top": ("The 2 cheapest plots?", "SELECT Plot FROM Plot ORDER BY Plot.price ASC LIMIT 2", ["river 80", "old 200"]),
-    "yes": ("Is Cy Marsh from Italy?", "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Italy'", True),
-    "no": ("Is Cy Marsh from Spain?", "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Spain'", False),
-    "aggregate": ("Growers above the average age?", "SELECT Grower FROM Grower WHERE Grower.age > (SELECT AVG(Grower.age) FROM Grower)", {"ada", "di"}),
-    "transitive": ("All mentors above Cy Marsh?", "SELECT TRANSITIVE(Grower.mentor) FROM Grower WHERE Grower.name = 'Cy Marsh'", {"ada", "ben"}),
-    "two roles": ("Plots whose owner is from Norway and tenant from Italy?", "SELECT Plot FROM Plot WHERE Plot.owner.country = 'Norway' AND Plot.tenant.country = 'Italy'", {"river", "old"}),
-    "optional": ("Names and emails of growers?", "SELECT Grower.name, Grower.email FROM Grower", {"ada", "ben", "cy", "di"}),
-    "subclasses": ("List the probes.", "SELECT Probe FROM Probe", {"m1", "m2", "w1"}),
+def assert_rows(found, rows):
+    """A list is in order. In a text, the rows have commas between them and are in any order."""
+    actual = shown(found)
+    if isinstance(rows, str):
+        actual, rows = sorted(actual), sorted(filter(None, rows.split(", ")))
+    assert actual == rows, found.reading.sparql
+
+
+ORCHARD = {
+    "SELECT Grower FROM Grower WHERE Grower.country = 'Norway'": "ada, ben",
+    "SELECT Plot FROM Plot WHERE Plot.area > 10": "river, old",
+    "SELECT Plot FROM Plot WHERE Plot.planted = 2019": "river, old",
+    "SELECT Plot FROM Plot WHERE Plot.planted BETWEEN '2011-04' AND '2019-03-11'": "north, river",
+    "SELECT Plot FROM Plot WHERE Plot.grows != 'Apple'": "old",
+    "SELECT Fruit FROM Fruit WHERE Fruit NOT IN (SELECT Plot.grows FROM Plot)": "plum",
+    "SELECT Fruit FROM Fruit f WHERE NOT EXISTS (SELECT * FROM Plot p WHERE p.grows = f)": "plum",
+    "SELECT Fruit FROM Fruit EXCEPT SELECT Plot.grows FROM Plot": "plum",
+    "SELECT Plot.owner FROM Plot INTERSECT SELECT Plot.tenant FROM Plot": "ben",
+    "SELECT Plot.owner FROM Plot UNION SELECT Plot.tenant FROM Plot": "ada, ben, cy",
+    "SELECT Grower FROM Grower WHERE country IN ('Italy', 'Spain')": "cy, di",
+    "SELECT COUNT(*) FROM Plot WHERE Fruit.name = 'Pear'": "2",
+    "SELECT SUM(Plot.area) FROM Plot WHERE Fruit.name = 'Apple' OR Fruit.name = 'Pear'": "51",
+    "SELECT AVG(Plot.price) FROM Plot": "260",
+    "SELECT Fruit.name, COUNT(Plot) FROM Fruit GROUP BY Fruit.name": "Apple 2, Pear 2, Plum 0",
+    "SELECT Plot.grows, COUNT(Plot.grows) FROM Plot GROUP BY Plot.grows": "apple 2, pear 2",
+    "SELECT Plot.owner FROM Plot GROUP BY Plot.owner HAVING COUNT(Plot) >= 2": "ada",
+    "SELECT Plot FROM Plot ORDER BY Plot.price ASC LIMIT 2": ["river", "old"],
+    "SELECT Plot FROM Plot ORDER BY Plot.price LIMIT 1 OFFSET 1": ["old"],
+    "SELECT Plot, MAX(Plot.area) FROM Plot": "river 30",
+    "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Italy'": True,
+    "ASK FROM Grower WHERE Grower.name = 'Cy Marsh' AND Grower.country = 'Spain'": False,
+    "SELECT Grower FROM Grower WHERE Grower.age > (SELECT AVG(Grower.age) FROM Grower)": "ada, di",
+    "SELECT TRANSITIVE(Grower.mentor) FROM Grower WHERE Grower.name = 'Cy Marsh'": "ada, ben",
+    "SELECT Grower.mentor_of FROM Grower WHERE Grower = 'Ada Quill'": "ben",
+    "SELECT Grower.^mentor+.age FROM Grower WHERE Grower = 'Ada Quill'": "34, 25",
+    "SELECT Plot FROM Plot WHERE Plot.owner.country = 'Norway' AND Plot.tenant.country = 'Italy'": "river, old",
+    "SELECT Probe FROM Probe": "m1, m2, w1",
+    "SELECT Device FROM Device WHERE Device.type = 'Probe'": "m1, m2, w1",
+    "select p.name from plots p join Fruit f on p.grows = f.id where f.name = 'pear';": "North Slope, Old Well",
+    "SELECT g FROM Plot p, Grower g WHERE p.tenant_id = g.id AND p.name = 'North Slope'": "ben",
+    "SELECT a, b FROM Grower a JOIN Grower b ON a.age = b.age WHERE a.name < b.name": "ada di",
+    "SELECT a, b FROM Grower a LEFT JOIN Grower b ON b.mentor = a": "ada ben, ben cy, cy -, di -",
+    "SELECT COUNT(*) FROM Fruit CROSS JOIN Grower": "12",
+    "SELECT country, COUNT(*) AS n FROM Grower GROUP BY 1 ORDER BY n DESC, 1 LIMIT 2": ["Norway 2", "Italy 1"],
 }  # fmt: skip
-MENDS = {
-    "the link that is named": ("Which plots is Ben Orr the tenant of?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", {"north"}),
-    "the other link": ("Which plots is Ben Orr the owner of?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", {"old"}),
-    "the wrong field": ("Which plots grow pears?", "SELECT Plot FROM Plot WHERE Plot.name = 'Pear'", {"north", "old"}),
-    "ON and aliases": ("Plots with pears?", "select p.name from Plot p join Fruit f on p.grows = f.id where f.name = 'pear';", {"north", "old"}),
-    "a name beside a maximum": ("Which plot has the largest area?", "SELECT Plot, MAX(Plot.area) FROM Plot", {"river"}),
-    "a made-up value": ("Which growers are in Norway?", "SELECT Grower FROM Grower WHERE Grower.country = 'Norway' AND Grower.age > 40 AND Grower.email IS NOT NULL AND Grower.name = 'A145'", {"ada", "ben"}),
-    "a made-up test for a value": ("List the growers.", "SELECT Grower FROM Grower WHERE Grower.email IS NOT NULL", {"ada", "ben", "cy", "di"}),
-    "a value left out": ("Which growers are in Italy?", "SELECT Grower FROM Grower", {"cy"}),
-    "one value in several fields": ("Who is the owner of Old Well?", "SELECT Plot.owner FROM Plot WHERE Plot.name = 'Old Well' AND Grower.name = 'Old Well'", {"ben"}),
-    "a not left out": ("Which plots do not grow apples?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Apple'", {"old"}),
-    "the given thing again": ("Who is the mentor of Cy Marsh?", "SELECT Grower.age FROM Grower WHERE Grower.name = 'Cy Marsh'", {"ben"}),
-    "the value for the thing": ("What is the cheapest plot?", "SELECT MIN(Plot.price) FROM Plot", ["river 80"]),
-    "values of nothing": ("What is the cheapest plot?", "SELECT Plot.price FROM Plot ORDER BY Plot.price LIMIT 1", ["river 80"]),
-    "the wrong way up": ("Which plot has the smallest area?", "SELECT Plot FROM Plot ORDER BY Plot.area DESC LIMIT 1", ["north"]),
-    "the wrong key": ("Which plot has the largest area?", "SELECT Plot FROM Plot ORDER BY Plot.planted DESC LIMIT 1", ["river"]),
-    "a place in a ranking": ("Which is the second cheapest plot?", "SELECT Plot FROM Plot ORDER BY Plot.price LIMIT 2", ["old 200"]),
-    "one extreme of two": ("For each country, what are the lowest and the highest age?", "SELECT Grower.country, MIN(Grower.age) FROM Grower GROUP BY Grower.country, Grower.email ORDER BY MIN(Grower.age) LIMIT 1", {"34 61", "25 25", "61 61"}),
-    "unlike fields for a link": ("Which fruit is in no plot?", "SELECT Fruit FROM Fruit WHERE Fruit.name NOT IN (SELECT Plot.area FROM Plot)", {"plum"}),
-    "both, from the other side": ("Which plots grow both apples and pears?", "SELECT Plot.name FROM Fruit WHERE Fruit.name = 'Apple' AND Fruit.name = 'Pear'", {"north"}),
-    "and for a stated or": ("Which plots grow plums or pears?", "SELECT Plot FROM Plot WHERE Fruit.name = 'Plum' AND Fruit.name = 'Pear'", {"north", "old"}),
-    "kinds and their links": ("Find the plots and their drip valves.", "SELECT Plot.name FROM Plot", {"north v1", "old v2"}),
-    "and for or": ("Growers in Italy and Spain?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' AND Grower.country = 'Spain'", {"cy", "di"}),
+LIBRARY = {
+    # A missing value removes no row, and each instance counts once.
+    "SELECT Book FROM Book": "b1, b2, b3, b4, b5",
+    "SELECT Book, Book.shelf FROM Book": "b1 east, b2 east, b3 west, b4 west, b5 -",
+    "SELECT COUNT(Book), SUM(Book.fine), AVG(Book.weight), COUNT(Book.fine) FROM Book": "5 5.5 7 3",
+    "SELECT Book FROM Book WHERE Book.fine > 1 OR Book.tag = 'new'": "b3, b4, b5",
+    "SELECT Book FROM Book WHERE Book.fine IS NULL": "b2, b4",
+    "SELECT Book FROM Book WHERE Book.shelf != 'East'": "b3, b4",
+    "SELECT Book FROM Book WHERE Book.tag != 'rare'": "b2, b3, b4, b5",
+    "SELECT Shelf FROM Shelf GROUP BY Shelf HAVING COUNT(Book) < 2": "attic",
+    "SELECT Shelf, SUM(Shelf.metres), SUM(Book.fine) FROM Shelf GROUP BY Shelf": "east 8 0, west 8 1.5, attic 2 -",
+    "SELECT SUM(Shelf.metres) FROM Book JOIN Shelf": "16",
+    "SELECT Book.shelf, MIN(Book.fine), MAX(Book.year) FROM Book GROUP BY Book.shelf": "east 0 0850, west 1.5 1999, - 4 -",
+    "SELECT Book.shelf.metres FROM Book": "8, 8",
+    "SELECT DISTINCT Book.shelf.metres FROM Book": "8",
+    "SELECT Book FROM Book ORDER BY Book.fine": ["b1", "b3", "b5", "b2", "b4"][:3],
+    "SELECT Book FROM Book WHERE Book.tag IS NOT NULL ORDER BY Book.tag DESC": ["b1", "b2", "b4"],
+    # A thing has one name.
+    "SELECT Topic.prefLabel FROM Topic": "Sea, Tide, Reflux",
+    "SELECT COUNT(DISTINCT Topic.prefLabel) FROM Topic": "3",
+    "SELECT Topic.prefLabel, Topic.note FROM Topic WHERE Topic.prefLabel = 'Meer'": "Sea Salt.",
+    "SELECT Topic.prefLabel@de FROM Topic": "Meer, Gezeiten",
+    "SELECT COUNT(Topic.prefLabel@*) FROM Topic": "6",
+    "SELECT LANG(Topic.prefLabel), COUNT(*) FROM Topic GROUP BY 1": "en 2, de 2, fr 2",
+    "SELECT Topic FROM Topic WHERE Topic.prefLabel@de IS NULL": "ebb",
+    "SELECT Book.name FROM Book ORDER BY Book.name": ["apple", "Éclair", "Fog", "Moss", "Zero"],
+    "SELECT MIN(Book.name), MAX(Book.name) FROM Book": "apple Zero",
+    "SELECT Book FROM Book WHERE Book.name LIKE 'm%S' OR Book.name LIKE '_o.'": "b5",
+    # Dates go by their value.
+    "SELECT Book FROM Book WHERE Book.year < 1000 ORDER BY Book.year": ["b2", "b1"],
+    "SELECT Book FROM Book WHERE Book.year >= '1999-01-01'": "b3",
+    "SELECT Book FROM Book WHERE Book.lent IS NOT NULL ORDER BY Book.lent": ["b2", "b1"],
+    "SELECT Book FROM Book WHERE Book.lent = '2021-03-01'": "b1",
+    "SELECT Book FROM Book WHERE Book.lent > '2021-03-02T03:00:00Z'": "b1",
+    "SELECT DECADE(Book.year), COUNT(*) FROM Book GROUP BY 1": "-50 1, 850 1, 1990 2, - 1",
+    "SELECT strftime('%Y', lent), EXTRACT(DAY FROM lent) FROM Book": "2021 1, 2021 2",
+    # What real questions need.
+    "SELECT Thing.type, COUNT(*) FROM Thing GROUP BY Thing.type HAVING COUNT(*) > 2": "Book 4, Shelf 3, Topic 3",
+    "SELECT Topic, LIST(Topic.broader) FROM Topic": "sea -, tide Sea, ebb Tide",
+    "SELECT Book FROM Book ORDER BY Book.year DESC LIMIT 1 PER Book.shelf": "b1, b3",
+    "SELECT Book FROM Book ORDER BY Book.year LIMIT 1 OFFSET 1 PER Book.shelf": "b1, b3",
+    "SELECT Book.shelf, Book, MIN(Book.year) FROM Book GROUP BY Book.shelf": "east b2 -0044, west b4 1991",
+    "SELECT b FROM Book b WHERE b.year = (SELECT MAX(c.year) FROM Book c WHERE c.shelf = b.shelf)": "b1, b3",
+    "SELECT Book, Book.fine * 2 + Book.shelf.metres FROM Book WHERE Book.fine < 2": "b1 8, b3 11",
+    "SELECT SUM(CASE WHEN Book.fine > 0 THEN 1 ELSE 0 END) * 100 / COUNT(*) FROM Book": "40",
+    "SELECT Book.binding.weight FROM Book": "3",
+    "SELECT PROPERTY(Shelf.anything), Shelf.anything FROM Shelf WHERE Shelf.anything = Shelf.metres AND Shelf = 'Attic'": "metres 2",
 }  # fmt: skip
 
 
-@pytest.mark.parametrize(("question", "form", "rows"), (SAYS | MENDS).values(), ids=SAYS | MENDS)
-async def test_a_form_gives_the_right_rows_and_no_warning(orchard, question, form, rows):
-    selection = await taken(orchard, question, form)
-    found = shown(selection.result)
-    assert (sorted(found) == sorted(rows)) if isinstance(rows, set) else found == rows, (
-        selection.chosen.sparql
-    )
-    assert not selection.warnings
+@pytest.mark.parametrize(("form", "rows"), ORCHARD.items(), ids=range(len(ORCHARD)))
+async def test_a_form_gives_its_rows_whatever_the_question_says(orchard, form, rows):
+    found = await taken(orchard, form, "I can't remember: not the longest, for a meeting in Spain")
+    assert_rows(found, rows)
+    assert not found.warnings
 
 
-DOUBTS = {
-    "a number": ("Which plots have an area over 10?", "SELECT Plot.area FROM Plot", "nothing for “10”"),
-    "a count": ("How many of the plots are there?", "SELECT Plot FROM Plot", "nothing for “How many”"),
-    "a superlative": ("Who is the oldest of the growers?", "SELECT Grower FROM Grower", "nothing for “oldest”"),
-    "a name": ("Which of the growers are in Peru?", "SELECT Grower FROM Grower", "nothing for “Peru”"),
-    "a tie": ("Who is the oldest of the growers?", "SELECT Grower FROM Grower ORDER BY Grower.age DESC LIMIT 1", "There is a tie"),
-    "two links": ("Which are the plots of Ben Orr?", "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'", "read in another way"),
-    "a formula": ("Which plot has the best density?", "SELECT Plot FROM Plot ORDER BY Plot.price / Plot.area LIMIT 1", "formula is the model's own"),
-    "nothing named": ("What is the weather like?", "SELECT Fruit FROM Fruit", "the model's guess"),
-}  # fmt: skip
-
-
-@pytest.mark.parametrize(("question", "form", "warning"), DOUBTS.values(), ids=DOUBTS)
-async def test_an_answer_that_may_miss_its_question_has_a_warning(orchard, question, form, warning):
-    selection = await taken(orchard, question, form)
-    assert selection.result.rows and warning in " ".join(selection.warnings)
-
-
-async def test_a_stated_condition_is_never_dropped_to_find_something(orchard):
-    form = "SELECT Grower FROM Grower WHERE Grower.country = 'Italy' AND Grower.age > 30"
-    assert not (await taken(orchard, "Which growers in Italy are over 30?", form)).result.rows
-
-
-async def test_a_person_s_form_is_taken_as_written(orchard):
-    choices = await Subject(as_written=True).choices(orchard)
-    form = "SELECT Grower FROM Grower WHERE Grower.email IS NULL"
-    assert shown((await choose(orchard, choices, form)).result) == ["cy"]
-
-
-async def test_a_table_s_foreign_key_is_one_field_and_stray_spaces_do_not_hide_a_value(graph_of, tmp_path):
-    (file := tmp_path / "tables.ttl").write_text(
-        """@prefix : <http://example.org/> . @prefix t: <http://example.org/trip#> .
-        :bus7 a :bus ; :seats 40 . :bus8 a :bus ; :seats 12 .
-        :t1 a :trip ; t:bus_id 7 ; t:ref-bus_id :bus7 ; t:stop " KLM" .
-        :t2 a :trip ; t:bus_id 8 ; t:ref-bus_id :bus8 ; t:stop " NOP" ."""
-    )
-    graph, question = await graph_of(file), "What is the bus id of the trip to KLM?"
-    choices = await choices_for(graph, Question(question))
-    assert "bus_id -> bus" in choices.tables and "ref_" not in choices.tables
-    assert choices.hints == "trip.stop = 'KLM'"
-    selection = await choose(graph, choices, "SELECT trip.bus_id FROM trip WHERE trip.stop = 'KLM'")
-    assert shown(selection.result) == ["bus7 7"]
+async def test_a_form_means_what_sql_would_on_messy_data(library):
+    for form, rows in LIBRARY.items():
+        found = await taken(library, form)
+        if form.endswith("ORDER BY Book.fine"):  # Those with no fine come last, in any order.
+            del found.result.rows[3:]
+        assert_rows(found, rows)
+        assert not found.warnings, form
 
 
 @pytest.mark.parametrize(
-    ("word", "without", "within"),
+    ("form", "rows", "warning"),
     [
-        ('"AVG("', "How many of the plots are there?", "What is the average area?"),
-        ('" NOT"', "Which plots grow the pears?", "Which plots grow no pears?"),
-        ('" LIKE "', "Which plots grow the pears?", "Which names contain an x?"),
-        ('"AVG("', "How many of the plots are there?", "Wie groß sind die Felder im Schnitt?"),
+        ("SELECT SUM(Book.pages) FROM Book", "480", "1 value of Book.pages is no number"),
+        ("SELECT Shelf.metres FROM Shelf ORDER BY Shelf.metres DESC LIMIT 1", "8", "There is a tie"),
+        ("SELECT Book FROM Book WHERE tag = 'old' AND tag = 'rare'", "b1", "have each of them"),
+        ("SELECT Book FROM Book WHERE shelf = 'East' AND shelf = 'Attic'", "b1, b2", "are any of them"),
+        ("SELECT Book.weight FROM Book WHERE Book = 'Éclair'", "11", "so Book.copy.weight was taken"),
+        ("SELECT Book.metres FROM Book WHERE Book = 'Fog'", "8", "so Book.shelf.metres was taken"),
+        ("SELECT Book FROM Book WHERE Book.name = 'West'", "b3, b4", "looked for in Shelf"),
+        ("SELECT Topic FROM Topic WHERE prefLabel LIKE '%zeit%'", "tide", "all languages"),
+        ("SELECT Topic FROM Topic WHERE prefLabel = 'Gezeitn'", "tide", "“Gezeiten” was taken"),
+        ("SELECT Book FROM Book WHERE Book.name = 'Quartz'", "", "No Book.name is “Quartz”"),
     ],
 )
-async def test_the_grammar_offers_what_the_question_may_need(orchard, word, without, within):
-    grammars = [grammar_for(await choices_for(orchard, Question(text))) for text in (without, within)]
-    assert [word in grammar for grammar in grammars] == [False, True]
+async def test_what_is_not_just_what_the_form_says_has_a_warning(library, form, rows, warning):
+    found = await taken(library, form)
+    assert_rows(found, rows)
+    assert warning in " ".join(found.warnings)
 
 
-async def test_a_value_that_is_only_alike_is_taken_and_called_a_guess(orchard):
-    selection = await taken(
-        orchard, "Italian growers?", "SELECT Grower FROM Grower WHERE Grower.country = 'Italian'"
-    )
-    assert shown(selection.result) == ["cy"]
-    assert "“Italy” was taken for it, which is a guess" in selection.warnings[0]
-
-
-async def test_another_reading_can_be_taken_by_its_number(orchard):
-    question, form, _ = MENDS["the link that is named"]
-    assert shown((await taken(orchard, question, form, 2)).result) == ["old"]
+async def test_the_first_reading_is_the_form_as_written(library):
+    found = await taken(library, "SELECT Book FROM Book WHERE tag = 'old' AND tag = 'rare'", reading=1)
+    assert not found.result.rows
     with pytest.raises(BadInput, match="no reading 9"):
-        await taken(orchard, question, form, 9)
+        await taken(library, "SELECT Book FROM Book", reading=9)
+
+
+async def test_a_count_of_none_is_an_answer(library):
+    assert shown(await taken(library, "SELECT COUNT(Book) FROM Book WHERE Shelf.name = 'Attic'")) == ["0"]
+
+
+@pytest.mark.parametrize(("link", "plot"), [("tenant", "north"), ("owner", "old")])
+async def test_the_question_chooses_between_two_links(orchard, link, plot):
+    form = "SELECT Plot FROM Plot WHERE Grower.name = 'Ben Orr'"
+    found = await taken(orchard, form, f"Which plots is Ben Orr the {link} of?")
+    assert (shown(found), found.warnings) == ([plot], ())
+    assert "read in another way" in (await taken(orchard, form, "Ben Orr's plots?")).warnings[0]
+
+
+async def test_a_thing_comes_with_its_name_and_a_name_with_its_thing(library):
+    for form in ("SELECT Topic FROM Topic", "SELECT Topic.prefLabel FROM Topic"):
+        rows = (await taken(library, f"{form} WHERE Topic = 'Mer'")).result.rows
+        assert [{term.value for term in row} for row in rows] == [{"http://example.org/sea", "Sea"}]
+
+
+async def test_a_form_is_said_in_words(library):
+    form = "SELECT Shelf, COUNT(Book) FROM Shelf WHERE Book.topic != 'Sea' AND Book.year > 1900 GROUP BY Shelf"
+    assert (await taken(library, f"{form} ORDER BY 2 DESC LIMIT 3")).reading.in_words.splitlines() == [
+        "Show the shelf and the count of the book whose shelf is the shelf, for each of the shelf, where:",
+        "- the topic of the book whose shelf is the shelf is not “Sea”",
+        "- the year of the book whose shelf is the shelf is after 1900",
+        "Sort by the count of the book whose shelf is the shelf, greatest first; keep the first 3.",
+    ]
 
 
 @pytest.mark.parametrize(
     ("form", "message"),
     [
-        ("SELECT Plott FROM Plott", "no table named Plott. There are: Plot"),
-        ("SELECT Plot.colour FROM Plot", "no column of Plot named colour"),
-        ("SELECT Plot FROM Plot WHERE " + "(" * 99, "12 levels"),
-        ("DROP TABLE Plot", "SELECT"),
+        ("UNANSWERABLE 'colour'", "nothing on “colour”"),
+        ("ASK FROM Book WHERE Book.name = 'Quartz'", "I found nothing called “Quartz”"),
     ],
 )
-async def test_a_bad_form_is_refused_with_its_cause(orchard, form, message):
-    with pytest.raises(BadInput, match=message):
-        await taken(orchard, "Plots?", form)
+async def test_what_the_graph_lacks_is_said(library, form, message):
+    with pytest.raises(NotInGraph, match=message):
+        await taken(library, form)
+
+
+REFUSED = {
+    "SELECT Bok FROM Bok": "no table “Bok”. Use one of: Book",
+    "SELECT Book.colour FROM Book": "Book has no field “colour”",
+    "SELECT Book.pages.size FROM Book": "Book.pages is a value",
+    "SELECT Book, Satellite FROM Book": "Nothing links these: Book and Satellite",
+    "SELECT RANK() OVER (ORDER BY pages) FROM Book": "no window functions",
+    "SELECT SOUNDEX(name) FROM Book": "no function SOUNDEX",
+    "WITH b AS (SELECT Book FROM Book) SELECT * FROM b": "cannot say WITH",
+    "SELECT * FROM (SELECT Book FROM Book)": "SELECT within FROM",
+    "SELECT Book FROM Book FULL JOIN Shelf": "cannot say FULL JOIN",
+    "SELECT b FROM Book b LEFT JOIN Shelf s ON b.shelf = s AND s.metres > 2": "ON of a LEFT JOIN",
+    "SELECT b FROM Book b WHERE fine > (SELECT AVG(c.fine) FROM Book c WHERE c.year < b.year)": "only after =",
+    "SELECT Book FROM Book WHERE COUNT(Topic) > 1": "Use HAVING",
+    "SELECT Book FROM Book WHERE Book.year > 'long ago'": "not a date",
+    "SELECT Book.lent - Book.lent FROM Book": "Dates cannot be added",
+    "SELECT Book FROM Book LIMIT 1 PER Book.shelf": "PER needs one sort key",
+    "SELECT Book FROM Book WHERE " + "(" * 99: "12 levels",
+    "DROP TABLE Book": "starts with SELECT",
+}
+
+
+async def test_what_a_form_cannot_say_is_refused_by_name(library):
+    for form, message in REFUSED.items():
+        with pytest.raises(BadInput, match=message):
+            await taken(library, form)
+
+
+async def test_a_foreign_key_is_one_field(graph_of, turtle):
+    file = turtle(
+        """@prefix t: <http://e.example/trip#> . :bus7 a :bus ; :seats 40 . :bus8 a :bus ; :seats 12 .
+        :t1 a :trip ; t:bus_id 7 ; t:ref-bus_id :bus7 ; t:stop " KLM" .
+        :t2 a :trip ; t:bus_id 8 ; t:ref-bus_id :bus8 ; t:stop " NOP" ."""
+    )
+    graph = await graph_of(file)
+    tables = (await choices_for(graph, "")).text
+    assert "bus_id -> bus" in tables and "ref_" not in tables
+    assert shown(await taken(graph, "SELECT bus.seats FROM trip WHERE trip.stop = 'KLM'")) == ["40"]
+    assert shown(await taken(graph, "SELECT trip FROM trip WHERE trip.bus_id = 8")) == ["t2"]
+
+
+async def test_a_shared_key_joins_tables_that_no_link_does(graph_of, turtle):
+    file = turtle(
+        """:a a :Port ; :portCode "AA" ; :depth 9 . :b a :Port ; :portCode "BB" ; :depth 4 .
+        :s1 a :Ship ; :homePort "AA" . :s2 a :Ship ; :homePort "BB" ."""
+    )
+    assert shown(await taken(await graph_of(file), "SELECT Ship FROM Ship WHERE Port.depth > 5")) == ["s1"]
 
 
 async def test_text_in_a_form_stays_text(orchard):
     text = '" } ; DROP ALL # \\'
-    selection = await taken(
-        orchard, f"Growers in {text}", f"SELECT Grower FROM Grower WHERE Grower.country = '{text}'"
-    )
-    assert not selection.result.rows
-    assert not check(selection.chosen.sparql).uses_service
+    for test in (f"country = '{text}'", f"country LIKE '{text}'", f"country > '{text}'"):
+        found = await taken(orchard, f"SELECT Grower FROM Grower WHERE {test} AND age > 99")
+        assert not found.result.rows and not check(found.reading.sparql).uses_service
 
 
-async def test_whatever_the_grammar_allows_is_valid_sparql_or_a_clear_refusal(orchard):
-    choices = await choices_for(orchard, Question("Welche Felder gehören wem?"))
-    grammar, compiled = grammar_for(choices), 0
-    for seed in range(30):
+async def test_the_grammar_is_the_same_whatever_the_question_says(orchard):
+    questions = ("How many plots?", "Which plots grow no pears?", "Wie groß im Schnitt?")
+    assert len({grammar_for(await choices_for(orchard, text)) for text in questions}) == 1
+
+
+async def test_whatever_the_grammar_allows_runs_or_is_clearly_refused(library):
+    choices = await choices_for(library, "")
+    grammar, ran = grammar_for(choices), 0
+    for seed in range(150):
         form = sentence(grammar, Random(seed))
         try:
-            readings = await readings_of(orchard, choices, form)
-        except BadInput:
+            readings = await readings_of(choices.view, form)
+        except (BadInput, NotInGraph):
             continue
-        compiled += 1
-        assert not parse(readings[0].sparql).errors, form
-    assert compiled > 12
+        await library.source.run(readings[0].sparql)
+        ran += 1
+    assert ran > 20
 
 
-async def test_only_numbers_are_offered_for_an_average(orchard):
-    rules = grammar_for(await choices_for(orchard, Question("Plots?"))).splitlines()
-    numbers = " ".join(rule for rule in rules if rule.startswith("number-"))
-    assert ['"area"' in numbers, '"age"' in numbers, '"country"' in numbers] == [True, True, False]
-
-
-async def test_a_word_before_a_class_names_an_instance(orchard):
-    found = await taken(orchard, "Who works the slope plot?", "SELECT Plot.tenant FROM Plot")
-    assert shown(found.result) == ["ben"]
-
-
-async def test_a_name_with_its_class_word_is_found_and_is_not_dropped(orchard):
-    form = "SELECT Grower FROM Grower WHERE Plot.name = 'Slope Plot'"
-    found = await taken(orchard, "Which growers have a slope plot?", form)
-    assert "North Slope" in found.chosen.sparql
-    assert "“North Slope” was taken for it, which is a guess" in " ".join(found.warnings)
-
-
-@pytest.mark.parametrize(("link", "grower"), [("owner", "ada"), ("tenant", "ben")])
-async def test_a_join_that_the_form_spells_out_is_the_one_taken(orchard, link, grower):
-    form = f"SELECT Grower.name FROM Plot WHERE Plot.{link} = Grower AND Plot.name = 'North Slope'"
-    assert shown((await taken(orchard, "Who works the plot North Slope?", form)).result) == [grower]
-
-
-@pytest.mark.parametrize(
-    ("question", "form", "rows"),
-    [
-        ("Which well is the deepest?", "SELECT Well FROM Well ORDER BY Well.depth DESC LIMIT 1", ["c 90"]),
-        ("What is the total depth?", "SELECT SUM(Well.depth) FROM Well", ["135"]),
-    ],
-)
-async def test_text_among_numbers_is_left_out_of_a_ranking_or_a_sum(graph_of, turtle, question, form, rows):
-    depths = {"a": 5, "b": 40, "c": 90, "d": '"12 m"'}
-    graph = await graph_of(turtle("".join(f":{n} a :Well ; :depth {d} . " for n, d in depths.items())))
-    found = await taken(graph, question, form)
-    assert shown(found.result) == rows
-    assert "Some values of depth are not numbers, and were left out." in found.warnings
-
-
-async def test_who_is_not_answered_by_the_thing_that_was_named(orchard):
-    found = await taken(
-        orchard, "Who works Old Well?", "SELECT Plot.area FROM Plot WHERE Plot.name = 'Old Well'"
-    )
-    assert "The question asks who" in " ".join(found.warnings)
-
-
-@pytest.mark.parametrize(("link", "grower"), [("owner", "ada"), ("tenant", "ben")])
-async def test_a_hint_chooses_among_joins(orchard, link, grower):
-    choices = await choices_for(orchard, Question("Who works North Slope?"))
-    form = "SELECT Grower FROM Grower WHERE Plot.name = 'North Slope'"
-    found = await choose(orchard, replace(choices, guidance=f"The {link} works it."), form)
-    assert shown(found.result) == [grower]
+async def test_a_class_that_the_question_names_is_always_on_offer(graph_of, turtle):
+    classes = [f"Kind{letter}{other}" for letter in "abcdefgh" for other in "klmnop"]
+    fields = " ; ".join(f':aRatherLongFieldName{n} "x"' for n in range(9))
+    file = turtle("".join(f":i{c} a :{c} ; {fields} . :j{c} a :{c} . " for c in classes) + ":l a :Lantern .")
+    assert "Lantern(" in (await choices_for(await graph_of(file), "How many lanterns?")).text

@@ -30,7 +30,7 @@ async def test_a_small_model_answers_with_one_form_under_a_grammar(orchard, mode
 async def test_a_form_that_cannot_be_read_is_sent_back_with_the_cause(orchard, model):
     agent, _, chats = await asked(orchard, model, "SELECT Farmer FROM Farmer", FORM)
     assert agent.state.finished.form == FORM
-    assert "no table named Farmer" in chats[1]["messages"][-1]["content"]
+    assert "no table “Farmer”" in chats[1]["messages"][-1]["content"]
 
 
 async def test_after_two_bad_forms_the_model_writes_sparql(orchard, model):

@@ -1,0 +1,173 @@
+"""The rules of docs/forms.md that the compiler leaves to a form: they spell out what its shorthand means."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from triplescope.grounding.query.expressions import FLIPPED
+from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.patterns import may_be_several
+from triplescope.grounding.query.selection import (
+    ANY_LANGUAGE,
+    Aggregate,
+    AnyOf,
+    Call,
+    Compare,
+    Constant,
+    Expression,
+    Present,
+    Ref,
+    Selection,
+    SortKey,
+    Total,
+    has_aggregate,
+    parts_of,
+    rewritten,
+)
+
+_ARITHMETIC = frozenset({"+", "-", "*", "/", "ABS", "ROUND", "FLOOR", "CEIL", "NUMBER"})
+
+
+def before_joins(part: Any) -> Any:
+    """For `rewritten`. A link stands for its amount where a number is needed, and a table is counted once."""
+    match part:
+        case Compare(operator, Constant() as constant, other) if not isinstance(other, Constant):
+            return before_joins(Compare(FLIPPED[operator], other, constant))
+        case Compare("=", Ref(field=field) as ref, Constant()) if (
+            field and field.key_column and _is_key(part)
+        ):
+            return replace(part, left=ref.parent.then(field.key_column))
+        case Compare(operator, left, right) if operator != "=" or getattr(right, "is_number", False):
+            return Compare(operator, _as_amount(left), _as_amount(right))
+        case Aggregate(function, of) if of and function not in (Total.COUNT, Total.LIST):
+            return replace(part, of=_as_amount(of))
+        case Call(function, arguments) if function in _ARITHMETIC:
+            return Call(function, tuple(map(_as_amount, arguments)))
+        case SortKey(by):
+            return replace(part, by=_as_amount(by))
+        case Selection():
+            return _with_things_counted(_with_all_languages(part))
+    return part
+
+
+def _is_key(test: Compare) -> bool:
+    """Whether the constant is a foreign key's own value, and not the name of what it leads to."""
+    assert isinstance(test.left, Ref) and test.left.field and isinstance(test.right, Constant)
+    column = test.left.field.key_column
+    return column is not None and (column.kind is Kind.TEXT or test.right.text.isdecimal())
+
+
+def _as_amount(value: Expression) -> Expression:
+    if not (isinstance(value, Ref) and value.field and value.is_thing):
+        return value
+    if value.field.key_column:
+        return value.parent.then(value.field.key_column)
+    amount = value.start.view.amount_of(value.field)
+    return value.then(amount) if amount else value
+
+
+def _with_all_languages(selection: Selection) -> Selection:
+    asked = {call.arguments[0] for call in parts_of(selection, Call) if call.function == "LANG"}
+
+    def change(part: Any) -> Any:
+        is_asked = isinstance(part, Ref) and part in asked and part.steps and not part.steps[-1].language
+        return part.with_last(language=ANY_LANGUAGE) if is_asked else part
+
+    return rewritten(selection, change, nested=False)
+
+
+def _with_things_counted(selection: Selection) -> Selection:
+    """COUNT of a table, or of a link with several values, counts each thing once, unless it is a key."""
+    keys = [key.owner for key in (*selection.group, *selection.show) if isinstance(key, Ref) and _names(key)]
+
+    def change(part: Any) -> Any:
+        match part:
+            case Aggregate(Total.COUNT, Ref(is_thing=True) as ref) if ref not in keys:
+                if not ref.steps or any(map(may_be_several, ref.steps)):
+                    return replace(part, is_distinct=True)
+        return part
+
+    return rewritten(selection, change, nested=False)
+
+
+def _names(ref: Ref) -> bool:
+    return ref.is_thing or ref == ref.parent.name
+
+
+def after_joins(selection: Selection) -> Selection:
+    """Beside a lone MIN or MAX, a column of the same thing shows the thing that has that value."""
+    totals = set(parts_of(selection, Aggregate))
+    if len(totals) != 1 or selection.having or selection.order or selection.limit is not None:
+        return selection
+    extreme = totals.pop()
+    if extreme.function not in (Total.MIN, Total.MAX) or not isinstance(extreme.of, Ref):
+        return selection
+    value, groups = extreme.of, [key for key in selection.group if isinstance(key, Ref)]
+    bare = [column for column in selection.show if isinstance(column, Ref) and column not in groups]
+    bare = [column for column in bare if not is_settled(column, (key.owner for key in groups if _names(key)))]
+    if extreme not in selection.show or not any(is_settled(value, [column.owner]) for column in bare):
+        return selection
+    return replace(
+        selection,
+        show=tuple(value if column == extreme else column for column in selection.show),
+        group=(),
+        order=(SortKey(value, extreme.function is Total.MAX),),
+        limit=1,
+        per=selection.group or (Constant("all"),),
+    )
+
+
+def is_settled(ref: Ref, known: Iterable[Ref]) -> bool:
+    """Whether the ref has one value at most, given one of these."""
+    lineage = ref.lineage
+    return any(
+        start in lineage and not any(map(may_be_several, ref.steps[len(start.steps) :])) for start in known
+    )
+
+
+def for_reading(selection: Selection) -> Selection:
+    """Without rows that are all NULL, and with the columns that tell a reader what each row is."""
+    if selection.is_yes_or_no:
+        return selection
+    if selection.union:
+        return replace(_with_values(selection), union=tuple(map(_with_values, selection.union)))
+    is_merged = selection.is_grouped or selection.is_distinct
+    refs = [ref for ref in (*selection.show, *selection.group) if isinstance(ref, Ref)]
+    known = refs if is_merged else [*refs, *(ref.owner for ref in refs)]
+    more: list[Expression] = []
+    for ref in (column for column in selection.show if isinstance(column, Ref)):
+        if ref.name:
+            more.append(ref.name)
+        elif ref.field and _names(ref) and (ref.parent in known or _is_unique(ref)):
+            more.append(ref.parent)
+    for key in (key.by for key in selection.order):
+        if (
+            has_aggregate(key)
+            or key in selection.group
+            or all(is_settled(r, known) for r in parts_of(key, Ref))
+        ):
+            more.append(key)
+    more = [column for column in dict.fromkeys(more) if column not in selection.show]
+    return replace(_with_values(selection), show=(*selection.show, *more))
+
+
+def _is_unique(name: Ref) -> bool:
+    """Whether each thing has a name, and no two share one."""
+    facts = name.steps[-1].field.facts
+    return name.start.view.is_exact and facts.is_unique and facts.coverage == 1
+
+
+def _with_values(selection: Selection) -> Selection:
+    if selection.is_grouped or selection.limit is not None:
+        return selection
+    if not all(isinstance(column, Ref | Call) and not _is_root(column) for column in selection.show):
+        return selection
+    tests = tuple(map(Present, dict.fromkeys(selection.show)))
+    return replace(selection, where=(*selection.where, AnyOf(tests) if len(tests) > 1 else tests[0]))
+
+
+def _is_root(column: Expression) -> bool:
+    """Whether it is a table's instance or its name. One with no name still has a row."""
+    return isinstance(column, Ref) and (
+        not column.steps or (len(column.steps) == 1 and column == column.parent.name)
+    )

@@ -1,0 +1,89 @@
+"""What a form may have meant, where it is likely to find nothing as written. The form itself stays."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from triplescope.grounding.form.names import paths_to
+from triplescope.grounding.query.patterns import may_be_several
+from triplescope.grounding.query.selection import (
+    ANY_LANGUAGE,
+    Aggregate,
+    Like,
+    OneOf,
+    Ref,
+    Selection,
+    Total,
+    parts_of,
+    rewritten,
+)
+from triplescope.grounding.query.view import Table
+
+_DETOURS = 2
+
+
+class Variant(NamedTuple):
+    selection: Selection
+    warning: str
+
+
+def variants_of(selection: Selection) -> Iterator[Variant]:
+    """Of a selection whose tables are joined."""
+    yield from _with_both(selection)
+    yield from _through_a_link(selection)
+    yield from _in_any_language(selection)
+
+
+def _with_both(selection: Selection) -> Iterator[Variant]:
+    """No value equals two things. Of several values, each may be one of them; and one may be either."""
+    by_ref: defaultdict[Ref, list[OneOf]] = defaultdict(list)
+    for test in selection.where:
+        if isinstance(test, OneOf):
+            by_ref[test.ref].append(test)
+    for ref, tests in by_ref.items():
+        if len(tests) < 2:
+            continue
+        rest = tuple(condition for condition in selection.where if condition not in tests)
+        if fork := next(
+            (node for node in ref.lineage[1:] if may_be_several(node.steps[-1]) and not _is_name(node)), None
+        ):
+            beyond = ref.steps[len(fork.steps) :]
+            each = (replace(t, ref=fork.with_last(role=str(n)).then(*beyond)) for n, t in enumerate(tests))
+            warning = f"No one {ref} is all of these, so those were taken that have each of them."
+            yield Variant(replace(selection, where=(*rest, *each)), warning)
+        either = OneOf(ref, tuple(term for test in tests for term in test.terms))
+        warning = f"No {ref} is all of these, so those were taken that are any of them."
+        yield Variant(replace(selection, where=(*rest, either)), warning)
+
+
+def _is_name(ref: Ref) -> bool:
+    return ref.steps[-1].field.is_name
+
+
+def _through_a_link(selection: Selection) -> Iterator[Variant]:
+    """A field that only some instances have may, for the others, belong to a thing that they link to."""
+    totals = (total.of for total in parts_of(selection.show, Aggregate) if total.function is not Total.COUNT)
+    for ref in dict.fromkeys(part for part in (*selection.show, *totals) if isinstance(part, Ref)):
+        if ref.field and not ref.field.is_name and ref.field.facts.coverage < 1 and not ref.is_thing:
+            for other in paths_to(ref.parent, partial(_same_field, ref))[:_DETOURS]:
+                moved = rewritten(selection, partial(_replaced, ref, other), nested=False)
+                yield Variant(moved, f"There is no {ref} here, so {other} was taken for it.")
+
+
+def _same_field(ref: Ref, table: Table) -> Any:
+    return next((field for field in table.fields.values() if field == ref.field), None)
+
+
+def _replaced(old: object, new: object, part: object) -> object:
+    return new if part == old else part
+
+
+def _in_any_language(selection: Selection) -> Iterator[Variant]:
+    for test in parts_of(selection.where, Like):
+        ref = (test.text.name or test.text) if isinstance(test.text, Ref) else None
+        if ref and ref.field and len(ref.field.facts.languages) > 1 and not ref.steps[-1].language:
+            wider = Like(ref.with_last(language=ANY_LANGUAGE), test.pattern)
+            changed = rewritten(selection, partial(_replaced, test, wider), nested=False)
+            yield Variant(changed, f"No {ref} in your language matches, so all languages were searched.")
