@@ -27,7 +27,6 @@ from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings, OnText, Reply, Request
 from triplescope.agent.loop import Agent
 from triplescope.agent.tools.context import Context
-from triplescope.grounding.form.alignment import Version
 from triplescope.grounding.model.results import found_nothing
 from triplescope.grounding.model.spec import spec_for
 from triplescope.sessions import events as ev
@@ -41,9 +40,6 @@ _FORM = "triplescope.grounding.form."
 # What stands in for each part when it is taken out.
 PARTS: dict[str, dict[str, object]] = {
     "grammar": {"triplescope.agent.form_mode.grammar_constraint": lambda *_: {}},
-    "corrections": {_FORM + "readings.corrected": lambda form, _: form},
-    "invented-conditions": {_FORM + "alignment.only_stated": lambda form, *_: form},
-    "alignment": {_FORM + "readings.aligned": lambda form, _: [Version(form)]},
     "readings": {_FORM + "readings.MAX_READINGS": 1},
     "turns": {
         "triplescope.agent.form_mode._with_examples_as_turns": lambda text: [

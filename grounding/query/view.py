@@ -156,8 +156,7 @@ class View:
         summary = self.graph.summary
         if self.graph.source.is_remote or summary.graphs or summary.notes or not summary.finished:
             return False
-        is_one_source = len(self.graph.source.parts) <= 1
-        return is_one_source and all(
+        return summary.basis == "exact" and all(
             use.basis == "exact" for entry in self.entries.values() for use in entry.properties or ()
         )
 
