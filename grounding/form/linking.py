@@ -6,6 +6,7 @@ from typing import Any
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.names import Decisions
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match, link_value
 from triplescope.grounding.query.selection import (
@@ -71,10 +72,13 @@ class ValueLinker:
     async def _options_for(self, test: Compare) -> list[_Option]:
         assert isinstance(test.left, Ref) and isinstance(test.right, Constant)
         ref, text = test.left, test.right.text
+        named = [match for match in self._named if text in (match.phrase, *match.labels)]
+        pinned = [match for match in named if match.span == (0, 0) and not match.field]
+        if pinned and (ref.is_thing or ref == ref.owner.name):
+            return [self._option(ref.owner, text, pinned)]
         options = await self._in_place(ref, text)
         if options and not options[0].warning:
             return options[:1]
-        named = [match for match in self._named if text in (match.phrase, *match.labels)]
         for place, match in enumerate(named or await link_value(self._view, text)):
             options += self._elsewhere(ref, text, match, ELSEWHERE + place / 10)
         if not options:
@@ -91,10 +95,11 @@ class ValueLinker:
         places: list[tuple[Ref, list[Match]]] = []
         if field and not is_name:
             places.append((ref, await link_value(view, text, ref.parent.table, field)))
-        if is_name or field is None:
+        # A thing that the link never reaches is still the one that is meant.
+        if (is_name or ref.is_thing) and not (places and _sure_terms(places[0][1])):
             places.append((owner, await link_value(view, text, owner.table)))
         name = ref if is_name else ref.name
-        things = sum(len(match.terms) for match in places[0][1] if not match.is_guess)
+        things = _sure_terms(places[-1][1])
         # A search gives only the first of many things with one name, and the name itself gives all.
         if name and not 0 < things <= _FEW_THINGS:
             places.insert(0, (name, await link_value(view, text, owner.table, name.field)))
@@ -112,7 +117,7 @@ class ValueLinker:
         labels = "”, “".join(list(dict.fromkeys(one_line(label, 60) for _, _, label in pairs))[:4])
         return _Option(0.5, condition, f"No {ref} is “{one_line(text, 60)}”, so “{labels}” was taken for it.")
 
-    def _test(self, ref: Ref, match: Match, term: Any) -> Condition:
+    def _test(self, ref: Ref, match: Match, term: Term) -> Condition:
         if ref.is_thing and match.field and not term.is_iri and match.field != ref.field:
             ref = ref.then(match.field)  # A blank node is known by its name alone.
         if ref.field and self._view.is_typing(ref.field) and term.is_iri:
@@ -131,6 +136,10 @@ class ValueLinker:
             option = self._option(there, text, [match])
             warning = f"No {ref} is “{one_line(text, 60)}”, so it was looked for in {there}."
             yield replace(option, cost=cost + option.cost, warning=option.warning or warning)
+
+
+def _sure_terms(matches: Sequence[Match]) -> int:
+    return sum(len(match.terms) for match in matches if not match.is_guess)
 
 
 def _is_about_text(test: Compare) -> bool:

@@ -38,7 +38,7 @@ from triplescope.grounding.query.selection import (
     parts_of,
     rewritten,
 )
-from triplescope.grounding.query.totals import total
+from triplescope.grounding.query.totals import argument_for, total
 from triplescope.grounding.query.values import Value
 from triplescope.grounding.query.view import View
 from triplescope.grounding.sparql.writer import with_declarations
@@ -235,14 +235,20 @@ class _Select:
         self, aggregates: list[Aggregate], keys: list[str], binds: list[str]
     ) -> tuple[list[str], dict[Aggregate, Value]]:
         """The lines whose rows are grouped, and each total over them."""
-        arguments = {each: self._expressions.value(self._argument(each)) for each in aggregates}
+        expressions = self._expressions
+        arguments = {
+            a: argument_for(expressions, a, expressions.value(self._argument(a))) for a in aggregates
+        }
         grains = self._grains(aggregates)
         has_rows = bool(keys) or (self._writer.view.is_exact and not (self._where or self._values))
         first = grains[0]
         parts = (self._keys, first.refs or (), [self._argument(each) for each in first.aggregates])
         if len(grains) == 1 and (first.refs is None or self._is_unique([*self._keys, *first.refs], parts)):
+            arguments = {
+                a: self._as_variable(arguments[a], f"each {self._noun(a)}", binds) for a in arguments
+            }
             plain = {each: self._plainest(each, parts) for each in aggregates}
-            totals = {a: total(self._expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
+            totals = {a: total(expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
             return self._rows(parts, binds), totals
         body: list[str] = []
         for grain in grains:
@@ -258,7 +264,7 @@ class _Select:
             head = f"SELECT DISTINCT {' '.join(dict.fromkeys(columns))} WHERE"
             body += block("UNION" if body else "", block(head, self._rows(parts, copies)))
         plain = {each: self._plainest(each, None) for each in aggregates}
-        return body, {a: total(self._expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
+        return body, {a: total(expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
 
     def _argument(self, aggregate: Aggregate) -> Expression:
         return aggregate.of or self._selection.root

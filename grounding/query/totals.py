@@ -15,36 +15,16 @@ _SEPARATOR = quoted("\x01")
 _AFTER_YEAR = {"gYear": "", "gYearMonth": "-01", "date": "-01-01", "dateTime": "-01-01T00:00:00Z"}
 
 
-def total(expressions: Expressions, aggregate: Aggregate, value: Value, *, has_rows: bool) -> Value:
-    """`has_rows` says that no group is empty."""
-    distinct = "DISTINCT " if aggregate.is_distinct else ""
-    if aggregate.function is Total.COUNT:
-        counted = expressions.by_value(value) if distinct else value
-        return Value(f"COUNT({distinct}{counted.code})", Kind.NUMBER, is_certain=True)
-    if aggregate.function is Total.LIST:
-        item = f'COALESCE(CONCAT({as_text(value)}, "; "), "")'
-        joined = f'REPLACE(GROUP_CONCAT(DISTINCT {item}; separator=""), "; $", "")'
-        return Value(_unless_empty(value.code, joined), Kind.TEXT, property=value.property)
-    if aggregate.function in (Total.MIN, Total.MAX):
-        return _extreme(expressions, aggregate.function, value, has_rows)
-    number = values.as_number(expressions.by_value(value) if distinct else value)
-    if number.is_certain and has_rows:
-        return Value(f"{aggregate.function}({distinct}{number.code})", Kind.NUMBER, is_certain=True)
-    summed = f"SUM({distinct}{number.code if number.is_certain else f'COALESCE({number.code}, 0)'})"
-    if aggregate.function is Total.AVG:
-        return Value(expressions.quotient(summed, f"COUNT({distinct}{number.code})"), Kind.NUMBER)
-    return Value(_unless_empty(number.code, summed), Kind.NUMBER)
-
-
-def _unless_empty(argument: str, code: str) -> str:
-    return f"IF(COUNT({argument}) > 0, {code}, {NULL})"
-
-
-def _extreme(expressions: Expressions, function: Total, value: Value, has_rows: bool) -> Value:
-    if value.is_sortable or value.kind is Kind.NUMBER or values.has_one_date_type(value):
-        key = expressions.sort_key(value)
-        code = _skipping_null(function, key)
-        return replace(key, code=code, is_certain=key.is_certain and has_rows)
+def argument_for(expressions: Expressions, aggregate: Aggregate, value: Value) -> Value:
+    """What the total is taken over. It is bound to a variable first, as some engines count no error as NULL."""
+    if aggregate.is_distinct:
+        value = expressions.by_value(value)
+    if aggregate.function in (Total.SUM, Total.AVG):
+        return values.as_number(value)
+    if aggregate.function not in (Total.MIN, Total.MAX):
+        return value
+    if _has_own_order(value):
+        return expressions.sort_key(value)
     # The value rides behind a text that sorts rightly.
     if value.kind is Kind.DATE:
         order = f"STR({values.day_number(value).code} + 2000000000)"
@@ -53,8 +33,40 @@ def _extreme(expressions: Expressions, function: Total, value: Value, has_rows: 
     else:
         order = as_text(value) if value.kind is Kind.LINK else expressions.sort_key(value).code
         value = replace(value, kind=Kind.TEXT)
-    pair = Value(f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})", Kind.TEXT, is_certain=value.is_certain)
-    return replace(value, code=f"STRAFTER({_skipping_null(function, pair)}, {_SEPARATOR})", is_certain=False)
+    return replace(value, code=f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})")
+
+
+def total(expressions: Expressions, aggregate: Aggregate, value: Value, *, has_rows: bool) -> Value:
+    """`value` is from `argument_for`. `has_rows` says that no group is empty."""
+    function, distinct = aggregate.function, "DISTINCT " if aggregate.is_distinct else ""
+    count = f"COUNT({distinct}{value.code})"
+    if function is Total.COUNT:
+        return Value(count, Kind.NUMBER, is_certain=True)
+    if function is Total.LIST:
+        item = f'COALESCE(CONCAT({as_text(value)}, "; "), "")'
+        joined = f'REPLACE(GROUP_CONCAT(DISTINCT {item}; separator=""), "; $", "")'
+        return Value(_unless_empty(value.code, joined), Kind.TEXT, property=value.property)
+    if function in (Total.MIN, Total.MAX):
+        if _has_own_order(value):
+            return replace(
+                value, code=_skipping_null(function, value), is_certain=value.is_certain and has_rows
+            )
+        pair = _skipping_null(function, replace(value, kind=Kind.TEXT))
+        return replace(value, code=f"STRAFTER({pair}, {_SEPARATOR})", is_certain=False)
+    if value.is_certain and has_rows:
+        return Value(f"{function}({distinct}{value.code})", Kind.NUMBER, is_certain=True)
+    summed = f"SUM({distinct}{value.code if value.is_certain else f'COALESCE({value.code}, 0)'})"
+    if function is Total.AVG:
+        return Value(expressions.quotient(summed, count), Kind.NUMBER)
+    return Value(_unless_empty(value.code, summed), Kind.NUMBER)
+
+
+def _has_own_order(value: Value) -> bool:
+    return value.is_sortable or value.kind is Kind.NUMBER or values.has_one_date_type(value)
+
+
+def _unless_empty(argument: str, code: str) -> str:
+    return f"IF(COUNT({argument}) > 0, {code}, {NULL})"
 
 
 def _skipping_null(function: Total, key: Value) -> str:

@@ -86,7 +86,7 @@ async def test_a_fix_is_kept_on_the_card_and_reaches_a_small_model(cli, graph, m
         await user.press("escape")
         await choose(user, "H", "A veteran has an age over 40.")
         await user.press("g", "end")
-        assert [len(run.result.rows) for run in user.state.runs.values()] == [3, 1]
+        assert [len(run.result.rows) for run in user.state.runs.values()] == [1, 1]
         await choose(user, "s", "example")
         await choose(user, "s", "note")
         await user.press("enter", "enter")
