@@ -16,7 +16,7 @@ _AFTER_YEAR = {"gYear": "", "gYearMonth": "-01", "date": "-01-01", "dateTime": "
 
 
 def argument_for(expressions: Expressions, aggregate: Aggregate, value: Value) -> Value:
-    """What the total is taken over. It is bound to a variable first, as some engines count no error as NULL."""
+    """What the total is taken over. It gets a variable, as COUNT skips an unbound one on every engine."""
     if aggregate.is_distinct:
         value = expressions.by_value(value)
     if aggregate.function in (Total.SUM, Total.AVG):
