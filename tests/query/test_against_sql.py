@@ -1,0 +1,78 @@
+"""Random forms over messy graphs give the rows that SQLite gives for the same selection in SQL.
+
+SELECTIONS sets how many are tried on files, and FIRST_SEED where they start. A tenth as many go to each endpoint.
+"""
+
+import os
+from collections import Counter
+
+import pytest
+
+from tests.support.messy_graph import DATE, MessyGraph, moment, number
+from tests.support.random_selections import Generator
+from triplescope.grounding.form.readings import readings_of
+from triplescope.grounding.query.probes import read_view
+
+SELECTIONS = int(os.environ.get("SELECTIONS", "300"))
+FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
+PER_GRAPH = 50
+
+
+def plain(cell):
+    """A cell without what engines may write differently: a number's digits, a time's zone, a blank node's name."""
+    if cell is None:
+        return None
+    if number(cell) is not None:
+        return round(number(cell), 4) + 0.0
+    if cell.startswith("_:"):
+        return "_:"
+    return f"second {moment(cell)}" if DATE.fullmatch(cell) and "T" in cell else cell
+
+
+async def product_rows(graph, view, selection):
+    first = (await readings_of(view, selection.form))[0]
+    result = await graph.source.run(first.sparql)
+    rows = [row[: len(selection.columns)] for row in result.rows]
+    return [tuple(plain(t and ("_:" if t.kind == "bnode" else t.value)) for t in row) for row in rows]
+
+
+def difference(selection, ranked, rows):
+    """Why these rows are no right answer, if they are not. Rows that tie may come in any order."""
+    ranks = [row[-1] for row in ranked][selection.offset :]
+    if not selection.per:
+        ranks = ranks[: selection.limit]
+    expected = Counter((row[-1], tuple(map(plain, row[:-1]))) for row in ranked)
+    if not selection.order or selection.per:
+        got = Counter((1, row) for row in rows)
+    else:
+        got = Counter(zip(ranks, rows, strict=False))
+    if len(rows) == len(ranks) and not got - expected:
+        return None
+    extra, missing = list((got - expected).elements()), list((expected - got).elements())
+    return f"{len(rows)} rows for {len(ranks)}\n  only ours: {extra[:4]}\n  only SQL's: {missing[:4]}"
+
+
+async def compare(open_graph, count):
+    faults, with_rows = [], 0
+    for start in range(FIRST_SEED, FIRST_SEED + count, PER_GRAPH):
+        data = MessyGraph(start)
+        graph = await open_graph(start, data.triples())
+        view = await read_view(graph)
+        for seed in range(start, min(start + PER_GRAPH, FIRST_SEED + count)):
+            selection = Generator(data, seed).selection()
+            ranked = data.database.execute(selection.sql()).fetchall()
+            with_rows += bool(ranked)
+            try:
+                fault = difference(selection, ranked, await product_rows(graph, view, selection))
+            except Exception as error:
+                fault = repr(error)[:300]
+            if fault:
+                faults.append(f"seed {seed}: {selection.form}\n  {fault}")
+        data.database.close()
+    if faults:
+        pytest.fail(f"{len(faults)} of {count} differ:\n" + "\n".join(sorted(faults, key=len)), pytrace=False)
+    assert with_rows > count * 0.7
+
+
+async def test_files_agree_with_sql(graph_of, turtle):
+    await compare(lambda seed, triples: graph_of(turtle("\n".join(triples), f"{seed}.ttl")), SELECTIONS)
