@@ -30,6 +30,10 @@ from triplescope.grounding.query.values import is_number
 
 _COMPARISONS = {"=": "=", "==": "=", "!=": "=", "<>": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _TESTS = frozenset({*_COMPARISONS, "IS", "IN", "LIKE", "ILIKE", "BETWEEN", "NOT"})
+_AFTER_VALUE = (
+    *("AS", "FROM", "JOIN", "INNER", "LEFT", "WHERE", "AND", "OR", "GROUP", "HAVING", "ORDER", "ASC", "DESC"),
+    *("LIMIT", "OFFSET", "PER", "WHEN", "THEN", "ELSE", "END", "UNION", "EXCEPT", "INTERSECT"),
+)
 _OPERATORS = ("+", "-", "*", "/", "||")
 _SYNONYMS = {
     **dict.fromkeys(("GROUP_CONCAT", "STRING_AGG", "ARRAY_AGG"), "LIST"),
@@ -238,7 +242,7 @@ class ExpressionParser(ABC):
         if ref.steps and tokens.next.startswith("@") and len(tokens.next) > 1:
             return ref.with_last(language=tokens.advance()[1:].lower())
         # A sign with no operand after it is no arithmetic.
-        is_last = tokens.peek(1) in ("", ".", ",", ")", ";", "FROM", *_TESTS)
+        is_last = tokens.peek(1) in ("", ".", ",", ")", ";", *_AFTER_VALUE, *_TESTS)
         if ref.steps and ref.is_thing and tokens.next in ("+", "*") and is_last:
             return ref.with_last(repeat=tokens.advance())
         return ref

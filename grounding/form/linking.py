@@ -75,7 +75,7 @@ class ValueLinker:
         named = [match for match in self._named if text in (match.phrase, *match.labels)]
         pinned = [match for match in named if match.span == (0, 0) and not match.field]
         if pinned and (ref.is_thing or ref == ref.owner.name):
-            return [self._option(ref.owner, text, pinned)]
+            return [self._option(ref.owner, ref.owner, text, pinned)]
         options = await self._in_place(ref, text)
         if options and not options[0].warning:
             return options[:1]
@@ -103,21 +103,21 @@ class ValueLinker:
         # A search gives only the first of many things with one name, and the name itself gives all.
         if name and not 0 < things <= _FEW_THINGS:
             places.insert(0, (name, await link_value(view, text, owner.table, name.field)))
-        options = [self._option(place, text, matches) for place, matches in places if matches]
+        options = [self._option(ref, place, text, matches) for place, matches in places if matches]
         return sorted(options, key=lambda option: option.cost)
 
-    def _option(self, ref: Ref, text: str, matches: Sequence[Match]) -> _Option:
+    def _option(self, written: Ref, ref: Ref, text: str, matches: Sequence[Match]) -> _Option:
         pairs = [(m, term, label) for m in matches for term, label in zip(m.terms, m.labels, strict=True)]
         pairs = [pair for pair in pairs if pair[2] == text] or pairs
         self.labels |= {term.value: label for _, term, label in pairs if term.is_iri}
-        tests = [self._test(ref, match, term) for match, term, _ in pairs]
+        tests = [self._test(written, ref, match, term) for match, term, _ in pairs]
         condition = _merged(AnyOf(tuple(tests)))
         if not pairs[0][0].is_guess:
             return _Option(0, condition)
         labels = "”, “".join(list(dict.fromkeys(one_line(label, 60) for _, _, label in pairs))[:4])
         return _Option(0.5, condition, f"No {ref} is “{one_line(text, 60)}”, so “{labels}” was taken for it.")
 
-    def _test(self, ref: Ref, match: Match, term: Term) -> Condition:
+    def _test(self, written: Ref, ref: Ref, match: Match, term: Term) -> Condition:
         if ref.is_thing and match.field and not term.is_iri and match.field != ref.field:
             ref = ref.then(match.field)  # A blank node is known by its name alone.
         if ref.field and self._view.is_typing(ref.field) and term.is_iri:
@@ -125,7 +125,7 @@ class ValueLinker:
         is_chosen = ref.field and not term.is_iri and (ref.field.is_name or ref.field.facts.languages)
         if is_chosen and not ref.steps[-1].language:
             ref = ref.with_last(language=ANY_LANGUAGE)
-        return OneOf(ref, (term,))
+        return OneOf(written, (term,), None if ref == written else ref.steps[len(written.owner.steps) :])
 
     def _elsewhere(self, ref: Ref, text: str, match: Match, cost: float) -> Iterator[_Option]:
         owners = [Ref(match.table)] if match.table.iri or match.table.marker else []
@@ -133,7 +133,7 @@ class ValueLinker:
             owners.insert(0, ref.owner)
         for owner in owners[:1]:
             there = owner.then(match.field) if match.field else owner
-            option = self._option(there, text, [match])
+            option = self._option(there, there, text, [match])
             warning = f"No {ref} is “{one_line(text, 60)}”, so it was looked for in {there}."
             yield replace(option, cost=cost + option.cost, warning=option.warning or warning)
 
@@ -154,8 +154,8 @@ def _merged(options: AnyOf) -> Condition:
     """With one test for all the terms of each ref."""
     found: dict[object, Condition] = {}
     for option in options.conditions:
-        if isinstance(option, OneOf) and isinstance(known := found.get(option.ref), OneOf):
-            found[option.ref] = OneOf(option.ref, tuple(dict.fromkeys((*known.terms, *option.terms))))
-        else:
-            found[option.ref if isinstance(option, OneOf) else option] = option
+        key = (option.ref, option.via) if isinstance(option, OneOf) else option
+        if isinstance(option, OneOf) and isinstance(known := found.get(key), OneOf):
+            option = replace(option, terms=tuple(dict.fromkeys((*known.terms, *option.terms))))
+        found[key] = option
     return AnyOf(tuple(found.values())) if len(found) > 1 else next(iter(found.values()))

@@ -43,7 +43,7 @@ def before_joins(part: Any) -> Any:
             return replace(part, of=_as_amount(of))
         case Call(function, arguments) if function in _ARITHMETIC:
             return Call(function, tuple(map(_as_amount, arguments)))
-        case SortKey(by):
+        case SortKey(Ref(field=field) as by) if not by.name or (field and field.key_column):
             return replace(part, by=_as_amount(by))
         case Selection():
             return _with_things_counted(_with_all_languages(part))

@@ -10,6 +10,7 @@ from triplescope.grounding.form.names import paths_to
 from triplescope.grounding.query.patterns import may_be_several
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
+    AnyOf,
     Aggregate,
     Like,
     OneOf,
@@ -53,7 +54,7 @@ def _with_both(selection: Selection) -> Iterator[Variant]:
             each = (replace(t, ref=fork.with_last(role=str(n)).then(*beyond)) for n, t in enumerate(tests))
             warning = f"No one {ref} is all of these, so those were taken that have each of them."
             yield Variant(replace(selection, where=(*rest, *each)), warning)
-        either = OneOf(ref, tuple(term for test in tests for term in test.terms))
+        either = AnyOf(tuple(tests))
         warning = f"No {ref} is all of these, so those were taken that are any of them."
         yield Variant(replace(selection, where=(*rest, either)), warning)
 

@@ -12,19 +12,18 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.query.expressions import NOTHING, SORT_KEY, Expressions, is_present
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.negation import refs_used, required_refs
+from triplescope.grounding.query.layout import laid_out
+from triplescope.grounding.query.negation import refs_used, required_refs, with_joined_names, with_not_inside
 from triplescope.grounding.query.patterns import Patterns, Writer, block, may_be_several, with_ancestors
 from triplescope.grounding.query.probes import read_accents
 from triplescope.grounding.query.selection import (
     Aggregate,
     AllOf,
-    AnyOf,
     Call,
     Case,
     Constant,
     Expression,
     Like,
-    Not,
     OneOf,
     Present,
     Ref,
@@ -38,7 +37,7 @@ from triplescope.grounding.query.selection import (
     parts_of,
     rewritten,
 )
-from triplescope.grounding.query.totals import argument_for, total
+from triplescope.grounding.query.totals import operand, total
 from triplescope.grounding.query.values import Value
 from triplescope.grounding.query.view import View
 from triplescope.grounding.sparql.writer import with_declarations
@@ -58,18 +57,15 @@ async def to_sparql(view: View, selection: Selection) -> str:
 def _written(view: View, selection: Selection) -> tuple[str, set[str]]:
     writer = Writer(view)
     lines, _ = _compiled(writer, rewritten(selection, _simplified))
-    text = "\n".join(lines)
+    text = laid_out(lines)
     if writer.prefixes.namespaces["xsd"] != XSD and "xsd:" in text:
         text = f"PREFIX xsd: <{XSD}>\n{text}"
     return with_declarations(text, writer.prefixes), writer.sorted_texts
 
 
 def _simplified(part: Any) -> Any:
-    """Where text is needed, a thing stands for its name. NOT goes before each part of an OR."""
+    """Where text is needed, a thing stands for its name."""
     match part:
-        case Not(Not() | AnyOf()):
-            parts = conjuncts(part)
-            return AllOf(parts) if len(parts) > 1 else parts[0]
         case Like(text):
             return replace(part, text=_as_name(text))
         case Aggregate(Total.LIST | Total.MIN | Total.MAX, of) if of:
@@ -113,13 +109,13 @@ class _Grain:
 class _Select:
     def __init__(self, writer: Writer, selection: Selection) -> None:
         self._writer, self._selection = writer, selection
-        self._where = [part for condition in selection.where for part in conjuncts(condition)]
+        self._where = with_joined_names(conjuncts(with_not_inside(AllOf(selection.where))))
         self._outputs = (selection.show, selection.having, selection.order, selection.per)
         given = [*selection.tables, *parts_of((selection.group, self._outputs), Ref)]
         self._keys = self._group_keys()
         if len(arguments := {each.of for each in parts_of(self._outputs, Aggregate)}) == 1 and not self._keys:
             self._where += (Present(of) for of in arguments if _may_be_missing(of))  # Saves an OPTIONAL.
-        used = refs_used(self._where, [*given, *parts_of(self._keys, Ref)])
+        used = refs_used(self._where, given)
         self._patterns = Patterns(writer, used, required_refs(self._where, used))
         self._expressions = Expressions(writer, self._patterns, lambda inner: _compiled(writer, inner))
         tested = with_ancestors(
@@ -235,36 +231,50 @@ class _Select:
         self, aggregates: list[Aggregate], keys: list[str], binds: list[str]
     ) -> tuple[list[str], dict[Aggregate, Value]]:
         """The lines whose rows are grouped, and each total over them."""
-        expressions = self._expressions
-        arguments = {
-            a: argument_for(expressions, a, expressions.value(self._argument(a))) for a in aggregates
-        }
+        arguments = {each: self._expressions.value(self._argument(each)) for each in aggregates}
+        operands = {each: operand(self._expressions, each, arguments[each]) for each in aggregates}
         grains = self._grains(aggregates)
         has_rows = bool(keys) or (self._writer.view.is_exact and not (self._where or self._values))
         first = grains[0]
         parts = (self._keys, first.refs or (), [self._argument(each) for each in first.aggregates])
         if len(grains) == 1 and (first.refs is None or self._is_unique([*self._keys, *first.refs], parts)):
-            arguments = {
-                a: self._as_variable(arguments[a], f"each {self._noun(a)}", binds) for a in arguments
-            }
             plain = {each: self._plainest(each, parts) for each in aggregates}
-            totals = {a: total(expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
-            return self._rows(parts, binds), totals
-        body: list[str] = []
-        for grain in grains:
-            copies = list(binds)
-            for each in grain.aggregates:
-                # In a union, each total must see only the rows of its own branch.
-                is_copied = len(grains) > 1
-                value = self._as_variable(arguments[each], f"each {self._noun(each)}", copies, is_copied)
-                arguments[each] = replace(value, is_certain=value.is_certain and not is_copied)
-            columns = [*keys, *map(self._patterns.variable, grain.refs or ())]
-            columns += (arguments[each].code for each in grain.aggregates)
-            parts = (self._keys, grain.refs or (), [self._argument(each) for each in grain.aggregates])
-            head = f"SELECT DISTINCT {' '.join(dict.fromkeys(columns))} WHERE"
-            body += block("UNION" if body else "", block(head, self._rows(parts, copies)))
-        plain = {each: self._plainest(each, None) for each in aggregates}
-        return body, {a: total(expressions, plain[a], arguments[a], has_rows=has_rows) for a in plain}
+            for each, value in operands.items():
+                if not value.is_certain:  # An error within a total would spoil all of it.
+                    operands[each] = self._as_variable(value, self._operand_noun(each), binds)
+            body = self._rows(parts, binds)
+        else:
+            body = []
+            for grain in grains:
+                branch = self._branch(grain, keys, list(binds), operands, is_alone=len(grains) == 1)
+                body += block("UNION" if body else "", branch)
+            plain = {each: self._plainest(each, None) for each in aggregates}
+        return body, {
+            each: total(self._expressions, plain[each], arguments[each], operands[each], has_rows=has_rows)
+            for each in aggregates
+        }
+
+    def _branch(
+        self,
+        grain: _Grain,
+        keys: list[str],
+        binds: list[str],
+        operands: dict[Aggregate, Value],
+        *,
+        is_alone: bool,
+    ) -> list[str]:
+        """A subquery with each row of a grain once. Its operands are replaced by their variables."""
+        for each in grain.aggregates:
+            # In a union, each total must see only the rows of its own branch.
+            value = self._as_variable(operands[each], self._operand_noun(each), binds, not is_alone)
+            operands[each] = replace(value, is_certain=value.is_certain and is_alone)
+        columns = [*keys, *map(self._patterns.variable, grain.refs or ())]
+        columns += (operands[each].code for each in grain.aggregates)
+        parts = (self._keys, grain.refs or (), [self._argument(each) for each in grain.aggregates])
+        return block(f"SELECT DISTINCT {' '.join(dict.fromkeys(columns))} WHERE", self._rows(parts, binds))
+
+    def _operand_noun(self, aggregate: Aggregate) -> str:
+        return f"{self._noun(self._argument(aggregate))} for {aggregate.function}"
 
     def _argument(self, aggregate: Aggregate) -> Expression:
         return aggregate.of or self._selection.root

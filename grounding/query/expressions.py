@@ -14,7 +14,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.terms import Term, quoted
 from triplescope.grounding.query import values
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.negation import is_about_none, refs_used, required_refs
+from triplescope.grounding.query.negation import is_about_none, refs_used, required_refs, with_joined_names
 from triplescope.grounding.query.patterns import Patterns, Writer, block
 from triplescope.grounding.query.selection import (
     Aggregate,
@@ -202,8 +202,8 @@ class Expressions:
                 return self._negated(condition)
             case Compare(operator, left, right):
                 return self._compared(operator, left, right)
-            case OneOf(ref, terms):
-                return self._one_of(self.value(ref).code, terms)
+            case OneOf():
+                return self._is_one_of(condition)
             case Like(text, pattern):
                 return _like(as_text(self.value(text)), pattern)
             case Present(expression):
@@ -221,12 +221,12 @@ class Expressions:
         if not is_about_none(negation, self._patterns.nodes):
             test = self.test(inner)
             return f"!{test}" if isinstance(inner, AllOf | AnyOf | Present | Like) else f"!({test})"
-        conditions = conjuncts(inner)
+        conditions = with_joined_names(conjuncts(inner))
         used = refs_used(conditions, self._patterns.nodes)
         patterns = Patterns(self._writer, used, required_refs(conditions, used), self._patterns)
         within = Expressions(self._writer, patterns, self._inner)
         filters = within.filters(conditions)
-        lines = (line.strip() for line in (*patterns.lines(used), *within.joins, *filters))
+        lines = [*patterns.lines(used), *within.joins, *filters]
         starts = (ref.parent for ref in patterns.nodes if ref.steps and not patterns.is_outer(ref))
         # An unbound variable would match anything.
         guards = dict.fromkeys(
@@ -234,8 +234,22 @@ class Expressions:
             for start in starts
             if patterns.is_outer(start) and not patterns.is_certain(start)
         )
-        test = f"NOT EXISTS {{ {' '.join(lines)} }}"
+        test = "\n".join(block("NOT EXISTS", lines))
         return f"({''.join(guards)}{test})" if guards else test
+
+    def _is_one_of(self, condition: OneOf) -> str:
+        value = self.value(condition.ref)
+        if condition.via is None:
+            return self._one_of(value.code, condition.terms)
+        owner = self.value(condition.ref.owner).code
+        if not condition.via:
+            return _unless_null(value, self._one_of(owner, condition.terms))
+        path = "/".join(self._writer.iri(step.field.iri) for step in condition.via)
+        text = self._writer.variable("text")
+        lines = [f"{owner} {path} {text} .", f"FILTER({self._one_of(text, condition.terms)})"]
+        if len(texts := self.spellings(condition.terms)) == 1:
+            lines = [f"{owner} {path} {texts[0]} ."]
+        return _unless_null(value, "\n".join(block("EXISTS", lines)))
 
     def _one_of(self, code: str, terms: Sequence[Term]) -> str:
         write = self._writer.prefixes.write

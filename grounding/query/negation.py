@@ -21,10 +21,56 @@ from triplescope.grounding.query.selection import (
 )
 
 
+def with_not_inside(condition: Condition) -> Condition:
+    """NOT moves inwards, so that “none” is said of each path apart, and a NULL beside it stays NULL."""
+    match condition:
+        case AllOf(parts) | AnyOf(parts):
+            return type(condition)(tuple(map(with_not_inside, parts)))
+        case Not(Not(inner)):
+            return with_not_inside(inner)
+        case Not(AnyOf(parts)):
+            return with_not_inside(AllOf(tuple(map(Not, parts))))
+        case Not(AllOf(parts)) if _branches(parts):
+            groups = _by_branch(parts)
+            options = [Not(AllOf(group)) if group[1:] else with_not_inside(Not(group[0])) for group in groups]
+            return AnyOf(tuple(options)) if options[1:] else options[0]
+    return condition
+
+
+def _branches(part: object) -> set[Ref]:
+    """The nodes at which its paths may have several values."""
+    nodes = with_ancestors(parts_of(part, Ref))
+    return {node for node in nodes if node.steps and may_be_several(node.steps[-1])}
+
+
+def _by_branch(conditions: Iterable[Condition]) -> list[tuple[Condition, ...]]:
+    """Those stay together that speak of the same one of several values, as the two ends of BETWEEN do."""
+    groups: list[tuple[Condition, ...]] = []
+    for condition in conditions:
+        related = [group for group in groups if _shared(group) & _shared((condition,))]
+        groups = [group for group in groups if group not in related]
+        groups.append((*(each for group in related for each in group), condition))
+    return groups
+
+
+def _shared(conditions: Iterable[Condition]) -> set[Ref]:
+    return _branches([test for each in conditions for test in _tests(each) if not isinstance(test, Not)])
+
+
+def with_joined_names(conditions: Iterable[Condition]) -> list[Condition]:
+    """Where all conditions must hold, a name that one asks for is a pattern for an engine to start from."""
+    found = []
+    for place, condition in enumerate(conditions):
+        if isinstance(condition, OneOf) and condition.via is not None:
+            ref = condition.ref.owner.then(*condition.via)
+            condition = OneOf(ref.with_last(role=f"test {place}") if condition.via else ref, condition.terms)
+        found.append(condition)
+    return found
+
+
 def is_about_none(negation: Not, in_rows: Container[Ref]) -> bool:
     """Whether it follows a path with several values that the rows do not have, and so means “none”."""
-    nodes = with_ancestors(parts_of(negation, Ref))
-    return any(node.steps and node not in in_rows and may_be_several(node.steps[-1]) for node in nodes)
+    return any(node not in in_rows for node in _branches(negation))
 
 
 def refs_used(conditions: Iterable[Condition], given: Iterable[Ref]) -> list[Ref]:

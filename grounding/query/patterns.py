@@ -8,18 +8,19 @@ from triplescope.grounding.model.terms import quoted
 from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.query.fields import UNTYPED, Kind
+from triplescope.grounding.query.layout import WIDTH
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.sparql.writer import QueryWriter
 
 _LISTED_CLASSES = 12
-_WIDTH = 100
 
 
 def block(head: str, lines: Sequence[str], tail: str = "") -> list[str]:
     """Lines in braces."""
     opening = f"{head} {{".lstrip()
-    if len(lines) == 1 and len(opening) + len(lines[0]) < _WIDTH:
+    lines = [part for line in lines for part in line.split("\n")]
+    if len(lines) == 1 and len(opening) + len(lines[0]) < WIDTH:
         return [f"{opening} {lines[0]} }}{tail}"]
     return [opening, *(f"  {line}" for line in lines), f"}}{tail}"]
 
@@ -197,7 +198,9 @@ class Patterns:
         ):
             joined += self._writer.instances(self.variable(node), node.start)
         for child in children:
-            if self.is_certain(child) or node not in self._stops:
+            # A node on the way is optional if the end is, even where every thing has the link.
+            is_sure = child in self._required or (self.is_certain(child) and child in self._stops)
+            if is_sure or node not in self._stops:
                 self._add(child, nodes, joined, optional)
             else:
                 optional += block("OPTIONAL", self._group(child, nodes))
@@ -205,7 +208,9 @@ class Patterns:
     def _step(self, ref: Ref) -> list[str]:
         step, variable = ref.steps[-1], self.variable(ref)
         lines = [self._triple(ref, variable)]
-        if step.table and not (self._is_well_known(ref.parent) and step.field.targets <= step.table.members):
+        # A link that a join follows backwards may come from any class.
+        are_targets_known = self._is_well_known(ref.parent) and not step.field.is_inverse
+        if step.table and not (are_targets_known and step.field.targets <= step.table.members):
             if len(step.table.members) == 1 and step.table.iri:
                 lines += self._writer.instances(variable, step.table)
             else:

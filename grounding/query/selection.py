@@ -154,6 +154,8 @@ class OneOf:
 
     ref: Ref
     terms: tuple[Term, ...]
+    via: tuple[Step, ...] | None = None
+    """If the terms are not the ref's, the steps to them from its owner: to its names in all languages, say."""
 
 
 @dataclass(frozen=True)
@@ -245,7 +247,7 @@ _Part = TypeVar("_Part")
 
 
 def _children(part: Any) -> dict[str, Any]:
-    if isinstance(part, Ref | Constant | Table | Term) or not is_dataclass(part):
+    if isinstance(part, Ref | Step | Constant | Table | Term) or not is_dataclass(part):
         return {}
     return {attribute.name: getattr(part, attribute.name) for attribute in fields(part)}
 

@@ -7,8 +7,8 @@ from tests.support.sql_selection import Join, Logic, Path, Selection, Test, Valu
 
 STEPS = {name: {**fields, "name": Field("text")} for name, fields in FIELDS.items()}
 STEPS["Book"] |= {
-    "blurb": Field("text"),
-    "blurb@de": Field("text"),
+    "blurb": Field("text", True),
+    "blurb@de": Field("text", True),
     "blurb@*": Field("text", True),
     "sequel+": Field("Book", True),
 }
@@ -254,7 +254,8 @@ class Generator:
         among = f"IN ({', '.join(chosen)})"
         sql = f"[{path}] {among}"
         if texts:
-            sql = f"IIF([{path}] IS NULL, NULL, [{holder}] IN (SELECT owner FROM [{texts}] WHERE value {among}))"
+            owners = f"SELECT owner FROM [{texts}] WHERE value {among}"
+            sql = f"IIF([{path}] IS NULL, NULL, [{holder}] IN ({owners}))"
         return self._maybe_negated(column(path), among if chosen[1:] else f"= {chosen[0]}", sql)
 
     def _inner(self, name, fill):

@@ -1,6 +1,7 @@
 """What docs/forms.md says a selection means, written as SQL. It imports nothing from the product.
 
-Each part of a selection has its text in a form and its text in SQL. In SQL, a path is a column: [b.author.age].
+Each part of a selection has its text in a form and its text in SQL.
+In SQL, a path is a column: [b.author.age].
 """
 
 from dataclasses import dataclass, field
@@ -26,9 +27,11 @@ class Path(NamedTuple):
 
     def identity(self):
         """What tells one value from another: itself and its owner."""
-        if not self.steps:
-            return [f"[{self}]"]
-        return [f"[{self}]", f"IIF([{self}] IS NULL, NULL, [{self.parent}])"]
+        return [f"[{self}]", f"[{self.parent}]"]
+
+    @property
+    def is_thing(self):
+        return self.kind[0].isupper()
 
 
 class Value(NamedTuple):
@@ -90,17 +93,16 @@ def condition_sql(condition, joined, negated=False):
     free = [step for path in condition.paths for step in path.prefixes() if step not in joined]
     if free:
         # Only the one path of a negated comparison can be free: it asks whether any value meets it.
-        columns = ", ".join(f"[{step}].value AS [{step}]" for step in free)
-        joins = " ".join(join_sql(step) for step in free[1:])
-        values = (
-            f"SELECT [{free[0]}].owner AS start, {columns} FROM [{free[0].steps[-1]}] [{free[0]}] {joins}"
-        )
-        sql = f"EXISTS (SELECT 1 FROM ({values}) WHERE start = [{free[0].parent}] AND {sql})"
+        sql = f"EXISTS (SELECT 1 FROM ({stretch_sql(free)}) WHERE start = [{free[0].parent}] AND {sql})"
     return f"NOT ({sql})" if condition.negated else f"({sql})"
 
 
-def join_sql(path):
-    return f"LEFT JOIN [{path.steps[-1]}] [{path}] ON [{path}].owner = [{path.parent}].value"
+def stretch_sql(steps):
+    """Each way along these steps, with the thing that it starts from."""
+    first, *rest = steps
+    columns = ", ".join(f"[{step}].value AS [{step}]" for step in steps)
+    joins = (f"JOIN [{step.steps[-1]}] [{step}] ON [{step}].owner = [{step.parent}].value" for step in rest)
+    return f"SELECT [{first}].owner AS start, {columns} FROM [{first.steps[-1]}] [{first}] {' '.join(joins)}"
 
 
 class Join(NamedTuple):
@@ -153,24 +155,25 @@ class Selection:
         paths = [path for value in self.columns for path in value.paths]
         return [*paths, *self.having.paths] if self.having else paths
 
-    def _joined(self):
-        """The steps that have a value in each row. The rest is only asked about by negated comparisons."""
+    def _used(self):
+        """The paths that have a value in each row. The rest is only asked about by negated comparisons."""
         paths = self._shown() + [path for value, _ in self.order for path in value.paths]
         if self.join and not self.join.is_left:
             paths.append(self.join.link)
         tests = list(comparisons(self.where))
         paths += [path for test, negated in tests if not negated for path in test.paths]
-        joined = dict.fromkeys(step for path in paths for step in path.prefixes())
+        joined = {step for path in paths for step in path.prefixes()}
         for path in (path for test, negated in tests if negated for path in test.paths):
             steps = path.prefixes()
             if any(step.many[-1] for step in steps[1:] if step not in joined):
-                steps = steps[:1]
-            joined |= dict.fromkeys(steps)
-        return joined
+                steps = [step for step in steps if step in joined or not step.steps]
+            paths.append(steps[-1])
+        return [path._replace(kind="") for path in paths]
 
     def matches_sql(self):
         """Every combination that meets the conditions."""
-        joined = self._joined()
+        used = self._used()
+        joined = dict.fromkeys(step for path in used for step in path.prefixes())
         steps = [step for step in joined if step.steps]
         source = f"(SELECT id AS value FROM [class {self.name}]) [{self.alias}]"
         conditions = [condition_sql(self.where, joined)] if self.where else ["1"]
@@ -184,22 +187,23 @@ class Selection:
             else:
                 source += f" CROSS JOIN ({members}) [{join.alias}]"
                 conditions.append(f"[{join.link}] = [{join.alias}]")
-        names = self.tables + [f"[{step}]" for step in steps]
-        columns = ", ".join(f"{name}.value AS {name}" for name in names)
-        joins = " ".join(map(join_sql, steps))
-        return f"SELECT * FROM (SELECT {columns} FROM {source} {joins}) WHERE {' AND '.join(conditions)}"
+        columns = [f"{name}.value AS {name}" for name in self.tables]
+        # A stretch that only one path follows is joined whole, so that a dead end on it gives no row.
+        forks = [step for step in steps if sum(other.parent == step for other in steps) > 1]
+        stops = [step for step in joined if not step.steps or step in used or step in forks]
+        for end in (step for step in steps if step in stops):
+            stretch = [end]
+            while stretch[0].parent not in stops:
+                stretch.insert(0, stretch[0].parent)
+            start = stretch[0].parent
+            owner = f"[{start}]" if start.steps else f"[{start}].value"
+            source += f" LEFT JOIN ({stretch_sql(stretch)}) [to {end}] ON [to {end}].start = {owner}"
+            columns += (f"[{step}]" for step in stretch)
+        return f"SELECT * FROM (SELECT {', '.join(columns)} FROM {source}) WHERE {' AND '.join(conditions)}"
 
     def _kept_sql(self):
-        """The matches, but for those where a thing on the way leads nowhere and another leads somewhere."""
-        keys = list(dict.fromkeys(key for path in self._shown() for key in path.identity())) or ["1"]
-        named = ", ".join(f"{key} AS k{n}" for n, key in enumerate(keys))
         groups = "".join(f", {value.sql} AS g{n}" for n, value in enumerate(self.groups))
-        same = " AND ".join(f"fuller.{table} IS found.{table}" for table in self.tables)
-        agrees = " AND ".join(f"(found.k{n} IS NULL OR found.k{n} = fuller.k{n})" for n in range(len(keys)))
-        adds = " OR ".join(f"(found.k{n} IS NULL AND fuller.k{n} IS NOT NULL)" for n in range(len(keys)))
-        return f"""WITH matches AS MATERIALIZED (SELECT *, {named}{groups} FROM ({self.matches_sql()})),
-            kept AS MATERIALIZED (SELECT * FROM matches found WHERE NOT EXISTS (
-                SELECT 1 FROM matches fuller WHERE {same} AND {agrees} AND ({adds})))"""
+        return f"WITH kept AS MATERIALIZED (SELECT *{groups} FROM ({self.matches_sql()}))"
 
     def total_sql(self, function, value, distinct):
         """A total of one group. `value` is None for COUNT(*)."""
@@ -214,8 +218,11 @@ class Selection:
             )
         keys = [f"{value.sql if function == 'COUNT' else value.key} AS v"]
         path = value.paths[0]
-        counts_things = value.kind[0].isupper() and path.steps and path.many[-1]
-        if not distinct and not counts_things:
+        names = [key.paths[0] for key in self.groups if key.form == str(key.paths[0])]
+        is_key = any(path == name or str(name) == f"{path}.name" for name in names)
+        if path.is_thing and is_key and not (path.steps or distinct):
+            keys += self.tables[:1]
+        elif not distinct and not (path.is_thing and any(path.many) and not is_key):
             keys += [key for path in value.paths for key in path.identity()]
         return f"(SELECT {function}(v) FROM (SELECT DISTINCT {', '.join(keys)} {rows}))"
 
@@ -229,8 +236,11 @@ class Selection:
             return f"SELECT {', '.join(cells)} FROM ({groups}) grouped WHERE {having}"
         for n, (value, way) in enumerate(self.order):
             cells.append(f"{'MIN' if way == 'ASC' else 'MAX'}({value.key}) AS s{n}")
-        keys = ", ".join(key for path in self._shown() for key in path.identity())
+        shown = self._shown()
+        keys = ", ".join(key for path in shown for key in path.identity()[: 1 if path.is_thing else 2])
         has_value = " OR ".join(f"c{n} IS NOT NULL" for n in range(len(self.columns)))
+        if any(value.form == f"{self.alias}.name" for value in self.columns):
+            has_value = "1"
         rows = f"SELECT {', '.join(cells)} FROM kept GROUP BY {keys}"
         return f"SELECT {'DISTINCT' if self.distinct else ''} * FROM ({rows}) WHERE {self.limit or has_value}"
 
@@ -239,9 +249,11 @@ class Selection:
         window = ", ".join(f"s{n} {way} NULLS LAST" for n, (_, way) in enumerate(self.order))
         window = window and f"ORDER BY {window}"
         cells = ", ".join(f"c{n}" for n in range(len(self.columns)))
+        rows = f"({self._rows_sql()})"
         if self.per:
             window = f"PARTITION BY c{self.columns.index(self.per)} {window}"
-        ranked = f"SELECT {cells}, RANK() OVER ({window}) AS place FROM ({self._rows_sql()})"
+            rows += " WHERE s0 IS NOT NULL"
+        ranked = f"SELECT {cells}, RANK() OVER ({window}) AS place FROM {rows}"
         if self.per:
             return f"{self._kept_sql()} SELECT {cells}, 1 FROM ({ranked}) WHERE place <= {self.limit}"
         return f"{self._kept_sql()} {ranked} ORDER BY place"
