@@ -10,8 +10,8 @@ from triplescope.grounding.form.names import paths_to
 from triplescope.grounding.query.patterns import may_be_several
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
-    AnyOf,
     Aggregate,
+    AnyOf,
     Like,
     OneOf,
     Ref,

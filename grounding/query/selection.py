@@ -155,7 +155,7 @@ class OneOf:
     ref: Ref
     terms: tuple[Term, ...]
     via: tuple[Step, ...] | None = None
-    """If the terms are not the ref's, the steps to them from its owner: to its names in all languages, say."""
+    """The steps from its owner to the terms, if those are not its values but, say, its other names."""
 
 
 @dataclass(frozen=True)
