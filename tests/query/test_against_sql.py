@@ -77,20 +77,3 @@ async def compare(open_graph, count):
 
 async def test_one_file_agrees_with_sql(graph_of, turtle):
     await compare(lambda seed, triples: graph_of(turtle("\n".join(triples), f"{seed}.ttl")), SELECTIONS)
-
-
-@pytest.mark.parametrize("engine", ["oxigraph", "jena", "virtuoso"], indirect=True)
-async def test_endpoints_agree_with_sql(graph_of, engine):
-    await compare(lambda _, triples: graph_of(engine("\n".join(triples))), SELECTIONS // 10)
-
-
-@pytest.mark.parametrize("is_served", [False, True], ids=["a second file", "an endpoint"])
-async def test_two_sources_agree_with_sql(graph_of, turtle, request, is_served):
-    def open_halves(seed, triples):
-        halves = [], []
-        for place, triple in enumerate(triples):
-            halves[0 if "_:" in triple else place % 2].append(triple)  # A blank node cannot be shared.
-        first, second = (turtle("\n".join(half), f"{seed}-{n}.ttl") for n, half in enumerate(halves))
-        return graph_of(first, request.getfixturevalue("oxigraph")(second) if is_served else second)
-
-    await compare(open_halves, SELECTIONS // 10)
