@@ -16,10 +16,9 @@ from itertools import pairwise, permutations
 from triplescope.agent.answers.numbers import NUMBER_WORDS, Number, numbers_in
 from triplescope.grounding.common.matching import normalized_name, plain_words, words
 from triplescope.grounding.common.text import local_name
-from triplescope.grounding.context.relevance import STOP_WORDS
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.search.bm25 import stem
+from triplescope.grounding.search.bm25 import STOP_WORDS, stem
 
 MAX_SENTENCE = 4_000
 _FEW_VALUES = 6

@@ -9,11 +9,8 @@ from typing import NamedTuple
 from triplescope.grounding.cards.model import Card, texts
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.context.relevance import (
-    content_words,
-)
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.search.bm25 import Bm25, stem
+from triplescope.grounding.search.bm25 import Bm25, content_words, stem
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
 from triplescope.grounding.sparql.writer import declared_prefixes
 

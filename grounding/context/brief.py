@@ -15,29 +15,25 @@ from triplescope.grounding.common.text import local_name, one_line, show_count
 from triplescope.grounding.context.advice import Advice, advice_from
 from triplescope.grounding.context.hierarchy import Hierarchy
 from triplescope.grounding.context.patterns import Inside, Join, Prober
-from triplescope.grounding.context.relevance import (
-    Mentions,
-    Relevance,
-    StoredValue,
-    mentions_in,
-)
+from triplescope.grounding.context.relevance import Relevance
+from triplescope.grounding.context.starter import starter_query
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import SUBCLASS_OF
-from triplescope.grounding.model.hits import Hit
-from triplescope.grounding.model.paths import Hop
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
-from triplescope.grounding.paths.describe import Stop, path_query
+from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.linker import Match, link_question
+from triplescope.grounding.query.probes import read_view
+from triplescope.grounding.query.view import starts_with_digit
 from triplescope.grounding.schema.describe import telling_values
-from triplescope.grounding.schema.links import incoming_links
-from triplescope.grounding.search.entities import described
-from triplescope.grounding.sparql.writer import QueryWriter
 
-_COLUMNS = 4
 MAX_CHARACTERS = 6_000
 _MAX_ENTITIES = 8
-_PROPERTIES_EACH = (30, 8, 3)
+_MAX_VALUES = 10
+_TERMS_EACH = 3
+_CLASS_HEAD = 70
+_PROPERTIES_EACH = (30, 8, 3, 0)
 _WITH_VALUES = 5
 _CARD_SHARE = 0.25
 _JOINS_SHARE = 0.25
@@ -51,47 +47,9 @@ class _Section(Enum):
     VALUES = "Values as stored:"
     CLASSES = "Classes (instances): properties, ? if some lack it"
     SUBCLASSES = "Subclasses; match a class with all of its own by {path}"
-    JOINS = "Joins (matches in the data); ^ is backwards, [] a blank or untyped node:"
+    JOINS = "Joins (matches in the data); ^ is backwards, [] an untyped node or a shared value:"
     WARNINGS = "Beware:"
     EXAMPLES = "Examples that work:"
-
-
-def starter_query(graph: Graph, mentions: Mentions, relevance: Relevance) -> str:
-    summary, scores = graph.summary, relevance.scores
-    writer = QueryWriter(summary, graph.prefixes)
-    for hit in mentions.entities[:1]:
-        own = [entry for entry in map(summary.class_named, hit.classes) if entry]
-        hops = [
-            Hop(use.iri, False, use.iri)
-            for entry in own
-            for use in entry.properties or ()
-            if use.iri not in summary.naming
-        ]
-        hops += (
-            Hop(link.property, True, link.source.iri)
-            for entry in own
-            for link in incoming_links(summary)[entry.iri]
-        )
-        best = max(
-            hops,
-            key=lambda hop: scores.get(hop.property, 0) + scores.get(hop.node, 0) * hop.incoming / 4,
-            default=None,
-        )
-        if best is None or not scores.get(best.property):
-            return writer.starter(iri(hit.iri))
-        stops = [
-            Stop(hit.iri, None),
-            Stop(best.node or best.property, best, noun=best.node if best.incoming else ""),
-        ]
-        return path_query(stops, {0: iri(hit.iri)}, (), writer, summary.labels())
-    entry = next((entry for entry in relevance.classes() if entry.count), None)
-    if entry is None:
-        return writer.select("*", ["?subject ?property ?value ."], limit=100)
-    uses = sorted(
-        entry.properties or (), key=lambda use: (-scores.get(use.iri, 0), use.iri not in summary.naming)
-    )
-    ticks = [(entry.iri, use.iri, False) for use in uses[:_COLUMNS]]
-    return path_query([Stop(entry.iri, None, True, entry.iri)], {}, ticks, writer, summary.labels())
 
 
 class Brief(msgspec.Struct, frozen=True):
@@ -109,24 +67,31 @@ async def brief_for(
     card: Card | None = None,
 ) -> Brief:
     summary = graph.summary
-    hierarchy = Hierarchy(summary)
-    mentions, relevance = await mentions_in(graph, question, hierarchy), Relevance(graph, hierarchy)
-    vocabulary = {entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)}
-    mentions.entities[:0] = await described(
-        graph, [Hit(p, "", "entity", 1) for p in pinned if p not in vocabulary]
-    )
-    prober = Prober(graph, hierarchy)
-    await relevance.weigh(question, mentions, list(pinned))
-    await relevance.join(prober, mentions)
+    view = await read_view(graph)
+    hierarchy = Hierarchy(view)
+    relevance, prober = Relevance(hierarchy, await link_question(view, question, pinned)), Prober(hierarchy)
+    await relevance.weigh(question, list(pinned))
+    await relevance.join(prober)
     classes = relevance.classes()
-    first = [entry for entry in classes[:_WITH_VALUES] if entry.iri in hierarchy.members]
-    page = _Page(graph, hierarchy, relevance.scores, min(most, MAX_CHARACTERS))
-    page.numbers_as_text = await prober.numbers_as_text([e for e in classes if e.iri in hierarchy.members])
-    for hit in mentions.entities[:_MAX_ENTITIES]:
-        page.add(_Section.ENTITIES, partial(page.entity, hit))
-    for value in mentions.values:
-        page.add(_Section.VALUES, partial(page.value, value))
-    shown = sum(page.add_classes([entry], with_values=True) for entry in classes[:_WITH_VALUES])
+    first = [entry for entry in classes[:_WITH_VALUES] if entry.iri in hierarchy.tables]
+    page = _Page(hierarchy, relevance.scores, min(most, MAX_CHARACTERS))
+    named = [entry for entry in classes if entry.iri in relevance.spelt_out or relevance.is_named(entry.iri)]
+    # A class that the question names is shown whatever else is, so room is kept for each.
+    later = [entry for entry in named if entry not in classes[:_WITH_VALUES]]
+    with page.keeping(_CLASS_HEAD * len(named)):
+        for match, place in _each_term(relevance.things, _MAX_ENTITIES):
+            page.add(_Section.ENTITIES, partial(page.entity, match, place))
+        for match, place in _each_term(relevance.values, _MAX_VALUES):
+            page.add(_Section.VALUES, partial(page.value, match, place))
+    shown = 0
+    for entry in classes[:_WITH_VALUES]:
+        named = [other for other in named if other is not entry]
+        with page.keeping(_CLASS_HEAD * len(named)):
+            shown += page.add_classes([entry], with_values=True)
+    for same in _by_shape(later):
+        named = [other for other in named if other not in same]
+        with page.keeping(_CLASS_HEAD * len(named)):
+            shown += page.add_classes(same, with_values=False)
     with page.within(_JOINS_SHARE):
         for inside in await prober.insides(first):
             page.add(_Section.JOINS, partial(page.inside, inside))
@@ -139,15 +104,25 @@ async def brief_for(
         fitting = [entry.iri for entry in classes if relevance.is_named(entry.iri)]
         for parent, children in islice(hierarchy.branches(fitting), _ON_A_LINE):
             page.add(_Section.SUBCLASSES, partial(page.subclasses, parent, children))
-    shown += sum(page.add_classes(same, with_values=False) for same in _by_shape(classes[_WITH_VALUES:200]))
-    for group in (hierarchy.data.untyped or ([] if classes else summary.untyped))[:5]:
+    others = [entry for entry in classes[_WITH_VALUES:200] if entry not in later]
+    shown += sum(page.add_classes(same, with_values=False) for same in _by_shape(others))
+    for group in (hierarchy.untyped or ([] if classes else summary.untyped))[:5]:
         page.add_classes([group], with_values=not classes)
     listed = {entry.iri for entry in classes}
     hidden = sum(entry.iri not in listed for entry in summary.classes)
     left_out = [f"{len(classes) - shown:,} more classes"] * (shown < len(classes))
     left_out += [f"the ontology's own classes ({hidden:,})"] * bool(hidden)
     ending = f"Not shown: {'; '.join(left_out)}." if left_out else ""
-    return Brief(page.text(ending), list(page.iris), starter_query(graph, mentions, relevance))
+    return Brief(page.text(ending), list(page.iris), await starter_query(view, relevance))
+
+
+def _each_term(matches: Sequence[Match], most: int) -> list[tuple[Match, int]]:
+    """The first few terms of each match, by their places in it. What two matches share is given once."""
+    found: dict[object, tuple[Match, int]] = {}
+    for match in matches:
+        for place, term in enumerate(match.terms[:_TERMS_EACH]):
+            found.setdefault((match.field, term), (match, place))
+    return list(found.values())[:most]
 
 
 def _by_shape(entries: Sequence[ClassSummary]) -> list[list[ClassSummary]]:
@@ -165,14 +140,14 @@ def _by_shape(entries: Sequence[ClassSummary]) -> list[list[ClassSummary]]:
 
 
 class _Page:
-    def __init__(self, graph: Graph, hierarchy: Hierarchy, scores: Mapping[str, float], most: int) -> None:
+    def __init__(self, hierarchy: Hierarchy, scores: Mapping[str, float], most: int) -> None:
+        graph = hierarchy.view.graph
         self._summary, self._prefixes, self._scores = graph.summary, graph.prefixes, scores
         self._hierarchy, self._labels = hierarchy, graph.summary.labels()
         self._subclass_of = SUBCLASS_OF[self._summary.typing[0] != RDF_TYPE]
         self._room = most - 80  # The rest is for the line that says what is not shown.
         self._sections: dict[_Section, list[str]] = {section: [] for section in _Section}
         self.iris: dict[str, None] = {}
-        self.numbers_as_text: set[tuple[str, str]] = set()
 
     def text(self, ending: str = "") -> str:
         used = {
@@ -206,6 +181,14 @@ class _Page:
         yield
         self._room = room
 
+    @contextmanager
+    def keeping(self, characters: int) -> Iterator[None]:
+        """What is added meanwhile leaves this much room, or half of what there is."""
+        kept = min(characters, (self._room - len(self.text())) // 2)
+        self._room -= kept
+        yield
+        self._room += kept
+
     def add_advice(self, advice: Advice) -> None:
         self.add(
             _Section.EXAMPLES if advice.is_example else _Section.WARNINGS, partial(advice.write, self._name)
@@ -215,7 +198,7 @@ class _Page:
         """Classes of one shape, on one line. Returns how many were added."""
         if len(self.text()) > self._room - 40:
             return 0
-        is_aside = same[0].iri in self._hierarchy.machinery and bool(self._hierarchy.members)
+        is_aside = same[0].iri in self._hierarchy.machinery and bool(self._hierarchy.tables)
         lines = (partial(self._classes, same, most, with_values) for most in _PROPERTIES_EACH[is_aside:])
         if any(self.add(_Section.CLASSES, line) for line in lines):
             return len(same)
@@ -243,15 +226,16 @@ class _Page:
             else self._prefixes.write(literal(term.value[:80], term.datatype, term.language))
         )
 
-    def entity(self, hit: Hit) -> str:
+    def entity(self, match: Match, place: int) -> str:
+        line = f"{self._name(match.terms[place].value)} {quoted(one_line(match.labels[place], 120))}"
+        if not match.table.iri:
+            return line
         typing = self._summary.typing[0]
-        is_a = "a" if typing == RDF_TYPE else self._name(typing)
-        return f"{self._name(hit.iri)} {quoted(one_line(hit.label, 80))}" + "".join(
-            f" {is_a} {self._name(c)}" for c in hit.classes[:1]
-        )
+        return f"{line} {'a' if typing == RDF_TYPE else self._name(typing)} {self._name(match.table.iri)}"
 
-    def value(self, value: StoredValue) -> str:
-        return f"{self._name(value.property)} {self._term(value.term)}"
+    def value(self, match: Match, place: int) -> str:
+        assert match.field
+        return f"{self._name(match.field.iri)} {self._term(match.terms[place])}"
 
     def join(self, join: Join, labels: Mapping[str, str]) -> str:
         steps = (
@@ -302,7 +286,7 @@ class _Page:
         partial_uses = {use.iri for other in same for use in other.properties or () if use.coverage < 1}
         uses = sorted(entry.properties or (), key=lambda use: -round(self._scores.get(use.iri, 0), 3))
         parts = [self._use(entry.iri, use, use.iri in partial_uses, with_values) for use in uses[:most]]
-        parts += [f"and {len(uses) - most} more"] if len(uses) > most else []
+        parts += [f"and {len(uses) - most} more" if most else "…"] if len(uses) > most else []
         return head + (f": {'; '.join(parts)}" if parts else "")
 
     def _targets(self, source: str, use: PropertyUse) -> str:
@@ -322,7 +306,8 @@ class _Page:
 
     def _use(self, source: str, use: PropertyUse, is_partial: bool, with_values: bool) -> str:
         text = f"{self._name(use.iri, labelled=True)}{' ?' * is_partial} {self._targets(source, use)}"
-        if use.values and (source, use.iri) in self.numbers_as_text:
+        is_number = self._hierarchy.view.probed.kinds.get(use.iri) is Kind.NUMBER
+        if use.values and is_number and starts_with_digit(use) and use.targets[0].iri == XSD_STRING:
             cast = self._name(XSD + "decimal")
             return f"{text} like {quoted(use.values.example[:20])} (numbers as text: cast with {cast})"
         if not (with_values and use.values and use.targets) or use.targets[0].kind == "class":

@@ -1,30 +1,27 @@
-"""What the brief asks the data: which joins are real, what untyped nodes hold, which texts are numbers."""
+"""What the brief asks the data: which joins are real, and what untyped nodes hold."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
 
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.context.hierarchy import Hierarchy
-from triplescope.grounding.graph import Graph, labels_for
-from triplescope.grounding.model.hits import Hit
+from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.paths import Hop
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabulary import XSD_STRING
-from triplescope.grounding.paths.routes import COUNTED_MATCHES, proposed_routes
+from triplescope.grounding.paths.routes import COUNTED_MATCHES
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.routes import Route, Router
 
 _JOIN_CHECKS = 12
+_LONGEST_JOIN = 3
 _TRIED_EACH = 3
 _KEPT_EACH = 2
 _LINKS_OPENED = 3
-_TEXTS_CHECKED = 12
 _SAMPLE = 50
-_NUMBER = re.compile(r" *[-+]?(0|[1-9][0-9]*)(\.[0-9]+)? *")
-"""With a leading zero it is a code."""
 
 
 class Join(NamedTuple):
@@ -51,8 +48,8 @@ class Inside(NamedTuple):
 class Prober:
     """After one query that the source does not answer in time, it asks no more: the model is waiting."""
 
-    def __init__(self, graph: Graph, hierarchy: Hierarchy) -> None:
-        self._graph, self._hierarchy = graph, hierarchy
+    def __init__(self, hierarchy: Hierarchy) -> None:
+        self._graph, self._hierarchy = hierarchy.view.graph, hierarchy
         self._gave_up = False
         self.labels: dict[str, str] = {}
         """Of the joins' examples."""
@@ -64,37 +61,50 @@ class Prober:
 
     def _membership(self, node: str, class_iri: str) -> str:
         """By listing the subclasses, as a path over them is slow on some engines and wrong on others."""
-        classes = [*map(iri_ref, self._hierarchy.covered(class_iri) or [class_iri])]
+        classes = [*map(iri_ref, sorted(self._hierarchy.members(class_iri)) or [class_iri])]
         typed = f"{node} {self._graph.summary.is_a}"
         if len(classes) == 1:
             return f"{typed} {classes[0]} ."
         return f"{typed} {node}_class FILTER({node}_class IN ({', '.join(classes)}))"
 
     async def joins(
-        self, classes: Sequence[str], entities: Sequence[Hit], scores: Mapping[str, float]
+        self, classes: Sequence[str], things: Sequence[Match], scores: Mapping[str, float]
     ) -> list[Join]:
         """Between the classes, and from each entity to them. Those that the data lacks are left out."""
-        covered = {iri: self._hierarchy.covered(iri) for iri in classes}
-        own = {hit.iri: list(hit.classes[:1]) for hit in entities if is_writable_iri(hit.iri)}
-        pairs = [(entity, iri) for iri in classes[:2] for entity in own] + [
-            (start, end)
-            for start, end in combinations(classes, 2)
-            if set(covered[start]).isdisjoint(covered[end])
+        members = {iri: self._hierarchy.members(iri) for iri in classes}
+        entities = {match.terms[0].value: match.table.members for match in things if match.table.iri}
+        pairs = [(entity, iri) for iri in classes[:2] for entity in entities] + [
+            (start, end) for start, end in combinations(classes, 2) if members[start].isdisjoint(members[end])
         ]
-        ends = [((covered | own)[start], covered[end]) for start, end in pairs]
-        waiting = [
-            [[*hops[:-1], Hop(hops[-1].property, hops[-1].incoming, end)] for hops in proposals]
-            for (_, end), proposals in zip(pairs, proposed_routes(self._hierarchy.data, ends), strict=True)
-        ]
-        for routes in waiting:  # Of one length, first those with a link that the question names.
-            routes.sort(key=lambda hops: (len(hops), -round(max(scores.get(h.property, 0) for h in hops), 1)))
+        router = Router(self._hierarchy.view)
+
+        def proposed(start: str, end: str) -> list[list[Hop]]:
+            routes = router.between(
+                (members | entities)[start],
+                members[end],
+                longest=_LONGEST_JOIN,
+                interest=lambda field: min(1, scores.get(field.iri, 0)),
+            )
+            return sorted((self._hops(route, end) for route in routes), key=len)
+
+        waiting = [proposed(*pair) for pair in pairs]
         found: defaultdict[tuple[str, str], list[Join]] = defaultdict(list)
         for pair, hops in islice(_by_turns(pairs, waiting, found), _JOIN_CHECKS):
-            join = await self._counted(pair[0], hops, is_entity=pair[0] in own)
+            join = await self._counted(pair[0], hops, is_entity=pair[0] in entities)
             found[pair] += [join] if join.matches or (join.matches is None and not found[pair]) else []
         joins = [join for pair in pairs for join in found[pair]]
         self.labels = await labels_for(self._graph, (end for join in joins for end in join.example if end))
         return joins
+
+    def _hops(self, route: Route, end: str) -> list[Hop]:
+        """A hop's node is empty where it is untyped, or a value that two classes share."""
+        hops = []
+        for link in route.links:
+            *through, last = (step.field for step in link.steps)
+            table = self._hierarchy.view.covering(link.reached)
+            node = end if link is route.links[-1] else table.iri if table else ""
+            hops += [*(Hop(f.iri, f.is_inverse, "") for f in through), Hop(last.iri, last.is_inverse, node)]
+        return hops
 
     async def _counted(self, start: str, hops: list[Hop], *, is_entity: bool) -> Join:
         nodes = [iri_ref(start) if is_entity else "?n0", *(f"?n{place + 1}" for place in range(len(hops)))]
@@ -102,7 +112,8 @@ class Prober:
         for before, hop, after in zip(nodes, hops, nodes[1:], strict=False):
             subject, value = (after, before) if hop.incoming else (before, after)
             lines.append(f"{subject} {iri_ref(hop.property)} {value} .")
-            lines.append(self._membership(after, hop.node) if hop.node else f"FILTER(!isLiteral({after}))")
+            if hop.node:
+                lines.append(self._membership(after, hop.node))
         if hops[1:]:  # There and back again is no join.
             lines.append(f"FILTER(!sameTerm({nodes[0]}, {nodes[-1]}))")
         ends = ', " ", '.join(f'IF(isIRI({node}), STR({node}), "")' for node in (nodes[0], nodes[-1]))
@@ -138,29 +149,9 @@ class Prober:
         rows = result.records("p", "value") if result else ()
         for row in sorted(rows, key=lambda row: (row["p"].value, row["value"].value)):
             inside.values.setdefault(row["p"].value, row["value"])
-            if "class" in row and row["class"].value in self._hierarchy.members:
+            if "class" in row and row["class"].value in self._hierarchy.tables:
                 inside.classes.setdefault(row["p"].value, row["class"].value)
         return inside
-
-    async def numbers_as_text(self, entries: Sequence[ClassSummary]) -> set[tuple[str, str]]:
-        """Classes, each with a property whose strings are nearly all numbers."""
-        likely = [
-            (entry.iri, use.iri)
-            for entry in entries
-            for use in _usable(entry)
-            if use.targets[0].iri == XSD_STRING and use.values and _NUMBER.fullmatch(use.values.example)
-        ][:_TEXTS_CHECKED]
-        samples = (
-            f"{{ SELECT ({place} AS ?place) ?value {{ {self._membership('?s', source)} "
-            f"?s {iri_ref(iri)} ?value }} LIMIT {_SAMPLE} }}"
-            for place, (source, iri) in enumerate(likely)
-        )
-        result = await self._ask(f"SELECT * {{ {' UNION '.join(samples)} }}") if likely else None
-        seen = Counter(
-            (as_count(row["place"]), bool(_NUMBER.fullmatch(row["value"].value)))
-            for row in (result.records("place", "value") if result else ())
-        )
-        return {pair for place, pair in enumerate(likely) if seen[place, True] > 9 * seen[place, False]}
 
 
 def _usable(entry: ClassSummary) -> list[PropertyUse]:
@@ -172,9 +163,13 @@ def _by_turns(
     pairs: list[tuple[str, str]], routes: list[list[list[Hop]]], found: dict[tuple[str, str], list[Join]]
 ) -> Iterator[tuple[tuple[str, str], list[Hop]]]:
     """Each pair's best route before any pair's second. One that is longer than a real one is not tried."""
-    distinct = [list(dict.fromkeys(map(tuple, own))) for own in routes]
+    distinct = [list(dict.fromkeys(map(tuple, each))) for each in routes]
     for turn in range(_TRIED_EACH):
-        for pair, own in zip(pairs, distinct, strict=True):
+        for pair, options in zip(pairs, distinct, strict=True):
             real = found[pair]
-            if own[turn:] and len(real) < _KEPT_EACH and all(len(own[turn]) == len(j.hops) for j in real):
-                yield pair, list(own[turn])
+            if (
+                options[turn:]
+                and len(real) < _KEPT_EACH
+                and all(len(options[turn]) == len(j.hops) for j in real)
+            ):
+                yield pair, list(options[turn])

@@ -28,7 +28,7 @@ from triplescope.grounding.model.vocabularies import (
 )
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.schema.links import subclasses, with_descendants
-from triplescope.grounding.search.bm25 import stem
+from triplescope.grounding.search.bm25 import JOINING_WORDS, stem
 from triplescope.grounding.search.vocabulary import search_vocabulary
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
 from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
@@ -36,7 +36,6 @@ from triplescope.grounding.sparql.tree import Edit, Node
 
 _LONG = 10
 _KEPT = 5
-_FILLERS = frozenset({"has", "is", "was", "of", "the", "by"})
 _CLOSE = 0.55 * 0.7
 _MAX_ENTITIES = 10
 _CANDIDATES = 300
@@ -340,7 +339,7 @@ def _wording_cost(wrong: str, entry: Named) -> tuple[float, str] | None:
     """The cost of a term with the same words, as `hasEmail` for `email`, and the name that matched."""
 
     def core(text: str) -> set[str]:
-        return {stem(word) for word in words(text)} - _FILLERS
+        return {stem(word) for word in words(text)} - JOINING_WORDS
 
     wanted, costs = core(local_name(wrong)), []
     for text in (local_name(entry.iri), entry.label, *entry.aliases):

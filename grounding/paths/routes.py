@@ -277,14 +277,6 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
     )
 
 
-def proposed_routes(
-    summary: Summary, pairs: Sequence[tuple[Sequence[str], Sequence[str]]]
-) -> list[list[list[Hop]]]:
-    """For each pair of sets of classes, the best routes of up to three links. The data may lack them."""
-    edges = _edges(summary)
-    return [list(islice(_proposals(edges, starts, ends, 3), _MAX_CHECKS)) for starts, ends in pairs]
-
-
 def _edges(summary: Summary) -> _Edges:
     """Untyped nodes are one more stop: the check finds out which ways through them are real."""
     edges: _Edges = defaultdict(lambda: defaultdict(int))

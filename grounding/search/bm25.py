@@ -6,9 +6,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
+from triplescope.grounding.common.matching import words
+
 _K1, _B = 1.2, 0.75
 _UNFINISHED, _MISSPELT = 0.7, 0.6
-_STOP_WORDS = frozenset({"a", "an", "the", "of", "in", "is", "has", "to", "for", "by", "and", "or"})
+JOINING_WORDS = frozenset({"a", "an", "the", "of", "in", "is", "was", "has", "to", "for", "by", "and", "or"})
+"""They say nothing in a term's name."""
+STOP_WORDS = JOINING_WORDS | frozenset(
+    """about all also any are as at be been between both but can could did do does each every find from get
+    give had have how i if it its list me more most much many my need no not on our please return show tell
+    than that their them there these they this those us we were what when where which who whom whose why will
+    with would you""".split()  # noqa: SIM905
+)
+"""They say nothing of an English question's subject."""
 
 
 def stem(word: str) -> str:
@@ -16,6 +26,10 @@ def stem(word: str) -> str:
     if len(word) > 4 and word.endswith("ies"):
         return word[:-3] + "y"
     return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word
+
+
+def content_words(text: str) -> list[str]:
+    return list(dict.fromkeys(stem(word) for word in words(text) if word not in STOP_WORDS and len(word) > 1))
 
 
 class Bm25:
@@ -33,7 +47,7 @@ class Bm25:
 
     def scores(self, typed: Sequence[str]) -> dict[int, float]:
         totals: defaultdict[int, float] = defaultdict(float)
-        for word in [word for word in typed if word not in _STOP_WORDS] or typed:
+        for word in [word for word in typed if word not in JOINING_WORDS] or typed:
             best: dict[int, float] = {}
             for form, share in self._forms(stem(word)).items():
                 for place, score in self._postings.get(form, {}).items():

@@ -2,9 +2,10 @@ from tests.conftest import EX
 from triplescope.grounding.common.errors import SourceTimeout
 from triplescope.grounding.context.brief import brief_for
 from triplescope.grounding.context.hierarchy import Hierarchy
-from triplescope.grounding.context.relevance import Mentions, Relevance
+from triplescope.grounding.context.relevance import Relevance
 from triplescope.grounding.model.hits import Hit, Hits
 from triplescope.grounding.model.terms import iri
+from triplescope.grounding.query.view import View
 
 TOWN = """
 :ann a :Doctor ; rdfs:label "Ann Okafor" ; :worksAt :north ; :speciality "Cardiology"@en .
@@ -39,6 +40,13 @@ async def test_it_names_the_entities_values_shapes_and_joins_that_a_question_nee
     assert (await graph.source.run(brief.starter)).rows
 
 
+async def test_every_class_that_the_question_names_is_shown(graph_of, turtle):
+    graph = await graph_of(turtle(TOWN + NOISE))
+    numbers = range(140, 149)
+    brief = await brief_for(graph, f"Compare {', '.join(f'widget{n}' for n in numbers)}", most=1_200)
+    assert all(f":Widget{n} (2)" in brief.text for n in numbers)
+
+
 async def test_any_question_gets_a_brief_and_a_starter_that_runs(graph_from):
     graph = await graph_from(TOWN)
     for question in ("", "?", '"} DROP ALL #\\', "东京 " * 900, "Which doctors work at the North Clinic?"):
@@ -57,8 +65,8 @@ async def test_a_word_counts_for_less_if_it_fits_loosely_or_fits_many_terms(grap
 
     monkeypatch.setattr("triplescope.grounding.context.relevance.search_vocabulary", search)
     graph = await graph_of(turtle(TOWN))
-    relevance = Relevance(graph, Hierarchy(graph.summary))
-    await relevance.weigh("the owl, the bat and the cat", Mentions([], []), [])
+    relevance = Relevance(Hierarchy(View(graph)), [])
+    await relevance.weigh("the owl, the bat and the cat", [])
     scores = {term.removeprefix(EX): round(score, 3) for term, score in relevance.scores.items() if score}
     assert scores == {"Owl": 1.0, "Battery": 0.25, "Cat": 0.812, "Catalog": 0.203}
 
@@ -148,7 +156,9 @@ async def test_a_word_that_the_question_uses_otherwise_is_no_mention(graph_from)
     async def values(question):
         return section(await brief_for(graph, question), "Values as stored")
 
-    assert await values("Which hens are in the Red Barn?") == ['rdfs:label "Red Barn"']
+    assert await values("Which hens are in the Red Barn?") == []
+    named = section(await brief_for(graph, "Which hens are in the Red Barn?"), "Entities named")
+    assert named == [':red "Red Barn" a :Barn']
     assert ':colour "Red"' in await values("Which red hens are in the Red Barn?")
     assert await values("Which barn has more than 9 stalls?") == []
     assert await values("Which goat limps?") == [':remark "Limps"']
