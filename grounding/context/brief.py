@@ -32,8 +32,7 @@ MAX_CHARACTERS = 6_000
 _MAX_ENTITIES = 8
 _MAX_VALUES = 10
 _TERMS_EACH = 3
-_CLASS_HEAD = 70
-_PROPERTIES_EACH = (30, 8, 3, 0)
+_PROPERTIES_EACH = (30, 8, 3)
 _WITH_VALUES = 5
 _CARD_SHARE = 0.25
 _JOINS_SHARE = 0.25
@@ -76,22 +75,13 @@ async def brief_for(
     first = [entry for entry in classes[:_WITH_VALUES] if entry.iri in hierarchy.tables]
     page = _Page(hierarchy, relevance.scores, min(most, MAX_CHARACTERS))
     named = [entry for entry in classes if entry.iri in relevance.spelt_out or relevance.is_named(entry.iri)]
-    # A class that the question names is shown whatever else is, so room is kept for each.
-    later = [entry for entry in named if entry not in classes[:_WITH_VALUES]]
-    with page.keeping(_CLASS_HEAD * len(named)):
-        for match, place in _each_term(relevance.things, _MAX_ENTITIES):
-            page.add(_Section.ENTITIES, partial(page.entity, match, place))
-        for match, place in _each_term(relevance.values, _MAX_VALUES):
-            page.add(_Section.VALUES, partial(page.value, match, place))
-    shown = 0
-    for entry in classes[:_WITH_VALUES]:
-        named = [other for other in named if other is not entry]
-        with page.keeping(_CLASS_HEAD * len(named)):
-            shown += page.add_classes([entry], with_values=True)
-    for same in _by_shape(later):
-        named = [other for other in named if other not in same]
-        with page.keeping(_CLASS_HEAD * len(named)):
-            shown += page.add_classes(same, with_values=False)
+    for entry in named:
+        page.promise(entry)
+    for match, place in _each_term(relevance.things, _MAX_ENTITIES):
+        page.add(_Section.ENTITIES, partial(page.entity, match, place))
+    for match, place in _each_term(relevance.values, _MAX_VALUES):
+        page.add(_Section.VALUES, partial(page.value, match, place))
+    shown = sum(page.add_classes([entry], with_values=True) for entry in classes[:_WITH_VALUES])
     with page.within(_JOINS_SHARE):
         for inside in await prober.insides(first):
             page.add(_Section.JOINS, partial(page.inside, inside))
@@ -104,14 +94,18 @@ async def brief_for(
         fitting = [entry.iri for entry in classes if relevance.is_named(entry.iri)]
         for parent, children in islice(hierarchy.branches(fitting), _ON_A_LINE):
             page.add(_Section.SUBCLASSES, partial(page.subclasses, parent, children))
-    others = [entry for entry in classes[_WITH_VALUES:200] if entry not in later]
+    others = sorted(classes[_WITH_VALUES:], key=lambda entry: entry.iri not in page.promised)[:200]
     shown += sum(page.add_classes(same, with_values=False) for same in _by_shape(others))
     for group in (hierarchy.untyped or ([] if classes else summary.untyped))[:5]:
         page.add_classes([group], with_values=not classes)
+    shown += len(page.promised)
     listed = {entry.iri for entry in classes}
     hidden = sum(entry.iri not in listed for entry in summary.classes)
-    left_out = [f"{len(classes) - shown:,} more classes"] * (shown < len(classes))
-    left_out += [f"the ontology's own classes ({hidden:,})"] * bool(hidden)
+    left_out = []
+    if shown < len(classes):
+        left_out.append(f"{len(classes) - shown:,} more classes")
+    if hidden:
+        left_out.append(f"the ontology's own classes ({hidden:,})")
     ending = f"Not shown: {'; '.join(left_out)}." if left_out else ""
     return Brief(page.text(ending), list(page.iris), await starter_query(view, relevance))
 
@@ -148,6 +142,7 @@ class _Page:
         self._room = most - 80  # The rest is for the line that says what is not shown.
         self._sections: dict[_Section, list[str]] = {section: [] for section in _Section}
         self.iris: dict[str, None] = {}
+        self.promised: dict[str, str] = {}
 
     def text(self, ending: str = "") -> str:
         used = {
@@ -160,8 +155,11 @@ class _Page:
             self._prefixes.write(iri(p)) for p in (self._summary.typing[0], self._subclass_of)
         )
         path = f"{'a' if self._summary.typing[0] == RDF_TYPE else is_a}/{subclass_of}*"
-        for section, own in self._sections.items():
-            lines += [section.value.format(path=path), *own] if own else []
+        for section, body in self._sections.items():
+            if section is _Section.CLASSES and self.promised:
+                body = [*body, ", ".join(self.promised.values())]
+            if body:
+                lines += [section.value.format(path=path), *body]
         return "\n".join(filter(None, [*lines, ending])) or "The graph has no triples."
 
     def add(self, section: _Section, write: Callable[[], str]) -> bool:
@@ -181,13 +179,10 @@ class _Page:
         yield
         self._room = room
 
-    @contextmanager
-    def keeping(self, characters: int) -> Iterator[None]:
-        """What is added meanwhile leaves this much room, or half of what there is."""
-        kept = min(characters, (self._room - len(self.text())) // 2)
-        self._room -= kept
-        yield
-        self._room += kept
+    def promise(self, entry: ClassSummary) -> None:
+        """Lists the class by its name alone, until there proves to be room for its properties."""
+        if self.add(_Section.CLASSES, partial(self._head, entry)):
+            self.promised[entry.iri] = self._sections[_Section.CLASSES].pop()
 
     def add_advice(self, advice: Advice) -> None:
         self.add(
@@ -200,8 +195,11 @@ class _Page:
             return 0
         is_aside = same[0].iri in self._hierarchy.machinery and bool(self._hierarchy.tables)
         lines = (partial(self._classes, same, most, with_values) for most in _PROPERTIES_EACH[is_aside:])
+        promised = self.promised
+        self.promised = {key: head for key, head in promised.items() if all(key != e.iri for e in same)}
         if any(self.add(_Section.CLASSES, line) for line in lines):
             return len(same)
+        self.promised = promised
         return self.add_classes(same[: len(same) // 2], with_values=with_values) if same[1:] else 0
 
     def _name(self, value: str, *, labelled: bool = False) -> str:
@@ -286,7 +284,7 @@ class _Page:
         partial_uses = {use.iri for other in same for use in other.properties or () if use.coverage < 1}
         uses = sorted(entry.properties or (), key=lambda use: -round(self._scores.get(use.iri, 0), 3))
         parts = [self._use(entry.iri, use, use.iri in partial_uses, with_values) for use in uses[:most]]
-        parts += [f"and {len(uses) - most} more" if most else "…"] if len(uses) > most else []
+        parts += [f"and {len(uses) - most} more"] if len(uses) > most else []
         return head + (f": {'; '.join(parts)}" if parts else "")
 
     def _targets(self, source: str, use: PropertyUse) -> str:
