@@ -1,6 +1,5 @@
 """How much each class and property of a graph bears on a question."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -11,7 +10,6 @@ from triplescope.grounding.context.patterns import Join, Prober
 from triplescope.grounding.model.hits import HitKind
 from triplescope.grounding.model.summary import ClassSummary
 from triplescope.grounding.query.linker import Match
-from triplescope.grounding.search.bm25 import STOP_WORDS as STOP_WORDS
 from triplescope.grounding.search.bm25 import content_words
 from triplescope.grounding.search.vocabulary import listed, search_vocabulary
 
@@ -22,27 +20,6 @@ _NAMED = 0.5
 _SURE = 0.35
 _ONTOLOGY_CLASSES = 5
 _MACHINERY_CLASSES = 2
-_WORD = re.compile(r"\w+(?:[-.@']\w\w+)*")
-_QUOTED = re.compile(r"""(?<!\w)(?:"([^"]{1,80})"|'([^']{1,80})'|“([^”]{1,80})”)""")
-
-
-def proper_names(question: str) -> list[str]:
-    """What is in quotes, and each run of words that have a capital or mix letters with digits."""
-    names = ["".join(parts) for parts in _QUOTED.findall(question)]
-    end = -2
-    for match in _WORD.finditer(question):
-        word = match[0]
-        if (
-            not word.islower()
-            and not word.isdecimal()
-            and (word.lower() not in STOP_WORDS or (word.isupper() and len(word) > 1))
-        ):
-            if question[end : match.start()] == " ":
-                names[-1] += f" {word}"
-            else:
-                names.append(word)
-            end = match.end()
-    return list(dict.fromkeys(names))
 
 
 def _spelt_out(question: str, entries: Iterable[ClassSummary]) -> dict[str, frozenset[str]]:
