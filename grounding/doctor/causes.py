@@ -14,6 +14,7 @@ NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 _DATE, _DATE_TIME, _YEAR = XSD + "date", XSD + "dateTime", XSD + "gYear"
 _LARGEST_INTEGER = 2**63 - 1
 _ON_NUMBERS = ("+", "-", "*", "/", "SUM", "AVG", "ABS", "ROUND", "CEIL", "FLOOR")
+_TAKE_LONG_NUMBERS = (*_ON_NUMBERS, "<", ">", "<=", ">=")
 _DATE_PARTS = {"YEAR": "1, 4", "MONTH": "6, 2", "DAY": "9, 2"}
 # How many of the first arguments must be text.
 _ON_TEXT = {
@@ -86,7 +87,9 @@ def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> Empt
     for operand in operands:
         if not is_well_formed(operand.value):
             return _ill_formed(context, operand)
-        if (term := operand.value).datatype == XSD + "integer" and abs(float(term.value)) > _LARGEST_INTEGER:
+        term = operand.value
+        is_long = term.datatype == XSD + "integer" and abs(float(term.value)) > _LARGEST_INTEGER
+        if is_long and (context.is_on_bare_oxigraph or node.op not in _TAKE_LONG_NUMBERS):
             fix = _wrapped(context, operand, "xsd:double(STR({}))"), 0.7
             return EmptyCause(
                 f"The engine's integers end at 19 digits: {term.value[:40]}.", [fix], code="engine-fault"
@@ -215,7 +218,8 @@ def _on_text(context: QueryContext, node: Node, operands: list[Operand]) -> Empt
         )
     if node.op in ("REGEX", "REPLACE"):
         pattern = operands[1].value.value
-        if lacked := next((name for sign, name in _REGEX_FEATURES.items() if re.search(sign, pattern)), ""):
+        lacked = next((name for sign, name in _REGEX_FEATURES.items() if re.search(sign, pattern)), "")
+        if lacked and context.is_on_bare_oxigraph:
             return EmptyCause(f"The engine's regular expressions have no {lacked}.", code="engine-fault")
         return EmptyCause("The engine does not take this regular expression, or its flags.")
     if tagged := [operand for operand in texts if operand.value.language]:

@@ -9,8 +9,9 @@ from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import DATE_TYPES, quoted
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD
+from triplescope.grounding.sparql.graph_scope import MAX_GRAPHS, misread_part
 from triplescope.grounding.sparql.links import key_of
-from triplescope.grounding.sparql.tree import Node, Select, in_scope
+from triplescope.grounding.sparql.tree import Node
 
 _CODE = "engine-fault"
 _EQUALITIES = ("=", "!=", "IN", "NOT IN", "SAMETERM")
@@ -23,11 +24,15 @@ async def check_engine(context: QueryContext) -> list[Diagnostic]:
     if query is None or not context.is_on_oxigraph:
         return []
     nodes = list(dict.fromkeys(query.walk()))
-    found = [
-        d for node in nodes for check in (_rewritten, _graph_scope, _bnode) for d in check(context, node)
-    ]
-    found += _joined_text(context, nodes)
-    return [*found, *await _by_value(context), *await _zero_length(context, nodes)]
+    found = [diagnostic for node in nodes for diagnostic in _rewritten(context, node)]
+    found += [*await _graph_scope(context, nodes), *await _by_value(context)]
+    if context.is_on_bare_oxigraph:
+        found += [
+            *_bnodes(context, nodes),
+            *_joined_text(context, nodes),
+            *await _zero_length(context, nodes),
+        ]
+    return found
 
 
 def _fault(node: Node, message: str, *fixes: Fix) -> Diagnostic:
@@ -59,27 +64,28 @@ def _rewritten(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
         )
 
 
-def _graph_scope(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
-    if node.op != "GRAPH" or node.args[0].op != "var":
-        return
-    name, group = node.args[0].name, node.args[1]
-    for part in group.walk(skip=["GRAPH"]):
-        uses_name = part.op in ("FILTER", "BIND", "OPTIONAL", "VALUES") and name in part.variables()
-        is_apart = part.op == "MINUS" and set(part.variables()).isdisjoint(in_scope(group))
-        if uses_name or is_apart or (isinstance(part, Select) and (part.aggregates() or part.limit)):
-            what = "a subquery" if isinstance(part, Select) else part.op
-            yield _fault(
-                part,
-                f"Inside GRAPH ?{name}, the engine does not evaluate {what} for each graph apart, as the "
-                "standard does, so the rows may differ. Move it outside, or name the graph.",
-            )
-            return
+async def _graph_scope(context: QueryContext, nodes: list[Node]) -> list[Diagnostic]:
+    parts = {node.args[0].name: part for node in nodes if (part := misread_part(node))}
+    if parts and not context.is_on_bare_oxigraph:
+        graphs = await context.count("GRAPH ?g {}", MAX_GRAPHS + 1) or 0
+        if graphs <= MAX_GRAPHS and not await context.count("GRAPH ?g {} FILTER(isBlank(?g))", 1):
+            return []
+    return [
+        _fault(
+            part,
+            f"Inside GRAPH ?{name}, the engine does not evaluate "
+            f"{'a subquery' if part.op == 'query' else part.op} for each graph apart, as the standard does, "
+            "so the rows may differ. Move it outside, or name the graph.",
+        )
+        for name, part in parts.items()
+    ]
 
 
-def _bnode(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
-    if node.op == "BNODE" and node.args:
-        message = "gives the same blank node in every row that has the same text, not a new one in each row"
-        yield _fault(node, f"In this engine, {context.quote(node)} {message}.")
+def _bnodes(context: QueryContext, nodes: list[Node]) -> Iterator[Diagnostic]:
+    message = "gives the same blank node in every row that has the same text, not a new one in each row"
+    for node in nodes:
+        if node.op == "BNODE" and node.args:
+            yield _fault(node, f"In this engine, {context.quote(node)} {message}.")
 
 
 def _joined_text(context: QueryContext, nodes: list[Node]) -> Iterator[Diagnostic]:
@@ -96,6 +102,7 @@ def _joined_text(context: QueryContext, nodes: list[Node]) -> Iterator[Diagnosti
 async def _by_value(context: QueryContext) -> list[Diagnostic]:
     """Comparisons that go wrong only on some values, so the data is asked whether it has those."""
     risks = []
+    zoned = DATE_TYPES if context.is_on_bare_oxigraph else DATE_TYPES - {XSD + "date"}
     for site in (site for site in sites_of(context) if site.is_condition):
         for node in (node for node in site.nodes() if node.op in _EQUALITIES and len(node.args) == 2):
             left, right = (site.text_of(context, arg) for arg in node.args)
@@ -106,7 +113,7 @@ async def _by_value(context: QueryContext) -> list[Diagnostic]:
                 term = constant.term
                 if call.op == "STR" and term and re.fullmatch(r"[+-]?[0-9][0-9.eE]*", term.value):
                     risks.append((site, node, f"isNumeric({site.text_of(context, call.args[0])})", canonical))
-                elif term and term.datatype in DATE_TYPES and node.op in ("=", "!="):
+                elif term and term.datatype in zoned and node.op in ("=", "!="):
                     test = f'DATATYPE({left}) = DATATYPE({right}) && (TZ({left}) = "") != (TZ({right}) = "")'
                     test += f" && COALESCE(({left}) < ({right}), 2) = 2"
                     message = "takes a date with a time zone to differ from the same date without one"

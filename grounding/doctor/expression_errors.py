@@ -93,7 +93,8 @@ async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
     node, cause = min(causes, key=lambda pair: (pair[1].is_usual, not pair[1].fixes))
     is_usual = cause.is_usual and good > 0
     if is_usual and site.kind == "aggregate" and site.roots[0].op != "COUNT":
-        is_usual = not (context.is_on_oxigraph and await _spoils_a_group(context, site, test))
+        can_spoil = context.is_on_bare_oxigraph if site.roots[0].op == "MAX" else context.is_on_oxigraph
+        is_usual = not (can_spoil and await _spoils_a_group(context, site, test))
     if is_usual and not context.prober.found_nothing:
         return None
     total = counted(rows, "group" if site.aggregates else "row")

@@ -64,8 +64,9 @@ class Site:
             return f"IF({' && '.join(f'({self.text_of(context, root)})' for root in self.roots)}, 1, 0)"
         if self.kind != "aggregate":
             return self.text_of(context, self.roots[0])
-        # Other engines let GROUP_CONCAT take any term.
-        forms = _AS_A_VALUE | ({"GROUP_CONCAT": "CONCAT({})"} if context.is_on_oxigraph else {})
+        forms = dict(_AS_A_VALUE)
+        if context.is_on_oxigraph:  # Other engines let GROUP_CONCAT take any term.
+            forms["GROUP_CONCAT"] = "CONCAT({})" if context.is_on_bare_oxigraph else "STR({})"
         return forms.get(self.roots[0].op, "{}").format(self.text_of(context, self.roots[0].args[0]))
 
 

@@ -101,6 +101,12 @@ class QueryContext:
         source = self.graph.source
         return not source.is_remote or {part.engine.evaluates_as_local for part in source.parts} == {True}
 
+    @property
+    def is_on_bare_oxigraph(self) -> bool:
+        """Whether the query goes to an Oxigraph endpoint as it is, without the rewrites that files get."""
+        source = self.graph.source
+        return source.is_remote and len(source.parts) == 1 and self.is_on_oxigraph
+
     async def count(self, pattern: str, most: int, *, of: str = "*") -> int | None:
         """The rows of a pattern that is written with this query's prefixes, in this query's dataset."""
         return await self.prober.count(pattern, most, prologue=self.prologue, dataset=self.dataset, of=of)

@@ -21,6 +21,8 @@ class SentFilter(NamedTuple):
     text: str
     is_portable: bool
     """Whether engines agree on it. Any other is sent to Oxigraph alone."""
+    needs_rewrite: bool = False
+    """Whether Oxigraph needs the rewrites that only files get, so that it is sent to no endpoint."""
 
     @property
     def variables(self) -> list[str]:

@@ -151,6 +151,7 @@ class Dialect(NamedTuple):
 
     engine: Engine = UNKNOWN
     takes_filters: bool = True
+    is_local: bool = False
 
     @property
     def batch(self) -> int:
@@ -238,7 +239,8 @@ class Branch:
     def filters(self, dialect: Dialect, names: dict[str, str] | None = None) -> str:
         written = []
         for condition in dict.fromkeys(each for pattern in self.unit for each in pattern.conditions):
-            if dialect.takes_filters and (condition.is_portable or dialect.engine.evaluates_as_local):
+            is_alike = dialect.is_local or (dialect.engine.evaluates_as_local and not condition.needs_rewrite)
+            if dialect.takes_filters and (condition.is_portable or is_alike):
                 pieces = condition.text.split(MARK)
                 pieces[1::2] = [(names or self.names)[name] for name in pieces[1::2]]
                 written.append(f" FILTER({''.join(pieces)})")

@@ -234,6 +234,7 @@ def _names_a_value(triple: Node) -> bool:
 
 # Their value depends on more than their arguments, or engines lack them.
 _NOT_SENT = _UNREPEATABLE | {"IRI", "URI", "call"}
+_REWRITTEN = ("+", "-", "*", "/", "REGEX", "REPLACE")
 _KIND_TESTS = ("ISIRI", "ISURI", "ISBLANK", "ISLITERAL")
 _TEXT_TESTS = ("CONTAINS", "STRSTARTS", "STRENDS", "LANGMATCHES")
 _TEXT_FUNCTIONS = ("STR", "LANG", "LCASE", "UCASE")
@@ -283,7 +284,8 @@ def condition_of(expression: Node, text: str) -> SentFilter | None:
     ]
     shifted = [Edit(e.start - expression.start, e.end - expression.start, f" {e.text} ") for e in edits]
     written = edited(text[expression.start : expression.end].replace(MARK, " "), shifted)
-    condition = SentFilter(f"{written}\n", len(nodes) < 200 and _is_portable(expression))
+    is_portable = len(nodes) < 200 and _is_portable(expression)
+    condition = SentFilter(f"{written}\n", is_portable, any(node.op in _REWRITTEN for node in nodes))
     return condition if condition.variables else None
 
 

@@ -54,7 +54,7 @@ class Member:
 
     @property
     def dialect(self) -> Dialect:
-        return Dialect(self.source.engine)
+        return Dialect(self.source.engine, is_local=not self.source.is_remote)
 
     @property
     def summary(self) -> Summary | None:

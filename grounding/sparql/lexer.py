@@ -65,13 +65,13 @@ def _token() -> re.Pattern[str]:
 
 @cache
 def _text() -> re.Pattern[str]:
-    patterns = (_PATTERNS[kind] for kind in (Kind.COMMENT, Kind.STRING, Kind.IRI))
-    return re.compile("|".join([*patterns, r"\\."]), re.DOTALL)
+    terms = "|".join([_PATTERNS[Kind.STRING], _PATTERNS[Kind.IRI], r"\\."])
+    return re.compile(f"{_PATTERNS[Kind.COMMENT]}|({terms})", re.DOTALL)
 
 
 def without_text(text: str) -> str:
-    """The query with a space for each comment, string, IRI and escape. It is far quicker than `tokens`."""
-    return _text().sub(" ", text)
+    """The query without comments, and with _ for each string, IRI and escape. Far quicker than `tokens`."""
+    return _text().sub(lambda found: "_" if found[1] else " ", text)
 
 
 def tokens(text: str) -> Iterator[Token]:

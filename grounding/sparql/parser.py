@@ -720,7 +720,9 @@ class _QueryParser(TripleParser):
                 query.having.append(self.constraint())
         if self.accept("ORDER") and self.expect("BY"):
             while self.at("ASC", "DESC") | at_key() or not query.order_by:
-                query.order_by.append(self.bracketed() if self.accept("ASC", "DESC") else self._key())
+                start, direction = self.token.start, self.accept("ASC", "DESC")
+                query.order_by.append(self.bracketed() if direction else self._key())
+                query.order_clauses.append(self.node(direction or "ASC", start, query.order_by[-1]))
         left = ["LIMIT", "OFFSET"]
         while self.at(*left):
             keyword = self.advance()

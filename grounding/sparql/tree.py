@@ -58,6 +58,8 @@ class Select(Node):
     group_by: list[Node] = field(default_factory=list)
     having: list[Node] = field(default_factory=list)
     order_by: list[Node] = field(default_factory=list)
+    order_clauses: list[Node] = field(default_factory=list)
+    """An `ASC` or `DESC` node around each of `order_by`, which spans its keyword and brackets too."""
     is_distinct: bool = False
     limit: int | None = None
     offset: Node | None = None

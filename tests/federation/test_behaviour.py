@@ -41,6 +41,14 @@ async def test_a_real_virtuoso_a_real_oxigraph_and_a_file(source_of, virtuoso, o
         assert_same(await federation.run(prologue + query), expected, query)
 
 
+async def test_a_filter_that_oxigraph_gets_wrong_is_not_sent_to_it(source_of, oxigraph, turtle):
+    shares = turtle(":a :share 0 . :b :share 3 .")
+    names = turtle(':a :name "Ada" . :b :name "Bo" .', "names.ttl")
+    query = P + "SELECT ?name { ?s :share ?n ; :name ?name FILTER(?n / 1.5 < 1) }"
+    found = await source_of(oxigraph(shares), names).run(query)
+    assert [name.value for name in found.column("name")] == ["Ada"]
+
+
 @pytest.mark.parametrize("partition", [by_class, by_subject])
 async def test_two_hops_from_an_employee_move_little(source_of, partition):
     facts = GraphIndex(graph := shared("data/ck25/graph.ttl"))

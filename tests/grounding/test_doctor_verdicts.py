@@ -10,6 +10,7 @@ from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.doctor.diagnose import diagnose
 from triplescope.grounding.doctor.model import GUESS, diagnosis_lines
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.engines import OXIGRAPH
 from triplescope.grounding.model.hits import Nearest, SemanticRanker
 
 NAMESPACES = {
@@ -79,21 +80,29 @@ ERRORS = [
     (trees('FILTER(YEAR(?d) IN ("2019"))'), "can never be true", "ash"),
     (trees('FILTER(?d = "2021-03-01T00:00:00"^^xsd:dateTime)'), "can never be true", "elm"),
     (trees("FILTER(DATATYPE(?l) = xsd:short)"), "rewrites xsd:short", "ash elm"),
-    (trees('FILTER(REGEX(STR(?t), "/(?!e)"))'), "no lookahead", None),
+    (trees('FILTER(REGEX(STR(?t), "/(e"))'), "does not take this regular expression", None),
     (trees("FILTER(?l / ?f > 1)"), "1 of 2 rows|divides by zero", None),
     (trees("OPTIONAL { ?t :price ?c FILTER(?c > 0 && ?d < NOW()) }"), "2 of 2 rows", "ash elm"),
     (trees("FILTER EXISTS { ?t :price ?c FILTER(?d < NOW()) }"), "2 of 2 rows", "ash elm"),
     (trees("{ FILTER(?l > 1) }"), "not bound inside these braces", None),
     ('SELECT ?t { ?t :note ?n FILTER(LANG(?n) = "en-GB") }', "lower case", "ash"),
     ("SELECT ?b { ?b a :Bush ; :wild true }", 'as text: "TRUE"', "sloe"),
-    ("SELECT (GROUP_CONCAT(?f) AS ?all) { :elm :bears ?f }", "GROUP_CONCAT takes text", "fig"),
     ("SELECT (SUM(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }", "?a is unbound", "90"),
     ("SELECT ?twice { BIND(?a * 2 AS ?twice) ?t :age ?a }", "only after this BIND", "180"),
     ("SELECT ?t (COUNT(?f) AS ?n) { ?t :bears ?f } GROUP BY ?t HAVING(?n > 1)", "2 of 2 groups", "ash,2"),
     ("SELECT ?t (COUNT(?f) AS ?n) { ?t :bears ?f FILTER(?n > 1) } GROUP BY ?t", "after FILTER", "ash,2"),
     ("SELECT (SUM(?r) / SUM(?r - ?r) AS ?s) { ?t :ripe ?r }", "1 of 1 group|divides by zero", None),
 ]
+# What an Oxigraph endpoint gets wrong, and what is said of it there.
+MENDED_ON_FILES = {
+    "SELECT (0/2.5 AS ?s) {}": "cannot work out 0 / 2.5",
+    trees('FILTER(REGEX(STR(?t), "/(?!e)"))'): "no lookahead",
+    "SELECT (GROUP_CONCAT(?f) AS ?all) { :elm :bears ?f }": "GROUP_CONCAT takes text",
+    "SELECT (MAX(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }": "?a is unbound",
+    'SELECT (BNODE("x") AS ?b) { ?t a :Tree }': "the same blank node",
+}
 SOUND = [
+    *MENDED_ON_FILES,
     "SELECT (SUM(?r/?n*?c) AS ?s) { ?t :ripe ?r ; :fruits ?n ; :price ?c }",
     trees("FILTER(?f != 0 && ?l / ?f > 1)"),
     trees("FILTER(?f != 0) FILTER(?l / ?f > 1)"),
@@ -115,6 +124,20 @@ async def test_an_error_in_an_expression_is_counted_explained_and_never_called_t
         assert "true answer" not in said
     for query in SOUND:
         assert (await examined(graph, query))[1] == "", query
+
+
+async def test_an_oxigraph_endpoint_keeps_the_warnings_that_files_do_not_need(graph_of, serve):
+    graph = await graph_of(serve(oxigraph_behind(PREFIXES + ORCHARD)).url)
+    graph.source.engine = OXIGRAPH
+    for query, phrase in MENDED_ON_FILES.items():
+        assert phrase in (await examined(graph, query))[1], query
+
+
+@pytest.mark.parametrize(("name", "is_warned_of"), [("<urn:g>", False), ("_:g", True)])
+def test_a_graph_that_cannot_be_named_keeps_the_warning_about_its_scope(cli, tmp_path, name, is_warned_of):
+    (file := tmp_path / "graphs.trig").write_text(f"{name} {{ <urn:a> <urn:p> 1 }}")
+    ran = cli("query", "-q", "SELECT * { GRAPH ?g { SELECT ?s { ?s ?p ?o } } }", "-s", file)
+    assert (ran.status, "Inside GRAPH ?g" in ran.err) == (0, is_warned_of)
 
 
 class _NearsEverything(SemanticRanker):
@@ -234,8 +257,8 @@ async def test_the_work_on_a_long_list_of_values_grows_with_its_length(graph_of,
         ("SELECT ?o { <a> ?p ?o FILTER(TRUE) }", '"xml:lang": "he", "its:dir": "rtl"', ""),
         ("SELECT ?o { :1.2.3.4 ?p ?o }", '"value": "enzyme"', ""),
         ("SELECT (0/2.5 AS ?n) {}", '"value": "0"', ""),
-        ("SELECT * { GRAPH ?g { ?s ?p ?o FILTER(BOUND(?g)) } }", "bindings", "Inside GRAPH ?g"),
-        ("SELECT * { :nowhere :p* ?o }", '"bindings": []', "length zero"),
+        ("SELECT * { :nowhere :p* ?o }", 'nowhere"', ""),
+        ("SELECT * { ?s :p ?o FILTER(LANG(?o) != 'HE') }", '"value": "enzyme"', "lower case"),
     ],
 )
 def test_the_query_command_takes_valid_queries_and_warns_of_the_engine(cli, turtle, query, out, err):

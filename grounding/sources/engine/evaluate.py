@@ -1,6 +1,8 @@
 """The one place where a query is given to Oxigraph."""
 
 import re
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pyoxigraph as ox
@@ -15,13 +17,9 @@ _Answer = ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples
 
 
 def evaluate(store: ox.Store, text: str, **dataset: Any) -> _Answer:
-    standard = rewritten(text)
-    try:
-        return _query(store, standard, **dataset)
-    except SyntaxError:
-        if standard == text:
-            raise
-    _query(ox.Store(), text)  # Raises the error that is in the user's own text.
+    with suppress(SyntaxError):
+        return _query(store, rewritten(text, partial(_query, store, **dataset)), **dataset)
+    _query(ox.Store(), text)  # Raises the error that is in the text as it was written.
     raise RuntimeError("it does not take the form in which Triplescope rewrote an expression")
 
 
