@@ -94,8 +94,8 @@ def _language_tier(languages: Languages) -> str:
 
 
 def _one_of(iris: tuple[str, ...], form: str = "{}") -> str:
-    """SQL for the hashes of some terms of known vocabularies."""
-    return "(" + ", ".join(f"hash('{form.format(iri)}')" for iri in iris) + ")"
+    """SQL for the keys of some terms of known vocabularies."""
+    return "(" + ", ".join(f"key_of('{form.format(iri)}')" for iri in iris) + ")"
 
 
 def _add_value_nodes(tables: Tables, languages: Languages) -> None:
@@ -138,8 +138,8 @@ def _add_value_nodes(tables: Tables, languages: Languages) -> None:
 def _prepare(tables: Tables, summary: Summary, languages: Languages) -> None:
     naming = list(summary.naming)
     tables.rows(
-        "CREATE TABLE terms AS SELECT row_number() OVER () AS id, unnest AS iri, hash(unnest) AS p, "
-        "hash('<' || unnest || '>') AS c, list_position(?::VARCHAR[], unnest) AS rank "
+        "CREATE TABLE terms AS SELECT row_number() OVER () AS id, unnest AS iri, key_of(unnest) AS p, "
+        "key_of('<' || unnest || '>') AS c, list_position(?::VARCHAR[], unnest) AS rank "
         "FROM unnest(?::VARCHAR[])",
         naming,
         list(dict.fromkeys(entry.iri for entry in (*summary.classes, *summary.properties))),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from triplescope.grounding.files.tables import Tables, term_from
+from triplescope.grounding.files.tables import Key, Tables, term_from
 from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
@@ -48,16 +48,16 @@ MAX_TARGETS = 10
 _MAX_PAIRS = 200_000
 """The most pairs of a subject's and an object's class to count, if nodes have over MAX_TARGETS."""
 
-_TallyOf = Callable[[int, int], Tally]
+_TallyOf = Callable[[Key, Key], Tally]
 _STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
 
 
 def tallies_of(
-    tables: Tables, properties: Mapping[int, str], classes: Sequence[tuple[int, str, int]], notes: list[str]
-) -> defaultdict[int, defaultdict[str, Tally]]:
-    tallies: defaultdict[int, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+    tables: Tables, properties: Mapping[Key, str], classes: Sequence[tuple[Key, str, int]], notes: list[str]
+) -> defaultdict[Key, defaultdict[str, Tally]]:
+    tallies: defaultdict[Key, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
 
-    def tally(class_key: int, property_key: int) -> Tally:
+    def tally(class_key: Key, property_key: Key) -> Tally:
         return tallies[class_key][properties[property_key]] if property_key in properties else Tally()
 
     # The triples that give classes are left out first: joined to `members`, n of them would make n² rows.
@@ -74,11 +74,21 @@ def tallies_of(
     return tallies
 
 
+def _sets_of(column: str, rows: str) -> str:
+    """SQL for each subject `s` of `rows`, with the key `k` and the `size` of its set of keys in `column`."""
+    # The cast is slow, so it is made once for each key.
+    bits = f"SELECT {column}, {column}::HUGEINT AS bits FROM {rows} GROUP BY {column}"
+    return (
+        "SELECT s, bit_xor(bits)::DECIMAL(38) AS k, count(*) AS size "
+        f"FROM {rows} JOIN ({bits}) USING ({column}) GROUP BY s"
+    )
+
+
 def _group_links(tables: Tables) -> bool:
     """Makes `links`, between sets of classes, and `targets`. False if that leaves some classes out."""
-    tables.db.execute("""
-        CREATE TABLE sets AS SELECT s, bit_xor(c) AS k, count(*) AS size, true AS is_typed FROM typed
-            GROUP BY s UNION ALL SELECT s, c, 1, false FROM untyped;
+    tables.db.execute(f"""
+        CREATE TABLE sets AS SELECT *, true AS is_typed FROM ({_sets_of("c", "typed")})
+            UNION ALL SELECT s, c, 1, false FROM untyped;
         CREATE TABLE in_set AS SELECT k, c FROM members
             JOIN (SELECT k, min(s) AS s FROM sets GROUP BY k) USING (s);
         CREATE TABLE links AS
@@ -104,7 +114,7 @@ def _group_links(tables: Tables) -> bool:
     return False
 
 
-def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[int, Term], notes: list[str]) -> None:
+def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[Key, Term], notes: list[str]) -> None:
     if not _group_links(tables):
         notes.append(
             f"Nodes have many classes, so only each property's {MAX_TARGETS} commonest targets are listed."
@@ -177,14 +187,14 @@ def _add_common_values(tables: Tables, tally: _TallyOf) -> None:
 
 IS_IRI = "(starts_with({0}, '<') AND NOT starts_with({0}, '<<'))"
 _OBJECT_IS_IRI = IS_IRI.format("object")
-_ONE_OF = "(SELECT hash(unnest(?::VARCHAR[])))"
+_ONE_OF = "(SELECT key_of(unnest(?::VARCHAR[])))"
 
 
 def _among(column: str, texts: Sequence[str]) -> str:
     """A test against a parameter. A short list is tested during the scan, which then reads no other text."""
     if len(texts) > _SHORT_LIST:
         return f"{column} IN {_ONE_OF}"
-    return f"list_contains(list_transform(?::VARCHAR[], lambda text: hash(text)), {column})"
+    return f"list_contains(list_transform(?::VARCHAR[], lambda text: key_of(text)), {column})"
 
 
 def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Languages) -> Summary:
@@ -211,14 +221,14 @@ def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Langua
         for what, found in (("classes", classes), ("properties", used))
         if len(found) > MAX_TERMS
     ]
-    tables.rows("CREATE TABLE typing AS SELECT hash(unnest(?::VARCHAR[])) AS p", list(typing))
+    tables.rows("CREATE TABLE typing AS SELECT key_of(unnest(?::VARCHAR[])) AS p", list(typing))
     tallies = tallies_of(tables, {p: iri for iri, *_, p in used if iri not in typing}, classes, notes)
     patterns = _patterns(tables, sizes)
     with_instances = {iri for _, iri, _ in classes}
     empty = [iri for iri in _declared_classes(tables, with_instances) if iri not in with_instances]
     about = _annotations(tables, [*counts, *with_instances, *empty], naming, languages, holders)
 
-    def entry(key: int, iri: str, count: int) -> ClassSummary:
+    def entry(key: Key, iri: str, count: int) -> ClassSummary:
         uses = as_uses(tallies[key], count, "exact")
         return ClassSummary(
             **about.of(iri), count=count, basis="exact", properties=uses, pattern=patterns.get(key)
@@ -248,7 +258,7 @@ def outline(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
         "ORDER BY n DESC, iri"
     )
     classes = tables.rows_so_far(
-        f"SELECT any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM so_far WHERE p = hash(?) "
+        f"SELECT any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM so_far WHERE p = key_of(?) "
         f"AND {_OBJECT_IS_IRI} GROUP BY o ORDER BY n DESC, iri LIMIT {MAX_TERMS}",
         RDF_TYPE,
     )
@@ -298,7 +308,7 @@ def _about(tables: Tables, kinds: list[str], languages: Languages) -> About | Un
     return about_from(Facts(((term_from(s), p, term_from(o)) for s, p, o in rows), languages))
 
 
-def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[int, str, int]]:
+def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[Key, str, int]]:
     """The key, IRI and size of each class, largest first."""
     typings = f"FROM triples WHERE {_among('p', typing)} AND {_OBJECT_IS_IRI}"
     once = "DISTINCT" if len(typing) > 1 else ""
@@ -310,15 +320,13 @@ def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[int, str, int]
     )
 
 
-def _group_untyped(tables: Tables) -> list[tuple[int, str, int]]:
+def _group_untyped(tables: Tables) -> list[tuple[Key, str, int]]:
     """Makes `members`, where a set of properties stands in for the class of an untyped node.
 
     Nodes with a rare set share the key 0.
     """
     tables.db.execute(f"""
-
-        CREATE TABLE untyped AS
-            SELECT s, bit_xor(p) AS c FROM sizes ANTI JOIN typed USING (s) GROUP BY s;
+        CREATE TABLE untyped AS SELECT s, k AS c FROM ({_sets_of("p", "sizes ANTI JOIN typed USING (s)")});
         UPDATE untyped SET c = 0 WHERE c NOT IN
             (SELECT c FROM untyped GROUP BY c ORDER BY count(*) DESC, c LIMIT {MAX_GROUPS});
         CREATE TABLE members AS SELECT s, c FROM typed UNION ALL SELECT s, c FROM untyped;
@@ -332,7 +340,7 @@ def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
         f"""SELECT name[2:-2] FROM (
             SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE {_among("p", SUBCLASS_OF)}
             UNION ALL SELECT subject, false FROM triples WHERE {_among("p", SUBCLASS_OF)}
-            UNION ALL SELECT subject, false FROM triples WHERE p = hash(?) AND {_among("o", CLASS_KINDS)}
+            UNION ALL SELECT subject, false FROM triples WHERE p = key_of(?) AND {_among("o", CLASS_KINDS)}
         ) WHERE {IS_IRI.format("name")} GROUP BY name ORDER BY max(is_near) DESC, name LIMIT ?""",
         [f"<{iri}>" for iri in with_instances],
         list(SUBCLASS_OF),
@@ -344,7 +352,7 @@ def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
     return [iri for (iri,) in rows]
 
 
-def _patterns(tables: Tables, sizes: dict[int, int]) -> dict[int, IriPattern]:
+def _patterns(tables: Tables, sizes: dict[Key, int]) -> dict[Key, IriPattern]:
     rows = tables.rows(f"""
         WITH named AS (
             SELECT s, any_value(subject)[2:-2] AS iri FROM triples WHERE starts_with(subject, '<') GROUP BY s

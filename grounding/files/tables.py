@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from decimal import Decimal
 from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import Any, cast
@@ -39,6 +40,10 @@ _IS_CANONICAL = "regexp_full_match(line, '{}') AND NOT contains(line, 'tring>')"
     _CANONICAL.replace("'", "''")
 )
 PARQUET_OPTIONS = "(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false)"
+# A term's identity is 126 bits of its MD5: the widest number that Parquet keeps whole.
+# DuckDB's own hash() will not do, as it collides on texts that differ in two places.
+_KEY_OF = "CREATE MACRO key_of(text) AS (md5_number(text) >> 2)::DECIMAL(38)"
+Key = Decimal
 
 # Only a literal or a triple term holds spaces, and the last word of neither looks like a graph's name.
 _CONVERT = """
@@ -61,14 +66,16 @@ COPY (
                END AS object, if({is_ready}, NULL, line) AS unparsed
         FROM placed
     ), terms AS (SELECT * {scoping} FROM split)
-    SELECT hash(subject) AS s, hash(predicate) AS p, hash(object) AS o, * FROM terms
+    SELECT key_of(subject) AS s, key_of(predicate) AS p, key_of(object) AS o, * FROM terms
 ) TO $target {parquet}
 """
 _SCOPING = r"""REPLACE (
     if(subject ^@ '_:', subject || '{0}', subject) AS subject,
     if(graph ^@ '_:', graph || '{0}', graph) AS graph,
     CASE WHEN object ^@ '_:' THEN object || '{0}'
-         WHEN object ^@ '<<' THEN regexp_replace(object, ' _:\S+', '\0{0}', 'g') ELSE object END AS object
+         WHEN object ^@ '<<' THEN regexp_replace(split_part(object, '"', 1), ' _:\S+', '\0{0}', 'g')
+             || regexp_extract(object, '".*')
+         ELSE object END AS object
 )"""
 
 
@@ -91,6 +98,7 @@ class Tables:
             }
         )
         self.db.execute("SET enable_progress_bar = false")
+        self.db.execute(_KEY_OF)
         self.graphs: list[NamedGraph] = []
         self._parts: list[str] = []
         self._has_unparsed = False
@@ -126,7 +134,7 @@ class Tables:
         self.graphs = [
             NamedGraph(name[1:-1], triples)
             for name, triples in self.rows(
-                "SELECT graph, count(DISTINCT hash(s, p, o)) AS n FROM quads WHERE graph LIKE '<%' "
+                "SELECT graph, count(DISTINCT (s, p, o)) AS n FROM quads WHERE graph LIKE '<%' "
                 f"GROUP BY graph ORDER BY n DESC, graph LIMIT {MAX_GRAPHS}"
             )
         ]

@@ -78,6 +78,37 @@ def test_blank_nodes_match_just_when_the_graphs_are_isomorphic(first, second, or
     assert (unmatched_triples(first, second) == ([], [])) == (canonical(first) == canonical(second))
 
 
+def rings(*sizes):
+    """Rings of blank nodes round one hub. Every node on them looks like every other."""
+    quads = []
+    for ring, size in enumerate(sizes):
+        for n in range(size):
+            quads.append((f"_:r{ring}n{n}", "next", f"_:r{ring}n{(n + 1) % size}", ""))
+            quads.append(("_:hub", "has", f"_:r{ring}n{n}", ""))
+    return quads
+
+
+def test_large_regular_structures_are_told_apart():
+    assert unmatched_triples(rings(30, 40), rings(40, 30)) == ([], [])
+    assert unmatched_triples(rings(30, 40), rings(35, 35)) == (rings(30, 40), rings(35, 35))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (':a :tel "+47 202 66 2000" .', ':a :tel "+47 205 66 2007" .'),
+        ("_:g { :a :p 1, 2 } _:h { :a :p 3 }", "_:g { :a :p 1 } _:h { :a :p 2, 3 }"),
+        (":g { :a :p 1 } :h { :a :p 2 }", ":g { :a :p 2 } :h { :a :p 1 }"),
+        ("_:g { _:x :p _:y } _:x :q 1 .", "_:g { _:y :p _:x } _:x :q 1 ."),
+        (":a :says <<( _:x :p _:x )>> .", ":a :says <<( _:x :p _:y )>> ."),
+        (':a :says <<( :b :p "see _:a1" )>> .', ':a :says <<( :b :p "see _:a2" )>> .'),
+    ],
+)
+def test_no_change_hides_in_a_graph_name_or_a_triple_term(cli, graph, before, after):
+    old = graph(before, "old.trig")
+    assert [cli("compare", old, graph(text, "new.trig")).status for text in (before, after)] == [0, 1]
+
+
 def test_the_patch_turns_the_old_version_into_the_new(cli, graph, tmp_path):
     old, new = graph(BOATS, "old.ttl"), graph(BOATS.replace('"Boot"', '"Kahn \\"klein\\"\\n"'))
     cli("compare", old, new, "-o", tmp_path / "change.rdfp")

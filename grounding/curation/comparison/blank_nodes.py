@@ -1,33 +1,61 @@
 """Comparing blank nodes by what is said of them, since their labels mean nothing.
 
 Terms are strings as N-Triples writes them, but for the property, which is a bare IRI. A component is a set of
-blank nodes that links join, with every triple that touches it.
+blank nodes that links join, with every triple that touches it. A node's colour is a digest of what is said of
+it and of its neighbours.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import blake2b
+from typing import NamedTuple
 
 Quad = tuple[str, str, str, str]
-# Telling apart nodes that look alike costs the square of this.
-_MOST_TO_SEPARATE = 60
+_Colours = dict[str, str]
+_Link = tuple[str, str, str]
+_LABEL = re.compile(r"(?<!\S)_:\S+")
+_SPARE_GUESSES = 1_000
+
+
+class _Shape(NamedTuple):
+    """A component as coloured nodes, and the links between them."""
+
+    colours: _Colours
+    links: list[_Link]
+
+    @property
+    def signature(self) -> str:
+        """Equal for components that differ only in their labels, and for some regular ones that do not."""
+        return _digest(self.colours.values())
 
 
 def is_blank(term: str) -> bool:
     return term.startswith("_:")
 
 
+def relabelled(term: str, new_label: Callable[[str], str]) -> str:
+    """The term with other labels for the blank node that it is, or for those that a triple term holds."""
+    head, quote, text = term.partition('"')
+    return _LABEL.sub(lambda found: new_label(found[0]), head) + quote + text
+
+
 def unmatched_triples(old: Iterable[Quad], new: Iterable[Quad]) -> tuple[list[Quad], list[Quad]]:
     """The triples of each side's components that the other side lacks."""
-    before: defaultdict[int, list[list[Quad]]] = defaultdict(list)
+    before: defaultdict[str, list[list[Quad]]] = defaultdict(list)
     for component in components(old):
-        before[component_hash(component)].append(component)
+        before[_shape_of(component).signature].append(component)
     added = []
     for component in components(new):
-        if twins := before.get(component_hash(component)):
-            twins.pop()
+        shape = _shape_of(component)
+        alike = before[shape.signature]
+        for place in reversed(range(len(alike))):
+            if not shape.links or _are_isomorphic(_shape_of(alike[place]), shape):
+                del alike[place]
+                break
         else:
             added += component
-    return [quad for twins in before.values() for component in twins for quad in component], added
+    return [quad for alike in before.values() for component in alike for quad in component], added
 
 
 def components(quads: Iterable[Quad]) -> Iterable[list[Quad]]:
@@ -39,62 +67,96 @@ def components(quads: Iterable[Quad]) -> Iterable[list[Quad]]:
         return node
 
     quads = list(quads)
-    for subject, _, value, _ in quads:
-        if is_blank(subject) and is_blank(value):
-            leaders[leader(value)] = leader(subject)
+    for first, *others in map(_nodes_in, quads):
+        for other in others:
+            leaders[leader(other)] = leader(first)
     found: defaultdict[str, list[Quad]] = defaultdict(list)
     for quad in quads:
-        found[leader(quad[0] if is_blank(quad[0]) else quad[2])].append(quad)
+        found[leader(_nodes_in(quad)[0])].append(quad)
     return found.values()
 
 
-def component_hash(component: Sequence[Quad]) -> int:
-    """Equal for components that differ only in their labels. It holds within one process."""
-    facts: defaultdict[str, list[int]] = defaultdict(list)
+def _nodes_in(quad: Quad) -> list[str]:
+    subject, _, value, graph = quad
+    inner = value.partition('"')[0].split() if value.startswith("<<") else [value]
+    return [term for term in (subject, *inner, graph) if term[:2] == "_:"]
+
+
+def _shape_of(component: Sequence[Quad]) -> _Shape:
+    facts: defaultdict[str, list[str]] = defaultdict(list)
     links = []
-    for subject, predicate, value, graph in component:
-        if not is_blank(subject):
-            facts[value].append(hash((0, subject, predicate, graph)))
-        elif not is_blank(value):
-            facts[subject].append(hash((1, value, predicate, graph)))
-        else:
-            links.append((subject, hash((predicate, graph)), value))
-    nodes = {*facts, *(node for link in links for node in link[::2])}
-    colours = {node: _combined(facts[node]) for node in nodes}
-    if len(links) == len(nodes) - 1 == len({value for *_, value in links}):
-        return _of_tree(colours, links)
-    colours, whole = _refined(colours, links)
-    sizes = Counter(colours.values())
-    # Refinement alone cannot tell some regular graphs apart. Marking one node at a time does.
-    alike = [node for node in nodes if sizes[colours[node]] > 1] if len(nodes) <= _MOST_TO_SEPARATE else []
-    return _combined([whole, *(_refined(colours | {node: 0}, links)[1] for node in alike)])
+    for number, quad in enumerate(component):
+        nodes = _nodes_in(quad)
+        terms = ["_:" if term in nodes else term for term in quad]
+        if quad[2].startswith("<<"):
+            terms[2] = relabelled(quad[2], lambda label: "_:")
+        pattern = " ".join(terms)
+        if len(nodes) == 1:
+            facts[nodes[0]].append(pattern)
+        elif len(nodes) == 2:
+            links.append((nodes[0], pattern, nodes[1]))
+        else:  # The quad itself stands as a node.
+            links += ((str(number), f"{place} {pattern}", node) for place, node in enumerate(nodes))
+    colours = {node: _digest(facts[node]) for node in {*facts, *(n for link in links for n in link[::2])}}
+    if len(links) == len(colours) - 1 == len({value for *_, value in links}):
+        return _folded_tree(colours, links)
+    return _refined(colours, links)
 
 
-def _of_tree(colours: dict[str, int], links: list[tuple[str, int, str]]) -> int:
-    """The signature of a component that is a tree. It does not recurse, as an RDF list can be very deep."""
-    below: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+def _folded_tree(colours: _Colours, links: list[_Link]) -> _Shape:
+    """A tree as its root alone, whose colour tells it all. An RDF list is too deep to recurse into."""
+    below: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for subject, link, value in links:
         below[subject].append((link, value))
     order = list(colours.keys() - {value for *_, value in links})
     for node in order:
         order += (value for _, value in below[node])
     for node in reversed(order):
-        colours[node] = hash((colours[node], _combined(hash((link, colours[v])) for link, v in below[node])))
-    return colours[order[0]]
+        if below[node]:
+            colours[node] = _digest([colours[node], *(link + colours[value] for link, value in below[node])])
+    return _Shape({order[0]: colours[order[0]]}, [])
 
 
-def _refined(colours: dict[str, int], links: list[tuple[str, int, str]]) -> tuple[dict[str, int], int]:
-    """Colours each node by its neighbours until that splits no more of them. Also gives a hash of it all."""
+def _refined(colours: _Colours, links: list[_Link]) -> _Shape:
+    """Colours each node by its neighbours until that splits no more of them."""
     while True:
-        around: defaultdict[str, list[int]] = defaultdict(list)
+        around = {node: [colour] for node, colour in colours.items()}
         for subject, link, value in links:
-            around[subject].append(hash((0, link, colours[value])))
-            around[value].append(hash((1, link, colours[subject])))
-        finer = {node: hash((colour, _combined(around[node]))) for node, colour in colours.items()}
+            around[subject].append(f"> {link} {colours[value]}")
+            around[value].append(f"< {link} {colours[subject]}")
+        finer = {node: _digest(said) for node, said in around.items()}
         if len(set(finer.values())) == len(set(colours.values())):
-            return finer, _combined(finer.values())
+            return _Shape(finer, links)
         colours = finer
 
 
-def _combined(hashes: Iterable[int]) -> int:
-    return hash(tuple(sorted(hashes)))
+def _are_isomorphic(old: _Shape, new: _Shape) -> bool:
+    """Looks for a pairing of nodes that keeps every link. If it gives up, the component counts as changed."""
+    wanted = Counter(new.links)
+    choices = [iter([(old, new)])]
+    for _ in range(_SPARE_GUESSES + 4 * len(old.colours)):
+        if not choices:
+            break
+        if not (guess := next(choices[-1], None)):
+            choices.pop()
+        elif guess[0].signature == guess[1].signature:
+            ranked = (sorted(shape.colours, key=shape.colours.__getitem__) for shape in guess)
+            partner = dict(zip(*ranked, strict=True))
+            if Counter((partner[s], link, partner[o]) for s, link, o in old.links) == wanted:
+                return True
+            choices.append(_guesses(*guess))
+    return False
+
+
+def _guesses(old: _Shape, new: _Shape) -> Iterator[tuple[_Shape, _Shape]]:
+    """Marks one of the old nodes that look alike, and in turn each new node that it could be."""
+    sizes = Counter(old.colours.values())
+    node = max(old.colours, key=lambda node: sizes[old.colours[node]])
+    marked = _refined(old.colours | {node: ""}, old.links)
+    for other, colour in new.colours.items():
+        if colour == old.colours[node]:
+            yield marked, _refined(new.colours | {other: ""}, new.links)
+
+
+def _digest(lines: Iterable[str]) -> str:
+    return blake2b("\n".join(sorted(lines)).encode(), digest_size=16).hexdigest()

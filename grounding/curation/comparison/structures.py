@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from triplescope.grounding.curation.comparison.blank_nodes import Quad, is_blank
+from triplescope.grounding.curation.comparison.blank_nodes import Quad, is_blank, relabelled
 from triplescope.grounding.files.tables import term_from
 from triplescope.grounding.model.structures import ELIDED, Part, Structure, Wording, is_expression, nested
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDF_TYPE
@@ -16,7 +16,11 @@ Statement = tuple[str, str, Structure, str]
 def statements(quads: Iterable[Quad]) -> Iterator[Statement]:
     """The triples of blank node components, with each outermost blank node folded into one value."""
     facts: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    quads = list(quads)
+    # Labels mean nothing, so a graph's and those within a triple term are all made alike.
+    quads = [
+        (s, p, o if is_blank(o) else relabelled(o, lambda label: "_:b"), "_:" if is_blank(graph) else graph)
+        for s, p, o, graph in quads
+    ]
     for subject, predicate, value, _ in quads:
         if is_blank(subject):
             facts[subject].append((predicate, value))

@@ -27,10 +27,9 @@ from triplescope.grounding.sources.worker.child import Child
 from triplescope.grounding.sources.worker.reading import reader_for
 
 _SIDES = ("old", "new")
-_HAS_BLANK = "(subject ^@ '_:' OR object ^@ '_:')"
+_HAS_BLANK = """(subject ^@ '_:' OR object ^@ '_:' OR graph ^@ '_:'
+    OR (object ^@ '<<' AND contains(split_part(object, '"', 1), ' _:')))"""
 _COLUMNS = "subject, predicate, object, graph"
-# Parsing gives blank nodes random labels, inside triple terms too.
-_UNLABELLED = "if(object ^@ '<<', regexp_replace(object, '_:[0-9a-f]+', '_:b', 'g'), object)"
 _FETCHED = 50_000
 
 
@@ -42,10 +41,10 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
         tables = Tables(folder, child.job.memory_mb)
         reader.feed_parts(tables.load)
         _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
+        in_graphs.append(bool(tables.rows("FROM quads WHERE graph != '' LIMIT 1")))
         tables.db.close()
         prefixes |= reader.prefixes
         remarks += (f"In the {side} version: {remark}" for remark in reader.remarks)
-        in_graphs.append(bool(tables.graphs))
     if any(in_graphs) and not all(in_graphs):
         remarks.append("Only one version has named graphs, so they are compared as one graph.")
     child.report("comparing")
@@ -90,9 +89,10 @@ def _save(tables: Tables, file: Path, bases: tuple[str, str, str, str] | None) -
         )
 
     tables.db.execute(
-        f"COPY (SELECT {rebased('subject')} AS subject, {rebased('predicate', '')} AS predicate, "
-        f"{rebased(_UNLABELLED)} AS object, if(graph ^@ '<', {rebased('graph')}, '') AS graph FROM quads) "
-        f"TO ? {PARQUET_OPTIONS}",
+        f"""COPY (SELECT *, key_of(concat_ws(' ', subject, predicate, object)) AS key FROM (
+            SELECT {rebased("subject")} AS subject, {rebased("predicate", "")} AS predicate,
+                {rebased("object")} AS object, {rebased("graph")} AS graph FROM quads
+        )) TO ? {PARQUET_OPTIONS}""",
         [str(file)],
     )
 
@@ -103,16 +103,13 @@ class _Versions:
     def __init__(self, folder: Path, memory_mb: int, *, keeps_graphs: bool) -> None:
         self._tables = tables = Tables(folder, memory_mb)
         for side in _SIDES:
-            tables.db.read_parquet(str(folder / f"{side}.parquet")).create_view(f"{side}_file")
-            tables.db.execute(
-                f"CREATE VIEW {side} AS SELECT *, hash({_COLUMNS}) AS key FROM "
-                f"(SELECT * REPLACE ({'graph' if keeps_graphs else repr('')} AS graph) FROM {side}_file)"
-            )
+            quads = tables.db.read_parquet(str(folder / f"{side}.parquet"))
+            quads.select("*" if keeps_graphs else "* REPLACE ('' AS graph)").create_view(side)
         tables.db.execute(
             "CREATE TABLE changes AS "
             + " UNION ALL ".join(
                 f"SELECT DISTINCT {side == 'new'} AS is_new, {_COLUMNS} FROM {side} "
-                f"ANTI JOIN {other} USING (key) WHERE NOT {_HAS_BLANK}"
+                f"ANTI JOIN {other} USING (key, graph) WHERE NOT {_HAS_BLANK}"
                 for side, other in (_SIDES, _SIDES[::-1])
             )
         )
@@ -142,7 +139,7 @@ class _Versions:
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
-        properties = self._counts("predicate", "key", "true")
+        properties = self._counts("predicate", "(key, graph)", "true")
         naming = naming_by_wording(dict.fromkeys((entry.iri for entry in properties), ""))
         is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND object ^@ '<'"
         classes = [
