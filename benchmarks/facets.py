@@ -14,6 +14,7 @@ from benchmarks.timing import report
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import spec_for
+from triplescope.grounding.query.probes import read_view
 from triplescope.workspace.tables import InstanceTables
 
 INSTANCES = 100_000
@@ -30,10 +31,11 @@ async def measure(folder: Path) -> bool:
     write_graph(file := folder / "graph.ttl", INSTANCES * 30)
     source, met = connect([spec_for(str(file))], cache=folder), []
     try:
-        tables = InstanceTables(Graph(source, await summarise(source)), NAMESPACE + "Product", INSTANCES)
-        view = tables.first_view()
-        await tables.page(view)
-        print(f"a page: {await seconds(tables.page(view)):.2f} s")
+        view = await read_view(Graph(source, await summarise(source)))
+        tables = InstanceTables(view, NAMESPACE + "Product", INSTANCES)
+        layout = tables.first_layout()
+        await tables.page(layout)
+        print(f"a page: {await seconds(tables.page(layout)):.2f} s")
         for name, kind in COLUMNS.items():
             bare = (
                 f"SELECT ?v (COUNT(*) AS ?n) {{ ?s a <{NAMESPACE}Product> ; <{NAMESPACE}{name}> ?v }} "
@@ -41,7 +43,8 @@ async def measure(folder: Path) -> bool:
             )
             column = tables.columns.written(name)
             pairs = [
-                (await seconds(tables.facet(view, column)), await seconds(source.run(bare))) for _ in range(3)
+                (await seconds(tables.facet(layout, column)), await seconds(source.run(bare)))
+                for _ in range(3)
             ]
             ratio = statistics.median(ours / theirs for ours, theirs in pairs)
             met.append(report(f"{kind}, {pairs[-1][0]:.1f} s", ratio, at_most=3))

@@ -9,8 +9,10 @@ from triplescope.cli.options import count, json_option, language_option, positiv
 from triplescope.cli.output import Exit, done_unless, print_exactly, print_lines, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted
-from triplescope.grounding.model.terms import literal
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.results import formats
+from triplescope.grounding.tables.model import Page
 from triplescope.workspace.home import Home
 from triplescope.workspace.tables import InstanceTables, as_shown, as_written, headline
 
@@ -31,12 +33,17 @@ def instances_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMN=VALUE",
-        help="words, an IRI, LOW..HIGH, “missing” or “missing@de”; repeatable",
+        help="a whole value, a name, an IRI, LOW..HIGH, “missing” or “missing@de”; "
+        "COLUMN~WORDS finds part of a value; repeatable",
     )
     parser.add_argument("--sort", metavar="COLUMN", default="")
     parser.add_argument("--descending", action="store_true")
     parser.add_argument(
-        "--by", action="append", default=[], metavar="COLUMN", help="totals by it; up to twice"
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="totals by it, or by COLUMN:year, :month or :decade; up to twice",
     )
     parser.add_argument("--sum", metavar="COLUMN", help="with --by, add this up instead of counting")
     parser.add_argument("--limit", type=count, metavar="N", help="only the first N rows")
@@ -53,32 +60,36 @@ async def run_instances(arguments: Namespace, home: Home) -> int:
         raise BadInput("Totals are by one or two columns. Give --by once or twice.")
     async with opened(arguments, home) as workspace:
         tables = await InstanceTables.of(workspace, arguments.class_name)
-        view = replace(
-            tables.view_of(arguments.column, arguments.where, arguments.sort),
+        layout = replace(
+            await tables.layout_of(arguments.column, arguments.where, arguments.sort),
             descending=arguments.descending,
-            groups=tuple(map(tables.columns.written, arguments.by)),
+            groups=tuple(map(tables.columns.written_group, arguments.by)),
             measure=tables.columns.written(arguments.sum) if arguments.sum else None,
         )
         if arguments.sparql:
-            print_lines([tables.sparql(view)])
+            print_lines([await tables.sparql(layout)])
             return Exit.DONE
-        table = await tables.whole(view, arguments.limit)
+        page = await tables.whole(layout, arguments.limit)
     format_name = "json" if arguments.json else arguments.format
-    result = as_written(table)
-    if format_name == "table":
-        result = as_shown(table)
-        named = {value: literal(label) for value, label in table.labels.items()}
-        keeps_first = not view.groups
-        rows = [
-            tuple(
-                named.get(t.value, t) if t and t.is_iri and (n or not keeps_first) else t
-                for n, t in enumerate(row)
-            )
-            for row in result.rows
-        ]
-        result = replace(result, rows=rows)
-    print_exactly(formats.write(result, format_name, tables.graph.prefixes))
-    warn(headline(table))
-    if table.left_out and not (arguments.column or view.groups):
-        warn(f"Left out {counted(table.left_out, 'rarer column')}. --column names any.")
-    return done_unless(table.partial)
+    result = _with_links_named(page) if format_name == "table" else as_written(page)
+    if format_name == "csv":
+        print_exactly(formats.csv_for_people(result))
+    else:
+        print_exactly(formats.write(result, format_name, tables.graph.prefixes))
+    for line in (headline(page), *page.warnings):
+        warn(line)
+    if page.left_out and not (arguments.column or layout.groups):
+        warn(f"Left out {counted(page.left_out, 'rarer column')}. --column names any.")
+    return done_unless(page.partial)
+
+
+def _with_links_named(page: Page) -> Result:
+    """The instance itself keeps its IRI."""
+
+    def named(term: Term | None) -> Term | None:
+        return (
+            literal(page.labels[term.value]) if term and term.is_iri and term.value in page.labels else term
+        )
+
+    result, kept = as_shown(page), 0 if page.view.groups else 1
+    return replace(result, rows=[(*row[:kept], *map(named, row[kept:])) for row in result.rows])

@@ -21,7 +21,7 @@ from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.schema.hierarchy import Links
-from triplescope.grounding.tables.model import Table
+from triplescope.grounding.tables.model import Page
 from triplescope.sessions import events as ev
 from triplescope.sessions.events import from_payload
 from triplescope.sessions.log import new_events, unread
@@ -145,7 +145,7 @@ class State(msgspec.Struct):
     """The tab that shows the query of an answer or of a selected step, and that query."""
     hierarchies: dict[str, Links] = {}
     """By the property that each follows."""
-    table: Table | None = None
+    table: Page | None = None
     """The latest page of a class's instances."""
     report: Report | None = None
     """The latest audit, validation or comparison."""
@@ -315,7 +315,7 @@ class State(msgspec.Struct):
                     raise ValueError("a link leads to no node")
                 self.hierarchies = self.hierarchies | {event.property: links}
             case ev.TableShown():
-                self.table = from_payload(event.table, Table)
+                self.table = from_payload(event.table, Page)
             case ev.ReportMade() if event.kind in REPORT_KINDS:
                 self.report = from_payload(event.report, REPORT_KINDS[event.kind])
                 if isinstance(self.report, Audit):

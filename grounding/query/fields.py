@@ -12,7 +12,7 @@ from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, X
 UNTYPED = ""
 """Among a link's targets, it stands for nodes that have no class."""
 TIMESTAMPS = frozenset({XSD + "dateTime", XSD + "dateTimeStamp"})
-_FEW_VALUES = 12
+FEW_VALUES = 12
 
 
 class Kind(StrEnum):
@@ -42,6 +42,8 @@ class Facts:
     """The most frequent values, or else one of them."""
     has_few_values: bool = False
     range: tuple[str, str] | None = None
+    distinct: int = 0
+    """The different values, counted for each class apart."""
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,9 @@ def facts_of(uses: Sequence[tuple[ClassSummary, PropertyUse]], instances: int, k
         has_strays=is_ill_formed or any(kind_of(target) is not kind for target in targets),
         languages=frozenset(languages),
         examples=tuple(examples),
-        has_few_values=is_counted and distinct <= _FEW_VALUES and distinct < triples,
+        has_few_values=is_counted and distinct <= FEW_VALUES and distinct < triples,
         range=_widest([values.range for values in counted if values.range], kind),
+        distinct=sum(values.distinct for values in counted),
     )
 
 

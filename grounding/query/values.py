@@ -40,6 +40,10 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(NUMBER, text))
 
 
+def is_period(text: str) -> bool:
+    return bool(_PERIOD.fullmatch(text))
+
+
 def needs_cast(value: Value) -> bool:
     facts = value.facts
     return value.kind is not Kind.NUMBER or facts.has_strays or not facts.datatypes <= NUMERIC_TYPES

@@ -117,7 +117,8 @@ class Table:
         """A property that the table is not known to have is described by its use anywhere."""
         for table in (self, self.view.everything):
             fields = table.reverse if is_inverse else table.fields
-            if found := next((f for f in fields.values() if f.iri == iri), None):
+            known = (each for f in fields.values() for each in (f, f.key_column) if each)
+            if found := next((f for f in known if f.iri == iri), None):
                 return found if table is self else replace(found, facts=replace(found.facts, coverage=0))
         if is_inverse:
             return self.view.inverse(iri, frozenset({UNTYPED}), 0)

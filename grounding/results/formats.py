@@ -30,7 +30,7 @@ def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
     if format_name == "table":
         return "".join(line + "\n" for line in table(result, prefixes))
     if format_name == "spreadsheet":
-        return "\ufeff" + _csv(result, _defused)  # Without the mark, Excel misreads UTF-8.
+        return "\ufeff" + csv_for_people(result)  # Without the mark, Excel misreads UTF-8.
     return {"csv": _csv, "tsv": _tsv, "markdown": _markdown}[format_name](result)
 
 
@@ -61,8 +61,9 @@ def _plain(term: Term | None) -> str:
     return "" if term is None else to_ntriples(term) if term.kind == "bnode" else term.value
 
 
-def _defused(term: Term | None) -> str:
-    return defused(_plain(term))
+def csv_for_people(result: Result) -> str:
+    """A spreadsheet runs none of its cells as a formula. The W3C's CSV has each text as it is."""
+    return _csv(result, defused)
 
 
 def defused(text: str) -> str:
@@ -78,9 +79,10 @@ def _markdown(result: Result) -> str:
     return markdown.table(list(map(escaped, result.columns)), rows) + "\n"
 
 
-def _csv(result: Result, cell: Callable[[Term | None], str] = _plain) -> str:
+def _csv(result: Result, cell: Callable[[str], str] = str) -> str:
     out = io.StringIO()
-    csv.writer(out).writerows([result.columns, *(map(cell, row) for row in result.rows)])
+    rows = (result.columns, *(map(_plain, row) for row in result.rows))
+    csv.writer(out).writerows(map(cell, row) for row in rows)
     return out.getvalue()
 
 

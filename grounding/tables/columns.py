@@ -1,190 +1,193 @@
-"""The columns that a class can have, and those that it starts with, from the summary alone."""
+"""The columns that a class can have, and those that it starts with."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
+from math import prod
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.graph import Graph
 from triplescope.grounding.model import vocabularies as known
-from triplescope.grounding.model.summary import ClassSummary, PropertyUse
-from triplescope.grounding.model.terms import DATE_TYPES, is_writable_iri
-from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
+from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.query.fields import UNTYPED, Field, Kind
+from triplescope.grounding.query.selection import Ref, Step
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.schema.describe import plain_name
-from triplescope.grounding.schema.links import incoming_links, subclasses, with_descendants
-from triplescope.grounding.tables.model import Column, Kind, Step
+from triplescope.grounding.tables.model import Column, PathStep, Period
 
 MAX_OFFERED = 500
 _MAX_STEPS = 3
-_FEW_VALUES = 12
 _OFTEN = 0.25
 _HIDDEN = frozenset({*known.STRUCTURE, *known.EDITORIAL})
+_Path = tuple[PathStep, ...]
 
 
-def classes_for(graph: Graph, class_iri: str) -> list[ClassSummary]:
-    """The class; or if it has no instance of its own, its subclasses that have."""
-    summary = graph.summary
-    if own := summary.class_named(class_iri):
-        return [own]
-    declared = next((entry for entry in summary.empty_classes if entry.iri == class_iri), None)
-    family = with_descendants(declared, subclasses(summary)) if declared else []
-    return [entry for entry in family if entry.count and is_writable_iri(entry.iri)]
+def ref_for(table: Table, path: _Path) -> Ref:
+    ref = Ref(table)
+    for step in path:
+        field = ref.table.field_for(step.property, is_inverse=step.incoming)
+        ref = ref.then(Step(field, table.view.table_for(step.class_iri) if step.class_iri else None))
+    return ref
 
 
 class Columns:
-    def __init__(self, graph: Graph, classes: Sequence[ClassSummary]) -> None:
-        self._graph, self._summary, self._labels = graph, graph.summary, graph.summary.labels()
-        self._classes = classes
-        total, merged = max(sum(entry.count for entry in classes), 1), dict[str, PropertyUse]()
-        for entry in classes:
-            for use in self._uses(entry):
-                first = merged.get(use.iri, replace(use, coverage=0))
-                share = first.coverage + use.coverage * entry.count / total
-                merged[use.iri] = replace(first, coverage=min(share, 1), most=max(first.most, use.most))
-        self._own = sorted(merged.values(), key=lambda use: -round(use.coverage, 6))
+    def __init__(self, table: Table) -> None:
+        self._table, self._view, self._graph = table, table.view, table.view.graph
 
-    def main(self, most: int) -> tuple[tuple[Column, ...], int]:
-        """Names first, then what most instances have and differ in. Also how many are left out."""
-        naming = self._summary.naming
-        name = min(
-            (use for use in self._own if use.iri in naming and use.coverage >= _OFTEN),
-            key=lambda use: (use.coverage < 0.5, naming.index(use.iri)),
-            default=None,
-        )
-        ranked: list[tuple[tuple[object, ...], Column]] = []
-        for use in self._own:
-            for uses, column in self._spread(use):
-                is_constant = bool((values := uses[-1].values) and values.distinct == 1 < values.triples)
-                is_minor = use.iri in _HIDDEN or (use is not name and self._repeats(use, name))
-                form = known.wikibase_predicate(use.iri)
-                if not form or form.form != "claim" or not self._graph.uses(form.as_form("directClaim")):
-                    rank = (
-                        use is not name,
-                        is_minor,
-                        is_constant and len(uses) == 1,
-                        -round(column.coverage, 1),
-                    )
-                    ranked.append((rank, column))
-        columns = [column for _, column in sorted(ranked, key=lambda pair: pair[0])]
-        return self.named_apart(columns[:most]), len(columns[most:])
+    @cached_property
+    def ranked(self) -> list[Column]:
+        """The name first, then what most instances have and differ in."""
+        name = self._table.naming
+        if name and name.facts.coverage < _OFTEN:
+            name = None
+        ranked = []
+        for field in _fields_of(self._table):
+            form = known.wikibase_predicate(field.iri)
+            if form and form.form == "claim" and self._graph.uses(form.as_form("directClaim")):
+                continue
+            is_copy_of_name = bool(name and field != name and field.facts == name.facts)
+            is_constant = field.facts.distinct == 1 < field.facts.triples
+            for column in map(self._column, self._spread(field)):
+                rank = (
+                    field != name,
+                    field.iri in _HIDDEN or is_copy_of_name,
+                    is_constant and len(column.path) == 1,
+                    -round(column.coverage, 1),
+                )
+                ranked.append((rank, column))
+        return [column for _, column in sorted(ranked, key=lambda pair: pair[0])]
 
+    def main(self, most: int) -> tuple[Column, ...]:
+        return self.named_apart(self.ranked[:most])
+
+    @cached_property
     def offered(self) -> list[Column]:
         """Every path of up to three links that the summary knows, shortest first, named in full."""
-        return list(islice(self._paths(), MAX_OFFERED))
+        return list(map(self._column, islice(self._paths(), MAX_OFFERED)))
 
     def written(self, text: str) -> Column:
         """From a column's name, or a path such as `ex:maker/^ex:employs`."""
-        for column in (*self.main(MAX_OFFERED)[0], *self.offered()):
+        for column in (*self.main(MAX_OFFERED), *self.offered):
             if text.casefold() in (column.name.casefold(), variable_for(column.name).casefold()):
                 return column
         steps = []
         for incoming, name in re.findall(r"(\^?)(<[^<>]*>|https?://\S+|[^/\s^]+)", text):
             iri = self._graph.prefixes.expand(name) or ""
-            if not (is_writable_iri(iri) and (self._graph.uses(iri) or self._summary.lookups_only)):
-                names = ", ".join(variable_for(column.name) for column in self.main(20)[0])
+            if not (is_writable_iri(iri) and (self._graph.uses(iri) or self._graph.summary.lookups_only)):
+                names = ", ".join(variable_for(column.name) for column in self.main(20))
                 raise BadInput(
                     f"“{one_line(text, 80)}” is no column, nor a path of the graph's properties. "
                     f"Write one such as ex:maker/^ex:employs, or one of: {names}."
                 )
-            steps.append(Step(iri, bool(incoming)))
+            steps.append(PathStep(iri, bool(incoming)))
         if not steps:
             raise BadInput("The column is empty. Give a property, or a path of them.")
-        path = tuple(steps)
-        return next((c for c in self._paths() if c.path == path), Column(self._name(path), path))
+        return self._column(ref_for(self._table, tuple(steps)))
+
+    def written_group(self, text: str) -> Column:
+        """As `written`, but a date may end in `:year`, `:month` or `:decade`."""
+        head, _, ending = text.rpartition(":")
+        as_property = self._graph.prefixes.expand(re.split(r"[/^]", text)[-1]) or ""
+        if not head or ending not in list(Period) or self._graph.uses(as_property):
+            return self.written(text)
+        column, period = self.written(head), Period(ending)
+        if column.kind is Kind.LINK or (column.kind is not Kind.DATE and period is Period.MONTH):
+            raise BadInput(f"{column.name} holds no dates, so it has no {period}. Leave out “:{period}”.")
+        return by_period_of(column, period)
 
     def named_apart(self, columns: Sequence[Column]) -> tuple[Column, ...]:
         """Each by its last link, unless another ends alike."""
-        short = [self._name(column.path[-1:]) for column in columns]
-        names = [
-            s if short.count(s) == 1 else self._name(c.path) for s, c in zip(short, columns, strict=True)
-        ]
+        endings = Counter(self._name(column.path[-1:]) for column in columns)
         seen, found = Counter[str](), []
-        for name, column in zip(names, columns, strict=True):
+        for column in columns:
+            name = self._name(column.path[-1:])
+            if endings[name] > 1:
+                name = self._name(column.path)
             seen[name] += 1
             found.append(replace(column, name=name if seen[name] == 1 else f"{name} {seen[name]}"))
         return tuple(found)
 
-    def _uses(self, entry: ClassSummary | None) -> list[PropertyUse]:
-        uses = entry.properties or () if entry else ()
-        return [use for use in uses if use.targets and is_writable_iri(use.iri)]
+    def _spread(self, field: Field) -> list[Ref]:
+        """A field's column; or several, if it leads to nodes that say nothing by their own name."""
+        ref = Ref(self._table).then(field)
+        if field.iri in known.NAME_NODES and (kinds := self._by_value_kind(ref)):
+            return kinds
+        is_owned = field.facts.distinct == field.facts.triples > 1
+        is_another_class = field.targets.isdisjoint({UNTYPED, *known.VALUE_KINDS, *self._table.members})
+        if not (ref.is_thing and is_owned and is_another_class) or field.iri in _HIDDEN:
+            return [ref]
+        naming, inner = self._graph.summary.naming, _fields_of(ref.table)
+        names = (each for each in inner if each.iri in (*naming, *known.NAME_NODES))
+        if not all(0 < name.facts.distinct <= len(ref.table.entries) for name in names):
+            return [ref]
+        return [ref.then(each) for each in inner if each.iri not in (*naming, *_HIDDEN)] or [ref]
 
-    def _target(self, use: PropertyUse) -> ClassSummary | None:
-        return self._summary.class_named(use.targets[0].iri) if use.targets[0].kind == "class" else None
+    def _by_value_kind(self, ref: Ref) -> list[Ref]:
+        """One for each kind of value node that the link leads to, such as names and identifiers, if several."""
+        targets = self._view.table_of(ref.steps[-1].field.targets).entries
+        kinds = [self._view.table_for(entry.iri) for entry in targets if entry.iri in known.VALUE_KINDS]
+        return [ref.with_last(table=kind) for kind in kinds] if len(kinds) > 1 else []
 
-    def _repeats(self, use: PropertyUse, name: PropertyUse | None) -> bool:
-        """Whether it seems to be a second copy of the name."""
-        return bool(name and use.values and use.values.example and use.values == name.values)
+    def _paths(self) -> Iterator[Ref]:
+        root = Ref(self._table)
+        level = [root]
+        for length in range(_MAX_STEPS):
+            onward = (ref.then(field) for ref in level if ref.is_thing for field in _fields_of(ref.table))
+            level = list(islice(onward, MAX_OFFERED))
+            for ref in level:
+                yield ref
+                yield from self._by_value_kind(ref)
+            if length == 0:
+                yield from map(root.then, self._table.reverse.values())
 
-    def _spread(self, use: PropertyUse) -> Iterator[tuple[list[PropertyUse], Column]]:
-        """A link's column; or several, if it leads to nodes that say nothing by their own name."""
-        kinds = [t.iri for t in use.targets if t.iri in known.VALUE_KINDS]
-        if len(kinds) > 1 and use.iri in known.NAME_NODES:
-            yield from (([use], self._column([use], kind)) for kind in kinds)
-            return
-        target, values = self._target(use), use.values
-        inner = self._uses(target)
-        is_owned = bool(values and values.distinct == values.triples > 1) and not kinds
-        names = [one.values for one in inner if one.iri in (*self._summary.naming, *known.NAME_NODES)]
-        parts = [one for one in inner if one.iri not in (*self._summary.naming, *_HIDDEN)]
-        is_nameless = all(counted and counted.distinct == 1 for counted in names)
-        if is_owned and is_nameless and parts and target not in self._classes and use.iri not in _HIDDEN:
-            yield from (([use, one], self._column([use, one])) for one in parts)
-        else:
-            yield [use], self._column([use])
-
-    def _paths(self) -> Iterator[Column]:
-        level = [[use] for use in self._own]
-        for length in range(1, _MAX_STEPS + 1):
-            for uses in level:
-                yield self._column(uses)
-                if len(kinds := [t.iri for t in uses[-1].targets if t.iri in known.VALUE_KINDS]) > 1:
-                    yield from (self._column(uses, kind) for kind in kinds)
-            if length == 1:
-                yield from self._incoming()
-            level = [[*uses, use] for uses in level for use in self._beyond(uses[-1])][:MAX_OFFERED]
-
-    def _beyond(self, use: PropertyUse) -> list[PropertyUse]:
-        entries = [self._summary.class_named(t.iri) for t in use.targets[:3] if t.kind == "class"]
-        return list({one.iri: one for entry in entries[::-1] for one in self._uses(entry)}.values())
-
-    def _incoming(self) -> Iterator[Column]:
-        links = incoming_links(self._summary)
-        names = dict.fromkeys(link.property for entry in self._classes for link in links[entry.iri])
-        paths = ((Step(name, incoming=True),) for name in names if is_writable_iri(name))
-        return (Column(self._name(path), path, "link") for path in paths)
-
-    def _column(self, uses: Sequence[PropertyUse], class_iri: str = "") -> Column:
-        last, coverage = uses[-1], 1.0
-        for use in uses:
-            coverage *= use.coverage
-        path = (*(Step(use.iri) for use in uses[:-1]), Step(last.iri, class_iri=class_iri))
-        usual = last.targets[0]
-        kind: Kind = "link" if usual.kind != "datatype" else "text"
-        kind = "number" if usual.iri in NUMERIC_TYPES else "date" if usual.iri in DATE_TYPES else kind
-        is_many = kind in ("number", "date") and last.values and last.values.distinct > _FEW_VALUES
+    def _column(self, ref: Ref) -> Column:
+        path = tuple(
+            PathStep(s.field.iri, s.field.is_inverse, s.table.iri if s.table else "") for s in ref.steps
+        )
+        facts, is_exact = [step.field.facts for step in ref.steps], self._view.is_exact
         return Column(
             self._name(path),
             path,
-            kind,
-            all(use.most == 1 and use.basis == "exact" for use in uses),
-            coverage,
-            tuple(last.languages),
-            last.values.range if last.values and is_many else None,
+            ref.kind,
+            is_single=is_exact and not any(each.is_many for each in facts),
+            coverage=min(prod(each.coverage for each in facts), 1),
+            languages=tuple(sorted(facts[-1].languages - {""})),
+            range=facts[-1].range if is_exact and not facts[-1].has_strays else None,
         )
 
-    def _name(self, path: Sequence[Step]) -> str:
-        def name(step: Step) -> str:
+    def _name(self, path: _Path) -> str:
+        names = []
+        for step in path:
             iri = step.class_iri or step.property
-            return "← " * step.incoming + plain_name(iri, self._labels.get(iri, ""))
+            name = plain_name(iri, self._view.labels.get(iri, ""))
+            names.append(f"← {name}" if step.incoming else name)
+        return " › ".join(names)
 
-        return " › ".join(map(name, path))
+
+def _fields_of(table: Table) -> list[Field]:
+    """Those that most instances have come first."""
+    fields = (each for field in table.fields.values() for each in (field.key_column, field) if each)
+    return sorted(fields, key=lambda field: -round(field.facts.coverage, 6))
+
+
+def by_period_of(column: Column, period: Period) -> Column:
+    return replace(column, name=f"{column.name} {period}", period=period)
 
 
 def variable_for(name: str) -> str:
     """A column's name as a SPARQL variable, which is also its name in a file."""
     first, *rest = re.findall(r"[^\W_]+", name)[:8] or ["value"]
     return str(first).lower() + "".join(word.title() for word in rest)
+
+
+def names_of(columns: Iterable[Column]) -> list[str]:
+    """A different variable for each, without its question mark."""
+    taken = ["instance"]
+    for column in columns:
+        name = variable_for(column.name)
+        taken.append(name if name not in taken else f"{name}{len(taken)}")
+    return taken[1:]

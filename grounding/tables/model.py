@@ -1,18 +1,38 @@
 """What a table of instances shows, and what it holds. Sessions store both under these field names."""
 
-from typing import Literal
+from enum import StrEnum
 
 import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.query.fields import Kind
 
 PAGE_ROWS = 200
-Kind = Literal["text", "link", "number", "date"]
-Aggregate = Literal["sum", "average", "count"]
 
 
-class Step(msgspec.Struct, frozen=True, omit_defaults=True):
+class Figure(StrEnum):
+    SUM = "sum"
+    AVERAGE = "average"
+    COUNT = "count"
+
+
+class Period(StrEnum):
+    YEAR = "year"
+    MONTH = "month"
+    DECADE = "decade"
+
+
+class FilterKind(StrEnum):
+    VALUE = "value"
+    RANGE = "range"
+    MISSING = "missing"
+    PRESENT = "present"
+    EQUALS = "equals"
+    CONTAINS = "contains"
+
+
+class PathStep(msgspec.Struct, frozen=True, omit_defaults=True):
     property: str
     incoming: bool = False
     class_iri: str = ""
@@ -21,26 +41,28 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
-    path: tuple[Step, ...]
-    kind: Kind = "text"
+    path: tuple[PathStep, ...]
+    kind: Kind = Kind.TEXT
     is_single: bool = False
-    """Whether no instance is known to have several values."""
+    """Whether it is known that no instance has several values."""
     coverage: float = 0.0
     languages: tuple[str, ...] = ()
     range: tuple[str, str] | None = None
-    """The least and greatest value, if there are too many to list."""
+    """The least and greatest value, if the summary is sure of them."""
+    period: Period | None = None
+    """Totals by a date are by this part of it."""
 
 
 class Filter(msgspec.Struct, frozen=True, omit_defaults=True):
     """An instance passes if it meets any filter of each column."""
 
     column: Column
-    kind: Literal["value", "range", "missing", "present", "contains"]
+    kind: FilterKind
     value: Term | None = None
     namesakes: tuple[Term, ...] = ()
-    """Other nodes that read as `value` does, such as each object's own node for the year 1918."""
+    """Other nodes with the name of `value`, such as each object's own node for the year 1918."""
     text: str = ""
-    """What a value must contain; or the language that is missing or present."""
+    """What a value must equal or contain, in any case; or the language that is missing or present."""
     low: str = ""
     high: str = ""
     """Either may be empty. A date counts up to the end of what `high` names."""
@@ -48,7 +70,7 @@ class Filter(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether `high` itself is left out."""
 
 
-class View(msgspec.Struct, frozen=True, omit_defaults=True):
+class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
     class_iri: str
     columns: tuple[Column, ...]
     filters: tuple[Filter, ...] = ()
@@ -58,18 +80,34 @@ class View(msgspec.Struct, frozen=True, omit_defaults=True):
     groups: tuple[Column, ...] = ()
     """With one or two, the table has totals by them in place of instances."""
     measure: Column | None = None
-    aggregate: Aggregate = "sum"
+    aggregate: Figure = Figure.SUM
 
-    def toggled(self, one: Filter) -> "View":
-        others = tuple(other for other in self.filters if other != one)
-        return replace(self, filters=others if one in self.filters else (*others, one), offset=0)
+    def with_filter(self, new: Filter) -> "Layout":
+        """A lower and an upper bound on one column become one range, so that both hold."""
+        filters = [_one_range(old, new) or old for old in self.filters]
+        if filters == list(self.filters):
+            filters.append(new)
+        return replace(self, filters=tuple(dict.fromkeys(filters)), offset=0)
+
+    def toggled(self, chosen: Filter) -> "Layout":
+        if chosen not in self.filters:
+            return self.with_filter(chosen)
+        return replace(self, filters=tuple(other for other in self.filters if other != chosen), offset=0)
+
+
+def _one_range(first: Filter, second: Filter) -> Filter | None:
+    for lower, upper in ((first, second), (second, first)):
+        if lower.column.path == upper.column.path and lower.low and upper.high:
+            if not (lower.high or upper.low):
+                return replace(upper, low=lower.low)
+    return None
 
 
 Cell = tuple[Term, ...]
 
 
-class Table(msgspec.Struct, frozen=True, omit_defaults=True):
-    view: View
+class Page(msgspec.Struct, frozen=True, omit_defaults=True):
+    view: Layout
     header: list[str]
     rows: list[list[Cell]]
     """The first cell is the instance, or the value of the first group."""
@@ -79,6 +117,7 @@ class Table(msgspec.Struct, frozen=True, omit_defaults=True):
     partial: str = ""
     left_out: int = 0
     """Properties of the class that have no column."""
+    warnings: tuple[str, ...] = ()
 
 
 class FacetEntry(msgspec.Struct, frozen=True):

@@ -1,14 +1,17 @@
 """A class as a table, on files and on real engines."""
 
 import csv
+import shlex
 
 import pytest
 
 from tests.conftest import EX, PREFIXES, shared
 from tests.support.vocabularies import CUBE, PRINTS, THESAURUS
-from triplescope.grounding.tables import reading
-from triplescope.grounding.tables.columns import Columns, classes_for
-from triplescope.grounding.tables.model import View
+from triplescope.grounding.query.probes import read_view
+from triplescope.grounding.tables.filters import in_words
+from triplescope.grounding.tables.model import Layout, Page
+from triplescope.sessions.events import from_payload
+from triplescope.workspace.tables import InstanceTables, headline
 
 OBSERVATION = "http://purl.org/linked-data/cube#Observation"
 
@@ -42,7 +45,7 @@ def test_a_nameless_node_between_is_looked_through(table, turtle):
         (["day=2017..2018"], [17, 18]),
         (["day=2003"], [3]),
         ([f"region={EX}south", f"crop={EX}rye"], [3, 7, 11, 15, 19]),
-        (["region/rdfs:label=nOr", "tonnes=15.."], [16, 18]),
+        (["region/rdfs:label~nOr", "tonnes=15.."], [16, 18]),
         (["tonnes=missing"], []),
     ],
 )
@@ -83,7 +86,7 @@ def test_blank_instances_and_awkward_text(table, turtle):
         ('say "hi" }', "1"),
         ("bye", "2"),
     ]
-    assert [row["n"] for row in table(source, EX + "Note", "--where", 'text="hi" }')] == ["1"]
+    assert [row["n"] for row in table(source, EX + "Note", "--where", 'text~"hi" }')] == ["1"]
 
 
 def test_a_cut_table_says_so(cli, turtle):
@@ -99,6 +102,9 @@ def test_a_cut_table_says_so(cli, turtle):
         (["--where", "tonnes=heavy"], "is no number or range"),
         (["--where", "tonnes"], "COLUMN=VALUE"),
         (["--sum", "tonnes"], "--by"),
+        (["--where", "day=spring"], "is no date or range"),
+        (["--where", "region=Atlantis"], "Nothing in region is called “Atlantis”"),
+        (["--by", "region:year"], "holds no dates"),
     ],
 )
 def test_bad_options(cli, turtle, options, said):
@@ -106,11 +112,14 @@ def test_bad_options(cli, turtle, options, said):
     assert (ran.status, said in ran.err) == (2, True)
 
 
+async def tables_of(graph, class_iri):
+    return InstanceTables(await read_view(graph), class_iri, 1000)
+
+
 async def facet(graph, class_iri, name, *filters):
-    columns = Columns(graph, classes_for(graph, class_iri))
-    view = View(class_iri, columns.main(8)[0], filters)
-    found = await reading.read_facet(graph, view, columns.written(name))
-    return {reading.in_words(entry.filter, found.labels): entry for entry in found.entries}
+    tables = await tables_of(graph, class_iri)
+    found = await tables.facet(Layout(class_iri, (), filters), tables.columns.written(name))
+    return {in_words(entry.filter, found.labels): entry for entry in found.entries}
 
 
 def counts(entries):
@@ -143,3 +152,155 @@ def test_real_museum_records(table):
     assert len(rows) == 60
     assert {row["carriedOutBy_label"] for row in rows} == {"Alfred Stieglitz"}
     assert all(row["label"] and row["timeSpan_label"] for row in rows)
+
+
+ORCHARD = """
+:Pear rdfs:subClassOf :Tree .
+:east a :Farm ; rdfs:label "East" . :west a :Farm ; rdfs:label "West" . :far a :Farm ; rdfs:label "East" .
+:a a :Plot ; :on :east . :b a :Plot ; :on :east . :c a :Plot ; :on :west .
+:t1 a :Tree ; rdfs:label "Élan"@en, "Zauber"@de ; :farm :east ; :plot :a, :b ; :kilos 70 ; :soil "loam" ; :age "12" ;
+  :note "=2*3" ; :sown "1999-12-31"^^xsd:date ; :picked "2021-09-01T22:00:00-06:00"^^xsd:dateTime ;
+  :known "-0300"^^xsd:gYear .
+:t2 a :Tree ; rdfs:label "dawn"@en ; :farm :far ; :plot :a ; :kilos 9 ; :soil "sandy loam" ; :age "7" ;
+  :note "50% off", "a" ; :sown "2004-02-10"^^xsd:date ; :picked "2021-09-02T01:00:00Z"^^xsd:dateTime ;
+  :known "-0060"^^xsd:gYear .
+:t3 a :Tree ; rdfs:label "Fable"@en ; :farm :west ; :plot :c ; :kilos "300" ; :soil "Loam" ; :age "101" ;
+  :sown "2004-02-28"^^xsd:date ; :known "0090"^^xsd:gYear .
+:t4 a :Tree ; rdfs:label "Gala"@en ; :farm :west ; :kilos "a lot" ; :soil "clay" ; :known "0950"^^xsd:gYear .
+:t5 a :Pear ; rdfs:label "Hardy"@en ; :farm :west ; :plot :c ; :kilos 2 ; :sown "2009-11-05"^^xsd:date .
+"""
+CHOSEN = [
+    ("", "12345"),
+    ("--where soil=loam", "13"),
+    ("--where soil~loam", "123"),
+    ("--where note~%", "2"),
+    ("--where soil=clay --where soil=clay", "4"),
+    ("--where soil=clay --where soil=missing", "45"),
+    ("--where kilos=5.. --where kilos=..100", "12"),
+    ("--where kilos=..100 --where kilos=5.. --where kilos=..100 --where kilos=300", "123"),
+    ("--where 'kilos=a lot'", "4"),
+    ("--where age=10..", "13"),
+    ("--where farm=West", "345"),
+    ("--where farm=East", "12"),
+    ("--where farm~es", "345"),
+    (f"--where plot={EX}a --where plot={EX}b", "12"),
+    ("--where plot=missing", "4"),
+    ("--where label=Zauber", "1"),
+    ("--where label=missing@de", "2345"),
+    ("--where known=-100..100", "23"),
+    ("--where sown=2004-02", "23"),
+]
+SORTED = [
+    ("--sort label", "21345"),
+    ("--sort kilos", "52134"),
+    ("--sort age --descending", "31245"),
+    ("--sort picked", "21345"),
+    ("--sort known --descending", "43215"),
+    ("--sort farm --descending", "34512"),
+    (f"--sort plot --descending --where plot={EX}a", "12"),
+]
+TOTALS = [
+    ("--by :plot/:on --sum kilos", [("East", "79"), ("West", "302"), ("", "")]),
+    ("--by :plot/:on", [("East", "2"), ("West", "2"), ("", "1")]),
+    (f"--by plot --where plot={EX}b", [(EX + "a", "1"), (EX + "b", "1")]),
+    ("--by sown:decade --sum age", [("1990", "12"), ("2000", "108"), ("", "")]),
+    ("--by :sown:year", [("1999", "1"), ("2004", "2"), ("2009", "1"), ("", "1")]),
+    ("--by sown:month", [("1999-12", "1"), ("2004-02", "2"), ("2009-11", "1"), ("", "1")]),
+    ("--by known:decade", [("-300", "1"), ("-60", "1"), ("90", "1"), ("950", "1"), ("", "1")]),
+]
+
+
+def check_orchard(table, source, *more):
+    def read(options):
+        return table(source, EX + "Tree", *shlex.split(options), *more)
+
+    def trees(options):
+        return "".join(row["instance"][-1] for row in read(options))
+
+    def totals(options):
+        rows = [list(row.values()) for row in read(options)]
+        return [(row[-2], row[-1].removesuffix(".0")) for row in rows]
+
+    assert [(options, "".join(sorted(trees(options)))) for options, _ in CHOSEN] == CHOSEN
+    assert [(options, trees(options)) for options, _ in SORTED] == SORTED
+    assert [(options, totals(options)) for options, _ in TOTALS] == TOTALS
+
+
+def test_filters_sorts_and_totals_on_messy_values(table, turtle):
+    check_orchard(table, turtle(ORCHARD))
+
+
+@pytest.mark.parametrize("engine", ["virtuoso"], indirect=True)
+def test_the_same_on_an_endpoint(table, engine):
+    check_orchard(table, engine(PREFIXES + ORCHARD))
+
+
+def test_a_class_in_two_sources(table, tmp_path):
+    first, second = tmp_path / "first.ttl", tmp_path / "second.ttl"
+    first.write_text(PREFIXES + ORCHARD, encoding="utf-8")
+    second.write_text(f"{PREFIXES} :t1 a :Pear ; :kilos 70 . :t6 a :Tree ; :farm :east ; :kilos 1 .")
+    rows = table(first, EX + "Tree", "-s", second, "--by", "farm", "--sum", "kilos")
+    assert sorted((row["farm"], float(row["sum of kilos"])) for row in rows) == [
+        (EX + "east", 71),
+        (EX + "far", 9),
+        (EX + "west", 302),
+    ]
+
+
+def test_a_cell_has_all_values_whatever_the_filter(table, turtle):
+    (row,) = table(turtle(ORCHARD), EX + "Tree", "--where", f"plot={EX}b")
+    assert (row["plot"], row["label"]) == (f"{EX}a; {EX}b", "Élan")
+
+
+def test_a_range_along_a_reverse_path(table, turtle):
+    rows = table(turtle(ORCHARD), EX + "Farm", "--where", "^:farm/:kilos=10..100")
+    assert [row["instance"] for row in rows] == [EX + "east"]
+
+
+def test_a_sum_says_what_it_left_out(cli, turtle):
+    ran = cli("instances", EX + "Tree", "-s", turtle(ORCHARD), "--by", "farm", "--sum", "kilos")
+    assert "1 value of Tree.kilos is no number" in ran.err
+
+
+def test_text_stays_text_in_a_spreadsheet(table, turtle):
+    source = turtle(ORCHARD)
+    first = table(source, EX + "Tree")[0]
+    assert (first["note"], first["known"]) == ("'=2*3", "-0300")
+    assert "'=2*3" in table(source, EX + "Tree", "--by", "soil", "--by", "note")[0]
+
+
+def test_the_query_for_totals_gives_them(cli, turtle):
+    source = turtle(ORCHARD)
+    query = cli("instances", EX + "Tree", "-s", source, "--by", "sown:year", "--sum", "age", "--sparql").out
+    rows = cli("query", "-s", source, "-q", query, "--format", "csv").out.splitlines()
+    assert rows == ["sownYear,total", "1999,12", "2004,108", "2009,", ","]
+
+
+COINS = "".join(
+    f""":c{n} a :Coin ; :share {max(n - 5, 0) / 20:.2f} ; :ratio {n / 10 - 1:.1f}e0 ; :grams "{n * n}" ;
+    :year "{"-" if n < 6 else ""}{abs(n * 70 - 400):04}"^^xsd:gYear ; :found "2020-{n % 12 + 1:02}-{n + 1:02}"^^xsd:date ;
+    :height {'"tall"' if n == 3 else n * 7 - 21} ."""
+    for n in range(25)
+)
+
+
+@pytest.mark.parametrize("engine", ["oxigraph", "virtuoso"], indirect=True)
+async def test_a_facets_entries_add_up_and_each_selects_its_count(graph_of, turtle, engine):
+    for source in (turtle(COINS), engine(PREFIXES + COINS)):
+        tables = await tables_of(await graph_of(source), EX + "Coin")
+        everything = Layout(EX + "Coin", ())
+        for column in tables.columns.ranked:
+            entries = (await tables.facet(everything, column)).entries
+            assert sum(entry.count for entry in entries) == 25 > len(entries), column.name
+            for entry in entries:
+                page = await tables.page(everything.toggled(entry.filter))
+                assert page.total == len(page.rows) == entry.count, entry.filter
+
+
+def test_a_table_that_an_earlier_session_stored_opens():
+    column = {"name": "kg", "path": [{"property": EX + "kg"}], "kind": "number", "range": ["1", "99"]}
+    filters = [{"column": column, "kind": "range", "low": "5"}]
+    view = {"class_iri": EX + "Sack", "columns": [column], "filters": filters, "groups": [column]}
+    view |= {"measure": column, "aggregate": "average"}
+    page = from_payload({"view": view, "header": [], "rows": [], "labels": {}, "total": 3}, Page)
+    assert headline(page) == "average of kg by kg, over 3 instances"

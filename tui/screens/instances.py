@@ -17,8 +17,21 @@ from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import counted, one_line, show_share
 from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement
+from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.tables import reading
-from triplescope.grounding.tables.model import PAGE_ROWS, Aggregate, Column, Facet, Filter, Table, View
+from triplescope.grounding.tables.columns import by_period_of
+from triplescope.grounding.tables.filters import filter_typed, in_words
+from triplescope.grounding.tables.model import (
+    PAGE_ROWS,
+    Column,
+    Facet,
+    Figure,
+    Filter,
+    FilterKind,
+    Layout,
+    Page,
+    Period,
+)
 from triplescope.sessions.events import TableShown, to_payload
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.files import FilePrompt
@@ -35,7 +48,7 @@ from triplescope.workspace.tables import InstanceTables, as_shown, as_written, h
 
 _JOB = "table"
 _EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
-_AGGREGATES: tuple[Aggregate, ...] = ("sum", "average", "count")
+_HINTS = {Kind.NUMBER: "a range such as 10..20", Kind.DATE: "a range such as 1900..1950-06"}
 _BUTTONS = (
     Button("f", "facet", "Filter"),
     Button("a", "add_column", "Add column"),
@@ -62,13 +75,8 @@ class FacetDialog(Dialog[Filter]):
     ) -> None:
         super().__init__()
         self._column, self._facet, self._chosen, self._typed = column, facet, chosen, typed
-        hint = {"number": "a range such as 10..20", "date": "a range such as 1900..1950-06"}.get(
-            column.kind, "words"
-        )
-        self._input, self._problem = (
-            LineInput(f"Choose, or type {hint}…"),
-            Static(markup=False, classes="problem"),
-        )
+        self._input = LineInput(f"Choose, or type {_HINTS.get(column.kind, 'words')}…")
+        self._problem = Static(markup=False, classes="problem")
         self._list = TermList(self._rows)
         self._list.rests_cursor = True
         counts = {entry.filter: f"{entry.count:,}" for entry in facet.entries}
@@ -83,12 +91,12 @@ class FacetDialog(Dialog[Filter]):
     def _rows(self, width: int) -> list[Row]:
         typed, rows = self._input.value.strip(), []
         for place, (one, count) in enumerate(self._counts.items()):
-            text = one_line(reading.in_words(one, self._facet.labels), 300)
+            text = one_line(in_words(one, self._facet.labels), 300)
             if all(word in text.casefold() for word in typed.casefold().split()):
                 box = Span("■ " if one in self._chosen else "□ ", "accent")
-                role = "text" if one.kind in ("value", "range") else "warning"
+                role = "text" if one.kind in (FilterKind.VALUE, FilterKind.RANGE) else "warning"
                 rows.append(Row([box, Span(text, role, shrinks=True)], [Span(count, "muted")], str(place)))
-        if typed and self._column.kind != "link":
+        if typed:
             rows.append(Row([Span(one_line(f"Filter by “{typed}”"), "accent", shrinks=True)], key="typed"))
         cut = message(f"{self._facet.partial.capitalize()}.", width) if self._facet.partial else []
         return (rows or message("Nothing matches.", width)) + cut
@@ -119,19 +127,19 @@ class InstanceTable(TermDialog):
         super().__init__(pane)
         self._class_iri, self._status = class_iri, Span("")
         self._tables: InstanceTables | None = None
-        self._earlier: list[View] = []
+        self._earlier: list[Layout] = []
         self._heads = [Bar(self._size_row), Bar(self._filters_row)]
 
     def above(self) -> ComposeResult:
         yield from self._heads
 
     @property
-    def _table(self) -> Table | None:
+    def _table(self) -> Page | None:
         table = self.controller.state.table
         return table if table and table.view.class_iri == self._class_iri else None
 
     @property
-    def _view(self) -> View:
+    def _layout(self) -> Layout:
         assert self._table is not None
         return self._table.view
 
@@ -145,10 +153,10 @@ class InstanceTable(TermDialog):
         """The one under the cursor. Among totals, the group that the cursor's column stands for."""
         if self._table is None:
             return None
-        view, place = self._view, self.list.column
-        if view.groups:
-            return view.groups[min(max(place, 0), len(view.groups) - 1)]
-        return view.columns[max(place - 1, 0)] if view.columns else None
+        layout, place = self._layout, self.list.column
+        if layout.groups:
+            return layout.groups[min(max(place, 0), len(layout.groups) - 1)]
+        return layout.columns[max(place - 1, 0)] if layout.columns else None
 
     def on_mount(self) -> None:
         state = self.controller.state
@@ -157,7 +165,7 @@ class InstanceTable(TermDialog):
 
         async def open_table() -> None:
             self._tables = await InstanceTables.of(self.pane.live.workspace, f"<{self._class_iri}>")
-            await self._read(self._view if self._table else self._tables.first_view())
+            await self._read(self._layout if self._table else self._tables.first_layout())
 
         if self.controller.is_live:
             self._start("Reading…", open_table())
@@ -168,19 +176,16 @@ class InstanceTable(TermDialog):
     def rows(self, width: int) -> Sequence[Row]:
         self.list.header, self.list.min_width = None, 0
         if (table := self._table) is None or not table.rows:
-            is_error = self._status.role == "error"
-            return (
-                message(self._status.text, width, "error")
-                if is_error
-                else message("No rows." * bool(table), width)
-            )
-        view, result = table.view, as_shown(table)
-        how = Arrangement(view.sort.name if view.sort and not view.groups else "", view.descending)
+            if self._status.role == "error":
+                return message(self._status.text, width, "error")
+            return message("No rows." if table else "", width)
+        layout, result = table.view, as_shown(table)
+        how = Arrangement(layout.sort.name if layout.sort and not layout.groups else "", layout.descending)
         labels = {
             t.value: reading.name_of(t, table.labels) for row in result.rows for t in row if t and t.is_iri
         }
-        has_names = not view.groups and view.columns and view.columns[0].kind == "text"
-        first = 1 if view.groups else view.offset + 1
+        has_names = not layout.groups and layout.columns and layout.columns[0].kind is Kind.TEXT
+        first = 1 if layout.groups else layout.offset + 1
         prefixes, plain = self.controller.state.prefixes, [0] if has_names else []
         drawn = TableRows(result, how, prefixes, labels, width, first=first, asides=False, plain=plain)
         self.list.header, self.list.min_width = drawn.header, drawn.width
@@ -200,38 +205,39 @@ class InstanceTable(TermDialog):
             return Row()
         said: dict[str, list[str]] = {}
         for one in table.view.filters:
-            said.setdefault(one.column.name, []).append(reading.in_words(one, table.labels))
-        text = " · ".join(f"{name}: {' or '.join(own)}" for name, own in said.items())
-        return Row([Span(one_line(text, 500), "accent", shrinks=True)])
+            said.setdefault(one.column.name, []).append(in_words(one, table.labels))
+        text = " · ".join(f"{name}: {' or '.join(filters)}" for name, filters in said.items())
+        warnings = Span(one_line(" ".join(table.warnings), 300), "warning", shrinks=True)
+        return Row([Span(one_line(text, 500), "accent", shrinks=True)], [warnings])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action not in {button.action.partition("(")[0] for button in _BUTTONS}:
             return super().check_action(action, parameters)
         if (table := self._table) is None or self._tables is None:
             return False
-        view, size = table.view, len(table.rows)
-        has_more = view.offset + size < table.total if table.total is not None else size == PAGE_ROWS
+        layout, size = table.view, len(table.rows)
+        has_more = layout.offset + size < table.total if table.total is not None else size == PAGE_ROWS
         return {
-            "page": not view.groups and (has_more if parameters == (1,) else view.offset > 0),
+            "page": not layout.groups and (has_more if parameters == (1,) else layout.offset > 0),
             "undo": bool(self._earlier),
-            "measure": bool(view.groups) and any(column.kind == "number" for column in view.columns),
-            "sort": bool(view.columns) and not view.groups,
-            "drop_column": bool(view.groups) or (self.list.column > 0 and bool(view.columns)),
-            "add_column": not view.groups,
+            "measure": bool(layout.groups) and any(column.kind is Kind.NUMBER for column in layout.columns),
+            "sort": bool(layout.columns) and not layout.groups,
+            "drop_column": bool(layout.groups) or (self.list.column > 0 and bool(layout.columns)),
+            "add_column": not layout.groups,
             "facet": self._column is not None,
-            "group": bool(view.columns) and len(view.groups) < 2,
+            "group": bool(layout.columns) and len(layout.groups) < 2,
         }.get(action, True)
 
-    # Changing the view
+    # Changing the layout
 
     def _change(self, **changes: object) -> None:
-        self._show(replace(self._view, **{"offset": 0, **changes}))
+        self._show(replace(self._layout, **{"offset": 0, **changes}))
 
-    def _show(self, view: View) -> None:
-        before = self._view
+    def _show(self, layout: Layout) -> None:
+        before = self._layout
 
         async def read() -> None:
-            await self._read(view)
+            await self._read(layout)
             self._earlier.append(before)
 
         self._start("Reading…", read())
@@ -240,36 +246,37 @@ class InstanceTable(TermDialog):
         self._start("Reading…", self._read(self._earlier.pop()))
 
     def action_page(self, direction: int) -> None:
-        self._change(offset=max(self._view.offset + direction * PAGE_ROWS, 0))
+        self._change(offset=max(self._layout.offset + direction * PAGE_ROWS, 0))
 
     def action_sort(self) -> None:
-        view, column = self._view, self._column
-        is_again = view.sort == column
+        layout, column = self._layout, self._column
+        is_again = layout.sort == column
         self._change(
-            sort=None if is_again and view.descending else column, descending=is_again and not view.descending
+            sort=None if is_again and layout.descending else column,
+            descending=is_again and not layout.descending,
         )
 
     def on_term_list_header_clicked(self, event: TermList.HeaderClicked) -> None:
         if self.check_action("sort", ()):
-            column = self._view.columns[max(event.column - 1, 0)]
-            self._change(sort=column, descending=self._view.sort == column and not self._view.descending)
+            column = self._layout.columns[max(event.column - 1, 0)]
+            self._change(sort=column, descending=self._layout.sort == column and not self._layout.descending)
 
     def action_drop_column(self) -> None:
-        view, column = self._view, self._column
-        if view.groups:
-            self._change(groups=tuple(one for one in view.groups if one != column))
+        layout, column = self._layout, self._column
+        if layout.groups:
+            self._change(groups=tuple(one for one in layout.groups if one != column))
         else:
-            kept = tuple(one for one in view.columns if one != column)
-            self._change(columns=kept, sort=None if view.sort == column else view.sort)
+            kept = tuple(one for one in layout.columns if one != column)
+            self._change(columns=kept, sort=None if layout.sort == column else layout.sort)
 
     def action_add_column(self) -> None:
-        columns, shown = self._source.columns, {column.path for column in self._view.columns}
-        offered = {f" {n}": one for n, one in enumerate(columns.offered()) if one.path not in shown}
+        columns, shown = self._source.columns, {column.path for column in self._layout.columns}
+        offered = {f" {n}": one for n, one in enumerate(columns.offered) if one.path not in shown}
 
         def add(value: str) -> None:
-            place, own = max(self.list.column, 1), self._view.columns
+            place, old = max(self.list.column, 1), self._layout.columns
             new = offered.get(value) or columns.written(value)
-            self._change(columns=columns.named_apart([*own[:place], new, *own[place:]]))
+            self._change(columns=columns.named_apart([*old[:place], new, *old[place:]]))
 
         choices = [
             Choice(
@@ -284,40 +291,46 @@ class InstanceTable(TermDialog):
         )
 
     def action_group(self) -> None:
-        view = self._view
-        left = [column for column in view.columns if column not in view.groups]
-        left.sort(key=lambda column: column != self._column)
+        layout = self._layout
+        left = []
+        for column in sorted(layout.columns, key=lambda column: column != self._column):
+            left.append(column)
+            if column.kind is Kind.DATE:
+                left += (by_period_of(column, period) for period in Period)
+        left = [column for column in left if column not in layout.groups]
 
         def add(place: str) -> None:
-            groups = (*view.groups, left[int(place)])
-            numbers = (one for one in (view.measure, *view.columns) if one and one.kind == "number")
+            groups = (*layout.groups, left[int(place)])
+            numbers = (one for one in (layout.measure, *layout.columns) if one and one.kind is Kind.NUMBER)
             self._change(groups=groups, measure=next((one for one in numbers if one not in groups), None))
 
         choices = [Choice(column.name, "", str(place)) for place, column in enumerate(left)]
-        self.app.push_screen(Picker("Then by" if view.groups else "Totals by", "A column…", choices, add))
+        self.app.push_screen(Picker("Then by" if layout.groups else "Totals by", "A column…", choices, add))
 
     def action_measure(self) -> None:
-        numbers = [column for column in self._view.columns if column.kind == "number"]
+        numbers = [column for column in self._layout.columns if column.kind is Kind.NUMBER]
         views = [
-            replace(self._view, measure=one, aggregate=how) for one in numbers for how in _AGGREGATES[:2]
+            replace(self._layout, measure=one, aggregate=how)
+            for one in numbers
+            for how in (Figure.SUM, Figure.AVERAGE)
         ]
-        views.append(replace(self._view, aggregate="count"))
-        choices = [Choice(reading.figure_name(view), "", str(place)) for place, view in enumerate(views)]
+        views.append(replace(self._layout, aggregate=Figure.COUNT))
+        choices = [Choice(reading.figure_name(layout), "", str(place)) for place, layout in enumerate(views)]
         self.app.push_screen(
             Picker("Each cell has", "A figure…", choices, lambda place: self._show(views[int(place)]))
         )
 
     def action_facet(self) -> None:
-        view, column = self._view, self._column
+        layout, column = self._layout, self._column
         assert column is not None
 
         async def ask() -> None:
-            facet = await self._source.facet(view, column)
-            chosen = [one for one in view.filters if one.column.path == column.path]
-            typed = partial(reading.filter_from, column, graph=self._source.graph)
+            facet = await self._source.facet(layout, column)
+            chosen = [one for one in layout.filters if one.column.path == column.path]
+            typed = partial(filter_typed, self._source.table, column)
             dialog = FacetDialog(column, facet, chosen, typed)
             self.call_later(
-                self.app.push_screen, dialog, lambda one: self._show(view.toggled(one)) if one else None
+                self.app.push_screen, dialog, lambda one: self._show(layout.toggled(one)) if one else None
             )
 
         self._start("Counting…", ask())
@@ -325,7 +338,11 @@ class InstanceTable(TermDialog):
     # Leaving with it
 
     def action_sparql(self) -> None:
-        self.leave(partial(self.pane.host.run_in_editor, self._source.sparql(self._view)))
+        async def write() -> None:
+            query = await self._source.sparql(self._layout)
+            self.call_later(self.leave, partial(self.pane.host.run_in_editor, query))
+
+        self._start("Writing…", write())
 
     def action_export(self) -> None:
         def locate(given: str) -> Path:
@@ -334,15 +351,14 @@ class InstanceTable(TermDialog):
             return self.controller.writable(path)
 
         async def write(path: Path) -> None:
-            table = await self._source.whole(self._view)
+            table = await self._source.whole(self._layout)
             save_text(
                 path,
                 formats.write(as_written(table), _EXPORTS[path.suffix.lower()], self._source.graph.prefixes),
             )
-            said = (
-                f"Wrote {counted(len(table.rows), 'row')} to {path}."
-                + f" Partial: {table.partial}." * bool(table.partial)
-            )
+            said = f"Wrote {counted(len(table.rows), 'row')} to {path}."
+            if table.partial:
+                said += f" Partial: {table.partial}."
             self.controller.on_notice(said, "warning" if table.partial else "information")
 
         question = (
@@ -359,8 +375,8 @@ class InstanceTable(TermDialog):
             )
         )
 
-    async def _read(self, view: View) -> None:
-        table = await self._source.page(view)
+    async def _read(self, layout: Layout) -> None:
+        table = await self._source.page(layout)
         if table != self._table:
             self.controller.emit(TableShown(to_payload(table)))
         self.list.rebuild(cursor_key="", keeps_column=True)
