@@ -27,6 +27,9 @@ from triplescope.grounding.federation.members import Member
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
+from triplescope.grounding.query.compiler import to_sparql
+from triplescope.grounding.query.probes import read_view
+from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import in_words, pattern_text
 
@@ -66,8 +69,11 @@ async def _first_that_works(sampler: Sampler, recipe: Recipe) -> Document | None
                 if (draft := await anext(drafts, None)) is None:
                     break
                 with suppress(BadInput):
-                    sparql, result = await run_example(sampler.graph, draft.sparql)
-                    sampler.featured[draft.about] += 1
+                    query = draft.query
+                    text = query if isinstance(query, str) else await to_sparql(sampler.view, query)
+                    sparql, result = await run_example(sampler.graph, text)
+                    if not isinstance(query, str):
+                        sampler.featured[query.root.start] += 1
                     return {
                         "id": recipe.id,
                         "intent": recipe.intent,
@@ -138,7 +144,7 @@ async def make_card(
 
     Entries of `known_joins` are kept if their source is not in `others`.
     """
-    sampler, summary = Sampler(graph), graph.summary
+    sampler, summary = Sampler(await read_view(graph)), graph.summary
     examples = await examples_for(sampler)
     if not examples:
         raise BadInput(
@@ -195,7 +201,7 @@ def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     if others := len(sampler.classes) - len(main):
         topics.append(counted(others, "more class", "more classes"))
     properties = [
-        sampler.noun(use.iri) for _, use in sampler.pairs(lambda use: not sampler.is_identifier(use))
+        sampler.noun(use.iri) for _, use in sampler.pairs(lambda use: not sampler.is_identifier(use.iri))
     ]
     properties = list(dict.fromkeys(properties or (sampler.noun(entry.iri) for entry in summary.properties)))
     about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
@@ -250,9 +256,9 @@ def _glossary(sampler: Sampler) -> dict[str, str]:
 async def _samples(sampler: Sampler) -> list[str]:
     """A few entities, as Turtle."""
     write, found = sampler.graph.prefixes.write, []
-    for entry in sampler.groups[:_SAMPLES]:
-        lines = sampler.writer.membership("?value", entry)
-        subjects = await sampler.sample([*lines, "FILTER(isIRI(?value))"]) if entry.pattern else []
+    for table in sampler.tables[:_SAMPLES]:
+        lines = sampler.writer.instances("?value", table)
+        subjects = await sampler.values(Ref(table)) if table.entries[0].pattern else []
         subject = write(subjects[0]) if subjects else "[]"
         one = f"{{ SELECT ?value {{ {' '.join(lines)} }} LIMIT 1 }} ?value"
         pattern = f"{subject if subjects else one} ?p ?o ."
@@ -268,7 +274,7 @@ async def _samples(sampler: Sampler) -> list[str]:
         pairs = sorted(values.items(), key=lambda pair: pair[0] != "a")[:_TRIPLES_EACH]
         if pairs:
             found.append(f"{subject} " + " ;\n  ".join(map(" ".join, pairs)) + " .\n")
-    return found
+    return list(dict.fromkeys(found))
 
 
 def stable_anchor(sampler: Sampler) -> str:

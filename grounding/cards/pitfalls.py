@@ -1,27 +1,27 @@
 """Warnings that come from the data. Each has a wrong query and a right one, and both have been run."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from triplescope.grounding.cards.examples import block, figures_of
 from triplescope.grounding.cards.model import Document
-from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler, is_text
+from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler
 from triplescope.grounding.common.text import local_name, some_of
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import DATE_TYPES, Term, is_writable_iri, quoted
-from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.query.fields import Kind, usual_kind
+from triplescope.grounding.query.values import is_number
 from triplescope.grounding.schema.links import subclasses
 
 _ATTEMPTS = 3
 _CHECKED = 12
 _NAMED = 6
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _Pairs = list[tuple[ClassSummary, PropertyUse]]
 
 
@@ -91,7 +91,7 @@ async def _needing_exact_form(
 ) -> _Claims:
     """Claims that a value is not matched by its plain text. `{form}` in `say` becomes the right spelling."""
     for entry, use in pairs[:_CHECKED]:
-        for term in list(filter(test, await sampler.values(entry, use)))[:1]:
+        for term in list(filter(test, await sampler.values(sampler.ref(entry, use))))[:1]:
             text, form = term.value, sampler.graph.prefixes.write(term)
             if term.is_iri:
                 text = (await labels_for(sampler.graph, [term.value])).get(term.value) or local_name(
@@ -129,17 +129,14 @@ def _typed_dates(sampler: Sampler) -> _Claims:
 
 
 async def _numbers_as_text(sampler: Sampler) -> _Claims:
-    def may_be_numeric(use: PropertyUse) -> bool:
-        seen = [use.values.example, *(term.value for term, _ in use.values.common)] if use.values else ["0"]
-        return use.targets[0].iri == XSD_STRING and (not seen[0] or any(map(_NUMBER.fullmatch, seen)))
+    def is_numbers_as_text(use: PropertyUse) -> bool:
+        return usual_kind([use]) is Kind.TEXT and sampler.view.probed.kinds.get(use.iri) is Kind.NUMBER
 
     found = []
-    for entry, use in sorted(sampler.pairs(may_be_numeric), key=lambda pair: sampler.is_identifier(pair[1]))[
-        : 2 * _CHECKED
-    ]:
-        values = await sampler.values(entry, use)
-        numbers = sorted((term.value for term in values if _NUMBER.fullmatch(term.value)), key=float)
-        if numbers and len(numbers) >= 0.75 * len(values):
+    pairs = sorted(sampler.pairs(is_numbers_as_text), key=lambda pair: sampler.is_identifier(pair[1].iri))
+    for entry, use in pairs[:_CHECKED]:
+        values = await sampler.values(sampler.ref(entry, use))
+        if numbers := sorted((term.value for term in values if is_number(term.value)), key=float):
             found.append((entry, use, numbers[len(numbers) // 2]))
     for entry, use, middle in found:
         cast = sampler.writer.iri(XSD + "decimal")
@@ -198,7 +195,9 @@ async def _blank_hops(sampler: Sampler) -> _Claims:
 
 
 async def _repeated_values(sampler: Sampler) -> _Claims:
-    pairs = sorted(sampler.pairs(lambda use: use.most > 1), key=lambda pair: is_text(pair[1]))
+    pairs = sorted(
+        sampler.pairs(lambda use: use.most > 1), key=lambda pair: usual_kind([pair[1]]) is Kind.TEXT
+    )
     for entry, use in pairs:
         lines = [*sampler.member("?s", entry), sampler.triple("?s", use, "?value")]
         yield _Claim(

@@ -1,17 +1,40 @@
 """The kinds of example query, each written for whichever class and property of the graph suit it."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from triplescope.grounding.cards.examples import number_of
-from triplescope.grounding.cards.sampler import Sampler, is_category, is_text
+from triplescope.grounding.cards.sampler import Sampler, is_category
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
-from triplescope.grounding.model.summary import ClassSummary, PropertyUse
-from triplescope.grounding.model.terms import DATE_TYPES, Term, is_well_formed, quoted
+from triplescope.grounding.model.terms import Term, is_well_formed
+from triplescope.grounding.query.fields import ANYTHING, Field, Kind
+from triplescope.grounding.query.selection import (
+    ANY_LANGUAGE,
+    Aggregate,
+    Call,
+    Compare,
+    Condition,
+    Constant,
+    Expression,
+    Like,
+    Not,
+    OneOf,
+    Present,
+    Ref,
+    Selection,
+    SortKey,
+    Subquery,
+    Total,
+)
+from triplescope.grounding.query.values import is_number, is_period
 
-_LIMIT = "LIMIT 20"
+_LIMIT = 20
+_COUNT = Aggregate(Total.COUNT)
+_MOST_FIRST = (SortKey(_COUNT, is_descending=True),)
 _PASSIVE = re.compile(
     r"((?P<verb>is|was) )?(?P<rest>(\w+(ed|en)|part|member|made)( \w+)? (by|of|in|on|at|to|for|from|with|as))"
 )
@@ -19,9 +42,7 @@ _PASSIVE = re.compile(
 
 class Draft(NamedTuple):
     question: str
-    sparql: str
-    about: str = ""
-    """The class that it features."""
+    query: Selection | str
 
 
 Drafts = AsyncIterator[Draft]
@@ -36,24 +57,52 @@ class Recipe(NamedTuple):
     """Best first. The first that returns rows is taken."""
 
 
-class _BoundClass:
-    """A class in a query: its variable, the lines that bind it, and its name if it has one."""
-
-    def __init__(self, sampler: Sampler, entry: ClassSummary, *taken: str) -> None:
-        self.one, self.many = sampler.noun(entry.iri), sampler.nouns(entry.iri)
-        self.var = sampler.variable(entry.iri, *taken)
-        self.member = sampler.member(self.var, entry)
-        naming = sampler.naming(entry)
-        self.name = f"{self.var}Name" if naming else ""
-        self.named = [sampler.triple(self.var, naming, self.name)] if naming else []
-        self.columns = f"{self.var} {self.name}".strip()
+def _listing(*columns: Ref, where: tuple[Condition, ...] = ()) -> Selection:
+    """The first rows of these columns, each thing with its name."""
+    show: list[Expression] = []
+    for ref in columns:
+        show.append(ref)
+        if name := _name_of(ref):
+            show.append(name)
+    return Selection((Ref(columns[0].start),), tuple(show), where, limit=_LIMIT)
 
 
-def _with(s: Sampler, entry: ClassSummary, use: PropertyUse) -> tuple[_BoundClass, str, list[str]]:
-    """A class, the variable for one of its properties, and the lines that bind both and the name."""
-    it = _BoundClass(s, entry)
-    value = s.variable(use.iri, it.var, it.name)
-    return it, value, [*it.member, s.triple(it.var, use, value), *it.named]
+def _name_of(ref: Ref) -> Ref | None:
+    """If most have one. Choosing among names takes a long filter, which only several languages are worth."""
+    name = ref.name
+    if name is None or _field(name).facts.coverage < 0.5 or name.kind is not Kind.TEXT:
+        return None
+    return name if len(_field(name).facts.languages) > 1 else name.with_last(language=ANY_LANGUAGE)
+
+
+def _field(ref: Ref) -> Field:
+    return ref.steps[-1].field
+
+
+def _one(s: Sampler, ref: Ref) -> str:
+    return s.noun(ref.table.iri)
+
+
+def _many(s: Sampler, ref: Ref) -> str:
+    return s.nouns(ref.table.iri)
+
+
+def _attribute(s: Sampler, ref: Ref) -> str:
+    return s.attribute(_field(ref).iri)
+
+
+def _names(s: Sampler) -> Iterator[Ref]:
+    names = (_name_of(Ref(table)) for table in s.in_turn())
+    return (name.with_last(language=ANY_LANGUAGE) for name in names if name)
+
+
+def _links(s: Sampler) -> Iterator[Ref]:
+    return (link for ref in s.refs(s.target) if (link := _to_class(s, ref)))
+
+
+def _to_class(s: Sampler, ref: Ref) -> Ref | None:
+    target = s.target(_field(ref))
+    return ref.with_last(table=target) if target else None
 
 
 async def _display_name(s: Sampler, term: Term) -> str:
@@ -62,202 +111,180 @@ async def _display_name(s: Sampler, term: Term) -> str:
 
 
 async def _instances(s: Sampler) -> Drafts:
-    for entry in s.classes:
-        it = _BoundClass(s, entry)
-        question = f"Which {it.many} are there{', and what are they called' if it.name else ''}?"
-        yield Draft(question, s.query(it.columns, [*it.member, *it.named], _LIMIT), entry.iri)
+    for root in (Ref(table) for table in s.tables if table.iri):
+        ending = ", and what are they called" if _name_of(root) else ""
+        yield Draft(f"Which {_many(s, root)} are there{ending}?", _listing(root))
 
 
 async def _count(s: Sampler) -> Drafts:
-    for entry in [*s.classes[1:2], *s.classes[:1], *s.classes[2:]]:
-        it = _BoundClass(s, entry)
-        sparql = s.query(f"(COUNT(DISTINCT {it.var}) AS ?count)", it.member)
-        yield Draft(f"How many {it.many} are there?", sparql, entry.iri)
+    roots = [Ref(table) for table in s.tables if table.iri]
+    for root in (*roots[1:2], *roots[:1], *roots[2:]):
+        yield Draft(f"How many {_many(s, root)} are there?", Selection((root,), (_COUNT,)))
 
 
 async def _describe(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(lambda use: True):
-        lines = [*s.member("?value", entry), s.triple("?value", use, "?o"), "FILTER(isIRI(?value))"]
-        for term in (await s.sample(lines))[:1]:
-            sparql = s.query(
-                "?property ?value", [f"{s.graph.prefixes.write(term)} ?property ?value ."], "LIMIT 100"
+    thing = Ref(s.view.everything)
+    value = thing.then(ANYTHING)
+    for root in map(Ref, s.in_turn()):
+        for term in (await s.values(root))[:1]:
+            show, where = (Call("PROPERTY", (value,)), value), (OneOf(thing, (term,)), Present(value))
+            selection = Selection(
+                (thing,), show, where, limit=100, is_distinct=True, names=("property", "value")
             )
-            yield Draft(
-                f"What is known about the {s.noun(entry.iri)} {await _display_name(s, term)}?",
-                sparql,
-                entry.iri,
-            )
+            yield Draft(f"What is known about the {_one(s, root)} {await _display_name(s, term)}?", selection)
 
 
 async def _by_name(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(is_text):
-        for term in (await s.values(entry, use))[:1] if use is s.naming(entry) else ():
-            it = _BoundClass(s, entry)
-            lines = [s.triple(it.var, use, s.graph.prefixes.write(term)), *it.member]
-            yield Draft(
-                f"Which {it.one} is called “{term.value}”?", s.query(it.var, lines, _LIMIT), entry.iri
-            )
+    for name in _names(s):
+        for term in (await s.values(name))[:1]:
+            selection = Selection((name.parent,), (name.parent,), (OneOf(name, (term,)),), limit=_LIMIT)
+            yield Draft(f"Which {_one(s, name.parent)} is called “{term.value}”?", selection)
 
 
 async def _by_value(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(
-        lambda use: is_category(use) and (is_text(use) or use.targets[0].kind == "iri")
-    ):
-        usable = await s.values(entry, use)
-        for term in [t for t, _ in (use.values.common if use.values else ()) if t in usable][:1]:
-            it = _BoundClass(s, entry)
-            lines = [*it.member, s.triple(it.var, use, s.graph.prefixes.write(term)), *it.named]
-            question = f"Which {it.many} have the {s.attribute(use.iri)} {await _display_name(s, term)}?"
-            yield Draft(question, s.query(it.columns, lines, _LIMIT), entry.iri)
+    for ref in s.refs(lambda field: is_category(field) and field.kind in (Kind.TEXT, Kind.LINK)):
+        if s.target(_field(ref)):
+            continue
+        usable = await s.values(ref)
+        if term := next((term for term in _field(ref).facts.examples if term in usable), None):
+            question = (
+                f"Which {_many(s, ref.parent)} have the {_attribute(s, ref)} {await _display_name(s, term)}?"
+            )
+            where = (OneOf(ref.with_last(language=ANY_LANGUAGE), (term,)),)
+            yield Draft(question, _listing(ref.parent, where=where))
 
 
 async def _by_range(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(lambda use: s.is_measure(use) or use.targets[0].iri in DATE_TYPES):
-        terms = [t for t in await s.values(entry, use) if t.datatype and is_well_formed(t)]
-        terms.sort(key=lambda term: number_of(term) or 0)
-        for term in terms[len(terms) // 2 :][:1]:
-            it, value, lines = _with(s, entry, use)
-            bound = str(number_of(term) or 0) if term.is_number else s.graph.prefixes.write(term)
-            said = f"{bound} or more" if term.is_number else f"{term.value} or later"
-            sparql = s.query(f"{it.columns} {value}", [*lines, f"FILTER({value} >= {bound})"], _LIMIT)
-            yield Draft(f"For which {it.many} is the {s.attribute(use.iri)} {said}?", sparql, entry.iri)
+    for ref in s.refs(lambda field: s.is_measure(field) or field.kind is Kind.DATE):
+        is_date = ref.kind is Kind.DATE
+        terms = [term for term in await s.values(ref) if is_well_formed(term)]
+        if is_date:
+            bounds = [term.value for term in terms if is_period(term.value)]
+        else:
+            bounds = list(map(str, sorted(number_of(term) or 0 for term in terms if is_number(term.value))))
+        if bounds:
+            bound = bounds[len(bounds) // 2]
+            said = f"{bound} or later" if is_date else f"{bound} or more"
+            selection = _listing(ref.parent, ref, where=(Compare(">=", ref, Constant(bound, not is_date)),))
+            yield Draft(f"For which {_many(s, ref.parent)} is the {_attribute(s, ref)} {said}?", selection)
 
 
 async def _by_word(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(is_text):
-        found = (w for t in await s.values(entry, use) for w in t.value.lower().split() if w.isalpha())
-        if use is s.naming(entry) and (word := next((w for w in found if len(w) > 3), "")):
-            it = _BoundClass(s, entry)
-            lines = [*it.member, *it.named, f"FILTER(CONTAINS(LCASE(STR({it.name})), {quoted(word)}))"]
-            yield Draft(
-                f"Which {it.many} have “{word}” in their name?", s.query(it.columns, lines, _LIMIT), entry.iri
+    for name in _names(s):
+        words = (word for term in await s.values(name) for word in term.value.lower().split())
+        if word := next((word for word in words if word.isalpha() and len(word) > 3), ""):
+            selection = Selection(
+                (name.parent,), (name.parent, name), (Like(name, f"%{word}%"),), limit=_LIMIT
             )
-
-
-async def _links(
-    s: Sampler,
-) -> AsyncIterator[tuple[ClassSummary, PropertyUse, _BoundClass, _BoundClass, list[str]]]:
-    for entry, use in s.pairs(s.target):
-        if target := s.target(use):
-            it = _BoundClass(s, entry)
-            other = _BoundClass(s, target, it.var, it.name)
-            yield entry, use, it, other, [*it.member, s.triple(it.var, use, other.var), *other.member]
+            yield Draft(f"Which {_many(s, name.parent)} have “{word}” in their name?", selection)
 
 
 async def _join(s: Sampler) -> Drafts:
-    async for entry, use, it, other, lines in _links(s):
-        sparql = s.query(f"{it.columns} {other.columns}", [*lines, *it.named, *other.named], _LIMIT)
-        link = s.noun(use.iri)
-        question = f"Which {other.one} does each {it.one} link to, by “{link}”?"
-        if s.is_noun(use.iri):
-            question = f"What is the {link} of each {it.one}?"
+    for ref in _links(s):
+        source, link, target = _one(s, ref.parent), s.noun(_field(ref).iri), _one(s, ref)
+        question = f"Which {target} does each {source} link to, by “{link}”?"
+        if s.is_noun(_field(ref).iri):
+            question = f"What is the {link} of each {source}?"
         elif found := _PASSIVE.fullmatch(link):
-            question = f"Which {other.one} {found['verb'] or 'is'} each {it.one} {found['rest']}?"
-        yield Draft(question, sparql, entry.iri)
+            question = f"Which {target} {found['verb'] or 'is'} each {source} {found['rest']}?"
+        yield Draft(question, _listing(ref.parent, ref, where=(Present(ref),)))
 
 
 async def _optional(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(lambda use: 0.1 < use.coverage < 1):
-        it, value, _ = _with(s, entry, use)
-        if entry.iri and use is not s.naming(entry):
-            lines = [*it.member, *it.named, f"OPTIONAL {{ {s.triple(it.var, use, value)} }}"]
-            question = f"What is the {s.attribute(use.iri)} of each {it.one}, where it has one?"
-            yield Draft(question, s.query(f"{it.columns} {value}", lines, _LIMIT), entry.iri)
+    for ref in s.refs(lambda field: 0.1 < field.facts.coverage < 1 and not field.is_name):
+        if ref.start.iri:
+            question = f"What is the {_attribute(s, ref)} of each {_one(s, ref.parent)}, where it has one?"
+            yield Draft(question, _listing(ref.parent, ref))
 
 
 async def _top(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(s.is_measure):
-        it, value, lines = _with(s, entry, use)
-        sparql = s.query(f"{it.columns} {value}", lines, f"ORDER BY DESC({value})", "LIMIT 5")
-        yield Draft(f"Which five {it.many} have the highest {s.attribute(use.iri)}?", sparql, entry.iri)
+    for ref in s.refs(s.is_measure):
+        listing = _listing(ref.parent, ref, where=(Present(ref),))
+        selection = replace(listing, order=(SortKey(ref, is_descending=True),), limit=5)
+        yield Draft(f"Which five {_many(s, ref.parent)} have the highest {_attribute(s, ref)}?", selection)
 
 
 async def _count_by(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(lambda use: is_category(use) and not s.is_identifier(use)):
-        it, value, _ = _with(s, entry, use)
-        columns = f"{value} (COUNT(DISTINCT {it.var}) AS ?count)"
-        lines = [*it.member, s.triple(it.var, use, value)]
-        sparql = s.query(columns, lines, f"GROUP BY {value}", "ORDER BY DESC(?count)", _LIMIT)
-        yield Draft(f"How many {it.many} are there for each {s.attribute(use.iri)}?", sparql, entry.iri)
+    for ref in s.refs(lambda field: is_category(field) and not s.is_identifier(field.iri)):
+        selection = Selection((ref.parent,), (ref, _COUNT), (Present(ref),), order=_MOST_FIRST, limit=_LIMIT)
+        yield Draft(f"How many {_many(s, ref.parent)} are there for each {_attribute(s, ref)}?", selection)
 
 
 async def _statistics(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(s.is_measure):
-        it, value, _ = _with(s, entry, use)
-        columns = f"(MIN({value}) AS ?lowest) (AVG({value}) AS ?average) (MAX({value}) AS ?highest)"
-        lines = [*it.member, s.triple(it.var, use, value), f"FILTER(isNumeric({value}))"]
-        question = f"What are the lowest, average and highest {s.attribute(use.iri)} of the {it.many}?"
-        yield Draft(question, s.query(columns, lines), entry.iri)
+    for ref in s.refs(s.is_measure):
+        totals = tuple(Aggregate(function, ref) for function in (Total.MIN, Total.AVG, Total.MAX))
+        question = (
+            f"What are the lowest, average and highest {_attribute(s, ref)} of the {_many(s, ref.parent)}?"
+        )
+        yield Draft(question, Selection((ref.parent,), totals, names=("lowest", "average", "highest")))
 
 
 async def _two_links(s: Sampler) -> Drafts:
-    async for entry, use, it, middle, lines in _links(s):
-        between = s.target(use)
-        onward = [(u, e) for u in (s.uses(between) if between else ()) if (e := s.target(u))]
-        for step, end in [(u, e) for u, e in onward if e not in (entry, between)][:1]:
-            last = _BoundClass(s, end, it.var, middle.var)
-            path = [*lines, s.triple(middle.var, step, last.var), *it.named, *last.named]
-            question = f"Which {last.many} does each {it.one} reach through its {middle.one}?"
-            yield Draft(question, s.query(f"DISTINCT {it.columns} {last.columns}", path, _LIMIT), entry.iri)
+    for middle in _links(s):
+        ends = (_to_class(s, middle.then(field)) for field in s.fields(middle.table))
+        for end in islice((end for end in ends if end and end.table not in (middle.start, middle.table)), 1):
+            root = middle.parent
+            question = f"Which {_many(s, end)} does each {_one(s, root)} reach through its {_one(s, middle)}?"
+            yield Draft(question, _listing(root, end, where=(Present(end),)))
 
 
 async def _most_linked(s: Sampler) -> Drafts:
-    async for entry, use, it, other, lines in _links(s):
-        if use.values is None or use.values.distinct < use.values.triples:
-            count = f"COUNT(DISTINCT {it.var})"
-            ending = (f"GROUP BY {other.columns}", f"HAVING ({count} > 1)", "ORDER BY DESC(?count)", _LIMIT)
-            sparql = s.query(f"{other.columns} ({count} AS ?count)", [*lines, *other.named], *ending)
-            question = f"Which {other.many} have more than one {it.one}, by “{s.noun(use.iri)}”?"
-            if s.is_noun(use.iri) and s.noun(use.iri) != it.one:
-                question = f"Which {other.many} are the {s.noun(use.iri)} of more than one {it.one}?"
-            yield Draft(question, sparql, entry.iri)
+    for ref in _links(s):
+        if _field(ref).facts.distinct < _field(ref).facts.triples:
+            source, link = _one(s, ref.parent), s.noun(_field(ref).iri)
+            question = f"Which {_many(s, ref)} have more than one {source}, by “{link}”?"
+            if s.is_noun(_field(ref).iri) and link != source:
+                question = f"Which {_many(s, ref)} are the {link} of more than one {source}?"
+            listing = _listing(ref, where=(Present(ref),))
+            having = (Compare(">", _COUNT, Constant("1", is_number=True)),)
+            yield Draft(
+                question, replace(listing, show=(*listing.show, _COUNT), having=having, order=_MOST_FIRST)
+            )
 
 
 async def _missing_property(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(lambda use: use.coverage < 1):
-        it, value, _ = _with(s, entry, use)
-        if entry.iri and use is not s.naming(entry):
-            lines = [*it.member, *it.named, f"FILTER NOT EXISTS {{ {s.triple(it.var, use, value)} }}"]
-            yield Draft(
-                f"Which {it.many} have no {s.attribute(use.iri)}?",
-                s.query(it.columns, lines, _LIMIT),
-                entry.iri,
-            )
-    async for _, use, it, other, _ in _links(s):
-        lines = [*other.member, *other.named, f"FILTER NOT EXISTS {{ {s.triple(it.var, use, other.var)} }}"]
-        question = f"Which {other.many} does nothing link to by “{s.noun(use.iri)}”?"
-        yield Draft(question, s.query(other.columns, lines, _LIMIT), use.targets[0].iri)
+    for ref in s.refs(lambda field: field.facts.coverage < 1 and not field.is_name):
+        if ref.start.iri:
+            lacking = Not(Present(ref.with_last(language=ANY_LANGUAGE)))
+            question = f"Which {_many(s, ref.parent)} have no {_attribute(s, ref)}?"
+            yield Draft(question, _listing(ref.parent, where=(lacking,)))
+    for ref in _links(s):
+        target, link = Ref(ref.table), _field(ref).iri
+        lacking = Not(Present(target.then(ref.table.field_for(link, is_inverse=True))))
+        question = f"Which {_many(s, ref)} does nothing link to by “{s.noun(link)}”?"
+        yield Draft(question, _listing(target, where=(lacking,)))
 
 
 async def _above_average(s: Sampler) -> Drafts:
-    for entry, use in s.pairs(s.is_measure):
-        it, value, lines = _with(s, entry, use)
-        inner = " ".join([*s.member("?other", entry), s.triple("?other", use, "?value")])
-        mean = f"{{ SELECT (AVG(?value) AS ?mean) WHERE {{ {inner} }} }}"
-        sparql = s.query(f"{it.columns} {value}", [mean, *lines, f"FILTER({value} > ?mean)"], _LIMIT)
-        yield Draft(
-            f"For which {it.many} is the {s.attribute(use.iri)} above the average?", sparql, entry.iri
-        )
+    for ref in s.refs(s.is_measure):
+        mean = Subquery(Selection((ref.parent,), (Aggregate(Total.AVG, ref),), names=("mean",)))
+        question = f"For which {_many(s, ref.parent)} is the {_attribute(s, ref)} above the average?"
+        yield Draft(question, _listing(ref.parent, ref, where=(Compare(">", ref, mean),)))
 
 
 async def _chain(s: Sampler) -> Drafts:
-    async for entry, use, it, other, _ in _links(s):
-        if s.target(use) is entry:
-            lines = [*it.member, f"{it.var} {s.writer.iri(use.iri)}+ {other.var} ."]
-            question = f"What does each {it.one} reach by following “{s.noun(use.iri)}” any number of times?"
-            yield Draft(question, s.query(f"{it.var} {other.var}", lines, _LIMIT), entry.iri)
+    for ref in _links(s):
+        if ref.table is ref.start:
+            reached, link = ref.with_last(repeat="+", table=None), s.noun(_field(ref).iri)
+            selection = Selection((ref.parent,), (ref.parent, reached), (Present(reached),), limit=_LIMIT)
+            question = f"What does each {_one(s, ref)} reach by following “{link}” any number of times?"
+            yield Draft(question, selection)
 
 
 RECIPES = (
     Recipe("list_instances", "basic", "list a class", "Start from the class.", _instances),
-    Recipe("count_instances", "basic", "count a class", "Count DISTINCT instances, not rows.", _count),
+    Recipe("count_instances", "basic", "count a class", "Count each instance once.", _count),
     Recipe("describe_one", "basic", "see one entity", "One entity shows how the others look.", _describe),
     Recipe("find_by_name", "basic", "look up a name", "A name matches only as it is stored.", _by_name),
     Recipe(
-        "filter_by_value", "intermediate", "select by value", "Put a known value in the triple.", _by_value
+        "filter_by_value", "intermediate", "select by value", "Give a known value with VALUES.", _by_value
     ),
     Recipe(
-        "filter_by_range", "intermediate", "select by range", "Compare with the same datatype.", _by_range
+        "filter_by_range",
+        "intermediate",
+        "select by range",
+        "Compare by value, as the data stores it.",
+        _by_range,
     ),
     Recipe("search_text", "intermediate", "search in names", "Search text within one class.", _by_word),
     Recipe("follow_link", "intermediate", "join two classes", "The link runs in this direction.", _join),
@@ -270,7 +297,11 @@ RECIPES = (
     Recipe("two_links", "advanced", "join three classes", "Go through the class between them.", _two_links),
     Recipe("having_several", "advanced", "filter groups", "HAVING tests a group's count.", _most_linked),
     Recipe(
-        "lacking", "advanced", "find what is absent", "NOT EXISTS finds a missing triple.", _missing_property
+        "lacking",
+        "advanced",
+        "find what is absent",
+        "Keep the rows that have no such triple.",
+        _missing_property,
     ),
     Recipe(
         "above_average", "advanced", "compare with an aggregate", "Aggregate in a subquery.", _above_average

@@ -5,22 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.model.vocabularies import VALUE_KINDS
-from triplescope.grounding.model.vocabulary import (
-    LANG_STRING,
-    NUMERIC_TYPES,
-    OWL,
-    RDF,
-    RDFS,
-    VOID,
-    XSD_STRING,
-)
+from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, VOID
+from triplescope.grounding.query.compiler import to_sparql
+from triplescope.grounding.query.expressions import AS_STORED
+from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.patterns import Writer
+from triplescope.grounding.query.selection import ANY_LANGUAGE, Call, Present, Ref, Selection, SortKey
+from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.schema.describe import plain_name
-from triplescope.grounding.schema.links import incoming_links
-from triplescope.grounding.sparql.writer import QueryWriter, with_declarations
+from triplescope.grounding.sparql.writer import with_declarations
 
 SECONDS_EACH = 20
 """For one example or warning. A source too slow for it does without that one."""
@@ -38,53 +34,67 @@ _NO_NOUN = re.compile(
 
 
 class Sampler:
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.summary = graph, graph.summary
-        self.writer = QueryWriter(graph.summary, graph.prefixes)
-        self._labels = graph.summary.labels()
-        self._samples: dict[tuple[str, str], list[Term]] = {}
+    def __init__(self, view: View) -> None:
+        self.view, self.graph, self.summary = view, view.graph, view.graph.summary
+        self.writer = Writer(view)
+        self._samples: dict[Ref, list[Term]] = {}
         self._graphs: Counter[str] | None = None
-        incoming = incoming_links(graph.summary)
-
-        def importance(entry: ClassSummary) -> float:
-            property_count = len(entry.properties or ()) + len(incoming[entry.iri])
-            return math.log1p(entry.count) * math.sqrt(property_count) * (2 if self.naming(entry) else 1)
-
-        ranked = sorted(
-            (e for e in graph.summary.classes if is_writable_iri(e.iri)), key=importance, reverse=True
-        )
+        self._by_class = {table.iri: table for table in view.tables}
+        ranked = sorted((e for e in view.entries.values() if e.iri), key=self._importance, reverse=True)
         data = [entry for entry in ranked if not entry.iri.startswith(_ABOUT_VOCABULARY)]
         is_an_ontology = 2 * sum(entry.count for entry in data) <= sum(entry.count for entry in ranked)
         # A name or a measurement that is a node of its own is a value, and not what the graph is about.
         self.classes = sorted(ranked if is_an_ontology else data, key=lambda entry: entry.iri in VALUE_KINDS)
         """Those that the graph is about, the most central first."""
-        self.groups = [*self.classes, *(e for e in graph.summary.untyped if self.uses(e))]
+        self.groups = [*self.classes, *(e for e in self.summary.untyped if self.uses(e))]
         """With the groups of untyped nodes."""
-        self.featured: Counter[str] = Counter()
-        """How many examples each class has had."""
+        self.tables = [self._by_class[entry.iri] for entry in self.classes]
+        """The same as tables, each class with its subclasses."""
+        self.tables += (table for table in view.tables if not table.iri)
+        self.featured: Counter[Table] = Counter()
+        """How many examples each has had."""
+
+    def _importance(self, entry: ClassSummary) -> float:
+        properties = len(entry.properties or ()) + len(self.view.incoming[entry.iri])
+        naming = self._by_class[entry.iri].naming
+        weight = 2 if naming and naming.facts.coverage >= 0.5 else 1
+        return math.log1p(entry.count) * math.sqrt(properties) * weight
 
     def uses(self, entry: ClassSummary) -> list[PropertyUse]:
-        usable = (u for u in entry.properties or () if u.targets and is_writable_iri(u.iri))
-        return sorted((u for u in usable if u.iri not in self.summary.typing), key=lambda u: -u.coverage)
+        return sorted(
+            (u for u in uses_of(entry) if u.iri not in self.summary.typing), key=lambda u: -u.coverage
+        )
 
     def pairs(self, test: Callable[[PropertyUse], object]) -> Iterator[tuple[ClassSummary, PropertyUse]]:
-        """The uses that pass `test`. Classes take turns, so that the examples cover the graph."""
-        places = {id(entry): place for place, entry in enumerate(self.groups)}
-        for entry in sorted(
-            self.groups, key=lambda e: (not e.iri, places[id(e)] + 2.5 * self.featured[e.iri])
-        ):
-            yield from ((entry, use) for use in self.uses(entry) if test(use))
+        """What the summary says of each class by itself: the uses that pass `test`."""
+        return ((entry, use) for entry in self.groups for use in self.uses(entry) if test(use))
 
-    def naming(self, entry: ClassSummary) -> PropertyUse | None:
-        own = {use.iri: use for use in self.uses(entry) if use.coverage >= 0.5 and is_text(use)}
-        return next((own[name] for name in self.summary.naming if name in own), None)
+    def ref(self, entry: ClassSummary, use: PropertyUse) -> Ref:
+        table = self._by_class[entry.iri] if entry.iri else self.view.everything
+        return Ref(table).then(table.field_for(use.iri))
 
-    def target(self, use: PropertyUse) -> ClassSummary | None:
-        return next((entry for entry in self.classes if entry.iri == use.targets[0].iri), None)
+    def in_turn(self) -> list[Table]:
+        """Classes take turns, so that the examples cover the graph."""
+        places = {table: place + 2.5 * self.featured[table] for place, table in enumerate(self.tables)}
+        return sorted(self.tables, key=lambda table: (not table.iri, places[table]))
+
+    def fields(self, table: Table) -> list[Field]:
+        fields = (field for field in table.fields.values() if not self.view.is_typing(field))
+        return sorted(fields, key=lambda field: -field.facts.coverage)
+
+    def refs(self, test: Callable[[Field], object]) -> Iterator[Ref]:
+        return (
+            Ref(table).then(field) for table in self.in_turn() for field in self.fields(table) if test(field)
+        )
+
+    def target(self, field: Field) -> Table | None:
+        """The class that a link leads to, if the graph is about it."""
+        table = self.view.covering(field.targets) if field.kind is Kind.LINK else None
+        return table if table and table.iri and table in self.tables else None
 
     def noun(self, iri: str) -> str:
         """A term in plain words."""
-        return plain_name(iri, self._labels.get(iri, ""))
+        return plain_name(iri, self.view.labels.get(iri, ""))
 
     def is_noun(self, iri: str) -> bool:
         """As against a property that is named by a verb or a preposition, such as “contains” or “part of”."""
@@ -100,22 +110,13 @@ class Sampler:
             return f"{noun} items"
         if re.search(r"(ss|us|x|ch|sh)$", noun):
             return f"{noun}es"
-        return (
-            noun
-            if re.search(r"([^a-rt-z]|people|staff|children)$", noun)
-            else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
-        )
-
-    def variable(self, iri: str, *taken: str) -> str:
-        first, *rest = re.findall(r"[a-z][a-z0-9]*", self.noun(iri))[:3] or ["thing"]
-        name = f"?{first}{''.join(map(str.title, rest))}"
-        while name in (*taken, "?count", "?average", "?mean", "?other", "?class", "?property", "?value"):
-            name += "2"
-        return name
+        if re.search(r"([^a-rt-z]|people|staff|children)$", noun):
+            return noun
+        return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
 
     def member(self, variable: str, entry: ClassSummary) -> list[str]:
         """An untyped node is known by the properties that the query goes on to ask for."""
-        return self.writer.membership(variable, entry) if entry.iri else []
+        return Writer(self.view).instances(variable, self._by_class[entry.iri]) if entry.iri else []
 
     def triple(self, subject: str, use: PropertyUse, value: str) -> str:
         return f"{subject} {self.writer.iri(use.iri)} {value} ."
@@ -125,19 +126,25 @@ class Sampler:
         text = "\n".join([f"SELECT {columns} WHERE {{\n{body}}}", *modifiers])
         return with_declarations(text, self.graph.prefixes)
 
-    async def values(self, entry: ClassSummary, use: PropertyUse) -> list[Term]:
+    async def values(self, ref: Ref) -> list[Term]:
         """Some that a query can quote, in an order that does not depend on the store."""
-        if (key := (entry.iri, use.iri)) not in self._samples:
-            self._samples[key] = await self.sample(
-                [*self.member("?s", entry), self.triple("?s", use, "?value")]
+        if ref.steps:
+            ref = ref.with_last(language=ANY_LANGUAGE)
+        if ref not in self._samples:
+            order = (SortKey(Call(AS_STORED, (ref,))),) if self._is_small else ()
+            some = Selection(
+                (Ref(ref.start),), (ref,), (Present(ref),), order=order, limit=_SAMPLE, is_distinct=True
             )
-        return self._samples[key]
+            self._samples[ref] = await self._quotable(await to_sparql(self.view, some))
+        return self._samples[ref]
 
     async def sample(self, lines: list[str]) -> list[Term]:
-        result = await self.graph.attempt(
-            self.query("DISTINCT ?value", lines, *self.first(_SAMPLE, "?value"))
-        )
-        found = filter(_can_be_quoted, result.column("value") if result else ())
+        """As `values`, for the ?value of these patterns."""
+        return await self._quotable(self.query("DISTINCT ?value", lines, *self.first(_SAMPLE, "?value")))
+
+    async def _quotable(self, query: str) -> list[Term]:
+        result = await self.graph.attempt(query)
+        found = (row[0] for row in (result.rows if result else ()) if row[0] and _can_be_quoted(row[0]))
         return sorted(found, key=lambda term: (term.language not in ("", "en"), term.value, term.language))
 
     async def graphs(self) -> list[str]:
@@ -147,35 +154,35 @@ class Sampler:
         if self._graphs is None:
             self._graphs = Counter()
             for entry in self.classes[:_CLASSES_PLACED]:
-                (member,) = self.member("?s", entry)
+                member = " ".join(self.member("?s", entry))
                 some = f"{{ SELECT ?s WHERE {{ {member} }} LIMIT 50 }}"
                 found = await self.sample([some, f"GRAPH ?value {{ {member} }}"])
                 self._graphs.update({term.value: entry.count for term in found})
         return [name for name, _ in self._graphs.most_common()]
 
-    def first(self, rows: int, order: str) -> list[str]:
+    @property
+    def _is_small(self) -> bool:
         """Sorting makes a card come out the same each time, but a large source cannot afford it."""
-        is_small = self.summary.basis == "exact" and self.summary.triples <= 500_000
-        return [*[f"ORDER BY {order}"] * is_small, f"LIMIT {rows}"]
+        return self.summary.basis == "exact" and self.summary.triples <= 500_000
 
-    def is_measure(self, use: PropertyUse) -> bool:
+    def first(self, rows: int, order: str) -> list[str]:
+        return [f"ORDER BY {order}", f"LIMIT {rows}"] if self._is_small else [f"LIMIT {rows}"]
+
+    def is_measure(self, field: Field) -> bool:
         """A number that it makes sense to compare and average."""
-        varies = use.values is None or use.values.distinct > 1
-        return use.targets[0].iri in NUMERIC_TYPES and varies and not self.is_identifier(use)
+        return field.kind is Kind.NUMBER and field.facts.distinct != 1 and not self.is_identifier(field.iri)
 
-    def is_identifier(self, use: PropertyUse) -> bool:
-        last = self.noun(use.iri).split()[-1]
+    def is_identifier(self, property_iri: str) -> bool:
+        last = self.noun(property_iri).split()[-1]
         return last in _IDENTIFIER_WORDS or (last.endswith("id") and not _WORD_IN_ID.search(last))
 
 
-def is_text(use: PropertyUse) -> bool:
-    return use.targets[0].iri in (XSD_STRING, LANG_STRING)
-
-
-def is_category(use: PropertyUse) -> bool:
+def is_category(field: Field) -> bool:
     """Its values repeat."""
-    values = use.values
-    return bool(values and values.common and 1 < values.distinct <= min(max(0.7 * values.triples, 2), 300))
+    return (
+        1 < field.facts.distinct <= min(max(0.7 * field.facts.triples, 2), 300)
+        and len(field.facts.examples) > 1
+    )
 
 
 def _can_be_quoted(term: Term) -> bool:

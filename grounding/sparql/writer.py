@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.summary import ClassSummary, Summary
+from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import (
     Term,
     iri,
@@ -99,19 +99,6 @@ class QueryWriter:
         body = "".join(f"  {line}\n" for line in lines)
         text = f"SELECT {'' if columns == '*' else 'DISTINCT '}{columns} WHERE {{\n{body}}}"
         return with_declarations(text + (f"\nLIMIT {limit}" if limit else ""), self.prefixes)
-
-    def membership(self, variable: str, entry: ClassSummary) -> list[str]:
-        """The lines that bind `variable` to a class's instances, or to the nodes of an untyped group."""
-        if entry.iri:
-            return [f"{variable} {self.is_a} {self.iri(entry.iri)} ."]
-        untyped = f"FILTER NOT EXISTS {{ {variable} {self.is_a} ?class }}"
-        properties = [self.iri(use.iri) for use in entry.properties or ()]
-        if not entry.is_uniform or not properties:
-            return [f"{variable} ?property [] .", untyped]
-        others = (
-            f"FILTER NOT EXISTS {{ {variable} ?extra [] FILTER(?extra NOT IN ({', '.join(properties)})) }}"
-        )
-        return [*(f"{variable} {name} [] ." for name in properties), untyped, others]
 
     def starter(self, term: Term) -> str:
         """A first query about a term, for an editor that is still empty."""

@@ -127,7 +127,7 @@ class Columns:
         return [ref.then(each) for each in inner if each.iri not in (*naming, *_HIDDEN)] or [ref]
 
     def _by_value_kind(self, ref: Ref) -> list[Ref]:
-        """One for each kind of value node that the link leads to, such as names and identifiers, if several."""
+        """One for each kind of value node behind the link, such as names and identifiers, if several."""
         targets = self._view.table_of(ref.steps[-1].field.targets).entries
         kinds = [self._view.table_for(entry.iri) for entry in targets if entry.iri in known.VALUE_KINDS]
         return [ref.with_last(table=kind) for kind in kinds] if len(kinds) > 1 else []

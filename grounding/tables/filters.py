@@ -64,7 +64,8 @@ async def _link_named(table: Table, column: Column, name: str) -> Filter:
     guesses = list(dict.fromkeys(f"“{one_line(label, 60)}”" for match in matches for label in match.labels))
     advice = f"Did you mean {' or '.join(guesses[:3])}?" if guesses else "Give its whole name or its IRI."
     raise BadInput(
-        f"Nothing in {column.name} is called “{one_line(name, 60)}”. {advice} COLUMN~WORDS finds part of a name."
+        f"Nothing in {column.name} is called “{one_line(name, 60)}”. {advice} "
+        "COLUMN~WORDS finds part of a name."
     )
 
 

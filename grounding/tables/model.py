@@ -97,9 +97,9 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def _one_range(first: Filter, second: Filter) -> Filter | None:
     for lower, upper in ((first, second), (second, first)):
-        if lower.column.path == upper.column.path and lower.low and upper.high:
-            if not (lower.high or upper.low):
-                return replace(upper, low=lower.low)
+        are_opposite = lower.low and upper.high and not (lower.high or upper.low)
+        if are_opposite and lower.column.path == upper.column.path:
+            return replace(upper, low=lower.low)
     return None
 
 

@@ -32,9 +32,9 @@ async def count_instances(view: View, layout: Layout) -> int | None:
     """Those that pass the filters; None if the source would not count them."""
     selections = Selections(view, layout)
     table = selections.root.start
-    if not layout.filters and len(table.entries) == 1:
-        if table.entries[0].basis == "exact" and not view.graph.source.is_remote:
-            return table.count
+    is_counted = [entry.basis for entry in table.entries] == ["exact"] and not view.graph.source.is_remote
+    if is_counted and not layout.filters:
+        return table.count
     result = await view.graph.attempt(await to_sparql(view, selections.select(COUNT)))
     return sum(as_count(row[0]) for row in result.rows) if result and not result.partial else None
 

@@ -158,7 +158,8 @@ ORCHARD = """
 :Pear rdfs:subClassOf :Tree .
 :east a :Farm ; rdfs:label "East" . :west a :Farm ; rdfs:label "West" . :far a :Farm ; rdfs:label "East" .
 :a a :Plot ; :on :east . :b a :Plot ; :on :east . :c a :Plot ; :on :west .
-:t1 a :Tree ; rdfs:label "Élan"@en, "Zauber"@de ; :farm :east ; :plot :a, :b ; :kilos 70 ; :soil "loam" ; :age "12" ;
+:t1 a :Tree ; rdfs:label "Élan"@en, "Zauber"@de ; :farm :east ; :plot :a, :b ; :kilos 70 ;
+  :soil "loam" ; :age "12" ;
   :note "=2*3" ; :sown "1999-12-31"^^xsd:date ; :picked "2021-09-01T22:00:00-06:00"^^xsd:dateTime ;
   :known "-0300"^^xsd:gYear .
 :t2 a :Tree ; rdfs:label "dawn"@en ; :farm :far ; :plot :a ; :kilos 9 ; :soil "sandy loam" ; :age "7" ;
@@ -278,8 +279,9 @@ def test_the_query_for_totals_gives_them(cli, turtle):
 
 COINS = "".join(
     f""":c{n} a :Coin ; :share {max(n - 5, 0) / 20:.2f} ; :ratio {n / 10 - 1:.1f}e0 ; :grams "{n * n}" ;
-    :year "{"-" if n < 6 else ""}{abs(n * 70 - 400):04}"^^xsd:gYear ; :found "2020-{n % 12 + 1:02}-{n + 1:02}"^^xsd:date ;
-    :height {'"tall"' if n == 3 else n * 7 - 21} ."""
+    :year "{"-" if n < 6 else ""}{abs(n * 70 - 400):04}"^^xsd:gYear ;
+    :found "2020-{n % 12 + 1:02}-{n + 1:02}"^^xsd:date ; :height {'"tall"' if n == 3 else n * 7 - 21} .
+    """
     for n in range(25)
 )
 

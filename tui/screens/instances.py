@@ -15,9 +15,9 @@ from textual.widgets import Static
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import counted, one_line, show_share
+from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement
-from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.tables import reading
 from triplescope.grounding.tables.columns import by_period_of
 from triplescope.grounding.tables.filters import filter_typed, in_words
