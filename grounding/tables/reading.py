@@ -40,7 +40,9 @@ async def count_instances(view: View, layout: Layout) -> int | None:
 
 
 async def read_page(view: View, layout: Layout, size: int) -> Page:
-    selections = Selections(view, layout)
+    selections, total = Selections(view, layout), await count_instances(view, layout)
+    if total is not None and layout.sort:
+        size = max(min(size, total - layout.offset), 1)  # Virtuoso refuses to sort under a large limit.
     selection = selections.totals() if layout.groups else selections.page(size)
     result = await run(view, selection)
     if layout.groups:
@@ -48,7 +50,7 @@ async def read_page(view: View, layout: Layout, size: int) -> Page:
     else:
         page = await _instances(selections, result, size)
     warnings = await non_numbers(view, selection)
-    return replace(page, total=await count_instances(view, layout), warnings=tuple(warnings))
+    return replace(page, total=total, warnings=tuple(warnings))
 
 
 async def _instances(selections: Selections, listed: Result, size: int) -> Page:
