@@ -139,11 +139,10 @@ async def wikibase_properties(graph: Graph, iris: Iterable[str]) -> dict[str, st
     return found
 
 
-async def triples_of(graph: Graph, iris: Iterable[str], condition: str = "true") -> list[Triple]:
-    """The triples of these subjects that meet a condition on ?p and ?o."""
+async def triples_of(graph: Graph, iris: Iterable[str]) -> list[Triple]:
     found: list[Triple] = []
     for values in values_blocks("s", iris):
-        result = await graph.attempt(f"SELECT ?s ?p ?o {{ {values} ?s ?p ?o FILTER({condition}) }}")
+        result = await graph.attempt(f"SELECT ?s ?p ?o {{ {values} ?s ?p ?o }}")
         if result is None:
             break
         found += ((row["s"], row["p"].value, row["o"]) for row in result.records("s", "p", "o"))

@@ -10,8 +10,8 @@ from triplescope.grounding.common.text import local_name, one_line, without_tags
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing
-from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
+from triplescope.grounding.results.rows import number_of
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.grounding.sparql.writer import with_declarations
@@ -60,18 +60,12 @@ def verified(result: Result) -> Document:
 def figures_of(result: Result) -> dict[str, int | float]:
     """The numbers of a result that is one row, by column."""
     cells = zip(result.columns, result.rows[0], strict=True) if result.row_count == 1 else ()
-    numbers = ((name, number_of(term)) for name, term in cells if term and term.is_number)
-    return {name: number for name, number in numbers if number is not None and name not in RESERVED}
-
-
-def number_of(term: Term) -> int | float | None:
-    try:
-        number = float(term.value)
-    except ValueError:
-        return None
-    if not math.isfinite(number):
-        return None
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    figures: dict[str, int | float] = {}
+    for name, term in cells:
+        number = number_of(term)
+        if number is not None and math.isfinite(number) and name not in RESERVED:
+            figures[name] = int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return figures
 
 
 def block(sparql: str) -> str:

@@ -10,14 +10,12 @@ from triplescope.grounding.cards.model import Document
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler
 from triplescope.grounding.common.text import local_name, some_of
 from triplescope.grounding.graph import labels_for
-from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
-from triplescope.grounding.model.terms import DATE_TYPES, Term, is_writable_iri, quoted
-from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.model.terms import DATE_TYPES, Term, quoted
+from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.query.fields import Kind, usual_kind
 from triplescope.grounding.query.values import is_number
-from triplescope.grounding.schema.links import subclasses
 
 _ATTEMPTS = 3
 _CHECKED = 12
@@ -210,10 +208,9 @@ async def _repeated_values(sampler: Sampler) -> _Claims:
 
 
 async def _subclasses(sampler: Sampler) -> _Claims:
-    below = subclasses(sampler.summary)
-    parents = [iri for iri in below if is_writable_iri(iri) and any(e in sampler.classes for e in below[iri])]
-    subclass_of = SUBCLASS_OF[0] if sampler.summary.typing[0] == RDF_TYPE else SUBCLASS_OF[1]
-    path = f"{sampler.writer.is_a}/{sampler.writer.iri(subclass_of)}*"
+    tables = (table for table in sampler.view.tables if table.iri and table.members != {table.iri})
+    parents = [table.iri for table in tables if any(entry in sampler.classes for entry in table.entries)]
+    path = sampler.writer.is_within
     say = f"Instances of a subclass of {{}} are not typed with it. Use {path} to include them."
     found = []
     for parent in parents[:_NAMED]:

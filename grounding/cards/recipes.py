@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from triplescope.grounding.cards.examples import number_of
 from triplescope.grounding.cards.sampler import Sampler, is_category
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
@@ -161,7 +160,7 @@ async def _by_range(s: Sampler) -> Drafts:
         if is_date:
             bounds = [term.value for term in terms if is_period(term.value)]
         else:
-            bounds = list(map(str, sorted(number_of(term) or 0 for term in terms if is_number(term.value))))
+            bounds = sorted((term.value for term in terms if is_number(term.value)), key=float)
         if bounds:
             bound = bounds[len(bounds) // 2]
             said = f"{bound} or later" if is_date else f"{bound} or more"

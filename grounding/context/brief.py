@@ -18,9 +18,9 @@ from triplescope.grounding.context.patterns import Inside, Join, Prober
 from triplescope.grounding.context.relevance import Relevance
 from triplescope.grounding.context.starter import starter_query
 from triplescope.grounding.graph import Graph
-from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted
+from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match, link_question

@@ -14,7 +14,6 @@ from triplescope.grounding.doctor.term_identity import (
     reads_backwards,
     used_inverse,
 )
-from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.engines import is_magic
 from triplescope.grounding.model.hits import Hit, HitKind, Lookup
 from triplescope.grounding.model.summary import Named
@@ -22,12 +21,12 @@ from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal,
 from triplescope.grounding.model.vocabularies import (
     KNOWN_LABELS,
     LABELS,
+    SUBCLASS_OF,
     is_defined,
     vocabulary_of,
     wikibase_predicate,
 )
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
-from triplescope.grounding.schema.links import subclasses, with_descendants
 from triplescope.grounding.search.bm25 import JOINING_WORDS, stem
 from triplescope.grounding.search.vocabulary import search_vocabulary
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
@@ -277,12 +276,13 @@ def _unknown_in_loops(context: QueryContext) -> Iterator[tuple[HitKind, Node, Li
 
 
 def _through_subclasses(context: QueryContext, link: Link) -> Iterator[Fix]:
-    entry = next((entry for entry in context.summary.empty_classes if entry.iri == link.object.iri), None)
-    if entry and (below := [c for c in with_descendants(entry, subclasses(context.summary)) if c.count]):
+    class_iri = link.object.iri
+    below = context.summary.families().get(class_iri)
+    if below and class_iri not in below:
         subclass_of = SUBCLASS_OF[0] if link.predicate.iri == RDF_TYPE else SUBCLASS_OF[1]
         path = f"{context.source_of(link.step)}/{context.write(subclass_of)}*"
-        names = ", ".join(context.show(child.iri) for child in below[:3])
-        message = f"{context.show(entry.iri)} has no instance of its own; its subclasses ({names}) do."
+        names = ", ".join(map(context.show, below[:3]))
+        message = f"{context.show(class_iri)} has no instance of its own; its subclasses ({names}) do."
         yield Fix("subclass-instances", message, context.replacing(link.step, path), 0.5)
 
 

@@ -10,8 +10,6 @@ from triplescope.grounding.files.tables import Key, Tables, term_from
 from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
-    CLASS_KINDS,
-    SUBCLASS_OF,
     Annotations,
     label_holders,
     naming_by_values,
@@ -40,7 +38,7 @@ from triplescope.grounding.model.summary import (
     Summary,
 )
 from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri
-from triplescope.grounding.model.vocabularies import DATASET_KINDS, WIKIBASE_LINKS
+from triplescope.grounding.model.vocabularies import CLASS_KINDS, DATASET_KINDS, SUBCLASS_OF, WIKIBASE_LINKS
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 
 _SHORT_LIST = 100

@@ -18,9 +18,7 @@ from triplescope.grounding.model.vocabulary import (
     XSD_STRING,
 )
 
-CLASS_KINDS = known.CLASS_KINDS
-SUBCLASS_OF = known.SUBCLASS_OF
-_PARENTS = (*SUBCLASS_OF, *known.SUBPROPERTY_OF)
+_PARENTS = (*known.SUBCLASS_OF, *known.SUBPROPERTY_OF)
 ANNOTATING = (*_PARENTS, *known.SYNONYMS, *known.DEFINITIONS)
 _MAX_TEXT = 200
 _MAX_ALIASES = 5

@@ -60,12 +60,8 @@ class Languages:
         tier = ranges.index(language) if language in ranges else len(ranges)
         return tier, property_rank, self.rank(tag), tag
 
-    def reads(self, tag: str) -> bool:
-        """Whether text with this tag is in one of `ranges`."""
-        return tag.lower().partition("-")[0] in self.ranges
-
     def condition(self, variable: str) -> str:
-        """`reads`, as a SPARQL expression."""
+        """A SPARQL expression that holds if the text is in one of `ranges`."""
         return " || ".join(
             f'LANGMATCHES(LANG(?{variable}), "{language}")' if language else f'LANG(?{variable}) = ""'
             for language in self.ranges

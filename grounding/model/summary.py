@@ -4,10 +4,12 @@ from typing import Literal
 
 import msgspec
 
+from triplescope.grounding.common.closure import reachable
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.model.about import About
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.terms import Term, iri_ref
+from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE
 
 TargetKind = Literal["class", "datatype", "iri", "blank", "triple"]
@@ -170,6 +172,20 @@ class Summary(msgspec.Struct, frozen=True):
         """The SPARQL that joins an instance to its class."""
         paths = ["a" if iri == RDF_TYPE else iri_ref(iri) for iri in self.typing]
         return paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
+
+    @property
+    def subclass_of(self) -> str:
+        """The property that leads from a class to its parent: Wikibase has its own."""
+        return SUBCLASS_OF[0] if self.typing[0] == RDF_TYPE else SUBCLASS_OF[1]
+
+    def families(self) -> dict[str, list[str]]:
+        """Each class with instances, and each ancestor of one, with the classes that it stands for."""
+        parents = {entry.iri: entry.parents for entry in (*self.empty_classes, *self.classes)}
+        members: dict[str, list[str]] = {entry.iri: [] for entry in self.classes}
+        for entry in self.classes:
+            for ancestor in reachable([entry.iri], parents):
+                members.setdefault(ancestor, []).append(entry.iri)
+        return members
 
     def class_named(self, iri: str) -> ClassSummary | None:
         return next((entry for entry in self.classes if entry.iri == iri), None)

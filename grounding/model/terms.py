@@ -92,11 +92,12 @@ _LEAP_YEAR = r"-?[0-9]*([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[1
 _DAY = r"(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
 _DATE = rf"({_YEAR}-({_DAY})|{_LEAP_YEAR}-02-29)"
 _TIME = r"(([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]+)?|24:00:00([.]0+)?)"
+NUMBER = rf"{_DECIMAL}([eE][+-]?[0-9]+)?"
 
 # In the syntax that Python, DuckDB and SPARQL share, as all three apply them.
 LEXICAL_FORMS = {
     **dict.fromkeys((XSD + "integer", *INTEGER_SUBTYPES), r"[+-]?[0-9]+"),
-    **dict.fromkeys((XSD + "double", XSD + "float"), rf"{_DECIMAL}([eE][+-]?[0-9]+)?|[+-]?INF|NaN"),
+    **dict.fromkeys((XSD + "double", XSD + "float"), rf"{NUMBER}|[+-]?INF|NaN"),
     XSD + "decimal": _DECIMAL,
     XSD + "boolean": "true|false|0|1",
     XSD + "date": _DATE + _ZONE,

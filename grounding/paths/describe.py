@@ -14,7 +14,7 @@ from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.paths.neighbours import is_numbered
 from triplescope.grounding.paths.routes import FILLERS, MAX_HOPS, restriction_path
 from triplescope.grounding.schema.describe import target_names
-from triplescope.grounding.sparql.writer import QueryWriter, class_path
+from triplescope.grounding.sparql.writer import QueryWriter
 
 LIMIT = 100
 MAX_LITERAL = 120
@@ -121,8 +121,7 @@ def path_query(
         elif via and place:
             lines.append(f"{link(names[-2], via.property, names[-1], via.incoming)} .")
         if stop.is_class:
-            is_a = class_path(writer.summary, stop.node, writer.iri)
-            lines.append(f"{names[-1]} {is_a} {writer.iri(stop.node)} .")
+            lines.append(f"{writer.instance_of(names[-1], stop.node)} .")
     for stop, name in zip(stops, names, strict=True):
         for _, property_iri, incoming in (tick for tick in ticks if stop.node and tick[0] == stop.node):
             value = variable(property_iri, name, is_subject=incoming)

@@ -4,10 +4,10 @@ Entities are searched from both ends. For classes, the summary proposes routes a
 Both are quick and can miss a route, so where they find none, the data is searched whole (`reach.py`).
 """
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import msgspec
 
@@ -20,9 +20,11 @@ from triplescope.grounding.model.vocabularies import EDITORIAL
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, WIKIDATA_DIRECT, WIKIDATA_INSTANCE_OF
 from triplescope.grounding.paths.neighbours import is_numbered
 from triplescope.grounding.paths.reach import DataSearch
-from triplescope.grounding.schema.links import subclasses, with_descendants
+from triplescope.grounding.query.fields import UNTYPED
+from triplescope.grounding.query.routes import Link, Router
+from triplescope.grounding.query.view import View
 from triplescope.grounding.search.entities import classes_of
-from triplescope.grounding.sparql.writer import class_path
+from triplescope.grounding.sparql.writer import membership
 
 FILLERS = {
     OWL + "someValuesFrom": "some",
@@ -37,14 +39,11 @@ _MAX_FRONTIER = 500
 _MAX_LINKS = 5_000
 COUNTED_MATCHES = 10_000
 _MAX_CHECKS = 30
-_CANDIDATES_EACH = 300
 # For a source that cannot be scanned, and rations requests.
 _FEW_HOPS = 4
 _FEW_CHECKS = 5
 _NARROW_FRONTIER = 100
 _SAMPLED_MATCHES = 1_000
-_UNTYPED = ""
-_Edges = dict[str, dict[Hop, int]]
 
 
 class _Side:
@@ -150,14 +149,12 @@ async def _search_data(
 ) -> tuple[list[list[Hop]], str]:
     """The shortest routes, and why the search gave up, if it did."""
 
-    def membership(node: str, variable: str) -> str:
+    def stop(node: str, variable: str) -> str:
         if node not in classes:
             return f"VALUES {variable} {{ {iri_ref(node)} }}"
-        # Virtuoso loses rows where a path with * stands in a subquery, so the subclasses are listed.
-        names = " ".join(map(iri_ref, filter(is_writable_iri, classes[node])))
-        return f"VALUES {variable}class {{ {names} }} {variable} {graph.summary.is_a} {variable}class ."
+        return " ".join(membership(variable, classes[node], graph.summary.is_a))
 
-    search = DataSearch(graph, partial(membership, start), partial(membership, end), bool(classes))
+    search = DataSearch(graph, partial(stop, start), partial(stop, end), bool(classes))
     await search.run(MAX_HOPS, MAX_ROUTES)
     return [_ending_at(end, hops) for hops in search.found], search.gave_up
 
@@ -231,28 +228,26 @@ def _is_about_ontology(summary: Summary, start: str, end: str, kinds: dict[str, 
 
 
 def _classes_with_instances(summary: Summary, iri: str) -> tuple[str, ...]:
-    """The class itself, or if it has no instance of its own, its subclasses that have."""
-    if summary.class_named(iri):
-        return (iri,)
-    entry = next((entry for entry in summary.empty_classes if entry.iri == iri), None)
-    return tuple(c.iri for c in with_descendants(entry, subclasses(summary)) if c.count) if entry else ()
+    """The class and its subclasses, where they have instances."""
+    return tuple(filter(is_writable_iri, summary.families().get(iri, ())))
 
 
 async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, tuple[str, ...]]) -> Routes:
     entities = [iri for iri in (start, end) if iri not in classes]
     kinds = await classes_of(graph, entities) | classes
-    proposals = _proposals(_edges(graph.summary), kinds[start], kinds[end])
+    proposals = _proposals(View(graph), kinds[start], kinds[end])
     checks = _FEW_CHECKS if graph.summary.lookups_only else _MAX_CHECKS
     candidates = dict.fromkeys(tuple(_ending_at(end, hops)) for hops in islice(proposals, checks))
     routes: list[Route] = []
     unchecked = 0
     for hops in candidates:
-        # A route one link longer than the shortest often means more; longer ones seldom do.
-        if len(routes) == MAX_ROUTES or (routes and len(hops) > len(routes[0].hops) + 1):
-            break
         route = await _checked(graph, start, list(hops), entities)
-        unchecked += route is None
-        routes += [route] if route and route.matches else []
+        if route is None:
+            unchecked += 1
+        elif route.matches:
+            routes.append(route)
+        if len(routes) == MAX_ROUTES:
+            break
     gaps = [f"{unchecked} possible routes could not be checked in time"] if unchecked else []
     if any(entry.properties is None or entry.error for entry in graph.summary.classes):
         gaps.append("the summary lacks some links")
@@ -262,7 +257,7 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
         routes = [await _checked(graph, start, hops, entities) or Route(hops, 1, "partial") for hops in found]
         gaps = [*gaps, gave_up] if gave_up else []
     routes.sort(key=lambda route: (len(route.hops), -route.matches, sum(hop.incoming for hop in route.hops)))
-    nodes = {start, end, *(hop.node for route in routes for hop in route.hops)} - {_UNTYPED, *entities}
+    nodes = {start, end, *(hop.node for route in routes for hop in route.hops)} - {UNTYPED, *entities}
     entries = [e for e in (*graph.summary.classes, *graph.summary.empty_classes) if e.iri in nodes]
     return Routes(
         start,
@@ -277,52 +272,20 @@ async def _class_routes(graph: Graph, start: str, end: str, classes: dict[str, t
     )
 
 
-def _edges(summary: Summary) -> _Edges:
-    """Untyped nodes are one more stop: the check finds out which ways through them are real."""
-    edges: _Edges = defaultdict(lambda: defaultdict(int))
-    for entry in (*summary.classes, *summary.untyped):
-        for use in entry.properties or ():
-            for target in use.targets:
-                if target.kind in ("class", "blank", "iri") and all(
-                    map(is_writable_iri, filter(None, (entry.iri, use.iri, target.iri)))
-                ):
-                    edges[entry.iri][Hop(use.iri, False, target.iri)] += target.count
-                    edges[target.iri][Hop(use.iri, True, entry.iri)] += target.count
-    return edges
+def _proposals(view: View, starts: Sequence[str], ends: Sequence[str]) -> Iterator[list[Hop]]:
+    """The summary's routes, shortest first. The data may lack them."""
 
+    def hops_along(link: Link) -> list[Hop]:
+        """One for all the classes that it reaches, if they have a common ancestor; or else one for each."""
+        table, field = view.covering(link.reached), link.steps[0].field
+        stops = [table.iri] if table and link.reached <= table.members else sorted(link.reached, reverse=True)
+        return [Hop(field.iri, field.is_inverse, stop) for stop in stops]
 
-def _proposals(
-    edges: _Edges, starts: Sequence[str], ends: Sequence[str], longest: int = MAX_HOPS
-) -> Iterator[list[Hop]]:
-    """Shortest first, and of one length those whose weakest link is the most used."""
-    distance, waiting = dict.fromkeys(ends, 0), deque(ends)
-    while waiting:
-        node = waiting.popleft()
-        for other in {hop.node for hop in edges[node]} - distance.keys():
-            distance[other] = distance[node] + 1
-            waiting.append(other)
-
-    def walks(node: str, left: int, seen: frozenset[str]) -> Iterator[tuple[int, list[Hop]]]:
-        for hop, count in edges[node].items():
-            if left == 1 and hop.node in ends:
-                yield count, [hop]
-            elif (
-                left > 1
-                and hop.node not in seen
-                and distance.get(hop.node, MAX_HOPS) < left
-                and next(budget, None)
-            ):
-                for weakest, rest in walks(hop.node, left - 1, seen | {hop.node}):
-                    yield min(count, weakest), [hop, *rest]
-
-    for length in range(1, longest + 1):
-        budget = iter(range(1, 20_000))
-        found = (walk for start in starts for walk in walks(start, length, frozenset([*starts, *ends])))
-        ranked = sorted(
-            islice(found, _CANDIDATES_EACH),
-            key=lambda walk: (_UNTYPED in {h.node for h in walk[1]}, -walk[0]),
-        )
-        yield from (hops for _, hops in ranked)
+    router = Router(view, through_untyped=True)
+    routes = router.between(frozenset(starts), frozenset(ends), longest=MAX_HOPS)
+    for route in sorted(routes, key=lambda route: len(route.links)):
+        *through, last = map(hops_along, route.links)
+        yield from map(list, product(*through, last[:1]))
 
 
 async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str]) -> Route | None:
@@ -333,17 +296,19 @@ async def _checked(graph: Graph, start: str, hops: list[Hop], entities: list[str
         if place:
             hop, ends = hops[place - 1], (names[place - 1], names[place])
             patterns.append(f"{ends[hop.incoming]} {iri_ref(hop.property)} {ends[not hop.incoming]} .")
-        if node == _UNTYPED:
+        if node == UNTYPED:
             patterns.append(f"FILTER(!isLiteral({names[place]}))")
         elif node not in entities:
-            patterns.append(f"{names[place]} {class_path(graph.summary, node)} {iri_ref(node)} .")
+            classes = _classes_with_instances(graph.summary, node) or [node]
+            patterns.append(" ".join(membership(names[place], classes, graph.summary.is_a)))
     is_sample = graph.summary.lookups_only
     if is_sample:
         # One pattern's matches are cut short, and all else is looked up from those.
         first = -1 if nodes[-1] in entities else 0
         patterns.insert(0, f"{{ SELECT * {{ {patterns.pop(first)} }} LIMIT {_SAMPLED_MATCHES} }}")
+    variables = " ".join(name for name in names if name.startswith("?"))
     result = await graph.attempt(
-        f"SELECT (COUNT(*) AS ?matches) {{ {{ SELECT DISTINCT * {{ {' '.join(patterns)} }} "
+        f"SELECT (COUNT(*) AS ?matches) {{ {{ SELECT DISTINCT {variables} {{ {' '.join(patterns)} }} "
         f"LIMIT {COUNTED_MATCHES} }} }}",
         is_quick=True,
     )

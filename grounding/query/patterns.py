@@ -5,13 +5,11 @@ from collections.abc import Iterable, Sequence
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.model.terms import quoted
-from triplescope.grounding.model.vocabularies import SUBCLASS_OF
-from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.query.fields import UNTYPED, Kind
 from triplescope.grounding.query.layout import WIDTH
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
 from triplescope.grounding.query.view import Table, View
-from triplescope.grounding.sparql.writer import QueryWriter
+from triplescope.grounding.sparql.writer import QueryWriter, membership
 
 _LISTED_CLASSES = 12
 
@@ -54,15 +52,10 @@ class Writer(QueryWriter):
             ]
         if UNTYPED in table.members:
             return [f"{variable} {self.variable('any property')} [] ."]
-        classes = [self.iri(key) for key in sorted(table.members)]
-        if len(classes) == 1:
-            return [f"{variable} {self.is_a} {classes[0]} ."]
-        # Virtuoso loses rows where a path with * stands in a subquery, so an endpoint gets the list.
-        if len(classes) > _LISTED_CLASSES and table.iri and self.view.is_exact:
-            parent = self.iri(SUBCLASS_OF[RDF_TYPE not in self.summary.typing])
-            return [f"{variable} {self.is_a}/{parent}* {self.iri(table.iri)} ."]
+        if len(table.members) > _LISTED_CLASSES and table.iri and self.view.is_exact:
+            return [f"{variable} {self.is_within} {self.iri(table.iri)} ."]
         kind = self.variable(f"{variable} class")
-        return [f"VALUES {kind} {{ {' '.join(classes)} }}", f"{variable} {self.is_a} {kind} ."]
+        return membership(variable, sorted(table.members), self.is_a, self.iri, kind)
 
     def is_instance(self, variable: str, table: Table) -> str:
         if UNTYPED in table.members:

@@ -34,14 +34,16 @@ class Route:
 
 
 class Router:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, *, through_untyped: bool = False) -> None:
+        """With `through_untyped`, all untyped nodes are one more stop, which the data may not bear out."""
         self._view = view
         self._edges: defaultdict[str, list[tuple[_Steps, str, int]]] = defaultdict(list)
         for target, links in list(view.incoming.items()):
             for source, iri, triples in links:
-                if target != UNTYPED and iri not in view.graph.summary.typing:
-                    self._edges[source].append(((Step(Field(iri)),), target, triples))
-                    self._edges[target].append(((Step(Field(iri, True)),), source, triples))
+                if (through_untyped or target != UNTYPED) and iri not in view.graph.summary.typing:
+                    stop = view.entries[source].iri if through_untyped else source
+                    self._edges[stop].append(((Step(Field(iri)),), target, triples))
+                    self._edges[target].append(((Step(Field(iri, True)),), stop, triples))
         for key in view.probed.foreign_keys:
             forwards = Step(Field(key.property)), Step(Field(key.key, True), view.table_for(key.target))
             backwards = Step(Field(key.key)), Step(Field(key.property, True), view.table_for(key.source))

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.terms import DATE_TYPES, LEXICAL_FORMS, quoted
+from triplescope.grounding.model.terms import DATE_TYPES, NUMBER, quoted
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_STRING
 from triplescope.grounding.query.fields import TIMESTAMPS, Facts, Kind
 
 NULL = "COALESCE()"
 """SPARQL has no word for it. This has no value on every engine, also among totals."""
-NUMBER = LEXICAL_FORMS[XSD + "double"].partition("|[+-]?INF")[0]
 _FLOATS = frozenset({XSD + "double", XSD + "float"})
 _WITH_DAY = TIMESTAMPS | {XSD + "date"}
 _PERIOD = re.compile(r"(-?\d{1,6})(?:-(\d\d?)(?:-(\d\d?)(?:[T ](\d\d:\d\d)(:[\d.]+)?(\S*))?)?)?", re.ASCII)

@@ -166,9 +166,12 @@ class View:
         """Each class that has instances, each ancestor of one, and the untyped nodes. Data comes first."""
         summary, hidden = self.graph.summary, machinery(self.graph.summary)
         declared = {entry.iri: entry for entry in (*summary.empty_classes, *summary.classes)}
-        families = _families([key for key in self.entries if key in declared], declared)
         found = []
-        for iri, members in families.items():
+        for iri, family in summary.families().items():
+            members = frozenset(filter(is_writable_iri, family))
+            is_top = iri.startswith((OWL, RDFS)) and iri not in members
+            if is_top or not (members and is_writable_iri(iri)):
+                continue
             entry = declared.get(iri)
             aliases = tuple(filter(None, (entry.label, *entry.aliases))) if entry else ()
             found.append(Table(self, self.name_of(iri), members, iri, aliases, members <= hidden))
@@ -330,22 +333,6 @@ def _by_name(fields: Iterable[Field], taken: Iterable[str]) -> dict[str, Field]:
         names.add(name)
         found[name] = replace(each, name=name)
     return found
-
-
-def _families(populated: list[str], declared: Mapping[str, ClassSummary]) -> dict[str, frozenset[str]]:
-    """Each class with instances, and each ancestor of one, with the classes that it stands for."""
-    members = {iri: {iri} for iri in populated}
-    for iri in populated:
-        seen, waiting = {iri}, [iri]
-        while waiting:
-            entry = declared.get(waiting.pop())
-            for parent in entry.parents if entry else ():
-                is_top = parent.startswith((OWL, RDFS)) and parent not in members
-                if parent not in seen and is_writable_iri(parent) and not is_top:
-                    seen.add(parent)
-                    waiting.append(parent)
-                    members.setdefault(parent, set()).add(iri)
-    return {iri: frozenset(keys) for iri, keys in members.items()}
 
 
 def _with_keys_in_links(fields: list[Field]) -> list[Field]:

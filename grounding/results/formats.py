@@ -12,12 +12,11 @@ from triplescope.grounding.common import markdown
 from triplescope.grounding.common.text import one_line, printable
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.model.terms import NUMBER, Term, to_ntriples
 from triplescope.grounding.results import sparql_json
 
 MAX_CELL = 120
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
@@ -68,7 +67,7 @@ def csv_for_people(result: Result) -> str:
 
 def defused(text: str) -> str:
     """The text, with a leading quote if a spreadsheet would otherwise run it as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not re.fullmatch(NUMBER, text) else text
 
 
 def _markdown(result: Result) -> str:

@@ -16,7 +16,7 @@ from triplescope.grounding.model.vocabulary import DCTERMS, RDF_TYPE, RDFS, STAN
 from triplescope.grounding.schema import describe, overview
 from triplescope.grounding.schema.describe import cardinality
 from triplescope.grounding.schema.hierarchy import class_tree
-from triplescope.grounding.schema.links import Link, incoming_links, links_of, subclasses, with_descendants
+from triplescope.grounding.schema.links import Link, incoming_links, links_of
 
 
 class Names:
@@ -123,7 +123,8 @@ class _Shapes:
         self.names = Names(summary)
         self._summary = summary
         self._by_rdf_type = summary.typing == (RDF_TYPE,)
-        self._children = subclasses(summary) if self._by_rdf_type else {}
+        self._families = summary.families() if self._by_rdf_type else {}
+        self._entries = {entry.iri: entry for entry in summary.classes}
 
     def _sh(self, term: str) -> str:
         return self.names(_SH + term)
@@ -131,7 +132,7 @@ class _Shapes:
     def node(self, entry: ClassSummary) -> str:
         sh = self._sh
         # sh:targetClass also selects the instances of subclasses, so the shape must fit those too.
-        family = [member for member in with_descendants(entry, self._children) if member.count]
+        family = [self._entries[key] for key in self._families.get(entry.iri, [entry.iri])]
         uses: defaultdict[str, list[PropertyUse]] = defaultdict(list)
         for use in (use for member in family for use in member.properties or ()):
             uses[use.iri].append(use)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from triplescope.grounding.common.closure import reachable
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary
@@ -58,11 +59,7 @@ class Tree:
     def below(self, node: str) -> set[str]:
         """Its descendants. It is among them if it lies on a cycle."""
         if node not in self._below:
-            seen, waiting = set[str](), [node]
-            for parent in waiting:
-                waiting += (new := [child for child in self.children.get(parent, ()) if child not in seen])
-                seen.update(new)
-            self._below[node] = seen
+            self._below[node] = set(reachable(self.children.get(node, ()), self.children))
         return self._below[node]
 
     def is_on_cycle(self, node: str) -> bool:

@@ -39,13 +39,3 @@ def subclasses(summary: Summary) -> defaultdict[str, list[ClassSummary]]:
         for parent in entry.parents:
             found[parent].append(entry)
     return found
-
-
-def with_descendants(entry: ClassSummary, children: dict[str, list[ClassSummary]]) -> list[ClassSummary]:
-    family = {entry.iri: entry}
-    waiting = [entry]
-    while waiting:
-        fresh = [child for child in children.get(waiting.pop().iri, ()) if child.iri not in family]
-        family |= {child.iri: child for child in fresh}
-        waiting += fresh
-    return list(family.values())

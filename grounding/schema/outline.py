@@ -18,7 +18,6 @@ from triplescope.grounding.graph import Graph, values_blocks, wikibase_propertie
 from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
-    CLASS_KINDS,
     Annotations,
     naming_by_wording,
     typing_candidates,
@@ -28,7 +27,7 @@ from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.results import Row, as_count
 from triplescope.grounding.model.summary import MAX_TERMS, ClassSummary, NamedGraph, PropertySummary, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabularies import DATASET_KINDS
+from triplescope.grounding.model.vocabularies import CLASS_KINDS, DATASET_KINDS
 from triplescope.grounding.model.vocabulary import (
     NAMING_PROPERTIES,
     RDF_TYPE,

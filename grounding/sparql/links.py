@@ -150,10 +150,7 @@ class Kinds:
     def __init__(self, summary: Summary) -> None:
         self.typing = summary.typing
         self.classes = {entry.iri for entry in summary.classes}
-        self._children: defaultdict[str, list[str]] = defaultdict(list)
-        for named in (*summary.classes, *summary.empty_classes):
-            for parent in named.parents:
-                self._children[parent].append(named.iri)
+        self._families = summary.families()
         self.subjects: defaultdict[str, set[str]] = defaultdict(set)
         self.objects: defaultdict[str, set[str]] = defaultdict(set)
         self.datatypes: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -173,13 +170,6 @@ class Kinds:
         bases |= {entry.basis for entry in (*entries, *summary.properties)}
         self.is_exact = summary.finished and not summary.notes and bases == {"exact"}
 
-    def _family(self, iri: str) -> set[str]:
-        found, waiting = {iri}, [iri]
-        while waiting:
-            waiting += (new := set(self._children.get(waiting.pop(), ())) - found)
-            found |= new
-        return found
-
     def demands(
         self, links: Iterable[Link], known: Mapping[str, set[str]]
     ) -> defaultdict[str, list[set[str]]]:
@@ -187,7 +177,8 @@ class Kinds:
         found: defaultdict[str, list[set[str]]] = defaultdict(list)
         stated: defaultdict[str, set[str]] = defaultdict(set)
         links = list(links)
-        families = {key_of(k.subject): self._family(k.object.iri) for k in links if climbs_classes(k)}
+        climbing = filter(climbs_classes, links)
+        families = {key_of(k.subject): set(self._families.get(k.object.iri, ())) for k in climbing}
         for link in links:
             subject, predicate, value = key_of(link.subject), link.predicate.iri, key_of(link.object)
             if predicate in self.typing:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from triplescope.grounding.model.annotations import SUBCLASS_OF
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import (
@@ -73,13 +72,17 @@ def iri_at(text: str, offset: int, prefixes: Prefixes) -> str | None:
     return None
 
 
-def class_path(summary: Summary, class_iri: str, write: Callable[[str], str] = iri_ref) -> str:
-    """What joins instances to a class. One that has none of its own stands for its subclasses."""
-    paths = ["a" if name == RDF_TYPE else write(name) for name in summary.typing]
-    is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
-    if all(entry.iri != class_iri for entry in summary.empty_classes):
-        return is_a
-    return f"{is_a}/{write(SUBCLASS_OF[0] if RDF_TYPE in summary.typing else SUBCLASS_OF[1])}*"
+def membership(
+    variable: str, classes: Iterable[str], is_a: str, write: Callable[[str], str] = iri_ref, kind: str = ""
+) -> list[str]:
+    """Patterns that bind the variable to the instances of any of the classes, and `kind` to their class.
+
+    Virtuoso loses rows where a path with * stands in a subquery. These patterns may stand anywhere.
+    """
+    names, kind = list(map(write, classes)), kind or f"{variable}Class"
+    if len(names) == 1:
+        return [f"{variable} {is_a} {names[0]} ."]
+    return [f"VALUES {kind} {{ {' '.join(names)} }}", f"{variable} {is_a} {kind} ."]
 
 
 class QueryWriter:
@@ -88,12 +91,19 @@ class QueryWriter:
         self.summary = summary
         paths = list(map(self.predicate, summary.typing))
         self.is_a = paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
+        self.is_within = f"{self.is_a}/{self.iri(summary.subclass_of)}*"
+        """The path from an instance to its class and to that class's ancestors."""
 
     def iri(self, value: str) -> str:
         return self.prefixes.write(iri(value))
 
     def predicate(self, value: str) -> str:
         return "a" if value == RDF_TYPE else self.iri(value)
+
+    def instance_of(self, variable: str, class_iri: str) -> str:
+        """A short pattern for the instances of a class and its subclasses. See also `membership`."""
+        has_subclasses = self.summary.families().get(class_iri, [class_iri]) != [class_iri]
+        return f"{variable} {self.is_within if has_subclasses else self.is_a} {self.iri(class_iri)}"
 
     def select(self, columns: str, lines: Iterable[str], limit: int | None = None) -> str:
         body = "".join(f"  {line}\n" for line in lines)
@@ -106,7 +116,7 @@ class QueryWriter:
         if not term.is_iri:
             pattern = f"?subject ?property {written}"
         elif self.summary.class_named(term.value):
-            pattern = f"?instance {self.is_a} {written}"
+            pattern = self.instance_of("?instance", term.value)
         elif any(entry.iri == term.value for entry in self.summary.properties):
             pattern = f"?subject {written} ?value"
         else:

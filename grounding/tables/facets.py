@@ -11,6 +11,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.terms import NUMBER
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.fields import FEW_VALUES, Kind
 from triplescope.grounding.query.selection import (
@@ -22,7 +23,7 @@ from triplescope.grounding.query.selection import (
     SortKey,
     Total,
 )
-from triplescope.grounding.query.values import NUMBER, is_number
+from triplescope.grounding.query.values import is_number
 from triplescope.grounding.query.view import View
 from triplescope.grounding.tables.model import Column, Facet, FacetEntry, Filter, FilterKind, Layout, Period
 from triplescope.grounding.tables.reading import count_instances, labels_of, run

@@ -11,11 +11,11 @@ from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.results import Result, as_count
-from triplescope.grounding.model.terms import DATE_TYPES, Term, is_writable_iri, literal
+from triplescope.grounding.model.terms import DATE_TYPES, NUMBER, Term, is_writable_iri, literal
 from triplescope.grounding.query.checks import non_numbers
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.selection import Selection
-from triplescope.grounding.query.values import NUMBER, is_number
+from triplescope.grounding.query.values import is_number
 from triplescope.grounding.query.view import View
 from triplescope.grounding.tables.model import Cell, Column, Figure, Layout, Page, Period
 from triplescope.grounding.tables.selections import COUNT, Selections, month_text

@@ -61,3 +61,13 @@ async def test_a_class_with_no_instances_is_named_as_the_reason(graph_of, turtle
     graph = await graph_of(turtle(f"{HARBOUR} :Wharf a <{owl}Class> ; <{owl}equivalentClass> :Quay ."))
     (said,) = Describer(graph.prefixes, {}).routes(await find_routes(graph, EX + "Wharf", EX + "Ship"))
     assert said.endswith(":Wharf has no instances. Its equivalent, :Quay, has some.")
+
+
+async def test_a_class_on_a_route_includes_its_subclasses(graph_of, turtle):
+    fleet = """:Ferry rdfs:subClassOf :Ship . :Pier rdfs:subClassOf :Quay . :port a :Port ; :has :q, :p .
+        :q a :Quay ; :berths :s . :p a :Pier ; :berths :f . :s a :Ship . :f a :Ferry ."""
+    graph = await graph_of(turtle(fleet))
+    found = await find_routes(graph, EX + "Port", EX + "Ship")
+    (route,) = found.routes
+    assert ([hop.node for hop in route.hops], route.matches) == ([EX + "Quay", EX + "Ship"], 2)
+    assert (await rows_of(graph, found, route))[1] == [("port", "p", "f"), ("port", "q", "s")]

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from functools import cached_property
 from typing import NamedTuple
 
+from triplescope.grounding.common.closure import reachable
 from triplescope.grounding.common.text import split_iri
 from triplescope.grounding.curation.model import Offender, Severity
 from triplescope.grounding.graph import Graph
@@ -208,11 +209,7 @@ class Ancestry:
     def above(self, start: str) -> set[str]:
         """`start` and all its ancestors."""
         if start not in self._above:
-            waiting, seen = [start], {start}
-            for node in waiting:
-                waiting += (new := self.parents.get(node, set()) - seen)
-                seen |= new
-            self._above[start] = seen
+            self._above[start] = set(reachable([start], self.parents))
         return self._above[start]
 
     def on_or_between_cycles(self) -> set[str]:

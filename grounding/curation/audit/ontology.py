@@ -32,6 +32,7 @@ from triplescope.grounding.model.vocabulary import (
     XSD,
     XSD_STRING,
 )
+from triplescope.grounding.sparql.writer import membership
 
 CHECKS: list[Check] = []
 PROPERTY_KINDS = tuple(OWL + f"{kind}Property" for kind in ("Object", "Datatype", "Annotation"))
@@ -43,9 +44,7 @@ _LITERALS = (RDFS + "Literal", RDF + "PlainLiteral", LANG_STRING)
 def of_kinds(scan: Scan, kinds: Iterable[str]) -> str:
     """The pattern for instances of any of these classes; empty if the graph has none of them."""
     present = [kind for kind in kinds if kind in scan.classes]
-    if len(present) == 1:
-        return f"?s {scan.is_a} {scan.iri(present[0])} ."
-    return f"VALUES ?class {{ {scan.listed(present, ' ')} }} ?s {scan.is_a} ?class ." if present else ""
+    return " ".join(membership("?s", present, scan.is_a, scan.iri, "?class")) if present else ""
 
 
 async def lacking(scan: Scan, properties: Sequence[str], usual_share: float) -> list[Clause]:
