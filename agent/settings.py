@@ -48,7 +48,15 @@ class AgentSettings(msgspec.Struct, frozen=True):
     """Which tools and help the agent is given."""
 
     toolsets: tuple[str, ...] = ("kgvoyager", "triplescope")
-    mcp_toolsets: tuple[str, ...] = ("kgvoyager", "triplescope", "togomcp", "sparql-mcp", "brief", "curation")
+    mcp_toolsets: tuple[str, ...] = (
+        "kgvoyager",
+        "triplescope",
+        "togomcp",
+        "sparql-mcp",
+        "brief",
+        "curation",
+        "tables",
+    )
     brief: bool = True
     doctor: bool = True
     instruction: str = ""

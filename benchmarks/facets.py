@@ -15,7 +15,7 @@ from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import spec_for
 from triplescope.grounding.query.probes import read_view
-from triplescope.workspace.tables import InstanceTables
+from triplescope.grounding.tables.instances import InstanceTables
 
 INSTANCES = 100_000
 COLUMNS = {"grade": "five texts", "price": "ranges of a number", "maker": "many links"}

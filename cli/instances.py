@@ -2,19 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from msgspec.structs import replace
-
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import count, json_option, language_option, positive, source_option
 from triplescope.cli.output import Exit, done_unless, print_exactly, print_lines, warn
-from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted
-from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.results import formats
-from triplescope.grounding.tables.model import Page
+from triplescope.grounding.tables.instances import as_text_table, as_written, headline
 from triplescope.workspace.home import Home
-from triplescope.workspace.tables import InstanceTables, as_shown, as_written, headline
 
 
 def instances_options(parser: ArgumentParser) -> None:
@@ -56,22 +50,22 @@ def instances_options(parser: ArgumentParser) -> None:
 
 
 async def run_instances(arguments: Namespace, home: Home) -> int:
-    if len(arguments.by) > 2 or (arguments.sum and not arguments.by):
-        raise BadInput("Totals are by one or two columns. Give --by once or twice.")
     async with opened(arguments, home) as workspace:
-        tables = await InstanceTables.of(workspace, arguments.class_name)
-        layout = replace(
-            await tables.layout_of(arguments.column, arguments.where, arguments.sort),
-            descending=arguments.descending,
-            groups=tuple(map(tables.columns.written_group, arguments.by)),
-            measure=tables.columns.written(arguments.sum) if arguments.sum else None,
+        tables = await workspace.tables(arguments.class_name)
+        layout = await tables.layout_of(
+            arguments.column,
+            arguments.where,
+            arguments.sort,
+            arguments.descending,
+            arguments.by,
+            arguments.sum,
         )
         if arguments.sparql:
             print_lines([await tables.sparql(layout)])
             return Exit.DONE
         page = await tables.whole(layout, arguments.limit)
     format_name = "json" if arguments.json else arguments.format
-    result = _with_links_named(page) if format_name == "table" else as_written(page)
+    result = as_text_table(page) if format_name == "table" else as_written(page)
     if format_name == "csv":
         print_exactly(formats.csv_for_people(result))
     else:
@@ -81,15 +75,3 @@ async def run_instances(arguments: Namespace, home: Home) -> int:
     if page.left_out and not (arguments.column or layout.groups):
         warn(f"Left out {counted(page.left_out, 'rarer column')}. --column names any.")
     return done_unless(page.partial)
-
-
-def _with_links_named(page: Page) -> Result:
-    """The instance itself keeps its IRI."""
-
-    def named(term: Term | None) -> Term | None:
-        return (
-            literal(page.labels[term.value]) if term and term.is_iri and term.value in page.labels else term
-        )
-
-    result, kept = as_shown(page), 0 if page.view.groups else 1
-    return replace(result, rows=[(*row[:kept], *map(named, row[kept:])) for row in result.rows])

@@ -5,9 +5,11 @@ import functools
 import os
 import threading
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from msgspec.structs import asdict
 
 from triplescope.grounding.common.errors import BadInput, IsADump
 from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
@@ -15,7 +17,9 @@ from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.tables.instances import as_written
 from triplescope.workspace import settings
 from triplescope.workspace.answer import Answer
 from triplescope.workspace.catalog import select
@@ -28,6 +32,12 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Report)
 _Path = str | os.PathLike[str]
 _CLOSED = "This workspace is closed. Call triplescope.open again."
+
+
+class TableResult(Result, frozen=True):
+    """The rows of `instances`."""
+
+    warnings: tuple[str, ...] = ()
 
 
 class AsyncWorkspace:
@@ -50,6 +60,30 @@ class AsyncWorkspace:
     async def query(self, sparql: str) -> CheckedResult:
         """Runs a read-only query, and gives the doctor's `.warnings`. The graph's prefixes are declared."""
         return await self._call(lambda workspace: workspace.query(sparql))
+
+    async def instances(
+        self,
+        class_name: str,
+        *,
+        columns: Sequence[str] = (),
+        where: Sequence[str] = (),
+        sort: str = "",
+        descending: bool = False,
+        by: Sequence[str] = (),
+        sum: str = "",
+        limit: int | None = None,
+    ) -> TableResult:
+        """A class as a table, or its totals. The keywords are the options of the command `instances`."""
+        columns, where, by = ([each] if isinstance(each, str) else each for each in (columns, where, by))
+
+        async def read(workspace: Workspace) -> TableResult:
+            tables = await workspace.tables(class_name)
+            page = await tables.whole(
+                await tables.layout_of(columns, where, sort, descending, by, sum), limit
+            )
+            return TableResult(**asdict(as_written(page)), warnings=page.warnings)
+
+        return await self._call(read)
 
     async def diagnose(self, sparql: str) -> Diagnosis:
         """What is wrong with a query, and a repair that has been run, if there is one."""
@@ -152,6 +186,7 @@ class BlockingWorkspace:
     schema = _blocking(AsyncWorkspace.schema)
     search = _blocking(AsyncWorkspace.search)
     query = _blocking(AsyncWorkspace.query)
+    instances = _blocking(AsyncWorkspace.instances)
     diagnose = _blocking(AsyncWorkspace.diagnose)
     ask = _blocking(AsyncWorkspace.ask)
     audit = _blocking(AsyncWorkspace.audit)

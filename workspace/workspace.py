@@ -52,6 +52,7 @@ from triplescope.grounding.sources import counting
 from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
+from triplescope.grounding.tables.instances import InstanceTables
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read
 from triplescope.workspace.answer import Answer, answer_of
@@ -209,6 +210,10 @@ class Workspace:
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)
         return entry
+
+    async def tables(self, class_name: str) -> InstanceTables:
+        graph, class_iri = await self.summarised_graph(), await self.resolve(class_name, "class")
+        return await InstanceTables.of(graph, class_iri, self.settings.limits.rows, self.read_class)
 
     async def hierarchy(self, axis: Axis) -> HierarchyLinks:
         return await read_hierarchy(await self.ready_graph(), axis)

@@ -58,10 +58,25 @@ class Parameter(NamedTuple):
     name: str
     description: str
     required: bool = True
-    kind: Literal["string", "boolean"] = "string"
+    kind: Literal["string", "boolean", "array"] = "string"
+    """An array holds strings."""
     aliases: tuple[str, ...] = ()
     is_listed: bool = True
     """One that is not is accepted, but costs the model no tokens."""
+
+    def schema(self) -> dict[str, object]:
+        schema: dict[str, object] = {"type": self.kind, "description": self.description}
+        return schema | {"items": {"type": "string"}} if self.kind == "array" else schema
+
+    def accept(self, value: object) -> str | bool | list[str]:
+        items = (
+            value if isinstance(value, list) else [json.dumps(value) if isinstance(value, dict) else value]
+        )
+        texts = [well_formed(str(item)) for item in items]
+        if self.kind == "array":
+            return texts
+        text = " ".join(texts)
+        return text.lower() == "true" if self.kind == "boolean" else text
 
 
 DATABASE = Parameter(
@@ -84,9 +99,7 @@ class Tool:
     def definition(self) -> dict[str, Any]:
         schema = {
             "type": "object",
-            "properties": {
-                p.name: {"type": p.kind, "description": p.description} for p in self.parameters if p.is_listed
-            },
+            "properties": {p.name: p.schema() for p in self.parameters if p.is_listed},
             "required": [p.name for p in self.parameters if p.required],
         }
         return {
@@ -94,16 +107,14 @@ class Tool:
             "function": {"name": self.name, "description": self.description, "parameters": schema},
         }
 
-    def accept(self, given: Mapping[str, object]) -> dict[str, str | bool]:
+    def accept(self, given: Mapping[str, object]) -> dict[str, str | bool | list[str]]:
         """The handler's arguments. Small models add keys and mistype values, so both are forgiven."""
-        accepted: dict[str, str | bool] = {}
+        accepted: dict[str, str | bool | list[str]] = {}
         for parameter in self.parameters:
             names = (parameter.name, *parameter.aliases)
             value = next((given[name] for name in names if given.get(name) not in (None, "")), None)
             if value is not None:
-                value = json.dumps(value) if isinstance(value, dict) else value
-                text = well_formed(" ".join(map(str, value)) if isinstance(value, list) else str(value))
-                accepted[parameter.name] = text.lower() == "true" if parameter.kind == "boolean" else text
+                accepted[parameter.name] = parameter.accept(value)
             elif parameter.required:
                 takes = ", ".join(p.name for p in self.parameters if p.is_listed)
                 raise BadCall(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")

@@ -5,7 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.agent.tools import brief, catalog, curation, form, mcp_servers, query, resolvers, schema
+from triplescope.agent.tools import (
+    brief,
+    catalog,
+    curation,
+    form,
+    mcp_servers,
+    query,
+    resolvers,
+    schema,
+    tables,
+)
 from triplescope.agent.tools.base import MAX_RESULT_CHARACTERS, BadCall, ToolResult
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.plugins import load as load_plugins
@@ -14,7 +24,7 @@ from triplescope.grounding.common.text import one_line
 
 TOOLS = {
     tool.name: tool
-    for module in (schema, brief, catalog, curation, query, form, resolvers, mcp_servers)
+    for module in (schema, brief, catalog, curation, tables, query, form, resolvers, mcp_servers)
     for tool in module.TOOLS
 }
 ALWAYS = ("execute_query", "answer", "cancel")
@@ -33,6 +43,7 @@ TOOLSETS = {
     "sparql-mcp": ("run_sparql_query", "get_void_descriptions"),
     "brief": ("ground",),
     "curation": tuple(tool.name for tool in curation.TOOLS),
+    "tables": ("instances",),
     "resolvers": tuple(tool.name for tool in resolvers.TOOLS),
 }
 PLUGINS, PLUGIN_PROBLEMS = load_plugins(taken={*TOOLS, *TOOLSETS})

@@ -1,17 +1,19 @@
 """A class as a table, on files and on real engines."""
 
 import csv
+import json
 import shlex
 
 import pytest
 
+import triplescope
 from tests.conftest import EX, PREFIXES, shared
 from tests.support.vocabularies import CUBE, PRINTS, THESAURUS
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.tables.filters import in_words
+from triplescope.grounding.tables.instances import InstanceTables, headline
 from triplescope.grounding.tables.model import Layout, Page
 from triplescope.sessions.events import from_payload
-from triplescope.workspace.tables import InstanceTables, headline
 
 OBSERVATION = "http://purl.org/linked-data/cube#Observation"
 
@@ -275,6 +277,22 @@ def test_the_query_for_totals_gives_them(cli, turtle):
     query = cli("instances", EX + "Tree", "-s", source, "--by", "sown:year", "--sum", "age", "--sparql").out
     rows = cli("query", "-s", source, "-q", query, "--format", "csv").out.splitlines()
     assert rows == ["sownYear,total", "1999,12", "2004,108", "2009,", ","]
+
+
+def test_python_has_the_same_totals(home, turtle):
+    with triplescope.open(turtle(ORCHARD)) as workspace:
+        totals = workspace.instances("Tree", where="farm=West", by=["sown:decade"], sum="kilos")
+    assert [[term and float(term.value) for term in row] for row in totals.rows] == [
+        [2000, 302],
+        [None, None],
+    ]
+    assert totals.warnings == ("1 value of Tree.kilos is no number, and was left out.",)
+
+
+def test_the_tool_has_the_same_totals(cli, turtle):
+    arguments = {"class_iri": "Tree", "where": ["soil=loam", "kilos=..100"], "by": "sown:year", "sum": "age"}
+    lines = cli("tool", "instances", json.dumps(arguments), "-s", turtle(ORCHARD)).out.splitlines()
+    assert (lines[0], lines[-1].split()) == ("sum of age by sown year, over 1 instance", ["1999", "12"])
 
 
 COINS = "".join(

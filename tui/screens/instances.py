@@ -21,6 +21,7 @@ from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.tables import reading
 from triplescope.grounding.tables.columns import by_period_of
 from triplescope.grounding.tables.filters import filter_typed, in_words
+from triplescope.grounding.tables.instances import InstanceTables, as_shown, as_written, headline
 from triplescope.grounding.tables.model import (
     PAGE_ROWS,
     Column,
@@ -44,7 +45,6 @@ from triplescope.tui.widgets.results_table import TableRows
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.outputs import save_text
 from triplescope.workspace.rows import Row, Span, message
-from triplescope.workspace.tables import InstanceTables, as_shown, as_written, headline
 
 _JOB = "table"
 _EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
@@ -164,7 +164,7 @@ class InstanceTable(TermDialog):
         self.box.border_title = Content(one_line(name or state.prefixes.shorten(self._class_iri), 100))
 
         async def open_table() -> None:
-            self._tables = await InstanceTables.of(self.pane.live.workspace, f"<{self._class_iri}>")
+            self._tables = await self.pane.live.workspace.tables(f"<{self._class_iri}>")
             await self._read(self._layout if self._table else self._tables.first_layout())
 
         if self.controller.is_live:

@@ -1,12 +1,15 @@
-"""A class of a workspace as a table, and that table as rows to show or to write."""
+"""A class as a table, and that table as rows to show or to write."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace as with_changes
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.summary import ClassSummary
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
@@ -18,11 +21,11 @@ from triplescope.grounding.tables.filters import filter_written
 from triplescope.grounding.tables.model import PAGE_ROWS, Cell, Column, Facet, Layout, Page
 from triplescope.grounding.tables.reading import figure_name, name_of, read_page
 from triplescope.grounding.tables.selections import Selections
-from triplescope.workspace.workspace import Workspace
 
 SHOWN_COLUMNS = 8
 WRITTEN_COLUMNS = 40
 _MAX_CLASSES_READ = 8
+ClassReader = Callable[[ClassSummary], Awaitable[ClassSummary]]
 
 
 class InstanceTables:
@@ -34,23 +37,30 @@ class InstanceTables:
         self.columns = Columns(self.table)
 
     @classmethod
-    async def of(cls, workspace: Workspace, class_name: str) -> "InstanceTables":
-        graph = await workspace.summarised_graph()
-        class_iri = await workspace.resolve(class_name, "class")
+    async def of(cls, graph: Graph, class_iri: str, most_rows: int, read: ClassReader) -> "InstanceTables":
+        """`read` gives the properties of a class that the summary's time budget left out."""
         if not (classes := View(graph).table_for(class_iri).entries):
             name = one_line(graph.prefixes.shorten(class_iri))
             raise BadInput(f"Nothing has the class {name}. `schema` lists those that have instances.")
         for entry in [entry for entry in classes if entry.properties is None][:_MAX_CLASSES_READ]:
-            await workspace.read_class(entry)
-        return cls(await read_view(workspace.graph), class_iri, workspace.settings.limits.rows)
+            graph = with_changes(graph, summary=graph.summary.with_class(await read(entry)))
+        return cls(await read_view(graph), class_iri, most_rows)
 
     def first_layout(self, most: int = SHOWN_COLUMNS) -> Layout:
         return Layout(self.table.iri, self.columns.main(most))
 
     async def layout_of(
-        self, columns: Sequence[str] = (), where: Sequence[str] = (), sort: str = ""
+        self,
+        columns: Sequence[str] = (),
+        where: Sequence[str] = (),
+        sort: str = "",
+        descending: bool = False,
+        by: Sequence[str] = (),
+        summed: str = "",
     ) -> Layout:
         """Columns are given by name or path; a filter as `COLUMN=VALUE` or `COLUMN~WORDS`."""
+        if len(by) > 2 or (summed and not by):
+            raise BadInput("Totals are by one or two columns. Give --by once or twice.")
         layout = self.first_layout(WRITTEN_COLUMNS)
         if columns:
             layout = replace(
@@ -59,7 +69,13 @@ class InstanceTables:
         filters = [await filter_written(self.table, self.columns, condition) for condition in where]
         for each in dict.fromkeys(filters):
             layout = layout.with_filter(each)
-        return replace(layout, sort=self.columns.written(sort) if sort else None)
+        return replace(
+            layout,
+            sort=self.columns.written(sort) if sort else None,
+            descending=descending,
+            groups=tuple(map(self.columns.written_group, by)),
+            measure=self.columns.written(summed) if summed else None,
+        )
 
     async def page(self, layout: Layout, size: int = PAGE_ROWS) -> Page:
         page = await read_page(self._view, layout, size)
@@ -104,6 +120,18 @@ def as_shown(page: Page) -> Result:
 
     rows = [tuple(map(shown, row)) for row in page.rows]
     return Result("rows", tuple(page.header), rows, partial=page.partial)
+
+
+def as_text_table(page: Page) -> Result:
+    """As shown, with each link by its label. The instance itself keeps its IRI."""
+
+    def named(term: Term | None) -> Term | None:
+        return (
+            literal(page.labels[term.value]) if term and term.is_iri and term.value in page.labels else term
+        )
+
+    result, kept = as_shown(page), 0 if page.view.groups else 1
+    return replace(result, rows=[(*row[:kept], *map(named, row[kept:])) for row in result.rows])
 
 
 def as_written(page: Page) -> Result:
