@@ -237,7 +237,10 @@ class _Select:
         has_rows = bool(keys) or (self._writer.view.is_exact and not (self._where or self._values))
         first = grains[0]
         parts = (self._keys, first.refs or (), [self._argument(each) for each in first.aggregates])
-        if len(grains) == 1 and (first.refs is None or self._is_unique([*self._keys, *first.refs], parts)):
+        is_plain = first.refs is None or self._is_unique([*self._keys, *first.refs], parts)
+        if self._values and any(value.needs_guard for value in arguments.values()):
+            is_plain = False  # Virtuoso cannot compile this without the subquery.
+        if len(grains) == 1 and is_plain:
             plain = {each: self._plainest(each, parts) for each in aggregates}
             for each, value in operands.items():
                 if not value.is_certain:  # An error within a total would spoil all of it.

@@ -122,9 +122,10 @@ class Expressions:
 
     def _stored(self, ref: Ref) -> Value:
         variable, is_certain = self._patterns.variable(ref), self._patterns.is_certain(ref)
+        needs_guard = self._writer.is_remote and not is_certain
         if ref.field is None:
-            return Value(variable, Kind.LINK, is_certain=is_certain)
-        return Value(variable, ref.kind, ref.field.facts, is_certain, ref.field.iri)
+            return Value(variable, Kind.LINK, is_certain=is_certain, needs_guard=needs_guard)
+        return Value(variable, ref.kind, ref.field.facts, is_certain, ref.field.iri, needs_guard=needs_guard)
 
     def _call(self, function: str, arguments: Sequence[Expression]) -> Value:
         if function == "PROPERTY":

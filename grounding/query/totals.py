@@ -62,7 +62,8 @@ def _behind_key(expressions: Expressions, value: Value) -> Value:
     else:
         order = as_text(value) if value.kind is Kind.LINK else expressions.sort_key(value).code
     is_certain = value.is_certain and value.kind is Kind.TEXT
-    return Value(f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})", Kind.TEXT, is_certain=is_certain)
+    code = value.guarded(f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})")
+    return Value(code, Kind.TEXT, is_certain=is_certain)
 
 
 def _extreme(function: Total, argument: Value, each: Value, has_rows: bool) -> Value:

@@ -30,6 +30,12 @@ class Value:
     """That it was read from."""
     is_sortable: bool = False
     """SPARQL's own order is the right one for it."""
+    needs_guard: bool = False
+    """An endpoint's variable that may be unbound. Virtuoso's functions then fail the query, or give ""."""
+
+    def guarded(self, code: str) -> str:
+        """`code` is a function of this value. The result is NULL where the value is."""
+        return f"IF(BOUND({self.code}), {code}, {NULL})" if self.needs_guard and self.is_variable() else code
 
     def is_variable(self) -> bool:
         return bool(re.fullmatch(r"\?\w+", self.code))
@@ -98,7 +104,7 @@ def day(value: Value) -> Value:
 
 def _part(value: Value, function: str, pattern: str) -> Value:
     if _has_day(value):
-        return Value(f"{function}({value.code})", Kind.NUMBER, is_certain=value.is_certain)
+        return Value(value.guarded(f"{function}({value.code})"), Kind.NUMBER, is_certain=value.is_certain)
     # The mark keeps a text that lacks the part, such as a year alone, from being read as that part.
     text = f'CONCAT("#", {as_text(value)})' if "#" in pattern else as_text(value)
     return Value(f'xsd:integer(REPLACE({text}, "{pattern}", "$1"))', Kind.NUMBER)
@@ -121,7 +127,7 @@ def moment(value: Value) -> Value:
     text, facts = as_text(value), Facts(datatypes=frozenset({XSD + "dateTime"}))
     if value.facts.datatypes <= TIMESTAMPS and _has_day(value):
         code = f'IF(TZ({value.code}) = "", xsd:dateTime(CONCAT({text}, "Z")), {value.code})'
-        return Value(code, Kind.DATE, facts, value.is_certain, is_sortable=True)
+        return Value(value.guarded(code), Kind.DATE, facts, value.is_certain, is_sortable=True)
     timed = f'CONCAT(REPLACE({text}, " ", "T"), IF(REGEX({text}, "{_ZONE}"), "", "Z"))'
     padded = f'CONCAT({calendar_date(value).code}, "-01-01")'
     untimed = f'REPLACE({padded}, "^(-?[0-9]+-[0-9]{{2}}-[0-9]{{2}}).*$", "$1T00:00:00Z")'
