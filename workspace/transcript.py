@@ -10,8 +10,8 @@ from triplescope.grounding.model.terms import iri
 from triplescope.grounding.paths.describe import Describer
 from triplescope.grounding.results import formats, plan_text
 from triplescope.grounding.schema.describe import headline
+from triplescope.grounding.tables import instances
 from triplescope.sessions import events as ev
-from triplescope.workspace import tables
 from triplescope.workspace.formatting import (
     call_text,
     ending_notes,
@@ -80,8 +80,8 @@ def _of_graph(event: ev.Event, state: State) -> Description | None:
             )
         case ev.TableShown() if table := state.table:
             name = state.prefixes.shorten(table.view.class_iri)
-            lines = formats.table(tables.as_shown(table), state.prefixes, ROWS_PRINTED)
-            return Description(f"The table of {name}: {tables.headline(table)}", tuple(lines))
+            lines = formats.table(instances.as_shown(table), state.prefixes, ROWS_PRINTED)
+            return Description(f"The table of {name}: {instances.headline(table)}", tuple(lines))
         case ev.ReportMade() if state.report:
             first, *rest = as_lines(sheet_of(state.report), HITS_PRINTED)
             return Description(first, tuple(rest))
