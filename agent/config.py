@@ -31,7 +31,6 @@ def plan(
     settings: AgentSettings,
     earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
     pinned: Sequence[str] = (),
-    prompts: Prompts = DEFAULT,
 ) -> RunStarted:
     mode, why = _mode(model.mode, served)
     kind = kind_named(served.kind)
@@ -44,7 +43,7 @@ def plan(
         if started.source == context.graph.source.name and started.mode not in (Mode.NONE, Mode.MCP)
     ]
     mounted = context.services.mounted
-    started = RunStarted(
+    return RunStarted(
         run=run,
         question=question,
         source=context.graph.source.name,
@@ -81,7 +80,6 @@ def plan(
         mounted={tool.name: (tool.server, tool.name_on_server) for tool in mounted},
         with_cards=context.with_cards,
     )
-    return worded(started, prompts)
 
 
 def _exchange(started: RunStarted, end: RunFinished | None) -> Exchange:
@@ -91,6 +89,7 @@ def _exchange(started: RunStarted, end: RunFinished | None) -> Exchange:
 
 
 def worded(started: RunStarted, prompts: Prompts) -> RunStarted:
+    """The run with the user's prompts and tool descriptions in place of the built-in ones."""
     new = {
         "prompt": prompts.system if started.tools else prompts.no_tools,
         "form_prompt": started.form_prompt and prompts.form,

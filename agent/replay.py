@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import msgspec
 from msgspec.structs import replace
@@ -149,9 +150,7 @@ def _name(event: ev.Event) -> str:
 
 def _difference_text(what: str, then: object, now: object) -> str:
     old, new = (v if isinstance(v, str) else msgspec.json.encode(v).decode() for v in (then, now))
-    same = next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+    same = len(commonprefix([old, new]))  # noqa: RUF071  They are texts, not paths.
     start = max(0, same - _EXCERPT // 3)
     old, new = (("…" if start else "") + one_line(text[start:], _EXCERPT) for text in (old, new))
     return f"the {what} differs\n  recorded: {old}\n  now:      {new}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from triplescope.agent import config
 from triplescope.agent.debug import interventions
 from triplescope.agent.evaluation.conditions import Condition
 from triplescope.agent.llm.protocol import Model, ModelInfo, ModelSettings, OnText
@@ -60,20 +61,22 @@ class AgentSetup:
 
     def plan(self, request: RunRequest, context: Context, served: ModelInfo) -> ev.RunStarted:
         """The run's first event, which fixes its mode, limits, prompt and tools."""
-        # The condition's model table must not undo what the user has changed in `model` since.
-        started = replace(self.condition, model={}).planned(
+        condition, prompts = self.condition, self.prompts
+        settings = condition.agent_settings(self.agent)
+        started = config.plan(
+            request.name,
             request.question,
             context,
             served,
             self.model,
-            self.agent,
-            request.sources,
-            self.prompts,
-            request.name,
+            settings,
             request.conversation,
             request.pinned,
         )
-        started = replace(started, is_draft=request.is_draft)
+        started = condition.applied_to(started, context, self.agent, request.sources)
+        if text := condition.prompt_text:
+            prompts = prompts.for_mode(started.mode, text)
+        started = replace(config.worded(started, prompts), is_draft=request.is_draft)
         match request.driver:
             case Driver.WATCHED_MODEL:
                 return interventions.with_questions(started)

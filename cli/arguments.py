@@ -107,5 +107,5 @@ async def opened(
             yield workspace
     finally:
         progress.clear()
-    for remark in workspace.source.remarks if prints_remarks else ():
-        warn(remark)
+    if prints_remarks:
+        workspace.tell_remarks(warn)

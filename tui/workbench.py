@@ -380,7 +380,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         stops_query = state.query and state.query.running and box in (None, self.editor.editor)
         if stops_agent and (self.pane is self.agent or not stops_query):
             return self.stop_agent
-        return self.controller.cancel_query if stops_query else None
+        return self.pane.live.cancel_query if stops_query else None
 
     @property
     def _first_pane(self) -> str:

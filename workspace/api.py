@@ -45,7 +45,6 @@ class AsyncWorkspace:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._is_closed = workspace, False
-        self._remarks_told: set[str] = set()
 
     async def schema(self, *, refresh: bool = False) -> Summary:
         """The classes and properties, with counts. With `refresh`, an endpoint is read again."""
@@ -135,10 +134,7 @@ class AsyncWorkspace:
                 self._workspace = workspace.reopened(specs)
                 await workspace.close()
             return await self._call(operation)
-        for remark in workspace.source.remarks:
-            if remark not in self._remarks_told:
-                self._remarks_told.add(remark)
-                workspace.on_warning(remark)
+        workspace.tell_remarks(workspace.on_warning)
         return result
 
 

@@ -1,6 +1,7 @@
 """Picks the runs of sessions to compare, and lays a comparison out in two columns."""
 
 from collections.abc import Callable, Iterator, Mapping
+from os.path import commonprefix
 from typing import NamedTuple
 
 from triplescope.agent.debug.comparison import (
@@ -183,10 +184,7 @@ def _move(
         key, sign, value = move.arguments.partition("=")
         arguments = key + sign + without_known_prefixes(value, prefixes)
         ours, theirs = (move.result, other.result if other else "") if what == "result" else (arguments, "")
-        same = next(
-            (n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b),
-            min(len(ours), len(theirs)),
-        )
+        same = len(commonprefix([ours, theirs]))  # noqa: RUF071  They are texts, not paths.
         start = ours.rfind("\n", 0, same) + 1
         rows += [
             *changes,

@@ -241,8 +241,7 @@ async def _on_one_graph(
 async def _with_remarks(workspace: Workspace) -> AsyncIterator[Workspace]:
     async with workspace:
         yield workspace
-    for remark in workspace.source.remarks:
-        workspace.on_warning(remark)
+    workspace.tell_remarks(workspace.on_warning)
 
 
 async def _judged(saved: Evaluation, work: Work, batch: Batch) -> Evaluation:

@@ -114,6 +114,7 @@ class Workspace:
         for source in (self.source, *self.source.parts):
             source.languages = Languages.parse(self.settings.language)
         self._mounted: dict[str, list[MountedTool]] = {}
+        self._remarks_told: set[str] = set()
         self._is_whole = False
         self._schema_error = ""
         self._outlined, self._schema_ended = asyncio.Event(), asyncio.Event()
@@ -141,6 +142,13 @@ class Workspace:
         if specs == self.specs:
             raise error
         return specs
+
+    def tell_remarks(self, tell: Callable[[str], None]) -> None:
+        """Tells what the sources have noticed while they were read, each thing once."""
+        for remark in self.source.remarks:
+            if remark not in self._remarks_told:
+                self._remarks_told.add(remark)
+                tell(remark)
 
     async def close(self) -> None:
         await self.source.close()
@@ -365,8 +373,7 @@ class Workspace:
     async def links(self) -> Links:
         async with self.reopened(files_apart=True) as apart:
             links = await apart.selected_source().links()
-        for remark in apart.source.remarks:
-            self.on_warning(remark)
+        apart.tell_remarks(self.on_warning)
         return links
 
     async def diagnose(self, text: str, outcome: Reply | None = None) -> Diagnosis:

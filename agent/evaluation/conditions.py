@@ -1,6 +1,6 @@
 """Conditions: named variants of the agent's settings, which an evaluation compares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -8,9 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from triplescope.agent import prompt_files
-from triplescope.agent.config import plan, worded
-from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
-from triplescope.agent.prompt_files import Prompts
+from triplescope.agent.llm.protocol import ModelSettings
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
@@ -18,7 +16,7 @@ from triplescope.agent.tools.mcp_servers import is_mounted_name
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.sessions.events import RunFinished, RunStarted, SourceInfo
+from triplescope.sessions.events import RunStarted, SourceInfo
 from triplescope.sessions.modes import Mode
 
 FORMAT_VERSION = 1
@@ -59,36 +57,28 @@ class Condition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def model_settings(self, base: ModelSettings) -> ModelSettings:
         return _overlaid(base, self.model)
 
-    def planned(
-        self,
-        question: str,
-        context: Context,
-        served: ModelInfo,
-        model: ModelSettings,
-        agent: AgentSettings,
-        sources: Sequence[SourceInfo],
-        prompts: Prompts = prompt_files.DEFAULT,
-        run: str = "1",
-        earlier: Iterable[tuple[RunStarted, RunFinished | None]] = (),
-        pinned: Sequence[str] = (),
+    def agent_settings(self, base: AgentSettings) -> AgentSettings:
+        """Mounted tools are left out of its toolsets, as the registry does not know them."""
+        agent = _overlaid(base, self.agent)
+        return replace(agent, toolsets=tuple(name for name in agent.toolsets if not is_mounted_name(name)))
+
+    def applied_to(
+        self, started: RunStarted, context: Context, base: AgentSettings, sources: Sequence[SourceInfo]
     ) -> RunStarted:
-        agent = _overlaid(agent, self.agent)
-        ours = replace(agent, toolsets=tuple(name for name in agent.toolsets if not is_mounted_name(name)))
+        """A run that was planned with `agent_settings`, with the rest of the condition's changes."""
         started = replace(
-            plan(run, question, context, served, self.model_settings(model), ours, earlier, pinned),
+            started,
             condition=self.name,
             profile=self.profile,
             with_cards=self.agent.get("cards", context.with_cards),
             with_embeddings=self.embeddings,
         )
         if "toolsets" in self.agent:  # The user's resolvers and outside servers would bring further tools.
-            named = registry.definitions(registry.names_in(ours.toolsets))
-            named += (tool.definition for tool in context.services.mounted if tool.name in agent.toolsets)
+            agent = self.agent_settings(base)
+            named = registry.definitions(registry.names_in(agent.toolsets))
+            named += (t.definition for t in context.services.mounted if t.name in self.agent["toolsets"])
             started = replace(started, tools=named, instruction=agent.instruction)
-        started = self._varied(started, sources)
-        return worded(
-            started, prompts.for_mode(started.mode, text) if (text := self.prompt_text) else prompts
-        )
+        return self._varied(started, sources)
 
     @property
     def prompt_text(self) -> str:

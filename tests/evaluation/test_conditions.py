@@ -8,6 +8,7 @@ from triplescope.agent.evaluation import conditions
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.runs import RunState
 from triplescope.agent.settings import AgentSettings
+from triplescope.agent.setup import AgentSetup, RunRequest
 from triplescope.agent.tools.context import Context
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.connect import connect
@@ -26,7 +27,8 @@ ALWAYS = ["execute_query", "answer", "cancel"]
 def planned(home):
     def plan(name, model=ModelSettings()):  # noqa: B008
         context, condition = Context(Graph(connect(DEMO_SOURCES))), conditions.load(name, home)
-        return condition.planned("Why?", context, ModelInfo("m", ""), model, AgentSettings(), SOURCES)
+        setup = AgentSetup(condition.model_settings(model), AgentSettings(), condition=condition)
+        return setup.plan(RunRequest("Why?", sources=SOURCES), context, ModelInfo("m", ""))
 
     return plan
 

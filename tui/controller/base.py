@@ -1,4 +1,4 @@
-"""The requests that panes can make. This base class refuses those that need a source, as a replay must."""
+"""What panes can ask for, live or in a replay. What needs a source is in LiveController."""
 
 import asyncio
 import logging
@@ -14,9 +14,7 @@ from triplescope.agent.debug.timeline import query_of
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.hits import Hit
-from triplescope.grounding.model.paths import Group, Hop
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.schema.hierarchy import Axis
 from triplescope.sessions.events import (
@@ -177,13 +175,8 @@ class Controller:
             self.on_notice(f"The agent's rows are in the tab “answer {run.name}”.", "information")
 
     def mark(self, event: Noted | Bookmarked) -> None:
-        """Records the user's verdict on a run. Raises SessionError if it cannot be saved."""
+        """Adds a note or a bookmark. Raises SessionError if it cannot be saved."""
         self.emit(event)
-
-    @property
-    def endpoint(self) -> SourceSpec | None:
-        """The selected source, if it is one endpoint."""
-        return None
 
     # Things that merely happen as the user looks around.
 
@@ -208,68 +201,9 @@ class Controller:
     def suggest_entities(self, name: str, class_iri: str | None, show: Callable[[list[Hit]], None]) -> None:
         return None
 
-    # Things that the user asks for.
-
-    def select(self, names: list[str]) -> None:
-        self._refuse()
-
-    def add_source(self, location: str) -> None:
-        """Raises BadInput if there is no such source."""
-        self._refuse()
-
-    def remove_source(self, name: str) -> None:
-        self._refuse()
-
-    def reload_source(self, name: str) -> None:
-        self._refuse()
-
-    def allow_fetch(self) -> None:
-        """Let the selected files' contexts and imports be downloaded, and read the files again."""
-        self._refuse()
-
     def look_for_changes(self) -> None:
-        """Notice if a file of the selected sources has changed."""
-
-    def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
-        """Use only that graph of the source, or else add it to the graphs in use or drop it."""
-        self._refuse()
-
-    def open(self, term: Term, via: Sequence[Hop] = ()) -> None:
-        self._refuse()
-
-    def find_routes(self, start: str, end: str) -> None:
-        self._refuse()
-
-    def tick(self, node: str, property_iri: str, incoming: bool) -> None:
-        self._refuse()
-
-    def load_more(self, group: Group) -> None:
-        self._refuse()
-
-    def move_in_history(self, steps: int) -> None:
-        self._refuse()
-
-    def open_tab(self, name: str, path: str) -> None:
-        self._refuse()
-
-    def name_tab(self, name: str, path: str) -> None:
-        self._refuse()
-
-    def close_tab(self) -> None:
-        self._refuse()
-
-    def run_query(self, text: str) -> None:
-        self._refuse()
+        """Notices if a file of the selected sources has changed."""
 
     def writable(self, path: Path, also_read: Sequence[SourceSpec] = ()) -> Path:
         """The path, or BadInput if the file is part of a source."""
         return path
-
-    def allow_host(self, host: str) -> None:
-        self._refuse()
-
-    def cancel_query(self) -> None:
-        self._refuse()
-
-    def _refuse(self) -> None:
-        self.on_notice("A replay runs nothing. Choose “Go live” to carry on from this step.", "warning")

@@ -183,6 +183,7 @@ class LiveController(Controller):
         self.search(self.state.search_text)
 
     def select_graph(self, name: str, graph: str, *, alone: bool) -> None:
+        """Uses only that graph of the source, or else adds it to the graphs in use or drops it."""
         if spec := self._known.get(name):
             others = [] if alone else [other for other in spec.graphs if other != graph]
             is_dropped = spec.graphs == (graph,) or (not alone and graph in spec.graphs)

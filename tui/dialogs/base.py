@@ -1,5 +1,7 @@
 """What dialogs have in common."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 
 from textual import events
@@ -10,7 +12,9 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
+from triplescope.sessions.log import SessionError
 from triplescope.tui.widgets.paint import Bar
 from triplescope.workspace.rows import Row, Span
 
@@ -32,6 +36,23 @@ class Dialog(ModalScreen[T | None]):
     def on_click(self, event: events.Click) -> None:
         if self.is_active and self.get_widget_at(*event.screen_offset)[0] is self:
             self.action_close()
+
+
+class Form(Dialog[bool]):
+    """A dialog that stays open, and says why, if what the user entered is refused."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._problem = Static(markup=False, classes="problem")
+
+    @contextmanager
+    def _showing_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except (BadInput, SessionError) as error:
+            self._problem.update(one_line(str(error), 400))
+        except OSError as error:  # Even asking whether a file exists can fail.
+            self._problem.update(f"{error.strerror or 'That file cannot be used'}. Give another path.")
 
 
 def buttons(confirm: str, key: str = "enter") -> list[Span]:

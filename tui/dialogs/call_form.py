@@ -11,15 +11,14 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.tui.dialogs.base import Dialog, buttons
+from triplescope.tui.dialogs.base import Form, buttons
 from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.workspace.rows import Row
 
 
-class CallForm(Dialog[bool]):
+class CallForm(Form):
     AUTO_FOCUS = "LineInput"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "app.focus_next", show=False, priority=True),
@@ -47,7 +46,6 @@ class CallForm(Dialog[bool]):
             for name in dict.fromkeys([*self._schemas, *given])
         }
         self._first_texts = {name: box.value for name, box in self._inputs.items()}
-        self._problem = Static(markup=False, classes="problem")
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="dialog", can_focus=not self._inputs) as box:
@@ -65,11 +63,8 @@ class CallForm(Dialog[bool]):
         self.action_confirm()
 
     def action_confirm(self) -> None:
-        try:
+        with self._showing_refusal():
             self._submit({name: self._value(name) for name, box in self._inputs.items() if box.value.strip()})
-        except BadInput as error:
-            self._problem.update(one_line(str(error), 400))
-        else:
             self.dismiss(True)
 
     def _value(self, name: str) -> object:

@@ -6,12 +6,10 @@ from typing import ClassVar, NamedTuple
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.widgets import Static
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.sessions.log import SessionError
-from triplescope.tui.dialogs.base import Dialog, buttons
+from triplescope.tui.dialogs.base import Dialog, Form, buttons
 from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
@@ -25,7 +23,7 @@ class Choice(NamedTuple):
     value: str
 
 
-class Picker(Dialog[bool]):
+class Picker(Form):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "steer(1)", show=False),
         Binding("up", "steer(-1)", show=False),
@@ -46,7 +44,6 @@ class Picker(Dialog[bool]):
         self._input = LineInput(placeholder)
         self._list = TermList(self._rows)
         self._list.rests_cursor = True
-        self._problem = Static(markup=False, classes="problem")
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -80,12 +77,10 @@ class Picker(Dialog[bool]):
 
     def on_term_list_chosen(self) -> None:
         row = self._list.row
-        try:
+        with self._showing_refusal():
             if row or self._takes_text:
                 self._choose(self._choices[int(row.key)].value if row else self._input.value)
                 self.dismiss(True)
-        except (BadInput, SessionError) as error:
-            self._problem.update(one_line(str(error), 400))
 
 
 class Checklist(Dialog[bool]):

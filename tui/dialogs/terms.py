@@ -26,6 +26,15 @@ class Button(NamedTuple):
     label: str
 
 
+def key_spans(*shown: Button) -> list[Span]:
+    """Keys with their labels, each of which can be clicked."""
+    return [
+        span
+        for key, action, label in shown
+        for span in (Span(key, "key", action=action), Span(f" {label}  ", action=action))
+    ]
+
+
 class TermDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "close", show=False),
@@ -61,7 +70,8 @@ class TermDialog(Dialog[None]):
             bar.refresh()
 
     def on_term_list_chosen(self) -> None:
-        if self.check_action("open_term", ()):
+        # A subclass's handler runs first, and may have closed the dialog.
+        if self.is_active and self.check_action("open_term", ()):
             self.action_open_term()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -72,7 +82,7 @@ class TermDialog(Dialog[None]):
 
     def action_open_term(self) -> None:
         if term := self.list.term:
-            self.controller.open(term)
+            self.pane.live.open(term)
             self.leave(lambda: self.pane.host.go_to("paths"))
 
     def action_insert_term(self) -> None:
@@ -94,17 +104,14 @@ class TermDialog(Dialog[None]):
         return Row([Span(one_line(text, 2_000), "muted", term, shrinks=True)])
 
     def _keys_row(self, width: int) -> Row:
-        def spans(button: Button) -> list[Span]:
-            return [
-                Span(button.key, "key", action=button.action),
-                Span(f" {button.label}  ", action=button.action),
-            ]
-
-        keymap, closing = look(self).keymap, spans(Button("esc", "close", "Close"))
+        keymap, closing = look(self).keymap, key_spans(Button("esc", "close", "Close"))
         on_term = (Button(keymap.shown(name), f"{name}_term", ACTIONS[name].label) for name in _TERM_ACTIONS)
         shown: list[Span] = []
         for button in (*self.BUTTONS, *on_term):
             _, name, parameters = parse_action(button.action)
-            if self.check_action(name, parameters) and width_of([*shown, *spans(button), *closing]) <= width:
-                shown += spans(button)
+            if (
+                self.check_action(name, parameters)
+                and width_of([*shown, *key_spans(button), *closing]) <= width
+            ):
+                shown += key_spans(button)
         return Row(shown, closing)

@@ -1,7 +1,6 @@
 """Asking for one line of text."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -9,19 +8,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import counted, one_line, printable
+from triplescope.grounding.common.text import counted, printable
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.terms import Term
-from triplescope.sessions.log import SessionError
-from triplescope.tui.dialogs.base import Dialog, buttons
+from triplescope.tui.dialogs.base import Dialog, Form, buttons
 from triplescope.tui.widgets.editor import LineInput, TextBox
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, message
 
 
-class Prompt(Dialog[bool]):
+class Prompt(Form):
     def __init__(
         self,
         title: str,
@@ -36,7 +33,6 @@ class Prompt(Dialog[bool]):
         super().__init__()
         self._heading, self._question, self._button, self._submit = title, question, button, submit
         self._input = LineInput(example, value=value)
-        self._problem = Static(markup=False, classes="problem")
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -59,24 +55,14 @@ class Prompt(Dialog[bool]):
         """The typed text, without the quotes that terminals put around a path that is dragged in."""
         return self._input.value.strip().strip("'\"")
 
-    @contextmanager
-    def _showing_refusal(self) -> Iterator[None]:
-        try:
-            yield
-        except (BadInput, SessionError) as error:
-            self._problem.update(one_line(str(error), 400))
-        except OSError as error:  # Even asking whether a file exists can fail.
-            self._problem.update(f"{error.strerror or 'That file cannot be used'}. Give another path.")
 
-
-class TextEditor(Dialog[bool]):
+class TextEditor(Form):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s,ctrl+j", "confirm", show=False, priority=True)]
 
     def __init__(self, title: str, text: str, submit: Callable[[str], None]) -> None:
         super().__init__()
         self._heading, self._submit = title, submit
         self._area = TextBox(printable(text), compact=True)
-        self._problem = Static(markup=False, classes="problem")
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -84,11 +70,8 @@ class TextEditor(Dialog[bool]):
             yield from (self._area, self._problem, Bar(lambda width: Row(tail=buttons("Use", "ctrl+s"))))
 
     def action_confirm(self) -> None:
-        try:
+        with self._showing_refusal():
             self._submit(self._area.text)
-        except BadInput as error:
-            self._problem.update(one_line(str(error), 400))
-        else:
             self.dismiss(True)
 
 

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widget import Widget
 
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.paths import Hop
 from triplescope.grounding.model.terms import Term, is_writable_iri
@@ -69,8 +70,9 @@ class Pane(Widget):
 
     @property
     def live(self) -> LiveController:
-        """The controller, for actions that a replay does not offer."""
-        assert isinstance(self.controller, LiveController)
+        """The controller, for what needs a source. In a replay it raises BadInput."""
+        if not isinstance(self.controller, LiveController):
+            raise BadInput("A replay runs nothing. Choose “Go live” to carry on from this step.")
         return self.controller
 
     @property
@@ -165,7 +167,7 @@ class Pane(Widget):
     @_TERM.action("open", "o,f2", "Open", "Open it in Paths", when=lambda pane: pane.term, live_only=True)
     def open_term(self) -> None:
         if term := self.term:
-            self.controller.open(term, self.via(term))
+            self.live.open(term, self.via(term))
             if self.state.transient.opening:
                 self.host.go_to("paths")
 

@@ -80,7 +80,7 @@ class PathsPane(Pane):
         "back", "b,backspace", "Back", "Go back to the node before", when=lambda pane: pane.state.position > 0
     )
     def back(self) -> None:
-        self.controller.move_in_history(-1)
+        self.live.move_in_history(-1)
         self.host.go_to(self.NAME)
 
     @_PATHS.action(
@@ -91,7 +91,7 @@ class PathsPane(Pane):
         when=lambda pane: pane.state.position + 1 < len(pane.state.visits),
     )
     def forward(self) -> None:
-        self.controller.move_in_history(1)
+        self.live.move_in_history(1)
         self.host.go_to(self.NAME)
 
     @_PATHS.action(
@@ -103,7 +103,7 @@ class PathsPane(Pane):
     )
     def find_routes(self) -> None:
         if (visit := self.state.visit) and (term := self.host.pane.term):
-            self.controller.find_routes(visit.term.value, term.value)
+            self.live.find_routes(visit.term.value, term.value)
             self.host.go_to(self.NAME)
 
     @_PATHS.action(
@@ -115,7 +115,7 @@ class PathsPane(Pane):
     )
     def action_tick(self) -> None:
         if tick := self.tickable:
-            self.controller.tick(*tick)
+            self.live.tick(*tick)
 
     @_PATHS.action(
         "path_query",
@@ -189,7 +189,7 @@ class PathsPane(Pane):
 
     def action_more(self, index: int) -> None:
         if self.state.visit and self.state.visit.node:
-            self.controller.load_more(self.state.visit.node.groups[index])
+            self.live.load_more(self.state.visit.node.groups[index])
 
     def _lead(self, node: Node, width: int) -> Iterator[Row]:
         """What a reader wants of a term first: whether it still holds, and what it means."""

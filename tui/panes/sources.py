@@ -11,7 +11,6 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.reading import Files, Skipped
 from triplescope.grounding.model.spec import Status
-from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import SourceInfo
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.dialogs.base import Confirm
@@ -22,7 +21,6 @@ from triplescope.tui.panes.base import Pane
 from triplescope.workspace.rows import WIDE, Row, Span, iri_span, message, with_aside
 
 if TYPE_CHECKING:
-    from triplescope.tui.screens.cards import CardChoice
     from triplescope.workspace.cards import CardEditor
 
 _SOURCE = "source "
@@ -109,9 +107,9 @@ class SourcesPane(Pane):
 
     def choose(self) -> None:
         if name := self.source_name:
-            self.controller.select([name])
+            self.live.select([name])
         elif self.list.row and self.list.row.key in self._graphs:
-            self.controller.select_graph(*self._graphs[self.list.row.key], alone=True)
+            self.live.select_graph(*self._graphs[self.list.row.key], alone=True)
 
     def flip(self, row: Row) -> None:
         if row.fold is None:
@@ -121,10 +119,10 @@ class SourcesPane(Pane):
 
     def action_tick(self) -> None:
         if self.list.row and self.list.row.key in self._graphs:
-            self.controller.select_graph(*self._graphs[self.list.row.key], alone=False)
+            self.live.select_graph(*self._graphs[self.list.row.key], alone=False)
         elif name := self.source_name:
             others = [other for other in self._selected if other != name]
-            self.controller.select(others if name in self._selected else [*others, name])
+            self.live.select(others if name in self._selected else [*others, name])
 
     @_SOURCES.action("add_source", "a", "Add", "Add a source")
     def add_source(self) -> None:
@@ -133,7 +131,7 @@ class SourcesPane(Pane):
             "Add a source",
             question,
             "Add",
-            self.controller.add_source,
+            self.live.add_source,
             example="graph.ttl or https://host/sparql",
         )
         self.app.push_screen(prompt, lambda added: self.host.go_to("schema") if added else None)
@@ -150,7 +148,7 @@ class SourcesPane(Pane):
             question = f"Remove “{one_line(name)}” from the catalog? Its data is not touched."
             self.app.push_screen(
                 Confirm("Remove a source", question, "Remove"),
-                lambda yes: self.controller.remove_source(name) if yes else None,
+                lambda yes: self.live.remove_source(name) if yes else None,
             )
 
     @_SOURCES.action(
@@ -162,7 +160,7 @@ class SourcesPane(Pane):
     )
     def reload_source(self) -> None:
         if name := self._selected[0] if self.state.transient.changed_files else self.source_name:
-            self.controller.reload_source(name)
+            self.live.reload_source(name)
 
     @_SOURCES.action(
         "fetch",
@@ -179,7 +177,7 @@ class SourcesPane(Pane):
         )
         self.app.push_screen(
             Confirm("Download linked files", question, "Download"),
-            lambda yes: self.controller.allow_fetch() if yes else None,
+            lambda yes: self.live.allow_fetch() if yes else None,
         )
 
     def _card_editor(self) -> "CardEditor":
@@ -198,17 +196,7 @@ class SourcesPane(Pane):
         from triplescope.tui.screens.cards import CardView  # It loads the YAML library.
 
         self._require_idle_card()
-        self.app.push_screen(CardView(self._card_editor(), self.controller.jobs), self._use_card_choice)
-
-    def _use_card_choice(self, choice: "CardChoice | None") -> None:
-        match choice:
-            case ("run", str(query)):
-                self.host.run_in_editor(query)
-            case ("insert", Term() as term):
-                self.host.insert_into_query(term)
-            case ("open", Term() as term):
-                self.controller.open(term)
-                self.host.go_to("paths")
+        self.app.push_screen(CardView(self, self._card_editor()))
 
     @_CARD.action(
         "card_example",

@@ -1,12 +1,11 @@
 """Shows, edits and verifies the card of the selected sources."""
 
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.content import Content
 
 from triplescope.grounding.cards.dictionary import join_lines
@@ -15,14 +14,10 @@ from triplescope.grounding.cards.store import file_stem
 from triplescope.grounding.cards.verify import Report
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.grounding.model.terms import Term
-from triplescope.tui.controller.base import Jobs
-from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.files import FilePrompt
+from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.dialogs.text import TextEditor
-from triplescope.tui.keys import ACTIONS
-from triplescope.tui.panes.base import TERM_KEYS
-from triplescope.tui.widgets.paint import Bar
+from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.cards import CardEditor
 from triplescope.workspace.rows import (
@@ -46,7 +41,7 @@ class CardRows:
         card = self._card
         yield from message(card.description or "It has no description.", self._width, "text")
         yield from message(" · ".join(card.keywords), self._width) if card.keywords else ()
-        notes = (f"{term}: {note}" for term, texts in card.notes.items() for note in texts)
+        notes = (f"{term}: {note}" for term, its_notes in card.notes.items() for note in its_notes)
         more = [*texts(card.document.get("schema_delta")), *join_lines(card)]
         for title, rows in (
             ("Checked just now", self._report(report) if report else ()),
@@ -121,16 +116,13 @@ class CardRows:
 
 
 _JOB = "card view"
-_KEYS = (
-    ("s", "take_query", "Run example"),
-    ("e", "edit", "Edit"),
-    ("r", "remake", "Make again"),
-    ("v", "verify", "Verify"),
-    ("x", "export", "Export"),
+_BUTTONS = (
+    Button("s", "take_query", "Run example"),
+    Button("e", "edit", "Edit"),
+    Button("r", "remake", "Make again"),
+    Button("v", "verify", "Verify"),
+    Button("x", "export", "Export"),
 )
-
-
-CardChoice = tuple[Literal["run"], str] | tuple[Literal["open", "insert"], Term]
 
 
 class WideEditor(TextEditor):
@@ -140,27 +132,19 @@ class WideEditor(TextEditor):
         box.styles.max_height = "100%"
 
 
-class CardView(Dialog[CardChoice]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("q", "close", show=False),
-        *(Binding(ACTIONS[name].keys, f"{name}_term", show=False, id=name) for name in TERM_KEYS[:3]),
-        *(Binding(key, action, show=False) for key, action, _ in _KEYS),
-    ]
+class CardView(TermDialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(b.key, b.action, show=False) for b in _BUTTONS]
+    BUTTONS = _BUTTONS
 
-    def __init__(self, cards: CardEditor, jobs: Jobs) -> None:
-        super().__init__()
-        self._cards, self._jobs = cards, jobs
+    def __init__(self, pane: Pane, cards: CardEditor) -> None:
+        super().__init__(pane)
+        self._cards, self._jobs = cards, pane.controller.jobs
         self._card: Card | None = None
         self._report: Report | None = None
         self._status = Span("")
         self._unfolded: set[str] = set()
-        self._list, self._bar = TermList(self._rows), Bar(self._keys)
-
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog wide") as box:
-            box.border_title = Content(one_line(f"The card of {self._cards.name}"))
-            box.border_subtitle = Content(one_line(self._cards.path.name))
-            yield from (self._list, self._bar)
+        self.box.border_title = Content(one_line(f"The card of {cards.name}"))
+        self.box.border_subtitle = Content(one_line(cards.path.name))
 
     def on_mount(self) -> None:
         async def load() -> None:
@@ -173,17 +157,14 @@ class CardView(Dialog[CardChoice]):
 
     def on_term_list_flipped(self, event: TermList.Flipped) -> None:
         self._unfolded ^= {event.row.key}
-        self._list.rebuild()
+        self.list.rebuild()
 
     def on_term_list_chosen(self) -> None:
-        (self.action_take_query if self._query else self.action_open_term)()
-
-    def on_term_list_moved(self) -> None:
-        self._bar.refresh()
+        self.action_take_query()
 
     @property
     def _query(self) -> str:
-        row = self._list.row
+        row = self.list.row
         if self._card and row and row.key.startswith(EXAMPLE):
             return self._card.examples[int(row.key.split()[1])].sparql
         return ""
@@ -196,24 +177,12 @@ class CardView(Dialog[CardChoice]):
             "remake": is_idle,
             "verify": is_idle and self._card is not None,
             "export": self._card is not None,
-        }.get(action, True)
+            "view_term": False,  # Its key verifies here.
+        }.get(action, super().check_action(action, parameters))
 
     def action_take_query(self) -> None:
         if self._query:
-            self.dismiss(("run", self._query))
-
-    def action_open_term(self) -> None:
-        if term := self._list.term:
-            self.dismiss(("open", term))
-
-    def action_insert_term(self) -> None:
-        if term := self._list.term:
-            self.dismiss(("insert", term))
-
-    def action_copy_term(self) -> None:
-        if term := self._list.term:
-            self.app.copy_to_clipboard(term.value)
-            self.notify(f"Copied {one_line(term.value, 120)}", markup=False, timeout=2)
+            self.leave(partial(self.pane.host.run_in_editor, self._query))
 
     def action_edit(self) -> None:
         def submit(text: str) -> None:
@@ -271,18 +240,10 @@ class CardView(Dialog[CardChoice]):
 
     def _show(self, status: str, role: str = "text") -> None:
         self._status = Span(status, role)
-        self._list.rebuild(cursor_key="")
-        self._list.scroll_home(animate=False)
-        self._bar.refresh()
+        self.list.rebuild(cursor_key="")
+        self.list.scroll_home(animate=False)
+        self.on_term_list_moved()
 
-    def _rows(self, width: int) -> list[Row]:
+    def rows(self, width: int) -> list[Row]:
         rows = [*message(self._status.text, width, self._status.role), Row()] if self._status.text else []
         return [*rows, *(CardRows(self._card, self._unfolded, width).all(self._report) if self._card else ())]
-
-    def _keys(self, width: int) -> Row:
-        usable = [entry for entry in (*_KEYS, ("esc", "close", "Close")) if self.check_action(entry[1], ())]
-        pairs = (
-            (Span(key, "key", action=action), Span(f" {label}  ", action=action))
-            for key, action, label in usable
-        )
-        return Row([span for pair in pairs for span in pair])

@@ -27,6 +27,7 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats
 from triplescope.sessions import events as ev
 from triplescope.tui.dialogs.base import Dialog
+from triplescope.tui.dialogs.terms import Button, key_spans
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.comparison import Expected, beside_gold
@@ -327,15 +328,14 @@ class Inspector(Dialog[Inspected]):
         return Row(tabs, [Span(one_line(f"{step.number} {step.name}"), "title", shrinks=True)])
 
     def _keys(self, width: int) -> Row:
-        keys = [("←→", "Step", "move(1)"), ("tab", "Page", "turn(1)"), ("c", "Copy", "copy")]
-        if self._can_fork:
-            keys.append(("F", "Fork", "fork"))
-        keys.append(("esc", "Close", "close"))
-        spans = [
-            span
-            for key, label, action in keys
-            for span in (Span(key, "key", action=action), Span(f" {label}  ", action=action))
+        keys = [
+            Button("←→", "move(1)", "Step"),
+            Button("tab", "turn(1)", "Page"),
+            Button("c", "copy", "Copy"),
         ]
+        if self._can_fork:
+            keys.append(Button("F", "fork", "Fork"))
+        spans = key_spans(*keys, Button("esc", "close", "Close"))
         return Row(spans, [Span("! error ∅ empty ↺ loop", "muted")])
 
     def _show(self, place: int, page: int) -> None:

@@ -22,6 +22,7 @@ from triplescope.sessions.folder import SavedSession, SessionFolder
 from triplescope.sessions.log import SessionError, read
 from triplescope.tui.controller.replay import ReplayController
 from triplescope.tui.dialogs.base import Confirm, Dialog
+from triplescope.tui.dialogs.terms import Button, key_spans
 from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.keys import Group
 from triplescope.tui.panes.agent import AgentPane
@@ -36,11 +37,11 @@ from triplescope.workspace.replay import Replay
 from triplescope.workspace.rows import Row, Span, column, message
 
 _KEYS = (
-    ("enter", "Replay", "open"),
-    ("F2", "Rename", "rename"),
-    ("F4", "Compare", "compare"),
-    ("F8", "Delete", "delete"),
-    ("esc", "Close", "close"),
+    Button("enter", "open", "Replay"),
+    Button("F2", "rename", "Rename"),
+    Button("F4", "compare", "Compare"),
+    Button("F8", "delete", "Delete"),
+    Button("esc", "close", "Close"),
 )
 
 
@@ -48,7 +49,7 @@ class SessionBrowser(Dialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "steer(1)", show=False),
         Binding("up", "steer(-1)", show=False),
-        *(Binding(key.lower(), action, show=False) for key, _, action in _KEYS if key.startswith("F")),
+        *(Binding(key.lower(), action, show=False) for key, action, _ in _KEYS if key.startswith("F")),
     ]
 
     def __init__(self, saved: SessionFolder, current: Path, compare_with: Callable[[Path], None]) -> None:
@@ -60,14 +61,9 @@ class SessionBrowser(Dialog[Path]):
         self._list.rests_cursor = True
 
     def compose(self) -> ComposeResult:
-        keys = [
-            span
-            for key, label, action in _KEYS
-            for span in (Span(key, "key", action=action), Span(f" {label}  ", action=action))
-        ]
         with Vertical(classes="dialog wide") as box:
             box.border_title = "Sessions"
-            yield from (self._input, self._list, Bar(lambda width: Row(keys)))
+            yield from (self._input, self._list, Bar(lambda width: Row(key_spans(*_KEYS))))
 
     def on_mount(self) -> None:
         self._read()

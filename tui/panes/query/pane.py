@@ -291,15 +291,15 @@ class QueryPane(Pane):
     def run(self) -> None:
         self.editor.declare_prefixes(self.state.prefixes)
         self.editor.close_suggestions()
-        self.controller.run_query(self.editor.text)
+        self.live.run_query(self.editor.text)
 
     def load(self, text: str, name: str = "", path: str = "") -> None:
         """Opens a query in a new tab, unless this one is empty, so the user's text is never replaced."""
         if self.editor.text.strip() and self.editor.text != editable(text):
-            self.controller.open_tab(name, path)
+            self.live.open_tab(name, path)
             self._show_text()
         elif name:
-            self.controller.name_tab(name, path)
+            self.live.name_tab(name, path)
         self.editor.replace_all(text)
 
     def insert(self, term: Term) -> None:
@@ -387,7 +387,7 @@ class QueryPane(Pane):
         if query.diagnosis.repaired:
             self.editor.replace_all(query.diagnosis.repaired)
         else:
-            self.controller.select([*(source.name for source in self.state.selected), query.diagnosis.source])
+            self.live.select([*(source.name for source in self.state.selected), query.diagnosis.source])
         self.run()
 
     @_EDITOR.action(
@@ -403,7 +403,7 @@ class QueryPane(Pane):
 
         def answered(yes: bool | None) -> None:
             if yes:
-                self.controller.allow_host(query.unknown_host)
+                self.live.allow_host(query.unknown_host)
                 self.run()
 
         question = (
@@ -436,7 +436,7 @@ class QueryPane(Pane):
         def write(path: Path) -> None:
             self.editor.declare_prefixes(self.state.prefixes)
             self._library.write(path, well_formed(self.editor.text.rstrip("\n") + "\n").encode())
-            self.controller.name_tab(path.stem, str(path))
+            self.live.name_tab(path.stem, str(path))
 
         shown = self._library.shown(Path(saved_path)) if saved_path else ""
         self._ask_for_file(
@@ -516,7 +516,7 @@ class QueryPane(Pane):
     @_EDITOR.action("new_tab", "ctrl+n", "New", "Open a new tab")
     def new_tab(self) -> None:
         self.host.go_to(self.NAME)
-        self.controller.open_tab("", "")
+        self.live.open_tab("", "")
         self.show()
 
     @_EDITOR.action(
@@ -539,7 +539,7 @@ class QueryPane(Pane):
 
     @_EDITOR.action("close_tab", "shift+f12", "Close", "Close the tab; its text stays in the history")
     def close_tab(self) -> None:
-        self.controller.close_tab()
+        self.live.close_tab()
         self.show()
 
     # Results actions
@@ -685,7 +685,7 @@ class QueryPane(Pane):
         self._copy(as_python, "SPARQLWrapper code")
 
     def _copy(self, write: Callable[[str, SourceSpec | None], str], what: str) -> None:
-        endpoint = self.controller.endpoint
+        endpoint = self.live.endpoint
         self.app.copy_to_clipboard(write(with_declarations(self.editor.text, self.state.prefixes), endpoint))
         note = "" if endpoint else " No single endpoint is selected, so put your own URL in it."
         self.controller.on_notice(f"Copied as {what}.{note}", "information")
