@@ -12,6 +12,8 @@ MAX_WORDS = 120
 SHORT_WORD = 3
 """In most languages, the words that only join others are no longer than this."""
 PLURAL = 0.97
+SWAPPED = 0.9
+"""Two letters changed places. That seldom makes another word, as other slips may."""
 _INFLECTED = 0.8
 _MISSPELT = 0.78
 _LONGEST_RUN = 12
@@ -22,7 +24,7 @@ _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]+"|'.+?'|[“„][^“”]+[“”]|‘.
 # The full stop of a short word with a capital, such as “Dr.”, ends no sentence.
 _SENTENCE_START = re.compile(r"(?:\A|(?<!\b[A-Z])(?<!\b[A-Z]\w)(?<!\b[A-Z]\w\w)\.\s|[?!¿¡\n])\W*\Z")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|,\s*\d{3,4}\s*[-–]\s*(?:\d{3,4})?\W*\Z")
-_SEGMENT_BREAK = re.compile(r"[,;:.]\s|\s[-–—/|]\s")
+_SEGMENT_BREAK = re.compile(r"[,;:.]\s|\s[-–—/|]\s|--|—")
 _Item = TypeVar("_Item")
 
 
@@ -47,6 +49,8 @@ class Fit(NamedTuple):
     """From 0 to 1. Only the same letters in the same order give 1."""
     is_whole: bool
     is_guess: bool
+    is_segment: bool = False
+    """It is several words, and all that the text has between two stops, as in “Spain. Royal Mint (1718-)”."""
 
     @property
     def places(self) -> range:
@@ -73,7 +77,10 @@ def word_fit(typed: str, stored: str) -> float:
     from rapidfuzz.distance import OSA
 
     slips = OSA.distance(typed, stored, score_cutoff=2)
-    if slips == 1 and (len(longer) >= 6 or (len(shorter) >= 4 and sorted(typed) == sorted(stored))):
+    is_swap = sorted(typed) == sorted(stored)
+    if slips == 1 and len(longer) >= 6:
+        return SWAPPED if is_swap else _MISSPELT
+    if slips == 1 and len(shorter) >= 4 and is_swap:
         return _MISSPELT
     return _MISSPELT - 0.1 if slips == 2 and len(shorter) >= 9 and shared >= 3 else 0.0
 
@@ -194,10 +201,11 @@ class Sentence:
             )
         quality *= spelling  # A part that is also misspelt says little.
         share = sum(len(name.words[index]) for index in name.core.intersection(order)) / name.letters
-        is_segment = any(segment <= set(order) for segment in name.segments)
-        return Fit(
-            first, last, quality * min(0.85, (0.62 if is_segment else 0.5) + 0.35 * share), False, True
-        )
+        # The loop above may have cut a short word from a segment's end.
+        segments = [segment for segment in name.segments if segment <= run.keys() and segment & set(order)]
+        if any(len(segment.intersection(order)) > 1 for segment in segments):
+            return Fit(first, last, quality * (0.72 + 0.18 * share), False, True, is_segment=True)
+        return Fit(first, last, quality * min(0.85, (0.62 if segments else 0.5) + 0.35 * share), False, True)
 
     def best(self, texts: Iterable[tuple[_Item, str, float]], limit: int) -> list[_Item]:
         """Of items with a text and a weight, those that fit best, with a few for each run of words."""

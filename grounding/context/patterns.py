@@ -13,6 +13,7 @@ from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.paths.routes import COUNTED_MATCHES
+from triplescope.grounding.query.holders import membership
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.routes import Route, Router
 
@@ -60,12 +61,7 @@ class Prober:
         return None if self._gave_up else result
 
     def _membership(self, node: str, class_iri: str) -> str:
-        """By listing the subclasses, as a path over them is slow on some engines and wrong on others."""
-        classes = [*map(iri_ref, sorted(self._hierarchy.members(class_iri)) or [class_iri])]
-        typed = f"{node} {self._graph.summary.is_a}"
-        if len(classes) == 1:
-            return f"{typed} {classes[0]} ."
-        return f"{typed} {node}_class FILTER({node}_class IN ({', '.join(classes)}))"
+        return membership(self._hierarchy.view, node, self._hierarchy.members(class_iri) or [class_iri])
 
     async def joins(
         self, classes: Sequence[str], things: Sequence[Match], scores: Mapping[str, float]

@@ -1,6 +1,6 @@
 """What tells a name in a question from an ordinary word that happens to be one."""
 
-from triplescope.grounding.common.phrases import SHORT_WORD, Fit, Sentence
+from triplescope.grounding.common.phrases import SHORT_WORD, SWAPPED, Fit, Sentence
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning
 from triplescope.grounding.query.view import Table, View, uses_of
@@ -76,15 +76,19 @@ class Evidence:
         if telling and all(word.is_marked for word in telling):
             return 1.0
         if len(telling) > 1 or (len(typed) > 1 and fit.is_whole and (telling or len(phrase) > 6)):
-            return 0.95 if fit.is_whole else 0.85
+            return 0.95 if fit.is_whole or fit.is_segment else 0.85
         if not telling and (len(phrase) < SHORT_WORD or stored.isupper()):
-            # “usa” may be a code. But among thousands of codes, “the” and “are” are codes too.
-            return 0.45 if len(phrase) == SHORT_WORD and meaning.table.count < _MANY_CODES else 0.0
+            # “usa” may be a code, unless the writer uses capitals. Among thousands, “the” is a code too.
+            may_be_code = len(phrase) == SHORT_WORD and meaning.table.count < _MANY_CODES
+            return 0.45 if may_be_code and not self._has_capitals else 0.0
         is_same_case = phrase[0] == stored[0] or phrase[0].isupper()
-        weight = 0.8 if is_same_case else 0.55 if self._has_capitals else 0.65
+        weight = 0.55 if self._has_capitals else 0.65
+        if is_same_case and (telling or not self._has_capitals):
+            weight = 0.8
         if meaning.stored.is_iri or (stored.isupper() and fit.quality < 1):
             weight *= 0.6 if stored.isupper() else 0.75
-        return weight * (0.7 if fit.is_guess or len(phrase) < len(stored) <= len(phrase) + 2 else 1.0)
+        may_be_another_word = fit.quality < 0.98 * SWAPPED or len(phrase) < len(stored) <= len(phrase) + 2
+        return weight * (0.7 if may_be_another_word else 1.0)
 
     def _as_number(self, meaning: Meaning, fit: Fit, phrase: str) -> float:
         """A number is most often an amount or a year, and seldom a code."""

@@ -9,11 +9,12 @@ from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, to_ntriples
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.sparql.writer import string_forms
 
 MAX_NAMESAKES = 25
 _MAX_ROWS = 900
+_CATEGORY_SHARE = 0.6
 
 
 class Role(Enum):
@@ -60,17 +61,16 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
     owned = {holding for holding, link, _ in things if link}
     named: set[tuple[_Holding, str]] = set()
     for (holding, link, thing), classes in things.items():
-        role = _role_of(view, holding.property)
+        role, table = _role_of(view, holding.property), _table(view, classes, link or holding.property)
         if holding.value.is_iri:
             role = Role.LOCAL_NAME
         elif link:
             role = Role.ALIAS if link in known.VALUE_NODES and link not in known.NAME_NODES else Role.NAME
         elif holding in owned:
             role = Role.NAME_NODE
-        elif role is Role.VALUE:
+        elif role is Role.VALUE or _is_category(table, holding.property):
             role = Role.CODE
         if role is not Role.CODE or with_codes:
-            table = _table(view, classes, link or holding.property)
             found.append(Meaning(holding.value, role, table, None, thing, classes))
         if role is not Role.CODE:
             named.update((holding, key) for key in classes or [UNTYPED])
@@ -98,6 +98,14 @@ def _as_values(view: View, holding: _Holding, classes: list[str], *, is_owned: b
 def written(term: Term) -> str:
     """For a VALUES clause of one variable."""
     return " ".join(_forms(term))
+
+
+def membership(view: View, variable: str, classes: Iterable[str]) -> str:
+    """By listing the classes, as a path over subclasses is slow on some engines and wrong on others."""
+    typed, listed = f"{variable} {view.graph.summary.is_a}", [iri_ref(each) for each in sorted(classes)]
+    if len(listed) == 1:
+        return f"{typed} {listed[0]} ."
+    return f"{typed} {variable}_class FILTER({variable}_class IN ({', '.join(listed)}))"
 
 
 async def _holdings(view: View, terms: Sequence[Term]) -> dict[_Holding, dict[str, int]]:
@@ -160,6 +168,14 @@ def _role_of(view: View, holder: str) -> Role:
     if holder in known.SYNONYMS:
         return Role.ALIAS
     return Role.NAME if holder in view.graph.summary.naming else Role.VALUE
+
+
+def _is_category(table: Table, holder: str) -> bool:
+    """Whether a property that is only called like a name, such as `jobTitle`, sorts things into kinds."""
+    if holder in known.LABELS or holder in known.SYNONYMS or Field(holder) == table.naming:
+        return False
+    counted = (use.values for entry in table.entries for use in uses_of(entry) if use.iri == holder)
+    return any(values and values.distinct <= _CATEGORY_SHARE * values.triples for values in counted)
 
 
 def _table(view: View, classes: Iterable[str], holder: str) -> Table:

@@ -1,6 +1,6 @@
 """The linker: from text to the things, stored values, classes and properties that it names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,7 +13,7 @@ from triplescope.grounding.model.terms import Term, iri, iri_ref, is_writable_ir
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.evidence import Evidence, field_names, table_names
 from triplescope.grounding.query.fields import Field, Kind
-from triplescope.grounding.query.holders import Meaning, Role, meanings_of, written
+from triplescope.grounding.query.holders import Meaning, Role, meanings_of, membership, written
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.search.mentions import mentioned_terms, text_of
 
@@ -110,13 +110,27 @@ def _naming_score(meaning: Meaning, fit: Fit) -> float:
 
 
 def _distinctive(rivals: list[_Candidate]) -> list[_Candidate]:
-    """A whole name leaves no room for guesses, and a part that many names have tells none of them apart."""
+    """A whole name leaves no room for guesses, and a part that many names have tells none of them apart.
+
+    A segment is as good as a name, so it competes only with those of its own table.
+    """
     best = max(candidate.score for candidate in rivals)
     if any(not rival.fit.is_guess and rival.score >= 0.8 * best for rival in rivals):
-        return [rival for rival in rivals if not rival.fit.is_guess]
-    close = {rival.meaning.term for rival in rivals if rival.score >= 0.85 * best}
-    share = 1.0 if len(close) <= _FEW else (_FEW / len(close)) ** 0.3
-    return [replace(rival, score=rival.score * share) for rival in rivals]
+        named = {rival.meaning.table for rival in rivals if not rival.fit.is_guess}
+        rivals = [
+            rival
+            for rival in rivals
+            if not rival.fit.is_guess or (rival.fit.is_segment and rival.meaning.table not in named)
+        ]
+    guesses = [rival for rival in rivals if rival.fit.is_guess]
+    least = 0.85 * max((guess.score for guess in guesses), default=0)
+    close = {guess.meaning.term: guess.meaning.table for guess in guesses if guess.score >= least}
+    in_table = Counter(close.values())
+    found = [rival for rival in rivals if not rival.fit.is_guess]
+    for guess in guesses:
+        alike = in_table[guess.meaning.table] if guess.fit.is_segment else len(close)
+        found.append(replace(guess, score=guess.score * (_FEW / max(alike, _FEW)) ** 0.3))
+    return found
 
 
 def _matches(sentence: Sentence, candidates: Iterable[_Candidate]) -> list[Match]:
@@ -160,21 +174,23 @@ def _longest(found: dict[range, list[Match]]) -> Iterator[Match]:
     def beats(one: range, other: range) -> bool:
         ours, theirs = best[one], best[other]
         if set(other) < set(one):
-            is_settled = theirs.score > _BESIDE_ITS_CLASS or (ours.is_guess and not theirs.is_guess)
-            return ours.score >= theirs.score * (1 if is_settled else 0.75)
+            return ours.score >= theirs.score * (1 if theirs.score > _BESIDE_ITS_CLASS else 0.75)
         if set(one) < set(other):
             return theirs.is_guess and not ours.is_guess and theirs.score < 0.6 * ours.score
         return bool(set(one) & set(other)) and theirs.is_guess and ours.score > theirs.score
 
-    def is_made_of_names(run: range) -> bool:
-        """“Sensor Switch” may be one name, or two if both words are names too."""
+    def leaves_room(run: range, loser: range) -> bool:
+        """A guess may be wrong. And “Sensor Switch” may be one name, or two if both words are names too."""
+        if best[run].is_guess and not best[loser].is_guess:
+            return True
         parts = [other for other in best if set(other) < set(run) and not best[other].is_guess]
         return sorted(place for part in parts for place in part) == list(run)
 
     for run in best:
         winners = [other for other in best if other != run and beats(other, run)]
-        if all(map(is_made_of_names, winners)):
-            yield from _leading(found[run])
+        if all(leaves_room(winner, run) for winner in winners):
+            share = min([1.0, *(0.9 * best[winner].score / best[run].score for winner in winners)])
+            yield from (replace(match, score=round(share * match.score, 3)) for match in _leading(found[run]))
 
 
 async def link_value(
@@ -270,11 +286,7 @@ class _Scope:
                 f"?v {iri_ref(field.iri)} ?s ." if field.is_inverse else f"?s {iri_ref(field.iri)} ?v ."
             )
         if table and all(map(is_writable_iri, table.members)):
-            classes = ", ".join(map(iri_ref, sorted(table.members)))
-            if len(table.members) == 1:
-                lines.append(f"{member} {self._view.graph.summary.is_a} {classes} .")
-            else:
-                lines.append(f"{member} {self._view.graph.summary.is_a} ?class FILTER(?class IN ({classes}))")
+            lines.append(membership(self._view, member, table.members))
         return " ".join(lines)
 
     async def _held(self, terms: list[Term]) -> set[Term]:

@@ -29,15 +29,36 @@ PLACES = """
 :s2 a :Ship ; :christened [ a :Wording ; :text "Evening Tern" ] .
 :City rdfs:label "Stadt"@de . :code rdfs:label "postal abbreviation" .
 """
+ARCHIVE = """
+@prefix crm: <http://www.cidoc-crm.org/cidoc-crm/> . @prefix bf: <http://id.loc.gov/ontologies/bibframe/> .
+:vase a :Exhibit ; crm:P1_is_identified_by :vaseName , :vaseNumber .
+:vaseName a crm:E41_Appellation ; rdfs:label "Main Title" ; crm:P190_has_symbolic_content "Heron Vase" .
+:vaseNumber a crm:E42_Identifier ; crm:P190_has_symbolic_content "71.QB.30" .
+:novel a :Work ; bf:title [ a bf:Title ; bf:mainTitle "Salt Roads" ] .
+:Marram_Grass a :Plant . :tea a :Plant ; rdfs:label "tea"@en, "чайный куст"@ru, "茶树"@zh .
+:mint a :Office ; rdfs:label "Norway. Ministry of Trade, Shipping and Fisheries. Coastal Survey (1902-)" .
+:papers a :Dossier ; rdfs:label "Coastal Survey" .
+:bell a :Office ; rdfs:label "Norway. Council for Church Bells (1950-)" .
+:council a :Topic ; rdfs:label "council" . :bells a :Topic ; rdfs:label "church bells" .
+:heat a :Topic ; rdfs:label "Heat" . :pumps a :Topic ; rdfs:label "Pumps" .
+:hp a :Topic ; rdfs:label "Heat pumps" . :ghp a :Topic ; rdfs:label "Geothermal heat pumps" .
+:volcano a :Topic ; rdfs:label "Volcanism" . :has a :Topic ; rdfs:label "has" .
+:e1 a :Clerk ; rdfs:label "Una Moss" ; :jobTitle "Night Porter" .
+:e2 a :Clerk ; rdfs:label "Tam Reed" ; :jobTitle "Night Porter" .
+"""
 
 
 @pytest.fixture(params=["file", "endpoint", "two sources"])
 async def view(request, graph_of, turtle, serve):
     if request.param == "file":
-        return await read_view(await graph_of(turtle(PEOPLE + PLACES)))
+        return await read_view(await graph_of(turtle(PEOPLE + PLACES + ARCHIVE)))
     if request.param == "endpoint":
-        return await read_view(await graph_of(serve(oxigraph_behind(PREFIXES + PEOPLE + PLACES)).url))
-    return await read_view(await graph_of(turtle(PEOPLE), serve(oxigraph_behind(PREFIXES + PLACES)).url))
+        return await read_view(
+            await graph_of(serve(oxigraph_behind(PREFIXES + PEOPLE + PLACES + ARCHIVE)).url)
+        )
+    return await read_view(
+        await graph_of(turtle(PEOPLE), serve(oxigraph_behind(PREFIXES + PLACES + ARCHIVE)).url)
+    )
 
 
 def said(match):
@@ -61,12 +82,20 @@ async def test_a_thing_is_found_as_people_name_it(view):
         ("How old is Al Roy?", "Al Roy", "Person al al2"),
         ("Who owns ghost traders?", "ghost traders", "Company.name Ghost Traders"),
         ("How long is the black river?", "black", "River r1"),
+        ("Who made the Heron Vase?", "Heron Vase", "Exhibit vase"),
+        ("What is 71.QB.30?", "71.QB.30", "Exhibit vase"),
+        ("Who wrote Salt Roads?", "Salt Roads", "Work novel"),
+        ("Where does marram grass grow?", "marram grass", "Plant Marram_Grass"),
+        ("Где растёт чайный куст?", "чайный куст", "Plant tea"),
+        ("茶树长在哪里", "茶树", "Plant tea"),
+        ("Who led the Council for Church Bells?", "Council for Church Bells", "Office bell?"),
+        ("Who is a Night Porter?", "Night Porter", "Clerk.jobTitle Night Porter"),
     ):
         best = (await link_question(view, question))[0]
         assert (best.phrase, said(best), question[slice(*best.span)]) == (phrase, wanted, phrase)
 
 
-@pytest.mark.parametrize("view", ["file"], indirect=True)
+@pytest.mark.parametrize("view", ["file", "endpoint"], indirect=True)
 async def test_fragments_mentions_and_ordinary_words_give_way(view):
     async def found(question):
         return [said(match) for match in await link_question(view, question) if match.score > 0.55]
@@ -77,8 +106,20 @@ async def test_fragments_mentions_and_ordinary_words_give_way(view):
     assert await found("List the cities of Guinea in order") == ["Land guinea"]
     assert await found("Is there a city called 'order'?") == ["City order"]
     assert await found("How long is the black river?") == ["River r1", "Valley low"]
+    assert await found("Who has a badge in Guinea?") == ["Land guinea"]
+    assert await found("Tell me about Volcansim") == ["Topic volcano?"]
     york, new_york = [(await link_question(view, f"Is {name} big?"))[0] for name in ("York", "New York")]
     assert new_york.score < 0.7 * york.score
+
+
+@pytest.mark.parametrize("view", ["file", "endpoint"], indirect=True)
+async def test_other_readings_of_a_phrase_come_after_the_likeliest(view):
+    async def found(question):
+        return [said(match) for match in await link_question(view, question)]
+
+    assert await found("Who studies Heat pumps?") == ["Topic hp", "Topic heat", "Topic pumps"]
+    assert (await found("Who studies geotermal heat pumps?"))[:2] == ["Topic ghp?", "Topic hp"]
+    assert await found("Who led the Coastal Survey?") == ["Dossier papers", "Office mint?"]
 
 
 @pytest.mark.parametrize("view", ["file"], indirect=True)
