@@ -59,20 +59,18 @@ class Graph:
     def _properties(self) -> frozenset[str]:
         return frozenset(entry.iri for entry in self.summary.properties)
 
-    async def probe(self, query: str, *, is_quick: bool = False) -> Result:
+    async def probe(self, query: str) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
         cold = max((part.engine.cold_seconds for part in self.source.parts), default=0)
-        return await self._run(query, is_quick, max(REMOTE_PROBE_SECONDS, cold))
-
-    async def _run(self, query: str, is_quick: bool, remote_seconds: float) -> Result:
-        seconds = QUICK_SECONDS if is_quick else remote_seconds if self.source.is_remote else None
+        seconds = max(REMOTE_PROBE_SECONDS, cold) if self.source.is_remote else None
         return await self.source.run(query, seconds=seconds)
 
     async def attempt(self, query: str, *, is_quick: bool = False) -> Result | None:
         """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""
         await self.source.open()
+        usual = REMOTE_PROBE_SECONDS if self.source.is_remote else None
         try:
-            return await self._run(query, is_quick, REMOTE_PROBE_SECONDS)
+            return await self.source.run(query, seconds=QUICK_SECONDS if is_quick else usual)
         except SourceUnreachable:
             raise
         except (SourceError, BadInput):

@@ -183,7 +183,7 @@ def half_of(width: int) -> int:
     return max((width - len(_RULE)) // 2, 8)
 
 
-def side_by_side(left: Sequence[Row], right: Sequence[Row], width: int, key: str = "") -> list[Row]:
+def side_by_side(left: Sequence[Row], right: Sequence[Row], width: int) -> list[Row]:
     half = half_of(width)
 
     def cell(row: Row | None) -> list[Span]:
@@ -191,10 +191,8 @@ def side_by_side(left: Sequence[Row], right: Sequence[Row], width: int, key: str
         spans = cropped(spans, half) if width_of(spans) > half else spans
         return [*spans, Span(" " * (half - width_of(spans)))]
 
-    return [
-        Row([*cell(ours), Span(_RULE, "border"), *cell(theirs)], key=key and f"{key}:{number}")
-        for number, (ours, theirs) in enumerate(zip_longest(left, right))
-    ]
+    pairs = zip_longest(left, right)
+    return [Row([*cell(ours), Span(_RULE, "border"), *cell(theirs)]) for ours, theirs in pairs]
 
 
 ROLES = {

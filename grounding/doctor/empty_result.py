@@ -9,7 +9,7 @@ from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.schema.describe import values_in_brief
 from triplescope.grounding.sparql.links import key_of
-from triplescope.grounding.sparql.tree import Node, Problem, Select
+from triplescope.grounding.sparql.tree import Node, Problem, Select, conjuncts
 
 COUNTED_ROWS = 10_000
 MAX_STEPS = 16
@@ -19,13 +19,7 @@ def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
     """The query's patterns in written order, with each filter condition after its variables are bound."""
     elements = [*(query.where.args if query.where else ()), *filter(None, [query.values])]
     patterns = [element for element in elements if element.op != "FILTER"]
-    conditions, waiting = [], [element.args[0] for element in reversed(elements) if element.op == "FILTER"]
-    while waiting:
-        node = waiting.pop()
-        if node.op == "&&":
-            waiting += reversed(node.args)
-        else:
-            conditions.append(node)
+    conditions = [part for each in elements if each.op == "FILTER" for part in conjuncts(each.args[0])]
     first_use = {
         name: place for place, node in reversed(list(enumerate(patterns))) for name in node.variables()
     }

@@ -4,7 +4,6 @@ The whole query is evaluated again locally, so sending a filter only saves rows.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -32,7 +31,16 @@ from triplescope.grounding.federation.algebra import (
 from triplescope.grounding.federation.bindings import is_matched_as_written
 from triplescope.grounding.model.terms import Term, is_writable_iri, to_ntriples
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
-from triplescope.grounding.sparql.tree import Edit, Node, Parsed, Select, certainly_bound, edited, in_scope
+from triplescope.grounding.sparql.tree import (
+    Edit,
+    Node,
+    Parsed,
+    Select,
+    certainly_bound,
+    conjuncts,
+    edited,
+    in_scope,
+)
 
 _TESTS = ("EXISTS", "NOT EXISTS")
 _UNREPEATABLE = frozenset({*_TESTS, "RAND", "NOW", "UUID", "STRUUID", "BNODE"})
@@ -241,16 +249,6 @@ _TEXT_FUNCTIONS = ("STR", "LANG", "LCASE", "UCASE")
 _ORDERED_TYPES = (XSD + "date", XSD + "dateTime")
 _PLAIN_REGEX = re.compile(r"[\w ^$.*+?|()\[\]/:#@-]*", re.ASCII)
 MAX_FIXED = 100
-
-
-def conjuncts(expression: Node) -> Iterator[Node]:
-    waiting = [expression]
-    while waiting:
-        node = waiting.pop()
-        if node.op == "&&":
-            waiting += reversed(node.args)
-        else:
-            yield node
 
 
 def permitted_values(expression: Node) -> tuple[str, list[Term]] | None:

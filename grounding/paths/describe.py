@@ -1,17 +1,22 @@
 """Writing neighbourhoods and routes as text, and a route as a SPARQL query."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.text import counted, local_name, one_line, show_count, unused_name
+from triplescope.grounding.common.text import (
+    counted,
+    is_opaque,
+    local_name,
+    one_line,
+    show_count,
+    unused_name,
+)
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.vocabulary import OWL
-from triplescope.grounding.paths.neighbours import is_numbered
 from triplescope.grounding.paths.routes import FILLERS, MAX_HOPS, restriction_path
 from triplescope.grounding.schema.describe import target_names
 from triplescope.grounding.sparql.writer import QueryWriter
@@ -69,7 +74,7 @@ def _names(stops: Sequence[Stop], writer: QueryWriter) -> Iterator[Tick]:
 
 def _variable_name(about: str, labels: dict[str, str], owner: str) -> str:
     """A name such as ?shipCaptain, from a class or property and the variable that has it."""
-    parts = words(labels.get(about, "")) if re.fullmatch(r"\w?\d+", local_name(about)) else []
+    parts = words(labels.get(about, "")) if is_opaque(about) else []
     parts = [word for word in parts or words(local_name(about)) if word.isascii()][:4] or ["node"]
     if len(parts) > 1 and parts[0] in ("has", "is"):
         del parts[0]
@@ -200,7 +205,7 @@ class Describer:
 
     def _property(self, value: str) -> str:
         return (
-            self.term(iri(value)) if is_numbered(value) else one_line(self._prefixes.write(iri(value)), 2_000)
+            self.term(iri(value)) if is_opaque(value) else one_line(self._prefixes.write(iri(value)), 2_000)
         )
 
     def words(self, parts: Sequence[Part]) -> str:

@@ -1,13 +1,12 @@
 """Expanding a node in both directions, in a few requests however many links it has."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import Basis, local_name
+from triplescope.grounding.common.text import Basis, is_opaque
 from triplescope.grounding.graph import Graph, labels_for, values_blocks
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.paths import GraphContent, Group, Node, Usage, Value, iris_among, iris_within
@@ -81,17 +80,12 @@ async def expand(graph: Graph, term: Term) -> Node:
         *(part for one in mentions for part in (one.owner, *one.words)),
         *(part for triple in (content.triples if content else ()) for part in triple),
     ]
-    numbered = [group.property for group in groups if is_numbered(group.property)]
+    numbered = [group.property for group in groups if is_opaque(group.property)]
     labels = await labels_for(graph, [*iris_among(parts), *iris_within(groups), *numbered])
     ordered = [replace(group, values=_by_name(group.values, labels, graph)) for group in groups]
     ordered.sort(key=lambda group: _place(group, graph))
     gap = "; ".join(dict.fromkeys(filter(None, gaps)))
     return Node(term, ordered, labels, usage, gap, mentions, content)
-
-
-def is_numbered(property_iri: str) -> bool:
-    """Whether a property's local name is only a code, as in Wikibase and OBO."""
-    return bool(re.fullmatch(r"[A-Za-z]*_?\d+", local_name(property_iri)))
 
 
 def _place(group: Group, graph: Graph) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from itertools import islice, product
 
 import msgspec
 
+from triplescope.grounding.common.text import is_opaque
 from triplescope.grounding.graph import Graph, count_each, labels_for, values_blocks
 from triplescope.grounding.model.paths import Hop, Route, Routes
 from triplescope.grounding.model.results import as_count
@@ -18,7 +19,6 @@ from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabularies import EDITORIAL
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, WIKIDATA_DIRECT, WIKIDATA_INSTANCE_OF
-from triplescope.grounding.paths.neighbours import is_numbered
 from triplescope.grounding.paths.reach import DataSearch
 from triplescope.grounding.query.fields import UNTYPED
 from triplescope.grounding.query.routes import Link, Router
@@ -141,7 +141,7 @@ async def entity_routes(graph: Graph, start: str, end: str) -> Routes:
 
 
 def _numbered_properties(routes: list[Route]) -> list[str]:
-    return [hop.property for route in routes for hop in route.hops if is_numbered(hop.property)]
+    return [hop.property for route in routes for hop in route.hops if is_opaque(hop.property)]
 
 
 async def _search_data(

@@ -16,6 +16,8 @@ from triplescope.grounding.model.terms import NUMBER, Term, to_ntriples
 from triplescope.grounding.results import sparql_json
 
 MAX_CELL = 120
+BY_ENDING = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
+"""The formats in which people export rows."""
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
 

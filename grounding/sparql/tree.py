@@ -124,6 +124,17 @@ def edited(text: str, edits: Sequence[Edit]) -> str:
     return "".join([*pieces, text[position:]])
 
 
+def conjuncts(expression: Node) -> Iterator[Node]:
+    """The parts that && joins, in written order."""
+    waiting = [expression]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "&&":
+            waiting += reversed(node.args)
+        else:
+            yield node
+
+
 def in_scope(node: Node | None) -> list[str]:
     """The variables that a pattern or subquery can bind, in the order written."""
     if node is None or node.op in ("FILTER", "MINUS"):

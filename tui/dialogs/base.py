@@ -38,7 +38,7 @@ class Dialog(ModalScreen[T | None]):
             self.action_close()
 
 
-class Form(Dialog[bool]):
+class Form(Dialog[T]):
     """A dialog that stays open, and says why, if what the user entered is refused."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from triplescope.tui.widgets.paint import Bar
 from triplescope.workspace.rows import Row
 
 
-class CallForm(Form):
+class CallForm(Form[bool]):
     AUTO_FOCUS = "LineInput"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "app.focus_next", show=False, priority=True),

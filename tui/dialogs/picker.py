@@ -1,7 +1,7 @@
 """Choosing from a list by typing some of its words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -16,6 +16,8 @@ from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.formatting import gist
 from triplescope.workspace.rows import Row, Span, message
 
+T = TypeVar("T")
+
 
 class Choice(NamedTuple):
     text: str
@@ -23,12 +25,40 @@ class Choice(NamedTuple):
     value: str
 
 
-class Picker(Form):
+class SearchDialog(Form[T]):
+    """A box to type in, above a list that the arrows steer. Enter chooses as a click on the list does."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "steer(1)", show=False),
         Binding("up", "steer(-1)", show=False),
     ]
 
+    def __init__(self, placeholder: str) -> None:
+        super().__init__()
+        self._input = LineInput(placeholder)
+        self._list = TermList(self._rows)
+        self._list.rests_cursor = True
+
+    def _rows(self, width: int) -> list[Row]:
+        raise NotImplementedError
+
+    def on_input_changed(self) -> None:
+        self._list.rebuild(cursor_key="")
+
+    def action_steer(self, rows: int) -> None:
+        self._list.action_move(rows)
+
+    def on_input_submitted(self) -> None:
+        self.action_choose()
+
+    def on_term_list_chosen(self) -> None:
+        self.action_choose()
+
+    def action_choose(self) -> None:
+        raise NotImplementedError
+
+
+class Picker(SearchDialog[bool]):
     def __init__(
         self,
         title: str,
@@ -39,11 +69,8 @@ class Picker(Form):
         takes_text: bool = False,
     ) -> None:
         """With `takes_text`, text that matches no choice is chosen itself."""
-        super().__init__()
+        super().__init__(placeholder)
         self._heading, self._choices, self._choose, self._takes_text = title, choices, choose, takes_text
-        self._input = LineInput(placeholder)
-        self._list = TermList(self._rows)
-        self._list.rests_cursor = True
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -66,16 +93,7 @@ class Picker(Form):
             empty + (" Enter takes what you have typed." if self._takes_text else ""), width
         )
 
-    def on_input_changed(self) -> None:
-        self._list.rebuild(cursor_key="")
-
-    def action_steer(self, rows: int) -> None:
-        self._list.action_move(rows)
-
-    def on_input_submitted(self) -> None:
-        self.on_term_list_chosen()
-
-    def on_term_list_chosen(self) -> None:
+    def action_choose(self) -> None:
         row = self._list.row
         with self._showing_refusal():
             if row or self._takes_text:

@@ -18,7 +18,7 @@ from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, message
 
 
-class Prompt(Form):
+class Prompt(Form[bool]):
     def __init__(
         self,
         title: str,
@@ -56,7 +56,7 @@ class Prompt(Form):
         return self._input.value.strip().strip("'\"")
 
 
-class TextEditor(Form):
+class TextEditor(Form[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s,ctrl+j", "confirm", show=False, priority=True)]
 
     def __init__(self, title: str, text: str, submit: Callable[[str], None]) -> None:

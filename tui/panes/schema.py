@@ -236,9 +236,9 @@ class SchemaPane(Pane):
         ]
         return [*message(f"Reading {state.graph_name}…", width), *bars]
 
-    def _section(self, key: str, title: Span, count: int, hint: str, indent: int = 0) -> Row:
+    def _section(self, key: str, title: Span, count: int, hint: str) -> Row:
         is_open = self.state.is_open(self.NAME, key)
-        return Row([title], [Span(f"{count:,}", "muted")], key, indent, is_open, hint=hint)
+        return Row([title], [Span(f"{count:,}", "muted")], key, fold=is_open, hint=hint)
 
     def _properties(self, classes: ClassRows) -> Iterator[Row]:
         properties = self._derived.summary.properties

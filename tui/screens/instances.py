@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Static
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
@@ -34,12 +33,10 @@ from triplescope.grounding.tables.model import (
     Period,
 )
 from triplescope.sessions.events import TableShown, to_payload
-from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.dialogs.files import FilePrompt
-from triplescope.tui.dialogs.picker import Choice, Picker
+from triplescope.tui.dialogs.picker import Choice, Picker, SearchDialog
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.panes.base import Pane
-from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.results_table import TableRows
 from triplescope.tui.widgets.term_list import TermList
@@ -47,7 +44,6 @@ from triplescope.workspace.outputs import save_text
 from triplescope.workspace.rows import Row, Span, message
 
 _JOB = "table"
-_EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
 _HINTS = {Kind.NUMBER: "a range such as 10..20", Kind.DATE: "a range such as 1900..1950-06"}
 _BUTTONS = (
     Button("f", "facet", "Filter"),
@@ -64,21 +60,12 @@ _BUTTONS = (
 )
 
 
-class FacetDialog(Dialog[Filter]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "steer(1)", show=False),
-        Binding("up", "steer(-1)", show=False),
-    ]
-
+class FacetDialog(SearchDialog[Filter]):
     def __init__(
         self, column: Column, facet: Facet, chosen: Sequence[Filter], typed: Callable[[str], Filter]
     ) -> None:
-        super().__init__()
+        super().__init__(f"Choose, or type {_HINTS.get(column.kind, 'words')}…")
         self._column, self._facet, self._chosen, self._typed = column, facet, chosen, typed
-        self._input = LineInput(f"Choose, or type {_HINTS.get(column.kind, 'words')}…")
-        self._problem = Static(markup=False, classes="problem")
-        self._list = TermList(self._rows)
-        self._list.rests_cursor = True
         counts = {entry.filter: f"{entry.count:,}" for entry in facet.entries}
         self._counts = {one: "" for one in chosen if one not in counts} | counts
 
@@ -101,22 +88,11 @@ class FacetDialog(Dialog[Filter]):
         cut = message(f"{self._facet.partial.capitalize()}.", width) if self._facet.partial else []
         return (rows or message("Nothing matches.", width)) + cut
 
-    def on_input_changed(self) -> None:
-        self._list.rebuild(cursor_key="")
-
-    def action_steer(self, rows: int) -> None:
-        self._list.action_move(rows)
-
-    def on_input_submitted(self) -> None:
-        self.on_term_list_chosen()
-
-    def on_term_list_chosen(self) -> None:
+    def action_choose(self) -> None:
         key, typed = self._list.row.key if self._list.row else "", self._input.value.strip()
-        try:
+        with self._showing_refusal():
             if key or typed:
                 self.dismiss(list(self._counts)[int(key)] if key.isdigit() else self._typed(typed))
-        except BadInput as error:
-            self._problem.update(one_line(str(error), 400))
 
 
 class InstanceTable(TermDialog):
@@ -346,15 +322,17 @@ class InstanceTable(TermDialog):
 
     def action_export(self) -> None:
         def locate(given: str) -> Path:
-            if (path := user_path(given)).suffix.lower() not in _EXPORTS:
-                raise BadInput(f"End the name with one of: {' '.join(_EXPORTS)}")
+            if (path := user_path(given)).suffix.lower() not in formats.BY_ENDING:
+                raise BadInput(f"End the name with one of: {' '.join(formats.BY_ENDING)}")
             return self.controller.writable(path)
 
         async def write(path: Path) -> None:
             table = await self._source.whole(self._layout)
             save_text(
                 path,
-                formats.write(as_written(table), _EXPORTS[path.suffix.lower()], self._source.graph.prefixes),
+                formats.write(
+                    as_written(table), formats.BY_ENDING[path.suffix.lower()], self._source.graph.prefixes
+                ),
             )
             said = f"Wrote {counted(len(table.rows), 'row')} to {path}."
             if table.partial:
@@ -363,7 +341,7 @@ class InstanceTable(TermDialog):
 
         question = (
             "All the rows that pass the filters, with their labels. The ending sets the format: "
-            f"{' '.join(_EXPORTS)}"
+            f"{' '.join(formats.BY_ENDING)}"
         )
         self.app.push_screen(
             FilePrompt(

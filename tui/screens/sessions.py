@@ -21,15 +21,14 @@ from triplescope.sessions.events import Bookmarked, Noted
 from triplescope.sessions.folder import SavedSession, SessionFolder
 from triplescope.sessions.log import SessionError, read
 from triplescope.tui.controller.replay import ReplayController
-from triplescope.tui.dialogs.base import Confirm, Dialog
+from triplescope.tui.dialogs.base import Confirm
+from triplescope.tui.dialogs.picker import SearchDialog
 from triplescope.tui.dialogs.terms import Button, key_spans
 from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.keys import Group
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.screens.runs import ComparisonView
-from triplescope.tui.widgets.editor import LineInput
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace import report
 from triplescope.workspace.comparison import side_of_session
 from triplescope.workspace.formatting import gist
@@ -37,7 +36,7 @@ from triplescope.workspace.replay import Replay
 from triplescope.workspace.rows import Row, Span, column, message
 
 _KEYS = (
-    Button("enter", "open", "Replay"),
+    Button("enter", "choose", "Replay"),
     Button("F2", "rename", "Rename"),
     Button("F4", "compare", "Compare"),
     Button("F8", "delete", "Delete"),
@@ -45,20 +44,15 @@ _KEYS = (
 )
 
 
-class SessionBrowser(Dialog[Path]):
+class SessionBrowser(SearchDialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "steer(1)", show=False),
-        Binding("up", "steer(-1)", show=False),
         *(Binding(key.lower(), action, show=False) for key, action, _ in _KEYS if key.startswith("F")),
     ]
 
     def __init__(self, saved: SessionFolder, current: Path, compare_with: Callable[[Path], None]) -> None:
-        super().__init__()
+        super().__init__("Search names, sources, questions, queries and notes…")
         self._folder, self._current, self._compare_with = saved, current, compare_with
         self._entries: list[SavedSession] | None = None
-        self._input = LineInput("Search names, sources, questions, queries and notes…")
-        self._list = TermList(self._rows)
-        self._list.rests_cursor = True
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog wide") as box:
@@ -96,23 +90,11 @@ class SessionBrowser(Dialog[Path]):
             str(entry.path),
         )
 
-    def on_input_changed(self) -> None:
-        self._list.rebuild(cursor_key="")
-
-    def action_steer(self, rows: int) -> None:
-        self._list.action_move(rows)
-
-    def on_input_submitted(self) -> None:
-        self.action_open()
-
-    def on_term_list_chosen(self) -> None:
-        self.action_open()
-
     @property
     def _path(self) -> Path | None:
         return Path(self._list.row.key) if self._list.row else None
 
-    def action_open(self) -> None:
+    def action_choose(self) -> None:
         if path := self._path:
             self.dismiss(path)
 

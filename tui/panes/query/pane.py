@@ -52,7 +52,7 @@ _LABEL_BLOCK = 100
 _USUAL_LINES = 8
 _FRAME = Size(4, 4)
 """The border, padding and scrollbar across; the border and the two bars down."""
-_EXPORTS = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".ttl": "turtle"}
+_EXPORTS = formats.BY_ENDING | {".ttl": "turtle"}
 _EDITOR = Group("Editor", 60, live_only=True, takes_focus=True)
 _RESULTS = Group("Results", 70, takes_focus=True)
 _EDITOR_KEYS = ("run", "repair", "allow_host", "format", "history", "save", "new_tab", *TERM_KEYS)
