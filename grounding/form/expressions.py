@@ -6,7 +6,7 @@ from dataclasses import replace
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.names import Names, Scope
-from triplescope.grounding.form.subqueries import among, compared, exists, scalar
+from triplescope.grounding.form.subqueries import ONE, among, compared, exists, scalar
 from triplescope.grounding.form.tokens import Tokens
 from triplescope.grounding.query.expressions import FUNCTIONS
 from triplescope.grounding.query.selection import (
@@ -34,7 +34,7 @@ _AFTER_VALUE = (
     *("AS", "FROM", "JOIN", "INNER", "LEFT", "WHERE", "AND", "OR", "GROUP", "HAVING", "ORDER", "ASC", "DESC"),
     *("LIMIT", "OFFSET", "PER", "WHEN", "THEN", "ELSE", "END", "UNION", "EXCEPT", "INTERSECT"),
 )
-_OPERATORS = ("+", "-", "*", "/", "||")
+OPERATORS = ("+", "-", "*", "/", "||")
 _SYNONYMS = {
     **dict.fromkeys(("GROUP_CONCAT", "STRING_AGG", "ARRAY_AGG"), "LIST"),
     "IFNULL": "COALESCE",
@@ -46,7 +46,14 @@ _SYNONYMS = {
     "LANGUAGE": "LANG",
 }
 _STRFTIME = {"%Y": "YEAR", "%m": "MONTH", "%d": "DAY", "%Y-%m-%d": "DATE"}
-_NUMBER_TYPES = frozenset({"INT", "INTEGER", "BIGINT", "REAL", "FLOAT", "DOUBLE", "DECIMAL", "NUMERIC"})
+_CASTS = {
+    **dict.fromkeys(("INT", "INTEGER", "BIGINT"), "INTEGER"),
+    **dict.fromkeys(("REAL", "FLOAT", "DOUBLE", "DECIMAL", "NUMERIC"), "NUMBER"),
+    "DATE": "DATE",
+}
+_ARGUMENTS = {**FUNCTIONS, "CONCAT": (2, 20), "NULLIF": (2, 2)}
+_ZERO = Constant("0", is_number=True)
+_NO_TODAY = "A form does not know today's date. Write the date, as in '2024-05-31'."
 
 
 class ExpressionParser(ABC):
@@ -98,27 +105,49 @@ class ExpressionParser(ABC):
             return False
         tokens.skip_to()
         following, tokens.place = tokens.peek(1), start
-        return following not in _TESTS and following not in _OPERATORS
+        return following not in _TESTS and following not in OPERATORS
 
     def _predicate(self, left: Expression) -> Condition:
         tokens = self.tokens
         if tokens.take("LIKE", "ILIKE"):
-            return Like(left, tokens.text())
+            return Like(left, _pattern(self._value()))
         if tokens.take("BETWEEN"):
-            low = self.expression()
+            low = self._value()
             tokens.expect("AND")
-            return AllOf((Compare(">=", left, low), Compare("<=", left, self.expression())))
+            return AllOf((Compare(">=", left, low), Compare("<=", left, self._value())))
         if tokens.take("IN"):
             tokens.expect("(")
             if tokens.next == "SELECT":
                 return among(left, *self.inner_select())
-            options = tuple(Compare("=", left, option) for option in tokens.listed(self.expression))
+            options = tuple(Compare("=", left, option) for option in tokens.listed(self._value))
             tokens.expect(")")
             return AnyOf(options) if len(options) > 1 else options[0]
         operator = _COMPARISONS.get(tokens.take(*_COMPARISONS)) or tokens.fail("a comparison")
         if tokens.next in ("ALL", "ANY", "SOME") and tokens.peek(1) == "(":
             raise BadInput(f"A form cannot say {tokens.next}. Compare with MIN or MAX, or use IN.")
-        return compared(operator, left, self.expression())
+        return compared(operator, left, self._value())
+
+    def _value(self) -> Expression:
+        """Double quotes hold a name in SQL, but models put text in them too. As in SQLite, a column wins."""
+        tokens = self.tokens
+        if (
+            tokens.next.startswith('"')
+            and tokens.peek(1) != "."
+            and not self.scope.has_column(tokens.next_word)
+        ):
+            return Constant(tokens.text())
+        return self.expression()
+
+    def value_or_test(self) -> Expression:
+        """A condition in a value's place is 1 or 0."""
+        start = self.tokens.place
+        if self.tokens.next not in ("NOT", "EXISTS"):
+            found = self.expression()
+            if self.tokens.next not in _TESTS:
+                return found
+        self.tokens.place = start
+        condition = self.condition()
+        return Case(condition, ONE, Case(Not(condition), _ZERO))
 
     def expression(self) -> Expression:
         found = self._product()
@@ -137,13 +166,13 @@ class ExpressionParser(ABC):
         if tokens.take("("):
             if tokens.next == "SELECT":
                 return scalar(*self.inner_select())
-            found = self.expression()
+            found = self.value_or_test()
             tokens.expect(")")
             return found
         if tokens.take("-"):
             if is_number(tokens.next):
                 return Constant(f"-{tokens.advance()}", is_number=True)
-            return Call("-", (Constant("0", is_number=True), self._operand()))
+            return Call("-", (_ZERO, self._operand()))
         if constant := self._constant():
             return constant
         if tokens.take("CASE"):
@@ -153,8 +182,8 @@ class ExpressionParser(ABC):
             tokens.expect("(")
             found = self._call(_SYNONYMS.get(name, name))
             tokens.expect(")")
-            if tokens.next == "OVER":
-                raise BadInput(_no_function("OVER"))
+            if tokens.next in ("OVER", "FILTER"):
+                raise BadInput(_no_function(tokens.next))
             return found
         return self._path()
 
@@ -168,23 +197,19 @@ class ExpressionParser(ABC):
             return Constant(truth.lower())
         if tokens.next == "NULL":
             raise BadInput("Nothing equals NULL. Write IS NULL or IS NOT NULL.")
-        # Double quotes hold a name in SQL, but people and models put text in them too.
-        is_compared = tokens.peek(-1) in _COMPARISONS or tokens.peek(-2) == "IN"
-        if tokens.next.startswith("'") or (
-            tokens.next.startswith('"') and is_compared and tokens.peek(1) != "."
-        ):
-            return Constant(tokens.text())
-        return None
+        if tokens.next in ("CURRENT_DATE", "CURRENT_TIMESTAMP"):
+            raise BadInput(_NO_TODAY)
+        return Constant(tokens.text()) if tokens.next.startswith("'") else None
 
     def _case(self, subject: Expression | None) -> Case:
         tokens = self.tokens
         tokens.expect("WHEN")
-        condition = Compare("=", subject, self.expression()) if subject else self.condition()
+        condition = Compare("=", subject, self._value()) if subject else self.condition()
         tokens.expect("THEN")
-        then = self.expression()
+        then = self._value()
         if tokens.next == "WHEN":
             return Case(condition, then, self._case(subject))
-        otherwise = self.expression() if tokens.take("ELSE") and not tokens.take("NULL") else None
+        otherwise = self._value() if tokens.take("ELSE") and not tokens.take("NULL") else None
         tokens.expect("END")
         return Case(condition, then, otherwise)
 
@@ -195,30 +220,37 @@ class ExpressionParser(ABC):
         if name == "CAST":
             value = self.expression()
             tokens.expect("AS")
-            is_numeric = tokens.next in _NUMBER_TYPES
+            function = _CASTS.get(tokens.next)
             tokens.skip_to()
-            return Call("NUMBER", (value,)) if is_numeric else value
+            return Call(function, (value,)) if function else value
         if name == "EXTRACT":
             name = tokens.word("a part of a date").upper()
             tokens.expect("FROM")
-        elif name == "STRFTIME":
-            name = _STRFTIME.get(tokens.text(), name)
+        elif name in ("STRFTIME", "DATE_PART"):
+            part = tokens.text()
             tokens.expect(",")
+            if part == "%Y-%m":
+                return Call("SUBSTR", (self._call("DATE"), ONE, Constant("7", is_number=True)))
+            name = _STRFTIME.get(part, part.upper() if name == "DATE_PART" else f"STRFTIME('{part}')")
         if name == "TRANSITIVE":
             return _transitive(self._path())
-        if name not in FUNCTIONS:
+        if name not in _ARGUMENTS:
             raise BadInput(_no_function(name))
-        arguments, (least, most) = tokens.listed(self.expression), FUNCTIONS[name]
+        if tokens.next == "'NOW'":
+            raise BadInput(_NO_TODAY)
+        arguments, (least, most) = tokens.listed(self.expression), _ARGUMENTS[name]
         if not least <= len(arguments) <= most:
             raise BadInput(f"{name} does not take {len(arguments)} arguments.")
-        return Call(name, arguments)
+        if name == "NULLIF":
+            return Case(Not(Compare("=", *arguments)), arguments[0])
+        return Call("||" if name == "CONCAT" else name, arguments)
 
     def _aggregate(self, function: Total) -> Aggregate:
         tokens = self.tokens
         is_distinct = bool(tokens.take("DISTINCT"))
         if function is Total.COUNT and tokens.take("*", "1"):
             return Aggregate(function)
-        argument = self.expression()
+        argument = self.value_or_test()
         if function is Total.LIST and tokens.take(",", "SEPARATOR"):
             tokens.text()
         return Aggregate(function, argument, is_distinct)
@@ -248,6 +280,15 @@ class ExpressionParser(ABC):
         return ref
 
 
+def _pattern(value: Expression) -> str:
+    match value:
+        case Constant(text):
+            return text
+        case Call("LOWER" | "UPPER" | "||", arguments):
+            return "".join(map(_pattern, arguments))
+    raise BadInput("LIKE takes a text in quotes, and no column. To compare two columns, use =.")
+
+
 def _transitive(path: Expression) -> Ref:
     if not (isinstance(path, Ref) and path.owner.steps):
         raise BadInput("TRANSITIVE takes a link, as in TRANSITIVE(Concept.broader).")
@@ -258,4 +299,6 @@ def _transitive(path: Expression) -> Ref:
 def _no_function(name: str) -> str:
     if name in ("OVER", "ROW_NUMBER", "RANK", "DENSE_RANK"):
         return "A form has no window functions. For the top of each group, write LIMIT 1 PER a column."
+    if name == "FILTER":
+        return "A form cannot say FILTER. Write COUNT(CASE WHEN … THEN 1 END)."
     return f"A form has no function {one_line(name, 40)}. It has {', '.join([*Total, *FUNCTIONS])}."

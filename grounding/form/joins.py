@@ -8,7 +8,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.names import Decisions
 from triplescope.grounding.form.parser import CROSS
 from triplescope.grounding.query.fields import UNTYPED, Facts, Field, Kind
-from triplescope.grounding.query.patterns import with_ancestors
+from triplescope.grounding.query.patterns import may_be_several, with_ancestors
 from triplescope.grounding.query.routes import Router
 from triplescope.grounding.query.selection import (
     Compare,
@@ -76,12 +76,16 @@ class Joiner:
                         self._conditions.remove(condition)
                         if table not in selection.tables:
                             self._conditions.append(Present(table))
-                        self._follow_equality(self._moved(known), new)
+                        self._follow_equality(known, new)
                         return True
         return False
 
     def _follow_equality(self, known: Ref, new: Ref) -> None:
         table = new.lineage[0]
+        if known.steps and may_be_several(known.steps[-1]):
+            known = self._moved(known.parent).then(known.steps[-1])  # Each join takes a value of its own.
+        else:
+            known = self._moved(known)
         # SQL equates a link with the key of what it leads to, and a graph with the thing itself.
         if known.is_thing != new.is_thing:
             known, new = known.owner, new.owner

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from triplescope.grounding.form.subqueries import ONE
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.patterns import may_be_several
@@ -12,6 +13,7 @@ from triplescope.grounding.query.selection import (
     Aggregate,
     AnyOf,
     Call,
+    Case,
     Compare,
     Constant,
     Expression,
@@ -25,7 +27,7 @@ from triplescope.grounding.query.selection import (
     rewritten,
 )
 
-_ARITHMETIC = frozenset({"+", "-", "*", "/", "ABS", "ROUND", "FLOOR", "CEIL", "NUMBER"})
+_ARITHMETIC = frozenset({"+", "-", "*", "/", "ABS", "ROUND", "FLOOR", "CEIL", "NUMBER", "INTEGER"})
 
 
 def before_joins(part: Any) -> Any:
@@ -77,11 +79,14 @@ def _with_all_languages(selection: Selection) -> Selection:
 
 
 def _with_things_counted(selection: Selection) -> Selection:
-    """COUNT of a table, or of a link with several values, counts each thing once, unless it is a key."""
+    """COUNT of a table, or of a link with several values, counts each thing once; of a key, the rows."""
     keys = [key.owner for key in (*selection.group, *selection.show) if isinstance(key, Ref) and _names(key)]
+    joined_keys = [key for key in keys if key in selection.tables and len(selection.tables) > 1]
 
     def change(part: Any) -> Any:
         match part:
+            case Aggregate(Total.COUNT, Ref() as ref, False) if _names(ref) and ref.owner in joined_keys:
+                return Aggregate(Total.COUNT, Case(Present(ref), ONE))
             case Aggregate(Total.COUNT, Ref(is_thing=True) as ref) if ref not in keys:
                 if not ref.steps or any(map(may_be_several, ref.steps)):
                     return replace(part, is_distinct=True)
@@ -138,7 +143,7 @@ def for_reading(selection: Selection) -> Selection:
     for ref in (column for column in selection.show if isinstance(column, Ref)):
         if ref.name:
             more.append(ref.name)
-        elif ref.field and _names(ref) and (ref.parent in known or _is_unique(ref)):
+        elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
     for key in (key.by for key in selection.order):
         if (

@@ -41,13 +41,20 @@ class Scope:
     columns: dict[str, Expression] = field(default_factory=dict)
 
     @property
-    def depth(self) -> int:
-        return self.outer.depth + 1 if self.outer else 0
+    def outwards(self) -> list["Scope"]:
+        return [self, *self.outer.outwards] if self.outer else [self]
 
     def table_called(self, name: str, table: Table | None) -> Ref | None:
-        if name.upper() in self.aliases:
-            return self.aliases[name.upper()]
-        return next((ref for ref in self.tables if ref.start is table), None)
+        """As in SQL, a table's own name means first of all a use of it that has no alias."""
+        if aliased := next(
+            (s.aliases[name.upper()] for s in self.outwards if name.upper() in s.aliases), None
+        ):
+            return aliased
+        uses = (ref for scope in self.outwards for ref in scope.tables if ref.start is table)
+        return min(uses, key=lambda ref: bool(ref.role), default=None)
+
+    def has_column(self, name: str) -> bool:
+        return name.upper() in self.columns or any(ref.start.field_named(name) for ref in self.tables)
 
 
 class Names:
@@ -69,12 +76,11 @@ class Names:
             for ref in scope.tables:
                 if found := ref.start.field_named(name):
                     return ref.then(found)
-        within: Scope | None = scope
-        while within:
-            if ref_found := within.table_called(name, table):
-                return ref_found
-            within = within.outer
-        return Ref(table) if table else self.follow(scope.tables[0], name)
+        if called := scope.table_called(name, table):
+            return called
+        if table or not scope.tables:
+            return Ref(self.table(name))
+        return self.follow(scope.tables[0], name)
 
     def follow(self, ref: Ref, name: str, *, is_inverse: bool = False) -> Ref:
         if not ref.is_thing:
@@ -90,6 +96,8 @@ class Names:
             return ref.name or ref
         if plain in ("id", "iri", "uri", normalized_name(table.name) + "id"):
             return ref
+        if plain == "class":
+            return ref.then(self._view.typing)
         link = table.field_named(re.sub("id$", "", plain))
         if link and link.kind is Kind.LINK:
             return ref.then(link)
@@ -101,8 +109,12 @@ class Names:
         return self._detours[ref, name]
 
     def _beyond_a_link(self, ref: Ref, name: str) -> Ref:
-        """A field that the table lacks may be one of the things that it links to."""
-        options = paths_to(ref, lambda table: table.field_named(name))[:_OPTIONS]
+        """A field that the table lacks may be one of the things that it links to, or stand for such a thing."""
+        options = paths_to(ref, lambda table: table.field_named(name))
+        if other := self._view.named(re.sub("(?i)id$", "", name)):
+            links = (ref.table.fields | ref.table.reverse).values()
+            options += (ref.then(link) for link in links if link.targets & other.members)
+        del options[_OPTIONS:]
         if not options:
             self._no_field(ref, name)
         found = options[self._decisions.pick([place / 10 for place in range(len(options))])]

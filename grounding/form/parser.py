@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.expressions import ExpressionParser
+from triplescope.grounding.form.expressions import OPERATORS, ExpressionParser
 from triplescope.grounding.form.names import Decisions, Names, Scope
+from triplescope.grounding.form.subqueries import ONE
 from triplescope.grounding.form.tokens import Tokens
 from triplescope.grounding.query.selection import (
     Aggregate,
     Among,
+    Case,
     Compare,
     Condition,
     Constant,
@@ -20,6 +22,8 @@ from triplescope.grounding.query.selection import (
     SortKey,
     Total,
     conjuncts,
+    has_aggregate,
+    parts_of,
 )
 from triplescope.grounding.query.view import View
 
@@ -45,8 +49,19 @@ def parse_form(text: str, view: View, decisions: Decisions) -> Selection | Unans
     if tokens.next == "WITH":
         raise BadInput("A form cannot say WITH. Put the inner SELECT in brackets where it is used.")
     selection, _ = _Parser(tokens, Names(view, decisions)).statement()
-    if tokens.next not in ("", ";"):
+    if tokens.next:
         tokens.fail("the end")
+    return _as_yes_or_no(selection)
+
+
+def _as_yes_or_no(selection: Selection) -> Selection:
+    """SQL has no ASK, and shows one condition on a whole table instead."""
+    match selection:
+        case Selection(show=(Case(test, _, Case(Not(same))),), group=(), union=()) if test == same:
+            if has_aggregate(test):
+                return replace(selection, show=(Aggregate(Total.COUNT),), having=(test,), is_yes_or_no=True)
+            if not any(parts_of(test, Ref)):
+                return replace(selection, show=(ONE,), where=(*selection.where, test), is_yes_or_no=True)
     return selection
 
 
@@ -67,20 +82,28 @@ class _Parser(ExpressionParser):
         tokens = self.tokens
         is_yes_or_no = (tokens.take("ASK", "SELECT") or tokens.fail("SELECT")) == "ASK"
         is_distinct = tokens.take("DISTINCT", "ALL") == "DISTINCT"
+        top = tokens.count() if tokens.peek(1).isdecimal() and tokens.take("TOP") else None
         scope = self.scope = Scope(self.scope)
         # The columns use the names that FROM brings in, so it is read first.
         columns_place = tokens.place
-        tokens.skip_to("FROM")
-        tokens.expect("FROM")
-        joins = self._from()
+        tokens.skip_to("FROM", "WHERE", *_SET_OPERATORS)
+        from_place = tokens.place
+        joins = self._from() if tokens.take("FROM") else ()
         rest_place, tokens.place = tokens.place, columns_place
         columns = [] if tokens.next == "FROM" else [c for each in tokens.listed(self._columns) for c in each]
-        if tokens.next != "FROM":
-            tokens.fail("a comma or FROM")
-        tokens.place = rest_place
+        if scope.tables:
+            if tokens.place != from_place:
+                tokens.fail("a comma or FROM")
+            tokens.place = rest_place
         show = tuple(column for column, _ in columns) or (scope.tables[0],)
+        if not scope.tables:
+            # With no FROM, the first table that is named stands in. Inner forms alone give one row.
+            first = next(parts_of(show, Ref), None) or next(parts_of(show, Ref, nested=True), None)
+            scope.tables.append(first.lineage[0] if first else tokens.fail("FROM"))
+            is_distinct |= not any(parts_of(show, Ref))
         selection = Selection(tuple(scope.tables), show, joins, names=tuple(name for _, name in columns))
-        selection = self._clauses(replace(selection, is_distinct=is_distinct, is_yes_or_no=is_yes_or_no))
+        selection = replace(selection, is_distinct=is_distinct, is_yes_or_no=is_yes_or_no, limit=top)
+        selection = self._clauses(selection)
         self.scope = scope.outer or Scope()
         return selection, scope
 
@@ -123,7 +146,7 @@ class _Parser(ExpressionParser):
         ):
             alias = tokens.word("an alias").upper()
         # The depth keeps an inner form's alias apart from the same one outside.
-        ref = Ref(table, role=f"{alias}{self.scope.depth if alias else ''}{mark}")
+        ref = Ref(table, role=f"{alias}{len(self.scope.outwards) if alias else ''}{mark}")
         if alias:
             self.scope.aliases[alias] = ref
         if ref not in self.scope.tables:
@@ -139,28 +162,30 @@ class _Parser(ExpressionParser):
         """One column with its alias, or all that a * stands for."""
         tokens = self.tokens
         if tokens.take("*"):
-            return _all_fields(self.scope.tables[0])
-        column, name = self.expression(), ""
+            return [column for table in self.scope.tables for column in _all_fields(table)] or tokens.fail(
+                "FROM"
+            )
+        column, name = self.value_or_test(), ""
         if isinstance(column, Ref) and tokens.take("."):
             tokens.expect("*")
             return _all_fields(column)
-        if tokens.take("AS") or (tokens.is_word() and tokens.next != "FROM"):
+        if tokens.take("AS") or (tokens.is_word() and tokens.next not in _CLAUSES):
             name = tokens.text() if tokens.next.startswith("'") else tokens.word("an alias")
         return [(column, name)]
 
     def _clauses(self, selection: Selection) -> Selection:
         tokens, scope = self.tokens, self.scope
         aliases = {name.upper(): c for c, name in zip(selection.show, selection.names, strict=False) if name}
-        # As in SQLite, an alias hides a column of the same name only in ORDER BY.
-        scope.columns = {
-            n: c for n, c in aliases.items() if not any(t.start.field_named(n) for t in scope.tables)
-        }
+        # As in SQLite, an alias hides a column of the same name only as a whole key of ORDER BY.
+        scope.columns = {name: column for name, column in aliases.items() if not scope.has_column(name)}
 
         def key() -> Expression:
             return _by_place(self.expression(), selection.show)
 
         def sort_key() -> SortKey:
-            found = SortKey(key(), tokens.take("ASC", "DESC") == "DESC")
+            is_alias = tokens.next_word in aliases and tokens.peek(1) not in (".", "(", *OPERATORS)
+            by = aliases[tokens.word("an alias").upper()] if is_alias else key()
+            found = SortKey(by, tokens.take("ASC", "DESC") == "DESC")
             if tokens.take("NULLS") and not tokens.take("LAST"):
                 raise BadInput("A form cannot say NULLS FIRST. Missing values sort last.")
             return found
@@ -174,10 +199,11 @@ class _Parser(ExpressionParser):
             selection = replace(selection, having=conjuncts(self.condition()))
         if tokens.take("ORDER"):
             tokens.expect("BY")
-            scope.columns = aliases
             selection = replace(selection, order=tokens.listed(sort_key))
         if tokens.take("LIMIT"):
             selection = replace(selection, limit=tokens.count())
+            if tokens.take(","):
+                selection = replace(selection, offset=selection.limit or 0, limit=tokens.count())
         if tokens.take("OFFSET"):
             selection = replace(selection, offset=tokens.count())
         return replace(selection, per=tokens.listed(key)) if tokens.take("PER") else selection

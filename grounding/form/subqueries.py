@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.names import Scope
+from triplescope.grounding.query.fields import UNTYPED
 from triplescope.grounding.query.selection import (
     Among,
     Compare,
@@ -17,7 +18,7 @@ from triplescope.grounding.query.selection import (
     parts_of,
 )
 
-_ONE = Constant("1", is_number=True)
+ONE = Constant("1", is_number=True)
 
 
 def scalar(selection: Selection, scope: Scope) -> Subquery:
@@ -25,28 +26,50 @@ def scalar(selection: Selection, scope: Scope) -> Subquery:
 
 
 def exists(selection: Selection, scope: Scope) -> Condition:
-    selection = replace(selection, show=(_ONE,), names=(), is_distinct=True)
+    selection = replace(selection, show=(ONE,), names=(), is_distinct=True)
     return Present(_keyed(selection, scope))
 
 
 def among(value: Expression, selection: Selection, scope: Scope) -> Condition:
-    keyed = scalar(selection, scope)
+    value, keyed = _alike_with_column(value, scalar(selection, scope))
     if not keyed.keys:
-        return Among(value, selection)
+        return Among(value, keyed.selection)
     return Present(
-        Subquery(replace(keyed.selection, show=(*keyed.selection.show, _ONE)), (*keyed.keys, value))
+        Subquery(replace(keyed.selection, show=(*keyed.selection.show, ONE)), (*keyed.keys, value))
     )
 
 
 def compared(operator: str, left: Expression, right: Expression) -> Condition:
     """To equal a list of values is to be among them."""
-    if operator == "=" and isinstance(right, Subquery) and not right.keys:
-        inner = right.selection
-        if inner.group or not inner.is_grouped:
-            is_of_things = isinstance(left, Ref) and left.is_thing
-            if is_of_things or inner.limit != 1:
-                return Among(left, inner)
-    return Compare(operator, left, right)
+    if operator != "=":
+        return Compare(operator, left, right)
+    if not isinstance(right, Subquery):
+        return Compare("=", *_alike(left, right))
+    left, right = _alike_with_column(left, right)
+    inner = right.selection
+    is_list = not right.keys and (inner.group or not inner.is_grouped)
+    if is_list and (inner.limit != 1 or (isinstance(left, Ref) and left.is_thing)):
+        return Among(left, inner)
+    return Compare("=", left, right)
+
+
+def _alike(left: Expression, right: Expression) -> tuple[Expression, Expression]:
+    """SQL equates a link with a key or a name. Both sides then become things, or else both values."""
+    if not (isinstance(left, Ref) and isinstance(right, Ref)) or left.is_thing == right.is_thing:
+        return left, right
+    if right.is_thing:
+        return _alike(right, left)[::-1]
+    if (left.table.members & right.owner.table.members) - {UNTYPED}:
+        return left, right.owner
+    if left.field and left.field.key_column:
+        return left.parent.then(left.field.key_column), right
+    return (left.name or left) if left.steps else left, right
+
+
+def _alike_with_column(value: Expression, subquery: Subquery) -> tuple[Expression, Subquery]:
+    *keys, column = subquery.selection.show
+    value, column = _alike(value, column)
+    return value, replace(subquery, selection=replace(subquery.selection, show=(*keys, column)))
 
 
 def _with_one_column(selection: Selection) -> Selection:
@@ -68,8 +91,12 @@ def _keyed(selection: Selection, scope: Scope) -> Subquery:
             case _:
                 rest.append(condition)
     selection = replace(selection, where=tuple(rest))
-    # A table that is named outright is joined anew, as any is that FROM lacks. An alias cannot be.
-    if stray := next((ref for ref in parts_of(selection, Ref) if ref.role and _is_outer(ref, scope)), None):
+    # A table that is named outright is joined anew, as any is that FROM lacks. An alias cannot be,
+    # nor a table that is compared with the inner one.
+    tests = (list(parts_of(test, Ref)) for test in parts_of(selection, Compare))
+    mixed = [ref for refs in tests if any(each.lineage[0] in scope.tables for each in refs) for ref in refs]
+    fixed = (ref for ref in parts_of(selection, Ref) if ref.role or ref in mixed)
+    if stray := next((ref for ref in fixed if _is_outer(ref, scope)), None):
         raise BadInput(f"An inner form can use the outer one's {stray} only after = in its WHERE.")
     if not pairs:
         return Subquery(selection)
@@ -92,8 +119,4 @@ def _is_pair(inner: Expression, outer: Expression, scope: Scope) -> bool:
 
 def _is_outer(ref: Ref, scope: Scope) -> bool:
     table = ref.lineage[0]
-    return (
-        table not in scope.tables
-        and scope.outer is not None
-        and (table in scope.outer.tables or _is_outer(ref, scope.outer))
-    )
+    return table not in scope.tables and any(table in outer.tables for outer in scope.outwards)

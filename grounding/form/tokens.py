@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NoReturn, TypeVar
 
 from triplescope.grounding.common.errors import BadInput
@@ -10,8 +11,8 @@ from triplescope.grounding.common.text import one_line
 MAX_TOKENS = 400
 MAX_NESTING = 12
 _TOKEN = re.compile(
-    r"""--[^\n]*|'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\d+(?:\.\d+)?(?:[eE][+-]?\d+)?(?!\w)"""
-    r"""|\w+|@(?:\*|[A-Za-z]+(?:-[A-Za-z0-9]+)*)|[<>!=]=|<>|\|\||[^\s`]""",
+    r"""--[^\n]*|/\*[^*]*\*/|'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\[[\w ]+\]|\d+(?:\.\d+)?(?:[eE][+-]?\d+)?(?!\w)"""
+    r"""|\w+|@(?:\*|[A-Za-z]+(?:-[A-Za-z0-9]+)*)|[<>!=]=|<>|->|::|\|\||[^\s`]""",
 )
 _START = re.compile(r"\b(SELECT|ASK|UNANSWERABLE)\b|^\s*WITH\s+\w+\s+AS\b", re.IGNORECASE | re.MULTILINE)
 _Item = TypeVar("_Item")
@@ -24,11 +25,14 @@ def in_quotes(text: str) -> str:
 class Tokens:
     def __init__(self, text: str) -> None:
         """Chatter before the form, and a code fence round it, are passed over."""
-        start = _START.search(text)
+        start = _START.search(text, max(text.find("```"), 0)) or _START.search(text)
         if not start:
             raise BadInput("A form starts with SELECT, or with ASK for a yes or a no.")
         found = _TOKEN.findall(text[start.start() :].partition("```")[0])
-        self._tokens: list[str] = [token for token in found if not token.startswith("--")]
+        found = ["." if token == "->" else token for token in found if not token.startswith(("--", "/*"))]
+        self._tokens: list[str] = list(takewhile(";".__ne__, found))
+        if "".join(found[len(self._tokens) :][:2]).upper() == ";SELECT":
+            raise BadInput("A form is one SELECT. Write one, or join the two with UNION.")
         self.place = 0
         depth = deepest = 0
         for token in self._tokens:
@@ -65,12 +69,17 @@ class Tokens:
         raise BadInput(f"The form has {found} where {expected} should be.")
 
     def is_word(self, ahead: int = 0) -> bool:
-        return bool(re.fullmatch(r'[^\W\d]\w*|"[^"]+"|`[^`]+`', self.peek(ahead)))
+        return bool(re.fullmatch(r'[^\W\d]\w*|"[^"]+"|`[^`]+`|\[.+\]', self.peek(ahead)))
+
+    @property
+    def next_word(self) -> str:
+        """In capitals, and without its quotes."""
+        return self.next.strip('"`[]')
 
     def word(self, what: str) -> str:
         if not self.is_word():
             self.fail(what)
-        return self.advance().strip('"`')
+        return self.advance().strip('"`[]')
 
     def text(self) -> str:
         if len(self.next) < 2 or self.next[0] not in "'\"":

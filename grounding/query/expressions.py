@@ -47,7 +47,7 @@ FLIPPED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 FUNCTIONS = {
     **dict.fromkeys(("YEAR", "MONTH", "DAY", "DATE", "DECADE", "CENTURY"), (1, 1)),
     **dict.fromkeys(("ABS", "FLOOR", "CEIL", "NUMBER", "LANG", "LOWER", "UPPER", "LENGTH"), (1, 1)),
-    "PROPERTY": (1, 1),
+    **dict.fromkeys(("INTEGER", "PROPERTY"), (1, 1)),
     "ROUND": (1, 2),
     "SUBSTR": (2, 3),
     "COALESCE": (1, 9),
@@ -171,6 +171,8 @@ class Expressions:
             return Value(self.quotient(f"ROUND({codes[0]} * {scale})", str(scale)), Kind.NUMBER)
         if function == "NUMBER":
             return numbers[0]
+        if function == "INTEGER":
+            return Value(f"xsd:integer({codes[0]})", Kind.NUMBER)
         code = f"({codes[0]} {function} {codes[1]})" if len(codes) > 1 else f"{function}({codes[0]})"
         return Value(code, Kind.NUMBER, is_certain=all(number.is_certain for number in numbers))
 

@@ -69,6 +69,9 @@ ORCHARD = {
     "SELECT g FROM Plot p, Grower g WHERE p.tenant_id = g.id AND p.name = 'North Slope'": "ben",
     "SELECT a, b FROM Grower a JOIN Grower b ON a.age = b.age WHERE a.name < b.name": "ada di",
     "SELECT a, b FROM Grower a LEFT JOIN Grower b ON b.mentor = a": "ada ben, ben cy, cy -, di -",
+    "SELECT p, a, b FROM Plot p JOIN Probe a ON p.hasDevice = a JOIN DripValve b ON p.hasDevice = b": "north m1 v1",
+    "SELECT p FROM Plot p JOIN Fruit a ON p.grows = a JOIN Fruit b ON p.grows = b WHERE a = 'Pear' AND b = 'Apple'": "north",
+    "SELECT Plot, Plot.tenant WHERE Plot.area < 20": "north ben, old cy",
     "SELECT COUNT(*) FROM Fruit CROSS JOIN Grower": "12",
     "SELECT country, COUNT(*) AS n FROM Grower GROUP BY 1 ORDER BY n DESC, 1 LIMIT 2": ["Norway 2", "Italy 1"],
 }  # fmt: skip
@@ -182,6 +185,22 @@ async def test_a_thing_comes_with_its_name_and_a_name_with_its_thing(library):
     for form in ("SELECT Topic FROM Topic", "SELECT Topic.prefLabel FROM Topic"):
         rows = (await taken(library, f"{form} WHERE Topic = 'Mer'")).result.rows
         assert [{term.value for term in row} for row in rows] == [{"http://example.org/sea", "Sea"}]
+
+
+async def test_a_thing_with_no_name_brings_no_other_column(library):
+    assert (
+        len(
+            (
+                await taken(library, "SELECT Book.shelf.shelf_of.copy, Book.shelf.shelf_of.fine FROM Book")
+            ).result.columns
+        )
+        == 2
+    )
+
+
+async def test_class_is_the_class_where_a_property_is_called_type(graph_of, turtle):
+    graph = await graph_of(turtle(':a a :Mill ; :type "wind" . :b a :Mill ; :type "water" .'))
+    assert_rows(await taken(graph, "SELECT Mill.type, Mill.class FROM Mill"), "wind Mill, water Mill")
 
 
 async def test_a_form_is_said_in_words(library):
