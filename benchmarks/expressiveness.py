@@ -1,6 +1,6 @@
-"""The share of questions whose gold rows a form gives, with no model: `python -m benchmarks.expressiveness DATA`.
+"""The share of questions that a form can answer: `python -m benchmarks.expressiveness DATA`.
 
-The forms in `benchmarks/forms/` are model-labelled. Each line has the ids of the questions that its form answers.
+The forms in `benchmarks/forms/` are model-labelled. A line has the ids of questions, and their form.
 """
 
 import argparse

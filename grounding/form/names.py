@@ -109,7 +109,7 @@ class Names:
         return self._detours[ref, name]
 
     def _beyond_a_link(self, ref: Ref, name: str) -> Ref:
-        """A field that the table lacks may be one of the things that it links to, or stand for such a thing."""
+        """A field that the table lacks may be one of the things that it links to, or name their table."""
         options = paths_to(ref, lambda table: table.field_named(name))
         if other := self._view.named(re.sub("(?i)id$", "", name)):
             links = (ref.table.fields | ref.table.reverse).values()

@@ -105,9 +105,11 @@ async def _foreign_keys(view: View) -> tuple[ForeignKey, ...]:
     for table, key in keys[:_MAX_KEYS]:
         values = f"?s {view.graph.summary.is_a} {iri_ref(table.iri)} ; {iri_ref(key.iri)} ?v"
         sample = f"{{ SELECT ?v {{ {values} }} LIMIT {_SAMPLED_KEYS} }}"
-        query = f"SELECT ?p (COUNT(DISTINCT ?v) AS ?n) {{ {sample} ?other ?p ?v }} GROUP BY ?p"
+        holders = f"{sample} ?other ?p ?v ; {view.graph.summary.is_a} ?c"
+        query = f"SELECT ?c ?p (COUNT(DISTINCT ?v) AS ?n) {{ {holders} }} GROUP BY ?c ?p"
         result = await view.graph.attempt(query, is_quick=True)
-        shared = {row["p"].value: as_count(row["n"]) for row in result.records("p", "n")} if result else {}
+        rows = result.records("c", "p", "n") if result else ()
+        shared = {(row["c"].value, row["p"].value): as_count(row["n"]) for row in rows}
         found += _repeating(table, key, [other for other in data if other not in linked[table]], shared)
     return tuple(found)
 
@@ -125,13 +127,15 @@ def _linked_with(tables: list[Table]) -> dict[Table, set[Table]]:
     return linked
 
 
-def _repeating(table: Table, key: Field, others: list[Table], shared: dict[str, int]) -> Iterator[ForeignKey]:
+def _repeating(
+    table: Table, key: Field, others: list[Table], shared: dict[tuple[str, str], int]
+) -> Iterator[ForeignKey]:
     hints = (normalized_name(table.name).removesuffix("s"), normalized_name(key.name))
     for other in others:
         for field in other.fields.values():
             # Small whole numbers are shared by chance, so those need a telling name too.
             is_telling = any(len(hint) > 2 and hint in normalized_name(field.name) for hint in hints)
-            values = shared.get(field.iri, 0)
+            values = shared.get((other.iri, field.iri), 0)
             if (is_telling and values) or (field.kind is Kind.TEXT and values >= 3):
                 yield ForeignKey(other.iri, field.iri, table.iri, key.iri)
 

@@ -1,9 +1,11 @@
 """What a form can say, what it means, and what it is refused for."""
 
+import re
 from random import Random
 
 import pytest
 
+from tests.conftest import ROOT
 from tests.support.gbnf import sentence
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.choices import choices_for
@@ -306,3 +308,27 @@ async def test_a_class_that_the_question_names_is_always_on_offer(graph_of, turt
     fields = " ; ".join(f':aRatherLongFieldName{n} "x"' for n in range(9))
     file = turtle("".join(f":i{c} a :{c} ; {fields} . :j{c} a :{c} . " for c in classes) + ":l a :Lantern .")
     assert "Lantern(" in (await choices_for(await graph_of(file), "How many lanterns?")).text
+
+
+async def test_the_examples_in_the_docs_run_as_written(graph_of, turtle):
+    graph = await graph_of(
+        turtle(
+            """:b a :Book ; :title "Up" ; :author :ann ; :genre "crime" ; :pages 9 ; :year 1999 .
+            :ann a :Author ; :name "Ann Lee" ; :country "Peru" .
+            :c a :Concept ; :prefLabel "See"@de ; :broader :d . :d a :Concept ; :prefLabel "Wasser"@de ."""
+        )
+    )
+    forms = []
+    for code in re.findall(r"(?<!`)`([^`…]+)`", (ROOT / "docs/forms.md").read_text()):
+        if re.match(r"SELECT .* FROM", code):
+            forms.append(code)
+        elif code.startswith("ORDER BY"):
+            forms.append(f"SELECT Book FROM Book {code}")
+        elif re.match(r"\S+ (=|>|IN) [('].", code):
+            forms.append(f"SELECT Book FROM Book WHERE {code}")
+        elif table := re.match(r"(?:[A-Z]+\()?(Book|Author|Concept)\b", code):
+            forms.append(f"SELECT {code} FROM {table[1]}")
+    assert len(forms) > 20
+    for form in forms:
+        found = await taken(graph, form)
+        assert not found.warnings and (found.result.rows or "AVG" in form), form
