@@ -45,7 +45,8 @@ async def graph_for(graph_of, name):
 async def test_a_link_reaches_things_of_any_class(graph_of):
     humans = await graph_for(graph_of, "humans")
     married = await humans.source.run(
-        "PREFIX h: <http://www.inria.fr/2015/humans#> SELECT ?m ?s { ?m a h:Man OPTIONAL { ?m h:hasSpouse ?s } }"
+        "PREFIX h: <http://www.inria.fr/2015/humans#> "
+        "SELECT ?m ?s { ?m a h:Man OPTIONAL { ?m h:hasSpouse ?s } }"
     )
     found = await taken(humans, "SELECT Man, Man.hasSpouse")
     assert {row[:2] for row in found.result.rows} == set(married.rows)

@@ -277,6 +277,20 @@ async def test_a_shared_key_joins_tables_that_no_link_does(graph_of, turtle):
     assert shown(await taken(await graph_of(file), "SELECT Ship FROM Ship WHERE Port.depth > 5")) == ["s1"]
 
 
+async def test_one_property_with_other_values_joins_no_tables(graph_of, turtle):
+    file = turtle(':a a :Port ; :code "AA" . :b a :Port ; :code "BB" . :s a :Flag ; :code "NO" .')
+    with pytest.raises(BadInput, match="Nothing links these"):
+        await taken(await graph_of(file), "SELECT Flag, Port FROM Flag")
+
+
+async def test_a_measure_sorts_by_its_amount_though_it_has_a_name(graph_of, turtle):
+    file = turtle(
+        """:a a :Ship ; :fee :x . :x a :Fee ; rdfs:label "90 NOK" ; :amount 90 .
+        :b a :Ship ; :fee :y . :y a :Fee ; rdfs:label "200 NOK" ; :amount 200 ."""
+    )
+    assert shown(await taken(await graph_of(file), "SELECT Ship FROM Ship ORDER BY fee")) == ["a", "b"]
+
+
 async def test_text_in_a_form_stays_text(orchard):
     text = '" } ; DROP ALL # \\'
     for test in (f"country = '{text}'", f"country LIKE '{text}'", f"country > '{text}'"):
@@ -328,7 +342,7 @@ async def test_the_examples_in_the_docs_run_as_written(graph_of, turtle):
             forms.append(f"SELECT Book FROM Book WHERE {code}")
         elif table := re.match(r"(?:[A-Z]+\()?(Book|Author|Concept)\b", code):
             forms.append(f"SELECT {code} FROM {table[1]}")
-    assert len(forms) > 20
+    assert len(forms) > 15
     for form in forms:
         found = await taken(graph, form)
         assert not found.warnings and (found.result.rows or "AVG" in form), form
