@@ -12,6 +12,7 @@ import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import is_hidden, walk
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.files.archives import Opener, is_archive, members_of
 from triplescope.grounding.files.streams import as_utf8, decompressed, read_errors, watched
@@ -79,6 +80,15 @@ class Document:
                 "Raise memory_mb under [limits] in the settings, or convert it to N-Triples."
             )
         return data
+
+    def text(self, max_bytes: int) -> str:
+        """The whole text, with plain line endings."""
+        data = self.whole(max_bytes)
+        try:
+            return re.sub(r"\r\n?", "\n", decode(data)) + "\n"
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise BadInput(f"{self.name} is not in UTF-8 (see line {line}). Save it as UTF-8.") from None
 
     def use_copy(self, file: Path) -> None:
         """From now on it is read from this corrected or converted copy."""

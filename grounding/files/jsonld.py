@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import IO, Any, NamedTuple
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 from triplescope.grounding.common.errors import BadInput, NeedsFetch, SourceError
 from triplescope.grounding.common.text import one_line
@@ -21,6 +23,9 @@ _MAX_CONTEXT_DEPTH = 10
 _MAX_DEFINITIONS = 1_000_000
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+# Python's JSON would drop a repeated key and round a long number. Both are marked, then written as they were.
+_MARK = uuid4().hex
+_MARKED = re.compile(rf'"{_MARK}=([^"]*)"|{_MARK}#\d+')
 
 
 def refuse_deep_nesting(document: Document) -> None:
@@ -70,9 +75,11 @@ class Contexts:
         self.remarks: dict[str, None] = {}
 
     def inline(self, document: Document, max_bytes: int, out: IO[bytes]) -> bool:
-        """Writes the document with its contexts in it. False if it names none, or is not JSON."""
+        """Writes the document as the parser needs it. False if that changes nothing, or it is not JSON."""
         try:
-            content = json.loads(document.whole(max_bytes))
+            content = json.loads(
+                document.whole(max_bytes), object_pairs_hook=_with_repeats, parse_float=_marked_number
+            )
         except ValueError:
             return False
         self._used = []
@@ -84,9 +91,10 @@ class Contexts:
                     for term, iri in part.items()
                     if isinstance(iri, str) and iri.endswith(("/", "#")) and is_url(iri) and term[:1] != "@"
                 }
-        if self._used:
-            out.write(json.dumps(content).encode())
-        return bool(self._used)
+        is_changed = _undo_type_maps(content) or bool(self._used)
+        if is_changed:
+            out.write(_MARKED.sub(r"\1", json.dumps(content)).encode())
+        return is_changed
 
     def _put_in(self, value: Any, document: Document) -> None:
         if isinstance(value, list):
@@ -104,7 +112,7 @@ class Contexts:
 
     def _expanded(self, context: Any, asker: Document, base: str, depth: int) -> list[Any]:
         parts: list[Any] = []
-        for part in context if isinstance(context, list) else [context]:
+        for part in _listed(context):
             if isinstance(part, str):
                 parts += self._load(resolved(part, base), asker, depth).parts
             elif isinstance(part, dict):
@@ -171,6 +179,59 @@ class Contexts:
         if is_url(url):
             raise NeedsFetch(f"{needs}. Give a copy with {copy}, or download it with --fetch.", shown)
         raise BadInput(f"{needs}, which is not there. Put it there, or give a copy with {copy}.")
+
+
+def _undo_type_maps(content: Any) -> bool:
+    """Moves each key of a type map into its nodes, as the parser refuses such a node if it has an @id."""
+    roles: defaultdict[str, set[str]] = defaultdict(set, {"@type": {"@type"}, "@none": {"@none"}})
+    for context in _objects_in([node.get("@context") for node in _objects_in(content, but="@context")]):
+        for term in (key for key in context if key[:1] != "@"):
+            definition = context[term] if isinstance(context[term], dict) else {"@id": context[term]}
+            is_map = "@type" in _listed(definition.get("@container"))
+            roles[term].add("map" if is_map else str(definition.get("@id")))
+    # A term with two meanings is left to the parser.
+    maps, typing, untyped = ({t for t in roles if roles[t] == {role}} for role in ("map", "@type", "@none"))
+    nodes = _objects_in(content, but="@context") if maps else ()
+    found = [node[term] for node in nodes for term in maps & node.keys() if isinstance(node[term], dict)]
+    for by_type in found:
+        moved = _listed(by_type.pop("@none", []))
+        for kind in by_type.keys() - untyped:
+            items = _listed(by_type[kind])
+            by_type[kind] = [item for item in items if not isinstance(item, dict)]
+            for item in (item for item in items if isinstance(item, dict)):
+                others = [other for key in typing for other in _listed(item.pop(key, []))]
+                item["@type"] = [kind, *others]
+                moved.append(item)
+        by_type["@none"] = moved
+    return bool(found)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _objects_in(value: Any, but: str = "") -> Iterator[dict[str, Any]]:
+    """Every object at any depth, but for those in a literal or under the key `but`."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, list):
+            waiting += item
+        elif isinstance(item, dict) and "@value" not in item:
+            yield item
+            waiting += (inner for key, inner in item.items() if key != but)
+
+
+def _marked_number(written: str) -> str:
+    return f"{_MARK}={written}"
+
+
+def _with_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object in which each use of a key but the last is marked."""
+    if len(plain := dict(pairs)) == len(pairs):
+        return plain
+    last = {key: place for place, (key, _) in enumerate(pairs)}
+    return {key if last[key] == n else f"{key}{_MARK}#{n}": value for n, (key, value) in enumerate(pairs)}
 
 
 def _context_of(document: Document) -> Any:

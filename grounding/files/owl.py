@@ -1,87 +1,122 @@
-"""Turns OWL/XML, OWL's functional and Manchester syntaxes, and OBO into RDF/XML, through horned-owl."""
+"""Turns OWL/XML, and OWL's functional and Manchester syntaxes, into N-Triples.
+
+horned-owl checks the syntax, and rewrites the other two in the functional one.
+"""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
+from triplescope.grounding.files.owl_triples import IS_A, Construct, Operand, TripleWriter, term
+from triplescope.grounding.model.terms import literal, to_ntriples
+from triplescope.grounding.model.vocabulary import RDF, STANDARD_PREFIXES, XSD
 
-_NAMES = {"owx": "OWL/XML", "ofn": "OWL functional syntax", "omn": "Manchester syntax", "obo": "OBO"}
-_MAX_SKIPPED = 100
-_OBO = "http://purl.obolibrary.org/obo/"
-_OBO_ESCAPES = {"n": "\n", "t": "\t", "W": " "}
-_NAMELESS = re.compile(r'< xmlns="([^"]*)([^"])"([^>]*)|</>')
-
-
-class Converted(NamedTuple):
-    rdf_xml: bytes
-    prefixes: dict[str, str]
-    skipped: list[int]
-    """The lines that lenient reading left out."""
-    remark: str
-
-
-def convert_owl(data: bytes, syntax: str, name: str, *, lenient: bool) -> Converted:
-    import pyhornedowl
-
-    text, skipped = _prepared(data, syntax, name), list[int]()
-    kind: Any = syntax
-    while True:
-        try:
-            ontology = pyhornedowl.open_ontology_from_string(text, kind)
-            remark = _add_owl_axioms(ontology, text, name) if syntax == "obo" else ""
-            written = ontology.save_to_string("rdf")
-            break
-        except BaseException as error:  # A panic in the library is no Exception.
-            line = _line_of(str(error), text) if syntax != "owx" else 0
-            can_skip = syntax == "obo" and line and line not in skipped and len(skipped) < _MAX_SKIPPED
-            if not (can_skip and lenient):
-                advice = ", or skip bad lines with --lenient" if can_skip else ""
-                raise BadInput(
-                    f"{name}{f', line {line}' if line else ''}: this is not valid {_NAMES[syntax]} "
-                    f"({_reason(str(error))}). Correct the file{advice}."
-                ) from None
-            lines = text.split("\n")
-            text = "\n".join([*lines[: line - 1], "", *lines[line:]])
-            skipped.append(line)
-    prefixes = _id_spaces(text) if syntax == "obo" else {}
-    mapping: Any = ontology.prefix_mapping
-    prefixes |= {prefix: namespace for prefix, namespace in mapping if prefix != "xml"}
-    return Converted(_with_element_names(written).encode(), prefixes, skipped, remark)
+_NAMES = {"owx": "OWL/XML", "ofn": "OWL functional syntax", "omn": "Manchester syntax"}
+_PREDEFINED = ("rdf", "rdfs", "xsd", "owl")
+_NODE_ID = re.compile(r'(<[^<>]* nodeID=")([^"]*)')
+_TOKEN = re.compile(
+    r"""\#[^\n]*
+    | Prefix\s*\(\s*(?P<prefix>[^\s:]*):\s*=\s*<(?P<namespace>[^>]*)>\s*\)
+    | (?P<opened>[A-Za-z]*)\s*\( | (?P<closed>\))
+    | "(?P<text>(?:[^"\\]++|\\.)*+)" (?:\s*@(?P<language>[\w-]+) | \s*\^\^\s*(?P<datatype><[^>]*>|[^\s()]+))?
+    | (?P<name><[^>]*>|(?:[^\s()"<\#\\]|\\.)+)""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
-def _add_owl_axioms(ontology: Any, text: str, name: str) -> str:
-    """What OBO cannot say is kept in its header, in functional syntax. Gives a remark if that is lost."""
-    import pyhornedowl
-
-    for escaped in re.findall(r"^owl-axioms:(.*)", text, re.MULTILINE):
-        axioms = re.sub(r"\\(.)", lambda found: _OBO_ESCAPES.get(found[1], found[1]), escaped)
-        try:
-            more = pyhornedowl.open_ontology_from_string(_prepared(axioms.encode(), "ofn", name), "ofn")
-        except ValueError as error:
-            return f"The owl-axioms in the header of {name} were left out ({_reason(str(error))})."
-        for axiom in more.get_axioms():
-            ontology.add_component(axiom.component, axiom.ann)
-    return ""
-
-
-def _prepared(data: bytes, syntax: str, name: str) -> str:
+def write_ontology(text: str, syntax: str, name: str, triples: TripleWriter) -> dict[str, str]:
+    """Writes the ontology's triples, and returns its prefixes."""
     try:
-        text = re.sub(r"\r\n?", "\n", decode(data)) + "\n"
-        if syntax == "owx":  # The library expands no entities, and Protégé wrote them for years.
-            return ElementTree.canonicalize(text)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name} is not in UTF-8 (see line {line}). Save it as UTF-8.") from None
-    except ElementTree.ParseError as error:
-        raise BadInput(f"{name} is not well-formed XML ({error}). Correct the file.") from None
+        ontology, prefixes = parsed(text, syntax, name)
+        names = [operand for operand in ontology.operands if isinstance(operand, str)]
+        write_axioms(ontology, names[0] if names else "_:ontology", triples)
+    except (ValueError, LookupError, RecursionError) as error:
+        raise BadInput(f"{name} cannot be read as RDF ({error}). Convert it with ROBOT.") from None
+    for version in names[1:]:
+        triples.add(names[0], term("versionIRI"), version)
+    return prefixes
+
+
+def write_axioms(ontology: Construct, subject: str, triples: TripleWriter) -> None:
+    """Writes what an ontology holds. Its imports and annotations are said of `subject`."""
+    constructs = dict.fromkeys(operand for operand in ontology.operands if isinstance(operand, Construct))
+    if subject.startswith("<") or ontology.annotations or any(one.name == "Import" for one in constructs):
+        triples.add(subject, IS_A, term("Ontology"))
+    triples.annotate(subject, ontology.annotations)
+    for construct in constructs:
+        if construct.name == "Import":
+            triples.add(subject, term("imports"), construct.operands[0])
+        else:
+            triples.axiom(construct)
+
+
+def parsed(text: str, syntax: str, name: str) -> tuple[Construct, dict[str, str]]:
+    """The ontology and its prefixes."""
+    prefixes = {prefix: STANDARD_PREFIXES[prefix] for prefix in _PREDEFINED}
+    opened: list[tuple[str, list[Operand], list[Construct]]] = [("", [], [])]
+    for token in _TOKEN.finditer(_as_functional(text, syntax, name)):
+        if token["name"]:
+            opened[-1][1].append(_named(token["name"], prefixes))
+        elif token["opened"] is not None:
+            opened.append((token["opened"], [], []))
+        elif token["closed"]:
+            kind, operands, annotations = opened.pop()
+            construct = Construct(kind, tuple(operands), tuple(annotations))
+            opened[-1][2 if kind == "Annotation" else 1].append(construct)
+        elif token["text"] is not None:
+            opened[-1][1].append(_literal(token, prefixes))
+        elif token["namespace"] is not None:
+            prefixes[token["prefix"]] = token["namespace"]
+    prefixes.pop("xml", None)
+    return construct, prefixes
+
+
+def _named(name: str, prefixes: dict[str, str]) -> str:
+    if name.startswith("<"):
+        return name
+    if name.isdigit():
+        return f'"{int(name)}"^^<{XSD}nonNegativeInteger>'
+    prefix, _, local = name.partition(":")
+    if prefix == "_":  # Any label is made a valid one, and unlike those of the nodes that we add.
+        return f"_:x{local.encode().hex()}"
+    return "<" + prefixes[prefix] + local.replace("\\", "") + ">"
+
+
+def _literal(token: re.Match[str], prefixes: dict[str, str]) -> str:
+    text, language = re.sub(r'\\(["\\])', r"\1", token["text"]), token["language"] or ""
+    datatype = _named(token["datatype"], prefixes)[1:-1] if token["datatype"] else ""
+    if datatype == RDF + "PlainLiteral":  # It stands for "text@language" or "text@"; tools leave the @ out.
+        datatype = ""
+        if found := re.fullmatch(r"(?s)(.*)@([a-zA-Z]{2,3}(?:-[a-zA-Z0-9]{1,8})*|)", text):
+            text, language = found.groups()
+    return to_ntriples(literal(text, datatype, language))
+
+
+def _as_functional(text: str, syntax: str, name: str) -> str:
+    import pyhornedowl
+
+    if syntax == "owx":  # The library expands no entities, and Protégé wrote them for years.
+        try:
+            text = ElementTree.canonicalize(text)
+        except ElementTree.ParseError as error:
+            raise BadInput(f"{name} is not well-formed XML ({error}). Correct the file.") from None
+        # The library would write any label as it is, even with a space in it.
+        text = _NODE_ID.sub(lambda found: found[1] + found[2].removeprefix("_:").encode().hex(), text)
     if syntax == "ofn":  # OWL predefines these prefixes, and the library does not.
-        lacking = (p for p in ("rdf", "rdfs", "xsd", "owl") if not re.search(rf"Prefix\s*\(\s*{p}:", text))
-        return "".join(f"Prefix({prefix}:=<{STANDARD_PREFIXES[prefix]}>)" for prefix in lacking) + text
-    return text
+        lacking = (prefix for prefix in _PREDEFINED if not re.search(rf"Prefix\s*\(\s*{prefix}:", text))
+        text = "".join(f"Prefix({prefix}:=<{STANDARD_PREFIXES[prefix]}>)" for prefix in lacking) + text
+    kind: Any = syntax
+    try:
+        ontology = pyhornedowl.open_ontology_from_string(text, kind)
+        return text if syntax == "ofn" else ontology.save_to_string("ofn")
+    except BaseException as error:  # A panic in the library is no Exception.
+        line = _line_of(str(error), text) if syntax != "owx" else 0
+        raise BadInput(
+            f"{name}{f', line {line}' if line else ''}: this is not valid {_NAMES[syntax]} "
+            f"({_reason(str(error))}). Correct the file."
+        ) from None
 
 
 def _line_of(error: str, text: str) -> int:
@@ -94,23 +129,3 @@ def _reason(error: str) -> str:
         return f"expected {one_line(expected[1], 80)}"
     said = re.search(r'"(.+?)"[,)]', error)
     return one_line(said[1] if said else error, 120)
-
-
-def _id_spaces(text: str) -> dict[str, str]:
-    """A prefix for each ID space of an OBO file, so that a term reads as it does there: GO:0008150."""
-    spaces = re.findall(r"^(?:id|is_a): *([A-Za-z]\w*):(?!//)", text, re.MULTILINE)
-    return {space: f"{_OBO}{space}_" for space in spaces}
-
-
-def _with_element_names(xml: str) -> str:
-    """Names the elements that the library writes with none: properties whose IRI ends in digits."""
-    opened: list[str] = []
-
-    def named(found: re.Match[str]) -> str:
-        if found[2] is None:
-            return f"</{opened.pop()}>"
-        if not found[3].endswith("/"):
-            opened.append(found[2])
-        return f'<{found[2]} xmlns="{found[1]}"{found[3]}'
-
-    return _NAMELESS.sub(named, xml)

@@ -13,10 +13,11 @@ import pyoxigraph as ox
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
-from triplescope.grounding.files import jsonld, owl, xml_text
+from triplescope.grounding.files import jsonld, obo, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
+from triplescope.grounding.files.owl_triples import TripleWriter
 from triplescope.grounding.files.parser_pool import ParsedFile, ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
@@ -248,15 +249,7 @@ class Reader:
             with document.opened() as stream:
                 document.prefixes = xml_text.inspect(stream, document.name)
         if syntax := owl_syntax_of(head):
-            data, lenient = document.whole(self._memory // _OWL_COST), document.origin.lenient
-            converted = owl.convert_owl(data, syntax, document.name, lenient=lenient)
-            (copy := next(self._copies)).write_bytes(converted.rdf_xml)
-            document.use_copy(copy)
-            document.syntax, document.prefixes = ox.RdfFormat.RDF_XML, converted.prefixes
-            document.is_converted = True
-            if converted.remark:
-                self._notes.append(converted.remark)
-            self._note_skipped(converted.skipped, "line", document)
+            self._convert_ontology(document, syntax)
         elif document.syntax == ox.RdfFormat.JSON_LD:
             jsonld.refuse_deep_nesting(document)
             if not self._prepare_json(document) and jsonld.is_context_alone(document):
@@ -264,20 +257,39 @@ class Reader:
                 return False
         return True
 
+    def _convert_ontology(self, document: Document, syntax: str) -> None:
+        text = document.text(self._memory // _OWL_COST)
+        with (copy := next(self._copies)).open("w", encoding="utf-8") as out:
+            if syntax == "obo":
+                converter = obo.Converter(document.name, TripleWriter(out), lenient=document.origin.lenient)
+                converter.convert(text)
+                document.prefixes = converter.prefixes
+                self._notes += converter.remarks
+                self._note_skipped(converter.skipped, "line", document)
+            else:
+                document.prefixes = owl.write_ontology(text, syntax, document.name, TripleWriter(out))
+        document.use_copy(copy)
+        document.syntax, document.is_converted = ox.RdfFormat.TRIG, True
+
     def _prepare_json(self, document: Document) -> bool:
         """Inlines a JSON-LD document's contexts if it needs them. Returns whether it has any data."""
         try:
             return self._note_dropped(document)
         except (SyntaxError, MemoryError):  # Perhaps for want of a context. If not, `_mend` explains it.
-            with (copy := next(self._copies)).open("wb") as out:
-                if not self._contexts.inline(document, self._memory // _JSON_COST, out):
-                    return True
-        document.use_copy(copy)
-        document.is_converted = True
+            if not self._rewrite_json(document):
+                return True
         try:
             return self._note_dropped(document)
         except SyntaxError as error:
             raise BadInput(f"{document.name}: {_reason(error)}. Correct the file or its context.") from None
+
+    def _rewrite_json(self, document: Document) -> bool:
+        with (copy := next(self._copies)).open("wb") as out:
+            if not self._contexts.inline(document, self._memory // _JSON_COST, out):
+                return False
+        document.use_copy(copy)
+        document.is_converted = True
+        return True
 
     def _note_dropped(self, document: Document) -> bool:
         """Records the keys and terms that JSON-LD silently drops. Returns whether there is any data."""
@@ -361,6 +373,10 @@ class Reader:
                 return
             errors.append((error, syntax))
         error, document.syntax = max(errors, key=lambda pair: pair[0].lineno or 0)
+        may_have_type_map = "@type must be the first" in error.msg and not document.is_converted
+        if may_have_type_map and self._rewrite_json(document):
+            self._mend(document)
+            return
         if document.origin.lenient and is_text:
             self._clean(document)
         elif document.origin.lenient:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 from xml.parsers import expat
 
@@ -17,12 +18,56 @@ _FREE_GROWTH = 10_000_000
 
 _ENTITY = re.compile(rb"""(<!ENTITY\s*+(?:%\s*+)?(\S++)\s++)("[^"<]*+"?|'[^'<]*+'?)""")
 _REFERENCE = re.compile(rb"&([^;&<]++);")
+_CDATA = b"<![CDATA["
+_CLOSERS = {b"<!--": b"-->", b"<?": b"?>", _CDATA: b"]]>"}
+_OPENER = re.compile(rb"<(?:!--|!\[CDATA\[|\?(?!xml\s))")
+_START_TAG = re.compile(rb"<[^/!?]")
+# RDF/XML reads any other parseType as Literal, and the parser drops the statement.
+_OTHER_TYPE = re.compile(
+    rb""":parseType\s*=\s*(["'])(?!(?:Literal|Resource|Collection|Triple)\1)[^"'<>]*\1"""
+)
 _CUT_SHORT = (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN)
 
 
 def normalised(stream: IO[bytes], name: str) -> IO[bytes]:
-    """The XML with plain line endings and entities in double quotes. Raises if they expand too far."""
-    return stream_of(_Entities(name).checked(stream))
+    """The XML with plain text and line ends, and entities in double quotes. Raises if they grow too far."""
+    return stream_of(_Entities(name).checked(_with_plain_text(blocks_of(stream))))
+
+
+def _with_plain_text(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Drops comments and instructions, and escapes CDATA, as the parser joins no text that they split."""
+    held, closer, lines = b"", b"", 0
+    for block in chain(filter(None, blocks), [b""]):
+        held += block
+        # A mark that starts in the last few bytes may end in the next block.
+        limit, position, kept = len(held) - (len(_CDATA) if block else 0), 0, []
+        while position < limit:
+            mark = (re.compile(re.escape(closer)) if closer else _OPENER).search(held, position)
+            if mark and mark.start() >= limit:
+                mark = None
+            text = held[position : mark.start() if mark else limit]
+            if closer == _CLOSERS[_CDATA]:
+                kept.append(text.replace(b"&", b"&amp;").replace(b"<", b"&lt;").replace(b">", b"&gt;"))
+            elif closer:
+                lines += text.count(b"\n")
+            elif lines and (tag := _START_TAG.search(text)):
+                # The dropped lines return where they split no text, so that an error's line is the file's.
+                kept += [text[: tag.start()], b"<!--", b"\n" * lines, b"-->", text[tag.start() :]]
+                lines = 0
+            else:
+                kept.append(text)
+            position = mark.end() if mark else limit
+            if mark:
+                closer = b"" if closer else _CLOSERS[mark[0]]
+        held = held[position:]
+        yield b"".join(kept)
+    if closer:  # It breaks off, which `inspect` must see.
+        yield b"<!--"
+
+
+def _as_literal(found: re.Match[bytes]) -> bytes:
+    is_in_tag = found.string.rfind(b"<", 0, found.start()) > found.string.rfind(b">", 0, found.start())
+    return b':parseType="Literal"' if is_in_tag else found[0]
 
 
 class _Entities:
@@ -30,22 +75,23 @@ class _Entities:
         self._name = name
         self._sizes: dict[bytes, int] = {}
 
-    def checked(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def checked(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         read = added = 0
-        for block in self._whole_blocks(stream):
+        for block in self._whole_blocks(blocks):
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if b"<!ENTITY" in block:
                 block = _ENTITY.sub(self._declared, block)
+            block = _OTHER_TYPE.sub(_as_literal, block)
             read += len(block)
             added += self._growth(block)
             if added > _FREE_GROWTH + MAX_GROWTH * read:
                 raise self._refusal(f"XML entities grow {self._name} past the limit of {MAX_GROWTH} times")
             yield block
 
-    def _whole_blocks(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def _whole_blocks(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         """Cut before a "<", so that no declaration, reference or line ending is split."""
         held = b""
-        for block in blocks_of(stream):
+        for block in blocks:
             held += block
             cut = held.rfind(b"<")
             if len(held) - max(cut, 0) > BLOCK:
