@@ -132,6 +132,7 @@ class Improving:
             for one in (run, parent)
         )
         known = {entry.iri for entry in (*run.summary.classes, *run.summary.properties)}
+        known -= set(run.summary.typing)  # A note on `rdf:type` would reach no form.
         return sorted((iri for iri in ours if iri in known), key=lambda iri: iri in theirs)
 
     def _keep_note(self, terms: list[str], text: str) -> None:

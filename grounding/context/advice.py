@@ -55,7 +55,7 @@ def advice_from(
 
         return Advice(False, write)
 
-    notes = [f"<{card.iri_of(term)}>: {note}" for term, own in card.notes.items() for note in own]
+    notes = [f"<{card.iri_of(term)}>: {note}" for term, lines in card.notes.items() for note in lines]
     yield from (prose(notes[p]) for p in _best(question, notes, map(iris, notes), weights)[:_WARNINGS])
     said = [gotcha.say for gotcha in card.gotchas] + texts(card.document.get("schema_delta"))
     about = [set(map(card.iri_of, g.terms)) or iris(g.say) for g in card.gotchas]
@@ -84,14 +84,14 @@ def _best(
     asked = [word for text in content_words(question) for word in words(text)]
     by_words = Bm25([dict.fromkeys(map(stem, words(text)), 1.0) for text in wordings]).scores(asked)
     ranked = []
-    for place, own in enumerate(terms):
-        by_terms = sorted((min(weights.get(iri, 0), 2) for iri in own), reverse=True)[:3]
+    for place, iris in enumerate(terms):
+        by_terms = sorted((min(weights.get(iri, 0), 2) for iri in iris), reverse=True)[:3]
         has_terms, has_words = max(by_terms, default=0) >= _RELEVANT, by_words.get(place, 0) > 0
         is_alike = by_words.get(place, 0) > 3
         if (
             (has_terms and has_words)
             or is_alike
-            or (not needs_both and (has_terms or (has_words and not own)))
+            or (not needs_both and (has_terms or (has_words and not iris)))
         ):
             ranked.append((-round(sum(by_terms) + by_words.get(place, 0) / 2, 3), place))
     return [place for _, place in sorted(ranked)]
@@ -99,13 +99,14 @@ def _best(
 
 def _compact(sparql: str, prefixes: Prefixes) -> list[tuple[bool, str]]:
     """Its tokens after the PREFIX lines, each with whether it is an IRI, which is then in full."""
-    own, found = Prefixes(prefixes.namespaces | declared_prefixes(sparql)), code_tokens(sparql)
+    known, found = Prefixes(prefixes.namespaces | declared_prefixes(sparql)), code_tokens(sparql)
     while found and found[0].keyword == "PREFIX":
         found = found[3:]
     parts = []
     for before, token in zip([None, *found], found, strict=False):
-        iri = own.expand(token.text) if token.kind in (Kind.IRI, Kind.PREFIXED) else None
-        parts += [(False, " ")] * bool(before and before.end < token.start)
+        iri = known.expand(token.text) if token.kind in (Kind.IRI, Kind.PREFIXED) else None
+        if before and before.end < token.start:
+            parts.append((False, " "))
         parts.append((True, iri) if iri else (False, token.text))
     return parts
 

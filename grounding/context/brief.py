@@ -237,7 +237,8 @@ class _Page:
 
     def join(self, join: Join, labels: Mapping[str, str]) -> str:
         steps = (
-            f"{'^' * hop.incoming}{self._name(hop.property)} {self._name(hop.node) if hop.node else '[]'}"
+            f"{'^' if hop.incoming else ''}{self._name(hop.property)} "
+            f"{self._name(hop.node) if hop.node else '[]'}"
             for hop in join.hops
         )
         ends = [
@@ -255,9 +256,9 @@ class _Page:
                 return f"→ {self._name(inside.classes[name])}"
             return f"like {self._term(term)}" if term.is_iri or term.kind == "literal" else "[]"
 
-        own = sorted(inside.values.items(), key=lambda item: -round(self._scores.get(item[0], 0), 3))
+        ranked = sorted(inside.values.items(), key=lambda item: -round(self._scores.get(item[0], 0), 3))
         held = "; ".join(
-            f"{self._name(name)} {value(name, term)}" for name, term in own[: _PROPERTIES_EACH[1]]
+            f"{self._name(name)} {value(name, term)}" for name, term in ranked[: _PROPERTIES_EACH[1]]
         )
         return f"{self._name(inside.source)} {self._name(inside.link)} [{held}]"
 
@@ -303,7 +304,8 @@ class _Page:
         return " or ".join(names).replace("or →", "or")
 
     def _use(self, source: str, use: PropertyUse, is_partial: bool, with_values: bool) -> str:
-        text = f"{self._name(use.iri, labelled=True)}{' ?' * is_partial} {self._targets(source, use)}"
+        mark = " ?" if is_partial else ""
+        text = f"{self._name(use.iri, labelled=True)}{mark} {self._targets(source, use)}"
         is_number = self._hierarchy.view.probed.kinds.get(use.iri) is Kind.NUMBER
         if use.values and is_number and starts_with_digit(use) and use.targets[0].iri == XSD_STRING:
             cast = self._name(XSD + "decimal")
