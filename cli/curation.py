@@ -16,7 +16,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, print_exactly, print_json, warn
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.curation.model import Report
+from triplescope.grounding.curation.model import SEVERITIES, Report
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.model.spec import STANDARD_INPUT
 from triplescope.workspace import curation_exports as exports
@@ -141,6 +141,10 @@ def validate_options(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="SHACL shapes, or a folder of them; repeatable",
     )
+    parser.add_argument(
+        "--fail-on", choices=SEVERITIES, help="exit 1 only for a Violation, from a Warning, or from an Info"
+    )
+    parser.add_argument("--node", metavar="IRI", default="", help="check only this focus node")
     _report_options(parser, "validate")
 
 
@@ -149,9 +153,11 @@ async def run_validate(arguments: Namespace, home: Home) -> int:
         raise BadInput("Standard input can be read only once. Give the shapes as a file.")
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
-        report = await curator.validate(arguments.shapes, turtle=output.format == "turtle")
+        report = await curator.validate(
+            arguments.shapes, turtle=output.format == "turtle", node=arguments.node
+        )
         output.deliver(report, curator)
-    return _status(report, not report.conforms)
+    return _status(report, report.fails(arguments.fail_on) if arguments.fail_on else not report.conforms)
 
 
 def compare_options(parser: ArgumentParser) -> None:

@@ -102,10 +102,10 @@ class AsyncWorkspace:
         places, known = list(map(Path, checks)), Path(baseline) if baseline else None
         return await self._report(lambda curator: curator.audit(places, known), session)
 
-    async def validate(self, *shapes: _Path, session: _Path | None = None) -> Validation:
-        """Checks the graph against the SHACL shapes in some files or folders."""
+    async def validate(self, *shapes: _Path, node: str = "", session: _Path | None = None) -> Validation:
+        """Checks the graph against SHACL shapes in some files or folders; or only the focus `node`."""
         names = [os.fspath(path) for path in shapes]
-        return await self._report(lambda curator: curator.validate(names, turtle=True), session)
+        return await self._report(lambda curator: curator.validate(names, turtle=True, node=node), session)
 
     async def compare(self, old: _Path, *, patch: bool = False, session: _Path | None = None) -> GraphDiff:
         """What has changed since `old`: a source, a git revision of this graph, or `REVISION:PATH`."""

@@ -11,7 +11,15 @@ import msgspec
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.curation.audit import exemptions, fixes
-from triplescope.grounding.curation.model import Audit, AuditFinding, GraphDiff, Report, Validation, kind_of
+from triplescope.grounding.curation.model import (
+    Audit,
+    AuditFinding,
+    GraphDiff,
+    Report,
+    Validation,
+    Violation,
+    kind_of,
+)
 from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.formats import defused
@@ -108,21 +116,21 @@ def document(report: Report) -> dict[str, object]:
             "fingerprints": report.fingerprints,
         }
     if isinstance(report, Validation):
-        results = [
-            {
-                key: getattr(one, key)
-                for key in ("focus", "path", "severity", "message", "shape", "constraint")
-            }
-            | {
-                "label": report.labels.get(one.owner or one.focus, ""),
-                "value": msgspec.to_builtins(one.value),
-            }
-            | ({"owner": one.owner} if one.owner else {})
-            for one in report.results
-        ]
+        results = [_result(one, report.labels) for one in report.results]
         return {**head, "conforms": report.conforms, "results": results, **tail}
     lists = {key: msgspec.to_builtins(getattr(report, key)) for key in ("classes", "properties", "entities")}
     return {**head, "old": report.old, "added": report.added, "removed": report.removed, **lists, **tail}
+
+
+def _result(one: Violation, labels: dict[str, str]) -> dict[str, object]:
+    keys = ("focus", "path", "severity", "message", "shape", "constraint")
+    return {
+        **{key: getattr(one, key) for key in keys},
+        "label": labels.get(one.owner or one.focus, ""),
+        "value": msgspec.to_builtins(one.value),
+        **({"owner": one.owner} if one.owner else {}),
+        "details": [_result(detail, labels) for detail in one.details],
+    }
 
 
 def _finding(found: AuditFinding) -> dict[str, object]:

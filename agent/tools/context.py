@@ -99,7 +99,7 @@ class ToolServices:
         report: Report
         if kind == "validate":
             with offered.shapes(given["shapes"]) as name:
-                report = await curator.validate([name])
+                report = await curator.validate([name], node=given.get("node", ""))
         elif kind == "compare":
             offered.check_version(given["old"])
             report = await curator.compare(given["old"])

@@ -12,6 +12,7 @@ from triplescope.grounding.model.terms import Term
 
 Severity = Literal["error", "warning", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
+_LEVELS: dict[str, Severity] = {"Warning": "warning", "Info": "hint", "Debug": "hint", "Trace": "hint"}
 MAX_EXAMPLES = 20
 KEPT_IN_GROUP = 500
 """The most rows kept for each finding, shape or kind of change, in a session and on screen."""
@@ -104,6 +105,12 @@ class Violation(msgspec.Struct, frozen=True, omit_defaults=True):
     value: Term | None = None
     owner: str = ""
     """For a blank focus node, the nearest IRI that leads to it."""
+    details: list["Violation"] = []
+    """Why the value does not fit the shapes of an sh:node, sh:and, sh:or or sh:xone."""
+
+    @property
+    def level(self) -> Severity:
+        return _LEVELS.get(self.severity, "error")
 
 
 class Validation(_Report, frozen=True):
@@ -115,6 +122,9 @@ class Validation(_Report, frozen=True):
     """The number of results for each shape."""
     turtle: str = ""
     """The W3C validation report, if it was asked for."""
+
+    def fails(self, level: Severity) -> bool:
+        return any(SEVERITIES.index(result.level) <= SEVERITIES.index(level) for result in self.results)
 
     def bounded(self) -> "Validation":
         seen = Counter[str]()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from triplescope.grounding import lookup
 from triplescope.grounding.cards import store
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
@@ -28,7 +29,7 @@ class Curator:
     source: Source
     specs: Sequence[SourceSpec]
     summarised: Callable[[], Awaitable[Graph]]
-    """Gives the source with its whole summary. Only an audit needs that."""
+    """Gives the source with its whole summary. An audit needs that, and so does a name."""
     find: Callable[[str], list[SourceSpec]]
     """Gives the shapes or the earlier version that a name stands for, or refuses it with BadInput."""
     environment: Environment
@@ -66,13 +67,14 @@ class Curator:
                 f"No check is named “{one_line(code, 60)}”. An audit shows each finding's code in brackets."
             )
 
-    async def validate(self, shapes: Sequence[str], *, turtle: bool = False) -> Validation:
-        """With `turtle`, the result also has the standard's validation report."""
+    async def validate(self, shapes: Sequence[str], *, turtle: bool = False, node: str = "") -> Validation:
+        """With `turtle`, the result also has the standard's report. With `node`, only that one is checked."""
+        focus = await lookup.resolve(await self.summarised(), node) if node else ""
         specs = [spec for name in shapes for spec in self._input(name)]
         # Whatever its name, a URL of shapes is a file.
         specs = [spec.changed(dump=True) if spec.is_endpoint else spec for spec in specs]
         whole_files = [spec.changed(graphs=()) for spec in specs]
-        return await validate(self.source, whole_files, self.environment, turtle=turtle)
+        return await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
 
     async def compare(self, old: str, *, patch: bool = False) -> GraphDiff:
         """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""

@@ -29,6 +29,7 @@ from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD_BOOLEAN
 
 Cell = Sequence[Part]
 _MAX_VALUE = 160
+_MAX_CAUSES = 5
 _CHANGES: dict[ChangeKind, str] = {
     "added": "Added",
     "removed": "Removed",
@@ -208,37 +209,40 @@ def _verdict(report: Validation) -> str:
     return f"does not conform; {counted(total, 'result')} from {counted(len(report.counts), 'shape')}"
 
 
+def _cells(one: Violation) -> tuple[Cell, Cell, Cell]:
+    """A result's path, value and message. The message has the nested causes."""
+    # Odd pieces are the IRIs of a path.
+    pieces = re.split(r"<([^<>]*)>", one.path if "<" in one.path else f"<{one.path}>") if one.path else []
+    path = [iri(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece]
+    message: list[Part] = [one.message]
+    if one.severity != "Violation":
+        message = [f"{local_name(one.severity) or one.severity}: {one.message}"]
+    if one.details:
+        causes = [_on_one_line(*_cells(detail)) for detail in one.details[:_MAX_CAUSES]]
+        more = len(one.details) - len(causes)
+        message += [" (", *_spaced(*causes, [f"{more} more"] if more else [], separator="; "), ")"]
+    return path, _cell(one.value if one.value != one.node else None), message
+
+
+def _on_one_line(path: Cell, value: Cell, message: Cell) -> Cell:
+    return _spaced(_spaced(path, value), message, separator=" · ")
+
+
 def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
     def entry(one: Violation) -> Entry:
-        # Odd pieces are the IRIs of a path.
-        pieces = re.split(r"<([^<>]*)>", one.path if "<" in one.path else f"<{one.path}>") if one.path else []
-        path = [iri(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece]
-        value = _cell(one.value if one.value != one.node else None)
-        message = [
-            one.message
-            if one.severity == "Violation"
-            else f"{local_name(one.severity) or one.severity}: {one.message}"
-        ]
         query = ""
         if one.path and is_writable_iri(one.focus):
             written = one.path if "<" in one.path else prefixes.write(iri(one.path))
             query = f"SELECT ?value WHERE {{\n  {prefixes.write(one.node)} {written} ?value .\n}}"
-        return Entry(
-            _subject(one.node, one.owner),
-            (path, value, message),
-            _spaced(_spaced(path, value), message, separator=" · "),
-            query,
-        )
+        cells = _cells(one)
+        return Entry(_subject(one.node, one.owner), cells, _on_one_line(*cells), query)
 
     by_shape: defaultdict[str, list[Violation]] = defaultdict(list)
     for result in report.results:
         by_shape[result.shape].append(result)
     for shape, count in report.counts.items():
         results = by_shape[shape]
-        severities = {result.severity for result in results}
-        tag = (
-            "hint" if severities == {"Info"} else "warning" if severities <= {"Info", "Warning"} else "error"
-        )
+        tag = min((result.level for result in results), key=SEVERITIES.index)
         title = [iri(shape) if shape else "Shapes with no IRI", f": {counted(count, 'result')}"]
         yield Group(shape, tag, title, list(map(entry, results)), count - len(results))
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 
 import pyoxigraph as ox
@@ -9,6 +10,7 @@ from tests.conftest import EX, shared
 from tests.curation.conftest import SHAPES, SHIPS
 
 LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
+ENDLESS = "SELECT $this { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l FILTER(?c + ?l + ?f = ?i + 0.5) }"
 
 
 def test_results_name_the_node_and_say_what_is_wrong(cli, as_json, graph):
@@ -42,6 +44,7 @@ def test_inferred_shapes_fit_their_graph_and_catch_the_next_release(cli, as_json
     [
         ('sh:js [ sh:jsFunctionName "f" ]', "JavaScript constraints are not run"),
         ("sh:property [ sh:path :masts ; sh:minCont 1 ]", "is it sh:minCount?"),
+        ('sh:pattern "("', "is no regular expression"),
         ("sh:node :Nowhere", "no file defines"),
     ],
 )
@@ -53,18 +56,8 @@ def test_a_shape_that_is_not_honoured_is_named(cli, graph, constraint, said):
     assert "line 8: in :S" in ran.out and said in ran.out
 
 
-@pytest.mark.parametrize(
-    "constraint",
-    [
-        'sh:pattern "("',
-        'sh:class "Ship"',
-        'sh:sparql [ sh:select "SELECT {" ]',
-        "sh:in :x",
-        "sh:minCount ;;[",
-    ],
-)
-def test_a_bad_shape_is_an_error_that_names_its_line(cli, graph, constraint):
-    shapes = graph(f":S a sh:NodeShape ; sh:targetClass :Ship ;\n{constraint} .", "shapes.ttl")
+def test_shapes_that_do_not_parse_are_an_error_that_names_the_line(cli, graph):
+    shapes = graph(":S a sh:NodeShape ; sh:targetClass :Ship ;\nsh:minCount ;;[ .", "shapes.ttl")
     ran = cli("validate", "-s", graph(SHIPS), "--shapes", shapes)
     assert (ran.status, "shapes.ttl, line 8" in ran.err) == (2, True), ran.err
 
@@ -78,8 +71,46 @@ def test_a_constraint_s_query_may_use_its_file_s_prefixes(as_json, graph):
 
 def test_shapes_that_check_nothing_say_so(cli, graph):
     ran = cli("validate", "-s", graph(":a a :Boat ."), "--shapes", graph(SHAPES, "shapes.ttl"))
-    assert "nothing was checked" in ran.err
+    assert (ran.status, "nothing was checked" in ran.out) == (4, True)
     assert "holds no SHACL shapes" in cli("validate", "-s", graph(SHIPS), "--shapes", graph(SHIPS)).err
+
+
+MILD = """:S sh:targetClass :Ship ; sh:property [ sh:path rdfs:label ; sh:minCount 1 ; sh:severity sh:Info ] ,
+  [ sh:path :masts ; sh:severity sh:Warning ; sh:node [ sh:datatype xsd:integer ] ] ."""
+
+
+def test_fail_on_and_node_choose_what_counts(cli, as_json, graph):
+    arguments = "validate", "-s", graph(SHIPS), "--shapes", graph(MILD, "shapes.ttl")
+    found = as_json(*arguments, "--fail-on", "error")
+    assert (found["status"], found["conforms"]) == (0, False)
+    assert [[cause["constraint"] for cause in r["details"]] for r in found["results"]] == [["datatype"], []]
+    ran = cli(*arguments, "--fail-on", "warning", "--node", ":a")
+    assert ran.status == 1
+    assert "1 result" in ran.out and "Must fit xsd:integer (Must be a valid xsd:integer)" in ran.out
+    with triplescope.open(arguments[2]) as workspace:
+        report = workspace.validate(arguments[4], node=EX + "b")
+    assert [report.fails(level) for level in ("error", "warning", "hint")] == [False, False, True]
+
+
+def test_the_tool_takes_a_node_and_a_level(cli, graph):
+    def call(**given):
+        arguments = json.dumps({"shapes": "shapes.ttl", **given})
+        ran = cli("tool", "validate", arguments, "-s", graph(SHIPS))
+        return ran.out + ran.err
+
+    graph(MILD, "shapes.ttl")
+    assert "At the level warning, it fails" in call(fail_on="warning")
+    assert "At the level warning, it passes" in call(fail_on="warning", node=":b")
+    assert "error, warning, hint" in call(fail_on="fatal")
+
+
+def test_a_query_past_the_timeout_is_named_and_the_rest_runs(as_json, graph):
+    shapes = f""":S sh:targetNode :a ; sh:sparql [ sh:select "{ENDLESS}" ] ,
+      [ sh:select "SELECT $this {{ $this :n 7 }}" ] ; sh:class :Ship ."""
+    data = graph(" ".join(f":a :n {n} ." for n in range(500)))
+    found = as_json("validate", "-s", data, "--shapes", graph(shapes, "shapes.ttl"), "--timeout", "2")
+    assert [result["constraint"] for result in found["results"]] == ["class", "sparql"]
+    assert len(found["gaps"]) == 1 and "in :S, sh:sparql: its query took over 2 s" in found["gaps"][0]
 
 
 def test_a_blank_focus_node_leads_to_its_owner(as_json, graph):
@@ -101,11 +132,7 @@ async def test_cancelling_ends_the_validator(graph, monkeypatch):
 
     workers, start = [], tasks.Worker
     monkeypatch.setattr(tasks, "Worker", lambda *a, **k: workers.append(start(*a, **k)) or workers[-1])
-    endless = (
-        "SELECT $this { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l FILTER(STR(?c) = STR(?l) && ?f = ?i + "
-        "0.5) }"
-    )
-    shapes = graph(f':S sh:targetNode :a ; sh:sparql [ sh:select "{endless}" ] .', "shapes.ttl")
+    shapes = graph(f':S sh:targetNode :a ; sh:sparql [ sh:select "{ENDLESS}" ] .', "shapes.ttl")
     async with triplescope.open(graph(" ".join(f":a :n {n} ." for n in range(500)))) as workspace:
         work = asyncio.create_task(workspace.validate(shapes))
         while not workers:

@@ -1,1 +1,1 @@
-"""SHACL validation, by the `shacl` library."""
+"""SHACL validation. The `shacl` library runs the constraints that it gets right, and `core` the others."""

@@ -6,8 +6,7 @@ from collections.abc import Callable
 import pyoxigraph as ox
 
 from triplescope.grounding.common.text import local_name, one_line, some_of
-from triplescope.grounding.curation.validation.shapes import Shapes
-from triplescope.grounding.model.languages import Languages
+from triplescope.grounding.curation.validation.shapes import Constraint, Shapes
 from triplescope.grounding.results.native import NativeTerm
 
 _MAX_LISTED = 6
@@ -43,28 +42,19 @@ _WORDS = {
     "sparql": "The shape's SPARQL constraint found it",
 }
 _NODE_KINDS = {"IRI": "an IRI", "BlankNode": "a blank node", "Literal": "a literal"}
-_LISTS = ("and", "or", "xone", "in", "languageIn")
 
 
-def constraint_of(component: str) -> str:
-    """The parameter that a component is named for: `minCount` for MinCountConstraintComponent."""
-    name = component.removesuffix("ConstraintComponent")
+def name_of(constraint: Constraint) -> str:
+    """The parameter that its component is named for: `minCount` for MinCountConstraintComponent."""
+    name = local_name(str(constraint.component)[1:-1]).removesuffix("ConstraintComponent")
     return "sparql" if name == "SPARQL" else name[:1].lower() + name[1:]
 
 
-def shape_message(shapes: Shapes, shape: NativeTerm | None, given: list[str], languages: Languages) -> str:
-    """The shape's sh:message in the reader's language, chosen among those that the validator gave."""
-    tags = {m.value: m.language or "" for m in shapes.values(shape, "message") if isinstance(m, ox.Literal)}
-    return min(given, key=lambda text: languages.rank(tags.get(text, "")), default="")
-
-
-def filled(message: str, **variables: str) -> str:
+def filled(message: str, variables: dict[str, str]) -> str:
     return re.sub(r"\{[$?](\w+)\}", lambda found: variables.get(found[1], found[0]), message)
 
 
-def plain_message(
-    shapes: Shapes, shape: NativeTerm | None, constraint: str, name: Callable[[str], str]
-) -> str:
+def plain_message(shapes: Shapes, constraint: Constraint, name: Callable[[str], str]) -> str:
     """A message for a shape that has no sh:message. `name` shortens an IRI for the reader."""
 
     def shown(term: NativeTerm) -> str:
@@ -79,13 +69,11 @@ def plain_message(
             return next((name(v.value) for v in said if isinstance(v, ox.NamedNode)), "an unnamed shape")
         return one_line(term.value if isinstance(term, ox.Literal) else str(term), 80)
 
-    values = shapes.values(shape, constraint)
-    if constraint in _LISTS:
-        values = [item for head in values for item in shapes.items(head)]
+    parameter, values = name_of(constraint), shapes.listed_in(constraint.value)
     words = list(dict.fromkeys(map(shown, values)))
-    if constraint == "nodeKind":
+    if parameter == "nodeKind":
         kinds = (kind for value in values for kind in local_name(str(value)[1:-1]).split("Or"))
         words = [" or ".join(_NODE_KINDS.get(kind, kind) for kind in kinds)]
-    listed = some_of(words, _MAX_LISTED, ", " if constraint in _LISTS else " and ")
-    template = _WORDS.get(constraint, "Breaks the constraint {constraint}")
-    return template.replace("(s)", "" if words == ["1"] else "s").format(listed, constraint=constraint)
+    template = _WORDS.get(parameter, "Breaks the constraint {parameter}")
+    plural = "" if words == ["1"] else "s"
+    return template.replace("(s)", plural).format(some_of(words, _MAX_LISTED, ", "), parameter=parameter)

@@ -1,21 +1,27 @@
 """Validating a source against shapes."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, SourceUnreachable
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.connect import connect
 from triplescope.grounding.curation import inputs
 from triplescope.grounding.curation.model import Validation
 from triplescope.grounding.curation.tasks import Environment, run_task, task_folder
 from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources.base import EngineSource, Source
+from triplescope.grounding.sources.worker.child import MORE_MEMORY
 
+MAX_RESULTS = 100_000
+RUNNING_FILE = "running"
+"""While a constraint's query runs, this file has the constraint's position."""
 _WORKER = "validation.worker"
 
 
@@ -26,9 +32,13 @@ class ValidateTask(msgspec.Struct):
     data: list[Input] = []
     """The graph to validate. If it is empty, the worker replies with the shapes' `Targets`."""
     only: list[str] | None = None
-    """The focus nodes whose results count, if the data is a sample."""
+    """The focus nodes to check, if not all."""
     languages: str = "en"
     wants_turtle: bool = False
+    seconds: float = 60.0
+    """The limit for each constraint's query."""
+    too_costly: dict[int, str] = {}
+    """The constraints to leave out, by position, with the limit that each passed."""
 
 
 class Targets(msgspec.Struct):
@@ -37,15 +47,16 @@ class Targets(msgspec.Struct):
 
 
 async def validate(
-    source: Source, shapes: Sequence[SourceSpec], env: Environment, *, turtle: bool = False
+    source: Source, shapes: Sequence[SourceSpec], env: Environment, *, turtle: bool = False, node: str = ""
 ) -> Validation:
+    """With `node`, an IRI, only that focus node is checked."""
     if not shapes or any(spec.is_endpoint for spec in shapes):
         raise BadInput("The shapes must be a file, a folder or a dump. Save them to a file.")
     name = one_line(" + ".join(spec.path.name if spec.kind == "file" else spec.name for spec in shapes))
     held = connect(shapes, env.limits, env.cache)
     try:
         with task_folder() as folder:
-            task = ValidateTask(await held.parts[0].inputs(), name)
+            task = ValidateTask(await held.parts[0].inputs(), name, only=[node] if node else None)
             data, gaps = list[Input](), list[str]()
             only: list[str] | None = None
             for number, part in enumerate(source.parts):
@@ -56,11 +67,29 @@ async def validate(
                 data.append(file)
                 gaps.append(gap)
                 only = only if nodes is None else [*(only or ()), *nodes]
-            task = replace(task, data=data, only=only, languages=str(source.languages), wants_turtle=turtle)
-            found = await run_task(_WORKER, task, Validation, folder, env)
+            task = replace(task, data=data, only=task.only or only, languages=str(source.languages))
+            found = await _within_limits(replace(task, wants_turtle=turtle), folder, env)
     finally:
         await held.close()
     return replace(found, source=source.name, gaps=[*gaps, *found.gaps])
+
+
+async def _within_limits(task: ValidateTask, folder: Path, env: Environment) -> Validation:
+    """A query that passes a limit ends the worker. A new one then runs all the other constraints."""
+    task, running = replace(task, seconds=env.limits.seconds, too_costly={}), folder / RUNNING_FILE
+    while True:
+        try:
+            return await run_task(_WORKER, task, Validation, folder, env)
+        except SourceUnreachable:
+            if not running.exists():
+                raise
+        is_late = time.time() - running.stat().st_mtime >= task.seconds
+        task.too_costly[int(running.read_text())] = (
+            f"its query took over {task.seconds:g} s. Simplify it, or raise --timeout"
+            if is_late
+            else f"its query needs more than {env.limits.memory_mb:,} MB. Simplify it, or {MORE_MEMORY}"
+        )
+        running.unlink()
 
 
 async def _fetched(
@@ -76,7 +105,8 @@ async def _fetched(
             "endpoint may hold back or infer some. Validate a dump for a full verdict."
         )
         return await inputs.saved(endpoint, triples, file), None, gap
-    sample = await inputs.sample(endpoint, targets.patterns, env)
+    chosen = [f"VALUES ?node {{ {iri_ref(node)} }}" for node in task.only or ()]
+    sample = await inputs.sample(endpoint, chosen or targets.patterns, env)
     gap = (
         f"This is partial: {endpoint.name} cannot be fetched whole, as {triples}. It covers "
         f"{counted(len(sample.nodes), 'focus node')} with their neighbours, so a constraint that "

@@ -124,7 +124,7 @@ def operate_on_times(
             return _moved(moment, duration)
         case Moment() as end, "-", Moment() as start:
             if end.kind == start.kind and bool(end.zone) == bool(start.zone):
-                return Duration(_DAY_TIME, 0, _in_utc(end) - _in_utc(start))
+                return Duration(_DAY_TIME, 0, in_utc(end) - in_utc(start))
         case Duration() as first, "+" | "-", Duration() as second:
             second = second if sign == "+" else _negated(second)
             kind = first.kind if first.kind == second.kind else "duration"
@@ -162,7 +162,7 @@ def _moved(moment: Moment, duration: Duration) -> Moment | None:
     return _moment(moment.kind, days * _DAY + clock + duration.seconds, moment.zone)
 
 
-def _in_utc(moment: Moment) -> Fraction:
+def in_utc(moment: Moment) -> Fraction:
     if moment.zone in ("", "Z"):
         return moment.seconds
     offset = int(moment.zone[1:3]) * 3600 + int(moment.zone[4:]) * 60
