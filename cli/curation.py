@@ -163,6 +163,7 @@ async def run_validate(arguments: Namespace, home: Home) -> int:
 def compare_options(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="like NEW; or a git revision of NEW; or REVISION:PATH")
     parser.add_argument("sources", nargs=1, metavar="NEW", help=SOURCE_HELP)
+    parser.add_argument("--namespace", default="", metavar="PREFIX_OR_IRI", help="compare only its terms")
     reading_options(parser)
     _report_options(parser, "compare")
 
@@ -172,6 +173,8 @@ async def run_compare(arguments: Namespace, home: Home) -> int:
         raise BadInput("Standard input can be read only once. Give one version as a file.")
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
-        report = await curator.compare(arguments.old, patch=output.format == "patch")
+        report = await curator.compare(
+            arguments.old, patch=output.format == "patch", namespace=arguments.namespace
+        )
         output.deliver(report, curator)
     return _status(report, report.differs)

@@ -107,9 +107,15 @@ class AsyncWorkspace:
         names = [os.fspath(path) for path in shapes]
         return await self._report(lambda curator: curator.validate(names, turtle=True, node=node), session)
 
-    async def compare(self, old: _Path, *, patch: bool = False, session: _Path | None = None) -> GraphDiff:
+    async def compare(
+        self, old: _Path, *, patch: bool = False, namespace: str = "", session: _Path | None = None
+    ) -> GraphDiff:
         """What has changed since `old`: a source, a git revision of this graph, or `REVISION:PATH`."""
-        return await self._report(lambda curator: curator.compare(os.fspath(old), patch=patch), session)
+        diff = await self._report(
+            lambda curator: curator.compare(os.fspath(old), patch=patch, namespace=namespace), session
+        )
+        diff.checked_patch()
+        return diff
 
     async def _report(self, make: Callable[[Curator], Awaitable[R]], session: _Path | None) -> R:
         report = await self._call(lambda workspace: make(curator_of(workspace)))

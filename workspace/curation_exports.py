@@ -89,7 +89,7 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
         case "turtle", Validation():
             return f"# A SHACL report. {_FOOT}\n{report.turtle}"
         case "patch", GraphDiff():
-            return report.patch
+            return report.checked_patch()
     sheet = sheet_of(report)
     if format_name == "csv":
         return _csv(sheet)
@@ -119,6 +119,8 @@ def document(report: Report) -> dict[str, object]:
         results = [_result(one, report.labels) for one in report.results]
         return {**head, "conforms": report.conforms, "results": results, **tail}
     lists = {key: msgspec.to_builtins(getattr(report, key)) for key in ("classes", "properties", "entities")}
+    if report.namespace:
+        head["namespace"] = report.namespace
     return {**head, "old": report.old, "added": report.added, "removed": report.removed, **lists, **tail}
 
 
@@ -147,18 +149,19 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
         title = sheet.words(group.title)
         yield Heading(2, f"{group.tag.title()}: {title}" if group.tag else title)
         yield from map(Text, group.notes)
+        entries, more = group.first(_ROWS_IN_DOCUMENT)
         rows = [
             [
                 sheet.words(cell, _LONGEST_IN_DOCUMENT)
-                for cell in (sheet.identified(entry.subject), *entry.cells)
+                for cell in (sheet.identified(entry.subject), *(entry.abridged or entry.cells))
             ]
-            for entry in group.entries[:_ROWS_IN_DOCUMENT]
+            for entry in entries
         ]
         filled = [n for n in range(len(sheet.columns)) if any(row[n] for row in rows)]
         yield TableBlock(
             [sheet.columns[n].title() for n in filled], [[row[n] for n in filled] for row in rows]
         )
-        if more := len(group.entries) - len(rows) + group.omitted:
+        if more:
             advice = "" if group.omitted else " A CSV export has them all."
             yield Text(f"And {more:,} more.{advice}")
         if group.query:

@@ -102,7 +102,7 @@ class ToolServices:
                 report = await curator.validate([name], node=given.get("node", ""))
         elif kind == "compare":
             offered.check_version(given["old"])
-            report = await curator.compare(given["old"])
+            report = await curator.compare(given["old"], namespace=given.get("namespace", ""))
         else:
             report = await curator.audit()
         return to_payload(for_record(report))

@@ -38,14 +38,17 @@ async def validate(
     return await _report(context, "validate", database, fail_on, shapes=shapes, **given)
 
 
-async def compare(context: Context, old: str, database: str = "") -> ToolResult:
-    return await _report(context, "compare", database, old=old)
+async def compare(context: Context, old: str, database: str = "", namespace: str = "") -> ToolResult:
+    # Earlier sessions recorded the look-up with no namespace.
+    given = {"old": old, "namespace": namespace} if namespace else {"old": old}
+    return await _report(context, "compare", database, **given)
 
 
 _SHAPES = Parameter("shapes", "SHACL as Turtle; or a database's name, or a file beside the graph")
 _NODE = Parameter("node", "Check only this focus node", False)
 _FAIL_ON = Parameter("fail_on", "error, warning or hint: the least severity that fails", False)
 _OLD = Parameter("old", "A database's name, a file beside the graph, or a git revision of the graph")
+_NAMESPACE = Parameter("namespace", "A prefix or an IRI, to compare only its terms", required=False)
 _NEW = DATABASE._replace(aliases=("new", *DATABASE.aliases))
 TOOLS = (
     Tool("audit", "List a database's likely faults, with examples.", (DATABASE,), audit, _MAX_CHARACTERS),
@@ -56,5 +59,11 @@ TOOLS = (
         validate,
         _MAX_CHARACTERS,
     ),
-    Tool("compare", "Show what changed since an earlier version.", (_OLD, _NEW), compare, _MAX_CHARACTERS),
+    Tool(
+        "compare",
+        "Show what changed since an earlier version.",
+        (_OLD, _NEW, _NAMESPACE),
+        compare,
+        _MAX_CHARACTERS,
+    ),
 )

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import Basis
 from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term
@@ -181,6 +182,15 @@ class GraphDiff(_Report, frozen=True):
     """The number of entities for each kind of change. One entity can count under several."""
     patch: str = ""
     """The RDF Patch, if it was asked for."""
+    why_no_patch: str = ""
+    """Why a patch that was asked for would not apply."""
+    namespace: str = ""
+    """The prefix or IRI that the comparison was kept to, if any."""
+
+    def checked_patch(self) -> str:
+        if self.why_no_patch:
+            raise BadInput(f"No RDF Patch would apply: {self.why_no_patch}")
+        return self.patch
 
     @property
     def differs(self) -> bool:

@@ -76,9 +76,11 @@ class Curator:
         whole_files = [spec.changed(graphs=()) for spec in specs]
         return await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
 
-    async def compare(self, old: str, *, patch: bool = False) -> GraphDiff:
+    async def compare(self, old: str, *, patch: bool = False, namespace: str = "") -> GraphDiff:
         """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""
-        return await compare(old, self.source, self.specs, self._input, self.environment, patch=patch)
+        return await compare(
+            old, self.source, self.specs, self._input, self.environment, patch=patch, namespace=namespace
+        )
 
     def _input(self, name: str) -> list[SourceSpec]:
         specs = self.find(name)

@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.curation.audit import fixes
+from triplescope.grounding.curation.comparison.passages import changed_parts
 from triplescope.grounding.curation.model import (
     SEVERITIES,
     Audit,
@@ -48,6 +49,8 @@ class Entry(NamedTuple):
     line: Cell
     """The cells as they read on one line."""
     query: str = ""
+    abridged: Sequence[Cell] = ()
+    """The cells for a reader, if a long text in them is cut down to what changed."""
 
 
 class Group(NamedTuple):
@@ -60,6 +63,15 @@ class Group(NamedTuple):
     omitted: int = 0
     notes: Sequence[str] = ()
     query: str = ""
+    counts_subjects: bool = False
+    """Whether it is counted in entities, each of which may have several rows."""
+
+    def first(self, most: int) -> tuple[list[Entry], int]:
+        """The rows of the first `most` cases or entities, and how many more of those there are."""
+        if not self.counts_subjects:
+            return self.entries[:most], max(len(self.entries) - most, 0) + self.omitted
+        entities = list(by_subject(self.entries))
+        return list(chain(*entities[:most])), max(len(entities) - most, 0) + self.omitted
 
 
 class Sheet(NamedTuple):
@@ -119,6 +131,8 @@ def sheet_of(report: Report) -> Sheet:
         *(_of_changes(kind, report) for kind in _CHANGES),
     ]
     title = f"Changes from {report.old} to {report.source}"
+    if report.namespace:
+        title += f", in {one_line(report.namespace, 300)}"
     columns = ("entity", "property", "old", "new")
     return Sheet(title, _diff_headline(report), columns, [g for g in groups if g.entries], report, prefixes)
 
@@ -134,21 +148,21 @@ def by_subject(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
 
 
 def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
-    """Plain text, with up to `most` rows of each group."""
+    """Plain text, with up to `most` cases or entities of each group."""
     yield f"{sheet.title}: {sheet.headline}"
     yield from (one_line(text, 1_000) for text in sheet.report.gaps)
     for group in sheet.groups:
         yield ""
         yield f"{group.tag}: {sheet.words(group.title)}" if group.tag else sheet.words(group.title)
         yield from (f"  {one_line(note, 400)}" for note in group.notes)
-        shown = group.entries[:most] if group.tag != "dismissed" else []
+        shown, more = group.first(most if group.tag != "dismissed" else 0)
         for rows in by_subject(shown):
             subject = f"  - {sheet.words(sheet.identified(rows[0].subject))}"
             if len(rows) == 1:
                 yield f"{subject}  {sheet.words(rows[0].line)}".rstrip()
             else:
                 yield from (subject, *(f"      {sheet.words(entry.line)}" for entry in rows))
-        if shown and (more := len(group.entries) - len(shown) + group.omitted):
+        if shown and more:
             yield f"  and {more:,} more"
 
 
@@ -283,7 +297,9 @@ def _of_changes(kind: ChangeKind, diff: GraphDiff) -> Group:
     ]
     total = diff.counts.get(kind, 0)
     entries = [entry for one in entities for entry in _entries(one, kind)]
-    return Group(kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(entities))
+    return Group(
+        kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(entities), counts_subjects=True
+    )
 
 
 def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
@@ -303,11 +319,12 @@ def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
         link: list[Part] = [iri(one.property)] if one.property else []
         if one.graph:
             link += [" in ", iri(one.graph)]
+        old, new = changed_parts(one.old, one.new, _MAX_VALUE)
         if one.old and one.new:
-            change = [*one.old, " → ", *one.new]
+            change = [*old, " → ", *new]
         else:
             change = ["− ", *one.old] if one.old else ["+ ", *one.new]
-        yield Entry(subject, (link, one.old, one.new), _spaced(link, change))
+        yield Entry(subject, (link, one.old, one.new), _spaced(link, change), abridged=(link, old, new))
     if entity.omitted and is_first:
         more = [f"and {counted(entity.omitted, 'more change')}"]
         yield Entry(subject, (more, [], []), more)

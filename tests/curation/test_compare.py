@@ -119,6 +119,67 @@ def test_the_patch_turns_the_old_version_into_the_new(cli, graph, tmp_path):
     assert (first, last, quads) == ("TX .", "TC .", set(ox.parse(path=new)))
 
 
+def test_a_patch_adds_blank_nodes_of_its_own(cli, graph):
+    old = graph(":g { :a :p 1 }", "old.trig")
+    new = graph(BAKING + ":g { :a :p 1, 2 } _:g { :a :says <<( _:g :p 1 )>> }", "new.trig")
+    first, second = (cli("compare", old, new, "--format", "patch").out.splitlines()[1:-1] for _ in "12")
+    assert {line[0] for line in first} == {"A"}
+    added = ox.parse("\n".join(line[2:] for line in first), ox.RdfFormat.N_QUADS)
+    patched, wanted = ox.Dataset([*ox.parse(path=old), *added]), ox.Dataset(ox.parse(path=new))
+    for dataset in (patched, wanted):
+        dataset.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
+    assert set(patched) == set(wanted)
+    assert not any("_:" in line for line in set(first) & set(second))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        (BAKING, BAKING.replace(":Loaf ]", ":Bun ]"), "delete 4 triples with blank nodes"),
+        (":g { :a :p 1, 2 }", ":a :p 1 .", "only the old version has named graphs"),
+    ],
+)
+def test_a_patch_that_would_not_apply_is_refused(cli, graph, tmp_path, before, after, reason):
+    ran = cli("compare", graph(before, "old.trig"), graph(after), "-o", tmp_path / "change.rdfp")
+    assert (ran.status, reason in ran.err, (tmp_path / "change.rdfp").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("space", [" ", ""])
+def test_the_changed_words_of_a_long_text_are_shown(cli, graph, space):
+    words = [f"w{n}" for n in range(1_500)]
+    old = space.join([*words[:700], "A toll", *words[700:900], "north", *words[900:]])
+    new = old.replace("A toll", "No toll").replace("north", "south")
+    versions = graph(f':a :rule "{old}"@en .', "old.ttl"), graph(f':a :rule "{new}"@en .')
+    for name in ("text", "markdown"):
+        out = cli("compare", *versions, "--format", name).out
+        assert all(f"w699{space}{start} toll{space}w700" in out for start in ("A", "No")) and len(out) < 999
+        assert all(f"w899{space}{side}{space}w900" in out for side in ("north", "south"))
+    assert new in cli("compare", *versions, "--format", "csv").out
+
+
+def test_rows_and_the_rest_are_counted_in_entities(cli, graph):
+    old, new = ("".join(f":e{n} :a {v} ; :b {v} ; :c {v} ." for n in range(5)) for v in (1, 2))
+    lines = cli("compare", graph(old, "old.ttl"), graph(new), "--rows", 2).out.splitlines()
+    assert (sum("1 → 2" in line for line in lines), lines[-1]) == (6, "  and 3 more")
+
+
+def test_only_one_namespace(cli, as_json, graph):
+    text = """:a :p {0} ; :q [ :r {0} ] . obo:a :p {0} ; :q [ :r {0} ], [ :r :a ] ; :s{0} 1 . dct:a :p 0 .
+        [] owl:members (:a :b{0}) . [] owl:members (obo:a obo:b{0}) .
+        [] owl:annotatedSource obo:a ; owl:annotatedTarget :a ; obo:note{0} 1 ."""
+    versions = graph(text.format(1), "old.ttl"), graph(text.format(2))
+    for namespace in (":", EX, f"<{EX}>"):
+        found = as_json("compare", *versions, "--namespace", namespace)
+        assert (found["status"], found["added"], found["removed"]) == (1, 8, 8)
+        assert {entity["iri"] for entity in found["entities"]} == {EX + "a", "_:b1", "_:b2"}
+        assert {entry["iri"] for entry in found["properties"]} == {EX + "s1", EX + "s2"}
+    ran = cli("compare", *versions, "--namespace", "dct")
+    assert (ran.status, "in dct: the same triples" in ran.out) == (0, True)
+    for wrong, said in (("typo", "has the prefix “typo”"), ("http://typo.example/", "describes a term in")):
+        ran = cli("compare", *versions, "--namespace", wrong)
+        assert (ran.status, said in ran.err) == (2, True)
+
+
 def test_a_file_against_a_git_revision(cli, as_json, graph, tmp_path, monkeypatch):
     file = graph(BOATS + "<#local> :at <sub/a> .")
     for command in ("init -q", "add graph.ttl", "-c user.name=t -c user.email=t@e.example commit -qm one"):

@@ -87,6 +87,9 @@ def test_the_python_methods_and_their_session(cli, graph, tmp_path):
         assert "stray-space" in [found.code for found in workspace.audit(session=session).findings]
         assert not workspace.validate(graph(SHAPES, "shapes.ttl"), session=session).conforms
         assert workspace.compare(graph(BOATS + SHIPS, "old.ttl"), session=session).added == 2
+        assert workspace.compare(tmp_path / "old.ttl", namespace=":punt").added == 1
+        with pytest.raises(triplescope.BadInput, match="blank nodes"):
+            workspace.compare(graph(":a :p [] .", "old.ttl"), patch=True)
     told = cli("replay", session, "--print").out
     assert "Audit of" in told and "does not conform" in told and "+2 and -0 triples" in told
 
@@ -104,6 +107,7 @@ def test_a_tool_reads_only_what_the_user_offers(cli, graph, tmp_path):
     assert "2 results" in call("validate", shapes="shapes.ttl")
     assert "2 results" in call("validate", shapes=PREFIXES + NAMESPACES + SHAPES)
     assert "+0 and -1 triples" in call("compare", old="old.ttl")
+    assert "the same triples" in call("compare", old="old.ttl", namespace=":a")
     for name in (str(outside), "../private.ttl", "HEAD:../private.ttl"):
         assert "nor a file in the graph's own folder" in call("compare", old=name)
     assert "nor a file in the graph's own folder" in call("validate", shapes=str(outside))

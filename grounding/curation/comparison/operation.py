@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.connect import connect
 from triplescope.grounding.curation import inputs
@@ -25,6 +25,7 @@ class CompareTask(msgspec.Struct):
     new: list[Input]
     languages: str
     wants_patch: bool
+    namespace: str
 
 
 async def compare(
@@ -35,6 +36,7 @@ async def compare(
     env: Environment,
     *,
     patch: bool = False,
+    namespace: str = "",
 ) -> GraphDiff:
     """How `new` differs from `old`, which is a source that `resolve` finds, or else a git revision."""
     with task_folder() as folder:
@@ -42,7 +44,8 @@ async def compare(
         async with _opened(earlier, env, is_kept=not is_revision) as before:
             files = await _inputs(before, folder / "old", env)
             files = [replace(origin, name=old) for origin in files] if is_revision else files
-            task = CompareTask(files, await _inputs(new, folder / "new", env), str(new.languages), patch)
+            newer = await _inputs(new, folder / "new", env)
+            task = CompareTask(files, newer, str(new.languages), patch, well_formed(namespace))
             found = await run_task("comparison.worker", task, GraphDiff, folder, env)
     return replace(
         found, old=one_line(old) if is_revision else _name(earlier, specs), source=_name(specs, earlier)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from triplescope.grounding.curation.comparison.blank_nodes import Quad, is_blank, relabelled
+from triplescope.grounding.curation.comparison.blank_nodes import Quad, components, is_blank, relabelled
 from triplescope.grounding.files.tables import term_from
 from triplescope.grounding.model.structures import ELIDED, Part, Structure, Wording, is_expression, nested
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDF_TYPE
@@ -38,6 +38,16 @@ def statements(quads: Iterable[Quad]) -> Iterator[Statement]:
             link, owner = next(((p, v) for p, v in facts[node] if p in _ANNOTATED and v[0] == "<"), ("", ""))
             rest = whole._replace(facts=tuple(fact for fact in whole.facts if fact[0] != link))
             yield owner, link, rest, graphs[node]
+
+
+def about(quads: Iterable[Quad], starts: tuple[str, ...]) -> list[Quad]:
+    """The components whose owner starts so. One that has no owner counts for each term in it."""
+    kept = []
+    for component in components(quads):
+        owners = {owner for owner, *_ in statements(component) if owner}
+        if any(term.startswith(starts) for term in owners or (value for _, _, value, _ in component)):
+            kept += component
+    return kept
 
 
 def likeness(old: Structure, new: Structure) -> int:

@@ -2,19 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from pathlib import Path
 from sys import intern
 from typing import Any
+from uuid import uuid4
 
 from msgspec.structs import replace
 
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.curation.comparison import blank_nodes, structures
 from triplescope.grounding.curation.comparison.blank_nodes import Quad
 from triplescope.grounding.curation.comparison.entities import Fact, change_of
 from triplescope.grounding.curation.comparison.operation import CompareTask
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
+from triplescope.grounding.files.profiler import IS_IRI
 from triplescope.grounding.files.tables import PARQUET_OPTIONS, Tables, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
@@ -34,7 +38,7 @@ _FETCHED = 50_000
 
 
 def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
-    prefixes, remarks, in_graphs = dict[str, str](), list[str](), list[bool]()
+    declared, remarks, in_graphs = list[dict[str, str]](), list[str](), list[bool]()
     for side, files in zip(_SIDES, (task.old, task.new), strict=True):
         (folder := temp_dir / side).mkdir()
         reader = reader_for(child, folder, f"reading the {side} version", files)
@@ -43,25 +47,36 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
         _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
         in_graphs.append(bool(tables.rows("FROM quads WHERE graph != '' LIMIT 1")))
         tables.db.close()
-        prefixes |= reader.prefixes
+        declared.append(reader.prefixes)
         remarks += (f"In the {side} version: {remark}" for remark in reader.remarks)
     if any(in_graphs) and not all(in_graphs):
         remarks.append("Only one version has named graphs, so they are compared as one graph.")
     child.report("comparing")
-    versions = _Versions(temp_dir, child.job.memory_mb, keeps_graphs=all(in_graphs))
-    if not (versions.added or versions.removed):
-        return GraphDiff(
-            "", 0, 0, patch=versions.patch() if task.wants_patch else "", source="", remarks=remarks
+    namespaces = _namespaces(task.namespace, declared) if task.namespace else ()
+    versions = _Versions(temp_dir, child.job.memory_mb, namespaces, keeps_graphs=all(in_graphs))
+    found = GraphDiff("", 0, 0, source="")
+    if versions.added or versions.removed:
+        child.report("describing")
+        found = versions.described(Languages.parse(task.languages))
+        terms = [entry.iri for entry in (*found.classes, *found.properties)]
+        found = replace(found, prefixes=Prefixes(declared[0] | declared[1]).covering(terms).namespaces)
+    if task.wants_patch:
+        why_not = versions.why_no_patch(loses_graphs=in_graphs == [True, False])
+        found = replace(found, patch="" if why_not else versions.patch(), why_no_patch=why_not)
+    return replace(found, remarks=remarks, namespace=task.namespace)
+
+
+def _namespaces(given: str, declared: list[dict[str, str]]) -> tuple[str, ...]:
+    """What a prefix or an IRI stands for. Each version may bind a prefix in its own way."""
+    name = given if ":" in given else f"{given}:"
+    found = {Prefixes(prefixes).expand(name) or "" for prefixes in declared} - {""}
+    if not found:
+        known = some_of(sorted({f"{prefix}:" for prefixes in declared for prefix in prefixes})) or "none"
+        raise BadInput(
+            f"Neither version has the prefix “{one_line(given, 80)}” (they have {known}). "
+            "Give one of theirs, or the namespace's IRI."
         )
-    child.report("describing")
-    found = versions.described(Languages.parse(task.languages))
-    terms = [entry.iri for entry in (*found.classes, *found.properties)]
-    return replace(
-        found,
-        patch=versions.patch() if task.wants_patch else "",
-        prefixes=Prefixes(prefixes).covering(terms).namespaces,
-        remarks=remarks,
-    )
+    return tuple(sorted(found))
 
 
 def _bases(task: CompareTask) -> tuple[str, str, str, str] | None:
@@ -100,7 +115,11 @@ def _save(tables: Tables, file: Path, bases: tuple[str, str, str, str] | None) -
 class _Versions:
     """Both versions as the views `old` and `new`, and what differs between them."""
 
-    def __init__(self, folder: Path, memory_mb: int, *, keeps_graphs: bool) -> None:
+    def __init__(
+        self, folder: Path, memory_mb: int, namespaces: tuple[str, ...], *, keeps_graphs: bool
+    ) -> None:
+        """With `namespaces`, only what is said of their terms counts as a change."""
+        self._namespaces = namespaces or ("",)
         self._tables = tables = Tables(folder, memory_mb)
         for side in _SIDES:
             quads = tables.db.read_parquet(str(folder / f"{side}.parquet"))
@@ -114,9 +133,21 @@ class _Versions:
             )
         )
         self._blank = blank_nodes.unmatched_triples(*map(self._with_blanks, _SIDES))
+        if namespaces:
+            self._keep_to_namespaces()
         ground = dict(tables.rows("SELECT is_new, count(*) FROM changes GROUP BY ALL"))
         self.removed: int = ground.get(False, 0) + len(self._blank[0])
         self.added: int = ground.get(True, 0) + len(self._blank[1])
+
+    def _keep_to_namespaces(self) -> None:
+        starts = tuple(f"<{namespace}" for namespace in self._namespaces)
+        is_inside = " OR ".join("subject ^@ ?" for _ in starts)
+        if not self._tables.rows(f"FROM (FROM old UNION ALL FROM new) WHERE {is_inside} LIMIT 1", *starts):
+            raise BadInput(
+                f"Neither version describes a term in {some_of(self._namespaces)}. Check the namespace."
+            )
+        self._tables.rows(f"DELETE FROM changes WHERE NOT ({is_inside})", *starts)
+        self._blank = structures.about(self._blank[0], starts), structures.about(self._blank[1], starts)
 
     def _each(self, query: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
         cursor = self._tables.db.cursor().execute(query, parameters)
@@ -127,26 +158,39 @@ class _Versions:
         for s, p, o, g in self._each(f"SELECT DISTINCT {_COLUMNS} FROM {side} WHERE {_HAS_BLANK}"):
             yield intern(s), intern(p), intern(o), intern(g)
 
+    def why_no_patch(self, *, loses_graphs: bool) -> str:
+        if gone := self._blank[0]:
+            return (
+                f"it would have to delete {counted(len(gone), 'triple')} with blank nodes, which a patch "
+                "cannot name in a store. Load the new version whole, or give those nodes IRIs."
+            )
+        if loses_graphs and self.removed:
+            return "only the old version has named graphs. Compare it with a version that has them too."
+        return ""
+
     def patch(self) -> str:
-        lines, numbers = ["TX ."], count(1)
-        labels: defaultdict[str, str] = defaultdict(lambda: f"_:b{next(numbers)}")
-        for mark, is_new, with_blanks in (("D", False, self._blank[0]), ("A", True, self._blank[1])):
-            ground = self._each(f"SELECT {_COLUMNS} FROM changes WHERE is_new = {is_new} ORDER BY ALL")
-            for quads in (ground, with_blanks):
-                for s, p, o, graph in quads:
-                    s, o = (labels[term] if blank_nodes.is_blank(term) else term for term in (s, o))
-                    lines.append(f"{mark} {s} <{p}> {o} {graph} ." if graph else f"{mark} {s} <{p}> {o} .")
+        lines = ["TX ."]
+        # A patch's labels hold for the whole store, so no other patch may use the same.
+        labels: defaultdict[str, str] = defaultdict(lambda: f"_:b{uuid4().hex}")
+        changes = self._each(f"SELECT is_new, {_COLUMNS} FROM changes ORDER BY ALL")
+        for is_new, s, p, o, graph in chain(changes, ((True, *quad) for quad in self._blank[1])):
+            terms = (
+                blank_nodes.relabelled(term, labels.__getitem__) for term in (s, f"<{p}>", o, graph) if term
+            )
+            lines.append(f"{'A' if is_new else 'D'} {' '.join(terms)} .")
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
         properties = self._counts("predicate", "(key, graph)", "true")
         naming = naming_by_wording(dict.fromkeys((entry.iri for entry in properties), ""))
-        is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND object ^@ '<'"
-        classes = [
-            entry for entry in self._counts("object[2:-2]", "subject", is_typing) if entry.old != entry.new
+        is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND {IS_IRI.format('object')}"
+        classes, properties = (
+            [entry for entry in counts if entry.old != entry.new and entry.iri.startswith(self._namespaces)]
+            for counts in (self._counts("object[2:-2]", "subject", is_typing), properties)
+        )
+        entities = [
+            e for e in self._entities(frozenset(naming)) if e.iri.startswith((*self._namespaces, "_:"))
         ]
-        properties = [entry for entry in properties if entry.old != entry.new]
-        entities = list(self._entities(frozenset(naming)))
         labels = self._labels(_mentioned(entities, [*classes, *properties]), naming, languages)
         entities = [replace(e, label=labels.get(e.iri, e.label)) for e in entities]
         entities.sort(key=lambda entity: (not entity.label, entity.label.casefold(), entity.iri))
@@ -164,11 +208,11 @@ class _Versions:
             labels=labels,
         )
 
-    def _counts(self, term: str, counted: str, condition: str) -> list[TermCount]:
+    def _counts(self, term: str, unit: str, condition: str) -> list[TermCount]:
         old, new = (
             dict(
                 self._tables.rows(
-                    f"SELECT {term}, count(DISTINCT {counted}) FROM {side} WHERE {condition} GROUP BY 1"
+                    f"SELECT {term}, count(DISTINCT {unit}) FROM {side} WHERE {condition} GROUP BY 1"
                 )
             )
             for side in _SIDES
