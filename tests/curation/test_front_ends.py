@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import triplescope
 from tests.conftest import EX, PREFIXES
 from tests.curation.conftest import BOATS, FAULTY_BOATS, NAMESPACES, SHAPES, SHIPS
