@@ -43,6 +43,8 @@ class Engine:
     """A blank node has the same label in every reply."""
     evaluates_as_local: bool = False
     """It treats terms and filters exactly as the embedded engine does."""
+    runs_as_sql: bool = False
+    """It turns a query into SQL, so some functions take an unbound value otherwise than SPARQL says."""
     values_batch: int = 200
     """How many terms to send in one VALUES clause."""
     system_graphs: tuple[str, ...] = ()
@@ -92,6 +94,7 @@ class Engine:
 
 VIRTUOSO = Engine(
     "Virtuoso",
+    runs_as_sql=True,
     keeps_blank_labels=True,
     system_graphs=(
         "http://www.openlinksw.com/schemas/virtrdf#",

@@ -237,10 +237,7 @@ class _Select:
         has_rows = bool(keys) or (self._writer.view.is_exact and not (self._where or self._values))
         first = grains[0]
         parts = (self._keys, first.refs or (), [self._argument(each) for each in first.aggregates])
-        is_plain = first.refs is None or self._is_unique([*self._keys, *first.refs], parts)
-        if self._values and any(value.needs_guard for value in arguments.values()):
-            is_plain = False  # Virtuoso cannot compile this without the subquery.
-        if len(grains) == 1 and is_plain:
+        if len(grains) == 1 and (first.refs is None or self._is_unique([*self._keys, *first.refs], parts)):
             plain = {each: self._plainest(each, parts) for each in aggregates}
             for each, value in operands.items():
                 if not value.is_certain:  # An error within a total would spoil all of it.
@@ -372,7 +369,8 @@ class _Select:
         selection, expressions = self._selection, self._expressions
         having = [f"({expressions.test(condition)})" for condition in selection.having]
         shown = [expressions.value(column) for column in selection.show]
-        keys = [expressions.sort_key(expressions.value(key.by)) for key in order]
+        sorted_values = [expressions.value(key.by) for key in order]
+        keys = [expressions.sort_key(value) for value in sorted_values]
         groups = [expressions.value(part) for part in selection.per]
         lines = self._rows(parts) if parts is not None else [*body, *expressions.joins]
         tail = list(grouping or ())
@@ -385,8 +383,9 @@ class _Select:
         columns, results = self._projection(shown)
         aliases = {value.code: result.code for value, result in zip(shown, results, strict=True)}
         sort = [expressions.sort_key(group).code for group in groups]
-        for key, value in zip(order, keys, strict=True):
-            sort += _sort_terms(replace(value, code=aliases.get(value.code, value.code)), key.is_descending)
+        for way, value, key in zip(order, sorted_values, keys, strict=True):
+            key = replace(key, code=aliases.get(key.code, key.code))
+            sort += _sort_terms(value, key, way.is_descending)
         if sort:
             tail.append(f"ORDER BY {' '.join(sort)}")
         if groups:
@@ -451,12 +450,13 @@ def _loose_refs(part: object, keys: Sequence[Expression]) -> Iterator[Ref]:
         yield from _loose_refs(child, keys)
 
 
-def _sort_terms(key: Value, is_descending: bool) -> list[str]:
+def _sort_terms(value: Value, key: Value, is_descending: bool) -> list[str]:
     """SPARQL sorts NULL first, so only an ascending sort has to move it."""
     if is_descending:
         return [f"DESC({key.code})"]
     term = key.code if key.is_variable() else f"ASC({key.code})"
-    return [term] if key.is_certain else [f"DESC({is_present(key)})", term]
+    tested = value if value.kind is Kind.TEXT and value.is_variable() else key
+    return [term] if key.is_certain else [f"DESC({is_present(tested)})", term]
 
 
 def _slice(selection: Selection) -> list[str]:

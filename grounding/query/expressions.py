@@ -1,6 +1,6 @@
 """A selection's values and conditions as SPARQL expressions.
 
-An error in SPARQL passes through &&, || and ! just as NULL does in SQL, so NULL is an unbound variable.
+NULL is an unbound variable, or an error. NOT stands only on single tests, so false can stand for NULL.
 """
 
 import re
@@ -11,7 +11,8 @@ from dataclasses import replace
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.terms import Term, quoted
+from triplescope.grounding.model.terms import NUMBER, Term, quoted
+from triplescope.grounding.model.vocabulary import LANG_STRING, XSD, XSD_STRING
 from triplescope.grounding.query import values
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.negation import is_about_none, refs_used, required_refs, with_joined_names
@@ -38,7 +39,7 @@ from triplescope.grounding.query.selection import (
     Total,
     conjuncts,
 )
-from triplescope.grounding.query.values import NULL, Value, as_number, as_text, is_number
+from triplescope.grounding.query.values import NULL, Value, as_text, is_number
 from triplescope.grounding.sparql.writer import string_forms
 
 NOTHING = "<urn:null>"
@@ -67,6 +68,7 @@ Inner = Callable[[Selection], tuple[list[str], list[Value]]]
 class Expressions:
     def __init__(self, writer: Writer, patterns: Patterns, inner: Inner) -> None:
         self._writer, self._patterns, self._inner = writer, patterns, inner
+        self.runs_as_sql = writer.runs_as_sql
         self.known: dict[Expression, Value] = {}
         """What has been computed already, such as the keys and totals of a group."""
         self.joins: list[str] = []
@@ -99,9 +101,9 @@ class Expressions:
         if value.is_sortable or value.kind is Kind.LINK:
             return value
         if value.kind is Kind.NUMBER:
-            return as_number(value)
+            return self.number(value)
         if value.kind is Kind.DATE:
-            return replace(values.date_order(value), is_sortable=True)
+            return replace(self.strict(values.date_order(value), value), is_sortable=True)
         code = f"LCASE({as_text(value)})"
         if value.property:
             self._writer.sorted_texts.add(value.property)
@@ -110,22 +112,41 @@ class Expressions:
             accented[normalized_name(letter)] += letter
         for plain, letters in accented.items():
             if plain != letters:
+                # Without STR, Virtuoso forgets from one function to the next that the text is Unicode.
+                code = f"STR({code})" if self.runs_as_sql else code
                 code = f'REPLACE({code}, "[{letters}]", "{plain}")'
         return Value(code, Kind.TEXT, is_certain=value.is_certain, is_sortable=True)
+
+    def strict(self, result: Value, *arguments: Value) -> Value:
+        """NULL if an argument is. Virtuoso would stop at a missing date, or take a missing text as empty."""
+        tests = dict.fromkeys(is_present(value) for value in arguments if not value.is_certain)
+        if not (self.runs_as_sql and tests) or result.is_variable():
+            return result
+        return replace(result, code=f"IF({' && '.join(tests)}, {result.code}, {NULL})")
+
+    def number(self, value: Value) -> Value:
+        number = values.as_number(value)
+        if not self.runs_as_sql or value.kind is Kind.DATE or number is value:
+            return number
+        # Virtuoso stops at a text that is no number.
+        test = f"REGEX({as_text(value)}, {quoted(f'^({NUMBER})$')})"
+        return replace(number, code=f"IF({test}, {number.code}, {NULL})")
 
     def by_value(self, value: Value) -> Value:
         """Such that equal numbers are one term, however each is stored."""
         if value.kind is not Kind.NUMBER or len(value.facts.datatypes) < 2:
             return value
-        number = as_number(replace(value, facts=replace(value.facts, has_strays=True)))
+        number = self.number(replace(value, facts=replace(value.facts, has_strays=True)))
         return replace(value, code=f"COALESCE({number.code}, {value.code})")
 
     def _stored(self, ref: Ref) -> Value:
         variable, is_certain = self._patterns.variable(ref), self._patterns.is_certain(ref)
-        needs_guard = self._writer.is_remote and not is_certain
         if ref.field is None:
-            return Value(variable, Kind.LINK, is_certain=is_certain, needs_guard=needs_guard)
-        return Value(variable, ref.kind, ref.field.facts, is_certain, ref.field.iri, needs_guard=needs_guard)
+            return Value(variable, Kind.LINK, is_certain=is_certain)
+        facts = ref.field.facts
+        if self.runs_as_sql and XSD + "gYear" in facts.datatypes:
+            facts = replace(facts, has_strays=True)  # Virtuoso keeps a negative year as text.
+        return Value(variable, ref.kind, facts, is_certain, ref.field.iri)
 
     def _call(self, function: str, arguments: Sequence[Expression]) -> Value:
         if function == "PROPERTY":
@@ -145,36 +166,43 @@ class Expressions:
             facts = replace(first.facts, datatypes=datatypes, has_strays=has_strays, range=None)
             return replace(first, code=code, facts=facts, is_certain=any(v.is_certain for v in given))
         if function in _DATE_PARTS:
-            return _DATE_PARTS[function](first)
+            return self.strict(_DATE_PARTS[function](first), first)
         if function == "LANG":
             return Value(f"LCASE(LANG({first.code}))", Kind.TEXT)
         if function in _OF_TEXT:
             texts = [as_text(value) for value in given] if function == "||" else [as_text(first)]
-            codes = ", ".join([*texts, *(as_number(value).code for value in given[len(texts) :])])
+            codes = ", ".join([*texts, *(self.number(value).code for value in given[len(texts) :])])
             kind = Kind.NUMBER if function == "LENGTH" else Kind.TEXT
-            return Value(f"{_OF_TEXT[function]}({codes})", kind, property=first.property)
+            result = Value(f"{_OF_TEXT[function]}({codes})", kind, property=first.property)
+            return self.strict(result, *given) if function in ("||", "SUBSTR") else result
         return self._arithmetic(function, given)
 
     def _arithmetic(self, function: str, given: list[Value]) -> Value:
         if function in _YEARS:
-            years = _YEARS[function]
-            code = f"(xsd:integer(FLOOR({values.year(given[0]).code} / {years}.0)) * {years})"
+            years, year = _YEARS[function], self.strict(values.year(given[0]), given[0])
+            code = f"(xsd:integer(FLOOR({year.code} / {years}.0)) * {years})"
             return Value(code, Kind.NUMBER)
-        numbers = [as_number(value) for value in given]
+        numbers = [self.number(value) for value in given]
         codes = [number.code for number in numbers]
         if function == "/":
             return Value(self.quotient(*codes), Kind.NUMBER)
-        if function == "ROUND" and len(codes) > 1:
-            if not codes[1].isdecimal() or int(codes[1]) > 12:
-                raise BadInput("ROUND takes from 0 to 12 digits, as in ROUND(Book.price, 2).")
-            scale = 10 ** int(codes[1])
-            return Value(self.quotient(f"ROUND({codes[0]} * {scale})", str(scale)), Kind.NUMBER)
+        if function == "ROUND":
+            return self._rounded(*codes)
         if function == "NUMBER":
             return numbers[0]
         if function == "INTEGER":
             return Value(f"xsd:integer({codes[0]})", Kind.NUMBER)
         code = f"({codes[0]} {function} {codes[1]})" if len(codes) > 1 else f"{function}({codes[0]})"
         return Value(code, Kind.NUMBER, is_certain=all(number.is_certain for number in numbers))
+
+    def _rounded(self, number: str, digits: str = "0") -> Value:
+        if not digits.isdecimal() or int(digits) > 12:
+            raise BadInput("ROUND takes from 0 to 12 digits, as in ROUND(Book.price, 2).")
+        scale = 10 ** int(digits)
+        scaled = f"{number} * {scale}" if scale > 1 else number
+        # SQL rounds a half away from zero, and SPARQL rounds it up.
+        code = f"(ROUND(ABS({scaled})) * IF({number} < 0, -1, 1))"
+        return Value(self.quotient(code, str(scale)) if scale > 1 else code, Kind.NUMBER)
 
     def quotient(self, dividend: str, divisor: str) -> str:
         # Virtuoso rounds a quotient of integers down, and stops at a division by zero.
@@ -197,6 +225,7 @@ class Expressions:
         return lines
 
     def test(self, condition: Condition) -> str:
+        """True where the condition is. Where that is NULL, it is false or an error."""
         match condition:
             case AllOf(parts) | AnyOf(parts):
                 operator = " && " if isinstance(condition, AllOf) else " || "
@@ -208,22 +237,35 @@ class Expressions:
             case OneOf():
                 return self._is_one_of(condition)
             case Like(text, pattern):
-                return _like(as_text(self.value(text)), pattern)
+                return _like(self.value(text), pattern)
             case Present(expression):
                 return is_present(self.value(expression))
             case IsA(ref, table):
                 value = self.value(ref)
-                return _unless_null(value, self._writer.is_instance(value.code, table))
+                return _if_present(value, self._writer.is_instance(value.code, table))
             case Among(expression, selection):
                 value, found = self.value(expression), self._writer.variable("found")
                 self.joins += block("OPTIONAL", self._set_of(selection, value, self._joined_on(value), found))
-                return _unless_null(value, f"BOUND({found})")
+                return f"BOUND({found})"
 
     def _negated(self, negation: Not) -> str:
         inner = negation.condition
-        if not is_about_none(negation, self._patterns.nodes):
-            test = self.test(inner)
-            return f"!{test}" if isinstance(inner, AllOf | AnyOf | Present | Like) else f"!({test})"
+        if is_about_none(negation, self._patterns.nodes):
+            return self._none_meets(inner)
+        match inner:
+            case AllOf(parts):
+                return self.test(AnyOf(tuple(map(Not, parts))))
+            case AnyOf(parts):
+                return self.test(AllOf(tuple(map(Not, parts))))
+            case Not(condition):
+                return self.test(condition)
+            case OneOf(tested) | Like(tested) | IsA(tested) | Among(tested):
+                return _if_present(self.value(tested), f"!({self.test(inner)})")
+            case Present():
+                return f"!{self.test(inner)}"
+        return f"!({self.test(inner)})"
+
+    def _none_meets(self, inner: Condition) -> str:
         conditions = with_joined_names(conjuncts(inner))
         used = refs_used(conditions, self._patterns.nodes)
         patterns = Patterns(self._writer, used, required_refs(conditions, used), self._patterns)
@@ -246,20 +288,20 @@ class Expressions:
             return self._one_of(value.code, condition.terms)
         owner = self.value(condition.ref.owner).code
         if not condition.via:
-            return _unless_null(value, self._one_of(owner, condition.terms))
+            return _if_present(value, self._one_of(owner, condition.terms))
         path = "/".join(self._writer.iri(step.field.iri) for step in condition.via)
         text = self._writer.variable("text")
         lines = [f"{owner} {path} {text} .", f"FILTER({self._one_of(text, condition.terms)})"]
         if len(texts := self.spellings(condition.terms)) == 1:
             lines = [f"{owner} {path} {texts[0]} ."]
-        return _unless_null(value, "\n".join(block("EXISTS", lines)))
+        return _if_present(value, "\n".join(block("EXISTS", lines)))
 
     def _one_of(self, code: str, terms: Sequence[Term]) -> str:
-        write = self._writer.prefixes.write
         if not terms:
-            return f"!sameTerm({code}, {code})"
-        if all(term.is_iri for term in terms):
-            return f"{code} IN ({', '.join(map(write, terms))})"
+            return "false"
+        # IN is an error between unlike literals, but Virtuoso's sameTerm is never true of a string.
+        if self.runs_as_sql or all(term.is_iri for term in terms):
+            return f"{code} IN ({', '.join(self.spellings(terms))})"
         return f"({' || '.join(f'sameTerm({code}, {form})' for form in self.spellings(terms))})"
 
     def spellings(self, terms: Iterable[Term]) -> list[str]:
@@ -284,9 +326,10 @@ class Expressions:
                 raise BadInput(f"Things cannot be compared with {operator}. Compare one of their fields.")
             return f"sameTerm({first.code}, {second.code})"
         if Kind.DATE in kinds:
-            return values.compare_dates(operator, first, second)
+            key = values.common_date_key(first, second)
+            return f"{self.strict(key(first), first).code} {operator} {self.strict(key(second), second).code}"
         if Kind.NUMBER in kinds:
-            return f"{as_number(first).code} {operator} {as_number(second).code}"
+            return f"{self.number(first).code} {operator} {self.number(second).code}"
         if operator == "=":
             return f"{as_text(first)} = {as_text(second)}"
         return f"{self.sort_key(first).code} {operator} {self.sort_key(second).code}"
@@ -294,9 +337,11 @@ class Expressions:
     def _compared_with(self, operator: str, value: Value, constant: Constant) -> str:
         text = constant.text
         if value.kind is Kind.DATE:
-            return values.compare_with_period(operator, value, text)
+            return self.strict(
+                Value(values.compare_with_period(operator, value, text), Kind.TEXT), value
+            ).code
         if is_number(text) and (value.kind is Kind.NUMBER or (constant.is_number and operator != "=")):
-            return f"{as_number(value).code} {operator} {text.removesuffix('.')}"
+            return f"{self.number(value).code} {operator} {text.removesuffix('.')}"
         if operator == "=":
             return f"{as_text(value)} = {quoted(text)}"
         if value.kind is not Kind.TEXT:
@@ -312,10 +357,10 @@ class Expressions:
         if like.kind is Kind.TEXT or value.kind is Kind.LINK:
             return as_text(value)
         if like.kind is Kind.NUMBER:
-            return f"xsd:double({as_number(value).code})"
+            return f"xsd:double({self.number(value).code})"
         if values.has_time(like):
-            return f'({values.moment(value).code} - "2000-01-01T00:00:00Z"^^xsd:dateTime)'
-        return values.day_number(value).code
+            return f'({self.strict(values.moment(value), value).code} - "2000-01-01T00:00:00Z"^^xsd:dateTime)'
+        return self.strict(values.day_number(value), value).code
 
     def _joined_on(self, value: Value) -> str:
         if value.kind is Kind.LINK and value.is_certain and value.is_variable():
@@ -358,17 +403,20 @@ def is_present(value: Value) -> str:
     return f"COALESCE(sameTerm({value.code}, {value.code}), false)"
 
 
-def _unless_null(value: Value, test: str) -> str:
-    return test if value.is_certain else f"IF({is_present(value)}, {test}, {NULL})"
+def _if_present(value: Value, test: str) -> str:
+    return test if value.is_certain else f"({is_present(value)} && {test})"
 
 
-def _like(text: str, pattern: str) -> str:
-    parts = re.findall(r"\\.|.", pattern, re.DOTALL)
+def _like(value: Value, pattern: str) -> str:
+    datatypes = value.facts.datatypes
+    is_string = value.is_variable() and datatypes and datatypes <= {XSD_STRING, LANG_STRING}
+    text = value.code if is_string and not value.facts.has_strays else as_text(value)
+    parts = re.findall(r"\\.|.", pattern.lower(), re.DOTALL)
     middle = parts[1:-1]
     if len(parts) > 2 and parts[0] == parts[-1] == "%" and {"%", "_"}.isdisjoint(middle):
-        return f"CONTAINS(LCASE({text}), {quoted(''.join(part[-1] for part in middle).lower())})"
+        return f"CONTAINS(LCASE({text}), {quoted(''.join(part[-1] for part in middle))})"
     wildcards = {"%": ".*", "_": "."}
     regex = "".join(
         wildcards.get(part) or re.sub(r"[\\.?*+{}()\[\]^$|]", r"\\\g<0>", part[-1]) for part in parts
     )
-    return f'REGEX({text}, {quoted(f"^{regex}$")}, "is")'
+    return f'REGEX(LCASE({text}), {quoted(f"^{regex}$")}, "s")'

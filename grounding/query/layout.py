@@ -39,7 +39,7 @@ def _without_double_brackets(text: str) -> str:
 
 
 def _broken(line: str) -> list[str]:
-    if len(line) <= WIDTH:
+    if len(line.lstrip()) <= WIDTH:
         return [line]
     indent, found = line[: len(line) - len(line.lstrip())], list(tokens(line))
     pairs = list(_pairs(found))
@@ -48,7 +48,7 @@ def _broken(line: str) -> list[str]:
     if starts := _items(outer):
         head, *rest = (line[start:end].strip() for start, end in pairwise([0, *starts, len(line)]))
         deeper = _INDENT if head.startswith(("SELECT", "ORDER", "HAVING")) else ""
-        lines = [indent + head, *(indent + deeper + item for item in rest)]
+        lines = [indent + head, *(indent + ("" if item == "WHERE {" else deeper) + item for item in rest)]
     else:
         first, last = max(pairs, key=lambda pair: pair[1] - pair[0], default=(0, 0))
         if last - first < 4:

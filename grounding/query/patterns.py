@@ -30,6 +30,7 @@ class Writer(QueryWriter):
         super().__init__(view.graph.summary, view.graph.prefixes)
         self.view = view
         self.is_remote = view.graph.source.is_remote
+        self.runs_as_sql = view.graph.source.engine.runs_as_sql
         self.sorted_texts: set[str] = set()
         """The properties whose values were put in a dictionary's order."""
         self._taken: set[str] = set()
@@ -55,7 +56,11 @@ class Writer(QueryWriter):
         if len(table.members) > _LISTED_CLASSES and table.iri and self.view.is_exact:
             return [f"{variable} {self.is_within} {self.iri(table.iri)} ."]
         kind = self.variable(f"{variable} class")
-        return membership(variable, sorted(table.members), self.is_a, self.iri, kind)
+        lines = membership(variable, sorted(table.members), self.is_a, self.iri, kind)
+        # Virtuoso's DISTINCT misses repeated rows that have a NULL.
+        if self.runs_as_sql and len(table.members) > 1:
+            return block("", block(f"SELECT DISTINCT {variable} WHERE", lines))
+        return lines
 
     def is_instance(self, variable: str, table: Table) -> str:
         if UNTYPED in table.members:
@@ -217,9 +222,10 @@ class Patterns:
         if not step.field.iri:
             link = self.variable(ref, "property")
         elif self._view.is_typing(step.field):
-            link = self._writer.predicate(step.field.iri) + step.repeat
+            link = self._writer.predicate(step.field.iri)
         else:
-            link = self._writer.iri(step.field.iri) + step.repeat
+            link = self._writer.iri(step.field.iri)
+        link += step.repeat
         return f"{end} {link} {start} ." if step.field.is_inverse else f"{start} {link} {end} ."
 
     def _best_only(self, ref: Ref) -> list[str]:
@@ -239,19 +245,27 @@ class Patterns:
         return block("FILTER NOT EXISTS", [self._triple(ref, other), f"FILTER({test})"])
 
     def _preference(self, step: Step, variable: str) -> str:
-        """A text that is least for the best value."""
+        """A text that is least for the best value: its tag or a mark in its place, a comma, and the name."""
         tags = step.field.facts.languages
         parts = []
         if len(tags) > 1 or (tags and not self._view.is_exact):
-            reader = self._view.graph.languages
-            present = {tag.partition("-")[0] for tag in tags}
-            wanted = [tag for tag in reader.tags if "-" in tag and tag in tags]
-            wanted += (tag for tag in reader.ranges if tag in present or not self._view.is_exact)
-            rank = f"LCASE(LANG({variable}))"
-            for place, tag in reversed(list(enumerate(wanted))):
-                test = f'LANGMATCHES(LANG({variable}), "{tag}")' if tag else f'LANG({variable}) = ""'
-                rank = f'IF({test}, "{place}", {rank})'
-            parts += [rank, '" "']
-        if not step.field.is_name:
-            return parts[0]
-        return f"CONCAT({', '.join(parts)}, STR({variable}))" if parts else f"STR({variable})"
+            rank = f"LANG({variable})"
+            for tag, mark in reversed(self._marks(tags)):
+                rank = f'IF(LANGMATCHES(LANG({variable}), "{tag}"), "{mark}", {rank})'
+            parts += [rank, '","']
+        if step.field.is_name:
+            parts.append(f"STR({variable})")
+        return f"CONCAT({', '.join(parts)})" if parts[1:] else parts[0]
+
+    def _marks(self, tags: frozenset[str]) -> list[tuple[str, str]]:
+        """The reader's languages in their order. “!” sorts before the comma of a text with no tag."""
+        reader = self._view.graph.languages
+        wanted = [tag for tag in reader.tags if "-" in tag and tag in tags] + list(reader.ranges)
+        present = {*tags, *(tag.partition("-")[0] for tag in tags)}
+        if not self._view.is_exact:
+            present |= {*wanted[:1]} if self._view.graph.summary.basis == "exact" else {*wanted}
+        return [
+            (tag, f"!{place}" if "" in wanted[place:] else str(place))
+            for place, tag in enumerate(wanted)
+            if tag and tag in present
+        ]

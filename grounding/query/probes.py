@@ -143,9 +143,9 @@ def _repeating(
 async def read_accents(view: View, properties: Iterable[str]) -> None:
     """Notes in the view which accented letters these properties' values have, for a dictionary's order."""
     for iri in properties:
-        letters = 'REPLACE(LCASE(STR(?v)), "[^\u00c0-\u024f\u1e00-\u1eff]+", "")'
+        letters = 'REPLACE(STR(?v), "[^\u00c0-\u024f\u1e00-\u1eff]+", "")'
         values = f"{{ SELECT ?v {{ ?s {iri_ref(iri)} ?v }} LIMIT 200000 }}"
         query = f"SELECT DISTINCT ({letters} AS ?letters) {{ {values} }} LIMIT 1000"
         result = await view.graph.attempt(query, is_quick=True)
-        found = {letter for term in result.column("letters") for letter in term.value} if result else set()
+        found = set("".join(term.value for term in result.column("letters")).lower()) if result else set()
         view.accents[iri] = "".join(sorted(c for c in found if unicodedata.category(c) == "Ll"))

@@ -23,7 +23,7 @@ def operand(expressions: Expressions, aggregate: Aggregate, value: Value) -> Val
         return expressions.sort_key(value) if _is_its_sort_key(value) else _behind_key(expressions, value)
     if aggregate.is_distinct:
         value = expressions.by_value(value)
-    return value if aggregate.function is Total.COUNT else values.as_number(value)
+    return value if aggregate.function is Total.COUNT else expressions.number(value)
 
 
 def total(
@@ -31,24 +31,34 @@ def total(
 ) -> Value:
     """`each` is the argument's `operand`. `has_rows` says that no group is empty."""
     function, distinct = aggregate.function, "DISTINCT " if aggregate.is_distinct else ""
+    is_certain = each.is_certain and has_rows
+    count = f"COUNT({distinct}{each.code})"
+    if expressions.runs_as_sql and not (each.is_certain or distinct):
+        count = f"COUNT(COALESCE({each.code}))"  # Virtuoso would count a subquery's NULL.
     if function is Total.COUNT:
-        return Value(f"COUNT({distinct}{each.code})", Kind.NUMBER, is_certain=True)
+        return Value(count, Kind.NUMBER, is_certain=True)
     if function is Total.LIST:
-        item = f'COALESCE(CONCAT({as_text(each)}, "; "), "")'
-        joined = f'REPLACE(GROUP_CONCAT(DISTINCT {item}; separator=""), "; $", "")'
-        return Value(_unless_empty(each, joined), Kind.TEXT, property=argument.property)
+        item = expressions.strict(Value(f'CONCAT({as_text(each)}, "; ")', Kind.TEXT), each)
+        joined = f'REPLACE(GROUP_CONCAT(DISTINCT COALESCE({item.code}, ""); separator=""), "; $", "")'
+        return Value(_unless_none(count, joined), Kind.TEXT, property=argument.property)
     if function in (Total.MIN, Total.MAX):
-        return _extreme(function, argument, each, has_rows)
-    if each.is_certain and has_rows:
-        return Value(f"{function}({distinct}{each.code})", Kind.NUMBER, is_certain=True)
+        code = f"{function}({each.code})"
+        if not (each.is_certain or expressions.runs_as_sql):
+            code = f"{function}(COALESCE({each.code}, {_loser(function, each)}))"
+        is_plain = _is_its_sort_key(argument)
+        found = replace(each, code=code) if is_plain else _without_key(argument, code)
+        if not (each.is_certain or (is_plain and expressions.runs_as_sql)):
+            found = replace(found, code=_unless_none(count, found.code))
+        return replace(found, is_certain=is_certain)
+    if is_certain or expressions.runs_as_sql:  # There, a total skips NULL by itself.
+        return Value(f"{function}({distinct}{each.code})", Kind.NUMBER, is_certain=is_certain)
     summed = f"SUM({distinct}{each.code if each.is_certain else f'COALESCE({each.code}, 0)'})"
-    if function is Total.AVG:
-        return Value(expressions.quotient(summed, f"COUNT({distinct}{each.code})"), Kind.NUMBER)
-    return Value(_unless_empty(each, summed), Kind.NUMBER)
+    code = expressions.quotient(summed, count) if function is Total.AVG else _unless_none(count, summed)
+    return Value(code, Kind.NUMBER)
 
 
-def _unless_empty(each: Value, code: str) -> str:
-    return f"IF(COUNT({each.code}) > 0, {code}, {NULL})"
+def _unless_none(count: str, code: str) -> str:
+    return f"IF({count} > 0, {code}, {NULL})"
 
 
 def _is_its_sort_key(value: Value) -> bool:
@@ -62,32 +72,24 @@ def _behind_key(expressions: Expressions, value: Value) -> Value:
     else:
         order = as_text(value) if value.kind is Kind.LINK else expressions.sort_key(value).code
     is_certain = value.is_certain and value.kind is Kind.TEXT
-    code = value.guarded(f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})")
-    return Value(code, Kind.TEXT, is_certain=is_certain)
+    code = f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})"
+    return expressions.strict(Value(code, Kind.TEXT, is_certain=is_certain), value)
 
 
-def _extreme(function: Total, argument: Value, each: Value, has_rows: bool) -> Value:
-    code = f"{function}({_never_null(function, each)})"
-    found = each
-    if not _is_its_sort_key(argument):
-        code, found = f"STRAFTER({code}, {_SEPARATOR})", replace(argument, kind=Kind.TEXT)
-        if argument.kind is Kind.DATE:
-            facts = replace(argument.facts, datatypes=values.DATE_AS_TEXT.datatypes, has_strays=True)
-            found = replace(argument, facts=facts)
-    is_certain = each.is_certain and has_rows
-    return replace(found, code=code if each.is_certain else _unless_empty(each, code), is_certain=is_certain)
+def _without_key(argument: Value, code: str) -> Value:
+    text = f"STRAFTER({code}, {_SEPARATOR})"
+    if argument.kind is Kind.DATE:
+        facts = replace(argument.facts, datatypes=values.DATE_AS_TEXT.datatypes, has_strays=True)
+        return replace(argument, code=text, facts=facts)
+    return replace(argument, code=text, kind=Kind.TEXT)
 
 
-def _never_null(function: Total, key: Value) -> str:
-    """In the place of NULL stands a value that never wins."""
-    if key.is_certain:
-        return key.code
+def _loser(function: Total, key: Value) -> str:
+    """A value that never wins, to stand in the place of NULL."""
     sign = "" if function is Total.MIN else "-"
     if key.kind is Kind.NUMBER:
-        loser = f"{sign}1e300"
-    elif key.kind is Kind.DATE:
+        return f"{sign}1e300"
+    if key.kind is Kind.DATE:
         name = min(key.facts.datatypes).removeprefix(XSD)
-        loser = f'"{sign}9999{_AFTER_YEAR[name]}"^^xsd:{name}'
-    else:
-        loser = '"\\uFFFD"' if function is Total.MIN else '""'
-    return f"COALESCE({key.code}, {loser})"
+        return f'"{sign}9999{_AFTER_YEAR[name]}"^^xsd:{name}'
+    return '"\\uFFFD"' if function is Total.MIN else '""'

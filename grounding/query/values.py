@@ -1,6 +1,7 @@
 """A SPARQL expression with its kind, and how to read it as a number, a text or a date."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from triplescope.grounding.common.errors import BadInput
@@ -30,12 +31,6 @@ class Value:
     """That it was read from."""
     is_sortable: bool = False
     """SPARQL's own order is the right one for it."""
-    needs_guard: bool = False
-    """An endpoint's variable that may be unbound. Virtuoso's functions then fail the query, or give ""."""
-
-    def guarded(self, code: str) -> str:
-        """`code` is a function of this value. The result is NULL where the value is."""
-        return f"IF(BOUND({self.code}), {code}, {NULL})" if self.needs_guard and self.is_variable() else code
 
     def is_variable(self) -> bool:
         return bool(re.fullmatch(r"\?\w+", self.code))
@@ -95,19 +90,20 @@ def year(value: Value) -> Value:
 
 
 def month(value: Value) -> Value:
-    return _part(value, "MONTH", f"^#-?[0-9]+-([0-9]{{2}}){_REST}")
+    return _part(value, "MONTH", f"^-?[0-9]+-([0-9]{{2}}){_REST}")
 
 
 def day(value: Value) -> Value:
-    return _part(value, "DAY", f"^#-?[0-9]+-[0-9]{{2}}-([0-9]{{2}}){_REST}")
+    return _part(value, "DAY", f"^-?[0-9]+-[0-9]{{2}}-([0-9]{{2}}){_REST}")
 
 
 def _part(value: Value, function: str, pattern: str) -> Value:
     if _has_day(value):
-        return Value(value.guarded(f"{function}({value.code})"), Kind.NUMBER, is_certain=value.is_certain)
-    # The mark keeps a text that lacks the part, such as a year alone, from being read as that part.
-    text = f'CONCAT("#", {as_text(value)})' if "#" in pattern else as_text(value)
-    return Value(f'xsd:integer(REPLACE({text}, "{pattern}", "$1"))', Kind.NUMBER)
+        return Value(f"{function}({value.code})", Kind.NUMBER, is_certain=value.is_certain)
+    code = f'xsd:integer(REPLACE({as_text(value)}, "{pattern}", "$1"))'
+    if function != "YEAR" or value.kind is not Kind.DATE or value.facts.has_strays:
+        code = f'IF(REGEX({as_text(value)}, "{pattern}"), {code}, {NULL})'  # The text may lack the part.
+    return Value(code, Kind.NUMBER)
 
 
 def calendar_date(value: Value) -> Value:
@@ -118,6 +114,8 @@ def calendar_date(value: Value) -> Value:
 
 def day_number(value: Value) -> Value:
     """20200131 for 31 January 2020. It orders dates of any type, also before the year 1000."""
+    if value.facts.datatypes == {XSD + "gYear"}:
+        return Value(f"({year(value).code} * 10000 + 101)", Kind.NUMBER)
     rest = f"COALESCE({month(value).code}, 1) * 100 + COALESCE({day(value).code}, 1)"
     return Value(f"({year(value).code} * 10000 + {rest})", Kind.NUMBER)
 
@@ -127,7 +125,7 @@ def moment(value: Value) -> Value:
     text, facts = as_text(value), Facts(datatypes=frozenset({XSD + "dateTime"}))
     if value.facts.datatypes <= TIMESTAMPS and _has_day(value):
         code = f'IF(TZ({value.code}) = "", xsd:dateTime(CONCAT({text}, "Z")), {value.code})'
-        return Value(value.guarded(code), Kind.DATE, facts, value.is_certain, is_sortable=True)
+        return Value(code, Kind.DATE, facts, value.is_certain, is_sortable=True)
     timed = f'CONCAT(REPLACE({text}, " ", "T"), IF(REGEX({text}, "{_ZONE}"), "", "Z"))'
     padded = f'CONCAT({calendar_date(value).code}, "-01-01")'
     untimed = f'REPLACE({padded}, "^(-?[0-9]+-[0-9]{{2}}-[0-9]{{2}}).*$", "$1T00:00:00Z")'
@@ -141,12 +139,11 @@ def date_order(value: Value) -> Value:
     return value if has_one_date_type(value) else day_number(value)
 
 
-def compare_dates(operator: str, left: Value, right: Value) -> str:
+def common_date_key(left: Value, right: Value) -> Callable[[Value], Value]:
+    """What the two are compared by."""
     if Kind.NUMBER in (left.kind, right.kind):
-        key = year
-    else:
-        key = moment if has_time(left) and has_time(right) else day_number
-    return f"{key(left).code} {operator} {key(right).code}"
+        return year
+    return moment if has_time(left) and has_time(right) else day_number
 
 
 def compare_with_period(operator: str, value: Value, text: str) -> str:

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from tests.support.messy_graph import DATE, MessyGraph, moment, number
-from tests.support.random_selections import Generator
+from tests.support.random_forms import Forms
 from triplescope.grounding.form.readings import readings_of
 from triplescope.grounding.query.probes import read_view
 
@@ -20,11 +20,13 @@ PER_GRAPH = 50
 
 
 def plain(cell):
-    """Without what engines write differently: a number's digits, a time's zone, a blank node's name."""
+    """Without what engines choose: a number's digits, a time's zone, a blank node's name, a list's order."""
     if cell is None:
         return None
     if number(cell) is not None:
         return round(number(cell), 4) + 0.0
+    if "; " in cell:
+        return frozenset(Counter(cell.split("; ")).items())
     if cell.startswith("_:"):
         return "_:"
     return f"second {moment(cell)}" if DATE.fullmatch(cell) and "T" in cell else cell
@@ -33,17 +35,18 @@ def plain(cell):
 async def product_rows(graph, view, selection):
     first = (await readings_of(view, selection.form))[0]
     result = await graph.source.run(first.sparql)
-    rows = [row[: len(selection.columns)] for row in result.rows]
+    if result.kind == "boolean":
+        return [(int(result.boolean),)]
+    rows = [row[: selection.width] for row in result.rows]
     return [tuple(plain(t and ("_:" if t.kind == "bnode" else t.value)) for t in row) for row in rows]
 
 
 def difference(selection, ranked, rows):
     """Why these rows are no right answer, if they are not. Rows that tie may come in any order."""
     ranks = [row[-1] for row in ranked][selection.offset :]
-    if not selection.per:
-        ranks = ranks[: selection.limit]
+    ranks = ranks[: selection.limit]
     expected = Counter((row[-1], tuple(map(plain, row[:-1]))) for row in ranked)
-    if not selection.order or selection.per:
+    if not selection.is_sorted:
         got = Counter((1, row) for row in rows)
     else:
         got = Counter(zip(ranks, rows, strict=False))
@@ -60,8 +63,8 @@ async def compare(open_graph, count):
         graph = await open_graph(start, data.triples())
         view = await read_view(graph)
         for seed in range(start, min(start + PER_GRAPH, FIRST_SEED + count)):
-            selection = Generator(data, seed).selection()
-            ranked = data.database.execute(selection.sql()).fetchall()
+            selection = Forms(data, seed).case()
+            ranked = data.database.execute(selection.sql).fetchall()
             with_rows += bool(ranked)
             try:
                 fault = difference(selection, ranked, await product_rows(graph, view, selection))
@@ -77,3 +80,20 @@ async def compare(open_graph, count):
 
 async def test_one_file_agrees_with_sql(graph_of, turtle):
     await compare(lambda seed, triples: graph_of(turtle("\n".join(triples), f"{seed}.ttl")), SELECTIONS)
+
+
+@pytest.mark.parametrize("engine", ["oxigraph", "jena", "virtuoso"], indirect=True)
+async def test_endpoints_agree_with_sql(graph_of, engine):
+    await compare(lambda _, triples: graph_of(engine("\n".join(triples))), SELECTIONS // 10)
+
+
+@pytest.mark.parametrize("is_served", [False, True], ids=["a second file", "an endpoint"])
+async def test_two_sources_agree_with_sql(graph_of, turtle, request, is_served):
+    def open_halves(seed, triples):
+        halves = [], []
+        for place, triple in enumerate(triples):
+            halves[0 if "_:" in triple else place % 2].append(triple)  # A blank node cannot be shared.
+        first, second = (turtle("\n".join(half), f"{seed}-{n}.ttl") for n, half in enumerate(halves))
+        return graph_of(first, request.getfixturevalue("oxigraph")(second) if is_served else second)
+
+    await compare(open_halves, SELECTIONS // 10)

@@ -174,6 +174,8 @@ class MessyGraph:
             database.create_function(name, -1, null_safe(function), deterministic=True)
         database.execute("CREATE TABLE fact (owner, property, value, tag)")
         database.executemany("INSERT INTO fact VALUES (?, ?, ?, ?)", self.facts)
+        database.execute("CREATE TABLE type (owner, value)")
+        database.executemany("INSERT INTO type VALUES (?, ?)", [(one, EX + name) for one, name in self.types])
         for name in [*FIELDS, *SUBCLASSES]:
             database.execute(f"CREATE TABLE [class {name}] (id PRIMARY KEY)")
         for thing, name in self.types:
@@ -202,4 +204,5 @@ def _steps():
     steps["sequel+"] = """WITH RECURSIVE reach AS (
         SELECT * FROM sequel UNION SELECT r.owner, s.value FROM reach r JOIN sequel s ON s.owner = r.value
     ) SELECT * FROM reach"""
+    steps["sequel*"] = "SELECT * FROM [sequel+] UNION SELECT id, id FROM [class Book]"
     return steps

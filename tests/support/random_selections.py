@@ -11,6 +11,7 @@ STEPS["Book"] |= {
     "blurb@de": Field("text", True),
     "blurb@*": Field("text", True),
     "sequel+": Field("Book", True),
+    "sequel*": Field("Book", True),
 }
 STEPS["Author"]["^author"] = Field("Book", True)
 STEPS["Press"]["^press"] = Field("Book", True)
@@ -118,19 +119,33 @@ class Generator:
     def _value(self, kinds):
         path = self._path(kinds)
         value = column(path)
-        if path.kind in THINGS or self._chance(0.75):
+        if path.kind in THINGS or self._chance(0.65):
             return value
         if path.kind == "number":
             return self._arithmetic(value)
         if path.kind == "date":
             return self._date_part(value)
-        function = self._pick(["LOWER", "UPPER", "LENGTH"])
-        kind = "number" if function == "LENGTH" else "text"
-        return Value(f"{function}({value.form})", f"{function}({value.sql})", kind, value.paths)
+        return self._of_text(value)
+
+    def _of_text(self, value):
+        if value.form.endswith("@*") and self._chance(0.6):
+            tag = f"(SELECT ltrim(tag, '@') FROM fact WHERE value = {value.sql})"
+            return value._replace(form=f"LANG({value.form})", sql=tag)
+        if self._chance(0.15):
+            other, joined = column(self._path(["text"], single=True)), "({} || '-' || {})"
+            form, sql = joined.format(value.form, other.form), joined.format(value.sql, other.sql)
+            return Value(form, sql, "text", value.paths + other.paths)
+        call = self._pick(
+            ["LOWER({})", "UPPER({})", "LENGTH({})", "SUBSTR({}, 1, 3)", "COALESCE({}, 'none')"]
+        )
+        kind = "number" if call.startswith("LENGTH") else "text"
+        return Value(call.format(value.form), call.format(value.sql), kind, value.paths)
 
     def _arithmetic(self, value):
-        choice = self._pick(["+", "-", "*", "/", "ABS", "FLOOR", "CEIL", "COALESCE", "CASE"])
+        choice = self._pick(["+", "-", "*", "/", "ABS", "FLOOR", "CEIL", "ROUND", "COALESCE", "CASE"])
         form, key = value.form, value.key
+        if choice == "ROUND" and self._chance(0.5):
+            return value._replace(form=f"ROUND({form}, 1)", sql=f"ROUND({key}, 1)")
         if choice == "COALESCE":
             return value._replace(form=f"COALESCE({form} + 1, 0)", sql=f"COALESCE({key} + 1, 0)")
         if choice == "CASE":
@@ -145,10 +160,13 @@ class Generator:
         return Value(f"({form} {choice} {other.form})", sql, "number", value.paths + other.paths)
 
     def _date_part(self, value):
+        if value.paths[0].steps[-1] == "stamped" and self._chance(0.25):
+            return value._replace(form=f"DATE({value.form})", sql=f"SUBSTR({value.sql}, 1, 10)")
         part = "YEAR" if value.paths[0].steps[-1] == "born" else self._pick(["YEAR", "MONTH", "DAY"])
         sql = f"date_part({value.sql}, {['YEAR', 'MONTH', 'DAY'].index(part) + 1})"
         if part == "YEAR" and self._chance(0.3):
-            part, sql = "DECADE", f"(FLOOR({sql} / 10.0) * 10)"
+            part, years = self._pick([("DECADE", 10), ("CENTURY", 100)])
+            sql = f"(FLOOR({sql} / {years}.0) * {years})"
         return Value(f"{part}({value.form})", sql, "number", value.paths)
 
     # Conditions
@@ -174,8 +192,8 @@ class Generator:
         return Logic(operator, tuple(self._condition(depth - 1) for _ in range(count)))
 
     def _test(self):
-        if "x" in self._tables and self._chance(0.12):
-            return self._pick([self._in_subquery, self._exists, self._against_total])()
+        if "x" in self._tables and self._chance(0.15):
+            return self._pick([self._in_subquery, self._exists, self._against_total, self._against_peers])()
         path = self._path(LITERALS + THINGS)
         if not path.steps or self._chance(0.12):
             path = self._path(LITERALS)
@@ -217,8 +235,13 @@ class Generator:
             return self._maybe_negated(
                 value, f"{operator} '{text}'", f"{value.key} {operator} {moment(text)}"
             )
+        other = value if any(path.many) else column(self._path(["date"], single=True))
+        if other != value and path.steps[-1] == other.paths[0].steps[-1]:
+            sql = f"{value.key} {operator} {other.key}"
+            return Test(f"{value.form} {operator} {other.form}", sql, value.paths + other.paths)
         if self._chance(0.25):
             value = self._date_part(value)
+        if value.kind == "number":
             rest = f"{operator} {self._pick([-50, 1, 12, 31, 987, 2000, 2020])}"
             return self._maybe_negated(value, rest, f"{value.sql} {rest}")
         early, late = sorted(self._random.sample(PERIODS, 2), key=first_and_last_day)
@@ -283,6 +306,24 @@ class Generator:
         sql = f"{value.key} {operator} (SELECT number(c0) FROM ({inner.sql()}))"
         return Test(f"{value.form} {operator} ({inner.form})", sql, value.paths)
 
+    def _against_peers(self):
+        """A total of those things that share a value with this one."""
+        while True:
+            shared, measure = self._path(LITERALS + THINGS, single=True), self._path(["number"], single=True)
+            if shared.alias == measure.alias == "x" and shared.steps and "name" not in shared.steps:
+                break
+        value, outer, key = column(measure), column(shared), column(shared._replace(alias="z"))
+        inner, function = Selection(self._tables["x"], "z", groups=[key]), self._pick(["AVG", "MAX", "COUNT"])
+        total = self._total_of(inner, function, column(measure._replace(alias="z")))
+        inner.columns = [key, total]
+        is_same = f"number(c0) = {outer.key}" if shared.kind == "number" else f"c0 = {outer.sql}"
+        sql = f"(SELECT number(c1) FROM ({inner.sql()}) WHERE {is_same})"
+        if function == "COUNT":
+            sql = f"COALESCE({sql}, 0)"
+        form = f"(SELECT {total.form} FROM {inner.name} z WHERE {key.form} = {outer.form})"
+        operator = self._pick(ORDERINGS)
+        return Test(f"{value.form} {operator} {form}", f"{value.key} {operator} {sql}", (measure, shared))
+
     def _exists(self):
         table = self._table("x")
         name, link, _ = self._pick([link for link in LINKS if link[2] == table.kind])
@@ -328,10 +369,12 @@ class Generator:
                 rest = f"{self._pick([*ORDERINGS, '='])} {self._pick([0, 1, 2, 10])}"
                 selection.having = Test(f"{total.form} {rest}", f"{total.key} {rest}", total.paths)
         if groups and self._chance(0.5):
-            self._order(selection, selection.columns)
+            self._order(selection, [value for value in selection.columns if value.kind != "list"])
 
     def _total(self, selection):
-        function = self._pick(["COUNT", "COUNT", "COUNT", "SUM", "SUM", "AVG", "MIN", "MAX"])
+        function = self._pick(["COUNT", "COUNT", "COUNT", "SUM", "SUM", "AVG", "MIN", "MAX", "LIST"])
+        if function == "LIST":
+            return self._total_of(selection, function, column(self._path(["text"])))._replace(kind="list")
         if function == "COUNT":
             if self._chance(0.25):
                 return Value("COUNT(*)", selection.total_sql(function, None, False), "number", (), True)

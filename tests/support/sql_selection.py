@@ -158,6 +158,9 @@ class Selection:
     def _used(self):
         """The paths that have a value in each row. The rest is only asked about by negated comparisons."""
         paths = self._shown() + [path for value, _ in self.order for path in value.paths]
+        if not (self.distinct or self.has_totals):
+            names = [value.paths[0] for value in self.columns if value == column(value.paths[0])]
+            paths += [path.parent for path in names if path.steps[-1:] == ("name",)]
         if self.join and not self.join.is_left:
             paths.append(self.join.link)
         tests = list(comparisons(self.where))
@@ -211,6 +214,8 @@ class Selection:
         rows = f"FROM kept WHERE {same_group}"
         if value is None:
             return f"(SELECT COUNT(*) FROM (SELECT DISTINCT {', '.join(self.tables)} {rows}))"
+        if function == "LIST":
+            return f"(SELECT GROUP_CONCAT(v, '; ') FROM (SELECT DISTINCT {value.sql} AS v {rows}))"
         if function in ("MIN", "MAX"):
             way = "ASC" if function == "MIN" else "DESC"
             return (
