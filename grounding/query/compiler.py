@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.query.expressions import NOTHING, SORT_KEY, Expressions, is_present
-from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.fields import UNTYPED, Kind
 from triplescope.grounding.query.layout import laid_out
 from triplescope.grounding.query.negation import refs_used, required_refs, with_joined_names, with_not_inside
 from triplescope.grounding.query.patterns import Patterns, Writer, block, may_be_several, with_ancestors
@@ -144,7 +144,7 @@ class _Select:
         """Conditions that name their terms become VALUES, from which an engine starts."""
         lines, given = [], set()
         for condition in list(self._where):
-            if isinstance(condition, OneOf) and condition.terms and condition.ref not in given:
+            if isinstance(condition, OneOf) and self._can_list(condition) and condition.ref not in given:
                 given.add(condition.ref)
                 self._where.remove(condition)
                 terms = " ".join(dict.fromkeys(self._expressions.spellings(condition.terms)))
@@ -153,6 +153,11 @@ class _Select:
                 if len(condition.terms) == 1:
                     self._patterns.fixed.add(condition.ref)
         return lines
+
+    def _can_list(self, condition: OneOf) -> bool:
+        """Virtuoso gets an OPTIONAL wrong that starts from VALUES, and is as quick with a filter."""
+        is_needed = not condition.ref.steps and UNTYPED in condition.ref.start.members
+        return bool(condition.terms) and (is_needed or not self._writer.runs_as_sql)
 
     def _rows(self, parts: object, binds: Sequence[str] = ()) -> list[str]:
         """The lines that bind the refs of `parts`, in the rows that meet the conditions."""
@@ -456,7 +461,8 @@ def _sort_terms(value: Value, key: Value, is_descending: bool) -> list[str]:
         return [f"DESC({key.code})"]
     term = key.code if key.is_variable() else f"ASC({key.code})"
     tested = value if value.kind is Kind.TEXT and value.is_variable() else key
-    return [term] if key.is_certain else [f"DESC({is_present(tested)})", term]
+    test = f"isNumeric({key.code})" if key.kind is Kind.NUMBER else is_present(tested)
+    return [term] if key.is_certain else [f"DESC({test})", term]
 
 
 def _slice(selection: Selection) -> list[str]:

@@ -18,6 +18,7 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.negation import is_about_none, refs_used, required_refs, with_joined_names
 from triplescope.grounding.query.patterns import Patterns, Writer, block
 from triplescope.grounding.query.selection import (
+    ANY_LANGUAGE,
     Aggregate,
     AllOf,
     Among,
@@ -38,6 +39,7 @@ from triplescope.grounding.query.selection import (
     Subquery,
     Total,
     conjuncts,
+    has_aggregate,
 )
 from triplescope.grounding.query.values import NULL, Value, as_text, is_number
 from triplescope.grounding.sparql.writer import string_forms
@@ -216,13 +218,19 @@ class Expressions:
         lines = []
         for condition in conditions:
             match condition:
-                case Present(Ref() as ref) if self.value(ref).is_certain:
+                case Present() | AnyOf() if self._always_holds(condition):
                     pass
                 case Among(Ref() as ref, selection) if ref.is_thing and self.value(ref).is_certain:
                     self.joins += self._set_of(selection, self.value(ref), self.value(ref).code)
                 case _:
-                    lines.append(f"FILTER({self.test(condition)})")
+                    test = self.test(condition)
+                    lines.append(f"FILTER {test}" if test.startswith("NOT EXISTS") else f"FILTER({test})")
         return lines
+
+    def _always_holds(self, condition: Condition) -> bool:
+        if isinstance(condition, AnyOf):
+            return any(map(self._always_holds, condition.conditions))
+        return isinstance(condition, Present) and self.value(condition.value).is_certain
 
     def test(self, condition: Condition) -> str:
         """True where the condition is. Where that is NULL, it is false or an error."""
@@ -233,7 +241,7 @@ class Expressions:
             case Not():
                 return self._negated(condition)
             case Compare(operator, left, right):
-                return self._compared(operator, left, right)
+                return self._guarded(condition, self._compared(operator, left, right))
             case OneOf():
                 return self._is_one_of(condition)
             case Like(text, pattern):
@@ -261,11 +269,20 @@ class Expressions:
                 return self.test(condition)
             case OneOf(tested) | Like(tested) | IsA(tested) | Among(tested):
                 return _if_present(self.value(tested), f"!({self.test(inner)})")
-            case Present():
-                return f"!{self.test(inner)}"
-        return f"!({self.test(inner)})"
+            case Compare(operator, left, right):
+                return self._guarded(inner, f"!({self._compared(operator, left, right)})")
+        return f"!{self.test(inner)}"
+
+    def _guarded(self, comparison: Compare, test: str) -> str:
+        """Virtuoso takes >= for “not <”, which is then true of NULL."""
+        for side in (comparison.left, comparison.right) if self.runs_as_sql else ():
+            test = _if_present(self.value(side), test)
+        return test
 
     def _none_meets(self, inner: Condition) -> str:
+        match inner:
+            case Present(Ref(is_thing=False) as ref) if not ref.steps[-1].language:
+                inner = Present(ref.with_last(language=ANY_LANGUAGE))  # There is no need to find the best.
         conditions = with_joined_names(conjuncts(inner))
         used = refs_used(conditions, self._patterns.nodes)
         patterns = Patterns(self._writer, used, required_refs(conditions, used), self._patterns)
@@ -298,7 +315,7 @@ class Expressions:
 
     def _one_of(self, code: str, terms: Sequence[Term]) -> str:
         if not terms:
-            return "false"
+            return f"!sameTerm({code}, {code})"
         # IN is an error between unlike literals, but Virtuoso's sameTerm is never true of a string.
         if self.runs_as_sql or all(term.is_iri for term in terms):
             return f"{code} IN ({', '.join(self.spellings(terms))})"
@@ -388,8 +405,10 @@ class Expressions:
         if variables:
             head = f"SELECT {' '.join(variables)} {columns[-1].code} WHERE"
             lines = block(head, block("", lines) + self._keyed(columns, outer, variables))
-        self.joins += block("OPTIONAL", lines)
         is_one_row = selection.is_grouped and len(selection.group) == len(outer)
+        is_bare = not (outer or selection.having or selection.offset or selection.limit == 0)
+        is_sure = is_one_row and is_bare and all(map(has_aggregate, selection.show))
+        self.joins += block("" if is_sure else "OPTIONAL", lines)
         self.may_repeat |= not (is_one_row or selection.limit == 1)
         last = selection.show[-1]
         if isinstance(last, Aggregate) and last.function is Total.COUNT and is_one_row:

@@ -10,7 +10,7 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.selection import Aggregate, Total
 from triplescope.grounding.query.values import NULL, Value, as_text
 
-_SEPARATOR = quoted("\x01")
+_SEPARATOR = "\x01"
 """Between a sort key and its value. It sorts before any letter."""
 _AFTER_YEAR = {"gYear": "", "gYearMonth": "-01", "date": "-01-01", "dateTime": "-01-01T00:00:00Z"}
 
@@ -38,17 +38,16 @@ def total(
     if function is Total.COUNT:
         return Value(count, Kind.NUMBER, is_certain=True)
     if function is Total.LIST:
-        item = expressions.strict(Value(f'CONCAT({as_text(each)}, "; ")', Kind.TEXT), each)
-        joined = f'REPLACE(GROUP_CONCAT(DISTINCT COALESCE({item.code}, ""); separator=""), "; $", "")'
-        return Value(_unless_none(count, joined), Kind.TEXT, property=argument.property)
+        item = f'COALESCE(CONCAT({as_text(each)}, "; "), "")'
+        code = f'REPLACE(GROUP_CONCAT(DISTINCT {item}; separator=""), "; $", "")'
+        if expressions.runs_as_sql or (each.is_certain and each.kind is not Kind.LINK):
+            code = f'GROUP_CONCAT(DISTINCT {as_text(each)}; separator="; ")'
+        return Value(code if is_certain else _unless_none(count, code), Kind.TEXT, property=argument.property)
     if function in (Total.MIN, Total.MAX):
         code = f"{function}({each.code})"
         if not (each.is_certain or expressions.runs_as_sql):
-            code = f"{function}(COALESCE({each.code}, {_loser(function, each)}))"
-        is_plain = _is_its_sort_key(argument)
-        found = replace(each, code=code) if is_plain else _without_key(argument, code)
-        if not (each.is_certain or (is_plain and expressions.runs_as_sql)):
-            found = replace(found, code=_unless_none(count, found.code))
+            code = _unless_none(count, f"{function}(COALESCE({each.code}, {_loser(function, each)}))")
+        found = replace(each, code=code) if _is_its_sort_key(argument) else _without_key(argument, code)
         return replace(found, is_certain=is_certain)
     if is_certain or expressions.runs_as_sql:  # There, a total skips NULL by itself.
         return Value(f"{function}({distinct}{each.code})", Kind.NUMBER, is_certain=is_certain)
@@ -72,12 +71,12 @@ def _behind_key(expressions: Expressions, value: Value) -> Value:
     else:
         order = as_text(value) if value.kind is Kind.LINK else expressions.sort_key(value).code
     is_certain = value.is_certain and value.kind is Kind.TEXT
-    code = f"CONCAT({order}, {_SEPARATOR}, {as_text(value)})"
+    code = f"CONCAT({order}, {quoted(_SEPARATOR)}, {as_text(value)})"
     return expressions.strict(Value(code, Kind.TEXT, is_certain=is_certain), value)
 
 
 def _without_key(argument: Value, code: str) -> Value:
-    text = f"STRAFTER({code}, {_SEPARATOR})"
+    text = f'REPLACE({code}, {quoted(f"^[^{_SEPARATOR}]*{_SEPARATOR}")}, "")'
     if argument.kind is Kind.DATE:
         facts = replace(argument.facts, datatypes=values.DATE_AS_TEXT.datatypes, has_strays=True)
         return replace(argument, code=text, facts=facts)
