@@ -142,7 +142,8 @@ def for_reading(selection: Selection) -> Selection:
     if selection.is_yes_or_no:
         return selection
     if selection.union:
-        return replace(_with_values(selection), union=tuple(map(_with_values, selection.union)))
+        first, *rest = (_with_values(each, is_merged=True) for each in (selection, *selection.union))
+        return replace(first, union=tuple(rest))
     is_merged = selection.is_grouped or selection.is_distinct
     refs = [ref for ref in (*selection.show, *selection.group) if isinstance(ref, Ref)]
     known = refs if is_merged else [*refs, *(ref.owner for ref in refs)]
@@ -160,7 +161,7 @@ def for_reading(selection: Selection) -> Selection:
         ):
             more.append(key)
     more = [column for column in dict.fromkeys(more) if column not in selection.show]
-    return replace(_with_values(selection), show=(*selection.show, *more))
+    return replace(_with_values(selection, is_merged=is_merged), show=(*selection.show, *more))
 
 
 def _is_unique(name: Ref) -> bool:
@@ -169,10 +170,12 @@ def _is_unique(name: Ref) -> bool:
     return name.start.view.is_exact and facts.is_unique and facts.coverage == 1
 
 
-def _with_values(selection: Selection) -> Selection:
+def _with_values(selection: Selection, *, is_merged: bool) -> Selection:
     if selection.is_grouped or selection.limit is not None:
         return selection
-    if not all(isinstance(column, Ref | Call) and not _is_root(column) for column in selection.show):
+    if not all(
+        isinstance(column, Ref | Call) and (is_merged or not _is_root(column)) for column in selection.show
+    ):
         return selection
     tests = tuple(map(Present, dict.fromkeys(selection.show)))
     return replace(selection, where=(*selection.where, AnyOf(tests) if len(tests) > 1 else tests[0]))

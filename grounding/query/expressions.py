@@ -91,9 +91,12 @@ class Expressions:
             case Call(function, arguments):
                 return self._call(function, arguments)
             case Case(condition, then, otherwise):
-                first, second = self.value(then), self.value(otherwise).code if otherwise else NULL
-                code = f"IF(COALESCE({self.test(condition)}, false), {first.code}, {second})"
-                return replace(first, code=code, is_certain=False)
+                first = self.value(then)
+                second = self.value(otherwise) if otherwise else Value(NULL, first.kind)
+                code = f"IF(COALESCE({self.test(condition)}, false), {first.code}, {second.code})"
+                return replace(
+                    first, code=code, is_certain=False, properties=first.properties | second.properties
+                )
             case Subquery():
                 self.known[expression] = self._looked_up(expression)
                 return self.known[expression]
@@ -107,10 +110,10 @@ class Expressions:
         if value.kind is Kind.DATE:
             return replace(self.strict(values.date_order(value), value), is_sortable=True)
         code = f"LCASE({as_text(value)})"
-        if value.property:
-            self._writer.sorted_texts.add(value.property)
+        self._writer.sorted_texts |= value.properties
+        accents = self._writer.view.accents
         accented: defaultdict[str, str] = defaultdict(str)
-        for letter in self._writer.view.accents.get(value.property, ""):
+        for letter in sorted({letter for iri in value.properties for letter in accents.get(iri, "")}):
             accented[normalized_name(letter)] += letter
         for plain, letters in accented.items():
             if plain != letters:
@@ -148,7 +151,7 @@ class Expressions:
         facts = ref.field.facts
         if self.runs_as_sql and XSD + "gYear" in facts.datatypes:
             facts = replace(facts, has_strays=True)  # Virtuoso keeps a negative year as text.
-        return Value(variable, ref.kind, facts, is_certain, ref.field.iri)
+        return Value(variable, ref.kind, facts, is_certain, frozenset({ref.field.iri} - {""}))
 
     def _call(self, function: str, arguments: Sequence[Expression]) -> Value:
         if function == "PROPERTY":
@@ -156,7 +159,7 @@ class Expressions:
                 raise BadInput("PROPERTY takes the column “anything”, as in PROPERTY(Book.anything).")
             return Value(self._patterns.variable(ref, "property"), Kind.LINK)
         given = [self.value(argument) for argument in arguments]
-        first = given[0]
+        first = replace(given[0], properties=frozenset().union(*(value.properties for value in given)))
         if function == AS_STORED:
             return replace(first, is_sortable=True)
         if function == SORT_KEY:
@@ -175,7 +178,7 @@ class Expressions:
             texts = [as_text(value) for value in given] if function == "||" else [as_text(first)]
             codes = ", ".join([*texts, *(self.number(value).code for value in given[len(texts) :])])
             kind = Kind.NUMBER if function == "LENGTH" else Kind.TEXT
-            result = Value(f"{_OF_TEXT[function]}({codes})", kind, property=first.property)
+            result = Value(f"{_OF_TEXT[function]}({codes})", kind, properties=first.properties)
             return self.strict(result, *given) if function in ("||", "SUBSTR") else result
         return self._arithmetic(function, given)
 

@@ -42,7 +42,9 @@ def total(
         code = f'REPLACE(GROUP_CONCAT(DISTINCT {item}; separator=""), "; $", "")'
         if expressions.runs_as_sql or (each.is_certain and each.kind is not Kind.LINK):
             code = f'GROUP_CONCAT(DISTINCT {as_text(each)}; separator="; ")'
-        return Value(code if is_certain else _unless_none(count, code), Kind.TEXT, property=argument.property)
+        return Value(
+            code if is_certain else _unless_none(count, code), Kind.TEXT, properties=argument.properties
+        )
     if function in (Total.MIN, Total.MAX):
         code = f"{function}({each.code})"
         if not (each.is_certain or expressions.runs_as_sql):

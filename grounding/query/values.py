@@ -27,7 +27,7 @@ class Value:
     facts: Facts = field(default_factory=Facts)
     is_certain: bool = False
     """It is never NULL."""
-    property: str = ""
+    properties: frozenset[str] = frozenset()
     """That it was read from."""
     is_sortable: bool = False
     """SPARQL's own order is the right one for it."""

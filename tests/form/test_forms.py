@@ -127,11 +127,11 @@ LIBRARY = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize(("form", "rows"), ORCHARD.items(), ids=range(len(ORCHARD)))
-async def test_a_form_gives_its_rows_whatever_the_question_says(orchard, form, rows):
-    found = await taken(orchard, form, "I can't remember: not the longest, for a meeting in Spain")
-    assert_rows(found, rows)
-    assert not found.warnings
+async def test_a_form_gives_its_rows_whatever_the_question_says(orchard):
+    for form, rows in ORCHARD.items():
+        found = await taken(orchard, form, "I can't remember: not the longest, for a meeting in Spain")
+        assert_rows(found, rows)
+        assert not found.warnings, form
 
 
 async def test_a_form_means_what_sql_would_on_messy_data(library):

@@ -59,7 +59,7 @@ class Forms(Generator):
         second = self._things(name=first.name)
         first.columns = second.columns = [shown]
         operator = self._pick(["UNION", "UNION ALL", "EXCEPT", "INTERSECT"])
-        lists = (f"SELECT c0, 1 FROM ({selection.sql()})" for selection in (first, second))
+        lists = (f"SELECT c0, 1 FROM ({each.sql()}) WHERE c0 IS NOT NULL" for each in (first, second))
         return Case(f"{first.form} {operator} {second.form}", f" {operator} ".join(lists))
 
     def _holder(self):

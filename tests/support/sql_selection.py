@@ -244,8 +244,8 @@ class Selection:
         shown = self._shown()
         keys = ", ".join(key for path in shown for key in path.identity()[: 1 if path.is_thing else 2])
         has_value = " OR ".join(f"c{n} IS NOT NULL" for n in range(len(self.columns)))
-        if any(value.form == f"{self.alias}.name" for value in self.columns):
-            has_value = "1"
+        if not self.distinct and any(value.form == f"{self.alias}.name" for value in self.columns):
+            has_value = "1"  # The name comes with its thing.
         rows = f"SELECT {', '.join(cells)} FROM kept GROUP BY {keys}"
         return f"SELECT {'DISTINCT' if self.distinct else ''} * FROM ({rows}) WHERE {self.limit or has_value}"
 
