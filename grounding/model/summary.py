@@ -158,6 +158,8 @@ class Summary(msgspec.Struct, frozen=True):
     """Set if every scan of the source runs out of time. Its classes and properties are then a sample."""
     about: About | msgspec.UnsetType = msgspec.UNSET
     """Unset if the graph does not describe itself."""
+    runs_as_sql: bool | msgspec.UnsetType = msgspec.UNSET
+    """The engine's quirk. It is kept here so that a replay writes the same queries."""
 
     @property
     def file_account(self) -> Files:

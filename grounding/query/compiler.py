@@ -215,6 +215,9 @@ class _Select:
 
     def _within_groups(self, key: SortKey) -> SortKey:
         """A group is sorted by the first of its values, in the direction of the sort."""
+        match key.by:
+            case Aggregate(Total.MIN | Total.MAX as extreme, Ref(kind=Kind.TEXT) as text):
+                return replace(key, by=Aggregate(extreme, Call(SORT_KEY, (text,))))
         if not list(_loose_refs(key, self._keys)):
             return key
         function = Total.MAX if key.is_descending else Total.MIN

@@ -162,6 +162,8 @@ class Expressions:
         first = replace(given[0], properties=frozenset().union(*(value.properties for value in given)))
         if function == AS_STORED:
             return replace(first, is_sortable=True)
+        if function == SORT_KEY and first.kind is Kind.LINK:
+            return Value(as_text(first), Kind.TEXT, is_sortable=True)
         if function == SORT_KEY:
             return self.sort_key(first)
         if function == "COALESCE":

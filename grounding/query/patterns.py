@@ -30,7 +30,7 @@ class Writer(QueryWriter):
         super().__init__(view.graph.summary, view.graph.prefixes)
         self.view = view
         self.is_remote = view.graph.source.is_remote
-        self.runs_as_sql = view.graph.source.engine.runs_as_sql
+        self.runs_as_sql = self.summary.runs_as_sql is True
         self.sorted_texts: set[str] = set()
         """The properties whose values were put in a dictionary's order."""
         self._taken: set[str] = set()

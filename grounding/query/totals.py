@@ -78,7 +78,9 @@ def _behind_key(expressions: Expressions, value: Value) -> Value:
 
 
 def _without_key(argument: Value, code: str) -> Value:
-    text = f'REPLACE({code}, {quoted(f"^[^{_SEPARATOR}]*{_SEPARATOR}")}, "")'
+    text = (
+        f'REPLACE({code}, {quoted(f"^[^{_SEPARATOR}]*{_SEPARATOR}")}, "")'  # Virtuoso's STRAFTER loses NULL.
+    )
     if argument.kind is Kind.DATE:
         facts = replace(argument.facts, datatypes=values.DATE_AS_TEXT.datatypes, has_strays=True)
         return replace(argument, code=text, facts=facts)

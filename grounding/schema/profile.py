@@ -197,7 +197,11 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
         yield cached
         return
     known = Summary(
-        triples=size, basis=basis, graphs=await sized_graphs(endpoint), remarks=list(endpoint.remarks)
+        runs_as_sql=endpoint.engine.runs_as_sql or msgspec.UNSET,
+        triples=size,
+        basis=basis,
+        graphs=await sized_graphs(endpoint),
+        remarks=list(endpoint.remarks),
     )
     try:
         summary = await _outline(endpoint, known)

@@ -84,7 +84,6 @@ class Source(ABC):
     def __init__(self, name: str, *, is_remote: bool) -> None:
         self.name = name
         self.is_remote = is_remote
-        self.engine = OXIGRAPH
         self.prefixes: dict[str, str] = {}
         """What the source declares, once it is open."""
         self.remarks: list[str] = []
@@ -189,6 +188,7 @@ class EngineSource(Source):
     def __init__(self, name: str, limits: Limits | None, *, is_remote: bool) -> None:
         super().__init__(name, is_remote=is_remote)
         self.limits = limits or Limits()
+        self.engine = OXIGRAPH
         self.url = ""
         """An endpoint's URL, without secrets."""
         self.services: ServiceRunner | None = None

@@ -236,7 +236,7 @@ def test_filters_sorts_and_totals_on_messy_values(table, turtle):
 
 @pytest.mark.parametrize("engine", ["virtuoso"], indirect=True)
 def test_the_same_on_an_endpoint(table, engine):
-    check_orchard(table, engine(PREFIXES + ORCHARD), SORTED[1:])  # Virtuoso sorts “É” after “Z”.
+    check_orchard(table, engine(PREFIXES + ORCHARD), SORTED)
 
 
 def test_a_class_in_two_sources(table, tmp_path):

@@ -100,7 +100,9 @@ async def test_two_sources_agree_with_sql(graph_of, turtle, request, is_served):
     def open_halves(seed, triples):
         halves = [], []
         for place, triple in enumerate(triples):
-            halves[0 if "_:" in triple else place % 2].append(triple)  # A blank node cannot be shared.
+            # A blank node cannot be shared. A source with few labels would take its blurbs for names.
+            stays = any(text in triple for text in ("_:", "#label>", "/blurb>"))
+            halves[0 if stays else place % 2].append(triple)
         first, second = (turtle("\n".join(half), f"{seed}-{n}.ttl") for n, half in enumerate(halves))
         return graph_of(first, request.getfixturevalue("oxigraph")(second) if is_served else second)
 
