@@ -38,6 +38,9 @@ QUERIES = [
     "SELECT $this ?value { $this :n ?value FILTER(DATATYPE(?value) != xsd:integer) }",
     "SELECT $this ?value { $this :t ?value FILTER(LANG(?value) = 'en' || REGEX(?value, '^a', 'i')) }",
     "SELECT $this { $this :p+ $this }",
+    "SELECT $this ?value { $this :t ?a ; :p ?value . ?other :t ?b ; :p ?c FILTER(?a = ?b && ?value != ?c) }",
+    "SELECT $this { $this :n ?n FILTER EXISTS { ?other a :B ; :m ?m FILTER(?m = ?n && ?other != $this) } }",
+    "SELECT $this { $this :q ?q OPTIONAL { ?other :q ?q FILTER(?other != $this) } FILTER(!BOUND(?other)) }",
     "SELECT $this ?value (:q AS ?path) { $this :q ?value FILTER NOT EXISTS { ?value :q $this } }",
 ]
 COMPONENTS = """
@@ -75,11 +78,8 @@ def pair(seed):  # noqa: C901
             return " ".join(shape(depth + 1, chance.random() < 0.6) for _ in range(count))
 
         def query():
-            text = pick(
-                [*QUERIES, "SELECT $this ?value { $this $PATH ?value FILTER(isIRI(?value)) }"][
-                    : 13 if path else 12
-                ]
-            )
+            on_path = ["SELECT $this ?value { $this $PATH ?value FILTER(isIRI(?value)) }"] if path else []
+            text = pick(QUERIES + on_path)
             return f'[ sh:prefixes : ; sh:select "{text.replace(" :", " ex:").replace("(:", "(ex:")}" ]'
 
         makers = {

@@ -1,5 +1,6 @@
 """The verdicts of single constraints, each with the `shacl` library and as on a platform that has none."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -86,6 +87,7 @@ def test_a_value_is_judged_as_the_standard_says(check, constraint, good, bad):
         ("$this :v ?n FILTER(DATATYPE(?n) != xsd:short)", '"5"^^xsd:short', '"5"^^xsd:long'),
         ("$this :v ?n FILTER(STR(?n) = '1.50' && ?n * 2 = 3)", "1.5", "1.50"),
         ("$this :v 01", "1", "01"),
+        ("$this :v ?n . ?o :w ?m FILTER(?n = ?m)", "1", "2 ; :w 2.0"),
         ("{ SELECT $this (GROUP_CONCAT(?k) AS ?all) { $this :v ?k } GROUP BY $this } FILTER(CONTAINS(?all, '/y'))", ":x", ":y"),
         ("{ SELECT $this (SUM(?n) AS ?all) { $this :v ?n } GROUP BY $this HAVING (SUM(?n) > 3) }", "1, 2", "01, 3.0"),
         ("{ SELECT $this ?n { $this :v ?n } ORDER BY DESC(?n) LIMIT 1 } FILTER(?n = 10)", "10, 011", "9, 010"),
@@ -107,6 +109,26 @@ def test_a_query_runs_once_for_all_focus_nodes(check, monkeypatch):
     data = ":a :code 7 . " + " ".join(f":n{n} :code {n} ." for n in range(50))
     assert failing(check(data, f":S sh:targetSubjectsOf :code ; {unique} .")) == "an7"
     assert len(ran) == 2  # The second looks for errors in the filter.
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "$this :kind ?c ; :code ?k . ?o :kind ?c ; :code ?k FILTER(?o != $this)",
+        "$this :code ?k . ?o :kind :K ; :code ?j FILTER(?o != $this && ?j = ?k)",
+        "$this :code ?k FILTER EXISTS { ?o :kind :K ; :code ?k FILTER(?o != $this) }",
+        "$this :code ?k OPTIONAL { ?o :code ?k FILTER(?o != $this) } FILTER(BOUND(?o))",
+    ],
+)
+def test_a_uniqueness_rule_joins_on_its_key_and_not_on_all_pairs(query, monkeypatch):
+    ran, evaluate = [], queries.evaluate
+    monkeypatch.setattr(queries, "evaluate", lambda store, text: ran.append(text) or evaluate(store, text))
+    data = " ".join(f":n{n} :kind :K ; :code {n % 9} ." for n in range(10))
+    shapes = f":S sh:targetSubjectsOf :code ; {select(f'SELECT $this {{ {query} }}')} ."
+    assert failing(validated(PREFIXES + data, PREFIXES + shapes)) == "n0n9"
+    assert re.search(r"\?o (\S+)", ran[0])[1].endswith(("code", "code>"))
+    assert ran[0].count("GRAPH") == 1  # The focus nodes are joined once.
+    assert ("?j" in query) == ("BIND(?k AS ?j)" in ran[0])
 
 
 def test_a_query_s_row_fills_its_result(check):
@@ -254,3 +276,6 @@ def test_the_limit_on_results_is_a_gap(check, monkeypatch):
     monkeypatch.setattr(worker, "MAX_RESULTS", 2)
     found = check(":a :v 1, 2, 3 .", ":S sh:targetObjectsOf :v ; sh:nodeKind sh:IRI .")
     assert (len(found.results), found.gaps) == (2, ["Validation stopped at the limit of 2 results."])
+    monkeypatch.setattr(queries, "MAX_RESULTS", 2)
+    found = check(":a :v 1, 2, 3 .", f":S sh:targetObjectsOf :v ; sh:not [ {select('SELECT $this {}')} ] .")
+    assert found.results == [] and "limit of 2 rows" in found.gaps[0]

@@ -47,7 +47,7 @@ def with_bindings(text: str, pattern_for: Callable[[set[str]], str]) -> str:
     """Starts each group with the pattern that binds the pre-bound ones among its variables."""
     query, edits = tree_of(text), []
     # These get the values from the row that is tested.
-    tested = {node.args[0] for node in query.walk() if node.op.endswith("EXISTS")}
+    tested = {node.args[0] for node in query.walk() if node.op.endswith(("EXISTS", "LATERAL"))}
     tested |= {node.args[0] for node in query.walk() if node.op == "OPTIONAL" and _is_flat(node.args[0])}
     selected = {node.where: projected(node) for node in query.walk() if isinstance(node, Select)}
     for group in (node for node in query.walk() if node.op == "group" and node not in tested):

@@ -13,6 +13,7 @@ import pyoxigraph as ox
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.curation.validation import prebinding
 from triplescope.grounding.curation.validation.data import Data
+from triplescope.grounding.curation.validation.joins import Joins
 from triplescope.grounding.curation.validation.operation import MAX_RESULTS, RUNNING_FILE, ValidateTask
 from triplescope.grounding.curation.validation.prebinding import AS_WRITTEN
 from triplescope.grounding.curation.validation.shapes import TRUE, Constraint, Found, Shapes, Unchecked
@@ -40,7 +41,7 @@ class Queries:
         self._found: dict[tuple[Constraint, NativeTerm], list[Found]] = {}
         self._in_doubt: dict[tuple[Constraint, NativeTerm], str] = {}
         self._patterns: dict[object, str] = {}
-        self._is_marked = self.is_cut_short = False
+        self._is_marked = False
 
     def selected(self, target: Constraint) -> list[NativeTerm]:
         """The focus nodes of a target that is a query."""
@@ -64,9 +65,12 @@ class Queries:
                 "shapesGraph": _SHAPES_GRAPH,
             }
             is_ask = query.name == "ASK"
-            prebinding.require_allowed(query, ["this", *fixed, *(["value"] if is_ask else [])])
+            bound = {"this", *fixed, *(["value"] if is_ask else [])}
+            prebinding.require_allowed(query, bound)
             if not asked:
                 return
+            text = self._joins.ordered(text, bound)
+            query = prebinding.tree_of(text)
             if is_ask:
                 assert query.where
                 body = text[query.where.start : query.where.end]
@@ -75,6 +79,8 @@ class Queries:
                 return
             rows = self._solutions(text, list(asked), fixed)
             self._keep(constraint, rows)
+            if len(rows) >= MAX_RESULTS:
+                raise Unchecked(f"its query stopped at the limit of {MAX_RESULTS:,} rows")
             if (lenient := prebinding.with_errors_true(text)) != text:
                 self._note_errors(constraint, self._solutions(lenient, list(asked), fixed), rows)
 
@@ -171,12 +177,10 @@ class Queries:
         solutions = evaluate(store, prebinding.with_bindings(text, pattern_for) if bound else text)
         assert isinstance(solutions, ox.QuerySolutions)
         names, most = [one.value for one in solutions.variables], MAX_RESULTS if bound and not pairs else None
-        rows = [
+        return [
             {name: _as_written(term) for name, term in zip(names, row, strict=True) if term is not None}
             for row in islice(solutions, most)
         ]
-        self.is_cut_short |= len(rows) == most
-        return rows
 
     def _pattern(self, names: list[str], rows: Iterable[Sequence[NativeTerm]]) -> str:
         """A pattern that gives these rows. Unlike VALUES, it can give the data's blank nodes."""
@@ -203,6 +207,10 @@ class Queries:
         store.extend(ox.Quad(*triple) for triple in listed if triple.predicate == SUBCLASS)
         store.extend(self._marked(ox.Quad(t.subject, t.predicate, t.object, _SHAPES_GRAPH)) for t in listed)
         return store
+
+    @cached_property
+    def _joins(self) -> Joins:
+        return Joins(self._store)
 
     def _marked(self, quad: ox.Quad) -> ox.Quad:
         term = quad.object

@@ -46,7 +46,7 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
         for url in shapes_reader.files.not_fetched
         if not vocabulary_of(url)  # SHACL's own, or a vocabulary with no shapes.
     )
-    if len(found) >= MAX_RESULTS or queries.is_cut_short:
+    if len(found) >= MAX_RESULTS:
         gaps.append(f"Validation stopped at the limit of {MAX_RESULTS:,} results.")
     child.report("describing")
     found = found[:MAX_RESULTS]
