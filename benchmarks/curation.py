@@ -6,7 +6,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
+from unittest.mock import patch
 
 import triplescope
 from benchmarks.graphs import write_graph
@@ -31,6 +33,14 @@ def conformance(tests: Path) -> list[str]:
     return wrong
 
 
+def without_library(folder: Path) -> AbstractContextManager[object]:
+    """Hides `shacl` from new processes, as on a platform for which it has no wheel."""
+    (hiding := folder / "hiding").mkdir()
+    (hiding / "sitecustomize.py").write_text("import sys\nsys.modules['shacl'] = None\n")
+    path = os.pathsep.join([str(hiding), os.environ.get("PYTHONPATH", "")])
+    return patch.dict(os.environ, PYTHONPATH=path)
+
+
 def at_size(folder: Path, triples: int, rounds: int) -> bool:
     def ours(*arguments: str | Path) -> CommandRun:
         with tempfile.TemporaryDirectory(dir=folder) as home:
@@ -46,14 +56,16 @@ def at_size(folder: Path, triples: int, rounds: int) -> bool:
     ratio = statistics.median(compared.seconds / schema.seconds for schema, compared in pairs)
     compared, validated = pairs[0][1], ours("validate", "-s", new, "--shapes", shapes)
     theirs = time_command([sys.executable, "-m", "pyshacl", "-s", shapes, new], str(folder), (0, 1))
+    with without_library(folder):
+        unaided = ours("validate", "-s", new, "--shapes", shapes)
     print(
-        f"compare {compared.seconds:.1f} s; validate {validated.seconds:.1f} s; pySHACL "
-        f"{theirs.seconds:.0f} s"
+        f"compare {compared.seconds:.1f} s. CPU time: validate {validated.cpu_seconds:.1f} s; without the library "
+        f"{unaided.cpu_seconds:.1f} s, in {unaided.gigabytes:.2f} GB; pySHACL {theirs.cpu_seconds:.0f} s"
     )
     return all(
         [
             report("compare against a cold schema", ratio, at_most=3),
-            report("pySHACL against validate", theirs.seconds / validated.seconds, at_least=3),
+            report("pySHACL against validate", theirs.cpu_seconds / validated.cpu_seconds, at_least=10),
             report("memory of compare", compared.gigabytes, at_most=2, unit=" GB"),
             report("memory of validate", validated.gigabytes, at_most=2, unit=" GB"),
         ]

@@ -6,6 +6,7 @@ import pyoxigraph as ox
 import pytest
 
 import triplescope
+from benchmarks.curation import without_library
 from tests.conftest import EX, shared
 from tests.curation.conftest import SHAPES, SHIPS
 
@@ -111,6 +112,16 @@ def test_a_query_past_the_timeout_is_named_and_the_rest_runs(as_json, graph):
     found = as_json("validate", "-s", data, "--shapes", graph(shapes, "shapes.ttl"), "--timeout", "2")
     assert [result["constraint"] for result in found["results"]] == ["class", "sparql"]
     assert len(found["gaps"]) == 1 and "in :S, sh:sparql: its query took over 2 s" in found["gaps"][0]
+
+
+def test_it_validates_where_the_library_is_not_installed(as_json, graph, tmp_path):
+    chain = " ".join(f":n{n} :next :n{n + 1} ." for n in range(20_000))
+    shapes = """:S sh:targetNode :n0 ; sh:singleLine true ;
+      sh:property [ sh:path :next ; sh:minCount 1 ; sh:node :S ] ."""
+    with without_library(tmp_path):
+        found = as_json("validate", "-s", graph(chain), "--shapes", graph(shapes, "shapes.ttl"))
+    assert [(result["focus"], result["constraint"]) for result in found["results"]] == [(EX + "n0", "node")]
+    assert "only the `shacl` library runs it" in found["gaps"][0]
 
 
 def test_a_blank_focus_node_leads_to_its_owner(as_json, graph):

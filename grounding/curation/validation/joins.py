@@ -82,7 +82,8 @@ class Joins:
 
     def _twins(self, group: Node, query: Select, bound: set[str]) -> dict[str, str]:
         """The variables that the group's filters hold to be the same term, each with the other."""
-        conditions, twins = [part.args[0] for part in group.args if part.op == "FILTER"], {}
+        conditions = [part.args[0] for part in group.args if part.op == "FILTER"]
+        twins: dict[str, str] = {}
         for condition in conditions:
             if condition.op == "&&":
                 conditions += condition.args
