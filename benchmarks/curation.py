@@ -59,8 +59,9 @@ def at_size(folder: Path, triples: int, rounds: int) -> bool:
     with without_library(folder):
         unaided = ours("validate", "-s", new, "--shapes", shapes)
     print(
-        f"compare {compared.seconds:.1f} s. CPU time: validate {validated.cpu_seconds:.1f} s; without the library "
-        f"{unaided.cpu_seconds:.1f} s, in {unaided.gigabytes:.2f} GB; pySHACL {theirs.cpu_seconds:.0f} s"
+        f"compare {compared.seconds:.1f} s. CPU time: validate {validated.cpu_seconds:.1f} s; "
+        f"with no library {unaided.cpu_seconds:.1f} s, in {unaided.gigabytes:.2f} GB; "
+        f"pySHACL {theirs.cpu_seconds:.0f} s"
     )
     return all(
         [
