@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import permutations
 
+from triplescope.grounding.doctor.causes import NUMBER
 from triplescope.grounding.doctor.expression_sites import sites_of
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
@@ -24,8 +25,9 @@ async def check_engine(context: QueryContext) -> list[Diagnostic]:
     if query is None or not context.is_on_oxigraph:
         return []
     nodes = list(dict.fromkeys(query.walk()))
-    found = [diagnostic for node in nodes for diagnostic in _rewritten(context, node)]
-    found += [*await _graph_scope(context, nodes), *await _by_value(context)]
+    found = [*await _graph_scope(context, nodes), *await _by_value(context)]
+    if context.graph.source.is_remote:
+        found += (diagnostic for node in nodes for diagnostic in _rewritten(context, node))
     if context.is_on_bare_oxigraph:
         found += [
             *_bnodes(context, nodes),
@@ -40,7 +42,7 @@ def _fault(node: Node, message: str, *fixes: Fix) -> Diagnostic:
 
 
 def _rewritten(context: QueryContext, node: Node) -> Iterator[Diagnostic]:
-    """Finds tests that depend on how a literal was written, which the store does not keep."""
+    """Finds tests that depend on how a literal was written, which only files keep."""
     sides = [(node.args[0], other) for other in node.args[1:]] if node.op in _EQUALITIES else []
     for call, constant in (pair for both in sides for pair in permutations(both)):
         text = constant.term.value if constant.term else ""
@@ -101,17 +103,17 @@ def _joined_text(context: QueryContext, nodes: list[Node]) -> Iterator[Diagnosti
 
 async def _by_value(context: QueryContext) -> list[Diagnostic]:
     """Comparisons that go wrong only on some values, so the data is asked whether it has those."""
-    risks = []
+    risks, is_respelt = [], context.graph.source.is_remote
     zoned = DATE_TYPES if context.is_on_bare_oxigraph else DATE_TYPES - {XSD + "date"}
     for site in (site for site in sites_of(context) if site.is_condition):
         for node in (node for node in site.nodes() if node.op in _EQUALITIES and len(node.args) == 2):
             left, right = (site.text_of(context, arg) for arg in node.args)
             canonical = f"{context.quote(node)} sees numbers in canonical form, as the store keeps 01 as 1."
-            if node.op == "SAMETERM":
+            if node.op == "SAMETERM" and is_respelt:
                 risks.append((site, node, f"isNumeric({left}) && isNumeric({right})", canonical))
             for call, constant in permutations(node.args):
                 term = constant.term
-                if call.op == "STR" and term and re.fullmatch(r"[+-]?[0-9][0-9.eE]*", term.value):
+                if is_respelt and call.op == "STR" and term and NUMBER.fullmatch(term.value):
                     risks.append((site, node, f"isNumeric({site.text_of(context, call.args[0])})", canonical))
                 elif term and term.datatype in zoned and node.op in ("=", "!="):
                     test = f'DATATYPE({left}) = DATATYPE({right}) && (TZ({left}) = "") != (TZ({right}) = "")'

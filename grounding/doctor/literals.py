@@ -125,6 +125,7 @@ async def _stored_otherwise(context: QueryContext, sought: Sought, term: Term) -
     same = [
         f'REPLACE(LCASE(STR(?_v)), "\\\\s", "") = {quoted(bare)}',
         *([f"?_v = {bare}"] if NUMBER.fullmatch(bare) else []),
+        *([f"?_v = {written}"] if term.datatype else []),
     ]
     forms = " ".join(stored_forms(term.value.strip(), context.summary, typed=True))
     # Looking the likely forms up is cheap on any graph; the scan is for case and spaces.
@@ -153,6 +154,8 @@ def _difference(wanted: Term, stored: Term) -> tuple[str, str]:
         return ("number-in-quotes", "as a number") if stored.is_number else ("number-as-text", "as text")
     if wanted.datatype and not stored.datatype and wanted.value != stored.value:
         return "literal-datatype", "as text"
+    if wanted.datatype and wanted.datatype == stored.datatype and is_well_formed(stored):
+        return "literal-datatype", "in another spelling"
     if wanted.value != stored.value and not wanted.is_number:
         is_case = wanted.value.lower() == stored.value.lower()
         return ("literal-case", "in another case") if is_case else ("literal-spaces", "with other spaces")

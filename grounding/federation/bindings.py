@@ -287,6 +287,7 @@ def may_be_literal(unit: Unit, variable: str) -> bool:
 def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect: Dialect) -> list[Branch]:
     """Branches that between them have every row of `unit` in which the variable is in its domain."""
     kinds = ("uri", "literal", "triple") if may_be_literal(unit, variable) else ("uri",)
+    by_value = dialect.engine.evaluates_as_local and not dialect.is_local  # Files keep 01 apart from 1.
     listed: list[Term] = []
     numbers: list[Term] = []
     odd_iris, tests = [], set()
@@ -297,14 +298,12 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
         elif term.is_iri:
             odd_iris.append(term)
         elif isinstance(key, Decimal):
-            (listed if dialect.engine.evaluates_as_local else numbers).append(term)
-        elif key == ANY_REWRITTEN and term.datatype in REWRITTEN_TYPES and dialect.engine.evaluates_as_local:
+            (listed if by_value else numbers).append(term)
+        elif key == ANY_REWRITTEN and term.datatype in REWRITTEN_TYPES and by_value:
             listed.append(term)
         else:
             tests.add(f"!isIRI({MARK}) && !isBlank({MARK})")
-    for batch in batches(numbers, dialect.batch):
-        # Not IN: rdflib's compares terms, so "1"^^xsd:int is not in (1).
-        tests.add(" || ".join(dict.fromkeys(f"{MARK} = {value_key(term):f}" for term in batch)))
+    tests.update(_is_one_of(batch, dialect) for batch in batches(numbers, dialect.batch))
     for batch in batches(odd_iris, dialect.batch):
         tests.add(f"STR({MARK}) IN ({', '.join(quoted(term.value) for term in batch)})")
     found = [Branch(unit, variable, batch) for batch in batches(listed, dialect.batch)]
@@ -312,6 +311,15 @@ def narrowed_to(unit: Unit, variable: str, domain: Domain, member: int, dialect:
     if blank_of(member) in domain.terms:
         found.append(Branch(unit, variable, origin=usable(domain.origins.get(member, ()))))
     return found
+
+
+def _is_one_of(numbers: Iterable[Term], dialect: Dialect) -> str:
+    texts = dict.fromkeys(f"{value_key(term):f}" for term in numbers)
+    if dialect.is_local:  # One search of a text for each row, in place of a thousand comparisons.
+        plain = " ".join(text.rstrip("0").rstrip(".") if "." in text else text for text in texts)
+        return f'CONTAINS(" {plain.replace("-", "")} ", CONCAT(" ", STR(ABS({MARK})), " "))'
+    # Not IN: rdflib's compares terms, so "1"^^xsd:int is not in (1).
+    return " || ".join(f"{MARK} = {text}" for text in texts)
 
 
 def usable(origin: Origin) -> Origin:

@@ -93,6 +93,7 @@ class Reader:
         self._documents = [document for document in self._finder.documents if self._prepare(document)]
         self.max_bytes: int | None = None
         """Reading raises TooLarge past this many bytes of decompressed text."""
+        self.on_text: Callable[[bytes, ox.RdfFormat], None] = lambda block, syntax: None
         self.prefixes: dict[str, str] = {}
         self.base = ""
         """What the first document's relative IRIs were resolved against."""
@@ -218,6 +219,7 @@ class Reader:
             self.plain_bytes += len(block)
             if self.max_bytes is not None and self.plain_bytes > self.max_bytes:
                 raise TooLarge
+            self.on_text(block, document.syntax)
             texts = (tail + block[:16], block)
             document.may_import |= any(
                 b"imports" in text and _MENTIONS_IMPORTS.search(text) for text in texts

@@ -69,6 +69,17 @@ class Progress(msgspec.Struct, tag=True, frozen=True):
         return f"{self.stage} {'━' * filled}{'╌' * (cells - filled)} {self.done:4.0%}"
 
 
+class Spellings(msgspec.Struct):
+    """What a query must know of a store to see its literals as the files wrote them."""
+
+    marked: dict[str, set[str]] = {}
+    """For each property, the datatypes of its values that the engine would have respelt."""
+    tags: dict[str, str] = {}
+    """The language tags that are not written in lower case, by their lower case."""
+    has_long_numbers: bool = False
+    """Whether a number may have more digits than the engine holds."""
+
+
 class Loaded(msgspec.Struct, tag=True):
     prefixes: dict[str, str]
     remarks: list[str]

@@ -1,6 +1,6 @@
 """Turning pyoxigraph's results into ours."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import pyoxigraph as ox
@@ -20,24 +20,24 @@ def from_native(term: NativeTerm) -> Term:
         return literal(term.value, term.datatype.value, term.language or "")
     if isinstance(term, ox.BlankNode):
         return Term("bnode", term.value)
-    return triple_term(_parts(term))
-
-
-def _parts(triple: ox.Triple | ox.Quad) -> tuple[Term, ...]:
-    return from_native(triple.subject), from_native(triple.predicate), from_native(triple.object)
+    return triple_term(tuple(map(from_native, term)))
 
 
 def collect(
-    native: ox.QuerySolutions | ox.QueryBoolean | Iterable[ox.Triple | ox.Quad], max_rows: int, max_bytes: int
+    native: ox.QuerySolutions | ox.QueryBoolean | Iterable[ox.Triple | ox.Quad],
+    max_rows: int,
+    max_bytes: int,
+    convert: Callable[[NativeTerm], Term] = from_native,
 ) -> Result:
     """Read a native result up to the limits. Call it on the thread that made `native`."""
     if isinstance(native, ox.QueryBoolean):
         return Result("boolean", boolean=bool(native))
     if isinstance(native, ox.QuerySolutions):
         columns = tuple(variable.value for variable in native.variables)
-        rows = (tuple(None if term is None else from_native(term) for term in row) for row in native)
+        rows = (tuple(None if term is None else convert(term) for term in row) for row in native)
         return _take("rows", columns, rows, max_rows, max_bytes)
-    return _take("triples", TRIPLE_COLUMNS, map(_parts, native), max_rows, max_bytes)
+    triples = ((convert(each.subject), convert(each.predicate), convert(each.object)) for each in native)
+    return _take("triples", TRIPLE_COLUMNS, triples, max_rows, max_bytes)
 
 
 def _take(

@@ -35,6 +35,8 @@ ORCHARD = (
   :wild true ; :note "tall"@en-GB ; :age 90 ; :fallen 0 ; :hasKeeper :ida .
 :elm a :Tree ; :planted "1988"^^xsd:gYear ; :pruned "2021-03-01"^^xsd:date ; :limbs "6"^^xsd:short ;
   :picked "2022-09-03 09:30:00"^^xsd:dateTime ; :ripe 0 ; :fruits 7 ; :price 0.5 ; :bears :fig ; :fallen 2 .
+:ash :height "3.5 "^^xsd:decimal ; :width "4" . :elm :height 9.5 ; :width "1e99" .
+:ash :rings 5 . :elm :rings "7.0000000000000000000001" .
 :sloe a :Bush ; :wild "TRUE" ; skos:broader :hedge ; skos:prefLabel "sloe" .
 :vase crm:P14i_performed :show ; obo:RO_0002350 :hedge .
 obo:RO_0002305 a owl:ObjectProperty ; rdfs:label "thins out" .
@@ -79,13 +81,17 @@ ERRORS = [
     (trees("FILTER(?y > 1950)"), "holds xsd:gYear", "elm"),
     (trees('FILTER(YEAR(?d) IN ("2019"))'), "can never be true", "ash"),
     (trees('FILTER(?d = "2021-03-01T00:00:00"^^xsd:dateTime)'), "can never be true", "elm"),
-    (trees("FILTER(DATATYPE(?l) = xsd:short)"), "rewrites xsd:short", "ash elm"),
+    ("SELECT ?t { ?t :limbs 4 }", "with another datatype", "ash"),
+    ("SELECT ?t { ?t :price 0.50 }", "in another spelling", "elm"),
+    ("SELECT ?t { ?t :height ?h FILTER(?h > 2) }", "1 of 2 rows|ill-formed xsd:decimal", "ash elm"),
+    ("SELECT (?a + ?b AS ?c) { VALUES (?a ?b) { ('1' '2') } }", "?a is text|?b is text", "3"),
+    ("SELECT ?t { ?t :width ?w FILTER(xsd:decimal(?w) > 2) }", "cannot be cast", "ash elm"),
+    ("SELECT ?t { ?t :rings ?r FILTER(?r > 2) }", "1 of 2 rows", None),
     (trees('FILTER(REGEX(STR(?t), "/(e"))'), "does not take this regular expression", None),
     (trees("FILTER(?l / ?f > 1)"), "1 of 2 rows|divides by zero", None),
     (trees("OPTIONAL { ?t :price ?c FILTER(?c > 0 && ?d < NOW()) }"), "2 of 2 rows", "ash elm"),
     (trees("FILTER EXISTS { ?t :price ?c FILTER(?d < NOW()) }"), "2 of 2 rows", "ash elm"),
     (trees("{ FILTER(?l > 1) }"), "not bound inside these braces", None),
-    ('SELECT ?t { ?t :note ?n FILTER(LANG(?n) = "en-GB") }', "lower case", "ash"),
     ("SELECT ?b { ?b a :Bush ; :wild true }", 'as text: "TRUE"', "sloe"),
     ("SELECT (SUM(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }", "?a is unbound", "90"),
     ("SELECT ?twice { BIND(?a * 2 AS ?twice) ?t :age ?a }", "only after this BIND", "180"),
@@ -96,6 +102,8 @@ ERRORS = [
 # What an Oxigraph endpoint gets wrong, and what is said of it there.
 MENDED_ON_FILES = {
     "SELECT (0/2.5 AS ?s) {}": "cannot work out 0 / 2.5",
+    trees("FILTER(DATATYPE(?l) = xsd:short)"): "rewrites xsd:short",
+    'SELECT ?t { ?t :note ?n FILTER(LANG(?n) = "en-GB") }': "lower case",
     trees('FILTER(REGEX(STR(?t), "/(?!e)"))'): "no lookahead",
     "SELECT (GROUP_CONCAT(?f) AS ?all) { :elm :bears ?f }": "GROUP_CONCAT takes text",
     "SELECT (MAX(?a) AS ?s) { ?t a :Tree OPTIONAL { ?t :age ?a } }": "?a is unbound",
@@ -200,6 +208,42 @@ async def test_a_class_that_is_reached_by_a_path_still_says_what_its_instances_h
         assert (await examined(graph, f"SELECT ?s ?e {{ ?s {pattern} }}"))[2] == "t1,fan", pattern
 
 
+SHOPS = """
+:east a :Area . :west a :Area . :isle a :Area .
+:s1 a :Shop ; :area :east ; :site :mall ; :chain :big . :s2 a :Shop ; :area :east ; :site :mall .
+:mall a :Site ; :x 1 ; :y 2 ; :plot [ a :Plot ; :zone "retail" ] .
+:s3 a :Shop ; :area :west ; :x 3 ; :y 4 ; :zone "old town" ; :phone "33" ; :chain :big ; :stars 2 .
+:big a :Chain ; :phone "99" . :s4 a :Shop ; :area :isle ; :near :s3 .
+:review a :Review ; :of :s2 ; :stars 5 .
+"""
+
+
+async def test_a_value_that_these_nodes_have_only_behind_a_hop_is_no_true_empty_answer(graph_of, turtle):
+    graph = await graph_of(turtle(SHOPS))
+    for pattern, expected in [
+        ("?s :area :east ; :x ?x ; :y ?y", "s1,1,2 s2,1,2"),
+        ("?s :x ?x ; :area :east FILTER(?x > 0)", "s1,1 s2,1"),
+        ("?s :area :east ; :x 1", "s1 s2"),
+        ("?s :area :east ; :zone ?z", "s1,retail s2,retail"),
+        ("?s :area :east ; :stars ?n", "s2,5"),
+        ("?s :area :east ; :phone ?n", None),  # The chain's phone is another thing, as :s3 shows.
+        ("?s :area :isle ; :x ?x", None),
+        ("?s :area :west ; :x 1", None),
+    ]:
+        columns = " ".join(dict.fromkeys(word for word in pattern.split() if word.startswith("?")))
+        diagnosis, said, rows = await examined(graph, f"SELECT {columns} {{ {pattern} }}")
+        assert (rows, diagnosis.guess, "true answer" in said) == (expected, bool(expected), not expected), (
+            said
+        )
+
+
+async def test_a_known_prefix_is_never_bound_to_another_namespace(graph_of, turtle):
+    graph = await graph_of(turtle(':a :title "Dune" .'))
+    diagnosis = await diagnose(graph, "SELECT ?t { ?s dcterms:title ?t }")
+    assert [finding.code for finding in diagnosis.findings] == ["missing-prefix", "wrong-namespace"]
+    assert diagnosis.repaired.startswith("PREFIX dcterms: <http://purl.org/dc/terms/>")
+
+
 async def test_two_certain_repairs_that_disagree_are_a_guess(graph_of, turtle):
     graph = await graph_of(turtle(":a <http://e.example/x#code> 1 . :b <http://e.example/y#code> 2 ."))
     assert (await diagnose(graph, "SELECT ?s { ?s <http://e.example/z#code> ?c }")).guess
@@ -258,7 +302,8 @@ async def test_the_work_on_a_long_list_of_values_grows_with_its_length(graph_of,
         ("SELECT ?o { :1.2.3.4 ?p ?o }", '"value": "enzyme"', ""),
         ("SELECT (0/2.5 AS ?n) {}", '"value": "0"', ""),
         ("SELECT * { :nowhere :p* ?o }", 'nowhere"', ""),
-        ("SELECT * { ?s :p ?o FILTER(LANG(?o) != 'HE') }", '"value": "enzyme"', "lower case"),
+        ("SELECT * { ?s :p ?o FILTER(LANG(?o) != 'HE') }", '"value": "enzyme"', ""),
+        ("SELECT * { ?s :p ?o FILTER(YEAR(?o)) }", '"bindings": []', "is an error"),
     ],
 )
 def test_the_query_command_takes_valid_queries_and_warns_of_the_engine(cli, turtle, query, out, err):

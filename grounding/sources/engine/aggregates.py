@@ -13,7 +13,7 @@ _ABOVE_NUMBERS = '"z"'
 _SMALL = 10**11  # A sum of 90 million such numbers has 64 bits.
 
 
-def _is_long(value: str) -> str:
+def is_long(value: str) -> str:
     """For a literal that the engine does not take for a number. It is an error for any other term."""
     has_type = f'REGEX(STR(DATATYPE({value})), "^{XSD}(decimal|[a-zA-Z]*[iI]nteger|unsignedLong)$")'
     return f'IF({has_type}, REGEX(STR({value}), "^[+-]?[0-9]*[.]?[0-9]+$"), false)'
@@ -21,7 +21,7 @@ def _is_long(value: str) -> str:
 
 def first_sort_key(value: str) -> str:
     """Orders numbers, and puts them in their place among other terms. The value itself breaks the ties."""
-    other = f"IF({_is_long(value)}, <{XSD}double>(STR({value})), {_ABOVE_NUMBERS})"
+    other = f"IF({is_long(value)}, <{XSD}double>(STR({value})), {_ABOVE_NUMBERS})"
     return f"IF(isNumeric({value}), {value}, {other})"
 
 
@@ -32,7 +32,7 @@ def _listed(value: str) -> str:
 
 def _extreme_number(name: str, value: str, if_none: str) -> str:
     short = f"{name}(COALESCE(IF(isNumeric({value}), {value}, {if_none}), {if_none}))"
-    each = f'COALESCE(IF(isNumeric({value}), "", IF({_is_long(value)}, {_listed(value)}, "")), "")'
+    each = f'COALESCE(IF(isNumeric({value}), "", IF({is_long(value)}, {_listed(value)}, "")), "")'
     long = f'GROUP_CONCAT({each}; SEPARATOR="")'
     return f'IF({long} = "", {short}, {call(name, short, long)})'
 
@@ -45,7 +45,7 @@ def minimum(value: str) -> str:
 def maximum(value: str) -> str:
     """An unbound value is the lowest of all, so it does not empty the result, as it does that of MIN."""
     low = _BELOW_LITERALS
-    is_number = f"isNumeric({value}) || COALESCE({_is_long(value)}, false)"
+    is_number = f"isNumeric({value}) || COALESCE({is_long(value)}, false)"
     other = f"MAX(COALESCE(IF({is_number}, {low}, {value}), {low}))"
     number = _extreme_number("MAX", value, low)
     node = f"IF(sameTerm({other}, {low}), SAMPLE({value}), {other})"
@@ -61,7 +61,7 @@ def total(value: str, distinct: str) -> str:
     """The engine adds up the numbers that are too small to overflow, and Python adds the rest."""
     is_small = f"isNumeric({value}) && ABS({value}) < {_SMALL}"
     small = f"SUM({distinct} IF({is_small}, {value}, 0))"
-    other = f"IF(isNumeric({value}) || {_is_long(value)}, {_listed(value)}, COALESCE())"
+    other = f"IF(isNumeric({value}) || {is_long(value)}, {_listed(value)}, COALESCE())"
     large = f'GROUP_CONCAT({distinct} IF({is_small}, "", {other}); SEPARATOR="")'
     return f'IF({large} = "", {small}, {call("SUM", small, large)})'
 

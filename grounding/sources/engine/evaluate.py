@@ -1,26 +1,30 @@
 """The one place where a query is given to Oxigraph."""
 
 import re
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import pyoxigraph as ox
 
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.model.worker_messages import Spellings
 from triplescope.grounding.sources.engine.functions import FUNCTIONS
-from triplescope.grounding.sources.engine.rewrite import rewritten
+from triplescope.grounding.sources.engine.rewrite import Unread, rewritten
 from triplescope.grounding.sparql.respelling import relative_iri, respelt
 
 _ESCAPED_LETTER = re.compile(r"\\(?:u00|U000000)([46][1-9A-Fa-f]|[57][0-9Aa])")
 _Answer = ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples
 
 
-def evaluate(store: ox.Store, text: str, **dataset: Any) -> _Answer:
-    with suppress(SyntaxError):
-        return _query(store, rewritten(text, partial(_query, store, **dataset)), **dataset)
-    _query(ox.Store(), text)  # Raises the error that is in the text as it was written.
-    raise RuntimeError("it does not take the form in which Triplescope rewrote an expression")
+def evaluate(store: ox.Store, text: str, spellings: Spellings | None = None, **dataset: Any) -> _Answer:
+    """Give `spellings` for a store that was filled through `with_marks`. The answer then has marks too."""
+    try:
+        return _query(store, rewritten(text, partial(_query, store, **dataset), spellings), **dataset)
+    except SyntaxError as error:
+        _query(ox.Store(), text)  # Raises the error that is in the text as it was written.
+        if isinstance(error, Unread):
+            raise
+        raise RuntimeError("it does not take the form in which Triplescope rewrote an expression") from error
 
 
 def _query(store: ox.Store, text: str, **dataset: Any) -> _Answer:

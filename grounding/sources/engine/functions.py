@@ -11,6 +11,7 @@ import pyoxigraph as ox
 from triplescope.grounding.model.vocabulary import INTEGER_SUBTYPES, XSD, XSD_BOOLEAN
 from triplescope.grounding.model.worker_messages import UNWRITABLE
 from triplescope.grounding.results.native import NativeTerm
+from triplescope.grounding.sources.engine.marks import chosen, typed
 from triplescope.grounding.sources.engine.numbers import Number, number_of, number_term, operate, promoted
 from triplescope.grounding.sources.engine.regexes import matches, replaced
 from triplescope.grounding.sources.engine.times import Duration, Moment, operate_on_times, time_of, time_term
@@ -127,6 +128,8 @@ FUNCTIONS: dict[ox.NamedNode, Callable[..., NativeTerm | None]] = {
     ox.NamedNode(UNWRITABLE): _written_term,
     ox.NamedNode(_NAMESPACE + "calculate"): _calculate,
     ox.NamedNode(_NAMESPACE + "compare"): _compare,
+    ox.NamedNode(_NAMESPACE + "chosen"): chosen,
+    ox.NamedNode(_NAMESPACE + "STRDT"): typed,
     ox.NamedNode(_NAMESPACE + "SUM"): _sum,
     ox.NamedNode(_NAMESPACE + "MIN"): partial(_extreme, min),
     ox.NamedNode(_NAMESPACE + "MAX"): partial(_extreme, max),

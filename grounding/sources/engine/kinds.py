@@ -6,7 +6,7 @@ from triplescope.grounding.model.vocabulary import XSD, XSD_BOOLEAN
 from triplescope.grounding.sparql.tree import Node
 
 ARITHMETIC = ("+", "-", "*", "/")
-_SHORT_DIGITS = 18
+SHORT_DIGITS = 18
 _GIVE_NUMBERS = ("COUNT", "STRLEN", "RAND", "YEAR", "MONTH", "DAY", "HOURS", "MINUTES", "SECONDS")
 _GIVE_OTHERS = (
     *("STR", "LANG", "DATATYPE", "IRI", "URI", "UCASE", "LCASE", "CONCAT", "SUBSTR", "REPLACE", "STRLANG"),
@@ -31,7 +31,7 @@ def kind_of(node: Node) -> Kind:
         return Kind.OTHER
     if node.term:
         if node.term.is_number:
-            return Kind.NUMBER if len(node.term.value) <= _SHORT_DIGITS else Kind.UNKNOWN
+            return Kind.NUMBER if len(node.term.value) <= SHORT_DIGITS else Kind.UNKNOWN
         return Kind.UNKNOWN if node.term.datatype == XSD_BOOLEAN else Kind.OTHER
     if node.op == "call":
         cast = node.args[0].iri.removeprefix(XSD)

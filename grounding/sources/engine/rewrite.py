@@ -10,7 +10,9 @@ from typing import Any
 
 from triplescope.grounding.model.terms import quoted, to_ntriples
 from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.model.worker_messages import Spellings
 from triplescope.grounding.sources.engine import aggregates, regexes
+from triplescope.grounding.sources.engine.as_written import as_written
 from triplescope.grounding.sources.engine.functions import OPERAND, ROUNDINGS, call
 from triplescope.grounding.sources.engine.kinds import ARITHMETIC, Kind, is_repeatable, kind_of
 from triplescope.grounding.sources.engine.patterns import Patterns
@@ -27,32 +29,50 @@ _MAY_APPLY = re.compile(
                    | ABS | CEIL | FLOOR | ROUND )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_MAY_NEED_MARK = re.compile(r"(?<![\w:])(?:[+-]?0\d|[+-]0|\+\d)|\.\d|\d\.?[eE]|LANG|STRDT", re.IGNORECASE)
 # In ?a<1&&?b>2, the standard sees an IRI where the engine sees two comparisons.
 _UNSPACED = re.compile(r"<[^\s<>]*&&")
 _MAX_REPEATED = 20_000
 """The longest operand that is written more than once, or nested rewrites would grow exponentially."""
 
 
-def rewritten(text: str, ask: Callable[[str], Any]) -> str:
-    """The query to run in place of `text`. `ask` runs a query, as it is, on the same store."""
-    if not (_MAY_APPLY.search(without_text(text)) or _UNSPACED.search(text)):
+def rewritten(text: str, ask: Callable[[str], Any], spellings: Spellings | None = None) -> str:
+    """The query to run in place of `text`. `ask` runs a query, as it is, on the same store.
+
+    Without `spellings`, the store has no marks, and holds its literals by value.
+    """
+    code, stored = without_text(text), spellings or Spellings()
+    has_odd_values = bool(stored.marked or stored.has_long_numbers)
+    may_need_marks = (spellings and _MAY_NEED_MARK.search(code)) or (has_odd_values and "(" in code)
+    if not (may_need_marks or _MAY_APPLY.search(code) or _UNSPACED.search(text)):
         return text
     parsed = parse(text)
     for problem in parsed.errors:
         if problem.code == "syntax" and _UNSPACED.match(text, problem.start):
-            return rewritten(f"{text[: problem.start + 1]} {text[problem.start + 1 :]}", ask)
+            return rewritten(f"{text[: problem.start + 1]} {text[problem.start + 1 :]}", ask, spellings)
         if problem.code in ("syntax", "limit"):
+            if has_odd_values:  # As it is, the query would not take them for numbers.
+                raise Unread(problem.message)
             return text
+    if spellings and parsed.query and (marked := as_written(text, parsed.query, spellings)) != text:
+        text, parsed = marked, parse(marked)
+        if parsed.query is None or any(problem.code == "limit" for problem in parsed.errors):
+            raise Unread("The query is too long, or nests too deeply")
     if (query := parsed.query) is None:
         return text
-    writer = _Writer(text, Patterns(text, query, ask))
+    meets_long_numbers = stored.has_long_numbers or bool(re.search(r"\d{19}", text))
+    writer = _Writer(text, Patterns(text, query, ask), meets_long_numbers)
     return text[: query.start] + writer.write(query) + text[query.end :]
+
+
+class Unread(SyntaxError):
+    """Our parser cannot read a query that needs a rewrite."""
 
 
 class _Writer:
     """Each rule gives a node's new text, or None to leave the node itself as it is."""
 
-    def __init__(self, text: str, patterns: Patterns) -> None:
+    def __init__(self, text: str, patterns: Patterns, meets_long_numbers: bool) -> None:
         self._text, self._patterns = text, patterns
         self._written: dict[tuple[Node, bool], str] = {}
         self._binds: dict[Select, str] = {}
@@ -72,6 +92,9 @@ class _Writer:
             "group": self._group,
             "query": self._select,
         }
+        if meets_long_numbers:  # These are too common to be rewritten for every graph.
+            self._rules |= dict.fromkeys(("=", "!=", "IN", "NOT IN"), self._long_equality)
+            self._rules |= dict.fromkeys(("ISNUMERIC", "call"), self._long_argument)
 
     def write(self, node: Node, is_fallback: bool = False) -> str:
         """`is_fallback` says that the text is seldom evaluated, so that it should be short and not quick."""
@@ -142,6 +165,31 @@ class _Writer:
                 is_same = f"IF({is_date}, {value} <= {day} && {value} >= {day}, {value} = {day})"
                 return is_same if node.op == "=" else f"!{is_same}"
         return None
+
+    def _long_equality(self, node: Node, is_fallback: bool) -> str | None:
+        first, *others = node.args
+        if node.op in ("=", "!=") and (new := self._equality(node, is_fallback)):
+            return new
+        if {kind_of(other) for other in others} <= {Kind.OTHER} or kind_of(first) is Kind.OTHER:
+            return None
+        if len(self.write(first)) * len(others) > _MAX_REPEATED:
+            return None
+        pairs = ((self.write(first, True), self.write(other, True)) for other in others)
+        tests = (f"COALESCE(({a}) = ({b}), {call('compare', quoted('='), a, b)})" for a, b in pairs)
+        negation = "" if node.op in ("=", "IN") else "!"
+        return f"COALESCE({self._with_parts(node, node.args, is_fallback)}, {negation}({' || '.join(tests)}))"
+
+    def _long_argument(self, node: Node, is_fallback: bool) -> str | None:
+        """isNumeric, and the casts whose result the engine can hold."""
+        cast = node.args[0].iri.removeprefix(XSD) if len(node.args) == 2 else ""
+        applies = node.op == "ISNUMERIC" or cast in ("double", "float", "string")
+        if not (applies and self._can_split(node.args[-1])):
+            return None
+        native, value = self._with_parts(node, node.args, is_fallback), self.write(node.args[-1], True)
+        if node.op == "call":
+            from_text = f"<{XSD}{cast}>(STR({value}))"
+            return f"COALESCE({native}, IF({aggregates.is_long(value)}, {from_text}, COALESCE()))"
+        return f"({native} || COALESCE({aggregates.is_long(value)}, false))"
 
     def _rounding(self, node: Node, is_fallback: bool) -> str | None:
         if kind_of(node) is not Kind.UNKNOWN or not self._can_repeat(*node.args):

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,9 +21,10 @@ import pyoxigraph as ox
 from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.results import Result
-from triplescope.grounding.model.worker_messages import DAMAGED, Data, Failed, Rows, Run, frame
-from triplescope.grounding.results.native import collect
+from triplescope.grounding.model.worker_messages import DAMAGED, Data, Failed, Rows, Run, Spellings, frame
+from triplescope.grounding.results.native import collect, from_native
 from triplescope.grounding.sources.engine.evaluate import evaluate
+from triplescope.grounding.sources.engine.marks import written
 from triplescope.grounding.sources.worker.child import MORE_MEMORY, WATCH_SECONDS, peak_megabytes, receive
 
 ROWS_PER_FRAME = 2_000
@@ -30,7 +32,7 @@ ROWS_PER_FRAME = 2_000
 _DAMAGE = re.compile(r"Corruption|IO error|\.sst\b")
 
 
-def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
+def serve(store: ox.Store | Path, spellings: Spellings | None, connection: socket.socket) -> NoReturn:
     if isinstance(store, ox.Store):
         # Besides the refusal of SERVICE: a process that can open nothing contacts nothing.
         resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
@@ -44,7 +46,7 @@ def serve(store: ox.Store | Path, connection: socket.socket) -> NoReturn:
             try:
                 with watch.limited_to(request.memory_mb):
                     opened = ox.Store.read_only(str(store)) if opened is None else opened
-                    result = _result_of(opened, request)
+                    result = _result_of(opened, spellings, request)
                 _send(connection, result)
             except (SyntaxError, OSError, RuntimeError, ValueError) as error:
                 is_damaged = isinstance(store, Path) and (opened is None or _DAMAGE.search(str(error)))
@@ -91,13 +93,15 @@ class _MemoryWatch:
                 os._exit(0)
 
 
-def fork_for_each_connection(store: ox.Store | Path, control: socket.socket) -> None:
+def fork_for_each_connection(
+    store: ox.Store | Path, spellings: Spellings | None, control: socket.socket
+) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         with socket.socket(fileno=descriptors[0]) as connection:
             if os.fork() == 0:
                 control.close()
-                serve(store, connection)
+                serve(store, spellings, connection)
 
 
 def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[bytes]) -> None:
@@ -109,9 +113,10 @@ def _read_until_closed(connection: socket.socket, requests: queue.SimpleQueue[by
         os._exit(0)
 
 
-def _result_of(store: ox.Store, request: Run) -> Result:
-    native = evaluate(_store_of(request.data) if request.data else store, request.text)
-    return collect(native, request.max_rows, request.max_bytes)
+def _result_of(store: ox.Store, spellings: Spellings | None, request: Run) -> Result:
+    native = evaluate(_store_of(request.data) if request.data else store, request.text, spellings)
+    convert = partial(written, spellings.tags) if spellings else from_native
+    return collect(native, request.max_rows, request.max_bytes, convert)
 
 
 def _failure(error: Exception, *, is_damaged: bool) -> Failed:
@@ -150,5 +155,6 @@ def _explain_syntax(error: SyntaxError) -> str:
 
 
 if __name__ == "__main__":  # With an empty store: each query brings the triples that it is to run on.
-    fork_for_each_connection(ox.Store(), socket.socket(fileno=int(sys.argv[1])))
+    # Endpoints respell their literals, so these are held by value, or they would not join.
+    fork_for_each_connection(ox.Store(), None, socket.socket(fileno=int(sys.argv[1])))
     os._exit(0)

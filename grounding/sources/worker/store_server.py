@@ -16,8 +16,10 @@ import msgspec
 import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import read_cached
+from triplescope.grounding.files.language_tags import LanguageTags
 from triplescope.grounding.files.reader import Reader, TooLarge
-from triplescope.grounding.model.worker_messages import STORE_FOLDER, STORE_RECORD, Loaded
+from triplescope.grounding.model.worker_messages import STORE_FOLDER, STORE_RECORD, Loaded, Spellings
+from triplescope.grounding.sources.engine.marks import with_marks
 from triplescope.grounding.sources.worker import query_worker
 from triplescope.grounding.sources.worker.child import Child, run
 from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
@@ -34,49 +36,56 @@ class _Kept(msgspec.Struct):
     """What is known of a store in the cache."""
 
     loaded: Loaded
+    spellings: Spellings
     contents: dict[str, tuple[int, int]]
 
 
 def serve_store(child: Child) -> None:
     with child.working_on("store") as temp_dir:
-        store, loaded = _kept(child.folder / STORE_FOLDER) or _load(child, temp_dir)
+        store, loaded, spellings = _kept(child.folder / STORE_FOLDER) or _load(child, temp_dir)
     child.send(loaded)
-    query_worker.fork_for_each_connection(store, child.control)
+    query_worker.fork_for_each_connection(store, spellings, child.control)
 
 
-def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded]:
+def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded, Spellings]:
     reader = reader_for(child, temp_dir, "loading")
+    spellings, tags = Spellings(), LanguageTags()
+    reader.on_text = tags.watch
     if not child.job.on_disk:
         # Imports and nested archives can make a graph far larger than its files.
         reader.max_bytes = _MOST_IN_MEMORY
         with suppress(TooLarge):
-            store = reader.feed(_in_memory)
+            store = reader.feed(partial(_in_memory, spellings))
+            spellings.tags = tags.spellings
             note_consulted(child, reader)
-            return store, Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
+            return store, Loaded(reader.prefixes, reader.remarks, reader.files, reader.base), spellings
         reader.max_bytes = None
     draft, kept = temp_dir / "store", child.folder / STORE_FOLDER
-    reader.feed(partial(_build, draft / "data", reader, child.job.memory_mb))
+    reader.feed(partial(_build, draft / "data", reader, child.job.memory_mb, spellings))
+    spellings.tags = tags.spellings
     child.require_unchanged()
     note_consulted(child, reader)
     loaded = Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
-    (draft / STORE_RECORD).write_bytes(msgspec.json.encode(_Kept(loaded, _contents(draft / "data"))))
+    (draft / STORE_RECORD).write_bytes(
+        msgspec.json.encode(_Kept(loaded, spellings, _contents(draft / "data")))
+    )
     shutil.rmtree(kept, ignore_errors=True)
     draft.rename(kept)
-    return kept / "data", loaded
+    return kept / "data", loaded, spellings
 
 
-def _in_memory(quads: Iterator[ox.Quad]) -> ox.Store:
+def _in_memory(spellings: Spellings, quads: Iterator[ox.Quad]) -> ox.Store:
     store = ox.Store()
-    store.extend(also_in_default_graph(quads))
+    store.extend(also_in_default_graph(with_marks(quads, spellings)))
     return store
 
 
-def _kept(folder: Path) -> tuple[ox.Store | Path, Loaded] | None:
+def _kept(folder: Path) -> tuple[ox.Store | Path, Loaded, Spellings] | None:
     """The store from an earlier time, if it is whole. A damaged one may open, and seem to be empty."""
     kept = read_cached(folder / STORE_RECORD, _Kept)
     with suppress(OSError):
         if kept and kept.contents.items() <= _contents(folder / "data").items():
-            return folder / "data", kept.loaded
+            return folder / "data", kept.loaded, kept.spellings
     return None
 
 
@@ -97,12 +106,14 @@ def _batch(quads: Iterator[ox.Quad], reader: Reader, memory_mb: int) -> Iterator
             yield islice(quads, _STEP if step else _STEP - 1)  # The caller has taken the first.
 
 
-def _build(folder: Path, reader: Reader, memory_mb: int, quads: Iterator[ox.Quad]) -> None:
+def _build(
+    folder: Path, reader: Reader, memory_mb: int, spellings: Spellings, quads: Iterator[ox.Quad]
+) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     store = ox.Store(folder)
     try:
-        quads = also_in_default_graph(quads)
+        quads = also_in_default_graph(with_marks(quads, spellings))
         for first in quads:
             store.bulk_extend(chain([first], chain.from_iterable(_batch(quads, reader, memory_mb))))
         store.flush()
