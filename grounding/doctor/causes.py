@@ -77,7 +77,8 @@ def _as_number(context: QueryContext, operand: Operand) -> list[Edit]:
         return []
     if operand.node.term:
         return context.replacing(operand.node, text)
-    return _wrapped(context, operand, f"xsd:{'double' if 'e' in text.lower() else 'decimal'}(STR({{}}))")
+    bare = "STR({})" if text == operand.value.value else r'REPLACE(STR({}), "^\\s+|\\s+$", "")'
+    return _wrapped(context, operand, f"xsd:{'double' if 'e' in text.lower() else 'decimal'}({bare})")
 
 
 def cause_of(context: QueryContext, node: Node, operands: list[Operand]) -> EmptyCause:

@@ -12,6 +12,7 @@ from triplescope.grounding.doctor.empty_result import offset_of, trace_rows
 from triplescope.grounding.doctor.engine_faults import check_engine
 from triplescope.grounding.doctor.expression_errors import check_expressions
 from triplescope.grounding.doctor.graphs import check_graphs
+from triplescope.grounding.doctor.hops import check_hops
 from triplescope.grounding.doctor.literals import check_literals
 from triplescope.grounding.doctor.misleading_rows import check_unbound
 from triplescope.grounding.doctor.model import CERTAIN, Diagnosis, Diagnostic, Finding, Fix
@@ -43,6 +44,7 @@ RULES = (
     check_literals,
     check_engine,
     check_expressions,
+    check_hops,
 )
 _RANKS = {"error": 0, "warning": 1, "hint": 2}
 

@@ -15,7 +15,7 @@ COUNTED_ROWS = 10_000
 MAX_STEPS = 16
 
 
-def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
+def parts_of(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
     """The query's patterns in written order, with each filter condition after its variables are bound."""
     elements = [*(query.where.args if query.where else ()), *filter(None, [query.values])]
     patterns = [element for element in elements if element.op != "FILTER"]
@@ -37,7 +37,7 @@ def _parts(context: QueryContext, query: Select) -> Iterator[tuple[Node, str]]:
 async def trace_rows(context: QueryContext, query: Select) -> list[tuple[Node, TraceStep]]:
     """Counts the rows after each part of the query, until none is left or the source cannot count."""
     trail: list[tuple[Node, TraceStep]] = []
-    parts, so_far = list(_parts(context, query)), ""
+    parts, so_far = list(parts_of(context, query)), ""
     for place, (node, text) in enumerate(parts):
         so_far += f"{text}\n"
         if place >= MAX_STEPS - 1 and place < len(parts) - 1:

@@ -71,11 +71,27 @@ def _whether(context: QueryContext, site: Site) -> str:
     return f"whether {context.quote(site.roots[0])} has errors"
 
 
-async def _does_harm(context: QueryContext, site: Site, edits: Sequence[Edit], good: int, most: int) -> bool:
-    """Whether the edits leave fewer rows with a value than the `good` ones that had one before."""
+async def _mends(context: QueryContext, site: Site, edits: Sequence[Edit], good: int, most: int) -> bool:
+    """Whether the edits give more rows a value than the `good` ones, or get as far as another error."""
     changed = QueryContext(edited(context.text, edits), context.prober)
     same = (s for s in sites_of(changed) if (s.kind, s.roots[0].start) == (site.kind, site.roots[0].start))
-    return bool(good and (after := next(same, None)) and (await _tally(changed, after, most))[1] < good)
+    if (after := next(same, None)) is None:
+        return True
+    if (good_after := (await _tally(changed, after, most))[1]) != good:
+        return good_after > good
+    known = {cause.text for _, cause in await _causes(context, site)}
+    written = [edit.text for edit in edits]
+    return any(
+        cause.text not in known and not any(changed.parsed.text_of(node) in text for text in written)
+        for node, cause in await _causes(changed, after)
+    )
+
+
+async def _causes(context: QueryContext, site: Site) -> list[tuple[Node, EmptyCause]]:
+    test = f"BIND({site.test(context)} AS ?_ok)"
+    rows = await _failing_rows(context, site, test, _whether(context, site))
+    found = [_culprit(context, site, values) for values in rows]
+    return [(node, cause) for node, cause in found if cause] if found else [(site.roots[0], EmptyCause(""))]
 
 
 async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
@@ -86,8 +102,7 @@ async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
         context.prober.skip(f"{what} past its first {most:,} rows")
     if good == rows:
         return None
-    found = [_culprit(context, site, values) for values in await _failing_rows(context, site, test, what)]
-    causes = [(node, cause) for node, cause in found if cause] if found else [(site.roots[0], EmptyCause(""))]
+    causes = await _causes(context, site)
     if not causes:
         return None
     node, cause = min(causes, key=lambda pair: (pair[1].is_usual, not pair[1].fixes))
@@ -103,7 +118,7 @@ async def _errors(context: QueryContext, site: Site) -> Diagnostic | None:
     fixes = [
         Fix(cause.code, message, edits, cost)
         for edits, cost in (() if is_usual else cause.fixes)
-        if not await _does_harm(context, site, edits, good, most)
+        if await _mends(context, site, edits, good, most)
     ]
     return Diagnostic(cause.code, message.strip(), node.start, fixes, is_hint=is_usual)
 

@@ -45,7 +45,7 @@ def check_syntax(context: QueryContext) -> Diagnostic | None:
 
 
 def _declarations(context: QueryContext, error: Problem) -> Iterator[Fix]:
-    """The graph's prefix of that name, and the namespaces that hold the most of the names used with it."""
+    """The graph's prefix of that name, or else the namespaces that hold most of the names used with it."""
     prefix = context.text[error.start : error.end].partition(":")[0]
     used = {
         re.sub(r"\\(.)", r"\1", token.text.partition(":")[2])
@@ -66,9 +66,7 @@ def _declarations(context: QueryContext, error: Problem) -> Iterator[Fix]:
         for e in summary.classes
         if e.pattern and "{" not in split_iri(e.pattern.template)[0]
     ]
-    options = (
-        [known] if known and (known in votes or not votes) else [space for space, _ in votes.most_common(2)]
-    )
+    options = [known] if known else [space for space, _ in votes.most_common(2)]
     at = max((token.start for token in code_tokens(context.text)[:1]), default=0)
     for namespace in options or list(dict.fromkeys(instances))[:2]:
         line = f"PREFIX {prefix}: <{namespace}>"

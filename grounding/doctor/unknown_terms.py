@@ -26,7 +26,7 @@ from triplescope.grounding.model.vocabularies import (
     vocabulary_of,
     wikibase_predicate,
 )
-from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
+from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES, XSD
 from triplescope.grounding.search.bm25 import JOINING_WORDS, stem
 from triplescope.grounding.search.vocabulary import search_vocabulary
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
@@ -115,7 +115,11 @@ def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem
     namespace = context.parsed.prefixes.get(node.name[:-1], "") if node.name.endswith(":") else ""
     local = node.iri[len(namespace) :]
     known = (entry.iri for entry in (*context.summary.classes, *context.summary.properties))
-    if namespace and local and right.endswith(local) and not any(iri.startswith(namespace) for iri in known):
+    # To bind owl: to another vocabulary would mislead whoever reads the query.
+    is_well_known = STANDARD_PREFIXES.get(node.name[:-1]) == namespace
+    is_fixed = is_well_known and vocabulary_of(node.iri) != vocabulary_of(right)
+    is_unused = namespace and not any(iri.startswith(namespace) for iri in known)
+    if is_unused and local and right.endswith(local) and not is_fixed:
         return _namespace_fix(context, node.name, right.removesuffix(local), cost)
     edits = [Edit(other.start, other.end, context.write(right)) for other in mentions]
     code = "wrong-namespace" if local_name(node.iri) == local_name(right) else code
