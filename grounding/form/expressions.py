@@ -93,9 +93,9 @@ class ExpressionParser(ABC):
             if tokens.take("NULL"):
                 return Present(left) if is_negated else Not(Present(left))
             test: Condition = Compare("=", left, self.expression())
-        else:
-            is_negated = bool(tokens.take("NOT")) or tokens.next in ("!=", "<>")
-            test = self._predicate(left)
+            return AnyOf((Not(test), Not(Present(left)))) if is_negated else test
+        is_negated = bool(tokens.take("NOT")) or tokens.next in ("!=", "<>")
+        test = self._predicate(left)
         return Not(test) if is_negated else test
 
     def _is_at_bracketed_condition(self) -> bool:

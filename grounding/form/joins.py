@@ -45,7 +45,11 @@ class Joiner:
         self._placed = {ref: ref for ref in tables if ref == selection.root or ref.role.endswith(CROSS)}
         self._conditions = list(selection.where)
         while waiting := [table for table in tables if table not in self._placed]:
-            if not self._join_as_written(selection):
+            if self._join_as_written(selection):
+                continue
+            if twin := next((table for table in waiting if table.start is selection.root.start), None):
+                self._placed[twin] = twin  # A table is named twice to compare any two of its things.
+            else:
                 self._join_by_route(selection, waiting)
         where = tuple(dict.fromkeys(self._conditions))
         return rewritten(replace(selection, where=where), self._moved, nested=False)

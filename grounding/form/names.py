@@ -73,7 +73,7 @@ class Names:
         table = self._view.named(name)
         is_table = table is not None and (has_more or table.name == name)
         if not is_table:
-            for ref in scope.tables:
+            for ref in (ref for each in scope.outwards for ref in each.tables):
                 if found := ref.start.field_named(name):
                     return ref.then(found)
         if called := scope.table_called(name, table):

@@ -114,13 +114,14 @@ class _Parser(ExpressionParser):
         while kinds := self._join_words():
             if refused := kinds & {"RIGHT", "FULL"}:
                 raise BadInput(f"A form cannot say {min(refused)} JOIN. Use LEFT JOIN, from the other table.")
-            table, given = self._table(CROSS if "CROSS" in kinds else ""), tuple[Condition, ...]()
-            if tokens.take("ON"):
-                given = conjuncts(self.condition())
-            elif tokens.take("USING"):
-                tokens.expect("(")
-                given = tokens.listed(self._using)
-                tokens.expect(")")
+            start, before = tokens.place, len(self.scope.tables)
+            table, given = self._table(CROSS if "CROSS" in kinds else ""), self._on()
+            # An ON that relates two tables, but not by an equality, is tried on every pair.
+            related = {ref.lineage[0] for ref in parts_of(given, Ref)}
+            if given and len(related) != 1 and not any(map(is_equality_of_refs, given)):
+                tokens.place = start
+                del self.scope.tables[before:]
+                table, given = self._table(CROSS), self._on()
             if "LEFT" not in kinds:
                 conditions.append(Present(table))
             elif len(given) > 1 or not all(map(is_equality_of_refs, given)):
@@ -129,6 +130,15 @@ class _Parser(ExpressionParser):
                 )
             conditions += given
         return tuple(conditions)
+
+    def _on(self) -> tuple[Condition, ...]:
+        tokens = self.tokens
+        if tokens.take("USING"):
+            tokens.expect("(")
+            given = tokens.listed(self._using)
+            tokens.expect(")")
+            return given
+        return conjuncts(self.condition()) if tokens.take("ON") else ()
 
     def _join_words(self) -> set[str]:
         found = set()

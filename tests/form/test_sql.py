@@ -61,6 +61,15 @@ SELECT p.country, COUNT(t.destination) FROM Port p JOIN Trip t ON t.destination 
 SELECT s.name, COUNT(t.destination) FROM Ship s JOIN Trip t ON t.ship = s.id GROUP BY s.name
 SELECT s.name, COUNT(DISTINCT t.destination) FROM Ship s JOIN Trip t ON t.ship = s.id GROUP BY s.name
 SELECT COUNT(*) FROM Ship s JOIN Trip t ON t.ship = s.id
+SELECT s.id, p.id FROM Ship s JOIN Port p ON s.tons > p.depth * 100
+SELECT DISTINCT s.name FROM Trip t JOIN Ship s ON s.id = t.ship JOIN Port p ON s.home = p.id OR t.destination = p.id WHERE p.name = 'Bergen'
+SELECT a.name, b.name FROM Ship a, Ship b WHERE a.tons > b.tons
+SELECT a.depth - b.depth FROM Port a, Port b WHERE a.name = 'Oslo' AND b.name = 'Genoa'
+SELECT name FROM Ship WHERE EXISTS (SELECT 1 FROM Trip WHERE destination = home AND fare < 20)
+SELECT name FROM Ship WHERE tons IS NOT 500
+SELECT s.name FROM Ship s JOIN Trip a ON a.ship = s.id JOIN Trip b ON b.ship = s.id WHERE a.fare < 20 AND b.fare > 20
+SELECT p.name, COUNT(t.id) FROM Port p LEFT JOIN Ship s ON s.home = p.id LEFT JOIN Trip t ON t.ship = s.id GROUP BY p.name
+SELECT 'Ship' AS what, COUNT(*) FROM Ship UNION ALL SELECT 'Port', COUNT(*) FROM Port
 SELECT COUNT(DISTINCT s.id) FROM Ship s JOIN Trip t ON t.ship = s.id
 SELECT a.name, b.name FROM Ship a JOIN Ship b ON a.escort = b.id
 SELECT a.name, b.name FROM Ship a JOIN Ship b ON a.home = b.home AND a.id <> b.id
