@@ -225,8 +225,8 @@ class Selection:
         path = value.paths[0]
         names = [key.paths[0] for key in self.groups if key.form == str(key.paths[0])]
         is_key = any(path == name or str(name) == f"{path}.name" for name in names)
-        if path.is_thing and is_key and not (path.steps or distinct):
-            keys += self.tables[:1]
+        if function == "COUNT" and is_key and path.steps in ((), ("name",)) and not distinct:
+            keys += self.tables
         elif not distinct and not (path.is_thing and any(path.many) and not is_key):
             keys += [key for path in value.paths for key in path.identity()]
         return f"(SELECT {function}(v) FROM (SELECT DISTINCT {', '.join(keys)} {rows}))"
