@@ -284,8 +284,6 @@ class Shapes:
                 raise Unchecked(f"it takes {form}, not {self._shown(value)}")
         if name in _NEED_A_PATH and not self.values(node, "path"):
             raise Unchecked("its shape has no sh:path")
-        if name == "property" and self._is_described(value) and not self.values(value, "path"):
-            raise Unchecked("the shape that it names has no sh:path")
         if name == "pattern" and not regexes.compiled(text, "".join(self.texts(node, "flags"))):
             raise Unchecked(f"{self._shown(value)}, with its sh:flags, is no regular expression")
         if name in QUALIFIED and len(self.values(node, "qualifiedValueShape")) > 1:
@@ -303,13 +301,10 @@ class Shapes:
             found = [*found, *(one for s in siblings for one in self.values(s, "qualifiedValueShape"))]
         return list(dict.fromkeys(found))
 
-    def _is_described(self, node: NativeTerm) -> bool:
-        return any(self.triples.about(node))
-
     def _defined(self, node: NativeTerm) -> Shape:
         if isinstance(node, ox.Literal):
             raise Unchecked(f"it takes a shape, not {self._shown(node)}")
-        if isinstance(node, ox.NamedNode) and not self._is_described(node):
+        if isinstance(node, ox.NamedNode) and not any(self.triples.about(node)):
             raise Unchecked(f"it names {self.title(node)}, which no file defines")
         return self._shape(node)
 
