@@ -65,7 +65,7 @@ def test_the_library_is_not_required_where_it_has_no_wheel():
         ('sh:pattern "^a$"', '"a"', r'"a\n"'),
         ('sh:languageIn ("*")', '"a"@fr', '"a"'),
         ('sh:languageIn ("EN")', '"a"@en-GB', '"a"@eng'),
-        ("sh:property [ sh:nodeKind sh:IRI ]", ":x", "1"),
+        ("sh:node [ sh:property [ sh:nodeKind sh:IRI ] ]", ":x", "1"),
         ("sh:closed true", "1", "[ :other 1 ]"),
         ('sh:not [ sh:minInclusive "1900"^^xsd:gYear ]', '"1850"^^xsd:gYear', '"1925"^^xsd:gYear'),
         ("sh:node [ " + select("SELECT $this { FILTER($this > 5) }") + " ]", "5", "06"),
@@ -123,7 +123,7 @@ def test_a_query_runs_once_for_all_focus_nodes(check, monkeypatch):
 )
 def test_a_uniqueness_rule_joins_on_its_key_and_not_on_all_pairs(query, monkeypatch):
     ran, evaluate = [], queries.evaluate
-    monkeypatch.setattr(queries, "evaluate", lambda store, text: ran.append(text) or evaluate(store, text))
+    monkeypatch.setattr(queries, "evaluate", lambda *given: ran.append(given[1]) or evaluate(*given))
     data = " ".join(f":n{n} :kind :K ; :code {n % 9} ." for n in range(10))
     shapes = f":S sh:targetSubjectsOf :code ; {select(f'SELECT $this {{ {query} }}')} ."
     assert failing(validated(PREFIXES + data, PREFIXES + shapes)) == "n0n9"

@@ -14,6 +14,7 @@ import pyoxigraph as ox
 from triplescope.grounding.curation.validation.prebinding import tree_of
 from triplescope.grounding.model.terms import to_ntriples
 from triplescope.grounding.model.vocabulary import RDF, XSD, XSD_STRING
+from triplescope.grounding.sources.engine.marks import MARK
 from triplescope.grounding.sparql.tree import Edit, Node, Select, edited
 
 _ONE_FORM = (XSD_STRING, RDF + "langString", XSD + "integer")
@@ -36,7 +37,8 @@ def _use_of(store: ox.Store, predicate: str) -> _Use:
     total = subjects.total()
     shared = (sum(n * n for n in counts.values()) / (total or 1) for counts in (subjects, objects))
     literals = (term for term in objects if isinstance(term, ox.Literal))
-    return _Use(total, next(shared), next(shared), all(term.datatype.value in _ONE_FORM for term in literals))
+    has_one_form = all(t.datatype.value in _ONE_FORM and MARK not in (t.language or "") for t in literals)
+    return _Use(total, next(shared), next(shared), has_one_form)
 
 
 class Joins:

@@ -1,19 +1,11 @@
 """A shape's query, rewritten to run once for all its focus nodes. See "Pre-binding" in the SHACL standard."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.validation.shapes import Unchecked
-from triplescope.grounding.model.terms import Term, quoted, to_ntriples
 from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node, Select, edited
-
-AS_WRITTEN = "urn:triplescope:as-written:"
-"""Put before the datatype of a literal that the store would rewrite, as it does 01 and any xsd:int."""
-_TAKE_TERMS = (
-    *("triple", "quoted", "query", "GRAPH", "VALUES", "BIND", "AS", "BOUND", "STR", "SAMETERM", "COUNT"),
-    *("SAMPLE", "GROUP_CONCAT", "DATATYPE", "LANG", "ISIRI", "ISURI", "ISBLANK", "ISLITERAL"),
-)
 
 
 def tree_of(text: str) -> Select:
@@ -93,39 +85,3 @@ def _read_from_data(condition: Node, query: Select) -> list[str]:
                 names += [other for other in node.variables(skip=["group"]) if other not in names]
     matched = {name for node in query.walk() if node.op == "triple" for name in node.variables()}
     return [name for name in names if name in matched]
-
-
-def with_lower_case_tags(text: str) -> str:
-    """Language tags are read in lower case, so a constant that is compared with one must be too."""
-    nodes = list(tree_of(text).walk())
-    tags = {node.args[1].name for node in nodes if node.op == "BIND" and node.args[0].op == "LANG"}
-    edits = [
-        Edit(side.start, side.end, quoted(side.term.value.lower()))
-        for node in nodes
-        if node.op in ("=", "!=", "IN", "NOT IN")
-        and any(side.op == "LANG" or (side.op == "var" and side.name in tags) for side in node.args)
-        for side in node.args
-        if side.term and side.op == "literal"
-    ]
-    return edited(text, edits)
-
-
-def with_terms_as_written(text: str, stored: Callable[[Term], Term]) -> str:
-    """The query for a store in which some literals are marked `AS_WRITTEN`. Operators get their values."""
-    return edited(text, [edit for node in tree_of(text).walk() for edit in _as_written(node, stored)])
-
-
-def _as_written(node: Node, stored: Callable[[Term], Term]) -> Iterator[Edit]:
-    for part in node.args:
-        if part.op == "literal" and part.term and node.op in ("triple", "SAMETERM"):
-            if stored(part.term) != part.term:
-                yield Edit(part.start, part.end, f" {to_ntriples(stored(part.term))} ")
-        elif part.op == "var":
-            name, datatype = f"?{part.name}", f"DATATYPE(?{part.name})"
-            is_marked = f'STRSTARTS(STR({datatype}), "{AS_WRITTEN}")'
-            real = f'IRI(STRAFTER(STR({datatype}), "{AS_WRITTEN}"))'
-            if node.op == "DATATYPE":
-                yield Edit(node.start, node.end, f" IF({is_marked}, {real}, {datatype})")
-            elif node.op not in _TAKE_TERMS or (isinstance(node, Select) and part in node.order_by):
-                value = f" COALESCE(IF({is_marked}, STRDT(STR({name}), {real}), {name}), {name})"
-                yield Edit(part.start, part.end, value)

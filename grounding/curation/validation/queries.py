@@ -1,6 +1,5 @@
 """SHACL-SPARQL, run by the same engine as every other query on files."""
 
-import re
 import signal
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,14 +14,14 @@ from triplescope.grounding.curation.validation import prebinding
 from triplescope.grounding.curation.validation.data import Data
 from triplescope.grounding.curation.validation.joins import Joins
 from triplescope.grounding.curation.validation.operation import MAX_RESULTS, RUNNING_FILE, ValidateTask
-from triplescope.grounding.curation.validation.prebinding import AS_WRITTEN
 from triplescope.grounding.curation.validation.shapes import TRUE, Constraint, Found, Shapes, Unchecked
 from triplescope.grounding.curation.validation.triples import SUBCLASS, closure, sh
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.terms import Term, literal
-from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES, XSD, XSD_STRING
+from triplescope.grounding.model.vocabulary import STANDARD_PREFIXES
+from triplescope.grounding.model.worker_messages import Spellings
 from triplescope.grounding.results.native import NativeTerm
 from triplescope.grounding.sources.engine.evaluate import evaluate
+from triplescope.grounding.sources.engine.marks import MARK, with_marks, written
 from triplescope.grounding.sparql.lexer import Kind, tokens
 from triplescope.grounding.sparql.tree import Edit, Select, edited
 from triplescope.grounding.sparql.writer import with_declarations
@@ -41,7 +40,7 @@ class Queries:
         self._found: dict[tuple[Constraint, NativeTerm], list[Found]] = {}
         self._in_doubt: dict[tuple[Constraint, NativeTerm], str] = {}
         self._patterns: dict[object, str] = {}
-        self._is_marked = False
+        self._spellings = Spellings(tags=data.tags.spellings)
 
     def selected(self, target: Constraint) -> list[NativeTerm]:
         """The focus nodes of a target that is a query."""
@@ -125,7 +124,7 @@ class Queries:
         text = with_declarations(edited(texts[0], paths), self._prefixes_of(node), " ")
         if prebinding.tree_of(text).name not in ("SELECT", "ASK" if takes_ask else ""):
             raise Unchecked("its query is no SELECT")
-        return prebinding.with_lower_case_tags(text)
+        return text
 
     def _prefixes_of(self, node: NativeTerm) -> Prefixes:
         """Those of its sh:prefixes, over those of any sh:declare and the file, which many shapes rely on."""
@@ -172,9 +171,8 @@ class Queries:
         store = self._store
         if not signal.getitimer(signal.ITIMER_REAL)[0]:
             signal.setitimer(signal.ITIMER_REAL, self._task.seconds)
-        if self._is_marked:
-            text = prebinding.with_terms_as_written(text, _stored_constant)
-        solutions = evaluate(store, prebinding.with_bindings(text, pattern_for) if bound else text)
+        text = prebinding.with_bindings(text, pattern_for) if bound else text
+        solutions = evaluate(store, text, self._spellings)
         assert isinstance(solutions, ox.QuerySolutions)
         names, most = [one.value for one in solutions.variables], MAX_RESULTS if bound and not pairs else None
         return [
@@ -195,7 +193,7 @@ class Queries:
                 quads = (
                     ox.Quad(subject, column, term, graph) for column, term in zip(columns, row, strict=True)
                 )
-                self._store.extend(map(self._marked, quads))
+                self._store.extend(with_marks(quads, self._spellings))
             links = " ; ".join(f"{column} ?{name}" for column, name in zip(columns, names, strict=True))
             self._patterns[key] = f"GRAPH {graph} {{ {graph if len(names) == 1 else '[]'} {links} }}"
         return self._patterns[key]
@@ -203,22 +201,15 @@ class Queries:
     @cached_property
     def _store(self) -> ox.Store:
         store, listed = ox.Store(), self._shapes.listed
-        store.bulk_extend(map(self._marked, self._data.quads()))
+        store.bulk_extend(with_marks(self._data.quads(), self._spellings))
         store.extend(ox.Quad(*triple) for triple in listed if triple.predicate == SUBCLASS)
-        store.extend(self._marked(ox.Quad(t.subject, t.predicate, t.object, _SHAPES_GRAPH)) for t in listed)
+        quads = (ox.Quad(t.subject, t.predicate, t.object, _SHAPES_GRAPH) for t in listed)
+        store.extend(with_marks(quads, self._spellings))
         return store
 
     @cached_property
     def _joins(self) -> Joins:
         return Joins(self._store)
-
-    def _marked(self, quad: ox.Quad) -> ox.Quad:
-        term = quad.object
-        if not isinstance(term, ox.Literal) or not _is_rewritten(term):
-            return quad
-        self._is_marked = True
-        marked = ox.Literal(term.value, datatype=ox.NamedNode(AS_WRITTEN + term.datatype.value))
-        return ox.Quad(quad.subject, quad.predicate, marked, quad.graph_name)
 
     def _keep(self, constraint: Constraint, rows: list[_Row]) -> None:
         shapes, shape = self._shapes, constraint.shape
@@ -237,30 +228,7 @@ class Queries:
             self._found.setdefault((constraint, focus), []).append(found)
 
 
-# The forms that the store keeps as they are. To mark one more would do no harm.
-_KEPT = {
-    XSD + "integer": re.compile(r"0|-?[1-9][0-9]*"),
-    XSD + "decimal": re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]*[1-9]"),
-    XSD + "boolean": re.compile("true|false"),
-    XSD + "date": re.compile(r"[1-9][0-9-]{9}Z?"),
-    XSD + "dateTime": re.compile(r"[1-9][0-9-]{9}T(?!24)[0-9:]{8}Z?"),
-}
-
-
-def _is_rewritten(term: ox.Literal) -> bool:
-    datatype = term.datatype.value
-    if datatype in _KEPT:
-        return not _KEPT[datatype].fullmatch(term.value)
-    return datatype.startswith(XSD) and datatype not in (XSD_STRING, XSD + "anyURI")
-
-
-def _stored_constant(term: Term) -> Term:
-    if term.datatype and _is_rewritten(ox.Literal(term.value, datatype=ox.NamedNode(term.datatype))):
-        return literal(term.value, AS_WRITTEN + term.datatype)
-    return term
-
-
 def _as_written(term: NativeTerm) -> NativeTerm:
-    if isinstance(term, ox.Literal) and term.datatype.value.startswith(AS_WRITTEN):
-        return ox.Literal(term.value, datatype=ox.NamedNode(term.datatype.value.removeprefix(AS_WRITTEN)))
+    if isinstance(term, ox.Literal) and (term.language or "").startswith(MARK):
+        return ox.Literal(term.value, datatype=ox.NamedNode(written({}, term).datatype))
     return term
