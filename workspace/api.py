@@ -73,6 +73,8 @@ class AsyncWorkspace:
         limit: int | None = None,
     ) -> TableResult:
         """A class as a table, or its totals. The keywords are the options of the command `instances`."""
+        if limit is not None and limit < 1:
+            raise BadInput("The limit must be 1 or more. Leave it out for all the rows.")
         columns, where, by = ([each] if isinstance(each, str) else each for each in (columns, where, by))
 
         async def read(workspace: Workspace) -> TableResult:

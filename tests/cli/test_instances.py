@@ -283,6 +283,8 @@ def test_the_query_for_totals_gives_them(cli, turtle):
 def test_python_has_the_same_totals(home, turtle):
     with triplescope.open(turtle(ORCHARD)) as workspace:
         totals = workspace.instances("Tree", where="farm=West", by=["sown:decade"], sum="kilos")
+        with pytest.raises(triplescope.BadInput, match="limit"):
+            workspace.instances("Tree", limit=0)
     assert [[term and float(term.value) for term in row] for row in totals.rows] == [
         [2000, 302],
         [None, None],
