@@ -225,7 +225,9 @@ class Selection:
         path = value.paths[0]
         names = [key.paths[0] for key in self.groups if key.form == str(key.paths[0])]
         is_key = any(path == name or str(name) == f"{path}.name" for name in names)
-        if function == "COUNT" and is_key and path.steps in ((), ("name",)) and not distinct:
+        grouped = {str(name).removesuffix(".name") for name in names}
+        is_grouped_table = str(path) in (path.alias, f"{path.alias}.name") and path.alias in grouped
+        if is_grouped_table and not distinct:
             keys += self.tables
         elif not distinct and not (path.is_thing and any(path.many) and not is_key):
             keys += [key for path in value.paths for key in path.identity()]
