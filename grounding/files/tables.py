@@ -114,6 +114,18 @@ class Tables:
 
     def load(self, parts: Iterator[Part], on_growth: Callable[[], None] = lambda: None) -> None:
         """`on_growth` is called after the first batch, and whenever the number of them has doubled."""
+        self.load_quads(parts, on_growth)
+        self.graphs = [
+            NamedGraph(name[1:-1], triples)
+            for name, triples in self.rows(
+                "SELECT graph, count(*) AS n FROM (SELECT DISTINCT graph, s, p, o FROM quads "
+                f"WHERE graph LIKE '<%') GROUP BY graph ORDER BY n DESC, graph LIMIT {MAX_GRAPHS}"
+            )
+        ]
+        self._drop_repeats()
+
+    def load_quads(self, parts: Iterator[Part], on_growth: Callable[[], None] = lambda: None) -> None:
+        """Makes only the view `quads`, which may hold a quad twice."""
         self._parts = []
         pending: deque[Future[list[str]]] = deque()
         # DuckDB converts some batches while the next is read.
@@ -131,14 +143,6 @@ class Tables:
             (empty := self._new_file("nq")).touch()
             self._parts = self._converted(empty, 0, True)
         self._view("quads", self._parts)
-        self.graphs = [
-            NamedGraph(name[1:-1], triples)
-            for name, triples in self.rows(
-                "SELECT graph, count(DISTINCT (s, p, o)) AS n FROM quads WHERE graph LIKE '<%' "
-                f"GROUP BY graph ORDER BY n DESC, graph LIMIT {MAX_GRAPHS}"
-            )
-        ]
-        self._drop_repeats()
 
     def _batches(self, parts: Iterator[Part]) -> Iterator[tuple[Path, int, bool]]:
         """Files of N-Quads, each with the number that scopes its blank nodes, and whether it was parsed."""

@@ -43,7 +43,7 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
         (folder := temp_dir / side).mkdir()
         reader = reader_for(child, folder, f"reading the {side} version", files)
         tables = Tables(folder, child.job.memory_mb)
-        reader.feed_parts(tables.load)
+        reader.feed_parts(tables.load_quads)
         _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
         in_graphs.append(bool(tables.rows("FROM quads WHERE graph != '' LIMIT 1")))
         tables.db.close()
@@ -181,7 +181,7 @@ class _Versions:
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
-        properties = self._counts("predicate", "(key, graph)", "true")
+        properties = self._counts("predicate", "key, graph", "true")
         naming = naming_by_wording(dict.fromkeys((entry.iri for entry in properties), ""))
         is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND {IS_IRI.format('object')}"
         classes, properties = (
@@ -212,7 +212,8 @@ class _Versions:
         old, new = (
             dict(
                 self._tables.rows(
-                    f"SELECT {term}, count(DISTINCT {unit}) FROM {side} WHERE {condition} GROUP BY 1"
+                    f"SELECT term, count(*) FROM (SELECT DISTINCT {term} AS term, {unit} FROM {side} "
+                    f"WHERE {condition}) GROUP BY term"
                 )
             )
             for side in _SIDES
