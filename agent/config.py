@@ -112,6 +112,8 @@ def _mode(wanted: str, served: ModelInfo) -> tuple[Mode, str]:
         return Mode(wanted), "as asked"
     if 0 < served.parameters < SMALL_MODEL_PARAMETERS:
         return Mode.FORM, f"the model is small ({served.parameters / 1e9:.1f}B)"
+    if served.is_named_small and not served.parameters:
+        return Mode.FORM, "the model's name says that it is small"
     if not served.calls_tools:
         return Mode.GUIDED, "the model cannot call tools"
     return Mode.TOOLS, "chosen by auto"

@@ -149,6 +149,10 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
             ]
         )
 
+    async def list_templates(request: object, params: object) -> types.ListResourceTemplatesResult:
+        """Clients ask every server that has resources. Ours are all listed, so none needs a template."""
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
     async def read_resource(
         request: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
@@ -185,6 +189,7 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,

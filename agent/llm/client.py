@@ -5,15 +5,17 @@ import os
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.llm import ollama, servers
-from triplescope.agent.llm.body import REFUSED_FIELDS, body_of, refused_field, secrets_in
+from triplescope.agent.llm.body import REFUSED_FIELDS, body_of, refused_part, secrets_in
 from triplescope.agent.llm.protocol import (
+    GRAMMAR_FIELDS,
     Message,
     ModelError,
     ModelInfo,
@@ -37,6 +39,7 @@ RETRY_SECONDS = (1.0, 2.0, 4.0)
 _LONGEST_WAIT = 60.0
 # Not the bare word: servers written in Go also say “context canceled”.
 _OVERFLOW = re.compile(r"(?i)context[ _](length|size|window|limit)|exceed.{0,40}context|prompt is too long")
+_GRAMMAR = re.compile(r"(?i)grammar|[eg]bnf|structured.output")
 T = TypeVar("T")
 
 
@@ -51,7 +54,7 @@ class ServerModel:
         self._client: openai.AsyncOpenAI | None = None
         self._served = ModelInfo(self.name, self.server)
         self._counts = PromptCounts(0)
-        self._refused_fields: list[str] = []
+        self._refused: list[str] = []
         self.listed: list[str] = []
         """The names of the server's models, once connected."""
 
@@ -64,16 +67,38 @@ class ServerModel:
         if self._client is None:
             # Importing openai takes longer than starting the whole app.
             self._client = await asyncio.to_thread(self._make_client)
-        models = self._client.models
+        try:
+            listed = await self._list_models()
+        except ModelError as error:
+            if isinstance(error, NoServer) or not (listed := await self._list_at_usual_path()):
+                raise
         with self._as_model_errors():
-            listing = await _when_not_busy(lambda: models.list(timeout=_CONNECT_SECONDS))
-            listed = [model.model_dump(warnings=False) for model in listing.data or ()]
-            if not listed:
-                raise ModelError(f"{self.server} lists no model. Load one into the server.")
             self.listed = [one_line(entry["id"]) for entry in listed]
             self._served = await self._describe({one_line(entry["id"]): entry for entry in listed})
         self.name, self._counts = self._served.name, PromptCounts(self._served.context)
         return self._served
+
+    async def _list_models(self) -> list[Message]:
+        assert self._client is not None
+        models = self._client.models
+        with self._as_model_errors():
+            listing = await _when_not_busy(lambda: models.list(timeout=_CONNECT_SECONDS))
+            if listing.data:
+                return [model.model_dump(warnings=False) for model in listing.data]
+        advice = "Load one into the server, and check that the URL ends in /v1."
+        raise ModelError(f"{self.server} lists no model. {advice}")
+
+    async def _list_at_usual_path(self) -> list[Message]:
+        """People give the server's bare address, or the whole URL of one of its routes."""
+        assert self._client is not None
+        given = urlsplit(self._settings.base_url)
+        path = re.sub(r"(/v1)?(/chat/completions|/models)?/*$", "", given.path) + "/v1"
+        if path != given.path.rstrip("/"):
+            self._client.base_url = given._replace(path=path).geturl()
+            with suppress(ModelError):
+                return await self._list_models()
+            self._client.base_url = self._settings.base_url
+        return []
 
     async def _describe(self, listed: dict[str, Message]) -> ModelInfo:
         asked = self._settings.name
@@ -87,14 +112,15 @@ class ServerModel:
             return info
         meta = entry.get("meta") or {}
         # `root` is what vLLM loaded, whatever name it serves it under.
-        by_name = servers.parameters_in(str(entry.get("root"))) or servers.parameters_in(names[0])
+        known_as = f"{entry.get('root') or ''} {names[0]}"
         return ModelInfo(
             names[0],
             self.server,
             kind.name,
             int(entry.get("max_model_len") or meta.get("n_ctx") or 0),
-            float(meta.get("n_params") or by_name),
-            temperature=ollama.TEMPERATURE if kind is servers.OLLAMA else None,
+            float(meta.get("n_params") or servers.parameters_in(known_as)),
+            temperature=kind.temperature,
+            is_named_small=servers.is_named_small(known_as),
         )
 
     async def _ask_ollama(self, route: str, body: Message | None) -> Message:
@@ -113,16 +139,8 @@ class ServerModel:
         return reply if isinstance(reply, dict) else {}
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        started = time.perf_counter()
-        builder = ReplyBuilder(on_text)
         with self._as_model_errors():
-            stream, refused = await self._open_stream(request)
-            async with stream:
-                async for chunk in stream:
-                    builder.add(chunk.model_dump(warnings=False))
-            reply = builder.build(time.perf_counter() - started)
-        if refused:
-            reply = replace(reply, raw=reply.raw | {REFUSED_FIELDS: refused})
+            reply = await self._reply_as_accepted(request, on_text, self._refused)
         if not reply.prompt_tokens:
             # The budget of tokens must hold on a server that counts none.
             sizes = (len(msgspec.json.encode(part)) // 4 for part in (request.messages, reply.raw))
@@ -135,24 +153,47 @@ class ServerModel:
             )
         return reply
 
-    async def _open_stream(self, request: Request) -> tuple["openai.AsyncStream[Any]", list[str]]:
-        """Starts a reply, and gives the fields left out. A field that was refused is not sent again."""
+    async def _reply_as_accepted(self, request: Request, on_text: OnText, refused: list[str]) -> Reply:
+        """Asks again without what the server objects to. If that helps, it is not sent again."""
         import openai
 
-        assert self._client is not None, "connect() comes first"
-        refused, chats = list(self._refused_fields), self._client.chat.completions
-        body = body_of(request, self.name, self._settings, self._kind, self._served.temperature, refused)
+        settings = self._settings
+        body = body_of(request, self.name, settings, self._kind, self._served.temperature, refused)
         try:
-            return await _when_not_busy(
-                lambda: chats.create(
-                    model=self.name, messages=cast(Any, request.messages), stream=True, extra_body=body
-                )
-            ), refused
-        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-            if not (name := refused_field(body, self._message_of(error), self._settings.extra_body)):
+            reply = await self._streamed(body, on_text)
+        except openai.APIError as error:
+            # A chat template's error can also come as status 500, or inside the stream.
+            status, said = getattr(error, "status_code", 500), self._message_of(error)
+            if status not in (400, 422, 500) or _OVERFLOW.search(said):
                 raise
-        self._refused_fields = sorted({*self._refused_fields, name})
-        return await self._open_stream(request)
+            users_choice = [*settings.extra_body, *(() if settings.temperature is None else ["temperature"])]
+            if part := refused_part(body, said, users_choice):
+                return await self._reply_as_accepted(request, on_text, sorted([*refused, part]))
+            if status != 500 and request.more.keys() & GRAMMAR_FIELDS and not _GRAMMAR.search(said):
+                await self._require_reply_without_grammar(request, refused)
+            raise
+        self._refused = sorted({*self._refused, *refused})
+        return replace(reply, raw=reply.raw | {REFUSED_FIELDS: refused}) if refused else reply
+
+    async def _require_reply_without_grammar(self, request: Request, refused: list[str]) -> None:
+        """A refusal that gives no cause is the grammar's only if the request passes without it."""
+        short, left_out = replace(request, max_tokens=1), [*refused, *GRAMMAR_FIELDS]
+        body = body_of(short, self.name, self._settings, self._kind, self._served.temperature, left_out)
+        try:
+            with self._as_model_errors():
+                await self._streamed(body, lambda channel, text: None)
+        except ModelError as error:
+            raise ModelError(str(error)) from None
+
+    async def _streamed(self, body: Message, on_text: OnText) -> Reply:
+        assert self._client is not None, "connect() comes first"
+        started, builder, chats = time.perf_counter(), ReplyBuilder(on_text), self._client.chat.completions
+        async with await _when_not_busy(
+            lambda: chats.create(model=self.name, messages=body["messages"], stream=True, extra_body=body)
+        ) as stream:
+            async for chunk in stream:
+                builder.add(chunk.model_dump(warnings=False))
+        return builder.build(time.perf_counter() - started)
 
     async def aclose(self) -> None:
         if self._client is not None:

@@ -10,9 +10,6 @@ from triplescope.agent.llm.servers import OLLAMA, parameters_in
 Call = Callable[[str, Message | None], Awaitable[Message]]
 """Asks a route under `/api/`, by POST if there is a body. The reply is empty if the route failed."""
 
-TEMPERATURE = 0.6
-"""For a model that names none. Sent none, Ollama's OpenAI route takes 1.0 whatever the model names."""
-
 
 async def describe(call: Call, names: Sequence[str], address: str) -> ModelInfo | None:
     """The first of `names` that can chat. None if the server does not answer as Ollama does."""
@@ -30,7 +27,8 @@ async def describe(call: Call, names: Sequence[str], address: str) -> ModelInfo 
                 await _context(call, name, shown),
                 _parameters(shown) or parameters_in(name),
                 calls_tools="tools" in abilities,
-                temperature=float(stated[1]) if stated else TEMPERATURE,
+                # Sent none, Ollama's OpenAI route takes 1.0 whatever the model names.
+                temperature=float(stated[1]) if stated else OLLAMA.temperature,
             )
     raise ModelError(
         f"{address} has no model that can chat among: {', '.join(names)}. "

@@ -18,6 +18,8 @@ VLLM_COMMAND = (
 Message = dict[str, Any]
 NO_THINKING: Message = {"chat_template_kwargs": {"enable_thinking": False}}
 """A request says it so. It is sent in the form that its server reads."""
+GRAMMAR_FIELDS = ("structured_outputs", "grammar", "ebnf")
+"""Where vLLM, llama.cpp and SGLang read a GBNF grammar."""
 _SET_BY_US = ("model", "messages", "tools", "stream", "stream_options", "max_tokens", "max_completion_tokens")
 OnText = Callable[[Literal["reasoning", "content"], str], None]
 
@@ -69,6 +71,7 @@ class ModelInfo(msgspec.Struct, frozen=True):
     """True unless the server says otherwise."""
     temperature: float | None = None
     """To be sent if the user sets none."""
+    is_named_small: bool = False
 
 
 class ModelError(Exception):
@@ -124,11 +127,9 @@ def json_constraint(name: str, schema: dict[str, Any]) -> dict[str, object]:
 
 def grammar_constraint(form: str, grammar: str) -> dict[str, object]:
     """The fields of a request that hold its reply to a GBNF grammar, in the form that the server reads."""
-    forms: dict[str, dict[str, object]] = {
-        "structured_outputs": {"structured_outputs": {"grammar": grammar}},
-        "grammar": {"grammar": grammar},
-    }
-    return forms.get(form, {}) if grammar else {}
+    if not grammar or form not in GRAMMAR_FIELDS:
+        return {}
+    return {form: {"grammar": grammar} if form == "structured_outputs" else grammar}
 
 
 def parse_arguments(text: str) -> dict[str, object] | None:

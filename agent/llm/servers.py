@@ -17,6 +17,10 @@ class ServerKind:
     no_thinking: Message = field(default_factory=lambda: NO_THINKING)
     limit_field: str = "max_tokens"
     takes_zero_temperature: bool = False
+    temperature: float | None = None
+    """For a free reply, where the server's own may be 1.0 whatever the model's makers advise."""
+    gets_every_grammar_field: bool = False
+    """A server ignores the fields that it does not know, and says nothing."""
     needs_object_root: bool = False
     """Whether a JSON schema must not start with `anyOf`."""
     bounds_break_escapes: bool = False
@@ -41,11 +45,20 @@ LLAMA_CPP = ServerKind(
     refuses_overflow=True,
     longer_context="Restart llama.cpp with a larger --ctx-size.",
 )
+SGLANG = ServerKind(
+    "sglang",
+    "ebnf",
+    takes_zero_temperature=True,
+    bounds_break_escapes=True,
+    refuses_overflow=True,
+    longer_context="Restart SGLang with a larger --context-length.",
+)
 OLLAMA = ServerKind(
     "ollama",
     "none",
     no_thinking={"reasoning_effort": "none"},
     takes_zero_temperature=True,
+    temperature=0.6,
     assumed_context=4_096,
     longer_context="Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 16384.",
 )
@@ -57,19 +70,31 @@ OPENAI = ServerKind(
     needs_object_root=True,
     refuses_overflow=True,
 )
-OTHER = ServerKind("other", needs_object_root=True, bounds_break_escapes=True)
+OTHER = ServerKind(
+    "other",
+    takes_zero_temperature=True,
+    temperature=0.6,
+    gets_every_grammar_field=True,
+    needs_object_root=True,
+    bounds_break_escapes=True,
+)
 _UNRECORDED = ServerKind("")
 """For a session of the first release, which sent every server the same."""
 
-_BY_OWNER = {"vllm": VLLM, "llamacpp": LLAMA_CPP, "library": OLLAMA, "ollama": OLLAMA, "system": OPENAI}
+_BY_NAME = {kind.name: kind for kind in (VLLM, LLAMA_CPP, SGLANG, OLLAMA, OPENAI, OTHER)}
+_BY_OWNER = _BY_NAME | {"library": OLLAMA, "system": OPENAI, "openai": OTHER}
 _OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
 _NOT_FOR_CHAT = re.compile(r"(?i)embed|rerank|minilm|\bbge\b|whisper|\btts\b|dall-e|moderation")
-_SIZE = re.compile(r"(?i)(?<![a-z\d.])(?:e|(\d+)x)?(\d+(?:[._]\d)?\d?)([bm])(?![a-z])")
+_SIZE = re.compile(r"(?i)(?<![a-z\d.])(?:e|(\d+)x)?((?:(?<=-)\d|0)_\d|\d+(?:\.\d\d?)?)([bm])(?![a-z])")
+"""An underscore is a decimal point in `lm-1_6b`, and a space in `lm_3_27b`."""
+_SMALL = re.compile(r"(?i)(?<![a-z])(?:(?:mini|micro|nano)(?![a-z])|tiny|smol)")
+_HOSTED = re.compile(r"(?i)(?<![a-z])(?:gpt-\d|o\d|codex|grok|nova)")
+"""Families whose “mini” is small only beside the rest of the family."""
 _SMALLEST_MODEL = 50e6
 
 
 def kind_named(name: str) -> ServerKind:
-    return next((k for k in (VLLM, LLAMA_CPP, OLLAMA, OPENAI, OTHER) if k.name == name), _UNRECORDED)
+    return _BY_NAME.get(name, _UNRECORDED)
 
 
 def kind_of(entry: dict[str, Any], base_url: str) -> ServerKind:
@@ -81,6 +106,10 @@ def kind_of(entry: dict[str, Any], base_url: str) -> ServerKind:
 
 def may_chat(name: str) -> bool:
     return not _NOT_FOR_CHAT.search(name)
+
+
+def is_named_small(name: str) -> bool:
+    return bool(_SMALL.search(name)) and not _HOSTED.search(name)
 
 
 def parameters_in(name: str) -> float:

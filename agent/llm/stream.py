@@ -63,9 +63,8 @@ class ReplyBuilder:
     def build(self, seconds: float) -> Reply:
         if self._finish_reason in ("", "abort"):
             raise ModelError("The model's reply broke off before its end. See the server's log.", "broke_off")
-        content, reasoning = self._content, self._reasoning
-        if thinking := _THINKING.match(content):  # A server with no reasoning parser.
-            content, reasoning = content[thinking.end() :], reasoning + thinking[1]
+        thoughts, content = _thoughts_and_rest(self._content)
+        reasoning = self._reasoning + thoughts
         calls = self._calls or _calls_in(content) or _calls_in(reasoning) or _bare_call(content)
         return Reply(
             content=well_formed(_CALL_IN_TEXT.sub("", content) if calls else content).strip(),
@@ -88,6 +87,16 @@ class ReplyBuilder:
         }
         raw: dict[str, Any] = json.loads(well_formed(json.dumps(parts, ensure_ascii=False)))
         return {name: part for name, part in raw.items() if part}
+
+
+def _thoughts_and_rest(content: str) -> tuple[str, str]:
+    """For a server with no reasoning parser. A template may have opened `<think>` in the prompt."""
+    if thinking := _THINKING.match(content):
+        return thinking[1], content[thinking.end() :]
+    thoughts, end, rest = content.partition("</think>")
+    before, after = thoughts.rpartition("\n")[2], rest.partition("\n")[0]
+    is_quoted = any(before.count(quote) % 2 and after.count(quote) % 2 for quote in "'\"")
+    return (thoughts, rest) if end and not is_quoted else ("", content)
 
 
 def _is_another(call: dict[str, str], call_id: str, name: str, fragment: str) -> bool:

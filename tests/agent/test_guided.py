@@ -86,7 +86,7 @@ async def test_a_server_that_ignores_the_grammar_is_noticed(demo, model):
     server = model(*said("Sure! Here it is.", "SELECT * { ?s sea:invented ?o }", SHIPS, DONE))
     state, whys = await guided(demo, server, mode="guided")
     assert [sorted(chat.keys() & {"grammar", "structured_outputs"}) for chat in server.chats[:3]] == [
-        ["structured_outputs"],
+        ["grammar", "structured_outputs"],
         ["grammar"],
         [],
     ]

@@ -23,6 +23,7 @@ async def use(client):
     assert (rows.is_error, rows.content[0].text[:6]) == (False, "4 rows")
     refused = await client.call_tool("execute_query", {"query": "DROP ALL"})
     assert (refused.is_error, "only reads" in refused.content[0].text) == (True, True)
+    assert (await client.list_resource_templates()).resource_templates == []
     resource = (await client.list_resources()).resources[0]
     assert "sea:Vessel" in (await client.read_resource(resource.uri)).contents[0].text
     assert "Never guess an IRI" in (await client.get_prompt("usage_guide")).messages[0].content.text
