@@ -53,7 +53,7 @@ def test_both_forms_have_the_same_methods():
         ("SELECT (COUNT(?s) AS ?n) { ?s :size ?z ; :tag ?t }", "inflated-count"),
         ("SELECT * { ?s :size ?z . ?other :tag ?t }", "cross-product"),
         ("SELECT ?s ?name { ?s :size ?z }", "unbound-variable"),
-        ("SELECT (GROUP_CONCAT(?s) AS ?all) ?z { ?s :size ?z } GROUP BY ?z", "expression-error"),
+        ("SELECT (STRLEN(?s) AS ?length) ?z { ?s :size ?z }", "expression-error"),
         ("SELECT ?s { ?s :sise ?z }", "unknown-property"),
     ],
 )
