@@ -182,9 +182,17 @@ class _Select:
             if not selection.is_distinct and self._is_unique(self._keys, self._outputs):
                 return self._finished(selection.order, self._outputs)
             hidden = [key for key in self._keys if key not in selection.show]
-            if not (hidden or selection.per or list(_loose_refs(selection.order, self._keys))):
+            is_plain = not (hidden or selection.per or list(_loose_refs(selection.order, self._keys)))
+            if is_plain and not self._merges_spellings():
                 return self._finished(selection.order, self._outputs, is_distinct=True)
         return self._grouped()
+
+    def _merges_spellings(self) -> bool:
+        """Whether it lists the different values of fields that may have both 1.5 and 1.50."""
+        refs = [key for key in self._keys if isinstance(key, Ref)]
+        if any(ref.is_thing for ref in refs):
+            return False
+        return any(self._key_value(ref) != self._expressions.value(ref) for ref in refs)
 
     def _grouped(self) -> tuple[list[str], list[Value]]:
         selection, known = self._selection, self._expressions.known

@@ -11,8 +11,8 @@ from dataclasses import replace
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.terms import NUMBER, Term, quoted
-from triplescope.grounding.model.vocabulary import LANG_STRING, XSD, XSD_STRING
+from triplescope.grounding.model.terms import NUMBER, Term, is_well_formed, quoted
+from triplescope.grounding.model.vocabulary import LANG_STRING, XSD, XSD_BOOLEAN, XSD_STRING
 from triplescope.grounding.query import values
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.negation import is_about_none, refs_used, required_refs, with_joined_names
@@ -138,8 +138,10 @@ class Expressions:
         return replace(number, code=f"IF({test}, {number.code}, {NULL})")
 
     def by_value(self, value: Value) -> Value:
-        """Such that equal numbers are one term, however each is stored."""
-        if value.kind is not Kind.NUMBER or len(value.facts.datatypes) < 2:
+        """Such that equal numbers or booleans are one term, however each is stored."""
+        if value.facts.datatypes == {XSD_BOOLEAN} and value.is_variable() and not self.runs_as_sql:
+            return replace(value, code=f"COALESCE(xsd:boolean({value.code}), {value.code})")
+        if value.kind is not Kind.NUMBER or not values.may_spell_a_number_twice(value.facts):
             return value
         number = self.number(replace(value, facts=replace(value.facts, has_strays=True)))
         return replace(value, code=f"COALESCE({number.code}, {value.code})")
@@ -332,6 +334,9 @@ class Expressions:
             is_plain = term.kind == "literal" and not (term.datatype or term.language)
             if is_plain and self._writer.is_remote:
                 found += string_forms(term.value)
+            elif term.datatype == XSD_BOOLEAN and is_well_formed(term) and not self._writer.is_remote:
+                is_true = term.value in ("true", "1")
+                found += ("true", '"1"^^xsd:boolean') if is_true else ("false", '"0"^^xsd:boolean')
             else:
                 found.append(self._writer.prefixes.write(term))
         return found

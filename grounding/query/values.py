@@ -44,6 +44,14 @@ def is_period(text: str) -> bool:
     return bool(_PERIOD.fullmatch(text))
 
 
+def may_spell_a_number_twice(facts: Facts) -> bool:
+    """Whether the field may have both 1.5 and 1.50."""
+    known = set(filter(is_number, [*(term.value for term in facts.examples), *(facts.range or ())]))
+    if len(facts.datatypes) > 1 or len(set(map(float, known))) < len(known):
+        return True
+    return len(known) < facts.distinct and not facts.datatypes.isdisjoint({XSD + "decimal", *_FLOATS})
+
+
 def needs_cast(value: Value) -> bool:
     facts = value.facts
     return value.kind is not Kind.NUMBER or facts.has_strays or not facts.datatypes <= NUMERIC_TYPES

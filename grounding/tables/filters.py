@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.model.terms import iri, is_writable_iri
+from triplescope.grounding.model.terms import iri, is_well_formed, is_writable_iri, literal
+from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import link_value
 from triplescope.grounding.query.values import is_number, is_period
@@ -31,6 +32,9 @@ async def filter_written(table: Table, columns: Columns, condition: str) -> Filt
         return typed
     if column.kind is Kind.LINK:
         return await _link_named(table, column, text)
+    truth = literal(text.lower(), XSD_BOOLEAN)
+    if ref_for(table, column.path).steps[-1].field.facts.datatypes == {XSD_BOOLEAN} and is_well_formed(truth):
+        return Filter(column, FilterKind.VALUE, truth)
     return Filter(column, FilterKind.EQUALS, text=text)
 
 

@@ -6,6 +6,7 @@ import pyoxigraph as ox
 import pytest
 
 from tests.conftest import EX
+from tests.form.test_forms import assert_rows, taken
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.files.language_tags import LanguageTags
 from triplescope.grounding.model.terms import to_ntriples
@@ -166,3 +167,38 @@ def test_random_literals_come_back_whole_and_have_the_value_that_the_bare_engine
         query = P + f"SELECT ({expression} AS ?x) {{ ?s :p ?o }} ORDER BY ?s"
         ours, theirs = evaluate(marked, query, spellings), evaluate(bare, query)
         assert [row[0] for row in ours] == [row[0] for row in theirs], expression
+
+
+LAMPS = """
+:a a :Lamp ; :cost 2.50 ; :lit "1"^^xsd:boolean ; :watts 9.0 .
+:b a :Lamp ; :cost 2.5 ; :lit true ; :watts 9.0 .
+:c a :Lamp ; :cost 4.0 ; :lit false ; :watts 6.50 .
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["--by", "cost"], ["2.5,2", "4,1"]),
+        (["--by", "watts"], ["6.50,1", "9.0,2"]),
+        (["--by", "lit"], ["false,1", "true,2"]),
+        (["--where", "lit=true"], [f"{EX}a,2.50,1,9.0", f"{EX}b,2.5,true,9.0"]),
+    ],
+)
+def test_a_table_shows_literals_as_written_and_groups_them_by_value(cli, turtle, arguments, expected):
+    ran = cli("instances", ":Lamp", "-s", turtle(LAMPS), "--format", "csv", *arguments)
+    assert ran.out.splitlines()[1:] == expected
+
+
+async def test_a_form_takes_two_spellings_for_one_value(graph_of, turtle):
+    graph = await graph_of(turtle(LAMPS))
+    for form, expected in {
+        "SELECT COUNT(DISTINCT Lamp.cost) FROM Lamp": "2",
+        "SELECT Lamp FROM Lamp WHERE Lamp.lit = 'true'": "a, b",
+        "SELECT Lamp FROM Lamp WHERE Lamp.lit = 1": "a, b",
+        "SELECT Lamp FROM Lamp WHERE Lamp.cost = 2.5": "a, b",
+        "SELECT Lamp FROM Lamp WHERE Lamp.cost IN (4, 7)": "c",
+        "SELECT Lamp FROM Lamp WHERE Lamp.cost = (SELECT MIN(Lamp.cost) FROM Lamp)": "a, b",
+        "SELECT DISTINCT Lamp.cost FROM Lamp": "2.5, 4",
+    }.items():
+        assert_rows(await taken(graph, form), expected)
