@@ -22,11 +22,10 @@ _NOT_CANONICAL = re.compile(r"\+.*|-?0\d+")
 
 async def check_engine(context: QueryContext) -> list[Diagnostic]:
     query = context.parsed.query
-    if query is None or not context.is_on_oxigraph:
-        return []
-    nodes = list(dict.fromkeys(query.walk()))
-    found = [*await _graph_scope(context, nodes), *await _by_value(context)]
-    if context.graph.source.is_remote:
+    nodes, found = list(dict.fromkeys(query.walk())) if query else [], []
+    if context.is_on_oxigraph:
+        found += [*await _graph_scope(context, nodes), *await _by_value(context)]
+    if context.is_on_bare_oxigraph or len(context.graph.source.parts) > 1:
         found += (diagnostic for node in nodes for diagnostic in _rewritten(context, node))
     if context.is_on_bare_oxigraph:
         found += [

@@ -20,9 +20,12 @@ def rows_of(result):
 
 
 def _rounded(term):
-    """A sum of doubles depends on the order of its terms."""
-    is_double = term and term.datatype == XSD + "double"
-    return literal(f"{float(term.value):.12g}", term.datatype) if is_double else term
+    """A federation holds literals by value, and a sum of doubles depends on the order of its terms."""
+    if term and term.datatype in (XSD + "double", XSD + "decimal"):
+        return literal(f"{float(term.value):.12g}", term.datatype)
+    if term and term.datatype == XSD + "boolean":
+        return literal({"1": "true", "0": "false"}.get(term.value, term.value), term.datatype)
+    return term
 
 
 def blank_count(result):
@@ -51,5 +54,6 @@ async def assert_same_but_for_ties(federation, whole, query):
         added += "" if key.name in expected.columns else f" ({query[key.start : key.end]} AS ?key{number}) "
     end = tree.projection[-1].end
     ours, theirs = [await source.run(query[:end] + added + query[end:]) for source in (federation, whole)]
-    assert list(map(ours.column, names)) == list(map(theirs.column, names)), query
+    for name in names:
+        assert list(map(_rounded, ours.column(name))) == list(map(_rounded, theirs.column(name))), query
     return None

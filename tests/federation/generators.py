@@ -18,6 +18,17 @@ LITERALS = [
 VARIABLES = ["?a", "?b", "?c", "?d"]
 
 
+def by_value(text):
+    """The graph or query as a federation holds it. A file alone keeps these spellings."""
+    for written, held in zip(
+        ('"01"^^xsd:int', "2.0", "2.5e0", "@en-GB"),
+        ("1", '"2"^^xsd:decimal', '"2.5"^^xsd:double', "@en-gb"),
+        strict=True,
+    ):
+        text = text.replace(written, held)
+    return text
+
+
 def shards(random, count):
     """TriG texts. Some triples are in two of them, and each blank node is in one."""
     texts = [[] for _ in range(count)]

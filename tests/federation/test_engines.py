@@ -6,7 +6,7 @@ import pytest
 
 from tests.conftest import EX, PREFIXES
 from tests.federation.assertions import assert_same
-from tests.federation.generators import Queries, shards
+from tests.federation.generators import Queries, by_value, shards
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.federation import executor, planner, source_selection
 from triplescope.grounding.sources.base import Limits
@@ -63,12 +63,12 @@ async def test_a_full_batch_of_numbers(source_of, turtle, engine, narrowly):
 async def test_random_queries_give_the_merged_graph_s_answer(source_of, turtle, engine, narrowly):
     random = Random(7)
     first, second = texts = shards(random, 2)
-    whole = source_of(turtle("\n".join(texts), "whole.trig"), limits=Limits(rows=2_000))
+    whole = source_of(turtle(by_value("\n".join(texts)), "whole.trig"), limits=Limits(rows=2_000))
     federation = source_of(turtle(first, "first.trig"), engine(PREFIXES + second))
     queries, with_rows = Queries(random), 0
     for query in (queries.query() for _ in range(16)):
         try:
-            expected = await whole.run(query)
+            expected = await whole.run(by_value(query))
         except GroundingError:
             continue
         if not expected.partial:
