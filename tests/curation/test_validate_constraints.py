@@ -67,6 +67,7 @@ def test_the_library_is_not_required_where_it_has_no_wheel():
         ('sh:languageIn ("EN")', '"a"@en-GB', '"a"@eng'),
         ("sh:node [ sh:property [ sh:nodeKind sh:IRI ] ]", ":x", "1"),
         ("sh:closed true", "1", "[ :other 1 ]"),
+        ("sh:closed false ; sh:uniqueLang false ; sh:hasValue false", 'false, [ :w 1 ], "a"@en, "b"@en', "true"),
         ('sh:not [ sh:minInclusive "1900"^^xsd:gYear ]', '"1850"^^xsd:gYear', '"1925"^^xsd:gYear'),
         ("sh:node [ " + select("SELECT $this { FILTER($this > 5) }") + " ]", "5", "06"),
         ("sh:not [ " + select("SELECT $this { $this :w 1 }") + " ]", "[ :w 1 ]", "[ :w 2 ]"),
@@ -150,6 +151,13 @@ def test_a_custom_component_and_target_are_run(check):
     assert [(r.focus[-1], r.message) for r in found.results] == [("a", "Over :a"), ("b", "Over 1")]
 
 
+def test_a_limit_in_a_validator_counts_for_each_value_apart(check):
+    shapes = """:C sh:parameter [ sh:path :needs ] ;
+      sh:validator [ sh:ask "ASK { { SELECT $this $value { $value $needs [] } LIMIT 1 } }" ] .
+      :S sh:targetNode :a, :b, :c ; :needs :v ."""
+    assert failing(check(":a :v 1 . :c :v 1 .", shapes)) == "b"
+
+
 @pytest.mark.parametrize("kind", ["owl:Class", "rdfs:Class", ":Kind"])
 def test_a_shape_that_is_a_class_targets_it(check, kind):
     shapes = f":Kind rdfs:subClassOf owl:Class . :T a {kind}, sh:NodeShape ; sh:class :Licensed ."
@@ -161,6 +169,17 @@ def test_a_hierarchy_in_the_shapes_joins_that_of_the_data(check):
     inherits = select("SELECT $this { $this :v ?v FILTER NOT EXISTS { ?v a/rdfs:subClassOf* :Vessel } }")
     for rule in ("sh:targetClass :Vessel ; sh:not [ sh:path :v ; sh:hasValue :c ]", f"sh:targetSubjectsOf :v ; {inherits}", "sh:targetSubjectsOf :v ; sh:path :v ; sh:class :Vessel"):  # fmt: skip
         assert failing(check(data, f":Boat rdfs:subClassOf :Vessel . :S {rule} .")) == "b"
+
+
+def test_a_message_names_the_path_and_a_result_its_labels(check):
+    shapes = """:S sh:targetNode :a ; sh:name "Sizes" ; sh:path :v ; sh:class :X ; sh:message "{$PATH} of {$this}: {?value}" ."""
+    found = check(':a :v :b ; rdfs:label "Auk" . :b rdfs:label "Big" . :c rdfs:label "Unused" .', shapes)
+    assert found.results[0].message == f"{EX}v of :a: :b"
+    assert found.labels == {EX + "a": "Auk", EX + "b": "Big", EX + "S": "Sizes"}
+
+
+def test_a_closed_shape_sees_a_property_that_the_shapes_never_name(check):
+    assert failing(check(":b :unheardOf 1 .", ":S sh:targetNode :a, :b ; sh:closed true .")) == "b"
 
 
 def test_values_that_fit_a_sibling_shape_do_not_count(check):

@@ -1,10 +1,12 @@
 """`validate` against pySHACL, on generated pairs. TRIPLESCOPE_TEST_SHACL_PAIRS=500 runs more of them."""
 
 import os
+from functools import cache
 
 import pyshacl
 import pytest
 import rdflib
+from rdflib.plugins.sparql import algebra, parser, processor
 
 from tests.curation.shacl_pairs import pair, validated
 from triplescope.grounding.curation.validation import library
@@ -18,6 +20,18 @@ PARTS = (
     SH.sourceConstraintComponent,
     SH.sourceShape,
 )
+
+
+@cache
+def _prepared(text):
+    return algebra.translateQuery(parser.parseQuery(text))
+
+
+@pytest.fixture(autouse=True)
+def _parse_each_query_once(monkeypatch):
+    """pySHACL has rdflib parse a query again for each node, which would be most of this test's time."""
+    monkeypatch.setattr(processor, "parseQuery", str)
+    monkeypatch.setattr(processor, "translateQuery", lambda text, *_: _prepared(text))
 
 
 def results_in(report):

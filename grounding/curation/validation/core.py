@@ -47,8 +47,8 @@ class Core:
         self._below = cache(lambda constraint: below([constraint]))
         self.has_checked = False
 
-    def run(self, chosen: Collection[Constraint], only: set[NativeTerm] | None, most: int) -> list[Found]:
-        """The results of the chosen constraints, on every focus node or on those of `only`."""
+    def run(self, chosen: Collection[Constraint], only: set[str] | None, most: int) -> list[Found]:
+        """The results of the chosen constraints, on all focus nodes or those of `only`, in N-Triples."""
         wanted = {*chosen, *(one for one in above(chosen) if one.name == "property")}
         roots = [shape for shape in self._shapes.roots if not wanted.isdisjoint(shape.constraints)]
         focused = {shape: self.focus_nodes(shape, only) for shape in roots}
@@ -62,10 +62,10 @@ class Core:
                 found += self.results(shape, node, wanted)
         return found
 
-    def focus_nodes(self, shape: Shape, only: set[NativeTerm] | None) -> list[NativeTerm]:
+    def focus_nodes(self, shape: Shape, only: set[str] | None) -> list[NativeTerm]:
         nodes = [node for target in shape.targets for node in self._data.targeted(*target)]
         nodes += (node for selector in shape.selectors for node in self._queries.selected(selector))
-        return [node for node in dict.fromkeys(nodes) if only is None or node in only]
+        return [node for node in dict.fromkeys(nodes) if only is None or str(node) in only]
 
     def _values(self, shape: Shape, focus: NativeTerm) -> list[NativeTerm]:
         return self._data.triples.follow(focus, shape.path) if shape.path else [focus]

@@ -31,6 +31,11 @@ def require_allowed(query: Select, bound: Collection[str]) -> None:
                     raise Unchecked(f"SHACL requires a subquery to select ${name} by name")
 
 
+def is_cut(query: Select) -> bool:
+    """Whether it has a LIMIT or an OFFSET, which must count each focus node's rows apart."""
+    return any(part.limit is not None or part.offset for part in query.walk() if isinstance(part, Select))
+
+
 def projected(query: Select) -> list[str]:
     return [part.name for part in query.projection if part.op == "var"]
 

@@ -23,7 +23,7 @@ from triplescope.grounding.results.native import NativeTerm
 from triplescope.grounding.sources.engine.evaluate import evaluate
 from triplescope.grounding.sources.engine.marks import MARK, with_marks, written
 from triplescope.grounding.sparql.lexer import Kind, tokens
-from triplescope.grounding.sparql.tree import Edit, Select, edited
+from triplescope.grounding.sparql.tree import Edit, edited
 from triplescope.grounding.sparql.writer import with_declarations
 
 _OURS = "urn:triplescope:bound:"
@@ -74,7 +74,9 @@ class Queries:
                 assert query.where
                 body = text[query.where.start : query.where.end]
                 text = f"{text[: query.start]} SELECT DISTINCT $this $value {body}"
-                self._keep(constraint, self._refused(text, asked, fixed))
+                each = ({focus: [value]} for focus, values in asked.items() for value in values)
+                for batch in each if prebinding.is_cut(query) else [asked]:
+                    self._keep(constraint, self._refused(text, batch, fixed))
                 return
             rows = self._solutions(text, list(asked), fixed)
             self._keep(constraint, rows)
@@ -101,7 +103,7 @@ class Queries:
             yield
         except Unchecked as reason:
             self._shapes.give_up(constraint, reason)
-        except (SyntaxError, RuntimeError) as error:
+        except (SyntaxError, RuntimeError, ValueError) as error:
             self._shapes.give_up(constraint, f"its query failed: {one_line(str(error), 200).rstrip('.')}")
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -142,10 +144,7 @@ class Queries:
 
     def _solutions(self, text: str, nodes: list[NativeTerm], fixed: _Row) -> list[_Row]:
         query = prebinding.tree_of(text)
-        is_cut = any(
-            part.limit is not None or part.offset for part in query.walk() if isinstance(part, Select)
-        )
-        if not is_cut and (not query.projection or "this" in prebinding.projected(query)):
+        if not prebinding.is_cut(query) and (not query.projection or "this" in prebinding.projected(query)):
             return self._rows(text, {"this": nodes} | {name: [term] for name, term in fixed.items()})
         each = ({name: [term] for name, term in (fixed | {"this": node}).items()} for node in nodes)
         return [row | {"this": bound["this"][0]} for bound in each for row in self._rows(text, bound)]

@@ -5,8 +5,6 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-import pyoxigraph as ox
-
 from triplescope.grounding.common.text import some_of
 from triplescope.grounding.curation.model import Validation
 from triplescope.grounding.curation.task_worker import serve
@@ -21,7 +19,6 @@ from triplescope.grounding.curation.validation.triples import sh
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.vocabularies import vocabulary_of
-from triplescope.grounding.results.native import NativeTerm
 from triplescope.grounding.sources.worker.child import Child
 from triplescope.grounding.sources.worker.reading import reader_for
 
@@ -38,7 +35,7 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
     child.report("validating")
     queries = Queries(shapes, data, task, child.folder)
     core = Core(shapes, data, queries, task.seconds)
-    only: set[NativeTerm] | None = None if task.only is None else set(map(ox.NamedNode, task.only))
+    only = None if task.only is None else {f"<{node}>" for node in task.only}
     found = _found(shapes, data, core, only)
     gaps = [*_nothing_checked(shapes, data, core, only, found), *shapes.gaps]
     gaps += (
@@ -68,20 +65,20 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
     )
 
 
-def _found(shapes: Shapes, data: Data, core: Core, only: set[NativeTerm] | None) -> list[Found]:
+def _found(shapes: Shapes, data: Data, core: Core, only: set[str] | None) -> list[Found]:
     # The library cannot be kept to some nodes.
     share = library.share_of(shapes, data, only_drafted=only is not None)
     try:
         found = library.run(shapes, data, share, MAX_RESULTS) if share else []
     except (ValueError, KeyError):
         share, found = [], []
-    found = [one for one in found if only is None or one.focus in only]
+    found = [one for one in found if only is None or str(one.focus) in only]
     rest = {one for one in shapes.constraints if one.name != "property"}.difference(share)
     return found + core.run(rest, only, MAX_RESULTS - len(found))
 
 
 def _nothing_checked(
-    shapes: Shapes, data: Data, core: Core, only: set[NativeTerm] | None, found: list[Found]
+    shapes: Shapes, data: Data, core: Core, only: set[str] | None, found: list[Found]
 ) -> list[str]:
     if data.is_empty:
         return ["The graph is empty, so nothing in it was checked."]
@@ -90,9 +87,7 @@ def _nothing_checked(
     if only is not None:
         if any(core.focus_nodes(shape, only) for shape in shapes.roots):
             return []
-        return [
-            f"No shape has {some_of(sorted(map(str, only))) or 'a node'} as a target, so nothing was checked."
-        ]
+        return [f"No shape has {some_of(sorted(only)) or 'a node'} as a target, so nothing was checked."]
     if data.has_a_target(shapes.roots):
         return []
     return ["No constraint has a target in this graph, so nothing was checked. Compare the namespaces."]
