@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from tests.conftest import EX, shared
 from tests.curation.conftest import BOATS
 from triplescope.grounding.curation.comparison.blank_nodes import unmatched_triples
+from triplescope.grounding.curation.comparison.passages import changed_parts
+from triplescope.grounding.model.terms import iri, literal
 
 BAKING = """:Baking a owl:Class ; rdfs:label "baking" ; :steps ( "mix" "prove" "bake" ) ;
   rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :output ; owl:someValuesFrom :Loaf ] ,
@@ -155,6 +157,31 @@ def test_the_changed_words_of_a_long_text_are_shown(cli, graph, space):
         assert all(f"w699{space}{start} toll{space}w700" in out for start in ("A", "No")) and len(out) < 999
         assert all(f"w899{space}{side}{space}w900" in out for side in ("north", "south"))
     assert new in cli("compare", *versions, "--format", "csv").out
+
+
+def test_a_passage_is_marked_only_where_the_text_goes_on():
+    middle = " ".join(f"w{n}" for n in range(60))
+    old, new = changed_parts([literal(f"A {middle} yes")], [literal(f"B {middle} no")], 160)
+    assert old == [literal("A w0 w1 w2 w3 w4 w5 …"), " ", literal("…w54 w55 w56 w57 w58 w59 yes")]
+    assert new == [literal("B w0 w1 w2 w3 w4 w5 …"), " ", literal("…w54 w55 w56 w57 w58 w59 no")]
+    many = changed_parts([literal(f"A {middle} " * 7)], [literal(f"B {middle} " * 7)], 160)[0]
+    assert (len(many), many[-1]) == (10, " and 2 more passages")
+    filler = "So it goes. " * 900
+    old, new = changed_parts([literal(f"{filler}A {filler}")], [literal(f"{filler}B {filler}")], 160)
+    assert new == [literal("…So it goes. So it goes. B So it goes. So it goes. …")]
+    for short in ([literal("a b c d e f g h i")], [iri(EX + middle)]):
+        assert changed_parts(short, [literal("a b c d e f g h j")], 160)[0] == short
+
+
+def test_values_are_paired_by_likeness_and_an_entity_comes_with_its_classes(cli, as_json, graph):
+    text = """:a :rule [ a :R ; :on :x ; :to {0} ], [ a :R ; :on :y ; :to {0} ; {1} ] ;
+        :note "{0}"@de, "{2}"@en . :e{0} a :Kind, [] ."""
+    versions = graph(text.format(1, ":b 1", 9), "old.ttl"), graph(text.format(2, ":a 1", 0))
+    entities = {entity["iri"]: entity for entity in as_json("compare", *versions)["entities"]}
+    assert entities[EX + "e1"]["classes"] == entities[EX + "e2"]["classes"] == [EX + "Kind"]
+    out = cli("compare", *versions).out
+    assert '"1"@de → "2"@de' in out and '"9"@en → "0"@en' in out
+    assert out.count(":to 1] → [") == 2 and ":on" not in out
 
 
 def test_rows_and_the_rest_are_counted_in_entities(cli, graph):

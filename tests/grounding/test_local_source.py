@@ -124,6 +124,19 @@ def test_standard_input_is_read_with_its_own_prefixes(cli):
     assert "reads standard input itself" in cli("query", "-s", "-", "-f", "-").err
 
 
+def test_past_the_limit_the_largest_terms_and_the_nearest_classes_are_kept(turtle, tmp_path, monkeypatch):
+    monkeypatch.setattr(profiler, "MAX_TERMS", 2)
+    file = turtle("""
+        :a a :Z, :Y, :X ; :p 1, 2, 3 ; :q 1 . :b a :Z, :Y . :c a :Z .
+        :Z rdfs:subClassOf :Top . :B a rdfs:Class . :C a rdfs:Class . :D a rdfs:Class . :E a rdfs:Class .""")
+    tables = profiler.Tables(tmp_path, 500)
+    Reader([Input(str(file))], tmp_path, lambda done: None).feed_parts(tables.load)
+    summary = profiler.profile(tables, {}, Languages())
+    assert [entry.count for entry in (*summary.classes, *summary.properties)] == [4, 3, 10, 3]
+    assert [entry.iri for entry in summary.empty_classes] == [EX + "Top", EX + "B"]
+    assert (summary.triples, len(summary.notes)) == (15, 2)
+
+
 def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tmp_path, monkeypatch):
     classes = ", ".join(f":C{n}" for n in range(12))
     file = turtle(f":a a {classes} ; :p :b, :c, :gone . :b a {classes} . :c a {classes}, :D .")

@@ -13,7 +13,7 @@ from triplescope.grounding.model.terms import Term
 # A script that has no spaces is cut into short pieces.
 _WORD = re.compile(r"\S{1,14}\s?|\s")
 _WORDS_AROUND = 6
-_MOST_WORDS = 5_000
+_MOST_WORDS = 1_000
 _MOST_PASSAGES = 5
 
 
@@ -41,19 +41,25 @@ def changed_parts(old: Sequence[Part], new: Sequence[Part], longest: int) -> tup
 
 def _passages(old: str, new: str) -> list[tuple[str, str]]:
     before, after = _WORD.findall(old), _WORD.findall(new)
-    shared = sum(1 for _ in takewhile(bool, map(eq, before, after)))
+    shared = _shared_start(before, after)
     start = max(shared - _WORDS_AROUND, 0)
+    tail = max(_shared_start(before[shared:][::-1], after[shared:][::-1]) - _WORDS_AROUND, 0)
+    was, now = before[start : len(before) - tail], after[start : len(after) - tail]
 
     def excerpt(words: list[str], first: int, end: int) -> str:
         text = "".join(words[start + first : start + end])
         return ("…" if start + first else "") + text + ("…" if start + end < len(words) else "")
 
     # Matching can take the square of the length, so a very long text shows only its first change.
-    matcher = SequenceMatcher(None, before[start : start + _MOST_WORDS], after[start : start + _MOST_WORDS])
+    matcher = SequenceMatcher(None, was[:_MOST_WORDS], now[:_MOST_WORDS], autojunk=False)
     groups = list(matcher.get_grouped_opcodes(_WORDS_AROUND))
-    if max(len(before), len(after)) > start + _MOST_WORDS:
+    if max(len(was), len(now)) > _MOST_WORDS:
         groups = groups[:1]
     return [(excerpt(before, g[0][1], g[-1][2]), excerpt(after, g[0][3], g[-1][4])) for g in groups]
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def _quoted(text: Term, passages: list[str]) -> list[Part]:
