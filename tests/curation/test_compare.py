@@ -174,14 +174,15 @@ def test_a_passage_is_marked_only_where_the_text_goes_on():
 
 
 def test_values_are_paired_by_likeness_and_an_entity_comes_with_its_classes(cli, as_json, graph):
-    text = """:a :rule [ a :R ; :on :x ; :to {0} ], [ a :R ; :on :y ; :to {0} ; {1} ] ;
-        :note "{0}"@de, "{2}"@en . :e{0} a :Kind, [] ."""
-    versions = graph(text.format(1, ":b 1", 9), "old.ttl"), graph(text.format(2, ":a 1", 0))
+    text = """:a :rule [ a :R ; :at {0} ; :on :x ], [ a :R ; :at {1} ; :on :y ] ;
+        :note "{0}"@de, "{1}"@en . :e{0} a :Kind, [] . [] :code "c" ; rdfs:label "loose {0}" ."""
+    versions = graph(text.format(1, 9), "old.ttl"), graph(text.format(2, 0))
     entities = {entity["iri"]: entity for entity in as_json("compare", *versions)["entities"]}
     assert entities[EX + "e1"]["classes"] == entities[EX + "e2"]["classes"] == [EX + "Kind"]
     out = cli("compare", *versions).out
     assert '"1"@de → "2"@de' in out and '"9"@en → "0"@en' in out
-    assert out.count(":to 1] → [") == 2 and ":on" not in out
+    assert ":at 1] → [" in out and ":at 9] → [" in out and ":on" not in out
+    assert {entities[node]["label"] for node in ("_:b1", "_:b2")} == {"loose 1", "loose 2"}
 
 
 def test_rows_and_the_rest_are_counted_in_entities(cli, graph):
