@@ -1,5 +1,6 @@
 """Opening the screens: the workbench, a replay and an evaluation. No other command imports `tui`."""
 
+import asyncio
 import os
 import shlex
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 from triplescope import themes
 from triplescope.agent.evaluation.store import Evaluation
 from triplescope.agent.settings import info_of
-from triplescope.cli.arguments import given_specs, settings_of
+from triplescope.cli.arguments import given_specs, set_up_built_in, settings_of
 from triplescope.cli.options import workbench_options
 from triplescope.cli.output import Exit, warn
 from triplescope.grounding.common.errors import BadInput
@@ -43,6 +44,7 @@ def run_workbench(arguments: Namespace, home: Home, sources: Sequence[SourceSpec
         with suppress(OSError), Path("/dev/tty").open("rb") as terminal:  # The keys come from here now.
             os.dup2(terminal.fileno(), 0)
     require_terminal("For scripts, see the commands in `triplescope --help`.")
+    asyncio.run(set_up_built_in(arguments, settings_of(arguments, home).model))
     while True:
         app, path = build_app(arguments, home, given)
         branch = app.run()

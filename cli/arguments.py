@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from triplescope.agent.llm.local import install
+from triplescope.agent.llm.protocol import LOCAL, ModelSettings
 from triplescope.cli.output import ProgressLine, warn
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import printable
@@ -84,12 +86,30 @@ def settings_of(arguments: Namespace, home: Home) -> settings.Settings:
     return replace(chosen, limits=limits, model=model, language=language, condition=condition)
 
 
+async def set_up_built_in(arguments: Namespace, model: ModelSettings) -> None:
+    """Gets the built-in model, with the user's consent, if the command is going to use it."""
+    option = vars(arguments).get
+    is_wanted = option("command") in ("ask", "challenge") or any(map(option, ("profile", "base_url", "yes")))
+    if not (is_wanted and model.base_url == LOCAL and (needs := install.needs(Path(model.file)))):
+        return
+    warn(needs)
+    if not (option("yes") or _agrees("Download it?")):
+        raise BadInput("Nothing was downloaded. To agree, run this again with --yes.")
+    progress = ProgressLine()
+    try:
+        await install.install(Path(model.file), progress)
+    finally:
+        progress.clear()
+
+
 @asynccontextmanager
 async def opened(
     arguments: Namespace, home: Home, *, prints_remarks: bool = True, files_apart: bool = False
 ) -> AsyncIterator[Workspace]:
     """A workspace whose progress and warnings go to standard error."""
     chosen, progress = settings_of(arguments, home), ProgressLine()
+    specs = given_specs(arguments, home)  # A mistyped source is refused before a long download.
+    await set_up_built_in(arguments, chosen.model)
 
     def warn_below_progress(message: str) -> None:
         progress.clear()
@@ -97,7 +117,7 @@ async def opened(
 
     try:
         async with Workspace(
-            given_specs(arguments, home),
+            specs,
             home,
             chosen,
             allowed_hosts=set(getattr(arguments, "allowed_hosts", ())),

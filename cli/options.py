@@ -75,7 +75,10 @@ def theme_option(parser: ArgumentParser) -> None:
 def model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--base-url", metavar="URL", help="the model server (default: vLLM's local address)")
     parser.add_argument("--model", metavar="M", help="the model (default: the server's first)")
-    parser.add_argument("--profile", metavar="NAME", help="a model profile from the settings")
+    parser.add_argument(
+        "--profile", metavar="NAME", help="“local” for the built-in model, or a profile from the settings"
+    )
+    parser.add_argument("--yes", action="store_true", help="agree to download the built-in model")
 
 
 def condition_option(parser: ArgumentParser) -> None:

@@ -103,6 +103,8 @@ class TransientState(msgspec.Struct):
     searching: bool = False
     opening: Term | None = None
     server: ServerStatus = msgspec.field(default_factory=ServerStatus)
+    model_setup: Progress | None = None
+    """How far the built-in model's download and start have come."""
     waiting_question: str = ""
     stream: dict[str, str] = {}
     benchmark: str = "questions.csv"

@@ -8,16 +8,29 @@ import msgspec
 from msgspec.structs import fields, replace
 
 from triplescope import themes
-from triplescope.agent.llm.protocol import ModelSettings
+from triplescope.agent.llm.local.install import FILE_NAME
+from triplescope.agent.llm.protocol import LOCAL, ModelSettings
 from triplescope.agent.settings import AgentSettings
 from triplescope.grounding.common import tomlfile
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.urls import require_url
 from triplescope.grounding.common.user_agent import USER_AGENT
 from triplescope.grounding.model.languages import DEFAULT_LANGUAGE, Languages
 from triplescope.grounding.sources.base import Limits
+from triplescope.workspace.home import Home
 
 FORMAT_VERSION = 1
+_LOCAL_PROFILE: dict[str, Any] = {
+    "base_url": LOCAL,
+    "name": "",
+    "mode": "auto",
+    "context": None,
+    "extra_body": {},
+    "timeout_seconds": 900,
+    "max_seconds": 3_600,
+}
+"""It undoes what `[model]` says of another server, and gives a slow CPU time."""
 
 
 class SearchSettings(msgspec.Struct, frozen=True):
@@ -83,11 +96,23 @@ def load(
         raise BadInput(f"In {path}, contact holds characters that no header can. Write it in ASCII.")
     USER_AGENT.contact = settings.contact.strip()
     url = base_url or (not profile and os.environ.get("TRIPLESCOPE_BASE_URL")) or settings.model.base_url
-    model = replace(
-        settings.model, base_url=require_url(url, "model server's"), name=model_name or settings.model.name
-    )
+    model = replace(settings.model, base_url=url, name=model_name or settings.model.name)
+    if url == LOCAL:
+        model = _with_file(model)
+    else:
+        require_url(url, "model server's")
     search = SearchSettings(os.environ.get("TRIPLESCOPE_EMBEDDINGS") or settings.search.embeddings)
     return replace(settings, model=model, search=search)
+
+
+def built_in(model: ModelSettings) -> ModelSettings:
+    """The settings with the built-in model in place of their server."""
+    return model if model.base_url == LOCAL else _with_file(replace(model, **_LOCAL_PROFILE))
+
+
+def _with_file(model: ModelSettings) -> ModelSettings:
+    file = user_path(model.file) if model.file else Home.locate().cache / "models" / FILE_NAME
+    return replace(model, file=str(file.absolute()))
 
 
 def _with_profile(document: dict[str, Any], asked: str | None, path: Path) -> dict[str, Any]:
@@ -98,8 +123,9 @@ def _with_profile(document: dict[str, Any], asked: str | None, path: Path) -> di
     )
     if not (name and isinstance(name, str) and isinstance(profiles, dict) and isinstance(model, dict)):
         return document
+    profiles = profiles | {LOCAL: profiles.get(LOCAL, _LOCAL_PROFILE)}
     if not isinstance(profiles.get(name), dict):
-        raise BadInput(f"{path} has no [models.{name}]. Its profiles are: {', '.join(profiles) or 'none'}.")
+        raise BadInput(f"{path} has no [models.{name}]. Its profiles are: {', '.join(profiles)}.")
     return document | {"model": model | profiles[name]}
 
 

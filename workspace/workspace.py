@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from triplescope.agent.llm.client import ServerModel
-from triplescope.agent.llm.protocol import VLLM_COMMAND, ModelError, ModelSettings, NoServer
+from triplescope.agent.llm.protocol import HOW_TO_GET_A_MODEL, ModelError, ModelSettings, NoServer
 from triplescope.agent.settings import MountedTool, checked_question, info_of
 from triplescope.agent.tools.brief import card_for_brief
 from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
@@ -483,7 +483,7 @@ class Workspace:
                 served = NO_MODEL
                 self.on_warning(f"triplescope: {error}")
                 if isinstance(error, NoServer):
-                    self.on_warning(f"Start one, or name another with --base-url:\n  {VLLM_COMMAND}")
+                    self.on_warning(HOW_TO_GET_A_MODEL)
             with self.recording("ask", session) as (writer, state):
 
                 def emit(event: ev.RunEvent) -> None:

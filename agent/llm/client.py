@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
@@ -14,8 +15,10 @@ from msgspec.structs import replace
 
 from triplescope.agent.llm import ollama, servers
 from triplescope.agent.llm.body import REFUSED_FIELDS, body_of, refused_part, secrets_in
+from triplescope.agent.llm.local import runtime
 from triplescope.agent.llm.protocol import (
     GRAMMAR_FIELDS,
+    LOCAL,
     Message,
     ModelError,
     ModelInfo,
@@ -50,6 +53,7 @@ class ServerModel:
         self.name = settings.name
         self.server = redacted(settings.base_url)
         self._settings = settings
+        self._url = settings.base_url
         self._key = os.environ.get(settings.api_key_env, "").strip()
         self._client: openai.AsyncOpenAI | None = None
         self._served = ModelInfo(self.name, self.server)
@@ -64,6 +68,8 @@ class ServerModel:
 
     async def connect(self) -> ModelInfo:
         """Find the server and settle which model to use."""
+        if self._settings.base_url == LOCAL:
+            await self._start_built_in()
         if self._client is None:
             # Importing openai takes longer than starting the whole app.
             self._client = await asyncio.to_thread(self._make_client)
@@ -78,6 +84,12 @@ class ServerModel:
         self.name, self._counts = self._served.name, PromptCounts(self._served.context)
         return self._served
 
+    async def _start_built_in(self) -> None:
+        started = await runtime.running(Path(self._settings.file), self._settings.context)
+        if started.key != self._key:
+            await self.aclose()
+            self._client, self._url, self._key = None, started.url, started.key
+
     async def _list_models(self) -> list[Message]:
         assert self._client is not None
         models = self._client.models
@@ -91,13 +103,13 @@ class ServerModel:
     async def _list_at_usual_path(self) -> list[Message]:
         """People give the server's bare address, or the whole URL of one of its routes."""
         assert self._client is not None
-        given = urlsplit(self._settings.base_url)
+        given = urlsplit(self._url)
         path = re.sub(r"(/v1)?(/chat/completions|/models)?/*$", "", given.path) + "/v1"
         if path != given.path.rstrip("/"):
             self._client.base_url = given._replace(path=path).geturl()
             with suppress(ModelError):
                 return await self._list_models()
-            self._client.base_url = self._settings.base_url
+            self._client.base_url = self._url
         return []
 
     async def _describe(self, listed: dict[str, Message]) -> ModelInfo:
@@ -206,16 +218,14 @@ class ServerModel:
             raise ModelError(f"${self._settings.api_key_env} holds characters that no key has. Set it again.")
         with self._as_model_errors():
             client = openai.AsyncOpenAI(
-                base_url=self._settings.base_url,
+                base_url=self._url,
                 # Always given, or the library would send OPENAI_API_KEY to a server it was not meant for.
                 api_key=self._key or "none",
                 max_retries=0,
                 # llama.cpp closes a kept connection just as the next request goes out on it.
                 default_headers={"Connection": "close"},
                 timeout=openai.Timeout(self._settings.timeout_seconds, connect=_CONNECT_SECONDS),
-                http_client=openai.DefaultAsyncHttpxClient(
-                    trust_env=not is_loopback(self._settings.base_url)
-                ),
+                http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback(self._url)),
             )
         _ = client.chat.completions, client.models  # These import more, so touch them off the main thread.
         return client
@@ -235,6 +245,8 @@ class ServerModel:
                 f"{self.server} did not answer in time. See its log, or raise model.timeout_seconds."
             ) from None
         except openai.APIConnectionError:
+            if self._settings.base_url == LOCAL:
+                raise ModelError("The built-in model has stopped. Free some memory, and ask again.") from None
             raise NoServer(f"No model server answers at {self.server}.") from None
         except openai.APIError as error:
             if _OVERFLOW.search(said := self._message_of(error)):

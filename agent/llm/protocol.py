@@ -10,9 +10,15 @@ import msgspec
 from triplescope.sessions.events import ToolCall
 
 DEFAULT_BASE_URL = "http://127.0.0.1:8000/v1"
+LOCAL = "local"
+"""The profile of the built-in model, and what stands for its `base_url`."""
 VLLM_COMMAND = (
     "vllm serve Qwen/Qwen3-8B --host 127.0.0.1 --max-model-len 16384 --enable-auto-tool-choice "
     "--tool-call-parser hermes --reasoning-parser qwen3"
+)
+HOW_TO_GET_A_MODEL = (
+    "Add --profile local to run the built-in model, which needs no server.\n"
+    f"Or name a server with --base-url, or start one:\n  {VLLM_COMMAND}"
 )
 
 Message = dict[str, Any]
@@ -30,6 +36,8 @@ class ModelSettings(msgspec.Struct, frozen=True):
     base_url: str = DEFAULT_BASE_URL
     name: str = ""
     """Empty for the server's first model that can chat."""
+    file: str = ""
+    """The GGUF file to run, if `base_url` is `local`."""
     api_key_env: str = "TRIPLESCOPE_API_KEY"
     mode: Literal["auto", "tools", "guided", "form"] = "auto"
     max_turns: int = 20

@@ -1,11 +1,11 @@
 """What is peculiar to each kind of model server, and what its listing tells of a model."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from triplescope.agent.llm.protocol import NO_THINKING, Message
+from triplescope.agent.llm.protocol import LOCAL, NO_THINKING, Message
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ LLAMA_CPP = ServerKind(
     refuses_overflow=True,
     longer_context="Restart llama.cpp with a larger --ctx-size.",
 )
+BUILT_IN = replace(LLAMA_CPP, name="built-in", longer_context="Raise `context` in the settings.")
 SGLANG = ServerKind(
     "sglang",
     "ebnf",
@@ -81,7 +82,7 @@ OTHER = ServerKind(
 _UNRECORDED = ServerKind("")
 """For a session of the first release, which sent every server the same."""
 
-_BY_NAME = {kind.name: kind for kind in (VLLM, LLAMA_CPP, SGLANG, OLLAMA, OPENAI, OTHER)}
+_BY_NAME = {kind.name: kind for kind in (VLLM, LLAMA_CPP, BUILT_IN, SGLANG, OLLAMA, OPENAI, OTHER)}
 _BY_OWNER = _BY_NAME | {"library": OLLAMA, "system": OPENAI, "openai": OTHER}
 _OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
 _NOT_FOR_CHAT = re.compile(r"(?i)embed|rerank|minilm|\bbge\b|whisper|\btts\b|dall-e|moderation")
@@ -99,6 +100,8 @@ def kind_named(name: str) -> ServerKind:
 
 def kind_of(entry: dict[str, Any], base_url: str) -> ServerKind:
     """The kind of server, from an entry of `/v1/models`. The owner `openai` is ignored: proxies say so."""
+    if base_url == LOCAL:
+        return BUILT_IN
     if (urlsplit(base_url).hostname or "").endswith(_OPENAI_HOSTS):
         return OPENAI
     return _BY_OWNER.get(str(entry.get("owned_by")), OTHER)

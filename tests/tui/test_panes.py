@@ -1,13 +1,17 @@
 """Each pane, by keyboard and by mouse, at both sizes."""
 
+import asyncio
 import threading
+from types import SimpleNamespace
 
 from tests.conftest import PREFIXES
 from tests.support import story
 from tests.support.driving import using, workbench
 from tests.support.http import Response, oxigraph_behind
-from tests.support.model import turn
+from tests.support.model import ModelServer, turn
+from triplescope.agent.llm.local import install, runtime
 from triplescope.agent.llm.protocol import VLLM_COMMAND
+from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.schema import profile
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
@@ -232,6 +236,33 @@ async def test_agent_without_a_server_says_how_to_start_one(on_demo):
         assert user.app.clipboard == VLLM_COMMAND
         await user.run("ASK {}")
         assert "Results · true" in user.pane("query")
+
+
+async def test_the_built_in_model_is_offered_and_then_gets_the_question(on_demo, request, monkeypatch):
+    server, is_downloaded = ModelServer(()), asyncio.Event()
+    request.addfinalizer(server.close)
+
+    async def download(file, on_progress):
+        on_progress(Progress("downloading", 0.25))
+        await is_downloaded.wait()
+
+    async def running(file, context):
+        return SimpleNamespace(url=server.url, key="key")
+
+    monkeypatch.setattr(install, "has_runtime", lambda: True)
+    monkeypatch.setattr(install, "install", download)
+    monkeypatch.setattr(runtime, "running", running)
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    async with on_demo as user:
+        await user.go("agent")
+        await user.ask("Which vessels are there?")
+        await user.click("Run SmolLM3-3B here", "agent")
+        assert install.DOWNLOAD_SIZE in user.screen and not server.requests
+        await user.pilot.press("y")
+        await user.until(lambda: "25%" in user.pane("agent"))
+        is_downloaded.set()
+        await user.until(lambda: server.chats)
+        assert "Which vessels are there?" in str(server.chats[0]["messages"])
 
 
 async def test_the_model_server_is_left_alone_until_it_is_wanted(on_demo, model):

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,6 +18,7 @@ from triplescope.agent.debug.interventions import (
     reason_to_pause,
 )
 from triplescope.agent.llm.client import ServerModel
+from triplescope.agent.llm.local import install
 from triplescope.agent.llm.protocol import ModelError, ModelInfo, ModelSettings, NoServer
 from triplescope.agent.loop import Agent
 from triplescope.agent.runs import AgentRun
@@ -24,6 +26,7 @@ from triplescope.agent.setup import Driver, resume
 from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.model.worker_messages import Progress
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Mode
 from triplescope.tui.controller.base import Controller
@@ -32,7 +35,7 @@ from triplescope.tui.controller.query import label_late_rows
 from triplescope.tui.controller.run_models import RunModels
 from triplescope.workspace.agent_setup import next_request
 from triplescope.workspace.session_state import ServerStatus
-from triplescope.workspace.settings import load
+from triplescope.workspace.settings import built_in, load
 
 _EVERY_STEP = ev.Breakpoints(on_every_step=True)
 
@@ -60,6 +63,7 @@ class AgentController:
 
     def _other_servers(self) -> Iterator[ModelSettings]:
         yield self._first_settings
+        yield built_in(self._first_settings)
         for name in self.profiles:
             with suppress(BadInput):
                 yield self._profile(name)
@@ -78,6 +82,32 @@ class AgentController:
             status = ServerStatus(address, "absent" if isinstance(error, NoServer) else "failed", str(error))
         self._state.transient.server = status
         self._controller.on_change(["agent"])
+
+    def built_in_needs(self) -> str:
+        return install.needs(Path(built_in(self.settings).file))
+
+    def use_built_in(self, question: str) -> None:
+        """Sets up the built-in model, to which the user has agreed, and then asks any `question`."""
+
+        def show(progress: Progress | None) -> None:
+            if progress != self._state.transient.model_setup:
+                self._state.transient.model_setup = progress
+                self._controller.on_change(["agent"])
+
+        async def set_up() -> None:
+            settings = built_in(self.settings)
+            try:
+                await install.install(Path(settings.file), show)
+                show(Progress("loading the model"))
+                await self._model.aclose()
+                self.settings, self._model = settings, ServerModel(settings)
+                await self.find_server()
+            finally:
+                show(None)
+            if question and self._served is not NO_MODEL:
+                await self._ask(question, Driver.WATCHED_MODEL)
+
+        self._start(set_up())
 
     def ask(self, question: str, *, is_manual: bool = False) -> None:
         if self._controller.jobs.running("agent"):

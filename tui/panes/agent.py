@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from triplescope.agent.debug.interventions import YOUR_TURN, in_words
 from triplescope.agent.debug.timeline import query_of
+from triplescope.agent.llm.local.install import NAME as BUILT_IN_MODEL
 from triplescope.agent.llm.protocol import VLLM_COMMAND
 from triplescope.agent.runs import AgentRun
 from triplescope.agent.settings import checked_question
@@ -18,6 +19,7 @@ from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.terms import Term
 from triplescope.sessions.events import Hinted, UserAsked
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
@@ -117,6 +119,10 @@ class AgentPane(Pane):
             return [*rows, *self._standing_rows(), *self._paused_rows(run, width)]
         if not self.controller.is_live:
             rows = rows or message("No question has been asked yet.", width)
+        elif progress := state.transient.model_setup:
+            rows += [*gap, *message(f"Setting up {BUILT_IN_MODEL}. The other panes work meanwhile.", width)]
+            rows.append(Row([Span(progress.drawn(max(width - 20, 4)), "warning")]))
+            rows += button_rows([self._button("stop")], width, "controls")
         elif state.transient.waiting_question:
             rows += [*gap, *self._working("Starting…", width)]
         elif self.is_busy:
@@ -255,6 +261,23 @@ class AgentPane(Pane):
         self.app.copy_to_clipboard(VLLM_COMMAND)
         self.notify("Copied the vllm command.")
 
+    def action_use_built_in(self) -> None:
+        if self.is_busy:
+            return
+        agent, latest = self.live.agent, self.state.latest_run
+        unanswered = latest.started.question if latest and not latest.started.model else ""
+        question = unanswered if unanswered == self.input.value.strip() else ""
+        try:
+            needs = agent.built_in_needs()
+        except BadInput as error:
+            self.controller.on_notice(str(error), "warning")
+            return
+        if needs:
+            dialog = Confirm("Run a model here", needs, "Download")
+            self.app.push_screen(dialog, lambda yes: agent.use_built_in(question) if yes else None)
+        else:
+            agent.use_built_in(question)
+
     def _button(self, name: str, label: str = "") -> Span:
         key = ACTIONS[name]
         return Span(self.labelled(label or key.label, name), "accent", action=f"screen.{key.command}")
@@ -313,6 +336,11 @@ class AgentPane(Pane):
             yield from message(server.detail, width, "warning" if server.state == "absent" else "error")
         else:
             yield from message("Ask about the graph in plain words. Every step shows here.", width, "text")
+        if server.state == "unknown":
+            yield Row()
+        if server.state != "ready":
+            offer = Span(f"Run {BUILT_IN_MODEL} here, with no server", "accent", action="use_built_in")
+            yield from wrapped([offer], width, key="built in")
         if server.state == "absent" and self.state.runs:  # In short, so that the run above stays in view.
             yield Row([Span("Copy the vllm serve command", "accent", action="copy_command")], key="copy")
         elif server.state in ("unknown", "absent"):
@@ -320,7 +348,7 @@ class AgentPane(Pane):
             where = f" at {server.address}" if server.state == "unknown" else ""
             lines = VLLM_COMMAND.replace(" --", " \\\n  --").splitlines()
             fits = max(map(len, lines)) <= width
-            yield from message(f"It needs a model server{where}.{' To start one:' if fits else ''}", width)
+            yield from message(f"Or use a model server{where}.{' To start one:' if fits else ''}", width)
             yield from (Row(), *(Row([Span(line, "literal")]) for line in lines), Row()) if fits else ()
             copy = "Copy this command" if fits else "Copy the vllm command"
             yield Row([Span(copy, "accent", action="copy_command")], key="copy")

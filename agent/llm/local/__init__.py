@@ -1,0 +1,1 @@
+"""The built-in model, which needs no server: its download, its conversion, and the process that runs it."""
