@@ -45,6 +45,8 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a blank subject, the nearest IRI that leads to it."""
     fix: Literal["", "value", "property", "inverse", "remove"] = ""
     """`value` and `property` put `other` in that place, `inverse` adds the reverse link, `remove` deletes."""
+    route: tuple[str, ...] | None = None
+    """The properties by which a fix gets from `owner` to a blank subject. "" leads to an annotation."""
 
 
 class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -74,6 +76,7 @@ class Audit(_Report, frozen=True):
     fingerprints: dict[str, list[str]] = {}
     """Every offender's fingerprint, by finding code. A later audit takes them as its baseline."""
     has_graphs: bool = False
+    has_axioms: bool = False
 
     def fails(self, level: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) <= SEVERITIES.index(level) for found in self.findings)

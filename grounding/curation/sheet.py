@@ -188,6 +188,8 @@ def _audit_headline(audit: Audit) -> str:
     counts = (sum(found.severity == level for found in audit.findings) for level in SEVERITIES)
     said = ", ".join(counted(n, level) for n, level in zip(counts, SEVERITIES, strict=True) if n)
     said = said or ("nothing new" if audit.known else "no findings")
+    if audit.gaps and not audit.findings:
+        said += ", as far as it was checked"
     if audit.dismissed:
         said += f"; {len(audit.dismissed):,} dismissed"
     if audit.known:

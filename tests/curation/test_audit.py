@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pyoxigraph as ox
 import pytest
@@ -236,3 +237,106 @@ def test_a_graph_s_text_stays_text_in_every_export(cli, graph, tmp_path):
     assert (row["subject"], row["value"][:7]) == (EX + "a", "'=cmd()")
     assert json.loads((tmp_path / "a.json").read_text())["findings"][0]["code"] == "stray-space"
     assert cli("audit", "-s", file, "-o", file, "--format", "csv", "--force").status == 2
+
+
+def test_a_check_that_was_not_made_is_no_pass(cli, as_json, graph, tmp_path):
+    file = graph(
+        ':a :due "2001-02-03"^^xsd:date ; :page :home . :b :due "2001-02-03T00:00:00Z"^^xsd:dateTime .'
+    )
+    check = tmp_path / "late.rq"
+    for test, status, cases in (
+        ("?due > NOW()", 4, []),
+        ("?due < NOW()", 4, [EX + "b"]),
+        ("YEAR(?deu) < 2020", 4, []),
+        ("YEAR(?due) > 2020", 0, []),
+    ):
+        check.write_text(f"SELECT ?s {{ ?s :due ?due FILTER({test}) }}")
+        found = as_json("audit", "-s", file, "--check", check, "--fail-on", "error")
+        assert [one for f in found["findings"] if f["code"] == "late" for one in f["examples"]] == cases
+        assert (found["status"], "Not checked: late" in "".join(found["gaps"])) == (status, status == 4), test
+    ran = cli("audit", "-s", graph("", "empty.ttl"), "--fail-on", "hint")
+    assert (ran.status, "the graph is empty" in ran.out) == (4, True)
+
+
+FOAF = "@prefix foaf: <http://xmlns.com/foaf/0.1/> . @prefix x: <http://x.example/> ."
+HEADER = ':o a owl:Ontology ; dct:title "T" ; dct:description "D" ; '
+REPOSITORIES = each(":p# a :Project ; :code x:r# . x:r# a :Repository ; :of :p# .", 8) + ":p9 :code x:r9 ."
+
+
+@pytest.mark.parametrize(
+    ("code", "sound", "faulty"),
+    [
+        (
+            "broken-domain",
+            ":wrote rdfs:domain foaf:Agent . :Poet rdfs:subClassOf foaf:Person . :a a :Poet ; :wrote :b .",
+            "foaf:Person rdfs:subClassOf foaf:Document . foaf:Group rdfs:subClassOf foaf:Agent .",
+        ),
+        (
+            "broken-range",
+            ":by rdfs:range x:Agent . :a :by :b . :b a x:Person .",
+            "x:Person rdfs:subClassOf :Pot .",
+        ),
+        ("missing-metadata", HEADER + ':licence "Ours" .' + term("A"), ':p a owl:Ontology ; :legal "No" .'),
+        (
+            "missing-metadata",
+            HEADER + ':terms "Ours" . :terms rdfs:subPropertyOf dct:rights .' + term("A"),
+            ":p a owl:Ontology .",
+        ),
+        (
+            "missing-metadata",
+            HEADER + ":Lizenz <https://spdx.org/licenses/MIT> ." + term("A"),
+            ":p a owl:Ontology .",
+        ),
+        ("dangling-links", REPOSITORIES, "x:r10 a :Repository ."),
+    ],
+)
+async def test_a_finding_needs_what_the_graph_shows(code, sound, faulty, graph, graph_of):
+    for text, is_found in ((sound, False), (sound + faulty, True)):
+        report = await audit(await graph_of(graph(FOAF + text)))
+        assert (code in [one.code for one in report.findings]) == is_found
+
+
+def named_by_code(report):
+    return {one.code: sorted(name.removeprefix(EX) for name in one.examples) for one in report.findings}
+
+
+async def test_skos_xl_labels_are_audited_like_plain_ones(graph, graph_of):
+    faults = ':leaf1 skos:prefLabel "other"@en . :leaf2 skos:altLabel "leaf2"@en . :leaf3 skos:hiddenLabel "x"@en .'
+    faults += ':mute a skos:Concept ; skos:prefLabel "mid"@en ; skos:topConceptOf :scheme .'
+    plain = THESAURUS + faults
+    nodes = "@prefix xl: <http://www.w3.org/2008/05/skos-xl#> ." + re.sub(
+        r'skos:(\w+Label) ("[^"]*"@en)(?:, ("[^"]*"@de))?',
+        lambda m: " ; ".join(
+            f"xl:{m[1]} [ a xl:Label ; xl:literalForm {text} ]" for text in m.groups()[1:] if text
+        ),
+        plain,
+    )
+    right = {"multiple-labels": ["leaf1"], "label-clash": ["leaf2"], "language-gap": ["mute"]}
+    right["duplicate-label"] = ["mid", "mute"]
+    for text in (plain, nodes):
+        assert named_by_code(await audit(await graph_of(graph(text)))) == right
+    nodes += ':leaf4 skos:prefLabel "leaf4"@en . :leaf5 skos:hiddenLabel "leaf5"@en .'
+    nodes += ':leaf6 xl:altLabel :both . :both a xl:Label ; xl:literalForm "six"@en, "sechs"@de .'
+    report = await audit(await graph_of(graph(nodes)))
+    found = named_by_code(report)
+    assert (found["multiple-labels"], found["not-functional"]) == (["leaf1"], ["both"])
+    [clash] = [one for one in report.findings if one.code == "label-clash"]
+    assert {one.subject.value: one.fix for one in clash.offenders} == {
+        EX + "leaf2": "",
+        EX + "leaf5": "remove",
+    }
+
+
+@pytest.mark.parametrize(
+    "axiom",
+    [
+        ":Tool owl:disjointWith :Rock .",
+        "[] a owl:AllDisjointClasses ; owl:members (:Plant :Tool :Rock) .",
+        "[] owl:disjointUnionOf (:Plant :Tool :Rock) .",
+    ],
+)
+async def test_a_group_of_disjoint_classes_is_audited_like_its_pairs(axiom, graph, graph_of):
+    others = "[] a owl:AllDisjointClasses ; owl:members (:Animal :Cloud) . [] owl:members (:Animal :Tool) ."
+    faults = term("Axe", "rdfs:subClassOf :Tool, :Rock") + ":flint a :Tool, :Rock . :mule a :Animal, :Tool ."
+    report = await audit(await graph_of(graph(ONTOLOGY + axiom + others + faults)))
+    assert named_by_code(report) == {"unsatisfiable-class": ["Axe"], "conflicting-kinds": ["flint"]}

@@ -16,9 +16,10 @@ from triplescope.grounding.model.vocabularies import (
     DEPRECATED,
     DEPRECATED_KINDS,
     SUBCLASS_OF,
+    VOCABULARIES,
     vocabulary_of,
 )
-from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
+from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE, SKOS
 from triplescope.grounding.schema.machinery import machinery
 from triplescope.grounding.sources.base import Once
 from triplescope.grounding.sparql.writer import QueryWriter
@@ -27,6 +28,10 @@ MAX_LISTED = 2_000
 """Offenders that a query names one by one."""
 _REMOTE_ROWS, _REMOTE_SECONDS = 10_000, 20
 Record = dict[str, Term]
+_XL = VOCABULARIES["skosxl"].namespaces[0]
+LITERAL_FORM = _XL + "literalForm"
+XL_FORMS = {SKOS + name: _XL + name for name in ("prefLabel", "altLabel", "hiddenLabel")}
+"""For each of SKOS's labels, SKOS-XL's, which leads to a node that has the text."""
 
 
 class Clause(NamedTuple):
@@ -64,6 +69,11 @@ def id_space(iri: str) -> str:
     namespace, name = split_iri(iri)
     is_obo = (vocabulary := vocabulary_of(iri)) and vocabulary.prefix == "obo" and "_" in name
     return namespace + name.partition("_")[0] + "_" if is_obo else namespace
+
+
+def site_of(iri: str) -> str:
+    """The IRI up to the end of its host."""
+    return "/".join(iri.partition("#")[0].split("/")[:3])
 
 
 class AuditContext:
@@ -139,6 +149,19 @@ class Scan:
         """A pattern that matches the triples of these properties, and binds `?p` to the property."""
         return f"VALUES ?p {{ {self.listed(properties, ' ')} }} {subject} ?p {value} ."
 
+    def labels(self, properties: Collection[str]) -> str:
+        """Like `triples`, with the text of a SKOS-XL label as a plain one's. Empty if the graph has none."""
+        patterns = [self.triples(plain)] if (plain := self.used(properties)) else []
+        if nodes := self.used(XL_FORMS[name] for name in properties if name in XL_FORMS):
+            patterns.append(f"{self.triples(nodes, value='?label')} ?label {self.iri(LITERAL_FORM)} ?value .")
+        return " UNION ".join(f"{{ {p} }}" for p in patterns) if len(patterns) > 1 else "".join(patterns)
+
+    def to_text(self, name: str) -> str:
+        """The path to a property's texts, also by way of SKOS-XL. Empty if the graph has none."""
+        if XL_FORMS.get(name) not in self.counts:
+            return self.path([name])
+        return f"({self.iri(name)}|{self.iri(XL_FORMS[name])}/{self.iri(LITERAL_FORM)})"
+
     def path(self, forward: Iterable[str], backward: Iterable[str] = ()) -> str:
         """A step along any of these properties that the graph has; empty if it has none."""
         steps = [*map(self.iri, self.used(forward)), *(f"^{self.iri(p)}" for p in self.used(backward))]
@@ -187,11 +210,11 @@ class Scan:
         rows = await self.select("?s ?value", f"?s {path} ?value FILTER(isIRI(?s) && isIRI(?value))")
         return [(row["s"].value, row["value"].value) for row in rows]
 
-    async def texts(self, properties: Iterable[str], among: str = "") -> list[Record]:
+    async def texts(self, properties: Collection[str], among: str = "") -> list[Record]:
         """Rows of `s`, `p` and `value`: the literals of these properties, on IRIs that are not deprecated."""
-        if not (used := self.used(properties)):
+        if not (labels := self.labels(properties)):
             return []
-        pattern = f"{self.triples(used)} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
+        pattern = f"{labels} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
         return await self.select("?s ?p ?value", pattern)
 
     async def hierarchy(self) -> "Ancestry":

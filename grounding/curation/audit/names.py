@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import plain_words
 from triplescope.grounding.curation.audit.context import (
+    LITERAL_FORM,
+    XL_FORMS,
     Check,
     Clause,
     Record,
@@ -17,10 +19,12 @@ from triplescope.grounding.curation.audit.context import (
     check,
     groups_of,
     id_space,
+    site_of,
     twins,
 )
 from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, of_kinds
 from triplescope.grounding.curation.audit.spelling import slips
+from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.graph import values_blocks
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
@@ -104,7 +108,7 @@ def _has_stubs(scan: Scan) -> bool:
     "SKOS allows one (S14), and each tool picks another.",
 )
 async def multiple_preferred(scan: Scan) -> list[Clause]:
-    return [Clause(_repeated(scan, _PREFERRED))] if _PREFERRED in scan.counts else []
+    return [Clause(_repeated(scan, _PREFERRED))] if scan.to_text(_PREFERRED) else []
 
 
 @check(
@@ -134,7 +138,7 @@ async def multiple_definitions(scan: Scan) -> list[Clause]:
 
 def _repeated(scan: Scan, name: str) -> str:
     return (
-        f"{scan.triples([name])}\nFILTER EXISTS {{ ?s {scan.iri(name)} ?second "
+        f"{scan.labels([name])}\nFILTER EXISTS {{ ?s {scan.to_text(name)} ?second "
         "FILTER(LCASE(LANG(?second)) = LCASE(LANG(?value)) && STR(?second) != STR(?value)) }"
     )
 
@@ -147,14 +151,19 @@ def _repeated(scan: Scan, name: str) -> str:
     "SKOS keeps preferred, alternative and hidden labels apart (S13).",
 )
 async def label_clashes(scan: Scan) -> list[Clause]:
-    kinds = scan.used(SKOS + name for name in ("prefLabel", "altLabel", "hiddenLabel"))
+    def with_fix(offender: Offender) -> Offender:
+        """A SKOS-XL label is a resource with facts of its own, so it is not removed."""
+        return replace(
+            offender, fix="remove" if offender.property and offender.property.value in XL_FORMS else ""
+        )
+
     return [
         Clause(
-            f"{scan.triples([lesser])} ?s {scan.iri(greater)} ?value .",
+            f"{scan.labels([lesser])} ?s {scan.to_text(greater)} ?value .",
             f"also its {scan.iri(greater)}",
-            lambda offender: replace(offender, fix="remove"),
+            with_fix,
         )
-        for greater, lesser in combinations(kinds, 2)
+        for greater, lesser in combinations(filter(scan.to_text, XL_FORMS), 2)
     ]
 
 
@@ -180,9 +189,8 @@ async def duplicate_labels(scan: Scan) -> list[Clause]:
         schemes = defaultdict(set)
         for concept, scheme in await scan.pairs([SKOS + "inScheme", SKOS + "topConceptOf"]):
             schemes[concept].add(scheme)
-        for group in groups_of(
-            await scan.texts(scan.used([_PREFERRED]) or [RDFS + "label"], among), _label_key
-        ):
+        naming = _PREFERRED if scan.to_text(_PREFERRED) else RDFS + "label"
+        for group in groups_of(await scan.texts([naming], among), _label_key):
             for row in group:
                 ours = schemes[row["s"].value]
                 others = (o["s"] for o in group[:50] if o is not row)
@@ -196,7 +204,9 @@ async def duplicate_labels(scan: Scan) -> list[Clause]:
 
 def _duplicates(scan: Scan, rows: Iterable[tuple[Term, ...]]) -> list[Clause]:
     """Clauses for rows of a subject, a property, a value, and the other subject that has that value."""
-    return [Clause(p, "like") for p in scan.named("?s ?p ?value ?other", rows, "?s ?p ?value .")]
+    # No triple has both the subject and the text of a SKOS-XL label.
+    stated = "?s ?p ?any ." if LITERAL_FORM in scan.counts else "?s ?p ?value ."
+    return [Clause(p, "like") for p in scan.named("?s ?p ?value ?other", rows, stated)]
 
 
 def _scoped_label(scope: Callable[[Record], str], row: Record) -> object:
@@ -205,7 +215,7 @@ def _scoped_label(scope: Callable[[Record], str], row: Record) -> object:
 
 def _vocabulary(row: Record) -> str:
     """The subject's host: an OBO ontology should not repeat a label of one that it imports."""
-    return "/".join(row["s"].value.split("/")[:3])
+    return site_of(row["s"].value)
 
 
 def _owner(row: Record) -> str:
@@ -347,35 +357,43 @@ async def duplicate_identifiers(scan: Scan) -> list[Clause]:
     "Readers of that language see another, or nothing.",
 )
 async def language_gaps(scan: Scan) -> list[Clause]:
-    wanted: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in scan.used(LABELS, scan.summary.naming, DEFINITIONS):
-        for entry, use in scan.uses[name]:
-            languages = Counter[str]()
-            for tag, count in use.languages.items():
-                languages[tag.partition("-")[0]] += count
-            if not entry.iri or len(languages) < 2:
-                continue
-            for language, count in languages.items():
-                classes = wanted[name, language]
-                if count >= max(0.6 * use.holders, 2):
-                    classes.append(entry.iri)
     clauses = []
-    for (name, language), kinds in wanted.items():
-        has = f"?s {scan.iri(name)} ?text FILTER(LANGMATCHES(LANG(?text), {quoted(language)}))"
-        if kinds := [kind for kind in kinds if await _most_have(scan, kind, name, has)]:
+    for (name, language), holders in _common_languages(scan).items():
+        texts = f"?s {scan.to_text(name)} ?text"
+        has = f"{texts} FILTER(LANGMATCHES(LANG(?text), {quoted(language)}))"
+        if kinds := [kind for kind, count in holders.items() if await _most_have(scan, kind, count, has)]:
             # One with no tag at all has a finding of its own.
             pattern = (
-                f"{of_kinds(scan, kinds)} FILTER EXISTS {{ ?s {scan.iri(name)} ?any "
-                f'FILTER(LANG(?any) != "") }}\n'
+                f'{of_kinds(scan, kinds)} FILTER EXISTS {{ {texts} FILTER(LANG(?text) != "") }}\n'
                 f"FILTER NOT EXISTS {{ {has} }}{scan.is_current()} BIND({scan.iri(name)} AS ?p)"
             )
             clauses.append(Clause(pattern, f"none in @{language}"))
     return clauses
 
 
-async def _most_have(scan: Scan, kind: str, name: str, has: str) -> bool:
-    """Whether most instances match `has`. The summary cannot tell: it counts texts, not resources."""
-    holders = next(use.holders for entry, use in scan.uses[name] if entry.iri == kind)
+def _common_languages(scan: Scan) -> dict[tuple[str, str], dict[str, int]]:
+    """For a property and a language, the classes that may mostly have it, and how many have the property."""
+    found: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for name in filter(scan.to_text, dict.fromkeys([*LABELS, *scan.summary.naming, *DEFINITIONS])):
+        uses = [(entry, use, [use]) for entry, use in scan.uses.get(name, ())]
+        forms = [use for _, use in scan.uses.get(LITERAL_FORM, ())]
+        uses += ((entry, use, forms) for entry, use in scan.uses.get(XL_FORMS.get(name, ""), ()))
+        for entry, use, with_texts in uses:
+            languages = Counter[str]()
+            for tag, count in (pair for texts in with_texts for pair in texts.languages.items()):
+                languages[tag.partition("-")[0]] += count
+            # A SKOS-XL label is in one language, and is judged with what it names.
+            if not entry.iri or len(languages) < 2 or name == LITERAL_FORM:
+                continue
+            for language, count in languages.items():
+                if count >= max(0.6 * use.holders, 2):
+                    holders = found[name, language]
+                    holders[entry.iri] = max(use.holders, holders.get(entry.iri, 0))
+    return found
+
+
+async def _most_have(scan: Scan, kind: str, holders: int, has: str) -> bool:
+    """Whether most of the holders match `has`. The summary cannot tell: it counts texts, not resources."""
     rows = await scan.select("(COUNT(DISTINCT ?s) AS ?n)", f"?s {scan.is_a} {scan.iri(kind)} . {has}")
     return bool(rows) and as_count(rows[0].get("n")) >= max(0.6 * holders, 2)
 
@@ -389,7 +407,7 @@ async def _most_have(scan: Scan, kind: str, name: str, has: str) -> bool:
 )
 async def missing_tags(scan: Scan) -> list[Clause]:
     names = []
-    for name in scan.used(LABELS, scan.summary.naming, SYNONYMS, DEFINITIONS):
+    for name in scan.used(LABELS, scan.summary.naming, SYNONYMS, DEFINITIONS, [LITERAL_FORM]):
         untagged, tagged = scan.kinds(name)[XSD_STRING], scan.kinds(name)[LANG_STRING]
         if 0 < untagged <= tagged / 10 or (untagged == 1 and tagged >= 3):
             names.append(name)

@@ -2,12 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Literal
 
 from msgspec.structs import replace
 
-from triplescope.grounding.curation.audit.context import Ancestry, Check, Clause, Scan, check, id_space
+from triplescope.grounding.common.text import local_name
+from triplescope.grounding.curation.audit.context import (
+    LITERAL_FORM,
+    Ancestry,
+    Check,
+    Clause,
+    Record,
+    Scan,
+    check,
+    id_space,
+    site_of,
+)
+from triplescope.grounding.curation.audit.spelling import nearest
 from triplescope.grounding.curation.model import Offender
-from triplescope.grounding.model.terms import iri, is_writable_iri, quoted
+from triplescope.grounding.model.terms import Term, iri, is_writable_iri, quoted
 from triplescope.grounding.model.vocabularies import (
     CLASS_KINDS,
     DEFINITIONS,
@@ -16,6 +30,8 @@ from triplescope.grounding.model.vocabularies import (
     LICENCES,
     REFERENCES,
     REPLACED_BY,
+    SUBCLASS_OF,
+    SUBPROPERTY_OF,
     SYMMETRIC,
     is_defined,
     vocabulary_of,
@@ -27,6 +43,7 @@ from triplescope.grounding.model.vocabulary import (
     NUMERIC_TYPES,
     OWL,
     RDF,
+    RDF_TYPE,
     RDFS,
     SKOS,
     XSD,
@@ -39,6 +56,15 @@ PROPERTY_KINDS = tuple(OWL + f"{kind}Property" for kind in ("Object", "Datatype"
 TERM_KINDS = (*CLASS_KINDS, RDF + "Property", *PROPERTY_KINDS)
 _ANYTHING = (OWL + "Thing", RDFS + "Resource")
 _LITERALS = (RDFS + "Literal", RDF + "PlainLiteral", LANG_STRING)
+_LICENCE_SITES = "//(www[.])?(creativecommons.org|opendatacommons.org|opensource.org|spdx.org/licenses)/"
+Place = Literal["class", "property", ""]
+
+
+def place_after(name: str) -> Place:
+    """What a value of this property has to be, if that is known."""
+    if name in (RDF_TYPE, *SUBCLASS_OF, RDFS + "domain", OWL + "disjointWith"):
+        return "class"
+    return "property" if name in (*SUBPROPERTY_OF, OWL + "onProperty", OWL + "inverseOf") else ""
 
 
 def of_kinds(scan: Scan, kinds: Iterable[str]) -> str:
@@ -114,15 +140,18 @@ async def missing_definitions(scan: Scan) -> list[Clause]:
 async def missing_metadata(scan: Scan) -> list[Clause]:
     if not (OWL + "Ontology" in scan.classes and of_kinds(scan, TERM_KINDS)):
         return []
-    return [
-        Clause(
-            f"?s a owl:Ontology FILTER NOT EXISTS {{ ?s "
-            f"{scan.path(role) or scan.iri(DCTERMS + name)} ?any }} "
-            f"FILTER NOT EXISTS {{ ?importer owl:imports ?s }} BIND({scan.iri(DCTERMS + name)} AS ?p)",
-            "missing",
-        )
-        for name, role in (("title", LABELS), ("description", DEFINITIONS), ("license", LICENCES))
-    ]
+    wider = Ancestry(await scan.pairs([*SUBPROPERTY_OF, OWL + "equivalentProperty"]))
+    clauses = []
+    for name, role in (("title", LABELS), ("description", DEFINITIONS), ("license", LICENCES)):
+        # An ontology may have a property of its own for this: under the usual one, or named like it.
+        usual = [local_name(term).casefold() for term in role]
+        alike = [p for p in scan.counts if wider.above(p) & {*role} or nearest(local_name(p), usual)[1]]
+        absent = [f"?s {scan.path(alike) or scan.iri(DCTERMS + name)} ?any", "?importer owl:imports ?s"]
+        if role is LICENCES:
+            absent.append(f"?s ?link ?any FILTER(REGEX(STR(?any), {quoted(_LICENCE_SITES)}))")
+        tests = " ".join(f"FILTER NOT EXISTS {{ {pattern} }}" for pattern in absent)
+        clauses.append(Clause(f"?s a owl:Ontology {tests} BIND({scan.iri(DCTERMS + name)} AS ?p)", "missing"))
+    return clauses
 
 
 @check(
@@ -142,14 +171,23 @@ async def deprecated_uses(scan: Scan) -> list[Clause]:
         if new not in deprecated:
             successors[old].append(new)
 
+    classes, properties = {*scan.classes}, {*scan.counts}
+    for found, kinds in ((classes, CLASS_KINDS), (properties, (RDF + "Property", *PROPERTY_KINDS))):
+        if successors and (among := of_kinds(scan, kinds)):
+            found.update(row["s"].value for row in await scan.select("?s", among))
+    unfit = {"property": classes - properties, "class": properties - classes, "": set()}
+
     def with_fix(offender: Offender) -> Offender:
-        is_property = bool(offender.property and offender.property.value in deprecated)
-        term = offender.property if is_property else offender.value
-        if not term or len(new := successors[term.value]) != 1:
+        assert offender.property and offender.value
+        name = offender.property.value
+        is_property = name in deprecated
+        if len(new := successors[name if is_property else offender.value.value]) != 1:
             return offender
-        return replace(
-            offender, note="replaced by", other=iri(new[0]), fix="property" if is_property else "value"
-        )
+        found = replace(offender, note="replaced by", other=iri(new[0]))
+        # A successor may be of another kind, or the very term that has the link.
+        if new[0] in unfit["property" if is_property else place_after(name)] or found.other == found.subject:
+            return found
+        return replace(found, fix="property" if is_property else "value")
 
     # These say something about the deprecated term itself, or keep it in step with its successor.
     about = [*REPLACED_BY, *REFERENCES, *EDITORIAL, *SYMMETRIC - {SKOS + "related", OWL + "disjointWith"}]
@@ -176,6 +214,36 @@ async def replaced_terms(scan: Scan) -> list[Clause]:
     return [Clause(scan.triples(names) + scan.is_current())] if names and scan.is_current() else []
 
 
+class _Disjoint:
+    """Which classes exclude each other. A group is kept as one, as it may stand for a million pairs."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], members: Iterable[Record]) -> None:
+        self._pairs = set(pairs)
+        self._groups: defaultdict[str, set[Term]] = defaultdict(set)
+        for row in members:
+            self._groups[row["value"].value].add(row["list"])
+        self.classes = {*self._groups, *(kind for pair in self._pairs for kind in pair)}
+
+    @classmethod
+    async def read(cls, scan: Scan, known: Iterable[tuple[str, str]] = ()) -> "_Disjoint":
+        lists = (
+            ["{ ?s a owl:AllDisjointClasses ; owl:members ?list }"] if OWL + "members" in scan.counts else []
+        )
+        if OWL + "disjointUnionOf" in scan.counts:
+            lists.append("{ ?s owl:disjointUnionOf ?list }")
+        pattern = f"{' UNION '.join(lists)} ?list rdf:rest*/rdf:first ?value FILTER(isIRI(?value))"
+        members = await scan.select("?list ?value", pattern) if lists else []
+        return cls([*known, *await scan.pairs([OWL + "disjointWith"])], members)
+
+    def between(self, left: set[str], right: set[str]) -> list[tuple[str, str]]:
+        """The pairs in the direction in which they were stated; a group's in alphabetical order."""
+        return [
+            (a, b)
+            for a, b in product(sorted(left & self.classes), sorted(right & self.classes))
+            if (a, b) in self._pairs or (a < b and self._groups[a] & self._groups[b])
+        ]
+
+
 @check(
     CHECKS,
     "conflicting-kinds",
@@ -186,28 +254,25 @@ async def replaced_terms(scan: Scan) -> list[Clause]:
 async def conflicting_kinds(scan: Scan) -> list[Clause]:
     concept, scheme, collection = (SKOS + name for name in ("Concept", "ConceptScheme", "Collection"))
     # SKOS's S9 and S37, and the kinds of property that OWL 2 keeps apart.
-    disjoint = [
+    known = [
         (concept, scheme),
         (concept, collection),
         (scheme, collection),
         (PROPERTY_KINDS[0], PROPERTY_KINDS[1]),
     ]
-    disjoint += ((PROPERTY_KINDS[2], other) for other in PROPERTY_KINDS[:2])
-    disjoint += await scan.pairs([OWL + "disjointWith"])
-    hierarchy, below = await scan.hierarchy(), defaultdict(list)
+    known += ((PROPERTY_KINDS[2], other) for other in PROPERTY_KINDS[:2])
+    disjoint, hierarchy = await _Disjoint.read(scan, known), await scan.hierarchy()
     hierarchy.parents[SKOS + "OrderedCollection"].add(collection)
-    for kind in scan.classes:
-        for ancestor in hierarchy.above(kind):
-            below[ancestor].append(kind)
-    return [
-        Clause(
-            f"VALUES ?value {{ {scan.listed(below[a], ' ')} }} ?s a ?value, ?other "
-            f"FILTER(?other IN ({scan.listed(below[b])})) BIND(rdf:type AS ?p)",
-            "and",
-        )
-        for a, b in sorted({(min(pair), max(pair)) for pair in disjoint})
-        if below[a] and below[b]
-    ]
+    if not (kinds := [kind for kind in scan.classes if hierarchy.above(kind) & disjoint.classes]):
+        return []
+    together = f"VALUES ?value {{ {scan.listed(kinds, ' ')} }} ?s a ?value, ?other"
+    rows = []
+    for row in await scan.select("DISTINCT ?value ?other", together):
+        ours, theirs = hierarchy.above(row["value"].value), hierarchy.above(row["other"].value)
+        for a, b in disjoint.between(ours, theirs):
+            rows.append((row["value"], row["other"]) if a <= b else (row["other"], row["value"]))
+    patterns = scan.named("?value ?other", rows, "?s a ?value, ?other BIND(rdf:type AS ?p)")
+    return [Clause(pattern, "and") for pattern in patterns]
 
 
 @check(
@@ -218,15 +283,12 @@ async def conflicting_kinds(scan: Scan) -> list[Clause]:
     "Such a class can have no instance.",
 )
 async def unsatisfiable_classes(scan: Scan) -> list[Clause]:
-    excluded: defaultdict[str, set[str]] = defaultdict(set)
-    for a, b in await scan.pairs([OWL + "disjointWith"]):
-        excluded[a].add(b)
-    hierarchy = await scan.hierarchy() if excluded else Ancestry(())
+    disjoint = await _Disjoint.read(scan)
+    hierarchy = await scan.hierarchy() if disjoint.classes else Ancestry(())
     rows = [
         (iri(kind), iri(a), iri(b))
         for kind in list(hierarchy.parents)
-        for a in sorted(hierarchy.above(kind) & excluded.keys())
-        for b in sorted(excluded[a] & hierarchy.above(kind))
+        for a, b in disjoint.between(hierarchy.above(kind), hierarchy.above(kind))
         if not any(
             {a, b} <= hierarchy.above(parent) and kind not in hierarchy.above(parent)
             for parent in hierarchy.parents[kind]
@@ -243,9 +305,9 @@ async def unsatisfiable_classes(scan: Scan) -> list[Clause]:
     "A reasoner takes the values for the same thing, or finds the graph inconsistent.",
 )
 async def functional_properties(scan: Scan) -> list[Clause]:
-    if OWL + "FunctionalProperty" not in scan.classes:
-        return []
-    names = scan.used(row["s"].value for row in await scan.select("?s", "?s a owl:FunctionalProperty"))
+    among = of_kinds(scan, [OWL + "FunctionalProperty"])
+    declared = await scan.select("?s", among) if among else []
+    names = scan.used((row["s"].value for row in declared), [LITERAL_FORM])  # SKOS's S52.
     pattern = f"{scan.triples(names)} FILTER EXISTS {{ ?s ?p ?second FILTER(!sameTerm(?second, ?value)) }}"
     return [Clause(pattern)] if names else []
 
@@ -269,19 +331,34 @@ async def _declared(scan: Scan, name: str) -> dict[str, list[str]]:
     }
 
 
-def _misfits(scan: Scan, hierarchy: Ancestry, kinds: list[str], seen: Iterable[str], node: str) -> str:
+def _misfits(
+    scan: Scan, hierarchy: Ancestry, name: str, kinds: list[str], seen: Iterable[str], node: str
+) -> str:
     """A filter for nodes whose classes are all at odds with `kinds`; empty if none of `seen` is.
 
     A class above the expected one is not, nor one that the graph says nothing of, unless it is of the same
-    namespace. Nothing is inferred from the domain or range itself.
+    namespace. Nor is a class of another vocabulary whose place in it the graph does not give. Nothing is
+    inferred from the domain or range of the property `name` itself.
     """
     above = {ancestor for kind in kinds for ancestor in hierarchy.above(kind)}
     spaces = {id_space(kind) for kind in kinds}
     declared = {*hierarchy.parents, *(parent for parents in hierarchy.parents.values() for parent in parents)}
 
+    # A class that has subclasses in its own namespace is taken to come with its hierarchy.
+    placed = {child for child, parents in hierarchy.parents.items() if parents - {*_ANYTHING}} | {*_ANYTHING}
+    placed |= {
+        p for child, parents in hierarchy.parents.items() for p in parents if id_space(p) == id_space(child)
+    }
+
+    def is_foreign(kind: str) -> bool:
+        return bool(vocabulary_of(kind)) or site_of(kind) != site_of(name)
+
     def is_at_odds(kind: str) -> bool:
+        ancestors = hierarchy.above(kind)
+        if any(map(is_foreign, kinds)) and any(map(is_foreign, ancestors - placed)):
+            return False
         is_known = kind in declared or id_space(kind) in spaces
-        return is_known and kind not in above and hierarchy.above(kind).isdisjoint(kinds)
+        return is_known and kind not in above and ancestors.isdisjoint(kinds)
 
     if not (wrong := sorted(kind for kind in set(seen) if kind in scan.classes and is_at_odds(kind))):
         return ""
@@ -305,7 +382,7 @@ async def broken_domains(scan: Scan) -> list[Clause]:
     declared = await _declared(scan, "domain")
     hierarchy, clauses = await scan.hierarchy() if declared else Ancestry(()), []
     for name, kinds in declared.items():
-        if test := _misfits(scan, hierarchy, kinds, (entry.iri for entry, _ in scan.uses[name]), "?s"):
+        if test := _misfits(scan, hierarchy, name, kinds, (entry.iri for entry, _ in scan.uses[name]), "?s"):
             note = f"the domain is {scan.listed(kinds, ' or ')}, but this is a"
             clauses.append(Clause(f"{scan.triples([name])} {test}", note))
     return clauses
@@ -338,7 +415,7 @@ async def broken_ranges(scan: Scan) -> list[Clause]:
         ):
             clauses.append(Clause(f"{scan.triples([name])} FILTER(isLiteral(?value))", note))
         seen = (target.iri for _, use in scan.uses[name] for target in use.targets if target.kind == "class")
-        if test := _misfits(scan, hierarchy, kinds, seen, "?value"):
+        if test := _misfits(scan, hierarchy, name, kinds, seen, "?value"):
             clauses.append(Clause(f"{scan.triples([name])} {test}", f"{note}, but the value is a"))
     return clauses
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
 from triplescope.grounding.curation.audit import hierarchies, names, ontology, terms, values
+from triplescope.grounding.curation.audit.blank_nodes import with_owners, without_stray_fixes
 from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
 from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint
@@ -23,8 +22,10 @@ from triplescope.grounding.curation.model import (
     AuditFinding,
     Offender,
 )
+from triplescope.grounding.doctor.diagnose import quick_warnings
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sparql.writer import with_declarations
 
@@ -34,6 +35,8 @@ _VARIABLES = ("s", "p", "value", "other")
 _SUBJECT_COLUMNS = ("s", "subject", "entity", "this", "focus")
 _PROPERTY_COLUMNS = ("p", "property", "predicate", "path")
 _MAX_NAMED = 3
+_HARMLESS = ("cross-product", "inflated-count")
+"""The doctor's warnings that do not mean that rows are lost."""
 
 
 class _Outcome(NamedTuple):
@@ -60,25 +63,19 @@ async def audit(
     custom = read_checks(checks, graph.prefixes, (check.code for check in CHECKS))
     await graph.source.open()
     shared = AuditContext(graph)
+    findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
     try:
         outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
-        outcomes = await _with_owners(outcomes, shared)
+        outcomes = [one._replace(offenders=await with_owners(one.offenders, shared)) for one in outcomes]
+        for outcome in outcomes:
+            by_reason = _by_reason(outcome, dismissals, baseline.get(outcome.check.code, set()))
+            known += len(outcome.offenders) - sum(map(len, by_reason.values()))
+            if accepted := await without_stray_fixes(by_reason.pop("", []), shared):
+                findings.append(_finding(outcome, accepted, "", graph))
+            dismissed += (_finding(outcome, cases, reason, graph) for reason, cases in by_reason.items())
     finally:
         on_progress(Progress("checking", is_over=True))
         await shared.close()
-    findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
-    for outcome in outcomes:
-        reasons = {one.subject: one.reason for one in dismissals if one.code == outcome.check.code}
-        old = baseline.get(outcome.check.code, set())
-        by_reason: dict[str, list[Offender]] = {}
-        for offender in outcome.offenders:
-            reason = reasons.get(_named(offender)) or reasons.get("", "")
-            if not reason and old and (offender_fingerprint(offender) in old or _named(offender) in old):
-                known += 1
-            else:
-                by_reason.setdefault(reason, []).append(offender)
-        for reason, same_reason in by_reason.items():
-            (dismissed if reason else findings).append(_finding(outcome, same_reason, reason, graph))
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return Audit(
         findings,
@@ -90,11 +87,25 @@ async def audit(
             if one.offenders
         },
         bool(graph.summary.graphs),
+        OWL + "annotatedSource" in shared.counts,
         source=graph.source.name,
         labels=graph.summary.labels() | await labels_for(graph, _mentioned([*findings, *dismissed], graph)),
         prefixes=graph.prefixes.namespaces,
         gaps=_gaps(outcomes, graph),
     )
+
+
+def _by_reason(
+    outcome: _Outcome, dismissals: Sequence[Dismissal], old: set[str]
+) -> dict[str, list[Offender]]:
+    """The offenders by why they were dismissed, or under "". Those of the baseline `old` are left out."""
+    reasons = {one.subject: one.reason for one in dismissals if one.code == outcome.check.code}
+    found: dict[str, list[Offender]] = {}
+    for offender in outcome.offenders:
+        reason = reasons.get(_named(offender)) or reasons.get("", "")
+        if reason or not old or old.isdisjoint((offender_fingerprint(offender), _named(offender))):
+            found.setdefault(reason, []).append(offender)
+    return found
 
 
 async def _all_of(
@@ -167,7 +178,11 @@ async def _run_custom(check: CustomCheck, shared: AuditContext) -> _Outcome:
         link, (value, *more) = row.pop(predicate, None), [*row.values()] or [None]  # type: ignore[list-item]
         return Offender(first, link, value, one_line(", ".join(term.value for term in more)))
 
-    return _Outcome(check, _in_order(map(offender, result.records())), check.query, result.partial)
+    offenders = _in_order(map(offender, result.records()))
+    # A row on which a filter is an error is dropped, just as a sound one is.
+    warnings = await quick_warnings(shared.graph, check.query, result)
+    faults = " ".join(warning.message for warning in warnings if warning.code not in _HARMLESS)
+    return _Outcome(check, offenders, check.query, result.partial, faults)
 
 
 def _in_order(offenders: Iterable[Offender]) -> list[Offender]:
@@ -180,31 +195,6 @@ def _in_order(offenders: Iterable[Offender]) -> list[Offender]:
         return sizes[one.property, one.note], one.note, *terms
 
     return sorted(found, key=rank)
-
-
-async def _with_owners(outcomes: list[_Outcome], shared: AuditContext) -> list[_Outcome]:
-    """An endpoint may label its blank nodes anew in each reply, so there they keep no owner."""
-    has_blank = any(one.subject.kind == "bnode" for outcome in outcomes for one in outcome.offenders)
-    if not has_blank or shared.graph.source.is_remote:
-        return outcomes
-    try:
-        rows = await Scan(shared).select(
-            "?s ?value", "{ ?s ?p ?value } UNION { ?value owl:annotatedSource ?s } FILTER(isBlank(?value))"
-        )
-    except SourceError:
-        return outcomes
-    parents = {
-        row["value"]: row["s"] for row in sorted(rows, key=lambda row: (row["s"].is_iri, row["s"].value))
-    }
-
-    def owned(offender: Offender) -> Offender:
-        node, seen = offender.subject, set()
-        while node in parents and node not in seen:
-            seen.add(node)
-            node = parents[node]
-        return replace(offender, owner=node.value) if seen and node.is_iri else offender
-
-    return [outcome._replace(offenders=list(map(owned, outcome.offenders))) for outcome in outcomes]
 
 
 def _named(offender: Offender) -> str:
@@ -255,6 +245,10 @@ def _gaps(outcomes: list[_Outcome], graph: Graph) -> list[str]:
             failed.setdefault(lead, []).append(one.check.code)
     gaps = [text.replace("{}", ", ".join(codes), 1) for text, codes in failed.items()]
     summary = graph.summary
+    if not summary.triples and summary.basis == "exact":
+        gaps.append(
+            "Nothing was checked: the graph is empty. Check the source, and which graphs are selected."
+        )
     unsure = sum(
         e.properties is None or any(use.basis != "exact" for use in e.properties) for e in summary.classes
     )

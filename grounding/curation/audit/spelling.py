@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
-from triplescope.grounding.common.matching import swaps
+from triplescope.grounding.common.matching import normalized_name, swaps
 
 _SHORTEST = 5
 _SHORTEST_WITH_A_WRONG_LETTER = 8
@@ -42,11 +42,16 @@ def _is_slip(text: str, meant: str) -> bool:
     return short in swaps(long) or (wrong == 1 and len(long) >= _SHORTEST_WITH_A_WRONG_LETTER)
 
 
-def nearest(name: str, names: Iterable[str]) -> str:
-    """The one of `names` that `name` most likely misspells; empty if none is close."""
+def nearest(name: str, names: Iterable[str]) -> tuple[str, bool]:
+    """The one of `names` that `name` most likely misspells, if any is close; and whether that is certain."""
+    from rapidfuzz.distance import OSA
+
     by_case = {
-        other.casefold(): other
+        normalized_name(other): other
         for other in sorted(names, key=lambda n: n[:1].isupper() == name[:1].isupper())
     }
-    found = get_close_matches(name.casefold(), by_case, 1, 0.78)
-    return by_case[found[0]] if found else ""
+    if (plain := normalized_name(name)) in by_case:
+        return by_case[plain], True
+    close = get_close_matches(plain, by_case, 5, 0.78)
+    one_slip_away = [other for other in close if OSA.distance(plain, other) == 1]
+    return by_case[(one_slip_away or close)[0]] if close else "", len(one_slip_away) == 1

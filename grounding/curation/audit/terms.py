@@ -2,14 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import split_iri
-from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, datatype_counts, id_space
-from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS
+from triplescope.grounding.curation.audit.context import (
+    Check,
+    Clause,
+    Scan,
+    check,
+    datatype_counts,
+    id_space,
+    site_of,
+)
+from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS, Place, place_after
 from triplescope.grounding.curation.audit.spelling import nearest, slips
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
@@ -22,11 +31,12 @@ from triplescope.grounding.model.vocabularies import (
     REFERENCES,
     SYMMETRIC,
     VOCABULARIES,
+    Vocabulary,
     is_defined,
     vocabulary_of,
     wikibase_predicate,
 )
-from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE, RDFS, SKOS
+from triplescope.grounding.model.vocabulary import LANG_STRING, OWL, RDF_TYPE, RDFS, SKOS
 
 CHECKS: list[Check] = []
 _OUTWARD = frozenset({*REFERENCES, *EDITORIAL})
@@ -41,42 +51,53 @@ def _loosely(namespace: str) -> str:
 _CLOSED = {_loosely(v.namespaces[0]): v for v in VOCABULARIES.values() if v.terms}
 
 
-def _meant_by(term: str) -> str | None:
-    """The term that a misspelt vocabulary term stands for. Empty if unknown; None if it is not misspelt."""
+_Meaning = tuple[str, bool]
+"""The term that was meant, or "", and whether that is certain."""
+
+
+def _proper_vocabulary(term: str) -> Vocabulary | None:
+    """The vocabulary of which this is a misspelt term, in its name or in its namespace."""
     namespace, name = split_iri(term)
-    if (
-        (vocabulary := vocabulary_of(term))
-        and is_defined(term) is False
-        and namespace in vocabulary.namespaces
-    ):
-        return (near := nearest(name, vocabulary.terms.split())) and namespace + near
-    if (
-        not vocabulary
-        and (vocabulary := _CLOSED.get(_loosely(namespace)))
-        and name in vocabulary.terms.split()
-    ):
-        return vocabulary.namespaces[0] + name
-    return None
+    if vocabulary := vocabulary_of(term):
+        return vocabulary if is_defined(term) is False and namespace in vocabulary.namespaces else None
+    vocabulary = _CLOSED.get(_loosely(namespace))
+    return vocabulary if vocabulary and name in vocabulary.terms.split() else None
 
 
-def _uses_of(scan: Scan, meant: dict[str, str], *, is_sure: bool) -> list[Clause]:
+@lru_cache(maxsize=1024)
+def _meant_by(term: str, place: Place) -> _Meaning:
+    if not (vocabulary := _proper_vocabulary(term)):
+        return "", False
+    namespace, name = split_iri(term)
+    # In these vocabularies, a class has a capital and a property has none.
+    fitting = [n for n in vocabulary.terms.split() if not place or n[0].isupper() == (place == "class")]
+    near, is_sure = nearest(name, fitting)
+    namespace = namespace if namespace in vocabulary.namespaces else vocabulary.namespaces[0]
+    return near and namespace + near, is_sure
+
+
+def _uses_of(scan: Scan, terms: Collection[str], meant_by: Callable[[str, Place], _Meaning]) -> list[Clause]:
     """Each triple that has one of these terms as its property, its value or its datatype."""
 
     def with_fix(offender: Offender) -> Offender:
         value, name = offender.value or iri(""), offender.property.value if offender.property else ""
-        if meant.get(name):
-            found = replace(offender, other=iri(meant[name]), fix="property")
-        elif value.is_iri and meant.get(value.value):
-            found = replace(offender, other=iri(meant[value.value]), fix="value")
-        elif meant.get(value.datatype):
-            found = replace(offender, other=replace(value, datatype=meant[value.datatype]), fix="value")
+        if name in terms:
+            meant, is_sure = meant_by(name, "property")
+            found = replace(offender, other=iri(meant), fix="property")
+        elif value.is_iri:
+            meant, is_sure = meant_by(value.value, place_after(name))
+            found = replace(offender, other=iri(meant), fix="value")
         else:
+            meant, is_sure = meant_by(value.datatype, "")
+            is_sure = is_sure and meant != LANG_STRING  # It would need a language.
+            found = replace(offender, other=replace(value, datatype=meant), fix="value")
+        if not meant:
             return offender
         return replace(found, note="should be") if is_sure else replace(found, note="perhaps", fix="")
 
-    properties = scan.used(meant)
-    datatypes = [term for term in meant if scan.with_datatype(term)]
-    values = [term for term in meant if term not in (*properties, *datatypes)]
+    properties = scan.used(terms)
+    datatypes = [term for term in terms if scan.with_datatype(term)]
+    values = [term for term in terms if term not in (*properties, *datatypes) or term in scan.classes]
     patterns = [
         properties and scan.triples(properties),
         values and f"VALUES ?value {{ {scan.listed(values, ' ')} }} ?s ?p ?value .",
@@ -118,9 +139,7 @@ async def misspelt_terms(scan: Scan) -> list[Clause]:
     datatypes = (datatype for name in scan.counts for datatype in scan.kinds(name))
     values = (value for _, value, _ in await _undescribed(scan))
     terms = filter(is_writable_iri, dict.fromkeys([*scan.counts, *scan.classes, *datatypes, *values]))
-    return _uses_of(
-        scan, {term: meant for term in terms if (meant := _meant_by(term)) is not None}, is_sure=True
-    )
+    return _uses_of(scan, dict.fromkeys(filter(_proper_vocabulary, terms)), _meant_by)
 
 
 @check(
@@ -140,12 +159,14 @@ async def near_duplicate_terms(scan: Scan) -> list[Clause]:
         declared = {row["s"].value for row in await scan.select("?s", pattern)}
     meant: dict[str, str] = {}
     for counts in (scan.counts, class_counts):
-        suspects = [t for t in counts if t not in declared and is_defined(t) is None and _meant_by(t) is None]
+        suspects = [
+            t for t in counts if t not in declared and is_defined(t) is None and not _proper_vocabulary(t)
+        ]
         others = [*counts, *sorted(declared - scan.counts.keys() - class_counts.keys())]
         for term, other in _alike(suspects, others):
             if other in declared or counts.get(other, 0) >= 3 * counts[term]:
                 meant.setdefault(term, other)
-    return _uses_of(scan, meant, is_sure=False)
+    return _uses_of(scan, meant, lambda term, place: (meant[term], False))
 
 
 def _by_namespace(terms: Iterable[str]) -> defaultdict[str, dict[str, list[str]]]:
@@ -189,7 +210,7 @@ async def dangling_links(scan: Scan) -> list[Clause]:
         is_a_site = bool(re.fullmatch(r"\w+://[^/]*/?", value))
         if (
             is_defined(value) is None
-            and _meant_by(value) is None
+            and not _proper_vocabulary(value)
             and is_writable_iri(value)
             and not is_a_site
         ):
@@ -227,14 +248,29 @@ def _is_inward(name: str) -> bool:
 
 
 async def _described_in(scan: Scan, spaces: list[str]) -> Counter[str]:
-    """How many subjects each of these namespaces has."""
+    """How many subjects each of these namespaces has, unless it is on a site that the graph only links to."""
     if not spaces:
         return Counter()
     obo = re.escape(VOCABULARIES["obo"].namespaces[0])
     space = f'REPLACE(STR(?s), {quoted(f"^({obo}[^_/#]+_|.*[/#]|.*:)[^/#]+[/#]?$")}, "$1")'
-    pattern = f"{{ SELECT DISTINCT ?s {{ ?s ?p ?o }} }} FILTER(isIRI(?s)) BIND({space} AS ?space)"
-    rows = await scan.select("?space (COUNT(*) AS ?n)", pattern, "GROUP BY ?space")
-    return Counter({row["space"].value: as_count(row["n"]) for row in rows if "space" in row})
+    subjects = "{ SELECT ?s (COUNT(*) AS ?said) { ?s ?p ?o } GROUP BY ?s } FILTER(isIRI(?s))"
+    rows = await scan.select(
+        "?space (COUNT(*) AS ?n) (SUM(?said) AS ?triples)",
+        f"{subjects} BIND({space} AS ?space)",
+        "GROUP BY ?space",
+    )
+    described, said = Counter[str](), Counter[str]()
+    for row in (row for row in rows if "space" in row):
+        described[row["space"].value] = as_count(row["n"])
+        said[site_of(row["space"].value)] += as_count(row["triples"])
+    # The graph's sites: the one that it says most of, those of its terms, and any on which links start.
+    sites = {site for site, _ in said.most_common(1)}
+    sites |= {site_of(term) for term in (*scan.counts, *scan.classes) if not vocabulary_of(term)}
+    for site in sorted({site_of(space) for space in spaces if described[space]} - sites):
+        unlinked = f"FILTER(STRSTARTS(STR(?s), {quoted(site)})) FILTER NOT EXISTS {{ ?holder ?link ?s }}"
+        if await scan.select("?s", f"{subjects} {unlinked}", "LIMIT 1"):
+            sites.add(site)
+    return Counter({space: described[space] for space in spaces if site_of(space) in sites})
 
 
 @check(

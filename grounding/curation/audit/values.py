@@ -2,14 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.curation.audit.context import Check, Clause, Scan, check, datatype_counts
+from triplescope.grounding.curation.audit.context import (
+    LITERAL_FORM,
+    Check,
+    Clause,
+    Scan,
+    check,
+    datatype_counts,
+)
 from triplescope.grounding.curation.audit.spelling import slips
+from triplescope.grounding.curation.audit.texts import HALF_A_LETTER, MISREAD, SPACES, decoded, trimmed
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import (
@@ -31,6 +39,7 @@ from triplescope.grounding.model.vocabularies import (
     REFERENCES,
     STRUCTURE,
     SYNONYMS,
+    VOCABULARIES,
     vocabulary_of,
     wikibase_predicate,
 )
@@ -39,7 +48,6 @@ from triplescope.grounding.model.vocabulary import (
     LANG_STRING,
     NUMERIC_TYPES,
     RDF,
-    STANDARD_PREFIXES,
     XSD,
     XSD_BOOLEAN,
     XSD_STRING,
@@ -50,9 +58,9 @@ _TEXT = (XSD_STRING, LANG_STRING)
 _IS_TEXT = '(LANG(?value) != "" || DATATYPE(?value) = xsd:string)'
 _PROSE = frozenset({*DEFINITIONS, *NOTES, *EDITORIAL})
 _ANY_KIND = frozenset({*STRUCTURE, *CONTENTS, *REFERENCES, *EDITORIAL, RDF + "object"})
-_SHACL = STANDARD_PREFIXES["sh"]
+_SETTINGS = (*VOCABULARIES["sh"].namespaces, *VOCABULARIES["csvw"].namespaces)
+"""In these, a space or an empty text means something."""
 _PROSE_LENGTH = 120
-_SPACES = "\\s\u00a0\u200b\ufeff"
 _TIME_PART = r"T([0-9]+H)?([0-9]+M)?([0-9]+([.][0-9]+)?S)?"
 _FORMS = LEXICAL_FORMS | {
     XSD + "duration": rf"-?P([0-9]+Y)?([0-9]+M)?([0-9]+D)?({_TIME_PART})?",
@@ -200,21 +208,19 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
     return clauses
 
 
-def _trimmed(offender: Offender) -> Offender:
-    value = offender.value or literal("")
-    text = re.sub(f"^[{_SPACES}]+|[{_SPACES}]+$", "", value.value)
-    text = text if "\n" in text or len(text) > _PROSE_LENGTH else re.sub(" {2,}", " ", text)
-    return (
-        replace(offender, other=replace(value, value=text), fix="value") if text != value.value else offender
-    )
+def _trimmed(names: Collection[str], offender: Offender) -> Offender:
+    value = trimmed(offender.value or literal(""))
+    if offender.property and offender.property.value in names:
+        value = replace(value, value=re.sub(" {2,}", " ", value.value))
+    return offender if value == offender.value else replace(offender, other=value, fix="value")
 
 
 def _matches(pattern: str) -> str:
     return f"REGEX(STR(?value), {quoted(pattern)})"
 
 
-_PADDED = _matches(f"^[{_SPACES}]|[{_SPACES}]$")
-_HAS_WORDS = _matches(f"[^{_SPACES}]")
+_PADDED = f"({_matches(f'^[{SPACES}]')} || ({_matches(f'[{SPACES}]$')} && !{_matches(f'{HALF_A_LETTER}$')}))"
+_HAS_WORDS = _matches(f"[^{SPACES}]")
 
 
 @check(
@@ -228,10 +234,10 @@ async def stray_spaces(scan: Scan) -> list[Clause]:
     short = [
         name
         for name in scan.with_datatype(*_TEXT)
-        if name not in _PROSE and name not in STRUCTURE and not name.startswith(_SHACL)
+        if name not in _PROSE and name not in STRUCTURE and not name.startswith(_SETTINGS)
     ]
     doubled = _matches("[^ ]  +[^ ]")
-    names = scan.used(LABELS, SYNONYMS, scan.summary.naming)
+    names = scan.used(LABELS, SYNONYMS, scan.summary.naming, [LITERAL_FORM])
     test = f"{_PADDED} || (?p IN ({scan.listed(names)}) && {doubled})" if names else _PADDED
     is_short = f"(STRLEN(STR(?value)) <= {_PROSE_LENGTH}" + (
         f" || ?p IN ({scan.listed(names)}))" if names else ")"
@@ -240,7 +246,7 @@ async def stray_spaces(scan: Scan) -> list[Clause]:
         f"{scan.triples(short)}\nFILTER(isLiteral(?value) && ({test}) && {is_short} && {_HAS_WORDS} && "
         f"{_IS_TEXT})"
     )
-    return [Clause(pattern, with_fix=_trimmed)] if short else []
+    return [Clause(pattern, with_fix=partial(_trimmed, names))] if short else []
 
 
 @check(
@@ -253,7 +259,7 @@ async def stray_spaces(scan: Scan) -> list[Clause]:
 async def padded_texts(scan: Scan) -> list[Clause]:
     prose = scan.used(DEFINITIONS, NOTES)
     pattern = f"{scan.triples(prose)} FILTER(isLiteral(?value) && {_PADDED} && {_HAS_WORDS})"
-    return [Clause(pattern, with_fix=_trimmed)] if prose else []
+    return [Clause(pattern, with_fix=partial(_trimmed, ()))] if prose else []
 
 
 @check(
@@ -264,18 +270,16 @@ async def padded_texts(scan: Scan) -> list[Clause]:
     "A query for what lacks the property takes them for values.",
 )
 async def empty_values(scan: Scan) -> list[Clause]:
-    names = [name for name in scan.with_datatype(*_TEXT) if name not in STRUCTURE]
+    names = [n for n in scan.with_datatype(*_TEXT) if n not in STRUCTURE and not n.startswith(_SETTINGS)]
     pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && !{_HAS_WORDS} && {_IS_TEXT})"
     return [Clause(pattern, with_fix=lambda offender: replace(offender, fix="remove"))] if names else []
 
 
 def _decoded_again(offender: Offender) -> Offender:
-    value = offender.value or literal("")
-    for encoding in ("cp1252", "latin-1"):
-        with suppress(UnicodeError):
-            if (text := value.value.encode(encoding).decode()) != value.value:
-                return replace(offender, other=replace(value, value=text), fix="value", note="should be")
-    return offender
+    value = decoded(offender.value or literal(""))
+    return (
+        offender if value == offender.value else replace(offender, other=value, fix="value", note="should be")
+    )
 
 
 @check(
@@ -287,8 +291,8 @@ def _decoded_again(offender: Offender) -> Offender:
 )
 async def garbled_texts(scan: Scan) -> list[Clause]:
     names = [name for name in scan.with_datatype(*_TEXT) if name not in STRUCTURE]
-    # UTF-8 that was read as Windows-1252, the replacement character, and control characters.
-    signs = _matches("[ÂÃ][\u00a0-\u00bf]|â€|[\ufffd\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+    # Also the replacement character, and control characters.
+    signs = _matches(f"{MISREAD}|[\ufffd\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
     pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && {signs})"
     return [Clause(pattern, with_fix=_decoded_again)] if names else []
 
