@@ -12,7 +12,7 @@ from triplescope.agent.runs import CONSTRAINED_MODES
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.context import Context
-from triplescope.sessions.events import Exchange, RunFinished, RunStarted
+from triplescope.sessions.events import BEHAVIOUR, Exchange, RunFinished, RunStarted
 from triplescope.sessions.modes import Mode
 
 SMALL_MODEL_PARAMETERS = 10e9
@@ -52,6 +52,7 @@ def plan(
         server=served.address,
         mode=mode,
         why_mode=why,
+        behaviour=BEHAVIOUR,
         may_switch=model.mode == "auto",
         max_turns=model.max_turns,
         max_tokens=model.max_tokens,

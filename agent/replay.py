@@ -29,6 +29,8 @@ from triplescope.sessions import events as ev
 _EXTERNAL_ENDINGS = ("stopped", "interrupted", "model_failed")
 # The codes follow from fields that are compared, and an old session's were worked out on reading it.
 _NOT_COMPARED = ("at", "code", "repair")
+_OUR_WORDS = ("request", "in_words", "prompt", "form_prompt", "tools")
+"""Fields that are not compared in a run of another release."""
 _EXCERPT = 100
 
 
@@ -42,6 +44,7 @@ class Recording(Source, SemanticRanker):
     def __init__(self, started: ev.RunStarted, events: Sequence[ev.RunEvent]) -> None:
         super().__init__(started.source, is_remote=started.is_remote)
         self._left = deque(events)
+        self._skipped = _NOT_COMPARED if started.behaviour == ev.BEHAVIOUR else (*_NOT_COMPARED, *_OUR_WORDS)
         self.tool_calls = 0
 
     def peek(self) -> ev.RunEvent:
@@ -58,7 +61,7 @@ class Recording(Source, SemanticRanker):
             raise PlaybackEnded(f"it now gives {_name(event)} where the recording has {_name(recorded)}")
         for field in event.__struct_fields__:
             then, now = getattr(recorded, field), getattr(event, field)
-            if field not in _NOT_COMPARED and then != now:
+            if field not in self._skipped and then != now:
                 raise PlaybackEnded(_difference_text(f"{field} of {_name(event)}", then, now))
         self._left.popleft()
         self.tool_calls += isinstance(event, ev.ToolFinished)
@@ -165,6 +168,8 @@ class ReplayCheck:
     tool_calls: int = 0
     """How many were repeated before the run ended or differed."""
     difference: str = ""
+    unchecked: tuple[str, ...] = ()
+    """The turns of another release's run that this one cannot repeat."""
 
 
 async def check_runs(events: Sequence[ev.Event]) -> list[ReplayCheck]:
@@ -192,23 +197,32 @@ async def check_runs(events: Sequence[ev.Event]) -> list[ReplayCheck]:
 
 
 async def _check(run: AgentRun, events: Sequence[ev.RunEvent]) -> ReplayCheck:
-    """Replays one run. The agent is rebuilt after each thing that the user did, as it is in the app."""
-    calls, segment = 0, list[ev.RunEvent]()
+    """Replays one run. The agent is rebuilt after each thing that the user did, as it is in the app.
+
+    Another release sent other queries, whose replies are not recorded. So each turn of its run is played
+    apart, from the recorded events before it, and one that differs is no fault of the run.
+    """
+    is_ours = run.started.behaviour == ev.BEHAVIOUR
+    calls, turns, segment, unchecked = 0, 0, list[ev.RunEvent](), list[str]()
     for event in (*events[bool(run.fork) :], None):
-        if event and not ev.is_by_user(event):
+        is_played = event is not None and not ev.is_by_user(event)
+        if event and is_played and (is_ours or not isinstance(event, ev.ModelReplied)):
             segment.append(event)
             continue
         if segment:
+            turns += sum(isinstance(done, ev.ModelReplied) for done in segment)
             recording = Recording(run.current, segment)
             difference = await _play(run, recording, is_start=isinstance(segment[0], ev.RunStarted))
             calls += recording.tool_calls
-            if difference:
+            if difference and is_ours:
                 return ReplayCheck(run.name, run.started.question, calls, difference)
-        for done in (*segment, event):
+            if difference:
+                unchecked.append(f"turn {turns}" if turns else "the brief")
+        for done in (*segment, None if is_played else event):
             if done and not isinstance(done, ev.RunStarted):
                 run.add(done)
-        segment = []
-    return ReplayCheck(run.name, run.started.question, calls)
+        segment = [event] if event and is_played else []
+    return ReplayCheck(run.name, run.started.question, calls, unchecked=tuple(unchecked))
 
 
 async def _play(run: AgentRun, recording: Recording, *, is_start: bool) -> str:

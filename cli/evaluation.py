@@ -103,9 +103,10 @@ async def run_eval(arguments: Namespace, home: Home) -> int:
             evaluation = await evaluate(workspace, request, progress, progress.say)
         finally:
             progress.clear()
-    report = report_of(evaluation)
+    shown = evaluation.by_mode()
+    report = report_of(shown)
     since, new = changes.against_baseline(evaluation, baseline) if baseline else ([], [])
-    print_report(evaluation, report, as_json=arguments.json, since=since if baseline else None)
+    print_report(shown, report, as_json=arguments.json, since=since if baseline else None)
     warn(f"For charts and failures: triplescope results {shlex.quote(str(evaluation.folder))}")
     if not is_settled(evaluation):
         return Exit.FAILED
@@ -140,7 +141,8 @@ def results_options(parser: ArgumentParser) -> None:
 def run_results(arguments: Namespace, home: Home) -> int:
     evaluation = read(Path(arguments.folder) if arguments.folder else latest_folder(home))
     if arguments.print or arguments.json:
-        print_report(evaluation, report_of(evaluation), as_json=arguments.json)
+        shown = evaluation.by_mode()
+        print_report(shown, report_of(shown), as_json=arguments.json)
         return Exit.DONE
 
     from triplescope.cli.app import show_results  # Defers Textual.

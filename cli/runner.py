@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from triplescope import __version__
 from triplescope.cli.output import Exit, warn
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump
+from triplescope.grounding.common.scratch import remove_abandoned
 from triplescope.sessions.log import SessionError
 from triplescope.workspace.home import Home
 from triplescope.workspace.logfile import logging_to_file
@@ -22,6 +23,7 @@ _log = logging.getLogger(__name__)
 def run(arguments: Namespace, argv: Sequence[str]) -> int:
     """Gives the exit status. A failure that the user can act on is printed, not raised."""
     home = Home.locate()
+    remove_abandoned()
     echo = sys.stderr if arguments.verbose and not _takes_the_screen(arguments) else None
     with logging_to_file(home, argv, verbose=arguments.verbose, echo=echo):
         # The options' values are left out: a secret may have been typed in the wrong place.

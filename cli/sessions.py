@@ -120,7 +120,8 @@ def _verify(paths: list[Path], arguments: Namespace, home: Home) -> int:
             statuses.append(Exit.BAD_INPUT if isinstance(error, BadInput | SessionError) else Exit.FAILED)
     if not is_one:
         warn(f"{statuses.count(Exit.DONE)} of {len(paths)} sessions passed.")
-    return max(statuses)
+    # A session that was checked only in part does not hide one that failed.
+    return max(statuses, key=lambda status: (status not in (Exit.DONE, Exit.PARTIAL), status))
 
 
 async def _rerun(session: Session, arguments: Namespace, home: Home) -> int:
@@ -193,10 +194,17 @@ def _check(session: Session) -> int:
         outcome = (
             f"DIFFERS after {calls}: {verdict.difference}" if verdict.difference else f"same, over {calls}"
         )
+        if verdict.unchecked:
+            outcome = (
+                f"{outcome}. Not checked: {', '.join(verdict.unchecked)}. Another release recorded it, with "
+                "other prompts and queries. Ask it again to check it whole."
+            )
         print_lines([f"Run {one_line(verdict.run)} “{one_line(verdict.question, 80)}”: {outcome}"])
     if not verdicts:
         print_lines(["The session has no agent run to check."])
-    return Exit.PROBLEM if any(verdict.difference for verdict in verdicts) else Exit.DONE
+    if any(verdict.difference for verdict in verdicts):
+        return Exit.PROBLEM
+    return Exit.PARTIAL if any(verdict.unchecked for verdict in verdicts) else Exit.DONE
 
 
 def diff_options(parser: ArgumentParser) -> None:

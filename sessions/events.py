@@ -314,6 +314,10 @@ class Exchange(msgspec.Struct, frozen=True):
     form: str = ""
 
 
+BEHAVIOUR = 1
+"""Goes up with each release whose agent words or sends other things, as a replay must know."""
+
+
 class RunStarted(RunEvent, frozen=True, tag="run_started"):
     """All that a run depends on, except the summary, which is in the schema events before it."""
 
@@ -362,6 +366,8 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     """For each of `tools` that an outside server has: that server, and its own name for the tool."""
     with_cards: bool = True
     with_embeddings: bool = True
+    behaviour: int = 0
+    """`BEHAVIOUR` of the release that ran it."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):

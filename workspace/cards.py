@@ -1,6 +1,7 @@
 """Making, checking and editing the card of a workspace's sources."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import NamedTuple
 
 from triplescope.agent.card_drafts import draft_card
 from triplescope.agent.llm.client import ServerModel
-from triplescope.grounding.cards import dictionary, edit, mie, store
+from triplescope.grounding.cards import dictionary, edit, mie, privacy, store
 from triplescope.grounding.cards.examples import published_examples
-from triplescope.grounding.cards.model import Card, listed, mapping, texts
+from triplescope.grounding.cards.model import Card, Document, listed, mapping, texts
 from triplescope.grounding.cards.verify import Report, remarks_on, verify
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import read_text, user_path, write_atomically
-from triplescope.grounding.common.text import counted
+from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.curation.audit import exemptions
 from triplescope.grounding.model.spec import SourceSpec
@@ -156,6 +157,8 @@ async def _remade(
     workspace: Workspace, old: Card | None, joins: Sequence[SourceSpec] = ()
 ) -> tuple[Card, list[str]]:
     home, specs, limits = workspace.home, workspace.specs, workspace.settings.limits
+    for spec in specs:
+        privacy.remember(spec, home.cache)
     async with edit.neighbours(specs, home.catalog.entries(), limits, home.cache, joins) as others:
         return await edit.regenerate_card(old, workspace.graph, specs, others)
 
@@ -204,16 +207,29 @@ class CardSources(NamedTuple):
 def sources_of(card: Card, path: Path, home: Home) -> CardSources:
     """The sources that a card describes. A catalog entry is preferred, as a card has no secrets."""
     origins = list(map(mapping, listed(card.document.get("sources"))))
-    locations = [str(origin["location"]) for origin in origins if "location" in origin]
-    entries, names = home.catalog.entries(), []
-    for location in locations or texts(card.endpoint):
-        alike = [spec.name for spec in entries if spec.public_location == location]
-        if alike:
-            names.append(card.database if card.database in alike else alike[0])
-        else:
-            is_path = not (is_url(location) or location.startswith("demo:"))
-            names.append(str(path.parent / location) if is_path else location)
+    named = [origin for origin in origins if "location" in origin] or [
+        {"location": u} for u in texts(card.endpoint)
+    ]
+    names = [_source_named(origin, card, path.parent, home) for origin in named]
     if not names:
         raise BadInput(f"{path} names no endpoint or file. Give its source with -s.")
     graphs = [name for origin in origins for name in texts(origin.get("graphs"))]
     return CardSources(names, graphs, any(origin.get("lenient") for origin in origins))
+
+
+def _source_named(origin: Document, card: Card, folder: Path, home: Home) -> str:
+    """A file is looked for in the catalog, where the card was made, beside the card, and then here."""
+    location, key = str(origin["location"]), origin.get("key")
+    alike = [
+        spec.name
+        for spec in home.catalog.entries()
+        if spec.is_at(location) or (key and privacy.origin_of(spec).get("key") == key)
+    ]
+    if alike:
+        return card.database if card.database in alike else alike[0]
+    if is_url(location) or location.startswith("demo:"):
+        return location
+    places = (privacy.remembered(key, home.cache), str(folder / location), location)
+    if found := next(filter(os.path.exists, places), ""):
+        return str(Path(found).absolute())
+    raise BadInput(f"The card's source “{one_line(location)}” is not beside it. Give the source with -s.")

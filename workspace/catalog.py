@@ -28,7 +28,7 @@ def select(
 def known_spec(saved: SourceInfo, home: Home) -> SourceSpec | None:
     """The demo or the catalog entry that a session names. It has the credentials, which no session holds."""
     known = [*home.catalog.entries(), *home.catalog.resolve([DEMO_NAME])]
-    matches = [spec for spec in known if spec.public_location == saved.location]
+    matches = [spec for spec in known if spec.is_at(saved.location)]
     return min(matches, key=lambda spec: spec.name != saved.name, default=None)
 
 

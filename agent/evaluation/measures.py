@@ -64,6 +64,7 @@ def measure_run(
         seconds=round(seconds, 3),
         consulted=sorted({name for names in targets for name in names}),
         final=targets[-1] if targets and state.finished and state.finished.status == "answered" else [],
+        mode=str(state.mode),
     )
 
 

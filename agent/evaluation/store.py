@@ -13,6 +13,7 @@ import msgspec
 from triplescope.agent.evaluation.scores import Scores
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import lock_file
+from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.model.results import Result
 
 FORMAT = "triplescope-evaluation"
@@ -53,6 +54,8 @@ class Measures(msgspec.Struct, frozen=True, omit_defaults=True):
     """The sources that any of its queries went to."""
     final: list[str] = []
     """Those that its final query went to."""
+    mode: str = ""
+    """The mode that it ended in. The first release did not record it."""
 
 
 class LogRecord(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -194,6 +197,23 @@ class Evaluation:
             golds={name: self.golds[name] for name in ids if name in self.golds},
         )
 
+    def by_mode(self) -> "Evaluation":
+        """For figures: a condition whose runs ended in different modes is one condition for each mode."""
+        split = replace(self, setups={}, trials={}, judged={})
+        for name, setup in self.setups.items():
+            trials = self.trials_of(name)
+            modes = sorted({trial.measures.mode for trial in trials if trial.measures} - {""})
+            if len(modes) < 2:
+                split.setups[name] = setup
+            for trial in trials:
+                mode = trial.measures.mode if trial.measures and len(modes) > 1 else ""
+                part = f"{name} ({mode})" if mode else name
+                split.setups[part] = msgspec.structs.replace(setup, name=part)
+                split.apply(renamed := msgspec.structs.replace(trial, condition=part))
+                if trial.key in self.judged:
+                    split.judged[renamed.key] = self.judged[trial.key]
+        return split
+
     def session_of(self, trial: Trial) -> Path | None:
         """A trial's session file. It must be inside the folder, as an evaluation may come from anyone."""
         path = (self.folder / trial.session).resolve()
@@ -266,7 +286,8 @@ class EvaluationLog:
         if not self._file.tell():
             self._write(msgspec.json.encode(header) + b"\n")
         evaluation = read(folder)
-        if evaluation.header.sources != header.sources:
+        # The first release recorded a key that stood in a URL's path.
+        if [redacted(s) if is_url(s) else s for s in evaluation.header.sources] != header.sources:
             raise BadInput(
                 f"{folder} holds an evaluation on {', '.join(evaluation.header.sources)}. "
                 "Give those sources, or choose another --out."

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from triplescope.agent.answers.review import Review
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import counted, well_formed
+from triplescope.grounding.common.text import counted, one_line, some_of, well_formed
 from triplescope.grounding.model.results import Result
 from triplescope.sessions.events import SentBack, ToolCode
 
@@ -108,7 +108,9 @@ class Tool:
         }
 
     def accept(self, given: Mapping[str, object]) -> dict[str, str | bool | list[str]]:
-        """The handler's arguments. Small models add keys and mistype values, so both are forgiven."""
+        """The handler's arguments. Small models mistype values, so that is forgiven."""
+        takes = ", ".join(p.name for p in self.parameters if p.is_listed) or "none"
+        known = {name for p in self.parameters for name in (p.name, *p.aliases)}
         accepted: dict[str, str | bool | list[str]] = {}
         for parameter in self.parameters:
             names = (parameter.name, *parameter.aliases)
@@ -116,6 +118,8 @@ class Tool:
             if value is not None:
                 accepted[parameter.name] = parameter.accept(value)
             elif parameter.required:
-                takes = ", ".join(p.name for p in self.parameters if p.is_listed)
                 raise BadCall(f"{self.name} needs the argument {parameter.name}. It takes: {takes}.")
+        # To pass over one would answer another question than was asked.
+        if unknown := [one_line(name, 40) for name in given if name not in known]:
+            raise BadCall(f"{self.name} has no argument {some_of(unknown)}. It takes: {takes}.")
         return accepted

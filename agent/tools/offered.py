@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.common.urls import is_url
-from triplescope.grounding.curation.tasks import task_folder
 from triplescope.grounding.model.spec import SourceSpec, spec_for
 
 _LONGEST_PATH = 1_000
@@ -36,7 +36,7 @@ class OfferedSources:
         if "shacl#" not in given:
             yield given
             return
-        with task_folder() as folder:
+        with Scratch() as folder:
             file = folder / "shapes.ttl"
             file.write_text(given, encoding="utf-8")
             spec = spec_for(str(file))

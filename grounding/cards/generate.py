@@ -14,19 +14,22 @@ from triplescope.grounding.cards import shapes
 from triplescope.grounding.cards.examples import block, published_examples, run_example, today, verified
 from triplescope.grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, listed, mapping
 from triplescope.grounding.cards.pitfalls import pitfalls_of
+from triplescope.grounding.cards.privacy import is_contact, masked, origin_of, without_paths
 from triplescope.grounding.cards.recipes import RECIPES, Draft, Drafts, Recipe
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler
 from triplescope.grounding.cards.shapes import TRIPLES
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.common.text import counted, local_name, one_line, show_count, split_iri
+from triplescope.grounding.common.text import counted, local_name, one_line, show_count, some_of, split_iri
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import literal
+from triplescope.grounding.model.vocabularies import LICENCES
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.selection import Ref
@@ -144,7 +147,7 @@ async def make_card(
 
     Entries of `known_joins` are kept if their source is not in `others`.
     """
-    sampler, summary = Sampler(await read_view(graph)), graph.summary
+    sampler = Sampler(await read_view(graph))
     examples = await examples_for(sampler)
     if not examples:
         raise BadInput(
@@ -157,15 +160,13 @@ async def make_card(
         "catalog_joins": {name: lines for name, lines in known_joins.items() if name not in others}
         | await catalog_joins(graph, others),
     }
-    measured = shapes.measured(summary, graph.prefixes, today())
+    measured = shapes.measured(sampler.privacy.summary(), graph.prefixes, today())
     document = _filled(
         mie_spec=MIE_SPEC,
         database=graph.source.name,
-        discovery=_discovery(sampler, specs),
+        discovery=await _discovery(sampler, specs),
         endpoint=specs[0].public_location if [spec.kind for spec in specs] == ["endpoint"] else "",
-        sources=[
-            _filled(location=s.public_location, graphs=list(s.graphs), lenient=s.lenient) for s in specs
-        ],
+        sources=[_filled(**origin_of(s), graphs=list(s.graphs), lenient=s.lenient) for s in specs],
         base_uri=_base_uri(sampler),
         graphs=await _graphs(sampler, specs),
         prefixes={"": ""},
@@ -182,7 +183,7 @@ async def make_card(
     document["prefixes"] = {
         name: iri for name, iri in sorted(graph.prefixes.namespaces.items()) if name in used
     }
-    return with_fingerprints(document)
+    return with_fingerprints(without_paths(document, graph.summary))
 
 
 def _filled(**entries: object) -> Document:
@@ -195,7 +196,7 @@ def _texts(value: object) -> list[str]:
     return [text for item in value for text in _texts(item)] if isinstance(value, list) else [str(value)]
 
 
-def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
+async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     summary, main = sampler.summary, sampler.classes[:4]
     topics = [f"{sampler.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
     if others := len(sampler.classes) - len(main):
@@ -212,14 +213,33 @@ def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     lead = []
     if stated and stated.description and title in ("", stated.title):
         lead.append(stated.description.rstrip(". ") + ".")
-    facts = (f"{name}: {text}." for name, text in overview.facts_of(summary).items())
+    known = overview.facts_of(summary)
+    licences = await _licences(sampler)
+    if licences.keys() - {known.get("Licence")}:
+        known["Licence"] = some_of([f"{name} ({counted(n, 'resource')})" for name, n in licences.items()], 10)
+    facts = (f"{name}: {text}." for name, text in known.items())
     keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
         "title": title or sampler.graph.source.name,
-        "description": " ".join([*lead, f"{said}: {measured}" if said else f"A graph of {measured}", *facts]),
+        "description": masked(
+            " ".join([*lead, f"{said}: {measured}" if said else f"A graph of {measured}", *facts])
+        ),
         "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
         "categories": [],
     }
+
+
+async def _licences(sampler: Sampler) -> dict[str, int]:
+    """How many resources have each licence, the commonest first."""
+    if not (used := [entry.iri for entry in sampler.summary.properties if entry.iri in LICENCES]):
+        return {}
+    # A statement of rights counts only where there is no licence proper.
+    proper = [name for name in used if local_name(name) != "rights"]
+    pattern = f"?s {'|'.join(map(sampler.writer.iri, proper or used))} ?licence FILTER(!isBlank(?licence))"
+    ending = ("GROUP BY ?licence", "ORDER BY DESC(?count) ?licence", "LIMIT 100")
+    query = sampler.query("?licence (COUNT(DISTINCT ?s) AS ?count)", [pattern], *ending)
+    rows = await sampler.graph.records(query, "licence", "count")
+    return {one_line(row["licence"].value, 200): as_count(row["count"]) for row in rows}
 
 
 def _in_a_row(items: list[str]) -> str:
@@ -249,14 +269,14 @@ def _glossary(sampler: Sampler) -> dict[str, str]:
     for entry in (*classes, *(entry for entry in sampler.summary.properties if entry.iri in used)):
         adds_information = normalized_name(entry.label) not in normalized_name(local_name(entry.iri))
         if said := ": ".join(filter(None, (entry.label if adds_information else "", entry.comment))):
-            found[sampler.writer.iri(entry.iri)] = one_line(" ".join(said.split()), 160)
+            found[sampler.writer.iri(entry.iri)] = one_line(masked(" ".join(said.split())), 160)
     return dict(list(found.items())[:_GLOSSARY])
 
 
 async def _samples(sampler: Sampler) -> list[str]:
     """A few entities, as Turtle."""
     write, found = sampler.graph.prefixes.write, []
-    for table in sampler.tables[:_SAMPLES]:
+    for table in [table for table in sampler.tables if not sampler.privacy.hides(table.iri)][:_SAMPLES]:
         lines = sampler.writer.instances("?value", table)
         subjects = await sampler.values(Ref(table)) if table.entries[0].pattern else []
         subject = write(subjects[0]) if subjects else "[]"
@@ -266,7 +286,10 @@ async def _samples(sampler: Sampler) -> list[str]:
         values: dict[str, str] = {}
         for row in await sampler.graph.records(query, "p", "o"):
             term = row["o"]
-            if term.kind == "literal" and len(term.value) > 100:
+            is_private = sampler.privacy.hides(table.iri, row["p"].value)
+            if term.kind != "bnode" and (is_private or (is_contact(term.value) and not term.datatype)):
+                term = literal("…")
+            elif term.kind == "literal" and len(term.value) > 100:
                 term = literal(f"{term.value[:99]}…", term.datatype, term.language)
             values.setdefault(
                 sampler.writer.predicate(row["p"].value), "[]" if term.kind == "bnode" else write(term)
@@ -281,7 +304,7 @@ def stable_anchor(sampler: Sampler) -> str:
     return "; ".join(
         f"{sampler.writer.iri(entry.iri)} = {pattern_text(entry.pattern)}"
         for entry in sampler.classes[:_ANCHORS]
-        if entry.pattern
+        if entry.pattern and not (sampler.privacy.hides(entry.iri) or is_contact(entry.pattern.template))
     )
 
 
@@ -290,12 +313,13 @@ def cross_references(sampler: Sampler) -> dict[str, str]:
     described = {split_iri(entry.pattern.template)[0] for entry in sampler.groups if entry.pattern}
     found: dict[str, str] = {}
     for entry, use in sampler.pairs(lambda use: use.values and use.values.dangling):
-        if use.values and (namespace := split_iri(use.values.dangling_example)[0]) not in described:
+        if not use.values or sampler.privacy.hides(entry.iri, use.iri) or use.iri in LICENCES:
+            continue
+        if split_iri(example := use.values.dangling_example)[0] not in described and not is_contact(example):
             owner = sampler.writer.iri(entry.iri) if entry.iri else "untyped nodes"
+            count = show_count(use.values.dangling, use.values.basis)
             found.setdefault(
-                sampler.writer.iri(use.iri),
-                f"{owner} → {namespace}… ({show_count(use.values.dangling, use.values.basis)} links, "
-                f"such as <{use.values.dangling_example}>)",
+                sampler.writer.iri(use.iri), f"{owner} → outside ({count} links, such as <{example}>)"
             )
     return dict(list(found.items())[:_XREFS])
 

@@ -13,7 +13,7 @@ from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import DATE_TYPES, Term, quoted
-from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.model.vocabulary import XSD, XSD_STRING
 from triplescope.grounding.query.fields import Kind, usual_kind
 from triplescope.grounding.query.values import is_number
 
@@ -105,9 +105,8 @@ async def _needing_exact_form(
 
 def _language_tags(sampler: Sampler) -> _Claims:
     say = "The text of {} has a language tag. Write {form}, or compare with STR()."
-    return _needing_exact_form(
-        sampler, list(sampler.pairs(lambda use: use.languages)), say, lambda term: term.language
-    )
+    mostly_tagged = sampler.pairs(lambda use: use.languages and use.targets[0].iri != XSD_STRING)
+    return _needing_exact_form(sampler, list(mostly_tagged), say, lambda term: term.language)
 
 
 def _iri_values(sampler: Sampler) -> _Claims:

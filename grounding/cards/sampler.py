@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from triplescope.grounding.cards.privacy import Privacy, is_contact
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.model.vocabularies import VALUE_KINDS
@@ -35,7 +36,8 @@ _NO_NOUN = re.compile(
 
 class Sampler:
     def __init__(self, view: View) -> None:
-        self.view, self.graph, self.summary = view, view.graph, view.graph.summary
+        self.view, self.graph, self.privacy = view, view.graph, Privacy(view.graph.summary)
+        self.summary = view.graph.summary
         self.writer = Writer(view)
         self._samples: dict[Ref, list[Term]] = {}
         self._graphs: Counter[str] | None = None
@@ -80,6 +82,7 @@ class Sampler:
 
     def fields(self, table: Table) -> list[Field]:
         fields = (field for field in table.fields.values() if not self.view.is_typing(field))
+        fields = (field for field in fields if not self.privacy.hides(table.iri, field.iri))
         return sorted(fields, key=lambda field: -field.facts.coverage)
 
     def refs(self, test: Callable[[Field], object]) -> Iterator[Ref]:
@@ -128,6 +131,8 @@ class Sampler:
 
     async def values(self, ref: Ref) -> list[Term]:
         """Some that a query can quote, in an order that does not depend on the store."""
+        if self.privacy.hides(ref.start.iri, ref.steps[-1].field.iri if ref.steps else ""):
+            return []
         if ref.steps:
             ref = ref.with_last(language=ANY_LANGUAGE)
         if ref not in self._samples:
@@ -186,6 +191,8 @@ def is_category(field: Field) -> bool:
 
 
 def _can_be_quoted(term: Term) -> bool:
+    if is_contact(term.value) and not term.datatype:
+        return False
     if term.is_iri:
         return is_writable_iri(term.value)
     return term.kind == "literal" and 0 < len(term.value) <= _LONGEST_VALUE and term.value.isprintable()

@@ -46,9 +46,7 @@ class CardStore:
         if len(specs) == 1 and specs[0].card:
             return Path(specs[0].card)
         # Several databases may share an endpoint, so there the name counts too.
-        key = digest(sorted((s.public_location, s.graphs, s.name if s.is_endpoint else "") for s in specs))[
-            :8
-        ]
+        key = digest(sorted((s.identity, s.graphs, s.name if s.is_endpoint else "") for s in specs))[:8]
         named = self.folder / f"{file_stem('+'.join(spec.name for spec in specs))}-{key}.yaml"
         return min(self.folder.glob(f"*-{key}.yaml"), default=named)
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from triplescope.grounding.cards import shapes
 from triplescope.grounding.cards.examples import figures_of
 from triplescope.grounding.cards.model import Card, Document, Example, mapping, text_of
+from triplescope.grounding.cards.privacy import with_paths
 from triplescope.grounding.cards.shapes import TRIPLES, UNTYPED, Use
 from triplescope.grounding.common.errors import BadInput, GroundingError, SourceUnreachable
 from triplescope.grounding.common.text import counted, one_line
@@ -38,6 +39,7 @@ class Report(NamedTuple):
 
 
 async def verify(card: Card, graph: Graph) -> Report:
+    card = with_paths(card, graph.summary)
     drifts = measured_drift(card, graph.summary, is_remote=graph.source.is_remote)
     drifts += await _gone_from_samples(card, graph)
     unchecked = list(_uncompared(card, graph.summary))
@@ -64,6 +66,7 @@ async def verify(card: Card, graph: Graph) -> Report:
 
 def measured_drift(card: Card, summary: Summary, *, is_remote: bool = False) -> list[Drift]:
     """The differences between a card and a summary, with no query. Only exact figures count."""
+    card = with_paths(card, summary)
     drifts = list(_count_drift(card, summary))
     then, now = shapes.recorded_shapes(card), shapes.present_shapes(summary)
     hidden = mapping(card.section("counted").get("not_shown"))

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import stat
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import IO, TypeVar
 import msgspec
 
 from triplescope.grounding.common.files import lock_file, write_atomically
+from triplescope.grounding.common.scratch import Scratch
 
 KEPT_DAYS = 30
 SUMMARY_FILE = "summary.json"
@@ -42,19 +42,16 @@ class CacheDir:
 
     def __init__(self, cache: Path | None, source: object, state: object = "") -> None:
         """Without a usable `cache`, the folder is a temporary one."""
-        self._lock: IO[str] | None = None
         if cache is not None:
             with suppress(OSError):
                 self.path = cache / "sources" / f"{digest(source)}-{digest(state)}"
-                self._lock = self._claim()
-        if self._lock is None:
-            self.path = Path(tempfile.mkdtemp(prefix="triplescope-"))
+                self._held: IO[str] | Scratch = self._claim()
+                return
+        self._held = Scratch()
+        self.path = self._held.path
 
     def close(self) -> None:
-        if self._lock is None:
-            shutil.rmtree(self.path, ignore_errors=True)
-        else:
-            self._lock.close()
+        self._held.close()
 
     def _claim(self) -> IO[str]:
         is_new = not self.path.exists()

@@ -63,6 +63,11 @@ def split_iri(iri: str) -> tuple[str, str]:
     return iri[: cut + 1], iri[cut + 1 :]
 
 
+def site_of(iri: str) -> str:
+    """The IRI up to the end of its host."""
+    return "/".join(iri.partition("#")[0].split("/")[:3])
+
+
 def local_name(iri: str) -> str:
     return unquote(split_iri(iri)[1].rstrip("/#"))
 

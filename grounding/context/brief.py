@@ -10,6 +10,7 @@ from itertools import islice
 import msgspec
 
 from triplescope.grounding.cards.model import Card
+from triplescope.grounding.cards.privacy import with_paths
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name, one_line, show_count
 from triplescope.grounding.context.advice import Advice, advice_from
@@ -88,6 +89,7 @@ async def brief_for(
         for join in relevance.joins:
             page.add(_Section.JOINS, partial(page.join, join, prober.labels))
     with page.within(_CARD_SHARE):
+        card = card and with_paths(card, summary)
         for advice in advice_from(card, question, relevance.scores, summary.naming[:1]) if card else ():
             page.add_advice(advice)
     with page.within(_SUBCLASSES_SHARE):

@@ -1,9 +1,7 @@
 """Work on all of a graph's triples, in a process of its own that ends when its caller is cancelled."""
 
 import asyncio
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,12 +21,6 @@ class Environment(msgspec.Struct, frozen=True):
     limits: Limits = Limits()
     cache: Path | None = None
     on_progress: Callable[[Progress], None] = lambda progress: None
-
-
-@contextmanager
-def task_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="triplescope-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
 
 
 async def run_task(module: str, task: msgspec.Struct, reply: type[T], folder: Path, env: Environment) -> T:

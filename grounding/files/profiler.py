@@ -39,13 +39,15 @@ from triplescope.grounding.model.summary import (
 )
 from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri
 from triplescope.grounding.model.vocabularies import CLASS_KINDS, DATASET_KINDS, SUBCLASS_OF, WIKIBASE_LINKS
-from triplescope.grounding.model.vocabulary import RDF_TYPE
+from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
 
 _SHORT_LIST = 100
 MAX_TARGETS = 10
 _MAX_PAIRS = 200_000
 """The most pairs of a subject's and an object's class to count, if nodes have over MAX_TARGETS."""
 
+_Sizes = Callable[[], Mapping[str, int]]
+"""Gives the size of each ontology's file."""
 _TallyOf = Callable[[Key, Key], Tally]
 _STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
 
@@ -195,7 +197,9 @@ def _among(column: str, texts: Sequence[str]) -> str:
     return f"list_contains(list_transform(?::VARCHAR[], lambda text: key_of(text)), {column})"
 
 
-def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Languages) -> Summary:
+def profile(
+    tables: Tables, declared_prefixes: dict[str, str], languages: Languages, sizes_of: _Sizes = dict
+) -> Summary:
     """The graph's exact summary. It leaves the table `typed` (instance, class) for the index."""
     used = tables.rows(
         f"SELECT any_value(predicate) AS iri, count(*) AS n, count_if({_OBJECT_IS_IRI}), p FROM triples "
@@ -244,7 +248,7 @@ def profile(tables: Tables, declared_prefixes: dict[str, str], languages: Langua
         typing=typing,
         notes=notes,
         finished=True,
-        about=_about(tables, [kind for kind in DATASET_KINDS if kind in with_instances], languages),
+        about=_about(tables, [kind for kind in DATASET_KINDS if kind in with_instances], languages, sizes_of),
     )
     return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))
 
@@ -292,7 +296,7 @@ def _label_holders(tables: Tables, properties: list[str]) -> dict[str, str]:
     )
 
 
-def _about(tables: Tables, kinds: list[str], languages: Languages) -> About | UnsetType:
+def _about(tables: Tables, kinds: list[str], languages: Languages, sizes_of: _Sizes) -> About | UnsetType:
     if not kinds:
         return UNSET
     rows = tables.rows(
@@ -303,7 +307,8 @@ def _about(tables: Tables, kinds: list[str], languages: Languages) -> About | Un
         [f"<{iri}>" for iri in kinds],
         list(DESCRIBING),
     )
-    return about_from(Facts(((term_from(s), p, term_from(o)) for s, p, o in rows), languages))
+    facts = Facts(((term_from(s), p, term_from(o)) for s, p, o in rows), languages)
+    return about_from(facts, sizes_of() if OWL + "Ontology" in kinds else {})
 
 
 def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[Key, str, int]]:

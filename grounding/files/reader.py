@@ -91,6 +91,8 @@ class Reader:
         self._declared: dict[int, Declared] = {}
         """The prefixes and base that each document declared, by the document's `id`."""
         self._documents = [document for document in self._finder.documents if self._prepare(document)]
+        self._opened = list(self._documents)
+        """Those that the user named, without their imports."""
         self.max_bytes: int | None = None
         """Reading raises TooLarge past this many bytes of decompressed text."""
         self.on_text: Callable[[bytes, ox.RdfFormat], None] = lambda block, syntax: None
@@ -314,6 +316,15 @@ class Reader:
         return has_data
 
     # Imports
+
+    def ontology_sizes(self) -> dict[str, int]:
+        """The size of each opened file that starts by declaring an ontology, by that ontology's IRI."""
+        sizes = {}
+        for document in self._opened if 1 < len(self._opened) <= MAX_IMPORTS else ():
+            with suppress(SyntaxError), document.opened() as stream:
+                heads = (quad for quad in islice(document.parse(stream), 200) if quad.object == _ONTOLOGY)
+                sizes |= {str(quad.subject)[1:-1]: document.size for quad in islice(heads, 1)}
+        return sizes
 
     def _ontology_in(self, document: Document) -> tuple[set[str], list[str]]:
         """The IRIs by which the document's ontologies go, and those that they import."""

@@ -1,8 +1,10 @@
 """What a graph says of itself: its title, description, version and licence."""
 
+from collections.abc import Mapping
+
 import msgspec
 
-from triplescope.grounding.common.text import without_tags
+from triplescope.grounding.common.text import site_of, without_tags
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.facts import Facts
 from triplescope.grounding.model.terms import Term
@@ -20,7 +22,6 @@ MAX_CANDIDATES = 50
 """A graph with this many datasets, ontologies or schemes is a catalogue of others."""
 _MAX_DESCRIPTION = 1_000
 _MAX_FIELD = 200
-_FEW = 3
 
 
 class About(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,9 +36,12 @@ class About(msgspec.Struct, frozen=True, omit_defaults=True):
     modified: str = ""
 
 
-def about_from(facts: Facts) -> About | msgspec.UnsetType:
-    """The best described of the datasets, ontologies and schemes in `facts`, unless many are alike."""
-    imported = {term for node in facts.subjects for term in facts.values(node, [_IMPORTS])}
+def about_from(facts: Facts, sizes: Mapping[str, int] = {}) -> About | msgspec.UnsetType:
+    """The best described of the datasets, ontologies and schemes in `facts`, unless several are alike.
+
+    `sizes` has the size of each ontology's file, where the user opened several.
+    """
+    parts = _imported_parts(facts, sizes)
     found: list[tuple[tuple[int, ...], About]] = []
     for kind in known.DATASET_KINDS:
         nodes = sorted((n for n in facts.subjects if facts.is_a(n, [kind])), key=lambda node: node.value)
@@ -48,12 +52,29 @@ def about_from(facts: Facts) -> About | msgspec.UnsetType:
             about = _about(facts, node, kind)
             if said := sum(map(bool, msgspec.structs.astuple(about)[2:])):
                 is_main = bool(facts.values(node, (_IMPORTS, *known.HAS_TOP)))
-                ranked.append(((node not in imported, bool(about.title), is_main, said), about))
+                ranked.append(
+                    ((node not in parts, bool(about.title), sizes.get(node.value, 0), is_main, said), about)
+                )
         best = [pair for pair in ranked if pair[0] == max(rank for rank, _ in ranked)]
-        if 0 < len(best) <= _FEW:
-            (is_not_imported, has_title, _, said), about = best[0]
-            found.append(((is_not_imported, has_title, kind not in known.VOCABULARY_KINDS, said), about))
+        if len({about.title for _, about in best}) == 1:
+            (is_whole, has_title, *_, said), about = best[0]
+            if any(other.licence not in ("", about.licence) for rank, other in ranked if rank[0]):
+                about = msgspec.structs.replace(about, licence="not the same for all parts")
+            found.append(((is_whole, has_title, kind not in known.VOCABULARY_KINDS, said), about))
     return max(found, key=lambda pair: pair[0])[1] if found else msgspec.UNSET
+
+
+def _imported_parts(facts: Facts, sizes: Mapping[str, int]) -> set[Term]:
+    """What is imported is a part of its importer, unless that only adds to a larger ontology of its site."""
+    parts = set[Term]()
+    for node in facts.subjects:
+        imported = facts.values(node, [_IMPORTS])
+        opened = [term for term in imported if term.value in sizes and not known.vocabulary_of(term.value)]
+        same_site = [term for term in opened if site_of(term.value) == site_of(node.value)]
+        if len(same_site) == 1 and sizes[same_site[0].value] > sizes.get(node.value, 0):
+            imported.remove(same_site[0])
+        parts.update(imported)
+    return parts
 
 
 def _about(facts: Facts, node: Term, kind: str) -> About:

@@ -15,7 +15,14 @@ import msgspec
 from triplescope.grounding.common.errors import BadInput, SourceUnreachable
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import Basis, counted, duration, one_line, show_count, well_formed
-from triplescope.grounding.common.urls import is_loopback, is_url, redacted, require_url, without_secrets
+from triplescope.grounding.common.urls import (
+    is_loopback,
+    is_url,
+    redacted,
+    require_url,
+    without_login,
+    without_secrets,
+)
 from triplescope.grounding.model.summary import NamedGraph
 from triplescope.grounding.model.terms import is_writable_iri
 
@@ -119,6 +126,15 @@ class SourceSpec(msgspec.Struct, frozen=True, omit_defaults=True):
         """The location without secrets: the only form that is shown or recorded."""
         return redacted(self.location) if is_url(self.location) else self.location
 
+    @property
+    def identity(self) -> str:
+        """Tells sources apart, also by the keys in their paths. Only a digest of it may be stored."""
+        return without_login(self.location) if is_url(self.location) else self.location
+
+    def is_at(self, recorded: str) -> bool:
+        """Whether a recorded location is this one. The first release recorded a path whole."""
+        return recorded in (self.public_location, self.identity)
+
 
 def context_parts(context: str) -> tuple[str, str]:
     """The URL and the file of `URL=FILE`. Either may hold a "=" of its own."""
@@ -154,7 +170,8 @@ def spec_for(location: str) -> SourceSpec:
         parts = urlsplit(require_url(location, "endpoint"))
         host = parts.netloc.rpartition("@")[2]
         if GRAPH_FILE_NAME.search(parts.path):
-            host = one_line(parts.path.rpartition("/")[2].partition(".")[0], 40) or host
+            stem = urlsplit(redacted(location)).path.rpartition("/")[2].partition(".")[0]
+            host = one_line(stem.strip("*"), 40) or host
         return SourceSpec(host if is_loopback(location) else host.removeprefix("www."), location)
     if re.match(r"\w+://", location):
         raise BadInput(f"{location.partition(':')[0]}:// is not supported. Give a path or an http(s) URL.")

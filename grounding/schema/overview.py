@@ -7,7 +7,14 @@ import msgspec
 from triplescope.grounding.common.text import one_line, some_of
 from triplescope.grounding.model.about import About
 from triplescope.grounding.model.summary import ClassSummary, Summary
-from triplescope.grounding.model.vocabularies import STRUCTURE, VALUE_KINDS, VOCABULARY_KINDS, vocabulary_of
+from triplescope.grounding.model.vocabularies import (
+    DEFINITIONS,
+    STRUCTURE,
+    VALUE_KINDS,
+    VOCABULARY_KINDS,
+    vocabulary_of,
+)
+from triplescope.grounding.model.vocabulary import XSD_STRING
 from triplescope.grounding.schema.machinery import machinery
 
 _LISTED = 6
@@ -28,11 +35,15 @@ def vocabularies_in(summary: Summary) -> list[str]:
 
 
 def languages_in(summary: Summary) -> list[str]:
-    uses = Counter[str]()
-    for entry in (*summary.classes, *summary.untyped):
-        for use in entry.properties or ():
-            uses.update(use.languages)
-    return [tag for tag, _ in uses.most_common()]
+    """The tags, the most used first. It leads with a remark if most texts that could have one do not."""
+    uses = [use for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()]
+    tags = Counter[str]()
+    for use in uses:
+        tags.update(use.languages)
+    worded = {*summary.naming, *DEFINITIONS, *(use.iri for use in uses if use.languages)}
+    untagged = sum(t.count for use in uses if use.iri in worded for t in use.targets if t.iri == XSD_STRING)
+    lead = ["mostly untagged"] if 0 < tags.total() < untagged else []
+    return [*lead, *(tag for tag, _ in tags.most_common())]
 
 
 def title_of(summary: Summary) -> str:

@@ -1,16 +1,16 @@
 """Standard input and pipes. They can be read only once, and a graph is read several times."""
 
-import atexit
 import os
 import shutil
-import tempfile
 import threading
 from pathlib import Path
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.model.spec import STANDARD_INPUT
 
-_copies: dict[tuple[int, int], Path] = {}
+_FILE = "stream"
+_copies: dict[tuple[int, int], Scratch] = {}
 _places: dict[str, tuple[int, int]] = {}
 _copying = threading.Lock()
 
@@ -30,14 +30,11 @@ def saved_stream(location: str) -> Path:
                 _copies[_places[location]] = _copy(0 if is_input else location)
         except OSError as error:
             raise BadInput(f"Cannot read {name}: {error.strerror}. Save the graph to a file.") from None
-        return _copies[_places[location]]
+        return _copies[_places[location]].path / _FILE
 
 
-def _copy(stream: int | str) -> Path:
-    with (
-        open(stream, "rb", closefd=stream != 0) as source,
-        tempfile.NamedTemporaryFile(prefix="triplescope-", delete=False) as copy,
-    ):
-        atexit.register(Path(copy.name).unlink, missing_ok=True)
+def _copy(stream: int | str) -> Scratch:
+    scratch = Scratch()
+    with open(stream, "rb", closefd=stream != 0) as source, (scratch.path / _FILE).open("wb") as copy:
         shutil.copyfileobj(source, copy)
-    return Path(copy.name)
+    return scratch

@@ -294,3 +294,9 @@ def test_a_profile_and_a_follow_up(cli, model, home, tmp_path, monkeypatch):
         for text in ("Which labs are there?", "LIMIT 1", "These.")
     )
     assert "Its profiles are: lab" in cli("ask", "Why?", "-s", "demo", "--profile", "other").err
+
+
+def test_a_tool_refuses_an_argument_that_it_does_not_know(cli):
+    ran = cli("tool", "execute_query", '{"sparql": "ASK {}", "graph": "urn:a"}', "-s", "demo")
+    assert ran.status != 0
+    assert "execute_query has no argument graph. It takes: query" in ran.out + ran.err

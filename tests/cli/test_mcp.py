@@ -19,7 +19,7 @@ from triplescope.sessions.log import read
 async def use(client):
     names = [tool.name for tool in (await client.list_tools()).tools]
     assert {"ground", "execute_query", "run_sparql", "run_sparql_query", "find_databases"} <= set(names)
-    rows = await client.call_tool("run_sparql", {"query": "SELECT * { ?s a sea:Vessel }", "unknown": 1})
+    rows = await client.call_tool("run_sparql", {"query": "SELECT * { ?s a sea:Vessel }"})
     assert (rows.is_error, rows.content[0].text[:6]) == (False, "4 rows")
     refused = await client.call_tool("execute_query", {"query": "DROP ALL"})
     assert (refused.is_error, "only reads" in refused.content[0].text) == (True, True)

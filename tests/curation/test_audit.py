@@ -338,5 +338,5 @@ async def test_skos_xl_labels_are_audited_like_plain_ones(graph, graph_of):
 async def test_a_group_of_disjoint_classes_is_audited_like_its_pairs(axiom, graph, graph_of):
     others = "[] a owl:AllDisjointClasses ; owl:members (:Animal :Cloud) . [] owl:members (:Animal :Tool) ."
     faults = term("Axe", "rdfs:subClassOf :Tool, :Rock") + ":flint a :Tool, :Rock . :mule a :Animal, :Tool ."
-    report = await audit(await graph_of(graph(ONTOLOGY + axiom + others + faults)))
+    report = await audit(await graph_of(graph(ONTOLOGY + term("Cloud") + axiom + others + faults)))
     assert named_by_code(report) == {"unsatisfiable-class": ["Axe"], "conflicting-kinds": ["flint"]}

@@ -30,7 +30,9 @@ def stored(text, update=""):
 
 
 @pytest.fixture
-def mend(graph, graph_of):
+def mend(graph, graph_of, monkeypatch):
+    monkeypatch.setattr(rdflib, "NORMALIZE_LITERALS", False)
+
     async def run(before, after, dismissals=(), name="graph.ttl"):
         report = await audit(await graph_of(graph(before, name)), dismissals=dismissals)
         assert stored(before, fixes.as_update(report)) == stored(after)
@@ -105,8 +107,7 @@ async def test_a_fix_stays_in_its_graph_and_takes_its_annotation_along(mend):
     await mend(before, after, name="graphs.trig")
 
 
-async def test_a_value_keeps_its_spelling_when_its_property_is_mended(mend, monkeypatch):
-    monkeypatch.setattr(rdflib, "NORMALIZE_LITERALS", False)
+async def test_a_value_keeps_its_spelling_when_its_property_is_mended(mend):
     text = ':a dct:{} "007"^^xsd:int . :b dct:extent "7"^^xsd:int .'
     report = await mend(text.format("extnet"), text.format("extent"))
     theirs = parsed(text.format("extnet"))

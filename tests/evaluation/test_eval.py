@@ -236,3 +236,14 @@ def test_a_card_s_example_that_answers_a_question_is_left_out_for_it(evaluate, c
     sent = {question: str([chat for chat in server.chats if question in str(chat)]) for question in GOLD}
     assert ("?secret" in sent[CATS], "?years" in sent[OLDEST]) == (False, False)
     assert "?secret" in cli("card", "show", "-s", graph).out
+
+
+def test_runs_of_different_modes_are_never_one_figure(evaluate, player, cli, tmp_path):
+    def play(question, step, chat):
+        return turn(content="No.") if question == OWNS else pets.perfect(question, step, chat)
+
+    player(play)
+    found, _ = evaluate()
+    figures = {one["name"]: (one["scored"], one["row_f1"]) for one in found["conditions"]}
+    assert figures == {"full (guided)": (1, 0), "full (tools)": (2, 1)}
+    assert json.loads(cli("results", "--json").out) == found

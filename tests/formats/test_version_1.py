@@ -10,6 +10,7 @@ from triplescope.agent.evaluation.sharding.model import read_benchmark
 from triplescope.agent.tools import registry
 from triplescope.cli.app import load_preferences
 from triplescope.grounding.sources.catalog import Catalog
+from triplescope.sessions.events import BEHAVIOUR
 from triplescope.sessions.library import QueryLibrary
 from triplescope.sessions.log import read
 from triplescope.workspace import settings
@@ -44,6 +45,16 @@ def test_a_session_without_codes_gets_them_from_its_messages():
     assert [end.code for end in ends] == ["bad_call", "empty", "error", "empty", *["bad_call"] * 3]
     assert ends[-1].repair.endswith("SELECT * { ?s :owns ?o }")
     assert run.finished.code == "no_tool_call"
+
+
+def test_a_check_of_an_older_session_names_what_it_cannot_repeat_and_blames_nothing(cli, tmp_path):
+    ran = cli("replay", V1 / "session-without-codes.jsonl", "--check")
+    assert (ran.status, "DIFFERS" in ran.out, "Not checked: " in ran.out) == (4, False, True)
+    assert "same, over 0" not in ran.out
+    claims_to_be_ours = (V1 / "session-without-codes.jsonl").read_text()
+    claims_to_be_ours = claims_to_be_ours.replace('"run_started",', f'"run_started","behaviour":{BEHAVIOUR},')
+    (tmp_path / "ours.jsonl").write_text(claims_to_be_ours)
+    assert cli("replay", tmp_path / "ours.jsonl", V1 / "session.jsonl", "--check").status == 1
 
 
 def test_a_catalog():

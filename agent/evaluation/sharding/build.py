@@ -25,6 +25,7 @@ from triplescope.agent.evaluation.sharding.model import (
 )
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import local_name
 from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.model.prefixes import Prefixes
@@ -43,8 +44,8 @@ MAX_TRIPLES = 5_000_000
 
 class GraphIndex:
     def __init__(self, path: Path) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            reader = Reader([Input(str(path.absolute()))], Path(scratch), lambda done: None)
+        with Scratch() as scratch:
+            reader = Reader([Input(str(path.absolute()))], scratch, lambda done: None)
             self.quads = reader.feed(_distinct)
         self.prefixes = reader.prefixes
         self.instances: defaultdict[str, list[object]] = defaultdict(list)

@@ -71,11 +71,6 @@ def id_space(iri: str) -> str:
     return namespace + name.partition("_")[0] + "_" if is_obo else namespace
 
 
-def site_of(iri: str) -> str:
-    """The IRI up to the end of its host."""
-    return "/".join(iri.partition("#")[0].split("/")[:3])
-
-
 class AuditContext:
     """The statistics and query results that all checks of one audit share. No query is sent twice."""
 

@@ -9,6 +9,7 @@ from itertools import combinations
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import plain_words
+from triplescope.grounding.common.text import site_of
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
     XL_FORMS,
@@ -19,7 +20,6 @@ from triplescope.grounding.curation.audit.context import (
     check,
     groups_of,
     id_space,
-    site_of,
     twins,
 )
 from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, of_kinds

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.text import local_name
+from triplescope.grounding.common.text import local_name, site_of
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
     Ancestry,
@@ -17,7 +17,6 @@ from triplescope.grounding.curation.audit.context import (
     Scan,
     check,
     id_space,
-    site_of,
 )
 from triplescope.grounding.curation.audit.spelling import nearest
 from triplescope.grounding.curation.model import Offender
@@ -267,7 +266,7 @@ async def conflicting_kinds(scan: Scan) -> list[Clause]:
         return []
     together = f"VALUES ?value {{ {scan.listed(kinds, ' ')} }} ?s a ?value, ?other"
     rows = []
-    for row in await scan.select("DISTINCT ?value ?other", together):
+    for row in await scan.select("?value ?other", together):
         ours, theirs = hierarchy.above(row["value"].value), hierarchy.above(row["other"].value)
         for a, b in disjoint.between(ours, theirs):
             rows.append((row["value"], row["other"]) if a <= b else (row["other"], row["value"]))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.common.text import site_of, split_iri
 from triplescope.grounding.curation.audit.context import (
     Check,
     Clause,
@@ -16,7 +16,6 @@ from triplescope.grounding.curation.audit.context import (
     check,
     datatype_counts,
     id_space,
-    site_of,
 )
 from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS, Place, place_after
 from triplescope.grounding.curation.audit.spelling import nearest, slips

@@ -8,13 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.connect import connect
 from triplescope.grounding.curation import inputs
 from triplescope.grounding.curation.comparison.revisions import checked_out
 from triplescope.grounding.curation.model import GraphDiff
-from triplescope.grounding.curation.tasks import Environment, run_task, task_folder
+from triplescope.grounding.curation.tasks import Environment, run_task
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources.base import Source
@@ -39,7 +40,7 @@ async def compare(
     namespace: str = "",
 ) -> GraphDiff:
     """How `new` differs from `old`, which is a source that `resolve` finds, or else a git revision."""
-    with task_folder() as folder:
+    with Scratch() as folder:
         earlier, is_revision = await _specs_of(old, specs, resolve, folder / "revision")
         async with _opened(earlier, env, is_kept=not is_revision) as before:
             files = await _inputs(before, folder / "old", env)

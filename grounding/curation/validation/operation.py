@@ -8,11 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput, SourceUnreachable
+from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.connect import connect
 from triplescope.grounding.curation import inputs
 from triplescope.grounding.curation.model import Validation
-from triplescope.grounding.curation.tasks import Environment, run_task, task_folder
+from triplescope.grounding.curation.tasks import Environment, run_task
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.model.worker_messages import Input
@@ -55,7 +56,7 @@ async def validate(
     name = one_line(" + ".join(spec.path.name if spec.kind == "file" else spec.name for spec in shapes))
     held = connect(shapes, env.limits, env.cache)
     try:
-        with task_folder() as folder:
+        with Scratch() as folder:
             task = ValidateTask(await held.parts[0].inputs(), name, only=[node] if node else None)
             data, gaps = list[Input](), list[str]()
             only: list[str] | None = None

@@ -31,7 +31,7 @@ def analyse(child: Child) -> None:
         child.require_unchanged()
         note_consulted(child, reader)
         child.report("profiling")
-        summary = profile(tables, reader.prefixes, child.job.languages)
+        summary = profile(tables, reader.prefixes, child.job.languages, reader.ontology_sizes)
         others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
         summary = replace(
             summary, graphs=[*summary.graphs, *others], remarks=reader.remarks, files=reader.files

@@ -33,17 +33,20 @@ def key_of(trial: Trial) -> str:
 
 class View:
     def __init__(self, evaluation: Evaluation) -> None:
-        self.evaluation = evaluation
-        self.report = report_of(evaluation)
-        self.condition = next(iter(evaluation.setups), "")
+        self._saved, self.evaluation = evaluation, evaluation.by_mode()
+        self.report = report_of(self.evaluation)
+        self.condition = next(iter(self.evaluation.setups), "")
         self.pane, self.progress = "failures", ""
-        self.upper = "grid" if len(evaluation.setups) > 1 else "measures"
+        self.upper = "grid" if len(self.evaluation.setups) > 1 else "measures"
         """Which of the two boxes that share a place is shown."""
         self.folded = {CORRECT, UNSCORED} if self.causes().keys() - {CORRECT, UNSCORED} else set()
         self.trial: Trial | None = next((trials[0] for trials in self.causes().values()), None)
 
     def renew(self, progress: str) -> None:
         """Takes in the evaluation's new trials. `progress` is empty once it has ended."""
+        self.evaluation = self._saved.by_mode()
+        if self.condition not in self.evaluation.setups:
+            self.condition, self.trial = next(iter(self.evaluation.setups), ""), None
         self.report, self.progress = report_of(self.evaluation), progress
         self.trial = self.trial or next(iter(self.evaluation.trials_of(self.condition)), None)
         vars(self).pop("prefixes", None)
