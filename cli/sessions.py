@@ -195,9 +195,10 @@ def _check(session: Session) -> int:
             f"DIFFERS after {calls}: {verdict.difference}" if verdict.difference else f"same, over {calls}"
         )
         if verdict.unchecked:
+            rest = f" The other turns are the same, over {calls}." if verdict.tool_calls else ""
             outcome = (
-                f"{outcome}. Not checked: {', '.join(verdict.unchecked)}. Another release recorded it, with "
-                "other prompts and queries. Ask it again to check it whole."
+                f"not checked: {', '.join(verdict.unchecked)}. Another release recorded it, with other "
+                f"prompts and queries.{rest} Ask it again to check it whole."
             )
         print_lines([f"Run {one_line(verdict.run)} “{one_line(verdict.question, 80)}”: {outcome}"])
     if not verdicts:

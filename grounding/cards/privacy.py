@@ -56,6 +56,7 @@ class Privacy:
         if any(_leads_to_untyped(use) for use in uses if self._is_named_so(use.iri)):
             self._classes.add("")  # An address is often a node with no class.
         self._properties = {use.iri for use in uses if self._is_named_so(use.iri) or self._looks_so(use)}
+        self._properties |= {u.iri for u in uses for t in u.targets if t.iri and t.iri in self._classes}
 
     def hides(self, class_iri: str, property_iri: str = "") -> bool:
         if property_iri in self._summary.typing:

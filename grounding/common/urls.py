@@ -22,8 +22,8 @@ _SERVICE_PATH = re.compile(rf'({_SERVICE}[^\s<>"\\/?]*+)(/[^\s<>"\\?]*+)', re.I)
 _NAMES_A_KEY = re.compile(r"(api|access|auth)?[_-]?(key|token|secret)s?", re.I)
 _LOOKS_LIKE_A_KEY = re.compile(
     r"(?i:^[sp]k[_-].{8}|(key|token|secret)[=:]|(key|token|secret)[_-]?[a-z]*[0-9].{3}|secret.{6}|.{6}secret)"
-    r"|[0-9]([_-]?[A-Za-z][A-Za-z_-]{0,9}+[0-9]{1,12}+){3}"  # Letters and digits by turns.
-    r"|(?=[A-Za-z]{0,15}[0-9]{1,15}[A-Za-z])[A-Za-z0-9]{16}|[A-Z0-9]{16}|[a-f0-9]{16}|[A-Za-z0-9]{32}"
+    r"|[0-9]([_-]?[A-Za-z][A-Za-z_-]{0,9}+[0-9]{1,12}+){2}"  # Letters and digits by turns.
+    r"|(?=[A-Za-z]{0,15}[0-9]{1,15}[A-Za-z])[A-Za-z0-9]{12}|[A-Z0-9]{16}|[a-f0-9]{16}|[A-Za-z0-9]{32}"
     r"|[0-9a-f]{8}(-[0-9a-f]{4}){3}"
 )
 

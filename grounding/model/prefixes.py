@@ -73,7 +73,8 @@ class Prefixes:
         for namespace, _ in sorted(missing.items(), key=lambda item: (-item[1], item[0])):
             if namespace in namespaces.values():
                 continue
-            words = re.findall(r"[a-z][a-z0-9]+", namespace.lower())
+            # A prefix is shown to others, so it is not named after the user's folders.
+            words = re.findall(r"[a-z][a-z0-9]+", re.sub(r"^file:.*/", "", namespace.lower()))
             stem = next((word for word in reversed(words) if word not in _NOT_A_NAME), "ns")[:12]
             namespaces[unused_name(stem, namespaces)] = namespace
         return Prefixes(namespaces)

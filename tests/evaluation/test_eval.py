@@ -245,5 +245,5 @@ def test_runs_of_different_modes_are_never_one_figure(evaluate, player, cli, tmp
     player(play)
     found, _ = evaluate()
     figures = {one["name"]: (one["scored"], one["row_f1"]) for one in found["conditions"]}
-    assert figures == {"full (guided)": (1, 0), "full (tools)": (2, 1)}
+    assert figures == {"default (guided)": (1, 0), "default (tools)": (2, 1)}
     assert json.loads(cli("results", "--json").out) == found

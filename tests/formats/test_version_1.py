@@ -49,8 +49,8 @@ def test_a_session_without_codes_gets_them_from_its_messages():
 
 def test_a_check_of_an_older_session_names_what_it_cannot_repeat_and_blames_nothing(cli, tmp_path):
     ran = cli("replay", V1 / "session-without-codes.jsonl", "--check")
-    assert (ran.status, "DIFFERS" in ran.out, "Not checked: " in ran.out) == (4, False, True)
-    assert "same, over 0" not in ran.out
+    assert (ran.status, "DIFFERS" in ran.out, "not checked: " in ran.out) == (4, False, True)
+    assert "The other turns are the same" in ran.out
     claims_to_be_ours = (V1 / "session-without-codes.jsonl").read_text()
     claims_to_be_ours = claims_to_be_ours.replace('"run_started",', f'"run_started","behaviour":{BEHAVIOUR},')
     (tmp_path / "ours.jsonl").write_text(claims_to_be_ours)
