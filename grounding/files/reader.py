@@ -319,7 +319,7 @@ class Reader:
 
     def ontology_sizes(self) -> dict[str, int]:
         """The size of each opened file that starts by declaring an ontology, by that ontology's IRI."""
-        sizes = {}
+        sizes: dict[str, int] = {}
         for document in self._opened if 1 < len(self._opened) <= MAX_IMPORTS else ():
             with suppress(SyntaxError), document.opened() as stream:
                 heads = (quad for quad in islice(document.parse(stream), 200) if quad.object == _ONTOLOGY)
