@@ -43,7 +43,7 @@ def test_the_tools_of_the_default_set_are_few():
             "sea:Vessel (Research vessel), 4 instances",
         ),
         ("search_all_classes", {"search_term": "zzz"}, "The most used are:\nsea:Sample"),
-        ("search_all_properties", {"query": "deepest", "extra": 1}, "bio:P17 (deepest record (m))"),
+        ("search_all_properties", {"query": "deepest"}, "bio:P17 (deepest record (m))"),
         ("lookup_class_instances", {"class_iri": "sea:Vessel"}, "(Kelp Lantern)"),
         ("lookup_class_instances", {"class_iri": "Laboratory", "exact_term": "benthos"}, "(Deep Benthos)"),
         (
