@@ -77,6 +77,8 @@ class Audit(_Report, frozen=True):
     """Every offender's fingerprint, by finding code. A later audit takes them as its baseline."""
     has_graphs: bool = False
     has_axioms: bool = False
+    graphs: list[str] = []
+    """The named graphs that were audited, if the user chose some."""
 
     def fails(self, level: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) <= SEVERITIES.index(level) for found in self.findings)

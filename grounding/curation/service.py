@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from triplescope.grounding import lookup
 from triplescope.grounding.cards import store
@@ -20,6 +23,8 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Source
+
+_AnyReport = TypeVar("_AnyReport", Audit, Validation, GraphDiff)
 
 
 @dataclass
@@ -50,13 +55,16 @@ class Curator:
         """`checks` are .rq files, or folders of them, besides those in the user's `checks` folder."""
         known = exemptions.read_baseline(baseline) if baseline else {}
         card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
-        return await audit(
+        report = await audit(
             await self.summarised(),
             [*user_checks(self.config), *checks],
             exemptions.dismissals_in(card),
             known,
             self.environment.on_progress,
         )
+        if all(spec.graphs for spec in self.specs):
+            report = replace(report, graphs=[name for spec in self.specs for name in spec.graphs])
+        return self._dated(report)
 
     def require_check(self, code: str, checks: Sequence[Path], prefixes: Prefixes) -> None:
         """Raises BadInput unless an audit with these `checks` has one of that code."""
@@ -74,13 +82,22 @@ class Curator:
         # Whatever its name, a URL of shapes is a file.
         specs = [spec.changed(dump=True) if spec.is_endpoint else spec for spec in specs]
         whole_files = [spec.changed(graphs=()) for spec in specs]
-        return await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
+        return self._dated(
+            await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
+        )
 
     async def compare(self, old: str, *, patch: bool = False, namespace: str = "") -> GraphDiff:
         """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""
-        return await compare(
+        report = await compare(
             old, self.source, self.specs, self._input, self.environment, patch=patch, namespace=namespace
         )
+        return self._dated(report)
+
+    def _dated(self, report: _AnyReport) -> _AnyReport:
+        stale = [
+            f"Not checked: {part.name} as it is now. {part.stale}" for part in self.source.parts if part.stale
+        ]
+        return replace(report, gaps=[*report.gaps, *stale])
 
     def _input(self, name: str) -> list[SourceSpec]:
         specs = self.find(name)

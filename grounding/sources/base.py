@@ -88,6 +88,8 @@ class Source(ABC):
         """What the source declares, once it is open."""
         self.remarks: list[str] = []
         """What its user should know of how it was read."""
+        self.stale = ""
+        """Why it may be an old copy, on which no verdict can rest."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self.languages = Languages()
         """The languages of labels in its summary and search hits. Set it before asking for either."""

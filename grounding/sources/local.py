@@ -134,6 +134,7 @@ class LocalSource(EngineSource):
         finally:
             self.on_progress(Progress("downloading", is_over=True))
         self._remark([remark] if remark else [])
+        self.stale = self.stale or remark
         shown = spec.public_location
         return replace(origin, path=str(file), name=shown, base_iri=shown.partition("?")[0])
 

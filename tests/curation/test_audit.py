@@ -8,6 +8,7 @@ import pytest
 
 from tests.conftest import EX, ROOT
 from tests.curation.conftest import BOATS, FAULTY_BOATS
+from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.curation.audit.operation import CHECKS, audit
 
 
@@ -340,3 +341,19 @@ async def test_a_group_of_disjoint_classes_is_audited_like_its_pairs(axiom, grap
     faults = term("Axe", "rdfs:subClassOf :Tool, :Rock") + ":flint a :Tool, :Rock . :mule a :Animal, :Tool ."
     report = await audit(await graph_of(graph(ONTOLOGY + term("Cloud") + axiom + others + faults)))
     assert named_by_code(report) == {"unsatisfiable-class": ["Axe"], "conflicting-kinds": ["flint"]}
+
+
+def test_no_verdict_rests_on_an_old_copy_or_an_old_schema(cli, as_json, serve, graph):
+    sound = graph(BOATS).read_text()
+    replies = [Response(sound)]
+    url = serve(lambda request: replies[-1]).url + "/boats.ttl"
+    assert cli("audit", "-s", url).status == 0
+    replies.append(Response(status=404))
+    for command in (("audit", "-s"), ("compare", graph(BOATS))):
+        found = as_json(*command, url)
+        assert (found["status"], "downloaded before" in found["gaps"][0]) == (4, True)
+    versions = [oxigraph_behind(sound)]
+    url = serve(lambda request: versions[-1](request)).url
+    assert as_json("audit", "-s", url)["findings"] == []
+    versions.append(oxigraph_behind(sound + ':punt skos:altlabel "skiff"@en .'))
+    assert [one["code"] for one in as_json("audit", "-s", url)["findings"]] == ["misspelt-term"]

@@ -164,3 +164,9 @@ def test_trimming_cuts_no_letter_in_half():
         "café",
         "é Ã\xa0",
     ]
+
+
+def test_a_fix_changes_only_the_graphs_that_were_audited(cli, graph):
+    text = ':one {{ :a :tag "x{}" }} :two {{ :a :tag "x " }} :a :tag "x " .'
+    ran = cli("audit", "-s", graph(text.format(" "), "g.trig"), "--graph", EX + "one", "--format", "update")
+    assert stored(text.format(" "), ran.out) == stored(text.format(""))

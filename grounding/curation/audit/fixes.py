@@ -10,7 +10,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.audit.texts import decoded
 from triplescope.grounding.curation.model import Audit, AuditFinding, Offender
-from triplescope.grounding.model.terms import Term, iri, to_ntriples
+from triplescope.grounding.model.terms import Term, iri, iri_ref, to_ntriples
 from triplescope.grounding.model.vocabulary import OWL
 
 HEADING = "# Fixes from a Triplescope audit. Read them before you run them."
@@ -41,21 +41,24 @@ def path_of(route: tuple[str, ...]) -> str:
 
 def as_update(audit: Audit) -> str:
     branches = list(_branches(audit))
-    places = ("{}", "GRAPH ?g {{ {} }}") if audit.has_graphs else ("{}",)
-    body = " ;\n\n".join(_operation(branches, place, audit.has_axioms) for place in places)
+    places = [] if audit.graphs else ["{}"]
+    if audit.graphs or audit.has_graphs:
+        places.append("GRAPH ?g {{ {} }}")
+    body = " ;\n\n".join(_operation(branches, place, audit) for place in places)
     return f"{HEADING}\n\n{body if branches else '# No finding has a mechanical fix.'}\n"
 
 
-def _operation(branches: list[str], place: str, has_axioms: bool) -> str:
+def _operation(branches: list[str], place: str, audit: Audit) -> str:
     old, new = "?s ?p ?old .", "?s ?property ?new . ?new ?reverse ?s ."
     found = "\n" + "\n  UNION\n".join(branches) + "\n"
-    if has_axioms:  # An annotation repeats its triple, and is lost unless it changes too.
+    if audit.has_axioms:  # An annotation repeats its triple, and is lost unless it changes too.
         annotation = _AXIOM.format("?p", "?old")
         old, new = f"{old} {annotation}", f"{new} {_AXIOM.format('?property', '?new')}"
         found += f"  OPTIONAL {{ {annotation} ?axiom {_SOURCE} ?s FILTER(BOUND(?new)) }}\n"
-    return (
-        f"DELETE {{ {place.format(old)} }}\nINSERT {{ {place.format(new)} }}\nWHERE {{{place.format(found)}}}"
-    )
+    where = place.format(found)
+    if audit.graphs:
+        where = f"VALUES ?g {{ {' '.join(map(iri_ref, audit.graphs))} }} {where}"
+    return f"DELETE {{ {place.format(old)} }}\nINSERT {{ {place.format(new)} }}\nWHERE {{{where}}}"
 
 
 def _branches(audit: Audit) -> Iterator[str]:
