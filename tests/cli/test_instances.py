@@ -327,3 +327,11 @@ def test_a_table_that_an_earlier_session_stored_opens():
     view |= {"measure": column, "aggregate": "average"}
     page = from_payload({"view": view, "header": [], "rows": [], "labels": {}, "total": 3}, Page)
     assert headline(page) == "average of kg by kg, over 3 instances"
+
+
+def test_a_filter_selects_what_the_totals_count_under_one_text(cli, turtle):
+    sizes = ("7", '"7"', '"7"^^xsd:int', "8")
+    file = turtle("".join(f":c{n} a :Crate ; :size {size} ." for n, size in enumerate(sizes)))
+    command = ("instances", ":Crate", "-s", file, "--format", "csv")
+    assert "7,3" in cli(*command, "--by", "size").out.splitlines()
+    assert len(cli(*command, "--where", "size=7").out.splitlines()) == 1 + 3
