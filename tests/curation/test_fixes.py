@@ -9,9 +9,11 @@ from rdflib.compare import isomorphic
 
 from tests.conftest import EX, PREFIXES
 from tests.curation.conftest import BOATS, NAMESPACES
+from tests.support.http import oxigraph_behind
 from triplescope.grounding.curation.audit import fixes
 from triplescope.grounding.curation.audit.exemptions import Dismissal
 from triplescope.grounding.curation.audit.operation import audit
+from triplescope.grounding.curation.audit.spelling import nearest
 from triplescope.grounding.curation.audit.texts import decoded, trimmed
 from triplescope.grounding.model.terms import literal
 
@@ -170,3 +172,22 @@ def test_a_fix_changes_only_the_graphs_that_were_audited(cli, graph):
     text = ':one {{ :a :tag "x{}" }} :two {{ :a :tag "x " }} :a :tag "x " .'
     ran = cli("audit", "-s", graph(text.format(" "), "g.trig"), "--graph", EX + "one", "--format", "update")
     assert stored(text.format(" "), ran.out) == stored(text.format(""))
+
+
+async def test_a_wrong_namespace_is_mended_and_a_text_that_cannot_be_decoded_has_no_fix(mend):
+    text = ':a <{}://www.w3.org/2004/02/skos/core#note> "Dry" ; :tag "Caf\\uFFFD" .'
+    report = await mend(text.format("https"), text.format("http"))
+    assert {one.code: fixes.count(one) for one in report.findings} == {"misspelt-term": 1, "garbled-text": 0}
+
+
+async def test_a_blank_node_of_an_endpoint_has_no_fix(serve, graph_of):
+    server = serve(oxigraph_behind(PREFIXES + ':a :at [ :tag "x " ] . :b :tag "y " .'))
+    [found] = (await audit(await graph_of(server.url))).findings
+    assert [one.subject.value for one in found.offenders if fixes.has_fix(one)] == [EX + "b"]
+
+
+def test_the_nearest_term_is_one_slip_away_and_of_the_same_kind():
+    assert nearest("fromat", ["format", "fromated"]) == ("format", True)
+    assert nearest("fromat", ["fromated"]) == ("fromated", False)
+    for names in (["Format", "format"], ["format", "Format"]):
+        assert [nearest(name, names)[0] for name in ("Fromat", "fromat")] == ["Format", "format"]
