@@ -209,9 +209,10 @@ class Converter:
         target: Operand
         if (kind, tag) in _LINKS:
             name, other_kind = _LINKS[kind, tag]
-            link, target = term(name), self._iri(*_ids(value, 1, 1))
+            (other,) = _ids(value, 1, 1)
+            link, target = term(name), self._iri(other)
             if subject not in self._metadata:
-                self._entity(*_ids(value, 1, 1), other_kind)
+                self._entity(other, other_kind)
         elif tag == "relationship":
             relation, other = _ids(value, 2, 2)
             if kind == "Typedef" or self._iri(relation) in self._metadata:

@@ -64,7 +64,10 @@ def parsed(text: str, syntax: str, name: str) -> tuple[Construct, dict[str, str]
         elif token["closed"]:
             kind, operands, annotations = opened.pop()
             construct = Construct(kind, tuple(operands), tuple(annotations))
-            opened[-1][2 if kind == "Annotation" else 1].append(construct)
+            if kind == "Annotation":
+                opened[-1][2].append(construct)
+            else:
+                opened[-1][1].append(construct)
         elif token["text"] is not None:
             opened[-1][1].append(_literal(token, prefixes))
         elif token["namespace"] is not None:

@@ -106,7 +106,7 @@ class ShardServer(ThreadingHTTPServer):
             return _Reply(500, one_line(str(error), 500).encode())
 
     def _answer(self, form: dict[str, list[str]], accept: str) -> _Reply:
-        dataset = {
+        dataset: dict[str, Any] = {
             option: list(map(ox.NamedNode, form[key]))
             for key, option in (("default-graph-uri", "default_graph"), ("named-graph-uri", "named_graphs"))
             if key in form
