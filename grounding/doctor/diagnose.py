@@ -20,7 +20,8 @@ from triplescope.grounding.doctor.other_sources import SourceFinder
 from triplescope.grounding.doctor.query_context import Prober, QueryContext
 from triplescope.grounding.doctor.structure import check_structure
 from triplescope.grounding.doctor.syntax import check_syntax
-from triplescope.grounding.doctor.unknown_terms import check_entities, check_vocabulary, unknown_terms
+from triplescope.grounding.doctor.unknown_entities import check_entities
+from triplescope.grounding.doctor.unknown_terms import check_vocabulary, unknown_terms
 from triplescope.grounding.doctor.wikibase import check_wikibase
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result, found_nothing

@@ -10,7 +10,11 @@ from triplescope.grounding.common.text import local_name
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.doctor.term_identity import used_inverse
-from triplescope.grounding.doctor.unknown_terms import entity_candidates, kinds_of_constants, kinds_of_named
+from triplescope.grounding.doctor.unknown_entities import (
+    entity_candidates,
+    kinds_of_constants,
+    kinds_of_named,
+)
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES
 from triplescope.grounding.sparql.links import (

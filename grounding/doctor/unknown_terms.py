@@ -1,88 +1,39 @@
-"""Rules for classes, properties and entities that the graph does not have, with what was probably meant."""
+"""Rules for classes and properties that the graph does not have, with what was probably meant."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from triplescope.grounding.common.matching import normalized_name, similarity, words
-from triplescope.grounding.common.text import is_opaque, local_name, split_iri
+from triplescope.grounding.common.matching import normalized_name, words
+from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.renaming import namespace_fix, occurs, rename_fix, typo_cost
 from triplescope.grounding.doctor.term_identity import (
     declared_label,
-    is_same_identifier,
     reads_backwards,
     used_inverse,
 )
 from triplescope.grounding.model.engines import is_magic
-from triplescope.grounding.model.hits import Hit, HitKind, Lookup
+from triplescope.grounding.model.hits import HitKind
 from triplescope.grounding.model.summary import Named
-from triplescope.grounding.model.terms import iri_ref, is_writable_iri, literal, quoted
+from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabularies import (
     KNOWN_LABELS,
     LABELS,
     SUBCLASS_OF,
     is_defined,
-    vocabulary_of,
     wikibase_predicate,
 )
-from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES, XSD
+from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.search.bm25 import JOINING_WORDS, stem
 from triplescope.grounding.search.vocabulary import search_vocabulary
-from triplescope.grounding.sparql.lexer import Kind, code_tokens
-from triplescope.grounding.sparql.links import LITERAL, UNTYPED, Link, Scope, best_kinds, key_of
+from triplescope.grounding.sparql.lexer import code_tokens
+from triplescope.grounding.sparql.links import LITERAL, Link, Scope, best_kinds, key_of
 from triplescope.grounding.sparql.tree import Edit, Node
 
-_LONG = 10
 _KEPT = 5
 _CLOSE = 0.55 * 0.7
-_MAX_ENTITIES = 10
-_CANDIDATES = 300
-
-
-def typo_cost(wrong: str, right: str, *, is_value: bool = False) -> float | None:
-    """The cost of replacing one IRI by another. None unless they differ by namespace, case or a typo."""
-    from rapidfuzz.distance import OSA
-
-    typed, real = local_name(wrong), local_name(right)
-    if not typed or wrong == right or (is_opaque(wrong) and not is_same_identifier(wrong, right)):
-        return None
-    spaces = split_iri(wrong)[0], split_iri(right)[0]
-    # Of several namespaces that have the name, the one most like that written is the likeliest.
-    moved = 0 if spaces[0] == spaces[1] else 0.1 + OSA.normalized_distance(*spaces) / 5
-    if normalized_name(typed) == normalized_name(real):
-        # A term of a known vocabulary means something, which its namesake may not.
-        is_foreign = vocabulary_of(wrong) not in (None, vocabulary_of(right))
-        return 0.1 + moved + (0.1 if typed != real else 0) + (0.5 if is_foreign else 0)
-    return (
-        0.6 + moved + OSA.distance(normalized_name(typed), normalized_name(real)) / 10
-        if is_typo_of(typed, real, is_value=is_value)
-        else None
-    )
-
-
-def is_typo_of(typed: str, real: str, *, is_value: bool = False) -> bool:
-    """Whether `typed` is `real` with a typo. "Item 18" is none for "item 17", nor the value Iran for Iraq."""
-    from rapidfuzz.distance import OSA
-
-    a, b = normalized_name(typed), normalized_name(real)
-    edits = OSA.distance(a, b, score_cutoff=2)
-    if edits > (2 if len(b) >= _LONG else 1) or len(b) < 2:
-        return False
-    is_long_enough = sorted(a) == sorted(b) or len(b) > (4 if is_value and len(a) == len(b) else 2)
-    return is_long_enough and re.findall(r"\d", a) == re.findall(r"\d", b)
-
-
-def _namespace_fix(context: QueryContext, prefix: str, right: str, cost: float) -> Fix:
-    edits = [
-        Edit(after.start, after.end, f"<{right}>")
-        for name, after in pairwise(code_tokens(context.prologue))
-        if name.text == prefix and after.kind is Kind.IRI
-    ]
-    message = (
-        f"{prefix} is declared as <{context.parsed.prefixes[prefix[:-1]]}>, but the graph uses <{right}>."
-    )
-    return Fix("wrong-namespace", message, edits, cost)
 
 
 async def _unfinished_namespaces(context: QueryContext) -> list[Diagnostic]:
@@ -91,39 +42,17 @@ async def _unfinished_namespaces(context: QueryContext) -> list[Diagnostic]:
     uses = {node.name: node for node in query.walk() if node.name.endswith(":") and node.iri} if query else {}
     for prefix, node in uses.items():
         written = context.parsed.prefixes[prefix[:-1]]
-        if not (written[-1:].isalnum() and is_writable_iri(node.iri)) or await _occurs(context, node.iri):
+        if not (written[-1:].isalnum() and is_writable_iri(node.iri)) or await occurs(context, node.iri):
             continue
         terms = [entry.iri for entry in (*context.summary.classes, *context.summary.properties)]
         terms += context.graph.prefixes.namespaces.values()
         for right in (written + "/", written + "#"):
             is_used = any(term.startswith(right) for term in terms)
-            if is_used or await _occurs(context, right + node.iri.removeprefix(written)):
-                fix = _namespace_fix(context, prefix, right, 0.1)
+            if is_used or await occurs(context, right + node.iri.removeprefix(written)):
+                fix = namespace_fix(context, prefix, right, 0.1)
                 diagnostics.append(Diagnostic(fix.code, fix.message, node.start, [fix]))
                 break
     return diagnostics
-
-
-def rename_fix(context: QueryContext, node: Node, right: str, code: str, problem: str, cost: float) -> Fix:
-    """A fix that replaces a term everywhere, or corrects its PREFIX line if only the namespace is wrong."""
-    query = context.parsed.query
-    mentions = (
-        [other for other in query.walk() if other.iri == node.iri and other.end > other.start]
-        if query
-        else []
-    )
-    namespace = context.parsed.prefixes.get(node.name[:-1], "") if node.name.endswith(":") else ""
-    local = node.iri[len(namespace) :]
-    known = (entry.iri for entry in (*context.summary.classes, *context.summary.properties))
-    # To bind owl: to another vocabulary would mislead whoever reads the query.
-    is_well_known = STANDARD_PREFIXES.get(node.name[:-1]) == namespace
-    is_fixed = is_well_known and vocabulary_of(node.iri) != vocabulary_of(right)
-    is_unused = namespace and not any(iri.startswith(namespace) for iri in known)
-    if is_unused and local and right.endswith(local) and not is_fixed:
-        return _namespace_fix(context, node.name, right.removesuffix(local), cost)
-    edits = [Edit(other.start, other.end, context.write(right)) for other in mentions]
-    code = "wrong-namespace" if local_name(node.iri) == local_name(right) else code
-    return Fix(code, f"{problem} The graph has {context.show(right)}.", edits, cost)
 
 
 def unknown_terms(context: QueryContext) -> Iterator[tuple[HitKind, Node, Link, Scope]]:
@@ -385,141 +314,3 @@ async def _only_fit(context: QueryContext, link: Link, scope: Scope, kind: HitKi
     else:
         options = set()
     return list(options) if len(options) == 1 else []
-
-
-def constants(context: QueryContext) -> list[tuple[Node, Link | None]]:
-    """Each entity or value that a pattern or comparison names, with the link that it stands at."""
-    found: list[tuple[Node, Link | None]] = []
-    for scope in context.scopes:
-        for link in scope.local_links:
-            ends = (
-                [link.subject]
-                if link.predicate.iri in context.summary.typing
-                else [link.subject, link.object]
-            )
-            found += ((end, link) for end in ends if end.term and end.end > end.start)
-        first = {e.name: k for k in reversed(scope.links) for e in (k.object, k.subject) if e.op == "var"}
-        for comparison in scope.comparisons:
-            if comparison.constant.op == "iri" and (at := first.get(comparison.variable.name)):
-                found.append((comparison.constant, at))
-    return found
-
-
-async def kinds_of_constants(context: QueryContext) -> dict[str, set[str]]:
-    nodes = [node for node, _ in constants(context)]
-    known = {key_of(node): {LITERAL} for node in nodes if node.op == "literal"}
-    iris = sorted({node.iri for node in nodes if is_writable_iri(node.iri)})[:_MAX_ENTITIES]
-    for iri in iris:
-        found = await context.prober.ask(
-            f"SELECT ?class {{ {iri_ref(iri)} {context.summary.is_a} ?class }} LIMIT 50"
-        )
-        if found and (found.rows or await _occurs(context, iri)):
-            known[iri_ref(iri)] = {term.value for term in found.column("class")} or {UNTYPED}
-    return known
-
-
-async def kinds_of_named(context: QueryContext) -> dict[str, set[str]]:
-    """The classes of each variable that the query pins down by a label."""
-    queries = [scope for scope in context.scopes if scope.kind == "query"]
-    naming = [
-        link
-        for link in (
-            queries[0].local_links if len(queries) == 1 else ()
-        )  # A subquery's variables are its own.
-        if link.predicate.iri in context.summary.naming
-        and (link.subject.op, link.object.op) == ("var", "literal")
-    ]
-    known = {}
-    for link in naming[:_MAX_ENTITIES]:
-        named = f"?e {iri_ref(link.predicate.iri)} {key_of(link.object)}"
-        found = await context.prober.ask(
-            f"SELECT DISTINCT ?class {{ {named} OPTIONAL {{ ?e {context.summary.is_a} ?class }} }}"
-        )
-        if found and found.rows:
-            known[key_of(link.subject)] = {row[0].value if row[0] else UNTYPED for row in found.rows}
-    return known
-
-
-async def _occurs(context: QueryContext, iri: str) -> bool | None:
-    ref = iri_ref(iri)
-    return await context.prober.matches(f"{{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }}")
-
-
-async def check_entities(context: QueryContext) -> list[Diagnostic]:
-    known, diagnostics = await kinds_of_constants(context), []
-    named = {
-        node.iri: (node, link) for node, link in reversed(constants(context)) if is_writable_iri(node.iri)
-    }
-    if len(named) > _MAX_ENTITIES:
-        context.prober.skip(f"{len(named) - _MAX_ENTITIES:,} of the {len(named):,} entities that it names")
-    for iri in sorted(named)[:_MAX_ENTITIES]:
-        node, link = named[iri]
-        if iri_ref(iri) not in known and await _occurs(context, iri) is False:
-            problem = f"No triple mentions {context.show(iri)}."
-            fixes = await _entity_fixes(context, node, link, problem)
-            diagnostics.append(Diagnostic("unknown-entity", problem, node.start, fixes))
-    return diagnostics
-
-
-async def _entity_fixes(context: QueryContext, node: Node, link: Link | None, problem: str) -> list[Fix]:
-    name = local_name(node.iri)
-    predicate = link.predicate.iri if link else ""
-    is_subject = link is not None and link.subject is node
-    allowed = (context.kinds.subjects if is_subject else context.kinds.objects).get(predicate, set())
-    if allowed == {LITERAL} and link and link.object is node:
-        text = re.sub(r"_", " ", name)
-        message = f"{problem} {context.show(predicate)} holds text, not IRIs."
-        return [Fix("iri-for-literal", message, context.replacing(node, context.write(literal(text))), 0.9)]
-    costs: dict[str, float] = {}
-    for hit in await entity_candidates(context, name, predicate, is_subject=is_subject):
-        is_its_name = normalized_name(name) in (normalized_name(hit.label), normalized_name(hit.matched))
-        is_its_name &= not (is_opaque(node.iri) and is_opaque(hit.iri))
-        is_its_words = (
-            words(name)
-            and not is_opaque(node.iri)
-            and set(words(name)) <= set(words(local_name(hit.iri)))
-            and len(normalized_name(name)) > 3
-        )
-        if cost := typo_cost(node.iri, hit.iri, is_value=True) or (
-            0.8 if is_its_name else 1.2 if is_its_words else None
-        ):
-            costs[hit.iri] = cost + (0.3 if allowed and allowed.isdisjoint(hit.classes or [UNTYPED]) else 0)
-    best = [iri for iri, cost in costs.items() if cost == min(costs.values())]
-    # Between two that are equally near, choosing would be guessing.
-    return (
-        [rename_fix(context, node, best[0], "unknown-entity", problem, costs[best[0]])]
-        if len(best) == 1
-        else []
-    )
-
-
-async def entity_candidates(
-    context: QueryContext, name: str, predicate: str, *, is_subject: bool
-) -> list[Hit]:
-    """Entities with a name or IRI like `name`: from the index, or among those at this end of the property."""
-    hits: list[Hit] = []
-    for all_attributes in (False, True):  # Apart, so that a much-used value does not crowd the names out.
-        indexed = await context.graph.source.lookup(Lookup(name[:200], 30, None, all_attributes))
-        if indexed:
-            hits += indexed.hits
-    if any(hit.score >= 0.68 for hit in hits) or not is_writable_iri(predicate):
-        return hits
-    link = f"?e {iri_ref(predicate)} ?other" if is_subject else f"?other {iri_ref(predicate)} ?e"
-    # A slip leaves most of the name's pieces whole.
-    pieces = re.findall(r"[a-z0-9]{2,3}", name.lower())[:12] or [name.lower()]
-    score = " + ".join(f"IF(CONTAINS(?_text, {quoted(piece)}), 1, 0)" for piece in pieces)
-    naming = ", ".join(map(iri_ref, context.summary.naming))
-    label = f"OPTIONAL {{ ?e ?naming ?name FILTER(?naming IN ({naming})) }}" if naming else ""
-    found = await context.prober.ask(
-        f"SELECT DISTINCT ?e ?name ?class {{ {{ SELECT DISTINCT ?e {{ {link} FILTER(isIRI(?e)) }} }} {label} "
-        f"OPTIONAL {{ ?e {context.summary.is_a} ?class }} "
-        f'BIND(LCASE(CONCAT(STR(?e), " ", COALESCE(STR(?name), ""))) AS ?_text) '
-        f"FILTER({score} >= {max(len(pieces) - 2, 1)}) }} LIMIT {_CANDIDATES}"
-    )
-    if not found:
-        return hits
-    for row in found.records("e"):
-        text = row["name"].value if "name" in row else local_name(row["e"].value)
-        classes = (row["class"].value,) if "class" in row else ()
-        hits.append(Hit(row["e"].value, text, "entity", similarity(name, text), classes))
-    return hits
