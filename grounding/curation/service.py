@@ -94,7 +94,7 @@ class Curator:
         return self._dated(report)
 
     def _dated(self, report: _AnyReport) -> _AnyReport:
-        stale = [
+        stale: list[str] = [
             f"Not checked: {part.name} as it is now. {part.stale}" for part in self.source.parts if part.stale
         ]
         return replace(report, gaps=[*report.gaps, *stale])

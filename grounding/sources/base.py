@@ -88,7 +88,7 @@ class Source(ABC):
         """What the source declares, once it is open."""
         self.remarks: list[str] = []
         """What its user should know of how it was read."""
-        self.stale: str = ""
+        self.stale = ""
         """Why it may be an old copy, on which no verdict can rest."""
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self.languages = Languages()
