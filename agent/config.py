@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from triplescope.agent.llm.body import masked
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.llm.servers import kind_named
-from triplescope.agent.prompt_files import DEFAULT, Prompts
+from triplescope.agent.prompt_files import DEFAULT, STEPS, Prompts
 from triplescope.agent.runs import CONSTRAINED_MODES
 from triplescope.agent.settings import AgentSettings
 from triplescope.agent.tools import registry
@@ -80,6 +80,7 @@ def plan(
         form_prompt=DEFAULT.form if mode == Mode.FORM else "",
         mounted={tool.name: (tool.server, tool.name_on_server) for tool in mounted},
         with_cards=context.with_cards,
+        language=str(context.graph.languages),
     )
 
 
@@ -94,6 +95,7 @@ def worded(started: RunStarted, prompts: Prompts) -> RunStarted:
     new = {
         "prompt": prompts.system if started.tools else prompts.no_tools,
         "form_prompt": started.form_prompt and prompts.form,
+        "step_prompts": {n: getattr(prompts, n) for n in STEPS if getattr(prompts, n) != getattr(DEFAULT, n)},
         "tools": prompts.worded(started.tools),
     }
     changed = {field: value for field, value in new.items() if value != getattr(started, field)}

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.agent.runs import RunState
+from triplescope.agent.runs import FORM_TOOLS, RunState
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.query import QUERY_TOOLS
@@ -15,8 +15,6 @@ from triplescope.sessions.modes import Mode
 
 TIME_UP = "The run reached its limit of time."
 EMPTY_QUERIES_IN_A_ROW = 2
-TURNS_WITH_FALLBACK = 6
-"""A model that is small enough for the form seldom finds its way later than this."""
 
 
 def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
@@ -24,12 +22,6 @@ def limit_reached(state: RunState) -> tuple[RunCode, str] | None:
     started = state.started
     if state.turns >= started.max_turns:
         return "turn_limit", f"The model reached its limit of {state.turns} turns."
-    if (
-        started.mode == Mode.FORM != state.mode
-        and state.turns >= TURNS_WITH_FALLBACK
-        and not state.is_told_more
-    ):
-        return "turn_limit", "Neither a form nor a query of the model's own gave an answer."
     if state.tokens >= started.max_total_tokens:
         return "token_limit", f"The run reached its limit of {started.max_total_tokens:,} tokens."
     return ("time_limit", TIME_UP) if state.seconds >= started.max_seconds else None
@@ -52,7 +44,7 @@ def refusal(state: RunState, call: ToolCall) -> str:
     signature = _signature(state, call)
     for number, (earlier, end) in enumerate(state.finished_calls, start=1):
         if (
-            call.name not in ("answer", "run_form")
+            call.name not in ("answer", *FORM_TOOLS)
             and not end.refused
             and signature
             and _signature(state, earlier) == signature

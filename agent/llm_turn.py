@@ -8,29 +8,31 @@ from typing import Any
 
 import msgspec
 
-from triplescope.agent import form_mode, guided
+from triplescope.agent import guided
+from triplescope.agent.form import replies, requests
+from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
-from triplescope.grounding.graph import Graph
 from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
-from triplescope.sessions.modes import Mode
+from triplescope.sessions.modes import Mode, Purpose
 
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
 _ATTEMPTS = {"overflow": 4, "cut": 4, "broke_off": 2}
-_REMINDERS = {"guided": "Reply with one action, as JSON.", "form": "Reply with one line of SQL."}
+_REMINDERS = {"guided": "Reply with one action, as JSON."}
 _GUIDED_TOKENS = {True: 700, False: 200}
 _TOO_LONG = {
     "overflow": "The request did not fit the server's context",
     "cut": "The server cut the prompt without saying so",
 }
+_GRAMMAR_FORMS = ("structured_outputs", "grammar", "none")
+"""In the order in which they are tried on a server that does not say what it is."""
 _FENCED = re.compile(r"```\w*\n(.+?)```", re.DOTALL)
-_STATEMENT = re.compile(r"\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
 
 
-def request_for(state: RunState, graph: Graph) -> Request:
-    request = _request_in_mode(state, graph)
+def request_for(state: RunState) -> Request:
+    request = _request_in_mode(state)
     return msgspec.structs.replace(request, max_tokens=reply_tokens(state)) if _thinks(state) else request
 
 
@@ -38,21 +40,16 @@ def _thinks(state: RunState) -> bool:
     return any(adjustment.thinks for adjustment in state.adjustments)
 
 
-def _request_in_mode(state: RunState, graph: Graph) -> Request:
+def _request_in_mode(state: RunState) -> Request:
     if state.mode == Mode.MCP:
         return Request([], [], 0)
     if state.mode == Mode.FORM:
-        return form_mode.request_for(state)
+        return requests.request_for(state)
     if state.mode != Mode.GUIDED:
         return Request(messages_of(state), state.started.tools, reply_tokens(state))
     tokens = min(reply_tokens(state), _GUIDED_TOKENS[state.writes_query])
     if state.writes_query:
-        return Request(
-            messages_of(state, guided.INSTRUCTION),
-            [],
-            tokens,
-            guided.query_constraint(state, graph) | NO_THINKING,
-        )
+        return Request(messages_of(state, guided.INSTRUCTION), [], tokens, dict(NO_THINKING))
     return Request(
         messages_of(state, guided.action_instruction(state)),
         [],
@@ -65,10 +62,10 @@ def digest_of(request: Request) -> str:
     return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()[:16]
 
 
-def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> Iterator[RunEvent]:
+def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEvent]:
     """The events that a reply leads to. Apply each to `state` before taking the next."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
-    calls, wants_query, is_ignored = reply.calls, False, False
+    calls, wants_query, purpose = reply.calls, False, None
     text = (reply.content or reply.reasoning).strip()
     # Some models cannot be told not to think, and some servers do not show the thoughts.
     only_thought = (
@@ -77,38 +74,32 @@ def events_of(state: RunState, graph: Graph, request: Request, reply: Reply) -> 
     if only_thought:
         calls, wants_query = [], state.mode == Mode.FORM or state.writes_query
     elif state.mode == Mode.FORM:
-        # With no grammar, a model goes on to explain its line, often until it is cut off.
-        if state.grammar_form != "grammar" and (statement := _STATEMENT.search(reply.content)):
-            text, is_cut = statement[0].strip(), False
-        calls = [form_mode.call_for(text)] if text and not is_cut else []
+        purpose = Choosing(state).next
+        wants_query = purpose == Purpose.REWORD
+        calls = [] if wants_query else replies.calls_for(state, purpose, text, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:
         calls = []
         if not state.writes_query:
             calls, wants_query = guided.chosen_action(state, text)
-        elif state.grammar_form != "none" and guided.breaks_grammar(text, state, graph, is_cut=is_cut):
-            is_ignored = True
-        elif (fenced := state.grammar_form == "none" and _FENCED.search(text)) or not is_cut:
-            text = fenced[1].strip() if fenced else text
-            calls = [ToolCall("", guided.WRITE_QUERY, json.dumps({"query": guided.within_scope_rules(text)}))]
+        elif (fenced := _FENCED.search(text)) or not is_cut:
+            query = fenced[1].strip() if fenced else text
+            calls = [ToolCall("", guided.WRITE_QUERY, json.dumps({"query": query}))]
     fields: dict[str, Any] = msgspec.structs.asdict(reply) | {
         "calls": [
             ToolCall(call.id or f"call{len(state.history):03}{number:02}", call.name, call.arguments)
             for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
         ]
     }
-    # A reply that ignored the grammar is asked for again, and is no turn of the model's.
-    yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query or is_ignored)
+    yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query, purpose=purpose)
     if only_thought:
         yield RunAdjusted(run, "The model thinks though told not to, so it gets more tokens.", thinks=True)
-    elif is_ignored:
-        yield _next_form(state, "ignored")
     elif (
         state.turns_without_call >= MAX_TURNS_WITHOUT_CALL
         and state.started.may_switch
         and state.mode == Mode.TOOLS
     ):
         yield RunAdjusted(run, "The model calls no tool, so it is guided from here.", mode=Mode.GUIDED)
-    elif not (calls or wants_query) and state.turns_without_call < MAX_TURNS_WITHOUT_CALL:
+    elif not (calls or wants_query or purpose) and state.turns_without_call < MAX_TURNS_WITHOUT_CALL:
         yield ModelReminded(run, CUT_OFF if is_cut else _REMINDERS.get(state.mode, REMINDER))
 
 
@@ -118,29 +109,27 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
     change = None
     if error.kind == "no_tools" and state.started.may_switch and state.mode == Mode.TOOLS:
         change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode=Mode.GUIDED)
-    elif error.kind in _TOO_LONG and state.mode == Mode.FORM:  # Its request has nothing to leave out.
-        change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so the model writes SPARQL.", mode=Mode.GUIDED)
     elif error.kind in _TOO_LONG and tried < _ATTEMPTS[error.kind]:
         sent = len(msgspec.json.encode([request.messages, request.tools])) / CHARACTERS_PER_TOKEN
         context = int(min(state.context, sent + request.max_tokens, sent * 4 / 3) * 0.7)
         change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so it is shortened.", context=context)
     elif error.kind == "broke_off" and tried < _ATTEMPTS["broke_off"]:
         change = RunAdjusted(run, f"{error} Asking again.")
-    elif (
-        error.kind == "refused"
-        and (state.mode == Mode.FORM or (state.mode == Mode.GUIDED and state.writes_query))
-        and state.grammar_form != "none"
-    ):
-        change = _next_form(state, "refused")
-    return msgspec.structs.replace(change, cause=error.kind, error=str(error)) if change else None
+    elif error.kind == "refused" and state.mode == Mode.FORM and state.grammar_form != "none":
+        change = _next_form(state)
+    elif state.mode == Mode.FORM and Choosing(state).finalists:
+        change = RunAdjusted(
+            run, f"{error} The answer is chosen from the candidates so far.", stops_asking=True
+        )
+    return msgspec.structs.replace(change, cause=error.kind or "failed", error=str(error)) if change else None
 
 
-def _next_form(state: RunState, verb: str) -> RunAdjusted:
+def _next_form(state: RunState) -> RunAdjusted:
     tried = {state.started.grammar_form, *(adjustment.grammar_form for adjustment in state.adjustments)}
-    form = next(form for form in guided.GRAMMAR_FORMS if form not in tried)
-    then = "Queries are no longer constrained." if form == "none" else f"Trying it as “{form}”."
+    form = next(form for form in _GRAMMAR_FORMS if form not in tried)
+    then = "Forms are no longer constrained." if form == "none" else f"Trying it as “{form}”."
     return RunAdjusted(
         state.started.run,
-        f"The server {verb} the grammar as “{state.grammar_form}”. {then}",
+        f"The server refused the grammar as “{state.grammar_form}”. {then}",
         grammar_form=form,
     )

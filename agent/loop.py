@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from triplescope.agent import form_mode, guardrails, llm_turn
+from triplescope.agent import guardrails, llm_turn
 from triplescope.agent.answers.ambiguity import question_for
 from triplescope.agent.answers.review import Review
-from triplescope.agent.llm.protocol import Model, ModelError, OnText
+from triplescope.agent.form import replies
+from triplescope.agent.form.brief import brief as form_brief
+from triplescope.agent.form.choosing import Choosing
+from triplescope.agent.llm.protocol import Model, ModelError, OnText, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
 from triplescope.agent.runs import RunState
@@ -18,11 +21,12 @@ from triplescope.agent.tools.context import Context
 from triplescope.agent.tools.mcp_servers import as_indirect_call
 from triplescope.agent.tools.query import QUERY_TOOLS
 from triplescope.grounding.common.errors import SourceUnreachable
+from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint_if_cut
 from triplescope.sessions import events as ev
-from triplescope.sessions.modes import Mode
+from triplescope.sessions.modes import Mode, Purpose
 
 _BRIEF_SHARE = 0.35
 STARTING_POINT = "The query is a starting point, not an answer."
@@ -61,8 +65,13 @@ class Agent:
             with_doctor=started.with_doctor,
             with_cards=started.with_cards,
             is_draft=started.is_draft,
-            subject=form_mode.subject_of(self.state.started),
+            subject=self._subject(),
         )
+
+    def _subject(self) -> Subject:
+        started = self.state.started
+        earlier = started.conversation[-1].question if started.conversation else ""
+        return Subject(started.question, earlier, started.pinned, self.state.english or "")
 
     def _catch_up(self, events: Sequence[ev.RunEvent]) -> None:
         results = {}
@@ -86,10 +95,10 @@ class Agent:
                     await self._brief()
                 elif state.pending:
                     await self._call_tool(state.pending[0])
+                elif state.mode == Mode.FORM and (choosing := Choosing(state)).next == Purpose.EVIDENCE:
+                    self._take(llm_turn.request_for(state), Reply(choosing.verdict().why))
                 elif limit := guardrails.limit_reached(state):
                     self.finish("no_answer", code=limit[0], reason=limit[1])
-                elif fallback := form_mode.fallback(state):
-                    self._emit(fallback)
                 else:
                     await self._call_model()
         except TimeoutError:
@@ -125,6 +134,7 @@ class Agent:
                     best.form,
                     warnings=(*best.warnings, *review.warnings),
                     in_words=review.in_words,
+                    alternatives=best.alternatives,
                 )
             )
 
@@ -135,7 +145,10 @@ class Agent:
             self._emit(question)
             return
         if self.state.mode == Mode.FORM:
-            self._emit(await form_mode.brief(self._run, self._context))
+            while Choosing(self.state).next == Purpose.REWORD:
+                await self._call_model()
+            self._context = replace(self._context, subject=self._subject())
+            self._emit(await form_brief(self._run, self._context))
             return
         room = max(int(started.context * CHARACTERS_PER_TOKEN * _BRIEF_SHARE), 600)
         # A follow-up often says “they” or “it”, so the question before it is read too.
@@ -147,8 +160,8 @@ class Agent:
             self.finish("no_model", reason=STARTING_POINT)
 
     async def _call_model(self) -> None:
-        state, graph = self.state, self._context.graph
-        request = llm_turn.request_for(state, graph)
+        state = self.state
+        request = llm_turn.request_for(state)
         try:
             reply = await self._model.complete(request, self._on_text)
         except ModelError as error:
@@ -156,9 +169,14 @@ class Agent:
                 raise
             self._emit(adjustment)
             return
-        for event in llm_turn.events_of(state, graph, request, reply):
+        self._take(request, reply)
+
+    def _take(self, request: Request, reply: Reply) -> None:
+        state = self.state
+        for event in llm_turn.events_of(state, request, reply):
             self._emit(event)
-        if state.turns_without_call >= llm_turn.MAX_TURNS_WITHOUT_CALL:
+        has_forms = state.mode == Mode.FORM and state.finished_calls
+        if state.turns_without_call >= llm_turn.MAX_TURNS_WITHOUT_CALL and not has_forms:
             advice = (
                 "Raise max_tokens."
                 if reply.finish_reason == "length"
@@ -186,7 +204,7 @@ class Agent:
             offered = [name]
         tool_result = await registry.call_in_band(self._context, name, arguments, offered)
         if is_ours and state.mode == Mode.FORM:
-            tool_result = form_mode.reviewed(state, tool_result)
+            tool_result = replies.reviewed(state, call, tool_result)
         tool_result = guardrails.checked_answer(state, call, tool_result)
         fingerprint = ""
         if tool_result.result:
@@ -211,6 +229,7 @@ class Agent:
                 warnings=tool_result.warnings,
                 sent_back=tool_result.sent_back,
                 readings=tool_result.readings,
+                candidates=tool_result.candidates,
             )
         )
         if tool_result.ends_run:

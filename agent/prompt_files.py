@@ -22,9 +22,14 @@ MAX_BYTES = 200_000
 TEXTS = {
     "system": "the system prompt in tools mode and guided mode",
     "form": "the rules and examples of form mode",
+    "pick": "how form mode asks for one of the lists around the named things",
+    "sql": "how form mode asks for ordinary SQL",
+    "choice": "how form mode asks for the best of its candidates",
+    "reword": "how form mode asks for the question in English",
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
+STEPS = ("pick", "sql", "choice", "reword")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -38,6 +43,10 @@ class ToolWording(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Prompts(msgspec.Struct, frozen=True):
     system: str
     form: str
+    pick: str
+    sql: str
+    choice: str
+    reword: str
     no_tools: str
     judge: str
     tools: dict[str, ToolWording] = {}

@@ -18,6 +18,7 @@ class RecordingSource(Source):
         self, inner: Source, run: str, emit: Callable[[RunEvent], None], whole_results: dict[str, Result]
     ) -> None:
         super().__init__(inner.name, is_remote=inner.is_remote)
+        self.languages = inner.languages
         self._inner = inner
         self._run = run
         self._emit = emit

@@ -19,6 +19,7 @@ from triplescope.grounding.common.errors import error_of_kind
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, Nearest, SemanticRanker
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import ClassSummary, Summary
@@ -43,6 +44,7 @@ class Recording(Source, SemanticRanker):
 
     def __init__(self, started: ev.RunStarted, events: Sequence[ev.RunEvent]) -> None:
         super().__init__(started.source, is_remote=started.is_remote)
+        self.languages = Languages.parse(started.language)
         self._left = deque(events)
         self._skipped = _NOT_COMPARED if started.behaviour == ev.BEHAVIOUR else (*_NOT_COMPARED, *_OUR_WORDS)
         self.tool_calls = 0

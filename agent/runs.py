@@ -8,16 +8,17 @@ from dataclasses import dataclass, field
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
+from triplescope.agent.answers.outcome import Attempt, attempts, found_nothing
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions import events as ev
-from triplescope.sessions.modes import Mode
+from triplescope.sessions.modes import Mode, Purpose
 from triplescope.sessions.steps import Step
 
 CONSTRAINED_MODES = (Mode.GUIDED, Mode.FORM)
 """In these the model's text is itself the call."""
+FORM_TOOLS = ("run_form", "choose_form")
 
 
 class AgentRun(msgspec.Struct):
@@ -50,11 +51,7 @@ class AgentRun(msgspec.Struct):
 
     @property
     def found_nothing(self) -> bool:
-        """Whether it ended on a query that has no rows, or by saying that the graph cannot answer."""
-        end = self.finished
-        if end is None or end.status != "answered":
-            return False
-        return is_empty(end.sparql, self.result) if end.sparql else bool(end.form)
+        return found_nothing(self.finished, self.result)
 
     @property
     def open_question(self) -> ev.UserAsked | None:
@@ -153,8 +150,10 @@ class RunState:
     pending: list[ev.ToolCall] = field(default_factory=list)
     finished_calls: list[tuple[ev.ToolCall, ev.ToolFinished]] = field(default_factory=list)
     adjustments: list[ev.RunAdjusted] = field(default_factory=list)
-    returned_iris: set[str] = field(default_factory=set)
-    """What the source or its index has returned, and so is real."""
+    results: dict[str, ev.Payload] = field(default_factory=dict)
+    """The source's replies, by query."""
+    english: str | None = None
+    """The question as the model said it again; empty if it failed to, and None if it was not asked."""
     asked: ev.UserAsked | None = None
     """The last question to the user."""
     turns: int = 0
@@ -182,8 +181,8 @@ class RunState:
 
     @property
     def callable_tools(self) -> list[str]:
-        """The listed tools, and `run_form`, which no model is shown but a user may call."""
-        return [*self.tool_names, "run_form"] if self.started.form_prompt else [*self.tool_names]
+        """The listed tools, and those of form mode, which no model is shown but a user may call."""
+        return [*self.tool_names, *FORM_TOOLS] if self.started.form_prompt else [*self.tool_names]
 
     @property
     def is_models_turn(self) -> bool:
@@ -217,7 +216,6 @@ class RunState:
                 self.turns_without_call = 0
                 self.mode, self.context = Mode(event.mode or self.mode), event.context or self.context
                 self.grammar_form = event.grammar_form or self.grammar_form
-                self.writes_query |= bool(event.grammar_form)
             case ev.RunFinished():
                 self.finished = event
             case ev.UserAsked():
@@ -265,7 +263,9 @@ class RunState:
             self.history[place] = replace(reply, calls=[event.call if c is old else c for c in reply.calls])
 
     def _after_reply(self, reply: ev.ModelReplied) -> None:
-        self.turns += not (reply.wants_query or reply.by_user)
+        self.turns += ev.is_from_the_model(reply) and not reply.wants_query
+        if reply.purpose == Purpose.REWORD:
+            self.english = _as_question(reply)
         self.users_calls.update(call.id for call in reply.calls if reply.by_user)
         self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
         self.tokens += reply.prompt_tokens + reply.completion_tokens
@@ -277,10 +277,11 @@ class RunState:
     def _after_source(self, event: ev.RunEvent) -> None:
         if isinstance(event, ev.SourceReplied) and event.result:
             self.seconds += event.result.get("seconds", 0)
-            cells = (cell for row in event.result.get("rows", ()) for cell in row if cell)
-            # A query can also echo an IRI that it made up.
-            self.returned_iris.update(
-                c["value"] for c in cells if c["type"] == "uri" and c["value"] not in event.query
-            )
-        elif isinstance(event, ev.LookupAnswered) and event.reply:
-            self.returned_iris.update(hit["iri"] for hit in event.reply.get("hits", ()))
+            self.results[event.query] = event.result
+
+
+def _as_question(reply: ev.ModelReplied) -> str:
+    """Empty unless the reply is a question said again, and not a form or an essay."""
+    line = reply.content.strip().partition("\n")[0].removeprefix("Question:").strip()
+    is_form = line.lstrip("`").startswith(("SELECT", "ASK", "UNANSWERABLE", "sql"))
+    return "" if is_form or reply.finish_reason == "length" else line

@@ -1,12 +1,7 @@
-"""How many of the gold queries' IRIs the brief names, and how many gold queries the grammar accepts.
-
-`python -m benchmarks.brief DATA [--xgrammar PYTHON]`
-"""
+"""How many of the gold queries' IRIs the brief names: `python -m benchmarks.brief DATA`."""
 
 import argparse
 import asyncio
-import json
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -16,43 +11,21 @@ from pathlib import Path
 from benchmarks.questions import Question, benchmarks_in
 from benchmarks.timing import report
 from triplescope.agent.evaluation.questions import read
-from triplescope.agent.guided import grammar_for
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.context.brief import brief_for
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.lookup import occurs
 from triplescope.grounding.model.spec import spec_for
-from triplescope.grounding.model.terms import iri
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.search.embedding import OFF, ranker_from
-from triplescope.grounding.sparql.formatter import formatted
-from triplescope.grounding.sparql.lexer import Kind, tokens
 from triplescope.grounding.sparql.parser import parse
-from triplescope.grounding.sparql.tree import Edit, Node, edited
+from triplescope.grounding.sparql.tree import Node
 from triplescope.grounding.sparql.writer import with_declarations
-
-ACCEPTOR = """
-import json, sys, xgrammar
-compiler = xgrammar.GrammarCompiler(xgrammar.TokenizerInfo(["</s>"], stop_token_ids=[0]))
-for line in sys.stdin:
-    grammar, text = json.loads(line)
-    matcher = xgrammar.GrammarMatcher(compiler.compile_grammar(grammar))
-    print(int(matcher.accept_string(text) and matcher.accept_token(0)))
-"""
 
 
 def named_in(sparql: str) -> list[Node]:
     query = parse(sparql).query
     return [node for node in dict.fromkeys(query.walk()) if node.iri and node.name != "a"] if query else []
-
-
-def in_our_spelling(sparql: str, graph: Graph) -> str:
-    """The query formatted, without comments, and with the graph's prefixes in place of its own."""
-    edits = [Edit(node.start, node.end, graph.prefixes.write(iri(node.iri))) for node in named_in(sparql)]
-    edits += [Edit(token.start, token.end, "") for token in tokens(sparql) if token.kind is Kind.COMMENT]
-    text = edited(sparql, edits)
-    query = parse(text).query
-    return formatted(text[query.start :]) if query else text
 
 
 def graphs_in(data: Path, only: list[str]) -> Iterator[tuple[str, Path, list[Question]]]:
@@ -65,14 +38,12 @@ def graphs_in(data: Path, only: list[str]) -> Iterator[tuple[str, Path, list[Que
 
 async def measure(arguments: argparse.Namespace) -> bool:
     named: defaultdict[str, list[bool]] = defaultdict(list)
-    cases: defaultdict[str, dict[str, str]] = defaultdict(dict)
     longest = 0
     with tempfile.TemporaryDirectory() as cache:
         meaning = ranker_from(arguments.embeddings, Path(cache), waits=True)
         for benchmark, file, questions in graphs_in(arguments.data, arguments.only):
             source = connect([spec_for(str(file))], cache=Path(cache))
             graph = Graph(source, await summarise(source), meaning)
-            properties = {entry.iri for entry in graph.summary.properties}
             for question, written in questions:
                 sparql = with_declarations(written, graph.prefixes)
                 brief = await brief_for(graph, question)
@@ -85,36 +56,12 @@ async def measure(arguments: argparse.Namespace) -> bool:
                         named[benchmark].append(term in brief.iris)
                         if arguments.verbose and term not in brief.iris:
                             print(f"{term} is not named for: {question}")
-                grammar = grammar_for(gold & properties, gold - properties, graph.prefixes)
-                cases[benchmark][in_our_spelling(sparql, graph)] = grammar
             await source.close()
     print(f"the longest brief: {longest:,} characters")
     met = [
         report(f"{name}: of {len(found):,} IRIs, named", 100 * sum(found) / len(found), at_least=97, unit="%")
         for name, found in named.items()
     ]
-    checked = cases if arguments.xgrammar else {}
-    for name, grammars in checked.items():
-        lines = "".join(json.dumps([grammar, text]) + "\n" for text, grammar in grammars.items())
-        verdicts = subprocess.check_output(
-            [arguments.xgrammar, "-c", ACCEPTOR], input=lines, text=True
-        ).split()
-        print(
-            *(
-                text
-                for text, verdict in zip(grammars, verdicts, strict=True)
-                if arguments.verbose and verdict == "0"
-            ),
-            sep="\n\n",
-        )
-        met.append(
-            report(
-                f"{name}: of {len(verdicts)} queries, accepted",
-                100 * verdicts.count("1") / len(verdicts),
-                at_least=90,
-                unit="%",
-            )
-        )
     return all(met)
 
 
@@ -122,7 +69,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with ck25/, spider4sparql/ and real/building/")
     parser.add_argument("--only", metavar="FOLDER", nargs="+", default=[], help="such as ck25 or building")
-    parser.add_argument("--xgrammar", metavar="PYTHON", help="a Python that has xgrammar installed")
     parser.add_argument("--embeddings", metavar="FOLDER", default=OFF)
     parser.add_argument("--verbose", action="store_true", help="print each miss")
     return not asyncio.run(measure(parser.parse_args()))

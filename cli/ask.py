@@ -18,7 +18,14 @@ from triplescope.grounding.results import formats, sparql_json
 from triplescope.sessions import events as ev
 from triplescope.workspace.agent_setup import copy_prompts
 from triplescope.workspace.answer import Answer
-from triplescope.workspace.formatting import GAVE_UP, call_text, ending_text, mode_text, tried_lines
+from triplescope.workspace.formatting import (
+    GAVE_UP,
+    alternative_lines,
+    call_text,
+    ending_text,
+    mode_text,
+    tried_lines,
+)
 from triplescope.workspace.home import Home
 
 ROWS_PRINTED = 50
@@ -76,6 +83,10 @@ def _report(end: Answer, prefixes: Prefixes, *, as_json: bool) -> int:
                 "warnings": end.warnings,
                 "in_words": end.in_words or None,
                 "found_nothing": end.found_nothing,
+                "alternatives": [
+                    {"sparql": each.sparql, "in_words": each.in_words, "rows": each.rows}
+                    for each in end.alternatives
+                ],
                 "tried": [attempt._asdict() for attempt in end.tried],
             }
         )
@@ -85,7 +96,9 @@ def _report(end: Answer, prefixes: Prefixes, *, as_json: bool) -> int:
         notes = ["A draft. It has not been run.", *_warning_lines(end), *end.in_words.splitlines()]
         print_lines([*(f"# {one_line(note, 2_000)}" for note in notes), end.sparql])
     elif result:
-        print_lines(_answer_lines(end, result, prefixes))
+        print_lines([*_answer_lines(end, result, prefixes), *_alternative_lines(end)])
+    elif answered:
+        print_lines([end.answer, *_alternative_lines(end)])
     elif end.status in GAVE_UP and end.tried:
         print_lines(tried_lines(end.tried))
     if not answered:
@@ -100,6 +113,12 @@ def _report(end: Answer, prefixes: Prefixes, *, as_json: bool) -> int:
 
 def _warning_lines(end: Answer) -> list[str]:
     return [f"Warning: {warning}" for warning in end.warnings]
+
+
+def _alternative_lines(end: Answer) -> list[str]:
+    """A trusted answer needs none."""
+    shown = end.alternatives if end.warnings or end.found_nothing else ()
+    return [line for each in shown for line in ("", "Or else:", *alternative_lines(each))]
 
 
 def _answer_lines(end: Answer, result: Result, prefixes: Prefixes) -> list[str]:

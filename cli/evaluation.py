@@ -269,6 +269,7 @@ def _questions(evaluation: Evaluation, condition: str) -> list[dict[str, object]
             "ndcg": trial.scores.ndcg if trial.scores and gold.question.is_ordered else None,
             "sparql": trial.sparql or None,
             "answer": trial.answer or None,
+            "warnings": trial.warnings,
             "error": trial.detail or None,
             "gold_error": gold.problem or None,
             "marks": judged and judged.marks,

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from triplescope.sessions.modes import Mode
+from triplescope.sessions.modes import Mode, Purpose
 
 FORMAT = "triplescope-session"
 VERSION = 1
@@ -28,6 +28,8 @@ RunStatus = Literal[
 RunCode = Literal["turn_limit", "token_limit", "time_limit", "no_tool_call"]
 ToolCode = Literal["ok", "empty", "bad_call", "error"]
 SentBack = Literal["", "query", "sentence"]
+Shape = Literal["list", "some", "count", "total", "yes_or_no"]
+"""What kind of answer a form gives. `some` is a list that a comparison or a rank has narrowed."""
 T = TypeVar("T")
 
 
@@ -368,6 +370,19 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     with_embeddings: bool = True
     behaviour: int = 0
     """`BEHAVIOUR` of the release that ran it."""
+    language: str = "en"
+    """The user's languages of labels."""
+    step_prompts: dict[str, str] = {}
+    """Form mode's other prompts by name, where the user's files worded them."""
+
+
+class OfferedList(msgspec.Struct, frozen=True):
+    heading: str
+    form: str
+    counted: str
+    """The form that counts it; empty for a list of numbers."""
+    is_of_a_thing: bool
+    """It was found from something that the question names, and not from a whole class."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -379,6 +394,9 @@ class Briefed(RunEvent, frozen=True, tag="briefed"):
     """In form mode: what holds the model to the choices that `text` offers."""
     notes: tuple[str, ...] = ()
     """In form mode: those of the card's that `text` has."""
+    lists: tuple[OfferedList, ...] = ()
+    unknown_name: str = ""
+    """Words of the question that are written as a name is, and that match nothing in the graph."""
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
@@ -393,6 +411,8 @@ class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):
     error: str = ""
     thinks: bool = False
     """The model thinks though told not to, so no reply is held to a few tokens any more."""
+    stops_asking: bool = False
+    """The model failed, and the run ends with the candidates that it has."""
 
 
 class ToolCall(msgspec.Struct, frozen=True):
@@ -417,6 +437,7 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     raw: Payload = {}
     """The message as the server streamed it, before anything was parsed or mended."""
     by_user: bool = False
+    purpose: Purpose | None = None
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
@@ -433,6 +454,39 @@ class LookupAnswered(RunEvent, frozen=True, tag="lookup_answered"):
     reply: Payload | None = None
     error: str = ""
     error_kind: str = ""
+
+
+class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One reading of a form, with its evidence. Its rows are in the source's reply to `sparql`."""
+
+    sparql: str
+    """Empty if the form could not be run."""
+    in_words: str
+    """Or else why it could not."""
+    reading: int = 0
+    shape: Shape = "list"
+    columns: int = 1
+    """How many the form asked for. The rest are for the reader."""
+    unused: tuple[str, ...] = ()
+    """The names in the question that it leaves out."""
+    unfound: str = ""
+    """A name that it looks for, and that the graph lacks."""
+    warnings: tuple[str, ...] = ()
+    is_missing: bool = False
+    """It says that the graph cannot answer, or needs a class, a property or a link that the graph lacks."""
+    lacks: str = ""
+    """The model's word for that."""
+
+
+class Alternative(msgspec.Struct, frozen=True):
+    """Another reading of the question, which gave another answer."""
+
+    sparql: str
+    in_words: str
+    rows: list[list[str]]
+    """The first few."""
+    form: str
+    reading: int
 
 
 class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
@@ -458,6 +512,8 @@ class ToolFinished(RunEvent, frozen=True, tag="tool_finished"):
     """What of an answer the model was asked to look at again."""
     readings: tuple[str, ...] = ()
     """The queries that a form can stand for, likeliest first. `sparql` is one of them."""
+    candidates: tuple[Candidate, ...] = ()
+    """Of a form: the reading that was taken, and then others that have rows."""
 
 
 class Option(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -533,6 +589,12 @@ class RunFinished(RunEvent, frozen=True, tag="run_finished"):
     """What was not verified about the answer."""
     in_words: str = ""
     """`sparql` in plain words, for an answer or a draft."""
+    alternatives: tuple[Alternative, ...] = ()
+    """Likeliest first."""
+
+
+def is_from_the_model(reply: ModelReplied) -> bool:
+    return not reply.by_user and reply.purpose != Purpose.EVIDENCE
 
 
 def is_by_user(event: Event) -> bool:

@@ -18,3 +18,23 @@ class Mode(StrEnum):
     """An outside agent calls the tools."""
     NONE = "none"
     """There is no model, so the run ends with its brief."""
+
+
+class Purpose(StrEnum):
+    """What form mode asked the model for."""
+
+    REWORD = "reword"
+    """The question in English, so that it stands alone."""
+    FORM = "form"
+    PICK = "pick"
+    """One of the lists that were found around the named things."""
+    REFINE = "refine"
+    """A form that starts from the list that was picked."""
+    AGAIN = "again"
+    """The form once more, with the reason why it failed."""
+    SQL = "sql"
+    """Ordinary SQL, with the model's own joins."""
+    CHOICE = "choice"
+    """The best of the candidates, read in words."""
+    EVIDENCE = "evidence"
+    """Nothing: code made the choice, and the model was not called."""

@@ -7,7 +7,7 @@ from triplescope.agent.debug import interventions
 from triplescope.agent.debug.causes import likely_cause
 from triplescope.agent.debug.comparison import compare, side_of_run
 from triplescope.agent.debug.timeline import arguments_of, query_key, query_of, state_of
-from triplescope.agent.runs import AgentRun
+from triplescope.agent.runs import FORM_TOOLS, AgentRun
 from triplescope.agent.settings import checked_question
 from triplescope.agent.tools import registry
 from triplescope.grounding.common.errors import BadInput
@@ -39,7 +39,7 @@ _RUNS = Group("Runs", 40)
 
 
 def _callable_tools(run: AgentRun) -> list[ev.Payload]:
-    form_tools = registry.definitions(["run_form"]) if run.current.form_prompt else []
+    form_tools = registry.definitions(FORM_TOOLS) if run.current.form_prompt else []
     return [*run.current.tools, *form_tools]
 
 

@@ -1,10 +1,11 @@
 """Marking a run, keeping its fix, and testing that on other questions."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from triplescope.agent.debug.interventions import checked
+from triplescope.agent.debug.interventions import checked, edit
 from triplescope.agent.debug.provenance import iris_in_query
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import BadInput, GroundingError
@@ -46,6 +47,26 @@ class Improving:
             Picker(title, "Choose…", choices, chosen.append),
             lambda _: list(options.values())[int(chosen[0])]() if chosen else None,
         )
+
+    def _has_alternatives(self) -> bool:
+        return self._is_on_finished_run() and bool(self._run.finished and self._run.finished.alternatives)
+
+    @_IMPROVING.action(
+        "take_alternative",
+        "B",
+        "Alternative",
+        "Take the alternative under the cursor, or else the likeliest",
+        when=_has_alternatives,
+    )
+    def take_alternative(self) -> None:
+        """In a fork, so that the first answer stays, and this one can be kept as an example."""
+        run, row, agent = self._run, self._agent.list.row, self._agent.live.agent
+        assert run.finished is not None
+        pointed = re.search(r" alternative (\d+)", row.key) if row else None
+        taken = run.finished.alternatives[int(pointed[1]) - 1 if pointed else 0]
+        fork = agent.fork(run, run.steps[-1].number, keeps_call=True)
+        self._agent.controller.emit(edit(fork, {"form": taken.form, "reading": str(taken.reading)}))
+        agent.go_on()
 
     # Marking
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from triplescope.agent.answers.outcome import Attempt, attempts, is_empty
+from triplescope.agent.answers.outcome import Attempt, attempts, found_nothing
 from triplescope.agent.runs import RunState
 from triplescope.grounding.model.results import Result
+from triplescope.sessions.events import Alternative
 
 
 class Answer(NamedTuple):
@@ -28,6 +29,8 @@ class Answer(NamedTuple):
     found_nothing: bool = False
     """The status is `answered`, but the query has no rows."""
     tried: tuple[Attempt, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
+    """Other readings of the question that gave another answer, likeliest first."""
 
 
 def answer_of(run: RunState, result: Result | None, session: Path) -> Answer:
@@ -45,6 +48,7 @@ def answer_of(run: RunState, result: Result | None, session: Path) -> Answer:
         session=session,
         warnings=end.warnings,
         in_words=end.in_words,
-        found_nothing=end.status == "answered" and is_empty(end.sparql, result),
+        found_nothing=found_nothing(end, result),
         tried=tuple(attempts(run.finished_calls)),
+        alternatives=end.alternatives,
     )

@@ -94,6 +94,10 @@ def call_text(call: ev.ToolCall) -> str:
     return ", ".join(v if isinstance(v, str) else f"{k}={json.dumps(v)}" for k, v in arguments.items())
 
 
+def alternative_lines(alternative: ev.Alternative) -> list[str]:
+    return [*alternative.in_words.splitlines(), *(f"  → {', '.join(row)}" for row in alternative.rows)]
+
+
 def result_headline(result: Result) -> str:
     notes = [result.size, duration(result.seconds)]
     notes += [f"first {len(result.rows):,} kept"] if result.omitted else []

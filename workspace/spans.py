@@ -16,8 +16,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 
-from triplescope.agent.debug.conversations import exchanges_in, messages_in, reply_of
-from triplescope.agent.debug.timeline import ModelExchange, cost_of
+from triplescope.agent.debug.conversations import messages_in, reply_of
+from triplescope.agent.debug.timeline import ModelExchange, cost_of, exchanges_of
 from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.runs import AgentRun
 from triplescope.grounding.common.errors import GroundingError
@@ -80,7 +80,7 @@ def _trace(tracer: Tracer, run: AgentRun, conversation: str) -> None:
         said |= {"triplescope.status": end.status, "triplescope.sparql": end.sparql}
     root = _start(tracer, "invoke_agent", _NAME, run.started.at, shared | said)
     for step in run.steps:
-        for exchange in exchanges_in(run, step):
+        for exchange in exchanges_of(run, step):
             reply, model = exchange.reply, str(exchange.body.get("model", now.model))
             began = max(reply.at - reply.seconds, run.started.at)
             _end(

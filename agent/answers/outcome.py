@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from triplescope.agent.llm.protocol import parse_arguments
-from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.model import results
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.sparql.parser import parse
-from triplescope.sessions.events import ToolCall, ToolFinished
+from triplescope.sessions.events import RunFinished, ToolCall, ToolFinished
 
 _ZERO_FOR_NO_ROWS = ("COUNT", "SUM", "AVG")
 
@@ -21,7 +22,7 @@ class Attempt(NamedTuple):
 
 def is_empty(sparql: str, result: Result | None) -> bool:
     """No rows, or the one row that aggregates give for none. A “no” is an answer, and so is a stored zero."""
-    if result is None or result.kind == "boolean" or not found_nothing(result):
+    if result is None or result.kind == "boolean" or not results.found_nothing(result):
         return False
     if not any(term and term.value for row in result.rows for term in row):
         return True
@@ -29,11 +30,18 @@ def is_empty(sparql: str, result: Result | None) -> bool:
     return query is not None and any(node.op in _ZERO_FOR_NO_ROWS for node in query.walk())
 
 
+def found_nothing(end: RunFinished | None, result: Result | None) -> bool:
+    """Whether a run ended on a query that has no rows, or by saying that the graph cannot answer."""
+    if end is None or end.status != "answered":
+        return False
+    return is_empty(end.sparql, result) if end.sparql else bool(end.form)
+
+
 def attempts(calls: Iterable[tuple[ToolCall, ToolFinished]]) -> list[Attempt]:
     """The calls that ran, without repeats, each with its outcome."""
     found: dict[str, Attempt] = {}
     for call, end in calls:
-        if end.refused or call.name == "cancel":
+        if end.refused or call.name in ("cancel", "choose_form"):
             continue
         given = parse_arguments(call.arguments) or {}
         shown = given.get("form") or end.sparql or given.get("sparql") or ", ".join(map(str, given.values()))

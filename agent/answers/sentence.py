@@ -1,5 +1,6 @@
 """A short sentence that says what a query found, made from its rows alone."""
 
+import re
 from collections.abc import Mapping
 
 from triplescope.grounding.common.text import counted, local_name, one_line
@@ -11,6 +12,7 @@ NOTHING_FOUND = "Nothing was found."
 _VALUES_NAMED = 5
 _ROWS_NAMED = 3
 _MAX_COLUMNS = 6
+_VERBAL = re.compile(r"^the (is|was|has|had) | (by|of|in|at|to|from)$")
 
 
 def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[str, str]) -> str:
@@ -24,7 +26,8 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     is_numbered = any(heading[-1:].isdigit() for heading in headings.values())  # “Person 2” is no subject.
     if result.row_count == 1 and not (result.partial or is_numbered):
         cells = [(result.columns[n], result.rows[0][n]) for n in _without_names(result.rows[0], labels)]
-        said = [f"{headings.get(name, f'the {name}')} is {_shown(term, labels)}" for name, term in cells]
+        cells = [cell for cell in cells if cell[1]] or cells
+        said = [_clause(headings.get(name, f"the {name}"), _shown(term, labels)) for name, term in cells]
         text = "; ".join(said) or "there is a match"
         return _ended(text[0].upper() + text[1:])
     most = _VALUES_NAMED if len(result.columns) == 1 else _ROWS_NAMED
@@ -34,6 +37,11 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     return _ended(f"{at_least}{counted(result.row_count, 'result')}: {listed(named)}")
 
 
+def _clause(heading: str, value: str) -> str:
+    """A property that is named as a verb, such as “is identified by”, cannot be a sentence's subject."""
+    return f"{heading.removeprefix('the ')}: {value}" if _VERBAL.search(heading) else f"{heading} is {value}"
+
+
 def _ended(text: str) -> str:
     return text if text.endswith(".") else f"{text}."
 
@@ -41,14 +49,17 @@ def _ended(text: str) -> str:
 def _without_names(row: Row, labels: Mapping[str, str]) -> list[int]:
     """The positions of the cells to mention. An entity and its name in another column count once."""
     cells = row[:_MAX_COLUMNS]
-    entities = [_shown(term, labels) for term in cells if term and term.is_iri]
+    kept: list[int] = []
+    for place, term in enumerate(cells):
+        if not any(_is_named(term, cells[n], labels) or _is_named(cells[n], term, labels) for n in kept):
+            kept.append(place)
+    return kept
 
-    def is_name(term: Term | None) -> bool:
-        if term is None or term.is_iri or term.is_number:
-            return False
-        return any(f"{entity} (".startswith(f"{_shown(term, labels)} (") for entity in entities)
 
-    return [place for place, term in enumerate(cells) if not is_name(term)]
+def _is_named(entity: Term | None, name: Term | None, labels: Mapping[str, str]) -> bool:
+    if not (entity and entity.is_iri and name) or name.is_iri or name.is_number:
+        return False
+    return f"{_shown(entity, labels)} (".startswith(f"{_shown(name, labels)} (")
 
 
 def _row(row: Row, labels: Mapping[str, str]) -> str:

@@ -3,20 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from triplescope.agent.debug.provenance import RecordedAnswers
 from triplescope.agent.debug.timeline import ModelExchange, exchanges_of
 from triplescope.agent.runs import AgentRun
-from triplescope.sessions.steps import Step
-
-
-def exchanges_in(run: AgentRun, step: Step) -> list[ModelExchange]:
-    return exchanges_of(run, step, RecordedAnswers(run, step))
 
 
 def conversation_of(run: AgentRun) -> dict[str, Any] | None:
     """A run's messages: its last request and the reply. None if no model was asked."""
     exchanges: Iterator[ModelExchange] = (
-        e for step in reversed(run.steps) for e in exchanges_in(run, step)[::-1]
+        e for step in reversed(run.steps) for e in exchanges_of(run, step)[::-1]
     )
     if (last := next(exchanges, None)) is None:
         return None

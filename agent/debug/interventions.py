@@ -160,7 +160,7 @@ def move_to_copy(run: AgentRun, name: str, is_remote: bool, summary: Summary | N
 
 
 YOUR_TURN = "your turn"
-_ENDINGS = ("answer", "cancel", "run_form")
+_ENDINGS = ("answer", "cancel", "choose_form")
 
 
 def reason_to_pause(run: AgentRun, points: ev.Breakpoints) -> str:

@@ -6,15 +6,13 @@ from triplescope.agent import llm_turn
 from triplescope.agent.llm.body import REFUSED_FIELDS, body_of
 from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.llm.servers import kind_named
-from triplescope.agent.runs import AgentRun, RunState
-from triplescope.grounding.graph import Graph
-from triplescope.grounding.sources.base import Source
+from triplescope.agent.runs import FORM_TOOLS, AgentRun, RunState
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Mode
 from triplescope.sessions.steps import Step
 
 Phase = Literal["brief", "search", "explore", "execute", "none"]
-_EXECUTING = ("execute_query", "run_sparql", "run_form", "answer", "cancel")
+_EXECUTING = ("execute_query", "run_sparql", *FORM_TOOLS, "answer", "cancel")
 _SEARCHING = ("search", "lookup", "resolve", "list", "find_databases", "ground")
 
 
@@ -87,7 +85,7 @@ def timeline_steps(run: AgentRun, last: int | None = None) -> list[TimelineStep]
 
 
 def cost_of(steps: list[Step]) -> Cost:
-    replies = [reply for step in steps for reply in step.each(ev.ModelReplied) if not reply.by_user]
+    replies = [reply for step in steps for reply in step.each(ev.ModelReplied) if ev.is_from_the_model(reply)]
     requests = [request for step in steps for request in step.each(ev.SourceReplied)]
     times = ((request.result or {}).get("seconds") for request in requests)
     return Cost(
@@ -117,12 +115,12 @@ def state_of(run: AgentRun, events: int | None = None) -> RunState:
     return state
 
 
-def exchanges_of(run: AgentRun, step: Step, source: Source) -> list[ModelExchange]:
-    """Rebuilds a run's requests to the model from its events. No source is contacted."""
-    state, graph, found = state_of(run, step.start), Graph(source, run.summary), []
+def exchanges_of(run: AgentRun, step: Step) -> list[ModelExchange]:
+    """Rebuilds a run's requests to the model from its events."""
+    state, found = state_of(run, step.start), []
     for event in step.events:
-        if isinstance(event, ev.ModelReplied) and not event.by_user and state.mode != Mode.MCP:
-            request = llm_turn.request_for(state, graph)
+        if isinstance(event, ev.ModelReplied) and ev.is_from_the_model(event) and state.mode != Mode.MCP:
+            request = llm_turn.request_for(state)
             started, refused = state.started, event.raw.get(REFUSED_FIELDS, ())
             kind = kind_named(started.server_kind)
             body = body_of(request, started.model, started, kind, started.own_temperature, refused)

@@ -59,7 +59,7 @@ def measure_run(
         calls=[call.name for call, _ in state.finished_calls],
         queries=verdicts,
         repeated=len(seen) - len(set(seen)),
-        model_calls=sum(isinstance(event, ev.ModelReplied) for event in events),
+        model_calls=sum(isinstance(e, ev.ModelReplied) and ev.is_from_the_model(e) for e in events),
         tokens=state.tokens,
         seconds=round(seconds, 3),
         consulted=sorted({name for names in targets for name in names}),

@@ -9,7 +9,7 @@ from triplescope.agent.answers.review import Review
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line, some_of, well_formed
 from triplescope.grounding.model.results import Result
-from triplescope.sessions.events import SentBack, ToolCode
+from triplescope.sessions.events import Alternative, Candidate, SentBack, ToolCode
 
 MAX_RESULT_CHARACTERS = 6_000
 
@@ -41,6 +41,8 @@ class ToolResult:
     sent_back: SentBack = ""
     readings: tuple[str, ...] = ()
     """The queries that `form` can stand for."""
+    candidates: tuple[Candidate, ...] = ()
+    alternatives: tuple[Alternative, ...] = ()
     review: Review = Review()  # noqa: RUF009  It is frozen.
     """Of a final query."""
 

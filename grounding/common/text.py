@@ -14,6 +14,8 @@ _VISIBLE |= dict.fromkeys(
 _VISIBLE |= dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)
 _ONE_LINE = _VISIBLE | dict.fromkeys(b"\t\n\r", ord(" "))
 _MANY_LINES: dict[int, int | None] = {**_VISIBLE, ord("\n"): ord("\n"), ord("\t"): ord("\t"), ord("\r"): None}
+CODE_BEFORE_WORDS = re.compile(r"^([A-Z]{1,2}\d+[a-z]?[_ ])+(?=[^\W\d]{2})")
+"""As in CIDOC CRM's `P108i_was_produced_by`."""
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -18,14 +18,15 @@ from triplescope.grounding.context.hierarchy import Hierarchy
 from triplescope.grounding.context.patterns import Inside, Join, Prober
 from triplescope.grounding.context.relevance import Relevance
 from triplescope.grounding.context.starter import starter_query
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.lists import Listing
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal, quoted
 from triplescope.grounding.model.vocabularies import SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD, XSD_STRING
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.linker import Match, link_question
-from triplescope.grounding.query.probes import read_view
+from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.view import starts_with_digit
 from triplescope.grounding.schema.describe import telling_values
 
@@ -35,6 +36,7 @@ _MAX_VALUES = 10
 _TERMS_EACH = 3
 _PROPERTIES_EACH = (30, 8, 3)
 _WITH_VALUES = 5
+_AROUND_SHARE = 0.2
 _CARD_SHARE = 0.25
 _JOINS_SHARE = 0.25
 _SUBCLASSES_SHARE = 0.2
@@ -45,6 +47,7 @@ _LINK_TARGETS = 20
 class _Section(Enum):
     ENTITIES = "Entities named:"
     VALUES = "Values as stored:"
+    AROUND = "What they have in the data; ^ is backwards:"
     CLASSES = "Classes (instances): properties, ? if some lack it"
     SUBCLASSES = "Subclasses; match a class with all of its own by {path}"
     JOINS = "Joins (matches in the data); ^ is backwards, [] an untyped node or a shared value:"
@@ -67,9 +70,10 @@ async def brief_for(
     card: Card | None = None,
 ) -> Brief:
     summary = graph.summary
-    view = await read_view(graph)
+    choices = await choices_for(graph, question, pinned)
+    view = choices.view
     hierarchy = Hierarchy(view)
-    relevance, prober = Relevance(hierarchy, await link_question(view, question, pinned)), Prober(hierarchy)
+    relevance, prober = Relevance(hierarchy, choices.named), Prober(hierarchy)
     await relevance.weigh(question, list(pinned))
     await relevance.join(prober)
     classes = relevance.classes()
@@ -82,6 +86,8 @@ async def brief_for(
         page.add(_Section.ENTITIES, partial(page.entity, match, place))
     for match, place in _each_term(relevance.values, _MAX_VALUES):
         page.add(_Section.VALUES, partial(page.value, match, place))
+    with page.within(_AROUND_SHARE):
+        page.add_lists(choices.lists)
     shown = sum(page.add_classes([entry], with_values=True) for entry in classes[:_WITH_VALUES])
     with page.within(_JOINS_SHARE):
         for inside in await prober.insides(first):
@@ -186,6 +192,11 @@ class _Page:
         if self.add(_Section.CLASSES, partial(self._head, entry)):
             self.promised[entry.iri] = self._sections[_Section.CLASSES].pop()
 
+    def add_lists(self, lists: Sequence[Listing]) -> None:
+        for listing in lists:
+            if listing.trail and listing.trail.hops and listing.trail.start.terms:
+                self.add(_Section.AROUND, partial(self.around, listing))
+
     def add_advice(self, advice: Advice) -> None:
         self.add(
             _Section.EXAMPLES if advice.is_example else _Section.WARNINGS, partial(advice.write, self._name)
@@ -236,6 +247,20 @@ class _Page:
     def value(self, match: Match, place: int) -> str:
         assert match.field
         return f"{self._name(match.field.iri)} {self._term(match.terms[place])}"
+
+    def around(self, listing: Listing) -> str:
+        assert listing.trail
+        start = listing.trail.start
+        steps = [f"^{self._name(start.field.iri)}"] if start.field else []
+        for hop in listing.trail.hops:
+            step = f"{'^' if hop.field.is_inverse else ''}{self._name(hop.field.iri)}"
+            if hop.category:
+                step += f"[{self._name(hop.category.link.iri)} {self._term(hop.category.term)}]"
+            elif hop.is_narrowed and hop.table:
+                step += f"[a {self._name(hop.table.iri)}]"
+            steps.append(step)
+        examples = ", ".join(map(quoted, listing.examples))
+        return f"{self._term(start.terms[0])} {'/'.join(steps)} ({listing.count:,}, like {examples})"
 
     def join(self, join: Join, labels: Mapping[str, str]) -> str:
         steps = (

@@ -1,57 +1,90 @@
-"""What is on offer for one question: the tables and fields that bear on it, and the values that it names."""
+"""What is on offer for one question: the things that it names, the lists around them, and the tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
 
-from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, is_same_name, lists_of, text_for
+from triplescope.grounding.form.offered_tables import OfferedTables, offered_tables
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import Graph
-from triplescope.grounding.model.terms import Term
-from triplescope.grounding.query.fields import Field, Kind
-from triplescope.grounding.query.linker import Match, field_score, link_question, table_scores
+from triplescope.grounding.query.few_values import FewValues, few_values, meant_values
+from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.linker import Match, link_question
 from triplescope.grounding.query.probes import read_view
+from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.walk import all_of, walk
 
-MAX_CHARACTERS = 2_400
-"""Of the tables. If all fit they are all offered, so that the prompt starts alike for every question."""
-_MAX_TABLES = 12
-_MAX_FIELDS = 16
-_MAX_EXAMPLE = 24
+_STARTS = 6
+_WHOLE_TABLES = 3
+_SURE = 0.75
+_HINTED = 0.45
+"""A match that scores less is more often an ordinary word than a name."""
 
 
 @dataclass
 class Choices:
     view: View
     question: str
-    tables: dict[Table, list[Field]]
     named: list[Match]
+    relevance: Relevance
+    values: FewValues
+    lists: list[Listing]
 
-    @property
-    def text(self) -> str:
-        return "\n".join(
-            f"{table.name}({', '.join(_described(table, field) for field in fields)})"
-            for table, fields in self.tables.items()
-        )
+    @cached_property
+    def tables(self) -> OfferedTables:
+        return offered_tables(self.relevance, self.named, self.lists, self.values)
 
     @property
     def iris(self) -> list[str]:
         """Of all that is on offer."""
-        terms = (
-            iri for t, fields in self.tables.items() for iri in (t.iri, *(field.iri for field in fields))
-        )
         named = (term.value for match in self.named for term in match.terms if term.is_iri)
-        return list(dict.fromkeys(filter(None, (*named, *terms))))
+        listed = (step.field.iri for each in self.lists for ref in each.refs for step in ref.steps)
+        return list(dict.fromkeys(filter(None, (*named, *self.tables.iris, *listed))))
+
+    @cached_property
+    def names(self) -> list[Match]:
+        """The likeliest meaning of each phrase that seems to be a name, in the question's order."""
+        found: list[Match] = []
+        for match in self.named:
+            if match.score >= _HINTED and not any(is_same_name(match, other) for other in found):
+                found.append(match)
+        return sorted(found, key=lambda match: match.span)
+
+    @cached_property
+    def unknown_name(self) -> str:
+        """The longest run of words that is written as a name is, and that matches nothing in the graph."""
+        relevance, sentence = self.relevance, self.relevance.sentence
+        known = {place for match in self.names for place in relevance.places_of(match)} | relevance.asides
+        known.update(place for name in relevance.names for place in relevance.by_words(name))
+        # Other languages give capitals to more than names, and the last line is in English.
+        start = self.question.rfind("\n")
+        flags = [w.is_marked and w.plain.isalpha() and w.start > start for w in sentence.words]
+        runs = groupby(enumerate(sentence.words), key=lambda pair: flags[pair[0]] and pair[0] not in known)
+        spans = [[word for _, word in run] for is_name, run in runs if is_name]
+        names = (sentence.text[run[0].start : run[-1].end] for run in spans)
+        return max((name for name in names if len(name) > SHORT_WORD), key=len, default="")
 
     @property
     def hints(self) -> str:
-        """The likeliest meaning of each phrase. Code tries the others if that one finds nothing."""
-        first: dict[str, Match] = {}
-        for match in self.named:
-            first.setdefault(match.phrase, match)
-        return "; ".join(map(_condition, first.values()))
+        """Code tries a phrase's other meanings if this one finds nothing."""
+        return "; ".join(map(self._condition, self.names))
+
+    def _condition(self, match: Match) -> str:
+        text = in_quotes(text_for(match))
+        if match.table not in self.view.tables:  # Things with no class are told by a link to them.
+            tests = (ref for each in self.lists for ref, said in each.tests if in_quotes(said) == text)
+            if ref := next(tests, None):
+                return f"{ref} = {text}"
+        field = match.field or match.table.naming
+        return f"{match.table.name}{f'.{field.name}' if field else ''} = {text}"
 
     def interest(self, field: Field) -> float:
-        return field_score(self.view, self.question, field)
+        return min(self.relevance.score(field), 1)
 
 
 @dataclass
@@ -62,83 +95,56 @@ class Subject:
     earlier: str = ""
     """The question that this one follows up."""
     pinned: Sequence[str] = ()
+    english: str = ""
+    """The question said again to stand alone, and in English, as most graphs name their properties so."""
     _choices: Choices | None = None
 
     async def choices(self, graph: Graph) -> Choices:
         if self._choices is None:
-            self._choices = await choices_for(graph, f"{self.earlier} {self.question}".strip(), self.pinned)
+            text = "\n".join(filter(None, (self.question, self.english)))
+            self._choices = await choices_for(graph, text, self.pinned)
         return self._choices
 
 
 async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = ()) -> Choices:
     view = await read_view(graph)
     named = await link_question(view, question, pinned) if question or pinned else []
-    scores = table_scores(view, question)
-    for table in view.tables:
-        is_holder = any(match.table is table for match in named)
-        scores[table] = scores.get(table, 0) + is_holder + 3 * (table.iri in pinned)
-    has_data = not all(table.is_machinery for table in view.tables)
-    wanted = [t for t in view.tables if scores[t] >= 1 or not (t.is_machinery and has_data)]
-    choices = Choices(view, question, {table: _fields(table) for table in _distinct(wanted, scores)}, named)
-    if len(choices.text) > MAX_CHARACTERS:
-        best = sorted(choices.tables, key=lambda table: (-scores[table], -table.count))
-        sure = [table for table in best if scores[table] >= 1]
-        choices.tables = {table: _most_relevant(table, choices) for table in sure[:_MAX_TABLES]}
-        for table in dict.fromkeys([*_neighbours(sure), *best]):
-            if len(choices.text) < MAX_CHARACTERS and len(choices.tables) < _MAX_TABLES:
-                choices.tables.setdefault(table, _most_relevant(table, choices))
-    return choices
+    relevance = Relevance(view, question, named)
+    if not question:
+        return Choices(view, question, named, relevance, {}, [])
+    values = await few_values(view)
+    await relevance.read(
+        [*relevance.names, *AT_ANY_DEPTH, *(label for each in values.values() for label in each.values())]
+    )
+    named = [_in_its_place(match, relevance) for match in named]
+    named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
+    tables = _asked_about(relevance)[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
+    trails = await walk([*_starts(named), *map(all_of, tables)], relevance)
+    return Choices(view, question, named, relevance, values, await lists_of(trails, named, relevance))
 
 
-def _distinct(tables: Sequence[Table], scores: dict[Table, float]) -> list[Table]:
-    """Of tables with the same instances, one is enough: the one that the question names, if any."""
+def _in_its_place(match: Match, relevance: Relevance) -> Match:
+    """An ordinary word in the talk before the question is seldom a name."""
+    is_aside = match.phrase.islower() and relevance.places_of(match) & relevance.asides
+    return replace(match, score=0.6 * match.score) if is_aside else match
+
+
+def _starts(named: Sequence[Match]) -> list[Match]:
+    """An IRI that only spells the name of a thing, such as a page about it, is not walked from."""
+    things = {match.span for match in named if not match.field}
+    return [m for m in named if not (m.field and m.terms[0].is_iri and m.span in things)][:_STARTS]
+
+
+def _asked_about(relevance: Relevance) -> list[Table]:
+    """The tables that the question may be about as a whole: by their name, by a field, or by their size."""
+    tables = [table for table in relevance.view.tables if table.entries]
+    largest = max((table.count for table in tables), default=1)
+
+    def weight(table: Table) -> float:
+        fields = max(map(relevance.score, table.fields.values()), default=0)
+        return relevance.score(table) + 0.7 * fields + 0.3 * math.cbrt(table.count / largest)
+
     best: dict[frozenset[str], Table] = {}
-    for table in sorted(tables, key=lambda table: -scores[table]):
+    for table in sorted(tables, key=weight, reverse=True):
         best.setdefault(table.members, table)
-    return [table for table in tables if best[table.members] is table]
-
-
-def _neighbours(tables: Sequence[Table]) -> Iterator[Table]:
-    for table in tables:
-        for field in (*_fields(table), *table.reverse.values()):
-            if found := table.view.covering(field.targets):
-                yield found
-
-
-def _fields(table: Table) -> list[Field]:
-    return [field for field in table.fields.values() if not table.view.is_typing(field)]
-
-
-def _most_relevant(table: Table, choices: Choices) -> list[Field]:
-    named = {match.field for match in choices.named}
-
-    def weight(field: Field) -> float:
-        return (
-            2 * (field == table.naming or field in named) + choices.interest(field) + field.facts.coverage / 4
-        )
-
-    kept = sorted(_fields(table), key=weight, reverse=True)[:_MAX_FIELDS]
-    return [field for field in _fields(table) if field in kept]
-
-
-def _condition(match: Match) -> str:
-    field = match.field or match.table.naming
-    return f"{match.table.name}{f'.{field.name}' if field else ''} = {in_quotes(match.labels[0])}"
-
-
-def _described(table: Table, field: Field) -> str:
-    if target := table.view.covering(field.targets):
-        return f"{field.name} -> {target.name}"
-    if field.kind in (Kind.NUMBER, Kind.DATE):
-        return f"{field.name} {field.kind}"
-    facts = field.facts
-    shown = [_short(term) for term in facts.examples[: 4 if facts.has_few_values else 1]]
-    # A model copies the example of a phone number or a key into its conditions.
-    is_example = facts.has_few_values or not (facts.is_unique or any(c.isdigit() for c in "".join(shown)))
-    if field.is_name or not shown or not is_example or any(len(text) > _MAX_EXAMPLE for text in shown):
-        return field.name
-    return f"{field.name} {'|'.join(map(in_quotes, shown))}"
-
-
-def _short(term: Term) -> str:
-    return one_line(local_name(term.value).replace("_", " ") if term.is_iri else term.value.strip())
+    return list(best.values())

@@ -46,12 +46,16 @@ text ::= "'" ([^'\n] | "''"){1,120} "'"
 alias ::= [a-z] [a-zA-Z_]{2,24}
 language ::= "@" ([a-z]{2,3} | "*")
 """
+ANY_NAMES = rf"""table ::= name
+ref ::= name ("." name){{0,6}} language?
+name ::= [^ -@[-^`{{-~\n] [^ -/:-@[-^`{{-~\n]{{0,60}}{_RULES}"""
+"""The same clauses, with any word for a table or a field."""
 
 
 def grammar_for(choices: Choices) -> str:
     paths = _Paths(choices)
-    refs = [f'"{table.name}" {paths.after(table, _DEPTH)}'.strip() for table in choices.tables]
-    rules = {"table": _either(f'"{table.name}"' for table in choices.tables), "ref": _either(refs)}
+    refs = [f'"{table.name}" {paths.after(table, _DEPTH)}'.strip() for table in choices.tables.columns]
+    rules = {"table": _either(f'"{table.name}"' for table in choices.tables.columns), "ref": _either(refs)}
     return "".join(f"{name} ::= {body}\n" for name, body in (rules | paths.rules).items()) + _RULES.lstrip()
 
 
@@ -77,8 +81,10 @@ class _Paths:
         return f"{self._names[table, depth]}?" if self._names[table, depth] else ""
 
     def _options(self, table: Table, depth: int) -> Iterable[str]:
-        view, offered = self._choices.view, self._choices.tables
-        fields = [*offered.get(table, ()), *table.fields.values()][:_MAX_FIELDS]
+        view, offered = self._choices.view, self._choices.tables.columns
+        fields = [*(ref.steps[0].field for ref in offered.get(table, ())), *table.fields.values()][
+            :_MAX_FIELDS
+        ]
         for field in dict.fromkeys([*fields, *list(table.reverse.values())[:_MAX_FIELDS]]):
             rest = "language?" if field.facts.languages else ""
             if field.kind is Kind.LINK and depth:

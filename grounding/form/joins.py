@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.form.names import Decisions
+from triplescope.grounding.form.names import Decisions, NoSuchName
 from triplescope.grounding.form.parser import CROSS
 from triplescope.grounding.query.fields import UNTYPED, Facts, Field, Kind
 from triplescope.grounding.query.patterns import may_be_several, with_ancestors
@@ -115,9 +114,9 @@ class Joiner:
         ways = {table: sorted(self._ways(nodes, given, table), key=lambda way: way.cost) for table in waiting}
         linked = [table for table in waiting if ways[table]]
         if not linked:
-            raise BadInput(
-                f"Nothing links these: {selection.root} and {waiting[0]}. "
-                "Ask about one of them, or write CROSS JOIN for every pair."
+            raise NoSuchName(
+                f"Nothing links these: {selection.root} and {waiting[0]}.",
+                "Ask about one of them, or write CROSS JOIN for every pair.",
             )
         table = min(linked, key=lambda each: ways[each][0].cost)
         options = [way for way in ways[table] if way.cost <= ways[table][0].cost + _DEARER][:_OPTIONS]

@@ -28,6 +28,8 @@ from triplescope.grounding.query.view import View
 _MAX_TEXTS = 20
 _OPTIONS = 4
 _FEW_THINGS = 5
+_CLEAR_GUESS = 0.5
+"""A slip or a part of a name that scores this much, and fits one thing alone, needs no warning."""
 ELSEWHERE = 1.0
 """The cost of taking a text from another place than the one where the form looks for it."""
 
@@ -72,11 +74,12 @@ class ValueLinker:
     async def _options_for(self, test: Compare) -> list[_Option]:
         assert isinstance(test.left, Ref) and isinstance(test.right, Constant)
         ref, text = test.left, test.right.text
-        named = [match for match in self._named if text in (match.phrase, *match.labels)]
-        pinned = [match for match in named if match.span == (0, 0) and not match.field]
-        if pinned and (ref.is_thing or ref == ref.owner.name):
-            return [self._option(ref.owner, ref.owner, text, pinned)]
+        named = [match for match in self._named if _is_called(match, text)]
+        if meant := self._as_in_the_question(ref, text, named):
+            return [meant]
         options = await self._in_place(ref, text)
+        if any(not match.is_guess for match in named):  # It is a real name, and so no slip for another.
+            options = [option for option in options if not option.warning]
         if options and not options[0].warning:
             return options[:1]
         for place, match in enumerate(named or await link_value(self._view, text)):
@@ -87,6 +90,20 @@ class ValueLinker:
             options.append(_Option(0, test, f"No {ref} is “{one_line(text, 80)}”."))
         distinct = {option.condition: option for option in sorted(options, key=lambda option: -option.cost)}
         return sorted(distinct.values(), key=lambda option: option.cost)[:_OPTIONS]
+
+    def _as_in_the_question(self, ref: Ref, text: str, named: Sequence[Match]) -> _Option | None:
+        """The question's whole wording has shown what the text means, if that fits this place."""
+        if ref.is_thing or ref == ref.owner.name:
+            things = [match for match in named if not match.field]
+            pinned = [match for match in things if match.span == (0, 0)]
+            if found := pinned or [m for m in things if m.table.members & ref.owner.table.members]:
+                return self._option(ref.owner, ref.owner, text, found if pinned else found[:1])
+        values = [
+            m
+            for m in named
+            if m.field == ref.field and m.field and m.table.members & ref.parent.table.members
+        ]
+        return self._option(ref, ref, text, values[:1]) if values else None
 
     async def _in_place(self, ref: Ref, text: str) -> list[_Option]:
         """What the text means where the form looks for it. A thing is found by any of its names."""
@@ -112,10 +129,13 @@ class ValueLinker:
         self.labels |= {term.value: label for _, term, label in pairs if term.is_iri}
         tests = [self._test(written, ref, match, term) for match, term, _ in pairs]
         condition = _merged(AnyOf(tuple(tests)))
-        if not pairs[0][0].is_guess:
+        best = pairs[0][0]
+        is_clear = best in self._named and best.score >= _CLEAR_GUESS and len(pairs) == 1
+        if is_clear or not best.is_guess:
             return _Option(0, condition)
         labels = "”, “".join(list(dict.fromkeys(one_line(label, 60) for _, _, label in pairs))[:4])
-        return _Option(0.5, condition, f"No {ref} is “{one_line(text, 60)}”, so “{labels}” was taken for it.")
+        said = best.phrase if best in self._named else text
+        return _Option(0.5, condition, f"No {ref} is “{one_line(said, 60)}”, so “{labels}” was taken for it.")
 
     def _test(self, written: Ref, ref: Ref, match: Match, term: Term) -> Condition:
         if ref.is_thing and match.field and not term.is_iri and match.field != ref.field:
@@ -136,6 +156,10 @@ class ValueLinker:
             option = self._option(there, there, text, [match])
             warning = f"No {ref} is “{one_line(text, 60)}”, so it was looked for in {there}."
             yield replace(option, cost=cost + option.cost, warning=option.warning or warning)
+
+
+def _is_called(match: Match, text: str) -> bool:
+    return text.casefold() == match.phrase.casefold() or text in match.labels
 
 
 def _sure_terms(matches: Sequence[Match]) -> int:

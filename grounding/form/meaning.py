@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from triplescope.grounding.form.subqueries import ONE
+from triplescope.grounding.model.vocabularies import CONTENTS
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.patterns import may_be_several
@@ -18,6 +19,7 @@ from triplescope.grounding.query.selection import (
     Compare,
     Constant,
     Expression,
+    OneOf,
     Present,
     Ref,
     Selection,
@@ -28,6 +30,7 @@ from triplescope.grounding.query.selection import (
     rewritten,
 )
 
+_VALUES_OF_THE_NAMELESS = 3
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "ABS", "ROUND", "FLOOR", "CEIL", "NUMBER", "INTEGER"})
 
 
@@ -149,10 +152,12 @@ def for_reading(selection: Selection) -> Selection:
     known = refs if is_merged else [*refs, *(ref.owner for ref in refs)]
     more: list[Expression] = []
     for ref in (column for column in selection.show if isinstance(column, Ref)):
-        if ref.name:
-            more.append(ref.name)
+        if ref.is_thing:
+            more += _telling(ref)
         elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
+        elif ref.parent in known and any(test.ref == ref for test in parts_of(selection.where, OneOf)):
+            more += (ref.parent, *_telling(ref.parent))  # The value was given, so its owners are the news.
     for key in (key.by for key in selection.order):
         if (
             has_aggregate(key)
@@ -162,6 +167,15 @@ def for_reading(selection: Selection) -> Selection:
             more.append(key)
     more = [column for column in dict.fromkeys(more) if column not in selection.show]
     return replace(_with_values(selection, is_merged=is_merged), show=(*selection.show, *more))
+
+
+def _telling(thing: Ref) -> list[Ref]:
+    """Its name and, if it only holds a value, that value. One with no name is told by its usual values."""
+    values = [f for f in thing.table.fields.values() if f.kind is not Kind.LINK and not f.facts.is_many]
+    held = [field for field in values if field.iri in CONTENTS and not field.is_name]
+    if not thing.name and not held:
+        held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
+    return [*([thing.name] if thing.name else []), *map(thing.then, held)]
 
 
 def _is_unique(name: Ref) -> bool:

@@ -16,6 +16,14 @@ _SUGGESTED = 12
 _OPTIONS = 3
 
 
+class NoSuchName(BadInput):
+    """A form needs a table, a field or a link that the graph lacks."""
+
+    def __init__(self, problem: str, advice: str, name: str = "") -> None:
+        super().__init__(f"{problem} {advice}".rstrip())
+        self.problem, self.name = problem, name
+
+
 @dataclass
 class Decisions:
     """Where a form can be read in several ways: which to take this time, and what was passed by."""
@@ -138,4 +146,4 @@ def paths_to(ref: Ref, wanted: Callable[[Table], Field | None]) -> list[Ref]:
 
 def _no_such(problem: str, name: str, known: Iterable[str]) -> NoReturn:
     nearest = sorted(known, key=lambda other: -similarity(name, other, every_word=False))[:_SUGGESTED]
-    raise BadInput(f"{problem} Use one of: {', '.join(nearest)}." if nearest else problem)
+    raise NoSuchName(problem, f"Use one of: {', '.join(nearest)}." if nearest else "", name)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from triplescope.grounding.common.errors import BadInput
@@ -12,7 +12,7 @@ from triplescope.grounding.form.meaning import after_joins, before_joins, for_re
 from triplescope.grounding.form.names import Decisions
 from triplescope.grounding.form.parser import Unanswerable, parse_form
 from triplescope.grounding.form.variants import variants_of
-from triplescope.grounding.model.results import Result, found_nothing
+from triplescope.grounding.model.results import KEPT_ROWS, Result, found_nothing
 from triplescope.grounding.query.checks import non_numbers, tie_at_limit
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.fields import Field
@@ -31,6 +31,10 @@ _VARIANT = 0.9
 class NotInGraph(Exception):
     """The form says that the graph cannot answer, or asks yes or no of a name that it lacks."""
 
+    def __init__(self, message: str, name: str = "", topic: str = "") -> None:
+        super().__init__(message)
+        self.name, self.topic = name, topic
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -41,6 +45,10 @@ class Reading:
     cost: float
     """Above that of the likeliest."""
     warnings: tuple[str, ...]
+    unfound: tuple[str, ...]
+    """The names that it looks for, and that are nowhere in the graph."""
+    number: int = 0
+    """Its place among the form's readings, from 1."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,20 @@ async def readings_of(
     linker, found = ValueLinker(view, named), dict[str, Reading]()
     async for selection, cost, warnings in _selections(view, text, linker, interest):
         if selection.is_yes_or_no and linker.unfound:
-            raise NotInGraph(f"I found nothing called “{linker.unfound[0]}”.")
+            raise NotInGraph(f"I found nothing called “{linker.unfound[0]}”.", linker.unfound[0])
         shown = for_reading(selection)
         sparql = await to_sparql(view, shown)
         words = in_words(selection, linker.labels)
-        found.setdefault(sparql, Reading(shown, sparql, words, cost, tuple(dict.fromkeys(warnings))))
-    return sorted(found.values(), key=lambda reading: reading.cost)[:MAX_READINGS]
+        warned = tuple(dict.fromkeys(warnings))
+        found.setdefault(sparql, Reading(shown, sparql, words, cost, warned, tuple(linker.unfound)))
+    ranked = sorted(found.values(), key=lambda reading: reading.cost)[:MAX_READINGS]
+    return [replace(reading, number=number) for number, reading in enumerate(ranked, start=1)]
+
+
+async def selection_of(view: View, text: str, linker: ValueLinker) -> Selection:
+    """The likeliest reading alone."""
+    decisions = Decisions()
+    return await _read(view, text, linker, Joiner(Router(view), decisions, lambda _: 0), decisions)
 
 
 async def _selections(
@@ -101,7 +117,7 @@ async def _read(
     parsed = parse_form(text, view, decisions)
     if isinstance(parsed, Unanswerable):
         missing = f": it has nothing on “{parsed.missing}”" if parsed.missing else ""
-        raise NotInGraph(f"The graph cannot answer this{missing}.")
+        raise NotInGraph(f"The graph cannot answer this{missing}.", topic=parsed.missing)
     return rewritten(await linker.linked(rewritten(parsed, before_joins), decisions), joined)
 
 
@@ -127,8 +143,21 @@ async def take(view: View, readings: Sequence[Reading]) -> Taken:
             ]
             if is_far:
                 doubts.append("The nearest link between these finds nothing, so a longer way was taken.")
-            return Taken(reading, result, (*reading.warnings, *filter(None, doubts)))
+            return await _bare_if_long(
+                view, Taken(reading, result, (*reading.warnings, *filter(None, doubts)))
+            )
     return Taken(readings[0], first, (*readings[0].warnings, *await non_numbers(view, readings[0].selection)))
+
+
+async def _bare_if_long(view: View, taken: Taken) -> Taken:
+    """A result too long to read is for export, so it has only the columns that the form asked for."""
+    selection = taken.reading.selection
+    asked = selection.show[: len(selection.names)]
+    if taken.result.row_count <= KEPT_ROWS or asked == selection.show:
+        return taken
+    bare = replace(selection, show=asked)
+    reading = replace(taken.reading, selection=bare, sparql=await to_sparql(view, bare))
+    return Taken(reading, await view.graph.source.run(reading.sparql), taken.warnings)
 
 
 async def checked(view: View, reading: Reading) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from triplescope.grounding.common.matching import CAMEL_BREAK, normalized_name
-from triplescope.grounding.common.text import local_name, unused_name
+from triplescope.grounding.common.text import CODE_BEFORE_WORDS, local_name, unused_name
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
@@ -257,6 +257,7 @@ class View:
     def name_of(self, iri: str) -> str:
         """The local name as one word; or the label, if the local name is only a code."""
         name, label = local_name(iri), self.labels.get(iri, "")
+        name = CODE_BEFORE_WORDS.sub("", name)
         if label and _OPAQUE.search(name):
             name = " ".join(CAMEL_BREAK.sub(" ", label).split()[:_NAME_WORDS])
         name = re.sub(r"[\W_]+", "_", name).strip("_")[:_MAX_NAME]

@@ -4,7 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 
 from triplescope.grounding.common.matching import plain_words, words
-from triplescope.grounding.common.text import counted, is_opaque, local_name, one_line, show_share, some_of
+from triplescope.grounding.common.text import (
+    CODE_BEFORE_WORDS,
+    counted,
+    is_opaque,
+    local_name,
+    one_line,
+    show_share,
+    some_of,
+)
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import (
     ClassSummary,
@@ -43,9 +51,9 @@ def target_names(
 def plain_name(iri: str, label: str = "") -> str:
     """A class or property in lower-case words, without the code that CIDOC CRM and its kin put first."""
     name = re.sub(r"\s*\(.*\)$", "", label) or local_name(iri)
-    name = re.sub(r"^([A-Z]{1,2}\d+[a-z]?[_ ])+(?=\D)", "", name)
+    name = CODE_BEFORE_WORDS.sub("", name)
     found = plain_words(name) if " " in name else words(name)
-    if len(found) > 1 and found[0] == "has":
+    if len(found) > 1 and found[0] == "has" and found[1] != "or":
         found = found[1:]
     return one_line(" ".join(found) or "node", 50)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from triplescope.grounding.common.matching import CAMEL_BREAK
-from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.common.text import CODE_BEFORE_WORDS, counted, local_name, one_line
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, RDF_TYPE, RDFS, XSD
 from triplescope.grounding.sparql.tree import AGGREGATES, Node, Parsed, Select
 
@@ -125,7 +125,7 @@ def _template(op: str, *, holds: bool) -> str:
 
 
 def _spaced(name: str) -> str:
-    found = CAMEL_BREAK.sub(" ", name).replace("_", " ").split()
+    found = CAMEL_BREAK.sub(" ", CODE_BEFORE_WORDS.sub("", name)).replace("_", " ").split()
     return " ".join(word.lower() if word.istitle() else word for word in found)
 
 

@@ -44,7 +44,7 @@ async def test_requests_are_rebuilt_exactly_even_when_shortened(demo, model, mod
         ]
     server = model(*turns)
     recorded = only_run((await run(demo, server.url, mode=mode, context=3_000, temperature=0.5))[1])
-    rebuilt = [sent for step in recorded.steps for sent in exchanges_of(recorded, step, demo.source)]
+    rebuilt = [sent for step in recorded.steps for sent in exchanges_of(recorded, step)]
     assert [sent.body for sent in rebuilt] == server.chats
     assert all(sent.is_exact for sent in rebuilt)
 

@@ -45,7 +45,7 @@ async def checked(graph, server, **options):
     runs = {}
     for event in events[1:]:
         add_to(runs, event, graph.summary, graph.prefixes)
-    rebuilt = [e.body for step in runs["1"].steps for e in exchanges_of(runs["1"], step, graph.source)]
+    rebuilt = [e.body for step in runs["1"].steps for e in exchanges_of(runs["1"], step)]
     assert all(body in server.chats for body in rebuilt)
     return agent.state
 

@@ -83,13 +83,11 @@ def test_a_paper_s_condition_gets_none_of_the_user_s_outside_servers(evaluate, p
 
 
 def test_without_the_grammar_no_constraint_is_sent(evaluate, player):
-    def play(question, step, chat):
-        return turn(content='{"action": "answer", "answer": "Two."}' if step else pets.GOLD[question])
-
-    server = player(play)
-    found, _ = evaluate("-c", "guided,no_grammar", "--id", 1, "--jobs", 1)
-    assert [condition["accuracy"] for condition in found["conditions"]] == [1, 1]
-    assert ["structured_outputs" in chat for chat in server.chats] == [True, False, False, False]
+    server = player(lambda question, step, chat: turn(content="SELECT COUNT(*) FROM Thing"))
+    for condition, is_sent in (("form", True), ("no_grammar", False)):
+        before = len(server.chats)
+        evaluate("-c", condition, "--id", 1, "--jobs", 1)
+        assert ("structured_outputs" in server.chats[before]) == is_sent
 
 
 def test_a_condition_of_one_s_own(evaluate, player, home):

@@ -13,3 +13,8 @@ async def orchard(graph_of):
 @pytest.fixture
 async def library(graph_of):
     return await graph_of(ORCHARD.with_name("library.ttl"))
+
+
+@pytest.fixture
+async def harbours(graph_of):
+    return await graph_of(ORCHARD.with_name("harbours.ttl"))

@@ -1,41 +1,154 @@
-"""Runs in form mode."""
+"""Runs in form mode: candidates are proposed and run, and evidence chooses."""
 
-from tests.support.model import turn
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.http import Response, Server
+from tests.support.model import JSON, refusal, turn
 from tests.support.runs import of_type, run
+from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.replay import check_runs
+from triplescope.grounding.model.languages import Languages
 from triplescope.sessions import events as ev
+from triplescope.workspace.answer import answer_of
 
 SMALL = {"owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000, "n_ctx": 8192}}
 QUESTION = "Which growers are in Norway?"
 FORM = "SELECT Grower FROM Grower WHERE Grower.country = 'Norway'"
+BOATS = "Which boats have their home in Gull Bay?"
+AT_GULL_BAY = "SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'"
+PICKED = "boat with home “Gull Bay”"
+INSIDE = "SELECT Place FROM Place WHERE Place.within = 'Gull Bay'"
 
 
-async def asked(graph, model, *texts, question=QUESTION):
-    server = model(*(turn(content=text) for text in texts), listed=SMALL)
-    agent, events = await run(graph, server.url, question=question)
-    assert not (await check_runs(events))[0].difference
-    return agent, events, server.chats
+def purpose_of(chat):
+    name = next(
+        n
+        for n in ("form", "pick", "sql", "choice", "reword")
+        if getattr(DEFAULT, n).startswith(chat["messages"][0]["content"])
+    )
+    last = chat["messages"][-1]["content"]
+    return "refine" if "Start from:" in last else "again" if "Write the line again" in last else name
 
 
-async def test_a_small_model_answers_with_one_form_under_a_grammar(orchard, model):
-    agent, _, chats = await asked(orchard, model, FORM)
-    end = agent.state.finished
-    assert (agent.state.mode, end.status, end.form, len(agent.result.rows)) == ("form", "answered", FORM, 2)
-    assert len(chats) == 1 and '"Grower"' in chats[0]["grammar"] and "tools" not in chats[0]
-    roles = [message["role"] for message in chats[0]["messages"]]
-    assert roles[:3] == ["system", "user", "assistant"] and roles[-2:] == ["assistant", "user"]
-    assert chats[0]["messages"][-1]["content"].endswith(f"{QUESTION} (Grower.country = 'Norway')")
+@pytest.fixture
+def ask(harbours):
+    """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails."""
+
+    async def asked(question, other=None, **replies):
+        chats = {}
+
+        def respond(request):
+            if request.path.endswith("/models"):
+                return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
+            chat = json.loads(request.body)
+            chats[purpose_of(chat)] = chat
+            text = replies.get(purpose_of(chat), other)
+            return turn(content=text) if text else refusal(404, "gone")
+
+        with closing(Server(respond)) as server:
+            agent, events = await run(harbours, f"{server.url}/v1", question=question)
+        assert not (await check_runs(events))[0].difference
+        assert all(event.mode != "guided" for event in of_type(events, ev.RunAdjusted))
+        return answer_of(agent.state, agent.result, Path()), chats
+
+    return asked
 
 
-async def test_a_form_that_cannot_be_read_is_sent_back_with_the_cause(orchard, model):
-    agent, _, chats = await asked(orchard, model, "SELECT Farmer FROM Farmer", FORM)
-    assert agent.state.finished.form == FORM
-    assert "no table “Farmer”" in chats[1]["messages"][-1]["content"]
+def names(answer):
+    return sorted(row[-1].value for row in answer.result.rows)
 
 
-async def test_after_two_bad_forms_the_model_writes_sparql(orchard, model):
-    query = "SELECT ?g { ?g <http://example.org/country> 'Norway' }"
-    agent, events, chats = await asked(orchard, model, "Hm.", "Hm.", query, '{"action": "answer"}')
-    assert [event.mode for event in of_type(events, ev.RunAdjusted)] == ["guided"]
-    assert (agent.state.finished.status, agent.state.finished.form) == ("answered", "")
-    assert len(agent.result.rows) == 2 and "Hm." not in str(chats[2]["messages"])
+async def test_it_stops_when_a_form_and_a_pick_agree(ask):
+    answer, chats = await ask(BOATS, form=AT_GULL_BAY, pick=PICKED)
+    assert (names(answer), answer.warnings, list(chats)) == (["Great Auk", "Tern"], (), ["form", "pick"])
+    assert chats["form"]["messages"][-1]["content"].endswith(f"{BOATS} (Place.name = 'Gull Bay')")
+    assert PICKED in chats["pick"]["grammar"]
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("SELECT COUNT(Boat) FROM Boat WHERE Boat.home = 'Gull Bay'", "2"),
+        (f"{AT_GULL_BAY} AND Boat.built > 1940", "Great Auk"),
+    ],
+)
+async def test_a_list_supports_its_count_and_a_part_of_it(ask, form, value):
+    answer, chats = await ask(BOATS, form=form, pick=PICKED)
+    assert (names(answer), answer.warnings, len(chats)) == ([value], (), 2)
+
+
+async def test_a_wrong_form_loses_to_those_that_agree_and_stays_as_an_alternative(ask):
+    answer, chats = await ask(BOATS, AT_GULL_BAY, form=INSIDE, pick=PICKED)
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+    assert [each.rows for each in answer.alternatives] == [[["Old Pier"]]]
+    assert "Start from: SELECT Boat" in chats["refine"]["messages"][-1]["content"]
+
+
+async def test_where_none_agree_the_model_chooses_and_the_user_is_warned(ask):
+    answer, chats = await ask(BOATS, "Hm.", form=INSIDE, pick=PICKED, choice="B")
+    assert f"B. {answer.in_words.splitlines()[0][:13]}" in chats["choice"]["messages"][-1]["content"]
+    assert "Other readings" in answer.warnings[0] and len(answer.alternatives) == 1
+
+
+async def test_an_answer_that_leaves_out_a_name_says_so(ask):
+    answer, _ = await ask(BOATS, "SELECT Boat FROM Boat")
+    assert len(answer.result.rows) == 3 and "“Gull Bay”" in answer.warnings[0]
+
+
+async def test_a_server_that_always_gives_one_form_gets_that_form_s_rows(ask):
+    answer, _ = await ask("Für ein Treffen in Gull Bay: welche Boote liegen dort vor Anker?", INSIDE)
+    assert names(answer) == ["Old Pier"]
+
+
+async def test_a_form_that_fails_is_asked_for_again_with_the_reason_and_real_names(ask):
+    answer, chats = await ask(BOATS, AT_GULL_BAY, form="SELECT Boat FROM Boat WHERE", pick="none")
+    assert names(answer) == ["Great Auk", "Tern"]
+    assert "where a column should be" in chats["again"]["messages"][-1]["content"]
+    assert ['"Boat"' in chats[name]["grammar"] for name in ("form", "again")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("question", "form", "pick", "said"),
+    [
+        ("Who owns Tern?", "SELECT Boat.owner FROM Boat WHERE Boat = 'Tern'", "none", "no field “owner”"),
+        ("Who owns Tern?", "UNANSWERABLE 'owners'", "none", "nothing on “owners”"),
+        (
+            "Where is the home of Puffin?",
+            "SELECT Boat.home FROM Boat WHERE Boat = 'Puffin'",
+            "any boat → home",
+            "nothing called “Puffin”",
+        ),
+        ("Is Puffin a boat?", "ASK FROM Boat WHERE Boat = 'Puffin'", "every boat", "nothing called “Puffin”"),
+    ],
+)
+async def test_what_the_graph_lacks_is_said_and_nothing_is_answered_in_its_place(
+    ask, question, form, pick, said
+):
+    answer, _ = await ask(question, form, pick=pick, choice="none")
+    assert (answer.status, answer.found_nothing) == ("answered", True)
+    assert said in answer.answer and "The nearest" in answer.answer
+
+
+async def test_a_model_that_fails_later_leaves_its_candidate_with_a_warning(ask):
+    answer, _ = await ask(BOATS, form=AT_GULL_BAY)
+    assert (answer.status, names(answer), bool(answer.warnings)) == ("answered", ["Great Auk", "Tern"], True)
+
+
+async def test_a_model_that_writes_no_form_gives_no_answer(ask):
+    answer, _ = await ask(BOATS, "Hm.")
+    assert (answer.status, "starts with SELECT" in answer.reason) == ("cancelled", True)
+
+
+async def test_a_question_in_another_language_is_read_in_english_and_answered_in_the_user_s(ask, harbours):
+    harbours.source.languages = Languages(("de",))
+    english, form = (
+        "Which places are within the coast?",
+        "SELECT Place FROM Place WHERE Place.within = 'Nordküste'",
+    )
+    answer, chats = await ask("Welche Orte liegen denn an der Nordküste?", form, reword=english)
+    assert chats["form"]["messages"][-1]["content"].endswith(f"{english} (Place.name = 'Nordküste')")
+    assert names(answer) == ["Möwenbucht", "Robbenspitze"]

@@ -285,6 +285,8 @@ class AgentPane(Pane):
     def _ending_buttons(self, run: AgentRun) -> list[Span]:
         has_query = self.controller.is_live and run.finished and run.finished.sparql
         buttons = [self._button("agent_query", "Open in the editor")] if has_query else []
+        if self.controller.is_live and run.finished and run.finished.alternatives:
+            buttons.append(self._button("take_alternative", "Take an alternative"))
         return [*buttons, self._button("inspect"), *([self._button("compare")] if run.fork else [])]
 
     def _working(self, text: str, width: int) -> list[Row]:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from triplescope.agent.debug.provenance import origin_of
 from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
-from triplescope.agent.runs import AgentRun
+from triplescope.agent.runs import FORM_TOOLS, AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line, printable
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Purpose
 from triplescope.sessions.steps import Step
 from triplescope.workspace.formatting import (
+    alternative_lines,
     attempt_lines,
     call_text,
     change_text,
@@ -30,6 +32,7 @@ from triplescope.workspace.rows import (
 from triplescope.workspace.session_state import State
 
 FINAL_ROWS = 5
+TAKE = "screen.do('take_alternative')"
 _PREVIEW_LINES = 2
 _MAX_TEXT = 20_000
 _THOUGHT_LINES = 3
@@ -41,6 +44,16 @@ _ENDING_MARKS = {
     "model_failed": ("✗", "error"),
     "source_failed": ("✗", "error"),
 }
+_PURPOSES = {
+    Purpose.REWORD: "Read as:",
+    Purpose.PICK: "Among the lists, it picks:",
+    Purpose.REFINE: "From that list, it writes:",
+    Purpose.AGAIN: "Told why that failed, it writes:",
+    Purpose.SQL: "In ordinary SQL, it writes:",
+    Purpose.CHOICE: "Among the candidates, it prefers:",
+    Purpose.EVIDENCE: "Code chooses.",
+}
+_SAID = (Purpose.REWORD, Purpose.PICK, Purpose.CHOICE, Purpose.EVIDENCE)
 _STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"
 
 
@@ -86,6 +99,9 @@ class Transcript:
 
     def _reply(self, reply: ev.ModelReplied, key: str) -> Iterator[Row]:
         yield from self._thought(reply.reasoning, "thought", f"{key} reasoning")
+        if reply.purpose in _PURPOSES:
+            said = one_line(reply.content, 200) if reply.purpose in _SAID else ""
+            yield from self._text(f"{_PURPOSES[reply.purpose]} {said}".strip(), "thought", f"{key} purpose")
         # A guided model's text is the call itself.
         is_the_call = reply.wants_query or (reply.calls and self._run.is_guided)
         yield from self._thought("" if is_the_call else reply.content, "text", f"{key} content")
@@ -120,7 +136,7 @@ class Transcript:
         is_open = self._state.is_open("agent", key, failed)
         name = [Span(f"{step.number} ", "muted"), Span(one_line(call.name), "keyword", shrinks=True)]
         yield Row(name, [self._status(step)], key, fold=is_open, hint=_STEP_HINT)
-        if call.name == "run_form" and "form" in arguments_of(step):
+        if call.name in FORM_TOOLS and "form" in arguments_of(step):
             yield from self._form(step, key)
         elif not (argument := query_key(step)):
             yield from self._text(call_text(call), "text", f"{key} arguments", indent=4)
@@ -146,10 +162,9 @@ class Transcript:
         if (outcome := step.outcome) and outcome.sparql in outcome.readings:
             number, count = outcome.readings.index(outcome.sparql) + 1, len(outcome.readings)
             reading = f"Reading {number} of {count}" if count > 1 else "Its only reading"
-            is_below = self._is_final(step) and not self._state.is_open("agent", key)
-            said = reading + (" is below." if is_below else ":")
-            yield from self._text(said, "muted", f"{key} reading", indent=4)
-            yield from () if is_below else self._sparql(outcome.sparql, f"{key} query", indent=4)
+            if self._state.is_open("agent", key):
+                yield from self._text(f"{reading}:", "muted", f"{key} reading", indent=4)
+                yield from self._sparql(outcome.sparql, f"{key} query", indent=4)
 
     def _status(self, step: Step) -> Span:
         if (outcome := step.outcome) is None:
@@ -189,10 +204,19 @@ class Transcript:
                 cells = [term_span(term, self._run.prefixes, self._state.labels) for term in row if term]
                 spans = [part for cell in cells for part in (cell, Span("  "))][:-1]
                 yield Row(spans, key=f"{key} row {number}", indent=4)
+        yield from self._alternatives(end, key)
         if marked := self._state.marks.get(self._run.name):
             role = "success" if marked.verdict == "right" else "error"
             yield from self._text(f"✎ {mark_text(marked)}", role, f"{key} mark")
         yield from button_rows(buttons, self._width, f"{key} buttons")
+
+    def _alternatives(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
+        """A trusted answer needs none."""
+        if end.warnings or self._run.found_nothing:
+            for number, alternative in enumerate(end.alternatives, start=1):
+                place = f"{key} alternative {number}"
+                yield Row([Span(f"Or else ({number})", "accent", action=TAKE)], key=place, indent=2)
+                yield from self._list(alternative_lines(alternative), "muted", place)
 
     def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         yield from self._text(end.reason, "muted", f"{key} reason")

@@ -12,12 +12,12 @@ from textual.content import Content
 
 from triplescope.agent.debug import provenance
 from triplescope.agent.debug.causes import likely_cause
-from triplescope.agent.debug.conversations import exchanges_in
 from triplescope.agent.debug.timeline import (
     ModelExchange,
     TimelineStep,
     arguments_of,
     cost_of,
+    exchanges_of,
     query_key,
     timeline_steps,
 )
@@ -90,7 +90,7 @@ class Pages:
 
     @cached_property
     def _exchanges(self) -> list[ModelExchange]:
-        return exchanges_in(self._run, self._step)
+        return exchanges_of(self._run, self._step)
 
     def _text(self, text: str, width: int, role: str = "text", indent: int = 2) -> list[Row]:
         """Rows that show a text exactly as it is."""

@@ -1,0 +1,111 @@
+"""The candidates that a run has so far, with their rows, and whether two of them agree."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from triplescope.agent.answers.outcome import is_empty
+from triplescope.agent.evaluation.scores import values_of
+from triplescope.agent.llm.protocol import parse_arguments
+from triplescope.agent.runs import RunState
+from triplescope.agent.tools.form import RUN_FORM
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.model.results import Result, Row, as_count
+from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Purpose
+
+_ROWS_SHOWN = 3
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One reading of a form that was proposed, or a form that could not be run."""
+
+    purpose: Purpose
+    form: str
+    candidate: ev.Candidate
+    result: Result | None = None
+    is_variant: bool = False
+    """Code proposed it, beside the reading that it took for the form."""
+    question: str = ""
+
+    @cached_property
+    def has_rows(self) -> bool:
+        return self.result is not None and not is_empty(self.candidate.sparql, self.result)
+
+    @cached_property
+    def is_echo(self) -> bool:
+        """Whether its one row only says again what the question said."""
+        if not (self.result and self.result.row_count == 1 and self.candidate.shape == "list"):
+            return False
+        said = [word for cell in self.first_rows[0] for word in words(cell)]
+        return bool(said) and f" {' '.join(dict.fromkeys(said))} " in f" {' '.join(words(self.question))} "
+
+    @cached_property
+    def columns(self) -> list[frozenset[Hashable]]:
+        rows = map(values_of, self.result.rows) if self.result else ()
+        return [frozenset(column) - {None} for column in zip(*rows, strict=True)]
+
+    @property
+    def first_rows(self) -> list[list[str]]:
+        return [_cells(row) for row in self.result.rows[:_ROWS_SHOWN]] if self.result else []
+
+    def gives_the_same(self, other: "Attempt") -> bool:
+        """Whether one has all the columns that the other asked for. A thing comes with its name in both."""
+        if not (self.result and other.result) or self.result.boolean != other.result.boolean:
+            return False
+        if self.result.omitted != other.result.omitted or bool(self.result.rows) != bool(other.result.rows):
+            return False
+        sizes = [
+            {each.result.row_count, *map(len, each.columns[:1])} for each in (self, other) if each.result
+        ]
+        # One column of a wide result may be the same by chance.
+        return bool(sizes[0] & sizes[1]) and any(
+            set(one.columns[: one.candidate.columns]) <= set(two.columns)
+            for one, two in ((self, other), (other, self))
+        )
+
+    def builds_on(self, other: "Attempt") -> bool:
+        """Whether it counts the other's rows, or keeps some of them by a condition or a rank."""
+        if not (self.has_rows and other.has_rows and self.result and other.result and other.columns):
+            return False
+        if self.candidate.shape == "count" and other.candidate.shape in ("list", "some"):
+            return as_count(self.result.rows[0][0]) == len(other.columns[0]) + other.result.omitted
+        is_part = self.candidate.shape == "some" and other.candidate.shape == "list"
+        return is_part and any(self.columns[0] <= column for column in other.columns)
+
+
+def _cells(row: Row) -> list[str]:
+    """A thing's name stands for it, if the row has any text."""
+    terms = [term for term in row if term and term.kind == "literal"] or [term for term in row if term]
+    texts = (local_name(term.value) if term.is_iri else term.value for term in terms)
+    return list(dict.fromkeys(one_line(text.strip(), 80) for text in texts))
+
+
+def since_the_last_hint(state: RunState) -> list[ev.ModelReplied | ev.ToolFinished]:
+    """What came before a hint was for another question."""
+    found: list[ev.ModelReplied | ev.ToolFinished] = []
+    for event in state.history:
+        if isinstance(event, ev.Hinted):
+            found = []
+        elif not isinstance(event, ev.ModelReminded):
+            found.append(event)
+    return found
+
+
+def attempts_of(state: RunState) -> list[Attempt]:
+    found = []
+    history, question = since_the_last_hint(state), f"{state.started.question} {state.english or ''}"
+    for reply, outcome in pairwise(history):
+        if not (isinstance(reply, ev.ModelReplied) and isinstance(outcome, ev.ToolFinished)):
+            continue
+        if reply.calls and reply.calls[0].name == RUN_FORM.name:
+            purpose = reply.purpose or Purpose.FORM
+            form = str((parse_arguments(reply.calls[0].arguments) or {}).get("form", ""))
+            for place, candidate in enumerate(outcome.candidates or [ev.Candidate("", outcome.text)]):
+                rows = state.results.get(candidate.sparql)
+                result = ev.from_payload(rows, Result) if rows else None
+                found.append(Attempt(purpose, form, candidate, result, place > 0, question))
+    return found

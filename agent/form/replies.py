@@ -1,0 +1,77 @@
+"""Form mode's replies: the call that each one stands for, and how a call's result bears on the run."""
+
+import json
+import re
+from dataclasses import replace
+
+from rapidfuzz import fuzz, process, utils
+
+from triplescope.agent.form.choosing import NONE, Choosing, Verdict
+from triplescope.agent.runs import RunState
+from triplescope.agent.tools.base import ToolResult
+from triplescope.agent.tools.form import CHOOSE, RUN_FORM
+from triplescope.sessions.events import ToolCall
+from triplescope.sessions.modes import Purpose
+
+_UNANSWERABLE = "UNANSWERABLE"
+_START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
+_STATEMENT = re.compile(r"(?i)\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
+_NEAREST_LISTS = 3
+
+
+def is_form(text: str) -> bool:
+    return bool(_START.search(text))
+
+
+def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> list[ToolCall]:
+    """Whatever was asked, a reply that is a form is taken for one."""
+    if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
+        return [_choice(Choosing(state).verdict(text))]
+    if purpose == Purpose.PICK and not is_form(text):
+        lists = state.briefed.lists if state.briefed else ()
+        # The first form has told what kind of answer is wanted.
+        first = Choosing(state).of(Purpose.FORM)
+        is_count = first is not None and first.candidate.shape == "count"
+        forms = {each.heading: (is_count and each.counted) or each.form for each in lists}
+        forms[NONE] = _UNANSWERABLE
+        line = text.partition("\n")[0]
+        near = process.extractOne(
+            line, list(forms), scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
+        )
+        heading = max(
+            (each for each in forms if line.startswith(each)), key=len, default=near[0] if near else ""
+        )
+        return [_call(RUN_FORM.name, form=forms[heading])] if heading else []
+    # With no grammar, a model goes on to explain its line, often until it is cut off.
+    start = _START.search(text)
+    if start and (statement := _STATEMENT.search(text, start.start())):
+        text, is_cut = statement[0].strip(), False
+    return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
+
+
+def _choice(verdict: Verdict) -> ToolCall:
+    if verdict.chosen is None:
+        return _call(CHOOSE.name, form=_UNANSWERABLE)
+    return _call(CHOOSE.name, form=verdict.chosen.form, reading=str(verdict.chosen.candidate.reading or ""))
+
+
+def _call(tool: str, **arguments: str) -> ToolCall:
+    return ToolCall("", tool, json.dumps(arguments, ensure_ascii=False))
+
+
+def reviewed(state: RunState, call: ToolCall, result: ToolResult) -> ToolResult:
+    """A form is only a candidate. The choice ends the run, with the doubts that are left."""
+    if call.name != CHOOSE.name:
+        return result if state.started.is_draft else replace(result, ends_run=None)
+    choosing = Choosing(state)
+    verdict = choosing.verdict()
+    result = replace(result, alternatives=choosing.alternatives(result.sparql))
+    if verdict.missing:
+        lists = [each.heading for each in choosing.lists[:_NEAREST_LISTS]]
+        sentence = verdict.missing + (f" The nearest that it has: {'; '.join(lists)}." if lists else "")
+        return replace(result, text=sentence, review=replace(result.review, sentence=sentence))
+    if verdict.chosen is None:
+        reason = next((each.candidate.in_words for each in choosing.attempts), "The model wrote no form.")
+        return ToolResult(reason, "no answer", ends_run="cancelled", statement=reason)
+    doubts = (*verdict.doubts, *verdict.chosen.candidate.warnings, *result.warnings)
+    return replace(result, warnings=tuple(dict.fromkeys(doubts)))

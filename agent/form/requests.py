@@ -1,0 +1,115 @@
+"""Form mode's requests to the model. What varies comes last, so that a server can cache the rest."""
+
+import json
+import re
+from itertools import cycle
+
+from triplescope.agent.form.attempts import Attempt
+from triplescope.agent.form.brief import LISTS
+from triplescope.agent.form.choosing import LETTERS, NONE, Choosing
+from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, grammar_constraint
+from triplescope.agent.prompt_files import DEFAULT
+from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
+from triplescope.agent.runs import RunState
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.form.grammar import ANY_NAMES
+from triplescope.sessions.events import Hinted
+from triplescope.sessions.modes import Purpose
+
+_TOKENS = 200
+_REPLY = re.compile(r"(?m)^((?:SELECT|ASK|UNANSWERABLE|>) .*)$")
+"""In a prompt, a line that the model is to take for its own."""
+_AGAIN = "Write the line again, corrected if it was wrong."
+
+
+def request_for(state: RunState) -> Request:
+    choosing = Choosing(state)
+    purpose = choosing.next
+    if purpose == Purpose.EVIDENCE:
+        return Request([], [], 0)
+    builders = {Purpose.REWORD: _rewording, Purpose.PICK: _pick, Purpose.CHOICE: _choice}
+    messages, grammar = builders.get(purpose, _form)(state, choosing)
+    constraint = grammar_constraint(state.grammar_form, grammar)
+    return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), constraint | NO_THINKING)
+
+
+def _rewording(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+    started = state.started
+    lines = [f"Before: {one_line(earlier.question, 300)}" for earlier in started.conversation[-2:]]
+    return _chat(_prompt(state, "reword"), "\n".join([*lines, f"Question: {started.question}"])), ""
+
+
+def _form(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+    tables, hints, _ = _blocks(state)
+    *examples, last = _REPLY.split(tables)
+    asked = f"{last}\n\n{_question(state)}" + (f" ({hints})" if hints else "")
+    purpose, first, pick = choosing.next, choosing.of(Purpose.FORM), choosing.of(Purpose.PICK)
+    if purpose == Purpose.SQL:
+        return _chat(_prompt(state, "sql"), *examples, asked), ""
+    only_real_names = state.briefed.grammar if state.briefed else ""
+    if purpose == Purpose.REFINE and pick:
+        return _chat(system_prompt(state), *examples, f"{asked}\nStart from: {pick.form}"), only_real_names
+    if purpose == Purpose.AGAIN and first:
+        reason = f"{one_line(choosing.fault_of(first), 400)}\n{_AGAIN}"
+        return _chat(system_prompt(state), *examples, asked, first.form, reason), only_real_names
+    # A name that the model makes up tells what the graph lacks. Held to real ones, it would take any.
+    return _chat(system_prompt(state), *examples, asked), ANY_NAMES
+
+
+def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+    asked = f"{_blocks(state)[2]}\n\nQuestion: {_question(state)}"
+    return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in choosing.lists), NONE])
+
+
+def _choice(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+    finalists = dict(zip(LETTERS, choosing.finalists, strict=False))
+    lines = [f"{letter}. {_described(attempt)}" for letter, attempt in finalists.items()]
+    asked = "\n".join([f"Question: {_question(state)}", *lines])
+    return _chat(_prompt(state, "choice"), asked), _one_of([*finalists, NONE])
+
+
+def _described(attempt: Attempt) -> str:
+    assert attempt.result
+    words = attempt.candidate.in_words.replace(":\n- ", " ").replace("\n- ", ", and ").replace("\n", ". ")
+    rows = "; ".join(one_line(", ".join(row), 40) for row in attempt.first_rows[:2])
+    return f"{one_line(words, 400).rstrip('.')}. Result: {attempt.result.size}{f': {rows}' if rows else ''}"
+
+
+def _one_of(texts: list[str]) -> str:
+    return f"root ::= {' | '.join(json.dumps(text, ensure_ascii=False) for text in texts)}\n"
+
+
+def _blocks(state: RunState) -> tuple[str, str, str]:
+    """The brief's tables, its hints and its lists."""
+    rest, heading, lists = (state.briefed.text if state.briefed else "").partition(f"\n\n{LISTS}\n")
+    tables, _, hints = rest.partition("\n\n")
+    return tables, hints, heading.lstrip() + lists
+
+
+def _question(state: RunState) -> str:
+    hints = (event.text for event in state.history if isinstance(event, Hinted))
+    return " ".join([state.english or state.started.question, *hints])
+
+
+def _prompt(state: RunState, name: str) -> str:
+    return state.started.step_prompts.get(name) or getattr(DEFAULT, name)
+
+
+def _chat(prompt: str, *turns: str) -> list[Message]:
+    """A small model follows what it seems to have said itself far better than what it was told.
+
+    So the prompt's rules are the system message, and the examples after its first empty line are turns.
+    """
+    rules, _, examples = prompt.partition("\n\n")
+    if not _REPLY.search(examples):
+        rules, examples = prompt, ""
+    return [
+        {"role": "system", "content": rules.strip()},
+        *_as_turns(_REPLY.split(examples)),
+        *_as_turns(turns),
+    ]
+
+
+def _as_turns(parts: list[str] | tuple[str, ...]) -> list[Message]:
+    turns = zip(cycle(("user", "assistant")), (part.removeprefix("> ").strip() for part in parts))
+    return [{"role": role, "content": text} for role, text in turns if text]

@@ -1,0 +1,72 @@
+"""The values of the fields that have few, and those among them that a question means in other words."""
+
+from collections.abc import Iterator, Sequence
+
+from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.terms import Term, iri_ref
+from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.holders import membership
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
+from triplescope.grounding.query.view import Table, View
+
+FewValues = dict[tuple[Table, Field], dict[Term, str]]
+"""Each value with its label, the most frequent first."""
+
+_MAX_FIELDS = 60
+_SAMPLED = 500
+_CLOSE = 0.55
+_SCORE = 0.5
+
+
+async def few_values(view: View) -> FewValues:
+    fields = [
+        (table, field)
+        for table in view.tables
+        if table.members == {table.iri}
+        for field in table.fields.values()
+        if field.facts.has_few_values and field.kind in (Kind.TEXT, Kind.LINK)
+        if not (view.is_typing(field) or field.is_name)
+    ]
+    fields = sorted(fields, key=lambda pair: -pair[1].facts.triples)[:_MAX_FIELDS]
+    branches = (
+        f"{{ SELECT ({number} AS ?field) ?v {{ ?s {iri_ref(field.iri)} ?v . "
+        f"{membership(view, '?s', table.members)} }} LIMIT {_SAMPLED} }}"
+        for number, (table, field) in enumerate(fields)
+    )
+    query = f"SELECT ?field ?v (COUNT(*) AS ?n) {{ {' UNION '.join(branches)} }} GROUP BY ?field ?v"
+    result = await view.graph.attempt(query, is_quick=True) if fields else None
+    rows = [row for row in result.records("field", "v") if row["v"].kind != "bnode"] if result else []
+    labels = await labels_for(view.graph, sorted({row["v"].value for row in rows if row["v"].is_iri}))
+    found: FewValues = {}
+    for row in sorted(rows, key=lambda row: (-as_count(row.get("n")), row["v"].value)):
+        term = row["v"]
+        label = labels.get(term.value) or local_name(term.value) if term.is_iri else term.value
+        found.setdefault(fields[as_count(row["field"])], {})[term] = one_line(label, 80)
+    return found
+
+
+def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]) -> Iterator[Match]:
+    """As “women” means the value Female, and “retired” that `deprecated` is true."""
+    taken = {place for match in named if match.score >= _SCORE for place in relevance.places_of(match)}
+    # A word that is closer to a class or a property means that.
+    of_schema = joined(map(relevance.of_text, relevance.names))
+    best: dict[int, tuple[float, Table, Field, Term, str]] = {}
+    for (table, field), labels in values.items():
+        for term, label in labels.items():
+            cues: Cues = {}
+            if label.lower() == "true":
+                cues = relevance.of(field)
+            elif len(labels) > 1 and not any(map(str.isdigit, label)):  # Meaning does not tell Q1 from Q2.
+                cues = {
+                    n: near for n, near in relevance.near.get(label, {}).items() if near > of_schema.get(n, 0)
+                }
+            for place, strength in cues.items():
+                if place not in (WHOLE, *taken) and strength > best.get(place, (_CLOSE,))[0]:
+                    best[place] = strength, table, field, term, label
+    for place, (_, table, field, term, label) in best.items():
+        word = relevance.sentence.words[place]
+        phrase = relevance.sentence.text[word.start : word.end]
+        yield Match(phrase, (word.start, word.end), table, field, (term,), (label,), _SCORE, False)

@@ -1,0 +1,114 @@
+"""How much a table or a field has to do with a question, by its words and by their meaning."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import SHORT_WORD, Sentence
+from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.schema.describe import plain_name
+
+Cues = dict[int, float]
+"""By the place of a word in the question, how well something stands for it, from 0 to 1."""
+
+WHOLE = -1
+"""The place of the question as a whole."""
+_SURE_NAME = 0.7
+_LEAD_IN = re.compile(r"(?m)^[^?\n]*\w{4}[.!:](?= +\W?\w[^\n]*\?)")
+"""Statements that a question follows on the same line."""
+_ASIDE = 0.4
+_MAX_WORDS = 20
+_MAX_NAMES = 3_000
+_NEAR_A_WORD = 6
+_NEAR_THE_WHOLE = 60
+
+
+class Relevance:
+    """It goes by the words alone, until names are `read` by an embedding model."""
+
+    def __init__(self, view: View, question: str, named: Sequence[Match] = ()) -> None:
+        self.view, self.sentence = view, Sentence(question)
+        iris = [*(table.iri for table in view.tables), *(use.iri for use in view.graph.summary.properties)]
+        self.names = list(dict.fromkeys(self._name(iri) for iri in iris if iri))[:_MAX_NAMES]
+        in_names = {place for match in named if match.score >= _SURE_NAME for place in self.places_of(match)}
+        self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in in_names}
+        self.asides = _asides(self.sentence)
+        self.near: dict[str, Cues] = {}
+        """By name, the words that are close to it in meaning."""
+        self._uses = Counter(word for name in self.names for word in set(words(name)))
+        self._known: dict[str, Cues] = {}
+
+    async def read(self, texts: Iterable[str], *, is_brief: bool = False) -> None:
+        """Compares names with the question and, unless `is_brief`, with each of its words."""
+        names, ranker = list(dict.fromkeys(texts)), self.view.graph.ranker
+        if not (names and self._rest):
+            return
+        asked = [word for place, word in self._rest.items() if place not in self.asides]
+        whole = await ranker.nearest(
+            " ".join(asked or self._rest.values()), names, _NEAR_THE_WHOLE, keep=not is_brief
+        )
+        self._known.clear()
+        for number, cosine in whole.ranked:
+            self.near.setdefault(names[number], {})[WHOLE] = max(1.5 * (cosine - 0.1), 0)
+        if is_brief or whole.absent:
+            return
+        # People ask at the end, after their reasons.
+        for place in [n for n, word in self._rest.items() if len(word) >= SHORT_WORD][-_MAX_WORDS:]:
+            for number, cosine in (await ranker.nearest(self._rest[place], names, _NEAR_A_WORD)).ranked:
+                if cosine > 0.4:
+                    self.near.setdefault(names[number], {})[place] = min(2 * (cosine - 0.4), 0.8)
+
+    def _name(self, iri: str) -> str:
+        return plain_name(iri, self.view.labels.get(iri, ""))
+
+    def of(self, part: Table | Field) -> Cues:
+        if isinstance(part, Field):
+            names = [self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())]
+        else:
+            names = [part.name, *part.aliases] if part.iri else []
+        return joined(map(self.of_text, [self._name(part.iri), *names] if part.iri else []))
+
+    def of_text(self, name: str) -> Cues:
+        if name not in self._known:
+            cues = joined([self.by_words(name), self.near.get(name, {})])
+            self._known[name] = {n: each * (_ASIDE if n in self.asides else 1) for n, each in cues.items()}
+        return self._known[name]
+
+    def score(self, part: Table | Field) -> float:
+        return sum(self.of(part).values())
+
+    def by_words(self, name: str) -> Cues:
+        parts, found = words(name), Cues()
+        telling = [part for part in parts if len(part) > SHORT_WORD] or parts
+        share = self.sentence.coverage(name)
+        for part in telling:
+            # A word that many names have, such as “date”, says less.
+            rarity = 1 / (1 + 0.15 * math.log(max(self._uses[part], 1)))
+            for place, fit in self.sentence.places_of(part):
+                found[place] = max(found.get(place, 0), fit * (0.45 * rarity + 0.55 * share))
+        return found
+
+    def places_of(self, match: Match) -> set[int]:
+        start, end = match.span
+        return {place for place, word in enumerate(self.sentence.words) if start <= word.start < end}
+
+
+def _asides(sentence: Sentence) -> set[int]:
+    """The places of the words that only lead up to the question: those of its sentences but the last."""
+    spans = [found.span() for found in _LEAD_IN.finditer(sentence.text)]
+    return {
+        n for n, word in enumerate(sentence.words) if any(start <= word.start < end for start, end in spans)
+    }
+
+
+def joined(each: Iterable[Cues]) -> Cues:
+    """A word of the question counts once, however many things stand for it."""
+    found = Cues()
+    for cues in each:
+        for place, strength in cues.items():
+            found[place] = max(found.get(place, 0), strength)
+    return found

@@ -1,0 +1,298 @@
+"""Walking from the things that a question names, to see what they really have in the data."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass
+from dataclasses import field as attribute
+
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.model.vocabularies import CATEGORIES
+from triplescope.grounding.query.fields import UNTYPED, Field, Kind
+from triplescope.grounding.query.holders import written
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
+from triplescope.grounding.query.view import Table
+
+DEPTH = 4
+_BEAM = 14
+"""How many trails are followed one link further."""
+_NODES = 12
+"""Of the things that a trail reaches, those whose links are read."""
+_LINKS = 3_000
+_CATEGORIES_EACH = 12
+_FIELDS_OF_A_PART = 12
+_CALLED_FOR = 0.35
+_THROUGH_A_PART = 0.3
+_THROUGH_A_THING = 0.9
+
+
+@dataclass(frozen=True)
+class Category:
+    """What sort of node a hop leads to, as “height” is for a dimension."""
+
+    link: Field
+    term: Term
+    label: str
+
+
+@dataclass(frozen=True)
+class Hop:
+    field: Field
+    table: Table | None = None
+    """Of the things that it reached. None for values."""
+    is_narrowed: bool = False
+    """The link also reached things of other tables, which are left out."""
+    is_part: bool = False
+    """It leads to a node that only belongs to the one before, or from such a node to its owner."""
+    category: Category | None = None
+    reached: object = attribute(default=None, compare=False)
+    """Equal for two hops that seem to reach the same things; None if that is not known."""
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The links that lead from something named to things or values that exist."""
+
+    start: Match
+    hops: tuple[Hop, ...] = ()
+
+    @property
+    def tables(self) -> list[Table | None]:
+        """Of the start, and of what each hop reaches."""
+        return [self.start.table, *(hop.table for hop in self.hops)]
+
+    def cues(self, relevance: Relevance) -> Cues:
+        """The words of the question that its links and classes stand for."""
+        found = [relevance.of(self.start.table)]
+        if self.start.field:
+            found.append(relevance.of(self.start.field))
+        if self.start.terms:  # That a named thing's class suits the question says nothing of the trail.
+            found = [{place: each for place, each in cues.items() if place != WHOLE} for cues in found]
+        for number, hop in enumerate(self.hops, start=1):
+            of_hop = [relevance.of(hop.field)]
+            if hop.category:
+                of_hop.append(relevance.of_text(hop.category.label))
+            if hop.table and (hop.is_part or number == len(self.hops) or hop.field.is_inverse):
+                of_hop.append(relevance.of(hop.table))
+            # Among many links, some will suit the question as a whole by chance.
+            share = 1 if number == len(self.hops) else 0.7 if hop.is_part else 0.3
+            cues = joined(of_hop)
+            found.append(cues | {WHOLE: share * cues.get(WHOLE, 0)})
+        return joined([*found, dict.fromkeys(relevance.places_of(self.start), self.start.score)])
+
+    @property
+    def cost(self) -> float:
+        """Each link makes it less likely to be what was asked for. One within a thing's parts costs less."""
+        costs = [_THROUGH_A_PART if hop.is_part else _THROUGH_A_THING for hop in self.hops[:-1]]
+        costs += (0.15 for hop in self.hops if hop.is_narrowed or hop.category or hop.field.is_inverse)
+        costs += (0.4 for hop in self.hops if self.start.table.view.is_typing(hop.field))
+        # A name that many things share is more often the list that is wanted.
+        return sum(costs) if self.hops else -0.7 if self.start.terms[2:] else -0.3
+
+    def score(self, relevance: Relevance) -> float:
+        return weight_of(self.cues(relevance), [self.start], relevance) - self.cost
+
+
+def weight_of(cues: Cues, named: Sequence[Match], relevance: Relevance) -> float:
+    """A name counts as one word, however long it is."""
+    in_names = {place for match in named for place in relevance.places_of(match)}
+    words = sum(strength for place, strength in cues.items() if place not in in_names)
+    return words + sum(2.2 * match.score - 0.7 for match in named)
+
+
+def all_of(table: Table) -> Match:
+    """A start that is no thing, but any instance of a table."""
+    return Match("", (0, 0), table, None, (), (), 0.25, False)
+
+
+async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
+    """Best first. Each of `DEPTH` steps takes two queries, and follows the links that seem to matter."""
+    found = [Trail(start) for start in starts]
+    front = [
+        trail for trail in found if trail.start.terms or is_writable_iri(trail.start.table.entries[0].iri)
+    ]
+    # A few instances do not show a table's rare fields.
+    for start in (start for start in starts if not start.terms):
+        for field in start.table.fields.values():
+            table = relevance.view.table_of(field.targets) if field.kind is Kind.LINK else None
+            if not _is_pointless(Trail(start), field):
+                found.append(Trail(start, (Hop(field, table),)))
+    seen: set[object] = set()
+    for _ in range(DEPTH):
+        further = [trail async for trail in _one_further(front, relevance)] if front else []
+        further.sort(key=lambda trail: -trail.score(relevance))
+        further = [trail for trail in further if _is_new(trail, seen)]
+        found = list(dict.fromkeys([*found, *further]))
+        open_ends = [trail for trail in further if trail.hops[-1].table]
+        front = sorted(open_ends, key=lambda trail: -_promise(trail, relevance))[:_BEAM]
+    found = [trail for trail in found if _is_called_for(trail, relevance)]
+    return sorted(found, key=lambda trail: -trail.score(relevance))
+
+
+def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
+    """Past another thing, or from a whole table, a link is only offered if the question calls for it."""
+    passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
+    if not trail.hops or (trail.start.terms and not passed):
+        return True
+    before, after = (
+        Trail(trail.start, trail.hops[: max(passed, default=0)]).cues(relevance),
+        trail.cues(relevance),
+    )
+    if not passed and after.get(WHOLE, 0) > max(before.get(WHOLE, 0), _CALLED_FOR):
+        return True
+    return any(after[n] - before.get(n, 0) >= _CALLED_FOR for n in after if n != WHOLE)
+
+
+def _is_new(trail: Trail, seen: set[object]) -> bool:
+    """Many graphs state a link in both directions, or under two names."""
+    last = trail.hops[-1]
+    key = trail.start, last.reached, last.table if last.is_narrowed else None
+    if last.reached is not None and key in seen:
+        return False
+    seen.add(key)
+    return True
+
+
+def _promise(trail: Trail, relevance: Relevance) -> float:
+    """What the trail may score with one more link, judged by the fields of the table that it ends in."""
+    last, cues = trail.hops[-1], trail.cues(relevance)
+    assert last.table
+    gains = (
+        sum(max(strength - cues.get(place, 0), 0) for place, strength in relevance.of(field).items())
+        for field in (*last.table.fields.values(), *last.table.reverse.values())
+    )
+    return (
+        trail.score(relevance)
+        + 0.5 * max(gains, default=0)
+        - (_THROUGH_A_PART if last.is_part else _THROUGH_A_THING)
+    )
+
+
+def _pattern(trail: Trail, is_a: str) -> str:
+    """It binds ?node to what the trail reaches."""
+    start = trail.start
+    nodes = [*(f"?n{number}" for number in range(len(trail.hops))), "?node"]
+    values = " ".join(map(written, start.terms))
+    lines = [f"VALUES {nodes[0]} {{ {values} }}"]
+    if start.field:
+        lines = [f"VALUES ?value {{ {values} }} {nodes[0]} {iri_ref(start.field.iri)} ?value ."]
+    elif not start.terms:
+        lines = [f"{nodes[0]} {is_a} {iri_ref(start.table.entries[0].iri)} ."]
+    for hop, before, after in zip(trail.hops, nodes, nodes[1:], strict=False):
+        subject, value = (after, before) if hop.field.is_inverse else (before, after)
+        lines.append(f"{subject} {iri_ref(hop.field.iri)} {value} .")
+        if hop.category:
+            lines.append(f"{after} {iri_ref(hop.category.link.iri)} {written(hop.category.term)} .")
+        if hop.is_narrowed and hop.table and hop.table.iri in hop.table.members:
+            lines.append(f"{after} {is_a} {iri_ref(hop.table.iri)} .")
+    return " ".join(lines)
+
+
+def _probe(trails: Sequence[Trail], relevance: Relevance, *, is_inverse: bool) -> str:
+    graph = relevance.view.graph
+    is_a = graph.summary.is_a
+    link = "?other ?p ?node" if is_inverse else "?node ?p ?other"
+    branches = []
+    for number, trail in enumerate(trails):
+        nodes = f"{{ SELECT DISTINCT ?node {{ {_pattern(trail, is_a)} }} LIMIT {_NODES} }}"
+        # A way back to the named thing tells nothing.
+        start = ", ".join(written(term) for term in trail.start.terms if term.is_iri)
+        away = f"FILTER(?other NOT IN ({start}))" if start and trail.hops else ""
+        branches.append(
+            f"{{ SELECT ({number} AS ?trail) ?p ?other {{ {nodes} {link} {away} }} LIMIT {_LINKS} }}"
+        )
+    sorts = " UNION ".join(
+        f"{{ ?other {iri_ref(each)} ?category BIND({iri_ref(each)} AS ?by) }}"
+        for each in CATEGORIES
+        if graph.uses(each) and not is_inverse
+    )
+    optional = f"OPTIONAL {{ ?other {is_a} ?class }}" + (f" OPTIONAL {{ {sorts} }}" if sorts else "")
+    kind = 'BIND(IF(isLiteral(?other), "literal", IF(isBlank(?other), "blank", "iri")) AS ?kind)'
+    name = 'BIND(IF(isIRI(?other), STR(?other), "") AS ?name)'
+    keys = "?trail ?p ?kind ?class ?by ?category"
+    totals = "(COUNT(DISTINCT ?other) AS ?count) (MIN(?name) AS ?first) (MAX(?name) AS ?last)"
+    pattern = f"{' UNION '.join(branches)} {kind} {name} {optional}"
+    return f"SELECT {keys} {totals} {{ {pattern} }} GROUP BY {keys} LIMIT 1000"
+
+
+async def _one_further(trails: Sequence[Trail], relevance: Relevance) -> AsyncIterator[Trail]:
+    view = relevance.view
+    for is_inverse in (False, True):
+        result = await view.graph.attempt(_probe(trails, relevance, is_inverse=is_inverse), is_quick=True)
+        reached: defaultdict[tuple[int, str], list[dict[str, Term]]] = defaultdict(list)
+        for row in result.records("trail", "p", "kind") if result else ():
+            if is_writable_iri(row["p"].value):
+                reached[int(row["trail"].value), row["p"].value].append(row)
+        categories = {row["category"].value for rows in reached.values() for row in rows if "category" in row}
+        labels = await labels_for(view.graph, sorted(categories)) if categories else {}
+        await relevance.read(labels.values(), is_brief=True)
+        for (number, iri), rows in sorted(reached.items()):
+            trail = trails[number]
+            table = trail.tables[-1]
+            assert table
+            field = table.field_for(iri, is_inverse=is_inverse)
+            if not _is_pointless(trail, field):
+                for hop in _hops(trail, field, rows, labels, relevance):
+                    yield Trail(trail.start, (*trail.hops, hop))
+
+
+def _is_pointless(trail: Trail, field: Field) -> bool:
+    """Whether it undoes the last link, or only gives a class or a name that comes with the thing anyway."""
+    view, start = trail.start.table.view, trail.start
+    if not start.terms and (field.is_inverse or view.is_typing(field)):
+        return True
+    if not trail.hops:
+        return field == start.field or (view.is_typing(field) and start.table.is_machinery)
+    last = trail.hops[-1]
+    if view.is_typing(last.field) or view.is_typing(field) or field.is_name:
+        return True
+    if last.category and field == last.category.link:
+        return True
+    return field.iri == last.field.iri and field.is_inverse != last.field.is_inverse
+
+
+def _shared_class(things: list[dict[str, Term]]) -> set[str]:
+    """A class that all the things seem to have: its instances are the most, and span the others' IRIs."""
+    named = [row for row in things if row["kind"].value == "iri" and {"first", "last", "count"} <= row.keys()]
+    if len(named) == len(things):
+        first, last = min(row["first"].value for row in named), max(row["last"].value for row in named)
+        for row in named:
+            is_most = all(as_count(row["count"]) >= as_count(other["count"]) for other in named)
+            if "class" in row and is_most and (row["first"].value, row["last"].value) == (first, last):
+                spans = {key: row[key] for key in ("first", "last", "count")}.items()
+                return {each["class"].value for each in named if "class" in each and spans <= each.items()}
+    return set()
+
+
+def _hops(
+    trail: Trail, field: Field, rows: list[dict[str, Term]], labels: dict[str, str], relevance: Relevance
+) -> Iterator[Hop]:
+    """One for all that the link reaches, and one for each category or likely class among it."""
+    view = trail.start.table.view
+    things = [row for row in rows if row["kind"].value != "literal"]
+    if field.kind is not Kind.LINK or not things:
+        yield Hop(field)
+        return
+    keys = {row["class"].value if "class" in row else UNTYPED for row in things}
+    untyped = {key for key in field.targets if not is_writable_iri(key)} if UNTYPED in keys else set()
+    keys = _shared_class(things) or keys
+    table = view.table_of(frozenset((keys & view.entries.keys()) | untyped) or field.targets)
+    # No two things share a part, and only its owner leads to it.
+    is_single = not field.facts.is_many if field.is_inverse else field.facts.is_unique
+    is_blank = all(row["kind"].value == "blank" for row in things)
+    is_nameless = table.naming is None or table.naming.facts.coverage < 0.5
+    is_owned = is_nameless or (is_single and not table.members & trail.start.table.members)
+    is_part = is_blank or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
+    ends = frozenset((row.get("count"), row.get("first"), row.get("last")) for row in things)
+    reached = ends if all(row["kind"].value == "iri" for row in rows) else None
+    yield Hop(field, table, is_part=is_part, reached=reached)
+    for narrow in view.tables if len(keys) > 1 else ():
+        if narrow.iri in keys and not keys <= narrow.members and relevance.score(narrow) > 0.4:
+            yield Hop(field, narrow, True, is_part, reached=reached)
+    sorts = {(row["by"].value, row["category"]) for row in things if "category" in row and "by" in row}
+    if is_part and 1 < len(sorts) <= _CATEGORIES_EACH:
+        for link, term in sorted(sorts, key=lambda pair: pair[1].value):
+            if label := labels.get(term.value):
+                yield Hop(field, table, False, True, Category(table.field_for(link), term, label))

@@ -1,0 +1,65 @@
+"""What is on offer for a question, with no model."""
+
+from dataclasses import replace
+
+import pytest
+
+from triplescope.grounding.context.brief import brief_for
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.readings import readings_of
+from triplescope.grounding.model.hits import Nearest, SemanticRanker
+
+
+async def lines(graph, question):
+    return [each.line for each in (await choices_for(graph, question)).lists]
+
+
+@pytest.mark.parametrize(
+    ("question", "line"),
+    [
+        ("Which boats have their home in Gull Bay?", "boat with home “Gull Bay”: Great Auk; Tern"),
+        ("What is the lat of Gull Bay?", "“Gull Bay” → location → lat: 54.5"),
+        ("What is the lat of Seal Point?", "“Seal Point” → lat: 55.1"),
+        ("What is the value of the beam of Tern?", "“Tern” → size (beam) → value: 4"),
+        ("Which boat with home Gull Bay is a Sloop?", "boat with home “Gull Bay” and rig “Sloop”: Tern"),
+        (
+            "What lies within North Coast, at any depth?",
+            "place with within “North Coast”, at any depth: Gull Bay; Old Pier; 1 more",
+        ),
+        ("How many boats are there?", "every boat: Great Auk; Skua; 1 more"),
+    ],
+)
+async def test_the_list_that_answers_is_among_the_first(harbours, question, line):
+    assert line in (await lines(harbours, question))[:4]
+
+
+async def test_a_field_of_the_class_that_this_thing_lacks_is_not_offered(harbours):
+    assert not any(line.startswith("“Gull Bay” → lat") for line in await lines(harbours, "Lat of Gull Bay?"))
+
+
+async def test_each_list_is_what_its_form_gives(harbours):
+    choices = await choices_for(harbours, "Tell me about Gull Bay and its Sloop.")
+    assert len(choices.lists) > 5
+    for each in choices.lists:
+        reading = (await readings_of(choices.view, each.form, choices.named))[0]
+        rows = (await harbours.source.run(reading.sparql)).rows
+        assert len({row[0] for row in rows}) == each.count, each.form
+
+
+async def test_a_link_with_few_values_shows_them_by_name(harbours):
+    assert "rig -> Rig 'Sloop'|'Ketch'" in (await choices_for(harbours, "Which boats?")).tables.text
+
+
+async def test_a_value_is_found_by_its_meaning(harbours):
+    class Thesaurus(SemanticRanker):
+        async def nearest(self, text, candidates, limit, *, keep=True):
+            is_known = text == "yawls" and "Ketch" in candidates
+            return Nearest([(candidates.index("Ketch"), 0.8)] if is_known else [])
+
+    choices = await choices_for(replace(harbours, ranker=Thesaurus()), "Which boats are yawls?")
+    assert choices.hints == "Boat.rig = 'Ketch'"
+
+
+async def test_the_brief_of_tools_mode_shows_what_the_named_thing_has(harbours):
+    brief = await brief_for(harbours, "What is the lat of Gull Bay?")
+    assert ':gull :location/:lat (1, like "54.5")' in brief.text.splitlines()
