@@ -68,8 +68,9 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     calls, wants_query, purpose = reply.calls, False, None
     text = (reply.content or reply.reasoning).strip()
     # Some models cannot be told not to think, and some servers do not show the thoughts.
+    has_begun = replies.is_form(reply.content) if state.mode == Mode.FORM else reply.content
     only_thought = (
-        is_cut and not reply.content and state.mode != Mode.TOOLS and request.max_tokens < reply_tokens(state)
+        is_cut and not has_begun and state.mode != Mode.TOOLS and request.max_tokens < reply_tokens(state)
     )
     if only_thought:
         calls, wants_query = [], state.mode == Mode.FORM or state.writes_query

@@ -10,6 +10,7 @@ from triplescope.agent.answers.review import Review
 from triplescope.agent.form import replies
 from triplescope.agent.form.brief import brief as form_brief
 from triplescope.agent.form.choosing import Choosing
+from triplescope.agent.form.language import is_read_through_rewording
 from triplescope.agent.llm.protocol import Model, ModelError, OnText, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
@@ -71,7 +72,10 @@ class Agent:
     def _subject(self) -> Subject:
         started = self.state.started
         earlier = started.conversation[-1].question if started.conversation else ""
-        return Subject(started.question, earlier, started.pinned, self.state.english or "")
+        english = self.state.english or ""
+        if english and not is_read_through_rewording(started):
+            return Subject(started.question, earlier, started.pinned, gist=english)
+        return Subject(started.question, earlier, started.pinned, english)
 
     def _catch_up(self, events: Sequence[ev.RunEvent]) -> None:
         results = {}

@@ -1,14 +1,22 @@
-"""Whether the model should first say the question again: in English, and so that it stands alone."""
+"""Whether the model should first say the question again, and what its words are then taken for."""
 
+import re
 from functools import lru_cache
 
 from triplescope.sessions.events import RunStarted
 
 _MARGIN = 10
 """In log probability. Names from another language give an English question less than this."""
+_LEAD_IN = re.compile(r"(?s)(\S+\s+){2,}\S+[,.!:;]\s+(\S+\s+){4,}\S")
+"""A few words, a stop or a comma, and enough more to be the question itself."""
 
 
 def needs_rewording(started: RunStarted) -> bool:
+    return is_read_through_rewording(started) or bool(_LEAD_IN.match(started.question))
+
+
+def is_read_through_rewording(started: RunStarted) -> bool:
+    """Otherwise the rewording only tells which names are idle talk, as it may have lost a condition."""
     return bool(started.conversation) or not _is_english(started.question)
 
 

@@ -7,6 +7,7 @@ from itertools import cycle
 from triplescope.agent.form.attempts import Attempt
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import LETTERS, NONE, Choosing
+from triplescope.agent.form.language import is_read_through_rewording
 from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
@@ -88,7 +89,8 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
 
 def _question(state: RunState) -> str:
     hints = (event.text for event in state.history if isinstance(event, Hinted))
-    return " ".join([state.english or state.started.question, *hints])
+    english = state.english if is_read_through_rewording(state.started) else ""
+    return " ".join([english or state.started.question, *hints])
 
 
 def _prompt(state: RunState, name: str) -> str:

@@ -22,6 +22,7 @@ from triplescope.grounding.query.walk import all_of, walk
 _STARTS = 6
 _WHOLE_TABLES = 3
 _SURE = 0.75
+_IN_IDLE_TALK = 0.3
 _HINTED = 0.45
 """A match that scores less is more often an ordinary word than a name."""
 
@@ -97,19 +98,21 @@ class Subject:
     pinned: Sequence[str] = ()
     english: str = ""
     """The question said again to stand alone, and in English, as most graphs name their properties so."""
+    gist: str = ""
+    """The question without its idle talk, if it needed no other change."""
     _choices: Choices | None = None
 
     async def choices(self, graph: Graph) -> Choices:
         if self._choices is None:
             text = "\n".join(filter(None, (self.question, self.english)))
-            self._choices = await choices_for(graph, text, self.pinned)
+            self._choices = await choices_for(graph, text, self.pinned, self.gist)
         return self._choices
 
 
-async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = ()) -> Choices:
+async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), gist: str = "") -> Choices:
     view = await read_view(graph)
     named = await link_question(view, question, pinned) if question or pinned else []
-    relevance = Relevance(view, question, named)
+    relevance = Relevance(view, question, named, gist)
     if not question:
         return Choices(view, question, named, relevance, {}, [])
     values = await few_values(view)
@@ -124,15 +127,17 @@ async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = ()) -
 
 
 def _in_its_place(match: Match, relevance: Relevance) -> Match:
-    """An ordinary word in the talk before the question is seldom a name."""
-    is_aside = match.phrase.islower() and relevance.places_of(match) & relevance.asides
-    return replace(match, score=0.6 * match.score) if is_aside else match
+    """A name in idle talk is seldom what is asked about. It stays at hand, in case a form uses it."""
+    places = relevance.places_of(match)
+    is_aside = places and places <= relevance.asides and (relevance.has_gist or match.phrase.islower())
+    return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside else match
 
 
 def _starts(named: Sequence[Match]) -> list[Match]:
     """An IRI that only spells the name of a thing, such as a page about it, is not walked from."""
     things = {match.span for match in named if not match.field}
-    return [m for m in named if not (m.field and m.terms[0].is_iri and m.span in things)][:_STARTS]
+    likely = (match for match in named if match.score > _IN_IDLE_TALK)
+    return [m for m in likely if not (m.field and m.terms[0].is_iri and m.span in things)][:_STARTS]
 
 
 def _asked_about(relevance: Relevance) -> list[Table]:

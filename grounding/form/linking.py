@@ -97,7 +97,8 @@ class ValueLinker:
             things = [match for match in named if not match.field]
             pinned = [match for match in things if match.span == (0, 0)]
             if found := pinned or [m for m in things if m.table.members & ref.owner.table.members]:
-                return self._option(ref.owner, ref.owner, text, found if pinned else found[:1])
+                alike = [match for match in found if match.score >= 0.95 * found[0].score]
+                return self._option(ref.owner, ref.owner, text, alike)
         values = [
             m
             for m in named

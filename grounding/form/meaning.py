@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.subqueries import ONE
 from triplescope.grounding.model.vocabularies import CONTENTS
 from triplescope.grounding.query.expressions import FLIPPED
@@ -173,6 +174,9 @@ def _telling(thing: Ref) -> list[Ref]:
     """Its name and, if it only holds a value, that value. One with no name is told by its usual values."""
     values = [f for f in thing.table.fields.values() if f.kind is not Kind.LINK and not f.facts.is_many]
     held = [field for field in values if field.iri in CONTENTS and not field.is_name]
+    # A label may be a mere code, beside a field such as `companyName`.
+    other_names = [field for field in values if words(field.name)[-1:] == ["name"] and not field.is_name]
+    held += [field for field in other_names if field.facts.coverage > 0.9][:2]
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]

@@ -30,13 +30,16 @@ _NEAR_THE_WHOLE = 60
 class Relevance:
     """It goes by the words alone, until names are `read` by an embedding model."""
 
-    def __init__(self, view: View, question: str, named: Sequence[Match] = ()) -> None:
+    def __init__(self, view: View, question: str, named: Sequence[Match] = (), gist: str = "") -> None:
+        """`gist` is the question without its idle talk, if that is known."""
         self.view, self.sentence = view, Sentence(question)
         iris = [*(table.iri for table in view.tables), *(use.iri for use in view.graph.summary.properties)]
         self.names = list(dict.fromkeys(self._name(iri) for iri in iris if iri))[:_MAX_NAMES]
         in_names = {place for match in named if match.score >= _SURE_NAME for place in self.places_of(match)}
         self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in in_names}
-        self.asides = _asides(self.sentence)
+        self.has_gist = bool(gist)
+        self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)
+        """The places of the words that are idle talk."""
         self.near: dict[str, Cues] = {}
         """By name, the words that are close to it in meaning."""
         self._uses = Counter(word for name in self.names for word in set(words(name)))
@@ -95,6 +98,11 @@ class Relevance:
     def places_of(self, match: Match) -> set[int]:
         start, end = match.span
         return {place for place, word in enumerate(self.sentence.words) if start <= word.start < end}
+
+
+def _left_out(sentence: Sentence, gist: str) -> set[int]:
+    kept = {place for word in words(gist) for place, _ in sentence.places_of(word)}
+    return set(range(len(sentence.words))) - kept
 
 
 def _asides(sentence: Sentence) -> set[int]:

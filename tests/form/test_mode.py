@@ -152,3 +152,17 @@ async def test_a_question_in_another_language_is_read_in_english_and_answered_in
     answer, chats = await ask("Welche Orte liegen denn an der Nordküste?", form, reword=english)
     assert chats["form"]["messages"][-1]["content"].endswith(f"{english} (Place.name = 'Nordküste')")
     assert names(answer) == ["Möwenbucht", "Robbenspitze"]
+
+
+async def test_a_name_in_idle_talk_is_neither_hinted_nor_missed(ask):
+    question = "For a meeting at Seal Point, I would like to know which boats have their home in Gull Bay."
+    answer, chats = await ask(question, reword=BOATS, form=AT_GULL_BAY, pick=PICKED)
+    assert chats["form"]["messages"][-1]["content"].endswith(f"{question} (Place.name = 'Gull Bay')")
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+
+
+async def test_an_answer_that_only_repeats_the_question_loses(ask):
+    echo = "SELECT Boat FROM Boat WHERE Boat = 'Tern'"
+    home = "SELECT Boat.home FROM Boat WHERE Boat = 'Tern'"
+    answer, _ = await ask("Where is Tern?", echo, pick="“Tern” → home", refine=home, choice="A")
+    assert names(answer) == ["Gull Bay"]
