@@ -24,7 +24,7 @@ _CONTACT_TERM = re.compile(
     r"|(tele|cell)?(phone|fon))\b"
 )
 _CONTACT = re.compile(
-    r"\b(?:mailto|tel|sms|fax):[^\s<>\"]+|(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)+"
+    r"\b(?:mailto|tel|sms|fax):[^\s<>\"]+|(?<![\w.+%-])[\w.+%-]+(?:@|%40)[\w-]+(?:\.[\w-]+)+"
     r"|(?<![\w:])\+[0-9](?:[ ()/.-]{0,2}[0-9]){7,}"
     r"|(?<![\w.:/#-])(?:\([0-9]{2,5}\) ?|0[0-9]{1,4}[ /-])(?:[ .-]?[0-9]){7,}"
     r"|(?<![\w.:/#-])[0-9]{3}[ .-][0-9]{3}[ .-][0-9]{4}\b"
@@ -84,7 +84,7 @@ class Privacy:
         is_of_vcard = vocabulary_of(iri) is VOCABULARIES["vcard"] and name.startswith(
             ("locality", "has value")
         )
-        return is_of_vcard or bool(_CONTACT_TERM.search(name))
+        return is_of_vcard or bool(_CONTACT_TERM.search(name) and "country" not in name)
 
     def _looks_so(self, use: PropertyUse) -> bool:
         if not (values := use.values) or use.iri in (*self._summary.naming, *DEFINITIONS, *NOTES):

@@ -60,7 +60,8 @@ PEOPLE = "".join(
     f""":p{n} a :Member ; rdfs:label "Member {"ABCD"[n]}" ; :team "{"red" if n % 2 else "blue"}" ;
     :osoite "Koivukuja {n + 11} B" ; :puhelin "040 55501{n}9" ; :phone 5550177{n} ;
     :write <mailto:who{n}@mail.example> ; rdfs:comment "Ring +358 40 55502{n}9 first" ;
-    :address [ :line "Rosewood Cottage" ] ; :lives :h{n} .
+    :address [ :line "Rosewood Cottage" ] ; :lives :h{n} ; :addressCountry "Finland" ;
+    :badge <http://e.example/b/who{n}%40mail.example> .
     :h{n} a :PostalAddress ; rdfs:label "Larkfield House" ."""
     for n in range(4)
 )
@@ -71,7 +72,7 @@ def test_a_card_quotes_no_contact_details(card_of, cli, tmp_path):
     page = cli("card", "show", "-s", tmp_path / "small.ttl", "--format", "markdown").out
     for text in (json.dumps(card), page):
         assert [s for s in ("Koivukuja", "5550", "mail.example", "Rosewood", "Larkfield") if s in text] == []
-        assert "Member A" in text and "blue" in text
+        assert "Member A" in text and "blue" in text and "Finland" in text
     assert ":osoite" in card["shapes"][":Member"]
 
 
