@@ -20,8 +20,7 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri, literal
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import SessionWriter, read
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import SessionWriter, read, session_header
 
 _OF_THE_GRAPH = (ev.SourcesSelected, ev.SourceChecked, ev.SchemaRead)
 KEYS_TIMED = 60

@@ -20,9 +20,8 @@ from benchmarks.terminal import Terminal
 from benchmarks.timing import PROGRAM, app_environment, report
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import SessionWriter, read
+from triplescope.sessions.log import SessionWriter, read, session_header
 from triplescope.workspace.replay import Replay
-from triplescope.workspace.workspace import session_header
 
 EVENTS = 10_000
 STEPS_TIMED = 100

@@ -20,7 +20,7 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.spec import STANDARD_INPUT, SourceSpec
 from triplescope.grounding.sources.catalog import DEMO_NAME
 from triplescope.grounding.sources.pipes import saved_stream
-from triplescope.sessions.log import SessionError, SessionWriter, read
+from triplescope.sessions.log import SessionError, SessionWriter, read, session_header
 from triplescope.tui.app import Preferences, ReplayApp, TriplescopeApp
 from triplescope.tui.controller.base import Severity
 from triplescope.tui.controller.live import LiveController
@@ -32,7 +32,6 @@ from triplescope.workspace.comparison import Expected
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import State, resume
 from triplescope.workspace.settings import Settings, remember_theme
-from triplescope.workspace.workspace import session_header
 
 ORIGIN = "workbench"
 

@@ -17,8 +17,7 @@ import resvg_py
 
 from tests.support.driving import User, replay, using, workbench
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import SessionWriter
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import SessionWriter, session_header
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (

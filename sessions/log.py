@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from triplescope.grounding.common import version
 from triplescope.grounding.common.files import lock_file
 from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.sessions.events import EVENT_TYPES, FORMAT, VERSION, Event, Header
@@ -21,6 +22,11 @@ _MAX_HEADER_BYTES = 65_536
 
 class SessionError(Exception):
     """A session cannot be read or written. The message names the cause and the next step."""
+
+
+def session_header(origin: str, note: str = "") -> Header:
+    """The first line of a new session. `origin` is the command that records it."""
+    return Header(FORMAT, VERSION, f"triplescope {version.VERSION}", origin, note)
 
 
 class _Envelope(msgspec.Struct):

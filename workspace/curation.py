@@ -11,9 +11,9 @@ from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.sessions import events as ev
-from triplescope.sessions.log import SessionWriter
+from triplescope.sessions.log import SessionWriter, session_header
 from triplescope.workspace.catalog import select
-from triplescope.workspace.workspace import Workspace, session_header
+from triplescope.workspace.workspace import Workspace
 
 
 def curator_of(

@@ -19,7 +19,6 @@ from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServi
 from triplescope.grounding import lookup
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
-from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.connect import connect, probe, status_of, summarise
 from triplescope.grounding.context.brief import Brief, brief_for
 from triplescope.grounding.doctor.checked_query import (
@@ -54,7 +53,7 @@ from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
 from triplescope.grounding.tables.instances import InstanceTables
 from triplescope.sessions import events as ev
-from triplescope.sessions.log import SessionWriter, read
+from triplescope.sessions.log import SessionWriter, read, session_header
 from triplescope.workspace.answer import Answer, answer_of
 from triplescope.workspace.home import Home
 from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
@@ -66,11 +65,6 @@ if TYPE_CHECKING:
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
 _log = logging.getLogger(__name__)
-
-
-def session_header(origin: str, note: str = "") -> ev.Header:
-    """The first line of a new session. `origin` is the command that records it."""
-    return ev.Header(ev.FORMAT, ev.VERSION, f"triplescope {VERSION}", origin, note)
 
 
 class Workspace:

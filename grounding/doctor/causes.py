@@ -7,7 +7,7 @@ from typing import NamedTuple
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import DATE_TYPES, Term, is_well_formed, is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_BOOLEAN
-from triplescope.grounding.sparql.parser import COMPARISONS
+from triplescope.grounding.sparql.expression_parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Edit, Node
 
 NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from triplescope.grounding.doctor.model import Fix
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.terms import is_writable_iri, quoted
+from triplescope.grounding.sparql.expression_parser import FUNCTIONS
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, depth_change
-from triplescope.grounding.sparql.parser import FUNCTIONS, MODIFIERS
+from triplescope.grounding.sparql.parser import MODIFIERS
 from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Select, edited
 
 _FENCED = re.compile(r"(?ms)^[ \t]*```\w*[ \t]*\n(.*?)(?:^[ \t]*```|\Z)")

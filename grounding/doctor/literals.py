@@ -18,8 +18,8 @@ from triplescope.grounding.model.terms import (
     to_ntriples,
 )
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
+from triplescope.grounding.sparql.expression_parser import COMPARISONS
 from triplescope.grounding.sparql.links import LITERAL, Scope, key_of
-from triplescope.grounding.sparql.parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Edit, Node
 from triplescope.grounding.sparql.writer import stored_forms, string_forms
 

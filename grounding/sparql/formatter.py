@@ -8,9 +8,10 @@ from urllib.parse import unquote, urlsplit
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.spec import SourceSpec
+from triplescope.grounding.sparql.expression_parser import COMPARISONS, FUNCTIONS
 from triplescope.grounding.sparql.guard import check
 from triplescope.grounding.sparql.lexer import Kind, Token, decoded_tokens, line_of, tokens
-from triplescope.grounding.sparql.parser import COMPARISONS, FUNCTIONS, parse
+from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import AGGREGATES
 
 INDENT = "  "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import to_ntriples
 from triplescope.grounding.model.vocabularies import SUBCLASS_OF
-from triplescope.grounding.sparql.parser import COMPARISONS
+from triplescope.grounding.sparql.expression_parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Node, Select
 
 # A kind is a class's IRI, or one of these.

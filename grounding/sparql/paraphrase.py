@@ -1,8 +1,4 @@
-"""A query in plain English, made from its syntax tree, for a reader who knows no SPARQL.
-
-A variable is called by its class, or else by the property that leads to it: its own name is only what its
-writer hoped that it would hold.
-"""
+"""A query in plain English, made from its syntax tree, for a reader who knows no SPARQL."""
 
 import re
 from abc import ABC, abstractmethod
@@ -10,20 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from triplescope.grounding.common.matching import CAMEL_BREAK
-from triplescope.grounding.common.text import CODE_BEFORE_WORDS, counted, local_name, one_line
-from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, RDF_TYPE, RDFS, XSD
+from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD
+from triplescope.grounding.sparql.nouns import Names, is_typing, variable_key
 from triplescope.grounding.sparql.tree import AGGREGATES, Node, Parsed, Select
 
 MAX_LINES = 60
 _MAX_LISTED = 8
 _MAX_INLINED = 90
 _UNREADABLE = "This query cannot be put in words"
-_PREPOSITIONS = ("of", "in", "by", "on", "at", "to", "for", "from", "with", "as", "into", "under", "than")
-_VERBS = re.compile(
-    r"(own|know|grow|contain|feed|lead|manage|use|employ|include|cite|follow|like|teache|produce|make|sell"
-    r"|supplie|serve|control|measure|host|depict|describe|mention|require|replace|play|speak|cover|hold)s\b"
-)
 _DESCENDING = re.compile(r"(?i)(?<![?$:\w])DESC[\s(]*\Z")
 _PLAIN_PATTERN = re.compile(r"(\^?)([\w ,'@-]+)(\$?)")
 # Of each: what is said if it holds, and if it does not.
@@ -124,11 +115,6 @@ def _template(op: str, *, holds: bool) -> str:
     return affirmed if holds else denied
 
 
-def _spaced(name: str) -> str:
-    found = CAMEL_BREAK.sub(" ", CODE_BEFORE_WORDS.sub("", name)).replace("_", " ").split()
-    return " ".join(word.lower() if word.istitle() else word for word in found)
-
-
 def _plural(noun: str) -> str:
     if not re.fullmatch(r"[A-Za-z' ]*[a-z]", noun) or " of " in noun or re.search(r"[^su]s\Z", noun):
         return noun if re.fullmatch(r"[a-z ]*[^su]s", noun) else f"values of {noun}"
@@ -147,10 +133,6 @@ def _nested(head: str, lines: Iterable[str]) -> list[str]:
     return [f"- {head}:", *(f"  {line}" for line in lines)]
 
 
-def _key(node: Node) -> str:
-    return node.name if node.op == "var" else f"_:{node.name}" if node.op == "blank" else ""
-
-
 def _operands(node: Node) -> list[Node]:
     """The operands of a chain of one operator, such as `a && b && c`."""
     found, op = [], node.op
@@ -160,93 +142,7 @@ def _operands(node: Node) -> list[Node]:
     return [node, *reversed(found)]
 
 
-def _is_typing(path: Node) -> bool:
-    """Whether the path is `a`, perhaps followed by rdfs:subClassOf steps."""
-    steps = [node.iri for node in path.walk() if node.op == "iri"]
-    is_plain = all(node.op in ("iri", "path/", "path*", "path?") for node in path.walk())
-    return is_plain and steps[:1] == [RDF_TYPE] and set(steps[1:]) <= {RDFS + "subClassOf"}
-
-
-class _Names:
-    """The words for a query's terms and variables."""
-
-    def __init__(
-        self, parsed: Parsed, query: Select, labels: Mapping[str, str], holders: Mapping[str, str]
-    ) -> None:
-        self._parsed, self._labels, self._holders = parsed, labels, holders
-        self.left_out: list[str] = []
-        self._implied: set[Node] = set()
-        """The triples that give a variable its class, which its noun already says."""
-        self._introduced: dict[Node, str] = {}
-        """The triples that their object is named after, with that noun."""
-        self._nouns = self._choose_nouns(query)
-
-    def _choose_nouns(self, query: Select) -> dict[str, str]:
-        nouns: dict[str, str] = {}
-        owners: dict[str, str] = {}
-        choices = {n for union in query.walk() if union.op == "UNION" for n in union.walk()}
-        seen: set[str] = set()
-        for group in (node for node in query.walk(skip=["template"]) if node.op == "group"):
-            triples = [node for node in group.args if node.op == "triple"]
-            required = [] if group in choices else triples
-            for triple in required:
-                subject, path, kind = triple.args
-                key = _key(subject)
-                if key and key not in seen and key not in nouns and kind.iri and _is_typing(path):
-                    nouns[key] = self.word(kind)
-                    self._implied.add(triple)
-            for triple in required:
-                subject, path, value = triple.args
-                key, noun = _key(value), self.role(path.args[-1] if path.op == "path/" else path)
-                if key and key not in seen and key not in nouns and noun and key != _key(subject):
-                    nouns[key], owners[key], self._introduced[triple] = noun, _key(subject), noun
-            seen.update(_key(node) for triple in triples for node in triple.args)
-        for subject, path, _ in (n.args for n in query.walk() if n.op == "triple" and n not in choices):
-            if _key(subject) and (holder := self._holders.get(path.iri)):
-                nouns.setdefault(_key(subject), _spaced(self._labels.get(holder) or local_name(holder)))
-        for node in query.walk():
-            if key := _key(node):
-                is_word = node.op == "var" and len(key) > 2
-                nouns.setdefault(
-                    key, _spaced(key) if is_word else f"item {key}" if node.op == "var" else "item"
-                )
-        uses, numbers = Counter(nouns.values()), Counter[str]()
-        unique = {}
-        for key, noun in nouns.items():
-            owned = f"{nouns[owners[key]]}'s {noun}" if uses[noun] > 1 and owners.get(key) else noun
-            numbers[owned] += 1
-            unique[key] = owned if numbers[owned] == 1 else f"{owned} {numbers[owned]}"
-        return unique
-
-    def name(self, node: Node) -> str:
-        """The name of an entity."""
-        known = self._labels.get(node.iri) or local_name(node.iri).replace("_", " ").strip() or node.iri
-        return one_line(known or self._parsed.text_of(node), 80)
-
-    def word(self, node: Node) -> str:
-        """The name of a class or property, as lower-case words."""
-        return "type" if node.iri == RDF_TYPE else _spaced(self.name(node)) or self.name(node)
-
-    def verb(self, node: Node) -> str:
-        """The property as it stands between its subject and its value; empty if it is a noun."""
-        word = self.word(node)
-        first, last = word.partition(" ")[0], word.rpartition(" ")[2]
-        if first in ("is", "was", "are") or _VERBS.match(word):
-            return word
-        if last in _PREPOSITIONS and first not in ("has", "had"):
-            return word if re.search(r"[^su]s\Z", first) and first != last else f"is {word}"
-        return word if last in _PREPOSITIONS else ""
-
-    def role(self, node: Node) -> str:
-        """What the property's value is called; empty if it is a verb, or no single property."""
-        return re.sub(r"\Aha[sd] ", "", self.word(node)) if node.op == "iri" and not self.verb(node) else ""
-
-    def as_written(self, node: Node) -> str:
-        self.left_out.append(one_line(" ".join(self._parsed.text_of(node).split()), 80))
-        return f"`{self.left_out[-1]}`"
-
-
-class _Expressions(_Names, ABC):
+class _Expressions(Names, ABC):
     def __init__(
         self, parsed: Parsed, query: Select, labels: Mapping[str, str], holders: Mapping[str, str]
     ) -> None:
@@ -256,11 +152,13 @@ class _Expressions(_Names, ABC):
             node.op not in ("UNION", "OPTIONAL", "VALUES") and (node.op != "triple" or node in self._implied)
             for node in query.walk()
         )
-        self._matches = _plural(self._nouns[_key(typed[0])]) if len(typed) == 1 and is_plain else "matches"
+        self._matches = (
+            _plural(self._nouns[variable_key(typed[0])]) if len(typed) == 1 and is_plain else "matches"
+        )
         """What COUNT(*) counts. After a join, that need not be the things themselves."""
         assignments = [node for node in query.walk() if node.op in ("AS", "BIND")]
         uses = Counter(node.args[1].name for node in assignments)
-        uses.update(_key(part) for node in query.walk() if node.op == "triple" for part in node.args)
+        uses.update(variable_key(part) for node in query.walk() if node.op == "triple" for part in node.args)
         self._inlined: dict[str, str] = {}
         # Inner ones come first, as the outer are made of them.
         for node in sorted(assignments, key=lambda node: (1, -node.start) if node.op == "AS" else (0, 0)):
@@ -275,7 +173,7 @@ class _Expressions(_Names, ABC):
 
     def value(self, node: Node) -> str:
         op, args = node.op, node.args
-        if key := _key(node):
+        if key := variable_key(node):
             return self.variable(key)
         if op == "iri":
             return self.name(node)
@@ -435,7 +333,9 @@ class _Writer(_Expressions):
         for part in node.args:
             is_triple = part.op == "triple"
             once.setdefault(
-                tuple(_key(n) or self._parsed.text_of(n) or n.iri for n in part.args) if is_triple else part,
+                tuple(variable_key(n) or self._parsed.text_of(n) or n.iri for n in part.args)
+                if is_triple
+                else part,
                 part,
             )
         kept = [part for part in once.values() if whole or part not in self._implied]
@@ -501,14 +401,14 @@ class _Writer(_Expressions):
         subject, path, value = triple.args
         start = self.value(subject)
         if triple in self._implied:
-            return f"there is {_a(self._nouns[_key(subject)])}"
-        if _is_typing(path) and value.op == "iri":
+            return f"there is {_a(self._nouns[variable_key(subject)])}"
+        if is_typing(path) and value.op == "iri":
             return f"{start} is {_a(self.word(value))}"
         if (noun := self._introduced.get(triple)) and path.op == "iri":
-            value_noun = self._nouns[_key(value)]
+            value_noun = self._nouns[variable_key(value)]
             return f"{start} has {_a(noun)}" + ("" if value_noun.endswith(noun) else f" ({value_noun})")
         steps = [self.role(step) for step in (path.args if path.op == "path/" else [path])]
-        if all(steps) and _key(value) and self.value(value) == f"the {steps[-1]}":
+        if all(steps) and variable_key(value) and self.value(value) == f"the {steps[-1]}":
             last = _a(steps[-1]) if triple in self._introduced else f"that {steps[-1]}"
             return f"{start} has {' that has '.join([*map(_a, steps[:-1]), last])}"
         return self._link(start, path, self.value(value))

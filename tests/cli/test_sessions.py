@@ -16,8 +16,7 @@ from tests.support.http import oxigraph_behind
 from tests.support.model import turn
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import EXAMPLE
-from triplescope.sessions.log import SessionWriter
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import SessionWriter, session_header
 
 VALUES = f"SELECT ?s ?n {{ ?s <{EX}p> ?n }} ORDER BY ?n"
 HOSTILE = (

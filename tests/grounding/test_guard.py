@@ -13,8 +13,7 @@ from triplescope.grounding.common.urls import query_without_secrets
 from triplescope.grounding.sparql.guard import check
 from triplescope.sessions import events as ev
 from triplescope.sessions.library import QueryLibrary
-from triplescope.sessions.log import SessionWriter
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import SessionWriter, session_header
 
 # No IRI here has a host, so nothing could be contacted.
 PROLOGUE = "PREFIX : <urn:x:> PREFIX e: <urn:e:> PREFIX service: <urn:s:> PREFIX sxrvice: <urn:s:> "

@@ -7,8 +7,7 @@ import pytest
 
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
-from triplescope.sessions.log import SessionBusy, SessionError, SessionWriter, read, read_on
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import SessionBusy, SessionError, SessionWriter, read, read_on, session_header
 
 HEADER = session_header("workbench")
 
@@ -46,7 +45,7 @@ def test_a_hundred_kills_at_random_moments_lose_no_finished_event(path):
     program = """
 import itertools, os, pathlib, random, signal, sys, time
 from triplescope.sessions import events, log
-from triplescope.workspace.workspace import session_header
+from triplescope.sessions.log import session_header
 chance = random.Random(0)
 for life in range(100):
     ready, started = os.pipe()

@@ -9,10 +9,9 @@ from tests.support.driving import replay, using, workbench
 from tests.support.story import RECORDING
 from tests.tui.test_sessions import cut_off, saved
 from triplescope.sessions import events as ev
-from triplescope.sessions.log import SessionWriter, read
+from triplescope.sessions.log import SessionWriter, read, session_header
 from triplescope.workspace import replay as replay_module
 from triplescope.workspace.session_state import fold
-from triplescope.workspace.workspace import session_header
 
 
 @pytest.fixture
