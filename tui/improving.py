@@ -53,7 +53,7 @@ class Improving:
 
     @_IMPROVING.action(
         "take_alternative",
-        "B",
+        "O",
         "Alternative",
         "Take the alternative under the cursor, or else the likeliest",
         when=_has_alternatives,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.form.conftest import ORCHARD
 from tests.form.test_mode import FORM, QUESTION, SMALL
 from tests.support.driving import replay, using, workbench
-from tests.support.model import turn
+from tests.support.model import always, turn
 from tests.tui.test_debugger import break_at, point_at
 from tests.tui.test_sessions import saved
 from triplescope.agent.answers.ambiguity import question_for
@@ -92,7 +92,7 @@ async def test_the_user_says_which_was_meant(turtle, model, cli):
 
 
 async def test_a_form_is_paused_edited_forked_and_replayed(model, cli):
-    server = model(turn(content=FORM), listed=SMALL)
+    server = model(*always(FORM), listed=SMALL)
 
     async def edit_to(country):
         await user.press("e")
@@ -103,13 +103,14 @@ async def test_a_form_is_paused_edited_forked_and_replayed(model, cli):
     async with using(workbench(ORCHARD)) as user:
         await break_at(user, "The final answer")
         await user.ask(QUESTION)
-        assert "Paused before step 1" in user.words("agent") and FORM in user.words("agent")
+        assert "Paused before step 3" in user.words("agent") and "choose_form" in user.words("agent")
+        asked = len(server.chats)
         await edit_to("Italy")
         await point_at(user, 1)
         await edit_to("Spain")
         first, fork = user.state.runs.values()
         assert ("Cy Marsh" in first.finished.answer, "Di Vance" in fork.finished.answer) == (True, True)
-        assert (fork.fork.parent, len(server.chats)) == ("1", 1)
+        assert (fork.fork.parent, len(server.chats)) == ("1", asked)
     assert cli("replay", *saved(), "--check").out.count("same") == 2
     async with using(replay(*saved())) as user:
         await user.press("G", "6")

@@ -5,7 +5,7 @@ import json
 import triplescope
 from tests.form.conftest import ORCHARD
 from tests.form.test_mode import FORM, QUESTION, SMALL
-from tests.support.model import turn
+from tests.support.model import always, turn
 from tests.support.runs import of_type, run
 from triplescope.agent.mcp_server import OutsideAgent
 from triplescope.agent.replay import check_runs
@@ -64,7 +64,7 @@ async def test_a_count_that_is_inflated_only_in_dropped_groups_gets_no_warning(o
 
 
 async def test_a_form_s_sentence_is_made_from_its_rows(orchard, model):
-    agent, _ = await run(orchard, model(turn(content=FORM), listed=SMALL).url, question=QUESTION)
+    agent, _ = await run(orchard, model(*always(FORM), listed=SMALL).url, question=QUESTION)
     end = agent.state.finished
     assert all(name in end.answer for name in ("Ada Quill", "Ben Orr")) and end.warnings == ()
     assert "“Norway”" in end.in_words
@@ -123,6 +123,6 @@ def test_a_draft_is_not_run(cli, model, tmp_path):
     assert cli("query", "-s", ORCHARD, "-q", ran.out).status == 0
     assert cli("replay", session, "--check").status == 0
 
-    model(turn(content=FORM), listed=SMALL)
+    model(*always(FORM), listed=SMALL)
     printed = json.loads(cli("ask", QUESTION, "-s", ORCHARD, "--draft", "--json").out)
     assert (printed["status"], printed["results"], "Norway" in printed["sparql"]) == ("drafted", None, True)

@@ -38,6 +38,11 @@ def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, ga
     return Response(parts(), headers=EVENT_STREAM)
 
 
+def always(content):
+    """Enough turns for a run in form mode, which asks in several ways. They agree with each other."""
+    return [turn(content=content) for _ in range(8)]
+
+
 def refusal(status, message):
     return Response(json.dumps({"error": {"message": message}}), status, JSON)
 

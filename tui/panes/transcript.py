@@ -216,7 +216,9 @@ class Transcript:
             for number, alternative in enumerate(end.alternatives, start=1):
                 place = f"{key} alternative {number}"
                 yield Row([Span(f"Or else ({number})", "accent", action=TAKE)], key=place, indent=2)
-                yield from self._list(alternative_lines(alternative), "muted", place)
+                yield from self._list(
+                    [f"  {line}" for line in alternative_lines(alternative)], "muted", place
+                )
 
     def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         yield from self._text(end.reason, "muted", f"{key} reason")

@@ -68,6 +68,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         self._strips: dict[int, tuple[Row, Strip]] = {}
         self._strips_for: object = None
         self._base = Style()  # A click asks for a line, even before the first frame.
+        self._scroll_at_press = 0
         self.header: Row | None = None
         self.min_width = 0
         self.rests_cursor = False
@@ -217,6 +218,10 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         elif row:
             self.post_message(self.Chosen())
 
+    def on_mouse_down(self) -> None:
+        """The press brings the focus, which can change the rows and scroll them before the click arrives."""
+        self._scroll_at_press = self.scroll_offset.y
+
     async def on_click(self, event: events.Click) -> None:
         event.stop()
         offset = event.get_content_offset(self)
@@ -227,7 +232,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             if (title := span_at(spans, offset.x + self.scroll_offset.x)) in (titles := self._stops(spans)):
                 self.post_message(self.HeaderClicked(titles.index(title)))
             return
-        index, x = offset.y - self._top + self.scroll_offset.y, offset.x + self.scroll_offset.x
+        index, x = offset.y - self._top + self._scroll_at_press, offset.x + self.scroll_offset.x
         if index >= len(self.rows) or not (row := self.rows[index]).key:
             return
         spans = self._spans(row)

@@ -1,0 +1,82 @@
+"""What the user gets when form mode's candidates disagree."""
+
+import json
+
+import pytest
+
+from tests.evaluation.pets import write_questions
+from tests.form.conftest import ORCHARD
+from tests.form.test_mode import BOATS, INSIDE, PICKED, SMALL, purpose_of
+from tests.support.driving import using, workbench
+from tests.support.http import Response
+from tests.support.model import JSON, turn
+from tests.tui.test_debugger import choose
+from tests.tui.test_sessions import saved
+
+HARBOURS = ORCHARD.with_name("harbours.ttl")
+DOUBT = "Other readings of the question give other answers."
+REPLIES = {
+    "form": INSIDE,
+    "pick": PICKED,
+    "sql": "SELECT Place FROM Place WHERE Place.name = 'Gull Bay' OR Place.name = 'Seal Point'",
+    "choice": "A",
+}
+
+
+def disagreeing(request):
+    if request.path.endswith("/models"):
+        return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
+    return turn(content=REPLIES.get(purpose_of(json.loads(request.body)), "Hm."))
+
+
+@pytest.fixture(autouse=True)
+def server(home, serve, monkeypatch):
+    started = serve(disagreeing)
+    monkeypatch.setenv("TRIPLESCOPE_BASE_URL", f"{started.url}/v1")
+    return started
+
+
+def names(run):
+    return sorted(row[-1].value for row in run.result.rows)
+
+
+async def test_an_alternative_is_taken_in_a_fork_and_kept_as_an_example(server, cli):
+    async with using(workbench(HARBOURS)) as user:
+        await user.ask(BOATS)
+        assert "Or else (1)" in user.words("agent") and "→ Great Auk" in user.words("agent")
+        asked = len(server.requests)
+        await user.press("escape", "O")
+        first, fork = user.state.runs.values()
+        assert (names(first), names(fork)) == (["Old Pier"], ["Great Auk", "Tern"])
+        assert DOUBT in first.finished.warnings[0] and not fork.finished.warnings
+        assert (fork.fork.parent, len(server.requests)) == ("1", asked)
+        await choose(user, "s", "example")
+        assert "Added to the card" in user.screen
+    assert cli("replay", *saved(), "--check").out.count("same") == 2
+    cli("ask", "Which boats have their home in Seal Point?", "-s", HARBOURS)
+    chats = [json.loads(request.body) for request in server.requests[asked:] if request.body]
+    shown, example, _ = (message["content"] for message in chats[0]["messages"][-3:])
+    assert shown.endswith(BOATS) and example == fork.finished.form
+
+
+async def test_the_alternative_that_is_clicked_is_the_one_taken():
+    async with using(workbench(HARBOURS)) as user:
+        await user.ask(BOATS)
+        await user.click("Or else (2)", "agent")
+        assert names(user.state.latest_run) == ["Gull Bay", "Seal Point"]
+
+
+def test_ask_prints_the_alternatives(cli):
+    found = json.loads(cli("ask", BOATS, "-s", HARBOURS, "--json").out)
+    boats, _ = found["alternatives"]
+    assert DOUBT in found["warnings"][0] and sorted(boats["rows"]) == [["Great Auk"], ["Tern"]]
+    assert "“Gull Bay”" in boats["in_words"]
+    assert "auk" in cli("query", "-q", boats["sparql"], "-s", HARBOURS).out
+    assert cli("ask", BOATS, "-s", HARBOURS).out.count("Or else:") == 2
+
+
+def test_an_evaluation_gives_each_answer_s_warnings(cli, tmp_path):
+    gold = "PREFIX : <http://example.org/> SELECT ?boat { ?boat :home :gull }"
+    questions = write_questions(tmp_path / "questions.csv", {BOATS: gold})
+    (entry,) = json.loads(cli("eval", questions, "-s", HARBOURS, "--json").out)["questions"]
+    assert entry["status"] == "answered" and DOUBT in entry["warnings"][0]
