@@ -110,7 +110,8 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
     change = None
     if error.kind == "no_tools" and state.started.may_switch and state.mode == Mode.TOOLS:
         change = RunAdjusted(run, f"{error} Until then, the model is guided.", mode=Mode.GUIDED)
-    elif error.kind in _TOO_LONG and tried < _ATTEMPTS[error.kind]:
+    # Form mode's requests have nothing to leave out.
+    elif error.kind in _TOO_LONG and tried < _ATTEMPTS[error.kind] and state.mode != Mode.FORM:
         sent = len(msgspec.json.encode([request.messages, request.tools])) / CHARACTERS_PER_TOKEN
         context = int(min(state.context, sent + request.max_tokens, sent * 4 / 3) * 0.7)
         change = RunAdjusted(run, f"{_TOO_LONG[error.kind]}, so it is shortened.", context=context)

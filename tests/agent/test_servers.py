@@ -127,13 +127,14 @@ async def test_a_context_set_above_ollama_s_is_not_believed_and_the_run_says_how
     ("text", "finish"),
     [(FORM, "stop"), (f"To select them:\n```sql\n{FORM};\n```\nThis query will select the", "length")],
 )
-async def test_a_form_takes_one_request_on_ollama_with_no_grammar_and_no_thinking(demo, ollama, text, finish):
-    server = ollama(reply({"content": text}, finish=finish), models=SMALL)
+async def test_forms_are_asked_of_ollama_with_no_grammar_and_no_thinking(demo, ollama, text, finish):
+    server = ollama(*(reply({"content": text}, finish=finish) for _ in "12"), models=SMALL)
     state = await checked(demo, server)
-    (chat,) = server.chats
-    assert (state.finished.status, state.finished.form) == ("answered", FORM)
-    assert (chat["reasoning_effort"], chat["temperature"]) == ("none", 0)
-    assert not chat.keys() & {"grammar", "structured_outputs", "chat_template_kwargs"}
+    assert (state.finished.status, state.finished.form, state.finished.warnings) == ("answered", FORM, ())
+    assert len(server.chats) == 2
+    for chat in server.chats:
+        assert (chat["reasoning_effort"], chat["temperature"]) == ("none", 0)
+        assert not chat.keys() & {"grammar", "structured_outputs", "chat_template_kwargs"}
 
 
 async def test_a_model_that_thinks_all_the_same_gets_more_tokens_and_loses_no_turn(demo, ollama):
@@ -208,10 +209,12 @@ async def test_an_overflow_inside_the_stream_shortens_the_request(demo, model, e
     assert ([a.cause for a in state.adjustments], state.context < 16_384) == (["overflow"], True)
 
 
-async def test_a_form_that_does_not_fit_is_not_sent_again(demo, model):
-    server = model(refusal(400, "maximum context length is 900"), turn(content=SHIPS), turn(content=DONE))
+@pytest.mark.parametrize(("forms", "status"), [([], "model_failed"), ([FORM], "answered")])
+async def test_a_request_for_a_form_that_does_not_fit_is_not_sent_again(demo, model, forms, status):
+    too_long = refusal(400, "maximum context length is 900")
+    server = model(*(turn(content=form) for form in forms), too_long, too_long)
     state = await checked(demo, server, mode="form")
-    assert (state.mode, state.finished.status) == ("guided", "answered")
+    assert (state.mode, state.finished.status, len(server.chats)) == ("form", status, len(forms) + 1)
 
 
 async def test_openai_gets_its_own_limit_an_object_for_a_schema_and_no_unknown_field(demo, model):
