@@ -1,5 +1,6 @@
 """The curator's commands: `audit`, `validate` and `compare`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, print_exactly, print_json, warn
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.curation.model import SEVERITIES, Report
+from triplescope.grounding.curation.model import SEVERITIES, Audit, Report
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.model.spec import STANDARD_INPUT
 from triplescope.workspace import curation_exports as exports
@@ -70,10 +71,27 @@ class _Output:
             format_name = "json" if arguments.json else "text"
         if format_name == "json":
             print_json(exports.document(report))
+        elif data := exports.as_bytes(report, format_name):
+            _print_bytes(data)
         else:
             print_exactly(exports.written(report, format_name, arguments.rows))
         for line in (*report.remarks, *(report.gaps if format_name != "text" else ())):
             warn(line)
+        for line in report.left_out[: arguments.rows] if isinstance(report, Audit) else ():
+            warn(f"Left out: {line}")
+
+    @property
+    def shown(self) -> int | None:
+        """How many cases of each group it shows, if not all."""
+        is_plain = self.format in (None, "", "text") and not (self._path or self._arguments.session)
+        return self._arguments.rows or None if is_plain else None
+
+
+def _print_bytes(data: bytes) -> None:
+    if sys.stdout.isatty():
+        print_exactly(data.decode(errors="replace"))
+    else:
+        sys.stdout.buffer.write(data)
 
 
 def _curator(workspace: Workspace, arguments: Namespace, card: Path | None = None) -> Curator:
@@ -128,7 +146,8 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
             await CardEditor(workspace, arguments.card).dismiss(arguments.dismiss, arguments.reason, subject)
         elif arguments.restore:
             await CardEditor(workspace, arguments.card).restore(arguments.restore, subject)
-        report = await curator.audit(arguments.checks, arguments.baseline)
+        curator.shown = output.shown
+        report = await curator.audit(arguments.checks, arguments.baseline, patch=output.format == "patch")
         output.deliver(report, curator)
     return _status(report, bool(arguments.fail_on) and report.fails(arguments.fail_on))
 
@@ -154,6 +173,7 @@ async def run_validate(arguments: Namespace, home: Home) -> int:
         raise BadInput("Standard input can be read only once. Give the shapes as a file.")
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
+        curator.shown = output.shown
         report = await curator.validate(
             arguments.shapes, turtle=output.format == "turtle", node=arguments.node
         )

@@ -74,7 +74,9 @@ async def _findings(workspace: Workspace, arguments: Namespace) -> list[dict[str
     from triplescope.workspace.curation import curator_of  # It loads the YAML library.
 
     try:
-        audit = await curator_of(workspace).audit()
+        curator = curator_of(workspace)
+        curator.shown = 0
+        audit = await curator.audit()
     except GroundingError as error:
         if arguments.audit:
             raise

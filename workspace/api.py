@@ -98,12 +98,17 @@ class AsyncWorkspace:
         return await self._call(lambda workspace: workspace.ask(question, session=path, draft=draft))
 
     async def audit(
-        self, *, checks: Iterable[_Path] = (), baseline: _Path | None = None, session: _Path | None = None
+        self,
+        *,
+        checks: Iterable[_Path] = (),
+        baseline: _Path | None = None,
+        patch: bool = False,
+        session: _Path | None = None,
     ) -> Audit:
         """The graph's likely faults. `checks` are .rq files or folders; `baseline` is an audit's JSON."""
         places, known = list(map(Path, checks)), Path(baseline) if baseline else None
         await self.schema(refresh=True)  # A cached one would hide an endpoint's new properties.
-        return await self._report(lambda curator: curator.audit(places, known), session)
+        return await self._report(lambda curator: curator.audit(places, known, patch=patch), session)
 
     async def validate(self, *shapes: _Path, node: str = "", session: _Path | None = None) -> Validation:
         """Checks the graph against SHACL shapes in some files or folders; or only the focus `node`."""

@@ -15,6 +15,7 @@ from triplescope.grounding.curation.model import (
     Audit,
     AuditFinding,
     GraphDiff,
+    Offender,
     Report,
     Validation,
     Violation,
@@ -24,7 +25,8 @@ from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results.formats import defused
 from triplescope.workspace.documents import Block, Code, Heading, TableBlock, Text, as_html, as_markdown
-from triplescope.workspace.outputs import save_text
+from triplescope.workspace.outputs import save_bytes, save_text
+from triplescope.workspace.sarif import as_sarif
 
 ROWS_PRINTED = {"audit": 5, "validate": 20, "compare": 50}
 _ROWS_IN_DOCUMENT = 1_000
@@ -44,31 +46,45 @@ _SUFFIXES = {
     ".rdfp": "patch",
     ".patch": "patch",
     ".rdfpatch": "patch",
+    ".diff": "patch",
+    ".sarif": "sarif",
 }
-_RDF_FORMATS = {"audit": "update", "validate": "turtle", "compare": "patch"}
+_OWN_FORMATS = {
+    "audit": {"update": ".ru", "patch": ".patch", "sarif": ".sarif"},
+    "validate": {"turtle": ".ttl", "sarif": ".sarif"},
+    "compare": {"patch": ".rdfp"},
+}
 _FOOT = "Written by Triplescope."
 _OURS = re.compile(
     rb'\A(\xef\xbb\xbfgroup,severity,|\{"format": "triplescope-|TX \.\n)'
+    rb'|\A\{"\$schema": [^{]*\{"tool": \{"driver": \{"name": "Triplescope"'
     rb"|\A# (Fixes from a Triplescope|A SHACL report)"
     rb"|(\A(# )?|<title>)(Audit of|Validation of|Changes from) "
 )
 
 
 def formats_of(kind: str) -> list[str]:
-    return ["text", "json", "markdown", "csv", "html", _RDF_FORMATS[kind]]
+    return ["text", "json", "markdown", "csv", "html", *_OWN_FORMATS[kind]]
 
 
 def format_by_name(path: Path, kind: str) -> str:
     """The format that a file's suffix stands for; empty if none."""
     found = _SUFFIXES.get(path.suffix.lower(), "")
-    if found and found not in formats_of(kind):
+    is_other_patch = (
+        path.suffix.lower().startswith(".rdfp") != (kind == "compare") and path.suffix != ".patch"
+    )
+    if found and (found not in formats_of(kind) or (found == "patch" and is_other_patch)):
         raise BadInput(f"{kind} writes no {path.suffix} file. End the name in {suffixes_of(kind)}.")
     return found
 
 
 def suffixes_of(kind: str) -> str:
-    rdf_suffix = next(suffix for suffix, name in _SUFFIXES.items() if name == _RDF_FORMATS[kind])
-    return f".md, .csv, .html, .json or {rdf_suffix}"
+    *others, last = ".md", ".csv", ".html", ".json", *_OWN_FORMATS[kind].values()
+    return f"{', '.join(others)} or {last}"
+
+
+def needs_whole_report(format_name: str, kind: str) -> bool:
+    return format_name in ("json", *_OWN_FORMATS[kind])
 
 
 def is_export(start: bytes) -> bool:
@@ -76,7 +92,15 @@ def is_export(start: bytes) -> bool:
 
 
 def save(report: Report, path: Path, format_name: str) -> None:
-    save_text(path, written(report, format_name))
+    if data := as_bytes(report, format_name):
+        save_bytes(path, data)
+    else:
+        save_text(path, written(report, format_name))
+
+
+def as_bytes(report: Report, format_name: str) -> bytes:
+    """Empty if the format is text. A patch is not, as it has the encodings of its files."""
+    return report.patch if isinstance(report, Audit) and format_name == "patch" else b""
 
 
 def written(report: Report, format_name: str, rows: int | None = None) -> str:
@@ -84,6 +108,8 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
     match format_name, report:
         case "json", _:
             return json.dumps(document(report), ensure_ascii=False) + "\n"
+        case "sarif", Audit() | Validation():
+            return json.dumps(as_sarif(report), ensure_ascii=False) + "\n"
         case "update", Audit():
             return fixes.as_update(report)
         case "turtle", Validation():
@@ -125,7 +151,7 @@ def document(report: Report) -> dict[str, object]:
 
 
 def _result(one: Violation, labels: dict[str, str]) -> dict[str, object]:
-    keys = ("focus", "path", "severity", "message", "shape", "constraint")
+    keys = ("focus", "path", "severity", "message", "shape", "constraint", "file", "line")
     return {
         **{key: getattr(one, key) for key in keys},
         "label": labels.get(one.owner or one.focus, ""),
@@ -138,7 +164,17 @@ def _result(one: Violation, labels: dict[str, str]) -> dict[str, object]:
 def _finding(found: AuditFinding) -> dict[str, object]:
     keys = ("code", "severity", "message", "count", "basis", "examples", "why", "query")
     extra = {"reason": found.reason} if found.reason else {"fixes": fixes.count(found)}
-    return {key: getattr(found, key) for key in keys} | extra
+    return {**{key: getattr(found, key) for key in keys}, **extra, "cases": list(map(_case, found.offenders))}
+
+
+def _case(one: Offender) -> dict[str, object]:
+    return {
+        "subject": one.subject.value if one.subject.is_iri else one.owner or None,
+        "property": one.property.value if one.property else None,
+        "value": msgspec.to_builtins(one.value) if one.value and one.value.kind != "bnode" else None,
+        "file": one.file,
+        "line": one.line,
+    }
 
 
 def _blocks(sheet: Sheet) -> Iterator[Block]:
@@ -153,14 +189,13 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
         rows = [
             [
                 sheet.words(cell, _LONGEST_IN_DOCUMENT)
-                for cell in (sheet.identified(entry.subject), *(entry.abridged or entry.cells))
+                for cell in (sheet.identified(entry.subject), *(entry.abridged or entry.cells), [entry.place])
             ]
             for entry in entries
         ]
-        filled = [n for n in range(len(sheet.columns)) if any(row[n] for row in rows)]
-        yield TableBlock(
-            [sheet.columns[n].title() for n in filled], [[row[n] for n in filled] for row in rows]
-        )
+        columns = (*sheet.columns, "place")
+        filled = [n for n in range(len(columns)) if any(row[n] for row in rows)]
+        yield TableBlock([columns[n].title() for n in filled], [[row[n] for n in filled] for row in rows])
         if more:
             advice = "" if group.omitted else " A CSV export has them all."
             yield Text(f"And {more:,} more.{advice}")
@@ -177,7 +212,8 @@ def _csv(sheet: Sheet) -> str:
 
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow(["group", "severity", sheet.columns[0], "label", *sheet.columns[1:]])
+    place = () if isinstance(sheet.report, GraphDiff) else ("file", "line")
+    writer.writerow(["group", "severity", sheet.columns[0], "label", *sheet.columns[1:], *place])
     for group in sheet.groups:
         for entry in group.entries:
             subject = exact(entry.subject[:1])
@@ -187,6 +223,7 @@ def _csv(sheet: Sheet) -> str:
                 subject,
                 sheet.report.labels.get(subject, ""),
                 *map(exact, entry.cells),
+                *((entry.file or "", str(entry.line_number or "")) if place else ()),
             ]
             writer.writerow(map(defused, row))
     return "\ufeff" + out.getvalue()  # Without the mark, Excel misreads UTF-8.

@@ -42,7 +42,10 @@ def _holds(place: Path, file: Path) -> bool:
 
 
 def save_text(path: Path, text: str) -> None:
-    data = text.encode(errors="replace")
+    save_bytes(path, text.encode(errors="replace"))
+
+
+def save_bytes(path: Path, data: bytes) -> None:
     try:
         if path.exists() and not path.is_file():  # Such as /dev/stdout.
             path.write_bytes(data)

@@ -11,7 +11,7 @@ from triplescope.agent.settings import McpServerSettings, MountedTool, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
-from triplescope.grounding.curation.model import Report, for_record
+from triplescope.grounding.curation.model import KEPT_IN_GROUP, Report, for_record
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.graph import Graph
@@ -95,7 +95,9 @@ class ToolServices:
         summarised = partial(context.graph_of, database)
         source, offered = (await summarised()).source, OfferedSources(self._catalog.values(), specs)
         environment = Environment(source.parts[0].limits, self._cache)
-        curator = Curator(source, specs, summarised, offered.find, environment, self._folder)
+        curator = Curator(
+            source, specs, summarised, offered.find, environment, self._folder, shown=KEPT_IN_GROUP
+        )
         report: Report
         if kind == "validate":
             with offered.shapes(given["shapes"]) as name:

@@ -47,6 +47,9 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     """`value` and `property` put `other` in that place, `inverse` adds the reverse link, `remove` deletes."""
     route: tuple[str, ...] | None = None
     """The properties by which a fix gets from `owner` to a blank subject. "" leads to an annotation."""
+    file: str | None = None
+    line: int | None = None
+    """Where the value stands, from 1; for what is missing, where the subject does. None on an endpoint."""
 
 
 class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -79,6 +82,10 @@ class Audit(_Report, frozen=True):
     has_axioms: bool = False
     graphs: list[str] = []
     """The named graphs that were audited, if the user chose some."""
+    patch: bytes = b""
+    """The fixes as a unified diff of the files, if it was asked for."""
+    left_out: list[str] = []
+    """The fixes that are not in that patch, each with the reason."""
 
     def fails(self, level: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) <= SEVERITIES.index(level) for found in self.findings)
@@ -89,7 +96,7 @@ class Audit(_Report, frozen=True):
             return replace(found, offenders=found.offenders[:KEPT_IN_GROUP], omitted=found.omitted + more)
 
         findings, dismissed = list(map(cut, self.findings)), list(map(cut, self.dismissed))
-        return replace(self, findings=findings, dismissed=dismissed, fingerprints={})
+        return replace(self, findings=findings, dismissed=dismissed, fingerprints={}, patch=b"", left_out=[])
 
 
 class Violation(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -113,6 +120,9 @@ class Violation(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a blank focus node, the nearest IRI that leads to it."""
     details: list["Violation"] = []
     """Why the value does not fit the shapes of an sh:node, sh:and, sh:or or sh:xone."""
+    file: str | None = None
+    line: int | None = None
+    """As for an `Offender`."""
 
     @property
     def level(self) -> Severity:

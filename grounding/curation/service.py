@@ -17,6 +17,7 @@ from triplescope.grounding.curation.audit.custom import read_checks
 from triplescope.grounding.curation.audit.operation import CHECKS, audit, user_checks
 from triplescope.grounding.curation.comparison.operation import compare
 from triplescope.grounding.curation.model import Audit, GraphDiff, Validation
+from triplescope.grounding.curation.places.operation import placed_audit, placed_validation
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.curation.validation.operation import validate
 from triplescope.grounding.graph import Graph
@@ -44,6 +45,8 @@ class Curator:
     """The card that keeps dismissals, if it is not the one that `config` has for these sources."""
     inputs: list[SourceSpec] = field(default_factory=list)
     """All that `find` has given. No export may replace these."""
+    shown: int | None = None
+    """How many cases of each group will be shown, if not all. Only those get their file and line."""
 
     @property
     def card_path(self) -> Path | None:
@@ -51,8 +54,12 @@ class Curator:
             return self.card
         return store.CardStore(self.config).path_of(self.specs)
 
-    async def audit(self, checks: Sequence[Path] = (), baseline: Path | None = None) -> Audit:
+    async def audit(
+        self, checks: Sequence[Path] = (), baseline: Path | None = None, *, patch: bool = False
+    ) -> Audit:
         """`checks` are .rq files, or folders of them, besides those in the user's `checks` folder."""
+        if patch and not any([await part.inputs() for part in self.source.parts]):
+            raise BadInput("A patch changes files, and an endpoint has none. Write the fixes to a .ru file.")
         known = exemptions.read_baseline(baseline) if baseline else {}
         card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
         report = await audit(
@@ -64,7 +71,7 @@ class Curator:
         )
         if all(spec.graphs for spec in self.specs):
             report = replace(report, graphs=[name for spec in self.specs for name in spec.graphs])
-        return self._dated(report)
+        return self._dated(await placed_audit(report, self.source, self.environment, self.shown, patch))
 
     def require_check(self, code: str, checks: Sequence[Path], prefixes: Prefixes) -> None:
         """Raises BadInput unless an audit with these `checks` has one of that code."""
@@ -82,9 +89,8 @@ class Curator:
         # Whatever its name, a URL of shapes is a file.
         specs = [spec.changed(dump=True) if spec.is_endpoint else spec for spec in specs]
         whole_files = [spec.changed(graphs=()) for spec in specs]
-        return self._dated(
-            await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
-        )
+        report = await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
+        return self._dated(await placed_validation(report, self.source, self.environment, self.shown))
 
     async def compare(self, old: str, *, patch: bool = False, namespace: str = "") -> GraphDiff:
         """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""

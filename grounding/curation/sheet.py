@@ -51,6 +51,15 @@ class Entry(NamedTuple):
     query: str = ""
     abridged: Sequence[Cell] = ()
     """The cells for a reader, if a long text in them is cut down to what changed."""
+    file: str | None = None
+    line_number: int | None = None
+    level: str = ""
+    """Its severity, if that may differ from its group's."""
+
+    @property
+    def place(self) -> str:
+        """As editors take it; empty if it is not known."""
+        return one_line(":".join(str(part) for part in (self.file, self.line_number) if part), 1_000)
 
 
 class Group(NamedTuple):
@@ -159,11 +168,15 @@ def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
         for rows in by_subject(shown):
             subject = f"  - {sheet.words(sheet.identified(rows[0].subject))}"
             if len(rows) == 1:
-                yield f"{subject}  {sheet.words(rows[0].line)}".rstrip()
+                yield "  ".join(filter(None, (subject.rstrip(), _with_place(rows[0], sheet))))
             else:
-                yield from (subject, *(f"      {sheet.words(entry.line)}" for entry in rows))
+                yield from (subject, *(f"      {_with_place(entry, sheet)}" for entry in rows))
         if shown and more:
             yield f"  and {more:,} more"
+
+
+def _with_place(entry: Entry, sheet: Sheet) -> str:
+    return "  ".join(filter(None, (sheet.words(entry.line), entry.place))).rstrip()
 
 
 def _spaced(*cells: Cell, separator: str = " ") -> list[Part]:
@@ -202,9 +215,8 @@ def _of_finding(found: AuditFinding) -> Group:
         # A fix with no note only trims the value, and would say it twice.
         remark = _spaced([one.note], _cell(one.other)) if one.note else []
         cells = (_cell(one.property), _cell(one.value), remark)
-        return Entry(
-            _subject(one.subject, one.owner), cells, _spaced(_spaced(*cells[:2]), remark, separator=" · ")
-        )
+        subject = _subject(one.subject, one.owner)
+        return Entry(subject, cells, _on_one_line(*cells), file=one.file, line_number=one.line)
 
     fixable = fixes.count(found)
     notes = [f"Dismissed: {found.reason}" if found.reason else found.why]
@@ -250,8 +262,8 @@ def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
         if one.path and is_writable_iri(one.focus):
             written = one.path if "<" in one.path else prefixes.write(iri(one.path))
             query = f"SELECT ?value WHERE {{\n  {prefixes.write(one.node)} {written} ?value .\n}}"
-        cells = _cells(one)
-        return Entry(_subject(one.node, one.owner), cells, _on_one_line(*cells), query)
+        subject, cells = _subject(one.node, one.owner), _cells(one)
+        return Entry(subject, cells, _on_one_line(*cells), query, (), one.file, one.line, one.level)
 
     by_shape: defaultdict[str, list[Violation]] = defaultdict(list)
     for result in report.results:

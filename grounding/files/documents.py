@@ -53,6 +53,8 @@ class Document:
     """Whether it is read from a converted copy, whose line numbers are not the user's."""
     may_import: bool = False
     """Whether its text mentions owl:imports. It is set as the document is read."""
+    original: Opener | None = None
+    """The user's own text, if it is read from a copy."""
 
     @classmethod
     def of_file(cls, file: Path, origin: Input, name: str = "", base_iri: str = "") -> "Document":
@@ -92,6 +94,7 @@ class Document:
 
     def use_copy(self, file: Path) -> None:
         """From now on it is read from this corrected or converted copy."""
+        self.original = self.original or self.raw
         self.raw, self.size = _opener(file), file.stat().st_size
 
     def parse(self, stream: IO[bytes], *, lenient: bool = False) -> ox.QuadParser:

@@ -38,7 +38,7 @@ POOLED_BYTES = 2_000_000
 _OWL_COST, _JSON_COST = 20, 10
 _OWL = STANDARD_PREFIXES["owl"]
 _IMPORTS, _VERSION, _ONTOLOGY = (ox.NamedNode(_OWL + name) for name in ("imports", "versionIRI", "Ontology"))
-_MENTIONS_IMPORTS = re.compile(rb"""imports(?<=[:#<"]imports)[\s>"<]""")
+MENTIONS_IMPORTS = re.compile(rb"""imports(?<=[:#<"]imports)[\s>"<]""")
 
 
 class Lines(NamedTuple):
@@ -74,7 +74,7 @@ class Reader:
         for origin in inputs:
             self._finder.add(origin)
         self.locator = Locator(self._finder.members, download)
-        self._contexts = jsonld.Contexts(self.locator)
+        self.contexts = jsonld.Contexts(self.locator)
         self._notes: list[str] = []
         self._bad_terms: dict[str, BadTerm] = {}
         self._dropped_keys: Counter[str] = Counter()
@@ -90,8 +90,8 @@ class Reader:
         self._parser: ox.QuadParser | None = None
         self._declared: dict[int, Declared] = {}
         """The prefixes and base that each document declared, by the document's `id`."""
-        self._documents = [document for document in self._finder.documents if self._prepare(document)]
-        self._opened = list(self._documents)
+        self.documents = [document for document in self._finder.documents if self._prepare(document)]
+        self._opened = list(self.documents)
         """Those that the user named, without their imports."""
         self.max_bytes: int | None = None
         """Reading raises TooLarge past this many bytes of decompressed text."""
@@ -115,7 +115,7 @@ class Reader:
     @property
     def prefixes_so_far(self) -> dict[str, str]:
         prefixes = dict(self._parser.prefixes if self._parser else {})
-        for document in reversed(self._documents):  # The first to declare a name keeps it.
+        for document in reversed(self.documents):  # The first to declare a name keeps it.
             prefixes |= document.prefixes | self._declared.get(id(document), ({}, ""))[0]
         return dict(sorted(prefixes.items()))
 
@@ -124,13 +124,13 @@ class Reader:
             return consume()
         except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
-            for document in self._documents:
+            for document in self.documents:
                 self._mend(document)
         return consume()
 
     @property
     def files(self) -> Files:
-        read = [document.path for document in self._documents]
+        read = [document.path for document in self.documents]
         was_imported = set(read)
         skipped = [entry for entry in self._finder.skipped if entry.path not in was_imported]
         return Files(read, skipped, list(self._bad_terms.values())[:MAX_BAD_TERMS], self._not_fetched)
@@ -147,7 +147,7 @@ class Reader:
     @property
     def reading_remarks(self) -> list[str]:
         """The remarks that are not about imports."""
-        remarks = [*self._notes, *self._contexts.remarks]
+        remarks = [*self._notes, *self.contexts.remarks]
         used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
@@ -169,7 +169,7 @@ class Reader:
     def places(self, numbers: Collection[int]) -> dict[int, str]:
         """The document and line of the quads that came at these positions, counted from 0."""
         found, positions = {}, count()
-        for document in self._documents:
+        for document in self.documents:
             for line, position in zip(_lines_of_quads(document), positions, strict=False):
                 if position in numbers:
                     found[position] = document.name + ("" if document.is_converted else f", line {line}")
@@ -177,14 +177,14 @@ class Reader:
 
     def _parts(self, in_parallel: bool) -> Iterator[Part]:
         self._bytes_read = self.plain_bytes = 0
-        total = max(sum(document.size for document in self._documents), 1)
+        total = max(sum(document.size for document in self.documents), 1)
 
         def advance(block: bytes) -> None:
             self._bytes_read += len(block)
             self._on_progress(min(self._bytes_read / total, 1.0))
 
         with closing(ParserPool(self._copies, self._note_declared)) as pool:
-            for number, document in enumerate(self._documents):  # Imports are added on the way.
+            for number, document in enumerate(self.documents):  # Imports are added on the way.
                 may_share = in_parallel and not (document.has_bad_terms or document.origin.graphs)
                 with document.opened(advance) as stream:
                     text = watched(stream, self._watcher(document))
@@ -200,7 +200,7 @@ class Reader:
                     self._followed.add(document.base_iri)
             yield from pool.finish()
         self.prefixes = self.prefixes_so_far
-        for first in self._documents[:1]:
+        for first in self.documents[:1]:
             self.base = self._declared.get(id(first), ({}, first.base_iri))[1]
 
     def _parsed_here(self, document: Document, text: IO[bytes]) -> Iterator[Part]:
@@ -223,9 +223,7 @@ class Reader:
                 raise TooLarge
             self.on_text(block, document.syntax)
             texts = (tail + block[:16], block)
-            document.may_import |= any(
-                b"imports" in text and _MENTIONS_IMPORTS.search(text) for text in texts
-            )
+            document.may_import |= any(b"imports" in text and MENTIONS_IMPORTS.search(text) for text in texts)
             tail = block[-16:]
 
         return watch
@@ -289,7 +287,7 @@ class Reader:
 
     def _rewrite_json(self, document: Document) -> bool:
         with (copy := next(self._copies)).open("wb") as out:
-            if not self._contexts.inline(document, self._memory // _JSON_COST, out):
+            if not self.contexts.inline(document, self._memory // _JSON_COST, out):
                 return False
         document.use_copy(copy)
         document.is_converted = True
@@ -345,7 +343,7 @@ class Reader:
     def _import(self, iri: str, importer: Document) -> None:
         if iri in self._imports:
             return
-        if any(iri.rstrip("/#") in self._ontology_in(document)[0] for document in self._documents):
+        if any(iri.rstrip("/#") in self._ontology_in(document)[0] for document in self.documents):
             self._imports[iri] = ""
             return
         try:
@@ -358,7 +356,7 @@ class Reader:
         if len(self._imports) >= MAX_IMPORTS:
             return f"Imports are over the limit of {MAX_IMPORTS}."
         # The catalog beside the first file also serves the imports of its imports.
-        askers = [importer] if is_url(importer.base_iri) else [importer, self._documents[0]]
+        askers = [importer] if is_url(importer.base_iri) else [importer, self.documents[0]]
         places = (self.locator.catalogued(iri, asker) for asker in askers)
         url = next(filter(None, places), iri)
         found = self.locator.local(url, importer) or self.locator.downloaded(iri, importer)
@@ -369,9 +367,9 @@ class Reader:
             if url != iri:
                 return f"{CATALOG} names {_shown(url)}, which is not there. Correct it, or use --fetch."
             return f"Name a copy in a {CATALOG} beside the file, or download it with --fetch."
-        if all(found.base_iri != other.base_iri for other in self._documents) and self._prepare(found):
+        if all(found.base_iri != other.base_iri for other in self.documents) and self._prepare(found):
             self._mend(found)
-            self._documents.append(found)
+            self.documents.append(found)
         return ""
 
     # After a parse has failed

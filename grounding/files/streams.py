@@ -104,7 +104,7 @@ def as_utf8(stream: IO[bytes]) -> IO[bytes]:
     start, stream = _peek(stream)
     if start.startswith(codecs.BOM_UTF8):
         stream.read(len(codecs.BOM_UTF8))
-    encoding = _encoding_of(start)
+    encoding = foreign_encoding(start)
     return stream if encoding is None else stream_of(_recoded(io.TextIOWrapper(stream, encoding, newline="")))
 
 
@@ -124,7 +124,7 @@ def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     return start, stream_of(blocks())
 
 
-def _encoding_of(start: bytes) -> str | None:
+def foreign_encoding(start: bytes) -> str | None:
     if not (unicode := encoding_of(start)).startswith("utf-8"):
         return unicode
     declared = _DECLARED_ENCODING.match(start)

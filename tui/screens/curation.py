@@ -206,8 +206,10 @@ class ReportView(TermDialog):
             name = exports.format_by_name(path, kind)
             if not name:
                 raise BadInput(f"End the name in {exports.suffixes_of(kind)}.")
-            if report is state.report and name in ("json", exports.formats_of(kind)[-1]):
+            if report is state.report and exports.needs_whole_report(name, kind):
                 raise BadInput("A session keeps too little of a report for that file. Make the report again.")
+            if kind == "audit" and name == "patch":
+                raise BadInput("The command line makes a patch: triplescope audit -s SOURCE -o fixes.patch")
             return self.controller.writable(path, state.transient.curation.inputs)
 
         def write(path: Path) -> None:

@@ -61,13 +61,30 @@ def _operation(branches: list[str], place: str, audit: Audit) -> str:
     return f"DELETE {{ {place.format(old)} }}\nINSERT {{ {place.format(new)} }}\nWHERE {{{where}}}"
 
 
-def _branches(audit: Audit) -> Iterator[str]:
-    by_triple: defaultdict[object, dict[str, Offender]] = defaultdict(dict)
+def by_triple(audit: Audit) -> list[dict[str, Offender]]:
+    """For each triple that has a fix, its cases by their findings' codes."""
+    found: defaultdict[object, dict[str, Offender]] = defaultdict(dict)
     for finding in audit.findings:
         for one in filter(has_fix, finding.offenders):
-            by_triple[one.subject, one.property, one.value][finding.code] = one
+            found[one.subject, one.property, one.value][finding.code] = one
+    return list(found.values())
+
+
+def merged(by_code: dict[str, Offender]) -> dict[str, Term]:
+    """All the fixes of one triple: the term that each kind of fix puts in."""
+    value = next(iter(by_code.values())).value
+    assert value
+    changes: dict[str, Term] = {
+        one.fix: one.other or value for code, one in by_code.items() if code != "garbled-text"
+    }
+    if "garbled-text" in by_code:
+        changes["value"] = decoded(changes.get("value", value))
+    return changes
+
+
+def _branches(audit: Audit) -> Iterator[str]:
     blocks: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for by_code in by_triple.values():
+    for by_code in by_triple(audit):
         terms, pattern = _row(by_code)
         line = f"      ({' '.join(map(to_ntriples, terms.values()))})  # {one_line(', '.join(by_code))}\n"
         blocks[" ".join(terms), pattern][line] = None
@@ -78,9 +95,7 @@ def _branches(audit: Audit) -> Iterator[str]:
 def _row(by_code: dict[str, Offender]) -> _Row:
     first = next(iter(by_code.values()))
     assert first.property and first.value
-    changes = {one.fix: one.other or first.value for code, one in by_code.items() if code != "garbled-text"}
-    if "garbled-text" in by_code:
-        changes["value"] = decoded(changes.get("value", first.value))
+    changes = merged(by_code)
     terms, pattern = _subject(first)
     terms["?p"] = first.property
     if first.value.kind == "bnode":
