@@ -50,6 +50,8 @@ class _Output:
         self._arguments, self._workspace = arguments, workspace
         self.format = "json" if arguments.json else arguments.format
         self._path = None
+        if self.format == "xlsx" and not arguments.output:
+            raise BadInput("A spreadsheet needs a file. Add -o FILE.xlsx.")
         if arguments.output:
             named = (
                 exports.format_by_name(Path(arguments.output), arguments.command)

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import count, json_option, language_option, positive, source_option
-from triplescope.cli.output import Exit, done_unless, print_exactly, print_lines, warn
+from triplescope.cli.output import Exit, done_unless, print_lines, warn
+from triplescope.cli.rows_output import deliver, file_of, format_of, output_options
 from triplescope.grounding.common.text import counted
-from triplescope.grounding.results import formats
 from triplescope.grounding.tables.instances import as_text_table, as_written, headline
 from triplescope.workspace.home import Home
 
@@ -47,10 +47,13 @@ def instances_options(parser: ArgumentParser) -> None:
     output.add_argument("--format", choices=["table", "json", "csv", "tsv", "markdown"], default="table")
     output.add_argument("--sparql", action="store_true", help="print the table's query")
     json_option(output)
+    output_options(parser)
 
 
 async def run_instances(arguments: Namespace, home: Home) -> int:
+    format_name = format_of(arguments)
     async with opened(arguments, home) as workspace:
+        file = file_of(arguments, workspace)
         tables = await workspace.tables(arguments.class_name)
         layout = await tables.layout_of(
             arguments.column,
@@ -64,12 +67,8 @@ async def run_instances(arguments: Namespace, home: Home) -> int:
             print_lines([await tables.sparql(layout)])
             return Exit.DONE
         page = await tables.whole(layout, arguments.limit)
-    format_name = "json" if arguments.json else arguments.format
     result = as_text_table(page) if format_name == "table" else as_written(page)
-    if format_name == "csv":
-        print_exactly(formats.csv_for_people(result))
-    else:
-        print_exactly(formats.write(result, format_name, tables.graph.prefixes))
+    deliver(result, "defused" if format_name == "csv" else format_name, tables.graph.prefixes, file)
     for line in (headline(page), *page.warnings):
         warn(line)
     if page.left_out and not (arguments.column or layout.groups):

@@ -14,13 +14,14 @@ from triplescope.cli.options import (
     query_text_options,
     source_option,
 )
-from triplescope.cli.output import Exit, done_unless, print_exactly, print_json, print_lines, warn
+from triplescope.cli.output import Exit, done_unless, print_json, print_lines, warn
+from triplescope.cli.rows_output import deliver, file_of, format_of, output_options
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.doctor.checked_query import Reply
 from triplescope.grounding.doctor.model import GUESS, Diagnosis, Finding, diff_lines, trace_lines
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result
-from triplescope.grounding.results import formats, plan_text
+from triplescope.grounding.results import plan_text
 from triplescope.grounding.sparql.guard import check, read_query
 from triplescope.workspace.home import Home
 
@@ -48,19 +49,20 @@ def query_options(parser: ArgumentParser) -> None:
         "--format", choices=["table", "json", "csv", "tsv", "markdown", "turtle"], default="table"
     )
     json_option(output)
+    output_options(parser)
     parser.add_argument("--plan", action="store_true", help="also print what went to which source")
 
 
 async def run_query(arguments: Namespace, home: Home) -> int:
-    text, format_name = given_query(arguments), "json" if arguments.json else arguments.format
+    text, format_name = given_query(arguments), format_of(arguments)
     if not check(text).returns_triples and format_name == "turtle":
         raise BadInput("Turtle needs a CONSTRUCT or DESCRIBE query. Use --format table, json, csv or tsv.")
     async with opened(arguments, home, files_apart=arguments.plan) as workspace:
-        prefixes = await workspace.prefixes_for(text)
+        file, prefixes = file_of(arguments, workspace), await workspace.prefixes_for(text)
 
         async def print_rows(reply: Reply) -> None:
             if isinstance(reply, Result):
-                print_exactly(formats.write(reply, format_name, prefixes))
+                deliver(reply, format_name, prefixes, file)
 
         result = await workspace.query(text, print_rows)
     if format_name == "table" and result.kind != "boolean":

@@ -1,7 +1,5 @@
 """An audit, a validation or a comparison as a file."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -22,8 +20,10 @@ from triplescope.grounding.curation.model import (
     kind_of,
 )
 from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
-from triplescope.grounding.model.terms import Term
-from triplescope.grounding.results.formats import defused
+from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.terms import Term, literal
+from triplescope.grounding.model.vocabulary import XSD
+from triplescope.grounding.results import formats
 from triplescope.workspace.documents import Block, Code, Heading, TableBlock, Text, as_html, as_markdown
 from triplescope.workspace.outputs import save_bytes, save_text
 from triplescope.workspace.sarif import as_sarif
@@ -37,6 +37,7 @@ _SUFFIXES = {
     ".md": "markdown",
     ".markdown": "markdown",
     ".csv": "csv",
+    ".xlsx": "xlsx",
     ".html": "html",
     ".htm": "html",
     ".ru": "update",
@@ -64,7 +65,7 @@ _OURS = re.compile(
 
 
 def formats_of(kind: str) -> list[str]:
-    return ["text", "json", "markdown", "csv", "html", *_OWN_FORMATS[kind]]
+    return ["text", "json", "markdown", "csv", "xlsx", "html", *_OWN_FORMATS[kind]]
 
 
 def format_by_name(path: Path, kind: str) -> str:
@@ -79,7 +80,7 @@ def format_by_name(path: Path, kind: str) -> str:
 
 
 def suffixes_of(kind: str) -> str:
-    *others, last = ".md", ".csv", ".html", ".json", *_OWN_FORMATS[kind].values()
+    *others, last = ".md", ".csv", ".xlsx", ".html", ".json", *_OWN_FORMATS[kind].values()
     return f"{', '.join(others)} or {last}"
 
 
@@ -100,6 +101,9 @@ def save(report: Report, path: Path, format_name: str) -> None:
 
 def as_bytes(report: Report, format_name: str) -> bytes:
     """Empty if the format is text. A patch is not, as it has the encodings of its files."""
+    if format_name == "xlsx":
+        sheet = sheet_of(report)
+        return formats.as_file(_table(sheet), "xlsx", sheet.prefixes)
     return report.patch if isinstance(report, Audit) and format_name == "patch" else b""
 
 
@@ -118,7 +122,7 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
             return report.checked_patch()
     sheet = sheet_of(report)
     if format_name == "csv":
-        return _csv(sheet)
+        return formats.write(_table(sheet), "spreadsheet", sheet.prefixes)
     if format_name == "text":
         return "".join(f"{line}\n" for line in as_lines(sheet, rows or 10**9))
     return (as_html if format_name == "html" else as_markdown)(list(_blocks(sheet)))
@@ -203,27 +207,23 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
             yield Code(group.query, "sparql")
 
 
-def _csv(sheet: Sheet) -> str:
-    def exact(cell: Cell) -> str:
+def _table(sheet: Sheet) -> Result:
+    """A row for each case, for CSV and spreadsheets."""
+
+    def exact(cell: Cell) -> Term:
         """A term on its own is given in full, for a program to use."""
         if len(cell) == 1 and isinstance(cell[0], Term) and cell[0].kind != "bnode":
-            return cell[0].value
-        return sheet.words(cell, _LONGEST_IN_DOCUMENT)
+            return cell[0]
+        return literal(sheet.words(cell, _LONGEST_IN_DOCUMENT))
 
-    out = io.StringIO()
-    writer = csv.writer(out)
     place = () if isinstance(sheet.report, GraphDiff) else ("file", "line")
-    writer.writerow(["group", "severity", sheet.columns[0], "label", *sheet.columns[1:], *place])
+    columns = ("group", "severity", sheet.columns[0], "label", *sheet.columns[1:], *place)
+    rows: list[Row] = []
     for group in sheet.groups:
         for entry in group.entries:
             subject = exact(entry.subject[:1])
-            row = [
-                group.name,
-                group.tag,
-                subject,
-                sheet.report.labels.get(subject, ""),
-                *map(exact, entry.cells),
-                *((entry.file or "", str(entry.line_number or "")) if place else ()),
-            ]
-            writer.writerow(map(defused, row))
-    return "\ufeff" + out.getvalue()  # Without the mark, Excel misreads UTF-8.
+            label = literal(sheet.report.labels.get(subject.value, ""))
+            line = literal(str(entry.line_number), XSD + "integer") if entry.line_number else None
+            cells = (*map(exact, entry.cells), literal(entry.file or ""), line)
+            rows.append((literal(group.name), literal(group.tag), subject, label, *cells)[: len(columns)])
+    return Result("rows", columns, rows)

@@ -24,9 +24,9 @@ from triplescope.grounding.curation.model import (
 )
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.structures import Part
-from triplescope.grounding.model.terms import Term, iri, is_writable_iri
+from triplescope.grounding.model.terms import Term, iri, is_writable_iri, literal
 from triplescope.grounding.model.vocabularies import KNOWN_LABELS
-from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD_BOOLEAN
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_BOOLEAN
 
 Cell = Sequence[Part]
 _MAX_VALUE = 160
@@ -287,6 +287,10 @@ def _diff_headline(diff: GraphDiff) -> str:
     return "; ".join(filter(None, (f"+{diff.added:,} and -{diff.removed:,} triples", ", ".join(kinds))))
 
 
+def _count(number: int) -> Term:
+    return literal(str(number), XSD + "integer")
+
+
 def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
     def entry(one: TermCount) -> Entry:
         if one.old and one.new:
@@ -295,7 +299,7 @@ def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
             line = f"new, with {one.new:,}" if one.new else f"gone; it had {one.old:,}"
         pattern = f"?s a <{one.iri}>" if noun == "instances" else f"?s <{one.iri}> ?value"
         query = f"SELECT * WHERE {{\n  {pattern} .\n}}" if one.new and is_writable_iri(one.iri) else ""
-        return Entry([iri(one.iri)], ([noun], [str(one.old)], [str(one.new)]), [line], query)
+        return Entry([iri(one.iri)], ([noun], [_count(one.old)], [_count(one.new)]), [line], query)
 
     return Group(
         title.lower(),

@@ -16,7 +16,7 @@ from triplescope.grounding.model.terms import NUMBER, Term, to_ntriples
 from triplescope.grounding.results import sparql_json
 
 MAX_CELL = 120
-BY_ENDING = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown"}
+BY_ENDING = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".xlsx": "xlsx"}
 """The formats in which people export rows."""
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
@@ -32,7 +32,15 @@ def write(result: Result, format_name: str, prefixes: Prefixes) -> str:
         return "".join(line + "\n" for line in table(result, prefixes))
     if format_name == "spreadsheet":
         return "\ufeff" + csv_for_people(result)  # Without the mark, Excel misreads UTF-8.
-    return {"csv": _csv, "tsv": _tsv, "markdown": _markdown}[format_name](result)
+    return {"csv": _csv, "defused": csv_for_people, "tsv": _tsv, "markdown": _markdown}[format_name](result)
+
+
+def as_file(result: Result, format_name: str, prefixes: Prefixes) -> bytes:
+    if format_name != "xlsx":
+        return write(result, format_name, prefixes).encode(errors="replace")
+    from triplescope.grounding.results.workbook import workbook  # It imports XlsxWriter.
+
+    return workbook(result)
 
 
 def show(term: Term | None, prefixes: Prefixes, limit: int = MAX_CELL) -> str:

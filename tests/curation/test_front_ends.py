@@ -1,8 +1,10 @@
 """The three reports in the app, in a replay, in Python and as tools."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
+from textual.app import App
 
 import triplescope
 from tests.conftest import EX, PREFIXES
@@ -113,3 +115,16 @@ def test_a_tool_reads_only_what_the_user_offers(cli, graph, tmp_path):
     for name in (str(outside), "../private.ttl", "HEAD:../private.ttl"):
         assert "nor a file in the graph's own folder" in call("compare", old=name)
     assert "nor a file in the graph's own folder" in call("validate", shapes=str(outside))
+
+
+async def test_the_editor_opens_at_the_line_and_the_report_is_made_again(graph, tmp_path, monkeypatch):
+    file, editor = graph(FAULTY_BOATS, "my $boats.ttl"), tmp_path / "editor.sh"
+    editor.write_text('sed "${1#+}s/yawl /yawl/" "$2" > "$0.new" && cp "$0.new" "$2"')
+    monkeypatch.setenv("VISUAL", f"sh {editor}")
+    monkeypatch.setattr(App, "suspend", lambda app: nullcontext())
+    async with using(workbench(file)) as user:
+        await user.go("schema")
+        await user.press("u")
+        await user.sees("my $boats.ttl:")
+        await user.press("end", "e")
+        assert "1 error" in user.screen and "1 warning" not in user.screen

@@ -19,6 +19,7 @@ from triplescope.tui.controller.reports import AUDITING, Work, audit, make_repor
 from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.external_editor import edit
 from triplescope.tui.keys import Group as ActionGroup
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.term_list import TermList
@@ -34,6 +35,7 @@ _OPEN_IF_UNDER = 30
 """Entries in all, for the groups to start unfolded."""
 _BUTTONS = (
     Button("s", "take_query", "List them"),
+    Button("e", "edit_file", "Edit"),
     Button("d", "dismiss_finding", "Dismiss"),
     Button("u", "restore_finding", "Restore"),
     Button("r", "again", "Run again"),
@@ -66,11 +68,11 @@ class SheetRows:
         yield from (row for note in group.notes for row in message(note, self._width, indent=4))
         for number, entries in enumerate(by_subject(group.entries)):
             subject = self._spans(entries[0].subject)
-            lines = [(entries[0], [*subject, Span("  "), *self._spans(entries[0].line)], 4)]
+            lines = [(entries[0], [*subject, Span("  "), *self._line(entries[0])], 4)]
             if len(entries) > 1:
                 lines = [
                     (entries[0], subject, 4),
-                    *((entry, self._spans(entry.line), 8) for entry in entries),
+                    *((entry, self._line(entry), 8) for entry in entries),
                 ]
             for place, (entry, spans, indent) in enumerate(lines):
                 rows = wrapped(spans, self._width - 2, indent, f"{key} {number} {place}")
@@ -79,6 +81,10 @@ class SheetRows:
                 yield from (Row(row.spans, key=row.key, indent=indent + 2) for row in rows[1:])
         if group.omitted:
             yield from message(f"And {group.omitted:,} more, which an export lists.", self._width, indent=4)
+
+    def _line(self, entry: Entry) -> list[Span]:
+        place = [f"  {entry.place.rpartition('/')[2]}"] if entry.place else []
+        return self._spans([*entry.line, *place])
 
     def _spans(self, cell: Cell, role: str = "muted") -> list[Span]:
         def span(part: Term | str) -> Span:
@@ -136,6 +142,10 @@ class ReportView(TermDialog):
         return self._about.get(self.list.row.key) if self.list.row else None
 
     @property
+    def _entry(self) -> Entry | None:
+        return self._here[1] if self._here else None
+
+    @property
     def _query(self) -> str:
         group, entry = self._here or (None, None)
         return (entry.query if entry else "") or (group.query if group else "")
@@ -150,6 +160,7 @@ class ReportView(TermDialog):
             "dismiss_finding": bool(is_finding and not is_dismissed),
             "restore_finding": bool(is_finding and is_dismissed),
             "again": can_repeat,
+            "edit_file": can_repeat and bool(self._entry and self._entry.line_number),
             "export": self._sheet is not None,
         }.get(action, super().check_action(action, parameters))
 
@@ -159,6 +170,18 @@ class ReportView(TermDialog):
     def action_again(self) -> None:
         if again := self.controller.state.transient.curation.work:
             self._start(*again)
+
+    def action_edit_file(self) -> None:
+        entry = self._entry
+        assert entry and entry.file
+        try:
+            if not Path(entry.file).is_file():
+                raise BadInput(f"{one_line(entry.place)} is not in a plain file here. Edit its original.")
+            edit(self.app, Path(entry.file), entry.line_number)
+        except BadInput as error:
+            self.controller.on_notice(str(error), "error")
+        else:
+            self.action_again()
 
     def _target(self) -> tuple[str, str]:
         """The finding's code; and the resource, if the cursor is on one's case."""

@@ -40,7 +40,7 @@ from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.paint import Bar
 from triplescope.tui.widgets.results_table import TableRows
 from triplescope.tui.widgets.term_list import TermList
-from triplescope.workspace.outputs import save_text
+from triplescope.workspace.outputs import save_bytes
 from triplescope.workspace.rows import Row, Span, message
 
 _JOB = "table"
@@ -328,9 +328,9 @@ class InstanceTable(TermDialog):
 
         async def write(path: Path) -> None:
             table = await self._source.whole(self._layout)
-            save_text(
+            save_bytes(
                 path,
-                formats.write(
+                formats.as_file(
                     as_written(table), formats.BY_ENDING[path.suffix.lower()], self._source.graph.prefixes
                 ),
             )

@@ -1,8 +1,5 @@
 """The actions on the SPARQL editor and its results."""
 
-import os
-import shlex
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
-from textual.app import SuspendNotSupported
 
 from triplescope.grounding.common.errors import BadInput, GroundingError
-from triplescope.grounding.common.text import one_line, well_formed
+from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.results import formats
@@ -26,6 +22,7 @@ from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.picker import Choice, Picker
 from triplescope.tui.dialogs.text import Prompt
+from triplescope.tui.external_editor import edit
 from triplescope.tui.keys import Group
 from triplescope.tui.panes.query.view import QueryView
 from triplescope.tui.widgets.editor import editable
@@ -186,23 +183,10 @@ class QueryPane(QueryView):
 
     @_EDITOR.action("external_editor", "shift+f4", "$EDITOR", "Edit the query in $EDITOR")
     def external_editor(self) -> None:
-        program = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         with tempfile.TemporaryDirectory(prefix="triplescope-") as folder:
             file = Path(folder, "query.rq")
             file.write_text(well_formed(self.editor.text), encoding="utf-8")
-            try:
-                with self.app.suspend():
-                    # Through the shell, as git does, since the variable may hold arguments.
-                    status = subprocess.call(f"{program} {shlex.quote(str(file))}", shell=True)
-            except SuspendNotSupported:
-                raise BadInput(
-                    "This terminal cannot be handed to another program. Save the query instead."
-                ) from None
-            if status:
-                raise BadInput(
-                    f"{one_line(program)} ended with status {status}, so the query is unchanged. "
-                    f"Check $EDITOR."
-                )
+            edit(self.app, file)
             self.editor.replace_all(read_query(str(file)).removesuffix("\n"))
 
     @_EDITOR.action("new_tab", "ctrl+n", "New", "Open a new tab")
@@ -311,14 +295,14 @@ class QueryPane(QueryView):
         async def labelled(path: Path) -> None:
             prefixes, labels = self._names
             format_name, rows = _EXPORTS[path.suffix.lower()], result
-            if format_name in ("spreadsheet", "tsv", "markdown"):
+            if format_name in ("spreadsheet", "tsv", "markdown", "xlsx"):
                 if self.state.query and self.state.query.source == self.state.graph_name and labels:
                     # Only the rows that were scrolled to have theirs so far.
                     with suppress(GroundingError):
                         unread = (iri for iri in iris_in(result.rows) if iri not in labels)
                         labels = labels | await self.live.workspace.labels(unread)
                 rows = with_label_columns(result, labels)
-            self._library.write(path, formats.write(rows, format_name, prefixes).encode())
+            self._library.write(path, formats.as_file(rows, format_name, prefixes))
 
         def write(path: Path) -> None:
             self._library.write(path, b"")  # So that a place that cannot be written is refused in the dialog.
