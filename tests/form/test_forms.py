@@ -189,15 +189,9 @@ async def test_a_thing_comes_with_its_name_and_a_name_with_its_thing(library):
         assert [{term.value for term in row} for row in rows] == [{"http://example.org/sea", "Sea"}]
 
 
-async def test_a_thing_with_no_name_brings_no_other_column(library):
-    assert (
-        len(
-            (
-                await taken(library, "SELECT Book.shelf.shelf_of.copy, Book.shelf.shelf_of.fine FROM Book")
-            ).result.columns
-        )
-        == 2
-    )
+async def test_a_thing_with_no_name_is_told_by_its_usual_values(library):
+    found = await taken(library, "SELECT Book.shelf.shelf_of.copy, Book.shelf.shelf_of.fine FROM Book")
+    assert found.result.columns == ("copy", "fine", "weight")
 
 
 async def test_class_is_the_class_where_a_property_is_called_type(graph_of, turtle):
@@ -263,7 +257,7 @@ async def test_a_foreign_key_is_one_field(graph_of, turtle):
         :t2 a :trip ; t:bus_id 8 ; t:ref-bus_id :bus8 ; t:stop " NOP" ."""
     )
     graph = await graph_of(file)
-    tables = (await choices_for(graph, "")).text
+    tables = (await choices_for(graph, "")).tables.text
     assert "bus_id -> bus" in tables and "ref_" not in tables
     assert shown(await taken(graph, "SELECT bus.seats FROM trip WHERE trip.stop = 'KLM'")) == ["40"]
     assert shown(await taken(graph, "SELECT trip FROM trip WHERE trip.bus_id = 8")) == ["t2"]
@@ -298,9 +292,11 @@ async def test_text_in_a_form_stays_text(orchard):
         assert not found.result.rows and not check(found.reading.sparql).uses_service
 
 
-async def test_the_grammar_is_the_same_whatever_the_question_says(orchard):
+async def test_the_grammar_allows_the_same_clauses_whatever_the_question_says(orchard):
     questions = ("How many plots?", "Which plots grow no pears?", "Wie groß im Schnitt?")
-    assert len({grammar_for(await choices_for(orchard, text)) for text in questions}) == 1
+    grammars = [grammar_for(await choices_for(orchard, text)) for text in questions]
+    # The question only chooses the tables on offer, which are in the first rules.
+    assert len({grammar[grammar.index("root ::=") :] for grammar in grammars}) == 1
 
 
 async def test_whatever_the_grammar_allows_runs_or_is_clearly_refused(library):
@@ -321,7 +317,7 @@ async def test_a_class_that_the_question_names_is_always_on_offer(graph_of, turt
     classes = [f"Kind{letter}{other}" for letter in "abcdefgh" for other in "klmnop"]
     fields = " ; ".join(f':aRatherLongFieldName{n} "x"' for n in range(9))
     file = turtle("".join(f":i{c} a :{c} ; {fields} . :j{c} a :{c} . " for c in classes) + ":l a :Lantern .")
-    assert "Lantern(" in (await choices_for(await graph_of(file), "How many lanterns?")).text
+    assert "Lantern(" in (await choices_for(await graph_of(file), "How many lanterns?")).tables.text
 
 
 async def test_the_examples_in_the_docs_run_as_written(graph_of, turtle):
