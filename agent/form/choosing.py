@@ -14,6 +14,7 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 NONE = "none"
+UNANSWERABLE = "UNANSWERABLE"
 LETTERS = "ABC"
 _ALTERNATIVES = 3
 _LIKELY_LISTS = 3
@@ -214,7 +215,7 @@ class Choosing:
             return False
         if vote == NONE.upper() or self._unknown_name in best.candidate.unused:
             return True
-        return form.candidate.is_missing and not self.support(best)
+        return form.form.startswith(UNANSWERABLE) and not self.support(best)
 
     def _nothing(self) -> Verdict:
         why = "Nothing in the graph fits."

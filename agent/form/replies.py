@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process, utils
 
-from triplescope.agent.form.choosing import NONE, Choosing, Verdict
+from triplescope.agent.form.choosing import NONE, UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
 from triplescope.sessions.events import ToolCall
 from triplescope.sessions.modes import Purpose
 
-_UNANSWERABLE = "UNANSWERABLE"
 _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
 _STATEMENT = re.compile(r"(?i)\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
 _NEAREST_LISTS = 3
@@ -33,7 +32,7 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
         first = Choosing(state).of(Purpose.FORM)
         is_count = first is not None and first.candidate.shape == "count"
         forms = {each.heading: (is_count and each.counted) or each.form for each in lists}
-        forms[NONE] = _UNANSWERABLE
+        forms[NONE] = UNANSWERABLE
         line = text.partition("\n")[0]
         near = process.extractOne(
             line, list(forms), scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
@@ -51,7 +50,7 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
 
 def _choice(verdict: Verdict) -> ToolCall:
     if verdict.chosen is None:
-        return _call(CHOOSE.name, form=_UNANSWERABLE)
+        return _call(CHOOSE.name, form=UNANSWERABLE)
     return _call(CHOOSE.name, form=verdict.chosen.form, reading=str(verdict.chosen.candidate.reading or ""))
 
 

@@ -175,7 +175,9 @@ def _telling(thing: Ref) -> list[Ref]:
     values = [f for f in thing.table.fields.values() if f.kind is not Kind.LINK and not f.facts.is_many]
     held = [field for field in values if field.iri in CONTENTS and not field.is_name]
     # A label may be a mere code, beside a field such as `companyName`.
-    other_names = [field for field in values if words(field.name)[-1:] == ["name"] and not field.is_name]
+    other_names = [
+        field for field in values if words(field.name)[-1:] == ["name"] and field != thing.table.naming
+    ]
     held += [field for field in other_names if field.facts.coverage > 0.9][:2]
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]

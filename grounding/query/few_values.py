@@ -45,7 +45,8 @@ async def few_values(view: View) -> FewValues:
         term = row["v"]
         label = labels.get(term.value) or local_name(term.value) if term.is_iri else term.value
         found.setdefault(fields[as_count(row["field"])], {})[term] = one_line(label, 80)
-    return found
+    # Names that a few things happen to share are no categories.
+    return {key: each for key, each in found.items() if key[1].facts.triples >= 1.5 * len(each)}
 
 
 def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]) -> Iterator[Match]:
