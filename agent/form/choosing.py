@@ -18,7 +18,7 @@ UNANSWERABLE = "UNANSWERABLE"
 LETTERS = "ABC"
 _ALTERNATIVES = 3
 _LIKELY_LISTS = 3
-_VOTE = 0.6
+_VOTE = 0.5
 _PRIORS = {Purpose.FORM: 1.0, Purpose.PICK: 0.8, Purpose.REFINE: 1.1, Purpose.AGAIN: 0.9, Purpose.SQL: 0.6}
 _ALIKE = ({Purpose.FORM, Purpose.REFINE}, {Purpose.FORM, Purpose.AGAIN}, {Purpose.PICK, Purpose.REFINE})
 """The second of each was shown much of the first, so that they agree says less."""
@@ -64,12 +64,12 @@ class Choosing:
     def _plan(self) -> list[tuple[Purpose, bool]]:
         form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
         is_open = not (self.agreed or self._unfound_name or self._both_find_nothing)
-        has_list = bool(pick and pick.has_rows)
+        has_list, has_fault = bool(pick and pick.has_rows), form is None or bool(self.fault_of(form))
         return [
             (Purpose.FORM, True),
             (Purpose.PICK, bool(self.lists)),
-            (Purpose.REFINE, is_open and has_list),
-            (Purpose.AGAIN, is_open and not has_list and bool(form and self.fault_of(form))),
+            (Purpose.REFINE, is_open and has_list and (has_fault or self._picked_of_a_thing)),
+            (Purpose.AGAIN, is_open and not has_list and has_fault and form is not None),
             (Purpose.SQL, is_open and not (self._keeps_its_list and not (form and form.has_rows))),
             (Purpose.CHOICE, is_open and bool(self.finalists)),
         ]
@@ -107,8 +107,10 @@ class Choosing:
         ]
         if attempt.purpose == Purpose.PICK and shapes and candidate.shape not in shapes:
             score -= 1
+        if attempt.purpose == Purpose.PICK and not self._is_of_a_thing(attempt):
+            score -= 0.4
         score -= 2 * attempt.is_echo
-        return score - 0.3 * bool(candidate.warnings) - 3 * attempt.is_variant - 5 * (not attempt.has_rows)
+        return score - 0.8 * bool(candidate.warnings) - 3 * attempt.is_variant - 5 * (not attempt.has_rows)
 
     @cached_property
     def ranked(self) -> list[Attempt]:
@@ -151,6 +153,10 @@ class Choosing:
         if not (pick and refined and self._is_of_a_thing(pick)):
             return False
         return refined.gives_the_same(pick) or refined.builds_on(pick)
+
+    @property
+    def _picked_of_a_thing(self) -> bool:
+        return (pick := self.of(Purpose.PICK)) is not None and self._is_of_a_thing(pick)
 
     def _is_of_a_thing(self, pick: Attempt) -> bool:
         return any(each.is_of_a_thing and pick.form in (each.form, each.counted) for each in self.lists)

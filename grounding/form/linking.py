@@ -82,6 +82,15 @@ class ValueLinker:
             options = [option for option in options if not option.warning]
         if options and not options[0].warning:
             return options[:1]
+        if (
+            (table := self._view.named(text))
+            and ref.steps
+            and ref.is_thing
+            and table.members & ref.table.members
+        ):
+            # The name of the class that a link leads to stands for any of its instances.
+            is_root = table is ref.start
+            return [_Option(0, IsA(ref, table) if is_root else Compare("=", ref, Ref(table)))]
         for place, match in enumerate(named or await link_value(self._view, text)):
             options += self._elsewhere(ref, text, match, ELSEWHERE + place / 10)
         if not options:

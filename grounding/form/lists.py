@@ -1,7 +1,8 @@
 """The lists that a walk from the named things reaches, each as a form, in words, and with what it holds."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -37,6 +38,7 @@ _EXAMPLES = 2
 _EXAMPLE_LENGTH = 36
 AT_ANY_DEPTH = ("at any depth", "all levels", "indirectly", "recursively")
 """Names for following a link to its end. They are compared with the question as a property's are."""
+_CROWDING = 0.04
 _CALLED_FOR = 0.5
 _ANY_DEPTH = 0.1
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
@@ -281,7 +283,7 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
     """Best first. Of lists with the same values only the best is given, and none that is empty."""
     lister = _Lister(relevance, named)
     trails = [trail for trail in trails if not _tells_nothing(trail)]
-    plans = [_Plan(trail) for trail in trails[: lister.tries_left]]
+    plans = _in_turns(map(_Plan, trails), relevance)[: lister.tries_left]
     if max(_word_cues(relevance), default=0) >= _CALLED_FOR:
         plans += (replace(plan, is_at_any_depth=True) for plan in plans[:_JOINED] if _may_repeat(plan.trail))
     reserve = lister.tries_left // 2
@@ -289,7 +291,7 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         if lister.tries_left > reserve:
             plans.append(await _narrowed(plan, trails, lister.read))
     kept: dict[tuple[Term, ...], _Plan] = {}
-    for plan in sorted(dict.fromkeys(plans), key=lambda plan: -plan.score(relevance)):
+    for plan in _in_turns(dict.fromkeys(plans), relevance):
         if len(kept) < MAX_LISTS and (values := await lister.read(plan)):
             kept.setdefault(values, plan)
     iris = [term.value for values in kept for term in values[:_EXAMPLES] if term.is_iri]
@@ -308,6 +310,15 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
             found.setdefault(listing.heading, listing)
     lengths = accumulate(len(listing.line) for listing in found.values())
     return [each for each, length in zip(found.values(), lengths, strict=True) if length <= _MAX_CHARACTERS]
+
+
+def _in_turns(plans: Iterable[_Plan], relevance: Relevance) -> list[_Plan]:
+    """Best first, but so that one meaning of a name does not crowd out the others."""
+    earlier, scores = Counter[Match](), dict[_Plan, float]()
+    for plan in sorted(plans, key=lambda plan: -plan.score(relevance)):
+        scores[plan] = plan.score(relevance) - _CROWDING * earlier[plan.trail.start]
+        earlier[plan.trail.start] += 1
+    return sorted(scores, key=lambda plan: -scores[plan])
 
 
 def _tells_nothing(trail: Trail) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from triplescope.grounding.form.lists import Listing
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.few_values import FewValues
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.linker import Match
@@ -14,10 +15,12 @@ from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.view import Table
 
-ALL_IF_UNDER = 2_000
+ALL_IF_UNDER = 2_600
 """Characters. If all the tables fit they are all offered, so that every question's prompt starts alike."""
 MAX_CHARACTERS = 650
 """Otherwise this much is offered. A small model does worse with more."""
+_WITH_PATHS = 4
+"""How many of the first lists give their whole path as a column."""
 _MAX_TABLES = 5
 _MAX_FIELDS = 12
 _MAX_EXAMPLE = 24
@@ -128,7 +131,8 @@ def _weights(
             if ref.start is not view.everything:
                 tables[ref.start] = max(tables[ref.start], weight)
                 if ref.steps and not view.is_typing(ref.steps[-1].field):
-                    columns[ref] = max(columns[ref], weight)
+                    column = ref if place < _WITH_PATHS else ref.lineage[1]
+                    columns[column] = max(columns[column], weight)
     return tables, columns
 
 
@@ -143,7 +147,10 @@ def _name_of(table: Table) -> list[Ref]:
 
 
 def _is_second_name(field: Field, table: Table) -> bool:
-    return table.naming is not None and table.view.name_of(field.iri) == table.naming.name != "name"
+    """Whether it only repeats the field that names the table's things."""
+    if table.naming is None or table.naming.facts.coverage < 1:
+        return False
+    return field.iri == RDFS + "label" or table.view.name_of(field.iri) == table.naming.name != "name"
 
 
 def _columns(table: Table) -> list[Ref]:

@@ -136,6 +136,8 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
     if not trail.hops or (trail.start.terms and not passed):
         return True
+    if len(passed) > 1 or (passed and not trail.start.terms):
+        return False
     before, after = (
         Trail(trail.start, trail.hops[: max(passed, default=0)]).cues(relevance),
         trail.cues(relevance),

@@ -63,3 +63,9 @@ async def test_a_value_is_found_by_its_meaning(harbours):
 async def test_the_brief_of_tools_mode_shows_what_the_named_thing_has(harbours):
     brief = await brief_for(harbours, "What is the lat of Gull Bay?")
     assert ':gull :location/:lat (1, like "54.5")' in brief.text.splitlines()
+
+
+async def test_a_class_s_name_in_quotes_stands_for_any_of_its_instances(harbours):
+    form = "SELECT Boat FROM Boat WHERE Boat.home = 'Place' AND Place.name = 'Seal Point'"
+    reading = (await readings_of((await choices_for(harbours, "")).view, form))[0]
+    assert [row[1].value for row in (await harbours.source.run(reading.sparql)).rows] == ["Skua"]
