@@ -8,6 +8,7 @@ from triplescope.agent import guardrails, llm_turn
 from triplescope.agent.answers.ambiguity import question_for
 from triplescope.agent.answers.review import Review
 from triplescope.agent.form import replies
+from triplescope.agent.form.ahead import AskingAhead
 from triplescope.agent.form.brief import brief as form_brief
 from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.form.language import is_read_through_rewording
@@ -47,7 +48,7 @@ class Agent:
     ) -> None:
         """With `earlier`, it goes on after those events, and asks for none of them again."""
         self._run = started.run
-        self._model = model
+        self._model = AskingAhead(model)
         self._on_event = emit
         self._on_text = on_text
         if not started.with_embeddings:
@@ -122,6 +123,7 @@ class Agent:
         return self.state.finished
 
     def finish(self, status: ev.RunStatus, *, reason: str = "", code: ev.RunCode | None = None) -> None:
+        self._model.cancel()
         if self.state.finished is None:
             result = ev.to_payload(self.result.bounded()) if self.result else None
             best = self._best or ToolResult("", "")
@@ -167,7 +169,7 @@ class Agent:
         state = self.state
         request = llm_turn.request_for(state)
         try:
-            reply = await self._model.complete(request, self._on_text)
+            reply = await self._model.complete(state, request, self._on_text)
         except ModelError as error:
             if (adjustment := llm_turn.adjustment_for(state, request, error)) is None:
                 raise

@@ -25,26 +25,44 @@ _AGAIN = "Write the line again, corrected if it was wrong."
 
 def request_for(state: RunState) -> Request:
     choosing = Choosing(state)
-    purpose = choosing.next
+    return _request(state, choosing, choosing.next)
+
+
+def independent_requests(state: RunState) -> list[Request]:
+    """Those that may follow the first form, and that do not depend on it."""
+    choosing = Choosing(state)
+    if choosing.next != Purpose.FORM:
+        return []
+    purposes = [Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL]
+    return [_request(state, choosing, purpose) for purpose in purposes]
+
+
+def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
     if purpose == Purpose.EVIDENCE:
         return Request([], [], 0)
-    builders = {Purpose.REWORD: _rewording, Purpose.PICK: _pick, Purpose.CHOICE: _choice}
-    messages, grammar = builders.get(purpose, _form)(state, choosing)
+    if purpose == Purpose.REWORD:
+        messages, grammar = _rewording(state)
+    elif purpose == Purpose.PICK:
+        messages, grammar = _pick(state, choosing)
+    elif purpose == Purpose.CHOICE:
+        messages, grammar = _choice(state, choosing)
+    else:
+        messages, grammar = _form(state, choosing, purpose)
     constraint = grammar_constraint(state.grammar_form, grammar)
     return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), constraint | NO_THINKING)
 
 
-def _rewording(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+def _rewording(state: RunState) -> tuple[list[Message], str]:
     started = state.started
     lines = [f"Before: {one_line(earlier.question, 300)}" for earlier in started.conversation[-2:]]
     return _chat(_prompt(state, "reword"), "\n".join([*lines, f"Question: {started.question}"])), ""
 
 
-def _form(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+def _form(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[Message], str]:
     tables, hints, _ = _blocks(state)
     *examples, last = _REPLY.split(tables)
     asked = f"{last}\n\n{_question(state)}" + (f" ({hints})" if hints else "")
-    purpose, first, pick = choosing.next, choosing.of(Purpose.FORM), choosing.of(Purpose.PICK)
+    first, pick = choosing.of(Purpose.FORM), choosing.of(Purpose.PICK)
     if purpose == Purpose.SQL:
         return _chat(_prompt(state, "sql"), *examples, asked), ""
     only_real_names = state.briefed.grammar if state.briefed else ""

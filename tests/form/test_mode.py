@@ -1,6 +1,7 @@
 """Runs in form mode: candidates are proposed and run, and evidence chooses."""
 
 import json
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -166,3 +167,19 @@ async def test_an_answer_that_only_repeats_the_question_loses(ask):
     home = "SELECT Boat.home FROM Boat WHERE Boat = 'Tern'"
     answer, _ = await ask("Where is Tern?", echo, pick="“Tern” → home", refine=home, choice="A")
     assert names(answer) == ["Gull Bay"]
+
+
+async def test_vllm_gets_its_candidates_in_parallel(harbours):
+    all_asked = threading.Barrier(3)
+
+    def respond(request):
+        if request.path.endswith("/models"):
+            return Response(json.dumps({"data": [{"id": "small-3B", "owned_by": "vllm"}]}), headers=JSON)
+        all_asked.wait(20)
+        return turn(content=PICKED if purpose_of(json.loads(request.body)) == "pick" else AT_GULL_BAY)
+
+    with closing(Server(respond)) as server:
+        agent, events = await run(harbours, f"{server.url}/v1", question=BOATS)
+    assert (len(agent.result.rows), agent.state.finished.warnings) == (2, ())
+    assert [event.purpose for event in of_type(events, ev.ModelReplied)] == ["form", "pick", "evidence"]
+    assert not (await check_runs(events))[0].difference
