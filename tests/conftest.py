@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -21,6 +22,8 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
 
 os.environ.pop("NO_COLOR", None)
+# A shell's background job ignores ctrl+c, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("quick")
 
