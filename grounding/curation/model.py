@@ -50,6 +50,8 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     file: str | None = None
     line: int | None = None
     """Where the value stands, from 1; for what is missing, where the subject does. None on an endpoint."""
+    node_print: str = ""
+    """For a blank subject, a fingerprint by which it is found in the files, if one was taken."""
 
 
 class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -122,7 +124,8 @@ class Violation(msgspec.Struct, frozen=True, omit_defaults=True):
     """Why the value does not fit the shapes of an sh:node, sh:and, sh:or or sh:xone."""
     file: str | None = None
     line: int | None = None
-    """As for an `Offender`."""
+    node_print: str = ""
+    """These three are as for an `Offender`."""
 
     @property
     def level(self) -> Severity:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import pyoxigraph as ox
 
 from triplescope.grounding.model.reading import BadTerm
+from triplescope.grounding.model.terms import Term, iri, literal
 
 _BATCH = 500
 _MAX_STATEMENT_LINES = 10_000
@@ -153,6 +154,15 @@ def _repaired(term: Any, found: dict[str, BadTerm]) -> Any:
     kept = _writable_tag(term.language)
     found[f"@{term.language}"] = BadTerm("language", term.language, kept)
     return term if kept == term.language else ox.Literal(term.value, language=kept, direction=term.direction)
+
+
+def as_kept(term: Term) -> Term:
+    """What lenient reading makes of a term as it is written."""
+    if term.is_iri and not _is_iri(term.value):
+        return iri(_valid_iri(term.value))
+    if term.language and not _is_tag(term.language):
+        return literal(term.value, language=_writable_tag(term.language))
+    return term
 
 
 def _is_iri(text: str) -> bool:

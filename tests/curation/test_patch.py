@@ -30,7 +30,8 @@ TURTLE = f"""@prefix : <{EX}> .
 :ketch skos:broader :boat ; skos:prefLabel "ketch"@en ;
     skos:altLabel «"ketch"@en, |»"yawl"@en« ;
     skos:hiddenLabel ""@en|» .
-[] a owl:Axiom ; owl:annotatedSource :punt ; owl:annotatedProperty skos:prefLabel ;
+«[] skos:altLabel "" .
+|»[] a owl:Axiom ; owl:annotatedSource :punt ; owl:annotatedProperty skos:prefLabel ;
     owl:annotatedTarget "« p|p»ünt"@de ."""
 XML = f"""<?xml version="1.0" encoding="ISO-8859-1"?>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:skos="{SKOS}"

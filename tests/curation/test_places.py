@@ -11,7 +11,7 @@ import pytest
 import triplescope
 from tests.conftest import EX
 from tests.curation.conftest import FAULTY_BOATS, SHAPES
-from triplescope.grounding.curation.places.index import comparable
+from triplescope.grounding.curation.places.blank_nodes import comparable
 from triplescope.grounding.files.layout.jsonld import JsonLd
 from triplescope.grounding.files.layout.model import Wanted
 from triplescope.grounding.files.layout.rdfxml import RdfXml
@@ -117,6 +117,14 @@ def test_a_layout_has_the_triples_that_the_parser_has(syntax):
     assert sorted(ours, key=str) == sorted(theirs, key=str)
 
 
+def test_what_lenient_reading_repaired_is_placed(as_json):
+    text = ':x :p "unclosed .\n:y :see :z ,\n  <y z> .\n<w w> :name "ok"@en ,\n  "tag"@en_GB .\n'
+    Path("a.ttl").write_text(f"@prefix : <{EX}> .\n" + text.replace("<", f"<{EX}"))
+    report = as_json("audit", "-s", "a.ttl", "--lenient")
+    assert ("y", "a.ttl", 4) in places(report, "bad-iri")
+    assert places(report, "bad-language-tag") == [("w%20w", "a.ttl", 6)]
+
+
 def line_of(file, words):
     return next(n for n, line in enumerate(file.read_text().split("\n"), 1) if words in line)
 
@@ -145,6 +153,19 @@ def test_results_are_placed_at_the_value_or_else_at_the_subject(as_json, cli, gr
     assert f"  graph.ttl:{line_of(file, ':tug')}\n" in cli("validate", "-s", file, "--shapes", shapes).out
     assert cli("validate", "-s", file, "--shapes", shapes, "-o", "out.sarif").status == 1
     assert len(json.loads(Path("out.sarif").read_text())["runs"][0]["results"]) == 6
+
+
+def test_what_a_blank_node_lacks_is_placed_at_that_node(as_json, graph):
+    shapes = graph(":S sh:targetClass :Port ; sh:property [ sh:path :depth ; sh:minCount 1 ] .", "shapes.ttl")
+    file = graph(""":a :calls [ a :Port ; :depth 1 ],
+        [ a :Port ], # first
+        [ a :Port ; :depth 2 ],
+        [ a :Port ] . # second
+        [] a :Port ; :name "Hull" .""")
+    results = as_json("validate", "-s", file, "--shapes", shapes)["results"]
+    assert sorted(one["line"] for one in results) == [
+        line_of(file, w) for w in ("# first", "# second", "Hull")
+    ]
 
 
 def test_python_the_tools_and_sarif_have_the_place(cli, graph):

@@ -93,16 +93,17 @@ def _cases(result: Violation) -> Iterator[Offender]:
     """The triple that a result is about, and then those of its nested results."""
     path, value = result.path or "", result.value
     steps = re.findall("<([^<>]*)>", path) or [path]
+    focus = Offender(result.node, owner=result.owner, node_print=result.node_print)
     if value and re.fullmatch(r"\(?\^<[^<>]*>\)?", path):
         yield Offender(value, iri(steps[0]), result.node)
     elif not path:
-        yield Offender(result.node, None, value if value != result.node else None, owner=result.owner)
-    elif value and len(steps) > 1 and "/" in re.sub("<[^<>]*>", "", path):
+        yield replace(focus, value=value if value != result.node else None)
+    elif value and result.node.is_iri and re.fullmatch(r"[ (]*(/[ ()]*)+", re.sub("<[^<>]*>", "", path)):
         # The value belongs to a node at the end of the path, which the result does not name.
         route = tuple(steps[:-1])
         yield Offender(Term("bnode", result.focus), iri(steps[-1]), value, owner=result.focus, route=route)
     else:
-        yield Offender(result.node, iri(steps[0]), value, owner=result.owner)
+        yield replace(focus, property=iri(steps[0]), value=value)
     for detail in result.details:
         yield from _cases(detail)
 

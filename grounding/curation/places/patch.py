@@ -13,7 +13,8 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.audit.fixes import HEADING, merged
 from triplescope.grounding.curation.model import Offender
-from triplescope.grounding.curation.places.index import Index, comparable
+from triplescope.grounding.curation.places.blank_nodes import comparable
+from triplescope.grounding.curation.places.index import Index
 from triplescope.grounding.curation.places.unified_diff import unified_diff
 from triplescope.grounding.files.layout.model import Change, Statement, edited
 from triplescope.grounding.files.layout.texts import Text
@@ -47,8 +48,10 @@ class Patch:
         self._index, self._folder = index, folder
         self.left_out: list[str] = []
         self._by_text: defaultdict[Text, list[_Fix]] = defaultdict(list)
-        self._planned: set[Change] = set()
-        for by_code in fixes:
+        self._planned: set[Statement] = set()
+        self._met: dict[int, list[Statement]] = {}
+        # An annotation comes last, as it may have changed with the triple that it repeats.
+        for by_code in sorted(fixes, key=_is_annotation):
             self._plan(by_code)
 
     def written(self) -> bytes:
@@ -65,18 +68,23 @@ class Patch:
         triple = " ".join(to_ntriples(term) for term in terms if term)
         name = one_line(f"[{', '.join(by_code)}] {triple}", 400)
         statements = self._index.stating(case)
-        changes = [change for one in statements for change in self._changes(one, new)]
+        if id(statements) in self._met:  # Blank nodes that are alike share their statements.
+            return
+        self._met[id(statements)] = statements
+        left = [one for one in statements if one not in self._planned]
+        if statements and not left:
+            return
+        changes = [change for one in left for change in self._changes(one, new)]
         if "inverse" in new and "remove" not in new:
             graphs = {one.graph: one for one in statements}
             added = [self._reverse(one, new) for one in graphs.values()]
             changes = [*changes, *filter(None, added)] if all(added) else []
         if not changes:
             self.left_out.append(f"{name}: its place in the files was not found.")
+        self._planned.update(change.statement for change in changes if not change.is_addition)
         by_text: defaultdict[Text, list[Change]] = defaultdict(list)
         for change in changes:
-            if change not in self._planned:  # Blank nodes that are alike share their statements.
-                self._planned.add(change)
-                by_text[self._index.text_of[change.statement]].append(change)
+            by_text[self._index.text_of[change.statement]].append(change)
         for text, here in by_text.items():
             self._by_text[text].append(_Fix(name, here))
 
@@ -130,6 +138,10 @@ class Patch:
         return b""
 
 
+def _is_annotation(by_code: dict[str, Offender]) -> bool:
+    return any(one.property and one.property.value.startswith(OWL + "annotated") for one in by_code.values())
+
+
 class _Trial:
     """Edits copies of a document, and has the graph's own parser say what changed."""
 
@@ -172,12 +184,15 @@ class _Trial:
 
 def _counted_quads(text: Text, stored: bytes) -> Counter[str]:
     """Blank nodes are numbered as they come, so that the same structure gives the same lines."""
-    numbers: dict[str, int] = {}
+    lines = list(map(str, text.quads_in(stored)))
+    uses = [found for line in lines if "_:" in line for found in _BLANK_LABEL.finditer(line) if found[1]]
+    # One that is only the subject of one triple needs no number, and may go with that triple.
+    weights = Counter(found[1] for found in uses for _ in range(2 if found.start() else 1))
+    names = {label: f"_:b{n}" for n, label in enumerate(label for label in weights if weights[label] > 1)}
 
     def numbered(found: re.Match[str]) -> str:
-        return f"_:b{numbers.setdefault(found[1], len(numbers))}" if found[1] else found[0]
+        return names.get(found[1], "_:lone") if found[1] else found[0]
 
-    lines = map(str, text.quads_in(stored))
     return Counter(_BLANK_LABEL.sub(numbered, line) if "_:" in line else line for line in lines)
 
 

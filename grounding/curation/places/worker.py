@@ -34,7 +34,9 @@ def find(task: PlacesTask, child: Child, temp_dir: Path) -> Places:
         return Places(places)
     child.report("checking the patch")
     patch = Patch(index, task.fixes, Path(task.folder))
-    return Places(places, patch.written(), patch.left_out)
+    written = patch.written()
+    remarks = [] if b"\n--- " in written else ["The patch is empty, so there is nothing to apply."]
+    return Places(places, written, patch.left_out, remarks)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
+from triplescope.grounding.curation.places.blank_nodes import fingerprint
 from triplescope.grounding.curation.validation.shapes import Shape, Shapes
 from triplescope.grounding.curation.validation.triples import SUBCLASS, TYPE, Triples, closure
 from triplescope.grounding.files.language_tags import LanguageTags
 from triplescope.grounding.files.reader import Reader
-from triplescope.grounding.results.native import NativeTerm
+from triplescope.grounding.results.native import NativeTerm, from_native
 
 _LONG_NUMBER = re.compile(rb'"(?:[-+]?[\d.]{18}|[-\d]+T[\d:]+\.\d{18})[^"\s]*"\^')
 
@@ -71,6 +72,20 @@ class Data:
     @cached_property
     def _parents(self) -> dict[NativeTerm, NativeTerm]:
         return {quad.object: quad.subject for quad in reversed(self._with_blank_nodes)}
+
+    @cached_property
+    def _facts(self) -> dict[NativeTerm, list[ox.Quad]]:
+        found: dict[NativeTerm, list[ox.Quad]] = {}
+        for quad in self._with_blank_nodes:
+            found.setdefault(quad.subject, []).append(quad)
+        return found
+
+    def print_of(self, node: NativeTerm) -> str:
+        if not isinstance(node, ox.BlankNode):
+            return ""
+        return fingerprint(
+            (one.predicate.value, from_native(one.object)) for one in self._facts.get(node, ())
+        )
 
     def owner_of(self, node: NativeTerm) -> str:
         """The IRI that leads to a blank node. It compresses paths, so a long list is climbed once."""

@@ -62,6 +62,7 @@ class Wording:
             self._term(found.value) if found.value is not None else None,
             self._data.owner_of(found.focus),
             [self._result(cause, (*above, found)) for cause in causes],
+            node_print=self._data.print_of(found.focus),
         )
         self._named |= {result.owner, result.shape, *re.findall("<([^<>]*)>", str(path))}
         return result
