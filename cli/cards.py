@@ -152,6 +152,7 @@ async def _verify(arguments: Namespace, home: Home) -> int:
     else:
         print_lines(one_line(f"{d.kind:<8} {d.subject}: {d.message}", 600) for d in report.drifts)
         print_lines(one_line(f"Not checked: {reason}", 400) for reason in report.unchecked)
-        verdict = counted(len(report.drifts), "difference") if report.drifts else "Nothing has drifted"
-        print_lines([f"{verdict}; {counted(report.queries, 'query', 'queries')} run on {workspace.name}."])
-    return Exit.PROBLEM if report.drifts else Exit.DONE
+        print_lines([f"{report.headline} on {workspace.name}."])
+    if report.drifts:
+        return Exit.PROBLEM
+    return Exit.PARTIAL if report.unchecked else Exit.DONE

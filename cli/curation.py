@@ -139,7 +139,6 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
         raise BadInput("--reason and --subject go with --dismiss CODE. Add that, or leave them out.")
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
-        await workspace.schema(refresh=True)  # A cached one would hide an endpoint's new properties.
         subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
         if arguments.dismiss:
             curator.require_check(

@@ -140,8 +140,9 @@ async def _rerun(session: Session, arguments: Namespace, home: Home) -> int:
         print_json({"file": str(session.path), "queries": reports, "drifted": drifted})
     elif reports:
         print_lines([f"{drifted} of {counted(len(reports), 'query', 'queries')} drifted."])
-    else:
-        print_lines(["The session has no query with a result."])
+    if not reports:
+        warn("Nothing was checked: the session has no query with a result.")
+        return Exit.PARTIAL
     return Exit.PROBLEM if drifted else Exit.DONE
 
 
@@ -202,7 +203,8 @@ def _check(session: Session) -> int:
             )
         print_lines([f"Run {one_line(verdict.run)} “{one_line(verdict.question, 80)}”: {outcome}"])
     if not verdicts:
-        print_lines(["The session has no agent run to check."])
+        print_lines(["Nothing was checked: the session has no agent run. --live checks its queries."])
+        return Exit.PARTIAL
     if any(verdict.difference for verdict in verdicts):
         return Exit.PROBLEM
     return Exit.PARTIAL if any(verdict.unchecked for verdict in verdicts) else Exit.DONE

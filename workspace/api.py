@@ -107,7 +107,6 @@ class AsyncWorkspace:
     ) -> Audit:
         """The graph's likely faults. `checks` are .rq files or folders; `baseline` is an audit's JSON."""
         places, known = list(map(Path, checks)), Path(baseline) if baseline else None
-        await self.schema(refresh=True)  # A cached one would hide an endpoint's new properties.
         return await self._report(lambda curator: curator.audit(places, known, patch=patch), session)
 
     async def validate(self, *shapes: _Path, node: str = "", session: _Path | None = None) -> Validation:

@@ -37,6 +37,12 @@ class Report(NamedTuple):
     """What could not be compared, and why."""
     queries: int
 
+    @property
+    def headline(self) -> str:
+        sound = "Nothing has drifted, as far as it was checked" if self.unchecked else "Nothing has drifted"
+        verdict = counted(len(self.drifts), "difference") if self.drifts else sound
+        return f"{verdict}; {counted(self.queries, 'query', 'queries')} run"
+
 
 async def verify(card: Card, graph: Graph) -> Report:
     card = with_paths(card, graph.summary)
@@ -56,6 +62,8 @@ async def verify(card: Card, graph: Graph) -> Report:
             ran += 1
             result = await graph.source.run(with_declarations(example.sparql, card.prefixes))
             changes = list(changes_in(example.verified, result))
+            if result.partial and not changes:
+                unchecked.append(f"{example.id}: its result is partial: {result.partial}")
         except SourceUnreachable:
             raise
         except GroundingError as error:
@@ -123,6 +131,8 @@ def _uncompared(card: Card, summary: Summary) -> Iterator[str]:
         yield f"{counted(len(names), 'count')}, not exact or of no class: {one_line(', '.join(names))}"
     if card.document.get("shape_expressions"):
         yield "shape_expressions: they are free text"
+    if not (card.section("entity_counts") or card.examples or shapes.recorded_shapes(card)):
+        yield "the data: the card has no counts, shapes or examples. Make it with `card make`"
 
 
 def _shape_changes(card: Card, then: dict[str, Use], now: dict[str, Use], is_loose: bool) -> Iterator[str]:

@@ -12,7 +12,7 @@ from triplescope.grounding.graph import values_blocks
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term, to_ntriples
 from triplescope.grounding.model.worker_messages import Input, Progress
-from triplescope.grounding.sources.base import EngineSource
+from triplescope.grounding.sources.base import EngineSource, Source
 
 MAX_SAMPLED = 2_000
 _Triple = tuple[Term, ...]
@@ -22,6 +22,12 @@ class InputSample(NamedTuple):
     triples: list[_Triple]
     nodes: set[str]
     """The nodes whose triples, and whose neighbours' triples, were all fetched."""
+
+
+def old_copies(*sources: Source) -> list[str]:
+    """A report's gap for each dump that was read from an old copy."""
+    parts = (part for source in sources for part in source.parts)
+    return [f"Not checked: {part.name} as it is now. {part.stale}" for part in parts if part.stale]
 
 
 async def whole(endpoint: EngineSource, env: Environment) -> list[_Triple] | str:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -24,8 +23,6 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Source
-
-_AnyReport = TypeVar("_AnyReport", Audit, Validation, GraphDiff)
 
 
 @dataclass
@@ -62,8 +59,12 @@ class Curator:
             raise BadInput("A patch changes files, and an endpoint has none. Write the fixes to a .ru file.")
         known = exemptions.read_baseline(baseline) if baseline else {}
         card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
+        if self.source.is_remote:  # An earlier schema would hide an endpoint's new properties.
+            graph = Graph(self.source, await self.source.summary(refresh=True))
+        else:
+            graph = await self.summarised()
         report = await audit(
-            await self.summarised(),
+            graph,
             [*user_checks(self.config), *checks],
             exemptions.dismissals_in(card),
             known,
@@ -71,7 +72,7 @@ class Curator:
         )
         if all(spec.graphs for spec in self.specs):
             report = replace(report, graphs=[name for spec in self.specs for name in spec.graphs])
-        return self._dated(await placed_audit(report, self.source, self.environment, self.shown, patch))
+        return await placed_audit(report, self.source, self.environment, self.shown, patch)
 
     def require_check(self, code: str, checks: Sequence[Path], prefixes: Prefixes) -> None:
         """Raises BadInput unless an audit with these `checks` has one of that code."""
@@ -90,20 +91,13 @@ class Curator:
         specs = [spec.changed(dump=True) if spec.is_endpoint else spec for spec in specs]
         whole_files = [spec.changed(graphs=()) for spec in specs]
         report = await validate(self.source, whole_files, self.environment, turtle=turtle, node=focus)
-        return self._dated(await placed_validation(report, self.source, self.environment, self.shown))
+        return await placed_validation(report, self.source, self.environment, self.shown)
 
     async def compare(self, old: str, *, patch: bool = False, namespace: str = "") -> GraphDiff:
         """How the sources differ from `old`: another source, a git revision of theirs, or `REVISION:PATH`."""
-        report = await compare(
+        return await compare(
             old, self.source, self.specs, self._input, self.environment, patch=patch, namespace=namespace
         )
-        return self._dated(report)
-
-    def _dated(self, report: _AnyReport) -> _AnyReport:
-        stale: list[str] = [
-            f"Not checked: {part.name} as it is now. {part.stale}" for part in self.source.parts if part.stale
-        ]
-        return replace(report, gaps=[*report.gaps, *stale])
 
     def _input(self, name: str) -> list[SourceSpec]:
         specs = self.find(name)

@@ -280,7 +280,7 @@ def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
 
 def _diff_headline(diff: GraphDiff) -> str:
     if not diff.differs:
-        return "the same triples"
+        return "the same triples, as far as they were checked" if diff.gaps else "the same triples"
     kinds = (
         f"{diff.counts[kind]:,} {title.lower()}" for kind, title in _CHANGES.items() if diff.counts.get(kind)
     )

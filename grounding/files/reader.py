@@ -76,6 +76,7 @@ class Reader:
         self.locator = Locator(self._finder.members, download)
         self.contexts = jsonld.Contexts(self.locator)
         self._notes: list[str] = []
+        self._bad_statements: list[str] = []
         self._bad_terms: dict[str, BadTerm] = {}
         self._dropped_keys: Counter[str] = Counter()
         self._dropped_terms: dict[str, BadTerm] = {}
@@ -133,7 +134,8 @@ class Reader:
         read = [document.path for document in self.documents]
         was_imported = set(read)
         skipped = [entry for entry in self._finder.skipped if entry.path not in was_imported]
-        return Files(read, skipped, list(self._bad_terms.values())[:MAX_BAD_TERMS], self._not_fetched)
+        bad_terms = list(self._bad_terms.values())[:MAX_BAD_TERMS]
+        return Files(read, skipped, bad_terms, self._not_fetched, self._bad_statements)
 
     @property
     def remarks(self) -> list[str]:
@@ -147,7 +149,11 @@ class Reader:
     @property
     def reading_remarks(self) -> list[str]:
         """The remarks that are not about imports."""
-        remarks = [*self._notes, *self.contexts.remarks]
+        remarks = [
+            *self._notes,
+            *(f"Skipped {what}." for what in self._bad_statements),
+            *self.contexts.remarks,
+        ]
         used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
@@ -406,9 +412,9 @@ class Reader:
 
     def _note_skipped(self, lines: list[int], what: str, document: Document) -> None:
         if lines:
-            self._notes.append(
-                f"Skipped {counted(len(lines), f'bad {what}')} of {document.name} "
-                f"(line {', '.join(map(str, lines[:_NAMED]))}{', …' if len(lines) > _NAMED else ''})."
+            self._bad_statements.append(
+                f"{counted(len(lines), f'bad {what}')} of {document.name} "
+                f"(line {', '.join(map(str, lines[:_NAMED]))}{', …' if len(lines) > _NAMED else ''})"
             )
 
 

@@ -33,6 +33,13 @@ class Files(msgspec.Struct, frozen=True, omit_defaults=True):
     """The first 200."""
     not_fetched: list[str] = []
     """The URLs of imports that were left out for want of consent to download them."""
+    bad_statements: list[str] = []
+    """For each file that lenient reading left some out of, how many and where."""
+
+    @property
+    def gaps(self) -> list[str]:
+        """What a verdict on these files does not cover."""
+        return [f"Not checked: {what}, which --lenient skipped." for what in self.bad_statements]
 
     def __add__(self, other: "Files") -> "Files":
         return Files(*(getattr(self, field) + getattr(other, field) for field in self.__struct_fields__))

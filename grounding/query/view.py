@@ -9,6 +9,7 @@ from functools import cached_property
 from triplescope.grounding.common.matching import CAMEL_BREAK, normalized_name
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, local_name, unused_name
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.model.vocabulary import OWL, RDFS
@@ -135,7 +136,12 @@ class Table:
 
         named = (f for f in fields if f.kind is not Kind.LINK)
         candidates = [f for f in named if f.iri in order or normalized_name(f.name) in usual]
-        return min(candidates, key=rank, default=None)
+        # `order` also has guesses from the values of a nameless class, which may be another, or this one
+        # as a single source has it. Those give way to a name that the largest class here has.
+        worded = naming_by_wording({f.iri: self.view.labels.get(f.iri, "") for f in candidates})
+        stated = [f for f in candidates if f.iri in worded or normalized_name(f.name) in usual]
+        is_named = any(f.iri == use.iri for f in stated for use in uses_of(self.entries[0]))
+        return min(stated if is_named else candidates, key=rank, default=None)
 
 
 class View:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.model.results import Result, Row
+from triplescope.grounding.model.results import Result, Row, iris_in
 from triplescope.grounding.model.terms import Term
 
 
@@ -59,6 +59,13 @@ def arranged(result: Result, how: Arrangement, labels: Mapping[str, str]) -> Res
         bound = sorted((row for row in rows if row[place]), key=key, reverse=how.descending)
         rows = bound + [row for row in rows if not row[place]]
     return result if rows is result.rows else replace(result, rows=rows)
+
+
+def arranging_iris(result: Result, how: Arrangement) -> list[str]:
+    """The IRIs whose labels `arranged` goes by."""
+    if how.filter:
+        return iris_in(result.rows)
+    return iris_in([tuple(result.column(how.sort))]) if how.sort in result.columns else []
 
 
 def chart_columns(result: Result) -> tuple[list[int], int] | None:

@@ -29,7 +29,7 @@ def test_making_again_keeps_the_curators_edits_and_renews_the_rest(cli, shop, ke
     assert (card.notes, card.gotchas[-1].say) == ({":shoe": ["European sizes."]}, "Ask first.")
     assert [card.section("entity_counts")[name] for name in (":Person", "founders")] == [4, 2]
     assert text.startswith("# Reviewed.\n") and "# really" in text
-    assert cli("card", "verify", kept).status == 0
+    assert cli("card", "verify", kept).status == 4, "the curator's own count is of no class"
     assert "Our people." not in cli("card", "make", "-s", shop, "--fresh").out
     assert "Our people." in kept.with_name(f"{kept.name}.bak").read_text()
 

@@ -63,3 +63,10 @@ examples:
         ("c", "now fails: DELETE"),
     ]
     assert ["people" in report["unchecked"][0], "SERVICE" in report["unchecked"][1]] == [True, True]
+
+
+@pytest.mark.parametrize("text", ["entity_counts: {people: 3}", "entity_counts: {}"])
+def test_what_was_not_checked_is_no_pass(cli, shop, tmp_path, text):
+    (tmp_path / "theirs.yaml").write_text(f"{text}\ndiscovery: {{title: A shop}}")
+    ran = cli("card", "verify", tmp_path / "theirs.yaml", "-s", shop)
+    assert (ran.status, "Not checked: " in ran.out, "as far as it was checked" in ran.out) == (4, True, True)

@@ -149,3 +149,10 @@ def test_export_never_writes_over_the_session(cli, tmp_path):
     session = shutil.copy(EXAMPLE, tmp_path / "s.md")
     assert cli("export", session, "-o", session).status == 2
     assert session.read_bytes() == EXAMPLE.read_bytes()
+
+
+@pytest.mark.parametrize("how", [["--check"], ["--live"], ["--live", "--json"]])
+def test_a_session_with_nothing_to_check_is_no_pass(cli, turtle, tmp_path, how):
+    cli("audit", "-s", turtle(":a :p 1 ."), "--session", tmp_path / "s.jsonl")
+    ran = cli("replay", tmp_path / "s.jsonl", *how)
+    assert (ran.status, "Nothing was checked" in ran.out + ran.err) == (4, True)

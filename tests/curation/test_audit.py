@@ -7,7 +7,7 @@ import pyoxigraph as ox
 import pytest
 
 from tests.conftest import EX, ROOT
-from tests.curation.conftest import BOATS, FAULTY_BOATS
+from tests.curation.conftest import BOATS, FAULTY_BOATS, SHAPES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.curation.audit.operation import CHECKS, audit
 
@@ -345,15 +345,37 @@ async def test_a_group_of_disjoint_classes_is_audited_like_its_pairs(axiom, grap
 
 def test_no_verdict_rests_on_an_old_copy_or_an_old_schema(cli, as_json, serve, graph):
     sound = graph(BOATS).read_text()
-    replies = [Response(sound)]
+    replies = [Response(sound + SHAPES)]
     url = serve(lambda request: replies[-1]).url + "/boats.ttl"
     assert cli("audit", "-s", url).status == 0
     replies.append(Response(status=404))
-    for command in (("audit", "-s"), ("compare", graph(BOATS))):
-        found = as_json(*command, url)
-        assert (found["status"], "downloaded before" in found["gaps"][0]) == (4, True)
+    for command in (
+        ("audit", "-s", url),
+        ("compare", graph(BOATS + SHAPES), url),
+        ("compare", url, graph(BOATS + SHAPES)),
+        ("validate", "-s", graph(BOATS + SHAPES), "--shapes", url),
+    ):
+        found = as_json(*command)
+        assert (found["status"], "downloaded before" in found["gaps"][-1]) == (4, True)
     versions = [oxigraph_behind(sound)]
     url = serve(lambda request: versions[-1](request)).url
     assert as_json("audit", "-s", url)["findings"] == []
     versions.append(oxigraph_behind(sound + ':punt skos:altlabel "skiff"@en .'))
+    assert "[misspelt-term]" in cli("tool", "audit", "{}", "-s", url).out
     assert [one["code"] for one in as_json("audit", "-s", url)["findings"]] == ["misspelt-term"]
+
+
+def test_no_verdict_covers_what_lenient_reading_skipped(cli, graph):
+    shapes = ":S sh:targetClass skos:Concept ; sh:property [ sh:path skos:prefLabel ; sh:minCount 1 ] .\n"
+    sound, broken = graph(BOATS + shapes), graph(BOATS + shapes + ":yawl a a a .\n", "broken.ttl")
+    assert cli("compare", sound, sound, "--lenient").status == 0
+    for command in (
+        ("audit", "-s", broken),
+        ("validate", "-s", broken, "--shapes", sound),
+        ("validate", "-s", sound, "--shapes", broken),
+        ("compare", broken, sound),
+        ("compare", sound, broken),
+    ):
+        ran = cli(*command, "--lenient")
+        assert ran.status == 4, command
+        assert "Not checked: 1 bad statement of " in ran.out and "broken.ttl (line" in ran.out

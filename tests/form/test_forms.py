@@ -5,8 +5,9 @@ from random import Random
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import PREFIXES, ROOT
 from tests.support.gbnf import sentence
+from tests.support.http import oxigraph_behind
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.choices import choices_for
 from triplescope.grounding.form.grammar import grammar_for
@@ -342,3 +343,17 @@ async def test_the_examples_in_the_docs_run_as_written(graph_of, turtle):
     for form in forms:
         found = await taken(graph, form)
         assert not found.warnings and (found.result.rows or "AVG" in form), form
+
+
+@pytest.mark.parametrize("is_split", [True, False])
+async def test_a_name_guessed_from_values_does_not_displace_a_label(graph_of, turtle, serve, is_split):
+    ships = """:a a :Ship ; :motto "Ever onward" . :b a :Ship ; :motto "Hold fast" .
+        :c a :Ship ; :motto "Fair winds" .
+        :x a :Flag ; :motto "Stand firm" . :y a :Flag ; :motto "No fear" ."""
+    labels = ':a rdfs:label "Auk" . :b rdfs:label "Brant" .'
+    if is_split:
+        graph = await graph_of(turtle(ships), serve(oxigraph_behind(PREFIXES + labels)).url)
+    else:
+        graph = await graph_of(turtle(ships + labels))
+    assert_rows(await taken(graph, "SELECT s.name FROM Ship s"), "Auk, Brant, -")
+    assert_rows(await taken(graph, "SELECT f.name FROM Flag f"), "Stand firm, No fear")

@@ -159,3 +159,23 @@ async def test_a_chart_names_each_group_and_an_export_keeps_labels(turtle, tmp_p
         "r,r_label,c,c_label,sum",
         f"{EX}north,North,{EX}oats,Oats,40",
     ]
+
+
+async def test_a_large_result_is_sorted_filtered_and_exported_by_all_its_labels(turtle, tmp_path):
+    names = {1_100: "Auk", 900: "Yellow Auk"}
+    birds = "".join(f':b{n} :ring {n} ; rdfs:label "{names.get(n, "Tern")}" .\n' for n in range(1_200))
+    query = f"SELECT ?b {{ ?b <{EX}ring> ?n }} ORDER BY ?n"
+    async with using(workbench(turtle(birds))) as user:
+        await user.run(query)
+        await user.press("tab", "s")
+        await user.until(lambda: user.app.workbench.editor.shown.rows[0][0].value == EX + "b1100")
+    async with using(workbench(turtle(birds))) as user:
+        await user.run(query)
+        await user.press("tab")
+        await choose(user, "w", "auk")
+        await user.sees("2 with “auk”")
+        await choose(user, "e", str(tmp_path / "auks.tsv"))
+    assert [line.split("\t")[1] for line in (tmp_path / "auks.tsv").read_text().splitlines()[1:]] == [
+        '"Yellow Auk"',
+        '"Auk"',
+    ]

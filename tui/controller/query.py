@@ -140,3 +140,4 @@ class QueryController:
             with suppress(GroundingError):
                 if labels := await self._workspace.labels(batch):
                     self._controller.emit(ev.LabelsRead(labels))
+        self._controller.on_change(["query"])  # A large result waits for the last of them.

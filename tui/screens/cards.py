@@ -76,8 +76,8 @@ class CardRows:
 
     def _report(self, report: Report) -> Iterator[Row]:
         if not report.drifts:
-            ran = counted(report.queries, "query", "queries")
-            yield from self._lines("sound", [f"Nothing has drifted; {ran} run."], "success")
+            role = "warning" if report.unchecked else "success"
+            yield from self._lines("sound", [f"{report.headline}."], role)
         yield from self._lines("drift", (f"{d.subject}: {d.message}" for d in report.drifts), "warning")
         yield from self._lines("unchecked", (f"Not checked: {text}" for text in report.unchecked), "muted")
 

@@ -14,6 +14,7 @@ from triplescope.grounding.curation.audit.blank_nodes import with_owners, withou
 from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
 from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint
+from triplescope.grounding.curation.inputs import old_copies
 from triplescope.grounding.curation.model import (
     KEPT_IN_GROUP,
     MAX_EXAMPLES,
@@ -257,4 +258,4 @@ def _gaps(outcomes: list[_Outcome], graph: Graph) -> list[str]:
             f"The schema of {counted(unsure, 'class', 'classes')} is sampled or unread, so rare "
             "faults may be missed."
         )
-    return [*gaps, *summary.notes]
+    return [*gaps, *summary.notes, *summary.file_account.gaps, *old_copies(graph.source)]

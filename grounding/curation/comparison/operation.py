@@ -49,7 +49,10 @@ async def compare(
             task = CompareTask(files, newer, str(new.languages), patch, well_formed(namespace))
             found = await run_task("comparison.worker", task, GraphDiff, folder, env)
     return replace(
-        found, old=one_line(old) if is_revision else _name(earlier, specs), source=_name(specs, earlier)
+        found,
+        old=one_line(old) if is_revision else _name(earlier, specs),
+        source=_name(specs, earlier),
+        gaps=[*found.gaps, *inputs.old_copies(before, new)],
     )
 
 

@@ -39,6 +39,7 @@ _FETCHED = 50_000
 
 def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
     declared, remarks, in_graphs = list[dict[str, str]](), list[str](), list[bool]()
+    gaps: list[str] = []
     for side, files in zip(_SIDES, (task.old, task.new), strict=True):
         (folder := temp_dir / side).mkdir()
         reader = reader_for(child, folder, f"reading the {side} version", files)
@@ -49,6 +50,7 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
         tables.db.close()
         declared.append(reader.prefixes)
         remarks += (f"In the {side} version: {remark}" for remark in reader.remarks)
+        gaps += reader.files.gaps
     if any(in_graphs) and not all(in_graphs):
         remarks.append("Only one version has named graphs, so they are compared as one graph.")
     child.report("comparing")
@@ -63,7 +65,7 @@ def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
     if task.wants_patch:
         why_not = versions.why_no_patch(loses_graphs=in_graphs == [True, False])
         found = replace(found, patch="" if why_not else versions.patch(), why_no_patch=why_not)
-    return replace(found, remarks=remarks, namespace=task.namespace)
+    return replace(found, gaps=gaps, remarks=remarks, namespace=task.namespace)
 
 
 def _namespaces(given: str, declared: list[dict[str, str]]) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ async def validate(
             found = await _within_limits(replace(task, wants_turtle=turtle), folder, env)
     finally:
         await held.close()
-    return replace(found, source=source.name, gaps=[*gaps, *found.gaps])
+    return replace(found, source=source.name, gaps=[*gaps, *found.gaps, *inputs.old_copies(source, held)])
 
 
 async def _within_limits(task: ValidateTask, folder: Path, env: Environment) -> Validation:

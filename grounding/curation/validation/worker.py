@@ -38,6 +38,7 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
     only = None if task.only is None else {f"<{node}>" for node in task.only}
     found = _found(shapes, data, core, only)
     gaps = [*_nothing_checked(shapes, data, core, only, found), *shapes.gaps]
+    gaps += (reader.files + shapes_reader.files).gaps
     gaps += (
         f"Not checked: the shapes import {url}, which was not loaded."
         for url in shapes_reader.files.not_fetched

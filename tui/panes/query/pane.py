@@ -13,7 +13,7 @@ from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.results import formats
-from triplescope.grounding.results.rows import chart_columns, with_label_columns
+from triplescope.grounding.results.rows import arranged, arranging_iris, chart_columns, with_label_columns
 from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
 from triplescope.grounding.sparql.guard import read_query
 from triplescope.grounding.sparql.writer import with_declarations
@@ -282,9 +282,9 @@ class QueryPane(QueryView):
         live_only=True,
     )
     def export_rows(self) -> None:
-        self.show()  # The rows may have come since the last frame.
-        result = self.shown
-        assert result is not None
+        query = self.state.query
+        assert query is not None and query.result is not None
+        result, how = query.result, query.arrangement
         endings = [ending for ending in _EXPORTS if ending != ".ttl" or result.kind == "triples"]
 
         def locate(given: str) -> Path:
@@ -293,15 +293,17 @@ class QueryPane(QueryView):
             return self._library.path_for(given if "/" in given else f"./{given}")
 
         async def labelled(path: Path) -> None:
-            prefixes, labels = self._names
-            format_name, rows = _EXPORTS[path.suffix.lower()], result
-            if format_name in ("spreadsheet", "tsv", "markdown", "xlsx"):
-                if self.state.query and self.state.query.source == self.state.graph_name and labels:
-                    # Only the rows that were scrolled to have theirs so far.
-                    with suppress(GroundingError):
-                        unread = (iri for iri in iris_in(result.rows) if iri not in labels)
-                        labels = labels | await self.live.workspace.labels(unread)
-                rows = with_label_columns(result, labels)
+            prefixes, labels = self.state.names_in(query.source)
+            format_name = _EXPORTS[path.suffix.lower()]
+            shows_labels = format_name in ("spreadsheet", "tsv", "markdown", "xlsx")
+            wanted = iris_in(result.rows) if shows_labels else arranging_iris(result, how)
+            unread = [iri for iri in wanted if iri not in labels]
+            if unread and query.source == self.state.graph_name:
+                with suppress(GroundingError):
+                    labels = labels | await self.live.workspace.labels(unread)
+            rows = arranged(result, how, labels)
+            if shows_labels:
+                rows = with_label_columns(rows, labels)
             self._library.write(path, formats.as_file(rows, format_name, prefixes))
 
         def write(path: Path) -> None:

@@ -13,7 +13,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import KEPT_ROWS, Result, found_nothing, iris_in
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.results.rows import Arrangement, arranged, chart_columns
+from triplescope.grounding.results.rows import Arrangement, arranged, arranging_iris, chart_columns
 from triplescope.grounding.sparql.tree import Problem
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
@@ -67,6 +67,8 @@ class QueryView(Pane):
         self.shown: Result | None = None
         """The result as it is sorted and filtered."""
         self._shown_from: tuple[Result | None, Arrangement | None, int] = (None, None, 0)
+        self._arranging: list[str] = []
+        """The IRIs by whose labels it is sorted or filtered."""
         self._labelled: tuple[int, ...] | None = None
         self._last_table: tuple[object, TableRows | None] = (None, None)
         self._editor_height = 0
@@ -218,7 +220,14 @@ class QueryView(Pane):
 
     def subtitle(self) -> str:
         result = self.state.query.result if self.state.query else None
+        if self._awaits_labels:
+            return "reading the labels to sort or filter by…"
         return one_line(f"partial: {result.partial}") if result and result.partial else ""
+
+    @property
+    def _awaits_labels(self) -> bool:
+        """A few rows follow their labels as they arrive; many would jump about."""
+        return len(self._arranging) > KEPT_ROWS and bool(self.controller.jobs.running("labels"))
 
     @property
     def has_rows(self) -> bool:
@@ -235,7 +244,6 @@ class QueryView(Pane):
         is_new = self._arrange()
         super().show()
         if is_new:
-            self._labelled = None
             self.list.rebuild(cursor_key="", keeps_column=before is self._shown_from[0])
         self._ask_for_labels()
         self._refresh_bars()
@@ -293,14 +301,16 @@ class QueryView(Pane):
         """Sorts and filters the result, and says whether other rows are now shown."""
         query = self.state.query
         result, how = (query.result, query.arrangement) if query else (None, None)
-        # A small result follows its labels as they arrive; a large one would jump about.
-        by_labels = bool(result and how and (how.sort or how.filter) and len(result.rows) <= KEPT_ROWS)
-        labels = len(self._names[1]) if by_labels else 0
         is_new = result is not self._shown_from[0] or how != self._shown_from[1]
+        if is_new:
+            self._arranging = arranging_iris(result, how) if result and how else []
+        elif self._awaits_labels:
+            return False
+        labels = len(self._names[1].keys() & self._arranging)
         if is_new or labels != self._shown_from[2]:
-            self._shown_from = (result, how, labels)
+            self._shown_from, self._labelled = (result, how, labels), None
             self.shown = arranged(result, how, self._names[1]) if result and how else None
-            self._want_labels(iris_in(result.rows) if result and by_labels else [])
+            self._want_labels(self._arranging)
         return is_new
 
     @property
