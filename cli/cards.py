@@ -16,7 +16,15 @@ from triplescope.cli.output import Exit, print_exactly, print_json, print_lines,
 from triplescope.grounding.cards import mie
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
-from triplescope.workspace.cards import CardEditor, card_text, kept_card_path, lint, sources_of, verified
+from triplescope.workspace.cards import (
+    WRITERS,
+    CardEditor,
+    card_text,
+    kept_card_path,
+    lint,
+    sources_of,
+    verified,
+)
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 
@@ -30,7 +38,7 @@ def card_options(parser: ArgumentParser) -> None:
     )
     make.add_argument("--draft", action="store_true", help="let a model draft the prose and more examples")
     model_options(make)
-    show = actions.add_parser("show", help="print a card as MIE v3, or as a data dictionary")
+    show = actions.add_parser("show", help="print a card as MIE v3, a data dictionary or a page to send")
     verify = actions.add_parser("verify", help="compare a card with its source, and print what drifted")
     json_option(verify)
     lint = actions.add_parser("lint", help="read cards offline; fails only on unusable ones")
@@ -56,7 +64,7 @@ def card_options(parser: ArgumentParser) -> None:
         action.add_argument("file", metavar="FILE", nargs="?", help="default: the card that is kept for -s")
         source_option(action, required=False)
     for action in (make, show):
-        action.add_argument("--format", choices=["yaml", "markdown"], default="yaml")
+        action.add_argument("--format", choices=list(WRITERS), default="yaml")
 
 
 async def run_card(arguments: Namespace, home: Home) -> int:

@@ -19,9 +19,13 @@ from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.curation.audit import exemptions
 from triplescope.grounding.model.spec import SourceSpec
+from triplescope.workspace import card_page
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.workspace import Workspace
+
+WRITERS = {"yaml": mie.write, "markdown": dictionary.write, "html": card_page.write}
+_FORMAT_BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".html": "html", ".htm": "html"}
 
 
 class CardEditor:
@@ -122,8 +126,8 @@ class CardEditor:
         return path
 
     def export(self, card: Card, path: Path) -> None:
-        """Writes YAML or a Markdown data dictionary, as the file's name says."""
-        text = card_text(card, "yaml" if path.suffix.lower() in (".yaml", ".yml") else "markdown")
+        """Writes YAML, a page or a Markdown data dictionary, as the file's name says."""
+        text = card_text(card, _FORMAT_BY_SUFFIX.get(path.suffix.lower(), "markdown"))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, text.encode())
@@ -187,7 +191,7 @@ def lint(path: Path) -> Lint:
 
 
 def card_text(card: Card, format_name: str) -> str:
-    return dictionary.write(card) if format_name == "markdown" else mie.write(card)
+    return WRITERS[format_name](card)
 
 
 def kept_card_path(specs: Sequence[SourceSpec], home: Home) -> Path:

@@ -28,15 +28,24 @@ class Code(NamedTuple):
 class TableBlock(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+    has_asides: bool = False
+    """On a page, what follows a cell's first line is set small."""
+
+
+class Svg(NamedTuple):
+    """Markup of our own, in which all text is already escaped."""
+
+    markup: str
 
 
 class Section(NamedTuple):
     title: str
     note: str
     details: str
+    language: str = ""
 
 
-Block = Heading | Text | Code | TableBlock | Section
+Block = Heading | Text | Code | TableBlock | Section | Svg
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --soft: #8881 }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -48,6 +57,18 @@ summary, .plain { padding: .15rem 0; margin: 0 } summary { cursor: pointer } .pl
 blockquote { margin: .3rem 0 .6rem 1rem; padding: .2rem .8rem; border-left: 3px solid #d89b00; background: var(--soft) }
 .keyword { color: #a347c9 } .variable { color: #c26a00 } .entity, .property { color: #2a7fd4 }
 .literal, .number { color: #2a9150 } .thought, .muted { color: #888 }
+h3 { margin: 2rem 0 .3rem } h3 + p { margin: 0 } small { display: block; opacity: .7 }
+.asides { display: table; table-layout: fixed; width: 100% } .asides td { overflow-wrap: anywhere }
+.asides th:first-child { width: 36% } .asides th:nth-child(3) { width: 3.5em }
+svg { width: 100%; font-size: 12px; text-anchor: middle; fill: currentColor } text { dominant-baseline: central }
+path { stroke: #888; stroke-width: 1.3 } polygon { fill: #888 } .label { fill: Canvas }
+.box { fill: #2a7fd41a; stroke: #2a7fd4 } .name { font-size: 13px; font-weight: 600 } .remark { font-size: 11px }
+@media print {
+  body { font-size: 10pt; margin: 0; max-width: none } table { display: table; font-size: 9pt }
+  pre { font-size: 8pt; white-space: pre-wrap; margin: .2rem 0 .6rem; padding: .4rem }
+  h2, h3, h3 + p, tr:first-child { break-after: avoid } tr, svg, details { break-inside: avoid }
+  tr:last-child { break-before: avoid } summary { list-style: none } ::details-content { content-visibility: visible }
+}
 """
 
 
@@ -65,6 +86,8 @@ def _markdown(block: Block) -> str:
             return fenced(query_without_secrets(block.text), block.language)
         case TableBlock():
             return table(list(map(inline, block.columns)), (map(inline, row) for row in block.rows))
+        case Svg():
+            return block.markup
     parts = [_markdown(Heading(3, block.title)), block.note and f"> Note: {inline(block.note)}"]
     return "\n\n".join(filter(None, [*parts, block.details and _markdown(Code(block.details))]))
 
@@ -97,13 +120,23 @@ def _html(block: Block) -> str:
             return f"<pre>{_highlighted(block.text) if block.language == 'sparql' else _escaped(block.text)}</pre>"
         case TableBlock():
             lines = [("th", block.columns), *(("td", row) for row in block.rows)]
-            rows = ("".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
-            return "<table>" + "".join(f"<tr>{row}</tr>\n" for row in rows) + "</table>"
+            start, shown = (
+                ('<table class="asides">', _with_aside) if block.has_asides else ("<table>", _escaped)
+            )
+            rows = ("".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
+            return start + "".join(f"<tr>{row}</tr>\n" for row in rows if row) + "</table>"
+        case Svg():
+            return block.markup
     title = _escaped(block.title)
     note = f"<blockquote>{_escaped(block.note)}</blockquote>" if block.note else ""
     if not block.details:
         return f'<p class="plain">{title}</p>{note}'
-    return f"<details><summary>{title}</summary>{_html(Code(block.details))}</details>{note}"
+    return f"<details><summary>{title}</summary>{_html(Code(block.details, block.language))}</details>{note}"
+
+
+def _with_aside(cell: str) -> str:
+    text, _, aside = _escaped(cell).partition("\n")
+    return f"{text}<small>{aside}</small>" if aside else text
 
 
 def _highlighted(query: str) -> str:

@@ -13,7 +13,7 @@ from triplescope.grounding.schema import exports
 def write(card: Card) -> str:
     shapes = recorded_shapes(card)
     blocks = [f"# {_plain(card.title)}", _plain(card.description), _facts(card)]
-    diagram = _fenced(exports.as_mermaid(_summary(card, shapes), ""), "mermaid") if any(shapes) else ""
+    diagram = _fenced(exports.as_mermaid(rebuilt_summary(card, shapes), ""), "mermaid") if any(shapes) else ""
     for title, parts in (
         ("Diagram", [diagram]),
         ("Counts", [_table(("What", "Count", "Basis"), _counts(card))]),
@@ -96,8 +96,8 @@ def join_lines(card: Card) -> Iterator[str]:
         yield from (f"{str(kind).replace('_', ' ').capitalize()}: {text_of(entry)}" for entry in entries)
 
 
-def _summary(card: Card, shapes: Shapes) -> Summary:
-    """A summary rebuilt from the card's shapes, with only what the diagram needs."""
+def rebuilt_summary(card: Card, shapes: Shapes) -> Summary:
+    """A summary rebuilt from the card's shapes, with only its classes, their counts and their links."""
     counts = {
         card.iri_of(str(name)): n for name, n in card.section("entity_counts").items() if type(n) is int
     }

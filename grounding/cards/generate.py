@@ -14,7 +14,7 @@ from triplescope.grounding.cards import shapes
 from triplescope.grounding.cards.examples import block, published_examples, run_example, today, verified
 from triplescope.grounding.cards.model import FORMAT_VERSION, MIE_SPEC, Card, Document, listed, mapping
 from triplescope.grounding.cards.pitfalls import pitfalls_of
-from triplescope.grounding.cards.privacy import is_contact, masked, origin_of, without_paths
+from triplescope.grounding.cards.privacy import is_contact, masked, may_be_address, origin_of, without_paths
 from triplescope.grounding.cards.recipes import RECIPES, Draft, Drafts, Recipe
 from triplescope.grounding.cards.sampler import SECONDS_EACH, Sampler
 from triplescope.grounding.cards.shapes import TRIPLES
@@ -25,10 +25,10 @@ from triplescope.grounding.common.text import counted, local_name, one_line, sho
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member
-from triplescope.grounding.graph import Graph
+from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.model.terms import literal
+from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabularies import LICENCES
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
@@ -44,8 +44,8 @@ _SOME = f"{{ SELECT * WHERE {{ {_ANY} }} LIMIT 10000 }}"
 _KEYWORDS = 15
 _GRAPHS = 30
 _PUBLISHED = 10
-_SAMPLES = 3
-_TRIPLES_EACH = 12
+_SAMPLES = 8
+_TRIPLES_EACH = 16
 _GLOSSARY = 120
 _ANCHORS = 8
 _XREFS = 20
@@ -161,6 +161,7 @@ async def make_card(
         | await catalog_joins(graph, others),
     }
     measured = shapes.measured(sampler.privacy.summary(), graph.prefixes, today())
+    samples, linked = await _samples(sampler)
     document = _filled(
         mie_spec=MIE_SPEC,
         database=graph.source.name,
@@ -176,7 +177,8 @@ async def make_card(
         examples=[*examples, *(await published_examples(graph, graph, _PUBLISHED))[0]],
         shapes=measured["shapes"],
         glossary=_glossary(sampler),
-        sample_triples=await _samples(sampler),
+        labels=await _labels(sampler, linked),
+        sample_triples=samples,
         id_join_map=_filled(**identifiers),
     )
     used = set(re.findall(r"([\w.-]*):(?!//)[\w%]", " ".join(_texts(document))))
@@ -267,37 +269,60 @@ def _glossary(sampler: Sampler) -> dict[str, str]:
     used = {use.iri for entry in classes for use in sampler.uses(entry)}
     found = {}
     for entry in (*classes, *(entry for entry in sampler.summary.properties if entry.iri in used)):
-        adds_information = normalized_name(entry.label) not in normalized_name(local_name(entry.iri))
-        if said := ": ".join(filter(None, (entry.label if adds_information else "", entry.comment))):
+        label = entry.label if _adds_to_name(entry.iri, entry.label) else ""
+        if said := ": ".join(filter(None, (label, entry.comment))):
             found[sampler.writer.iri(entry.iri)] = one_line(masked(" ".join(said.split())), 160)
     return dict(list(found.items())[:_GLOSSARY])
 
 
-async def _samples(sampler: Sampler) -> list[str]:
-    """A few entities, as Turtle."""
-    write, found = sampler.graph.prefixes.write, []
+def _adds_to_name(iri: str, label: str) -> bool:
+    return normalized_name(label) not in normalized_name(local_name(iri))
+
+
+async def _labels(sampler: Sampler, linked: list[str]) -> dict[str, str]:
+    """What to call the terms of the shapes, where their names do not say, and what the samples link to."""
+    classes = sampler.summary.classes[: shapes.MAX_CLASSES]
+    uses = [
+        use for entry in sampler.groups[:_SAMPLES] for use in sampler.uses(entry)[: shapes.MAX_PROPERTIES]
+    ]
+    known = sampler.view.labels
+    terms = {term.iri: known.get(term.iri, "") for term in (*classes, *uses)}
+    found = {iri: label for iri, label in terms.items() if _adds_to_name(iri, label)}
+    things = await labels_for(sampler.graph, [iri for iri in linked if iri not in terms])
+    found |= {iri: label for iri, label in things.items() if not may_be_address(label)}
+    return {
+        sampler.writer.iri(iri): one_line(text, 100) for iri, text in found.items() if not is_contact(text)
+    }
+
+
+async def _samples(sampler: Sampler) -> tuple[list[str], list[str]]:
+    """An entity of each main class as Turtle, and the IRIs that they link to."""
+    write, found, linked = sampler.graph.prefixes.write, [], set()
+    first = (*sampler.summary.typing, *sampler.summary.naming)
     for table in [table for table in sampler.tables if not sampler.privacy.hides(table.iri)][:_SAMPLES]:
         lines = sampler.writer.instances("?value", table)
         subjects = await sampler.values(Ref(table)) if table.entries[0].pattern else []
         subject = write(subjects[0]) if subjects else "[]"
         one = f"{{ SELECT ?value {{ {' '.join(lines)} }} LIMIT 1 }} ?value"
         pattern = f"{subject if subjects else one} ?p ?o ."
-        query = sampler.query("?p ?o", [pattern], *sampler.first(200, "?p ?o"))
-        values: dict[str, str] = {}
-        for row in await sampler.graph.records(query, "p", "o"):
+        query = sampler.query("?p ?o", [pattern], *sampler.first(2000, "?p ?o"))
+        values: dict[str, Term] = {}
+        rows = await sampler.graph.records(query, "p", "o")
+        # Of several classes, the one that it is a sample of comes first. Its name is never cut off.
+        rows.sort(key=lambda row: (row["o"].value != table.iri, row["p"].value not in first))
+        for row in rows:
             term = row["o"]
             is_private = sampler.privacy.hides(table.iri, row["p"].value)
             if term.kind != "bnode" and (is_private or (is_contact(term.value) and not term.datatype)):
                 term = literal("…")
             elif term.kind == "literal" and len(term.value) > 100:
                 term = literal(f"{term.value[:99]}…", term.datatype, term.language)
-            values.setdefault(
-                sampler.writer.predicate(row["p"].value), "[]" if term.kind == "bnode" else write(term)
-            )
-        pairs = sorted(values.items(), key=lambda pair: pair[0] != "a")[:_TRIPLES_EACH]
-        if pairs:
-            found.append(f"{subject} " + " ;\n  ".join(map(" ".join, pairs)) + " .\n")
-    return list(dict.fromkeys(found))
+            values.setdefault(sampler.writer.predicate(row["p"].value), term)
+        if pairs := sorted(values.items(), key=lambda pair: pair[0] != "a")[:_TRIPLES_EACH]:
+            lines = [f"{name} {'[]' if term.kind == 'bnode' else write(term)}" for name, term in pairs]
+            found.append(f"{subject} " + " ;\n  ".join(lines) + " .\n")
+            linked |= {term.value for _, term in pairs if term.is_iri}
+    return list(dict.fromkeys(found)), sorted(linked)
 
 
 def stable_anchor(sampler: Sampler) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from triplescope.grounding.cards.model import Card, Document
+from triplescope.grounding.cards.model import Card, Document, listed, mapping
 from triplescope.grounding.common.cache import digest, read_cached, write_cached
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import local_name
@@ -37,6 +37,11 @@ _FILE_IRI = re.compile(r"file:///[^\s<>\"”]*")
 def is_contact(text: str) -> bool:
     """Whether the text holds an e-mail address or a telephone number."""
     return bool(_CONTACT.search(text) or _DIALLED.fullmatch(text))
+
+
+def may_be_address(text: str) -> bool:
+    """In any language, a street address is a number among words."""
+    return bool(_NUMBER_AMONG_WORDS.match(text))
 
 
 def masked(text: str) -> str:
@@ -91,9 +96,9 @@ class Privacy:
             return False
         if not any(target.iri in (XSD_STRING, LANG_STRING) for target in use.targets):
             return is_contact(values.dangling_example)
-        # In any language, a street address is a number among words, and few people share one.
+        # Few people share an address.
         is_rare = values.triples < 3 * values.distinct
-        return any(is_contact(text) or (is_rare and _NUMBER_AMONG_WORDS.match(text)) for text in _quoted(use))
+        return any(is_contact(text) or (is_rare and may_be_address(text)) for text in _quoted(use))
 
 
 def _quoted(use: PropertyUse) -> list[str]:
@@ -141,6 +146,20 @@ def without_paths(document: Document, summary: Summary) -> Document:
         return re.sub(rf"(?<![\w/.]){re.escape(str(folder))}/", "", text)
 
     return dict(_with_texts(document, changed))
+
+
+def for_sending(card: Card) -> Card:
+    """The card without the folders and contact details that a curator or an earlier release wrote in it."""
+    places = (str(mapping(origin).get("location")) for origin in listed(card.document.get("sources")))
+    folders = [f"{Path(place).parent}/" for place in places if place.startswith("/") and place.count("/") > 1]
+
+    def changed(text: str) -> str:
+        text = _FILE_IRI.sub(lambda found: f"./{found[0].rpartition('/')[2]}", text)
+        for folder in sorted(folders, reverse=True):
+            text = re.sub(rf"(?<![\w/.]){re.escape(folder)}", "", text)
+        return masked(text)
+
+    return Card(_with_texts(card.document, changed))
 
 
 def with_paths(card: Card, summary: Summary) -> Card:

@@ -215,7 +215,7 @@ class CardView(TermDialog):
             self._cards.export(self._card, path)
             self._show(f"Wrote {path}.", "success")
 
-        question = "A .md file gets a data dictionary with a diagram; a .yaml file gets MIE v3."
+        question = "A .md file gets a data dictionary, .html a page to send, and .yaml MIE v3."
         self.app.push_screen(
             FilePrompt(
                 "Export the card",

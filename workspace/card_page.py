@@ -1,0 +1,207 @@
+"""A card as one page for people. It is made from the card alone, so it contacts no source."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from triplescope.grounding.cards import privacy
+from triplescope.grounding.cards.dictionary import rebuilt_summary
+from triplescope.grounding.cards.model import Card, listed, mapping, text_of, texts
+from triplescope.grounding.cards.shapes import UNTYPED, recorded_shapes
+from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name, one_line
+from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES
+from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD_BOOLEAN, XSD_STRING
+from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.sparql.lexer import Kind, code_tokens
+from triplescope.workspace import diagram
+from triplescope.workspace.documents import Block, Heading, Section, Svg, TableBlock, Text, as_html
+
+_ARROWS = 12
+_FACT = re.compile(r"(?<=\.) (Version|Licence|By|Dated|Vocabularies|Languages): ")
+"""How `card make` appends facts to the description."""
+_KINDS = dict.fromkeys(NUMERIC_TYPES, "a number") | {
+    XSD_STRING: "text",
+    LANG_STRING: "text",
+    XSD_BOOLEAN: "yes or no",
+    "IRI": "a link",
+    "blank node": "an unnamed node",
+}
+_WITHHELD = "not shown"
+
+
+def write(card: Card) -> str:
+    return as_html(list(_Page(card).blocks()))
+
+
+class _Page:
+    def __init__(self, original: Card) -> None:
+        self._card = card = privacy.for_sending(original)
+        # A query that lost a contact detail is no longer the one that was checked.
+        self._intact = {e.sparql for e in original.examples} | {g.right for g in original.gotchas}
+        self._shapes = recorded_shapes(card)
+        self._privacy = privacy.Privacy(rebuilt_summary(card, self._shapes))
+        self._labels, self._meanings = (
+            {card.iri_of(str(term)): text_of(text) for term, text in card.section(name).items()}
+            for name in ("labels", "glossary")
+        )
+        self._counts = {}
+        for term, count in card.section("entity_counts").items():
+            lead = {"exact": "", "declared": "about "}.get(card.basis_of(term), "at least ")
+            self._counts[card.iri_of(str(term))] = (
+                f"{lead}{count:,}" if type(count) is int else text_of(count)
+            )
+        self._samples: dict[str, dict[str, str]] = {}
+        for sample in map(self._values_in, listed(card.document.get("sample_triples"))):
+            classes = (card.iri_of(value) for value in sample.values())
+            self._samples.setdefault(next((iri for iri in classes if iri in self._shapes), ""), sample)
+        # The samples are of the classes that the graph is about, the most central first.
+        data = [iri for iri in self._shapes if iri and not iri.startswith(MACHINERY_NAMESPACES)]
+        ranked = dict.fromkeys(iri for iri in (*self._samples, *data) if iri in self._shapes)
+        self._main = sorted(ranked or self._shapes, key=lambda iri: not iri)[: diagram.MAX_BOXES]
+        self._class_names = Counter(map(self._name, self._shapes))
+
+    def blocks(self) -> Iterator[Block]:
+        card = self._card
+        about, *rest = _FACT.split(card.description)
+        facts = {name: text.removesuffix(".") for name, text in zip(rest[::2], rest[1::2], strict=True)}
+        licence = facts.pop("Licence", "") or text_of(card.document.get("license"))
+        files = [text_of(mapping(origin).get("location")) for origin in listed(card.document.get("sources"))]
+        facts["Source"] = card.endpoint or ", ".join(files)
+        facts["Counted"] = text_of(card.section("counted").get("date"))
+        yield from (Heading(1, card.title), Text(about))
+        yield TableBlock((), [fact for fact in facts.items() if fact[1]])
+        for title, part in (
+            ("How it fits together", self._diagram()),
+            ("The main classes", (block for iri in self._main for block in self._class(iri))),
+            ("Also counted", self._other_counts()),
+            ("Questions that it answers", self._questions()),
+            ("Known faults and traps", self._faults()),
+            ("Licence", [Text(licence or "None is recorded. Ask the publisher before you reuse the data.")]),
+        ):
+            if blocks := list(part):
+                yield from (Heading(2, title), *blocks)
+
+    def _diagram(self) -> Iterator[Block]:
+        links = [
+            ((use.triples or 1) / len(use.targets), diagram.Arrow(source, target, self._name(name)))
+            for source in self._main
+            for name, use in self._shapes[source].items()
+            for target in self._main
+            if target in use.targets
+        ]
+        by_pair: dict[frozenset[str], diagram.Arrow] = {}
+        for _, arrow in sorted(links, key=lambda link: -link[0]):
+            by_pair.setdefault(frozenset((arrow.source, arrow.target)), arrow)
+        between = [arrow for pair, arrow in by_pair.items() if len(pair) == 2]
+        # Each class keeps its commonest link, however rare that is.
+        firsts = [next((a for a in between if iri in (a.source, a.target)), None) for iri in self._main]
+        arrows = list(dict.fromkeys(filter(None, (*firsts, *between))))[:_ARROWS]
+        boxes = {}
+        for iri in self._main:
+            loop = by_pair.get(frozenset([iri]))
+            remarks = [self._counts.get(iri, ""), *([f"↻ {loop.label}"] if loop else [])]
+            boxes[iri] = diagram.Box(self._title(iri), remarks)
+        if boxes:
+            yield Svg(diagram.as_svg(boxes, arrows))
+            yield Text(
+                "Each box is a class, with the number of things in it. Arrows are the main links, "
+                "and ↻ is a link within a class. The tables below have the rest; "
+                "“Filled” there is the share of a class that has the property."
+            )
+
+    def _class(self, iri: str) -> Iterator[Block]:
+        sample, rows = self._samples.get(iri, {}), []
+        for name, use in self._shapes[iri].items():
+            kinds = " or ".join(sorted({_KINDS.get(target) or self._name(target) for target in use.targets}))
+            example = self._value(sample.get(name, ""))
+            details = _in_words(use.details, has_example=bool(example))
+            if self._privacy.hides(iri, name):
+                details, example = "", _WITHHELD
+            about = " · ".join(filter(None, (self._card.prefixes.shorten(name), self._meaning(name))))
+            rows.append((f"{self._title(name)}\n{about}", f"{kinds}\n{details}", use.share, example))
+        yield Heading(3, self._title(iri))
+        size = f"The graph has {self._counts.get(iri)} of these ({self._card.prefixes.shorten(iri)})."
+        called = next((self._value(sample[name]) for name in LABELS if name in sample), "")
+        is_named = called and not self._privacy.hides(iri)
+        parts = (
+            self._meaning(iri),
+            self._counts.get(iri, "") and size,
+            is_named and f"The example below is “{called}”.",
+        )
+        yield Text(" ".join(part for part in parts if part))
+        yield TableBlock(("Property", "Holds", "Filled", "Example"), rows, has_asides=True)
+
+    def _other_counts(self) -> Iterator[Block]:
+        if others := [iri for iri in self._counts if iri not in self._main]:
+            yield Text("; ".join(f"{self._title(iri)}: {self._counts.get(iri)}" for iri in others) + ".")
+        if left_out := mapping(self._card.section("counted").get("not_shown")).get("classes"):
+            yield Text(f"Smaller classes that are not listed: {left_out}.")
+
+    def _questions(self) -> Iterator[Block]:
+        for example in self._card.examples:
+            date = text_of(example.verified.get("date"))
+            run = f"checked on {date}" if date else "not checked"
+            if query := self._query(example.sparql):
+                yield Section(f"{example.question or example.id} ({run})", "", query, "sparql")
+
+    def _faults(self) -> Iterator[Block]:
+        card = self._card
+        yield from (Text(gap) for gap in texts(card.section("counted").get("gaps")))
+        for term, notes in card.notes.items():
+            yield from (Text(f"{self._title(card.iri_of(term))} ({term}): {note}") for note in notes)
+        for gotcha in card.gotchas:
+            yield Text(gotcha.say)
+            if query := self._query(gotcha.right):
+                yield Section("A query that gets it right", "", query, "sparql")
+        yield Text(
+            "Only the curator's notes and the traps for queries are listed. This is no audit of the data."
+        )
+
+    def _query(self, text: str) -> str:
+        """Nothing, if it may quote a contact detail."""
+        found = code_tokens(text)
+        is_private = any(self._privacy.hides("", self._card.iri_of(token.text)) for token in found)
+        if is_private and any(token.kind is Kind.STRING for token in found):
+            return ""
+        return text if text in self._intact else ""
+
+    def _values_in(self, sample: object) -> dict[str, str]:
+        """The first token of each property's value, in Turtle about one subject."""
+        statements = groupby(code_tokens(str(sample))[1:], lambda token: token.text in (";", "]"))
+        pairs = ([token.text for token in tokens] for is_end, tokens in statements if not is_end)
+        return {self._card.iri_of(pair[0]): pair[1] for pair in pairs if len(pair) > 1}
+
+    def _value(self, written: str) -> str:
+        if written.startswith('"'):
+            text = re.sub(r"\\(.)", lambda found: " " if found[1] in "nrt" else found[1], written[1:-1])
+            return _WITHHELD if text == "…" else text
+        return self._labels.get(self._card.iri_of(written)) or written.strip("<>[")
+
+    def _name(self, iri: str) -> str:
+        if label := self._labels.get(iri, ""):
+            return one_line(CODE_BEFORE_WORDS.sub("", label), 80)
+        if iri and is_opaque(iri):
+            return local_name(iri)
+        return plain_name(iri) if iri else UNTYPED
+
+    def _title(self, iri: str) -> str:
+        name = self._name(iri)
+        if iri in self._shapes and self._class_names[name] > 1:
+            return self._card.prefixes.shorten(iri)
+        return name[:1].upper() + name[1:]
+
+    def _meaning(self, iri: str) -> str:
+        """The glossary's entry, less the label that it starts with."""
+        said, label = self._meanings.get(iri, ""), self._labels.get(iri, "")
+        return "" if said == label else said.removeprefix(f"{label}: ")
+
+
+def _in_words(details: str, *, has_example: bool) -> str:
+    if has_example:
+        details = re.sub(r"(^|; )such as “.*", "", details)
+    details = re.sub(
+        r"(^|; )@([^;]*)", lambda found: f"{found[1]}language {found[2].replace(' @', ', ')}", details
+    )
+    details = re.sub(r"^(~?)[01]\.\.(\d+) each", r"up to \1\2 each", details)
+    return re.sub(r"^(~?\d+)\.\.(\d+) each", r"\1 to \2 each", details)
