@@ -10,6 +10,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.linking import ValueLinker
+from triplescope.grounding.form.meaning import telling
 from triplescope.grounding.form.readings import selection_of
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import labels_for
@@ -119,7 +120,9 @@ class _Plan:
         tests = list(_tests(self.trail, nodes, self.root))
         for node, trail in self.branches:
             tests += _tests(trail, _nodes(trail, len(trail.hops), nodes[node]), len(trail.hops))
-        return nodes[-1], tests
+        # Each mention of a person or a place may be a blank node of its own, so only its name tells it.
+        is_blank = bool(self.trail.hops) and self.trail.hops[-1].is_blank
+        return (is_blank and nodes[-1].name) or nodes[-1], tests
 
     @property
     def form(self) -> str:
@@ -181,14 +184,17 @@ def _words(trail: Trail, more: dict[int, list[str]]) -> str:
     """`more` has what else is said of each node."""
     start = trail.start
     text = f"“{one_line(text_for(start), _NAME_LENGTH)}”" if start.terms else f"any {noun_for(start.table)}"
-    if start.field:
+    if start.field and not start.field.is_name:
         text = f"{noun_for(start.table)} with {_field_words(start.field, start.table)} {text}"
     elif not trail.hops:
         text = f"{noun_for(start.table)} known as {text}" if start.terms else f"every {noun_for(start.table)}"
     text = " and ".join([text, *more.get(0, ())])
     for number, hop in enumerate(trail.hops, start=1):
         link = _field_words(hop.field, start.table)
-        if hop.field.is_inverse and hop.table:
+        before = trail.hops[number - 2] if number > 1 else None
+        if hop.field.is_inverse and hop.table and before and before.is_part and before.field.is_inverse:
+            text = f"{noun_for(_named_table(hop.table))} with {link} → {text.partition(' with ')[2]}"
+        elif hop.field.is_inverse and hop.table:
             text = f"{noun_for(_named_table(hop.table))} with {link} {f'({text})' if number > 1 else text}"
         elif hop.category:
             text = f"{text} → {link} ({hop.category.label})"
@@ -262,8 +268,16 @@ class _Lister:
             shown = selection.show[0]
             where = tuple(dict.fromkeys((*selection.where, Present(shown))))
             bare = self._selections[form] = replace(selection, show=(shown,), where=where, is_distinct=True)
-            self._values[form] = await self._column(replace(bare, limit=_ROWS_READ))
+            values = await self._column(replace(bare, limit=_ROWS_READ))
+            if isinstance(shown, Ref) and values and all(term.kind == "bnode" for term in values):
+                values = await self._what_they_hold(bare, shown)
+            self._values[form] = values
         return self._values.get(form, ())
+
+    async def _what_they_hold(self, selection: Selection, nodes: Ref) -> tuple[Term, ...]:
+        """Blank nodes are told by a value of theirs. Those that have none are only a way to other lists."""
+        told = telling(nodes)[:1]
+        return await self._column(replace(selection, show=(*told,), limit=_ROWS_READ)) if told else ()
 
     async def count(self, plan: _Plan) -> int:
         found, selection = len(self._values[plan.form]), self._selections[plan.form]

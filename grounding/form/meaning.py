@@ -7,7 +7,7 @@ from typing import Any
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.subqueries import ONE
-from triplescope.grounding.model.vocabularies import CONTENTS
+from triplescope.grounding.model.vocabularies import CONTENTS, NAME_NODES
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.patterns import may_be_several
@@ -154,11 +154,11 @@ def for_reading(selection: Selection) -> Selection:
     more: list[Expression] = []
     for ref in (column for column in selection.show if isinstance(column, Ref)):
         if ref.is_thing:
-            more += _telling(ref)
+            more += telling(ref)
         elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
         elif ref.parent in known and any(test.ref == ref for test in parts_of(selection.where, OneOf)):
-            more += (ref.parent, *_telling(ref.parent))  # The value was given, so its owners are the news.
+            more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
     for key in (key.by for key in selection.order):
         if (
             has_aggregate(key)
@@ -170,7 +170,7 @@ def for_reading(selection: Selection) -> Selection:
     return replace(_with_values(selection, is_merged=is_merged), show=(*selection.show, *more))
 
 
-def _telling(thing: Ref) -> list[Ref]:
+def telling(thing: Ref) -> list[Ref]:
     """Its name and, if it only holds a value, that value. One with no name is told by its usual values."""
     values = [f for f in thing.table.fields.values() if f.kind is not Kind.LINK and not f.facts.is_many]
     held = [field for field in values if field.iri in CONTENTS and not field.is_name]
@@ -179,6 +179,9 @@ def _telling(thing: Ref) -> list[Ref]:
         field for field in values if words(field.name)[-1:] == ["name"] and field != thing.table.naming
     ]
     held += [field for field in other_names if field.facts.coverage > 0.9][:2]
+    links = (f for f in thing.table.fields.values() if f.iri in NAME_NODES and not f.facts.is_many)
+    if not thing.name and (name := next(filter(None, (thing.then(link).name for link in links)), None)):
+        return [name, *map(thing.then, held)]
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]

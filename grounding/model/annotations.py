@@ -128,7 +128,9 @@ def typing_candidates(labels: Mapping[str, str], counts: Mapping[str, int]) -> l
     found = []
     for iri, count in counts.items():
         names = {"".join(words(name)) for name in (local_name(iri), labels.get(iri, ""))}
-        is_sure = bool(names & _SURELY_TYPING)
+        # Where most things have an rdf:type, “instance of” may be a plain link, as from a book to its work.
+        is_outnumbered = counts.get(RDF_TYPE, 0) > 2 * count and not re.fullmatch(r"P\d+", local_name(iri))
+        is_sure = bool(names & _SURELY_TYPING) and not is_outnumbered
         if (
             iri != RDF_TYPE
             and is_writable_iri(iri)

@@ -203,5 +203,5 @@ def _links_to_names(view: View, key: str) -> Iterator[str]:
         if field.facts.is_unique and not view.is_typing(field) and triples:
             fields = [f for f in view.table_of(field.targets).fields.values() if not view.is_typing(f)]
             is_bare = 0 < len(fields) <= 2 and all(each.kind is Kind.TEXT for each in fields)
-            if is_bare and not owner.naming:
+            if is_bare and not (owner.naming or owner.has_names):
                 yield link

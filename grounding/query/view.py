@@ -12,6 +12,7 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.model.vocabularies import NAME_NODES
 from triplescope.grounding.model.vocabulary import OWL, RDFS
 from triplescope.grounding.query.fields import ANYTHING, UNTYPED, Facts, Field, Kind, facts_of, usual_kind
 from triplescope.grounding.schema.machinery import machinery
@@ -102,6 +103,12 @@ class Table:
     def naming(self) -> Field | None:
         first = next(iter(self.fields.values()), None)
         return first if first and first.is_name else None
+
+    @property
+    def has_names(self) -> bool:
+        """Whether most instances are named, by a text or by a node that holds one."""
+        names = (f for f in self.fields.values() if f == self.naming or f.iri in NAME_NODES)
+        return any(each.facts.coverage >= 0.5 for each in names)
 
     def field_named(self, name: str) -> Field | None:
         """Whatever its case and punctuation, or by its property's local name."""

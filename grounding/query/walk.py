@@ -47,6 +47,7 @@ class Hop:
     is_part: bool = False
     """It leads to a node that only belongs to the one before, or from such a node to its owner."""
     category: Category | None = None
+    is_blank: bool = attribute(default=False, compare=False)
     reached: object = attribute(default=None, compare=False)
     """Equal for two hops that seem to reach the same things; None if that is not known."""
 
@@ -279,17 +280,22 @@ def _hops(
         return
     keys = {row["class"].value if "class" in row else UNTYPED for row in things}
     untyped = {key for key in field.targets if not is_writable_iri(key)} if UNTYPED in keys else set()
-    keys = _shared_class(things) or keys
+    if shared := _shared_class(things) & view.entries.keys():
+        keys = {
+            max(
+                sorted(shared),
+                key=lambda key: (relevance.score(view.table_for(key)), view.entries[key].count),
+            )
+        }
     table = view.table_of(frozenset((keys & view.entries.keys()) | untyped) or field.targets)
     # No two things share a part, and only its owner leads to it.
     is_single = not field.facts.is_many if field.is_inverse else field.facts.is_unique
     is_blank = all(row["kind"].value == "blank" for row in things)
-    is_nameless = table.naming is None or table.naming.facts.coverage < 0.5
-    is_owned = is_nameless or (is_single and not table.members & trail.start.table.members)
+    is_owned = not table.has_names or (is_single and not table.members & trail.start.table.members)
     is_part = is_blank or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
     ends = frozenset((row.get("count"), row.get("first"), row.get("last")) for row in things)
     reached = ends if all(row["kind"].value == "iri" for row in rows) else None
-    yield Hop(field, table, is_part=is_part, reached=reached)
+    yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached)
     for narrow in view.tables if len(keys) > 1 else ():
         if narrow.iri in keys and not keys <= narrow.members and relevance.score(narrow) > 0.4:
             yield Hop(field, narrow, True, is_part, reached=reached)

@@ -1,6 +1,7 @@
 """What is on offer for a question, with no model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,14 @@ async def test_a_class_s_name_in_quotes_stands_for_any_of_its_instances(harbours
     form = "SELECT Boat FROM Boat WHERE Boat.home = 'Place' AND Place.name = 'Seal Point'"
     reading = (await readings_of((await choices_for(harbours, "")).view, form))[0]
     assert [row[1].value for row in (await harbours.source.run(reading.sparql)).rows] == ["Skua"]
+
+
+async def test_blank_nodes_are_told_by_their_names_and_instance_of_may_be_a_plain_link(graph_of):
+    catalogue = await graph_of(Path(__file__).with_name("catalogue.ttl"))
+    assert len(catalogue.summary.typing) == 1
+    assert "“Night ferry” → contribution → agent: Lee, Ann, 1950-" in await lines(
+        catalogue, "Who wrote Night Ferry?"
+    )
+    assert (await lines(catalogue, "Which works are by Ann Lee?"))[0].startswith(
+        "work with contribution → agent “"
+    )
