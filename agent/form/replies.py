@@ -4,8 +4,6 @@ import json
 import re
 from dataclasses import replace
 
-from rapidfuzz import fuzz, process, utils
-
 from triplescope.agent.form.choosing import NONE, UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
@@ -27,6 +25,8 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
         return [_choice(Choosing(state).verdict(text))]
     if purpose == Purpose.PICK and not is_form(text):
+        from rapidfuzz import fuzz, process, utils
+
         lists = state.briefed.lists if state.briefed else ()
         # The first form has told what kind of answer is wanted.
         first = Choosing(state).of(Purpose.FORM)
