@@ -107,7 +107,8 @@ async def test_going_live_in_mid_run_asks_only_for_what_is_left(copy, model, cli
         await user.press("shift+f5")
         assert "✓ Answered" in user.pane("agent")
     assert copy.read_bytes() == recorded
-    assert cli("replay", branch, "--check").status == 0
+    said = cli("replay", branch, "--check").out  # An earlier release made the recording's brief.
+    assert "not checked: the brief. " in said and "The other turns are the same, over 5 tool calls" in said
 
 
 async def test_the_browser_searches_replays_renames_and_deletes(size, copy, monkeypatch):
