@@ -245,6 +245,8 @@ class Choosing:
     def _doubt(self, best: Attempt) -> str:
         if best.candidate.unused:
             return f"The question names “{best.candidate.unused[0]}”, and this answer does not use it."
+        if best.is_echo:
+            return "This only says again what the question names, so it may not be what you asked."
         if len(self.finalists) > 1:
             return "Other readings of the question give other answers. Check that this is the one you mean."
         return "No second way of asking confirmed this answer. Check that its words say what you asked."

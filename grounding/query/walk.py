@@ -139,6 +139,8 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
         return True
     if len(passed) > 1 or (passed and not trail.start.terms):
         return False
+    if passed and not relevance.near:  # With no embeddings, “ships” cannot call for `vessel`.
+        return True
     before, after = (
         Trail(trail.start, trail.hops[: max(passed, default=0)]).cues(relevance),
         trail.cues(relevance),

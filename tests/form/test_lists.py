@@ -81,3 +81,9 @@ async def test_blank_nodes_are_told_by_their_names_and_instance_of_may_be_a_plai
     assert (await lines(catalogue, "Which works are by Ann Lee?"))[0].startswith(
         "work with contribution → agent “"
     )
+
+
+async def test_with_no_embeddings_a_list_two_links_away_is_offered_whatever_the_words(harbours):
+    assert "boat with home “Seal Point” → rig: Sloop" in await lines(
+        harbours, "How are they fitted at Seal Point?"
+    )
