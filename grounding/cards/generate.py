@@ -286,7 +286,8 @@ async def _labels(sampler: Sampler, linked: list[str]) -> dict[str, str]:
         use for entry in sampler.groups[:_SAMPLES] for use in sampler.uses(entry)[: shapes.MAX_PROPERTIES]
     ]
     known = sampler.view.labels
-    terms = {term.iri: known.get(term.iri, "") for term in (*classes, *uses)}
+    iris = [entry.iri for entry in classes] + [use.iri for use in uses]
+    terms = {iri: known.get(iri, "") for iri in iris}
     found = {iri: label for iri, label in terms.items() if _adds_to_name(iri, label)}
     things = await labels_for(sampler.graph, [iri for iri in linked if iri not in terms])
     found |= {iri: label for iri, label in things.items() if not may_be_address(label)}

@@ -118,7 +118,11 @@ async def test_the_request_and_a_full_an_empty_and_a_failing_reply(name, service
     path, full, empty, iri = SERVICES[name]
     replies = iter([full, empty, Response("<html>down</html>", 500), "<html>moved</html>"])
     server = service(lambda request: next(replies))
-    said = [(await call(name, query="a b", term="GO:2", organism="x")).text for _ in range(4)]
+    (definition,) = registry.definitions([name])
+    taken = definition["function"]["parameters"]["properties"]
+    given = {"query": "a b", "term": "GO:2", "organism": "x"}
+    arguments = {key: value for key, value in given.items() if key in taken}
+    said = [(await call(name, **arguments)).text for _ in range(4)]
     assert server.requests[0].path == path
     assert "lacks 0 of 1 identifier" in said[0] and iri in said[0].splitlines()[-1] and "<span" not in said[0]
     assert said[1].startswith("Nothing found")
