@@ -157,4 +157,6 @@ def _columns(table: Table) -> list[Ref]:
     fields = (
         each for each in table.fields.values() if each == table.naming or not _is_second_name(each, table)
     )
-    return [Ref(table).then(each) for each in fields if not table.view.is_typing(each)]
+    return [
+        Ref(table).then(each) for each in fields if not (table.view.is_typing(each) or each.repeats_a_claim)
+    ]

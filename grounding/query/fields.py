@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Target
 from triplescope.grounding.model.terms import DATE_TYPES, Term, literal, value_range
+from triplescope.grounding.model.vocabularies import wikibase_predicate
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
 
 UNTYPED = ""
@@ -62,6 +63,12 @@ class Field:
     facts: Facts = field(default=Facts(), compare=False, repr=False)
     key_column: "Field | None" = field(default=None, compare=False, repr=False)
     """For a link that was made from a database's foreign key, the field with the key's own value."""
+
+    @property
+    def repeats_a_claim(self) -> bool:
+        """Wikibase gives each direct claim again: as a statement's node, as its value, and normalised."""
+        found = wikibase_predicate(self.iri)
+        return found is not None and found.form not in ("directClaim", "qualifier")
 
 
 ANYTHING = Field("", name="anything")

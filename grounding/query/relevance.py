@@ -44,6 +44,7 @@ class Relevance:
         """By name, the words that are close to it in meaning."""
         self._uses = Counter(word for name in self.names for word in set(words(name)))
         self._known: dict[str, Cues] = {}
+        self._of_parts: dict[str, Cues] = {}
 
     async def read(self, texts: Iterable[str], *, is_brief: bool = False) -> None:
         """Compares names with the question and, unless `is_brief`, with each of its words."""
@@ -55,6 +56,7 @@ class Relevance:
             " ".join(asked or self._rest.values()), names, _NEAR_THE_WHOLE, keep=not is_brief
         )
         self._known.clear()
+        self._of_parts.clear()
         for number, cosine in whole.ranked:
             self.near.setdefault(names[number], {})[WHOLE] = max(1.5 * (cosine - 0.1), 0)
         if is_brief or whole.absent:
@@ -69,11 +71,15 @@ class Relevance:
         return plain_name(iri, self.view.labels.get(iri, ""))
 
     def of(self, part: Table | Field) -> Cues:
-        if isinstance(part, Field):
-            names = [self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())]
-        else:
-            names = [part.name, *part.aliases] if part.iri else []
-        return joined(map(self.of_text, [self._name(part.iri), *names] if part.iri else []))
+        if part.iri not in self._of_parts:
+            if isinstance(part, Field):
+                names = [self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())]
+            else:
+                names = [part.name, *part.aliases]
+            self._of_parts[part.iri] = joined(
+                map(self.of_text, [self._name(part.iri), *names] if part.iri else [])
+            )
+        return self._of_parts[part.iri]
 
     def of_text(self, name: str) -> Cues:
         if name not in self._known:

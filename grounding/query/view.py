@@ -84,7 +84,8 @@ class Table:
             is_name_free = all(other.name != "name" for other in found)
             name = "name" if naming.iri == RDFS + "label" and is_name_free else naming.name
             found = [replace(naming, name=name, is_name=True), *(f for f in found if f != naming)]
-        return _by_name(found, ())
+        # Of several fields with one name, the first keeps it.
+        return _by_name(sorted(found, key=lambda each: each.repeats_a_claim), ())
 
     @cached_property
     def reverse(self) -> dict[str, Field]:
@@ -95,7 +96,7 @@ class Table:
             for source, iri, count in self.view.incoming[key]:
                 sources[iri].add(source)
                 triples[iri] += count
-        ordered = sorted(sources, key=lambda iri: -triples[iri])
+        ordered = sorted(sources, key=lambda iri: (Field(iri).repeats_a_claim, -triples[iri]))
         found = (self.view.inverse(iri, frozenset(sources[iri]), triples[iri]) for iri in ordered)
         return _by_name(found, self.fields)
 

@@ -134,6 +134,8 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
 
 def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
     """Past another thing, or from a whole table, a link is only offered if the question calls for it."""
+    if trail.hops and trail.hops[-1].field.repeats_a_claim:  # A statement is only the way to its qualifiers.
+        return False
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
     if not trail.hops or (trail.start.terms and not passed):
         return True
@@ -247,6 +249,8 @@ def _is_pointless(trail: Trail, field: Field) -> bool:
     """Whether it undoes the last link, or only gives a class or a name that comes with the thing anyway."""
     view, start = trail.start.table.view, trail.start
     if not start.terms and (field.is_inverse or view.is_typing(field)):
+        return True
+    if field.repeats_a_claim and (field.is_inverse or trail.hops or not start.terms):
         return True
     if not trail.hops:
         return field == start.field or (view.is_typing(field) and start.table.is_machinery)

@@ -87,3 +87,18 @@ async def test_with_no_embeddings_a_list_two_links_away_is_offered_whatever_the_
     assert "boat with home “Seal Point” → rig: Sloop" in await lines(
         harbours, "How are they fitted at Seal Point?"
     )
+
+
+async def test_a_wikibase_claim_gives_its_value_and_not_its_statement(graph_of, tmp_path):
+    (file := tmp_path / "items.ttl").write_text("""
+        @prefix e: <https://wiki.example/entity/> . @prefix s: <https://wiki.example/entity/statement/> .
+        @prefix p: <https://wiki.example/prop/> . @prefix t: <https://wiki.example/prop/direct/> .
+        @prefix ps: <https://wiki.example/prop/statement/> . @prefix wb: <http://wikiba.se/ontology#> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        e:Q1 a wb:Item ; rdfs:label "Ann Lee"@en ; p:P2 s:a ; t:P2 e:Q2 . s:a a wb:Statement ; ps:P2 e:Q2 .
+        e:Q2 a wb:Item ; rdfs:label "Bo Berg"@en .
+        e:P2 a wb:Property ; rdfs:label "father"@en ; wb:directClaim t:P2 ; wb:claim p:P2 .""")
+    choices = await choices_for(await graph_of(file), "Who is the father of Ann Lee?")
+    assert choices.lists[0].form == "SELECT Item.father FROM Item WHERE Item = 'Ann Lee'"
+    assert choices.lists[0].shown.field.iri == "https://wiki.example/prop/direct/P2"
+    assert "father2" not in choices.tables.text
