@@ -128,13 +128,13 @@ async def test_rows_keep_their_own_labels_when_the_source_is_switched(turtle):
     )
     async with using(workbench(one)) as user:
         controller, gate = user.app.controller, threading.Event()
-        run = controller.workspace.run
+        run = controller.workspace.run_query
 
-        async def held(text):
+        async def held(text, on_reply):
             await user.until(gate.is_set)
-            return await run(text)
+            return await run(text, on_reply)
 
-        controller.workspace.run = held
+        controller.workspace.run_query = held
         await user.run("SELECT ?s { ?s :p ?o }", wait=False)
         await user.until(lambda: user.state.query)
         controller.add_source(str(other))
