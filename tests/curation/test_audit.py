@@ -145,7 +145,7 @@ async def test_each_fault_is_found_and_its_query_lists_the_offenders(name, graph
 def test_every_check_is_tested_and_in_the_docs():
     tested = {code for _, faults in FAULTS.values() for code, _, _ in faults}
     assert {check.code for check in CHECKS} - tested == {"bad-iri"}
-    page = (ROOT / "docs/curation.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/audit.md").read_text(encoding="utf-8")
     assert [check.code for check in CHECKS if f"`{check.code}`" not in page] == []
 
 
