@@ -1,4 +1,7 @@
-"""The messages of a request, made from the run so far and shortened to fit the server's context."""
+"""The messages of a request, made from the run so far and shortened to fit the server's context.
+
+A request is rebuilt from the events. To store each would make a session grow with the square of its steps.
+"""
 
 import json
 

@@ -9,6 +9,7 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from pathlib import Path
 
 from triplescope import __version__
 from triplescope.cli.options import workbench_options
@@ -70,6 +71,13 @@ class _Parser(ArgumentParser):
     def add_subparsers(self, **options):  # type: ignore[no-untyped-def]
         self.has_actions = True
         return super().add_subparsers(**options)
+
+    def format_help(self) -> str:
+        """Ends with the command's file in `reference/`, if it has one: `card-make.txt` for `card make`."""
+        name = "-".join(self.prog.split()[1:])
+        reference = Path(__file__).with_name("reference") / f"{name}.txt"
+        text = super().format_help()
+        return f"{text}\n{reference.read_text(encoding='utf-8')}" if reference.exists() else text
 
 
 def parser_for(command: str) -> _Parser:

@@ -16,7 +16,7 @@ from tests.support.http import Response
 from tests.support.model import turn
 from triplescope.workspace.workspace import Workspace
 
-BLOCKING, AWAITED = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+BLOCKING = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[0]
 SHIPS = "SELECT ?ship { ?ship a sea:Vessel }"
 
 
@@ -32,9 +32,9 @@ async def test_the_example_runs_where_a_loop_is_running(model, capsys):
     assert "triplescope" not in [thread.name for thread in threading.enumerate()]
 
 
-def test_the_async_example_runs(capsys):
-    exec(AWAITED, {})
-    assert capsys.readouterr().out == "True\n"
+async def test_the_methods_can_be_awaited():
+    async with triplescope.open("demo") as workspace:
+        assert (await workspace.query("ASK { ?ship a sea:Vessel }")).boolean is True
 
 
 def test_both_forms_have_the_same_methods():

@@ -1,7 +1,14 @@
 """Actions and their keys.
 
 An action is declared once, beside its handler. Bindings, the key bar, help, the palette and remapping
-are all made from the declarations.
+are all made from the declarations:
+
+    @_PATHS.action("back", "b,backspace", "Back", "Go back", when=lambda pane: pane.state.position > 0)
+    def back(self) -> None: ...
+
+A key works from every pane, unless `when` tests `pane.is_current`. A pane's `KEYS` puts an action on the
+bottom line, and a `Span` with `action="screen.do('back')"` is a button for it.
+A handler's `BadInput` becomes a notice.
 """
 
 import re

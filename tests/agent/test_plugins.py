@@ -11,9 +11,7 @@ from tests.support.model import turn
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import read
 
-EXAMPLE = re.search(
-    r"```python\n(from triplescope .*?)```", (ROOT / "docs/architecture.md").read_text(), re.S
-)[1]
+EXAMPLE = re.search(r"```python\n(from triplescope .*?)```", (ROOT / "docs/tools.md").read_text(), re.S)[1]
 FAULTS = """
 print("hello")
 async def divide(context): return 1 / 0

@@ -1,4 +1,7 @@
-"""The list behind every pane. It draws only the rows in view, and every term in it is live."""
+"""The list behind every pane. It draws only the rows in view, and every term in it is live.
+
+It takes the place of `DataTable` and `Tree`, and never reads text as markup.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 

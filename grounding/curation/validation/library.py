@@ -1,4 +1,7 @@
-"""The `shacl` library, which is many times as fast as `core`, on the constraints that it gets right."""
+"""The `shacl` library, which is many times as fast as `core`, on the constraints that it gets right.
+
+It misjudges long numbers, years, XPath's patterns, loops and SPARQL, and gives no nested causes.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

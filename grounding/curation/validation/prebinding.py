@@ -1,4 +1,8 @@
-"""A shape's query, rewritten to run once for all its focus nodes. See "Pre-binding" in the SHACL standard."""
+"""A shape's query, rewritten to run once for all its focus nodes. See "Pre-binding" in the SHACL standard.
+
+It is joined with a graph of those nodes: VALUES cannot hold a blank node, and Oxigraph's own substitution
+misses nested groups.
+"""
 
 from collections.abc import Callable, Collection
 
