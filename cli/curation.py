@@ -21,7 +21,6 @@ from triplescope.grounding.curation.model import SEVERITIES, Audit, Report
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.model.spec import STANDARD_INPUT
 from triplescope.workspace import curation_exports as exports
-from triplescope.workspace.cards import CardEditor
 from triplescope.workspace.curation import curator_of, record_report
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
@@ -140,6 +139,8 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
         subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
+        if arguments.dismiss or arguments.restore:
+            from triplescope.workspace.cards import CardEditor
         if arguments.dismiss:
             curator.require_check(
                 arguments.dismiss, arguments.checks, (await workspace.ready_graph()).prefixes

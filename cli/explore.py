@@ -13,8 +13,6 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, why
 from triplescope.grounding.model.paths import Group, Node
 from triplescope.grounding.model.structures import Part
-from triplescope.grounding.paths.describe import Describer, route_query
-from triplescope.grounding.paths.neighbours import PAGE_SIZE
 from triplescope.grounding.schema import exports
 from triplescope.grounding.schema.describe import in_words
 from triplescope.grounding.sparql.writer import QueryWriter
@@ -152,6 +150,9 @@ async def run_paths(arguments: Namespace, home: Home) -> int:
 
 
 async def _print_links(workspace: Workspace, arguments: Namespace) -> str:
+    from triplescope.grounding.paths.describe import Describer
+    from triplescope.grounding.paths.neighbours import PAGE_SIZE
+
     nodes = await workspace.neighbours_named(arguments.start)
     if arguments.json:
         first, *others = map(_document, nodes)
@@ -164,6 +165,8 @@ async def _print_links(workspace: Workspace, arguments: Namespace) -> str:
 
 
 async def _print_routes(workspace: Workspace, arguments: Namespace) -> str:
+    from triplescope.grounding.paths.describe import Describer, route_query
+
     graph = await workspace.summarised_graph()
     found = await workspace.routes(
         await workspace.resolve(arguments.start), await workspace.resolve(arguments.end)

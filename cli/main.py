@@ -3,6 +3,8 @@
 `--help` pays for what is imported at the top, so the rest is imported once the arguments are read.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -52,6 +54,8 @@ _EXIT = (
 )
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# Python's default of 700 spends a tenth of a short command on looking for cycles.
+_ALLOCATIONS_PER_COLLECTION = 20_000
 
 
 class _Parser(ArgumentParser):
@@ -113,14 +117,32 @@ def parse(argv: Sequence[str]) -> Namespace:
     return (parser.parse_args if parser.has_actions else parser.parse_intermixed_args)(words, arguments)
 
 
+def _tune_process(arguments: Namespace) -> None:
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.enable()
+    if getattr(arguments, "sources", None) or arguments.command == "workbench":
+        from triplescope.grounding.sources.worker import spare
+
+        spare.fork()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    """With no `argv`, the process is taken to be ours alone, and is tuned for one command."""
+    owns_process = argv is None
     argv = sys.argv[1:] if argv is None else argv
+    if owns_process:
+        # Imports make many objects and no garbage, and at the exit none of it is worth a search.
+        gc.disable()
+        atexit.register(gc.freeze)
     try:
         arguments = parse(argv)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         from triplescope.cli.runner import run
 
+        if owns_process:
+            _tune_process(arguments)
         status = run(arguments, argv)
         sys.stdout.flush()
         return status

@@ -9,7 +9,6 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from triplescope.agent.answers.outcome import is_empty
-from triplescope.agent.evaluation.challenge import ChallengeApi
 from triplescope.agent.settings import info_of
 from triplescope.agent.tools.context import Context
 from triplescope.cli.arguments import opened, settings_of
@@ -19,7 +18,6 @@ from triplescope.grounding.common.errors import BadInput, GroundingError, IsADum
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.summary import Summary
 from triplescope.sessions.events import RunFinished, SourcesSelected
-from triplescope.workspace.evaluation import conditions_named, configured_agent, trial_environment
 from triplescope.workspace.formatting import ending_text
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
@@ -36,7 +34,6 @@ def mcp_options(parser: ArgumentParser) -> None:
 
 
 async def run_mcp(arguments: Namespace, home: Home) -> int:
-    import uvicorn
     from mcp.server.stdio import stdio_server
 
     from triplescope.agent.mcp_server import OutsideAgent, server_for
@@ -71,6 +68,8 @@ async def run_mcp(arguments: Namespace, home: Home) -> int:
             async with stdio_server() as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
             return Exit.DONE
+        import uvicorn
+
         with _listener(arguments.http, "--http") as listener:
             warn(f"Serving http://{_LOOPBACK}:{listener.getsockname()[1]}/mcp")
             # For a loopback host the SDK refuses other Host and Origin headers, so no web page can call.
@@ -90,6 +89,9 @@ def challenge_options(parser: ArgumentParser) -> None:
 
 async def run_challenge(arguments: Namespace, home: Home) -> int:
     import uvicorn
+
+    from triplescope.agent.evaluation.challenge import ChallengeApi
+    from triplescope.workspace.evaluation import conditions_named, configured_agent, trial_environment
 
     conditions = conditions_named([arguments.condition], home, settings_of(arguments, home))
     if len(conditions) != 1 or not conditions[0].tools:

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from triplescope.agent.debug.comparison import ComparedRun, RunComparison, compare
 from triplescope.agent.evaluation.marked import is_session
-from triplescope.agent.replay import check_runs
 from triplescope.cli.arguments import given_specs, output_path
 from triplescope.cli.options import force_option, json_option, source_option, theme_option
 from triplescope.cli.output import Exit, print_json, print_lines, warn
@@ -186,6 +185,8 @@ def _follow(replay: Replay) -> None:
 
 
 def _check(session: Session) -> int:
+    from triplescope.agent.replay import check_runs
+
     try:
         verdicts = asyncio.run(check_runs(session.events))
     except ValueError as error:

@@ -1,21 +1,27 @@
-"""Makes a `Source` from specs. This is the only module that knows every kind of source."""
+"""Makes a `Source` from specs. This is the only module that knows every kind of source.
+
+Each kind's code is imported when a source of that kind is made.
+"""
 
 import dataclasses
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import GroundingError, IsADump
-from triplescope.grounding.federation.dispatch import Dispatcher
-from triplescope.grounding.federation.source import Federation
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.schema.profile import ProfiledEndpoint
 from triplescope.grounding.sources.base import EngineSource, Limits, Source
-from triplescope.grounding.sources.local import LocalSource
 from triplescope.grounding.sources.service_policy import ServicePolicy
+from triplescope.grounding.sparql.guard import Query
+
+if TYPE_CHECKING:
+    from triplescope.grounding.federation.dispatch import Dispatcher
+    from triplescope.grounding.federation.source import Federation
 
 
 def connect(
@@ -42,8 +48,11 @@ def federate(
     policy: ServicePolicy | None = None,
     *,
     files_apart: bool = False,
-) -> Federation:
+) -> "Federation":
     """Like `connect`, but always a federation, for a caller that looks at its members."""
+    from triplescope.grounding.federation.dispatch import Dispatcher
+    from triplescope.grounding.federation.source import Federation
+
     limits, policy = limits or Limits(), _selecting(policy, specs)
     files = [spec for spec in specs if not spec.is_endpoint]
     groups = [files] if files and not files_apart else [[spec] for spec in files]
@@ -57,14 +66,40 @@ def _single(
     limits: Limits, cache: Path | None, specs: Sequence[SourceSpec], policy: ServicePolicy | None
 ) -> EngineSource:
     """One endpoint, or some files as one store. With no policy, SERVICE clauses are left to its engine."""
-    source = (
-        ProfiledEndpoint(specs[0], limits, cache)
-        if any(spec.is_endpoint for spec in specs)
-        else LocalSource(_name(specs), specs, limits, cache)
-    )
+    source: EngineSource
+    if any(spec.is_endpoint for spec in specs):
+        from triplescope.grounding.schema.profile import ProfiledEndpoint
+
+        source = ProfiledEndpoint(specs[0], limits, cache)
+    else:
+        from triplescope.grounding.sources.local import LocalSource
+
+        source = LocalSource(_name(specs), specs, limits, cache)
     if policy:
-        source.services = Dispatcher([source], policy, partial(_single, limits, cache))
+        source.services = _Services(source, policy, cache)
     return source
+
+
+class _Services:
+    """Runs one source's SERVICE clauses. Few queries have any, so the first one makes the dispatcher."""
+
+    def __init__(self, source: EngineSource, policy: ServicePolicy, cache: Path | None) -> None:
+        self.policy = policy
+        self._source, self._cache = source, cache
+        self._dispatcher: Dispatcher | None = None
+
+    async def run(self, query: Query, limits: Limits, *, is_probe: bool) -> Result | None:
+        from triplescope.grounding.federation.dispatch import Dispatcher
+
+        if self._dispatcher is None:
+            make = partial(_single, self._source.limits, self._cache)
+            self._dispatcher = Dispatcher([self._source], self.policy, make)
+        self._dispatcher.policy = self.policy
+        return await self._dispatcher.run(query, limits, is_probe=is_probe)
+
+    async def close(self) -> None:
+        if self._dispatcher:
+            await self._dispatcher.close()
 
 
 def _name(specs: Sequence[SourceSpec]) -> str:

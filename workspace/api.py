@@ -7,25 +7,25 @@ import threading
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from msgspec.structs import asdict
 
 from triplescope.grounding.common.errors import BadInput, IsADump
 from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
-from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
-from triplescope.grounding.tables.instances import as_written
 from triplescope.workspace import settings
-from triplescope.workspace.answer import Answer
 from triplescope.workspace.catalog import select
-from triplescope.workspace.curation import curator_of, record_report
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from triplescope.grounding.curation.service import Curator
+    from triplescope.workspace.answer import Answer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -77,6 +77,8 @@ class AsyncWorkspace:
             raise BadInput("The limit must be 1 or more. Leave it out for all the rows.")
         columns, where, by = ([each] if isinstance(each, str) else each for each in (columns, where, by))
 
+        from triplescope.grounding.tables.instances import as_written
+
         async def read(workspace: Workspace) -> TableResult:
             tables = await workspace.tables(class_name)
             page = await tables.whole(
@@ -92,7 +94,7 @@ class AsyncWorkspace:
 
     async def ask(
         self, question: str, *, session: str | os.PathLike[str] | None = None, draft: bool = False
-    ) -> Answer:
+    ) -> "Answer":
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         path = Path(session) if session else None
         return await self._call(lambda workspace: workspace.ask(question, session=path, draft=draft))
@@ -124,7 +126,9 @@ class AsyncWorkspace:
         diff.checked_patch()
         return diff
 
-    async def _report(self, make: Callable[[Curator], Awaitable[R]], session: _Path | None) -> R:
+    async def _report(self, make: Callable[["Curator"], Awaitable[R]], session: _Path | None) -> R:
+        from triplescope.workspace.curation import curator_of, record_report
+
         report = await self._call(lambda workspace: make(curator_of(workspace)))
         if session:
             record_report(self._workspace, report, Path(session))

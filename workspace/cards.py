@@ -7,8 +7,6 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import NamedTuple
 
-from triplescope.agent.card_drafts import draft_card
-from triplescope.agent.llm.client import ServerModel
 from triplescope.grounding.cards import dictionary, edit, mie, privacy, store
 from triplescope.grounding.cards.examples import published_examples
 from triplescope.grounding.cards.model import Card, Document, listed, mapping, texts
@@ -58,6 +56,9 @@ class CardEditor:
 
     async def with_draft(self, card: Card) -> Card:
         """The card with prose and examples that the model drafts. Raises ModelError."""
+        from triplescope.agent.card_drafts import draft_card
+        from triplescope.agent.llm.client import ServerModel
+
         workspace = self._workspace
         async with aclosing(ServerModel(workspace.settings.model)) as model:
             card, remarks = await draft_card(card, workspace.graph, model, (await model.connect()).name)

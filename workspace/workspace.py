@@ -1,7 +1,9 @@
 """The selected sources while they are open, and every operation on them.
 
-The agent's tools load other packages' plug-ins, which may be heavy, so they are imported only when needed.
+Every command imports this, so each operation imports its own code.
 """
+
+from __future__ import annotations
 
 import asyncio
 import dataclasses
@@ -11,16 +13,11 @@ from contextlib import aclosing, asynccontextmanager, closing, contextmanager, s
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import HOW_TO_GET_A_MODEL, ModelError, ModelSettings, NoServer
 from triplescope.agent.settings import MountedTool, checked_question, info_of
-from triplescope.agent.tools.brief import card_for_brief
-from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
-from triplescope.grounding import lookup
 from triplescope.grounding.common.errors import BadInput, GroundingError, IsADump, SourceUnreachable
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.connect import connect, probe, status_of, summarise
-from triplescope.grounding.context.brief import Brief, brief_for
 from triplescope.grounding.doctor.checked_query import (
     CheckedQuery,
     CheckedResult,
@@ -28,39 +25,35 @@ from triplescope.grounding.doctor.checked_query import (
     Reply,
     run_checked,
 )
-from triplescope.grounding.doctor.diagnose import diagnose, quick_warnings
 from triplescope.grounding.doctor.model import Diagnosis, Finding
-from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.hits import HitKind, Hits, Lookup, SemanticRanker
 from triplescope.grounding.model.languages import Languages
-from triplescope.grounding.model.paths import Group, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.worker_messages import Progress
-from triplescope.grounding.paths import neighbours, routes
-from triplescope.grounding.schema.hierarchy import Axis, read_hierarchy
-from triplescope.grounding.schema.hierarchy import Links as HierarchyLinks
-from triplescope.grounding.schema.profile import profile_class
 from triplescope.grounding.search.embedding import ranker_from
-from triplescope.grounding.search.entities import entities_in_stages
-from triplescope.grounding.sources import counting
 from triplescope.grounding.sources.base import Links, Source
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.writer import declared_prefixes, undeclared_prefixes, with_declarations
-from triplescope.grounding.tables.instances import InstanceTables
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, read, session_header
-from triplescope.workspace.answer import Answer, answer_of
 from triplescope.workspace.home import Home
-from triplescope.workspace.session_state import WHOLE_GRAPH, State, fold
 from triplescope.workspace.settings import Settings, load
 
 if TYPE_CHECKING:
     from triplescope.agent.setup import AgentSetup
+    from triplescope.agent.tools.context import Context
+    from triplescope.grounding.context.brief import Brief
+    from triplescope.grounding.model.paths import Group, Node, Routes, Value
+    from triplescope.grounding.schema.hierarchy import Axis
+    from triplescope.grounding.schema.hierarchy import Links as HierarchyLinks
+    from triplescope.grounding.tables.instances import InstanceTables
+    from triplescope.workspace.answer import Answer
+    from triplescope.workspace.session_state import State
 
 # How long an interactive operation waits for the schema, which sharpens its work, before going on without.
 _PATIENCE_SECONDS = 3
@@ -114,9 +107,7 @@ class Workspace:
         self._outlined, self._schema_ended = asyncio.Event(), asyncio.Event()
         _log.info("Sources: %s", ", ".join(f"{s.name} ({s.kind} {s.public_location})" for s in specs))
 
-    def reopened(
-        self, specs: Sequence[SourceSpec] | None = None, *, files_apart: bool = False
-    ) -> "Workspace":
+    def reopened(self, specs: Sequence[SourceSpec] | None = None, *, files_apart: bool = False) -> Workspace:
         """A workspace with the same settings that sees these sources, or others, as they are now."""
         other = Workspace(
             self.specs if specs is None else specs,
@@ -209,15 +200,21 @@ class Workspace:
 
     async def read_class(self, entry: ClassSummary) -> ClassSummary:
         """Reads a class that the schema's time budget left out, and adds it to `summary`."""
+        from triplescope.grounding.schema.profile import profile_class
+
         entry = await profile_class(self.graph, entry)
         self.summary = self.graph.summary.with_class(entry)
         return entry
 
     async def tables(self, class_name: str) -> InstanceTables:
+        from triplescope.grounding.tables.instances import InstanceTables
+
         graph, class_iri = await self.summarised_graph(), await self.resolve(class_name, "class")
         return await InstanceTables.of(graph, class_iri, self.settings.limits.rows, self.read_class)
 
     async def hierarchy(self, axis: Axis) -> HierarchyLinks:
+        from triplescope.grounding.schema.hierarchy import read_hierarchy
+
         return await read_hierarchy(await self.ready_graph(), axis)
 
     def expect_search(self) -> None:
@@ -265,6 +262,8 @@ class Workspace:
         self, text: str, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
     ) -> AsyncIterator[Hits]:
         """The hits so far, each time that there are more."""
+        from triplescope.grounding import lookup
+
         if kind in (None, "entity"):
             self.expect_search()
         graph = await self.ready_graph(whole=bool(class_name) and kind == "property")
@@ -281,11 +280,15 @@ class Workspace:
 
     async def suggest_entities(self, text: str, class_iri: str | None) -> AsyncIterator[Hits]:
         """A few entities for completing a name in a query, in stages."""
+        from triplescope.grounding.search.entities import entities_in_stages
+
         async for hits in entities_in_stages(await self.ready_graph(), Lookup(text, 10, class_iri, False)):
             yield hits
 
     async def resolve(self, text: str, kind: HitKind | None = None) -> str:
         """The IRI that is meant by a full IRI, a prefixed name or an exact name."""
+        from triplescope.grounding import lookup
+
         return await lookup.resolve(await self.ready_graph(), well_formed(text), kind)
 
     async def labels(self, iris: Iterable[str]) -> dict[str, str]:
@@ -293,10 +296,15 @@ class Workspace:
 
     async def neighbours(self, term: Term) -> Node:
         """The links of an IRI, or the holders of a literal."""
+        from triplescope.grounding.paths import neighbours
+
         return await neighbours.expand(await self.ready_graph(), term)
 
     async def neighbours_named(self, text: str) -> list[Node]:
         """The node of that name; or else, and always for text in quotes, the holders of that value."""
+        from triplescope.grounding.model.paths import Node
+        from triplescope.grounding.paths import neighbours
+
         graph, text = await self.ready_graph(), well_formed(text)
         if len(text) > 1 and text[0] == text[-1] == '"':
             return await neighbours.holders_of(graph, text[1:-1]) or [Node(literal(text[1:-1]), [], {})]
@@ -311,10 +319,14 @@ class Workspace:
         self, term: Term, group: Group
     ) -> tuple[list[Value], dict[str, str], int | None]:
         """The next page of a group of links: its values, their labels, and where the page after starts."""
+        from triplescope.grounding.paths import neighbours
+
         return await neighbours.next_page(await self.ready_graph(), term, group)
 
     async def routes(self, start: str, end: str) -> Routes:
         """The shortest routes between two IRIs, each of an entity or a class."""
+        from triplescope.grounding.paths import routes
+
         return await routes.find_routes(await self.ready_graph(whole=True), start, end)
 
     # Queries
@@ -347,6 +359,8 @@ class Workspace:
 
     async def rows_without_limit(self, text: str, result: Result) -> tuple[int, bool] | None:
         """How many rows a query has without its LIMIT, and whether that is all; None if it is not known."""
+        from triplescope.grounding.sources import counting
+
         return await counting.rows_without_limit(self.source, text, result)
 
     async def prefixes_for(self, text: str) -> Prefixes:
@@ -372,6 +386,9 @@ class Workspace:
 
     async def diagnose(self, text: str, outcome: Reply | None = None) -> Diagnosis:
         """What is wrong with a query, and a repair. `outcome` is what it gave, if the caller has run it."""
+        from triplescope.grounding.doctor.diagnose import diagnose
+        from triplescope.grounding.doctor.other_sources import OtherSources
+
         graph = await self.summarised_graph()
         others = OtherSources(self.specs, self.home.catalog.entries(), self.home.cache)
         return await diagnose(graph, text, outcome, others)
@@ -380,6 +397,8 @@ class Workspace:
         """What the doctor finds without the schema. An endpoint is not asked anything more."""
         if self.source.is_remote:
             return []
+        from triplescope.grounding.doctor.diagnose import quick_warnings
+
         return await quick_warnings(Graph(self.source), await self._declared(text), result)
 
     # The agent
@@ -389,6 +408,7 @@ class Workspace:
         self, summary: Summary | None = None, *, for_search: bool = True, for_run: bool = False
     ) -> AsyncIterator[Context]:
         """What the agent's tools work on. A resumed run gives the `summary` that it started with."""
+        from triplescope.agent.tools.context import CatalogDatabases, Context, ToolServices
         from triplescope.agent.tools.registry import PLUGIN_PROBLEMS
 
         for problem in PLUGIN_PROBLEMS:
@@ -417,6 +437,9 @@ class Workspace:
 
     async def briefs(self, questions: Iterable[str]) -> AsyncGenerator[tuple[str, Brief], None]:
         """For each question, what the agent would be told of the graph at the start."""
+        from triplescope.agent.tools.brief import card_for_brief
+        from triplescope.grounding.context.brief import brief_for
+
         async with self.tool_context() as context:
             card = None
             try:
@@ -433,6 +456,8 @@ class Workspace:
 
         If the schema has not been read yet, call `record_schema` before the first run.
         """
+        from triplescope.workspace.session_state import fold
+
         with closing(SessionWriter(path or self.home.sessions.new_path(), session_header(origin))) as writer:
             writer.on_failure = self.on_warning
             state = fold(read(writer.path).events)[0]
@@ -444,13 +469,15 @@ class Workspace:
             yield writer, state
 
     def record_schema(self, writer: SessionWriter) -> None:
+        from triplescope.workspace.session_state import WHOLE_GRAPH
+
         summary = self.graph.summary
         status = ev.to_payload(Status("ready", summary.triples, summary.basis))
         for name in (WHOLE_GRAPH, self.name) if len(self.specs) == 1 else (WHOLE_GRAPH,):
             writer.append(ev.SourceChecked(name, status))
         writer.append(ev.SchemaRead(ev.to_payload(summary)))
 
-    def agent_setup(self, model: ModelSettings | None = None) -> "AgentSetup":
+    def agent_setup(self, model: ModelSettings | None = None) -> AgentSetup:
         """The agent as the user has set it up, with another `model` if one is given."""
         from triplescope.workspace.agent_setup import user_setup
 
@@ -467,7 +494,9 @@ class Workspace:
     ) -> Answer:
         """Lets the agent answer, and records the run. An existing `session`'s conversation goes on."""
         from triplescope.agent.config import NO_MODEL
+        from triplescope.agent.llm.client import ServerModel
         from triplescope.workspace.agent_setup import next_request
+        from triplescope.workspace.answer import answer_of
 
         question, setup = checked_question(question), self.agent_setup()
         async with aclosing(ServerModel(setup.model)) as model, self.tool_context(for_run=True) as context:

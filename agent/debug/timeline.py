@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from triplescope.agent import llm_turn
 from triplescope.agent.llm.body import REFUSED_FIELDS, body_of
 from triplescope.agent.llm.protocol import parse_arguments
 from triplescope.agent.llm.servers import kind_named
@@ -117,6 +116,8 @@ def state_of(run: AgentRun, events: int | None = None) -> RunState:
 
 def exchanges_of(run: AgentRun, step: Step) -> list[ModelExchange]:
     """Rebuilds a run's requests to the model from its events."""
+    from triplescope.agent import llm_turn
+
     state, found = state_of(run, step.start), []
     for event in step.events:
         if isinstance(event, ev.ModelReplied) and ev.is_from_the_model(event) and state.mode != Mode.MCP:

@@ -1,6 +1,5 @@
 """Making untrusted text safe and short enough to show."""
 
-import html
 import re
 from collections.abc import Container, Sequence
 from typing import Literal
@@ -87,6 +86,8 @@ _TAG = re.compile(r"</?[A-Za-z][A-Za-z0-9]*(\s[^<>]{0,200})?/?>")
 
 
 def without_tags(text: str) -> str:
+    import html  # Its table of entities is slow to load, and every command imports this module.
+
     return " ".join(html.unescape(_TAG.sub("", text)).split())
 
 

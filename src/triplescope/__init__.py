@@ -27,15 +27,19 @@ __all__ = [
     "ToolResult",
     "open",
 ]
-# Lightest first: a name comes from the first that has it.
-_MODULES = ("grounding.common.errors", "agent.tools.base", "agent.tools.context", "workspace.api")
+_NAMES_BY_MODULE = {
+    "grounding.common.errors": ("BadInput", "GroundingError", "SourceError"),
+    "agent.tools.base": ("Parameter", "Tool", "ToolResult"),
+    "agent.tools.context": ("Context",),
+    "workspace.api": ("AsyncWorkspace", "BlockingWorkspace", "open"),
+}
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for an attribute.
 
     def __getattr__(name):
-        for module in _MODULES if name in __all__ else ():
-            if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
-                return found
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():

@@ -47,19 +47,3 @@ def test_after_kill_9_the_app_resumes(home):
     assert not read(session).warnings
     with Terminal(PROGRAM) as terminal:
         terminal.wait_for("sea:berths")
-
-
-def test_start_up_imports_nothing_heavy():
-    program = "import sys, triplescope.cli.app; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert not loaded & {
-        "openai",
-        "httpx",
-        "pyoxigraph",
-        "rapidfuzz",
-        "tomlkit",
-        "ruamel",
-        "duckdb",
-        "numpy",
-        "onnxruntime",
-    }

@@ -28,6 +28,7 @@ from triplescope.grounding.model.worker_messages import (
     frame,
 )
 from triplescope.grounding.sources.base import Limits
+from triplescope.grounding.sources.worker import spare
 
 _Reply = Loaded | Written | Rows | Progress
 _REPLY: msgspec.msgpack.Decoder[_Reply | Failed] = msgspec.msgpack.Decoder(_Reply | Failed)
@@ -55,6 +56,10 @@ class Worker:
     """A child process, and the socket to it."""
 
     def __init__(self, name: str, package: str = "triplescope.grounding.sources.worker") -> None:
+        self.process: subprocess.Popen[bytes] | spare.Spare
+        if forked := spare.take(f"{package}.{name}"):
+            self.process, self.control = forked, forked.control
+            return
         self.control, theirs = socket_pair()
         with theirs:
             self.process = child_process(
