@@ -187,6 +187,7 @@ def compare_options(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="like NEW; or a git revision of NEW; or REVISION:PATH")
     parser.add_argument("sources", nargs=1, metavar="NEW", help=SOURCE_HELP)
     parser.add_argument("--namespace", default="", metavar="PREFIX_OR_IRI", help="compare only its terms")
+    parser.add_argument("--in-full", action="store_true", help="list a renaming or a bulk change by entity")
     reading_options(parser)
     _report_options(parser, "compare")
 
@@ -199,5 +200,5 @@ async def run_compare(arguments: Namespace, home: Home) -> int:
         report = await curator.compare(
             arguments.old, patch=output.format == "patch", namespace=arguments.namespace
         )
-        output.deliver(report, curator)
+        output.deliver(exports.in_full(report) if arguments.in_full else report, curator)
     return _status(report, report.differs)

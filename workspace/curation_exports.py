@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.curation.audit import exemptions, fixes
+from triplescope.grounding.curation.comparison.wording import bulk_in_words
 from triplescope.grounding.curation.model import (
     Audit,
     AuditFinding,
     GraphDiff,
+    Notes,
     Offender,
     Report,
     Validation,
@@ -102,7 +105,7 @@ def save(report: Report, path: Path, format_name: str) -> None:
 def as_bytes(report: Report, format_name: str) -> bytes:
     """Empty if the format is text. A patch is not, as it has the encodings of its files."""
     if format_name == "xlsx":
-        sheet = sheet_of(report)
+        sheet = sheet_of(in_full(report))
         return formats.as_file(_table(sheet), "xlsx", sheet.prefixes)
     return report.patch if isinstance(report, Audit) and format_name == "patch" else b""
 
@@ -120,12 +123,17 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
             return f"# A SHACL report. {_FOOT}\n{report.turtle}"
         case "patch", GraphDiff():
             return report.checked_patch()
-    sheet = sheet_of(report)
+    sheet = sheet_of(in_full(report) if format_name == "csv" else report)
     if format_name == "csv":
         return formats.write(_table(sheet), "spreadsheet", sheet.prefixes)
     if format_name == "text":
         return "".join(f"{line}\n" for line in as_lines(sheet, rows or 10**9))
     return (as_html if format_name == "html" else as_markdown)(list(_blocks(sheet)))
+
+
+def in_full(report: Report) -> Report:
+    """A comparison with each entity's own changes, and nothing said in brief."""
+    return replace(report, notes=None) if isinstance(report, GraphDiff) else report
 
 
 def document(report: Report) -> dict[str, object]:
@@ -149,9 +157,26 @@ def document(report: Report) -> dict[str, object]:
         results = [_result(one, report.labels) for one in report.results]
         return {**head, "conforms": report.conforms, "results": results, **tail}
     lists = {key: msgspec.to_builtins(getattr(report, key)) for key in ("classes", "properties", "entities")}
+    lists |= _in_brief(report)
     if report.namespace:
         head["namespace"] = report.namespace
     return {**head, "old": report.old, "added": report.added, "removed": report.removed, **lists, **tail}
+
+
+def _in_brief(diff: GraphDiff) -> dict[str, object]:
+    notes = diff.notes or Notes([], [], [], [], [], {})
+    sheet = sheet_of(replace(diff, entities=[], notes=None))  # Only for its names of terms.
+    bulk = [
+        {
+            "text": sheet.words(bulk_in_words(change, diff.labels)),
+            "action": change.action,
+            "property": change.difference.property,
+            "entities": [entity.iri for entity in change.entities],
+        }
+        for change in notes.bulk
+    ]
+    renamed = [{"old": entity.old_iri, "new": entity.iri} for entity in notes.entities if entity.old_iri]
+    return {"moved_namespaces": msgspec.to_builtins(notes.moves), "renamed": renamed, "bulk": bulk}
 
 
 def _result(one: Violation, labels: dict[str, str]) -> dict[str, object]:

@@ -151,7 +151,8 @@ class Validation(_Report, frozen=True):
         return replace(self, results=kept, turtle="")
 
 
-ChangeKind = Literal["added", "removed", "deprecated", "relabelled", "moved", "value"]
+ChangeKind = Literal["added", "removed", "renamed", "deprecated", "relabelled", "moved", "value", "reordered"]
+BulkAction = Literal["gained", "lost", "changed", "retagged"]
 
 
 class Difference(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -176,6 +177,13 @@ class EntityChange(msgspec.Struct, frozen=True, omit_defaults=True):
     differences: list[Difference] = []
     omitted: int = 0
     """The number of differences that were left out, past the limit."""
+    old_iri: str = ""
+    """The IRI that it had, if it was renamed."""
+
+    @property
+    def listed_under(self) -> list[ChangeKind]:
+        """Its values are listed apart only if no weightier kind of change shows them."""
+        return [kind for kind in self.kinds if kind != "value" or self.kinds[0] == "value"]
 
 
 class TermCount(msgspec.Struct, frozen=True):
@@ -184,6 +192,38 @@ class TermCount(msgspec.Struct, frozen=True):
     iri: str
     old: int
     new: int
+
+
+class NamespaceMove(msgspec.Struct, frozen=True):
+    old: str
+    new: str
+    terms: int
+    """How many have the same name in the new namespace, and are no longer in the old one."""
+
+
+class BulkChange(msgspec.Struct, frozen=True):
+    """One change that many entities share."""
+
+    action: BulkAction
+    difference: Difference
+    """It has values only if all have the same. If they are `retagged`, these are the tags or datatypes."""
+    count: int
+    entities: list[EntityChange]
+    class_iri: str = ""
+    """A class that they all have."""
+    language: str = ""
+    is_name: bool = False
+
+
+class Notes(msgspec.Struct, frozen=True):
+    """A comparison for a reader. The last lists leave out what a renaming or a bulk change explains."""
+
+    moves: list[NamespaceMove]
+    bulk: list[BulkChange]
+    entities: list[EntityChange]
+    classes: list[TermCount]
+    properties: list[TermCount]
+    counts: dict[ChangeKind, int]
 
 
 class GraphDiff(_Report, frozen=True):
@@ -204,6 +244,8 @@ class GraphDiff(_Report, frozen=True):
     """Why a patch that was asked for would not apply."""
     namespace: str = ""
     """The prefix or IRI that the comparison was kept to, if any."""
+    notes: Notes | None = None
+    """The same changes in brief, if something was renamed or changed in bulk."""
 
     def checked_patch(self) -> str:
         if self.why_no_patch:
@@ -215,9 +257,16 @@ class GraphDiff(_Report, frozen=True):
         return bool(self.added or self.removed)
 
     def bounded(self) -> "GraphDiff":
-        seen = Counter[str]()
-        kept = [entity for entity in self.entities if any([_has_room(seen, kind) for kind in entity.kinds])]  # noqa: C419
-        return replace(self, entities=kept, patch="")
+        notes = self.notes
+        if notes:
+            bulk = [replace(change, entities=change.entities[:KEPT_IN_GROUP]) for change in notes.bulk]
+            notes = replace(notes, bulk=bulk, entities=_first_of_each_kind(notes.entities))
+        return replace(self, entities=_first_of_each_kind(self.entities), notes=notes, patch="")
+
+
+def _first_of_each_kind(entities: list[EntityChange]) -> list[EntityChange]:
+    seen = Counter[str]()
+    return [one for one in entities if any([_has_room(seen, kind) for kind in one.listed_under])]  # noqa: C419
 
 
 def _has_room(seen: Counter[str], group: str) -> bool:

@@ -6,16 +6,20 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
+from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.curation.audit import fixes
 from triplescope.grounding.curation.comparison.passages import changed_parts
+from triplescope.grounding.curation.comparison.wording import bulk_in_words, told_apart
 from triplescope.grounding.curation.model import (
     SEVERITIES,
     Audit,
     AuditFinding,
+    BulkChange,
     ChangeKind,
     EntityChange,
     GraphDiff,
+    NamespaceMove,
     Offender,
     Report,
     TermCount,
@@ -31,13 +35,17 @@ from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_BOOLE
 Cell = Sequence[Part]
 _MAX_VALUE = 160
 _MAX_CAUSES = 5
+_BULK_EXAMPLES = 2
+_SLIGHT: tuple[ChangeKind, ...] = ("value", "reordered")
 _CHANGES: dict[ChangeKind, str] = {
     "added": "Added",
     "removed": "Removed",
+    "renamed": "Renamed",
     "deprecated": "Deprecated",
     "relabelled": "Relabelled",
     "moved": "Moved",
     "value": "Changed in a value",
+    "reordered": "Reordered with no change of meaning",
 }
 
 
@@ -74,9 +82,12 @@ class Group(NamedTuple):
     query: str = ""
     counts_subjects: bool = False
     """Whether it is counted in entities, each of which may have several rows."""
+    examples: int | None = None
+    """How many of its rows a reader needs, if its title says it all."""
 
     def first(self, most: int) -> tuple[list[Entry], int]:
         """The rows of the first `most` cases or entities, and how many more of those there are."""
+        most = min(most, self.examples or most)
         if not self.counts_subjects:
             return self.entries[:most], max(len(self.entries) - most, 0) + self.omitted
         entities = list(by_subject(self.entries))
@@ -135,9 +146,12 @@ def sheet_of(report: Report) -> Sheet:
         columns = ("focus", "path", "value", "message")
         return Sheet(title, _verdict(report), columns, list(_of_shapes(report, prefixes)), report, prefixes)
     groups = [
-        _of_counts("Classes", "instances", report.classes),
-        _of_counts("Properties", "triples", report.properties),
-        *(_of_changes(kind, report) for kind in _CHANGES),
+        _of_moves(report.notes.moves if report.notes else []),
+        _of_counts("Classes", "instances", (report.notes or report).classes),
+        _of_counts("Properties", "triples", (report.notes or report).properties),
+        *(_of_changes(kind, report) for kind in _CHANGES if kind not in _SLIGHT),
+        *(_of_bulk(change, report) for change in (report.notes.bulk if report.notes else ())),
+        *(_of_changes(kind, report) for kind in _SLIGHT),
     ]
     title = f"Changes from {report.old} to {report.source}"
     if report.namespace:
@@ -281,9 +295,12 @@ def _of_shapes(report: Validation, prefixes: Prefixes) -> Iterator[Group]:
 def _diff_headline(diff: GraphDiff) -> str:
     if not diff.differs:
         return "the same triples, as far as they were checked" if diff.gaps else "the same triples"
-    kinds = (
-        f"{diff.counts[kind]:,} {title.lower()}" for kind, title in _CHANGES.items() if diff.counts.get(kind)
-    )
+    counts, kinds = (diff.notes or diff).counts, []
+    if diff.notes and diff.notes.moves:
+        kinds.append(f"{counted(len(diff.notes.moves), 'namespace')} moved")
+    if diff.notes and diff.notes.bulk:
+        kinds.append(counted(len(diff.notes.bulk), "bulk change"))
+    kinds += (f"{counts[kind]:,} {title.lower()}" for kind, title in _CHANGES.items() if counts.get(kind))
     return "; ".join(filter(None, (f"+{diff.added:,} and -{diff.removed:,} triples", ", ".join(kinds))))
 
 
@@ -309,24 +326,42 @@ def _of_counts(title: str, noun: str, counts: list[TermCount]) -> Group:
     )
 
 
+def _of_moves(moves: list[NamespaceMove]) -> Group:
+    def entry(move: NamespaceMove) -> Entry:
+        terms = counted(move.terms, "term")
+        return Entry([move.old], ([terms], [move.old], [move.new]), [f"→ {move.new}, with {terms}"])
+
+    title = "The namespace moved" if len(moves) == 1 else f"{len(moves):,} namespaces moved"
+    return Group("namespaces", "", [title], list(map(entry, moves)))
+
+
+def _of_bulk(change: BulkChange, diff: GraphDiff) -> Group:
+    title = bulk_in_words(change, diff.labels)
+    entries = [entry for one in change.entities for entry in _entries(one, "value", diff.labels)]
+    omitted = change.count - len(change.entities)
+    name = f"bulk {digest(change.action, change.language, change.difference)[:8]}"
+    return Group(name, "", title, entries, omitted, counts_subjects=True, examples=_BULK_EXAMPLES)
+
+
 def _of_changes(kind: ChangeKind, diff: GraphDiff) -> Group:
-    entities = [
-        one for one in diff.entities if kind in one.kinds and (kind != "value" or len(one.kinds) == 1)
-    ]
-    total = diff.counts.get(kind, 0)
-    entries = [entry for one in entities for entry in _entries(one, kind)]
+    told = diff.notes or diff
+    entities = [one for one in told.entities if kind in one.listed_under]
+    total = told.counts.get(kind, 0)
+    entries = [entry for one in entities for entry in _entries(one, kind, diff.labels)]
     return Group(
         kind, "", [f"{_CHANGES[kind]}: {total:,}"], entries, total - len(entities), counts_subjects=True
     )
 
 
-def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
+def _entries(entity: EntityChange, kind: ChangeKind, labels: dict[str, str]) -> Iterator[Entry]:
     """The rows for one entity under one kind of change. Value changes go under its first kind."""
     blank: list[Part] = [Term("bnode", entity.iri[2:])]
     if entity.label:
         blank.append(f" {entity.label}")
     subject: Cell = blank if entity.iri.startswith("_:") else [iri(entity.iri)]
-    if not entity.differences:
+    if kind == "renamed":
+        yield Entry(subject, (["IRI"], [entity.old_iri], [entity.iri]), [f"was {entity.old_iri}"])
+    elif entity.change != "changed" and not entity.differences:
         classes = _spaced(*([iri(name)] for name in entity.classes), separator=", ")
         cells = (["a"] if classes else [], *(([], classes) if entity.change == "added" else (classes, [])))
         yield Entry(subject, cells, _spaced(cells[0], classes))
@@ -339,6 +374,7 @@ def _entries(entity: EntityChange, kind: ChangeKind) -> Iterator[Entry]:
             link += [" in ", iri(one.graph)]
         old, new = changed_parts(one.old, one.new, _MAX_VALUE)
         if one.old and one.new:
+            old, new = told_apart(old, new, labels), told_apart(new, old, labels)
             change = [*old, " → ", *new]
         else:
             change = ["− ", *one.old] if one.old else ["+ ", *one.new]

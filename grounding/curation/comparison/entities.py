@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from triplescope.grounding.curation.comparison.structures import (
     likeness,
     structure_in_words,
+    unordered,
     without_shared_parts,
 )
 from triplescope.grounding.curation.model import ChangeKind, Difference, EntityChange
@@ -17,9 +19,19 @@ MAX_DIFFERENCES = 100
 _MOST_TO_PAIR = 30
 _PLACING = frozenset({*PARENTS, *TOP_OF})
 _DEPRECATED_KINDS = frozenset(f"<{iri}>" for iri in DEPRECATED_KINDS)
-_ORDER: tuple[ChangeKind, ...] = ("deprecated", "relabelled", "moved", "value")
+_ORDER: tuple[ChangeKind, ...] = ("deprecated", "relabelled", "moved", "value", "reordered")
 Fact = tuple[str, Structure, str]
 """A property, a value and a graph."""
+
+
+class Delta(NamedTuple):
+    """What the two versions say differently of one subject."""
+
+    iri: str
+    gone: Sequence[Fact]
+    come: Sequence[Fact]
+    was_there: bool
+    is_there: bool
 
 
 def change_of(
@@ -46,7 +58,7 @@ def change_of(
     found = [
         (_kind(predicate, old, new, naming), predicate, graph, old, new)
         for (predicate, graph), (olds, news) in sorted(sides.items())
-        for old, new in _paired(olds, news)
+        for old, new in _paired(predicate, olds, news)
     ]
     if not found:
         return None
@@ -59,7 +71,7 @@ def change_of(
 def _difference(
     kind: ChangeKind, predicate: str, graph: str, old: Structure | None, new: Structure | None
 ) -> Difference:
-    if old and new:
+    if old and new and kind != "reordered":
         old, new = without_shared_parts(old, new)
     return Difference(
         predicate,
@@ -71,8 +83,14 @@ def _difference(
 
 
 def _paired(
-    olds: list[Structure], news: list[Structure]
+    predicate: str, olds: list[Structure], news: list[Structure]
 ) -> Iterator[tuple[Structure | None, Structure | None]]:
+    nested = {unordered(predicate, new): new for new in news if not new.term}
+    for old in [old for old in olds if nested and not old.term]:
+        if twin := nested.pop(unordered(predicate, old), None):
+            olds.remove(old)
+            news.remove(twin)
+            yield old, twin
     if len(olds) == len(news) == 1:
         yield olds[0], news[0]
         return
@@ -87,6 +105,8 @@ def _paired(
 def _kind(
     predicate: str, old: Structure | None, new: Structure | None, naming: Collection[str]
 ) -> ChangeKind:
+    if old and new and unordered(predicate, old) == unordered(predicate, new):
+        return "reordered"
     if new and (
         (predicate in DEPRECATED and new.term.lower().startswith(('"true"', '"1"')))
         or (new.term in _DEPRECATED_KINDS and predicate in (RDF_TYPE, *PARENTS))

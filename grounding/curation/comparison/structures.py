@@ -9,6 +9,13 @@ from triplescope.grounding.model.structures import ELIDED, Part, Structure, Word
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDF_TYPE
 
 _ANNOTATED = (OWL + "annotatedSource", RDF + "subject")
+_SHACL = "http://www.w3.org/ns/shacl#"
+_SETS = frozenset(
+    [OWL + name for name in ("unionOf", "intersectionOf", "oneOf", "disjointUnionOf", "members")]
+    + [OWL + name for name in ("distinctMembers", "hasKey", "withRestrictions")]
+    + [_SHACL + name for name in ("in", "and", "or", "xone", "languageIn", "ignoredProperties")]
+)
+"""The properties whose lists mean the same in any order."""
 Statement = tuple[str, str, Structure, str]
 """An owner, a property, a value and a graph."""
 
@@ -48,6 +55,15 @@ def about(quads: Iterable[Quad], starts: tuple[str, ...]) -> list[Quad]:
         if any(term.startswith(starts) for term in owners or (value for _, _, value, _ in component)):
             kept += component
     return kept
+
+
+def unordered(predicate: str, value: Structure) -> Structure:
+    """A property's value, with each list whose order means nothing sorted."""
+    if value.term:
+        return value
+    items = [unordered("", item) for item in value.items]
+    facts = sorted((name, unordered(name, inner)) for name, inner in value.facts)
+    return Structure(items=tuple(sorted(items) if predicate in _SETS else items), facts=tuple(facts))
 
 
 def likeness(old: Structure, new: Structure) -> int:

@@ -1,7 +1,7 @@
 """The process that parses two versions of a graph into DuckDB, and works out how they differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, count, groupby
 from pathlib import Path
 from sys import intern
@@ -14,8 +14,10 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.curation.comparison import blank_nodes, structures
 from triplescope.grounding.curation.comparison.blank_nodes import Quad
-from triplescope.grounding.curation.comparison.entities import Fact, change_of
+from triplescope.grounding.curation.comparison.entities import Delta, Fact, change_of
+from triplescope.grounding.curation.comparison.notes import after_renames, counts_of, in_order, notes_on
 from triplescope.grounding.curation.comparison.operation import CompareTask
+from triplescope.grounding.curation.comparison.renames import find_renames
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
 from triplescope.grounding.files.profiler import IS_IRI
@@ -35,6 +37,8 @@ _HAS_BLANK = """(subject ^@ '_:' OR object ^@ '_:' OR graph ^@ '_:'
     OR (object ^@ '<<' AND contains(split_part(object, '"', 1), ' _:')))"""
 _COLUMNS = "subject, predicate, object, graph"
 _FETCHED = 50_000
+_Nested = dict[str, tuple[list[Fact], list[Fact]]]
+"""By owner, the blank nodes that went and those that came."""
 
 
 def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
@@ -183,32 +187,51 @@ class _Versions:
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
-        properties = self._counts("predicate", "key, graph", "true")
-        naming = naming_by_wording(dict.fromkeys((entry.iri for entry in properties), ""))
+        all_properties = self._counts("predicate", "key, graph", "true")
+        naming = naming_by_wording(dict.fromkeys((entry.iri for entry in all_properties), ""))
         is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND {IS_IRI.format('object')}"
         classes, properties = (
             [entry for entry in counts if entry.old != entry.new and entry.iri.startswith(self._namespaces)]
-            for counts in (self._counts("object[2:-2]", "subject", is_typing), properties)
+            for counts in (self._counts("object[2:-2]", "subject", is_typing), all_properties)
         )
-        entities = [
-            e for e in self._entities(frozenset(naming)) if e.iri.startswith((*self._namespaces, "_:"))
-        ]
-        labels = self._labels(_mentioned(entities, [*classes, *properties]), naming, languages)
-        entities = [replace(e, label=labels.get(e.iri, e.label)) for e in entities]
-        entities.sort(key=lambda entity: (not entity.label, entity.label.casefold(), entity.iri))
-        # Under "other values" stand only those that no weightier kind shows.
-        counts = Counter(kind for e in entities for kind in e.kinds if kind != "value" or len(e.kinds) == 1)
-        return GraphDiff(
-            "",
-            self.added,
-            self.removed,
-            entities,
-            classes,
-            properties,
-            dict(counts),
-            source="",
-            labels=labels,
+        names = frozenset(naming)
+        nested = self._nested()
+        entities = list(_ownerless(*nested.pop("", ([], [])), names))
+        deltas: Iterable[Delta] = (
+            one for one in self._deltas(nested) if one.iri.startswith(self._namespaces)
         )
+        renames = None
+        if self.added and self.removed:
+            deltas = list(deltas)
+            renames = find_renames(deltas, all_properties, names, self._used_in)
+        entities += filter(None, (change_of(*delta, names) for delta in deltas))
+        told = after_renames(entities, renames, names)
+        labels = self._labels(_mentioned([*entities, *told], [*classes, *properties]), naming, languages)
+        entities, told = in_order(entities, labels), in_order(told, labels)
+        counts = counts_of(entities)
+        diff = GraphDiff("", self.added, self.removed, entities, classes, properties, counts, source="")
+        notes = notes_on(diff, told, renames, names, self._class_of)
+        if shared := {change.class_iri for change in notes.bulk} if notes else None:
+            labels |= self._labels(shared, naming, languages)
+        return replace(diff, labels=labels, notes=notes)
+
+    def _used_in(self, side: str, iris: Collection[str]) -> set[str]:
+        query = f"SELECT DISTINCT object FROM {side} WHERE object IN (SELECT unnest(string_split(?, ' ')))"
+        return {value[1:-1] for (value,) in self._tables.rows(query, " ".join(f"<{iri}>" for iri in iris))}
+
+    def _class_of(self, iris: list[str]) -> str:
+        """The class that all of these have in the new version; of several, the smallest."""
+        rows = self._tables.rows(
+            f"""
+            SELECT object[2:-2] FROM new WHERE predicate = '{RDF_TYPE}' AND {IS_IRI.format("object")}
+            GROUP BY object
+            HAVING count(DISTINCT subject) FILTER (subject IN (SELECT unnest(string_split(?, ' ')))) = ?
+            ORDER BY count(*), object LIMIT 1
+            """,
+            " ".join(f"<{iri}>" for iri in iris),
+            len(iris),
+        )
+        return str(rows[0][0]) if rows else ""
 
     def _counts(self, term: str, unit: str, condition: str) -> list[TermCount]:
         old, new = (
@@ -225,12 +248,14 @@ class _Versions:
             found, key=lambda entry: (bool(entry.old and entry.new), -abs(entry.new - entry.old), entry.iri)
         )
 
-    def _entities(self, naming: frozenset[str]) -> Iterator[EntityChange]:
-        nested: defaultdict[str, tuple[list[Fact], list[Fact]]] = defaultdict(lambda: ([], []))
+    def _nested(self) -> _Nested:
+        nested: _Nested = defaultdict(lambda: ([], []))
         for side, quads in enumerate(self._blank):
             for owner, predicate, value, graph in structures.statements(quads):
                 nested[owner][side].append((predicate, value, graph))
-        yield from _ownerless(*nested.pop("", ([], [])), naming)
+        return nested
+
+    def _deltas(self, nested: _Nested) -> Iterator[Delta]:
         rows = self._each(
             """
             WITH touched AS (SELECT subject FROM changes UNION SELECT unnest(string_split(?, ' ')))
@@ -244,13 +269,10 @@ class _Versions:
             gone, come = nested.pop(subject, ([], []))
             for *_, is_new, predicate, value, graph in changed_rows:
                 if predicate:
-                    (come if is_new else gone).append((predicate, Structure(value), graph))
+                    (come if is_new else gone).append((intern(predicate), Structure(value), graph))
             # An axiom may be about something that is the subject of no triple.
             is_absent = not (was_there or is_there)
-            if change := change_of(
-                subject[1:-1], gone, come, was_there or is_absent, is_there or is_absent, naming
-            ):
-                yield change
+            yield Delta(subject[1:-1], gone, come, was_there or is_absent, is_there or is_absent)
 
     def _labels(self, iris: set[str], naming: tuple[str, ...], languages: Languages) -> dict[str, str]:
         labels: dict[str, str] = {}
@@ -269,8 +291,17 @@ class _Versions:
 def _ownerless(gone: list[Fact], come: list[Fact], naming: frozenset[str]) -> Iterator[EntityChange]:
     """Changes to blank nodes that no triple points to. A changed one shows as removed and added."""
     numbers = count(1)
-    for is_new, (facts, others) in enumerate(((gone, come), (come, gone))):
-        for _, value, graph in sorted((Counter(facts) - Counter(others)).elements()):
+    sides = Counter(gone) - Counter(come), Counter(come) - Counter(gone)
+    twins = {(name, structures.unordered(name, value), graph): value for name, value, graph in sides[1]}
+    for name, value, graph in sorted(sides[0]):
+        if twin := twins.pop((name, structures.unordered(name, value), graph), None):
+            sides[0][name, value, graph] -= 1
+            sides[1][name, twin, graph] -= 1
+            old, new = map(structures.structure_in_words, (value, twin))
+            reordering = Difference("", old, new, kind="reordered")
+            yield EntityChange(f"_:b{next(numbers)}", "", "changed", ["reordered"], [], [reordering])
+    for is_new, facts in enumerate(sides):
+        for _, value, graph in sorted(facts.elements()):
             inner_facts = [(predicate, inner, graph) for predicate, inner in value.facts]
             change = change_of(
                 f"_:b{next(numbers)}", inner_facts, inner_facts, not is_new, bool(is_new), naming
