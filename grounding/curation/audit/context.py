@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from triplescope.grounding.common.closure import reachable
 from triplescope.grounding.common.text import split_iri
@@ -28,6 +28,7 @@ MAX_LISTED = 2_000
 """Offenders that a query names one by one."""
 _REMOTE_ROWS, _REMOTE_SECONDS = 10_000, 20
 Record = dict[str, Term]
+T = TypeVar("T")
 _XL = VOCABULARIES["skosxl"].namespaces[0]
 LITERAL_FORM = _XL + "literalForm"
 XL_FORMS = {SKOS + name: _XL + name for name in ("prefLabel", "altLabel", "hiddenLabel")}
@@ -41,6 +42,8 @@ class Clause(NamedTuple):
     note: str = ""
     """Said of each offender. `?other` follows it."""
     with_fix: Callable[[Offender], Offender] | None = None
+    found: Sequence[Offender] | None = None
+    """The offenders, if the check has them already. The pattern is then only shown, and not run."""
 
 
 class Check(NamedTuple):
@@ -85,6 +88,7 @@ class AuditContext:
                 if is_writable_iri(use.iri):
                     self.uses[use.iri].append((entry, use))
         self._results: dict[str, Once[Result]] = {}
+        self.readings: dict[object, Once[tuple[Any, str]]] = {}
 
     @cached_property
     def machinery(self) -> set[str]:
@@ -101,7 +105,7 @@ class AuditContext:
         return await self._results.setdefault(query, Once(ask))()
 
     async def close(self) -> None:
-        for work in self._results.values():
+        for work in (*self.readings.values(), *self._results.values()):
             await work.cancel()
 
 
@@ -113,7 +117,7 @@ class Scan:
         self.summary, self.prefixes = shared.summary, shared.graph.prefixes
         self.counts, self.classes, self.uses = shared.counts, shared.classes, shared.uses
         self.iri, self.is_a = shared.writer.iri, shared.writer.is_a
-        self.partial = ""
+        self.partial, self.is_remote = "", shared.graph.source.is_remote
 
     @property
     def data_classes(self) -> list[ClassSummary]:
@@ -197,6 +201,17 @@ class Scan:
         result = await self._shared.run(f"{query} {tail}".rstrip())
         self.partial = self.partial or result.partial
         return list(result.records())
+
+    async def shared(self, read: "Callable[[Scan], Awaitable[T]]") -> T:
+        """What `read` gives. It is run once, however many checks ask for it."""
+
+        async def work() -> tuple[T, str]:
+            scan = Scan(self._shared)
+            return await read(scan), scan.partial
+
+        reading: tuple[T, str] = await self._shared.readings.setdefault(read, Once(work))()
+        self.partial = self.partial or reading[1]
+        return reading[0]
 
     async def pairs(self, properties: Iterable[str]) -> list[tuple[str, str]]:
         """The IRIs that any of these properties links."""

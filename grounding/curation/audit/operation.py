@@ -145,14 +145,9 @@ async def _guarded(check: Check | CustomCheck, shared: AuditContext) -> _Outcome
 async def _run(check: Check, shared: AuditContext) -> _Outcome:
     scan, offenders, fruitful = Scan(shared), list[Offender](), list[Clause]()
     for clause in await check.clauses(scan):
-        rows = await scan.select(_columns([clause]), clause.pattern)
-        found = (
-            Offender(r["s"], r.get("p"), r.get("value"), clause.note, r.get("other"))
-            for r in rows
-            if "s" in r
-        )
+        found = await _matches(scan, clause) if clause.found is None else clause.found
         offenders += map(clause.with_fix, found) if clause.with_fix else found
-        if rows:
+        if found:
             fruitful.append(clause)
     patterns = [clause.pattern for clause in fruitful]
     body = (
@@ -162,6 +157,13 @@ async def _run(check: Check, shared: AuditContext) -> _Outcome:
     )
     query = f"SELECT DISTINCT {_columns(fruitful)} WHERE {{\n{indent(body, '  ')}\n}}"
     return _Outcome(check, _in_order(offenders), with_declarations(query, scan.prefixes), scan.partial)
+
+
+async def _matches(scan: Scan, clause: Clause) -> list[Offender]:
+    rows = await scan.select(_columns([clause]), clause.pattern)
+    return [
+        Offender(r["s"], r.get("p"), r.get("value"), clause.note, r.get("other")) for r in rows if "s" in r
+    ]
 
 
 def _columns(clauses: Sequence[Clause]) -> str:
