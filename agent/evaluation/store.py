@@ -1,6 +1,6 @@
 """An evaluation's folder: a log of records that only grows, and a session for each trial.
 
-The records are a released format: see docs/evaluation.md.
+The records are a released format: see `eval --help`.
 """
 
 import hashlib

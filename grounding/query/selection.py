@@ -1,6 +1,6 @@
 """A selection: the columns, conditions, groups and order that a front end asks for.
 
-It means what SQL would mean over one table for each class. docs/forms.md has the rules.
+It means what SQL would mean over one table for each class. docs/forms.md and `tool --help` have the rules.
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -90,7 +90,7 @@ async def test_endpoints_agree_with_sql(graph_of, engine):
 
 @pytest.mark.parametrize("engine", ["virtuoso"], indirect=True)
 async def test_virtuoso_mostly_agrees_with_sql(graph_of, engine):
-    """docs/forms.md lists what it gets wrong."""
+    """docs/benchmarks.md lists what it gets wrong."""
     count = SELECTIONS // 6
     await compare(lambda _, triples: graph_of(engine("\n".join(triples))), count, allowed=count // 7)
 
