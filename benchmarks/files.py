@@ -10,8 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.schema import cold
-from benchmarks.timing import report
+from benchmarks.timing import PROGRAM, report, time_command
 
 NODES = 2_000
 RECORD = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:e="http://e.example/">
@@ -57,7 +56,8 @@ def main() -> int:
             seconds = []
             for size in (smallest, smallest * 10, smallest * 100):
                 write(file := Path(folder, "graph"), size)
-                run = cold(file, statuses=(0, 4))
+                with tempfile.TemporaryDirectory(dir=folder) as home:
+                    run = time_command([PROGRAM, "schema", "--no-audit", "-s", file], home, (0, 4))
                 seconds.append(run.cpu_seconds)
                 print(f"{size:,} {what}: {run.cpu_seconds:.1f} s of CPU, {run.gigabytes:.2f} GB", flush=True)
             met.append(report("ten times the size", seconds[2] / seconds[1], at_most=12))

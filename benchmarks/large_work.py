@@ -13,8 +13,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.first_frame import LAST_LINE
-from benchmarks.terminal import Terminal
+from benchmarks.terminal import LAST_LINE, Terminal
 from benchmarks.timing import PROGRAM, app_environment, report
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import iri, literal

@@ -10,8 +10,12 @@ import time
 from collections.abc import Sequence
 from typing import Any, Self
 
+LAST_LINE = " Help"
+"""The last text of a frame, so that all the panes have been written by then."""
 _PATIENCE_SECONDS = 60
 _QUIET_SECONDS = 0.08
+# A screen with a progress bar is never quiet.
+_RESTLESS_SECONDS = 2
 # For its workers to end, so that they do not slow the next program that is timed.
 _SETTLING_SECONDS = 0.5
 
@@ -42,11 +46,17 @@ class Terminal:
     def type(self, keys: str) -> None:
         os.write(self._screen, keys.encode())
 
+    def skip_output(self, quiet_seconds: float = _QUIET_SECONDS) -> None:
+        """Forgets what has been written, once nothing has been for so long."""
+        deadline = time.monotonic() + _RESTLESS_SECONDS
+        while time.monotonic() < deadline and select.select([self._screen], [], [], quiet_seconds)[0]:
+            os.read(self._screen, 1 << 16)
+        self._output = b""
+
     def time_keys(self, keys: str, text: str) -> float:
         """Seconds from typing, at a quiet moment, until `text` is written."""
-        while select.select([self._screen], [], [], _QUIET_SECONDS)[0]:
-            os.read(self._screen, 1 << 16)
-        self._output, self._started = b"", time.perf_counter()
+        self.skip_output()
+        self._started = time.perf_counter()
         self.type(keys)
         return self.wait_for(text)
 

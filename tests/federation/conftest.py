@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pyoxigraph as ox
 import pytest
 
-from benchmarks.federation import shard_servers
+from benchmarks.endpoints import shard_servers
 from tests.conftest import PREFIXES
 from tests.support.http import oxigraph_behind
 from triplescope.agent.evaluation.sharding.model import read_benchmark

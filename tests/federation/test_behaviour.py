@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from benchmarks.federation import PV, by_class, by_subject, shard_servers
+from benchmarks.endpoints import PV, by_class, by_subject, shard_servers
 from tests.conftest import EX, shared
 from tests.federation.assertions import assert_same
 from tests.support.http import Response

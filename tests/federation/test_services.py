@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.federation import comunica_server
+from benchmarks.endpoints import comunica_server
 from tests.conftest import EX
 from tests.support.http import Response
 

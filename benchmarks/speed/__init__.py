@@ -1,0 +1,1 @@
+"""Times each operation through each interface, beside a release: `python -m benchmarks.speed --help`."""
