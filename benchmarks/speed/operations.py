@@ -16,7 +16,7 @@ Costs = dict[str, Cost]
 """By the state of the cache, such as cold or warm."""
 PARSE = "parse"
 NOTHING = "ASK {}"
-_TO_SEARCH, _TO_SCHEMA, _TO_QUERY = "\x0f3", "\x0f2", "\x0f4"
+_TO_SEARCH, _TO_SCHEMA, _TO_QUERY, _PALETTE = "\x0f3", "\x0f2", "\x0f4", "\x10"
 _CLEAR_LINE, _SELECT_ALL, _ESCAPE = "\x05\x15", "\x1b[18~", "\x1b"
 _PARSE = "import sys, pyoxigraph\nfor quad in pyoxigraph.parse(path=sys.argv[1]): pass"
 _QUERY = """
@@ -69,7 +69,12 @@ def operations(sample: Sample) -> list[Operation]:
     def report(key: str, answer: object) -> list[Keys]:
         return [Keys(_TO_SCHEMA), Keys(key), Keys(_CLEAR_LINE + pasted(answer)), Keys("\r", "report_made")]
 
-    table = [*search_for(kind), Keys(_ESCAPE), Keys("I", "table_shown")]
+    table = [
+        *search_for(kind),
+        Keys(_PALETTE),
+        Keys("as a table", text="instances"),
+        Keys("\r", "table_shown"),
+    ]
     return [
         Operation(
             "schema", NOTHING, ["schema", *source], "schema()", ("get_void_descriptions", {}), [Keys("")]
