@@ -85,7 +85,8 @@ def test_cited_paths_exist(page):
     # A capital marks a placeholder, as in themes/NAME.toml.
     cited = [ROOT / path for path in re.findall(rf"`((?:{FOLDERS})/[a-z0-9_./-]*)`", text)]
     linked = [page.parent / path for path in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", text)]
-    run = [ROOT / f"{a}/{b}.py" for a, b in re.findall(r"-m (benchmarks|scripts)\.(\w+)", text)]
+    modules = [ROOT / a / b for a, b in re.findall(r"-m (benchmarks|scripts)\.(\w+)", text)]
+    run = [path / "__main__.py" if path.is_dir() else path.with_suffix(".py") for path in modules]
     assert [str(path) for path in (*cited, *linked, *run) if not path.exists()] == []
 
 
