@@ -50,7 +50,7 @@ def person(name, **changes):
     values |= {
         ":surname": f'"{name}"',
         "dct:identifier": f'"{name}"',
-        ":homepage": "<http://elsewhere.example/x>",
+        ":homepage": f"<http://elsewhere.example/{name}>",
     }
     values |= {{"label": "rdfs:label", "id": "dct:identifier"}.get(k, f":{k}"): v for k, v in changes.items()}
     return f":{name} a :Person ; {' ; '.join(f'{k} {v}' for k, v in values.items() if v)} .\n"
@@ -117,6 +117,12 @@ FAULTS = {
             ("garbled-text", person("j", surname='"BjÃ¸rk"'), "j"),
             ("missing-value", person("k", town=""), "k"),
             ("repeated-value", ":p2 :age 99 .", "p2"),
+            ("placeholder-value", person("l", surname='"N/A"'), "l"),
+            ("outlying-value", person("m", age="3500000"), "m"),
+            ("pasted-value", each(':q# a :Ship ; :hull "H#0" .', 50) + each(':r# a :Ship ; :hull "H777" .', 4), "r0 r1 r2 r3"),
+            ("broken-pattern", ':q50 a :Ship ; :hull "500/H" .', "q50"),
+            ("end-before-start", ':trip :startDate "2020-05-06"^^xsd:date ; :endDate "2020-05-01"^^xsd:date .', "trip"),
+            ("bad-coordinate", ":pier :latitude 163.4 ; :longitude 10.4 .", "pier"),
         ],
     ),
 }  # fmt: skip

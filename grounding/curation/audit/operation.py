@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
-from triplescope.grounding.curation.audit import hierarchies, names, ontology, terms, values
+from triplescope.grounding.curation.audit import (
+    hierarchies,
+    names,
+    ontology,
+    pairs,
+    plausibility,
+    terms,
+    values,
+)
 from triplescope.grounding.curation.audit.blank_nodes import with_owners, without_stray_fixes
 from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
@@ -30,7 +38,8 @@ from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sparql.writer import with_declarations
 
-CHECKS = [check for module in (values, terms, names, hierarchies, ontology) for check in module.CHECKS]
+_MODULES = (values, plausibility, pairs, terms, names, hierarchies, ontology)
+CHECKS = [check for module in _MODULES for check in module.CHECKS]
 _AT_ONCE = 2
 _VARIABLES = ("s", "p", "value", "other")
 _SUBJECT_COLUMNS = ("s", "subject", "entity", "this", "focus")
