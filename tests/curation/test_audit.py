@@ -111,7 +111,7 @@ FAULTS = {
             ("near-duplicate-values", person("d", town='"Trondhiem"'), "d"),
             ("dangling-links", person("e", knows=":p999"), "e"),
             ("near-duplicate-terms", ':p1 :surnme "Lund" .', "p1"),
-            ("near-duplicate-entities", person("f", label='"Åse Berg"', id='"f"', surname='"Berg"') + person("g", label='"Berg, Ase"', surname='"Berg"'), "f g"),
+            ("near-duplicate-entities", person("f", label='"Åse Berg"', id='"f"', surname='"Berg"') + person("g", homepage="<http://elsewhere.example/f>", label='"Berg, Ase"', surname='"Berg"'), "f g"),
             ("duplicate-identifier", person("h", id='"id7"'), "h p7"),
             ("empty-value", person("i", surname='""'), "i"),
             ("garbled-text", person("j", surname='"BjÃ¸rk"'), "j"),

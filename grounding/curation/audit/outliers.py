@@ -173,14 +173,17 @@ def stand_in_numbers(series: Series) -> dict[str, str]:
     # Without repeats at the low end, as 0 is only one step below a count that is often 1.
     bottom, top = sorted(set(ordered))[:_NEIGHBOURS], ordered[-_NEIGHBOURS:][::-1]
 
-    def is_apart(number: float) -> bool:
+    def is_apart(text: str) -> bool:
+        number = series.numbers[text]
+        if number == -1 and series.counts[text] == 1 and middle > max(5 * least, 20):
+            return False  # A wide range that comes near zero may cross it.
         if number > 0:
             return number >= 3 * abs(ordered[-1]) and number - ordered[-1] > _SURPRISE * _spacing(top)
         if number < 0:
             return least >= 0 or number <= 3 * least - 90
         return least >= middle / 5 > 0 and least > _SURPRISE * _spacing(bottom)
 
-    return {text: rest.in_words for text in suspects if is_apart(series.numbers[text])}
+    return {text: rest.in_words for text in suspects if is_apart(text)}
 
 
 def stand_in_dates(series: Series) -> dict[str, str]:
