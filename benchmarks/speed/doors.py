@@ -178,8 +178,8 @@ class App(NamedTuple):
             self.wait_for_event(keys.event, before)
         self.terminal.skip_output(0.15)
 
-    def wait_until_idle(self) -> None:
-        self.meter.wait_until_idle(self.terminal.skip_output)
+    def wait_until_idle(self) -> Cost:
+        return self.meter.wait_until_idle(self.terminal.skip_output)
 
     def wait_for_event(self, event: str, before: int = 0) -> None:
         used, checked = self.meter.total, time.monotonic()

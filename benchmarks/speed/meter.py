@@ -41,15 +41,16 @@ class Meter:
     @property
     def total(self) -> float:
         with self._lock:
+            self._sample()
             return sum(self._seconds.values())
 
-    def wait_until_idle(self, pause: Callable[[float], None] = time.sleep) -> None:
-        """Waits for background work to end, and starts a new lap."""
+    def wait_until_idle(self, pause: Callable[[float], None] = time.sleep) -> Cost:
+        """Waits for background work to end, and gives the lap."""
         while True:
-            self.lap()
-            pause(0.4)
-            if self.lap().seconds < 0.012:
-                return
+            before = self.total
+            pause(0.5)
+            if self.total - before < 0.012:
+                return self.lap()
 
     def __enter__(self) -> Self:
         return self

@@ -16,7 +16,7 @@ Costs = dict[str, Cost]
 """By the state of the cache, such as cold or warm."""
 PARSE = "parse"
 NOTHING = "ASK {}"
-_TO_SEARCH, _TO_SCHEMA, _TO_QUERY, _PALETTE = "\x0f3", "\x0f2", "\x0f4", "\x10"
+_TO_SEARCH, _TO_SCHEMA, _TO_QUERY = "\x0f3", "\x0f2", "\x0f4"
 _CLEAR_LINE, _SELECT_ALL, _ESCAPE = "\x05\x15", "\x1b[18~", "\x1b"
 _PARSE = "import sys, pyoxigraph\nfor quad in pyoxigraph.parse(path=sys.argv[1]): pass"
 _QUERY = """
@@ -69,12 +69,7 @@ def operations(sample: Sample) -> list[Operation]:
     def report(key: str, answer: object) -> list[Keys]:
         return [Keys(_TO_SCHEMA), Keys(key), Keys(_CLEAR_LINE + pasted(answer)), Keys("\r", "report_made")]
 
-    table = [
-        *search_for(kind),
-        Keys(_PALETTE),
-        Keys("as a table", text="instances"),
-        Keys("\r", "table_shown"),
-    ]
+    table = [*search_for(kind), Keys(_ESCAPE), Keys("I", "table_shown")]
     return [
         Operation(
             "schema", NOTHING, ["schema", *source], "schema()", ("get_void_descriptions", {}), [Keys("")]
@@ -206,19 +201,17 @@ def _over_mcp(sample: Sample, operation: Operation, user: User) -> Costs:
 
 
 def _in_app(sample: Sample, operation: Operation, user: User) -> Costs:
-    *before, last = operation.keys
     with user.app(sample.graph) as app:
         app.terminal.wait_for(LAST_LINE)
         app.wait_for_event("schema_read")
         for keys in operation.keys:
             app.press(keys)
         costs = {"cold": app.meter.lap()}
-        if last.typed:
-            for keys in (Keys(_ESCAPE), Keys(_ESCAPE), *before):
-                app.press(keys)
-            app.wait_until_idle()
-            app.press(last)
-            costs["warm"] = app.meter.lap()
+        if operation.keys[-1].typed:
+            # The same table is not recorded twice, so each step is over when the app is idle.
+            for keys in (Keys(_ESCAPE), Keys(_ESCAPE), *operation.keys):
+                app.press(Keys(keys.typed))
+                costs["warm"] = app.wait_until_idle()
     return costs
 
 
