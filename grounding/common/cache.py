@@ -17,6 +17,7 @@ from triplescope.grounding.common.scratch import Scratch
 KEPT_DAYS = 30
 SUMMARY_FILE = "summary.json"
 INDEX_FILE = "index.sqlite"
+COLUMNS_FILE = "columns.duckdb"
 T = TypeVar("T")
 
 
@@ -118,10 +119,10 @@ def file_fingerprint(paths: list[str]) -> str:
 
 
 def file_states(paths: list[str]) -> dict[str, tuple[int, ...]]:
-    return {file: _state(file) for path in paths for file in files_under(path)}
+    return {file: file_state(file) for path in paths for file in files_under(path)}
 
 
-def _state(file: str) -> tuple[int, ...]:
+def file_state(file: str) -> tuple[int, ...]:
     try:
         found = Path(file).stat()
     except OSError:
@@ -133,4 +134,4 @@ def _state(file: str) -> tuple[int, ...]:
 def code_fingerprint() -> int:
     """A number that changes with the installed code, so that an upgrade does not reuse old caches."""
     package = str(Path(__file__).parent.parent)
-    return sum(sum(_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62
+    return sum(sum(file_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.cache import is_hidden, walk
+from triplescope.grounding.common.cache import file_state, is_hidden, walk
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.files import decode
 from triplescope.grounding.common.text import one_line, well_formed
@@ -55,12 +55,17 @@ class Document:
     """Whether its text mentions owl:imports. It is set as the document is read."""
     original: Opener | None = None
     """The user's own text, if it is read from a copy."""
+    state: tuple[int, ...] = ()
+    """Its file's size, times and inode. Empty if its quads, or the remarks on them, depend on more."""
+    number: int = 0
+    """Tells its quads and blank nodes from those of the others."""
 
     @classmethod
     def of_file(cls, file: Path, origin: Input, name: str = "", base_iri: str = "") -> "Document":
         name = name or well_formed(str(file))
         with read_errors(name):
-            return cls(name, name, base_iri or file.as_uri(), file.stat().st_size, _opener(file), origin)
+            base_iri, size = base_iri or file.as_uri(), file.stat().st_size
+            return cls(name, name, base_iri, size, _opener(file), origin, state=file_state(str(file)))
 
     @contextmanager
     def opened(self, on_read: Callable[[bytes], None] | None = None) -> Iterator[IO[bytes]]:
@@ -95,7 +100,7 @@ class Document:
     def use_copy(self, file: Path) -> None:
         """From now on it is read from this corrected or converted copy."""
         self.original = self.original or self.raw
-        self.raw, self.size = _opener(file), file.stat().st_size
+        self.raw, self.size, self.state = _opener(file), file.stat().st_size, ()
 
     def parse(self, stream: IO[bytes], *, lenient: bool = False) -> ox.QuadParser:
         lenient = lenient or self.has_bad_terms

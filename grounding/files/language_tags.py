@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping
 
 import pyoxigraph as ox
 
@@ -29,7 +30,14 @@ class LanguageTags:
         self._tail = text[-_LONGEST:]
 
     @property
-    def spellings(self) -> dict[str, str]:
-        """For each tag in lower case, its most common spelling, if that is another."""
-        usual = {tag.lower(): tag for tag, _ in reversed((+self._counts).most_common())}
-        return {lower.decode(): tag.decode() for lower, tag in usual.items() if tag != lower}
+    def counts(self) -> dict[str, int]:
+        return {tag.decode(): count for tag, count in self._counts.items() if count > 0}
+
+
+def usual_spellings(counts: Iterable[Mapping[str, int]]) -> dict[str, str]:
+    """For each tag in lower case, its most common spelling, if that is another."""
+    total = Counter[str]()
+    for in_document in counts:
+        total.update(in_document)
+    usual = {tag.lower(): tag for tag, _ in reversed(total.most_common())}
+    return {lower: tag for lower, tag in usual.items() if tag != lower}

@@ -18,7 +18,13 @@ import pyoxigraph as ox
 
 from triplescope.grounding.files import parser_process
 from triplescope.grounding.files.documents import Document
-from triplescope.grounding.files.parser_process import Declared, Piece, declared_by, write_quads
+from triplescope.grounding.files.parser_process import (
+    Declared,
+    Piece,
+    declared_by,
+    write_numbered,
+    write_quads,
+)
 from triplescope.grounding.files.streams import blocks_of, stream_of
 
 PIECE_BYTES = 3_000_000
@@ -26,14 +32,6 @@ _FIRST_SHARE = 8
 """The first piece is this much smaller, so that there is soon something to show."""
 _QUADS_A_FILE = 120_000
 _MOST_PROCESSES = 8
-
-
-class ParsedFile(NamedTuple):
-    """A file of N-Quads, just as Oxigraph writes them."""
-
-    file: Path
-    number: int = 0
-    """The number of its document, if its blank nodes kept their labels; otherwise 0."""
 
 
 class _Process:
@@ -47,9 +45,9 @@ class _Process:
             cast(IO[bytes], self._process.stdout),
         )
 
-    def start(self, pieces: list[Piece], file: Path, renames: bool) -> None:
+    def start(self, pieces: list[Piece], file: Path) -> None:
         with suppress(BrokenPipeError):
-            pickle.dump((pieces, file, renames), self._tasks)
+            pickle.dump((pieces, file), self._tasks)
             self._tasks.flush()
 
     def result(self) -> list[Declared] | None:
@@ -86,11 +84,12 @@ class ParserPool:
         for process in (*self._idle, *(task.process for task in self._tasks)):
             process.stop()
 
-    def add(self, document: Document, text: IO[bytes], number: int) -> Iterator[ParsedFile]:
+    def add(self, document: Document, text: IO[bytes]) -> Iterator[Path]:
         """Queues a document, and yields the files that are ready. `finish` yields the rest."""
         head = text.read(PIECE_BYTES)
         if len(head) < PIECE_BYTES:
-            self._waiting.append((document, (head, document.syntax.media_type, document.base_iri)))
+            piece = head, document.syntax.media_type, document.base_iri, document.number
+            self._waiting.append((document, piece))
             self._waiting_bytes += len(head)
             if not self._has_begun and self._waiting_bytes >= PIECE_BYTES // _FIRST_SHARE:
                 yield from self.finish()
@@ -100,41 +99,41 @@ class ParserPool:
         yield from self.finish()
         blocks = chain([head], blocks_of(text))
         if document.syntax == ox.RdfFormat.TRIG:
-            yield from self._in_pieces(document, stream_of(blocks), number)
+            yield from self._in_pieces(document, stream_of(blocks))
         else:
-            yield from self._serially(document, document.parse(stream_of(blocks)), 0)
+            yield from self._serially(document, document.parse(stream_of(blocks)))
 
-    def finish(self) -> Iterator[ParsedFile]:
+    def finish(self) -> Iterator[Path]:
         yield from self._start_waiting()
         while self._tasks:
             yield self._finished_documents()
 
-    def _start_waiting(self) -> Iterator[ParsedFile]:
+    def _start_waiting(self) -> Iterator[Path]:
         waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         ready = [self._finished_documents()] if len(self._tasks) == self._size else []
         if waiting:
             self._start([piece for _, piece in waiting], [document for document, _ in waiting])
         yield from ready
 
-    def _finished_documents(self) -> ParsedFile:
+    def _finished_documents(self) -> Path:
         task, declared = self._oldest()
-        declared = declared or write_quads(task.pieces, task.file, True)
+        declared = declared or write_quads(task.pieces, task.file)
         for document, declarations in zip(task.documents, declared, strict=True):
             self._on_declared(document, declarations)
-        return ParsedFile(task.file)
+        return task.file
 
     def _start(self, pieces: list[Piece], documents: list[Document]) -> None:
         process = self._idle.pop() if self._idle else _Process()
         self._tasks.append(task := _Task(process, pieces, next(self._files), documents))
         self._has_begun = True
-        process.start(pieces, task.file, bool(documents))
+        process.start(pieces, task.file)
 
     def _oldest(self) -> tuple[_Task, list[Declared] | None]:
         task = self._tasks.popleft()
         self._idle.append(task.process)
         return task, task.process.result()
 
-    def _in_pieces(self, document: Document, text: IO[bytes], number: int) -> Iterator[ParsedFile]:
+    def _in_pieces(self, document: Document, text: IO[bytes]) -> Iterator[Path]:
         """Cuts after lines that end in a full stop. A cut was right if the piece before it parses.
 
         From a wrong cut, or from a prefix that is declared late, the rest is parsed in one go.
@@ -149,7 +148,8 @@ class ParserPool:
                 if not piece:
                     return
                 unconfirmed.append(piece)
-                self._start([(_header(declared) + piece, document.syntax.media_type, declared[1])], [])
+                whole = _header(declared) + piece
+                self._start([(whole, document.syntax.media_type, declared[1], document.number)], [])
 
         start_more()
         while unconfirmed:
@@ -161,23 +161,22 @@ class ParserPool:
             self._on_declared(document, declared)
             size, room = PIECE_BYTES, 0 if is_stale else self._size
             start_more()
-            yield ParsedFile(task.file, number)
+            yield task.file
             if is_stale:
                 break
         while self._tasks:
             self._oldest()
         left = stream_of(chain([_header(declared), *unconfirmed, rest], blocks_of(text)))
-        yield from self._serially(document, ox.parse(left, document.syntax, base_iri=declared[1]), number)
+        yield from self._serially(document, ox.parse(left, document.syntax, base_iri=declared[1]))
 
-    def _serially(self, document: Document, parser: ox.QuadParser, number: int) -> Iterator[ParsedFile]:
+    def _serially(self, document: Document, parser: ox.QuadParser) -> Iterator[Path]:
         size = _QUADS_A_FILE if self._has_begun else _QUADS_A_FILE // _FIRST_SHARE
         for first in parser:
-            ox.serialize(
-                chain([first], islice(parser, size)), file := next(self._files), ox.RdfFormat.N_QUADS
-            )
+            file = next(self._files)
+            write_numbered(chain([first], islice(parser, size)), file, document.number)
             size, self._has_begun = _QUADS_A_FILE, True
             self._on_declared(document, declared_by(parser, document.base_iri))
-            yield ParsedFile(file, number)
+            yield file
         self._on_declared(document, declared_by(parser, document.base_iri))
 
 

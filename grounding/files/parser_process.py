@@ -2,13 +2,15 @@
 
 import pickle
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, cast
 
 import pyoxigraph as ox
 
-Piece = tuple[bytes, str, str]
-"""Text that parses by itself, its media type, and its base IRI."""
+Piece = tuple[bytes, str, str, int]
+"""Text that parses by itself, its media type, its base IRI, and the number of its document."""
 Declared = tuple[dict[str, str], str]
 """The prefixes and the base IRI that hold at the end of a piece."""
 
@@ -17,15 +19,37 @@ def declared_by(parser: ox.QuadParser, base: str) -> Declared:
     return parser.prefixes, parser.base_iri or base
 
 
-def write_quads(pieces: list[Piece], file: Path, renames: bool) -> list[Declared]:
-    """Parses the pieces into one N-Quads file. `renames` gives each piece blank nodes of its own."""
+class _Numbering:
+    """Passes lines on, each with a number as its second field."""
+
+    def __init__(self, out: IO[bytes], number: int) -> None:
+        self._out, self._ending = out, b"\x01%d\n" % number
+        self.flush = out.flush
+        self.lines = 0
+
+    def write(self, text: bytes) -> int:
+        numbered = text.replace(b"\n", self._ending)
+        self.lines += (len(numbered) - len(text)) // (len(self._ending) - 1)
+        self._out.write(numbered)
+        return len(text)
+
+
+def write_numbered(quads: Iterable[ox.Quad], file: Path, document: int) -> int:
+    """Appends the quads as N-Quads, each line with its document's number. Returns how many there were."""
+    with file.open("ab") as out:
+        numbering = _Numbering(out, document)
+        ox.serialize(quads, cast(IO[bytes], numbering), ox.RdfFormat.N_QUADS)
+    return numbering.lines
+
+
+def write_quads(pieces: list[Piece], file: Path) -> list[Declared]:
+    """Parses the pieces into one file, as `write_numbered` writes it."""
     declared = []
-    with file.open("wb") as out:
-        for text, media_type, base in pieces:
-            syntax = ox.RdfFormat.from_media_type(media_type)
-            parser = ox.parse(text, syntax, base_iri=base, rename_blank_nodes=renames)
-            ox.serialize(parser, out, ox.RdfFormat.N_QUADS)
-            declared.append(declared_by(parser, base))
+    file.write_bytes(b"")
+    for text, media_type, base, document in pieces:
+        parser = ox.parse(text, ox.RdfFormat.from_media_type(media_type), base_iri=base)
+        write_numbered(parser, file, document)
+        declared.append(declared_by(parser, base))
     return declared
 
 

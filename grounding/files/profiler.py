@@ -1,4 +1,4 @@
-"""Computes a graph's exact summary from its triples in DuckDB."""
+"""Computes a graph's exact summary from its columnar form."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from triplescope.grounding.files.tables import Key, Tables, term_from
+from triplescope.grounding.files.columns import Columns, Ids, Kind, among, term_of
 from triplescope.grounding.model.about import DESCRIBING, MAX_CANDIDATES, About, about_from
 from triplescope.grounding.model.annotations import (
     ANNOTATING,
@@ -34,6 +34,7 @@ from triplescope.grounding.model.summary import (
     MAX_TERMS,
     ClassSummary,
     IriPattern,
+    NamedGraph,
     PropertySummary,
     Summary,
 )
@@ -41,85 +42,106 @@ from triplescope.grounding.model.terms import LEXICAL_FORMS, Term, iri
 from triplescope.grounding.model.vocabularies import CLASS_KINDS, DATASET_KINDS, SUBCLASS_OF, WIKIBASE_LINKS
 from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
 
-_SHORT_LIST = 100
+MAX_GRAPHS = 1_000
 MAX_TARGETS = 10
 _MAX_PAIRS = 200_000
 """The most pairs of a subject's and an object's class to count, if nodes have over MAX_TARGETS."""
 
-_Sizes = Callable[[], Mapping[str, int]]
-"""Gives the size of each ontology's file."""
-_TallyOf = Callable[[Key, Key], Tally]
-_STAND_INS = {"_:": Term("bnode", ""), "<<": Term("triple", ""), "": iri("")}
+_TallyOf = Callable[[int, int], Tally]
+_STAND_INS: dict[int, Term] = {
+    Kind.BLANK: Term("bnode", ""),
+    Kind.TRIPLE: Term("triple", ""),
+    Kind.IRI: iri(""),
+}
+_RARE_GROUPS = -MAX_GROUPS - 1
+_KNOWN = (
+    *(RDF_TYPE, *ANNOTATING, *DESCRIBING, *WIKIBASE_LINKS, *SUBCLASS_OF),
+    *(*CLASS_KINDS, *DATASET_KINDS),
+)
 
 
-def tallies_of(
-    tables: Tables, properties: Mapping[Key, str], classes: Sequence[tuple[Key, str, int]], notes: list[str]
-) -> defaultdict[Key, defaultdict[str, Tally]]:
-    tallies: defaultdict[Key, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+def _by_text(value: str) -> str:
+    """SQL for a number that breaks ties. An id would not do, as it depends on how the files were read."""
+    return f"md5_number({value})"
 
-    def tally(class_key: Key, property_key: Key) -> Tally:
-        return tallies[class_key][properties[property_key]] if property_key in properties else Tally()
 
-    # The triples that give classes are left out first: joined to `members`, n of them would make n² rows.
-    tables.db.execute("CREATE VIEW facts AS FROM triples ANTI JOIN typing USING (p)")
-    for c, p, size, holders in tables.rows(
-        "SELECT c, p, size, count(*) FROM sizes ANTI JOIN typing USING (p) JOIN members USING (s) "
-        "GROUP BY ALL"
+def _tallies(
+    columns: Columns, properties: Mapping[int, str], classes: Sequence[tuple[int, str, int]], notes: list[str]
+) -> defaultdict[int, defaultdict[str, Tally]]:
+    tallies: defaultdict[int, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+
+    def tally(class_id: int, property_id: int) -> Tally:
+        return tallies[class_id][properties[property_id]]
+
+    for c, p, size, holders in columns.rows(
+        "SELECT c, p, size, count(*) FROM (SELECT s, p, count(*) AS size FROM facts GROUP BY s, p) "
+        "JOIN members USING (s) GROUP BY ALL"
     ):
         tally(c, p).holders_by_size[size] = holders
-    tables.db.execute("DROP TABLE sizes")
-    _add_links(tables, tally, {key: iri(value) for key, value, _ in classes}, notes)
-    _add_literals(tables, tally)
-    _add_common_values(tables, tally)
+    _add_links(columns, tally, {key: iri(value) for key, value, _ in classes}, notes)
+    columns.db.execute(
+        "CREATE TABLE frequencies AS SELECT c, p, o, count(*)::INTEGER AS n "
+        "FROM facts JOIN members USING (s) GROUP BY c, p, o"
+    )
+    _add_literals(columns, tally)
+    _add_common_values(columns, tally)
+    columns.db.execute("DROP TABLE frequencies")
     return tallies
 
 
 def _sets_of(column: str, rows: str) -> str:
-    """SQL for each subject `s` of `rows`, with the key `k` and the `size` of its set of keys in `column`."""
-    # The cast is slow, so it is made once for each key.
-    bits = f"SELECT {column}, {column}::HUGEINT AS bits FROM {rows} GROUP BY {column}"
-    return (
-        "SELECT s, bit_xor(bits)::DECIMAL(38) AS k, count(*) AS size "
-        f"FROM {rows} JOIN ({bits}) USING ({column}) GROUP BY s"
+    """SQL for each subject `s` of `rows`, with the digest `k` and `size` of its set of terms in `column`."""
+    bits = (
+        f"SELECT id AS {column}, {_by_text('value')} AS bits "
+        f"FROM (SELECT DISTINCT {column} AS id FROM {rows}) JOIN terms USING (id)"
     )
+    joined = f"{rows} JOIN ({bits}) USING ({column})"
+    return f"SELECT s, bit_xor(bits) AS k, count(*) AS size FROM {joined} GROUP BY s"
 
 
-def _group_links(tables: Tables) -> bool:
+def _group_links(columns: Columns) -> bool:
     """Makes `links`, between sets of classes, and `targets`. False if that leaves some classes out."""
-    tables.db.execute(f"""
-        CREATE TABLE sets AS SELECT *, true AS is_typed FROM ({_sets_of("c", "typed")})
+    columns.db.execute(f"""
+        CREATE TABLE digests AS {_sets_of("c", "typed")};
+        CREATE TABLE sets AS
+            SELECT s, first AS k, size::INTEGER AS size, true AS is_typed
+            FROM digests JOIN (SELECT k, min(s) AS first FROM digests GROUP BY k) USING (k)
             UNION ALL SELECT s, c, 1, false FROM untyped;
-        CREATE TABLE in_set AS SELECT k, c FROM members
-            JOIN (SELECT k, min(s) AS s FROM sets GROUP BY k) USING (s);
-        CREATE TABLE links AS
-            SELECT here.k, p,
-                CASE WHEN object ^@ '_:' THEN '_:' WHEN object ^@ '<<' THEN '<<' ELSE '' END AS kind,
-                CASE WHEN there.is_typed THEN there.k END AS target, there.k IS NULL AS dangles,
-                here.size * coalesce(there.size, 1) AS pairs, count(*) AS n,
-                min(CASE WHEN there.k IS NULL THEN object[2:-2] END) AS example
+        DROP TABLE digests;
+        CREATE TABLE in_set AS SELECT s AS k, c FROM typed WHERE s IN (SELECT DISTINCT k FROM sets)
+            UNION ALL SELECT DISTINCT c, c FROM untyped;
+        CREATE TABLE ends AS
+            SELECT here.k, p, o & 3 AS kind, CASE WHEN there.is_typed THEN there.k END AS target,
+                CASE WHEN there.k IS NULL THEN o END AS lost,
+                here.size::BIGINT * coalesce(there.size, 1) AS pairs, count(*) AS n
             FROM facts JOIN sets AS here USING (s) LEFT JOIN sets AS there ON there.s = o
-            WHERE NOT starts_with(object, '"') GROUP BY here.k, p, kind, target, dangles, pairs;
+            WHERE NOT is_literal(o) GROUP BY here.k, p, kind, target, lost, pairs;
+        CREATE TABLE links AS
+            SELECT k, p, kind, target, lost IS NOT NULL AS dangles, pairs, sum(n) AS n, min(value) AS example
+            FROM ends LEFT JOIN terms ON id = lost GROUP BY k, p, kind, target, dangles, pairs;
+        DROP TABLE ends;
         CREATE TABLE targets AS SELECT p, target, c, n
             FROM (SELECT p, target, sum(n) AS n FROM links GROUP BY ALL) JOIN in_set ON k = target;
     """)
-    ((groups, pairs),) = tables.rows("SELECT count(*), coalesce(sum(pairs), 0) FROM links")
+    ((groups, pairs),) = columns.rows("SELECT count(*), coalesce(sum(pairs), 0) FROM links")
     if pairs <= max(_MAX_PAIRS, groups * MAX_TARGETS**2):
         return True
-    tables.db.execute(f"""
+    columns.db.execute(f"""
         CREATE OR REPLACE TABLE targets AS FROM targets SEMI JOIN (
-            SELECT p, c FROM targets GROUP BY p, c
-            QUALIFY row_number() OVER (PARTITION BY p ORDER BY sum(n) DESC, c) <= {MAX_TARGETS}
+            SELECT p, c FROM targets JOIN terms ON id = c GROUP BY p, c, text
+            QUALIFY row_number() OVER (PARTITION BY p ORDER BY sum(n) DESC, {_by_text("text")})
+                <= {MAX_TARGETS}
         ) USING (p, c)
     """)
     return False
 
 
-def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[Key, Term], notes: list[str]) -> None:
-    if not _group_links(tables):
+def _add_links(columns: Columns, tally: _TallyOf, classes: Mapping[int, Term], notes: list[str]) -> None:
+    if not _group_links(columns):
         notes.append(
             f"Nodes have many classes, so only each property's {MAX_TARGETS} commonest targets are listed."
         )
-    rows = tables.rows("""
+    rows = columns.rows("""
         SELECT in_set.c, p, kind, targets.c, dangles, sum(links.n)::BIGINT, min(example)
         FROM links LEFT JOIN targets USING (p, target) JOIN in_set USING (k)
         WHERE links.target IS NULL OR targets.c IS NOT NULL GROUP BY in_set.c, p, kind, targets.c, dangles
@@ -127,110 +149,95 @@ def _add_links(tables: Tables, tally: _TallyOf, classes: Mapping[Key, Term], not
     for c, p, kind, its_class, dangles, count, example in rows:
         found = tally(c, p)
         found.add_target(_STAND_INS[kind], classes.get(its_class), count)
-        if dangles and not kind:
+        if dangles and kind == Kind.IRI:
             found.dangling += count
             found.dangling_examples.append(example)
 
 
-def _add_literals(tables: Tables, tally: _TallyOf) -> None:
+def _add_literals(columns: Columns, tally: _TallyOf) -> None:
     checks = " ".join(
-        f"WHEN '^^<{datatype}>' THEN regexp_full_match(text, '{form}')"
+        f"WHEN '^^<{datatype}>' THEN regexp_full_match(value, '{form}')"
         for datatype, form in LEXICAL_FORMS.items()
     )
-    rows = tables.rows(f"""
-        WITH split AS (
-            SELECT s, p, CASE WHEN ends_with(object, '"') THEN '' ELSE string_split(object,
-                '"')[-1] END AS suffix,
-                   object[2:-length(suffix) - 2] AS text
-            FROM facts WHERE starts_with(object, '"')
-        ), checked AS (
-            SELECT *, CASE WHEN starts_with(suffix, '^') THEN CASE suffix {checks} ELSE true END
-                ELSE true END AS is_sound,
-                   CASE WHEN starts_with(suffix, '^')
-                       AND text != 'NaN' THEN try_cast(text AS DOUBLE) END AS number
-            FROM split
+    rows = columns.rows(f"""
+        WITH checked AS (
+            SELECT id AS o, value, suffix,
+                CASE WHEN starts_with(suffix, '^') THEN CASE suffix {checks} ELSE true END
+                    ELSE true END AS is_sound,
+                CASE WHEN starts_with(suffix, '^') AND value != 'NaN'
+                    THEN try_cast(value AS DOUBLE) END AS number
+            FROM terms WHERE is_literal(id)
         )
-        SELECT c, p, suffix, is_sound, count(*), min(text), max(text), arg_min(text, number),
-            arg_max(text, number),
-               max(text) FILTER (starts_with(text, '-'))
-        FROM checked JOIN members USING (s) GROUP BY c, p, suffix, is_sound
+        SELECT c, p, suffix, is_sound, sum(n)::BIGINT, min(value), max(value), arg_min(value, number),
+            arg_max(value, number), max(value) FILTER (starts_with(value, '-'))
+        FROM checked JOIN (FROM frequencies WHERE is_literal(o)) USING (o) GROUP BY c, p, suffix, is_sound
     """)
     for c, p, suffix, is_sound, count, *extremes in rows:
         found = tally(c, p)
-        terms = [term_from(f'"{text}"{suffix}') for text in extremes if text is not None]
+        terms = [term_of(Kind.LITERAL, value, suffix) for value in extremes if value is not None]
         found.add_target(terms[0], None, count)
         found.literals += terms
         if not is_sound:
             found.ill_formed[terms[0].datatype] += count
 
 
-def _add_common_values(tables: Tables, tally: _TallyOf) -> None:
-    tables.db.execute(
-        "CREATE TABLE frequencies AS SELECT c, p, o, count(*)::INTEGER AS n "
-        "FROM facts JOIN members USING (s) GROUP BY c, p, o"
-    )
-    for c, p, distinct in tables.rows("SELECT c, p, count(*) FROM frequencies GROUP BY c, p"):
+def _add_common_values(columns: Columns, tally: _TallyOf) -> None:
+    for c, p, distinct in columns.rows("SELECT c, p, count(*) FROM frequencies GROUP BY c, p"):
         tally(c, p).distinct = distinct
-    rows = tables.rows(f"""
-        WITH top AS (
-            SELECT c, p, unnest(max_by({{'o': o, 'n': n}}, (n, o), {COMMON_VALUES}), recursive := true)
-            FROM frequencies WHERE n > 1 GROUP BY c, p
+    rows = columns.rows(f"""
+        WITH least AS (
+            SELECT c, p, max(n, {COMMON_VALUES})[-1] AS enough FROM frequencies WHERE n > 1 GROUP BY c, p
         )
-        SELECT c, p, n, object FROM top JOIN
-            (SELECT o, any_value(object) AS object FROM triples SEMI JOIN top USING (o) GROUP BY o) USING (o)
-        WHERE NOT starts_with(object, '_:')
+        SELECT c, p, unnest(max_by({{n: n, o: o, value: value, suffix: suffix}}, (n, {_by_text("text")}),
+            {COMMON_VALUES}), recursive := true)
+        FROM frequencies JOIN least USING (c, p) JOIN terms ON id = o WHERE n >= enough GROUP BY c, p
     """)
-    for c, p, count, text in rows:
-        tally(c, p).repeated[term_from(text)] = count
-    tables.db.execute("DROP TABLE frequencies")
-
-
-IS_IRI = "(starts_with({0}, '<') AND NOT starts_with({0}, '<<'))"
-_OBJECT_IS_IRI = IS_IRI.format("object")
-_ONE_OF = "(SELECT key_of(unnest(?::VARCHAR[])))"
-
-
-def _among(column: str, texts: Sequence[str]) -> str:
-    """A test against a parameter. A short list is tested during the scan, which then reads no other text."""
-    if len(texts) > _SHORT_LIST:
-        return f"{column} IN {_ONE_OF}"
-    return f"list_contains(list_transform(?::VARCHAR[], lambda text: key_of(text)), {column})"
+    for c, p, count, *value in rows:
+        if (term := term_of(*value)).kind != "bnode":
+            tally(c, p).repeated[term] = count
 
 
 def profile(
-    tables: Tables, declared_prefixes: dict[str, str], languages: Languages, sizes_of: _Sizes = dict
+    columns: Columns,
+    declared_prefixes: dict[str, str],
+    languages: Languages,
+    ontology_sizes: Mapping[str, int],
 ) -> Summary:
-    """The graph's exact summary. It leaves the table `typed` (instance, class) for the index."""
-    used = tables.rows(
-        f"SELECT any_value(predicate) AS iri, count(*) AS n, count_if({_OBJECT_IS_IRI}), p FROM triples "
-        "GROUP BY p ORDER BY n DESC, iri"
-    )
+    """The graph's exact summary."""
+    used = columns.rows("""
+        SELECT value, n, to_iris, p
+        FROM (SELECT p, count(*) AS n, count(*) FILTER (is_iri(o)) AS to_iris FROM triples GROUP BY p)
+        JOIN terms ON id = p ORDER BY n DESC, value
+    """)
     counts = {iri: n for iri, n, *_ in used[:MAX_TERMS]}
+    ids = columns.iri_ids(_KNOWN)
+    ids.update({iri: p for iri, *_, p in used})
     naming = naming_by_wording(dict.fromkeys(counts, ""))
-    holders = _label_holders(tables, list(counts))
-    labelled = _annotations(tables, counts, naming, languages, holders)
+    holders = _label_holders(columns, ids, list(counts))
+    labelled = _annotations(columns, ids, counts, naming, languages, holders)
     labels = {iri: labelled.label(iri) for iri in counts}
     naming = naming_by_wording(labels)
     links = {iri for iri, n, to_iris, _ in used if to_iris >= 0.9 * n}
     discovered = next((iri for iri in typing_candidates(labels, counts) if iri in links), None)
     typing = typing_with(discovered, has_rdf_type=RDF_TYPE in counts)
 
-    classes = _classes(tables, typing)
-    groups = _group_untyped(tables)
+    classes = _classes(columns, ids, typing)
+    groups = _group_untyped(columns)
     sizes = {key: n for key, _, n in (*classes[:MAX_TERMS], *groups)}
     notes = [
         f"Only the {MAX_TERMS:,} most used {what} are listed."
         for what, found in (("classes", classes), ("properties", used))
         if len(found) > MAX_TERMS
     ]
-    tables.rows("CREATE TABLE typing AS SELECT key_of(unnest(?::VARCHAR[])) AS p", list(typing))
-    tallies = tallies_of(tables, {p: iri for iri, *_, p in used if iri not in typing}, classes, notes)
-    patterns = _patterns(tables, sizes)
+    # The triples that give classes are left out first: joined to `members`, n of them would make n² rows.
+    columns.db.execute(f"CREATE VIEW facts AS FROM triples WHERE NOT {ids.test('p', typing)}")
+    tallies = _tallies(columns, {p: iri for iri, *_, p in used}, classes, notes)
+    patterns = _patterns(columns, sizes)
     with_instances = {iri for _, iri, _ in classes}
-    empty = [iri for iri in _declared_classes(tables, with_instances) if iri not in with_instances]
-    about = _annotations(tables, [*counts, *with_instances, *empty], naming, languages, holders)
+    empty = [iri for iri in _declared_classes(columns, ids, classes) if iri not in with_instances]
+    about = _annotations(columns, ids, [*counts, *with_instances, *empty], naming, languages, holders)
 
-    def entry(key: Key, iri: str, count: int) -> ClassSummary:
+    def entry(key: int, iri: str, count: int) -> ClassSummary:
         uses = as_uses(tallies[key], count, "exact")
         return ClassSummary(
             **about.of(iri), count=count, basis="exact", properties=uses, pattern=patterns.get(key)
@@ -242,27 +249,28 @@ def profile(
         untyped=[entry(*row) for row in groups],
         empty_classes=[ClassSummary(**about.of(iri), count=0, basis="exact") for iri in empty[:MAX_TERMS]],
         triples=sum(n for _, n, *_ in used),
-        graphs=tables.graphs,
+        graphs=_graphs(columns),
         prefixes=Prefixes(declared_prefixes).covering([*(iri for _, iri, _ in classes), *counts]).namespaces,
         naming=naming,
         typing=typing,
         notes=notes,
         finished=True,
-        about=_about(tables, [kind for kind in DATASET_KINDS if kind in with_instances], languages, sizes_of),
+        about=_about(columns, ids, with_instances, languages, ontology_sizes),
     )
     return replace(summary, naming=naming_by_values(summary), prefixes=prefixes_with_instances(summary))
 
 
-def outline(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
-    """The classes and properties of what has been loaded so far. Each count is a lower bound."""
-    used = tables.rows_so_far(
-        "SELECT any_value(predicate) AS iri, count(DISTINCT (s, o)) AS n FROM so_far GROUP BY p "
-        "ORDER BY n DESC, iri"
+def outline(columns: Columns, declared_prefixes: dict[str, str]) -> Summary:
+    """The classes and properties of what has been staged so far. Each count is a lower bound."""
+    used = columns.rows(
+        "SELECT predicate[2:-2] AS iri, count(*) AS n "
+        "FROM (SELECT DISTINCT subject, predicate, object FROM staged) "
+        "GROUP BY predicate ORDER BY n DESC, iri"
     )
-    classes = tables.rows_so_far(
-        f"SELECT any_value(object)[2:-2] AS iri, count(DISTINCT s) AS n FROM so_far WHERE p = key_of(?) "
-        f"AND {_OBJECT_IS_IRI} GROUP BY o ORDER BY n DESC, iri LIMIT {MAX_TERMS}",
-        RDF_TYPE,
+    classes = columns.rows(
+        f"SELECT object[2:-2] AS iri, count(DISTINCT subject) AS n FROM staged "
+        f"WHERE predicate = '<{RDF_TYPE}>' AND object ^@ '<' AND NOT object ^@ '<<' "
+        f"GROUP BY object ORDER BY n DESC, iri LIMIT {MAX_TERMS}"
     )
     return Summary(
         classes=[ClassSummary(iri=iri, label="", count=n, basis="partial") for iri, n in classes],
@@ -276,92 +284,112 @@ def outline(tables: Tables, declared_prefixes: dict[str, str]) -> Summary:
     )
 
 
+def _graphs(columns: Columns) -> list[NamedGraph]:
+    rows = columns.rows(f"""
+        SELECT value, n FROM (
+            SELECT g, count(*) AS n FROM (SELECT DISTINCT g, s, p, o FROM quads WHERE is_iri(g)) GROUP BY g
+        ) JOIN terms ON id = g ORDER BY n DESC, text LIMIT {MAX_GRAPHS}
+    """)
+    return [NamedGraph(*row) for row in rows]
+
+
+def _triples(columns: Columns, condition: str) -> list[tuple[Term, str, Term]]:
+    rows = columns.rows(f"""
+        SELECT s, subject.value, property.value, o, object.value, object.suffix
+        FROM (FROM triples WHERE {condition}) JOIN terms AS subject ON subject.id = s
+        JOIN terms AS property ON property.id = p JOIN terms AS object ON object.id = o
+        ORDER BY subject.text, property.text, object.text
+    """)
+    return [(term_of(s, subject, None), name, term_of(*value)) for s, subject, name, *value in rows]
+
+
 def _annotations(
-    tables: Tables, iris: Iterable[str], naming: Sequence[str], languages: Languages, holders: dict[str, str]
+    columns: Columns,
+    ids: Ids,
+    iris: Iterable[str],
+    naming: Sequence[str],
+    languages: Languages,
+    holders: dict[str, str],
 ) -> Annotations:
-    subjects = [f"<{iri}>" for iri in (*iris, *holders.values())]
-    rows = tables.rows(
-        f"SELECT subject, predicate, object FROM triples WHERE {_among('s', subjects)} AND p IN {_ONE_OF}",
-        subjects,
-        [*naming, *ANNOTATING],
-    )
-    return Annotations(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming, languages, holders)
+    subjects = among("s", columns.iri_ids([*iris, *holders.values()]).values())
+    triples = _triples(columns, f"{subjects} AND {ids.test('p', [*naming, *ANNOTATING])}")
+    return Annotations(((s.value, p, o) for s, p, o in triples), naming, languages, holders)
 
 
-def _label_holders(tables: Tables, properties: list[str]) -> dict[str, str]:
+def _label_holders(columns: Columns, ids: Ids, properties: list[str]) -> dict[str, str]:
     links = [iri for iri in WIKIBASE_LINKS if iri in properties]
-    query = f"SELECT object[2:-2], subject[2:-2] FROM triples WHERE p IN {_ONE_OF} AND o IN {_ONE_OF}"
-    return label_holders(
-        properties, tables.rows(query, links, [f"<{iri}>" for iri in properties]) if links else ()
-    )
+    triples = _triples(columns, f"{ids.test('p', links)} AND {ids.test('o', properties)}") if links else []
+    return label_holders(properties, [(o.value, s.value) for s, _, o in triples])
 
 
-def _about(tables: Tables, kinds: list[str], languages: Languages, sizes_of: _Sizes) -> About | UnsetType:
-    if not kinds:
+def _about(
+    columns: Columns, ids: Ids, classes: set[str], languages: Languages, ontology_sizes: Mapping[str, int]
+) -> About | UnsetType:
+    if not (kinds := [kind for kind in DATASET_KINDS if kind in classes]):
         return UNSET
-    rows = tables.rows(
-        f"""SELECT subject, predicate, object FROM triples WHERE s IN (
-            SELECT s FROM typed WHERE c IN {_ONE_OF}
-            QUALIFY row_number() OVER (PARTITION BY c ORDER BY s) <= {MAX_CANDIDATES}
-        ) AND p IN {_ONE_OF}""",
-        [f"<{iri}>" for iri in kinds],
-        list(DESCRIBING),
+    candidates = f"""
+        SELECT s FROM typed JOIN terms ON id = s WHERE {ids.test("c", kinds)}
+        QUALIFY row_number() OVER (PARTITION BY c ORDER BY {_by_text("text")}) <= {MAX_CANDIDATES}
+    """
+    facts = Facts(_triples(columns, f"s IN ({candidates}) AND {ids.test('p', DESCRIBING)}"), languages)
+    return about_from(facts, ontology_sizes if OWL + "Ontology" in kinds else {})
+
+
+def _classes(columns: Columns, ids: Ids, typing: Sequence[str]) -> list[tuple[int, str, int]]:
+    """The id, IRI and size of each class, largest first. It makes `typed`, of instances and classes."""
+    columns.db.execute(
+        f"CREATE TABLE typed AS SELECT DISTINCT s, o AS c FROM triples "
+        f"WHERE {ids.test('p', typing)} AND is_iri(o)"
     )
-    facts = Facts(((term_from(s), p, term_from(o)) for s, p, o in rows), languages)
-    return about_from(facts, sizes_of() if OWL + "Ontology" in kinds else {})
-
-
-def _classes(tables: Tables, typing: Sequence[str]) -> list[tuple[Key, str, int]]:
-    """The key, IRI and size of each class, largest first."""
-    typings = f"FROM triples WHERE {_among('p', typing)} AND {_OBJECT_IS_IRI}"
-    once = "DISTINCT" if len(typing) > 1 else ""
-    tables.rows(f"CREATE TABLE typed AS SELECT {once} s, o AS c {typings}", list(typing))
-    return tables.rows(
-        f"SELECT o, any_value(object)[2:-2] AS iri, count({once} s) AS n {typings} "
-        "GROUP BY o ORDER BY n DESC, iri",
-        list(typing),
+    return columns.rows(
+        "SELECT c, value, n FROM (SELECT c, count(*) AS n FROM typed GROUP BY c) JOIN terms ON id = c "
+        "ORDER BY n DESC, value"
     )
 
 
-def _group_untyped(tables: Tables) -> list[tuple[Key, str, int]]:
+def _group_untyped(columns: Columns) -> list[tuple[int, str, int]]:
     """Makes `members`, where a set of properties stands in for the class of an untyped node.
 
-    Nodes with a rare set share the key 0.
+    Such groups have numbers below 0, the largest first. Nodes with a rare set share the last.
     """
-    tables.db.execute(f"""
-        CREATE TABLE untyped AS SELECT s, k AS c FROM ({_sets_of("p", "sizes ANTI JOIN typed USING (s)")});
-        UPDATE untyped SET c = 0 WHERE c NOT IN
-            (SELECT c FROM untyped GROUP BY c ORDER BY count(*) DESC, c LIMIT {MAX_GROUPS});
+    columns.db.execute(f"""
+        CREATE TABLE said AS SELECT DISTINCT s, p FROM triples ANTI JOIN typed USING (s);
+        CREATE TABLE digests AS {_sets_of("p", "said")};
+        CREATE TABLE untyped AS SELECT s, coalesce(c, {_RARE_GROUPS})::INTEGER AS c FROM digests LEFT JOIN (
+            SELECT k, -row_number() OVER (ORDER BY count(*) DESC, k) AS c FROM digests GROUP BY k
+            QUALIFY c > {_RARE_GROUPS}
+        ) USING (k);
+        DROP TABLE said;
+        DROP TABLE digests;
         CREATE TABLE members AS SELECT s, c FROM typed UNION ALL SELECT s, c FROM untyped;
     """)
-    return tables.rows("SELECT c, '', count(*) AS n FROM untyped GROUP BY c ORDER BY c = 0, n DESC, c")
+    return columns.rows("SELECT c, '', count(*) FROM untyped GROUP BY c ORDER BY c DESC")
 
 
-def _declared_classes(tables: Tables, with_instances: set[str]) -> list[str]:
+def _declared_classes(columns: Columns, ids: Ids, in_use: Sequence[tuple[int, str, int]]) -> list[str]:
     """The classes that the graph declares. Parents of classes in use come first, to survive a limit."""
-    rows = tables.rows(
-        f"""SELECT name[2:-2] FROM (
-            SELECT object AS name, s IN {_ONE_OF} AS is_near FROM triples WHERE {_among("p", SUBCLASS_OF)}
-            UNION ALL SELECT subject, false FROM triples WHERE {_among("p", SUBCLASS_OF)}
-            UNION ALL SELECT subject, false FROM triples WHERE p = key_of(?) AND {_among("o", CLASS_KINDS)}
-        ) WHERE {IS_IRI.format("name")} GROUP BY name ORDER BY max(is_near) DESC, name LIMIT ?""",
-        [f"<{iri}>" for iri in with_instances],
-        list(SUBCLASS_OF),
-        list(SUBCLASS_OF),
-        RDF_TYPE,
-        [f"<{iri}>" for iri in CLASS_KINDS],
-        MAX_TERMS + len(with_instances),
-    )
+    is_link = ids.test("p", SUBCLASS_OF)
+    rows = columns.rows(f"""
+        SELECT value FROM (
+            SELECT o AS id, {among("s", (c for c, *_ in in_use))} AS is_near FROM triples WHERE {is_link}
+            UNION ALL SELECT s, false FROM triples WHERE {is_link}
+            UNION ALL SELECT s, false FROM triples
+                WHERE {ids.test("p", [RDF_TYPE])} AND {ids.test("o", CLASS_KINDS)}
+        ) JOIN terms USING (id)
+        WHERE is_iri(id) GROUP BY value, text ORDER BY max(is_near) DESC, text LIMIT {MAX_TERMS + len(in_use)}
+    """)
     return [iri for (iri,) in rows]
 
 
-def _patterns(tables: Tables, sizes: dict[Key, int]) -> dict[Key, IriPattern]:
-    rows = tables.rows(f"""
-        WITH named AS (
-            SELECT s, any_value(subject)[2:-2] AS iri FROM triples WHERE starts_with(subject, '<') GROUP BY s
-        ), outlined AS (SELECT s, iri, regexp_replace(iri, '{DIGITS}', '0', 'g') AS outline FROM named)
-        SELECT c, count(*) AS n, min(iri) AS first, max(iri), min(outline) = max(outline)
-        FROM outlined JOIN members USING (s) GROUP BY c, regexp_replace(outline, '{LAST_SEGMENT}', '')
+def _patterns(columns: Columns, sizes: dict[int, int]) -> dict[int, IriPattern]:
+    rows = columns.rows(f"""
+        WITH outlined AS (
+            SELECT c, regexp_replace(value, '{DIGITS}', '0', 'g') AS outline, count(*) AS size,
+                min(value) AS low, max(value) AS high
+            FROM members JOIN terms ON id = s WHERE is_iri(id) GROUP BY c, outline
+        )
+        SELECT c, sum(size)::BIGINT AS n, min(low) AS first, max(high), count(*) = 1
+        FROM outlined GROUP BY c, regexp_replace(outline, '{LAST_SEGMENT}', '')
         QUALIFY row_number() OVER (PARTITION BY c ORDER BY n DESC, first) = 1
     """)
     return {

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from itertools import chain, count, islice
 from pathlib import Path
@@ -15,14 +15,15 @@ from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files import jsonld, obo, owl, xml_text
 from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
+from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
 from triplescope.grounding.files.owl_triples import TripleWriter
-from triplescope.grounding.files.parser_pool import ParsedFile, ParserPool
+from triplescope.grounding.files.parser_pool import ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
-from triplescope.grounding.model.reading import BadTerm, Files, Skipped
+from triplescope.grounding.model.reading import BadTerm, Files, KnownFile, Skipped
 from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES
 from triplescope.grounding.model.worker_messages import MEMORY_MB, Input
 
@@ -46,10 +47,17 @@ class Lines(NamedTuple):
 
     blocks: Iterator[bytes]
     number: int
-    """Tells its blank nodes from those of the others."""
 
 
-Part = Iterator[ox.Quad] | Lines | ParsedFile
+class Quads(NamedTuple):
+    """A document that is being parsed in this process."""
+
+    quads: Iterator[ox.Quad]
+    number: int
+
+
+Part = Quads | Lines | Path
+"""A path is that of a file which `write_numbered` wrote."""
 
 
 class TooLarge(Exception):
@@ -66,7 +74,13 @@ class Reader:
         on_progress: Callable[[float], None],
         memory_mb: int = MEMORY_MB,
         download: Download | None = None,
+        known: Mapping[str, KnownFile] = {},
     ) -> None:
+        """The files of `known` that have not changed are not read. Their numbers come into `kept`."""
+        self._known = known
+        self._numbers = count(max((file.number + 1 for file in known.values()), default=0))
+        self.kept: set[int] = set()
+        self._tags: dict[int, dict[str, int]] = {}
         self._memory = memory_mb * 1_000_000
         self._copies = (temp_dir / f"copy-{number}" for number in count())
         self._on_progress = on_progress
@@ -90,13 +104,12 @@ class Reader:
         """`plain_bytes` counts the text after decompression."""
         self._parser: ox.QuadParser | None = None
         self._declared: dict[int, Declared] = {}
-        """The prefixes and base that each document declared, by the document's `id`."""
+        """The prefixes and base that each document declared, by the document's number."""
         self.documents = [document for document in self._finder.documents if self._prepare(document)]
         self._opened = list(self.documents)
         """Those that the user named, without their imports."""
         self.max_bytes: int | None = None
         """Reading raises TooLarge past this many bytes of decompressed text."""
-        self.on_text: Callable[[bytes, ox.RdfFormat], None] = lambda block, syntax: None
         self.prefixes: dict[str, str] = {}
         self.base = ""
         """What the first document's relative IRIs were resolved against."""
@@ -105,9 +118,11 @@ class Reader:
 
     def feed(self, consume: Callable[[Iterator[ox.Quad]], T]) -> T:
         """Passes all the quads to `consume`, and again from the start if a syntax was misjudged."""
-        return self._fed(
-            lambda: consume(chain.from_iterable(cast(Iterator[Iterator[ox.Quad]], self._parts(False))))
-        )
+
+        def quads() -> Iterator[ox.Quad]:
+            return chain.from_iterable(cast(Quads, part).quads for part in self._parts(False))
+
+        return self._fed(lambda: consume(quads()))
 
     def feed_parts(self, consume: Callable[[Iterator[Part]], T]) -> T:
         """As `feed`, in parts, on every core. `consume` raises SyntaxError if some `Lines` do not parse."""
@@ -117,17 +132,43 @@ class Reader:
     def prefixes_so_far(self) -> dict[str, str]:
         prefixes = dict(self._parser.prefixes if self._parser else {})
         for document in reversed(self.documents):  # The first to declare a name keeps it.
-            prefixes |= document.prefixes | self._declared.get(id(document), ({}, ""))[0]
+            prefixes |= document.prefixes | self._declared.get(document.number, ({}, ""))[0]
         return dict(sorted(prefixes.items()))
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The language tags that are not written in lower case, by their lower case."""
+        return usual_spellings(self._tags[document.number] for document in self.documents)
+
+    @property
+    def known(self) -> dict[str, KnownFile]:
+        """What a later reader needs in order to skip the files that have not changed."""
+        found = {}
+        for document in self.documents:
+            if document.state and not (document.has_bad_terms or document.origin.graphs):
+                prefixes, base = self._declared.get(document.number, ({}, document.base_iri))
+                found[document.base_iri] = KnownFile(
+                    document.state,
+                    document.number,
+                    document.syntax.media_type,
+                    document.prefixes | prefixes,
+                    base,
+                    self._tags[document.number],
+                    document.may_import,
+                )
+        return found
 
     def _fed(self, consume: Callable[[], T]) -> T:
         try:
             return consume()
         except (SyntaxError, MemoryError, *UNREADABLE):
             # If no document is at fault, the error is the consumer's own, and comes again below.
-            for document in self.documents:
+            for document in self._to_read():
                 self._mend(document)
         return consume()
+
+    def _to_read(self) -> list[Document]:
+        return [document for document in self.documents if document.number not in self.kept]
 
     @property
     def files(self) -> Files:
@@ -183,23 +224,29 @@ class Reader:
 
     def _parts(self, in_parallel: bool) -> Iterator[Part]:
         self._bytes_read = self.plain_bytes = 0
-        total = max(sum(document.size for document in self.documents), 1)
+        total = max(sum(document.size for document in self._to_read()), 1)
 
         def advance(block: bytes) -> None:
             self._bytes_read += len(block)
             self._on_progress(min(self._bytes_read / total, 1.0))
 
+        def read(document: Document, pool: ParserPool) -> Iterator[Part]:
+            may_share = in_parallel and not (document.has_bad_terms or document.origin.graphs)
+            tags = LanguageTags()
+            with document.opened(advance) as stream:
+                text = watched(stream, self._watcher(document, tags))
+                if may_share and document.syntax == ox.RdfFormat.N_QUADS and document.size >= LARGE_BYTES:
+                    yield Lines(whole_lines(text), document.number)
+                elif may_share and total >= POOLED_BYTES:
+                    yield from pool.add(document, text)
+                else:
+                    yield from self._parsed_here(document, text)
+            self._tags[document.number] = tags.counts
+
         with closing(ParserPool(self._copies, self._note_declared)) as pool:
-            for number, document in enumerate(self.documents):  # Imports are added on the way.
-                may_share = in_parallel and not (document.has_bad_terms or document.origin.graphs)
-                with document.opened(advance) as stream:
-                    text = watched(stream, self._watcher(document))
-                    if may_share and document.syntax == ox.RdfFormat.N_QUADS and document.size >= LARGE_BYTES:
-                        yield Lines(whole_lines(text), number)
-                    elif may_share and total >= POOLED_BYTES:
-                        yield from pool.add(document, text, number)
-                    else:
-                        yield from self._parsed_here(document, text)
+            for document in self.documents:  # Imports are added on the way.
+                if document.number not in self.kept:
+                    yield from read(document, pool)
                 if document.may_import and document.base_iri not in self._followed:
                     for iri in self._ontology_in(document)[1]:
                         self._import(iri, document)
@@ -207,19 +254,20 @@ class Reader:
             yield from pool.finish()
         self.prefixes = self.prefixes_so_far
         for first in self.documents[:1]:
-            self.base = self._declared.get(id(first), ({}, first.base_iri))[1]
+            self.base = self._declared.get(first.number, ({}, first.base_iri))[1]
 
     def _parsed_here(self, document: Document, text: IO[bytes]) -> Iterator[Part]:
         """Parses a document in this process. Where it can, it yields the parser itself, which is fastest."""
         parser = self._parser = document.parse(text)
         quads = self._with_valid_terms(parser, document) if document.has_bad_terms else parser
-        yield self._selected(quads, document.origin.graphs) if document.origin.graphs else quads
+        graphs = document.origin.graphs
+        yield Quads(self._selected(quads, graphs) if graphs else quads, document.number)
         self._note_declared(document, declared_by(parser, document.base_iri))
 
     def _note_declared(self, document: Document, declared: Declared) -> None:
-        self._declared[id(document)] = declared
+        self._declared[document.number] = declared
 
-    def _watcher(self, document: Document) -> Callable[[bytes], None]:
+    def _watcher(self, document: Document, tags: LanguageTags) -> Callable[[bytes], None]:
         tail = b""
 
         def watch(block: bytes) -> None:
@@ -227,7 +275,7 @@ class Reader:
             self.plain_bytes += len(block)
             if self.max_bytes is not None and self.plain_bytes > self.max_bytes:
                 raise TooLarge
-            self.on_text(block, document.syntax)
+            tags.watch(block, document.syntax)
             texts = (tail + block[:16], block)
             document.may_import |= any(b"imports" in text and MENTIONS_IMPORTS.search(text) for text in texts)
             tail = block[-16:]
@@ -251,7 +299,11 @@ class Reader:
 
     def _prepare(self, document: Document) -> bool:
         """Tells its syntax, checks the limits, and converts what the parser cannot read. False to skip it."""
-        head = document.head()
+        known = self._known.get(document.base_iri)
+        if known and known.state == document.state and known.number not in self.kept:
+            self._recall(document, known)
+            return True
+        document.number, head = next(self._numbers), document.head()
         document.syntax = syntax_of(head, document.name)
         if document.syntax == ox.RdfFormat.RDF_XML:
             with document.opened() as stream:
@@ -264,6 +316,12 @@ class Reader:
                 self._finder.skipped.append(Skipped(document.path, "a JSON-LD context, with no data"))
                 return False
         return True
+
+    def _recall(self, document: Document, known: KnownFile) -> None:
+        document.number, document.may_import = known.number, known.may_import
+        document.syntax = ox.RdfFormat.from_media_type(known.media_type) or document.syntax
+        self._declared[known.number], self._tags[known.number] = (known.prefixes, known.base), known.tags
+        self.kept.add(known.number)
 
     def _convert_ontology(self, document: Document, syntax: str) -> None:
         text = document.text(self._memory // _OWL_COST)
@@ -314,6 +372,8 @@ class Reader:
                     else:
                         keys[quad.predicate.value] += 1
         self._dropped_keys += keys
+        if keys or bad:
+            document.state = ()
         document.has_bad_terms = bool(bad) and document.origin.lenient
         if not document.origin.lenient:
             self._dropped_terms |= bad
@@ -374,7 +434,8 @@ class Reader:
                 return f"{CATALOG} names {_shown(url)}, which is not there. Correct it, or use --fetch."
             return f"Name a copy in a {CATALOG} beside the file, or download it with --fetch."
         if all(found.base_iri != other.base_iri for other in self.documents) and self._prepare(found):
-            self._mend(found)
+            if found.number not in self.kept:
+                self._mend(found)
             self.documents.append(found)
         return ""
 

@@ -43,3 +43,31 @@ class Files(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __add__(self, other: "Files") -> "Files":
         return Files(*(getattr(self, field) + getattr(other, field) for field in self.__struct_fields__))
+
+
+class KnownFile(msgspec.Struct, frozen=True):
+    """All that reading a file gave besides its quads, so that it need not be read while it is unchanged."""
+
+    state: tuple[int, ...]
+    number: int
+    media_type: str
+    prefixes: dict[str, str]
+    base: str
+    tags: dict[str, int]
+    """How often each spelling of a language tag occurs."""
+    may_import: bool
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """What the pass that made a graph's columnar form found. It is kept only in the cache."""
+
+    prefixes: dict[str, str]
+    remarks: list[str]
+    files: Files
+    tags: dict[str, str]
+    """The language tags that are not written in lower case, by their lower case."""
+    unselected: list[str]
+    """The named graphs that were left out."""
+    ontology_sizes: dict[str, int]
+    known: dict[str, KnownFile]
+    """By base IRI."""

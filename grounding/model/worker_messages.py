@@ -47,6 +47,8 @@ class Job(msgspec.Struct):
     with_index: bool = False
     with_outlines: bool = False
     languages: Languages = Languages()
+    latest: str = ""
+    """Where the newest columnar form of these inputs is linked, whatever state of the files it is of."""
 
 
 class Progress(msgspec.Struct, tag=True, frozen=True):

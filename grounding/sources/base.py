@@ -21,7 +21,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import SourceLink, Summary
-from triplescope.grounding.model.worker_messages import MEMORY_MB, Input, Progress
+from triplescope.grounding.model.worker_messages import MEMORY_MB, Input, Job, Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
 
@@ -216,6 +216,10 @@ class EngineSource(Source):
     async def inputs(self) -> list[Input]:
         """Its files, for a worker to read; none for an endpoint."""
         return []
+
+    async def job(self) -> Job | None:
+        """Its files with their folder in the cache; None for an endpoint."""
+        return None
 
     async def fingerprint(self) -> str:
         """A fingerprint of its files as they were when opened; empty if it has none."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from triplescope.grounding.common.cache import (
+    COLUMNS_FILE,
     INDEX_FILE,
     SUMMARY_FILE,
     CacheDir,
@@ -89,6 +90,9 @@ class LocalSource(EngineSource):
     async def inputs(self) -> list[Input]:
         return (await self._job()).inputs
 
+    async def job(self) -> Job:
+        return await self._job()
+
     async def fingerprint(self) -> str:
         return (await self._job()).fingerprint
 
@@ -150,7 +154,9 @@ class LocalSource(EngineSource):
         self._states = file_states(paths)
         state = ascii(list(self._states.items()))
         is_kept = not any(spec.is_stream for spec in self._specs)
-        folder = self._cache_dir(inputs, (state, code_fingerprint()), is_kept=is_kept).path
+        code = code_fingerprint()
+        folder = self._cache_dir(inputs, (state, code), is_kept=is_kept).path
+        latest = self._cache_dir(("latest", inputs), code, is_kept=is_kept).path
         # Which contexts and imports count is known only from an earlier reading. If one of them has changed,
         # that reading's folder leads on to another.
         for step in count():
@@ -168,6 +174,7 @@ class LocalSource(EngineSource):
             self.limits.memory_mb,
             on_disk=is_large,
             languages=self.languages,
+            latest=str(latest / COLUMNS_FILE),
         )
 
     async def changed_files(self) -> list[str]:

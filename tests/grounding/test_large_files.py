@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from tests.conftest import EX
 from tests.support.driving import using, workbench
 from triplescope.grounding.connect import summarise
-from triplescope.grounding.files.reader import LARGE_BYTES, Lines
-from triplescope.grounding.files.tables import Tables
+from triplescope.grounding.files.columns import Columns
+from triplescope.grounding.files.reader import LARGE_BYTES, Lines, Quads
+from triplescope.grounding.files.staging import Staging
 from triplescope.workspace.session_state import State
 
 A = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
@@ -76,7 +77,8 @@ _LITERALS = st.builds(
 
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
-    return Tables(tmp_path_factory.mktemp("tables"), 500)
+    columns = Columns(tmp_path_factory.mktemp("tables"), 500)
+    return columns, Staging(columns)
 
 
 @settings(max_examples=120)
@@ -84,15 +86,16 @@ def tables(tmp_path_factory):
 def test_a_line_is_taken_unparsed_only_if_the_parser_would_leave_it_so(tables, value):
     line = f"<x:s> <x:p> {value} .\n".encode()
 
-    def loaded(part):
+    columns, staging = tables
 
+    def loaded(part):
         try:
-            tables.load(iter([part]))
+            staging.load(iter([part]))
         except SyntaxError:
             return None
-        return tables.rows("SELECT subject, predicate, object, graph FROM triples")
+        return columns.rows("SELECT subject, predicate, object, graph FROM staged")
 
-    assert loaded(Lines(iter([line]), 0)) == loaded(ox.parse(line, ox.RdfFormat.N_QUADS))
+    assert loaded(Lines(iter([line]), 0)) == loaded(Quads(ox.parse(line, ox.RdfFormat.N_QUADS), 0))
 
 
 @pytest.fixture

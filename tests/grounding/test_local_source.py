@@ -16,10 +16,14 @@ from tests.support.http import Response
 from triplescope.grounding.common.errors import NeedsFetch, SourceError
 from triplescope.grounding.curation.audit.operation import audit
 from triplescope.grounding.files import profiler
+from triplescope.grounding.files.column_writer import write_columns
+from triplescope.grounding.files.columns import Columns
 from triplescope.grounding.files.reader import Reader
+from triplescope.grounding.files.staging import Staging
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Lookup
 from triplescope.grounding.model.languages import Languages
+from triplescope.grounding.model.reading import Reading
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources import local
 from triplescope.grounding.sources.base import Limits
@@ -124,14 +128,21 @@ def test_standard_input_is_read_with_its_own_prefixes(cli):
     assert "reads standard input itself" in cli("query", "-s", "-", "-f", "-").err
 
 
+def profiled(file, folder):
+    """The summary, made in this process, where a test can change the limits."""
+    columns, reader = Columns(folder, 500), Reader([Input(str(file))], folder, lambda done: None)
+    reader.feed_parts(Staging(columns).load)
+    write_columns(columns, folder / "columns", Reading({}, [], reader.files, {}, [], {}, {}), ())
+    columns.open(folder / "columns")
+    return profiler.profile(columns, {}, Languages(), {})
+
+
 def test_past_the_limit_the_largest_terms_and_the_nearest_classes_are_kept(turtle, tmp_path, monkeypatch):
     monkeypatch.setattr(profiler, "MAX_TERMS", 2)
     file = turtle("""
         :a a :Z, :Y, :X ; :p 1, 2, 3 ; :q 1 . :b a :Z, :Y . :c a :Z .
         :Z rdfs:subClassOf :Top . :B a rdfs:Class . :C a rdfs:Class . :D a rdfs:Class . :E a rdfs:Class .""")
-    tables = profiler.Tables(tmp_path, 500)
-    Reader([Input(str(file))], tmp_path, lambda done: None).feed_parts(tables.load)
-    summary = profiler.profile(tables, {}, Languages())
+    summary = profiled(file, tmp_path)
     assert [entry.count for entry in (*summary.classes, *summary.properties)] == [4, 3, 10, 3]
     assert [entry.iri for entry in summary.empty_classes] == [EX + "Top", EX + "B"]
     assert (summary.triples, len(summary.notes)) == (15, 2)
@@ -143,9 +154,7 @@ def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tm
 
     def targets(folder):
         folder.mkdir()
-        tables = profiler.Tables(folder, 500)
-        Reader([Input(str(file))], folder, lambda done: None).feed_parts(tables.load)
-        summary = profiler.profile(tables, {}, Languages())
+        summary = profiled(file, folder)
         return summary.class_named(EX + "C3").properties[0].targets, summary.notes
 
     every, notes = targets(tmp_path / "all")

@@ -7,7 +7,8 @@ import pytest
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.files import parser_pool, reader
-from triplescope.grounding.files.tables import Tables
+from triplescope.grounding.files.columns import Columns
+from triplescope.grounding.files.staging import Staging
 from triplescope.grounding.model.worker_messages import Input
 
 HEAD = "@prefix : <http://e.example/> .\n@base <http://e.example/base/> .\n"
@@ -47,10 +48,10 @@ def canonical(quads):
 
 
 def in_parallel(path, tmp_path):
-    own, tables = reader_of(path, tmp_path), Tables(tmp_path, 500)
-    own.feed_parts(tables.load)
-    rows = tables.rows("SELECT subject, predicate, object, graph FROM quads")
-    text = "".join("{} <{}> {} {} .\n".format(*row) for row in rows)
+    own, tables = reader_of(path, tmp_path), Columns(tmp_path, 500)
+    own.feed_parts(Staging(tables).load)
+    rows = tables.rows("SELECT subject, predicate, object, graph FROM staged")
+    text = "".join("{} {} {} {} .\n".format(*row) for row in rows)
     return canonical(ox.parse(text, ox.RdfFormat.N_QUADS)), own.prefixes, own.base
 
 
@@ -69,7 +70,7 @@ def test_a_large_turtle_file(middle, tmp_path):
 def test_the_pieces_do_go_to_other_processes(tmp_path, monkeypatch):
     (file := tmp_path / "graph.ttl").write_text(HEAD + lines("a", 200))
     left = []
-    monkeypatch.setattr(parser_pool.ParserPool, "_serially", lambda _, d, quads, n: left.extend(quads) or ())
+    monkeypatch.setattr(parser_pool.ParserPool, "_serially", lambda _, d, quads: left.extend(quads) or ())
     assert (len(in_parallel(file, tmp_path)[0]), left) == (600, [])
 
 

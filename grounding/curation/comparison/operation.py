@@ -17,13 +17,13 @@ from triplescope.grounding.curation.comparison.revisions import checked_out
 from triplescope.grounding.curation.model import GraphDiff
 from triplescope.grounding.curation.tasks import Environment, run_task
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.model.worker_messages import Input
+from triplescope.grounding.model.worker_messages import Input, Job
 from triplescope.grounding.sources.base import Source
 
 
 class CompareTask(msgspec.Struct):
-    old: list[Input]
-    new: list[Input]
+    old: Job
+    new: Job
     languages: str
     wants_patch: bool
     namespace: str
@@ -43,10 +43,11 @@ async def compare(
     with Scratch() as folder:
         earlier, is_revision = await _specs_of(old, specs, resolve, folder / "revision")
         async with _opened(earlier, env, is_kept=not is_revision) as before:
-            files = await _inputs(before, folder / "old", env)
-            files = [replace(origin, name=old) for origin in files] if is_revision else files
-            newer = await _inputs(new, folder / "new", env)
-            task = CompareTask(files, newer, str(new.languages), patch, well_formed(namespace))
+            older = await _job(before, folder / "old", env)
+            if is_revision:
+                older = replace(older, inputs=[replace(origin, name=old) for origin in older.inputs])
+            newer = await _job(new, folder / "new", env)
+            task = CompareTask(older, newer, str(new.languages), patch, well_formed(namespace))
             found = await run_task("comparison.worker", task, GraphDiff, folder, env)
     return replace(
         found,
@@ -93,6 +94,14 @@ async def _opened(specs: Sequence[SourceSpec], env: Environment, *, is_kept: boo
         yield source
     finally:
         await source.close()
+
+
+async def _job(source: Source, folder: Path, env: Environment) -> Job:
+    """The source's own job, whose columnar form may be in the cache; or else one in a new `folder`."""
+    if len(source.parts) == 1 and (job := await source.parts[0].job()):
+        return job
+    folder.mkdir()
+    return Job(await _inputs(source, folder, env), "", str(folder), "", env.limits.memory_mb)
 
 
 async def _inputs(source: Source, stem: Path, env: Environment) -> list[Input]:

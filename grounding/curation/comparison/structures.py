@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from triplescope.grounding.curation.comparison.blank_nodes import Quad, components, is_blank, relabelled
-from triplescope.grounding.files.tables import term_from
+from triplescope.grounding.files.columns import term_from
 from triplescope.grounding.model.structures import ELIDED, Part, Structure, Wording, is_expression, nested
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDF_TYPE
 

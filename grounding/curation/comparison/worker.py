@@ -1,7 +1,10 @@
-"""The process that parses two versions of a graph into DuckDB, and works out how they differ."""
+"""The process that works out how two versions of a graph differ, from their columnar forms."""
 
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from itertools import chain, count, groupby
 from pathlib import Path
 from sys import intern
@@ -18,48 +21,59 @@ from triplescope.grounding.curation.comparison.entities import Delta, Fact, chan
 from triplescope.grounding.curation.comparison.notes import after_renames, counts_of, in_order, notes_on
 from triplescope.grounding.curation.comparison.operation import CompareTask
 from triplescope.grounding.curation.comparison.renames import find_renames
+from triplescope.grounding.curation.comparison.tables import SIDES, Bases, make_tables, with_texts
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
-from triplescope.grounding.files.profiler import IS_IRI
-from triplescope.grounding.files.tables import PARQUET_OPTIONS, Tables, term_from
+from triplescope.grounding.files.columns import DEFAULT_GRAPH, TEXTS, Columns, as_json, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.reading import Reading
 from triplescope.grounding.model.structures import Structure
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import RDF_TYPE, WIKIDATA_INSTANCE_OF
 from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources.worker.child import Child
-from triplescope.grounding.sources.worker.reading import reader_for
+from triplescope.grounding.sources.worker.columns import with_columns
 
-_SIDES = ("old", "new")
-_HAS_BLANK = """(subject ^@ '_:' OR object ^@ '_:' OR graph ^@ '_:'
-    OR (object ^@ '<<' AND contains(split_part(object, '"', 1), ' _:')))"""
 _COLUMNS = "subject, predicate, object, graph"
+_NAMED = f"SELECT id FROM terms WHERE text IN ({TEXTS})"
+"""The ids of the terms in a parameter that `_iris` wrote."""
 _FETCHED = 50_000
 _Nested = dict[str, tuple[list[Fact], list[Fact]]]
 """By owner, the blank nodes that went and those that came."""
 
 
 def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
-    declared, remarks, in_graphs = list[dict[str, str]](), list[str](), list[bool]()
-    gaps: list[str] = []
-    for side, files in zip(_SIDES, (task.old, task.new), strict=True):
-        (folder := temp_dir / side).mkdir()
-        reader = reader_for(child, folder, f"reading the {side} version", files)
-        tables = Tables(folder, child.job.memory_mb)
-        reader.feed_parts(tables.load_quads)
-        _save(tables, temp_dir / f"{side}.parquet", _bases(task) if side == "old" else None)
-        in_graphs.append(bool(tables.rows("FROM quads WHERE graph != '' LIMIT 1")))
-        tables.db.close()
-        declared.append(reader.prefixes)
-        remarks += (f"In the {side} version: {remark}" for remark in reader.remarks)
-        gaps += reader.files.gaps
+    jobs = [(task.old, "reading the old version"), (task.new, "reading the new version")]
+    return with_columns(child, jobs, partial(_compare_files, task, child, temp_dir))
+
+
+def _compare_files(task: CompareTask, child: Child, temp_dir: Path, *files: Path) -> GraphDiff:
+    with closing(Columns(temp_dir, child.job.memory_mb)) as columns:
+        if files[0] == files[1]:  # DuckDB attaches a file only once.
+            files = files[0], Path(shutil.copy(files[1], temp_dir))
+        readings = [columns.attach(file, f"{side}_form") for side, file in zip(SIDES, files, strict=True)]
+        return _compared(task, child, columns, readings)
+
+
+def _compared(task: CompareTask, child: Child, columns: Columns, readings: list[Reading]) -> GraphDiff:
+    declared = [reading.prefixes for reading in readings]
+    gaps = [gap for reading in readings for gap in reading.files.gaps]
+    remarks = [
+        f"In the {side} version: {remark}"
+        for side, reading in zip(SIDES, readings, strict=True)
+        for remark in reading.remarks
+    ]
+    in_graphs = [
+        bool(columns.rows(f"FROM {side}_form.quads WHERE g != {DEFAULT_GRAPH} LIMIT 1")) for side in SIDES
+    ]
     if any(in_graphs) and not all(in_graphs):
         remarks.append("Only one version has named graphs, so they are compared as one graph.")
     child.report("comparing")
     namespaces = _namespaces(task.namespace, declared) if task.namespace else ()
-    versions = _Versions(temp_dir, child.job.memory_mb, namespaces, keeps_graphs=all(in_graphs))
+    make_tables(columns, _bases(task), keeps_graphs=all(in_graphs))
+    versions = _Versions(columns, namespaces)
     found = GraphDiff("", 0, 0, source="")
     if versions.added or versions.removed:
         child.report("describing")
@@ -85,60 +99,31 @@ def _namespaces(given: str, declared: list[dict[str, str]]) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
-def _bases(task: CompareTask) -> tuple[str, str, str, str] | None:
+def _bases(task: CompareTask) -> Bases | None:
     """Each version's file and folder, as IRIs. Relative IRIs differ by these, which is no change."""
 
     def base(origin: Input) -> tuple[str, str]:
         file = origin.base_iri or Path(origin.path).as_uri()
         return file, f"{file}/" if Path(origin.path).is_dir() else f"{file.rpartition('/')[0]}/"
 
-    if len(task.old) != 1 or len(task.new) != 1:
+    if len(task.old.inputs) != 1 or len(task.new.inputs) != 1:
         return None
-    old, new = base(task.old[0]), base(task.new[0])
+    old, new = base(task.old.inputs[0]), base(task.new.inputs[0])
     return (*old, *new) if old[0].startswith("file:") and new[0].startswith("file:") else None
 
 
-def _save(tables: Tables, file: Path, bases: tuple[str, str, str, str] | None) -> None:
-    def rebased(column: str, mark: str = "<") -> str:
-        if not bases:
-            return column
-        old_file, old_folder, new_file, new_folder = (mark + text.replace("'", "''") for text in bases)
-        return (
-            f"CASE WHEN {column} ^@ '{old_file}' THEN '{new_file}' || {column}[{len(old_file) + 1}:] "
-            f"WHEN {column} ^@ '{old_folder}' THEN '{new_folder}' || {column}[{len(old_folder) + 1}:] "
-            f"ELSE {column} END"
-        )
-
-    tables.db.execute(
-        f"""COPY (SELECT *, key_of(concat_ws(' ', subject, predicate, object)) AS key FROM (
-            SELECT {rebased("subject")} AS subject, {rebased("predicate", "")} AS predicate,
-                {rebased("object")} AS object, {rebased("graph")} AS graph FROM quads
-        )) TO ? {PARQUET_OPTIONS}""",
-        [str(file)],
-    )
+def _iris(iris: Iterable[str]) -> str:
+    return as_json(f"<{iri}>" for iri in iris)
 
 
 class _Versions:
-    """Both versions as the views `old` and `new`, and what differs between them."""
+    """What differs between the two versions that `make_tables` has made."""
 
-    def __init__(
-        self, folder: Path, memory_mb: int, namespaces: tuple[str, ...], *, keeps_graphs: bool
-    ) -> None:
+    def __init__(self, tables: Columns, namespaces: tuple[str, ...]) -> None:
         """With `namespaces`, only what is said of their terms counts as a change."""
         self._namespaces = namespaces or ("",)
-        self._tables = tables = Tables(folder, memory_mb)
-        for side in _SIDES:
-            quads = tables.db.read_parquet(str(folder / f"{side}.parquet"))
-            quads.select("*" if keeps_graphs else "* REPLACE ('' AS graph)").create_view(side)
-        tables.db.execute(
-            "CREATE TABLE changes AS "
-            + " UNION ALL ".join(
-                f"SELECT DISTINCT {side == 'new'} AS is_new, {_COLUMNS} FROM {side} "
-                f"ANTI JOIN {other} USING (key, graph) WHERE NOT {_HAS_BLANK}"
-                for side, other in (_SIDES, _SIDES[::-1])
-            )
-        )
-        self._blank = blank_nodes.unmatched_triples(*map(self._with_blanks, _SIDES))
+        self._tables = tables
+        self._blank = blank_nodes.unmatched_triples(*map(self._with_blanks, SIDES))
         if namespaces:
             self._keep_to_namespaces()
         ground = dict(tables.rows("SELECT is_new, count(*) FROM changes GROUP BY ALL"))
@@ -148,7 +133,8 @@ class _Versions:
     def _keep_to_namespaces(self) -> None:
         starts = tuple(f"<{namespace}" for namespace in self._namespaces)
         is_inside = " OR ".join("subject ^@ ?" for _ in starts)
-        if not self._tables.rows(f"FROM (FROM old UNION ALL FROM new) WHERE {is_inside} LIMIT 1", *starts):
+        subjects = "SELECT text AS subject FROM terms SEMI JOIN (FROM old UNION ALL FROM new) ON id = s"
+        if not self._tables.rows(f"FROM ({subjects}) WHERE {is_inside} LIMIT 1", *starts):
             raise BadInput(
                 f"Neither version describes a term in {some_of(self._namespaces)}. Check the namespace."
             )
@@ -161,7 +147,7 @@ class _Versions:
             yield from rows
 
     def _with_blanks(self, side: str) -> Iterator[Quad]:
-        for s, p, o, g in self._each(f"SELECT DISTINCT {_COLUMNS} FROM {side} WHERE {_HAS_BLANK}"):
+        for s, p, o, g in self._each(with_texts(f"FROM {side}_blank")):
             yield intern(s), intern(p), intern(o), intern(g)
 
     def why_no_patch(self, *, loses_graphs: bool) -> str:
@@ -187,12 +173,13 @@ class _Versions:
         return "\n".join([*lines, "TC .\n"])
 
     def described(self, languages: Languages) -> GraphDiff:
-        all_properties = self._counts("predicate", "key, graph", "true")
+        all_properties = self._counts("SELECT p AS id FROM {side}")
         naming = naming_by_wording(dict.fromkeys((entry.iri for entry in all_properties), ""))
-        is_typing = f"predicate IN ('{RDF_TYPE}', '{WIKIDATA_INSTANCE_OF}') AND {IS_IRI.format('object')}"
+        typings = f"SELECT DISTINCT o AS id, s FROM {{side}} WHERE p IN ({_NAMED}) AND is_iri(o)"
+        all_classes = self._counts(typings, _iris([RDF_TYPE, WIKIDATA_INSTANCE_OF]))
         classes, properties = (
             [entry for entry in counts if entry.old != entry.new and entry.iri.startswith(self._namespaces)]
-            for counts in (self._counts("object[2:-2]", "subject", is_typing), all_properties)
+            for counts in (all_classes, all_properties)
         )
         names = frozenset(naming)
         nested = self._nested()
@@ -216,33 +203,29 @@ class _Versions:
         return replace(diff, labels=labels, notes=notes)
 
     def _used_in(self, side: str, iris: Collection[str]) -> set[str]:
-        query = f"SELECT DISTINCT object FROM {side} WHERE object IN (SELECT unnest(string_split(?, ' ')))"
-        return {value[1:-1] for (value,) in self._tables.rows(query, " ".join(f"<{iri}>" for iri in iris))}
+        query = f"SELECT text[2:-2] FROM terms WHERE text IN ({TEXTS}) AND id IN (SELECT o FROM {side})"
+        return {iri for (iri,) in self._tables.rows(query, _iris(iris))}
 
     def _class_of(self, iris: list[str]) -> str:
         """The class that all of these have in the new version; of several, the smallest."""
         rows = self._tables.rows(
             f"""
-            SELECT object[2:-2] FROM new WHERE predicate = '{RDF_TYPE}' AND {IS_IRI.format("object")}
-            GROUP BY object
-            HAVING count(DISTINCT subject) FILTER (subject IN (SELECT unnest(string_split(?, ' ')))) = ?
-            ORDER BY count(*), object LIMIT 1
+            SELECT text[2:-2] FROM terms JOIN (
+                SELECT o, count(*) AS size FROM new WHERE p IN ({_NAMED}) AND is_iri(o) GROUP BY o
+                HAVING count(DISTINCT s) FILTER (s IN ({_NAMED})) = ?
+            ) ON id = o ORDER BY size, text LIMIT 1
             """,
-            " ".join(f"<{iri}>" for iri in iris),
+            _iris([RDF_TYPE]),
+            _iris(iris),
             len(iris),
         )
         return str(rows[0][0]) if rows else ""
 
-    def _counts(self, term: str, unit: str, condition: str) -> list[TermCount]:
-        old, new = (
-            dict(
-                self._tables.rows(
-                    f"SELECT term, count(*) FROM (SELECT DISTINCT {term} AS term, {unit} FROM {side} "
-                    f"WHERE {condition}) GROUP BY term"
-                )
-            )
-            for side in _SIDES
-        )
+    def _counts(self, rows: str, *parameters: str) -> list[TermCount]:
+        """How many of `rows` each `id` has, with each version in place of {side}."""
+        counted_rows = f"SELECT id, count(*) AS n FROM ({rows}) GROUP BY id"
+        query = f"SELECT text[2:-2], n FROM ({counted_rows}) JOIN terms USING (id)"
+        old, new = (dict(self._tables.rows(query.replace("{side}", side), *parameters)) for side in SIDES)
         found = [TermCount(iri, old.get(iri, 0), new.get(iri, 0)) for iri in old | new]
         return sorted(
             found, key=lambda entry: (bool(entry.old and entry.new), -abs(entry.new - entry.old), entry.iri)
@@ -257,13 +240,15 @@ class _Versions:
 
     def _deltas(self, nested: _Nested) -> Iterator[Delta]:
         rows = self._each(
-            """
-            WITH touched AS (SELECT subject FROM changes UNION SELECT unnest(string_split(?, ' ')))
-            SELECT subject, subject IN (SELECT subject FROM old), subject IN (SELECT subject FROM new),
+            f"""
+            WITH touched AS (
+                SELECT s, subject FROM changes UNION SELECT id, text FROM terms WHERE text IN ({TEXTS})
+            )
+            SELECT subject, s IN (SELECT s FROM old), s IN (SELECT s FROM new),
                    is_new, predicate, object, graph
-            FROM touched LEFT JOIN changes USING (subject) WHERE subject != '' ORDER BY subject
+            FROM touched LEFT JOIN changes USING (s, subject) WHERE subject != '' ORDER BY subject
             """,
-            " ".join(nested),
+            as_json(nested),
         )
         for (subject, was_there, is_there), changed_rows in groupby(rows, lambda row: row[:3]):
             gone, come = nested.pop(subject, ([], []))
@@ -276,15 +261,10 @@ class _Versions:
 
     def _labels(self, iris: set[str], naming: tuple[str, ...], languages: Languages) -> dict[str, str]:
         labels: dict[str, str] = {}
-        for side in _SIDES:
-            rows = self._each(
-                f"SELECT subject, predicate, object FROM {side} WHERE object ^@ '\"' "
-                "AND predicate IN (SELECT unnest(string_split(?, ' '))) "
-                "AND subject[2:-2] IN (SELECT unnest(string_split(?, ' ')))",
-                " ".join(naming),
-                " ".join(iris),
-            )
-            labels |= best_labels(((s[1:-1], p, term_from(o)) for s, p, o in rows), naming, languages)
+        for side in SIDES:
+            quads = f"FROM {side} WHERE is_literal(o) AND p IN ({_NAMED}) AND s IN ({_NAMED})"
+            rows = self._each(with_texts(quads), _iris(naming), _iris(iris))
+            labels |= best_labels(((s[1:-1], p, term_from(o)) for s, p, o, _ in rows), naming, languages)
         return labels
 
 

@@ -11,7 +11,6 @@ import pyoxigraph as ox
 from triplescope.grounding.curation.places.blank_nodes import fingerprint
 from triplescope.grounding.curation.validation.shapes import Shape, Shapes
 from triplescope.grounding.curation.validation.triples import SUBCLASS, TYPE, Triples, closure
-from triplescope.grounding.files.language_tags import LanguageTags
 from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.results.native import NativeTerm, from_native
 
@@ -29,10 +28,8 @@ def blank_nodes_in(triple: ox.Triple | ox.Quad) -> Iterator[ox.BlankNode]:
 class Data:
     def __init__(self, reader: Reader, copy: Path, shapes: Shapes) -> None:
         self.copy, self._shapes = copy, shapes
-        self.tags = LanguageTags()
-        if any(one.query for one in shapes.constraints):
-            reader.on_text = self.tags.watch
         reader.feed(lambda quads: ox.serialize((q.triple for q in quads), copy, ox.RdfFormat.N_TRIPLES))
+        self.tags = reader.tags
         self.is_empty = not copy.stat().st_size
         self._subclasses: dict[NativeTerm, list[NativeTerm]] = {}
 

@@ -40,7 +40,7 @@ class Queries:
         self._found: dict[tuple[Constraint, NativeTerm], list[Found]] = {}
         self._in_doubt: dict[tuple[Constraint, NativeTerm], str] = {}
         self._patterns: dict[object, str] = {}
-        self._spellings = Spellings(tags=data.tags.spellings)
+        self._spellings = Spellings(tags=data.tags)
 
     def selected(self, target: Constraint) -> list[NativeTerm]:
         """The focus nodes of a target that is a query."""

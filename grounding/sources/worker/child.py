@@ -15,9 +15,7 @@ from typing import NoReturn
 
 import msgspec
 
-from triplescope.grounding.common.cache import file_fingerprint
 from triplescope.grounding.common.errors import (
-    BadInput,
     GroundingError,
     NeedsFetch,
     SourceError,
@@ -53,19 +51,8 @@ class Child:
     @contextmanager
     def working_on(self, name: str) -> Iterator[Path]:
         """An empty temporary folder, once no other process is doing the same work."""
-        temp_dir = self.folder / f"{name}.part"
-        with self._watched(), (self.folder / f"{name}.lock").open("w") as lock:
-            lock_file(lock)
-            shutil.rmtree(temp_dir, ignore_errors=True)
-            temp_dir.mkdir()
-            try:
-                yield temp_dir
-            finally:
-                shutil.rmtree(temp_dir, ignore_errors=True)
-
-    def require_unchanged(self) -> None:
-        if file_fingerprint([origin.path for origin in self.job.inputs]) != self.job.fingerprint:
-            raise BadInput("The files changed after they were opened. Open them again.")
+        with self._watched(), work_folder(self.folder, name) as temp_dir:
+            yield temp_dir
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
@@ -94,6 +81,19 @@ class Child:
             signal.close()
             watcher.join()
             done.close()
+
+
+@contextmanager
+def work_folder(parent: Path, name: str) -> Iterator[Path]:
+    temp_dir = parent / f"{name}.part"
+    with (parent / f"{name}.lock").open("w") as lock:
+        lock_file(lock)
+        shutil.rmtree(temp_dir, ignore_errors=True)
+        temp_dir.mkdir()
+        try:
+            yield temp_dir
+        finally:
+            shutil.rmtree(temp_dir, ignore_errors=True)
 
 
 def run(work: Callable[[Child], None]) -> NoReturn:

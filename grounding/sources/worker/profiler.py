@@ -1,51 +1,44 @@
-"""The process that parses the files and writes their summary, then their entity index."""
+"""The process that makes the files' columnar form, and from it their summary and their entity index."""
 
+from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE
-from triplescope.grounding.files.profiler import outline, profile
-from triplescope.grounding.files.tables import MAX_GRAPHS, Tables
-from triplescope.grounding.model.summary import NamedGraph
-from triplescope.grounding.model.worker_messages import Progress, Written
+from triplescope.grounding.common.cache import INDEX_FILE, SUMMARY_FILE, read_cached
+from triplescope.grounding.files.columns import Columns
+from triplescope.grounding.files.profiler import MAX_GRAPHS, profile
+from triplescope.grounding.model.summary import NamedGraph, Summary
+from triplescope.grounding.model.worker_messages import Written
 from triplescope.grounding.sources.worker.child import Child, run
-from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
+from triplescope.grounding.sources.worker.columns import with_columns
 
 
 def analyse(child: Child) -> None:
-    summary_file, index_file = map(child.job.languages.file_name, (SUMMARY_FILE, INDEX_FILE))
-    wanted = [summary_file, index_file] if child.job.with_index else [summary_file]
     with child.working_on("analysis") as temp_dir:
-        if all((child.folder / name).exists() for name in wanted):
-            return
-        reader = reader_for(child, temp_dir, "reading")
-        tables = Tables(temp_dir, child.job.memory_mb)
+        with_columns(child, [(child.job, "reading")], partial(_write, child, temp_dir))
 
-        def show_outline() -> None:
-            if child.job.with_outlines:
-                child.send(Progress("reading", outline=outline(tables, reader.prefixes_so_far)))
 
-        reader.feed_parts(partial(tables.load, on_growth=show_outline))
-        child.require_unchanged()
-        note_consulted(child, reader)
-        child.report("profiling")
-        summary = profile(tables, reader.prefixes, child.job.languages, reader.ontology_sizes)
-        others = map(NamedGraph, sorted(reader.unselected)[:MAX_GRAPHS])
-        summary = replace(
-            summary, graphs=[*summary.graphs, *others], remarks=reader.remarks, files=reader.files
-        )
-        (temp_dir / summary_file).write_bytes(msgspec.json.encode(summary))
-        (temp_dir / summary_file).replace(child.folder / summary_file)
+def _write(child: Child, temp_dir: Path, file: Path) -> None:
+    languages = child.job.languages
+    summary_file, index_file = map(languages.file_name, (SUMMARY_FILE, INDEX_FILE))
+    with closing(Columns(temp_dir, child.job.memory_mb)) as columns:
+        reading = columns.open(file)
+        if not (summary := read_cached(child.folder / summary_file, Summary)):
+            child.report("profiling")
+            summary = profile(columns, reading.prefixes, languages, reading.ontology_sizes)
+            graphs = [*summary.graphs, *map(NamedGraph, reading.unselected[:MAX_GRAPHS])]
+            summary = replace(summary, graphs=graphs, remarks=reading.remarks, files=reading.files)
+            (temp_dir / summary_file).write_bytes(msgspec.json.encode(summary))
+            (temp_dir / summary_file).replace(child.folder / summary_file)
         child.send(Written())
-        if child.job.with_index:
-            from triplescope.grounding.files.index_writer import write_index  # It imports rapidfuzz.
+        if child.job.with_index and not (child.folder / index_file).exists():
+            from triplescope.grounding.files.index_writer import write_index
 
             child.report("indexing")
-            write_index(
-                tables, summary, child.job.languages, temp_dir / index_file, partial(child.report, "indexing")
-            )
+            write_index(columns, summary, languages, temp_dir / index_file, partial(child.report, "indexing"))
             (temp_dir / index_file).replace(child.folder / index_file)
 
 

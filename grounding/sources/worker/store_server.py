@@ -16,13 +16,12 @@ import msgspec
 import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import read_cached
-from triplescope.grounding.files.language_tags import LanguageTags
 from triplescope.grounding.files.reader import Reader, TooLarge
 from triplescope.grounding.model.worker_messages import STORE_FOLDER, STORE_RECORD, Loaded, Spellings
 from triplescope.grounding.sources.engine.marks import with_marks
 from triplescope.grounding.sources.worker import query_worker
 from triplescope.grounding.sources.worker.child import Child, run
-from triplescope.grounding.sources.worker.reading import note_consulted, reader_for
+from triplescope.grounding.sources.worker.reading import note_consulted, reader_for, require_unchanged
 
 # The bulk loader writes each million quads on a thread of its own, and holds all that it is given at once.
 _MOST_QUADS = 2_000_000
@@ -49,22 +48,21 @@ def serve_store(child: Child) -> None:
 
 def _load(child: Child, temp_dir: Path) -> tuple[ox.Store | Path, Loaded, Spellings]:
     reader = reader_for(child, temp_dir, "loading")
-    spellings, tags = Spellings(), LanguageTags()
-    reader.on_text = tags.watch
+    spellings = Spellings()
     if not child.job.on_disk:
         # Imports and nested archives can make a graph far larger than its files.
         reader.max_bytes = _MOST_IN_MEMORY
         with suppress(TooLarge):
             store = reader.feed(partial(_in_memory, spellings))
-            spellings.tags = tags.spellings
-            note_consulted(child, reader)
+            spellings.tags = reader.tags
+            note_consulted(child.job, reader)
             return store, Loaded(reader.prefixes, reader.remarks, reader.files, reader.base), spellings
         reader.max_bytes = None
     draft, kept = temp_dir / "store", child.folder / STORE_FOLDER
     reader.feed(partial(_build, draft / "data", reader, child.job.memory_mb, spellings))
-    spellings.tags = tags.spellings
-    child.require_unchanged()
-    note_consulted(child, reader)
+    spellings.tags = reader.tags
+    require_unchanged(child.job)
+    note_consulted(child.job, reader)
     loaded = Loaded(reader.prefixes, reader.remarks, reader.files, reader.base)
     (draft / STORE_RECORD).write_bytes(
         msgspec.json.encode(_Kept(loaded, spellings, _contents(draft / "data")))
