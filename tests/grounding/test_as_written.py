@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import EX
 from tests.form.test_forms import assert_rows, taken
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.files.language_tags import LanguageTags
+from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
 from triplescope.grounding.model.terms import to_ntriples
 from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.model.worker_messages import Spellings
@@ -129,7 +129,7 @@ def test_a_tag_has_its_most_common_spelling_wherever_the_blocks_end(syntax, text
         tags = LanguageTags()
         for block in (text[:cut], text[cut:]):
             tags.watch(block.encode(), syntax)
-        assert tags.spellings == {"sr-latn": "sr-Latn"}, cut
+        assert usual_spellings([tags.counts]) == {"sr-latn": "sr-Latn"}, cut
 
 
 def random_literal(rng):
