@@ -144,7 +144,7 @@ def watched(source):
 async def test_a_large_file_reopens_without_being_read_until_it_changes(source_of, turtle, on_disk, tmp_path):
     file = turtle(":g { :a :p 1 } :h { :a :p 1 } :b :p 2 .")
     first, stages = watched(source_of(file))
-    assert (await size(first), stages) == (2, {"loading", "reading", "profiling"})
+    assert (await size(first), stages) == (2, {"loading", "reading", "encoding", "profiling"})
     again, stages = watched(source_of(file))
     assert (await size(again), stages, again.prefixes[""]) == (2, set(), EX)
     await again.close()
@@ -156,7 +156,7 @@ async def test_a_large_file_reopens_without_being_read_until_it_changes(source_o
     await first.close()
     file.write_text(PREFIXES)
     assert await size(source_of(file)) == 0
-    assert len(list((tmp_path / ".cache" / "sources").iterdir())) == 2, "the first state is gone"
+    assert len(list((tmp_path / ".cache" / "sources").iterdir())) == 3, "the first state is gone"
 
 
 async def test_two_openers_of_one_new_graph_both_work(source_of, tmp_path, on_disk):
