@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import combinations
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.matching import plain_words
 from triplescope.grounding.common.text import site_of
+from triplescope.grounding.curation.audit import peers
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
     XL_FORMS,
@@ -23,30 +23,26 @@ from triplescope.grounding.curation.audit.context import (
     twins,
 )
 from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, of_kinds
-from triplescope.grounding.curation.audit.spelling import slips
 from triplescope.grounding.curation.model import Offender
-from triplescope.grounding.graph import values_blocks
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.summary import ClassSummary, PropertyUse
+from triplescope.grounding.model.summary import ClassSummary
 from triplescope.grounding.model.terms import Term, quoted
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
     IDENTIFIERS,
     LABELS,
     NAME_NODES,
-    STRUCTURE_KINDS,
     SYNONYMS,
     VALUE_KINDS,
     VOCABULARIES,
 )
 from triplescope.grounding.model.vocabulary import LANG_STRING, RDFS, SKOS, XSD_STRING
+from triplescope.grounding.schema.machinery import defines_terms
 
 CHECKS: list[Check] = []
 _CONCEPT, _PREFERRED = SKOS + "Concept", SKOS + "prefLabel"
 _EXACT_SYNONYM = VOCABULARIES["oboInOwl"].iris("hasExactSynonym")
 _FORMAL_DEFINITIONS = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
-_MOST_CANDIDATES = 3_000
-_MOST_TO_SPELL_CHECK = 20_000
 
 
 def _label_key(row: Record) -> tuple[str, str]:
@@ -79,7 +75,8 @@ async def missing_labels(scan: Scan) -> list[Clause]:
         clauses.append(Clause(f"?s {in_scheme} ?scheme {unknown}{scan.is_current()}"))
     kinds = [
         entry.iri
-        for entry in scan.data_classes
+        for entry in scan.classes.values()
+        if not defines_terms(entry)
         if entry.iri not in (_CONCEPT, *VALUE_KINDS) and _is_mostly_named(entry, labels)
     ]
     if labels and SKOS + "ConceptScheme" in scan.classes:
@@ -87,7 +84,7 @@ async def missing_labels(scan: Scan) -> list[Clause]:
     if kinds:
         unlabelled = f"FILTER NOT EXISTS {{ ?s {scan.path(labels)} ?label }}"
         clauses.append(Clause(f"{of_kinds(scan, kinds)} FILTER(isIRI(?s)) {unlabelled}"))
-    return clauses
+    return clauses + await peers.unlabelled(scan)
 
 
 def _is_mostly_named(entry: ClassSummary, labels: list[str]) -> bool:
@@ -254,79 +251,6 @@ async def duplicate_definitions(scan: Scan) -> list[Clause]:
     rows = [row for row in twins(groups) if frozenset((row[0].value, row[3].value)) not in same]
     named = scan.named("?s ?p ?other", ((s, p, other) for s, p, _, other in rows), "?s ?p ?value .")
     return [Clause(pattern, "like") for pattern in named]
-
-
-@check(
-    CHECKS,
-    "near-duplicate-entities",
-    "warning",
-    "Entities with nearly the same name, and mostly the same facts",
-    "One thing under two IRIs is counted twice, and its links are split between them.",
-)
-async def near_duplicate_entities(scan: Scan) -> list[Clause]:
-    def is_named_apart(entry_uses: list[PropertyUse]) -> bool:
-        counted = [use.values for use in entry_uses if use.iri in scan.summary.naming and use.values]
-        return any(values.distinct >= 0.8 * values.triples - 1 for values in counted)
-
-    apart = {*VALUE_KINDS, *STRUCTURE_KINDS, *TERM_KINDS}
-    kinds = [
-        e.iri
-        for e in scan.data_classes
-        if e.iri not in apart and e.count > 1 and is_named_apart(e.properties or [])
-    ]
-    texts = await scan.texts(scan.summary.naming, of_kinds(scan, kinds)) if kinds else []
-    pairs = list(_named_alike(texts))
-    if len(pairs) > _MOST_CANDIDATES:
-        scan.partial = f"only {_MOST_CANDIDATES:,} of {len(pairs):,} pairs with like names were compared"
-        pairs = pairs[:_MOST_CANDIDATES]
-    facts: defaultdict[Term, defaultdict[str, set[Term]]] = defaultdict(lambda: defaultdict(set))
-    for values in values_blocks("s", (row["s"].value for pair in pairs for row in pair)):
-        for row in await scan.select("?s ?p ?value", f"{values} ?s ?p ?value FILTER(!isBlank(?value))"):
-            facts[row["s"]][row["p"].value].add(row["value"])
-    rows = [
-        (one["s"], one["p"], one["value"], other["s"])
-        for a, b in pairs
-        if _agree(scan, a, b, facts[a["s"]], facts[b["s"]])
-        for one, other in ((a, b), (b, a))
-    ]
-    return _duplicates(scan, rows)
-
-
-def _named_alike(texts: list[Record]) -> Iterator[tuple[Record, Record]]:
-    """Pairs of names that differ in case, accents, punctuation or word order; in a small graph, by a typo."""
-
-    def key(row: Record) -> tuple[str, str, str] | None:
-        words = plain_words(row["value"].value)
-        in_order = words if any(word.isdigit() for word in words) else sorted(words)
-        return (row["p"].value, row["value"].language, " ".join(in_order)) if words else None
-
-    for group in groups_of(texts, key):
-        yield from combinations(group, 2) if len(group) <= 5 else ()
-    if len(texts) <= _MOST_TO_SPELL_CHECK:
-        by_text = {row["value"].value: row for row in texts if len(row["value"].value) <= 60}
-        yield from (
-            (by_text[a], by_text[b]) for a, b in slips(by_text, by_text) if by_text[a]["s"] != by_text[b]["s"]
-        )
-
-
-def _agree(
-    scan: Scan, a: Record, b: Record, ours: dict[str, set[Term]], theirs: dict[str, set[Term]]
-) -> bool:
-    typing, naming = scan.summary.typing, scan.summary.naming
-    if not any(ours.get(name, set()) & theirs.get(name, set()) for name in typing):
-        return False
-    if any(b["s"] in values for values in ours.values()) or any(
-        a["s"] in values for values in theirs.values()
-    ):
-        return False  # The graph knows of both, and says how they are related.
-    shared = [name for name in ours.keys() & theirs.keys() if name not in (*typing, *naming)]
-    agreeing = sum(ours[name] == theirs[name] for name in shared)
-    is_concept = any(kind.value == _CONCEPT for name in typing for kind in ours.get(name, ()))
-    if is_concept and _label_key(a) == _label_key(b):
-        return False  # That is a duplicate label.
-    if sorted(plain_words(a["value"].value)) == sorted(plain_words(b["value"].value)):
-        return agreeing >= 0.7 * len(shared)
-    return len(shared) >= 3 and agreeing == len(shared) and ours.keys() == theirs.keys()
 
 
 @check(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
 from triplescope.grounding.curation.audit import (
+    duplicates,
     hierarchies,
     names,
     ontology,
@@ -38,7 +39,7 @@ from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sparql.writer import with_declarations
 
-_MODULES = (values, plausibility, pairs, terms, names, hierarchies, ontology)
+_MODULES = (values, plausibility, pairs, terms, names, duplicates, hierarchies, ontology)
 CHECKS = [check for module in _MODULES for check in module.CHECKS]
 _AT_ONCE = 2
 _VARIABLES = ("s", "p", "value", "other")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import site_of, split_iri
+from triplescope.grounding.curation.audit import peers
 from triplescope.grounding.curation.audit.context import (
     Check,
     Clause,
@@ -235,7 +236,7 @@ async def dangling_links(scan: Scan) -> list[Clause]:
                 "FILTER NOT EXISTS { ?value ?any ?thing }"
             )
             clauses.append(Clause(pattern))
-    return clauses
+    return clauses + await peers.leading_nowhere(scan)
 
 
 def _is_inward(name: str) -> bool:

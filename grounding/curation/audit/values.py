@@ -8,6 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from triplescope.grounding.common.matching import normalized_name
+from triplescope.grounding.curation.audit import peers
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
     Check,
@@ -191,7 +192,7 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
         families = _families(scan.kinds(name))
         if len(families) < 2 or name in _ANY_KIND or (vocabulary and vocabulary.prefix == "sh"):
             continue
-        usual, most = families.most_common(1)[0]
+        usual, most = max(families.items(), key=lambda item: (item[1], item[0] != "text"))
         by_class = [_families(datatype_counts(use)) for _, use in uses]
         for family in sorted(families.keys() - {usual}):
             # A class may use a property in its own way. In Wikibase, a node stands for an unknown value.
@@ -205,7 +206,7 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
                 odd = f"a {family}" if ":" not in family else scan.prefixes.shorten(family)
                 pattern = f"{scan.triples([name])} FILTER({is_of_family(scan, family)})"
                 clauses.append(Clause(pattern, f"{odd} among {others}"))
-    return clauses
+    return clauses + await peers.of_another_datatype(scan)
 
 
 def _trimmed(names: Collection[str], offender: Offender) -> Offender:
