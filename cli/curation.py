@@ -17,6 +17,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, print_exactly, print_json, warn
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.curation.audit.review import value_pairs
 from triplescope.grounding.curation.model import SEVERITIES, Audit, Report
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.model.spec import STANDARD_INPUT
@@ -128,6 +129,12 @@ def audit_options(parser: ArgumentParser) -> None:
     change.add_argument("--restore", metavar="CODE", help="undo a dismissal")
     parser.add_argument("--reason", metavar="TEXT", default="", help="why it is no fault")
     parser.add_argument("--subject", metavar="IRI", help="dismiss or restore only this resource's cases")
+    for flag, name, text in (
+        ("--only", "CODE_OR_ID", "take only these fixes"),
+        ("--skip", "CODE_OR_ID", "leave out these fixes"),
+        ("--value", "ID=VALUE", "fix that case with this value; --format fixes lists the ids"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=name, help=f"{text}; repeatable")
     _report_options(parser, "audit")
 
 
@@ -138,6 +145,9 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
         raise BadInput("--reason and --subject go with --dismiss CODE. Add that, or leave them out.")
     async with opened(arguments, home) as workspace:
         curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
+        is_choosing = arguments.only or arguments.skip or arguments.value
+        if is_choosing and output.format not in ("patch", "update", "fixes"):
+            raise BadInput("--only, --skip and --value choose fixes. Add -o fixes.patch, or --format fixes.")
         subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
         if arguments.dismiss or arguments.restore:
             from triplescope.workspace.cards import CardEditor
@@ -149,7 +159,14 @@ async def run_audit(arguments: Namespace, home: Home) -> int:
         elif arguments.restore:
             await CardEditor(workspace, arguments.card).restore(arguments.restore, subject)
         curator.shown = output.shown
-        report = await curator.audit(arguments.checks, arguments.baseline, patch=output.format == "patch")
+        report = await curator.audit(
+            arguments.checks,
+            arguments.baseline,
+            patch=output.format == "patch",
+            only=arguments.only,
+            skip=arguments.skip,
+            values=value_pairs(arguments.value),
+        )
         output.deliver(report, curator)
     return _status(report, bool(arguments.fail_on) and report.fails(arguments.fail_on))
 

@@ -137,6 +137,7 @@ def paths_options(parser: ArgumentParser) -> None:
     source_option(parser)
     language_option(parser)
     output = parser.add_mutually_exclusive_group()
+    parser.add_argument("--lines", action="store_true", help="add the file and line of each link")
     output.add_argument("--sparql", action="store_true", help="print the best route as a query")
     json_option(output)
 
@@ -144,6 +145,8 @@ def paths_options(parser: ArgumentParser) -> None:
 async def run_paths(arguments: Namespace, home: Home) -> int:
     if arguments.sparql and not arguments.end:
         raise BadInput("--sparql writes a route as a query. Give TO as well as FROM.")
+    if arguments.lines and arguments.end:
+        raise BadInput("--lines is for one node's links. Leave out TO.")
     async with opened(arguments, home) as workspace:
         partial = await (_print_routes if arguments.end else _print_links)(workspace, arguments)
     return done_unless(partial)
@@ -154,6 +157,10 @@ async def _print_links(workspace: Workspace, arguments: Namespace) -> str:
     from triplescope.grounding.paths.neighbours import PAGE_SIZE
 
     nodes = await workspace.neighbours_named(arguments.start)
+    if arguments.lines:
+        from triplescope.workspace.curation import curator_of  # It loads the YAML library.
+
+        nodes = [await curator_of(workspace).locate(node) for node in nodes]
     if arguments.json:
         first, *others = map(_document, nodes)
         print_json(first | ({"other_forms": others} if others else {}))
@@ -201,6 +208,7 @@ def _document(node: Node) -> dict[str, object]:
                     msgspec.to_builtins(value.term)
                     | ({"links": links(value.groups)} if value.groups else {})
                     | ({"text": words(value.words)} if value.words else {})
+                    | ({"file": value.file, "line": value.line} if value.file else {})
                     for value in group.values
                 ],
             }

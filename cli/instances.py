@@ -1,5 +1,6 @@
 """The command `instances`: a class as a table."""
 
+import shutil
 from argparse import ArgumentParser, Namespace
 
 from triplescope.cli.arguments import opened
@@ -7,6 +8,7 @@ from triplescope.cli.options import count, json_option, language_option, positiv
 from triplescope.cli.output import Exit, done_unless, print_lines, warn
 from triplescope.cli.rows_output import deliver, file_of, format_of, output_options
 from triplescope.grounding.common.text import counted
+from triplescope.grounding.results.formats import table_with_bars
 from triplescope.grounding.tables.instances import as_text_table, as_written, headline
 from triplescope.workspace.home import Home
 
@@ -66,9 +68,15 @@ async def run_instances(arguments: Namespace, home: Home) -> int:
         if arguments.sparql:
             print_lines([await tables.sparql(layout)])
             return Exit.DONE
+        if format_name == "html" and not arguments.column:
+            layout = tables.with_coordinates(layout)
         page = await tables.whole(layout, arguments.limit)
     result = as_text_table(page) if format_name == "table" else as_written(page)
-    deliver(result, "defused" if format_name == "csv" else format_name, tables.graph.prefixes, file)
+    if format_name == "table" and len(layout.groups) == 1 and not file:
+        print_lines(table_with_bars(result, tables.graph.prefixes, shutil.get_terminal_size().columns))
+    else:
+        format_name = "defused" if format_name == "csv" else format_name
+        deliver(result, format_name, tables.graph.prefixes, file, tables.captions(page))
     for line in (headline(page), *page.warnings):
         warn(line)
     if page.left_out and not (arguments.column or layout.groups):

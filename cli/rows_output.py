@@ -1,6 +1,7 @@
 """`-o FILE` for the commands that give rows."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from triplescope.cli.arguments import output_path
@@ -10,10 +11,11 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats
+from triplescope.workspace import row_exports
 from triplescope.workspace.outputs import save_bytes
 from triplescope.workspace.workspace import Workspace
 
-_ENDINGS = " ".join(formats.BY_ENDING)
+_ENDINGS = " ".join(row_exports.BY_ENDING)
 
 
 def output_options(parser: ArgumentParser) -> None:
@@ -28,7 +30,7 @@ def format_of(arguments: Namespace) -> str:
     given: str = "json" if arguments.json else arguments.format
     if not arguments.output:
         return given
-    named = formats.BY_ENDING.get(Path(arguments.output).suffix.lower())
+    named = row_exports.BY_ENDING.get(Path(arguments.output).suffix.lower())
     if given != "table" and named != "xlsx":
         return given
     if not named:
@@ -43,8 +45,10 @@ def file_of(arguments: Namespace, workspace: Workspace) -> Path | None:
     return output_path(arguments.output, arguments, workspace.home, workspace.specs, lambda start: False)
 
 
-def deliver(result: Result, format_name: str, prefixes: Prefixes, file: Path | None) -> None:
+def deliver(
+    result: Result, format_name: str, prefixes: Prefixes, file: Path | None, captions: Sequence[str] = ()
+) -> None:
     if file:
-        save_bytes(file, formats.as_file(result, format_name, prefixes))
+        save_bytes(file, row_exports.as_file(result, format_name, prefixes, captions))
     else:
         print_exactly(formats.write(result, format_name, prefixes))

@@ -10,11 +10,18 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import file_and_line, one_line
 
 # The others take +LINE, as vi does.
 _WITH_GOTO = re.compile(r"""(^|/)(code|code-insiders|codium|cursor)["']?(\s|$)""")
 _WITH_COLON = re.compile(r"""(^|/)(subl|zed|hx)["']?(\s|$)""")
+
+
+def edit_source(app: App[Any], name: str, line: int | None) -> None:
+    """As `edit`, for a file that a report or a pane names."""
+    if not (line and Path(name).is_file()) or name.lower().endswith((".gz", ".bz2", ".xz", ".zst")):
+        raise BadInput(f"{file_and_line(name, line)} is not in a plain file of RDF here. Edit its original.")
+    edit(app, Path(name), line)
 
 
 def edit(app: App[Any], file: Path, line: int | None = None) -> None:

@@ -16,8 +16,10 @@ from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Valid
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
+from triplescope.grounding.model.paths import Node
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.model.terms import iri
 from triplescope.workspace import settings
 from triplescope.workspace.catalog import select
 from triplescope.workspace.home import Home
@@ -105,11 +107,32 @@ class AsyncWorkspace:
         checks: Iterable[_Path] = (),
         baseline: _Path | None = None,
         patch: bool = False,
+        only: Sequence[str] = (),
+        skip: Sequence[str] = (),
+        values: Mapping[str, str] = {},
         session: _Path | None = None,
     ) -> Audit:
-        """The graph's likely faults. `checks` are .rq files or folders; `baseline` is an audit's JSON."""
+        """The graph's likely faults. `checks` are .rq files or folders; `baseline` is an audit's JSON.
+
+        `only` and `skip` choose the fixes, by a check's code or a case's id. `values` gives others, by id.
+        """
+        only, skip = ([each] if isinstance(each, str) else each for each in (only, skip))
         places, known = list(map(Path, checks)), Path(baseline) if baseline else None
-        return await self._report(lambda curator: curator.audit(places, known, patch=patch), session)
+        return await self._report(
+            lambda curator: curator.audit(places, known, patch=patch, only=only, skip=skip, values=values),
+            session,
+        )
+
+    async def locate(self, name: str) -> Node:
+        """A resource's links in both directions, each with its `.file` and `.line`."""
+
+        from triplescope.workspace.curation import curator_of
+
+        async def find(workspace: Workspace) -> Node:
+            node = await workspace.neighbours(iri(await workspace.resolve(name)))
+            return await curator_of(workspace).locate(node)
+
+        return await self._call(find)
 
     async def validate(self, *shapes: _Path, node: str = "", session: _Path | None = None) -> Validation:
         """Checks the graph against SHACL shapes in some files or folders; or only the focus `node`."""
@@ -125,6 +148,22 @@ class AsyncWorkspace:
         )
         diff.checked_patch()
         return diff
+
+    async def export(self, what: Result | Report, path: _Path, *, force: bool = False) -> None:
+        """Writes rows or a report as `-o` does, by the name's ending. Only `force` replaces a file."""
+        from triplescope.workspace import curation_exports, outputs, row_exports
+
+        file = Path(path)
+        outputs.refuse_source(file, self._workspace.specs, self._workspace.home)
+        if outputs.start_of(file) and not force:
+            raise BadInput(f"{file} exists, and is left as it is. Choose another file, or give force=True.")
+        if not isinstance(what, Result):
+            curation_exports.save_by_name(what, file)
+            return
+        if not (format_name := row_exports.BY_ENDING.get(file.suffix.lower())):
+            raise BadInput(f"End the file's name in one of {' '.join(row_exports.BY_ENDING)}.")
+        prefixes = (await self._call(lambda workspace: workspace.ready_graph())).prefixes
+        outputs.save_bytes(file, row_exports.as_file(what, format_name, prefixes))
 
     async def _report(self, make: Callable[["Curator"], Awaitable[R]], session: _Path | None) -> R:
         from triplescope.workspace.curation import curator_of, record_report
@@ -203,6 +242,8 @@ class BlockingWorkspace:
     diagnose = _blocking(AsyncWorkspace.diagnose)
     ask = _blocking(AsyncWorkspace.ask)
     audit = _blocking(AsyncWorkspace.audit)
+    export = _blocking(AsyncWorkspace.export)
+    locate = _blocking(AsyncWorkspace.locate)
     validate = _blocking(AsyncWorkspace.validate)
     compare = _blocking(AsyncWorkspace.compare)
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from triplescope.agent.settings import info_of
-from triplescope.grounding.curation.model import Report, for_record, kind_of
+from triplescope.grounding.curation.model import KEPT_IN_GROUP, Audit, Report, for_record, kind_of
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.model.spec import SourceSpec
@@ -14,6 +14,8 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, session_header
 from triplescope.workspace.catalog import select
 from triplescope.workspace.workspace import Workspace
+
+_LONGEST_PATCH = 200_000
 
 
 def curator_of(
@@ -42,9 +44,20 @@ def report_event(report: Report) -> ev.ReportMade:
     return ev.ReportMade(kind_of(report), ev.to_payload(for_record(report)))
 
 
+def patch_event(audit: Audit) -> ev.PatchMade:
+    """For a reader. The text of a file in UTF-16 cannot be shown, but the saved patch has it."""
+    text = audit.diff.decode(errors="replace")
+    verdict = "Tried on a copy: exactly the intended triples change." if text else "It is empty."
+    if len(text) > _LONGEST_PATCH:
+        verdict += " Only its start is shown."
+    return ev.PatchMade(verdict, text[:_LONGEST_PATCH], audit.left_out[:KEPT_IN_GROUP])
+
+
 def record_report(workspace: Workspace, report: Report, session: Path) -> None:
     """Adds a report to a session file, which is started if there is none."""
     with closing(SessionWriter(session, session_header(kind_of(report)))) as writer:
         writer.on_failure = workspace.on_warning
         writer.append(ev.SourcesSelected(list(map(info_of, workspace.specs))))
         writer.append(report_event(report))
+        if isinstance(report, Audit) and report.patch:
+            writer.append(patch_event(report))

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.curation.audit import exemptions, fixes
+from triplescope.grounding.curation.audit import exemptions, fixes, review
 from triplescope.grounding.curation.comparison.wording import bulk_in_words
 from triplescope.grounding.curation.model import (
     Audit,
@@ -68,7 +68,8 @@ _OURS = re.compile(
 
 
 def formats_of(kind: str) -> list[str]:
-    return ["text", "json", "markdown", "csv", "xlsx", "html", *_OWN_FORMATS[kind]]
+    names = ["text", "json", "markdown", "csv", "xlsx", "html", *_OWN_FORMATS[kind]]
+    return [*names, "fixes"] if kind == "audit" else names
 
 
 def format_by_name(path: Path, kind: str) -> str:
@@ -102,6 +103,15 @@ def save(report: Report, path: Path, format_name: str) -> None:
         save_text(path, written(report, format_name))
 
 
+def save_by_name(report: Report, path: Path) -> None:
+    kind = kind_of(report)
+    if not (format_name := format_by_name(path, kind)):
+        raise BadInput(f"End the file's name in {suffixes_of(kind)}.")
+    if format_name == "patch" and not isinstance(report, Validation) and not report.patch:
+        raise BadInput(f"This report has no patch. Call {kind} with patch=True.")
+    save(report, path, format_name)
+
+
 def as_bytes(report: Report, format_name: str) -> bytes:
     """Empty if the format is text. A patch is not, as it has the encodings of its files."""
     if format_name == "xlsx":
@@ -119,6 +129,8 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
             return json.dumps(as_sarif(report), ensure_ascii=False) + "\n"
         case "update", Audit():
             return fixes.as_update(report)
+        case "fixes", Audit():
+            return "".join(f"{line}\n" for line in review.as_lines(report, 10**9))
         case "turtle", Validation():
             return f"# A SHACL report. {_FOOT}\n{report.turtle}"
         case "patch", GraphDiff():
@@ -203,6 +215,7 @@ def _case(one: Offender) -> dict[str, object]:
         "value": msgspec.to_builtins(one.value) if one.value and one.value.kind != "bnode" else None,
         "file": one.file,
         "line": one.line,
+        "id": one.id or None,
     }
 
 

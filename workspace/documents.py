@@ -30,6 +30,10 @@ class TableBlock(NamedTuple):
     rows: Sequence[Sequence[str]]
     has_asides: bool = False
     """On a page, what follows a cell's first line is set small."""
+    bars: Sequence[float] = ()
+    """On a page, a bar at the end of each row, from -1 to 1."""
+    is_compact: bool = False
+    """On a page, a long cell scrolls, so that it does not push the other rows out of sight."""
 
 
 class Svg(NamedTuple):
@@ -63,7 +67,12 @@ h3 { margin: 2rem 0 .3rem } h3 + p { margin: 0 } small { display: block; opacity
 svg { width: 100%; font-size: 12px; text-anchor: middle; fill: currentColor } text { dominant-baseline: central }
 path { stroke: #888; stroke-width: 1.3 } polygon { fill: #888 } .label { fill: Canvas }
 .box { fill: #2a7fd41a; stroke: #2a7fd4 } .name { font-size: 13px; font-weight: 600 } .remark { font-size: 11px }
+.grid { stroke: var(--line); stroke-width: 1 } .degrees { fill: #888; font-size: 11px }
+circle { fill: #2a7fd4; fill-opacity: .65 } circle:hover { fill: #c26a00; fill-opacity: 1 }
+.bar { height: 1.2em; background: #2a7fd4; print-color-adjust: exact } .below { background: #c26a00 }
+.long { min-width: 22em; max-height: 4.5em; overflow-y: auto }
 @media print {
+  .long { min-width: 0; max-height: none }
   body { font-size: 10pt; margin: 0; max-width: none } table { display: table; font-size: 9pt }
   pre { font-size: 8pt; white-space: pre-wrap; margin: .2rem 0 .6rem; padding: .4rem }
   h2, h3, h3 + p, tr:first-child { break-after: avoid } tr, svg, details { break-inside: avoid }
@@ -123,7 +132,14 @@ def _html(block: Block) -> str:
             start, shown = (
                 ('<table class="asides">', _with_aside) if block.has_asides else ("<table>", _escaped)
             )
-            rows = ("".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
+            if block.is_compact:
+                shown = _compact
+            rows = ["".join(f"<{tag}>{shown(cell)}</{tag}>" for cell in cells) for tag, cells in lines]
+            for number, length in enumerate(block.bars, start=1):
+                kind = "bar" if length >= 0 else "bar below"
+                rows[number] += (
+                    f'<td><div class="{kind}" style="width: {abs(length) * 24:.2f}rem"></div></td>'
+                )
             return start + "".join(f"<tr>{row}</tr>\n" for row in rows if row) + "</table>"
         case Svg():
             return block.markup
@@ -132,6 +148,10 @@ def _html(block: Block) -> str:
     if not block.details:
         return f'<p class="plain">{title}</p>{note}'
     return f"<details><summary>{title}</summary>{_html(Code(block.details, block.language))}</details>{note}"
+
+
+def _compact(cell: str) -> str:
+    return f'<div class="long">{_escaped(cell)}</div>' if len(cell) > 60 else _escaped(cell)
 
 
 def _with_aside(cell: str) -> str:

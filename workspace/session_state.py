@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.runs import AgentRun, add_to
-from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Report
+from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Choices, Report
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import Hits
 from triplescope.grounding.model.paths import Hop, Node, Routes, Value
@@ -153,6 +153,8 @@ class State(msgspec.Struct):
     """The latest audit, validation or comparison."""
     audit: Audit | None = None
     """The latest audit, whose findings the Schema pane lists."""
+    fix_choices: Choices = Choices()
+    patch: ev.PatchMade | None = None
     focus: str = ""
     arrangement: str = ""
     folds: dict[tuple[str, str], bool] = {}
@@ -288,6 +290,7 @@ class State(msgspec.Struct):
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
                 self.labels, self.pinned, self.file_links, self.report = {}, {}, None, None
                 self.hierarchies, self.table, self.audit = {}, None, None
+                self.fix_choices, self.patch = Choices(), None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -322,6 +325,10 @@ class State(msgspec.Struct):
                 self.report = from_payload(event.report, REPORT_KINDS[event.kind])
                 if isinstance(self.report, Audit):
                     self.audit = self.report
+            case ev.FixesChosen():
+                self.fix_choices, self.patch = from_payload(event.choices, Choices), None
+            case ev.PatchMade():
+                self.patch = event
             case _:
                 return ""
         return "schema"
@@ -341,6 +348,8 @@ class State(msgspec.Struct):
                 self.ticks.pop((event.node, event.property, event.incoming), None)
             case ev.LinksPaged() if self.visit and self.visit.node:
                 self.visits[self.position] = replace(self.visit, node=_with_page(self.visit.node, event))
+            case ev.LinesFound() if self.visit:
+                self.visits[self.position] = replace(self.visit, node=from_payload(event.node, Node))
             case ev.HistoryMoved() if self.visits:
                 self.position = max(0, min(self.position + event.steps, len(self.visits) - 1))
             case _:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from triplescope.grounding.common.text import counted, one_line, printable
+from triplescope.grounding.common.text import counted, one_line, printable, some_of
 from triplescope.grounding.curation.sheet import as_lines, sheet_of
 from triplescope.grounding.doctor.model import diagnosis_lines
 from triplescope.grounding.model.results import Result
@@ -30,7 +30,7 @@ _STEPS = {
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
     *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted, ev.UserAsked, ev.UserReplied),
-    ev.RunMarked,
+    *(ev.RunMarked, ev.FixesChosen, ev.PatchMade, ev.LinesFound),
 }
 
 
@@ -85,6 +85,16 @@ def _of_graph(event: ev.Event, state: State) -> Description | None:
         case ev.ReportMade() if state.report:
             first, *rest = as_lines(sheet_of(state.report), HITS_PRINTED)
             return Description(first, tuple(rest))
+        case ev.FixesChosen():
+            choices = state.fix_choices
+            skipped = [name for name, is_taken in choices.verdicts.items() if not is_taken]
+            typed = [f"{name}: {state.prefixes.write(value)}" for name, value in choices.values.items()]
+            said = f"Skipped: {some_of(skipped, HITS_PRINTED)}" if skipped else "None is skipped"
+            return Description("Chose among the fixes", tuple(map(one_line, (said, *typed))))
+        case ev.PatchMade():
+            return Description(
+                f"Made a patch. {event.verdict}", _lines("\n".join([*event.left_out, event.text]))
+            )
         case ev.SchemaFailed():
             return Description("Could not read the schema", _lines(event.error))
         case ev.Searched() if event.text.strip():
@@ -103,7 +113,7 @@ def _of_paths(event: ev.Event, state: State) -> Description | None:
             f"{'Ticked' if event.is_on else 'Unticked'} {state.prefixes.shorten(event.property)}"
         )
     if visit is None or not isinstance(
-        event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged | ev.RoutesFound
+        event, ev.NodeOpened | ev.HistoryMoved | ev.LinksPaged | ev.RoutesFound | ev.LinesFound
     ):
         return None
     if isinstance(event, ev.RoutesFound):
@@ -120,6 +130,8 @@ def _of_paths(event: ev.Event, state: State) -> Description | None:
     if isinstance(event, ev.HistoryMoved):
         return Description(f"Went {'back' if event.steps < 0 else 'forward'} to {name}")
     details = describer.node(visit.node, 3) if visit.node else _lines(visit.error)
+    if isinstance(event, ev.LinesFound):
+        return Description(f"Found the lines of {name}", tuple(details))
     return Description(f"{'Walked to' if event.via else 'Opened'} {name}", tuple(details))
 
 

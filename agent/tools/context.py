@@ -11,17 +11,22 @@ from triplescope.agent.settings import McpServerSettings, MountedTool, info_of
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.connect import connect, summarise
-from triplescope.grounding.curation.model import KEPT_IN_GROUP, Report, for_record
+from triplescope.grounding.curation.model import KEPT_IN_GROUP, Choices, Report, for_record
 from triplescope.grounding.doctor.other_sources import OtherSources
 from triplescope.grounding.form.choices import Subject
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, Lookup, Resolve, SemanticRanker
+from triplescope.grounding.model.paths import Node
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Limits, Source
 from triplescope.sessions.events import Payload, SourceInfo, from_payload, to_payload
 
 if TYPE_CHECKING:
+    from triplescope.agent.tools.offered import OfferedSources
     from triplescope.grounding.cards.model import Card
+    from triplescope.grounding.curation.service import Curator
+
+LONGEST_PATCH = 100_000
 
 
 class ToolServices:
@@ -86,7 +91,7 @@ class ToolServices:
             "is_outdated": any(drift.kind == "shape" for drift in drifts),
         }
 
-    async def _on_report(self, context: "Context", kind: str, database: str, given: Payload) -> Payload:
+    async def _curator(self, context: "Context", database: str) -> "tuple[Curator, OfferedSources]":
         from triplescope.agent.tools.offered import OfferedSources
         from triplescope.grounding.curation.service import Curator
         from triplescope.grounding.curation.tasks import Environment
@@ -98,6 +103,38 @@ class ToolServices:
         curator = Curator(
             source, specs, summarised, offered.find, environment, self._folder, shown=KEPT_IN_GROUP
         )
+        return curator, offered
+
+    async def _on_fixes(
+        self, context: "Context", database: str, only: list[str], skip: list[str], values: dict[str, str]
+    ) -> Payload:
+        curator, _ = await self._curator(context, database)
+        return to_payload(for_record(await curator.audit(only=only, skip=skip, values=values)))
+
+    async def _on_patch(
+        self, context: "Context", database: str, only: list[str], skip: list[str], values: dict[str, str]
+    ) -> Payload:
+        curator, _ = await self._curator(context, database)
+        curator.shown = 0
+        audit = await curator.patched(await curator.audit(only=only, skip=skip, values=values), Choices())
+        # A patch that is cut short or recoded would not apply.
+        if (
+            len(audit.patch) > LONGEST_PATCH
+            or b"\0" in audit.patch
+            or audit.patch.decode(errors="ignore").encode() != audit.patch
+        ):
+            raise BadInput(
+                "The patch is too long for a reply, or not in UTF-8. Choose fewer fixes, or run "
+                "`triplescope audit -o fixes.patch`."
+            )
+        return {"text": audit.patch.decode(), "left_out": len(audit.left_out)}
+
+    async def _on_lines(self, context: "Context", database: str, node: Payload) -> Payload:
+        curator, _ = await self._curator(context, database)
+        return to_payload(await curator.locate(from_payload(node, Node)))
+
+    async def _on_report(self, context: "Context", kind: str, database: str, given: Payload) -> Payload:
+        curator, offered = await self._curator(context, database)
         report: Report
         if kind == "validate":
             with offered.shapes(given["shapes"]) as name:

@@ -1,12 +1,21 @@
 """The curator's tools: auditing a graph, validating it, and comparing it with an earlier version."""
 
+from collections.abc import Sequence
+
 from triplescope.agent.tools.base import DATABASE, BadCall, Parameter, Tool, ToolResult
-from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.context import LONGEST_PATCH, Context
+from triplescope.grounding.curation.audit import review
 from triplescope.grounding.curation.model import REPORT_KINDS, SEVERITIES, Audit, Validation
 from triplescope.grounding.curation.sheet import as_lines, sheet_of
-from triplescope.sessions.events import from_payload
+from triplescope.grounding.lookup import resolve
+from triplescope.grounding.model.paths import Node
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.paths.describe import Describer
+from triplescope.grounding.paths.neighbours import expand
+from triplescope.sessions.events import from_payload, to_payload
 
 _ROWS = 8
+_FIXES = 40
 _LONGEST_QUERY = 1_500
 _MAX_CHARACTERS = 20_000
 
@@ -44,6 +53,36 @@ async def compare(context: Context, old: str, database: str = "", namespace: str
     return await _report(context, "compare", database, **given)
 
 
+async def fixes(
+    context: Context,
+    database: str = "",
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    values: Sequence[str] = (),
+    patch: bool = False,
+) -> ToolResult:
+    choices = {"only": list(only), "skip": list(skip), "values": review.value_pairs(values)}
+    reply = await context.look_up("patch" if patch else "fixes", database=database, **choices) or {}
+    if patch:
+        return ToolResult(reply["text"], f"a patch; {reply['left_out']:,} left out")
+    lines = list(review.as_lines(from_payload(reply, Audit), _FIXES))
+    return ToolResult("\n".join(lines), lines[0].rpartition(": ")[2])
+
+
+async def locate(context: Context, entity: str, database: str = "") -> ToolResult:
+    graph = await context.graph_of(database)
+    node = await expand(graph, iri(await resolve(graph, entity)))
+    node = from_payload(await context.look_up("lines", database=database, node=to_payload(node)) or {}, Node)
+    lines = Describer(graph.prefixes, node.labels).node(node, _FIXES, one_a_line=True)
+    return ToolResult.listing("\n".join(lines), sum(group.count for group in node.groups), "link")
+
+
+_CHOICES = (
+    Parameter("only", "Take only these fixes: checks' codes, or cases' ids", False, "array"),
+    Parameter("skip", "Leave out these fixes: codes or ids", False, "array"),
+    Parameter("values", "Other values, each as ID=VALUE", False, "array"),
+    Parameter("patch", "Give the fixes as a checked diff for git apply", False, "boolean"),
+)
 _SHAPES = Parameter("shapes", "SHACL as Turtle; or a database's name, or a file beside the graph")
 _NODE = Parameter("node", "Check only this focus node", False)
 _FAIL_ON = Parameter("fail_on", "error, warning or hint: the least severity that fails", False)
@@ -52,6 +91,20 @@ _NAMESPACE = Parameter("namespace", "A prefix or an IRI, to compare only its ter
 _NEW = DATABASE._replace(aliases=("new", *DATABASE.aliases))
 TOOLS = (
     Tool("audit", "List a database's likely faults, with examples.", (DATABASE,), audit, _MAX_CHARACTERS),
+    Tool(
+        "fixes",
+        "List an audit's mechanical fixes as before and after, or give them as a patch. Changes no file.",
+        (DATABASE, *_CHOICES),
+        fixes,
+        LONGEST_PATCH,
+    ),
+    Tool(
+        "locate",
+        "Give the file and line of each of an entity's triples.",
+        (Parameter("entity", "Its IRI or exact name"), DATABASE),
+        locate,
+        _MAX_CHARACTERS,
+    ),
     Tool(
         "validate",
         "Check a database against SHACL shapes.",

@@ -37,6 +37,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def file_and_line(file: str | None, line: int | None) -> str:
+    """As editors take it; empty if it is not known."""
+    return one_line(":".join(str(part) for part in (file, line) if part), 1_000)
+
+
 def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     """The first few names and the number of the rest: "a, b and 3 more"."""
     return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

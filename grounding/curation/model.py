@@ -52,6 +52,21 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     """Where the value stands, from 1; for what is missing, where the subject does. None on an endpoint."""
     node_print: str = ""
     """For a blank subject, a fingerprint by which it is found in the files, if one was taken."""
+    id: str = ""
+    """Names the case when its fix is chosen. Empty if no fix could change its triple."""
+
+
+class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Which of an audit's fixes a curator takes, and the values that they typed."""
+
+    verdicts: dict[str, bool] = {}
+    """By a case's id, or by a check's code for its other cases."""
+    takes_others: bool = True
+    values: dict[str, Term] = {}
+    """By a case's id."""
+
+    def takes(self, code: str, case_id: str) -> bool:
+        return self.verdicts.get(case_id, self.verdicts.get(code, self.takes_others))
 
 
 class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -88,6 +103,8 @@ class Audit(_Report, frozen=True):
     """The fixes as a unified diff of the files, if it was asked for."""
     left_out: list[str] = []
     """The fixes that are not in that patch, each with the reason."""
+    patch_folder: str = ""
+    """Where the patch is to be applied."""
 
     def fails(self, level: Severity) -> bool:
         return any(SEVERITIES.index(found.severity) <= SEVERITIES.index(level) for found in self.findings)
@@ -98,7 +115,14 @@ class Audit(_Report, frozen=True):
             return replace(found, offenders=found.offenders[:KEPT_IN_GROUP], omitted=found.omitted + more)
 
         findings, dismissed = list(map(cut, self.findings)), list(map(cut, self.dismissed))
-        return replace(self, findings=findings, dismissed=dismissed, fingerprints={}, patch=b"", left_out=[])
+        small = replace(self, findings=findings, dismissed=dismissed, fingerprints={})
+        return replace(small, patch=b"", left_out=[], patch_folder="")
+
+    @property
+    def diff(self) -> bytes:
+        """The patch without the comments at its top. Empty if it changes nothing."""
+        _, start, rest = self.patch.partition(b"\n--- ")
+        return start[1:] + rest
 
 
 class Violation(msgspec.Struct, frozen=True, omit_defaults=True):

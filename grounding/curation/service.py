@@ -1,7 +1,8 @@
 """Auditing, validating and comparing a graph. The commands, the app, the tools and the API all use this."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,15 +12,17 @@ from triplescope.grounding import lookup
 from triplescope.grounding.cards import store
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.curation.audit import exemptions
+from triplescope.grounding.curation.audit import exemptions, review
 from triplescope.grounding.curation.audit.custom import read_checks
 from triplescope.grounding.curation.audit.operation import CHECKS, audit, user_checks
 from triplescope.grounding.curation.comparison.operation import compare
-from triplescope.grounding.curation.model import Audit, GraphDiff, Validation
+from triplescope.grounding.curation.model import Audit, Choices, GraphDiff, Validation
+from triplescope.grounding.curation.places.nodes import placed_node
 from triplescope.grounding.curation.places.operation import placed_audit, placed_validation
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.curation.validation.operation import validate
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.paths import Node
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.sources.base import Source
@@ -52,11 +55,21 @@ class Curator:
         return store.CardStore(self.config).path_of(self.specs)
 
     async def audit(
-        self, checks: Sequence[Path] = (), baseline: Path | None = None, *, patch: bool = False
+        self,
+        checks: Sequence[Path] = (),
+        baseline: Path | None = None,
+        *,
+        patch: bool = False,
+        only: Sequence[str] = (),
+        skip: Sequence[str] = (),
+        values: Mapping[str, str] = {},
     ) -> Audit:
-        """`checks` are .rq files, or folders of them, besides those in the user's `checks` folder."""
-        if patch and not any([await part.inputs() for part in self.source.parts]):
-            raise BadInput("A patch changes files, and an endpoint has none. Write the fixes to a .ru file.")
+        """`checks` are .rq files, or folders of them, besides those in the user's `checks` folder.
+
+        `only` and `skip` choose among the fixes, by a check's code or a case's id. `values` are by id.
+        """
+        if patch:
+            await self._files()
         known = exemptions.read_baseline(baseline) if baseline else {}
         card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
         if self.source.is_remote:  # An earlier schema would hide an endpoint's new properties.
@@ -72,7 +85,28 @@ class Curator:
         )
         if all(spec.graphs for spec in self.specs):
             report = replace(report, graphs=[name for spec in self.specs for name in spec.graphs])
-        return await placed_audit(report, self.source, self.environment, self.shown, patch)
+        report = review.with_ids(report)
+        choices = review.choices_for(report, only, skip, values, [check.code for check in CHECKS])
+        report, folder = review.as_chosen(report, choices), Path.cwd() if patch else None
+        return await placed_audit(report, self.source, self.environment, self.shown, folder)
+
+    async def patched(self, report: Audit, choices: Choices) -> Audit:
+        """The audit with a patch of the chosen fixes, for the current folder if that holds the files."""
+        places = [path for name in await self._files() if (path := Path(name)).is_absolute()]
+        folders = [(path if path.is_dir() else path.parent).resolve() for path in places]
+        folder = Path.cwd()
+        if not all(other.is_relative_to(folder) for other in folders):
+            folder = Path(os.path.commonpath(folders))
+        return await placed_audit(review.as_chosen(report, choices), self.source, self.environment, 0, folder)
+
+    async def _files(self) -> list[str]:
+        if files := [origin.path for part in self.source.parts for origin in await part.inputs()]:
+            return files
+        raise BadInput("A patch changes files, and an endpoint has none. Write the fixes to a .ru file.")
+
+    async def locate(self, node: Node) -> Node:
+        """The node, with the file and line of each of its links."""
+        return await placed_node(node, self.source, self.environment)
 
     def require_check(self, code: str, checks: Sequence[Path], prefixes: Prefixes) -> None:
         """Raises BadInput unless an audit with these `checks` has one of that code."""

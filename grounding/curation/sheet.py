@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from triplescope.grounding.common.cache import digest
-from triplescope.grounding.common.text import counted, local_name, one_line
+from triplescope.grounding.common.text import counted, file_and_line, local_name, one_line
 from triplescope.grounding.curation.audit import fixes
 from triplescope.grounding.curation.comparison.passages import changed_parts
 from triplescope.grounding.curation.comparison.wording import bulk_in_words, told_apart
@@ -63,11 +63,11 @@ class Entry(NamedTuple):
     line_number: int | None = None
     level: str = ""
     """Its severity, if that may differ from its group's."""
+    case: Offender | None = None
 
     @property
     def place(self) -> str:
-        """As editors take it; empty if it is not known."""
-        return one_line(":".join(str(part) for part in (self.file, self.line_number) if part), 1_000)
+        return file_and_line(self.file, self.line_number)
 
 
 class Group(NamedTuple):
@@ -230,7 +230,7 @@ def _of_finding(found: AuditFinding) -> Group:
         remark = _spaced([one.note], _cell(one.other)) if one.note else []
         cells = (_cell(one.property), _cell(one.value), remark)
         subject = _subject(one.subject, one.owner)
-        return Entry(subject, cells, _on_one_line(*cells), file=one.file, line_number=one.line)
+        return Entry(subject, cells, _on_one_line(*cells), file=one.file, line_number=one.line, case=one)
 
     fixable = fixes.count(found)
     notes = [f"Dismissed: {found.reason}" if found.reason else found.why]

@@ -21,6 +21,9 @@ class Value(msgspec.Struct, frozen=True, omit_defaults=True):
     """A blank node's own links. It cannot be asked for later, so they come with it."""
     words: list[Part] = []
     """How it reads, if it is a list, a class expression or a Wikibase statement."""
+    file: str | None = None
+    line: int | None = None
+    """Where the link is written, once that has been looked up."""
 
 
 class Group(msgspec.Struct, frozen=True, omit_defaults=True):

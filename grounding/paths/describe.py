@@ -6,6 +6,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import (
     counted,
+    file_and_line,
     is_opaque,
     local_name,
     one_line,
@@ -229,7 +230,10 @@ class Describer:
         languages = list(dict.fromkeys(value.term.language for value in values))
         if len(languages) > _LANGUAGES:  # The reader's come first.
             values = [value for value in values if value.term.language in languages[:_LANGUAGES]]
-        shown = [self._value(value, values_each) for value in values]
+        shown = [
+            f"{self._value(value, values_each)}  {file_and_line(value.file, value.line)}".rstrip()
+            for value in values
+        ]
         if len(shown) < group.count or group.basis != "exact":
             shown.append(f"… {show_count(group.count, group.basis)} in all")
         return shown

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from triplescope.grounding.common import markdown
 from triplescope.grounding.common.text import one_line, printable
@@ -14,10 +14,10 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import NUMBER, Term, to_ntriples
 from triplescope.grounding.results import sparql_json
+from triplescope.grounding.results.rows import bar_lengths
 
 MAX_CELL = 120
-BY_ENDING = {".csv": "spreadsheet", ".tsv": "tsv", ".json": "json", ".md": "markdown", ".xlsx": "xlsx"}
-"""The formats in which people export rows."""
+_BAR = 40
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
 
@@ -64,6 +64,22 @@ def table(result: Result, prefixes: Prefixes, max_rows: int | None = None) -> li
         ).rstrip()
         for line in (header, ["─" * width for width in widths], *body)
     ]
+
+
+def bar(length: float, room: int) -> str:
+    """`length` is a share of `room`."""
+    whole, eighths = divmod(round(min(abs(length), 1) * room * 8), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
+
+
+def table_with_bars(result: Result, prefixes: Prefixes, width: int) -> list[str]:
+    """Each row has a bar for its last figure, as far as `width` has room. A negative one's is shaded."""
+    header, rule, *lines = table(result, prefixes)
+    room = min(width - len(rule) - 2, _BAR)
+    for number, length in enumerate(bar_lengths(result) if room > 0 else ()):
+        drawn = bar(length, room) if length >= 0 else "░" * round(-length * room)
+        lines[number] = f"{set_cell_size(lines[number], len(rule))}  {drawn}".rstrip()
+    return [header, rule, *lines]
 
 
 def _plain(term: Term | None) -> str:

@@ -1,6 +1,7 @@
 """Sorting and filtering a result that has been fetched."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Mapping
 from itertools import zip_longest
@@ -86,6 +87,14 @@ def chart_columns(result: Result) -> tuple[list[int], int] | None:
         for n in range(1, len(others) + 1)
     ]
     return sorted(others[: sizes.index(sizes[-1]) + 1]), numeric[-1]
+
+
+def bar_lengths(result: Result) -> list[float]:
+    """Each row's last figure as a share of the largest, from -1 to 1. Empty if there are no figures."""
+    numbers = [number_of(row[-1]) or 0 for row in result.rows]
+    numbers = [number if math.isfinite(number) else 0 for number in numbers]
+    largest = max(map(abs, numbers), default=0)
+    return [number / largest for number in numbers] if largest else []
 
 
 _BLANK = Term("bnode", "")

@@ -6,7 +6,7 @@ from dataclasses import replace as with_changes
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import ClassSummary
@@ -16,8 +16,9 @@ from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.view import View
 from triplescope.grounding.results.rows import with_label_columns
 from triplescope.grounding.tables.columns import Columns, names_of, variable_for
+from triplescope.grounding.tables.coordinates import coordinate_columns
 from triplescope.grounding.tables.facets import read_facet
-from triplescope.grounding.tables.filters import filter_written
+from triplescope.grounding.tables.filters import filter_written, in_words
 from triplescope.grounding.tables.model import PAGE_ROWS, Cell, Column, Facet, Layout, Page
 from triplescope.grounding.tables.reading import figure_name, name_of, read_page
 from triplescope.grounding.tables.selections import Selections
@@ -91,6 +92,21 @@ class InstanceTables:
             among = f" of {page.total:,}" if page.total else ""
             return replace(page, partial=f"it has only the first {size:,}{among} instances")
         return page
+
+    def with_coordinates(self, layout: Layout) -> Layout:
+        """For a page that plots them, if the class has any."""
+        shown = {column.path for column in layout.columns}
+        missing = [column for column in coordinate_columns(self.columns.offered) if column.path not in shown]
+        if layout.groups or not missing:
+            return layout
+        return replace(layout, columns=self.columns.named_apart([*layout.columns, *missing]))
+
+    def captions(self, page: Page) -> list[str]:
+        """For a document: the class, what is shown of it, and the filters."""
+        name = self._view.labels.get(self.table.iri) or local_name(self.table.iri)
+        filters = [f"{one.column.name}: {in_words(one, page.labels)}" for one in page.view.filters]
+        said = " · ".join([headline(page), *filters])
+        return [name, said[:1].upper() + said[1:], *page.warnings]
 
     async def facet(self, layout: Layout, column: Column) -> Facet:
         return await read_facet(self._view, layout, column)

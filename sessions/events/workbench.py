@@ -48,6 +48,18 @@ class ReportMade(Event, frozen=True, tag="report_made"):
     report: Payload
 
 
+class FixesChosen(Event, frozen=True, tag="fixes_chosen"):
+    choices: Payload
+    """All of them so far."""
+
+
+class PatchMade(Event, frozen=True, tag="patch_made"):
+    verdict: str
+    text: str
+    """The diff, or the start of a long one."""
+    left_out: list[str] = []
+
+
 class Searched(Event, frozen=True, tag="searched"):
     text: str
     hits: Payload | None = None
@@ -84,6 +96,11 @@ class LinksPaged(Event, frozen=True, tag="links_paged"):
     values: list[Payload]
     labels: dict[str, str]
     next_offset: int | None
+
+
+class LinesFound(Event, frozen=True, tag="lines_found"):
+    node: Payload
+    """The open node, with the file and line of each link."""
 
 
 class HistoryMoved(Event, frozen=True, tag="history_moved"):

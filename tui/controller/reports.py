@@ -5,8 +5,9 @@ from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
 from triplescope.grounding.common.errors import GroundingError
-from triplescope.grounding.curation.model import Report
+from triplescope.grounding.curation.model import Audit, Report
 from triplescope.grounding.model.worker_messages import Progress
+from triplescope.sessions.events import LinesFound, to_payload
 from triplescope.tui.controller.base import Controller
 from triplescope.workspace.session_state import FINDINGS_SECTION
 from triplescope.workspace.workspace import Workspace
@@ -40,6 +41,33 @@ async def make_report(
     curation = controller.state.transient.curation
     curation.whole, curation.inputs, curation.work = report, curator.inputs, again
     controller.emit(report_event(report))
+
+
+async def make_patch(controller: Controller, workspace: Workspace) -> Audit:
+    """The latest audit with a patch of the chosen fixes, which is recorded."""
+    from triplescope.workspace.curation import curator_of, patch_event
+
+    if not isinstance(controller.state.transient.curation.whole, Audit):  # A session keeps only part of it.
+        await make_report(controller, workspace, audit, (AUDITING, audit))
+    whole = controller.state.transient.curation.whole
+    assert isinstance(whole, Audit)
+    patched = await curator_of(workspace).patched(whole, controller.state.fix_choices)
+    controller.emit(patch_event(patched))
+    return patched
+
+
+async def find_lines(controller: Controller, workspace: Workspace, *, reads_again: bool = False) -> bool:
+    """Records where the open node's links are written. False if the user has moved on meanwhile."""
+    from triplescope.workspace.curation import curator_of
+
+    visit = controller.state.visit
+    assert visit and visit.node
+    node = await workspace.neighbours(visit.term) if reads_again else visit.node
+    node = await curator_of(workspace).locate(node)
+    if controller.state.visit is not visit:
+        return False
+    controller.emit(LinesFound(to_payload(node)))
+    return True
 
 
 async def audit_for_schema_pane(controller: Controller, workspace: Workspace) -> None:

@@ -1,9 +1,10 @@
 """A node's links in both directions, the walk that led to it, and the routes between two terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from itertools import chain
 
-from triplescope.grounding.common.text import Basis, counted, one_line, show_count
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.text import Basis, counted, file_and_line, one_line, show_count
 from triplescope.grounding.model.paths import Group, Hop, Node, Route, Routes, Tick, Usage, Value
 from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.summary import Summary, Target
@@ -12,10 +13,22 @@ from triplescope.grounding.model.vocabularies import DEFINITIONS, REPLACED_BY
 from triplescope.grounding.paths.describe import Stop, no_route, path_query, quantifier_of, route_query
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.controller.reports import find_lines
+from triplescope.tui.external_editor import edit_source
 from triplescope.tui.keys import Group as ActionGroup
 from triplescope.tui.layout import Demand
 from triplescope.tui.panes.base import TERM_KEYS, Pane
-from triplescope.workspace.rows import Row, Span, column, iri_span, message, term_span, width_of, wrapped
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    clipped_in_middle,
+    column,
+    iri_span,
+    message,
+    term_span,
+    width_of,
+    wrapped,
+)
 from triplescope.workspace.session_state import State, Visit
 
 _FOLDED_VALUES = 3
@@ -23,12 +36,14 @@ _TRAIL_LENGTH = 3
 _MAX_VALUE = 5_000
 _MAX_KEY = 2_000
 _MAX_DEFINITION = 600
+_ROOM_FOR_FILE = 55
+_LINES_JOB = "lines"
 _PATHS = ActionGroup("Paths", 100, live_only=True)
 
 
 class PathsPane(Pane):
     NAME = "paths"
-    KEYS = ("open", "tick", "path_query", "back", "forward", *TERM_KEYS[1:])
+    KEYS = ("open", "tick", "path_query", "back", "forward", "find_lines", "edit_line", *TERM_KEYS[1:])
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -39,6 +54,8 @@ class PathsPane(Pane):
         self._ticks: dict[str, Tick] = {}
         """By row: what ticking it would set."""
         self._routes: dict[str, Route] = {}
+        self._values: dict[str, Value] = {}
+        """By row."""
 
     @property
     def tickable(self) -> Tick | None:
@@ -48,6 +65,15 @@ class PathsPane(Pane):
     def has_path(self) -> bool:
         visit = self.state.visit
         return bool(visit and (visit.node or self._routes) and not self.state.transient.opening)
+
+    @property
+    def value(self) -> Value | None:
+        """The one under the cursor."""
+        return self._values.get(self.list.row.key) if self.list.row else None
+
+    @property
+    def has_files(self) -> bool:
+        return any(source.kind != "endpoint" for source in self.state.selected)
 
     def via(self, term: Term) -> list[Hop]:
         """How the open node leads to `term`, if that is the value under the cursor."""
@@ -127,6 +153,56 @@ class PathsPane(Pane):
     def open_as_query(self) -> None:
         self.host.run_in_editor(self.sparql())
 
+    @_PATHS.action(
+        "find_lines",
+        "w",
+        "Where",
+        "Show the file and line of each link",
+        when=lambda pane: pane.is_current and pane.has_files and pane.value,
+    )
+    def find_lines(self) -> None:
+        self._start(self._find_lines())
+
+    async def _find_lines(self) -> None:
+        if await find_lines(self.controller, self.live.workspace):
+            self.show()
+            if self.value and self.value.file:  # The pane may have no room for the whole of it.
+                self.notify(file_and_line(self.value.file, self.value.line), markup=False)
+
+    @_PATHS.action(
+        "edit_line",
+        "e",
+        "Edit",
+        "Open your editor at this link's line",
+        when=lambda pane: pane.is_current and pane.has_files and pane.value,
+    )
+    def edit_line(self) -> None:
+        self._start(self._edit(self.list.row.key if self.list.row else ""))
+
+    async def _edit(self, key: str) -> None:
+        # The lines are looked up anew, as the file may have been edited since they were shown.
+        if not await find_lines(self.controller, self.live.workspace):
+            return
+        self.show()
+        value = self._values.get(key)
+        if not (value and value.file):
+            raise BadInput("No file has this triple now. Reload the source.")
+        edit_source(self.app, value.file, value.line)
+        if await self.live.workspace.source.changed_files():
+            self.live.reload_source(self.state.selected[0].name)
+            await find_lines(self.controller, self.live.workspace, reads_again=True)
+
+    def _start(self, work: Awaitable[object]) -> None:
+        async def job() -> None:
+            try:
+                await work
+            except GroundingError as error:
+                self.controller.on_notice(str(error), "error")
+            self.call_later(self.show)
+
+        self.controller.jobs.start(_LINES_JOB, job())
+        self.show()
+
     def flip(self, row: Row) -> None:
         if row.fold is None:
             self.action_tick()
@@ -139,7 +215,7 @@ class PathsPane(Pane):
 
     def rows(self, width: int) -> list[Row]:
         visit, opening = self.state.visit, self.state.transient.opening
-        self._hops, self._ticks, self._routes = {}, {}, {}
+        self._hops, self._ticks, self._routes, self._values = {}, {}, {}, {}
         if opening:
             return wrapped([Span("Opening ", "muted"), term_span(opening, self.state.prefixes, {})], width)
         if visit is None:
@@ -172,6 +248,8 @@ class PathsPane(Pane):
             return counted(len(self.state.visit.routes.routes), "route")
         if node is None or self.state.transient.opening:
             return ""
+        if self.controller.jobs.running(_LINES_JOB):
+            return "finding the lines…"
         sides = [[group for group in node.groups if group.incoming is side] for side in (False, True)]
         basis: Basis = "partial" if node.partial else "exact"
         out, into = (show_count(sum(group.count for group in side), basis) for side in sides)
@@ -273,8 +351,10 @@ class PathsPane(Pane):
         if not values:
             yield Row(head, count, f"{key} head", indent)
         for number, value in enumerate(values):
+            place = _place_spans(value, width)
+            self._values[f"{key} {number}"] = value
             lines = (
-                wrapped(self._spans(node, value.words), width - width_of(count) - 1, under)
+                wrapped(self._spans(node, value.words), width - width_of([*count, *place]) - 1, under)
                 if value.words
                 else []
             )
@@ -282,10 +362,14 @@ class PathsPane(Pane):
             leads_to = "" if value.term.kind == "bnode" else value.term.value[:_MAX_KEY]
             hops = self._hops[f"{key} {number}"] = [*above, Hop(group.property, group.incoming, leads_to)]
             if number:
-                yield Row(spans, key=f"{key} {number}", indent=under)
+                yield Row(spans, place, f"{key} {number}", under)
             else:
                 yield Row(
-                    [*head, *spans], count, f"{key} 0", indent, first_stop=sum(part.is_stop for part in head)
+                    [*head, *spans],
+                    [*count, *place],
+                    f"{key} 0",
+                    indent,
+                    first_stop=sum(part.is_stop for part in head),
                 )
             yield from (
                 Row(line.spans, key=f"{key} {number}:{n}", indent=under) for n, line in enumerate(lines[1:])
@@ -338,6 +422,15 @@ class PathsPane(Pane):
         for number, pair in enumerate(usage.examples):
             subject, value = (term_span(term, prefixes, node.labels) for term in pair)
             yield Row([subject, Span(" → ", "muted"), value], key=f"example {number}", indent=2)
+
+
+def _place_spans(value: Value, width: int) -> list[Span]:
+    """Where a link is written, if that is known. A narrow pane has room only for the line."""
+    if not value.file:
+        return []
+    name = clipped_in_middle(one_line(value.file.rpartition("/")[2]), width // 4)
+    text = file_and_line(name, value.line) if width >= _ROOM_FOR_FILE or not value.line else f":{value.line}"
+    return [Span(f" {text}", "muted")]
 
 
 def tick_box(is_ticked: bool) -> Span:

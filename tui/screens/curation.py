@@ -11,7 +11,8 @@ from textual.content import Content
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import one_line
-from triplescope.grounding.curation.model import Audit, Report, kind_of
+from triplescope.grounding.curation.audit.review import as_chosen, takes_value
+from triplescope.grounding.curation.model import Audit, Offender, Report, kind_of
 from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.worker_messages import Progress
@@ -19,9 +20,11 @@ from triplescope.tui.controller.reports import AUDITING, Work, audit, make_repor
 from triplescope.tui.dialogs.files import FilePrompt
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.dialogs.text import Prompt
-from triplescope.tui.external_editor import edit
+from triplescope.tui.external_editor import edit_source
 from triplescope.tui.keys import Group as ActionGroup
 from triplescope.tui.panes.base import Pane
+from triplescope.tui.screens.cells import cell_spans
+from triplescope.tui.screens.fixes import FixReview, ValuePrompt
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, message, wrapped
 
@@ -35,7 +38,9 @@ _OPEN_IF_UNDER = 30
 """Entries in all, for the groups to start unfolded."""
 _BUTTONS = (
     Button("s", "take_query", "List them"),
+    Button("f", "review_fixes", "Fixes"),
     Button("e", "edit_file", "Edit"),
+    Button("t", "type_value", "Type a value"),
     Button("d", "dismiss_finding", "Dismiss"),
     Button("u", "restore_finding", "Restore"),
     Button("r", "again", "Run again"),
@@ -55,10 +60,10 @@ class SheetRows:
         for role, lines in (("warning", sheet.report.gaps), ("muted", sheet.report.remarks)):
             yield from (row for line in lines for row in message(line, width, role))
         yield Row()
-        is_short = sum(len(group.entries) for group in sheet.groups) < _OPEN_IF_UNDER
+        is_short = sum(len(group.entries) for group in sheet.groups if not group.examples) < _OPEN_IF_UNDER
         for group in sheet.groups:
             key = f"{kind_of(sheet.report)} {group.tag} {group.name}"
-            is_open = self._is_open(key, is_short or len(sheet.groups) == 1)
+            is_open = self._is_open(key, (is_short and not group.examples) or len(sheet.groups) == 1)
             tag = [Span(f"{group.tag:<8} ", SEVERITY_ROLES[group.tag])] if group.tag else []
             self.about[key] = group, None
             yield Row([*tag, *self._spans(group.title, "title")], key=key, fold=is_open)
@@ -87,14 +92,7 @@ class SheetRows:
         return self._spans([*entry.line, *place])
 
     def _spans(self, cell: Cell, role: str = "muted") -> list[Span]:
-        def span(part: Term | str) -> Span:
-            if isinstance(part, str):
-                return Span(one_line(part, 2_000), role, shrinks=len(part) > 30)
-            if part.kind == "bnode":
-                return Span("[]", "muted")
-            return Span(self._sheet.name(part), "entity" if part.is_iri else "literal", part, shrinks=True)
-
-        return list(map(span, cell))
+        return cell_spans(self._sheet, cell, role)
 
 
 class ReportView(TermDialog):
@@ -146,6 +144,17 @@ class ReportView(TermDialog):
         return self._here[1] if self._here else None
 
     @property
+    def _case(self) -> Offender | None:
+        return self._entry.case if self._entry else None
+
+    @property
+    def _audit(self) -> Audit | None:
+        """The audit that is shown, with all its cases if it was made in this run of the app."""
+        state = self.controller.state
+        report = state.transient.curation.whole or state.report
+        return report if self._sheet and isinstance(report, Audit) else None
+
+    @property
     def _query(self) -> str:
         group, entry = self._here or (None, None)
         return (entry.query if entry else "") or (group.query if group else "")
@@ -160,6 +169,8 @@ class ReportView(TermDialog):
             "dismiss_finding": bool(is_finding and not is_dismissed),
             "restore_finding": bool(is_finding and is_dismissed),
             "again": can_repeat,
+            "review_fixes": self._audit is not None and not self.controller.jobs.running(_JOB),
+            "type_value": bool(is_finding and not is_dismissed and self._case and takes_value(self._case)),
             "edit_file": can_repeat and bool(self._entry and self._entry.line_number),
             "export": self._sheet is not None,
         }.get(action, super().check_action(action, parameters))
@@ -171,13 +182,25 @@ class ReportView(TermDialog):
         if again := self.controller.state.transient.curation.work:
             self._start(*again)
 
+    def action_review_fixes(self, case_id: str = "") -> None:
+        assert self._audit
+        self.app.push_screen(FixReview(self.pane, self._audit, case_id))
+
+    def action_type_value(self) -> None:
+        case = self._case
+        assert self._audit and case
+
+        def typed(is_given: bool | None) -> None:
+            if is_given:
+                self.action_review_fixes(case.id)
+
+        self.app.push_screen(ValuePrompt(self.controller, self._audit, case), typed)
+
     def action_edit_file(self) -> None:
         entry = self._entry
         assert entry and entry.file
         try:
-            if not Path(entry.file).is_file():
-                raise BadInput(f"{one_line(entry.place)} is not in a plain file here. Edit its original.")
-            edit(self.app, Path(entry.file), entry.line_number)
+            edit_source(self.app, entry.file, entry.line_number)
         except BadInput as error:
             self.controller.on_notice(str(error), "error")
         else:
@@ -232,11 +255,12 @@ class ReportView(TermDialog):
             if report is state.report and exports.needs_whole_report(name, kind):
                 raise BadInput("A session keeps too little of a report for that file. Make the report again.")
             if kind == "audit" and name == "patch":
-                raise BadInput("The command line makes a patch: triplescope audit -s SOURCE -o fixes.patch")
+                raise BadInput("A patch is made from the fixes. Close this, and press f to review them.")
             return self.controller.writable(path, state.transient.curation.inputs)
 
         def write(path: Path) -> None:
-            exports.save(report, path, exports.format_by_name(path, kind))
+            chosen = as_chosen(report, state.fix_choices) if isinstance(report, Audit) else report
+            exports.save(chosen, path, exports.format_by_name(path, kind))
             self._say(f"Wrote {path}.", "success")
 
         question = f"A file that ends in {exports.suffixes_of(kind)}."

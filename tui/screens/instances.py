@@ -15,7 +15,6 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import counted, one_line, show_share
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.tables import reading
 from triplescope.grounding.tables.columns import by_period_of
@@ -38,8 +37,9 @@ from triplescope.tui.dialogs.picker import Choice, Picker, SearchDialog
 from triplescope.tui.dialogs.terms import Button, TermDialog
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.widgets.paint import Bar
-from triplescope.tui.widgets.results_table import TableRows
+from triplescope.tui.widgets.results_table import ChartRows, TableRows
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace import row_exports
 from triplescope.workspace.outputs import save_bytes
 from triplescope.workspace.rows import Row, Span, message
 
@@ -160,6 +160,8 @@ class InstanceTable(TermDialog):
         labels = {
             t.value: reading.name_of(t, table.labels) for row in result.rows for t in row if t and t.is_iri
         }
+        if len(layout.groups) == 1:
+            return ChartRows(result, ([0], 1), self.controller.state.prefixes, labels, width)
         has_names = not layout.groups and layout.columns and layout.columns[0].kind is Kind.TEXT
         first = 1 if layout.groups else layout.offset + 1
         prefixes, plain = self.controller.state.prefixes, [0] if has_names else []
@@ -322,18 +324,16 @@ class InstanceTable(TermDialog):
 
     def action_export(self) -> None:
         def locate(given: str) -> Path:
-            if (path := user_path(given)).suffix.lower() not in formats.BY_ENDING:
-                raise BadInput(f"End the name with one of: {' '.join(formats.BY_ENDING)}")
+            if (path := user_path(given)).suffix.lower() not in row_exports.BY_ENDING:
+                raise BadInput(f"End the name with one of: {' '.join(row_exports.BY_ENDING)}")
             return self.controller.writable(path)
 
         async def write(path: Path) -> None:
-            table = await self._source.whole(self._layout)
-            save_bytes(
-                path,
-                formats.as_file(
-                    as_written(table), formats.BY_ENDING[path.suffix.lower()], self._source.graph.prefixes
-                ),
-            )
+            source, format_name = self._source, row_exports.BY_ENDING[path.suffix.lower()]
+            layout = source.with_coordinates(self._layout) if format_name == "html" else self._layout
+            table = await source.whole(layout)
+            prefixes, captions = source.graph.prefixes, source.captions(table)
+            save_bytes(path, row_exports.as_file(as_written(table), format_name, prefixes, captions))
             said = f"Wrote {counted(len(table.rows), 'row')} to {path}."
             if table.partial:
                 said += f" Partial: {table.partial}."
@@ -341,7 +341,7 @@ class InstanceTable(TermDialog):
 
         question = (
             "All the rows that pass the filters, with their labels. The ending sets the format: "
-            f"{' '.join(formats.BY_ENDING)}"
+            f"{' '.join(row_exports.BY_ENDING)}"
         )
         self.app.push_screen(
             FilePrompt(

@@ -12,6 +12,7 @@ from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement, number_of
 from triplescope.workspace.rows import Row, Span, clipped_in_middle, column, shows_iri, term_span, width_of
 
@@ -162,8 +163,7 @@ class ChartRows(_ResultRows):
         row = self._result.rows[index]
         figure = row[self._places[1]]
         number = number_of(figure) or 0
-        whole, eighths = divmod(round(min(abs(number) / self._largest, 1) * self._room * 8), 8)
-        bar = Span("█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip(), "error" if number < 0 else "accent")
+        bar = Span(formats.bar(number / self._largest, self._room), "error" if number < 0 else "accent")
         cells = [
             *(
                 span

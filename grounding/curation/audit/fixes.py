@@ -77,8 +77,8 @@ def merged(by_code: dict[str, Offender]) -> dict[str, Term]:
     changes: dict[str, Term] = {
         one.fix: one.other or value for code, one in by_code.items() if code != "garbled-text"
     }
-    if "garbled-text" in by_code:
-        changes["value"] = decoded(changes.get("value", value))
+    if garbled := by_code.get("garbled-text"):
+        changes["value"] = decoded(changes["value"]) if "value" in changes else garbled.other or value
     return changes
 
 

@@ -70,7 +70,7 @@ def _moves(
     candidates = _candidates(vanished, appeared)
     every = {old: new for names in candidates.values() for old, new in names.items()}
     confirmed = _confirmed(deltas, every, naming)
-    moves, new_names = [], {}
+    moves, new_names = [], dict[str, str]()
     for (old, new), names in candidates.items():
         if 2 * len(confirmed.intersection(names)) >= len(names):
             shared = commonprefix([iri.removeprefix(old) for iri in names])  # noqa: RUF071  No paths.

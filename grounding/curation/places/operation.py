@@ -25,7 +25,7 @@ Place = tuple[str | None, int | None]
 class PlacesTask(msgspec.Struct):
     inputs: list[Input]
     folder: str
-    """The user's current folder. The files within it are named from there."""
+    """The user's current folder, or the one for a patch. The files within it are named from there."""
     cases: list[Offender]
     fixes: list[dict[str, Offender]] | None = None
     """If a patch is wanted: for each triple that is to change, its cases by their findings' codes."""
@@ -41,13 +41,15 @@ class Places(msgspec.Struct):
 
 
 async def placed_audit(
-    audit: Audit, source: Source, env: Environment, most: int | None, patch: bool
+    audit: Audit, source: Source, env: Environment, most: int | None, patch_in: Path | None
 ) -> Audit:
-    """`most` is how many cases of each finding will be shown, if not all."""
+    """`most` is how many cases of each finding will be shown, if not all. `patch_in` asks for a patch."""
     findings = [*audit.findings, *audit.dismissed]
     cases = [one for finding in findings for one in finding.offenders[:most]]
-    task = PlacesTask([], "", cases, fixes.by_triple(audit) if patch else None, audit.has_axioms)
-    found = await _look_up(task, source, env)
+    task = PlacesTask([], "", cases)
+    if patch_in:
+        task = PlacesTask([], str(patch_in), cases, fixes.by_triple(audit), audit.has_axioms)
+    found = await look_up(task, source, env)
     places = iter(found.places)
 
     def placed(finding: AuditFinding) -> AuditFinding:
@@ -65,6 +67,7 @@ async def placed_audit(
         dismissed=list(map(placed, audit.dismissed)),
         patch=found.patch,
         left_out=found.left_out,
+        patch_folder=task.folder,
         remarks=[*audit.remarks, *found.remarks],
     )
 
@@ -78,7 +81,7 @@ async def placed_validation(
         if most is None or seen[result.shape] <= most:
             shown[number] = result
     cases = [case for result in shown.values() for case in _cases(result)]
-    found = await _look_up(PlacesTask([], "", cases), source, env)
+    found = await look_up(PlacesTask([], "", cases), source, env)
     places = iter(found.places)
 
     def placed(result: Violation) -> Violation:
@@ -108,7 +111,7 @@ def _cases(result: Violation) -> Iterator[Offender]:
         yield from _cases(detail)
 
 
-async def _look_up(task: PlacesTask, source: Source, env: Environment) -> Places:
+async def look_up(task: PlacesTask, source: Source, env: Environment) -> Places:
     inputs = [origin for part in source.parts for origin in await part.inputs()]
     if task.fixes is None and not (inputs and task.cases):
         return Places([])
@@ -116,7 +119,7 @@ async def _look_up(task: PlacesTask, source: Source, env: Environment) -> Places
         inputs = [replace(origin, fetch=False) for origin in inputs]
     try:
         with Scratch() as folder:
-            task = replace(task, inputs=inputs, folder=str(Path.cwd()))
+            task = replace(task, inputs=inputs, folder=task.folder or str(Path.cwd()))
             return await run_task("places.worker", task, Places, folder, env)
     except GroundingError as error:
         if task.fixes is not None:

@@ -56,7 +56,10 @@ class Patch:
 
     def written(self) -> bytes:
         diffs = b"".join(self._diff(text, fixes) for text, fixes in self._by_text.items())
-        lines = [HEADING, "# Apply them with `git apply`, in the folder where the audit ran."]
+        lines = [
+            HEADING,
+            f"# Apply them with `git apply`, in the folder {one_line(self._folder.name or '/')}.",
+        ]
         if not diffs:
             lines[1] = "# There is nothing to apply."
         lines += (f"# Left out: {line}" for line in self.left_out)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from os.path import commonprefix
 from typing import Any, NamedTuple, Protocol
 
@@ -104,12 +105,15 @@ def respelt(text: str, pieces: Iterable[str], read: Callable[[str], str], write:
 
 def without(text: bytes, items: Sequence[Span], removed: Collection[int]) -> Iterator[Edit]:
     """Takes some items out of a list, each with one separator. Comments stay, and so must one item."""
-    last_kept = max(set(range(len(items))).difference(removed))
-    for number in removed:
-        first = number if number < last_kept else number - 1
-        gap = Span(items[first].end, items[first + 1].start)
+    gaps = [Span(before.end, after.start) for before, after in pairwise(items)]
+    staying = set()
+    for before, after in pairwise(sorted(set(range(len(items))).difference(removed))):
+        # Of the gaps between two items that stay, one that ends a line keeps the lines as they were.
+        ends_line = (gap for gap in gaps[before:after] if re.search(rb"[\r\n]", text[gap.start : gap.end]))
+        staying.add(next(ends_line, gaps[before]))
+    yield from (Edit(*items[number]) for number in removed)
+    for gap in set(gaps) - staying:
         between = text[gap.start : gap.end]
-        yield Edit(*items[number])
         yield Edit(*gap, _COMMENT_OR_SEPARATOR.sub(rb"\1", between) if b"#" in between else b"")
 
 

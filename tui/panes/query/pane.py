@@ -12,7 +12,6 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import well_formed
 from triplescope.grounding.model.results import iris_in
 from triplescope.grounding.model.spec import SourceSpec
-from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import arranged, arranging_iris, chart_columns, with_label_columns
 from triplescope.grounding.sparql.formatter import as_curl, as_python, formatted
 from triplescope.grounding.sparql.guard import read_query
@@ -27,8 +26,9 @@ from triplescope.tui.keys import Group
 from triplescope.tui.panes.query.view import QueryView
 from triplescope.tui.widgets.editor import editable
 from triplescope.tui.widgets.term_list import TermList
+from triplescope.workspace import row_exports
 
-_EXPORTS = formats.BY_ENDING | {".ttl": "turtle"}
+_EXPORTS = row_exports.BY_ENDING | {".ttl": "turtle"}
 _EDITOR = Group("Editor", 60, live_only=True, takes_focus=True)
 _RESULTS = Group("Results", 70, takes_focus=True)
 
@@ -295,7 +295,7 @@ class QueryPane(QueryView):
         async def labelled(path: Path) -> None:
             prefixes, labels = self.state.names_in(query.source)
             format_name = _EXPORTS[path.suffix.lower()]
-            shows_labels = format_name in ("spreadsheet", "tsv", "markdown", "xlsx")
+            shows_labels = format_name in ("spreadsheet", "tsv", "markdown", "xlsx", "html")
             wanted = iris_in(result.rows) if shows_labels else arranging_iris(result, how)
             unread = [iri for iri in wanted if iri not in labels]
             if unread and query.source == self.state.graph_name:
@@ -304,7 +304,7 @@ class QueryPane(QueryView):
             rows = arranged(result, how, labels)
             if shows_labels:
                 rows = with_label_columns(rows, labels)
-            self._library.write(path, formats.as_file(rows, format_name, prefixes))
+            self._library.write(path, row_exports.as_file(rows, format_name, prefixes))
 
         def write(path: Path) -> None:
             self._library.write(path, b"")  # So that a place that cannot be written is refused in the dialog.
