@@ -1,11 +1,12 @@
 """A source together with its summary and ranker, and the lookup of labels in it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from triplescope.grounding.common.batches import batches
-from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.common.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
 from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.languages import Languages
@@ -37,6 +38,8 @@ class Graph:
     source: Source
     summary: Summary = field(default_factory=Summary)
     ranker: SemanticRanker = field(default_factory=SemanticRanker)
+    may_scan: bool = False
+    """Whether probes may go to the files' columnar form, rather than wait for a large store."""
 
     @cached_property
     def prefixes(self) -> Prefixes:
@@ -59,14 +62,28 @@ class Graph:
     def _properties(self) -> frozenset[str]:
         return frozenset(entry.iri for entry in self.summary.properties)
 
+    def scanning(self) -> "Graph":
+        """The graph for a look-up that a visit should not build a store for."""
+        return self if self.may_scan else replace(self, may_scan=True)
+
+    async def _scanned(self, query: str) -> Result | None:
+        return (
+            await self.source.scan(query) if self.may_scan and await self.source.is_slow_to_open() else None
+        )
+
     async def probe(self, query: str) -> Result:
         """Run a query that the user did not write, and so should not wait long for."""
+        if scanned := await self._scanned(query):
+            return scanned
         cold = max((part.engine.cold_seconds for part in self.source.parts), default=0)
         seconds = max(REMOTE_PROBE_SECONDS, cold) if self.source.is_remote else None
         return await self.source.run(query, seconds=seconds)
 
     async def attempt(self, query: str, *, is_quick: bool = False) -> Result | None:
         """Like `probe`, for a query that has a fallback: None if the source would not answer this one."""
+        with suppress(SourceTimeout):
+            if scanned := await self._scanned(query):
+                return scanned
         await self.source.open()
         usual = REMOTE_PROBE_SECONDS if self.source.is_remote else None
         try:

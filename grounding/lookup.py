@@ -105,7 +105,9 @@ def resolver_of(graph: Graph, specs: Sequence[SourceSpec], folder: Path) -> Reso
 
 async def occurs(graph: Graph, iri: str) -> bool:
     ref = iri_ref(iri)
-    result = await graph.probe(f"ASK {{ {{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }} }}")
+    result = await graph.scanning().probe(
+        f"ASK {{ {{ {ref} ?p ?o }} UNION {{ ?s ?p {ref} }} UNION {{ ?s {ref} ?o }} }}"
+    )
     # Some engines answer ASK with a row.
     return bool(result.boolean or result.rows)
 

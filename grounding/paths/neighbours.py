@@ -56,6 +56,7 @@ async def expand(graph: Graph, term: Term) -> Node:
     """The links of an IRI, or the holders of a literal."""
     if term.kind not in ("uri", "literal"):
         raise BadInput("A blank node or triple term has no name to ask for. Open a node that links to it.")
+    graph = graph.scanning()
     groups: list[Group] = []
     gaps: list[str] = []
     for incoming in (False, True) if term.is_iri else (True,):
@@ -125,7 +126,9 @@ async def _graph_content(graph: Graph, term: Term) -> GraphContent | None:
 async def holders_of(graph: Graph, text: str) -> list[Node]:
     """Reverse lookup of a value given without its datatype or language: a node for each stored form."""
     forms = " ".join(stored_forms(text, graph.summary, typed=True))
-    stored = await graph.probe(f"SELECT DISTINCT ?value {{ VALUES ?value {{ {forms} }} ?s ?p ?value }}")
+    stored = await graph.scanning().probe(
+        f"SELECT DISTINCT ?value {{ VALUES ?value {{ {forms} }} ?s ?p ?value }}"
+    )
     return [await expand(graph, value) for value in sorted(set(stored.column("value")), key=to_ntriples)]
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Sequence
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -101,6 +101,17 @@ class Source(ABC):
     @abstractmethod
     async def run(self, text: str, *, seconds: float | None = None, rows: int | None = None) -> Result:
         """Runs a read-only query. Cancelling the task that awaits this stops the work behind it."""
+
+    async def scan(self, text: str, *, rows: int | None = None) -> Result | None:
+        """Runs a query of our own on the files' columnar form, without a store. None if it cannot.
+
+        Its blank nodes have other labels than those of `run`.
+        """
+        return None
+
+    async def is_slow_to_open(self) -> bool:
+        """Whether `run` would first have to wait for a large store."""
+        return False
 
     async def summaries(self, *, refresh: bool = False) -> AsyncGenerator[Summary, None]:
         """Ever fuller summaries of its schema; the last is `finished`. `refresh` skips the cache."""
@@ -239,18 +250,23 @@ class EngineSource(Source):
         limits = replace(self.limits, seconds=seconds, rows=rows or self.limits.rows)
         await self.open()
         started = time.perf_counter()
-        try:
-            async with asyncio.timeout(limits.seconds):
-                services = self.services if query.uses_service else None
-                result = await services.run(query, limits, is_probe=False) if services else None
-                result = result or await self._execute(query, limits)
-        except TimeoutError:
-            raise SourceTimeout(
-                f"{self.name} gave no answer within {limits.seconds:g} s. Narrow the query or add a LIMIT."
-            ) from None
+        async with self._in_time(limits.seconds):
+            services = self.services if query.uses_service else None
+            result = await services.run(query, limits, is_probe=False) if services else None
+            result = result or await self._execute(query, limits)
         if query.selects_all and result.kind == "rows":
             result = _in_written_order(result, query.variables)
         return replace(result, seconds=round(time.perf_counter() - started, 4))
+
+    @asynccontextmanager
+    async def _in_time(self, seconds: float) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise SourceTimeout(
+                f"{self.name} gave no answer within {seconds:g} s. Narrow the query or add a LIMIT."
+            ) from None
 
     async def close(self) -> None:
         await self._opened.cancel()

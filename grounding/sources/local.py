@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -20,7 +21,7 @@ from triplescope.grounding.common.cache import (
     read_cached,
 )
 from triplescope.grounding.common.errors import BadInput, SourceError
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.model.hits import Hits, Lookup
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.results import Result
@@ -41,6 +42,9 @@ from triplescope.grounding.sources.pipes import saved_stream
 from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
 from triplescope.grounding.sparql.respelling import with_base
+
+if TYPE_CHECKING:
+    from triplescope.grounding.sources.scans.scanner import Scanner
 
 IN_MEMORY_BYTES = 8_000_000
 _FEW_FILES = 20
@@ -63,6 +67,9 @@ class LocalSource(EngineSource):
         self._summary = Once(self._read_summary)
         self._index = Once(self._find_index)
         self._analysis = Once(self._analyse)
+        self._scanning = Once(self._open_scanner)
+        self._scanner: Scanner | None = None
+        self._is_loaded = False
         self._summarised = asyncio.Event()
         self._rebuilding = asyncio.Lock()
         self._states: dict[str, tuple[int, ...]] = {}
@@ -112,6 +119,28 @@ class LocalSource(EngineSource):
         except SourceError:  # The index was damaged, and has been removed.
             await self._analyse()
             return await asyncio.to_thread(look_up, file, request)
+
+    async def is_slow_to_open(self) -> bool:
+        return not (self._is_loaded or await self.is_small())
+
+    async def scan(self, text: str, *, rows: int | None = None) -> Result | None:
+        await self._scanning()
+        if self._scanner is None:
+            return None
+        async with self._in_time(self.limits.seconds):
+            result = await self._scanner.run(well_formed(text), rows or self.limits.rows, self.limits.bytes)
+        return result and await self._with_changes_noted(result)
+
+    async def _open_scanner(self) -> None:
+        await self._summary()
+        job = await self._job()
+
+        def open_columns() -> None:
+            from triplescope.grounding.sources.scans.scanner import scanner_of  # It imports DuckDB.
+
+            self._scanner = scanner_of(Path(job.folder, COLUMNS_FILE), job.memory_mb)
+
+        await asyncio.to_thread(open_columns)
 
     async def _inputs(self) -> list[Input]:
         return [await self._input(spec) for spec in self._specs]
@@ -245,6 +274,7 @@ class LocalSource(EngineSource):
         loaded = await self._store.load(await self._job(), self.on_progress)
         self.prefixes, self._files, self._base = loaded.prefixes, loaded.files, loaded.base
         self._remark(loaded.remarks)
+        self._is_loaded = True
 
     def _remark(self, remarks: list[str]) -> None:
         self.remarks = list(dict.fromkeys([*self.remarks, *remarks]))
@@ -258,6 +288,9 @@ class LocalSource(EngineSource):
         except DamagedStore:
             await self._rebuild(store)
             result = await self._store.run(text, limits)
+        return await self._with_changes_noted(result)
+
+    async def _with_changes_noted(self, result: Result) -> Result:
         if changed := await self.changed_files():
             stale = f"{one_line(Path(changed[0]).name, 60)} has changed since it was read"
             result = replace(result, partial=result.partial or stale)
@@ -276,8 +309,10 @@ class LocalSource(EngineSource):
                     await store.close()
 
     async def _close(self) -> None:
-        for work in (self._summary, self._index, self._analysis, self._job):
+        for work in (self._scanning, self._summary, self._index, self._analysis, self._job):
             await work.cancel()
+        if self._scanner:
+            await self._scanner.close()
         await self._store.close()
         for cache_dir in self._cache_dirs:
             cache_dir.close()

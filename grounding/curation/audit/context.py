@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from triplescope.grounding.common.closure import reachable
+from triplescope.grounding.common.errors import SourceError
 from triplescope.grounding.common.text import split_iri
 from triplescope.grounding.curation.model import Offender, Severity
 from triplescope.grounding.graph import Graph
@@ -74,10 +75,18 @@ def id_space(iri: str) -> str:
     return namespace + name.partition("_")[0] + "_" if is_obo else namespace
 
 
+class NeedsStore(SourceError):
+    """A query cannot be answered from the files' columnar form."""
+
+
 class AuditContext:
     """The statistics and query results that all checks of one audit share. No query is sent twice."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, scans: bool = False) -> None:
+        """With `scans`, all queries go to the files' columnar form, or raise NeedsStore."""
+        self._scans = scans
+        self.on_store = AuditContext(graph) if scans else self
+        """For a check that needs the store. It has to ask there for all, as blank nodes have other labels."""
         self.graph, self.summary = graph, graph.summary
         self.writer = QueryWriter(graph.summary, graph.prefixes)
         self.counts = {p.iri: p.count for p in graph.summary.properties if is_writable_iri(p.iri)}
@@ -100,13 +109,19 @@ class AuditContext:
         async def ask() -> Result:
             if source.is_remote:
                 return await source.run(query, seconds=_REMOTE_SECONDS, rows=_REMOTE_ROWS)
-            return await source.run(query, rows=source.parts[0].limits.fetched_rows if source.parts else None)
+            rows = source.parts[0].limits.fetched_rows if source.parts else None
+            result = await (source.scan if self._scans else source.run)(query, rows=rows)
+            if result is None:
+                raise NeedsStore("The query needs a store.")
+            return result
 
         return await self._results.setdefault(query, Once(ask))()
 
     async def close(self) -> None:
         for work in (*self.readings.values(), *self._results.values()):
             await work.cancel()
+        if self._scans:
+            await self.on_store.close()
 
 
 class Scan:

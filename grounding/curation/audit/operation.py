@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from triplescope.grounding.curation.audit import (
     values,
 )
 from triplescope.grounding.curation.audit.blank_nodes import with_owners, without_stray_fixes
-from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, Record, Scan
+from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, NeedsStore, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
 from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint
 from triplescope.grounding.curation.inputs import old_copies
@@ -56,6 +57,7 @@ class _Outcome(NamedTuple):
     query: str = ""
     partial: str = ""
     error: str = ""
+    is_from_store: bool = True
 
 
 def user_checks(config: Path | None) -> list[Path]:
@@ -72,16 +74,19 @@ async def audit(
 ) -> Audit:
     """`checks` are .rq files, or folders of them. `graph` has its whole summary."""
     custom = read_checks(checks, graph.prefixes, (check.code for check in CHECKS))
-    await graph.source.open()
-    shared = AuditContext(graph)
+    graph = graph.scanning()
+    shared = AuditContext(graph, scans=not (graph.source.is_remote or await graph.source.is_small()))
     findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
     try:
         outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
-        outcomes = [one._replace(offenders=await with_owners(one.offenders, shared)) for one in outcomes]
+        outcomes = [
+            one._replace(offenders=await with_owners(one.offenders, _context_of(one, shared)))
+            for one in outcomes
+        ]
         for outcome in outcomes:
             by_reason = _by_reason(outcome, dismissals, baseline.get(outcome.check.code, set()))
             known += len(outcome.offenders) - sum(map(len, by_reason.values()))
-            if accepted := await without_stray_fixes(by_reason.pop("", []), shared):
+            if accepted := await without_stray_fixes(by_reason.pop("", []), _context_of(outcome, shared)):
                 findings.append(_finding(outcome, accepted, "", graph))
             dismissed += (_finding(outcome, cases, reason, graph) for reason, cases in by_reason.items())
     finally:
@@ -141,9 +146,18 @@ async def _all_of(
     return [outcomes[check.code] for check in checks]
 
 
+def _context_of(outcome: _Outcome, shared: AuditContext) -> AuditContext:
+    """The one that knows the outcome's blank nodes."""
+    return shared.on_store if outcome.is_from_store else shared
+
+
 async def _guarded(check: Check | CustomCheck, shared: AuditContext) -> _Outcome:
     try:
-        return await (_run(check, shared) if isinstance(check, Check) else _run_custom(check, shared))
+        if isinstance(check, CustomCheck):
+            return await _run_custom(check, shared.on_store)
+        with suppress(NeedsStore):
+            return (await _run(check, shared))._replace(is_from_store=False)
+        return await _run(check, shared.on_store)
     except SourceUnreachable:
         raise
     except (SourceError, BadInput) as error:
