@@ -10,6 +10,7 @@ from tests.conftest import EX, ROOT
 from tests.curation.conftest import BOATS, FAULTY_BOATS, SHAPES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.curation.audit.operation import CHECKS, audit
+from triplescope.grounding.sources import local
 
 
 def each(template, count, start=0):
@@ -146,6 +147,30 @@ async def test_each_fault_is_found_and_its_query_lists_the_offenders(name, graph
     for finding in found.values():
         listed = {term.value for term in (await opened.source.run(finding.query)).column("s")}
         assert (listed, finding.count, finding.basis) == (set(finding.examples), len(listed), "exact")
+
+
+@pytest.mark.parametrize("name", FAULTS)
+async def test_a_large_file_gets_the_same_findings_without_a_store(
+    name, graph, graph_of, monkeypatch, tmp_path
+):
+    sound, faults = FAULTS[name]
+    file = graph(sound + "\n".join(text for _, text, _ in faults))
+    from_store = await audit(await graph_of(file))
+    monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    from_columns = await audit(await graph_of(file))
+    assert (from_columns.findings, from_columns.labels) == (from_store.findings, from_store.labels)
+    assert not list((tmp_path / ".cache").rglob("store"))
+
+
+async def test_blank_offenders_keep_their_owners_on_the_columns_and_on_the_store(
+    graph, graph_of, monkeypatch
+):
+    monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    for more in ("", ":b :says <<( :a :p 1 )>> ."):  # A triple term sends the audit to the store.
+        (finding,) = (
+            await audit(await graph_of(graph(f':a :part [ :size "x"^^xsd:int ] . {more}')))
+        ).findings
+        assert [(one.owner, one.subject.kind) for one in finding.offenders] == [(EX + "a", "bnode")]
 
 
 def test_every_check_is_tested_and_in_the_docs():

@@ -7,6 +7,7 @@ from triplescope.grounding.sparql.tree import Node, Select, in_scope
 
 Subquery = tuple[str, dict[str, Column]]
 """SQL, and for each variable the column that it has there."""
+_UNBOUND = Column("NULL::INTEGER", may_be_null=True)
 _SEE_OUTER_VARIABLES = ("FILTER", "BIND", "OPTIONAL", "query")
 
 
@@ -18,7 +19,7 @@ def select(query: Select, names: Names) -> Subquery:
     selected = {name: relation.column(name) for name in ([] if query.projection else in_scope(query.where))}
     for part in query.projection:
         if part.op == "var":
-            selected[part.name] = relation.column(part.name)
+            selected[part.name] = relation.variables.get(part.name, _UNBOUND)
         else:
             selected[part.args[1].name] = _projected(part.args[0], relation)
     if any(key.op != "var" for key in query.group_by):
@@ -90,9 +91,8 @@ def _union(branches: list[Relation], names: Names) -> Subquery:
         columns[name] = Column(names.new(), found[0].sort, may_be_null)
 
     def listed(branch: Relation) -> str:
-        unbound = Column("NULL")
         return ", ".join(
-            f"{branch.variables.get(name, unbound).sql} AS {c.sql}" for name, c in columns.items()
+            f"{branch.variables.get(name, _UNBOUND).sql} AS {c.sql}" for name, c in columns.items()
         )
 
     return " UNION ALL ".join(branch.select(listed(branch)) for branch in branches), columns
