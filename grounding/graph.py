@@ -7,6 +7,7 @@ from functools import cached_property
 
 from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.errors import BadInput, SourceError, SourceTimeout, SourceUnreachable
+from triplescope.grounding.model.engines import Engine, engine_named
 from triplescope.grounding.model.facts import Facts, Triple
 from triplescope.grounding.model.hits import SemanticRanker
 from triplescope.grounding.model.languages import Languages
@@ -48,6 +49,11 @@ class Graph:
     @property
     def languages(self) -> Languages:
         return self.source.languages
+
+    @property
+    def wikibase_engine(self) -> Engine:
+        """The engine of a Wikibase's endpoint. It is read from the summary, which a replay also has."""
+        return engine_named(self.summary.wikibase_engine)
 
     @property
     def batch(self) -> int:
@@ -223,13 +229,14 @@ async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]
 async def count_each(graph: Graph, pattern: str, iris: Iterable[str]) -> dict[str, int]:
     """The matches of one triple pattern with each IRI in place of its {}, until a request fails.
 
-    Blazegraph reads a bare count of one pattern off an index, and scans for any other.
+    Blazegraph and QLever read a bare count of one pattern off an index, and scan for any other.
     """
+    count = "COUNT(?s)" if graph.wikibase_engine.counts_from_index else "COUNT(*)"
     references = [iri_ref(iri) for iri in dict.fromkeys(iris) if is_writable_iri(iri)]
     counts: dict[str, int] = {}
     for batch in batches(references, graph.batch):
         branches = (
-            f"{{ {{ SELECT (COUNT(*) AS ?n) {{ {pattern.replace('{}', each)} }} }} BIND({each} AS ?term) }}"
+            f"{{ {{ SELECT ({count} AS ?n) {{ {pattern.replace('{}', each)} }} }} BIND({each} AS ?term) }}"
             for each in batch
         )
         result = await graph.attempt(f"SELECT ?term ?n {{ {' UNION '.join(branches)} }}")

@@ -34,6 +34,7 @@ from triplescope.grounding.model.results import Result, found_nothing
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import Term, iri, literal
+from triplescope.grounding.model.wikibase import WIKIDATA_BASE, WIKIDATA_PREFIXES
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.search.embedding import ranker_from
 from triplescope.grounding.sources.base import Links, Source
@@ -355,6 +356,9 @@ class Workspace:
                 if found_nothing(reply) and not self.source.is_remote:
                     return await self.diagnose(sparql, reply)
                 return Diagnosis(await self.warnings(sparql, reply))
+            from triplescope.grounding.doctor.without_schema import refused_extensions
+
+            return Diagnosis(refused_extensions(self.source, sparql, reply))
         return Diagnosis([])
 
     async def rows_without_limit(self, text: str, result: Result) -> tuple[int, bool] | None:
@@ -367,6 +371,8 @@ class Workspace:
         """The prefixes that a query may use. An endpoint may define its own, so none is made up for it."""
         source = self.selected_source()
         await source.open()
+        if WIKIDATA_PREFIXES.keys() & set(undeclared_prefixes(text)) - source.prefixes.keys():
+            await source.wikibase()
         known = Prefixes(source.prefixes).namespaces
         is_one_endpoint = source.is_remote and len(self.specs) == 1
         if not (is_one_endpoint or known.keys() >= set(undeclared_prefixes(text))):
@@ -394,9 +400,13 @@ class Workspace:
         return await diagnose(graph, text, outcome, others)
 
     async def warnings(self, text: str, result: Result) -> list[Finding]:
-        """What the doctor finds without the schema. An endpoint is not asked anything more."""
+        """What the doctor finds without the schema. Of endpoints, only Wikidata's are asked anything more."""
         if self.source.is_remote:
-            return []
+            if WIKIDATA_BASE not in (text := await self._declared(text)):
+                return []
+            from triplescope.grounding.doctor.without_schema import wikidata_warnings
+
+            return await wikidata_warnings(self.source, text, result)
         from triplescope.grounding.doctor.diagnose import quick_warnings
 
         return await quick_warnings(Graph(self.source), await self._declared(text), result)

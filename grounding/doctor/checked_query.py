@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from triplescope.grounding.common.errors import GroundingError, NeedsConsent, SourceUnreachable
-from triplescope.grounding.doctor.model import Diagnosis, Finding
+from triplescope.grounding.common.errors import GroundingError, NeedsConsent, SourceUnreachable, error_of_kind
+from triplescope.grounding.doctor.model import BLAZEGRAPH_ONLY, Diagnosis, Finding
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results.rows import fingerprint
@@ -40,7 +40,13 @@ class CheckedQuery(NamedTuple):
     def result(self) -> CheckedResult:
         """Raises the source's error, if the query failed."""
         if isinstance(self.reply, GroundingError):
-            raise self.reply
+            reasons = [
+                f"Line {f.line}: {f.message}" for f in self.diagnosis.findings if f.code == BLAZEGRAPH_ONLY
+            ]
+            if not reasons:
+                raise self.reply
+            advice = "`triplescope doctor` rewrites what it can, and tries the result."
+            raise error_of_kind(self.reply.kind, "\n".join([str(self.reply), *reasons, advice]))
         return CheckedResult(**asdict(self.reply), findings=self.warnings)
 
 

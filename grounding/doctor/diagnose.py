@@ -7,7 +7,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
-from triplescope.grounding.doctor import empty_result, misleading_rows
+from triplescope.grounding.doctor import blazegraph, empty_result, misleading_rows
 from triplescope.grounding.doctor.empty_result import offset_of, trace_rows
 from triplescope.grounding.doctor.engine_faults import check_engine
 from triplescope.grounding.doctor.expression_errors import check_expressions
@@ -15,11 +15,13 @@ from triplescope.grounding.doctor.graphs import check_graphs
 from triplescope.grounding.doctor.hops import check_hops
 from triplescope.grounding.doctor.literals import check_literals
 from triplescope.grounding.doctor.misleading_rows import check_unbound
-from triplescope.grounding.doctor.model import CERTAIN, Diagnosis, Diagnostic, Finding, Fix
+from triplescope.grounding.doctor.model import BLAZEGRAPH_ONLY, CERTAIN, Diagnosis, Diagnostic, Finding, Fix
 from triplescope.grounding.doctor.other_sources import SourceFinder
+from triplescope.grounding.doctor.porting.subqueries import port_subqueries
 from triplescope.grounding.doctor.query_context import Prober, QueryContext
+from triplescope.grounding.doctor.split_graph import check_split
 from triplescope.grounding.doctor.structure import check_structure
-from triplescope.grounding.doctor.syntax import check_syntax
+from triplescope.grounding.doctor.syntax import check_syntax, usual_declarations
 from triplescope.grounding.doctor.unknown_entities import check_entities
 from triplescope.grounding.doctor.unknown_terms import check_vocabulary, unknown_terms
 from triplescope.grounding.doctor.wikibase import check_wikibase
@@ -77,14 +79,15 @@ class Candidate:
 
     def original_offset(self, offset: int) -> int:
         for _, fix in reversed(self.applied):
-            shift = 0
-            for edit in sorted(set(fix.edits)):
-                if offset < edit.start + shift:
-                    break
-                grown = len(edit.text) - (edit.end - edit.start)
-                shift += grown if offset >= edit.end + shift + grown else offset - edit.start - shift
-            offset -= shift
+            offset, _ = _before(fix, offset)
         return offset
+
+    def is_in_boilerplate(self, offset: int) -> bool:
+        for _, fix in reversed(self.applied):
+            offset, is_new = _before(fix, offset)
+            if is_new and fix.is_boilerplate:
+                return True
+        return False
 
     def located(self, diagnostic: Diagnostic) -> Diagnostic:
         return diagnostic._replace(offset=self.original_offset(diagnostic.offset))
@@ -94,15 +97,35 @@ class Candidate:
         return Candidate(context, [*self.applied, (self.located(diagnostic), fix)])
 
 
-async def run_rules(context: QueryContext, *, with_data: bool) -> list[Diagnostic]:
+def _before(fix: Fix, offset: int) -> tuple[int, bool]:
+    """Where an offset was before a fix, and whether it is in text that the fix wrote."""
+    shift = 0
+    for edit in sorted(set(fix.edits)):
+        if offset < edit.start + shift:
+            break
+        if offset < edit.start + shift + len(edit.text):
+            return edit.start, True
+        shift += len(edit.text) - (edit.end - edit.start)
+    return offset - shift, False
+
+
+async def run_rules(candidate: Candidate, *, with_data: bool) -> list[Diagnostic]:
     """Runs the rules in order, and stops at the first diagnostic that has a fix."""
+    context = candidate.context
     if diagnostic := check_syntax(context):
         return [diagnostic]
-    diagnostics: list[Diagnostic] = []
     if not with_data:
+        return []
+    if (diagnostics := await blazegraph.check_extensions(context)) or context.calls_a_service:
+        return diagnostics
+    diagnostics = await check_split(context)
+    # What is in the other graph would look like a mistake to the other rules.
+    if context.prober.found_nothing and any(not diagnostic.is_hint for diagnostic in diagnostics):
         return diagnostics
     for rule in RULES:
         for diagnostic in await rule(context):
+            if candidate.is_in_boilerplate(diagnostic.offset):
+                continue
             diagnostics.append(diagnostic)
             if diagnostic.fixes:
                 return diagnostics
@@ -121,13 +144,14 @@ async def best_candidate(context: QueryContext, *, with_data: bool) -> Candidate
         candidate = heapq.heappop(waiting)[2]
         if best and not candidate.is_certain:
             continue
-        diagnostics = await run_rules(candidate.context, with_data=with_data)
+        diagnostics = await run_rules(candidate, with_data=with_data)
         candidate.left = [candidate.located(diagnostic) for diagnostic in diagnostics]
         if candidate.is_certain and len(candidate.applied) > len(fallback.applied):
             fallback = candidate
         if diagnostics and diagnostics[-1].fixes:
             guesses = sum(fix.cost >= CERTAIN for _, fix in candidate.applied)
-            fixes = diagnostics[-1].fixes if len(candidate.applied) < MAX_FIXES else []
+            mistakes = sum(fix.code != BLAZEGRAPH_ONLY for _, fix in candidate.applied)
+            fixes = diagnostics[-1].fixes if mistakes < MAX_FIXES else []
             for fix in fixes:
                 changed = candidate.after(diagnostics[-1], fix)
                 guesses_after = guesses + 1 if fix.cost >= CERTAIN else guesses
@@ -201,10 +225,12 @@ class _DiagnosisBuilder:
     def __init__(self, graph: Graph, text: str, others: SourceFinder | None) -> None:
         self._text, self._others = text, others
         self._context = QueryContext(text, Prober(graph))
+        self._readable = Candidate(self._context)
+        """The query as the rules read it, and how it differs from the text."""
         self._findings: list[Finding] = []
 
     def _add(self, severity: Severity, code: str, message: str, offset: int) -> None:
-        offset = min(offset, len(self._text))
+        offset = min(self._readable.original_offset(offset), len(self._text))
         self._findings.append(
             Finding(severity, code, message, line_of(self._text, offset), column_of(self._text, offset))
         )
@@ -216,13 +242,20 @@ class _DiagnosisBuilder:
             )
 
     async def report(self, outcome: Result | GroundingError | None) -> Diagnosis:
-        context, parsed = self._context, self._context.parsed
-        self._add_all(
-            [problem for problem in parsed.problems if problem.severity != "error"], Candidate(context)
-        )
-        with_data = self._may_probe()
-        if outcome is None and with_data and (not parsed.errors or context.graph.source.is_remote):
+        context, with_data = self._context, self._may_probe()
+        if outcome is None and with_data and (not context.parsed.errors or context.graph.source.is_remote):
             outcome = await self._run()
+        if isinstance(outcome, Result):
+            context = self._read_as_the_source_did()
+        if outcome is not None:
+            context.prober.learn(context.text, outcome)
+        parsed = context.parsed
+        warnings = [problem for problem in parsed.problems if problem.severity != "error"]
+        # Where bd: and hint: are a fault, the rule on Blazegraph's extensions says more.
+        is_said = bool(context.extensions) and with_data
+        self._add_all([w for w in warnings if not (is_said and "Blazegraph" in w.cause)], Candidate(context))
+        for hint in blazegraph.ending_soon(context):
+            self._add("hint", hint.code, hint.message, hint.offset)
         if isinstance(outcome, Result) and parsed.errors and context.graph.source.is_remote:
             # The endpoint has prefixes or syntax of its own.
             self._add_all([error._replace(severity="warning") for error in parsed.errors], Candidate(context))
@@ -246,9 +279,20 @@ class _DiagnosisBuilder:
         )
         return replace(diagnosis, findings=findings)
 
+    def _read_as_the_source_did(self) -> QueryContext:
+        """Writes out the named subqueries and a Wikibase's prefixes, which the source took as they were."""
+        if self._context.parsed.errors and (port := port_subqueries(self._text)):
+            diagnostic = blazegraph.as_diagnostic(port)
+            for fix in diagnostic.fixes:
+                self._readable = self._readable.after(diagnostic, fix)
+        if declarations := usual_declarations(self._readable.context):
+            self._readable = self._readable.after(Diagnostic(declarations.code, "", 0, []), declarations)
+        self._context = self._readable.context
+        return self._context
+
     def _may_probe(self) -> bool:
         query, summary = self._context.parsed.query, self._context.summary
-        if query and any(node.op == "SERVICE" for node in query.walk()):
+        if query and self._context.calls_a_service and not self._context.extensions:
             self._add("hint", "not-run", "A query with SERVICE is checked for its syntax only.", query.start)
         elif summary.finished and not summary.properties:
             self._add("hint", "empty-graph", "The graph has no triples, so only the syntax was checked.", 0)
@@ -274,7 +318,12 @@ class _DiagnosisBuilder:
         context.prober.found_nothing = not has_rows
         if relative := relative_iri(self._text):
             context.prober.skip(f"relative IRIs, such as {relative[:80]}")
-        if with_data and not has_rows and (in_other_source := await self._in_other_source()):
+        if (
+            with_data
+            and not has_rows
+            and not context.extensions
+            and (in_other_source := await self._in_other_source())
+        ):
             return in_other_source
         candidate = await best_candidate(context, with_data=with_data)
         # A count of zero is still a result, so what is wrong with it is a warning.
@@ -304,24 +353,28 @@ class _DiagnosisBuilder:
         if candidate.applied and candidate.result is None:
             candidate.result = await context.prober.ask(repaired.text, is_whole=True)
         result = candidate.result if candidate.applied else outcome
-        if isinstance(result, GroundingError):
+        if isinstance(result, GroundingError) and not context.prober.lacks_extensions:
             self._add("warning", "source-refused", f"The query is valid SPARQL, but: {result}", 0)
-        self._add_all(list(misleading_rows.cross_products(repaired)), candidate)
-        if isinstance(result, Result) and not found_nothing(result):
-            self._add_all(await misleading_rows.inflated_counts(repaired), candidate)
+        if repaired.calls_a_service:
+            if isinstance(result, Result):
+                self._add("hint", "not-run", "Its patterns were not checked, as it uses SERVICE.", 0)
+        else:
+            self._add_all(list(misleading_rows.cross_products(repaired)), candidate)
+            if isinstance(result, Result) and not found_nothing(result):
+                self._add_all(await misleading_rows.inflated_counts(repaired), candidate)
         diagnosis = (
             Diagnosis([], repaired=repaired.text, outcome=result.size, guess=candidate.is_guess)
             if candidate.applied and isinstance(result, Result)
             else Diagnosis([])
         )
-        if has_rows or not isinstance(result, Result):
+        if has_rows or not isinstance(result, Result) or repaired.calls_a_service:
             return diagnosis
         # Where a repair finds rows, the trail shows where the query as written lost them.
         is_repaired = not found_nothing(result)
         traced = Candidate(context) if is_repaired else candidate
         return (
             diagnosis
-            if traced.context.parsed.errors
+            if traced.context.parsed.errors or (is_repaired and context.prober.lacks_extensions)
             else await self._with_trace(diagnosis, traced, is_sound=not (is_repaired or candidate.left))
         )
 
@@ -341,10 +394,10 @@ class _DiagnosisBuilder:
             )
             if is_sound and not trail[-1][1].rows:
                 self._add_all(await empty_result.empty_result_hints(context, trail[-1][0]), candidate)
-        steps = [
-            replace(step, line=line_of(self._text, candidate.original_offset(offset_of(node))))
-            for node, step in trail
-        ]
+        steps = []
+        for node, step in trail:
+            offset = self._readable.original_offset(candidate.original_offset(offset_of(node)))
+            steps.append(replace(step, line=line_of(self._text, offset)))
         return replace(diagnosis, trail=steps)
 
     async def _in_other_source(self) -> Diagnosis | None:

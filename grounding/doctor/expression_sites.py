@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
+from triplescope.grounding.doctor.porting.labels import implied_labels
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.sparql.tree import Edit, Node, Select, certainly_bound, edited, group_keys
 
@@ -74,8 +76,13 @@ def sites_of(context: QueryContext) -> Iterator[Site]:
     for query in context.selects:
         if query.where:
             frame = Frame(context.parsed.text_of(query.values) if query.values else "")
-            yield from _in_group(context, query, query.where, frame, frame)
-            yield from _after_where(context, query, query.where)
+            sites = chain(
+                _in_group(context, query, query.where, frame, frame),
+                _after_where(context, query, query.where),
+            )
+            # A label service fills these only for the query's own SELECT, not for a test of it.
+            labels = implied_labels(query)
+            yield from (s for s in sites if not any(labels.intersection(r.variables()) for r in s.roots))
 
 
 def _written(context: QueryContext, elements: Iterable[Node]) -> str:

@@ -127,7 +127,7 @@ async def _stored_otherwise(context: QueryContext, sought: Sought, term: Term) -
         *([f"?_v = {bare}"] if NUMBER.fullmatch(bare) else []),
         *([f"?_v = {written}"] if term.datatype else []),
     ]
-    forms = " ".join(stored_forms(term.value.strip(), context.summary, typed=True))
+    forms = " ".join(stored_forms(term.value.strip(), context.summary, context.graph.languages, typed=True))
     # Looking the likely forms up is cheap on any graph; the scan is for case and spaces.
     for pattern in (
         f"VALUES ?_v {{ {forms} }} {link}",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from triplescope.grounding.doctor.empty_result import COUNTED_ROWS
 from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.porting.labels import implied_labels
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.doctor.renaming import is_typo_of
 from triplescope.grounding.sparql.links import LITERAL, key_of
@@ -24,6 +25,7 @@ async def check_unbound(context: QueryContext) -> list[Diagnostic]:
         )
         bound = {name for node in binders for name in in_scope(node)} - _only_in_template(query, inner)
         bound |= {node.args[1].name for node in inner if node.op == "AS"}
+        bound |= implied_labels(query)
         tested = {node.args[0] for node in inner if node.op in ("BOUND", "COALESCE") and node.args}
         loose = [node for node in inner if node.op == "var" and node.name not in bound and node not in tested]
         for name in dict.fromkeys(node.name for node in loose):

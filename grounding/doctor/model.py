@@ -46,9 +46,12 @@ class Fix(NamedTuple):
     edits: Sequence[Edit]
     cost: float = 1.0
     """How far it strays from what was written. Below `CERTAIN`, it cannot change what was meant."""
+    is_boilerplate: bool = False
+    """The text that it adds is none of the user's, so the rules' faults in it are passed over."""
 
 
 CERTAIN = 0.6
+BLAZEGRAPH_ONLY = "blazegraph-only"
 GUESS = "The repair is a guess: check that it still asks what you mean."
 
 

@@ -2,8 +2,11 @@
 
 from functools import cached_property
 
-from triplescope.grounding.common.errors import GroundingError, SourceUnreachable
+from triplescope.grounding.common.errors import GroundingError, NeedsConsent, SourceTimeout, SourceUnreachable
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.doctor.porting.draft import Port
+from triplescope.grounding.doctor.porting.extensions import extensions_in
+from triplescope.grounding.doctor.porting.labels import LABEL_SERVICE
 from triplescope.grounding.graph import QUICK_SECONDS, Graph
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, as_count
@@ -15,6 +18,11 @@ from triplescope.grounding.sparql.tree import Edit, Node, Select
 MAX_REQUESTS = 60
 _MAX_FAILURES = 4
 _RUN_SECONDS = 20
+
+
+def is_refusal(error: GroundingError) -> bool:
+    """Whether the source would not take the query, as against not finishing it."""
+    return not isinstance(error, SourceTimeout | SourceUnreachable | NeedsConsent)
 
 
 class Prober:
@@ -29,6 +37,17 @@ class Prober:
         """Whether the user's query found nothing. If it found rows, fewer checks are made."""
         self.unchecked: dict[str, None] = {}
         self.has_failed = False
+        self.lacks_extensions = False
+        """Whether the source has refused a query that uses Blazegraph's extensions."""
+        self._is_refused: dict[str, bool] = {}
+
+    def learn(self, query: str, outcome: Result | GroundingError) -> None:
+        self._is_refused[query] = isinstance(outcome, GroundingError) and is_refusal(outcome)
+
+    async def refuses(self, query: str) -> bool:
+        if query not in self._is_refused:
+            await self.ask(query, is_whole=True)
+        return self._is_refused.get(query, False)
 
     def skip(self, what: str) -> None:
         """Records a check that was not made. An empty result is then not called the true answer."""
@@ -51,6 +70,7 @@ class Prober:
                 raise
             except GroundingError as error:
                 self._failures += error.kind == "timeout"
+                self.learn(query, error)
         if self._replies.get(query) is None and not is_whole:
             self.has_failed = True
             self.skip(about or "what the source did not answer")
@@ -87,6 +107,17 @@ class QueryContext:
     def selects(self) -> list[Select]:
         query = self.parsed.query
         return [node for node in query.walk(skip=["SERVICE"]) if isinstance(node, Select)] if query else []
+
+    @cached_property
+    def extensions(self) -> list[Port]:
+        """What it uses of Blazegraph's own."""
+        return extensions_in(self.text, self.graph.prefixes)
+
+    @cached_property
+    def calls_a_service(self) -> bool:
+        """Whether some of its rows come from a SERVICE, which the rules cannot see into. Labels add none."""
+        nodes = self.parsed.query.walk() if self.parsed.query else ()
+        return any(node.op == "SERVICE" and node.args[0].iri != LABEL_SERVICE for node in nodes)
 
     @cached_property
     def definitions(self) -> dict[Select, dict[str, Node]]:

@@ -5,12 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 from triplescope.grounding.common.text import split_iri
+from triplescope.grounding.doctor.blazegraph import as_diagnostic
 from triplescope.grounding.doctor.dialects import dialect_fixes, moved_to_having, without_prose
 from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.porting.subqueries import port_subqueries
 from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.wikibase import WIKIDATA_PREFIXES
 from triplescope.grounding.sparql.lexer import Kind, Token, code_tokens, line_of
 from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Problem, Select, edited
+from triplescope.grounding.sparql.writer import missing_declarations, undeclared_prefixes
 
 _LONGEST_MENDED = 20_000
 _PLACES_TRIED = 60
@@ -34,6 +39,10 @@ def check_syntax(context: QueryContext) -> Diagnostic | None:
     if len(context.text) <= _LONGEST_MENDED and (fix := without_prose(context.text)):
         return Diagnostic(errors[0].code, errors[0].message, errors[0].start, [fix])
     error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
+    if error.code == "syntax" and (subqueries := port_subqueries(context.text)):
+        return as_diagnostic(subqueries)
+    if error.code == "undeclared-prefix" and (fix := usual_declarations(context)):
+        return Diagnostic(error.code, error.message, error.start, [fix])
     repairers = {"syntax": _best_edits, "undeclared-prefix": _declarations, "grouping": _group_by_fixes}
     is_repairable = error.code in repairers and len(context.text) <= _LONGEST_MENDED
     return Diagnostic(
@@ -42,6 +51,17 @@ def check_syntax(context: QueryContext) -> Diagnostic | None:
         error.start,
         list(repairers[error.code](context, error)) if is_repairable else [],
     )
+
+
+def usual_declarations(context: QueryContext) -> Fix | None:
+    """Declares at once all the prefixes that a Wikibase's users leave out."""
+    prefixes = Prefixes(WIKIDATA_PREFIXES | context.graph.prefixes.namespaces)
+    names = [f"{name}:" for name in undeclared_prefixes(context.text) if name in prefixes.namespaces]
+    if not (context.summary.is_wikibase and names):
+        return None
+    at = code_tokens(context.text)[0].start
+    message = f"Wikidata's own service declares {', '.join(names)} for you, and others do not. Add them."
+    return Fix("missing-prefix", message, [Edit(at, at, missing_declarations(context.text, prefixes))], 0.1)
 
 
 def _declarations(context: QueryContext, error: Problem) -> Iterator[Fix]:

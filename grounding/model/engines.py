@@ -6,13 +6,12 @@ from urllib.parse import urlsplit
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.terms import quoted
+from triplescope.grounding.model.vocabularies import WIKIBASE
+from triplescope.grounding.model.wikibase import BIGDATA, MWAPI, SUBGRAPHS, WIKIDATA_PREFIXES
 
 _SHORTEST_WILDCARD = 4
-_BIGDATA = "http://www.bigdata.com/rdf#"
-_MWAPI = "https://www.mediawiki.org/ontology#API/"
 _QLEVER = "http://qlever.cs.uni-freiburg.de/builtin-functions/"
-_WIKIBASE = "http://wikiba.se/ontology#"
-_WIKIDATA = "http://www.wikidata.org/"
+_JSON_TEXT = r'\s*:\s*"((?:[^"\\]|\\.)*+)"'
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,9 @@ class Engine:
     signs: tuple[str, ...] = ()
     """Lower-case text, other than its name, that identifies it in headers or error messages."""
     hosts: tuple[str, ...] = ()
-    """The servers that are known to run it, before any reply."""
+    """The servers that are taken to run it, until a reply shows otherwise."""
+    result_ending: str = ""
+    """Matches the end of its results only."""
     keeps_blank_labels: bool = False
     """A blank node has the same label in every reply."""
     evaluates_as_local: bool = False
@@ -60,8 +61,8 @@ class Engine:
     """The header and value that mark a reply as cut by the engine's time limit."""
     timeout_signs: tuple[str, ...] = ()
     """Text that marks an error message as a timeout."""
-    error_pattern: str = ""
-    """Matches its error replies only. The first group is the reason, without the echo of the query."""
+    error_patterns: tuple[str, ...] = ()
+    """Each matches its error replies only. The first group is the reason, without the echo of the query."""
     time_limit_header: str = ""
     """The request header that tells it after how many milliseconds to stop."""
     seconds_per_minute: float = 0
@@ -77,6 +78,11 @@ class Engine:
     """Only lookups, and counts of one pattern, end within its time limit."""
     random_sample: str = ""
     """Matches {size} random triples of the one {pattern}."""
+    counts_from_index: bool = False
+    """It reads the counts of one pattern, also by class or property, off an index, but only by COUNT(?x)."""
+    finds_prefixes: bool = False
+    """It looks up the texts of one property and language that start in a given way, without a scan."""
+    has_blazegraph_extensions: bool = False
     text_search: TextSearch | None = None
     services: tuple[str, ...] = ()
     """How the SERVICE names start that are its own features, not other servers."""
@@ -120,21 +126,22 @@ OXIGRAPH = Engine("Oxigraph", keeps_blank_labels=True, evaluates_as_local=True, 
 BLAZEGRAPH = Engine(
     "Blazegraph",
     signs=("com.bigdata",),
-    error_pattern=(
+    has_blazegraph_extensions=True,
+    error_patterns=(
         r"(?s)SPARQL-QUERY: queryStr=.*?\n(?:(?:[a-z]\w*\.)+\w+: )*(?:[a-z]\w*\.)+"
-        r"(\w*(?:Exception|Error)\b.*?)(?:\n\s+at |\Z)"
+        r"(\w*(?:Exception|Error)\b.*?)(?:\n\s+at |\Z)",
     ),
     time_limit_header="X-BIGDATA-MAX-QUERY-MILLIS",
     random_sample=(
-        f"SERVICE <{_BIGDATA}sample> {{{{ {{pattern}} . <{_BIGDATA}serviceParam> "
-        f'<{_BIGDATA}sample.limit> {{size}} ; <{_BIGDATA}sample.sampleType> "RANDOM" }}}}'
+        f"SERVICE <{BIGDATA}sample> {{{{ {{pattern}} . <{BIGDATA}serviceParam> "
+        f'<{BIGDATA}sample.limit> {{size}} ; <{BIGDATA}sample.sampleType> "RANDOM" }}}}'
     ),
     text_search=TextSearch(
         "?value <http://www.bigdata.com/rdf/search#search> {} ; "
         '<http://www.bigdata.com/rdf/search#matchAllTerms> "true" . ?s ?p ?value',
         separator=" ",
     ),
-    services=(_WIKIBASE, "http://www.bigdata.com/", "https://www.bigdata.com/"),
+    services=(WIKIBASE, "http://www.bigdata.com/", "https://www.bigdata.com/"),
     magic_predicates=("http://www.bigdata.com",),
     prefixes=("hint", "bd"),
 )
@@ -148,45 +155,16 @@ WIKIDATA = replace(
     has_named_graphs=False,
     is_too_large_to_scan=True,
     text_search=TextSearch(
-        f'SERVICE <{_WIKIBASE}mwapi> {{{{ <{_BIGDATA}serviceParam> <{_WIKIBASE}api> "EntitySearch" ; '
-        f'<{_WIKIBASE}endpoint> "www.wikidata.org" ; <{_WIKIBASE}limit> "once" ; '
-        f"<{_MWAPI}search> {{}} ; <{_MWAPI}language> {{language}} ; <{_MWAPI}type> {{kind}} . "
-        f"?s <{_WIKIBASE}apiOutputItem> <{_MWAPI}item> . ?label <{_WIKIBASE}apiOutput> <{_MWAPI}label> . "
-        f'?matched <{_WIKIBASE}apiOutput> "match/@text" }}}} BIND(COALESCE(?matched, ?label) AS ?value)',
+        f'SERVICE <{WIKIBASE}mwapi> {{{{ <{BIGDATA}serviceParam> <{WIKIBASE}api> "EntitySearch" ; '
+        f'<{WIKIBASE}endpoint> "www.wikidata.org" ; <{WIKIBASE}limit> "once" ; '
+        f"<{MWAPI}search> {{}} ; <{MWAPI}language> {{language}} ; <{MWAPI}type> {{kind}} . "
+        f"?s <{WIKIBASE}apiOutputItem> <{MWAPI}item> . ?label <{WIKIBASE}apiOutput> <{MWAPI}label> . "
+        f'?matched <{WIKIBASE}apiOutput> "match/@text" }}}} BIND(COALESCE(?matched, ?label) AS ?value)',
         is_service=True,
     ),
+    services=(*BLAZEGRAPH.services, SUBGRAPHS),
     prefixes=(),
-    namespaces=(
-        ("wikibase", _WIKIBASE),
-        ("bd", _BIGDATA),
-        ("mwapi", _MWAPI),
-        ("hint", "http://www.bigdata.com/queryHints#"),
-        ("gas", "http://www.bigdata.com/rdf/gas#"),
-        ("geo", "http://www.opengis.net/ont/geosparql#"),
-        ("ontolex", "http://www.w3.org/ns/lemon/ontolex#"),
-        *(
-            (name, _WIKIDATA + path)
-            for name, path in {
-                "wd": "entity/",
-                "wds": "entity/statement/",
-                "wdv": "value/",
-                "wdref": "reference/",
-                "wdt": "prop/direct/",
-                "wdtn": "prop/direct-normalized/",
-                "wdno": "prop/novalue/",
-                "p": "prop/",
-                "ps": "prop/statement/",
-                "psv": "prop/statement/value/",
-                "psn": "prop/statement/value-normalized/",
-                "pq": "prop/qualifier/",
-                "pqv": "prop/qualifier/value/",
-                "pqn": "prop/qualifier/value-normalized/",
-                "pr": "prop/reference/",
-                "prv": "prop/reference/value/",
-                "prn": "prop/reference/value-normalized/",
-            }.items()
-        ),
-    ),
+    namespaces=tuple(WIKIDATA_PREFIXES.items()),
 )
 ENGINES = (
     VIRTUOSO,
@@ -195,9 +173,18 @@ ENGINES = (
     Engine(
         "QLever",
         keeps_blank_labels=True,
+        # It sends no Server header.
+        result_ending=r'\]\s*\}\s*,\s*"meta"\s*:\s*\{\s*"query-time-ms"[^{}]*\}\s*\}\s*\Z',
         # These come with status 429, which then means "ask for less", not "wait".
         timeout_signs=("has been cancelled", "was canceled", "time estimate exceeded"),
-        error_pattern=r'(?s)\A\s*\{(?=.*"query"\s*:).*?"exception"\s*:\s*"((?:[^"\\]|\\.)*+)"',
+        error_patterns=(
+            rf'(?s)\A\s*\{{(?=.*"query"\s*:).*?"exception"{_JSON_TEXT}',
+            r"\n !!!!>># An error has occurred[^\n]*\n(.*)",
+            # Wikimedia's proxy in front of it words the errors itself.
+            rf'\A\s*\{{\s*"errorType"\s*:\s*"[a-z_]+"\s*,\s*"message"{_JSON_TEXT}',
+        ),
+        counts_from_index=True,
+        finds_prefixes=True,
         text_search=TextSearch(
             f"?text <{_QLEVER}contains-word> {{}} ; <{_QLEVER}contains-entity> ?value . ?s ?p ?value",
             separator=" ",
@@ -232,7 +219,12 @@ ENGINES = (
     ),
     Engine("AllegroGraph"),
     Engine("RDF4J", services=("repository:",)),
-    Engine("Amazon Neptune", services=("http://aws.amazon.com/neptune/vocab/",)),
+    Engine(
+        "Amazon Neptune",
+        timeout_signs=("deadline exceeded", "TimeLimitExceededException"),
+        error_patterns=(f'"detailedMessage"{_JSON_TEXT}',),
+        services=("http://aws.amazon.com/neptune/vocab/",),
+    ),
 )
 UNKNOWN = Engine()
 VENDOR_PREFIXES = {prefix: engine.name for engine in ENGINES for prefix in engine.prefixes}
@@ -244,6 +236,10 @@ def identify(text: str) -> tuple[Engine, str]:
         if found := re.search(rf"{engine.name}(?:[/ ]\(?(\d+(?:\.\d+)+))?", text, re.IGNORECASE):
             return engine, one_line(found[1] or "", 28)
     return next((engine for engine in ENGINES if any(s in text.lower() for s in engine.signs)), UNKNOWN), ""
+
+
+def engine_named(name: object) -> Engine:
+    return next((engine for engine in ENGINES if engine.name == name), UNKNOWN)
 
 
 def engine_at(url: str) -> Engine:
@@ -267,7 +263,7 @@ def text_pattern(
 
     Only letters and digits reach the engine's own syntax.
     """
-    search = next((engine.text_search for engine in ENGINES if engine.name == engine_name), None)
+    search = engine_named(engine_name).text_search
     words = re.findall(r"[^\W_]+", text.lower())[:8]
     if not words or not search:
         return None

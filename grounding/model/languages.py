@@ -41,6 +41,11 @@ class Languages:
         """The languages to try, without their regions, in order. The empty one is text with no tag."""
         return tuple(dict.fromkeys([*(tag.partition("-")[0] for tag in self.tags), *_NEUTRAL, "en"]))
 
+    @property
+    def wikibase_tags(self) -> tuple[str, ...]:
+        """The exact tags under which to look a Wikibase's names up, best first."""
+        return tuple(dict.fromkeys([self.tags[0], "mul", *self.tags, *filter(None, self.ranges)]))
+
     def rank(self, tag: str) -> int:
         """A tag's rank, lowest best. Within a language: the tag as asked for, then no region, then others."""
         tag, ranges = tag.lower(), self.ranges

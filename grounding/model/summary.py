@@ -10,7 +10,7 @@ from triplescope.grounding.model.about import About
 from triplescope.grounding.model.reading import Files
 from triplescope.grounding.model.terms import Term, iri_ref
 from triplescope.grounding.model.vocabularies import SUBCLASS_OF
-from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE
+from triplescope.grounding.model.vocabulary import NAMING_PROPERTIES, RDF_TYPE, WIKIDATA_INSTANCE_OF
 
 TargetKind = Literal["class", "datatype", "iri", "blank", "triple"]
 MAX_TERMS = 5_000
@@ -160,6 +160,10 @@ class Summary(msgspec.Struct, frozen=True):
     """Unset if the graph does not describe itself."""
     runs_as_sql: bool | msgspec.UnsetType = msgspec.UNSET
     """The engine's quirk. It is kept here so that a replay writes the same queries."""
+    wikibase_engine: str | msgspec.UnsetType = msgspec.UNSET
+    """Unset unless the source is a Wikibase's endpoint. Empty if its engine does not say what it is."""
+    other_graph: str | msgspec.UnsetType = msgspec.UNSET
+    """The half of Wikidata that the source lacks. Unset unless it has only one."""
 
     @property
     def file_account(self) -> Files:
@@ -168,6 +172,10 @@ class Summary(msgspec.Struct, frozen=True):
     @property
     def source_links(self) -> list[SourceLink]:
         return [] if self.links is msgspec.UNSET else self.links
+
+    @property
+    def is_wikibase(self) -> bool:
+        return self.wikibase_engine is not msgspec.UNSET or WIKIDATA_INSTANCE_OF in self.typing
 
     @property
     def is_a(self) -> str:

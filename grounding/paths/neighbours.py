@@ -13,6 +13,8 @@ from triplescope.grounding.model.paths import GraphContent, Group, Node, Usage, 
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.statistics import ranked, target_of
 from triplescope.grounding.model.terms import Term, iri_ref, to_ntriples
+from triplescope.grounding.model.wikibase import IN_SUBGRAPH
+from triplescope.grounding.model.wikidata_split import elsewhere
 from triplescope.grounding.paths.blank_nodes import (
     MAX_MENTIONS,
     blank_neighbours,
@@ -63,6 +65,8 @@ async def expand(graph: Graph, term: Term) -> Node:
         found, gap = await _one_direction(graph, term, incoming)
         groups += found
         gaps.append(gap)
+    if any(group.property == IN_SUBGRAPH and not group.incoming for group in groups):
+        gaps.append(elsewhere(graph.summary, "its statements are"))
     is_property = term.is_iri and any(entry.iri == term.value for entry in graph.summary.properties)
     usage = await property_usage(graph, term.value) if is_property else None
     shown = [term, *(part for example in (usage.examples if usage else ()) for part in example)]
@@ -125,7 +129,7 @@ async def _graph_content(graph: Graph, term: Term) -> GraphContent | None:
 
 async def holders_of(graph: Graph, text: str) -> list[Node]:
     """Reverse lookup of a value given without its datatype or language: a node for each stored form."""
-    forms = " ".join(stored_forms(text, graph.summary, typed=True))
+    forms = " ".join(stored_forms(text, graph.summary, graph.languages, typed=True))
     stored = await graph.scanning().probe(
         f"SELECT DISTINCT ?value {{ VALUES ?value {{ {forms} }} ?s ?p ?value }}"
     )

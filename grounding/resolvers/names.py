@@ -189,7 +189,10 @@ async def _held(
     for occurs in ("?s ?p ?o", "?o ?p ?s"):
         wanted = [iri for iri, name in candidates.items() if name not in held and is_writable_iri(iri)]
         for values in values_blocks("s", wanted):
-            result = await graph.attempt(f"SELECT ?s {{ {values} FILTER EXISTS {{ {occurs} }} }}")
+            query = f"SELECT ?s {{ {values} FILTER EXISTS {{ {occurs} }} }}"
+            if graph.summary.lookups_only:  # QLever would first find all the matches of EXISTS.
+                query = f"SELECT DISTINCT ?s {{ {values} {occurs} }}"
+            result = await graph.attempt(query)
             if result is None:
                 return held or None
             for iri in sorted({term.value for term in result.column("s")} & candidates.keys()):

@@ -35,10 +35,13 @@ from triplescope.grounding.model.vocabulary import (
     VOID,
     WIKIDATA_INSTANCE_OF,
 )
+from triplescope.grounding.model.wikibase import WIKIDATA_BASE
 from triplescope.grounding.sources.endpoint import MAX_GRAPHS, Endpoint
 from triplescope.grounding.sources.replies import ACCEPT_RDF
 
 _SAMPLE_TRIPLES = 1_000
+_SCANNED_WIKIDATA = 100_000_000
+"""The most triples of an extract of Wikidata that is summarised like any other graph."""
 
 
 async def each_triple(endpoint: Endpoint) -> str:
@@ -60,6 +63,31 @@ async def count_triples(endpoint: Endpoint, *, may_scan: bool = True) -> tuple[i
     except SourceTimeout:
         raise SourceUnreachable(f"{endpoint.name} answers nothing in time. Try again later.") from None
     return len(set(sample.rows)), "sampled" if sample.row_count >= _SAMPLE_TRIPLES else sample.basis
+
+
+async def measure(endpoint: Endpoint) -> tuple[int, Basis, bool]:
+    """The triples, how they were counted, and whether it is a Wikidata that is too large to scan."""
+    wikibase = await endpoint.wikibase()
+    if endpoint.engine.is_too_large_to_scan or (wikibase and wikibase.base == WIKIDATA_BASE):
+        size = sum((await indexed_counts(endpoint, "?s ?term ?o")).values())
+        basis: Basis = "exact"
+        if not size:
+            size, basis = await count_triples(endpoint, may_scan=False)
+        if endpoint.engine.is_too_large_to_scan or basis != "exact" or size > _SCANNED_WIKIDATA:
+            return size, basis, True
+    return *await count_triples(endpoint), False
+
+
+async def indexed_counts(endpoint: Endpoint, pattern: str, most: int | None = None) -> dict[str, int]:
+    """The matches of one triple pattern for each ?term, largest first; none if that would take a scan."""
+    if not endpoint.engine.counts_from_index:
+        return {}
+    limit = f" LIMIT {most}" if most else ""
+    result = await Graph(endpoint).attempt(
+        f"SELECT ?term (COUNT(?s) AS ?n) {{ {pattern} }} GROUP BY ?term ORDER BY DESC(?n){limit}"
+    )
+    rows = result.records("term", "n") if result and not result.partial else ()
+    return {row["term"].value: as_count(row["n"]) for row in rows if is_writable_iri(row["term"].value)}
 
 
 async def sized_graphs(endpoint: Endpoint) -> list[NamedGraph]:

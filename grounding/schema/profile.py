@@ -30,7 +30,7 @@ from triplescope.grounding.model.summary import (
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal
 from triplescope.grounding.schema import outline, sampling
 from triplescope.grounding.schema.instances import read_sample, summarise_sample
-from triplescope.grounding.schema.outline import count_triples, sized_graphs
+from triplescope.grounding.schema.outline import count_triples, measure, sized_graphs
 from triplescope.grounding.sources.endpoint import Endpoint
 from triplescope.grounding.sources.probe import availability, traits_of, working_dialect
 
@@ -180,7 +180,8 @@ class ProfiledEndpoint(Endpoint):
         return cached.summary if cached else None
 
     async def status(self) -> Status:
-        return Status("ready", *await count_triples(self), graphs=await sized_graphs(self))
+        size, basis, is_too_large = await measure(self)
+        return Status("ready", size, basis, graphs=[] if is_too_large else await sized_graphs(self))
 
     async def with_traits(self, status: Status) -> Status:
         is_up = status.state == "ready"
@@ -189,21 +190,35 @@ class ProfiledEndpoint(Endpoint):
 
 
 async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summary, None]:
-    earlier = await endpoint.summary_at_hand()
-    size, basis = await count_triples(endpoint, may_scan=not (earlier and earlier.lookups_only))
+    earlier = None if refresh else await endpoint.summary_at_hand()
     file = endpoint.folder / endpoint.languages.file_name(SUMMARY_FILE)
+    if earlier and earlier.lookups_only:
+        # Its size changes by the second, and is costly to count. What matters is whether its engine has.
+        is_same = await _engine_of_wikibase(endpoint) == earlier.wikibase_engine
+        if is_same and (cached := await recent_summary(file, None)):
+            yield cached
+            return
+    if earlier and earlier.wikibase_engine is msgspec.UNSET and not earlier.lookups_only:
+        (size, basis), is_too_large = await count_triples(endpoint), False
+    else:
+        size, basis, is_too_large = await measure(endpoint)
     known_size = size if basis == "exact" else None
-    if not refresh and (cached := await recent_summary(file, known_size)):
+    if earlier and not earlier.lookups_only and (cached := await recent_summary(file, known_size)):
         yield cached
         return
+    wikibase = await endpoint.wikibase()
     known = Summary(
         runs_as_sql=endpoint.engine.runs_as_sql or msgspec.UNSET,
+        wikibase_engine=await _engine_of_wikibase(endpoint),
+        other_graph=(wikibase and wikibase.other_graph) or msgspec.UNSET,
         triples=size,
         basis=basis,
-        graphs=await sized_graphs(endpoint),
+        graphs=[] if is_too_large else await sized_graphs(endpoint),
         remarks=list(endpoint.remarks),
     )
     try:
+        if is_too_large:
+            raise outline.TooLargeToScan
         summary = await _outline(endpoint, known)
     except outline.TooLargeToScan:
         async with aclosing(sampling.summaries(endpoint, known)) as steps:
@@ -224,9 +239,11 @@ async def _profile(endpoint: Endpoint, *, refresh: bool) -> AsyncGenerator[Summa
     yield summary
 
 
+async def _engine_of_wikibase(endpoint: Endpoint) -> str | msgspec.UnsetType:
+    return endpoint.engine.name if await endpoint.wikibase() else msgspec.UNSET
+
+
 async def _outline(endpoint: Endpoint, known: Summary) -> Summary:
-    if endpoint.engine.is_too_large_to_scan:
-        raise outline.TooLargeToScan
     # VoID describes the whole endpoint, not a selection of its graphs.
     summary = known if endpoint.spec.graphs else await outline.from_void(endpoint, known)
     if summary.classes:

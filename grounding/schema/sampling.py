@@ -1,12 +1,14 @@
 """The summary of an endpoint on which every scan runs out of time, as on Wikidata.
 
-It takes only what an index answers: a random sample of one pattern, the count of one pattern, and the triples
-of given nodes. Each request covers many terms, as such endpoints also ration requests.
+It takes only what an index answers: a random sample of one pattern (Blazegraph) or its counts by class
+(QLever), the count of one pattern, and the triples of given nodes. Each request covers many terms, as such
+endpoints also ration requests.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Mapping, Sequence
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from triplescope.grounding.common.batches import batches
@@ -16,8 +18,9 @@ from triplescope.grounding.model.statistics import prefixes_with_instances
 from triplescope.grounding.model.summary import ClassSummary, PropertySummary, Summary
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import RDF_TYPE, RDFS, WIKIDATA_INSTANCE_OF
+from triplescope.grounding.model.wikidata_split import missing_half
 from triplescope.grounding.schema.instances import read_sample, summarise_sample
-from triplescope.grounding.schema.outline import with_names
+from triplescope.grounding.schema.outline import indexed_counts, with_names
 from triplescope.grounding.sources.endpoint import Endpoint
 from triplescope.grounding.sources.probe import working_dialect
 
@@ -36,9 +39,9 @@ _REMARK = "A class's figures leave out its statement nodes, and text in language
 
 async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summary, None]:
     """Yields a summary of the commonest classes, then the finished one. `known` has the size."""
-    typing, members = WIKIDATA_INSTANCE_OF, await _members(endpoint, WIKIDATA_INSTANCE_OF)
+    typing, (members, sizes) = WIKIDATA_INSTANCE_OF, await _members(endpoint, WIKIDATA_INSTANCE_OF)
     if not members:
-        typing, members = RDF_TYPE, await _members(endpoint, RDF_TYPE)
+        typing, (members, sizes) = RDF_TYPE, await _members(endpoint, RDF_TYPE)
     search, naming = endpoint.engine.text_search, (RDFS + "label",)
     text_search = ""
     if search:
@@ -49,13 +52,18 @@ async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summar
         typing=(typing,),
         lookups_only=True,
         text_search=text_search,
-        notes=[_NOTE],
+        # The engine may only have shown itself by refusing a sample.
+        wikibase_engine=UNSET if known.wikibase_engine is UNSET else endpoint.engine.name,
+        notes=[_NOTE, *filter(None, [missing_half(known)])],
         remarks=[*known.remarks, _REMARK],
     )
     seen = Counter({iri: len(nodes) for iri, nodes in members.items()})
-    classes, may_count = await _classes(
-        Graph(endpoint, summary), dict(seen.most_common(LISTED_CLASSES)), known.basis == "exact"
-    )
+    if sizes:
+        classes, may_count = [ClassSummary(iri, "", size, "exact") for iri, size in sizes.items()], True
+    else:
+        classes, may_count = await _classes(
+            Graph(endpoint, summary), dict(seen.most_common(LISTED_CLASSES)), known.basis == "exact"
+        )
     summary = await with_names(Graph(endpoint, replace(summary, classes=classes)))
     yield summary
 
@@ -78,21 +86,33 @@ async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summar
     yield replace(summary, prefixes=prefixes_with_instances(summary), finished=True)
 
 
-async def _members(endpoint: Endpoint, typing: str) -> dict[str, list[Term]]:
-    """Some instances of each class in a sample. The first rows of an index stand in for a random one."""
+async def _members(endpoint: Endpoint, typing: str) -> tuple[dict[str, list[Term]], dict[str, int]]:
+    """Some instances of the commonest classes, and the classes' sizes if an index has them.
+
+    With neither such an index nor a random sample, the first rows stand in for one.
+    """
     graph, pattern = Graph(endpoint), f"?s {iri_ref(typing)} ?class"
-    result = None
+    result, sizes = None, {}
     if random := endpoint.engine.random_sample:
         result = await graph.attempt(
             f"SELECT ?s ?class {{ {random.format(pattern=pattern, size=SAMPLED_INSTANCES)} }}"
         )
+    if result is None and (
+        sizes := await indexed_counts(endpoint, f"?s {iri_ref(typing)} ?term", LISTED_CLASSES)
+    ):
+        branches = (
+            f"{{ {{ SELECT ?s {{ ?s {iri_ref(typing)} {each} }} LIMIT {READ_INSTANCES} }} "
+            f"BIND({each} AS ?class) }}"
+            for each in map(iri_ref, list(sizes)[:READ_CLASSES])
+        )
+        result = await graph.attempt(f"SELECT ?s ?class {{ {' UNION '.join(branches)} }}")
     if result is None or not result.rows:
         result = await graph.probe(f"SELECT ?s ?class {{ {pattern} }} LIMIT {SAMPLED_INSTANCES}")
     members: defaultdict[str, dict[Term, None]] = defaultdict(dict)
     for row in result.records("s", "class"):
         if row["class"].is_iri and is_writable_iri(row["class"].value):
             members[row["class"].value][row["s"]] = None
-    return {iri: list(nodes) for iri, nodes in members.items()}
+    return {iri: list(nodes) for iri, nodes in members.items()}, sizes
 
 
 async def _classes(graph: Graph, seen: Mapping[str, int], may_count: bool) -> tuple[list[ClassSummary], bool]:
@@ -117,7 +137,7 @@ async def _with_instances(graph: Graph, members: Mapping[str, Sequence[Term]]) -
     """Adds the properties of the largest classes, reading several classes in each request."""
     summary = graph.summary
     for batch in batches(summary.classes[:READ_CLASSES], 100 // READ_INSTANCES):
-        chosen = {entry.iri: members[entry.iri][:READ_INSTANCES] for entry in batch}
+        chosen = {entry.iri: members.get(entry.iri, [])[:READ_INSTANCES] for entry in batch}
         iris = [node.value for nodes in chosen.values() for node in nodes if node.is_iri]
         values = next(values_blocks("s", iris), "")
         sample = await read_sample(graph, values, len(iris) + 1) if values else None

@@ -13,6 +13,8 @@ from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.engines import text_pattern
 from triplescope.grounding.model.hits import WEIGHTS, Field, Hit, Hits, Lookup, Resolve, best_first
 from triplescope.grounding.model.terms import iri_ref, quoted
+from triplescope.grounding.model.vocabulary import SKOS
+from triplescope.grounding.model.wikidata_split import elsewhere
 from triplescope.grounding.sparql.writer import stored_forms
 
 MAX_CANDIDATES = 500
@@ -23,6 +25,7 @@ _MAX_VALUE_LENGTH = 200
 _MAX_PROSE = 2_000
 _PROSE = (*known.DEFINITIONS, *known.NOTES)
 _ENOUGH = 3
+_PREFIX_LANGUAGES = 3
 _FALLBACK_CANDIDATES = 100
 _SCOPE_ADVICE = "limit it to a class"
 
@@ -107,12 +110,14 @@ class _SparqlSearch:
     async def exact_names(self) -> None:
         """Looks for the text as a whole name, which any engine answers from its indexes."""
         text = " ".join(self._text.split())
-        forms = [
-            form
-            for case in {text, text.title(), text.capitalize()}
-            for form in stored_forms(case, self._graph.summary)
-        ]
-        if self._names:
+        summary, languages = self._graph.summary, self._graph.languages
+        forms = [form for case in _cases(text) for form in stored_forms(case, summary, languages)]
+        if summary.lookups_only:
+            # Each branch names its property, so that it is a lookup on any engine.
+            values = f"VALUES ?value {{ {' '.join(sorted(forms))} }}"
+            branches = (f"{{ {values} ?s {name} ?value }}" for name in self._name_properties)
+            await self._gather(f"{' UNION '.join(branches)} {self._scope}")
+        elif self._names:
             await self._gather(
                 f"VALUES ?value {{ {' '.join(sorted(forms))} }} {self._names} ?s ?p ?value . {self._scope}"
             )
@@ -126,13 +131,30 @@ class _SparqlSearch:
 
     async def in_names(self, condition: str = "") -> None:
         if self._graph.summary.lookups_only:
-            if not self._graph.summary.text_search:
+            if self._graph.wikibase_engine.finds_prefixes:
+                await self._by_prefix()
+            elif not self._graph.summary.text_search:
                 self._partial = self._partial or "only exact names were searched on a graph this large"
         elif self._names:
             condition = condition or _contains_all(self._text)
             await self._gather(
                 f"{self._scope} {self._names} ?s ?p ?value FILTER(isLiteral(?value) && ({condition}))"
             )
+
+    async def _by_prefix(self) -> None:
+        """Finds the names that start with the text, as a wiki's own search box does."""
+        branches = (
+            f'{{ SELECT ?s ?value {{ ?s {name} ?value FILTER(LANG(?value) = "{tag}") '
+            f"FILTER(STRSTARTS(?value, {quoted(case)})) {self._scope} }} LIMIT {MAX_CANDIDATES} }}"
+            for name in self._name_properties
+            for tag in self._graph.languages.wikibase_tags[:_PREFIX_LANGUAGES]
+            for case in _cases(" ".join(self._text.split()))
+        )
+        await self._gather(" UNION ".join(branches))
+
+    @property
+    def _name_properties(self) -> list[str]:
+        return [iri_ref(name) for name in dict.fromkeys((*self._graph.summary.naming, SKOS + "altLabel"))]
 
     async def in_value_nodes(self) -> None:
         """Finds the owners of names and identifiers that are nodes of their own."""
@@ -159,7 +181,10 @@ class _SparqlSearch:
         return next(values_blocks(variable, filter(self._graph.uses, properties)), "")
 
     async def more_widely(self) -> None:
-        if self._graph.summary.lookups_only:
+        summary = self._graph.summary
+        if not self.found and isinstance(summary.other_graph, str):
+            self._partial = self._partial or elsewhere(summary, "it may be")
+        if summary.lookups_only:
             return
         if not self._may_scan:
             self._partial = (
@@ -242,6 +267,11 @@ async def some_instances(graph: Graph, class_iri: str, limit: int) -> Hits:
         Hit(iri, "", "entity", 0.0, field="none") for iri in sorted(term.value for term in result.column("s"))
     ]
     return Hits("", await described(graph, hits), result.partial)
+
+
+def _cases(text: str) -> list[str]:
+    """The text as typed, and in the cases that a name usually has."""
+    return list(dict.fromkeys([text, text.title(), text.capitalize()]))
 
 
 def _typed_words(text: str) -> list[str]:

@@ -64,7 +64,7 @@ def _phrases(sentence: Sentence) -> Iterator[str]:
 
 async def _stored(graph: Graph, texts: Iterable[str]) -> list[Term]:
     """One look-up, which any engine answers from its indexes however large the graph."""
-    suffixes = [form.removeprefix('""') for form in stored_forms("", graph.summary)[:4]]
+    suffixes = [form.removeprefix('""') for form in stored_forms("", graph.summary, graph.languages)[:4]]
     forms = [quoted(text) + suffix for text in dict.fromkeys(texts) for suffix in suffixes][:_MAX_FORMS]
     query = f"SELECT DISTINCT ?v {{ VALUES ?v {{ {' '.join(forms)} }} ?s ?p ?v }} LIMIT {_MAX_ROWS}"
     result = await graph.attempt(query, is_quick=graph.source.is_remote)
@@ -120,7 +120,9 @@ async def _searched(graph: Graph, sentence: Sentence) -> list[str]:
     runs = [list(run) for is_marked, run in groupby(sentence.words, lambda w: w.is_marked) if is_marked]
     names = [sentence.text[run[0].start : run[-1].end] for run in runs] or [sentence.text]
     found = []
-    for name in names[:_SEARCHED_NAMES] if graph.summary.text_search else ():
+    for name in (
+        names[:_SEARCHED_NAMES] if graph.summary.text_search or graph.wikibase_engine.finds_prefixes else ()
+    ):
         with suppress(SourceTimeout):
             found += [hit.matched or hit.label for hit in (await find_entities(graph, Lookup(name, 5))).hits]
     return found

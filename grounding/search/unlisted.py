@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from triplescope.grounding.graph import MAX_LABEL, Graph, count_each
+from triplescope.grounding.graph import MAX_LABEL, Graph, count_each, labels_for
 from triplescope.grounding.model.engines import text_pattern
 from triplescope.grounding.model.hits import HitKind, Lookup, Nearest, SemanticRanker
 from triplescope.grounding.model.summary import ClassSummary, PropertySummary
@@ -36,6 +36,27 @@ async def with_unlisted(graph: Graph, text: str, kind: HitKind) -> Graph:
         properties = [PropertySummary(iri, label, n, "exact", aliases) for iri, label, n, aliases in used]
         summary = replace(summary, properties=[*summary.properties, *properties])
     return Graph(graph.source, summary, _KeepingNothing(graph.ranker)) if used else graph
+
+
+async def with_class(graph: Graph, iri: str) -> Graph:
+    """The graph, with this class added to its summary if the sample missed it and it has instances."""
+    summary = graph.summary
+    if not summary.lookups_only or summary.class_named(iri):
+        return graph
+    if not (count := (await count_each(graph, f"?s {summary.is_a} {{}}", [iri])).get(iri)):
+        return graph
+    entry = ClassSummary(iri, (await labels_for(graph, [iri])).get(iri, ""), count, "exact")
+    return Graph(graph.source, replace(summary, classes=[*summary.classes, entry]), graph.ranker)
+
+
+async def with_properties_of(graph: Graph, classes: Sequence[str]) -> Graph:
+    """The graph, with the unlisted properties that these classes use added to its summary, by name."""
+    summary = graph.summary
+    uses = (use for entry in summary.classes if entry.iri in classes for use in entry.properties or ())
+    holders = {use.iri: use.holders for use in uses if not graph.uses(use.iri)}
+    labels = await labels_for(graph, holders)
+    added = [PropertySummary(iri, labels.get(iri, ""), n, "sampled") for iri, n in holders.items()]
+    return Graph(graph.source, replace(summary, properties=[*summary.properties, *added]), graph.ranker)
 
 
 class _KeepingNothing(SemanticRanker):

@@ -21,6 +21,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import SourceSpec, Status
 from triplescope.grounding.model.summary import SourceLink, Summary
+from triplescope.grounding.model.wikibase import Wikibase
 from triplescope.grounding.model.worker_messages import MEMORY_MB, Input, Job, Progress
 from triplescope.grounding.sources.service_policy import ServicePolicy
 from triplescope.grounding.sparql.guard import Query, check
@@ -147,6 +148,10 @@ class Source(ABC):
     async def with_traits(self, status: Status) -> Status:
         """`status` with the server's features and its history of availability added."""
         return status
+
+    async def wikibase(self) -> Wikibase | None:
+        """The wiki whose data an endpoint holds. Its prefixes are then among the source's."""
+        return None
 
     async def is_small(self) -> bool:
         """Whether it is on this machine and loads in a moment."""

@@ -34,6 +34,9 @@ from triplescope.grounding.model.results import (
 )
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import is_writable_iri
+from triplescope.grounding.model.vocabularies import WIKIBASE, wikibase_predicate
+from triplescope.grounding.model.vocabulary import WIKIDATA_INSTANCE_OF
+from triplescope.grounding.model.wikibase import IN_SUBGRAPH, WIKIDATA_BASE, Wikibase, wikibase_prefixes
 from triplescope.grounding.sources.base import EngineSource, Limits, Once, count_traffic
 from triplescope.grounding.sources.replies import Reply, ResultPage, cap_note, interpret
 from triplescope.grounding.sources.time_budget import TimeBudget
@@ -52,6 +55,12 @@ _PAGING_SHARE = 0.95
 _GRAPH_PARAMETERS = ("default-graph-uri", "named-graph-uri")
 _NO_GRAPH = "urn:triplescope:no-such-graph"
 _ANYTHING = "SELECT ?s { ?s ?p ?o } LIMIT 1"
+_WIKIBASE = (
+    f"SELECT ?claim ?class ?other {{ {{ SELECT ?claim {{ ?s <{WIKIBASE}directClaim> ?claim }} LIMIT 1 }} "
+    # An extract of Wikidata may have its items without its properties.
+    f"UNION {{ SELECT ?class {{ ?s <{WIKIDATA_INSTANCE_OF}> ?class }} LIMIT 1 }} "
+    f"UNION {{ SELECT ?other {{ ?s <{IN_SUBGRAPH}> ?other }} LIMIT 1 }} }}"
+)
 
 
 class Endpoint(EngineSource):
@@ -74,6 +83,8 @@ class Endpoint(EngineSource):
         self._bare_url, self._graphs_in_url = _without_graphs(spec.location)
         self._needs_from: bool | None = None
         self._checking_dataset = asyncio.Lock()
+        self._wikibase: Wikibase | None = None
+        self._knows_wikibase = False
 
     def _adopt(self, engine: Engine, version: str) -> None:
         self.engine, self.engine_version = engine, version
@@ -125,6 +136,19 @@ class Endpoint(EngineSource):
             async with asyncio.timeout(limits.seconds):
                 return (await self._send(check(text), limits)).result
         return None
+
+    async def wikibase(self) -> Wikibase | None:
+        """The wiki whose data it holds, whose prefixes it then gets. The reply also shows the engine."""
+        if not self._knows_wikibase:
+            result = await self.once(_WIKIBASE) or Result("rows")
+            claim = wikibase_predicate("".join(term.value for term in result.column("claim")[:1]))
+            other_graph = "".join(term.value for term in result.column("other")[:1])
+            if claim or result.column("class"):
+                self._wikibase = Wikibase(claim.base if claim else WIKIDATA_BASE, other_graph)
+            self._knows_wikibase = self._has_answered  # One that was down is asked again.
+        if self._wikibase:
+            self.prefixes |= wikibase_prefixes(self._wikibase.base)
+        return self._wikibase
 
     async def _open(self) -> None:
         def connect() -> "Transport":
@@ -238,7 +262,7 @@ class Endpoint(EngineSource):
             count_traffic(1, len(sent.text))
             reply = await self.transport.send(Message(url, sent, parameters, limits, self.engine))
         count_traffic(0, len(reply.body))
-        if self.engine is UNKNOWN:
+        if self.engine is UNKNOWN or self._has_moved(reply):
             self._adopt(*reply.engine(sent.text))
         elif not self._has_answered:
             named, version = reply.engine(sent.text)
@@ -258,6 +282,10 @@ class Endpoint(EngineSource):
             raise
         self._has_answered = True
         return page
+
+    def _has_moved(self, reply: Reply) -> bool:
+        """Whether a service that we know by its address or its proxy now runs on another engine."""
+        return bool(self.engine.hosts) and reply.contradicts(self.engine)
 
     async def _cut_triples(self, triples: int) -> str:
         """A note if a row cap silently cut a CONSTRUCT. It tests whether a SELECT that long is cut."""

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -60,17 +61,31 @@ class Reply:
         """The engine that sent it, and its version, as far as it says."""
         values = (self.headers.get(name, "") for name in ("server", "x-served-by"))
         found = identify(" ".join([*values, *self.headers]))
+        if self.contradicts(found[0]):
+            return self._writer, ""
         if found[0] is not UNKNOWN or self.status < 400:
             return found
-        engine, reason = self.complaint(query)
-        return identify(reason[:4_000]) if engine is UNKNOWN else (engine, "")
+        return identify(self.complaint(query)[1][:4_000])
+
+    def contradicts(self, engine: Engine) -> bool:
+        """Whether another engine wrote the body. An address or a proxy's header can outlast an engine."""
+        return self._writer is not UNKNOWN and self._writer.error_patterns != engine.error_patterns
+
+    @cached_property
+    def _writer(self) -> Engine:
+        """The engine that lays a body out like this."""
+        if self.status >= 400:
+            return self.complaint("")[0]
+        end = self.body[-200:].decode("latin-1")
+        return next((e for e in ENGINES if e.result_ending and re.search(e.result_ending, end)), UNKNOWN)
 
     def complaint(self, query: str) -> tuple[Engine, str]:
         """What an error reply says, less any echo of `query`; and the engine, if its layout tells."""
         text = decode(self.body[:_ERROR_BYTES], "replace")
         for engine in ENGINES:
-            if engine.error_pattern and (found := re.search(engine.error_pattern, text)):
-                return engine, found[1].replace('\\"', '"').replace("\\n", " ")
+            for pattern in engine.error_patterns:
+                if found := re.search(pattern, text):
+                    return engine, found[1].replace('\\"', '"').replace("\\n", " ")
         return UNKNOWN, text.replace(query, "") if query else text
 
     @property
@@ -165,6 +180,11 @@ def _refusal(reply: Reply, query: Query, name: str, credentials: Credentials) ->
         return BadInput(f"{name} rejected the query ({said}). Correct the query.")
     if reply.status in (413, 414, 431):
         return BadInput(f"The query is too long for {name} ({said}). Shorten it, or split it up.")
+    if reply.status == 403 and "user-agent" in said.lower():
+        return SourceUnreachable(
+            f"{name} refused access ({said}). It wants to know who is asking: "
+            "set contact in the settings to your email address."
+        )
     if reply.status in (401, 403, 407):
         return SourceUnreachable(
             f"{name} refused access ({said}). Check its credentials; see `sources add --help`."

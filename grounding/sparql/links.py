@@ -8,6 +8,7 @@ from typing import NamedTuple
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import to_ntriples
 from triplescope.grounding.model.vocabularies import SUBCLASS_OF
+from triplescope.grounding.model.wikibase import HINT
 from triplescope.grounding.sparql.expression_parser import COMPARISONS
 from triplescope.grounding.sparql.tree import Node, Select
 
@@ -86,7 +87,7 @@ def scopes_of(query: Select) -> list[Scope]:
 def _read(node: Node, scope: Scope, found: list[Scope]) -> None:
     if isinstance(node, Select):
         found += scopes_of(node)
-    elif node.op == "triple":
+    elif node.op == "triple" and not node.args[0].iri.startswith(HINT):
         scope.local_links += _steps(node)
     elif node.op in ("group", "GRAPH", "LATERAL", "VALUES"):
         for part in node.args:

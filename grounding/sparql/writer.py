@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import (
@@ -129,13 +130,17 @@ def string_forms(text: str) -> list[str]:
     return [quoted(text), f"{quoted(text)}^^<{XSD_STRING}>"]
 
 
-def stored_forms(text: str, summary: Summary, *, typed: bool = False) -> list[str]:
+def stored_forms(text: str, summary: Summary, reader: Languages, *, typed: bool = False) -> list[str]:
     """The literals that `text` may be stored as: plain, in each language and, if `typed`, each datatype."""
     languages, datatypes = Counter({"en": 1}), Counter({XSD + "integer": 1})
     for use in (use for entry in (*summary.classes, *summary.untyped) for use in entry.properties or ()):
         languages.update(use.languages)
         datatypes.update({t.iri: t.count for t in use.targets if t.kind == "datatype"} if typed else {})
-    terms = [literal(text, language=tag) for tag, _ in languages.most_common(_MAX_EACH)]
+    tags = [tag for tag, _ in languages.most_common(_MAX_EACH)]
+    if summary.is_wikibase:
+        # Many of its names are only @mul, and its hundreds of languages would crowd out the reader's.
+        tags = [*reader.wikibase_tags, *tags]
+    terms = [literal(text, language=tag) for tag in tags]
     if typed:
         others = (iri for iri, _ in datatypes.most_common() if iri not in (XSD_STRING, LANG_STRING))
         terms += [

@@ -15,6 +15,7 @@ from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.view import View
 from triplescope.grounding.results.rows import with_label_columns
+from triplescope.grounding.search.unlisted import with_class, with_properties_of
 from triplescope.grounding.tables.columns import Columns, names_of, variable_for
 from triplescope.grounding.tables.coordinates import coordinate_columns
 from triplescope.grounding.tables.facets import read_facet
@@ -40,11 +41,14 @@ class InstanceTables:
     @classmethod
     async def of(cls, graph: Graph, class_iri: str, most_rows: int, read: ClassReader) -> "InstanceTables":
         """`read` gives the properties of a class that the summary's time budget left out."""
+        graph = await with_class(graph, class_iri)
         if not (classes := View(graph).table_for(class_iri).entries):
             name = one_line(graph.prefixes.shorten(class_iri))
             raise BadInput(f"Nothing has the class {name}. `schema` lists those that have instances.")
         for entry in [entry for entry in classes if entry.properties is None][:_MAX_CLASSES_READ]:
             graph = with_changes(graph, summary=graph.summary.with_class(await read(entry)))
+        if graph.summary.lookups_only:
+            graph = await with_properties_of(graph, [entry.iri for entry in classes])
         return cls(await read_view(graph), class_iri, most_rows)
 
     def first_layout(self, most: int = SHOWN_COLUMNS) -> Layout:
@@ -122,7 +126,10 @@ def headline(page: Page) -> str:
         return f"{figure_name(layout)} by {' and '.join(c.name for c in layout.groups)}, over {among}"
     if page.total == size:
         return among
-    return f"{layout.offset + 1:,} to {layout.offset + size:,} of {among}" if size else f"none of {among}"
+    if not size:
+        return f"none of {among}"
+    rows = f"{layout.offset + 1:,} to {layout.offset + size:,}"
+    return f"instances {rows}" if page.total is None else f"{rows} of {among}"
 
 
 def as_shown(page: Page) -> Result:

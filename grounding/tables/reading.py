@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from triplescope.grounding.common.batches import batches
 from triplescope.grounding.common.matching import normalized_name
 from triplescope.grounding.common.text import local_name
-from triplescope.grounding.graph import Graph, labels_for
+from triplescope.grounding.graph import Graph, count_each, labels_for
 from triplescope.grounding.model.results import Result, as_count
 from triplescope.grounding.model.terms import DATE_TYPES, NUMBER, Term, is_writable_iri, literal
 from triplescope.grounding.query.checks import non_numbers
@@ -35,6 +35,10 @@ async def count_instances(view: View, layout: Layout) -> int | None:
     is_counted = [entry.basis for entry in table.entries] == ["exact"] and not view.graph.source.is_remote
     if is_counted and not layout.filters:
         return table.count
+    summary = view.graph.summary
+    if summary.lookups_only and len(table.entries) == 1 and not layout.filters:
+        only = table.entries[0].iri  # An index has this count, but not that of the distinct instances.
+        return (await count_each(view.graph, f"?s {summary.is_a} {{}}", [only])).get(only)
     result = await view.graph.attempt(await to_sparql(view, selections.select(COUNT)))
     return sum(as_count(row[0]) for row in result.rows) if result and not result.partial else None
 

@@ -179,6 +179,69 @@ async def test_a_summary_is_sampled_where_qlever_finds_counting_too_costly(graph
     assert [entry.count for entry in (await graph_of(server.url)).summary.classes] == [2, 1]
 
 
+async def test_qlever_is_known_by_its_results_whatever_its_address_or_proxy_says(source_of, serve):
+    meta = ',"meta":{"query-time-ms":3,"result-size-total":1}}'
+    bodies = [rows_json(meta), rows_json("a")[:-1] + meta]
+    server = serve(lambda request: Response(bodies.pop(0), headers=[("X-Served-By", "wdqs1004")]))
+    source, engines = source_of(server.url), []
+    for _ in range(2):
+        await source.run(SELECT)
+        engines.append(source.engine.name)
+    assert (engines, source.prefixes["p"]) == ([WIKIDATA.name, "QLever"], "http://www.wikidata.org/prop/")
+
+
+NEPTUNE_TIMEOUT = json.dumps(
+    {
+        "requestId": "1",
+        "code": "TimeLimitExceededException",
+        "detailedMessage": "Operation terminated (deadline exceeded)",
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "error", "said", "engine"),
+    [
+        (
+            500,
+            NEPTUNE_TIMEOUT,
+            SourceTimeout,
+            "500: Operation terminated (deadline exceeded))",
+            "Amazon Neptune",
+        ),
+        (
+            504,
+            '{"errorType":"backend_timeout","message":"No reply"}',
+            SourceTimeout,
+            "504: No reply)",
+            "QLever",
+        ),
+        (
+            400,
+            '{"errorType":"parse_error","message":"Found x","details":{}}',
+            BadInput,
+            "400: Found x)",
+            "QLever",
+        ),
+        (403, "Please set a user-agent and respect our robot policy", SourceUnreachable, "set contact", ""),
+    ],
+)
+async def test_an_error_gives_its_reason_and_its_engine(source_of, serve, status, body, error, said, engine):
+    source = source_of(serve(lambda request: Response(body, status)).url)
+    with pytest.raises(error, match=re.escape(said)):
+        await source.run(SELECT)
+    assert source.engine.name == engine
+
+
+@pytest.mark.parametrize(
+    "trailer",
+    ["\n !!!!>># An error has occurred. The error message was:\nOperation timed out.", NEPTUNE_TIMEOUT],
+)
+async def test_a_timeout_in_mid_reply_is_named(source_of, serve, trailer):
+    result = await source_of(serve(lambda request: Response(rows_json("a")[:-3] + trailer)).url).run(SELECT)
+    assert (result.row_count, result.partial) == (1, "the endpoint ran out of time in mid-reply")
+
+
 async def test_any_other_429_still_means_wait(source_of, serve):
     with pytest.raises(SourceUnreachable, match="limiting requests"):
         await source_of(serve(lambda request: Response("Too Many Requests", 429)).url).run(SELECT)

@@ -32,6 +32,13 @@ PREFIXES = {
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "schema": "http://schema.org/",
     "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "geo": "http://www.opengis.net/ont/geosparql#",
+    "geof": "http://www.opengis.net/def/geosparql/function/",
+    "hint": "http://www.bigdata.com/queryHints#",
+    "gas": "http://www.bigdata.com/rdf/gas#",
+    "mwapi": "https://www.mediawiki.org/ontology#API/",
+    "wikibaseqs": "http://wikiba.se/queryService#",
+    "wdsubgraph": "https://query.wikidata.org/subgraph/",
 }
 HUMAN, COUNTRY, CITY, ARTICLE, LIGHTHOUSE = "Q5", "Q6256", "Q515", "Q13442814", "Q39715"
 ADA, BRAM, PORT, NORLAND, LIGHT = "Q900001", "Q900002", "Q900003", "Q900004", "Q900005"
@@ -52,8 +59,11 @@ TRIPLES = 16_000_000_000
 _BUDGET_SECONDS = 60
 
 
-def items(count, classes, identifiers):
-    """Turtle for about `count` items, with a long tail of classes and of properties."""
+def items(count, classes, identifiers, is_split=False):
+    """Turtle for about `count` items, with a long tail of classes and of properties.
+
+    If it `is_split`, it is the main graph, which has one triple of each article.
+    """
     chance, lines, statements = random.Random(1), [], itertools.count()
 
     def named(name, label, language="en"):
@@ -107,6 +117,9 @@ def items(count, classes, identifiers):
             claim(name, "P27", f"wd:{NORLAND}")
             claim(name, "P569", f'"{1800 + n % 200}-01-01T00:00:00Z"^^xsd:dateTime')
             people.append(name)
+        elif share < 0.65 and is_split:
+            lines.append(f"wd:{name} wikibaseqs:subgraph wdsubgraph:scholarly_articles .")
+            continue
         elif share < 0.65:
             item(name, f"Study {n}", ARTICLE)
             claim(name, "P50", f"wd:{chance.choice(people)}")
@@ -121,14 +134,14 @@ _HUBS = {WD + name for name in (*_CLASSES, NORLAND)}
 _SMALL = {WIKIBASE + name for name in ("directClaim", "claim", "statementProperty", "qualifier")}
 
 
-def is_too_costly(select):
+def is_too_costly(select, with_subqueries=True):
     """Whether it must read the whole of a range that holds millions of triples on the real service.
 
     Lookups from given nodes are cheap, and so are the first rows of any range and the count of one pattern.
     """
     nodes = list(select.where.walk(skip=["query", "SERVICE", "FILTER"]))
     inner = [node for node in nodes if isinstance(node, Select)]
-    if any(map(is_too_costly, inner)):
+    if with_subqueries and any(map(is_too_costly, inner)):
         return True
     given = [node for node in nodes if node.op == "VALUES"]
     bound = {name for node in (*inner, *given) for name in in_scope(node)}
@@ -159,6 +172,11 @@ def is_too_costly(select):
     )
 
 
+def hints_removed(nodes):
+    hints = [node for node in nodes if node.op == "triple" and node.args[0].iri.startswith(PREFIXES["hint"])]
+    return [Edit(node.start, node.end, "{}") for node in hints]
+
+
 class Wikidata:
     """`respond` serves the endpoint, and at /w/api.php the wiki's search API.
 
@@ -166,10 +184,12 @@ class Wikidata:
     stands for a copy: no header names it, and it has none of the services.
     """
 
-    def __init__(self, count=1_200, classes=30, identifiers=40, *, is_known=True):
+    def __init__(self, count=1_200, classes=30, identifiers=40, *, is_known=True, is_split=False, turtle=""):
         self._store, self._is_known = ox.Store(), is_known
         header = "".join(f"@prefix {name}: <{iri}> ." for name, iri in PREFIXES.items())
-        self._store.load(header + items(count, classes, identifiers), ox.RdfFormat.TURTLE)
+        self._store.load(
+            header + (turtle or items(count, classes, identifiers, is_split)), ox.RdfFormat.TURTLE
+        )
         self._edits, self._lock = itertools.count(), threading.Lock()
         self._balance, self._at = _BUDGET_SECONDS, time.monotonic()
         self.timed_out, self.throttled, self.seconds = [], 0, 0.0
@@ -218,7 +238,7 @@ class Wikidata:
             return error("java.lang.IllegalArgumentException: Service URI is not allowed", 500)
         if re.search(r"SELECT \(COUNT\(\*\) AS \?n\) \{ \?s \?p \?o \}$", text):
             text = f"SELECT ({TRIPLES + next(self._edits)} AS ?n) {{}}"
-        result = self._store.query(edited(text, edits))
+        result = self._store.query(edited(text, [*edits, *hints_removed(nodes)]))
         if isinstance(result, ox.QueryTriples):
             return Response(result.serialize(format=ox.RdfFormat.N_TRIPLES).decode())
         return Response(result.serialize(format=ox.QueryResultsFormat.JSON).decode())

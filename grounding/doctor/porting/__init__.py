@@ -1,0 +1,1 @@
+"""Rewriting what only Blazegraph understands, such as Wikidata's label service, as plain SPARQL."""
