@@ -17,6 +17,7 @@ from triplescope.agent.setup import AgentSetup, Driver, RunRequest
 from triplescope.agent.tools import registry
 from triplescope.agent.tools.catalog import GUIDE, card_text
 from triplescope.agent.tools.context import Context
+from triplescope.agent.tools.curation import CHANGING
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.schema import exports as schema_text
@@ -130,7 +131,7 @@ def server_for(outside: OutsideAgent) -> Server[Any]:
                     description=f["description"],
                     input_schema=f["parameters"],
                     annotations=types.ToolAnnotations(
-                        read_only_hint=f["name"] not in ("call_mcp_tool", *registry.PLUGINS)
+                        read_only_hint=f["name"] not in ("call_mcp_tool", *CHANGING, *registry.PLUGINS)
                     ),
                 )
                 for f in functions

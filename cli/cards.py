@@ -1,6 +1,6 @@
 """The `card` command: making, reading, checking and editing a source's card."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from triplescope.agent.llm.protocol import ModelError
@@ -16,6 +16,7 @@ from triplescope.cli.output import Exit, print_exactly, print_json, print_lines,
 from triplescope.grounding.cards import mie
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import counted, one_line
+from triplescope.grounding.curation.model import AUDITED_TRIPLES
 from triplescope.workspace.cards import (
     WRITERS,
     CardEditor,
@@ -65,6 +66,11 @@ def card_options(parser: ArgumentParser) -> None:
         source_option(action, required=False)
     for action in (make, show):
         action.add_argument("--format", choices=list(WRITERS), default="yaml")
+        action.add_argument(
+            "--audit",
+            action=BooleanOptionalAction,
+            help=f"list an audit's findings (default: for files of up to {AUDITED_TRIPLES:,} triples)",
+        )
 
 
 async def run_card(arguments: Namespace, home: Home) -> int:
@@ -73,8 +79,7 @@ async def run_card(arguments: Namespace, home: Home) -> int:
     if arguments.action == "verify":
         return await _verify(arguments, home)
     if arguments.action == "show":
-        print_exactly(card_text(mie.read(_named_file(arguments, home)), arguments.format))
-        return Exit.DONE
+        return await _show(arguments, home)
     async with opened(arguments, home) as workspace:
         editor = CardEditor(workspace, Path(arguments.out) if arguments.out else None)
         refuse_source(editor.path, workspace.specs, home)
@@ -102,6 +107,18 @@ async def run_card(arguments: Namespace, home: Home) -> int:
     return Exit.DONE
 
 
+async def _show(arguments: Namespace, home: Home) -> int:
+    card = mie.read(path := _named_file(arguments, home))
+    if arguments.audit and not (arguments.sources and arguments.format == "html"):
+        raise BadInput("--audit needs the source and the page. Add -s SOURCE and --format html.")
+    if arguments.format == "html" and arguments.sources:
+        async with opened(arguments, home) as workspace:
+            print_exactly(await CardEditor(workspace, path).written(card, "html", arguments.audit))
+    else:
+        print_exactly(card_text(card, arguments.format))
+    return Exit.DONE
+
+
 async def _make(editor: CardEditor, arguments: Namespace, home: Home) -> int:
     card = await editor.make(fresh=arguments.fresh, joins=home.catalog.resolve(arguments.joins or ()))
     status = Exit.DONE
@@ -111,7 +128,7 @@ async def _make(editor: CardEditor, arguments: Namespace, home: Home) -> int:
         except ModelError as error:
             warn(f"triplescope: {error} The card is made without a draft.")
             status = Exit.FAILED
-    print_exactly(card_text(card, arguments.format))
+    print_exactly(await editor.written(card, arguments.format, arguments.audit))
     try:
         await editor.keep(card)
         warn(f"Card: {editor.path}")

@@ -17,6 +17,7 @@ from triplescope.cli.options import (
 )
 from triplescope.cli.output import Exit, print_exactly, print_json, warn
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.curation.audit.exemptions import Dismissal
 from triplescope.grounding.curation.audit.review import value_pairs
 from triplescope.grounding.curation.model import SEVERITIES, Audit, Report
 from triplescope.grounding.curation.service import Curator
@@ -28,7 +29,7 @@ from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.workspace import Workspace
 
 
-def _report_options(parser: ArgumentParser, kind: str) -> None:
+def report_options(parser: ArgumentParser, kind: str) -> None:
     language_option(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--format", choices=exports.formats_of(kind), help="(default: text, or by -o's name)")
@@ -43,7 +44,7 @@ def _report_options(parser: ArgumentParser, kind: str) -> None:
     parser.add_argument("--session", type=Path, metavar="FILE", help="record the report in this session")
 
 
-class _Output:
+class ReportOutput:
     """Where a report goes. A file that may not be written is refused before the work starts."""
 
     def __init__(self, arguments: Namespace, workspace: Workspace) -> None:
@@ -129,35 +130,39 @@ def audit_options(parser: ArgumentParser) -> None:
     change.add_argument("--restore", metavar="CODE", help="undo a dismissal")
     parser.add_argument("--reason", metavar="TEXT", default="", help="why it is no fault")
     parser.add_argument("--subject", metavar="IRI", help="dismiss or restore only this resource's cases")
+    parser.add_argument("--property", default="", metavar="NAME", help="only the cases of this property")
+    parser.add_argument(
+        "--class", dest="class_name", default="", metavar="NAME", help="only those grouped under this class"
+    )
     for flag, name, text in (
         ("--only", "CODE_OR_ID", "take only these fixes"),
         ("--skip", "CODE_OR_ID", "leave out these fixes"),
         ("--value", "ID=VALUE", "fix that case with this value; --format fixes lists the ids"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar=name, help=f"{text}; repeatable")
-    _report_options(parser, "audit")
+    report_options(parser, "audit")
 
 
 async def run_audit(arguments: Namespace, home: Home) -> int:
+    scope = (arguments.subject or "", arguments.property, arguments.class_name)
     if (arguments.reason and not arguments.dismiss) or (
-        arguments.subject and not (arguments.dismiss or arguments.restore)
+        any(scope) and not (arguments.dismiss or arguments.restore)
     ):
-        raise BadInput("--reason and --subject go with --dismiss CODE. Add that, or leave them out.")
+        raise BadInput(
+            "--reason, --subject, --property and --class go with --dismiss CODE. Add that, or leave them out."
+        )
     async with opened(arguments, home) as workspace:
-        curator, output = _curator(workspace, arguments, arguments.card), _Output(arguments, workspace)
+        curator, output = _curator(workspace, arguments, arguments.card), ReportOutput(arguments, workspace)
         is_choosing = arguments.only or arguments.skip or arguments.value
         if is_choosing and output.format not in ("patch", "update", "fixes"):
             raise BadInput("--only, --skip and --value choose fixes. Add -o fixes.patch, or --format fixes.")
-        subject = await workspace.resolve(arguments.subject) if arguments.subject else ""
         if arguments.dismiss or arguments.restore:
             from triplescope.workspace.cards import CardEditor
         if arguments.dismiss:
-            curator.require_check(
-                arguments.dismiss, arguments.checks, (await workspace.ready_graph()).prefixes
-            )
-            await CardEditor(workspace, arguments.card).dismiss(arguments.dismiss, arguments.reason, subject)
+            dismissal = Dismissal(arguments.dismiss, arguments.reason, *scope)
+            await CardEditor(workspace, arguments.card).dismiss(dismissal, arguments.checks)
         elif arguments.restore:
-            await CardEditor(workspace, arguments.card).restore(arguments.restore, subject)
+            await CardEditor(workspace, arguments.card).restore(Dismissal(arguments.restore, "", *scope))
         curator.shown = output.shown
         report = await curator.audit(
             arguments.checks,
@@ -184,14 +189,14 @@ def validate_options(parser: ArgumentParser) -> None:
         "--fail-on", choices=SEVERITIES, help="exit 1 only for a Violation, from a Warning, or from an Info"
     )
     parser.add_argument("--node", metavar="IRI", default="", help="check only this focus node")
-    _report_options(parser, "validate")
+    report_options(parser, "validate")
 
 
 async def run_validate(arguments: Namespace, home: Home) -> int:
     if STANDARD_INPUT in arguments.shapes and STANDARD_INPUT in arguments.sources:
         raise BadInput("Standard input can be read only once. Give the shapes as a file.")
     async with opened(arguments, home) as workspace:
-        curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
+        curator, output = _curator(workspace, arguments), ReportOutput(arguments, workspace)
         curator.shown = output.shown
         report = await curator.validate(
             arguments.shapes, turtle=output.format == "turtle", node=arguments.node
@@ -206,14 +211,14 @@ def compare_options(parser: ArgumentParser) -> None:
     parser.add_argument("--namespace", default="", metavar="PREFIX_OR_IRI", help="compare only its terms")
     parser.add_argument("--in-full", action="store_true", help="list a renaming or a bulk change by entity")
     reading_options(parser)
-    _report_options(parser, "compare")
+    report_options(parser, "compare")
 
 
 async def run_compare(arguments: Namespace, home: Home) -> int:
     if arguments.old == STANDARD_INPUT and STANDARD_INPUT in arguments.sources:
         raise BadInput("Standard input can be read only once. Give one version as a file.")
     async with opened(arguments, home) as workspace:
-        curator, output = _curator(workspace, arguments), _Output(arguments, workspace)
+        curator, output = _curator(workspace, arguments), ReportOutput(arguments, workspace)
         report = await curator.compare(
             arguments.old, patch=output.format == "patch", namespace=arguments.namespace
         )

@@ -7,8 +7,9 @@ import msgspec
 from triplescope.cli.arguments import opened
 from triplescope.cli.options import count, json_option, language_option, source_option
 from triplescope.cli.output import Exit, done_unless, input_lines, print_json, print_lines, warn
-from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line, printable
+from triplescope.grounding.curation.model import AUDITED_TRIPLES
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Hits, why
 from triplescope.grounding.model.paths import Group, Node
@@ -19,7 +20,6 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
-_AUDITED_TRIPLES = 100_000
 _FINDING_KEYS = ("code", "severity", "message", "query", "basis")
 _WITH_FINDINGS = {"text": exports.as_text, "json": exports.as_json}
 _FORMATS = {
@@ -40,7 +40,7 @@ def schema_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--audit",
         action=BooleanOptionalAction,
-        help=f"list an audit's findings (default: for files of up to {_AUDITED_TRIPLES:,} triples)",
+        help=f"list an audit's findings (default: for files of up to {AUDITED_TRIPLES:,} triples)",
     )
 
 
@@ -63,22 +63,10 @@ async def _findings(workspace: Workspace, arguments: Namespace) -> list[dict[str
     """None if the graph is not audited. An audit that was not asked for never costs the user the schema."""
     if arguments.audit is False:
         return None
-    if not arguments.audit and (
-        workspace.source.is_remote or workspace.graph.summary.triples > _AUDITED_TRIPLES
-    ):
-        workspace.on_warning("Not audited. --audit adds the findings.")
-        return None
 
-    from triplescope.workspace.curation import curator_of  # It loads the YAML library.
+    from triplescope.workspace.curation import audit_if_quick  # It loads the YAML library.
 
-    try:
-        curator = curator_of(workspace)
-        curator.shown = 0
-        audit = await curator.audit()
-    except GroundingError as error:
-        if arguments.audit:
-            raise
-        workspace.on_warning(f"Not audited. {error}")
+    if (audit := await audit_if_quick(workspace, arguments.audit)) is None:
         return None
     for gap in audit.gaps:
         if gap not in workspace.graph.summary.notes:  # Those are printed with the schema.

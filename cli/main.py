@@ -28,6 +28,7 @@ COMMANDS = {
     "query": ("query", "run a SPARQL query"),
     "doctor": ("query", "explain and repair queries that fail or find nothing"),
     "audit": ("curation", "list a graph's likely faults"),
+    "duplicates": ("duplicates", "review resources that may be one thing"),
     "validate": ("curation", "check a graph against SHACL shapes"),
     "compare": ("curation", "show what changed between two versions of a graph"),
     "ground": ("ask", "print the brief that the agent starts from"),

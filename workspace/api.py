@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 from msgspec.structs import asdict
 
 from triplescope.grounding.common.errors import BadInput, IsADump
-from triplescope.grounding.curation.model import Audit, GraphDiff, Report, Validation
+from triplescope.grounding.curation.model import Audit, Duplicates, GraphDiff, Report, Validation
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
@@ -122,6 +122,38 @@ class AsyncWorkspace:
             lambda curator: curator.audit(places, known, patch=patch, only=only, skip=skip, values=values),
             session,
         )
+
+    async def dismiss(
+        self, code: str, reason: str, *, subject: str = "", property: str = "", class_name: str = ""
+    ) -> None:
+        """Has audits leave out a finding, or those of its cases that match. The source's card keeps this."""
+        from triplescope.grounding.curation.audit.exemptions import Dismissal
+        from triplescope.workspace.cards import CardEditor
+
+        await self._call(
+            lambda w: CardEditor(w).dismiss(Dismissal(code, reason, subject, property, class_name))
+        )
+
+    async def restore(
+        self, code: str, *, subject: str = "", property: str = "", class_name: str = ""
+    ) -> None:
+        """Undoes the dismissals that match."""
+        from triplescope.grounding.curation.audit.exemptions import Dismissal
+        from triplescope.workspace.cards import CardEditor
+
+        await self._call(lambda w: CardEditor(w).restore(Dismissal(code, "", subject, property, class_name)))
+
+    async def duplicates(
+        self, class_name: str = "", *, link: str = "", session: _Path | None = None
+    ) -> Duplicates:
+        """Pairs of resources that may be one thing. `link` is the property for their export as Turtle."""
+        return await self._report(lambda curator: curator.duplicates(class_name, link), session)
+
+    async def decide(self, left: str, right: str, verdict: str) -> None:
+        """Records in the card that two resources are the "same" or "different". "" takes that back."""
+        from triplescope.workspace.cards import CardEditor
+
+        await self._call(lambda workspace: CardEditor(workspace).decide(left, right, verdict))
 
     async def locate(self, name: str) -> Node:
         """A resource's links in both directions, each with its `.file` and `.line`."""
@@ -243,6 +275,10 @@ class BlockingWorkspace:
     ask = _blocking(AsyncWorkspace.ask)
     audit = _blocking(AsyncWorkspace.audit)
     export = _blocking(AsyncWorkspace.export)
+    dismiss = _blocking(AsyncWorkspace.dismiss)
+    restore = _blocking(AsyncWorkspace.restore)
+    duplicates = _blocking(AsyncWorkspace.duplicates)
+    decide = _blocking(AsyncWorkspace.decide)
     locate = _blocking(AsyncWorkspace.locate)
     validate = _blocking(AsyncWorkspace.validate)
     compare = _blocking(AsyncWorkspace.compare)

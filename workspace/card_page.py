@@ -1,15 +1,20 @@
-"""A card as one page for people. It is made from the card alone, so it contacts no source."""
+"""A card as one page for people. It is made from the card and an audit, if there is one."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from triplescope.grounding.cards import privacy
 from triplescope.grounding.cards.dictionary import rebuilt_summary
+from triplescope.grounding.cards.examples import today
 from triplescope.grounding.cards.model import Card, listed, mapping, text_of, texts
 from triplescope.grounding.cards.shapes import UNTYPED, recorded_shapes
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name, one_line
+from triplescope.grounding.curation.model import Audit
+from triplescope.grounding.curation.sheet import headline_of
 from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD_BOOLEAN, XSD_STRING
 from triplescope.grounding.schema.describe import plain_name
@@ -30,8 +35,8 @@ _KINDS = dict.fromkeys(NUMERIC_TYPES, "a number") | {
 _WITHHELD = "not shown"
 
 
-def write(card: Card) -> str:
-    return as_html(list(_Page(card).blocks()))
+def write(card: Card, audit: Audit | None = None) -> str:
+    return as_html(list(_Page(card).blocks(audit)))
 
 
 class _Page:
@@ -61,7 +66,7 @@ class _Page:
         self._main = sorted(ranked or self._shapes, key=lambda iri: not iri)[: diagram.MAX_BOXES]
         self._class_names = Counter(map(self._name, self._shapes))
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, audit: Audit | None) -> Iterator[Block]:
         card = self._card
         about, *rest = _FACT.split(card.description)
         facts = {name: text.removesuffix(".") for name, text in zip(rest[::2], rest[1::2], strict=True)}
@@ -76,7 +81,8 @@ class _Page:
             ("The main classes", (block for iri in self._main for block in self._class(iri))),
             ("Also counted", self._other_counts()),
             ("Questions that it answers", self._questions()),
-            ("Known faults and traps", self._faults()),
+            ("Known faults", _faults(audit)),
+            ("Notes and traps for queries", self._traps()),
             ("Licence", [Text(licence or "None is recorded. Ask the publisher before you reuse the data.")]),
         ):
             if blocks := list(part):
@@ -145,7 +151,7 @@ class _Page:
             if query := self._query(example.sparql):
                 yield Section(f"{example.question or example.id} ({run})", "", query, "sparql")
 
-    def _faults(self) -> Iterator[Block]:
+    def _traps(self) -> Iterator[Block]:
         card = self._card
         yield from (Text(gap) for gap in texts(card.section("counted").get("gaps")))
         for term, notes in card.notes.items():
@@ -154,9 +160,6 @@ class _Page:
             yield Text(gotcha.say)
             if query := self._query(gotcha.right):
                 yield Section("A query that gets it right", "", query, "sparql")
-        yield Text(
-            "Only the curator's notes and the traps for queries are listed. This is no audit of the data."
-        )
 
     def _query(self, text: str) -> str:
         """Nothing, if it may quote a contact detail."""
@@ -195,6 +198,28 @@ class _Page:
         """The glossary's entry, less the label that it starts with."""
         said, label = self._meanings.get(iri, ""), self._labels.get(iri, "")
         return "" if said == label else said.removeprefix(f"{label}: ")
+
+
+def _faults(audit: Audit | None) -> Iterator[Block]:
+    """The audit's findings. Their cases are left out, as they may quote private values."""
+    if audit is None:
+        yield Text("The data was not audited for this page, so its faults are not known.")
+        return
+    extent = " Part of the data could not be checked." if audit.partial else ""
+    yield Text(f"An audit on {today()}: {headline_of(replace(audit, gaps=[]))}.{extent}")
+    rows = [
+        (
+            f"Accepted\n{one.severity}" if one.reason else one.severity.title(),
+            one.message,
+            one.reason or one.why,
+        )
+        for one in (*audit.findings, *audit.dismissed)
+    ]
+    if rows:
+        cells = [[privacy.without_folders(privacy.masked(text)) for text in row] for row in rows]
+        yield TableBlock(
+            ("Severity", "Finding", "Why it matters, or why it is accepted"), cells, has_asides=True
+        )
 
 
 def _in_words(details: str, *, has_example: bool) -> str:

@@ -16,8 +16,11 @@ from triplescope.grounding.common.files import read_text, user_path, write_atomi
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.curation.audit import exemptions
+from triplescope.grounding.curation.duplicates.decisions import with_decision
+from triplescope.grounding.curation.model import Audit
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.workspace import card_page
+from triplescope.workspace.curation import audit_if_quick, curator_of
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.workspace import Workspace
@@ -85,16 +88,22 @@ class CardEditor:
             first, lambda card: edit.with_note(card, iri, text, self._workspace.graph.prefixes)
         )
 
-    async def dismiss(self, code: str, reason: str, subject: str = "") -> None:
-        """Has audits leave out a whole finding, or one subject's cases of it."""
-        dismissal = exemptions.Dismissal(code, reason, subject)
+    async def dismiss(self, named: exemptions.Dismissal, checks: Sequence[Path] = ()) -> None:
+        """Has audits leave out a whole finding, a group of its cases, or one subject's."""
+        curator = curator_of(self._workspace, self.path)
+        curator.require_check(named.code, checks, (await self._workspace.ready_graph()).prefixes)
+        dismissal = await curator.resolved(named)
         await self._change(await self._to_edit(), lambda card: exemptions.with_dismissal(card, dismissal))
 
-    async def restore(self, code: str, subject: str = "") -> None:
-        """Undoes a dismissal."""
-        await self._change(
-            await self._to_edit(), lambda card: exemptions.without_dismissal(card, code, subject)
-        )
+    async def restore(self, named: exemptions.Dismissal) -> None:
+        """Undoes the dismissals that match."""
+        like = await curator_of(self._workspace, self.path).resolved(named)
+        await self._change(await self._to_edit(), lambda card: exemptions.without_dismissal(card, like))
+
+    async def decide(self, left: str, right: str, verdict: str) -> None:
+        """Records whether two resources are one thing. An empty verdict takes that back."""
+        pair = await curator_of(self._workspace, self.path).pair(left, right, verdict)
+        await self._change(await self._to_edit(), lambda card: with_decision(card, *pair))
 
     async def add_published_examples(self, publisher: Sequence[SourceSpec] = ()) -> None:
         """Adds the examples that `publisher`, or else the source, publishes, if they return rows."""
@@ -126,14 +135,19 @@ class CardEditor:
         refuse_source(path, self._workspace.specs, self._workspace.home)
         return path
 
-    def export(self, card: Card, path: Path) -> None:
+    async def export(self, card: Card, path: Path) -> None:
         """Writes YAML, a page or a Markdown data dictionary, as the file's name says."""
-        text = card_text(card, _FORMAT_BY_SUFFIX.get(path.suffix.lower(), "markdown"))
+        text = await self.written(card, _FORMAT_BY_SUFFIX.get(path.suffix.lower(), "markdown"))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, text.encode())
         except OSError as error:
             raise store.cannot_write(path, error) from None
+
+    async def written(self, card: Card, format_name: str, audits: bool | None = None) -> str:
+        """The card in a format. `audits` says whether a page gets findings; by default, if that is quick."""
+        audit = await audit_if_quick(self._workspace, audits, self.path) if format_name == "html" else None
+        return card_text(card, format_name, audit)
 
     async def keep(self, card: Card) -> Card:
         """Saves what `make` gave, with what others have written to the card meanwhile."""
@@ -191,8 +205,9 @@ def lint(path: Path) -> Lint:
         return Lint(None, remarks, str(error))
 
 
-def card_text(card: Card, format_name: str) -> str:
-    return WRITERS[format_name](card)
+def card_text(card: Card, format_name: str, audit: Audit | None = None) -> str:
+    """Only the page for people lists an audit's findings."""
+    return card_page.write(card, audit) if format_name == "html" else WRITERS[format_name](card)
 
 
 def kept_card_path(specs: Sequence[SourceSpec], home: Home) -> Path:

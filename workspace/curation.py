@@ -5,7 +5,15 @@ from contextlib import closing
 from pathlib import Path
 
 from triplescope.agent.settings import info_of
-from triplescope.grounding.curation.model import KEPT_IN_GROUP, Audit, Report, for_record, kind_of
+from triplescope.grounding.common.errors import GroundingError
+from triplescope.grounding.curation.model import (
+    AUDITED_TRIPLES,
+    KEPT_IN_GROUP,
+    Audit,
+    Report,
+    for_record,
+    kind_of,
+)
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.model.spec import SourceSpec
@@ -38,6 +46,28 @@ def curator_of(
     return Curator(
         source, workspace.specs, workspace.finished_graph, find or find_alike, environment, home.config, card
     )
+
+
+async def audit_if_quick(
+    workspace: Workspace, is_wanted: bool | None, card: Path | None = None
+) -> Audit | None:
+    """An audit to go with a schema or a card, without files and lines. Unless asked for, it never fails."""
+    if is_wanted is False:
+        return None
+    try:
+        if not is_wanted and (
+            workspace.source.is_remote or (await workspace.finished_graph()).summary.triples > AUDITED_TRIPLES
+        ):
+            workspace.on_warning("Not audited. --audit adds the findings.")
+            return None
+        curator = curator_of(workspace, card)
+        curator.shown = 0
+        return await curator.audit()
+    except GroundingError as error:
+        if is_wanted:
+            raise
+        workspace.on_warning(f"Not audited. {error}")
+        return None
 
 
 def report_event(report: Report) -> ev.ReportMade:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,27 +12,31 @@ from msgspec.structs import replace
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.curation.audit import exemptions, fixes, review
 from triplescope.grounding.curation.comparison.wording import bulk_in_words
+from triplescope.grounding.curation.duplicates.links import as_turtle
 from triplescope.grounding.curation.model import (
     Audit,
     AuditFinding,
+    Duplicates,
     GraphDiff,
     Notes,
     Offender,
+    Pair,
     Report,
     Validation,
     Violation,
     kind_of,
 )
-from triplescope.grounding.curation.sheet import Cell, Sheet, as_lines, sheet_of
+from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, as_lines, sheet_of
 from triplescope.grounding.model.results import Result, Row
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabulary import XSD
 from triplescope.grounding.results import formats
 from triplescope.workspace.documents import Block, Code, Heading, TableBlock, Text, as_html, as_markdown
+from triplescope.workspace.duplicates import pair_lines
 from triplescope.workspace.outputs import save_bytes, save_text
 from triplescope.workspace.sarif import as_sarif
 
-ROWS_PRINTED = {"audit": 5, "validate": 20, "compare": 50}
+ROWS_PRINTED = {"audit": 5, "validate": 20, "compare": 50, "duplicates": 10}
 _ROWS_IN_DOCUMENT = 1_000
 _LONGEST_IN_DOCUMENT = 2_000
 _SUFFIXES = {
@@ -57,13 +62,14 @@ _OWN_FORMATS = {
     "audit": {"update": ".ru", "patch": ".patch", "sarif": ".sarif"},
     "validate": {"turtle": ".ttl", "sarif": ".sarif"},
     "compare": {"patch": ".rdfp"},
+    "duplicates": {"turtle": ".ttl"},
 }
 _FOOT = "Written by Triplescope."
 _OURS = re.compile(
     rb'\A(\xef\xbb\xbfgroup,severity,|\{"format": "triplescope-|TX \.\n)'
     rb'|\A\{"\$schema": [^{]*\{"tool": \{"driver": \{"name": "Triplescope"'
-    rb"|\A# (Fixes from a Triplescope|A SHACL report)"
-    rb"|(\A(# )?|<title>)(Audit of|Validation of|Changes from) "
+    rb"|\A# (Fixes from a Triplescope|A SHACL report|Duplicates that were reviewed)"
+    rb"|(\A(# )?|<title>)(Audit of|Validation of|Changes from|Duplicates in) "
 )
 
 
@@ -107,7 +113,7 @@ def save_by_name(report: Report, path: Path) -> None:
     kind = kind_of(report)
     if not (format_name := format_by_name(path, kind)):
         raise BadInput(f"End the file's name in {suffixes_of(kind)}.")
-    if format_name == "patch" and not isinstance(report, Validation) and not report.patch:
+    if format_name == "patch" and isinstance(report, Audit | GraphDiff) and not report.patch:
         raise BadInput(f"This report has no patch. Call {kind} with patch=True.")
     save(report, path, format_name)
 
@@ -133,6 +139,11 @@ def written(report: Report, format_name: str, rows: int | None = None) -> str:
             return "".join(f"{line}\n" for line in review.as_lines(report, 10**9))
         case "turtle", Validation():
             return f"# A SHACL report. {_FOOT}\n{report.turtle}"
+        case "turtle", Duplicates():
+            return as_turtle(report)
+        case "text", Duplicates():
+            width = shutil.get_terminal_size((120, 24)).columns
+            return "".join(f"{line}\n" for line in pair_lines(report, rows or 10**9, width))
         case "patch", GraphDiff():
             return report.checked_patch()
     sheet = sheet_of(in_full(report) if format_name == "csv" else report)
@@ -165,6 +176,8 @@ def document(report: Report) -> dict[str, object]:
             **tail,
             "fingerprints": report.fingerprints,
         }
+    if isinstance(report, Duplicates):
+        return {**head, "pairs": [_pair(one, report.labels) for one in report.pairs], **tail}
     if isinstance(report, Validation):
         results = [_result(one, report.labels) for one in report.results]
         return {**head, "conforms": report.conforms, "results": results, **tail}
@@ -202,10 +215,23 @@ def _result(one: Violation, labels: dict[str, str]) -> dict[str, object]:
     }
 
 
+def _pair(pair: Pair, labels: dict[str, str]) -> dict[str, object]:
+    return {
+        **{key: getattr(pair, key) for key in ("left", "right", "status", "why")},
+        "labels": [labels.get(pair.left, ""), labels.get(pair.right, "")],
+        "facts": [
+            msgspec.to_builtins({key: getattr(fact, key) for key in ("property", "mark", "left", "right")})
+            for fact in pair.facts
+        ],
+    }
+
+
 def _finding(found: AuditFinding) -> dict[str, object]:
     keys = ("code", "severity", "message", "count", "basis", "examples", "why", "query")
     extra = {"reason": found.reason} if found.reason else {"fixes": fixes.count(found)}
-    return {**{key: getattr(found, key) for key in keys}, **extra, "cases": list(map(_case, found.offenders))}
+    groups = [{"property": one.property, "class": one.class_iri, "cases": one.count} for one in found.groups]
+    cases = list(map(_case, found.offenders))
+    return {**{key: getattr(found, key) for key in keys}, **extra, "groups": groups, "cases": cases}
 
 
 def _case(one: Offender) -> dict[str, object]:
@@ -216,6 +242,8 @@ def _case(one: Offender) -> dict[str, object]:
         "file": one.file,
         "line": one.line,
         "id": one.id or None,
+        "class": one.class_iri or None,
+        "note": one.note,
     }
 
 
@@ -228,6 +256,9 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
         yield Heading(2, f"{group.tag.title()}: {title}" if group.tag else title)
         yield from map(Text, group.notes)
         entries, more = group.first(_ROWS_IN_DOCUMENT)
+        if group.subgroups:
+            yield TableBlock(["By property and class"], [[sheet.words(one.title)] for one in group.subgroups])
+            entries = _by_subgroup(group, entries)
         rows = [
             [
                 sheet.words(cell, _LONGEST_IN_DOCUMENT)
@@ -245,6 +276,11 @@ def _blocks(sheet: Sheet) -> Iterator[Block]:
             yield Code(group.query, "sparql")
 
 
+def _by_subgroup(group: Group, entries: list[Entry]) -> list[Entry]:
+    places = {(one.of.property, one.of.class_iri): place for place, one in enumerate(group.subgroups)}
+    return sorted(entries, key=lambda entry: places.get(entry.case.group, 0) if entry.case else 0)
+
+
 def _table(sheet: Sheet) -> Result:
     """A row for each case, for CSV and spreadsheets."""
 
@@ -254,11 +290,11 @@ def _table(sheet: Sheet) -> Result:
             return cell[0]
         return literal(sheet.words(cell, _LONGEST_IN_DOCUMENT))
 
-    place = () if isinstance(sheet.report, GraphDiff) else ("file", "line")
+    place = () if isinstance(sheet.report, GraphDiff | Duplicates) else ("file", "line")
     columns = ("group", "severity", sheet.columns[0], "label", *sheet.columns[1:], *place)
     rows: list[Row] = []
     for group in sheet.groups:
-        for entry in group.entries:
+        for entry in _by_subgroup(group, group.entries):
             subject = exact(entry.subject[:1])
             label = literal(sheet.report.labels.get(subject.value, ""))
             line = literal(str(entry.line_number), XSD + "integer") if entry.line_number else None

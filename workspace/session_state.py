@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from triplescope.agent.runs import AgentRun, add_to
-from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Choices, Report
+from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Choices, Duplicates, Report
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import Hits
 from triplescope.grounding.model.paths import Hop, Node, Routes, Value
@@ -86,6 +86,8 @@ class CurationState(msgspec.Struct):
     work: tuple[str, Callable[[Any], Awaitable[Report]]] | None = None
     """What to say while it is made again, and how to make it."""
     row: str = ""
+    pair: int = 0
+    """Which of the duplicates is shown."""
     answers: dict[str, str] = {}
     """What the user last named, by the prompt's title."""
 
@@ -325,6 +327,8 @@ class State(msgspec.Struct):
                 self.report = from_payload(event.report, REPORT_KINDS[event.kind])
                 if isinstance(self.report, Audit):
                     self.audit = self.report
+            case ev.PairDecided() if isinstance(self.report, Duplicates):
+                self.report = self.report.with_verdicts({(event.left, event.right): event.verdict})
             case ev.FixesChosen():
                 self.fix_choices, self.patch = from_payload(event.choices, Choices), None
             case ev.PatchMade():

@@ -30,7 +30,7 @@ _STEPS = {
     *(ev.EditorChanged, ev.QueryFinished, ev.QueryDiagnosed, ev.ResultArranged, ev.StepSelected),
     *(ev.RunStarted, ev.Briefed, ev.RunAdjusted, ev.ToolFinished, ev.ModelReminded, ev.RunFinished),
     *(ev.RunForked, ev.RunChanged, ev.CallEdited, ev.Hinted, ev.UserAsked, ev.UserReplied),
-    *(ev.RunMarked, ev.FixesChosen, ev.PatchMade, ev.LinesFound),
+    *(ev.RunMarked, ev.PairDecided, ev.FixesChosen, ev.PatchMade, ev.LinesFound),
 }
 
 
@@ -85,6 +85,9 @@ def _of_graph(event: ev.Event, state: State) -> Description | None:
         case ev.ReportMade() if state.report:
             first, *rest = as_lines(sheet_of(state.report), HITS_PRINTED)
             return Description(first, tuple(rest))
+        case ev.PairDecided():
+            names = one_line(" and ".join(map(state.prefixes.shorten, (event.left, event.right))), 600)
+            return Description(f"Marked {names} as {event.verdict or 'undecided'}")
         case ev.FixesChosen():
             choices = state.fix_choices
             skipped = [name for name, is_taken in choices.verdicts.items() if not is_taken]

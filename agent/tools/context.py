@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from triplescope.grounding.curation.service import Curator
 
 LONGEST_PATCH = 100_000
+_UNSENT = ("made", "duplicate_decisions")
+"""Sections of a card that do not help a model to write a query."""
 
 
 class ToolServices:
@@ -86,7 +88,7 @@ class ToolServices:
                     edit.keep(card, path, old)
         assert card is not None
         return {
-            "text": mie.write(context.shown(card).changed(made=None).without_empty("made")),
+            "text": mie.write(context.shown(card).changed(**dict.fromkeys(_UNSENT)).without_empty(*_UNSENT)),
             "drift": [f"{drift.subject}: {drift.message}" for drift in drifts],
             "is_outdated": any(drift.kind == "shape" for drift in drifts),
         }
@@ -139,12 +141,50 @@ class ToolServices:
         if kind == "validate":
             with offered.shapes(given["shapes"]) as name:
                 report = await curator.validate([name], node=given.get("node", ""))
+        elif kind == "duplicates":
+            report = await curator.duplicates(given["class_name"], given["link"])
         elif kind == "compare":
             offered.check_version(given["old"])
             report = await curator.compare(given["old"], namespace=given.get("namespace", ""))
         else:
             report = await curator.audit()
         return to_payload(for_record(report))
+
+    async def _on_dismissal(
+        self, context: "Context", database: str, fields: list[str], restore: bool
+    ) -> Payload:
+        from triplescope.grounding.curation.audit import exemptions
+
+        curator, _ = await self._curator(context, database)
+        dismissal = await curator.resolved(exemptions.Dismissal(*fields))
+        if not restore:
+            curator.require_check(dismissal.code, (), (await curator.summarised()).prefixes)
+        change = exemptions.without_dismissal if restore else exemptions.with_dismissal
+        return await self._change_card(context, database, lambda card: change(card, dismissal))
+
+    async def _on_verdict(
+        self, context: "Context", database: str, left: str, right: str, verdict: str
+    ) -> Payload:
+        from triplescope.grounding.curation.duplicates.decisions import with_decision
+
+        curator, _ = await self._curator(context, database)
+        pair = await curator.pair(left, right, verdict)
+        return await self._change_card(context, database, lambda card: with_decision(card, *pair))
+
+    async def _change_card(
+        self, context: "Context", database: str, change: "Callable[[Card], Card]"
+    ) -> Payload:
+        from triplescope.grounding.cards import edit
+
+        name = context.name_of(database)
+        if not (path := self._card_path(context, name)):
+            raise BadInput("This run keeps no cards, so it cannot record that.")
+        if (card := self._kept(context, name)) is None:
+            card = (
+                await edit.regenerate_card(None, await context.graph_of(name), self._specs(context, name))
+            )[0]
+        edit.change(path, card, change)
+        return {}
 
     async def _on_discovery(self, context: "Context") -> Payload | None:
         found = {}

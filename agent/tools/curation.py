@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from triplescope.agent.tools.base import DATABASE, BadCall, Parameter, Tool, ToolResult
 from triplescope.agent.tools.context import LONGEST_PATCH, Context
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.audit import review
-from triplescope.grounding.curation.model import REPORT_KINDS, SEVERITIES, Audit, Validation
+from triplescope.grounding.curation.duplicates.links import as_turtle
+from triplescope.grounding.curation.model import REPORT_KINDS, SEVERITIES, Audit, Duplicates, Validation
 from triplescope.grounding.curation.sheet import as_lines, sheet_of
 from triplescope.grounding.lookup import resolve
 from triplescope.grounding.model.paths import Node
@@ -16,6 +19,7 @@ from triplescope.sessions.events import from_payload, to_payload
 
 _ROWS = 8
 _FIXES = 40
+_PAIRS = 10
 _LONGEST_QUERY = 1_500
 _MAX_CHARACTERS = 20_000
 
@@ -69,6 +73,53 @@ async def fixes(
     return ToolResult("\n".join(lines), lines[0].rpartition(": ")[2])
 
 
+async def dismiss_finding(
+    context: Context,
+    code: str,
+    reason: str = "",
+    subject: str = "",
+    property: str = "",
+    class_name: str = "",
+    restore: bool = False,
+    database: str = "",
+) -> ToolResult:
+    fields = [code, "" if restore else reason, subject, property, class_name]
+    await context.look_up("dismissal", database=database, fields=fields, restore=restore)
+    done = "restored" if restore else "dismissed"
+    return ToolResult(f"It is {done}. The database's card keeps this.", done)
+
+
+async def duplicates(
+    context: Context, class_name: str = "", turtle: bool = False, link: str = "", database: str = ""
+) -> ToolResult:
+    given = {"class_name": class_name, "link": link}
+    reply = await context.look_up("report", kind="duplicates", database=database, given=given)
+    report = from_payload(reply or {}, Duplicates)
+    sheet = sheet_of(report)
+    if turtle or link:
+        if report.omitted.get("same"):
+            raise BadInput("There are too many for a reply. Run `triplescope duplicates -o same.ttl`.")
+        return ToolResult(as_turtle(report), sheet.headline)
+    lines = [f"{sheet.title}: {sheet.headline}", *report.gaps]
+    for pair in [pair for pair in report.pairs if not pair.verdict][:_PAIRS]:
+        lines += ["", f"{pair.status}: {one_line(f'<{pair.left}> | <{pair.right}>: {pair.why}', 1_000)}"]
+        for fact in pair.facts[:_FIXES]:
+            sides = (fact.left,) if fact.mark == "=" else (fact.left, fact.right)
+            values = " | ".join(", ".join(map(sheet.name, side)) or "nothing" for side in sides)
+            lines.append(f"  {fact.mark} {sheet.name(iri(fact.property))}: {one_line(values, 600)}")
+    return ToolResult("\n".join(lines), sheet.headline)
+
+
+async def decide_duplicate(
+    context: Context, left: str, right: str, verdict: str, database: str = ""
+) -> ToolResult:
+    if verdict not in ("same", "different", "undo"):
+        raise BadCall("verdict must be one of: same, different, undo.")
+    given = "" if verdict == "undo" else verdict
+    await context.look_up("verdict", database=database, left=left, right=right, verdict=given)
+    return ToolResult(f"The database's card now has the pair as {given or 'undecided'}.", verdict)
+
+
 async def locate(context: Context, entity: str, database: str = "") -> ToolResult:
     graph = await context.graph_of(database)
     node = await expand(graph, iri(await resolve(graph, entity)))
@@ -89,6 +140,26 @@ _FAIL_ON = Parameter("fail_on", "error, warning or hint: the least severity that
 _OLD = Parameter("old", "A database's name, a file beside the graph, or a git revision of the graph")
 _NAMESPACE = Parameter("namespace", "A prefix or an IRI, to compare only its terms", required=False)
 _NEW = DATABASE._replace(aliases=("new", *DATABASE.aliases))
+_CLASS = Parameter("class_name", "Only this class", False, aliases=("class",))
+_DISMISSAL = (
+    Parameter("code", "The finding's code"),
+    Parameter("reason", "Why it is no fault", False),
+    Parameter("subject", "Only this resource", False),
+    Parameter("property", "Only this property", False),
+    _CLASS,
+    Parameter("restore", "Undo the dismissal", False, "boolean"),
+)
+_LINKS = (
+    Parameter("turtle", "Give the pairs that are the same as Turtle", False, "boolean"),
+    Parameter("link", "For Turtle: owl:sameAs or skos:exactMatch", False),
+)
+_VERDICT = (
+    Parameter("left", "An IRI"),
+    Parameter("right", "The other IRI"),
+    Parameter("verdict", "same, different or undo"),
+)
+CHANGING = ("dismiss_finding", "decide_duplicate")
+"""These write to the source's card."""
 TOOLS = (
     Tool("audit", "List a database's likely faults, with examples.", (DATABASE,), audit, _MAX_CHARACTERS),
     Tool(
@@ -104,6 +175,25 @@ TOOLS = (
         (Parameter("entity", "Its IRI or exact name"), DATABASE),
         locate,
         _MAX_CHARACTERS,
+    ),
+    Tool(
+        "dismiss_finding",
+        "Record in the card that an audit's finding, or a group of its cases, is no fault.",
+        (*_DISMISSAL, DATABASE),
+        dismiss_finding,
+    ),
+    Tool(
+        "duplicates",
+        "List resources that may be one thing, side by side.",
+        (_CLASS, *_LINKS, DATABASE),
+        duplicates,
+        LONGEST_PATCH,
+    ),
+    Tool(
+        "decide_duplicate",
+        "Record in the card whether two resources are one thing.",
+        (*_VERDICT, DATABASE),
+        decide_duplicate,
     ),
     Tool(
         "validate",

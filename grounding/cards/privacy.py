@@ -148,13 +148,17 @@ def without_paths(document: Document, summary: Summary) -> Document:
     return dict(_with_texts(document, changed))
 
 
+def without_folders(text: str) -> str:
+    return _FILE_IRI.sub(lambda found: f"./{found[0].rpartition('/')[2]}", text)
+
+
 def for_sending(card: Card) -> Card:
     """The card without the folders and contact details that a curator or an earlier release wrote in it."""
     places = (str(mapping(origin).get("location")) for origin in listed(card.document.get("sources")))
     folders = [f"{Path(place).parent}/" for place in places if place.startswith("/") and place.count("/") > 1]
 
     def changed(text: str) -> str:
-        text = _FILE_IRI.sub(lambda found: f"./{found[0].rpartition('/')[2]}", text)
+        text = without_folders(text)
         for folder in sorted(folders, reverse=True):
             text = re.sub(rf"(?<![\w/.]){re.escape(folder)}", "", text)
         return masked(text)

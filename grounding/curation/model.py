@@ -1,6 +1,8 @@
 """The results of an audit, a validation and a comparison. Sessions store them under these field names."""
 
+import builtins
 from collections import Counter
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -15,6 +17,10 @@ Severity = Literal["error", "warning", "hint"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "hint")
 _LEVELS: dict[str, Severity] = {"Warning": "warning", "Info": "hint", "Debug": "hint", "Trace": "hint"}
 MAX_EXAMPLES = 20
+AUDITED_TRIPLES = 100_000
+"""Files up to this size are audited for a schema or a card's page, without being asked."""
+NONE = "none"
+"""Names the group of cases that have no property, or no class."""
 KEPT_IN_GROUP = 500
 """The most rows kept for each finding, shape or kind of change, in a session and on screen."""
 
@@ -54,6 +60,20 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a blank subject, a fingerprint by which it is found in the files, if one was taken."""
     id: str = ""
     """Names the case when its fix is chosen. Empty if no fix could change its triple."""
+    class_iri: str = ""
+    """The subject's most specific class."""
+
+    @builtins.property
+    def group(self) -> tuple[str, str]:
+        return self.property.value if self.property else NONE, self.class_iri or NONE
+
+
+class CaseGroup(msgspec.Struct, frozen=True):
+    """Those cases of a finding that have one property and one class. Either may be `NONE`."""
+
+    property: str
+    class_iri: str
+    count: int
 
 
 class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -86,6 +106,8 @@ class AuditFinding(msgspec.Struct, frozen=True, omit_defaults=True):
     """Offenders that are left out of this copy."""
     reason: str = ""
     """Why a curator dismissed it."""
+    groups: list[CaseGroup] = []
+    """The largest first. Empty if it has few cases, or all are of one group."""
 
 
 class Audit(_Report, frozen=True):
@@ -298,8 +320,75 @@ def _has_room(seen: Counter[str], group: str) -> bool:
     return seen[group] <= KEPT_IN_GROUP
 
 
-Report = Audit | Validation | GraphDiff
-REPORT_KINDS: dict[str, type[Report]] = {"audit": Audit, "validate": Validation, "compare": GraphDiff}
+Verdict = Literal["", "same", "different"]
+VERDICTS: tuple[Verdict, ...] = ("", "same", "different")
+
+
+class PairedFact(msgspec.Struct, frozen=True):
+    """One property's values on each side of a pair. A long list is cut short."""
+
+    property: str
+    left: list[Term]
+    right: list[Term]
+    shared: list[Term]
+    """Those listed that both have."""
+    counts: tuple[int, int]
+
+    @builtins.property
+    def mark(self) -> str:
+        """= the same; ≠ they differ; + one has more; ? blank nodes, which are not compared."""
+        left, right = ([v for v in side if v not in self.shared] for side in (self.left, self.right))
+        if not (left and right):
+            return "+" if left or right else "="
+        return "?" if all(value.kind == "bnode" for value in (*left, *right)) else "≠"
+
+
+class Pair(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Two resources that may be one thing."""
+
+    left: str
+    right: str
+    why: str
+    is_likely: bool
+    facts: list[PairedFact]
+    uses: tuple[int, int]
+    """The links that lead to each."""
+    are_concepts: bool = False
+    verdict: Verdict = ""
+
+    @property
+    def status(self) -> str:
+        return self.verdict or ("likely" if self.is_likely else "possible")
+
+
+class Duplicates(_Report, frozen=True):
+    pairs: list[Pair]
+    omitted: dict[str, int] = {}
+    """The pairs that are left out of this copy, by status."""
+    link: str = ""
+    """The property that is to link those that are the same, if the user chose one."""
+
+    def with_verdicts(self, verdicts: Mapping[tuple[str, str], Verdict]) -> "Duplicates":
+        pairs = [replace(one, verdict=verdicts.get((one.left, one.right), one.verdict)) for one in self.pairs]
+        return replace(self, pairs=pairs)
+
+    def bounded(self) -> "Duplicates":
+        seen, omitted, kept = Counter[str](), Counter(self.omitted), []
+        for pair in self.pairs:
+            if _has_room(seen, pair.verdict):
+                kept.append(pair)
+            else:
+                omitted[pair.status] += 1
+        return replace(self, pairs=kept, omitted=dict(omitted))
+
+
+Report = Audit | Validation | GraphDiff | Duplicates
+REPORT_KINDS: dict[str, type[Report]] = {
+    "audit": Audit,
+    "validate": Validation,
+    "compare": GraphDiff,
+    "duplicates": Duplicates,
+}
 
 
 def kind_of(report: Report) -> str:

@@ -10,18 +10,32 @@ from msgspec.structs import replace
 
 from triplescope.grounding import lookup
 from triplescope.grounding.cards import store
+from triplescope.grounding.cards.model import Card
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.text import one_line, well_formed
 from triplescope.grounding.curation.audit import exemptions, review
 from triplescope.grounding.curation.audit.custom import read_checks
 from triplescope.grounding.curation.audit.operation import CHECKS, audit, user_checks
 from triplescope.grounding.curation.comparison.operation import compare
-from triplescope.grounding.curation.model import Audit, Choices, GraphDiff, Validation
+from triplescope.grounding.curation.duplicates.decisions import decisions_in
+from triplescope.grounding.curation.duplicates.links import checked_link
+from triplescope.grounding.curation.duplicates.operation import duplicates
+from triplescope.grounding.curation.model import (
+    NONE,
+    VERDICTS,
+    Audit,
+    Choices,
+    Duplicates,
+    GraphDiff,
+    Validation,
+    Verdict,
+)
 from triplescope.grounding.curation.places.nodes import placed_node
 from triplescope.grounding.curation.places.operation import placed_audit, placed_validation
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.curation.validation.operation import validate
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import HitKind
 from triplescope.grounding.model.paths import Node
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.spec import SourceSpec
@@ -71,7 +85,7 @@ class Curator:
         if patch:
             await self._files()
         known = exemptions.read_baseline(baseline) if baseline else {}
-        card = await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
+        card = await self._card()
         if self.source.is_remote:  # An earlier schema would hide an endpoint's new properties.
             graph = Graph(self.source, await self.source.summary(refresh=True))
         else:
@@ -82,6 +96,7 @@ class Curator:
             exemptions.dismissals_in(card),
             known,
             self.environment.on_progress,
+            decisions_in(card),
         )
         if all(spec.graphs for spec in self.specs):
             report = replace(report, graphs=[name for spec in self.specs for name in spec.graphs])
@@ -116,6 +131,47 @@ class Curator:
             raise BadInput(
                 f"No check is named “{one_line(code, 60)}”. An audit shows each finding's code in brackets."
             )
+
+    async def resolved(self, named: exemptions.Dismissal) -> exemptions.Dismissal:
+        """The dismissal with IRIs in place of the user's names. A property or a class may be `none`."""
+
+        async def iri_of(name: str, kind: HitKind | None) -> str:
+            if not name or (kind and name == NONE):
+                return name
+            found = await lookup.resolve(graph := await self.summarised(), well_formed(name), kind)
+            is_used = graph.summary.class_named(found) if kind == "class" else graph.uses(found)
+            if kind and named.reason and not is_used:
+                raise BadInput(f"Nothing has the {kind} {one_line(name)}. Name one of the audit's groups.")
+            return found
+
+        return named._replace(
+            subject=await iri_of(named.subject, None),
+            property=await iri_of(named.property, "property"),
+            class_iri=await iri_of(named.class_iri, "class"),
+        )
+
+    async def duplicates(self, class_name: str = "", link: str = "") -> Duplicates:
+        """Pairs that may be one thing, and the card's verdicts. `link` is for their export as Turtle."""
+        checked_link(link)
+        graph, decisions = await self.summarised(), decisions_in(await self._card())
+        class_iri = await lookup.resolve(graph, well_formed(class_name), "class") if class_name else ""
+        if class_iri and class_iri not in graph.summary.families():
+            raise BadInput(f"Nothing has the class {one_line(class_name, 200)}. `schema` lists the classes.")
+        return replace(await duplicates(graph, decisions, class_iri), link=link)
+
+    async def pair(self, left: str, right: str, verdict: str) -> tuple[str, str, Verdict]:
+        """The IRIs that two names stand for, and the verdict. Only an empty one may be on what is gone."""
+        if (checked := next((one for one in VERDICTS if one == verdict), None)) is None:
+            raise BadInput("The verdict must be same or different. An empty one takes it back.")
+        graph = await self.summarised()
+        one, other = [await lookup.resolve(graph, well_formed(name)) for name in (left, right)]
+        for name in (one, other) if verdict else ():
+            if not await lookup.occurs(graph, name):
+                raise BadInput(f"<{one_line(name)}> is not in the graph. Check its spelling.")
+        return one, other, checked
+
+    async def _card(self) -> Card | None:
+        return await asyncio.to_thread(store.load, self.card_path) if self.card_path else None
 
     async def validate(self, shapes: Sequence[str], *, turtle: bool = False, node: str = "") -> Validation:
         """With `turtle`, the result also has the standard's report. With `node`, only that one is checked."""

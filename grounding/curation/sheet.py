@@ -1,7 +1,7 @@
 """A report as groups of rows. The screen, the text and every export are drawn from this."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
@@ -12,15 +12,19 @@ from triplescope.grounding.curation.audit import fixes
 from triplescope.grounding.curation.comparison.passages import changed_parts
 from triplescope.grounding.curation.comparison.wording import bulk_in_words, told_apart
 from triplescope.grounding.curation.model import (
+    NONE,
     SEVERITIES,
     Audit,
     AuditFinding,
     BulkChange,
+    CaseGroup,
     ChangeKind,
+    Duplicates,
     EntityChange,
     GraphDiff,
     NamespaceMove,
     Offender,
+    Pair,
     Report,
     TermCount,
     Validation,
@@ -35,6 +39,8 @@ from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_BOOLE
 Cell = Sequence[Part]
 _MAX_VALUE = 160
 _MAX_CAUSES = 5
+_SUBGROUPS_NAMED = 10
+_STATUSES = ("likely", "possible", "same", "different")
 _BULK_EXAMPLES = 2
 _SLIGHT: tuple[ChangeKind, ...] = ("value", "reordered")
 _CHANGES: dict[ChangeKind, str] = {
@@ -70,6 +76,14 @@ class Entry(NamedTuple):
         return file_and_line(self.file, self.line_number)
 
 
+class Subgroup(NamedTuple):
+    """Those cases of a finding that have one property and one class."""
+
+    of: CaseGroup
+    title: Cell
+    entries: list[Entry]
+
+
 class Group(NamedTuple):
     name: str
     """A finding's code, a shape's IRI, or a kind of change."""
@@ -84,6 +98,10 @@ class Group(NamedTuple):
     """Whether it is counted in entities, each of which may have several rows."""
     examples: int | None = None
     """How many of its rows a reader needs, if its title says it all."""
+    subgroups: Sequence[Subgroup] = ()
+    """The same entries by property and class, if there are many."""
+    reason: str = ""
+    """Why it was dismissed."""
 
     def first(self, most: int) -> tuple[list[Entry], int]:
         """The rows of the first `most` cases or entities, and how many more of those there are."""
@@ -141,6 +159,9 @@ def sheet_of(report: Report) -> Sheet:
         groups = list(map(_of_finding, (*report.findings, *report.dismissed)))
         columns = ("subject", "property", "value", "remark")
         return Sheet(f"Audit of {report.source}", _audit_headline(report), columns, groups, report, prefixes)
+    if isinstance(report, Duplicates):
+        groups, columns = list(_of_pairs(report)), ("entity", "other", "why", "differences")
+        return Sheet(f"Duplicates in {report.source}", headline_of(report), columns, groups, report, prefixes)
     if isinstance(report, Validation):
         title = f"Validation of {report.source} against {report.shapes}"
         columns = ("focus", "path", "value", "message")
@@ -163,6 +184,10 @@ def sheet_of(report: Report) -> Sheet:
 def headline_of(report: Report) -> str:
     if isinstance(report, Audit):
         return _audit_headline(report)
+    if isinstance(report, Duplicates):
+        counts = Counter(pair.status for pair in report.pairs) + Counter(report.omitted)
+        said = ", ".join(f"{counts[status]:,} {status}" for status in _STATUSES if counts[status])
+        return said or ("none, as far as it was checked" if report.gaps else "none found")
     return _verdict(report) if isinstance(report, Validation) else _diff_headline(report)
 
 
@@ -179,14 +204,34 @@ def as_lines(sheet: Sheet, most: int) -> Iterator[str]:
         yield f"{group.tag}: {sheet.words(group.title)}" if group.tag else sheet.words(group.title)
         yield from (f"  {one_line(note, 400)}" for note in group.notes)
         shown, more = group.first(most if group.tag != "dismissed" else 0)
-        for rows in by_subject(shown):
-            subject = f"  - {sheet.words(sheet.identified(rows[0].subject))}"
-            if len(rows) == 1:
-                yield "  ".join(filter(None, (subject.rstrip(), _with_place(rows[0], sheet))))
-            else:
-                yield from (subject, *(f"      {_with_place(entry, sheet)}" for entry in rows))
+        if group.subgroups and shown:
+            yield from _subgroup_lines(sheet, group, shown)
+            continue
+        yield from _case_lines(sheet, shown, "  ")
         if shown and more:
             yield f"  and {more:,} more"
+
+
+def _case_lines(sheet: Sheet, entries: Sequence[Entry], indent: str) -> Iterator[str]:
+    for rows in by_subject(entries):
+        subject = f"{indent}- {sheet.words(sheet.identified(rows[0].subject))}"
+        if len(rows) == 1:
+            yield "  ".join(filter(None, (subject.rstrip(), _with_place(rows[0], sheet))))
+        else:
+            yield from (subject, *(f"{indent}    {_with_place(entry, sheet)}" for entry in rows))
+
+
+def _subgroup_lines(sheet: Sheet, group: Group, shown: list[Entry]) -> Iterator[str]:
+    """The largest subgroups, named as the options of a dismissal take them, each with its rows of `shown`."""
+    sizes = Counter(entry.case.group for entry in shown if entry.case)
+    named = group.subgroups[: max(len(sizes), _SUBGROUPS_NAMED)]
+    for part in named:
+        words = (sheet.prefixes.shorten(one.value) if isinstance(one, Term) else one for one in part.title)
+        yield f"  {one_line(''.join(words), 1_000)}"
+        yield from _case_lines(sheet, part.entries[: sizes[part.of.property, part.of.class_iri]], "    ")
+    if rest := group.subgroups[len(named) :]:
+        cases = counted(sum(part.of.count for part in rest), "case")
+        yield f"  and {cases} in {counted(len(rest), 'smaller group')}"
 
 
 def _with_place(entry: Entry, sheet: Sheet) -> str:
@@ -238,7 +283,43 @@ def _of_finding(found: AuditFinding) -> Group:
         notes.append(f"{counted(fixable, 'case has', 'cases have')} a mechanical fix.")
     title = [found.message, f" [{found.code}]"]
     tag = "dismissed" if found.reason else found.severity
-    return Group(found.code, tag, title, list(map(entry, found.offenders)), found.omitted, notes, found.query)
+    entries = list(map(entry, found.offenders))
+    members: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for case, row in zip(found.offenders, entries, strict=True):
+        members[case.group].append(row)
+    parts = [Subgroup(one, _group_title(one), members[one.property, one.class_iri]) for one in found.groups]
+    group = Group(found.code, tag, title, entries, found.omitted, notes, found.query)
+    return group._replace(subgroups=parts, reason=found.reason)
+
+
+def _group_title(group: CaseGroup) -> Cell:
+    link: Cell = [] if group.property == NONE else [iri(group.property), " on "]
+    kind = "things with no class" if group.class_iri == NONE else iri(group.class_iri)
+    return [*link, kind, f": {counted(group.count, 'case')}"]
+
+
+# Duplicates
+
+
+def _of_pairs(report: Duplicates) -> Iterator[Group]:
+    def entry(pair: Pair) -> Entry:
+        differing = _spaced(*([iri(one.property)] for one in pair.facts if one.mark == "≠"), separator=", ")
+        line = [
+            "and ",
+            iri(pair.right),
+            f" · {pair.why}",
+            *(["; they differ in ", *differing] if differing else []),
+        ]
+        return Entry([iri(pair.left)], ([iri(pair.right)], [pair.why], differing), line)
+
+    for status in _STATUSES:
+        entries, omitted = (
+            [entry(one) for one in report.pairs if one.status == status],
+            report.omitted.get(status, 0),
+        )
+        if entries or omitted:
+            title = [f"{status.title()}: {counted(len(entries) + omitted, 'pair')}"]
+            yield Group(status, "", title, entries, omitted)
 
 
 # A validation

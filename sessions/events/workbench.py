@@ -44,8 +44,15 @@ class TableShown(Event, frozen=True, tag="table_shown"):
 
 class ReportMade(Event, frozen=True, tag="report_made"):
     kind: str
-    """`audit`, `validate` or `compare`."""
+    """`audit`, `validate`, `compare` or `duplicates`."""
     report: Payload
+
+
+class PairDecided(Event, frozen=True, tag="pair_decided"):
+    left: str
+    right: str
+    verdict: Literal["", "same", "different"]
+    """Empty if it was taken back."""
 
 
 class FixesChosen(Event, frozen=True, tag="fixes_chosen"):

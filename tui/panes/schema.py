@@ -27,7 +27,7 @@ from triplescope.workspace.session_state import FINDINGS_SECTION
 _SCHEMA = Group("Schema", 66)
 _DESCRIPTION_LINES = 4
 _SUBTITLE_ROOM = 38
-_REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes"}
+_REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes", "duplicates": "Duplicates"}
 
 
 class _Derived:

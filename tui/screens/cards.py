@@ -211,9 +211,12 @@ class CardView(TermDialog):
 
     def action_export(self) -> None:
         def write(path: Path) -> None:
-            assert self._card is not None
-            self._cards.export(self._card, path)
-            self._show(f"Wrote {path}.", "success")
+            async def export() -> None:
+                assert self._card is not None
+                await self._cards.export(self._card, path)
+                self._show(f"Wrote {path}.", "success")
+
+            self._start("Writing…", export)
 
         question = "A .md file gets a data dictionary, .html a page to send, and .yaml MIE v3."
         self.app.push_screen(

@@ -12,8 +12,8 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.files import user_path
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.curation.audit.review import as_chosen, takes_value
-from triplescope.grounding.curation.model import Audit, Offender, Report, kind_of
-from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, by_subject, sheet_of
+from triplescope.grounding.curation.model import Audit, Duplicates, Offender, Report, kind_of
+from triplescope.grounding.curation.sheet import Cell, Entry, Group, Sheet, Subgroup, by_subject, sheet_of
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.tui.controller.reports import AUDITING, Work, audit, make_report
@@ -24,11 +24,13 @@ from triplescope.tui.external_editor import edit_source
 from triplescope.tui.keys import Group as ActionGroup
 from triplescope.tui.panes.base import Pane
 from triplescope.tui.screens.cells import cell_spans
+from triplescope.tui.screens.duplicates import DuplicateReview
 from triplescope.tui.screens.fixes import FixReview, ValuePrompt
 from triplescope.tui.widgets.term_list import TermList
 from triplescope.workspace.rows import Row, Span, message, wrapped
 
 if TYPE_CHECKING:
+    from triplescope.grounding.curation.audit.exemptions import Dismissal
     from triplescope.grounding.curation.service import Curator
     from triplescope.workspace.cards import CardEditor
 
@@ -53,6 +55,7 @@ class SheetRows:
         self._sheet, self._is_open, self._width = sheet, is_open, width
         self.about: dict[str, tuple[Group, Entry | None]] = {}
         """By row's key."""
+        self.subgroups: dict[str, Subgroup] = {}
 
     def all(self) -> Iterator[Row]:
         sheet, width = self._sheet, self._width
@@ -62,7 +65,7 @@ class SheetRows:
         yield Row()
         is_short = sum(len(group.entries) for group in sheet.groups if not group.examples) < _OPEN_IF_UNDER
         for group in sheet.groups:
-            key = f"{kind_of(sheet.report)} {group.tag} {group.name}"
+            key = f"{kind_of(sheet.report)} {group.tag} {group.name} {group.reason}".rstrip()
             is_open = self._is_open(key, (is_short and not group.examples) or len(sheet.groups) == 1)
             tag = [Span(f"{group.tag:<8} ", SEVERITY_ROLES[group.tag])] if group.tag else []
             self.about[key] = group, None
@@ -71,21 +74,32 @@ class SheetRows:
 
     def _inside(self, group: Group, key: str) -> Iterator[Row]:
         yield from (row for note in group.notes for row in message(note, self._width, indent=4))
-        for number, entries in enumerate(by_subject(group.entries)):
+        for part in group.subgroups:
+            inner = f"{key} {part.of.property} {part.of.class_iri}"
+            is_open = self._is_open(inner, False)
+            self.about[inner], self.subgroups[inner] = (group, None), part
+            yield Row(self._spans(part.title), key=inner, indent=2, fold=is_open)
+            if is_open:
+                yield from self._cases(group, part.entries, part.of.count - len(part.entries), inner, 6)
+        if not group.subgroups:
+            yield from self._cases(group, group.entries, group.omitted, key, 4)
+
+    def _cases(self, group: Group, listed: list[Entry], omitted: int, key: str, left: int) -> Iterator[Row]:
+        for number, entries in enumerate(by_subject(listed)):
             subject = self._spans(entries[0].subject)
-            lines = [(entries[0], [*subject, Span("  "), *self._line(entries[0])], 4)]
+            lines = [(entries[0], [*subject, Span("  "), *self._line(entries[0])], left)]
             if len(entries) > 1:
                 lines = [
-                    (entries[0], subject, 4),
-                    *((entry, self._line(entry), 8) for entry in entries),
+                    (entries[0], subject, left),
+                    *((entry, self._line(entry), left + 4) for entry in entries),
                 ]
             for place, (entry, spans, indent) in enumerate(lines):
                 rows = wrapped(spans, self._width - 2, indent, f"{key} {number} {place}")
                 self.about |= dict.fromkeys((row.key for row in rows), (group, entry))
                 yield rows[0]
                 yield from (Row(row.spans, key=row.key, indent=indent + 2) for row in rows[1:])
-        if group.omitted:
-            yield from message(f"And {group.omitted:,} more, which an export lists.", self._width, indent=4)
+        if omitted:
+            yield from message(f"And {omitted:,} more, which an export lists.", self._width, indent=left)
 
     def _line(self, entry: Entry) -> list[Span]:
         place = [f"  {entry.place.rpartition('/')[2]}"] if entry.place else []
@@ -106,6 +120,7 @@ class ReportView(TermDialog):
         self._status, self._progress = Span(""), ""
         self._sheet: Sheet | None = None
         self._about: dict[str, tuple[Group, Entry | None]] = {}
+        self._subgroups: dict[str, Subgroup] = {}
 
     def on_mount(self) -> None:
         if self._first:
@@ -127,7 +142,7 @@ class ReportView(TermDialog):
             self._sheet, lambda key, default: self.controller.state.is_open("schema", key, default), width
         )
         rows += drawn.all()
-        self._about = drawn.about
+        self._about, self._subgroups = drawn.about, drawn.subgroups
         return rows
 
     def on_term_list_flipped(self, event: TermList.Flipped) -> None:
@@ -206,29 +221,35 @@ class ReportView(TermDialog):
         else:
             self.action_again()
 
-    def _target(self) -> tuple[str, str]:
-        """The finding's code; and the resource, if the cursor is on one's case."""
-        assert self._here is not None
+    def _target(self) -> "Dismissal":
+        """What the cursor is on: a finding, one of its groups, or one resource's case."""
+        from triplescope.grounding.curation.audit.exemptions import Dismissal  # It loads the YAML library.
+
+        assert self._here and self.list.row
         group, entry = self._here
+        if part := self._subgroups.get(self.list.row.key):
+            return Dismissal(group.name, group.reason, "", part.of.property, part.of.class_iri)
         first = entry.subject[0] if entry else None
-        return group.name, first.value if isinstance(first, Term) and first.is_iri else ""
+        subject = first.value if isinstance(first, Term) and first.is_iri else ""
+        if entry and entry.case and not subject:  # A blank node that has no owner cannot be named.
+            return Dismissal(group.name, group.reason, "", *entry.case.group)
+        return Dismissal(group.name, group.reason, subject)
 
     def action_dismiss_finding(self) -> None:
-        code, subject = self._target()
+        target = self._target()
 
         def submit(reason: str) -> None:
             if not reason:
                 raise BadInput("A dismissal needs its reason. Write why this is no fault.")
-            self._audit_after(lambda editor: editor.dismiss(code, reason, subject))
+            self._audit_after(lambda editor: editor.dismiss(target._replace(reason=reason)))
 
-        what = f"this case of {code}" if subject else f"all of {code}"
-        self.app.push_screen(
-            Prompt("Dismiss", f"Why is {what} no fault? The card keeps it.", "Dismiss", submit)
-        )
+        what = "this case" if target.subject else "this group" if target.class_iri else "all"
+        question = f"Why is {what} of {target.code} no fault? The card keeps it."
+        self.app.push_screen(Prompt("Dismiss", question, "Dismiss", submit))
 
     def action_restore_finding(self) -> None:
-        code, subject = self._target()
-        self._audit_after(lambda editor: editor.restore(code, subject))
+        target = self._target()
+        self._audit_after(lambda editor: editor.restore(target))
 
     def _audit_after(self, change: Callable[["CardEditor"], Awaitable[None]]) -> None:
         from triplescope.workspace.cards import CardEditor  # It loads the YAML library.
@@ -315,6 +336,16 @@ class CurationActions:
         self._show(AUDITING, audit)
 
     @_CURATION.action(
+        "duplicates",
+        "=",
+        "Duplicates",
+        "Review resources that may be one thing",
+        when=lambda self: self.state.selected,
+    )
+    def duplicates(self) -> None:
+        self._pane.app.push_screen(DuplicateReview(self._pane, searches=True))
+
+    @_CURATION.action(
         "validate",
         "U",
         "Validate",
@@ -349,7 +380,8 @@ class CurationActions:
         live_only=False,
     )
     def last_report(self) -> None:
-        self._pane.app.push_screen(ReportView(self._pane))
+        view = DuplicateReview if isinstance(self.state.report, Duplicates) else ReportView
+        self._pane.app.push_screen(view(self._pane))
 
     def _ask(
         self, title: str, question: str, doing: str, work: Callable[["Curator", str], Awaitable[Report]]

@@ -1,6 +1,8 @@
 """What an audit is not to report: findings that a curator dismissed, and offenders that a baseline has."""
 
 import json
+from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +18,18 @@ from triplescope.grounding.model.terms import Term, to_ntriples
 
 FORMAT, VERSION = "triplescope-audit", 1
 _SECTION = "dismissed_findings"
+_SCOPE_KEYS = ("subject", "property", "class")
 _MAX_BYTES = 200_000_000
 
 
 class Dismissal(NamedTuple):
+    """It covers the cases that match each field which is not empty."""
+
     code: str
-    reason: str
+    reason: str = ""
     subject: str = ""
-    """Empty for the whole finding."""
+    property: str = ""
+    class_iri: str = ""
 
 
 def dismissals_in(card: Card | None) -> list[Dismissal]:
@@ -33,26 +39,41 @@ def dismissals_in(card: Card | None) -> list[Dismissal]:
         Dismissal(
             text_of(e.get("code")),
             text_of(e.get("reason")) or "no reason given",
-            card.iri_of(text_of(e.get("subject"))),
+            *(card.iri_of(text_of(e.get(key))) for key in _SCOPE_KEYS),
         )
         for e in map(mapping, listed(card.document.get(_SECTION)))
     ]
 
 
+def reason_finder(dismissals: Iterable[Dismissal], code: str) -> Callable[[str, Offender], str]:
+    """Gives why a case of a named subject is dismissed, or "". The narrowest dismissal counts."""
+    reasons = {one[2:]: one.reason for one in dismissals if one.code == code}
+
+    def reason(subject: str, case: Offender) -> str:
+        scopes = product(*((name, "") for name in (subject, *case.group))) if reasons else ()
+        return next((reasons[scope] for scope in scopes if scope in reasons), "")
+
+    return reason
+
+
 def with_dismissal(card: Card, new: Dismissal) -> Card:
     if not (reason := " ".join(well_formed(new.reason).split())):
         raise BadInput("A dismissal needs its reason. Write why this is no fault.")
-    entry = {"code": new.code, **({"subject": new.subject} if new.subject else {}), "reason": reason}
-    others = [e for e, old in _entries(card) if (old.code, old.subject) != (new.code, new.subject)]
-    return card.changed(**{_SECTION: [*others, entry]})
+    scope = {key: name for key, name in zip(_SCOPE_KEYS, new[2:], strict=True) if name}
+    others = [e for e, old in _entries(card) if old._replace(reason=new.reason) != new]
+    return card.changed(**{_SECTION: [*others, {"code": new.code, **scope, "reason": reason}]})
 
 
-def without_dismissal(card: Card, code: str, subject: str = "") -> Card:
-    """Removes one dismissal from the card; with no subject, every dismissal of that code."""
-    kept = [e for e, old in _entries(card) if old.code != code or subject not in ("", old.subject)]
+def without_dismissal(card: Card, like: Dismissal) -> Card:
+    """Removes the dismissals that match each field of `like` which is not empty."""
+    kept = [
+        entry
+        for entry, old in _entries(card)
+        if any(wanted not in ("", found) for wanted, found in zip(like, old, strict=True))
+    ]
     if len(kept) == len(dismissals_in(card)):
         raise BadInput(
-            f"The card has no such dismissal of {code}. `triplescope audit` lists those that it has."
+            f"The card has no such dismissal of {like.code}. `triplescope audit` lists those that it has."
         )
     return card.changed(**{_SECTION: kept}).without_empty(_SECTION)
 

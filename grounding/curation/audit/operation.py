@@ -12,6 +12,7 @@ from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnr
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
 from triplescope.grounding.curation.audit import (
     duplicates,
+    groups,
     hierarchies,
     names,
     ontology,
@@ -23,19 +24,18 @@ from triplescope.grounding.curation.audit import (
 from triplescope.grounding.curation.audit.blank_nodes import with_owners, without_stray_fixes
 from triplescope.grounding.curation.audit.context import AuditContext, Check, Clause, NeedsStore, Record, Scan
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
-from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint
+from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint, reason_finder
 from triplescope.grounding.curation.inputs import old_copies
 from triplescope.grounding.curation.model import (
     KEPT_IN_GROUP,
     MAX_EXAMPLES,
-    SEVERITIES,
     Audit,
     AuditFinding,
     Offender,
 )
 from triplescope.grounding.doctor.diagnose import quick_warnings
 from triplescope.grounding.graph import Graph, labels_for
-from triplescope.grounding.model.terms import Term, to_ntriples
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.sparql.writer import with_declarations
@@ -71,18 +71,19 @@ async def audit(
     dismissals: Sequence[Dismissal] = (),
     baseline: Mapping[str, set[str]] = {},
     on_progress: Callable[[Progress], None] = lambda progress: None,
+    decisions: Mapping[frozenset[str], str] = {},
 ) -> Audit:
-    """`checks` are .rq files, or folders of them. `graph` has its whole summary."""
+    """`checks` are .rq files, or folders of them. `graph` has its whole summary.
+
+    `decisions` are the curator's verdicts on likely duplicates.
+    """
     custom = read_checks(checks, graph.prefixes, (check.code for check in CHECKS))
     graph = graph.scanning()
     shared = AuditContext(graph, scans=not (graph.source.is_remote or await graph.source.is_small()))
     findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
     try:
         outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
-        outcomes = [
-            one._replace(offenders=await with_owners(one.offenders, _context_of(one, shared)))
-            for one in outcomes
-        ]
+        outcomes = [await _completed(one, _context_of(one, shared), decisions) for one in outcomes]
         for outcome in outcomes:
             by_reason = _by_reason(outcome, dismissals, baseline.get(outcome.check.code, set()))
             known += len(outcome.offenders) - sum(map(len, by_reason.values()))
@@ -92,7 +93,7 @@ async def audit(
     finally:
         on_progress(Progress("checking", is_over=True))
         await shared.close()
-    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    findings.sort(key=groups.usefulness)
     return Audit(
         findings,
         dismissed,
@@ -111,14 +112,30 @@ async def audit(
     )
 
 
+async def _completed(
+    outcome: _Outcome, shared: AuditContext, decisions: Mapping[frozenset[str], str]
+) -> _Outcome:
+    """With each offender's owner and class, and without the pairs that a curator has told apart."""
+    offenders = outcome.offenders
+    if outcome.check is duplicates.near_duplicate_entities:
+        offenders = [
+            one
+            for one in offenders
+            if not one.other or decisions.get(frozenset((one.subject.value, one.other.value))) != "different"
+        ]
+    return outcome._replace(
+        offenders=await groups.with_classes(await with_owners(offenders, shared), Scan(shared))
+    )
+
+
 def _by_reason(
     outcome: _Outcome, dismissals: Sequence[Dismissal], old: set[str]
 ) -> dict[str, list[Offender]]:
     """The offenders by why they were dismissed, or under "". Those of the baseline `old` are left out."""
-    reasons = {one.subject: one.reason for one in dismissals if one.code == outcome.check.code}
+    reason_for = reason_finder(dismissals, outcome.check.code)
     found: dict[str, list[Offender]] = {}
     for offender in outcome.offenders:
-        reason = reasons.get(_named(offender)) or reasons.get("", "")
+        reason = reason_for(_named(offender), offender)
         if reason or not old or old.isdisjoint((offender_fingerprint(offender), _named(offender))):
             found.setdefault(reason, []).append(offender)
     return found
@@ -180,7 +197,9 @@ async def _run(check: Check, shared: AuditContext) -> _Outcome:
         else "".join(patterns)
     )
     query = f"SELECT DISTINCT {_columns(fruitful)} WHERE {{\n{indent(body, '  ')}\n}}"
-    return _Outcome(check, _in_order(offenders), with_declarations(query, scan.prefixes), scan.partial)
+    return _Outcome(
+        check, groups.rarest_first(offenders), with_declarations(query, scan.prefixes), scan.partial
+    )
 
 
 async def _matches(scan: Scan, clause: Clause) -> list[Offender]:
@@ -205,23 +224,11 @@ async def _run_custom(check: CustomCheck, shared: AuditContext) -> _Outcome:
         link, (value, *more) = row.pop(predicate, None), [*row.values()] or [None]  # type: ignore[list-item]
         return Offender(first, link, value, one_line(", ".join(term.value for term in more)))
 
-    offenders = _in_order(map(offender, result.records()))
+    offenders = groups.rarest_first(map(offender, result.records()))
     # A row on which a filter is an error is dropped, just as a sound one is.
     warnings = await quick_warnings(shared.graph, check.query, result)
     faults = " ".join(warning.message for warning in warnings if warning.code not in _HARMLESS)
     return _Outcome(check, offenders, check.query, result.partial, faults)
-
-
-def _in_order(offenders: Iterable[Offender]) -> list[Offender]:
-    """The rarest kind first: it is the likeliest to be news, and must not be lost behind a long list."""
-    found = list(dict.fromkeys(offenders))
-    sizes = Counter((offender.property, offender.note) for offender in found)
-
-    def rank(one: Offender) -> tuple[object, ...]:
-        terms = (to_ntriples(term) if term else "" for term in (one.property, one.subject, one.value))
-        return sizes[one.property, one.note], one.note, *terms
-
-    return sorted(found, key=rank)
 
 
 def _named(offender: Offender) -> str:
@@ -230,6 +237,7 @@ def _named(offender: Offender) -> str:
 
 def _finding(outcome: _Outcome, offenders: list[Offender], reason: str, graph: Graph) -> AuditFinding:
     check, count = outcome.check, len({offender.subject for offender in offenders})
+    offenders, case_groups = groups.grouped(offenders)
     basis: Basis = "partial" if outcome.partial else "exact"
     used = Counter(graph.prefixes.shorten(one.property.value) for one in offenders if one.property)
     where = some_of([name for name, _ in used.most_common()], _MAX_NAMED)
@@ -247,6 +255,7 @@ def _finding(outcome: _Outcome, offenders: list[Offender], reason: str, graph: G
         outcome.query,
         offenders,
         reason=reason,
+        groups=case_groups,
     )
 
 

@@ -1,0 +1,1 @@
+"""Reviewing resources that may be one thing."""
