@@ -320,6 +320,9 @@ REPOSITORIES = each(":p# a :Project ; :code x:r# . x:r# a :Repository ; :of :p# 
             ":p a owl:Ontology .",
         ),
         ("dangling-links", REPOSITORIES, "x:r10 a :Repository ."),
+        ("near-duplicate-terms", each(":a# :fixedGSSP 1 .", 9) + ":b :fixedGSSA 1 .", ":c :fxiedGSSP 1 ."),
+        ("near-duplicate-values", each(':a# :at "Oslo" .', 9) + ':b :at "[Oslo]" .', ':c :at "OSLO" .'),
+        ("repeated-value", each(":a# a :Book ; :by [ :n # ] ; :n # .", 40) + ":a1 :by [] .", ":a2 :n 3 ."),
     ],
 )
 async def test_a_finding_needs_what_the_graph_shows(code, sound, faulty, graph, graph_of):

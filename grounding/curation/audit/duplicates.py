@@ -164,7 +164,11 @@ async def find_matches(scan: Scan, *, only_likely: bool = False, among: set[Term
     keys = await links_of(scan, scan.used(SAME_AS, (name for name in identifying if scan.kinds(name)[""])))
     keys |= {name: literals[name] for name in identifying if name in literals and name not in keys}
     blocks += blocking.by_identifier(
-        Value(s, iri(name), value) for name, pairs in keys.items() for s, value in pairs if is_compared(s)
+        Value(s, iri(name), value)
+        for name, pairs in keys.items()
+        for s, value in pairs
+        if is_compared(s)
+        if value not in classes  # Two matches of one of the graph's own things say nothing new.
     )
     kept = []
     for block in blocks:

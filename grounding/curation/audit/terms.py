@@ -22,6 +22,7 @@ from triplescope.grounding.curation.audit.ontology import PROPERTY_KINDS, Place,
 from triplescope.grounding.curation.audit.spelling import nearest, slips
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.summary import PropertyUse
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri, quoted
 from triplescope.grounding.model.vocabularies import (
     EDITORIAL,
@@ -194,7 +195,12 @@ def _alike(suspects: Iterable[str], others: Iterable[str]) -> Iterator[tuple[str
             )
             yield from ((term, other) for term in terms for other in same if other != term)
         for name, near in slips(by_name, spaces[space]):
-            yield from ((term, spaces[space][near][0]) for term in by_name[name])
+            if _capitals(name) == _capitals(near):  # GSSA and GSSP are two abbreviations.
+                yield from ((term, spaces[space][near][0]) for term in by_name[name])
+
+
+def _capitals(name: str) -> list[str]:
+    return re.findall("[A-Z]{3,}", name)
 
 
 @check(
@@ -350,6 +356,7 @@ async def repeated_values(scan: Scan) -> list[Clause]:
     for entry in scan.data_classes:
         for use in entry.properties or ():
             is_few = use.basis == "exact" and use.repeaters <= 3 and _few(use.repeaters, use.holders)
+            is_few = is_few and not _leads_to_parts(scan, use)
             if is_few and use.iri in scan.counts and use.iri not in many_valued and len(use.languages) < 2:
                 pattern = (
                     f"?s {scan.is_a} {scan.iri(entry.iri)} . {scan.triples([use.iri])}\n"
@@ -357,3 +364,9 @@ async def repeated_values(scan: Scan) -> list[Clause]:
                 )
                 clauses.append(Clause(pattern))
     return clauses
+
+
+def _leads_to_parts(scan: Scan, use: PropertyUse) -> bool:
+    """Whether its values are blank nodes. A second one is written out on purpose, as a second edition is."""
+    kinds = (scan.classes.get(target.iri) for target in use.targets if target.kind == "class")
+    return any(t.kind == "blank" for t in use.targets) or any(kind and not kind.pattern for kind in kinds)

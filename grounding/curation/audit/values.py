@@ -333,7 +333,8 @@ def _variants(counts: Counter[str], *, are_names: bool) -> Iterator[tuple[str, s
     """Pairs each rare spelling with the usual one. Names need more evidence, as many differ by a letter."""
 
     def key(text: str) -> str:
-        is_code = len(normalized_name(text)) < 3 or re.search(r"[\d+#<>=%]", text)
+        # A cataloguer's brackets and question marks say that a value is supplied or unsure.
+        is_code = len(normalized_name(text)) < 3 or re.search(r"[\d+#<>=%\[?]", text)
         return " ".join(text.split()).casefold() if is_code else normalized_name(text)
 
     usual: dict[str, str] = {}

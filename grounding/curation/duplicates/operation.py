@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from triplescope.grounding.curation.audit.blocking import Facts
-from triplescope.grounding.curation.audit.context import AuditContext, Scan
+from triplescope.grounding.curation.audit.context import AuditContext, NeedsStore, Scan
 from triplescope.grounding.curation.audit.duplicates import find_matches, read_facts
 from triplescope.grounding.curation.audit.ontology import of_kinds
 from triplescope.grounding.curation.duplicates.decisions import Decisions
@@ -21,10 +21,12 @@ _MOST_VALUES = 8
 
 async def duplicates(graph: Graph, decisions: Decisions, class_iri: str = "") -> Duplicates:
     """The pairs that are still open, likeliest first, and then all that have a verdict."""
-    await graph.source.open()
-    shared = AuditContext(graph)
+    graph = graph.scanning()
+    shared = AuditContext(graph, scans=not (graph.source.is_remote or await graph.source.is_small()))
     try:
         pairs, partial = await _pairs(Scan(shared), decisions, class_iri)
+    except NeedsStore:
+        pairs, partial = await _pairs(Scan(shared.on_store), decisions, class_iri)
     finally:
         await shared.close()
     mentioned = [
