@@ -174,8 +174,10 @@ def test_coordinates():
 async def test_values_are_judged_within_their_class_and_unit_and_behind_nodes(graph, graph_of):
     chance = Random(0)
     lines = [
-        f":m{n} a :Mouse ; :grams {chance.randint(18, 30)} . :w{n} a :Whale ; :grams {chance.randint(5, 9)}{n:06} ."
-        f":w{n} :size [ rdf:value {1500 + 7 * n} ; s:unitText 'cm' ], [ rdf:value {15 + n / 10} ; s:unitText 'm' ] ."
+        f":m{n} a :Mouse ; :grams {chance.randint(18, 30)} ."
+        f":w{n} a :Whale ; :grams {chance.randint(5, 9)}{n:06} ."
+        f":w{n} :size [ rdf:value {1500 + 7 * n} ; s:unitText 'cm' ],"
+        f"[ rdf:value {15 + n / 10} ; s:unitText 'm' ] ."
         f':w{n} :seen "{day(chance, 1950, 1970)}"^^xsd:date ; :tagged "{day(chance, 1971, 1990)}"^^xsd:date .'
         for n in range(60)
     ]

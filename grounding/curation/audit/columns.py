@@ -17,7 +17,8 @@ FEWEST = 12
 """Fewer values than this do not show what is usual."""
 _ANYTHING = (OWL + "Thing", OWL + "NamedIndividual", RDFS + "Resource")
 _SETTINGS = (*VOCABULARIES["sh"].namespaces, *VOCABULARIES["csvw"].namespaces)
-_REMOTE_ROWS, _REMOTE_REQUESTS = 9_000, 30
+_REMOTE_BATCHES, _LOCAL_BATCHES = (9_000, 30), (490_000, 4)
+"""The rows of one request, and the number of requests. All that is read stays in memory."""
 Links = dict[str, list[tuple[Term, Term]]]
 """For each property, its subjects and values."""
 Kind = tuple[str, ...]
@@ -62,20 +63,19 @@ async def links_of(scan: Scan, properties: Collection[str], test: str = "") -> L
 
 
 def _batches(scan: Scan, properties: Collection[str]) -> list[list[str]]:
-    """An endpoint limits a reply's rows, so it is asked for a few properties at a time."""
-    if not scan.is_remote:
-        return [list(properties)] if properties else []
+    """A reply has a limit of rows, so a large graph is asked for a few properties at a time."""
+    most_rows, most_requests = _REMOTE_BATCHES if scan.is_remote else _LOCAL_BATCHES
     batches: list[list[str]] = []
-    rows = _REMOTE_ROWS
+    rows = 0
     for name in sorted(properties, key=lambda name: scan.counts[name]):
         rows += scan.counts[name]
-        if rows > _REMOTE_ROWS or not batches:
+        if rows > most_rows or not batches:
             batches.append([])
             rows = scan.counts[name]
         batches[-1].append(name)
-    if left := sum(map(len, batches[_REMOTE_REQUESTS:])):
-        scan.partial = f"the {left:,} largest properties were not read"
-    return batches[:_REMOTE_REQUESTS]
+    if left := sum(map(len, batches[most_requests:])):
+        scan.partial = f"of the largest properties, {left:,} could not be read"
+    return batches[:most_requests]
 
 
 def main_classes(scan: Scan, typings: Iterable[tuple[Term, Term]]) -> dict[Term, str]:
