@@ -118,7 +118,8 @@ class AuditContext:
         return await self._results.setdefault(query, Once(ask))()
 
     async def close(self) -> None:
-        for work in (*self.readings.values(), *self._results.values()):
+        unfinished: list[Once[Any]] = [*self.readings.values(), *self._results.values()]
+        for work in unfinished:
             await work.cancel()
         if self._scans:
             await self.on_store.close()
