@@ -77,13 +77,14 @@ class BaseApp(App[T], inherit_bindings=False):
         while self._input and self.screen_stack and not self._exit:
             event, screen = self._input.popleft(), self.screen
             self.call_later(super().on_event, event)
-            await self._until_handled()
+            await self.until_handled(time.monotonic() + _LONGEST_WAIT_SECONDS)
             # A second enter would answer a dialog that the user has not seen.
             while self.screen_stack[-1:] != [screen] and self._input and _are_enter(event, self._input[0]):
                 self._input.popleft()
 
-    async def _until_handled(self) -> None:
-        quiet, deadline = 0, time.monotonic() + _LONGEST_WAIT_SECONDS
+    async def until_handled(self, deadline: float) -> None:
+        """Waits until no widget has a message left."""
+        quiet = 0
         while quiet < _QUIET_TURNS and time.monotonic() < deadline:
             await asyncio.sleep(0)
             is_busy = self.message_queue_size or any(

@@ -150,6 +150,8 @@ class _PlanLayout(Layout):
 class PaneArea(Widget):
     """Holds the panes, each with its name as its id."""
 
+    BLANK = True  # The panes cover it, so it need not be drawn.
+
     def __init__(self, plan: Plan, *panes: Widget) -> None:
         super().__init__(*panes, id="panes")
         self._plan_layout = _PlanLayout(plan)

@@ -1,6 +1,7 @@
 """The screen with the six panes: where they are, which has the focus, and the keys that cross them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import ClassVar
 
@@ -8,7 +9,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.reactive import Reactive
-from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
@@ -22,6 +22,7 @@ from triplescope.tui import bars
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.debugger import Debugger
 from triplescope.tui.dialogs.help import Help, Jump
+from triplescope.tui.frames import SettlingScreen
 from triplescope.tui.improving import Improving
 from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings, in_short, is_text
 from triplescope.tui.layout import ARRANGEMENTS, DEFAULT_ARRANGEMENT, PaneArea, Plan
@@ -73,7 +74,7 @@ Group(
 )
 
 
-class Workbench(Screen[None], inherit_bindings=False):
+class Workbench(SettlingScreen, inherit_bindings=False):
     AUTO_FOCUS = ""
     LEADING_KEYS: ClassVar[tuple[str, ...]] = ()
     # Textual's would draw the whole screen at each change of focus; the two panes redraw themselves.
@@ -200,11 +201,21 @@ class Workbench(Screen[None], inherit_bindings=False):
             return keymap.shown(action_id)
         if not self.can(action_id):
             return ""
-        actions = [one for group in self.ACTION_GROUPS for one in group.actions]
-        ahead = takewhile(lambda one: one is not action, sorted(actions, key=lambda one: not one.priority))
-        its_keys = keymap.keys(action_id)
-        taken = {key for one in ahead for key in keymap.keys(one.id) if key in its_keys and self.can(one.id)}
-        return next((in_short(key) for key in its_keys if key not in taken and self._passes(key, action)), "")
+        for key in keymap.keys(action_id):
+            ahead = takewhile(lambda other: other != action_id, self._actions_by_key.get(key, ()))
+            if self._passes(key, action) and not any(map(self.can, ahead)):
+                return in_short(key)
+        return ""
+
+    @cached_property
+    def _actions_by_key(self) -> dict[str, list[str]]:
+        """The actions that each key is bound to, in the order in which they are tried."""
+        actions = [action for group in self.ACTION_GROUPS for action in group.actions]
+        found: dict[str, list[str]] = {}
+        for action in sorted(actions, key=lambda action: not action.priority):
+            for key in look(self).keymap.keys(action.id):
+                found.setdefault(key, []).append(action.id)
+        return found
 
     def _passes(self, key: str, action: Action) -> bool:
         """Whether the focused text box leaves the key to the screen."""
@@ -409,7 +420,13 @@ class Workbench(Screen[None], inherit_bindings=False):
         was_drawn = not self._stale
         self._stale.update(filter(None, panes))
         if was_drawn and self._stale and self.is_running:
-            self.set_timer(_REDRAW_SECONDS, self._redraw)
+            self.set_timer(_REDRAW_SECONDS, self.catch_up)
+
+    def catch_up(self) -> bool:
+        if not self._stale:
+            return False
+        self._redraw()
+        return True
 
     def _redraw(self) -> None:
         stale, self._stale = self._stale, set()

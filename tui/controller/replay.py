@@ -1,6 +1,7 @@
 """The controller of a replay: it shows a saved session and runs nothing."""
 
 import asyncio
+import gc
 
 from triplescope.sessions import events as ev
 from triplescope.sessions.folder import SessionFolder
@@ -8,6 +9,8 @@ from triplescope.sessions.log import Session
 from triplescope.tui.controller.base import Controller
 from triplescope.workspace.comparison import Expected
 from triplescope.workspace.replay import Replay
+
+_MANY_STEPS = 500
 
 
 class ReplayController(Controller):
@@ -34,3 +37,7 @@ class ReplayController(Controller):
     async def _build_checkpoints(self) -> None:
         for _ in self.replay.checkpoints():
             await asyncio.sleep(0.001)
+        if len(self.replay.steps) > _MANY_STEPS:
+            # Or a full pass of the collector over the session would now and then hold up a step.
+            gc.collect()
+            gc.freeze()

@@ -178,7 +178,7 @@ class Transcript:
         )
         return Span(one_line(outcome.headline), role)
 
-    def ending(self, end: ev.RunFinished, buttons: list[Span]) -> Iterator[Row]:
+    def ending(self, end: ev.RunFinished) -> Iterator[Row]:
         key, cost = f"{self._run.name} end", cost_of(self._run.steps)
         mark, role = _ENDING_MARKS.get(end.status, ("✗", "warning"))
         if self._run.found_nothing or (end.status == "answered" and end.warnings):
@@ -208,7 +208,6 @@ class Transcript:
         if marked := self._state.marks.get(self._run.name):
             role = "success" if marked.verdict == "right" else "error"
             yield from self._text(f"✎ {mark_text(marked)}", role, f"{key} mark")
-        yield from button_rows(buttons, self._width, f"{key} buttons")
 
     def _alternatives(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         """A trusted answer needs none."""
@@ -304,16 +303,14 @@ class RunRows:
         rows += [_earlier("steps", 2)] if len(steps) > room else []
         for step in steps[-room:]:
             key = step_key(run.name, step.number)
-            version = step, bool(run.finished) and step is steps[-1], self._folds.get(key)
+            version: object = step, bool(run.finished) and step is steps[-1], self._folds.get(key)
             rows += self._block(key, Place(run, step), version, transcript.step(step))
         if end := run.finished:
-            buttons, labels = self._buttons(run), len(self._state.labels)
-            rows += self._block(
-                f"{run.name} end",
-                Place(run),
-                (end, labels, buttons, self._state.marks.get(run.name)),
-                transcript.ending(end, buttons),
-            )
+            version = end, len(self._state.labels), self._state.marks.get(run.name)
+            rows += self._block(f"{run.name} end", Place(run), version, transcript.ending(end))
+            # The keys on the buttons change with the focus, and the rest need not be wrapped again for that.
+            key, buttons = f"{run.name} end buttons", self._buttons(run)
+            rows += self._block(key, Place(run), buttons, button_rows(buttons, self._width, key))
         return rows
 
     def _block(self, key: str, place: Place, version: object, rows: Iterable[Row]) -> list[Row]:
