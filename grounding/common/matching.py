@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
 
 CAMEL_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # Scripts that put no spaces between words are matched a character at a time.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Letters that Unicode does not take apart into a base and an accent.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _TYPO_SIMILARITY = 0.7
@@ -18,9 +20,14 @@ _LEAD = 14
 def plain_words(text: str) -> list[str]:
     """Lower-case words without accents."""
     if not text.isascii():
-        bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.category(c).startswith("M"))
-        text = "".join(bare).casefold().translate(_PLAIN)
+        text = _NOT_ASCII.sub(lambda found: _unaccented(found[0]), text)
     return _WORD.findall(text.lower())
+
+
+@lru_cache(maxsize=4_096)
+def _unaccented(text: str) -> str:
+    bare = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.category(c).startswith("M"))
+    return "".join(bare).casefold().translate(_PLAIN)
 
 
 def words(text: str) -> list[str]:
@@ -40,18 +47,16 @@ def swaps(text: str) -> list[str]:
 def similarity(text: str, name: str, *, every_word: bool = True) -> float:
     """How well `name` matches the typed `text`, from 0 to 1. Only the same letters in order give 1."""
     readings, swapped = _typed(text)
-    present = words(name)
-    if not readings[0] or not present:
+    present, joined = _named(name)
+    if not readings[0] or not joined:
         return 0.5 if text.strip() and text.strip().casefold() in name.casefold() else 0.0
-    joined = "".join(present)
     if "".join(readings[0]) == joined:
         return 1.0
-    if CAMEL_BREAK.search(name):
-        present += plain_words(name)
     best = _SWAPPED if joined in swapped else 0.0
     for wanted in readings:
-        scores = [_word_score(word, present, joined) for word in wanted]
-        if all(scores) or not every_word:
+        scored = (_word_score(word, present, joined) for word in wanted)
+        scores = list(takewhile(bool, scored) if every_word else scored)
+        if len(scores) == len(wanted):
             covered = min(1.0, sum(map(len, wanted)) / len(joined))
             best = max(best, sum(scores) / len(scores) * (0.7 + 0.28 * covered))
     return round(best, 3)
@@ -79,20 +84,33 @@ def _typed(text: str) -> tuple[list[list[str]], frozenset[str]]:
     return [split] if split == plain else [split, plain], frozenset(swaps("".join(plain)))
 
 
-def _word_score(word: str, present: list[str], joined: str) -> float:
-    if word in present:
+# Each key that is typed brings up many of the last key's names.
+@lru_cache(maxsize=2_048)
+def _named(name: str) -> tuple[str, str]:
+    """A name's words between spaces, with camelCase both split and whole; and its letters with no spaces."""
+    spaced = CAMEL_BREAK.sub(" ", name)
+    split = plain_words(spaced)
+    present = split if spaced == name else [*split, *plain_words(name)]
+    return f" {' '.join(dict.fromkeys(present))} ", "".join(split)
+
+
+def _word_score(word: str, present: str, joined: str) -> float:
+    if f" {word} " in present:
         return 1.0
-    if any(other.startswith(word) for other in present):
+    if f" {word}" in present:
         return 0.9
     inside = 0.6 if word in joined else 0.0
     if len(word) < 4 or word.isdigit():
         return inside
+    nearest = _nearest(word, [*present.split(), joined])
+    if len(word) > 4:  # The word may also be unfinished.
+        nearest = max(nearest, 0.9 * _nearest(word, [other[: len(word)] for other in present.split()]))
+    return max(inside, 0.8 * nearest if nearest >= _TYPO_SIMILARITY else 0.0)
 
+
+def _nearest(word: str, others: list[str]) -> float:
+    from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    nearest = max(OSA.normalized_similarity(word, other) for other in (*present, joined))
-    if len(word) > 4:  # The word may also be unfinished.
-        nearest = max(
-            nearest, *(0.9 * OSA.normalized_similarity(word, other[: len(word)]) for other in present)
-        )
-    return max(inside, 0.8 * nearest if nearest >= _TYPO_SIMILARITY else 0.0)
+    found = process.extractOne(word, others, scorer=OSA.normalized_similarity)
+    return found[1] if found else 0.0

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ _Vectors = NDArray[np.float32]
 _BATCH = 32
 _MAX_TOKENS = 48
 _SETS_KEPT = 8
+_TEXTS_KEPT = 64
 _SAVED_FROM = 100
 
 
@@ -30,6 +32,8 @@ class Encoder:
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._cache, self._model = cache, file_fingerprint([str(weights)])
         self._known: dict[tuple[str, ...], _Vectors] = {}
+        # One search asks about its text twice: for classes, and for properties.
+        self._vector_of = lru_cache(maxsize=_TEXTS_KEPT)(lambda text: self._encode([text])[0])
 
     def knows(self, candidates: Sequence[str]) -> bool:
         return tuple(candidates) in self._known
@@ -53,7 +57,7 @@ class Encoder:
         if not candidates:
             return []
         vectors = self._known.get(tuple(candidates))
-        cosines = (self._encode(candidates) if vectors is None else vectors) @ self._encode([text])[0]
+        cosines = (self._encode(candidates) if vectors is None else vectors) @ self._vector_of(text)
         return [(int(i), round(float(cosines[i]), 3)) for i in np.argsort(-cosines, kind="stable")[:limit]]
 
     def _encode(self, texts: Sequence[str]) -> _Vectors:
