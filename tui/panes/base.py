@@ -5,7 +5,6 @@ from typing import ClassVar, Protocol
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.strip import Strip
 from textual.widget import Widget
 
 from triplescope.grounding.common.errors import BadInput
@@ -114,10 +113,6 @@ class Pane(Widget):
 
     def compose(self) -> ComposeResult:
         yield self.list
-
-    def render_line(self, y: int) -> Strip:
-        """The widgets inside cover this, and Textual's own way to draw nothing is slow."""
-        return Strip.blank(self.size.width, self.visual_style.rich_style)
 
     def rows(self, width: int) -> Sequence[Row]:
         raise NotImplementedError
