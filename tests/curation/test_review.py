@@ -115,6 +115,10 @@ async def test_fixes_are_reviewed_in_the_app_and_end_in_a_patch(fleet, tmp_path,
         await user.sees("exactly the intended triples")
         await user.press("x", "enter")
         await user.sees("To apply it: git -C")
+        await user.press("escape")
+        await to_row("Coot")
+        await user.press("o")
+        assert (user.focus, user.state.visit.term.value) == ("paths", EX + "coot")
     right = FLEET.replace(" Coot", "Coot").replace("Dvoe ", "Dove").replace("13-01", "01-13")
     assert applied(fleet, Path("fixes.patch").read_bytes()) == right.replace(' skos:altLabel "" ;', "")
     async with using(replay(app.controller.path)) as user:
@@ -145,6 +149,7 @@ def test_a_typed_value_is_read_and_offered_again_as_it_was_meant(old, text, new)
 
 LINKED = """
 :auk rdfs:label "Auk" ;
+    :spare [ :length 9 ; :name 'keel' ] ;
     :part [ :name "mast" ;
             :length 9 ] ,
         [ :name "keel" ;
@@ -166,7 +171,7 @@ def test_each_link_of_a_node_has_its_line(cli, graph, oxigraph, tmp_path, monkey
         groups = {group.property.removeprefix(EX): group.values for group in workspace.locate(":auk").groups}
     for part in groups["part"]:
         length, name = (group.values[0] for group in part.groups)
-        line = line_of(file, name.term.value)
+        line = line_of(file, f'"{name.term.value}"')
         assert (part.line, name.line, length.line) == (line, line, line + 1)
     assert groups["has"][0].line == line_of(file, "    :auk .")
     assert groups["about"][0].line == line_of(file, ":about")

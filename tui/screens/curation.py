@@ -199,7 +199,7 @@ class ReportView(TermDialog):
 
     def action_review_fixes(self, case_id: str = "") -> None:
         assert self._audit
-        self.app.push_screen(FixReview(self.pane, self._audit, case_id))
+        self.app.push_screen(FixReview(self, self._audit, case_id))
 
     def action_type_value(self) -> None:
         case = self._case

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
+from textual.geometry import Region
 
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.files import user_path
@@ -72,9 +74,10 @@ class FixReview(TermDialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding(b.key, b.action, show=False) for b in _BUTTONS]
     BUTTONS = _BUTTONS
 
-    def __init__(self, pane: Pane, audit: Audit, case_id: str = "") -> None:
-        """The cursor starts on the case with that id."""
-        super().__init__(pane)
+    def __init__(self, report: TermDialog, audit: Audit, case_id: str = "") -> None:
+        """It opens over the `report`, with the cursor on the case that has that id."""
+        super().__init__(report.pane)
+        self._report = report
         is_named = any(case.id for finding in audit.findings for case in finding.offenders)
         self._audit, self._first = audit if is_named else review.with_ids(audit), case_id
         self._sheet = sheet_of(replace(audit, findings=[], dismissed=[]))  # Only for its names of terms.
@@ -96,6 +99,16 @@ class FixReview(TermDialog):
 
     def on_unmount(self) -> None:
         self.controller.jobs.cancel(_JOB)
+
+    def leave(self, then: Callable[[], object]) -> None:
+        super().leave(partial(self._report.leave, then))
+
+    def on_term_list_moved(self) -> None:
+        """Keeps in view the lines of before and after, which take no cursor."""
+        rows, top = self.list.rows, self.list.cursor
+        end = next((number for number in range(top + 1, len(rows)) if rows[number].key), len(rows))
+        height = min(end - top, self.list.size.height)
+        self.list.scroll_to_region(Region(0, top, 1, height), animate=False, immediate=True, x_axis=False)
 
     @property
     def _choices(self) -> Choices:

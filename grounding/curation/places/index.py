@@ -36,7 +36,7 @@ class Index:
         self.axioms: defaultdict[Term, list[Term]] = defaultdict(list)
         """The annotations of each subject's triples."""
         self._said: dict[object, _Said] = {}
-        self._twins: dict[tuple[str, str], list[Term]] = {}
+        self._twins: dict[object, list[Term]] = {}
         self._below: dict[tuple[str, tuple[str, ...] | None], set[Term]] = {}
         self._turns: defaultdict[object, dict[Term, int]] = defaultdict(dict)
         self._read: set[str] = set()
@@ -101,10 +101,10 @@ class Index:
 
     def _twin(self, case: Offender) -> Term | None:
         """The node with the case's fingerprint. Of several, each blank node of the report takes another."""
-        key = case.owner, case.node_print
+        key = case.owner, case.route, case.node_print
         if case.node_print and key not in self._twins:
             alike = self._by_print.get(case.node_print, {})
-            owned = self._reached(case.owner, None) & alike.keys() if case.owner else alike
+            owned = self._reached(case.owner, case.route) & alike.keys() if case.owner else alike
             self._twins[key] = sorted(owned, key=alike.__getitem__)
         twins = self._twins.get(key)
         return twins[self._turn(key, case.subject) % len(twins)] if twins else None

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
@@ -27,9 +28,10 @@ def unified_diff(name: str, before: bytes, after: bytes) -> bytes:
     for hunk in _Matcher(old, new).get_grouped_opcodes():
         first, last = hunk[0], hunk[-1]
         out.append(b"@@ -%s +%s @@\n" % (_range(first[1], last[2]), _range(first[3], last[4])))
-        for kind, old_start, old_end, new_start, new_end in hunk:
-            out += _marked(b" " if kind == "equal" else b"-", old[old_start:old_end])
-            out += _marked(b"+", [] if kind == "equal" else new[new_start:new_end])
+        for is_same, run in groupby(hunk, lambda step: step[0] == "equal"):
+            steps = list(run)
+            out += _marked(b" " if is_same else b"-", old[steps[0][1] : steps[-1][2]])
+            out += _marked(b"+", [] if is_same else new[steps[0][3] : steps[-1][4]])
     return b"".join(out)
 
 
