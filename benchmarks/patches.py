@@ -28,9 +28,9 @@ CONTEXT = "https://linked.art/ns/v1/linked-art.json"
 MOST_IN_FILE = 12
 _WORDS = r'(?P<text>[^\s"\\<&][^"\\<&\r\n]{0,80}[^\s"\\<&])'
 TURTLE = re.compile(rf'(?m)^[^#\r\n"]*?\b(?P<name>rdfs:label|skos:prefLabel|rdfs:comment)\s+"{_WORDS}"(?!")')
-SHAPE = re.compile(r"(?m)^[^#\r\n\"]*?\b(?P<name>sh:path)\s+(?P<text>\w+:\w+)\s*;")
+SHAPE = re.compile(r"(?m)^[^#\r\n\"]*?\b(?P<name>sh:\w+)\s+(?P<text>\w+:\w+)\s*;")
 XML = re.compile(rf"<(?P<name>rdfs:label)(?: [^>]*)?>{_WORDS}</(?P=name)>")
-JSON = re.compile(rf'"(?P<name>_label)": "{_WORDS}"')
+JSON = re.compile(rf'"(?P<name>_label|content)": "{_WORDS}"')
 PATTERNS = {".ttl": (TURTLE, SHAPE), ".owl": (XML,), ".xml": (XML,), ".json": (JSON,)}
 SAVED_AS = {
     "as published": lambda text: text.encode(),
@@ -47,19 +47,23 @@ class Fault(NamedTuple):
     line: int
 
 
-def planted(text: str, name: str, chance: Random) -> tuple[str, list[Fault]]:
-    """By turns a stray space, a misspelt property and an empty value."""
+def spots_in(text: str, suffix: str) -> list[re.Match[str]]:
+    return [match for pattern in PATTERNS[suffix] for match in pattern.finditer(text)]
+
+
+def planted(text: str, name: str, chance: Random, uses: Counter[str]) -> tuple[str, list[Fault]]:
+    """By turns a stray space, a misspelt property and an empty value. `uses` counts the source's texts."""
     suffix = Path(name).suffix
-    found = next(filter(None, (list(pattern.finditer(text)) for pattern in PATTERNS[suffix])), [])
-    # A triple that is written twice is placed at the first.
-    uses = Counter(match["text"] for match in found)
-    found = [match for match in found if uses[match["text"]] == 1]
+    # The same triple may be written twice, and is then placed at the first.
+    found = [match for match in spots_in(text, suffix) if match.re is SHAPE or uses[match[0].strip()] == 1]
     chosen = chance.sample(found, min(len(found), 1 if suffix == ".json" else MOST_IN_FILE))
     faults = []
     for turn, match in enumerate(sorted(chosen, key=lambda match: -match.start()), chance.randrange(3)):
         before, whole, word = text[: match.start()], match[0], match["name"]
         code = ("stray-space", "misspelt-term", "empty-value")[turn % 3]
-        if word in ("sh:path", "rdfs:comment"):  # A path is no text, and a comment may start with a space.
+        if match.re is SHAPE:
+            code = "empty-value"
+        elif word == "rdfs:comment":  # A space in a comment is only a hint.
             code = "misspelt-term"
         elif suffix == ".json":  # A key that the context lacks would give no triple.
             code = "stray-space"
@@ -68,6 +72,8 @@ def planted(text: str, name: str, chance: Random) -> tuple[str, list[Fault]]:
         elif code == "stray-space":
             start = match.start("text") - match.start()
             whole = f"{whole[:start]} {whole[start:]}"
+        elif match.re is SHAPE:
+            whole += ' <http://purl.org/dc/terms/identifier> "" ;'
         elif suffix == ".ttl":
             start = match.start("text") - match.start() - 1
             whole = f'{whole[:start]}"", {whole[start:]}'
@@ -107,10 +113,11 @@ def sources_in(folder: Path) -> Iterator[list[Path]]:
 
 def check(files: list[Path], form: str, home: Home, contexts: list[str]) -> Counter[str]:
     faults, right = [], {}
-    for file in files:
-        text = file.read_bytes().decode()
+    texts = {file: file.read_bytes().decode() for file in files}
+    uses = Counter(match[0].strip() for file, text in texts.items() for match in spots_in(text, file.suffix))
+    for file, text in texts.items():
         right[file.name] = SAVED_AS[form](text)
-        text, more = planted(text, file.name, Random(file.name + form))
+        text, more = planted(text, file.name, Random(file.name + form), uses)
         Path(file.name).write_bytes(SAVED_AS[form](text))
         faults += more
     placed, patch = asyncio.run(mended(home, contexts, faults))
@@ -119,6 +126,8 @@ def check(files: list[Path], form: str, home: Home, contexts: list[str]) -> Coun
     if wrong or len(placed) < len(faults):
         print(f"{form}: not placed {sorted(set(faults) - placed)}; not restored {wrong}", flush=True)
     touched = {fault.file for fault in faults}
+    if untouched := sorted(right.keys() - touched):
+        print(f"Nothing was planted in {untouched}", flush=True)
     return Counter(
         faults=len(faults), placed=len(placed), files=len(touched), restored=len(touched - set(wrong))
     )

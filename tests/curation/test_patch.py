@@ -163,3 +163,52 @@ def test_edits_of_turtle_in_any_layout_change_just_their_triples(seed):
     assert [(q.subject.value, q.predicate.value, q.object.value) for q in quads] == expected
     if len({subject for subject, _, _ in expected}) == 4:  # A comment goes with what stands around it.
         assert re.findall(rb"keep\d+", after) == re.findall(rb"keep\d+", text)
+
+
+def generated_turtle(seed):
+    """Turtle in a random layout, with faults written as «before|after». Each text has its own number."""
+    pick, numbers = random.Random(seed), iter(range(seed * 1_000, 10**9))
+    ending = pick.choice(["\n", "\r\n"])
+
+    def gap():
+        return pick.choice([" ", " ", "\t", ending + "    ", ending * 2, f' # <a> ; "b " .{ending}'])
+
+    def name(word):
+        return pick.choice([f"skos:{word}", f"<{SKOS}{word}>", f"s:{word}"])
+
+    def text():
+        quote = pick.choice(['"', "'", '"""', "'''"])
+        words = pick.choice(["n{} .", "n{} # ]", "n{} é;", "n{} \\u00e9,"]).format(next(numbers))
+        words = pick.choice([words, f"« |»{words}", f"{words}«  |»"])
+        return f"{quote}{words}{quote}{pick.choice(['', '@en', '@en-GB'])}"
+
+    def pair(depth):
+        if depth < 2 and pick.random() < 0.3:
+            return f":part{next(numbers)}{gap()}[{gap()}{pairs(depth + 1)}{gap()}]"
+        if pick.random() < 0.2:
+            return f":steps{gap()}({gap()}1{gap()}:s0{gap()})"
+        return name("altLabel") + gap() + f"{gap()},{gap()}".join(text() for _ in range(pick.randint(1, 3)))
+
+    def pairs(depth):
+        return f"{gap()};{gap()}".join(pair(depth) for _ in range(pick.randint(1, 3)))
+
+    head = f"@base <{EX}> . @prefix : <{EX}> .{ending}PREFIX skos: <{SKOS}>{ending}prefix s: <{SKOS}>{ending}"
+    subjects = (pick.choice([":s{}", "<s{}>", f"<{EX}s{{}}>"]).format(next(numbers)) for _ in range(4))
+    return head + "".join(f"{subject}{gap()}{pairs(0)}{gap()}.{gap()}" for subject in subjects)
+
+
+def test_faults_in_turtle_of_any_layout_are_placed_and_mended(apply, as_json):
+    files = {Path(f"{seed}.ttl"): generated_turtle(seed) for seed in range(40)}
+    planted = set()
+    for file, text in files.items():
+        file.write_bytes(version(text, 1).encode())
+        for fault in re.finditer(r"« \|»(n\d+)|(n\d+)[^«\"'\n]*«  \|»", text):
+            planted.add((fault[1] or fault[2], file.name, text.count("\n", 0, fault.start()) + 1))
+    [cases] = (
+        found["cases"] for found in as_json("audit", "-s", ".")["findings"] if found["code"] == "stray-space"
+    )
+    assert len(planted) > 200
+    assert {(case["value"]["value"].split()[0], case["file"], case["line"]) for case in cases} == planted
+    apply("-s", ".", "--only", "stray-space")
+    for file, text in files.items():
+        assert file.read_bytes().decode() == version(text, 2)
