@@ -1,5 +1,6 @@
 """From a command's options to its sources, its settings and an open workspace."""
 
+import asyncio
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
@@ -21,6 +22,9 @@ from triplescope.workspace.catalog import select
 from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source, start_of
 from triplescope.workspace.workspace import Workspace
+
+# Servers wait without working, and an evaluation draws a line of its own.
+_WITHOUT_CLOCK = ("mcp", "challenge", "eval")
 
 
 def given_specs(arguments: Namespace, home: Home, names: Sequence[str] | None = None) -> list[SourceSpec]:
@@ -62,6 +66,7 @@ def output_path(
 def _agrees(question: str) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
+    ProgressLine.clear()
     print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
@@ -110,11 +115,8 @@ async def opened(
     chosen, progress = settings_of(arguments, home), ProgressLine()
     specs = given_specs(arguments, home)  # A mistyped source is refused before a long download.
     await set_up_built_in(arguments, chosen.model)
-
-    def warn_below_progress(message: str) -> None:
-        progress.clear()
-        warn(message)
-
+    is_silent = arguments.verbose or arguments.command in _WITHOUT_CLOCK
+    clock = None if is_silent else asyncio.create_task(progress.keep_ticking())
     try:
         async with Workspace(
             specs,
@@ -123,9 +125,11 @@ async def opened(
             allowed_hosts=set(getattr(arguments, "allowed_hosts", ())),
             files_apart=files_apart,
         ) as workspace:
-            workspace.on_progress, workspace.on_warning = progress, warn_below_progress
+            workspace.on_progress, workspace.on_warning = progress, warn
             yield workspace
     finally:
+        if clock:
+            clock.cancel()
         progress.clear()
     if prints_remarks:
         workspace.tell_remarks(warn)

@@ -119,6 +119,8 @@ def parse(argv: Sequence[str]) -> Namespace:
 
 
 def _tune_process(arguments: Namespace) -> None:
+    # httpx imports its own command line if it can, with click, pygments and most of rich.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     gc.enable()

@@ -8,7 +8,6 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import bar_lengths
-from triplescope.workspace import point_map
 from triplescope.workspace.documents import Block, Heading, Svg, TableBlock, Text, as_html
 
 BY_ENDING = {
@@ -34,6 +33,8 @@ def as_file(result: Result, format_name: str, prefixes: Prefixes, captions: Sequ
 
 
 def _blocks(result: Result, prefixes: Prefixes) -> list[Block]:
+    from triplescope.workspace import point_map
+
     blocks: list[Block] = []
     if points := point_map.points_in(result, [_name_of(row, prefixes) for row in result.rows]):
         note = "Point at a dot for its name."

@@ -24,7 +24,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.sources.engine.evaluate import evaluate
 from triplescope.grounding.sparql.writer import with_declarations
 
-_LIMIT_SECONDS = 20
+_LIMIT_SECONDS = 30
 
 
 class Run(NamedTuple):

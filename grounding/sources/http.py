@@ -18,6 +18,7 @@ from triplescope.grounding.common.urls import is_loopback, is_url, redacted
 from triplescope.grounding.common.user_agent import USER_AGENT
 from triplescope.grounding.model.results import byte_limit_note
 from triplescope.grounding.model.spec import Credentials, SourceSpec
+from triplescope.grounding.sources.base import Once
 from triplescope.grounding.sources.replies import Reply
 
 MAX_RETRY_WAIT_SECONDS = 30
@@ -62,8 +63,17 @@ class Http:
             raise SourceUnreachable(
                 f"{spec.ca_file} is no readable PEM certificate. Check ca_file."
             ) from None
+        self._clients: list[httpx.AsyncClient] = []
+        # Reading the CA bundle takes longer than a small query, so plain HTTP does so only on a redirect.
+        self._has_authorities = authority is not None or not spec.location.lower().startswith("http:")
+        no_authorities = None if self._has_authorities else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._client = self._new_client(authority or no_authorities)
+        self._secure_client = Once(lambda: asyncio.to_thread(self._new_client, None))
+
+    def _new_client(self, authority: ssl.SSLContext | None) -> httpx.AsyncClient:
+        spec = self.spec
         try:
-            self._client = httpx.AsyncClient(
+            client = httpx.AsyncClient(
                 headers={"User-Agent": str(USER_AGENT)},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 verify=authority or _usual_authorities(),
@@ -77,9 +87,16 @@ class Http:
             raise SourceUnreachable(
                 f"Cannot set up HTTP ({type(error).__name__}). Check the proxy and SSL_CERT_* settings."
             ) from None
+        self._clients.append(client)
+        return client
+
+    async def _client_for(self, url: httpx.URL) -> httpx.AsyncClient:
+        return self._client if self._has_authorities or url.scheme == "http" else await self._secure_client()
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._secure_client.cancel()
+        for client in self._clients:
+            await client.aclose()
 
     async def fetch(self, request: Request, max_bytes: int) -> Reply:
         async def exchange() -> Reply:
@@ -116,7 +133,7 @@ class Http:
                     raise SourceUnreachable(
                         f"{self.spec.name} points to another server, which is not followed."
                     )
-                async with self._client.stream(
+                async with (await self._client_for(url)).stream(
                     "GET" if request.form is None else "POST",
                     url,
                     data=request.form,

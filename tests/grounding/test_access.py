@@ -113,6 +113,23 @@ async def test_a_private_authority(source_of, serve, tmp_path, transport):
     ).row_count == 2
 
 
+@pytest.mark.parametrize("is_trusted", [True, False])
+async def test_a_redirect_to_https_is_checked_against_the_usual_authorities(
+    source_of, serve, tmp_path, monkeypatch, is_trusted
+):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    secure = serve(lambda request: OK, context).url
+    source = source_of(serve(lambda request: Response(status=308, headers=[("location", secure)])).url)
+    if is_trusted:
+        assert (await source.run(SELECT)).row_count == 2
+    else:
+        with pytest.raises(SourceUnreachable, match="CERTIFICATE_VERIFY_FAILED"):
+            await source.run(SELECT)
+
+
 async def test_retry_after_is_obeyed(source_of, serve):
     times = []
 
