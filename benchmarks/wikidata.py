@@ -11,8 +11,10 @@ import tempfile
 
 from benchmarks.timing import PROGRAM, report
 from tests.support.http import Server
+from tests.support.qlever import WikidataOnQlever
 from tests.support.wikidata import ADA, BRAM, Wikidata
 
+MOCKS = {"blazegraph": Wikidata, "qlever": WikidataOnQlever}
 # Each command, and what its output must hold to be of use.
 STEPS = (
     (["schema"], ["human", "scholarly article", "place of birth", "country of citizenship"]),
@@ -26,8 +28,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=20_000)
     parser.add_argument("--program", default=PROGRAM, help="another version's command, to compare")
+    parser.add_argument("--engine", choices=list(MOCKS), default="blazegraph")
     arguments = parser.parse_args()
-    mock = Wikidata(arguments.items, classes=1_000, identifiers=2_000)
+    mock = MOCKS[arguments.engine](arguments.items, classes=1_000, identifiers=2_000)
     server, useful = Server(mock.respond), 0
     try:
         with tempfile.TemporaryDirectory() as home:

@@ -16,6 +16,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.doctor.checked_query import Reply, run_checked
 from triplescope.grounding.doctor.diagnose import diagnose, invented_terms
 from triplescope.grounding.doctor.model import Diagnosis, diagnosis_lines
+from triplescope.grounding.doctor.porting.extensions import SELF_CONTAINED
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result, found_nothing, iris_in
@@ -97,7 +98,7 @@ def _require_listed(context: Context, sparql: str) -> None:
     """Refuses a SERVICE outside the catalog, even one that the user allowed for their own queries."""
     listed = context.databases.listed
     for name in service_names(sparql):
-        if not any(name in (info.name, info.location) for info in listed):
+        if name not in SELF_CONTAINED and not any(name in (info.name, info.location) for info in listed):
             known = ", ".join(
                 f"<{info.location if info.kind == 'endpoint' else info.name}>" for info in listed
             )

@@ -6,9 +6,14 @@ The expected rows were worked out from Wikimedia's source for each service, not 
 import pytest
 
 from tests.support.http import Response
+from tests.support.model import turn
 from tests.support.qlever import WikidataOnQlever
+from tests.support.runs import of_type, run
 from tests.support.wikidata import PREFIXES, WD, Wikidata
+from triplescope.agent.replay import check_runs
+from triplescope.agent.tools.context import Context
 from triplescope.grounding.doctor.diagnose import diagnose
+from triplescope.sessions import events as ev
 
 TOWNS = """
 wd:P31 wikibase:directClaim wdt:P31 ; rdfs:label "instance of"@en .
@@ -251,3 +256,18 @@ def test_the_query_command_says_why_it_was_refused(serve, cli):
     assert "Line 3: SERVICE wikibase:label is Blazegraph's own" in ran.err
     ran = cli("query", "-s", server.url, "-q", f"SELECT ?x {{ {CITY} hint:Prior hint:runFirst true }}")
     assert "Warning, line 1: The hint hint:runFirst is Blazegraph's own" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("has_proxy", "said"), [(True, "Vienna"), (False, "This repair was run and gives 3 rows")]
+)
+async def test_the_agent_may_use_the_label_service_and_the_run_replays(qlever, model, has_proxy, said):
+    server = model(
+        turn("execute_query", {"query": f"SELECT ?xLabel {{ {CITY} {labels()} }}"}),
+        turn("execute_query", {"query": "SELECT * { SERVICE wikibase:mwapi { } }"}),
+        turn("cancel", {}),
+    )
+    _, events = await run(Context(await qlever(has_proxy=has_proxy)), server.url)
+    texts = [event.text for event in of_type(events, ev.ToolFinished)]
+    assert (said in texts[0], "is not contacted" in texts[1]) == (True, True)
+    assert not (await check_runs(events))[0].difference

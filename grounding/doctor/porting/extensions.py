@@ -23,6 +23,8 @@ _REWRITES: dict[str, Callable[[Draft, Node], Port]] = {
     BIGDATA + "slice": services.port_slice,
     GAS + "service": services.port_walk,
 }
+SELF_CONTAINED = frozenset(_REWRITES)
+"""The services that read only the endpoint's own data, and contact nothing."""
 _TEXT_SEARCH = "http://www.bigdata.com/rdf/search#"
 _SEARCH_FIRST = "Find the items with `triplescope search`, and list them in VALUES."
 _REASONS = {
