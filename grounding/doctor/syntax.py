@@ -8,6 +8,8 @@ from triplescope.grounding.common.text import split_iri
 from triplescope.grounding.doctor.blazegraph import as_diagnostic
 from triplescope.grounding.doctor.dialects import dialect_fixes, moved_to_having, without_prose
 from triplescope.grounding.doctor.model import Diagnostic, Fix
+from triplescope.grounding.doctor.porting.draft import Draft
+from triplescope.grounding.doctor.porting.extensions import reused_names
 from triplescope.grounding.doctor.porting.subqueries import port_subqueries
 from triplescope.grounding.doctor.query_context import QueryContext
 from triplescope.grounding.model.prefixes import Prefixes
@@ -41,6 +43,9 @@ def check_syntax(context: QueryContext) -> Diagnostic | None:
     error = next((e for e in errors if e.code != "undeclared-prefix"), errors[0])
     if error.code == "syntax" and (subqueries := port_subqueries(context.text)):
         return as_diagnostic(subqueries)
+    if error.code == "scope" and context.summary.is_wikibase:
+        for port in reused_names(Draft(context.text, context.graph.prefixes)):
+            return as_diagnostic(port)
     if error.code == "undeclared-prefix" and (fix := usual_declarations(context)):
         return Diagnostic(error.code, error.message, error.start, [fix])
     repairers = {"syntax": _best_edits, "undeclared-prefix": _declarations, "grouping": _group_by_fixes}

@@ -183,6 +183,7 @@ ENGINES = (
             # Wikimedia's proxy in front of it words the errors itself.
             rf'\A\s*\{{\s*"errorType"\s*:\s*"[a-z_]+"\s*,\s*"message"{_JSON_TEXT}',
         ),
+        may_cap_rows=False,
         counts_from_index=True,
         finds_prefixes=True,
         text_search=TextSearch(

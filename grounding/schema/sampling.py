@@ -44,7 +44,8 @@ async def summaries(endpoint: Endpoint, known: Summary) -> AsyncGenerator[Summar
         typing, (members, sizes) = RDF_TYPE, await _members(endpoint, RDF_TYPE)
     search, naming = endpoint.engine.text_search, (RDFS + "label",)
     text_search = ""
-    if search:
+    # An engine that finds names by their start needs no text index.
+    if search and not (endpoint.engine.finds_prefixes and known.is_wikibase):
         text_search = endpoint.engine.name if search.is_service else await working_dialect(endpoint, naming)
     summary = replace(
         known,

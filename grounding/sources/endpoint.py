@@ -313,7 +313,8 @@ class Endpoint(EngineSource):
 
     async def _fall_back_on_named_graphs(self) -> None:
         """Where the default graph is empty, the named graphs stand in for it, as they do for a file."""
-        anything = await self.once(_ANYTHING) if self.engine.has_named_graphs else None
+        may_be_empty = self.engine.has_named_graphs and not self._wikibase
+        anything = await self.once(_ANYTHING) if may_be_empty else None
         if anything is None or anything.rows or anything.partial or "graph-uri=" in self.spec.location:
             return
         graphs = await self.named_graphs() or []

@@ -153,6 +153,10 @@ SAME_ROWS = {
         "SELECT ?c (COUNT(?x) AS ?x) { ?x wdt:P31 ?c } GROUP BY ?c ORDER BY ?x",
         ["Q515|3"],
     ),
+    "an aggregate named as a key of its groups": (
+        "SELECT ?c (COUNT(?x) AS ?n) { ?x wdt:P31 ?c BIND(1 AS ?n) } GROUP BY ?c ?n",
+        ["Q515|3"],
+    ),
 }
 
 

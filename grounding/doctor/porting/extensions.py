@@ -12,7 +12,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.vocabularies import WIKIBASE
 from triplescope.grounding.model.wikibase import BIGDATA, GAS, GEOF, HINT, SUBGRAPHS
 from triplescope.grounding.sparql.lexer import code_tokens
-from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Node, Select, edited, in_scope
+from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Node, Select, edited, group_keys, in_scope
 from triplescope.grounding.sparql.writer import undeclared_prefixes
 
 _REWRITES: dict[str, Callable[[Draft, Node], Port]] = {
@@ -43,7 +43,7 @@ def extensions_in(text: str, prefixes: Prefixes) -> list[Port]:
     draft = Draft(text, prefixes)
     if any(error.code == "syntax" for error in draft.parsed.errors):
         return []
-    ports = [*_patterns(draft), *_functions(draft), *_services(draft), *_reused_names(draft)]
+    ports = [*_patterns(draft), *_functions(draft), *_services(draft), *reused_names(draft)]
     return [_with_declarations(draft, port) for port in ports]
 
 
@@ -97,18 +97,22 @@ def _services(draft: Draft) -> Iterator[Port]:
             yield Port(f"SERVICE {draft.source(service.args[0])}", service.start, str(reason))
 
 
-def _reused_names(draft: Draft) -> Iterator[Port]:
-    """Blazegraph lets an aggregate take the name of its variable, as in (SAMPLE(?x) AS ?x)."""
-    for select in (node for node in draft.nodes if isinstance(node, Select) and node.where):
-        assert select.where
-        for part in select.projection:
-            if part.op != "AS" or part.args[0].op not in AGGREGATES:
-                continue
-            name = part.args[1].name
-            if name in in_scope(select.where):
-                inner = draft.variable(f"{name}_each")
-                nodes = (node for root in (select.where, *select.aggregates()) for node in root.walk())
-                edits = [Edit(n.start, n.end, inner) for n in nodes if n.op == "var" and n.name == name]
-                yield Port(
-                    f"Reusing ?{name} after AS", part.start, f"Call it {inner} in the patterns.", edits
-                )
+def reused_names(draft: Draft) -> Iterator[Port]:
+    """Blazegraph lets AS take a name that is in use, as in (SAMPLE(?x) AS ?x)."""
+    for select in (node for node in draft.nodes if isinstance(node, Select)):
+        taken = {*in_scope(select.where), *group_keys(select)}
+        for part in (part for part in select.projection if part.op == "AS" and part.args[1].name in taken):
+            value, name = part.args[0], part.args[1].name
+            inner = draft.variable(f"{name}_each")
+            roots = filter(None, (select.where, value, *select.group_by, *select.aggregates()))
+            mentions = (
+                node for root in roots for node in root.walk() if node.op == "var" and node.name == name
+            )
+            yield Port(
+                f"Reusing ?{name} after AS",
+                part.start,
+                f"Call it {inner} everywhere else.",
+                [Edit(node.start, node.end, inner) for node in mentions],
+                # Without an aggregate, Blazegraph would compare the new value with the old.
+                keeps_rows=any(node.op in AGGREGATES for node in value.walk()),
+            )
