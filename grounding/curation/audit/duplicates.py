@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from triplescope.grounding.common.text import counted
+from triplescope.grounding.common.text import counted, site_of
 from triplescope.grounding.curation.audit import blocking
 from triplescope.grounding.curation.audit.blocking import SMALL_BLOCK, Block, Facts, Value
 from triplescope.grounding.curation.audit.columns import (
@@ -239,7 +239,7 @@ class _Judge(NamedTuple):
         if left.property.value in SYNONYMS or right.property.value in SYNONYMS:
             clue = "another name of one is like a name of the other"
         compared = likeness.agreeing + likeness.conflicting
-        if likeness.is_copy:
+        if likeness.is_copy and compared:
             why = f"{clue}, and all the same facts"
         elif compared:
             others = counted(compared, "other property", "other properties")
@@ -248,7 +248,11 @@ class _Judge(NamedTuple):
             why = f"{clue}, and no fact that tells them apart"
         # Neighbours in a list agree in much, so a typo needs them to agree in all.
         most_conflicts = 0 if block.shared == "near name" else compared / 4
-        return Match(left, right, score, score >= _LIKELY and likeness.conflicting <= most_conflicts, why)
+        is_likely = score >= _LIKELY and likeness.conflicting <= most_conflicts
+        # A name alone is enough only if no third has it, and one maker minted both: many pages are "Home".
+        is_one_maker = site_of(left.subject.value) == site_of(right.subject.value)
+        is_backed = bool(likeness.agreeing) or (len(block.members) == 2 and is_one_maker)
+        return Match(left, right, score, is_likely and is_backed, why)
 
 
 @check(

@@ -45,7 +45,7 @@ def grouped(offenders: list[Offender]) -> tuple[list[Offender], list[CaseGroup]]
     members: defaultdict[tuple[str, str], list[Offender]] = defaultdict(list)
     for one in offenders:
         members[one.group].append(one)
-    if len(offenders) < _FEWEST_GROUPED or len(members) < 2:
+    if len(offenders) < max(_FEWEST_GROUPED, 3 * len(members)) or len(members) < 2:
         return offenders, []
     keys = sorted(members, key=lambda key: (-len(members[key]), key))
     by_subject = ([list(run) for _, run in groupby(members[key], lambda one: one.subject)] for key in keys)

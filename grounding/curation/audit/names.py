@@ -42,6 +42,8 @@ from triplescope.grounding.schema.machinery import defines_terms
 CHECKS: list[Check] = []
 _CONCEPT, _PREFERRED = SKOS + "Concept", SKOS + "prefLabel"
 _EXACT_SYNONYM = VOCABULARIES["oboInOwl"].iris("hasExactSynonym")
+_MOST_HOMONYMS = 100
+"""A scheme in which more labels repeat allows that on purpose."""
 _FORMAL_DEFINITIONS = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
 
 
@@ -187,7 +189,10 @@ async def duplicate_labels(scan: Scan) -> list[Clause]:
         for concept, scheme in await scan.pairs([SKOS + "inScheme", SKOS + "topConceptOf"]):
             schemes[concept].add(scheme)
         naming = _PREFERRED if scan.to_text(_PREFERRED) else RDFS + "label"
-        for group in groups_of(await scan.texts([naming], among), _label_key):
+        groups = list(groups_of(await scan.texts([naming], among), _label_key))
+        if len(groups) > _MOST_HOMONYMS:
+            groups = await _siblings(scan, groups)
+        for group in groups:
             for row in group:
                 ours = schemes[row["s"].value]
                 others = (o["s"] for o in group[:50] if o is not row)
@@ -197,6 +202,18 @@ async def duplicate_labels(scan: Scan) -> list[Clause]:
                 if twin:
                     rows.append((row["s"], row["p"], row["value"], twin))
     return _duplicates(scan, rows)
+
+
+async def _siblings(scan: Scan, groups: list[list[Record]]) -> list[list[Record]]:
+    """Splits the groups by parent. In a gazetteer, that is what tells places of one name apart."""
+    parents: defaultdict[str, set[str]] = defaultdict(set)
+    for child, parent in await scan.pairs([SKOS + "broader"]):
+        parents[child].add(parent)
+    for parent, child in await scan.pairs([SKOS + "narrower"]):
+        parents[child].add(parent)
+    return [
+        part for group in groups for part in groups_of(group, lambda row: frozenset(parents[row["s"].value]))
+    ]
 
 
 def _duplicates(scan: Scan, rows: Iterable[tuple[Term, ...]]) -> list[Clause]:

@@ -55,7 +55,7 @@ def pasted_values(counts: Counter[str]) -> dict[str, str]:
     top = counts.most_common(4)
     for place in (3, 2, 1):
         following = top[place][1]
-        if following <= 3 and top[place - 1][1] >= 4 * following:
+        if following <= 3 and top[place - 1][1] >= (4 if unique >= 50 else 6) * following:
             shared = dict(top[:place])
             others = counts.total() - sum(shared.values())
             if others < counts.total() / 2:

@@ -324,7 +324,7 @@ def _few(count: int, among: int) -> bool:
     "A query that asks for the property drops them from its rows.",
 )
 async def missing_values(scan: Scan) -> list[Clause]:
-    clauses = []
+    clauses, children = [], scan.path([SKOS + "narrower"], [SKOS + "broader"])
     for entry in scan.data_classes:
         for use in entry.properties or ():
             is_elsewhere = use.iri in (*scan.summary.naming, *PARENTS) or wikibase_predicate(use.iri)
@@ -339,6 +339,9 @@ async def missing_values(scan: Scan) -> list[Clause]:
                     f"?s {scan.is_a} {scan.iri(entry.iri)} FILTER NOT EXISTS {{ ?s {name} ?any }}"
                     f"{scan.is_current()} BIND({name} AS ?p)"
                 )
+                # A heading need not have what the concepts under it have.
+                if entry.iri == SKOS + "Concept" and use.iri != SKOS + "inScheme" and children:
+                    pattern += f" FILTER NOT EXISTS {{ ?s {children} ?child }}"
                 clauses.append(Clause(pattern, f"missing; {use.holders:,} of {entry.count:,} have it"))
     return clauses
 

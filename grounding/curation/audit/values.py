@@ -205,6 +205,10 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
                 others = f"{usual}s" if ":" not in usual else scan.prefixes.shorten(usual)
                 odd = f"a {family}" if ":" not in family else scan.prefixes.shorten(family)
                 pattern = f"{scan.triples([name])} FILTER({is_of_family(scan, family)})"
+                if {family, usual} == {"link", "text"} and families[family] > most / 2:
+                    # Some graphs give each link together with its name.
+                    other = "isLiteral" if usual == "text" else "isIRI"
+                    pattern += f" FILTER NOT EXISTS {{ ?s ?p ?second FILTER({other}(?second)) }}"
                 clauses.append(Clause(pattern, f"{odd} among {others}"))
     return clauses + await peers.of_another_datatype(scan)
 
