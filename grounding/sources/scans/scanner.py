@@ -1,14 +1,17 @@
 """Runs a query on a graph's columnar form, if all of it can be said in SQL."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from itertools import accumulate, count
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import duckdb
 
-from triplescope.grounding.files.columns import DAMAGE, TEXTS, Columns, Kind, as_json, sql_text, term_from
+from triplescope.grounding.files.columns import DAMAGE, TEXTS, Columns, Kind, as_json, sql_text, term_of
 from triplescope.grounding.model.results import Result, Row, byte_limit_note, row_limit_note
 from triplescope.grounding.model.terms import Term, iri, literal, to_ntriples
 from triplescope.grounding.model.vocabulary import XSD, XSD_BOOLEAN
@@ -81,20 +84,41 @@ class Scanner:
             )
         if not columns:
             raise Unsupported
-        most = max_rows + 1 if query.limit is None else min(query.limit, max_rows + 1)
-        found = cursor.execute(
-            f"{preamble} {_with_texts(rows, columns.values(), names)} LIMIT {most}"
-        ).fetchall()
+        if query.limit is not None:
+            rows = f"{_by_texts(rows, columns.values(), names)} LIMIT {query.limit}"
+        cursor.execute(f"CREATE TEMP TABLE found AS {preamble} FROM ({rows}) LIMIT {max_rows + 1}")
+        terms = self._used_terms(cursor, columns.values(), f"({preamble} FROM {names.terms})")
+        found = cursor.execute(_ranked(columns.values(), names)).fetchall()
         partial = row_limit_note(max_rows) if len(found) > max_rows else ""
         del found[max_rows:]
         if (fitting := _rows_within(found, max_bytes)) < len(found):
             found, partial = found[:fitting], byte_limit_note(max_bytes)
-        terms = (
-            self._as_terms(values, column.sort)
-            for values, column in zip(zip(*found, strict=True), columns.values(), strict=False)
+        cells = (
+            map(terms.__getitem__ if column.sort is Sort.TERM else self._maker(column.sort), map(cell, found))
+            for column, cell in zip(columns.values(), map(itemgetter, count()), strict=False)
         )
-        table: list[Row] = list(zip(*terms, strict=True))
+        table: list[Row] = list(zip(*cells, strict=True))
         return Result("rows", tuple(columns), table, partial=partial)
+
+    def _used_terms(self, cursor: _Cursor, columns: Iterable[Column], table: str) -> list[Term | None]:
+        """Makes `used`, of the terms in `found`, ranked by their texts from 1. Gives them by that rank.
+
+        A large result repeats its terms, so each is fetched once, and made with the others of its suffix.
+        """
+        ids = [f"SELECT {column.sql} FROM found" for column in columns if column.sort is Sort.TERM]
+        cursor.execute(f"""
+            CREATE TEMP TABLE used AS SELECT row_number() OVER (ORDER BY text)::INTEGER AS rank, id, value, suffix
+            FROM {table} WHERE id IN ({" UNION ALL ".join(ids) or "NULL"});
+            SELECT id & 3, suffix, list(rank), list(value) FROM used GROUP BY ALL
+        """)
+        groups = cursor.fetchall()
+        terms: list[Term | None] = [None] * (1 + sum(len(ranks) for _, _, ranks, _ in groups))
+        for kind, suffix, ranks, values in groups:
+            like = term_of(kind, "", suffix)
+            language = self._tags.get(like.language, like.language)
+            for rank, value in zip(ranks, values, strict=True):
+                terms[rank] = Term(like.kind, value, like.datatype, language)
+        return terms
 
     def _names(self, cursor: _Cursor, query: Select) -> tuple[Names, str]:
         """With the WITH clause that they need. A constant that the graph lacks gets an id below 0."""
@@ -136,24 +160,16 @@ class Scanner:
             self._ids.update(learnt)
         return found | learnt
 
-    def _as_terms(self, values: Sequence[Any], sort: Sort) -> Iterable[Term | None]:
+    def _maker(self, sort: Sort) -> Callable[[Any], Term | None]:
+        """What makes terms of the values that a query worked out."""
         makers: dict[Sort, Callable[[Any], Term]] = {
-            Sort.TERM: self._as_written if self._tags else term_from,
             Sort.TEXT: literal,
             Sort.TAG: lambda tag: literal(self._tags.get(tag, tag)),
             Sort.DATATYPE: iri,
             Sort.INTEGER: lambda number: literal(str(number), XSD + "integer"),
             Sort.BOOLEAN: lambda truth: literal(str(truth).lower(), XSD_BOOLEAN),
         }
-        make = makers[sort]
-        terms = {value: make(value) for value in set(values) if value is not None}
-        return map(terms.get, values)
-
-    def _as_written(self, text: str) -> Term:
-        term = term_from(text)
-        return (
-            literal(term.value, language=self._tags[term.language]) if term.language in self._tags else term
-        )
+        return lambda value: None if value is None else makers[sort](value)
 
 
 def scanner_of(file: Path, memory_mb: int) -> Scanner | None:
@@ -177,25 +193,30 @@ def _suffix(term: Term) -> str:
     return f"^^<{term.datatype}>" if term.datatype else ""
 
 
-def _with_texts(rows: str, columns: Iterable[Column], names: Names) -> str:
-    """The rows with texts in place of ids. They are sorted, as ids depend on how the files were read."""
-    listed, joins = [], []
+def _by_texts(rows: str, columns: Iterable[Column], names: Names) -> str:
+    """The rows in the order of their texts. That of their ids depends on how the files were read."""
+    keys, joins = [], []
     for column in columns:
         if column.sort is Sort.TERM:
             alias, kind = names.new(), "LEFT" if column.may_be_null else "INNER"
-            joins.append(f"{kind} JOIN {names.terms} AS {alias} ON {alias}.id = found.{column.sql}")
-            listed.append(f"{alias}.text")
-        else:
-            listed.append(f"found.{column.sql}")
-    return f"SELECT {', '.join(listed)} FROM ({rows}) AS found {' '.join(joins)} ORDER BY ALL"
+            joins.append(f"{kind} JOIN {names.terms} AS {alias} ON {alias}.id = {column.sql}")
+        keys.append(f"{alias}.text" if column.sort is Sort.TERM else column.sql)
+    return f"SELECT unsorted.* FROM ({rows}) AS unsorted {' '.join(joins)} ORDER BY {', '.join(keys)}"
+
+
+def _ranked(columns: Iterable[Column], names: Names) -> str:
+    """The rows of `found` in order, with ranks for ids and 0 for none. Last comes the size of their texts."""
+    cells, joins, sizes = [], [], ["0"]
+    for column in columns:
+        if column.sort is Sort.TERM:
+            alias = names.new()
+            ranks = "SELECT id, rank, length(value) AS size FROM used"
+            joins.append(f"LEFT JOIN ({ranks}) AS {alias} ON {alias}.id = {column.sql}")
+            sizes.append(f"coalesce({alias}.size, 0)")
+        cells.append(f"coalesce({alias}.rank, 0)" if column.sort is Sort.TERM else column.sql)
+    return f"SELECT {', '.join(cells)}, {' + '.join(sizes)} FROM found {' '.join(joins)} ORDER BY ALL"
 
 
 def _rows_within(rows: list[tuple[Any, ...]], max_bytes: int) -> int:
     """How many of the first rows hold no more text than that."""
-    for number, row in enumerate(rows):
-        for value in row:
-            if type(value) is str:
-                max_bytes -= len(value)
-        if max_bytes < 0:
-            return number
-    return len(rows)
+    return bisect_right(list(accumulate(map(itemgetter(-1), rows))), max_bytes)
