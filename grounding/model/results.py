@@ -104,8 +104,7 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a query that went to several sources."""
 
     def __post_init__(self) -> None:
-        width = len(self.columns)
-        if any(len(row) != width for row in self.rows):
+        if set(map(len, self.rows)) - {len(self.columns)}:
             raise ValueError("a row does not match the columns")
 
     @property
@@ -124,9 +123,10 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def records(self, *required: str) -> Iterator[dict[str, Term]]:
         """Each row's bound variables, for the rows that bind all of `required`."""
+        names, wanted = self.columns, set(required)
         for row in self.rows:
-            record = {name: term for name, term in zip(self.columns, row, strict=True) if term is not None}
-            if all(name in record for name in required):
+            record = {name: term for name, term in zip(names, row, strict=True) if term is not None}
+            if not wanted or record.keys() >= wanted:
                 yield record
 
     def column(self, name: str) -> list[Term]:

@@ -57,7 +57,7 @@ async def test_only_the_changed_file_is_read_again(source_of, folder, tmp_path):
         """Each reading gives a file's blank nodes other labels."""
         source = source_of(folder)
         rows = (await source.scan(f"SELECT ?s ?part {{ ?s <{EX}part> ?part }}")).rows
-        return [part for _, part in rows]
+        return [part for _, part in sorted(rows, key=lambda row: row[0].value)]
 
     before = await labels_of_blank_nodes()
     write(folder / "b.ttl", FILES["b.ttl"] + " :b :size 3 .")

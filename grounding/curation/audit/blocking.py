@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Literal, NamedTuple
 
 from triplescope.grounding.common.matching import plain_words
-from triplescope.grounding.curation.audit.spelling import slips
+from triplescope.grounding.curation.audit.spelling import is_slip
 from triplescope.grounding.model.terms import Term
 
 SMALL_BLOCK = 6
@@ -16,6 +16,7 @@ _LONGEST_NAME = 200
 _WINDOW = 2
 _DIGIT = re.compile(r"\d")
 _SIGNS = re.compile(r"[+#*<>=%±′']+(?!\w)|(?<!\w)[-+<>](?=\d)")
+_DIGIT_OR_SIGN = re.compile(r"[\d+#*<>=%±′']")
 Facts = Mapping[str, set[Term]]
 """A resource's values by property."""
 
@@ -39,23 +40,26 @@ def name_key(text: str) -> str:
     words = plain_words(text)
     if len(text) <= 3:  # Case tells symbols apart, such as mW and MW.
         return text.strip() if words else ""
-    return (
-        " ".join([*(words if _DIGIT.search(text) else sorted(words)), *_SIGNS.findall(text)]) if words else ""
-    )
+    if not words or not _DIGIT_OR_SIGN.search(text):
+        return " ".join(sorted(words))
+    return " ".join([*(words if _DIGIT.search(text) else sorted(words)), *_SIGNS.findall(text)])
 
 
 def _grouped(keyed: Iterable[tuple[Hashable, Value]]) -> dict[Hashable, list[Value]]:
-    groups: defaultdict[Hashable, dict[Term, Value]] = defaultdict(dict)
+    """The groups that have several resources, with the first value of each. Most keys come only once."""
+    firsts: dict[Hashable, Value] = {}
+    groups: dict[Hashable, dict[Term, Value]] = {}
     for key, one in keyed:
-        groups[key].setdefault(one.subject, one)
-    return {key: list(members.values()) for key, members in groups.items()}
+        if (first := firsts.setdefault(key, one)) is not one:
+            groups.setdefault(key, {first.subject: first}).setdefault(one.subject, one)
+    return {key: list(members.values()) for key, members in groups.items() if len(members) > 1}
 
 
 def by_identifier(identifiers: Iterable[Value]) -> Iterator[Block]:
     groups = _grouped(
         ((one.property, one.value.value), one) for one in identifiers if one.value.value.strip()
     )
-    return (Block("identifier", members) for members in groups.values() if 1 < len(members) <= SMALL_BLOCK)
+    return (Block("identifier", members) for members in groups.values() if len(members) <= SMALL_BLOCK)
 
 
 def by_name(names: Iterable[Value]) -> Iterator[Block]:
@@ -65,7 +69,7 @@ def by_name(names: Iterable[Value]) -> Iterator[Block]:
         for one in names
         if len(one.value.value) <= _LONGEST_NAME and (key := name_key(one.value.value))
     ]
-    yield from (Block("name", members) for members in _grouped(keyed).values() if len(members) > 1)
+    yield from (Block("name", members) for members in _grouped(keyed).values())
     yield from _by_typo({(key[0], one.value.value.casefold()): one for key, one in keyed})
 
 
@@ -73,15 +77,17 @@ def _by_typo(names: Mapping[tuple[str, str], Value]) -> Iterator[Block]:
     """Sorted neighbourhood: names with a late typo sort together, and with an early one backwards."""
     from rapidfuzz.distance.OSA import distance
 
-    lettered = [(language, _DIGIT.sub("", text), text) for language, text in names]
-    for step in (1, -1):
-        ordered = sorted(lettered, key=lambda name: (name[0], name[2][::step]))
-        for offset in range(1, _WINDOW + 1):
-            for ours, theirs in zip(ordered, ordered[offset:], strict=False):
-                if distance(ours[1], theirs[1], score_cutoff=1) == 1 and ours[0] == theirs[0]:
-                    one, other = names[ours[0], ours[2]], names[theirs[0], theirs[2]]
-                    is_typo = distance(ours[2], theirs[2]) == 1 and any(slips([ours[2]], [theirs[2]]))
-                    if is_typo and one.subject != other.subject:
+    by_language: defaultdict[str, list[str]] = defaultdict(list)
+    for language, text in names:
+        by_language[language].append(text)
+    for language, texts in sorted(by_language.items()):
+        for ordered in (sorted(texts), sorted(texts, key=lambda text: text[::-1])):
+            for offset in range(1, _WINDOW + 1):
+                neighbours = zip(ordered, ordered[offset:], strict=False)
+                are_near = map((1).__eq__, map(distance, ordered, ordered[offset:]))
+                for ours, theirs in compress(neighbours, are_near):
+                    one, other = names[language, ours], names[language, theirs]
+                    if one.subject != other.subject and is_slip(ours, theirs):
                         yield Block("near name", [one, other])
 
 

@@ -1,9 +1,11 @@
 """The graph's literals as columns: one property's values on things of one kind. They are read once."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name
@@ -19,6 +21,7 @@ _ANYTHING = (OWL + "Thing", OWL + "NamedIndividual", RDFS + "Resource")
 _SETTINGS = (*VOCABULARIES["sh"].namespaces, *VOCABULARIES["csvw"].namespaces)
 _REMOTE_BATCHES, _LOCAL_BATCHES = (9_000, 30), (490_000, 4)
 """The rows of one request, and the number of requests. All that is read stays in memory."""
+_PLACES = ("s", "p", "value")
 Links = dict[str, list[tuple[Term, Term]]]
 """For each property, its subjects and values."""
 Kind = tuple[str, ...]
@@ -57,8 +60,10 @@ async def links_of(scan: Scan, properties: Collection[str], test: str = "") -> L
     """The triples of these properties that pass the filter `test`."""
     found: Links = defaultdict(list)
     for batch in _batches(scan, properties):
-        for row in await scan.select("?s ?p ?value", f"{scan.triples(batch)} {test}"):
-            found[row["p"].value].append((row["s"], row["value"]))
+        result = await scan.result("?s ?p ?value", f"{scan.triples(batch)} {test}")
+        if result.rows:  # There may be very many, so no record is made of each.
+            for subject, name, value in map(itemgetter(*map(result.columns.index, _PLACES)), result.rows):
+                found[name.value].append((subject, value))
     return found
 
 
@@ -119,7 +124,8 @@ async def read_literals(scan: Scan) -> Links:
 
 
 async def read_columns(scan: Scan) -> list[Column]:
-    return list(as_columns(await scan.shared(read_literals), await scan.shared(read_kinds)))
+    columns = as_columns(await scan.shared(read_literals), await scan.shared(read_kinds))
+    return await asyncio.to_thread(list, columns)
 
 
 def as_columns(links: Links, kinds: dict[Term, Kind]) -> Iterator[Column]:

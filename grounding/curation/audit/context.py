@@ -213,10 +213,13 @@ class Scan:
     # Asking
 
     async def select(self, columns: str, pattern: str, tail: str = "") -> list[Record]:
+        return list((await self.result(columns, pattern, tail)).records())
+
+    async def result(self, columns: str, pattern: str, tail: str = "") -> Result:
         query = self._shared.writer.select(columns, [pattern])
         result = await self._shared.run(f"{query} {tail}".rstrip())
         self.partial = self.partial or result.partial
-        return list(result.records())
+        return result
 
     async def shared(self, read: "Callable[[Scan], Awaitable[T]]") -> T:
         """What `read` gives. It is run once, however many checks ask for it."""

@@ -1,5 +1,6 @@
 """Pairs of resources that may be one thing. The audit names the likely ones, and a review has them all."""
 
+import asyncio
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -156,7 +157,7 @@ async def find_matches(scan: Scan, *, only_likely: bool = False, among: set[Term
         )
 
     names = [one for one in await _names(scan) if is_compared(one.subject)]
-    blocks = list(blocking.by_name(names))
+    blocks = await asyncio.to_thread(list, blocking.by_name(names))
     common = _commonly_named(names, blocks, classes)
     # Different things often have like names and measurements. Such a node is a copy only if it is spare.
     spare = await _left_over(scan, common | (_NO_THINGS & scan.classes.keys()))

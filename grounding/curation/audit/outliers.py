@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, repeat
 
 from triplescope.grounding.model.terms import NUMBER
 
@@ -48,7 +49,8 @@ class Series:
     @cached_property
     def ordered(self) -> list[float]:
         """With repeats."""
-        return sorted([number for text, number in self.numbers.items() for _ in range(self.counts[text])])
+        repeats = map(self.counts.__getitem__, self.numbers)
+        return sorted(chain.from_iterable(map(repeat, self.numbers.values(), repeats)))
 
     def without(self, texts: Mapping[str, str]) -> "Series":
         if not texts:

@@ -61,17 +61,22 @@ def _named_pairs(names: dict[str, list[str]]) -> set[tuple[str, str]]:
     return {pair for earlier, later in sides.values() for pair in product(earlier, later)}
 
 
-def _dates_in(literals: Links, named: set[str]) -> dict[str, _Dates]:
+def _dated(literals: Links, named: set[str]) -> Iterator[str]:
     """The properties whose values are dates. A bare number is a year only under a name such as `birth`."""
-    found: dict[str, _Dates] = {}
     for name, pairs in literals.items():
         sample = [value for _, value in pairs[:20] if as_year(value.value) is not None]
         is_dated = name in named or any(one.datatype in DATE_TYPES or "-" in one.value[1:] for one in sample)
         if is_dated and 2 * len(sample) > len(pairs[:20]):
-            found[name] = defaultdict(list)
-            for subject, value in pairs:
-                if as_year(value.value) is not None and not is_stand_in_date(value.value):
-                    found[name][subject].append((value, value))
+            yield name
+
+
+def _dates_in(pairs: list[tuple[Term, Term]]) -> _Dates:
+    texts = {value.value for _, value in pairs}
+    sound = {text for text in texts if as_year(text) is not None and not is_stand_in_date(text)}
+    found: _Dates = defaultdict(list)
+    for subject, value in pairs:
+        if value.value in sound:
+            found[subject].append((value, value))
     return found
 
 
@@ -131,18 +136,22 @@ def _reversed(starts: _Dates, ends: _Dates) -> list[Term]:
 async def ends_before_starts(scan: Scan) -> list[Clause]:
     named = _named_pairs({name: text for name, text in property_words(scan).items() if name in scan.counts})
     in_pairs = {name for pair in named for name in pair}
-    dates = _dates_in(await scan.shared(read_literals), in_pairs)
+    literals = await scan.shared(read_literals)
+    dated = list(_dated(literals, in_pairs))
     # Whatever they are called, two dates of one class may nearly always come in one order.
     together = {
         pair
         for entry in (*scan.classes.values(), *scan.summary.untyped)
         if entry.count >= _FEWEST_UNNAMED
         for pair in combinations(
-            sorted([use.iri for use in entry.properties or () if use.iri in dates][:_MOST_DATES]), 2
+            sorted([use.iri for use in entry.properties or () if use.iri in dated][:_MOST_DATES]), 2
         )
     }
     unnamed = {pair for a, b in together if named.isdisjoint({(a, b), (b, a)}) for pair in ((a, b), (b, a))}
-    dates |= await _dates_behind(scan, {n for n in in_pairs - dates.keys() if scan.kinds(n)[""]}, dates)
+    links = {name for name in in_pairs.difference(dated) if scan.kinds(name)[""]}
+    paired = in_pairs.union(*unnamed)
+    dates = {name: _dates_in(literals[name]) for name in dated if links or name in paired}
+    dates |= await _dates_behind(scan, links, dates)
     cases = []
     for first, last in sorted(pair for pair in named | unnamed if dates.keys() >= {*pair}):
         wrong, both = _reversed(dates[first], dates[last]), len(dates[first].keys() & dates[last].keys())
@@ -213,8 +222,8 @@ def misplaced(points: list[Point]) -> Iterator[tuple[int, bool, str]]:
                     break
 
 
-_Located = tuple[Point, Offender, Offender]
-"""A point, with the triples of its latitude and its longitude."""
+_Located = tuple[Point, Term, str, Term, str, Term]
+"""A point and its subject, with the property and the value of its latitude, and then of its longitude."""
 
 
 def _point_sets(scan: Scan, literals: Links) -> Iterator[list[_Located]]:
@@ -228,7 +237,7 @@ def _point_sets(scan: Scan, literals: Links) -> Iterator[list[_Located]]:
         for subject, value in literals[east]:
             longitudes[subject].append(value)
         yield [
-            (Point(y, x), Offender(subject, iri(north), value), Offender(subject, iri(east), other))
+            (Point(y, x), subject, north, value, east, other)
             for subject, value in literals[north]
             for other in longitudes.get(subject, ())[:1]
             if (y := as_number(value.value)) is not None and (x := as_number(other.value)) is not None
@@ -236,7 +245,7 @@ def _point_sets(scan: Scan, literals: Links) -> Iterator[list[_Located]]:
     for name in scan.with_datatype(*_WKT):
         # A literal that names its reference system does not match, as its axes may be any.
         yield [
-            (Point(float(found["y"]), float(found["x"])), case := Offender(subject, iri(name), value), case)
+            (Point(float(found["y"]), float(found["x"])), subject, name, value, name, value)
             for subject, value in literals.get(name, ())
             if (found := _POINT.fullmatch(value.value))
         ]
@@ -252,7 +261,7 @@ def _point_sets(scan: Scan, literals: Links) -> Iterator[list[_Located]]:
 async def bad_coordinates(scan: Scan) -> list[Clause]:
     cases = []
     for located in _point_sets(scan, await scan.shared(read_literals)):
-        for index, is_latitude, note in misplaced([point for point, _, _ in located]):
-            case = located[index][1 if is_latitude else 2]
-            cases.append(Offender(case.subject, case.property, case.value, note))
+        for index, is_latitude, note in misplaced([one[0] for one in located]):
+            name, value = located[index][2:4] if is_latitude else located[index][4:]
+            cases.append(Offender(located[index][1], iri(name), value, note))
     return listing(scan, cases)

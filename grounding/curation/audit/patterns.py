@@ -3,6 +3,7 @@
 import re
 import string
 from collections import Counter, defaultdict
+from itertools import compress
 
 from triplescope.grounding.common.text import one_line
 
@@ -29,8 +30,9 @@ _FEWEST_WITH_A_PATTERN = 20
 def stand_in_texts(counts: Counter[str], *, are_names: bool) -> dict[str, str]:
     """Texts such as "N/A". "None" and "unknown" are fair answers among a few categories, and fair names."""
     short = [text for text in counts if len(text) <= 16 or text.startswith("Lorem")]
-    found = [text for text in short if _NEVER_DATA.fullmatch(text.strip())]
-    doubtful = [text for text in short if _SELDOM_DATA.fullmatch(text.strip())]
+    stripped = list(map(str.strip, short))
+    found = list(compress(short, map(_NEVER_DATA.fullmatch, stripped)))
+    doubtful = list(compress(short, map(_SELDOM_DATA.fullmatch, stripped)))
     if not (found or doubtful):
         return {}
     stand_ins = {*found, *doubtful}

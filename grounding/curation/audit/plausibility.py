@@ -1,5 +1,6 @@
 """Checks for values that are well formed, but unlikely among their property's others."""
 
+import asyncio
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -43,6 +44,7 @@ CHECKS: list[Check] = []
 _CODE_WORD = re.compile(
     r"id|identifier|code|key|zip|postcode|(tele)?phone|fax|is[bs]n|ean|gtin|notation|version"
 )
+_LONG_COLUMN = 5_000
 _FREE_TEXT = frozenset({*LABELS, *SYNONYMS, *DEFINITIONS, *NOTES, *EDITORIAL})
 
 
@@ -58,7 +60,9 @@ class _Oddities(NamedTuple):
 async def _read_oddities(scan: Scan) -> _Oddities:
     found, names = _Oddities([], [], [], []), property_words(scan)
     for column in await scan.shared(read_columns):
-        notes = _judge(column, names[column.property], is_name=column.property in scan.summary.naming)
+        judging = _judge(column, names[column.property], is_name=column.property in scan.summary.naming)
+        # A long column takes a while, in which the app has to draw and may be cancelled.
+        notes = await asyncio.to_thread(list, judging) if len(column.values) > _LONG_COLUMN else judging
         for cases, by_text in zip(found, notes, strict=True):
             cases += column.cases(by_text)
     # A term may well be called "null".

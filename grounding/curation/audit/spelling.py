@@ -19,7 +19,7 @@ def slips(rare: Iterable[str], common: Iterable[str]) -> Iterator[tuple[str, str
             index[key].append(text)
     for text in rare:
         near = (other for key in _keys(text) for other in index.get(key, ())[:20])
-        if meant := next((other for other in near if _is_slip(text.casefold(), other.casefold())), ""):
+        if meant := next((other for other in near if is_slip(text.casefold(), other.casefold())), ""):
             yield text, meant
 
 
@@ -28,7 +28,7 @@ def _keys(text: str) -> list[str]:
     return [text, *(text[:n] + text[n + 1 :] for n in range(len(text)))] if len(text) >= _SHORTEST - 1 else []
 
 
-def _is_slip(text: str, meant: str) -> bool:
+def is_slip(text: str, meant: str) -> bool:
     ours, theirs = (re.split(r"([^\W\d_]+)", one) for one in (text, meant))
     differing = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
     if len(ours) != len(theirs) or len(differing) != 1:

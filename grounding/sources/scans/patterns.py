@@ -145,7 +145,13 @@ def _new_variable(names: Names) -> Node:
 
 def _path(relation: Relation, start: Node, path: Node, end: Node) -> None:
     names = relation.names
-    if path.op in ("iri", "var") or (path.op == "path|" and _are_distinct_iris(path.args)):
+    ends = [relation.variables.get(node.name) for node in (start, end) if node.op == "var"]
+    if path.op == "iri" and len(ends) == 2 and all(ends) and not relation.outer:
+        # As a join, DuckDB might take this first, and pair all things that share a value.
+        test = Relation(names, relation)
+        _path(test, start, path, end)
+        relation.conditions.append(f"EXISTS ({test.select('')})")
+    elif path.op in ("iri", "var") or (path.op == "path|" and _are_distinct_iris(path.args)):
         triples = relation.add_table("triples")
         _place(relation, start, f"{triples}.s")
         if path.op == "path|":

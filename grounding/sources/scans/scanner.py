@@ -84,9 +84,11 @@ class Scanner:
             )
         if not columns:
             raise Unsupported
-        if query.limit is not None:
-            rows = f"{_by_texts(rows, columns.values(), names)} LIMIT {query.limit}"
-        cursor.execute(f"CREATE TEMP TABLE found AS {preamble} FROM ({rows}) LIMIT {max_rows + 1}")
+        limit = max_rows + 1 if query.limit is None else min(query.limit, max_rows + 1)
+        keep = f"CREATE OR REPLACE TEMP TABLE found AS {preamble}"
+        ((size,),) = cursor.execute(f"{keep} FROM ({rows}) LIMIT {limit + 1}").fetchall()
+        if size > limit:  # The same rows must be kept each time.
+            cursor.execute(f"{keep} {_by_texts(rows, columns.values(), names)} LIMIT {limit}")
         terms = self._used_terms(cursor, columns.values(), f"({preamble} FROM {names.terms})")
         found = cursor.execute(_ranked(columns.values(), names)).fetchall()
         partial = row_limit_note(max_rows) if len(found) > max_rows else ""
@@ -101,13 +103,16 @@ class Scanner:
         return Result("rows", tuple(columns), table, partial=partial)
 
     def _used_terms(self, cursor: _Cursor, columns: Iterable[Column], table: str) -> list[Term | None]:
-        """Makes `used`, of the terms in `found`, ranked by their texts from 1. Gives them by that rank.
+        """Makes `used`, of the terms in `found`, ranked from 1. Gives them by that rank.
 
+        The rank goes by a hash of the text, which sorts quickly and is the same after each reading.
         A large result repeats its terms, so each is fetched once, and made with the others of its suffix.
         """
         ids = [f"SELECT {column.sql} FROM found" for column in columns if column.sort is Sort.TERM]
         cursor.execute(f"""
-            CREATE TEMP TABLE used AS SELECT row_number() OVER (ORDER BY text)::INTEGER AS rank, id, value, suffix
+            CREATE TEMP TABLE used AS
+            SELECT row_number() OVER (ORDER BY hash(text))::INTEGER AS rank, id, value, suffix,
+                length(value)::INTEGER AS size
             FROM {table} WHERE id IN ({" UNION ALL ".join(ids) or "NULL"});
             SELECT id & 3, suffix, list(rank), list(value) FROM used GROUP BY ALL
         """)
@@ -210,9 +215,8 @@ def _ranked(columns: Iterable[Column], names: Names) -> str:
     for column in columns:
         if column.sort is Sort.TERM:
             alias = names.new()
-            ranks = "SELECT id, rank, length(value) AS size FROM used"
-            joins.append(f"LEFT JOIN ({ranks}) AS {alias} ON {alias}.id = {column.sql}")
-            sizes.append(f"coalesce({alias}.size, 0)")
+            joins.append(f"LEFT JOIN used AS {alias} ON {alias}.id = {column.sql}")
+            sizes.append(f"coalesce({alias}.size, 0)::BIGINT")
         cells.append(f"coalesce({alias}.rank, 0)" if column.sort is Sort.TERM else column.sql)
     return f"SELECT {', '.join(cells)}, {' + '.join(sizes)} FROM found {' '.join(joins)} ORDER BY ALL"
 
