@@ -57,6 +57,7 @@ class Document:
     """The user's own text, if it is read from a copy."""
     state: tuple[int, ...] = ()
     """Its file's size, times and inode. Empty if its quads, or the remarks on them, depend on more."""
+    renames_blank_nodes: bool = True
     number: int = 0
     """Tells its quads and blank nodes from those of the others."""
 
@@ -104,7 +105,13 @@ class Document:
 
     def parse(self, stream: IO[bytes], *, lenient: bool = False) -> ox.QuadParser:
         lenient = lenient or self.has_bad_terms
-        return ox.parse(stream, self.syntax, base_iri=self.base_iri, rename_blank_nodes=True, lenient=lenient)
+        return ox.parse(
+            stream,
+            self.syntax,
+            base_iri=self.base_iri,
+            rename_blank_nodes=self.renames_blank_nodes,
+            lenient=lenient,
+        )
 
 
 def _opener(file: Path) -> Opener:

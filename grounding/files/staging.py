@@ -59,11 +59,11 @@ COPY (
         FROM placed
     )
     SELECT * REPLACE (
-        if(subject ^@ '_:', concat(subject, '_', document), subject) AS subject,
-        if(graph ^@ '_:', concat(graph, '_', document), graph) AS graph,
-        CASE WHEN object ^@ '_:' THEN concat(object, '_', document)
+        if(subject ^@ '_:', concat(subject, '_', {scope}), subject) AS subject,
+        if(graph ^@ '_:', concat(graph, '_', {scope}), graph) AS graph,
+        CASE WHEN object ^@ '_:' THEN concat(object, '_', {scope})
              WHEN object ^@ '<<' THEN
-                 regexp_replace(split_part(object, '"', 1), ' _:\S+', concat('\0_', document), 'g')
+                 regexp_replace(split_part(object, '"', 1), ' _:\S+', concat('\0_', {scope}), 'g')
                  || regexp_extract(object, '".*')
              ELSE object END AS object
     ) FROM split
@@ -77,7 +77,9 @@ class Staging:
     It may hold a quad twice. The default graph is the empty text.
     """
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, *, shares_blank_nodes: bool = False) -> None:
+        """`shares_blank_nodes` is for documents that are parts of one, in which a label names one node."""
+        self._scope = "0" if shares_blank_nodes else "document"
         self._db, self._temp_dir = columns.db, columns.temp_dir
         self._threads = min(os.cpu_count() or 1, columns.megabytes // _MEGABYTES_A_THREAD)
         self._has_unparsed = False
@@ -138,7 +140,12 @@ class Staging:
                 target = str(self._new_file("parquet"))
                 longest = min(file.stat().st_size + 1_000, _LONGEST_LINE)
                 query = _CONVERT.format(
-                    columns=columns, document=document, is_ready=is_ready, delimiter="\x01", parquet=_PARQUET
+                    columns=columns,
+                    document=document,
+                    scope=self._scope,
+                    is_ready=is_ready,
+                    delimiter="\x01",
+                    parquet=_PARQUET,
                 )
                 db.execute(query, {"file": str(file), "longest": longest, "target": target})
                 return target

@@ -1,5 +1,6 @@
 """Two versions of a graph as DuckDB tables that share one dictionary of terms."""
 
+from triplescope.grounding.curation.comparison.shared_text import ONLY_NEW, ONLY_OLD, SHARED
 from triplescope.grounding.files.columns import DEFAULT_GRAPH, Columns, sql_text
 
 SIDES = ("old", "new")
@@ -14,31 +15,68 @@ def with_texts(quads: str, *more: str) -> str:
     return f"SELECT {', '.join([*more, *columns])} FROM ({quads}) AS quad {joins}"
 
 
-def make_tables(columns: Columns, bases: Bases | None, *, keeps_graphs: bool) -> None:
-    """Works on the columnar forms that are attached as `old_form` and `new_form`. It makes:
+def pair_forms(columns: Columns, bases: Bases | None) -> list[bool]:
+    """Makes `terms(id, text)`, and `old` and `new` with the `s`, `p`, `o` and `g` of each quad, once.
 
-    - `terms(id, text)`, of both;
-    - `old` and `new`, with the `s`, `p`, `o` and `g` of each quad, once;
-    - `changes`, with `is_new`, `s` and the texts of the quads without blank nodes that only one has;
-    - `old_blank` and `new_blank`, with the quads that have blank nodes and may differ.
+    It works on the columnar forms that are attached as `old_form` and `new_form`, and says which of them has
+    named graphs. Those are kept only if both do.
     """
+    in_graphs = [_has_graphs(columns, f"{side}_form.quads") for side in SIDES]
     _share_terms(columns, bases)
     ((merges_terms,),) = columns.rows("SELECT count(DISTINCT id) < count(*) FROM old_ids")
     quads = "SELECT DISTINCT s, p, o, g FROM {}.quads"
-    if not keeps_graphs:
+    if not all(in_graphs):
         quads = f"SELECT s, p, o, {DEFAULT_GRAPH} AS g FROM {{}}.triples"
     joins = " ".join(f"JOIN old_ids AS {place} ON {place}.old_id = quad.{place}" for place in "spog")
-    has_blank = "(is_blank(s) OR is_blank(o) OR is_blank(g) OR (is_triple(o) AND o IN (FROM blank_triples)))"
-    only_in = [
-        f"SELECT {side == 'new'} AS is_new, * FROM (FROM {side} WHERE NOT {has_blank}) "
-        f"ANTI JOIN {other} USING (s, p, o, g)"
-        for side, other in (SIDES, SIDES[::-1])
-    ]
     columns.db.execute(f"""
-        CREATE {"TABLE" if keeps_graphs else "VIEW"} new AS {quads.format("new_form")};
+        CREATE {"TABLE" if all(in_graphs) else "VIEW"} new AS {quads.format("new_form")};
         CREATE TABLE old AS
             SELECT {"DISTINCT" if merges_terms else ""} s.id AS s, p.id AS p, o.id AS o, g.id AS g
             FROM ({quads.format("old_form")}) AS quad {joins};
+        CREATE VIEW old_suspects AS FROM old;
+        CREATE VIEW new_suspects AS FROM new;
+    """)
+    return in_graphs
+
+
+def split_form(columns: Columns) -> list[bool]:
+    """As `pair_forms`, from the one form that `read_together` has made."""
+    owns = dict(zip(SIDES, (ONLY_OLD, ONLY_NEW), strict=True))
+    in_graphs = [
+        _has_graphs(columns, f"(FROM both_forms.quads WHERE document IN ({SHARED}, {own}))")
+        for own in owns.values()
+    ]
+    quads = f"SELECT DISTINCT s, p, o, {'g' if all(in_graphs) else DEFAULT_GRAPH} AS g FROM both_forms.quads"
+    columns.db.execute(f"""
+        CREATE VIEW terms AS SELECT id, text FROM both_forms.terms UNION ALL SELECT {DEFAULT_GRAPH}, '';
+        CREATE TABLE shared AS {quads} WHERE document = {SHARED};
+    """)
+    for side, own in owns.items():
+        columns.db.execute(f"""
+            CREATE TABLE {side}_suspects AS
+                FROM ({quads} WHERE document = {own}) ANTI JOIN shared USING (s, p, o, g);
+            CREATE VIEW {side} AS FROM shared UNION ALL FROM {side}_suspects;
+        """)
+    return in_graphs
+
+
+def _has_graphs(columns: Columns, quads: str) -> bool:
+    return bool(columns.rows(f"FROM {quads} WHERE g != {DEFAULT_GRAPH} LIMIT 1"))
+
+
+def find_changes(columns: Columns) -> None:
+    """From `old` and `new`, and the `suspects` of each that the other may lack, it makes:
+
+    - `changes`, with `is_new`, `s` and the texts of the quads without blank nodes that only one has;
+    - `old_blank` and `new_blank`, with the quads that have blank nodes and may differ.
+    """
+    has_blank = "(is_blank(s) OR is_blank(o) OR is_blank(g) OR (is_triple(o) AND o IN (FROM blank_triples)))"
+    only_in = [
+        f"SELECT {side == 'new'} AS is_new, * FROM (FROM {side}_suspects WHERE NOT {has_blank}) "
+        f"ANTI JOIN {other}_suspects USING (s, p, o, g)"
+        for side, other in (SIDES, SIDES[::-1])
+    ]
+    columns.db.execute(f"""
         CREATE TABLE blank_triples AS SELECT id FROM terms
             WHERE is_triple(id) AND contains(split_part(text, '"', 1), ' _:');
         CREATE TABLE changed AS {" UNION ALL ".join(only_in)};

@@ -21,10 +21,18 @@ from triplescope.grounding.curation.comparison.entities import Delta, Fact, chan
 from triplescope.grounding.curation.comparison.notes import after_renames, counts_of, in_order, notes_on
 from triplescope.grounding.curation.comparison.operation import CompareTask
 from triplescope.grounding.curation.comparison.renames import find_renames
-from triplescope.grounding.curation.comparison.tables import SIDES, Bases, make_tables, with_texts
+from triplescope.grounding.curation.comparison.shared_text import read_together
+from triplescope.grounding.curation.comparison.tables import (
+    SIDES,
+    Bases,
+    find_changes,
+    pair_forms,
+    split_form,
+    with_texts,
+)
 from triplescope.grounding.curation.model import Difference, EntityChange, GraphDiff, TermCount
 from triplescope.grounding.curation.task_worker import best_labels, serve
-from triplescope.grounding.files.columns import DEFAULT_GRAPH, TEXTS, Columns, as_json, term_from
+from triplescope.grounding.files.columns import TEXTS, Columns, as_json, term_from
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.languages import Languages
 from triplescope.grounding.model.prefixes import Prefixes
@@ -45,6 +53,10 @@ _Nested = dict[str, tuple[list[Fact], list[Fact]]]
 
 
 def compare(task: CompareTask, child: Child, temp_dir: Path) -> GraphDiff:
+    with closing(Columns(temp_dir, child.job.memory_mb)) as columns:
+        if readings := read_together(child, (task.old, task.new), columns):
+            child.report("comparing")
+            return _compared(task, child, columns, readings, split_form(columns))
     jobs = [(task.old, "reading the old version"), (task.new, "reading the new version")]
     return with_columns(child, jobs, partial(_compare_files, task, child, temp_dir))
 
@@ -54,10 +66,13 @@ def _compare_files(task: CompareTask, child: Child, temp_dir: Path, *files: Path
         if files[0] == files[1]:  # DuckDB attaches a file only once.
             files = files[0], Path(shutil.copy(files[1], temp_dir))
         readings = [columns.attach(file, f"{side}_form") for side, file in zip(SIDES, files, strict=True)]
-        return _compared(task, child, columns, readings)
+        child.report("comparing")
+        return _compared(task, child, columns, readings, pair_forms(columns, _bases(task)))
 
 
-def _compared(task: CompareTask, child: Child, columns: Columns, readings: list[Reading]) -> GraphDiff:
+def _compared(
+    task: CompareTask, child: Child, columns: Columns, readings: list[Reading], in_graphs: list[bool]
+) -> GraphDiff:
     declared = [reading.prefixes for reading in readings]
     gaps = [gap for reading in readings for gap in reading.files.gaps]
     remarks = [
@@ -65,14 +80,10 @@ def _compared(task: CompareTask, child: Child, columns: Columns, readings: list[
         for side, reading in zip(SIDES, readings, strict=True)
         for remark in reading.remarks
     ]
-    in_graphs = [
-        bool(columns.rows(f"FROM {side}_form.quads WHERE g != {DEFAULT_GRAPH} LIMIT 1")) for side in SIDES
-    ]
     if any(in_graphs) and not all(in_graphs):
         remarks.append("Only one version has named graphs, so they are compared as one graph.")
-    child.report("comparing")
     namespaces = _namespaces(task.namespace, declared) if task.namespace else ()
-    make_tables(columns, _bases(task), keeps_graphs=all(in_graphs))
+    find_changes(columns)
     versions = _Versions(columns, namespaces)
     found = GraphDiff("", 0, 0, source="")
     if versions.added or versions.removed:
@@ -117,7 +128,7 @@ def _iris(iris: Iterable[str]) -> str:
 
 
 class _Versions:
-    """What differs between the two versions that `make_tables` has made."""
+    """What differs between the two versions in the tables of `find_changes`."""
 
     def __init__(self, tables: Columns, namespaces: tuple[str, ...]) -> None:
         """With `namespaces`, only what is said of their terms counts as a change."""
