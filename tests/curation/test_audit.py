@@ -9,6 +9,7 @@ import pytest
 from tests.conftest import EX, ROOT
 from tests.curation.conftest import BOATS, FAULTY_BOATS, SHAPES
 from tests.support.http import Response, oxigraph_behind
+from triplescope.grounding.curation.audit import operation
 from triplescope.grounding.curation.audit.operation import CHECKS, audit
 from triplescope.grounding.sources import local
 
@@ -156,6 +157,7 @@ async def test_a_large_file_gets_the_same_findings_without_a_store(
     sound, faults = FAULTS[name]
     file = graph(sound + "\n".join(text for _, text, _ in faults))
     from_store = await audit(await graph_of(file))
+    file.touch()  # Or the cache would answer.
     monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
     from_columns = await audit(await graph_of(file))
     assert (from_columns.findings, from_columns.labels) == (from_store.findings, from_store.labels)
@@ -171,6 +173,18 @@ async def test_blank_offenders_keep_their_owners_on_the_columns_and_on_the_store
             await audit(await graph_of(graph(f':a :part [ :size "x"^^xsd:int ] . {more}')))
         ).findings
         assert [(one.owner, one.subject.kind) for one in finding.offenders] == [(EX + "a", "bnode")]
+
+
+async def test_an_audit_is_kept_until_a_file_changes(graph, graph_of, monkeypatch):
+    file = graph(FAULTY_BOATS)
+    first = await audit(await graph_of(file))
+    again = await graph_of(file)
+    with monkeypatch.context() as no_checks:
+        no_checks.setattr(operation, "_guarded", None)
+        assert await audit(again) == first
+    graph(BOATS)
+    assert "has changed since it was read" in (await audit(again)).gaps[0]
+    assert (len(first.findings), (await audit(await graph_of(file))).findings) == (2, [])
 
 
 def test_every_check_is_tested_and_in_the_docs():

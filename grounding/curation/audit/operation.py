@@ -26,6 +26,7 @@ from triplescope.grounding.curation.audit.context import AuditContext, Check, Cl
 from triplescope.grounding.curation.audit.custom import CustomCheck, read_checks
 from triplescope.grounding.curation.audit.exemptions import Dismissal, offender_fingerprint, reason_finder
 from triplescope.grounding.curation.inputs import old_copies
+from triplescope.grounding.curation.kept import Kept
 from triplescope.grounding.curation.model import (
     KEPT_IN_GROUP,
     MAX_EXAMPLES,
@@ -60,6 +61,10 @@ class _Outcome(NamedTuple):
     is_from_store: bool = True
 
 
+_Found = tuple[list[Offender], str, str, str, bool]
+"""An outcome without its check, as the cache keeps it."""
+
+
 def user_checks(config: Path | None) -> list[Path]:
     """The folder of checks that apply to every graph, if the user has put any there."""
     return [config / "checks"] if config and any(config.glob("checks/**/*.rq")) else []
@@ -82,8 +87,7 @@ async def audit(
     shared = AuditContext(graph, scans=not (graph.source.is_remote or await graph.source.is_small()))
     findings, dismissed, known = list[AuditFinding](), list[AuditFinding](), 0
     try:
-        outcomes = await _all_of([*CHECKS, *custom], shared, on_progress)
-        outcomes = [await _completed(one, _context_of(one, shared), decisions) for one in outcomes]
+        outcomes = [_as_decided(one, decisions) for one in await _outcomes(custom, shared, on_progress)]
         for outcome in outcomes:
             by_reason = _by_reason(outcome, dismissals, baseline.get(outcome.check.code, set()))
             known += len(outcome.offenders) - sum(map(len, by_reason.values()))
@@ -112,20 +116,52 @@ async def audit(
     )
 
 
-async def _completed(
-    outcome: _Outcome, shared: AuditContext, decisions: Mapping[frozenset[str], str]
-) -> _Outcome:
-    """With each offender's owner and class, and without the pairs that a curator has told apart."""
-    offenders = outcome.offenders
-    if outcome.check is duplicates.near_duplicate_entities:
-        offenders = [
-            one
-            for one in offenders
-            if not one.other or decisions.get(frozenset((one.subject.value, one.other.value))) != "different"
-        ]
-    return outcome._replace(
-        offenders=await groups.with_classes(await with_owners(offenders, shared), Scan(shared))
+async def _outcomes(
+    custom: Sequence[CustomCheck], shared: AuditContext, on_progress: Callable[[Progress], None]
+) -> list[_Outcome]:
+    """Of every check. The built-in ones are not run again on files that have not changed."""
+    source, summary = shared.graph.source, shared.summary
+    limits = [part.limits for part in source.parts]
+    kept = Kept(
+        source,
+        "audit",
+        source.languages,
+        limits,
+        summary.naming,
+        summary.typing,
+        shared.graph.prefixes.namespaces,
     )
+    earlier = await kept.read(dict[str, _Found]) or {}
+    found = {check.code: _Outcome(check, *earlier[check.code]) for check in CHECKS if check.code in earlier}
+    for outcome in await _all_of(
+        [one for one in (*CHECKS, *custom) if one.code not in found], shared, on_progress
+    ):
+        context = _context_of(outcome, shared)
+        offenders = await groups.with_classes(await with_owners(outcome.offenders, context), Scan(context))
+        found[outcome.check.code] = outcome._replace(offenders=offenders)
+    lasting = {check.code: found[check.code][1:] for check in CHECKS if _is_lasting(found[check.code])}
+    if lasting.keys() != earlier.keys():
+        await kept.write(lasting)
+    return [found[check.code] for check in (*CHECKS, *custom)]
+
+
+def _is_lasting(outcome: _Outcome) -> bool:
+    """A store in memory gives its blank nodes new labels each time that it is loaded."""
+    terms = (term for one in outcome.offenders for term in (one.subject, one.value, one.other) if term)
+    has_labels = outcome.is_from_store and any(term.kind in ("bnode", "triple") for term in terms)
+    return not (outcome.error or has_labels)
+
+
+def _as_decided(outcome: _Outcome, decisions: Mapping[frozenset[str], str]) -> _Outcome:
+    """Without the pairs that a curator has told apart."""
+    if outcome.check is not duplicates.near_duplicate_entities:
+        return outcome
+    offenders = [
+        one
+        for one in outcome.offenders
+        if not one.other or decisions.get(frozenset((one.subject.value, one.other.value))) != "different"
+    ]
+    return outcome._replace(offenders=offenders)
 
 
 def _by_reason(

@@ -12,6 +12,7 @@ from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import counted
 from triplescope.grounding.curation.audit import fixes
+from triplescope.grounding.curation.kept import Kept
 from triplescope.grounding.curation.model import Audit, AuditFinding, Offender, Validation, Violation
 from triplescope.grounding.curation.tasks import Environment, run_task
 from triplescope.grounding.model.terms import Term, iri
@@ -117,10 +118,14 @@ async def look_up(task: PlacesTask, source: Source, env: Environment) -> Places:
         return Places([])
     if env.cache:  # It has all that was downloaded a moment ago.
         inputs = [replace(origin, fetch=False) for origin in inputs]
+    task = replace(task, inputs=inputs, folder=str(Path.cwd()))
+    kept = Kept(source, "places", msgspec.msgpack.encode(task))
     try:
-        with Scratch() as folder:
-            task = replace(task, inputs=inputs, folder=task.folder or str(Path.cwd()))
-            return await run_task("places.worker", task, Places, folder, env)
+        if not (found := await kept.read(Places)):
+            with Scratch() as folder:
+                found = await run_task("places.worker", task, Places, folder, env)
+            await kept.write(found)
+        return found
     except GroundingError as error:
         if task.fixes is not None:
             raise
