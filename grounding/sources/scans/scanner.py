@@ -87,6 +87,8 @@ class Scanner:
         limit = max_rows + 1 if query.limit is None else min(query.limit, max_rows + 1)
         keep = f"CREATE OR REPLACE TEMP TABLE found AS {preamble}"
         ((size,),) = cursor.execute(f"{keep} FROM ({rows}) LIMIT {limit + 1}").fetchall()
+        if not size:
+            return Result("rows", tuple(columns))
         if size > limit:  # The same rows must be kept each time.
             cursor.execute(f"{keep} {_by_texts(rows, columns.values(), names)} LIMIT {limit}")
         terms = self._used_terms(cursor, columns.values(), f"({preamble} FROM {names.terms})")
