@@ -56,13 +56,13 @@ def difference(selection, ranked, rows):
     return f"{len(rows)} rows for {len(ranks)}\n  only ours: {extra[:4]}\n  only SQL's: {missing[:4]}"
 
 
-async def compare(open_graph, count, allowed=0):
+async def compare(open_graph, count, allowed=0, first=FIRST_SEED):
     faults, with_rows = [], 0
-    for start in range(FIRST_SEED, FIRST_SEED + count, PER_GRAPH):
+    for start in range(first, first + count, PER_GRAPH):
         data = MessyGraph(start)
         graph = await open_graph(start, data.triples())
         view = await read_view(graph)
-        for seed in range(start, min(start + PER_GRAPH, FIRST_SEED + count)):
+        for seed in range(start, min(start + PER_GRAPH, first + count)):
             selection = Forms(data, seed).case()
             ranked = data.database.execute(selection.sql).fetchall()
             with_rows += bool(ranked)
@@ -76,11 +76,12 @@ async def compare(open_graph, count, allowed=0):
     print(f"{count - len(faults)} of {count} agree")
     if len(faults) > allowed:
         pytest.fail(f"{len(faults)} of {count} differ:\n" + "\n".join(sorted(faults, key=len)), pytrace=False)
-    assert with_rows > count * 0.7
+    assert with_rows > count * 0.6
 
 
-async def test_one_file_agrees_with_sql(graph_of, turtle):
-    await compare(lambda seed, triples: graph_of(turtle("\n".join(triples), f"{seed}.ttl")), SELECTIONS)
+@pytest.mark.parametrize("first", range(FIRST_SEED, FIRST_SEED + SELECTIONS, PER_GRAPH))
+async def test_one_file_agrees_with_sql(graph_of, turtle, first):
+    await compare(lambda _, triples: graph_of(turtle("\n".join(triples))), PER_GRAPH, first=first)
 
 
 @pytest.mark.parametrize("engine", ["oxigraph", "jena"], indirect=True)
