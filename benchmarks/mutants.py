@@ -41,9 +41,10 @@ PARTS = {
     "query/layout",
 }
 TESTS = (
-    "curation/test_[cprv]* curation/test_fixes curation/test_against_sets query/test_against_sql "
-    "query/test_compiler form/test_sql form/test_forms form/test_cases cli/test_exports "
-    "grounding/test_*schema* grounding/test_large_files grounding/test_vocabularies grounding/test_wikidata"
+    "query/test_against_sql query/test_compiler form/test_sql form/test_forms curation/test_compare* "
+    "curation/test_against_sets curation/test_release_notes curation/test_fixes curation/test_patch "
+    "curation/test_validate* cli/test_exports grounding/test_*schema* grounding/test_large_files "
+    "grounding/test_vocabularies grounding/test_wikidata"
 )
 WORKERS = (
     "sources.worker.profiler sources.worker.store_server curation.comparison.worker "

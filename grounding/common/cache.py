@@ -15,6 +15,8 @@ from triplescope.grounding.common.files import lock_file, write_atomically
 from triplescope.grounding.common.scratch import Scratch
 
 KEPT_DAYS = 30
+CONFIRMED_FILE = "confirmed"
+"""Beside a downloaded copy. It is touched whenever the server sends that copy, or says that it is current."""
 SUMMARY_FILE = "summary.json"
 INDEX_FILE = "index.sqlite"
 COLUMNS_FILE = "columns.duckdb"
@@ -36,6 +38,13 @@ def write_cached(file: Path, value: object) -> None:
     """Writes a value as JSON. A failure is ignored, as a missing cache only costs time."""
     with suppress(OSError):
         write_atomically(file, msgspec.json.encode(value))
+
+
+def is_recent(file: Path, seconds: float = 86_400) -> bool:
+    try:
+        return time.time() - file.stat().st_mtime < seconds
+    except OSError:
+        return False
 
 
 class CacheDir:

@@ -24,7 +24,9 @@ from triplescope.grounding.model.worker_messages import Input
 
 MAX_ARCHIVE_DEPTH = 4
 MAX_MEMBERS = 1_000_000
-HIDDEN, NOT_RDF = "hidden", "not RDF"
+HIDDEN, NOT_RDF, CONTEXT_ALONE = "hidden", "not RDF", "a JSON-LD context, with no data"
+_BACKED_UP, _EMPTY, _REPLACED = "a backup", "empty", "replaced later in the archive"
+_TRIX, _BAD_START = "TriX, which is not read", "its first line is not RDF; --lenient reads the rest"
 
 _BACKUP = re.compile(r"(~|\.(bak|backup|orig|old|rej|save|swp)\d*|(^|/)#[^/]*#)\Z", re.IGNORECASE)
 _UNFINISHED = re.compile(r"\.(tmp|part|crdownload)\Z", re.IGNORECASE)
@@ -188,7 +190,7 @@ class Finder:
                     raise BadInput(f"{archive.name} is over the limit of {MAX_MEMBERS:,} files. Split it.")
                 inner = well_formed(str(PurePosixPath(member.name))).lstrip("/")
                 if inner in members:
-                    self.skipped.append(Skipped(f"{archive.path}/{inner}", "replaced later in the archive"))
+                    self.skipped.append(Skipped(f"{archive.path}/{inner}", _REPLACED))
                 members[inner] = member
         for inner, member in members.items():
             path = f"{archive.path}/{inner}"
@@ -202,19 +204,33 @@ class Finder:
 
 
 def _unwanted(path: str) -> str:
-    kinds = ((_BACKUP, "a backup"), (_UNFINISHED, "an unfinished file"), (_OFFICE, NOT_RDF))
+    kinds = ((_BACKUP, _BACKED_UP), (_UNFINISHED, "an unfinished file"), (_OFFICE, NOT_RDF))
     return next((reason for pattern, reason in kinds if pattern.search(path)), "")
 
 
 def _why_not_rdf(document: Document, start: bytes) -> str:
     named = GRAPH_FILE_NAME.search(document.path)
     if is_trix(start):
-        return "TriX, which is not read"
+        return _TRIX
     if (named and named["syntax"]) or looks_like_rdf(head := document.head()):
         return ""
     if is_mostly_triples(head):
-        return "" if document.origin.lenient else "its first line is not RDF; --lenient reads the rest"
-    return NOT_RDF if start else "empty"
+        return "" if document.origin.lenient else _BAD_START
+    return NOT_RDF if start else _EMPTY
+
+
+def may_hold_triples(entry: Skipped) -> bool:
+    """Whether the graph may lack something because this file was skipped."""
+    is_repeat = entry.reason.startswith(("the same file as", "the same folder as"))
+    if is_repeat or entry.reason in (HIDDEN, NOT_RDF, CONTEXT_ALONE, _BACKED_UP, _EMPTY, _REPLACED):
+        return False
+    if entry.reason in (_TRIX, _BAD_START):
+        return True
+    # It could not be looked into, so only its name can tell. A folder's has no ending.
+    name = PurePosixPath(_UNFINISHED.sub("", entry.path))
+    is_unfinished = str(name) != entry.path
+    may_be_folder = not (name.suffix or is_unfinished)
+    return may_be_folder or name.suffix in (".json", ".xml") or bool(GRAPH_FILE_NAME.search(name.name))
 
 
 def in_brief(skipped: list[Skipped], most: int = 4) -> str:

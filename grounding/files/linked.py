@@ -10,9 +10,10 @@ from xml.etree import ElementTree
 import pyoxigraph as ox
 
 from triplescope.grounding.common.cache import file_fingerprint
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, SourceError
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files.documents import Document
+from triplescope.grounding.model.reading import Downloaded
 from triplescope.grounding.model.worker_messages import Input
 
 Download = Callable[[str, bool, str], Path]
@@ -32,6 +33,7 @@ class Locator:
         self._catalogs: dict[str, list[tuple[str, str, str]]] = {}
         self.consulted: dict[str, str] = {}
         """The fingerprint of each file that was used or looked for: what was read depends on them."""
+        self.copies: dict[Downloaded, None] = {}
 
     def local(self, url: str, asker: Document) -> Document | None:
         """The file that --context gives for the URL, or else the file or archive's member that it names."""
@@ -52,10 +54,17 @@ class Locator:
         """The document at a URL: downloaded if the user consents, and otherwise an earlier copy, if any."""
         if not (is_url(url) and self._download):
             return None
-        file = self._download(urldefrag(url).url, asker.origin.fetch, accept)
+        try:
+            file = self._download(urldefrag(url).url, asker.origin.fetch, accept)
+        except SourceError:
+            self._consult(self._download(urldefrag(url).url, False, accept))  # It may come another day.
+            raise
         self._consult(file)
+        if not file.exists():
+            return None
         shown = redacted(url)
-        return Document.of_file(file, asker.origin, shown, shown.partition("?")[0]) if file.exists() else None
+        self.copies[Downloaded(shown, str(file.parent))] = None
+        return Document.of_file(file, asker.origin, shown, shown.partition("?")[0])
 
     def nearby(self, name: str, asker: Document) -> Iterator[Document]:
         """The files of that name in the document's folder, and in those above it within what was opened."""

@@ -14,7 +14,14 @@ from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files import jsonld, obo, owl, xml_text
-from triplescope.grounding.files.documents import HIDDEN, Document, Finder, in_brief
+from triplescope.grounding.files.documents import (
+    CONTEXT_ALONE,
+    HIDDEN,
+    Document,
+    Finder,
+    in_brief,
+    may_hold_triples,
+)
 from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
@@ -176,15 +183,25 @@ class Reader:
         was_imported = set(read)
         skipped = [entry for entry in self._finder.skipped if entry.path not in was_imported]
         bad_terms = list(self._bad_terms.values())[:MAX_BAD_TERMS]
-        return Files(read, skipped, bad_terms, self._not_fetched, self._bad_statements)
+        left_out = [f"some values. {remark}" for remark in self._dropped_remarks()]
+        used = self.locator.consulted
+        if lost := [entry for entry in skipped if may_hold_triples(entry) and entry.path not in used]:
+            left_out.append(f"{counted(len(lost), 'skipped file')} ({in_brief(lost)}).")
+        copies = list(self.locator.copies)
+        return Files(read, skipped, bad_terms, self._not_fetched, self._bad_statements, left_out, copies)
+
+    @property
+    def not_loaded(self) -> dict[str, str]:
+        """Why each import that is missing was not loaded."""
+        return {_shown(iri): why for iri, why in self._imports.items() if why}
 
     @property
     def remarks(self) -> list[str]:
         return [*self.reading_remarks, *self._import_remarks()]
 
     def _import_remarks(self) -> Iterator[str]:
-        for reason in dict.fromkeys(filter(None, self._imports.values())):
-            iris = [_shown(iri) for iri, why in self._imports.items() if why == reason]
+        for reason in dict.fromkeys((missing := self.not_loaded).values()):
+            iris = [iri for iri, why in missing.items() if why == reason]
             yield f"Not loaded: the owl:imports of {some_of(iris, 20)}. {reason}"
 
     @property
@@ -198,20 +215,21 @@ class Reader:
         used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
-        if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
-            remarks.append(
-                f"No JSON-LD context defines {some_of(keys)}, so "
-                f"{counted(self._dropped_keys.total(), 'value was', 'values were')} dropped."
-            )
-        if terms := [f"“{one_line(term.written, 80)}”" for term in self._dropped_terms.values()]:
-            remarks.append(
-                f"JSON-LD drops what has a bad IRI or language tag: {some_of(terms)}. --lenient keeps it."
-            )
+        remarks += self._dropped_remarks()
         if bad := list(map(str, self._bad_terms.values())):
             what = counted(len(bad), "bad IRI or language tag", "bad IRIs or language tags")
             remarks.append(f"Kept {what}: {some_of(bad)}.")
 
         return remarks
+
+    def _dropped_remarks(self) -> Iterator[str]:
+        if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
+            yield (
+                f"No JSON-LD context defines {some_of(keys)}, so "
+                f"{counted(self._dropped_keys.total(), 'value was', 'values were')} dropped."
+            )
+        if terms := [f"“{one_line(term.written, 80)}”" for term in self._dropped_terms.values()]:
+            yield f"JSON-LD drops what has a bad IRI or language tag: {some_of(terms)}. --lenient keeps it."
 
     def places(self, numbers: Collection[int]) -> dict[int, str]:
         """The document and line of the quads that came at these positions, counted from 0."""
@@ -313,7 +331,7 @@ class Reader:
         elif document.syntax == ox.RdfFormat.JSON_LD:
             jsonld.refuse_deep_nesting(document)
             if not self._prepare_json(document) and jsonld.is_context_alone(document):
-                self._finder.skipped.append(Skipped(document.path, "a JSON-LD context, with no data"))
+                self._finder.skipped.append(Skipped(document.path, CONTEXT_ALONE))
                 return False
         return True
 

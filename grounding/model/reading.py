@@ -1,10 +1,12 @@
 """The account of how a graph's files were read. Sessions store it as part of the summary."""
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from triplescope.grounding.common.text import one_line
+from triplescope.grounding.common.cache import CONFIRMED_FILE, is_recent
+from triplescope.grounding.common.text import one_line, some_of
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -24,6 +26,13 @@ class BadTerm(msgspec.Struct, frozen=True):
         return f"“{one_line(self.written, 80)}”{change}"
 
 
+class Downloaded(msgspec.Struct, frozen=True):
+    """A context or an import that was read from its copy in the cache."""
+
+    url: str
+    folder: str
+
+
 class Files(msgspec.Struct, frozen=True, omit_defaults=True):
     """Every file of a source is in `read` or `skipped`. An archive's member is `ARCHIVE/MEMBER`."""
 
@@ -35,11 +44,21 @@ class Files(msgspec.Struct, frozen=True, omit_defaults=True):
     """The URLs of imports that were left out for want of consent to download them."""
     bad_statements: list[str] = []
     """For each file that lenient reading left some out of, how many and where."""
+    left_out: list[str] = []
+    """Other data that was not read: values that JSON-LD drops, and skipped files that may hold triples."""
+    downloaded: list[Downloaded] = []
 
     @property
     def gaps(self) -> list[str]:
         """What a verdict on these files does not cover."""
-        return [f"Not checked: {what}, which --lenient skipped." for what in self.bad_statements]
+        gaps = [f"Not checked: {what}, which --lenient skipped." for what in self.bad_statements]
+        gaps += (f"Not checked: {what}" for what in self.left_out)
+        if old := [one.url for one in self.downloaded if not is_recent(Path(one.folder, CONFIRMED_FILE))]:
+            gaps.append(
+                f"Not checked: {some_of(old)} as it is now. Its server has not confirmed the downloaded copy "
+                "in the last day. Renew it with --fetch, or keep a copy of your own with --context URL=FILE."
+            )
+        return gaps
 
     def __add__(self, other: "Files") -> "Files":
         return Files(*(getattr(self, field) + getattr(other, field) for field in self.__struct_fields__))

@@ -2,16 +2,16 @@
 
 import asyncio
 import filecmp
+import re
 import shutil
 import tempfile
-import time
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import Callable, Iterable
+from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from triplescope.grounding.common.cache import read_cached, write_cached
-from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.common.cache import CONFIRMED_FILE, is_recent, read_cached, write_cached
+from triplescope.grounding.common.errors import BadInput, GroundingError, SourceError, SourceUnreachable
 from triplescope.grounding.common.files import SPARE_BYTES, lock_file
 from triplescope.grounding.common.urls import redacted, require_url
 from triplescope.grounding.model.spec import SourceSpec
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from triplescope.grounding.sources.http import Http
 
 _STALL_SECONDS = 60
-_FRESH_SECONDS = 86_400
+_RETRY_SECONDS = 60
+_REQUEST_FILE, _VALIDATORS_FILE = "request.json", "validators.json"
+_WEB_PAGE = re.compile(rb"\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
@@ -55,25 +57,38 @@ async def download(
 
 
 def download_linked(url: str, file: Path, accept: str) -> None:
-    """Downloads a JSON-LD context or an import, in a worker. A copy is checked once a day at most."""
+    """Downloads a JSON-LD context or an import, outside any event loop. A copy is checked once a day."""
 
     async def refresh() -> None:
         spec = SourceSpec(redacted(require_url(url, "linked file's")), url)
         async with aclosing(connect_http(spec)) as http:
             await _refresh(http, file, lambda progress: None, accept or ACCEPT_RDF)
 
-    asked = file.with_name("asked")
+    confirmed, request = file.with_name(CONFIRMED_FILE), file.with_name(_REQUEST_FILE)
     file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with file.with_name("lock").open("w") as lock:
         lock_file(lock)
-        if file.exists() and asked.exists() and time.time() - asked.stat().st_mtime < _FRESH_SECONDS:
+        if file.exists() and (is_recent(confirmed) or is_recent(request, _RETRY_SECONDS)):
             return
+        if not confirmed.exists():  # An earlier release kept whatever came, so the server must send it again.
+            file.with_name(_VALIDATORS_FILE).unlink(missing_ok=True)
         try:
             asyncio.run(refresh())
+            confirmed.touch()
         except SourceError:
             if not file.exists():
                 raise
-        asked.touch()
+        finally:
+            write_cached(request, (url, accept))
+
+
+def renew_linked(files: Iterable[Path]) -> None:
+    """Asks again for the contexts and imports that an earlier reading downloaded, or failed to."""
+    for file in files:
+        request = file.with_name(_REQUEST_FILE)
+        if not is_recent(request, _RETRY_SECONDS) and (asked := read_cached(request, tuple[str, str])):
+            with suppress(GroundingError, OSError):
+                download_linked(asked[0], file, asked[1])
 
 
 async def _refresh(
@@ -81,7 +96,7 @@ async def _refresh(
 ) -> None:
     from triplescope.grounding.sources.http import Request
 
-    known, shown = file.with_name("validators.json"), http.spec.public_location
+    known, shown = file.with_name(_VALIDATORS_FILE), http.spec.public_location
     conditions = (read_cached(known, dict[str, str]) or {}) if file.exists() else {}
 
     async def exchange(url: str = http.spec.location) -> Reply:
@@ -126,6 +141,13 @@ async def _save(
                 Progress("downloading", min(response.num_bytes_downloaded / total, 1) if total else None)
             )
         draft.flush()
+        if file.exists() and _is_web_page(Path(draft.name)):  # Such as a notice of maintenance, or a login.
+            raise SourceUnreachable("Its server now sends a web page. Check the URL and the credentials.")
         # A server with no validators sends the same bytes again; the old file keeps its summary and store.
         if not (file.exists() and await asyncio.to_thread(filecmp.cmp, draft.name, file, False)):
             Path(draft.name).replace(file)
+
+
+def _is_web_page(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return bool(_WEB_PAGE.match(stream.read(1_000)))

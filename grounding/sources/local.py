@@ -37,7 +37,7 @@ from triplescope.grounding.model.worker_messages import (
     Written,
 )
 from triplescope.grounding.sources.base import EngineSource, Limits, Once
-from triplescope.grounding.sources.dumps import download
+from triplescope.grounding.sources.dumps import download, renew_linked
 from triplescope.grounding.sources.pipes import saved_stream
 from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
@@ -190,6 +190,8 @@ class LocalSource(EngineSource):
         # that reading's folder leads on to another.
         for step in count():
             consulted = read_cached(folder / CONSULTED_FILE, dict[str, str]) or {}
+            if self._cache and all(origin.fetch for origin in inputs):
+                renew_linked(file for file in map(Path, consulted) if self._cache / "linked" in file.parents)
             if (now := {path: file_fingerprint([path]) for path in consulted}) == consulted:
                 break
             folder = self._cache_dir((inputs, step), (folder.name, now)).path

@@ -40,8 +40,8 @@ def validate(task: ValidateTask, child: Child, temp_dir: Path) -> Validation | T
     gaps = [*_nothing_checked(shapes, data, core, only, found), *shapes.gaps]
     gaps += (reader.files + shapes_reader.files).gaps
     gaps += (
-        f"Not checked: the shapes import {url}, which was not loaded."
-        for url in shapes_reader.files.not_fetched
+        f"Not checked: the shapes import {url}, which was not loaded. {why}"
+        for url, why in shapes_reader.not_loaded.items()
         if not vocabulary_of(url)  # SHACL's own, or a vocabulary with no shapes.
     )
     if len(found) >= MAX_RESULTS:
