@@ -1,8 +1,8 @@
 """Plants one fault at a time in the code, and sees whether a test fails: `python -m benchmarks.mutants`.
 
 A first pass records which statements each test runs, and what it costs. Each mutant then meets the quickest
-tests that run its statement, up to a budget, so the figure is a lower bound for the whole suite. The faults
-are made in memory, in a fork of the process that collected the tests. No file is changed.
+tests of its part that run its statement, up to a budget, so the whole suite would catch more. The faults are
+made in memory, in a fork of the process that collected the tests. No file is changed.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from benchmarks.mutant_operators import Mutant, mutants_of, statements_of
 
 ROOT = Path(__file__).parent.parent
 PARTS = {
-    "counts": "schema/* files/profiler files/tables files/columns files/column_writer files/staging",
+    "counts": "schema/* files/profiler files/columns files/column_writer files/staging",
     "compare": "curation/comparison/*",
     "validate": "curation/validation/*",
     "fixes": "curation/audit/fixes curation/audit/blank_nodes curation/places/patch "
@@ -40,12 +40,14 @@ PARTS = {
     "compiler": "query/compiler query/expressions query/patterns query/negation query/totals query/values "
     "query/layout",
 }
-TESTS = (
-    "query/test_against_sql query/test_compiler form/test_sql form/test_forms curation/test_compare* "
-    "curation/test_against_sets curation/test_release_notes curation/test_fixes curation/test_patch "
-    "curation/test_validate* cli/test_exports grounding/test_*schema* grounding/test_large_files "
-    "grounding/test_vocabularies grounding/test_wikidata"
-)
+TESTS = {
+    "counts": "grounding/test_*schema* grounding/test_large_files grounding/test_wikidata cli/test_exports "
+    "curation/test_against_sets",
+    "compare": "curation/test_compare* curation/test_release_notes curation/test_against_sets",
+    "validate": "curation/test_validate*",
+    "fixes": "curation/test_fixes* curation/test_patch",
+    "compiler": "query/test_against_sql query/test_compiler form/test_sql form/test_forms",
+}
 WORKERS = (
     "sources.worker.profiler sources.worker.store_server curation.comparison.worker "
     "curation.validation.worker curation.places.worker"
@@ -56,7 +58,7 @@ _LOOP_SECONDS, _HANG_SECONDS = 20, 240
 
 
 def files_of(folder: str, patterns: str) -> list[Path]:
-    return sorted(file for pattern in patterns.split() for file in (ROOT / folder).glob(f"{pattern}.py"))
+    return sorted({file for pattern in patterns.split() for file in (ROOT / folder).glob(f"{pattern}.py")})
 
 
 class Code:
@@ -159,8 +161,9 @@ class Run:
             raise session.Failed("Some tests cannot be collected.")
         fork_workers()
         self._record_all(session.items)
-        for part, number, mutant in self._sample():
-            started, tests = cpu_seconds(), self._tests_for(mutant, session.items)
+        for part, number, mutant in sorted(self._sample(), key=lambda drawn: drawn[1]):
+            started, files = cpu_seconds(), files_of("tests", TESTS[part])
+            tests = self._tests_for(mutant, [item for item in session.items if item.path in files])
             catcher = in_fork(lambda m=mutant, t=tests: self._first_to_fail(m, t)) if tests else ""
             self.tried[part] += 1
             self.caught[part] += catcher != ""
@@ -237,16 +240,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--sizes", type=int, nargs=len(PARTS), default=[40] * 5, help=", ".join(PARTS))
-    parser.add_argument("--seconds", type=float, default=10, help="CPU seconds of tests for each mutant")
+    parser.add_argument("--seconds", type=float, default=5, help="CPU seconds of tests for each mutant")
     parser.add_argument("--only", nargs="+", metavar="PART:NUMBER", help="try only these of the sample")
     parser.add_argument("--record", type=Path, help="keeps the first pass, which then runs only new tests")
     options = parser.parse_args()
     run = Run(Code(), options)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with tempfile.TemporaryDirectory() as temp_dir:
-        flags = ["-qq", "--tb=no", "--assert=plain", "-p", "pytest_asyncio.plugin", "-p", "no:cacheprovider"]
-        flags += [f"--basetemp={temp_dir}/tests", "-k", "not jena and not virtuoso"]
-        pytest.main([*flags, *map(str, files_of("tests", TESTS))], plugins=[run])
+        flags = ["-qq", "--tb=no", "--assert=plain", "-p", "pytest_asyncio.plugin", "-p", "syrupy"]
+        flags += ["-p", "no:cacheprovider", f"--basetemp={temp_dir}/tests", "-k", "not jena and not virtuoso"]
+        pytest.main([*flags, *map(str, files_of("tests", " ".join(TESTS.values())))], plugins=[run])
     for part, tried in run.tried.items():
         print(f"{part}: {run.caught[part]} of {tried} caught")
     print(f"In all: {run.caught.total()} of {run.tried.total()} (target {TARGET:.0%})")

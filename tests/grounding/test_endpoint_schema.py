@@ -1,11 +1,14 @@
 """An endpoint's schema: from the cache, from VoID, computed, or sampled."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.conftest import EX, PREFIXES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.connect import summarise
-from triplescope.grounding.schema import profile
+from triplescope.grounding.model.summary import Summary
+from triplescope.grounding.schema import outline, profile
 
 DATA = PREFIXES + "".join(f":d{n} a :Dog ; :age {n} ." for n in range(200)) + ":ann a :Person ."
 VOID_PREFIXES = PREFIXES + (
@@ -137,3 +140,83 @@ async def test_the_time_budget_leaves_classes_unread_and_says_so(graph_of, serve
     summary = (await graph_of(serve(oxigraph_behind(DATA)).url)).summary
     assert summary.classes[0].properties is None
     assert "2 classes were not read" in summary.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("triples", "basis"), [(360, "exact"), (361, "declared"), (441, "declared"), (442, "exact")]
+)
+async def test_void_may_be_a_tenth_off(graph_of, serve, triples, basis):
+    documents = {"/.well-known/void": VOID_PREFIXES + void(triples)}
+    summary = (await graph_of(serve(oxigraph_behind(DATA, documents=documents)).url)).summary
+    assert (summary.classes[0].basis, summary.triples, summary.basis) == (basis, 401, "exact")
+    assert ("and the endpoint has 401" in summary.remarks[0]) == (basis == "exact")
+
+
+async def test_void_gives_the_size_that_cannot_be_counted_and_reading_adds_what_it_omits(graph_of, serve):
+    documents = {"/.well-known/void": VOID_PREFIXES + void(9_000)}
+    data = DATA + ":d1 :toy 1, 2 . :d2 :toy 1 ." + "".join(f":ann :n {n} ." for n in range(1_000))
+    served = oxigraph_behind(data, lambda query: "COUNT" in query and Response("", 400), documents=documents)
+    summary = (await graph_of(serve(served).url)).summary
+    assert (summary.triples, summary.basis) == (9_000, "declared")
+    assert [(one.count, one.basis) for one in summary.properties] == [(200, "declared"), (2, "sampled")]
+
+
+def test_only_the_outermost_datasets_of_a_description_count():
+    text = """:all void:subset :a, :b . :a void:subset :part ; void:sparqlEndpoint <http://here/> .
+        :a void:triples 5 ; void:classPartition :dogs, [ void:class :Ant ; void:distinctSubjects 2 ] .
+        :dogs void:class :Dog ; void:entities 3 ; void:classPartition [ void:class :Pup ; void:entities 1 ] .
+        :part void:triples 1 ; void:classPartition [ void:class :Dog ; void:entities 1 ] .
+        :b void:triples 7 ; void:classPartition [ void:class :Dog ; void:entities 4 ],
+            [ void:class :Cat ] ."""
+    described = outline.Void(outline._parsed((VOID_PREFIXES + text).encode(), EX))
+    for url, size, dogs in (("http://here/", 5, 3), ("http://other/", 12, 7)):
+        datasets = described.datasets(url)
+        counts = described.partitions(datasets, "class", "entities", "distinctSubjects")
+        assert (described.size(datasets), list(counts.items())) == (
+            size,
+            [(EX + "Dog", dogs), (EX + "Ant", 2)],
+        )
+
+
+@pytest.mark.parametrize(
+    ("seconds", "size", "ending"),
+    [
+        (0, 100, "under a minute ago, from the cache."),
+        (7_199, None, "119 minutes ago, from the cache."),
+        (7_200, 100, "2 hours ago, from the cache."),
+        (86_399, 199, "23 hours ago, from the cache. It had 100 triples then and has 199 now;"),
+        (60, 51, "1 minute ago, from the cache. It had 100 triples then and has 51 now;"),
+        (86_400, 100, None),
+        (-1, 100, None),
+        (0, 200, None),
+        (0, 50, None),
+    ],
+)
+async def test_a_summary_is_kept_for_a_day_unless_its_size_halves_or_doubles(
+    tmp_path, monkeypatch, seconds, size, ending
+):
+    monkeypatch.setattr(profile, "time", clock := SimpleNamespace(**vars(profile.time)))
+    clock.time = lambda: 1e9
+    await profile.keep_summary(tmp_path / "kept", Summary(), 100)
+    clock.time = lambda: 1e9 + seconds
+    kept = await profile.recent_summary(tmp_path / "kept", size)
+    assert (kept and kept.remarks[0].split(", ", 1)[1].partition(" --")[0]) == ending
+
+
+async def test_a_class_that_the_endpoint_refuses_is_named_and_not_cached(source_of, serve):
+    refused = [f"<{EX}Dog>"]
+    server = serve(oxigraph_behind(DATA, lambda query: any(map(query.count, refused)) and Response("", 400)))
+    dog, person = (await summarise(source_of(server.url))).classes
+    assert (dog.properties, dog.error, person.error) == ([], "The source would not list its properties.", "")
+    refused.clear()
+    assert (await summarise(source_of(server.url))).classes[0].properties
+
+
+async def test_a_sample_claims_nothing_of_the_rest(graph_of, serve, monkeypatch):
+    monkeypatch.setattr(outline, "SAMPLE_ROWS", 2)
+    data = PREFIXES + ":a a :Dog . :b a :Dog . :c a :Dog . :d a :Cat . :Dog rdfs:subClassOf :Pet ."
+    served = oxigraph_behind(data, lambda query: "COUNT" in query and Response("", 400))
+    summary = (await graph_of(serve(served).url)).summary
+    assert (summary.triples, len(summary.classes), len(summary.notes)) == (5, 2, 2)
+    assert all(0 < entry.count <= {"Dog": 3, "Cat": 1}[entry.iri[-3:]] for entry in summary.classes)
+    assert {entry.basis for entry in (*summary.classes, *summary.empty_classes)} == {"sampled"}

@@ -1,5 +1,6 @@
 from datetime import date
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -152,3 +153,28 @@ def test_the_date_pattern_knows_the_calendar(year, month, day):
         except ValueError:
             is_real = False
         assert is_well_formed(literal(text, XSD + "date")) == is_real
+
+
+async def test_declared_classes_and_the_graph_s_own_description_are_found(graph_from):
+    summary = (
+        await graph_from("""@prefix owl: <http://www.w3.org/2002/07/owl#> .
+        :o a owl:Ontology ; rdfs:label "Pets" ; owl:versionInfo "2" ; :other "no" .
+        :Fish a owl:Class ; rdfs:label "Fisch"@de . [] a owl:Class .
+        :Dog a owl:Class ; rdfs:comment "Barks." .
+        :rex a :Dog, [], "text" ; :age 3 . :age rdfs:label "age in years" .""")
+    ).summary
+    assert [(e.iri, e.label, e.count, e.basis) for e in summary.empty_classes] == [
+        (EX + "Fish", "Fisch", 0, "exact")
+    ]
+    assert [entry.count for entry in summary.classes] == [3, 1, 1]
+    assert (summary.class_named(EX + "Dog").comment, summary.labels()[EX + "age"]) == (
+        "Barks.",
+        "age in years",
+    )
+    assert (summary.about.title, summary.about.version) == ("Pets", "2")
+
+
+@pytest.mark.parametrize(("links", "classes"), [(9, [9]), (8, [])])
+async def test_a_typing_property_needs_nine_links_in_ten(graph_from, links, classes):
+    text = "".join(f":n{n} :type {':Mill' if n < links else n} ." for n in range(10))
+    assert [entry.count for entry in (await graph_from(text)).summary.classes] == classes
