@@ -1,5 +1,6 @@
 """The commands that show what a graph holds: `schema`, `search`, `paths` and `links`."""
 
+import shutil
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 import msgspec
@@ -20,6 +21,7 @@ from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.workspace.home import Home
 from triplescope.workspace.workspace import Workspace
 
+_OVERVIEW_WIDTH = 136
 _FINDING_KEYS = ("code", "severity", "message", "query", "basis")
 _WITH_FINDINGS = {"text": exports.as_text, "json": exports.as_json}
 _FORMATS = {
@@ -36,6 +38,11 @@ def schema_options(parser: ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--format", choices=["text", "void", "shex", "shacl", "mermaid"], default="text")
     json_option(output)
+    parser.add_argument(
+        "--overview",
+        action="store_true",
+        help="print the app's first screen: main classes, links, examples, findings and queries to start from",
+    )
     parser.add_argument("--refresh", action="store_true", help="read an endpoint again, not from the cache")
     parser.add_argument(
         "--audit",
@@ -45,10 +52,14 @@ def schema_options(parser: ArgumentParser) -> None:
 
 
 async def run_schema(arguments: Namespace, home: Home) -> int:
+    if arguments.overview and arguments.format != "text":
+        raise BadInput("An overview is text or JSON. Leave out --format, or --overview.")
     async with opened(arguments, home, prints_remarks=False) as workspace:
         summary = await workspace.schema(refresh=arguments.refresh)
         format_name = "json" if arguments.json else arguments.format
-        if with_findings := _WITH_FINDINGS.get(format_name):
+        if arguments.overview:
+            text = await _overview(workspace, arguments)
+        elif with_findings := _WITH_FINDINGS.get(format_name):
             text = with_findings(summary, workspace.name, await _findings(workspace, arguments))
         else:
             text = _FORMATS[format_name](summary, workspace.name)
@@ -57,6 +68,16 @@ async def run_schema(arguments: Namespace, home: Home) -> int:
     for line in (*summary.remarks, *gaps):
         warn(line)
     return Exit.PARTIAL if gaps else Exit.DONE
+
+
+async def _overview(workspace: Workspace, arguments: Namespace) -> str:
+    from triplescope.workspace.overview import overview_of  # It loads the YAML library.
+    from triplescope.workspace.overview_rows import as_text
+
+    overview = await overview_of(workspace, audit=arguments.audit)
+    if arguments.json:
+        return msgspec.json.format(msgspec.json.encode(overview)).decode() + "\n"
+    return as_text(overview, shutil.get_terminal_size((_OVERVIEW_WIDTH, 0)).columns)
 
 
 async def _findings(workspace: Workspace, arguments: Namespace) -> list[dict[str, str]] | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from triplescope.agent.settings import info_of
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.curation.model import (
-    AUDITED_TRIPLES,
     KEPT_IN_GROUP,
     Audit,
     Report,
@@ -18,6 +17,7 @@ from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.curation.tasks import Environment
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
+from triplescope.grounding.curation.worst import is_quick_to_audit
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, session_header
 from triplescope.workspace.catalog import select
@@ -56,7 +56,7 @@ async def audit_if_quick(
         return None
     try:
         if not is_wanted and (
-            workspace.source.is_remote or (await workspace.finished_graph()).summary.triples > AUDITED_TRIPLES
+            workspace.source.is_remote or not is_quick_to_audit(await workspace.finished_graph())
         ):
             workspace.on_warning("Not audited. --audit adds the findings.")
             return None

@@ -4,8 +4,9 @@ Each span knows the RDF term that it shows. Text here is never read as markup.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
+from os.path import commonprefix
 from typing import NamedTuple
 
 import msgspec
@@ -22,6 +23,7 @@ WIDE = 70
 _MAX_SPAN = 500
 _SHORTEST_SHRUNK = 5
 _SHORTEST_WITH_TWO_ENDS = 12
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
 class Span(NamedTuple):
@@ -100,9 +102,39 @@ def shows_iri(span: Span) -> bool:
     return "://" in span.text or (span.term.is_iri and (":" in span.text or span.text.startswith("…")))
 
 
-def cut(span: Span, width: int) -> str:
-    """Shortens a span. An IRI loses its middle, as IRIs differ at their ends."""
-    return (clipped_in_middle if shows_iri(span) else clipped)(span.text, width)
+def cut(span: Span, width: int, others: Iterable[str] = ()) -> str:
+    """Shortens a span, so that it still differs from `others`, the names around it.
+
+    A prefixed name first loses its prefix, and an IRI its middle, as they differ at their ends.
+    """
+    text = span.text
+    if cell_len(text) <= width:
+        return text
+    rivals = [other for other in others if other != text]
+    ways = [clipped, clipped_in_middle]
+    if shows_iri(span):
+        ways = [clipped_in_middle] if "://" in text or text.startswith("…") else [_clipped_locally]
+    for way in ways:
+        short = way(text, width)
+        if all(way(other, width) != short for other in rivals):
+            return short
+    return _clipped_to_differ(text, width, rivals)
+
+
+def _clipped_locally(name: str, width: int) -> str:
+    return clipped_in_middle(name.partition(":")[2] or name, width)
+
+
+def _clipped_to_differ(text: str, width: int, others: Sequence[str]) -> str:
+    """Its start, and the word in which it first differs from the most similar of `others`."""
+    shared = max(len(commonprefix([text, other])) for other in others)
+    head = set_cell_size(text, width // 4)
+    room = width - cell_len(head) - 1
+    if shared < width - 2 or room < 3:
+        return clipped(text, width)
+    words = [found.start() for found in _WORD.finditer(text) if shared - room + 3 <= found.start() <= shared]
+    start = words[-1] if words else max(shared - room // 2, 0)
+    return f"{head}…{clipped(text[min(start, len(text) - room) :], room)}"
 
 
 def cropped(spans: Iterable[Span], width: int) -> list[Span]:
@@ -116,14 +148,14 @@ def cropped(spans: Iterable[Span], width: int) -> list[Span]:
     return kept
 
 
-def column(span: Span, width: int, *, right: bool = False) -> list[Span]:
+def column(span: Span, width: int, *, right: bool = False, others: Iterable[str] = ()) -> list[Span]:
     """`span` cut or padded to exactly `width`."""
-    text = cut(span, width)
+    text = cut(span, width, others)
     parts = [span._replace(text=text, shrinks=False), Span(" " * (width - cell_len(text)))]
     return parts[::-1] if right else parts
 
 
-def lay_out(row: Row, width: int) -> list[Span]:
+def lay_out(row: Row, width: int, others: Collection[str] = ()) -> list[Span]:
     """The row's spans with its indent, fold marker and tail, shrinking the longest until they fit."""
     marker = {None: "", True: "▾ ", False: "▸ "}[row.fold]
     body = [Span(" " * row.indent), Span(marker, "muted"), *row.spans]
@@ -136,7 +168,7 @@ def lay_out(row: Row, width: int) -> list[Span]:
         if widths[longest] <= _SHORTEST_SHRUNK:
             break
         widths[longest] -= 1
-    spans = [span._replace(text=cut(span, room)) for span, room in zip(spans, widths, strict=True)]
+    spans = [span._replace(text=cut(span, room, others)) for span, room in zip(spans, widths, strict=True)]
     return [*spans[: len(body)], Span(" " * (width - sum(widths))), *spans[len(body) :]]
 
 

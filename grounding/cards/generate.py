@@ -21,7 +21,7 @@ from triplescope.grounding.cards.shapes import TRIPLES
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.common.text import counted, local_name, one_line, show_count, some_of, split_iri
+from triplescope.grounding.common.text import counted, local_name, one_line, some_of, split_iri
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member
@@ -35,6 +35,7 @@ from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import in_words, pattern_text
+from triplescope.grounding.schema.subject import in_a_sentence
 
 MIN_EXAMPLES = 7
 LEVELS = ("basic", "intermediate", "aggregation", "advanced")
@@ -199,17 +200,11 @@ def _texts(value: object) -> list[str]:
 
 
 async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
-    summary, main = sampler.summary, sampler.classes[:4]
-    topics = [f"{sampler.nouns(entry.iri)} ({show_count(entry.count, entry.basis)})" for entry in main]
-    if others := len(sampler.classes) - len(main):
-        topics.append(counted(others, "more class", "more classes"))
+    summary, measured = sampler.summary, in_a_sentence(sampler.summary)
     properties = [
         sampler.noun(use.iri) for _, use in sampler.pairs(lambda use: not sampler.is_identifier(use.iri))
     ]
     properties = list(dict.fromkeys(properties or (sampler.noun(entry.iri) for entry in summary.properties)))
-    about = f"about {_in_a_row(topics)}" if main else f"with no classes, on {_in_a_row(properties[:4])}"
-    noun = "triple" if summary.triples == 1 else "triples"
-    measured = f"{show_count(summary.triples, summary.basis)} {noun} {about}."
     said = specs[0].description.rstrip(". ") if len(specs) == 1 else ""
     stated, title = overview.about_of(summary), overview.title_of(summary)
     lead = []
@@ -224,7 +219,7 @@ async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     return {
         "title": title or sampler.graph.source.name,
         "description": masked(
-            " ".join([*lead, f"{said}: {measured}" if said else f"A graph of {measured}", *facts])
+            " ".join([*lead, f"{said}. {measured}" if said else measured, *facts])
         ),
         "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
         "categories": [],
@@ -242,10 +237,6 @@ async def _licences(sampler: Sampler) -> dict[str, int]:
     query = sampler.query("?licence (COUNT(DISTINCT ?s) AS ?count)", [pattern], *ending)
     rows = await sampler.graph.records(query, "licence", "count")
     return {one_line(row["licence"].value, 200): as_count(row["count"]) for row in rows}
-
-
-def _in_a_row(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:]))) or "nothing that could be read"
 
 
 def _base_uri(sampler: Sampler) -> str:

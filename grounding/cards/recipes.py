@@ -56,7 +56,7 @@ class Recipe(NamedTuple):
     """Best first. The first that returns rows is taken."""
 
 
-def _listing(*columns: Ref, where: tuple[Condition, ...] = ()) -> Selection:
+def listing(*columns: Ref, where: tuple[Condition, ...] = ()) -> Selection:
     """The first rows of these columns, each thing with its name."""
     show: list[Expression] = []
     for ref in columns:
@@ -112,7 +112,7 @@ async def _display_name(s: Sampler, term: Term) -> str:
 async def _instances(s: Sampler) -> Drafts:
     for root in (Ref(table) for table in s.tables if table.iri):
         ending = ", and what are they called" if _name_of(root) else ""
-        yield Draft(f"Which {_many(s, root)} are there{ending}?", _listing(root))
+        yield Draft(f"Which {_many(s, root)} are there{ending}?", listing(root))
 
 
 async def _count(s: Sampler) -> Drafts:
@@ -150,7 +150,7 @@ async def _by_value(s: Sampler) -> Drafts:
                 f"Which {_many(s, ref.parent)} have the {_attribute(s, ref)} {await _display_name(s, term)}?"
             )
             where = (OneOf(ref.with_last(language=ANY_LANGUAGE), (term,)),)
-            yield Draft(question, _listing(ref.parent, where=where))
+            yield Draft(question, listing(ref.parent, where=where))
 
 
 async def _by_range(s: Sampler) -> Drafts:
@@ -164,7 +164,7 @@ async def _by_range(s: Sampler) -> Drafts:
         if bounds:
             bound = bounds[len(bounds) // 2]
             said = f"{bound} or later" if is_date else f"{bound} or more"
-            selection = _listing(ref.parent, ref, where=(Compare(">=", ref, Constant(bound, not is_date)),))
+            selection = listing(ref.parent, ref, where=(Compare(">=", ref, Constant(bound, not is_date)),))
             yield Draft(f"For which {_many(s, ref.parent)} is the {_attribute(s, ref)} {said}?", selection)
 
 
@@ -186,20 +186,20 @@ async def _join(s: Sampler) -> Drafts:
             question = f"What is the {link} of each {source}?"
         elif found := _PASSIVE.fullmatch(link):
             question = f"Which {target} {found['verb'] or 'is'} each {source} {found['rest']}?"
-        yield Draft(question, _listing(ref.parent, ref, where=(Present(ref),)))
+        yield Draft(question, listing(ref.parent, ref, where=(Present(ref),)))
 
 
 async def _optional(s: Sampler) -> Drafts:
     for ref in s.refs(lambda field: 0.1 < field.facts.coverage < 1 and not field.is_name):
         if ref.start.iri:
             question = f"What is the {_attribute(s, ref)} of each {_one(s, ref.parent)}, where it has one?"
-            yield Draft(question, _listing(ref.parent, ref))
+            yield Draft(question, listing(ref.parent, ref))
 
 
 async def _top(s: Sampler) -> Drafts:
     for ref in s.refs(s.is_measure):
-        listing = _listing(ref.parent, ref, where=(Present(ref),))
-        selection = replace(listing, order=(SortKey(ref, is_descending=True),), limit=5)
+        rows = listing(ref.parent, ref, where=(Present(ref),))
+        selection = replace(rows, order=(SortKey(ref, is_descending=True),), limit=5)
         yield Draft(f"Which five {_many(s, ref.parent)} have the highest {_attribute(s, ref)}?", selection)
 
 
@@ -224,7 +224,7 @@ async def _two_links(s: Sampler) -> Drafts:
         for end in islice((end for end in ends if end and end.table not in (middle.start, middle.table)), 1):
             root = middle.parent
             question = f"Which {_many(s, end)} does each {_one(s, root)} reach through its {_one(s, middle)}?"
-            yield Draft(question, _listing(root, end, where=(Present(end),)))
+            yield Draft(question, listing(root, end, where=(Present(end),)))
 
 
 async def _most_linked(s: Sampler) -> Drafts:
@@ -234,10 +234,10 @@ async def _most_linked(s: Sampler) -> Drafts:
             question = f"Which {_many(s, ref)} have more than one {source}, by “{link}”?"
             if s.is_noun(_field(ref).iri) and link != source:
                 question = f"Which {_many(s, ref)} are the {link} of more than one {source}?"
-            listing = _listing(ref, where=(Present(ref),))
+            rows = listing(ref, where=(Present(ref),))
             having = (Compare(">", _COUNT, Constant("1", is_number=True)),)
             yield Draft(
-                question, replace(listing, show=(*listing.show, _COUNT), having=having, order=_MOST_FIRST)
+                question, replace(rows, show=(*rows.show, _COUNT), having=having, order=_MOST_FIRST)
             )
 
 
@@ -246,19 +246,19 @@ async def _missing_property(s: Sampler) -> Drafts:
         if ref.start.iri:
             lacking = Not(Present(ref.with_last(language=ANY_LANGUAGE)))
             question = f"Which {_many(s, ref.parent)} have no {_attribute(s, ref)}?"
-            yield Draft(question, _listing(ref.parent, where=(lacking,)))
+            yield Draft(question, listing(ref.parent, where=(lacking,)))
     for ref in _links(s):
         target, link = Ref(ref.table), _field(ref).iri
         lacking = Not(Present(target.then(ref.table.field_for(link, is_inverse=True))))
         question = f"Which {_many(s, ref)} does nothing link to by “{s.noun(link)}”?"
-        yield Draft(question, _listing(target, where=(lacking,)))
+        yield Draft(question, listing(target, where=(lacking,)))
 
 
 async def _above_average(s: Sampler) -> Drafts:
     for ref in s.refs(s.is_measure):
         mean = Subquery(Selection((ref.parent,), (Aggregate(Total.AVG, ref),), names=("mean",)))
         question = f"For which {_many(s, ref.parent)} is the {_attribute(s, ref)} above the average?"
-        yield Draft(question, _listing(ref.parent, ref, where=(Compare(">", ref, mean),)))
+        yield Draft(question, listing(ref.parent, ref, where=(Compare(">", ref, mean),)))
 
 
 async def _chain(s: Sampler) -> Drafts:

@@ -1,6 +1,5 @@
 """What the writers of examples and warnings share: the classes that matter, their names, and real values."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,7 +7,6 @@ from collections.abc import Callable, Iterator
 from triplescope.grounding.cards.privacy import Privacy, is_contact
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
-from triplescope.grounding.model.vocabularies import VALUE_KINDS
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, VOID
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.expressions import AS_STORED
@@ -16,7 +14,8 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.patterns import Writer
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Call, Present, Ref, Selection, SortKey
 from triplescope.grounding.query.view import Table, View, uses_of
-from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.schema.describe import plain_name, plural
+from triplescope.grounding.schema.subject import most_central_first
 from triplescope.grounding.sparql.writer import with_declarations
 
 SECONDS_EACH = 20
@@ -42,11 +41,10 @@ class Sampler:
         self._samples: dict[Ref, list[Term]] = {}
         self._graphs: Counter[str] | None = None
         self._by_class = {table.iri: table for table in view.tables}
-        ranked = sorted((e for e in view.entries.values() if e.iri), key=self._importance, reverse=True)
+        ranked = most_central_first(self.summary, (entry for entry in view.entries.values() if entry.iri))
         data = [entry for entry in ranked if not entry.iri.startswith(_ABOUT_VOCABULARY)]
         is_an_ontology = 2 * sum(entry.count for entry in data) <= sum(entry.count for entry in ranked)
-        # A name or a measurement that is a node of its own is a value, and not what the graph is about.
-        self.classes = sorted(ranked if is_an_ontology else data, key=lambda entry: entry.iri in VALUE_KINDS)
+        self.classes = ranked if is_an_ontology else data
         """Those that the graph is about, the most central first."""
         self.groups = [*self.classes, *(e for e in self.summary.untyped if self.uses(e))]
         """With the groups of untyped nodes."""
@@ -55,12 +53,6 @@ class Sampler:
         self.tables += (table for table in view.tables if not table.iri)
         self.featured: Counter[Table] = Counter()
         """How many examples each has had."""
-
-    def _importance(self, entry: ClassSummary) -> float:
-        properties = len(entry.properties or ()) + len(self.view.incoming[entry.iri])
-        naming = self._by_class[entry.iri].naming
-        weight = 2 if naming and naming.facts.coverage >= 0.5 else 1
-        return math.log1p(entry.count) * math.sqrt(properties) * weight
 
     def uses(self, entry: ClassSummary) -> list[PropertyUse]:
         return sorted(
@@ -108,14 +100,7 @@ class Sampler:
         return self.noun(iri) if self.is_noun(iri) else f"“{self.noun(iri)}” value"
 
     def nouns(self, iri: str) -> str:
-        noun = self.noun(iri)
-        if re.search(r"(ware|data|information|equipment)$", noun):
-            return f"{noun} items"
-        if re.search(r"(ss|us|x|ch|sh)$", noun):
-            return f"{noun}es"
-        if re.search(r"([^a-rt-z]|people|staff|children)$", noun):
-            return noun
-        return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+        return plural(self.noun(iri))
 
     def member(self, variable: str, entry: ClassSummary) -> list[str]:
         """An untyped node is known by the properties that the query goes on to ask for."""
