@@ -41,7 +41,7 @@ def schema_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--overview",
         action="store_true",
-        help="print the app's first screen: main classes, links, examples, findings and queries to start from",
+        help="print the app's first screen: main classes, links, examples, findings and first queries",
     )
     parser.add_argument("--refresh", action="store_true", help="read an endpoint again, not from the cache")
     parser.add_argument(

@@ -8,7 +8,17 @@ from triplescope.grounding.model.terms import Term, iri
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.layout import ARRANGEMENTS
 from triplescope.workspace.rows import Row, Span, clipped_in_middle, width_of
-from triplescope.workspace.session_state import PANES, WHOLE_GRAPH, State
+from triplescope.workspace.session_state import PLACES, WHOLE_GRAPH, State
+
+_USES = {
+    "overview": "what the graph is",
+    "sources": "add one",
+    "schema": "all classes",
+    "search": "find a thing",
+    "query": "write SPARQL",
+    "paths": "follow links",
+    "agent": "ask in words",
+}
 
 
 def title_row(state: State, width: int, arrangement: str, *, tabs_at: str | None) -> Row:
@@ -31,12 +41,31 @@ def title_row(state: State, width: int, arrangement: str, *, tabs_at: str | None
             "tab" if pane == tabs_at else "muted",
             action=f"go_to('{pane}')",
         )
-        for pane in PANES
+        for pane in PLACES
     ]
-    room = width - width_of([*tabs, size]) - 3
-    if any(source.kind == "demo" for source in state.selected) and width_of([name]) > room:
+    if any(source.kind == "demo" for source in state.selected):
         name = Span("synthetic demo", shrinks=True)
-    return Row(tabs, [name, Span("  "), size] if room >= 8 else [])
+    room = width - width_of(tabs) - 1
+    if width_of([name, size]) + 2 <= room:
+        return Row(tabs, [name, Span("  "), size])
+    is_news = status and status.state != "ready"
+    return Row(tabs, [size if is_news else name] if room >= 8 else [])
+
+
+def dock_row(hidden: Sequence[str], lead: str, width: int) -> Row:
+    """The panes that are not shown, each with its key and what it is for. `lead` is the key before that."""
+    lines = []
+    for has_uses in (True, False):
+        spans = [Span(f"{lead} ", "key"), Span("then  ", "muted")] if lead else []
+        for pane in hidden:
+            action = f"go_to('{pane}')"
+            spans += [
+                Span(str(PLACES.index(pane)), "key", action=action),
+                Span(f" {pane.title()}", action=action),
+            ]
+            spans += [Span(f" {_USES[pane]}" if has_uses else "", "muted", action=action), Span("   ")]
+        lines.append(spans[:-1])
+    return Row(next((line for line in lines if width_of(line) <= width), lines[-1]))
 
 
 def status_row(term: Term | None, hint: str, prefixes: Prefixes, width: int) -> Row:

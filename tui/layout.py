@@ -1,4 +1,7 @@
-"""Where the six panes go. An arrangement fixes their places; their sizes follow the focus and the work."""
+"""Where the panes go. An arrangement fixes their places; their sizes follow the focus and the work.
+
+A pane with nothing to show is left out until it gets the focus.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +12,9 @@ from textual.widget import Widget
 
 _ACROSS, _DOWN = 0, 1
 _FOCUS_WEIGHT, _IDLE_WEIGHT = 1.5, 0.6
+_ROOM_BESIDE_OVERVIEW = 180
 _SMALLEST = {
+    "overview": Size(40, 6),
     "sources": Size(26, 3),
     "schema": Size(34, 5),
     "search": Size(26, 4),
@@ -18,8 +23,9 @@ _SMALLEST = {
     "agent": Size(30, 7),
 }
 _WITH_FOCUS = {
+    "overview": Size(140, 0),
     "sources": Size(56, 16),
-    "schema": Size(56, 20),
+    "schema": Size(64, 20),
     "search": Size(56, 16),
     "query": Size(90, 22),
     "paths": Size(62, 20),
@@ -44,15 +50,18 @@ def _down(*parts: tuple[Node, float]) -> Split:
     return Split(_DOWN, parts)
 
 
-_GRAPH = _across((_down(("sources", 1), ("schema", 2)), 1), (_down(("search", 2), ("paths", 3)), 1))
+_LISTS = _down(("sources", 1), ("schema", 2))
+_GRAPH = _across((_LISTS, 2), (_down(("search", 2), ("paths", 3), ("overview", 6)), 3))
 ARRANGEMENTS = {
     "explore": _across((_down((_GRAPH, 3), ("query", 2)), 3), ("agent", 1)),
     "query": _across(
         (_down(("sources", 1), ("schema", 3), ("search", 2)), 1),
-        (_down(("query", 3), (_across(("paths", 1), ("agent", 1)), 1)), 3),
+        (_down(("query", 3), (_across(("paths", 1), ("overview", 1), ("agent", 1)), 1)), 3),
     ),
     "debug": _across((_down((_GRAPH, 1), ("query", 1)), 1), ("agent", 1)),
 }
+_MADE_FOR = {"query": "query", "debug": "agent"}
+"""The pane that an arrangement shows even if it is empty."""
 DEFAULT_ARRANGEMENT = "explore"
 
 
@@ -73,7 +82,26 @@ class Plan(NamedTuple):
     """Only the focused pane is shown."""
 
     def regions(self, size: Size) -> dict[str, Region]:
-        return dict(self._place(self.focus if self.is_alone else ARRANGEMENTS[self.arrangement], size.region))
+        return dict(self._place(self._tree(size.width), size.region))
+
+    def shown(self, width: int) -> set[str]:
+        return set(_panes(self._tree(width)))
+
+    def _tree(self, width: int) -> Node:
+        if self.is_alone:
+            return self.focus
+        if self.focus == "overview":
+            return _across((_LISTS, 1), ("overview", 4)) if width >= _ROOM_BESIDE_OVERVIEW else self.focus
+        return self._without_idle(ARRANGEMENTS[self.arrangement]) or self.focus
+
+    def _without_idle(self, node: Node) -> Node | None:
+        if isinstance(node, str):
+            is_wanted = node in (self.focus, _MADE_FOR.get(self.arrangement))
+            return node if is_wanted or not self.demands[node].is_idle else None
+        parts = [(kept, weight) for part, weight in node.parts if (kept := self._without_idle(part))]
+        if len(parts) > 1:
+            return Split(node.axis, parts)
+        return parts[0][0] if parts else None
 
     def _place(self, node: Node, region: Region) -> Iterator[tuple[str, Region]]:
         if isinstance(node, str):
@@ -109,9 +137,9 @@ class Plan(NamedTuple):
 
     def _emphasis(self, node: Node) -> float:
         names = list(_panes(node))
-        if self.focus in names:
-            return _FOCUS_WEIGHT
-        return _IDLE_WEIGHT if all(self.demands[name].is_idle for name in names) else 1
+        if all(self.demands[name].is_idle for name in names):
+            return _IDLE_WEIGHT
+        return _FOCUS_WEIGHT if self.focus in names else 1
 
 
 def _panes(node: Node) -> Iterator[str]:

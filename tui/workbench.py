@@ -21,13 +21,14 @@ from triplescope.sessions.log import SessionError
 from triplescope.tui import bars
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.debugger import Debugger
-from triplescope.tui.dialogs.help import Help, Jump
+from triplescope.tui.dialogs.help import Help, Jump, keys_of_pane
 from triplescope.tui.frames import SettlingScreen
 from triplescope.tui.improving import Improving
 from triplescope.tui.keys import ACTIONS, GROUPS, Action, Group, bindings, in_short, is_text
 from triplescope.tui.layout import ARRANGEMENTS, DEFAULT_ARRANGEMENT, PaneArea, Plan
 from triplescope.tui.panes.agent import AgentPane
 from triplescope.tui.panes.base import Pane
+from triplescope.tui.panes.overview import OverviewPane
 from triplescope.tui.panes.paths import PathsPane
 from triplescope.tui.panes.query.pane import QueryPane
 from triplescope.tui.panes.schema import SchemaPane
@@ -38,7 +39,7 @@ from triplescope.tui.screens.sessions import SessionActions
 from triplescope.tui.widgets.paint import Bar, look
 from triplescope.tui.widgets.term_list import LIST_ACTIONS
 from triplescope.workspace.rows import Row, Span
-from triplescope.workspace.session_state import PANES
+from triplescope.workspace.session_state import OVERVIEW, PANES, PLACES
 
 MIN_SIZE_FOR_ALL_PANES = (120, 30)
 _REDRAW_SECONDS = 1 / 30
@@ -53,11 +54,11 @@ Group(
         Action(
             pane,
             f"{n},ctrl+f,slash" if pane == "search" else str(n),
-            "",
+            pane.title(),
             f"Go to {pane.title()}",
             f"go_to('{pane}')",
         )
-        for n, pane in enumerate(PANES, start=1)
+        for n, pane in enumerate(PLACES)
     ),
     Action("maximise", "f10", "Maximise", "Maximise or restore the pane", "maximise"),
     *(
@@ -85,7 +86,7 @@ class Workbench(SettlingScreen, inherit_bindings=False):
         self.controller = controller
         self._maximised = False
         self.editor, self.agent = QueryPane(controller), AgentPane(controller)
-        others = (kind(controller) for kind in (SourcesPane, SchemaPane, SearchPane, PathsPane))
+        others = (kind(controller) for kind in (OverviewPane, SourcesPane, SchemaPane, SearchPane, PathsPane))
         self.panes: dict[str, Pane] = {p.NAME: p for p in (self.editor, self.agent, *others)}
         for pane in self.panes.values():
             pane.host = self
@@ -93,9 +94,11 @@ class Workbench(SettlingScreen, inherit_bindings=False):
         self._grown = self.pane
         """The pane that the layout favours. After a click it lags behind the focus."""
         self._growing: Timer | None = None
-        self._area = PaneArea(self._plan(), *(self.panes[name] for name in PANES))
+        self._area = PaneArea(self._plan(), *(self.panes[name] for name in PLACES))
+        self._dock = Bar(self._dock_row, id="dock")
         self._bars = [
             Bar(self._title_row, id="title"),
+            self._dock,
             Bar(self._status_row, id="status"),
             Bar(self._keys_row, id="keys"),
         ]
@@ -135,9 +138,17 @@ class Workbench(SettlingScreen, inherit_bindings=False):
         selected, shown = self.controller.state.selected_step, self._shown_step
         self._shown_step = selected
         if selected and selected is not shown and selected.class_iri:
-            classes = self.panes["schema"].list
-            classes.rebuild(cursor_key=selected.class_iri)
-            classes.call_after_refresh(classes.scroll_to, y=classes.cursor, animate=False)
+            self._point_at_class(selected.class_iri)
+
+    def _point_at_class(self, class_iri: str) -> None:
+        classes = self.panes["schema"].list
+        classes.rebuild(cursor_key=class_iri)
+        classes.call_after_refresh(lambda: classes.scroll_to(y=classes.cursor, animate=False))
+
+    def show_class(self, class_iri: str) -> None:
+        self.controller.fold("schema", class_iri, True)
+        self.go_to("schema")
+        self._point_at_class(class_iri)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # Textual would style every widget again; none has changed.
@@ -272,7 +283,9 @@ class Workbench(SettlingScreen, inherit_bindings=False):
             pane.follow_focus(self.focused)
 
     def action_next_stop(self, direction: int) -> None:
-        stops = [(name, number) for name in PANES for number in range(len(self.panes[name].stops))]
+        has_overview = self.pane.NAME == OVERVIEW or not self.panes[OVERVIEW].demand.is_idle
+        names = PLACES if has_overview else PANES
+        stops = [(name, number) for name in names for number in range(len(self.panes[name].stops))]
         widgets = self.pane.stops
         here = stops.index((self.pane.NAME, widgets.index(self.focused) if self.focused in widgets else 0))
         self.go_to(*stops[(here + direction) % len(stops)])
@@ -300,8 +313,8 @@ class Workbench(SettlingScreen, inherit_bindings=False):
         self._arrange()
 
     def action_help(self) -> None:
-
-        self.app.push_screen(Help(self.help_groups))
+        here = keys_of_pane(self.pane.NAME, self._own_keys, self.help_groups, self.can)
+        self.app.push_screen(Help(self.help_groups, here))
 
     # Between the editor and the other panes
 
@@ -395,8 +408,11 @@ class Workbench(SettlingScreen, inherit_bindings=False):
 
     @property
     def _first_pane(self) -> str:
-        """The pane to focus at the start. With room for only one, that is the schema."""
-        return self.controller.state.focus or ("schema" if self.shows_one_pane else "search")
+        """The pane to focus at the start."""
+        state = self.controller.state
+        if state.focus or not self.panes[OVERVIEW].demand.is_idle:
+            return state.focus or OVERVIEW
+        return "schema" if state.selected else "sources"
 
     @property
     def _arrangement(self) -> str:
@@ -405,13 +421,20 @@ class Workbench(SettlingScreen, inherit_bindings=False):
 
     def _plan(self) -> Plan:
         demands = {name: pane.demand for name, pane in self.panes.items()}
+        if self._grown is not self.pane:  # It was clicked, and must not go from under the pointer.
+            demands[self.pane.NAME] = demands[self.pane.NAME]._replace(is_idle=False)
         alone = self.shows_one_pane
         return Plan(self._arrangement, (self.pane if alone else self._grown).NAME, demands, alone)
 
     def _arrange(self) -> None:
         plan = self._plan()
-        for pane in self.panes.values():
-            pane.display = not plan.is_alone or pane is self.pane
+        shown = plan.shown(self.app.size.width)
+        for name, pane in self.panes.items():
+            is_new, pane.display = name in shown and not pane.display, name in shown
+            if is_new and name == OVERVIEW:
+                self._changed([OVERVIEW])
+        self._dock.display = not plan.is_alone
+        self.controller.follow_overview(is_shown=OVERVIEW in shown)
         self._area.follow(plan)
         self.refresh_bars()
 
@@ -435,6 +458,8 @@ class Workbench(SettlingScreen, inherit_bindings=False):
             stale |= set(PANES)
         if "query" in stale:  # They share labels.
             stale |= {"agent", "schema"}
+        if "schema" in stale:
+            stale.add(OVERVIEW)
         for name in stale:
             try:
                 self.panes[name].show()
@@ -460,12 +485,21 @@ class Workbench(SettlingScreen, inherit_bindings=False):
             return Row([Span(one_line(problem.message, 400), problem.severity, shrinks=True)])
         return bars.status_row(self.pane.term, self.pane.hint, self.controller.state.prefixes, width)
 
-    def _keys_row(self, width: int) -> Row:
+    def _dock_row(self, width: int) -> Row:
+        hidden = [name for name in PLACES if not self.panes[name].display]
+        return bars.dock_row(hidden, self.key_for("jump") if self._box else "", width)
+
+    @property
+    def _own_keys(self) -> list[str]:
+        """The actions that belong to where the focus is."""
         here = [*self.LEADING_KEYS, "give_query", *(["cancel"] if self._cancellable else []), *self.pane.keys]
-        if not self.controller.is_live:
-            here = [name for name in here if name not in ("choose", "toggle")]
+        return (
+            here if self.controller.is_live else [name for name in here if name not in ("choose", "toggle")]
+        )
+
+    def _keys_row(self, width: int) -> Row:
         always = ["maximise", "next_pane", "jump", "palette", "quit", "help"]
-        return bars.keys_row(here, always, self.key_for, width)
+        return bars.keys_row(self._own_keys, always, self.key_for, width)
 
     # Last, so that the actions above are declared.
     ACTION_GROUPS: ClassVar[list[Group]] = [group for group in GROUPS if group is not LIST_ACTIONS]

@@ -1,7 +1,7 @@
 """The links between classes as a picture in text: trees that grow to the right, with labelled arrows.
 
-    Voyage ─┬─ vessel ───▶ Ship ─── home port ─▶ Port
-            ╰◀ taken on ── Sample
+Voyage ─┬─ vessel ───▶ Ship ─── home port ─▶ Port
+        ╰◀ taken on ── Sample
 """
 
 from collections.abc import Iterator, Mapping, Sequence

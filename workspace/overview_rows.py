@@ -29,7 +29,7 @@ class _Captions(NamedTuple):
 
 _CAPTIONS = {
     Topic.CLASSES: _Captions("Largest classes", "instances", "linked with", "class"),
-    Topic.DEFINED: _Captions("Its classes", "subclasses", "linked with", "class"),
+    Topic.DEFINED: _Captions("Largest classes", "subclasses", "linked with", "class"),
     Topic.BRANCHES: _Captions("Largest branches", "concepts", "includes", "entity"),
     Topic.PROPERTIES: _Captions("Most used properties", "triples", "", "property"),
 }
@@ -47,7 +47,7 @@ class OverviewRows:
         self._overview, self._width, self._waiting = overview, width, waiting
         entries = [entry for listing in overview.listings for entry in listing.entries]
         titles = [cell_len(_title(listing)) for listing in overview.listings]
-        names = [cell_len(overview.names[entry.iri]) for entry in entries]
+        names = [cell_len(overview.name(entry.iri)) for entry in entries]
         self._count_width = max((len(show_count(entry.count, entry.basis)) for entry in entries), default=0)
         self._name_width = min(max([*titles, *names], default=0), max(width - self._count_width - 2, 8))
         room = width - self._name_width - self._count_width - 2
@@ -70,12 +70,12 @@ class OverviewRows:
 
     def _about(self) -> Iterator[Row]:
         overview, width = self._overview, self._width
-        yield Row([Span(overview.title, "title", shrinks=True)])
-        yield from message(" ".join(filter(None, (overview.sentence, overview.description))), width, "text")
+        yield Row([Span(one_line(overview.title), "title", shrinks=True)])
+        yield from message(" ".join(filter(None, (overview.description, overview.sentence))), width, "text")
         line: list[Span] = []
         for caption, text in overview.facts.items():
             short = one_line(text.removeprefix("https://").removeprefix("http://"), _MAX_FACT + 20)
-            fact = [Span(f"{caption} ", "muted"), Span(short, shrinks=True)]
+            fact = [Span(one_line(f"{caption} "), "muted"), Span(short, shrinks=True)]
             if line and width_of([*line, *fact]) > width:
                 yield Row(line[:-1])
                 line = []
@@ -89,7 +89,7 @@ class OverviewRows:
         has_related = any(entry.related for entry in listing.entries)
         example_width = self._room - 2
         if has_related:
-            example_width = self._room * 2 // 5 if self._room >= 60 else self._room - 2
+            example_width = self._room * 2 // 5 if self._room >= 48 else self._room - 2
         related_width = self._room - example_width - 4
         figures = self._count_width + self._bar_width + 1
         head = [*column(Span(_title(listing), "title"), self._name_width), _GAP]
@@ -98,21 +98,27 @@ class OverviewRows:
             head += [_GAP, *column(Span(captions.related, "muted"), related_width)]
         has_examples = example_width >= 10 and any(entry.example for entry in listing.entries)
         yield from (Row(), Row([*head, _GAP, Span("for example" if has_examples else "", "muted")]))
-        names = [self._overview.names[entry.iri] for entry in listing.entries]
+        names = [self._overview.name(entry.iri) for entry in listing.entries]
         examples = [self._example(entry) for entry in listing.entries]
-        largest = max(entry.count for entry in listing.entries)
+        largest = max((entry.count for entry in listing.entries), default=0)
         for entry, example in zip(listing.entries, examples, strict=True):
             spans = [*column(self._term(entry.iri, captions.role), self._name_width, others=names), _GAP]
-            count = Span(show_count(entry.count, entry.basis), "text" if entry.basis == "exact" else "warning")
-            spans += [*column(count, self._count_width, right=True), Span(" "), self._bar(entry.count, largest)]
+            count = Span(
+                show_count(entry.count, entry.basis), "text" if entry.basis == "exact" else "warning"
+            )
+            spans += [
+                *column(count, self._count_width, right=True),
+                Span(" "),
+                self._bar(entry.count, largest),
+            ]
             if related_width > 0:
                 spans += [_GAP, *self._related(entry, related_width)]
             if has_examples:
                 spans += [_GAP, *column(example, example_width, others=[each.text for each in examples])]
-            yield Row(spans, key=f"{listing.topic} {entry.iri}")
+            yield Row(spans, key=f"{entry.iri} {listing.topic}")
 
     def _term(self, value: str, role: str) -> Span:
-        return Span(self._overview.names[value], role, iri(value))
+        return Span(self._overview.name(value), role, iri(value))
 
     def _bar(self, count: int, largest: int) -> Span:
         halves = max(round(2 * self._bar_width * count / max(largest, 1)), 1 if count else 0)
@@ -147,7 +153,9 @@ class OverviewRows:
 
     def _picture(self, height: int) -> Iterator[Row]:
         overview = self._overview
-        if lines := link_picture.draw(overview.links, overview.names, self._width, height):
+        iris = (name for link in overview.links for name in (link.source, link.property, link.target))
+        names = {name: overview.name(name) for name in iris}
+        if lines := link_picture.draw(overview.links, names, self._width, height):
             yield from (Row(), Row([Span("How they link", "title")]))
             yield from (Row(line, key=f"picture {number}") for number, line in enumerate(lines))
 
@@ -160,7 +168,9 @@ class OverviewRows:
         for number, (start, finding) in enumerate(zip_longest(starts, findings, fillvalue=[Span("")])):
             cell = [*start[:-1], *column(start[-1], left - width_of(start[:-1]))]
             last = finding[-1]._replace(shrinks=True)
-            rows.append(Row([*cell, Span("    "), *finding[:-1], last], key=f"next {number}" if number else ""))
+            rows.append(
+                Row([*cell, Span("    "), *finding[:-1], last], key=f"next {number}" if number else "")
+            )
         return rows
 
     def _stacked(self, lines: Sequence[list[Span]], key: str) -> Iterator[Row]:
@@ -188,7 +198,9 @@ class OverviewRows:
         lines = []
         for number, finding in enumerate(overview.findings):
             mark, role = SEVERITY_MARKS[finding.severity]
-            lines.append([Span(f"{mark} ", role), Span(one_line(finding.message, 400), action=f"finding({number})")])
+            lines.append(
+                [Span(f"{mark} ", role), Span(one_line(finding.message, 400), action=f"finding({number})")]
+            )
         if overview.finding_count > len(lines):
             title = Span(f"The most serious of {counted(overview.finding_count, 'finding')}", "title")
         return [[title], *(lines or [[Span("The audit found no fault.", "muted")]])]

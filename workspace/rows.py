@@ -6,7 +6,6 @@ Each span knows the RDF term that it shows. Text here is never read as markup.
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
-from os.path import commonprefix
 from typing import NamedTuple
 
 import msgspec
@@ -110,7 +109,7 @@ def cut(span: Span, width: int, others: Iterable[str] = ()) -> str:
     text = span.text
     if cell_len(text) <= width:
         return text
-    rivals = [other for other in others if other != text]
+    rivals = [other for other in others if other[:2] == text[:2] and other != text] if span.term else []
     ways = [clipped, clipped_in_middle]
     if shows_iri(span):
         ways = [clipped_in_middle] if "://" in text or text.startswith("…") else [_clipped_locally]
@@ -127,7 +126,7 @@ def _clipped_locally(name: str, width: int) -> str:
 
 def _clipped_to_differ(text: str, width: int, others: Sequence[str]) -> str:
     """Its start, and the word in which it first differs from the most similar of `others`."""
-    shared = max(len(commonprefix([text, other])) for other in others)
+    shared = max(_shared_length(text, other) for other in others)
     head = set_cell_size(text, width // 4)
     room = width - cell_len(head) - 1
     if shared < width - 2 or room < 3:
@@ -135,6 +134,11 @@ def _clipped_to_differ(text: str, width: int, others: Sequence[str]) -> str:
     words = [found.start() for found in _WORD.finditer(text) if shared - room + 3 <= found.start() <= shared]
     start = words[-1] if words else max(shared - room // 2, 0)
     return f"{head}…{clipped(text[min(start, len(text) - room) :], room)}"
+
+
+def _shared_length(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((place for place in range(shorter) if one[place] != other[place]), shorter)
 
 
 def cropped(spans: Iterable[Span], width: int) -> list[Span]:

@@ -12,6 +12,7 @@ from triplescope.agent.runs import AgentRun, add_to
 from triplescope.grounding.curation.model import REPORT_KINDS, Audit, Choices, Duplicates, Report
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import Hits
+from triplescope.grounding.model.overview import Overview
 from triplescope.grounding.model.paths import Hop, Node, Routes, Value
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Plan, Result
@@ -28,6 +29,10 @@ from triplescope.sessions.log import new_events, unread
 from triplescope.sessions.packing import packed
 
 PANES = ("sources", "schema", "search", "query", "paths", "agent")
+OVERVIEW = "overview"
+"""It is drawn as a pane, in the space that those with nothing to show leave."""
+PLACES = (OVERVIEW, *PANES)
+"""In the order of their keys, from 0."""
 WHOLE_GRAPH = ""
 """The key of `statuses` for the selected sources as one graph."""
 LINKS_SECTION = "source links"
@@ -97,6 +102,7 @@ class TransientState(msgspec.Struct):
 
     catalog: list[ev.SourceInfo] = []
     reading_schema: bool = False
+    reading_overview: bool = False
     changed_files: list[str] = []
     """Those of the selected sources that have changed since they were read."""
     unfetched: list[str] = []
@@ -123,6 +129,8 @@ class State(msgspec.Struct):
     statuses: dict[str, Status] = {}
     summary: Summary | None = None
     schema_error: str = ""
+    overview: Overview | None = None
+    """Once the graph has been queried for it. Until then, the summary gives an outline."""
     file_links: list[SourceLink] | None = None
     prefixes: Prefixes = msgspec.field(default_factory=Prefixes)
     search_text: str = ""
@@ -266,7 +274,7 @@ class State(msgspec.Struct):
     def show_summary(self, summary: Summary) -> None:
         if self.summary is None or summary.prefixes != self.summary.prefixes:
             self.prefixes = Prefixes(summary.prefixes)
-        self.summary, self.schema_error = summary, ""
+        self.summary, self.schema_error, self.overview = summary, "", None
 
     def apply(self, event: ev.Event) -> str:
         """Applies an event, and gives the pane that it is about. Raises ValueError for a damaged one."""
@@ -291,8 +299,8 @@ class State(msgspec.Struct):
                 self.statuses.pop(WHOLE_GRAPH, None)
                 self.summary, self.schema_error, self.hits, self.search_error = None, "", None, ""
                 self.labels, self.pinned, self.file_links, self.report = {}, {}, None, None
-                self.hierarchies, self.table, self.audit = {}, None, None
                 self.fix_choices, self.patch = Choices(), None
+                self.hierarchies, self.table, self.audit, self.overview = {}, None, None, None
                 return "sources"
             case ev.SourceChecked():
                 self.statuses[event.name] = from_payload(event.status, Status)
@@ -321,6 +329,9 @@ class State(msgspec.Struct):
                 if not all(0 <= n < len(links.nodes) for pair in (*links.pairs, links.tops) for n in pair):
                     raise ValueError("a link leads to no node")
                 self.hierarchies = self.hierarchies | {event.property: links}
+            case ev.OverviewRead():
+                self.overview = from_payload(event.overview, Overview)
+                return OVERVIEW
             case ev.TableShown():
                 self.table = from_payload(event.table, Page)
             case ev.ReportMade() if event.kind in REPORT_KINDS:
@@ -416,7 +427,7 @@ class State(msgspec.Struct):
         return "query"
 
     def _apply_to_view(self, event: ev.Event) -> str:
-        if isinstance(event, ev.PaneFocused) and event.pane in PANES:
+        if isinstance(event, ev.PaneFocused) and event.pane in PLACES:
             self.focus = event.pane
         elif isinstance(event, ev.LayoutChosen):
             self.arrangement = event.arrangement

@@ -21,7 +21,7 @@ from triplescope.grounding.cards.shapes import TRIPLES
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import normalized_name
-from triplescope.grounding.common.text import counted, local_name, one_line, some_of, split_iri
+from triplescope.grounding.common.text import counted, local_name, one_line, show_count, some_of, split_iri
 from triplescope.grounding.common.version import VERSION
 from triplescope.grounding.federation.links import links_between
 from triplescope.grounding.federation.members import Member
@@ -218,9 +218,7 @@ async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
         "title": title or sampler.graph.source.name,
-        "description": masked(
-            " ".join([*lead, f"{said}. {measured}" if said else measured, *facts])
-        ),
+        "description": masked(" ".join([*lead, f"{said}. {measured}" if said else measured, *facts])),
         "keywords": list(dict.fromkeys(keywords))[:_KEYWORDS],
         "categories": [],
     }

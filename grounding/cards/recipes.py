@@ -236,9 +236,7 @@ async def _most_linked(s: Sampler) -> Drafts:
                 question = f"Which {_many(s, ref)} are the {link} of more than one {source}?"
             rows = listing(ref, where=(Present(ref),))
             having = (Compare(">", _COUNT, Constant("1", is_number=True)),)
-            yield Draft(
-                question, replace(rows, show=(*rows.show, _COUNT), having=having, order=_MOST_FIRST)
-            )
+            yield Draft(question, replace(rows, show=(*rows.show, _COUNT), having=having, order=_MOST_FIRST))
 
 
 async def _missing_property(s: Sampler) -> Drafts:

@@ -28,7 +28,7 @@ _SAMPLE = 200
 _LONGEST_VALUE = 80
 
 _NO_NOUN = re.compile(
-    r"^(is|was|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
+    r"^(is|was|about|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
     r"|\b(by|of|in|on|at|to|for|from|with|as)$|^\w{3,}[^e]ed$"
 )
 

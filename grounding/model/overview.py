@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from triplescope.grounding.common.text import Basis
+from triplescope.grounding.common.text import Basis, one_line
 from triplescope.grounding.model.terms import Term
 
 
@@ -95,3 +95,6 @@ class Overview(msgspec.Struct, frozen=True):
     finding_count: int = 0
     notes: list[str] = []
     """What it lacks, and why."""
+
+    def name(self, iri: str) -> str:
+        return one_line(self.names.get(iri, iri))

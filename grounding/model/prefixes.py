@@ -73,11 +73,19 @@ class Prefixes:
         for namespace, _ in sorted(missing.items(), key=lambda item: (-item[1], item[0])):
             if namespace in namespaces.values():
                 continue
-            # A prefix is shown to others, so it is not named after the user's folders.
-            words = re.findall(r"[a-z][a-z0-9]+", re.sub(r"^file:.*/", "", namespace.lower()))
-            stem = next((word for word in reversed(words) if word not in _NOT_A_NAME), "ns")[:12]
-            namespaces[unused_name(stem, namespaces)] = namespace
+            namespaces[unused_name(_stem_of(namespace), namespaces)] = namespace
         return Prefixes(namespaces)
+
+    def is_made_up(self, name: str) -> bool:
+        """Whether `covering` would have chosen it, so that it says no more than the IRI's last word."""
+        stem = _stem_of(self.namespaces[name])
+        return name not in STANDARD_PREFIXES and bool(re.fullmatch(f"{stem}[0-9]*", name))
 
     def _writes_short(self, value: str) -> bool:
         return not self.write(iri(value)).startswith("<")
+
+
+def _stem_of(namespace: str) -> str:
+    # A prefix is shown to others, so it is not named after the user's folders.
+    words: list[str] = re.findall(r"[a-z][a-z0-9]+", re.sub(r"^file:.*/", "", namespace.lower()))
+    return next((word for word in reversed(words) if word not in _NOT_A_NAME), "ns")[:12]

@@ -17,7 +17,14 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import ClassSummary
 from triplescope.grounding.model.terms import Term, iri, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabulary import SKOS
-from triplescope.grounding.overview.outline import LISTED, named, outline_of, with_period, with_related
+from triplescope.grounding.overview.outline import (
+    FEW_LINKS,
+    LISTED,
+    named,
+    outline_of,
+    with_period,
+    with_related,
+)
 from triplescope.grounding.overview.starts import starts_for, years_in_text
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.view import View
@@ -26,7 +33,12 @@ from triplescope.grounding.schema.hierarchy import Tree, axes_of, class_tree, re
 from triplescope.grounding.schema.links import main_links
 
 _CANDIDATES = {"file": 100, "endpoint": 6}
-_FINALISTS = 4
+_FINALISTS = 6
+_SEARCHED_WHOLE = 300_000
+_BEST_FILLED = (
+    "SELECT ?one (COUNT(DISTINCT ?p) AS ?n) {{ {pattern} ?one ?p ?o }} "
+    "GROUP BY ?one ORDER BY DESC(?n) ?one LIMIT {most}"
+)
 _FEWEST_BRANCHES = 6
 _IN_BRANCH = 4
 _TOPS_READ = 60
@@ -40,7 +52,7 @@ async def read_overview(graph: Graph) -> Overview:
         classes = [entry.iri for entry in overview.listings[0].entries]
         arrows = [*await ontology.stated_links(graph, classes), *ontology.subclass_links(summary, classes)]
         listing = with_related(overview.listings[0], arrows)
-        overview = replace(overview, listings=[listing], links=main_links(arrows, classes)[: 2 * LISTED])
+        overview = replace(overview, listings=[listing], links=main_links(arrows, classes, FEW_LINKS))
     if overview.kind is GraphKind.THESAURUS and (concepts := await _concepts(graph)):
         trees[Topic.BRANCHES], partial = concepts
         branches = await _branches(graph, trees[Topic.BRANCHES], is_whole=not partial)
@@ -103,7 +115,9 @@ async def _branches(graph: Graph, tree: Tree, *, is_whole: bool) -> Listing:
 async def _with_examples(graph: Graph, listing: Listing, trees: Mapping[Topic, Tree]) -> Listing:
     most = _CANDIDATES["endpoint" if graph.source.is_remote else "file"]
     if tree := trees.get(listing.topic):
-        candidates = {e.iri: list(map(iri, sorted(tree.below(e.iri) - {e.iri})[:most])) for e in listing.entries}
+        candidates = {
+            e.iri: list(map(iri, sorted(tree.below(e.iri) - {e.iri})[:most])) for e in listing.entries
+        }
     else:
         candidates = await _some_of_each(graph, listing, most)
     examples = await _best_filled(graph, candidates)
@@ -112,12 +126,14 @@ async def _with_examples(graph: Graph, listing: Listing, trees: Mapping[Topic, T
 
 async def _some_of_each(graph: Graph, listing: Listing, most: int) -> dict[str, list[Term]]:
     """Some instances of each class, or some values of each property."""
-    branches = []
+    branches, is_small = [], not graph.source.is_remote and graph.summary.triples <= _SEARCHED_WHOLE
     for entry in (entry for entry in listing.entries if is_writable_iri(entry.iri)):
         pattern = f"?s {iri_ref(entry.iri)} ?one FILTER(!isBlank(?one))"
         if listing.topic is Topic.CLASSES:
             member = f"{graph.summary.is_a} {iri_ref(entry.iri)}"
             pattern = f"?one {member} FILTER(isIRI(?one))"
+            if is_small:
+                pattern = _BEST_FILLED.format(pattern=pattern, most=_FINALISTS)
             if text := next(_texts_of_blank_nodes(graph, graph.summary.class_named(entry.iri)), None):
                 pattern = f"?s {member} ; {iri_ref(text)} ?one FILTER(isLiteral(?one))"
         branches.append(f"{{ SELECT ({iri_ref(entry.iri)} AS ?of) ?one {{ {pattern} }} LIMIT {most} }}")

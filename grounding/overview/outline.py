@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.text import local_name, one_line
+from triplescope.grounding.common.text import local_name, one_line, some_of
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.overview import Arrow, Entry, GraphKind, Listing, Overview, Topic
 from triplescope.grounding.model.prefixes import Prefixes
@@ -14,14 +14,16 @@ from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.schema import ontology, subject
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.links import links_of, main_links
-from triplescope.grounding.schema.overview import about_of, facts_of, title_of
+from triplescope.grounding.schema.overview import about_of, facts_of, title_of, vocabularies_in
 
 LISTED = 12
-_LINKS = 24
+FEW_LINKS = 7
+"""A picture with more has only those that it needs to be whole."""
 _RELATED = 4
 _PROPERTIES = 8
 _DESCRIPTION = 260
 _NAME = 100
+_VOCABULARIES = 4
 _FIRST_FACTS = ("Period", "Languages", "Vocabularies")
 
 
@@ -50,10 +52,10 @@ def outline_of(summary: Summary, name: str) -> Overview:
         one_line(title or name),
         _opening(about.description) if about and is_described else "",
         subject.in_a_sentence(summary),
-        with_period(facts_of(summary), subject.years_in(summary, data) if is_dated else ()),
+        with_period(_facts(summary), subject.years_in(summary, data) if is_dated else ()),
         listings,
         [Entry(e.iri, e.count, e.basis) for e in largest if e.iri not in central],
-        main_links(arrows, central)[:_LINKS],
+        main_links(arrows, central, FEW_LINKS),
         {},
         notes=list(summary.notes),
     )
@@ -71,7 +73,7 @@ def with_related(listing: Listing, arrows: Sequence[Arrow]) -> Listing:
 
     def related(iri: str) -> list[str]:
         targets = [arrow.target for arrow in ranked if arrow.source == iri != arrow.target]
-        sources = [arrow.source for arrow in ranked if arrow.target == iri]
+        sources = [arrow.source for arrow in ranked if arrow.target == iri != arrow.source]
         return list(dict.fromkeys([*targets, *sources]))[:_RELATED]
 
     return replace(listing, entries=[replace(entry, related=related(entry.iri)) for entry in listing.entries])
@@ -80,22 +82,43 @@ def with_related(listing: Listing, arrows: Sequence[Arrow]) -> Listing:
 def named(overview: Overview, summary: Summary, labels: Mapping[str, str]) -> Overview:
     """With a name for each of its IRIs: the label or the local name, and a prefix only to tell two apart."""
     prefixes, known_labels = Prefixes(summary.prefixes), {**known.KNOWN_LABELS, **summary.labels(), **labels}
-    entries = [*(entry for listing in overview.listings for entry in listing.entries), *overview.other_classes]
+    entries = [
+        *(entry for listing in overview.listings for entry in listing.entries),
+        *overview.other_classes,
+    ]
     terms = [iri for entry in entries for iri in (entry.iri, *entry.related)]
     terms += (end for arrow in overview.links for end in (arrow.source, arrow.target))
     names = {iri: known_labels.get(iri) or local_name(iri) or iri for iri in terms}
+    for entry in overview.other_classes:  # “Class” or “Statement” alone would be a riddle.
+        if known.vocabulary_of(entry.iri) and entry.iri not in known_labels:
+            names[entry.iri] = prefixes.shorten(entry.iri)
     uses = Counter(name.casefold() for name in names.values())
     for iri, name in names.items():
         if uses[name.casefold()] > 1:
             is_label = name != local_name(iri)
             names[iri] = f"{name} ({prefixes.shorten(iri)})" if is_label else prefixes.shorten(iri)
     for arrow in overview.links:
-        is_subclass = arrow.property == summary.subclass_of
-        label = "is a" if is_subclass else plain_name(arrow.property, known_labels.get(arrow.property, ""))
-        names.setdefault(arrow.property, label)
+        label = "is a" if arrow.property == summary.subclass_of else known_labels.get(arrow.property, "")
+        names.setdefault(arrow.property, _as_verb(arrow.property, label))
     for example in (entry.example.value for entry in entries if entry.example and entry.example.is_iri):
         names.setdefault(example, known_labels.get(example) or local_name(example) or example)
-    return replace(overview, names={iri: one_line(" ".join(name.split()), _NAME) for iri, name in names.items()})
+    return replace(
+        overview, names={iri: one_line(" ".join(name.split()), _NAME) for iri, name in names.items()}
+    )
+
+
+def _as_verb(property_iri: str, label: str) -> str:
+    """In words. On an arrow, “has part” must not become “part”."""
+    name = plain_name(property_iri, label)
+    is_had = re.match(r"(\w+\d[a-z]?[_ ])?has(?![a-z])", label or local_name(property_iri))
+    return f"has {name}" if is_had and not name.startswith("has") else name
+
+
+def _facts(summary: Summary) -> dict[str, str]:
+    facts = facts_of(summary)
+    facts["Vocabularies"] = one_line(some_of(vocabularies_in(summary, unknown=True), _VOCABULARIES), 300)
+    facts["Dated"] = re.sub(r"(?<=-[0-9]{2})T.*", "", facts.get("Dated", ""))
+    return facts
 
 
 def _arrows(summary: Summary, classes: Sequence[ClassSummary]) -> list[Arrow]:
@@ -128,6 +151,6 @@ def _opening(description: str) -> str:
     """Its first sentences."""
     text = " ".join(description.split())
     if len(text) <= _DESCRIPTION:
-        return text
+        return f"{text}." if text[-1:].isalnum() else text
     whole = re.match(r".{40,}[a-z)”\"]{2}[.!?](?= [A-Z])", text[: _DESCRIPTION + 2])
     return whole[0] if whole else text[:_DESCRIPTION].rpartition(" ")[0] + "…"

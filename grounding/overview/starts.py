@@ -110,7 +110,13 @@ class _Writer:
                 yield self._most_below(concepts, (SKOS + "broader",), "narrower concepts")
             case GraphKind.WIKIBASE:
                 yield self._claims()
-        yield from (self._listings(), self._by_category(), self._by_period(), self._highest(), self._most_linked())
+        yield from (
+            self._listings(),
+            self._by_category(),
+            self._by_period(),
+            self._highest(),
+            self._most_linked(),
+        )
         yield from (self._listings(), self._listings(), self._any_triples())
 
     def _tables_for(self, classes: Iterable[str]) -> list[Table]:
@@ -146,7 +152,9 @@ class _Writer:
                 yield Draft(f"The {self._things(table)}, with their {words}", selection)
 
     def _most_below(self, tables: Iterable[Table], upward: Iterable[str], words: str) -> Iterator[Draft]:
-        for table in (table for table in tables if not self._view.graph.source.is_remote or table.count <= _LARGE):
+        for table in (
+            table for table in tables if not self._view.graph.source.is_remote or table.count <= _LARGE
+        ):
             for field in _fields_among(table, upward):
                 parent = Ref(table).then(field).with_last(table=table)
                 yield Draft(f"Which {self._things(table)} have the most {words}?", _counts_by(parent))
@@ -194,12 +202,12 @@ class _Writer:
     def _most_linked(self) -> Iterator[Draft]:
         for ref in self._fields():
             field = ref.steps[-1].field
-            if (target := self._sampler.target(field)) and 1 < field.facts.distinct < field.facts.triples:
-                question = (
-                    f"Which {self._things(target)} have the most {self._things(ref.start)}, "
-                    f"by “{self._sampler.noun(field.iri)}”?"
-                )
-                yield Draft(question, _counts_by(ref))
+            target, sampler = self._sampler.target(field), self._sampler
+            if target and target is not ref.start and 1 < field.facts.distinct < field.facts.triples:
+                each = sampler.noun(field.iri)
+                if not sampler.is_noun(field.iri):
+                    each = f"{sampler.noun(target.iri)}, by “{each}”"
+                yield Draft(f"How many {self._things(ref.start)} are there for each {each}?", _counts_by(ref))
 
     def _any_triples(self) -> Iterator[Draft]:
         thing = Ref(self._view.everything)

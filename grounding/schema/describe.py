@@ -1,6 +1,7 @@
 """Short descriptions of classes and properties, shared by the panes, the commands and the tools."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from triplescope.grounding.common.matching import plain_words, words
@@ -24,6 +25,7 @@ from triplescope.grounding.model.summary import (
     Values,
 )
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import vocabulary_of
 from triplescope.grounding.results.formats import show
 from triplescope.grounding.sparql.writer import QueryWriter
 
@@ -34,6 +36,20 @@ def term_name(iri: str, prefixes: Prefixes, labels: Mapping[str, str]) -> str:
     """A term's prefixed name, followed by its label if the name is only a code."""
     label = f" ({one_line(labels[iri], 40)})" if iri in labels and is_opaque(iri) else ""
     return one_line(prefixes.shorten(iri)) + label
+
+
+def without_made_up_prefixes(summary: Summary) -> dict[str, str]:
+    """The local names of the terms whose prefix was made up for them, where no other term has that name."""
+    prefixes = Prefixes(summary.prefixes)
+    made_up = {name for name in prefixes.namespaces if prefixes.is_made_up(name)}
+    terms = {entry.iri for entry in (*summary.classes, *summary.empty_classes, *summary.properties)}
+    parts = {iri: found for iri in terms if made_up and (found := prefixes.split(iri))}
+    uses = Counter(local for _, local in parts.values())
+    return {
+        iri: local
+        for iri, (prefix, local) in parts.items()
+        if prefix in made_up and uses[local] == 1 and not (is_opaque(iri) or vocabulary_of(iri))
+    }
 
 
 def target_name(target: Target, prefixes: Prefixes, labels: Mapping[str, str] = {}) -> str:

@@ -42,11 +42,11 @@ def subclasses(summary: Summary) -> defaultdict[str, list[ClassSummary]]:
     return found
 
 
-def main_links(arrows: Iterable[Arrow], classes: Sequence[str]) -> list[Arrow]:
+def main_links(arrows: Iterable[Arrow], classes: Sequence[str], fill: int) -> list[Arrow]:
     """The commonest link between each two classes, in the order that a picture of `classes` needs them.
 
     First each class has its own commonest, however rare. Then come the links that join the picture's
-    parts, and then the rest. Of a link and its inverse, the one from the earlier class is taken.
+    parts, and others until there are `fill`. Of a link and its inverse, that from the earlier class is taken.
     """
     places = {iri: place for place, iri in enumerate(classes)}
     by_pair: dict[frozenset[str], Arrow] = {}
@@ -62,4 +62,4 @@ def main_links(arrows: Iterable[Arrow], classes: Sequence[str]) -> list[Arrow]:
         if one != other:
             parts |= dict.fromkeys(one | other, one | other)
             joining.append(arrow)
-    return list(dict.fromkeys([*joining, *by_pair.values()]))
+    return list(dict.fromkeys([*joining, *by_pair.values()]))[: max(len(joining), fill)]

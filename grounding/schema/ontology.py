@@ -20,14 +20,20 @@ _FILLERS = ", ".join(iri_ref(OWL + name) for name in ("someValuesFrom", "allValu
 
 
 def defined_classes(summary: Summary) -> dict[str, int]:
-    """Each with the number of classes below it, most first. What the ontology only borrows is left out."""
+    """Each with the number of classes below it, most first.
+
+    Of the classes that the ontology borrows, it has only those that its own are put under.
+    """
     tree = class_tree(summary)
     entries = [e for e in (*summary.empty_classes, *summary.classes) if not _is_standard(e.iri)]
     retired = {iri for kind in known.DEPRECATED_KINDS for iri in (kind, *tree.below(kind))}
     classes = [e.iri for e in entries if e.iri not in retired and not e.label.startswith("obsolete")]
-    own = [iri for iri in classes if _is_own(iri, summary)]
-    sizes = {iri: len(tree.below(iri) - {iri}) for iri in (own if len(own) >= _FEWEST_OWN else classes)}
-    return dict(sorted(sizes.items(), key=lambda item: (-item[1], item[0])))
+    own = {iri for iri in classes if _is_own(iri, summary)}
+    if len(own) >= _FEWEST_OWN:
+        parents = {parent for entry in entries if entry.iri in own for parent in entry.parents}
+        classes = [iri for iri in classes if iri in own or iri in parents]
+    sizes = {iri: len(tree.below(iri) - {iri}) for iri in classes}
+    return dict(sorted(sizes.items(), key=lambda item: (-item[1], item[0] not in own, item[0])))
 
 
 def _is_standard(iri: str) -> bool:

@@ -1,10 +1,11 @@
 """What to say of a graph before its classes: what it calls itself, its vocabularies and its languages."""
 
+import re
 from collections import Counter
 
 import msgspec
 
-from triplescope.grounding.common.text import one_line, some_of
+from triplescope.grounding.common.text import one_line, some_of, split_iri
 from triplescope.grounding.model.about import About
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabularies import (
@@ -18,6 +19,7 @@ from triplescope.grounding.model.vocabulary import XSD_STRING
 from triplescope.grounding.schema.machinery import machinery
 
 _LISTED = 6
+_SITE = re.compile(r"https?://(www\.)?(.+)")
 _TAKEN_FOR_GRANTED = ("rdf", "rdfs", "xsd")
 
 
@@ -25,12 +27,14 @@ def about_of(summary: Summary) -> About | None:
     return None if summary.about is msgspec.UNSET else summary.about
 
 
-def vocabularies_in(summary: Summary) -> list[str]:
-    """The titles of the known vocabularies that the graph uses, the most used first."""
+def vocabularies_in(summary: Summary, *, unknown: bool = False) -> list[str]:
+    """The titles of the vocabularies that the graph uses, most used first. An `unknown` one has its IRI."""
     uses = Counter[str]()
     for entry in (*summary.classes, *summary.properties):
         if (vocabulary := vocabulary_of(entry.iri)) and vocabulary.prefix not in _TAKEN_FOR_GRANTED:
             uses[vocabulary.title] += entry.count
+        elif unknown and not vocabulary and (site := _SITE.match(split_iri(entry.iri)[0])):
+            uses[site[2].rstrip("/#")] += entry.count
     return [title for title, _ in uses.most_common()]
 
 

@@ -84,6 +84,8 @@ def in_a_sentence(summary: Summary) -> str:
     if not central:
         properties_named = dict.fromkeys(plain_name(entry.iri, entry.label) for entry in summary.properties)
         return f"A graph of {size} with no classes, on {_in_a_row(list(properties_named)[:_TOPICS])}."
+    if len(summary.classes) > _TOPICS:
+        central = [entry for entry in central if entry.count > 1] or central
     nouns: dict[str, ClassSummary] = {}
     for entry in central:
         if len(nouns) < _TOPICS:
@@ -131,4 +133,4 @@ def period_of(years: Iterable[int]) -> str:
     """Such as “1790 to 2014”."""
     real = [year for year in years if year <= _LAST_YEAR]
     ends = dict.fromkeys((min(real), max(real))) if real else {}
-    return " to ".join(str(year) if year >= 0 else f"{-year:,} BCE" for year in ends)
+    return " to ".join(str(year) if year >= 0 else f"{-year} BCE" for year in ends)

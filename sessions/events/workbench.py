@@ -38,6 +38,10 @@ class HierarchyRead(Event, frozen=True, tag="hierarchy_read"):
     links: Payload
 
 
+class OverviewRead(Event, frozen=True, tag="overview_read"):
+    overview: Payload
+
+
 class TableShown(Event, frozen=True, tag="table_shown"):
     table: Payload
 

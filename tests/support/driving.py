@@ -19,9 +19,13 @@ from triplescope.workspace.home import Home
 WIDE, NARROW = (140, 40), (80, 24)
 
 
-def workbench(*argv):
+def workbench(*argv, fills_overview=False):
+    """The overview's queries and audit would slow every test, so they run only for those that ask."""
     home, arguments = Home.locate(), parse([str(argument) for argument in argv])
-    return build_app(arguments, home, given_specs(arguments, home, arguments.given))[0]
+    app = build_app(arguments, home, given_specs(arguments, home, arguments.given))[0]
+    if not fills_overview:
+        app.controller.follow_overview = lambda is_shown: None
+    return app
 
 
 def replay(path):
@@ -91,7 +95,7 @@ class User:
         await self.until(lambda: not self.app.screen.query("Toast"))
 
     async def go(self, pane):
-        number = ("sources", "schema", "search", "query", "paths", "agent").index(pane) + 1
+        number = ("overview", "sources", "schema", "search", "query", "paths", "agent").index(pane)
         await self.press("ctrl+o", str(number))
 
     async def paste(self, text):

@@ -192,6 +192,9 @@ class Controller:
     def want_hierarchy(self, axis: Axis) -> None:
         return None
 
+    def follow_overview(self, *, is_shown: bool) -> None:
+        """Fills in the overview while it is on the screen."""
+
     def want_audit(self) -> None:
         return None
 

@@ -8,6 +8,7 @@ from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.sessions.events import ClassRead, SchemaFailed, SchemaRead, SourceChecked, to_payload
 from triplescope.tui.controller.base import Controller
+from triplescope.tui.controller.overview import OverviewReader
 from triplescope.workspace.session_state import PANES, WHOLE_GRAPH
 from triplescope.workspace.workspace import Workspace
 
@@ -19,6 +20,7 @@ class Connection:
         self.workspace = workspace
         workspace.on_progress, workspace.saved_summary = self._show_progress, controller.state.summary
         self.is_current = True
+        self.overview = OverviewReader(controller, workspace)
         self._controller = controller
         self._refresh = refresh
         self._recorded = controller.state.summary

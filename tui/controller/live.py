@@ -28,6 +28,7 @@ from triplescope.workspace.home import Home
 from triplescope.workspace.outputs import refuse_source
 from triplescope.workspace.session_state import (
     LINKS_SECTION,
+    OVERVIEW,
     PANES,
     QueryRun,
     ServerStatus,
@@ -43,6 +44,7 @@ _READERS = (
     "hierarchy",
     "links",
     "audit",
+    OVERVIEW,
     "search",
     "paths",
     "labels",
@@ -163,6 +165,10 @@ class LiveController(Controller):
 
         if not self.jobs.running("hierarchy"):
             self.jobs.start("hierarchy", read())
+
+    def follow_overview(self, *, is_shown: bool) -> None:
+        if "_connection" in vars(self):  # Not before the first frame.
+            self._connection.overview.follow(is_shown=is_shown)
 
     def want_audit(self) -> None:
         if not self.jobs.running("audit"):

@@ -103,7 +103,9 @@ class AgentPane(Pane):
 
     @property
     def demand(self) -> Demand:
-        return Demand(is_idle=not self.state.runs)
+        state = self.state
+        is_starting = state.transient.model_setup or state.transient.waiting_question
+        return Demand(is_idle=not (state.runs or state.pinned or is_starting or self.input.value))
 
     def compose(self) -> ComposeResult:
         yield self.list

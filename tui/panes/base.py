@@ -20,10 +20,11 @@ from triplescope.tui.keys import Group
 from triplescope.tui.layout import Demand
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
-from triplescope.workspace.rows import Row
-from triplescope.workspace.session_state import PANES, State
+from triplescope.workspace.rows import Row, Span, message
+from triplescope.workspace.session_state import PLACES, State
 
 TERM_KEYS = ("open", "insert", "copy", "route", "pin", "view")
+GRAPH_KEYS = ("audit", "validate", "compare_versions")
 _TERM = Group("Any IRI or value", 10)
 _LONG = Group("A value that is cut", 45)  # After the debugger, which has a `v` too.
 
@@ -42,6 +43,8 @@ class Host(Protocol):
     def insert_into_query(self, term: Term) -> None: ...
 
     def run_in_editor(self, text: str) -> None: ...
+
+    def show_class(self, class_iri: str) -> None: ...
 
     def can(self, action_id: str) -> bool: ...
 
@@ -62,7 +65,7 @@ class Pane(Widget):
         self.controller = controller
         self._subtitle = ""
         self.list = TermList(self.rows, follows_end=self.NAME == "agent")
-        self.border_title = Content(f"{PANES.index(self.NAME) + 1} {self.NAME.title()}")
+        self.border_title = Content(f"{PLACES.index(self.NAME)} {self.NAME.title()}")
 
     @property
     def state(self) -> State:
@@ -116,6 +119,15 @@ class Pane(Widget):
 
     def rows(self, width: int) -> Sequence[Row]:
         raise NotImplementedError
+
+    def reading_rows(self, width: int) -> list[Row]:
+        """What stands in the place of a summary that has not arrived."""
+        state = self.state
+        if not state.selected:
+            how = self.labelled("Add or select one in Sources", "sources")
+            return message(f"No source is selected. {how} to see what it holds.", width)
+        bars = (progress.drawn(min(max(width - 20, 4), 40)) for progress in state.transient.progress.values())
+        return [*message(f"Reading {state.graph_name}…", width), *(Row([Span(b, "warning")]) for b in bars)]
 
     def subtitle(self) -> str:
         return ""

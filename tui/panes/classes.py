@@ -16,6 +16,7 @@ from triplescope.workspace.rows import (
     Span,
     clipped,
     column,
+    cut,
     iri_span,
     message,
     term_span,
@@ -25,7 +26,7 @@ from triplescope.workspace.rows import (
 from triplescope.workspace.session_state import LINKS_SECTION, State
 
 _INDENT = 4
-_MAX_WIDTH = 72
+_MAX_WIDTH = 100
 
 
 class Arrow(NamedTuple):
@@ -41,13 +42,14 @@ def diagram(
     room = min(width, _MAX_WIDTH) - _INDENT - max(len(arrow.figure) for arrow in arrows) - 10
     label_width = min(max(width_of([arrow.label]) for arrow in arrows), room * 11 // 20)
     other_width = room - label_width
+    texts = [span.text for arrow in arrows for span in (arrow.label, arrow.other)]
 
     def line(text: str) -> Span:
         return Span(text, "muted")
 
     def shaft(arrow: Arrow, corner: str, tip: str, number: int) -> Row:
-        label = arrow.label._replace(text=clipped(arrow.label.text, label_width), shrinks=False)
-        other = arrow.other._replace(text=clipped(arrow.other.text, other_width), shrinks=False)
+        label = arrow.label._replace(text=cut(arrow.label, label_width, texts), shrinks=False)
+        other = arrow.other._replace(text=cut(arrow.other, other_width, texts), shrinks=False)
         spans = [
             line(f" {corner}─ "),
             label,
@@ -83,7 +85,7 @@ class ClassRows:
         """The IRIs drawn whose labels the summary lacks."""
 
     def titled(self, entry: Named, role: str) -> list[Span]:
-        aside = self._state.prefixes.shorten(entry.iri) if entry.label else ""
+        aside = self._state.prefixes.shorten(entry.iri) if entry.iri in self._labels else ""
         return with_aside(self._name(entry.iri, role), aside, self._width)
 
     def of(self, entry: ClassSummary, *, by_default: bool) -> Iterator[Row]:
@@ -101,9 +103,13 @@ class ClassRows:
                 entry.error or state, self._width, "error" if entry.error else "muted", indent=4
             )
         names = [self._name(use.iri, "property") for use in entry.properties or ()]
-        name_width = min(max((width_of([name]) for name in names), default=0), (self._width - 12) * 11 // 20)
+        texts = [name.text for name in names]
+        name_width = min(
+            max((width_of([name]) for name in names), default=0),
+            max((self._width - 12) * 11 // 20, self._width - 48),
+        )
         for use, name in zip(entry.properties or (), names, strict=True):
-            yield from self._use(f"{key} {use.iri}", use, column(name, name_width))
+            yield from self._use(f"{key} {use.iri}", use, column(name, name_width, others=texts))
         yield from self._about(entry, key)
 
     def _name(self, value: str, role: str) -> Span:

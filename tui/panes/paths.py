@@ -212,7 +212,7 @@ class PathsPane(Pane):
 
     @property
     def demand(self) -> Demand:
-        return Demand(is_idle=self.state.visit is None)
+        return Demand(is_idle=not (self.state.visit or self.state.transient.opening))
 
     def rows(self, width: int) -> list[Row]:
         visit, opening = self.state.visit, self.state.transient.opening

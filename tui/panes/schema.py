@@ -3,30 +3,40 @@
 from collections.abc import Iterator
 from functools import partial
 
+from rich.cells import cell_len
+from textual.geometry import Size
+
 from triplescope.grounding.common.text import counted, one_line, show_count
 from triplescope.grounding.curation.model import kind_of
 from triplescope.grounding.curation.sheet import headline_of
+from triplescope.grounding.model.overview import GraphKind
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.model.terms import is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.schema import overview
-from triplescope.grounding.schema.describe import headline, join_query, plain_name
+from triplescope.grounding.schema.describe import headline, join_query, plain_name, without_made_up_prefixes
 from triplescope.grounding.schema.hierarchy import Links, Tree, axes_of, class_tree
 from triplescope.grounding.schema.links import incoming_links
+from triplescope.grounding.schema.subject import kind_of as kind_of_graph
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import Group
-from triplescope.tui.panes.base import TERM_KEYS, Pane
+from triplescope.tui.layout import Demand
+from triplescope.tui.panes.base import GRAPH_KEYS, TERM_KEYS, Pane
 from triplescope.tui.panes.classes import ClassRows, link_rows
 from triplescope.tui.panes.trees import TreeRows
 from triplescope.tui.screens.curation import SEVERITY_ROLES
 from triplescope.tui.screens.instances import InstanceTable
 from triplescope.workspace.rows import Row, Span, iri_span, message, wrapped
-from triplescope.workspace.session_state import FINDINGS_SECTION
+from triplescope.workspace.session_state import FINDINGS_SECTION, OVERVIEW
 
 _SCHEMA = Group("Schema", 66)
 _DESCRIPTION_LINES = 4
 _SUBTITLE_ROOM = 38
+_CLASSES_SHOWN_WHOLE = 50
+_MARGINS = 7
+_WIDEST = 52
 _REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes", "duplicates": "Duplicates"}
 
 
@@ -41,6 +51,13 @@ class _Derived:
         self.entries = {entry.iri: entry for entry in (*summary.empty_classes, *summary.classes)}
         self.data, self.machinery = overview.by_role(summary)
         self.axes = axes_of(summary)
+        self.short_names = without_made_up_prefixes(summary)
+        self.is_ontology = kind_of_graph(summary) is GraphKind.ONTOLOGY
+        prefixes, names = Prefixes(summary.prefixes), self.short_names | self.labels
+        largest = summary.classes[:_CLASSES_SHOWN_WHOLE]
+        rows = (f"{names.get(e.iri) or prefixes.shorten(e.iri)} {e.count:,}" for e in largest)
+        self.width = min(max(map(cell_len, rows), default=0) + _MARGINS, _WIDEST)
+        """At which the classes' names are whole."""
 
 
 def _descendants(tree: Tree, iri: str) -> list[Span]:
@@ -50,18 +67,22 @@ def _descendants(tree: Tree, iri: str) -> list[Span]:
 
 class SchemaPane(Pane):
     NAME = "schema"
-    KEYS = ("instances", *TERM_KEYS, "card", "audit", "toggle")
+    KEYS = ("instances", "open", *GRAPH_KEYS, *TERM_KEYS[1:], "card", "toggle")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self._derived = _Derived(Summary())
         self._trees: dict[str, tuple[Links, Tree]] = {}
 
+    @property
+    def demand(self) -> Demand:
+        return Demand(wanted=Size(self._derived.width, 0))
+
     def rows(self, width: int) -> list[Row]:
         state, summary = self.state, self.state.summary
         rows = message(state.schema_error, width, "error") if state.schema_error else []
         if summary is None:
-            return [*self._report(width), *(rows or self._waiting(width))]
+            return [*self._report(width), *(rows or self.reading_rows(width))]
         if self._derived.summary is not summary:
             self._derived = _Derived(summary)
         if rows:
@@ -77,7 +98,11 @@ class SchemaPane(Pane):
         elif not summary.classes:
             rows += message("Nothing here has a class, so nodes are grouped by their properties.", width)
         classes = ClassRows(
-            state, self._derived.labels, self._derived.incoming, width, is_live=self.controller.is_live
+            state,
+            self._derived.short_names | self._derived.labels,
+            self._derived.incoming,
+            width,
+            is_live=self.controller.is_live,
         )
         rows += self._class_rows(classes, width)
         self.controller.want_labels(classes.unnamed)
@@ -146,9 +171,7 @@ class SchemaPane(Pane):
         """The data, the hierarchies, then an ontology's machinery. An ontology's hierarchy comes first."""
         derived = self._derived
         data, machinery = [*derived.data, *overview.untyped_data(derived.summary)], derived.machinery
-        is_ontology = sum(entry.count for entry in derived.data) * 10 < sum(
-            entry.count for entry in machinery
-        )
+        is_ontology = derived.is_ontology
         trees = [*self._hierarchy(classes, by_default=is_ontology), *self._other_trees(width)]
         main = overview.main_class(data)
         yield from trees if is_ontology else ()
@@ -203,7 +226,8 @@ class SchemaPane(Pane):
     def class_for_table(self) -> str:
         """The class under the cursor, or the one whose rows it is in; else that of the latest table."""
         term, derived, latest = self.host.pane.term, self._derived, self.state.table
-        row = self.list.row.key.partition(" ")[0] if self.is_current and self.list.row else ""
+        at = self.host.pane.list.row if self.host.pane.NAME in (self.NAME, OVERVIEW) else None
+        row = at.key.partition(" ")[0] if at else ""
         for iri in (term.value if term else "", row) if self.controller.is_live else ():
             if iri in derived.entries and is_writable_iri(iri) and self._instances_under(iri):
                 return iri
@@ -226,15 +250,6 @@ class SchemaPane(Pane):
             for name, text in said.items()
         }
         return [row for name, button in buttons.items() for row in wrapped([button], width, key=name)]
-
-    def _waiting(self, width: int) -> list[Row]:
-        state = self.state
-        if not state.selected:
-            return message("Select a source to see what it holds.", width)
-        bars = [
-            Row([Span(p.drawn(max(width - 20, 4)), "warning")]) for p in state.transient.progress.values()
-        ]
-        return [*message(f"Reading {state.graph_name}…", width), *bars]
 
     def _section(self, key: str, title: Span, count: int, hint: str) -> Row:
         is_open = self.state.is_open(self.NAME, key)

@@ -17,7 +17,7 @@ from triplescope.tui.dialogs.base import Confirm
 from triplescope.tui.dialogs.text import Prompt
 from triplescope.tui.keys import Group
 from triplescope.tui.layout import Demand
-from triplescope.tui.panes.base import Pane
+from triplescope.tui.panes.base import GRAPH_KEYS, Pane
 from triplescope.workspace.rows import WIDE, Row, Span, iri_span, message, with_aside
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _CARD = Group("Card", 90, live_only=True)
 
 class SourcesPane(Pane):
     NAME = "sources"
-    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "fetch", "card")
+    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "fetch", *GRAPH_KEYS, "card")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)

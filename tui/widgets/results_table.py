@@ -85,10 +85,12 @@ class TableRows(_ResultRows):
         ]
         columns = [[row[place] for row in self._sample] for place in range(len(names))]
         self._numeric = [any(terms) and all(term.is_number for term in terms if term) for terms in columns]
-        steps = [
-            _narrowing(names[place], [self._cell(term, is_plain=place in plain) for term in terms])
+        cells = [
+            [self._cell(term, is_plain=place in plain) for term in terms]
             for place, terms in enumerate(columns)
         ]
+        self._names = [{cell.text for cell in each if cell.term and cell.term.is_iri} for each in cells]
+        steps = [_narrowing(name, each) for name, each in zip(names, cells, strict=True)]
         margins = self._gutter + len(_GAP.text) * len(names)
         room = width - margins
         self.wanted_width = margins + sum(step.comfortable for step in steps)
@@ -118,20 +120,20 @@ class TableRows(_ResultRows):
 
     def _line(self, number: str, cells: list[tuple[Span, str]]) -> list[Span]:
         spans = [Span(number.rjust(self._gutter), "muted")]
-        for (cell, aside), width, name_width, numeric in zip(
-            cells, self._widths, self._name_widths, self._numeric, strict=True
+        for (cell, aside), width, name_width, numeric, others in zip(
+            cells, self._widths, self._name_widths, self._numeric, self._names, strict=True
         ):
             if aside and width > name_width:
                 spans += [
                     _GAP,
-                    *column(cell, name_width),
+                    *column(cell, name_width, others=others),
                     *column(
                         Span(" " + clipped_in_middle(aside[1:], width - name_width - 1), "muted"),
                         width - name_width,
                     ),
                 ]
             else:
-                spans += [_GAP, *column(cell, width, right=numeric)]
+                spans += [_GAP, *column(cell, width, right=numeric, others=others)]
         return spans
 
 

@@ -18,6 +18,7 @@ from triplescope.tui.widgets.paint import look, paint, span_at
 from triplescope.workspace.rows import Row, Span, lay_out, width_of
 
 _STRIPS_KEPT = 400
+_ROWS_TOLD_APART = 1_000
 LIST_ACTIONS = Group(
     "In a list",
     140,
@@ -66,6 +67,8 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         self.is_following = follows_end
         """Keeps the end in view as rows arrive, until the user turns to an earlier one."""
         self.rows: Sequence[Row] = ()
+        self._names: set[str] = set()
+        """What a name that is cut must still differ from."""
         self.cursor = 0
         self._stop: int | None = None
         self._strips: dict[int, tuple[Row, Strip]] = {}
@@ -109,6 +112,8 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
         old, drawn = self.row, self._drawn
         # A hidden list has no width yet; it is built again when it is shown.
         self.rows = self._build(self.scrollable_content_region.width or 80)
+        listed = self.rows[:_ROWS_TOLD_APART] if isinstance(self.rows, list) else ()  # A table does its own.
+        self._names = {span.text for row in listed for span in row.spans if span.shrinks and span.term}
         self.virtual_size = Size(self.min_width, len(self.rows) + self._top)
         if cursor_key is not None:
             self.cursor, self._stop = self._find(cursor_key, 0), self._stop if keeps_column else None
@@ -251,7 +256,7 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             self.post_message(self.Chosen())
 
     def _spans(self, row: Row) -> list[Span]:
-        return lay_out(row, self._width)
+        return lay_out(row, self._width, self._names)
 
     def _stops(self, spans: Sequence[Span]) -> list[int]:
         return [index for index, span in enumerate(spans) if span.is_stop]

@@ -101,7 +101,7 @@ class QueryView(Pane):
     @property
     def demand(self) -> Demand:
         if self.state.query is None:
-            return Demand(is_idle=not self.state.editor.strip())
+            return Demand(is_idle=not self.state.editor.strip() and len(self.state.tabs) == 1)
         table = self._last_table[1] if self.list.header else None
         lines = min(self.editor.document.line_count, _USUAL_LINES) + min(self._result_lines, _USUAL_LINES + 4)
         return Demand(wanted=Size(table.wanted_width if table else 0, lines) + _FRAME)
