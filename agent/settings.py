@@ -56,6 +56,7 @@ class AgentSettings(msgspec.Struct, frozen=True):
         "brief",
         "curation",
         "tables",
+        "overview",
     )
     brief: bool = True
     doctor: bool = True

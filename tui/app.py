@@ -28,9 +28,11 @@ from triplescope.tui.clipboard import copy_with_program
 from triplescope.tui.colors import in_256_colors, role_styles, textual_theme
 from triplescope.tui.controller.base import Controller, Severity
 from triplescope.tui.controller.replay import ReplayController
+from triplescope.tui.dialogs.help import Help, keys_of_screen
 from triplescope.tui.keys import ACTIONS, Keymap, spelled
 from triplescope.tui.replay import ReplayScreen
 from triplescope.tui.screens.sessions import OpenReplay
+from triplescope.tui.widgets.term_list import LIST_ACTIONS
 from triplescope.tui.workbench import Workbench
 
 
@@ -149,6 +151,13 @@ class TriplescopeApp(BaseApp[Path | None], inherit_bindings=False):
 
     def report(self, error: Exception) -> None:
         self.controller.report(error)
+
+    def action_help(self) -> None:
+        """For a dialog or a screen over the workbench, whose keys do not work there."""
+        if isinstance(self.screen, Help):
+            self.screen.action_close()
+        else:
+            self.push_screen(Help([LIST_ACTIONS], keys_of_screen(self.screen)))
 
     def action_explain_quit(self) -> None:
         self.notice(f"Press {spelled(self.keymap.keys('quit')[0])} to quit.", "information")

@@ -16,6 +16,7 @@ from triplescope.grounding.curation.model import Audit, Duplicates, GraphDiff, R
 from triplescope.grounding.doctor.checked_query import CheckedResult
 from triplescope.grounding.doctor.model import Diagnosis
 from triplescope.grounding.model.hits import HitKind, Hits
+from triplescope.grounding.model.overview import Overview
 from triplescope.grounding.model.paths import Node
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.summary import Summary
@@ -51,6 +52,12 @@ class AsyncWorkspace:
     async def schema(self, *, refresh: bool = False) -> Summary:
         """The classes and properties, with counts. With `refresh`, an endpoint is read again."""
         return await self._call(lambda workspace: workspace.schema(refresh=refresh))
+
+    async def overview(self, *, audit: bool | None = None) -> Overview:
+        """What the graph is, as on the app's first screen. Unless `audit` is set, small files are audited."""
+        from triplescope.workspace.overview import overview_of  # It loads the audit.
+
+        return await self._call(lambda workspace: overview_of(workspace, audit=audit))
 
     async def search(
         self, text: str, *, kind: HitKind | None = None, class_name: str | None = None, limit: int = 30
@@ -268,6 +275,7 @@ class BlockingWorkspace:
     """What `triplescope.open` gives. It is closed by `with`, by `close`, or when it is no longer used."""
 
     schema = _blocking(AsyncWorkspace.schema)
+    overview = _blocking(AsyncWorkspace.overview)
     search = _blocking(AsyncWorkspace.search)
     query = _blocking(AsyncWorkspace.query)
     instances = _blocking(AsyncWorkspace.instances)

@@ -12,12 +12,14 @@ from triplescope.grounding.cards.dictionary import rebuilt_summary
 from triplescope.grounding.cards.examples import today
 from triplescope.grounding.cards.model import Card, listed, mapping, text_of, texts
 from triplescope.grounding.cards.shapes import UNTYPED, recorded_shapes
-from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name, one_line
 from triplescope.grounding.curation.model import Audit
 from triplescope.grounding.curation.sheet import headline_of
-from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES
+from triplescope.grounding.common.text import CODE_BEFORE_WORDS, counted, is_opaque, local_name, one_line
+from triplescope.grounding.model.overview import Arrow
+from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES, SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD_BOOLEAN, XSD_STRING
 from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.schema.links import main_links
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
 from triplescope.workspace import diagram
 from triplescope.workspace.documents import Block, Heading, Section, Svg, TableBlock, Text, as_html
@@ -89,32 +91,62 @@ class _Page:
                 yield from (Heading(2, title), *blocks)
 
     def _diagram(self) -> Iterator[Block]:
+        if self._card.section("ontology"):
+            yield from self._ontology_diagram()
+            return
         links = [
-            ((use.triples or 1) / len(use.targets), diagram.Arrow(source, target, self._name(name)))
+            Arrow(source, name, target, (use.triples or 1) / len(use.targets))
             for source in self._main
             for name, use in self._shapes[source].items()
             for target in self._main
             if target in use.targets
         ]
-        by_pair: dict[frozenset[str], diagram.Arrow] = {}
-        for _, arrow in sorted(links, key=lambda link: -link[0]):
-            by_pair.setdefault(frozenset((arrow.source, arrow.target)), arrow)
-        between = [arrow for pair, arrow in by_pair.items() if len(pair) == 2]
-        # Each class keeps its commonest link, however rare that is.
-        firsts = [next((a for a in between if iri in (a.source, a.target)), None) for iri in self._main]
-        arrows = list(dict.fromkeys(filter(None, (*firsts, *between))))[:_ARROWS]
-        boxes = {}
-        for iri in self._main:
-            loop = by_pair.get(frozenset([iri]))
-            remarks = [self._counts.get(iri, ""), *([f"↻ {loop.label}"] if loop else [])]
-            boxes[iri] = diagram.Box(self._title(iri), remarks)
-        if boxes:
-            yield Svg(diagram.as_svg(boxes, arrows))
+        if self._main:
+            yield self._drawing({iri: self._counts.get(iri, "") for iri in self._main}, links)
             yield Text(
                 "Each box is a class, with the number of things in it. Arrows are the main links, "
                 "and ↻ is a link within a class. The tables below have the rest; "
                 "“Filled” there is the share of a class that has the property."
             )
+
+    def _ontology_diagram(self) -> Iterator[Block]:
+        """The classes that it defines. Those with instances are only OWL's kinds of term."""
+        card, section = self._card, self._card.section("ontology")
+        sizes = {card.iri_of(str(term)): size for term, size in mapping(section.get("subclasses")).items()}
+        triples = (list(map(card.iri_of, line.split())) for line in texts(section.get("links")))
+        links = [
+            Arrow(triple[0], triple[1], triple[2], 1 if triple[1] in SUBCLASS_OF else 2)
+            for triple in triples
+            if len(triple) == 3
+        ]
+        linked = {end for link in links if link.source != link.target for end in (link.source, link.target)}
+        remarks = {
+            iri: counted(size, "subclass", "subclasses") if type(size := sizes[iri]) is int and size else ""
+            for iri in sorted(sizes, key=lambda iri: iri not in linked)[: diagram.MAX_BOXES]
+        }
+        if remarks:
+            yield self._drawing(remarks, [a for a in links if a.source in remarks and a.target in remarks])
+            yield Text(
+                "Each box is one of the largest classes that the ontology defines or builds on. Arrows are "
+                "what its axioms say of them, and ↻ is a link within a class. The tables below tell how its "
+                "terms are described."
+            )
+
+    def _drawing(self, remarks: dict[str, str], links: list[Arrow]) -> Svg:
+        """`remarks` has each class to draw, with what to say under its name."""
+
+        def label(link: Arrow) -> str:
+            return "is a" if link.property in SUBCLASS_OF else self._name(link.property)
+
+        loops = {a.source: a for a in sorted(links, key=lambda link: link.uses) if a.source == a.target}
+        between = main_links((a for a in links if a.source != a.target), list(remarks), _ARROWS)
+        boxes = {
+            iri: diagram.Box(
+                self._title(iri), [remark, *([f"↻ {label(loops[iri])}"] if iri in loops else [])]
+            )
+            for iri, remark in remarks.items()
+        }
+        return Svg(diagram.as_svg(boxes, [diagram.Arrow(a.source, a.target, label(a)) for a in between]))
 
     def _class(self, iri: str) -> Iterator[Block]:
         sample, rows = self._samples.get(iri, {}), []

@@ -15,7 +15,7 @@ from triplescope.workspace.rows import Row, Span, column, lay_out, message, widt
 SEVERITY_MARKS = {"error": ("✖", "error"), "warning": ("▲", "warning"), "hint": ("●", "accent")}
 _GAP = Span("  ")
 _TWO_COLUMNS = 110
-_MAX_FACT = 60
+_MAX_FACT = 100
 _PICTURE_LINES = range(6, 15)
 _NARROW_PICTURE_LINES = 14
 
@@ -74,7 +74,7 @@ class OverviewRows:
         yield from message(" ".join(filter(None, (overview.description, overview.sentence))), width, "text")
         line: list[Span] = []
         for caption, text in overview.facts.items():
-            short = one_line(text.removeprefix("https://").removeprefix("http://"), _MAX_FACT + 20)
+            short = one_line(text.removeprefix("https://").removeprefix("http://"), _MAX_FACT)
             fact = [Span(one_line(f"{caption} "), "muted"), Span(short, shrinks=True)]
             if line and width_of([*line, *fact]) > width:
                 yield Row(line[:-1])

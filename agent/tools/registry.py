@@ -11,6 +11,7 @@ from triplescope.agent.tools import (
     curation,
     form,
     mcp_servers,
+    overview,
     query,
     resolvers,
     schema,
@@ -24,7 +25,7 @@ from triplescope.grounding.common.text import one_line
 
 TOOLS = {
     tool.name: tool
-    for module in (schema, brief, catalog, curation, tables, query, form, resolvers, mcp_servers)
+    for module in (schema, overview, brief, catalog, curation, tables, query, form, resolvers, mcp_servers)
     for tool in module.TOOLS
 }
 ALWAYS = ("execute_query", "answer", "cancel")
@@ -41,6 +42,7 @@ TOOLSETS = {
         "get_usage_guide",
     ),
     "sparql-mcp": ("run_sparql_query", "get_void_descriptions"),
+    "overview": ("overview",),
     "brief": ("ground",),
     "curation": tuple(tool.name for tool in curation.TOOLS),
     "tables": ("instances",),

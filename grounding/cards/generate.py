@@ -51,7 +51,7 @@ _GLOSSARY = 120
 _ANCHORS = 8
 _XREFS = 20
 _JOINS_EACH = 6
-_MEASURED = ("mie_spec", "sources", "prefixes", "entity_counts", "counted", "shapes", "made")
+_MEASURED = ("mie_spec", "sources", "prefixes", "entity_counts", "counted", "shapes", "ontology", "made")
 _BY_KEY = ("discovery", "graphs", "id_join_map")
 _BY_ID = ("examples", "global_gotchas")
 
@@ -163,6 +163,7 @@ async def make_card(
     }
     measured = shapes.measured(sampler.privacy.summary(), graph.prefixes, today())
     samples, linked = await _samples(sampler)
+    ontology, its_terms = await shapes.ontology_in(graph)
     document = _filled(
         mie_spec=MIE_SPEC,
         database=graph.source.name,
@@ -177,8 +178,9 @@ async def make_card(
         global_gotchas=await pitfalls_of(sampler),
         examples=[*examples, *(await published_examples(graph, graph, _PUBLISHED))[0]],
         shapes=measured["shapes"],
+        ontology=ontology,
         glossary=_glossary(sampler),
-        labels=await _labels(sampler, linked),
+        labels=await _labels(sampler, [*linked, *its_terms]),
         sample_triples=samples,
         id_join_map=_filled(**identifiers),
     )

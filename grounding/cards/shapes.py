@@ -8,13 +8,18 @@ from typing import NamedTuple
 from triplescope.grounding.cards.model import Card, Document, mapping, text_of
 from triplescope.grounding.common.cache import digest
 from triplescope.grounding.common.text import Basis, counted, show_share
+from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.overview import GraphKind
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Summary, Target
 from triplescope.grounding.model.terms import iri
+from triplescope.grounding.schema import ontology
 from triplescope.grounding.schema.describe import cardinality, language_names, values_in_brief
+from triplescope.grounding.schema.subject import kind_of
 
 MAX_CLASSES = 40
 MAX_PROPERTIES = 40
+_ONTOLOGY_CLASSES = 12
 TRIPLES = "triples"
 UNTYPED = "untyped nodes"
 NAMELESS_TARGETS = {"iri": "IRI", "blank": "blank node", "triple": "triple term"}
@@ -63,6 +68,25 @@ def measured(summary: Summary, prefixes: Prefixes, date: str) -> Document:
         "counted": {key: value for key, value in about.items() if value},
         "shapes": shapes,
     }
+
+
+async def ontology_in(graph: Graph) -> tuple[Document, list[str]]:
+    """If the graph is an ontology, the section with its own main classes and links, and the IRIs in that."""
+    summary = graph.summary
+    if kind_of(summary) is not GraphKind.ONTOLOGY or not (defined := ontology.defined_classes(summary)):
+        return {}, []
+    classes = list(defined)[:_ONTOLOGY_CLASSES]
+    links = [(a.source, a.property, a.target) for a in await ontology.links_of_classes(graph, classes)]
+    among = [link for link in links if link[0] in classes and link[2] in classes]
+
+    def name(value: str) -> str:
+        return graph.prefixes.write(iri(value))
+
+    section = {
+        "subclasses": {name(value): defined[value] for value in classes},
+        "links": [" ".join(map(name, link)) for link in among[:MAX_PROPERTIES]],
+    }
+    return section, [*classes, *(link[1] for link in among[:MAX_PROPERTIES])]
 
 
 def not_shown(summary: Summary, listed: dict[str, set[str]]) -> Document:

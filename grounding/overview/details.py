@@ -50,7 +50,7 @@ async def read_overview(graph: Graph) -> Overview:
     trees = {Topic.DEFINED: class_tree(summary)}
     if overview.listings and overview.listings[0].topic is Topic.DEFINED:
         classes = [entry.iri for entry in overview.listings[0].entries]
-        arrows = [*await ontology.stated_links(graph, classes), *ontology.subclass_links(summary, classes)]
+        arrows = await ontology.links_of_classes(graph, classes)
         listing = with_related(overview.listings[0], arrows)
         overview = replace(overview, listings=[listing], links=main_links(arrows, classes, FEW_LINKS))
     if overview.kind is GraphKind.THESAURUS and (concepts := await _concepts(graph)):

@@ -23,7 +23,7 @@ _RELATED = 4
 _PROPERTIES = 8
 _DESCRIPTION = 260
 _NAME = 100
-_VOCABULARIES = 4
+_VOCABULARIES = 3
 _FIRST_FACTS = ("Period", "Languages", "Vocabularies")
 
 

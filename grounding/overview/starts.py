@@ -176,7 +176,7 @@ class _Writer:
             is_plain = field.kind in (Kind.TEXT, Kind.LINK) and field.iri not in known.DEFINITIONS
             if is_plain and is_category(field) and self._sampler.is_noun(field.iri):
                 things, attribute = self._things(ref.start), self._sampler.attribute(field.iri)
-                yield Draft(f"How many {things} are there for each {attribute}?", _counts_by(ref))
+                yield Draft(f"How many {things} per {attribute}?", _counts_by(ref))
 
     def _by_period(self) -> Iterator[Draft]:
         for ref in self._fields():
@@ -189,7 +189,7 @@ class _Writer:
                     (ref.parent,), (period, _COUNT), (Present(ref),), order=(SortKey(period),), names=(unit,)
                 )
                 things, attribute = self._things(ref.start), self._sampler.attribute(field.iri)
-                yield Draft(f"How many {things} are there by {unit} of {attribute}?", selection)
+                yield Draft(f"How many {things} per {unit} of {attribute}?", selection)
 
     def _highest(self) -> Iterator[Draft]:
         for ref in self._fields():
@@ -206,8 +206,8 @@ class _Writer:
             if target and target is not ref.start and 1 < field.facts.distinct < field.facts.triples:
                 each = sampler.noun(field.iri)
                 if not sampler.is_noun(field.iri):
-                    each = f"{sampler.noun(target.iri)}, by “{each}”"
-                yield Draft(f"How many {self._things(ref.start)} are there for each {each}?", _counts_by(ref))
+                    each = f"{sampler.noun(target.iri)} (“{each}”)"
+                yield Draft(f"How many {self._things(ref.start)} per {each}?", _counts_by(ref))
 
     def _any_triples(self) -> Iterator[Draft]:
         thing = Ref(self._view.everything)

@@ -60,7 +60,11 @@ def subclass_links(summary: Summary, classes: Sequence[str]) -> list[Arrow]:
     ]
 
 
-async def stated_links(graph: Graph, classes: Sequence[str]) -> list[Arrow]:
+async def links_of_classes(graph: Graph, classes: Sequence[str]) -> list[Arrow]:
+    return [*await _stated_links(graph, classes), *subclass_links(graph.summary, classes)]
+
+
+async def _stated_links(graph: Graph, classes: Sequence[str]) -> list[Arrow]:
     """The links to and from `classes`, by a property's domain and range or by a restriction."""
     patterns = [
         f"?p {iri_ref(domain)} ?source ; {iri_ref(its_range)} ?target"

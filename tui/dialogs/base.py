@@ -19,12 +19,13 @@ from triplescope.tui.widgets.paint import Bar
 from triplescope.workspace.rows import Row, Span
 
 T = TypeVar("T")
+HELP_KEY = Binding("f1,question_mark", "app.help", show=False, id="help")
 
 
 class Dialog(ModalScreen[T | None]):
     """Escape, or a click outside it, closes it with no answer."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close it", show=False), HELP_KEY]
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         """Closes this dialog. Textual's method would close whichever screen is on top."""

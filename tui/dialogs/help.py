@@ -1,11 +1,12 @@
 """The keys as they are now bound, and what the marks on screen mean."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.screen import Screen
 
 from triplescope.tui.dialogs.base import Dialog
 from triplescope.tui.keys import ACTIONS, Action, Group, spelled
@@ -31,8 +32,8 @@ _GROUPS_OF = {
     "agent": ("Query and agent", "Debugger"),
 }
 _PURPOSES = {
-    "overview": "The arrows move over every name here. Enter on a class shows its properties in Schema; on an "
-    "example, its links in Paths; on a question or a finding, its rows in Query.",
+    "overview": "The arrows move over every name here. Enter on a class shows its properties in Schema; "
+    "on an example, its links in Paths; on a question or a finding, its rows in Query.",
     "sources": "The files and endpoints that you have opened. Those that are ticked are read as one graph.",
     "schema": "Every class, with its count. Unfold it for its properties, and a property for its values.",
     "search": "Type a name, a value or an IRI; add in:Class to search one class. The arrows steer, and enter "
@@ -58,17 +59,19 @@ def keys_of_pane(pane: str, own: Sequence[str], groups: Sequence[Group], can: Ca
     return Here(f"In {pane.title()}", [ACTIONS[name] for name in names], _PURPOSES[pane])
 
 
-def keys_of_screen(title: str, bindings: Iterable[Binding], said: Mapping[str, str]) -> Here:
-    """`said` tells what an action does, where it is not one of the workbench's."""
+def keys_of_screen(screen: Screen[Any]) -> Here:
+    """For a dialog or a screen over the workbench. A key is told of by its description, or by its button."""
+    buttons = {button.action: button.help or button.label for button in getattr(screen, "BUTTONS", ())}
     actions: dict[str, Action] = {}
-    for binding in bindings:
-        text = said.get(binding.action) or said.get(binding.action.partition("(")[0]) or binding.description
-        if binding.id in ACTIONS and binding.id != "help":
+    for key, binding in screen._bindings:
+        text = binding.description or buttons.get(binding.action, "")
+        if binding.id in ACTIONS:
             actions[binding.id] = ACTIONS[binding.id]
-        elif text:
-            keys = f"{actions[text].keys},{binding.key}" if text in actions else binding.key
+        elif text and not binding.action.startswith(("app.", "screen.")):
+            keys = f"{actions[text].keys},{key}" if text in actions else key
             actions[text] = Action("", keys, "", text, binding.action)
-    return Here(title, list(actions.values()))
+    own_first = sorted(actions.values(), key=lambda action: (bool(action.id), action.command == "close"))
+    return Here("On this screen", own_first)
 
 
 class Help(Dialog[None]):

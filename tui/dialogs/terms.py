@@ -24,13 +24,15 @@ class Button(NamedTuple):
     key: str
     action: str
     label: str
+    help: str = ""
+    """For F1, where the label is too short to tell."""
 
 
 def key_spans(*shown: Button) -> list[Span]:
     """Keys with their labels, each of which can be clicked."""
     return [
         span
-        for key, action, label in shown
+        for key, action, label, _ in shown
         for span in (Span(key, "key", action=action), Span(f" {label}  ", action=action))
     ]
 

@@ -14,7 +14,7 @@ from triplescope.workspace.session_state import OVERVIEW
 
 class OverviewPane(Pane):
     NAME = OVERVIEW
-    KEYS = ("choose", "instances", *GRAPH_KEYS, "search", "card", "open", "insert", "copy", "view")
+    KEYS = ("choose", "instances", *GRAPH_KEYS, "card", "open", "insert", "copy", "view")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -36,6 +36,16 @@ class OverviewPane(Pane):
         is_at_work = state.visit or state.transient.opening or state.runs or state.search_text.strip()
         has_rows = any(tab.query for tab in state.tabs.values())
         return Demand(is_idle=bool(is_at_work or has_rows or not state.selected))
+
+    @property
+    def hint(self) -> str:
+        """The question or the finding under the cursor in full, as its column may cut it."""
+        overview, span = self.overview, self.list.span
+        if not (overview and span):
+            return ""
+        said = {f"start({n})": start.question for n, start in enumerate(overview.starts or ())}
+        said |= {f"finding({n})": finding.message for n, finding in enumerate(overview.findings or ())}
+        return said.get(span.action, "")
 
     def rows(self, width: int) -> list[Row]:
         state = self.state
@@ -67,10 +77,12 @@ class OverviewPane(Pane):
     def _waiting(self) -> Waiting:
         if not self.controller.is_live:
             return Waiting()
-        transient, working = self.state.transient, [Span("…", "muted")]
+        transient = self.state.transient
+        if transient.reading_schema or transient.reading_overview:
+            looking = [Span("looking…", "muted")]
+            return Waiting(looking, looking)
         audit = Span(self.labelled("Audit it for likely faults", "audit"), action="screen.do('audit')")
-        is_busy = transient.reading_schema or transient.reading_overview
-        return Waiting(working if is_busy else [], working if is_busy else [Span("▸ ", "accent"), audit])
+        return Waiting(findings=[Span("▸ ", "accent"), audit])
 
     def choose(self) -> None:
         """A class with instances leads to its properties in Schema, and anything else to Paths."""

@@ -117,11 +117,11 @@ class CardRows:
 
 _JOB = "card view"
 _BUTTONS = (
-    Button("s", "take_query", "Run example"),
-    Button("e", "edit", "Edit"),
-    Button("r", "remake", "Make again"),
-    Button("v", "verify", "Verify"),
-    Button("x", "export", "Export"),
+    Button("s", "take_query", "Run example", "Run this example in the editor"),
+    Button("e", "edit", "Edit", "Edit the card"),
+    Button("r", "remake", "Make again", "Make it again from the data, and keep your edits"),
+    Button("v", "verify", "Verify", "Check it against the data"),
+    Button("x", "export", "Export", "Export it, as a page for people or in another format"),
 )
 
 

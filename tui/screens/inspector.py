@@ -290,13 +290,16 @@ class Inspected(NamedTuple):
 
 class Inspector(Dialog[Inspected]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,n,l", "move(1)", show=False, priority=True),
-        Binding("left,p,h", "move(-1)", show=False, priority=True),
-        Binding("tab", "turn(1)", show=False, priority=True),
-        Binding("shift+tab", "turn(-1)", show=False, priority=True),
-        *(Binding(str(place + 1), f"page({place})", show=False) for place in range(len(PAGES))),
-        Binding("c", "copy", show=False),
-        Binding("F", "fork", show=False),
+        Binding("right,n,l", "move(1)", "Go to the next step", show=False, priority=True),
+        Binding("left,p,h", "move(-1)", "Go to the step before", show=False, priority=True),
+        Binding("tab", "turn(1)", "Go to the next page", show=False, priority=True),
+        Binding("shift+tab", "turn(-1)", "Go to the page before", show=False, priority=True),
+        *(
+            Binding(str(place + 1), f"page({place})", "Go to that page", show=False)
+            for place in range(len(PAGES))
+        ),
+        Binding("c", "copy", "Copy the page", show=False),
+        Binding("F", "fork", "Fork the run at this step", show=False),
         Binding("q,v", "close", show=False),
     ]
 

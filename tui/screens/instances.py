@@ -46,17 +46,17 @@ from triplescope.workspace.rows import Row, Span, message
 _JOB = "table"
 _HINTS = {Kind.NUMBER: "a range such as 10..20", Kind.DATE: "a range such as 1900..1950-06"}
 _BUTTONS = (
-    Button("f", "facet", "Filter"),
-    Button("a", "add_column", "Add column"),
-    Button("d", "drop_column", "Drop"),
-    Button("s", "sort", "Sort"),
-    Button("g", "group", "Group"),
-    Button("m", "measure", "Measure"),
-    Button("n", "page(1)", "Next"),
-    Button("p", "page(-1)", "Back"),
-    Button("u", "undo", "Undo"),
-    Button("S", "sparql", "SPARQL"),
-    Button("e", "export", "Export"),
+    Button("f", "facet", "Filter", "Filter by this column's values"),
+    Button("a", "add_column", "Add column", "Add a column, or one from a linked class"),
+    Button("d", "drop_column", "Drop", "Drop this column"),
+    Button("s", "sort", "Sort", "Sort by this column: up, down, or not"),
+    Button("g", "group", "Group", "Make totals by this column"),
+    Button("m", "measure", "Measure", "Choose what the totals add up"),
+    Button("n", "page(1)", "Next", "Go to the next page"),
+    Button("p", "page(-1)", "Back", "Go to the page before"),
+    Button("u", "undo", "Undo", "Undo the last change"),
+    Button("S", "sparql", "SPARQL", "Open the table as a query"),
+    Button("e", "export", "Export", "Export all its rows"),
 )
 
 

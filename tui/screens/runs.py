@@ -22,7 +22,7 @@ _MAX_BRANCH = 30
 
 class RunTree(Dialog[str]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("D", "compare", show=False),
+        Binding("D", "compare", "Compare this run with the current one", show=False),
         Binding("q,T", "close", show=False),
     ]
 

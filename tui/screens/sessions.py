@@ -46,7 +46,7 @@ _KEYS = (
 
 class SessionBrowser(SearchDialog[Path]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key.lower(), action, show=False) for key, action, _ in _KEYS if key.startswith("F")),
+        *(Binding(b.key.lower(), b.action, b.label, show=False) for b in _KEYS if b.key.startswith("F")),
     ]
 
     def __init__(self, saved: SessionFolder, current: Path, compare_with: Callable[[Path], None]) -> None:

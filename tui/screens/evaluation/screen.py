@@ -16,6 +16,7 @@ from triplescope.agent.evaluation.grades import CAUSES
 from triplescope.agent.evaluation.tables import unscored
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.tui.bars import status_row
+from triplescope.tui.dialogs.base import HELP_KEY
 from triplescope.tui.keys import ACTIONS
 from triplescope.tui.screens.evaluation import figures
 from triplescope.tui.screens.evaluation.grid import GridBox
@@ -51,12 +52,16 @@ class ResultsScreen(Screen[None], inherit_bindings=False):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(ACTIONS[name].keys, action, show=False, id=name) for name, action in _SHARED_KEYS.items()),
-        *(Binding(str(number), f"go_to('{name}')", show=False) for number, name in enumerate(BOXES, start=1)),
-        Binding("r", "replay", show=False),
-        Binding("right_square_bracket", "next_condition(1)", show=False),
-        Binding("left_square_bracket", "next_condition(-1)", show=False),
-        Binding("q,escape", "leave", show=False),
-        Binding("x", "stop", show=False),
+        *(
+            Binding(str(number), f"go_to('{name}')", "Go to that box", show=False)
+            for number, name in enumerate(BOXES, start=1)
+        ),
+        Binding("r", "replay", "Replay this run", show=False),
+        Binding("right_square_bracket", "next_condition(1)", "Go to the next condition", show=False),
+        Binding("left_square_bracket", "next_condition(-1)", "Go to the condition before", show=False),
+        Binding("q,escape", "leave", "Close the results", show=False),
+        Binding("x", "stop", "Stop the evaluation", show=False),
+        HELP_KEY,
     ]
 
     def __init__(
