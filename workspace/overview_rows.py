@@ -22,7 +22,7 @@ _NARROW_PICTURE_LINES = 14
 
 class _Captions(NamedTuple):
     title: str
-    count: str
+    unit: str
     related: str
     role: str
 
@@ -93,7 +93,7 @@ class OverviewRows:
         related_width = self._room - example_width - 4
         figures = self._count_width + self._bar_width + 1
         head = [*column(Span(_title(listing), "title"), self._name_width), _GAP]
-        head += column(Span(captions.count, "muted"), figures)
+        head += column(Span(captions.unit, "muted"), figures)
         if related_width > 0:
             head += [_GAP, *column(Span(captions.related, "muted"), related_width)]
         has_examples = example_width >= 10 and any(entry.example for entry in listing.entries)

@@ -120,8 +120,8 @@ def cut(span: Span, width: int, others: Iterable[str] = ()) -> str:
     return _clipped_to_differ(text, width, rivals)
 
 
-def _clipped_locally(name: str, width: int) -> str:
-    return clipped_in_middle(name.partition(":")[2] or name, width)
+def _clipped_locally(text: str, width: int) -> str:
+    return clipped_in_middle(text.partition(":")[2] or text, width)
 
 
 def _clipped_to_differ(text: str, width: int, others: Sequence[str]) -> str:
