@@ -42,6 +42,7 @@ async def ask(user: User, question: str) -> None:
 async def record(session: Path, model_url: str) -> dict[str, str]:
     """The pictures, by name."""
     async with using(workbench("demo", "--session", session, "--base-url", model_url)) as user:
+        await user.go("schema")
         await user.click("▸ Person", "schema")
         await user.search("varrowick")
         await user.click("Ilse Varrowick", "search", times=2)

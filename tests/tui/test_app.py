@@ -10,10 +10,10 @@ from tests.support.model import turn
 from triplescope import themes
 from triplescope.grounding.common.errors import BadInput
 from triplescope.workspace.rows import Span, width_of, wrapped
-from triplescope.workspace.session_state import PANES
+from triplescope.workspace.session_state import PANES, PLACES
 
 
-async def test_all_panes_show_when_there_is_room_and_tabs_when_not():
+async def test_all_panes_are_named_with_their_keys_when_there_is_room_and_are_tabs_when_not():
     async with using(workbench()) as user:
         assert all(f"{number} {pane.title()}" in user.screen for number, pane in enumerate(PANES, 1))
         await user.pilot.resize_terminal(*NARROW)
@@ -25,14 +25,15 @@ async def test_all_panes_show_when_there_is_room_and_tabs_when_not():
 async def test_tab_reaches_every_pane(on_demo):
     async with on_demo as user:
         seen = set()
-        for _ in range(8):
+        for _ in range(9):
             await user.press("tab")
             seen.add(user.focus)
-        assert seen == set(PANES)
+        assert seen == set(PLACES)
 
 
 async def test_maximise():
     async with using(workbench()) as user:
+        await user.go("search")
         await user.press("f10", "escape")
         assert user.app.workbench.pane.region.width == 140, "the first escape leaves the box"
         await user.press("escape")

@@ -58,6 +58,7 @@ async def test_a_host_is_contacted_only_once_the_user_allows_it(size, serve, tur
 
 async def test_links_are_looked_for_again_after_a_failure_and_after_a_reload(turtle):
     async with using(workbench(turtle(PEOPLE, "people.ttl"), turtle(TOWNS, "towns.ttl"))) as user:
+        await user.go("schema")
         turtle(":rome a", "towns.ttl")
         await user.click("Links between sources", "schema")
         assert user.state.source_links is None

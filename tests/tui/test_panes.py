@@ -64,7 +64,7 @@ async def test_a_broken_file_shows_its_line(size, turtle):
     async with using(workbench(turtle(":a :p .")), size) as user:
         assert "failed" in user.lines[0]
         assert "line 3" in user.state.schema_error
-        assert "Correct" in user.pane("schema")
+        assert "Correct" in user.pane("overview")
 
 
 async def test_schema_unfolds_and_its_terms_are_live(on_demo):
@@ -87,6 +87,7 @@ async def test_the_editor_works_while_the_schema_fills_in(size, serve):
         oxigraph_behind(PREFIXES + ":a a :Thing ; :p 1 .", lambda q: "?o ?class" in q and not gate.wait(30))
     )
     async with using(workbench(server.url), size, wait=False) as user:
+        await user.pilot.press("2")
         await user.sees("reading class 1 of 1")
         await user.pilot.press("ctrl+o", "4", *"ASK{}", "ctrl+j")
         await user.sees("Results · true")
@@ -351,6 +352,7 @@ async def test_sources_shows_what_an_endpoint_can_do(size, oxigraph, turtle):
 async def test_a_url_that_turns_out_to_be_a_dump_opens_as_one(serve, home):
     server = serve(lambda request: Response(PREFIXES + ":a a :Thing ."))
     async with using(workbench(server.url + "/download")) as user:
+        await user.go("schema")
         assert ":Thing" in user.pane("schema")
     assert "dump = true" in (home / "catalog.toml").read_text()
 

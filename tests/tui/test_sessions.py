@@ -50,6 +50,7 @@ async def test_a_new_user_on_ck25(size, oxigraph, served, monkeypatch):
 async def test_resume_brings_every_pane_back(model):
     model(*story.turns())
     async with using(workbench()) as user:
+        await user.go("schema")
         await user.click("▸ Person", "schema")
         await user.search("ilse varr")
         await user.press("enter")

@@ -9,6 +9,8 @@ from textual.widget import Widget
 
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import one_line
+from triplescope.grounding.curation.model import kind_of
+from triplescope.grounding.curation.sheet import headline_of
 from triplescope.grounding.model.paths import Hop
 from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.sparql.tree import Problem
@@ -20,11 +22,12 @@ from triplescope.tui.keys import Group
 from triplescope.tui.layout import Demand
 from triplescope.tui.widgets.paint import look
 from triplescope.tui.widgets.term_list import TermList
-from triplescope.workspace.rows import Row, Span, message
+from triplescope.workspace.rows import Row, Span, message, wrapped
 from triplescope.workspace.session_state import PLACES, State
 
 TERM_KEYS = ("open", "insert", "copy", "route", "pin", "view")
 GRAPH_KEYS = ("audit", "validate", "compare_versions")
+_REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes", "duplicates": "Duplicates"}
 _TERM = Group("Any IRI or value", 10)
 _LONG = Group("A value that is cut", 45)  # After the debugger, which has a `v` too.
 
@@ -124,10 +127,23 @@ class Pane(Widget):
         """What stands in the place of a summary that has not arrived."""
         state = self.state
         if not state.selected:
-            how = self.labelled("Add or select one in Sources", "sources")
-            return message(f"No source is selected. {how} to see what it holds.", width)
+            where = self.labelled("in Sources", "sources")
+            return message(f"Select a source {where} to see what it holds.", width)
         bars = (progress.drawn(min(max(width - 20, 4), 40)) for progress in state.transient.progress.values())
         return [*message(f"Reading {state.graph_name}…", width), *(Row([Span(b, "warning")]) for b in bars)]
+
+    def report_rows(self, width: int) -> list[Row]:
+        """What was last shown in a dialog, and the way back to it."""
+        report, table, said = self.state.report, self.state.table, {}
+        if report:
+            said["last_report"] = f"{_REPORT_NAMES[kind_of(report)]}: {headline_of(report)}"
+        if table and not self.controller.is_live:
+            said["instances"] = f"A table of {self.state.prefixes.shorten(table.view.class_iri)}"
+        buttons = {
+            name: Span(self.labelled(text, name), "accent", action=f"screen.do('{name}')")
+            for name, text in said.items()
+        }
+        return [row for name, button in buttons.items() for row in wrapped([button], width, key=name)]
 
     def subtitle(self) -> str:
         return ""

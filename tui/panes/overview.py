@@ -1,5 +1,6 @@
 """The first screen: what the graph is. It stands in the space of the panes that have nothing to show."""
 
+from triplescope.grounding.common.text import counted
 from triplescope.grounding.curation.worst import with_findings
 from triplescope.grounding.model.overview import Overview
 from triplescope.grounding.model.summary import Summary
@@ -61,7 +62,19 @@ class OverviewPane(Pane):
             return [*rows, *message(said, width), self._to_sources()]
         if rows:
             rows += message("Below is what was read before.", width, "warning")
-        return rows + OverviewRows(overview, width, self._waiting()).all(self.size.height - len(rows))
+        after = [*self._remarks(width), *self.report_rows(width)]
+        height = self.size.height - len(rows) - len(after)
+        return [*rows, *OverviewRows(overview, width, self._waiting()).all(height), *after]
+
+    def _remarks(self, width: int) -> list[Row]:
+        """What Sources and Schema say of how the graph was read, as they may not be on the screen."""
+        summary = self.state.summary or Summary()
+        rows = [row for remark in summary.remarks for row in message(remark, width)]
+        if skipped := len(summary.file_account.skipped):
+            said = f"{counted(len(summary.file_account.read), 'file')} read, {skipped:,} skipped"
+            button = Span(self.labelled(said, "sources"), "warning", action="screen.go_to('sources')")
+            rows.append(Row([button], key="skipped"))
+        return rows
 
     def subtitle(self) -> str:
         progress = self.state.transient.progress

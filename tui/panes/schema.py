@@ -7,7 +7,6 @@ from rich.cells import cell_len
 from textual.geometry import Size
 
 from triplescope.grounding.common.text import counted, one_line, show_count
-from triplescope.grounding.curation.model import kind_of
 from triplescope.grounding.curation.sheet import headline_of
 from triplescope.grounding.model.overview import GraphKind
 from triplescope.grounding.model.prefixes import Prefixes
@@ -18,7 +17,7 @@ from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import headline, join_query, plain_name, without_made_up_prefixes
 from triplescope.grounding.schema.hierarchy import Links, Tree, axes_of, class_tree
 from triplescope.grounding.schema.links import incoming_links
-from triplescope.grounding.schema.subject import kind_of as kind_of_graph
+from triplescope.grounding.schema.subject import kind_of
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
 from triplescope.tui.keys import Group
@@ -37,7 +36,6 @@ _SUBTITLE_ROOM = 38
 _CLASSES_SHOWN_WHOLE = 50
 _MARGINS = 7
 _WIDEST = 52
-_REPORT_NAMES = {"audit": "Audit", "validate": "Validation", "compare": "Changes", "duplicates": "Duplicates"}
 
 
 class _Derived:
@@ -52,7 +50,7 @@ class _Derived:
         self.data, self.machinery = overview.by_role(summary)
         self.axes = axes_of(summary)
         self.short_names = without_made_up_prefixes(summary)
-        self.is_ontology = kind_of_graph(summary) is GraphKind.ONTOLOGY
+        self.is_ontology = kind_of(summary) is GraphKind.ONTOLOGY
         prefixes, names = Prefixes(summary.prefixes), self.short_names | self.labels
         largest = summary.classes[:_CLASSES_SHOWN_WHOLE]
         rows = (f"{names.get(e.iri) or prefixes.shorten(e.iri)} {e.count:,}" for e in largest)
@@ -82,12 +80,12 @@ class SchemaPane(Pane):
         state, summary = self.state, self.state.summary
         rows = message(state.schema_error, width, "error") if state.schema_error else []
         if summary is None:
-            return [*self._report(width), *(rows or self.reading_rows(width))]
+            return [*self.report_rows(width), *(rows or self.reading_rows(width))]
         if self._derived.summary is not summary:
             self._derived = _Derived(summary)
         if rows:
             rows += message("Below is what was read before.", width, "warning")
-        rows += (*self._about(summary, width), *self._report(width))
+        rows += (*self._about(summary, width), *self.report_rows(width))
         for role, lines in (("warning", summary.notes), ("muted", summary.remarks)):
             rows += (row for line in lines for row in message(line, width, role))
         if not summary.properties and not summary.classes:
@@ -237,19 +235,6 @@ class SchemaPane(Pane):
         """The instances of a class and its subclasses. One that is in two of them counts twice."""
         entries, below = self._derived.entries, self._derived.classes.below(iri)
         return sum(entries[one].count for one in {iri, *below} if one in entries)
-
-    def _report(self, width: int) -> list[Row]:
-        """What was last shown in a dialog, and the way back to it."""
-        report, table, said = self.state.report, self.state.table, {}
-        if report:
-            said["last_report"] = f"{_REPORT_NAMES[kind_of(report)]}: {headline_of(report)}"
-        if table and not self.controller.is_live:
-            said["instances"] = f"A table of {self.state.prefixes.shorten(table.view.class_iri)}"
-        buttons = {
-            name: Span(self.labelled(text, name), "accent", action=f"screen.do('{name}')")
-            for name, text in said.items()
-        }
-        return [row for name, button in buttons.items() for row in wrapped([button], width, key=name)]
 
     def _section(self, key: str, title: Span, count: int, hint: str) -> Row:
         is_open = self.state.is_open(self.NAME, key)
