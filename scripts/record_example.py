@@ -1,4 +1,4 @@
-"""Records the example session, and takes the docs' pictures, by driving the real app on the demo.
+"""Records the example session, and takes the inspector's picture, by driving the real app on the demo.
 
 Run it from the repository's root, as `python -m scripts.record_example URL`, whenever `triplescope replay
 example --check` fails because the agent was changed on purpose. The URL is that of a server with SmolLM3-3B.
@@ -7,19 +7,16 @@ Then check that the debugging tutorial still tells what the model did.
 
 import asyncio
 import os
-import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import resvg_py
-
+from scripts.take_picture import save
 from tests.support.driving import User, replay, using, workbench
 from triplescope.sessions.folder import EXAMPLE
 from triplescope.sessions.log import SessionWriter, session_header
 
-DOCS = Path(__file__).parent.parent / "docs"
 NOTE = (
     "The model is SmolLM3-3B (Q4_0, on llama.cpp), and its turns are as it wrote them. "
     "A script pressed the keys. The graph is the synthetic demo."
@@ -39,8 +36,8 @@ async def ask(user: User, question: str) -> None:
     await user.settle()
 
 
-async def record(session: Path, model_url: str) -> dict[str, str]:
-    """The pictures, by name."""
+async def record(session: Path, model_url: str) -> str:
+    """Gives the picture of the inspector."""
     async with using(workbench("demo", "--session", session, "--base-url", model_url)) as user:
         await user.go("schema")
         await user.click("▸ Person", "schema")
@@ -51,12 +48,11 @@ async def record(session: Path, model_url: str) -> dict[str, str]:
         await ask(user, "Which ships has Ilse Varrowick led a voyage on?")
         await user.press("escape", "7")
         await user.go("agent")
-        pictures = {"workbench": user.app.export_screenshot(title="triplescope")}
         await user.press("escape", "N")
         await ask(user, "Who sailed on the Kelp Lantern?")
     async with using(replay(session), (110, 26)) as user:
         await user.press("G", "v")
-        return pictures | {"inspector": user.app.export_screenshot(title="triplescope replay example")}
+        return user.app.export_screenshot(title="triplescope replay example")
 
 
 def main() -> None:
@@ -64,11 +60,9 @@ def main() -> None:
         os.environ |= {"TRIPLESCOPE_HOME": home, "TRIPLESCOPE_EMBEDDINGS": "off"}
         session = Path(home, "example.jsonl")
         SessionWriter(session, session_header("workbench", NOTE)).close()
-        pictures = asyncio.run(record(session, sys.argv[1]))
+        picture = asyncio.run(record(session, sys.argv[1]))
         shutil.copyfile(session, EXAMPLE)
-    for name, svg in pictures.items():
-        with_local_font = re.sub(r"font-family: Fira Code", "font-family: DejaVu Sans Mono", svg)
-        (DOCS / f"{name}.png").write_bytes(bytes(resvg_py.svg_to_bytes(svg_string=with_local_font)))
+    save(picture, "inspector")
 
 
 if __name__ == "__main__":

@@ -56,8 +56,9 @@ class OverviewRows:
 
     def all(self, height: int = 0) -> list[Row]:
         """The picture takes the lines that the rest leaves of `height`."""
-        above = [*self._about(), *(row for each in self._overview.listings for row in self._listing(each))]
-        above += self._other_classes()
+        first, *others = [list(self._listing(each)) for each in self._overview.listings] or [[]]
+        above = self._opening(first, height)
+        above += (*(row for rows in others for row in rows), *self._other_classes())
         below = self._next_steps()
         spare = height - len(above) - len(below) - 2
         lines = min(max(spare, _PICTURE_LINES.start), _PICTURE_LINES.stop) if height else _PICTURE_LINES.stop
@@ -68,10 +69,24 @@ class OverviewRows:
             return [*above, *below, *picture]
         return [*above, *picture, *below]
 
-    def _about(self) -> Iterator[Row]:
+    def _opening(self, listing: list[Row], height: int) -> list[Row]:
+        """What the graph is, and its largest classes. On a low screen, words that would hide one go below."""
+        overview, width, facts = self._overview, self._width, list(self._facts())
+        title = Row([Span(one_line(overview.title), "title", shrinks=True)])
+        about = message(f"{overview.description} {overview.sentence}".strip(), width, "text")
+        if not height or 1 + len(about) + len(facts) + len(listing) <= height:
+            return [title, *about, *facts, *listing]
+        lines = [title, *message(overview.sentence, width, "text"), *facts]
+        room = max(height - len(listing) + 1, len(lines) - len(facts))
+        rest = [
+            *lines[room:],
+            *(message(overview.description, width, "text") if overview.description else ()),
+        ]
+        gap = [Row()] if len(lines) < room else []
+        return [*lines[:room], *gap, *listing[1:], *([Row(), *rest] if rest else ())]
+
+    def _facts(self) -> Iterator[Row]:
         overview, width = self._overview, self._width
-        yield Row([Span(one_line(overview.title), "title", shrinks=True)])
-        yield from message(" ".join(filter(None, (overview.description, overview.sentence))), width, "text")
         line: list[Span] = []
         for caption, text in overview.facts.items():
             short = one_line(text.removeprefix("https://").removeprefix("http://"), _MAX_FACT)

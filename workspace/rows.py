@@ -109,15 +109,21 @@ def cut(span: Span, width: int, others: Iterable[str] = ()) -> str:
     text = span.text
     if cell_len(text) <= width:
         return text
-    rivals = [other for other in others if other[:2] == text[:2] and other != text] if span.term else []
+    rivals = [other for other in others if other != text] if span.term else []
     ways = [clipped, clipped_in_middle]
     if shows_iri(span):
-        ways = [clipped_in_middle] if "://" in text or text.startswith("…") else [_clipped_locally]
+        is_prefixed = "://" not in text and not text.startswith("…")
+        ways = [_clipped_locally, clipped_in_middle] if is_prefixed else [clipped_in_middle]
     for way in ways:
-        short = way(text, width)
-        if all(way(other, width) != short for other in rivals):
+        if not _stands_for(short := way(text, width), rivals):
             return short
-    return _clipped_to_differ(text, width, rivals)
+    return _clipped_to_differ(text, width, _stands_for(short, rivals))
+
+
+def _stands_for(short: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that a reader could take a cut name for."""
+    head, _, tail = short.partition("…") if "…" in short else (short, "", f":{short}")
+    return [name for name in names if name.endswith(tail) and (name.startswith(head) or f":{head}" in name)]
 
 
 def _clipped_locally(text: str, width: int) -> str:

@@ -12,6 +12,7 @@ from triplescope.grounding.model.terms import DATE_TYPES
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, SKOS
 from triplescope.grounding.schema.describe import plain_name, plural
 from triplescope.grounding.schema.links import incoming_links
+from triplescope.grounding.schema.machinery import defines_terms
 from triplescope.grounding.schema.overview import about_of, by_role
 
 CONCEPT = SKOS + "Concept"
@@ -52,6 +53,7 @@ def data_classes(summary: Summary, kind: GraphKind) -> list[ClassSummary]:
     if kind is GraphKind.THESAURUS:
         data |= {entry.iri for entry in summary.classes if _is_of_thesaurus(entry)}
     if kind is GraphKind.WIKIBASE:  # “No value” is a class there, and each item's page is a dataset.
+        data = {entry.iri for entry in summary.classes if not defines_terms(entry)}
         data = {iri for iri in data if not known.wikibase_predicate(iri) and iri not in known.DATASET_KINDS}
     return sorted((entry for entry in summary.classes if entry.iri in data), key=lambda entry: -entry.count)
 

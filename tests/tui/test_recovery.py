@@ -127,6 +127,8 @@ async def test_an_error_in_a_pane_is_logged_and_shown_and_the_session_goes_on(mo
     async with app.run_test(size=(140, 40), notifications=True) as pilot:
         user = User(pilot)
         await user.settle()
+        await user.search("lantern")
+        await user.burst("enter", "ctrl+f", "end", "ctrl+u")
         panes = app.workbench.panes
         with monkeypatch.context() as patch:
             patch.setattr(panes["search"].list, "_build", broken(KeyError))

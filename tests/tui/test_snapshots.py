@@ -93,6 +93,7 @@ async def chart(user):
 
 
 async def help_screen(user):
+    await user.go("schema")
     await user.press("f1")
 
 
@@ -129,6 +130,11 @@ def acted(scene):
 def test_scene(snap_compare, size, model, scene):
     model(*story.turns())
     assert snap_compare(workbench(), terminal_size=size, run_before=acted(scene))
+
+
+def test_first_screen(snap_compare, size):
+    app = workbench(fills_overview=True)
+    assert snap_compare(app, terminal_size=size, run_before=acted(lambda user: user.settle()))
 
 
 def test_no_server(snap_compare, size):
