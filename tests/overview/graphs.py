@@ -5,7 +5,7 @@ from tests.curation.conftest import NAMESPACES
 LIBRARY = (
     NAMESPACES
     + "".join(
-        f""":b{n} a :Book ; rdfs:label "Book {n}" ; :author :p{n % 3} ; :genre "{("poems", "essays")[n % 2]}" ;
+        f""":b{n} a :Book ; rdfs:label "Book {n}" ; :author :p{n % 3} ; :genre "genre {n % 2}" ;
             :printed "{1900 + 10 * n}-05-01"^^xsd:date ; dct:modified "2024-01-01"^^xsd:date ;
             :note [ a :Note ; :text "worn" ] .\n"""
         for n in range(8)
