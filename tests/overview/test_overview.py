@@ -47,7 +47,7 @@ def test_data_has_its_classes_links_period_examples_findings_and_starts(turtle):
     assert [start.question for start in overview.starts] == [
         "A table of books",
         "How many books per author?",
-        "How many books per decade of printed?",
+        "How many books per decade of “printed” value?",
     ]
 
 

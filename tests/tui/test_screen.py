@@ -31,7 +31,8 @@ STAFF = [
 @pytest.mark.parametrize("arrangement", ARRANGEMENTS)
 @pytest.mark.parametrize("size", [Size(120, 27), Size(140, 37), Size(200, 57)])
 def test_the_panes_fill_the_screen_and_the_focused_one_grows(arrangement, size):
-    plans = {focus: Plan(arrangement, focus, dict.fromkeys(PANES, Demand())).regions(size) for focus in PANES}
+    demands = dict.fromkeys(PANES, Demand()) | {"overview": Demand(is_idle=True)}
+    plans = {focus: Plan(arrangement, focus, demands).regions(size) for focus in PANES}
     for focus, regions in plans.items():
         assert sum(region.area for region in regions.values()) == size.area
         assert all(region.width >= 26 and region.height >= 3 for region in regions.values())
