@@ -12,9 +12,9 @@ from triplescope.grounding.cards.dictionary import rebuilt_summary
 from triplescope.grounding.cards.examples import today
 from triplescope.grounding.cards.model import Card, listed, mapping, text_of, texts
 from triplescope.grounding.cards.shapes import UNTYPED, recorded_shapes
+from triplescope.grounding.common.text import CODE_BEFORE_WORDS, counted, is_opaque, local_name, one_line
 from triplescope.grounding.curation.model import Audit
 from triplescope.grounding.curation.sheet import headline_of
-from triplescope.grounding.common.text import CODE_BEFORE_WORDS, counted, is_opaque, local_name, one_line
 from triplescope.grounding.model.overview import Arrow
 from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES, SUBCLASS_OF
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD_BOOLEAN, XSD_STRING

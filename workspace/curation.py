@@ -15,9 +15,9 @@ from triplescope.grounding.curation.model import (
 )
 from triplescope.grounding.curation.service import Curator
 from triplescope.grounding.curation.tasks import Environment
+from triplescope.grounding.curation.worst import is_quick_to_audit
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.worker_messages import Progress
-from triplescope.grounding.curation.worst import is_quick_to_audit
 from triplescope.sessions import events as ev
 from triplescope.sessions.log import SessionWriter, session_header
 from triplescope.workspace.catalog import select

@@ -29,8 +29,13 @@ ONTOLOGY = (
 THESAURUS = NAMESPACES + "".join(
     f':{name} a skos:Concept ; skos:prefLabel "{name}"@en {parent and f"; skos:broader :{parent}"} .\n'
     for name, parent in {
-        "vessel": "", "boat": "vessel", "punt": "boat", "skiff": "boat", "ship": "vessel",
-        "rigging": "", "mast": "rigging",
+        "vessel": "",
+        "boat": "vessel",
+        "punt": "boat",
+        "skiff": "boat",
+        "ship": "vessel",
+        "rigging": "",
+        "mast": "rigging",
     }.items()
 )
 WIKIBASE = """@prefix wb: <http://wikiba.se/ontology#> . @prefix e: <http://w.example/entity/> .

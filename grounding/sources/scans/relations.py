@@ -49,7 +49,7 @@ class Names:
         return f"t{next(self._numbers)}"
 
     def id_of(self, node: Node) -> int:
-        if node.term not in self._ids:
+        if node.term is None or node.term not in self._ids:
             raise Unsupported
         return self._ids[node.term]
 
