@@ -8,7 +8,7 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
-from triplescope.grounding.common.text import site_of
+from triplescope.grounding.common.text import local_name, site_of
 from triplescope.grounding.curation.audit import peers
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
@@ -44,14 +44,17 @@ _CONCEPT, _PREFERRED = SKOS + "Concept", SKOS + "prefLabel"
 _EXACT_SYNONYM = VOCABULARIES["oboInOwl"].iris("hasExactSynonym")
 _MOST_HOMONYMS = 100
 """A scheme in which more labels repeat allows that on purpose."""
+_SECOND_NAME = re.compile("(has)?_?(alt|other|variant|former|unofficial|synonym)", re.IGNORECASE)
 _FORMAL_DEFINITIONS = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
 
 
 def _label_key(row: Record) -> tuple[str, str]:
     """A label's normalised text and its language. Text with no tag is taken for English."""
     text = re.sub(r"[\s_-]+", " ", row["value"].value).strip()
-    # Case tells symbols apart, such as mW and MW.
-    return text.casefold() if len(text) > 4 else text, row["value"].language.lower() or "en"
+    # Case tells symbols apart, such as mW and MW, or the letters in "B band" and "b band".
+    if len(text) > 4:
+        text = " ".join(word if len(word) == 1 and word != "A" else word.casefold() for word in text.split())
+    return text, row["value"].language.lower() or "en"
 
 
 @check(
@@ -315,7 +318,9 @@ async def language_gaps(scan: Scan) -> list[Clause]:
 def _common_languages(scan: Scan) -> dict[tuple[str, str], dict[str, int]]:
     """For a property and a language, the classes that may mostly have it, and how many have the property."""
     found: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    for name in filter(scan.to_text, dict.fromkeys([*LABELS, *scan.summary.naming, *DEFINITIONS])):
+    # A thing need not have a second name in each language.
+    naming = [name for name in scan.summary.naming if not _SECOND_NAME.match(local_name(name))]
+    for name in filter(scan.to_text, dict.fromkeys([*LABELS, *naming, *DEFINITIONS])):
         uses = [(entry, use, [use]) for entry, use in scan.uses.get(name, ())]
         forms = [use for _, use in scan.uses.get(LITERAL_FORM, ())]
         uses += ((entry, use, forms) for entry, use in scan.uses.get(XL_FORMS.get(name, ""), ()))

@@ -20,7 +20,7 @@ from triplescope.grounding.curation.audit.context import Check, Clause, Scan, ch
 from triplescope.grounding.curation.audit.outliers import as_number, as_year, is_stand_in_date
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.terms import DATE_TYPES, NUMBER, Term, iri
-from triplescope.grounding.model.vocabularies import VALUE_NODES, VOCABULARIES
+from triplescope.grounding.model.vocabularies import MODIFIED, VALUE_NODES, VOCABULARIES
 
 CHECKS: list[Check] = []
 LATITUDE = frozenset({"lat", "latitude"})
@@ -139,12 +139,14 @@ async def ends_before_starts(scan: Scan) -> list[Clause]:
     literals = await scan.shared(read_literals)
     dated = list(_dated(literals, in_pairs))
     # Whatever they are called, two dates of one class may nearly always come in one order.
+    # A record may be edited at any time, also before what it tells of.
+    facts = set(dated).difference(MODIFIED)
     together = {
         pair
         for entry in (*scan.classes.values(), *scan.summary.untyped)
         if entry.count >= _FEWEST_UNNAMED
         for pair in combinations(
-            sorted([use.iri for use in entry.properties or () if use.iri in dated][:_MOST_DATES]), 2
+            sorted([use.iri for use in entry.properties or () if use.iri in facts][:_MOST_DATES]), 2
         )
     }
     unnamed = {pair for a, b in together if named.isdisjoint({(a, b), (b, a)}) for pair in ((a, b), (b, a))}

@@ -18,8 +18,10 @@ _SELDOM_DATA = re.compile(
     r"|sconosciut[oa]|onbekend)[\])]?",
     re.IGNORECASE,
 )
+# Latin letters, and the Greek ones of symbols. Others may only look like a code's, as a Cyrillic A does.
+_LETTERS = [*filter(str.isalpha, map(chr, range(0x250))), *"αβγδεθλμπστφωΔΣΩ"]  # noqa: RUF001
 _SHAPES = str.maketrans(
-    string.digits + string.ascii_uppercase + string.ascii_lowercase, "9" * 10 + "A" * 26 + "a" * 26
+    dict.fromkeys(string.digits, "9") | {letter: "A" if letter.isupper() else "a" for letter in _LETTERS}
 )
 _ADDRESS = re.compile(r"(a+:)?[^\s@:/]+@[^\s@,;]+\.[Aa]{2,}")
 _URL = re.compile(r"a{3,5}://[^\s/:]+(:9+)?([/?#]\S*)?")

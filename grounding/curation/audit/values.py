@@ -32,6 +32,7 @@ from triplescope.grounding.model.terms import (
 )
 from triplescope.grounding.model.vocabularies import (
     CONTENTS,
+    DATASET_KINDS,
     DEFINITIONS,
     EDITORIAL,
     IDENTIFIERS,
@@ -59,6 +60,9 @@ _TEXT = (XSD_STRING, LANG_STRING)
 _IS_TEXT = '(LANG(?value) != "" || DATATYPE(?value) = xsd:string)'
 _PROSE = frozenset({*DEFINITIONS, *NOTES, *EDITORIAL})
 _ANY_KIND = frozenset({*STRUCTURE, *CONTENTS, *REFERENCES, *EDITORIAL, RDF + "object"})
+_SKOS_NOTES = VOCABULARIES["skos"].iris(
+    "note", "changeNote", "definition", "editorialNote", "example", "historyNote", "scopeNote"
+)
 _SETTINGS = (*VOCABULARIES["sh"].namespaces, *VOCABULARIES["csvw"].namespaces)
 """In these, a space or an empty text means something."""
 _PROSE_LENGTH = 120
@@ -199,9 +203,12 @@ async def mixed_datatypes(scan: Scan) -> list[Clause]:
             is_apart = all(len(in_class) == 1 for in_class in by_class if family in in_class) and families[
                 family
             ] > min(2, most / 5)
-            if not (is_apart or (form and family == "link")) and (
-                ":" not in family or is_writable_iri(family)
-            ):
+            is_apart = is_apart or (bool(form) and family == "link")
+            if {family, usual} == {"link", "text"}:
+                # SKOS lets a note be a text or a node. A dataset's own description is written apart.
+                holders = (entry.iri for (entry, _), has in zip(uses, by_class, strict=True) if family in has)
+                is_apart = is_apart or name in _SKOS_NOTES or all(kind in DATASET_KINDS for kind in holders)
+            if not is_apart and (":" not in family or is_writable_iri(family)):
                 others = f"{usual}s" if ":" not in usual else scan.prefixes.shorten(usual)
                 odd = f"a {family}" if ":" not in family else scan.prefixes.shorten(family)
                 pattern = f"{scan.triples([name])} FILTER({is_of_family(scan, family)})"
@@ -341,15 +348,13 @@ def _variants(counts: Counter[str], *, are_names: bool) -> Iterator[tuple[str, s
         is_code = len(normalized_name(text)) < 3 or re.search(r"[\d+#<>=%\[?]", text)
         return " ".join(text.split()).casefold() if is_code else normalized_name(text)
 
+    # Where most values are unique, as symbols are, two that agree do not make a usual spelling.
+    fewest = 5 if len(counts) > max(0.7 * counts.total(), 50) else 3 if are_names else 2
     usual: dict[str, str] = {}
     for text, count in counts.most_common():
         first = usual.setdefault(key(text), text)
         is_unit = len(text) < 3  # mm and Mm.
-        if (
-            text.strip() != first.strip()
-            and not is_unit
-            and counts[first] >= max(2 * count, 3 if are_names else 2)
-        ):
+        if text.strip() != first.strip() and not is_unit and counts[first] >= max(2 * count, fewest):
             yield text, first
     common = [text for text in usual.values() if counts[text] >= (20 if are_names else 5)]
     rare = [text for text in usual.values() if counts[text] <= 2]
