@@ -37,6 +37,8 @@ from triplescope.grounding.model.vocabularies import KNOWN_LABELS
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD, XSD_BOOLEAN
 
 Cell = Sequence[Part]
+_UNSEEN = re.compile(r"[\u00a0\u00ad\u2000-\u200b\u202f\u2060\ufeff]")
+"""Characters that look like a plain space or like nothing, so that two texts would look the same."""
 _MAX_VALUE = 160
 _MAX_CAUSES = 5
 _SUBGROUPS_NAMED = 10
@@ -128,6 +130,8 @@ class Sheet(NamedTuple):
         if term.kind != "literal":
             return "[]" if term.kind == "bnode" else one_line(term.value, limit)
         text = term.value.replace("\n", "\\n").replace("\t", "\\t").replace("\r", "\\r")
+        if isinstance(self.report, Audit):
+            text = _UNSEEN.sub(lambda found: f"\\u{ord(found[0]):04X}", text)
         if len(text) > limit:  # Its end may be what is wrong.
             text = f"{text[: limit * 3 // 4]}…{text[-limit // 4 :]}"
         if term.datatype in (*NUMERIC_TYPES, XSD_BOOLEAN) and re.fullmatch(r"[\w.+-]+", text):

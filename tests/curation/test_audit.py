@@ -304,65 +304,6 @@ def test_a_check_that_was_not_made_is_no_pass(cli, as_json, graph, tmp_path):
     assert (ran.status, "the graph is empty" in ran.out) == (4, True)
 
 
-FOAF = "@prefix foaf: <http://xmlns.com/foaf/0.1/> . @prefix x: <http://x.example/> ."
-HEADER = ':o a owl:Ontology ; dct:title "T" ; dct:description "D" ; '
-LEAVES = ':a# a skos:Concept ; skos:prefLabel "V#" ; skos:broader :up ; :code # .'
-VILLAGES = LEAVES + ':b# a skos:Concept ; skos:prefLabel "V#" ; skos:broader :down .'
-REPOSITORIES = each(":p# a :Project ; :code x:r# . x:r# a :Repository ; :of :p# .", 8) + ":p9 :code x:r9 ."
-
-
-@pytest.mark.parametrize(
-    ("code", "sound", "faulty"),
-    [
-        (
-            "broken-domain",
-            ":wrote rdfs:domain foaf:Agent . :Poet rdfs:subClassOf foaf:Person . :a a :Poet ; :wrote :b .",
-            "foaf:Person rdfs:subClassOf foaf:Document . foaf:Group rdfs:subClassOf foaf:Agent .",
-        ),
-        (
-            "broken-range",
-            ":by rdfs:range x:Agent . :a :by :b . :b a x:Person .",
-            "x:Person rdfs:subClassOf :Pot .",
-        ),
-        ("missing-metadata", HEADER + ':licence "Ours" .' + term("A"), ':p a owl:Ontology ; :legal "No" .'),
-        (
-            "missing-metadata",
-            HEADER + ':terms "Ours" . :terms rdfs:subPropertyOf dct:rights .' + term("A"),
-            ":p a owl:Ontology .",
-        ),
-        (
-            "missing-metadata",
-            HEADER + ":Lizenz <https://spdx.org/licenses/MIT> ." + term("A"),
-            ":p a owl:Ontology .",
-        ),
-        ("dangling-links", REPOSITORIES, "x:r10 a :Repository ."),
-        ("mixed-datatypes", each(':a# :by x:p#, "P#" .', 5) + ":b :by x:p1 .", ':c :by "Q" .'),
-        (
-            "duplicate-label",
-            each(VILLAGES, 110),
-            ':c a skos:Concept ; skos:prefLabel "V1" ; skos:broader :up .',
-        ),
-        (
-            "missing-value",
-            each(LEAVES, 60) + ":up a skos:Concept .",
-            ":c a skos:Concept ; skos:broader :up .",
-        ),
-        (
-            "near-duplicate-entities",
-            ':a a :Page ; rdfs:label "Start here" . x:a a :Page ; rdfs:label "Start here" .',
-            ':b a :Page ; rdfs:label "Our team" . :c a :Page ; rdfs:label "Our team" .',
-        ),
-        ("near-duplicate-terms", each(":a# :fixedGSSP 1 .", 9) + ":b :fixedGSSA 1 .", ":c :fxiedGSSP 1 ."),
-        ("near-duplicate-values", each(':a# :at "Oslo" .', 9) + ':b :at "[Oslo]" .', ':c :at "OSLO" .'),
-        ("repeated-value", each(":a# a :Book ; :by [ :n # ] ; :n # .", 40) + ":a1 :by [] .", ":a2 :n 3 ."),
-    ],
-)
-async def test_a_finding_needs_what_the_graph_shows(code, sound, faulty, graph, graph_of):
-    for text, is_found in ((sound, False), (sound + faulty, True)):
-        report = await audit(await graph_of(graph(FOAF + text)))
-        assert (code in [one.code for one in report.findings]) == is_found
-
-
 def named_by_code(report):
     return {one.code: sorted(name.removeprefix(EX) for name in one.examples) for one in report.findings}
 

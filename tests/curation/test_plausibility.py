@@ -63,6 +63,15 @@ def test_an_odd_number_is_named_with_its_likely_cause(name, odd, note):
     assert list(found) == [odd] and found[odd].startswith(note), found
 
 
+def test_the_deep_past_is_no_slip():
+    periods = [f"{year:05}" for year in range(-9000, 0, 20)] + ["-40000", "-150000", "-600000", "-2500000"]
+    assert outliers.far_dates(series(periods, True)) == {}
+    assert list(outliers.far_dates(series([*periods[:-4], "-3000000", "19010"], True))) == [
+        "-3000000",
+        "19010",
+    ]
+
+
 def test_odd_dates():
     births = drawn(day)
     assert outliers.far_dates(series(births, True)) == {}

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from triplescope.grounding.common.text import local_name, site_of
 from triplescope.grounding.curation.audit import peers
+from triplescope.grounding.curation.audit.columns import FEWEST
 from triplescope.grounding.curation.audit.context import (
     LITERAL_FORM,
     XL_FORMS,
@@ -84,8 +85,10 @@ async def missing_labels(scan: Scan) -> list[Clause]:
         if not defines_terms(entry)
         if entry.iri not in (_CONCEPT, *VALUE_KINDS) and _is_mostly_named(entry, labels)
     ]
-    if labels and SKOS + "ConceptScheme" in scan.classes:
-        kinds.append(SKOS + "ConceptScheme")
+    # A few schemes each need a name. Where there are many, it depends on whether their like have one.
+    schemes = scan.classes.get(SKOS + "ConceptScheme")
+    if labels and schemes and (schemes.count < FEWEST or _is_mostly_named(schemes, labels)):
+        kinds.append(schemes.iri)
     if kinds:
         unlabelled = f"FILTER NOT EXISTS {{ ?s {scan.path(labels)} ?label }}"
         clauses.append(Clause(f"{of_kinds(scan, kinds)} FILTER(isIRI(?s)) {unlabelled}"))
@@ -214,9 +217,16 @@ async def _siblings(scan: Scan, groups: list[list[Record]]) -> list[list[Record]
         parents[child].add(parent)
     for parent, child in await scan.pairs([SKOS + "narrower"]):
         parents[child].add(parent)
-    return [
-        part for group in groups for part in groups_of(group, lambda row: frozenset(parents[row["s"].value]))
-    ]
+    links: defaultdict[Term, set[str]] = defaultdict(set)
+    if not parents:  # In a flat list it is any link, such as one to a region.
+        pattern = f"{of_kinds(scan, [_CONCEPT])} ?s ?p ?value FILTER(isIRI(?value))"
+        for row in await scan.select("?s ?value", pattern):
+            links[row["s"]].add(row["value"].value)
+
+    def family(row: Record) -> frozenset[str]:
+        return frozenset(parents[row["s"].value] or links[row["s"]])
+
+    return [part for group in groups for part in groups_of(group, family)]
 
 
 def _duplicates(scan: Scan, rows: Iterable[tuple[Term, ...]]) -> list[Clause]:

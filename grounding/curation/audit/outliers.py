@@ -103,6 +103,8 @@ def _inliers(
 def far_dates(series: Series) -> dict[str, str]:
     low, high = series.usual
     first, last = _inliers(series.ordered, float, max(high - low, _FEWEST_YEARS))
+    if low < 0:  # The deep past is dated in ever longer steps, so there only ages in proportion compare.
+        first, _ = _inliers(series.ordered, lambda year: math.log1p(max(high - year, 0)), math.log(10))
     return {
         text: f"far {'before' if year < first else 'after'} the others; {series.in_words}"
         for text, year in series.numbers.items()

@@ -19,7 +19,7 @@ _SELDOM_DATA = re.compile(
     re.IGNORECASE,
 )
 # Latin letters, and the Greek ones of symbols. Others may only look like a code's, as a Cyrillic A does.
-_LETTERS = [*filter(str.isalpha, map(chr, range(0x250))), *"αβγδεθλμπστφωΔΣΩ"]  # noqa: RUF001
+_LETTERS = [*filter(str.isalpha, map(chr, range(0x250))), *"αβγδεθλμπστφωΔΣΩ"]
 _SHAPES = str.maketrans(
     dict.fromkeys(string.digits, "9") | {letter: "A" if letter.isupper() else "a" for letter in _LETTERS}
 )
