@@ -187,6 +187,15 @@ async def test_an_audit_is_kept_until_a_file_changes(graph, graph_of, monkeypatc
     assert (len(first.findings), (await audit(await graph_of(file))).findings) == (2, [])
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+async def test_a_blank_node_keeps_its_fix_in_a_second_audit(is_large, graph, graph_of, monkeypatch):
+    if is_large:
+        monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    file = graph(':a :part [ :name "Auk " ] .')
+    reports = [await audit(await graph_of(file)) for _ in range(2)]
+    assert [report.findings[0].offenders[0].fix for report in reports] == ["value", "value"]
+
+
 def test_every_check_is_tested_and_in_the_docs():
     tested = {code for _, faults in FAULTS.values() for code, _, _ in faults}
     assert {check.code for check in CHECKS} - tested == {"bad-iri"}

@@ -209,7 +209,7 @@ async def _guarded(check: Check | CustomCheck, shared: AuditContext) -> _Outcome
         if isinstance(check, CustomCheck):
             return await _run_custom(check, shared.on_store)
         with suppress(NeedsStore):
-            return (await _run(check, shared))._replace(is_from_store=False)
+            return (await _run(check, shared))._replace(is_from_store=shared is shared.on_store)
         return await _run(check, shared.on_store)
     except SourceUnreachable:
         raise
