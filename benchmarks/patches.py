@@ -28,7 +28,7 @@ CONTEXT = "https://linked.art/ns/v1/linked-art.json"
 MOST_IN_FILE = 12
 _WORDS = r'(?P<text>[^\s"\\<&][^"\\<&\r\n]{0,80}[^\s"\\<&])'
 TURTLE = re.compile(rf'(?m)^[^#\r\n"]*?\b(?P<name>rdfs:label|skos:prefLabel|rdfs:comment)\s+"{_WORDS}"(?!")')
-SHAPE = re.compile(r"(?m)^[^#\r\n\"]*?\b(?P<name>sh:\w+)\s+(?P<text>\w+:\w+)\s*;")
+SHAPE = re.compile(r"(?m)^[^#\r\n\"]*?\b(?P<name>sh:\w+)\s+(?P<text>\w+:\w+)(?P<end> *;)")
 XML = re.compile(rf"<(?P<name>rdfs:label)(?: [^>]*)?>{_WORDS}</(?P=name)>")
 JSON = re.compile(rf'"(?P<name>_label|content)": "{_WORDS}"')
 PATTERNS = {".ttl": (TURTLE, SHAPE), ".owl": (XML,), ".xml": (XML,), ".json": (JSON,)}
@@ -61,6 +61,8 @@ def planted(text: str, name: str, chance: Random, uses: Counter[str]) -> tuple[s
     for turn, match in enumerate(sorted(chosen, key=lambda match: -match.start()), chance.randrange(3)):
         before, whole, word = text[: match.start()], match[0], match["name"]
         code = ("stray-space", "misspelt-term", "empty-value")[turn % 3]
+        tag = f"en-x-{turn}"  # So that two empty values of one subject are two triples.
+        empty = f'""@{tag}'
         if match.re is SHAPE:
             code = "empty-value"
         elif word == "rdfs:comment":  # A space in a comment is only a hint.
@@ -73,12 +75,12 @@ def planted(text: str, name: str, chance: Random, uses: Counter[str]) -> tuple[s
             start = match.start("text") - match.start()
             whole = f"{whole[:start]} {whole[start:]}"
         elif match.re is SHAPE:
-            whole += ' <http://purl.org/dc/terms/identifier> "" ;'
+            whole += f" <http://purl.org/dc/terms/identifier> {empty}{match['end']}"
         elif suffix == ".ttl":
             start = match.start("text") - match.start() - 1
-            whole = f'{whole[:start]}"", {whole[start:]}'
+            whole = f"{whole[:start]}{empty}, {whole[start:]}"
         else:
-            whole += f"<{word}></{word}>"
+            whole += f'<{word} xml:lang="{tag}"></{word}>'
         faults.append(Fault(code, name, text.count("\n", 0, match.start("text")) + 1))
         text = before + whole + text[match.end() :]
     return text, faults

@@ -95,6 +95,16 @@ def test_the_files_keep_all_but_their_faults(apply):
     assert ran.status == 0
 
 
+def test_a_blank_node_s_fix_leaves_a_named_one_beside_it(apply, as_json):
+    text = f'@prefix : <{EX}> .\n:b :name "Auk " .\n:a :part :b,\n  [ :name "Auk« |»" ] .\n'
+    Path("parts.ttl").write_text(version(text, 1))
+    [finding] = as_json("audit", "-s", "parts.ttl")["findings"]
+    ids = {case["line"]: case["id"] for case in finding["cases"]}
+    assert ids.keys() == {2, 4}
+    apply("-s", "parts.ttl", "--only", ids[4])
+    assert Path("parts.ttl").read_text() == version(text, 2)
+
+
 def test_what_cannot_be_changed_alone_is_listed(apply, tmp_path):
     nodes = [
         {"@id": EX + "a", SKOS + "prefLabel": "Auk "},

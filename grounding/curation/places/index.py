@@ -86,7 +86,10 @@ class Index:
         if case.subject.kind == "bnode" and (twin := self._twin(case)):
             key, nodes = twin, [twin]
         elif case.subject.kind == "bnode" and case.owner:
-            key, nodes = (case.owner, case.route), self._reached(case.owner, case.route)
+            # The way to a blank node may also lead to named ones. Only the end of a path can be either.
+            is_path = case.subject.value == case.owner
+            key = case.owner, case.route, is_path
+            nodes = (node for node in self._reached(case.owner, case.route) if is_path or not node.is_iri)
         elif case.subject.kind == "bnode":
             key, nodes = BLANK, (node for node in self.about if node.kind == "bnode")
         if key not in self._said:
