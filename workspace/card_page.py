@@ -17,7 +17,7 @@ from triplescope.grounding.curation.model import Audit
 from triplescope.grounding.curation.sheet import headline_of
 from triplescope.grounding.model.overview import Arrow
 from triplescope.grounding.model.vocabularies import LABELS, MACHINERY_NAMESPACES, SUBCLASS_OF
-from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD_BOOLEAN, XSD_STRING
+from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, RDF, XSD_BOOLEAN, XSD_STRING
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.links import main_links
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
@@ -25,11 +25,16 @@ from triplescope.workspace import diagram
 from triplescope.workspace.documents import Block, Heading, Section, Svg, TableBlock, Text, as_html
 
 _ARROWS = 12
-_FACT = re.compile(r"(?<=\.) (Version|Licence|By|Dated|Vocabularies|Languages): ")
+_ROWS = 10
+"""A class's table goes on beyond these only for properties that are not rare."""
+_RARE_PERCENT = 10
+_FACT = re.compile(r"(?<=\.) (Period|Version|Licence|By|Dated|Vocabularies|Languages): ")
 """How `card make` appends facts to the description."""
 _KINDS = dict.fromkeys(NUMERIC_TYPES, "a number") | {
     XSD_STRING: "text",
     LANG_STRING: "text",
+    RDF + "XMLLiteral": "formatted text",
+    RDF + "HTML": "formatted text",
     XSD_BOOLEAN: "yes or no",
     "IRI": "a link",
     "blank node": "an unnamed node",
@@ -149,9 +154,11 @@ class _Page:
         return Svg(diagram.as_svg(boxes, [diagram.Arrow(a.source, a.target, label(a)) for a in between]))
 
     def _class(self, iri: str) -> Iterator[Block]:
-        sample, rows = self._samples.get(iri, {}), []
-        for name, use in self._shapes[iri].items():
-            kinds = " or ".join(sorted({_KINDS.get(target) or self._name(target) for target in use.targets}))
+        sample, rows, uses = self._samples.get(iri, {}), [], self._shapes[iri]
+        rare = [name for name in list(uses)[_ROWS:] if _is_rare(uses[name].share)]
+        for name, use in ((name, use) for name, use in uses.items() if name not in rare):
+            *some, last = sorted({_KINDS.get(target) or self._name(target) for target in use.targets}) or [""]
+            kinds = f"{', '.join(some)} or {last}" if some else last
             example = self._value(sample.get(name, ""))
             details = _in_words(use.details, has_example=bool(example))
             if self._privacy.hides(iri, name):
@@ -169,6 +176,8 @@ class _Page:
         )
         yield Text(" ".join(part for part in parts if part))
         yield TableBlock(("Property", "Holds", "Filled", "Example"), rows, has_asides=True)
+        if rare:
+            yield Text(f"Seldom filled: {'; '.join(f'{self._name(p)} ({uses[p].share})' for p in rare)}.")
 
     def _other_counts(self) -> Iterator[Block]:
         if others := [iri for iri in self._counts if iri not in self._main]:
@@ -254,7 +263,14 @@ def _faults(audit: Audit | None) -> Iterator[Block]:
         )
 
 
+def _is_rare(share: str) -> bool:
+    percent = re.search(r"[0-9.]+(?=%)", share)
+    return percent is not None and float(percent[0]) < _RARE_PERCENT
+
+
 def _in_words(details: str, *, has_example: bool) -> str:
+    # The commonest values tell nothing once they are cut short.
+    details = re.sub(r"(^|; )[^;]*… ×[0-9].*", "", details)
     if has_example:
         details = re.sub(r"(^|; )such as “.*", "", details)
     details = re.sub(

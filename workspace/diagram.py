@@ -13,6 +13,7 @@ MAX_BOXES = 8
 """Every order of them is tried, and more would not fit a sheet of paper."""
 # A point or a size is a complex number: x + y·j.
 _BOX = 164 + 72j
+_BOX_LINES = 4
 _LINE = 15
 _LETTER = 6.6
 _PLACES_FOR_LABEL = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
@@ -39,15 +40,17 @@ def as_svg(boxes: Mapping[str, Box], arrows: Sequence[Arrow]) -> str:
         to_edge = way / max(abs(way.real) / _BOX.real, abs(way.imag) / _BOX.imag) / 2
         start, end = start + to_edge, end - to_edge
         lines.append(f'<path d="M{_xy(start)} L{_xy(end)}" marker-end="url(#head)"/>')
-        words = _wrapped(arrow.label, 15)
+        words = _wrapped(arrow.label, 15, 3)
         size = complex(_LETTER * max(map(len, words)) + 6, _LINE * len(words) + 2)
         places = [start + (end - start) * share for share in _PLACES_FOR_LABEL]
         place = min(places, key=lambda place: sum(_overlap(place, size, *other) for other in taken))
         taken.append((place, size))
         labels.append(_rectangle(place, size, "label") + _text(place, [("link", line) for line in words]))
     for key, box in boxes.items():
-        rows = [("name", line) for line in _wrapped(box.name, 19)]
-        rows += (("remark", one_line(remark, 26)) for remark in box.remarks)
+        rows = [("name", line) for line in _wrapped(box.name, 19, 2)]
+        for place, remark in enumerate(box.remarks):
+            room = _BOX_LINES - len(rows) - len(box.remarks[place + 1 :])
+            rows += (("remark", line) for line in _wrapped(remark, 26, max(room, 1)))
         labels.append(_rectangle(centres[key], _BOX, "box") + _text(centres[key], rows))
     top = min(centre.imag for centre in centres.values()) - _BOX.imag / 2 - 4
     bottom = max(centre.imag for centre in centres.values()) + _BOX.imag / 2 + 4
@@ -85,8 +88,8 @@ def _overlap(centre: complex, size: complex, other: complex, other_size: complex
     return max(reach.real - abs(apart.real), 0) * max(reach.imag - abs(apart.imag), 0)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(one_line(text), width, max_lines=2, placeholder="…") or [""]
+def _wrapped(text: str, width: int, lines: int) -> list[str]:
+    return textwrap.wrap(one_line(text), width, max_lines=lines, placeholder="…") or [""]
 
 
 def _xy(point: complex) -> str:

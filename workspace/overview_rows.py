@@ -16,8 +16,11 @@ SEVERITY_MARKS = {"error": ("✖", "error"), "warning": ("▲", "warning"), "hin
 _GAP = Span("  ")
 _TWO_COLUMNS = 110
 _MAX_FACT = 100
-_PICTURE_LINES = range(6, 15)
-_NARROW_PICTURE_LINES = 14
+_PICTURE_LINES = 14
+_FEWEST_PICTURE_LINES = 4
+_FEWEST_ENTRIES = 5
+_HEADING = 2
+"""Its lines, with the empty one above it."""
 
 
 class _Captions(NamedTuple):
@@ -29,7 +32,7 @@ class _Captions(NamedTuple):
 
 _CAPTIONS = {
     Topic.CLASSES: _Captions("Largest classes", "instances", "linked with", "class"),
-    Topic.DEFINED: _Captions("Largest classes", "subclasses", "linked with", "class"),
+    Topic.DEFINED: _Captions("Main classes", "subclasses", "linked with", "class"),
     Topic.BRANCHES: _Captions("Largest branches", "concepts", "includes", "entity"),
     Topic.PROPERTIES: _Captions("Most used properties", "triples", "", "property"),
 }
@@ -55,19 +58,18 @@ class OverviewRows:
         self._room = room - self._bar_width - 1
 
     def all(self, height: int = 0) -> list[Row]:
-        """The picture takes the lines that the rest leaves of `height`."""
+        """The picture takes the lines that the rest leaves of `height`. A second listing gives up its end."""
         first, *others = [list(self._listing(each)) for each in self._overview.listings] or [[]]
-        above = self._opening(first, height)
-        above += (*(row for rows in others for row in rows), *self._other_classes())
-        below = self._next_steps()
-        spare = height - len(above) - len(below) - 2
-        lines = min(max(spare, _PICTURE_LINES.start), _PICTURE_LINES.stop) if height else _PICTURE_LINES.stop
-        if self._width < _TWO_COLUMNS:  # It is scrolled to anyway, and its trees are shallower.
-            lines = _NARROW_PICTURE_LINES
-        picture = list(self._picture(lines))
-        if picture and spare < _PICTURE_LINES.start - 2 and self._width >= _TWO_COLUMNS and height:
-            return [*above, *below, *picture]
-        return [*above, *picture, *below]
+        opening, also, below = self._opening(first, height), self._other_classes(), self._next_steps()
+        second = [row for rows in others for row in rows]
+        if not height or self._width < _TWO_COLUMNS:  # It is scrolled to anyway.
+            return [*opening, *second, *also, *self._picture(_PICTURE_LINES), *below]
+        room = height - len(opening) - len(also) - len(below)
+        kept = min(len(second), _HEADING + _FEWEST_ENTRIES)
+        picture = list(self._picture(min(max(room - kept - _HEADING, _FEWEST_PICTURE_LINES), _PICTURE_LINES)))
+        if len(picture) + kept > room:
+            return [*opening, *second[: max(room, kept)], *also, *below, *self._picture(_PICTURE_LINES)]
+        return [*opening, *second[: room - len(picture)], *also, *picture, *below]
 
     def _opening(self, listing: list[Row], height: int) -> list[Row]:
         """What the graph is, and its largest classes. On a low screen, words that would hide one go below."""
@@ -233,4 +235,6 @@ def as_text(overview: Overview, width: int) -> str:
 
 def _title(listing: Listing) -> str:
     title = _CAPTIONS[listing.topic].title
-    return f"{title}, of {listing.total:,}" if listing.total > len(listing.entries) else title
+    # An ontology's main classes are chosen among its own, and the sentence counts the borrowed ones too.
+    has_more = listing.total > len(listing.entries) and listing.topic is not Topic.DEFINED
+    return f"{title}, of {listing.total:,}" if has_more else title

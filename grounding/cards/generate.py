@@ -30,6 +30,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabularies import LICENCES
+from triplescope.grounding.overview.outline import outline_of
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.selection import Ref
@@ -212,7 +213,7 @@ async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     lead = []
     if stated and stated.description and title in ("", stated.title):
         lead.append(stated.description.rstrip(". ") + ".")
-    known = overview.facts_of(summary)
+    known = outline_of(summary, "").facts
     licences = await _licences(sampler)
     if licences.keys() - {known.get("Licence")}:
         known["Licence"] = some_of([f"{name} ({counted(n, 'resource')})" for name, n in licences.items()], 10)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from triplescope.grounding.cards.privacy import Privacy, is_contact
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
-from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, VOID
+from triplescope.grounding.model.vocabularies import CONTENTS
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, OWL, RDF, RDFS, VOID
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.expressions import AS_STORED
 from triplescope.grounding.query.fields import Field, Kind
@@ -28,7 +29,7 @@ _SAMPLE = 200
 _LONGEST_VALUE = 80
 
 _NO_NOUN = re.compile(
-    r"^(is|was|about|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
+    r"^(is|was|has|about|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
     r"|\b(by|of|in|on|at|to|for|from|with|as)$|^\w{3,}[^e]ed$"
 )
 
@@ -160,7 +161,9 @@ class Sampler:
 
     def is_measure(self, field: Field) -> bool:
         """A number that it makes sense to compare and average."""
-        return field.kind is Kind.NUMBER and field.facts.distinct != 1 and not self.is_identifier(field.iri)
+        is_wording = field.iri in CONTENTS and not field.facts.datatypes & NUMERIC_TYPES
+        is_a_name = field.is_name or is_wording or self.is_identifier(field.iri)
+        return field.kind is Kind.NUMBER and field.facts.distinct != 1 and not is_a_name
 
     def is_identifier(self, property_iri: str) -> bool:
         last = self.noun(property_iri).split()[-1]

@@ -20,6 +20,7 @@ DESCRIBING = (
 )
 MAX_CANDIDATES = 50
 """A graph with this many datasets, ontologies or schemes is a catalogue of others."""
+MIXED_LICENCES = "not the same for all parts"
 _MAX_DESCRIPTION = 1_000
 _MAX_FIELD = 200
 
@@ -59,7 +60,7 @@ def about_from(facts: Facts, sizes: Mapping[str, int] = {}) -> About | msgspec.U
         if len({about.title for _, about in best}) == 1:
             (is_whole, has_title, *_, said), about = best[0]
             if any(other.licence not in ("", about.licence) for rank, other in ranked if rank[0]):
-                about = msgspec.structs.replace(about, licence="not the same for all parts")
+                about = msgspec.structs.replace(about, licence=MIXED_LICENCES)
             found.append(((is_whole, has_title, kind not in known.VOCABULARY_KINDS, said), about))
     return max(found, key=lambda pair: pair[0])[1] if found else msgspec.UNSET
 

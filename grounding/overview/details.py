@@ -3,6 +3,7 @@
 An endpoint is asked little: every query has a LIMIT, and one query serves all the classes.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from triplescope.grounding.common.errors import SourceError
+from triplescope.grounding.common.text import local_name
 from triplescope.grounding.graph import Graph, labels_for, values_blocks
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.overview import Entry, GraphKind, Listing, Overview, Topic
@@ -41,7 +43,8 @@ _BEST_FILLED = (
 )
 _FEWEST_BRANCHES = 6
 _IN_BRANCH = 4
-_TOPS_READ = 60
+_TOPS_READ = 100
+_LINKS_READ = 500
 
 
 async def read_overview(graph: Graph) -> Overview:
@@ -60,6 +63,8 @@ async def read_overview(graph: Graph) -> Overview:
     listings = [await _with_examples(graph, listing, trees) for listing in overview.listings]
     overview = replace(overview, listings=listings)
     labels = await labels_for(graph, _mentioned(overview) - summary.labels().keys())
+    if not graph.source.is_remote:
+        labels |= await _names_by_links(graph, overview, labels)
     overview = named(overview, summary, labels)
     view = View(graph) if graph.source.is_remote else await read_view(graph)
     if overview.kind is GraphKind.DATA and "Period" not in overview.facts and not graph.source.is_remote:
@@ -72,6 +77,24 @@ def _mentioned(overview: Overview) -> set[str]:
     found = {name for entry in entries for name in (entry.iri, *entry.related)}
     found |= {entry.example.value for entry in entries if entry.example and entry.example.is_iri}
     return found | {name for link in overview.links for name in (link.source, link.property, link.target)}
+
+
+async def _names_by_links(graph: Graph, overview: Overview, labels: Mapping[str, str]) -> dict[str, str]:
+    """An example that has only a number, as a relation or an event often does, is known by what it joins."""
+    entries = (e for each in overview.listings if each.topic is Topic.CLASSES for e in each.entries)
+    examples = (entry.example.value for entry in entries if entry.example and entry.example.is_iri)
+    has_name = {*labels, *graph.summary.labels()}
+    numbered = [one for one in examples if one not in has_name and re.search("[0-9]", local_name(one))]
+    links: list[tuple[str, str]] = []
+    for values in values_blocks("s", numbered):
+        query = (
+            f"SELECT ?s ?p ?o {{ {values} ?s ?p ?o FILTER(isIRI(?o)) }} ORDER BY ?p ?o LIMIT {_LINKS_READ}"
+        )
+        rows = await graph.records(query, "s", "p", "o")
+        links += ((r["s"].value, r["o"].value) for r in rows if r["p"].value not in graph.summary.typing)
+    names = await labels_for(graph, (end for _, end in links))
+    ends = {one: dict.fromkeys(names[o] for s, o in links if s == one and o in names) for one in numbered}
+    return {one: f"one linked to {' and '.join(list(found)[:2])}" for one, found in ends.items() if found}
 
 
 async def _concepts(graph: Graph) -> tuple[Tree, str] | None:
@@ -92,12 +115,8 @@ async def _branches(graph: Graph, tree: Tree, *, is_whole: bool) -> Listing:
 
     below_another = {child for children in tree.children.values() for child in children}
     tops = largest([root for root in tree.roots if root not in below_another] or tree.roots)
-    total, chosen = len(tops), [top for top in tops if top in tree.children][:_TOPS_READ]
-    # A top that is another publisher's concept has no name here.
-    labels = await labels_for(graph, chosen)
-    if labels:
-        unnamed = (child for top in chosen if top not in labels for child in tree.children[top])
-        chosen = largest([*labels, *(child for child in unnamed if child in tree.children)])
+    tops = largest(await _named_or_below(graph, tree, tops))
+    total, chosen = len(tops), [top for top in tops if top in tree.children]
     if len(chosen) < _FEWEST_BRANCHES:
         chosen += largest(child for top in chosen for child in tree.children[top] if child not in chosen)
     entries = [
@@ -110,6 +129,19 @@ async def _branches(graph: Graph, tree: Tree, *, is_whole: bool) -> Listing:
         for node in chosen[: LISTED - 2]
     ]
     return Listing(Topic.BRANCHES, entries, max(total, len(entries)))
+
+
+async def _named_or_below(graph: Graph, tree: Tree, tops: list[str]) -> list[str]:
+    """A top that is another publisher's concept has no name here, so those below it take its place."""
+    read = [top for top in tops if top in tree.children][:_TOPS_READ]
+    labels = await labels_for(graph, read)
+    unnamed = [top for top in read if top not in labels]
+    labels |= await labels_for(graph, (tree.children[top][0] for top in unnamed))
+    replaced = {top for top in unnamed if tree.children[top][0] in labels}
+    found = {top for top in tops if top not in replaced}
+    found |= {child for top in replaced for child in tree.children[top]}
+    within_another = {node for top in found for node in tree.below(top) if top not in tree.below(node)}
+    return list(found - within_another)
 
 
 async def _with_examples(graph: Graph, listing: Listing, trees: Mapping[Topic, Tree]) -> Listing:

@@ -52,7 +52,7 @@ def outline_of(summary: Summary, name: str) -> Overview:
         one_line(title or name),
         _opening(about.description) if about and is_described else "",
         subject.in_a_sentence(summary),
-        with_period(_facts(summary), subject.years_in(summary, data) if is_dated else ()),
+        with_period(_facts(summary, kind), subject.years_in(summary, data) if is_dated else ()),
         listings,
         [Entry(e.iri, e.count, e.basis) for e in largest if e.iri not in central],
         main_links(arrows, central, FEW_LINKS),
@@ -114,10 +114,12 @@ def _as_verb(property_iri: str, label: str) -> str:
     return f"has {name}" if is_had and not name.startswith("has") else name
 
 
-def _facts(summary: Summary) -> dict[str, str]:
+def _facts(summary: Summary, kind: GraphKind) -> dict[str, str]:
     facts = facts_of(summary)
     facts["Vocabularies"] = one_line(some_of(vocabularies_in(summary, unknown=True), _VOCABULARIES), 300)
     facts["Dated"] = re.sub(r"(?<=-[0-9]{2})T.*", "", facts.get("Dated", ""))
+    if kind is GraphKind.WIKIBASE and not title_of(summary):  # They are those of one item's page.
+        facts |= {"Version": "", "Dated": ""}
     return facts
 
 

@@ -188,8 +188,9 @@ class _Writer:
                 selection = Selection(
                     (ref.parent,), (period, _COUNT), (Present(ref),), order=(SortKey(period),), names=(unit,)
                 )
-                things, attribute = self._things(ref.start), self._sampler.attribute(field.iri)
-                yield Draft(f"How many {things} per {unit} of {attribute}?", selection)
+                date = self._sampler.noun(field.iri)
+                which = f"of {date}" if self._sampler.is_noun(field.iri) else f"(“{date}”)"
+                yield Draft(f"How many {self._things(ref.start)} per {unit} {which}?", selection)
 
     def _highest(self) -> Iterator[Draft]:
         for ref in self._fields():

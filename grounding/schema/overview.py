@@ -5,8 +5,8 @@ from collections import Counter
 
 import msgspec
 
-from triplescope.grounding.common.text import one_line, some_of, split_iri
-from triplescope.grounding.model.about import About
+from triplescope.grounding.common.text import counted, local_name, one_line, some_of, split_iri
+from triplescope.grounding.model.about import MIXED_LICENCES, About
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
@@ -51,13 +51,24 @@ def languages_in(summary: Summary) -> list[str]:
 
 
 def title_of(summary: Summary) -> str:
-    """The graph's title. If it is only that of an ontology that comes with data, it says so."""
+    """The graph's title. If it is only that of an ontology that comes with data, or of a part, it says so."""
     about = about_of(summary)
     if about is None or not about.title:
         return ""
+    if others := _others_like(about, summary):
+        return f"“{about.title}” and {counted(others, f'more {local_name(about.kind).lower()}')}"
     data = sum(entry.count for entry in by_role(summary)[0])
     is_part = about.kind == VOCABULARY_KINDS[0] and data > sum(entry.count for entry in summary.classes) / 10
     return f"Data with the ontology “{about.title}”" if is_part else about.title
+
+
+def _others_like(about: About, summary: Summary) -> int:
+    """How many datasets or catalogues stand beside the one described, and are not its parts."""
+    entry = summary.class_named(about.kind)
+    if entry is None or not about.title or about.kind in VOCABULARY_KINDS:
+        return 0
+    are_linked = any(target.iri == about.kind for use in entry.properties or () for target in use.targets)
+    return 0 if are_linked else entry.count - 1
 
 
 def facts_of(summary: Summary) -> dict[str, str]:
@@ -71,6 +82,10 @@ def facts_of(summary: Summary) -> dict[str, str]:
         "Vocabularies": some_of(vocabularies_in(summary), _LISTED),
         "Languages": some_of(languages_in(summary), _LISTED),
     }
+    if _others_like(about, summary):  # What one of them says does not hold for the graph.
+        facts |= {"Version": "", "By": "", "Dated": ""}
+        if about.licence not in ("", MIXED_LICENCES):
+            facts["Licence"] += f" (of “{about.title}”)"
     return {caption: one_line(text, 300) for caption, text in facts.items() if text}
 
 

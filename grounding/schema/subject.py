@@ -135,4 +135,10 @@ def period_of(years: Iterable[int]) -> str:
     """Such as “1790 to 2014”."""
     real = [year for year in years if year <= _LAST_YEAR]
     ends = dict.fromkeys((min(real), max(real))) if real else {}
-    return " to ".join(str(year) if year >= 0 else f"{-year} BCE" for year in ends)
+    return " to ".join(map(_year_in_words, ends))
+
+
+def _year_in_words(year: int) -> str:
+    if year >= 0:
+        return str(year)
+    return f"{-year} BCE" if year > -10_000 else f"{-year:,} BCE"

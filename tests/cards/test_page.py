@@ -41,6 +41,22 @@ def test_the_page_tells_what_the_graph_holds_in_its_own_words(cli, turtle):
         assert said in words(page)
 
 
+def test_the_page_has_the_period_and_names_rare_properties_in_a_line(cli, turtle):
+    usual = " ; ".join(f':{name} "x"' for name in "abcdefghij")
+    boats = "".join(f':b{n} a :Boat ; :built "19{n}-01-01"^^xsd:date ; {usual} . ' for n in range(10, 30))
+    page = words(cli("card", "make", "-s", turtle(boats + ":b10 :mast 2 ."), "--format", "html").out)
+    assert "Period 1910 to 1929" in page and "Seldom filled: mast (5%)." in page
+
+
+def test_no_question_adds_up_names_or_takes_a_verb_for_a_noun(cli, turtle):
+    files = "".join(
+        f':f{n} a :File ; rdfs:label "19{n}" ; :hasOrHadHolder :h{n % 2} . :h{n % 2} a :Firm . '
+        for n in range(10, 30)
+    )
+    page = words(cli("card", "make", "-s", turtle(files), "--format", "html").out)
+    assert "has or had holder" in page and not re.search("highest label|the has or had", page)
+
+
 def test_the_page_quotes_no_contact_details(cli, turtle):
     linked = (
         ':p0 :stays :inn . :inn a :Inn . :inn <http://schema.org/name> "Harbour Road 7" . :p1 :stays :inn .'

@@ -16,6 +16,7 @@ from triplescope.grounding.model.overview import Arrow
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.schema.links import main_links
 from triplescope.workspace import link_picture
+from triplescope.workspace.overview_rows import OverviewRows, Waiting
 from triplescope.workspace.rows import Span, cut, width_of
 
 
@@ -47,7 +48,7 @@ def test_data_has_its_classes_links_period_examples_findings_and_starts(turtle):
     assert [start.question for start in overview.starts] == [
         "A table of books",
         "How many books per author?",
-        "How many books per decade of “printed” value?",
+        "How many books per decade (“printed”)?",
     ]
 
 
@@ -67,6 +68,44 @@ def test_a_thesaurus_shows_its_branches(turtle):
     assert overview.sentence == "A thesaurus of 19 triples, with concepts (7)."
     assert list(listed(overview, 1).items())[:3] == [("vessel", 4), ("rigging", 1), ("boat", 2)]
     assert "Which concepts have the most narrower concepts?" in [start.question for start in overview.starts]
+
+
+def test_another_publishers_concept_at_the_top_gives_way_to_those_below_it(turtle):
+    above = ":vessel skos:broader <http://aat.example/3001>, <http://wd.example/Q7> ."
+    overview = read(turtle(THESAURUS + above), audit=False)
+    assert list(listed(overview, 1).items())[:2] == [("vessel", 4), ("rigging", 1)]
+    assert not {"3001", "Q7"} & set(listed(overview, 1))
+
+
+def test_an_example_that_has_only_a_number_is_called_by_what_it_joins(turtle):
+    overview = read(turtle(LIBRARY + ":r0017 a :Loan ; :of :b1 ; :to :p0 ."), audit=False)
+    assert overview.name(EX + "r0017") == "one linked to Book 1 and Ann"
+
+
+@pytest.mark.parametrize(
+    ("more", "title", "licence"),
+    [
+        ("", "“Maps” and 1 more catalog", "CC0 (of “Maps”)"),
+        (":maps dct:hasPart :other .", "Maps", "CC0"),
+    ],
+)
+def test_one_of_several_catalogues_does_not_speak_for_the_graph(turtle, more, title, licence):
+    catalogues = """@prefix dcat: <http://www.w3.org/ns/dcat#> .
+        :maps a dcat:Catalog ; dct:title "Maps" ; dct:license "CC0" . :other a dcat:Catalog ."""
+    overview = read(turtle(LIBRARY + catalogues + more), audit=False)
+    assert (overview.title, overview.facts["Licence"]) == (title, licence)
+
+
+@pytest.mark.parametrize("height", [35, 38])
+def test_a_long_second_listing_leaves_room_for_the_picture_and_the_starts(turtle, height):
+    branches = "".join(
+        f':t{n} a skos:Concept, :Kind{n} ; skos:prefLabel "top {n}" ; skos:related :t{n // 2} . '
+        f":u{n} a skos:Concept ; skos:broader :t{n} . "
+        for n in range(9)
+    )
+    rows = OverviewRows(read(turtle(THESAURUS + branches), audit=False), 136, Waiting()).all(height)
+    lines = ["".join(span.text for span in row.spans) for row in rows]
+    assert (len(lines) <= height, "How they link" in lines, lines[-1][0]) == (True, True, "▸")
 
 
 def test_a_wikibase_shows_items_and_direct_claims_and_sets_statements_apart(turtle):
