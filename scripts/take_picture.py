@@ -1,6 +1,7 @@
 """Takes the README's picture: the first screen, on a real graph.
 
-Run it from the repository's root, as `python -m scripts.take_picture GRAPH`, and credit the graph there.
+Run it from the repository's root, as `python -m scripts.take_picture GRAPH`.
+Credit the graph in docs/credits.md.
 """
 
 import asyncio
@@ -24,9 +25,8 @@ def save(svg: str, name: str) -> None:
 
 async def first_screen(graph: Path) -> str:
     async with using(workbench(graph, fills_overview=True), wait=False) as user:
-        while not (
-            user.state.overview and user.app.controller.jobs.is_idle
-        ):  # It outlasts a test's patience.
+        # A real graph outlasts a test's patience.
+        while not (user.state.overview and user.app.controller.jobs.is_idle):
             await user.pilot.pause(0.5)
         await user.settle()
         return user.app.export_screenshot(title=f"triplescope {graph.name}")

@@ -42,7 +42,10 @@ async def test_every_example_has_rows_and_every_warning_is_true(kind, graph_of, 
     for gotcha in card.gotchas:
         wrong, right = await graph.source.run(gotcha.wrong), await graph.source.run(gotcha.right)
         assert right.rows and wrong.rows != right.rows, gotcha.id
-    assert card.description == "A graph of 28 triples about persons (3) and firms (1). Languages: en."
+    assert card.description == (
+        "A graph of 28 triples about persons (3) and firms (1). "
+        "Period: 1994. Languages: en. Vocabularies: e.example."
+    )
 
 
 @pytest.mark.parametrize(
