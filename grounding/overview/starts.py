@@ -136,9 +136,14 @@ class _Writer:
     def _listings(self) -> Iterator[Draft]:
         for table in self._tables:
             columns = [column for column in Columns(table).ranked if column.coverage >= 0.25]
-            single = [column for column in columns if column.is_single] or columns[:1]
-            refs = [ref_for(table, column.path) for column in single[:_COLUMNS]]
-            selection = Selection((Ref(table),), (Ref(table), *refs), limit=_ROWS)
+            by_ref = {ref_for(table, column.path): column for column in columns}
+            # A selection takes one name of several, so a name adds no rows.
+            names = [ref for ref in by_ref if len(ref.steps) == 1 and ref.steps[0].field.is_name][:1]
+            single = [ref for ref, column in by_ref.items() if column.is_single and ref not in names]
+            refs = [*names, *single][:_COLUMNS] or list(by_ref)[:1]
+            # Those with no name are often bare mentions, and would come first as empty rows.
+            is_named = tuple(map(Present, names))
+            selection = Selection((Ref(table),), (Ref(table), *refs), is_named, limit=_ROWS)
             yield Draft(f"A table of {self._things(table)}", selection)
 
     def _with(

@@ -108,6 +108,12 @@ def test_a_long_second_listing_leaves_room_for_the_picture_and_the_starts(turtle
     assert (len(lines) <= height, "How they link" in lines, lines[-1][0]) == (True, True, "▸")
 
 
+def test_the_first_table_has_one_name_for_each_row_and_no_empty_row(turtle):
+    with triplescope.open(turtle(LIBRARY + ':b1 rdfs:label "Livre 1" . :mentioned a :Book .')) as workspace:
+        rows = workspace.query(workspace.overview(audit=False).starts[0].sparql).rows
+    assert sorted(row[1].value for row in rows) == [f"Book {n}" for n in range(8)]
+
+
 def test_a_wikibase_shows_items_and_direct_claims_and_sets_statements_apart(turtle):
     overview = read(turtle(WIKIBASE), audit=False)
     assert (overview.kind, listed(overview), listed(overview, 1)["painter"]) == ("wikibase", {"Item": 3}, 2)
