@@ -30,13 +30,12 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.spec import SourceSpec
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabularies import LICENCES
-from triplescope.grounding.overview.outline import outline_of
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.schema import overview
 from triplescope.grounding.schema.describe import in_words, pattern_text
-from triplescope.grounding.schema.subject import in_a_sentence
+from triplescope.grounding.schema.subject import in_a_sentence, period_of, years_in
 
 MIN_EXAMPLES = 7
 LEVELS = ("basic", "intermediate", "aggregation", "advanced")
@@ -213,11 +212,12 @@ async def _discovery(sampler: Sampler, specs: Sequence[SourceSpec]) -> Document:
     lead = []
     if stated and stated.description and title in ("", stated.title):
         lead.append(stated.description.rstrip(". ") + ".")
-    known = outline_of(summary, "").facts
+    known = {"Period": period_of(years_in(summary))} | overview.facts_of(summary)
+    known["Vocabularies"] = some_of(overview.vocabularies_in(summary, unknown=True))
     licences = await _licences(sampler)
     if licences.keys() - {known.get("Licence")}:
         known["Licence"] = some_of([f"{name} ({counted(n, 'resource')})" for name, n in licences.items()], 10)
-    facts = (f"{name}: {text}." for name, text in known.items())
+    facts = (f"{name}: {text}." for name, text in known.items() if text)
     keywords = [*(sampler.noun(entry.iri) for entry in sampler.classes[:10]), *properties]
     return {
         "title": title or sampler.graph.source.name,

@@ -173,7 +173,8 @@ async def _some_of_each(graph: Graph, listing: Listing, most: int) -> dict[str, 
     query = f"SELECT ?of ?one {{ {' UNION '.join(branches)} }}"
     for row in await graph.records(query, "of", "one") if branches else ():
         found[row["of"].value].append(row["one"])
-    return found
+    # Rows come in any order, but the larger class has the first choice of an example.
+    return {entry.iri: found[entry.iri] for entry in listing.entries}
 
 
 def _texts_of_blank_nodes(graph: Graph, entry: ClassSummary | None) -> Iterator[str]:

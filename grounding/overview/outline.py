@@ -45,14 +45,13 @@ def outline_of(summary: Summary, name: str) -> Overview:
     if kind is GraphKind.WIKIBASE or not entries:
         listings += _properties(summary, kind)
     largest = sorted(summary.classes, key=lambda entry: -entry.count)[:LISTED]
-    is_dated = kind in (GraphKind.DATA, GraphKind.WIKIBASE)
     is_described = about and title in ("", about.title)
     overview = Overview(
         kind,
         one_line(title or name),
         _opening(about.description) if about and is_described else "",
         subject.in_a_sentence(summary),
-        with_period(_facts(summary, kind), subject.years_in(summary, data) if is_dated else ()),
+        with_period(_facts(summary, kind), subject.years_in(summary)),
         listings,
         [Entry(e.iri, e.count, e.basis) for e in largest if e.iri not in central],
         main_links(arrows, central, FEW_LINKS),

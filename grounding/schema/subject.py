@@ -116,9 +116,10 @@ def is_about_the_subject(property_iri: str) -> bool:
     return property_iri not in known.EDITORIAL and not _BOOKKEEPING.search(local_name(property_iri))
 
 
-def years_in(summary: Summary, entries: Iterable[ClassSummary]) -> list[int]:
-    """The first and last year of each of these classes' dates."""
-    about = about_of(summary)
+def years_in(summary: Summary) -> list[int]:
+    """The first and last year of each of the data's dates. An ontology or a thesaurus has no period."""
+    about, kind = about_of(summary), kind_of(summary)
+    entries = data_classes(summary, kind) if kind in (GraphKind.DATA, GraphKind.WIKIBASE) else []
     return [
         int(year[0])
         for entry in entries

@@ -114,6 +114,16 @@ def test_the_first_table_has_one_name_for_each_row_and_no_empty_row(turtle):
     assert sorted(row[1].value for row in rows) == [f"Book {n}" for n in range(8)]
 
 
+def test_the_larger_class_has_the_first_choice_of_an_example(turtle):
+    both = "".join(
+        f":{n} a :Big{n}, :Small{n} ; :p 1 . :b{n} a :Big{n}, :Small{n} . :c{n} a :Big{n} . "
+        for n in "uvwxyz"
+    )
+    overview = read(turtle(both), audit=False)
+    examples = {overview.name(entry.iri): entry.example.value for entry in overview.listings[0].entries}
+    assert [examples[f"Big{n}"] for n in "uvwxyz"] == [EX + n for n in "uvwxyz"]
+
+
 def test_a_wikibase_shows_items_and_direct_claims_and_sets_statements_apart(turtle):
     overview = read(turtle(WIKIBASE), audit=False)
     assert (overview.kind, listed(overview), listed(overview, 1)["painter"]) == ("wikibase", {"Item": 3}, 2)
