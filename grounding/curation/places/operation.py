@@ -118,7 +118,7 @@ async def look_up(task: PlacesTask, source: Source, env: Environment) -> Places:
         return Places([])
     if env.cache:  # It has all that was downloaded a moment ago.
         inputs = [replace(origin, fetch=False) for origin in inputs]
-    task = replace(task, inputs=inputs, folder=str(Path.cwd()))
+    task = replace(task, inputs=inputs, folder=task.folder or str(Path.cwd()))
     kept = Kept(source, "places", msgspec.msgpack.encode(task))
     try:
         if not (found := await kept.read(Places)):
