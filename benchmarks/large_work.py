@@ -46,13 +46,14 @@ def runs() -> Iterator[ev.Event]:
 
 
 def write(path: Path, events: Iterator[ev.Event], size: float) -> Path:
+    """Writes a session of at least `size` bytes, which ends with a whole query or run."""
     with closing(SessionWriter(path, session_header("workbench"))) as writer:
         for event in read(EXAMPLE).events:
             if isinstance(event, _OF_THE_GRAPH):
                 writer.append(event)
         for event in events:
             writer.append(event)
-            if path.stat().st_size >= size:
+            if isinstance(event, ev.QueryFinished | ev.RunFinished) and path.stat().st_size >= size:
                 break
     return path
 

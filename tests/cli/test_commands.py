@@ -18,7 +18,8 @@ def test_schema(cli):
     person = next(entry for entry in document["classes"] if entry["label"] == "Person")
     assert (person["count"], person["basis"], person["properties"][0]["coverage"]) == (72, "exact", 1)
     assert document["properties"]
-    assert "sea:depth" in document["findings"][0]["message"]
+    messages = {finding["code"]: finding["message"] for finding in document["findings"]}
+    assert "sea:depth" in messages["mixed-datatypes"]
     assert "org:reportsTo    92%  → org:Person" in cli("schema", "-s", "demo-people").out
 
 

@@ -40,7 +40,7 @@ def test_the_wheel_runs_the_demo_and_the_example_from_another_folder(tmp_path):
 def test_after_kill_9_the_app_resumes(home):
     with Terminal(PROGRAM) as terminal:
         terminal.wait_for("2,975 triples")
-        terminal.type("kelp lantern\r")
+        terminal.type("/kelp lantern\r")
         terminal.wait_for("sea:berths")
         terminal.process.send_signal(signal.SIGKILL)
     (session,) = (home / "sessions").iterdir()

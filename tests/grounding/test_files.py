@@ -70,10 +70,11 @@ async def test_formats(source_of, tmp_path, name, data):
 
 
 async def test_a_folder_is_one_graph_with_its_blank_nodes_kept_apart(source_of, turtle, tmp_path):
-    turtle(":a :p :b . _:x :p 1 .", "one.ttl")
-    turtle(":a :p :b . _:x :p 1 .", "two.ttl")
-    (tmp_path / "notes.txt").write_text("not RDF")
-    assert await status_of(source_of(tmp_path)) == Status("ready", 3)
+    (folder := tmp_path / "data").mkdir()  # Beside it is a link to the cache, with other tests' downloads.
+    turtle(":a :p :b . _:x :p 1 .", "data/one.ttl")
+    turtle(":a :p :b . _:x :p 1 .", "data/two.ttl")
+    (folder / "notes.txt").write_text("not RDF")
+    assert await status_of(source_of(folder)) == Status("ready", 3)
 
 
 async def test_named_graphs_are_found_and_a_triple_in_two_counts_once(source_of, turtle):

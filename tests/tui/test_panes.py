@@ -6,27 +6,35 @@ from types import SimpleNamespace
 
 from tests.conftest import PREFIXES
 from tests.support import story
-from tests.support.driving import using, workbench
+from tests.support.driving import NARROW, using, workbench
 from tests.support.http import Response, oxigraph_behind
 from tests.support.model import ModelServer, turn
 from triplescope.agent.llm.local import install, runtime
 from triplescope.agent.llm.protocol import VLLM_COMMAND
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.schema import profile
+from triplescope.workspace.session_state import WHOLE_GRAPH
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
 ILSE = "https://institute.example/id/p2e7e"
 
 
-async def test_sources_select_one_or_several(on_demo):
+def size_of_graph(user):
+    """A narrow title has no room for it."""
+    status = user.state.statuses.get(WHOLE_GRAPH)
+    return status and status.triples
+
+
+async def test_sources_select_one_or_several(on_demo, size):
     async with on_demo as user:
         await user.go("sources")
         assert "synthetic demo data" in user.pane("sources")
         assert "2,140 ●" in user.pane("sources")
         await user.press("enter")
-        assert "480 triples" in user.lines[0]
+        assert size_of_graph(user) == 480
         await user.press("down", "space")
-        assert "835 triples" in user.lines[0]
+        assert size_of_graph(user) == 835
+        assert ("synthetic demo" if size == NARROW else "835 triples") in user.lines[0]
         await user.click("[x]", "sources")
         assert user.state.graph_name == "demo-species"
         await user.click("[x]", "sources")
@@ -186,7 +194,7 @@ async def test_rows_stay_with_the_source_that_was_asked(size, serve):
     async with using(workbench(server.url), size) as user:
         await user.run("SELECT ?late { ?s ?p ?late }", wait=False)
         user.app.controller.add_source("demo")
-        await user.sees("2,975 triples")
+        await user.until(lambda: size_of_graph(user) == 2_975)
         gate.set()
         await user.sees("slow")
         assert "from 127.0" in user.pane("query")
@@ -298,7 +306,7 @@ async def test_a_finding_opens_the_query_that_lists_its_offenders(on_demo):
         await user.go("schema")
         await user.press("end", "enter")
         await user.sees("5 findings")
-        await user.press("end", "up")
+        await user.press("end", *["up"] * 4)
         assert "sea:identifiedAs" in user.pane("schema")
         await user.press("enter")
         assert (user.focus, "3 rows" in user.pane("query")) == ("query", True)
