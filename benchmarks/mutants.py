@@ -32,20 +32,22 @@ from benchmarks.mutant_operators import Mutant, mutants_of, statements_of
 
 ROOT = Path(__file__).parent.parent
 PARTS = {
-    "counts": "schema/* files/profiler files/columns files/column_writer files/staging",
+    "counts": "schema/* files/profiler files/columns files/column_writer files/staging "
+    "sources/worker/columns sources/worker/profiler",
     "compare": "curation/comparison/*",
     "validate": "curation/validation/*",
-    "fixes": "curation/audit/fixes curation/audit/blank_nodes curation/places/patch "
+    "fixes": "curation/audit/fixes curation/audit/blank_nodes curation/audit/review curation/places/patch "
     "curation/places/unified_diff",
     "compiler": "query/compiler query/expressions query/patterns query/negation query/totals query/values "
     "query/layout",
 }
 TESTS = {
     "counts": "grounding/test_*schema* grounding/test_large_files grounding/test_wikidata cli/test_exports "
+    "grounding/test_columns overview/test_overview curation/test_against_sets",
+    "compare": "curation/test_compare* curation/test_release_notes curation/test_shared_text "
     "curation/test_against_sets",
-    "compare": "curation/test_compare* curation/test_release_notes curation/test_against_sets",
-    "validate": "curation/test_validate*",
-    "fixes": "curation/test_fixes* curation/test_patch",
+    "validate": "curation/test_validate* curation/test_unread_input",
+    "fixes": "curation/test_fixes* curation/test_patch curation/test_review",
     "compiler": "query/test_against_sql query/test_compiler form/test_sql form/test_forms",
 }
 WORKERS = (
@@ -53,6 +55,7 @@ WORKERS = (
     "curation.validation.worker curation.places.worker"
 )
 TARGET = 0.85
+_QUICK_TESTS = "not jena and not virtuoso and not in_the_app"
 _HITS = "_statements_run"
 _LOOP_SECONDS, _HANG_SECONDS = 20, 240
 
@@ -238,7 +241,7 @@ class Run:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--sizes", type=int, nargs=len(PARTS), default=[40] * 5, help=", ".join(PARTS))
     parser.add_argument("--seconds", type=float, default=5, help="CPU seconds of tests for each mutant")
     parser.add_argument("--only", nargs="+", metavar="PART:NUMBER", help="try only these of the sample")
@@ -248,7 +251,7 @@ def main() -> int:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with tempfile.TemporaryDirectory() as temp_dir:
         flags = ["-qq", "--tb=no", "--assert=plain", "-p", "pytest_asyncio.plugin", "-p", "syrupy"]
-        flags += ["-p", "no:cacheprovider", f"--basetemp={temp_dir}/tests", "-k", "not jena and not virtuoso"]
+        flags += ["-p", "no:cacheprovider", f"--basetemp={temp_dir}/tests", "-k", _QUICK_TESTS]
         pytest.main([*flags, *map(str, files_of("tests", " ".join(TESTS.values())))], plugins=[run])
     for part, tried in run.tried.items():
         print(f"{part}: {run.caught[part]} of {tried} caught")
