@@ -118,7 +118,8 @@ def test_a_tool_reads_only_what_the_user_offers(cli, graph, tmp_path):
 
 
 async def test_the_editor_opens_at_the_line_and_the_report_is_made_again(graph, tmp_path, monkeypatch):
-    file, editor = graph(FAULTY_BOATS, "my $boats.ttl"), tmp_path / "editor.sh"
+    file = graph(FAULTY_BOATS + '\n:ketch skos:note "Two masts. " .', "my $boats.ttl")
+    editor = tmp_path / "editor.sh"
     editor.write_text('sed "${1#+}s/yawl /yawl/" "$2" > "$0.new" && cp "$0.new" "$2"')
     monkeypatch.setenv("VISUAL", f"sh {editor}")
     monkeypatch.setattr(App, "suspend", lambda app: nullcontext())
@@ -126,5 +127,10 @@ async def test_the_editor_opens_at_the_line_and_the_report_is_made_again(graph, 
         await user.go("schema")
         await user.press("u")
         await user.sees("my $boats.ttl:")
-        await user.press("end", "e")
+        await user.press("end", "up", "up", "e")
         assert "1 error" in user.screen and "1 warning" not in user.screen
+        # The cursor is on the next finding, and the panes have the file as it is now.
+        await user.press("down", "enter")
+        node = user.state.visit.node
+        values = {value.term.value for group in node.groups for value in group.values}
+        assert (node.term.value, "yawl" in values, "Partial" in user.screen) == (EX + "ketch", True, False)

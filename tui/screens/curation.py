@@ -298,6 +298,8 @@ class ReportView(TermDialog):
             except GroundingError as error:
                 self._say(str(error), "error")
                 return
+            if await workspace.source.changed_files():  # The panes are to show what the report is about.
+                self.pane.live.reload_source(self.controller.state.selected[0].name)
             self._status, self._progress = Span(""), ""
             self.call_later(self._show_report)  # Once the job is over, so that its keys are offered again.
 
@@ -312,9 +314,14 @@ class ReportView(TermDialog):
         state = self.controller.state
         assert state.report is not None
         was = self.list.row.key if self.list.row else state.transient.curation.row
+        keys, at = [row.key for row in self.list.rows], self.list.cursor
         self._sheet = sheet_of(state.report)
         self.box.border_title = Content(one_line(self._sheet.title, 200))
         self.list.rebuild(cursor_key=was)
+        # What the cursor was on may have been mended. The work goes on at the next row.
+        near = next((key for key in (*keys[at:], *reversed(keys[:at])) if key in self._about), None)
+        if near and was not in self._about:
+            self.list.rebuild(cursor_key=near)
 
     def _say(self, status: str, role: str) -> None:
         self._status, self._progress = Span(status, role), ""
