@@ -206,6 +206,7 @@ def test_a_result_has_its_nested_causes(check):
       :Place sh:or ([ sh:path :lat ; sh:datatype xsd:decimal ] [ sh:path :town ; sh:minCount 1 ]) ."""
     too_many, place = check(':a :at [ :lat "north" ] .', shapes).results
     [either] = place.details
+    assert either.message == "Must fit one of: a rule on :lat, a rule on :town"
     assert (too_many.details, either.constraint, either.owner, either.shape) == (
         [],
         "or",

@@ -44,7 +44,7 @@ def stand_in_texts(counts: Counter[str], *, are_names: bool) -> dict[str, str]:
     if sum(len(text) <= 3 and text.isalpha() for text in rest) > len(rest) / 10:
         # Among codes, NA is Namibia and nan a language.
         found = [text for text in found if not (len(text) <= 3 and text.isalpha())]
-    example = next((text for text, _ in rest.most_common(5) if text.strip()), "")
+    example = next((text.strip() for text, _ in rest.most_common(5) if text.strip()), "")
     note = (
         f"others have a value such as “{one_line(example, 40)}”" if example else "no other has a real value"
     )

@@ -10,6 +10,7 @@ from triplescope.grounding.curation.validation.shapes import Constraint, Shapes
 from triplescope.grounding.results.native import NativeTerm
 
 _MAX_LISTED = 6
+_UNNAMED = "an unnamed shape"
 _WORDS = {
     "class": "Must be an instance of {}",
     "datatype": "Must be a valid {}",
@@ -61,16 +62,21 @@ def plain_message(shapes: Shapes, constraint: Constraint, name: Callable[[str], 
         if isinstance(term, ox.NamedNode):
             return name(term.value)
         if isinstance(term, ox.BlankNode):
+            if path := next(iter(shapes.values(term, "path")), None):
+                return f"a rule on {name(path.value)}" if isinstance(path, ox.NamedNode) else _UNNAMED
             said = (
                 value
                 for key in ("class", "datatype", "nodeKind", "node")
                 for value in shapes.values(term, key)
             )
-            return next((name(v.value) for v in said if isinstance(v, ox.NamedNode)), "an unnamed shape")
+            return next((name(v.value) for v in said if isinstance(v, ox.NamedNode)), _UNNAMED)
         return one_line(term.value if isinstance(term, ox.Literal) else str(term), 80)
 
     parameter, values = name_of(constraint), shapes.listed_in(constraint.value)
-    words = list(dict.fromkeys(map(shown, values)))
+    names = list(map(shown, values))
+    words = [word for word in dict.fromkeys(names) if word != _UNNAMED]
+    if unnamed := names.count(_UNNAMED):
+        words.append(_UNNAMED if unnamed == 1 else f"{unnamed} unnamed shapes")
     if parameter == "nodeKind":
         kinds = (kind for value in values for kind in local_name(str(value)[1:-1]).split("Or"))
         words = [" or ".join(_NODE_KINDS.get(kind, kind) for kind in kinds)]
