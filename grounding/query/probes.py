@@ -23,6 +23,7 @@ from triplescope.grounding.query.view import (
 _MAX_PROPERTIES = 40
 _MAX_KEYS = 10
 _SAMPLED_VALUES = 300
+_CONFIRMED_VALUES = 10_000
 _SAMPLED_NODES = 40
 _SAMPLED_KEYS = 100
 _SHAPES = {
@@ -43,7 +44,17 @@ async def read_view(graph: Graph) -> View:
 async def _kinds_in_text(graph: Graph, uses: Iterable[PropertyUse]) -> dict[str, Kind]:
     """The properties whose texts are mostly numbers or dates. Numbers with “007” among them are codes."""
     likely = (use.iri for use in uses if usual_kind([use]) is Kind.TEXT and starts_with_digit(use))
-    samples = _samples(likely, _SAMPLED_VALUES)
+    found = await _kinds_in_samples(graph, likely, _SAMPLED_VALUES)
+    if graph.source.is_remote:
+        return found
+    # The store gives short values first, so a few numbers among long texts can fill a small sample.
+    larger = [use.iri for use in graph.summary.properties if use.iri in found and use.count > _SAMPLED_VALUES]
+    kept = {iri: kind for iri, kind in found.items() if iri not in larger}
+    return kept | await _kinds_in_samples(graph, larger, _CONFIRMED_VALUES)
+
+
+async def _kinds_in_samples(graph: Graph, properties: Iterable[str], size: int) -> dict[str, Kind]:
+    samples = _samples(properties, size)
     counts = " ".join(f'(SUM(IF(REGEX(STR(?v), "{shape}"), 1, 0)) AS ?{n})' for n, shape in _SHAPES.items())
     query = f"SELECT ?p (COUNT(*) AS ?all) {counts} {{ {samples} }} GROUP BY ?p"
     result = await graph.attempt(query, is_quick=True) if samples else None

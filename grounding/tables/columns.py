@@ -116,6 +116,9 @@ class Columns:
         ref = Ref(self._table).then(field)
         if field.iri in known.NAME_NODES and (kinds := self._by_value_kind(ref)):
             return kinds
+        return [_by_name_if_blank(each) for each in self._parts(ref, field)]
+
+    def _parts(self, ref: Ref, field: Field) -> list[Ref]:
         is_owned = field.facts.distinct == field.facts.triples > 1
         is_another_class = field.targets.isdisjoint({UNTYPED, *known.VALUE_KINDS, *self._table.members})
         if not (ref.is_thing and is_owned and is_another_class) or field.iri in _HIDDEN:
@@ -166,6 +169,15 @@ class Columns:
             name = plain_name(iri, self._view.labels.get(iri, ""))
             names.append(f"← {name}" if step.incoming else name)
         return " › ".join(names)
+
+
+def _by_name_if_blank(ref: Ref) -> Ref:
+    """A blank node's id tells a reader nothing, and its label cannot be asked for later."""
+    has_iris = not ref.is_thing or any(entry.pattern for entry in ref.table.entries)
+    if has_iris:
+        return ref
+    contents = (ref.then(field) for field in ref.table.fields.values() if field.iri in known.CONTENTS)
+    return ref.name or next(contents, ref)
 
 
 def _fields_of(table: Table) -> list[Field]:

@@ -335,3 +335,20 @@ def test_a_filter_selects_what_the_totals_count_under_one_text(cli, turtle):
     command = ("instances", ":Crate", "-s", file, "--format", "csv")
     assert "7,3" in cli(*command, "--by", "size").out.splitlines()
     assert len(cli(*command, "--where", "size=7").out.splitlines()) == 1 + 3
+
+
+def test_a_link_to_blank_nodes_shows_their_names(table, tmp_path):
+    file = tmp_path / "books.ttl"
+    file.write_text(
+        f'{PREFIXES} :a a :Book ; :by [ a :Agent ; rdfs:label "Ann" ] . :b a :Book ; :by _:bo . '
+        ':c a :Book ; :by _:bo . _:bo a :Agent ; rdfs:label "Bo" .'
+    )
+    assert [list(row.values())[1:] for row in table(file, "Book")] == [["Ann"], ["Bo"], ["Bo"]]
+
+
+async def test_a_few_numbers_among_long_texts_do_not_make_a_column_of_numbers(graph_of, tmp_path):
+    file = tmp_path / "boxes.ttl"
+    notes = [*map(str, range(1, 401)), *(f"Letters of the harbour master, part {n}" for n in range(900))]
+    file.write_text(PREFIXES + "".join(f':b{n} a :Box ; :note "{text}" .' for n, text in enumerate(notes)))
+    view = await read_view(await graph_of(file))
+    assert view.table_for(f"{EX}Box").fields["note"].kind == "text"
