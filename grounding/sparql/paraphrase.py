@@ -125,6 +125,14 @@ def _plural(noun: str) -> str:
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+def _in_a_row(op: str, values: list[str]) -> str:
+    if op == "CONCAT":
+        return f"({' followed by '.join(values)})"
+    if values == [f"{values[-1]} as a number", values[-1]]:  # Only its spelling differs.
+        return values[-1]
+    return f"({', or else '.join(values)})"
+
+
 def _a(noun: str) -> str:
     return f"{'an' if re.match(r'(?i)[aeio]|u(?!s|ni)', noun) else 'a'} {noun}"
 
@@ -196,7 +204,7 @@ class _Expressions(Names, ABC):
             size = f"{self.value(args[2])} characters" if len(args) > 2 else "the part"
             return f"{size} of {self.value(args[0])} from position {self.value(args[1])}"
         if op in ("CONCAT", "COALESCE") and args:
-            return f"({(' followed by ' if op == 'CONCAT' else ', or else ').join(map(self.value, args))})"
+            return _in_a_row(op, [self.value(arg) for arg in args])
         if op in (*_TESTS, "&&", "||", "!", "IN", "NOT IN", "REGEX", "EXISTS", "NOT EXISTS"):
             return f"whether {self.test(node)}"
         return self.as_written(node)
