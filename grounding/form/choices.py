@@ -13,6 +13,7 @@ from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.query.few_values import FewValues, few_values, meant_values
 from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.glosses import ALL_GLOSSES
 from triplescope.grounding.query.linker import Match, link_question
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
@@ -23,6 +24,8 @@ _STARTS = 6
 _WHOLE_TABLES = 3
 _SURE = 0.75
 _IN_IDLE_TALK = 0.3
+_LIKELY_LISTS = 3
+_CUED = 0.5
 _HINTED = 0.45
 """A match that scores less is more often an ordinary word than a name."""
 
@@ -52,15 +55,26 @@ class Choices:
         """The likeliest meaning of each phrase that seems to be a name, in the question's order."""
         found: list[Match] = []
         for match in self.named:
-            if match.score >= _HINTED and not any(is_same_name(match, other) for other in found):
+            is_new = not any(is_same_name(match, other) for other in found)
+            if match.score >= _HINTED and is_new and not self._is_a_link(match):
                 found.append(match)
         return sorted(found, key=lambda match: match.span)
+
+    def _is_a_link(self, match: Match) -> bool:
+        """Whether an ordinary word is better read as a link of another named thing, as “awards” may be."""
+        places = self.relevance.places_of(match)
+        trails = (each.trail for each in self.lists[:_LIKELY_LISTS] if each.trail)
+        others = (trail for trail in trails if trail.start.terms and trail.start.score > match.score)
+        links = (hop.field for trail in others for hop in trail.hops)
+        said = {place for link in links for place, cue in self.relevance.of(link).items() if cue >= _CUED}
+        return match.phrase.islower() and bool(places) and places <= said
 
     @cached_property
     def unknown_name(self) -> str:
         """The longest run of words that is written as a name is, and that matches nothing in the graph."""
         relevance, sentence = self.relevance, self.relevance.sentence
         known = {place for match in self.names for place in relevance.places_of(match)} | relevance.asides
+        known.update(relevance.languages.values())
         known.update(place for name in relevance.names for place in relevance.by_words(name))
         # Other languages give capitals to more than names, and the last line is in English.
         start = self.question.rfind("\n")
@@ -73,7 +87,8 @@ class Choices:
     @property
     def hints(self) -> str:
         """Code tries a phrase's other meanings if this one finds nothing."""
-        return "; ".join(map(self._condition, self.names))
+        languages = (f"@{tag}" for tag in self.relevance.languages)
+        return "; ".join([*map(self._condition, self.names), *languages])
 
     def _condition(self, match: Match) -> str:
         text = in_quotes(text_for(match))
@@ -116,9 +131,8 @@ async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), g
     if not question:
         return Choices(view, question, named, relevance, {}, [])
     values = await few_values(view)
-    await relevance.read(
-        [*relevance.names, *AT_ANY_DEPTH, *(label for each in values.values() for label in each.values())]
-    )
+    labels = (label for each in values.values() for label in each.values())
+    await relevance.read([*relevance.names, *AT_ANY_DEPTH, *ALL_GLOSSES, *labels])
     named = [_in_its_place(match, relevance) for match in named]
     named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
     tables = _asked_about(relevance)[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
@@ -130,14 +144,25 @@ def _in_its_place(match: Match, relevance: Relevance) -> Match:
     """A name in idle talk is seldom what is asked about. It stays at hand, in case a form uses it."""
     places = relevance.places_of(match)
     is_aside = places and places <= relevance.asides and (relevance.has_gist or match.phrase.islower())
-    return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside else match
+    is_a_language = match.is_guess and places and places <= set(relevance.languages.values())
+    return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside or is_a_language else match
 
 
 def _starts(named: Sequence[Match]) -> list[Match]:
-    """An IRI that only spells the name of a thing, such as a page about it, is not walked from."""
-    things = {match.span for match in named if not match.field}
-    likely = (match for match in named if match.score > _IN_IDLE_TALK)
-    return [m for m in likely if not (m.field and m.terms[0].is_iri and m.span in things)][:_STARTS]
+    """A code or an IRI that only spells a thing's name, such as a page about it, is not walked from."""
+    things = {match.span for match in named if not (match.field or match.is_guess)}
+    guessed = {match.span for match in named if not match.field}
+
+    def spells_a_name(match: Match) -> bool:
+        if match.field is None or match.field.is_name:
+            return False
+        return match.span in guessed if match.terms[0].is_iri else _is_a_code(match) and match.span in things
+
+    return [match for match in named if match.score > _IN_IDLE_TALK and not spells_a_name(match)][:_STARTS]
+
+
+def _is_a_code(match: Match) -> bool:
+    return match.field is not None and match.field.facts.is_unique
 
 
 def _asked_about(relevance: Relevance) -> list[Table]:
@@ -147,7 +172,8 @@ def _asked_about(relevance: Relevance) -> list[Table]:
 
     def weight(table: Table) -> float:
         fields = max(map(relevance.score, table.fields.values()), default=0)
-        return relevance.score(table) + 0.7 * fields + 0.3 * math.cbrt(table.count / largest)
+        is_a_class = bool(table.iri)
+        return relevance.score(table) + 0.7 * fields + 0.3 * (math.cbrt(table.count / largest) + is_a_class)
 
     best: dict[frozenset[str], Table] = {}
     for table in sorted(tables, key=weight, reverse=True):

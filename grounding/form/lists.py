@@ -15,20 +15,22 @@ from triplescope.grounding.form.readings import selection_of
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.glosses import DOWNWARD, UPWARD, glosses_of
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
 from triplescope.grounding.query.selection import Aggregate, Present, Ref, Selection, Total
+from triplescope.grounding.query.values import is_number
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.walk import Trail, weight_of
 from triplescope.grounding.query.words import noun_for
 from triplescope.grounding.schema.describe import plain_name
 
-MAX_LISTS = 12
-_MAX_CHARACTERS = 1_000
+MAX_LISTS = 15
+_MAX_CHARACTERS = 1_100
 _TRIES = 40
 _TRIES_ON_AN_ENDPOINT = 16
 _JOINED = 8
@@ -41,7 +43,9 @@ AT_ANY_DEPTH = ("at any depth", "all levels", "indirectly", "recursively")
 """Names for following a link to its end. They are compared with the question as a property's are."""
 _CROWDING = 0.04
 _CALLED_FOR = 0.5
+_SURE_NAME = 0.6
 _ANY_DEPTH = 0.1
+_DIRECTIONS = {DOWNWARD: " (its kinds or parts)", UPWARD: " (what it comes under)"}
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>")
 
 
@@ -67,7 +71,10 @@ class Listing:
     def counted(self) -> str:
         """The form that counts it. Asked “how many” of a list of numbers, people mean those numbers."""
         column, _, rest = self.form.removeprefix("SELECT ").removeprefix("DISTINCT ").partition(" FROM ")
-        return "" if self.shown.kind is Kind.NUMBER else f"SELECT COUNT(DISTINCT {column}) FROM {rest}"
+        holds_a_number = self.shown.is_thing and self.count == 1 and all(map(is_number, self.examples))
+        if self.shown.kind is Kind.NUMBER or holds_a_number:
+            return ""
+        return f"SELECT COUNT(DISTINCT {column}) FROM {rest}"
 
     @property
     def line(self) -> str:
@@ -87,6 +94,8 @@ class _Plan:
     trail: Trail
     branches: tuple[_Branch, ...] = ()
     is_at_any_depth: bool = False
+    language: str = ""
+    """The tag of the texts that it shows, if the question names one."""
 
     @property
     def trails(self) -> list[Trail]:
@@ -94,6 +103,8 @@ class _Plan:
 
     def score(self, relevance: Relevance) -> float:
         cues = joined(trail.cues(relevance) for trail in self.trails)
+        if self.language:
+            cues[relevance.languages[self.language]] = 1.0 if self.trail.hops[-1].field.is_name else 0.7
         cost = sum(trail.cost for trail in self.trails) + _ANY_DEPTH * self.is_at_any_depth
         return weight_of(cues, [trail.start for trail in self.trails], relevance) - cost
 
@@ -133,7 +144,8 @@ class _Plan:
 
         is_repeated = not shown.is_thing and (self.root or not self.trail.start.terms or len(shown.steps) > 1)
         where = " AND ".join(f"{written(ref)} = {in_quotes(text)}" for ref, text in tests)
-        form = f"SELECT {'DISTINCT ' if is_repeated else ''}{written(shown)} FROM {shown.start.name}"
+        column = f"{shown}@{self.language}" if self.language else written(shown)
+        form = f"SELECT {'DISTINCT ' if is_repeated else ''}{column} FROM {shown.start.name}"
         return f"{form} WHERE {where}" if where else form
 
 
@@ -177,6 +189,8 @@ def text_for(match: Match) -> str:
 
 
 def _field_words(field: Field, table: Table) -> str:
+    if table.view.is_typing(field) and not field.is_inverse:  # “Type” would be taken for “types of”.
+        return "is an instance of"
     return plain_name(field.iri, table.view.labels.get(field.iri, ""))
 
 
@@ -206,14 +220,23 @@ def _words(trail: Trail, more: dict[int, list[str]]) -> str:
     return text
 
 
-def _heading(plan: _Plan) -> str:
+def _heading(plan: _Plan, relevance: Relevance) -> str:
     more: dict[int, list[str]] = {}
     for node, trail in plan.branches:
         start = trail.start
         fields = [*([start.field] if start.field else []), *(hop.field for hop in trail.hops)]
         link = _field_words(fields[-1], start.table)
         more.setdefault(node, []).append(f"{link} “{one_line(text_for(start), _NAME_LENGTH)}”")
-    return _words(plan.trail, more) + (", at any depth" if plan.is_at_any_depth else "")
+    heading = _words(plan.trail, more)
+    if plan.language:
+        word = relevance.sentence.words[relevance.languages[plan.language]]
+        return f"{heading} in {word.plain.title()}"
+    if plan.is_at_any_depth:
+        return f"{heading}, at any depth"
+    # A small model mixes up the two directions of a hierarchy.
+    if _may_repeat(plan.trail) and not plan.branches:
+        heading += _DIRECTIONS.get(glosses_of(plan.trail.hops[0].field), "")
+    return heading
 
 
 def is_same_name(one: Match, other: Match) -> bool:
@@ -296,8 +319,11 @@ class _Lister:
 async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: Relevance) -> list[Listing]:
     """Best first. Of lists with the same values only the best is given, and none that is empty."""
     lister = _Lister(relevance, named)
+    translated = [*_in_named_languages(trails, relevance)]
     trails = [trail for trail in trails if not _tells_nothing(trail)]
-    plans = _in_turns(map(_Plan, trails), relevance)[: lister.tries_left]
+    if any(trail.start.terms and trail.start.score >= _SURE_NAME for trail in trails):
+        trails = [trail for trail in trails if trail.start.terms or _has_its_word(trail, relevance)]
+    plans = _in_turns([*map(_Plan, trails), *translated], relevance)[: lister.tries_left]
     if max(_word_cues(relevance), default=0) >= _CALLED_FOR:
         plans += (replace(plan, is_at_any_depth=True) for plan in plans[:_JOINED] if _may_repeat(plan.trail))
     reserve = lister.tries_left // 2
@@ -315,15 +341,16 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         shown, tests = plan.parts()
         examples = tuple(dict.fromkeys(_example(term, labels) for term in values[:_EXAMPLES]))
         count, trail = await lister.count(plan), plan.trail if plan == _Plan(plan.trail) else None
-        listing = Listing(_heading(plan), plan.form, count, examples, trail, shown, tuple(tests))
+        listing = Listing(_heading(plan, relevance), plan.form, count, examples, trail, shown, tuple(tests))
         # A node that only holds a value is shown with it, so the value is no list of its own.
         if not any(
             (each.examples, each.count) == (examples, count) and shown.parent == each.shown
             for each in found.values()
         ):
             found.setdefault(listing.heading, listing)
-    lengths = accumulate(len(listing.line) for listing in found.values())
-    return [each for each, length in zip(found.values(), lengths, strict=True) if length <= _MAX_CHARACTERS]
+    offered = [each for each in found.values() if not _is_only_the_name(each)] or [*found.values()]
+    lengths = accumulate(len(listing.line) for listing in offered)
+    return [each for each, length in zip(offered, lengths, strict=True) if length <= _MAX_CHARACTERS]
 
 
 def _in_turns(plans: Iterable[_Plan], relevance: Relevance) -> list[_Plan]:
@@ -335,6 +362,21 @@ def _in_turns(plans: Iterable[_Plan], relevance: Relevance) -> list[_Plan]:
     return sorted(scores, key=lambda plan: -scores[plan])
 
 
+def _in_named_languages(trails: Sequence[Trail], relevance: Relevance) -> Iterator[_Plan]:
+    for trail in trails:
+        if trail.hops and trail.start.terms and not trail.hops[-1].table:
+            tags = {tag.partition("-")[0] for tag in trail.hops[-1].field.facts.languages}
+            yield from (_Plan(trail, language=tag) for tag in relevance.languages if tag in tags)
+
+
+def _is_only_the_name(listing: Listing) -> bool:
+    """Whether it is the one thing that the question calls by its own name. That answers nothing."""
+    trail = listing.trail
+    if trail is None or trail.hops or listing.count > 1:
+        return False
+    return _example(literal(trail.start.labels[0]), {}) in listing.examples if trail.start.terms else False
+
+
 def _tells_nothing(trail: Trail) -> bool:
     """A thing is shown with its name, so its name is no list of its own. Nor are true and false."""
     if not trail.hops:
@@ -343,6 +385,11 @@ def _tells_nothing(trail: Trail) -> bool:
     if not trail.start.terms and XSD_BOOLEAN in last.facts.datatypes:
         return True
     return owner is not None and last == owner.naming
+
+
+def _has_its_word(trail: Trail, relevance: Relevance) -> bool:
+    """Beside a name, a list of a whole table only distracts, unless a word of the question calls for it."""
+    return any(cue >= _CALLED_FOR for place, cue in trail.cues(relevance).items() if place != WHOLE)
 
 
 def _word_cues(relevance: Relevance) -> list[float]:

@@ -154,11 +154,13 @@ def for_reading(selection: Selection) -> Selection:
     more: list[Expression] = []
     for ref in (column for column in selection.show if isinstance(column, Ref)):
         if ref.is_thing:
-            more += telling(ref)
+            more += (*telling(ref), *_owner_of_a_part(ref))
         elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
         elif ref.parent in known and any(test.ref == ref for test in parts_of(selection.where, OneOf)):
             more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
+        elif ref.parent in known and selection.limit and any(key.by == ref for key in selection.order):
+            more += (ref.parent, *telling(ref.parent))  # Whose is the largest value?
     for key in (key.by for key in selection.order):
         if (
             has_aggregate(key)
@@ -185,6 +187,15 @@ def telling(thing: Ref) -> list[Ref]:
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]
+
+
+def _owner_of_a_part(thing: Ref) -> list[Ref]:
+    """A nameless node, such as a book's publication, means little without the one thing that has it."""
+    links = list(thing.table.reverse.values())
+    if thing.steps or thing.table.has_names or len(links) != 1 or links[0].facts.is_many:
+        return []
+    owner = thing.then(links[0])
+    return [owner, owner.name] if owner.name else []
 
 
 def _is_unique(name: Ref) -> bool:

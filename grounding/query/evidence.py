@@ -1,12 +1,15 @@
 """What tells a name in a question from an ordinary word that happens to be one."""
 
-from triplescope.grounding.common.phrases import SHORT_WORD, SWAPPED, Fit, Sentence
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import SHORT_WORD, SWAPPED, Fit, Sentence, word_fit
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning
 from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.search.mentions import text_of
 
 _MANY_CODES = 1_000
+_LONG_TEXT = 4
+"""Times the words of the phrase."""
 
 
 def table_names(table: Table) -> list[str]:
@@ -15,6 +18,16 @@ def table_names(table: Table) -> list[str]:
 
 def field_names(view: View, field: Field) -> list[str]:
     return [view.name_of(field.iri), *view.aliases.get(field.iri, ())] if field.iri else []
+
+
+def _as_ordinary_words(phrase: str, stored: str) -> float:
+    """A long text has any few words by chance, and so has a name whose words stand in another order."""
+    typed, kept = words(phrase), words(stored)
+    if len(kept) > _LONG_TEXT * len(typed):
+        return 0.45
+    in_order = iter(kept)
+    telling = (word for word in typed if len(word) > SHORT_WORD)
+    return 0.85 if all(any(word_fit(word, other) for other in in_order) for word in telling) else 0.55
 
 
 class Evidence:
@@ -76,7 +89,9 @@ class Evidence:
         if telling and all(word.is_marked for word in telling):
             return 1.0
         if len(telling) > 1 or (len(typed) > 1 and fit.is_whole and (telling or len(phrase) > 6)):
-            return 0.95 if fit.is_whole or fit.is_segment else 0.85
+            if fit.is_whole or fit.is_segment:
+                return 0.95
+            return 0.85 if any(word.is_marked for word in typed) else _as_ordinary_words(phrase, stored)
         if not telling and (len(phrase) < SHORT_WORD or stored.isupper()):
             # “usa” may be a code, unless the writer uses capitals. Among thousands, “the” is a code too.
             may_be_code = len(phrase) == SHORT_WORD and meaning.table.count < _MANY_CODES
@@ -115,11 +130,11 @@ class Evidence:
 
     def _is_cut_from_a_name(self, fit: Fit) -> bool:
         """As “Mexico” is from “New Mexico”, even if the graph has no such name."""
-        words, text = self._sentence.words, self._sentence.text
+        typed, text = self._sentence.words, self._sentence.text
         for inside, outside in ((fit.first, fit.first - 1), (fit.last, fit.last + 1)):
-            if outside in range(len(words)) and outside not in self._schema:
-                left, right = sorted((words[inside], words[outside]), key=lambda word: word.start)
+            if outside in range(len(typed)) and outside not in self._schema:
+                left, right = sorted((typed[inside], typed[outside]), key=lambda word: word.start)
                 has_capitals = all(w.is_marked and text[w.start].isupper() for w in (left, right))
-                if has_capitals and len(words[outside].plain) > 1 and text[left.end : right.start] in " -":
+                if has_capitals and len(typed[outside].plain) > 1 and text[left.end : right.start] in " -":
                     return True
         return False

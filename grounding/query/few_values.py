@@ -8,6 +8,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import membership
+from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.view import Table, View
@@ -19,6 +20,8 @@ _MAX_FIELDS = 60
 _SAMPLED = 500
 _CLOSE = 0.55
 _SCORE = 0.5
+_CODE_SCORE = 0.7
+_TAG_LENGTH = 2
 
 
 async def few_values(view: View) -> FewValues:
@@ -50,8 +53,9 @@ async def few_values(view: View) -> FewValues:
 
 
 def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]) -> Iterator[Match]:
-    """As “women” means the value Female, and “retired” that `deprecated` is true."""
-    taken = {place for match in named if match.score >= _SCORE for place in relevance.places_of(match)}
+    """As “women” means the value Female, “French” the code fr, and “retired” that `deprecated` is true."""
+    sure = (match for match in named if match.score >= _SCORE and not match.is_guess)
+    taken = {place for match in sure for place in relevance.places_of(match)}
     # A word that is closer to a class or a property means that.
     of_schema = joined(map(relevance.of_text, relevance.names))
     best: dict[int, tuple[float, Table, Field, Term, str]] = {}
@@ -60,6 +64,8 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
             cues: Cues = {}
             if label.lower() == "true":
                 cues = relevance.of(field)
+            elif len(label) == _TAG_LENGTH and label.islower():
+                cues = dict.fromkeys(named_languages(relevance.sentence, [label]).values(), 1.0)
             elif len(labels) > 1 and not any(map(str.isdigit, label)):  # Meaning does not tell Q1 from Q2.
                 cues = {
                     n: near for n, near in relevance.near.get(label, {}).items() if near > of_schema.get(n, 0)
@@ -70,4 +76,5 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
     for place, (_, table, field, term, label) in best.items():
         word = relevance.sentence.words[place]
         phrase = relevance.sentence.text[word.start : word.end]
-        yield Match(phrase, (word.start, word.end), table, field, (term,), (label,), _SCORE, False)
+        score = _CODE_SCORE if label in named_languages(relevance.sentence, [label]) else _SCORE
+        yield Match(phrase, (word.start, word.end), table, field, (term,), (label,), score, False)

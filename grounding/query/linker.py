@@ -21,6 +21,7 @@ _CANDIDATES = 120
 _LISTED_VALUES = 300
 _MATCHES_EACH = 4
 _MAX_MATCHES = 16
+_ONE_OF_A_SORT = 0.8
 _LEAST_SCORE = 0.3
 _TIE = 0.985
 _FEW = 3
@@ -80,7 +81,10 @@ async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -
     by_run: defaultdict[range, list[_Candidate]] = defaultdict(list)
     for candidate in candidates:
         by_run[candidate.fit.places].append(candidate)
-    found = {run: _matches(sentence, _distinctive(rivals)) for run, rivals in by_run.items()}
+    found = {
+        run: _matches(sentence, _distinctive(_whatever_the_case(sentence, rivals)))
+        for run, rivals in by_run.items()
+    }
     kept = sorted(_longest(found), key=lambda match: (-match.score, match.span))
     return [*await _pinned(view, pinned), *kept[:_MAX_MATCHES]]
 
@@ -107,6 +111,26 @@ def _naming_score(meaning: Meaning, fit: Fit) -> float:
         is_long = len(words(meaning.stored.value)) > 4 * len(fit.places)
         return score * (0.5 if is_long else 0.8)
     return 0.0 if meaning.stored.is_iri and is_opaque(meaning.stored.value) else score
+
+
+def _whatever_the_case(sentence: Sentence, rivals: list[_Candidate]) -> list[_Candidate]:
+    """Case tells whether a word is a name, but not which namesake it means. An accent does tell that."""
+
+    def kind(rival: _Candidate) -> object:
+        meaning = rival.meaning
+        return meaning.role, meaning.field, meaning.table.is_machinery, *words(text_of(meaning.stored))
+
+    best: dict[object, float] = {}
+    for rival in rivals:
+        best[kind(rival)] = max(best.get(kind(rival), 0), rival.score)
+    start, end = sentence.span(rivals[0].fit)
+    phrase = sentence.text[start:end]
+    found = []
+    for rival in rivals:
+        score = best[kind(rival)] if rival.score and phrase.islower() else rival.score
+        lacks_an_accent = phrase.isascii() and not text_of(rival.meaning.stored).isascii()
+        found.append(replace(rival, score=score * 0.98 if lacks_an_accent else score))
+    return found
 
 
 def _distinctive(rivals: list[_Candidate]) -> list[_Candidate]:
@@ -159,7 +183,17 @@ def _matches(sentence: Sentence, candidates: Iterable[_Candidate]) -> list[Match
                 best.fit.is_guess,
             )
         )
-    return sorted(found, key=lambda match: (-match.score, match.field is not None, match.table.count))
+    # Of namesakes, people mean the one that sorts the others, or else the one that is best described.
+    for place, match in enumerate(found):
+        if any(other.score >= match.score and _sorts(other.table, match.table) for other in found):
+            found[place] = replace(match, score=round(_ONE_OF_A_SORT * match.score, 3))
+    return sorted(found, key=lambda m: (-m.score, m.field is not None, -len(m.table.fields), m.table.count))
+
+
+def _sorts(table: Table, other: Table) -> bool:
+    """Whether the other's many instances link to this class's few, as products do to their categories."""
+    is_linked = any(field.targets & table.members for field in other.fields.values())
+    return bool(table.iri) and not table.is_machinery and is_linked and 2 * table.count < other.count
 
 
 def _leading(matches: list[Match]) -> list[Match]:

@@ -3,11 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.phrases import SHORT_WORD, Sentence
+from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
 from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.glosses import glosses_of
+from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.schema.describe import plain_name
@@ -21,6 +23,8 @@ _SURE_NAME = 0.7
 _LEAD_IN = re.compile(r"(?m)^[^?\n]*\w{4}[.!:](?= +\W?\w[^\n]*\?)")
 """Statements that a question follows on the same line."""
 _ASIDE = 0.4
+_GLOSS = 0.7
+"""A gloss counts less than a property's own name."""
 _MAX_WORDS = 20
 _MAX_NAMES = 3_000
 _NEAR_A_WORD = 6
@@ -44,7 +48,11 @@ class Relevance:
         """By name, the words that are close to it in meaning."""
         self._uses = Counter(word for name in self.names for word in set(words(name)))
         self._known: dict[str, Cues] = {}
-        self._of_parts: dict[str, Cues] = {}
+        self._of_parts: dict[Table | Field, Cues] = {}
+        fields = (field for table in view.tables for field in table.fields.values())
+        tags = {tag.partition("-")[0] for field in fields for tag in field.facts.languages} - {""}
+        self.languages = named_languages(self.sentence, tags if len(tags) > 1 else ())
+        """Of a graph in several, those that the question names."""
 
     async def read(self, texts: Iterable[str], *, is_brief: bool = False) -> None:
         """Compares names with the question and, unless `is_brief`, with each of its words."""
@@ -71,15 +79,18 @@ class Relevance:
         return plain_name(iri, self.view.labels.get(iri, ""))
 
     def of(self, part: Table | Field) -> Cues:
-        if part.iri not in self._of_parts:
-            if isinstance(part, Field):
-                names = [self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())]
-            else:
-                names = [part.name, *part.aliases]
-            self._of_parts[part.iri] = joined(
-                map(self.of_text, [self._name(part.iri), *names] if part.iri else [])
-            )
-        return self._of_parts[part.iri]
+        if part not in self._of_parts:
+            self._of_parts[part] = joined(self._cues_for(part)) if part.iri else {}
+        return self._of_parts[part]
+
+    def _cues_for(self, part: Table | Field) -> Iterator[Cues]:
+        yield self.of_text(self._name(part.iri))
+        if isinstance(part, Table):
+            yield from map(self.of_text, (part.name, *part.aliases))
+            return
+        yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
+        for gloss in glosses_of(part):
+            yield {place: _GLOSS * strength for place, strength in self.of_text(gloss).items()}
 
     def of_text(self, name: str) -> Cues:
         if name not in self._known:
@@ -107,7 +118,7 @@ class Relevance:
 
 
 def _left_out(sentence: Sentence, gist: str) -> set[int]:
-    kept = {place for word in words(gist) for place, _ in sentence.places_of(word)}
+    kept = {place for word in words(gist) for place, fit in sentence.places_of(word) if fit >= PLURAL}
     return set(range(len(sentence.words))) - kept
 
 

@@ -8,8 +8,9 @@ from dataclasses import field as attribute
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabularies import CATEGORIES
+from triplescope.grounding.model.vocabularies import CATEGORIES, EDITORIAL, NAME_NODES
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
+from triplescope.grounding.query.glosses import is_hierarchy
 from triplescope.grounding.query.holders import written
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
@@ -89,11 +90,28 @@ class Trail:
         costs = [_THROUGH_A_PART if hop.is_part else _THROUGH_A_THING for hop in self.hops[:-1]]
         costs += (0.15 for hop in self.hops if hop.is_narrowed or hop.category or hop.field.is_inverse)
         costs += (0.4 for hop in self.hops if self.start.table.view.is_typing(hop.field))
+        if self.hops and self.start.terms:
+            costs.append(-_interest(self.hops))
         # A name that many things share is more often the list that is wanted.
         return sum(costs) if self.hops else -0.7 if self.start.terms[2:] else -0.3
 
     def score(self, relevance: Relevance) -> float:
         return weight_of(self.cues(relevance), [self.start], relevance) - self.cost
+
+
+def _interest(hops: Sequence[Hop]) -> float:
+    """How likely people are to ask for what these lead to, whatever their words."""
+    hop, facts = hops[-1], hops[-1].field.facts
+    # A blank node that mentions the thing, such as a contribution, stands for the work that it belongs to.
+    if hop.field.is_inverse and hop.is_blank:
+        return -0.5
+    if len(hops) > 1 and hop.field.is_inverse and hops[-2].field.is_inverse and hops[-2].is_blank:
+        return 0.45
+    if hop.field.iri in EDITORIAL or (facts.distinct == 1 and facts.triples > _NODES):
+        return -0.25
+    if is_hierarchy(hop.field):
+        return 0.25
+    return 0.1 if hop.table and hop.table.has_names else 0
 
 
 def weight_of(cues: Cues, named: Sequence[Match], relevance: Relevance) -> float:
@@ -256,6 +274,8 @@ def _is_pointless(trail: Trail, field: Field) -> bool:
         return field == start.field or (view.is_typing(field) and start.table.is_machinery)
     last = trail.hops[-1]
     if view.is_typing(last.field) or view.is_typing(field) or field.is_name:
+        return True
+    if field.iri in NAME_NODES and not field.is_inverse and not last.is_part:
         return True
     if last.category and field == last.category.link:
         return True

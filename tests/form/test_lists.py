@@ -102,3 +102,29 @@ async def test_a_wikibase_claim_gives_its_value_and_not_its_statement(graph_of, 
     assert choices.lists[0].form == "SELECT Item.father FROM Item WHERE Item = 'Ann Lee'"
     assert choices.lists[0].shown.field.iri == "https://wiki.example/prop/direct/P2"
     assert "father2" not in choices.tables.text
+
+
+async def test_a_language_that_the_question_names_gets_a_list_and_a_hint(harbours):
+    choices = await choices_for(harbours, "What is Gull Bay called in German?")
+    assert choices.hints.endswith("; @de") and choices.lists[0].examples == ("Möwenbucht",)
+
+
+async def test_a_hierarchy_is_found_by_the_words_that_people_use_for_it(graph_of, tmp_path):
+    file = tmp_path / "knots.ttl"
+    file.write_text(
+        "@prefix : <http://example.org/> . @prefix skos: <http://www.w3.org/2004/02/skos/core#> ."
+        ':hitch a skos:Concept ; skos:prefLabel "Hitch" ; skos:broader :knot ; skos:related :post .'
+        ':clove a skos:Concept ; skos:prefLabel "Clove" ; skos:broader :hitch .'
+        ':knot a skos:Concept ; skos:prefLabel "Knot" . :post a skos:Concept ; skos:prefLabel "Post" .'
+    )
+    graph = await graph_of(file)
+    assert (await lines(graph, "What kinds of Hitch are there?"))[0].endswith("(its kinds or parts): Clove")
+    assert (await lines(graph, "What is the parent of Hitch?"))[0].endswith("(what it comes under): Knot")
+
+
+async def test_the_largest_value_comes_with_its_holder(harbours):
+    choices = await choices_for(harbours, "")
+    form = "SELECT Boat.built FROM Boat ORDER BY Boat.built DESC LIMIT 1"
+    reading = (await readings_of(choices.view, form, []))[0]
+    (row,) = (await harbours.source.run(reading.sparql)).rows
+    assert (row[0].value, row[-1].value) == ("1962", "Skua")

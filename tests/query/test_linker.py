@@ -168,3 +168,15 @@ async def test_classes_and_fields_are_scored_by_how_much_of_their_names_is_said(
     code = view.named("City").field_named("code")
     scores = [field_score(view, text, code) for text in ("its codes", "the abbreviation", "the cod")]
     assert scores == [1, pytest.approx(2 / 3), 0]
+
+
+async def test_of_namesakes_the_category_comes_before_one_of_its_members(graph_of, turtle):
+    names = ("Anvil", "Big Anvil", "Rasp", "Awl", "Saw")
+    tools = (
+        f':t{n} a :Tool ; rdfs:label "{name}" ; :sort :anvils ; :kg {n} .' for n, name in enumerate(names)
+    )
+    view = await read_view(
+        await graph_of(turtle(" ".join([*tools, ':anvils a :Sort ; rdfs:label "Anvil" .'])))
+    )
+    found = await link_question(view, "Which Anvil is the heaviest?")
+    assert list(map(said, found))[:2] == ["Sort anvils", "Tool t0"]
