@@ -22,6 +22,7 @@ MAX_BYTES = 200_000
 TEXTS = {
     "system": "the system prompt in tools mode and guided mode",
     "form": "the rules and examples of form mode",
+    "kind": "how form mode asks what kind of answer is wanted",
     "pick": "how form mode asks for one of the lists around the named things",
     "sql": "how form mode asks for ordinary SQL",
     "choice": "how form mode asks for the best of its candidates",
@@ -29,7 +30,7 @@ TEXTS = {
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
-STEPS = ("pick", "sql", "choice", "reword")
+STEPS = ("kind", "pick", "sql", "choice", "reword")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -43,6 +44,7 @@ class ToolWording(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Prompts(msgspec.Struct, frozen=True):
     system: str
     form: str
+    kind: str
     pick: str
     sql: str
     choice: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
 
@@ -13,10 +14,23 @@ from triplescope.agent.tools.form import RUN_FORM
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.model.results import Result, Row, as_count
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.query.values import is_number
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _ROWS_SHOWN = 3
+_AMONG_FEWER = 0.55
+"""A second pick has fewer lists to choose from, and not the favourite, so it seems surer than it is."""
+
+
+class Wanted(StrEnum):
+    """The kind of answer that a question asks for."""
+
+    LIST = "lookup"
+    NUMBER = "how many"
+    TOP = "most or least"
+    YES_OR_NO = "yes or no"
 
 
 @dataclass(eq=False)
@@ -30,6 +44,8 @@ class Attempt:
     is_variant: bool = False
     """Code proposed it, beside the reading that it took for the form."""
     question: str = ""
+    likelihood: float | None = None
+    """Of the reply that proposed it, if the server said."""
 
     @cached_property
     def has_rows(self) -> bool:
@@ -51,6 +67,20 @@ class Attempt:
     @property
     def first_rows(self) -> list[list[str]]:
         return [_cells(row) for row in self.result.rows[:_ROWS_SHOWN]] if self.result else []
+
+    def is_of_kind(self, wanted: Wanted | None) -> bool:
+        shape, rows = self.candidate.shape, self.result.rows if self.result else ()
+        match wanted:
+            case Wanted.LIST:
+                return shape not in ("count", "yes_or_no")
+            case Wanted.NUMBER:  # It may be counted, or stored.
+                asked = (term for row in rows[:1] for term in row[: self.candidate.columns] if term)
+                return any(is_number(term.value) for term in asked)
+            case Wanted.TOP:
+                return shape != "yes_or_no" and (shape != "list" or len(rows) == 1)
+            case Wanted.YES_OR_NO:
+                return shape == "yes_or_no" or (shape == "list" and len(rows) == 1 and _is_truth(rows[0][0]))
+        return True
 
     def gives_the_same(self, other: "Attempt") -> bool:
         """Whether one has all the columns that the other asked for. A thing comes with its name in both."""
@@ -75,6 +105,10 @@ class Attempt:
             return as_count(self.result.rows[0][0]) == len(other.columns[0]) + other.result.omitted
         is_part = self.candidate.shape == "some" and other.candidate.shape == "list"
         return is_part and any(self.columns[0] <= column for column in other.columns)
+
+
+def _is_truth(term: Term | None) -> bool:
+    return term is not None and term.value == "true"
 
 
 def _cells(row: Row) -> list[str]:
@@ -102,10 +136,13 @@ def attempts_of(state: RunState) -> list[Attempt]:
         if not (isinstance(reply, ev.ModelReplied) and isinstance(outcome, ev.ToolFinished)):
             continue
         if reply.calls and reply.calls[0].name == RUN_FORM.name:
-            purpose = reply.purpose or Purpose.FORM
+            purpose = Purpose.PICK if reply.purpose == Purpose.PICK_AGAIN else reply.purpose or Purpose.FORM
             form = str((parse_arguments(reply.calls[0].arguments) or {}).get("form", ""))
+            likelihood = reply.likelihood
+            if likelihood and reply.purpose == Purpose.PICK_AGAIN:
+                likelihood *= _AMONG_FEWER
             for place, candidate in enumerate(outcome.candidates or [ev.Candidate("", outcome.text)]):
                 rows = state.results.get(candidate.sparql)
                 result = ev.from_payload(rows, Result) if rows else None
-                found.append(Attempt(purpose, form, candidate, result, place > 0, question))
+                found.append(Attempt(purpose, form, candidate, result, place > 0, question, likelihood))
     return found

@@ -1,11 +1,13 @@
 """What to ask the model next, and which candidate the evidence supports. It all follows from the events."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from triplescope.agent import guardrails
 from triplescope.agent.answers.sentence import NOTHING_FOUND
-from triplescope.agent.form.attempts import Attempt, attempts_of, since_the_last_hint
+from triplescope.agent.form.attempts import Attempt, Wanted, attempts_of, since_the_last_hint
 from triplescope.agent.form.language import needs_rewording
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.matching import words
@@ -18,8 +20,19 @@ UNANSWERABLE = "UNANSWERABLE"
 LETTERS = "ABC"
 _ALTERNATIVES = 3
 _LIKELY_LISTS = 3
+_LISTS_AGAIN = 5
 _VOTE = 0.5
+_UNSURE = 0.45
+_SURE = 0.75
+_BY_CHANCE = 0.25
+"""Likelihoods of a reply. Two that agree, but are both under the last, may be wrong in the same way."""
 _PRIORS = {Purpose.FORM: 1.0, Purpose.PICK: 0.8, Purpose.REFINE: 1.1, Purpose.AGAIN: 0.9, Purpose.SQL: 0.6}
+_WRONG_KIND: dict[Wanted | None, str] = {
+    Wanted.LIST: "The question asks for the things or values themselves.",
+    Wanted.NUMBER: "The question asks for a number.",
+    Wanted.TOP: "The question asks for the first few in some order.",
+    Wanted.YES_OR_NO: "The question asks for yes or no, so begin with ASK.",
+}
 _ALIKE = ({Purpose.FORM, Purpose.REFINE}, {Purpose.FORM, Purpose.AGAIN}, {Purpose.PICK, Purpose.REFINE})
 """The second of each was shown much of the first, so that they agree says less."""
 
@@ -38,13 +51,37 @@ class Choosing:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self.attempts = attempts_of(state)
-        replies = (event for event in since_the_last_hint(state) if isinstance(event, ev.ModelReplied))
+        replies = [event for event in since_the_last_hint(state) if isinstance(event, ev.ModelReplied)]
         self._said = {reply.purpose: reply.content.strip() for reply in replies if not reply.wants_query}
+        self.wanted = _wanted(replies)
         self.lists = state.briefed.lists if state.briefed else ()
         self._unknown_name = state.briefed.unknown_name if state.briefed else ""
 
     def of(self, purpose: Purpose) -> Attempt | None:
-        return next((attempt for attempt in self.attempts if attempt.purpose == purpose), None)
+        """Of two picks, the one that the model was surer of."""
+        found = (attempt for attempt in self.attempts if attempt.purpose == purpose)
+        return max(found, key=lambda attempt: attempt.likelihood or 0, default=None)
+
+    @property
+    def lists_to_pick(self) -> Sequence[ev.OfferedList]:
+        """Nobody asks how many a single item is, and a model that picks one has misread it."""
+        countable = [each for each in self.lists if each.size != 1 or not each.counted]
+        return countable if self.wants_a_count and countable else self.lists
+
+    @property
+    def other_lists(self) -> list[ev.OfferedList]:
+        pick = self.of(Purpose.PICK)
+        others = [
+            each for each in self.lists_to_pick if not (pick and pick.form in (each.form, each.counted))
+        ]
+        return others[:_LISTS_AGAIN]
+
+    @property
+    def wants_a_count(self) -> bool:
+        form = self.of(Purpose.FORM)
+        if self.wanted is None or (form and form.candidate.shape == "total"):
+            return form is not None and form.candidate.shape == "count"
+        return self.wanted is Wanted.NUMBER
 
     @cached_property
     def next(self) -> Purpose:
@@ -63,11 +100,15 @@ class Choosing:
 
     def _plan(self) -> list[tuple[Purpose, bool]]:
         form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
-        is_open = not (self.agreed or self._unfound_name or self._both_find_nothing)
+        is_open = not (self.agreed or self._unfound_name or self._both_find_nothing or self._sure_list)
+        is_unsure = pick is not None and pick.likelihood is not None and pick.likelihood < _UNSURE
+        may_pick_again = is_unsure and bool(self.other_lists) and not (self.agreed or self._unfound_name)
         has_list, has_fault = bool(pick and pick.has_rows), form is None or bool(self.fault_of(form))
         return [
             (Purpose.FORM, True),
+            (Purpose.KIND, bool(self.lists)),
             (Purpose.PICK, bool(self.lists)),
+            (Purpose.PICK_AGAIN, may_pick_again),
             (Purpose.REFINE, is_open and has_list and (has_fault or self._picked_of_a_thing)),
             (Purpose.AGAIN, is_open and not has_list and has_fault and form is not None),
             (Purpose.SQL, is_open and not (self._keeps_its_list and not (form and form.has_rows))),
@@ -83,6 +124,8 @@ class Choosing:
             return " ".join(["That found nothing.", *candidate.warnings])
         if attempt.is_echo:
             return "That only repeats the question."
+        if not attempt.is_of_kind(self.wanted):
+            return _WRONG_KIND.get(self.wanted, "")
         return f"That leaves out “{candidate.unused[0]}”." if candidate.unused else ""
 
     def support(self, attempt: Attempt) -> float:
@@ -93,10 +136,17 @@ class Choosing:
                 is_same = attempt.gives_the_same(other)
                 # Any answer about a class is a part of that class's list.
                 is_telling = other.purpose == Purpose.PICK and self._is_of_a_thing(other)
-                if is_same or (is_telling and attempt.builds_on(other)):
+                if is_same or (is_telling and attempt.builds_on(other)) or self._stands_in(other, attempt):
                     is_weak = {attempt.purpose, other.purpose} in _ALIKE
                     found[other.purpose] = 0.5 if is_weak else 1
         return sum(found.values()) + 0.5 * (self._picks_what_it_lacked and Purpose.PICK in found)
+
+    def _stands_in(self, other: Attempt, attempt: Attempt) -> bool:
+        """A list supports its count, and a count its list, if the question wants that one."""
+        if other.is_of_kind(self.wanted) or not attempt.is_of_kind(self.wanted):
+            return False
+        pairs = ((attempt, other), (other, attempt))
+        return any(count.candidate.shape == "count" and count.builds_on(items) for count, items in pairs)
 
     def score(self, attempt: Attempt) -> float:
         candidate = attempt.candidate
@@ -105,12 +155,36 @@ class Choosing:
         shapes = [
             a.candidate.shape for a in self.attempts if a.purpose != Purpose.PICK and a.candidate.sparql
         ]
+        if self.wanted:
+            score -= 1.2 * (not attempt.is_of_kind(self.wanted))
         if attempt.purpose == Purpose.PICK and shapes and candidate.shape not in shapes:
-            score -= 1
+            score -= 0.3 if self.wanted else 1
         if attempt.purpose == Purpose.PICK and not self._is_of_a_thing(attempt):
             score -= 0.4
-        score -= 2 * attempt.is_echo
+        score += self._certainty(attempt) - 2 * attempt.is_echo
         return score - 0.8 * bool(candidate.warnings) - 3 * attempt.is_variant - 5 * (not attempt.has_rows)
+
+    def _certainty(self, attempt: Attempt) -> float:
+        """What its likelihood adds to its score. A form is long, so a low one says less than a pick's."""
+        if attempt.likelihood is None:
+            return 0
+        surprise = -math.log(max(attempt.likelihood, 0.005))
+        if attempt.purpose == Purpose.PICK:
+            return 0.45 * self._is_of_a_thing(attempt) - 0.5 * min(surprise, 3)
+        pick = self.of(Purpose.PICK)
+        if attempt.purpose == Purpose.REFINE and pick:
+            return self._certainty(pick) - 0.15 * surprise
+        return 0.3 - 0.2 * surprise
+
+    @cached_property
+    def _sure_list(self) -> Attempt | None:
+        """A list that the model was sure of and kept to, where it was not sure of its own form."""
+        form, pick, refined = map(self.of, (Purpose.FORM, Purpose.PICK, Purpose.REFINE))
+        if not (pick and refined and self._keeps_its_list and (pick.likelihood or 0) >= _SURE):
+            return None
+        has_rival = form and not self.fault_of(form) and (form.likelihood or 0) >= _BY_CHANCE
+        kept = pick if refined.gives_the_same(pick) else refined
+        return None if has_rival or self.fault_of(kept) else kept
 
     @cached_property
     def ranked(self) -> list[Attempt]:
@@ -130,6 +204,9 @@ class Choosing:
         """The best candidate, if it has no fault and another way of asking supports it."""
         best = next(iter(self.finalists), None)
         if best is None or self.fault_of(best) or self.support(best) < 1:
+            return None
+        backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
+        if all(each.likelihood is not None and each.likelihood < _BY_CHANCE for each in backers):
             return None
         same = (each for each in self.attempts if each.gives_the_same(best) and not self.fault_of(each))
         return max(same, key=lambda each: (not each.candidate.warnings, len(each.columns), each is best))
@@ -192,6 +269,8 @@ class Choosing:
         vote = (vote or self._said.get(Purpose.CHOICE, "")).strip(" .*").upper()
         if best := self.agreed:
             return Verdict(best, "Two ways of asking gave the same answer.")
+        if best := self._sure_list:
+            return Verdict(best, "The model is sure of this list, and keeps to it.")
         if form := self._unfound_name:
             return Verdict(
                 form, "The name is not in the graph.", missing=_nothing_called(form.candidate.unfound)
@@ -211,15 +290,25 @@ class Choosing:
         is_likely = pick is not None and any(
             pick.form in (each.form, each.counted) for each in self.lists[:_LIKELY_LISTS]
         )
+        if pick and pick.likelihood is not None and pick.likelihood < _UNSURE:
+            return False
         is_alone = all(each is best or best.builds_on(each) for each in self.finalists if not each.is_variant)
         return is_likely and is_alone and self._keeps_its_list and not self.fault_of(best)
 
     def _is_in_place_of_nothing(self, best: Attempt, vote: str) -> bool:
         """Whether the best candidate would answer another question, as the graph cannot answer this one."""
-        form = self._empty_form
+        form, pick = self._empty_form, self.of(Purpose.PICK)
+        # The model saw it in no list and in no result, and hardly believed its own form.
+        is_a_guess = best.likelihood is not None and best.likelihood < _BY_CHANCE and not self.support(best)
+        if is_a_guess and vote == NONE.upper() and pick and pick.candidate.is_missing:
+            return True
         if form is None or self._picks_what_it_lacked:
             return False
         if vote == NONE.upper() or self._unknown_name in best.candidate.unused:
+            return True
+        sql = self.of(Purpose.SQL)
+        both_ran = form.result and sql and sql.result and not sql.has_rows
+        if both_ran and best.purpose == Purpose.PICK and not self._is_of_a_thing(best):
             return True
         return form.form.startswith(UNANSWERABLE) and not self.support(best)
 
@@ -236,7 +325,7 @@ class Choosing:
                 why,
                 missing=_nothing_called(self._unknown_name),
             )
-        if first.is_echo:
+        if first.is_echo or first.has_rows:
             return Verdict(None, why, missing="The graph cannot answer this.")
         if first.result:
             return Verdict(first, why, missing=NOTHING_FOUND)
@@ -265,6 +354,14 @@ class Choosing:
             )
             for a, _ in zip(others, range(_ALTERNATIVES), strict=False)
         )
+
+
+def _wanted(replies: list[ev.ModelReplied]) -> Wanted | None:
+    """None if the model was unsure. Its forms then tell the kind of answer."""
+    for reply in replies:
+        if reply.purpose == Purpose.KIND and (reply.likelihood is None or reply.likelihood >= _SURE):
+            return next((kind for kind in Wanted if reply.content.strip().lower().startswith(kind)), None)
+    return None
 
 
 def _yes_or_no(attempt: Attempt) -> str:

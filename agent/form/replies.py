@@ -21,16 +21,16 @@ def is_form(text: str) -> bool:
 
 
 def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> list[ToolCall]:
-    """Whatever was asked, a reply that is a form is taken for one."""
+    """Whichever candidate was asked for, a reply that is a form is taken for one."""
+    if purpose in (Purpose.REWORD, Purpose.KIND):
+        return []
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
         return [_choice(Choosing(state).verdict(text))]
-    if purpose == Purpose.PICK and not is_form(text):
+    if purpose in (Purpose.PICK, Purpose.PICK_AGAIN) and not is_form(text):
         from rapidfuzz import fuzz, process, utils
 
         lists = state.briefed.lists if state.briefed else ()
-        # The first form has told what kind of answer is wanted.
-        first = Choosing(state).of(Purpose.FORM)
-        is_count = first is not None and first.candidate.shape == "count"
+        is_count = Choosing(state).wants_a_count
         forms = {each.heading: (is_count and each.counted) or each.form for each in lists}
         forms[NONE] = UNANSWERABLE
         line = text.partition("\n")[0]

@@ -2,19 +2,20 @@
 
 import json
 import re
+from collections.abc import Sequence
 from itertools import cycle
 
-from triplescope.agent.form.attempts import Attempt
+from triplescope.agent.form.attempts import Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import LETTERS, NONE, Choosing
 from triplescope.agent.form.language import is_read_through_rewording
-from triplescope.agent.llm.protocol import NO_THINKING, Message, Request, grammar_constraint
+from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.grammar import ANY_NAMES
-from triplescope.sessions.events import Hinted
+from triplescope.sessions.events import Hinted, OfferedList
 from triplescope.sessions.modes import Purpose
 
 _TOKENS = 200
@@ -33,7 +34,7 @@ def independent_requests(state: RunState) -> list[Request]:
     choosing = Choosing(state)
     if choosing.next != Purpose.FORM:
         return []
-    purposes = [Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL]
+    purposes = [Purpose.KIND, Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL]
     return [_request(state, choosing, purpose) for purpose in purposes]
 
 
@@ -42,14 +43,19 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         return Request([], [], 0)
     if purpose == Purpose.REWORD:
         messages, grammar = _rewording(state)
+    elif purpose == Purpose.KIND:
+        messages = _chat(_prompt(state, "kind"), f"Question: {_question(state)}")
+        grammar = _one_of([*Wanted])
     elif purpose == Purpose.PICK:
-        messages, grammar = _pick(state, choosing)
+        messages, grammar = _pick(state, choosing.lists_to_pick)
+    elif purpose == Purpose.PICK_AGAIN:
+        messages, grammar = _pick(state, choosing.other_lists)
     elif purpose == Purpose.CHOICE:
         messages, grammar = _choice(state, choosing)
     else:
         messages, grammar = _form(state, choosing, purpose)
-    constraint = grammar_constraint(state.grammar_form, grammar)
-    return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), constraint | NO_THINKING)
+    more = grammar_constraint(state.grammar_form, grammar) | NO_THINKING | WITH_LIKELIHOOD
+    return Request(alternating(messages), [], min(reply_tokens(state), _TOKENS), more)
 
 
 def _rewording(state: RunState) -> tuple[list[Message], str]:
@@ -75,9 +81,12 @@ def _form(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[M
     return _chat(system_prompt(state), *examples, asked), ANY_NAMES
 
 
-def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
-    asked = f"{_blocks(state)[2]}\n\nQuestion: {_question(state)}"
-    return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in choosing.lists), NONE])
+def _pick(state: RunState, lists: Sequence[OfferedList]) -> tuple[list[Message], str]:
+    # The lines come from the brief, which the user may have edited.
+    left_out = tuple(f"{each.heading}: " for each in Choosing(state).lists if each not in lists)
+    lines = (line for line in _blocks(state)[2].splitlines() if not line.startswith(left_out))
+    asked = "\n".join([*lines, "", f"Question: {_question(state)}"])
+    return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in lists), NONE])
 
 
 def _choice(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:

@@ -17,6 +17,7 @@ _OBJECTIONS = {
     "reasoning_effort": r"reasoning_effort|\b(think|reasoning) value",
     "stream_options": r"stream_options|include_usage",
     "temperature": r"temperature",
+    "logprobs": r"log.?prob",
     **{name: rf"\b{name}\b" for name in GRAMMAR_FIELDS},
     _SEVERAL_CALLS: r"\b(single|one|multiple|parallel)\b.{0,20}(tool|function)",
     _SYSTEM_ROLE: r"\b(system|roles?|developer instruction)\b",

@@ -1,6 +1,7 @@
 """Parsing a streamed reply."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -26,12 +27,16 @@ class ReplyBuilder:
         self._finish_reason = ""
         self._usage: dict[str, Any] = {}
         self._size = 0
+        self._log_probabilities: list[float] = []
 
     def add(self, chunk: dict[str, Any]) -> None:
         self._usage = chunk.get("usage") or self._usage
         for choice in (chunk.get("choices") or ())[:1]:
             self._finish_reason = choice.get("finish_reason") or self._finish_reason
             self._add_delta(choice.get("delta") or {})
+            for token in (choice.get("logprobs") or {}).get("content") or ():
+                if isinstance(token.get("logprob"), int | float) and token["logprob"] <= 0:
+                    self._log_probabilities.append(token["logprob"])
         self._size += 1
         if self._size > MAX_REPLY_CHARACTERS:
             raise ModelError("The model's reply did not end. Check that the server obeys max_tokens.")
@@ -75,6 +80,7 @@ class ReplyBuilder:
             completion_tokens=int(self._usage.get("completion_tokens") or 0),
             seconds=round(seconds, 3),
             raw=self._raw(),
+            likelihood=round(math.exp(sum(self._log_probabilities)), 4) if self._log_probabilities else None,
         )
 
     def _raw(self) -> dict[str, Any]:

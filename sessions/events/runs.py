@@ -105,6 +105,7 @@ class OfferedList(msgspec.Struct, frozen=True):
     """The form that counts it; empty for a list of numbers."""
     is_of_a_thing: bool
     """It was found from something that the question names, and not from a whole class."""
+    size: int = 0
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -160,6 +161,8 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     """The message as the server streamed it, before anything was parsed or mended."""
     by_user: bool = False
     purpose: Purpose | None = None
+    likelihood: float | None = None
+    """How probable the model found its own words, from 0 to 1, if the server said."""
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):

@@ -23,12 +23,14 @@ BOATS = "Which boats have their home in Gull Bay?"
 AT_GULL_BAY = "SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'"
 PICKED = "boat with home “Gull Bay”"
 INSIDE = "SELECT Place FROM Place WHERE Place.within = 'Gull Bay'"
+WITHIN = "place with within “Gull Bay”"
+COUNTED = "SELECT COUNT(Boat) FROM Boat WHERE Boat.home = 'Gull Bay'"
 
 
 def purpose_of(chat):
     name = next(
         n
-        for n in ("form", "pick", "sql", "choice", "reword")
+        for n in ("form", "kind", "pick", "sql", "choice", "reword")
         if getattr(DEFAULT, n).startswith(chat["messages"][0]["content"])
     )
     last = chat["messages"][-1]["content"]
@@ -37,7 +39,10 @@ def purpose_of(chat):
 
 @pytest.fixture
 def ask(harbours):
-    """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails."""
+    """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails.
+
+    A tuple is a reply with its likelihood, and a list is replies in turn.
+    """
 
     async def asked(question, other=None, **replies):
         chats = {}
@@ -47,8 +52,10 @@ def ask(harbours):
                 return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
             chat = json.loads(request.body)
             chats[purpose_of(chat)] = chat
-            text = replies.get(purpose_of(chat), other)
-            return turn(content=text) if text else refusal(404, "gone")
+            text = ({"kind": "Hm."} | replies).get(purpose_of(chat), other)
+            text = text.pop(0) if isinstance(text, list) else text
+            text, likelihood = text if isinstance(text, tuple) else (text, None)
+            return turn(content=text, likelihood=likelihood) if text else refusal(404, "gone")
 
         with closing(Server(respond)) as server:
             agent, events = await run(harbours, f"{server.url}/v1", question=question)
@@ -65,7 +72,8 @@ def names(answer):
 
 async def test_it_stops_when_a_form_and_a_pick_agree(ask):
     answer, chats = await ask(BOATS, form=AT_GULL_BAY, pick=PICKED)
-    assert (names(answer), answer.warnings, list(chats)) == (["Great Auk", "Tern"], (), ["form", "pick"])
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+    assert list(chats) == ["form", "kind", "pick"]
     assert chats["form"]["messages"][-1]["content"].endswith(f"{BOATS} (Place.name = 'Gull Bay')")
     assert PICKED in chats["pick"]["grammar"]
 
@@ -73,13 +81,13 @@ async def test_it_stops_when_a_form_and_a_pick_agree(ask):
 @pytest.mark.parametrize(
     ("form", "value"),
     [
-        ("SELECT COUNT(Boat) FROM Boat WHERE Boat.home = 'Gull Bay'", "2"),
+        (COUNTED, "2"),
         (f"{AT_GULL_BAY} AND Boat.built > 1940", "Great Auk"),
     ],
 )
 async def test_a_list_supports_its_count_and_a_part_of_it(ask, form, value):
     answer, chats = await ask(BOATS, form=form, pick=PICKED)
-    assert (names(answer), answer.warnings, len(chats)) == ([value], (), 2)
+    assert (names(answer), answer.warnings, len(chats)) == ([value], (), 3)
 
 
 async def test_a_wrong_form_loses_to_those_that_agree_and_stays_as_an_alternative(ask):
@@ -170,7 +178,7 @@ async def test_an_answer_that_only_repeats_the_question_loses(ask):
 
 
 async def test_vllm_gets_its_candidates_in_parallel(harbours):
-    all_asked = threading.Barrier(3)
+    all_asked = threading.Barrier(4)
 
     def respond(request):
         if request.path.endswith("/models"):
@@ -181,5 +189,65 @@ async def test_vllm_gets_its_candidates_in_parallel(harbours):
     with closing(Server(respond)) as server:
         agent, events = await run(harbours, f"{server.url}/v1", question=BOATS)
     assert (len(agent.result.rows), agent.state.finished.warnings) == (2, ())
-    assert [event.purpose for event in of_type(events, ev.ModelReplied)] == ["form", "pick", "evidence"]
+    assert [event.purpose for event in of_type(events, ev.ModelReplied)] == [
+        "form",
+        "kind",
+        "pick",
+        "evidence",
+    ]
     assert not (await check_runs(events))[0].difference
+
+
+async def test_a_count_loses_where_a_list_is_wanted(ask):
+    answer, _ = await ask(BOATS, COUNTED, kind="lookup", pick=PICKED, choice="A")
+    assert names(answer) == ["Great Auk", "Tern"]
+
+
+async def test_a_picked_list_is_counted_where_a_number_is_wanted(ask):
+    question = "How many boats have their home in Gull Bay?"
+    answer, _ = await ask(question, AT_GULL_BAY, kind="how many", pick=PICKED, choice="A")
+    assert names(answer) == ["2"]
+
+
+async def test_an_unsure_pick_is_made_again_among_the_other_lists(ask):
+    picks = [(WITHIN, 0.2), (PICKED, 0.9)]
+    answer, chats = await ask(BOATS, "Hm.", form=AT_GULL_BAY, pick=picks)
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+    assert chats["pick"]["logprobs"] and PICKED in chats["pick"]["grammar"]
+    assert WITHIN not in chats["pick"]["messages"][-1]["content"]
+
+
+async def test_two_unlikely_replies_that_agree_get_a_warning(ask):
+    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=[(PICKED, 0.2), ("none", 0.1)])
+    assert names(answer) == ["Great Auk", "Tern"] and answer.warnings
+
+
+async def test_a_sure_pick_beats_an_unlikely_form_but_not_a_likely_one(ask):
+    replies = {"pick": (PICKED, 0.95), "refine": (AT_GULL_BAY, 0.9)}
+    answer, chats = await ask(BOATS, "Hm.", form=(INSIDE, 0.05), **replies)
+    assert (names(answer), answer.warnings, "sql" in chats) == (["Great Auk", "Tern"], (), False)
+    answer, _ = await ask(BOATS, "Hm.", form=(INSIDE, 0.9), **replies)
+    assert "Other readings" in answer.warnings[0]
+
+
+async def test_lists_of_one_item_are_not_offered_for_a_count(ask):
+    _, chats = await ask("How many boats has Gull Bay?", COUNTED, kind="how many", pick=PICKED)
+    offered = chats["pick"]["messages"][-1]["content"]
+    assert PICKED in offered and WITHIN not in offered
+
+
+async def test_a_kind_that_the_model_is_unsure_of_is_left_to_the_form(ask):
+    answer, _ = await ask(BOATS, AT_GULL_BAY, kind=("how many", 0.4), pick=PICKED)
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+
+
+async def test_a_guess_that_the_model_itself_rejects_is_no_answer(ask):
+    guess = ("SELECT Boat.built FROM Boat WHERE Boat = 'Tern'", 0.01)
+    answer, _ = await ask("What did Tern cost?", "Hm.", form=guess, pick="none", choice="none")
+    assert answer.found_nothing and "cannot answer" in answer.answer
+
+
+async def test_a_whole_class_does_not_stand_in_for_two_forms_that_find_nothing(ask):
+    none = "SELECT Boat FROM Boat WHERE Boat.home IS NULL"
+    answer, _ = await ask("Which boats have no home?", none, pick="every boat", choice="A")
+    assert answer.found_nothing

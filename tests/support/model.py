@@ -1,6 +1,7 @@
 """An OpenAI-style server that plays fixed turns."""
 
 import json
+import math
 
 from tests.support.http import Response, Server
 
@@ -8,14 +9,16 @@ EVENT_STREAM = (("content-type", "text/event-stream"),)
 JSON = (("content-type", "application/json"),)
 
 
-def chunk(delta=None, finish=None, **more):
+def chunk(delta=None, finish=None, likelihood=None, **more):
     choices = [{"index": 0, "delta": delta or {}, "finish_reason": finish}]
+    if likelihood:
+        choices[0]["logprobs"] = {"content": [{"token": "half", "logprob": math.log(likelihood) / 2}] * 2}
     return (
         f"data: {json.dumps({'id': 'c', 'object': 'chat.completion.chunk', 'choices': choices, **more})}\n\n"
     )
 
 
-def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, gate=None):
+def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, gate=None, likelihood=None):
     """One reply, streamed in fragments as vLLM does. With `gate`, it stops after its reasoning until set."""
 
     def parts():
@@ -24,7 +27,7 @@ def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, ga
         if gate:
             gate.wait(30)
         if content:
-            yield chunk({"content": content})
+            yield chunk({"content": content}, likelihood=likelihood)
         if name:
             text = arguments if isinstance(arguments, str) else json.dumps(arguments)
             yield chunk({"tool_calls": [{"index": 0, "type": "function", "function": {"name": name}}]})
