@@ -108,6 +108,8 @@ class Graph:
 MAX_LABEL = 200
 _BATCH = 100
 _LARGE_BATCH = 250
+_SCANNED_BATCH = 1_000
+"""A scan of the columnar form costs about the same for many IRIs as for few."""
 
 
 def values_blocks(variable: str, iris: Iterable[str], size: int = _BATCH) -> Iterator[str]:
@@ -213,7 +215,8 @@ async def _read(graph: Graph, iris: list[str], condition: str) -> dict[str, str]
     rank = {iri: position for position, iri in enumerate(graph.summary.naming)}
     naming = ", ".join(map(iri_ref, rank))
     candidates: list[tuple[tuple[int, int, int, str], str, str]] = []
-    for values in values_blocks("s", iris, graph.batch):
+    size = _SCANNED_BATCH if graph.may_scan and not graph.source.is_remote else graph.batch
+    for values in values_blocks("s", iris, size):
         result = await graph.attempt(
             f"SELECT ?s ?p ?label {{ {values} ?s ?p ?label "
             f"FILTER(?p IN ({naming})) FILTER(isLiteral(?label) && ({condition})) }}"

@@ -407,7 +407,7 @@ class Workspace:
             from triplescope.grounding.doctor.without_schema import wikidata_warnings
 
             return await wikidata_warnings(self.source, text, result)
-        from triplescope.grounding.doctor.diagnose import quick_warnings
+        from triplescope.grounding.doctor.quick import quick_warnings
 
         return await quick_warnings(Graph(self.source), await self._declared(text), result)
 

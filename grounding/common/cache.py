@@ -133,7 +133,7 @@ def file_states(paths: list[str]) -> dict[str, tuple[int, ...]]:
 
 def file_state(file: str) -> tuple[int, ...]:
     try:
-        found = Path(file).stat()
+        found = os.stat(file)  # noqa: PTH116  Making a Path takes longer than the call.
     except OSError:
         return ()
     # The change time catches an edit that keeps the size and puts the old date back.
@@ -142,5 +142,9 @@ def file_state(file: str) -> tuple[int, ...]:
 
 def code_fingerprint() -> int:
     """A number that changes with the installed code, so that an upgrade does not reuse old caches."""
-    package = str(Path(__file__).parent.parent)
-    return sum(sum(file_state(file)[:2]) for file in files_under(package) if file.endswith(".py")) % 2**62
+    total = 0
+    for folder, inner, names in os.walk(Path(__file__).parent.parent):
+        inner[:] = [name for name in inner if not is_hidden(name)]
+        modules = (name for name in names if name.endswith(".py") and not is_hidden(name))
+        total += sum(sum(file_state(f"{folder}/{name}")[:2]) for name in modules)
+    return total % 2**62

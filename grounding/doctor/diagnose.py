@@ -187,27 +187,6 @@ async def diagnose(
     return await _DiagnosisBuilder(graph, text, others).report(outcome)
 
 
-async def quick_warnings(graph: Graph, text: str, result: Result) -> list[Finding]:
-    """What the rules that need no summary find in a query that gave `result`. No repair is tried."""
-    context = QueryContext(text, Prober(graph))
-    query = context.parsed.query
-    if query is None or context.parsed.errors or any(node.op == "SERVICE" for node in query.walk()):
-        return []
-    context.prober.found_nothing = found_nothing(result)
-    faults = []
-    for rule in (check_unbound, check_engine, check_expressions):
-        faults += [(d.code, d.message, d.offset) for d in await rule(context) if not d.is_hint]
-    for problem in (
-        *misleading_rows.cross_products(context),
-        *await misleading_rows.inflated_counts(context),
-    ):
-        faults.append((problem.code, problem.message, problem.start))
-    return [
-        Finding("warning", code, message, line_of(text, offset), column_of(text, offset))
-        for code, message, offset in faults
-    ]
-
-
 async def invented_terms(graph: Graph, text: str) -> list[str]:
     """A sentence on each class, property or entity that the query names and the graph does not have."""
     context = QueryContext(text, Prober(graph))

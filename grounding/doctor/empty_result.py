@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from triplescope.grounding.common.text import one_line, show_count
 from triplescope.grounding.doctor.literals import property_of, values_sought
 from triplescope.grounding.doctor.model import TraceStep
-from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.query_context import COUNTED_ROWS, QueryContext
 from triplescope.grounding.model.terms import iri_ref, is_writable_iri
 from triplescope.grounding.schema.describe import values_in_brief
 from triplescope.grounding.sparql.links import key_of
 from triplescope.grounding.sparql.tree import Node, Problem, Select, conjuncts
 
-COUNTED_ROWS = 10_000
 MAX_STEPS = 16
 
 

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from triplescope.grounding.doctor.empty_result import COUNTED_ROWS
 from triplescope.grounding.doctor.model import Diagnostic, Fix
 from triplescope.grounding.doctor.porting.labels import implied_labels
-from triplescope.grounding.doctor.query_context import QueryContext
+from triplescope.grounding.doctor.query_context import COUNTED_ROWS, QueryContext
 from triplescope.grounding.doctor.renaming import is_typo_of
 from triplescope.grounding.sparql.links import LITERAL, key_of
 from triplescope.grounding.sparql.tree import Edit, Node, Problem, Select, group_keys, in_scope

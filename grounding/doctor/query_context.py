@@ -16,6 +16,7 @@ from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Node, Select
 
 MAX_REQUESTS = 60
+COUNTED_ROWS = 10_000
 _MAX_FAILURES = 4
 _RUN_SECONDS = 20
 

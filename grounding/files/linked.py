@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
-from xml.etree import ElementTree
 
 import pyoxigraph as ox
 
@@ -118,6 +117,8 @@ def _loosely(url: str) -> str:
 
 def _entries_of(catalog: Document) -> Iterator[tuple[str, str, str]]:
     """Each entry's kind, the name that it is for, and its target."""
+    from xml.etree import ElementTree
+
     try:
         text = replace(catalog, syntax=ox.RdfFormat.RDF_XML).whole(_MAX_CATALOG_BYTES)
         waiting = [(ElementTree.fromstring(text), catalog.base_iri)]

@@ -13,7 +13,7 @@ import pyoxigraph as ox
 from triplescope.grounding.common.errors import BadInput, GroundingError
 from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
-from triplescope.grounding.files import jsonld, obo, owl, xml_text
+from triplescope.grounding.files import jsonld, xml_text
 from triplescope.grounding.files.documents import (
     CONTEXT_ALONE,
     HIDDEN,
@@ -25,7 +25,6 @@ from triplescope.grounding.files.documents import (
 from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
 from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
-from triplescope.grounding.files.owl_triples import TripleWriter
 from triplescope.grounding.files.parser_pool import ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
@@ -342,6 +341,9 @@ class Reader:
         self.kept.add(known.number)
 
     def _convert_ontology(self, document: Document, syntax: str) -> None:
+        from triplescope.grounding.files import obo, owl
+        from triplescope.grounding.files.owl_triples import TripleWriter
+
         text = document.text(self._memory // _OWL_COST)
         with (copy := next(self._copies)).open("w", encoding="utf-8") as out:
             if syntax == "obo":

@@ -26,7 +26,8 @@ _ESCAPES = {code: f"\\u{code:04X}" for code in (*range(0x20), *range(0x7F, 0xA0)
 _ESCAPES |= str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
-class Term(msgspec.Struct, frozen=True, omit_defaults=True):
+# There may be millions. None can be part of a cycle, so the garbage collector need not look at them.
+class Term(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False):
     """A term, with the field names of SPARQL JSON when encoded. A plain string has no datatype."""
 
     kind: Literal["uri", "literal", "bnode", "triple"] = msgspec.field(name="type")

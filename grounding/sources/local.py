@@ -37,7 +37,6 @@ from triplescope.grounding.model.worker_messages import (
     Written,
 )
 from triplescope.grounding.sources.base import EngineSource, Limits, Once
-from triplescope.grounding.sources.dumps import download, renew_linked
 from triplescope.grounding.sources.pipes import saved_stream
 from triplescope.grounding.sources.worker.parent import DamagedStore, LocalStore, Worker
 from triplescope.grounding.sparql.guard import Query
@@ -161,6 +160,8 @@ class LocalSource(EngineSource):
         if spec.kind != "dump":
             return origin
 
+        from triplescope.grounding.sources.dumps import download
+
         cache_dir = self._cache_dir(("dump", spec.location))
         try:
             file, remark = await download(spec, cache_dir.path, self.on_progress)
@@ -190,7 +191,9 @@ class LocalSource(EngineSource):
         # that reading's folder leads on to another.
         for step in count():
             consulted = read_cached(folder / CONSULTED_FILE, dict[str, str]) or {}
-            if self._cache and all(origin.fetch for origin in inputs):
+            if consulted and self._cache and all(origin.fetch for origin in inputs):
+                from triplescope.grounding.sources.dumps import renew_linked
+
                 renew_linked(file for file in map(Path, consulted) if self._cache / "linked" in file.parents)
             if (now := {path: file_fingerprint([path]) for path in consulted}) == consulted:
                 break

@@ -22,6 +22,8 @@ OTHER_WORK = [
 ]
 UNUSED = [*LIBRARIES, *AGENT, *OTHER_WORK, "textual"]
 QUERY_CORE = ["triplescope.grounding.query", "triplescope.grounding.tables", "triplescope.grounding.paths"]
+REPAIRS = ["triplescope.grounding.doctor.diagnose", "triplescope.grounding.doctor.empty_result"]
+DOWNLOADS = ["triplescope.grounding.sources.dumps", "triplescope.grounding.sources.replies"]
 
 
 def imported_by(code):
@@ -38,7 +40,7 @@ def command(*argv):
 @pytest.mark.parametrize(
     ("code", "unused"),
     [
-        pytest.param(command(*ASK), [*UNUSED, *QUERY_CORE], id="query"),
+        pytest.param(command(*ASK), [*UNUSED, *QUERY_CORE, *REPAIRS, *DOWNLOADS], id="query"),
         pytest.param(command("sources", "list"), [*UNUSED, *QUERY_CORE], id="sources"),
         pytest.param(command("schema", "-s", "demo", "--no-audit"), UNUSED, id="schema"),
         pytest.param(command("sessions"), [*LIBRARIES, *AGENT, "textual"], id="sessions"),

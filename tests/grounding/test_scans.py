@@ -3,11 +3,13 @@
 import asyncio
 import random
 from collections import Counter
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.conftest import EX
 from triplescope.grounding.common.errors import SourceTimeout
+from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import iri, literal
 from triplescope.grounding.paths.neighbours import expand
 from triplescope.grounding.sources import local
@@ -159,3 +161,11 @@ async def test_a_scan_keeps_to_the_limits(source_of, turtle):
 @pytest.mark.parametrize("odd", [":a :p <<( :a :p 1 )>> .", ':a :p "x"@en--ltr .'])
 async def test_terms_with_more_parts_are_left_to_the_store(source_of, turtle, odd):
     assert await source_of(turtle(odd)).scan("SELECT * { ?s ?p ?o }") is None
+
+
+async def test_many_labels_take_few_scans(graph_of, turtle, monkeypatch):
+    names = {f"{EX}n{number}": f"Name {number}" for number in range(1_200)}
+    graph = await graph_of(turtle("".join(f'<{node}> rdfs:label "{name}" .' for node, name in names.items())))
+    monkeypatch.setattr(graph.source, "scan", scan := AsyncMock(wraps=graph.source.scan))
+    assert await labels_for(graph.scanning(), names) == names
+    assert scan.await_count == 2

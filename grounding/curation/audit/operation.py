@@ -34,7 +34,7 @@ from triplescope.grounding.curation.model import (
     AuditFinding,
     Offender,
 )
-from triplescope.grounding.doctor.diagnose import quick_warnings
+from triplescope.grounding.doctor.quick import quick_warnings
 from triplescope.grounding.graph import Graph, labels_for
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabulary import OWL
