@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.conftest import EX, shared
+from tests.conftest import EX, PREFIXES, shared
 from tests.curation.conftest import BOATS
+from tests.support.http import oxigraph_behind
 from triplescope.grounding.curation.comparison.blank_nodes import unmatched_triples
+from triplescope.grounding.curation.comparison.operation import compare
 from triplescope.grounding.curation.comparison.passages import changed_parts
+from triplescope.grounding.curation.tasks import Environment
+from triplescope.grounding.model.spec import spec_for
 from triplescope.grounding.model.terms import iri, literal
 
 BAKING = """:Baking a owl:Class ; rdfs:label "baking" ; :steps ( "mix" "prove" "bake" ) ;
@@ -219,6 +223,28 @@ def test_a_file_against_a_git_revision(cli, as_json, graph, tmp_path, monkeypatc
         assert [entity["label"] for entity in as_json("compare", old, file)["entities"]] == ["boat"]
     ran = cli("compare", "v9", file)
     assert (ran.status, "Nor is it a revision" in ran.err) == (2, True)
+
+
+def test_a_syntax_error_in_a_revision_is_named_by_that_revision(cli, graph, tmp_path):
+    file = graph(":a :p .")
+    for command in ("init -q", "add graph.ttl", "-c user.name=t -c user.email=t@e.example commit -qm one"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    graph(BOATS)
+    assert "HEAD, line" in cli("compare", "HEAD", file).err
+
+
+async def test_a_version_of_several_sources_is_compared_whole(graph, source_of, serve):
+    old = [spec_for(str(graph(":a :p 1 . :b :p 2 .", "old.ttl")))]
+    places = graph(":a :p 1 ."), serve(oxigraph_behind(PREFIXES + ":b :p 2 . :c :p 3 .")).url
+    new = [spec_for(str(place)) for place in places]
+    found = await compare("old", source_of(*places), new, lambda _: old, Environment())
+    assert (found.added, found.removed) == (1, 0)
+
+
+def test_a_blank_graph_name_tells_quads_apart(as_json, graph):
+    text = "_:g {{ _:a :p _:b }} _:h {{ _:b :q _:a }} _:{} :size 1 ; :of _:a . _:{} :size 2 ; :of _:a ."
+    old, new = graph(text.format("g", "h"), "old.trig"), graph(text.format("h", "g"), "new.trig")
+    assert as_json("compare", old, new)["added"] > 0
 
 
 def test_a_folder_against_an_endpoint(as_json, graph, oxigraph, tmp_path):

@@ -117,6 +117,15 @@ async def test_a_value_keeps_its_spelling_when_its_property_is_mended(mend):
     assert isomorphic(theirs, parsed(text.format("extent")))
 
 
+async def test_a_value_that_an_endpoint_spells_anew_is_still_found(serve, graph_of, monkeypatch):
+    monkeypatch.setattr(rdflib, "NORMALIZE_LITERALS", False)
+    text = ':a dct:{} "007"^^xsd:integer .'
+    server = serve(oxigraph_behind(PREFIXES + NAMESPACES + text.format("extnet")))
+    theirs = parsed(text.format("extnet"))
+    theirs.update(fixes.as_update(await audit(await graph_of(server.url))))
+    assert set(theirs) == set(parsed(text.format("extent")))
+
+
 async def test_a_term_is_replaced_only_by_a_certain_one_that_fits_its_place(mend):
     unfixed = """:a skos:collection :b ; dct:physicalResources "x" ; dct:creater "Ada" ; a skos:Related ;
         :note "x"^^rdf:langstring ; :old :b ; a :Gone .

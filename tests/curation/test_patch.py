@@ -138,6 +138,13 @@ def test_lines_stay_lines_and_other_graphs_are_left(apply):
     assert Path("birds.nq").read_text() == version(text, 2)
 
 
+def test_a_reverse_link_that_has_no_place_in_one_graph_is_left_out(cli, graph, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = ":g { :a skos:narrower :b . :b skos:broader :a . :c skos:broader :a } :h { :c skos:broader :a }"
+    ran = cli("audit", "-s", graph(text, "birds.trig"), "-o", "fixes.patch")
+    assert ran.status == 4 and "There is nothing to apply" in Path("fixes.patch").read_text()
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_edits_of_turtle_in_any_layout_change_just_their_triples(seed):
     pick, numbers = random.Random(seed), iter(range(10**6))

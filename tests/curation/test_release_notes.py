@@ -62,6 +62,12 @@ def test_another_year_s_records_are_no_move(compared):
     assert "triples; 5 added, 5 removed\n" in compared(year(2020), year(2021))
 
 
+def test_properties_that_are_still_in_use_have_not_moved(compared):
+    kept = ":b :masts 1 ; :hulls 2 ."
+    out = compared(kept + ":a :masts 3 ; :hulls 4 .", kept + f":a <{NEW}masts> 3 ; <{NEW}hulls> 4 .")
+    assert "moved" not in out and "Changed in a value: 1" in out
+
+
 def test_a_renamed_entity_or_property_takes_its_links_along(compared):
     old = concepts(lambda n: f"; :lenght {n}")
     new = old.replace(":c2 ", ":punt ").replace(":lenght", ":length") + ":punt :poles 1 ."

@@ -7,16 +7,17 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from textual.app import App
 
 import triplescope
 from tests.conftest import EX
 from tests.support.driving import NARROW, replay, using, workbench
 from triplescope.grounding.common.errors import BadInput
-from triplescope.grounding.curation.audit.review import as_typed, typed_value
+from triplescope.grounding.curation.audit.review import as_typed, typed_value, value_pairs
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.prefixes import Prefixes
-from triplescope.grounding.model.terms import iri, literal
+from triplescope.grounding.model.terms import Term, iri, literal
 from triplescope.grounding.model.vocabulary import XSD
 
 FLEET = """
@@ -145,6 +146,16 @@ def test_a_typed_value_is_read_and_offered_again_as_it_was_meant(old, text, new)
     assert typed_value(case, text, prefixes) == new
     fixed = Offender(case.subject, case.property, old, other=new, fix="value", id="1")
     assert typed_value(fixed, as_typed(fixed, prefixes), prefixes) == new
+
+
+def test_a_value_that_has_no_place_is_refused():
+    link = Offender(iri(EX + "s"), iri(EX + "p"), iri(EX + "o"), id="1")
+    for case in (replace(link, fix="inverse"), replace(link, id=""), replace(link, value=Term("bnode", "b"))):
+        with pytest.raises(BadInput, match="no value to replace"):
+            typed_value(case, f"<{EX}b>", Prefixes({}))
+    assert value_pairs(["1=a=b"]) == {"1": "a=b"}
+    with pytest.raises(BadInput, match="“Dove” names no case"):
+        value_pairs(["1=Auk", "Dove"])
 
 
 LINKED = """

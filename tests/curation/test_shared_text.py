@@ -1,5 +1,7 @@
 """Two large files that are read together differ just as they do when each is read whole."""
 
+from zipfile import ZipFile
+
 import pytest
 
 from tests.conftest import PREFIXES
@@ -22,6 +24,7 @@ CASES = {
     "a cut in a string": (SAME + ":c :says '''.\n@ .\n''' .\n", ("a .\nb", "b .\na"), False),
     "a cut in a graph": (SAME + ":g { :a :p 1 .\n@", (":a :p 2 .\n}", "}\n:y :p 1 .\n:a :p 2 .\n"), False),
     "a prefix that changes": (SAME + ":z :p 1 . PREFIX : <x:@>\n:y :p 1 .\n:a :p 1 .\n", ("1", "2"), False),
+    "a prefix at the end of one": (SAME + "@", ("", ":y :p 1 . PREFIX late: <x:>"), False),
 }
 
 
@@ -44,3 +47,14 @@ async def test_reading_together_changes_no_result(name, source_of, tmp_path, mon
         together, stages = await compared()
     assert ("reading the old version" not in stages) == is_read_together
     assert together.added and together == (await compared())[0]
+
+
+async def test_every_file_of_an_archive_is_compared(source_of, turtle, tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    with ZipFile(tmp_path / "old.zip", "w") as archive:
+        for name in "ab":
+            archive.writestr(f"{name}.ttl", f"{PREFIXES}:{name} :p 1 .\n:{name} :p 2 .\n")
+    file = turtle(":a :p 1 .\n:a :p 2 .\n")
+    old, new = [spec_for(str(tmp_path / "old.zip"))], [spec_for(str(file))]
+    found = await compare("old", source_of(file), new, lambda _: old, Environment())
+    assert (found.added, found.removed) == (0, 2)

@@ -284,6 +284,20 @@ def test_to_check_nothing_is_no_pass(check, data, target, only, said):
     assert said in "".join(found.gaps)
 
 
+def test_a_target_that_a_query_selects_counts_as_checked(check):
+    target = f'sh:target [ a sh:SPARQLTarget ; sh:select "SELECT ?this {{ ?this <{EX}v> 1 }}" ]'
+    assert failing(check(":a :v 1 .", f":S {target} ; sh:nodeKind sh:IRI .")) == ""
+
+
+def test_a_component_is_used_only_with_all_that_it_needs(check):
+    shapes = """:Between a sh:ConstraintComponent ; sh:parameter [ sh:path :low ], [ sh:path :high ] ;
+            sh:validator [ sh:ask "ASK { FILTER($value > $low && $value < $high) }" ] .
+        :A sh:targetNode :a ; sh:path :v ; :low 1 ; :high 3 .
+        :B sh:targetNode :b ; sh:path :v ; :low 1 .
+        :C sh:targetNode :c ; sh:path :v ; :high 3 ."""
+    assert failing(check(":a :v 5 . :b :v 5 . :c :v 5 .", shapes)) == "a"
+
+
 def test_a_constraint_of_shacl_1_2_is_run_or_named(check):
     found = check(
         ':a :v "x\\ny" .', ":S sh:targetNode :a ; sh:path :v ; sh:singleLine true .", only=[EX + "a"]

@@ -80,6 +80,11 @@ def short(query):
             "?this :scheme ?s | ?this :code ?c | ?o :code ?c | ?o :scheme ?s",
         ),
         ("?this :code ?c . ?this :scheme :s", "?this :scheme :s | ?this :code ?c"),
+        ("?this :code ?c . ?this :unused ?d", "?this :unused ?d | ?this :code ?c"),
+        (
+            "?o :code ?d . ?o :size ?d . ?this :code ?c FILTER(?c = ?d)",
+            "?this :code ?c | ?o :size ?d | ?o :code ?d",
+        ),
         ("?a :code ?c . ?b :size ?d", "?b :size ?d | ?a :code ?c"),
         ("?a :size ?d . ?b :size 1.5", "?b :size"),
         (

@@ -1,13 +1,18 @@
 """The columnar form: made once, and then only for the files that changed."""
 
 import shutil
+from contextlib import closing
 
 import msgspec
 import pytest
 
 from tests.conftest import EX, PREFIXES
 from triplescope.grounding.common.cache import COLUMNS_FILE
+from triplescope.grounding.files.columns import Columns, term_from
+from triplescope.grounding.files.profiler import outline
 from triplescope.grounding.model.hits import Lookup
+from triplescope.grounding.model.terms import Term, iri, literal, to_ntriples
+from triplescope.grounding.model.vocabulary import RDF_TYPE
 from triplescope.grounding.sources import local
 
 FILES = {
@@ -80,3 +85,20 @@ async def test_damaged_columns_are_made_again(source_of, folder, tmp_path, monke
     damage()
     write(folder / "e.ttl", ":e :size 5 .")
     assert (await source_of(folder).summary()).triples == triples + 1
+
+
+def test_a_term_is_read_back_from_its_text():
+    terms = [iri(EX), Term("bnode", "b"), literal('a "b"\n'), literal("a", language="en"), literal("1", EX)]
+    assert [term_from(to_ntriples(term)) for term in terms] == terms
+
+
+def test_an_outline_lists_the_largest_first_and_counts_a_repeat_once(tmp_path):
+    typed = [("a", "Boat"), ("b", "Raft"), ("c", "Raft"), ("c", "Raft")]
+    rows = [f"('<x:{node}>', '<{RDF_TYPE}>', '<x:{kind}>')" for node, kind in typed]
+    rows.append("('<x:a>', '<x:p>', '<x:b>')")
+    with closing(Columns(tmp_path, 400)) as columns:
+        columns.rows(f"CREATE VIEW staged (subject, predicate, object) AS VALUES {', '.join(rows)}")
+        found = outline(columns, {})
+    assert [(entry.iri, entry.count) for entry in found.classes] == [("x:Raft", 2), ("x:Boat", 1)]
+    assert [(entry.iri, entry.count) for entry in found.properties] == [(RDF_TYPE, 3), ("x:p", 1)]
+    assert (found.triples, found.basis) == (4, "partial")

@@ -1,6 +1,7 @@
 """An endpoint's schema: from the cache, from VoID, computed, or sampled."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.connect import summarise
 from triplescope.grounding.model.summary import Summary
 from triplescope.grounding.schema import outline, profile
+from triplescope.grounding.schema.instances import read_sample
 
 DATA = PREFIXES + "".join(f":d{n} a :Dog ; :age {n} ." for n in range(200)) + ":ann a :Person ."
 VOID_PREFIXES = PREFIXES + (
@@ -99,7 +101,9 @@ async def test_the_cache_serves_through_edits_until_a_refresh_or_other_data(sour
     assert "3 hours ago, from the cache. It had 401 triples then and has 402 now" in kept.remarks[-1]
     assert (await summarise(source_of(server.url), refresh=True)).classes[1].count == 2
     behind[0] = oxigraph_behind(PREFIXES + ":tom a :Cat .")
-    assert [entry.iri for entry in (await summarise(source_of(server.url))).classes] == [EX + "Cat"]
+    other = await summarise(source_of(server.url))
+    assert [(entry.iri, entry.count, entry.basis) for entry in other.classes] == [(EX + "Cat", 1, "exact")]
+    assert not other.lookups_only
 
 
 async def test_the_summary_of_several_sources_outlasts_an_edit_too(source_of, serve, turtle):
@@ -220,3 +224,15 @@ async def test_a_sample_claims_nothing_of_the_rest(graph_of, serve, monkeypatch)
     assert (summary.triples, len(summary.classes), len(summary.notes)) == (5, 2, 2)
     assert all(0 < entry.count <= {"Dog": 3, "Cat": 1}[entry.iri[-3:]] for entry in summary.classes)
     assert {entry.basis for entry in (*summary.classes, *summary.empty_classes)} == {"sampled"}
+
+
+@pytest.mark.parametrize(("concurrency", "width"), [(1, 1), (2, 1), (4, 3)])
+async def test_reading_classes_leaves_one_connection_free(graph_of, serve, monkeypatch, concurrency, width):
+    monkeypatch.setattr(profile, "with_classes", spy := Mock(wraps=profile.with_classes))
+    await graph_of(serve(oxigraph_behind(DATA)).url, concurrency=concurrency)
+    assert spy.call_args.args[2] == width
+
+
+async def test_a_sample_of_nothing_is_not_one_that_failed(graph_of, serve):
+    graph = await graph_of(serve(oxigraph_behind(DATA)).url)
+    assert await read_sample(graph, f"?s a <{EX}Cat>", 5) is not None

@@ -33,6 +33,7 @@ from triplescope.grounding.model.vocabulary import (
 from triplescope.grounding.schema import describe, exports, hierarchy, links, overview
 from triplescope.grounding.schema.hierarchy import Axis, Tree
 from triplescope.grounding.schema.machinery import defines_terms, machinery
+from triplescope.grounding.schema.subject import in_a_sentence
 from triplescope.grounding.sparql.writer import QueryWriter
 
 SKOS = STANDARD_PREFIXES["skos"]
@@ -277,3 +278,9 @@ async def test_a_hierarchy_is_read_both_ways_and_says_when_it_is_cut(graph_of, s
     monkeypatch.setattr(hierarchy, "MAX_REMOTE_LINKS", 1)
     cut = await hierarchy.read_hierarchy(graph, axis)
     assert len(cut.pairs) == 1 and cut.partial.startswith("only 1 of its links")
+
+
+@pytest.mark.parametrize(("lone", "ending"), [("ABC", "cs (1)."), ("ABCD", "ships (2) and 4 more classes.")])
+async def test_a_class_of_one_is_a_topic_only_if_all_classes_fit(graph_of, turtle, lone, ending):
+    text = ":x a :Ship . :y a :Ship ." + "".join(f":{name.lower()} a :Kind{name} ." for name in lone)
+    assert in_a_sentence((await graph_of(turtle(text))).summary).endswith(ending)

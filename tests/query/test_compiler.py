@@ -4,6 +4,8 @@ test_against_sql.py checks the rows of random selections. A needless OPTIONAL or
 so the snapshots hold the text, for a file, for an endpoint, and with what Virtuoso needs.
 """
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -101,6 +103,32 @@ async def test_the_rows_that_it_gives(fleet, forms):
         assert_rows(await taken(fleet, form), rows)
 
 
+async def test_a_value_that_a_subquery_repeats_counts_once(fleet):
+    homes = "SELECT home FROM Ship ORDER BY name LIMIT 2"
+    for test, rows in {"": "1 11", "depth = 9 OR": "2 20"}.items():
+        form = f"SELECT COUNT(*), SUM(depth) FROM Port WHERE {test} Port IN ({homes})"
+        assert_rows(await taken(fleet, form), rows)
+
+
+async def test_a_text_comes_in_one_language(graph_of, turtle):
+    text = ':oslo a :Port ; rdfs:label "Oslo" ; :motto "steady"@en, "enig"@no, "fast"@no .'
+    graph = await graph_of(turtle(text))
+    assert_rows(await taken(graph, "SELECT Port.motto FROM Port"), "steady")
+    assert_rows(await taken(graph, "SELECT Port.motto@no FROM Port"), "enig, fast")
+
+
+async def test_the_table_of_all_things_has_those_with_no_class(graph_of, turtle):
+    graph = await graph_of(turtle(":a a :Port ; :depth 1 . :b :pages 3 ."))
+    assert_rows(await taken(graph, "SELECT Thing, Thing.pages FROM Thing"), "a -, b 3")
+
+
+async def test_an_engine_that_runs_sql_is_given_no_missing_argument(fleet):
+    graph = Graph(fleet.source, replace(fleet.summary, runs_as_sql=True))
+    form = "SELECT Ship, tag || home.label FROM Ship"
+    (reading, *_) = await readings_of(await read_view(graph), form)
+    assert re.search(r"IF\(\s*BOUND\(\?\w+\)\s+&& BOUND", reading.sparql), reading.sparql
+
+
 async def test_what_has_no_meaning_is_refused(fleet):
     for column, message in {
         "ROUND(tons, 13)": "from 0 to 12 digits",
@@ -119,6 +147,7 @@ A, B, C = (f"?{letter * 45}" for letter in "abc")
 @pytest.mark.parametrize(
     ("line", "lines"),
     [
+        ("((?a))", ["(?a)"]),
         ("(?a) F((?a + 1), (?b) * 2, ({ }))", ["(?a) F(?a + 1, (?b) * 2, { })"]),
         (f"  {A} || {B} || ?cd", [f"  {A}", f"  || {B}", "  || ?cd"]),
         (f"  {A} || {B} +?c", [f"  {A} || {B} +?c"]),
