@@ -101,6 +101,7 @@ class Workspace:
         self.source.on_progress = lambda progress: self.on_progress(progress)
         for source in (self.source, *self.source.parts):
             source.languages = Languages.parse(self.settings.language)
+        self._last_graph = Graph(self.source)
         self._mounted: dict[str, list[MountedTool]] = {}
         self._remarks_told: set[str] = set()
         self._is_whole = False
@@ -154,7 +155,12 @@ class Workspace:
     @property
     def graph(self) -> Graph:
         """The source with what is known of its schema at this moment."""
-        return Graph(self.source, self.summary or self.saved_summary or Summary(), self.ranker)
+        summary, last = self.summary or self.saved_summary or Summary(), self._last_graph
+        is_same = last.source is self.source and last.summary is summary and last.ranker is self.ranker
+        # A graph keeps what it works out. Only the source's prefixes, which it may fall back on, can change.
+        if not (is_same and summary.prefixes):
+            self._last_graph = Graph(self.source, summary, self.ranker)
+        return self._last_graph
 
     def selected_source(self) -> Source:
         if not self.specs:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from functools import lru_cache
-from itertools import takewhile
+from collections.abc import Callable
+from functools import cache, lru_cache
+from itertools import repeat, takewhile
 
 CAMEL_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # Scripts that put no spaces between words are matched a character at a time.
@@ -64,8 +65,8 @@ def similarity(text: str, name: str, *, every_word: bool = True) -> float:
 
 def has_typo(text: str, name: str) -> bool:
     """Whether a word of `text` is nowhere in `name` as it was typed."""
-    joined = normalized_name(name)
-    return not all(word in joined for word in words(text))
+    (split, *_), joined = _typed(text)[0], _normalized(name)
+    return not all(word in joined for word in split)
 
 
 def excerpt(text: str, typed: str, length: int) -> str:
@@ -94,6 +95,11 @@ def _named(name: str) -> tuple[str, str]:
     return f" {' '.join(dict.fromkeys(present))} ", "".join(split)
 
 
+_normalized = lru_cache(maxsize=2_048)(normalized_name)
+
+
+# Only the last word changes from one key to the next.
+@lru_cache(maxsize=4_096)
 def _word_score(word: str, present: str, joined: str) -> float:
     if f" {word} " in present:
         return 1.0
@@ -102,15 +108,19 @@ def _word_score(word: str, present: str, joined: str) -> float:
     inside = 0.6 if word in joined else 0.0
     if len(word) < 4 or word.isdigit():
         return inside
-    nearest = _nearest(word, [*present.split(), joined])
+    others = present.split()
+    nearest = _nearest(word, [*others, joined])
     if len(word) > 4:  # The word may also be unfinished.
-        nearest = max(nearest, 0.9 * _nearest(word, [other[: len(word)] for other in present.split()]))
+        nearest = max(nearest, 0.9 * _nearest(word, [other[: len(word)] for other in others]))
     return max(inside, 0.8 * nearest if nearest >= _TYPO_SIMILARITY else 0.0)
 
 
 def _nearest(word: str, others: list[str]) -> float:
-    from rapidfuzz import process
+    return max(map(_likeness(), repeat(word), others), default=0.0)
+
+
+@cache
+def _likeness() -> Callable[[str, str], float]:
     from rapidfuzz.distance import OSA
 
-    found = process.extractOne(word, others, scorer=OSA.normalized_similarity)
-    return found[1] if found else 0.0
+    return OSA.normalized_similarity

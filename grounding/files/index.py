@@ -1,7 +1,8 @@
 """Looking entities up in a file's index: names, IRIs, short literals and definitions, in SQLite's FTS5."""
 
 import sqlite3
-from contextlib import closing
+import threading
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from rapidfuzz import process
@@ -26,6 +27,7 @@ _CANDIDATES = 120
 _MAX_WORDS = 12
 _MAX_CORRECTIONS = 24
 _MAX_COMPOUNDS = 200
+_REMEMBERED = 256
 
 
 _FIELDS: dict[int, Field] = {
@@ -37,23 +39,56 @@ _FIELDS: dict[int, Field] = {
 }
 
 
-def look_up(file: Path, request: Lookup) -> Hits:
-    try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1&mode=ro", uri=True)) as db:
-            if request.is_sentence:
-                return Hits(request.text, [], terms=mentioned(db, request.text, request.limit))
-            return Hits(request.text, _Search(db, request).hits())
-    except sqlite3.DatabaseError as error:
-        file.unlink(missing_ok=True)
-        raise SourceError(f"The search index was damaged ({error}). Open the source again.") from None
+class Index:
+    """An index that stays open, as each key that is typed needs much of what the last one read."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._words: _Words | None = None
+        self._in_use = threading.RLock()
+
+    def look_up(self, request: Lookup) -> Hits:
+        with self._in_use:
+            try:
+                self._words = self._words or _Words(self._connect())
+                if request.is_sentence:
+                    terms = mentioned(self._words.db, request.text, request.limit)
+                    return Hits(request.text, [], terms=terms)
+                return Hits(request.text, _Search(self._words, request).hits())
+            except sqlite3.DatabaseError as error:
+                self.close()
+                self._file.unlink(missing_ok=True)
+                raise SourceError(f"The search index was damaged ({error}). Open the source again.") from None
+
+    def close(self) -> None:
+        """A later look-up opens it again."""
+        with self._in_use:
+            if self._words:
+                self._words.db.close()
+            self._words = None
+
+    def _connect(self) -> sqlite3.Connection:
+        location = f"{self._file.as_uri()}?immutable=1&mode=ro"
+        return sqlite3.connect(location, uri=True, check_same_thread=False)
+
+
+class _Words:
+    """A connection, and what it has lately said of single words and terms."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.or_compounds = lru_cache(_REMEMBERED)(partial(_or_compounds, db))
+        self.or_corrected = lru_cache(_REMEMBERED)(partial(_or_corrected, db))
+        self.term = lru_cache(_REMEMBERED)(partial(_term, db))
 
 
 class _Search:
-    def __init__(self, db: sqlite3.Connection, request: Lookup) -> None:
-        self._db, self._request = db, request
+    def __init__(self, known: _Words, request: Lookup) -> None:
+        self._db, self._known, self._request = known.db, known, request
         self._best: dict[int, tuple[float, int, int | None, str]] = {}
         self._seen: set[int] = set()
-        found = db.execute("SELECT id FROM terms WHERE iri = ?", [request.class_iri]).fetchone()
+        self._similarity = cache(partial(similarity, request.text))  # Many entries have one text.
+        found = self._db.execute("SELECT id FROM terms WHERE iri = ?", [request.class_iri]).fetchone()
         self._scope = f"{CLASS_MARK}{found[0] if found else 'none'}" if request.class_iri else ""
 
     def hits(self) -> list[Hit]:
@@ -66,9 +101,9 @@ class _Search:
             self._by_words([f'"{word}"' for word in reading])
             self._by_words([f'"{word}"*' for word in reading])
         if len(self._best) < self._request.limit and not any(best[0] == 1 for best in self._best.values()):
-            self._by_words([self._or_corrected(word) for word in typed])
+            self._by_words([self._known.or_corrected(word) for word in typed])
         if self._request.widely and len(self._best) < self._request.limit:
-            self._by_words([self._or_compounds(word) for word in typed])
+            self._by_words([self._known.or_compounds(word) for word in typed])
             self._by_words([f'"{word}"*' if len(word) > 3 else f'"{word}"' for word in typed], "prose")
         ranked = sorted(self._best.items(), key=lambda item: (-item[1][0], item[1][3], item[0]))
         return best_first(self._hit(node, *best) for node, best in ranked[: self._request.limit])
@@ -99,30 +134,9 @@ class _Search:
             if entry in self._seen or node is None or not is_wanted:
                 continue
             self._seen.add(entry)
-            score = round(similarity(self._request.text, text) * WEIGHTS[_FIELDS[tier]], 3)
+            score = round(self._similarity(text) * WEIGHTS[_FIELDS[tier]], 3)
             if score > self._best.get(node, (0,))[0]:
                 self._best[node] = (score, tier, property_id, text)
-
-    def _or_compounds(self, word: str) -> str:
-        """An FTS5 expression for the word, or any longer word that contains it."""
-        query = f"SELECT word FROM words WHERE instr(word, ?) > 1 LIMIT {_MAX_COMPOUNDS}"
-        longer = [f'"{other}"' for (other,) in self._db.execute(query, [word])] if len(word) > 3 else []
-        return "(" + " OR ".join([f'"{word}"*', *longer]) + ")"
-
-    def _or_corrected(self, word: str) -> str:
-        options = [f'"{word}"*']
-        if len(word) > 3:
-            options += [f'"{swapped}"*' for swapped in swaps(word[:40])]
-            edits = 1 if len(word) < 8 else 2
-            near = process.extract(
-                word,
-                neighbours(self._db, word),
-                scorer=OSA.distance,
-                score_cutoff=edits,
-                limit=_MAX_CORRECTIONS,
-            )
-            options += [f'"{neighbour}"' for neighbour, *_ in near]
-        return f"({' OR '.join(options)})"
 
     def _hit(self, node: int, score: float, tier: int, property_id: int | None, text: str) -> Hit:
         iri, label, classes = self._db.execute(
@@ -136,12 +150,36 @@ class _Search:
             label,
             "entity",
             score,
-            tuple(map(self._term, ids)),
+            tuple(map(self._known.term, ids)),
             _FIELDS[tier],
             "" if text == label else excerpt(text, self._request.text, MAX_VALUE_LENGTH),
-            self._term(property_id) if property_id else "",
+            self._known.term(property_id) if property_id else "",
             has_typo(self._request.text, text),
         )
 
-    def _term(self, number: int) -> str:
-        return str(self._db.execute("SELECT iri FROM terms WHERE id = ?", [number]).fetchone()[0])
+
+def _term(db: sqlite3.Connection, number: int) -> str:
+    return str(db.execute("SELECT iri FROM terms WHERE id = ?", [number]).fetchone()[0])
+
+
+def _or_compounds(db: sqlite3.Connection, word: str) -> str:
+    """An FTS5 expression for the word, or any longer word that contains it."""
+    query = f"SELECT word FROM words WHERE instr(word, ?) > 1 LIMIT {_MAX_COMPOUNDS}"
+    longer = [f'"{other}"' for (other,) in db.execute(query, [word])] if len(word) > 3 else []
+    return "(" + " OR ".join([f'"{word}"*', *longer]) + ")"
+
+
+def _or_corrected(db: sqlite3.Connection, word: str) -> str:
+    options = [f'"{word}"*']
+    if len(word) > 3:
+        options += [f'"{swapped}"*' for swapped in swaps(word[:40])]
+        edits = 1 if len(word) < 8 else 2
+        near = process.extract(
+            word,
+            neighbours(db, word),
+            scorer=OSA.distance,
+            score_cutoff=edits,
+            limit=_MAX_CORRECTIONS,
+        )
+        options += [f'"{neighbour}"' for neighbour, *_ in near]
+    return f"({' OR '.join(options)})"

@@ -43,6 +43,7 @@ from triplescope.grounding.sparql.guard import Query
 from triplescope.grounding.sparql.respelling import with_base
 
 if TYPE_CHECKING:
+    from triplescope.grounding.files.index import Index
     from triplescope.grounding.sources.scans.scanner import Scanner
 
 IN_MEMORY_BYTES = 8_000_000
@@ -68,6 +69,7 @@ class LocalSource(EngineSource):
         self._analysis = Once(self._analyse)
         self._scanning = Once(self._open_scanner)
         self._scanner: Scanner | None = None
+        self._open_index: Index | None = None
         self._is_loaded = False
         self._summarised = asyncio.Event()
         self._rebuilding = asyncio.Lock()
@@ -110,14 +112,15 @@ class LocalSource(EngineSource):
         return await self._index()
 
     async def lookup(self, request: Lookup) -> Hits | None:
-        from triplescope.grounding.files.index import look_up  # It imports rapidfuzz.
+        from triplescope.grounding.files.index import Index  # It imports rapidfuzz.
 
         file = await self.index()
+        index = self._open_index = self._open_index or Index(file)
         try:
-            return await asyncio.to_thread(look_up, file, request)
+            return await asyncio.to_thread(index.look_up, request)
         except SourceError:  # The index was damaged, and has been removed.
             await self._analyse()
-            return await asyncio.to_thread(look_up, file, request)
+            return await asyncio.to_thread(index.look_up, request)
 
     async def is_slow_to_open(self) -> bool:
         return not (self._is_loaded or await self.is_small())
@@ -318,6 +321,8 @@ class LocalSource(EngineSource):
             await work.cancel()
         if self._scanner:
             await self._scanner.close()
+        if self._open_index:
+            await asyncio.to_thread(self._open_index.close)
         await self._store.close()
         for cache_dir in self._cache_dirs:
             cache_dir.close()

@@ -145,3 +145,21 @@ def test_a_rare_word_counts_for_more_than_a_common_one():
     scores = Bm25([{"cat": 1}, {"cat": 1}, {"cat": 1}, {"owl": 1}]).scores(["cat", "owl"])
     common, rare = math.log(10 / 7), math.log(10 / 3)
     assert scores == pytest.approx({0: common, 1: common, 2: common, 3: rare})
+
+
+async def test_what_was_typed_before_changes_no_hit(graph_of, turtle):
+    file = turtle(':a rdfs:label "Rowing boat" . :b rdfs:label "Lifeboat" . :c rdfs:label "Rowan" .')
+    graph, text = await graph_of(file), "rwoing boat"
+    for length in range(1, len(text)):
+        await search(graph, text[:length])
+    for typed, names in ((text, "a"), ("boat", "ab")):
+        found = await search(graph, typed)
+        assert [hit.iri for hit in found.hits] == [EX + name for name in names]
+        assert found == await search(await graph_of(file), typed)
+
+
+async def test_a_search_outlasts_damage_to_the_index_before_and_after_it_is_opened(graph_of, turtle):
+    graph = await graph_of(turtle(':a rdfs:label "Rowing boat" .'))
+    for _ in range(2):
+        (await graph.source.index()).write_bytes(b"not an index" * 100)
+        assert [hit.iri for hit in (await search(graph, "rowing")).hits] == [EX + "a"]
