@@ -50,7 +50,7 @@ class OverviewRows:
         self._overview, self._width, self._waiting = overview, width, waiting
         entries = [entry for listing in overview.listings for entry in listing.entries]
         titles = [cell_len(_title(listing)) for listing in overview.listings]
-        names = [cell_len(overview.name(entry.iri)) for entry in entries]
+        names = [cell_len(_indent(entry) + overview.name(entry.iri)) for entry in entries]
         self._count_width = max((len(show_count(entry.count, entry.basis)) for entry in entries), default=0)
         self._name_width = min(max([*titles, *names], default=0), max(width - self._count_width - 2, 8))
         room = width - self._name_width - self._count_width - 2
@@ -119,7 +119,9 @@ class OverviewRows:
         examples = [self._example(entry) for entry in listing.entries]
         largest = max((entry.count for entry in listing.entries), default=0)
         for entry, example in zip(listing.entries, examples, strict=True):
-            spans = [*column(self._term(entry.iri, captions.role), self._name_width, others=names), _GAP]
+            name, indent = self._term(entry.iri, captions.role), _indent(entry)
+            spans = [Span(indent, "muted")] if indent else []
+            spans += [*column(name, self._name_width - len(indent), others=names), _GAP]
             count = Span(
                 show_count(entry.count, entry.basis), "text" if entry.basis == "exact" else "warning"
             )
@@ -220,6 +222,9 @@ class OverviewRows:
             )
         if overview.finding_count > len(lines):
             title = Span(f"The most serious of {counted(overview.finding_count, 'finding')}", "title")
+        if overview.has_gaps:
+            heading = [title, Span(" · not all was checked", "warning")]
+            return [heading, *(lines or [[Span("No fault in what was checked.", "muted")]])]
         return [[title], *(lines or [[Span("The audit found no fault.", "muted")]])]
 
 
@@ -231,6 +236,10 @@ def as_text(overview: Overview, width: int) -> str:
     for start in overview.starts or ():
         lines += ["", f"# {one_line(start.question)}", start.sparql.strip()]
     return "\n".join(lines) + "\n"
+
+
+def _indent(entry: Entry) -> str:
+    return "└ " if entry.is_nested else ""
 
 
 def _title(listing: Listing) -> str:

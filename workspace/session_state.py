@@ -107,6 +107,8 @@ class TransientState(msgspec.Struct):
     """Those of the selected sources that have changed since they were read."""
     unfetched: list[str] = []
     """The URLs that the selected files name, and that need the user's consent."""
+    needs_lenience: bool = False
+    """Whether the selected files failed on a fault that lenient reading would get past."""
     progress: dict[str, Progress] = {}
     searching: bool = False
     opening: Term | None = None

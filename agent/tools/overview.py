@@ -40,7 +40,7 @@ def _lines(found: Overview, prefixes: Prefixes) -> Iterator[str]:
         return written if name in (written, local_name(value)) else f"{written} ({name})"
 
     def line(entry: Entry) -> str:
-        text = f"- {term(entry.iri)}: {show_count(entry.count, entry.basis)}"
+        text = f"{'  ' if entry.is_nested else ''}- {term(entry.iri)}: {show_count(entry.count, entry.basis)}"
         if example := entry.example:
             text += f", such as {term(example.value) if example.is_iri else prefixes.write(example)}"
         return one_line(text, 400)

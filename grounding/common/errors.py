@@ -36,6 +36,10 @@ class NeedsFetch(BadInput):
         self.url = url
 
 
+class NeedsLenience(BadInput):
+    """A file has a fault that lenient reading would get past."""
+
+
 class SourceError(GroundingError):
     """The source could not answer."""
 

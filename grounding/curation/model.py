@@ -60,6 +60,8 @@ class Offender(msgspec.Struct, frozen=True, omit_defaults=True):
     """For a blank subject, a fingerprint by which it is found in the files, if one was taken."""
     id: str = ""
     """Names the case when its fix is chosen. Empty if no fix could change its triple."""
+    culprit: str = ""
+    """Where the fault is the use of a term, that term. It may be the property, the value or its datatype."""
     class_iri: str = ""
     """The subject's most specific class."""
 

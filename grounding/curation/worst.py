@@ -21,4 +21,7 @@ def with_findings(overview: Overview, audit: Audit) -> Overview:
     notes = list(overview.notes)
     if gaps := [gap for gap in audit.gaps if gap not in notes]:
         notes.append(f"The audit has {counted(len(gaps), 'gap')}. {gaps[0]}" if gaps[1:] else gaps[0])
-    return replace(overview, findings=faults, finding_count=len(ranked), notes=list(dict.fromkeys(notes)))
+    notes = list(dict.fromkeys(notes))
+    return replace(
+        overview, findings=faults, finding_count=len(ranked), notes=notes, has_gaps=bool(audit.gaps)
+    )

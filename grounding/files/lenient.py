@@ -4,13 +4,16 @@ The parser's own recovery will not do: after an unclosed quote it drops good lin
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import IO, Any, NamedTuple
 from urllib.parse import quote
 
 import pyoxigraph as ox
+from msgspec.structs import replace
 
+from triplescope.grounding.common.text import counted, some_of
 from triplescope.grounding.model.reading import BadTerm
 from triplescope.grounding.model.terms import Term, iri, literal
 
@@ -53,8 +56,8 @@ class Cleaner:
         self.skipped: list[int] = []
         """The line on which each skipped statement starts."""
         self.has_bad_terms = False
-        self.tags: dict[str, str] = {}
-        """Language tags that were rewritten, since no parser reads them as they were."""
+        self.tags = Counter[str]()
+        """Language tags such as pt_BR, which got a hyphen since no parser reads them as they were."""
 
     def copy(self, lines: Iterable[bytes]) -> None:
         statements = _statements(lines)
@@ -74,7 +77,7 @@ class Cleaner:
             return False
         self.has_bad_terms = True
         for language, region in _LOCALE.findall(statement.text):
-            self.tags[f"{language.decode()}_{region.decode()}"] = (language + b"-" + region).decode().lower()
+            self.tags[f"{language.decode()}_{region.decode()}"] += 1
         return True
 
     def _keep(self, statements: list[_Statement], *, lenient: bool = False) -> bool:
@@ -142,25 +145,41 @@ def _repaired(term: Any, found: dict[str, BadTerm]) -> Any:
     if isinstance(term, ox.Triple):
         return ox.Triple(*(_repaired(part, found) for part in (term.subject, term.predicate, term.object)))
     if isinstance(term, ox.NamedNode) and not _is_iri(term.value):
-        found[term.value] = BadTerm("iri", term.value, _valid_iri(term.value))
-        return ox.NamedNode(found[term.value].kept)
+        note(found, BadTerm("iri", term.value, kept := _valid_iri(term.value), 1))
+        return ox.NamedNode(kept)
     if not isinstance(term, ox.Literal):
         return term
     if term.language is None:
         datatype = _repaired(term.datatype, found)
         return term if datatype == term.datatype else ox.Literal(term.value, datatype=datatype)
-    if _is_tag(term.language):
+    if is_tag(term.language):
         return term
     kept = _writable_tag(term.language)
-    found[f"@{term.language}"] = BadTerm("language", term.language, kept)
+    note(found, BadTerm("language", term.language, kept, 1))
     return term if kept == term.language else ox.Literal(term.value, language=kept, direction=term.direction)
+
+
+def note(found: dict[str, BadTerm], term: BadTerm) -> None:
+    """Adds the term, or its uses if it is there already."""
+    key = f"{term.kind} {term.written}"
+    found[key] = replace(term, uses=term.uses + found[key].uses) if key in found else term
+
+
+def kept_in_words(terms: Collection[BadTerm]) -> Iterator[str]:
+    for kind, noun, where, place in (
+        ("language", "language tag", "on", "value"),
+        ("iri", "IRI", "in", "place"),
+    ):
+        if bad := [term for term in terms if term.kind == kind]:
+            uses = counted(sum(term.uses for term in bad), place)
+            yield f"Kept {counted(len(bad), f'bad {noun}')}, {where} {uses}: {some_of(list(map(str, bad)))}."
 
 
 def as_kept(term: Term) -> Term:
     """What lenient reading makes of a term as it is written."""
     if term.is_iri and not _is_iri(term.value):
         return iri(_valid_iri(term.value))
-    if term.language and not _is_tag(term.language):
+    if term.language and not is_tag(term.language):
         return literal(term.value, language=_writable_tag(term.language))
     return term
 
@@ -173,7 +192,7 @@ def _is_iri(text: str) -> bool:
     return True
 
 
-def _is_tag(text: str) -> bool:
+def is_tag(text: str) -> bool:
     try:
         ox.Literal("", language=text)
     except ValueError:
@@ -199,4 +218,4 @@ def _writable_tag(text: str) -> str:
     if re.fullmatch(r"[A-Za-z]+(-[A-Za-z0-9]+)*", text):
         return text
     tag = "-".join(re.findall(r"[a-z0-9]+", text.lower()))
-    return tag if _is_tag(tag) else "und"
+    return tag if is_tag(tag) else "und"

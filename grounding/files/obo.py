@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import quote
 
-from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.errors import BadInput, NeedsLenience
 from triplescope.grounding.files import obo_lines, owl
 from triplescope.grounding.files.obo_lines import Line, Stanza, Xref, pieces, unescaped, unquoted, value_of
 from triplescope.grounding.files.owl_triples import IS_A, TRUE, Construct, Operand, TripleWriter, term
@@ -155,7 +155,7 @@ class Converter:
 
     def _refuse(self, number: int, reason: str) -> None:
         if not self._lenient:
-            raise BadInput(
+            raise NeedsLenience(
                 f"{self._name}, line {number}: this is not valid OBO ({reason}). "
                 "Correct the file, or skip bad lines with --lenient."
             )

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, TypeVar, cast
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.errors import BadInput, GroundingError, NeedsLenience
 from triplescope.grounding.common.text import counted, one_line, some_of
 from triplescope.grounding.common.urls import is_url, redacted
 from triplescope.grounding.files import jsonld, xml_text
@@ -23,8 +23,9 @@ from triplescope.grounding.files.documents import (
     may_hold_triples,
 )
 from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
-from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
+from triplescope.grounding.files.lenient import Cleaner, are_valid, kept_in_words, note, repaired
 from triplescope.grounding.files.linked import CATALOG, Download, Locator
+from triplescope.grounding.files.parse_errors import reason_for
 from triplescope.grounding.files.parser_pool import ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
 from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
@@ -97,6 +98,7 @@ class Reader:
         self.contexts = jsonld.Contexts(self.locator)
         self._notes: list[str] = []
         self._bad_statements: list[str] = []
+        self._hyphenated: dict[str, BadTerm] = {}
         self._bad_terms: dict[str, BadTerm] = {}
         self._dropped_keys: Counter[str] = Counter()
         self._dropped_terms: dict[str, BadTerm] = {}
@@ -215,10 +217,7 @@ class Reader:
         if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
             remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
         remarks += self._dropped_remarks()
-        if bad := list(map(str, self._bad_terms.values())):
-            what = counted(len(bad), "bad IRI or language tag", "bad IRIs or language tags")
-            remarks.append(f"Kept {what}: {some_of(bad)}.")
-
+        remarks += kept_in_words(self._bad_terms.values())
         return remarks
 
     def _dropped_remarks(self) -> Iterator[str]:
@@ -241,6 +240,7 @@ class Reader:
 
     def _parts(self, in_parallel: bool) -> Iterator[Part]:
         self._bytes_read = self.plain_bytes = 0
+        self._bad_terms = dict(self._hyphenated)  # Each pass counts their uses afresh.
         total = max(sum(document.size for document in self._to_read()), 1)
 
         def advance(block: bytes) -> None:
@@ -367,7 +367,9 @@ class Reader:
         try:
             return self._note_dropped(document)
         except SyntaxError as error:
-            raise BadInput(f"{document.name}: {_reason(error)}. Correct the file or its context.") from None
+            raise BadInput(
+                f"{document.name}: {reason_for(error).text}. Correct the file or its context."
+            ) from None
 
     def _rewrite_json(self, document: Document) -> bool:
         with (copy := next(self._copies)).open("wb") as out:
@@ -480,7 +482,7 @@ class Reader:
         elif document.origin.lenient:
             document.has_bad_terms = True
         if not document.origin.lenient or _first_error(document):
-            raise BadInput(_explain(document, error))
+            raise _explained(document, error)
 
     def _clean(self, document: Document) -> None:
         with document.opened() as stream, (copy := next(self._copies)).open("wb") as out:
@@ -488,7 +490,9 @@ class Reader:
             cleaner.copy(stream)
         document.use_copy(copy)
         document.has_bad_terms = cleaner.has_bad_terms
-        self._bad_terms |= {f"@{tag}": BadTerm("language", tag, kept) for tag, kept in cleaner.tags.items()}
+        for tag, uses in cleaner.tags.items():
+            for found in (self._hyphenated, self._bad_terms):
+                note(found, BadTerm("language", tag, tag.replace("_", "-").lower(), uses))
         self._note_skipped(cleaner.skipped, "statement", document)
 
     def _note_skipped(self, lines: list[int], what: str, document: Document) -> None:
@@ -518,26 +522,23 @@ def _first_error(document: Document, *, lenient: bool = False) -> SyntaxError | 
     return None
 
 
-def _reason(error: SyntaxError) -> str:
-    return one_line(re.sub(r"^Parser error .*?: ", "", error.msg)).rstrip(".")
-
-
-def _explain(document: Document, error: SyntaxError) -> str:
+def _explained(document: Document, error: SyntaxError) -> BadInput:
     is_xml = document.syntax == ox.RdfFormat.RDF_XML
     line = 0 if document.is_converted else error.lineno or (_xml_line(document) if is_xml else 0)
     with document.opened() as stream:
         text = next(islice(stream, line - 1, None), b"") if line else b""
     if text.decode(errors="ignore").encode() != text:
-        return (
+        return BadInput(
             f"{document.name} is not in UTF-8 (see line {line}); it may be in Latin-1 or Windows-1252. "
             "Save it as UTF-8, as with: iconv -f WINDOWS-1252 -t UTF-8"
         )
-    advice = "Correct the file."
-    if not document.origin.lenient and document.syntax in TEXT_SYNTAXES:
-        advice = "Correct the file, or skip bad statements with --lenient."
-    elif not document.origin.lenient and is_xml and not _first_error(document, lenient=True):
-        advice = "Correct the file, or keep such terms with --lenient."
-    return f"{document.name}{f', line {line}' if line else ''}: {_reason(error)}. {advice}"
+    reason = reason_for(error, text.decode())
+    said = f"{document.name}{f', line {line}' if line else ''}: {reason.text}."
+    is_text = document.syntax in TEXT_SYNTAXES
+    if document.origin.lenient or not (is_text or (is_xml and not _first_error(document, lenient=True))):
+        return BadInput(f"{said} Correct the file.")
+    remedy = "skip bad statements" if is_text and not reason.is_of_a_term else "keep such terms"
+    return NeedsLenience(f"{said} Correct the file, or {remedy} with --lenient.")
 
 
 class _Lines:

@@ -88,8 +88,10 @@ def why(hit: Hit, prefixes: Prefixes, labels: Mapping[str, str] = {}) -> str:
         return one_line(hit.matched, 80) or "by the resolver"
     if hit.property:
         where = one_line(labels.get(hit.property) or prefixes.shorten(hit.property))
+    elif hit.field == "iri":
+        return "nearly matches its IRI" if hit.typo else "matches its IRI"
     else:
-        where = "IRI" if hit.field == "iri" else hit.field
+        where = hit.field
     return " ".join(
         filter(None, ("near" if hit.typo else "", where, hit.matched and f"“{one_line(hit.matched, 80)}”"))
     )

@@ -46,6 +46,8 @@ class Entry(msgspec.Struct, frozen=True):
     """The classes that it links to, or the largest concepts in a branch."""
     example: Term | None = None
     """A literal stands for an instance that has no IRI."""
+    is_nested: bool = False
+    """It is a part of the last entry above it that is not nested."""
 
 
 class Listing(msgspec.Struct, frozen=True):
@@ -95,6 +97,8 @@ class Overview(msgspec.Struct, frozen=True):
     finding_count: int = 0
     notes: list[str] = []
     """What it lacks, and why."""
+    has_gaps: bool = False
+    """Whether the audit left something unchecked. A note says what."""
 
     def name(self, iri: str) -> str:
         return one_line(self.names.get(iri, iri))

@@ -20,6 +20,8 @@ class BadTerm(msgspec.Struct, frozen=True):
     kind: Literal["iri", "language"]
     written: str
     kept: str
+    uses: int = 0
+    """How often it occurs; 0 in what an earlier release stored."""
 
     def __str__(self) -> str:
         change = "" if self.kept == self.written else f" as {one_line(self.kept, 100)}"

@@ -123,6 +123,7 @@ class Failed(msgspec.Struct, tag=True):
     message: str
     url: str = ""
     """What the worker would have needed consent to download."""
+    needs_lenience: bool = False
 
 
 def frame(message: msgspec.Struct) -> bytes:

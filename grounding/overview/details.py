@@ -42,6 +42,7 @@ _BEST_FILLED = (
     "GROUP BY ?one ORDER BY DESC(?n) ?one LIMIT {most}"
 )
 _FEWEST_BRANCHES = 6
+_MOST_BRANCHES = LISTED - 2
 _IN_BRANCH = 4
 _TOPS_READ = 100
 _LINKS_READ = 500
@@ -117,16 +118,21 @@ async def _branches(graph: Graph, tree: Tree, *, is_whole: bool) -> Listing:
     tops = largest([root for root in tree.roots if root not in below_another] or tree.roots)
     tops = largest(await _named_or_below(graph, tree, tops))
     total, chosen = len(tops), [top for top in tops if top in tree.children]
+    chosen, parents = chosen[:_MOST_BRANCHES], dict[str, str]()
     if len(chosen) < _FEWEST_BRANCHES:
-        chosen += largest(child for top in chosen for child in tree.children[top] if child not in chosen)
+        parents = {child: top for top in reversed(chosen) for child in tree.children[top]}
+    parts = largest(node for node in parents if tree.children.get(node) and node not in chosen)
+    parts = parts[: _MOST_BRANCHES - len(chosen)]
     entries = [
         Entry(
             node,
             len(tree.below(node) - {node}),
             "exact" if is_whole else "partial",
             largest(tree.children.get(node, ()))[:_IN_BRANCH],
+            is_nested=node != top,
         )
-        for node in chosen[: LISTED - 2]
+        for top in chosen
+        for node in (top, *(part for part in parts if parents[part] == top))
     ]
     return Listing(Topic.BRANCHES, entries, max(total, len(entries)))
 

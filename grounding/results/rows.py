@@ -136,13 +136,19 @@ def fingerprint_if_cut(whole: Result, kept: Result) -> str:
     return fingerprint(whole) if kept.omitted or kept.shortened else ""
 
 
-def with_label_columns(result: Result, labels: Mapping[str, str]) -> Result:
-    """A column of labels after each column that has any, unless the next one holds them already."""
+def with_label_columns(
+    result: Result, labels: Mapping[str, str], *, of_first: Mapping[str, str] | None = None
+) -> Result:
+    """A column of labels after each column that has any, unless the next one holds them already.
+
+    `of_first` takes the place of `labels` for the first column.
+    """
     columns: list[tuple[str, list[Term | None]]] = []
     by_column = [[row[place] for row in result.rows] for place in range(len(result.columns))]
     for name, terms, following in zip_longest(result.columns, by_column, by_column[1:]):
+        known = labels if columns or of_first is None else of_first
         columns.append((name, terms))
-        texts = [labels.get(term.value) if term else None for term in terms]
+        texts = [known.get(term.value) if term else None for term in terms]
         is_next = following and all(
             not text or (t and t.value == text) for text, t in zip(texts, following, strict=True)
         )

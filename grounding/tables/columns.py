@@ -17,6 +17,7 @@ from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.selection import Ref, Step
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.tables.blanks import Blanks, readable
 from triplescope.grounding.tables.model import Column, PathStep, Period
 
 MAX_OFFERED = 500
@@ -35,12 +36,14 @@ def ref_for(table: Table, path: _Path) -> Ref:
 
 
 class Columns:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, blanks: Blanks | None = None) -> None:
+        self._blanks = blanks or {}
+        self._through_blanks: set[_Path] = set()
         self._table, self._view, self._graph = table, table.view, table.view.graph
 
     @cached_property
     def ranked(self) -> list[Column]:
-        """The name first, then what most instances have and differ in."""
+        """The name and the parent first, then what most instances have and differ in."""
         name = self._table.naming
         if name and name.facts.coverage < _OFTEN:
             name = None
@@ -54,6 +57,7 @@ class Columns:
             for column in map(self._column, self._spread(field)):
                 rank = (
                     field != name,
+                    not (field.iri in known.PARENTS and field.facts.coverage >= _OFTEN),
                     field.iri in _HIDDEN or is_copy_of_name,
                     is_constant and len(column.path) == 1,
                     -round(column.coverage, 1),
@@ -68,6 +72,10 @@ class Columns:
     def offered(self) -> list[Column]:
         """Every path of up to three links that the summary knows, shortest first, named in full."""
         return list(map(self._column, islice(self._paths(), MAX_OFFERED)))
+
+    def addable(self, shown: Iterable[Column]) -> list[Column]:
+        paths = {column.path for column in shown}
+        return [column for column in self.offered if column.path not in paths]
 
     def written(self, text: str) -> Column:
         """From a column's name, or a path such as `ex:maker/^ex:employs`."""
@@ -100,12 +108,12 @@ class Columns:
         return by_period_of(column, period)
 
     def named_apart(self, columns: Sequence[Column]) -> tuple[Column, ...]:
-        """Each by its last link, unless another ends alike."""
+        """Each by its last link, unless another ends alike, or that link is only a blank node's value."""
         endings = Counter(self._name(column.path[-1:]) for column in columns)
         seen, found = Counter[str](), []
         for column in columns:
             name = self._name(column.path[-1:])
-            if endings[name] > 1:
+            if endings[name] > 1 or column.path in self._through_blanks:
                 name = self._name(column.path)
             seen[name] += 1
             found.append(replace(column, name=name if seen[name] == 1 else f"{name} {seen[name]}"))
@@ -114,9 +122,10 @@ class Columns:
     def _spread(self, field: Field) -> list[Ref]:
         """A field's column; or several, if it leads to nodes that say nothing by their own name."""
         ref = Ref(self._table).then(field)
-        if field.iri in known.NAME_NODES and (kinds := self._by_value_kind(ref)):
-            return kinds
-        return [_by_name_if_blank(each) for each in self._parts(ref, field)]
+        kinds = self._by_value_kind(ref) if field.iri in known.NAME_NODES else []
+        found = {each: readable(each, self._blanks) for each in kinds or self._parts(ref, field)}
+        self._through_blanks |= {self._column(new).path for old, new in found.items() if new and new != old}
+        return list(filter(None, found.values()))
 
     def _parts(self, ref: Ref, field: Field) -> list[Ref]:
         is_owned = field.facts.distinct == field.facts.triples > 1
@@ -169,15 +178,6 @@ class Columns:
             name = plain_name(iri, self._view.labels.get(iri, ""))
             names.append(f"← {name}" if step.incoming else name)
         return " › ".join(names)
-
-
-def _by_name_if_blank(ref: Ref) -> Ref:
-    """A blank node's id tells a reader nothing, and its label cannot be asked for later."""
-    has_iris = not ref.is_thing or any(entry.pattern for entry in ref.table.entries)
-    if has_iris:
-        return ref
-    contents = (ref.then(field) for field in ref.table.fields.values() if field.iri in known.CONTENTS)
-    return ref.name or next(contents, ref)
 
 
 def _fields_of(table: Table) -> list[Field]:

@@ -16,6 +16,7 @@ from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.view import View
 from triplescope.grounding.results.rows import with_label_columns
 from triplescope.grounding.search.unlisted import with_class, with_properties_of
+from triplescope.grounding.tables.blanks import Blanks, count_blanks
 from triplescope.grounding.tables.columns import Columns, names_of, variable_for
 from triplescope.grounding.tables.coordinates import coordinate_columns
 from triplescope.grounding.tables.facets import read_facet
@@ -33,10 +34,10 @@ ClassReader = Callable[[ClassSummary], Awaitable[ClassSummary]]
 class InstanceTables:
     """Tables of one class, with its subclasses."""
 
-    def __init__(self, view: View, class_iri: str, most_rows: int) -> None:
+    def __init__(self, view: View, class_iri: str, most_rows: int, blanks: Blanks | None = None) -> None:
         self._view, self._most_rows = view, most_rows
         self.graph, self.table = view.graph, view.table_for(class_iri)
-        self.columns = Columns(self.table)
+        self.columns = Columns(self.table, blanks)
 
     @classmethod
     async def of(cls, graph: Graph, class_iri: str, most_rows: int, read: ClassReader) -> "InstanceTables":
@@ -49,7 +50,8 @@ class InstanceTables:
             graph = with_changes(graph, summary=graph.summary.with_class(await read(entry)))
         if graph.summary.lookups_only:
             graph = await with_properties_of(graph, [entry.iri for entry in classes])
-        return cls(await read_view(graph), class_iri, most_rows)
+        view = await read_view(graph)
+        return cls(view, class_iri, most_rows, await count_blanks(view.table_for(class_iri)))
 
     def first_layout(self, most: int = SHOWN_COLUMNS) -> Layout:
         return Layout(self.table.iri, self.columns.main(most))
@@ -85,7 +87,8 @@ class InstanceTables:
     async def page(self, layout: Layout, size: int = PAGE_ROWS) -> Page:
         page = await read_page(self._view, layout, size)
         shown = {column.path for column in layout.columns}
-        return replace(page, left_out=sum(column.path not in shown for column in self.columns.ranked))
+        left_out = sum(column.path not in shown for column in self.columns.ranked)
+        return replace(page, left_out=left_out, addable=len(self.columns.addable(layout.columns)))
 
     async def whole(self, layout: Layout, most: int | None = None) -> Page:
         """All its rows, up to `most`, or else up to the limit on a query's."""
@@ -158,19 +161,21 @@ def as_text_table(page: Page) -> Result:
 
 
 def as_written(page: Page) -> Result:
-    """With IRIs in full, and their labels in columns beside them."""
+    """With IRIs in full, and beside each link the name that the screen gives it."""
     names = ["instance", *names_of(page.view.columns)]
     if page.view.groups:
         names = [variable_for(page.header[0]), *page.header[1:]]
-    labels = dict(page.labels)
+    links = (term for row in page.rows for cell in row for term in cell if term.is_iri)
+    labels = {term.value: name_of(term, page.labels) for term in links}
 
     def written(cell: Cell) -> Term | None:
         if len(cell) <= 1:
             return next(iter(cell), None)
         text = "; ".join(term.value for term in cell)
-        if any(term.is_iri and term.value in page.labels for term in cell):
+        if any(term.is_iri for term in cell):
             labels[text] = "; ".join(name_of(term, page.labels) for term in cell)
         return literal(text)
 
     rows = [tuple(map(written, row)) for row in page.rows]
-    return with_label_columns(Result("rows", tuple(names), rows, partial=page.partial), labels)
+    result = Result("rows", tuple(names), rows, partial=page.partial)
+    return with_label_columns(result, labels, of_first=None if page.view.groups else page.labels)

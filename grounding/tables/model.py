@@ -118,6 +118,8 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True):
     left_out: int = 0
     """Properties of the class that have no column."""
     warnings: tuple[str, ...] = ()
+    addable: int = 0
+    """The columns on offer that it lacks, with those of linked classes."""
 
 
 class FacetEntry(msgspec.Struct, frozen=True):

@@ -206,7 +206,7 @@ SORTED = [
 TOTALS = [
     (f"--by <{EX}plot>/<{EX}on> --sum kilos", [("East", "79"), ("West", "302"), ("", "")]),
     (f"--by <{EX}plot>/<{EX}on>", [("East", "2"), ("West", "2"), ("", "1")]),
-    (f"--by plot --where plot={EX}b", [(EX + "a", "1"), (EX + "b", "1")]),
+    (f"--by plot --where plot={EX}b", [("a", "1"), ("b", "1")]),
     ("--by sown:decade --sum age", [("1990", "12"), ("2000", "108"), ("", "")]),
     (f"--by <{EX}sown>:year", [("1999", "1"), ("2004", "2"), ("2009", "1"), ("", "1")]),
     ("--by sown:month", [("1999-12", "1"), ("2004-02", "2"), ("2009-11", "1"), ("", "1")]),
@@ -344,6 +344,33 @@ def test_a_link_to_blank_nodes_shows_their_names(table, tmp_path):
         ':c a :Book ; :by _:bo . _:bo a :Agent ; rdfs:label "Bo" .'
     )
     assert [list(row.values())[1:] for row in table(file, "Book")] == [["Ann"], ["Bo"], ["Bo"]]
+
+
+@pytest.mark.parametrize("kind", ["", "a :Instant ;"])
+def test_a_link_to_nameless_blank_nodes_shows_what_they_hold(table, turtle, kind):
+    text = f""":a a :Age ; :start [ {kind} :error 0.5 ; :mya 170 ] ; :parts ( 1 2 ) ; :mark [] .
+        :b a :Age ; :start _:shared . :c a :Age ; :start _:shared . _:shared {kind} :mya 66 ."""
+    assert [list(row.values())[1:] for row in table(turtle(text), "Age")] == [["170"], ["66"], ["66"]]
+
+
+def test_a_class_of_both_iris_and_blank_nodes_is_shown_by_its_names(table, turtle):
+    text = """:a a :Book ; :by :ann . :b a :Book ; :by _:bo . :c a :Book ; :by _:bo .
+        :ann a :Agent ; rdfs:label "Ann" . _:bo a :Agent ; rdfs:label "Bo" ."""
+    assert [row["byLabel"] for row in table(turtle(text), "Book")] == ["Ann", "Bo", "Bo"]
+
+
+async def test_a_concepts_parent_is_among_the_first_columns(graph_of, turtle):
+    rest = " ; ".join(f":p{n} #" for n in range(9))
+    text = "".join(f':c# a :Term ; rdfs:label "c#" ; {rest} .'.replace("#", str(n)) for n in range(3))
+    text += ":c1 <http://www.w3.org/2004/02/skos/core#broader> :c0 ."
+    tables = await tables_of(await graph_of(turtle(text)), EX + "Term")
+    assert [column.name for column in tables.first_layout().columns[:2]] == ["label", "broader"]
+
+
+def test_a_link_with_no_label_is_written_with_the_name_that_the_screen_shows(table, turtle):
+    rows = table(turtle(':a a :Unit ; rdfs:label "A" ; :rank :Age, :b . :b a :Unit ; :rank :Era .'), "Unit")
+    assert [row["rank_label"] for row in rows] == ["Age; b", "Era"]
+    assert "instance_label" not in rows[0]
 
 
 async def test_a_few_numbers_among_long_texts_do_not_make_a_column_of_numbers(graph_of, tmp_path):

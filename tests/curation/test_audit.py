@@ -10,6 +10,7 @@ from tests.conftest import EX, ROOT
 from tests.curation.conftest import BOATS, FAULTY_BOATS, SHAPES
 from tests.support.http import Response, oxigraph_behind
 from triplescope.grounding.curation.audit import operation
+from triplescope.grounding.curation.audit.context import Clause
 from triplescope.grounding.curation.audit.operation import CHECKS, audit
 from triplescope.grounding.sources import local
 
@@ -395,3 +396,37 @@ def test_no_verdict_covers_what_lenient_reading_skipped(cli, graph):
         ran = cli(*command, "--lenient")
         assert ran.status == 4, command
         assert "Not checked: 1 bad statement of " in ran.out and "broken.ttl (line" in ran.out
+
+
+def test_two_terms_that_read_alike_in_many_languages_are_one_case_each(as_json, graph):
+    texts = 'skos:prefLabel "Hadeano"@es-a ; skos:definition "Old"@en, "Alt"@de, "Vieux"@fr, "#"@it'
+    report = as_json("audit", "-s", graph(each(f":c# a skos:Concept ; {texts} .", 2)), "--lenient")
+    cases = {
+        finding["code"]: [(case["value"]["value"], case["note"]) for case in finding["cases"]]
+        for finding in report["findings"]
+        if finding["code"].startswith("duplicate")
+    }
+    assert not report.get("gaps")
+    assert cases == {
+        "duplicate-label": [("Hadeano", "like")] * 2,
+        "duplicate-definition": [("Old", "in other languages too, like")] * 2,
+    }
+
+
+def test_a_misspelt_term_is_named_and_looked_for_in_sister_vocabularies(cli, graph):
+    said = cli("audit", "-s", graph(':hex a owl:Datatype . :b a owl:Datatype ; skos:versionInfo "1" .')).out
+    assert "does not have: 2 resources (owl:Datatype, skos:versionInfo)" in said
+    assert "perhaps rdfs:Datatype" in said
+    assert "perhaps owl:versionInfo" in said
+
+
+def test_a_refused_query_of_ours_blames_no_file_and_shows_in_the_overview(cli, graph, monkeypatch):
+    async def broken(scan):
+        return [Clause("?s ?p")]
+
+    monkeypatch.setattr(operation, "CHECKS", [CHECKS[0]._replace(code="broken", clauses=broken)])
+    said = " ".join(cli("schema", "--overview", "-s", graph(BOATS + ":broken :p 1 .")).out.split())
+    assert "Not checked: broken. The source refused a query that Triplescope wrote." in said
+    assert "not all was checked" in said
+    assert "Syntax" not in said
+    assert "found no fault" not in said

@@ -162,3 +162,22 @@ def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tm
     monkeypatch.setattr(profiler, "_MAX_PAIRS", 0)
     some, notes = targets(tmp_path / "some")
     assert len(some) == 11 and set(some) < set(every) and "10 commonest" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("?s :p 'x'@es-a", "a"),
+        ("?s :p 'x'@ES-a, 'y'@zh-classical", "a"),
+        ("?s :p [] FILTER NOT EXISTS { ?s :p 'x'@es-a }", "bc"),
+        ("{ SELECT * { ?s :p 'x'@es-a } } UNION { ?s :p 1 }", "ac"),
+        ("VALUES ?v { 'x'@es-a 1 } ?s :p ?v", "ac"),
+        ("VALUES (?s ?v) { (:a 'x'@es-a) (:b 'x'@es-a) (:c UNDEF) } ?s :p ?v", "ac"),
+        ("?s :p ?v FILTER(?v IN ('x'@es-a, 'z'@es-a))", "a"),
+    ],
+)
+async def test_a_query_can_name_a_literal_whose_bad_tag_was_kept(source_of, turtle, pattern, found):
+    source = source_of(turtle(":a :p 'x'@es-a, 'y'@zh-classical . :b :p 'x'@es . :c :p 1 ."), lenient=True)
+    result = await source.run(f"PREFIX : <{EX}> SELECT * {{ {pattern} }}")
+    assert set(result.columns) <= {"s", "v"}
+    assert "".join(sorted(row["s"].value[-1] for row in result.records())) == found

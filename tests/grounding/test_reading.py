@@ -14,7 +14,7 @@ import pytest
 
 from tests.conftest import EX, shared
 from tests.grounding.test_file_input import BOMB, RDF, archived
-from triplescope.grounding.common.errors import BadInput, NeedsFetch
+from triplescope.grounding.common.errors import BadInput, NeedsFetch, NeedsLenience
 from triplescope.grounding.files import streams
 from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.model.worker_messages import Input
@@ -297,3 +297,33 @@ def test_limits_hold_over_the_whole_file(read, name):
 
 def test_brackets_in_a_json_string_are_not_nesting(read):
     assert len(read({"a": {"@id": "x:a", "x:p": '"[{\\' * 100_000}}).triples) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        ('"é"@es-a', "the language tag “es-a” is not well formed.*keep such terms"),
+        ('"é"@pt_BR', "the language tag “pt_BR” is not well formed"),
+        ("<x:a b>", "the IRI “x:a b” may not have a space.*keep such terms"),
+        ("<x:9%>", "the IRI “x:9%” has a % that"),
+        ('"a\nb"', "a text has no closing quote.*skip bad statements"),
+        ('"a" <x:c>', "a dot, semicolon or comma is missing before “<x:c>”"),
+        ("", "found “.” where a value should be"),
+        (r'"a\q"', r"“\\q” is no escape"),
+    ],
+)
+def test_a_parsers_error_is_in_plain_words_and_quotes_the_text(read, value, said):
+    with pytest.raises(NeedsLenience, match=f"line 2: {said}"):
+        read({"a.ttl": f"@prefix x: <x:> . x:s x:p 1 .\nx:é x:p {value} .\n"})
+
+
+def test_a_bad_tag_in_xml_is_quoted(read):
+    with pytest.raises(NeedsLenience, match="the language tag “es-a” is not well formed"):
+        read({"a.rdf": f'{RDF}<e:T><e:p xml:lang="es-a">a</e:p></e:T></rdf:RDF>'})
+
+
+def test_what_was_kept_is_counted_by_its_uses(cli, turtle):
+    file = turtle(':a :p "x"@es-a, "y"@es-a .\n:b :p "z"@pt_BR, <x:a b> .\n:c :p <x:a b> .')
+    said = cli("query", "-s", file, "--lenient", "-q", "ASK {}").err
+    assert "Kept 2 bad language tags, on 3 values: “pt_BR” as pt-br, “es-a”." in said
+    assert "Kept 1 bad IRI, in 2 places: “x:a b” as x:a%20b." in said

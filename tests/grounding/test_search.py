@@ -54,7 +54,7 @@ async def test_a_hit_has_its_label_its_class_and_what_matched(graph):
     assert (hit.label, hit.classes) == ("Anna Müller", (EX + "Person",))
     assert why(hit, graph.prefixes).endswith(":mail “am@x.example”")
     assert why((await search(graph, "anna mülelr")).hits[0], graph.prefixes) == "near rdfs:label"
-    assert why((await search(graph, "katz")).hits[0], graph.prefixes) == "IRI"
+    assert why((await search(graph, "katz")).hits[0], graph.prefixes) == "matches its IRI"
 
 
 async def test_filters(graph):

@@ -16,7 +16,7 @@ from triplescope.grounding.model.overview import Arrow
 from triplescope.grounding.model.terms import iri
 from triplescope.grounding.schema.links import main_links
 from triplescope.workspace import link_picture
-from triplescope.workspace.overview_rows import OverviewRows, Waiting
+from triplescope.workspace.overview_rows import OverviewRows, Waiting, as_text
 from triplescope.workspace.rows import Span, cut, width_of
 
 
@@ -66,14 +66,15 @@ def test_an_ontology_shows_its_own_classes_and_so_does_its_card(turtle, cli):
 def test_a_thesaurus_shows_its_branches(turtle):
     overview = read(turtle(THESAURUS), audit=False)
     assert overview.sentence == "A thesaurus of 19 triples, with concepts (7)."
-    assert list(listed(overview, 1).items())[:3] == [("vessel", 4), ("rigging", 1), ("boat", 2)]
+    assert list(listed(overview, 1).items()) == [("vessel", 4), ("boat", 2), ("rigging", 1)]
+    assert re.search(r"\nvessel +4 .*\n└ boat +2 .*\nrigging +1 ", as_text(overview, 100))
     assert "Which concepts have the most narrower concepts?" in [start.question for start in overview.starts]
 
 
 def test_another_publishers_concept_at_the_top_gives_way_to_those_below_it(turtle):
     above = ":vessel skos:broader <http://aat.example/3001>, <http://wd.example/Q7> ."
     overview = read(turtle(THESAURUS + above), audit=False)
-    assert list(listed(overview, 1).items())[:2] == [("vessel", 4), ("rigging", 1)]
+    assert list(listed(overview, 1).items()) == [("vessel", 4), ("boat", 2), ("rigging", 1)]
     assert not {"3001", "Q7"} & set(listed(overview, 1))
 
 

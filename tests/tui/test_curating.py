@@ -5,6 +5,11 @@ import csv
 from tests.conftest import EX
 from tests.support.driving import replay, using, workbench
 from tests.support.vocabularies import CUBE, ONTOLOGY, PRINTS, THESAURUS
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import iri
+from triplescope.grounding.results.rows import Arrangement
+from triplescope.tui.widgets.results_table import TableRows
 
 
 async def to_row(user, text):
@@ -142,7 +147,33 @@ async def test_a_table_pages_sorts_and_gains_a_column(turtle):
         await user.press("n")
         await user.sees("201 to 250 of 250")
         await choose(user, "a", "town")
-        assert line_with(user, "s247") == "3 s247 247 Ely Mill"
+        assert line_with(user, "s247") == "3 s247 247 Mill Ely"
+
+
+async def test_columns_are_added_in_order_counted_and_dropped(turtle):
+    text = ':m rdfs:label "Mill" ; a :Site ; :town "Ely" ; :river "Ouse" . :s a :Sack ; :kg 7 ; :from :m .'
+    text += ":t a :Sack ; :kg 8 ."
+    async with using(workbench(turtle(text))) as user:
+        await open_table(user, "Sack")
+        assert "3 more columns to add" in user.screen
+        assert "d Drop" in user.screen
+        await choose(user, "d", "kg")
+        await choose(user, "a", "town")
+        await choose(user, "a", "river")
+        assert line_with(user, "Ely") == "1 s Mill Ely Ouse"
+        assert "2 more columns to add" in user.screen
+        await user.press("d")
+        assert line_with(user, "Ely") == "1 s Mill Ely"
+
+
+def test_all_instances_lose_their_prefix_if_one_has_no_room_for_it():
+    names = ["Cambrian", "CambrianSeries2"]
+    result = Result("rows", ("instance",), [(iri(EX + name),) for name in names])
+    for width, prefix in ((40, "ischart:"), (22, "")):
+        rows = TableRows(result, Arrangement(), Prefixes({"ischart": EX}), {}, width, plain=[0])
+        assert [span.text for row in rows[:] for span in row.spans if span.term] == [
+            prefix + n for n in names
+        ]
 
 
 async def test_a_chart_names_each_group_and_an_export_keeps_labels(turtle, tmp_path):

@@ -23,3 +23,11 @@ async def test_a_context_is_asked_for_and_a_changed_file_is_reloaded_on_a_key(se
         await user.go("sources")
         await user.press("r")
         assert (user.state.summary.triples, user.state.transient.changed_files) == (3, [])
+
+
+async def test_a_faulty_file_opens_anyway_on_one_key(turtle):
+    async with using(workbench(turtle(":a a :Age ; :name 'x'@es-a ."))) as user:
+        assert "L Open anyway" in user.lines[-1]
+        await user.press("L")
+        await user.sees("Kept 1 bad language tag, on 1 value")
+        assert (user.state.summary.triples, "anyway" in user.screen) == (2, False)

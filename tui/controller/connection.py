@@ -2,7 +2,7 @@
 
 import asyncio
 
-from triplescope.grounding.common.errors import GroundingError, IsADump, NeedsFetch
+from triplescope.grounding.common.errors import GroundingError, IsADump, NeedsFetch, NeedsLenience
 from triplescope.grounding.model.spec import Status
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.worker_messages import Progress
@@ -126,6 +126,7 @@ class Connection:
         except GroundingError as error:
             self.record_summary()
             state.transient.unfetched = [error.url] if isinstance(error, NeedsFetch) else []
+            state.transient.needs_lenience = isinstance(error, NeedsLenience)
             controller.emit(SchemaFailed(str(error)))
         state.transient.reading_schema = False
         self._schema_ended.set()

@@ -233,7 +233,14 @@ class LiveController(Controller):
             self.jobs.start(f"probe {name}", self._probe(self._known[name]))
 
     def allow_fetch(self) -> None:
-        specs = [spec if spec.is_endpoint else spec.changed(fetch=True) for spec in self.workspace.specs]
+        self._read_files_again(fetch=True)
+
+    def open_leniently(self) -> None:
+        self._read_files_again(lenient=True)
+
+    def _read_files_again(self, **options: bool) -> None:
+        """The catalog is not changed, so the options last for this session."""
+        specs = [spec if spec.is_endpoint else spec.changed(**options) for spec in self.workspace.specs]
         self._known |= {spec.name: spec for spec in specs}
         self.select([spec.name for spec in specs], refresh=True)
 
@@ -265,6 +272,7 @@ class LiveController(Controller):
         self._queries.use(workspace)
         state = self.state
         state.transient.changed_files, state.transient.unfetched = [], []
+        state.transient.needs_lenience = False
         if refresh:
             state.file_links, state.hierarchies, state.audit = None, {}, None
         state.transient.opening, state.transient.reading_schema, state.transient.progress = None, False, {}

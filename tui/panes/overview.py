@@ -15,7 +15,7 @@ from triplescope.workspace.session_state import OVERVIEW
 
 class OverviewPane(Pane):
     NAME = OVERVIEW
-    KEYS = ("choose", "instances", *GRAPH_KEYS, "card", "open", "insert", "copy", "view")
+    KEYS = ("open_leniently", "choose", "instances", *GRAPH_KEYS, "card", "open", "insert", "copy", "view")
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -53,6 +53,9 @@ class OverviewPane(Pane):
         if not self.display:  # A large summary is not worked through for nobody.
             return []
         rows = message(state.schema_error, width, "error") if state.schema_error else []
+        if state.transient.needs_lenience:
+            text = self.labelled("Open it anyway, and say what was kept or skipped", "open_leniently")
+            rows += [Row(), Row([Span(text, "accent", action="screen.do('open_leniently')")], key="lenient")]
         if (overview := self.overview) is None:
             return [*rows, Row(), self._to_sources()] if rows else self.reading_rows(width)
         if not overview.listings:

@@ -33,7 +33,17 @@ _CARD = Group("Card", 90, live_only=True)
 
 class SourcesPane(Pane):
     NAME = "sources"
-    KEYS = ("choose", "toggle", "add_source", "remove_source", "reload_source", "fetch", *GRAPH_KEYS, "card")
+    KEYS = (
+        "open_leniently",
+        "choose",
+        "toggle",
+        "add_source",
+        "remove_source",
+        "reload_source",
+        "fetch",
+        *GRAPH_KEYS,
+        "card",
+    )
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
@@ -179,6 +189,16 @@ class SourcesPane(Pane):
             Confirm("Download linked files", question, "Download"),
             lambda yes: self.live.allow_fetch() if yes else None,
         )
+
+    @_SOURCES.action(
+        "open_leniently",
+        "L",
+        "Open anyway",
+        "Open a faulty file as --lenient does",
+        when=lambda pane: pane.state.transient.needs_lenience,
+    )
+    def open_leniently(self) -> None:
+        self.live.open_leniently()
 
     def _card_editor(self) -> "CardEditor":
         from triplescope.workspace.cards import CardEditor  # It loads the YAML library.

@@ -48,7 +48,7 @@ _HINTS = {Kind.NUMBER: "a range such as 10..20", Kind.DATE: "a range such as 190
 _BUTTONS = (
     Button("f", "facet", "Filter", "Filter by this column's values"),
     Button("a", "add_column", "Add column", "Add a column, or one from a linked class"),
-    Button("d", "drop_column", "Drop", "Drop this column"),
+    Button("d", "drop_column", "Drop", "Drop this column; on the first, choose one to drop"),
     Button("s", "sort", "Sort", "Sort by this column: up, down, or not"),
     Button("g", "group", "Group", "Make totals by this column"),
     Button("m", "measure", "Measure", "Choose what the totals add up"),
@@ -172,8 +172,8 @@ class InstanceTable(TermDialog):
     def _size_row(self, width: int) -> Row:
         table = self._table
         spans = [Span(one_line(headline(table)), "title")] if table else []
-        if table and table.left_out and not table.view.groups:
-            spans.append(Span(f" · {counted(table.left_out, 'more column')} to add", "muted"))
+        if table and table.addable and not table.view.groups:
+            spans.append(Span(f" · {counted(table.addable, 'more column')} to add", "muted"))
         if table and table.partial:
             spans.append(Span(one_line(f" · partial: {table.partial}", 300), "warning", shrinks=True))
         return Row(spans, [self._status._replace(text=one_line(self._status.text, 400), shrinks=True)])
@@ -200,7 +200,7 @@ class InstanceTable(TermDialog):
             "undo": bool(self._earlier),
             "measure": bool(layout.groups) and any(column.kind is Kind.NUMBER for column in layout.columns),
             "sort": bool(layout.columns) and not layout.groups,
-            "drop_column": bool(layout.groups) or (self.list.column > 0 and bool(layout.columns)),
+            "drop_column": bool(layout.groups or layout.columns),
             "add_column": not layout.groups,
             "facet": self._column is not None,
             "group": bool(layout.columns) and len(layout.groups) < 2,
@@ -211,11 +211,13 @@ class InstanceTable(TermDialog):
     def _change(self, **changes: object) -> None:
         self._show(replace(self._layout, **{"offset": 0, **changes}))
 
-    def _show(self, layout: Layout) -> None:
+    def _show(self, layout: Layout, *, at_column: int | None = None) -> None:
         before = self._layout
 
         async def read() -> None:
             await self._read(layout)
+            if at_column is not None:
+                self.list.go_to_column(at_column)
             self._earlier.append(before)
 
         self._start("Reading…", read())
@@ -243,18 +245,26 @@ class InstanceTable(TermDialog):
         layout, column = self._layout, self._column
         if layout.groups:
             self._change(groups=tuple(one for one in layout.groups if one != column))
-        else:
-            kept = tuple(one for one in layout.columns if one != column)
-            self._change(columns=kept, sort=None if layout.sort == column else layout.sort)
+        elif self.list.column > 0:
+            self._drop(column)
+        else:  # The instances' own column stays.
+            choices = [Choice(one.name, "", str(place)) for place, one in enumerate(layout.columns)]
+            self.app.push_screen(
+                Picker("Drop a column", "A column…", choices, lambda n: self._drop(layout.columns[int(n)]))
+            )
+
+    def _drop(self, column: Column | None) -> None:
+        layout = self._layout
+        kept = tuple(one for one in layout.columns if one != column)
+        self._change(columns=kept, sort=None if layout.sort == column else layout.sort)
 
     def action_add_column(self) -> None:
-        columns, shown = self._source.columns, {column.path for column in self._layout.columns}
-        offered = {f" {n}": one for n, one in enumerate(columns.offered) if one.path not in shown}
+        columns = self._source.columns
+        offered = {f" {n}": one for n, one in enumerate(columns.addable(self._layout.columns))}
 
         def add(value: str) -> None:
-            place, old = max(self.list.column, 1), self._layout.columns
-            new = offered.get(value) or columns.written(value)
-            self._change(columns=columns.named_apart([*old[:place], new, *old[place:]]))
+            wider = columns.named_apart([*self._layout.columns, offered.get(value) or columns.written(value)])
+            self._show(replace(self._layout, columns=wider, offset=0), at_column=len(wider))
 
         choices = [
             Choice(
@@ -340,7 +350,8 @@ class InstanceTable(TermDialog):
             self.controller.on_notice(said, "warning" if table.partial else "information")
 
         question = (
-            "All the rows that pass the filters, with their labels. The ending sets the format: "
+            "All the rows that pass the filters. Each link is its IRI, with its name in the next column. "
+            "The ending sets the format: "
             f"{' '.join(row_exports.BY_ENDING)}"
         )
         self.app.push_screen(

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, overload
 
@@ -70,7 +70,7 @@ class TableRows(_ResultRows):
         *,
         first: int = 1,
         asides: bool = True,
-        plain: Container[int] = (),
+        plain: Collection[int] = (),
     ) -> None:
         """`first` is the first row's number. With `asides`, spare room shows the IRIs beside the labels.
 
@@ -102,6 +102,9 @@ class TableRows(_ResultRows):
             name_width + (extra if extra >= _SHORTEST_ASIDE else 0)
             for name_width, extra in zip(self._widths, extras, strict=True)
         ]
+        self._dropped = {place: _prefix_to_drop(cells[place], self._name_widths[place]) for place in plain}
+        for place, prefix in self._dropped.items():
+            self._names[place] = {name.removeprefix(prefix) for name in self._names[place]}
         self.width = margins + sum(self._widths)
         self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in names]))
 
@@ -110,6 +113,9 @@ class TableRows(_ResultRows):
         cells = [
             (self._cell(term, is_plain=place in self._plain), self._aside(term)) for place, term in terms
         ]
+        for place, prefix in self._dropped.items():
+            cell, aside = cells[place]
+            cells[place] = cell._replace(text=cell.text.removeprefix(prefix)), aside
         return Row(self._line(str(index + self._first), cells), key=str(index))
 
     def _aside(self, term: Term | None) -> str:
@@ -175,6 +181,13 @@ class ChartRows(_ResultRows):
             *column(self._cell(figure), self._figure_width, right=True),
         ]
         return Row([*cells, Span(" "), bar], key=str(index))
+
+
+def _prefix_to_drop(cells: Sequence[Span], width: int) -> str:
+    """If one name has no room for its prefix, all lose it, or they would look like two kinds of thing."""
+    long = (cell.text for cell in cells if shows_iri(cell) and cell_len(cell.text) > width)
+    prefixes = {text.partition(":")[0] + ":" for text in long if ":" in text and "://" not in text}
+    return prefixes.pop() if len(prefixes) == 1 else ""
 
 
 class _Narrowing(NamedTuple):

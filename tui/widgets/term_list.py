@@ -130,6 +130,12 @@ class TermList(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh()
         self.post_message(self.Moved())
 
+    def go_to_column(self, column: int) -> None:
+        self._stop = column
+        self._reveal()
+        self.refresh()
+        self.post_message(self.Moved())
+
     @property
     def _drawn(self) -> object:
         return self.rows, self.header, self.cursor, self._stop

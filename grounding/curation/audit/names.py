@@ -27,7 +27,7 @@ from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, o
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import ClassSummary
-from triplescope.grounding.model.terms import Term, quoted
+from triplescope.grounding.model.terms import Term, literal, quoted
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
     IDENTIFIERS,
@@ -233,7 +233,26 @@ def _duplicates(scan: Scan, rows: Iterable[tuple[Term, ...]]) -> list[Clause]:
     """Clauses for rows of a subject, a property, a value, and the other subject that has that value."""
     # No triple has both the subject and the text of a SKOS-XL label.
     stated = "?s ?p ?any ." if LITERAL_FORM in scan.counts else "?s ?p ?value ."
-    return [Clause(p, "like") for p in scan.named("?s ?p ?value ?other", rows, stated)]
+    return [
+        Clause(pattern, note)
+        for note, kept in _in_one_language(rows).items()
+        for pattern in scan.named("?s ?p ?value ?other", kept, stated)
+    ]
+
+
+def _in_one_language(rows: Iterable[tuple[Term, ...]]) -> dict[str, list[tuple[Term, ...]]]:
+    """Two terms that read alike in many languages are one case. The rows that are left, by their note."""
+    pairs: defaultdict[tuple[Term, ...], list[Term]] = defaultdict(list)
+    for subject, name, value, other in rows:
+        pairs[subject, name, other].append(value)
+    found: defaultdict[str, list[tuple[Term, ...]]] = defaultdict(list)
+    for (subject, name, other), values in pairs.items():
+        tags = {value.language for value in values}
+        # Not the reader's language: a baseline must name the same case for everyone.
+        shown = min(tags, key=lambda tag: (tag.lower().partition("-")[0] not in ("", "en"), tag))
+        note = "like" if len(tags) == 1 else "in other languages too, like"
+        found[note] += ((subject, name, value, other) for value in values if value.language == shown)
+    return dict(sorted(found.items()))
 
 
 def _scoped_label(scope: Callable[[Record], str], row: Record) -> object:
@@ -279,8 +298,13 @@ async def duplicate_definitions(scan: Scan) -> list[Clause]:
         for pair in await scan.pairs(VOCABULARIES["owl"].iris("equivalentClass", "equivalentProperty"))
     }
     rows = [row for row in twins(groups) if frozenset((row[0].value, row[3].value)) not in same]
-    named = scan.named("?s ?p ?other", ((s, p, other) for s, p, _, other in rows), "?s ?p ?value .")
-    return [Clause(pattern, "like") for pattern in named]
+    # A definition is long, so the query has only its language.
+    stated = "?s ?p ?value FILTER(LCASE(LANG(?value)) = ?language)"
+    clauses: list[Clause] = []
+    for note, kept in _in_one_language(rows).items():
+        tagged = ((s, p, other, literal(value.language.lower())) for s, p, value, other in kept)
+        clauses += (Clause(pattern, note) for pattern in scan.named("?s ?p ?other ?language", tagged, stated))
+    return clauses
 
 
 @check(

@@ -180,7 +180,8 @@ async def deprecated_uses(scan: Scan) -> list[Clause]:
         assert offender.property and offender.value
         name = offender.property.value
         is_property = name in deprecated
-        if len(new := successors[name if is_property else offender.value.value]) != 1:
+        offender = replace(offender, culprit=name if is_property else offender.value.value)
+        if len(new := successors[offender.culprit]) != 1:
             return offender
         found = replace(offender, note="replaced by", other=iri(new[0]))
         # A successor may be of another kind, or the very term that has the link.

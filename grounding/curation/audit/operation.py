@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
 
-from triplescope.grounding.common.errors import BadInput, SourceError, SourceUnreachable
+from triplescope.grounding.common.errors import BadInput, OverBudget, SourceError, SourceUnreachable
 from triplescope.grounding.common.text import Basis, counted, one_line, show_count, some_of
 from triplescope.grounding.curation.audit import (
     duplicates,
@@ -48,6 +48,9 @@ _VARIABLES = ("s", "p", "value", "other")
 _SUBJECT_COLUMNS = ("s", "subject", "entity", "this", "focus")
 _PROPERTY_COLUMNS = ("p", "property", "predicate", "path")
 _MAX_NAMED = 3
+_REFUSED = (
+    "The source refused a query that Triplescope wrote. That is no fault of your data; please report it."
+)
 _HARMLESS = ("cross-product", "inflated-count")
 """The doctor's warnings that do not mean that rows are lost."""
 
@@ -216,6 +219,8 @@ async def _guarded(check: Check | CustomCheck, shared: AuditContext) -> _Outcome
     except (SourceError, BadInput) as error:
         if isinstance(check, CustomCheck) and isinstance(error, BadInput):
             raise BadInput(f"{check.path}: {error}") from None
+        if isinstance(error, BadInput) and not isinstance(error, OverBudget):
+            return _Outcome(check, error=_REFUSED)  # Its line and its advice are about a query of ours.
         return _Outcome(check, error=str(error))
 
 
@@ -275,7 +280,8 @@ def _finding(outcome: _Outcome, offenders: list[Offender], reason: str, graph: G
     check, count = outcome.check, len({offender.subject for offender in offenders})
     offenders, case_groups = groups.grouped(offenders)
     basis: Basis = "partial" if outcome.partial else "exact"
-    used = Counter(graph.prefixes.shorten(one.property.value) for one in offenders if one.property)
+    blamed = (one.culprit or (one.property.value if one.property else "") for one in offenders)
+    used = Counter(map(graph.prefixes.shorten, filter(None, blamed)))
     where = some_of([name for name, _ in used.most_common()], _MAX_NAMED)
     size = f"{show_count(count, basis)} {'resource' if count == 1 else 'resources'}"
     message = f"{check.title}: {size}" + (f" ({one_line(where)})" if where else "")
@@ -307,7 +313,7 @@ def _mentioned(findings: Iterable[AuditFinding], graph: Graph) -> list[str]:
 
 def _gaps(outcomes: list[_Outcome], graph: Graph) -> list[str]:
     failed: dict[str, list[str]] = {}
-    for one in outcomes:
+    for one in sorted(outcomes, key=lambda one: not one.error):  # The overview has room for the first.
         if one.error or one.partial:
             lead = (
                 f"Not checked: {{}}. {one.error}"

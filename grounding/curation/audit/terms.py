@@ -73,6 +73,10 @@ def _meant_by(term: str, place: Place) -> _Meaning:
     # In these vocabularies, a class has a capital and a property has none.
     fitting = [n for n in vocabulary.terms.split() if not place or n[0].isupper() == (place == "class")]
     near, is_sure = nearest(name, fitting)
+    # A name that is right in a sister vocabulary, as with owl:Datatype for rdfs:Datatype.
+    sisters = (v.namespaces[0] + name for v in _CLOSED.values() if name in v.terms.split())
+    if not is_sure and (elsewhere := next(sisters, "")):
+        return elsewhere, False
     namespace = namespace if namespace in vocabulary.namespaces else vocabulary.namespaces[0]
     return near and namespace + near, is_sure
 
@@ -82,6 +86,8 @@ def _uses_of(scan: Scan, terms: Collection[str], meant_by: Callable[[str, Place]
 
     def with_fix(offender: Offender) -> Offender:
         value, name = offender.value or iri(""), offender.property.value if offender.property else ""
+        culprit = name if name in terms else value.value if value.is_iri else value.datatype
+        offender = replace(offender, culprit=culprit)
         if name in terms:
             meant, is_sure = meant_by(name, "property")
             found = replace(offender, other=iri(meant), fix="property")

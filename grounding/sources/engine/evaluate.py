@@ -8,6 +8,7 @@ import pyoxigraph as ox
 
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.worker_messages import Spellings
+from triplescope.grounding.sources.engine.bad_tags import without_bad_tags
 from triplescope.grounding.sources.engine.functions import FUNCTIONS
 from triplescope.grounding.sources.engine.rewrite import Unread, rewritten
 from triplescope.grounding.sparql.respelling import relative_iri, respelt
@@ -32,7 +33,7 @@ def _query(store: ox.Store, text: str, **dataset: Any) -> _Answer:
         _refuse_service(text)
         return store.query(text, custom_functions=FUNCTIONS, **dataset)
     except SyntaxError:
-        if (plainer := respelt(text)) != text:
+        if (plainer := without_bad_tags(respelt(text))) != text:
             return _query(store, plainer, **dataset)
         if relative := relative_iri(text):
             raise SyntaxError(

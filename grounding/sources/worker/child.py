@@ -18,6 +18,7 @@ import msgspec
 from triplescope.grounding.common.errors import (
     GroundingError,
     NeedsFetch,
+    NeedsLenience,
     SourceError,
     SourceUnreachable,
 )
@@ -102,7 +103,8 @@ def run(work: Callable[[Child], None]) -> NoReturn:
         try:
             work(child)
         except GroundingError as error:
-            child.send(Failed(error.kind, str(error), error.url if isinstance(error, NeedsFetch) else ""))
+            url = error.url if isinstance(error, NeedsFetch) else ""
+            child.send(Failed(error.kind, str(error), url, isinstance(error, NeedsLenience)))
         except Exception as error:
             message = (
                 f"Could not process the graph ({type(error).__name__}: {one_line(str(error))}). "

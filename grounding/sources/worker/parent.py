@@ -12,7 +12,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from triplescope.grounding.common.errors import NeedsFetch, SourceError, SourceUnreachable, error_of_kind
+from triplescope.grounding.common.errors import (
+    NeedsFetch,
+    NeedsLenience,
+    SourceError,
+    SourceUnreachable,
+    error_of_kind,
+)
 from triplescope.grounding.model.results import Result, Row
 from triplescope.grounding.model.worker_messages import (
     DAMAGED,
@@ -115,6 +121,8 @@ async def receive(connection: socket.socket) -> _Reply:
     if isinstance(reply, Failed):
         if reply.url:
             raise NeedsFetch(reply.message, reply.url)
+        if reply.needs_lenience:
+            raise NeedsLenience(reply.message)
         if reply.kind == DAMAGED:
             raise DamagedStore(reply.message)
         raise error_of_kind(reply.kind, reply.message)

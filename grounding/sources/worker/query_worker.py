@@ -147,11 +147,11 @@ def _store_of(data: Data) -> ox.Store:
 def _explain_syntax(error: SyntaxError) -> str:
     found = re.match(r"error at (\d+):\d+: (.*)", error.msg, re.DOTALL)
     if not found:
-        return f"Syntax error: {one_line(error.msg, 200)}. Correct the query."
+        return f"Syntax error in the query: {one_line(error.msg, 200)}. Correct the query."
     # The parser's list of expected characters says little, but it can hold one real sentence.
     sentence = re.search(r"[A-Z][a-z]+ [a-z'\"A-Z][^,\[\]]{8,}", found[2])
     advice = f"{sentence[0]}." if sentence else "Look for a missing brace, dot or quote."
-    return f"Syntax error on or before line {found[1]}. {advice}"
+    return f"Syntax error in the query, on or before line {found[1]}. {advice}"
 
 
 if __name__ == "__main__":  # With an empty store: each query brings the triples that it is to run on.
