@@ -104,7 +104,7 @@ async def test_the_rows_that_it_gives(fleet, forms):
 
 
 async def test_a_value_that_a_subquery_repeats_counts_once(fleet):
-    homes = "SELECT home FROM Ship ORDER BY name LIMIT 2"
+    homes = "SELECT home FROM Ship UNION ALL SELECT home FROM Ship"
     for test, rows in {"": "1 11", "depth = 9 OR": "2 20"}.items():
         form = f"SELECT COUNT(*), SUM(depth) FROM Port WHERE {test} Port IN ({homes})"
         assert_rows(await taken(fleet, form), rows)
