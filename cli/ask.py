@@ -16,6 +16,7 @@ from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.results import Result
 from triplescope.grounding.results import formats, sparql_json
 from triplescope.sessions import events as ev
+from triplescope.sessions.modes import Purpose
 from triplescope.workspace.agent_setup import copy_prompts
 from triplescope.workspace.answer import Answer
 from triplescope.workspace.formatting import (
@@ -61,7 +62,9 @@ def _show_progress(event: ev.RunEvent) -> None:
     elif isinstance(event, ev.ModelReplied) and not event.wants_query:
         for call in event.calls:
             warn(one_line(f"{call.name}({' '.join(call_text(call).split())})", 160))
-        if not event.calls:
+        if event.purpose == Purpose.KIND:
+            warn(one_line(f"Kind of answer: {event.content}", 160))
+        elif not event.calls:
             warn(one_line(f"No tool call: {event.content}", 160))
     elif isinstance(event, ev.ToolFinished):
         warn(one_line(f"  {event.text if event.failed else event.headline}", 160))

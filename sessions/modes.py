@@ -30,8 +30,6 @@ class Purpose(StrEnum):
     """The kind of answer that the question asks for."""
     PICK = "pick"
     """One of the lists that were found around the named things."""
-    PICK_AGAIN = "pick_again"
-    """One of the likeliest other lists, as the model was unsure of its first pick."""
     REFINE = "refine"
     """A form that starts from the list that was picked."""
     AGAIN = "again"

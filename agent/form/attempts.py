@@ -20,8 +20,6 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _ROWS_SHOWN = 3
-_AMONG_FEWER = 0.55
-"""A second pick has fewer lists to choose from, and not the favourite, so it seems surer than it is."""
 
 
 class Wanted(StrEnum):
@@ -136,13 +134,10 @@ def attempts_of(state: RunState) -> list[Attempt]:
         if not (isinstance(reply, ev.ModelReplied) and isinstance(outcome, ev.ToolFinished)):
             continue
         if reply.calls and reply.calls[0].name == RUN_FORM.name:
-            purpose = Purpose.PICK if reply.purpose == Purpose.PICK_AGAIN else reply.purpose or Purpose.FORM
+            purpose = reply.purpose or Purpose.FORM
             form = str((parse_arguments(reply.calls[0].arguments) or {}).get("form", ""))
-            likelihood = reply.likelihood
-            if likelihood and reply.purpose == Purpose.PICK_AGAIN:
-                likelihood *= _AMONG_FEWER
             for place, candidate in enumerate(outcome.candidates or [ev.Candidate("", outcome.text)]):
                 rows = state.results.get(candidate.sparql)
                 result = ev.from_payload(rows, Result) if rows else None
-                found.append(Attempt(purpose, form, candidate, result, place > 0, question, likelihood))
+                found.append(Attempt(purpose, form, candidate, result, place > 0, question, reply.likelihood))
     return found

@@ -20,7 +20,6 @@ UNANSWERABLE = "UNANSWERABLE"
 LETTERS = "ABC"
 _ALTERNATIVES = 3
 _LIKELY_LISTS = 3
-_LISTS_AGAIN = 5
 _VOTE = 0.5
 _UNSURE = 0.45
 _SURE = 0.75
@@ -58,23 +57,13 @@ class Choosing:
         self._unknown_name = state.briefed.unknown_name if state.briefed else ""
 
     def of(self, purpose: Purpose) -> Attempt | None:
-        """Of two picks, the one that the model was surer of."""
-        found = (attempt for attempt in self.attempts if attempt.purpose == purpose)
-        return max(found, key=lambda attempt: attempt.likelihood or 0, default=None)
+        return next((attempt for attempt in self.attempts if attempt.purpose == purpose), None)
 
     @property
     def lists_to_pick(self) -> Sequence[ev.OfferedList]:
         """Nobody asks how many a single item is, and a model that picks one has misread it."""
         countable = [each for each in self.lists if each.size != 1 or not each.counted]
         return countable if self.wants_a_count and countable else self.lists
-
-    @property
-    def other_lists(self) -> list[ev.OfferedList]:
-        pick = self.of(Purpose.PICK)
-        others = [
-            each for each in self.lists_to_pick if not (pick and pick.form in (each.form, each.counted))
-        ]
-        return others[:_LISTS_AGAIN]
 
     @property
     def wants_a_count(self) -> bool:
@@ -101,14 +90,11 @@ class Choosing:
     def _plan(self) -> list[tuple[Purpose, bool]]:
         form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
         is_open = not (self.agreed or self._unfound_name or self._both_find_nothing or self._sure_list)
-        is_unsure = pick is not None and pick.likelihood is not None and pick.likelihood < _UNSURE
-        may_pick_again = is_unsure and bool(self.other_lists) and not (self.agreed or self._unfound_name)
         has_list, has_fault = bool(pick and pick.has_rows), form is None or bool(self.fault_of(form))
         return [
             (Purpose.FORM, True),
             (Purpose.KIND, bool(self.lists)),
             (Purpose.PICK, bool(self.lists)),
-            (Purpose.PICK_AGAIN, may_pick_again),
             (Purpose.REFINE, is_open and has_list and (has_fault or self._picked_of_a_thing)),
             (Purpose.AGAIN, is_open and not has_list and has_fault and form is not None),
             (Purpose.SQL, is_open and not (self._keeps_its_list and not (form and form.has_rows))),
@@ -160,7 +146,11 @@ class Choosing:
         if attempt.purpose == Purpose.PICK and shapes and candidate.shape not in shapes:
             score -= 0.3 if self.wanted else 1
         if attempt.purpose == Purpose.PICK and not self._is_of_a_thing(attempt):
-            score -= 0.4
+            # A whole class's list meets none of the question's conditions, as a sound form may.
+            has_rival = any(
+                each.purpose != Purpose.PICK and not self.fault_of(each) for each in self.attempts
+            )
+            score -= 1 if has_rival else 0.4
         score += self._certainty(attempt) - 2 * attempt.is_echo
         return score - 0.8 * bool(candidate.warnings) - 3 * attempt.is_variant - 5 * (not attempt.has_rows)
 
@@ -206,7 +196,9 @@ class Choosing:
         if best is None or self.fault_of(best) or self.support(best) < 1:
             return None
         backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
-        if all(each.likelihood is not None and each.likelihood < _BY_CHANCE for each in backers):
+        is_unlikely = all(each.likelihood is not None and each.likelihood < _BY_CHANCE for each in backers)
+        # Any long reply is unlikely, but two that make their joins in different ways seldom agree by chance.
+        if is_unlikely and not {Purpose.FORM, Purpose.SQL} <= {each.purpose for each in backers}:
             return None
         same = (each for each in self.attempts if each.gives_the_same(best) and not self.fault_of(each))
         return max(same, key=lambda each: (not each.candidate.warnings, len(each.columns), each is best))

@@ -26,7 +26,7 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
         return []
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
         return [_choice(Choosing(state).verdict(text))]
-    if purpose in (Purpose.PICK, Purpose.PICK_AGAIN) and not is_form(text):
+    if purpose == Purpose.PICK and not is_form(text):
         from rapidfuzz import fuzz, process, utils
 
         lists = state.briefed.lists if state.briefed else ()

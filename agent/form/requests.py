@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from itertools import cycle
 
 from triplescope.agent.form.attempts import Attempt, Wanted
@@ -15,7 +14,7 @@ from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.grammar import ANY_NAMES
-from triplescope.sessions.events import Hinted, OfferedList
+from triplescope.sessions.events import Hinted
 from triplescope.sessions.modes import Purpose
 
 _TOKENS = 200
@@ -47,9 +46,7 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         messages = _chat(_prompt(state, "kind"), f"Question: {_question(state)}")
         grammar = _one_of([*Wanted])
     elif purpose == Purpose.PICK:
-        messages, grammar = _pick(state, choosing.lists_to_pick)
-    elif purpose == Purpose.PICK_AGAIN:
-        messages, grammar = _pick(state, choosing.other_lists)
+        messages, grammar = _pick(state, choosing)
     elif purpose == Purpose.CHOICE:
         messages, grammar = _choice(state, choosing)
     else:
@@ -81,9 +78,10 @@ def _form(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[M
     return _chat(system_prompt(state), *examples, asked), ANY_NAMES
 
 
-def _pick(state: RunState, lists: Sequence[OfferedList]) -> tuple[list[Message], str]:
+def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
+    lists = choosing.lists_to_pick
     # The lines come from the brief, which the user may have edited.
-    left_out = tuple(f"{each.heading}: " for each in Choosing(state).lists if each not in lists)
+    left_out = tuple(f"{each.heading}: " for each in choosing.lists if each not in lists)
     lines = (line for line in _blocks(state)[2].splitlines() if not line.startswith(left_out))
     asked = "\n".join([*lines, "", f"Question: {_question(state)}"])
     return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in lists), NONE])

@@ -109,6 +109,9 @@ class Names:
         link = table.field_named(re.sub("id$", "", plain))
         if link and link.kind is Kind.LINK:
             return ref.then(link)
+        # A model adds the prefix that the table's other fields have.
+        if found := table.field_named(plain.removeprefix("has")):
+            return ref.then(found)
         # The summary may not know all that a link reaches.
         if ref.steps and not table.iri and (found := everything.field_named(name)):
             return ref.then(table.field_for(found.iri, is_inverse=found.is_inverse))

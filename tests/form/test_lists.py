@@ -128,3 +128,9 @@ async def test_the_largest_value_comes_with_its_holder(harbours):
     reading = (await readings_of(choices.view, form, []))[0]
     (row,) = (await harbours.source.run(reading.sparql)).rows
     assert (row[0].value, row[-1].value) == ("1962", "Skua")
+
+
+async def test_a_field_may_be_written_with_has_before_it(harbours):
+    view = (await choices_for(harbours, "")).view
+    reading = (await readings_of(view, "SELECT Boat.hasBuilt FROM Boat WHERE Boat = 'Tern'", []))[0]
+    assert [row[0].value for row in (await harbours.source.run(reading.sparql)).rows] == ["1931"]

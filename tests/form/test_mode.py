@@ -41,7 +41,7 @@ def purpose_of(chat):
 def ask(harbours):
     """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails.
 
-    A tuple is a reply with its likelihood, and a list is replies in turn.
+    A tuple is a reply with its likelihood.
     """
 
     async def asked(question, other=None, **replies):
@@ -53,7 +53,6 @@ def ask(harbours):
             chat = json.loads(request.body)
             chats[purpose_of(chat)] = chat
             text = ({"kind": "Hm."} | replies).get(purpose_of(chat), other)
-            text = text.pop(0) if isinstance(text, list) else text
             text, likelihood = text if isinstance(text, tuple) else (text, None)
             return turn(content=text, likelihood=likelihood) if text else refusal(404, "gone")
 
@@ -75,7 +74,7 @@ async def test_it_stops_when_a_form_and_a_pick_agree(ask):
     assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
     assert list(chats) == ["form", "kind", "pick"]
     assert chats["form"]["messages"][-1]["content"].endswith(f"{BOATS} (Place.name = 'Gull Bay')")
-    assert PICKED in chats["pick"]["grammar"]
+    assert PICKED in chats["pick"]["grammar"] and chats["pick"]["logprobs"]
 
 
 @pytest.mark.parametrize(
@@ -209,16 +208,8 @@ async def test_a_picked_list_is_counted_where_a_number_is_wanted(ask):
     assert names(answer) == ["2"]
 
 
-async def test_an_unsure_pick_is_made_again_among_the_other_lists(ask):
-    picks = [(WITHIN, 0.2), (PICKED, 0.9)]
-    answer, chats = await ask(BOATS, "Hm.", form=AT_GULL_BAY, pick=picks)
-    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
-    assert chats["pick"]["logprobs"] and PICKED in chats["pick"]["grammar"]
-    assert WITHIN not in chats["pick"]["messages"][-1]["content"]
-
-
 async def test_two_unlikely_replies_that_agree_get_a_warning(ask):
-    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=[(PICKED, 0.2), ("none", 0.1)])
+    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=(PICKED, 0.2))
     assert names(answer) == ["Great Auk", "Tern"] and answer.warnings
 
 
@@ -251,3 +242,8 @@ async def test_a_whole_class_does_not_stand_in_for_two_forms_that_find_nothing(a
     none = "SELECT Boat FROM Boat WHERE Boat.home IS NULL"
     answer, _ = await ask("Which boats have no home?", none, pick="every boat", choice="A")
     assert answer.found_nothing
+
+
+async def test_a_form_and_sql_that_agree_get_no_warning_however_unlikely(ask):
+    answer, _ = await ask(BOATS, (AT_GULL_BAY, 0.01), pick="none")
+    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())

@@ -48,14 +48,13 @@ _PURPOSES = {
     Purpose.REWORD: "Read as:",
     Purpose.KIND: "The kind of answer that is wanted:",
     Purpose.PICK: "Among the lists, it picks:",
-    Purpose.PICK_AGAIN: "It was unsure. Among the likeliest others, it picks:",
     Purpose.REFINE: "From that list, it writes:",
     Purpose.AGAIN: "Told why that failed, it writes:",
     Purpose.SQL: "In ordinary SQL, it writes:",
     Purpose.CHOICE: "Among the candidates, it prefers:",
     Purpose.EVIDENCE: "Code chooses.",
 }
-_SAID = (Purpose.REWORD, Purpose.KIND, Purpose.PICK, Purpose.PICK_AGAIN, Purpose.CHOICE, Purpose.EVIDENCE)
+_SAID = (Purpose.REWORD, Purpose.KIND, Purpose.PICK, Purpose.CHOICE, Purpose.EVIDENCE)
 _STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"
 
 

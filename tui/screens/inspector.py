@@ -107,10 +107,12 @@ class Pages:
             f"{cost.prompt_tokens:,} tokens in and {cost.completion_tokens:,} out"
         )
         source_cost = f"{counted(cost.requests, 'request')}, {duration(cost.source_seconds)}"
+        replies = step.each(ev.ModelReplied)
         facts = {
             "Failed in": _ORIGINS.get(provenance.origin_of(step, self._run.prefixes) or "", ""),
             "Loop": f"It repeats step {moment.repeats}" if moment.repeats else "",
             "Model": model_cost if cost.model_calls else "",
+            "Likelihood": ", ".join(f"{reply.likelihood:.0%}" for reply in replies if reply.likelihood),
             "Source": source_cost if cost.requests else "",
             "Changed": "; ".join(filter(None, map(change_text, step.events))),
             "Adjusted": " ".join(event.why for event in step.each(ev.RunAdjusted)),
