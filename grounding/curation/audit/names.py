@@ -27,7 +27,7 @@ from triplescope.grounding.curation.audit.ontology import TERM_KINDS, lacking, o
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import ClassSummary
-from triplescope.grounding.model.terms import Term, literal, quoted
+from triplescope.grounding.model.terms import Term, quoted
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
     IDENTIFIERS,
@@ -299,11 +299,12 @@ async def duplicate_definitions(scan: Scan) -> list[Clause]:
     }
     rows = [row for row in twins(groups) if frozenset((row[0].value, row[3].value)) not in same]
     # A definition is long, so the query has only its language.
-    stated = "?s ?p ?value FILTER(LCASE(LANG(?value)) = ?language)"
     clauses: list[Clause] = []
     for note, kept in _in_one_language(rows).items():
-        tagged = ((s, p, other, literal(value.language.lower())) for s, p, value, other in kept)
-        clauses += (Clause(pattern, note) for pattern in scan.named("?s ?p ?other ?language", tagged, stated))
+        for tag in sorted({value.language.lower() for _, _, value, _ in kept}):
+            pairs = ((s, p, other) for s, p, value, other in kept if value.language.lower() == tag)
+            stated = f"?s ?p ?value FILTER(LCASE(LANG(?value)) = {quoted(tag)})"
+            clauses += (Clause(pattern, note) for pattern in scan.named("?s ?p ?other", pairs, stated))
     return clauses
 
 
