@@ -17,6 +17,8 @@ ALWAYS_KEPT = 3
 # With the customary 60, no rank under 400 would ever fall below the threshold.
 RANK_OFFSET = 1
 _DEPTH = 30
+_FEW_TERMS = 200
+"""Their lexicon is made too quickly to stall the screen, so no key pays for a thread."""
 _COMMENT_WEIGHT = 0.2
 # Among entities, a term that is merely the nearest would be noise.
 _CLOSE_COSINE = 0.55
@@ -37,7 +39,7 @@ async def search_vocabulary(
     `with_entities` keeps only convincing hits, scored on the same scale as entities.
     """
     entries = [entry for entry in listed(graph.summary, kind) if among is None or entry.iri in among]
-    lexicon = await asyncio.to_thread(_lexicon, entries)
+    lexicon = _lexicon(entries) if len(entries) <= _FEW_TERMS else await asyncio.to_thread(_lexicon, entries)
     by_words = lexicon.ranked(text)
     nearest = await graph.ranker.nearest(text, lexicon.phrases, _DEPTH) if entries else None
     cosines = dict(nearest.ranked if nearest else ())
