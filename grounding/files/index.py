@@ -34,6 +34,7 @@ _FIELDS: dict[int, Field] = {
     Tier.NAME: "name",
     Tier.IRI: "iri",
     Tier.VALUE: "value",
+    Tier.HELD: "value",
     Tier.PART: "name",
     Tier.PROSE: "comment",
 }
@@ -128,9 +129,8 @@ class _Search:
         for entry, node, tier, property_id, text, *_ in self._db.execute(
             f"{query} LIMIT {limit}", parameters
         ):
-            is_wanted = (
-                self._request.all_attributes if tier == Tier.VALUE else self._scope or tier != Tier.PART
-            )
+            is_value = tier in (Tier.VALUE, Tier.HELD)
+            is_wanted = self._request.all_attributes if is_value else self._scope or tier != Tier.PART
             if entry in self._seen or node is None or not is_wanted:
                 continue
             self._seen.add(entry)

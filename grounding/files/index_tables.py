@@ -32,12 +32,14 @@ class Tier(IntEnum):
     NAME = 0
     IRI = 1
     VALUE = 2
-    PART = 3
+    HELD = 3
+    """A text of a blank node, under the IRI that owns the node."""
+    PART = 4
     """The text of a value node, which finds its owner instead, unless the node's class is asked for."""
-    PROSE = 4
+    PROSE = 5
     """A definition or note that is too long for a value."""
-    BLANK = 5
-    """A text of a blank node, which only a sentence finds."""
+    BLANK = 6
+    """A text of a blank node, owned or not, as a sentence finds it."""
 
 
 def index_text(text: str) -> str:

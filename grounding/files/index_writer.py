@@ -29,14 +29,19 @@ _PENDING_BYTES = 32_000_000
 _UNSEARCHED = ", ".join(f"'^^<{XSD}{name}>'" for name in ("boolean", "double", "float"))
 _KNOWN = (
     *(*known.DEFINITIONS, *known.NOTES, *known.VALUE_NODES, *known.NAME_NODES, *known.CONTENTS),
-    *(*known.LABELS, *known.IDENTIFIER_KINDS, *known.PREFERRED),
+    *(*known.LABELS, *known.IDENTIFIER_KINDS, *known.PREFERRED, *known.STRUCTURE),
 )
+_MAX_DEPTH = 3
+_MAX_OWNERS = 100
+"""A blank node with more links to it belongs to none of them, and its texts would swell the index."""
 
 # Rows go in best first, so that a search can stop early however many match. DuckDB works out the name and
 # the key of a text in plain ASCII. Python does that for the others.
 _ENTRIES = f"""
     WITH ranked AS (
-        SELECT *, row_number() OVER (PARTITION BY o ORDER BY tier, node, property) = 1 AS is_first
+        SELECT *, row_number() OVER (
+            PARTITION BY o ORDER BY tier = {Tier.HELD}, tier, node, property
+        ) = 1 AS is_first
         FROM entries WHERE tier != {Tier.IRI}
         UNION ALL SELECT *, true FROM entries WHERE tier = {Tier.IRI}
     ), ordered AS (
@@ -47,7 +52,7 @@ _ENTRIES = f"""
         SELECT *, CASE WHEN tier = {Tier.IRI} THEN regexp_extract(value, '[/#][^/#%]+$')[2:]
             ELSE value[:{MAX_PROSE_LENGTH}] END AS name,
             name != '' AND NOT regexp_matches(name, '[^ -~]|[a-z][A-Z]|[A-Z][A-Z][a-z]') AS is_plain,
-            tier != {Tier.PROSE} AND (is_first OR tier != {Tier.VALUE}) AS has_key
+            tier != {Tier.PROSE} AND (is_first OR tier NOT IN ({Tier.VALUE}, {Tier.HELD})) AS has_key
         FROM ordered
     )
     SELECT node, tier, property, if(is_plain, name, value),
@@ -64,6 +69,7 @@ def write_index(
     _prepare(columns, ids, summary, languages)
     if not {entry.iri for entry in summary.properties}.isdisjoint(known.VALUE_NODES):
         _add_value_nodes(columns, ids, languages)
+    _add_held_texts(columns, ids)
     total = columns.rows("SELECT (SELECT count(*) FROM nodes) + (SELECT count(*) FROM entries)")[0][0]
     done = 0
 
@@ -155,6 +161,23 @@ def _add_value_nodes(columns: Columns, ids: Ids, languages: Languages) -> None:
             CASE WHEN length(value) > {MAX_VALUE_LENGTH} THEN {Tier.PROSE}
                 WHEN is_name THEN {Tier.NAME} ELSE {Tier.VALUE} END, listed.id, o
         FROM parts JOIN nodes ON s = owner LEFT JOIN listed ON listed.term = link;
+    """)
+
+
+def _add_held_texts(columns: Columns, ids: Ids) -> None:
+    """Indexes the texts of blank nodes under the IRIs that own them."""
+    columns.db.execute(f"""
+        INSERT INTO entries
+        WITH RECURSIVE links AS MATERIALIZED (
+            SELECT s, o FROM triples WHERE is_blank(o) AND NOT {ids.test("p", known.STRUCTURE)}
+            QUALIFY count(*) OVER (PARTITION BY o) <= {_MAX_OWNERS}
+        ), owned(node, blank, depth) AS (
+            SELECT id, o, 1 FROM links JOIN nodes USING (s)
+            UNION SELECT node, o, depth + 1 FROM owned JOIN links ON s = blank WHERE depth < {_MAX_DEPTH}
+        )
+        SELECT DISTINCT node, {Tier.HELD}, listed.id, o
+        FROM owned JOIN triples ON s = blank LEFT JOIN listed ON term = p
+        WHERE o IN (SELECT o FROM entries WHERE tier = {Tier.BLANK}) AND NOT {ids.test("p", known.STRUCTURE)}
     """)
 
 

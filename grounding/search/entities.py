@@ -196,12 +196,22 @@ class _SparqlSearch:
         if self._request.all_attributes:
             short = f"isLiteral(?value) && STRLEN(STR(?value)) <= {_MAX_VALUE_LENGTH}"
             await self._gather(f"{self._scope} ?s ?p ?value FILTER({short} && {_contains_all(self._text)})")
+            await self._in_blank_nodes(f"{short} && {_contains_all(self._text)}")
         # In a name with a typo or other accents, one end of each word is usually still right.
         ends = [_ends(word) for word in _typed_words(self._text) if len(word) > 3]
         if ends and not self.found:
             await self.in_names(" && ".join(f"({' || '.join(map(_contains, pieces))})" for pieces in ends))
 
-    async def _gather(self, pattern: str) -> None:
+    async def _in_blank_nodes(self, condition: str) -> None:
+        """Finds the owners of texts that are one or two blank nodes away."""
+        if structure := ", ".join(iri_ref(name) for name in known.STRUCTURE if self._graph.uses(name)):
+            condition += f" && ?p NOT IN ({structure})"
+        held = f"?node ?p ?value FILTER(isBlank(?node) && {condition})"
+        ways = ("?s ?link ?node .", "?between ?inner ?node . ?s ?link ?between FILTER(isBlank(?between))")
+        branches = (f"{{ {held} {way} {self._scope} }}" for way in ways)
+        await self._gather(" UNION ".join(branches), is_held=True)
+
+    async def _gather(self, pattern: str, *, is_held: bool = False) -> None:
         if self._partial:
             return
         # Without ORDER BY, a scan can stop at the limit.
@@ -219,7 +229,7 @@ class _SparqlSearch:
             if held_by in known.SURE_CONTENTS and not self._scope and self._graph.uses(*known.VALUE_NODES):
                 continue  # Its owner is found instead.
             is_name = not held_by or held_by in (*self._graph.summary.naming, *known.NAME_NODES)
-            field: Field = "iri" if value.is_iri else "name" if is_name else "value"
+            field: Field = "iri" if value.is_iri else "name" if is_name and not is_held else "value"
             if field == "value" and len(value.value) > _MAX_VALUE_LENGTH:
                 field = "comment"
             text = local_name(value.value) if value.is_iri else value.value[:_MAX_PROSE]

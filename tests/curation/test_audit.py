@@ -117,6 +117,7 @@ FAULTS = {
             ("near-duplicate-entities", person("f", label='"Åse Berg"', id='"f"', surname='"Berg"') + person("g", homepage="<http://elsewhere.example/f>", label='"Berg, Ase"', surname='"Berg"'), "f g"),
             ("duplicate-identifier", person("h", id='"id7"'), "h p7"),
             ("empty-value", person("i", surname='""'), "i"),
+            ("empty-node", person("blank") + " :blank :outline [] .", "blank"),
             ("garbled-text", person("j", surname='"BjÃ¸rk"'), "j"),
             ("missing-value", person("k", town=""), "k"),
             ("repeated-value", ":p2 :age 99 .", "p2"),
@@ -161,7 +162,9 @@ async def test_a_large_file_gets_the_same_findings_without_a_store(
     file.touch()  # Or the cache would answer.
     monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
     from_columns = await audit(await graph_of(file))
-    assert (from_columns.findings, from_columns.labels) == (from_store.findings, from_store.labels)
+    # Each reading labels the blank nodes anew.
+    found = [re.sub(r"'bnode', value='\w+'", "", repr(one.findings)) for one in (from_columns, from_store)]
+    assert (found[0], from_columns.labels) == (found[1], from_store.labels)
     assert not list((tmp_path / ".cache").rglob("store"))
 
 
@@ -430,3 +433,18 @@ def test_a_refused_query_of_ours_blames_no_file_and_shows_in_the_overview(cli, g
     assert "not all was checked" in said
     assert "Syntax" not in said
     assert "found no fault" not in said
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+async def test_only_a_blank_node_that_says_nothing_is_empty(is_large, graph, graph_of, monkeypatch):
+    if is_large:
+        monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
+    text = """
+        :lost :outline [] . :deep :site [ :outline [] ] .
+        :drawn :outline [ :points 3 ] . :typed :outline [ a :Polygon ] .
+        :twin :mother _:one . :other :mother _:one .
+        :Boat rdfs:subClassOf [], [ owl:onProperty :outline ; owl:someValuesFrom [] ] ; :parts ( [] ) .
+    """
+    findings = (await audit(await graph_of(graph(text)))).findings
+    (finding,) = (one for one in findings if one.code == "empty-node")
+    assert {one.owner or one.subject.value for one in finding.offenders} == {EX + "lost", EX + "deep"}

@@ -204,3 +204,13 @@ async def test_values_are_judged_within_their_class_and_unit_and_behind_nodes(gr
         code: sorted(name.removeprefix(EX) for name in found[code].examples)
         for code in ("outlying-value", "end-before-start", "bad-coordinate")
     } == {"outlying-value": ["big", "w1"], "end-before-start": ["early", "trip"], "bad-coordinate": ["pier"]}
+
+
+@pytest.mark.parametrize("link", ["skos:exactMatch", "owl:sameAs", "skos:closeMatch"])
+async def test_many_things_are_not_the_same_as_one(graph, graph_of, link):
+    # The counts thin out by degrees, as those of common names do.
+    targets = [*range(60), *(100 + size for size in (70, 18, 10, 6, 4, 2) for _ in range(size))]
+    lines = (f":p{n} a :Place ; {link} <http://atlas.example/{to}> ." for n, to in enumerate(targets))
+    findings = (await audit(await graph_of(graph("\n".join(lines))))).findings
+    counts = [one.count for one in findings if one.code == "pasted-value"]
+    assert counts == ([] if link == "skos:closeMatch" else [108])

@@ -13,6 +13,7 @@ from triplescope.grounding.lookup import resolve, search
 from triplescope.grounding.model.hits import why
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.search.bm25 import Bm25
+from triplescope.grounding.sources import local
 
 PEOPLE = """
 :p1 a :Person ; rdfs:label "Anna Müller" ; :mail "am@x.example" ; :worksFor :c1 .
@@ -163,3 +164,45 @@ async def test_a_search_outlasts_damage_to_the_index_before_and_after_it_is_open
     for _ in range(2):
         (await graph.source.index()).write_bytes(b"not an index" * 100)
         assert [hit.iri for hit in (await search(graph, "rowing")).hits] == [EX + "a"]
+
+
+HELD = """
+@prefix owl: <http://www.w3.org/2002/07/owl#> .
+:abbey a :Place ; rdfs:label "Shenoute" ; :called [ :form "White Monastery"@en ] .
+:town a :Place ; rdfs:label "Syene" ; :called [ a :Name ; rdfs:label "Aswan" ] .
+:dam a :Work ; rdfs:label "Aswan Dam" ; :site [ :address [ :street "Corniche" ] ] .
+:village a :Place ; rdfs:label "Touton" ; :called [ :form "Tebtynis" ] ; :near :town .
+:ruin rdfs:label "Tebtynis" .
+:Port rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :form ; owl:hasValue "Quayside" ] .
+[] :form "Ownerless" .
+_:loop :next _:loop ; :form "Roundabout" . :ring :called _:loop .
+"""
+
+
+async def test_a_text_of_a_blank_node_finds_its_owner(graph_from):
+    graph = await graph_from(HELD)
+    expected = {
+        "white monastery": {"abbey"},
+        "aswan": {"town", "dam"},
+        "corniche": {"dam"},
+        "roundabout": {"ring"},
+        "quayside": set(),
+        "ownerless": set(),
+    }
+    found = {text: (await search(graph, text)).hits for text in expected}
+    assert {text: {hit.iri.removeprefix(EX) for hit in hits} for text, hits in found.items()} == expected
+    assert why(found["white monastery"][0], graph.prefixes).endswith(":form “White Monastery”")
+    assert {hit.field for hit in found["aswan"] if hit.iri == EX + "town"} == {"value"}
+
+
+async def test_a_name_comes_before_a_text_of_a_blank_node(graph_of, turtle):
+    hits = (await search(await graph_of(turtle(HELD)), "tebtynis")).hits
+    assert [hit.iri for hit in hits] == [EX + "ruin", EX + "village"]
+
+
+async def test_an_index_of_another_version_is_not_reused(graph_of, turtle, monkeypatch):
+    file = turtle(HELD)
+    earlier = await (await graph_of(file)).source.index()
+    assert await (await graph_of(file)).source.index() == earlier
+    monkeypatch.setattr(local, "code_fingerprint", lambda: 1)
+    assert await (await graph_of(file)).source.index() != earlier

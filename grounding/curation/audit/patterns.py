@@ -69,6 +69,16 @@ def pasted_values(counts: Counter[str]) -> dict[str, str]:
     return {}
 
 
+def shared_identities(counts: Counter[str]) -> dict[str, str]:
+    """What many claim to be the same as, where most have a match of their own. No identity is just common."""
+    unique = sum(count == 1 for count in counts.values())
+    shared = {text: count for text, count in counts.items() if count >= 4}
+    if unique < 15 or unique < 0.9 * (len(counts) - 1):
+        return {}
+    usual = f"{unique:,} of the {len(counts):,} values are on one thing each"
+    return {text: f"{count:,} claim to be the same as this; {usual}" for text, count in shared.items()}
+
+
 def _outline(shape: str) -> str:
     """A shape without the lengths of its runs: "AA-999" gives "A-9"."""
     if _URL.fullmatch(shape) or _ADDRESS.fullmatch(shape):

@@ -38,13 +38,14 @@ from triplescope.grounding.model.vocabularies import (
     WIKIBASE,
     wikibase_predicate,
 )
-from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD
+from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, OWL, SKOS, XSD
 
 CHECKS: list[Check] = []
 _CODE_WORD = re.compile(
     r"id|identifier|code|key|zip|postcode|(tele)?phone|fax|is[bs]n|ean|gtin|notation|version"
 )
 _LONG_COLUMN = 5_000
+_SAME_AS = (OWL + "sameAs", SKOS + "exactMatch")
 _FREE_TEXT = frozenset({*LABELS, *SYNONYMS, *DEFINITIONS, *NOTES, *EDITORIAL})
 
 
@@ -187,11 +188,13 @@ async def pasted_values(scan: Scan) -> list[Clause]:
         for name, uses in scan.uses.items()
         for _, use in uses
         if (values := use.values) and values.common and name in scan.counts and name not in EDITORIAL
-        if min(values.dangling, 2 * values.distinct) >= 0.9 * values.triples and values.common[0][1] >= 4
+        if values.dangling >= 0.9 * values.triples and values.common[0][1] >= 4
+        if name in _SAME_AS or 2 * values.distinct >= 0.9 * values.triples
     }
     links = await links_of(scan, sorted(outward), "FILTER(isIRI(?value))")
     for column in as_columns(links, await scan.shared(read_kinds) if links else {}):
-        cases += column.cases(patterns.pasted_values(column.counts) if column.kind else {})
+        shared = patterns.shared_identities if column.property in _SAME_AS else patterns.pasted_values
+        cases += column.cases(shared(column.counts) if column.kind else {})
     return listing(scan, cases)
 
 

@@ -49,7 +49,9 @@ from triplescope.grounding.model.vocabulary import (
     INTEGER_SUBTYPES,
     LANG_STRING,
     NUMERIC_TYPES,
+    OWL,
     RDF,
+    RDFS,
     XSD,
     XSD_BOOLEAN,
     XSD_STRING,
@@ -285,6 +287,42 @@ async def empty_values(scan: Scan) -> list[Clause]:
     names = [n for n in scan.with_datatype(*_TEXT) if n not in STRUCTURE and not n.startswith(_SETTINGS)]
     pattern = f"{scan.triples(names)} FILTER(isLiteral(?value) && !{_HAS_WORDS} && {_IS_TEXT})"
     return [Clause(pattern, with_fix=lambda offender: replace(offender, fix="remove"))] if names else []
+
+
+@check(
+    CHECKS,
+    "empty-node",
+    "warning",
+    "Links to empty blank nodes",
+    "They look like values, but hold nothing. A conversion has probably lost their content.",
+)
+async def empty_nodes(scan: Scan) -> list[Clause]:
+    names = [
+        name
+        for name in scan.counts
+        if any(target.kind == "blank" for _, use in scan.uses.get(name, ()) for target in use.targets)
+        if not _may_lead_to_anything(name)
+    ]
+    if not names:
+        return []
+    is_empty = "FILTER(isBlank(?value)) FILTER NOT EXISTS { ?value ?link ?content }"
+    rows = await scan.select("?s ?p ?value", f"{scan.triples(names)} {is_empty}")
+    if not rows:
+        return []
+    # A node that two things link to says that they have something in common.
+    is_own = "FILTER NOT EXISTS { ?second ?link ?value FILTER(?second != ?s) }"
+    pattern = f"{scan.triples(names)} {is_empty}\n{is_own}"
+    if scan.summary.graphs:  # A blank node may name a graph.
+        return [Clause(f"{pattern}\nFILTER NOT EXISTS {{ GRAPH ?value {{ ?inner ?link ?content }} }}")]
+    # Counted here, as `is_own` would make a large file wait for a store.
+    owners = Counter(value for _, value in {(row["s"], row["value"]) for row in rows})
+    found = [Offender(row["s"], row["p"], row["value"]) for row in rows if owners[row["value"]] == 1]
+    return [Clause(pattern, found=found)]
+
+
+def _may_lead_to_anything(name: str) -> bool:
+    """In an ontology or a shape, `[]` means any class or node; in a Wikibase, an unknown value."""
+    return name.startswith((RDF, RDFS, OWL, *_SETTINGS)) or bool(wikibase_predicate(name))
 
 
 def _decoded_again(offender: Offender) -> Offender:
