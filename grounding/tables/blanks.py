@@ -1,6 +1,7 @@
 """Links to blank nodes. A node's id tells a reader nothing, and its label cannot be asked for later."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.results import as_count
@@ -15,6 +16,8 @@ _FEW = 0.01
 """A stray blank node does not cost a column its links."""
 _OFTEN_NAMED = 0.25
 _MAX_STEPS = 3
+_NEARLY_AS_OFTEN = 0.8
+_MAX_COMPANIONS = 2
 _UNTELLING = frozenset({*known.STRUCTURE, *known.EDITORIAL})
 
 
@@ -44,6 +47,20 @@ def readable(ref: Ref, blanks: Blanks) -> Ref | None:
         return ref.name
     held = (f for f in ref.table.fields.values() if not (f.iri in _UNTELLING or ref.start.view.is_typing(f)))
     return next(filter(None, (readable(ref.then(field), blanks) for field in sorted(held, key=_rank))), None)
+
+
+def with_companions(link: Ref, chief: Ref) -> list[Ref]:
+    """What `readable` chose behind a link, and the numbers or dates that go with it, such as an end."""
+    field = chief.steps[-1].field
+    if chief == link or field.kind not in (Kind.NUMBER, Kind.DATE) or field.iri in known.CONTENTS:
+        return [chief]
+    others = (
+        other
+        for other in chief.parent.table.fields.values()
+        if other != field and other.kind is field.kind and other.iri not in _UNTELLING
+        if other.facts.coverage >= _NEARLY_AS_OFTEN * field.facts.coverage
+    )
+    return [chief, *map(chief.parent.then, islice(others, _MAX_COMPANIONS))]
 
 
 def _rank(field: Field) -> tuple[bool, bool, bool, float]:

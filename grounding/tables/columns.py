@@ -17,7 +17,7 @@ from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.selection import Ref, Step
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.schema.describe import plain_name
-from triplescope.grounding.tables.blanks import Blanks, readable
+from triplescope.grounding.tables.blanks import Blanks, readable, with_companions
 from triplescope.grounding.tables.model import Column, PathStep, Period
 
 MAX_OFFERED = 500
@@ -123,9 +123,14 @@ class Columns:
         """A field's column; or several, if it leads to nodes that say nothing by their own name."""
         ref = Ref(self._table).then(field)
         kinds = self._by_value_kind(ref) if field.iri in known.NAME_NODES else []
-        found = {each: readable(each, self._blanks) for each in kinds or self._parts(ref, field)}
-        self._through_blanks |= {self._column(new).path for old, new in found.items() if new and new != old}
-        return list(filter(None, found.values()))
+        found = [
+            (old, new)
+            for old in kinds or self._parts(ref, field)
+            if (chief := readable(old, self._blanks))
+            for new in with_companions(old, chief)
+        ]
+        self._through_blanks |= {self._column(new).path for old, new in found if new != old}
+        return [new for _, new in found]
 
     def _parts(self, ref: Ref, field: Field) -> list[Ref]:
         is_owned = field.facts.distinct == field.facts.triples > 1

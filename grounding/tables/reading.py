@@ -21,6 +21,7 @@ from triplescope.grounding.tables.model import Cell, Column, Figure, Layout, Pag
 from triplescope.grounding.tables.selections import COUNT, Selections, month_text
 
 MAX_GROUP_COLUMNS = 100
+_SITE = re.compile(r"https?://(?:www\.)?([^/#?]+)")
 _LOCAL_BATCH = 1_000
 
 
@@ -73,6 +74,7 @@ async def _instances(selections: Selections, listed: Result, size: int) -> Page:
             values[instance, as_count(place)].append(value)
     shown = (*instances, *(term for terms in values.values() for term in terms))
     labels = await labels_of(graph, (*shown, *(each.value for each in layout.filters)))
+    labels = _outside_numbers(instances, (term for terms in values.values() for term in terms)) | labels
     places = range(1, len(layout.columns) + 1)
     rows = [[(each,), *(_cell(values[each, place], graph, labels) for place in places)] for each in instances]
     gaps = [listed.partial]
@@ -83,6 +85,17 @@ async def _instances(selections: Selections, listed: Result, size: int) -> Page:
 
 async def labels_of(graph: Graph, terms: Iterable[Term | None]) -> dict[str, str]:
     return await labels_for(graph, (term.value for term in terms if term and term.is_iri))
+
+
+def _outside_numbers(instances: Iterable[Term | None], values: Iterable[Term]) -> dict[str, str]:
+    """Names for links to other sites that end in a number, which alone would not say whose it is."""
+    own = {site[1] for term in instances if term and (site := _SITE.match(term.value))}
+    return {
+        term.value: f"{site[1]} {number}"
+        for term in values
+        if term.is_iri and (site := _SITE.match(term.value)) and own and site[1] not in own
+        if (number := local_name(term.value)).isdecimal()
+    }
 
 
 def _cell(terms: Sequence[Term], graph: Graph, labels: Mapping[str, str]) -> Cell:

@@ -379,3 +379,15 @@ async def test_a_few_numbers_among_long_texts_do_not_make_a_column_of_numbers(gr
     file.write_text(PREFIXES + "".join(f':b{n} a :Box ; :note "{text}" .' for n, text in enumerate(notes)))
     view = await read_view(await graph_of(file))
     assert view.table_for(f"{EX}Box").fields["note"].kind == "text"
+
+
+def test_a_span_in_a_blank_node_has_both_its_ends(table, turtle):
+    text = ":a a :Age ; :span [ :from 301 ; :to 700 ] . :b a :Age ; :span [ :from 325 ; :to 650 ] ."
+    rows = table(turtle(text), "Age")
+    assert [list(row.values())[1:] for row in rows] == [["301", "700"], ["325", "650"]]
+
+
+def test_a_number_of_another_site_is_named_with_that_site(table, turtle):
+    text = ":a a :Town ; :match <http://atlas.example/places/73>, <https://www.texts.example/place/13> ."
+    (row,) = table(turtle(text), "Town")
+    assert row["match_label"] == "atlas.example 73; texts.example 13"

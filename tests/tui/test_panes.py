@@ -11,8 +11,12 @@ from tests.support.http import Response, oxigraph_behind
 from tests.support.model import ModelServer, turn
 from triplescope.agent.llm.local import install, runtime
 from triplescope.agent.llm.protocol import VLLM_COMMAND
+from triplescope.grounding.model.prefixes import Prefixes
+from triplescope.grounding.model.results import Result
+from triplescope.grounding.model.terms import literal
 from triplescope.grounding.model.worker_messages import Progress
 from triplescope.grounding.schema import profile
+from triplescope.tui.widgets.results_table import Arrangement, TableRows
 from triplescope.workspace.session_state import WHOLE_GRAPH
 
 ENDLESS = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
@@ -381,3 +385,23 @@ async def test_pins_and_the_conversation_reach_the_model_until_a_new_one_starts(
         (True, True),
         (False, False),
     ]
+
+
+async def test_paths_says_what_a_small_blank_node_holds_on_the_link_s_line(turtle):
+    text = ':abbey :outline [] ; :called [ :form "Atripe" ] ; :a [ :b [ :c [ :d [ :e 1 ] ] ] ] .'
+    async with using(workbench(turtle(text)), NARROW) as user:
+        await user.search(":abbey")
+        await user.press("enter")
+        lines = user.pane("paths").splitlines()
+        (empty,) = (line for line in lines if "empty blank node" in line)
+        (name,) = (line for line in lines if "Atripe" in line)
+        assert ":outline" in empty, "a node that lies too deep to be read is not called empty"
+        assert ":called" in name
+        assert ":form" in name
+
+
+def test_a_narrow_header_keeps_the_link_in_which_its_path_differs():
+    names = ("date time description › earliest year", "date time description › latest year")
+    result = Result("rows", names, [(literal("301"), literal("700"))])
+    header = TableRows(result, Arrangement(), Prefixes(), {}, 36).header
+    assert [span.text for span in header.spans if span.is_cell] == ["earliest year", "latest year"]

@@ -10,6 +10,7 @@ from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.summary import Summary, Target
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import DEFINITIONS, REPLACED_BY
+from triplescope.grounding.paths.blank_nodes import MAX_DEPTH
 from triplescope.grounding.paths.describe import Stop, path_query, route_query
 from triplescope.grounding.sparql.writer import QueryWriter
 from triplescope.tui.controller.base import Controller
@@ -359,9 +360,17 @@ class PathsPane(Pane):
                 if value.words
                 else []
             )
-            spans = lines[0].spans if lines else [self._value(node, group, value)]
             leads_to = "" if value.term.kind == "bnode" else value.term.value[:_MAX_KEY]
             hops = self._hops[f"{key} {number}"] = [*above, Hop(group.property, group.incoming, leads_to)]
+            spans = lines[0].spans if lines else [self._value(node, group, value, hops)]
+            if only := _only_text(value):
+                text = self._value(node, only, only.values[0], hops)
+                self._hops[f"{key} {number}"] = [
+                    *hops,
+                    Hop(only.property, False, only.values[0].term.value[:_MAX_KEY]),
+                ]
+                # The value comes first, as a narrow pane cuts the end of the line.
+                spans = [text, Span("  "), self._property(only.property)]
             if number:
                 yield Row(spans, place, f"{key} {number}", under)
             else:
@@ -375,7 +384,8 @@ class PathsPane(Pane):
             yield from (
                 Row(line.spans, key=f"{key} {number}:{n}", indent=under) for n, line in enumerate(lines[1:])
             )
-            yield from () if lines else self._groups(node, value.groups, f"{key} {number}", hops, width)
+            if not (lines or only):
+                yield from self._groups(node, value.groups, f"{key} {number}", hops, width)
         if is_open and group.next_offset is not None:
             more = Span(f"Load more ({len(values):,} of {total} shown)", "accent", action=f"more({index})")
             yield Row([more], key=f"{key} {len(values)}", indent=under)
@@ -400,9 +410,11 @@ class PathsPane(Pane):
         label = label or (node.labels.get(value, "") if node else "")
         return iri_span(value, self.state.prefixes, "property", label)
 
-    def _value(self, node: Node, group: Group, value: Value) -> Span:
+    def _value(self, node: Node, group: Group, value: Value, hops: Sequence[Hop]) -> Span:
         if value.term.kind == "bnode":
-            return Span("blank node", "muted", is_cell=True)
+            was_read = not node.partial and len(hops) <= MAX_DEPTH and not any(hop.incoming for hop in hops)
+            is_empty = was_read and not value.groups
+            return Span("empty blank node" if is_empty else "blank node", "muted", is_cell=True)
         is_class = group.property in (self.state.summary or Summary()).typing and not group.incoming
         return term_span(value.term, self.state.prefixes, node.labels, "class" if is_class else "entity")
 
@@ -423,6 +435,15 @@ class PathsPane(Pane):
         for number, pair in enumerate(usage.examples):
             subject, value = (term_span(term, prefixes, node.labels) for term in pair)
             yield Row([subject, Span(" → ", "muted"), value], key=f"example {number}", indent=2)
+
+
+def _only_text(value: Value) -> Group | None:
+    """The group of a blank node that holds one literal and nothing else."""
+    if value.words or len(value.groups) != 1:
+        return None
+    (group,) = value.groups
+    is_one = group.count == len(group.values) == 1 and group.basis == "exact"
+    return group if is_one and group.values[0].term.kind == "literal" else None
 
 
 def _place_spans(value: Value, width: int) -> list[Span]:

@@ -106,7 +106,8 @@ class TableRows(_ResultRows):
         for place, prefix in self._dropped.items():
             self._names[place] = {name.removeprefix(prefix) for name in self._names[place]}
         self.width = margins + sum(self._widths)
-        self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in names]))
+        titles = _titles(names, self._widths)
+        self.header = Row(self._line("", [(Span(name, "title", is_cell=True), "") for name in titles]))
 
     def _row(self, index: int) -> Row:
         terms = enumerate(self._result.rows[index])
@@ -199,6 +200,15 @@ class _Narrowing(NamedTuple):
     tight: int
     """So is a title that is longer than the values."""
     narrowest: int
+
+
+def _titles(names: Sequence[str], widths: Sequence[int]) -> list[str]:
+    """A path of links that does not fit goes by its last link, if no other column ends alike."""
+    ends = [name.rpartition(" › ")[2] for name in names]
+    return [
+        end if cell_len(name) > width and ends.count(end) == 1 else name
+        for name, end, width in zip(names, ends, widths, strict=True)
+    ]
 
 
 def _narrowing(title: str, cells: Sequence[Span]) -> _Narrowing:
