@@ -83,14 +83,14 @@ def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     # The lines come from the brief, which the user may have edited.
     left_out = tuple(f"{each.heading}: " for each in choosing.lists if each not in lists)
     lines = (line for line in _blocks(state)[2].splitlines() if not line.startswith(left_out))
-    asked = "\n".join([*lines, "", f"Question: {_question(state)}"])
+    asked = "\n".join([*lines, "", _as_instructed(state)])
     return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in lists), NONE])
 
 
 def _choice(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     finalists = dict(zip(LETTERS, choosing.finalists, strict=False))
     lines = [f"{letter}. {_described(attempt)}" for letter, attempt in finalists.items()]
-    asked = "\n".join([f"Question: {_question(state)}", *lines])
+    asked = "\n".join([_as_instructed(state), *lines])
     return _chat(_prompt(state, "choice"), asked), _one_of([*finalists, NONE])
 
 
@@ -116,6 +116,11 @@ def _question(state: RunState) -> str:
     hints = (event.text for event in state.history if isinstance(event, Hinted))
     english = state.english if is_read_through_rewording(state.started) else ""
     return " ".join([english or state.started.question, *hints])
+
+
+def _as_instructed(state: RunState) -> str:
+    """A hint that was kept as an instruction must reach the steps that have prompts of their own."""
+    return f"Question: {_question(state)} {state.started.instruction}".rstrip()
 
 
 def _prompt(state: RunState, name: str) -> str:

@@ -98,6 +98,14 @@ async def test_a_fix_is_kept_on_the_card_and_reaches_a_small_model(cli, graph, m
     assert len(found["results"]["results"]["bindings"]) == 1
 
 
+def test_an_instruction_reaches_a_small_model_s_pick(cli, graph, model, home):
+    (home / "settings.toml").write_text(f'[model]\nmode = "form"\n[agent]\ninstruction = "{HINT}"')
+    server = model(*always("SELECT Person FROM Person"))
+    cli("ask", pets.CATS, "-s", graph)
+    (pick,) = (chat for chat in server.chats if chat["messages"][-1]["content"].startswith("Lists:"))
+    assert pick["messages"][-1]["content"].endswith(f"{pets.CATS} {HINT}")
+
+
 async def test_a_changed_prompt_and_toolset_are_kept_as_a_condition(cli, graph, player, home):
     server = player(pets.perfect)
     async with using(workbench(graph)) as user:
