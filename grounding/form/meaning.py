@@ -159,7 +159,7 @@ def for_reading(selection: Selection) -> Selection:
             more.append(ref.parent)
         elif ref.parent in known and any(test.ref == ref for test in parts_of(selection.where, OneOf)):
             more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
-        elif ref.parent in known and selection.limit and any(key.by == ref for key in selection.order):
+        elif ref.parent in known and _is_ranked_by(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # Whose is the largest value?
     for key in (key.by for key in selection.order):
         if (
@@ -187,6 +187,11 @@ def telling(thing: Ref) -> list[Ref]:
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]
+
+
+def _is_ranked_by(selection: Selection, ref: Ref) -> bool:
+    """Only a table's own field counts. To show a thing on the way would add rows for those with no value."""
+    return bool(selection.limit) and len(ref.steps) == 1 and any(key.by == ref for key in selection.order)
 
 
 def _owner_of_a_part(thing: Ref) -> list[Ref]:

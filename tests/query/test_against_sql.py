@@ -108,3 +108,8 @@ async def test_two_sources_agree_with_sql(graph_of, turtle, request, is_served):
         return graph_of(first, request.getfixturevalue("oxigraph")(second) if is_served else second)
 
     await compare(open_halves, SELECTIONS // 10)
+
+
+async def test_a_column_that_is_added_for_the_reader_adds_no_row(graph_of, turtle):
+    """This seed ranks by a field beyond a link, where some of the linked things lack it."""
+    await compare(lambda _, triples: graph_of(turtle("\n".join(triples))), PER_GRAPH, first=1750)
