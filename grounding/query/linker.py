@@ -120,15 +120,19 @@ def _whatever_the_case(sentence: Sentence, rivals: list[_Candidate]) -> list[_Ca
         meaning = rival.meaning
         return meaning.role, meaning.field, meaning.table.is_machinery, *words(text_of(meaning.stored))
 
-    best: dict[object, float] = {}
+    best: defaultdict[object, dict[str, float]] = defaultdict(dict)
     for rival in rivals:
-        best[kind(rival)] = max(best.get(kind(rival), 0), rival.score)
+        spellings, text = best[kind(rival)], text_of(rival.meaning.stored)
+        spellings[text] = max(spellings.get(text, 0), rival.score)
     start, end = sentence.span(rivals[0].fit)
     phrase = sentence.text[start:end]
     found = []
     for rival in rivals:
-        score = best[kind(rival)] if rival.score and phrase.islower() else rival.score
-        lacks_an_accent = phrase.isascii() and not text_of(rival.meaning.stored).isascii()
+        score, text = rival.score, text_of(rival.meaning.stored)
+        # Namesakes that are spelt alike differ in other evidence, such as a class beside the name.
+        if score and phrase.islower():
+            score = max([score, *(each for spelt, each in best[kind(rival)].items() if spelt != text)])
+        lacks_an_accent = phrase.isascii() and not text.isascii()
         found.append(replace(rival, score=score * 0.98 if lacks_an_accent else score))
     return found
 

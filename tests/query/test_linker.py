@@ -180,3 +180,9 @@ async def test_of_namesakes_the_category_comes_before_one_of_its_members(graph_o
     )
     found = await link_question(view, "Which Anvil is the heaviest?")
     assert list(map(said, found))[:2] == ["Sort anvils", "Tool t0"]
+
+
+async def test_a_class_beside_a_name_in_lower_case_tells_namesakes_apart(graph_of, turtle):
+    waters = ':l a :Lake ; rdfs:label "grey" ; :depth 9 ; :area 4 . :r a :River ; rdfs:label "grey" .'
+    found = await link_question(await read_view(await graph_of(turtle(waters))), "where is the grey river")
+    assert said(found[0]) == "River r"
