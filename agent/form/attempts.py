@@ -66,6 +66,9 @@ class Attempt:
     def first_rows(self) -> list[list[str]]:
         return [_cells(row) for row in self.result.rows[:_ROWS_SHOWN]] if self.result else []
 
+    def is_less_likely_than(self, limit: float) -> bool:
+        return self.likelihood is not None and self.likelihood < limit
+
     def is_of_kind(self, wanted: Wanted | None) -> bool:
         shape, rows = self.candidate.shape, self.result.rows if self.result else ()
         match wanted:

@@ -26,7 +26,7 @@ _SURE = 0.75
 _BY_CHANCE = 0.25
 """Likelihoods of a reply. Two that agree, but are both under the last, may be wrong in the same way."""
 _PRIORS = {Purpose.FORM: 1.0, Purpose.PICK: 0.8, Purpose.REFINE: 1.1, Purpose.AGAIN: 0.9, Purpose.SQL: 0.6}
-_WRONG_KIND: dict[Wanted | None, str] = {
+_WRONG_KIND = {
     Wanted.LIST: "The question asks for the things or values themselves.",
     Wanted.NUMBER: "The question asks for a number.",
     Wanted.TOP: "The question asks for the first few in some order.",
@@ -110,8 +110,8 @@ class Choosing:
             return " ".join(["That found nothing.", *candidate.warnings])
         if attempt.is_echo:
             return "That only repeats the question."
-        if not attempt.is_of_kind(self.wanted):
-            return _WRONG_KIND.get(self.wanted, "")
+        if self.wanted and not attempt.is_of_kind(self.wanted):
+            return _WRONG_KIND[self.wanted]
         return f"That leaves out “{candidate.unused[0]}”." if candidate.unused else ""
 
     def support(self, attempt: Attempt) -> float:
@@ -141,8 +141,8 @@ class Choosing:
         shapes = [
             a.candidate.shape for a in self.attempts if a.purpose != Purpose.PICK and a.candidate.sparql
         ]
-        if self.wanted:
-            score -= 1.2 * (not attempt.is_of_kind(self.wanted))
+        if not attempt.is_of_kind(self.wanted):
+            score -= 1.2
         if attempt.purpose == Purpose.PICK and shapes and candidate.shape not in shapes:
             score -= 0.3 if self.wanted else 1
         if attempt.purpose == Purpose.PICK and not self._is_of_a_thing(attempt):
@@ -196,7 +196,7 @@ class Choosing:
         if best is None or self.fault_of(best) or self.support(best) < 1:
             return None
         backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
-        is_unlikely = all(each.likelihood is not None and each.likelihood < _BY_CHANCE for each in backers)
+        is_unlikely = all(each.is_less_likely_than(_BY_CHANCE) for each in backers)
         # Any long reply is unlikely, but two that make their joins in different ways seldom agree by chance.
         if is_unlikely and not {Purpose.FORM, Purpose.SQL} <= {each.purpose for each in backers}:
             return None
@@ -282,7 +282,7 @@ class Choosing:
         is_likely = pick is not None and any(
             pick.form in (each.form, each.counted) for each in self.lists[:_LIKELY_LISTS]
         )
-        if pick and pick.likelihood is not None and pick.likelihood < _UNSURE:
+        if pick and pick.is_less_likely_than(_UNSURE):
             return False
         is_alone = all(each is best or best.builds_on(each) for each in self.finalists if not each.is_variant)
         return is_likely and is_alone and self._keeps_its_list and not self.fault_of(best)
@@ -291,7 +291,7 @@ class Choosing:
         """Whether the best candidate would answer another question, as the graph cannot answer this one."""
         form, pick = self._empty_form, self.of(Purpose.PICK)
         # The model saw it in no list and in no result, and hardly believed its own form.
-        is_a_guess = best.likelihood is not None and best.likelihood < _BY_CHANCE and not self.support(best)
+        is_a_guess = best.is_less_likely_than(_BY_CHANCE) and not self.support(best)
         if is_a_guess and vote == NONE.upper() and pick and pick.candidate.is_missing:
             return True
         if form is None or self._picks_what_it_lacked:
