@@ -12,25 +12,32 @@ from triplescope.grounding.model.reading import Reading
 _SMALL_GRAPH, _SMALL_BLOCK, _BLOCK = 50_000, 16_384, 262_144
 
 _NEW_TERMS = f"""
-INSERT INTO new.terms
 WITH texts AS (
     SELECT DISTINCT text FROM (
         SELECT subject AS text FROM staged UNION ALL SELECT object FROM staged UNION ALL FROM names
     )
-), kinds AS (
-    SELECT text,
-        CASE WHEN text ^@ '"' THEN {Kind.LITERAL} WHEN text ^@ '_' THEN {Kind.BLANK}
-             WHEN text ^@ '<<' THEN {Kind.TRIPLE} ELSE {Kind.IRI} END AS kind,
-        CASE WHEN kind = {Kind.LITERAL} THEN string_split(text, '"')[-1] END AS suffix
-    FROM texts {{unknown}}
 )
-SELECT {{first}} + 4 * row_number() OVER () + kind, text,
+SELECT text,
+    CASE WHEN text ^@ '"' THEN {Kind.LITERAL} WHEN text ^@ '_' THEN {Kind.BLANK}
+         WHEN text ^@ '<<' THEN {Kind.TRIPLE} ELSE {Kind.IRI} END AS kind
+FROM texts
+"""
+
+# A hash sorts more quickly than texts that start alike.
+_NUMBERED_TERMS = f"""
+INSERT INTO new.terms
+WITH numbered AS (
+    SELECT 4 * row_number() OVER (ORDER BY hash(text), text) + kind AS id, text, kind,
+        CASE WHEN kind = {Kind.LITERAL} THEN string_split(text, '"')[-1] END AS suffix
+    FROM ({{terms}})
+)
+SELECT id, text,
     CASE WHEN kind = {Kind.IRI} THEN text[2:-2] WHEN kind = {Kind.BLANK} THEN text[3:]
          WHEN kind = {Kind.TRIPLE} THEN text
          WHEN contains(text, '\\') THEN text[:-length(suffix) - 1]::JSON ->> '$'
          ELSE text[2:-length(suffix) - 2] END,
     suffix
-FROM kinds
+FROM numbered
 """
 
 # DuckDB's own plan would hold the quads in a hash table, and takes twice as long.
@@ -44,6 +51,15 @@ INSERT INTO new.quads SELECT document, s.id, p.id, o.id, g.id FROM staged
     JOIN name_ids AS g ON g.text = graph
     JOIN new.terms AS o ON o.text = object;
 RESET disabled_optimizers;
+"""
+
+_KEPT_QUADS = f"""
+CREATE TABLE renumbered AS
+    SELECT before.id AS old, after.id FROM earlier.terms AS before JOIN new.terms AS after USING (text)
+    UNION ALL SELECT {DEFAULT_GRAPH}, {DEFAULT_GRAPH};
+INSERT INTO new.quads SELECT document, s.id, p.id, o.id, g.id FROM kept
+    JOIN renumbered AS s ON s.old = s JOIN renumbered AS p ON p.old = p
+    JOIN renumbered AS o ON o.old = o JOIN renumbered AS g ON g.old = g;
 """
 
 
@@ -61,23 +77,26 @@ def write_columns(columns: Columns, file: Path, reading: Reading, kept: Collecti
             FROM (SELECT DISTINCT predicate, graph FROM staged);
         DELETE FROM names WHERE text = '';
     """)
-    if kept:
-        _copy_kept(columns, kept)
-    ((first,),) = columns.rows("SELECT coalesce(max(id), 0) // 4 * 4 FROM new.terms")
-    unknown = "ANTI JOIN new.terms USING (text)" if kept else ""
-    columns.db.execute(_NEW_TERMS.format(first=first, unknown=unknown))
+    columns.db.execute(_NUMBERED_TERMS.format(terms=_with_kept(columns, kept) if kept else _NEW_TERMS))
     columns.db.execute(_NEW_QUADS)
+    if kept:
+        columns.db.execute(_KEPT_QUADS)
     columns.db.execute("CREATE TABLE new.triples AS SELECT DISTINCT s, p, o FROM new.quads ORDER BY p")
     columns.rows("CREATE TABLE new.reading AS SELECT ? AS record", msgspec.json.encode(reading).decode())
     columns.db.execute("CHECKPOINT new; DETACH new")
 
 
-def _copy_kept(columns: Columns, kept: Collection[int]) -> None:
-    """Copies the quads of these documents, and only the terms that they use."""
+def _with_kept(columns: Columns, kept: Collection[int]) -> str:
+    """SQL for the new terms and those that these documents use. It makes `kept`, a view of their quads."""
+    is_kept = among("document", kept)
     columns.db.execute(f"""
-        INSERT INTO new.quads FROM earlier.quads WHERE {among("document", kept)};
-        INSERT INTO new.terms FROM earlier.terms WHERE id IN (
-            SELECT s FROM new.quads UNION SELECT o FROM new.quads
-            UNION SELECT unnest([p, g]) FROM (SELECT DISTINCT p, g FROM new.quads)
-        );
+        CREATE VIEW kept AS FROM earlier.quads WHERE {is_kept};
+        CREATE TABLE unused AS
+            SELECT DISTINCT unnest([s, p, o, g]) AS id FROM earlier.quads WHERE NOT {is_kept};
     """)
+    for column in "spog":
+        columns.db.execute(f"DELETE FROM unused WHERE id IN (SELECT {column} FROM kept)")
+    columns.db.execute("""
+        CREATE VIEW kept_terms AS SELECT text, id & 3 AS kind FROM earlier.terms ANTI JOIN unused USING (id)
+    """)
+    return f"FROM kept_terms UNION ALL FROM ({_NEW_TERMS}) ANTI JOIN kept_terms USING (text)"

@@ -5,8 +5,9 @@
     triples(s, p, o)                 each triple once, sorted by property
     reading(record)                  the `Reading`, as JSON
 
-A term's id comes from a dictionary, not from a hash, so no two terms can share one. Its last two bits are
-the term's `Kind`. A literal's `suffix` is what follows its closing quote, and other terms have none.
+A term's id is four times its rank, plus its `Kind`. Ranks count from 1 in the order of a hash of the texts,
+so they do not depend on how the files were read. A literal's `suffix` is what follows its closing quote,
+and other terms have none.
 """
 
 import json

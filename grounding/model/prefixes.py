@@ -28,12 +28,12 @@ class Prefixes:
         for name, namespace in self.namespaces.items():
             if not self._names.get(namespace):
                 self._names[namespace] = name
-        self._longest_first = sorted(self._names, key=len, reverse=True)
+        self._lengths = sorted(set(map(len, self._names)), reverse=True)
 
     def split(self, value: str) -> tuple[str, str] | None:
-        for namespace in self._longest_first:
-            if value.startswith(namespace) and len(value) > len(namespace):
-                return self._names[namespace], value[len(namespace) :]
+        for length in self._lengths:
+            if length < len(value) and value[:length] in self._names:
+                return self._names[value[:length]], value[length:]
         return None
 
     def shorten(self, value: str) -> str:

@@ -1,7 +1,7 @@
 """The typed result that every source returns."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -125,7 +125,9 @@ class Result(msgspec.Struct, frozen=True, omit_defaults=True):
         """Each row's bound variables, for the rows that bind all of `required`."""
         names, wanted = self.columns, set(required)
         for row in self.rows:
-            record = {name: term for name, term in zip(names, row, strict=True) if term is not None}
+            record: dict[str, Any] = dict(zip(names, row, strict=True))
+            if not all(row):
+                record = {name: term for name, term in record.items() if term is not None}
             if not wanted or record.keys() >= wanted:
                 yield record
 

@@ -55,6 +55,7 @@ _PATTERNS = {
     Kind.PUNCTUATION: r"<<\(|\)>>|<<|>>|\{\||\|\}|\^\^|&&|\|\||[<>!]=|[{}()\[\].,;*/|^+?!=<>~-]",
     Kind.ERROR: r"\S",
 }
+_KINDS: dict[str | None, Kind] = {kind.value: kind for kind in Kind}
 
 
 @cache
@@ -76,14 +77,14 @@ def without_text(text: str) -> str:
 
 def tokens(text: str) -> Iterator[Token]:
     for match in _token().finditer(text):
-        yield Token(Kind(str(match.lastgroup)), match[0], *match.span())
+        yield Token(_KINDS[match.lastgroup], match[0], *match.span())
 
 
 def next_token(text: str, position: int) -> Token | None:
     """The first from `position` on that is not a comment."""
     while (match := _token().search(text, position)) and match.lastgroup == Kind.COMMENT:
         position = match.end()
-    return Token(Kind(str(match.lastgroup)), match[0], *match.span()) if match else None
+    return Token(_KINDS[match.lastgroup], match[0], *match.span()) if match else None
 
 
 def depth_change(text: str, openers: Container[str] = OPENERS, closers: Container[str] = CLOSERS) -> int:

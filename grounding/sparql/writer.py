@@ -23,7 +23,7 @@ _MAX_EACH = 12
 
 
 def declared_prefixes(text: str) -> dict[str, str]:
-    found = code_tokens(text)
+    found = code_tokens(text) if "PREFIX" in text.upper() else []
     return {
         name.text[:-1]: namespace.text[1:-1]
         for keyword, name, namespace in zip(found, found[1:], found[2:], strict=False)

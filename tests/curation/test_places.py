@@ -117,6 +117,21 @@ def test_a_layout_has_the_triples_that_the_parser_has(syntax):
     assert sorted(ours, key=str) == sorted(theirs, key=str)
 
 
+def test_passing_over_statements_loses_none_that_is_wanted():
+    text = rf"""PREFIX#c
+        : <{EX}> BASE<{EX}> <a> :p 1.5 , "(x) . :a :p 2 ." . # :a :p 3 .
+        :b :p "[" . @prefix:<{EX}other/>. :a :p 4 . prefix:x :p 5 . :c\'d :p ( 6 ), 'e' .
+        <it's> :p [ :q 'f' ] . :g {{ <b> :p 7 . <a> :p 8 }} <b> :p 9 . <\u0061> :p 10 ."""
+
+    def values(wanted):
+        found = Turtle(text.encode(), "x:").statements(wanted)
+        return [one.value.value for one in found if one.value.kind == "literal"]
+
+    assert values(Wanted({EX + "a"})) == ["1.5", "(x) . :a :p 2 .", "8", "10"]
+    assert values(Wanted({EX + "other/a"}, re.compile(b"9"))) == ["4", "9"]
+    assert values(Wanted((), blank_nodes=True)) == ["6", "e", "f"]
+
+
 def test_what_lenient_reading_repaired_is_placed(as_json):
     text = ':x :p "unclosed .\n:y :see :z ,\n  <y z> .\n<w w> :name "ok"@en ,\n  "tag"@en_GB .\n'
     Path("a.ttl").write_text(f"@prefix : <{EX}> .\n" + text.replace("<", f"<{EX}"))

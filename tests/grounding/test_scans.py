@@ -147,6 +147,15 @@ async def test_a_node_s_links_need_no_store(graph_of, turtle, tmp_path):
     assert (len(scanned[0][0]), len(scanned[0][2])) == (6, 1)
 
 
+async def test_a_constant_that_the_graph_lacks_is_not_remembered(source_of, turtle):
+    source = source_of(turtle(":a :p :b ."))
+    for name in "xy":
+        found = await source.scan(f"SELECT ?s ?o ?new {{ ?s ?p ?o VALUES ?new {{ <{EX}{name}> 'z' }} }}")
+        assert set(found.rows) == {
+            (iri(EX + "a"), iri(EX + "b"), new) for new in (iri(EX + name), literal("z"))
+        }
+
+
 async def test_a_scan_keeps_to_the_limits(source_of, turtle):
     file = turtle(" ".join(f":n{n} :p {n} ." for n in range(300)))
     source = source_of(file, limits=Limits(seconds=0.5, bytes=1_000))

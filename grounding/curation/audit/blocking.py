@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import combinations, compress
 from typing import Literal, NamedTuple
 
@@ -64,10 +65,11 @@ def by_identifier(identifiers: Iterable[Value]) -> Iterator[Block]:
 
 def by_name(names: Iterable[Value]) -> Iterator[Block]:
     """Text with no language tag is taken for English."""
+    key_of = cache(name_key)
     keyed = [
         ((one.value.language.partition("-")[0].lower() or "en", key), one)
         for one in names
-        if len(one.value.value) <= _LONGEST_NAME and (key := name_key(one.value.value))
+        if len(one.value.value) <= _LONGEST_NAME and (key := key_of(one.value.value))
     ]
     yield from (Block("name", members) for members in _grouped(keyed).values())
     yield from _by_typo({(key[0], one.value.value.casefold()): one for key, one in keyed})

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import itemgetter
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name
@@ -21,7 +20,6 @@ _ANYTHING = (OWL + "Thing", OWL + "NamedIndividual", RDFS + "Resource")
 _SETTINGS = (*VOCABULARIES["sh"].namespaces, *VOCABULARIES["csvw"].namespaces)
 _REMOTE_BATCHES, _LOCAL_BATCHES = (9_000, 30), (490_000, 4)
 """The rows of one request, and the number of requests. All that is read stays in memory."""
-_PLACES = ("s", "p", "value")
 Links = dict[str, list[tuple[Term, Term]]]
 """For each property, its subjects and values."""
 Kind = tuple[str, ...]
@@ -60,10 +58,8 @@ async def links_of(scan: Scan, properties: Collection[str], test: str = "") -> L
     """The triples of these properties that pass the filter `test`."""
     found: Links = defaultdict(list)
     for batch in _batches(scan, properties):
-        result = await scan.result("?s ?p ?value", f"{scan.triples(batch)} {test}")
-        if result.rows:  # There may be very many, so no record is made of each.
-            for subject, name, value in map(itemgetter(*map(result.columns.index, _PLACES)), result.rows):
-                found[name.value].append((subject, value))
+        for subject, name, value in await scan.rows("?s ?p ?value", f"{scan.triples(batch)} {test}"):
+            found[name.value].append((subject, value))
     return found
 
 
@@ -87,12 +83,11 @@ def main_classes(scan: Scan, typings: Iterable[tuple[Term, Term]]) -> dict[Term,
     """Each subject's most specific class, which is taken to be its smallest."""
     ranked = sorted(scan.classes, key=lambda name: (name in _ANYTHING, scan.classes[name].count, name))
     ranks = {name: rank for rank, name in enumerate(ranked)}
-    best: dict[Term, int] = {}
+    best: dict[Term, str] = {}
     for subject, kind in typings:
-        rank = ranks.get(kind.value)
-        if rank is not None and rank <= best.get(subject, rank):
-            best[subject] = rank
-    return {subject: ranked[rank] for subject, rank in best.items()}
+        if (name := kind.value) in ranks and ranks[name] < ranks[best.setdefault(subject, name)]:
+            best[subject] = name
+    return best
 
 
 async def _about_subjects(scan: Scan, properties: Iterable[str]) -> list[tuple[Term, Term]]:
@@ -106,7 +101,8 @@ async def read_classes(scan: Scan) -> dict[Term, str]:
 
 
 async def read_kinds(scan: Scan) -> dict[Term, Kind]:
-    kinds: dict[Term, Kind] = {node: (name,) for node, name in (await scan.shared(read_classes)).items()}
+    classes, alone = await scan.shared(read_classes), {name: (name,) for name in scan.classes}
+    kinds: dict[Term, Kind] = dict(zip(classes, map(alone.__getitem__, classes.values()), strict=True))
     qualifiers = await _about_subjects(scan, (*UNITS, *CATEGORIES))
     for subject, value in sorted(qualifiers, key=lambda pair: pair[1].value):
         if value.kind != "bnode":

@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from triplescope.grounding.common.closure import reachable
 from triplescope.grounding.common.errors import SourceError
@@ -30,6 +32,7 @@ MAX_LISTED = 2_000
 _REMOTE_ROWS, _REMOTE_SECONDS = 10_000, 20
 Record = dict[str, Term]
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 _XL = VOCABULARIES["skosxl"].namespaces[0]
 LITERAL_FORM = _XL + "literalForm"
 XL_FORMS = {SKOS + name: _XL + name for name in ("prefLabel", "altLabel", "hiddenLabel")}
@@ -215,29 +218,38 @@ class Scan:
     async def select(self, columns: str, pattern: str, tail: str = "") -> list[Record]:
         return list((await self.result(columns, pattern, tail)).records())
 
+    async def rows(self, variables: str, pattern: str) -> Iterable[tuple[Term, ...]]:
+        """Quicker than `select`, for two or more variables that every row binds."""
+        result, names = await self.result(variables, pattern), tuple(variables.replace("?", "").split())
+        rows: Iterable[Any] = result.rows
+        if rows and result.columns != names:  # An endpoint may choose another order.
+            return map(itemgetter(*map(result.columns.index, names)), rows)
+        return rows
+
     async def result(self, columns: str, pattern: str, tail: str = "") -> Result:
         query = self._shared.writer.select(columns, [pattern])
         result = await self._shared.run(f"{query} {tail}".rstrip())
         self.partial = self.partial or result.partial
         return result
 
-    async def shared(self, read: "Callable[[Scan], Awaitable[T]]") -> T:
-        """What `read` gives. It is run once, however many checks ask for it."""
+    async def shared(self, read: "Callable[[Scan, *Ts], Awaitable[T]]", *given: *Ts) -> T:
+        """What `read` gives. It is run once, however many checks ask for it, so none may change it."""
 
         async def work() -> tuple[T, str]:
             scan = Scan(self._shared)
-            return await read(scan), scan.partial
+            return await read(scan, *given), scan.partial
 
-        reading: tuple[T, str] = await self._shared.readings.setdefault(read, Once(work))()
+        reading: tuple[T, str] = await self._shared.readings.setdefault((read, given), Once(work))()
         self.partial = self.partial or reading[1]
         return reading[0]
 
     async def pairs(self, properties: Iterable[str]) -> list[tuple[str, str]]:
         """The IRIs that any of these properties links."""
-        if not (path := self.path(properties)):
-            return []
-        rows = await self.select("?s ?value", f"?s {path} ?value FILTER(isIRI(?s) && isIRI(?value))")
-        return [(row["s"].value, row["value"].value) for row in rows]
+        return await self.shared(Scan._pairs, path) if (path := self.path(properties)) else []
+
+    async def _pairs(self, path: str) -> list[tuple[str, str]]:
+        rows = await self.rows("?s ?value", f"?s {path} ?value FILTER(isIRI(?s) && isIRI(?value))")
+        return [(subject.value, value.value) for subject, value in rows]
 
     async def texts(self, properties: Collection[str], among: str = "") -> list[Record]:
         """Rows of `s`, `p` and `value`: the literals of these properties, on IRIs that are not deprecated."""
@@ -264,10 +276,11 @@ class Ancestry:
             self._above[start] = set(reachable([start], self.parents))
         return self._above[start]
 
+    @cached_property
     def on_or_between_cycles(self) -> set[str]:
         """What is left when leaves are taken away until there are none. Only these can be on a cycle."""
-        children = Counter(parent for parents in self.parents.values() for parent in parents)
-        leaves = [node for node in self.parents if not children[node]]
+        children = Counter(chain.from_iterable(self.parents.values()))
+        leaves = [node for node in self.parents if node not in children]
         for leaf in leaves:
             for parent in self.parents.get(leaf, ()):
                 children[parent] -= 1
@@ -286,12 +299,14 @@ def datatype_counts(use: PropertyUse) -> Counter[str]:
 
 def groups_of(rows: Iterable[Record], key: Callable[[Record], object]) -> Iterator[list[Record]]:
     """Groups the rows by `key`, and yields the groups with several subjects. A key of None is skipped."""
-    found: defaultdict[object, dict[Term, Record]] = defaultdict(dict)
+    found: defaultdict[object, list[Record]] = defaultdict(list)
     for row in rows:
-        found[key(row)].setdefault(row["s"], row)
-    for shared, by_subject in found.items():
-        if shared is not None and len(by_subject) > 1:
-            yield sorted(by_subject.values(), key=lambda row: to_ntriples(row["s"]))
+        found[key(row)].append(row)
+    for shared, group in found.items():
+        if len(group) > 1 and shared is not None:
+            firsts = {row["s"]: row for row in reversed(group)}
+            if len(firsts) > 1:
+                yield [firsts[subject] for subject in sorted(firsts, key=to_ntriples)]
 
 
 def twins(groups: Iterable[list[Record]]) -> Iterator[tuple[Term, ...]]:

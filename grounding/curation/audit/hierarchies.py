@@ -1,6 +1,8 @@
 """Checks on hierarchies, most of them from SKOS's integrity conditions and from qSKOS."""
 
 from collections.abc import Iterable
+from itertools import chain
+from operator import itemgetter
 
 from triplescope.grounding.curation.audit.context import Ancestry, Check, Clause, Scan, check
 from triplescope.grounding.model.terms import iri
@@ -20,18 +22,14 @@ _CONCEPT, _RELATED, _IN_SCHEME = SKOS + "Concept", SKOS + "related", SKOS + "inS
 _MATCHES = [SKOS + f"{kind}Match" for kind in ("exact", "close", "broad", "narrow", "related")]
 
 
-async def _links(
-    scan: Scan, up: Iterable[str], down: Iterable[str] = ()
-) -> list[tuple[str, str, str, str, str]]:
-    """Each link of a hierarchy as (child, parent, subject, property, object)."""
-    return [
-        *[(s, o, s, p, o) for p in scan.used(up) for s, o in await scan.pairs([p])],
-        *[(o, s, s, p, o) for p in scan.used(down) for s, o in await scan.pairs([p])],
-    ]
+async def _tree(scan: Scan, up: Iterable[str], down: Iterable[str] = ()) -> Ancestry:
+    return await scan.shared(_read_tree, tuple(scan.used(up)), tuple(scan.used(down)))
 
 
-async def _concept_tree(scan: Scan) -> Ancestry:
-    return Ancestry(link[:2] for link in await _links(scan, _UP, _DOWN))
+async def _read_tree(scan: Scan, up: Iterable[str], down: Iterable[str]) -> Ancestry:
+    upward = [await scan.pairs([name]) for name in up]
+    downward = [map(itemgetter(1, 0), await scan.pairs([name])) for name in down]
+    return Ancestry(chain(*upward, *downward))
 
 
 def _triples(scan: Scan, triples: Iterable[tuple[str, ...]]) -> list[str]:
@@ -50,18 +48,17 @@ async def cycles(scan: Scan) -> list[Clause]:
     families = [(_UP, _DOWN), (SUBCLASS_OF, ()), (SUBPROPERTY_OF, ())]
     families.append(([p for p in BROADER if p not in _UP], [p for p in NARROWER if p not in _DOWN]))
     for up, down in families:
-        links = await _links(scan, up, down)
+        tree = await _tree(scan, up, down)
+        looped, links = tree.on_or_between_cycles, list[tuple[str, str, str]]()
+        for name in scan.used(up, down) if looped else ():
+            links += (
+                (s, name, o)
+                for s, o in await scan.pairs([name])
+                if s in looped and s in tree.above(o) and o in tree.above(s)
+            )
         # RDFS makes every class a subclass of itself, and some files spell that out.
-        is_inferred = up in (SUBCLASS_OF, SUBPROPERTY_OF) and sum(link[0] == link[1] for link in links) > 3
-        tree = Ancestry(link[:2] for link in links)
-        looped = tree.on_or_between_cycles()
-        found += [
-            link[2:]
-            for link in links
-            if link[0] in looped
-            and link[0] in tree.above(link[1])
-            and not (is_inferred and link[0] == link[1])
-        ]
+        is_inferred = up in (SUBCLASS_OF, SUBPROPERTY_OF) and sum(s == o for s, _, o in links) > 3
+        found += [(s, name, o) for s, name, o in links if not (is_inferred and s == o)]
     return [Clause(pattern) for pattern in _triples(scan, found)]
 
 
@@ -74,7 +71,7 @@ async def cycles(scan: Scan) -> list[Clause]:
 )
 async def relation_clashes(scan: Scan) -> list[Clause]:
     related = await scan.pairs([_RELATED])
-    tree = await _concept_tree(scan) if related else Ancestry(())
+    tree = await _tree(scan, _UP, _DOWN) if related else Ancestry(())
     clashes = ((a, _RELATED, b) for a, b in related if b in tree.above(a) or a in tree.above(b))
     return [Clause(pattern) for pattern in _triples(scan, clashes)]
 
@@ -229,11 +226,12 @@ async def topless_schemes(scan: Scan) -> list[Clause]:
     "The link to the ancestor says nothing new, and shows the concept twice in a tree.",
 )
 async def redundant_parents(scan: Scan) -> list[Clause]:
-    tree = Ancestry(link[:2] for link in await _links(scan, _UP[:1], _DOWN[:1]))
-    looped = tree.on_or_between_cycles()
+    tree = await _tree(scan, _UP[:1], _DOWN[:1])
+    looped = tree.on_or_between_cycles
     rows = [
         (iri(child), iri(_UP[0]), iri(far), iri(near))
         for child, parents in list(tree.parents.items())
+        if len(parents) > 1
         for near in sorted(parents)
         for far in sorted(parents - {near})
         if far in tree.above(near)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 
 from msgspec.structs import replace
@@ -45,17 +45,25 @@ _CONCEPT, _PREFERRED = SKOS + "Concept", SKOS + "prefLabel"
 _EXACT_SYNONYM = VOCABULARIES["oboInOwl"].iris("hasExactSynonym")
 _MOST_HOMONYMS = 100
 """A scheme in which more labels repeat allows that on purpose."""
+_SEPARATORS = re.compile(r"[\s_-]+")
 _SECOND_NAME = re.compile("(has)?_?(alt|other|variant|former|unofficial|synonym)", re.IGNORECASE)
 _FORMAL_DEFINITIONS = [SKOS + "definition", *VOCABULARIES["obo"].iris("IAO_0000115")]
 
 
 def _label_key(row: Record) -> tuple[str, str]:
     """A label's normalised text and its language. Text with no tag is taken for English."""
-    text = re.sub(r"[\s_-]+", " ", row["value"].value).strip()
+    return _plain_label(row["value"].value), row["value"].language.lower() or "en"
+
+
+@lru_cache(maxsize=10_000)
+def _plain_label(label: str) -> str:
+    text = _SEPARATORS.sub(" ", label).strip()
     # Case tells symbols apart, such as mW and MW, or the letters in "B band" and "b band".
     if len(text) > 4:
-        text = " ".join(word if len(word) == 1 and word != "A" else word.casefold() for word in text.split())
-    return text, row["value"].language.lower() or "en"
+        text = " ".join(
+            [word if len(word) == 1 and word != "A" else word.casefold() for word in text.split()]
+        )
+    return text
 
 
 @check(

@@ -4,6 +4,7 @@ In CIDOC CRM, one class serves for titles, accession numbers and database keys, 
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from triplescope.grounding.common.text import site_of
 from triplescope.grounding.curation.audit.columns import (
@@ -82,12 +83,22 @@ async def leading_nowhere(scan: Scan) -> list[Clause]:
     pattern = f"{scan.triples(names)} FILTER(isIRI(?value)) FILTER NOT EXISTS {{ ?value ?any ?thing }}"
     rows = await scan.select("?s ?p ?value", pattern)
     lost = Counter(row["p"].value for row in rows)
-    sites = {site_of(subject.value) for subject in await scan.shared(read_classes) if subject.is_iri}
     cases = [
         Offender(row["s"], row["p"], row["value"])
         for row in rows
         if scan.counts[name := row["p"].value] >= _FEWEST_LINKS and _are_few(lost[name], scan.counts[name])
-        if site_of(target := row["value"].value) in sites and target.rstrip("/") != site_of(target)
+        if (target := row["value"].value).rstrip("/") != site_of(target)
         if not ((vocabulary := vocabulary_of(target)) and vocabulary.prefix != "obo")
     ]
-    return listing(scan, cases)
+    sites = {one: site_of(one.value.value) for one in cases if one.value}
+    foreign = _without_things(set(sites.values()), await scan.shared(read_classes))
+    return listing(scan, [one for one in cases if sites[one] not in foreign])
+
+
+def _without_things(sites: set[str], things: Iterable[Term]) -> set[str]:
+    for thing in things:
+        if not sites:
+            break
+        if thing.is_iri:
+            sites.discard(site_of(thing.value))
+    return sites

@@ -264,11 +264,16 @@ async def _described_in(scan: Scan, spaces: list[str]) -> Counter[str]:
     if not spaces:
         return Counter()
     obo = re.escape(VOCABULARIES["obo"].namespaces[0])
-    space = f'REPLACE(STR(?s), {quoted(f"^({obo}[^_/#]+_|.*[/#]|.*:)[^/#]+[/#]?$")}, "$1")'
+    space = f'REPLACE(?stem, {quoted(f"^({obo}[^_/#]+_|.*[/#]|.*:)[^/#]+[/#]?$")}, "$1")'
     subjects = "{ SELECT ?s (COUNT(*) AS ?said) { ?s ?p ?o } GROUP BY ?s } FILTER(isIRI(?s))"
+    # That expression is slow, so the IRIs that differ only in their last word are counted together first.
+    stems = (
+        "{ SELECT ?stem (COUNT(*) AS ?alike) (SUM(?said) AS ?stated) "
+        f'{{ {subjects} BIND(REPLACE(STR(?s), "[^/#:_]+$", "x") AS ?stem) }} GROUP BY ?stem }}'
+    )
     rows = await scan.select(
-        "?space (COUNT(*) AS ?n) (SUM(?said) AS ?triples)",
-        f"{subjects} BIND({space} AS ?space)",
+        "?space (SUM(?alike) AS ?n) (SUM(?stated) AS ?triples)",
+        f"{stems} BIND({space} AS ?space)",
         "GROUP BY ?space",
     )
     described, said = Counter[str](), Counter[str]()

@@ -17,7 +17,6 @@ from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
 
 SOURCE = OWL + "annotatedSource"
-_MAY_HAVE_BLANKS = re.compile(rb"\[|\(|_:|<<|\{\||annotated")
 _MAX_WORDS = 50
 _Said = dict[tuple[str | None, Term | None], list[Statement]]
 """Statements by their property and value. None stands for any."""
@@ -54,7 +53,7 @@ class Index:
         for table in (self.text_of, self.about, self.axioms, self._below):
             table.clear()
         self._read |= names
-        for text, one in self._statements(Wanted(self._read, _MAY_HAVE_BLANKS if with_blanks else None)):
+        for text, one in self._statements(Wanted(self._read, blank_nodes=with_blanks)):
             is_structure = "bnode" in (one.subject.kind, one.value.kind) or "#annotated" in one.property
             if one.subject.value in self._read or (with_blanks and is_structure):
                 self.text_of[one] = text

@@ -57,6 +57,8 @@ class Wanted(NamedTuple):
     subjects: Collection[str]
     texts: re.Pattern[bytes] | None = None
     """Statements whose text has a match are wanted too."""
+    blank_nodes: bool = False
+    """So are those that may have a blank node, or a part of an annotated axiom."""
 
 
 class Layout(Protocol):

@@ -72,10 +72,11 @@ class RdfXml:
         self._blanks = count()
 
     def statements(self, wanted: Wanted) -> Iterator[Statement]:
+        is_by_name = not (wanted.texts or wanted.blank_nodes)
         for element in self._top_elements():
             about = element.named().get(RDF + "about")
             is_plain = about and not any(child.children for child in element.children)
-            if is_plain and not wanted.texts and element.iri_in(about or "").value not in wanted.subjects:
+            if is_plain and is_by_name and element.iri_in(about or "").value not in wanted.subjects:
                 continue
             yield from self._node(element, self._subject(element))
 

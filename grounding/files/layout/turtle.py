@@ -47,10 +47,19 @@ _STATEMENT = re.compile(
     % (_IRI, _STRING, _LETTER, _LETTER),
     re.DOTALL,
 )
+_PREFIX_NAME = rb"[\w.\x80-\xff-]*+"
+_WITH_SUBJECT = re.compile(
+    _SPACE + rb"(?=<|%s:)(%s|(?!\.)%s)%s\." % (_PREFIX_NAME, _IRI, _NAME, _STATEMENT.pattern), re.DOTALL
+)
+_PREFIX = re.compile(
+    _SPACE.join([b"", rb"(?i:@prefix|prefix(?=[\s\#]))", b"(%s):" % _PREFIX_NAME, b"(%s)" % _IRI, rb"\.?"])
+)
+_SIGNS_OF_BLANKS = (b"[", b"(", b"_:", b"<<", b"{|", b"annotated")
+_PROSE = re.compile(rb"(%s|\\.)|%s|\#[^\r\n]*+" % (_IRI, _STRING), re.DOTALL)
 _ESCAPE = r"\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\."
 _ESCAPED = dict(zip("tbnrf", "\t\b\n\r\f", strict=True))
 _ENDS = (b".", b"]", b"}", b"|}", b"")
-_DIRECTIVES = (b"prefix", b"base", b"version")
+_DIRECTIVES = (b"base", b"version")
 
 
 class _Pair(NamedTuple):
@@ -83,6 +92,32 @@ def _quotes_of(string: str) -> str:
     return string[:3] if string[:3] == string[0] * 3 else string[0]
 
 
+def _may_have_blanks(statement: bytes) -> bool:
+    return any(map(_PROSE.sub(_unless_prose, statement).__contains__, _SIGNS_OF_BLANKS))
+
+
+def _unless_prose(found: re.Match[bytes]) -> bytes:
+    return found[1] or b" "
+
+
+class _Hints:
+    """The places where a statement may be wanted for something other than its subject."""
+
+    def __init__(self, text: bytes, wanted: Wanted) -> None:
+        # Searching for each sign by itself is several times quicker than for any of them.
+        patterns = [re.compile(re.escape(sign)) for sign in _SIGNS_OF_BLANKS if wanted.blank_nodes]
+        self._text = text
+        self._next = dict.fromkeys([*patterns, wanted.texts] if wanted.texts else patterns, -1)
+
+    def first_from(self, offset: int) -> int:
+        """`offset` must never go back."""
+        for pattern, at in self._next.items():
+            if at < offset:
+                found = pattern.search(self._text, offset)
+                self._next[pattern] = found.start() if found else len(self._text)
+        return min(self._next.values(), default=len(self._text))
+
+
 class Turtle:
     def __init__(self, text: bytes, base: str) -> None:
         self._text, self._first_base = text, base
@@ -96,8 +131,11 @@ class Turtle:
         text = self._text
         self._base, self._prefixes = self._first_base, {}
         self._go_to(3 if text.startswith(b"\xef\xbb\xbf") else 0)
-        while word := self._next["token"]:
+        hints = _Hints(text, wanted)
+        while word := self._pass_unwanted(wanted, hints):
             start = self._next.start("token")
+            if _PREFIX.match(text, start):
+                continue
             if word.lower().removeprefix(b"@") in _DIRECTIVES:
                 self._directive()
                 continue
@@ -115,8 +153,27 @@ class Turtle:
             is_early = self._found and self._end < end and text[self._end - 1] == ord(".")
             self._go_to(self._end if is_early else end + 1)
 
+    def _pass_unwanted(self, wanted: Wanted, hints: _Hints) -> bytes:
+        """Takes in prefixes, and goes quickly past what is plainly not wanted. Gives the token after that."""
+        text, at, declared = self._text, self._end, {}
+        while found := _PREFIX.match(text, at):
+            declared[found[1].decode(errors="replace")], at = self._reference(found[2]), found.end()
+        if declared:
+            self._prefixes = self._prefixes | declared
+        until = hints.first_from(at)
+        with suppress(ValueError):
+            while (found := _WITH_SUBJECT.match(text, at)) and (end := found.end()) <= until:
+                if self._named(found[1]).value in wanted.subjects:
+                    break
+                at = end
+        if at != self._end:
+            self._go_to(at)
+        return self._next["token"]
+
     def _is_wanted(self, wanted: Wanted, start: int, end: int) -> bool:
         if wanted.texts and wanted.texts.search(self._text, start, end):
+            return True
+        if wanted.blank_nodes and _may_have_blanks(self._text[start:end]):
             return True
         return bool(self._next["name"]) and self._named(self._next["name"]).value in wanted.subjects
 
@@ -134,13 +191,13 @@ class Turtle:
 
     def _directive(self) -> None:
         kind = self._take()["token"].lower().removeprefix(b"@")
-        prefix = self._take()["token"].decode(errors="replace")[:-1] if kind == b"prefix" else ""
-        reference = absolute(_unescaped(self._take()["token"].decode(errors="replace")[1:-1]), self._base)
-        if kind == b"prefix":
-            self._prefixes = self._prefixes | {prefix: reference}
-        elif kind == b"base":
+        reference = self._reference(self._take()["token"])
+        if kind == b"base":
             self._base = reference
         self._skip(b".")
+
+    def _reference(self, written: bytes) -> str:
+        return absolute(_unescaped(written.decode(errors="replace")[1:-1]), self._base)
 
     def _graph_name(self) -> None:
         if self._next["token"].lower() == b"graph":

@@ -43,6 +43,8 @@ class Names:
         self._ids = ids
         self.terms = terms
         """The table that has the texts of all that a variable can hold."""
+        self.absent = sum(number < 0 for number in ids.values())
+        """How many of the constants the graph lacks."""
         self._numbers: Iterator[int] = count()
 
     def new(self) -> str:

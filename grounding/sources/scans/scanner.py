@@ -1,22 +1,20 @@
 """Runs a query on a graph's columnar form, if all of it can be said in SQL."""
 
 import asyncio
-from bisect import bisect_right
-from collections.abc import Callable, Iterable
-from itertools import accumulate, count
+from collections.abc import Iterable
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import duckdb
 
-from triplescope.grounding.files.columns import DAMAGE, TEXTS, Columns, Kind, as_json, sql_text, term_of
-from triplescope.grounding.model.results import Result, Row, byte_limit_note, row_limit_note
-from triplescope.grounding.model.terms import Term, iri, literal, to_ntriples
-from triplescope.grounding.model.vocabulary import XSD, XSD_BOOLEAN
+from triplescope.grounding.files.columns import DAMAGE, TEXTS, Columns, Kind, as_json, sql_text
+from triplescope.grounding.model.results import Result, byte_limit_note, row_limit_note
+from triplescope.grounding.model.terms import Term, iri, to_ntriples
 from triplescope.grounding.sources.scans.patterns import select
 from triplescope.grounding.sources.scans.relations import Column, Names, Sort, Unsupported
+from triplescope.grounding.sources.scans.rows import RowMaker
 from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Select
 
@@ -24,6 +22,7 @@ _Cursor = duckdb.DuckDBPyConnection
 _Work = asyncio.Task[Result | None]
 _FEW_TERMS = 4
 _MOST_REMEMBERED = 50_000
+_MOST_REMEMBERED_BYTES = 100_000_000
 _INTERRUPT_SECONDS = 0.02
 
 
@@ -33,6 +32,8 @@ class Scanner:
         self._running: dict[_Work, _Cursor] = {}
         self._columns = Columns(file.parent / f"scan-{uuid4().hex}", memory_mb)
         self._tags = self._columns.open(file).tags
+        ((self._term_count,),) = self._columns.rows("SELECT count(*) FROM terms")
+        self._row_maker = RowMaker(self._tags, self._term_count)
         # Triple terms, and texts with a direction, have parts that the columns do not keep apart.
         self._is_usable = not self._columns.rows(
             "FROM terms WHERE is_triple(id) OR (suffix ^@ '@' AND contains(suffix, '--')) LIMIT 1"
@@ -85,47 +86,24 @@ class Scanner:
         if not columns:
             raise Unsupported
         limit = max_rows + 1 if query.limit is None else min(query.limit, max_rows + 1)
-        keep = f"CREATE OR REPLACE TEMP TABLE found AS {preamble}"
-        ((size,),) = cursor.execute(f"{keep} FROM ({rows}) LIMIT {limit + 1}").fetchall()
-        if not size:
-            return Result("rows", tuple(columns))
-        if size > limit:  # The same rows must be kept each time.
-            cursor.execute(f"{keep} {_by_texts(rows, columns.values(), names)} LIMIT {limit}")
-        terms = self._used_terms(cursor, columns.values(), f"({preamble} FROM {names.terms})")
-        found = cursor.execute(_ranked(columns.values(), names)).fetchall()
+        cells = (f"coalesce({c.sql} >> 2, 0)" if c.sort is Sort.TERM else c.sql for c in columns.values())
+        ranked = f"{preamble} SELECT {', '.join(cells)} FROM"
+        found = cursor.execute(f"{ranked} (FROM ({rows}) LIMIT {limit + 1}) ORDER BY ALL").fetchall()
+        if len(found) > limit:
+            first = f"{_by_texts(rows, columns.values(), names)} LIMIT {limit}"
+            found = cursor.execute(f"{ranked} ({first}) ORDER BY ALL").fetchall()
         partial = row_limit_note(max_rows) if len(found) > max_rows else ""
         del found[max_rows:]
-        if (fitting := _rows_within(found, max_bytes)) < len(found):
-            found, partial = found[:fitting], byte_limit_note(max_bytes)
-        cells = (
-            map(terms.__getitem__ if column.sort is Sort.TERM else self._maker(column.sort), map(cell, found))
-            for column, cell in zip(columns.values(), map(itemgetter, count()), strict=False)
-        )
-        table: list[Row] = list(zip(*cells, strict=True))
+        # Ranks below 0 hold only for this query. They count from the end of a list that has room for them.
+        maker = RowMaker(self._tags, self._term_count + names.absent) if preamble else self._row_maker
+        sorts = [column.sort for column in columns.values()]
+        ranks = (map(itemgetter(place), found) for place, sort in enumerate(sorts) if sort is Sort.TERM)
+        maker.fetch(cursor, f"({preamble} FROM {names.terms})", chain.from_iterable(ranks))
+        if self._row_maker.size > _MOST_REMEMBERED_BYTES:
+            self._row_maker = RowMaker(self._tags, self._term_count)
+        table = maker.rows(found, sorts, max_bytes)
+        partial = byte_limit_note(max_bytes) if len(table) < len(found) else partial
         return Result("rows", tuple(columns), table, partial=partial)
-
-    def _used_terms(self, cursor: _Cursor, columns: Iterable[Column], table: str) -> list[Term | None]:
-        """Makes `used`, of the terms in `found`, ranked from 1. Gives them by that rank.
-
-        The rank goes by a hash of the text, which sorts quickly and is the same after each reading.
-        A large result repeats its terms, so each is fetched once, and made with the others of its suffix.
-        """
-        ids = [f"SELECT {column.sql} FROM found" for column in columns if column.sort is Sort.TERM]
-        cursor.execute(f"""
-            CREATE TEMP TABLE used AS
-            SELECT row_number() OVER (ORDER BY hash(text))::INTEGER AS rank, id, value, suffix,
-                length(value)::INTEGER AS size
-            FROM {table} WHERE id IN ({" UNION ALL ".join(ids) or "NULL"});
-            SELECT id & 3, suffix, list(rank), list(value) FROM used GROUP BY ALL
-        """)
-        groups = cursor.fetchall()
-        terms: list[Term | None] = [None] * (1 + sum(len(ranks) for _, _, ranks, _ in groups))
-        for kind, suffix, ranks, values in groups:
-            like = term_of(kind, "", suffix)
-            language = self._tags.get(like.language, like.language)
-            for rank, value in zip(ranks, values, strict=True):
-                terms[rank] = Term(like.kind, value, like.datatype, language)
-        return terms
 
     def _names(self, cursor: _Cursor, query: Select) -> tuple[Names, str]:
         """With the WITH clause that they need. A constant that the graph lacks gets an id below 0."""
@@ -133,10 +111,9 @@ class Scanner:
         matched = (part for node in nodes if node.op in ("triple", "column") for part in node.args)
         constants = {node.term for node in (*matched, *(node for node in nodes if node.iri)) if node.term}
         known = self._look_up(cursor, constants)
-        ids = {
-            term: -4 * (place + 2) + (Kind.IRI if term.is_iri else Kind.LITERAL) if number is None else number
-            for place, (term, number) in enumerate(known.items())
-        }
+        ids = {term: number for term, number in known.items() if number is not None}
+        for place, term in enumerate(sorted(known.keys() - ids.keys(), key=to_ntriples), 1):
+            ids[term] = -4 * place + (Kind.IRI if term.is_iri else Kind.LITERAL)
         assigned = {part.term for node in nodes if node.op in ("column", "BIND", "AS") for part in node.args}
         rows = [
             f"({number}, {sql_text(to_ntriples(term))}, {sql_text(term.value)}, "
@@ -167,17 +144,6 @@ class Scanner:
             self._ids.update(learnt)
         return found | learnt
 
-    def _maker(self, sort: Sort) -> Callable[[Any], Term | None]:
-        """What makes terms of the values that a query worked out."""
-        makers: dict[Sort, Callable[[Any], Term]] = {
-            Sort.TEXT: literal,
-            Sort.TAG: lambda tag: literal(self._tags.get(tag, tag)),
-            Sort.DATATYPE: iri,
-            Sort.INTEGER: lambda number: literal(str(number), XSD + "integer"),
-            Sort.BOOLEAN: lambda truth: literal(str(truth).lower(), XSD_BOOLEAN),
-        }
-        return lambda value: None if value is None else makers[sort](value)
-
 
 def scanner_of(file: Path, memory_mb: int) -> Scanner | None:
     """None if the file is missing or damaged. The next analysis then makes it again."""
@@ -201,7 +167,7 @@ def _suffix(term: Term) -> str:
 
 
 def _by_texts(rows: str, columns: Iterable[Column], names: Names) -> str:
-    """The rows in the order of their texts. That of their ids depends on how the files were read."""
+    """The rows in the order of their texts. By their ids, a list that is cut short would seem random."""
     keys, joins = [], []
     for column in columns:
         if column.sort is Sort.TERM:
@@ -209,20 +175,3 @@ def _by_texts(rows: str, columns: Iterable[Column], names: Names) -> str:
             joins.append(f"{kind} JOIN {names.terms} AS {alias} ON {alias}.id = {column.sql}")
         keys.append(f"{alias}.text" if column.sort is Sort.TERM else column.sql)
     return f"SELECT unsorted.* FROM ({rows}) AS unsorted {' '.join(joins)} ORDER BY {', '.join(keys)}"
-
-
-def _ranked(columns: Iterable[Column], names: Names) -> str:
-    """The rows of `found` in order, with ranks for ids and 0 for none. Last comes the size of their texts."""
-    cells, joins, sizes = [], [], ["0"]
-    for column in columns:
-        if column.sort is Sort.TERM:
-            alias = names.new()
-            joins.append(f"LEFT JOIN used AS {alias} ON {alias}.id = {column.sql}")
-            sizes.append(f"coalesce({alias}.size, 0)::BIGINT")
-        cells.append(f"coalesce({alias}.rank, 0)" if column.sort is Sort.TERM else column.sql)
-    return f"SELECT {', '.join(cells)}, {' + '.join(sizes)} FROM found {' '.join(joins)} ORDER BY ALL"
-
-
-def _rows_within(rows: list[tuple[Any, ...]], max_bytes: int) -> int:
-    """How many of the first rows hold no more text than that."""
-    return bisect_right(list(accumulate(map(itemgetter(-1), rows))), max_bytes)
