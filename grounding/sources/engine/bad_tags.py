@@ -2,6 +2,7 @@
 
 SPARQL's grammar allows such a tag, and lenient reading keeps it, but Oxigraph's parser refuses it. So the
 literal is made by a function in an expression, decoded after VALUES, and matched by a filter in a pattern.
+A trailing VALUES clause and a template can hold none of these, so their literals first move into the pattern.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from triplescope.grounding.model.terms import Term, quoted, to_ntriples
 from triplescope.grounding.model.worker_messages import UNWRITABLE
 from triplescope.grounding.sparql.lexer import Kind, code_tokens
 from triplescope.grounding.sparql.parser import parse
-from triplescope.grounding.sparql.tree import Edit, Node, Select, edited, in_scope
+from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Node, Select, edited, group_keys, in_scope
 
 
 def without_bad_tags(text: str) -> str:
@@ -22,6 +23,8 @@ def without_bad_tags(text: str) -> str:
     parsed = parse(text)
     if parsed.errors or parsed.query is None:
         return text
+    if moves := _into_pattern(parsed.query, text):
+        return without_bad_tags(edited(text, moves))
     edits = []
     for node in parsed.query.walk(skip=["triple", "VALUES", "template"]):
         if term := _bad_term(node):
@@ -44,6 +47,52 @@ def _bad_terms(root: Node) -> list[tuple[Node, Term]]:
 
 def _coded(term: Term) -> str:
     return quoted(f"{to_ntriples(term)} .")
+
+
+def _into_pattern(query: Select, text: str) -> list[Edit]:
+    """One step, after which the query must be read again. Empty if no such literal is left to move."""
+    if query.name == "CONSTRUCT" and query.where:
+        if query.args[0].op == "template":
+            if found := _bad_terms(query.args[0]):
+                return _from_template(query, query.where, found)
+        elif _bad_terms(query):  # CONSTRUCT WHERE takes nothing but triples.
+            end = query.start + len("CONSTRUCT")
+            return [Edit(end, end, text[query.where.start : query.where.end])]
+    for node in query.walk():
+        if isinstance(node, Select) and node.values and _bad_terms(node.values):
+            return _from_trailing_values(node, node.values, text)
+    return []
+
+
+def _from_template(query: Select, where: Node, found: list[tuple[Node, Term]]) -> list[Edit]:
+    terms = {Edit(node.start, node.end, f" ?_made_at_{node.start} "): term for node, term in found}
+    binds = "".join(f" BIND({to_ntriples(term)} AS {edit.text})" for edit, term in terms.items())
+    return [
+        *terms,
+        Edit(where.start, where.start, "{ { SELECT * "),
+        Edit(query.end, query.end, f" }}{binds} }}"),
+    ]
+
+
+def _from_trailing_values(query: Select, values: Node, text: str) -> list[Edit]:
+    """They are joined after the filters and the grouping, and before the projection and the order."""
+    earlier = filter(None, (query.where, *query.group_by, *query.having))
+    after = max((part.end for part in earlier), default=values.start)
+    later = (t for t in code_tokens(text[after:]) if t.keyword in ("ORDER", "LIMIT", "OFFSET", "VALUES"))
+    end = after + next(later).start
+    start = query.where.start if query.where else end
+    shown = (node for part in (*query.projection, *query.order_by) for node in part.walk(skip=["group"]))
+    totals = {node: f" ?_total_at_{node.start} " for node in shown if node.op in AGGREGATES}
+    rows = text[start:end]
+    if query.group_by or query.aggregates():
+        columns = [*(f"?{name}" for name in group_keys(query)), f"(COUNT(*) AS ?_rows_at_{query.start})"]
+        columns += (f"({text[node.start : node.end]} AS {name})" for node, name in totals.items())
+        rows = f"{{ SELECT {' '.join(columns)} {rows} }}"
+    return [
+        *(Edit(node.start, node.end, name) for node, name in totals.items()),
+        Edit(start, end, f"{{ {rows} {text[values.start : values.end]} }} "),
+        Edit(values.start, values.end, ""),
+    ]
 
 
 def _in_patterns(group: Node) -> Iterator[Edit]:
