@@ -35,6 +35,11 @@ def test_values_are_ordered_as_xml_schema_orders_them():
         ("duration P1Y", None, "duration P365D"),
         ("duration P1Y", None, "duration P366D"),
         ("duration P1Y", "<", "duration P366DT1S"),
+        ("duration P5M", ">", "duration P149D"),
+        ("duration P5M", None, "duration P150D"),
+        ("duration P5M", None, "duration P153D"),
+        ("duration P5M", "<", "duration P154D"),
+        ("duration -P1M", "<", "duration -P27D"),
         ("duration P2Y", "=", "duration P24M"),
         ("duration P1D", None, "date 2020-01-01"),
         ("string a", "=", "string a"),
@@ -57,6 +62,8 @@ def test_a_literal_is_valid_up_to_the_ends_of_its_range():
         "byte -128|byte 127|unsignedByte 0|gDay ---31|dateTimeStamp 2020-01-01T00:00:00Z|duration P1D|own x"
     )
     bad = "byte -129|byte 128|byte x|gMonth --13|gYear 99|dateTimeStamp 2020-01-01T00:00:00|hexBinary F"
+    good += "|base64Binary |base64Binary YWJj YQ==|base64Binary YWI=|positiveInteger 1|gYear 2020-05:00"
+    bad += "|base64Binary Y|base64Binary YWI|base64Binary YR==|base64Binary YWJj=|positiveInteger 0"
     assert all(literals.is_valid(typed(text)) for text in good.split("|"))
     assert not any(literals.is_valid(typed(text)) for text in bad.split("|"))
     assert [literals.has_rules(XSD + name) for name in ("hexBinary", "gDay", "duration", "own")] == [

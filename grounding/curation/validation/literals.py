@@ -9,7 +9,7 @@ from triplescope.grounding.model.terms import LEXICAL_FORMS
 from triplescope.grounding.model.vocabulary import XSD, XSD_BOOLEAN, XSD_STRING
 from triplescope.grounding.results.native import NativeTerm
 from triplescope.grounding.sources.engine.numbers import Number, number_of, promoted
-from triplescope.grounding.sources.engine.times import Duration, Moment, in_utc, time_of
+from triplescope.grounding.sources.engine.times import Duration, Moment, in_utc, seconds_in, time_of
 
 _ANY = float("inf")
 _RANGES = {
@@ -35,12 +35,16 @@ _PERIODS = {
     XSD + "gDay": (r"---(\d\d)", "1972-12-{}"),
 }
 _TIMES = {XSD + name for name in ("dateTimeStamp", "duration", "dayTimeDuration", "yearMonthDuration")}
+_BASE64 = r"(\s*[A-Za-z0-9+/])"
+_PADDED = rf"{_BASE64}{{2}}\s*[AEIMQUYcgkosw048]\s*=|{_BASE64}\s*[AQgw]\s*=\s*="
 _FORMS = LEXICAL_FORMS | {
     XSD + "hexBinary": "([0-9A-Fa-f]{2})*+",
-    XSD + "base64Binary": r"(\s*[A-Za-z0-9+/])*+(\s*=){0,2}\s*",
+    XSD + "base64Binary": rf"({_BASE64}{{4}})*+({_PADDED})?\s*",
     XSD + "language": "[A-Za-z]{1,8}(-[A-Za-z0-9]{1,8})*",
 }
-_DAY, _WIDEST_ZONE = 86_400, 14 * 3600
+_WIDEST_ZONE = 14 * 3600
+# XML Schema orders two durations only if it comes out the same from the start of each of these months.
+_STARTS = ((1696, 9), (1697, 2), (1903, 3), (1903, 7))
 
 
 def has_rules(datatype: str) -> bool:
@@ -90,10 +94,7 @@ def order(left: NativeTerm, right: NativeTerm) -> str | None:
         gap = in_utc(first) - in_utc(second)
         return _sign(gap - doubt, gap + doubt)
     if isinstance(first, Duration) and isinstance(second, Duration):
-        years, months = divmod(abs(first.months - second.months), 12)
-        day = _DAY if first.months > second.months else -_DAY
-        gap = first.seconds - second.seconds
-        return _sign(gap + (years * 365 + months * 28) * day, gap + (years * 366 + months * 31) * day)
+        return _sign(*(seconds_in(first, *start) - seconds_in(second, *start) for start in _STARTS))
     if isinstance(first, str) and isinstance(second, str):
         return _sign((first > second) - (first < second))
     if isinstance(first, bool) != isinstance(second, bool):

@@ -162,6 +162,12 @@ def _moved(moment: Moment, duration: Duration) -> Moment | None:
     return _moment(moment.kind, days * _DAY + clock + duration.seconds, moment.zone)
 
 
+def seconds_in(duration: Duration, year: int, month: int) -> Fraction:
+    """How long it lasts from the start of that month."""
+    years, months = divmod(month - 1 + duration.months, 12)
+    return (_day_number(year + years, months + 1, 1) - _day_number(year, month, 1)) * _DAY + duration.seconds
+
+
 def in_utc(moment: Moment) -> Fraction:
     if moment.zone in ("", "Z"):
         return moment.seconds
