@@ -40,7 +40,10 @@ class Index:
         self._turns: defaultdict[object, dict[Term, int]] = defaultdict(dict)
         self._read: set[str] = set()
         names = {one.owner or one.subject.value for one in cases if one.owner or one.subject.is_iri}
-        names |= {one.value.value for one in cases if one.fix == "inverse" and one.value}
+        # A link back starts at the link's value, or at the one that another fix puts in its place.
+        ends = {one.value for one in cases if one.fix == "inverse"}
+        ends |= {one.other for one in cases if one.fix == "value" and one.value in ends}
+        names |= {end.value for end in ends if end}
         self._add(names, with_axioms or any(one.subject.kind == "bnode" for one in cases))
         # The value at the end of a path may belong to a resource on the way.
         for depth in range(max((len(one.route or ()) for one in cases), default=0)):
