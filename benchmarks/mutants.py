@@ -48,7 +48,7 @@ TESTS = {
     "curation/test_against_sets",
     "validate": "curation/test_validate* curation/test_unread_input",
     "fixes": "curation/test_fixes* curation/test_patch curation/test_review",
-    "compiler": "query/test_against_sql query/test_compiler form/test_sql form/test_forms",
+    "compiler": "query/test_against_sql query/test_compiler* form/test_sql form/test_forms",
 }
 WORKERS = (
     "sources.worker.profiler sources.worker.store_server curation.comparison.worker "

@@ -15,6 +15,7 @@ from hypothesis import settings
 from tests.support.engines import JARS, Jena, rdflib_behind
 from tests.support.http import Server, free_port
 from tests.support.model import ModelServer
+from tests.support.scripted import Scripted
 from tests.support.virtuoso import Virtuoso
 from triplescope.cli.main import main
 from triplescope.grounding.connect import connect, summarise
@@ -103,6 +104,19 @@ async def source_of(shared_cache, tmp_path):
     def make(*locations, limits=None, **options):
         specs = [spec_for(str(location)).changed(**options) for location in locations] or DEMO_SOURCES
         opened.append(connect(specs, limits, tmp_path / ".cache" if locations else shared_cache))
+        return opened[-1]
+
+    yield make
+    for source in opened:
+        await source.close()
+
+
+@pytest.fixture
+async def scripted(tmp_path):
+    opened = []
+
+    def make(*given, **quirks):
+        opened.append(Scripted(tmp_path / f".endpoint{len(opened)}", *given, **quirks))
         return opened[-1]
 
     yield make

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from tests.curation.shacl_pairs import PREFIXES, validated
+from triplescope.grounding.curation.validation import library
+
 NAMESPACES = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> .
 @prefix sh: <http://www.w3.org/ns/shacl#> . @prefix dct: <http://purl.org/dc/terms/> .
@@ -35,3 +38,11 @@ def as_json(cli):
         return json.loads(ran.out) | {"status": ran.status}
 
     return run
+
+
+@pytest.fixture(params=["with the library", "without"])
+def check(request, monkeypatch):
+    """Validates some Turtle with the `shacl` library, and as on a platform that has none."""
+    if request.param == "without":
+        monkeypatch.setattr(library, "find_spec", lambda name: None)
+    return lambda data, shapes, **options: validated(PREFIXES + data, PREFIXES + shapes, **options)

@@ -1,6 +1,7 @@
 """How a comparison pairs, names and groups what changed, part by part and at each threshold."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.conftest import EX
 from triplescope.grounding.curation.comparison import entities, structures
@@ -288,3 +289,83 @@ def test_a_whole_report(cli, graph, snapshot):
     ran = cli("compare", before, graph(stays + new, f"{folder.name}/new.trig"))
     assert ran.status == 1
     assert ran.out == snapshot
+
+
+def test_a_bulk_change_leaves_an_entity_s_uncounted_values_and_takes_no_other_kind():
+    gained = [changed([], facts("p", '"x"'), f"e{n}") for n in range(10)]
+    moved = [changed([], facts(PARENT, "<a>"), f"m{n}") for n in range(10)]
+    bulk, rest = in_bulk([replace(gained[0], omitted=3), *gained[1:], *moved], (), lambda iris: "")
+    assert ([one.count for one in bulk], rest[1:]) == ([10], moved)
+    assert (rest[0].kinds, rest[0].differences, bulk[0].entities[0].omitted) == (["value"], [], 0)
+    assert bulk_of(10, "p", ['"{n}"'], ['"{n}"@de']).endswith("from plain text to @de")
+    assert bulk_of(10, "p", [], ['"{n}"@de']).endswith("gained a German value of p")
+
+
+def test_a_pattern_that_is_too_rare_does_not_hide_a_rarer_one():
+    reworded = [changed(facts("p", f'"a{n}"'), facts("p", f'"b{n}"'), f"r{n}") for n in range(11)]
+    gained = [changed([], facts("q", '"x"'), f"g{n}") for n in range(10)]
+    assert [one.action for one in in_bulk([*reworded, *gained], (), lambda iris: "")[0]] == ["gained"]
+
+
+def test_many_values_are_not_paired():
+    def differences(count):
+        return changed(facts("p", "<a>"), facts("p", *(f"<{n}>" for n in range(count)))).differences
+
+    assert (len(differences(30)), len(differences(31))) == (30, 32)
+    [unlike] = changed(facts("p", "<a>"), facts("p", '"a"')).differences
+    assert (unlike.old, unlike.new) == ([iri("a")], [literal("a")])
+
+
+def test_a_reordered_value_is_shown_whole_and_a_changed_one_in_part():
+    def shown(*members):
+        sides = (
+            facts("p", {"same": '"kept"', OWL + "members": list(side)}) for side in (["<a>", "<b>"], members)
+        )
+        return words(changed(*sides).differences[0].new)
+
+    assert ("kept" in shown("<b>", "<a>"), "kept" in shown("<c>")) == (True, False)
+    plain = value({OWL + "onProperty": "<p>", "r": "<b>"})
+    restriction = value({OWL + "onProperty": "<p>", OWL + "someValuesFrom": "<a>"})
+    for pair in ((restriction, plain), (plain, restriction), (plain, value("<a>"))):
+        assert structures.without_shared_parts(*pair) == pair
+
+
+def test_a_long_text_is_cut_only_where_both_sides_are_texts_that_differ():
+    long = " ".join("abcdefghijklmnopq")
+    for old, new in (([literal(long)], [iri(long + "!")]), ([literal(long)], [literal(long, language="en")])):
+        assert changed_parts(old, new, 9) == (old, new)
+    assert changed_parts(["(", literal(long)], ["(", literal("a")], 9)[1] == ["(", literal("a")]
+    assert changed_parts([literal("a b")], [literal(f"{long} a b")], 9)[0] == [literal("a b")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "move"),
+    [
+        ("http://a.example/v/", "https://a.example/v/", ("http://a.example/v/", "https://a.example/v/")),
+        ("urn:old:", "http://a.example/v#", ("urn:old:", "http://a.example/v#")),
+        (OLD + "no", NEW + "no", (OLD, NEW)),
+        (OLD + "x", NEW + "y", None),
+        ("old:", "new:", None),
+    ],
+)
+def test_a_namespace_ends_at_a_mark_and_is_more_than_a_scheme(old, new, move):
+    versions = ({start + name: facts("p", f'"{name}"') for name in "ab"} for start in (old, new))
+    assert renames(*versions).moves == ([NamespaceMove(*move, 2)] if move else [])
+
+
+def test_a_term_moves_once_and_with_the_most_others():
+    def version(**names):
+        return {f"http://{n}.example/{x}": facts("p", f'"{x}"') for n, xs in names.items() for x in xs}
+
+    found = renames(version(big="abc", small="ab"), version(new="abc"))
+    assert found.moves == [NamespaceMove("http://big.example/", "http://new.example/", 3)]
+    stays = version(old="ab", new="ab")
+    lost = [Delta(name, said, [], True, True) for name, said in stays.items() if "old" in name]
+    gained = [Delta(name, [], said, False, True) for name, said in stays.items() if "new" in name]
+    assert find_renames([*lost, *gained], [], (), lambda side, iris: set()).moves == []
+
+
+def test_a_property_that_stays_or_was_there_is_not_renamed():
+    old, new = ({"x": facts(name, "<a>", "<b>")} for name in "pq")
+    for counts in ((2, 1, 0, 2), (2, 0, 1, 2)):
+        assert not renames(old, new, [TermCount("p", *counts[:2]), TermCount("q", *counts[2:])]).singles

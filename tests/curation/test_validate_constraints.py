@@ -12,13 +12,6 @@ from tests.curation.shacl_pairs import PREFIXES, validated
 from triplescope.grounding.curation.validation import library, queries, worker
 
 
-@pytest.fixture(params=["with the library", "without"])
-def check(request, monkeypatch):
-    if request.param == "without":
-        monkeypatch.setattr(library, "find_spec", lambda name: None)
-    return lambda data, shapes, **options: validated(PREFIXES + data, PREFIXES + shapes, **options)
-
-
 def failing(report):
     assert report.gaps == []
     return "".join(sorted({result.focus.removeprefix(EX) for result in report.results}))

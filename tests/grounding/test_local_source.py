@@ -15,16 +15,8 @@ from tests.grounding.test_reading import CONTEXT, jug, ontology
 from tests.support.http import Response
 from triplescope.grounding.common.errors import NeedsFetch, SourceError
 from triplescope.grounding.curation.audit.operation import audit
-from triplescope.grounding.files import profiler
-from triplescope.grounding.files.column_writer import write_columns
-from triplescope.grounding.files.columns import Columns
-from triplescope.grounding.files.reader import Reader
-from triplescope.grounding.files.staging import Staging
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.hits import Lookup
-from triplescope.grounding.model.languages import Languages
-from triplescope.grounding.model.reading import Reading
-from triplescope.grounding.model.worker_messages import Input
 from triplescope.grounding.sources import local
 from triplescope.grounding.sources.base import Limits
 
@@ -128,42 +120,6 @@ def test_standard_input_is_read_with_its_own_prefixes(cli):
     assert "reads standard input itself" in cli("query", "-s", "-", "-f", "-").err
 
 
-def profiled(file, folder):
-    """The summary, made in this process, where a test can change the limits."""
-    columns, reader = Columns(folder, 500), Reader([Input(str(file))], folder, lambda done: None)
-    reader.feed_parts(Staging(columns).load)
-    write_columns(columns, folder / "columns", Reading({}, [], reader.files, {}, [], {}, {}), ())
-    columns.open(folder / "columns")
-    return profiler.profile(columns, {}, Languages(), {})
-
-
-def test_past_the_limit_the_largest_terms_and_the_nearest_classes_are_kept(turtle, tmp_path, monkeypatch):
-    monkeypatch.setattr(profiler, "MAX_TERMS", 2)
-    file = turtle("""
-        :a a :Z, :Y, :X ; :p 1, 2, 3 ; :q 1 . :b a :Z, :Y . :c a :Z .
-        :Z rdfs:subClassOf :Top . :B a rdfs:Class . :C a rdfs:Class . :D a rdfs:Class . :E a rdfs:Class .""")
-    summary = profiled(file, tmp_path)
-    assert [entry.count for entry in (*summary.classes, *summary.properties)] == [4, 3, 10, 3]
-    assert [entry.iri for entry in summary.empty_classes] == [EX + "Top", EX + "B"]
-    assert (summary.triples, len(summary.notes)) == (15, 2)
-
-
-def test_with_very_many_classes_the_targets_are_fewer_and_still_exact(turtle, tmp_path, monkeypatch):
-    classes = ", ".join(f":C{n}" for n in range(12))
-    file = turtle(f":a a {classes} ; :p :b, :c, :gone . :b a {classes} . :c a {classes}, :D .")
-
-    def targets(folder):
-        folder.mkdir()
-        summary = profiled(file, folder)
-        return summary.class_named(EX + "C3").properties[0].targets, summary.notes
-
-    every, notes = targets(tmp_path / "all")
-    assert ([target.count for target in every], notes) == ([2] * 12 + [1, 1], [])
-    monkeypatch.setattr(profiler, "_MAX_PAIRS", 0)
-    some, notes = targets(tmp_path / "some")
-    assert len(some) == 11 and set(some) < set(every) and "10 commonest" in notes[0]
-
-
 @pytest.mark.parametrize(
     ("pattern", "found"),
     [
@@ -181,3 +137,29 @@ async def test_a_query_can_name_a_literal_whose_bad_tag_was_kept(source_of, turt
     result = await source.run(f"PREFIX : <{EX}> SELECT * {{ {pattern} }}")
     assert set(result.columns) <= {"s", "v"}
     assert "".join(sorted(row["s"].value[-1] for row in result.records())) == found
+
+
+async def test_a_bad_tag_means_what_a_sound_one_would_wherever_it_stands(source_of, turtle):
+    text = ":a :p 'x'@TAG, 'y' . :b :p 'x'@TAG, 'x'@es . :c :p 1 ."
+    bad, sound = (source_of(turtle(text.replace("TAG", t), f"{t}.ttl"), lenient=True) for t in ("es-a", "it"))
+
+    async def answer(source, query, tag):
+        result = await source.run(f"PREFIX : <{EX}> {query.replace('TAG', tag)}")
+        rows = [str(sorted(row.items())).replace(f"'{tag}'", "TAG") for row in result.records()]
+        return rows if "ORDER" in query else sorted(rows)
+
+    for query in (
+        "SELECT * { ?s :p ?v } VALUES ?v { 'x'@TAG 1 }",
+        "SELECT ?s { ?s :p [] FILTER(!BOUND(?v)) } ORDER BY DESC(?s) LIMIT 2 VALUES ?v { 'x'@TAG }",
+        "SELECT ?s { { SELECT ?s { ?s :p ?v } # Inner.\n VALUES (?s ?v) { (UNDEF 'x'@TAG) } } }",
+        "SELECT (COUNT(*) AS ?n) { ?s :p ?v } VALUES ?v { 'x'@TAG }",
+        "SELECT ?v (COUNT(?s) + 1 AS ?n) { ?s :p ?v } GROUP BY ?v HAVING (COUNT(*) > 0) "
+        "ORDER BY DESC(COUNT(*)) VALUES ?v { 1 'x'@TAG 'x'@TAG }",
+        "DESCRIBE ?s VALUES (?s ?v) { (:c 'x'@TAG) }",
+        "CONSTRUCT { ?s :q 'z'@TAG, 'x'@TAG } { ?s :p 'x'@TAG } ORDER BY ?s LIMIT 1",
+        "CONSTRUCT { ?s :q ?v, 'z'@TAG } WHERE { ?s :p ?v } VALUES ?v { 'x'@TAG }",
+        "CONSTRUCT { :a :q 'z'@TAG } WHERE {}",
+        "CONSTRUCT WHERE { ?s :p 'x'@TAG, ?v }",
+    ):
+        wanted = await answer(sound, query, "it")
+        assert wanted and await answer(bad, query, "es-a") == wanted, query

@@ -1,6 +1,5 @@
 """Changes in words, such as "412 concepts gained a German label"."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from triplescope.grounding.common.text import is_opaque, local_name
@@ -8,7 +7,7 @@ from triplescope.grounding.curation.model import BulkChange
 from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.vocabulary import OWL
-from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.schema.describe import plain_name, plural
 
 _LANGUAGES = {
     "ar": "an Arabic",
@@ -62,12 +61,7 @@ def bulk_in_words(change: BulkChange, labels: Mapping[str, str]) -> list[Part]:
 def _plural_of(class_iri: str, labels: Mapping[str, str]) -> str:
     if not class_iri or (is_opaque(class_iri) and class_iri not in labels):
         return "entities"
-    name = plain_name(class_iri, labels.get(class_iri, ""))
-    if re.search(r"(ss|us|x|ch|sh)$", name):
-        return f"{name}es"
-    if re.search(r"[^aeiou]y$", name):
-        return f"{name[:-1]}ies"
-    return name if name.endswith("s") else f"{name}s"
+    return plural(plain_name(class_iri, labels.get(class_iri, "")))
 
 
 def told_apart(parts: Sequence[Part], others: Sequence[Part], labels: Mapping[str, str]) -> list[Part]:
