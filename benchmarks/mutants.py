@@ -241,7 +241,7 @@ class Run:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=3101)
     parser.add_argument("--sizes", type=int, nargs=len(PARTS), default=[40] * 5, help=", ".join(PARTS))
     parser.add_argument("--seconds", type=float, default=5, help="CPU seconds of tests for each mutant")
     parser.add_argument("--only", nargs="+", metavar="PART:NUMBER", help="try only these of the sample")

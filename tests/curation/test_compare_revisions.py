@@ -21,6 +21,7 @@ COMMITTED = {
     "data/context.json": "{}",
     "data/notes.txt": "imports",
     "data/notes.gz": "",
+    "a\tb.ttl": "",
     "top.ttl": "<x:b> <x:p> 2 .",
 }
 
@@ -53,6 +54,7 @@ def root(tmp_path_factory):
         ("HEAD", "data/plain.ttl", "data/plain.ttl", ""),
         ("HEAD:plain.ttl", "top.ttl", "data/plain.ttl", ""),
         ("HEAD:top.ttl", None, "top.ttl", ""),
+        ("HEAD", "a\tb.ttl", "a\tb.ttl", ""),
         ("HEAD", "data/whole.ttl", "data/whole.ttl", "plain.ttl context.json"),
         ("HEAD", "data", "data", "plain.ttl whole.ttl context.json notes.txt notes.gz"),
     ],

@@ -200,6 +200,7 @@ def test_a_long_text_shows_five_passages_and_counts_the_rest():
     five, seven = shown(range(20, 120, 20)), shown(range(20, 160, 20))
     assert (five.count("W"), five.endswith("w106 …"), seven) == (5, True, f"{five} and 2 more passages")
     assert shown({9, 500, 1_500}, 2_000).count("W") == 1
+    assert shown({9, 500}, 2_000).count("W") == 2
     assert changed_parts([iri("a" * 9)], [iri("b" * 9)], 5) == ([iri("a" * 9)], [iri("b" * 9)])
 
 

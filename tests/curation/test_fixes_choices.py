@@ -276,3 +276,16 @@ async def test_a_fix_is_withheld_only_from_the_blank_nodes_that_its_route_would_
     scan = SimpleNamespace(select=select, triples=str, partial="")
     monkeypatch.setattr(blank_nodes, "Scan", lambda shared: scan)
     assert [bool(one.fix) for one in await blank_nodes.without_stray_fixes(cases, None)] == [0, 1, 1, 1]
+
+
+async def test_a_named_subject_keeps_its_fix_whatever_blank_nodes_say(monkeypatch):
+    monkeypatch.delattr(blank_nodes, "Scan")
+    assert await blank_nodes.without_stray_fixes([RESPELT], None) == [RESPELT]
+
+
+def test_an_edit_that_swaps_two_blank_nodes_values_is_not_confirmed(patched, monkeypatch):
+    text = ":a :p '{}' ; :q [ :r {} ] . :b :q [ :r {} ] ."
+    for values, left_out in (("12", 0), ("21", 1)):
+        copy = (HEAD + text.format("y", *values)).encode()
+        monkeypatch.setattr(patch, "edited", lambda text, edits, copy=copy: copy)
+        assert len(patched([RESPELT], text.format("x", 1, 2))[1]) == left_out

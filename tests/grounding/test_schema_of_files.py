@@ -120,6 +120,11 @@ def test_texts_and_ids_are_written_safely_into_sql(columns):
     assert [columns.rows(f"SELECT current_setting('{name}')") for name in settings] == [[(False,)]] * 3
 
 
+def test_only_the_iris_that_are_asked_for_get_ids(columns):
+    columns.rows("CREATE VIEW terms (id, value) AS VALUES (4, 'x:a'), (8, 'x:b'), (14, 'x:c')")
+    assert columns.iri_ids(["x:a", "x:c"]) == {"x:a": 4}
+
+
 def test_duckdb_gets_half_of_the_memory_within_bounds(tmp_path, monkeypatch):
     monkeypatch.setattr("duckdb.connect", lambda config: SimpleNamespace(execute=str))
     assert [Columns(tmp_path, limit).megabytes for limit in (100, 1_000, 4_000)] == [200, 500, 900]

@@ -179,6 +179,13 @@ async def test_rows_at_the_edges(view_of, kind):
     assert {form: await rows(view, form) for form in ROWS} == ROWS
 
 
+async def test_yes_or_no_is_asked_of_the_groups_if_there_are_any(view_of):
+    view = await view_of()
+    for count, is_so in ((1, True), (2, False)):
+        chosen = await selection(view, f"ASK FROM Port GROUP BY Port HAVING COUNT(calls_of) > {count}")
+        assert (await view.graph.source.run(await to_sparql(view, chosen))).boolean is is_so
+
+
 async def test_what_only_another_front_end_can_ask(view_of):
     view = await view_of()
     ship, code, tag = (ref(view, path) for path in ("Ship", "Ship.code", "Ship.tag"))
