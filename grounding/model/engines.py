@@ -11,6 +11,7 @@ from triplescope.grounding.model.wikibase import BIGDATA, MWAPI, SUBGRAPHS, WIKI
 
 _SHORTEST_WILDCARD = 4
 _QLEVER = "http://qlever.cs.uni-freiburg.de/builtin-functions/"
+_QLEVER_SERVICES = "https://qlever.cs.uni-freiburg.de/"
 _JSON_TEXT = r'\s*:\s*"((?:[^"\\]|\\.)*+)"'
 
 
@@ -176,7 +177,12 @@ ENGINES = (
         # It sends no Server header.
         result_ending=r'\]\s*\}\s*,\s*"meta"\s*:\s*\{\s*"query-time-ms"[^{}]*\}\s*\}\s*\Z',
         # These come with status 429, which then means "ask for less", not "wait".
-        timeout_signs=("has been cancelled", "was canceled", "time estimate exceeded"),
+        timeout_signs=(
+            "has been cancelled",
+            "was manually cancelled",
+            "was canceled",
+            "time estimate exceeded",
+        ),
         error_patterns=(
             rf'(?s)\A\s*\{{(?=.*"query"\s*:).*?"exception"{_JSON_TEXT}',
             r"\n !!!!>># An error has occurred[^\n]*\n(.*)",
@@ -190,10 +196,18 @@ ENGINES = (
             f"?text <{_QLEVER}contains-word> {{}} ; <{_QLEVER}contains-entity> ?value . ?s ?p ?value",
             separator=" ",
         ),
-        services=tuple(
-            f"https://qlever.cs.uni-freiburg.de/{kind}Search/" for kind in ("text", "spatial", "path")
+        services=(
+            *(f"{_QLEVER_SERVICES}{kind}Search/" for kind in ("text", "spatial", "path")),
+            f"{_QLEVER_SERVICES}materializedView/",
+            f"{_QLEVER_SERVICES}external-values",
+            f"{_QLEVER}cached-result-with-name-",
         ),
-        magic_predicates=("http://qlever.",),
+        magic_predicates=(
+            "http://qlever.",
+            f"{_QLEVER_SERVICES}materializedView/",
+            "max-distance-in-meters:",
+            "nearest-neighbors:",
+        ),
         prefixes=("ql",),
     ),
     Engine(

@@ -9,7 +9,9 @@ BIGDATA = "http://www.bigdata.com/rdf#"
 HINT = "http://www.bigdata.com/queryHints#"
 GAS = "http://www.bigdata.com/rdf/gas#"
 MWAPI = "https://www.mediawiki.org/ontology#API/"
-GEOF = "http://www.opengis.net/def/geosparql/function/"
+GEOF = "http://www.opengis.net/def/function/geosparql/"
+BLAZEGRAPH_GEOF = "http://www.opengis.net/def/geosparql/function/"
+"""Wikimedia's Blazegraph has two words of GeoSPARQL's namespace swapped. No other engine knows this one."""
 SUBGRAPHS = "https://query.wikidata.org/subgraph/"
 SCHOLARLY_GRAPH = SUBGRAPHS + "scholarly_articles"
 MAIN_GRAPH = SUBGRAPHS + "wikidata_main"
@@ -24,9 +26,10 @@ class Wikibase(NamedTuple):
     """The half of Wikidata that the endpoint lacks, if it has only one."""
 
 
-def wikibase_prefixes(base: str) -> dict[str, str]:
+def wikibase_prefixes(base: str, *, is_blazegraph: bool = True) -> dict[str, str]:
     """The prefixes that a wiki's query service declares, and that its users therefore leave out."""
     own = {"wd": "entity/", "wds": "entity/statement/", "wdv": "value/", "wdref": "reference/"}
+    own |= {"wdata": "wiki/Special:EntityData/"}
     own |= dict(WIKIBASE_FORMS.values())
     return {name: base + path for name, path in own.items()} | {
         "wikibase": WIKIBASE,
@@ -35,7 +38,7 @@ def wikibase_prefixes(base: str) -> dict[str, str]:
         "gas": GAS,
         "mwapi": MWAPI,
         "geo": "http://www.opengis.net/ont/geosparql#",
-        "geof": GEOF,
+        "geof": BLAZEGRAPH_GEOF if is_blazegraph else GEOF,
         "ontolex": "http://www.w3.org/ns/lemon/ontolex#",
         "dct": "http://purl.org/dc/terms/",
         "wikibaseqs": IN_SUBGRAPH.removesuffix("subgraph"),

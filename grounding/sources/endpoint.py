@@ -147,7 +147,8 @@ class Endpoint(EngineSource):
                 self._wikibase = Wikibase(claim.base if claim else WIKIDATA_BASE, other_graph)
             self._knows_wikibase = self._has_answered  # One that was down is asked again.
         if self._wikibase:
-            self.prefixes |= wikibase_prefixes(self._wikibase.base)
+            is_blazegraph = self.engine.has_blazegraph_extensions or not self.engine.name
+            self.prefixes |= wikibase_prefixes(self._wikibase.base, is_blazegraph=is_blazegraph)
         return self._wikibase
 
     async def _open(self) -> None:

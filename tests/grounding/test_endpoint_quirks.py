@@ -159,6 +159,7 @@ def test_the_url_of_an_endpoint_that_two_datasets_share_means_all_of_it():
     [
         "Sort operation was canceled, because time estimate exceeded remaining time by a factor of 5",
         "Operation timed out. Last operation: Join on ?x",
+        "Operation was manually cancelled. Last operation: Join on ?x",
     ],
 )
 async def test_qlever_s_429_means_ask_for_less(source_of, serve, reason):

@@ -27,6 +27,9 @@ def test_text_search_is_written_in_each_engine_s_syntax():
 
 def test_an_engine_s_features_are_told_from_servers_and_data():
     assert is_built_in("http://wikiba.se/ontology#label") and not is_built_in("https://e.example/sparql")
+    qlever = "https://qlever.cs.uni-freiburg.de/"
+    assert is_built_in(qlever + "materializedView/towns") and not is_built_in(qlever + "api/wikidata")
+    assert is_magic("nearest-neighbors:3") and is_magic(qlever + "materializedView/towns-name")
     assert is_magic("bif:contains") and not is_magic("http://e.example/name")
 
 

@@ -122,6 +122,11 @@ SAME_ROWS = {
         + " wd:Q1 wdt:P625 ?here }",
         ["Q1|false", "Q2|true"],
     ),
+    "functions in Blazegraph's spelling of GeoSPARQL's namespace": (
+        f"PREFIX geof: <{PREFIXES['geof']}> SELECT ?x {{ ?x wdt:P625 ?at "
+        f"FILTER(geof:distance(?at, {point(16.4, 48.3)}) < 60 && geof:longitude(?at) > 17) }}",
+        ["Q2"],
+    ),
     "a box across the 180th meridian": (
         "SELECT ?x { "
         + places(
@@ -179,6 +184,12 @@ async def test_a_repair_gives_the_rows_that_blazegraph_gave(qlever):
 async def test_a_sample_is_repaired_as_a_guess(qlever, service):
     diagnosis = await diagnose(await qlever(), f"SELECT ?x {{ SERVICE {service} }}")
     assert (diagnosis.outcome, diagnosis.guess) == ("2 rows", True)
+
+
+def test_an_undeclared_geof_is_the_engine_s_own(serve, cli):
+    server = serve(WikidataOnQlever(turtle=TOWNS, is_large=False).respond)
+    query = "SELECT (geof:latitude(?at) AS ?north) { wd:Q2 wdt:P625 ?at }"
+    assert "48.1" in cli("query", "-s", server.url, "-q", query).out
 
 
 async def test_what_cannot_be_rewritten_gets_its_reason_and_no_repair(qlever):

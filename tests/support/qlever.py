@@ -1,7 +1,7 @@
 """A mock of Wikidata on QLever, bare or behind Wikimedia's proxy. Oxigraph answers the queries.
 
 The replies' layout and what is cheap follow QLever's source (ResponseJson.cpp, ExportQueryExecutionTrees.cpp,
-GroupByImpl.cpp, ExistsJoin.cpp). The proxy's errors follow replies that its users recorded.
+GroupByImpl.cpp, ExistsJoin.cpp, Constants.h). The proxy's errors follow replies that its users recorded.
 """
 
 import json
@@ -15,7 +15,7 @@ from tests.support.wikidata import PREFIXES, TRIPLES, WIKIBASE, Wikidata, hints_
 from triplescope.grounding.sparql.parser import parse
 from triplescope.grounding.sparql.tree import Edit, Select, edited, in_scope
 
-_XSD, _GEOF = PREFIXES["xsd"], PREFIXES["geof"]
+_XSD, _GEOF = PREFIXES["xsd"], "http://www.opengis.net/def/function/geosparql/"
 _EARTH_KM = 6371.0
 
 
@@ -106,7 +106,7 @@ class WikidataOnQlever(Wikidata):
             elif node.op == "SERVICE":
                 message = f"Error while executing a SERVICE request to <{name}>"
                 return self._error(query, 500, "federation_error", message)
-            elif name.startswith((WIKIBASE, "http://qlever.")):
+            elif name.startswith((WIKIBASE, PREFIXES["geof"], "http://qlever.")):
                 return self._error(query, 400, "parse_error", f"Function {name} is currently not supported")
             elif isinstance(node, Select) and any(
                 part.op == "AS" and part.args[1].name in in_scope(node.where) for part in node.projection

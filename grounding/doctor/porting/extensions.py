@@ -10,7 +10,7 @@ from triplescope.grounding.doctor.porting.subqueries import port_subqueries
 from triplescope.grounding.model.engines import WIKIDATA
 from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.vocabularies import WIKIBASE
-from triplescope.grounding.model.wikibase import BIGDATA, GAS, GEOF, HINT, SUBGRAPHS
+from triplescope.grounding.model.wikibase import BIGDATA, BLAZEGRAPH_GEOF, GAS, GEOF, HINT, SUBGRAPHS
 from triplescope.grounding.sparql.lexer import code_tokens
 from triplescope.grounding.sparql.tree import AGGREGATES, Edit, Node, Select, edited, group_keys, in_scope
 from triplescope.grounding.sparql.writer import undeclared_prefixes
@@ -27,10 +27,13 @@ SELF_CONTAINED = frozenset(_REWRITES)
 """The services that read only the endpoint's own data, and contact nothing."""
 _TEXT_SEARCH = "http://www.bigdata.com/rdf/search#"
 _SEARCH_FIRST = "Find the items with `triplescope search`, and list them in VALUES."
+_NO_GLOBE = "Go through psv:P625, whose wikibase:geoGlobe names the globe."
+_RENAMED = {BLAZEGRAPH_GEOF + name: GEOF + name for name in ("distance", "latitude", "longitude")}
 _REASONS = {
     WIKIBASE + "mwapi": f"It calls a wiki's API, which SPARQL cannot do. {_SEARCH_FIRST}",
     WIKIBASE + "decodeUri": "SPARQL cannot decode an IRI. For the title of a wiki's page, use schema:name.",
-    GEOF + "globe": "Go through psv:P625, whose wikibase:geoGlobe names the globe.",
+    GEOF + "globe": _NO_GLOBE,
+    BLAZEGRAPH_GEOF + "globe": _NO_GLOBE,
     SUBGRAPHS + "scholarly_articles": "Write SERVICE <https://query-scholarly-next.wikidata.org/sparql>.",
     SUBGRAPHS + "wikidata_main": "Write SERVICE <https://query-next.wikidata.org/sparql>.",
 }
@@ -75,6 +78,10 @@ def _functions(draft: Draft) -> Iterator[Port]:
             test = f'(isBlank({value}) || isIRI({value}) && CONTAINS(STR({value}), "/.well-known/genid/"))'
             advice = "An unknown value is a blank node, or an IRI that stands for one."
             yield Port(draft.source(function), call.start, advice, [Edit(call.start, call.end, test)])
+        elif function.iri in _RENAMED:
+            advice = f"Elsewhere, GeoSPARQL's functions are in <{GEOF}>."
+            edit = Edit(function.start, function.end, draft.write(_RENAMED[function.iri]))
+            yield Port(draft.source(function), call.start, advice, [edit])
         elif function.iri in _REASONS:
             yield Port(draft.source(function), call.start, _REASONS[function.iri])
 
