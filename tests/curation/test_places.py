@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -11,12 +12,17 @@ import pytest
 import triplescope
 from tests.conftest import EX
 from tests.curation.conftest import FAULTY_BOATS, SHAPES
+from triplescope.grounding.common.cache import COLUMNS_FILE
 from triplescope.grounding.curation.places.blank_nodes import comparable
+from triplescope.grounding.curation.places.contents import Contents
+from triplescope.grounding.files.columns import Columns
 from triplescope.grounding.files.layout.jsonld import JsonLd
 from triplescope.grounding.files.layout.model import Wanted
 from triplescope.grounding.files.layout.rdfxml import RdfXml
 from triplescope.grounding.files.layout.turtle import Turtle
+from triplescope.grounding.files.reader import Reader
 from triplescope.grounding.results.native import from_native
+from triplescope.grounding.sources import local
 
 LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
 TURTLE = f"""PREFIX : <{EX}>
@@ -70,7 +76,8 @@ def places(report, code):
     return sorted((case["subject"].removeprefix(EX), case["file"], case["line"]) for case in cases)
 
 
-def test_cases_are_placed_in_every_syntax_within_a_folder(as_json):
+def test_cases_are_placed_in_every_syntax_within_a_folder(as_json, monkeypatch):
+    monkeypatch.setattr(local, "IN_MEMORY_BYTES", 0)
     Path("data/more").mkdir(parents=True)
     Path("data/a.trig").write_text(TURTLE.replace("\n", "\r\n"), "utf-16", newline="")
     Path("data/more/d.rdf").write_text(XML, "latin-1")
@@ -89,6 +96,22 @@ def test_cases_are_placed_in_every_syntax_within_a_folder(as_json):
         ("g", "data/g.nt.gz", 3),
         ("other", "data/a.trig", 4),
     ]
+
+
+async def test_of_a_large_folder_only_the_files_with_a_case_are_read(source_of, tmp_path):
+    Path("data").mkdir()
+    for name, text in {"a": ":a :p 1 .", "b": ":b :p :a .", "c": ":c :p [] .", "d": ":d :p 1 ."}.items():
+        Path(f"data/{name}.ttl").write_text(f"@prefix : <{EX}> . {text}")
+    source = source_of(tmp_path / "data")
+    await source.summary()
+    job = await source.job()
+    Path("data/d.ttl").write_text(f"<{EX}a> <{EX}p> 2 .")
+    documents = Reader(job.inputs, tmp_path, lambda share: None).documents
+    with closing(Columns(tmp_path, 400)) as columns:
+        contents = Contents(columns, Path(job.folder, COLUMNS_FILE))
+        for blank_nodes, expected in ((False, "bc"), (True, "b")):
+            silent = contents.silent_on({EX + "a"}, documents, blank_nodes=blank_nodes)
+            assert "".join(Path(one.path).stem for one in documents if one.number in silent) == expected
 
 
 @pytest.mark.parametrize("syntax", [ox.RdfFormat.TRIG, ox.RdfFormat.RDF_XML, ox.RdfFormat.JSON_LD])

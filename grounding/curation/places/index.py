@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from triplescope.grounding.curation.model import Offender
 from triplescope.grounding.curation.places.blank_nodes import BLANK, comparable, fingerprint
@@ -15,6 +15,9 @@ from triplescope.grounding.files.layout.texts import Text
 from triplescope.grounding.files.lenient import as_kept
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.vocabulary import OWL, RDF_TYPE
+
+if TYPE_CHECKING:
+    from triplescope.grounding.curation.places.contents import Contents
 
 SOURCE = OWL + "annotatedSource"
 _MAX_WORDS = 50
@@ -28,7 +31,14 @@ class Position(NamedTuple):
 
 
 class Index:
-    def __init__(self, texts: Sequence[Text], cases: Sequence[Offender], with_axioms: bool = False) -> None:
+    def __init__(
+        self,
+        texts: Sequence[Text],
+        cases: Sequence[Offender],
+        with_axioms: bool = False,
+        contents: "Contents | None" = None,
+    ) -> None:
+        self._contents = contents
         self._texts = {text: rank for rank, text in enumerate(texts)}
         self.text_of: dict[Statement, Text] = {}
         self.about: defaultdict[Term, list[Statement]] = defaultdict(list)
@@ -65,7 +75,11 @@ class Index:
                     self.axioms[one.value].append(one.subject)
 
     def _statements(self, wanted: Wanted) -> Iterator[tuple[Text, Statement]]:
-        for text in self._texts:
+        silent = set[int]()
+        if self._contents and not wanted.texts:
+            documents = [text.document for text in self._texts]
+            silent = self._contents.silent_on(wanted.subjects, documents, blank_nodes=wanted.blank_nodes)
+        for text in (text for text in self._texts if text.document.number not in silent):
             origin = text.document.origin
             # A subject that was repaired is written otherwise, so no statement can be skipped.
             may_differ = origin.lenient and any("%" in name for name in wanted.subjects)

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from triplescope.grounding.common.cache import COLUMNS_FILE
 from triplescope.grounding.common.errors import GroundingError
 from triplescope.grounding.common.scratch import Scratch
 from triplescope.grounding.common.text import counted
@@ -31,6 +32,8 @@ class PlacesTask(msgspec.Struct):
     fixes: list[dict[str, Offender]] | None = None
     """If a patch is wanted: for each triple that is to change, its cases by their findings' codes."""
     has_axioms: bool = False
+    columns: str = ""
+    """The file of the graph's columnar form, if the graph is large enough for that to save time."""
 
 
 class Places(msgspec.Struct):
@@ -119,6 +122,9 @@ async def look_up(task: PlacesTask, source: Source, env: Environment) -> Places:
     if env.cache:  # It has all that was downloaded a moment ago.
         inputs = [replace(origin, fetch=False) for origin in inputs]
     task = replace(task, inputs=inputs, folder=task.folder or str(Path.cwd()))
+    job = await source.parts[0].job() if len(source.parts) == 1 else None
+    if job and job.on_disk and (columns := Path(job.folder, COLUMNS_FILE)).exists():
+        task = replace(task, columns=str(columns))
     kept = Kept(source, "places", msgspec.msgpack.encode(task))
     try:
         if not (found := await kept.read(Places)):

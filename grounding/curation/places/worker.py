@@ -3,7 +3,9 @@
 import gc
 import sys
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from triplescope.grounding.curation.places.index import Index
 from triplescope.grounding.curation.places.operation import Place, Places, PlacesTask
@@ -13,14 +15,28 @@ from triplescope.grounding.files.layout.texts import Text, texts_of
 from triplescope.grounding.sources.worker.child import Child
 from triplescope.grounding.sources.worker.reading import reader_for
 
+if TYPE_CHECKING:
+    from triplescope.grounding.curation.places.contents import Contents
+
 _STAGE = "finding the lines"
 
 
 def find(task: PlacesTask, child: Child, temp_dir: Path) -> Places:
     child.report(_STAGE)
-    texts = list(texts_of(reader_for(child, temp_dir, _STAGE, task.inputs)))
+    reader = reader_for(child, temp_dir, _STAGE, task.inputs)
+    if not (task.columns and len(reader.documents) > 1):
+        return _found(task, child, list(texts_of(reader)), None)
+    from triplescope.grounding.curation.places.contents import Contents  # It imports DuckDB.
+    from triplescope.grounding.files.columns import Columns
+
+    with closing(Columns(temp_dir, child.job.memory_mb)) as columns:
+        contents = Contents(columns, Path(task.columns))
+        return _found(task, child, list(texts_of(reader, contents.may_import)), contents)
+
+
+def _found(task: PlacesTask, child: Child, texts: list[Text], contents: "Contents | None") -> Places:
     to_fix = [case for cases in task.fixes or () for case in cases.values()]
-    index = Index(texts, [*task.cases, *to_fix], with_axioms=task.has_axioms and bool(to_fix))
+    index = Index(texts, [*task.cases, *to_fix], task.has_axioms and bool(to_fix), contents)
     positions = index.positions(task.cases)
     offsets: defaultdict[Text, set[int]] = defaultdict(set)
     for text, offset in filter(None, positions):

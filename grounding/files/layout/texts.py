@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,11 +24,20 @@ class Text:
         self.document, self._reader = document, reader
         self.has_lines = not document.is_converted or document.syntax == ox.RdfFormat.JSON_LD
         """False for OBO and the like, which are read from a copy in Turtle."""
-        opener = (self.has_lines and document.original) or document.raw
-        with read_errors(document.name), opener() as raw:
-            self.stored = decompressed(raw).read()
-        self._encoding = _with_byte_order(foreign_encoding(self.stored[:256]), self.stored)
-        self.utf8 = self.stored.decode(self._encoding).encode() if self._encoding else self.stored
+        self._opener = (self.has_lines and document.original) or document.raw
+
+    @cached_property
+    def stored(self) -> bytes:
+        with read_errors(self.document.name), self._opener() as raw:
+            return decompressed(raw).read()
+
+    @cached_property
+    def _encoding(self) -> str | None:
+        return _with_byte_order(foreign_encoding(self.stored[:256]), self.stored)
+
+    @cached_property
+    def utf8(self) -> bytes:
+        return self.stored.decode(self._encoding).encode() if self._encoding else self.stored
 
     @cached_property
     def layout(self) -> Layout:
@@ -81,11 +90,15 @@ def _with_byte_order(encoding: str | None, text: bytes) -> str | None:
     return encoding
 
 
-def texts_of(reader: Reader) -> Iterator[Text]:
+def texts_of(
+    reader: Reader, may_import: Callable[[Document], bool] = lambda document: True
+) -> Iterator[Text]:
+    """A text is read when it is first needed, or at once if it `may_import`."""
     has_imports = False
     for document in reader.documents:  # Imports are added on the way.
         text = Text(document, reader)
-        if not has_imports and b"imports" in text.utf8 and MENTIONS_IMPORTS.search(text.utf8):
+        is_in_doubt = not has_imports and may_import(document)
+        if is_in_doubt and b"imports" in text.utf8 and MENTIONS_IMPORTS.search(text.utf8):
             has_imports = True
             reader.feed(lambda quads: deque(quads, maxlen=0))
         yield text

@@ -1,9 +1,8 @@
 """Runs a query on a graph's columnar form, if all of it can be said in SQL."""
 
 import asyncio
+import os
 from collections.abc import Iterable
-from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,6 +22,7 @@ _Work = asyncio.Task[Result | None]
 _FEW_TERMS = 4
 _MOST_REMEMBERED = 50_000
 _MOST_REMEMBERED_BYTES = 100_000_000
+_TERMS_A_THREAD = 250_000
 _INTERRUPT_SECONDS = 0.02
 
 
@@ -34,6 +34,9 @@ class Scanner:
         self._tags = self._columns.open(file).tags
         ((self._term_count,),) = self._columns.rows("SELECT count(*) FROM terms")
         self._row_maker = RowMaker(self._tags, self._term_count)
+        # Over fewer terms a query takes milliseconds, and more threads would only add their own cost.
+        threads = min(1 + self._term_count // _TERMS_A_THREAD, os.cpu_count() or 1)
+        self._columns.db.execute(f"SET threads = {threads}")
         # Triple terms, and texts with a direction, have parts that the columns do not keep apart.
         self._is_usable = not self._columns.rows(
             "FROM terms WHERE is_triple(id) OR (suffix ^@ '@' AND contains(suffix, '--')) LIMIT 1"
@@ -97,11 +100,9 @@ class Scanner:
         # Ranks below 0 hold only for this query. They count from the end of a list that has room for them.
         maker = RowMaker(self._tags, self._term_count + names.absent) if preamble else self._row_maker
         sorts = [column.sort for column in columns.values()]
-        ranks = (map(itemgetter(place), found) for place, sort in enumerate(sorts) if sort is Sort.TERM)
-        maker.fetch(cursor, f"({preamble} FROM {names.terms})", chain.from_iterable(ranks))
+        table = maker.rows(cursor, f"({preamble} FROM {names.terms})", found, sorts, max_bytes)
         if self._row_maker.size > _MOST_REMEMBERED_BYTES:
             self._row_maker = RowMaker(self._tags, self._term_count)
-        table = maker.rows(found, sorts, max_bytes)
         partial = byte_limit_note(max_bytes) if len(table) < len(found) else partial
         return Result("rows", tuple(columns), table, partial=partial)
 
