@@ -56,7 +56,8 @@ _EXIT = (
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 # Python's default of 700 spends a tenth of a short command on looking for cycles.
-_ALLOCATIONS_PER_COLLECTION = 20_000
+# Rare collections cost less in all, but each is a longer pause, which would show in the app.
+_ALLOCATIONS_PER_COLLECTION, _ALLOCATIONS_IN_THE_APP = 300_000, 20_000
 
 
 class _Parser(ArgumentParser):
@@ -122,7 +123,8 @@ def _tune_process(arguments: Namespace) -> None:
     # httpx imports its own command line if it can, with click, pygments and most of rich.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    is_app = arguments.command in ("workbench", "replay")
+    gc.set_threshold(_ALLOCATIONS_IN_THE_APP if is_app else _ALLOCATIONS_PER_COLLECTION)
     gc.enable()
     if getattr(arguments, "sources", None) or arguments.command == "workbench":
         from triplescope.grounding.sources.worker import spare

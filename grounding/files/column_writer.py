@@ -1,5 +1,6 @@
 """Writes the columnar form, from the quads that were just read and those that an earlier form still has."""
 
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,33 +12,40 @@ from triplescope.grounding.model.reading import Reading
 # A small graph would otherwise take some megabytes.
 _SMALL_GRAPH, _SMALL_BLOCK, _BLOCK = 50_000, 16_384, 262_144
 
-_NEW_TERMS = f"""
+# The terms of `kept_terms` come with their `old` id, and the new ones with their text.
+# Hashes sort far more quickly than texts that start alike. DuckDB's often collide, so there are two.
+_NUMBERS = f"""
+CREATE TABLE numbers AS
 WITH texts AS (
     SELECT DISTINCT text FROM (
         SELECT subject AS text FROM staged UNION ALL SELECT object FROM staged UNION ALL FROM names
     )
+), kinds AS (
+    SELECT NULL::INTEGER AS old, text,
+        CASE WHEN text ^@ '"' THEN {Kind.LITERAL} WHEN text ^@ '_' THEN {Kind.BLANK}
+             WHEN text ^@ '<<' THEN {Kind.TRIPLE} ELSE {Kind.IRI} END AS kind
+    FROM texts ANTI JOIN kept_terms USING (text)
+    UNION ALL SELECT id, text, id & 3 FROM kept_terms
 )
-SELECT text,
-    CASE WHEN text ^@ '"' THEN {Kind.LITERAL} WHEN text ^@ '_' THEN {Kind.BLANK}
-         WHEN text ^@ '<<' THEN {Kind.TRIPLE} ELSE {Kind.IRI} END AS kind
-FROM texts
+SELECT (4 * row_number() OVER (ORDER BY first, second) + kind)::INTEGER AS id, old, text
+FROM (
+    SELECT old, kind, hash(text) AS first, hash(' ' || text) AS second, if(old IS NULL, text, '') AS text
+    FROM kinds
+)
 """
 
-# A hash sorts more quickly than texts that start alike.
-_NUMBERED_TERMS = f"""
+_NEW_TERMS = """
 INSERT INTO new.terms
-WITH numbered AS (
-    SELECT 4 * row_number() OVER (ORDER BY hash(text), text) + kind AS id, text, kind,
-        CASE WHEN kind = {Kind.LITERAL} THEN string_split(text, '"')[-1] END AS suffix
-    FROM ({{terms}})
+WITH suffixes AS (
+    SELECT id, text, CASE WHEN is_literal(id) THEN string_split(text, '"')[-1] END AS suffix
+    FROM numbers WHERE old IS NULL
 )
 SELECT id, text,
-    CASE WHEN kind = {Kind.IRI} THEN text[2:-2] WHEN kind = {Kind.BLANK} THEN text[3:]
-         WHEN kind = {Kind.TRIPLE} THEN text
+    CASE WHEN is_iri(id) THEN text[2:-2] WHEN is_blank(id) THEN text[3:] WHEN is_triple(id) THEN text
          WHEN contains(text, '\\') THEN text[:-length(suffix) - 1]::JSON ->> '$'
          ELSE text[2:-length(suffix) - 2] END,
     suffix
-FROM numbered
+FROM suffixes
 """
 
 # DuckDB's own plan would hold the quads in a hash table, and takes twice as long.
@@ -53,13 +61,16 @@ INSERT INTO new.quads SELECT document, s.id, p.id, o.id, g.id FROM staged
 RESET disabled_optimizers;
 """
 
-_KEPT_QUADS = f"""
+_KEPT = f"""
 CREATE TABLE renumbered AS
-    SELECT before.id AS old, after.id FROM earlier.terms AS before JOIN new.terms AS after USING (text)
-    UNION ALL SELECT {DEFAULT_GRAPH}, {DEFAULT_GRAPH};
+    SELECT old, id FROM numbers WHERE old IS NOT NULL UNION ALL SELECT {DEFAULT_GRAPH}, {DEFAULT_GRAPH};
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+INSERT INTO new.terms SELECT renumbered.id, text, value, suffix
+    FROM earlier.terms JOIN renumbered ON old = terms.id;
 INSERT INTO new.quads SELECT document, s.id, p.id, o.id, g.id FROM kept
     JOIN renumbered AS s ON s.old = s JOIN renumbered AS p ON p.old = p
     JOIN renumbered AS o ON o.old = o JOIN renumbered AS g ON g.old = g;
+RESET disabled_optimizers;
 """
 
 
@@ -77,17 +88,24 @@ def write_columns(columns: Columns, file: Path, reading: Reading, kept: Collecti
             FROM (SELECT DISTINCT predicate, graph FROM staged);
         DELETE FROM names WHERE text = '';
     """)
-    columns.db.execute(_NUMBERED_TERMS.format(terms=_with_kept(columns, kept) if kept else _NEW_TERMS))
-    columns.db.execute(_NEW_QUADS)
+    _view_kept(columns, kept)
+    columns.db.execute(_NUMBERS)
     if kept:
-        columns.db.execute(_KEPT_QUADS)
+        columns.db.execute(_KEPT)
+    columns.db.execute(f"{_NEW_TERMS}; DROP TABLE numbers")
+    columns.db.execute(_NEW_QUADS)
     columns.db.execute("CREATE TABLE new.triples AS SELECT DISTINCT s, p, o FROM new.quads ORDER BY p")
-    columns.rows("CREATE TABLE new.reading AS SELECT ? AS record", msgspec.json.encode(reading).decode())
+    columns.rows(
+        "CREATE TABLE new.reading AS SELECT ? AS record", zlib.compress(msgspec.json.encode(reading), 1)
+    )
     columns.db.execute("CHECKPOINT new; DETACH new")
 
 
-def _with_kept(columns: Columns, kept: Collection[int]) -> str:
-    """SQL for the new terms and those that these documents use. It makes `kept`, a view of their quads."""
+def _view_kept(columns: Columns, kept: Collection[int]) -> None:
+    """Makes the views `kept`, of these documents' quads, and `kept_terms`, of the terms that they use."""
+    if not kept:
+        columns.db.execute("CREATE VIEW kept_terms AS FROM new.terms LIMIT 0")
+        return
     is_kept = among("document", kept)
     columns.db.execute(f"""
         CREATE VIEW kept AS FROM earlier.quads WHERE {is_kept};
@@ -96,7 +114,4 @@ def _with_kept(columns: Columns, kept: Collection[int]) -> str:
     """)
     for column in "spog":
         columns.db.execute(f"DELETE FROM unused WHERE id IN (SELECT {column} FROM kept)")
-    columns.db.execute("""
-        CREATE VIEW kept_terms AS SELECT text, id & 3 AS kind FROM earlier.terms ANTI JOIN unused USING (id)
-    """)
-    return f"FROM kept_terms UNION ALL FROM ({_NEW_TERMS}) ANTI JOIN kept_terms USING (text)"
+    columns.db.execute("CREATE VIEW kept_terms AS FROM earlier.terms ANTI JOIN unused USING (id)")

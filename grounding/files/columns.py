@@ -3,7 +3,7 @@
     terms(id, text, value, suffix)   each term once: as N-Triples writes it, and in its two parts
     quads(document, s, p, o, g)      what each document states, repeats included
     triples(s, p, o)                 each triple once, sorted by property
-    reading(record)                  the `Reading`, as JSON
+    reading(record)                  the `Reading`, as compressed JSON
 
 A term's id is four times its rank, plus its `Kind`. Ranks count from 1 in the order of a hash of the texts,
 so they do not depend on how the files were read. A literal's `suffix` is what follows its closing quote,
@@ -11,6 +11,7 @@ and other terms have none.
 """
 
 import json
+import zlib
 from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
@@ -87,7 +88,7 @@ class Columns:
     def attach(self, file: Path, name: str) -> Reading:
         """Makes a file's tables readable as `name.terms` and so on."""
         self.db.execute(f"ATTACH {sql_text(str(file))[1:-1]} AS {name} (TYPE duckdb, READ_ONLY)")
-        return msgspec.json.decode(self.rows(f"FROM {name}.reading")[0][0], type=Reading)
+        return msgspec.json.decode(zlib.decompress(self.rows(f"FROM {name}.reading")[0][0]), type=Reading)
 
     def open(self, file: Path) -> Reading:
         """As `attach`, and its tables go by their plain names."""

@@ -74,7 +74,7 @@ def check(
 def id_space(iri: str) -> str:
     """The namespace; for OBO's, which all its ontologies share, with the ontology's own prefix."""
     namespace, name = split_iri(iri)
-    is_obo = (vocabulary := vocabulary_of(iri)) and vocabulary.prefix == "obo" and "_" in name
+    is_obo = "_" in name and (vocabulary := vocabulary_of(iri)) and vocabulary.prefix == "obo"
     return namespace + name.partition("_")[0] + "_" if is_obo else namespace
 
 
