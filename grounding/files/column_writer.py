@@ -106,11 +106,12 @@ def _view_kept(columns: Columns, kept: Collection[int]) -> None:
     if not kept:
         columns.db.execute("CREATE VIEW kept_terms AS FROM new.terms LIMIT 0")
         return
-    is_kept = among("document", kept)
+    numbers = {number for (number,) in columns.rows("SELECT DISTINCT document FROM earlier.quads")}
+    is_gone = among("document", numbers.difference(kept))
     columns.db.execute(f"""
-        CREATE VIEW kept AS FROM earlier.quads WHERE {is_kept};
+        CREATE VIEW kept AS FROM earlier.quads WHERE NOT {is_gone};
         CREATE TABLE unused AS
-            SELECT DISTINCT unnest([s, p, o, g]) AS id FROM earlier.quads WHERE NOT {is_kept};
+            SELECT DISTINCT unnest([s, p, o, g]) AS id FROM earlier.quads WHERE {is_gone};
     """)
     for column in "spog":
         columns.db.execute(f"DELETE FROM unused WHERE id IN (SELECT {column} FROM kept)")

@@ -108,6 +108,7 @@ class Reader:
         """For each imported IRI, why it was not loaded; empty if it was."""
         self._not_fetched: list[str] = []
         self._ontologies: dict[str, tuple[set[str], list[str]]] = {}
+        self._first_ontologies: dict[int, str | None] = {}
         self._bytes_read = self.plain_bytes = 0
         """`plain_bytes` counts the text after decompression."""
         self._parser: ox.QuadParser | None = None
@@ -163,6 +164,7 @@ class Reader:
                     base,
                     self._tags[document.number],
                     document.may_import,
+                    self._first_ontologies.get(document.number),
                 )
         return found
 
@@ -338,6 +340,7 @@ class Reader:
         document.number, document.may_import = known.number, known.may_import
         document.syntax = ox.RdfFormat.from_media_type(known.media_type) or document.syntax
         self._declared[known.number], self._tags[known.number] = (known.prefixes, known.base), known.tags
+        self._first_ontologies[known.number] = known.ontology
         self.kept.add(known.number)
 
     def _convert_ontology(self, document: Document, syntax: str) -> None:
@@ -407,9 +410,10 @@ class Reader:
         """The size of each opened file that starts by declaring an ontology, by that ontology's IRI."""
         sizes: dict[str, int] = {}
         for document in self._opened if 1 < len(self._opened) <= MAX_IMPORTS else ():
-            with suppress(SyntaxError), document.opened() as stream:
-                heads = (quad for quad in islice(document.parse(stream), 200) if quad.object == _ONTOLOGY)
-                sizes |= {str(quad.subject)[1:-1]: document.size for quad in islice(heads, 1)}
+            if self._first_ontologies.get(document.number) is None:
+                self._first_ontologies[document.number] = _first_ontology(document)
+            if name := self._first_ontologies[document.number]:
+                sizes[name] = document.size
         return sizes
 
     def _ontology_in(self, document: Document) -> tuple[set[str], list[str]]:
@@ -552,6 +556,14 @@ class _Lines:
         for line in stream:
             self.number += 1
             yield line
+
+
+def _first_ontology(document: Document) -> str:
+    with suppress(SyntaxError), document.opened() as stream:
+        for quad in islice(document.parse(stream), 200):
+            if quad.object == _ONTOLOGY:
+                return str(quad.subject)[1:-1]
+    return ""
 
 
 def _lines_of_quads(document: Document) -> Iterator[int]:

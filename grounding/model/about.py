@@ -56,7 +56,8 @@ def about_from(facts: Facts, sizes: Mapping[str, int] = {}) -> About | msgspec.U
                 ranked.append(
                     ((node not in parts, bool(about.title), sizes.get(node.value, 0), is_main, said), about)
                 )
-        best = [pair for pair in ranked if pair[0] == max(rank for rank, _ in ranked)]
+        top = max((rank for rank, _ in ranked), default=())
+        best = [pair for pair in ranked if pair[0] == top]
         if len({about.title for _, about in best}) == 1:
             (is_whole, has_title, *_, said), about = best[0]
             if any(other.licence not in ("", about.licence) for rank, other in ranked if rank[0]):

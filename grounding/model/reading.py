@@ -77,6 +77,8 @@ class KnownFile(msgspec.Struct, frozen=True):
     tags: dict[str, int]
     """How often each spelling of a language tag occurs."""
     may_import: bool
+    ontology: str | None = None
+    """The IRI of the one that it starts by declaring, or empty. None if that was not looked for."""
 
 
 class Reading(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, is_opaque, local_name
@@ -58,8 +59,11 @@ async def links_of(scan: Scan, properties: Collection[str], test: str = "") -> L
     """The triples of these properties that pass the filter `test`."""
     found: Links = defaultdict(list)
     for batch in _batches(scan, properties):
-        for subject, name, value in await scan.rows("?s ?p ?value", f"{scan.triples(batch)} {test}"):
-            found[name.value].append((subject, value))
+        if len(batch) > 1:
+            for subject, name, value in await scan.rows("?s ?p ?value", f"{scan.triples(batch)} {test}"):
+                found[name.value].append((subject, value))
+        elif pairs := list(await scan.rows("?s ?value", f"?s {scan.iri(batch[0])} ?value . {test}")):
+            found[batch[0]] = pairs  # A third less to read, for what is often the largest property.
     return found
 
 
@@ -93,7 +97,7 @@ def main_classes(scan: Scan, typings: Iterable[tuple[Term, Term]]) -> dict[Term,
 async def _about_subjects(scan: Scan, properties: Iterable[str]) -> list[tuple[Term, Term]]:
     # An endpoint may label its blank nodes anew in each reply.
     found = await links_of(scan, scan.used(properties), "FILTER(isIRI(?s))" if scan.is_remote else "")
-    return [pair for pairs in found.values() for pair in pairs]
+    return list(chain.from_iterable(found.values()))
 
 
 async def read_classes(scan: Scan) -> dict[Term, str]:

@@ -218,8 +218,8 @@ class Scan:
     async def select(self, columns: str, pattern: str, tail: str = "") -> list[Record]:
         return list((await self.result(columns, pattern, tail)).records())
 
-    async def rows(self, variables: str, pattern: str) -> Iterable[tuple[Term, ...]]:
-        """Quicker than `select`, for two or more variables that every row binds."""
+    async def rows(self, variables: str, pattern: str) -> Iterable[Any]:
+        """Tuples of terms. It is quicker than `select`, for two or more variables that every row binds."""
         result, names = await self.result(variables, pattern), tuple(variables.replace("?", "").split())
         rows: Iterable[Any] = result.rows
         if rows and result.columns != names:  # An endpoint may choose another order.
@@ -256,7 +256,7 @@ class Scan:
         if not (labels := self.labels(properties)):
             return []
         pattern = f"{labels} {among} FILTER(isIRI(?s) && isLiteral(?value)){self.is_current()}"
-        return await self.select("?s ?p ?value", pattern)
+        return [{"s": s, "p": p, "value": value} for s, p, value in await self.rows("?s ?p ?value", pattern)]
 
     async def hierarchy(self) -> "Ancestry":
         same = await self.pairs([OWL + "equivalentClass"])

@@ -200,8 +200,9 @@ async def duplicate_labels(scan: Scan) -> list[Clause]:
             rows += twins(groups_of(texts, partial(_scoped_label, scope)))
     if among := of_kinds(scan, [_CONCEPT]):
         schemes = defaultdict(set)
-        for concept, scheme in await scan.pairs([SKOS + "inScheme", SKOS + "topConceptOf"]):
-            schemes[concept].add(scheme)
+        for name in (SKOS + "inScheme", SKOS + "topConceptOf"):
+            for concept, scheme in await scan.pairs([name]):
+                schemes[concept].add(scheme)
         naming = _PREFERRED if scan.to_text(_PREFERRED) else RDFS + "label"
         groups = list(groups_of(await scan.texts([naming], among), _label_key))
         if len(groups) > _MOST_HOMONYMS:
