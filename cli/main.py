@@ -57,7 +57,7 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 # Python's default of 700 spends a tenth of a short command on looking for cycles.
 # Rare collections cost less in all, but each is a longer pause, which would show in the app.
-_ALLOCATIONS_PER_COLLECTION, _ALLOCATIONS_IN_THE_APP = 300_000, 20_000
+_ALLOCATIONS_PER_COLLECTION, _ALLOCATIONS_IN_THE_APP = 300_000, 5_000
 
 
 class _Parser(ArgumentParser):

@@ -153,6 +153,11 @@ class Workbench(SettlingScreen, inherit_bindings=False):
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # Textual would style every widget again; none has changed.
 
+    def _update_focus_styles(self, focused: Widget | None = None, blurred: Widget | None = None) -> None:
+        """Textual would style all that is in the two panes again. Only their own frames change."""
+        nodes = (node for widget in (focused, blurred) if widget for node in widget.ancestors)
+        self.app.stylesheet.update_nodes({node for node in nodes if isinstance(node, Pane)}, animate=True)
+
     def on_resize(self) -> None:
         self._arrange()
 

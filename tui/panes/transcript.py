@@ -250,6 +250,7 @@ def streaming_rows(run: AgentRun, stream: Mapping[str, str], width: int) -> Iter
 
 STEPS_AT_FIRST = 30
 MORE_STEPS = 200
+_WIDTHS_KEPT = 3
 
 
 class Place(NamedTuple):
@@ -263,7 +264,8 @@ class RunRows:
         self.steps_shown = STEPS_AT_FIRST
         self.places: dict[str, Place] = {}
         """By the key of the row."""
-        self._drawn: dict[str, tuple[object, list[Row]]] = {}
+        self._drawn: dict[str, dict[int, tuple[object, list[Row]]]] = {}
+        """Each block in its last few widths, as the pane grows and shrinks with the focus."""
 
     def of(self, state: State, width: int) -> list[Row]:
         self._state, self._width, self._kept, self._drawn, self.places = state, width, self._drawn, {}, {}
@@ -316,11 +318,13 @@ class RunRows:
 
     def _block(self, key: str, place: Place, version: object, rows: Iterable[Row]) -> list[Row]:
         """A block's rows, from the cache if it is unchanged. `rows` is read only otherwise."""
-        version = version, self._width
-        kept = self._kept.get(key)
-        self._drawn[key] = kept if kept and kept[0] == version else (version, list(rows))
-        self.places |= dict.fromkeys((row.key for row in self._drawn[key][1]), place)
-        return self._drawn[key][1]
+        by_width = self._drawn[key] = self._kept.get(key, {})
+        kept = by_width.pop(self._width, None)
+        _, drawn = by_width[self._width] = kept if kept and kept[0] == version else (version, list(rows))
+        if len(by_width) > _WIDTHS_KEPT:
+            del by_width[next(iter(by_width))]
+        self.places |= dict.fromkeys((row.key for row in drawn), place)
+        return drawn
 
 
 def _earlier(what: str, indent: int) -> Row:
