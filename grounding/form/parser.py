@@ -57,10 +57,12 @@ def parse_form(text: str, view: View, decisions: Decisions) -> Selection | Unans
 def _as_yes_or_no(selection: Selection) -> Selection:
     """SQL has no ASK, and shows one condition on a whole table instead."""
     match selection:
-        case Selection(show=(Case(test, _, Case(Not(same))),), group=(), union=()) if test == same:
-            if has_aggregate(test):
-                return replace(selection, show=(Aggregate(Total.COUNT),), having=(test,), is_yes_or_no=True)
-            if not any(parts_of(test, Ref)):
+        case Selection(show=(Case(test, _, Case(Not(same))),), union=()) if test == same:
+            is_asked = selection.is_yes_or_no
+            if has_aggregate(test) and (is_asked or not selection.group):
+                having = (*selection.having, test)
+                return replace(selection, show=(Aggregate(Total.COUNT),), having=having, is_yes_or_no=True)
+            if is_asked or not (selection.group or any(parts_of(test, Ref))):
                 return replace(selection, show=(ONE,), where=(*selection.where, test), is_yes_or_no=True)
     return selection
 
@@ -90,6 +92,8 @@ class _Parser(ExpressionParser):
         from_place = tokens.place
         joins = self._from() if tokens.take("FROM") else ()
         rest_place, tokens.place = tokens.place, columns_place
+        if is_yes_or_no and tokens.peek(1) == "FROM":
+            tokens.take("*")
         columns = [] if tokens.next == "FROM" else [c for each in tokens.listed(self._columns) for c in each]
         if scope.tables:
             if tokens.place != from_place:
@@ -104,6 +108,9 @@ class _Parser(ExpressionParser):
         selection = Selection(tuple(scope.tables), show, joins, names=tuple(name for _, name in columns))
         selection = replace(selection, is_distinct=is_distinct, is_yes_or_no=is_yes_or_no, limit=top)
         selection = self._clauses(selection)
+        if selection.is_grouped and not columns:
+            # The table's own column would make each of its things a group.
+            selection = replace(selection, show=selection.group or (Aggregate(Total.COUNT),))
         self.scope = scope.outer or Scope()
         return selection, scope
 
@@ -251,6 +258,8 @@ def _combined(operator: str, first: Selection, second: Selection, keeps_repeats:
         raise BadInput(f"The two sides of {operator} need as many columns as each other.")
     if second.order or second.limit is not None:
         raise BadInput(f"A form cannot sort or limit the result of {operator}. Use OR, AND or IN instead.")
+    if operator == "UNION" and (first.is_yes_or_no or second.is_yes_or_no):
+        raise BadInput("A form cannot put ASK in a UNION. Join its conditions with OR.")
     if operator == "UNION":
         return replace(first, union=(*first.union, second), keeps_repeats=keeps_repeats)
     if len(first.show) > 1 or first.union or isinstance(first.show[0], Aggregate):

@@ -120,7 +120,8 @@ class Patterns:
 
     def _noun(self, ref: Ref) -> str:
         if not ref.steps:
-            return ref.start.name
+            # That table is Thing2 only to tell it from a class of the graph.
+            return "thing" if ref.start == self._view.everything else ref.start.name
         step = ref.steps[-1]
         if step.field.is_name or step.field.name == "name":
             return f"{self.variable(ref.parent)} {step.field.name} {step.language}"

@@ -1,5 +1,6 @@
 """Aggregates that skip NULL, as SQL's do. In SPARQL one unbound value makes a whole total unbound."""
 
+import re
 from dataclasses import replace
 
 from triplescope.grounding.model.terms import quoted
@@ -13,6 +14,10 @@ from triplescope.grounding.query.values import NULL, Value, as_text
 _SEPARATOR = "\x01"
 """Between a sort key and its value. It sorts before any letter."""
 _AFTER_YEAR = {"gYear": "", "gYearMonth": "-01", "date": "-01-01", "dateTime": "-01-01T00:00:00Z"}
+_FAR_YEAR = 99_999_999
+"""About as far as an engine can count that keeps a time in milliseconds."""
+_DAY_OFFSET = 2 * 10**17
+"""Makes the number of any day positive, and as long as any other."""
 
 
 def operand(expressions: Expressions, aggregate: Aggregate, value: Value) -> Value:
@@ -20,7 +25,10 @@ def operand(expressions: Expressions, aggregate: Aggregate, value: Value) -> Val
     if aggregate.function is Total.LIST:
         return value
     if aggregate.function in (Total.MIN, Total.MAX):
-        return expressions.sort_key(value) if _is_its_sort_key(value) else _behind_key(expressions, value)
+        key = expressions.sort_key(value) if _is_its_sort_key(value) else _behind_key(expressions, value)
+        if key.kind is Kind.NUMBER and not (key.is_certain or expressions.runs_as_sql):
+            return replace(key, code=values.without_nan(key, value).code)  # It might lose to `_loser`.
+        return key
     if aggregate.is_distinct:
         value = expressions.by_value(value)
     return value if aggregate.function is Total.COUNT else expressions.number(value)
@@ -48,7 +56,7 @@ def total(
     if function in (Total.MIN, Total.MAX):
         code = f"{function}({each.code})"
         if not (each.is_certain or expressions.runs_as_sql):
-            code = _unless_none(count, f"{function}(COALESCE({each.code}, {_loser(function, each)}))")
+            code = _unless_none(count, _extreme_of_known(function, each))
         found = replace(each, code=code) if _is_its_sort_key(argument) else _without_key(argument, code)
         return replace(found, is_certain=is_certain)
     if is_certain or expressions.runs_as_sql:  # There, a total skips NULL by itself.
@@ -69,7 +77,7 @@ def _is_its_sort_key(value: Value) -> bool:
 def _behind_key(expressions: Expressions, value: Value) -> Value:
     """The value as text, behind a text that sorts rightly."""
     if value.kind is Kind.DATE:
-        order = f"STR({values.day_number(value).code} + 2000000000)"
+        order = f"STR({values.day_number(value).code} + {_DAY_OFFSET})"
     else:
         order = as_text(value) if value.kind is Kind.LINK else expressions.sort_key(value).code
     is_certain = value.is_certain and value.kind is Kind.TEXT
@@ -87,12 +95,21 @@ def _without_key(argument: Value, code: str) -> Value:
     return replace(argument, code=text, kind=Kind.TEXT)
 
 
+def _extreme_of_known(function: Total, key: Value) -> str:
+    if function is Total.MIN and key.kind not in (Kind.NUMBER, Kind.DATE):
+        # No text comes after all others, so the known ones get a first letter that puts them ahead.
+        return f'SUBSTR(MIN(COALESCE(CONCAT("a", {as_text(key)}), "b")), 2)'
+    return f"{function}(COALESCE({key.code}, {_loser(function, key)}))"
+
+
 def _loser(function: Total, key: Value) -> str:
-    """A value that never wins, to stand in the place of NULL."""
+    """It stands for NULL, and beats no value. It has their type, as engines differ on the order of types."""
     sign = "" if function is Total.MIN else "-"
     if key.kind is Kind.NUMBER:
-        return f"{sign}1e300"
+        return f'"{sign}INF"^^xsd:double'
     if key.kind is Kind.DATE:
         name = min(key.facts.datatypes).removeprefix(XSD)
-        return f'"{sign}9999{_AFTER_YEAR[name]}"^^xsd:{name}'
-    return '"\\uFFFD"' if function is Total.MIN else '""'
+        years = (int(found[1]) for end in key.facts.range or () if (found := re.match(rf"{sign}(\d+)", end)))
+        year = max([_FAR_YEAR, *(year + 2 for year in years)])  # A zone can move a date into the next year.
+        return f'"{sign}{year}{_AFTER_YEAR[name]}"^^xsd:{name}'
+    return '""'

@@ -52,6 +52,13 @@ def may_spell_a_number_twice(facts: Facts) -> bool:
     return len(known) < facts.distinct and not facts.datatypes.isdisjoint({XSD + "decimal", *_FLOATS})
 
 
+def without_nan(number: Value, source: Value) -> Value:
+    """NULL for NaN, which has no place in an order. `source` is what the number was read from."""
+    if source.facts.datatypes.isdisjoint(_FLOATS):
+        return number
+    return Value(f'IF({as_text(number)} = "NaN", {NULL}, {number.code})', Kind.NUMBER)
+
+
 def needs_cast(value: Value) -> bool:
     facts = value.facts
     return value.kind is not Kind.NUMBER or facts.has_strays or not facts.datatypes <= NUMERIC_TYPES
@@ -130,13 +137,14 @@ def day_number(value: Value) -> Value:
 
 def moment(value: Value) -> Value:
     """As a timestamp with a zone, since those with none do not always compare with them."""
-    text, facts = as_text(value), Facts(datatypes=frozenset({XSD + "dateTime"}))
+    text, facts = as_text(value), Facts(datatypes=frozenset({XSD + "dateTime"}), range=value.facts.range)
     if value.facts.datatypes <= TIMESTAMPS and _has_day(value):
         code = f'IF(TZ({value.code}) = "", xsd:dateTime(CONCAT({text}, "Z")), {value.code})'
         return Value(code, Kind.DATE, facts, value.is_certain, is_sortable=True)
     timed = f'CONCAT(REPLACE({text}, " ", "T"), IF(REGEX({text}, "{_ZONE}"), "", "Z"))'
     padded = f'CONCAT({calendar_date(value).code}, "-01-01")'
-    untimed = f'REPLACE({padded}, "^(-?[0-9]+-[0-9]{{2}}-[0-9]{{2}}).*$", "$1T00:00:00Z")'
+    # No letter may follow $1: Oxigraph would take it for part of the group's name.
+    untimed = f'CONCAT(REPLACE({padded}, "^(-?[0-9]+-[0-9]{{2}}-[0-9]{{2}}).*$", "$1"), "T00:00:00Z")'
     code = f'xsd:dateTime(IF(REGEX({text}, "[0-9][T ][0-9]"), {timed}, {untimed}))'
     return Value(code, Kind.DATE, facts, is_sortable=True)
 

@@ -75,6 +75,15 @@ EDGES = {
     "SELECT Ship FROM Ship WHERE tons > 1 ORDER BY built LIMIT 1 PER tons": "auk",
     "SELECT Thing.pages FROM Thing WHERE Thing.about.name = 'Auk'": "3",
     "ASK FROM Ship GROUP BY home HAVING COUNT(*) > 2": False,
+    "ASK FROM Ship GROUP BY home HAVING COUNT(*) > 1": True,
+    "ASK * FROM Ship GROUP BY home HAVING SUM(tons) = 3": True,
+    "ASK FROM Ship GROUP BY home HAVING COUNT(*) = 1 AND MAX(tons) > 0": False,
+    "ASK FROM Ship HAVING COUNT(Ship) = 3": True,
+    "ASK FROM Ship HAVING COUNT(*) = 1": False,
+    "ASK COUNT(*) > 2 FROM Ship GROUP BY home": False,
+    "ASK COUNT(*) > 1 FROM Ship GROUP BY home": True,
+    "ASK tons > 2 FROM Ship": False,
+    "SELECT FROM Ship GROUP BY home HAVING COUNT(*) > 1": "oslo",
 }  # fmt: skip
 
 
@@ -110,6 +119,48 @@ async def test_a_value_that_a_subquery_repeats_counts_once(fleet):
         assert_rows(await taken(fleet, form), rows)
 
 
+EXTREMES = {
+    "day": ['"9999-12-31"^^xsd:date', '"-10000-01-01"^^xsd:date'],
+    "year": ['"12000"^^xsd:gYear', '"-20000"^^xsd:gYear'],
+    "time": ['"9999-12-31T23:59:59Z"^^xsd:dateTime', '"0001-01-01T00:00:00Z"^^xsd:dateTime'],
+    "size": ['"INF"^^xsd:double', '"-INF"^^xsd:double'],
+    "sign": ['"😀"', '"\\uFFFDz"'],
+}
+
+
+@pytest.mark.parametrize("engine", ["oxigraph", "jena"], indirect=True)
+async def test_the_extreme_of_one_value_and_a_null_is_that_value(graph_of, turtle, engine):
+    text = ':odd a :Log ; :book 2 ; :size "NaN"^^xsd:double . :blank2 a :Log ; :book 2 .'
+    for book in (0, 1):
+        cells = " ; ".join(f":{name} {terms[book]}" for name, terms in EXTREMES.items())
+        text += f" :full{book} a :Log ; :book {book} ; {cells} . :blank{book} a :Log ; :book {book} ."
+    rows = [
+        "0 9999-12-31 12000 9999-12-31T23:59:59Z INF 😀",
+        "1 -10000-01-01 -20000 0001-01-01T00:00:00Z -INF \ufffdz",
+        "2 - - - - -",
+    ]
+    for source in (turtle(text), engine(PREFIXES + text)):
+        graph = await graph_of(source)
+        for function in ("MIN", "MAX"):
+            totals = ", ".join(f"{function}({name})" for name in EXTREMES)
+            assert_rows(
+                await taken(graph, f"SELECT book, {totals} FROM Log GROUP BY book ORDER BY book"), rows
+            )
+
+
+async def test_extremes_among_dates_of_any_age(graph_of, turtle):
+    text = """:a a :Age ; :era 1 ; :start "-13798000000"^^xsd:gYear ; :end "-4500000000"^^xsd:gYear .
+    :b a :Age ; :era 1 ; :end "-2500000"^^xsd:gYear, "2020-01-01"^^xsd:date, "900000"^^xsd:gYear ."""
+    form = "SELECT MAX(start), MIN(Age.end), MAX(Age.end) FROM Age GROUP BY era"
+    assert_rows(await taken(await graph_of(turtle(text)), form), "-13798000000 -4500000000 900000")
+
+
+async def test_a_date_with_no_time_is_a_moment_on_plain_oxigraph(graph_of, serve):
+    text = ':a a :Log ; :at "2020-01-02"^^xsd:date . :b a :Log ; :at "2020-01-01T10:00:00Z"^^xsd:dateTime .'
+    graph = await graph_of(serve(oxigraph_behind(PREFIXES + text)).url)
+    assert_rows(await taken(graph, "SELECT Log FROM Log WHERE at > '2020-01-01 12:00'"), "a")
+
+
 async def test_a_text_comes_in_one_language(graph_of, turtle):
     text = ':oslo a :Port ; rdfs:label "Oslo" ; :motto "steady"@en, "enig"@no, "fast"@no .'
     graph = await graph_of(turtle(text))
@@ -139,6 +190,8 @@ async def test_what_has_no_meaning_is_refused(fleet):
     }.items():
         with pytest.raises(BadInput, match=message):
             await taken(fleet, f"SELECT {column} FROM Ship")
+    with pytest.raises(BadInput, match="ASK in a UNION"):
+        await taken(fleet, "ASK FROM Ship UNION ASK FROM Port")
 
 
 A, B, C = (f"?{letter * 45}" for letter in "abc")
