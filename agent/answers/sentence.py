@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 
+from triplescope.grounding.common.english import as_noun
 from triplescope.grounding.common.text import counted, local_name, one_line
 from triplescope.grounding.model.results import Result, Row
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.sparql.nouns import spaced
 from triplescope.grounding.sparql.paraphrase import listed
 
 NOTHING_FOUND = "Nothing was found."
 _VALUES_NAMED = 5
 _ROWS_NAMED = 3
 _MAX_COLUMNS = 6
-_VERBAL = re.compile(r"^the (is|was|has|had) | (by|of|in|at|to|from)$")
+_NUMBERED = re.compile(r"(?!the ).* \d+")
+"""“Person 2” is no subject."""
+_WITH_EXPONENT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)[eE][+-]?\d{1,3}", re.ASCII)
+_PLAIN_POWERS = range(-6, 16)
 
 
 def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[str, str]) -> str:
@@ -23,11 +29,11 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     at_least = "At least " if result.partial else ""
     if result.kind == "triples":
         return f"{at_least}{counted(result.row_count, 'fact')} found."
-    is_numbered = any(heading[-1:].isdigit() for heading in headings.values())  # “Person 2” is no subject.
+    is_numbered = any(map(_NUMBERED.fullmatch, headings.values()))
     if result.row_count == 1 and not (result.partial or is_numbered):
         cells = [(result.columns[n], result.rows[0][n]) for n in _without_names(result.rows[0], labels)]
         cells = [cell for cell in cells if cell[1]] or cells
-        said = [_clause(headings.get(name, f"the {name}"), _shown(term, labels)) for name, term in cells]
+        said = [f"{_heading(name, headings)} is {_shown(term, labels)}" for name, term in cells]
         text = "; ".join(said) or "there is a match"
         return _ended(text[0].upper() + text[1:])
     most = _VALUES_NAMED if len(result.columns) == 1 else _ROWS_NAMED
@@ -37,9 +43,8 @@ def sentence_for(result: Result, labels: Mapping[str, str], headings: Mapping[st
     return _ended(f"{at_least}{counted(result.row_count, 'result')}: {listed(named)}")
 
 
-def _clause(heading: str, value: str) -> str:
-    """A property that is named as a verb, such as “is identified by”, cannot be a sentence's subject."""
-    return f"{heading.removeprefix('the ')}: {value}" if _VERBAL.search(heading) else f"{heading} is {value}"
+def _heading(column: str, headings: Mapping[str, str]) -> str:
+    return headings.get(column) or f"the {as_noun(spaced(column))}"
 
 
 def _ended(text: str) -> str:
@@ -75,9 +80,17 @@ def _shown(term: Term | None, labels: Mapping[str, str]) -> str:
         return one_line(
             labels.get(term.value) or local_name(term.value).replace("_", " ").strip() or term.value, 80
         )
-    if term.is_number and len(term.value.partition(".")[2]) > 6 and term.value[-1].isdigit():
-        return _rounded(term.value)
+    if term.is_number and term.value[-1:].isdigit():
+        text = _without_exponent(term.value)
+        return _rounded(text) if len(text.partition(".")[2]) > 6 else one_line(text.strip(), 120)
     return "something with no name" if term.kind == "bnode" else one_line(term.value.strip(), 120) or "“”"
+
+
+def _without_exponent(text: str) -> str:
+    """133900 for 1.339E5. No number gets commas, as it may be a year or a code."""
+    if _WITH_EXPONENT.fullmatch(text) and (number := Decimal(text).normalize()).adjusted() in _PLAIN_POWERS:
+        return f"{number:f}"
+    return text
 
 
 def _rounded(text: str) -> str:
@@ -86,4 +99,5 @@ def _rounded(text: str) -> str:
     except ValueError:
         return one_line(text, 120)
     short = f"{value:.2f}" if 100 <= abs(value) < 1e15 else f"{value:.4g}"
+    short = _without_exponent(short)
     return short if float(short) == value else f"about {short}"

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from triplescope.grounding.cards.privacy import Privacy, is_contact
+from triplescope.grounding.common.english import as_noun, is_noun, plural
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import Term, is_writable_iri
 from triplescope.grounding.model.vocabularies import CONTENTS
@@ -15,7 +16,7 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.patterns import Writer
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Call, Present, Ref, Selection, SortKey
 from triplescope.grounding.query.view import Table, View, uses_of
-from triplescope.grounding.schema.describe import plain_name, plural
+from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.subject import most_central_first
 from triplescope.grounding.sparql.writer import with_declarations
 
@@ -27,11 +28,6 @@ _WORD_IN_ID = re.compile(r"(paid|acid|fluid|liquid|valid|grid|solid|lipid)$")
 _CLASSES_PLACED = 4
 _SAMPLE = 200
 _LONGEST_VALUE = 80
-
-_NO_NOUN = re.compile(
-    r"^(is|was|has|about|in|on|at|by|to|uses|contains|knows|owns|likes|feeds|carries|describes|imports|broader|narrower)\b"
-    r"|\b(by|of|in|on|at|to|for|from|with|as)$|^\w{3,}[^e]ed$"
-)
 
 
 class Sampler:
@@ -93,12 +89,11 @@ class Sampler:
         return plain_name(iri, self.view.labels.get(iri, ""))
 
     def is_noun(self, iri: str) -> bool:
-        """As against a property that is named by a verb or a preposition, such as “contains” or “part of”."""
-        return not _NO_NOUN.search(self.noun(iri))
+        return is_noun(self.noun(iri))
 
     def attribute(self, iri: str) -> str:
         """What follows “the” in a question about a property's values."""
-        return self.noun(iri) if self.is_noun(iri) else f"“{self.noun(iri)}” value"
+        return as_noun(self.noun(iri))
 
     def nouns(self, iri: str) -> str:
         return plural(self.noun(iri))

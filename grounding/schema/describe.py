@@ -74,16 +74,6 @@ def plain_name(iri: str, label: str = "") -> str:
     return one_line(" ".join(found) or "node", 50)
 
 
-def plural(noun: str) -> str:
-    if re.search(r"(ware|data|information|equipment)$", noun):
-        return f"{noun} items"
-    if re.search(r"(ss|us|x|ch|sh)$", noun):
-        return f"{noun}es"
-    if re.search(r"([^a-rt-z]|people|staff|children)$", noun):
-        return noun
-    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
-
-
 def headline(summary: Summary) -> str:
     classes = counted(len(summary.classes), "class", "classes")
     return f"{classes}, {counted(len(summary.properties), 'property', 'properties')}"

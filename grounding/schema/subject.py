@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from triplescope.grounding.common.english import plural
 from triplescope.grounding.common.text import counted, local_name, show_count
 from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.overview import GraphKind
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.terms import DATE_TYPES
 from triplescope.grounding.model.vocabulary import OWL, RDF, RDFS, SKOS
-from triplescope.grounding.schema.describe import plain_name, plural
+from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.links import incoming_links
 from triplescope.grounding.schema.machinery import defines_terms
 from triplescope.grounding.schema.overview import about_of, by_role

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from triplescope.grounding.common.english import as_noun
 from triplescope.grounding.common.matching import CAMEL_BREAK
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, local_name, one_line
 from triplescope.grounding.model.vocabulary import RDF_TYPE, RDFS
@@ -48,6 +49,8 @@ class Names:
         """The triples that give a variable its class, which its noun already says."""
         self._introduced: dict[Node, str] = {}
         """The triples that their object is named after, with that noun."""
+        self._things: set[str] = set()
+        """The variables whose noun names a kind of thing, and so has a plural. A property's may have none."""
         self._nouns = self._choose_nouns(query)
 
     def _choose_nouns(self, query: Select) -> dict[str, str]:
@@ -64,6 +67,7 @@ class Names:
                 if key and key not in seen and key not in nouns and kind.iri and is_typing(path):
                     nouns[key] = self.word(kind)
                     self._implied.add(triple)
+                    self._things.add(key)
             for triple in required:
                 subject, path, value = triple.args
                 key, noun = variable_key(value), self.role(path.args[-1] if path.op == "path/" else path)
@@ -71,15 +75,18 @@ class Names:
                     nouns[key], owners[key], self._introduced[triple] = noun, variable_key(subject), noun
             seen.update(variable_key(node) for triple in triples for node in triple.args)
         for subject, path, _ in (n.args for n in query.walk() if n.op == "triple" and n not in choices):
-            if variable_key(subject) and (holder := self._holders.get(path.iri)):
-                nouns.setdefault(
-                    variable_key(subject), spaced(self._labels.get(holder) or local_name(holder))
-                )
+            key = variable_key(subject)
+            if key and key not in nouns and (holder := self._holders.get(path.iri)):
+                nouns[key] = spaced(self._labels.get(holder) or local_name(holder))
+                self._things.add(key)
+        triples = [node for node in query.walk() if node.op == "triple"]
+        subjects, values = ({variable_key(triple.args[place]) for triple in triples} for place in (0, 2))
+        self._things |= subjects - values
         for node in query.walk():
             if key := variable_key(node):
                 is_word = node.op == "var" and len(key) > 2
                 nouns.setdefault(
-                    key, spaced(key) if is_word else f"item {key}" if node.op == "var" else "item"
+                    key, as_noun(spaced(key)) if is_word else f"item {key}" if node.op == "var" else "item"
                 )
         uses, numbers = Counter(nouns.values()), Counter[str]()
         unique = {}
@@ -110,7 +117,9 @@ class Names:
 
     def role(self, node: Node) -> str:
         """What the property's value is called; empty if it is a verb, or no single property."""
-        return re.sub(r"\Aha[sd] ", "", self.word(node)) if node.op == "iri" and not self.verb(node) else ""
+        if node.op != "iri" or self.verb(node):
+            return ""
+        return as_noun(re.sub(r"\Aha[sd] ", "", self.word(node)))
 
     def as_written(self, node: Node) -> str:
         self.left_out.append(one_line(" ".join(self._parsed.text_of(node).split()), 80))

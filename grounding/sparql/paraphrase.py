@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from triplescope.grounding.common.english import plural
 from triplescope.grounding.common.text import counted, one_line
 from triplescope.grounding.model.vocabulary import NUMERIC_TYPES, XSD
 from triplescope.grounding.sparql.nouns import Names, is_typing, variable_key
@@ -94,7 +95,7 @@ def paraphrase(
     try:
         writer = _Writer(parsed, parsed.query, labels, holders or {})
         lines = writer.query(parsed.query)
-        headings = {name: writer.variable(name) for name in writer.columns(parsed.query)}
+        headings = {name: writer.heading(name) for name in writer.columns(parsed.query)}
     except RecursionError:
         return Paraphrase(f"{_UNREADABLE}, as it nests too deep.", is_whole=False)
     left = [f"`{part}`" for part in dict.fromkeys(writer.left_out)]
@@ -115,14 +116,13 @@ def _template(op: str, *, holds: bool) -> str:
     return affirmed if holds else denied
 
 
-def _plural(noun: str) -> str:
-    if not re.fullmatch(r"[A-Za-z' ]*[a-z]", noun) or " of " in noun or re.search(r"[^su]s\Z", noun):
-        return noun if re.fullmatch(r"[a-z ]*[^su]s", noun) else f"values of {noun}"
-    if re.search(r"[^aeiou]y\Z", noun):
-        return noun[:-1] + "ies"
-    if re.search(r" [a-z]\Z", noun):
+def _plural(noun: str, *, is_thing: bool) -> str:
+    """A property's name may be no noun, so it is quoted and left as it is."""
+    if noun.endswith("” value"):
+        return f"{noun}s"
+    if not re.fullmatch(r"[\w' -]+", noun) or " of " in noun or re.search(r" (\d+|\w)\Z", noun):
         return f"values of {noun}"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+    return plural(noun) if is_thing else f"“{noun}” values"
 
 
 def _in_a_row(op: str, values: list[str]) -> str:
@@ -134,7 +134,7 @@ def _in_a_row(op: str, values: list[str]) -> str:
 
 
 def _a(noun: str) -> str:
-    return f"{'an' if re.match(r'(?i)[aeio]|u(?!s|ni)', noun) else 'a'} {noun}"
+    return f"{'an' if re.match(r'(?i)“?([aeio]|u(?!s|ni))', noun) else 'a'} {noun}"
 
 
 def _nested(head: str, lines: Iterable[str]) -> list[str]:
@@ -161,7 +161,9 @@ class _Expressions(Names, ABC):
             for node in query.walk()
         )
         self._matches = (
-            _plural(self._nouns[variable_key(typed[0])]) if len(typed) == 1 and is_plain else "matches"
+            _plural(self._nouns[variable_key(typed[0])], is_thing=True)
+            if len(typed) == 1 and is_plain
+            else "matches"
         )
         """What COUNT(*) counts. After a join, that need not be the things themselves."""
         assignments = [node for node in query.walk() if node.op in ("AS", "BIND")]
@@ -218,12 +220,15 @@ class _Expressions(Names, ABC):
             return f"the number of {different}{self._matches}"
         whole = self._bracketed(node.args[0], self.value(node.args[0]))
         noun = whole.removeprefix("the ")
+        key = variable_key(node.args[0])
+        is_named = key and key not in self._inlined
+        several = _plural(noun, is_thing=key in self._things) if is_named else f"values of {whole}"
         if node.op == "COUNT":
-            return f"the number of {different}{_plural(noun)}"
+            return f"the number of {different}{several}"
         if node.op in _TOTALS:
             once = " (each value taken once)" if node.name and node.op in ("SUM", "AVG") else ""
             return f"the {_TOTALS[node.op]} {noun if noun != whole else f'of {whole}'}{once}"
-        return f"any one {noun}" if node.op == "SAMPLE" else f"the list of {different}{_plural(noun)}"
+        return f"any one {noun}" if node.op == "SAMPLE" else f"the list of {different}{several}"
 
     def test(self, node: Node, *, holds: bool = True) -> str:
         op, args = node.op, node.args
@@ -274,6 +279,15 @@ class _Expressions(Names, ABC):
 class _Writer(_Expressions):
     def columns(self, query: Select) -> list[str]:
         return [(part.args[1] if part.op == "AS" else part).name for part in query.projection if not part.iri]
+
+    def heading(self, name: str) -> str:
+        """That the things of a count are different ones goes without saying."""
+        text = self.variable(name)
+        for key in self._things & self._nouns.keys():
+            things = _plural(self._nouns[key], is_thing=True)
+            if text == f"the number of different {things}" and "values" not in things:
+                return f"the number of {things}"
+        return text
 
     def query(self, query: Select, verb: str = "Show") -> list[str]:
         conditions = self.group(query.where, whole=query.name == "ASK") if query.where else []

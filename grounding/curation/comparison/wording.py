@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from triplescope.grounding.common.english import plural
 from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.curation.model import BulkChange
 from triplescope.grounding.model.structures import Part
 from triplescope.grounding.model.terms import Term, iri
 from triplescope.grounding.model.vocabulary import OWL
-from triplescope.grounding.schema.describe import plain_name, plural
+from triplescope.grounding.schema.describe import plain_name
 
 _LANGUAGES = {
     "ar": "an Arabic",
