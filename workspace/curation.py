@@ -49,24 +49,30 @@ def curator_of(
 
 
 async def audit_if_quick(
-    workspace: Workspace, is_wanted: bool | None, card: Path | None = None
+    workspace: Workspace, is_wanted: bool | None, card: Path | None = None, *, notes: list[str] | None = None
 ) -> Audit | None:
-    """An audit to go with a schema or a card, without files and lines. Unless asked for, it never fails."""
+    """An audit to go with a schema, a card or an overview, without files and lines.
+
+    Unless asked for, it never fails. With `notes`, it is quiet, and adds a failure to them.
+    """
+    is_quiet = notes is not None
     if is_wanted is False:
         return None
     try:
         if not is_wanted and (
             workspace.source.is_remote or not is_quick_to_audit(await workspace.finished_graph())
         ):
-            workspace.on_warning("Not audited. --audit adds the findings.")
+            if not is_quiet:
+                workspace.on_warning("Not audited. --audit adds the findings.")
             return None
-        curator = curator_of(workspace, card)
+        curator = curator_of(workspace, card, on_progress=(lambda _: None) if is_quiet else None)
         curator.shown = 0
         return await curator.audit()
     except GroundingError as error:
         if is_wanted:
             raise
-        workspace.on_warning(f"Not audited. {error}")
+        tell = workspace.on_warning if notes is None else notes.append
+        tell(f"Not audited. {error}")
         return None
 
 

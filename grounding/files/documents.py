@@ -1,6 +1,7 @@
 """Finds the RDF documents in files, folders and archives, and says why each other file is left out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -51,6 +52,8 @@ class Document:
     """Prefixes that it declares and its parser does not report."""
     has_bad_terms: bool = False
     """It parses only leniently, and its terms are repaired as they are read."""
+    hyphenated: Counter[str] = field(default_factory=Counter)
+    """The uses of language tags such as pt_BR, which have a hyphen in the copy that is read."""
     is_converted: bool = False
     """Whether it is read from a converted copy, whose line numbers are not the user's."""
     may_import: bool = False

@@ -10,25 +10,23 @@ from typing import IO, NamedTuple, TypeVar, cast
 
 import pyoxigraph as ox
 
-from triplescope.grounding.common.errors import BadInput, GroundingError, NeedsLenience
-from triplescope.grounding.common.text import counted, one_line, some_of
-from triplescope.grounding.common.urls import is_url, redacted
+from triplescope.grounding.common.errors import BadInput, GroundingError
+from triplescope.grounding.common.urls import is_url
 from triplescope.grounding.files import jsonld, xml_text
+from triplescope.grounding.files.account import Account
 from triplescope.grounding.files.documents import (
     CONTEXT_ALONE,
-    HIDDEN,
     Document,
     Finder,
-    in_brief,
-    may_hold_triples,
 )
+from triplescope.grounding.files.faults import explained, first_error, lines_of_quads
 from triplescope.grounding.files.language_tags import LanguageTags, usual_spellings
-from triplescope.grounding.files.lenient import Cleaner, are_valid, kept_in_words, note, repaired
-from triplescope.grounding.files.linked import CATALOG, Download, Locator
+from triplescope.grounding.files.lenient import Cleaner, are_valid, repaired
+from triplescope.grounding.files.linked import Download, Locator
 from triplescope.grounding.files.parse_errors import reason_for
 from triplescope.grounding.files.parser_pool import ParserPool
 from triplescope.grounding.files.parser_process import Declared, declared_by
-from triplescope.grounding.files.streams import UNREADABLE, Blocks, watched, whole_lines
+from triplescope.grounding.files.streams import UNREADABLE, watched, whole_lines
 from triplescope.grounding.files.syntax import TEXT_SYNTAXES, owl_syntax_of, syntax_of
 from triplescope.grounding.model.reading import BadTerm, Files, KnownFile, Skipped
 from triplescope.grounding.model.vocabulary import RDF_TYPE, STANDARD_PREFIXES
@@ -36,8 +34,6 @@ from triplescope.grounding.model.worker_messages import MEMORY_MB, Input
 
 T = TypeVar("T")
 MAX_IMPORTS = 500
-MAX_BAD_TERMS = 200
-_NAMED = 5
 _BATCH = 1_000
 LARGE_BYTES = 1_000_000
 POOLED_BYTES = 2_000_000
@@ -72,7 +68,7 @@ class TooLarge(Exception):
 
 
 class Reader:
-    """Parses all of a graph's documents as one stream of quads, and keeps the account of them."""
+    """Parses all of a graph's documents as one stream of quads."""
 
     def __init__(
         self,
@@ -96,17 +92,9 @@ class Reader:
             self._finder.add(origin)
         self.locator = Locator(self._finder.members, download)
         self.contexts = jsonld.Contexts(self.locator)
-        self._notes: list[str] = []
-        self._bad_statements: list[str] = []
-        self._hyphenated: dict[str, BadTerm] = {}
-        self._bad_terms: dict[str, BadTerm] = {}
-        self._dropped_keys: Counter[str] = Counter()
-        self._dropped_terms: dict[str, BadTerm] = {}
+        self._account = Account(self.locator)
         self._followed: set[str] = set()
         """The documents whose imports have been looked for."""
-        self._imports: dict[str, str] = {}
-        """For each imported IRI, why it was not loaded; empty if it was."""
-        self._not_fetched: list[str] = []
         self._ontologies: dict[str, tuple[set[str], list[str]]] = {}
         self._first_ontologies: dict[int, str | None] = {}
         self._bytes_read = self.plain_bytes = 0
@@ -182,67 +170,36 @@ class Reader:
 
     @property
     def files(self) -> Files:
-        read = [document.path for document in self.documents]
-        was_imported = set(read)
-        skipped = [entry for entry in self._finder.skipped if entry.path not in was_imported]
-        bad_terms = list(self._bad_terms.values())[:MAX_BAD_TERMS]
-        left_out = [f"some values. {remark}" for remark in self._dropped_remarks()]
-        used = self.locator.consulted
-        if lost := [entry for entry in skipped if may_hold_triples(entry) and entry.path not in used]:
-            left_out.append(f"{counted(len(lost), 'skipped file')} ({in_brief(lost)}).")
-        copies = list(self.locator.copies)
-        return Files(read, skipped, bad_terms, self._not_fetched, self._bad_statements, left_out, copies)
+        return self._account.files([document.path for document in self.documents], self._finder.skipped)
 
     @property
     def not_loaded(self) -> dict[str, str]:
         """Why each import that is missing was not loaded."""
-        return {_shown(iri): why for iri, why in self._imports.items() if why}
+        return self._account.not_loaded
 
     @property
     def remarks(self) -> list[str]:
-        return [*self.reading_remarks, *self._import_remarks()]
-
-    def _import_remarks(self) -> Iterator[str]:
-        for reason in dict.fromkeys((missing := self.not_loaded).values()):
-            iris = [iri for iri, why in missing.items() if why == reason]
-            yield f"Not loaded: the owl:imports of {some_of(iris, 20)}. {reason}"
+        return [*self.reading_remarks, *self._account.import_remarks()]
 
     @property
     def reading_remarks(self) -> list[str]:
         """The remarks that are not about imports."""
-        remarks = [
-            *self._notes,
-            *(f"Skipped {what}." for what in self._bad_statements),
-            *self.contexts.remarks,
-        ]
-        used = self.locator.consulted  # A context or a catalog is no graph, but nothing of it was missed.
-        if skipped := [e for e in self.files.skipped if e.reason != HIDDEN and e.path not in used]:
-            remarks.append(f"Skipped {counted(len(skipped), 'file')} ({in_brief(skipped)}).")
-        remarks += self._dropped_remarks()
-        remarks += kept_in_words(self._bad_terms.values())
-        return remarks
-
-    def _dropped_remarks(self) -> Iterator[str]:
-        if keys := [f"“{one_line(key, 60)}”" for key, _ in self._dropped_keys.most_common()]:
-            yield (
-                f"No JSON-LD context defines {some_of(keys)}, so "
-                f"{counted(self._dropped_keys.total(), 'value was', 'values were')} dropped."
-            )
-        if terms := [f"“{one_line(term.written, 80)}”" for term in self._dropped_terms.values()]:
-            yield f"JSON-LD drops what has a bad IRI or language tag: {some_of(terms)}. --lenient keeps it."
+        return self._account.reading_remarks(self.files.skipped, self.contexts.remarks)
 
     def places(self, numbers: Collection[int]) -> dict[int, str]:
         """The document and line of the quads that came at these positions, counted from 0."""
         found, positions = {}, count()
         for document in self.documents:
-            for line, position in zip(_lines_of_quads(document), positions, strict=False):
+            for line, position in zip(lines_of_quads(document), positions, strict=False):
                 if position in numbers:
                     found[position] = document.name + ("" if document.is_converted else f", line {line}")
         return found
 
     def _parts(self, in_parallel: bool) -> Iterator[Part]:
         self._bytes_read = self.plain_bytes = 0
-        self._bad_terms = dict(self._hyphenated)  # Each pass counts their uses afresh.
+        self._account.bad_terms.clear()  # Each pass counts their uses afresh.
+        for document in self.documents:
+            self._account.note_hyphenated(document.hyphenated)
         total = max(sum(document.size for document in self._to_read()), 1)
 
         def advance(block: bytes) -> None:
@@ -304,7 +261,7 @@ class Reader:
     def _with_valid_terms(self, quads: Iterator[ox.Quad], document: Document) -> Iterator[ox.Quad]:
         for quad in quads:
             if document.syntax != ox.RdfFormat.JSON_LD or ":" in quad.predicate.value:
-                yield repaired(quad, self._bad_terms)
+                yield repaired(quad, self._account.bad_terms)
 
     def _selected(self, quads: Iterator[ox.Quad], graphs: tuple[str, ...]) -> Iterator[ox.Quad]:
         for quad in quads:
@@ -353,8 +310,8 @@ class Reader:
                 converter = obo.Converter(document.name, TripleWriter(out), lenient=document.origin.lenient)
                 converter.convert(text)
                 document.prefixes = converter.prefixes
-                self._notes += converter.remarks
-                self._note_skipped(converter.skipped, "line", document)
+                self._account.notes += converter.remarks
+                self._account.note_skipped(converter.skipped, "line", document.name)
             else:
                 document.prefixes = owl.write_ontology(text, syntax, document.name, TripleWriter(out))
         document.use_copy(copy)
@@ -396,12 +353,12 @@ class Reader:
                         repaired(quad, bad)
                     else:
                         keys[quad.predicate.value] += 1
-        self._dropped_keys += keys
+        self._account.dropped_keys += keys
         if keys or bad:
             document.state = ()
         document.has_bad_terms = bool(bad) and document.origin.lenient
         if not document.origin.lenient:
-            self._dropped_terms |= bad
+            self._account.dropped_terms |= bad
         return has_data
 
     # Imports
@@ -433,19 +390,19 @@ class Reader:
         return self._ontologies[document.base_iri]
 
     def _import(self, iri: str, importer: Document) -> None:
-        if iri in self._imports:
+        if iri in self._account.imports:
             return
         if any(iri.rstrip("/#") in self._ontology_in(document)[0] for document in self.documents):
-            self._imports[iri] = ""
+            self._account.imports[iri] = ""
             return
         try:
-            self._imports[iri] = self._load(iri, importer)
+            self._account.imports[iri] = self._load(iri, importer)
         except GroundingError as error:  # The ontology itself is still worth reading.
-            self._imports[iri] = str(error)
+            self._account.imports[iri] = str(error)
 
     def _load(self, iri: str, importer: Document) -> str:
         """Adds the imported document to those that are to be read, or says why not."""
-        if len(self._imports) >= MAX_IMPORTS:
+        if len(self._account.imports) >= MAX_IMPORTS:
             return f"Imports are over the limit of {MAX_IMPORTS}."
         # The catalog beside the first file also serves the imports of its imports.
         askers = [importer] if is_url(importer.base_iri) else [importer, self.documents[0]]
@@ -453,12 +410,7 @@ class Reader:
         url = next(filter(None, places), iri)
         found = self.locator.local(url, importer) or self.locator.downloaded(iri, importer)
         if found is None:
-            if not is_url(iri):
-                return f"There is no such file. Name a copy in a {CATALOG} beside the file."
-            self._not_fetched.append(_shown(iri))
-            if url != iri:
-                return f"{CATALOG} names {_shown(url)}, which is not there. Correct it, or use --fetch."
-            return f"Name a copy in a {CATALOG} beside the file, or download it with --fetch."
+            return self._account.note_missing(iri, url)
         if all(found.base_iri != other.base_iri for other in self.documents) and self._prepare(found):
             if found.number not in self.kept:
                 self._mend(found)
@@ -473,7 +425,7 @@ class Reader:
         errors = []
         for syntax in dict.fromkeys([document.syntax, *(TEXT_SYNTAXES if is_text else ())]):
             document.syntax = syntax
-            if (error := _first_error(document)) is None:
+            if (error := first_error(document)) is None:
                 return
             errors.append((error, syntax))
         error, document.syntax = max(errors, key=lambda pair: pair[0].lineno or 0)
@@ -485,8 +437,8 @@ class Reader:
             self._clean(document)
         elif document.origin.lenient:
             document.has_bad_terms = True
-        if not document.origin.lenient or _first_error(document):
-            raise _explained(document, error)
+        if not document.origin.lenient or first_error(document):
+            raise explained(document, error)
 
     def _clean(self, document: Document) -> None:
         with document.opened() as stream, (copy := next(self._copies)).open("wb") as out:
@@ -494,68 +446,9 @@ class Reader:
             cleaner.copy(stream)
         document.use_copy(copy)
         document.has_bad_terms = cleaner.has_bad_terms
-        for tag, uses in cleaner.tags.items():
-            for found in (self._hyphenated, self._bad_terms):
-                note(found, BadTerm("language", tag, tag.replace("_", "-").lower(), uses))
-        self._note_skipped(cleaner.skipped, "statement", document)
-
-    def _note_skipped(self, lines: list[int], what: str, document: Document) -> None:
-        if lines:
-            self._bad_statements.append(
-                f"{counted(len(lines), f'bad {what}')} of {document.name} "
-                f"(line {', '.join(map(str, lines[:_NAMED]))}{', …' if len(lines) > _NAMED else ''})"
-            )
-
-
-def _shown(iri: str) -> str:
-    try:
-        return one_line(redacted(iri) if is_url(iri) and ("@" in iri or "?" in iri) else iri, 300)
-    except ValueError:
-        return one_line(iri, 300)
-
-
-def _first_error(document: Document, *, lenient: bool = False) -> SyntaxError | None:
-    with document.opened() as stream:
-        try:
-            for _ in document.parse(stream, lenient=lenient):
-                pass
-        except SyntaxError as error:
-            return error
-        except MemoryError:
-            raise BadInput(f"A value in {document.name} is over the limit of 16 MB. Shorten it.") from None
-    return None
-
-
-def _explained(document: Document, error: SyntaxError) -> BadInput:
-    is_xml = document.syntax == ox.RdfFormat.RDF_XML
-    line = 0 if document.is_converted else error.lineno or (_xml_line(document) if is_xml else 0)
-    with document.opened() as stream:
-        text = next(islice(stream, line - 1, None), b"") if line else b""
-    if text.decode(errors="ignore").encode() != text:
-        return BadInput(
-            f"{document.name} is not in UTF-8 (see line {line}); it may be in Latin-1 or Windows-1252. "
-            "Save it as UTF-8, as with: iconv -f WINDOWS-1252 -t UTF-8"
-        )
-    reason = reason_for(error, text.decode())
-    said = f"{document.name}{f', line {line}' if line else ''}: {reason.text}."
-    is_text = document.syntax in TEXT_SYNTAXES
-    if document.origin.lenient or not (is_text or (is_xml and not _first_error(document, lenient=True))):
-        return BadInput(f"{said} Correct the file.")
-    remedy = "skip bad statements" if is_text and not reason.is_of_a_term else "keep such terms"
-    return NeedsLenience(f"{said} Correct the file, or {remedy} with --lenient.")
-
-
-class _Lines:
-    """Gives a parser one line at a time, which shows where it is."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.number = 0
-        self.stream = cast(IO[bytes], Blocks(self._counted(stream)))
-
-    def _counted(self, stream: IO[bytes]) -> Iterator[bytes]:
-        for line in stream:
-            self.number += 1
-            yield line
+        document.hyphenated += cleaner.tags
+        self._account.note_hyphenated(cleaner.tags)
+        self._account.note_skipped(cleaner.skipped, "statement", document.name)
 
 
 def _first_ontology(document: Document) -> str:
@@ -564,20 +457,3 @@ def _first_ontology(document: Document) -> str:
             if quad.object == _ONTOLOGY:
                 return str(quad.subject)[1:-1]
     return ""
-
-
-def _lines_of_quads(document: Document) -> Iterator[int]:
-    with document.opened() as stream:
-        lines = _Lines(stream)
-        for _ in document.parse(lines.stream):
-            yield lines.number
-
-
-def _xml_line(document: Document) -> int:
-    """The line of the first error, which the RDF/XML parser does not report."""
-    with document.opened() as stream:
-        lines = _Lines(stream)
-        with suppress(SyntaxError):
-            for _ in document.parse(lines.stream):
-                pass
-    return lines.number

@@ -38,7 +38,6 @@ def ref_for(table: Table, path: _Path) -> Ref:
 class Columns:
     def __init__(self, table: Table, blanks: Blanks | None = None) -> None:
         self._blanks = blanks or {}
-        self._through_blanks: set[_Path] = set()
         self._table, self._view, self._graph = table, table.view, table.view.graph
 
     @cached_property
@@ -48,13 +47,10 @@ class Columns:
         if name and name.facts.coverage < _OFTEN:
             name = None
         ranked = []
-        for field in _fields_of(self._table):
-            form = known.wikibase_predicate(field.iri)
-            if form and form.form == "claim" and self._graph.uses(form.as_form("directClaim")):
-                continue
+        for field, spread in self._spreads.items():
             is_copy_of_name = bool(name and field != name and field.facts == name.facts)
             is_constant = field.facts.distinct == 1 < field.facts.triples
-            for column in map(self._column, self._spread(field)):
+            for column in (self._column(shown) for _, shown in spread):
                 rank = (
                     field != name,
                     not (field.iri in known.PARENTS and field.facts.coverage >= _OFTEN),
@@ -119,18 +115,32 @@ class Columns:
             found.append(replace(column, name=name if seen[name] == 1 else f"{name} {seen[name]}"))
         return tuple(found)
 
-    def _spread(self, field: Field) -> list[Ref]:
-        """A field's column; or several, if it leads to nodes that say nothing by their own name."""
+    @cached_property
+    def _spreads(self) -> dict[Field, list[tuple[Ref, Ref]]]:
+        return {f: self._spread(f) for f in _fields_of(self._table) if not self._has_direct_claim(f)}
+
+    @cached_property
+    def _through_blanks(self) -> set[_Path]:
+        pairs = (pair for spread in self._spreads.values() for pair in spread)
+        return {self._column(shown).path for link, shown in pairs if shown != link}
+
+    def _has_direct_claim(self, field: Field) -> bool:
+        form = known.wikibase_predicate(field.iri)
+        return bool(form and form.form == "claim" and self._graph.uses(form.as_form("directClaim")))
+
+    def _spread(self, field: Field) -> list[tuple[Ref, Ref]]:
+        """A field's column; or several, if it leads to nodes that say nothing by their own name.
+
+        Each is a path and what is shown for it, which differs if the path leads to blank nodes.
+        """
         ref = Ref(self._table).then(field)
         kinds = self._by_value_kind(ref) if field.iri in known.NAME_NODES else []
-        found = [
-            (old, new)
-            for old in kinds or self._parts(ref, field)
-            if (chief := readable(old, self._blanks))
-            for new in with_companions(old, chief)
+        return [
+            (link, shown)
+            for link in kinds or self._parts(ref, field)
+            if (chief := readable(link, self._blanks))
+            for shown in with_companions(link, chief)
         ]
-        self._through_blanks |= {self._column(new).path for old, new in found if new != old}
-        return [new for _, new in found]
 
     def _parts(self, ref: Ref, field: Field) -> list[Ref]:
         is_owned = field.facts.distinct == field.facts.triples > 1
