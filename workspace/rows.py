@@ -120,6 +120,18 @@ def cut(span: Span, width: int, others: Iterable[str] = ()) -> str:
     return _clipped_to_differ(text, width, _stands_for(short, rivals))
 
 
+def cut_between(span: Span, values: Sequence[str], width: int, others: Iterable[str] = ()) -> str:
+    """As many of a span's values as fit whole, and the number of the rest. Only the first is ever cut."""
+    names = [one_line(value, _MAX_SPAN) for value in values[:width]]
+    for count in range(len(names), 0, -1):
+        text, rest = "; ".join(names[:count]), len(values) - count
+        for ending in (f" +{rest:,} more", f" +{rest:,}") if rest else ("",):
+            if cell_len(text + ending) <= width:
+                return text + ending
+    more = f" +{len(values) - 1:,}"
+    return cut(span._replace(text=names[0]), max(width - len(more), 1), others) + more
+
+
 def _stands_for(short: str, names: Iterable[str]) -> list[str]:
     """Those of `names` that a reader could take a cut name for."""
     head, _, tail = short.partition("…") if "…" in short else (short, "", f":{short}")

@@ -115,7 +115,8 @@ def _as_verb(property_iri: str, label: str) -> str:
 
 def _facts(summary: Summary, kind: GraphKind) -> dict[str, str]:
     facts = facts_of(summary)
-    facts["Vocabularies"] = one_line(some_of(vocabularies_in(summary, unknown=True), _VOCABULARIES), 300)
+    vocabularies = vocabularies_in(summary, unknown=True, by_prefix=True)
+    facts["Vocabularies"] = one_line(some_of(vocabularies, _VOCABULARIES), 300)
     facts["Dated"] = re.sub(r"(?<=-[0-9]{2})T.*", "", facts.get("Dated", ""))
     if kind is GraphKind.WIKIBASE and not title_of(summary):  # They are those of one item's page.
         facts |= {"Version": "", "Dated": ""}

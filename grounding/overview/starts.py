@@ -112,10 +112,11 @@ class _Writer:
                 yield self._claims()
         yield from (
             self._listings(),
-            self._by_category(),
+            self._by_category(nouns=True),
             self._by_period(),
             self._highest(),
             self._most_linked(),
+            self._by_category(nouns=False),
         )
         yield from (self._listings(), self._listings(), self._any_triples())
 
@@ -175,11 +176,15 @@ class _Writer:
             selection = Selection((thing,), show, where, limit=10 * _ROWS, names=("property", "value"))
             yield Draft(f"What is known of {self._overview.names[item.value]}?", selection)
 
-    def _by_category(self) -> Iterator[Draft]:
+    def _by_category(self, *, nouns: bool) -> Iterator[Draft]:
+        """A name that is no noun makes a clumsier question. A link to a class is left to `_most_linked`."""
         for ref in self._fields():
             field = ref.steps[-1].field
             is_plain = field.kind in (Kind.TEXT, Kind.LINK) and field.iri not in known.DEFINITIONS
-            if is_plain and is_category(field) and self._sampler.is_noun(field.iri):
+            is_wanted = self._sampler.is_noun(field.iri) == nouns and (
+                nouns or not self._sampler.target(field)
+            )
+            if is_plain and is_category(field) and is_wanted:
                 things, attribute = self._things(ref.start), self._sampler.attribute(field.iri)
                 yield Draft(f"How many {things} per {attribute}?", _counts_by(ref))
 

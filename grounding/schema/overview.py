@@ -7,6 +7,7 @@ import msgspec
 
 from triplescope.grounding.common.text import counted, local_name, one_line, some_of, split_iri
 from triplescope.grounding.model.about import MIXED_LICENCES, About
+from triplescope.grounding.model.prefixes import Prefixes
 from triplescope.grounding.model.summary import ClassSummary, Summary
 from triplescope.grounding.model.vocabularies import (
     DEFINITIONS,
@@ -20,6 +21,7 @@ from triplescope.grounding.schema.machinery import machinery
 
 _LISTED = 6
 _SITE = re.compile(r"https?://(www\.)?(.+)")
+_UNTELLING_PREFIX = re.compile(r".?|(ns|j\.)\d*")
 _TAKEN_FOR_GRANTED = ("rdf", "rdfs", "xsd")
 
 
@@ -27,15 +29,27 @@ def about_of(summary: Summary) -> About | None:
     return None if summary.about is msgspec.UNSET else summary.about
 
 
-def vocabularies_in(summary: Summary, *, unknown: bool = False) -> list[str]:
-    """The titles of the vocabularies that the graph uses, most used first. An `unknown` one has its IRI."""
-    uses = Counter[str]()
+def vocabularies_in(summary: Summary, *, unknown: bool = False, by_prefix: bool = False) -> list[str]:
+    """The titles of the vocabularies that the graph uses, most used first.
+
+    An `unknown` one has its IRI, or with `by_prefix`, the name that the graph gives it.
+    """
+    uses, names = Counter[str](), _given_names(Prefixes(summary.prefixes)) if by_prefix else {}
     for entry in (*summary.classes, *summary.properties):
         if (vocabulary := vocabulary_of(entry.iri)) and vocabulary.prefix not in _TAKEN_FOR_GRANTED:
             uses[vocabulary.title] += entry.count
         elif unknown and not vocabulary and (site := _SITE.match(split_iri(entry.iri)[0])):
-            uses[site[2].rstrip("/#")] += entry.count
+            uses[names.get(site[0]) or site[2].rstrip("/#")] += entry.count
     return [title for title, _ in uses.most_common()]
+
+
+def _given_names(prefixes: Prefixes) -> dict[str, str]:
+    """By namespace, its first prefix that says more than the namespace does."""
+    return {
+        namespace: name
+        for name, namespace in reversed(prefixes.namespaces.items())
+        if not (_UNTELLING_PREFIX.fullmatch(name) or prefixes.is_made_up(name))
+    }
 
 
 def languages_in(summary: Summary) -> list[str]:

@@ -141,11 +141,21 @@ def as_shown(page: Page) -> Result:
 
     def shown(cell: Cell) -> Term | None:
         if len(cell) > 1 or (cell and cell[0].language and not is_mixed):
-            return literal("; ".join(name_of(term, page.labels) for term in cell))
+            return _joined(cell, page)
         return next(iter(cell), None)
 
     rows = [tuple(map(shown, row)) for row in page.rows]
     return Result("rows", tuple(page.header), rows, partial=page.partial)
+
+
+def lists_in(page: Page) -> dict[Term, list[str]]:
+    """The values of each cell of `as_shown` that has several. A value may have a semicolon of its own."""
+    cells = (cell for row in page.rows for cell in row if len(cell) > 1)
+    return {_joined(cell, page): [name_of(term, page.labels) for term in cell] for cell in cells}
+
+
+def _joined(cell: Cell, page: Page) -> Term:
+    return literal("; ".join(name_of(term, page.labels) for term in cell))
 
 
 def as_text_table(page: Page) -> Result:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tests.conftest import EX
 from tests.grounding.test_schema_wording import FLEET, LINK, NAMESPACES, SKOS, TEXT, kind, to, use, used
+from triplescope.grounding.common.english import plural
 from triplescope.grounding.model.about import MIXED_LICENCES, About
 from triplescope.grounding.model.overview import Arrow
 from triplescope.grounding.model.summary import IriPattern, NamedGraph, Summary, Target, Values
@@ -211,7 +212,7 @@ def test_common_values_and_targets_are_told_only_if_they_tell_something():
     assert [describe.target_names(targets[:count], NAMESPACES).count(":") for count in (4, 5)] == [4, 4]
     assert describe.term_name(EX + "Ship", NAMESPACES, {EX + "Ship": "ship"}) == ":Ship"
     nouns = ["data", "box", "staff", "series", "day", "ferry", "mp3"]
-    assert list(map(describe.plural, nouns)) == [
+    assert list(map(plural, nouns)) == [
         "data items",
         "boxes",
         "staff",
@@ -247,6 +248,9 @@ def test_vocabularies_languages_and_roles_at_their_edges():
     )
     assert overview.vocabularies_in(summary) == ["SKOS"]
     assert overview.vocabularies_in(summary, unknown=True) == ["boats.example/v", "SKOS"]
+    for prefix, name in {"tugs": "tugs", "ns1": "boats.example/v", "": "boats.example/v"}.items():
+        declared = replace(summary, prefixes={prefix: "http://www.boats.example/v#"})
+        assert overview.vocabularies_in(declared, unknown=True, by_prefix=True) == [name, "SKOS"]
     assert overview.languages_in(Summary([kind("A", 4, use("p", TEXT, languages={"en": 4}))])) == ["en"]
     assert names(overview.by_role(Summary([kind(XL_LABEL, 9), kind("Ship", 1)]))[0]) == ["Ship", XL_LABEL]
     assert Tree(map(tuple, ["ab", "ba", "ca", "xy", "yx", "wx", "vx"])).roots == ["x", "a"]

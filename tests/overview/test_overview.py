@@ -36,6 +36,14 @@ def links(overview):
     return {" ".join(map(overview.name, (a.source, a.property, a.target))) for a in overview.links}
 
 
+def test_a_prefix_names_its_vocabulary_and_a_name_that_is_no_noun_is_quoted(turtle):
+    places = (f':p{n} a lawd:Place ; dct:temporal "{n % 2}00/900" .' for n in range(6))
+    prefixes = "@prefix lawd: <http://lawd.example/ontology/> . @prefix dct: <http://purl.org/dc/terms/> ."
+    overview = read(turtle(" ".join([prefixes, *places])))
+    assert overview.facts["Vocabularies"].startswith("lawd, ")
+    assert "How many places per “temporal” value?" in [start.question for start in overview.starts]
+
+
 def test_data_has_its_classes_links_period_examples_findings_and_starts(turtle):
     overview = read(turtle(LIBRARY))
     assert overview.sentence.startswith("A graph of 83 triples about books (8), persons (3)")

@@ -70,6 +70,32 @@ def test_an_iri_is_cut_in_the_middle_and_prose_at_the_end_and_short_values_not_a
     assert (prose[:9], prose[-1], address, table.width) == ("It begins", "…", "ann@e.example", 80)
 
 
+@pytest.mark.parametrize(
+    ("width", "text"),
+    [
+        (38, "one.example 736963; a; b +1 more"),
+        (60, "one.example 736963; a; b; two.example 1344"),
+        (30, "one.example 736963; a; b +1"),
+        (29, "one.example 736963 +2 more"),
+        (24, "one.example 736963 +2"),
+        (20, "one.example 7… +2"),
+    ],
+)
+def test_a_cell_is_cut_between_its_values_and_counts_the_rest(width, text):
+    values = ["one.example 736963", "a; b", "two.example 1344"]
+    cell = literal("; ".join(values))
+    result = Result("rows", ("links",), [(cell,)])
+    table = TableRows(result, Arrangement(), Prefixes(), {}, width, lists={cell: values})
+    assert [span.text for span in table[0].spans if span.term] == [text]
+
+
+def test_a_title_is_whole_where_values_are_cut_anyway():
+    result = Result("rows", ("name", "span › earliest year"), [(literal("Ab " * 15), literal("301"))])
+    for width, title in {58: "earlies…", 45: "earliest year", 30: "earliest…"}.items():
+        header = TableRows(result, Arrangement(), Prefixes(), {}, width).header
+        assert [span.text for span in header.spans if span.is_cell] == ["name", title]
+
+
 async def test_the_question_box_has_lines_history_and_names(model):
     model(*[turn("cancel", {"reason": "No."})] * 2)
     async with using(workbench()) as user:

@@ -19,7 +19,7 @@ from triplescope.grounding.results.rows import Arrangement
 from triplescope.grounding.tables import reading
 from triplescope.grounding.tables.columns import by_period_of
 from triplescope.grounding.tables.filters import filter_typed, in_words
-from triplescope.grounding.tables.instances import InstanceTables, as_shown, as_written, headline
+from triplescope.grounding.tables.instances import InstanceTables, as_shown, as_written, headline, lists_in
 from triplescope.grounding.tables.model import (
     PAGE_ROWS,
     Column,
@@ -165,7 +165,17 @@ class InstanceTable(TermDialog):
         has_names = not layout.groups and layout.columns and layout.columns[0].kind is Kind.TEXT
         first = 1 if layout.groups else layout.offset + 1
         prefixes, plain = self.controller.state.prefixes, [0] if has_names else []
-        drawn = TableRows(result, how, prefixes, labels, width, first=first, asides=False, plain=plain)
+        drawn = TableRows(
+            result,
+            how,
+            prefixes,
+            labels,
+            width,
+            first=first,
+            asides=False,
+            plain=plain,
+            lists=lists_in(table),
+        )
         self.list.header, self.list.min_width = drawn.header, drawn.width
         return drawn
 

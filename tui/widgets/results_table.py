@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple, overload
 
 from rich.cells import cell_len
@@ -14,7 +13,16 @@ from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.results import formats
 from triplescope.grounding.results.rows import Arrangement, number_of
-from triplescope.workspace.rows import Row, Span, clipped_in_middle, column, shows_iri, term_span, width_of
+from triplescope.workspace.rows import (
+    Row,
+    Span,
+    clipped_in_middle,
+    column,
+    cut_between,
+    shows_iri,
+    term_span,
+    width_of,
+)
 
 _MEASURED_ROWS = 100
 _SHORT_VALUE = 48
@@ -71,13 +79,16 @@ class TableRows(_ResultRows):
         first: int = 1,
         asides: bool = True,
         plain: Collection[int] = (),
+        lists: Mapping[Term, Sequence[str]] = {},
     ) -> None:
         """`first` is the first row's number. With `asides`, spare room shows the IRIs beside the labels.
 
-        The columns at the places in `plain` show IRIs and no labels.
+        The columns at the places in `plain` show IRIs and no labels. `lists` has the values of each
+        term that stands for several.
         """
         super().__init__(result, prefixes, labels)
         self._first, self._has_asides, self._plain = first, asides, plain
+        self._lists = lists
         self._gutter = len(str(len(result.rows) + first - 1))
         names = [
             one_line(name) + ((" ↓" if how.descending else " ↑") if name == how.sort else "")
@@ -90,6 +101,8 @@ class TableRows(_ResultRows):
             for place, terms in enumerate(columns)
         ]
         self._names = [{cell.text for cell in each if cell.term and cell.term.is_iri} for each in cells]
+        for others, terms in zip(self._names, columns, strict=True):
+            others.update(one_line(lists[term][0]) for term in terms if term and term in lists)
         steps = [_narrowing(name, each) for name, each in zip(names, cells, strict=True)]
         margins = self._gutter + len(_GAP.text) * len(names)
         room = width - margins
@@ -130,7 +143,10 @@ class TableRows(_ResultRows):
         for (cell, aside), width, name_width, numeric, others in zip(
             cells, self._widths, self._name_widths, self._numeric, self._names, strict=True
         ):
-            if aside and width > name_width:
+            if cell.term and cell.term in self._lists:
+                text = cut_between(cell, self._lists[cell.term], width, others)
+                spans += [_GAP, *column(cell._replace(text=text), width)]
+            elif aside and width > name_width:
                 spans += [
                     _GAP,
                     *column(cell, name_width, others=others),
@@ -192,7 +208,7 @@ def _prefix_to_drop(cells: Sequence[Span], width: int) -> str:
 
 
 class _Narrowing(NamedTuple):
-    """A column's widths, in the order in which it gives up room."""
+    """A column's widths. The first four are in the order in which it gives up room."""
 
     whole: int
     comfortable: int
@@ -200,6 +216,8 @@ class _Narrowing(NamedTuple):
     tight: int
     """So is a title that is longer than the values."""
     narrowest: int
+    title: int
+    """What the title needs to be read."""
 
 
 def _titles(names: Sequence[str], widths: Sequence[int]) -> list[str]:
@@ -225,12 +243,21 @@ def _narrowing(title: str, cells: Sequence[Span]) -> _Narrowing:
         max(min(heading, _COMFORTABLE_COLUMN), tight),
         tight,
         tight if is_number else min(tight, _NARROWEST_COLUMN),
+        min(cell_len(title.rpartition(" › ")[2]), _NARROWEST_COLUMN),
     )
 
 
 def _fitted(columns: Sequence[_Narrowing], room: int) -> list[int]:
     """The columns' widths for the room. If the narrowest do not fit, the table scrolls, with wider ones."""
-    for wider, narrower in pairwise(zip(*columns, strict=True)):
+    steps = (
+        [(one.whole, one.comfortable) for one in columns],
+        [(one.comfortable, one.tight) for one in columns],
+        # A title is cut to keep the values whole. If they are cut anyway, it gets its room back.
+        [(max(one.tight, one.title), max(one.narrowest, one.title)) for one in columns],
+        [(max(one.narrowest, one.title), one.narrowest) for one in columns],
+    )
+    for step in steps:
+        wider, narrower = [most for most, _ in step], [least for _, least in step]
         if sum(narrower) <= room:
             return _shared(wider, narrower, room)
     return [one.comfortable for one in columns]
