@@ -24,13 +24,15 @@ TEXTS = {
     "form": "the rules and examples of form mode",
     "kind": "how form mode asks what kind of answer is wanted",
     "pick": "how form mode asks for one of the lists around the named things",
+    "filter": "how form mode asks for the tests that narrow that list",
+    "summary": "how form mode asks for a way to rank or total that list",
     "sql": "how form mode asks for ordinary SQL",
     "choice": "how form mode asks for the best of its candidates",
     "reword": "how form mode asks for the question in English",
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
-STEPS = ("kind", "pick", "sql", "choice", "reword")
+STEPS = ("kind", "pick", "filter", "summary", "sql", "choice", "reword")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -46,6 +48,8 @@ class Prompts(msgspec.Struct, frozen=True):
     form: str
     kind: str
     pick: str
+    filter: str
+    summary: str
     sql: str
     choice: str
     reword: str

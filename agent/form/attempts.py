@@ -89,14 +89,18 @@ class Attempt:
             return False
         if self.result.omitted != other.result.omitted or bool(self.result.rows) != bool(other.result.rows):
             return False
-        sizes = [
-            {each.result.row_count, *map(len, each.columns[:1])} for each in (self, other) if each.result
-        ]
         # One column of a wide result may be the same by chance.
-        return bool(sizes[0] & sizes[1]) and any(
+        return bool(self._sizes & other._sizes) and any(
             set(one.columns[: one.candidate.columns]) <= set(two.columns)
             for one, two in ((self, other), (other, self))
         )
+
+    @property
+    def _sizes(self) -> set[int]:
+        """Its rows, and the values in its first column. Blank nodes are not told apart, so are not counted."""
+        assert self.result
+        is_blank = any(row[0] and row[0].kind == "bnode" for row in self.result.rows)
+        return {self.result.row_count, *map(len, [] if is_blank else self.columns[:1])}
 
     def builds_on(self, other: "Attempt") -> bool:
         """Whether it counts the other's rows, or keeps some of them by a condition or a rank."""

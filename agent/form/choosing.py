@@ -9,13 +9,13 @@ from triplescope.agent import guardrails
 from triplescope.agent.answers.sentence import NOTHING_FOUND
 from triplescope.agent.form.attempts import Attempt, Wanted, attempts_of, since_the_last_hint
 from triplescope.agent.form.language import needs_rewording
+from triplescope.agent.form.operating import NONE, Operating
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
-NONE = "none"
 UNANSWERABLE = "UNANSWERABLE"
 LETTERS = "ABC"
 _ALTERNATIVES = 3
@@ -23,16 +23,18 @@ _LIKELY_LISTS = 3
 _VOTE = 0.5
 _UNSURE = 0.45
 _SURE = 0.75
+_SURE_KIND = 0.65
 _BY_CHANCE = 0.25
 """Likelihoods of a reply. Two that agree, but are both under the last, may be wrong in the same way."""
-_PRIORS = {Purpose.FORM: 1.0, Purpose.PICK: 0.8, Purpose.REFINE: 1.1, Purpose.AGAIN: 0.9, Purpose.SQL: 0.6}
+_PRIORS = {Purpose.FORM: 1.0, Purpose.PICK: 0.8, Purpose.REFINE: 1.1, Purpose.AGAIN: 0.9, Purpose.SQL: 0.6, Purpose.FILTER: 1.2, Purpose.SUMMARY: 1.3}
+_OPERATIONS = (Purpose.FILTER, Purpose.SUMMARY)
 _WRONG_KIND = {
     Wanted.LIST: "The question asks for the things or values themselves.",
     Wanted.NUMBER: "The question asks for a number.",
     Wanted.TOP: "The question asks for the first few in some order.",
     Wanted.YES_OR_NO: "The question asks for yes or no, so begin with ASK.",
 }
-_ALIKE = ({Purpose.FORM, Purpose.REFINE}, {Purpose.FORM, Purpose.AGAIN}, {Purpose.PICK, Purpose.REFINE})
+_ALIKE = ({Purpose.FORM, Purpose.REFINE}, {Purpose.FORM, Purpose.AGAIN}, {Purpose.PICK, Purpose.REFINE}, {Purpose.REFINE, Purpose.FILTER})
 """The second of each was shown much of the first, so that they agree says less."""
 
 
@@ -72,6 +74,25 @@ class Choosing:
             return form is not None and form.candidate.shape == "count"
         return self.wanted is Wanted.NUMBER
 
+    def form_for(self, offered: ev.OfferedList) -> str:
+        if self.wanted is Wanted.YES_OR_NO:
+            return offered.asked or offered.form
+        return (self.wants_a_count and offered.counted) or offered.form
+
+    @cached_property
+    def operating(self) -> Operating | None:
+        """What may be done with the list that was picked."""
+        form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
+        if not (pick and pick.has_rows and pick.candidate.operations):
+            return None
+        tests = self._said.get(Purpose.FILTER, "")
+        return Operating(pick.candidate.operations, self.wanted, self.wants_a_count, tests, form.form if form else "")
+
+    @property
+    def _operated(self) -> Attempt | None:
+        """The list that was picked, with all that the model chose to do with it."""
+        return self.of(Purpose.SUMMARY) or self.of(Purpose.FILTER)
+
     @cached_property
     def next(self) -> Purpose:
         """`EVIDENCE` once there is nothing more to ask."""
@@ -91,11 +112,15 @@ class Choosing:
         form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
         is_open = not (self.agreed or self._unfound_name or self._both_find_nothing or self._sure_list)
         has_list, has_fault = bool(pick and pick.has_rows), form is None or bool(self.fault_of(form))
+        operating, operated = self.operating, self._operated
+        needs_more = has_list and (operated is None or bool(self.fault_of(operated)))
         return [
-            (Purpose.FORM, True),
             (Purpose.KIND, bool(self.lists)),
+            (Purpose.FORM, True),
             (Purpose.PICK, bool(self.lists)),
-            (Purpose.REFINE, is_open and has_list and (has_fault or self._picked_of_a_thing)),
+            (Purpose.FILTER, is_open and bool(operating and operating.filters)),
+            (Purpose.SUMMARY, is_open and bool(operating and operating.summaries)),
+            (Purpose.REFINE, is_open and needs_more and (has_fault or self._picked_of_a_thing)),
             (Purpose.AGAIN, is_open and not has_list and has_fault and form is not None),
             (Purpose.SQL, is_open and not (self._keeps_its_list and not (form and form.has_rows))),
             (Purpose.CHOICE, is_open and bool(self.finalists)),
@@ -118,6 +143,8 @@ class Choosing:
         """How much the other ways of asking agree with it. One that fails in another way counts 1."""
         found: dict[Purpose, float] = {}
         for other in self.attempts:
+            if {attempt.purpose, other.purpose} <= {Purpose.PICK, *_OPERATIONS}:
+                continue  # One is made from the other.
             if other.purpose != attempt.purpose and other.has_rows and not other.is_variant:
                 is_same = attempt.gives_the_same(other)
                 # Any answer about a class is a part of that class's list.
@@ -162,6 +189,8 @@ class Choosing:
         if attempt.purpose == Purpose.PICK:
             return 0.45 * self._is_of_a_thing(attempt) - 0.5 * min(surprise, 3)
         pick = self.of(Purpose.PICK)
+        if attempt.purpose in _OPERATIONS and pick:
+            return self._certainty(pick) - 0.5 * surprise
         if attempt.purpose == Purpose.REFINE and pick:
             return self._certainty(pick) - 0.15 * surprise
         return 0.3 - 0.2 * surprise
@@ -228,7 +257,7 @@ class Choosing:
         return (pick := self.of(Purpose.PICK)) is not None and self._is_of_a_thing(pick)
 
     def _is_of_a_thing(self, pick: Attempt) -> bool:
-        return any(each.is_of_a_thing and pick.form in (each.form, each.counted) for each in self.lists)
+        return any(each.is_of_a_thing and pick.form in (each.form, each.counted, each.asked) for each in self.lists)
 
     @property
     def _empty_form(self) -> Attempt | None:
@@ -252,7 +281,7 @@ class Choosing:
         headings = (
             each.heading.rpartition("”")[2]
             for each in self.lists
-            if pick and pick.form in (each.form, each.counted)
+            if pick and pick.form in (each.form, each.counted, each.asked)
         )
         return bool(lacks) and any(lacks <= set(words(heading)) for heading in headings)
 
@@ -280,7 +309,7 @@ class Choosing:
         """Ranking the lists took no model, so it is a second opinion on the pick."""
         pick = self.of(Purpose.PICK)
         is_likely = pick is not None and any(
-            pick.form in (each.form, each.counted) for each in self.lists[:_LIKELY_LISTS]
+            pick.form in (each.form, each.counted, each.asked) for each in self.lists[:_LIKELY_LISTS]
         )
         if pick and pick.is_less_likely_than(_UNSURE):
             return False
@@ -351,7 +380,7 @@ class Choosing:
 def _wanted(replies: list[ev.ModelReplied]) -> Wanted | None:
     """None if the model was unsure. Its forms then tell the kind of answer."""
     for reply in replies:
-        if reply.purpose == Purpose.KIND and (reply.likelihood is None or reply.likelihood >= _SURE):
+        if reply.purpose == Purpose.KIND and (reply.likelihood is None or reply.likelihood >= _SURE_KIND):
             return next((kind for kind in Wanted if reply.content.strip().lower().startswith(kind)), None)
     return None
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.choices import Choices
-from triplescope.grounding.form.lists import is_same_name
+from triplescope.grounding.form.lists import Listing, is_same_name
+from triplescope.grounding.form.operations import filters_for, subject_of, summaries_for
 from triplescope.grounding.form.readings import Reading, Taken
 from triplescope.grounding.model.results import found_nothing
 from triplescope.grounding.query.selection import (
@@ -15,25 +18,43 @@ from triplescope.grounding.query.selection import (
     Like,
     Not,
     OneOf,
+    Ref,
     Selection,
     Total,
     parts_of,
 )
-from triplescope.sessions.events import Candidate, Shape
+from triplescope.sessions.events import Candidate, OfferedFilter, OfferedSummary, Operations, Shape
 
 _SURE_NAME = 0.6
 _OTHER_READINGS = 2
 
 
-async def candidates_of(choices: Choices, readings: Sequence[Reading], taken: Taken) -> tuple[Candidate, ...]:
+async def candidates_of(choices: Choices, form: str, readings: Sequence[Reading], taken: Taken) -> tuple[Candidate, ...]:
     """The reading that was taken, and then the likeliest others that find something."""
     found = [_candidate(choices, taken.reading, taken.warnings)]
+    if listing := next((each for each in choices.lists if form in (each.form, each.counted)), None):
+        found = [msgspec.structs.replace(found[0], operations=_operations(listing, choices))]
     others = [each for each in readings if each.number != taken.reading.number]
     for reading in others[:_OTHER_READINGS]:
         result = await choices.view.graph.attempt(reading.sparql, is_quick=True)
         if result and not found_nothing(result):
             found.append(_candidate(choices, reading, reading.warnings))
     return tuple(found)
+
+
+def _operations(listing: Listing, choices: Choices) -> Operations:
+    subject = subject_of(listing, choices)
+    numbers = [] if listing.counted else [listing.shown]
+    return Operations(
+        listing.heading,
+        str(listing.shown),
+        str(subject),
+        listing.shown.start.name,
+        tuple(listing.form.partition(" WHERE ")[2:] if listing.tests else ()),
+        tuple(map(str, [*numbers, *([] if subject.is_thing else [subject])])),
+        tuple(OfferedFilter(*each) for each in filters_for(listing, choices)),
+        tuple(OfferedSummary(*each) for each in summaries_for(listing, choices)),
+    )
 
 
 def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) -> Candidate:
@@ -44,10 +65,20 @@ def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) ->
         reading.number,
         _shape(selection),
         len(selection.names),
-        tuple(_unused(choices, selection)),
+        (*_unused(choices, selection), *_unused_amounts(choices, selection)),
         next(iter(reading.unfound), ""),
-        warnings,
+        (*warnings, *_counts_figures(selection)),
     )
+
+
+def _counts_figures(selection: Selection) -> list[str]:
+    """Asked how many people there were, nobody means the number of figures that say so."""
+    root, first = selection.root, selection.show[0] if selection.show else None
+    if not (isinstance(first, Aggregate) and first.function is Total.COUNT and root.table.figures):
+        return []
+    is_of_rows = first.of in (None, root, *map(root.then, root.table.figures))
+    is_a_slice = len(list(parts_of(selection.where, OneOf))) > 1
+    return ["This counts the figures, and does not add them up."] if is_of_rows and is_a_slice else []
 
 
 def _shape(selection: Selection) -> Shape:
@@ -75,3 +106,16 @@ def _unused(choices: Choices, selection: Selection) -> list[str]:
         if name.score >= _SURE_NAME and written.isdisjoint(words(name.phrase))
         if not any(terms.intersection(match.terms) for match in choices.named if is_same_name(match, name))
     ]
+
+
+def _unused_amounts(choices: Choices, selection: Selection) -> list[str]:
+    """The numbers and dates in the question that it has nowhere. “2 million” is in 2000000."""
+    selections = list(parts_of(selection, Selection, nested=True))
+    texts = [str(number) for each in selections for number in (each.limit, each.offset + (each.limit or 0))]
+    texts += (constant.text for constant in parts_of(selection, Constant, nested=True))
+    texts += (test.pattern for test in parts_of(selection, Like, nested=True))
+    terms = {term for test in parts_of(selection, OneOf, nested=True) for term in test.terms}
+    texts += (term.value for term in terms)
+    texts += (match.phrase for match in choices.named if terms.intersection(match.terms))
+    texts += (step.field.name for ref in parts_of(selection, Ref, nested=True) for step in ref.steps)
+    return [each.text for each in choices.relevance.amounts if not any(each.text in text for text in texts)]

@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 
+from triplescope.grounding.common.phrases import Sentence
 from triplescope.sessions.events import RunStarted
 
-_MARGIN = 10
-"""In log probability. Names from another language give an English question less than this."""
+_MARGIN = 5
+"""In log probability. Terms from another language give an English question less than this."""
 _LEAD_IN = re.compile(r"(?s)(\S+\s+){2,}\S+[,.!:;]\s+(\S+\s+){4,}\S")
 """A few words, a stop or a comma, and enough more to be the question itself."""
 
@@ -24,5 +25,7 @@ def is_read_through_rewording(started: RunStarted) -> bool:
 def _is_english(text: str) -> bool:
     import py3langid
 
-    scores = dict(py3langid.rank(text))
+    # Names say nothing of the language, and may outweigh a short question's other words.
+    ordinary = (text[word.start : word.end] for word in Sentence(text).words if not word.is_marked)
+    scores = dict(py3langid.rank(" ".join(ordinary)))
     return bool(max(scores.values()) - scores["en"] <= _MARGIN)

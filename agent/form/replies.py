@@ -4,7 +4,9 @@ import json
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.choosing import NONE, UNANSWERABLE, Choosing, Verdict
+from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
+from triplescope.agent.form.attempts import Wanted
+from triplescope.agent.form.operating import NONE
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
@@ -13,6 +15,8 @@ from triplescope.sessions.modes import Purpose
 
 _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
 _STATEMENT = re.compile(r"(?i)\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
+_PLAIN_SELECT = re.compile(r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)")
+"""One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
 _NEAREST_LISTS = 3
 
 
@@ -24,14 +28,16 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
     if purpose in (Purpose.REWORD, Purpose.KIND):
         return []
+    choosing = Choosing(state)
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
-        return [_choice(Choosing(state).verdict(text))]
+        return [_choice(choosing.verdict(text))]
+    if purpose in (Purpose.FILTER, Purpose.SUMMARY) and choosing.operating and not is_form(text):
+        operate = choosing.operating.filtered if purpose == Purpose.FILTER else choosing.operating.summarised
+        return [_call(RUN_FORM.name, form=form)] if (form := operate(text)) else []
     if purpose == Purpose.PICK and not is_form(text):
         from rapidfuzz import fuzz, process, utils
 
-        lists = state.briefed.lists if state.briefed else ()
-        is_count = Choosing(state).wants_a_count
-        forms = {each.heading: (is_count and each.counted) or each.form for each in lists}
+        forms = {each.heading: choosing.form_for(each) for each in choosing.lists}
         forms[NONE] = UNANSWERABLE
         line = text.partition("\n")[0]
         near = process.extractOne(
@@ -45,6 +51,8 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
     start = _START.search(text)
     if start and (statement := _STATEMENT.search(text, start.start())):
         text, is_cut = statement[0].strip(), False
+    if choosing.wanted is Wanted.YES_OR_NO:
+        text = _PLAIN_SELECT.sub(r"ASK \1", text)
     return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
 
 

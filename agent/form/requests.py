@@ -6,7 +6,8 @@ from itertools import cycle
 
 from triplescope.agent.form.attempts import Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
-from triplescope.agent.form.choosing import LETTERS, NONE, Choosing
+from triplescope.agent.form.choosing import LETTERS, Choosing
+from triplescope.agent.form.operating import NONE
 from triplescope.agent.form.language import is_read_through_rewording
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
@@ -20,6 +21,8 @@ from triplescope.sessions.modes import Purpose
 _TOKENS = 200
 _REPLY = re.compile(r"(?m)^((?:SELECT|ASK|UNANSWERABLE|>) .*)$")
 """In a prompt, a line that the model is to take for its own."""
+_NAME = re.compile("“(.+?)”")
+_LIKELY_LISTS = 3
 _AGAIN = "Write the line again, corrected if it was wrong."
 
 
@@ -29,11 +32,12 @@ def request_for(state: RunState) -> Request:
 
 
 def independent_requests(state: RunState) -> list[Request]:
-    """Those that may follow the first form, and that do not depend on it."""
+    """Those that may follow the next one, and that do not depend on it."""
     choosing = Choosing(state)
-    if choosing.next != Purpose.FORM:
-        return []
-    purposes = [Purpose.KIND, Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL]
+    purposes = {
+        Purpose.KIND: [Purpose.FORM, Purpose.SQL],
+        Purpose.FORM: [Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL],
+    }.get(choosing.next, [])
     return [_request(state, choosing, purpose) for purpose in purposes]
 
 
@@ -47,6 +51,8 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         grammar = _one_of([*Wanted])
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
+    elif purpose in (Purpose.FILTER, Purpose.SUMMARY):
+        messages, grammar = _operation(state, choosing, purpose)
     elif purpose == Purpose.CHOICE:
         messages, grammar = _choice(state, choosing)
     else:
@@ -87,6 +93,17 @@ def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in lists), NONE])
 
 
+def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[Message], str]:
+    operating = choosing.operating
+    assert operating
+    if purpose == Purpose.FILTER:
+        lines, grammar = [f"List: {operating.offered.heading}", *operating.filter_lines], operating.filter_grammar
+    else:
+        lines = [each.heading for each in operating.summaries]
+        grammar = _one_of([*lines, NONE])
+    return _chat(_prompt(state, purpose), "\n".join([*lines, _as_instructed(state)])), grammar
+
+
 def _choice(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     finalists = dict(zip(LETTERS, choosing.finalists, strict=False))
     lines = [f"{letter}. {_described(attempt)}" for letter, attempt in finalists.items()]
@@ -114,8 +131,14 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
 
 def _question(state: RunState) -> str:
     hints = (event.text for event in state.history if isinstance(event, Hinted))
+    lists = state.briefed.lists if state.briefed else ()
     english = state.english if is_read_through_rewording(state.started) else ""
-    return " ".join([english or state.started.question, *hints])
+    asked = state.started.question
+    # A name that was lost in translation is only in the user's own words.
+    names = (name.casefold() for each in lists[:_LIKELY_LISTS] for name in _NAME.findall(each.heading))
+    if english and any(name in asked.casefold() and name not in english.casefold() for name in names):
+        english = f"{english} ({asked})"
+    return " ".join([english or asked, *hints])
 
 
 def _as_instructed(state: RunState) -> str:

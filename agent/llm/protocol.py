@@ -24,7 +24,7 @@ HOW_TO_GET_A_MODEL = (
 Message = dict[str, Any]
 NO_THINKING: Message = {"chat_template_kwargs": {"enable_thinking": False}}
 """A request says it so. It is sent in the form that its server reads."""
-WITH_LIKELIHOOD: Message = {"logprobs": True}
+WITH_LIKELIHOOD: Message = {"logprobs": True, "top_logprobs": 5}
 GRAMMAR_FIELDS = ("structured_outputs", "grammar", "ebnf")
 """Where vLLM, llama.cpp and SGLang read a GBNF grammar."""
 _SET_BY_US = ("model", "messages", "tools", "stream", "stream_options", "max_tokens", "max_completion_tokens")
@@ -115,6 +115,8 @@ class Reply(msgspec.Struct, frozen=True):
     raw: Message = {}
     likelihood: float | None = None
     """How probable the model found its own words, from 0 to 1, if the server says."""
+    openings: dict[str, float] = {}
+    """The likeliest first tokens, with their probabilities."""
 
 
 class Model(Protocol):

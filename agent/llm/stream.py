@@ -28,6 +28,7 @@ class ReplyBuilder:
         self._usage: dict[str, Any] = {}
         self._size = 0
         self._log_probabilities: list[float] = []
+        self._openings: dict[str, float] = {}
 
     def add(self, chunk: dict[str, Any]) -> None:
         self._usage = chunk.get("usage") or self._usage
@@ -35,7 +36,12 @@ class ReplyBuilder:
             self._finish_reason = choice.get("finish_reason") or self._finish_reason
             self._add_delta(choice.get("delta") or {})
             for token in (choice.get("logprobs") or {}).get("content") or ():
-                if isinstance(token.get("logprob"), int | float) and token["logprob"] <= 0:
+                if not self._log_probabilities:
+                    rivals = filter(_has_likelihood, token.get("top_logprobs") or ())
+                    self._openings = {
+                        well_formed(str(each.get("token"))): round(math.exp(each["logprob"]), 3) for each in rivals
+                    }
+                if _has_likelihood(token):
                     self._log_probabilities.append(token["logprob"])
         self._size += 1
         if self._size > MAX_REPLY_CHARACTERS:
@@ -81,6 +87,7 @@ class ReplyBuilder:
             seconds=round(seconds, 3),
             raw=self._raw(),
             likelihood=round(math.exp(sum(self._log_probabilities)), 4) if self._log_probabilities else None,
+            openings=self._openings,
         )
 
     def _raw(self) -> dict[str, Any]:
@@ -93,6 +100,10 @@ class ReplyBuilder:
         }
         raw: dict[str, Any] = json.loads(well_formed(json.dumps(parts, ensure_ascii=False)))
         return {name: part for name, part in raw.items() if part}
+
+
+def _has_likelihood(token: dict[str, Any]) -> bool:
+    return isinstance(token.get("logprob"), int | float) and token["logprob"] <= 0
 
 
 def _thoughts_and_rest(content: str) -> tuple[str, str]:

@@ -40,7 +40,7 @@ async def run_form(context: Context, form: str, reading: str = "", question: str
         taken = await take(choices.view, allowed)
         chosen, warnings = taken.reading, taken.warnings
         if context.subject and not reading:
-            candidates = await candidates_of(choices, readings, taken)
+            candidates = await candidates_of(choices, form, readings, taken)
     # The doctor is for queries that a person or a model wrote.
     outcome = await answer(replace(context, with_doctor=False), chosen.sparql)
     lines = [outcome.text, *warnings]

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
+from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD
-from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, is_same_name, lists_of, text_for
+from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, is_same_name, lists_of
 from triplescope.grounding.form.offered_tables import OfferedTables, offered_tables
+from triplescope.grounding.form.plans import text_for
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.query.few_values import FewValues, few_values, meant_values
@@ -26,6 +28,9 @@ _SURE = 0.75
 _IN_IDLE_TALK = 0.3
 _LIKELY_LISTS = 3
 _CUED = 0.5
+_IN_THE_FIRST_WORDING = 0.55
+_RICH = 15
+"""Fields."""
 _HINTED = 0.45
 """A match that scores less is more often an ordinary word than a name."""
 
@@ -75,10 +80,14 @@ class Choices:
         relevance, sentence = self.relevance, self.relevance.sentence
         known = {place for match in self.names for place in relevance.places_of(match)} | relevance.asides
         known.update(relevance.languages.values())
+        said = {word for match in self.names for word in words(match.phrase)}
+        known.update(place for place, word in enumerate(sentence.words) if word.plain in said)
         known.update(place for name in relevance.names for place in relevance.by_words(name))
-        # Other languages give capitals to more than names, and the last line is in English.
-        start = self.question.rfind("\n")
-        flags = [w.is_marked and w.plain.isalpha() and w.start > start for w in sentence.words]
+        # Other languages give capitals to more than names.
+        known.update(relevance.reworded)
+        if any(relevance.places_of(match) & relevance.reworded for match in self.names):
+            return ""  # It is likely to be the translation of that name.
+        flags = [word.is_marked and word.plain.isalpha() for word in sentence.words]
         runs = groupby(enumerate(sentence.words), key=lambda pair: flags[pair[0]] and pair[0] not in known)
         spans = [[word for _, word in run] for is_name, run in runs if is_name]
         names = (sentence.text[run[0].start : run[-1].end] for run in spans)
@@ -119,14 +128,15 @@ class Subject:
 
     async def choices(self, graph: Graph) -> Choices:
         if self._choices is None:
-            text = "\n".join(filter(None, (self.question, self.english)))
-            self._choices = await choices_for(graph, text, self.pinned, self.gist)
+            self._choices = await choices_for(graph, self.question, self.pinned, self.gist, self.english)
         return self._choices
 
 
-async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), gist: str = "") -> Choices:
+async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), gist: str = "", english: str = "") -> Choices:
+    question = "\n".join(dict.fromkeys(" ".join(text.split()) for text in (question, english) if text))
     view = await read_view(graph)
-    named = await link_question(view, question, pinned) if question or pinned else []
+    found = await link_question(view, question, pinned) if question or pinned else []
+    named = _each_once(found, question.rfind("\n"))
     relevance = Relevance(view, question, named, gist)
     if not question:
         return Choices(view, question, named, relevance, {}, [])
@@ -140,10 +150,24 @@ async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), g
     return Choices(view, question, named, relevance, values, await lists_of(trails, named, relevance))
 
 
+def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
+    """What both wordings name is taken from the last. What only the first names must be a likely name."""
+    found: dict[object, Match] = {}
+    for match in sorted(named, key=lambda match: (0 < match.span[1] <= last_line, -match.score)):
+        key = match.table, match.field, frozenset(match.terms)
+        if kept := found.get(key):
+            score, is_guess = max(kept.score, match.score), kept.is_guess and match.is_guess
+            found[key] = replace(kept, score=score, is_guess=is_guess)
+        elif not 0 < match.span[1] <= last_line or match.score >= _IN_THE_FIRST_WORDING:
+            found[key] = match
+    return sorted(found.values(), key=lambda match: (match.span != (0, 0), -match.score))
+
+
 def _in_its_place(match: Match, relevance: Relevance) -> Match:
     """A name in idle talk is seldom what is asked about. It stays at hand, in case a form uses it."""
     places = relevance.places_of(match)
-    is_aside = places and places <= relevance.asides and (relevance.has_gist or match.phrase.islower())
+    is_left_out = relevance.has_gist or places <= relevance.reworded
+    is_aside = places and places <= relevance.asides and (is_left_out or match.phrase.islower())
     is_a_language = match.is_guess and places and places <= set(relevance.languages.values())
     return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside or is_a_language else match
 
@@ -168,12 +192,15 @@ def _is_a_code(match: Match) -> bool:
 def _asked_about(relevance: Relevance) -> list[Table]:
     """The tables that the question may be about as a whole: by their name, by a field, or by their size."""
     tables = [table for table in relevance.view.tables if table.entries]
-    largest = max((table.count for table in tables), default=1)
+    sizes = {table: sum(field.facts.triples for field in table.fields.values()) for table in tables}
+    largest = max([1, *sizes.values()])
 
     def weight(table: Table) -> float:
         fields = max(map(relevance.score, table.fields.values()), default=0)
         is_a_class = bool(table.iri)
-        return relevance.score(table) + 0.7 * fields + 0.3 * (math.cbrt(table.count / largest) + is_a_class)
+        # People ask about what is described at length, and not about its dates or its titles.
+        standing = math.cbrt(sizes[table] / largest) + is_a_class + 2 * min(len(table.fields) / _RICH, 1)
+        return relevance.score(table) + 0.7 * fields + 0.3 * (standing - table.is_a_part)
 
     best: dict[frozenset[str], Table] = {}
     for table in sorted(tables, key=weight, reverse=True):

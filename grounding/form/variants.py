@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from triplescope.grounding.form.names import paths_to
+from triplescope.grounding.query.glosses import is_hierarchy
 from triplescope.grounding.query.patterns import may_be_several
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
@@ -35,6 +36,7 @@ def variants_of(selection: Selection) -> Iterator[Variant]:
     yield from _with_both(selection)
     yield from _through_a_link(selection)
     yield from _in_any_language(selection)
+    yield from _at_any_depth(selection)
 
 
 def _with_both(selection: Selection) -> Iterator[Variant]:
@@ -88,3 +90,12 @@ def _in_any_language(selection: Selection) -> Iterator[Variant]:
             wider = Like(ref.with_last(language=ANY_LANGUAGE), test.pattern)
             changed = rewritten(selection, partial(_replaced, test, wider), nested=False)
             yield Variant(changed, f"No {ref} in your language matches, so all languages were searched.")
+
+
+def _at_any_depth(selection: Selection) -> Iterator[Variant]:
+    """A thing is also a kind, or a part, of all that its parent is."""
+    for test in selection.where if selection.is_yes_or_no else ():
+        if isinstance(test, OneOf) and test.ref.field and is_hierarchy(test.ref.field) and not test.via:
+            deeper = replace(test, ref=test.ref.with_last(repeat="+"))
+            changed = rewritten(selection, partial(_replaced, test, deeper), nested=False)
+            yield Variant(changed, f"It is so only through several links of {test.ref}.")

@@ -105,6 +105,8 @@ STRUCTURE = _role("structure")
 """Properties that spell out a list, a class expression or an axiom."""
 STRUCTURE_KINDS = _role("structure_kind")
 MACHINERY_NAMESPACES = tuple(n for v in VOCABULARIES.values() if v.is_machinery for n in v.namespaces)
+OBSERVATION_KINDS = _role("observation_kind")
+"""Their instances are rows of statistics."""
 REFERENCES = _role("reference")
 """Their values are expected to be described somewhere else, or nowhere."""
 
@@ -171,6 +173,11 @@ class WikibasePredicate(NamedTuple):
 def wikibase_predicate(iri: str) -> WikibasePredicate | None:
     found = _WIKIBASE_PREDICATE.fullmatch(iri)
     return WikibasePredicate(found[1], _FORM_BY_PATH[found[2]], found[3]) if found else None
+
+
+def is_wikibase_lack(iri: str) -> bool:
+    """Whether it is the class of the things that have no value for some property."""
+    return "/prop/novalue/" in iri
 
 
 def is_wikibase_statement(iri: str) -> bool:

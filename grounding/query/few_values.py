@@ -71,10 +71,19 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
                     n: near for n, near in relevance.near.get(label, {}).items() if near > of_schema.get(n, 0)
                 }
             for place, strength in cues.items():
-                if place not in (WHOLE, *taken) and strength > best.get(place, (_CLOSE,))[0]:
+                if place not in (WHOLE, *taken, *relevance.reworded) and strength > best.get(place, (_CLOSE,))[0]:
                     best[place] = strength, table, field, term, label
     for place, (_, table, field, term, label) in best.items():
         word = relevance.sentence.words[place]
         phrase = relevance.sentence.text[word.start : word.end]
         score = _CODE_SCORE if label in named_languages(relevance.sentence, [label]) else _SCORE
-        yield Match(phrase, (word.start, word.end), table, field, (term,), (label,), score, False)
+        alike = [
+            (holder, other)
+            for (holder, held), labels in values.items()
+            for other, name in labels.items()
+            if held == field and name.casefold() == label.casefold()
+        ]
+        if any(not holder.members & table.members for holder, _ in alike) and relevance.score(table) < _CLOSE:
+            table = relevance.view.everything  # The question does not say which of their classes it means.
+        terms = tuple(dict.fromkeys([term, *(other for _, other in alike)]))
+        yield Match(phrase, (word.start, word.end), table, field, terms, (label,) * len(terms), score, False)

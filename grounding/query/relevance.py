@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
+from triplescope.grounding.query.amounts import amounts_in
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import glosses_of
 from triplescope.grounding.query.languages import named_languages
@@ -40,10 +41,18 @@ class Relevance:
         iris = [*(table.iri for table in view.tables), *(use.iri for use in view.graph.summary.properties)]
         self.names = list(dict.fromkeys(self._name(iri) for iri in iris if iri))[:_MAX_NAMES]
         in_names = {place for match in named if match.score >= _SURE_NAME for place in self.places_of(match)}
-        self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in in_names}
+        last_line = question.rfind("\n")
+        self.reworded = {n for n, word in enumerate(self.sentence.words) if word.start < last_line}
+        """If the question is said again on a second line, the places of its first wording."""
+        words_left = (pair for pair in enumerate(self.sentence.words) if pair[0] not in in_names | self.reworded)
+        self._rest = {n: word.plain for n, word in words_left}
         self.has_gist = bool(gist)
         self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)
         """The places of the words that are idle talk."""
+        self.amounts = [
+            each for each in amounts_in(self.sentence) if each.place in self._rest.keys() - self.asides
+        ]
+        """The numbers and dates that it states, and that are no part of a name."""
         self.near: dict[str, Cues] = {}
         """By name, the words that are close to it in meaning."""
         self._uses = Counter(word for name in self.names for word in set(words(name)))
@@ -89,17 +98,24 @@ class Relevance:
             yield from map(self.of_text, (part.name, *part.aliases))
             return
         yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
+        yield {each.place: strength for each in self.amounts if (strength := each.suits(part))}
         for gloss in glosses_of(part):
             yield {place: _GLOSS * strength for place, strength in self.of_text(gloss).items()}
 
     def of_text(self, name: str) -> Cues:
         if name not in self._known:
             cues = joined([self.by_words(name), self.near.get(name, {})])
+            # A word that both wordings have counts once.
+            if any(n not in self.reworded for n in self.by_words(name)):
+                cues = {n: each for n, each in cues.items() if n not in self.reworded}
             self._known[name] = {n: each * (_ASIDE if n in self.asides else 1) for n, each in cues.items()}
         return self._known[name]
 
     def score(self, part: Table | Field) -> float:
         return sum(self.of(part).values())
+
+    def has_a_word_for(self, part: Table | Field, least: float) -> bool:
+        return any(cue >= least for place, cue in self.of(part).items() if place != WHOLE)
 
     def by_words(self, name: str) -> Cues:
         parts, found = words(name), Cues()

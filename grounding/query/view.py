@@ -12,12 +12,14 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
-from triplescope.grounding.model.vocabularies import NAME_NODES
+from triplescope.grounding.model.vocabularies import NAME_NODES, OBSERVATION_KINDS
 from triplescope.grounding.model.vocabulary import OWL, RDFS
+from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import ANYTHING, UNTYPED, Facts, Field, Kind, facts_of, usual_kind
 from triplescope.grounding.schema.machinery import machinery
 
 _OPAQUE = re.compile(r"\d{3}|^[A-Za-z]\d+$|^$")
+_FIELDS_OF_A_PART = 8
 _NAME_WORDS = 6
 _MAX_NAME = 60
 
@@ -110,6 +112,20 @@ class Table:
         """Whether most instances are named, by a text or by a node that holds one."""
         names = (f for f in self.fields.values() if f == self.naming or f.iri in NAME_NODES)
         return any(each.facts.coverage >= 0.5 for each in names)
+
+    @property
+    def figures(self) -> list[Field]:
+        """Of a data cube's observations, the numbers. People ask for those, and not for the observations."""
+        is_cube = bool(self.members) and self.members <= {*OBSERVATION_KINDS}
+        numbers = (each for each in self.fields.values() if is_cube and each.kind is Kind.NUMBER)
+        return [each for each in numbers if not holds_dates(each)]
+
+    @property
+    def is_a_part(self) -> bool:
+        """Whether each instance only says a little more of one other thing, as a time span does."""
+        links = self.reverse.values()
+        is_owned = bool(links) and not any(link.facts.is_many for link in links)
+        return is_owned and len(self.fields) <= _FIELDS_OF_A_PART and not self.figures
 
     def field_named(self, name: str) -> Field | None:
         """Whatever its case and punctuation, or by its property's local name."""

@@ -90,8 +90,12 @@ class Trail:
         costs = [_THROUGH_A_PART if hop.is_part else _THROUGH_A_THING for hop in self.hops[:-1]]
         costs += (0.15 for hop in self.hops if hop.is_narrowed or hop.category or hop.field.is_inverse)
         costs += (0.4 for hop in self.hops if self.start.table.view.is_typing(hop.field))
-        if self.hops and self.start.terms:
+        if self.hops and (owner := self.tables[-2]) and self.hops[-1].field in owner.figures:
+            costs.append(-0.6)
+        if self.hops:
             costs.append(-_interest(self.hops))
+        if self.hops and not self.start.terms:  # A whole table's rare fields are seldom asked for.
+            costs.append(0.15 * (1 - min(self.hops[0].field.facts.coverage, 1)))
         # A name that many things share is more often the list that is wanted.
         return sum(costs) if self.hops else -0.7 if self.start.terms[2:] else -0.3
 
@@ -151,11 +155,15 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
 
 
 def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
-    """Past another thing, or from a whole table, a link is only offered if the question calls for it."""
+    """Past another thing, or a whole table's parts, a link is only offered if the question calls for it."""
     if trail.hops and trail.hops[-1].field.repeats_a_claim:  # A statement is only the way to its qualifiers.
         return False
+    # A figure's other dimensions are offered as tests of it.
+    if trail.hops and trail.start.terms and (owner := trail.tables[-2]) and owner.figures:
+        field = trail.hops[-1].field
+        return field in owner.figures or relevance.has_a_word_for(field, _CALLED_FOR)
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
-    if not trail.hops or (trail.start.terms and not passed):
+    if not passed and (trail.start.terms or len(trail.hops) < 2):
         return True
     if len(passed) > 1 or (passed and not trail.start.terms):
         return False

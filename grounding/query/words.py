@@ -58,6 +58,8 @@ def in_words(selection: Selection, labels: Mapping[str, str]) -> str:
 
 
 def noun_for(table: Table) -> str:
+    if table is table.view.everything:  # Its name has a number if a class is called Thing too.
+        return "thing"
     return (
         plain_name(table.iri, table.view.labels.get(table.iri, "")) if table.iri else plain_name(table.name)
     )

@@ -106,6 +106,8 @@ class OfferedList(msgspec.Struct, frozen=True):
     is_of_a_thing: bool
     """It was found from something that the question names, and not from a whole class."""
     size: int = 0
+    asked: str = ""
+    """The form that says whether it has anything, if it joins two things that the question names."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):
@@ -163,6 +165,8 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     purpose: Purpose | None = None
     likelihood: float | None = None
     """How probable the model found its own words, from 0 to 1, if the server said."""
+    openings: dict[str, float] = {}
+    """The likeliest first tokens, with their probabilities."""
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):
@@ -179,6 +183,38 @@ class LookupAnswered(RunEvent, frozen=True, tag="lookup_answered"):
     reply: Payload | None = None
     error: str = ""
     error_kind: str = ""
+
+
+class OfferedFilter(msgspec.Struct, frozen=True):
+    name: str
+    tests: dict[str, str]
+    """Each in words, and as a form's condition."""
+    is_of_the_shown: bool
+    is_a_check: bool
+    """It only serves a question that wants yes or no."""
+
+
+class OfferedSummary(msgspec.Struct, frozen=True):
+    """A way to rank or total a list: what its form shows, and what follows the conditions."""
+
+    heading: str
+    show: str
+    closing: str
+
+
+class Operations(msgspec.Struct, frozen=True):
+    """A list's form in its parts, and what may be done with it."""
+
+    heading: str
+    shown: str
+    subject: str
+    """Whose values it shows."""
+    table: str
+    conditions: tuple[str, ...]
+    numbers: tuple[str, ...]
+    """Those of `shown` and `subject` that are numbers, and so are not counted."""
+    filters: tuple[OfferedFilter, ...]
+    summaries: tuple[OfferedSummary, ...]
 
 
 class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -201,6 +237,8 @@ class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
     """It says that the graph cannot answer, or needs a class, a property or a link that the graph lacks."""
     lacks: str = ""
     """The model's word for that."""
+    operations: Operations | None = None
+    """If it is one of the lists that were offered."""
 
 
 class Alternative(msgspec.Struct, frozen=True):

@@ -1,0 +1,229 @@
+"""What can be done with a list: the conditions that may narrow it, and the ways to rank or total it.
+
+A small model chooses among these far better than it writes them.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.form.choices import Choices
+from triplescope.grounding.form.headings import path_words
+from triplescope.grounding.form.lists import Listing
+from triplescope.grounding.form.plans import text_for
+from triplescope.grounding.form.tokens import in_quotes
+from triplescope.grounding.query.amounts import holds_dates
+from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.relevance import WHOLE, joined
+from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.words import noun_for
+
+_DEPTH = 3
+_FIELDS_OF_A_PART = 12
+_MEASURES = 2
+_LINKS = 3
+_CALLED_FOR = 0.4
+_VALUE_LENGTH = 40
+_COMPARISONS = {
+    Kind.DATE: {"in": "=", "before": "<", "after": ">", "since": ">=", "until": "<="},
+    Kind.NUMBER: {"exactly": "=", "under": "<", "over": ">", "at least": ">=", "at most": "<="},
+}
+_EXTREMES = {
+    Kind.DATE: {"earliest": "ASC", "latest": "DESC"},
+    Kind.NUMBER: {"highest": "DESC", "lowest": "ASC"},
+}
+
+
+class Filter(NamedTuple):
+    """One property, with the tests that it may be put to."""
+
+    name: str
+    tests: dict[str, str]
+    """Each in words, and as a form's condition."""
+    is_of_the_shown: bool
+    """It tests what the list shows, so what is left to show is whose those values are."""
+    is_a_check: bool = False
+    """It would leave no more than the value that is asked about, so it only serves for a yes or a no."""
+
+
+class Summary(NamedTuple):
+    """One way to rank or total a list: what a form has before FROM, and after its conditions."""
+
+    heading: str
+    show: str
+    closing: str = ""
+
+
+def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
+    shown, found = listing.shown, []
+    tested = {node for ref, _ in listing.tests for node in ref.lineage}
+    for ref in _measures(listing, choices, with_amount=True):
+        found.append(Filter(_name(ref, shown), dict(_comparisons(ref, choices)), ref == shown))
+    if shown.kind not in _COMPARISONS:
+        is_a_check = not shown.steps or Ref(shown.start) not in _owners(listing)
+        given = {text for _, text in listing.tests}
+        others = [text_for(name) for name in choices.names if text_for(name) not in given]
+        labels = [*(listing.values if shown.steps else ()), *(others if is_a_check else ())]
+        found.append(Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check))
+    for owner in _owners(listing):
+        for (table, field), few in choices.values.items():
+            ref = owner.then(owner.table.field_for(field.iri))
+            is_open = ref not in (shown, *tested) and len(few) > 1
+            if is_open and table.members & owner.table.members and _may_be_meant(ref, listing, choices):
+                found.append(Filter(_name(ref, shown), _equalities(ref, [*few.values()]), False))
+    return list({each.name: each for each in reversed(found) if each.tests}.values())[::-1]
+
+
+def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
+    shown, root = listing.shown, Ref(listing.shown.start)
+    found = []
+    for ref in _measures(listing, choices, with_amount=False):
+        subject = shown if shown.is_thing and ref != shown else subject_of(listing, choices)
+        name = _name(ref, shown)
+        subject = subject if subject.is_thing else root
+        for word, direction in _EXTREMES[_kind(ref)].items():
+            heading = f"the {_noun(subject)} with the {word} {name}"
+            found.append(Summary(heading, str(subject), f"ORDER BY {ref} {direction} LIMIT 1"))
+        if (ref == shown or ref.field in root.table.figures) and _kind(ref) is Kind.NUMBER:
+            found += [Summary(f"the total {name}", f"SUM({ref})"), Summary(f"the average {name}", f"AVG({ref})")]
+        if shown.is_thing and shown.steps and ref.lineage[1] != shown.lineage[1] and ref.kind is Kind.NUMBER:
+            heading = f"the total {name} for each {_noun(shown)}"
+            found.append(Summary(heading, f"{shown}, SUM({ref})", f"GROUP BY {shown}"))
+    if shown.steps and root in _owners(listing) and _kind(shown) not in _EXTREMES:
+        found += _by_count(shown, root, _noun(root))
+        found.append(Summary(f"the count of {_noun(root)} for each {_noun(shown)}", *_counts(shown, root)))
+        if any(step.field.facts.is_many for step in shown.steps):
+            found += _by_count(root, shown, _noun(shown))
+    if shown.is_thing and listing.count > 1:
+        for link in _links(shown, choices):
+            ref = shown.then(link)
+            if link.facts.is_many:
+                found += _by_count(shown, ref, _name(ref, shown))
+            if not link.is_inverse:
+                # Each mention of a person or a place may be a node of its own, which only its name tells.
+                found += _by_count((link.facts.is_unique and ref.name) or ref, shown, _noun(shown))
+    return list({each.heading: each for each in reversed(found)}.values())[::-1]
+
+
+def subject_of(listing: Listing, choices: Choices) -> Ref:
+    """What the list's values belong to. A row of a table of figures is told by the link that is asked for."""
+    root = Ref(listing.shown.start)
+    if root not in _owners(listing):
+        return listing.shown
+    tested = {listing.shown, *(ref for ref, _ in listing.tests)}
+    links = (f for f in root.table.fields.values() if f.kind is Kind.LINK and root.then(f) not in tested)
+    link = max(links, key=lambda field: _cue(root.then(field), choices), default=None)
+    if link and not root.table.has_names and _cue(root.then(link), choices) >= _CALLED_FOR:
+        return root.then(link)
+    return root.then(*root.table.figures[:1])
+
+
+def _owners(listing: Listing) -> list[Ref]:
+    """The things of which the list has several: those that it shows, and those that it selects from."""
+    shown, root = listing.shown, Ref(listing.shown.start)
+    found = [] if any(ref == root for ref, _ in listing.tests) and shown.steps else [root]
+    return [*found, shown] if shown.is_thing and shown.steps and listing.count > 1 else found
+
+
+def _kind(ref: Ref) -> Kind:
+    """A link to a node that only holds a measure stands for its number, and a year is a date."""
+    field = ref.field and (ref.start.view.amount_of(ref.field) or ref.field)
+    if field is None:
+        return Kind.LINK
+    return Kind.DATE if holds_dates(field) else field.kind
+
+
+def _measures(listing: Listing, choices: Choices, *, with_amount: bool) -> list[Ref]:
+    """The numbers and dates that the question is likeliest to mean."""
+    shown = listing.shown
+    refs = [ref for owner in _owners(listing) for ref in _measures_of(owner, _DEPTH)]
+    refs.sort(key=lambda ref: -_cue(ref, choices) + 0.1 * len(ref.steps) - 0.2 * _coverage(ref))
+    if shown.steps and _kind(shown) in _EXTREMES:
+        refs = [shown, *(ref for ref in refs if shown not in ref.lineage)]
+    if with_amount:
+        refs = [ref for ref in refs if next(_comparisons(ref, choices), None)]
+    return refs[:_MEASURES]
+
+
+def _measures_of(owner: Ref, depth: int) -> Iterator[Ref]:
+    view = owner.start.view
+    for field in owner.table.fields.values():
+        ref = owner.then(field)
+        if field.repeats_a_claim or view.is_typing(field):
+            continue
+        if field.kind in _EXTREMES:
+            yield ref
+        elif field.kind is Kind.LINK and depth > 1 and len(ref.table.fields) <= _FIELDS_OF_A_PART:
+            is_part = field.facts.is_unique or not ref.table.has_names
+            if is_part and not ref.table.members & owner.table.members:
+                yield from _measures_of(ref, depth - 1)
+
+
+def _coverage(ref: Ref) -> float:
+    return min(step.field.facts.coverage for step in ref.steps)
+
+
+def _cue(ref: Ref, choices: Choices) -> float:
+    return sum(joined(choices.relevance.of(step.field) for step in ref.steps).values())
+
+
+def _comparisons(ref: Ref, choices: Choices) -> Iterator[tuple[str, str]]:
+    assert ref.field
+    field = ref.start.view.amount_of(ref.field) or ref.field
+    amounts = [each for each in choices.relevance.amounts if each.suits(field)]
+    for amount in amounts:
+        for words, operator in _COMPARISONS[_kind(ref)].items():
+            yield f"{words} {amount.text}", f"{ref} {operator} {_constant(amount.text)}"
+    for low, high in pairwise(each.text for each in amounts):
+        yield f"from {low} to {high}", f"{ref} BETWEEN {_constant(low)} AND {_constant(high)}"
+
+
+def _constant(text: str) -> str:
+    return in_quotes(text) if "-" in text else text
+
+
+def _equalities(ref: Ref, labels: Sequence[str]) -> dict[str, str]:
+    return {one_line(label, _VALUE_LENGTH): f"{ref} = {in_quotes(label)}" for label in labels if label.strip()}
+
+
+def _may_be_meant(ref: Ref, listing: Listing, choices: Choices) -> bool:
+    """A figure means nothing until each of its dimensions is fixed. Other things need a word for it."""
+    assert ref.field
+    if ref.parent.table.figures:
+        return True
+    return choices.relevance.has_a_word_for(ref.field, _CALLED_FOR)
+
+
+def _links(owner: Ref, choices: Choices) -> list[Field]:
+    """Those that its things may be counted by, or that may be counted for each."""
+    view, fields = owner.start.view, (owner.table.fields | owner.table.reverse).values()
+    links = [f for f in fields if f.kind is Kind.LINK or f.facts.is_many or f.facts.has_few_values]
+    links = [f for f in links if not (f.is_name or f.repeats_a_claim or view.is_typing(f))]
+
+    def weight(field: Field) -> float:
+        target = choices.relevance.score(view.table_of(field.targets)) if field.kind is Kind.LINK else 0
+        return choices.relevance.score(field) + 0.5 * target - 0.05 * field.is_inverse
+
+    return sorted(links, key=weight, reverse=True)[:_LINKS]
+
+
+def _by_count(group: Ref, counted: Ref, name: str) -> Iterator[Summary]:
+    for word, direction in (("most", "DESC"), ("fewest", "ASC")):
+        closing = f"GROUP BY {group} ORDER BY COUNT(DISTINCT {counted}) {direction} LIMIT 1"
+        yield Summary(f"the {_noun(group)} with the {word} {name}", str(group), closing)
+
+
+def _counts(group: Ref, counted: Ref) -> tuple[str, str]:
+    return f"{group}, COUNT(DISTINCT {counted})", f"GROUP BY {group}"
+
+
+def _noun(ref: Ref) -> str:
+    named = ref.parent if ref.steps[1:] and ref == ref.parent.name else ref
+    return path_words(named.steps[-1:], ref.start) if ref.steps else noun_for(ref.start)
+
+
+def _name(ref: Ref, shown: Ref) -> str:
+    """Its path from the things that the list shows, if it is theirs."""
+    is_theirs = shown.is_thing and shown in ref.lineage[:-1]
+    return path_words(ref.steps[len(shown.steps) :] if is_theirs else ref.steps, ref.start)

@@ -1,0 +1,57 @@
+"""The numbers and dates that a question states, and the fields that they may be compared with."""
+
+import re
+from typing import NamedTuple
+
+from triplescope.grounding.common.phrases import Sentence
+from triplescope.grounding.query.fields import Field, Kind
+
+_AMOUNT = re.compile(r"(?<![\w.,:/-])(\d{4}-\d\d(?:-\d\d)?|\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(?![\w/-]|[.,:]\d)")
+_LEADING_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+_YEARS = range(1000, 2101)
+_AS_A_DATE = 0.6
+_AS_A_NUMBER = 0.3
+
+
+class Amount(NamedTuple):
+    place: int
+    """Of its first word in the question."""
+    text: str
+    """As a form writes it."""
+
+    @property
+    def is_date(self) -> bool:
+        """A year may also be a plain number."""
+        return "-" in self.text or (self.text.isdecimal() and int(self.text[:9]) in _YEARS)
+
+    def suits(self, field: Field) -> float:
+        """From 0 to 1: how likely it is to be compared with this field's values."""
+        if holds_dates(field):
+            return _AS_A_DATE * self.is_date
+        if field.kind is not Kind.NUMBER or "-" in self.text:
+            return 0
+        low, high = _ends(field)
+        return _AS_A_NUMBER * (low <= float(self.text) <= high)
+
+
+def amounts_in(sentence: Sentence) -> list[Amount]:
+    places = {word.start: place for place, word in enumerate(sentence.words)}
+    found = (match for match in _AMOUNT.finditer(sentence.text) if match.start() in places)
+    return [Amount(places[match.start()], match[0].replace(",", "")) for match in found]
+
+
+def holds_dates(field: Field) -> bool:
+    """Years are often stored as numbers."""
+    if field.kind is not Kind.NUMBER:
+        return field.kind is Kind.DATE
+    low, high = _ends(field)
+    return _YEARS.start <= low and high < _YEARS.stop
+
+
+def _ends(field: Field) -> tuple[float, float]:
+    texts = field.facts.range or [term.value for term in field.facts.examples]
+    numbers = [float(found[0]) for text in texts if (found := _LEADING_NUMBER.match(text))]
+    is_years = bool(numbers) and all(_YEARS.start <= number < _YEARS.stop for number in numbers)
+    if numbers and (field.facts.range or is_years):
+        return min(numbers), max(numbers)
+    return -float("inf"), float("inf")
