@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from triplescope.agent.form.language import graph_language
 from triplescope.agent.llm.body import masked
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings
 from triplescope.agent.llm.servers import kind_named
@@ -81,6 +82,7 @@ def plan(
         mounted={tool.name: (tool.server, tool.name_on_server) for tool in mounted},
         with_cards=context.with_cards,
         language=str(context.graph.languages),
+        graph_language=graph_language(context.graph.summary) if mode == Mode.FORM else "",
     )
 
 

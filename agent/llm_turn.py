@@ -10,7 +10,7 @@ import msgspec
 
 from triplescope.agent import guided
 from triplescope.agent.form import replies, requests
-from triplescope.agent.form.choosing import Choosing
+from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, Choosing
 from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
@@ -76,7 +76,7 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
         calls, wants_query = [], state.mode == Mode.FORM or state.writes_query
     elif state.mode == Mode.FORM:
         purpose = Choosing(state).next
-        wants_query = purpose == Purpose.REWORD
+        wants_query = purpose in BEFORE_THE_BRIEF
         calls = replies.calls_for(state, purpose, text, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:
         calls = []

@@ -10,7 +10,7 @@ from triplescope.agent.answers.review import Review
 from triplescope.agent.form import replies
 from triplescope.agent.form.ahead import AskingAhead
 from triplescope.agent.form.brief import brief as form_brief
-from triplescope.agent.form.choosing import Choosing
+from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, Choosing
 from triplescope.agent.form.language import is_read_through_rewording
 from triplescope.agent.llm.protocol import Model, ModelError, OnText, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
@@ -74,9 +74,10 @@ class Agent:
         started = self.state.started
         earlier = started.conversation[-1].question if started.conversation else ""
         english = self.state.english or ""
-        if english and not is_read_through_rewording(started):
-            return Subject(started.question, earlier, started.pinned, gist=english)
-        return Subject(started.question, earlier, started.pinned, english)
+        subject = Subject(started.question, earlier, started.pinned, translation=self.state.translation or "")
+        if is_read_through_rewording(started):
+            return replace(subject, english=english)
+        return replace(subject, gist=english)
 
     def _catch_up(self, events: Sequence[ev.RunEvent]) -> None:
         results = {}
@@ -151,7 +152,7 @@ class Agent:
             self._emit(question)
             return
         if self.state.mode == Mode.FORM:
-            while Choosing(self.state).next == Purpose.REWORD:
+            while Choosing(self.state).next in BEFORE_THE_BRIEF:
                 await self._call_model()
             self._context = replace(self._context, subject=self._subject())
             self._emit(await form_brief(self._run, self._context))

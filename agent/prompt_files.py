@@ -29,10 +29,11 @@ TEXTS = {
     "sql": "how form mode asks for ordinary SQL",
     "choice": "how form mode asks for the best of its candidates",
     "reword": "how form mode asks for the question in English",
+    "translate": "how form mode asks for the question in the graph's own language",
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
-STEPS = ("kind", "pick", "filter", "summary", "sql", "choice", "reword")
+STEPS = ("kind", "pick", "filter", "summary", "sql", "choice", "reword", "translate")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -53,6 +54,7 @@ class Prompts(msgspec.Struct, frozen=True):
     sql: str
     choice: str
     reword: str
+    translate: str
     no_tools: str
     judge: str
     tools: dict[str, ToolWording] = {}

@@ -154,6 +154,8 @@ class RunState:
     """The source's replies, by query."""
     english: str | None = None
     """The question as the model said it again; empty if it failed to, and None if it was not asked."""
+    translation: str | None = None
+    """The same, in the graph's own language."""
     asked: ev.UserAsked | None = None
     """The last question to the user."""
     turns: int = 0
@@ -266,6 +268,8 @@ class RunState:
         self.turns += ev.is_from_the_model(reply) and not reply.wants_query
         if reply.purpose == Purpose.REWORD:
             self.english = _as_question(reply)
+        elif reply.purpose == Purpose.TRANSLATE:
+            self.translation = _as_question(reply)
         self.users_calls.update(call.id for call in reply.calls if reply.by_user)
         self.turns_without_call = 0 if reply.calls else self.turns_without_call + (not reply.wants_query)
         self.tokens += reply.prompt_tokens + reply.completion_tokens

@@ -25,6 +25,8 @@ class Purpose(StrEnum):
 
     REWORD = "reword"
     """The question in English, so that it stands alone."""
+    TRANSLATE = "translate"
+    """The question in the graph's own language, so that its words find the labels."""
     FORM = "form"
     KIND = "kind"
     """The kind of answer that the question asks for."""

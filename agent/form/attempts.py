@@ -49,6 +49,10 @@ class Attempt:
     def has_rows(self) -> bool:
         return self.result is not None and not is_empty(self.candidate.sparql, self.result)
 
+    @property
+    def says_no(self) -> bool:
+        return self.result is not None and self.result.boolean is False
+
     @cached_property
     def is_echo(self) -> bool:
         """Whether its one row only says again what the question said."""

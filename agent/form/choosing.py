@@ -8,7 +8,7 @@ from functools import cached_property
 from triplescope.agent import guardrails
 from triplescope.agent.answers.sentence import NOTHING_FOUND
 from triplescope.agent.form.attempts import Attempt, Wanted, attempts_of, since_the_last_hint
-from triplescope.agent.form.language import needs_rewording
+from triplescope.agent.form.language import needs_rewording, needs_translating
 from triplescope.agent.form.operating import NONE, Operating
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.matching import words
@@ -17,6 +17,7 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 UNANSWERABLE = "UNANSWERABLE"
+BEFORE_THE_BRIEF = (Purpose.REWORD, Purpose.TRANSLATE)
 LETTERS = "ABC"
 _ALTERNATIVES = 3
 _LIKELY_LISTS = 3
@@ -85,7 +86,8 @@ class Choosing:
         form, pick = self.of(Purpose.FORM), self.of(Purpose.PICK)
         if not (pick and pick.has_rows and pick.candidate.operations):
             return None
-        tests = self._said.get(Purpose.FILTER, "")
+        filtered = self.of(Purpose.FILTER)
+        tests = self._said[Purpose.FILTER] if filtered and not filtered.is_less_likely_than(_BY_CHANCE) else ""
         return Operating(pick.candidate.operations, self.wanted, self.wants_a_count, tests, form.form if form else "")
 
     @property
@@ -103,6 +105,8 @@ class Choosing:
             return Purpose.EVIDENCE
         if state.briefed is None and state.english is None and needs_rewording(state.started):
             return Purpose.REWORD
+        if state.briefed is None and state.translation is None and needs_translating(state.started):
+            return Purpose.TRANSLATE
         for purpose, is_of_use in self._plan():
             if is_of_use and purpose not in self._said:
                 return purpose
@@ -146,6 +150,9 @@ class Choosing:
             if {attempt.purpose, other.purpose} <= {Purpose.PICK, *_OPERATIONS}:
                 continue  # One is made from the other.
             if other.purpose != attempt.purpose and other.has_rows and not other.is_variant:
+                # Almost any wrong query says no, so two that do must both be likely.
+                if attempt.says_no and any(each.is_less_likely_than(_UNSURE) for each in (attempt, other)):
+                    continue
                 is_same = attempt.gives_the_same(other)
                 # Any answer about a class is a part of that class's list.
                 is_telling = other.purpose == Purpose.PICK and self._is_of_a_thing(other)

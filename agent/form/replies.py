@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
+from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.form.attempts import Wanted
 from triplescope.agent.form.operating import NONE
 from triplescope.agent.runs import RunState
@@ -26,7 +26,7 @@ def is_form(text: str) -> bool:
 
 def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
-    if purpose in (Purpose.REWORD, Purpose.KIND):
+    if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND):
         return []
     choosing = Choosing(state)
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):

@@ -8,7 +8,7 @@ from triplescope.agent.form.attempts import Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import LETTERS, Choosing
 from triplescope.agent.form.operating import NONE
-from triplescope.agent.form.language import is_read_through_rewording
+from triplescope.agent.form.language import is_read_through_rewording, name_of
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
@@ -46,6 +46,9 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         return Request([], [], 0)
     if purpose == Purpose.REWORD:
         messages, grammar = _rewording(state)
+    elif purpose == Purpose.TRANSLATE:
+        asked = f"{name_of(state.started.graph_language)}: {state.english or state.started.question}"
+        messages, grammar = _chat(_prompt(state, purpose), asked), ""
     elif purpose == Purpose.KIND:
         messages = _chat(_prompt(state, "kind"), f"Question: {_question(state)}")
         grammar = _one_of([*Wanted])
@@ -131,14 +134,14 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
 
 def _question(state: RunState) -> str:
     hints = (event.text for event in state.history if isinstance(event, Hinted))
-    lists = state.briefed.lists if state.briefed else ()
-    english = state.english if is_read_through_rewording(state.started) else ""
-    asked = state.started.question
-    # A name that was lost in translation is only in the user's own words.
-    names = (name.casefold() for each in lists[:_LIKELY_LISTS] for name in _NAME.findall(each.heading))
-    if english and any(name in asked.casefold() and name not in english.casefold() for name in names):
-        english = f"{english} ({asked})"
-    return " ".join([english or asked, *hints])
+    asked = (is_read_through_rewording(state.started) and state.english) or state.started.question
+    lists = state.briefed.lists[:_LIKELY_LISTS] if state.briefed else ()
+    names = {name.casefold() for each in lists for name in _NAME.findall(each.heading)}
+    names = {name for name in names if name not in asked.casefold()}
+    # A name that only another wording has would mean nothing to the model without that wording.
+    wordings = (state.started.question, state.translation or "")
+    other = next((f"({text})" for text in wordings if any(name in text.casefold() for name in names)), "")
+    return " ".join(filter(None, [asked, other, *hints]))
 
 
 def _as_instructed(state: RunState) -> str:

@@ -85,13 +85,24 @@ class Choices:
         known.update(place for name in relevance.names for place in relevance.by_words(name))
         # Other languages give capitals to more than names.
         known.update(relevance.reworded)
-        if any(relevance.places_of(match) & relevance.reworded for match in self.names):
+        elsewhere = (match for match in self.names if relevance.places_of(match) & relevance.reworded)
+        if any(not match.phrase.islower() or match.score >= _SURE for match in elsewhere):
             return ""  # It is likely to be the translation of that name.
         flags = [word.is_marked and word.plain.isalpha() for word in sentence.words]
         runs = groupby(enumerate(sentence.words), key=lambda pair: flags[pair[0]] and pair[0] not in known)
         spans = [[word for _, word in run] for is_name, run in runs if is_name]
         names = (sentence.text[run[0].start : run[-1].end] for run in spans)
         return max((name for name in names if len(name) > SHORT_WORD), key=len, default="")
+
+    def asked(self, listing: Listing) -> str:
+        """A form for yes or no: whether the list has the other thing that is named, or anything at all."""
+        given = {text for _, text in listing.tests}
+        others = [text for name in self.names if (text := text_for(name)) not in given]
+        source = listing.form.partition(" FROM ")[2]
+        if listing.tests and len(others) == 1 and listing.shown.is_thing:
+            shown = listing.form.removeprefix("SELECT ").removeprefix("DISTINCT ").partition(" FROM ")[0]
+            return f"ASK FROM {source} AND {shown} = {in_quotes(others[0])}"
+        return f"ASK FROM {source}" if len(given) > 1 and not listing.trail and not others else ""
 
     @property
     def hints(self) -> str:
@@ -124,16 +135,24 @@ class Subject:
     """The question said again to stand alone, and in English, as most graphs name their properties so."""
     gist: str = ""
     """The question without its idle talk, if it needed no other change."""
+    translation: str = ""
+    """The question in the graph's own language."""
     _choices: Choices | None = None
 
     async def choices(self, graph: Graph) -> Choices:
         if self._choices is None:
-            self._choices = await choices_for(graph, self.question, self.pinned, self.gist, self.english)
+            asked, wordings = self.english or self.question, (self.question, self.translation)
+            self._choices = await choices_for(graph, asked, self.pinned, self.gist, wordings)
         return self._choices
 
 
-async def choices_for(graph: Graph, question: str, pinned: Sequence[str] = (), gist: str = "", english: str = "") -> Choices:
-    question = "\n".join(dict.fromkeys(" ".join(text.split()) for text in (question, english) if text))
+async def choices_for(
+    graph: Graph, question: str, pinned: Sequence[str] = (), gist: str = "", wordings: Sequence[str] = ()
+) -> Choices:
+    """Other `wordings` of the question may have names that it lacks."""
+    question = " ".join(question.split())
+    others = (" ".join(text.split()) for text in wordings)
+    question = "\n".join([*dict.fromkeys(text for text in others if text not in ("", question)), question])
     view = await read_view(graph)
     found = await link_question(view, question, pinned) if question or pinned else []
     named = _each_once(found, question.rfind("\n"))

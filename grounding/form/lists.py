@@ -74,11 +74,6 @@ class Listing:
         return f"SELECT COUNT(DISTINCT {column}) FROM {rest}"
 
     @property
-    def asked(self) -> str:
-        """The form that says whether it has anything. That only tells something of two named things."""
-        return f"ASK FROM {self.form.partition(' FROM ')[2]}" if self.tests[1:] and not self.trail else ""
-
-    @property
     def line(self) -> str:
         more = f"; {self.count - len(self.examples):,} more" if self.count > len(self.examples) else ""
         return f"{self.heading}: {'; '.join(self.examples)}{more}"

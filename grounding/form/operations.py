@@ -26,8 +26,8 @@ _LINKS = 3
 _CALLED_FOR = 0.4
 _VALUE_LENGTH = 40
 _COMPARISONS = {
-    Kind.DATE: {"in": "=", "before": "<", "after": ">", "since": ">=", "until": "<="},
-    Kind.NUMBER: {"exactly": "=", "under": "<", "over": ">", "at least": ">=", "at most": "<="},
+    Kind.DATE: {"in {}": "=", "before {}": "<", "after {}": ">", "{} or later": ">=", "{} or earlier": "<="},
+    Kind.NUMBER: {"exactly {}": "=", "under {}": "<", "over {}": ">", "at least {}": ">=", "at most {}": "<="},
 }
 _EXTREMES = {
     Kind.DATE: {"earliest": "ASC", "latest": "DESC"},
@@ -174,7 +174,7 @@ def _comparisons(ref: Ref, choices: Choices) -> Iterator[tuple[str, str]]:
     amounts = [each for each in choices.relevance.amounts if each.suits(field)]
     for amount in amounts:
         for words, operator in _COMPARISONS[_kind(ref)].items():
-            yield f"{words} {amount.text}", f"{ref} {operator} {_constant(amount.text)}"
+            yield words.format(amount.text), f"{ref} {operator} {_constant(amount.text)}"
     for low, high in pairwise(each.text for each in amounts):
         yield f"from {low} to {high}", f"{ref} BETWEEN {_constant(low)} AND {_constant(high)}"
 

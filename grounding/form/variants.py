@@ -56,6 +56,8 @@ def _with_both(selection: Selection) -> Iterator[Variant]:
             each = (replace(t, ref=fork.with_last(role=str(n)).then(*beyond)) for n, t in enumerate(tests))
             warning = f"No one {ref} is all of these, so those were taken that have each of them."
             yield Variant(replace(selection, where=(*rest, *each)), warning)
+        if selection.is_yes_or_no:  # To take either would be to look for a way to say “yes”.
+            continue
         either = AnyOf(tuple(tests))
         warning = f"No {ref} is all of these, so those were taken that are any of them."
         yield Variant(replace(selection, where=(*rest, either)), warning)

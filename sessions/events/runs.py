@@ -96,6 +96,8 @@ class RunStarted(RunEvent, frozen=True, tag="run_started"):
     """The user's languages of labels."""
     step_prompts: dict[str, str] = {}
     """Form mode's other prompts by name, where the user's files worded them."""
+    graph_language: str = ""
+    """In form mode: the tag of the language that the graph's text has in place of English."""
 
 
 class OfferedList(msgspec.Struct, frozen=True):
