@@ -68,7 +68,8 @@ def _languages_of(use: PropertyUse) -> Counter[str]:
 
 def _ordinary_words(text: str) -> list[str]:
     """Names say nothing of the language, and may outweigh a short question's other words."""
-    return [text[word.start : word.end] for word in Sentence(text).words if not word.is_marked]
+    words = (text[word.start : word.end] for word in Sentence(text).words if not word.is_marked)
+    return list(dict.fromkeys(words))
 
 
 @lru_cache(maxsize=64)

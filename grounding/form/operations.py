@@ -64,7 +64,8 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
         is_a_check = not shown.steps or Ref(shown.start) not in _owners(listing)
         given = {text for _, text in listing.tests}
         others = [text_for(name) for name in choices.names if text_for(name) not in given]
-        labels = [*(listing.values if shown.steps else ()), *(others if is_a_check else ())]
+        has_values = shown.steps and (is_a_check or listing.count > 1)
+        labels = [*(listing.values if has_values else ()), *(others if is_a_check else ())]
         found.append(Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check))
     for owner in _owners(listing):
         for (table, field), few in choices.values.items():

@@ -24,6 +24,7 @@ _NODES = 12
 _LINKS = 3_000
 _CATEGORIES_EACH = 12
 _FIELDS_OF_A_PART = 12
+_SPARE = 3
 _CALLED_FOR = 0.35
 _THROUGH_A_PART = 0.3
 _THROUGH_A_THING = 0.9
@@ -150,12 +151,15 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
         found = list(dict.fromkeys([*found, *further]))
         open_ends = [trail for trail in further if trail.hops[-1].table]
         front = sorted(open_ends, key=lambda trail: -_promise(trail, relevance))[:_BEAM]
-    found = [trail for trail in found if _is_called_for(trail, relevance)]
-    return sorted(found, key=lambda trail: -trail.score(relevance))
+    found.sort(key=lambda trail: -trail.score(relevance))
+    called_for = {trail for trail in found if _is_called_for(trail, relevance)}
+    # The model may see a meaning that the words do not show.
+    spare = [t for t in found if t not in called_for and not t.start.terms and len(t.hops) == 1][:_SPARE]
+    return [trail for trail in found if trail in called_for or trail in spare]
 
 
 def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
-    """Past another thing, or a whole table's parts, a link is only offered if the question calls for it."""
+    """Past another thing, or from a whole table, a link is only offered if the question calls for it."""
     if trail.hops and trail.hops[-1].field.repeats_a_claim:  # A statement is only the way to its qualifiers.
         return False
     # A figure's other dimensions are offered as tests of it.
@@ -163,7 +167,7 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
         field = trail.hops[-1].field
         return field in owner.figures or relevance.has_a_word_for(field, _CALLED_FOR)
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
-    if not passed and (trail.start.terms or len(trail.hops) < 2):
+    if not trail.hops or (trail.start.terms and not passed):
         return True
     if len(passed) > 1 or (passed and not trail.start.terms):
         return False
