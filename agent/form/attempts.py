@@ -19,6 +19,7 @@ from triplescope.grounding.query.values import is_number
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
+NONE = "none"
 _ROWS_SHOWN = 3
 
 
@@ -138,6 +139,14 @@ def since_the_last_hint(state: RunState) -> list[ev.ModelReplied | ev.ToolFinish
     return found
 
 
+def _likelihood(reply: ev.ModelReplied) -> float | None:
+    """A model that had to choose a test is judged among the tests, however much it wished for none."""
+    if reply.likelihood is None or reply.purpose != Purpose.FILTER:
+        return reply.likelihood
+    wish = reply.openings.get(NONE, 0)
+    return min(reply.likelihood / max(1 - wish, 0.01), 1) if wish > reply.likelihood else reply.likelihood
+
+
 def attempts_of(state: RunState) -> list[Attempt]:
     found = []
     history, question = since_the_last_hint(state), f"{state.started.question} {state.english or ''}"
@@ -150,5 +159,5 @@ def attempts_of(state: RunState) -> list[Attempt]:
             for place, candidate in enumerate(outcome.candidates or [ev.Candidate("", outcome.text)]):
                 rows = state.results.get(candidate.sparql)
                 result = ev.from_payload(rows, Result) if rows else None
-                found.append(Attempt(purpose, form, candidate, result, place > 0, question, reply.likelihood))
+                found.append(Attempt(purpose, form, candidate, result, place > 0, question, _likelihood(reply)))
     return found

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from triplescope.agent import guardrails
 from triplescope.agent.answers.sentence import NOTHING_FOUND
-from triplescope.agent.form.attempts import Attempt, Wanted, attempts_of, since_the_last_hint
+from triplescope.agent.form.attempts import NONE, Attempt, Wanted, attempts_of, since_the_last_hint
 from triplescope.agent.form.language import needs_rewording, needs_translating
-from triplescope.agent.form.operating import NONE, Operating
+from triplescope.agent.form.operating import Operating
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
@@ -88,7 +88,7 @@ class Choosing:
             return None
         filtered = self.of(Purpose.FILTER)
         tests = self._said[Purpose.FILTER] if filtered and not filtered.is_less_likely_than(_BY_CHANCE) else ""
-        return Operating(pick.candidate.operations, self.wanted, self.wants_a_count, tests, form.form if form else "")
+        return Operating(pick.candidate.operations, self.wanted, self.wants_a_count, tests, form.form if form else "", pick.candidate.unused)
 
     @property
     def _operated(self) -> Attempt | None:
@@ -233,8 +233,8 @@ class Choosing:
             return None
         backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
         is_unlikely = all(each.is_less_likely_than(_BY_CHANCE) for each in backers)
-        # Any long reply is unlikely, but two that make their joins in different ways seldom agree by chance.
-        if is_unlikely and not {Purpose.FORM, Purpose.SQL} <= {each.purpose for each in backers}:
+        # Any long reply is unlikely, but two that compare, rank or total seldom agree by chance.
+        if is_unlikely and best.candidate.shape in ("list", "yes_or_no"):
             return None
         same = (each for each in self.attempts if each.gives_the_same(best) and not self.fault_of(each))
         return max(same, key=lambda each: (not each.candidate.warnings, len(each.columns), each is best))
@@ -334,6 +334,8 @@ class Choosing:
             return False
         if vote == NONE.upper() or self._unknown_name in best.candidate.unused:
             return True
+        if form.result and best.candidate.unused and not form.candidate.unused:
+            return True  # It only finds something as it leaves out a condition.
         sql = self.of(Purpose.SQL)
         both_ran = form.result and sql and sql.result and not sql.has_rows
         if both_ran and best.purpose == Purpose.PICK and not self._is_of_a_thing(best):

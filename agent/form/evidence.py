@@ -59,12 +59,13 @@ def _operations(listing: Listing, choices: Choices) -> Operations:
 
 def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) -> Candidate:
     selection = reading.selection
+    is_of_figures = selection.show[:1] == (selection.root,) and bool(selection.root.table.figures)
     return Candidate(
         reading.sparql,
         reading.in_words,
         reading.number,
         _shape(selection),
-        len(selection.names),
+        len(selection.show if is_of_figures else selection.names),
         (*_unused(choices, selection), *_unused_amounts(choices, selection)),
         next(iter(reading.unfound), ""),
         (*warnings, *_counts_figures(selection)),

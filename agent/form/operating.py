@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from triplescope.agent.form.attempts import Wanted
+from triplescope.agent.form.attempts import NONE, Wanted
 from triplescope.sessions import events as ev
 
-NONE = "none"
 _MAX_TESTS = 4
 _SUMS_UP = re.compile(r"\b(LIMIT|GROUP BY|COUNT|SUM|AVG|MIN|MAX)\b")
 _LIMIT = re.compile(r"\bLIMIT \d+( OFFSET \d+)?;?$")
@@ -22,6 +21,8 @@ class Operating:
     tests_said: str = ""
     """The model's reply on the tests."""
     first_form: str = ""
+    unused: tuple[str, ...] = ()
+    """What the question states, and the list leaves out."""
 
     @property
     def filters(self) -> list[ev.OfferedFilter]:
@@ -45,7 +46,9 @@ class Operating:
     def filter_grammar(self) -> str:
         tests = (f"{each.name}: {test}" for each in self.filters for test in each.tests)
         options = " | ".join(json.dumps(test, ensure_ascii=False) for test in tests)
-        return f'root ::= "{NONE}" | test ("; " test){{0,{_MAX_TESTS - 1}}}\ntest ::= {options}\n'
+        is_needed = any(said in test for said in self.unused for each in self.filters for test in each.tests)
+        none = "" if is_needed else f'"{NONE}" | '
+        return f'root ::= {none}test ("; " test){{0,{_MAX_TESTS - 1}}}\ntest ::= {options}\n'
 
     def filtered(self, reply: str) -> str:
         """The form for a reply on the tests; empty if it has none."""

@@ -5,8 +5,7 @@ import re
 from dataclasses import replace
 
 from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, UNANSWERABLE, Choosing, Verdict
-from triplescope.agent.form.attempts import Wanted
-from triplescope.agent.form.operating import NONE
+from triplescope.agent.form.attempts import NONE, Wanted
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM

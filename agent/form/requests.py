@@ -4,10 +4,9 @@ import json
 import re
 from itertools import cycle
 
-from triplescope.agent.form.attempts import Attempt, Wanted
+from triplescope.agent.form.attempts import NONE, Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import LETTERS, Choosing
-from triplescope.agent.form.operating import NONE
 from triplescope.agent.form.language import is_read_through_rewording, name_of
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT

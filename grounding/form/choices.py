@@ -155,6 +155,8 @@ async def choices_for(
     question = "\n".join([*dict.fromkeys(text for text in others if text not in ("", question)), question])
     view = await read_view(graph)
     found = await link_question(view, question, pinned) if question or pinned else []
+    # Figures have no names, whatever their IRIs end in.
+    found = [match for match in found if match.field or not match.table.figures or match.span == (0, 0)]
     named = _each_once(found, question.rfind("\n"))
     relevance = Relevance(view, question, named, gist)
     if not question:
@@ -219,7 +221,7 @@ def _asked_about(relevance: Relevance) -> list[Table]:
         is_a_class = bool(table.iri)
         # People ask about what is described at length, and not about its dates or its titles.
         standing = math.cbrt(sizes[table] / largest) + is_a_class + 2 * min(len(table.fields) / _RICH, 1)
-        return relevance.score(table) + 0.7 * fields + 0.3 * (standing - table.is_a_part)
+        return relevance.score(table) + 0.7 * fields + 0.3 * (standing - 2 * table.is_a_part)
 
     best: dict[frozenset[str], Table] = {}
     for table in sorted(tables, key=weight, reverse=True):

@@ -38,8 +38,11 @@ def _words(trail: Trail, more: dict[int, list[str]]) -> str:
     text = f"“{one_line(text_for(start), _NAME_LENGTH)}”" if start.terms else f"any {noun_for(start.table)}"
     if start.field and not start.field.is_name:
         text = f"{noun_for(start.table)} with {_field_words(start.field, start.table)} {text}"
+    elif not trail.hops and start.terms:
+        # A small model takes the commonest start, so this starts as the thing's other lists do.
+        text = f"{text} → which {noun_for(start.table)} that is"
     elif not trail.hops:
-        text = f"{noun_for(start.table)} known as {text}" if start.terms else f"every {noun_for(start.table)}"
+        text = f"every {noun_for(start.table)}"
     text = " and ".join([text, *more.get(0, ())])
     for number, hop in enumerate(trail.hops, start=1):
         link = _field_words(hop.field, start.table)

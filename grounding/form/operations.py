@@ -24,6 +24,7 @@ _FIELDS_OF_A_PART = 12
 _MEASURES = 2
 _LINKS = 3
 _CALLED_FOR = 0.4
+_SELDOM_SHARED = 0.9
 _VALUE_LENGTH = 40
 _COMPARISONS = {
     Kind.DATE: {"in {}": "=", "before {}": "<", "after {}": ">", "{} or later": ">=", "{} or earlier": "<="},
@@ -92,8 +93,8 @@ def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
             heading = f"the total {name} for each {_noun(shown)}"
             found.append(Summary(heading, f"{shown}, SUM({ref})", f"GROUP BY {shown}"))
     if shown.steps and root in _owners(listing) and _kind(shown) not in _EXTREMES:
-        found += _by_count(shown, root, _noun(root))
-        found.append(Summary(f"the count of {_noun(root)} for each {_noun(shown)}", *_counts(shown, root)))
+        found += _by_count(_as_group(shown), root, _noun(root))
+        found.append(Summary(f"the count of {_noun(root)} for each {_noun(shown)}", *_counts(_as_group(shown), root)))
         if any(step.field.facts.is_many for step in shown.steps):
             found += _by_count(root, shown, _noun(shown))
     if shown.is_thing and listing.count > 1:
@@ -102,8 +103,7 @@ def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
             if link.facts.is_many:
                 found += _by_count(shown, ref, _name(ref, shown))
             if not link.is_inverse:
-                # Each mention of a person or a place may be a node of its own, which only its name tells.
-                found += _by_count((link.facts.is_unique and ref.name) or ref, shown, _noun(shown))
+                found += _by_count(_as_group(ref), shown, _noun(shown))
     return list({each.heading: each for each in reversed(found)}.values())[::-1]
 
 
@@ -207,6 +207,12 @@ def _links(owner: Ref, choices: Choices) -> list[Field]:
         return choices.relevance.score(field) + 0.5 * target - 0.05 * field.is_inverse
 
     return sorted(links, key=weight, reverse=True)[:_LINKS]
+
+
+def _as_group(ref: Ref) -> Ref:
+    """Each mention of a person or a place may be a node of its own, which only its name tells."""
+    facts = ref.steps[-1].field.facts
+    return (facts.distinct >= _SELDOM_SHARED * facts.triples and ref.name) or ref
 
 
 def _by_count(group: Ref, counted: Ref, name: str) -> Iterator[Summary]:

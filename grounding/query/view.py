@@ -123,9 +123,8 @@ class Table:
     @property
     def is_a_part(self) -> bool:
         """Whether each instance only says a little more of one other thing, as a time span does."""
-        links = self.reverse.values()
-        is_owned = bool(links) and not any(link.facts.is_many for link in links)
-        return is_owned and len(self.fields) <= _FIELDS_OF_A_PART and not self.figures
+        links = sum(link.facts.triples for link in self.reverse.values())
+        return links == self.count and len(self.fields) <= _FIELDS_OF_A_PART and not self.figures
 
     def field_named(self, name: str) -> Field | None:
         """Whatever its case and punctuation, or by its property's local name."""

@@ -91,7 +91,7 @@ class Trail:
         costs = [_THROUGH_A_PART if hop.is_part else _THROUGH_A_THING for hop in self.hops[:-1]]
         costs += (0.15 for hop in self.hops if hop.is_narrowed or hop.category or hop.field.is_inverse)
         costs += (0.4 for hop in self.hops if self.start.table.view.is_typing(hop.field))
-        if self.hops and (owner := self.tables[-2]) and self.hops[-1].field in owner.figures:
+        if self.hops and (owner := self.tables[-2]) and self.hops[-1].field in owner.figures and not self.hops[2:]:
             costs.append(-0.6)
         if self.hops:
             costs.append(-_interest(self.hops))
@@ -165,7 +165,8 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
     # A figure's other dimensions are offered as tests of it.
     if trail.hops and trail.start.terms and (owner := trail.tables[-2]) and owner.figures:
         field = trail.hops[-1].field
-        return field in owner.figures or relevance.has_a_word_for(field, _CALLED_FOR)
+        if field not in owner.figures and not relevance.has_a_word_for(field, _CALLED_FOR):
+            return False
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
     if not trail.hops or (trail.start.terms and not passed):
         return True

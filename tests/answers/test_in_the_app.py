@@ -4,8 +4,9 @@ from contextlib import aclosing
 
 from msgspec.structs import replace
 
+from tests.form.asking import SMALL
 from tests.form.conftest import ORCHARD
-from tests.form.test_mode import FORM, QUESTION, SMALL
+from tests.form.test_mode import FORM, QUESTION
 from tests.support.driving import replay, using, workbench
 from tests.support.model import always, turn
 from tests.tui.test_debugger import break_at, point_at

@@ -3,8 +3,9 @@
 import json
 
 import triplescope
+from tests.form.asking import SMALL
 from tests.form.conftest import ORCHARD
-from tests.form.test_mode import FORM, QUESTION, SMALL
+from tests.form.test_mode import FORM, QUESTION
 from tests.support.model import always, turn
 from tests.support.runs import of_type, run
 from triplescope.agent.mcp_server import OutsideAgent

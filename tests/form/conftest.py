@@ -1,6 +1,9 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
+
+from tests.form.asking import ask_of
 
 ORCHARD = Path(__file__).with_name("orchard.ttl")
 
@@ -18,3 +21,8 @@ async def library(graph_of):
 @pytest.fixture
 async def harbours(graph_of):
     return await graph_of(ORCHARD.with_name("harbours.ttl"))
+
+
+@pytest.fixture
+def ask(harbours):
+    return partial(ask_of, harbours)

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.evaluation.pets import write_questions
+from tests.form.asking import SMALL, purpose_of
 from tests.form.conftest import ORCHARD
-from tests.form.test_mode import BOATS, INSIDE, PICKED, SMALL, purpose_of
+from tests.form.test_mode import BOATS, INSIDE, PICKED
 from tests.support.driving import using, workbench
 from tests.support.http import Response
 from tests.support.model import JSON, turn
@@ -55,7 +56,7 @@ async def test_an_alternative_is_taken_in_a_fork_and_kept_as_an_example(server, 
     assert cli("replay", *saved(), "--check").out.count("same") == 2
     cli("ask", "Which boats have their home in Seal Point?", "-s", HARBOURS)
     chats = [json.loads(request.body) for request in server.requests[asked:] if request.body]
-    shown, example, _ = (message["content"] for message in chats[0]["messages"][-3:])
+    shown, example, _ = (message["content"] for message in chats[1]["messages"][-3:])
     assert shown.endswith(BOATS) and example == fork.finished.form
 
 

@@ -3,20 +3,17 @@
 import json
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from tests.form.asking import names, purpose_of
 from tests.support.http import Response, Server
-from tests.support.model import JSON, refusal, turn
+from tests.support.model import JSON, turn
 from tests.support.runs import of_type, run
-from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.replay import check_runs
 from triplescope.grounding.model.languages import Languages
 from triplescope.sessions import events as ev
-from triplescope.workspace.answer import answer_of
 
-SMALL = {"owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000, "n_ctx": 8192}}
 QUESTION = "Which growers are in Norway?"
 FORM = "SELECT Grower FROM Grower WHERE Grower.country = 'Norway'"
 BOATS = "Which boats have their home in Gull Bay?"
@@ -27,52 +24,10 @@ WITHIN = "place with within “Gull Bay”"
 COUNTED = "SELECT COUNT(Boat) FROM Boat WHERE Boat.home = 'Gull Bay'"
 
 
-def purpose_of(chat):
-    name = next(
-        n
-        for n in ("form", "kind", "pick", "sql", "choice", "reword")
-        if getattr(DEFAULT, n).startswith(chat["messages"][0]["content"])
-    )
-    last = chat["messages"][-1]["content"]
-    return "refine" if "Start from:" in last else "again" if "Write the line again" in last else name
-
-
-@pytest.fixture
-def ask(harbours):
-    """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails.
-
-    A tuple is a reply with its likelihood.
-    """
-
-    async def asked(question, other=None, **replies):
-        chats = {}
-
-        def respond(request):
-            if request.path.endswith("/models"):
-                return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
-            chat = json.loads(request.body)
-            chats[purpose_of(chat)] = chat
-            text = ({"kind": "Hm."} | replies).get(purpose_of(chat), other)
-            text, likelihood = text if isinstance(text, tuple) else (text, None)
-            return turn(content=text, likelihood=likelihood) if text else refusal(404, "gone")
-
-        with closing(Server(respond)) as server:
-            agent, events = await run(harbours, f"{server.url}/v1", question=question)
-        assert not (await check_runs(events))[0].difference
-        assert all(event.mode != "guided" for event in of_type(events, ev.RunAdjusted))
-        return answer_of(agent.state, agent.result, Path()), chats
-
-    return asked
-
-
-def names(answer):
-    return sorted(row[-1].value for row in answer.result.rows)
-
-
 async def test_it_stops_when_a_form_and_a_pick_agree(ask):
     answer, chats = await ask(BOATS, form=AT_GULL_BAY, pick=PICKED)
     assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
-    assert list(chats) == ["form", "kind", "pick"]
+    assert list(chats) == ["kind", "form", "pick"]
     assert chats["form"]["messages"][-1]["content"].endswith(f"{BOATS} (Place.name = 'Gull Bay')")
     assert PICKED in chats["pick"]["grammar"] and chats["pick"]["logprobs"]
 
@@ -153,12 +108,15 @@ async def test_a_model_that_writes_no_form_gives_no_answer(ask):
 
 async def test_a_question_in_another_language_is_read_in_english_and_answered_in_the_user_s(ask, harbours):
     harbours.source.languages = Languages(("de",))
+    german = "Welche Orte liegen denn an der Nordküste?"
     english, form = (
         "Which places are within the coast?",
         "SELECT Place FROM Place WHERE Place.within = 'Nordküste'",
     )
-    answer, chats = await ask("Welche Orte liegen denn an der Nordküste?", form, reword=english)
-    assert chats["form"]["messages"][-1]["content"].endswith(f"{english} (Place.name = 'Nordküste')")
+    answer, chats = await ask(german, form, reword=english)
+    assert chats["form"]["messages"][-1]["content"].endswith(
+        f"{english} ({german}) (Place.name = 'Nordküste')"
+    )
     assert names(answer) == ["Möwenbucht", "Robbenspitze"]
 
 
@@ -177,20 +135,22 @@ async def test_an_answer_that_only_repeats_the_question_loses(ask):
 
 
 async def test_vllm_gets_its_candidates_in_parallel(harbours):
-    all_asked = threading.Barrier(4)
+    all_asked = threading.Barrier(3)
 
     def respond(request):
         if request.path.endswith("/models"):
             return Response(json.dumps({"data": [{"id": "small-3B", "owned_by": "vllm"}]}), headers=JSON)
+        if purpose_of(json.loads(request.body)) == "pick":  # It depends on the kind.
+            return turn(content=PICKED)
         all_asked.wait(20)
-        return turn(content=PICKED if purpose_of(json.loads(request.body)) == "pick" else AT_GULL_BAY)
+        return turn(content=AT_GULL_BAY)
 
     with closing(Server(respond)) as server:
         agent, events = await run(harbours, f"{server.url}/v1", question=BOATS)
     assert (len(agent.result.rows), agent.state.finished.warnings) == (2, ())
     assert [event.purpose for event in of_type(events, ev.ModelReplied)] == [
-        "form",
         "kind",
+        "form",
         "pick",
         "evidence",
     ]
@@ -244,6 +204,6 @@ async def test_a_whole_class_does_not_stand_in_for_two_forms_that_find_nothing(a
     assert answer.found_nothing
 
 
-async def test_a_form_and_sql_that_agree_get_no_warning_however_unlikely(ask):
-    answer, _ = await ask(BOATS, (AT_GULL_BAY, 0.01), pick="none")
-    assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
+async def test_a_form_and_sql_that_agree_on_a_comparison_get_no_warning_however_unlikely(ask):
+    answer, _ = await ask(BOATS, (f"{AT_GULL_BAY} AND Boat.built > 1940", 0.01), pick="none")
+    assert (names(answer), answer.warnings) == (["Great Auk"], ())

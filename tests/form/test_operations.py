@@ -1,0 +1,124 @@
+"""After a pick, the model chooses among the tests, rankings and totals that code offers."""
+
+import pytest
+
+from tests.form.asking import ask_of, names
+
+NO_FORM = "Hm."
+CUBE = """@prefix : <http://example.org/> . @prefix qb: <http://purl.org/linked-data/cube#> .
+:a a qb:Observation ; :town :Leith ; :sex :men ; :residents 40 .
+:b a qb:Observation ; :town :Leith ; :sex :women ; :residents 40 .
+:c a qb:Observation ; :town :Wick ; :sex :men ; :residents 7 .
+:d a qb:Observation ; :town :Wick ; :sex :women ; :residents 9 .
+"""
+
+
+def cells(answer):
+    return [[term.value.rpartition("/")[2] for term in row] for row in answer.result.rows]
+
+
+@pytest.fixture
+async def cube(graph_of, tmp_path):
+    (file := tmp_path / "cube.ttl").write_text(CUBE)
+    return await graph_of(file)
+
+
+@pytest.mark.parametrize(
+    ("test", "boats"),
+    [
+        ("before 1950", ["Tern"]),
+        ("in 1950", ["Great Auk"]),
+        ("after 1950", ["Skua"]),
+        ("1950 or later", ["Great Auk", "Skua"]),
+        ("1950 or earlier", ["Great Auk", "Tern"]),
+    ],
+)
+async def test_a_year_in_the_question_is_offered_as_a_test(ask, test, boats):
+    replies = {"pick": "any boat → built", "filter": f"built: {test}", "choice": "A"}
+    answer, chats = await ask("Which boats were built when, around 1950?", NO_FORM, **replies)
+    assert names(answer) == boats and f"built: {test}" in chats["filter"]["grammar"]
+
+
+async def test_two_years_are_offered_as_a_range_and_the_result_is_counted(ask):
+    replies = {"kind": "how many", "pick": "every boat", "filter": "built: from 1931 to 1950", "choice": "A"}
+    answer, _ = await ask("How many boats were built between 1931 and 1950?", NO_FORM, **replies)
+    assert cells(answer) == [["2"]]
+
+
+async def test_a_form_and_a_test_that_agree_get_no_warning(ask):
+    form = "SELECT Boat FROM Boat WHERE Boat.built < 1940"
+    replies = {"pick": "any boat → built", "filter": "built: before 1940"}
+    answer, chats = await ask("Which boats were built before 1940?", form=form, **replies)
+    assert (names(answer), answer.warnings, "sql" in chats) == (["Tern"], (), False)
+
+
+async def test_an_answer_that_leaves_out_a_number_says_so(ask):
+    answer, _ = await ask("Which boats were built before 1940?", "SELECT Boat FROM Boat", pick="every boat")
+    assert "“1940”" in answer.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("pick", "summary", "row"),
+    [
+        ("every boat", "the boat with the earliest built", ["tern", "Tern", "1931"]),
+        ("any boat → built", "the boat with the latest built", ["skua", "Skua", "1962"]),
+        ("any boat → rig", "the rig with the most boat", ["sloop", "Sloop", "2"]),
+        ("any boat → rig", "the rig with the fewest boat", ["ketch", "Ketch", "1"]),
+    ],
+)
+async def test_a_list_is_ranked(ask, pick, summary, row):
+    replies = {"kind": "most or least", "pick": pick, "summary": summary, "choice": "A"}
+    answer, _ = await ask("Which boat or rig stands out, by when it was built?", NO_FORM, **replies)
+    assert cells(answer) == [row]
+
+
+async def test_the_first_form_says_how_many_of_the_first_are_wanted(ask):
+    form = "SELECT Boat FROM Boat ORDER BY Boat.age DESC LIMIT 2"
+    replies = {"kind": "most or least", "pick": "every boat", "summary": "the boat with the earliest built"}
+    answer, _ = await ask("Which two boats are the oldest?", form, choice="A", **replies)
+    assert [row[1] for row in cells(answer)] == ["Tern", "Great Auk"]
+
+
+async def test_a_figure_is_given_and_not_counted(cube):
+    replies = {"kind": "how many", "pick": "observation with town “Wick” → residents", "filter": "sex: women"}
+    answer, _ = await ask_of(cube, "How many females live in Wick?", NO_FORM, choice="A", **replies)
+    assert cells(answer) == [["9"]]
+
+
+async def test_equal_figures_are_both_added(cube):
+    pick = "observation with town “Leith” → residents"
+    replies = {"kind": "how many", "pick": pick, "summary": "the total residents", "choice": "A"}
+    answer, _ = await ask_of(cube, "How many live in Leith?", NO_FORM, **replies)
+    assert cells(answer) == [["80"]]
+
+
+async def test_a_count_of_figures_gets_a_warning(cube):
+    form = "SELECT COUNT(*) FROM Observation WHERE Observation.town = 'Wick' AND Observation.sex = 'women'"
+    answer, _ = await ask_of(cube, "How many women live in Wick?", form)
+    assert "does not add them up" in " ".join(answer.warnings)
+
+
+@pytest.mark.parametrize(("place", "is_so"), [("North Coast", True), ("Seal Point", False)])
+async def test_yes_or_no_is_whether_the_picked_list_has_the_other_name(ask, place, is_so):
+    replies = {"kind": "yes or no", "pick": "“Gull Bay” → within", "choice": "A"}
+    answer, _ = await ask(f"Is Gull Bay within {place}?", NO_FORM, **replies)
+    assert answer.result.boolean is is_so
+
+
+async def test_a_select_becomes_a_yes_or_no_and_a_hierarchy_is_followed(graph_of, tmp_path):
+    (file := tmp_path / "knots.ttl").write_text(
+        "@prefix : <http://example.org/> . @prefix s: <http://www.w3.org/2004/02/skos/core#> ."
+        ':hitch a s:Concept ; s:prefLabel "Hitch" ; s:broader :knot .'
+        ':knot a s:Concept ; s:prefLabel "Knot" .'
+        ':clove a s:Concept ; s:prefLabel "Clove" ; s:broader :hitch .'
+    )
+    form = "SELECT Concept FROM Concept WHERE Concept = 'Clove' AND Concept.broader = 'Knot'"
+    answer, _ = await ask_of(await graph_of(file), "Is Clove a Knot?", form, kind="yes or no")
+    assert answer.result.boolean is True and "several links" in " ".join(answer.warnings)
+
+
+async def test_two_unlikely_noes_are_no_agreement(ask):
+    form = ("ASK FROM Boat WHERE Boat = 'Tern' AND Boat.home = 'Seal Point'", 0.3)
+    replies = {"kind": "yes or no", "pick": ("“Tern” → home", 0.4), "choice": "A"}
+    answer, _ = await ask("Is Tern at Seal Point?", form, **replies)
+    assert answer.result.boolean is False and answer.warnings
