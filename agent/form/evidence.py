@@ -99,7 +99,9 @@ def _unused(choices: Choices, selection: Selection) -> list[str]:
     texts = [constant.text for constant in parts_of(selection, Constant, nested=True)]
     texts += (test.pattern for test in parts_of(selection, Like, nested=True))
     written = {word for text in texts for word in words(text)}
-    if choices.unknown_name and not (terms or written):
+    unknown = words(choices.unknown_name)
+    # One word with a capital may be an ordinary one, as “Earth” is. Several are a name.
+    if unknown and (not (terms or written) or (unknown[1:] and written.isdisjoint(unknown))):
         return [choices.unknown_name]
     return [
         name.phrase
