@@ -41,7 +41,7 @@ class Attempt:
     candidate: ev.Candidate
     result: Result | None = None
     is_variant: bool = False
-    """Code proposed it, beside the reading that it took for the form."""
+    """It stands beside the reading, or the list, that code took."""
     question: str = ""
     likelihood: float | None = None
     """Of the reply that proposed it, if the server said."""
@@ -148,16 +148,18 @@ def _likelihood(reply: ev.ModelReplied) -> float | None:
 
 
 def attempts_of(state: RunState) -> list[Attempt]:
+    """Of several forms that one reply led to, those after the first are variants."""
     found = []
     history, question = since_the_last_hint(state), f"{state.started.question} {state.english or ''}"
-    for reply, outcome in pairwise(history):
-        if not (isinstance(reply, ev.ModelReplied) and isinstance(outcome, ev.ToolFinished)):
-            continue
-        if reply.calls and reply.calls[0].name == RUN_FORM.name:
-            purpose = reply.purpose or Purpose.FORM
-            form = str((parse_arguments(reply.calls[0].arguments) or {}).get("form", ""))
+    outcomes = {event.call: event for event in history if isinstance(event, ev.ToolFinished)}
+    for reply in (event for event in history if isinstance(event, ev.ModelReplied)):
+        purpose, likelihood = reply.purpose or Purpose.FORM, _likelihood(reply)
+        calls = (call for call in reply.calls if call.name == RUN_FORM.name and call.id in outcomes)
+        for number, call in enumerate(calls):
+            form, outcome = str((parse_arguments(call.arguments) or {}).get("form", "")), outcomes[call.id]
             for place, candidate in enumerate(outcome.candidates or [ev.Candidate("", outcome.text)]):
                 rows = state.results.get(candidate.sparql)
                 result = ev.from_payload(rows, Result) if rows else None
-                found.append(Attempt(purpose, form, candidate, result, place > 0, question, _likelihood(reply)))
+                is_variant = bool(number or place)
+                found.append(Attempt(purpose, form, candidate, result, is_variant, question, likelihood))
     return found

@@ -1,6 +1,7 @@
 """Form mode's replies: the call that each one stands for, and how a call's result bears on the run."""
 
 import json
+import math
 import re
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|
 _STATEMENT = re.compile(r"(?i)\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
 _PLAIN_SELECT = re.compile(r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)")
 """One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
+_ALWAYS_TRUSTED = 0.75
 _NEAREST_LISTS = 3
 
 
@@ -23,7 +25,7 @@ def is_form(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> list[ToolCall]:
+def calls_for(state: RunState, purpose: Purpose, text: str, likelihood: float | None, *, is_cut: bool) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
     if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND):
         return []
@@ -34,18 +36,7 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
         operate = choosing.operating.filtered if purpose == Purpose.FILTER else choosing.operating.summarised
         return [_call(RUN_FORM.name, form=form)] if (form := operate(text)) else []
     if purpose == Purpose.PICK and not is_form(text):
-        from rapidfuzz import fuzz, process, utils
-
-        forms = {each.heading: choosing.form_for(each) for each in choosing.lists}
-        forms[NONE] = UNANSWERABLE
-        line = text.partition("\n")[0]
-        near = process.extractOne(
-            line, list(forms), scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
-        )
-        heading = max(
-            (each for each in forms if line.startswith(each)), key=len, default=near[0] if near else ""
-        )
-        return [_call(RUN_FORM.name, form=forms[heading])] if heading else []
+        return [_call(RUN_FORM.name, form=form) for form in _picked(choosing, text, likelihood)]
     # With no grammar, a model goes on to explain its line, often until it is cut off.
     start = _START.search(text)
     if start and (statement := _STATEMENT.search(text, start.start())):
@@ -53,6 +44,23 @@ def calls_for(state: RunState, purpose: Purpose, text: str, *, is_cut: bool) -> 
     if choosing.wanted is Wanted.YES_OR_NO:
         text = _PLAIN_SELECT.sub(r"ASK \1", text)
     return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
+
+
+def _picked(choosing: Choosing, text: str, likelihood: float | None) -> list[str]:
+    """The list's form. If the model was less sure of it than code is of the first list, that goes before."""
+    from rapidfuzz import fuzz, process, utils
+
+    lists = {each.heading: each for each in choosing.lists}
+    line, headings = text.partition("\n")[0], [*lists, NONE]
+    near = process.extractOne(line, headings, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75)
+    heading = max(filter(line.startswith, headings), key=len, default=near[0] if near else "")
+    if heading not in lists:
+        return [UNANSWERABLE] if heading else []
+    first, picked = choosing.lists_to_pick[0], lists[heading]
+    # The difference of two scores is taken for the logarithm of the odds.
+    needed = min(1 / (1 + math.exp(picked.score - first.score)), _ALWAYS_TRUSTED)
+    is_overruled = likelihood is not None and likelihood < needed and picked is not first
+    return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
 
 
 def _choice(verdict: Verdict) -> ToolCall:

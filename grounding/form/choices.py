@@ -29,6 +29,7 @@ _IN_IDLE_TALK = 0.3
 _LIKELY_LISTS = 3
 _CUED = 0.5
 _IN_THE_FIRST_WORDING = 0.55
+_BESIDE_A_NAME = 0.8
 _RICH = 15
 """Fields."""
 _HINTED = 0.45
@@ -174,13 +175,16 @@ async def choices_for(
 def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
     """What both wordings name is taken from the last. What only the first names must be a likely name."""
     found: dict[object, Match] = {}
+    has_a_name = any(match.span[0] > last_line and match.score >= _SURE for match in named)
     for match in sorted(named, key=lambda match: (0 < match.span[1] <= last_line, -match.score)):
         key = match.table, match.field, frozenset(match.terms)
         if kept := found.get(key):
             score, is_guess = max(kept.score, match.score), kept.is_guess and match.is_guess
             found[key] = replace(kept, score=score, is_guess=is_guess)
         elif not 0 < match.span[1] <= last_line or match.score >= _IN_THE_FIRST_WORDING:
-            found[key] = match
+            # Beside a sure name, a translated word is likelier to be an ordinary one.
+            is_doubtful = has_a_name and 0 < match.span[1] <= last_line and match.phrase.islower()
+            found[key] = replace(match, score=round(_BESIDE_A_NAME * match.score, 3)) if is_doubtful else match
     return sorted(found.values(), key=lambda match: (match.span != (0, 0), -match.score))
 
 
@@ -213,6 +217,7 @@ def _is_a_code(match: Match) -> bool:
 def _asked_about(relevance: Relevance) -> list[Table]:
     """The tables that the question may be about as a whole: by their name, by a field, or by their size."""
     tables = [table for table in relevance.view.tables if table.entries]
+    tables = [t for t in tables if not t.is_a_part or relevance.has_a_word_for(t, _CUED / 2)] or tables
     sizes = {table: sum(field.facts.triples for field in table.fields.values()) for table in tables}
     largest = max([1, *sizes.values()])
 
@@ -221,7 +226,7 @@ def _asked_about(relevance: Relevance) -> list[Table]:
         is_a_class = bool(table.iri)
         # People ask about what is described at length, and not about its dates or its titles.
         standing = math.cbrt(sizes[table] / largest) + is_a_class + 2 * min(len(table.fields) / _RICH, 1)
-        return relevance.score(table) + 0.7 * fields + 0.3 * (standing - 2 * table.is_a_part)
+        return relevance.score(table) + 0.7 * fields + 0.3 * standing
 
     best: dict[frozenset[str], Table] = {}
     for table in sorted(tables, key=weight, reverse=True):

@@ -14,7 +14,7 @@ from triplescope.grounding.query.words import noun_for
 from triplescope.grounding.schema.describe import plain_name
 
 _NAME_LENGTH = 36
-_DIRECTIONS = {DOWNWARD: " (its kinds or parts)", UPWARD: " (what it comes under)"}
+_DIRECTIONS = {DOWNWARD: " (its kinds or parts)", UPWARD: " (its parent)"}
 
 
 def path_words(steps: Sequence[Step], table: Table) -> str:

@@ -59,6 +59,10 @@ class Listing:
     """The form's conditions: each ref, with the text that it must equal."""
     values: tuple[str, ...] = ()
     """All of them by name, if they are few."""
+    score: float = 0
+    """How well it suits the question, by the words alone."""
+    has_its_word: bool = False
+    """A word of the question, besides its names, stands for the list's link or class."""
 
     @property
     def refs(self) -> list[Ref]:
@@ -190,7 +194,8 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         count, trail = await lister.count(plan), plan.trail if plan == Plan(plan.trail) else None
         few = (_label(term, labels) for term in values if term.kind != "bnode" and count <= _FEW_VALUES)
         heading = heading_of(plan, relevance)
-        listing = Listing(heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few))
+        evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance)
+        listing = Listing(heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence)
         # A node that only holds a value is shown with it, so the value is no list of its own.
         if not any(
             (each.examples, each.count) == (examples, count) and shown.parent == each.shown
@@ -247,7 +252,8 @@ def _tells_nothing(trail: Trail) -> bool:
 
 def _has_its_word(trail: Trail, relevance: Relevance) -> bool:
     """Beside a name, a list of a whole table only distracts, unless a word of the question calls for it."""
-    return any(cue >= _CALLED_FOR for place, cue in trail.cues(relevance).items() if place != WHOLE)
+    others = {WHOLE, *relevance.places_of(trail.start)}
+    return any(cue >= _CALLED_FOR for place, cue in trail.cues(relevance).items() if place not in others)
 
 
 def _word_cues(relevance: Relevance) -> list[float]:

@@ -58,7 +58,7 @@ def in_words(selection: Selection, labels: Mapping[str, str]) -> str:
 
 
 def noun_for(table: Table) -> str:
-    if table is table.view.everything:  # Its name has a number if a class is called Thing too.
+    if not table.iri and table.name == table.view.everything.name:  # Its name has a number if a class is called Thing too.
         return "thing"
     return (
         plain_name(table.iri, table.view.labels.get(table.iri, "")) if table.iri else plain_name(table.name)
@@ -71,7 +71,8 @@ class _Words:
 
     def opening(self, selection: Selection) -> str:
         if selection.is_yes_or_no:
-            return f"Say whether there is any {noun_for(selection.root.start)}"
+            groups = f", grouped by {self._all(selection.group)}" if selection.group else ""
+            return f"Say whether there is any {noun_for(selection.root.start)}{groups}"
         return f"Show {self._columns(selection)}"
 
     def _columns(self, selection: Selection) -> str:

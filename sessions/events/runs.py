@@ -110,6 +110,10 @@ class OfferedList(msgspec.Struct, frozen=True):
     size: int = 0
     asked: str = ""
     """The form that says whether it has anything, if it joins two things that the question names."""
+    score: float = 0
+    """How well it suits the question, as code judges."""
+    has_its_word: bool = False
+    """A word of the question, besides its names, stands for its link or class."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):

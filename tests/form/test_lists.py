@@ -119,7 +119,7 @@ async def test_a_hierarchy_is_found_by_the_words_that_people_use_for_it(graph_of
     )
     graph = await graph_of(file)
     assert (await lines(graph, "What kinds of Hitch are there?"))[0].endswith("(its kinds or parts): Clove")
-    assert (await lines(graph, "What is the parent of Hitch?"))[0].endswith("(what it comes under): Knot")
+    assert (await lines(graph, "What is the parent of Hitch?"))[0].endswith("(its parent): Knot")
 
 
 async def test_the_largest_value_comes_with_its_holder(harbours):
