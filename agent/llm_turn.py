@@ -10,12 +10,13 @@ import msgspec
 
 from triplescope.agent import guided
 from triplescope.agent.form import replies, requests
-from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, Choosing
+from triplescope.agent.form.choosing import Choosing
+from triplescope.agent.form.steps import BEFORE_THE_BRIEF, next_step
 from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
 from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
-from triplescope.sessions.modes import Mode, Purpose
+from triplescope.sessions.modes import Mode
 
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
@@ -75,7 +76,7 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     if only_thought:
         calls, wants_query = [], state.mode == Mode.FORM or state.writes_query
     elif state.mode == Mode.FORM:
-        purpose = Choosing(state).next
+        purpose = next_step(Choosing(state))
         wants_query = purpose in BEFORE_THE_BRIEF
         calls = replies.calls_for(state, purpose, text, reply.likelihood, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:

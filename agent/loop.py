@@ -10,8 +10,9 @@ from triplescope.agent.answers.review import Review
 from triplescope.agent.form import replies
 from triplescope.agent.form.ahead import AskingAhead
 from triplescope.agent.form.brief import brief as form_brief
-from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, Choosing
+from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.form.language import is_read_through_rewording
+from triplescope.agent.form.steps import BEFORE_THE_BRIEF, next_step
 from triplescope.agent.llm.protocol import Model, ModelError, OnText, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN
 from triplescope.agent.recording import Recorder
@@ -101,7 +102,7 @@ class Agent:
                     await self._brief()
                 elif state.pending:
                     await self._call_tool(state.pending[0])
-                elif state.mode == Mode.FORM and (choosing := Choosing(state)).next == Purpose.EVIDENCE:
+                elif state.mode == Mode.FORM and next_step(choosing := Choosing(state)) == Purpose.EVIDENCE:
                     self._take(llm_turn.request_for(state), Reply(choosing.verdict().why))
                 elif limit := guardrails.limit_reached(state):
                     self.finish("no_answer", code=limit[0], reason=limit[1])
@@ -152,7 +153,7 @@ class Agent:
             self._emit(question)
             return
         if self.state.mode == Mode.FORM:
-            while Choosing(self.state).next in BEFORE_THE_BRIEF:
+            while next_step(Choosing(self.state)) in BEFORE_THE_BRIEF:
                 await self._call_model()
             self._context = replace(self._context, subject=self._subject())
             self._emit(await form_brief(self._run, self._context))

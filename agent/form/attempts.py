@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import pairwise
 
 from triplescope.agent.answers.outcome import is_empty
 from triplescope.agent.evaluation.scores import values_of
@@ -20,6 +19,10 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 NONE = "none"
+SURE = 0.75
+UNSURE = 0.45
+BY_CHANCE = 0.25
+"""Likelihoods of a reply. Two that agree, but are both under the last, may be wrong in the same way."""
 _ROWS_SHOWN = 3
 
 

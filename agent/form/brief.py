@@ -27,7 +27,16 @@ async def brief(run: str, context: Context) -> Briefed:
     if choices.lists:
         blocks.append("\n".join([LISTS, *(each.line for each in choices.lists)]))
     lists = tuple(
-        OfferedList(each.heading, each.form, each.counted, bool(each.tests), each.count, choices.asked(each), each.score, each.has_its_word)
+        OfferedList(
+            each.heading,
+            each.form,
+            each.counted,
+            bool(each.tests),
+            each.count,
+            choices.asked(each),
+            each.score,
+            each.has_its_word,
+        )
         for each in choices.lists
     )
     text = "\n\n".join(filter(None, blocks))

@@ -29,7 +29,9 @@ _SURE_NAME = 0.6
 _OTHER_READINGS = 2
 
 
-async def candidates_of(choices: Choices, form: str, readings: Sequence[Reading], taken: Taken) -> tuple[Candidate, ...]:
+async def candidates_of(
+    choices: Choices, form: str, readings: Sequence[Reading], taken: Taken
+) -> tuple[Candidate, ...]:
     """The reading that was taken, and then the likeliest others that find something."""
     found = [_candidate(choices, taken.reading, taken.warnings)]
     if listing := next((each for each in choices.lists if form in (each.form, each.counted)), None):

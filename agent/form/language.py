@@ -41,7 +41,9 @@ def graph_language(summary: Summary) -> str:
     for entry in summary.classes:
         for use in entry.properties or ():
             votes.update(_languages_of(use))
-    others = (tag for tag, count in votes.most_common() if count >= max(_LEAST_SHARE * votes.total(), _LEAST_TEXTS))
+    others = (
+        tag for tag, count in votes.most_common() if count >= max(_LEAST_SHARE * votes.total(), _LEAST_TEXTS)
+    )
     return next((tag for tag in others if tag != ENGLISH and name_of(tag)), "")
 
 

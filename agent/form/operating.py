@@ -32,7 +32,11 @@ class Operating:
     def summaries(self) -> list[ev.OfferedSummary]:
         if self.wanted in (Wanted.LIST, Wanted.YES_OR_NO):
             return []
-        if self.wanted is None and self.first_form.startswith("SELECT") and not _SUMS_UP.search(self.first_form):
+        if (
+            self.wanted is None
+            and self.first_form.startswith("SELECT")
+            and not _SUMS_UP.search(self.first_form)
+        ):
             return []
         is_top = self.wanted is Wanted.TOP
         found = self.offered.summaries

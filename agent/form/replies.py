@@ -5,8 +5,9 @@ import math
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.choosing import BEFORE_THE_BRIEF, UNANSWERABLE, Choosing, Verdict
-from triplescope.agent.form.attempts import NONE, Wanted
+from triplescope.agent.form.attempts import NONE, SURE, Wanted
+from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
+from triplescope.agent.form.steps import BEFORE_THE_BRIEF
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
@@ -15,9 +16,10 @@ from triplescope.sessions.modes import Purpose
 
 _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
 _STATEMENT = re.compile(r"(?i)\b(?:SELECT|ASK|UNANSWERABLE)\b(?:'[^'\n]*'|[^'])*?(?=;|```|\n\s*\n)")
-_PLAIN_SELECT = re.compile(r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)")
+_PLAIN_SELECT = re.compile(
+    r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)"
+)
 """One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
-_ALWAYS_TRUSTED = 0.75
 _NEAREST_LISTS = 3
 
 
@@ -25,7 +27,9 @@ def is_form(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def calls_for(state: RunState, purpose: Purpose, text: str, likelihood: float | None, *, is_cut: bool) -> list[ToolCall]:
+def calls_for(
+    state: RunState, purpose: Purpose, text: str, likelihood: float | None, *, is_cut: bool
+) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
     if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND):
         return []
@@ -52,13 +56,15 @@ def _picked(choosing: Choosing, text: str, likelihood: float | None) -> list[str
 
     lists = {each.heading: each for each in choosing.lists}
     line, headings = text.partition("\n")[0], [*lists, NONE]
-    near = process.extractOne(line, headings, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75)
+    near = process.extractOne(
+        line, headings, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
+    )
     heading = max(filter(line.startswith, headings), key=len, default=near[0] if near else "")
     if heading not in lists:
         return [UNANSWERABLE] if heading else []
     first, picked = choosing.lists_to_pick[0], lists[heading]
     # The difference of two scores is taken for the logarithm of the odds.
-    needed = min(1 / (1 + math.exp(picked.score - first.score)), _ALWAYS_TRUSTED)
+    needed = min(1 / (1 + math.exp(picked.score - first.score)), SURE)
     is_overruled = likelihood is not None and likelihood < needed and picked is not first
     return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
 

@@ -6,8 +6,10 @@ from itertools import cycle
 
 from triplescope.agent.form.attempts import NONE, Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
-from triplescope.agent.form.choosing import LETTERS, Choosing
+from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.form.language import is_read_through_rewording, name_of
+from triplescope.agent.form.steps import next_step
+from triplescope.agent.form.weighing import LETTERS
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
@@ -27,7 +29,7 @@ _AGAIN = "Write the line again, corrected if it was wrong."
 
 def request_for(state: RunState) -> Request:
     choosing = Choosing(state)
-    return _request(state, choosing, choosing.next)
+    return _request(state, choosing, next_step(choosing))
 
 
 def independent_requests(state: RunState) -> list[Request]:
@@ -36,7 +38,7 @@ def independent_requests(state: RunState) -> list[Request]:
     purposes = {
         Purpose.KIND: [Purpose.FORM, Purpose.SQL],
         Purpose.FORM: [Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL],
-    }.get(choosing.next, [])
+    }.get(next_step(choosing), [])
     return [_request(state, choosing, purpose) for purpose in purposes]
 
 
@@ -99,7 +101,10 @@ def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[l
     operating = choosing.operating
     assert operating
     if purpose == Purpose.FILTER:
-        lines, grammar = [f"List: {operating.offered.heading}", *operating.filter_lines], operating.filter_grammar
+        lines, grammar = (
+            [f"List: {operating.offered.heading}", *operating.filter_lines],
+            operating.filter_grammar,
+        )
     else:
         lines = [each.heading for each in operating.summaries]
         grammar = _one_of([*lines, NONE])

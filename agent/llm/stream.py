@@ -39,7 +39,8 @@ class ReplyBuilder:
                 if not self._log_probabilities:
                     rivals = filter(_has_likelihood, token.get("top_logprobs") or ())
                     self._openings = {
-                        well_formed(str(each.get("token"))): round(math.exp(each["logprob"]), 3) for each in rivals
+                        well_formed(str(each.get("token"))): round(math.exp(each["logprob"]), 3)
+                        for each in rivals
                     }
                 if _has_likelihood(token):
                     self._log_probabilities.append(token["logprob"])

@@ -184,7 +184,9 @@ def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
         elif not 0 < match.span[1] <= last_line or match.score >= _IN_THE_FIRST_WORDING:
             # Beside a sure name, a translated word is likelier to be an ordinary one.
             is_doubtful = has_a_name and 0 < match.span[1] <= last_line and match.phrase.islower()
-            found[key] = replace(match, score=round(_BESIDE_A_NAME * match.score, 3)) if is_doubtful else match
+            found[key] = (
+                replace(match, score=round(_BESIDE_A_NAME * match.score, 3)) if is_doubtful else match
+            )
     return sorted(found.values(), key=lambda match: (match.span != (0, 0), -match.score))
 
 

@@ -80,5 +80,3 @@ def heading_of(plan: Plan, relevance: Relevance) -> str:
     if may_repeat(plan.trail) and not plan.branches:
         heading += _DIRECTIONS.get(glosses_of(plan.trail.hops[0].field), "")
     return heading
-
-

@@ -195,7 +195,9 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         few = (_label(term, labels) for term in values if term.kind != "bnode" and count <= _FEW_VALUES)
         heading = heading_of(plan, relevance)
         evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance)
-        listing = Listing(heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence)
+        listing = Listing(
+            heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence
+        )
         # A node that only holds a value is shown with it, so the value is no list of its own.
         if not any(
             (each.examples, each.count) == (examples, count) and shown.parent == each.shown

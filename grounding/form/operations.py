@@ -15,7 +15,7 @@ from triplescope.grounding.form.plans import text_for
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Field, Kind
-from triplescope.grounding.query.relevance import WHOLE, joined
+from triplescope.grounding.query.relevance import joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.words import noun_for
 
@@ -28,7 +28,13 @@ _SELDOM_SHARED = 0.9
 _VALUE_LENGTH = 40
 _COMPARISONS = {
     Kind.DATE: {"in {}": "=", "before {}": "<", "after {}": ">", "{} or later": ">=", "{} or earlier": "<="},
-    Kind.NUMBER: {"exactly {}": "=", "under {}": "<", "over {}": ">", "at least {}": ">=", "at most {}": "<="},
+    Kind.NUMBER: {
+        "exactly {}": "=",
+        "under {}": "<",
+        "over {}": ">",
+        "at least {}": ">=",
+        "at most {}": "<=",
+    },
 }
 _EXTREMES = {
     Kind.DATE: {"earliest": "ASC", "latest": "DESC"},
@@ -67,7 +73,9 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
         others = [text_for(name) for name in choices.names if text_for(name) not in given]
         has_values = shown.steps and (is_a_check or listing.count > 1)
         labels = [*(listing.values if has_values else ()), *(others if is_a_check else ())]
-        found.append(Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check))
+        found.append(
+            Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check)
+        )
     for owner in _owners(listing):
         for (table, field), few in choices.values.items():
             ref = owner.then(owner.table.field_for(field.iri))
@@ -88,13 +96,18 @@ def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
             heading = f"the {_noun(subject)} with the {word} {name}"
             found.append(Summary(heading, str(subject), f"ORDER BY {ref} {direction} LIMIT 1"))
         if (ref == shown or ref.field in root.table.figures) and _kind(ref) is Kind.NUMBER:
-            found += [Summary(f"the total {name}", f"SUM({ref})"), Summary(f"the average {name}", f"AVG({ref})")]
+            found += [
+                Summary(f"the total {name}", f"SUM({ref})"),
+                Summary(f"the average {name}", f"AVG({ref})"),
+            ]
         if shown.is_thing and shown.steps and ref.lineage[1] != shown.lineage[1] and ref.kind is Kind.NUMBER:
             heading = f"the total {name} for each {_noun(shown)}"
             found.append(Summary(heading, f"{shown}, SUM({ref})", f"GROUP BY {shown}"))
     if shown.steps and root in _owners(listing) and _kind(shown) not in _EXTREMES:
         found += _by_count(_as_group(shown), root, _noun(root))
-        found.append(Summary(f"the count of {_noun(root)} for each {_noun(shown)}", *_counts(_as_group(shown), root)))
+        found.append(
+            Summary(f"the count of {_noun(root)} for each {_noun(shown)}", *_counts(_as_group(shown), root))
+        )
         if any(step.field.facts.is_many for step in shown.steps):
             found += _by_count(root, shown, _noun(shown))
     if shown.is_thing and listing.count > 1:
@@ -185,7 +198,9 @@ def _constant(text: str) -> str:
 
 
 def _equalities(ref: Ref, labels: Sequence[str]) -> dict[str, str]:
-    return {one_line(label, _VALUE_LENGTH): f"{ref} = {in_quotes(label)}" for label in labels if label.strip()}
+    return {
+        one_line(label, _VALUE_LENGTH): f"{ref} = {in_quotes(label)}" for label in labels if label.strip()
+    }
 
 
 def _may_be_meant(ref: Ref, listing: Listing, choices: Choices) -> bool:

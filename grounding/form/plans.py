@@ -136,5 +136,3 @@ def may_repeat(trail: Trail) -> bool:
     end = trail.tables[-1]
     is_one_link = len(trail.hops) == 1 and bool(trail.start.terms) and not trail.start.field
     return is_one_link and end is not None and bool(end.members & trail.start.table.members)
-
-

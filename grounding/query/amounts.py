@@ -6,7 +6,9 @@ from typing import NamedTuple
 from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.query.fields import Field, Kind
 
-_AMOUNT = re.compile(r"(?<![\w.,:/-])(\d{4}-\d\d(?:-\d\d)?|\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(?![\w/-]|[.,:]\d)")
+_AMOUNT = re.compile(
+    r"(?<![\w.,:/-])(\d{4}-\d\d(?:-\d\d)?|\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(?![\w/-]|[.,:]\d)"
+)
 _LEADING_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
 _YEARS = range(1000, 2101)
 _AS_A_DATE = 0.6

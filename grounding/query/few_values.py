@@ -71,7 +71,10 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
                     n: near for n, near in relevance.near.get(label, {}).items() if near > of_schema.get(n, 0)
                 }
             for place, strength in cues.items():
-                if place not in (WHOLE, *taken, *relevance.reworded) and strength > best.get(place, (_CLOSE,))[0]:
+                if (
+                    place not in (WHOLE, *taken, *relevance.reworded)
+                    and strength > best.get(place, (_CLOSE,))[0]
+                ):
                     best[place] = strength, table, field, term, label
     for place, (_, table, field, term, label) in best.items():
         word = relevance.sentence.words[place]

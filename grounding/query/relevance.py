@@ -44,7 +44,9 @@ class Relevance:
         last_line = question.rfind("\n")
         self.reworded = {n for n, word in enumerate(self.sentence.words) if word.start < last_line}
         """If the question is said again on a second line, the places of its first wording."""
-        words_left = (pair for pair in enumerate(self.sentence.words) if pair[0] not in in_names | self.reworded)
+        words_left = (
+            pair for pair in enumerate(self.sentence.words) if pair[0] not in in_names | self.reworded
+        )
         self._rest = {n: word.plain for n, word in words_left}
         self.has_gist = bool(gist)
         self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)

@@ -91,7 +91,12 @@ class Trail:
         costs = [_THROUGH_A_PART if hop.is_part else _THROUGH_A_THING for hop in self.hops[:-1]]
         costs += (0.15 for hop in self.hops if hop.is_narrowed or hop.category or hop.field.is_inverse)
         costs += (0.4 for hop in self.hops if self.start.table.view.is_typing(hop.field))
-        if self.hops and (owner := self.tables[-2]) and self.hops[-1].field in owner.figures and not self.hops[2:]:
+        if (
+            self.hops
+            and (owner := self.tables[-2])
+            and self.hops[-1].field in owner.figures
+            and not self.hops[2:]
+        ):
             costs.append(-0.6)
         if self.hops:
             costs.append(-_interest(self.hops))

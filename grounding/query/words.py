@@ -58,7 +58,9 @@ def in_words(selection: Selection, labels: Mapping[str, str]) -> str:
 
 
 def noun_for(table: Table) -> str:
-    if not table.iri and table.name == table.view.everything.name:  # Its name has a number if a class is called Thing too.
+    if (
+        not table.iri and table.name == table.view.everything.name
+    ):  # Its name has a number if a class is called Thing too.
         return "thing"
     return (
         plain_name(table.iri, table.view.labels.get(table.iri, "")) if table.iri else plain_name(table.name)
