@@ -78,7 +78,7 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     elif state.mode == Mode.FORM:
         purpose = next_step(Choosing(state))
         wants_query = purpose in BEFORE_THE_BRIEF
-        calls = replies.calls_for(state, purpose, text, reply.likelihood, is_cut=is_cut)
+        calls = replies.calls_for(state, purpose, text, reply, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:
         calls = []
         if not state.writes_query:

@@ -105,7 +105,7 @@ class Attempt:
 
     @property
     def _sizes(self) -> set[int]:
-        """Its rows, and the values in its first column. Blank nodes are not told apart, so are not counted."""
+        """Its rows, and the values in its first column. Those are not counted if they are blank nodes."""
         assert self.result
         is_blank = any(row[0] and row[0].kind == "bnode" for row in self.result.rows)
         return {self.result.row_count, *map(len, [] if is_blank else self.columns[:1])}

@@ -36,6 +36,7 @@ async def brief(run: str, context: Context) -> Briefed:
             choices.asked(each),
             each.score,
             each.has_its_word,
+            each.holds_a_name,
         )
         for each in choices.lists
     )

@@ -88,14 +88,19 @@ class Choosing(Weighing):
 
     def _is_the_likely_list(self, best: Attempt) -> bool:
         """Ranking the lists took no model, so it is a second opinion on the pick."""
-        pick = self.of(Purpose.PICK)
-        is_likely = pick is not None and any(
-            pick.form in (each.form, each.counted, each.asked) for each in self.lists[:_LIKELY_LISTS]
-        )
-        if pick and pick.is_less_likely_than(UNSURE):
+        pick, refined = self.of(Purpose.PICK), self.of(Purpose.REFINE)
+        offered = self.offered_as(pick)
+        if not (pick and offered in self.lists[:_LIKELY_LISTS]) or self.fault_of(best) or best.says_no:
             return False
-        is_alone = all(each is best or best.builds_on(each) for each in self.finalists if not each.is_variant)
-        return is_likely and is_alone and self.keeps_its_list and not self.fault_of(best)
+        assert offered
+        rivals = (each for each in self.finalists if not (each.is_variant or self.fault_of(each)))
+        if not all(each is best or best.builds_on(each) for each in rivals):
+            return False
+        is_called_for = offered is self.lists_to_pick[0] and offered.has_its_word
+        if self.keeps_its_list:
+            return is_called_for or not pick.is_less_likely_than(UNSURE)
+        is_only = best in (pick, self.operated) and not (refined and refined.has_rows)
+        return is_only and is_called_for and not any(each.is_less_likely_than(SURE) for each in (pick, best))
 
     def _is_in_place_of_nothing(self, best: Attempt, vote: str) -> bool:
         """Whether the best candidate would answer another question, as the graph cannot answer this one."""
@@ -106,10 +111,15 @@ class Choosing(Weighing):
             return True
         if form is None or self.picks_what_it_lacked:
             return False
-        if vote == NONE.upper() or self._unknown_name in best.candidate.unused:
+        is_kept = self.keeps_its_list and not (self.fault_of(best) or is_a_guess or _is_unlikely(pick))
+        if (vote == NONE.upper() and not is_kept) or self._unknown_name in best.candidate.unused:
             return True
-        if form.result and best.candidate.unused and not form.candidate.unused:
-            return True  # It only finds something as it leaves out a condition.
+        if (
+            form.result
+            and not form.candidate.unused
+            and all(each.candidate.unused for each in self.finalists)
+        ):
+            return True  # They only find something as they leave out a condition.
         sql = self.of(Purpose.SQL)
         both_ran = form.result and sql and sql.result and not sql.has_rows
         if both_ran and best.purpose == Purpose.PICK and not self.is_of_a_thing(best):
@@ -158,6 +168,10 @@ class Choosing(Weighing):
             )
             for a, _ in zip(others, range(_ALTERNATIVES), strict=False)
         )
+
+
+def _is_unlikely(attempt: Attempt | None) -> bool:
+    return attempt is None or attempt.is_less_likely_than(BY_CHANCE)
 
 
 def _yes_or_no(attempt: Attempt) -> str:

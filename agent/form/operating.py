@@ -43,15 +43,24 @@ class Operating:
         return [each for each in found if self.wanted is None or bool(_LIMIT.search(each.closing)) == is_top]
 
     @property
+    def needed(self) -> list[str]:
+        """What some test must have: a number that the list leaves out, or a value in the model's own form."""
+        tests = [pair for each in self.filters for pair in each.tests.items()]
+        stated = [said for said in self.unused if any(said in test for test, _ in tests)]
+        return stated or [
+            test for test, condition in tests if "'" in condition and condition in self.first_form
+        ]
+
+    @property
     def filter_lines(self) -> list[str]:
-        return [f"{each.name}: {' | '.join(each.tests)}" for each in self.filters]
+        lines = [f"{each.name}: {' | '.join(each.tests)}" for each in self.filters]
+        return [*lines, *([f"To be used: {', '.join(self.needed)}"] if self.needed else [])]
 
     @property
     def filter_grammar(self) -> str:
         tests = (f"{each.name}: {test}" for each in self.filters for test in each.tests)
         options = " | ".join(json.dumps(test, ensure_ascii=False) for test in tests)
-        is_needed = any(said in test for said in self.unused for each in self.filters for test in each.tests)
-        none = "" if is_needed else f'"{NONE}" | '
+        none = "" if self.needed else f'"{NONE}" | '
         return f'root ::= {none}test ("; " test){{0,{_MAX_TESTS - 1}}}\ntest ::= {options}\n'
 
     def filtered(self, reply: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from triplescope.agent.form.attempts import NONE, SURE, Wanted
 from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.form.steps import BEFORE_THE_BRIEF
+from triplescope.agent.llm.protocol import Reply
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
@@ -20,6 +21,7 @@ _PLAIN_SELECT = re.compile(
     r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)"
 )
 """One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
+_LIKELY_NONE = 0.2
 _NEAREST_LISTS = 3
 
 
@@ -27,9 +29,7 @@ def is_form(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def calls_for(
-    state: RunState, purpose: Purpose, text: str, likelihood: float | None, *, is_cut: bool
-) -> list[ToolCall]:
+def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_cut: bool) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
     if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND):
         return []
@@ -40,7 +40,7 @@ def calls_for(
         operate = choosing.operating.filtered if purpose == Purpose.FILTER else choosing.operating.summarised
         return [_call(RUN_FORM.name, form=form)] if (form := operate(text)) else []
     if purpose == Purpose.PICK and not is_form(text):
-        return [_call(RUN_FORM.name, form=form) for form in _picked(choosing, text, likelihood)]
+        return [_call(RUN_FORM.name, form=form) for form in _picked(choosing, text, reply)]
     # With no grammar, a model goes on to explain its line, often until it is cut off.
     start = _START.search(text)
     if start and (statement := _STATEMENT.search(text, start.start())):
@@ -50,7 +50,7 @@ def calls_for(
     return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
 
 
-def _picked(choosing: Choosing, text: str, likelihood: float | None) -> list[str]:
+def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
     """The list's form. If the model was less sure of it than code is of the first list, that goes before."""
     from rapidfuzz import fuzz, process, utils
 
@@ -62,10 +62,18 @@ def _picked(choosing: Choosing, text: str, likelihood: float | None) -> list[str
     heading = max(filter(line.startswith, headings), key=len, default=near[0] if near else "")
     if heading not in lists:
         return [UNANSWERABLE] if heading else []
-    first, picked = choosing.lists_to_pick[0], lists[heading]
+    likelihood, picked = reply.likelihood, lists[heading]
+    if likelihood is None:
+        return [choosing.form_for(picked)]
+    # Many headings start alike, so their first token may beat a “none” that is likelier than any of them.
+    if reply.openings.get(NONE, 0) > max(likelihood, _LIKELY_NONE):
+        return [UNANSWERABLE]
+    first = choosing.lists_to_pick[0]
+    if choosing.wanted is Wanted.YES_OR_NO:
+        first = next((each for each in choosing.lists if each.holds_a_name), picked)
     # The difference of two scores is taken for the logarithm of the odds.
     needed = min(1 / (1 + math.exp(picked.score - first.score)), SURE)
-    is_overruled = likelihood is not None and likelihood < needed and picked is not first
+    is_overruled = likelihood < needed and picked is not first
     return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
 
 

@@ -9,6 +9,7 @@ from triplescope.grounding.common.matching import words
 from triplescope.sessions.modes import Purpose
 
 LETTERS = "ABC"
+_WILD = 0.005
 _PRIORS = {
     Purpose.FORM: 1.0,
     Purpose.PICK: 0.8,
@@ -75,7 +76,7 @@ class Weighing(Proposals):
 
     def score(self, attempt: Attempt) -> float:
         candidate = attempt.candidate
-        score = _PRIORS.get(attempt.purpose, 1) + self.support(attempt) - 0.8 * len(candidate.unused)
+        score = _PRIORS.get(attempt.purpose, 1) + self.support(attempt) - 1.1 * len(candidate.unused)
         # A list cannot count or say yes, so the forms tell what kind of answer is wanted.
         shapes = [
             a.candidate.shape for a in self.attempts if a.purpose != Purpose.PICK and a.candidate.sparql
@@ -129,14 +130,15 @@ class Weighing(Proposals):
         backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
         is_unlikely = all(each.is_less_likely_than(BY_CHANCE) for each in backers)
         # Any long reply is unlikely, but two that compare, rank or total seldom agree by chance.
-        if is_unlikely and best.candidate.shape in ("list", "yes_or_no"):
+        is_wild = all(each.is_less_likely_than(_WILD) for each in backers)
+        if is_wild or (is_unlikely and best.candidate.shape in ("list", "yes_or_no")):
             return None
         same = (each for each in self.attempts if each.gives_the_same(best) and not self.fault_of(each))
         return max(same, key=lambda each: (not each.candidate.warnings, len(each.columns), each is best))
 
     @property
     def picks_what_it_lacked(self) -> bool:
-        """Whether the list's heading has the word that the model made up for a field."""
+        """Whether the list's heading has the word that the model made up for a field, or missed."""
         form, offered = self.of(Purpose.FORM), self.offered_as(self.of(Purpose.PICK))
         lacks = set(words(form.candidate.lacks)) if form else set()
-        return bool(lacks and offered and lacks <= set(words(offered.heading.rpartition("”")[2])))
+        return bool(lacks and offered and lacks <= set(words(offered.heading)))

@@ -28,7 +28,7 @@ _SURE = 0.75
 _IN_IDLE_TALK = 0.3
 _LIKELY_LISTS = 3
 _CUED = 0.5
-_IN_THE_FIRST_WORDING = 0.55
+_IN_ANOTHER_WORDING = 0.55
 _BESIDE_A_NAME = 0.8
 _RICH = 15
 """Fields."""
@@ -158,7 +158,7 @@ async def choices_for(
     found = await link_question(view, question, pinned) if question or pinned else []
     # Figures have no names, whatever their IRIs end in.
     found = [match for match in found if match.field or not match.table.figures or match.span == (0, 0)]
-    named = _each_once(found, question.rfind("\n"))
+    named = _beside_a_name(_each_once(found, question.rfind("\n")))
     relevance = Relevance(view, question, named, gist)
     if not question:
         return Choices(view, question, named, relevance, {}, [])
@@ -173,21 +173,32 @@ async def choices_for(
 
 
 def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
-    """What both wordings name is taken from the last. What only the first names must be a likely name."""
+    """What both wordings name is taken from the last. What only another names must be a likely name."""
+
+    def is_reworded(match: Match) -> bool:
+        return 0 < match.span[1] <= last_line
+
     found: dict[object, Match] = {}
-    has_a_name = any(match.span[0] > last_line and match.score >= _SURE for match in named)
-    for match in sorted(named, key=lambda match: (0 < match.span[1] <= last_line, -match.score)):
+    for match in sorted(named, key=lambda match: (is_reworded(match), -match.score)):
         key = match.table, match.field, frozenset(match.terms)
+        is_slight = match.phrase.islower() and len(match.phrase) <= SHORT_WORD + 1
         if kept := found.get(key):
             score, is_guess = max(kept.score, match.score), kept.is_guess and match.is_guess
             found[key] = replace(kept, score=score, is_guess=is_guess)
-        elif not 0 < match.span[1] <= last_line or match.score >= _IN_THE_FIRST_WORDING:
-            # Beside a sure name, a translated word is likelier to be an ordinary one.
-            is_doubtful = has_a_name and 0 < match.span[1] <= last_line and match.phrase.islower()
-            found[key] = (
-                replace(match, score=round(_BESIDE_A_NAME * match.score, 3)) if is_doubtful else match
-            )
+        elif not is_reworded(match) or (match.score >= _IN_ANOTHER_WORDING and not is_slight):
+            found[key] = match
     return sorted(found.values(), key=lambda match: (match.span != (0, 0), -match.score))
+
+
+def _beside_a_name(named: Sequence[Match]) -> list[Match]:
+    """Where a name is written as one, a word in lower case is likelier to be an ordinary one."""
+    has_a_name = any(match.score >= _SURE and not match.phrase.islower() for match in named)
+    return [
+        replace(match, score=round(_BESIDE_A_NAME * match.score, 3))
+        if has_a_name and match.phrase.isalpha() and match.phrase.islower() and match.span != (0, 0)
+        else match
+        for match in named
+    ]
 
 
 def _in_its_place(match: Match, relevance: Relevance) -> Match:
@@ -209,7 +220,11 @@ def _starts(named: Sequence[Match]) -> list[Match]:
             return False
         return match.span in guessed if match.terms[0].is_iri else _is_a_code(match) and match.span in things
 
-    return [match for match in named if match.score > _IN_IDLE_TALK and not spells_a_name(match)][:_STARTS]
+    def is_likely(match: Match) -> bool:
+        is_a_stray_word = match.is_guess and match.phrase.isalpha() and match.phrase.islower()
+        return match.score >= _HINTED if is_a_stray_word else match.score > _IN_IDLE_TALK
+
+    return [match for match in named if is_likely(match) and not spells_a_name(match)][:_STARTS]
 
 
 def _is_a_code(match: Match) -> bool:

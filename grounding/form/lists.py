@@ -63,6 +63,8 @@ class Listing:
     """How well it suits the question, by the words alone."""
     has_its_word: bool = False
     """A word of the question, besides its names, stands for the list's link or class."""
+    holds_a_name: bool = False
+    """Another thing that the question names is among its values."""
 
     @property
     def refs(self) -> list[Ref]:
@@ -194,7 +196,8 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         count, trail = await lister.count(plan), plan.trail if plan == Plan(plan.trail) else None
         few = (_label(term, labels) for term in values if term.kind != "bnode" and count <= _FEW_VALUES)
         heading = heading_of(plan, relevance)
-        evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance)
+        holds_a_name = values[0] in in_question and values[0] not in plan.trail.start.terms and bool(tests)
+        evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance), holds_a_name
         listing = Listing(
             heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence
         )
@@ -237,7 +240,7 @@ def _in_named_languages(trails: Sequence[Trail], relevance: Relevance) -> Iterat
 def _is_only_the_name(listing: Listing) -> bool:
     """Whether it is the one thing that the question calls by its own name. That answers nothing."""
     trail = listing.trail
-    if trail is None or trail.hops or listing.count > 1:
+    if trail is None or trail.hops[1:] or listing.count > 1 or (trail.hops and listing.shown.is_thing):
         return False
     return _example(literal(trail.start.labels[0]), {}) in listing.examples if trail.start.terms else False
 

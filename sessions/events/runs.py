@@ -114,6 +114,8 @@ class OfferedList(msgspec.Struct, frozen=True):
     """How well it suits the question, as code judges."""
     has_its_word: bool = False
     """A word of the question, besides its names, stands for its link or class."""
+    holds_a_name: bool = False
+    """Another thing that the question names is among its values."""
 
 
 class Briefed(RunEvent, frozen=True, tag="briefed"):

@@ -46,15 +46,27 @@ _ENDING_MARKS = {
 }
 _PURPOSES = {
     Purpose.REWORD: "Read as:",
+    Purpose.TRANSLATE: "In the graph's language:",
     Purpose.KIND: "The kind of answer that is wanted:",
     Purpose.PICK: "Among the lists, it picks:",
+    Purpose.FILTER: "To narrow that list, it picks:",
+    Purpose.SUMMARY: "To rank or total that list, it picks:",
     Purpose.REFINE: "From that list, it writes:",
     Purpose.AGAIN: "Told why that failed, it writes:",
     Purpose.SQL: "In ordinary SQL, it writes:",
     Purpose.CHOICE: "Among the candidates, it prefers:",
     Purpose.EVIDENCE: "Code chooses.",
 }
-_SAID = (Purpose.REWORD, Purpose.KIND, Purpose.PICK, Purpose.CHOICE, Purpose.EVIDENCE)
+_SAID = (
+    Purpose.REWORD,
+    Purpose.TRANSLATE,
+    Purpose.KIND,
+    Purpose.PICK,
+    Purpose.FILTER,
+    Purpose.SUMMARY,
+    Purpose.CHOICE,
+    Purpose.EVIDENCE,
+)
 _STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"
 
 
