@@ -111,6 +111,8 @@ class Choosing(Weighing):
             return True
         if form is None or self.picks_what_it_lacked:
             return False
+        if is_a_guess and form.result and not (form.is_echo or _is_unlikely(form)):
+            return True  # The model believed in a form that finds nothing, and hardly in this.
         is_kept = self.keeps_its_list and not (self.fault_of(best) or is_a_guess or _is_unlikely(pick))
         if (vote == NONE.upper() and not is_kept) or self._unknown_name in best.candidate.unused:
             return True

@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 
-from triplescope.agent.form.attempts import BY_CHANCE, UNSURE, Attempt, Wanted
+from triplescope.agent.form.attempts import BY_CHANCE, SURE, UNSURE, Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
 from triplescope.grounding.common.matching import words
 from triplescope.sessions.modes import Purpose
@@ -126,6 +126,10 @@ class Weighing(Proposals):
         """The best candidate, if it has no fault and another way of asking supports it."""
         best = next(iter(self.finalists), None)
         if best is None or self.fault_of(best) or self.support(best) < 1:
+            return None
+        form = self.of(Purpose.FORM)
+        is_other = form and not (form.gives_the_same(best) or best.builds_on(form) or self.fault_of(form))
+        if is_other and form and (form.likelihood or 0) >= SURE:
             return None
         backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
         is_unlikely = all(each.is_less_likely_than(BY_CHANCE) for each in backers)

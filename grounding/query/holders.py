@@ -1,8 +1,9 @@
 """What stored terms stand for: the things that they name, or the fields whose values they are."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import Enum
+from itertools import islice
 from typing import NamedTuple
 
 from triplescope.grounding.model import vocabularies as known
@@ -190,9 +191,11 @@ def _table(view: View, classes: Iterable[str], holder: str) -> Table:
     return min(tables, key=lambda t: (t.is_machinery, not t.entries, t.name != view.name_of(t.iri), t.count))
 
 
-def _name_links(view: View, classes: Iterable[str]) -> list[str]:
+def _name_links(view: View, classes: Collection[str]) -> list[str]:
     """The links by which a node of one of these classes may be another thing's name or identifier."""
-    return sorted({link for key in classes for link in _links_to_names(view, key)})
+    for key in set(classes) - view.name_links.keys():
+        view.name_links[key] = frozenset(_links_to_names(view, key))
+    return sorted({link for key in classes for link in view.name_links[key]})
 
 
 def _links_to_names(view: View, key: str) -> Iterator[str]:
@@ -200,9 +203,17 @@ def _links_to_names(view: View, key: str) -> Iterator[str]:
     yield from (link for _, link, _ in view.incoming.get(key, ()) if link in known_links)
     for source, link, triples in view.incoming.get(key, ()):
         owner = view.table_of(frozenset({source}))
+        if not triples or owner.naming or owner.has_names:
+            continue
         field = owner.field_for(link)
-        if field.facts.is_unique and not view.is_typing(field) and triples:
-            fields = [f for f in view.table_of(field.targets).fields.values() if not view.is_typing(f)]
-            is_bare = 0 < len(fields) <= 2 and all(each.kind is Kind.TEXT for each in fields)
-            if is_bare and not (owner.naming or owner.has_names):
-                yield link
+        if (
+            field.facts.is_unique
+            and not view.is_typing(field)
+            and _holds_only_text(view.table_of(field.targets))
+        ):
+            yield link
+
+
+def _holds_only_text(table: Table) -> bool:
+    fields = list(islice((f for f in table.fields.values() if not table.view.is_typing(f)), 3))
+    return 0 < len(fields) <= 2 and all(each.kind is Kind.TEXT for each in fields)

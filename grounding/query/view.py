@@ -107,13 +107,13 @@ class Table:
         first = next(iter(self.fields.values()), None)
         return first if first and first.is_name else None
 
-    @property
+    @cached_property
     def has_names(self) -> bool:
         """Whether most instances are named, by a text or by a node that holds one."""
         names = (f for f in self.fields.values() if f == self.naming or f.iri in NAME_NODES)
         return any(each.facts.coverage >= 0.5 for each in names)
 
-    @property
+    @cached_property
     def figures(self) -> list[Field]:
         """Of a data cube's observations, the numbers. People ask for those, and not for the observations."""
         is_cube = bool(self.members) and self.members <= {*OBSERVATION_KINDS}
@@ -140,13 +140,20 @@ class Table:
     def field_for(self, iri: str, *, is_inverse: bool = False) -> Field:
         """A property that the table is not known to have is described by its use anywhere."""
         for table in (self, self.view.everything):
-            fields = table.reverse if is_inverse else table.fields
-            known = (each for f in fields.values() for each in (f, f.key_column) if each)
-            if found := next((f for f in known if f.iri == iri), None):
+            if found := (table._reverse_by_iri if is_inverse else table._fields_by_iri).get(iri):
                 return found if table is self else replace(found, facts=replace(found.facts, coverage=0))
         if is_inverse:
             return self.view.inverse(iri, frozenset({UNTYPED}), 0)
         return Field(iri, name=self.view.name_of(iri), targets=frozenset({UNTYPED}))
+
+    @cached_property
+    def _fields_by_iri(self) -> dict[str, Field]:
+        known = [each for f in self.fields.values() for each in (f, f.key_column) if each]
+        return {each.iri: each for each in reversed(known)}
+
+    @cached_property
+    def _reverse_by_iri(self) -> dict[str, Field]:
+        return {each.iri: each for each in self.reverse.values()}
 
     def _naming_among(self, fields: list[Field]) -> Field | None:
         """A known naming property or a field called “name”, whichever more instances have."""
@@ -178,6 +185,8 @@ class View:
         self.labels = summary.labels()
         self.accents: dict[str, str] = {}
         """By property, the accented letters of its values, once a sort has needed them."""
+        self.name_links: dict[str, frozenset[str]] = {}
+        """By class, the links by which its instances name other things, once the linker has needed them."""
         self._merged: dict[frozenset[str], Table] = {}
 
     @cached_property
