@@ -26,6 +26,7 @@ from triplescope.grounding.query.selection import (
 from triplescope.sessions.events import Candidate, OfferedFilter, OfferedSummary, Operations, Shape
 
 _SURE_NAME = 0.6
+_LIKELY_NAME = 0.52
 _OTHER_READINGS = 2
 
 
@@ -108,7 +109,8 @@ def _unused(choices: Choices, selection: Selection) -> list[str]:
     return [
         name.phrase
         for name in choices.names
-        if name.score >= _SURE_NAME and written.isdisjoint(words(name.phrase))
+        if name.score >= (_SURE_NAME if terms or written else _LIKELY_NAME)
+        and written.isdisjoint(words(name.phrase))
         if not any(terms.intersection(match.terms) for match in choices.named if is_same_name(match, name))
     ]
 

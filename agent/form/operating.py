@@ -87,7 +87,8 @@ class Operating:
         # The model's own form says how many of the first are wanted.
         if limit := _LIMIT.search(self.first_form):
             closing = _LIMIT.sub(limit[0].rstrip(";"), closing)
-        return f"{self._form(f'SELECT {summary.show}', self._tests_in(self.tests_said))} {closing}".rstrip()
+        form = self._form(f"SELECT {summary.show}", self._tests_in(self.tests_said), summary.condition)
+        return f"{form} {closing}".rstrip()
 
     def _tests_in(self, reply: str) -> list[tuple[ev.OfferedFilter, str]]:
         said = f"; {reply.strip().partition(chr(10))[0].rstrip('.')}; ".lower()
@@ -98,6 +99,6 @@ class Operating:
             if f"; {each.name}: {test}; ".lower() in said
         ]
 
-    def _form(self, opening: str, taken: Sequence[tuple[ev.OfferedFilter, str]]) -> str:
-        where = " AND ".join([*self.offered.conditions, *(condition for _, condition in taken)])
+    def _form(self, opening: str, taken: Sequence[tuple[ev.OfferedFilter, str]], more: str = "") -> str:
+        where = " AND ".join(filter(None, [*self.offered.conditions, *(test for _, test in taken), more]))
         return f"{opening} FROM {self.offered.table}" + (f" WHERE {where}" if where else "")

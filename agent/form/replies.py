@@ -21,6 +21,7 @@ _PLAIN_SELECT = re.compile(
     r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)"
 )
 """One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
+_EVEN = 0.5
 _LIKELY_NONE = 0.2
 _NEAREST_LISTS = 3
 
@@ -72,7 +73,8 @@ def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
     if choosing.wanted is Wanted.YES_OR_NO:
         first = next((each for each in choosing.lists if each.holds_a_name), picked)
     # The difference of two scores is taken for the logarithm of the odds.
-    needed = min(1 / (1 + math.exp(picked.score - first.score)), SURE)
+    needed = 1 / (1 + math.exp(picked.score - first.score))
+    needed = min(needed, SURE if first.has_its_word and not picked.has_its_word else _EVEN)
     is_overruled = likelihood < needed and picked is not first
     return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
 

@@ -16,7 +16,7 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.query.few_values import FewValues, few_values, meant_values
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import ALL_GLOSSES
-from triplescope.grounding.query.linker import Match, link_question
+from triplescope.grounding.query.linker import Match, link_question, sorts
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.view import Table, View
@@ -30,6 +30,7 @@ _LIKELY_LISTS = 3
 _CUED = 0.5
 _IN_ANOTHER_WORDING = 0.55
 _BESIDE_A_NAME = 0.8
+_MANY_EACH = 10
 _RICH = 15
 """Fields."""
 _HINTED = 0.45
@@ -179,9 +180,12 @@ def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
         return 0 < match.span[1] <= last_line
 
     found: dict[object, Match] = {}
+    sure = (match for match in named if not is_reworded(match) and match.score >= _SURE)
+    in_names = {word for match in sure for word in words(match.phrase)}
     for match in sorted(named, key=lambda match: (is_reworded(match), -match.score)):
         key = match.table, match.field, frozenset(match.terms)
-        is_slight = match.phrase.islower() and len(match.phrase) <= SHORT_WORD + 1
+        is_short = match.phrase.islower() and len(match.phrase) <= SHORT_WORD + 1
+        is_slight = is_short or set(words(match.phrase)) <= in_names
         if kept := found.get(key):
             score, is_guess = max(kept.score, match.score), kept.is_guess and match.is_guess
             found[key] = replace(kept, score=score, is_guess=is_guess)
@@ -221,6 +225,9 @@ def _starts(named: Sequence[Match]) -> list[Match]:
         return match.span in guessed if match.terms[0].is_iri else _is_a_code(match) and match.span in things
 
     def is_likely(match: Match) -> bool:
+        rivals = (other for other in named if other.span == match.span and other.score > match.score)
+        if any(sorts(other.table, match.table, _MANY_EACH) for other in rivals):
+            return False  # It only happens to be called like its category.
         is_a_stray_word = match.is_guess and match.phrase.isalpha() and match.phrase.islower()
         return match.score >= _HINTED if is_a_stray_word else match.score > _IN_IDLE_TALK
 

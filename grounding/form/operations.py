@@ -60,6 +60,7 @@ class Summary(NamedTuple):
     heading: str
     show: str
     closing: str = ""
+    condition: str = ""
 
 
 def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
@@ -76,6 +77,8 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
         found.append(
             Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check)
         )
+    if Ref(shown.start) in _owners(listing):
+        found += _other_names(listing, choices)
     for owner in _owners(listing):
         for (table, field), few in choices.values.items():
             ref = owner.then(owner.table.field_for(field.iri))
@@ -85,6 +88,17 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
     return list({each.name: each for each in reversed(found) if each.tests}.values())[::-1]
 
 
+def _other_names(listing: Listing, choices: Choices) -> Iterator[Filter]:
+    """The conditions of other lists of the same table, on names that this one leaves out."""
+    root = listing.shown.start
+    left_out = {text_for(name) for name in choices.names} - {text for _, text in listing.tests}
+    for ref, text in (test for each in choices.lists for test in each.tests):
+        if text in left_out and ref.steps and ref.start.members <= root.members:
+            left_out.remove(text)
+            same = Ref(root).then(*ref.steps)
+            yield Filter(_name(same, listing.shown), _equalities(same, [text]), False)
+
+
 def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
     shown, root = listing.shown, Ref(listing.shown.start)
     found = []
@@ -92,9 +106,10 @@ def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
         subject = shown if shown.is_thing and ref != shown else subject_of(listing, choices)
         name = _name(ref, shown)
         subject = subject if subject.is_thing else root
+        show = ", ".join(map(str, [subject, *(_asked_link(listing, choices) if subject == root else ())]))
         for word, direction in _EXTREMES[_kind(ref)].items():
             heading = f"the {_noun(subject)} with the {word} {name}"
-            found.append(Summary(heading, str(subject), f"ORDER BY {ref} {direction} LIMIT 1"))
+            found.append(Summary(heading, show, f"ORDER BY {ref} {direction} LIMIT 1"))
         if (ref == shown or ref.field in root.table.figures) and _kind(ref) is Kind.NUMBER:
             found += [
                 Summary(f"the total {name}", f"SUM({ref})"),
@@ -125,12 +140,17 @@ def subject_of(listing: Listing, choices: Choices) -> Ref:
     root = Ref(listing.shown.start)
     if root not in _owners(listing):
         return listing.shown
-    tested = {listing.shown, *(ref for ref, _ in listing.tests)}
-    links = (f for f in root.table.fields.values() if f.kind is Kind.LINK and root.then(f) not in tested)
-    link = max(links, key=lambda field: _cue(root.then(field), choices), default=None)
-    if link and not root.table.has_names and _cue(root.then(link), choices) >= _CALLED_FOR:
-        return root.then(link)
-    return root.then(*root.table.figures[:1])
+    links = [] if root.table.has_names else _asked_link(listing, choices)
+    return links[0] if links else root.then(*root.table.figures[:1])
+
+
+def _asked_link(listing: Listing, choices: Choices) -> list[Ref]:
+    """The link of the list's table that the question asks about, if there is one beside those in the list."""
+    root = Ref(listing.shown.start)
+    taken = {node for ref in listing.refs for node in ref.lineage}
+    links = (root.then(f) for f in root.table.fields.values() if f.kind is Kind.LINK and not f.facts.is_many)
+    link = max((ref for ref in links if ref not in taken), key=lambda ref: _cue(ref, choices), default=None)
+    return [link] if link and _cue(link, choices) >= _CALLED_FOR else []
 
 
 def _owners(listing: Listing) -> list[Ref]:
@@ -233,11 +253,16 @@ def _as_group(ref: Ref) -> Ref:
 def _by_count(group: Ref, counted: Ref, name: str) -> Iterator[Summary]:
     for word, direction in (("most", "DESC"), ("fewest", "ASC")):
         closing = f"GROUP BY {group} ORDER BY COUNT(DISTINCT {counted}) {direction} LIMIT 1"
-        yield Summary(f"the {_noun(group)} with the {word} {name}", str(group), closing)
+        yield Summary(f"the {_noun(group)} with the {word} {name}", str(group), closing, _present(group))
 
 
-def _counts(group: Ref, counted: Ref) -> tuple[str, str]:
-    return f"{group}, COUNT(DISTINCT {counted})", f"GROUP BY {group}"
+def _counts(group: Ref, counted: Ref) -> tuple[str, str, str]:
+    return f"{group}, COUNT(DISTINCT {counted})", f"GROUP BY {group}", _present(group)
+
+
+def _present(group: Ref) -> str:
+    """Those that have no value are no group."""
+    return f"{group} IS NOT NULL" if group.steps else ""
 
 
 def _noun(ref: Ref) -> str:

@@ -189,15 +189,15 @@ def _matches(sentence: Sentence, candidates: Iterable[_Candidate]) -> list[Match
         )
     # Of namesakes, people mean the one that sorts the others, or else the one that is best described.
     for place, match in enumerate(found):
-        if any(other.score >= match.score and _sorts(other.table, match.table) for other in found):
+        if any(other.score >= match.score and sorts(other.table, match.table) for other in found):
             found[place] = replace(match, score=round(_ONE_OF_A_SORT * match.score, 3))
     return sorted(found, key=lambda m: (-m.score, m.field is not None, -len(m.table.fields), m.table.count))
 
 
-def _sorts(table: Table, other: Table) -> bool:
+def sorts(table: Table, other: Table, each: int = 2) -> bool:
     """Whether the other's many instances link to this class's few, as products do to their categories."""
     is_linked = any(field.targets & table.members for field in other.fields.values())
-    return bool(table.iri) and not table.is_machinery and is_linked and 2 * table.count < other.count
+    return bool(table.iri) and not table.is_machinery and is_linked and each * table.count < other.count
 
 
 def _leading(matches: list[Match]) -> list[Match]:

@@ -208,6 +208,7 @@ class OfferedSummary(msgspec.Struct, frozen=True):
     heading: str
     show: str
     closing: str
+    condition: str
 
 
 class Operations(msgspec.Struct, frozen=True):
