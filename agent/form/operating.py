@@ -40,13 +40,16 @@ class Operating:
             return []
         is_top = self.wanted is Wanted.TOP
         found = self.offered.summaries
+        if "GROUP BY" not in self.first_form:  # Asked for one number, a model is drawn to a table of them.
+            found = tuple(each for each in found if _LIMIT.search(each.closing) or not each.closing)
         return [each for each in found if self.wanted is None or bool(_LIMIT.search(each.closing)) == is_top]
 
     @property
     def needed(self) -> list[str]:
         """What some test must have: a number that the list leaves out, or a value in the model's own form."""
         tests = [pair for each in self.filters for pair in each.tests.items()]
-        stated = [said for said in self.unused if any(said in test for test, _ in tests)]
+        unused = (said for said in self.unused if not self.first_form.endswith(f"LIMIT {said}"))
+        stated = [said for said in unused if any(said in test for test, _ in tests)]
         return stated or [
             test for test, condition in tests if "'" in condition and condition in self.first_form
         ]

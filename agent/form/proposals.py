@@ -30,12 +30,14 @@ class Proposals:
 
     @cached_property
     def wanted(self) -> Wanted | None:
-        """None if the model was unsure, and its form does not bear it out."""
+        """If the model was unsure, its form may tell."""
         reply, said = self._replies.get(Purpose.KIND), self.said.get(Purpose.KIND, "").lower()
         kind = next((each for each in Wanted if said.startswith(each)), None)
         if reply is None or kind is None or reply.likelihood is None or reply.likelihood >= _SURE_KIND:
             return kind
-        return kind if kind in _SIGNS and _SIGNS[kind].search(self.said.get(Purpose.FORM, "")) else None
+        return next(
+            (each for each, sign in _SIGNS.items() if sign.search(self.said.get(Purpose.FORM, ""))), None
+        )
 
     @property
     def wants_a_count(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from triplescope.agent.form.attempts import NONE, SURE, Wanted
 from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
+from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.steps import BEFORE_THE_BRIEF
 from triplescope.agent.llm.protocol import Reply
 from triplescope.agent.runs import RunState
@@ -38,8 +39,8 @@ def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
         return [_choice(choosing.verdict(text))]
     if purpose in (Purpose.FILTER, Purpose.SUMMARY) and choosing.operating and not is_form(text):
-        operate = choosing.operating.filtered if purpose == Purpose.FILTER else choosing.operating.summarised
-        return [_call(RUN_FORM.name, form=form)] if (form := operate(text)) else []
+        form = _operated(choosing.operating, purpose, text, reply.likelihood)
+        return [_call(RUN_FORM.name, form=form)] if form else []
     if purpose == Purpose.PICK and not is_form(text):
         return [_call(RUN_FORM.name, form=form) for form in _picked(choosing, text, reply)]
     # With no grammar, a model goes on to explain its line, often until it is cut off.
@@ -49,6 +50,14 @@ def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_
     if choosing.wanted is Wanted.YES_OR_NO:
         text = _PLAIN_SELECT.sub(r"ASK \1", text)
     return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
+
+
+def _operated(operating: Operating, purpose: Purpose, text: str, likelihood: float | None) -> str:
+    if purpose == Purpose.SUMMARY:
+        return operating.summarised(text)
+    # Offered values, a small model tends to take one, though the question names none.
+    is_idle = likelihood is not None and likelihood < _EVEN and not operating.needed
+    return "" if is_idle else operating.filtered(text)
 
 
 def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:

@@ -196,7 +196,8 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         count, trail = await lister.count(plan), plan.trail if plan == Plan(plan.trail) else None
         few = (_label(term, labels) for term in values if term.kind != "bnode" and count <= _FEW_VALUES)
         heading = heading_of(plan, relevance)
-        holds_a_name = values[0] in in_question and values[0] not in plan.trail.start.terms and bool(tests)
+        others = (m for m in named if m.score >= _CALLED_FOR and not is_same_name(m, plan.trail.start))
+        holds_a_name = bool(tests) and any(term in values for match in others for term in match.terms)
         evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance), holds_a_name
         listing = Listing(
             heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence

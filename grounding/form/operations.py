@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.headings import path_words
@@ -25,6 +26,7 @@ _MEASURES = 2
 _LINKS = 3
 _CALLED_FOR = 0.4
 _SELDOM_SHARED = 0.9
+_MISSING = "(missing)"
 _VALUE_LENGTH = 40
 _COMPARISONS = {
     Kind.DATE: {"in {}": "=", "before {}": "<", "after {}": ">", "{} or later": ">=", "{} or earlier": "<="},
@@ -68,15 +70,7 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
     tested = {node for ref, _ in listing.tests for node in ref.lineage}
     for ref in _measures(listing, choices, with_amount=True):
         found.append(Filter(_name(ref, shown), dict(_comparisons(ref, choices)), ref == shown))
-    if shown.kind not in _COMPARISONS:
-        is_a_check = not shown.steps or Ref(shown.start) not in _owners(listing)
-        given = {text for _, text in listing.tests}
-        others = [text_for(name) for name in choices.names if text_for(name) not in given]
-        has_values = shown.steps and (is_a_check or listing.count > 1)
-        labels = [*(listing.values if has_values else ()), *(others if is_a_check else ())]
-        found.append(
-            Filter(_name(shown, shown) or _noun(shown), _equalities(shown, labels), True, is_a_check)
-        )
+    found.append(_of_the_shown(listing, choices))
     if Ref(shown.start) in _owners(listing):
         found += _other_names(listing, choices)
     for owner in _owners(listing):
@@ -85,7 +79,26 @@ def filters_for(listing: Listing, choices: Choices) -> list[Filter]:
             is_open = ref not in (shown, *tested) and len(few) > 1
             if is_open and table.members & owner.table.members and _may_be_meant(ref, listing, choices):
                 found.append(Filter(_name(ref, shown), _equalities(ref, [*few.values()]), False))
-    return list({each.name: each for each in reversed(found) if each.tests}.values())[::-1]
+    merged: dict[str, Filter] = {}
+    for each in (each for each in found if each.tests):
+        first = merged.setdefault(each.name, each)
+        if first.is_a_check == each.is_a_check:
+            merged[each.name] = first._replace(tests=first.tests | each.tests)
+    return list(merged.values())
+
+
+def _of_the_shown(listing: Listing, choices: Choices) -> Filter:
+    shown, root = listing.shown, Ref(listing.shown.start)
+    name, given = _name(shown, shown) or _noun(shown), {text for _, text in listing.tests}
+    values = listing.values if shown.steps and shown.kind not in _COMPARISONS else ()
+    if not shown.steps or root not in _owners(listing):
+        others = (text for match in choices.names if (text := text_for(match)) not in given)
+        labels = [*values, *others] if shown.kind not in _COMPARISONS else []
+        return Filter(name, _equalities(shown, labels), True, is_a_check=True)
+    tests = _equalities(shown, values) if values[1:] and (root.table.figures or not given) else {}
+    if _coverage(shown) < 1 and not given:
+        tests[_MISSING] = f"{shown} IS NULL"
+    return Filter(name, tests, True)
 
 
 def _other_names(listing: Listing, choices: Choices) -> Iterator[Filter]:
@@ -184,7 +197,7 @@ def _measures_of(owner: Ref, depth: int) -> Iterator[Ref]:
     view = owner.start.view
     for field in owner.table.fields.values():
         ref = owner.then(field)
-        if field.repeats_a_claim or view.is_typing(field):
+        if field.repeats_a_claim or view.is_typing(field) or words(field.name)[-1:] == ["id"]:
             continue
         if field.kind in _EXTREMES:
             yield ref
@@ -207,8 +220,8 @@ def _comparisons(ref: Ref, choices: Choices) -> Iterator[tuple[str, str]]:
     field = ref.start.view.amount_of(ref.field) or ref.field
     amounts = [each for each in choices.relevance.amounts if each.suits(field)]
     for amount in amounts:
-        for words, operator in _COMPARISONS[_kind(ref)].items():
-            yield words.format(amount.text), f"{ref} {operator} {_constant(amount.text)}"
+        for wording, operator in _COMPARISONS[_kind(ref)].items():
+            yield wording.format(amount.text), f"{ref} {operator} {_constant(amount.text)}"
     for low, high in pairwise(each.text for each in amounts):
         yield f"from {low} to {high}", f"{ref} BETWEEN {_constant(low)} AND {_constant(high)}"
 

@@ -24,7 +24,7 @@ def purpose_of(chat):
 async def ask_of(graph, question, other=None, **replies):
     """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails.
 
-    A tuple is a reply with its likelihood.
+    A tuple is a reply with its likelihood, and perhaps the likeliest first tokens.
     """
     chats = {}
 
@@ -34,8 +34,9 @@ async def ask_of(graph, question, other=None, **replies):
         chat = json.loads(request.body)
         chats[purpose_of(chat)] = chat
         text = ({"kind": "Hm.", "filter": "none", "summary": "none"} | replies).get(purpose_of(chat), other)
-        text, likelihood = text if isinstance(text, tuple) else (text, None)
-        return turn(content=text, likelihood=likelihood) if text else refusal(404, "gone")
+        text, *odds = text if isinstance(text, tuple) else (text,)
+        odds = dict(zip(("likelihood", "openings"), odds, strict=False))
+        return turn(content=text, **odds) if text else refusal(404, "gone")
 
     with closing(Server(respond)) as server:
         agent, events = await run(graph, f"{server.url}/v1", question=question)

@@ -122,3 +122,39 @@ async def test_two_unlikely_noes_are_no_agreement(ask):
     replies = {"kind": "yes or no", "pick": ("“Tern” → home", 0.4), "choice": "A"}
     answer, _ = await ask("Is Tern at Seal Point?", form, **replies)
     assert answer.result.boolean is False and answer.warnings
+
+
+async def test_those_that_lack_a_value_are_offered(ask):
+    replies = {"pick": "any place → within", "filter": "within: (missing)", "choice": "A"}
+    answer, _ = await ask("Which places lie within no other?", NO_FORM, **replies)
+    assert names(answer) == ["Mainland"]
+
+
+async def test_an_unlikely_test_that_the_question_does_not_call_for_is_dropped(ask):
+    replies = {"pick": "any boat → rig", "filter": ("rig: Ketch", 0.3), "choice": "A"}
+    answer, _ = await ask("Which rig does each boat have?", NO_FORM, **replies)
+    assert set(names(answer)) == {"Ketch", "Sloop"}
+
+
+async def test_those_with_no_value_are_no_group(graph_of, tmp_path):
+    (file := tmp_path / "sets.ttl").write_text(
+        "@prefix : <http://example.org/> . :a a :Set ; :licence :open . :b a :Set ; :licence :open ."
+        ":c a :Set ; :licence :shut . :d a :Set . :e a :Set . :f a :Set ."
+    )
+    replies = {"pick": "any set → licence", "summary": "the licence with the most set", "choice": "A"}
+    graph, question = await graph_of(file), "Which licence do most sets have?"
+    answer, _ = await ask_of(graph, question, NO_FORM, kind="most or least", **replies)
+    assert cells(answer) == [["open", "2"]]
+
+
+@pytest.mark.parametrize(("likelihood", "found"), [(0.2, ["Great Auk", "Tern"]), (0.9, ["Old Pier"])])
+async def test_an_unsure_pick_gives_way_to_the_list_that_fits_the_words(ask, likelihood, found):
+    pick = ("place with within “Gull Bay”", likelihood)
+    answer, _ = await ask("Which boats have their home in Gull Bay?", NO_FORM, pick=pick, choice="A")
+    assert names(answer) == found and answer.warnings
+
+
+async def test_a_none_that_is_likelier_than_the_pick_is_taken(ask):
+    pick = ("“Tern” → built", 0.1, {"none": 0.3, "“": 0.6})
+    answer, _ = await ask("Who owns Tern?", "SELECT Boat.owner FROM Boat WHERE Boat = 'Tern'", pick=pick)
+    assert answer.found_nothing

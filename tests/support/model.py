@@ -9,16 +9,18 @@ EVENT_STREAM = (("content-type", "text/event-stream"),)
 JSON = (("content-type", "application/json"),)
 
 
-def chunk(delta=None, finish=None, likelihood=None, **more):
+def chunk(delta=None, finish=None, likelihood=None, openings=None, **more):
     choices = [{"index": 0, "delta": delta or {}, "finish_reason": finish}]
     if likelihood:
-        choices[0]["logprobs"] = {"content": [{"token": "half", "logprob": math.log(likelihood) / 2}] * 2}
+        half = {"token": "half", "logprob": math.log(likelihood) / 2}
+        rivals = [{"token": token, "logprob": math.log(each)} for token, each in (openings or {}).items()]
+        choices[0]["logprobs"] = {"content": [half | {"top_logprobs": rivals}, half]}
     return (
         f"data: {json.dumps({'id': 'c', 'object': 'chat.completion.chunk', 'choices': choices, **more})}\n\n"
     )
 
 
-def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, gate=None, likelihood=None):
+def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, gate=None, **odds):
     """One reply, streamed in fragments as vLLM does. With `gate`, it stops after its reasoning until set."""
 
     def parts():
@@ -27,7 +29,7 @@ def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, ga
         if gate:
             gate.wait(30)
         if content:
-            yield chunk({"content": content}, likelihood=likelihood)
+            yield chunk({"content": content}, **odds)
         if name:
             text = arguments if isinstance(arguments, str) else json.dumps(arguments)
             yield chunk({"tool_calls": [{"index": 0, "type": "function", "function": {"name": name}}]})
