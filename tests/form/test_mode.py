@@ -110,7 +110,7 @@ async def test_a_question_in_another_language_is_read_in_english_and_answered_in
     harbours.source.languages = Languages(("de",))
     german = "Welche Orte liegen denn an der Nordküste?"
     english, form = (
-        "Which places are within the coast?",
+        "Which places are within the shore?",
         "SELECT Place FROM Place WHERE Place.within = 'Nordküste'",
     )
     answer, chats = await ask(german, form, reword=english)

@@ -68,7 +68,7 @@ async def test_an_answer_that_leaves_out_a_number_says_so(ask):
 )
 async def test_a_list_is_ranked(ask, pick, summary, row):
     replies = {"kind": "most or least", "pick": pick, "summary": summary, "choice": "A"}
-    answer, _ = await ask("Which boat or rig stands out, by when it was built?", NO_FORM, **replies)
+    answer, _ = await ask(f"Which is {summary}?", NO_FORM, **replies)
     assert cells(answer) == [row]
 
 
