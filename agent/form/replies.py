@@ -13,7 +13,7 @@ from triplescope.agent.llm.protocol import Reply
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
-from triplescope.sessions.events import ToolCall
+from triplescope.sessions.events import Hinted, ToolCall
 from triplescope.sessions.modes import Purpose
 
 _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
@@ -78,6 +78,9 @@ def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
     # Many headings start alike, so their first token may beat a “none” that is likelier than any of them.
     if reply.openings.get(NONE, 0) > max(likelihood, _LIKELY_NONE):
         return [UNANSWERABLE]
+    state = choosing.state
+    if state.started.instruction or any(isinstance(event, Hinted) for event in state.history):
+        return [choosing.form_for(picked)]  # The model knows what the user added, and the ranking does not.
     first = choosing.lists_to_pick[0]
     if choosing.wanted is Wanted.YES_OR_NO:
         first = next((each for each in choosing.lists if each.holds_a_name), picked)

@@ -76,6 +76,8 @@ def body_of(
         given = body.get(name)
         body[name] = given | value if name in NO_THINKING and isinstance(given, dict) else value
     body |= {"stream": True, "stream_options": {"include_usage": True}}
+    if "logprobs" in refused:
+        body.pop("top_logprobs", None)
     return {name: value for name, value in body.items() if name not in refused}
 
 

@@ -242,6 +242,12 @@ async def test_a_field_that_an_unknown_server_refuses_is_not_sent_again(demo, mo
     }
 
 
+async def test_a_server_that_gives_no_likelihoods_is_not_asked_for_their_rivals(demo, model):
+    server = model(refusal(400, "logprobs are not supported"), *[turn(content="lookup")] * 8)
+    await checked(demo, server, mode="form")
+    assert "top_logprobs" in server.chats[0] and not server.chats[1].keys() & {"logprobs", "top_logprobs"}
+
+
 @pytest.mark.parametrize(("owner", "is_bounded"), [("vllm", False), ("llamacpp", True)])
 async def test_xgrammar_gets_no_bound_on_a_string_as_it_would_forbid_quotes(demo, model, owner, is_bounded):
     server = model(turn(content=SHIPS), turn(content=DONE), listed={"owned_by": owner})
