@@ -16,7 +16,7 @@ from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Reque
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
 from triplescope.sessions.events import ModelReminded, ModelReplied, RunAdjusted, RunEvent, ToolCall
-from triplescope.sessions.modes import Mode
+from triplescope.sessions.modes import Mode, Purpose
 
 MAX_CALLS_PER_TURN = 8
 MAX_TURNS_WITHOUT_CALL = 3
@@ -76,7 +76,10 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     if only_thought:
         calls, wants_query = [], state.mode == Mode.FORM or state.writes_query
     elif state.mode == Mode.FORM:
-        purpose = next_step(Choosing(state))
+        purpose = next_step(choosing := Choosing(state))
+        # With no grammar, a model may go straight to its form.
+        if purpose == Purpose.KIND and Purpose.FORM not in choosing.said and replies.is_form(text):
+            purpose = Purpose.FORM
         wants_query = purpose in BEFORE_THE_BRIEF
         calls = replies.calls_for(state, purpose, text, reply, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:

@@ -49,7 +49,7 @@ async def record(session: Path, model_url: str) -> str:
         await user.press("escape", "7")
         await user.go("agent")
         await user.press("escape", "N")
-        await ask(user, "Who has been PI on the Kelp Lantern?")
+        await ask(user, "Who has been a picker on the Kelp Lantern?")
     async with using(replay(session), (110, 26)) as user:
         await user.press("G", "v")
         return user.app.export_screenshot(title="triplescope replay example")

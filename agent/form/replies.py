@@ -5,7 +5,7 @@ import math
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.attempts import NONE, SURE, Wanted
+from triplescope.agent.form.attempts import BY_CHANCE, NONE, SURE, Wanted
 from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.steps import BEFORE_THE_BRIEF
@@ -86,7 +86,9 @@ def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
         first = next((each for each in choosing.lists if each.holds_a_name), picked)
     # The difference of two scores is taken for the logarithm of the odds.
     needed = 1 / (1 + math.exp(picked.score - first.score))
-    needed = min(needed, SURE if first.has_its_word and not picked.has_its_word else _EVEN)
+    if not first.has_its_word:  # It may be first by chance.
+        needed = BY_CHANCE
+    needed = min(needed, _EVEN if picked.has_its_word else SURE)
     is_overruled = likelihood < needed and picked is not first
     return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
 

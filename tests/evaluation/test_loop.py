@@ -9,7 +9,7 @@ import pytest
 from tests.evaluation import pets
 from tests.support.driving import using, workbench
 from tests.support.http import Response
-from tests.support.model import always
+from tests.support.model import always, turn
 from triplescope.agent.debug.causes import likely_cause
 from triplescope.sessions.log import read
 from triplescope.workspace.session_state import fold
@@ -80,7 +80,7 @@ async def test_the_whole_loop(cli, graph, player, home, tmp_path):
 async def test_a_fix_is_kept_on_the_card_and_reaches_a_small_model(cli, graph, model, home):
     (home / "settings.toml").write_text('[model]\nmode = "form"')
     form = "SELECT Person FROM Person WHERE Person.age > 40"
-    server = model(*always(form), *always(form))
+    model(*always(form), *always(form))
     async with using(workbench(graph)) as user:
         await user.ask("Which people are veterans?")
         await user.press("escape")
@@ -90,9 +90,9 @@ async def test_a_fix_is_kept_on_the_card_and_reaches_a_small_model(cli, graph, m
         await choose(user, "s", "example")
         await choose(user, "s", "note")
         await user.press("enter", "enter")
-    asked = len(server.chats)
+    server = model(turn(content="lookup"), *always(form))
     found = json.loads(cli("ask", "Which veterans are there?", "-s", graph, "--json").out)
-    tables, example, question = (message["content"] for message in server.chats[asked]["messages"][-3:])
+    tables, example, question = (message["content"] for message in server.chats[1]["messages"][-3:])
     assert tables.endswith("Note: A veteran has an age over 40.\nWhich people are veterans?")
     assert (example, question) == (form, "Which veterans are there?")
     assert len(found["results"]["results"]["bindings"]) == 1
