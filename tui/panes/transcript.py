@@ -117,7 +117,8 @@ class Transcript:
             yield from self._text(f"{_PURPOSES[reply.purpose]} {said}".strip(), "thought", f"{key} purpose")
         # A guided model's text is the call itself.
         is_the_call = reply.wants_query or (reply.calls and self._run.is_guided)
-        yield from self._thought("" if is_the_call else reply.content, "text", f"{key} content")
+        is_shown = is_the_call or reply.purpose in _SAID
+        yield from self._thought("" if is_shown else reply.content, "text", f"{key} content")
         if reply.finish_reason == "length":
             yield from self._text("The reply was cut at the token limit.", "warning", f"{key} cut")
 
