@@ -143,7 +143,7 @@ async def test_vllm_gets_its_candidates_in_parallel(harbours):
         if purpose_of(json.loads(request.body)) == "pick":  # It depends on the kind.
             return turn(content=PICKED)
         all_asked.wait(20)
-        return turn(content=AT_GULL_BAY)
+        return turn(content="lookup" if purpose_of(json.loads(request.body)) == "kind" else AT_GULL_BAY)
 
     with closing(Server(respond)) as server:
         agent, events = await run(harbours, f"{server.url}/v1", question=BOATS)
