@@ -186,8 +186,8 @@ def _table(view: View, classes: Iterable[str], holder: str) -> Table:
         untyped = (table for table in view.tables if not table.iri)
         tables = [table for table in untyped if any(field.iri == holder for field in table.fields.values())]
         return tables[0] if len(tables) == 1 else view.everything
-    # Of two classes with one name, the one that was given a number is the lesser.
     tables = [table for table in tables if not known.is_wikibase_lack(table.iri)] or tables
+    # Of two classes with one name, the one that was given a number is the lesser.
     return min(tables, key=lambda t: (t.is_machinery, not t.entries, t.name != view.name_of(t.iri), t.count))
 
 

@@ -44,10 +44,8 @@ class Relevance:
         last_line = question.rfind("\n")
         self.reworded = {n for n, word in enumerate(self.sentence.words) if word.start < last_line}
         """If the question is said again on a second line, the places of its first wording."""
-        words_left = (
-            pair for pair in enumerate(self.sentence.words) if pair[0] not in in_names | self.reworded
-        )
-        self._rest = {n: word.plain for n, word in words_left}
+        left_out = in_names | self.reworded
+        self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in left_out}
         self.has_gist = bool(gist)
         self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)
         """The places of the words that are idle talk."""
@@ -106,9 +104,10 @@ class Relevance:
 
     def of_text(self, name: str) -> Cues:
         if name not in self._known:
-            cues = joined([self.by_words(name), self.near.get(name, {})])
+            by_words = self.by_words(name)
+            cues = joined([by_words, self.near.get(name, {})])
             # A word that both wordings have counts once.
-            if any(n not in self.reworded for n in self.by_words(name)):
+            if any(n not in self.reworded for n in by_words):
                 cues = {n: each for n, each in cues.items() if n not in self.reworded}
             self._known[name] = {n: each * (_ASIDE if n in self.asides else 1) for n, each in cues.items()}
         return self._known[name]
