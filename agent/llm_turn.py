@@ -78,7 +78,11 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     elif state.mode == Mode.FORM:
         purpose = next_step(choosing := Choosing(state))
         # With no grammar, a model may go straight to its form.
-        if purpose == Purpose.KIND and Purpose.FORM not in choosing.said and replies.is_form(text):
+        if (
+            purpose in (Purpose.KIND, Purpose.TERMS)
+            and Purpose.FORM not in choosing.said
+            and replies.is_form(text)
+        ):
             purpose = Purpose.FORM
         wants_query = purpose in BEFORE_THE_BRIEF
         calls = replies.calls_for(state, purpose, text, reply, is_cut=is_cut)

@@ -23,7 +23,9 @@ TEXTS = {
     "system": "the system prompt in tools mode and guided mode",
     "form": "the rules and examples of form mode",
     "kind": "how form mode asks what kind of answer is wanted",
+    "terms": "how form mode asks for the terms that an answer must account for",
     "pick": "how form mode asks for one of the lists around the named things",
+    "sheet": "how form mode asks for SQL over one wide table",
     "filter": "how form mode asks for the tests that narrow that list",
     "summary": "how form mode asks for a way to rank or total that list",
     "sql": "how form mode asks for ordinary SQL",
@@ -33,7 +35,7 @@ TEXTS = {
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
-STEPS = ("kind", "pick", "filter", "summary", "sql", "choice", "reword", "translate")
+STEPS = ("kind", "terms", "pick", "sheet", "filter", "summary", "sql", "choice", "reword", "translate")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -48,7 +50,9 @@ class Prompts(msgspec.Struct, frozen=True):
     system: str
     form: str
     kind: str
+    terms: str
     pick: str
+    sheet: str
     filter: str
     summary: str
     sql: str

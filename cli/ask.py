@@ -64,6 +64,8 @@ def _show_progress(event: ev.RunEvent) -> None:
             warn(one_line(f"{call.name}({' '.join(call_text(call).split())})", 160))
         if event.purpose == Purpose.KIND:
             warn(one_line(f"Kind of answer: {event.content}", 160))
+        elif event.purpose == Purpose.TERMS:
+            warn(one_line(f"Terms: {event.content}", 160))
         elif not event.calls and event.purpose not in (Purpose.FILTER, Purpose.SUMMARY):  # Those may be none.
             warn(one_line(f"No tool call: {event.content}", 160))
     elif isinstance(event, ev.ToolFinished):

@@ -9,8 +9,10 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import similarity
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.choices import Choices, Subject
+from triplescope.grounding.form.coverage import known_words
 from triplescope.grounding.form.grammar import grammar_for
-from triplescope.sessions.events import Briefed, OfferedList
+from triplescope.grounding.form.sheets import Sheet, sheets_for
+from triplescope.sessions.events import Briefed, OfferedColumn, OfferedList, OfferedSheet
 
 LISTS = "Lists:"
 _FROM_CARD = 3
@@ -50,7 +52,14 @@ async def brief(run: str, context: Context) -> Briefed:
         notes=notes,
         lists=lists,
         unknown_name=choices.unknown_name,
+        sheets=tuple(map(_offered, await sheets_for(choices))),
+        known=known_words(choices),
     )
+
+
+def _offered(sheet: Sheet) -> OfferedSheet:
+    columns = tuple(OfferedColumn(*column) for column in sheet.columns)
+    return OfferedSheet(sheet.name, sheet.table, columns, sheet.score)
 
 
 def _notes(card: Card, choices: Choices) -> tuple[str, ...]:

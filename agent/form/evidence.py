@@ -6,16 +6,15 @@ import msgspec
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.choices import Choices
+from triplescope.grounding.form.coverage import coverage_of, tested
 from triplescope.grounding.form.lists import Listing, is_same_name
 from triplescope.grounding.form.operations import filters_for, subject_of, summaries_for
 from triplescope.grounding.form.readings import Reading, Taken
 from triplescope.grounding.model.results import found_nothing
-from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.selection import (
     Aggregate,
     Among,
     Compare,
-    Constant,
     Like,
     Not,
     OneOf,
@@ -73,6 +72,8 @@ def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) ->
         (*_unused(choices, selection), *_unused_amounts(choices, selection)),
         next(iter(reading.unfound), ""),
         (*warnings, *_counts_figures(selection)),
+        table=selection.root.start.name,
+        **coverage_of(selection, choices)._asdict(),
     )
 
 
@@ -97,17 +98,9 @@ def _shape(selection: Selection) -> Shape:
     return "some" if is_filtered or selection.having or selection.limit is not None else "list"
 
 
-def _tested(selection: Selection) -> tuple[set[Term], list[str]]:
-    """The terms of the graph that its conditions have, and the texts that it writes out."""
-    terms = {term for test in parts_of(selection, OneOf, nested=True) for term in test.terms}
-    texts = [constant.text for constant in parts_of(selection, Constant, nested=True)]
-    texts += (test.pattern for test in parts_of(selection, Like, nested=True))
-    return terms, texts
-
-
 def _unused(choices: Choices, selection: Selection) -> list[str]:
     """The names in the question that no condition has, in any of their meanings."""
-    terms, texts = _tested(selection)
+    terms, texts = tested(selection)
     written = {word for text in texts for word in words(text)}
     unknown = words(choices.unknown_name)
     # One word with a capital may be an ordinary one, as “Earth” is. Several are a name.
@@ -125,7 +118,7 @@ def _unused(choices: Choices, selection: Selection) -> list[str]:
 def _unused_amounts(choices: Choices, selection: Selection) -> list[str]:
     """The numbers and dates in the question that it has nowhere. “2 million” is in 2000000."""
     selections = list(parts_of(selection, Selection, nested=True))
-    terms, texts = _tested(selection)
+    terms, texts = tested(selection)
     texts += (str(number) for each in selections for number in (each.limit, each.offset + (each.limit or 0)))
     texts += (term.value for term in terms)
     texts += (match.phrase for match in choices.named if terms.intersection(match.terms))

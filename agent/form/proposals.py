@@ -1,16 +1,19 @@
 """What the model has proposed so far, and the lists that it chose from. It all follows from the events."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from triplescope.agent.form.attempts import BY_CHANCE, Attempt, Wanted, attempts_of, since_the_last_hint
 from triplescope.agent.form.operating import Operating
+from triplescope.agent.form.sheet import AskingOfASheet
 from triplescope.agent.runs import RunState
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _SURE_KIND = 0.65
+_VOTE = 0.4
 _SIGNS = {
     Wanted.NUMBER: re.compile(r"\ASELECT (COUNT|SUM)\([^,]* FROM "),
     Wanted.TOP: re.compile(r"\bLIMIT\b"),
@@ -72,6 +75,16 @@ class Proposals:
         if self.wanted is Wanted.YES_OR_NO:
             return offered.asked or offered.form
         return (self.wants_a_count and offered.counted) or offered.form
+
+    @cached_property
+    def sheet(self) -> AskingOfASheet | None:
+        """The tables that the model's form and its pick start from speak for a sheet too."""
+        votes = Counter[str]()
+        for attempt in filter(None, (self.of(Purpose.FORM), self.of(Purpose.PICK))):
+            votes[attempt.candidate.table] += 1
+        sheets = self.state.briefed.sheets if self.state.briefed else ()
+        best = max(sheets, key=lambda each: each.score + _VOTE * votes[each.table], default=None)
+        return AskingOfASheet(best) if best else None
 
     @cached_property
     def operating(self) -> Operating | None:

@@ -33,7 +33,7 @@ def is_form(text: str) -> bool:
 
 def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_cut: bool) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
-    if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND):
+    if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND, Purpose.TERMS):
         return []
     choosing = Choosing(state)
     if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
@@ -47,6 +47,8 @@ def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_
     start = _START.search(text)
     if start and (statement := _STATEMENT.search(text, start.start())):
         text, is_cut = statement[0].strip(), False
+    if purpose == Purpose.SHEET and choosing.sheet:
+        text = choosing.sheet.form_for(text)
     if choosing.wanted is Wanted.YES_OR_NO:
         text = _PLAIN_SELECT.sub(r"ASK \1", text)
     return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []

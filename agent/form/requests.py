@@ -53,6 +53,11 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
     elif purpose == Purpose.KIND:
         messages = _chat(_prompt(state, "kind"), f"Question: {_question(state)}")
         grammar = _one_of([*Wanted])
+    elif purpose == Purpose.TERMS:
+        messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
+    elif purpose == Purpose.SHEET and (sheet := choosing.sheet):
+        asked = f"{sheet.text}\n{_question(state)} {state.started.instruction}"
+        messages, grammar = _chat(_prompt(state, purpose), asked), sheet.grammar
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
     elif purpose in (Purpose.FILTER, Purpose.SUMMARY):
@@ -136,9 +141,13 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
     return tables, hints, heading.lstrip() + lists
 
 
+def _wording(state: RunState) -> str:
+    return (is_read_through_rewording(state.started) and state.english) or state.started.question
+
+
 def _question(state: RunState) -> str:
     hints = (event.text for event in state.history if isinstance(event, Hinted))
-    asked = (is_read_through_rewording(state.started) and state.english) or state.started.question
+    asked = _wording(state)
     lists = state.briefed.lists[:_LIKELY_LISTS] if state.briefed else ()
     names = {name.casefold() for each in lists for name in _NAME.findall(each.heading)}
     names = {name for name in names if name not in asked.casefold()}

@@ -30,8 +30,10 @@ def _plan(choosing: Choosing) -> list[tuple[Purpose, bool]]:
     needs_more = has_list and (operated is None or bool(choosing.fault_of(operated)))
     return [
         (Purpose.KIND, bool(choosing.lists)),
+        (Purpose.TERMS, True),
         (Purpose.FORM, True),
         (Purpose.PICK, bool(choosing.lists)),
+        (Purpose.SHEET, is_open and choosing.sheet is not None),
         (Purpose.FILTER, is_open and bool(operating and operating.filters)),
         (Purpose.SUMMARY, is_open and bool(operating and operating.summaries)),
         (Purpose.REFINE, is_open and needs_more and (has_fault or choosing.is_of_a_thing(pick))),

@@ -13,6 +13,7 @@ _WILD = 0.005
 _PRIORS = {
     Purpose.FORM: 1.0,
     Purpose.PICK: 0.8,
+    Purpose.SHEET: 1.2,
     Purpose.REFINE: 1.1,
     Purpose.AGAIN: 0.9,
     Purpose.SQL: 0.6,

@@ -20,7 +20,7 @@ from triplescope.grounding.query.linker import Match, link_question, sorts
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.view import Table, View
-from triplescope.grounding.query.walk import all_of, walk
+from triplescope.grounding.query.walk import Trail, all_of, walk
 
 _STARTS = 6
 _WHOLE_TABLES = 3
@@ -45,6 +45,7 @@ class Choices:
     relevance: Relevance
     values: FewValues
     lists: list[Listing]
+    trails: Sequence[Trail] = ()
 
     @cached_property
     def tables(self) -> OfferedTables:
@@ -170,7 +171,7 @@ async def choices_for(
     named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
     tables = _asked_about(relevance)[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
     trails = await walk([*_starts(named), *map(all_of, tables)], relevance)
-    return Choices(view, question, named, relevance, values, await lists_of(trails, named, relevance))
+    return Choices(view, question, named, relevance, values, await lists_of(trails, named, relevance), trails)
 
 
 def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:

@@ -16,8 +16,8 @@ _RULES = r"""
 root ::= (select ((" UNION " | " EXCEPT " | " INTERSECT ") inner)? | "ASK" from | "UNANSWERABLE " text) ";"?
 select ::= "SELECT " "DISTINCT "? ("*" | column (", " column){0,7}) from group? order?
 column ::= value (" AS " alias)?
-from ::= " FROM " table (" JOIN " table){0,3} (" WHERE " condition)?
-inner ::= "SELECT " "DISTINCT "? value " FROM " table (" JOIN " table){0,2} (" WHERE " plain)? group? order?
+from ::= " FROM " table joins (" WHERE " condition)?
+inner ::= "SELECT " "DISTINCT "? value " FROM " table joins (" WHERE " plain)? group? order?
 group ::= " GROUP BY " term (", " term){0,2} (" HAVING " value compare (constant | "(" inner ")"))?
 order ::= " ORDER BY " key (", " key)? (" LIMIT " count (" OFFSET " count)? (" PER " term)?)?
 key ::= value (" ASC" | " DESC")?
@@ -46,7 +46,9 @@ text ::= "'" ([^'\n] | "''"){1,120} "'"
 alias ::= [a-z] [a-zA-Z_]{2,24}
 language ::= "@" ([a-z]{2,3} | "*")
 """
-ANY_NAMES = rf"""table ::= name
+_JOINS = 'joins ::= (" JOIN " table){0,3}'
+ANY_NAMES = rf"""{_JOINS}
+table ::= name
 ref ::= name ("." name){{0,6}} language?
 name ::= [^ -@[-^`{{-~\n] [^ -/:-@[-^`{{-~\n]{{0,60}}{_RULES}"""
 """The same clauses, with any word for a table or a field."""
@@ -56,7 +58,12 @@ def grammar_for(choices: Choices) -> str:
     paths = _Paths(choices)
     refs = [f'"{table.name}" {paths.after(table, _DEPTH)}'.strip() for table in choices.tables.columns]
     rules = {"table": _either(f'"{table.name}"' for table in choices.tables.columns), "ref": _either(refs)}
-    return "".join(f"{name} ::= {body}\n" for name, body in (rules | paths.rules).items()) + _RULES.lstrip()
+    return "".join(f"{name} ::= {body}\n" for name, body in (rules | paths.rules).items()) + _JOINS + _RULES
+
+
+def grammar_without_joins(table: str, columns: Iterable[str]) -> str:
+    refs = _either(f'"{column}"' for column in columns)
+    return f'joins ::= ""\ntable ::= "{table}"\nref ::= {refs}{_RULES}'
 
 
 def _either(options: Iterable[str]) -> str:

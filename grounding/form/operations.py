@@ -26,6 +26,7 @@ _MEASURES = 2
 _LINKS = 3
 _CALLED_FOR = 0.4
 _SELDOM_SHARED = 0.9
+_PRESENT = "(present)"
 _MISSING = "(missing)"
 _VALUE_LENGTH = 40
 _COMPARISONS = {
@@ -97,6 +98,7 @@ def _of_the_shown(listing: Listing, choices: Choices) -> Filter:
         return Filter(name, _equalities(shown, labels), True, is_a_check=True)
     tests = _equalities(shown, values) if values[1:] and (root.table.figures or not given) else {}
     if _coverage(shown) < 1 and not given:
+        tests[_PRESENT] = f"{shown} IS NOT NULL"
         tests[_MISSING] = f"{shown} IS NULL"
     return Filter(name, tests, True)
 

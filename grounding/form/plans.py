@@ -112,6 +112,12 @@ def _nodes(trail: Trail, known: int, ref: Ref) -> list[Ref]:
     return nodes
 
 
+def path_back(trail: Trail, end: Ref) -> Ref:
+    """From where a trail ends to the thing, or the value, that it starts at."""
+    nodes = _nodes(trail, len(trail.hops), end)
+    return next(_tests(trail, nodes, len(trail.hops)))[0]
+
+
 def _tests(trail: Trail, nodes: Sequence[Ref], root: int) -> Iterator[tuple[Ref, str]]:
     start = trail.start
     if start.terms:

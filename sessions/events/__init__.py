@@ -3,6 +3,7 @@
 # Callers write `ev.Name`, whichever module an event is in.
 from triplescope.sessions.events.base import *  # noqa: F403
 from triplescope.sessions.events.base import Event as Event
+from triplescope.sessions.events.forms import *  # noqa: F403
 from triplescope.sessions.events.runs import *  # noqa: F403
 from triplescope.sessions.events.runs import RunEvent as RunEvent
 from triplescope.sessions.events.workbench import *  # noqa: F403

@@ -1,0 +1,47 @@
+"""The step that asks for SQL over one wide table: its text, its grammar, and the form for its reply."""
+
+import re
+from dataclasses import dataclass
+
+from triplescope.grounding.form.grammar import grammar_without_joins
+from triplescope.grounding.form.tokens import in_quotes
+from triplescope.grounding.query.fields import Kind
+from triplescope.sessions import events as ev
+
+_TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
+_PIECE = re.compile(r"'(?:[^']|'')*'|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
+
+
+@dataclass(frozen=True)
+class AskingOfASheet:
+    offered: ev.OfferedSheet
+
+    @property
+    def text(self) -> str:
+        lines, columns = [f"CREATE TABLE {self.offered.name} ("], self.offered.columns
+        for column in columns:
+            line = f"{column.name} {_TYPES.get(column.kind, 'TEXT')}{'' if column is columns[-1] else ','}"
+            if column.named:
+                line += f" -- {', '.join(map(in_quotes, column.named))}"
+            elif column.values:
+                line += f" -- one of {', '.join(map(in_quotes, column.values))}"
+            lines.append(line)
+        return "\n".join([*lines, ")"])
+
+    @property
+    def grammar(self) -> str:
+        return grammar_without_joins(self.offered.name, [column.name for column in self.offered.columns])
+
+    def form_for(self, reply: str) -> str:
+        """With each column's path in place of its name."""
+        paths = {column.name: column.path for column in self.offered.columns}
+
+        def written(piece: re.Match[str]) -> str:
+            if piece["table"] == self.offered.name:
+                return f"FROM {self.offered.table}"
+            return paths.get(piece["column"], piece[0])
+
+        first = self.offered.columns[0]
+        if first.path == self.offered.table:  # The model means the things, and not all that is known of them.
+            reply = reply.replace("SELECT * FROM", f"SELECT {first.name} FROM")
+        return _PIECE.sub(written, reply)

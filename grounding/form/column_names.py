@@ -1,0 +1,52 @@
+"""What a sheet calls a path: as a table's column would be called, so `state` and not `is city of`."""
+
+from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.form.paths import CALLED_FOR
+from triplescope.grounding.form.plans import named_table
+from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.glosses import DOWNWARD, glosses_of, is_hierarchy
+from triplescope.grounding.query.relevance import Relevance
+from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.words import noun_for
+from triplescope.grounding.schema.describe import plain_name
+
+
+def column_name(ref: Ref, relevance: Relevance) -> str:
+    links = (node for node in ref.lineage[1:] if node != node.parent.name)
+    name = as_one_word(" ".join(_link_words(node, relevance) for node in links))
+    return name or ("name" if ref.start.has_names else "id")
+
+
+def as_one_word(text: str) -> str:
+    word = "_".join("".join(each if each.isalnum() else " " for each in text).split())
+    return f"n{word}" if word[:1].isdigit() else word
+
+
+def _backwards(field: Field, name: str) -> str:
+    if is_hierarchy(field):
+        return "children" if glosses_of(field) == DOWNWARD else "parent"
+    is_a_noun = all(len(word) > SHORT_WORD for word in name.split())
+    return f"is {name} of" if is_a_noun else f"inverse {name}"
+
+
+def _link_words(node: Ref, relevance: Relevance) -> str:
+    field, view = node.steps[-1].field, node.start.view
+    name = plain_name(field.iri, view.labels.get(field.iri, ""))
+    if not node.is_thing:
+        return name
+    owner, other = named_table(node.parent.table), named_table(node.table)
+    if field.targets & node.parent.table.members or not other.iri or other.is_machinery:
+        return _backwards(field, name) if field.is_inverse else name
+    if field.is_inverse:
+        sources = (table for table in view.tables if table.iri in field.targets and noun_for(table) in name)
+        other = next(sources, other)
+    noun, subject = noun_for(other), noun_for(other if field.is_inverse else owner)
+    rest = [word for word in name.split() if word not in subject.split()]
+    if rest != name.split() and all(len(word) <= SHORT_WORD for word in rest):
+        return noun
+    if field.is_inverse:
+        rivals = [each for each in node.parent.table.reverse.values() if each.targets & field.targets]
+        return f"{noun} by {name}" if rivals[1:] else noun
+    # The question may call it by its class, as “department” for `member of`.
+    is_unsaid = set(noun.split()).isdisjoint(name.split()) and not relevance.has_a_word_for(field, CALLED_FOR)
+    return f"{name} {noun}" if is_unsaid and relevance.has_a_word_for(other, CALLED_FOR) else name

@@ -1,0 +1,181 @@
+"""The paths from one table to what a question speaks of: to its words, and to the things that it names."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from triplescope.grounding.form.lists import is_same_name
+from triplescope.grounding.form.plans import named_table, path_back
+from triplescope.grounding.model.terms import iri_ref
+from triplescope.grounding.model.vocabulary import RDFS
+from triplescope.grounding.query.fields import UNTYPED, Field
+from triplescope.grounding.query.glosses import glosses_of, is_hierarchy
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
+from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.walk import Trail
+
+THROUGH_A_THING = 0.3
+CALLED_FOR = 0.5
+_THROUGH_A_PART = 0.1
+_BACKWARDS = 0.12
+_STEPS = 4
+_BEAM = 12
+_LOOPS = 4
+_NEARLY_ALL = 0.9
+_FARTHEST_HOLDER = 0.45
+
+
+class Path(NamedTuple):
+    ref: Ref
+    cost: float
+    before: Cues
+    """The words that its table and its links stand for, but for the last link."""
+    last: Cues
+
+    def fit(self, place: int) -> float:
+        """How well it stands for one word. A way there that other words call for costs less."""
+        on_the_way = sum(cue for n, cue in self.before.items() if n not in (place, WHOLE))
+        gain = self.last.get(place, 0) - self.before.get(place, 0) / 2
+        return gain - self.cost + min(0.5 * on_the_way, 0.8 * self.cost)
+
+    @property
+    def promise(self) -> float:
+        return 0.5 * sum(joined([self.before, self.last]).values()) - self.cost
+
+
+class Holder(NamedTuple):
+    """A path to something that the question names."""
+
+    ref: Ref
+    match: Match
+    fit: float
+
+
+async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
+    """Those that always hold in both directions, as “borders” does, so that one path does for both."""
+    pairs = (pair for trail in trails for pair in zip(trail.tables, trail.hops, strict=False))
+    loops = (
+        hop.field.iri for owner, hop in pairs if owner and hop.table and owner.members & hop.table.members
+    )
+    found = set()
+    for iri in list(dict.fromkeys(loops))[:_LOOPS]:
+        link = iri_ref(iri)
+        query = f"ASK {{ ?a {link} ?b FILTER NOT EXISTS {{ ?b {link} ?a }} }}"
+        if (result := await view.graph.attempt(query, is_quick=True)) and not result.boolean:
+            found.add(iri)
+    return found
+
+
+def paths_from(root: Table, relevance: Relevance, mutual: Collection[str]) -> list[Path]:
+    """By the summary. Only the links that seem to matter are followed further."""
+    found: list[Path] = []
+    front, passed = [Path(Ref(root), 0, {}, relevance.of(root))], set[tuple[Table, Field | None]]()
+    for _ in range(_STEPS):
+        further = [path for each in front for path in _one_further(each, relevance, mutual)]
+        found += further
+        front = []
+        for path in sorted((each for each in further if each.ref.is_thing), key=lambda each: -each.promise):
+            key = path.ref.table, path.ref.field
+            if key not in passed and len(front) < _BEAM:
+                passed.add(key)
+                front.append(path)
+    return found
+
+
+def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> Iterator[Path]:
+    owner, cost, before = path.ref, path.cost, joined([path.before, path.last])
+    table = owner.table
+    if owner.steps:
+        # Nothing links to the rows of an order or of a cast list: they only join other things.
+        is_a_part = table.is_a_part or not table.has_names or (not table.reverse and not table.is_machinery)
+        cost += _THROUGH_A_PART if is_a_part else THROUGH_A_THING
+    behind = {key for node in owner.lineage[:-1] for key in node.table.members} - {UNTYPED}
+    for field in (*table.fields.values(), *table.reverse.values()):
+        is_a_loop = bool(field.targets & table.members)
+        is_back = owner.field == Field(field.iri, not field.is_inverse)
+        is_a_circle = bool(field.targets & behind) and not is_a_loop
+        if is_back or is_a_circle or _says_nothing(field, table) or _forwards(field, table, mutual) != field:
+            continue
+        ref, cues = owner.then(field), relevance.of(field)
+        if ref.is_thing and not is_a_loop:
+            cues = joined([cues, relevance.of(named_table(ref.table))])
+        yield Path(
+            ref,
+            cost + (_BACKWARDS * (1 + is_a_loop) if field.is_inverse else 0.1 * _rarity(field)),
+            before,
+            cues,
+        )
+
+
+def _rarity(field: Field) -> float:
+    return 1 - min(field.facts.coverage, 1)
+
+
+def _says_nothing(field: Field, table: Table) -> bool:
+    """A thing is shown with its name. A value that all share, such as their scheme, tells none apart."""
+    is_a_name = field == table.naming or field.iri == RDFS + "label"
+    is_shared = field.facts.distinct == 1 and field.facts.coverage > _NEARLY_ALL and table.count > 1
+    is_from_a_hub = field.is_inverse and table.view.table_of(field.targets).count == 1 < table.count
+    is_typing = field.iri in table.view.graph.summary.typing
+    return is_a_name or is_shared or is_from_a_hub or is_typing or field.repeats_a_claim
+
+
+def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
+    """For a link that is followed backwards, the table's own field that says the same, if it has one."""
+
+    def is_twin(other: Field) -> bool:
+        if other.iri == field.iri:
+            return field.iri in mutual
+        is_as_frequent = other.facts.triples == field.facts.triples
+        is_alike = is_as_frequent or (is_hierarchy(field) and glosses_of(other) == glosses_of(field))
+        return is_alike and bool(other.targets & field.targets)
+
+    return next(filter(is_twin, table.fields.values()), field) if field.is_inverse else field
+
+
+def holders_from(
+    root: Table,
+    named: Sequence[Match],
+    trails: Sequence[Trail],
+    paths: Sequence[Path],
+    relevance: Relevance,
+    mutual: Collection[str],
+) -> list[Holder]:
+    """Best first. The walk's trails are borne out by the data, so the summary's paths only fill in."""
+    walked = (trail for trail in trails if trail.start in named and _ends_in(trail, root))
+    found = [_holder(trail, root, relevance, mutual) for trail in walked]
+    found += _by_the_summary([m for m in named if not any(is_same_name(m, h.match) for h in found)], paths)
+    return sorted(found, key=lambda holder: -holder.fit)
+
+
+def _ends_in(trail: Trail, root: Table) -> bool:
+    end = trail.tables[-1]
+    if end is None or any(hop.category or hop.is_narrowed for hop in trail.hops):
+        return False
+    # That some employees are managers does not make this one a manager.
+    is_itself = not (trail.hops or trail.start.field)
+    return end.members <= root.members if is_itself else bool(end.members & root.members)
+
+
+def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[str]) -> Holder:
+    ref = Ref(root)
+    for step in path_back(trail, ref).steps:
+        ref = ref.then(_forwards(step.field, ref.table, mutual))
+    if ref.steps and ref == ref.parent.name:  # A link is compared with the name of what it leads to.
+        ref = ref.parent
+    own, cues = relevance.of(root), joined(relevance.of(step.field) for step in ref.steps)
+    gain = sum(max(cue - own.get(n, 0), 0) for n, cue in cues.items() if n != WHOLE and cue >= CALLED_FOR)
+    links = ref.owner.steps
+    cost = sum(_THROUGH_A_PART if hop.is_part else THROUGH_A_THING for hop in trail.hops[:-1])
+    cost += sum(0.05 + (_BACKWARDS if step.field.is_inverse else 0.3 * _rarity(step.field)) for step in links)
+    return Holder(ref, trail.start, 2 * trail.start.score - cost + 0.5 * min(gain, 2))
+
+
+def _by_the_summary(named: Iterable[Match], paths: Sequence[Path]) -> Iterator[Holder]:
+    near = [path for path in paths if path.cost <= _FARTHEST_HOLDER]
+    for match in named:
+        ends = (p for p in near if (p.ref.field == match.field if match.field else p.ref.is_thing))
+        fitting = (path for path in ends if path.ref.owner.table.members & match.table.members - {UNTYPED})
+        if best := max(fitting, key=lambda path: path.promise, default=None):
+            yield Holder(best.ref, match, match.score - best.cost)

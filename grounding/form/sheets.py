@@ -1,0 +1,207 @@
+"""One wide table for a question: a class, with a column for each path from it that the question may need.
+
+A small model goes wrong in joins far more often than in the rest of a query, and a sheet has none.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import unused_name
+from triplescope.grounding.form.choices import Choices
+from triplescope.grounding.form.column_names import as_one_word, column_name
+from triplescope.grounding.form.lists import is_same_name
+from triplescope.grounding.form.paths import (
+    CALLED_FOR,
+    THROUGH_A_THING,
+    Holder,
+    Path,
+    holders_from,
+    mutual_links,
+    paths_from,
+)
+from triplescope.grounding.form.plans import named_table, text_for
+from triplescope.grounding.model.vocabularies import EDITORIAL
+from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.relevance import WHOLE, joined
+from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.words import noun_for
+
+_ROOTS = 6
+_SHEETS = 3
+_LEAST_FIT = 0.25
+_FOR_EACH_NAME = 3
+_LIKELY_LISTS = 4
+_MAX_COLUMNS = 14
+_USUAL_COLUMNS = 9
+_FAR_MEASURES = 2
+_LIKELY_NAME = 0.45
+_SURE_NAME = 0.6
+_NAMES_A_CLASS = 0.8
+_AS_LIKELY = 0.85
+_NEAR_THE_BEST = 0.22
+_VALUES_SHOWN = 5
+
+
+class Column(NamedTuple):
+    name: str
+    path: str
+    """As a form writes it."""
+    kind: Kind
+    named: tuple[str, ...] = ()
+    """Those of its values that the question names."""
+    values: tuple[str, ...] = ()
+    """All of them, if they are few and the question may mean one in other words."""
+
+
+class Sheet(NamedTuple):
+    name: str
+    table: str
+    columns: tuple[Column, ...]
+    score: float
+    """How much of the question lies near its table."""
+
+
+async def sheets_for(choices: Choices) -> list[Sheet]:
+    """Best first, each around another table."""
+    view, mutual = choices.view, await mutual_links(choices.view, choices.trails)
+    named = [match for match in choices.named if _is_likely(match, choices.named)]
+    trails = (trail for trail in choices.trails if trail.start in named or not trail.start.terms)
+    tables = [each.shown.start for each in choices.lists] + [t for trail in trails for t in trail.tables if t]
+    roots = dict.fromkeys(map(named_table, dict.fromkeys(tables)))
+    roots.pop(view.everything, None)
+    drafts = [_Draft(root, choices, named, mutual) for root in list(roots)[:_ROOTS]]
+    drafts.sort(key=lambda draft: -draft.score)
+    return [draft.sheet() for draft in drafts[:_SHEETS]]
+
+
+def _is_likely(match: Match, others: Sequence[Match]) -> bool:
+    best = max(other.score for other in others if other is match or is_same_name(match, other))
+    return match.score >= max(_LIKELY_NAME, _AS_LIKELY * best)
+
+
+class _Draft:
+    def __init__(
+        self, root: Table, choices: Choices, named: Sequence[Match], mutual: Collection[str]
+    ) -> None:
+        relevance = choices.relevance
+        self._root, self._choices, self._relevance = Ref(root), choices, relevance
+        self._paths = paths_from(root, relevance, mutual)
+        self._holders = holders_from(root, named, choices.trails, self._paths, relevance, mutual)
+        sure = (match for match in named if match.score >= _SURE_NAME)
+        in_names = {place for match in sure for place in relevance.places_of(match)}
+        cued = {place for path in self._paths for place in path.last} | relevance.of(root).keys()
+        self._places = sorted(cued - {WHOLE} - in_names)
+        self.score = self._score()
+
+    def _score(self) -> float:
+        relevance, root = self._relevance, self._root.start
+        own = relevance.of(root)
+        words = sum(max([1.15 * own.get(n, 0), *(path.fit(n) for path in self._paths)]) for n in self._places)
+        names = joined({each.match.span[0]: each.fit} for each in self._holders)
+        # The class that is named first is most often the one that is asked for.
+        classes = joined(map(relevance.of, relevance.view.tables))
+        first = next((n for n in self._places if classes.get(n, 0) >= _NAMES_A_CLASS), WHOLE)
+        ranks = (rank for rank, each in enumerate(self._choices.lists) if each.shown.start is root)
+        listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
+        return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed
+
+    def sheet(self) -> Sheet:
+        root, named = self._root, self._named()
+        itself = [] if root.table.figures else [root]
+        refs = list(dict.fromkeys([*itself, *named, *self._called_for()]))[:_MAX_COLUMNS]
+        others = [ref for ref in self._others() if ref not in refs]
+        measures = [ref for ref in others if _is_a_measure(ref)]
+        far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
+        for ref in (each for each in others if each not in far):
+            if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
+                refs.append(ref)
+        columns: dict[str, Column] = {}
+        for ref in sorted(refs, key=lambda ref: len(ref.steps)):
+            name = unused_name(column_name(ref, self._relevance), columns)
+            given = tuple(named.get(ref, ()))
+            columns[name] = Column(name, str(ref), ref.kind, given, () if given else self._few_values(ref))
+            columns |= {each.name: each for each in self._translations(name, ref)}
+        noun = as_one_word(noun_for(root.start))
+        return Sheet(noun, root.start.name, tuple(columns.values()), round(self.score, 2))
+
+    def _named(self) -> dict[Ref, list[str]]:
+        """For each name, the few columns that are likeliest to hold it."""
+        taken = [holder for holder in self._holders if holder.ref == self._root]
+        for holder in self._holders:
+            rivals = [each for each in taken if is_same_name(each.match, holder.match)]
+            if len(rivals) < _FOR_EACH_NAME and all(_adds_to(holder, each) for each in rivals):
+                taken.append(holder)
+        found: dict[Ref, list[str]] = {}
+        for holder in taken:
+            if (text := text_for(holder.match)) not in found.setdefault(holder.ref, []):
+                found[holder.ref].append(text)
+        return found
+
+    def _called_for(self) -> list[Ref]:
+        """Best first, the paths that a word of the question stands for, and those of the first lists."""
+        fits: dict[Ref, float] = {}
+        for place in self._places:
+            best = sorted(self._paths, key=lambda path: -path.fit(place))[:2]
+            for rank, path in enumerate(best):
+                is_near = path.fit(place) >= max(_LEAST_FIT, 0.5 * best[0].fit(place))
+                if is_near and (not rank or self._has_a_reason(path)):
+                    fits[path.ref] = max(fits.get(path.ref, 0), path.fit(place) / (1 + rank))
+        for rank, each in enumerate(self._choices.lists[:_LIKELY_LISTS]):
+            ref = each.shown.parent if each.shown == each.shown.parent.name else each.shown
+            is_own = ref.start is self._root.start and len(each.tests) < 2
+            if is_own and ref.field and not ref.start.view.is_typing(ref.field):
+                fits[ref] = max(fits.get(ref, 0), 0.6 / (1 + rank))
+        return sorted(fits, key=lambda ref: -fits[ref])
+
+    def _has_a_reason(self, path: Path) -> bool:
+        """Whether the question calls for the way to it."""
+        way = path.ref.lineage[1]
+        is_listed = any(each.shown == way for each in self._choices.lists[:1])
+        return way == path.ref or is_listed or self._relevance.has_a_word_for(way.steps[0].field, CALLED_FOR)
+
+    def _others(self) -> list[Ref]:
+        """The model may see a meaning that the words do not show, as in “heaviest”."""
+
+        def is_near(path: Path) -> bool:
+            if not path.ref.steps[1:]:
+                return True
+            if path.ref.steps[-1].field.iri in EDITORIAL:
+                return False
+            is_own = not (path.ref.is_thing or path.ref.steps[0].field.is_inverse)
+            return path.cost < THROUGH_A_THING and (is_own or _is_a_measure(path.ref))
+
+        def rank(path: Path) -> float:
+            return path.cost - sum(path.last.values()) - 0.1 * _is_a_measure(path.ref)
+
+        return [path.ref for path in sorted(filter(is_near, self._paths), key=rank)]
+
+    def _few_values(self, ref: Ref) -> tuple[str, ...]:
+        table, field = ref.parent.table, ref.field
+        if not field or not (table.figures or self._relevance.has_a_word_for(field, CALLED_FOR)):
+            return ()
+        values = self._choices.values.get((table, field), {})
+        return tuple(values.values()) if 1 < len(values) <= _VALUES_SHOWN else ()
+
+    def _translations(self, name: str, ref: Ref) -> Iterator[Column]:
+        """A column for each language that the question names."""
+        if ref.field and not self._relevance.has_a_word_for(ref.field, CALLED_FOR):
+            return
+        text = ref if ref.steps else ref.name
+        tags = {tag.partition("-")[0] for tag in text.field.facts.languages} if text and text.field else set()
+        for tag, place in self._relevance.languages.items():
+            if tag in tags:
+                language = self._relevance.sentence.words[place].plain
+                yield Column(as_one_word(f"{name} in {language}"), f"{text}@{tag}", Kind.TEXT)
+
+
+def _adds_to(holder: Holder, other: Holder) -> bool:
+    """Whether it is another likely place for the same name."""
+    # The thing itself and a link's own column already say all that the way back says.
+    is_implied = not other.ref.steps and bool(holder.ref.field and holder.ref.field.is_inverse)
+    return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
+
+
+def _is_a_measure(ref: Ref) -> bool:
+    return ref.kind in (Kind.NUMBER, Kind.DATE)
