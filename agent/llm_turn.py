@@ -11,7 +11,7 @@ import msgspec
 from triplescope.agent import guided
 from triplescope.agent.form import replies, requests
 from triplescope.agent.form.choosing import Choosing
-from triplescope.agent.form.steps import BEFORE_THE_BRIEF, next_step
+from triplescope.agent.form.steps import BEFORE_THE_BRIEF, next_step, to_check
 from triplescope.agent.llm.protocol import NO_THINKING, ModelError, Reply, Request
 from triplescope.agent.prompts import CHARACTERS_PER_TOKEN, CUT_OFF, REMINDER, messages_of, reply_tokens
 from triplescope.agent.runs import RunState
@@ -67,6 +67,7 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     """The events that a reply leads to. Apply each to `state` before taking the next."""
     run, is_cut = state.started.run, reply.finish_reason == "length"
     calls, wants_query, purpose = reply.calls, False, None
+    fields: dict[str, Any] = msgspec.structs.asdict(reply)
     text = (reply.content or reply.reasoning).strip()
     # Some models cannot be told not to think, and some servers do not show the thoughts.
     has_begun = replies.is_form(reply.content) if state.mode == Mode.FORM else reply.content
@@ -78,12 +79,11 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
     elif state.mode == Mode.FORM:
         purpose = next_step(choosing := Choosing(state))
         # With no grammar, a model may go straight to its form.
-        if (
-            purpose in (Purpose.KIND, Purpose.TERMS)
-            and Purpose.FORM not in choosing.said
-            and replies.is_form(text)
-        ):
+        is_early = purpose in (Purpose.KIND, Purpose.TERMS) and Purpose.FORM not in choosing.said
+        if is_early and replies.is_form(text):
             purpose = Purpose.FORM
+        if purpose == Purpose.CHECK and (checked := to_check(choosing)):
+            fields["about"] = checked.candidate.sparql
         wants_query = purpose in BEFORE_THE_BRIEF
         calls = replies.calls_for(state, purpose, text, reply, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:
@@ -93,12 +93,10 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
         elif (fenced := _FENCED.search(text)) or not is_cut:
             query = fenced[1].strip() if fenced else text
             calls = [ToolCall("", guided.WRITE_QUERY, json.dumps({"query": query}))]
-    fields: dict[str, Any] = msgspec.structs.asdict(reply) | {
-        "calls": [
-            ToolCall(call.id or f"call{len(state.history):03}{number:02}", call.name, call.arguments)
-            for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
-        ]
-    }
+    fields["calls"] = [
+        ToolCall(call.id or f"call{len(state.history):03}{number:02}", call.name, call.arguments)
+        for number, call in enumerate(calls[:MAX_CALLS_PER_TURN])
+    ]
     yield ModelReplied(run, digest_of(request), **fields, wants_query=wants_query, purpose=purpose)
     if only_thought:
         yield RunAdjusted(run, "The model thinks though told not to, so it gets more tokens.", thinks=True)
@@ -127,7 +125,7 @@ def adjustment_for(state: RunState, request: Request, error: ModelError) -> RunA
         change = RunAdjusted(run, f"{error} Asking again.")
     elif error.kind == "refused" and state.mode == Mode.FORM and state.grammar_form != "none":
         change = _next_form(state)
-    elif state.mode == Mode.FORM and Choosing(state).finalists:
+    elif state.mode == Mode.FORM and Choosing(state).best:
         change = RunAdjusted(
             run, f"{error} The answer is chosen from the candidates so far.", stops_asking=True
         )

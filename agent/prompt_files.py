@@ -29,13 +29,13 @@ TEXTS = {
     "filter": "how form mode asks for the tests that narrow that list",
     "summary": "how form mode asks for a way to rank or total that list",
     "sql": "how form mode asks for ordinary SQL",
-    "choice": "how form mode asks for the best of its candidates",
+    "check": "how form mode asks whether a candidate is the answer",
     "reword": "how form mode asks for the question in English",
     "translate": "how form mode asks for the question in the graph's own language",
     "no_tools": "the system prompt of the condition no_tools",
     "judge": "what the judge of an evaluation is told",
 }
-STEPS = ("kind", "terms", "pick", "sheet", "filter", "summary", "sql", "choice", "reword", "translate")
+STEPS = ("kind", "terms", "pick", "sheet", "filter", "summary", "sql", "check", "reword", "translate")
 TOOLS_FILE = "tools.toml"
 _OURS = Path(__file__).parent / "default_prompts"
 _NAME = re.compile(r"\w[\w .-]*")
@@ -56,7 +56,7 @@ class Prompts(msgspec.Struct, frozen=True):
     filter: str
     summary: str
     sql: str
-    choice: str
+    check: str
     reword: str
     translate: str
     no_tools: str

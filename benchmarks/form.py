@@ -7,7 +7,7 @@ import argparse
 import asyncio
 import hashlib
 import statistics
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing
 from pathlib import Path
 from typing import NamedTuple
@@ -21,9 +21,10 @@ from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.llm.client import ServerModel
 from triplescope.agent.llm.protocol import ModelInfo, ModelSettings, OnText, Reply, Request
 from triplescope.agent.loop import Agent
+from triplescope.agent.runs import RunState
 from triplescope.agent.tools.context import Context
+from triplescope.grounding.model.results import Result
 from triplescope.grounding.model.spec import spec_for
-from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 from triplescope.workspace.answer import answer_of
 from triplescope.workspace.home import Home
@@ -43,6 +44,10 @@ class Trial(NamedTuple):
     """Of each prompt, those past its rules and examples, which a server caches; and of the replies."""
     parts: dict[Purpose, float]
     """The row F1 of each way of asking alone."""
+    best: float
+    """Of any candidate."""
+    state: RunState
+    gold: Result | None
 
 
 class CachedModel:
@@ -53,7 +58,7 @@ class CachedModel:
         self.tokens = 0
 
     async def complete(self, request: Request, on_text: OnText) -> Reply:
-        # The grammar lists every field, and seldom changes the reply.
+        # The grammar is left out, as it lists every field. Delete the file after changing its rules.
         key = hashlib.sha256(msgspec.json.encode((self._name, request.messages))).hexdigest()
         if key not in self._replies:
             self._replies[key] = msgspec.structs.replace(await self._model.complete(request, on_text), raw={})
@@ -88,15 +93,12 @@ async def trial_of(
             name = "variant" if each.is_variant else each.purpose
             outcome = each.result.size if each.result else each.candidate.in_words[:90]
             print(f"  {score:.1f} {name} {outcome}: {each.form}")
-        votes = [
-            e.content
-            for e in agent.state.history
-            if isinstance(e, ev.ModelReplied) and e.purpose == Purpose.CHOICE
-        ]
-        print("  =>", *votes, answer.answer[:100] or answer.reason, *answer.warnings, flush=True)
+        odds = f"{choosing.support:.2f} right, {choosing.lacking:.2f} unanswerable:"
+        print("  =>", odds, answer.answer[:100] or answer.reason, *answer.warnings, flush=True)
     parts = {each.purpose: score for each, score in scores.items() if not each.is_variant}
     is_plain = is_answered and not (answer.warnings or answer.found_nothing)
-    return Trial(question, f1, is_plain, answer.found_nothing, model.tokens, parts)
+    best = max(scores.values(), default=0)
+    return Trial(question, f1, is_plain, answer.found_nothing, model.tokens, parts, best, agent.state, gold)
 
 
 def _mean(values: Iterable[float]) -> str:
@@ -121,14 +123,16 @@ def report(name: str, trials: list[Trial]) -> None:
         f"and {sum(t.found_nothing for t in answerable)} of {len(answerable)} others",
         f"the first form alone {_mean(t.parts.get(Purpose.FORM, 0) for t in english)}; "
         f"the pick alone {_mean(t.parts.get(Purpose.PICK, 0) for t in english)}; "
-        f"the best candidate {_mean(max(t.parts.values(), default=0) for t in english)}",
+        f"the sheet alone {_mean(t.parts.get(Purpose.SHEET, 0) for t in english)}; "
+        f"the best candidate {_mean(t.best for t in english)}",
         f"median {statistics.median(t.tokens for t in trials):,.0f} tokens that are not cached",
         sep="\n  ",
         flush=True,
     )
 
 
-async def measure(arguments: argparse.Namespace) -> None:
+async def trials_of(arguments: argparse.Namespace) -> AsyncIterator[tuple[str, list[Trial]]]:
+    """Of each set, by its name."""
     async with aclosing(ServerModel(ModelSettings(arguments.url))) as server:
         served = await server.connect()
         model = CachedModel(server, served.name, arguments.replies)
@@ -141,17 +145,22 @@ async def measure(arguments: argparse.Namespace) -> None:
                     ]
                 print(f"{graph}: row F1 {_mean(t.f1 for t in found if t.question.sparql)}", flush=True)
                 trials += found
-            if trials:
-                report(name, trials)
+            yield name, trials
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+async def measure(arguments: argparse.Namespace) -> None:
+    async for name, trials in trials_of(arguments):
+        if trials:
+            report(name, trials)
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     set_options(parser)
     parser.add_argument("url", help="the model server, ending in /v1")
     parser.add_argument("--replies", type=Path, default=Path("replies.jsonl"), help="where replies are kept")
-    asyncio.run(measure(parser.parse_args()))
+    return parser
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(measure(options(__doc__).parse_args()))

@@ -31,6 +31,8 @@ from triplescope.workspace.home import Home
 
 ROWS_PRINTED = 50
 
+_SAID = {Purpose.KIND: "Kind of answer", Purpose.TERMS: "Terms", Purpose.CHECK: "Is it the answer"}
+
 
 def ask_options(parser: ArgumentParser) -> None:
     parser.add_argument("question", metavar="QUESTION")
@@ -62,10 +64,8 @@ def _show_progress(event: ev.RunEvent) -> None:
     elif isinstance(event, ev.ModelReplied) and not event.wants_query:
         for call in event.calls:
             warn(one_line(f"{call.name}({' '.join(call_text(call).split())})", 160))
-        if event.purpose == Purpose.KIND:
-            warn(one_line(f"Kind of answer: {event.content}", 160))
-        elif event.purpose == Purpose.TERMS:
-            warn(one_line(f"Terms: {event.content}", 160))
+        if event.purpose in _SAID:
+            warn(one_line(f"{_SAID[event.purpose]}: {event.content}", 160))
         elif not event.calls and event.purpose not in (Purpose.FILTER, Purpose.SUMMARY):  # Those may be none.
             warn(one_line(f"No tool call: {event.content}", 160))
     elif isinstance(event, ev.ToolFinished):

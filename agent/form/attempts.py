@@ -19,10 +19,11 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 NONE = "none"
+YES = "yes"
+NO = "no"
 SURE = 0.75
-UNSURE = 0.45
 BY_CHANCE = 0.25
-"""Likelihoods of a reply. Two that agree, but are both under the last, may be wrong in the same way."""
+"""Likelihoods of a reply."""
 _ROWS_SHOWN = 3
 
 
@@ -59,7 +60,9 @@ class Attempt:
 
     @cached_property
     def is_echo(self) -> bool:
-        """Whether its one row only says again what the question said."""
+        """Whether its one row only says again what the question said, or counts the thing that it names."""
+        if self.result and self.candidate.counts_the_named:
+            return as_count(self.result.rows[0][0]) == 1
         if not (self.result and self.result.row_count == 1 and self.candidate.shape == "list"):
             return False
         said = [word for cell in self.first_rows[0] for word in words(cell)]
@@ -72,7 +75,12 @@ class Attempt:
 
     @property
     def first_rows(self) -> list[list[str]]:
+        if self.result and self.result.boolean is not None:
+            return [[YES if self.result.boolean else NO]]
         return [_cells(row) for row in self.result.rows[:_ROWS_SHOWN]] if self.result else []
+
+    def is_likelier_than(self, other: "Attempt") -> bool:
+        return (self.likelihood or 0) > (other.likelihood or 0)
 
     def is_less_likely_than(self, limit: float) -> bool:
         return self.likelihood is not None and self.likelihood < limit
@@ -164,5 +172,7 @@ def attempts_of(state: RunState) -> list[Attempt]:
                 rows = state.results.get(candidate.sparql)
                 result = ev.from_payload(rows, Result) if rows else None
                 is_variant = bool(number or place)
-                found.append(Attempt(purpose, form, candidate, result, is_variant, question, likelihood))
+                # A list that code adds to a pick is no part of the reply.
+                weight = 0 if number and purpose == Purpose.PICK and likelihood is not None else likelihood
+                found.append(Attempt(purpose, form, candidate, result, is_variant, question, weight))
     return found

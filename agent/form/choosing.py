@@ -4,17 +4,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from triplescope.agent.answers.sentence import NOTHING_FOUND
-from triplescope.agent.form.attempts import BY_CHANCE, NONE, SURE, UNSURE, Attempt
-from triplescope.agent.form.weighing import LETTERS, Weighing
+from triplescope.agent.form.attempts import Attempt
+from triplescope.agent.form.signs import FOR_NO_ANSWER, chance
+from triplescope.agent.form.weighing import Weighing, way_of
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 UNANSWERABLE = "UNANSWERABLE"
+SUPPORTED = 0.72
+"""With a lower chance of being right, an answer gets a warning."""
+LACKING = 0.45
+"""With a higher chance that the graph cannot answer, none is given."""
+_SETTLED = 0.8
+_SURELY_LACKING = 0.95
 _ALTERNATIVES = 3
-_LIKELY_LISTS = 3
-_VOTE = 0.5
+_MAX_CHECKS = 5
+_FINALISTS = 3
+_EVEN = 0.5
+_WILD = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,156 +37,144 @@ class Verdict:
 
 
 class Choosing(Weighing):
+    @cached_property
+    def best(self) -> Attempt | None:
+        """Of those with the best answer, the one that says most and has least against it."""
+        if not self.ranked:
+            return None
+        first = self.ranked[0]
+
+        def merit(each: Attempt) -> tuple[bool, bool, int, float]:
+            candidate = each.candidate
+            return not self.fault_of(each), not candidate.warnings, -candidate.idle, self.chances[each]
+
+        return max(
+            (each for each in self.with_rows if each is first or each.gives_the_same(first)), key=merit
+        )
+
+    @property
+    def support(self) -> float:
+        """The chance that the best answer is right."""
+        return self.chances[self.ranked[0]] if self.ranked else 0
+
+    @cached_property
+    def lacking(self) -> float:
+        """The chance that the graph cannot answer."""
+        return chance(self.lacks_beside(self.ranked[0]), FOR_NO_ANSWER) if self.ranked else 1
+
     @property
     def is_settled(self) -> bool:
-        """Whether no further reply could change the verdict."""
-        return bool(self.agreed or self._sure_list or self._unfound_name or self._both_find_nothing)
-
-    @property
-    def _unknown_name(self) -> str:
-        return self.state.briefed.unknown_name if self.state.briefed else ""
-
-    @cached_property
-    def _sure_list(self) -> Attempt | None:
-        """A list that the model was sure of and kept to, where it was not sure of its own form."""
-        form, pick, refined = map(self.of, (Purpose.FORM, Purpose.PICK, Purpose.REFINE))
-        if not (pick and refined and self.keeps_its_list and (pick.likelihood or 0) >= SURE):
-            return None
-        has_rival = form and not self.fault_of(form) and (form.likelihood or 0) >= BY_CHANCE
-        kept = pick if refined.gives_the_same(pick) else refined
-        return None if has_rival or self.fault_of(kept) else kept
-
-    @cached_property
-    def _unfound_name(self) -> Attempt | None:
-        """A form that looks for something that the question names and the graph lacks."""
-        form = self.of(Purpose.FORM)
-        if not (form and form.candidate.unfound and not form.has_rows):
-            return None
-        asked = words(f"{self.state.started.question} {self.state.english or ''}")
-        if not set(words(form.candidate.unfound)) <= set(asked):
-            return None
-        pick = self.of(Purpose.PICK)
-        return None if pick and self.is_of_a_thing(pick) and not pick.candidate.unused else form
-
-    @property
-    def _both_find_nothing(self) -> bool:
-        form, pick = self.empty_form, self.of(Purpose.PICK)
-        if not (form and pick and pick.candidate.is_missing):
+        """Whether a further reply is unlikely to change the verdict."""
+        if self.best is None:
+            return self._unfound_name is not None
+        if self.check_of(self.best) is None:
             return False
-        return form.candidate.is_missing or bool(self._unknown_name) or self.lists[0].is_of_a_thing
+        return self.lacking >= _SURELY_LACKING or (self.support >= _SETTLED and not self.fault_of(self.best))
 
-    def verdict(self, vote: str = "") -> Verdict:
-        """`vote` is the model's choice, if that is not among the events yet."""
-        vote = (vote or self.said.get(Purpose.CHOICE, "")).strip(" .*").upper()
-        if best := self.agreed:
-            return Verdict(best, "Two ways of asking gave the same answer.")
-        if best := self._sure_list:
-            return Verdict(best, "The model is sure of this list, and keeps to it.")
-        if form := self._unfound_name:
-            return Verdict(
-                form, "The name is not in the graph.", missing=_nothing_called(form.candidate.unfound)
-            )
-        voted = dict(zip(LETTERS, self.finalists, strict=False)).get(vote)
-        best = max(self.finalists, key=lambda each: self.score(each) + _VOTE * (each is voted), default=None)
-        if best is None or self._both_find_nothing or self._is_in_place_of_nothing(best, vote):
+    def to_check(self, *, is_last_call: bool) -> Attempt | None:
+        """The best, or at the end any of the first few, if the model has not yet read it."""
+        if self.best is None or len(self.checks) >= _MAX_CHECKS:
+            return None
+        finalists = [self.best, *self.ranked[1 : _FINALISTS if is_last_call else 1]]
+        return next((each for each in finalists if self.check_of(each) is None), None)
+
+    def verdict(self) -> Verdict:
+        best = self.best
+        if best is None or self.lacking >= LACKING or self._two_find_nothing:
             return self._nothing()
-        if best is voted and self._is_the_likely_list(best):
-            return Verdict(best, "The list fits the question's words, and the model keeps to it.")
-        why = "The model prefers it." if best is voted else "It has the most evidence."
-        return Verdict(best, why, (self._doubt(best),))
+        reasons = [f"The evidence gives it {self.support:.0%}."]
+        if self.agreeing_with(best):
+            reasons.append("Another way of asking gave the same answer.")
+        if (check := self.check_of(best)) is not None and check != _EVEN:
+            reasons.append(f"The model {'takes' if check > _EVEN else 'does not take'} it for the answer.")
+        is_supported = self.support >= SUPPORTED and not self.fault_of(best) and not self._lacking_name(best)
+        return Verdict(best, " ".join(reasons), () if is_supported else (self._doubt(best),))
 
-    def _is_the_likely_list(self, best: Attempt) -> bool:
-        """Ranking the lists took no model, so it is a second opinion on the pick."""
-        pick, refined = self.of(Purpose.PICK), self.of(Purpose.REFINE)
-        offered = self.offered_as(pick)
-        if not (pick and offered in self.lists[:_LIKELY_LISTS]) or self.fault_of(best) or best.says_no:
-            return False
-        assert offered
-        rivals = (each for each in self.finalists if not (each.is_variant or self.fault_of(each)))
-        if not all(each is best or best.builds_on(each) for each in rivals):
-            return False
-        is_called_for = offered is self.lists_to_pick[0] and offered.has_its_word
-        if self.keeps_its_list:
-            return is_called_for or not pick.is_less_likely_than(UNSURE)
-        is_only = best in (pick, self.operated) and not (refined and refined.has_rows)
-        return is_only and is_called_for and not any(each.is_less_likely_than(SURE) for each in (pick, best))
+    @cached_property
+    def _sound_but_empty(self) -> list[Attempt]:
+        """Those that use all that the question names, and no more, and find nothing."""
+        empty = (each for each in self.attempts if each.result and not (each.has_rows or each.is_variant))
+        return [each for each in empty if not (each.candidate.unused or each.candidate.idle)]
 
-    def _is_in_place_of_nothing(self, best: Attempt, vote: str) -> bool:
-        """Whether the best candidate would answer another question, as the graph cannot answer this one."""
-        form, pick = self.empty_form, self.of(Purpose.PICK)
-        # The model saw it in no list and in no result, and hardly believed its own form.
-        is_a_guess = best.is_less_likely_than(BY_CHANCE) and not self.support(best)
-        if is_a_guess and vote == NONE.upper() and pick and pick.candidate.is_missing:
-            return True
-        if form is None or self.picks_what_it_lacked:
-            return False
-        if is_a_guess and form.result and not (form.is_echo or _is_unlikely(form)):
-            return True  # The model believed in a form that finds nothing, and hardly in this.
-        is_kept = self.keeps_its_list and not (self.fault_of(best) or is_a_guess or _is_unlikely(pick))
-        if (vote == NONE.upper() and not is_kept) or self._unknown_name in best.candidate.unused:
-            return True
-        if (
-            form.result
-            and not form.candidate.unused
-            and all(each.candidate.unused for each in self.finalists)
-        ):
-            return True  # They only find something as they leave out a condition.
-        sql = self.of(Purpose.SQL)
-        both_ran = form.result and sql and sql.result and not sql.has_rows
-        if both_ran and best.purpose == Purpose.PICK and not self.is_of_a_thing(best):
-            return True
-        return form.form.startswith(UNANSWERABLE) and not self.support(best)
+    @property
+    def _two_find_nothing(self) -> bool:
+        """Then “none” is the answer, and no weak candidate is to stand in for it."""
+        ways = {way_of(each) for each in self._sound_but_empty if not each.is_less_likely_than(_WILD)}
+        return len(ways - {Purpose.REFINE}) > 1 and self.support < _EVEN
+
+    @property
+    def _unfound_name(self) -> Attempt | None:
+        """A model also looks for ordinary words as values, and those are no names."""
+        if self.unfound is None or not self.terms.words:
+            return self.unfound
+        in_names = {word for name in self.terms.names for word in name.words}
+        return None if in_names.isdisjoint(words(self.unfound.candidate.unfound)) else self.unfound
+
+    def _lacking_name(self, attempt: Attempt) -> str:
+        """One that the graph lacks a word of, and that this candidate does not look for either."""
+        candidate = attempt.candidate
+        names = [
+            name for name in self.terms.names if name.lack(self.known) == name.lack(candidate.covers) == 1
+        ]
+        return names[0].text if len(names) > candidate.renamed else ""
 
     def _nothing(self) -> Verdict:
         why = "Nothing in the graph fits."
-        first = self.empty_form or next(
-            (a for a in self.attempts if a.result or a.candidate.is_missing), None
-        )
-        if first is None:
+        empty = [each for each in self.attempts if each.result and not each.has_rows]
+        missing = [each for each in self.attempts if each.candidate.is_missing]
+        if not (empty or missing or self.best):
             return Verdict(None, "No form could be read.")
-        if self._unknown_name and not any(each.is_of_a_thing for each in self.lists[:1]):
+        if unfound := self._unfound_name:
+            sentence = _nothing_called(unfound.candidate.unfound)
             return Verdict(
-                first if first.result and not first.has_rows else None,
-                why,
-                missing=_nothing_called(self._unknown_name),
+                unfound if unfound.result else None, "The name is not in the graph.", missing=sentence
             )
-        if first.is_echo or first.has_rows:
-            return Verdict(None, why, missing="The graph cannot answer this.")
-        if first.result:
-            return Verdict(first, why, missing=NOTHING_FOUND)
-        return Verdict(None, why, missing=first.candidate.in_words)
+        if name := self._unknown_name():
+            return Verdict(None, "The name is not in the graph.", missing=_nothing_called(name))
+        sound, form = self._sound_but_empty, self.of(Purpose.FORM)
+        if form and form in missing and not any(each.is_likelier_than(form) for each in sound):
+            return Verdict(None, why, missing=form.candidate.in_words)
+        if found_nothing := sound or ([] if self.best else empty):
+            likeliest = max(found_nothing, key=lambda each: each.likelihood or 0)
+            return Verdict(likeliest, why, missing=NOTHING_FOUND)
+        return Verdict(None, why, missing=self._no_answer())
+
+    def _unknown_name(self) -> str:
+        briefed = self.state.briefed
+        if self.best and (name := self._lacking_name(self.best)):
+            return name
+        is_beside_a_name = any(each.is_of_a_thing for each in self.lists[:1])
+        return briefed.unknown_name if briefed and not is_beside_a_name else ""
+
+    def _no_answer(self) -> str:
+        terms = filter(None, (self.terms.asked, *self.terms.others))
+        if term := next((each for each in terms if each.lack(self.known) == 1), None):
+            return f"I found no answer in the graph, and nothing in it for “{one_line(term.text, 80)}”."
+        return "I found no answer in the graph."
 
     def _doubt(self, best: Attempt) -> str:
-        if best.candidate.unused:
-            return f"The question names “{best.candidate.unused[0]}”, and this answer does not use it."
+        if name := next(iter(best.candidate.unused), "") or self._lacking_name(best):
+            return f"The question names “{name}”, and this answer does not use it."
         if best.is_echo:
             return "This only says again what the question names, so it may not be what you asked."
-        if len(self.finalists) > 1:
+        if len(self.ranked) > 1:
             return "Other readings of the question give other answers. Check that this is the one you mean."
-        return "No second way of asking confirmed this answer. Check that its words say what you asked."
+        return "The evidence for this answer is weak. Check that its words say what you asked."
 
     def alternatives(self, sparql: str) -> tuple[ev.Alternative, ...]:
         """Those with another answer than this query's, likeliest first."""
         taken = [attempt for attempt in self.attempts if attempt.candidate.sparql == sparql][:1]
-        others = (a for a in self.ranked if a.has_rows and not any(map(a.gives_the_same, taken)))
+        others = [each for each in self.ranked if not any(map(each.gives_the_same, taken))]
         return tuple(
             ev.Alternative(
-                a.candidate.sparql,
-                a.candidate.in_words,
-                a.first_rows or [[_yes_or_no(a)]],
-                a.form,
-                a.candidate.reading,
+                each.candidate.sparql,
+                each.candidate.in_words,
+                each.first_rows,
+                each.form,
+                each.candidate.reading,
             )
-            for a, _ in zip(others, range(_ALTERNATIVES), strict=False)
+            for each in others[:_ALTERNATIVES]
         )
-
-
-def _is_unlikely(attempt: Attempt | None) -> bool:
-    return attempt is None or attempt.is_less_likely_than(BY_CHANCE)
-
-
-def _yes_or_no(attempt: Attempt) -> str:
-    return "yes" if attempt.result and attempt.result.boolean else "no"
 
 
 def _nothing_called(name: str) -> str:

@@ -73,6 +73,7 @@ def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) ->
         next(iter(reading.unfound), ""),
         (*warnings, *_counts_figures(selection)),
         table=selection.root.start.name,
+        counts_the_named=_counts_the_named(selection),
         **coverage_of(selection, choices)._asdict(),
     )
 
@@ -87,15 +88,26 @@ def _counts_figures(selection: Selection) -> list[str]:
     return ["This counts the figures, and does not add them up."] if is_of_rows and is_a_slice else []
 
 
+def _counts_the_named(selection: Selection) -> bool:
+    first, root = selection.show[0] if selection.show else None, selection.root
+    if _shape(selection) != "count" or not isinstance(first, Aggregate):
+        return False
+    is_named = any(test.ref in (root, root.name) for test in selection.where if isinstance(test, OneOf))
+    return is_named and first.of in (None, root, root.name)
+
+
 def _shape(selection: Selection) -> Shape:
     if selection.is_yes_or_no:
         return "yes_or_no"
     asked = selection.show[: len(selection.names)]
     if all(isinstance(column, Aggregate) for column in asked) and not selection.group:
         return "count" if getattr(asked[0], "function", None) is Total.COUNT else "total"
+    has_an_extreme = any(each.function in (Total.MIN, Total.MAX) for each in parts_of(asked, Aggregate))
     tests = [*parts_of(selection.where, Compare), *parts_of(selection.where, Like)]
     is_filtered = tests or [*parts_of(selection.where, Not), *parts_of(selection.where, Among)]
-    return "some" if is_filtered or selection.having or selection.limit is not None else "list"
+    return (
+        "some" if is_filtered or has_an_extreme or selection.having or selection.limit is not None else "list"
+    )
 
 
 def _unused(choices: Choices, selection: Selection) -> list[str]:

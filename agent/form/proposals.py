@@ -5,15 +5,29 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from triplescope.agent.form.attempts import BY_CHANCE, Attempt, Wanted, attempts_of, since_the_last_hint
+from triplescope.agent.form.attempts import (
+    BY_CHANCE,
+    NO,
+    NONE,
+    YES,
+    Attempt,
+    Wanted,
+    attempts_of,
+    since_the_last_hint,
+)
 from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.sheet import AskingOfASheet
+from triplescope.agent.form.terms import Terms, terms_in
 from triplescope.agent.runs import RunState
+from triplescope.grounding.common.matching import words
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _SURE_KIND = 0.65
 _VOTE = 0.4
+_NEAR_THE_BEST = 0.9
+_UNSTATED = 0.85
+"""How sure a reply is taken to be, if the server does not say."""
 _SIGNS = {
     Wanted.NUMBER: re.compile(r"\ASELECT (COUNT|SUM)\([^,]* FROM "),
     Wanted.TOP: re.compile(r"\bLIMIT\b"),
@@ -30,6 +44,24 @@ class Proposals:
         self._replies = {e.purpose: e for e in events if isinstance(e, ev.ModelReplied) and not e.wants_query}
         self.said = {purpose: reply.content.strip() for purpose, reply in self._replies.items()}
         self.lists = state.briefed.lists if state.briefed else ()
+        self.known = state.briefed.known if state.briefed else {}
+        self.with_rows = [each for each in self.attempts if each.has_rows]
+        self.checks = {e.about: _belief(e) for e in events if isinstance(e, ev.ModelReplied) and e.about}
+        """By a candidate's query, how likely the model finds it that its rows are the answer."""
+
+    @cached_property
+    def terms(self) -> Terms:
+        asked = f"{self.state.started.question}\n{self.state.english or ''}"
+        return terms_in(self.said.get(Purpose.TERMS, ""), asked)
+
+    @property
+    def no_list(self) -> float:
+        """How likely the model found it that no list has the answer."""
+        if (reply := self._replies.get(Purpose.PICK)) is None:
+            return 0
+        if reply.likelihood is None:
+            return _UNSTATED * self.said[Purpose.PICK].lower().startswith(NONE)
+        return reply.openings.get(NONE, reply.likelihood * self.said[Purpose.PICK].lower().startswith(NONE))
 
     @cached_property
     def wanted(self) -> Wanted | None:
@@ -77,14 +109,14 @@ class Proposals:
         return (self.wants_a_count and offered.counted) or offered.form
 
     @cached_property
-    def sheet(self) -> AskingOfASheet | None:
-        """The tables that the model's form and its pick start from speak for a sheet too."""
-        votes = Counter[str]()
-        for attempt in filter(None, (self.of(Purpose.FORM), self.of(Purpose.PICK))):
-            votes[attempt.candidate.table] += 1
-        sheets = self.state.briefed.sheets if self.state.briefed else ()
-        best = max(sheets, key=lambda each: each.score + _VOTE * votes[each.table], default=None)
-        return AskingOfASheet(best) if best else None
+    def sheets(self) -> dict[Purpose, AskingOfASheet]:
+        """The best, and the next if it is near. The tables of the model's form and pick speak for one too."""
+        attempts = filter(None, (self.of(Purpose.FORM), self.of(Purpose.PICK)))
+        votes = Counter(each.candidate.table for each in attempts)
+        offered = self.state.briefed.sheets if self.state.briefed else ()
+        scored = sorted(((e.score + _VOTE * votes[e.table], e) for e in offered), key=lambda pair: -pair[0])
+        near = (AskingOfASheet(each) for score, each in scored if score >= scored[0][0] - _NEAR_THE_BEST)
+        return dict(zip((Purpose.SHEET, Purpose.OTHER_SHEET), near, strict=False))
 
     @cached_property
     def operating(self) -> Operating | None:
@@ -103,17 +135,14 @@ class Proposals:
             pick.candidate.unused,
         )
 
-    @property
-    def keeps_its_list(self) -> bool:
-        """Whether the model picked a list of a named thing, and then left it as it was, or counted it."""
-        pick, refined = self.of(Purpose.PICK), self.of(Purpose.REFINE)
-        if not (pick and refined and self.is_of_a_thing(pick)):
-            return False
-        return refined.gives_the_same(pick) or refined.builds_on(pick)
 
-    @property
-    def empty_form(self) -> Attempt | None:
-        """The first form, if it could be read, and found nothing or needs what the graph lacks."""
-        form = self.of(Purpose.FORM)
-        is_empty = form and (form.is_echo or not form.has_rows)
-        return form if form and is_empty and (form.result or form.candidate.is_missing) else None
+def _belief(reply: ev.ModelReplied) -> float:
+    """That the answer to a check is yes. Any other reply than yes or no says nothing."""
+    said = next(iter(words(reply.content)), "")
+    if said not in (YES, NO):
+        return 0.5
+    yes, no = (sum(p for token, p in reply.openings.items() if token.lower() == each) for each in (YES, NO))
+    if yes and no:
+        return yes / (yes + no)
+    likelihood = _UNSTATED if reply.likelihood is None else max(reply.likelihood, 0.5)
+    return likelihood if said == YES else 1 - likelihood

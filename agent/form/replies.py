@@ -1,11 +1,10 @@
 """Form mode's replies: the call that each one stands for, and how a call's result bears on the run."""
 
 import json
-import math
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.attempts import BY_CHANCE, NONE, SURE, Wanted
+from triplescope.agent.form.attempts import NONE, SURE, Wanted
 from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.steps import BEFORE_THE_BRIEF
@@ -33,11 +32,11 @@ def is_form(text: str) -> bool:
 
 def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_cut: bool) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
-    if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND, Purpose.TERMS):
+    if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND, Purpose.TERMS, Purpose.CHECK):
         return []
     choosing = Choosing(state)
-    if purpose in (Purpose.CHOICE, Purpose.EVIDENCE):
-        return [_choice(choosing.verdict(text))]
+    if purpose == Purpose.EVIDENCE:
+        return [_choice(choosing.verdict())]
     if purpose in (Purpose.FILTER, Purpose.SUMMARY) and choosing.operating and not is_form(text):
         form = _operated(choosing.operating, purpose, text, reply.likelihood)
         return [_call(RUN_FORM.name, form=form)] if form else []
@@ -47,11 +46,13 @@ def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_
     start = _START.search(text)
     if start and (statement := _STATEMENT.search(text, start.start())):
         text, is_cut = statement[0].strip(), False
-    if purpose == Purpose.SHEET and choosing.sheet:
-        text = choosing.sheet.form_for(text)
+    if is_cut or not text:
+        return []
     if choosing.wanted is Wanted.YES_OR_NO:
         text = _PLAIN_SELECT.sub(r"ASK \1", text)
-    return [_call(RUN_FORM.name, form=text)] if text and not is_cut else []
+    sheet, wordings = choosing.sheets.get(purpose), (state.started.question, state.english, state.translation)
+    forms = sheet.forms_for(text, " ".join(filter(None, wordings))) if sheet else [text]
+    return [_call(RUN_FORM.name, form=form) for form in forms]
 
 
 def _operated(operating: Operating, purpose: Purpose, text: str, likelihood: float | None) -> str:
@@ -63,7 +64,7 @@ def _operated(operating: Operating, purpose: Purpose, text: str, likelihood: flo
 
 
 def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
-    """The list's form. If the model was less sure of it than code is of the first list, that goes before."""
+    """The list's form. If the model is unsure, the list that best fits the words is run too."""
     from rapidfuzz import fuzz, process, utils
 
     lists = {each.heading: each for each in choosing.lists}
@@ -72,27 +73,22 @@ def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
         line, headings, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=75
     )
     heading = max(filter(line.startswith, headings), key=len, default=near[0] if near else "")
-    if heading not in lists:
-        return [UNANSWERABLE] if heading else []
-    likelihood, picked = reply.likelihood, lists[heading]
-    if likelihood is None:
-        return [choosing.form_for(picked)]
+    if not heading:
+        return []
+    likelihood, picked = reply.likelihood, lists.get(heading)
     # Many headings start alike, so their first token may beat a “none” that is likelier than any of them.
-    if reply.openings.get(NONE, 0) > max(likelihood, _LIKELY_NONE):
-        return [UNANSWERABLE]
-    state = choosing.state
-    if state.started.instruction or any(isinstance(event, Hinted) for event in state.history):
-        return [choosing.form_for(picked)]  # The model knows what the user added, and the ranking does not.
-    first = choosing.lists_to_pick[0]
+    if likelihood is not None and reply.openings.get(NONE, 0) > max(likelihood, _LIKELY_NONE):
+        picked = None
+    forms = [choosing.form_for(picked) if picked else UNANSWERABLE]
+    state, first = choosing.state, choosing.lists_to_pick[0]
     if choosing.wanted is Wanted.YES_OR_NO:
-        first = next((each for each in choosing.lists if each.holds_a_name), picked)
-    # The difference of two scores is taken for the logarithm of the odds.
-    needed = 1 / (1 + math.exp(picked.score - first.score))
-    if not first.has_its_word:  # It may be first by chance.
-        needed = BY_CHANCE
-    needed = min(needed, _EVEN if picked.has_its_word else SURE)
-    is_overruled = likelihood < needed and picked is not first
-    return [choosing.form_for(each) for each in ([first, picked] if is_overruled else [picked])]
+        first = next((each for each in choosing.lists if each.holds_a_name), first)
+    # The model knows what the user added, and the ranking does not.
+    is_told = state.started.instruction or any(isinstance(event, Hinted) for event in state.history)
+    is_sure = picked is not None and (likelihood is None or likelihood >= SURE)
+    if first is not picked and not (is_told or is_sure) and (picked or first.has_its_word):
+        forms.append(choosing.form_for(first))
+    return forms
 
 
 def _choice(verdict: Verdict) -> ToolCall:

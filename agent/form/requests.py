@@ -4,12 +4,11 @@ import json
 import re
 from itertools import cycle
 
-from triplescope.agent.form.attempts import NONE, Attempt, Wanted
+from triplescope.agent.form.attempts import NO, NONE, YES, Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.form.language import is_read_through_rewording, name_of
-from triplescope.agent.form.steps import next_step
-from triplescope.agent.form.weighing import LETTERS
+from triplescope.agent.form.steps import first_steps, next_step, to_check
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
 from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
@@ -24,6 +23,7 @@ _REPLY = re.compile(r"(?m)^((?:SELECT|ASK|UNANSWERABLE|>) .*)$")
 """In a prompt, a line that the model is to take for its own."""
 _NAME = re.compile("“(.+?)”")
 _LIKELY_LISTS = 3
+_ROWS_CHECKED = 2
 _AGAIN = "Write the line again, corrected if it was wrong."
 
 
@@ -33,13 +33,15 @@ def request_for(state: RunState) -> Request:
 
 
 def independent_requests(state: RunState) -> list[Request]:
-    """Those that may follow the next one, and that do not depend on it."""
+    """Those that may follow the next one, and that seldom depend on it."""
     choosing = Choosing(state)
-    purposes = {
-        Purpose.KIND: [Purpose.FORM, Purpose.SQL],
-        Purpose.FORM: [Purpose.PICK, Purpose.SQL] if choosing.lists else [Purpose.SQL],
-    }.get(next_step(choosing), [])
-    return [_request(state, choosing, purpose) for purpose in purposes]
+    if next_step(choosing) not in (Purpose.KIND, Purpose.TERMS):
+        return []
+    # The pick and the sheet may turn out otherwise after the form, and are then asked again.
+    later = (
+        each for each in first_steps(choosing)[1:] if Purpose.KIND in choosing.said or each != Purpose.PICK
+    )
+    return [_request(state, choosing, purpose) for purpose in later]
 
 
 def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
@@ -55,15 +57,15 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         grammar = _one_of([*Wanted])
     elif purpose == Purpose.TERMS:
         messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
-    elif purpose == Purpose.SHEET and (sheet := choosing.sheet):
+    elif sheet := choosing.sheets.get(purpose):
         asked = f"{sheet.text}\n{_question(state)} {state.started.instruction}"
-        messages, grammar = _chat(_prompt(state, purpose), asked), sheet.grammar
+        messages, grammar = _chat(_prompt(state, Purpose.SHEET), asked), sheet.grammar
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
     elif purpose in (Purpose.FILTER, Purpose.SUMMARY):
         messages, grammar = _operation(state, choosing, purpose)
-    elif purpose == Purpose.CHOICE:
-        messages, grammar = _choice(state, choosing)
+    elif purpose == Purpose.CHECK and (attempt := to_check(choosing)):
+        messages, grammar = _check(state, attempt)
     else:
         messages, grammar = _form(state, choosing, purpose)
     more = grammar_constraint(state.grammar_form, grammar) | NO_THINKING | WITH_LIKELIHOOD
@@ -116,18 +118,23 @@ def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[l
     return _chat(_prompt(state, purpose), "\n".join([*lines, _as_instructed(state)])), grammar
 
 
-def _choice(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
-    finalists = dict(zip(LETTERS, choosing.finalists, strict=False))
-    lines = [f"{letter}. {_described(attempt)}" for letter, attempt in finalists.items()]
-    asked = "\n".join([_as_instructed(state), *lines])
-    return _chat(_prompt(state, "choice"), asked), _one_of([*finalists, NONE])
-
-
-def _described(attempt: Attempt) -> str:
+def _check(state: RunState, attempt: Attempt) -> tuple[list[Message], str]:
     assert attempt.result
-    words = attempt.candidate.in_words.replace(":\n- ", " ").replace("\n- ", ", and ").replace("\n", ". ")
-    rows = "; ".join(one_line(", ".join(row), 40) for row in attempt.first_rows[:2])
-    return f"{one_line(words, 400).rstrip('.')}. Result: {attempt.result.size}{f': {rows}' if rows else ''}"
+    words = (
+        attempt.candidate.in_words.replace(":\n- ", " ")
+        .replace("\n- ", ", and ")
+        .replace(".\n", "\n")
+        .replace("\n", ". ")
+    )
+    rows = [one_line(", ".join(row), 60) for row in attempt.first_rows[:_ROWS_CHECKED]]
+    if (more := attempt.result.row_count - _ROWS_CHECKED) > 0:
+        rows.append(f"{more} more")
+    lines = [
+        _as_instructed(state),
+        f"Search: {one_line(words, 400).rstrip('.')}.",
+        f"Result: {'; '.join(rows)}",
+    ]
+    return _chat(_prompt(state, Purpose.CHECK), "\n".join(lines)), _one_of([YES, NO])
 
 
 def _one_of(texts: list[str]) -> str:

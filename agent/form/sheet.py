@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.form.grammar import grammar_without_joins
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.query.fields import Kind
 from triplescope.sessions import events as ev
 
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
+_FURTHER_TEST = re.compile(r" AND \w+ (?:=|LIKE) '((?:[^']|'')*)'(?! OR )")
 _PIECE = re.compile(r"'(?:[^']|'')*'|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
 
 
@@ -32,7 +35,18 @@ class AskingOfASheet:
     def grammar(self) -> str:
         return grammar_without_joins(self.offered.name, [column.name for column in self.offered.columns])
 
-    def form_for(self, reply: str) -> str:
+    def forms_for(self, reply: str, question: str) -> list[str]:
+        """As it is written and, if it tests a text of the model's own making, without that."""
+        columns, sentence = self.offered.columns, Sentence(question)
+        given = {word for each in columns for text in (*each.named, *each.values) for word in words(text)}
+
+        def if_given(test: re.Match[str]) -> str:
+            is_given = any(word in given or sentence.places_of(word) for word in words(test[1]))
+            return test[0] if is_given else ""
+
+        return [self._form(text) for text in dict.fromkeys([reply, _FURTHER_TEST.sub(if_given, reply)])]
+
+    def _form(self, reply: str) -> str:
         """With each column's path in place of its name."""
         paths = {column.name: column.path for column in self.offered.columns}
 

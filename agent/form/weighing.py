@@ -1,39 +1,33 @@
 """The evidence for and against each candidate, and their order."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 
-from triplescope.agent.form.attempts import BY_CHANCE, SURE, UNSURE, Attempt, Wanted
+from triplescope.agent.form.attempts import Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
+from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, chance
 from triplescope.grounding.common.matching import words
 from triplescope.sessions.modes import Purpose
 
-LETTERS = "ABC"
-_WILD = 0.005
-_PRIORS = {
-    Purpose.FORM: 1.0,
-    Purpose.PICK: 0.8,
-    Purpose.SHEET: 1.2,
-    Purpose.REFINE: 1.1,
-    Purpose.AGAIN: 0.9,
-    Purpose.SQL: 0.6,
-    Purpose.FILTER: 1.2,
-    Purpose.SUMMARY: 1.3,
-}
+_UNKNOWN = 0.7
+"""The weight of a reply whose likelihood the server does not give."""
+_NO_TERM = 0.3
+_WITHOUT_EMBEDDINGS = 0.5
+"""Typical values, for signs that cannot be had."""
 _OPERATIONS = (Purpose.FILTER, Purpose.SUMMARY)
+_SHEETS = (Purpose.SHEET, Purpose.OTHER_SHEET)
+_WAYS = dict.fromkeys(_OPERATIONS, Purpose.PICK) | {
+    Purpose.AGAIN: Purpose.FORM,
+    Purpose.OTHER_SHEET: Purpose.SHEET,
+}
+"""Each of these is made from, or much like, the other. That they agree says nothing."""
 _WRONG_KIND = {
     Wanted.LIST: "The question asks for the things or values themselves.",
     Wanted.NUMBER: "The question asks for a number.",
     Wanted.TOP: "The question asks for the first few in some order.",
     Wanted.YES_OR_NO: "The question asks for yes or no, so begin with ASK.",
 }
-_ALIKE = (
-    {Purpose.FORM, Purpose.REFINE},
-    {Purpose.FORM, Purpose.AGAIN},
-    {Purpose.PICK, Purpose.REFINE},
-    {Purpose.REFINE, Purpose.FILTER},
-)
-"""The second of each was shown much of the first, so that they agree says less."""
 
 
 class Weighing(Proposals):
@@ -50,100 +44,135 @@ class Weighing(Proposals):
             return _WRONG_KIND[self.wanted]
         return f"That leaves out “{candidate.unused[0]}”." if candidate.unused else ""
 
-    def support(self, attempt: Attempt) -> float:
-        """How much the other ways of asking agree with it. One that fails in another way counts 1."""
-        found: dict[Purpose, float] = {}
-        for other in self.attempts:
-            if {attempt.purpose, other.purpose} <= {Purpose.PICK, *_OPERATIONS}:
-                continue  # One is made from the other.
-            if other.purpose != attempt.purpose and other.has_rows and not other.is_variant:
-                # Almost any wrong query says no, so two that do must both be likely.
-                if attempt.says_no and any(each.is_less_likely_than(UNSURE) for each in (attempt, other)):
-                    continue
-                is_same = attempt.gives_the_same(other)
-                # Any answer about a class is a part of that class's list.
-                is_telling = other.purpose == Purpose.PICK and self.is_of_a_thing(other)
-                if is_same or (is_telling and attempt.builds_on(other)) or self._stands_in(other, attempt):
-                    is_weak = {attempt.purpose, other.purpose} in _ALIKE
-                    found[other.purpose] = 0.5 if is_weak else 1
-        return sum(found.values()) + 0.5 * (self.picks_what_it_lacked and Purpose.PICK in found)
-
-    def _stands_in(self, other: Attempt, attempt: Attempt) -> bool:
-        """A list supports its count, and a count its list, if the question wants that one."""
-        if other.is_of_kind(self.wanted) or not attempt.is_of_kind(self.wanted):
-            return False
-        pairs = ((attempt, other), (other, attempt))
-        return any(count.candidate.shape == "count" and count.builds_on(items) for count, items in pairs)
-
-    def score(self, attempt: Attempt) -> float:
-        candidate = attempt.candidate
-        score = _PRIORS.get(attempt.purpose, 1) + self.support(attempt) - 1.1 * len(candidate.unused)
-        # A list cannot count or say yes, so the forms tell what kind of answer is wanted.
-        shapes = [
-            a.candidate.shape for a in self.attempts if a.purpose != Purpose.PICK and a.candidate.sparql
-        ]
-        if not attempt.is_of_kind(self.wanted):
-            score -= 1.2
-        if attempt.purpose == Purpose.PICK and shapes and candidate.shape not in shapes:
-            score -= 0.3 if self.wanted else 1
-        if attempt.purpose == Purpose.PICK and not self.is_of_a_thing(attempt):
-            # A whole class's list meets none of the question's conditions, as a sound form may.
-            has_rival = any(
-                each.purpose != Purpose.PICK and not self.fault_of(each) for each in self.attempts
-            )
-            score -= 1 if has_rival else 0.4
-        score += self._certainty(attempt) - 2 * attempt.is_echo
-        return score - 0.8 * bool(candidate.warnings) - 3 * attempt.is_variant - 5 * (not attempt.has_rows)
-
-    def _certainty(self, attempt: Attempt) -> float:
-        """What its likelihood adds to its score. A form is long, so a low one says less than a pick's."""
-        if attempt.likelihood is None:
-            return 0
-        surprise = -math.log(max(attempt.likelihood, 0.005))
-        if attempt.purpose == Purpose.PICK:
-            return 0.45 * self.is_of_a_thing(attempt) - 0.5 * min(surprise, 3)
-        pick = self.of(Purpose.PICK)
-        if attempt.purpose in _OPERATIONS and pick:
-            return self._certainty(pick) - 0.5 * surprise
-        if attempt.purpose == Purpose.REFINE and pick:
-            return self._certainty(pick) - 0.15 * surprise
-        return 0.3 - 0.2 * surprise
+    @cached_property
+    def chances(self) -> dict[Attempt, float]:
+        """Of being right, for each candidate that found something."""
+        return {each: chance(self.signs_of(each), FOR_A_CANDIDATE) for each in self.with_rows}
 
     @cached_property
     def ranked(self) -> list[Attempt]:
-        """Those that ran, best first, each with another answer."""
+        """Those that found something, best first, each with another answer."""
+
+        def rank(attempt: Attempt) -> tuple[bool, float]:
+            # A list that is not yet counted or ranked is only the way to such an answer.
+            is_unfinished = self.wanted in (Wanted.NUMBER, Wanted.TOP) and not attempt.is_of_kind(self.wanted)
+            return is_unfinished, -self.chances[attempt]
+
         found: list[Attempt] = []
-        for attempt in sorted((a for a in self.attempts if a.result), key=lambda a: -self.score(a)):
+        for attempt in sorted(self.chances, key=rank):
             if not any(attempt.gives_the_same(other) for other in found):
                 found.append(attempt)
         return found
 
-    @cached_property
-    def finalists(self) -> list[Attempt]:
-        return [attempt for attempt in self.ranked if attempt.has_rows][: len(LETTERS)]
+    def check_of(self, attempt: Attempt) -> float | None:
+        """How likely the model finds it, or another with the same answer. None if it was not asked."""
+        same = (each for each in self.with_rows if each is attempt or each.gives_the_same(attempt))
+        found = [self.checks[each.candidate.sparql] for each in same if each.candidate.sparql in self.checks]
+        return max(found, default=None)
+
+    def agreeing_with(self, attempt: Attempt) -> list[Attempt]:
+        return [other for other in self._others(attempt) if attempt.gives_the_same(other)]
+
+    def signs_of(self, attempt: Attempt) -> Signs:
+        candidate, terms, purpose = attempt.candidate, self.terms, attempt.purpose
+        agreeing, check = self.agreeing_with(attempt), self.check_of(attempt)
+        apart = [other for other in agreeing if _are_apart(attempt, other)]
+        rest = [other for other in self._others(attempt) if other not in agreeing]
+        bases = [other for other in rest if self._is_built_on(attempt, other)]
+        best = {
+            word: max(each.candidate.covers.get(word, 0) for each in self.with_rows) for word in terms.words
+        }
+        shown = [candidate.shows.get(word, 0) for word in terms.asked.words] if terms.asked else [_NO_TERM]
+        return Signs(
+            base=1,
+            written=purpose in (Purpose.FORM, Purpose.AGAIN, Purpose.SQL),
+            on_a_sheet=purpose in _SHEETS,
+            operated=purpose in _OPERATIONS,
+            variant=attempt.is_variant,
+            likelihood=self._weight_of([attempt]),
+            checked=_odds(check),
+            unchecked=check is None,
+            agreeing=min(len(set(map(way_of, apart))), 2),
+            agreement=self._weight_of(apart),
+            repeated=self._weight_of(each for each in agreeing if each not in apart),
+            built_on=self._weight_of(bases),
+            rival=self._weight_of(each for each in rest if each not in bases and not self.fault_of(each)),
+            unused=min(len(candidate.unused), 2),
+            name_lacking=terms.name_lack(candidate.covers, candidate.renamed),
+            missed=min(sum(most - candidate.covers.get(word, 0) for word, most in best.items()), 2),
+            shows_the_asked=max(shown),
+            suits=candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS,
+            idle=min(candidate.idle, 2),
+            warned=bool(candidate.warnings),
+            wrong_kind=not attempt.is_of_kind(self.wanted),
+            echo=attempt.is_echo,
+            says_no=attempt.says_no,
+            whole_class=purpose == Purpose.PICK and not self.is_of_a_thing(attempt),
+            no_list=self.no_list,
+        )
+
+    def lacks_beside(self, best: Attempt) -> Lacks:
+        candidate, terms, form = best.candidate, self.terms, self.of(Purpose.FORM)
+        asked_lacking = terms.asked.lack(candidate.covers) if terms.asked else _NO_TERM
+        return Lacks(
+            base=1,
+            best=self.chances[best],
+            checked=_odds(max(self.checks.values(), default=None)),
+            operates=candidate.shape != "list",
+            no_list=self.no_list,
+            unused=min(len(candidate.unused), 2),
+            name_lacking=terms.name_lack(candidate.covers, candidate.renamed),
+            name_unknown=terms.name_lack(self.known, candidate.renamed),
+            asked_lacking=asked_lacking,
+            asked_nowhere=asked_lacking * self.no_list,
+            echo=best.is_echo,
+            others_lacking=min(sum(term.lack(candidate.covers) for term in terms.others), 2),
+            unfound=self.unfound is not None,
+            form_lacks=form is not None and form.candidate.is_missing,
+            finds_nothing=self._weight_of(
+                each for each in self.attempts if each.result and not each.has_rows
+            ),
+        )
 
     @cached_property
-    def agreed(self) -> Attempt | None:
-        """The best candidate, if it has no fault and another way of asking supports it."""
-        best = next(iter(self.finalists), None)
-        if best is None or self.fault_of(best) or self.support(best) < 1:
-            return None
-        form = self.of(Purpose.FORM)
-        is_other = form and not (form.gives_the_same(best) or best.builds_on(form) or self.fault_of(form))
-        if is_other and form and (form.likelihood or 0) >= SURE:
-            return None
-        backers = [each for each in self.attempts if each.gives_the_same(best) or best.builds_on(each)]
-        is_unlikely = all(each.is_less_likely_than(BY_CHANCE) for each in backers)
-        # Any long reply is unlikely, but two that compare, rank or total seldom agree by chance.
-        is_wild = all(each.is_less_likely_than(_WILD) for each in backers)
-        if is_wild or (is_unlikely and best.candidate.shape in ("list", "yes_or_no")):
-            return None
-        same = (each for each in self.attempts if each.gives_the_same(best) and not self.fault_of(each))
-        return max(same, key=lambda each: (not each.candidate.warnings, len(each.columns), each is best))
+    def unfound(self) -> Attempt | None:
+        """A candidate that looks for something that the question names and the graph lacks."""
+        empty = (each for each in self.attempts if each.candidate.unfound and not each.has_rows)
+        return next((e for e in empty if set(words(e.candidate.unfound)) <= set(words(e.question))), None)
 
-    @property
-    def picks_what_it_lacked(self) -> bool:
-        """Whether the list's heading has the word that the model made up for a field, or missed."""
-        form, offered = self.of(Purpose.FORM), self.offered_as(self.of(Purpose.PICK))
-        lacks = set(words(form.candidate.lacks)) if form else set()
-        return bool(lacks and offered and lacks <= set(words(offered.heading)))
+    def _others(self, attempt: Attempt) -> list[Attempt]:
+        return [each for each in self.with_rows if way_of(each) != way_of(attempt) and not each.is_variant]
+
+    def _is_built_on(self, attempt: Attempt, other: Attempt) -> bool:
+        """Any answer about a class is a part of that class's list, so only a named thing's list tells."""
+        if attempt.builds_on(other) and (attempt.candidate.shape == "count" or self.is_of_a_thing(other)):
+            return attempt.is_of_kind(self.wanted)
+        return other.builds_on(attempt) and not other.is_of_kind(self.wanted)
+
+    def _weight_of(self, attempts: Iterable[Attempt]) -> float:
+        """Of the likeliest. The square root evens out the lengths of replies."""
+        pick, found = self.of(Purpose.PICK), [0.0]
+        for attempt in attempts:
+            weight = _UNKNOWN if attempt.likelihood is None else math.sqrt(attempt.likelihood)
+            if attempt.purpose in (*_OPERATIONS, Purpose.REFINE) and pick and pick.likelihood is not None:
+                weight *= pick.likelihood**0.25
+            found.append(weight)
+        return max(found)
+
+
+def way_of(attempt: Attempt) -> Purpose:
+    return _WAYS.get(attempt.purpose, attempt.purpose)
+
+
+def _are_apart(one: Attempt, other: Attempt) -> bool:
+    """The step `refine` is shown the tables, as a form is, and the list that was picked."""
+    ways = {way_of(one), way_of(other)}
+    return Purpose.REFINE not in ways or Purpose.SHEET in ways
+
+
+def _odds(likelihood: float | None) -> float:
+    """Their logarithm, scaled to run from about -1.5 to 1.5."""
+    if likelihood is None:
+        return 0
+    bounded = min(max(likelihood, 0.007), 0.98)
+    return math.log(bounded / (1 - bounded)) / 3

@@ -3,7 +3,6 @@
 from triplescope.grounding.common.phrases import SHORT_WORD
 from triplescope.grounding.form.paths import CALLED_FOR
 from triplescope.grounding.form.plans import named_table
-from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import DOWNWARD, glosses_of, is_hierarchy
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
@@ -22,9 +21,7 @@ def as_one_word(text: str) -> str:
     return f"n{word}" if word[:1].isdigit() else word
 
 
-def _backwards(field: Field, name: str) -> str:
-    if is_hierarchy(field):
-        return "children" if glosses_of(field) == DOWNWARD else "parent"
+def _backwards(name: str) -> str:
     is_a_noun = all(len(word) > SHORT_WORD for word in name.split())
     return f"is {name} of" if is_a_noun else f"inverse {name}"
 
@@ -34,9 +31,12 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
     name = plain_name(field.iri, view.labels.get(field.iri, ""))
     if not node.is_thing:
         return name
+    # A model takes `sub_class_of` for a thing's subclasses.
+    if is_hierarchy(field) and (field.is_inverse or len(name.split()[-1]) <= SHORT_WORD):
+        return f"{'child' if glosses_of(field) == DOWNWARD else 'parent'} {noun_for(named_table(node.table))}"
     owner, other = named_table(node.parent.table), named_table(node.table)
     if field.targets & node.parent.table.members or not other.iri or other.is_machinery:
-        return _backwards(field, name) if field.is_inverse else name
+        return _backwards(name) if field.is_inverse else name
     if field.is_inverse:
         sources = (table for table in view.tables if table.iri in field.targets and noun_for(table) in name)
         other = next(sources, other)

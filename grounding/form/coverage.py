@@ -97,10 +97,8 @@ def _idle_links(refs: Iterable[Ref], relevance: Relevance) -> int:
     """Those that pass through another thing, with no word of the question for them."""
     passed: set[Field] = set()
     for node in (node for ref in refs for node in ref.owner.lineage[1:-1] if node.table.has_names):
-        if (
-            node.field
-            and max(joined(_of_a_path(node, relevance, is_whole=False)).values(), default=0) < _CALLED_FOR
-        ):
+        cues = joined(_of_a_path(node, relevance, is_whole=False))
+        if node.field and max(cues.values(), default=0) < _CALLED_FOR:
             passed.add(node.field)
     return len(passed)
 

@@ -13,7 +13,6 @@ _DEPTH = 3
 """How many links a path may follow."""
 _MAX_FIELDS = 60
 _RULES = r"""
-root ::= (select ((" UNION " | " EXCEPT " | " INTERSECT ") inner)? | "ASK" from | "UNANSWERABLE " text) ";"?
 select ::= "SELECT " "DISTINCT "? ("*" | column (", " column){0,7}) from group? order?
 column ::= value (" AS " alias)?
 from ::= " FROM " table joins (" WHERE " condition)?
@@ -29,8 +28,6 @@ function ::= "YEAR" | "MONTH" | "DAY" | "DECADE" | "CENTURY" | "LANG" | "LENGTH"
 aggregate ::= "COUNT(" ("*" | "DISTINCT "? term) ")" | total "(" argument (operator argument){0,3} ")"
 total ::= "SUM" | "AVG" | "MIN" | "MAX" | "LIST"
 argument ::= term | number | "(" (term | number) operator (term | number) ")"
-condition ::= part (joiner part){0,5}
-part ::= test | term (" NOT"? " IN (" | compare "(") inner ")" | "NOT "? "EXISTS (" inner ")"
 plain ::= test (joiner test){0,2}
 test ::= "NOT "? (simple | "(" simple (joiner simple){1,3} ")")
 simple ::= term (operator (term | number))? predicate
@@ -46,9 +43,18 @@ text ::= "'" ([^'\n] | "''"){1,120} "'"
 alias ::= [a-z] [a-zA-Z_]{2,24}
 language ::= "@" ([a-z]{2,3} | "*")
 """
-_JOINS = 'joins ::= (" JOIN " table){0,3}'
-ANY_NAMES = rf"""{_JOINS}
-table ::= name
+_OF_TABLES = r"""root ::= (select combined? | "ASK" from | "UNANSWERABLE " text) ";"?
+combined ::= (" UNION " | " EXCEPT " | " INTERSECT ") inner
+joins ::= (" JOIN " table){0,3}
+condition ::= part (joiner part){0,5}
+part ::= test | term (" NOT"? " IN (" | compare "(") inner ")" | "NOT "? "EXISTS (" inner ")"
+"""
+_OF_A_SHEET = r"""root ::= (select | "ASK" from) ";"?
+joins ::= ""
+condition ::= part (joiner part){0,3}
+part ::= test | term compare "(" inner ")"
+"""
+ANY_NAMES = rf"""{_OF_TABLES}table ::= name
 ref ::= name ("." name){{0,6}} language?
 name ::= [^ -@[-^`{{-~\n] [^ -/:-@[-^`{{-~\n]{{0,60}}{_RULES}"""
 """The same clauses, with any word for a table or a field."""
@@ -58,12 +64,16 @@ def grammar_for(choices: Choices) -> str:
     paths = _Paths(choices)
     refs = [f'"{table.name}" {paths.after(table, _DEPTH)}'.strip() for table in choices.tables.columns]
     rules = {"table": _either(f'"{table.name}"' for table in choices.tables.columns), "ref": _either(refs)}
-    return "".join(f"{name} ::= {body}\n" for name, body in (rules | paths.rules).items()) + _JOINS + _RULES
+    return (
+        "".join(f"{name} ::= {body}\n" for name, body in (rules | paths.rules).items())
+        + _OF_TABLES
+        + _RULES.lstrip()
+    )
 
 
 def grammar_without_joins(table: str, columns: Iterable[str]) -> str:
     refs = _either(f'"{column}"' for column in columns)
-    return f'joins ::= ""\ntable ::= "{table}"\nref ::= {refs}{_RULES}'
+    return f'{_OF_A_SHEET}table ::= "{table}"\nref ::= {refs}{_RULES}'
 
 
 def _either(options: Iterable[str]) -> str:

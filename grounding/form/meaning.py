@@ -50,7 +50,7 @@ def before_joins(part: Any) -> Any:
             return replace(part, of=_as_amount(of))
         case Call(function, arguments) if function in _ARITHMETIC:
             return Call(function, tuple(map(_as_amount, arguments)))
-        case SortKey(Ref(field=field) as by) if _is_measure(by) or (field and field.key_column):
+        case SortKey(Ref(field=field) as by) if is_measure(by) or (field and field.key_column):
             return replace(part, by=_as_amount(by))
         case Selection():
             return _with_things_counted(_with_all_languages(part))
@@ -64,7 +64,7 @@ def _is_key(test: Compare) -> bool:
     return column is not None and (column.kind is Kind.TEXT or test.right.text.isdecimal())
 
 
-def _is_measure(thing: Ref) -> bool:
+def is_measure(thing: Ref) -> bool:
     """Whether it has no name to sort by, or one such as “12.50 EUR”."""
     names = thing.name.steps[-1].field.facts.examples if thing.name else ()
     return not thing.name or any(re.match(r"\W*\d", name.value) for name in names)

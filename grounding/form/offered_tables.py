@@ -83,7 +83,7 @@ def offered_tables(
     table_weights, weights = _weights(relevance, named, lists)
     has_data = not all(table.is_machinery for table in view.tables)
     wanted = [t for t in view.tables if table_weights[t] >= 1 or not (t.is_machinery and has_data)]
-    wanted = [table for table in wanted if not _is_twin(table)] or wanted
+    wanted = [table for table in wanted if not is_twin(table)] or wanted
     # Of tables with the same instances, one is enough.
     best: dict[frozenset[str], Table] = {}
     for table in sorted(wanted, key=lambda table: -table_weights[table]):
@@ -136,7 +136,7 @@ def _weights(
     return tables, columns
 
 
-def _is_twin(table: Table) -> bool:
+def is_twin(table: Table) -> bool:
     """Many graphs give a thing both a standard class and their own of the same name."""
     first = table.view.named(table.view.name_of(table.iri)) if table.iri else None
     return first is not None and first is not table and {*table.fields.values()} <= {*first.fields.values()}

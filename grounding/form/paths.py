@@ -6,6 +6,7 @@ from typing import NamedTuple
 from triplescope.grounding.form.lists import is_same_name
 from triplescope.grounding.form.plans import named_table, path_back
 from triplescope.grounding.model.terms import iri_ref
+from triplescope.grounding.model.vocabularies import NAME_NODES
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.fields import UNTYPED, Field
 from triplescope.grounding.query.glosses import glosses_of, is_hierarchy
@@ -114,7 +115,11 @@ def _rarity(field: Field) -> float:
 
 def _says_nothing(field: Field, table: Table) -> bool:
     """A thing is shown with its name. A value that all share, such as their scheme, tells none apart."""
-    is_a_name = field == table.naming or field.iri == RDFS + "label"
+    is_a_name = (
+        field == table.naming
+        or field.iri == RDFS + "label"
+        or (field.iri in NAME_NODES and not field.is_inverse)
+    )
     is_shared = field.facts.distinct == 1 and field.facts.coverage > _NEARLY_ALL and table.count > 1
     is_from_a_hub = field.is_inverse and table.view.table_of(field.targets).count == 1 < table.count
     is_typing = field.iri in table.view.graph.summary.typing

@@ -10,6 +10,8 @@ from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.column_names import as_one_word, column_name
 from triplescope.grounding.form.lists import is_same_name
+from triplescope.grounding.form.meaning import is_measure
+from triplescope.grounding.form.offered_tables import is_twin
 from triplescope.grounding.form.paths import (
     CALLED_FOR,
     THROUGH_A_THING,
@@ -20,8 +22,9 @@ from triplescope.grounding.form.paths import (
     paths_from,
 )
 from triplescope.grounding.form.plans import named_table, text_for
-from triplescope.grounding.model.vocabularies import EDITORIAL
+from triplescope.grounding.model.vocabularies import EDITORIAL, NAME_NODES
 from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.glosses import is_hierarchy
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, joined
 from triplescope.grounding.query.selection import Ref
@@ -37,6 +40,7 @@ _MAX_COLUMNS = 14
 _USUAL_COLUMNS = 9
 _FAR_MEASURES = 2
 _LIKELY_NAME = 0.45
+_MAYBE_A_VALUE = 0.3
 _SURE_NAME = 0.6
 _NAMES_A_CLASS = 0.8
 _AS_LIKELY = 0.85
@@ -70,8 +74,8 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     trails = (trail for trail in choices.trails if trail.start in named or not trail.start.terms)
     tables = [each.shown.start for each in choices.lists] + [t for trail in trails for t in trail.tables if t]
     roots = dict.fromkeys(map(named_table, dict.fromkeys(tables)))
-    roots.pop(view.everything, None)
-    drafts = [_Draft(root, choices, named, mutual) for root in list(roots)[:_ROOTS]]
+    classes = [root for root in roots if root is not view.everything and not is_twin(root)]
+    drafts = [_Draft(root, choices, named, mutual) for root in classes[:_ROOTS]]
     drafts.sort(key=lambda draft: -draft.score)
     return [draft.sheet() for draft in drafts[:_SHEETS]]
 
@@ -89,6 +93,10 @@ class _Draft:
         self._root, self._choices, self._relevance = Ref(root), choices, relevance
         self._paths = paths_from(root, relevance, mutual)
         self._holders = holders_from(root, named, choices.trails, self._paths, relevance, mutual)
+        # A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at.
+        maybe = (m for m in choices.named if m.field and m.score >= _MAYBE_A_VALUE)
+        values = [m for m in maybe if not any(is_same_name(m, other) for other in named)]
+        self._maybe = holders_from(root, values, (), self._paths, relevance, mutual)[:1]
         sure = (match for match in named if match.score >= _SURE_NAME)
         in_names = {place for match in sure for place in relevance.places_of(match)}
         cued = {place for path in self._paths for place in path.last} | relevance.of(root).keys()
@@ -110,7 +118,9 @@ class _Draft:
     def sheet(self) -> Sheet:
         root, named = self._root, self._named()
         itself = [] if root.table.figures else [root]
-        refs = list(dict.fromkeys([*itself, *named, *self._called_for()]))[:_MAX_COLUMNS]
+        refs = list(
+            dict.fromkeys([*itself, *named, *(each.ref for each in self._maybe), *self._called_for()])
+        )[:_MAX_COLUMNS]
         others = [ref for ref in self._others() if ref not in refs]
         measures = [ref for ref in others if _is_a_measure(ref)]
         far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
@@ -118,10 +128,15 @@ class _Draft:
             if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
                 refs.append(ref)
         columns: dict[str, Column] = {}
+        refs = [
+            ref for ref in refs if not (ref.parent in refs and _is_an_amount(ref.parent) and ref not in named)
+        ]
         for ref in sorted(refs, key=lambda ref: len(ref.steps)):
             name = unused_name(column_name(ref, self._relevance), columns)
             given = tuple(named.get(ref, ()))
-            columns[name] = Column(name, str(ref), ref.kind, given, () if given else self._few_values(ref))
+            columns[name] = Column(
+                name, str(ref), _kind_of(ref), given, () if given else self._few_values(ref)
+            )
             columns |= {each.name: each for each in self._translations(name, ref)}
         noun = as_one_word(noun_for(root.start))
         return Sheet(noun, root.start.name, tuple(columns.values()), round(self.score, 2))
@@ -151,7 +166,11 @@ class _Draft:
         for rank, each in enumerate(self._choices.lists[:_LIKELY_LISTS]):
             ref = each.shown.parent if each.shown == each.shown.parent.name else each.shown
             is_own = ref.start is self._root.start and len(each.tests) < 2
-            if is_own and ref.field and not ref.start.view.is_typing(ref.field):
+            if (
+                is_own
+                and ref.field
+                and not (ref.start.view.is_typing(ref.field) or ref.field.iri in NAME_NODES)
+            ):
                 fits[ref] = max(fits.get(ref, 0), 0.6 / (1 + rank))
         return sorted(fits, key=lambda ref: -fits[ref])
 
@@ -173,7 +192,8 @@ class _Draft:
             return path.cost < THROUGH_A_THING and (is_own or _is_a_measure(path.ref))
 
         def rank(path: Path) -> float:
-            return path.cost - sum(path.last.values()) - 0.1 * _is_a_measure(path.ref)
+            is_usual = _is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
+            return path.cost - sum(path.last.values()) - (0.3 if is_usual and not path.ref.steps[1:] else 0)
 
         return [path.ref for path in sorted(filter(is_near, self._paths), key=rank)]
 
@@ -199,9 +219,19 @@ class _Draft:
 def _adds_to(holder: Holder, other: Holder) -> bool:
     """Whether it is another likely place for the same name."""
     # The thing itself and a link's own column already say all that the way back says.
-    is_implied = not other.ref.steps and bool(holder.ref.field and holder.ref.field.is_inverse)
+    link = holder.ref.field
+    is_implied = not other.ref.steps and link is not None and (link.is_inverse or is_hierarchy(link))
     return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
 
 
 def _is_a_measure(ref: Ref) -> bool:
-    return ref.kind in (Kind.NUMBER, Kind.DATE)
+    return _kind_of(ref) in (Kind.NUMBER, Kind.DATE)
+
+
+def _is_an_amount(ref: Ref) -> bool:
+    """A link to a node that only holds a measure, such as a price, stands for its number."""
+    return ref.field is not None and ref.start.view.amount_of(ref.field) is not None and is_measure(ref)
+
+
+def _kind_of(ref: Ref) -> Kind:
+    return Kind.NUMBER if _is_an_amount(ref) else ref.kind

@@ -108,5 +108,7 @@ class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
     """The same, of its columns alone."""
     renamed: int = 0
     """The names that it uses, and that only another wording of the question has."""
+    counts_the_named: bool = False
+    """It counts the very thing that it is given by name."""
     idle: int = 0
     """Its conditions and links that no word of the question calls for."""

@@ -159,6 +159,8 @@ class ModelReplied(RunEvent, frozen=True, tag="model_replied"):
     """How probable the model found its own words, from 0 to 1, if the server said."""
     openings: dict[str, float] = {}
     """The likeliest first tokens, with their probabilities."""
+    about: str = ""
+    """For a check, the query of the candidate that the model was shown."""
 
 
 class SourceReplied(RunEvent, frozen=True, tag="source_replied"):

@@ -12,6 +12,7 @@ from triplescope.agent.replay import check_runs
 from triplescope.sessions import events as ev
 from triplescope.workspace.answer import answer_of
 
+USUAL = {"kind": "Hm.", "terms": "Hm.", "sheet": "Hm.", "filter": "none", "summary": "none", "check": "Hm."}
 SMALL = {"owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000, "n_ctx": 8192}}
 
 
@@ -24,7 +25,8 @@ def purpose_of(chat):
 async def ask_of(graph, question, other=None, **replies):
     """Each reply is given by what it is asked for. `other` is for the rest; with none, the server fails.
 
-    A tuple is a reply with its likelihood, and perhaps the likeliest first tokens.
+    A tuple is a reply with its likelihood, and perhaps the likeliest first tokens. A function gives the reply
+    for a request's last message.
     """
     chats = {}
 
@@ -33,7 +35,9 @@ async def ask_of(graph, question, other=None, **replies):
             return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
         chat = json.loads(request.body)
         chats[purpose_of(chat)] = chat
-        text = ({"kind": "Hm.", "filter": "none", "summary": "none"} | replies).get(purpose_of(chat), other)
+        text = (USUAL | replies).get(purpose_of(chat), other)
+        if callable(text):
+            text = text(chat["messages"][-1]["content"])
         text, *odds = text if isinstance(text, tuple) else (text,)
         odds = dict(zip(("likelihood", "openings"), odds, strict=False))
         return turn(content=text, **odds) if text else refusal(404, "gone")

@@ -130,7 +130,7 @@ async def test_a_name_in_idle_talk_is_neither_hinted_nor_missed(ask):
 async def test_an_answer_that_only_repeats_the_question_loses(ask):
     echo = "SELECT Boat FROM Boat WHERE Boat = 'Tern'"
     home = "SELECT Boat.home FROM Boat WHERE Boat = 'Tern'"
-    answer, _ = await ask("Where is Tern?", echo, pick="“Tern” → home", refine=home, choice="A")
+    answer, _ = await ask("Where is Tern?", echo, pick="“Tern” → home", refine=home)
     assert names(answer) == ["Gull Bay"]
 
 
@@ -158,13 +158,13 @@ async def test_vllm_gets_its_candidates_in_parallel(harbours):
 
 
 async def test_a_count_loses_where_a_list_is_wanted(ask):
-    answer, _ = await ask(BOATS, COUNTED, kind="lookup", pick=PICKED, choice="A")
+    answer, _ = await ask(BOATS, COUNTED, kind="lookup", pick=PICKED)
     assert names(answer) == ["Great Auk", "Tern"]
 
 
 async def test_a_picked_list_is_counted_where_a_number_is_wanted(ask):
     question = "How many boats have their home in Gull Bay?"
-    answer, _ = await ask(question, AT_GULL_BAY, kind="how many", pick=PICKED, choice="A")
+    answer, _ = await ask(question, AT_GULL_BAY, kind="how many", pick=PICKED)
     assert names(answer) == ["2"]
 
 
@@ -200,7 +200,7 @@ async def test_a_guess_that_the_model_itself_rejects_is_no_answer(ask):
 
 async def test_a_whole_class_does_not_stand_in_for_two_forms_that_find_nothing(ask):
     none = "SELECT Boat FROM Boat WHERE Boat.home IS NULL"
-    answer, _ = await ask("Which boats have no home?", none, pick="every boat", choice="A")
+    answer, _ = await ask("Which boats have no home?", none, pick="every boat")
     assert answer.found_nothing
 
 

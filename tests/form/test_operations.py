@@ -34,13 +34,13 @@ async def cube(graph_of, tmp_path):
     ],
 )
 async def test_a_year_in_the_question_is_offered_as_a_test(ask, test, boats):
-    replies = {"pick": "any boat → built", "filter": f"built: {test}", "choice": "A"}
+    replies = {"pick": "any boat → built", "filter": f"built: {test}"}
     answer, chats = await ask("Which boats were built when, around 1950?", NO_FORM, **replies)
     assert names(answer) == boats and f"built: {test}" in chats["filter"]["grammar"]
 
 
 async def test_two_years_are_offered_as_a_range_and_the_result_is_counted(ask):
-    replies = {"kind": "how many", "pick": "every boat", "filter": "built: from 1931 to 1950", "choice": "A"}
+    replies = {"kind": "how many", "pick": "every boat", "filter": "built: from 1931 to 1950"}
     answer, _ = await ask("How many boats were built between 1931 and 1950?", NO_FORM, **replies)
     assert cells(answer) == [["2"]]
 
@@ -67,7 +67,7 @@ async def test_an_answer_that_leaves_out_a_number_says_so(ask):
     ],
 )
 async def test_a_list_is_ranked(ask, pick, summary, row):
-    replies = {"kind": "most or least", "pick": pick, "summary": summary, "choice": "A"}
+    replies = {"kind": "most or least", "pick": pick, "summary": summary}
     answer, _ = await ask(f"Which is {summary}?", NO_FORM, **replies)
     assert cells(answer) == [row]
 
@@ -75,19 +75,19 @@ async def test_a_list_is_ranked(ask, pick, summary, row):
 async def test_the_first_form_says_how_many_of_the_first_are_wanted(ask):
     form = "SELECT Boat FROM Boat ORDER BY Boat.age DESC LIMIT 2"
     replies = {"kind": "most or least", "pick": "every boat", "summary": "the boat with the earliest built"}
-    answer, _ = await ask("Which two boats are the oldest?", form, choice="A", **replies)
+    answer, _ = await ask("Which two boats are the oldest?", form, **replies)
     assert [row[1] for row in cells(answer)] == ["Tern", "Great Auk"]
 
 
 async def test_a_figure_is_given_and_not_counted(cube):
     replies = {"kind": "how many", "pick": "observation with town “Wick” → residents", "filter": "sex: women"}
-    answer, _ = await ask_of(cube, "How many females live in Wick?", NO_FORM, choice="A", **replies)
+    answer, _ = await ask_of(cube, "How many females live in Wick?", NO_FORM, **replies)
     assert cells(answer) == [["9"]]
 
 
 async def test_equal_figures_are_both_added(cube):
     pick = "observation with town “Leith” → residents"
-    replies = {"kind": "how many", "pick": pick, "summary": "the total residents", "choice": "A"}
+    replies = {"kind": "how many", "pick": pick, "summary": "the total residents"}
     answer, _ = await ask_of(cube, "How many live in Leith?", NO_FORM, **replies)
     assert cells(answer) == [["80"]]
 
@@ -100,7 +100,7 @@ async def test_a_count_of_figures_gets_a_warning(cube):
 
 @pytest.mark.parametrize(("place", "is_so"), [("North Coast", True), ("Seal Point", False)])
 async def test_yes_or_no_is_whether_the_picked_list_has_the_other_name(ask, place, is_so):
-    replies = {"kind": "yes or no", "pick": "“Gull Bay” → within", "choice": "A"}
+    replies = {"kind": "yes or no", "pick": "“Gull Bay” → within"}
     answer, _ = await ask(f"Is Gull Bay within {place}?", NO_FORM, **replies)
     assert answer.result.boolean is is_so
 
@@ -119,19 +119,19 @@ async def test_a_select_becomes_a_yes_or_no_and_a_hierarchy_is_followed(graph_of
 
 async def test_two_unlikely_noes_are_no_agreement(ask):
     form = ("ASK FROM Boat WHERE Boat = 'Tern' AND Boat.home = 'Seal Point'", 0.3)
-    replies = {"kind": "yes or no", "pick": ("“Tern” → home", 0.4), "choice": "A"}
+    replies = {"kind": "yes or no", "pick": ("“Tern” → home", 0.4)}
     answer, _ = await ask("Is Tern at Seal Point?", form, **replies)
     assert answer.result.boolean is False and answer.warnings
 
 
 async def test_those_that_lack_a_value_are_offered(ask):
-    replies = {"pick": "any place → within", "filter": "within: (missing)", "choice": "A"}
+    replies = {"pick": "any place → within", "filter": "within: (missing)"}
     answer, _ = await ask("Which places lie within no other?", NO_FORM, **replies)
     assert names(answer) == ["Mainland"]
 
 
 async def test_an_unlikely_test_that_the_question_does_not_call_for_is_dropped(ask):
-    replies = {"pick": "any boat → rig", "filter": ("rig: Ketch", 0.3), "choice": "A"}
+    replies = {"pick": "any boat → rig", "filter": ("rig: Ketch", 0.3)}
     answer, _ = await ask("Which rig does each boat have?", NO_FORM, **replies)
     assert set(names(answer)) == {"Ketch", "Sloop"}
 
@@ -141,7 +141,7 @@ async def test_those_with_no_value_are_no_group(graph_of, tmp_path):
         "@prefix : <http://example.org/> . :a a :Set ; :licence :open . :b a :Set ; :licence :open ."
         ":c a :Set ; :licence :shut . :d a :Set . :e a :Set . :f a :Set ."
     )
-    replies = {"pick": "any set → licence", "summary": "the licence with the most set", "choice": "A"}
+    replies = {"pick": "any set → licence", "summary": "the licence with the most set"}
     graph, question = await graph_of(file), "Which licence do most sets have?"
     answer, _ = await ask_of(graph, question, NO_FORM, kind="most or least", **replies)
     assert cells(answer) == [["open", "2"]]
@@ -150,7 +150,7 @@ async def test_those_with_no_value_are_no_group(graph_of, tmp_path):
 @pytest.mark.parametrize(("likelihood", "found"), [(0.2, ["Great Auk", "Tern"]), (0.9, ["Old Pier"])])
 async def test_an_unsure_pick_gives_way_to_the_list_that_fits_the_words(ask, likelihood, found):
     pick = ("place with within “Gull Bay”", likelihood)
-    answer, _ = await ask("Which boats have their home in Gull Bay?", NO_FORM, pick=pick, choice="A")
+    answer, _ = await ask("Which boats have their home in Gull Bay?", NO_FORM, pick=pick)
     assert names(answer) == found and answer.warnings
 
 

@@ -48,7 +48,7 @@ async def test_a_short_question_with_a_name_is_still_seen_to_be_in_another_langu
 async def test_a_question_is_translated_to_find_labels_in_another_language(in_french, harbours):
     assert (graph_language(in_french.summary), graph_language(harbours.summary)) == ("fr", "")
     question, french = "Which datasets are about health?", "Quels jeux de données portent sur la santé ?"
-    replies = {"translate": french, "pick": "dataset with theme “Santé”", "choice": "A"}
+    replies = {"translate": french, "pick": "dataset with theme “Santé”"}
     answer, chats = await ask_of(in_french, question, "Hm.", **replies)
     assert chats["translate"]["messages"][-1]["content"] == f"French: {question}"
     assert chats["pick"]["messages"][-1]["content"].endswith(f"{question} ({french})")

@@ -56,7 +56,8 @@ _PURPOSES = {
     Purpose.REFINE: "From that list, it writes:",
     Purpose.AGAIN: "Told why that failed, it writes:",
     Purpose.SQL: "In ordinary SQL, it writes:",
-    Purpose.CHOICE: "Among the candidates, it prefers:",
+    Purpose.OTHER_SHEET: "Over another wide table, it writes:",
+    Purpose.CHECK: "Asked if a candidate is the answer, it says:",
     Purpose.EVIDENCE: "Code chooses.",
 }
 _SAID = (
@@ -67,7 +68,7 @@ _SAID = (
     Purpose.PICK,
     Purpose.FILTER,
     Purpose.SUMMARY,
-    Purpose.CHOICE,
+    Purpose.CHECK,
     Purpose.EVIDENCE,
 )
 _STEP_HINT = "Enter shows what the model was given, and moves the panes to what it touched"

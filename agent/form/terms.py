@@ -1,0 +1,66 @@
+"""The terms of a question, as the model lists them, and how far something accounts for them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from triplescope.grounding.common.phrases import Sentence
+
+_QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
+_ACCOUNTED_FOR = 0.5
+_MAX_TERMS = 8
+Covers = Mapping[str, float]
+"""By word, from 0 to 1."""
+
+
+class Term(NamedTuple):
+    text: str
+    words: tuple[str, ...]
+    """Those that the question has, less the slight ones."""
+    is_name: bool
+
+    def lack(self, covers: Covers) -> float:
+        """From 0 to 1. A name needs each of its words, and any other term one of them."""
+        lacks = [max(1 - covers.get(word, 0) / _ACCOUNTED_FOR, 0) for word in self.words]
+        return max(lacks) if self.is_name else min(lacks)
+
+
+@dataclass(frozen=True)
+class Terms:
+    asked: Term | None
+    """What the question asks for."""
+    names: tuple[Term, ...]
+    others: tuple[Term, ...]
+
+    @property
+    def words(self) -> set[str]:
+        return {word for term in filter(None, (self.asked, *self.names, *self.others)) for word in term.words}
+
+    def name_lack(self, covers: Covers, renamed: int) -> float:
+        """Of the name that lacks most. `renamed` of them may be covered in another wording."""
+        lacks = sorted((name.lack(covers) for name in self.names), reverse=True)
+        return next(iter(lacks[renamed:]), 0)
+
+
+def terms_in(reply: str, question: str) -> Terms:
+    """Whatever the model adds of its own is passed over."""
+    asked = Sentence(question).words
+    telling = {word.plain for word in asked if not word.is_slight}
+    marked = {w.plain: question[w.start : w.end] for w in asked if w.is_marked and w.plain[:1].isalpha()}
+
+    def term(text: str, *, is_name: bool) -> Term:
+        return Term(text.strip(), tuple(w.plain for w in Sentence(text).words if w.plain in telling), is_name)
+
+    line = reply.strip().partition("\n")[0]
+    names = [term(text, is_name=True) for text in _QUOTED.findall(line)[:_MAX_TERMS]]
+    first, *others = (term(text, is_name=False) for text in _QUOTED.sub("", line).split(";")[:_MAX_TERMS])
+    # The model may leave out the quotes where the question's capitals show a name.
+    for each in (first, *others):
+        capitals = [word for word in each.words if word in marked]
+        names.append(Term(" ".join(marked[word] for word in capitals), tuple(capitals), True))
+    return Terms(
+        first if first.words else None,
+        tuple(each for each in names if each.words),
+        tuple(each for each in others if each.words),
+    )

@@ -1,0 +1,86 @@
+"""The question's terms and the model's checks, as evidence for an answer or for there being none."""
+
+import pytest
+
+from benchmarks.weights import Example, fitted
+from tests.form.asking import names
+from tests.form.test_mode import AT_GULL_BAY, BOATS, INSIDE, PICKED
+from triplescope.agent.form.signs import FOR_NO_ANSWER, Lacks, chance
+from triplescope.agent.form.terms import terms_in
+
+NO_FORM = "Hm."
+
+
+def test_terms_are_the_question_s_own_words():
+    terms = terms_in(
+        'editions; "Salt Road"; first Japanese; costliest\nThese are the terms.',
+        "Which editions of the salt road are the first Japanese ones?",
+    )
+    assert terms.asked.words == ("editions",)
+    assert [(each.text, each.words) for each in terms.names] == [
+        ("Salt Road", ("salt", "road")),
+        ("Japanese", ("japanese",)),
+    ]
+    assert [each.words for each in terms.others] == [("first", "japanese")]
+
+
+def test_a_name_needs_each_word_and_another_term_one():
+    terms = terms_in('parent class; "loan process"', "the parent class of loan process")
+    covers = {"parent": 0.9, "process": 1}
+    assert (terms.asked.lack(covers), terms.name_lack(covers, 0), terms.name_lack(covers, 1)) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(("liked", "found"), [("boat", ["Great Auk", "Tern"]), ("place", ["Old Pier"])])
+async def test_of_two_answers_the_one_that_the_model_takes_wins(ask, liked, found):
+    def check(message):
+        return ("yes" if f"Show the {liked}" in message else "no"), 0.99
+
+    answer, _ = await ask("What is there in Gull Bay?", NO_FORM, form=INSIDE, pick=PICKED, check=check)
+    assert (names(answer), len(answer.alternatives)) == (found, 1)
+
+
+async def test_a_check_shows_the_words_and_the_first_rows(ask):
+    _, chats = await ask("Which boats are there?", "SELECT Boat FROM Boat ORDER BY Boat.name", pick="none")
+    question, search, result = chats["check"]["messages"][-1]["content"].splitlines()
+    assert (question, result) == ("Question: Which boats are there?", "Result: Great Auk; Skua; 1 more")
+    assert search.startswith("Search: Show the boat. Sort by")
+
+
+async def test_two_that_agree_get_a_warning_if_the_model_rejects_them(ask):
+    replies = {"form": (AT_GULL_BAY, 0.1), "pick": (PICKED, 0.3)}
+    taken, _ = await ask(BOATS, NO_FORM, check=("yes", 0.99), **replies)
+    rejected, _ = await ask(BOATS, NO_FORM, check=("no", 0.99), **replies)
+    assert names(taken) == names(rejected) == ["Great Auk", "Tern"]
+    assert not taken.warnings and rejected.warnings
+
+
+async def test_a_part_of_a_name_is_not_answered_for_the_whole(ask):
+    form = "SELECT Boat.built FROM Boat WHERE Boat = 'Tern'"
+    question, terms = "When was the arctic tern built?", 'built; "arctic tern"'
+    answer, _ = await ask(question, form, terms=terms, pick="none", check="no")
+    assert answer.found_nothing and "nothing called “arctic tern”" in answer.answer
+    answer, _ = await ask(question, form, terms=terms, pick="“Tern” → built", check="yes")
+    assert answer.found_nothing or "“arctic tern”" in answer.warnings[0]
+
+
+async def test_a_term_that_the_graph_lacks_is_named(ask):
+    guess = ("SELECT Boat.built FROM Boat WHERE Boat = 'Tern'", 0.01)
+    answer, _ = await ask(
+        "Who insures Tern?", NO_FORM, form=guess, terms='insures; "Tern"', pick="none", check="no"
+    )
+    assert answer.found_nothing and "nothing in it for “insures”" in answer.answer
+
+
+async def test_a_count_of_the_one_thing_that_is_named_is_no_answer_to_trust(ask):
+    one = "SELECT COUNT(*) FROM Boat WHERE Boat = 'Tern'"
+    answer, _ = await ask("How many times was Tern sold?", one, kind="how many", check="yes")
+    assert answer.found_nothing or "says again" in answer.warnings[0]
+
+
+def test_a_fit_follows_its_examples_and_keeps_each_direction():
+    def signs(**given):
+        return Lacks(**dict.fromkeys(Lacks._fields, 0) | {"base": 1} | given)
+
+    examples = [Example(signs(), 0, 1), Example(signs(unfound=1), 1, 1), Example(signs(best=1), 1, 1)] * 50
+    weights = fitted(examples, FOR_NO_ANSWER)
+    assert chance(signs(unfound=1), weights) > 0.9 and weights.best < 0

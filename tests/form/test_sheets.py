@@ -1,0 +1,139 @@
+"""One wide table for a question, and the form that a reply over it stands for."""
+
+import pytest
+
+from tests.form.asking import ask_of, names
+from triplescope.agent.form.sheet import AskingOfASheet
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.sheets import sheets_for
+from triplescope.sessions.events import OfferedColumn, OfferedSheet
+
+NO_FORM = "Hm."
+PREFIXES = "@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .\n"
+COUNTIES = """
+:fife a :County ; rdfs:label "Fife" ; :adjoins :perth ; :inAtlas :atlas .
+:perth a :County ; rdfs:label "Perth" ; :adjoins :fife, :angus ; :inAtlas :atlas .
+:angus a :County ; rdfs:label "Angus" ; :adjoins :perth ; :inAtlas :atlas .
+:atlas a :Atlas ; rdfs:label "Atlas" ; :scale 50 .
+:cupar a :Town ; rdfs:label "Cupar" ; :isTownOf :fife ; :people 9 .
+:crieff a :Town ; rdfs:label "Crieff" ; :isTownOf :perth ; :people 7 .
+:scone a :Town ; rdfs:label "Scone" ; :isTownOf :perth ; :people 5 .
+:ann a :Clerk ; rdfs:label "Ann Lee" ; :worksFor :tax .
+:bo a :Clerk ; rdfs:label "Bo Berg" ; :worksFor :roads .
+:tax a :Office ; rdfs:label "Tax" ; :seat :cupar . :roads a :Office ; rdfs:label "Roads" ; :seat :scone .
+"""
+BOATS = AskingOfASheet(
+    OfferedSheet(
+        "boat",
+        "Boat",
+        (
+            OfferedColumn("name", "Boat", "link"),
+            OfferedColumn("home", "Boat.home", "link", ("Gull Bay",)),
+            OfferedColumn("rig", "Boat.rig", "link", (), ("Sloop", "Ketch")),
+            OfferedColumn("count", "Boat.crew.count", "number"),
+        ),
+        1,
+    )
+)
+
+
+@pytest.fixture
+async def counties(graph_of, tmp_path):
+    (file := tmp_path / "counties.ttl").write_text(PREFIXES + COUNTIES)
+    return await graph_of(file)
+
+
+async def columns_of(graph, question, table):
+    sheet = next(each for each in await sheets_for(await choices_for(graph, question)) if each.table == table)
+    return {column.name: (column.path, *column.named) for column in sheet.columns}
+
+
+async def test_a_name_and_a_word_get_the_paths_that_lead_to_them(counties):
+    columns = await columns_of(counties, "Which towns lie in a county that adjoins Fife?", "Town")
+    assert columns["county_adjoins"] == ("Town.isTownOf.adjoins", "Fife")
+    assert (columns["name"], columns["people"]) == (("Town",), ("Town.people",))
+
+
+async def test_a_link_is_called_by_its_class_if_the_question_does_so(counties):
+    by_class = await columns_of(counties, "Which office is Ann Lee in?", "Clerk")
+    by_link = await columns_of(counties, "Ann Lee works for whom?", "Clerk")
+    assert by_class["works_for_office"] == by_link["works_for"] == ("Clerk.worksFor",)
+    assert by_class["name"] == ("Clerk", "Ann Lee")
+
+
+async def test_a_mutual_link_has_one_column_and_what_all_share_has_none(counties):
+    columns = await columns_of(counties, "Which county adjoins Fife?", "County")
+    paths = {path for path, *_ in columns.values()}
+    assert "County.adjoins" in paths and not any("adjoins_of" in path or "inAtlas" in path for path in paths)
+
+
+async def test_a_hierarchy_is_named_by_its_direction(graph_of, tmp_path):
+    (file := tmp_path / "knots.ttl").write_text(
+        PREFIXES + ':knot a :Term ; rdfs:label "Knot" . :hitch a :Term ; rdfs:label "Hitch" ; '
+        'rdfs:subClassOf :knot . :clove a :Term ; rdfs:label "Clove" ; rdfs:subClassOf :hitch .'
+    )
+    columns = await columns_of(await graph_of(file), "What are the kinds of Hitch?", "Term")
+    assert (columns["parent_term"][0], columns["child_term"][0]) == ("Term.subClassOf", "Term.subClassOf_of")
+
+
+async def test_a_language_that_the_question_names_has_a_column(harbours):
+    columns = await columns_of(harbours, "What is Gull Bay called in German?", "Place")
+    assert columns["name_in_german"] == ("Place.name@de",)
+
+
+@pytest.mark.parametrize(
+    ("reply", "form"),
+    [
+        ("SELECT * FROM boat WHERE home = 'Gull Bay'", "SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'"),
+        (
+            "SELECT rig, COUNT(*) AS count FROM boat WHERE count > 2 GROUP BY rig",
+            "SELECT Boat.rig, COUNT(*) AS count FROM Boat WHERE Boat.crew.count > 2 GROUP BY Boat.rig",
+        ),
+        ("SELECT name FROM boat WHERE name = 'rig home'", "SELECT Boat FROM Boat WHERE Boat = 'rig home'"),
+        (
+            "SELECT name FROM boat WHERE count > 2 AND rig = 'Ketch' AND name LIKE '%tern%'",
+            "SELECT Boat FROM Boat WHERE Boat.crew.count > 2 AND Boat.rig = 'Ketch' AND Boat LIKE '%tern%'",
+        ),
+        ("SELECT Boat.home FROM Boat", "SELECT Boat.home FROM Boat"),
+    ],
+)
+def test_a_reply_becomes_a_form(reply, form):
+    assert BOATS.forms_for(reply, "Which boats in Gull Bay have tern in their name?") == [form]
+
+
+def test_a_text_of_the_model_s_own_is_tried_and_also_left_out():
+    reply = "SELECT name FROM boat WHERE count > 2 AND home = 'yes'"
+    without = "SELECT Boat FROM Boat WHERE Boat.crew.count > 2"
+    assert BOATS.forms_for(reply, "Which have over 2?") == [f"{without} AND Boat.home = 'yes'", without]
+
+
+def test_the_table_shows_the_named_values_and_the_few():
+    assert BOATS.text.splitlines() == [
+        "CREATE TABLE boat (",
+        "name TEXT,",
+        "home TEXT, -- 'Gull Bay'",
+        "rig TEXT, -- one of 'Sloop', 'Ketch'",
+        "count INT",
+        ")",
+    ]
+
+
+async def test_a_question_across_two_links_is_answered_over_a_sheet(counties):
+    sql = "SELECT name FROM town WHERE county_adjoins = 'Fife' ORDER BY people DESC LIMIT 1"
+    question = "Which town has the most people in a county that adjoins Fife?"
+    answer, chats = await ask_of(counties, question, NO_FORM, sheet=sql, check="yes")
+    assert [term.value for term in answer.result.rows[0][1:]] == ["Crieff", "7"]
+    assert "JOIN" not in chats["sheet"]["grammar"]
+
+
+async def test_a_second_sheet_is_asked_where_the_first_fails(counties):
+    asked = []
+
+    def over_clerks_alone(message):
+        asked.append(message.split()[2])
+        return "SELECT name FROM clerk WHERE works_for_office = 'Tax'" if asked[-1] == "clerk" else NO_FORM
+
+    form = "SELECT Office.staff FROM Office"
+    question = "In the office Tax, who is a clerk?"
+    answer, _ = await ask_of(counties, question, NO_FORM, form=form, sheet=over_clerks_alone, check="yes")
+    assert (asked, names(answer)) == (["office", "clerk"], ["Ann Lee"])
