@@ -12,6 +12,7 @@ from triplescope.sessions.modes import Purpose
 
 _UNKNOWN = 0.7
 """The weight of a reply whose likelihood the server does not give."""
+_EVEN = 0.5
 _NO_TERM = 0.3
 _WITHOUT_EMBEDDINGS = 0.5
 """Typical values, for signs that cannot be had."""
@@ -52,17 +53,22 @@ class Weighing(Proposals):
     @cached_property
     def ranked(self) -> list[Attempt]:
         """Those that found something, best first, each with another answer."""
-
-        def rank(attempt: Attempt) -> tuple[bool, float]:
-            # A list that is not yet counted or ranked is only the way to such an answer.
-            is_unfinished = self.wanted in (Wanted.NUMBER, Wanted.TOP) and not attempt.is_of_kind(self.wanted)
-            return is_unfinished, -self.chances[attempt]
-
         found: list[Attempt] = []
-        for attempt in sorted(self.chances, key=rank):
+        for attempt in sorted(
+            self.chances, key=lambda each: (self._is_unfinished(each), -self.chances[each])
+        ):
             if not any(attempt.gives_the_same(other) for other in found):
                 found.append(attempt)
         return found
+
+    def _is_unfinished(self, attempt: Attempt) -> bool:
+        """A list that is yet to be counted or ranked, or that the model went on with, is only on the way."""
+        if self.wanted in (Wanted.NUMBER, Wanted.TOP) and not attempt.is_of_kind(self.wanted):
+            return True
+        last = self.operated
+        if last is None or last is attempt or way_of(attempt) != Purpose.PICK or attempt.is_variant:
+            return False
+        return not (self.fault_of(last) or last.is_less_likely_than(_EVEN))
 
     def check_of(self, attempt: Attempt) -> float | None:
         """How likely the model finds it, or another with the same answer. None if it was not asked."""

@@ -12,7 +12,7 @@ from triplescope.agent.replay import check_runs
 from triplescope.sessions import events as ev
 from triplescope.workspace.answer import answer_of
 
-USUAL = {"kind": "Hm.", "terms": "Hm.", "sheet": "Hm.", "filter": "none", "summary": "none", "check": "Hm."}
+USUAL = {"kind": "Hm.", "terms": "Hm.", "sheet": "Hm.", "filter": "none", "summary": "none", "check": "yes"}
 SMALL = {"owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000, "n_ctx": 8192}}
 
 

@@ -19,15 +19,18 @@ DOUBT = "Other readings of the question give other answers."
 REPLIES = {
     "form": INSIDE,
     "pick": PICKED,
-    "sql": "SELECT Place FROM Place WHERE Place.name = 'Gull Bay' OR Place.name = 'Seal Point'",
-    "choice": "A",
+    "refine": "SELECT Place FROM Place WHERE Place.name = 'Gull Bay' OR Place.name = 'Seal Point'",
 }
 
 
 def disagreeing(request):
     if request.path.endswith("/models"):
         return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
-    return turn(content=REPLIES.get(purpose_of(json.loads(request.body)), "Hm."))
+    chat = json.loads(request.body)
+    if purpose_of(chat) == "check":
+        shown = chat["messages"][-1]["content"]
+        return turn(content="yes" if "Old Pier" in shown else "no" if "Seal Point" in shown else "Hm.")
+    return turn(content=REPLIES.get(purpose_of(chat), "Hm."))
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +59,9 @@ async def test_an_alternative_is_taken_in_a_fork_and_kept_as_an_example(server, 
     assert cli("replay", *saved(), "--check").out.count("same") == 2
     cli("ask", "Which boats have their home in Seal Point?", "-s", HARBOURS)
     chats = [json.loads(request.body) for request in server.requests[asked:] if request.body]
-    shown, example, _ = (message["content"] for message in chats[1]["messages"][-3:])
+    shown, example, _ = (
+        message["content"] for message in next(c for c in chats if purpose_of(c) == "form")["messages"][-3:]
+    )
     assert shown.endswith(BOATS) and example == fork.finished.form
 
 

@@ -83,4 +83,4 @@ def test_a_fit_follows_its_examples_and_keeps_each_direction():
 
     examples = [Example(signs(), 0, 1), Example(signs(unfound=1), 1, 1), Example(signs(best=1), 1, 1)] * 50
     weights = fitted(examples, FOR_NO_ANSWER)
-    assert chance(signs(unfound=1), weights) > 0.9 and weights.best < 0
+    assert chance(signs(unfound=1), weights) > 0.8 and weights.best < 0

@@ -27,33 +27,36 @@ COUNTED = "SELECT COUNT(Boat) FROM Boat WHERE Boat.home = 'Gull Bay'"
 async def test_it_stops_when_a_form_and_a_pick_agree(ask):
     answer, chats = await ask(BOATS, form=AT_GULL_BAY, pick=PICKED)
     assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
-    assert list(chats) == ["kind", "form", "pick"]
+    assert list(chats) == ["kind", "terms", "form", "pick", "sheet", "check"]
     assert chats["form"]["messages"][-1]["content"].endswith(f"{BOATS} (Place.name = 'Gull Bay')")
     assert PICKED in chats["pick"]["grammar"] and chats["pick"]["logprobs"]
 
 
 @pytest.mark.parametrize(
-    ("form", "value"),
+    ("question", "form", "value"),
     [
-        (COUNTED, "2"),
-        (f"{AT_GULL_BAY} AND Boat.built > 1940", "Great Auk"),
+        ("How many boats have their home in Gull Bay?", COUNTED, "2"),
+        (
+            "Which boats in Gull Bay were built after 1940?",
+            f"{AT_GULL_BAY} AND Boat.built > 1940",
+            "Great Auk",
+        ),
     ],
 )
-async def test_a_list_supports_its_count_and_a_part_of_it(ask, form, value):
-    answer, chats = await ask(BOATS, form=form, pick=PICKED)
-    assert (names(answer), answer.warnings, len(chats)) == ([value], (), 3)
+async def test_a_list_supports_its_count_and_a_part_of_it(ask, question, form, value):
+    answer, _ = await ask(question, form=form, pick=PICKED, check=("yes", 0.95))
+    assert (names(answer), answer.warnings) == ([value], ())
 
 
 async def test_a_wrong_form_loses_to_those_that_agree_and_stays_as_an_alternative(ask):
-    answer, chats = await ask(BOATS, AT_GULL_BAY, form=INSIDE, pick=PICKED)
+    answer, chats = await ask(BOATS, AT_GULL_BAY, form=(INSIDE, 0.02), pick=PICKED, check=("yes", 0.7))
     assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
     assert [each.rows for each in answer.alternatives] == [[["Old Pier"]]]
     assert "Start from: SELECT Boat" in chats["refine"]["messages"][-1]["content"]
 
 
-async def test_where_none_agree_the_model_chooses_and_the_user_is_warned(ask):
-    answer, chats = await ask(BOATS, "Hm.", form=INSIDE, pick=PICKED, choice="B")
-    assert f"B. {answer.in_words.splitlines()[0][:13]}" in chats["choice"]["messages"][-1]["content"]
+async def test_where_none_agree_the_user_is_warned(ask):
+    answer, _ = await ask(BOATS, "Hm.", form=INSIDE, pick=PICKED)
     assert "Other readings" in answer.warnings[0] and len(answer.alternatives) == 1
 
 
@@ -91,7 +94,7 @@ async def test_a_form_that_fails_is_asked_for_again_with_the_reason_and_real_nam
 async def test_what_the_graph_lacks_is_said_and_nothing_is_answered_in_its_place(
     ask, question, form, pick, said
 ):
-    answer, _ = await ask(question, form, pick=pick, choice="none")
+    answer, _ = await ask(question, form, pick=pick, check="no")
     assert (answer.status, answer.found_nothing) == ("answered", True)
     assert said in answer.answer and "The nearest" in answer.answer
 
@@ -140,18 +143,22 @@ async def test_vllm_gets_its_candidates_in_parallel(harbours):
     def respond(request):
         if request.path.endswith("/models"):
             return Response(json.dumps({"data": [{"id": "small-3B", "owned_by": "vllm"}]}), headers=JSON)
-        if purpose_of(json.loads(request.body)) == "pick":  # It depends on the kind.
-            return turn(content=PICKED)
-        all_asked.wait(20)
-        return turn(content="lookup" if purpose_of(json.loads(request.body)) == "kind" else AT_GULL_BAY)
+        purpose = purpose_of(json.loads(request.body))
+        if purpose in ("kind", "terms", "form"):
+            all_asked.wait(20)
+        replies = {"kind": "lookup", "terms": "boats", "pick": PICKED, "check": "yes"}
+        return turn(content=replies.get(purpose, AT_GULL_BAY))
 
     with closing(Server(respond)) as server:
         agent, events = await run(harbours, f"{server.url}/v1", question=BOATS)
     assert (len(agent.result.rows), agent.state.finished.warnings) == (2, ())
     assert [event.purpose for event in of_type(events, ev.ModelReplied)] == [
         "kind",
+        "terms",
         "form",
         "pick",
+        "sheet",
+        "check",
         "evidence",
     ]
     assert not (await check_runs(events))[0].difference
@@ -169,7 +176,7 @@ async def test_a_picked_list_is_counted_where_a_number_is_wanted(ask):
 
 
 async def test_two_unlikely_replies_that_agree_get_a_warning(ask):
-    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=(PICKED, 0.2))
+    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=(PICKED, 0.2), check="Hm.")
     assert names(answer) == ["Great Auk", "Tern"] and answer.warnings
 
 
@@ -194,16 +201,23 @@ async def test_a_kind_that_the_model_is_unsure_of_is_left_to_the_form(ask):
 
 async def test_a_guess_that_the_model_itself_rejects_is_no_answer(ask):
     guess = ("SELECT Boat.built FROM Boat WHERE Boat = 'Tern'", 0.01)
-    answer, _ = await ask("What did Tern cost?", "Hm.", form=guess, pick="none", choice="none")
-    assert answer.found_nothing and "cannot answer" in answer.answer
+    answer, _ = await ask("What did Tern cost?", "Hm.", form=guess, pick="none", check=("no", 0.95))
+    assert answer.found_nothing and "no answer" in answer.answer
 
 
 async def test_a_whole_class_does_not_stand_in_for_two_forms_that_find_nothing(ask):
     none = "SELECT Boat FROM Boat WHERE Boat.home IS NULL"
-    answer, _ = await ask("Which boats have no home?", none, pick="every boat")
+    answer, _ = await ask("Which boats have no home?", none, sheet=none, pick="every boat", check="Hm.")
     assert answer.found_nothing
 
 
-async def test_a_form_and_sql_that_agree_on_a_comparison_get_no_warning_however_unlikely(ask):
-    answer, _ = await ask(BOATS, (f"{AT_GULL_BAY} AND Boat.built > 1940", 0.01), pick="none")
+async def test_a_form_and_a_sheet_that_agree_on_a_comparison_get_no_warning_however_unlikely(ask):
+    form = f"{AT_GULL_BAY} AND Boat.built > 1940", 0.01
+    answer, _ = await ask(
+        "Which boats in Gull Bay were built after 1940?",
+        form=form,
+        sheet=form,
+        pick=PICKED,
+        check=("yes", 0.95),
+    )
     assert (names(answer), answer.warnings) == (["Great Auk"], ())

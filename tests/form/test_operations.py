@@ -124,10 +124,14 @@ async def test_two_unlikely_noes_are_no_agreement(ask):
     assert answer.result.boolean is False and answer.warnings
 
 
-async def test_those_that_lack_a_value_are_offered(ask):
-    replies = {"pick": "any place → within", "filter": "within: (missing)"}
-    answer, _ = await ask("Which places lie within no other?", NO_FORM, **replies)
-    assert names(answer) == ["Mainland"]
+@pytest.mark.parametrize(
+    ("test", "places"),
+    [("missing", ["Mainland"]), ("present", ["Gull Bay", "North Coast", "Old Pier", "Seal Point"])],
+)
+async def test_those_that_lack_a_value_are_offered_and_those_that_have_one(ask, test, places):
+    replies = {"pick": "any place → within", "filter": f"within: ({test})"}
+    answer, _ = await ask("Which places lie within another, or not?", NO_FORM, **replies)
+    assert names(answer) == places
 
 
 async def test_an_unlikely_test_that_the_question_does_not_call_for_is_dropped(ask):
@@ -148,9 +152,12 @@ async def test_those_with_no_value_are_no_group(graph_of, tmp_path):
 
 
 @pytest.mark.parametrize(("likelihood", "found"), [(0.2, ["Great Auk", "Tern"]), (0.9, ["Old Pier"])])
-async def test_an_unsure_pick_gives_way_to_the_list_that_fits_the_words(ask, likelihood, found):
+async def test_beside_an_unsure_pick_the_list_that_fits_the_words_is_run(ask, likelihood, found):
+    def check(message):
+        return "yes" if "Show the boat" in message else "no"
+
     pick = ("place with within “Gull Bay”", likelihood)
-    answer, _ = await ask("Which boats have their home in Gull Bay?", NO_FORM, pick=pick)
+    answer, _ = await ask("Which boats have their home in Gull Bay?", NO_FORM, pick=pick, check=check)
     assert names(answer) == found and answer.warnings
 
 

@@ -61,10 +61,10 @@ async def test_a_link_is_called_by_its_class_if_the_question_does_so(counties):
     assert by_class["name"] == ("Clerk", "Ann Lee")
 
 
-async def test_a_mutual_link_has_one_column_and_what_all_share_has_none(counties):
+async def test_a_mutual_link_has_one_column_and_what_all_share_is_not_followed(counties):
     columns = await columns_of(counties, "Which county adjoins Fife?", "County")
     paths = {path for path, *_ in columns.values()}
-    assert "County.adjoins" in paths and not any("adjoins_of" in path or "inAtlas" in path for path in paths)
+    assert "County.adjoins" in paths and not any("adjoins_of" in path or "scale" in path for path in paths)
 
 
 async def test_a_hierarchy_is_named_by_its_direction(graph_of, tmp_path):

@@ -45,7 +45,7 @@ def turn(name=None, arguments=None, *, reasoning="", content="", finish=None, ga
 
 def always(content):
     """Enough turns for a run in form mode, which asks in several ways. They agree with each other."""
-    return [turn(content=content) for _ in range(8)]
+    return [turn(content=content) for _ in range(16)]
 
 
 def refusal(status, message):
