@@ -51,8 +51,11 @@ class Proposals:
 
     @cached_property
     def terms(self) -> Terms:
-        asked = f"{self.state.started.question}\n{self.state.english or ''}"
-        return terms_in(self.said.get(Purpose.TERMS, ""), asked)
+        state = self.state
+        hints = (event.text for event in state.history if isinstance(event, ev.Hinted))
+        told = [state.started.instruction, *hints, *(state.briefed.notes if state.briefed else ())]
+        asked = f"{state.started.question}\n{state.english or ''}"
+        return terms_in(self.said.get(Purpose.TERMS, ""), asked, " ".join(told))
 
     @property
     def no_list(self) -> float:

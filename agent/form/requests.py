@@ -15,6 +15,7 @@ from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.grammar import ANY_NAMES
+from triplescope.grounding.query.words import as_a_sentence
 from triplescope.sessions.events import Hinted
 from triplescope.sessions.modes import Purpose
 
@@ -58,7 +59,7 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
     elif purpose == Purpose.TERMS:
         messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
     elif sheet := choosing.sheets.get(purpose):
-        asked = f"{sheet.text}\n{_question(state)} {state.started.instruction}"
+        asked = "\n".join([sheet.text, *_notes(state), f"{_question(state)} {state.started.instruction}"])
         messages, grammar = _chat(_prompt(state, Purpose.SHEET), asked), sheet.grammar
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
@@ -120,21 +121,15 @@ def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[l
 
 def _check(state: RunState, attempt: Attempt) -> tuple[list[Message], str]:
     assert attempt.result
-    words = (
-        attempt.candidate.in_words.replace(":\n- ", " ")
-        .replace("\n- ", ", and ")
-        .replace(".\n", "\n")
-        .replace("\n", ". ")
-    )
     rows = [one_line(", ".join(row), 60) for row in attempt.first_rows[:_ROWS_CHECKED]]
     if (more := attempt.result.row_count - _ROWS_CHECKED) > 0:
         rows.append(f"{more} more")
     lines = [
         _as_instructed(state),
-        f"Search: {one_line(words, 400).rstrip('.')}.",
+        f"Search: {as_a_sentence(attempt.candidate.in_words)}.",
         f"Result: {'; '.join(rows)}",
     ]
-    return _chat(_prompt(state, Purpose.CHECK), "\n".join(lines)), _one_of([YES, NO])
+    return _chat(_prompt(state, Purpose.CHECK), "\n".join([*_notes(state), *lines])), _one_of([YES, NO])
 
 
 def _one_of(texts: list[str]) -> str:
@@ -146,6 +141,10 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
     rest, heading, lists = (state.briefed.text if state.briefed else "").partition(f"\n\n{LISTS}\n")
     tables, _, hints = rest.partition("\n\n")
     return tables, hints, heading.lstrip() + lists
+
+
+def _notes(state: RunState) -> tuple[str, ...]:
+    return state.briefed.notes if state.briefed else ()
 
 
 def _wording(state: RunState) -> str:

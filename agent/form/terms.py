@@ -43,10 +43,10 @@ class Terms:
         return next(iter(lacks[renamed:]), 0)
 
 
-def terms_in(reply: str, question: str) -> Terms:
-    """Whatever the model adds of its own is passed over."""
-    asked = Sentence(question).words
-    telling = {word.plain for word in asked if not word.is_slight}
+def terms_in(reply: str, question: str, told: str = "") -> Terms:
+    """The model's own words are passed over, and so are those that the user has `told` the meaning of."""
+    asked, explained = Sentence(question).words, Sentence(told)
+    telling = {word.plain for word in asked if not (word.is_slight or explained.places_of(word.plain))}
     marked = {w.plain: question[w.start : w.end] for w in asked if w.is_marked and w.plain[:1].isalpha()}
 
     def term(text: str, *, is_name: bool) -> Term:

@@ -42,6 +42,7 @@ _TOTALS = {
 _COMPARISONS = {"=": "", "<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
 _IN_TIME = {"=": "", "<": "before ", "<=": "until ", ">": "after ", ">=": "since "}
 _TERMS_SHOWN = 4
+_SENTENCE_LENGTH = 400
 
 
 def in_words(selection: Selection, labels: Mapping[str, str]) -> str:
@@ -55,6 +56,12 @@ def in_words(selection: Selection, labels: Mapping[str, str]) -> str:
     for other in selection.union:
         lines.append(f"Add to that {words.inner(other)}.")
     return "\n".join(lines)
+
+
+def as_a_sentence(words: str) -> str:
+    """What `in_words` gave, on one line and with no last stop."""
+    joined = words.replace(":\n- ", " ").replace("\n- ", ", and ").replace(".\n", "\n").replace("\n", ". ")
+    return one_line(joined, _SENTENCE_LENGTH).rstrip(".")
 
 
 def noun_for(table: Table) -> str:

@@ -90,11 +90,13 @@ async def test_a_fix_is_kept_on_the_card_and_reaches_a_small_model(cli, graph, m
         await choose(user, "s", "example")
         await choose(user, "s", "note")
         await user.press("enter", "enter")
-    server = model(turn(content="lookup"), *always(form))
+    server = model(turn(content="lookup"), turn(content="veterans"), *always(form))
     found = json.loads(cli("ask", "Which veterans are there?", "-s", graph, "--json").out)
-    tables, example, question = (message["content"] for message in server.chats[1]["messages"][-3:])
+    tables, example, question = (message["content"] for message in server.chats[2]["messages"][-3:])
     assert tables.endswith("Note: A veteran has an age over 40.\nWhich people are veterans?")
     assert (example, question) == (form, "Which veterans are there?")
+    sheet = next(c for chat in server.chats if (c := chat["messages"][-1]["content"]).startswith("CREATE"))
+    assert "Note: A veteran has an age over 40." in sheet
     assert len(found["results"]["results"]["bindings"]) == 1
 
 

@@ -84,3 +84,8 @@ def test_a_fit_follows_its_examples_and_keeps_each_direction():
     examples = [Example(signs(), 0, 1), Example(signs(unfound=1), 1, 1), Example(signs(best=1), 1, 1)] * 50
     weights = fitted(examples, FOR_NO_ANSWER)
     assert chance(signs(unfound=1), weights) > 0.8 and weights.best < 0
+
+
+def test_a_word_that_the_user_explains_needs_nothing_in_the_graph():
+    terms = terms_in("people; veterans", "Which people are veterans?", "A veteran has an age over 40.")
+    assert terms.words == {"people"}

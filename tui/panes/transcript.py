@@ -7,6 +7,7 @@ from triplescope.agent.debug.provenance import origin_of
 from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
 from triplescope.agent.runs import FORM_TOOLS, AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line, printable
+from triplescope.grounding.query.words import as_a_sentence
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 from triplescope.sessions.steps import Step
@@ -57,7 +58,7 @@ _PURPOSES = {
     Purpose.AGAIN: "Told why that failed, it writes:",
     Purpose.SQL: "In ordinary SQL, it writes:",
     Purpose.OTHER_SHEET: "Over another wide table, it writes:",
-    Purpose.CHECK: "Asked if a candidate is the answer, it says:",
+    Purpose.CHECK: "Is “{}” the answer? It says:",
     Purpose.EVIDENCE: "Code chooses.",
 }
 _SAID = (
@@ -118,13 +119,20 @@ class Transcript:
         yield from self._thought(reply.reasoning, "thought", f"{key} reasoning")
         if reply.purpose in _PURPOSES:
             said = one_line(reply.content, 200) if reply.purpose in _SAID else ""
-            yield from self._text(f"{_PURPOSES[reply.purpose]} {said}".strip(), "thought", f"{key} purpose")
+            lead = _PURPOSES[reply.purpose].format(self._checked(reply))
+            yield from self._text(f"{lead} {said}".strip(), "thought", f"{key} purpose")
         # A guided model's text is the call itself.
         is_the_call = reply.wants_query or (reply.calls and self._run.is_guided)
         is_shown = is_the_call or reply.purpose in _SAID
         yield from self._thought("" if is_shown else reply.content, "text", f"{key} content")
         if reply.finish_reason == "length":
             yield from self._text("The reply was cut at the token limit.", "warning", f"{key} cut")
+
+    def _checked(self, reply: ev.ModelReplied) -> str:
+        """The candidate that a check was about, in words."""
+        ends = (event for event in self._run.events if reply.about and isinstance(event, ev.ToolFinished))
+        candidates = (each for end in ends for each in end.candidates if each.sparql == reply.about)
+        return next((as_a_sentence(each.in_words) for each in candidates), "")
 
     def _text(self, text: str, role: str, key: str, indent: int = 2) -> list[Row]:
         text = text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…"
