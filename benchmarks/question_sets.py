@@ -1,6 +1,7 @@
 """The sets of questions that form mode is measured on, and their command-line options."""
 
 import argparse
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -42,7 +43,10 @@ def graphs_of(name: str, arguments: argparse.Namespace) -> Iterator[tuple[str, P
 
 def _all_of(name: str, data: Path, graphs: Path) -> Iterator[tuple[str, Path, list[Question]]]:
     if name in ("open", "locked"):
+        about = tomllib.loads((CURATED / "graphs.toml").read_text(encoding="utf-8"))
         for file in sorted((CURATED / name).glob("*.csv")):
+            if about[file.stem].get("is_spent"):
+                continue
             rows = [record.fields for record in questions.records_in(file, ("question",))]
             listed = [Question(row["id"], row["question"], row["query"], row["same_as"]) for row in rows]
             yield file.stem, graphs / f"{file.stem}.ttl", listed

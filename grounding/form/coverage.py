@@ -35,7 +35,7 @@ class Coverage(NamedTuple):
 def known_words(choices: Choices) -> dict[str, float]:
     relevance = choices.relevance
     fields = (field for table in choices.view.tables for field in table.fields.values())
-    schema = map(relevance.of, [*choices.view.tables, *dict.fromkeys(fields)])
+    schema = [*map(relevance.of, choices.view.tables), *map(relevance.of, dict.fromkeys(fields))]
     names = (_of_a_name(match, relevance) for match in choices.named)
     return _by_word(joined([*schema, *names, dict.fromkeys(relevance.languages.values(), 1)]), relevance)
 
