@@ -36,7 +36,6 @@ async def brief(run: str, context: Context) -> Briefed:
             bool(each.tests),
             each.count,
             choices.asked(each),
-            each.score,
             each.has_its_word,
             each.holds_a_name,
         )

@@ -24,15 +24,13 @@ async def run_form(context: Context, form: str, reading: str = "", question: str
         readings = await readings_of(choices.view, form, choices.named, choices.interest)
     except NotInGraph as missing:
         text = str(missing)
-        lacks = Candidate("", text, unfound=missing.name, is_missing=True, lacks=missing.topic)
+        lacks = Candidate("", text, unfound=missing.name, is_missing=True)
         outcome = ToolResult(text, "not in the graph", ends_run="answered", form=form, review=Review(text))
         return replace(outcome, candidates=(lacks,))
     except NoSuchName as missing:
         if context.subject is None:
             raise
-        lacks = Candidate(
-            "", f"The graph cannot answer this. {missing.problem}", is_missing=True, lacks=missing.name
-        )
+        lacks = Candidate("", f"The graph cannot answer this. {missing.problem}", is_missing=True)
         return ToolResult(f"Error: {missing}", "error", failed=True, code="error", candidates=(lacks,))
     allowed = [numbered(readings, int(reading[:9]))] if reading else readings
     chosen, warnings, candidates = allowed[0], allowed[0].warnings, tuple[Candidate, ...]()

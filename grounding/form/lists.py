@@ -59,8 +59,6 @@ class Listing:
     """The form's conditions: each ref, with the text that it must equal."""
     values: tuple[str, ...] = ()
     """All of them by name, if they are few."""
-    score: float = 0
-    """How well it suits the question, by the words alone."""
     has_its_word: bool = False
     """A word of the question, besides its names, stands for the list's link or class."""
     holds_a_name: bool = False
@@ -198,7 +196,7 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
         heading = heading_of(plan, relevance)
         others = (m for m in named if m.score >= _CALLED_FOR and not is_same_name(m, plan.trail.start))
         holds_a_name = bool(tests) and any(term in values for match in others for term in match.terms)
-        evidence = round(plan.score(relevance), 2), _has_its_word(plan.trail, relevance), holds_a_name
+        evidence = _has_its_word(plan.trail, relevance), holds_a_name
         listing = Listing(
             heading, plan.form, count, examples, trail, shown, tuple(tests), tuple(few), *evidence
         )

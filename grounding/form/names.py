@@ -19,9 +19,9 @@ _OPTIONS = 3
 class NoSuchName(BadInput):
     """A form needs a table, a field or a link that the graph lacks."""
 
-    def __init__(self, problem: str, advice: str, name: str = "") -> None:
+    def __init__(self, problem: str, advice: str) -> None:
         super().__init__(f"{problem} {advice}".rstrip())
-        self.problem, self.name = problem, name
+        self.problem = problem
 
 
 @dataclass
@@ -149,4 +149,4 @@ def paths_to(ref: Ref, wanted: Callable[[Table], Field | None]) -> list[Ref]:
 
 def _no_such(problem: str, name: str, known: Iterable[str]) -> NoReturn:
     nearest = sorted(known, key=lambda other: -similarity(name, other, every_word=False))[:_SUGGESTED]
-    raise NoSuchName(problem, f"Use one of: {', '.join(nearest)}." if nearest else "", name)
+    raise NoSuchName(problem, f"Use one of: {', '.join(nearest)}." if nearest else "")

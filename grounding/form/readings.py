@@ -31,9 +31,9 @@ _VARIANT = 0.9
 class NotInGraph(Exception):
     """The form says that the graph cannot answer, or asks yes or no of a name that it lacks."""
 
-    def __init__(self, message: str, name: str = "", topic: str = "") -> None:
+    def __init__(self, message: str, name: str = "") -> None:
         super().__init__(message)
-        self.name, self.topic = name, topic
+        self.name = name
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ async def _read(
     parsed = parse_form(text, view, decisions)
     if isinstance(parsed, Unanswerable):
         missing = f": it has nothing on “{parsed.missing}”" if parsed.missing else ""
-        raise NotInGraph(f"The graph cannot answer this{missing}.", topic=parsed.missing)
+        raise NotInGraph(f"The graph cannot answer this{missing}.")
     return rewritten(await linker.linked(rewritten(parsed, before_joins), decisions), joined)
 
 

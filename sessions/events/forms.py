@@ -18,8 +18,6 @@ class OfferedList(msgspec.Struct, frozen=True):
     size: int = 0
     asked: str = ""
     """The form that says whether it has anything, if it joins two things that the question names."""
-    score: float = 0
-    """How well it suits the question, as code judges."""
     has_its_word: bool = False
     """A word of the question, besides its names, stands for its link or class."""
     holds_a_name: bool = False
@@ -96,8 +94,6 @@ class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()
     is_missing: bool = False
     """It says that the graph cannot answer, or needs a class, a property or a link that the graph lacks."""
-    lacks: str = ""
-    """The model's word for that."""
     operations: Operations | None = None
     """If it is one of the lists that were offered."""
     table: str = ""
