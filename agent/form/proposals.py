@@ -17,9 +17,10 @@ from triplescope.agent.form.attempts import (
 )
 from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.sheet import AskingOfASheet
-from triplescope.agent.form.terms import Terms, terms_in
+from triplescope.agent.form.terms import Terms, telling_words, terms_in
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import Sentence
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
@@ -51,11 +52,20 @@ class Proposals:
 
     @cached_property
     def terms(self) -> Terms:
-        state = self.state
+        return terms_in(self.said.get(Purpose.TERMS, ""), self._asked, self.told)
+
+    @cached_property
+    def told(self) -> str:
+        """The user's hints, and the instruction and the card's notes if they have a word of the question."""
+        state, asked = self.state, Sentence(self._asked)
         hints = (event.text for event in state.history if isinstance(event, ev.Hinted))
-        told = [state.started.instruction, *hints, *(state.briefed.notes if state.briefed else ())]
-        asked = f"{state.started.question}\n{state.english or ''}"
-        return terms_in(self.said.get(Purpose.TERMS, ""), asked, " ".join(told))
+        standing = (state.started.instruction, *(state.briefed.notes if state.briefed else ()))
+        bearing = (text for text in standing if any(map(asked.places_of, telling_words(text))))
+        return "\n".join([*hints, *bearing])
+
+    @property
+    def _asked(self) -> str:
+        return f"{self.state.started.question}\n{self.state.english or ''}"
 
     @property
     def no_list(self) -> float:

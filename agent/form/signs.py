@@ -38,6 +38,8 @@ class Signs(NamedTuple):
     """It lacks a word of what the model takes for a name."""
     missed: float
     """The question's terms that another candidate accounts for, and it does not."""
+    unheeded: float
+    """The words of the user's hints and notes that another candidate has, and it does not."""
     shows_the_asked: float
     suits: float
     """How near its fields are to the question in meaning."""
@@ -100,6 +102,7 @@ FOR_A_CANDIDATE = Signs(
     unused=-0.07,
     name_lacking=-0.96,
     missed=-0.13,
+    unheeded=-0.6,
     shows_the_asked=0.37,
     suits=1.11,
     idle=-0.4,

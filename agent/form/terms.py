@@ -43,10 +43,14 @@ class Terms:
         return next(iter(lacks[renamed:]), 0)
 
 
+def telling_words(text: str) -> set[str]:
+    return {word.plain for word in Sentence(text).words if not word.is_slight}
+
+
 def terms_in(reply: str, question: str, told: str = "") -> Terms:
     """The model's own words are passed over, and so are those that the user has `told` the meaning of."""
     asked, explained = Sentence(question).words, Sentence(told)
-    telling = {word.plain for word in asked if not (word.is_slight or explained.places_of(word.plain))}
+    telling = {word for word in telling_words(question) if not explained.places_of(word)}
     marked = {w.plain: question[w.start : w.end] for w in asked if w.is_marked and w.plain[:1].isalpha()}
 
     def term(text: str, *, is_name: bool) -> Term:

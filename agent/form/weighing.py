@@ -7,12 +7,15 @@ from functools import cached_property
 from triplescope.agent.form.attempts import Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
 from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, chance
+from triplescope.agent.form.terms import telling_words
 from triplescope.grounding.common.matching import words
 from triplescope.sessions.modes import Purpose
 
 _UNKNOWN = 0.7
 """The weight of a reply whose likelihood the server does not give."""
 _EVEN = 0.5
+_A_WORD_TOLD = 2.5
+"""The fit has no questions with hints, so their weight is set here."""
 _NO_TERM = 0.3
 _WITHOUT_EMBEDDINGS = 0.5
 """Typical values, for signs that cannot be had."""
@@ -106,6 +109,7 @@ class Weighing(Proposals):
             unused=min(len(candidate.unused), 2),
             name_lacking=terms.name_lack(candidate.covers, candidate.renamed),
             missed=min(sum(most - candidate.covers.get(word, 0) for word, most in best.items()), 2),
+            unheeded=min(_A_WORD_TOLD * (max(self._heeded.values()) - self._heeded[attempt]), 4),
             shows_the_asked=max(shown),
             suits=candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS,
             idle=min(candidate.idle, 2),
@@ -145,6 +149,11 @@ class Weighing(Proposals):
         """A candidate that looks for something that the question names and the graph lacks."""
         empty = (each for each in self.attempts if each.candidate.unfound and not each.has_rows)
         return next((e for e in empty if set(words(e.candidate.unfound)) <= set(words(e.question))), None)
+
+    @cached_property
+    def _heeded(self) -> dict[Attempt, int]:
+        told = telling_words(self.told)
+        return {each: len(told & telling_words(each.candidate.in_words)) for each in self.with_rows}
 
     def _others(self, attempt: Attempt) -> list[Attempt]:
         return [each for each in self.with_rows if way_of(each) != way_of(attempt) and not each.is_variant]

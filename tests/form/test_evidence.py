@@ -1,10 +1,15 @@
 """The question's terms and the model's checks, as evidence for an answer or for there being none."""
 
+import json
+
 import pytest
 
 from benchmarks.weights import Example, fitted
-from tests.form.asking import names
+from tests.form.asking import SMALL, names, purpose_of
+from tests.form.conftest import ORCHARD
 from tests.form.test_mode import AT_GULL_BAY, BOATS, INSIDE, PICKED
+from tests.support.http import Response
+from tests.support.model import JSON, turn
 from triplescope.agent.form.signs import FOR_NO_ANSWER, Lacks, chance
 from triplescope.agent.form.terms import terms_in
 
@@ -89,3 +94,20 @@ def test_a_fit_follows_its_examples_and_keeps_each_direction():
 def test_a_word_that_the_user_explains_needs_nothing_in_the_graph():
     terms = terms_in("people; veterans", "Which people are veterans?", "A veteran has an age over 40.")
     assert terms.words == {"people"}
+
+
+@pytest.mark.parametrize(
+    ("instruction", "found"),
+    [("A resident is a boat with its home there.", "Tern"), ("A resident is a place within it.", "Old Pier")],
+)
+def test_the_candidate_that_heeds_the_user_wins(cli, serve, home, instruction, found):
+    def respond(request):
+        if request.path.endswith("/models"):
+            return Response(json.dumps({"data": [{"id": "small", **SMALL}]}), headers=JSON)
+        replies = {"form": INSIDE, "pick": PICKED, "check": "yes"}
+        return turn(content=replies.get(purpose_of(json.loads(request.body)), NO_FORM))
+
+    (home / "settings.toml").write_text(f'[agent]\ninstruction = "{instruction}"')
+    source, url = ORCHARD.with_name("harbours.ttl"), f"{serve(respond).url}/v1"
+    ran = cli("ask", "Which residents has Gull Bay?", "-s", source, "--base-url", url, "--json")
+    assert found in json.loads(ran.out)["answer"]
