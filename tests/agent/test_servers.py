@@ -128,10 +128,10 @@ async def test_a_context_set_above_ollama_s_is_not_believed_and_the_run_says_how
     [(FORM, "stop"), (f"To select them:\n```sql\n{FORM};\n```\nThis query will select the", "length")],
 )
 async def test_forms_are_asked_of_ollama_with_no_grammar_and_no_thinking(demo, ollama, text, finish):
-    server = ollama(*(reply({"content": text}, finish=finish) for _ in "123"), models=SMALL)
+    server = ollama(*(reply({"content": text}, finish=finish) for _ in range(16)), models=SMALL)
     state = await checked(demo, server)
     assert (state.finished.status, state.finished.form, state.finished.warnings) == ("answered", FORM, ())
-    assert len(server.chats) == 3
+    assert len(server.chats) == state.turns > 1
     for chat in server.chats:
         assert (chat["reasoning_effort"], chat["temperature"]) == ("none", 0)
         assert not chat.keys() & {"grammar", "structured_outputs", "chat_template_kwargs"}

@@ -20,7 +20,7 @@ def system(chat):
 def test_copied_files_change_nothing_until_they_are_edited(cli, home, graph, player, tmp_path):
     server = player(pets.perfect)
     cli("ask", pets.CATS, "-s", graph)
-    assert len(cli("prompts", "--copy").out.splitlines()) == 13
+    assert len(cli("prompts", "--copy").out.splitlines()) == 15
     cli("ask", pets.CATS, "-s", graph)
     assert server.chats[0] == server.chats[1]
 
