@@ -85,7 +85,7 @@ def events_of(state: RunState, request: Request, reply: Reply) -> Iterator[RunEv
         if purpose == Purpose.CHECK and (checked := to_check(choosing)):
             fields["about"] = checked.candidate.sparql
         wants_query = purpose in BEFORE_THE_BRIEF
-        calls = replies.calls_for(state, purpose, text, reply, is_cut=is_cut)
+        calls = replies.calls_for(choosing, purpose, text, reply, is_cut=is_cut)
     elif state.mode == Mode.GUIDED:
         calls = []
         if not state.writes_query:

@@ -198,6 +198,15 @@ class RunState:
         return self.mode != Mode.MANUAL and bool(self.briefed.grammar) != (self.mode == Mode.FORM)
 
     @property
+    def hints(self) -> list[str]:
+        return [event.text for event in self.history if isinstance(event, ev.Hinted)]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those of the card's that form mode's brief has."""
+        return self.briefed.notes if self.briefed else ()
+
+    @property
     def is_told_more(self) -> bool:
         """Whether the user has given a hint that the model has not yet had."""
         return bool(self.history) and isinstance(self.history[-1], ev.Hinted)

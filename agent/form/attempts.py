@@ -22,6 +22,7 @@ NONE = "none"
 YES = "yes"
 NO = "no"
 SURE = 0.75
+EVEN = 0.5
 BY_CHANCE = 0.25
 """Likelihoods of a reply."""
 _ROWS_SHOWN = 3
@@ -53,6 +54,11 @@ class Attempt:
     @cached_property
     def has_rows(self) -> bool:
         return self.result is not None and not is_empty(self.candidate.sparql, self.result)
+
+    @property
+    def found_nothing(self) -> bool:
+        """It ran, and has no rows."""
+        return self.result is not None and not self.has_rows
 
     @property
     def says_no(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from triplescope.agent.answers.sentence import NOTHING_FOUND
-from triplescope.agent.form.attempts import Attempt
+from triplescope.agent.form.attempts import EVEN, Attempt
 from triplescope.agent.form.signs import FOR_NO_ANSWER, chance
 from triplescope.agent.form.weighing import Weighing, way_of
 from triplescope.grounding.common.matching import words
@@ -22,7 +22,6 @@ _SURELY_LACKING = 0.95
 _ALTERNATIVES = 3
 _MAX_CHECKS = 5
 _FINALISTS = 3
-_EVEN = 0.5
 _WILD = 0.1
 
 
@@ -39,18 +38,15 @@ class Verdict:
 class Choosing(Weighing):
     @cached_property
     def best(self) -> Attempt | None:
-        """Of those with the best answer, the one that says most and has least against it."""
+        """Of those with the best answer, the one that has least against it."""
         if not self.ranked:
             return None
-        first = self.ranked[0]
 
         def merit(each: Attempt) -> tuple[bool, bool, int, float]:
             candidate = each.candidate
             return not self.fault_of(each), not candidate.warnings, -candidate.idle, self.chances[each]
 
-        return max(
-            (each for each in self.with_rows if each is first or each.gives_the_same(first)), key=merit
-        )
+        return max(self.with_the_answer_of(self.ranked[0]), key=merit)
 
     @property
     def support(self) -> float:
@@ -85,22 +81,22 @@ class Choosing(Weighing):
         reasons = [f"The evidence gives it {self.support:.0%}."]
         if self.agreeing_with(best):
             reasons.append("Another way of asking gave the same answer.")
-        if (check := self.check_of(best)) is not None and check != _EVEN:
-            reasons.append(f"The model {'takes' if check > _EVEN else 'does not take'} it for the answer.")
+        if (check := self.check_of(best)) is not None and check != EVEN:
+            reasons.append(f"The model {'takes' if check > EVEN else 'does not take'} it for the answer.")
         is_supported = self.support >= SUPPORTED and not self.fault_of(best) and not self._lacking_name(best)
         return Verdict(best, " ".join(reasons), () if is_supported else (self._doubt(best),))
 
     @cached_property
     def _sound_but_empty(self) -> list[Attempt]:
         """Those that use all that the question names, and no more, and find nothing."""
-        empty = (each for each in self.attempts if each.result and not (each.has_rows or each.is_variant))
+        empty = (each for each in self.attempts if each.found_nothing and not each.is_variant)
         return [each for each in empty if not (each.candidate.unused or each.candidate.idle)]
 
     @property
     def _two_find_nothing(self) -> bool:
         """Then “none” is the answer, and no weak candidate is to stand in for it."""
         ways = {way_of(each) for each in self._sound_but_empty if not each.is_less_likely_than(_WILD)}
-        return len(ways - {Purpose.REFINE}) > 1 and self.support < _EVEN
+        return len(ways - {Purpose.REFINE}) > 1 and self.support < EVEN
 
     @property
     def _unfound_name(self) -> Attempt | None:
@@ -120,7 +116,7 @@ class Choosing(Weighing):
 
     def _nothing(self) -> Verdict:
         why = "Nothing in the graph fits."
-        empty = [each for each in self.attempts if each.result and not each.has_rows]
+        empty = [each for each in self.attempts if each.found_nothing]
         missing = [each for each in self.attempts if each.candidate.is_missing]
         if not (empty or missing or self.best):
             return Verdict(None, "No form could be read.")

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from triplescope.agent.form.attempts import (
     BY_CHANCE,
+    EVEN,
     NO,
     NONE,
     YES,
@@ -58,10 +59,9 @@ class Proposals:
     def told(self) -> str:
         """The user's hints, and the instruction and the card's notes if they have a word of the question."""
         state, asked = self.state, Sentence(self._asked)
-        hints = (event.text for event in state.history if isinstance(event, ev.Hinted))
-        standing = (state.started.instruction, *(state.briefed.notes if state.briefed else ()))
+        standing = (state.started.instruction, *state.notes)
         bearing = (text for text in standing if any(map(asked.places_of, telling_words(text))))
-        return "\n".join([*hints, *bearing])
+        return "\n".join([*state.hints, *bearing])
 
     @property
     def _asked(self) -> str:
@@ -153,9 +153,9 @@ def _belief(reply: ev.ModelReplied) -> float:
     """That the answer to a check is yes. Any other reply than yes or no says nothing."""
     said = next(iter(words(reply.content)), "")
     if said not in (YES, NO):
-        return 0.5
+        return EVEN
     yes, no = (sum(p for token, p in reply.openings.items() if token.lower() == each) for each in (YES, NO))
     if yes and no:
         return yes / (yes + no)
-    likelihood = _UNSTATED if reply.likelihood is None else max(reply.likelihood, 0.5)
+    likelihood = _UNSTATED if reply.likelihood is None else max(reply.likelihood, EVEN)
     return likelihood if said == YES else 1 - likelihood

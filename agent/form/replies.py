@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from triplescope.agent.form.attempts import NONE, SURE, Wanted
+from triplescope.agent.form.attempts import EVEN, NONE, SURE, Wanted
 from triplescope.agent.form.choosing import UNANSWERABLE, Choosing, Verdict
 from triplescope.agent.form.operating import Operating
 from triplescope.agent.form.steps import BEFORE_THE_BRIEF
@@ -12,7 +12,7 @@ from triplescope.agent.llm.protocol import Reply
 from triplescope.agent.runs import RunState
 from triplescope.agent.tools.base import ToolResult
 from triplescope.agent.tools.form import CHOOSE, RUN_FORM
-from triplescope.sessions.events import Hinted, ToolCall
+from triplescope.sessions.events import ToolCall
 from triplescope.sessions.modes import Purpose
 
 _START = re.compile(r"(?im)^\W*(?:SELECT|ASK)\b(?s:.*)\bFROM\b|(?-i:\b(?:SELECT|ASK|UNANSWERABLE)\b)")
@@ -21,7 +21,6 @@ _PLAIN_SELECT = re.compile(
     r"(?s)\ASELECT [^()]*? (FROM (?!.*\b(?:GROUP BY|ORDER BY|LIMIT|UNION)\b).*\bWHERE .* AND .*)"
 )
 """One condition says which thing is meant, and the others are the question, so it is a yes or a no."""
-_EVEN = 0.5
 _LIKELY_NONE = 0.2
 _NEAREST_LISTS = 3
 
@@ -30,11 +29,13 @@ def is_form(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def calls_for(state: RunState, purpose: Purpose, text: str, reply: Reply, *, is_cut: bool) -> list[ToolCall]:
+def calls_for(
+    choosing: Choosing, purpose: Purpose, text: str, reply: Reply, *, is_cut: bool
+) -> list[ToolCall]:
     """Whichever candidate was asked for, a reply that is a form is taken for one."""
     if purpose in (*BEFORE_THE_BRIEF, Purpose.KIND, Purpose.TERMS, Purpose.CHECK):
         return []
-    choosing = Choosing(state)
+    state = choosing.state
     if purpose == Purpose.EVIDENCE:
         return [_choice(choosing.verdict())]
     if purpose in (Purpose.FILTER, Purpose.SUMMARY) and choosing.operating and not is_form(text):
@@ -59,7 +60,7 @@ def _operated(operating: Operating, purpose: Purpose, text: str, likelihood: flo
     if purpose == Purpose.SUMMARY:
         return operating.summarised(text)
     # Offered values, a small model tends to take one, though the question names none.
-    is_idle = likelihood is not None and likelihood < _EVEN and not operating.needed
+    is_idle = likelihood is not None and likelihood < EVEN and not operating.needed
     return "" if is_idle else operating.filtered(text)
 
 
@@ -84,7 +85,7 @@ def _picked(choosing: Choosing, text: str, reply: Reply) -> list[str]:
     if choosing.wanted is Wanted.YES_OR_NO:
         first = next((each for each in choosing.lists if each.holds_a_name), first)
     # The model knows what the user added, and the ranking does not.
-    is_told = state.started.instruction or any(isinstance(event, Hinted) for event in state.history)
+    is_told = state.started.instruction or state.hints
     is_sure = picked is not None and (likelihood is None or likelihood >= SURE)
     if first is not picked and not (is_told or is_sure) and (picked or first.has_its_word):
         forms.append(choosing.form_for(first))

@@ -16,7 +16,6 @@ from triplescope.agent.runs import RunState
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.grammar import ANY_NAMES
 from triplescope.grounding.query.words import as_a_sentence
-from triplescope.sessions.events import Hinted
 from triplescope.sessions.modes import Purpose
 
 _TOKENS = 200
@@ -59,7 +58,7 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
     elif purpose == Purpose.TERMS:
         messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
     elif sheet := choosing.sheets.get(purpose):
-        asked = "\n".join([sheet.text, *_notes(state), f"{_question(state)} {state.started.instruction}"])
+        asked = "\n".join([sheet.text, *state.notes, f"{_question(state)} {state.started.instruction}"])
         messages, grammar = _chat(_prompt(state, Purpose.SHEET), asked), sheet.grammar
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
@@ -129,7 +128,7 @@ def _check(state: RunState, attempt: Attempt) -> tuple[list[Message], str]:
         f"Search: {as_a_sentence(attempt.candidate.in_words)}.",
         f"Result: {'; '.join(rows)}",
     ]
-    return _chat(_prompt(state, Purpose.CHECK), "\n".join([*_notes(state), *lines])), _one_of([YES, NO])
+    return _chat(_prompt(state, Purpose.CHECK), "\n".join([*state.notes, *lines])), _one_of([YES, NO])
 
 
 def _one_of(texts: list[str]) -> str:
@@ -143,16 +142,11 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
     return tables, hints, heading.lstrip() + lists
 
 
-def _notes(state: RunState) -> tuple[str, ...]:
-    return state.briefed.notes if state.briefed else ()
-
-
 def _wording(state: RunState) -> str:
     return (is_read_through_rewording(state.started) and state.english) or state.started.question
 
 
 def _question(state: RunState) -> str:
-    hints = (event.text for event in state.history if isinstance(event, Hinted))
     asked = _wording(state)
     lists = state.briefed.lists[:_LIKELY_LISTS] if state.briefed else ()
     names = {name.casefold() for each in lists for name in _NAME.findall(each.heading)}
@@ -160,7 +154,7 @@ def _question(state: RunState) -> str:
     # A name that only another wording has would mean nothing to the model without that wording.
     wordings = (state.started.question, state.translation or "")
     other = next((f"({text})" for text in wordings if any(name in text.casefold() for name in names)), "")
-    return " ".join(filter(None, [asked, other, *hints]))
+    return " ".join(filter(None, [asked, other, *state.hints]))
 
 
 def _as_instructed(state: RunState) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import cached_property
 
-from triplescope.agent.form.attempts import Attempt, Wanted
+from triplescope.agent.form.attempts import EVEN, Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
 from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, chance
 from triplescope.agent.form.terms import telling_words
@@ -13,7 +13,6 @@ from triplescope.sessions.modes import Purpose
 
 _UNKNOWN = 0.7
 """The weight of a reply whose likelihood the server does not give."""
-_EVEN = 0.5
 _A_WORD_TOLD = 2.5
 """The fit has no questions with hints, so their weight is set here."""
 _NO_TERM = 0.3
@@ -71,13 +70,15 @@ class Weighing(Proposals):
         last = self.operated
         if last is None or last is attempt or way_of(attempt) != Purpose.PICK or attempt.is_variant:
             return False
-        return not (self.fault_of(last) or last.is_less_likely_than(_EVEN))
+        return not (self.fault_of(last) or last.is_less_likely_than(EVEN))
 
     def check_of(self, attempt: Attempt) -> float | None:
         """How likely the model finds it, or another with the same answer. None if it was not asked."""
-        same = (each for each in self.with_rows if each is attempt or each.gives_the_same(attempt))
-        found = [self.checks[each.candidate.sparql] for each in same if each.candidate.sparql in self.checks]
-        return max(found, default=None)
+        queries = (each.candidate.sparql for each in self.with_the_answer_of(attempt))
+        return max((self.checks[query] for query in queries if query in self.checks), default=None)
+
+    def with_the_answer_of(self, attempt: Attempt) -> list[Attempt]:
+        return [each for each in self.with_rows if each is attempt or each.gives_the_same(attempt)]
 
     def agreeing_with(self, attempt: Attempt) -> list[Attempt]:
         return [other for other in self._others(attempt) if attempt.gives_the_same(other)]
@@ -88,9 +89,6 @@ class Weighing(Proposals):
         apart = [other for other in agreeing if _are_apart(attempt, other)]
         rest = [other for other in self._others(attempt) if other not in agreeing]
         bases = [other for other in rest if self._is_built_on(attempt, other)]
-        best = {
-            word: max(each.candidate.covers.get(word, 0) for each in self.with_rows) for word in terms.words
-        }
         shown = [candidate.shows.get(word, 0) for word in terms.asked.words] if terms.asked else [_NO_TERM]
         return Signs(
             base=1,
@@ -108,7 +106,9 @@ class Weighing(Proposals):
             rival=self._weight_of(each for each in rest if each not in bases and not self.fault_of(each)),
             unused=min(len(candidate.unused), 2),
             name_lacking=terms.name_lack(candidate.covers, candidate.renamed),
-            missed=min(sum(most - candidate.covers.get(word, 0) for word, most in best.items()), 2),
+            missed=min(
+                sum(most - candidate.covers.get(word, 0) for word, most in self._best_covers.items()), 2
+            ),
             unheeded=min(_A_WORD_TOLD * (max(self._heeded.values()) - self._heeded[attempt]), 4),
             shows_the_asked=max(shown),
             suits=candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS,
@@ -139,9 +139,7 @@ class Weighing(Proposals):
             others_lacking=min(sum(term.lack(candidate.covers) for term in terms.others), 2),
             unfound=self.unfound is not None,
             form_lacks=form is not None and form.candidate.is_missing,
-            finds_nothing=self._weight_of(
-                each for each in self.attempts if each.result and not each.has_rows
-            ),
+            finds_nothing=self._weight_of(each for each in self.attempts if each.found_nothing),
         )
 
     @cached_property
@@ -149,6 +147,12 @@ class Weighing(Proposals):
         """A candidate that looks for something that the question names and the graph lacks."""
         empty = (each for each in self.attempts if each.candidate.unfound and not each.has_rows)
         return next((e for e in empty if set(words(e.candidate.unfound)) <= set(words(e.question))), None)
+
+    @cached_property
+    def _best_covers(self) -> dict[str, float]:
+        """By word of the terms, the most that any candidate accounts for it."""
+        covers = [each.candidate.covers for each in self.with_rows]
+        return {word: max(each.get(word, 0) for each in covers) for word in self.terms.words}
 
     @cached_property
     def _heeded(self) -> dict[Attempt, int]:

@@ -50,7 +50,7 @@ def coverage_of(selection: Selection, choices: Choices) -> Coverage:
     cues += (relevance.of(test.table) for test in parts_of(selection, IsA, nested=True))
     cues += (cue for ref in refs for cue in _of_a_path(ref, relevance))
     columns = parts_of(selection.show[: len(selection.names)], Ref)
-    shown = (ref.owner if ref == ref.owner.name else ref for ref in columns)
+    shown = (ref.for_its_name for ref in columns)
     shows = joined(cue for ref in shown for cue in _of_a_path(ref, relevance, is_whole=False))
     renamed = {match.span for match in used if relevance.places_of(match) & relevance.reworded}
     idle = _idle_conditions(selection, used, relevance) + _idle_links(refs, relevance)

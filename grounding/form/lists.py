@@ -232,7 +232,7 @@ def _in_turns(plans: Iterable[Plan], relevance: Relevance) -> list[Plan]:
 def _in_named_languages(trails: Sequence[Trail], relevance: Relevance) -> Iterator[Plan]:
     for trail in trails:
         if trail.hops and trail.start.terms and not trail.hops[-1].table:
-            tags = {tag.partition("-")[0] for tag in trail.hops[-1].field.facts.languages}
+            tags = trail.hops[-1].field.facts.base_languages
             yield from (Plan(trail, language=tag) for tag in relevance.languages if tag in tags)
 
 

@@ -167,8 +167,7 @@ def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[
     ref = Ref(root)
     for step in path_back(trail, ref).steps:
         ref = ref.then(_forwards(step.field, ref.table, mutual))
-    if ref.steps and ref == ref.parent.name:  # A link is compared with the name of what it leads to.
-        ref = ref.parent
+    ref = ref.for_its_name  # A link is compared with the name of what it leads to.
     own, cues = relevance.of(root), joined(relevance.of(step.field) for step in ref.steps)
     gain = sum(max(cue - own.get(n, 0), 0) for n, cue in cues.items() if n != WHOLE and cue >= CALLED_FOR)
     links = ref.owner.steps

@@ -93,10 +93,7 @@ class _Draft:
         self._root, self._choices, self._relevance = Ref(root), choices, relevance
         self._paths = paths_from(root, relevance, mutual)
         self._holders = holders_from(root, named, choices.trails, self._paths, relevance, mutual)
-        # A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at.
-        maybe = (m for m in choices.named if m.field and m.score >= _MAYBE_A_VALUE)
-        values = [m for m in maybe if not any(is_same_name(m, other) for other in named)]
-        self._maybe = holders_from(root, values, (), self._paths, relevance, mutual)[:1]
+        self._likely = named
         sure = (match for match in named if match.score >= _SURE_NAME)
         in_names = {place for match in sure for place in relevance.places_of(match)}
         cued = {place for path in self._paths for place in path.last} | relevance.of(root).keys()
@@ -116,30 +113,36 @@ class _Draft:
         return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed
 
     def sheet(self) -> Sheet:
-        root, named = self._root, self._named()
-        itself = [] if root.table.figures else [root]
-        refs = list(
-            dict.fromkeys([*itself, *named, *(each.ref for each in self._maybe), *self._called_for()])
-        )[:_MAX_COLUMNS]
+        named, table = self._named(), self._root.start
+        columns: dict[str, Column] = {}
+        for ref in sorted(self._refs(named), key=lambda ref: len(ref.steps)):
+            name = unused_name(column_name(ref, self._relevance), columns)
+            given = tuple(named.get(ref, ()))
+            values = () if given else self._few_values(ref)
+            columns[name] = Column(name, str(ref), _kind_of(ref), given, values)
+            columns |= {each.name: each for each in self._translations(name, ref)}
+        return Sheet(as_one_word(noun_for(table)), table.name, tuple(columns.values()), round(self.score, 2))
+
+    def _refs(self, named: Collection[Ref]) -> list[Ref]:
+        """Those that get a column: what the question calls for, and then others while there is room."""
+        itself = [] if self._root.table.figures else [self._root]
+        wanted = [*itself, *named, *self._maybe_named(), *self._called_for()]
+        refs = list(dict.fromkeys(wanted))[:_MAX_COLUMNS]
         others = [ref for ref in self._others() if ref not in refs]
         measures = [ref for ref in others if _is_a_measure(ref)]
         far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
         for ref in (each for each in others if each not in far):
             if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
                 refs.append(ref)
-        columns: dict[str, Column] = {}
-        refs = [
-            ref for ref in refs if not (ref.parent in refs and _is_an_amount(ref.parent) and ref not in named)
-        ]
-        for ref in sorted(refs, key=lambda ref: len(ref.steps)):
-            name = unused_name(column_name(ref, self._relevance), columns)
-            given = tuple(named.get(ref, ()))
-            columns[name] = Column(
-                name, str(ref), _kind_of(ref), given, () if given else self._few_values(ref)
-            )
-            columns |= {each.name: each for each in self._translations(name, ref)}
-        noun = as_one_word(noun_for(root.start))
-        return Sheet(noun, root.start.name, tuple(columns.values()), round(self.score, 2))
+        amounts = [ref for ref in refs if _is_an_amount(ref)]
+        return [ref for ref in refs if ref in named or ref.parent not in amounts]
+
+    def _maybe_named(self) -> list[Ref]:
+        """A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at."""
+        maybe = (m for m in self._choices.named if m.field and m.score >= _MAYBE_A_VALUE)
+        values = [m for m in maybe if not any(is_same_name(m, other) for other in self._likely)]
+        holders = holders_from(self._root.start, values, (), self._paths, self._relevance, ())
+        return [holder.ref for holder in holders[:1]]
 
     def _named(self) -> dict[Ref, list[str]]:
         """For each name, the few columns that are likeliest to hold it."""
@@ -164,7 +167,7 @@ class _Draft:
                 if is_near and (not rank or self._has_a_reason(path)):
                     fits[path.ref] = max(fits.get(path.ref, 0), path.fit(place) / (1 + rank))
         for rank, each in enumerate(self._choices.lists[:_LIKELY_LISTS]):
-            ref = each.shown.parent if each.shown == each.shown.parent.name else each.shown
+            ref = each.shown.for_its_name
             is_own = ref.start is self._root.start and len(each.tests) < 2
             if (
                 is_own
@@ -209,7 +212,7 @@ class _Draft:
         if ref.field and not self._relevance.has_a_word_for(ref.field, CALLED_FOR):
             return
         text = ref if ref.steps else ref.name
-        tags = {tag.partition("-")[0] for tag in text.field.facts.languages} if text and text.field else set()
+        tags = text.field.facts.base_languages if text and text.field else set()
         for tag, place in self._relevance.languages.items():
             if tag in tags:
                 language = self._relevance.sentence.words[place].plain

@@ -46,6 +46,11 @@ class Facts:
     distinct: int = 0
     """The different values, counted for each class apart."""
 
+    @property
+    def base_languages(self) -> set[str]:
+        """Without their regions and scripts: `en` for `en-gb`."""
+        return {tag.partition("-")[0] for tag in self.languages}
+
 
 @dataclass(frozen=True)
 class Field:

@@ -59,7 +59,7 @@ class Relevance:
         self._known: dict[str, Cues] = {}
         self._of_parts: dict[Table | Field, Cues] = {}
         fields = (field for table in view.tables for field in table.fields.values())
-        tags = {tag.partition("-")[0] for field in fields for tag in field.facts.languages} - {""}
+        tags = {tag for field in fields for tag in field.facts.base_languages} - {""}
         self.languages = named_languages(self.sentence, tags if len(tags) > 1 else ())
         """Of a graph in several, those that the question names."""
 

@@ -78,6 +78,11 @@ class Ref:
         naming = self.table.naming if self.is_thing else None
         return self.then(naming) if naming else None
 
+    @property
+    def for_its_name(self) -> "Ref":
+        """The thing, if this is its name; otherwise this ref."""
+        return self.parent if self == self.parent.name else self
+
     def then(self, *more: Field | Step) -> "Ref":
         steps = (step if isinstance(step, Step) else Step(step) for step in more)
         return replace(self, steps=(*self.steps, *steps))

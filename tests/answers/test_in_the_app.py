@@ -104,7 +104,7 @@ async def test_a_form_is_paused_edited_forked_and_replayed(model, cli):
     async with using(workbench(ORCHARD)) as user:
         await break_at(user, "The final answer")
         await user.ask(QUESTION)
-        assert "Paused before step" in user.words("agent") and "choose_form" in user.words("agent")
+        assert "Paused before step 4" in user.words("agent") and "choose_form" in user.words("agent")
         assert "Is “Show the grower, where the grower's country is “Norway”” the answer?" in user.words(
             "agent"
         )
