@@ -7,10 +7,11 @@ import msgspec
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.coverage import coverage_of, tested
-from triplescope.grounding.form.lists import Listing, is_same_name
+from triplescope.grounding.form.lists import Listing
 from triplescope.grounding.form.operations import filters_for, subject_of, summaries_for
 from triplescope.grounding.form.readings import Reading, Taken
 from triplescope.grounding.model.results import found_nothing
+from triplescope.grounding.query.linker import is_same_name
 from triplescope.grounding.query.selection import (
     Aggregate,
     Among,

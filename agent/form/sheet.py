@@ -12,6 +12,7 @@ from triplescope.sessions import events as ev
 
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
 _FURTHER_TEST = re.compile(r" AND \w+ (?:=|LIKE) '((?:[^']|'')*)'(?! OR )")
+_EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
 _PIECE = re.compile(r"'(?:[^']|'')*'|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
 
 
@@ -28,6 +29,8 @@ class AskingOfASheet:
                 line += f" -- {', '.join(map(in_quotes, column.named))}"
             elif column.values:
                 line += f" -- one of {', '.join(map(in_quotes, column.values))}"
+            elif column.example:
+                line += f" -- e.g. {column.example}"
             lines.append(line)
         return "\n".join([*lines, ")"])
 
@@ -55,6 +58,7 @@ class AskingOfASheet:
                 return f"FROM {self.offered.table}"
             return paths.get(piece["column"], piece[0])
 
+        reply = _EQUALS_A_PATTERN.sub(" LIKE ", reply)
         first = self.offered.columns[0]
         if first.path == self.offered.table:  # The model means the things, and not all that is known of them.
             reply = reply.replace("SELECT * FROM", f"SELECT {first.name} FROM")

@@ -8,17 +8,21 @@ from itertools import groupby
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD
-from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, is_same_name, lists_of
-from triplescope.grounding.form.offered_tables import OfferedTables, offered_tables
+from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, lists_of
+from triplescope.grounding.form.offered_tables import OfferedTables, offered_tables, prior_of, without_twins
 from triplescope.grounding.form.plans import text_for
+from triplescope.grounding.form.searches import searches_for
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.vocabularies import STRUCTURE_KINDS
 from triplescope.grounding.query.few_values import FewValues, few_values, meant_values
 from triplescope.grounding.query.fields import Field
-from triplescope.grounding.query.glosses import ALL_GLOSSES
-from triplescope.grounding.query.linker import Match, link_question, sorts
+from triplescope.grounding.query.glosses import all_glosses
+from triplescope.grounding.query.linker import Match, is_same_name, link_question, sorts
+from triplescope.grounding.query.links import restriction_terms
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
+from triplescope.grounding.query.surveys import with_restrictions, with_samples
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.query.walk import Trail, all_of, walk
 
@@ -31,6 +35,7 @@ _CUED = 0.5
 _IN_ANOTHER_WORDING = 0.55
 _BESIDE_A_NAME = 0.8
 _MANY_EACH = 10
+_LONG_WORD = 6
 _RICH = 15
 """Fields."""
 _HINTED = 0.45
@@ -56,7 +61,9 @@ class Choices:
         """Of all that is on offer."""
         named = (term.value for match in self.named for term in match.terms if term.is_iri)
         listed = (step.field.iri for each in self.lists for ref in each.refs for step in ref.steps)
-        return list(dict.fromkeys(filter(None, (*named, *self.tables.iris, *listed))))
+        found = dict.fromkeys(filter(None, (*named, *self.tables.iris, *listed)))
+        is_restricted = any(use.iri in found for use in self.view.probed.restrictions)
+        return [*found | dict.fromkeys(restriction_terms(self.view) if is_restricted else ())]
 
     @cached_property
     def names(self) -> list[Match]:
@@ -156,7 +163,9 @@ async def choices_for(
     question = " ".join(question.split())
     others = (" ".join(text.split()) for text in wordings)
     question = "\n".join([*dict.fromkeys(text for text in others if text not in ("", question)), question])
-    view = await read_view(graph)
+    view = await with_restrictions(await read_view(graph))
+    if question:
+        view = await with_samples(view)
     found = await link_question(view, question, pinned) if question or pinned else []
     # Figures have no names, whatever their IRIs end in.
     found = [match for match in found if match.field or not match.table.figures or match.span == (0, 0)]
@@ -166,12 +175,14 @@ async def choices_for(
         return Choices(view, question, named, relevance, {}, [])
     values = await few_values(view)
     labels = (label for each in values.values() for label in each.values())
-    await relevance.read([*relevance.names, *AT_ANY_DEPTH, *ALL_GLOSSES, *labels])
+    await relevance.read([*relevance.names, *AT_ANY_DEPTH, *all_glosses(view.properties), *labels])
     named = [_in_its_place(match, relevance) for match in named]
     named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
-    tables = _asked_about(relevance)[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
-    trails = await walk([*_starts(named), *map(all_of, tables)], relevance)
-    return Choices(view, question, named, relevance, values, await lists_of(trails, named, relevance), trails)
+    tables = _asked_about(relevance)
+    whole = tables[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
+    trails = await walk([*_starts(named), *map(all_of, whole)], relevance)
+    lists = await lists_of(trails, named, relevance, searches_for(relevance, named, tables))
+    return Choices(view, question, named, relevance, values, lists, trails)
 
 
 def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
@@ -216,32 +227,23 @@ def _in_its_place(match: Match, relevance: Relevance) -> Match:
 
 
 def _starts(named: Sequence[Match]) -> list[Match]:
-    """A code or an IRI that only spells a thing's name, such as a page about it, is not walked from."""
-    things = {match.span for match in named if not (match.field or match.is_guess)}
-    guessed = {match.span for match in named if not match.field}
-
-    def spells_a_name(match: Match) -> bool:
-        if match.field is None or match.field.is_name:
-            return False
-        return match.span in guessed if match.terms[0].is_iri else _is_a_code(match) and match.span in things
-
     def is_likely(match: Match) -> bool:
         rivals = (other for other in named if other.span == match.span and other.score > match.score)
         if any(sorts(other.table, match.table, _MANY_EACH) for other in rivals):
             return False  # It only happens to be called like its category.
         is_a_stray_word = match.is_guess and match.phrase.isalpha() and match.phrase.islower()
-        return match.score >= _HINTED if is_a_stray_word else match.score > _IN_IDLE_TALK
+        # With nothing better to go on, a long word with a slip may well be the name.
+        if is_a_stray_word and not (match is named[0] and len(match.phrase) >= _LONG_WORD):
+            return match.score >= _HINTED
+        return match.score > _IN_IDLE_TALK
 
-    return [match for match in named if is_likely(match) and not spells_a_name(match)][:_STARTS]
-
-
-def _is_a_code(match: Match) -> bool:
-    return match.field is not None and match.field.facts.is_unique
+    return [match for match in named if is_likely(match)][:_STARTS]
 
 
 def _asked_about(relevance: Relevance) -> list[Table]:
     """The tables that the question may be about as a whole: by their name, by a field, or by their size."""
     tables = [table for table in relevance.view.tables if table.entries]
+    tables = [table for table in tables if table.iri not in STRUCTURE_KINDS or relevance.score(table) >= 1]
     tables = [t for t in tables if not t.is_a_part or relevance.has_a_word_for(t, _CUED / 2)] or tables
     sizes = {table: sum(field.facts.triples for field in table.fields.values()) for table in tables}
     largest = max([1, *sizes.values()])
@@ -251,9 +253,6 @@ def _asked_about(relevance: Relevance) -> list[Table]:
         is_a_class = bool(table.iri)
         # People ask about what is described at length, and not about its dates or its titles.
         standing = math.cbrt(sizes[table] / largest) + is_a_class + 2 * min(len(table.fields) / _RICH, 1)
-        return relevance.score(table) + 0.7 * fields + 0.3 * standing
+        return relevance.score(table) + 0.7 * fields + 0.3 * standing + prior_of(table, relevance)
 
-    best: dict[frozenset[str], Table] = {}
-    for table in sorted(tables, key=weight, reverse=True):
-        best.setdefault(table.members, table)
-    return list(best.values())
+    return without_twins(sorted(tables, key=weight, reverse=True))

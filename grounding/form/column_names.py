@@ -22,6 +22,9 @@ def as_one_word(text: str) -> str:
 
 
 def _backwards(name: str) -> str:
+    *noun, last = name.removeprefix("is ").split()
+    if noun and last == "of":
+        return " ".join(noun)
     is_a_noun = all(len(word) > SHORT_WORD for word in name.split())
     return f"is {name} of" if is_a_noun else f"inverse {name}"
 
@@ -33,7 +36,10 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
         return name
     # A model takes `sub_class_of` for a thing's subclasses.
     if is_hierarchy(field) and (field.is_inverse or len(name.split()[-1]) <= SHORT_WORD):
-        return f"{'child' if glosses_of(field) == DOWNWARD else 'parent'} {noun_for(named_table(node.table))}"
+        table = named_table(node.table)
+        return (
+            f"{'child' if glosses_of(field) == DOWNWARD else 'parent'} {noun_for(table) if table.iri else ''}"
+        )
     owner, other = named_table(node.parent.table), named_table(node.table)
     if field.targets & node.parent.table.members or not other.iri or other.is_machinery:
         return _backwards(name) if field.is_inverse else name

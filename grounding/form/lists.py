@@ -10,16 +10,17 @@ from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.headings import heading_of
 from triplescope.grounding.form.linking import ValueLinker
-from triplescope.grounding.form.meaning import telling
+from triplescope.grounding.form.meaning import is_nameless, telling
 from triplescope.grounding.form.plans import Branch, Plan, may_repeat
 from triplescope.grounding.form.readings import selection_of
+from triplescope.grounding.form.searches import Search
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, literal
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
 from triplescope.grounding.query.selection import Aggregate, Present, Ref, Selection, Total
 from triplescope.grounding.query.values import is_number
@@ -38,6 +39,7 @@ _EXAMPLE_LENGTH = 36
 AT_ANY_DEPTH = ("at any depth", "all levels", "indirectly", "recursively")
 """Names for following a link to its end. They are compared with the question as a property's are."""
 _CROWDING = 0.04
+_WITHOUT_THE_NAME = 0.6
 _CALLED_FOR = 0.5
 _LIKELY_NAME = 0.45
 _SURE_NAME = 0.6
@@ -56,13 +58,15 @@ class Listing:
     """If it is all that one trail reaches."""
     shown: Ref
     tests: tuple[tuple[Ref, str], ...]
-    """The form's conditions: each ref, with the text that it must equal."""
+    """The form's conditions: each ref, with the text that it must equal or the pattern that it must fit."""
     values: tuple[str, ...] = ()
     """All of them by name, if they are few."""
     has_its_word: bool = False
     """A word of the question, besides its names, stands for the list's link or class."""
     holds_a_name: bool = False
     """Another thing that the question names is among its values."""
+    is_a_search: bool = False
+    """Its things have some words within their names."""
 
     @property
     def refs(self) -> list[Ref]:
@@ -83,12 +87,6 @@ class Listing:
         return f"{self.heading}: {'; '.join(self.examples)}{more}"
 
 
-def is_same_name(one: Match, other: Match) -> bool:
-    """Whether they are rival meanings of the same words, or the same thing named twice."""
-    overlap = one.span[0] < other.span[1] and other.span[0] < one.span[1]
-    return overlap or not set(one.terms).isdisjoint(other.terms)
-
-
 def _branches(plan: Plan, trails: Sequence[Trail]) -> Iterator[Branch]:
     """Best first, the ways to bring in one more named thing."""
     for trail in trails:
@@ -105,7 +103,7 @@ def _is_likely(trail: Trail) -> bool:
     return trail.cost < 0.8 and trail.start.score >= _LIKELY_NAME
 
 
-_Reader = Callable[[Plan], Awaitable[tuple[Term, ...]]]
+_Reader = Callable[[str], Awaitable[tuple[Term, ...]]]
 
 
 async def _narrowed(plan: Plan, trails: Sequence[Trail], read: _Reader) -> Plan:
@@ -113,7 +111,7 @@ async def _narrowed(plan: Plan, trails: Sequence[Trail], read: _Reader) -> Plan:
     while True:
         for branch, _ in zip(_branches(plan, trails), range(2), strict=False):
             wider = replace(plan, branches=(*plan.branches, branch))
-            if await read(wider):
+            if await read(wider.form):
                 plan = wider
                 break
         else:
@@ -127,9 +125,8 @@ class _Lister:
         self._selections: dict[str, Selection] = {}
         self.tries_left = _TRIES_ON_AN_ENDPOINT if self._view.graph.source.is_remote else _TRIES
 
-    async def read(self, plan: Plan) -> tuple[Term, ...]:
+    async def read(self, form: str) -> tuple[Term, ...]:
         """Its first values. Each list is read through its form, so it is what that form gives."""
-        form = plan.form
         if form not in self._values and self.tries_left > 0:
             self.tries_left -= 1
             try:
@@ -140,18 +137,18 @@ class _Lister:
             where = tuple(dict.fromkeys((*selection.where, Present(shown))))
             bare = self._selections[form] = replace(selection, show=(shown,), where=where, is_distinct=True)
             values = await self._column(replace(bare, limit=_ROWS_READ))
-            if isinstance(shown, Ref) and values and all(term.kind == "bnode" for term in values):
+            if isinstance(shown, Ref) and _say_nothing(values, shown):
                 values = await self._what_they_hold(bare, shown)
             self._values[form] = values
         return self._values.get(form, ())
 
     async def _what_they_hold(self, selection: Selection, nodes: Ref) -> tuple[Term, ...]:
-        """Blank nodes are told by a value of theirs. Those that have none are only a way to other lists."""
+        """Nameless nodes are told by a value of theirs. Those with none are only a way to other lists."""
         told = telling(nodes)[:1]
         return await self._column(replace(selection, show=(*told,), limit=_ROWS_READ)) if told else ()
 
-    async def count(self, plan: Plan) -> int:
-        found, selection = len(self._values[plan.form]), self._selections[plan.form]
+    async def count(self, form: str) -> int:
+        found, selection = len(self._values[form]), self._selections[form]
         if found < _ROWS_READ:
             return found
         total = Aggregate(Total.COUNT, selection.show[0], is_distinct=True)
@@ -164,9 +161,45 @@ class _Lister:
         return tuple(sorted(found, key=lambda term: (term.kind == "bnode", term.value)))
 
 
-async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: Relevance) -> list[Listing]:
+def _say_nothing(values: Sequence[Term], shown: Ref) -> bool:
+    """Several things with IRIs may still be counted, even if they have no names."""
+    if len(values) == 1:
+        return is_nameless(values[0], shown)
+    return bool(values) and all(term.kind == "bnode" for term in values)
+
+
+async def _found_by(searches: Iterable[Search], lister: _Lister) -> list[Listing]:
+    """The first that finds several things. One thing alone is the thing that the question names."""
+    for search in searches:
+        if (values := await lister.read(search.form))[1:]:
+            labels = await labels_for(
+                search.name.start.view.graph, (t.value for t in values[:_EXAMPLES] if t.is_iri)
+            )
+            examples = tuple(_example(term, labels) for term in values[:_EXAMPLES])
+            count, tests = await lister.count(search.form), ((search.name, search.pattern),)
+            root = Ref(search.name.start)
+            return [
+                Listing(
+                    search.heading,
+                    search.form,
+                    count,
+                    examples,
+                    None,
+                    root,
+                    tests,
+                    has_its_word=True,
+                    is_a_search=True,
+                )
+            ]
+    return []
+
+
+async def lists_of(
+    trails: Sequence[Trail], named: Sequence[Match], relevance: Relevance, searches: Iterable[Search] = ()
+) -> list[Listing]:
     """Best first. Of lists with the same values only the best is given, and none that is empty."""
     lister = _Lister(relevance, named)
+    found = {each.heading: each for each in await _found_by(searches, lister)}
     translated = [*_in_named_languages(trails, relevance)]
     trails = [trail for trail in trails if not _tells_nothing(trail)]
     if any(trail.start.terms and trail.start.score >= _SURE_NAME for trail in trails):
@@ -181,17 +214,20 @@ async def lists_of(trails: Sequence[Trail], named: Sequence[Match], relevance: R
             plans.append(await _narrowed(plan, trails, lister.read))
     kept: dict[object, tuple[tuple[Term, ...], Plan]] = {}
     for plan in _in_turns(dict.fromkeys(plans), relevance):
-        if len(kept) < MAX_LISTS and not plan.shows_what_it_tests and (values := await lister.read(plan)):
+        if (
+            len(kept) < MAX_LISTS
+            and not plan.shows_what_it_tests
+            and (values := await lister.read(plan.form))
+        ):
             # What one name leads to is another list than the same things narrowed by two.
             key = values, len(values) == 1 and bool(plan.branches)
             kept.setdefault(key, (_to_show(values, in_question), plan))
     iris = [term.value for values, _ in kept.values() for term in values[: _shown_of(values)] if term.is_iri]
     labels = await labels_for(relevance.view.graph, iris)
-    found: dict[str, Listing] = {}
     for values, plan in kept.values():
         shown, tests = plan.parts()
         examples = tuple(dict.fromkeys(_example(term, labels) for term in values[:_EXAMPLES]))
-        count, trail = await lister.count(plan), plan.trail if plan == Plan(plan.trail) else None
+        count, trail = await lister.count(plan.form), plan.trail if plan == Plan(plan.trail) else None
         few = (_label(term, labels) for term in values if term.kind != "bnode" and count <= _FEW_VALUES)
         heading = heading_of(plan, relevance)
         others = (m for m in named if m.score >= _CALLED_FOR and not is_same_name(m, plan.trail.start))
@@ -225,6 +261,8 @@ def _in_turns(plans: Iterable[Plan], relevance: Relevance) -> list[Plan]:
     earlier, scores = Counter[Match](), dict[Plan, float]()
     for plan in sorted(plans, key=lambda plan: -plan.score(relevance)):
         scores[plan] = plan.score(relevance) - _CROWDING * earlier[plan.trail.start]
+        if relevance.in_names and not plan.trail.start.terms:
+            scores[plan] -= _WITHOUT_THE_NAME
         earlier[plan.trail.start] += 1
     return sorted(scores, key=lambda plan: -scores[plan])
 

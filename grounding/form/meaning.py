@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.matching import normalized_name, words
+from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.form.subqueries import ONE
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import CONTENTS, NAME_NODES
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
@@ -187,6 +189,14 @@ def telling(thing: Ref) -> list[Ref]:
     if not thing.name and not held:
         held = [field for field in values if field.facts.coverage > 0.5][:_VALUES_OF_THE_NAMELESS]
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]
+
+
+def is_nameless(term: Term, thing: Ref) -> bool:
+    """Whether it is blank, or a node with no name whose IRI ends in a code or in the word for its link."""
+    if not term.is_iri or thing.table.has_names or not thing.table.fields:
+        return term.kind == "bnode"
+    said = normalized_name(thing.table.name + (thing.field.name if thing.field else ""))
+    return is_opaque(term.value) or normalized_name(local_name(term.value)) in said
 
 
 def _is_ranked_by(selection: Selection, ref: Ref) -> bool:

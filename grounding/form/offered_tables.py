@@ -1,15 +1,17 @@
 """The tables and fields that a model is shown for one question."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from triplescope.grounding.form.lists import Listing
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import DATASET_KINDS
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.few_values import FewValues
 from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.glosses import is_housekeeping
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
@@ -22,6 +24,7 @@ MAX_CHARACTERS = 650
 _WITH_PATHS = 4
 """How many of the first lists give their whole path as a column."""
 _MAX_TABLES = 5
+_FEW = 3
 _MAX_FIELDS = 12
 _MAX_EXAMPLE = 24
 _VALUES_SHOWN = 4
@@ -84,13 +87,8 @@ def offered_tables(
     has_data = not all(table.is_machinery for table in view.tables)
     wanted = [t for t in view.tables if table_weights[t] >= 1 or not (t.is_machinery and has_data)]
     wanted = [table for table in wanted if not is_twin(table)] or wanted
-    # Of tables with the same instances, one is enough.
-    best: dict[frozenset[str], Table] = {}
-    for table in sorted(wanted, key=lambda table: -table_weights[table]):
-        best.setdefault(table.members, table)
-    everything = OfferedTables(
-        values, {table: _columns(table) for table in wanted if best[table.members] is table}
-    )
+    best = without_twins(sorted(wanted, key=lambda table: -table_weights[table]))
+    everything = OfferedTables(values, {table: _columns(table) for table in wanted if table in best})
     if len(everything.text) <= ALL_IF_UNDER:
         return everything
 
@@ -98,11 +96,10 @@ def offered_tables(
         fields = [step.field for step in ref.steps]
         share = fields[0].facts.coverage if len(fields) == 1 else 0
         column = weights[ref] + max(map(relevance.score, fields)) + share / 3
+        column -= 0.3 * any(map(is_housekeeping, fields))
         return column * (0.25 + min(table_weights[ref.start], 2) / 2)
 
-    chief = [table for table in best.values() if table_weights[table] >= 1][:_MAX_TABLES] or [*best.values()][
-        :2
-    ]
+    chief = [table for table in best if table_weights[table] >= 1][:_MAX_TABLES] or best[:2]
     offered = OfferedTables(values, {table: _name_of(table) for table in chief}, relevance)
     refs = [
         ref for ref in (*weights, *(ref for table in chief for ref in _columns(table))) if ref.start in chief
@@ -134,6 +131,24 @@ def _weights(
                     column = ref if place < _WITH_PATHS else ref.lineage[1]
                     columns[column] = max(columns[column], weight)
     return tables, columns
+
+
+def without_twins(tables: Iterable[Table]) -> list[Table]:
+    """Of those with the same instances, the first."""
+    found: list[Table] = []
+    for table in tables:
+        if not any(map(table.is_like, found)):
+            found.append(table)
+    return found
+
+
+def prior_of(table: Table, relevance: Relevance) -> float:
+    """How much likelier than another a table is to be asked about, whatever words the question has for it."""
+    if table.figures:
+        return 0.7 if relevance.amounts else 0
+    # Few ask about the one node that describes a whole data set.
+    is_the_whole = table.count <= _FEW and not table.members.isdisjoint(DATASET_KINDS)
+    return -0.6 if is_the_whole else 0
 
 
 def is_twin(table: Table) -> bool:

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from triplescope.grounding.form.lists import is_same_name
 from triplescope.grounding.form.plans import named_table, path_back
 from triplescope.grounding.model.terms import iri_ref
-from triplescope.grounding.model.vocabularies import NAME_NODES
+from triplescope.grounding.model.vocabularies import NAME_NODES, STRUCTURE
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.fields import UNTYPED, Field
-from triplescope.grounding.query.glosses import glosses_of, is_hierarchy
-from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.glosses import glosses_of, is_hierarchy, is_housekeeping
+from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.view import Table, View
@@ -20,6 +19,7 @@ THROUGH_A_THING = 0.3
 CALLED_FOR = 0.5
 _THROUGH_A_PART = 0.1
 _BACKWARDS = 0.12
+_HOUSEKEEPING = 0.3
 _STEPS = 4
 _BEAM = 12
 _LOOPS = 4
@@ -57,7 +57,9 @@ async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
     """Those that always hold in both directions, as “borders” does, so that one path does for both."""
     pairs = (pair for trail in trails for pair in zip(trail.tables, trail.hops, strict=False))
     loops = (
-        hop.field.iri for owner, hop in pairs if owner and hop.table and owner.members & hop.table.members
+        hop.field.iri
+        for owner, hop in pairs
+        if owner and hop.table and owner.members & hop.table.members and not hop.field.is_restriction
     )
     found = set()
     for iri in list(dict.fromkeys(loops))[:_LOOPS]:
@@ -92,7 +94,9 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
         is_a_part = table.is_a_part or not table.has_names or (not table.reverse and not table.is_machinery)
         cost += _THROUGH_A_PART if is_a_part else THROUGH_A_THING
     behind = {key for node in owner.lineage[:-1] for key in node.table.members} - {UNTYPED}
-    for field in (*table.fields.values(), *table.reverse.values()):
+    # The summary does not tell one node with no class from another, so any link seems to lead to each.
+    reverse = () if owner.steps and UNTYPED in table.members else table.reverse.values()
+    for field in (*table.fields.values(), *reverse):
         is_a_loop = bool(field.targets & table.members)
         is_back = owner.field == Field(field.iri, not field.is_inverse)
         is_a_circle = bool(field.targets & behind) and not is_a_loop
@@ -101,12 +105,8 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
         ref, cues = owner.then(field), relevance.of(field)
         if ref.is_thing and not is_a_loop:
             cues = joined([cues, relevance.of(named_table(ref.table))])
-        yield Path(
-            ref,
-            cost + (_BACKWARDS * (1 + is_a_loop) if field.is_inverse else 0.1 * _rarity(field)),
-            before,
-            cues,
-        )
+        more = _BACKWARDS * (1 + is_a_loop) if field.is_inverse else 0.1 * _rarity(field)
+        yield Path(ref, cost + more + _HOUSEKEEPING * is_housekeeping(field), before, cues)
 
 
 def _rarity(field: Field) -> float:
@@ -123,7 +123,8 @@ def _says_nothing(field: Field, table: Table) -> bool:
     is_shared = field.facts.distinct == 1 and field.facts.coverage > _NEARLY_ALL and table.count > 1
     is_from_a_hub = field.is_inverse and table.view.table_of(field.targets).count == 1 < table.count
     is_typing = field.iri in table.view.graph.summary.typing
-    return is_a_name or is_shared or is_from_a_hub or is_typing or field.repeats_a_claim
+    is_structure = field.iri in STRUCTURE and bool(table.view.probed.restrictions)
+    return is_a_name or is_shared or is_from_a_hub or is_typing or is_structure or field.repeats_a_claim
 
 
 def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
@@ -173,6 +174,7 @@ def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[
     links = ref.owner.steps
     cost = sum(_THROUGH_A_PART if hop.is_part else THROUGH_A_THING for hop in trail.hops[:-1])
     cost += sum(0.05 + (_BACKWARDS if step.field.is_inverse else 0.3 * _rarity(step.field)) for step in links)
+    cost += 2 * _HOUSEKEEPING * sum(is_housekeeping(step.field) for step in links)
     return Holder(ref, trail.start, 2 * trail.start.score - cost + 0.5 * min(gain, 2))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from triplescope.grounding.form.tokens import in_quotes
+from triplescope.grounding.model.vocabularies import STRUCTURE_KINDS
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match
@@ -39,7 +40,7 @@ class Plan:
         cues = joined(trail.cues(relevance) for trail in self.trails)
         if self.language:
             cues[relevance.languages[self.language]] = 1.0 if self.trail.hops[-1].field.is_name else 0.7
-        cost = sum(trail.cost for trail in self.trails) + _ANY_DEPTH * self.is_at_any_depth
+        cost = sum(trail.cost_for(relevance) for trail in self.trails) + _ANY_DEPTH * self.is_at_any_depth
         return weight_of(cues, [trail.start for trail in self.trails], relevance) - cost
 
     @property
@@ -94,9 +95,11 @@ class Plan:
 
 
 def named_table(table: Table) -> Table:
-    covering = table.view.covering(table.members)
-    has_all = covering and covering.members >= table.members & table.view.entries.keys()
-    return covering if covering and has_all else table.view.everything
+    view = table.view
+    keys = table.members.intersection(view.entries)
+    keys = keys.difference(STRUCTURE_KINDS) or keys
+    covering = view.covering(keys)
+    return covering if covering and view.table_of(keys).is_within(covering) else view.everything
 
 
 def _nodes(trail: Trail, known: int, ref: Ref) -> list[Ref]:
@@ -141,4 +144,6 @@ def text_for(match: Match) -> str:
 def may_repeat(trail: Trail) -> bool:
     end = trail.tables[-1]
     is_one_link = len(trail.hops) == 1 and bool(trail.start.terms) and not trail.start.field
+    if is_one_link and trail.hops[0].field.is_restriction:
+        return False
     return is_one_link and end is not None and bool(end.members & trail.start.table.members)

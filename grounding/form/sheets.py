@@ -6,12 +6,11 @@ A small model goes wrong in joins far more often than in the rest of a query, an
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from triplescope.grounding.common.text import unused_name
+from triplescope.grounding.common.text import local_name, one_line, unused_name, without_tags
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.column_names import as_one_word, column_name
-from triplescope.grounding.form.lists import is_same_name
-from triplescope.grounding.form.meaning import is_measure
-from triplescope.grounding.form.offered_tables import is_twin
+from triplescope.grounding.form.meaning import is_measure, is_nameless
+from triplescope.grounding.form.offered_tables import is_twin, prior_of, without_twins
 from triplescope.grounding.form.paths import (
     CALLED_FOR,
     THROUGH_A_THING,
@@ -22,16 +21,19 @@ from triplescope.grounding.form.paths import (
     paths_from,
 )
 from triplescope.grounding.form.plans import named_table, text_for
-from triplescope.grounding.model.vocabularies import EDITORIAL, NAME_NODES
+from triplescope.grounding.form.samples import Sample, sample_of
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import NAME_NODES, STRUCTURE_KINDS
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.glosses import is_hierarchy
-from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
+from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import noun_for
 
-_ROOTS = 6
+_ROOTS = 7
 _SHEETS = 3
 _LEAST_FIT = 0.25
 _FOR_EACH_NAME = 3
@@ -46,6 +48,8 @@ _NAMES_A_CLASS = 0.8
 _AS_LIKELY = 0.85
 _NEAR_THE_BEST = 0.22
 _VALUES_SHOWN = 5
+_SAMPLED_COLUMNS = 28
+_EXAMPLE_LENGTH = 24
 
 
 class Column(NamedTuple):
@@ -57,6 +61,7 @@ class Column(NamedTuple):
     """Those of its values that the question names."""
     values: tuple[str, ...] = ()
     """All of them, if they are few and the question may mean one in other words."""
+    example: str = ""
 
 
 class Sheet(NamedTuple):
@@ -75,9 +80,10 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     tables = [each.shown.start for each in choices.lists] + [t for trail in trails for t in trail.tables if t]
     roots = dict.fromkeys(map(named_table, dict.fromkeys(tables)))
     classes = [root for root in roots if root is not view.everything and not is_twin(root)]
-    drafts = [_Draft(root, choices, named, mutual) for root in classes[:_ROOTS]]
-    drafts.sort(key=lambda draft: -draft.score)
-    return [draft.sheet() for draft in drafts[:_SHEETS]]
+    classes = [root for root in classes if root.iri not in STRUCTURE_KINDS] or classes
+    drafts = {root: _Draft(root, choices, named, mutual) for root in classes[:_ROOTS]}
+    best = without_twins(sorted(drafts, key=lambda root: -drafts[root].score))
+    return [await drafts[root].sheet() for root in best[:_SHEETS]]
 
 
 def _is_likely(match: Match, others: Sequence[Match]) -> bool:
@@ -110,32 +116,33 @@ class _Draft:
         first = next((n for n in self._places if classes.get(n, 0) >= _NAMES_A_CLASS), WHOLE)
         ranks = (rank for rank, each in enumerate(self._choices.lists) if each.shown.start is root)
         listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
-        return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed
+        prior = prior_of(root, relevance)
+        if root.is_a_part and not root.has_names:  # Its owner's sheet has all its columns.
+            prior -= 0.5
+        return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
 
-    def sheet(self) -> Sheet:
+    async def sheet(self) -> Sheet:
         named, table = self._named(), self._root.start
+        itself = [] if table.figures else [self._root]
+        wanted = list(dict.fromkeys([*itself, *named, *self._maybe_named(), *self._called_for()]))[
+            :_MAX_COLUMNS
+        ]
+        others = [ref for ref in self._others() if ref not in wanted][: _SAMPLED_COLUMNS - len(wanted)]
+        holders = [each for each in self._holders if is_same_name(each.match, self._holders[0].match)]
+        holders = [each for each in holders if each.ref in named][:2]
+        sample = await sample_of(table, holders, [*wanted, *others])
+        if sample:
+            wanted, others = _telling(wanted, others, named, sample)
+        refs = _with_others(wanted, others, named)
+        examples = await _examples(refs, sample or {})
         columns: dict[str, Column] = {}
-        for ref in sorted(self._refs(named), key=lambda ref: len(ref.steps)):
+        for ref in sorted(refs, key=lambda ref: len(ref.steps)):
             name = unused_name(column_name(ref, self._relevance), columns)
             given = tuple(named.get(ref, ()))
             values = () if given else self._few_values(ref)
-            columns[name] = Column(name, str(ref), _kind_of(ref), given, values)
+            columns[name] = Column(name, str(ref), _kind_of(ref), given, values, examples.get(ref, ""))
             columns |= {each.name: each for each in self._translations(name, ref)}
         return Sheet(as_one_word(noun_for(table)), table.name, tuple(columns.values()), round(self.score, 2))
-
-    def _refs(self, named: Collection[Ref]) -> list[Ref]:
-        """Those that get a column: what the question calls for, and then others while there is room."""
-        itself = [] if self._root.table.figures else [self._root]
-        wanted = [*itself, *named, *self._maybe_named(), *self._called_for()]
-        refs = list(dict.fromkeys(wanted))[:_MAX_COLUMNS]
-        others = [ref for ref in self._others() if ref not in refs]
-        measures = [ref for ref in others if _is_a_measure(ref)]
-        far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
-        for ref in (each for each in others if each not in far):
-            if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
-                refs.append(ref)
-        amounts = [ref for ref in refs if _is_an_amount(ref)]
-        return [ref for ref in refs if ref in named or ref.parent not in amounts]
 
     def _maybe_named(self) -> list[Ref]:
         """A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at."""
@@ -155,6 +162,10 @@ class _Draft:
         for holder in taken:
             if (text := text_for(holder.match)) not in found.setdefault(holder.ref, []):
                 found[holder.ref].append(text)
+        for listing in self._choices.lists:
+            if listing.is_a_search and listing.shown == self._root:
+                name, pattern = listing.tests[0]
+                found.setdefault(name.for_its_name, []).insert(0, pattern)
         return found
 
     def _called_for(self) -> list[Ref]:
@@ -189,13 +200,14 @@ class _Draft:
         def is_near(path: Path) -> bool:
             if not path.ref.steps[1:]:
                 return True
-            if path.ref.steps[-1].field.iri in EDITORIAL:
+            if any(is_housekeeping(step.field) for step in path.ref.steps):
                 return False
             is_own = not (path.ref.is_thing or path.ref.steps[0].field.is_inverse)
             return path.cost < THROUGH_A_THING and (is_own or _is_a_measure(path.ref))
 
         def rank(path: Path) -> float:
             is_usual = _is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
+            is_usual = is_usual and not is_housekeeping(path.ref.steps[0].field)
             return path.cost - sum(path.last.values()) - (0.3 if is_usual and not path.ref.steps[1:] else 0)
 
         return [path.ref for path in sorted(filter(is_near, self._paths), key=rank)]
@@ -217,6 +229,51 @@ class _Draft:
             if tag in tags:
                 language = self._relevance.sentence.words[place].plain
                 yield Column(as_one_word(f"{name} in {language}"), f"{text}@{tag}", Kind.TEXT)
+
+
+def _telling(
+    wanted: list[Ref], others: list[Ref], named: Collection[Ref], sample: Sample
+) -> tuple[list[Ref], list[Ref]]:
+    """Without the columns that repeat an earlier one, and those of `others` that show nothing."""
+    kept: list[Ref] = []
+    for ref in (*wanted, *others):
+        pairs = sample[ref]
+        # In one row, two values may be the same by chance.
+        is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
+        is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _is_an_amount(ref)
+        is_a_way = is_blank and bool(pairs) and any(ref in other.lineage[1:-1] for other in wanted)
+        if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
+            kept.append(ref)
+    return [ref for ref in kept if ref in wanted], [ref for ref in kept if ref in others]
+
+
+def _with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) -> list[Ref]:
+    """What the question calls for, and then others while there is room."""
+    refs, measures = list(wanted), [ref for ref in others if _is_a_measure(ref)]
+    far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
+    for ref in (each for each in others if each not in far):
+        if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
+            refs.append(ref)
+    amounts = [ref for ref in refs if _is_an_amount(ref)]
+    return [ref for ref in refs if ref in named or ref.parent not in amounts]
+
+
+async def _examples(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
+    """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
+    firsts: dict[Ref, Term] = {}
+    for ref in (each for each in refs if _kind_of(each) is not Kind.NUMBER):
+        if values := [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]:
+            languages = ref.start.view.graph.languages
+            firsts[ref] = min(values, key=lambda term: (languages.rank(term.language), term.value))
+    iris = [term.value for term in firsts.values() if term.is_iri]
+    labels = await labels_for(refs[0].start.view.graph, iris) if iris else {}
+    found = {}
+    for ref, term in firsts.items():
+        text = term.value
+        if term.is_iri and (term.value in labels or ref.table.fields):
+            text = labels.get(term.value) or local_name(term.value)
+        found[ref] = one_line(without_tags(text).strip(), _EXAMPLE_LENGTH)
+    return found
 
 
 def _adds_to(holder: Holder, other: Holder) -> bool:

@@ -33,10 +33,25 @@ class Variant(NamedTuple):
 
 def variants_of(selection: Selection) -> Iterator[Variant]:
     """Of a selection whose tables are joined."""
+    yield from _added_up(selection)
     yield from _with_both(selection)
     yield from _through_a_link(selection)
     yield from _in_any_language(selection)
     yield from _at_any_depth(selection)
+
+
+def _added_up(selection: Selection) -> Iterator[Variant]:
+    """Asked how many there were, people mean the sum of a cube's figures, and not their number."""
+    root = selection.root
+    for figure in map(root.then, root.table.figures[:1]):
+        total, changed = Aggregate(Total.SUM, figure), selection
+        for count in set(parts_of(selection, Aggregate)):
+            if count.function is Total.COUNT and count.of in (None, root, figure):
+                changed = rewritten(changed, partial(_replaced, count, total), nested=False)
+        if selection.show == (figure,) and selection.where and not selection.order:
+            changed = replace(selection, show=(total,), is_distinct=False)
+        if changed != selection:
+            yield Variant(changed, f"The values of {figure} were added up.")
 
 
 def _with_both(selection: Selection) -> Iterator[Variant]:
@@ -98,6 +113,8 @@ def _at_any_depth(selection: Selection) -> Iterator[Variant]:
     """A thing is also a kind, or a part, of all that its parent is."""
     for test in selection.where if selection.is_yes_or_no else ():
         if isinstance(test, OneOf) and test.ref.field and is_hierarchy(test.ref.field) and not test.via:
+            if test.ref.field.is_restriction:
+                continue
             deeper = replace(test, ref=test.ref.with_last(repeat="+"))
             changed = rewritten(selection, partial(_replaced, test, deeper), nested=False)
             yield Variant(changed, f"It is so only through several links of {test.ref}.")

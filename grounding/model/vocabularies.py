@@ -25,6 +25,8 @@ class Vocabulary(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     symmetric: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     """For opaque terms that graphs use without declaring them."""
+    glosses: dict[str, tuple[str, ...]] = {}
+    """The words that people use for a property, where its name is not one of them."""
     forms: dict[str, tuple[str, str]] = {}
     terms: str = ""
     """All of its terms, with spaces between. Empty if the vocabulary is open, or too large to list."""
@@ -54,6 +56,8 @@ NOTES = _role("note")
 IDENTIFIERS = _role("identifier")
 EDITORIAL = _role("editorial")
 """Records of the editors' work on a term, which say nothing of its meaning."""
+HOUSEKEEPING = _role("housekeeping")
+"""They say how a record was made or filed, or where else it is, and people seldom ask for that."""
 
 # Deprecation.
 DEPRECATED = _role("deprecated")
@@ -107,6 +111,8 @@ STRUCTURE_KINDS = _role("structure_kind")
 MACHINERY_NAMESPACES = tuple(n for v in VOCABULARIES.values() if v.is_machinery for n in v.namespaces)
 OBSERVATION_KINDS = _role("observation_kind")
 """Their instances are rows of statistics."""
+OBSERVATION_LINKS = _role("observation_link")
+"""Only such rows have them."""
 REFERENCES = _role("reference")
 """Their values are expected to be described somewhere else, or nowhere."""
 
@@ -127,6 +133,7 @@ INVERSES = {
     for one, other in (pair, pair[::-1])
 }
 KNOWN_LABELS = {iri: text for v in VOCABULARIES.values() for n, text in v.labels.items() for iri in v.iris(n)}
+GLOSSES = {iri: texts for v in VOCABULARIES.values() for n, texts in v.glosses.items() for iri in v.iris(n)}
 
 
 def vocabulary_of(iri: str) -> Vocabulary | None:

@@ -1,5 +1,6 @@
 """The numbers and dates that a question states, and the fields that they may be compared with."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -29,7 +30,9 @@ class Amount(NamedTuple):
     def suits(self, field: Field) -> float:
         """From 0 to 1: how likely it is to be compared with this field's values."""
         if holds_dates(field):
-            return _AS_A_DATE * self.is_date
+            low, high = _ends(field) if field.facts.range else (-math.inf, math.inf)
+            is_inside = self.is_date and low <= int(self.text[:4]) <= high
+            return _AS_A_DATE if is_inside else _AS_A_NUMBER * self.is_date
         if field.kind is not Kind.NUMBER or "-" in self.text:
             return 0
         low, high = _ends(field)
@@ -56,4 +59,4 @@ def _ends(field: Field) -> tuple[float, float]:
     is_years = bool(numbers) and all(_YEARS.start <= number < _YEARS.stop for number in numbers)
     if numbers and (field.facts.range or is_years):
         return min(numbers), max(numbers)
-    return -float("inf"), float("inf")
+    return -math.inf, math.inf

@@ -1,13 +1,18 @@
 """What tells a name in a question from an ordinary word that happens to be one."""
 
+from collections import Counter
+
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD, SWAPPED, Fit, Sentence, word_fit
+from triplescope.grounding.model.vocabularies import IDENTIFIERS, STRUCTURE_KINDS
+from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning
 from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.search.mentions import text_of
 
 _MANY_CODES = 1_000
+_MOSTLY_TERMS = 2
 _LONG_TEXT = 4
 """Times the words of the phrase."""
 
@@ -30,6 +35,15 @@ def _as_ordinary_words(phrase: str, stored: str) -> float:
     return 0.85 if all(any(word_fit(word, other) for other in in_order) for word in telling) else 0.55
 
 
+def _is_an_ontology(view: View) -> bool:
+    """Whether most of what it describes are terms, though it may have a few instances too."""
+    counts = Counter[bool]()
+    for table in view.tables:
+        if table.iri in table.members and table.iri not in (*STRUCTURE_KINDS, OWL + "NamedIndividual"):
+            counts[table.is_machinery] += view.entries[table.iri].count
+    return counts[True] >= _MOSTLY_TERMS * counts[False]
+
+
 class Evidence:
     """Quotes, capitals, the words around a phrase, and whether the schema has those words too."""
 
@@ -37,7 +51,7 @@ class Evidence:
         self._sentence = sentence
         self._has_capitals = any(word.is_marked and word.plain.isalpha() for word in sentence.words)
         self._classes = {table: fits for table in view.tables if (fits := self._whole(table_names(table)))}
-        properties = [entry.iri for entry in view.graph.summary.properties]
+        properties = self._properties = view.properties
         fits = self._whole([name for each in properties for name in field_names(view, Field(each))])
         fits += (fit for each in self._classes.values() for fit in each)
         self._schema = {place for fit in fits for place in fit.places}
@@ -46,7 +60,10 @@ class Evidence:
         self._of_data = {use.iri for table in data for entry in table.entries for use in uses_of(entry)}
         self._is_about_data = any(table.iri and not table.is_machinery for table in self._classes)
         names_terms = any(table.is_machinery for table in self._classes)
-        self._is_about_terms = not data or (names_terms and not self._is_about_data)
+        self._is_about_terms = _is_an_ontology(view) or (names_terms and not self._is_about_data)
+
+    def names(self, table: Table) -> bool:
+        return table in self._classes
 
     def _whole(self, names: list[str]) -> list[Fit]:
         return [fit for name in names for fit in self._sentence.fits(name) if not fit.is_guess]
@@ -65,7 +82,8 @@ class Evidence:
         if self._schema.issuperset(fit.places):
             weight *= 0.4 if fit.is_guess else 0.55
         if self._is_about_terms:
-            return weight
+            # The name of a link that is in use is likelier to ask for that link than about it.
+            return weight * (0.6 if meaning.term.value in self._properties else 1)
         if meaning.term.is_iri and meaning.term.value in self._vocabulary:
             return 0.0
         if self._is_of_the_ontology(meaning):
@@ -113,7 +131,9 @@ class Evidence:
             return 0.0
         if len(phrase) > 4:
             return 0.85
-        return 0.3 if self._is_beside_its_class(meaning, fit) else 0.0
+        if self._is_beside_its_class(meaning, fit):
+            return 0.3
+        return 0.5 if field and field.iri in IDENTIFIERS and len(phrase) > 1 else 0.0
 
     def _is_beside_its_class(self, meaning: Meaning, fit: Fit) -> bool:
         """As in “red river” and “order 1024”, but not “Colorado rivers”. A derived word, as in

@@ -31,7 +31,7 @@ async def few_values(view: View) -> FewValues:
         if table.members == {table.iri}
         for field in table.fields.values()
         if field.facts.has_few_values and field.kind in (Kind.TEXT, Kind.LINK)
-        if not (view.is_typing(field) or field.is_name)
+        if not (view.is_typing(field) or field.is_name or field.is_restriction)
     ]
     fields = sorted(fields, key=lambda pair: -pair[1].facts.triples)[:_MAX_FIELDS]
     branches = (

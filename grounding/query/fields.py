@@ -68,6 +68,8 @@ class Field:
     facts: Facts = field(default=Facts(), compare=False, repr=False)
     key_column: "Field | None" = field(default=None, compare=False, repr=False)
     """For a link that was made from a database's foreign key, the field with the key's own value."""
+    is_restriction: bool = field(default=False, compare=False, repr=False)
+    """An ontology states it of a class, as what each instance has."""
 
     @property
     def repeats_a_claim(self) -> bool:

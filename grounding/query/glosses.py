@@ -3,14 +3,35 @@
 Nobody asks for a term's “narrower”. These are compared with a question as a property's own names are.
 """
 
+from collections.abc import Iterable
+
 from triplescope.grounding.model import vocabularies as known
+from triplescope.grounding.model.vocabulary import RDF
+from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Field
 
 DOWNWARD = ("kinds", "types", "parts", "subdivisions", "under", "children")
 UPWARD = ("parent", "belongs to", "part of", "category")
 _OTHER_NAMES = ("synonym", "also called", "abbreviation")
 _MEANING = ("definition", "meaning", "description")
-ALL_GLOSSES = (*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING)
+_TIME = ("when", "year", "date")
+NAMES = ("name", "title", "label")
+_HOUSEKEEPING = frozenset({*known.HOUSEKEEPING, *known.EDITORIAL, *known.STRUCTURE})
+
+
+def all_glosses(properties: Iterable[str]) -> list[str]:
+    own = (gloss for iri in properties for gloss in known.GLOSSES.get(iri, ()))
+    return [*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING, *_TIME, *NAMES, *own]
+
+
+def words_for(field: Field) -> tuple[str, ...]:
+    is_a_time = holds_dates(field) and not is_housekeeping(field)
+    return (*glosses_of(field), *known.GLOSSES.get(field.iri, ()), *(_TIME if is_a_time else ()))
+
+
+def is_housekeeping(field: Field) -> bool:
+    """Or a place in a container, such as `rdf:_2`, which is one arbitrary part of what it holds."""
+    return field.iri in _HOUSEKEEPING or field.iri.startswith(RDF + "_")
 
 
 def glosses_of(field: Field) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.sparql.writer import string_forms
 
 MAX_NAMESAKES = 25
+_MAX_HOLDERS = 150
 _MAX_ROWS = 900
 _CATEGORY_SHARE = 0.6
 
@@ -39,6 +40,8 @@ class Meaning(NamedTuple):
     term: Term
     """The thing, or with a field its value."""
     classes: frozenset[str] = frozenset()
+    holders: int = 1
+    """Of a value, the things that have it."""
 
 
 class _Holding(NamedTuple):
@@ -53,7 +56,7 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
     names = [
         holding
         for holding, classes in holdings.items()
-        if not holding.value.is_iri and max(classes.values()) <= MAX_NAMESAKES
+        if not holding.value.is_iri and _has_few(classes)
         if with_codes or _role_of(view, holding.property) is not Role.VALUE or _name_links(view, classes)
     ]
     links = {holding: _name_links(view, holdings[holding]) for holding in names}
@@ -62,6 +65,9 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
     owned = {holding for holding, link, _ in things if link}
     named: set[tuple[_Holding, str]] = set()
     for (holding, link, thing), classes in things.items():
+        counts = holdings.get(holding, {})
+        if not link and min(counts.get(key, 0) for key in classes or [UNTYPED]) > MAX_NAMESAKES:
+            continue
         role, table = _role_of(view, holding.property), _table(view, classes, link or holding.property)
         if holding.value.is_iri:
             role = Role.LOCAL_NAME
@@ -78,12 +84,19 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
     described = {thing for _, _, thing in things}
     for holding, counts in holdings.items():
         if holding.value not in described:
-            left = [key for key in counts if (holding, key) not in named]
+            left = {key: count for key, count in counts.items() if (holding, key) not in named}
             found += _as_values(view, holding, left, is_owned=holding in owned)
     return found
 
 
-def _as_values(view: View, holding: _Holding, classes: list[str], *, is_owned: bool) -> Iterator[Meaning]:
+def _has_few(classes: dict[str, int]) -> bool:
+    """Whether some class has few things of one name. A person may share theirs with many mentions of them."""
+    return min(classes.values()) <= MAX_NAMESAKES and max(classes.values()) <= _MAX_HOLDERS
+
+
+def _as_values(
+    view: View, holding: _Holding, classes: dict[str, int], *, is_owned: bool
+) -> Iterator[Meaning]:
     """Blank things, very many namesakes and IRIs of which nothing is said are given this way too."""
     role = Role.LOCAL_NAME if holding.value.is_iri else _role_of(view, holding.property)
     if is_owned:
@@ -93,7 +106,8 @@ def _as_values(view: View, holding: _Holding, classes: list[str], *, is_owned: b
     is_family = family and family.iri and family.members >= set(classes)
     for keys in [frozenset(classes)] if is_family else [frozenset({key}) for key in classes]:
         table = family if family and is_family else _table(view, keys - {UNTYPED}, holding.property)
-        yield Meaning(holding.value, role, table, table.field_for(holding.property), holding.value, keys)
+        field, holders = table.field_for(holding.property), max(classes[key] for key in keys)
+        yield Meaning(holding.value, role, table, field, holding.value, keys, holders)
 
 
 def written(term: Term) -> str:

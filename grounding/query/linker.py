@@ -14,6 +14,7 @@ from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.evidence import Evidence, field_names, table_names
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning, Role, meanings_of, membership, written
+from triplescope.grounding.query.links import link_pattern
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.search.mentions import mentioned_terms, text_of
 
@@ -25,6 +26,8 @@ _ONE_OF_A_SORT = 0.8
 _LEAST_SCORE = 0.3
 _TIE = 0.985
 _FEW = 3
+_AS_SURE = 0.1
+_SELDOM_SHARED = 0.8
 _BESIDE_ITS_CLASS = 0.93
 """Only a name in quotes or beside its class scores more."""
 _TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
@@ -48,6 +51,8 @@ class Match:
     """From 0 to 1: how sure it is that the phrase names this."""
     is_guess: bool
     """The phrase is a part of the name, a misspelling of it, or its initials."""
+    holders: int = 1
+    """Of a value, the things that have it."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,12 @@ class _Candidate:
     meaning: Meaning
     fit: Fit
     score: float
+
+
+def is_same_name(one: Match, other: Match) -> bool:
+    """Whether they are rival meanings of the same words, or the same thing named twice."""
+    overlap = one.span[0] < other.span[1] and other.span[0] < one.span[1]
+    return overlap or not set(one.terms).isdisjoint(other.terms)
 
 
 def table_scores(view: View, question: str) -> dict[Table, float]:
@@ -82,10 +93,10 @@ async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -
     for candidate in candidates:
         by_run[candidate.fit.places].append(candidate)
     found = {
-        run: _matches(sentence, _distinctive(_whatever_the_case(sentence, rivals)))
+        run: _each_once(_matches(sentence, _distinctive(_whatever_the_case(sentence, rivals))), evidence)
         for run, rivals in by_run.items()
     }
-    kept = sorted(_longest(found), key=lambda match: (-match.score, match.span))
+    kept = sorted(_longest(sentence, found), key=lambda match: (-match.score, match.span))
     return [*await _pinned(view, pinned), *kept[:_MAX_MATCHES]]
 
 
@@ -107,6 +118,8 @@ def _naming_score(meaning: Meaning, fit: Fit) -> float:
     score = fit.quality * meaning.role.value
     if fit.is_whole:
         return score
+    if meaning.stored.is_iri and meaning.field and len(fit.places) == 1:
+        return 0.0  # Any word is in some web address.
     if meaning.role in (Role.VALUE, Role.CODE):
         is_long = len(words(meaning.stored.value)) > 4 * len(fit.places)
         return score * (0.5 if is_long else 0.8)
@@ -157,6 +170,10 @@ def _distinctive(rivals: list[_Candidate]) -> list[_Candidate]:
     found = [rival for rival in rivals if not rival.fit.is_guess]
     for guess in guesses:
         alike = in_table[guess.meaning.table] if guess.fit.is_segment else len(close)
+        if guess.fit.is_whole and len(guess.fit.places) > 1:
+            alike = sum(
+                other.fit.is_whole and other.meaning.table is guess.meaning.table for other in guesses
+            )
         found.append(replace(guess, score=guess.score * (_FEW / max(alike, _FEW)) ** 0.3))
     return found
 
@@ -185,13 +202,48 @@ def _matches(sentence: Sentence, candidates: Iterable[_Candidate]) -> list[Match
                 (*labels.values(),),
                 score,
                 best.fit.is_guess,
+                sum(each.meaning.holders for each in (best, *tied)) if field else 1,
             )
         )
     # Of namesakes, people mean the one that sorts the others, or else the one that is best described.
     for place, match in enumerate(found):
         if any(other.score >= match.score and sorts(other.table, match.table) for other in found):
             found[place] = replace(match, score=round(_ONE_OF_A_SORT * match.score, 3))
-    return sorted(found, key=lambda m: (-m.score, m.field is not None, -len(m.table.fields), m.table.count))
+    return sorted(found, key=_likeliest_first)
+
+
+def _likeliest_first(match: Match) -> tuple[float, ...]:
+    return -match.score, match.field is not None, -match.holders, -len(match.table.fields), match.table.count
+
+
+def _each_once(matches: list[Match], evidence: Evidence) -> list[Match]:
+    """Without those that only lead to the same things as another does."""
+    things = [match for match in matches if not match.field]
+    kept: list[Match] = []
+    for match in sorted(matches, key=lambda match: not evidence.names(match.table)):
+        is_repeated = any(_is_the_same_value(match, other) for other in kept)
+        if not (is_repeated or any(_spells(match, thing) for thing in things)):
+            kept.append(match)
+    return sorted(kept, key=_likeliest_first)
+
+
+def _is_the_same_value(match: Match, other: Match) -> bool:
+    """Under another class that the same things have."""
+    if not match.field or (match.field, set(match.terms)) != (other.field, set(other.terms)):
+        return False
+    are_related = match.table.is_within(other.table) or other.table.is_within(match.table)
+    return are_related and match.holders <= other.holders
+
+
+def _spells(value: Match, thing: Match) -> bool:
+    """Whether it is only the thing's name again: in a code of its own, or in the address of a page on it."""
+    if value.field is None or value.field.is_name or value.score > thing.score + _AS_SURE:
+        return False
+    if value.terms[0].is_iri:
+        return value.holders <= len(thing.terms)
+    facts = value.field.facts
+    is_its_own = thing.table.is_within(value.table) and value.holders <= len(thing.terms)
+    return is_its_own and facts.distinct >= _SELDOM_SHARED * facts.triples
 
 
 def sorts(table: Table, other: Table, each: int = 2) -> bool:
@@ -205,12 +257,20 @@ def _leading(matches: list[Match]) -> list[Match]:
     return [match for match in matches if match.score >= least][:_MATCHES_EACH]
 
 
-def _longest(found: dict[range, list[Match]]) -> Iterator[Match]:
+def _longest(sentence: Sentence, found: dict[range, list[Match]]) -> Iterator[Match]:
     """The matches of the runs that no better one overlaps. A longer run is better, unless it is less sure."""
     best = {run: matches[0] for run, matches in found.items() if matches[0].score >= _LEAST_SCORE}
 
+    def is_padded(longer: range, run: range) -> bool:
+        """As the nationality “of Peru” only adds a slight word to a thing's name."""
+        more = [sentence.words[place] for place in longer if place not in run]
+        is_a_name = not (best[run].field or best[run].is_guess) and best[run].score >= best[longer].score
+        return set(run) < set(longer) and is_a_name and all(word.is_slight for word in more)
+
     def beats(one: range, other: range) -> bool:
         ours, theirs = best[one], best[other]
+        if is_padded(one, other) or is_padded(other, one):
+            return len(one) < len(other)
         if set(other) < set(one):
             return ours.score >= theirs.score * (1 if theirs.score > _BESIDE_ITS_CLASS else 0.75)
         if set(one) < set(other):
@@ -320,9 +380,7 @@ class _Scope:
         member = "?s" if field else "?v"
         lines = []
         if field:
-            lines.append(
-                f"?v {iri_ref(field.iri)} ?s ." if field.is_inverse else f"?s {iri_ref(field.iri)} ?v ."
-            )
+            lines.append(link_pattern(self._view, "?s", field, "?v"))
         if table and all(map(is_writable_iri, table.members)):
             lines.append(membership(self._view, member, table.members))
         return " ".join(lines)

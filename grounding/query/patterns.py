@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.model.terms import quoted
-from triplescope.grounding.query.fields import UNTYPED, Kind
+from triplescope.grounding.model.vocabularies import STRUCTURE
+from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.layout import WIDTH
+from triplescope.grounding.query.links import SUBCLASS, link_pattern
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.sparql.writer import QueryWriter, membership
@@ -82,6 +85,12 @@ def takes_one_name(step: Step) -> bool:
 
 def may_be_several(step: Step) -> bool:
     return bool(step.repeat) or (step.field.facts.is_many and not takes_one_name(step))
+
+
+def _is_stated_once(node: Ref) -> bool:
+    if node.field:
+        return bool(node.field.iri) and not node.field.is_restriction
+    return len(node.start.members) == 1 and bool(node.start.iri)
 
 
 class Patterns:
@@ -165,10 +174,7 @@ class Patterns:
         """Whether the patterns for these refs give each combination of their variables once."""
         if not self._view.is_exact or len(self._view.graph.summary.typing) > 1:
             return False
-        return all(
-            node.steps[-1].field.iri if node.steps else len(node.start.members) == 1 and node.start.iri
-            for node in with_ancestors(refs)
-        )
+        return all(map(_is_stated_once, with_ancestors(refs)))
 
     def lines(self, refs: Iterable[Ref]) -> list[str]:
         nodes = [node for node in with_ancestors(refs) if not self.is_outer(node)]
@@ -216,10 +222,27 @@ class Patterns:
                 lines.append(f"FILTER({self._writer.is_instance(variable, step.table)})")
         if step.language not in ("", ANY_LANGUAGE):
             lines.append(f"FILTER(LANGMATCHES(LANG({variable}), {quoted(step.language)}))")
+        if self._leads_to_parents(ref):
+            lines.append(f"FILTER(!isBlank({variable}))")
         return lines + self._best_only(ref)
+
+    def _leads_to_parents(self, ref: Ref) -> bool:
+        """Where restrictions are fields of their own, they are not also shown as nameless parents."""
+        if not (self._view.probed.restrictions and ref.field == Field(SUBCLASS)):
+            return False
+        return not any(
+            node.field and node.parent == ref and node.field.iri in STRUCTURE for node in self.nodes
+        )
 
     def _triple(self, ref: Ref, end: str) -> str:
         step, start = ref.steps[-1], self.variable(ref.parent)
+        if step.field.is_restriction:
+            if step.repeat:
+                raise BadInput(
+                    f"{ref} is stated by OWL restrictions, which SPARQL cannot follow to any depth. "
+                    "Write the link once for each level."
+                )
+            return link_pattern(self._view, start, step.field, end, self._writer.iri)
         if not step.field.iri:
             link = self.variable(ref, "property")
         elif self._view.is_typing(step.field):

@@ -9,7 +9,7 @@ from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
 from triplescope.grounding.query.amounts import amounts_in
 from triplescope.grounding.query.fields import Field
-from triplescope.grounding.query.glosses import glosses_of
+from triplescope.grounding.query.glosses import words_for
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.view import Table, View
@@ -28,7 +28,9 @@ _GLOSS = 0.7
 """A gloss counts less than a property's own name."""
 _MAX_WORDS = 20
 _MAX_NAMES = 3_000
-_NEAR_A_WORD = 6
+_NEAR_A_WORD = 8
+_BESIDE_THE_SAME_WORD = 0.6
+_INITIALS = range(3, 6)
 _NEAR_THE_WHOLE = 60
 
 
@@ -38,13 +40,14 @@ class Relevance:
     def __init__(self, view: View, question: str, named: Sequence[Match] = (), gist: str = "") -> None:
         """`gist` is the question without its idle talk, if that is known."""
         self.view, self.sentence = view, Sentence(question)
-        iris = [*(table.iri for table in view.tables), *(use.iri for use in view.graph.summary.properties)]
+        iris = [*(table.iri for table in view.tables), *view.properties]
         self.names = list(dict.fromkeys(self._name(iri) for iri in iris if iri))[:_MAX_NAMES]
-        in_names = {place for match in named if match.score >= _SURE_NAME for place in self.places_of(match)}
+        sure = (match for match in named if match.score >= _SURE_NAME)
+        self.in_names = {place for match in sure for place in self.places_of(match)}
         last_line = question.rfind("\n")
         self.reworded = {n for n, word in enumerate(self.sentence.words) if word.start < last_line}
         """If the question is said again on a second line, the places of its first wording."""
-        left_out = in_names | self.reworded
+        left_out = self.in_names | self.reworded
         self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in left_out}
         self.has_gist = bool(gist)
         self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)
@@ -56,6 +59,7 @@ class Relevance:
         self.near: dict[str, Cues] = {}
         """By name, the words that are close to it in meaning."""
         self._uses = Counter(word for name in self.names for word in set(words(name)))
+        self._initials = dict(_initials(self.sentence))
         self._known: dict[str, Cues] = {}
         self._of_parts: dict[Table | Field, Cues] = {}
         fields = (field for table in view.tables for field in table.fields.values())
@@ -80,9 +84,11 @@ class Relevance:
             return
         # People ask at the end, after their reasons.
         for place in [n for n, word in self._rest.items() if len(word) >= SHORT_WORD][-_MAX_WORDS:]:
-            for number, cosine in (await ranker.nearest(self._rest[place], names, _NEAR_A_WORD)).ranked:
+            word = self._rest[place]
+            share = _BESIDE_THE_SAME_WORD if word in self._uses else 1
+            for number, cosine in (await ranker.nearest(word, names, _NEAR_A_WORD)).ranked:
                 if cosine > 0.4:
-                    self.near.setdefault(names[number], {})[place] = min(2 * (cosine - 0.4), 0.8)
+                    self.near.setdefault(names[number], {})[place] = share * min(2 * (cosine - 0.4), 0.8)
 
     def _name(self, iri: str) -> str:
         return plain_name(iri, self.view.labels.get(iri, ""))
@@ -96,11 +102,14 @@ class Relevance:
         yield self.of_text(self._name(part.iri))
         if isinstance(part, Table):
             yield from map(self.of_text, (part.name, *part.aliases))
+            yield from map(self._of_a_gloss, self.view.probed.nicknames.get(part.iri, ()))
             return
         yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
         yield {each.place: strength for each in self.amounts if (strength := each.suits(part))}
-        for gloss in glosses_of(part):
-            yield {place: _GLOSS * strength for place, strength in self.of_text(gloss).items()}
+        yield from map(self._of_a_gloss, words_for(part))
+
+    def _of_a_gloss(self, gloss: str) -> Cues:
+        return {place: _GLOSS * strength for place, strength in self.of_text(gloss).items()}
 
     def of_text(self, name: str) -> Cues:
         if name not in self._known:
@@ -122,16 +131,33 @@ class Relevance:
         parts, found = words(name), Cues()
         telling = [part for part in parts if len(part) > SHORT_WORD] or parts
         share = self.sentence.coverage(name)
+        for part in parts:
+            found |= dict.fromkeys(self._initials.get(part, ()), _GLOSS)
         for part in telling:
             # A word that many names have, such as “date”, says less.
             rarity = 1 / (1 + 0.15 * math.log(max(self._uses[part], 1)))
             for place, fit in self.sentence.places_of(part):
-                found[place] = max(found.get(place, 0), fit * (0.45 * rarity + 0.55 * share))
+                # Where the graph has “county”, that is no slip for “country”.
+                if fit >= PLURAL or not self._is_another_word(place, part):
+                    found[place] = max(found.get(place, 0), fit * (0.45 * rarity + 0.55 * share))
         return found
+
+    def _is_another_word(self, place: int, stored: str) -> bool:
+        typed = self.sentence.words[place].plain
+        return typed in self._uses and not (typed.startswith(stored) or stored.startswith(typed))
 
     def places_of(self, match: Match) -> set[int]:
         start, end = match.span
         return {place for place, word in enumerate(self.sentence.words) if start <= word.start < end}
+
+
+def _initials(sentence: Sentence) -> Iterator[tuple[str, range]]:
+    """Of each few words in a row, as a property may be called GDP."""
+    for size in _INITIALS:
+        for first in range(len(sentence.words) - size + 1):
+            run = sentence.words[first : first + size]
+            if all(len(word.plain) > SHORT_WORD for word in run):
+                yield "".join(word.plain[0] for word in run), range(first, first + size)
 
 
 def _left_out(sentence: Sentence, gist: str) -> set[int]:

@@ -6,20 +6,24 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import msgspec
+
 from triplescope.grounding.common.matching import CAMEL_BREAK, normalized_name
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, local_name, unused_name
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
-from triplescope.grounding.model.vocabularies import NAME_NODES, OBSERVATION_KINDS
+from triplescope.grounding.model.vocabularies import NAME_NODES, OBSERVATION_KINDS, OBSERVATION_LINKS
 from triplescope.grounding.model.vocabulary import OWL, RDFS
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import ANYTHING, UNTYPED, Facts, Field, Kind, facts_of, usual_kind
 from triplescope.grounding.schema.machinery import machinery
 
+OWL_CLASS = OWL + "Class"
 _OPAQUE = re.compile(r"\d{3}|^[A-Za-z]\d+$|^$")
 _FIELDS_OF_A_PART = 8
+_NEARLY_ALL = 0.9
 _NAME_WORDS = 6
 _MAX_NAME = 60
 
@@ -43,6 +47,14 @@ class Probed:
     untyped_behind: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """By property, the keys of the groups of untyped nodes that it leads to."""
     foreign_keys: tuple[ForeignKey, ...] = ()
+    restrictions: tuple[PropertyUse, ...] = ()
+    """The links that an ontology states of its classes."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Of those links."""
+    within: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By class, those that nearly all its instances have too."""
+    nicknames: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By class, the words that most of its instances have in their names."""
 
 
 @dataclass(eq=False, repr=False)
@@ -116,7 +128,9 @@ class Table:
     @cached_property
     def figures(self) -> list[Field]:
         """Of a data cube's observations, the numbers. People ask for those, and not for the observations."""
+        links = (each for each in self.fields.values() if each.iri in OBSERVATION_LINKS)
         is_cube = bool(self.members) and self.members <= {*OBSERVATION_KINDS}
+        is_cube = is_cube or any(link.facts.coverage > _NEARLY_ALL for link in links)
         numbers = (each for each in self.fields.values() if is_cube and each.kind is Kind.NUMBER)
         return [each for each in numbers if not holds_dates(each)]
 
@@ -125,6 +139,15 @@ class Table:
         """Whether each instance only says a little more of one other thing, as a time span does."""
         links = sum(link.facts.triples for link in self.reverse.values())
         return links == self.count and len(self.fields) <= _FIELDS_OF_A_PART and not self.figures
+
+    def is_within(self, other: "Table") -> bool:
+        """Whether its instances are the other's too, or nearly all of them."""
+        within = self.view.probed.within
+        return all(other.members & {key, *within.get(key, ())} for key in self.members)
+
+    def is_like(self, other: "Table") -> bool:
+        """Many graphs give the same things two classes, such as a standard one and their own."""
+        return self.is_within(other) and other.is_within(self)
 
     def field_named(self, name: str) -> Field | None:
         """Whatever its case and punctuation, or by its property's local name."""
@@ -182,7 +205,13 @@ class View:
         self.graph, self.probed = graph, probed or Probed()
         self.entries = {entry.iri: entry for entry in summary.classes if is_writable_iri(entry.iri)}
         self.entries |= untyped_groups(graph)
-        self.labels = summary.labels()
+        self._restricted = {use.iri for use in self.probed.restrictions}
+        if self._restricted:
+            classes = self.entries[OWL_CLASS]
+            uses = [use for use in classes.properties or () if use.iri not in self._restricted]
+            uses += self.probed.restrictions
+            self.entries[OWL_CLASS] = msgspec.structs.replace(classes, properties=uses)
+        self.labels = {**self.probed.labels, **summary.labels()}
         self.accents: dict[str, str] = {}
         """By property, the accented letters of its values, once a sort has needed them."""
         self.name_links: dict[str, frozenset[str]] = {}
@@ -196,7 +225,9 @@ class View:
         if self.graph.source.is_remote or summary.graphs or summary.notes or not summary.finished:
             return False
         return summary.basis == "exact" and all(
-            use.basis == "exact" for entry in self.entries.values() for use in entry.properties or ()
+            use.basis == "exact" or use in self.probed.restrictions
+            for entry in self.entries.values()
+            for use in entry.properties or ()
         )
 
     @cached_property
@@ -224,8 +255,14 @@ class View:
     @cached_property
     def aliases(self) -> dict[str, tuple[str, ...]]:
         """By property, its label and its other names."""
+        found = {iri: (label,) for iri, label in self.probed.labels.items()}
         properties = self.graph.summary.properties
-        return {entry.iri: tuple(filter(None, (entry.label, *entry.aliases))) for entry in properties}
+        return found | {entry.iri: tuple(filter(None, (entry.label, *entry.aliases))) for entry in properties}
+
+    @cached_property
+    def properties(self) -> list[str]:
+        uses = (*(entry.iri for entry in self.graph.summary.properties), *sorted(self._restricted))
+        return list(dict.fromkeys(uses))
 
     @cached_property
     def everything(self) -> Table:
@@ -235,7 +272,7 @@ class View:
     @cached_property
     def typing(self) -> Field:
         """The field of every table that leads to an instance's classes."""
-        kinds = {OWL + "Class", RDFS + "Class"} & self.entries.keys()
+        kinds = {OWL_CLASS, RDFS + "Class"} & self.entries.keys()
         return Field(self.graph.summary.typing[0], False, "type", Kind.LINK, frozenset({*kinds, UNTYPED}))
 
     @cached_property
@@ -313,13 +350,15 @@ class View:
             targets=frozenset(key for _, use in uses for key in self._targets_of(use)),
             is_name=iri in self.graph.summary.naming and kind is not Kind.LINK,
             facts=facts_of(uses, instances, kind),
+            is_restriction=iri in self._restricted and any(entry.iri == OWL_CLASS for entry, _ in uses),
         )
 
     def inverse(self, iri: str, sources: frozenset[str], triples: int) -> Field:
         users = [use for entry in self.entries.values() for use in entry.properties or () if use.iri == iri]
         values = users[0].values if len(users) == 1 else None
         facts = Facts(triples, is_many=not (values and values.distinct == values.triples))
-        return Field(iri, True, f"{self.name_of(iri)}_of", Kind.LINK, sources, facts=facts)
+        name, is_restriction = f"{self.name_of(iri)}_of", iri in self._restricted and OWL_CLASS in sources
+        return Field(iri, True, name, Kind.LINK, sources, facts=facts, is_restriction=is_restriction)
 
     def _targets_of(self, use: PropertyUse) -> dict[str, int]:
         found = {target.iri: target.count for target in use.targets if target.kind == "class"}

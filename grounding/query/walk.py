@@ -1,20 +1,21 @@
 """Walking from the things that a question names, to see what they really have in the data."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import field as attribute
 
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabularies import CATEGORIES, EDITORIAL, NAME_NODES
+from triplescope.grounding.model.vocabularies import CATEGORIES, NAME_NODES, STRUCTURE
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
-from triplescope.grounding.query.glosses import is_hierarchy
+from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.holders import written
-from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.linker import Match, is_same_name
+from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
-from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.view import Table, View
 
 DEPTH = 4
 _BEAM = 14
@@ -28,6 +29,9 @@ _SPARE = 3
 _CALLED_FOR = 0.35
 _THROUGH_A_PART = 0.3
 _THROUGH_A_THING = 0.9
+_HOUSEKEEPING = 0.5
+_MEETS_A_NAME = 0.7
+_SURE_NAME = 0.6
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Hop:
     is_blank: bool = attribute(default=False, compare=False)
     reached: object = attribute(default=None, compare=False)
     """Equal for two hops that seem to reach the same things; None if that is not known."""
+    meets_a_name: bool = attribute(default=False, compare=False)
+    """Another thing that the question names is among those."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,12 @@ class Trail:
         # A name that many things share is more often the list that is wanted.
         return sum(costs) if self.hops else -0.7 if self.start.terms[2:] else -0.3
 
+    def cost_for(self, relevance: Relevance) -> float:
+        minor = (hop.field for hop in self.hops if is_housekeeping(hop.field))
+        return self.cost + _HOUSEKEEPING * sum(not relevance.has_a_word_for(each, 0.5) for each in minor)
+
     def score(self, relevance: Relevance) -> float:
-        return weight_of(self.cues(relevance), [self.start], relevance) - self.cost
+        return weight_of(self.cues(relevance), [self.start], relevance) - self.cost_for(relevance)
 
 
 def _interest(hops: Sequence[Hop]) -> float:
@@ -115,9 +125,13 @@ def _interest(hops: Sequence[Hop]) -> float:
     # A blank node that mentions the thing, such as a contribution, stands for the work that it belongs to.
     if hop.field.is_inverse and hop.is_blank:
         return -0.5
+    if hop.meets_a_name:
+        return _MEETS_A_NAME
+    if hop.table and hop.table.fields and not (hop.table.has_names or hop.is_blank):
+        return -0.15
     if len(hops) > 1 and hop.field.is_inverse and hops[-2].field.is_inverse and hops[-2].is_blank:
         return 0.45
-    if hop.field.iri in EDITORIAL or (facts.distinct == 1 and facts.triples > _NODES):
+    if facts.distinct == 1 and facts.triples > _NODES:
         return -0.25
     if is_hierarchy(hop.field):
         return 0.25
@@ -126,7 +140,7 @@ def _interest(hops: Sequence[Hop]) -> float:
 
 def weight_of(cues: Cues, named: Sequence[Match], relevance: Relevance) -> float:
     """A name counts as one word, however long it is."""
-    in_names = {place for match in named for place in relevance.places_of(match)}
+    in_names = relevance.in_names | {place for match in named for place in relevance.places_of(match)}
     words = sum(strength for place, strength in cues.items() if place not in in_names)
     return words + sum(2.2 * match.score - 0.7 for match in named)
 
@@ -150,7 +164,7 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
                 found.append(Trail(start, (Hop(field, table),)))
     seen: set[object] = set()
     for _ in range(DEPTH):
-        further = [trail async for trail in _one_further(front, relevance)] if front else []
+        further = [trail async for trail in _one_further(front, starts, relevance)] if front else []
         further.sort(key=lambda trail: -trail.score(relevance))
         further = [trail for trail in further if _is_new(trail, seen)]
         found = list(dict.fromkeys([*found, *further]))
@@ -159,8 +173,19 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
     found.sort(key=lambda trail: -trail.score(relevance))
     called_for = {trail for trail in found if _is_called_for(trail, relevance)}
     # The model may see a meaning that the words do not show.
-    spare = [t for t in found if t not in called_for and not t.start.terms and len(t.hops) == 1][:_SPARE]
+    left = [trail for trail in found if trail not in called_for]
+    spare = [trail for trail in left if not trail.start.terms and len(trail.hops) == 1][:_SPARE]
+    spare += [trail for trail in left if _is_one_thing_further(trail)][:_SPARE]
     return [trail for trail in found if trail in called_for or trail in spare]
+
+
+def _is_one_thing_further(trail: Trail) -> bool:
+    """As from a person through their letters to whom those went to."""
+    passed, end = [hop for hop in trail.hops[:-1] if not hop.is_part], trail.tables[-1]
+    if not (trail.start.terms and len(passed) == 1 and end and end.has_names):
+        return False
+    last = trail.hops[-1].field
+    return not (last.is_inverse or last.repeats_a_claim or any(is_housekeeping(h.field) for h in trail.hops))
 
 
 def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
@@ -173,7 +198,11 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
         if field not in owner.figures and not relevance.has_a_word_for(field, _CALLED_FOR):
             return False
     passed = [number for number, hop in enumerate(trail.hops[:-1], start=1) if not hop.is_part]
-    if not trail.hops or (trail.start.terms and not passed):
+    if (
+        not trail.hops
+        or (trail.start.terms and not passed)
+        or (trail.hops[-1].meets_a_name and not passed[1:])
+    ):
         return True
     if len(passed) > 1 or (passed and not trail.start.terms):
         return False
@@ -215,7 +244,7 @@ def _promise(trail: Trail, relevance: Relevance) -> float:
 
 def _pattern(trail: Trail, is_a: str) -> str:
     """It binds ?node to what the trail reaches."""
-    start = trail.start
+    start, view = trail.start, trail.start.table.view
     nodes = [*(f"?n{number}" for number in range(len(trail.hops))), "?node"]
     values = " ".join(map(written, start.terms))
     lines = [f"VALUES {nodes[0]} {{ {values} }}"]
@@ -224,8 +253,7 @@ def _pattern(trail: Trail, is_a: str) -> str:
     elif not start.terms:
         lines = [f"{nodes[0]} {is_a} {iri_ref(start.table.entries[0].iri)} ."]
     for hop, before, after in zip(trail.hops, nodes, nodes[1:], strict=False):
-        subject, value = (after, before) if hop.field.is_inverse else (before, after)
-        lines.append(f"{subject} {iri_ref(hop.field.iri)} {value} .")
+        lines.append(link_pattern(view, before, hop.field, after))
         if hop.category:
             lines.append(f"{after} {iri_ref(hop.category.link.iri)} {written(hop.category.term)} .")
         if hop.is_narrowed and hop.table and hop.table.iri in hop.table.members:
@@ -233,19 +261,34 @@ def _pattern(trail: Trail, is_a: str) -> str:
     return " ".join(lines)
 
 
-def _probe(trails: Sequence[Trail], relevance: Relevance, *, is_inverse: bool) -> str:
-    graph = relevance.view.graph
+def _links(view: View, *, is_inverse: bool) -> list[str]:
+    """The patterns that bind ?p and ?other to what a ?node has."""
+    subject, value = ("?other", "?node") if is_inverse else ("?node", "?other")
+    direct = f"{subject} ?p {value}"
+    if not view.probed.restrictions:
+        return [direct]
+    no_parent = f"FILTER(?p != {iri_ref(SUBCLASS)} || !isBlank(?other))"
+    return [f"{direct} {no_parent}", restriction(view, subject, "?p", value)]
+
+
+def _iris(matches: Iterable[Match]) -> str:
+    return ", ".join(written(term) for match in matches for term in match.terms if term.is_iri)
+
+
+def _probe(trails: Sequence[Trail], starts: Sequence[Match], view: View, *, is_inverse: bool) -> str:
+    graph = view.graph
     is_a = graph.summary.is_a
-    link = "?other ?p ?node" if is_inverse else "?node ?p ?other"
     branches = []
     for number, trail in enumerate(trails):
         nodes = f"{{ SELECT DISTINCT ?node {{ {_pattern(trail, is_a)} }} LIMIT {_NODES} }}"
         # A way back to the named thing tells nothing.
-        start = ", ".join(written(term) for term in trail.start.terms if term.is_iri)
+        start = _iris([trail.start])
         away = f"FILTER(?other NOT IN ({start}))" if start and trail.hops else ""
-        branches.append(
-            f"{{ SELECT ({number} AS ?trail) ?p ?other {{ {nodes} {link} {away} }} LIMIT {_LINKS} }}"
-        )
+        others = _iris(m for m in starts if m.score >= _SURE_NAME and not is_same_name(m, trail.start))
+        meets = f" (IF(?other IN ({others}), 1, 0) AS ?named)" if others and trail.start.terms else ""
+        columns = f"({number} AS ?trail) ?p ?other{meets}"
+        for link in _links(view, is_inverse=is_inverse):
+            branches.append(f"{{ SELECT {columns} {{ {nodes} {link} {away} }} LIMIT {_LINKS} }}")
     sorts = " UNION ".join(
         f"{{ ?other {iri_ref(each)} ?category BIND({iri_ref(each)} AS ?by) }}"
         for each in CATEGORIES
@@ -256,14 +299,17 @@ def _probe(trails: Sequence[Trail], relevance: Relevance, *, is_inverse: bool) -
     name = 'BIND(IF(isIRI(?other), STR(?other), "") AS ?name)'
     keys = "?trail ?p ?kind ?class ?by ?category"
     totals = "(COUNT(DISTINCT ?other) AS ?count) (MIN(?name) AS ?first) (MAX(?name) AS ?last)"
+    totals += " (MAX(COALESCE(?named, 0)) AS ?meets)"
     pattern = f"{' UNION '.join(branches)} {kind} {name} {optional}"
     return f"SELECT {keys} {totals} {{ {pattern} }} GROUP BY {keys} LIMIT 1000"
 
 
-async def _one_further(trails: Sequence[Trail], relevance: Relevance) -> AsyncIterator[Trail]:
+async def _one_further(
+    trails: Sequence[Trail], starts: Sequence[Match], relevance: Relevance
+) -> AsyncIterator[Trail]:
     view = relevance.view
     for is_inverse in (False, True):
-        result = await view.graph.attempt(_probe(trails, relevance, is_inverse=is_inverse), is_quick=True)
+        result = await view.graph.attempt(_probe(trails, starts, view, is_inverse=is_inverse), is_quick=True)
         reached: defaultdict[tuple[int, str], list[dict[str, Term]]] = defaultdict(list)
         for row in result.records("trail", "p", "kind") if result else ():
             if is_writable_iri(row["p"].value):
@@ -284,6 +330,8 @@ async def _one_further(trails: Sequence[Trail], relevance: Relevance) -> AsyncIt
 def _is_pointless(trail: Trail, field: Field) -> bool:
     """Whether it undoes the last link, or only gives a class or a name that comes with the thing anyway."""
     view, start = trail.start.table.view, trail.start
+    if view.probed.restrictions and field.iri in STRUCTURE:
+        return True
     if not start.terms and (field.is_inverse or view.is_typing(field)):
         return True
     if field.repeats_a_claim and (field.is_inverse or trail.hops or not start.terms):
@@ -313,6 +361,10 @@ def _shared_class(things: list[dict[str, Term]]) -> set[str]:
     return set()
 
 
+def _largest(table: Table) -> int:
+    return max((entry.count for entry in table.entries), default=0)
+
+
 def _hops(
     trail: Trail, field: Field, rows: list[dict[str, Term]], labels: dict[str, str], relevance: Relevance
 ) -> Iterator[Hop]:
@@ -339,7 +391,12 @@ def _hops(
     is_part = is_blank or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
     ends = frozenset((row.get("count"), row.get("first"), row.get("last")) for row in things)
     reached = ends if all(row["kind"].value == "iri" for row in rows) else None
-    yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached)
+    # What nearly all things share, such as their licence, leads back to all of them.
+    is_most = max(as_count(row.get("count")) for row in things) > max(_NODES, _largest(table) / 2)
+    if is_most and field.is_inverse and trail.hops and not trail.hops[-1].field.is_inverse:
+        return
+    meets = any(as_count(row.get("meets")) for row in things)
+    yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached, meets_a_name=meets)
     for narrow in view.tables if len(keys) > 1 else ():
         if narrow.iri in keys and not keys <= narrow.members and relevance.score(narrow) > 0.4:
             yield Hop(field, narrow, True, is_part, reached=reached)

@@ -32,6 +32,7 @@ class OfferedColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     """Those of its values that the question names."""
     values: tuple[str, ...] = ()
     """All of them, if they are few."""
+    example: str = ""
 
 
 class OfferedSheet(msgspec.Struct, frozen=True):

@@ -1,0 +1,68 @@
+"""The things that have some words within their name, where a question may ask for that."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from triplescope.grounding.common.text import one_line
+from triplescope.grounding.form.plans import named_table
+from triplescope.grounding.form.tokens import in_quotes
+from triplescope.grounding.model.vocabularies import CONTENTS, LABELS, NAME_NODES
+from triplescope.grounding.query.glosses import NAMES
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
+from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.words import noun_for
+
+_CALLED_FOR = 0.85
+_MAX_WORDS = 3
+_TABLES = 3
+
+
+class Search(NamedTuple):
+    name: Ref
+    text: str
+    word: str
+    """What the question calls a name, such as “title”."""
+
+    @property
+    def pattern(self) -> str:
+        escaped = self.text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+        return f"%{escaped}%"
+
+    @property
+    def form(self) -> str:
+        table = self.name.start.name
+        return f"SELECT {table} FROM {table} WHERE {self.name} LIKE {in_quotes(self.pattern)}"
+
+    @property
+    def heading(self) -> str:
+        return f"{noun_for(self.name.start)} with “{one_line(self.text, 36)}” in its {self.word}"
+
+
+def searches_for(relevance: Relevance, named: Sequence[Match], tables: Sequence[Table]) -> Iterator[Search]:
+    """Likeliest first. `tables` are those that the question may be about as a whole."""
+    cues = {word: relevance.of_text(word) for word in NAMES}
+    places = {n for n, cue in joined(cues.values()).items() if n != WHOLE and cue >= _CALLED_FOR}
+    places -= relevance.in_names
+    matches = [m for m in named if relevance.places_of(m) and places.isdisjoint(relevance.places_of(m))]
+    sentence = relevance.sentence
+    texts = [sentence.text[left + 1 : right - 1] for left, right in sentence.quotes]
+    text = next(iter([*texts, *(match.phrase for match in matches)]), "").strip()
+    if not (places and 0 < len(text.split()) <= _MAX_WORDS):
+        return
+    word = max(NAMES, key=lambda each: cues[each].get(max(places), 0))
+    asked = [table for table in tables if relevance.has_a_word_for(table, _CALLED_FOR)]
+    holding = (named_table(match.table) for match in matches if text.casefold() in match.phrase.casefold())
+    for table in list(dict.fromkeys([*asked, *holding, *tables]))[:_TABLES]:
+        names = sorted(_names_of(table), key=lambda ref: -relevance.score(ref.steps[0].field))
+        yield from (Search(name, text, word) for name in names[:1])
+
+
+def _names_of(table: Table) -> Iterator[Ref]:
+    for field in table.fields.values():
+        ref = Ref(table).then(field)
+        if field.iri in NAME_NODES and ref.is_thing:
+            yield from (ref.then(f) for f in ref.table.fields.values() if f.is_name or f.iri in CONTENTS)
+        elif field == table.naming or (field.iri in LABELS and not ref.is_thing):
+            yield ref

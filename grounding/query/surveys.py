@@ -1,0 +1,93 @@
+"""What a view learns for forms: the links that an ontology states of its classes, and how classes overlap."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from triplescope.grounding.common.matching import plain_words
+from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.model.summary import PropertyUse, Target
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
+from triplescope.grounding.query.links import restriction, restriction_terms
+from triplescope.grounding.query.view import OWL_CLASS, Table, View
+
+_RESTRICTIONS = 20_000
+_MAX_CLASSES = 40
+_SAMPLED = 30
+_NEARLY_ALL = 0.8
+_MOST_NAMES = 0.7
+_LEAST_NAMES = 5
+
+
+async def with_restrictions(view: View) -> View:
+    """“Each A has some B as its part” becomes a field of the table of classes."""
+    if not (restriction_terms(view) and OWL_CLASS in view.entries):
+        return view
+    stated = f"{{ SELECT ?s ?p ?v {{ {restriction(view, '?s', '?p', '?v')} }} LIMIT {_RESTRICTIONS} }}"
+    sort = f"OPTIONAL {{ ?v {view.graph.summary.is_a} ?class }} BIND(DATATYPE(?v) AS ?datatype)"
+    keys = "?p ?class ?datatype"
+    query = f"SELECT {keys} (COUNT(*) AS ?n) {{ {stated} {sort} }} GROUP BY {keys}"
+    result = await view.graph.attempt(query, is_quick=True)
+    targets: defaultdict[str, list[Target]] = defaultdict(list)
+    for row in result.records("p", "n") if result else ():
+        if row["p"].is_iri and is_writable_iri(row["p"].value):
+            targets[row["p"].value].append(_target(row))
+    classes, uses = view.entries[OWL_CLASS].count, []
+    for iri in sorted(targets):
+        found = sorted(targets[iri], key=lambda target: (-target.count, target.iri))
+        # No query may take it that every class has one.
+        uses.append(PropertyUse(iri, min(found[0].count / classes, 0.99), "sampled", found))
+    labels = await labels_for(view.graph, sorted(targets))
+    return View(view.graph, replace(view.probed, restrictions=tuple(uses), labels=labels))
+
+
+def _target(row: dict[str, Term]) -> Target:
+    count = as_count(row["n"])
+    if "datatype" in row:
+        return Target("datatype", row["datatype"].value, count)
+    if "class" in row and row["class"].is_iri:
+        return Target("class", row["class"].value, count)
+    return Target("iri", "", count)
+
+
+async def with_samples(view: View) -> View:
+    """From a few instances of each class: their other classes, and the words that their names share."""
+    tables = [table for table in view.tables if table.iri in table.members]
+    tables = sorted(tables, key=lambda table: -view.entries[table.iri].count)[:_MAX_CLASSES]
+    branches = " UNION ".join(f"{{ {_sample(table)} }}" for table in tables)
+    query = f"SELECT ?own ?s ?class ?name {{ {branches} }}"
+    result = await view.graph.attempt(query, is_quick=True) if tables else None
+    classes: defaultdict[str, defaultdict[Term, set[str]]] = defaultdict(lambda: defaultdict(set))
+    names: defaultdict[str, dict[Term, str]] = defaultdict(dict)
+    for row in result.records("own", "s", "class") if result else ():
+        classes[row["own"].value][row["s"]].add(row["class"].value)
+        if "name" in row:
+            known = names[row["own"].value]
+            known[row["s"]] = min(known.get(row["s"], row["name"].value), row["name"].value)
+    within = {iri: frozenset(_shared(each.values(), _NEARLY_ALL)) for iri, each in classes.items()}
+    nicknames = {iri: tuple(_in_most(each.values())) for iri, each in names.items()}
+    return View(view.graph, replace(view.probed, within=within, nicknames=nicknames))
+
+
+def _sample(table: Table) -> str:
+    graph, own = table.view.graph, iri_ref(table.iri)
+    is_a = graph.summary.is_a
+    pattern = f"{{ SELECT ({own} AS ?own) ?s {{ ?s {is_a} {own} }} LIMIT {_SAMPLED} }} ?s {is_a} ?class"
+    if not table.naming:
+        return pattern
+    name = f"?s {iri_ref(table.naming.iri)} ?name FILTER({graph.languages.condition('name')})"
+    return f"{pattern} OPTIONAL {{ {name} }}"
+
+
+def _in_most(names: Collection[str]) -> Iterator[str]:
+    """As “dynasty” is in the names of a class that is called Family."""
+    if len(set(names)) >= _LEAST_NAMES:
+        shared = _shared([set(plain_words(name)) for name in names], _MOST_NAMES)
+        yield from (word for word in shared if len(word) > SHORT_WORD and word.isalpha())
+
+
+def _shared(sets: Collection[set[str]], share: float) -> list[str]:
+    counts = Counter(member for each in sets for member in each)
+    return sorted(member for member, count in counts.items() if count >= share * len(sets))
