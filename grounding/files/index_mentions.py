@@ -21,7 +21,7 @@ def mentioned(db: sqlite3.Connection, text: str, limit: int) -> list[Term]:
     sentence = Sentence(text)
     spellings = {word.plain: _spellings(db, word.plain) for word in sentence.words}
     rows: set[tuple[int, int, str, str, str]] = set()
-    for keys in batches(sorted(_keys(sentence, spellings)), 500):
+    for keys in batches(sorted(set(_keys(sentence, spellings))), 500):
         marks = ",".join("?" * len(keys))
         rows.update(
             db.execute(f"{_COLUMNS} FROM entries WHERE key IN ({marks}) AND is_first LIMIT 2000", keys)
@@ -53,10 +53,11 @@ def _spellings(db: sqlite3.Connection, word: str) -> list[str]:
 
 
 def _keys(sentence: Sentence, spellings: dict[str, list[str]]) -> Iterator[str]:
-    """Each run of words as a whole text, with each spelling of its last word."""
-    for joined, runs in sentence.runs.items():
-        last = sentence.words[runs[0][1]].plain
-        yield from (joined.removesuffix(last) + spelling for spelling in spellings[last])
+    """Each run of words as a whole text, with each spelling of any one of its words."""
+    for (first, last), *_ in sentence.runs.values():
+        run = [word.plain for word in sentence.words[first : last + 1]]
+        for place, word in enumerate(run):
+            yield from ("".join([*run[:place], other, *run[place + 1 :]]) for other in spellings[word])
 
 
 def _word_groups(sentence: Sentence) -> Iterator[tuple[str, ...]]:

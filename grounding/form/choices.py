@@ -35,7 +35,6 @@ _CUED = 0.5
 _IN_ANOTHER_WORDING = 0.55
 _BESIDE_A_NAME = 0.8
 _MANY_EACH = 10
-_LONG_WORD = 6
 _RICH = 15
 """Fields."""
 _HINTED = 0.45
@@ -232,10 +231,7 @@ def _starts(named: Sequence[Match]) -> list[Match]:
         if any(sorts(other.table, match.table, _MANY_EACH) for other in rivals):
             return False  # It only happens to be called like its category.
         is_a_stray_word = match.is_guess and match.phrase.isalpha() and match.phrase.islower()
-        # With nothing better to go on, a long word with a slip may well be the name.
-        if is_a_stray_word and not (match is named[0] and len(match.phrase) >= _LONG_WORD):
-            return match.score >= _HINTED
-        return match.score > _IN_IDLE_TALK
+        return match.score >= _HINTED if is_a_stray_word else match.score > _IN_IDLE_TALK
 
     return [match for match in named if is_likely(match)][:_STARTS]
 

@@ -6,6 +6,7 @@ from triplescope.grounding.form.plans import named_table
 from triplescope.grounding.query.glosses import DOWNWARD, glosses_of, is_hierarchy
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import noun_for
 from triplescope.grounding.schema.describe import plain_name
 
@@ -29,6 +30,13 @@ def _backwards(name: str) -> str:
     return f"is {name} of" if is_a_noun else f"inverse {name}"
 
 
+def _narrowest(table: Table) -> Table:
+    """Things that are all both persons and concepts are called persons."""
+    classes = [each for each in table.view.tables if each.iri in table.members]
+    inner = [each for each in classes if all(each.is_within(other) for other in classes)]
+    return min(inner, key=lambda each: each.count, default=None) or named_table(table)
+
+
 def _link_words(node: Ref, relevance: Relevance) -> str:
     field, view = node.steps[-1].field, node.start.view
     name = plain_name(field.iri, view.labels.get(field.iri, ""))
@@ -40,7 +48,7 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
         return (
             f"{'child' if glosses_of(field) == DOWNWARD else 'parent'} {noun_for(table) if table.iri else ''}"
         )
-    owner, other = named_table(node.parent.table), named_table(node.table)
+    owner, other = named_table(node.parent.table), _narrowest(node.table)
     if field.targets & node.parent.table.members or not other.iri or other.is_machinery:
         return _backwards(name) if field.is_inverse else name
     if field.is_inverse:

@@ -95,7 +95,7 @@ def _branches(plan: Plan, trails: Sequence[Trail]) -> Iterator[Branch]:
         if is_new and end and (trail.hops or trail.start.field) and _is_likely(trail):
             for node in plan.open_nodes:
                 table = plan.trail.tables[node]
-                if table and table.members & end.members & table.view.entries.keys():
+                if table and table.entries and end.entries and table.overlaps(end):
                     yield Branch(node, trail)
 
 

@@ -193,7 +193,7 @@ def telling(thing: Ref) -> list[Ref]:
 
 def is_nameless(term: Term, thing: Ref) -> bool:
     """Whether it is blank, or a node with no name whose IRI ends in a code or in the word for its link."""
-    if not term.is_iri or thing.table.has_names or not thing.table.fields:
+    if not term.is_iri or thing.table.naming or thing.table.has_names or not thing.table.fields:
         return term.kind == "bnode"
     said = normalized_name(thing.table.name + (thing.field.name if thing.field else ""))
     return is_opaque(term.value) or normalized_name(local_name(term.value)) in said

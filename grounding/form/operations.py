@@ -16,6 +16,7 @@ from triplescope.grounding.form.plans import text_for
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.glosses import is_housekeeping
 from triplescope.grounding.query.relevance import joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.words import noun_for
@@ -254,7 +255,9 @@ def _links(owner: Ref, choices: Choices) -> list[Field]:
 
     def weight(field: Field) -> float:
         target = choices.relevance.score(view.table_of(field.targets)) if field.kind is Kind.LINK else 0
-        return choices.relevance.score(field) + 0.5 * target - 0.05 * field.is_inverse
+        return (
+            choices.relevance.score(field) + 0.5 * target - 0.05 * field.is_inverse - is_housekeeping(field)
+        )
 
     return sorted(links, key=weight, reverse=True)[:_LINKS]
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from triplescope.grounding.form.plans import named_table, path_back
+from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import iri_ref
-from triplescope.grounding.model.vocabularies import NAME_NODES, STRUCTURE
+from triplescope.grounding.model.vocabularies import INVERSES, NAME_NODES, STRUCTURE
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.fields import UNTYPED, Field
-from triplescope.grounding.query.glosses import glosses_of, is_hierarchy, is_housekeeping
+from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
@@ -23,6 +24,7 @@ _HOUSEKEEPING = 0.3
 _STEPS = 4
 _BEAM = 12
 _LOOPS = 4
+_PAIRS = 500
 _NEARLY_ALL = 0.9
 _FARTHEST_HOLDER = 0.45
 
@@ -54,7 +56,7 @@ class Holder(NamedTuple):
 
 
 async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
-    """Those that always hold in both directions, as “borders” does, so that one path does for both."""
+    """Those that nearly always hold in both directions, as “borders” does, so that one path does for both."""
     pairs = (pair for trail in trails for pair in zip(trail.tables, trail.hops, strict=False))
     loops = (
         hop.field.iri
@@ -64,9 +66,13 @@ async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
     found = set()
     for iri in list(dict.fromkeys(loops))[:_LOOPS]:
         link = iri_ref(iri)
-        query = f"ASK {{ ?a {link} ?b FILTER NOT EXISTS {{ ?b {link} ?a }} }}"
-        if (result := await view.graph.attempt(query, is_quick=True)) and not result.boolean:
-            found.add(iri)
+        pairs_read = f"{{ SELECT ?a ?b {{ ?a {link} ?b }} LIMIT {_PAIRS} }}"
+        back = f"OPTIONAL {{ ?b {link} ?a BIND(1 AS ?back) }}"
+        query = f"SELECT (COUNT(*) AS ?all) (COUNT(?back) AS ?mutual) {{ {pairs_read} {back} }}"
+        result = await view.graph.attempt(query, is_quick=True)
+        for row in result.records("all", "mutual") if result else ():
+            if as_count(row["mutual"]) > _NEARLY_ALL * as_count(row["all"]):
+                found.add(iri)
     return found
 
 
@@ -134,7 +140,7 @@ def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
         if other.iri == field.iri:
             return field.iri in mutual
         is_as_frequent = other.facts.triples == field.facts.triples
-        is_alike = is_as_frequent or (is_hierarchy(field) and glosses_of(other) == glosses_of(field))
+        is_alike = is_as_frequent or (is_hierarchy(field) and INVERSES.get(field.iri) == other.iri)
         return is_alike and bool(other.targets & field.targets)
 
     return next(filter(is_twin, table.fields.values()), field) if field.is_inverse else field
@@ -161,7 +167,7 @@ def _ends_in(trail: Trail, root: Table) -> bool:
         return False
     # That some employees are managers does not make this one a manager.
     is_itself = not (trail.hops or trail.start.field)
-    return end.members <= root.members if is_itself else bool(end.members & root.members)
+    return end.is_within(root) if is_itself else end.overlaps(root)
 
 
 def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[str]) -> Holder:

@@ -41,6 +41,7 @@ _LIKELY_LISTS = 4
 _MAX_COLUMNS = 14
 _USUAL_COLUMNS = 9
 _FAR_MEASURES = 2
+_FIELDS_OF_A_PART = 4
 _LIKELY_NAME = 0.45
 _MAYBE_A_VALUE = 0.3
 _SURE_NAME = 0.6
@@ -78,6 +79,7 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     named = [match for match in choices.named if _is_likely(match, choices.named)]
     trails = (trail for trail in choices.trails if trail.start in named or not trail.start.terms)
     tables = [each.shown.start for each in choices.lists] + [t for trail in trails for t in trail.tables if t]
+    tables = [*(each for each in view.tables if each.figures and any(map(each.overlaps, tables))), *tables]
     roots = dict.fromkeys(map(named_table, dict.fromkeys(tables)))
     classes = [root for root in roots if root is not view.everything and not is_twin(root)]
     classes = [root for root in classes if root.iri not in STRUCTURE_KINDS] or classes
@@ -117,7 +119,9 @@ class _Draft:
         ranks = (rank for rank, each in enumerate(self._choices.lists) if each.shown.start is root)
         listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
         prior = prior_of(root, relevance)
-        if root.is_a_part and not root.has_names:  # Its owner's sheet has all its columns.
+        if (
+            not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART
+        ):  # Its owner's sheet has all its columns.
             prior -= 0.5
         return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
 
@@ -175,24 +179,26 @@ class _Draft:
             best = sorted(self._paths, key=lambda path: -path.fit(place))[:2]
             for rank, path in enumerate(best):
                 is_near = path.fit(place) >= max(_LEAST_FIT, 0.5 * best[0].fit(place))
-                if is_near and (not rank or self._has_a_reason(path)):
+                if is_near and (not rank or self._has_a_reason(path.ref, place)):
                     fits[path.ref] = max(fits.get(path.ref, 0), path.fit(place) / (1 + rank))
         for rank, each in enumerate(self._choices.lists[:_LIKELY_LISTS]):
-            ref = each.shown.for_its_name
-            is_own = ref.start is self._root.start and len(each.tests) < 2
-            if (
-                is_own
-                and ref.field
-                and not (ref.start.view.is_typing(ref.field) or ref.field.iri in NAME_NODES)
-            ):
+            ref = self._root.then(*each.shown.for_its_name.steps)
+            if not ref.field or ref.start.view.is_typing(ref.field) or ref.field.iri in NAME_NODES:
+                continue
+            is_own = each.shown.start.is_within(self._root.start) and len(each.tests) < 2
+            is_an_echo = rank and ref.steps[1:] and self._root.then(ref.field) in fits
+            if is_own and not is_an_echo and not (rank and is_housekeeping(ref.field)):
                 fits[ref] = max(fits.get(ref, 0), 0.6 / (1 + rank))
         return sorted(fits, key=lambda ref: -fits[ref])
 
-    def _has_a_reason(self, path: Path) -> bool:
-        """Whether the question calls for the way to it."""
-        way = path.ref.lineage[1]
+    def _has_a_reason(self, ref: Ref, place: int) -> bool:
+        """Whether another word than the one at `place` calls for the way to it."""
+        way = ref.lineage[1]
+        cues = self._relevance.of(way.steps[0].field)
+        if way == ref or cues.get(place, 0) >= CALLED_FOR:
+            return way == ref
         is_listed = any(each.shown == way for each in self._choices.lists[:1])
-        return way == path.ref or is_listed or self._relevance.has_a_word_for(way.steps[0].field, CALLED_FOR)
+        return is_listed or any(cue >= CALLED_FOR for n, cue in cues.items() if n != WHOLE)
 
     def _others(self) -> list[Ref]:
         """The model may see a meaning that the words do not show, as in “heaviest”."""
@@ -208,8 +214,11 @@ class _Draft:
         def rank(path: Path) -> float:
             is_usual = _is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
             is_usual = is_usual and not is_housekeeping(path.ref.steps[0].field)
-            return path.cost - sum(path.last.values()) - (0.3 if is_usual and not path.ref.steps[1:] else 0)
+            merit = 0.3 * (is_usual and not path.ref.steps[1:]) + 0.2 * (path.ref.field in walked)
+            return path.cost - sum(path.last.values()) - merit
 
+        # A table may have far more fields than the named thing has.
+        walked = {hop.field for trail in self._choices.trails if trail.start.terms for hop in trail.hops}
         return [path.ref for path in sorted(filter(is_near, self._paths), key=rank)]
 
     def _few_values(self, ref: Ref) -> tuple[str, ...]:
@@ -250,8 +259,10 @@ def _telling(
 def _with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) -> list[Ref]:
     """What the question calls for, and then others while there is room."""
     refs, measures = list(wanted), [ref for ref in others if _is_a_measure(ref)]
-    far = [ref for ref in measures if ref.steps[1:]][_FAR_MEASURES:]
-    for ref in (each for each in others if each not in far):
+    own = {_kind_of(ref) for ref in (*wanted, *measures) if len(ref.steps) == 1}
+    far = [ref for ref in measures if ref.steps[1:]]
+    taken = [ref for ref in far if not (ref.steps[2:] and _kind_of(ref) in own)][:_FAR_MEASURES]
+    for ref in (each for each in others if each in taken or each not in far):
         if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
             refs.append(ref)
     amounts = [ref for ref in refs if _is_an_amount(ref)]

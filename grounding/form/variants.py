@@ -34,6 +34,7 @@ class Variant(NamedTuple):
 def variants_of(selection: Selection) -> Iterator[Variant]:
     """Of a selection whose tables are joined."""
     yield from _added_up(selection)
+    yield from _counted_the_other_way(selection)
     yield from _with_both(selection)
     yield from _through_a_link(selection)
     yield from _in_any_language(selection)
@@ -52,6 +53,19 @@ def _added_up(selection: Selection) -> Iterator[Variant]:
             changed = replace(selection, show=(total,), is_distinct=False)
         if changed != selection:
             yield Variant(changed, f"The values of {figure} were added up.")
+
+
+def _counted_the_other_way(selection: Selection) -> Iterator[Variant]:
+    """Grouped by a link that has many values each, it is likely to count the wrong end of it."""
+    root, (link, *more) = selection.root, selection.group or (None,)
+    count = Aggregate(Total.COUNT)
+    if more or not (isinstance(link, Ref) and link.is_thing and link.steps and selection.show[:1] == (link,)):
+        return
+    if any(key.by == count for key in selection.order) and any(map(may_be_several, link.steps)):
+        counted = Aggregate(Total.COUNT, link, is_distinct=True)
+        changed = replace(selection, show=(root, *selection.show[1:]), group=(root,))
+        changed = rewritten(changed, partial(_replaced, count, counted), nested=False)
+        yield Variant(changed, f"{link} was counted for each {root}, and not the other way round.")
 
 
 def _with_both(selection: Selection) -> Iterator[Variant]:

@@ -13,6 +13,7 @@ from triplescope.grounding.search.mentions import text_of
 
 _MANY_CODES = 1_000
 _MOSTLY_TERMS = 2
+_LONG_WORD = 7
 _LONG_TEXT = 4
 """Times the words of the phrase."""
 
@@ -121,7 +122,9 @@ class Evidence:
         if meaning.stored.is_iri or (stored.isupper() and fit.quality < 1):
             weight *= 0.6 if stored.isupper() else 0.75
         may_be_another_word = fit.quality < 0.98 * SWAPPED or len(phrase) < len(stored) <= len(phrase) + 2
-        return weight * (0.7 if may_be_another_word else 1.0)
+        # Few long words differ only in their middle, so that is a slip.
+        is_a_slip = fit.is_whole and len(phrase) >= _LONG_WORD and phrase[-2:] == stored[-2:]
+        return weight * (0.7 if may_be_another_word and not is_a_slip else 1.0)
 
     def _as_number(self, meaning: Meaning, fit: Fit, phrase: str) -> float:
         """A number is most often an amount or a year, and seldom a code."""

@@ -6,6 +6,7 @@ from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref
+from triplescope.grounding.model.vocabularies import DEFINING
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import membership
 from triplescope.grounding.query.languages import named_languages
@@ -31,7 +32,7 @@ async def few_values(view: View) -> FewValues:
         if table.members == {table.iri}
         for field in table.fields.values()
         if field.facts.has_few_values and field.kind in (Kind.TEXT, Kind.LINK)
-        if not (view.is_typing(field) or field.is_name or field.is_restriction)
+        if not (view.is_typing(field) or field.is_name or field.is_restriction or field.iri in DEFINING)
     ]
     fields = sorted(fields, key=lambda pair: -pair[1].facts.triples)[:_MAX_FIELDS]
     branches = (

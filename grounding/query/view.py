@@ -143,7 +143,10 @@ class Table:
     def is_within(self, other: "Table") -> bool:
         """Whether its instances are the other's too, or nearly all of them."""
         within = self.view.probed.within
-        return all(other.members & {key, *within.get(key, ())} for key in self.members)
+        return bool(self.members) and all(other.members & {key, *within.get(key, ())} for key in self.members)
+
+    def overlaps(self, other: "Table") -> bool:
+        return bool(self.members & other.members) or self.is_within(other) or other.is_within(self)
 
     def is_like(self, other: "Table") -> bool:
         """Many graphs give the same things two classes, such as a standard one and their own."""

@@ -398,7 +398,8 @@ def _hops(
     meets = any(as_count(row.get("meets")) for row in things)
     yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached, meets_a_name=meets)
     for narrow in view.tables if len(keys) > 1 else ():
-        if narrow.iri in keys and not keys <= narrow.members and relevance.score(narrow) > 0.4:
+        is_meant = bool(narrow.figures) or relevance.score(narrow) > 0.4
+        if narrow.iri in keys and is_meant and not table.is_within(narrow):
             yield Hop(field, narrow, True, is_part, reached=reached)
     sorts = {(row["by"].value, row["category"]) for row in things if "category" in row and "by" in row}
     if is_part and 1 < len(sorts) <= _CATEGORIES_EACH:
