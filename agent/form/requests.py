@@ -101,7 +101,8 @@ def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     left_out = tuple(f"{each.heading}: " for each in choosing.lists if each not in lists)
     lines = (line for line in _blocks(state)[2].splitlines() if not line.startswith(left_out))
     asked = "\n".join([*lines, "", _as_instructed(state)])
-    return _chat(_prompt(state, "pick"), asked), _one_of([*(each.heading for each in lists), NONE])
+    # A model ends a heading as it saw it end. Denied the colon, it goes on to a longer heading.
+    return _chat(_prompt(state, "pick"), asked), _one_of([*(f"{each.heading}:" for each in lists), NONE])
 
 
 def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[Message], str]:

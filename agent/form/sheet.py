@@ -13,6 +13,11 @@ from triplescope.sessions import events as ev
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
 _FURTHER_TEST = re.compile(r" AND \w+ (?:=|LIKE) '((?:[^']|'')*)'(?! OR )")
 _EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
+_TEXT = re.compile(r"'(?:[^']|'')*'")
+_ONE_SELECT = re.compile(
+    r"(?!.*\(SELECT )(?P<start>.*? FROM \w+)"
+    r"(?: WHERE (?P<where>(?:'[^']*'|[^'])*?))?(?P<end> (?:GROUP|ORDER) BY .*)?;?"
+)
 _PIECE = re.compile(r"'(?:[^']|'')*'|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
 
 
@@ -39,7 +44,7 @@ class AskingOfASheet:
         return grammar_without_joins(self.offered.name, [column.name for column in self.offered.columns])
 
     def forms_for(self, reply: str, question: str) -> list[str]:
-        """As it is written and, if it tests a text of the model's own making, without that."""
+        """As it is written; without texts of the model's own making; and with the names it leaves out."""
         columns, sentence = self.offered.columns, Sentence(question)
         given = {word for each in columns for text in (*each.named, *each.values) for word in words(text)}
 
@@ -47,7 +52,22 @@ class AskingOfASheet:
             is_given = any(word in given or sentence.places_of(word) for word in words(test[1]))
             return test[0] if is_given else ""
 
-        return [self._form(text) for text in dict.fromkeys([reply, _FURTHER_TEST.sub(if_given, reply)])]
+        bare = _FURTHER_TEST.sub(if_given, reply)
+        return [self._form(text) for text in dict.fromkeys([reply, bare, self._with_names(bare)])]
+
+    def _with_names(self, reply: str) -> str:
+        left_out: dict[str, str] = {}
+        for column in self.offered.columns:
+            for text in column.named:
+                if not set(words(text)) & set(words(" ".join(_TEXT.findall(reply)))):
+                    left_out.setdefault(text, f"{column.name} = {in_quotes(text)}")
+        parts = _ONE_SELECT.fullmatch(reply)
+        if not (parts and left_out):
+            return reply
+        own = (
+            [f"({parts['where']})" if " OR " in parts["where"] else parts["where"]] if parts["where"] else []
+        )
+        return f"{parts['start']} WHERE {' AND '.join([*own, *left_out.values()])}{parts['end'] or ''}"
 
     def _form(self, reply: str) -> str:
         """With each column's path in place of its name."""

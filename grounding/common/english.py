@@ -15,6 +15,11 @@ _NOUN_LIKE_AN_ADJECTIVE = re.compile(
     r"|material|metal|mineral|portal|proposal|signal|terminal|total|clinic|fabric|metric|music|topic|traffic"
     r"|archive|objective|relative|representative|timetable|variable|vegetable)$"
 )
+_PREPOSITIONS = ("of", "in", "by", "on", "at", "to", "for", "from", "with", "as", "into", "under", "than")
+_VERBS = re.compile(
+    r"(own|know|grow|contain|feed|lead|manage|use|employ|include|cite|follow|like|teache|produce|make|sell"
+    r"|supplie|serve|control|measure|host|depict|describe|mention|require|replace|play|speak|cover|hold)s\b"
+)
 
 
 def is_noun(name: str) -> bool:
@@ -25,6 +30,16 @@ def is_noun(name: str) -> bool:
 def as_noun(name: str) -> str:
     """What can follow “the” to mean a value of the property with this name."""
     return name if is_noun(name) else f"“{name}” value"
+
+
+def as_verb(name: str) -> str:
+    """A property as it stands between its subject and its value; empty if it is a noun."""
+    first, last = name.partition(" ")[0], name.rpartition(" ")[2]
+    if first in ("is", "was", "are") or _VERBS.match(name):
+        return name
+    if last in _PREPOSITIONS and first not in ("has", "had"):
+        return name if re.search(r"[^su]s\Z", first) and first != last else f"is {name}"
+    return name if last in _PREPOSITIONS else ""
 
 
 def plural(noun: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -39,7 +39,7 @@ _EXAMPLE_LENGTH = 36
 AT_ANY_DEPTH = ("at any depth", "all levels", "indirectly", "recursively")
 """Names for following a link to its end. They are compared with the question as a property's are."""
 _CROWDING = 0.04
-_WITHOUT_THE_NAME = 0.6
+_WITHOUT_THE_NAME = 0.8
 _CALLED_FOR = 0.5
 _LIKELY_NAME = 0.45
 _SURE_NAME = 0.6
@@ -256,12 +256,13 @@ def _shown_of(values: Sequence[Term]) -> int:
     return len(values) if len(values) <= _FEW_VALUES else _EXAMPLES
 
 
-def _in_turns(plans: Iterable[Plan], relevance: Relevance) -> list[Plan]:
+def _in_turns(plans: Collection[Plan], relevance: Relevance) -> list[Plan]:
     """Best first, but so that one meaning of a name does not crowd out the others."""
     earlier, scores = Counter[Match](), dict[Plan, float]()
+    has_a_name = any(plan.trail.start.score >= _SURE_NAME for plan in plans)
     for plan in sorted(plans, key=lambda plan: -plan.score(relevance)):
         scores[plan] = plan.score(relevance) - _CROWDING * earlier[plan.trail.start]
-        if relevance.in_names and not plan.trail.start.terms:
+        if has_a_name and not plan.trail.start.terms:
             scores[plan] -= _WITHOUT_THE_NAME
         earlier[plan.trail.start] += 1
     return sorted(scores, key=lambda plan: -scores[plan])

@@ -26,6 +26,7 @@ _LINKS = 3_000
 _CATEGORIES_EACH = 12
 _FIELDS_OF_A_PART = 12
 _SPARE = 3
+_FEW = 2
 _CALLED_FOR = 0.35
 _THROUGH_A_PART = 0.3
 _THROUGH_A_THING = 0.9
@@ -375,6 +376,7 @@ def _hops(
         yield Hop(field)
         return
     keys = {row["class"].value if "class" in row else UNTYPED for row in things}
+    seen = set(keys)
     untyped = {key for key in field.targets if not is_writable_iri(key)} if UNTYPED in keys else set()
     if shared := _shared_class(things) & view.entries.keys():
         keys = {
@@ -388,19 +390,21 @@ def _hops(
     is_single = not field.facts.is_many if field.is_inverse else field.facts.is_unique
     is_blank = all(row["kind"].value == "blank" for row in things)
     is_owned = not table.has_names or (is_single and not table.members & trail.start.table.members)
-    is_part = is_blank or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
+    count = max(as_count(row.get("count")) for row in things)
+    # Several things with names are a list in their own right, whatever leads to them.
+    is_owned = is_owned and not (field.is_inverse and table.has_names and count > _FEW)
+    is_part = is_blank or bool(table.figures) or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
     ends = frozenset((row.get("count"), row.get("first"), row.get("last")) for row in things)
     reached = ends if all(row["kind"].value == "iri" for row in rows) else None
     # What nearly all things share, such as their licence, leads back to all of them.
-    is_most = max(as_count(row.get("count")) for row in things) > max(_NODES, _largest(table) / 2)
+    is_most = count > max(_NODES, _largest(table) / 2)
     if is_most and field.is_inverse and trail.hops and not trail.hops[-1].field.is_inverse:
         return
     meets = any(as_count(row.get("meets")) for row in things)
     yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached, meets_a_name=meets)
-    for narrow in view.tables if len(keys) > 1 else ():
-        is_meant = bool(narrow.figures) or relevance.score(narrow) > 0.4
-        if narrow.iri in keys and is_meant and not table.is_within(narrow):
-            yield Hop(field, narrow, True, is_part, reached=reached)
+    for narrow in (each for each in view.tables if each.iri in seen - shared and not table.is_within(each)):
+        if narrow.figures or relevance.score(narrow) > max(0.4, relevance.score(table) if shared else 0):
+            yield Hop(field, narrow, True, is_part or bool(narrow.figures), reached=reached)
     sorts = {(row["by"].value, row["category"]) for row in things if "category" in row and "by" in row}
     if is_part and 1 < len(sorts) <= _CATEGORIES_EACH:
         for link, term in sorted(sorts, key=lambda pair: pair[1].value):

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from triplescope.grounding.common.english import as_verb
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
     Aggregate,
@@ -72,6 +73,15 @@ def noun_for(table: Table) -> str:
     return (
         plain_name(table.iri, table.view.labels.get(table.iri, "")) if table.iri else plain_name(table.name)
     )
+
+
+def _verb_of(ref: Ref) -> str:
+    """Its last link, if that reads as a verb, such as “is part of”."""
+    step = ref.steps[-1]
+    if not (ref.is_thing and step.field.iri):
+        return ""
+    verb = as_verb(plain_name(step.field.iri, ref.start.view.labels.get(step.field.iri, "")))
+    return f"{verb} (at any depth)" if verb and step.repeat else verb
 
 
 class _Words:
@@ -150,6 +160,12 @@ class _Words:
         if not ref.steps:
             return f"the {noun_for(ref.start)}"
         step, parent = ref.steps[-1], self._ref(ref.parent)
+        if verb := _verb_of(ref):
+            return (
+                f"the {noun_for(ref.table)} that {verb} {parent}"
+                if step.field.is_inverse
+                else f"what {parent} {verb}"
+            )
         name = plain_name(step.field.iri, ref.start.view.labels.get(step.field.iri, ""))
         if step.field.is_name or not step.field.iri:
             name = "name" if step.field.is_name else "value"
@@ -161,7 +177,7 @@ class _Words:
             name += " (in any language)" if step.language == ANY_LANGUAGE else f" (in {step.language})"
         if step.table and noun_for(step.table) not in name:
             name += f" ({noun_for(step.table)})"
-        return f"the {name} of {parent}" if " whose " in parent or "'s" in parent else f"{parent}'s {name}"
+        return f"the {name} of {parent}" if ref.parent.steps else f"{parent}'s {name}"
 
     def test(self, condition: Condition, *, is_negated: bool = False) -> str:
         verb = "is not" if is_negated else "is"
@@ -174,6 +190,8 @@ class _Words:
             case Compare(operator, left, right):
                 names = _IN_TIME if getattr(left, "kind", None) is Kind.DATE else _COMPARISONS
                 return f"{self.value(left)} {verb} {names[operator]}{self.value(right)}"
+            case OneOf(Ref(field=Field(is_inverse=False)) as ref, terms) if _verb_of(ref) and not is_negated:
+                return f"{self.value(ref.parent)} {_verb_of(ref)} {self._terms(terms)}"
             case OneOf(ref, terms):
                 return f"{self.value(ref)} {verb} {self._terms(terms)}"
             case Like(text, pattern):

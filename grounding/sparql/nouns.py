@@ -8,17 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from triplescope.grounding.common.english import as_noun
+from triplescope.grounding.common.english import as_noun, as_verb
 from triplescope.grounding.common.matching import CAMEL_BREAK
 from triplescope.grounding.common.text import CODE_BEFORE_WORDS, local_name, one_line
 from triplescope.grounding.model.vocabulary import RDF_TYPE, RDFS
 from triplescope.grounding.sparql.tree import Node, Parsed, Select
-
-_PREPOSITIONS = ("of", "in", "by", "on", "at", "to", "for", "from", "with", "as", "into", "under", "than")
-_VERBS = re.compile(
-    r"(own|know|grow|contain|feed|lead|manage|use|employ|include|cite|follow|like|teache|produce|make|sell"
-    r"|supplie|serve|control|measure|host|depict|describe|mention|require|replace|play|speak|cover|hold)s\b"
-)
 
 
 def spaced(name: str) -> str:
@@ -107,13 +101,7 @@ class Names:
 
     def verb(self, node: Node) -> str:
         """The property as it stands between its subject and its value; empty if it is a noun."""
-        word = self.word(node)
-        first, last = word.partition(" ")[0], word.rpartition(" ")[2]
-        if first in ("is", "was", "are") or _VERBS.match(word):
-            return word
-        if last in _PREPOSITIONS and first not in ("has", "had"):
-            return word if re.search(r"[^su]s\Z", first) and first != last else f"is {word}"
-        return word if last in _PREPOSITIONS else ""
+        return as_verb(self.word(node))
 
     def role(self, node: Node) -> str:
         """What the property's value is called; empty if it is a verb, or no single property."""
