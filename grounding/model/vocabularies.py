@@ -57,7 +57,7 @@ IDENTIFIERS = _role("identifier")
 EDITORIAL = _role("editorial")
 """Records of the editors' work on a term, which say nothing of its meaning."""
 HOUSEKEEPING = _role("housekeeping")
-"""They say how a record was made or filed, or where else it is, and people seldom ask for that."""
+"""They say how a record was made or filed, and people seldom ask for that."""
 
 # Deprecation.
 DEPRECATED = _role("deprecated")

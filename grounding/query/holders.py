@@ -59,7 +59,9 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
         if not holding.value.is_iri and _has_few(classes)
         if with_codes or _role_of(view, holding.property) is not Role.VALUE or _name_links(view, classes)
     ]
-    links = {holding: _name_links(view, holdings[holding]) for holding in names}
+    # A text that very many nodes hold, such as “Accession number”, names none of their owners.
+    rare = [holding for holding in names if max(holdings[holding].values()) <= MAX_NAMESAKES]
+    links = {holding: _name_links(view, holdings[holding]) if holding in rare else [] for holding in names}
     things = await _things(view, links, [term for term in terms if term.is_iri])
     found: list[Meaning] = []
     owned = {holding for holding, link, _ in things if link}

@@ -128,8 +128,6 @@ def _interest(hops: Sequence[Hop]) -> float:
         return -0.5
     if hop.meets_a_name:
         return _MEETS_A_NAME
-    if hop.table and hop.table.fields and not (hop.table.has_names or hop.is_blank):
-        return -0.15
     if len(hops) > 1 and hop.field.is_inverse and hops[-2].field.is_inverse and hops[-2].is_blank:
         return 0.45
     if facts.distinct == 1 and facts.triples > _NODES:
@@ -402,8 +400,9 @@ def _hops(
         return
     meets = any(as_count(row.get("meets")) for row in things)
     yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached, meets_a_name=meets)
-    for narrow in (each for each in view.tables if each.iri in seen - shared and not table.is_within(each)):
-        if narrow.figures or relevance.score(narrow) > max(0.4, relevance.score(table) if shared else 0):
+    for narrow in (each for each in view.tables if each.iri in seen - shared and not keys <= each.members):
+        is_meant = relevance.score(narrow) > max(0.4, relevance.score(table) if shared else 0)
+        if is_meant or (narrow.figures and not table.figures):
             yield Hop(field, narrow, True, is_part or bool(narrow.figures), reached=reached)
     sorts = {(row["by"].value, row["category"]) for row in things if "category" in row and "by" in row}
     if is_part and 1 < len(sorts) <= _CATEGORIES_EACH:
