@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from triplescope.grounding.form.paths import Holder
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.terms import Term, is_writable_iri
+from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.query.holders import membership, written
 from triplescope.grounding.query.links import link_pattern
 from triplescope.grounding.query.selection import Ref
@@ -56,7 +56,12 @@ def _holding(holder: Holder) -> str:
 
 
 def _value(ref: Ref) -> str:
-    return " ".join(_links(ref, "?value")) or "BIND(?row AS ?value)"
+    """A blank node is told by its name."""
+    path = " ".join(_links(ref, "?end")) or "BIND(?row AS ?end)"
+    if not ref.name:
+        return f"{path} BIND(?end AS ?value)"
+    name = f"OPTIONAL {{ ?end {iri_ref(ref.name.steps[-1].field.iri)} ?name FILTER(isBlank(?end)) }}"
+    return f"{path} {name} BIND(COALESCE(?name, ?end) AS ?value)"
 
 
 def _links(ref: Ref, end: str) -> Iterator[str]:

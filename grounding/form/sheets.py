@@ -185,7 +185,8 @@ class _Draft:
             ref = self._root.then(*each.shown.for_its_name.steps)
             if not ref.field or ref.start.view.is_typing(ref.field) or ref.field.iri in NAME_NODES:
                 continue
-            is_own = each.shown.start.is_within(self._root.start) and len(each.tests) < 2
+            tests = [test for test, _ in each.tests if test.field != ref.start.view.typing]
+            is_own = each.shown.start.is_within(self._root.start) and len(tests) < 2
             is_an_echo = rank and ref.steps[1:] and self._root.then(ref.field) in fits
             if is_own and not is_an_echo and not (rank and is_housekeeping(ref.field)):
                 fits[ref] = max(fits.get(ref, 0), 0.6 / (1 + rank))
@@ -208,7 +209,8 @@ class _Draft:
                 return True
             if any(is_housekeeping(step.field) for step in path.ref.steps):
                 return False
-            is_own = not (path.ref.is_thing or path.ref.steps[0].field.is_inverse)
+            is_own = not any(step.field.is_inverse for step in path.ref.steps)
+            is_own = is_own and (path.ref.table.has_names or not path.ref.is_thing)
             return path.cost < THROUGH_A_THING and (is_own or _is_a_measure(path.ref))
 
         def rank(path: Path) -> float:

@@ -59,8 +59,8 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
         if not holding.value.is_iri and _has_few(classes)
         if with_codes or _role_of(view, holding.property) is not Role.VALUE or _name_links(view, classes)
     ]
-    # A text that very many nodes hold, such as “Accession number”, names none of their owners.
-    rare = [holding for holding in names if max(holdings[holding].values()) <= MAX_NAMESAKES]
+    # A label that very many nodes have, such as “Accession number”, names none of their owners.
+    rare = [h for h in names if max(holdings[h].values()) <= MAX_NAMESAKES]
     links = {holding: _name_links(view, holdings[holding]) if holding in rare else [] for holding in names}
     things = await _things(view, links, [term for term in terms if term.is_iri])
     found: list[Meaning] = []
@@ -75,7 +75,7 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
             role = Role.LOCAL_NAME
         elif link:
             role = Role.ALIAS if link in known.VALUE_NODES and link not in known.NAME_NODES else Role.NAME
-        elif holding in owned:
+        elif holding in owned and _name_links(view, classes or [UNTYPED]):
             role = Role.NAME_NODE
         elif role is Role.VALUE or _is_category(table, holding.property):
             role = Role.CODE

@@ -24,6 +24,7 @@ _NODES = 12
 """Of the things that a trail reaches, those whose links are read."""
 _LINKS = 3_000
 _CATEGORIES_EACH = 12
+_CATEGORY_LINKS = 4
 _FIELDS_OF_A_PART = 12
 _SPARE = 3
 _FEW = 2
@@ -270,6 +271,20 @@ def _links(view: View, *, is_inverse: bool) -> list[str]:
     return [f"{direct} {no_parent}", restriction(view, subject, "?p", value)]
 
 
+def _category_links(view: View) -> list[str]:
+    """Those that sort nameless nodes into a few kinds, as a role does the contributions to a book."""
+    tables = (t for t in view.tables if t.iri and not (t.has_names or t.figures or t.is_machinery))
+    links = [
+        field
+        for table in tables
+        for field in table.fields.values()
+        if field.kind is Kind.LINK and field.facts.has_few_values and field.facts.distinct > 1
+        if field.facts.coverage > 0.8 and not (view.is_typing(field) or is_housekeeping(field))
+    ]
+    found = dict.fromkeys(field.iri for field in sorted(links, key=lambda field: -field.facts.triples))
+    return list(dict.fromkeys([*filter(view.graph.uses, CATEGORIES), *found]))[:_CATEGORY_LINKS]
+
+
 def _iris(matches: Iterable[Match]) -> str:
     return ", ".join(written(term) for match in matches for term in match.terms if term.is_iri)
 
@@ -290,8 +305,7 @@ def _probe(trails: Sequence[Trail], starts: Sequence[Match], view: View, *, is_i
             branches.append(f"{{ SELECT {columns} {{ {nodes} {link} {away} }} LIMIT {_LINKS} }}")
     sorts = " UNION ".join(
         f"{{ ?other {iri_ref(each)} ?category BIND({iri_ref(each)} AS ?by) }}"
-        for each in CATEGORIES
-        if graph.uses(each) and not is_inverse
+        for each in (() if is_inverse else _category_links(view))
     )
     optional = f"OPTIONAL {{ ?other {is_a} ?class }}" + (f" OPTIONAL {{ {sorts} }}" if sorts else "")
     kind = 'BIND(IF(isLiteral(?other), "literal", IF(isBlank(?other), "blank", "iri")) AS ?kind)'
@@ -404,7 +418,7 @@ def _hops(
         is_meant = relevance.score(narrow) > max(0.4, relevance.score(table) if shared else 0)
         if is_meant or (narrow.figures and not table.figures):
             yield Hop(field, narrow, True, is_part or bool(narrow.figures), reached=reached)
-    sorts = {(row["by"].value, row["category"]) for row in things if "category" in row and "by" in row}
+    sorts = {(row["by"].value, row["category"]) for row in things if "by" in row and row["category"].is_iri}
     if is_part and 1 < len(sorts) <= _CATEGORIES_EACH:
         for link, term in sorted(sorts, key=lambda pair: pair[1].value):
             if label := labels.get(term.value):
