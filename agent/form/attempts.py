@@ -71,6 +71,8 @@ class Attempt:
             return as_count(self.result.rows[0][0]) == 1
         if not (self.result and self.result.row_count == 1 and self.candidate.shape == "list"):
             return False
+        if self.candidate.shows_the_named:
+            return True
         said = [word for cell in self.first_rows[0] for word in words(cell)]
         return bool(said) and f" {' '.join(dict.fromkeys(said))} " in f" {' '.join(words(self.question))} "
 

@@ -75,6 +75,7 @@ def _candidate(choices: Choices, reading: Reading, warnings: tuple[str, ...]) ->
         (*warnings, *_counts_figures(selection)),
         table=selection.root.start.name,
         counts_the_named=_counts_the_named(selection),
+        shows_the_named=_shows_the_named(selection),
         **coverage_of(selection, choices)._asdict(),
     )
 
@@ -95,6 +96,13 @@ def _counts_the_named(selection: Selection) -> bool:
         return False
     is_named = any(test.ref in (root, root.name) for test in selection.where if isinstance(test, OneOf))
     return is_named and first.of in (None, root, root.name)
+
+
+def _shows_the_named(selection: Selection) -> bool:
+    """The root is left out, as “which town is that?” may be the question."""
+    asked = selection.show[: len(selection.names)]
+    tests = (test.ref for test in selection.where if isinstance(test, OneOf))
+    return any(asked == (ref,) and ref.steps and ref.is_thing for ref in tests)
 
 
 def _shape(selection: Selection) -> Shape:

@@ -28,7 +28,7 @@ from triplescope.grounding.query.view import View
 _MAX_TEXTS = 20
 _OPTIONS = 4
 _FEW_THINGS = 5
-_CLEAR_GUESS = 0.5
+_CLEAR_GUESS = 0.45
 """A slip or a part of a name that scores this much, and fits one thing alone, needs no warning."""
 ELSEWHERE = 1.0
 """The cost of taking a text from another place than the one where the form looks for it."""

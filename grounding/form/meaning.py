@@ -22,6 +22,7 @@ from triplescope.grounding.query.selection import (
     Compare,
     Constant,
     Expression,
+    Like,
     OneOf,
     Present,
     Ref,
@@ -159,7 +160,7 @@ def for_reading(selection: Selection) -> Selection:
             more += (*telling(ref), *_owner_of_a_part(ref))
         elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
-        elif ref.parent in known and any(test.ref == ref for test in parts_of(selection.where, OneOf)):
+        elif ref.parent in known and _is_given(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
         elif ref.parent in known and _is_ranked_by(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # Whose is the largest value?
@@ -197,6 +198,12 @@ def is_nameless(term: Term, thing: Ref) -> bool:
         return term.kind == "bnode"
     said = normalized_name(thing.table.name + (thing.field.name if thing.field else ""))
     return is_opaque(term.value) or normalized_name(local_name(term.value)) in said
+
+
+def _is_given(selection: Selection, ref: Ref) -> bool:
+    """In whole or in part."""
+    is_whole = any(test.ref == ref for test in parts_of(selection.where, OneOf))
+    return is_whole or any(test.text == ref for test in parts_of(selection.where, Like))
 
 
 def _is_ranked_by(selection: Selection, ref: Ref) -> bool:

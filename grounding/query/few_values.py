@@ -8,6 +8,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref
 from triplescope.grounding.model.vocabularies import DEFINING
 from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.glosses import ASKING
 from triplescope.grounding.query.holders import membership
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
@@ -58,7 +59,7 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
     sure = (match for match in named if match.score >= _SCORE and not match.is_guess)
     taken = {place for match in sure for place in relevance.places_of(match)}
     # A word that is closer to a class or a property means that.
-    of_schema = joined(map(relevance.of_text, relevance.names))
+    of_schema = joined(map(relevance.of_text, (*relevance.names, *ASKING)))
     best: dict[int, tuple[float, Table, Field, Term, str]] = {}
     for (table, field), labels in values.items():
         for term, label in labels.items():

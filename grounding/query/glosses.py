@@ -12,7 +12,9 @@ from triplescope.grounding.query.fields import Field
 
 DOWNWARD = ("kinds", "types", "parts", "subdivisions", "under", "children")
 UPWARD = ("parent", "belongs to", "part of", "category")
-_OTHER_NAMES = ("synonym", "also called", "abbreviation")
+_OTHER_ASKING = ("many", "much", "most", "which", "there", "other")
+"""A word that is nearest to one of these only asks, and means no value."""
+NAMES = ("synonym", "also called", "abbreviation")
 _MEANING = ("definition", "meaning", "description")
 _TIME = ("when", "year", "date")
 NAMES = ("name", "title", "label")
@@ -21,7 +23,7 @@ _HOUSEKEEPING = frozenset({*known.HOUSEKEEPING, *known.EDITORIAL, *known.STRUCTU
 
 def all_glosses(properties: Iterable[str]) -> list[str]:
     own = (gloss for iri in properties for gloss in known.GLOSSES.get(iri, ()))
-    return [*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING, *_TIME, *NAMES, *own]
+    return [*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING, *_TIME, *NAMES, *ASKING, *own]
 
 
 def words_for(field: Field) -> tuple[str, ...]:

@@ -107,5 +107,7 @@ class Candidate(msgspec.Struct, frozen=True, omit_defaults=True):
     """The names that it uses, and that only another wording of the question has."""
     counts_the_named: bool = False
     """It counts the very thing that it is given by name."""
+    shows_the_named: bool = False
+    """All that it shows is a thing that it is given by name."""
     idle: int = 0
     """Its conditions and links that no word of the question calls for."""
