@@ -13,9 +13,9 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 UNANSWERABLE = "UNANSWERABLE"
-SUPPORTED = 0.72
+SUPPORTED = 0.75
 """With a lower chance of being right, an answer gets a warning."""
-LACKING = 0.45
+LACKING = 0.4
 """With a higher chance that the graph cannot answer, none is given."""
 _SETTLED = 0.8
 _SURELY_LACKING = 0.95

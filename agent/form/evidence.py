@@ -38,7 +38,7 @@ async def candidates_of(
     found = [_candidate(choices, taken.reading, taken.warnings)]
     if listing := next((each for each in choices.lists if form in (each.form, each.counted)), None):
         found = [msgspec.structs.replace(found[0], operations=_operations(listing, choices))]
-    others = [each for each in readings if each.number != taken.reading.number]
+    others = [each for each in readings if each.number > taken.reading.number]
     for reading in others[:_OTHER_READINGS]:
         result = await choices.view.graph.attempt(reading.sparql, is_quick=True)
         if result and not found_nothing(result):

@@ -102,7 +102,8 @@ def _pick(state: RunState, choosing: Choosing) -> tuple[list[Message], str]:
     lines = (line for line in _blocks(state)[2].splitlines() if not line.startswith(left_out))
     asked = "\n".join([*lines, "", _as_instructed(state)])
     # A model ends a heading as it saw it end. Denied the colon, it goes on to a longer heading.
-    return _chat(_prompt(state, "pick"), asked), _one_of([*(f"{each.heading}:" for each in lists), NONE])
+    headings = [f"{each.heading}{end}" for each in lists for end in ("", ":")]
+    return _chat(_prompt(state, "pick"), asked), _one_of([*headings, NONE])
 
 
 def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[Message], str]:

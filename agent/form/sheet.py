@@ -11,7 +11,8 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.sessions import events as ev
 
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
-_FURTHER_TEST = re.compile(r" AND \w+ (?:=|LIKE) '((?:[^']|'')*)'(?! OR )")
+_TEST = re.compile(r"(?:\A| AND )((?:'[^']*'|(?! AND )[^'])+)")
+_TEXT_TEST = re.compile(r"\w+ (?:=|LIKE) '((?:[^']|'')*)'")
 _EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
 _TEXT = re.compile(r"'(?:[^']|'')*'")
 _ONE_SELECT = re.compile(
@@ -45,29 +46,35 @@ class AskingOfASheet:
 
     def forms_for(self, reply: str, question: str) -> list[str]:
         """As it is written; without texts of the model's own making; and with the names it leaves out."""
+        parts = _ONE_SELECT.fullmatch(reply)
+        if parts is None:
+            return [self._form(reply)]
         columns, sentence = self.offered.columns, Sentence(question)
         given = {word for each in columns for text in (*each.named, *each.values) for word in words(text)}
 
-        def if_given(test: re.Match[str]) -> str:
-            is_given = any(word in given or sentence.places_of(word) for word in words(test[1]))
-            return test[0] if is_given else ""
+        def is_made_up(test: str) -> bool:
+            text = _TEXT_TEST.fullmatch(test)
+            if text is None:
+                return False
+            return not any(word in given or sentence.places_of(word) for word in words(text[1]))
 
-        bare = _FURTHER_TEST.sub(if_given, reply)
-        return [self._form(text) for text in dict.fromkeys([reply, bare, self._with_names(bare)])]
+        def is_copied(test: str) -> bool:
+            copies = (f"{each.name} = {in_quotes(each.example)}" for each in columns if each.example)
+            return test in copies and is_made_up(test)
 
-    def _with_names(self, reply: str) -> str:
-        left_out: dict[str, str] = {}
+        written = [test for test in _tests_in(parts["where"] or "") if not is_copied(test)]
+        bare = [*written[:1], *(test for test in written[1:] if not is_made_up(test))]
+        wheres = (" AND ".join(tests) for tests in (written, bare, [*bare, *self._left_out(reply)]))
+        texts = (f"{parts['start']}{where and ' WHERE '}{where}{parts['end'] or ''}" for where in wheres)
+        return [self._form(text) for text in dict.fromkeys(texts)]
+
+    def _left_out(self, reply: str) -> list[str]:
+        """A test for each named value that the reply has no word of."""
+        said, found = set(words(" ".join(_TEXT.findall(reply)))), dict[str, str]()
         for column in self.offered.columns:
-            for text in column.named:
-                if not set(words(text)) & set(words(" ".join(_TEXT.findall(reply)))):
-                    left_out.setdefault(text, f"{column.name} = {in_quotes(text)}")
-        parts = _ONE_SELECT.fullmatch(reply)
-        if not (parts and left_out):
-            return reply
-        own = (
-            [f"({parts['where']})" if " OR " in parts["where"] else parts["where"]] if parts["where"] else []
-        )
-        return f"{parts['start']} WHERE {' AND '.join([*own, *left_out.values()])}{parts['end'] or ''}"
+            for text in (each for each in column.named if said.isdisjoint(words(each))):
+                found.setdefault(text, f"{column.name} = {in_quotes(text)}")
+        return list(found.values())
 
     def _form(self, reply: str) -> str:
         """With each column's path in place of its name."""
@@ -83,3 +90,10 @@ class AskingOfASheet:
         if first.path == self.offered.table:  # The model means the things, and not all that is known of them.
             reply = reply.replace("SELECT * FROM", f"SELECT {first.name} FROM")
         return _PIECE.sub(written, reply)
+
+
+def _tests_in(where: str) -> list[str]:
+    """Those that must all hold. With an OR or a BETWEEN among them, they are taken as one."""
+    if re.search(r" OR | BETWEEN ", _TEXT.sub("", where)):
+        return [f"({where})"]
+    return _TEST.findall(where)

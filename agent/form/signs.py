@@ -19,6 +19,8 @@ class Signs(NamedTuple):
     variant: float
     """Code proposed it, beside what the model said."""
     likelihood: float
+    unlikely: float
+    """The reply was next to impossible, as when a grammar kept the model from what it meant."""
     checked: float
     """How far the model, shown its words and rows, takes it for the answer. Under 0 if it does not."""
     unchecked: float
@@ -48,12 +50,16 @@ class Signs(NamedTuple):
     warned: float
     wrong_kind: float
     echo: float
+    counts_the_named: float
     says_no: float
     """Almost any wrong query does."""
     whole_class: float
     """It is a class's list, with no condition."""
     no_list: float
     """How likely the model found it that no list has the answer."""
+    unasked: float
+    """It has nothing for the term that is asked for, and the model does not take it for the answer."""
+    form_lacks: float
 
 
 class Lacks(NamedTuple):
@@ -75,6 +81,10 @@ class Lacks(NamedTuple):
     """The best one has nothing for the term that is asked for."""
     asked_nowhere: float
     """That, and the model also found no list for it."""
+    unasked: float
+    """That, and the model does not take it for the answer."""
+    word_unknown: float
+    """Of the terms that are no names, the graph has nothing at all for one."""
     echo: float
     others_lacking: float
     unfound: float
@@ -86,49 +96,55 @@ class Lacks(NamedTuple):
 
 
 FOR_A_CANDIDATE = Signs(
-    base=-0.83,
-    written=0.23,
-    on_a_sheet=0.47,
-    operated=-0.68,
-    variant=-0.11,
-    likelihood=0.34,
-    checked=0.97,
-    unchecked=-0.49,
-    agreeing=0.4,
-    agreement=0.78,
-    repeated=1.2,
-    built_on=0.22,
-    rival=-1.22,
-    unused=-0.07,
-    name_lacking=-0.96,
-    missed=-0.13,
+    base=-0.42,
+    written=0.33,
+    on_a_sheet=0.46,
+    operated=-0.62,
+    variant=-0.05,
+    likelihood=0.19,
+    unlikely=-0.39,
+    checked=0.94,
+    unchecked=-0.78,
+    agreeing=0.41,
+    agreement=0.58,
+    repeated=0.91,
+    built_on=0.51,
+    rival=-1.33,
+    unused=-0.33,
+    name_lacking=-0.94,
+    missed=-0.39,
     unheeded=-0.6,
-    shows_the_asked=0.37,
-    suits=1.11,
-    idle=-0.4,
-    warned=-0.32,
-    wrong_kind=-0.48,
-    echo=-1.26,
+    shows_the_asked=0.5,
+    suits=1.0,
+    idle=-0.84,
+    warned=-0.26,
+    wrong_kind=-0.38,
+    echo=-1.18,
+    counts_the_named=-1.54,
     says_no=-1.32,
-    whole_class=-0.81,
-    no_list=-1.36,
+    whole_class=-0.83,
+    no_list=-1.89,
+    unasked=-0.1,
+    form_lacks=-0.26,
 )
 FOR_NO_ANSWER = Lacks(
-    base=-1.72,
-    best=-1.34,
+    base=-1.9,
+    best=-1.11,
     checked=-0.98,
-    operates=-0.56,
-    no_list=1.06,
-    unused=0.61,
-    name_lacking=0.69,
+    operates=-0.54,
+    no_list=1.33,
+    unused=0.62,
+    name_lacking=0.7,
     name_unknown=0.69,
-    asked_lacking=0.4,
-    asked_nowhere=0.95,
-    echo=0.62,
-    others_lacking=0.48,
-    unfound=1.25,
-    form_lacks=0.66,
-    finds_nothing=0.79,
+    asked_lacking=0.23,
+    asked_nowhere=1.09,
+    unasked=0.45,
+    word_unknown=0.27,
+    echo=0.52,
+    others_lacking=0.35,
+    unfound=1.29,
+    form_lacks=0.8,
+    finds_nothing=0.73,
 )
 _Set = TypeVar("_Set", Signs, Lacks)
 

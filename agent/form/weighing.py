@@ -15,6 +15,7 @@ _UNKNOWN = 0.7
 """The weight of a reply whose likelihood the server does not give."""
 _A_WORD_TOLD = 2.5
 """The fit has no questions with hints, so their weight is set here."""
+_IMPOSSIBLE = 0.02
 _NO_TERM = 0.3
 _WITHOUT_EMBEDDINGS = 0.5
 """Typical values, for signs that cannot be had."""
@@ -97,6 +98,7 @@ class Weighing(Proposals):
             operated=purpose in _OPERATIONS,
             variant=attempt.is_variant,
             likelihood=self._weight_of([attempt]),
+            unlikely=not attempt.is_variant and attempt.is_less_likely_than(_IMPOSSIBLE),
             checked=_odds(check),
             unchecked=check is None,
             agreeing=min(len(set(map(way_of, apart))), 2),
@@ -116,14 +118,16 @@ class Weighing(Proposals):
             warned=bool(candidate.warnings),
             wrong_kind=not attempt.is_of_kind(self.wanted),
             echo=attempt.is_echo,
+            counts_the_named=candidate.counts_the_named,
             says_no=attempt.says_no,
             whole_class=purpose == Purpose.PICK and not self.is_of_a_thing(attempt),
             no_list=self.no_list,
+            unasked=self._unasked(attempt),
+            form_lacks=self._form_lacks,
         )
 
     def lacks_beside(self, best: Attempt) -> Lacks:
-        candidate, terms, form = best.candidate, self.terms, self.of(Purpose.FORM)
-        asked_lacking = terms.asked.lack(candidate.covers) if terms.asked else _NO_TERM
+        candidate, terms, asked_lacking = best.candidate, self.terms, self._asked_lacking(best)
         return Lacks(
             base=1,
             best=self.chances[best],
@@ -135,12 +139,26 @@ class Weighing(Proposals):
             name_unknown=terms.name_lack(self.known, candidate.renamed),
             asked_lacking=asked_lacking,
             asked_nowhere=asked_lacking * self.no_list,
+            unasked=self._unasked(best),
+            word_unknown=max((t.lack(self.known) for t in (terms.asked, *terms.others) if t), default=0),
             echo=best.is_echo,
             others_lacking=min(sum(term.lack(candidate.covers) for term in terms.others), 2),
             unfound=self.unfound is not None,
-            form_lacks=form is not None and form.candidate.is_missing,
+            form_lacks=self._form_lacks,
             finds_nothing=self._weight_of(each for each in self.attempts if each.found_nothing),
         )
+
+    @property
+    def _form_lacks(self) -> bool:
+        form = self.of(Purpose.FORM)
+        return form is not None and form.candidate.is_missing
+
+    def _asked_lacking(self, attempt: Attempt) -> float:
+        return self.terms.asked.lack(attempt.candidate.covers) if self.terms.asked else _NO_TERM
+
+    def _unasked(self, attempt: Attempt) -> float:
+        check = self.check_of(attempt)
+        return 0 if check is None else self._asked_lacking(attempt) * (1 - check)
 
     @cached_property
     def unfound(self) -> Attempt | None:

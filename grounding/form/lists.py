@@ -23,8 +23,8 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
 from triplescope.grounding.query.selection import Aggregate, Present, Ref, Selection, Total
+from triplescope.grounding.query.trails import Trail
 from triplescope.grounding.query.values import is_number
-from triplescope.grounding.query.walk import Trail
 
 MAX_LISTS = 15
 _MAX_CHARACTERS = 1_100

@@ -109,8 +109,8 @@ class Names:
         link = table.field_named(re.sub("id$", "", plain))
         if link and link.kind is Kind.LINK:
             return ref.then(link)
-        # A model adds the prefix that the table's other fields have.
-        if found := table.field_named(plain.removeprefix("has")):
+        # A model adds the prefix that the table's other fields have, or drops it.
+        if found := table.field_named(plain.removeprefix("has")) or table.field_named(f"has{plain}"):
             return ref.then(found)
         # The summary may not know all that a link reaches.
         if ref.steps and not table.iri and (found := everything.field_named(name)):

@@ -148,7 +148,8 @@ def prior_of(table: Table, relevance: Relevance) -> float:
         return 0.7 if relevance.amounts else 0
     # Few ask about the one node that describes a whole data set.
     is_the_whole = table.count <= _FEW and not table.members.isdisjoint(DATASET_KINDS)
-    return -0.6 if is_the_whole else 0
+    is_alone = table.count == 1 and not relevance.has_a_word_for(table, _BEARS_ON_IT)
+    return -0.6 if is_the_whole or is_alone else 0
 
 
 def is_twin(table: Table) -> bool:

@@ -13,8 +13,8 @@ from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.trails import Trail
 from triplescope.grounding.query.view import Table, View
-from triplescope.grounding.query.walk import Trail
 
 THROUGH_A_THING = 0.3
 CALLED_FOR = 0.5

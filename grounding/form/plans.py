@@ -11,8 +11,8 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import Relevance, joined
 from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.trails import Trail, weight_of
 from triplescope.grounding.query.view import Table
-from triplescope.grounding.query.walk import Trail, weight_of
 
 _ANY_DEPTH = 0.1
 

@@ -26,6 +26,7 @@ MAX_READINGS = 6
 _MAX_TRIES = 18
 _AS_LIKELY = 0.08
 _VARIANT = 0.9
+_WITH_VARIANTS = 2
 
 
 class NotInGraph(Exception):
@@ -86,7 +87,7 @@ async def selection_of(view: View, text: str, linker: ValueLinker) -> Selection:
 async def _selections(
     view: View, text: str, linker: ValueLinker, interest: Callable[[Field], float]
 ) -> AsyncIterator[tuple[Selection, float, list[str]]]:
-    """Each combination of decisions, cheapest first, with the variants of the first."""
+    """Each combination of decisions, cheapest first, with the variants of the first few."""
     router = Router(view)
     waiting: list[tuple[float, tuple[int, ...]]] = [(0, ())]
     for tried in range(_MAX_TRIES):
@@ -101,8 +102,8 @@ async def _selections(
                 raise
             continue
         yield selection, cost, decisions.warnings
-        for place, variant in enumerate(() if taken else variants_of(selection)):
-            yield variant.selection, _VARIANT + place / 100, [*decisions.warnings, variant.warning]
+        for place, variant in enumerate(variants_of(selection) if tried < _WITH_VARIANTS else ()):
+            yield variant.selection, cost + _VARIANT + place / 100, [*decisions.warnings, variant.warning]
         for place, costs in enumerate(decisions.costs[len(taken) :]):
             for option in range(1, len(costs)):
                 heapq.heappush(waiting, (cost + costs[option] - costs[0], (*taken, *[0] * place, option)))

@@ -6,10 +6,17 @@ A small model goes wrong in joins far more often than in the rest of a query, an
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from triplescope.grounding.common.text import local_name, one_line, unused_name, without_tags
+from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.column_names import as_one_word, column_name
-from triplescope.grounding.form.meaning import is_measure, is_nameless
+from triplescope.grounding.form.columns import (
+    MAX_COLUMNS,
+    examples_of,
+    is_a_measure,
+    kind_of,
+    with_others,
+    without_idle,
+)
 from triplescope.grounding.form.offered_tables import is_twin, prior_of, without_twins
 from triplescope.grounding.form.paths import (
     CALLED_FOR,
@@ -21,9 +28,7 @@ from triplescope.grounding.form.paths import (
     paths_from,
 )
 from triplescope.grounding.form.plans import named_table, text_for
-from triplescope.grounding.form.samples import Sample, sample_of
-from triplescope.grounding.graph import labels_for
-from triplescope.grounding.model.terms import Term
+from triplescope.grounding.form.samples import sample_of
 from triplescope.grounding.model.vocabularies import NAME_NODES, STRUCTURE_KINDS
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
@@ -38,9 +43,6 @@ _SHEETS = 3
 _LEAST_FIT = 0.25
 _FOR_EACH_NAME = 3
 _LIKELY_LISTS = 4
-_MAX_COLUMNS = 14
-_USUAL_COLUMNS = 9
-_FAR_MEASURES = 2
 _FIELDS_OF_A_PART = 4
 _LIKELY_NAME = 0.45
 _MAYBE_A_VALUE = 0.3
@@ -50,7 +52,6 @@ _AS_LIKELY = 0.85
 _NEAR_THE_BEST = 0.22
 _VALUES_SHOWN = 5
 _SAMPLED_COLUMNS = 28
-_EXAMPLE_LENGTH = 24
 
 
 class Column(NamedTuple):
@@ -85,7 +86,8 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     classes = [root for root in classes if root.iri not in STRUCTURE_KINDS] or classes
     drafts = {root: _Draft(root, choices, named, mutual) for root in classes[:_ROOTS]}
     best = without_twins(sorted(drafts, key=lambda root: -drafts[root].score))
-    return [await drafts[root].sheet() for root in best[:_SHEETS]]
+    sheets = [await drafts[root].sheet() for root in best[:_SHEETS]]
+    return [sheet for sheet in sheets if sheet.columns]
 
 
 def _is_likely(match: Match, others: Sequence[Match]) -> bool:
@@ -129,22 +131,22 @@ class _Draft:
         named, table = self._named(), self._root.start
         itself = [] if table.figures else [self._root]
         wanted = list(dict.fromkeys([*itself, *named, *self._maybe_named(), *self._called_for()]))[
-            :_MAX_COLUMNS
+            :MAX_COLUMNS
         ]
         others = [ref for ref in self._others() if ref not in wanted][: _SAMPLED_COLUMNS - len(wanted)]
         holders = [each for each in self._holders if is_same_name(each.match, self._holders[0].match)]
         holders = [each for each in holders if each.ref in named][:2]
         sample = await sample_of(table, holders, [*wanted, *others])
         if sample:
-            wanted, others = _telling(wanted, others, named, sample)
-        refs = _with_others(wanted, others, named)
-        examples = await _examples(refs, sample or {})
+            wanted, others = without_idle(wanted, others, named, sample)
+        refs = with_others(wanted, others, named)
+        examples = await examples_of(refs, sample or {})
         columns: dict[str, Column] = {}
         for ref in sorted(refs, key=lambda ref: len(ref.steps)):
             name = unused_name(column_name(ref, self._relevance), columns)
             given = tuple(named.get(ref, ()))
             values = () if given else self._few_values(ref)
-            columns[name] = Column(name, str(ref), _kind_of(ref), given, values, examples.get(ref, ""))
+            columns[name] = Column(name, str(ref), kind_of(ref), given, values, examples.get(ref, ""))
             columns |= {each.name: each for each in self._translations(name, ref)}
         return Sheet(as_one_word(noun_for(table)), table.name, tuple(columns.values()), round(self.score, 2))
 
@@ -211,10 +213,10 @@ class _Draft:
                 return False
             is_own = not any(step.field.is_inverse for step in path.ref.steps)
             is_own = is_own and (path.ref.table.has_names or not path.ref.is_thing)
-            return path.cost < THROUGH_A_THING and (is_own or _is_a_measure(path.ref))
+            return path.cost < THROUGH_A_THING and (is_own or is_a_measure(path.ref))
 
         def rank(path: Path) -> float:
-            is_usual = _is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
+            is_usual = is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
             is_usual = is_usual and not is_housekeeping(path.ref.steps[0].field)
             merit = 0.3 * (is_usual and not path.ref.steps[1:]) + 0.2 * (path.ref.field in walked)
             return path.cost - sum(path.last.values()) - merit
@@ -242,69 +244,9 @@ class _Draft:
                 yield Column(as_one_word(f"{name} in {language}"), f"{text}@{tag}", Kind.TEXT)
 
 
-def _telling(
-    wanted: list[Ref], others: list[Ref], named: Collection[Ref], sample: Sample
-) -> tuple[list[Ref], list[Ref]]:
-    """Without the columns that repeat an earlier one, and those of `others` that show nothing."""
-    kept: list[Ref] = []
-    for ref in (*wanted, *others):
-        pairs = sample[ref]
-        # In one row, two values may be the same by chance.
-        is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
-        is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _is_an_amount(ref)
-        is_a_way = is_blank and bool(pairs) and any(ref in other.lineage[1:-1] for other in wanted)
-        if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
-            kept.append(ref)
-    return [ref for ref in kept if ref in wanted], [ref for ref in kept if ref in others]
-
-
-def _with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) -> list[Ref]:
-    """What the question calls for, and then others while there is room."""
-    refs, measures = list(wanted), [ref for ref in others if _is_a_measure(ref)]
-    own = {_kind_of(ref) for ref in (*wanted, *measures) if len(ref.steps) == 1}
-    far = [ref for ref in measures if ref.steps[1:]]
-    taken = [ref for ref in far if not (ref.steps[2:] and _kind_of(ref) in own)][:_FAR_MEASURES]
-    for ref in (each for each in others if each in taken or each not in far):
-        if len(refs) < (_MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
-            refs.append(ref)
-    amounts = [ref for ref in refs if _is_an_amount(ref)]
-    return [ref for ref in refs if ref in named or ref.parent not in amounts]
-
-
-async def _examples(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
-    """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
-    firsts: dict[Ref, Term] = {}
-    for ref in (each for each in refs if _kind_of(each) is not Kind.NUMBER):
-        if values := [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]:
-            languages = ref.start.view.graph.languages
-            firsts[ref] = min(values, key=lambda term: (languages.rank(term.language), term.value))
-    iris = [term.value for term in firsts.values() if term.is_iri]
-    labels = await labels_for(refs[0].start.view.graph, iris) if iris else {}
-    found = {}
-    for ref, term in firsts.items():
-        text = term.value
-        if term.is_iri and (term.value in labels or ref.table.fields):
-            text = labels.get(term.value) or local_name(term.value)
-        found[ref] = one_line(without_tags(text).strip(), _EXAMPLE_LENGTH)
-    return found
-
-
 def _adds_to(holder: Holder, other: Holder) -> bool:
     """Whether it is another likely place for the same name."""
     # The thing itself and a link's own column already say all that the way back says.
     link = holder.ref.field
     is_implied = not other.ref.steps and link is not None and (link.is_inverse or is_hierarchy(link))
     return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
-
-
-def _is_a_measure(ref: Ref) -> bool:
-    return _kind_of(ref) in (Kind.NUMBER, Kind.DATE)
-
-
-def _is_an_amount(ref: Ref) -> bool:
-    """A link to a node that only holds a measure, such as a price, stands for its number."""
-    return ref.field is not None and ref.start.view.amount_of(ref.field) is not None and is_measure(ref)
-
-
-def _kind_of(ref: Ref) -> Kind:
-    return Kind.NUMBER if _is_an_amount(ref) else ref.kind

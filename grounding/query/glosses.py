@@ -12,9 +12,9 @@ from triplescope.grounding.query.fields import Field
 
 DOWNWARD = ("kinds", "types", "parts", "subdivisions", "under", "children")
 UPWARD = ("parent", "belongs to", "part of", "category")
-_OTHER_ASKING = ("many", "much", "most", "which", "there", "other")
+ASKING = ("many", "much", "most", "which", "there", "other")
 """A word that is nearest to one of these only asks, and means no value."""
-NAMES = ("synonym", "also called", "abbreviation")
+_OTHER_NAMES = ("synonym", "also called", "abbreviation")
 _MEANING = ("definition", "meaning", "description")
 _TIME = ("when", "year", "date")
 NAMES = ("name", "title", "label")

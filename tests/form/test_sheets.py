@@ -27,7 +27,7 @@ BOATS = AskingOfASheet(
         "boat",
         "Boat",
         (
-            OfferedColumn("name", "Boat", "link"),
+            OfferedColumn("name", "Boat", "link", example="Tern"),
             OfferedColumn("home", "Boat.home", "link", ("Gull Bay",)),
             OfferedColumn("rig", "Boat.rig", "link", (), ("Sloop", "Ketch")),
             OfferedColumn("count", "Boat.crew.count", "number"),
@@ -98,19 +98,45 @@ async def test_a_language_that_the_question_names_has_a_column(harbours):
     ],
 )
 def test_a_reply_becomes_a_form(reply, form):
-    assert BOATS.forms_for(reply, "Which boats in Gull Bay have tern in their name?") == [form]
+    assert BOATS.forms_for(reply, "Which boats in Gull Bay have tern in their name?")[0] == form
+
+
+@pytest.mark.parametrize(
+    ("rest", "with_the_name"),
+    [
+        ("", " WHERE Boat.home = 'Gull Bay'"),
+        (" ORDER BY rig LIMIT 1", " WHERE Boat.home = 'Gull Bay' ORDER BY Boat.rig LIMIT 1"),
+        (
+            " WHERE rig = 'Sloop' OR rig = 'a ORDER BY b'",
+            " WHERE (Boat.rig = 'Sloop' OR Boat.rig = 'a ORDER BY b') AND Boat.home = 'Gull Bay'",
+        ),
+        (" WHERE home != 'Gull Bay'", None),
+        (" WHERE count = (SELECT MAX(count) FROM boat)", None),
+    ],
+)
+def test_a_name_that_the_reply_leaves_out_is_tried_too(rest, with_the_name):
+    forms = BOATS.forms_for(f"SELECT name FROM boat{rest}", "Which boats are in Gull Bay?")
+    assert forms[1:] == ([f"SELECT Boat FROM Boat{with_the_name}"] if with_the_name else [])
 
 
 def test_a_text_of_the_model_s_own_is_tried_and_also_left_out():
     reply = "SELECT name FROM boat WHERE count > 2 AND home = 'yes'"
     without = "SELECT Boat FROM Boat WHERE Boat.crew.count > 2"
-    assert BOATS.forms_for(reply, "Which have over 2?") == [f"{without} AND Boat.home = 'yes'", without]
+    assert BOATS.forms_for(reply, "Which have over 2?")[:2] == [f"{without} AND Boat.home = 'yes'", without]
+
+
+@pytest.mark.parametrize(
+    ("question", "where"), [("Which are in Gull Bay?", ""), ("Is Tern in Gull Bay?", "Boat = 'Tern' AND ")]
+)
+def test_a_column_s_example_is_no_condition_unless_the_question_has_it(question, where):
+    forms = BOATS.forms_for("SELECT rig FROM boat WHERE name = 'Tern' AND home = 'Gull Bay'", question)
+    assert forms == [f"SELECT Boat.rig FROM Boat WHERE {where}Boat.home = 'Gull Bay'"]
 
 
 def test_the_table_shows_the_named_values_and_the_few():
     assert BOATS.text.splitlines() == [
         "CREATE TABLE boat (",
-        "name TEXT,",
+        "name TEXT, -- e.g. Tern",
         "home TEXT, -- 'Gull Bay'",
         "rig TEXT, -- one of 'Sloop', 'Ketch'",
         "count INT",

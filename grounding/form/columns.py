@@ -1,0 +1,76 @@
+"""Which of the paths that a sheet might have get a column, and the example of each."""
+
+from collections.abc import Collection, Sequence
+
+from triplescope.grounding.common.text import local_name, one_line, without_tags
+from triplescope.grounding.form.meaning import is_measure, is_nameless
+from triplescope.grounding.form.samples import Sample
+from triplescope.grounding.graph import labels_for
+from triplescope.grounding.model.terms import Term
+from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.selection import Ref
+
+MAX_COLUMNS = 14
+_USUAL_COLUMNS = 9
+_FAR_MEASURES = 2
+_EXAMPLE_LENGTH = 24
+
+
+def without_idle(
+    wanted: list[Ref], others: list[Ref], named: Collection[Ref], sample: Sample
+) -> tuple[list[Ref], list[Ref]]:
+    """Without the columns that repeat an earlier one, and those of `others` that show nothing."""
+    kept: list[Ref] = []
+    for ref in (*wanted, *others):
+        pairs = sample[ref]
+        # In one row, two values may be the same by chance.
+        is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
+        is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _is_an_amount(ref)
+        is_a_way = is_blank and bool(pairs) and any(ref in other.lineage[1:-1] for other in wanted)
+        if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
+            kept.append(ref)
+    return [ref for ref in kept if ref in wanted], [ref for ref in kept if ref in others]
+
+
+def with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) -> list[Ref]:
+    """What the question calls for, and then others while there is room."""
+    refs, measures = list(wanted), [ref for ref in others if is_a_measure(ref)]
+    own = {kind_of(ref) for ref in (*wanted, *measures) if len(ref.steps) == 1}
+    far = [ref for ref in measures if ref.steps[1:]]
+    taken = [ref for ref in far if not (ref.steps[2:] and kind_of(ref) in own)][:_FAR_MEASURES]
+    for ref in (each for each in others if each in taken or each not in far):
+        if len(refs) < (MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
+            refs.append(ref)
+    amounts = [ref for ref in refs if _is_an_amount(ref)]
+    return [ref for ref in refs if ref in named or ref.parent not in amounts]
+
+
+async def examples_of(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
+    """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
+    firsts: dict[Ref, Term] = {}
+    for ref in (each for each in refs if kind_of(each) is not Kind.NUMBER):
+        if values := [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]:
+            languages = ref.start.view.graph.languages
+            firsts[ref] = min(values, key=lambda term: (languages.rank(term.language), term.value))
+    iris = [term.value for term in firsts.values() if term.is_iri]
+    labels = await labels_for(refs[0].start.view.graph, iris) if iris else {}
+    found = {}
+    for ref, term in firsts.items():
+        text = term.value
+        if term.is_iri and (term.value in labels or ref.table.fields):
+            text = labels.get(term.value) or local_name(term.value)
+        found[ref] = one_line(without_tags(text).strip(), _EXAMPLE_LENGTH)
+    return found
+
+
+def is_a_measure(ref: Ref) -> bool:
+    return kind_of(ref) in (Kind.NUMBER, Kind.DATE)
+
+
+def _is_an_amount(ref: Ref) -> bool:
+    """A link to a node that only holds a measure, such as a price, stands for its number."""
+    return ref.field is not None and ref.start.view.amount_of(ref.field) is not None and is_measure(ref)
+
+
+def kind_of(ref: Ref) -> Kind:
+    return Kind.NUMBER if _is_an_amount(ref) else ref.kind
