@@ -68,8 +68,10 @@ class Weighing(Proposals):
         """A list that is yet to be counted or ranked, or that the model went on with, is only on the way."""
         if self.wanted in (Wanted.NUMBER, Wanted.TOP) and not attempt.is_of_kind(self.wanted):
             return True
-        last = self.operated
-        if last is None or last is attempt or way_of(attempt) != Purpose.PICK or attempt.is_variant:
+        last, pick = self.operated, self.of(Purpose.PICK)
+        if last is None or last is attempt or way_of(attempt) != Purpose.PICK:
+            return False
+        if attempt.is_variant and not (pick and attempt.form == pick.form):
             return False
         return not (self.fault_of(last) or last.is_less_likely_than(EVEN))
 

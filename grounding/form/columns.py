@@ -21,12 +21,13 @@ def without_idle(
 ) -> tuple[list[Ref], list[Ref]]:
     """Without the columns that repeat an earlier one, and those of `others` that show nothing."""
     kept: list[Ref] = []
+    ways = {way for ref, pairs in sample.items() if pairs for way in ref.lineage[1:-1]}
     for ref in (*wanted, *others):
         pairs = sample[ref]
         # In one row, two values may be the same by chance.
         is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
         is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _is_an_amount(ref)
-        is_a_way = is_blank and bool(pairs) and any(ref in other.lineage[1:-1] for other in wanted)
+        is_a_way = is_blank and ref in ways
         if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
             kept.append(ref)
     return [ref for ref in kept if ref in wanted], [ref for ref in kept if ref in others]

@@ -49,7 +49,7 @@ async def test_a_list_supports_its_count_and_a_part_of_it(ask, question, form, v
 
 
 async def test_a_wrong_form_loses_to_those_that_agree_and_stays_as_an_alternative(ask):
-    answer, chats = await ask(BOATS, AT_GULL_BAY, form=(INSIDE, 0.02), pick=PICKED, check=("yes", 0.7))
+    answer, chats = await ask(BOATS, AT_GULL_BAY, form=(INSIDE, 0.02), pick=PICKED, check=("yes", 0.85))
     assert (names(answer), answer.warnings) == (["Great Auk", "Tern"], ())
     assert [each.rows for each in answer.alternatives] == [[["Old Pier"]]]
     assert "Start from: SELECT Boat" in chats["refine"]["messages"][-1]["content"]
@@ -176,7 +176,7 @@ async def test_a_picked_list_is_counted_where_a_number_is_wanted(ask):
 
 
 async def test_two_unlikely_replies_that_agree_get_a_warning(ask):
-    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.05), pick=(PICKED, 0.2), check="Hm.")
+    answer, _ = await ask(BOATS, "Hm.", form=(AT_GULL_BAY, 0.01), pick=(PICKED, 0.05), check="Hm.")
     assert names(answer) == ["Great Auk", "Tern"] and answer.warnings
 
 

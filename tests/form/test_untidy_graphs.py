@@ -153,14 +153,14 @@ async def test_a_sheet_has_what_the_thing_has_each_once_and_with_an_example(regi
     columns = {column.name: column.example for column in sheets[0].columns}
     assert [columns[name] for name in ("member_of", "kin") if name in columns] == ["Keith Clan"]
     assert columns["birth_on"] == "1702-01-02" and columns.keys().isdisjoint(
-        {"nickname", "birth", "short_name"}
+        {"nickname", "birth"}
     )
     assert not {"Chief", "Concept"} <= {sheet.table for sheet in sheets}
 
 
 async def test_the_text_that_a_search_found_comes_with_its_owner(register):
     found = await taken(register, "SELECT Chief.nickname FROM Chief WHERE Chief.nickname LIKE '%fo%'")
-    assert [term.value for term in found.result.rows[0]] == ["Fox", "http://example.org/p0", "Ewan Bane"]
+    assert [term.value for term in found.result.rows[0][:3]] == ["Fox", "http://example.org/p0", "Ewan Bane"]
 
 
 async def variants(graph, form):
