@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 import signal
@@ -20,6 +21,7 @@ from tests.support.virtuoso import Virtuoso
 from triplescope.cli.main import main
 from triplescope.grounding.connect import connect, summarise
 from triplescope.grounding.graph import Graph
+from triplescope.grounding.model.hits import Lookup
 from triplescope.grounding.model.spec import DEMO_SOURCES, spec_for
 
 os.environ.pop("NO_COLOR", None)
@@ -131,6 +133,26 @@ def graph_of(source_of):
         return Graph(source, await summarise(source))
 
     return make
+
+
+@pytest.fixture(scope="module")
+def kept_graph(tmp_path_factory):
+    """For Turtle that a module's tests only read. Loading it takes longer than most of them do."""
+    kept = {}
+
+    async def make(text):
+        if text not in kept:
+            file = tmp_path_factory.mktemp("kept") / "graph.ttl"
+            file.write_text(text, encoding="utf-8")
+            source = connect([spec_for(str(file))], None, file.with_name(".cache"))
+            kept[text] = source, await summarise(source)
+            await source.lookup(Lookup("a", 1))  # The index must be built before this test's loop closes.
+        return Graph(*kept[text])
+
+    yield make
+    for source, _ in kept.values():
+        with ThreadPoolExecutor() as pool:  # The last test's event loop may still be the current one.
+            pool.submit(asyncio.run, source.close()).result()
 
 
 @pytest.fixture

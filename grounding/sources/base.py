@@ -50,7 +50,7 @@ class Once(Generic[T]):
         return await asyncio.shield(self.start())
 
     async def cancel(self) -> None:
-        if self._task is not None:
+        if self._task is not None and not self._task.done():
             self._task.cancel()
             await asyncio.wait([self._task])
 

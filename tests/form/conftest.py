@@ -9,18 +9,18 @@ ORCHARD = Path(__file__).with_name("orchard.ttl")
 
 
 @pytest.fixture
-async def orchard(graph_of):
-    return await graph_of(ORCHARD)
+async def orchard(kept_graph):
+    return await kept_graph(ORCHARD.read_text("utf-8"))
 
 
 @pytest.fixture
-async def library(graph_of):
-    return await graph_of(ORCHARD.with_name("library.ttl"))
+async def library(kept_graph):
+    return await kept_graph(ORCHARD.with_name("library.ttl").read_text("utf-8"))
 
 
 @pytest.fixture
-async def harbours(graph_of):
-    return await graph_of(ORCHARD.with_name("harbours.ttl"))
+async def harbours(kept_graph):
+    return await kept_graph(ORCHARD.with_name("harbours.ttl").read_text("utf-8"))
 
 
 @pytest.fixture

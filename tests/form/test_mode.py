@@ -109,8 +109,10 @@ async def test_a_model_that_writes_no_form_gives_no_answer(ask):
     assert (answer.status, "starts with SELECT" in answer.reason) == ("cancelled", True)
 
 
-async def test_a_question_in_another_language_is_read_in_english_and_answered_in_the_user_s(ask, harbours):
-    harbours.source.languages = Languages(("de",))
+async def test_a_question_in_another_language_is_read_in_english_and_answered_in_the_user_s(
+    ask, harbours, monkeypatch
+):
+    monkeypatch.setattr(harbours.source, "languages", Languages(("de",)))
     german = "Welche Orte liegen denn an der Nordküste?"
     english, form = (
         "Which places are within the shore?",

@@ -33,9 +33,8 @@ KNOTS = """
 
 
 @pytest.fixture
-async def knots(graph_of, tmp_path):
-    (file := tmp_path / "knots.ttl").write_text(KNOTS)
-    return await graph_of(file)
+async def knots(kept_graph):
+    return await kept_graph(KNOTS)
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,8 @@ def cells(answer):
 
 
 @pytest.fixture
-async def cube(graph_of, tmp_path):
-    (file := tmp_path / "cube.ttl").write_text(CUBE)
-    return await graph_of(file)
+async def cube(kept_graph):
+    return await kept_graph(CUBE)
 
 
 @pytest.mark.parametrize(

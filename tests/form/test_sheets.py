@@ -38,9 +38,8 @@ BOATS = AskingOfASheet(
 
 
 @pytest.fixture
-async def counties(graph_of, tmp_path):
-    (file := tmp_path / "counties.ttl").write_text(PREFIXES + COUNTIES)
-    return await graph_of(file)
+async def counties(kept_graph):
+    return await kept_graph(PREFIXES + COUNTIES)
 
 
 async def columns_of(graph, question, table):

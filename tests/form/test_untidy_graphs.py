@@ -40,12 +40,8 @@ CUBE += ':wick a :Station ; rdfs:label "Wick" . :oban a :Station ; rdfs:label "O
 
 
 @pytest.fixture
-def graph_with(graph_of, tmp_path):
-    def load(turtle):
-        (file := tmp_path / "graph.ttl").write_text(PREFIXES + turtle)
-        return graph_of(file)
-
-    return load
+def graph_with(kept_graph):
+    return lambda turtle: kept_graph(PREFIXES + turtle)
 
 
 @pytest.fixture
@@ -152,9 +148,7 @@ async def test_a_sheet_has_what_the_thing_has_each_once_and_with_an_example(regi
     sheets = await sheets_for(await choices_for(register, "Tell me about Isla Mor."))
     columns = {column.name: column.example for column in sheets[0].columns}
     assert [columns[name] for name in ("member_of", "kin") if name in columns] == ["Keith Clan"]
-    assert columns["birth_on"] == "1702-01-02" and columns.keys().isdisjoint(
-        {"nickname", "birth"}
-    )
+    assert columns["birth_on"] == "1702-01-02" and columns.keys().isdisjoint({"nickname", "birth"})
     assert not {"Chief", "Concept"} <= {sheet.table for sheet in sheets}
 
 

@@ -88,8 +88,8 @@ EDGES = {
 
 
 @pytest.fixture
-async def fleet(graph_of, turtle):
-    return await graph_of(turtle(FLEET))
+async def fleet(kept_graph):
+    return await kept_graph(PREFIXES + FLEET)
 
 
 @pytest.mark.parametrize("engine_kind", ["file", "endpoint", "as SQL"])

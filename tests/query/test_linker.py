@@ -49,9 +49,9 @@ ARCHIVE = """
 
 
 @pytest.fixture(params=["file", "endpoint", "two sources"])
-async def view(request, graph_of, turtle, serve):
+async def view(request, graph_of, kept_graph, turtle, serve):
     if request.param == "file":
-        return await read_view(await graph_of(turtle(PEOPLE + PLACES + ARCHIVE)))
+        return await read_view(await kept_graph(PREFIXES + PEOPLE + PLACES + ARCHIVE))
     if request.param == "endpoint":
         return await read_view(
             await graph_of(serve(oxigraph_behind(PREFIXES + PEOPLE + PLACES + ARCHIVE)).url)
