@@ -121,9 +121,8 @@ class _Draft:
         ranks = (rank for rank, each in enumerate(self._choices.lists) if each.shown.start is root)
         listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
         prior = prior_of(root, relevance)
-        if (
-            not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART
-        ):  # Its owner's sheet has all its columns.
+        # The sheet of a part's owner has all its columns.
+        if not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART:
             prior -= 0.5
         return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
 
