@@ -56,6 +56,9 @@ class RecordingRanker(SemanticRanker):
         self, text: str, candidates: Sequence[str], limit: int, *, keep: bool = True
     ) -> Nearest:
         found = await self._inner.nearest(text, candidates, limit, keep=keep)
+        # Someone who is typing cannot wait for the embeddings, but a run is far worse without them.
+        while found.absent and await self._inner.finishes_loading():
+            found = await self._inner.nearest(text, candidates, limit, keep=keep)
         self._emit(LookupAnswered(self._run, {"nearest": text, "among": len(candidates)}, to_payload(found)))
         return found
 
