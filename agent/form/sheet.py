@@ -19,7 +19,7 @@ _ONE_SELECT = re.compile(
     r"(?!.*\(SELECT )(?P<start>.*? FROM \w+)"
     r"(?: WHERE (?P<where>(?:'[^']*'|[^'])*?))?(?P<end> (?:GROUP|ORDER) BY .*)?;?"
 )
-_PIECE = re.compile(r"'(?:[^']|'')*'|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
+_PIECE = re.compile(rf"{_TEXT.pattern}|\bAS \w+|\bFROM (?P<table>\w+)|(?<![.\w])(?P<column>\w+)\b(?![.(])")
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,8 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
     # A model takes `sub_class_of` for a thing's subclasses.
     if is_hierarchy(field) and (field.is_inverse or len(name.split()[-1]) <= SHORT_WORD):
         table = named_table(node.table)
-        return (
-            f"{'child' if glosses_of(field) == DOWNWARD else 'parent'} {noun_for(table) if table.iri else ''}"
-        )
+        relative = "child" if glosses_of(field) == DOWNWARD else "parent"
+        return f"{relative} {noun_for(table)}" if table.iri else relative
     owner, other = named_table(node.parent.table), _narrowest(node.table)
     if field.targets & node.parent.table.members or not other.iri or other.is_machinery:
         return _backwards(name) if field.is_inverse else name

@@ -129,9 +129,8 @@ class _Draft:
     async def sheet(self) -> Sheet:
         named, table = self._named(), self._root.start
         itself = [] if table.figures else [self._root]
-        wanted = list(dict.fromkeys([*itself, *named, *self._maybe_named(), *self._called_for()]))[
-            :MAX_COLUMNS
-        ]
+        wanted = [*itself, *named, *self._maybe_named(), *self._called_for()]
+        wanted = list(dict.fromkeys(wanted))[:MAX_COLUMNS]
         others = [ref for ref in self._others() if ref not in wanted][: _SAMPLED_COLUMNS - len(wanted)]
         holders = [each for each in self._holders if is_same_name(each.match, self._holders[0].match)]
         holders = [each for each in holders if each.ref in named][:2]
@@ -196,9 +195,11 @@ class _Draft:
     def _has_a_reason(self, ref: Ref, place: int) -> bool:
         """Whether another word than the one at `place` calls for the way to it."""
         way = ref.lineage[1]
+        if way == ref:
+            return True
         cues = self._relevance.of(way.steps[0].field)
-        if way == ref or cues.get(place, 0) >= CALLED_FOR:
-            return way == ref
+        if cues.get(place, 0) >= CALLED_FOR:
+            return False
         is_listed = any(each.shown == way for each in self._choices.lists[:1])
         return is_listed or any(cue >= CALLED_FOR for n, cue in cues.items() if n != WHOLE)
 

@@ -52,11 +52,11 @@ class Evidence:
         self._sentence = sentence
         self._has_capitals = any(word.is_marked and word.plain.isalpha() for word in sentence.words)
         self._classes = {table: fits for table in view.tables if (fits := self._whole(table_names(table)))}
-        properties = self._properties = view.properties
-        fits = self._whole([name for each in properties for name in field_names(view, Field(each))])
+        self._properties = set(view.properties)
+        fits = self._whole([name for each in view.properties for name in field_names(view, Field(each))])
         fits += (fit for each in self._classes.values() for fit in each)
         self._schema = {place for fit in fits for place in fit.places}
-        self._vocabulary = {*properties, *(table.iri for table in view.tables)}
+        self._vocabulary = {*self._properties, *(table.iri for table in view.tables)}
         data = [table for table in view.tables if table.iri in table.members and not table.is_machinery]
         self._of_data = {use.iri for table in data for entry in table.entries for use in uses_of(entry)}
         self._is_about_data = any(table.iri and not table.is_machinery for table in self._classes)

@@ -60,7 +60,7 @@ async def meanings_of(view: View, terms: Sequence[Term], *, with_codes: bool = F
         if with_codes or _role_of(view, holding.property) is not Role.VALUE or _name_links(view, classes)
     ]
     # A label that very many nodes have, such as “Accession number”, names none of their owners.
-    rare = [h for h in names if max(holdings[h].values()) <= MAX_NAMESAKES]
+    rare = {holding for holding in names if max(holdings[holding].values()) <= MAX_NAMESAKES}
     links = {holding: _name_links(view, holdings[holding]) if holding in rare else [] for holding in names}
     things = await _things(view, links, [term for term in terms if term.is_iri])
     found: list[Meaning] = []
