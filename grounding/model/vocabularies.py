@@ -26,7 +26,9 @@ class Vocabulary(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     labels: dict[str, str] = {}
     """For opaque terms that graphs use without declaring them."""
     glosses: dict[str, tuple[str, ...]] = {}
-    """The words that people use for a property, where its name is not one of them."""
+    """The words that people use for a class or a property, where its name is not one of them."""
+    everyday: dict[str, str] = {}
+    """What to call a term in a sentence, where its own name is jargon."""
     forms: dict[str, tuple[str, str]] = {}
     terms: str = ""
     """All of its terms, with spaces between. Empty if the vocabulary is open, or too large to list."""
@@ -133,6 +135,7 @@ INVERSES = {
     for one, other in (pair, pair[::-1])
 }
 KNOWN_LABELS = {iri: text for v in VOCABULARIES.values() for n, text in v.labels.items() for iri in v.iris(n)}
+EVERYDAY = {iri: text for v in VOCABULARIES.values() for n, text in v.everyday.items() for iri in v.iris(n)}
 GLOSSES = {iri: texts for v in VOCABULARIES.values() for n, texts in v.glosses.items() for iri in v.iris(n)}
 
 
@@ -156,6 +159,13 @@ WIKIBASE = VOCABULARIES["wikibase"].namespaces[0]
 WIKIBASE_FORMS = VOCABULARIES["wikibase"].forms
 WIKIBASE_LINKS = tuple(WIKIBASE + form for form in WIKIBASE_FORMS)
 """wikibase:directClaim and its kin: from a property, which has the labels, to one of its predicates."""
+# An extract of Wikidata often leaves out the properties, which hold their predicates' labels.
+KNOWN_LABELS |= {
+    f"http://www.wikidata.org/{path}{name}": label
+    for name, label in VOCABULARIES["wd"].labels.items()
+    for _, path in WIKIBASE_FORMS.values()
+    if name.startswith("P")
+}
 _FORM_BY_PATH = {path: form for form, (_, path) in WIKIBASE_FORMS.items()}
 _WIKIBASE_PREDICATE = re.compile(rf"(.+/)({'|'.join(_FORM_BY_PATH)})(P[0-9]+)")
 

@@ -385,7 +385,8 @@ async def test_a_source_too_large_to_scan_has_its_commonest_classes_and_those_th
         (2, "sampled"),
         (1, "sampled"),
     ]
-    assert (last.labels(), last.text_search, last.is_wikibase) == ({EX + "age": "years"}, "", True)
+    assert last.labels() == {WDT + "P31": "instance of", EX + "age": "years"}
+    assert (last.text_search, last.is_wikibase) == ("", True)
     assert sum("AS ?term" in query for query in source.asked) == (
         1 if basis == "sampled" else 3 - bool(quirks.get("counts_from_index"))
     )
