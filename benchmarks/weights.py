@@ -14,14 +14,15 @@ from scipy.optimize import minimize
 
 from benchmarks.form import RIGHT_FROM, Trial, options, trials_of
 from triplescope.agent.evaluation.scores import row_f1
+from triplescope.agent.form.attempts import Attempt
 from triplescope.agent.form.choosing import Choosing
 from triplescope.agent.form.signs import FOR_A_CANDIDATE, FOR_NO_ANSWER, Lacks, Signs
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _Set = TypeVar("_Set", Signs, Lacks)
-_PULL = 4.0
-_EXPECTED = 0.6
+_PULL = 3.0
+_EXPECTED = 0.5
 """Each weight is pulled towards this size, so that a rare sign still counts."""
 _EARLIER_STAGE = 0.5
 _WRONG_ANYWAY = 0.2
@@ -29,21 +30,30 @@ _WRONG_ANYWAY = 0.2
 
 
 class Example(NamedTuple):
-    signs: Sequence[float]
-    outcome: float
+    """A choice among some options and “none of these”, whose signs are all 0."""
+
+    options: Sequence[Sequence[float]]
+    are_right: Sequence[bool]
     weight: float
 
 
 def fitted(examples: Sequence[Example], old: _Set) -> _Set:
     """A weight keeps its direction: what is evidence against an answer is never learnt to be for it."""
-    signs, outcomes, weights = (np.array(column, float) for column in zip(*examples, strict=True))
+    signs = np.array([option for each in examples for option in each.options], float)
+    is_right = np.array([right for each in examples for right in each.are_right])
+    owners = np.repeat(range(len(examples)), [len(each.options) for each in examples])
+    has_none = np.array([not any(each.are_right) for each in examples])
+    weights = np.array([each.weight for each in examples])
     is_base = np.array([name == "base" for name in old._fields])
     directions = np.sign(old) * ~is_base
 
     def loss(fit: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, away = signs @ fit, (fit - _EXPECTED * directions) * ~is_base
-        total = weights @ (np.logaddexp(0, odds) - outcomes * odds) + _PULL / 2 * away @ away
-        return total, signs.T @ (weights * (1 / (1 + np.exp(-odds)) - outcomes)) + _PULL * away
+        odds, away = np.exp(signs @ fit), (fit - _EXPECTED * directions) * ~is_base
+        of_all = 1 + np.bincount(owners, odds, len(examples))
+        of_the_right = has_none + np.bincount(owners, odds * is_right, len(examples))
+        errors = weights[owners] * odds * (1 / of_all[owners] - is_right / of_the_right[owners])
+        total = weights @ np.log(of_all / of_the_right) + _PULL / 2 * away @ away
+        return total, signs.T @ errors + _PULL * away
 
     bounds = [(0.05 if each > 0 else None, -0.05 if each < 0 else None) for each in directions]
     return type(old)(*minimize(loss, np.array(old), jac=True, bounds=bounds).x.round(2).tolist())
@@ -64,18 +74,21 @@ def _stages(trial: Trial) -> Iterator[tuple[Choosing, float]]:
 
 def candidates_in(trial: Trial) -> Iterator[Example]:
     for choosing, weight in _stages(trial):
-        for each in choosing.with_rows:
-            f1 = row_f1(each.result, trial.gold) if trial.gold and each.result else 0
-            yield Example(choosing.signs_of(each), f1, weight)
+        found = choosing.with_rows
+        are_right = [_is_right(each, trial) for each in found]
+        yield Example([choosing.signs_of(each) for each in found], are_right, weight)
+
+
+def _is_right(attempt: Attempt, trial: Trial) -> bool:
+    return bool(trial.gold and attempt.result and row_f1(attempt.result, trial.gold) >= RIGHT_FROM)
 
 
 def questions_in(trial: Trial) -> Iterator[Example]:
     choosing, gold = Choosing(trial.state), trial.gold
-    if choosing.best and choosing.best.result:
+    if choosing.best:
         has_no_answer = gold is None or (gold.kind != "boolean" and not gold.rows)
-        is_right = gold is not None and row_f1(choosing.best.result, gold) >= RIGHT_FROM
-        weight = 1 if has_no_answer or is_right else _WRONG_ANYWAY
-        yield Example(choosing.lacks_beside(choosing.ranked[0]), has_no_answer, weight)
+        weight = 1 if has_no_answer or _is_right(choosing.best, trial) else _WRONG_ANYWAY
+        yield Example([choosing.lacks_beside(choosing.ranked[0])], [has_no_answer], weight)
 
 
 async def fit(arguments: argparse.Namespace) -> None:

@@ -64,6 +64,12 @@ class Attempt:
     def says_no(self) -> bool:
         return self.result is not None and self.result.boolean is False
 
+    @property
+    def shows_a_thing(self) -> bool:
+        """And not only its values, so that the reader can go on from it."""
+        rows = self.result.rows if self.result else ()
+        return any(term and term.is_iri for row in rows[:1] for term in row)
+
     @cached_property
     def is_echo(self) -> bool:
         """Whether its one row only says again what the question said, or counts the thing that it names."""

@@ -42,6 +42,7 @@ async def brief(run: str, context: Context) -> Briefed:
         for each in choices.lists
     )
     text = "\n\n".join(filter(None, blocks))
+    sheets = await sheets_for(choices)
     return Briefed(
         run,
         text,
@@ -51,8 +52,9 @@ async def brief(run: str, context: Context) -> Briefed:
         notes=notes,
         lists=lists,
         unknown_name=choices.unknown_name,
-        sheets=tuple(map(_offered, await sheets_for(choices))),
-        known=known_words(choices),
+        sheets=tuple(map(_offered, sheets)),
+        known=known_words(choices, (text for each in sheets for text in each.patterns)),
+        spellings=dict(choices.spellings),
     )
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from triplescope.agent.answers.sentence import NOTHING_FOUND
 from triplescope.agent.form.attempts import EVEN, Attempt
-from triplescope.agent.form.signs import FOR_NO_ANSWER, chance
+from triplescope.agent.form.signs import FOR_NO_ANSWER, odds
 from triplescope.agent.form.weighing import Weighing, way_of
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import one_line
@@ -13,15 +13,16 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 UNANSWERABLE = "UNANSWERABLE"
-SUPPORTED = 0.75
+SUPPORTED = 0.78
 """With a lower chance of being right, an answer gets a warning."""
-LACKING = 0.4
+LACKING = 0.45
 """With a higher chance that the graph cannot answer, none is given."""
 _SETTLED = 0.8
 _SURELY_LACKING = 0.95
 _ALTERNATIVES = 3
 _MAX_CHECKS = 5
 _FINALISTS = 3
+_IN_THE_RUNNING = 0.02
 _WILD = 0.1
 
 
@@ -42,9 +43,10 @@ class Choosing(Weighing):
         if not self.ranked:
             return None
 
-        def merit(each: Attempt) -> tuple[bool, bool, int, float]:
+        def merit(each: Attempt) -> tuple[float, ...]:
             candidate = each.candidate
-            return not self.fault_of(each), not candidate.warnings, -candidate.idle, self.chances[each]
+            is_sound = not self.fault_of(each)
+            return is_sound, not candidate.warnings, each.shows_a_thing, -candidate.idle, self.odds[each]
 
         return max(self.with_the_answer_of(self.ranked[0]), key=merit)
 
@@ -56,23 +58,30 @@ class Choosing(Weighing):
     @cached_property
     def lacking(self) -> float:
         """The chance that the graph cannot answer."""
-        return chance(self.lacks_beside(self.ranked[0]), FOR_NO_ANSWER) if self.ranked else 1
+        if not self.ranked:
+            return 1
+        return 1 - 1 / (1 + odds(self.lacks_beside(self.ranked[0]), FOR_NO_ANSWER))
 
     @property
     def is_settled(self) -> bool:
         """Whether a further reply is unlikely to change the verdict."""
         if self.best is None:
             return self._unfound_name is not None
-        if self.check_of(self.best) is None:
+        if self.to_check(is_last_call=False):
             return False
         return self.lacking >= _SURELY_LACKING or (self.support >= _SETTLED and not self.fault_of(self.best))
 
     def to_check(self, *, is_last_call: bool) -> Attempt | None:
-        """The best, or at the end any of the first few, if the model has not yet read it."""
+        """The best or a likely rival, or at the end any of the first few, if the model has not read it."""
         if self.best is None or len(self.checks) >= _MAX_CHECKS:
             return None
-        finalists = [self.best, *self.ranked[1 : _FINALISTS if is_last_call else 1]]
-        return next((each for each in finalists if self.check_of(each) is None), None)
+        rivals = [each for each in self.ranked[1:_FINALISTS] if is_last_call or self._is_likely(each)]
+        return next((each for each in (self.best, *rivals) if self.check_of(each) is None), None)
+
+    def _is_likely(self, rival: Attempt) -> bool:
+        if rival.is_variant or rival.is_less_likely_than(EVEN) or self.fault_of(rival):
+            return False
+        return self.chances[rival] >= _IN_THE_RUNNING
 
     def verdict(self) -> Verdict:
         best = self.best
@@ -83,8 +92,19 @@ class Choosing(Weighing):
             reasons.append("Another way of asking gave the same answer.")
         if (check := self.check_of(best)) is not None and check != EVEN:
             reasons.append(f"The model {'takes' if check > EVEN else 'does not take'} it for the answer.")
-        is_supported = self.support >= SUPPORTED and not self.fault_of(best) and not self._lacking_name(best)
+        is_sound = not (self.fault_of(best) or self._lacking_name(best) or self._is_a_weak_no(best))
+        is_supported = is_sound and self._has_a_second_opinion(best) and self.support >= SUPPORTED
         return Verdict(best, " ".join(reasons), () if is_supported else (self._doubt(best),))
+
+    def _has_a_second_opinion(self, attempt: Attempt) -> bool:
+        """The model has checked it, or a likely reply to another way of asking agrees."""
+        is_checked = self.check_of(attempt) not in (None, EVEN)
+        return is_checked or not all(each.is_less_likely_than(EVEN) for each in self.agreeing_with(attempt))
+
+    def _is_a_weak_no(self, attempt: Attempt) -> bool:
+        """A no has no rows to vouch for it, so some reply behind it must be likely."""
+        behind = self.with_the_answer_of(attempt)
+        return attempt.says_no and all(each.is_less_likely_than(EVEN) for each in behind)
 
     @cached_property
     def _sound_but_empty(self) -> list[Attempt]:
@@ -96,7 +116,7 @@ class Choosing(Weighing):
     def _two_find_nothing(self) -> bool:
         """Then “none” is the answer, and no weak candidate is to stand in for it."""
         ways = {way_of(each) for each in self._sound_but_empty if not each.is_less_likely_than(_WILD)}
-        return len(ways - {Purpose.REFINE}) > 1 and self.support < EVEN
+        return len(ways - {Purpose.REFINE}) > 1 and self.support < SUPPORTED
 
     @property
     def _unfound_name(self) -> Attempt | None:

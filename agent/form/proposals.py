@@ -78,14 +78,20 @@ class Proposals:
 
     @cached_property
     def wanted(self) -> Wanted | None:
-        """If the model was unsure, its form may tell."""
+        """If the model was unsure, its form may tell. So may a form and a sheet that agree against it."""
         reply, said = self._replies.get(Purpose.KIND), self.said.get(Purpose.KIND, "").lower()
         kind = next((each for each in Wanted if said.startswith(each)), None)
-        if reply is None or kind is None or reply.likelihood is None or reply.likelihood >= _SURE_KIND:
-            return kind
-        return next(
-            (each for each, sign in _SIGNS.items() if sign.search(self.said.get(Purpose.FORM, ""))), None
-        )
+        if reply is None or kind is None:
+            return None
+        of_the_form, of_the_sheet = map(self._kind_of, (Purpose.FORM, Purpose.SHEET))
+        if reply.likelihood is not None and reply.likelihood < _SURE_KIND:
+            return of_the_form
+        if kind is Wanted.LIST and of_the_form and of_the_form is of_the_sheet:
+            return of_the_form
+        return kind
+
+    def _kind_of(self, purpose: Purpose) -> Wanted | None:
+        return next((kind for kind, sign in _SIGNS.items() if sign.search(self.said.get(purpose, ""))), None)
 
     @property
     def wants_a_count(self) -> bool:

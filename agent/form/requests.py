@@ -15,6 +15,7 @@ from triplescope.agent.prompts import alternating, reply_tokens, system_prompt
 from triplescope.agent.runs import RunState
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.grammar import ANY_NAMES
+from triplescope.grounding.form.spelling import respelt
 from triplescope.grounding.query.words import as_a_sentence
 from triplescope.sessions.modes import Purpose
 
@@ -145,7 +146,8 @@ def _blocks(state: RunState) -> tuple[str, str, str]:
 
 
 def _wording(state: RunState) -> str:
-    return (is_read_through_rewording(state.started) and state.english) or state.started.question
+    asked = (is_read_through_rewording(state.started) and state.english) or state.started.question
+    return respelt(asked, state.briefed.spellings) if state.briefed else asked
 
 
 def _question(state: RunState) -> str:

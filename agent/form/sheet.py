@@ -1,6 +1,7 @@
 """The step that asks for SQL over one wide table: its text, its grammar, and the form for its reply."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from triplescope.grounding.common.matching import words
@@ -13,6 +14,8 @@ from triplescope.sessions import events as ev
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
 _TEST = re.compile(r"(?:\A| AND )((?:'[^']*'|(?! AND )[^'])+)")
 _TEXT_TEST = re.compile(r"\w+ (?:=|LIKE) '((?:[^']|'')*)'")
+_COUNT_OF_A_COLUMN = re.compile(r"SELECT COUNT\((\w+)\) FROM ")
+_PRESENT = re.compile(r"(\w+) IS NOT NULL")
 _EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
 _TEXT = re.compile(r"'(?:[^']|'')*'")
 _ONE_SELECT = re.compile(
@@ -45,7 +48,7 @@ class AskingOfASheet:
         return grammar_without_joins(self.offered.name, [column.name for column in self.offered.columns])
 
     def forms_for(self, reply: str, question: str) -> list[str]:
-        """As it is written; without texts of the model's own making; and with the names it leaves out."""
+        """As it is written, and then with each of the slips that a small model makes put right."""
         parts = _ONE_SELECT.fullmatch(reply)
         if parts is None:
             return [self._form(reply)]
@@ -64,17 +67,33 @@ class AskingOfASheet:
 
         written = [test for test in _tests_in(parts["where"] or "") if not is_copied(test)]
         bare = [*written[:1], *(test for test in written[1:] if not is_made_up(test))]
-        wheres = (" AND ".join(tests) for tests in (written, bare, [*bare, *self._left_out(reply)]))
-        texts = (f"{parts['start']}{where and ' WHERE '}{where}{parts['end'] or ''}" for where in wheres)
-        return [self._form(text) for text in dict.fromkeys(texts)]
+        choices = (written, bare, self._with_the_left_out(bare, reply), *_each_name_once(bare))
+        wheres = (" AND ".join(tests) for tests in choices)
+        texts = [f"{parts['start']}{where and ' WHERE '}{where}{parts['end'] or ''}" for where in wheres]
+        return [self._form(text) for text in dict.fromkeys([*texts, *self._counted_otherwise(texts[0])])]
 
-    def _left_out(self, reply: str) -> list[str]:
-        """A test for each named value that the reply has no word of."""
-        said, found = set(words(" ".join(_TEXT.findall(reply)))), dict[str, str]()
-        for column in self.offered.columns:
+    def _counted_otherwise(self, reply: str) -> Iterator[str]:
+        things = self.offered.columns[0].name
+        counted, present = _COUNT_OF_A_COLUMN.match(reply), _PRESENT.search(reply)
+        if counted and counted[1] != things and " BY " not in reply:
+            yield reply.replace("COUNT(", "COUNT(DISTINCT ", 1)
+        # To the model, a thing has a row for each of a column's values.
+        if present and f" GROUP BY {things} " in reply:
+            yield reply.replace("COUNT(*)", f"COUNT({present[1]})")
+
+    def _with_the_left_out(self, tests: list[str], reply: str) -> list[str]:
+        """With a test for each named value that the reply has no word of."""
+        said, found = set(words(" ".join(_TEXT.findall(reply)))), list(tests)
+        # “No French title” is written as no title at all.
+        for column in sorted(self.offered.columns, key=lambda each: f"{each.name} IS NULL" not in tests):
             for text in (each for each in column.named if said.isdisjoint(words(each))):
-                found.setdefault(text, f"{column.name} = {in_quotes(text)}")
-        return list(found.values())
+                said.update(words(text))
+                test = f"{column.name} = {in_quotes(text)}"
+                if (lack := f"{column.name} IS NULL") in found:
+                    found.remove(lack)
+                    test = f"NOT {test}"
+                found.append(test)
+        return found
 
     def _form(self, reply: str) -> str:
         """With each column's path in place of its name."""
@@ -90,6 +109,14 @@ class AskingOfASheet:
         if first.path == self.offered.table:  # The model means the things, and not all that is known of them.
             reply = reply.replace("SELECT * FROM", f"SELECT {first.name} FROM")
         return _PIECE.sub(written, reply)
+
+
+def _each_name_once(tests: list[str]) -> Iterator[list[str]]:
+    """Shown a name beside two columns, a model may test both."""
+    texts = {test: found[1].casefold() for test in tests if (found := _TEXT_TEST.fullmatch(test))}
+    for test, text in texts.items():
+        if [*texts.values()].count(text) > 1:
+            yield [each for each in tests if each == test or texts.get(each) != text]
 
 
 def _tests_in(where: str) -> list[str]:

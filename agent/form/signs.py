@@ -1,6 +1,7 @@
 """What speaks for a candidate, and what for the graph having no answer, with the weight of each sign.
 
-Each set of weights is a logistic regression's. `benchmarks.weights` fits them, and prints them.
+The weighted signs add up to log odds. The candidates of a question share their chance with each other and
+with “none of these”, as in a multinomial logistic regression. `benchmarks.weights` fits the weights.
 """
 
 import math
@@ -14,6 +15,7 @@ class Signs(NamedTuple):
     written: float
     """The model wrote it over the tables."""
     on_a_sheet: float
+    second_sheet: float
     operated: float
     """It is a list with tests, a ranking or a total."""
     variant: float
@@ -42,7 +44,15 @@ class Signs(NamedTuple):
     """The question's terms that another candidate accounts for, and it does not."""
     unheeded: float
     """The words of the user's hints and notes that another candidate has, and it does not."""
+    uncovered: float
+    """The question's words, of any kind, that it has nothing for."""
     shows_the_asked: float
+    shows_a_thing: float
+    """And not only values. Asked for what the graph lacks, a model reaches for a date or a text."""
+    shows_no_field: float
+    """It lists or counts its table's own things, so there was no field to mistake."""
+    long: float
+    """It has more rows than most questions are after."""
     suits: float
     """How near its fields are to the question in meaning."""
     idle: float
@@ -52,7 +62,7 @@ class Signs(NamedTuple):
     echo: float
     counts_the_named: float
     says_no: float
-    """Almost any wrong query does."""
+    """How many do, if it does. Almost any wrong query says no, so that several do is no agreement."""
     whole_class: float
     """It is a class's list, with no condition."""
     no_list: float
@@ -60,6 +70,8 @@ class Signs(NamedTuple):
     unasked: float
     """It has nothing for the term that is asked for, and the model does not take it for the answer."""
     form_lacks: float
+    finds_nothing: float
+    """The likelihood of the likeliest candidate that ran and found nothing."""
 
 
 class Lacks(NamedTuple):
@@ -92,62 +104,71 @@ class Lacks(NamedTuple):
     form_lacks: float
     """The model's form needs a class or a property that the graph lacks."""
     finds_nothing: float
-    """The likelihood of the likeliest candidate that ran and found nothing."""
+    shows_a_thing: float
+    suits: float
 
 
 FOR_A_CANDIDATE = Signs(
-    base=-0.42,
-    written=0.33,
-    on_a_sheet=0.46,
-    operated=-0.62,
-    variant=-0.05,
-    likelihood=0.19,
-    unlikely=-0.39,
-    checked=0.94,
-    unchecked=-0.78,
-    agreeing=0.41,
-    agreement=0.58,
-    repeated=0.91,
-    built_on=0.51,
-    rival=-1.33,
-    unused=-0.33,
-    name_lacking=-0.94,
-    missed=-0.39,
-    unheeded=-0.6,
-    shows_the_asked=0.5,
-    suits=1.0,
-    idle=-0.84,
-    warned=-0.26,
-    wrong_kind=-0.38,
-    echo=-1.18,
-    counts_the_named=-1.54,
-    says_no=-1.32,
-    whole_class=-0.83,
-    no_list=-1.89,
-    unasked=-0.1,
-    form_lacks=-0.26,
+    base=-0.94,
+    written=0.22,
+    on_a_sheet=0.76,
+    second_sheet=-1.51,
+    operated=-0.75,
+    variant=-0.07,
+    likelihood=0.79,
+    unlikely=-0.3,
+    checked=1.15,
+    unchecked=-0.35,
+    agreeing=0.05,
+    agreement=0.19,
+    repeated=0.46,
+    built_on=0.84,
+    rival=-0.48,
+    unused=-0.49,
+    name_lacking=-1.3,
+    missed=-0.55,
+    unheeded=-0.5,
+    uncovered=-0.79,
+    shows_the_asked=0.83,
+    shows_a_thing=1.01,
+    shows_no_field=0.88,
+    long=-1.23,
+    suits=0.89,
+    idle=-0.5,
+    warned=-0.65,
+    wrong_kind=-1.28,
+    echo=-1.48,
+    counts_the_named=-1.25,
+    says_no=-0.31,
+    whole_class=-0.74,
+    no_list=-1.69,
+    unasked=-0.25,
+    form_lacks=-0.69,
+    finds_nothing=-0.78,
 )
 FOR_NO_ANSWER = Lacks(
-    base=-1.9,
-    best=-1.11,
-    checked=-0.98,
-    operates=-0.54,
-    no_list=1.33,
-    unused=0.62,
-    name_lacking=0.7,
-    name_unknown=0.69,
-    asked_lacking=0.23,
-    asked_nowhere=1.09,
-    unasked=0.45,
-    word_unknown=0.27,
-    echo=0.52,
-    others_lacking=0.35,
-    unfound=1.29,
-    form_lacks=0.8,
-    finds_nothing=0.73,
+    base=-0.69,
+    best=-1.25,
+    checked=-1.07,
+    operates=-0.65,
+    no_list=1.28,
+    unused=0.36,
+    name_lacking=0.82,
+    name_unknown=0.64,
+    asked_lacking=0.37,
+    asked_nowhere=0.97,
+    unasked=0.32,
+    word_unknown=0.38,
+    echo=0.53,
+    others_lacking=0.16,
+    unfound=1.6,
+    form_lacks=0.97,
+    finds_nothing=0.83,
+    shows_a_thing=-1.07,
+    suits=-1.32,
 )
 _Set = TypeVar("_Set", Signs, Lacks)
 
 
-def chance(signs: _Set, weights: _Set) -> float:
-    return 1 / (1 + math.exp(-math.fsum(sign * weight for sign, weight in zip(signs, weights, strict=True))))
+def odds(signs: _Set, weights: _Set) -> float:
+    return math.exp(math.fsum(sign * weight for sign, weight in zip(signs, weights, strict=True)))

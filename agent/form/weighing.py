@@ -6,7 +6,7 @@ from functools import cached_property
 
 from triplescope.agent.form.attempts import EVEN, Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
-from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, chance
+from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, odds
 from triplescope.agent.form.terms import telling_words
 from triplescope.grounding.common.matching import words
 from triplescope.sessions.modes import Purpose
@@ -16,6 +16,8 @@ _UNKNOWN = 0.7
 _A_WORD_TOLD = 2.5
 """The fit has no questions with hints, so their weight is set here."""
 _IMPOSSIBLE = 0.02
+_COVERED = 0.25
+_MANY_ROWS = 100
 _NO_TERM = 0.3
 _WITHOUT_EMBEDDINGS = 0.5
 """Typical values, for signs that cannot be had."""
@@ -49,17 +51,28 @@ class Weighing(Proposals):
         return f"That leaves out “{candidate.unused[0]}”." if candidate.unused else ""
 
     @cached_property
+    def odds(self) -> dict[Attempt, float]:
+        """For each candidate that found something, against none of them being right."""
+        return {each: odds(self.signs_of(each), FOR_A_CANDIDATE) for each in self.with_rows}
+
+    @cached_property
     def chances(self) -> dict[Attempt, float]:
-        """Of being right, for each candidate that found something."""
-        return {each: chance(self.signs_of(each), FOR_A_CANDIDATE) for each in self.with_rows}
+        """That its answer is right, for each of those. Two that give the same answer add up."""
+        total = 1 + math.fsum(self.odds.values())
+        return {
+            each: math.fsum(self.odds[other] for other in self.with_the_answer_of(each)) / total
+            for each in self.with_rows
+        }
 
     @cached_property
     def ranked(self) -> list[Attempt]:
         """Those that found something, best first, each with another answer."""
+
+        def rank(each: Attempt) -> tuple[bool, float, float]:
+            return self._is_unfinished(each), -self.chances[each], -self.odds[each]
+
         found: list[Attempt] = []
-        for attempt in sorted(
-            self.chances, key=lambda each: (self._is_unfinished(each), -self.chances[each])
-        ):
+        for attempt in sorted(self.with_rows, key=rank):
             if not any(attempt.gives_the_same(other) for other in found):
                 found.append(attempt)
         return found
@@ -97,11 +110,12 @@ class Weighing(Proposals):
             base=1,
             written=purpose in (Purpose.FORM, Purpose.AGAIN, Purpose.SQL),
             on_a_sheet=purpose in _SHEETS,
+            second_sheet=purpose == Purpose.OTHER_SHEET,
             operated=purpose in _OPERATIONS,
             variant=attempt.is_variant,
             likelihood=self._weight_of([attempt]),
             unlikely=not attempt.is_variant and attempt.is_less_likely_than(_IMPOSSIBLE),
-            checked=_odds(check),
+            checked=_log_odds(check),
             unchecked=check is None,
             agreeing=min(len(set(map(way_of, apart))), 2),
             agreement=self._weight_of(apart),
@@ -114,18 +128,23 @@ class Weighing(Proposals):
                 sum(most - candidate.covers.get(word, 0) for word, most in self._best_covers.items()), 2
             ),
             unheeded=min(_A_WORD_TOLD * (max(self._heeded.values()) - self._heeded[attempt]), 4),
+            uncovered=min(sum(candidate.covers.get(word, 0) < _COVERED for word in self._words) / 4, 1.5),
             shows_the_asked=max(shown),
-            suits=candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS,
+            shows_a_thing=attempt.shows_a_thing,
+            shows_no_field="." not in attempt.form.partition(" FROM ")[0],
+            long=attempt.result is not None and attempt.result.row_count > _MANY_ROWS,
+            suits=self._suits(attempt),
             idle=min(candidate.idle, 2),
             warned=bool(candidate.warnings),
             wrong_kind=not attempt.is_of_kind(self.wanted),
             echo=attempt.is_echo,
             counts_the_named=candidate.counts_the_named,
-            says_no=attempt.says_no,
+            says_no=min(len(self.with_the_answer_of(attempt)), 3) if attempt.says_no else 0,
             whole_class=purpose == Purpose.PICK and not self.is_of_a_thing(attempt),
             no_list=self.no_list,
             unasked=self._unasked(attempt),
             form_lacks=self._form_lacks,
+            finds_nothing=self._finds_nothing,
         )
 
     def lacks_beside(self, best: Attempt) -> Lacks:
@@ -133,7 +152,7 @@ class Weighing(Proposals):
         return Lacks(
             base=1,
             best=self.chances[best],
-            checked=_odds(max(self.checks.values(), default=None)),
+            checked=_log_odds(max(self.checks.values(), default=None)),
             operates=candidate.shape != "list",
             no_list=self.no_list,
             unused=min(len(candidate.unused), 2),
@@ -147,8 +166,22 @@ class Weighing(Proposals):
             others_lacking=min(sum(term.lack(candidate.covers) for term in terms.others), 2),
             unfound=self.unfound is not None,
             form_lacks=self._form_lacks,
-            finds_nothing=self._weight_of(each for each in self.attempts if each.found_nothing),
+            finds_nothing=self._finds_nothing,
+            shows_a_thing=best.shows_a_thing,
+            suits=self._suits(best),
         )
+
+    def _suits(self, attempt: Attempt) -> float:
+        return attempt.candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS
+
+    @cached_property
+    def _finds_nothing(self) -> float:
+        return self._weight_of(each for each in self.attempts if each.found_nothing)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        """The question's own, less those that the user has told the meaning of."""
+        return telling_words(self.state.english or self.state.started.question) - telling_words(self.told)
 
     @property
     def _form_lacks(self) -> bool:
@@ -209,8 +242,8 @@ def _are_apart(one: Attempt, other: Attempt) -> bool:
     return Purpose.REFINE not in ways or Purpose.SHEET in ways
 
 
-def _odds(likelihood: float | None) -> float:
-    """Their logarithm, scaled to run from about -1.5 to 1.5."""
+def _log_odds(likelihood: float | None) -> float:
+    """Scaled to run from about -1.5 to 1.5."""
     if likelihood is None:
         return 0
     bounded = min(max(likelihood, 0.007), 0.98)

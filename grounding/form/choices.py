@@ -1,17 +1,24 @@
 """What is on offer for one question: the things that it names, the lists around them, and the tables."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from dataclasses import field as attribute
 from functools import cached_property
 from itertools import groupby
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD
-from triplescope.grounding.form.lists import AT_ANY_DEPTH, Listing, lists_of
-from triplescope.grounding.form.offered_tables import OfferedTables, offered_tables, prior_of, without_twins
+from triplescope.grounding.form.lists import Listing, lists_of
+from triplescope.grounding.form.offered_tables import (
+    OfferedTables,
+    offered_tables,
+    prior_of,
+    standings_of,
+    without_twins,
+)
 from triplescope.grounding.form.plans import text_for
 from triplescope.grounding.form.searches import searches_for
+from triplescope.grounding.form.spelling import plain_spellings, respelt
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.vocabularies import STRUCTURE_KINDS
@@ -36,8 +43,6 @@ _CUED = 0.5
 _IN_ANOTHER_WORDING = 0.55
 _BESIDE_A_NAME = 0.8
 _MANY_EACH = 10
-_RICH = 15
-"""Fields."""
 _HINTED = 0.45
 """A match that scores less is more often an ordinary word than a name."""
 
@@ -51,6 +56,8 @@ class Choices:
     values: FewValues
     lists: list[Listing]
     trails: Sequence[Trail] = ()
+    spellings: Mapping[str, str] = attribute(default_factory=dict)
+    """By each prefixed name or IRI in the question, the words that stand for it here."""
 
     @cached_property
     def tables(self) -> OfferedTables:
@@ -166,6 +173,8 @@ async def choices_for(
     view = await with_restrictions(await read_view(graph))
     if question:
         view = await with_samples(view)
+    spellings = plain_spellings(question, view)
+    question, gist = respelt(question, spellings), respelt(gist, spellings)
     found = await link_question(view, question, pinned) if question or pinned else []
     # Figures have no names, whatever their IRIs end in.
     found = [match for match in found if match.field or not match.table.figures or match.span == (0, 0)]
@@ -175,14 +184,14 @@ async def choices_for(
         return Choices(view, question, named, relevance, {}, [])
     values = await few_values(view)
     labels = (label for each in values.values() for label in each.values())
-    await relevance.read([*relevance.names, *AT_ANY_DEPTH, *all_glosses(view.properties), *labels])
+    await relevance.read([*relevance.names, *all_glosses(view.vocabulary), *labels])
     named = [_in_its_place(match, relevance) for match in named]
     named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
     tables = _asked_about(relevance)
     whole = tables[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
-    trails = await walk([*_starts(named), *map(all_of, whole)], relevance)
+    trails = await walk([*_starts(named, relevance), *map(all_of, whole)], relevance)
     lists = await lists_of(trails, named, relevance, searches_for(relevance, named, tables))
-    return Choices(view, question, named, relevance, values, lists, trails)
+    return Choices(view, question, named, relevance, values, lists, trails, spellings)
 
 
 def _each_once(named: Sequence[Match], last_line: int) -> list[Match]:
@@ -226,12 +235,13 @@ def _in_its_place(match: Match, relevance: Relevance) -> Match:
     return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside or is_a_language else match
 
 
-def _starts(named: Sequence[Match]) -> list[Match]:
+def _starts(named: Sequence[Match], relevance: Relevance) -> list[Match]:
     def is_likely(match: Match) -> bool:
         rivals = (other for other in named if other.span == match.span and other.score > match.score)
         if any(sorts(other.table, match.table, _MANY_EACH) for other in rivals):
             return False  # It only happens to be called like its category.
-        is_a_stray_word = match.is_guess and match.phrase.isalpha() and match.phrase.islower()
+        is_marked = any(relevance.sentence.words[place].is_marked for place in relevance.places_of(match))
+        is_a_stray_word = match.is_guess and match.phrase.isalpha() and not is_marked
         return match.score >= _HINTED if is_a_stray_word else match.score > _IN_IDLE_TALK
 
     return [match for match in named if is_likely(match)][:_STARTS]
@@ -242,14 +252,10 @@ def _asked_about(relevance: Relevance) -> list[Table]:
     tables = [table for table in relevance.view.tables if table.entries]
     tables = [table for table in tables if table.iri not in STRUCTURE_KINDS or relevance.score(table) >= 1]
     tables = [t for t in tables if not t.is_a_part or relevance.has_a_word_for(t, _CUED / 2)] or tables
-    sizes = {table: sum(field.facts.triples for field in table.fields.values()) for table in tables}
-    largest = max([1, *sizes.values()])
+    standings = standings_of(tables)
 
     def weight(table: Table) -> float:
         fields = max(map(relevance.score, table.fields.values()), default=0)
-        is_a_class = bool(table.iri)
-        # People ask about what is described at length, and not about its dates or its titles.
-        standing = math.cbrt(sizes[table] / largest) + is_a_class + 2 * min(len(table.fields) / _RICH, 1)
-        return relevance.score(table) + 0.7 * fields + 0.3 * standing + prior_of(table, relevance)
+        return relevance.score(table) + 0.7 * fields + 0.3 * standings[table] + prior_of(table, relevance)
 
     return without_twins(sorted(tables, key=weight, reverse=True))

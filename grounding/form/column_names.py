@@ -1,20 +1,30 @@
 """What a sheet calls a path: as a table's column would be called, so `state` and not `is city of`."""
 
+from collections.abc import Collection
+
 from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.form.paths import CALLED_FOR
 from triplescope.grounding.form.plans import named_table
 from triplescope.grounding.query.glosses import DOWNWARD, glosses_of, is_hierarchy
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.view import Table
-from triplescope.grounding.query.words import noun_for
-from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.query.words import called, noun_for
+
+_LONG = 30
 
 
-def column_name(ref: Ref, relevance: Relevance) -> str:
-    links = (node for node in ref.lineage[1:] if node != node.parent.name)
-    name = as_one_word(" ".join(_link_words(node, relevance) for node in links))
-    return name or ("name" if ref.start.has_names else "id")
+def column_name(ref: Ref, relevance: Relevance, taken: Collection[str]) -> str:
+    """A long one leaves out the links on the way that the question has no word for."""
+    links = {node: _link_words(node, relevance) for node in ref.lineage[1:] if node != node.parent.name}
+    name = as_one_word(" ".join(links.values())) or ("name" if ref.start.has_names else "id")
+    for node in list(links)[1:-2]:
+        if len(name) > _LONG and not relevance.has_a_word_for(node.steps[-1].field, CALLED_FOR):
+            del links[node]
+            shorter = as_one_word(" ".join(links.values()))
+            name = name if shorter in taken else shorter
+    return unused_name(name, taken)
 
 
 def as_one_word(text: str) -> str:
@@ -39,7 +49,7 @@ def _narrowest(table: Table) -> Table:
 
 def _link_words(node: Ref, relevance: Relevance) -> str:
     field, view = node.steps[-1].field, node.start.view
-    name = plain_name(field.iri, view.labels.get(field.iri, ""))
+    name = called(field.iri, view)
     if not node.is_thing:
         return name
     # A model takes `sub_class_of` for a thing's subclasses.
@@ -61,5 +71,6 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
         rivals = [each for each in node.parent.table.reverse.values() if each.targets & field.targets]
         return f"{noun} by {name}" if rivals[1:] else noun
     # The question may call it by its class, as “department” for `member of`.
-    is_unsaid = set(noun.split()).isdisjoint(name.split()) and not relevance.has_a_word_for(field, CALLED_FOR)
+    is_unsaid = set(noun.split()).isdisjoint([*name.split(), *noun_for(owner).split()])
+    is_unsaid = is_unsaid and not relevance.has_a_word_for(field, CALLED_FOR)
     return f"{name} {noun}" if is_unsaid and relevance.has_a_word_for(other, CALLED_FOR) else name

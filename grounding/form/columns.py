@@ -1,12 +1,17 @@
 """Which of the paths that a sheet might have get a column, and the example of each."""
 
+import re
 from collections.abc import Collection, Sequence
 
+from triplescope.grounding.common.matching import words
+from triplescope.grounding.common.phrases import SHORT_WORD
 from triplescope.grounding.common.text import local_name, one_line, without_tags
+from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.meaning import is_measure, is_nameless
 from triplescope.grounding.form.samples import Sample
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import REFERENCES
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.selection import Ref
 
@@ -14,15 +19,18 @@ MAX_COLUMNS = 14
 _USUAL_COLUMNS = 9
 _FAR_MEASURES = 2
 _EXAMPLE_LENGTH = 24
+_HOST = re.compile(r"https?://(?:[^/.]+\.)*?([^/.]+)(?:\.\w{2,3}){1,2}(?:/|\Z)")
 
 
 def without_idle(
     wanted: list[Ref], others: list[Ref], named: Collection[Ref], sample: Sample
 ) -> tuple[list[Ref], list[Ref]]:
     """Without the columns that repeat an earlier one, and those of `others` that show nothing."""
+    wanted = [ref if ref in named else _with_values(ref, others, sample) for ref in wanted]
+    others = [ref for ref in others if ref not in wanted]
     kept: list[Ref] = []
     ways = {way for ref, pairs in sample.items() if pairs for way in ref.lineage[1:-1]}
-    for ref in (*wanted, *others):
+    for ref in dict.fromkeys((*wanted, *others)):
         pairs = sample[ref]
         # In one row, two values may be the same by chance.
         is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
@@ -31,6 +39,13 @@ def without_idle(
         if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
             kept.append(ref)
     return [ref for ref in kept if ref in wanted], [ref for ref in kept if ref in others]
+
+
+def _with_values(ref: Ref, others: list[Ref], sample: Sample) -> Ref:
+    """Or else another way to the same field, if a long one leads to nothing."""
+    if sample[ref] or not ref.steps[2:]:
+        return ref
+    return next((other for other in others if other.field == ref.field and sample[other]), ref)
 
 
 def with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) -> list[Ref]:
@@ -46,11 +61,27 @@ def with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) ->
     return [ref for ref in refs if ref in named or ref.parent not in amounts]
 
 
+def sites_named(sample: Sample, choices: Choices) -> dict[Ref, str]:
+    """A pattern for each column that links to a web site which the question names, such as “Wikidata”."""
+    said = {word for word in words(choices.question) if len(word) > SHORT_WORD}
+    said -= {word for name in choices.names if name.is_a_name for word in words(name.phrase)}
+    found = {}
+    for ref, pairs in sample.items():
+        hosts = (_HOST.match(value.value) for _, value in pairs)
+        sites = said.intersection(host[1].lower() for host in hosts if host)
+        if sites and ref.field and (ref.field.iri in REFERENCES or not (ref.is_thing and ref.table.fields)):
+            found[ref] = f"%{min(sites)}%"
+    return found
+
+
 async def examples_of(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
     """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
     firsts: dict[Ref, Term] = {}
     for ref in (each for each in refs if kind_of(each) is not Kind.NUMBER):
-        if values := [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]:
+        values = [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]
+        if not values and ref.field and not ref.is_thing:  # A model shuns a column that seems to be empty.
+            values = [*ref.field.facts.examples[:1]]
+        if values:
             languages = ref.start.view.graph.languages
             firsts[ref] = min(values, key=lambda term: (languages.rank(term.language), term.value))
     iris = [term.value for term in firsts.values() if term.is_iri]

@@ -32,11 +32,13 @@ class Coverage(NamedTuple):
     idle: int
 
 
-def known_words(choices: Choices) -> dict[str, float]:
+def known_words(choices: Choices, patterns: Iterable[str]) -> dict[str, float]:
+    """Some value is known to fit each of the `patterns`."""
     relevance = choices.relevance
     fields = (field for table in choices.view.tables for field in table.fields.values())
     schema = [*map(relevance.of, choices.view.tables), *map(relevance.of, dict.fromkeys(fields))]
-    names = (_of_a_name(match, relevance) for match in choices.named)
+    names = [_of_a_name(match, relevance) for match in choices.named]
+    names += (_of_a_text(pattern, relevance) for pattern in patterns)
     return _by_word(joined([*schema, *names, dict.fromkeys(relevance.languages.values(), 1)]), relevance)
 
 
@@ -80,6 +82,8 @@ def _of_a_path(ref: Ref, relevance: Relevance, *, is_whole: bool = True) -> Iter
             yield relevance.of(node.field)
         if node.is_thing:
             yield relevance.of(named_table(node.table))
+        if node.steps and node.steps[-1].repeat:
+            yield relevance.of_any_depth
         if node.steps and (place := relevance.languages.get(node.steps[-1].language)) is not None:
             yield {place: 1}
 

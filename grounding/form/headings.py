@@ -10,8 +10,7 @@ from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Step
 from triplescope.grounding.query.trails import Trail
 from triplescope.grounding.query.view import Table
-from triplescope.grounding.query.words import noun_for
-from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.query.words import called, noun_for
 
 _NAME_LENGTH = 36
 _DIRECTIONS = {DOWNWARD: " (its kinds or parts)", UPWARD: " (its parent)"}
@@ -29,7 +28,7 @@ def path_words(steps: Sequence[Step], table: Table) -> str:
 def _field_words(field: Field, table: Table) -> str:
     if table.view.is_typing(field) and not field.is_inverse:  # “Type” would be taken for “types of”.
         return "is an instance of"
-    return plain_name(field.iri, table.view.labels.get(field.iri, ""))
+    return called(field.iri, table.view)
 
 
 def _words(trail: Trail, more: dict[int, list[str]]) -> str:

@@ -8,7 +8,8 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.names import Decisions
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.linker import Match, link_value
+from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.one_value import link_value
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
     AnyOf,

@@ -21,7 +21,7 @@ from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.compiler import to_sparql
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match, is_same_name
-from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
+from triplescope.grounding.query.relevance import WHOLE, Relevance
 from triplescope.grounding.query.selection import Aggregate, Present, Ref, Selection, Total
 from triplescope.grounding.query.trails import Trail
 from triplescope.grounding.query.values import is_number
@@ -36,8 +36,6 @@ _ROWS_READ = 40
 _EXAMPLES = 2
 _FEW_VALUES = 24
 _EXAMPLE_LENGTH = 36
-AT_ANY_DEPTH = ("at any depth", "all levels", "indirectly", "recursively")
-"""Names for following a link to its end. They are compared with the question as a property's are."""
 _CROWDING = 0.04
 _WITHOUT_THE_NAME = 0.8
 _CALLED_FOR = 0.5
@@ -205,7 +203,7 @@ async def lists_of(
     if any(trail.start.terms and trail.start.score >= _SURE_NAME for trail in trails):
         trails = [trail for trail in trails if trail.start.terms or _has_its_word(trail, relevance)]
     plans = _in_turns([*map(Plan, trails), *translated], relevance)[: lister.tries_left]
-    if max(_word_cues(relevance), default=0) >= _CALLED_FOR:
+    if relevance.of_any_depth:
         plans += (replace(plan, is_at_any_depth=True) for plan in plans[:_JOINED] if may_repeat(plan.trail))
     in_question = {term for match in named if match.score >= _CALLED_FOR for term in match.terms}
     reserve = lister.tries_left // 2
@@ -297,11 +295,6 @@ def _has_its_word(trail: Trail, relevance: Relevance) -> bool:
     """Beside a name, a list of a whole table only distracts, unless a word of the question calls for it."""
     others = {WHOLE, *relevance.places_of(trail.start)}
     return any(cue >= _CALLED_FOR for place, cue in trail.cues(relevance).items() if place not in others)
-
-
-def _word_cues(relevance: Relevance) -> list[float]:
-    cues = joined(map(relevance.of_text, AT_ANY_DEPTH))
-    return [strength for place, strength in cues.items() if place != WHOLE]
 
 
 def _example(term: Term, labels: dict[str, str]) -> str:

@@ -12,6 +12,7 @@ from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import CONTENTS, NAME_NODES
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.glosses import NAMES
 from triplescope.grounding.query.patterns import may_be_several
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
@@ -158,7 +159,7 @@ def for_reading(selection: Selection) -> Selection:
     for ref in (column for column in selection.show if isinstance(column, Ref)):
         if ref.is_thing:
             more += (*telling(ref), *_owner_of_a_part(ref))
-        elif ref.field and ref == ref.parent.name and (ref.parent in known or _is_unique(ref)):
+        elif _is_a_name(ref) and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
         elif ref.parent in known and _is_given(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
@@ -198,6 +199,11 @@ def is_nameless(term: Term, thing: Ref) -> bool:
         return term.kind == "bnode"
     said = normalized_name(thing.table.name + (thing.field.name if thing.field else ""))
     return is_opaque(term.value) or normalized_name(local_name(term.value)) in said
+
+
+def _is_a_name(ref: Ref) -> bool:
+    """A thing may have a title beside its label."""
+    return ref.field is not None and (ref == ref.parent.name or ref.field.name in NAMES)
 
 
 def _is_given(selection: Selection, ref: Ref) -> bool:

@@ -1,5 +1,6 @@
 """The tables and fields that a model is shown for one question."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -29,6 +30,8 @@ _MAX_FIELDS = 12
 _MAX_EXAMPLE = 24
 _VALUES_SHOWN = 4
 _BEARS_ON_IT = 0.6
+_RICH = 15
+"""Fields."""
 
 
 @dataclass
@@ -140,6 +143,16 @@ def without_twins(tables: Iterable[Table]) -> list[Table]:
         if not any(map(table.is_like, found)):
             found.append(table)
     return found
+
+
+def standings_of(tables: Sequence[Table]) -> dict[Table, float]:
+    """From 0 to 4. People ask about what is described at length, and not about its dates or its titles."""
+    sizes = {table: sum(field.facts.triples for field in table.fields.values()) for table in tables}
+    largest = max([1, *sizes.values()])
+    return {
+        table: math.cbrt(size / largest) + bool(table.iri) + 2 * min(len(table.fields) / _RICH, 1)
+        for table, size in sizes.items()
+    }
 
 
 def prior_of(table: Table, relevance: Relevance) -> float:

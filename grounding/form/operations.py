@@ -189,7 +189,7 @@ def _measures(listing: Listing, choices: Choices, *, with_amount: bool) -> list[
     shown = listing.shown
     refs = [ref for owner in _owners(listing) for ref in _measures_of(owner, _DEPTH)]
     refs.sort(key=lambda ref: -_cue(ref, choices) + 0.1 * len(ref.steps) - 0.2 * _coverage(ref))
-    if shown.steps and _kind(shown) in _EXTREMES:
+    if shown.field and _kind(shown) in _EXTREMES and not _is_an_id(shown.field):
         refs = [shown, *(ref for ref in refs if shown not in ref.lineage)]
     if with_amount:
         refs = [ref for ref in refs if next(_comparisons(ref, choices), None)]
@@ -200,7 +200,7 @@ def _measures_of(owner: Ref, depth: int) -> Iterator[Ref]:
     view = owner.start.view
     for field in owner.table.fields.values():
         ref = owner.then(field)
-        if field.repeats_a_claim or view.is_typing(field) or words(field.name)[-1:] == ["id"]:
+        if field.repeats_a_claim or view.is_typing(field) or _is_an_id(field):
             continue
         if field.kind in _EXTREMES:
             yield ref
@@ -208,6 +208,10 @@ def _measures_of(owner: Ref, depth: int) -> Iterator[Ref]:
             is_part = field.facts.is_unique or not ref.table.has_names
             if is_part and not ref.table.members & owner.table.members:
                 yield from _measures_of(ref, depth - 1)
+
+
+def _is_an_id(field: Field) -> bool:
+    return words(field.name)[-1:] == ["id"]
 
 
 def _coverage(ref: Ref) -> float:

@@ -1,5 +1,6 @@
 """The paths from one table to what a question speaks of: to its words, and to the things that it names."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,7 +22,10 @@ CALLED_FOR = 0.5
 _THROUGH_A_PART = 0.1
 _BACKWARDS = 0.12
 _HOUSEKEEPING = 0.3
-_STEPS = 4
+_FOR_TEN_TIMES_THE_ROWS = 0.15
+_MANY_ROWS = 50
+_FIELDS_OF_A_PART = 12
+_STEPS = 5
 _BEAM = 12
 _LOOPS = 4
 _PAIRS = 500
@@ -79,13 +83,13 @@ async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
 def paths_from(root: Table, relevance: Relevance, mutual: Collection[str]) -> list[Path]:
     """By the summary. Only the links that seem to matter are followed further."""
     found: list[Path] = []
-    front, passed = [Path(Ref(root), 0, {}, relevance.of(root))], set[tuple[Table, Field | None]]()
+    front, passed = [Path(Ref(root), 0, {}, relevance.of(root))], set[object]()
     for _ in range(_STEPS):
         further = [path for each in front for path in _one_further(each, relevance, mutual)]
         found += further
         front = []
         for path in sorted((each for each in further if each.ref.is_thing), key=lambda each: -each.promise):
-            key = path.ref.table, path.ref.field
+            key = path.ref.steps[0].field, path.ref.table, path.ref.field
             if key not in passed and len(front) < _BEAM:
                 passed.add(key)
                 front.append(path)
@@ -96,9 +100,7 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
     owner, cost, before = path.ref, path.cost, joined([path.before, path.last])
     table = owner.table
     if owner.steps:
-        # Nothing links to the rows of an order or of a cast list: they only join other things.
-        is_a_part = table.is_a_part or not table.has_names or (not table.reverse and not table.is_machinery)
-        cost += _THROUGH_A_PART if is_a_part else THROUGH_A_THING
+        cost += _THROUGH_A_PART if is_a_part(owner) else THROUGH_A_THING
     behind = {key for node in owner.lineage[:-1] for key in node.table.members} - {UNTYPED}
     # The summary does not tell one node with no class from another, so any link seems to lead to each.
     reverse = () if owner.steps and UNTYPED in table.members else table.reverse.values()
@@ -113,6 +115,16 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
             cues = joined([cues, relevance.of(named_table(ref.table))])
         more = _BACKWARDS * (1 + is_a_loop) if field.is_inverse else 0.1 * _rarity(field)
         yield Path(ref, cost + more + _HOUSEKEEPING * is_housekeeping(field), before, cues)
+
+
+def is_a_part(node: Ref) -> bool:
+    """Whether it is only a stage on the way from the thing before it."""
+    table, link = node.table, node.steps[-1].field
+    # Nothing links to the rows of an order or of a cast list: they only join other things.
+    if table.is_a_part or not table.has_names or (not table.reverse and not table.is_machinery):
+        return True
+    is_one_each = link.facts.is_unique and not link.facts.is_many and link.facts.coverage > _NEARLY_ALL
+    return is_one_each and len(table.fields) <= _FIELDS_OF_A_PART and not table.overlaps(node.parent.table)
 
 
 def _rarity(field: Field) -> float:
@@ -181,12 +193,15 @@ def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[
     cost = sum(_THROUGH_A_PART if hop.is_part else THROUGH_A_THING for hop in trail.hops[:-1])
     cost += sum(0.05 + (_BACKWARDS if step.field.is_inverse else 0.3 * _rarity(step.field)) for step in links)
     cost += 2 * _HOUSEKEEPING * sum(is_housekeeping(step.field) for step in links)
-    return Holder(ref, trail.start, 2 * trail.start.score - cost + 0.5 * min(gain, 2))
+    # A name is likelier to be meant where many things have it.
+    rows = trail.hops[0].count if trail.hops else trail.start.holders
+    gain = 0.5 * min(gain, 2) + _FOR_TEN_TIMES_THE_ROWS * math.log10(min(max(rows, 1), _MANY_ROWS))
+    return Holder(ref, trail.start, 2 * trail.start.score - cost + gain)
 
 
 def _by_the_summary(named: Iterable[Match], paths: Sequence[Path]) -> Iterator[Holder]:
     near = [path for path in paths if path.cost <= _FARTHEST_HOLDER]
-    for match in named:
+    for match in (each for each in named if each.table is not each.table.view.everything):
         ends = (p for p in near if (p.ref.field == match.field if match.field else p.ref.is_thing))
         fitting = (path for path in ends if path.ref.owner.table.members & match.table.members - {UNTYPED})
         if best := max(fitting, key=lambda path: path.promise, default=None):

@@ -14,7 +14,8 @@ from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.trails import Trail, weight_of
 from triplescope.grounding.query.view import Table
 
-_ANY_DEPTH = 0.1
+_ANY_DEPTH = 0.2
+"""Such a plan is only made if the question has a word for that."""
 
 
 class Branch(NamedTuple):
@@ -40,7 +41,7 @@ class Plan:
         cues = joined(trail.cues(relevance) for trail in self.trails)
         if self.language:
             cues[relevance.languages[self.language]] = 1.0 if self.trail.hops[-1].field.is_name else 0.7
-        cost = sum(trail.cost_for(relevance) for trail in self.trails) + _ANY_DEPTH * self.is_at_any_depth
+        cost = sum(trail.cost_for(relevance) for trail in self.trails) - _ANY_DEPTH * self.is_at_any_depth
         return weight_of(cues, [trail.start for trail in self.trails], relevance) - cost
 
     @property

@@ -4,9 +4,9 @@ A small model goes wrong in joins far more often than in the rest of a query, an
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.column_names import as_one_word, column_name
 from triplescope.grounding.form.columns import (
@@ -14,16 +14,18 @@ from triplescope.grounding.form.columns import (
     examples_of,
     is_a_measure,
     kind_of,
+    sites_named,
     with_others,
     without_idle,
 )
-from triplescope.grounding.form.offered_tables import is_twin, prior_of, without_twins
+from triplescope.grounding.form.offered_tables import is_twin, prior_of, standings_of, without_twins
 from triplescope.grounding.form.paths import (
     CALLED_FOR,
     THROUGH_A_THING,
     Holder,
     Path,
     holders_from,
+    is_a_part,
     mutual_links,
     paths_from,
 )
@@ -31,7 +33,7 @@ from triplescope.grounding.form.plans import named_table, text_for
 from triplescope.grounding.form.samples import sample_of
 from triplescope.grounding.model.vocabularies import NAME_NODES, STRUCTURE_KINDS
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
+from triplescope.grounding.query.glosses import DOWNWARD, UPWARD, glosses_of, is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, joined
 from triplescope.grounding.query.selection import Ref
@@ -40,6 +42,9 @@ from triplescope.grounding.query.words import noun_for
 
 _ROOTS = 7
 _SHEETS = 3
+_SAID = 0.65
+_DETOURS = 3
+_STANDING = 0.28
 _LEAST_FIT = 0.25
 _FOR_EACH_NAME = 3
 _LIKELY_LISTS = 4
@@ -48,7 +53,7 @@ _LIKELY_NAME = 0.45
 _MAYBE_A_VALUE = 0.3
 _SURE_NAME = 0.6
 _NAMES_A_CLASS = 0.8
-_AS_LIKELY = 0.85
+_AS_LIKELY = 0.78
 _NEAR_THE_BEST = 0.22
 _VALUES_SHOWN = 5
 _SAMPLED_COLUMNS = 28
@@ -73,6 +78,10 @@ class Sheet(NamedTuple):
     score: float
     """How much of the question lies near its table."""
 
+    @property
+    def patterns(self) -> list[str]:
+        return [text for column in self.columns for text in column.named if text.startswith("%")]
+
 
 async def sheets_for(choices: Choices) -> list[Sheet]:
     """Best first, each around another table."""
@@ -85,6 +94,11 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     classes = [root for root in roots if root is not view.everything and not is_twin(root)]
     classes = [root for root in classes if root.iri not in STRUCTURE_KINDS] or classes
     drafts = {root: _Draft(root, choices, named, mutual) for root in classes[:_ROOTS]}
+    standings = standings_of(list(drafts))
+    for root, draft in drafts.items():
+        # A class gains nothing from being the sum of its subclasses.
+        narrower = (standings[each] for each in drafts if each.is_within(root) and not each.is_like(root))
+        draft.score += _STANDING * max(narrower, default=standings[root])
     best = without_twins(sorted(drafts, key=lambda root: -drafts[root].score))
     sheets = [await drafts[root].sheet() for root in best[:_SHEETS]]
     return [sheet for sheet in sheets if sheet.columns]
@@ -103,7 +117,6 @@ class _Draft:
         self._root, self._choices, self._relevance = Ref(root), choices, relevance
         self._paths = paths_from(root, relevance, mutual)
         self._holders = holders_from(root, named, choices.trails, self._paths, relevance, mutual)
-        self._likely = named
         sure = (match for match in named if match.score >= _SURE_NAME)
         in_names = {place for match in sure for place in relevance.places_of(match)}
         cued = {place for path in self._paths for place in path.last} | relevance.of(root).keys()
@@ -124,34 +137,43 @@ class _Draft:
         # The sheet of a part's owner has all its columns.
         if not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART:
             prior -= 0.5
-        return words + sum(names.values()) + 0.3 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
+        return words + sum(names.values()) + 0.5 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
 
     async def sheet(self) -> Sheet:
         named, table = self._named(), self._root.start
         itself = [] if table.figures else [self._root]
         wanted = [*itself, *named, *self._maybe_named(), *self._called_for()]
         wanted = list(dict.fromkeys(wanted))[:MAX_COLUMNS]
-        others = [ref for ref in self._others() if ref not in wanted][: _SAMPLED_COLUMNS - len(wanted)]
+        others = [
+            ref for ref in dict.fromkeys([*self._detours(wanted), *self._others()]) if ref not in wanted
+        ]
+        others = others[: _SAMPLED_COLUMNS - len(wanted)]
         holders = [each for each in self._holders if is_same_name(each.match, self._holders[0].match)]
         holders = [each for each in holders if each.ref in named][:2]
         sample = await sample_of(table, holders, [*wanted, *others])
         if sample:
+            for ref, pattern in sites_named(sample, self._choices).items():
+                named.setdefault(ref, []).append(pattern)
+            wanted = list(dict.fromkeys([*wanted, *(ref for ref in others if ref in named)]))
+            others = [ref for ref in others if ref not in wanted]
             wanted, others = without_idle(wanted, others, named, sample)
         refs = with_others(wanted, others, named)
         examples = await examples_of(refs, sample or {})
         columns: dict[str, Column] = {}
         for ref in sorted(refs, key=lambda ref: len(ref.steps)):
-            name = unused_name(column_name(ref, self._relevance), columns)
+            name = column_name(ref, self._relevance, columns)
             given = tuple(named.get(ref, ()))
             values = () if given else self._few_values(ref)
             columns[name] = Column(name, str(ref), kind_of(ref), given, values, examples.get(ref, ""))
-            columns |= {each.name: each for each in self._translations(name, ref)}
+            more = (*self._translations(name, ref), *self._at_any_depth(columns[name], ref))
+            columns |= {each.name: each for each in more}
         return Sheet(as_one_word(noun_for(table)), table.name, tuple(columns.values()), round(self.score, 2))
 
     def _maybe_named(self) -> list[Ref]:
         """A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at."""
-        maybe = (m for m in self._choices.named if m.field and m.score >= _MAYBE_A_VALUE)
-        values = [m for m in maybe if not any(is_same_name(m, other) for other in self._likely)]
+        maybe = (m for m in self._choices.named if m.score >= _MAYBE_A_VALUE)
+        values = [m for m in maybe if not any(is_same_name(m, each.match) for each in self._holders)]
+        values = [m for m in values if m.field or not m.is_guess]
         holders = holders_from(self._root.start, values, (), self._paths, self._relevance, ())
         return [holder.ref for holder in holders[:1]]
 
@@ -160,10 +182,12 @@ class _Draft:
         taken = [holder for holder in self._holders if holder.ref == self._root]
         for holder in self._holders:
             rivals = [each for each in taken if is_same_name(each.match, holder.match)]
-            if len(rivals) < _FOR_EACH_NAME and all(_adds_to(holder, each) for each in rivals):
+            if len(rivals) < _FOR_EACH_NAME and all(self._adds_to(holder, each) for each in rivals):
                 taken.append(holder)
         found: dict[Ref, list[str]] = {}
         for holder in taken:
+            if any(each.ref == holder.ref and _is_a_piece(holder.match, each.match) for each in taken):
+                continue
             if (text := text_for(holder.match)) not in found.setdefault(holder.ref, []):
                 found[holder.ref].append(text)
         for listing in self._choices.lists:
@@ -171,6 +195,22 @@ class _Draft:
                 name, pattern = listing.tests[0]
                 found.setdefault(name.for_its_name, []).insert(0, pattern)
         return found
+
+    def _adds_to(self, holder: Holder, other: Holder) -> bool:
+        """Whether it is another likely place for the same name."""
+        link = holder.ref.field
+        if link and not other.ref.steps and is_hierarchy(link):
+            return glosses_of(link) == UPWARD and not holder.ref.steps[1:] and self._asks_of_children
+        # The thing itself and a link's own column already say all that the way back says.
+        is_implied = not other.ref.steps and link is not None and link.is_inverse
+        return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
+
+    @cached_property
+    def _asks_of_children(self) -> bool:
+        """Whether the question has a word for a thing's children, and another for a field of theirs."""
+        fields = (path.ref.steps[0].field for path in self._paths if not path.ref.steps[1:])
+        said = [field for field in fields if self._relevance.has_a_word_for(field, _SAID)]
+        return DOWNWARD in map(glosses_of, said) and not all(map(is_hierarchy, said))
 
     def _called_for(self) -> list[Ref]:
         """Best first, the paths that a word of the question stands for, and those of the first lists."""
@@ -203,6 +243,13 @@ class _Draft:
         is_listed = any(each.shown == way for each in self._choices.lists[:1])
         return is_listed or any(cue >= CALLED_FOR for n, cue in cues.items() if n != WHOLE)
 
+    def _detours(self, wanted: Sequence[Ref]) -> list[Ref]:
+        """Other ways to the same fields. The summary may show a long way that no row takes."""
+        ends = {ref.field for ref in wanted if ref.steps[2:]}
+        return [path.ref for path in self._paths if path.ref.field in ends and path.ref not in wanted][
+            :_DETOURS
+        ]
+
     def _others(self) -> list[Ref]:
         """The model may see a meaning that the words do not show, as in “heaviest”."""
 
@@ -213,7 +260,8 @@ class _Draft:
                 return False
             is_own = not any(step.field.is_inverse for step in path.ref.steps)
             is_own = is_own and (path.ref.table.has_names or not path.ref.is_thing)
-            return path.cost < THROUGH_A_THING and (is_own or is_a_measure(path.ref))
+            is_of_its_parts = is_own and all(map(is_a_part, path.ref.lineage[1:-1]))
+            return is_of_its_parts or (path.cost < THROUGH_A_THING and (is_own or is_a_measure(path.ref)))
 
         def rank(path: Path) -> float:
             is_usual = is_a_measure(path.ref) or is_hierarchy(path.ref.steps[0].field)
@@ -232,6 +280,12 @@ class _Draft:
         values = self._choices.values.get((table, field), {})
         return tuple(values.values()) if 1 < len(values) <= _VALUES_SHOWN else ()
 
+    def _at_any_depth(self, column: Column, ref: Ref) -> Iterator[Column]:
+        link = ref.field
+        may_repeat = link and is_hierarchy(link) and not (ref.steps[1:] or link.is_restriction)
+        if may_repeat and self._relevance.of_any_depth:
+            yield column._replace(name=f"{column.name}_at_any_depth", path=f"TRANSITIVE({ref})")
+
     def _translations(self, name: str, ref: Ref) -> Iterator[Column]:
         """A column for each language that the question names."""
         if ref.field and not self._relevance.has_a_word_for(ref.field, CALLED_FOR):
@@ -244,9 +298,6 @@ class _Draft:
                 yield Column(as_one_word(f"{name} in {language}"), f"{text}@{tag}", Kind.TEXT)
 
 
-def _adds_to(holder: Holder, other: Holder) -> bool:
-    """Whether it is another likely place for the same name."""
-    # The thing itself and a link's own column already say all that the way back says.
-    link = holder.ref.field
-    is_implied = not other.ref.steps and link is not None and (link.is_inverse or is_hierarchy(link))
-    return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
+def _is_a_piece(match: Match, whole: Match) -> bool:
+    is_inside = whole.span[0] <= match.span[0] and match.span[1] <= whole.span[1]
+    return is_inside and match.span != whole.span and match.score < whole.score

@@ -56,7 +56,7 @@ class Evidence:
         fits = self._whole([name for each in view.properties for name in field_names(view, Field(each))])
         fits += (fit for each in self._classes.values() for fit in each)
         self._schema = {place for fit in fits for place in fit.places}
-        self._vocabulary = {*self._properties, *(table.iri for table in view.tables)}
+        self._vocabulary = set(view.vocabulary)
         data = [table for table in view.tables if table.iri in table.members and not table.is_machinery]
         self._of_data = {use.iri for table in data for entry in table.entries for use in uses_of(entry)}
         self._is_about_data = any(table.iri and not table.is_machinery for table in self._classes)

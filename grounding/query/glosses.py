@@ -18,12 +18,17 @@ _OTHER_NAMES = ("synonym", "also called", "abbreviation")
 _MEANING = ("definition", "meaning", "description")
 _TIME = ("when", "year", "date")
 NAMES = ("name", "title", "label")
+AT_ANY_DEPTH = ("at any depth", "any level", "recursively")
+"""Names for following a link to its end."""
+AT_ANY_DEPTH_AS_SPELT = ("indirectly", "anywhere", "descendants", "ancestors")
+"""More of those. Their meaning is no guide, as “directly” is near to the first and “place” to the second."""
 _HOUSEKEEPING = frozenset({*known.HOUSEKEEPING, *known.EDITORIAL, *known.STRUCTURE})
 
 
-def all_glosses(properties: Iterable[str]) -> list[str]:
-    own = (gloss for iri in properties for gloss in known.GLOSSES.get(iri, ()))
-    return [*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING, *_TIME, *NAMES, *ASKING, *own]
+def all_glosses(iris: Iterable[str]) -> list[str]:
+    """Of these classes and properties, and those that any graph may need."""
+    own = (gloss for iri in iris for gloss in known.GLOSSES.get(iri, ()))
+    return [*DOWNWARD, *UPWARD, *_OTHER_NAMES, *_MEANING, *_TIME, *NAMES, *ASKING, *AT_ANY_DEPTH, *own]
 
 
 def words_for(field: Field) -> tuple[str, ...]:

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
+from triplescope.grounding.model.vocabularies import GLOSSES
 from triplescope.grounding.query.amounts import amounts_in
 from triplescope.grounding.query.fields import Field
-from triplescope.grounding.query.glosses import words_for
+from triplescope.grounding.query.glosses import AT_ANY_DEPTH, AT_ANY_DEPTH_AS_SPELT, words_for
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.view import Table, View
-from triplescope.grounding.schema.describe import plain_name
+from triplescope.grounding.query.words import called
 
 Cues = dict[int, float]
 """By the place of a word in the question, how well something stands for it, from 0 to 1."""
@@ -24,6 +25,7 @@ _SURE_NAME = 0.7
 _LEAD_IN = re.compile(r"(?m)^[^?\n]*\w{4}[.!:](?= +\W?\w[^\n]*\?)")
 """Statements that a question follows on the same line."""
 _ASIDE = 0.4
+_CALLED_FOR = 0.5
 _GLOSS = 0.7
 """A gloss counts less than a property's own name."""
 _MAX_WORDS = 20
@@ -40,8 +42,7 @@ class Relevance:
     def __init__(self, view: View, question: str, named: Sequence[Match] = (), gist: str = "") -> None:
         """`gist` is the question without its idle talk, if that is known."""
         self.view, self.sentence = view, Sentence(question)
-        iris = [*(table.iri for table in view.tables), *view.properties]
-        self.names = list(dict.fromkeys(self._name(iri) for iri in iris if iri))[:_MAX_NAMES]
+        self.names = list(dict.fromkeys(called(iri, view) for iri in view.vocabulary))[:_MAX_NAMES]
         sure = (match for match in named if match.score >= _SURE_NAME)
         self.in_names = {place for match in sure for place in self.places_of(match)}
         last_line = question.rfind("\n")
@@ -90,19 +91,17 @@ class Relevance:
                 if cosine > 0.4:
                     self.near.setdefault(names[number], {})[place] = share * min(2 * (cosine - 0.4), 0.8)
 
-    def _name(self, iri: str) -> str:
-        return plain_name(iri, self.view.labels.get(iri, ""))
-
     def of(self, part: Table | Field) -> Cues:
         if part not in self._of_parts:
             self._of_parts[part] = joined(self._cues_for(part)) if part.iri else {}
         return self._of_parts[part]
 
     def _cues_for(self, part: Table | Field) -> Iterator[Cues]:
-        yield self.of_text(self._name(part.iri))
+        yield self.of_text(called(part.iri, self.view))
         if isinstance(part, Table):
             yield from map(self.of_text, (part.name, *part.aliases))
-            yield from map(self._of_a_gloss, self.view.probed.nicknames.get(part.iri, ()))
+            nicknames = self.view.probed.nicknames.get(part.iri, ())
+            yield from map(self._of_a_gloss, (*nicknames, *GLOSSES.get(part.iri, ())))
             return
         yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
         yield {each.place: strength for each in self.amounts if (strength := each.suits(part))}
@@ -120,6 +119,12 @@ class Relevance:
                 cues = {n: each for n, each in cues.items() if n not in self.reworded}
             self._known[name] = {n: each * (_ASIDE if n in self.asides else 1) for n, each in cues.items()}
         return self._known[name]
+
+    @property
+    def of_any_depth(self) -> Cues:
+        """The words that ask for a link to be followed to its end."""
+        cues = joined([*map(self.of_text, AT_ANY_DEPTH), *map(self.by_words, AT_ANY_DEPTH_AS_SPELT)])
+        return {place: cue for place, cue in cues.items() if place != WHOLE and cue >= _CALLED_FOR}
 
     def score(self, part: Table | Field) -> float:
         return sum(self.of(part).values())

@@ -40,6 +40,8 @@ class Hop:
     is_blank: bool = attribute(default=False, compare=False)
     reached: object = attribute(default=None, compare=False)
     """Equal for two hops that seem to reach the same things; None if that is not known."""
+    count: int = attribute(default=1, compare=False)
+    """At least so many things were reached."""
     meets_a_name: bool = attribute(default=False, compare=False)
     """Another thing that the question names is among those."""
 

@@ -268,6 +268,11 @@ class View:
         return list(dict.fromkeys(uses))
 
     @cached_property
+    def vocabulary(self) -> list[str]:
+        """The IRIs of its classes and properties."""
+        return [*(table.iri for table in self.tables if table.iri), *self.properties]
+
+    @cached_property
     def everything(self) -> Table:
         name = unused_name("Thing", {table.name for table in self.tables})
         return Table(self, name, frozenset({*self.entries, UNTYPED}))

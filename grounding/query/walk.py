@@ -1,6 +1,6 @@
 """Walking from the things that a question names, to see what they really have in the data."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
 from triplescope.grounding.graph import labels_for
@@ -8,7 +8,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.model.vocabularies import CATEGORIES, NAME_NODES, STRUCTURE
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
-from triplescope.grounding.query.glosses import is_housekeeping
+from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.holders import written
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction
@@ -19,6 +19,7 @@ from triplescope.grounding.query.view import Table, View
 DEPTH = 4
 _BEAM = 14
 """How many trails are followed one link further."""
+_CROWDING = 0.12
 _NODES = 12
 """Of the things that a trail reaches, those whose links are read."""
 _LINKS = 3_000
@@ -50,7 +51,7 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
         further = [trail for trail in further if _is_new(trail, seen)]
         found = list(dict.fromkeys([*found, *further]))
         open_ends = [trail for trail in further if trail.hops[-1].table]
-        front = sorted(open_ends, key=lambda trail: -_promise(trail, relevance))[:_BEAM]
+        front = _most_promising(open_ends, relevance)
     found.sort(key=lambda trail: -trail.score(relevance))
     called_for = {trail for trail in found if _is_called_for(trail, relevance)}
     # The model may see a meaning that the words do not show.
@@ -60,13 +61,30 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
     return [trail for trail in found if trail in called_for or trail in spare]
 
 
+def _most_promising(trails: Sequence[Trail], relevance: Relevance) -> list[Trail]:
+    """One name's many links must not crowd out those of another."""
+    promises = {trail: _promise(trail, relevance) for trail in trails}
+    earlier = Counter[Match]()
+    for trail in sorted(trails, key=lambda trail: -promises[trail]):
+        promises[trail] -= _CROWDING * earlier[trail.start]
+        earlier[trail.start] += 1
+    return sorted(trails, key=lambda trail: -promises[trail])[:_BEAM]
+
+
 def _is_one_thing_further(trail: Trail) -> bool:
     """As from a person through their letters to whom those went to."""
     passed, end = [hop for hop in trail.hops[:-1] if not hop.is_part], trail.tables[-1]
     if not (trail.start.terms and len(passed) == 1 and end and end.has_names):
         return False
     last = trail.hops[-1].field
+    if _stays_in_a_hierarchy(trail):
+        return False
     return not (last.is_inverse or last.repeats_a_claim or any(is_housekeeping(h.field) for h in trail.hops))
+
+
+def _stays_in_a_hierarchy(trail: Trail) -> bool:
+    """Shown a thing's grandparents or siblings, a model takes them for its parents or children."""
+    return all(is_hierarchy(hop.field) for hop in trail.hops)
 
 
 def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
@@ -93,7 +111,7 @@ def _is_called_for(trail: Trail, relevance: Relevance) -> bool:
     if len(passed) > 1 or (passed and not trail.start.terms):
         return False
     if passed and not relevance.near:  # With no embeddings, “ships” cannot call for `vessel`.
-        return True
+        return not _stays_in_a_hierarchy(trail)
     before, after = (
         Trail(trail.start, trail.hops[: max(passed, default=0)]).cues(relevance),
         trail.cues(relevance),
@@ -299,7 +317,9 @@ def _hops(
     if is_most and field.is_inverse and trail.hops and not trail.hops[-1].field.is_inverse:
         return
     meets = any(as_count(row.get("meets")) for row in things)
-    yield Hop(field, table, is_part=is_part, is_blank=is_blank, reached=reached, meets_a_name=meets)
+    yield Hop(
+        field, table, is_part=is_part, is_blank=is_blank, reached=reached, count=count, meets_a_name=meets
+    )
     for narrow in (each for each in view.tables if each.iri in seen - shared and not keys <= each.members):
         is_meant = relevance.score(narrow) > max(0.4, relevance.score(table) if shared else 0)
         if is_meant or (narrow.figures and not table.figures):

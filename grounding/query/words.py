@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from triplescope.grounding.common.english import as_verb
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import EVERYDAY
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
@@ -28,7 +29,7 @@ from triplescope.grounding.query.selection import (
     Subquery,
     Total,
 )
-from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.sparql.paraphrase import listed
 
@@ -65,14 +66,16 @@ def as_a_sentence(words: str) -> str:
     return one_line(joined, _SENTENCE_LENGTH).rstrip(".")
 
 
+def called(iri: str, view: View) -> str:
+    """What a class or a property is called in a sentence."""
+    return EVERYDAY.get(iri) or plain_name(iri, view.labels.get(iri, ""))
+
+
 def noun_for(table: Table) -> str:
-    if (
-        not table.iri and table.name == table.view.everything.name
-    ):  # Its name has a number if a class is called Thing too.
-        return "thing"
-    return (
-        plain_name(table.iri, table.view.labels.get(table.iri, "")) if table.iri else plain_name(table.name)
-    )
+    if table.iri:
+        return called(table.iri, table.view)
+    # That table's name has a number if a class is called Thing too.
+    return "thing" if table.name == table.view.everything.name else plain_name(table.name)
 
 
 def _verb_of(ref: Ref) -> str:
@@ -80,7 +83,7 @@ def _verb_of(ref: Ref) -> str:
     step = ref.steps[-1]
     if not (ref.is_thing and step.field.iri):
         return ""
-    verb = as_verb(plain_name(step.field.iri, ref.start.view.labels.get(step.field.iri, "")))
+    verb = as_verb(called(step.field.iri, ref.start.view))
     return f"{verb} (at any depth)" if verb and step.repeat else verb
 
 
@@ -166,7 +169,7 @@ class _Words:
                 if step.field.is_inverse
                 else f"what {parent} {verb}"
             )
-        name = plain_name(step.field.iri, ref.start.view.labels.get(step.field.iri, ""))
+        name = called(step.field.iri, ref.start.view)
         if step.field.is_name or not step.field.iri:
             name = "name" if step.field.is_name else "value"
         if step.repeat:

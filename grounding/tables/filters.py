@@ -8,7 +8,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.model.terms import iri, is_well_formed, is_writable_iri, literal
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.linker import link_value
+from triplescope.grounding.query.one_value import link_value
 from triplescope.grounding.query.values import is_number, is_period
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.tables.columns import Columns, ref_for

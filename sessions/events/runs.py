@@ -114,6 +114,8 @@ class Briefed(RunEvent, frozen=True, tag="briefed"):
     sheets: tuple[OfferedSheet, ...] = ()
     known: dict[str, float] = {}
     """By word of the question, how well anything in the graph stands for it, from 0 to 1."""
+    spellings: dict[str, str] = {}
+    """By each prefixed name or IRI in the question, the words that the model reads in its place."""
 
 
 class RunAdjusted(RunEvent, frozen=True, tag="run_adjusted"):

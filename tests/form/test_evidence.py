@@ -5,12 +5,12 @@ import json
 import pytest
 
 from benchmarks.weights import Example, fitted
-from tests.form.asking import SMALL, names, purpose_of
+from tests.form.asking import SMALL, ask_of, names, purpose_of
 from tests.form.conftest import ORCHARD
 from tests.form.test_mode import AT_GULL_BAY, BOATS, INSIDE, PICKED
 from tests.support.http import Response
 from tests.support.model import JSON, turn
-from triplescope.agent.form.signs import FOR_NO_ANSWER, Lacks, chance
+from triplescope.agent.form.signs import FOR_NO_ANSWER, Lacks, odds
 from triplescope.agent.form.terms import terms_in
 
 NO_FORM = "Hm."
@@ -86,9 +86,29 @@ def test_a_fit_follows_its_examples_and_keeps_each_direction():
     def signs(**given):
         return Lacks(**dict.fromkeys(Lacks._fields, 0) | {"base": 1} | given)
 
-    examples = [Example(signs(), 0, 1), Example(signs(unfound=1), 1, 1), Example(signs(best=1), 1, 1)] * 50
-    weights = fitted(examples, FOR_NO_ANSWER)
-    assert chance(signs(unfound=1), weights) > 0.8 and weights.best < 0
+    examples = [
+        Example([signs()], [False], 1),
+        Example([signs(), signs(unfound=1)], [False, True], 1),
+        Example([signs(best=1)], [True], 1),
+    ]
+    weights = fitted(examples * 50, FOR_NO_ANSWER)
+    assert odds(signs(unfound=1), weights) > 4 * odds(signs(), weights) and weights.best < 0
+
+
+async def test_a_rival_takes_a_share_of_an_answer_s_chance(ask):
+    question, replies = "What is there in Gull Bay?", {"check": ("yes", 0.99), "pick": (PICKED, 0.9)}
+    alone, _ = await ask(question, NO_FORM, form=(AT_GULL_BAY, 0.9), **replies)
+    contested, _ = await ask(question, NO_FORM, form=(INSIDE, 0.9), **replies)
+    assert not alone.warnings and "Other readings" in contested.warnings[0]
+
+
+async def test_a_title_comes_with_the_thing_that_has_it(kept_graph):
+    graph = await kept_graph(
+        "@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
+        ':a a :Photo ; rdfs:label "No. 1" ; :title "Pier" . :b a :Photo ; rdfs:label "No. 2" .'
+    )
+    answer, _ = await ask_of(graph, "Which photos have a title?", "SELECT Photo.title FROM Photo")
+    assert [[term.value for term in row] for row in answer.result.rows] == [["Pier", "http://example.org/a"]]
 
 
 def test_a_word_that_the_user_explains_needs_nothing_in_the_graph():

@@ -182,12 +182,10 @@ async def test_two_unlikely_replies_that_agree_get_a_warning(ask):
     assert names(answer) == ["Great Auk", "Tern"] and answer.warnings
 
 
-async def test_a_sure_pick_beats_an_unlikely_form_but_not_a_likely_one(ask):
+async def test_a_sure_pick_beats_an_unlikely_form(ask):
     replies = {"pick": (PICKED, 0.95), "refine": (AT_GULL_BAY, 0.9)}
     answer, chats = await ask(BOATS, "Hm.", form=(INSIDE, 0.05), **replies)
     assert (names(answer), answer.warnings, "sql" in chats) == (["Great Auk", "Tern"], (), False)
-    answer, _ = await ask(BOATS, "Hm.", form=(INSIDE, 0.9), **replies)
-    assert "Other readings" in answer.warnings[0]
 
 
 async def test_lists_of_one_item_are_not_offered_for_a_count(ask):

@@ -162,3 +162,52 @@ async def test_a_second_sheet_is_asked_where_the_first_fails(counties):
     question = "In the office Tax, who is a clerk?"
     answer, _ = await ask_of(counties, question, NO_FORM, form=form, sheet=over_clerks_alone, check="yes")
     assert (asked, names(answer)) == (["office", "clerk"], ["Ann Lee"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "variant"),
+    [
+        ("SELECT COUNT(home) FROM boat", "SELECT COUNT(DISTINCT Boat.home) FROM Boat"),
+        (
+            "SELECT name FROM boat WHERE home IS NULL",
+            "SELECT Boat FROM Boat WHERE NOT Boat.home = 'Gull Bay'",
+        ),
+        (
+            "SELECT name FROM boat WHERE name = 'Gull Bay' AND home = 'Gull Bay'",
+            "SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'",
+        ),
+        (
+            "SELECT name FROM boat WHERE rig IS NOT NULL GROUP BY name ORDER BY COUNT(*) DESC",
+            "SELECT Boat FROM Boat WHERE Boat.rig IS NOT NULL GROUP BY Boat ORDER BY COUNT(Boat.rig) DESC",
+        ),
+    ],
+)
+def test_a_usual_slip_is_also_run_put_right(reply, variant):
+    assert variant in BOATS.forms_for(reply, "Gull Bay")[1:]
+
+
+ORGANS = PREFIXES + "".join(
+    f"""
+    :o{n} a :Organ ; rdfs:label "Opus {n}" ; :describedByProject :p{n} ; :installation :i{n} .
+    :p{n} a :Project ; rdfs:label "Project {n}" ; :hasTimedLocation :t{n} .
+    :i{n} a :Installation ; rdfs:label "Installation {n}" ; :hasTimedLocation :u{n} .
+    :t{n} a :Stay ; :since 180{n} . :u{n} a :Stay ; :hasLocation :l{n} .
+    :l{n} a :Site ; :hasAddress [ a :Address ; :city "{city}" ] .
+    """
+    for n, city in enumerate(["Wick", "Oban", "Wick"])
+)
+
+
+async def test_of_two_long_ways_to_a_field_the_one_with_values_is_offered(kept_graph):
+    columns = await columns_of(await kept_graph(ORGANS), "In which city is Opus 1?", "Organ")
+    cities = {name: path for name, (path, *_) in columns.items() if name.endswith("city")}
+    assert cities == {
+        "installation_address_city": "Organ.installation.hasTimedLocation.hasLocation.hasAddress.city"
+    }
+
+
+async def test_a_value_is_marked_in_each_column_that_has_it(kept_graph):
+    orders = "".join(f':o{n} a :Order ; :buyer :b ; :shipCountry "Peru" .' for n in range(5))
+    graph = await kept_graph(f'{PREFIXES}{orders} :b a :Buyer ; rdfs:label "Ann" ; :country "Peru" .')
+    columns = await columns_of(graph, "Which orders were shipped to Peru?", "Order")
+    assert columns["ship_country"] == ("Order.shipCountry", "Peru")

@@ -3,7 +3,8 @@ import pytest
 from tests.conftest import EX, PREFIXES
 from tests.support.http import oxigraph_behind
 from triplescope.grounding.model.terms import literal
-from triplescope.grounding.query.linker import field_score, link_question, link_value, table_scores
+from triplescope.grounding.query.linker import field_score, link_question, table_scores
+from triplescope.grounding.query.one_value import link_value
 from triplescope.grounding.query.probes import read_view
 
 PEOPLE = """
