@@ -72,6 +72,14 @@ async def test_the_alternative_that_is_clicked_is_the_one_taken():
         assert names(user.state.latest_run) == ["Gull Bay", "Seal Point"]
 
 
+async def test_the_answer_is_said_again_below_its_alternatives_and_a_name_is_shown_once():
+    async with using(workbench(HARBOURS)) as user:
+        await user.ask(BOATS)
+        above, _, below = user.words("agent").partition("Or else (2)")
+        assert "with 1 warning" in below and "Old Pier" in below
+        assert above.partition("→ 1 row")[2].partition("Or else")[0].count("Old Pier") == 1
+
+
 def test_ask_prints_the_alternatives(cli):
     found = json.loads(cli("ask", BOATS, "-s", HARBOURS, "--json").out)
     boats, _ = found["alternatives"]

@@ -7,6 +7,7 @@ from triplescope.agent.debug.provenance import origin_of
 from triplescope.agent.debug.timeline import arguments_of, cost_of, query_key
 from triplescope.agent.runs import FORM_TOOLS, AgentRun
 from triplescope.grounding.common.text import counted, duration, one_line, printable
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.words import as_a_sentence
 from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
@@ -227,23 +228,30 @@ class Transcript:
             size = result.size + (f", partial: {result.partial}" if result.partial else "")
             yield from self._text(f"→ {size}", "warning" if result.partial else "muted", f"{key} size")
             for number, row in enumerate(result.rows[:FINAL_ROWS]):
-                cells = [term_span(term, self._run.prefixes, self._state.labels) for term in row if term]
-                spans = [part for cell in cells for part in (cell, Span("  "))][:-1]
+                spans = [part for cell in self._cells(row) for part in (cell, Span("  "))][:-1]
                 yield Row(spans, key=f"{key} row {number}", indent=4)
         yield from self._alternatives(end, key)
         if marked := self._state.marks.get(self._run.name):
             role = "success" if marked.verdict == "right" else "error"
             yield from self._text(f"✎ {mark_text(marked)}", role, f"{key} mark")
 
+    def _cells(self, row: Iterable[Term | None]) -> list[Span]:
+        """A thing is shown by its name, so a column that has that name again is left out."""
+        terms, labels = [term for term in row if term], self._state.labels
+        names = {labels.get(term.value) for term in terms if term.is_iri}
+        kept = (term for term in terms if term.is_iri or term.value not in names)
+        return [term_span(term, self._run.prefixes, labels) for term in kept]
+
     def _alternatives(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         """A trusted answer needs none."""
-        if end.warnings or self._run.found_nothing:
-            for number, alternative in enumerate(end.alternatives, start=1):
-                place = f"{key} alternative {number}"
-                yield Row([Span(f"Or else ({number})", "accent", action=TAKE)], key=place, indent=2)
-                yield from self._list(
-                    [f"  {line}" for line in alternative_lines(alternative)], "muted", place
-                )
+        if not (end.alternatives and (end.warnings or self._run.found_nothing)):
+            return
+        for number, alternative in enumerate(end.alternatives, start=1):
+            place = f"{key} alternative {number}"
+            yield Row([Span(f"Or else ({number})", "accent", action=TAKE)], key=place, indent=2)
+            yield from self._list([f"  {line}" for line in alternative_lines(alternative)], "muted", place)
+        # The pane shows its end, and by now the answer may be out of sight.
+        yield from self._text(f"{ending_of(self._run)}: {end.answer}", "warning", f"{key} again")
 
     def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         yield from self._text(end.reason, "muted", f"{key} reason")
