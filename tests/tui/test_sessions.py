@@ -130,7 +130,7 @@ async def test_replay_steps_both_ways_and_changes_nothing(size, monkeypatch):
         await user.press("n", "p")
         assert user.screen == opened
         await user.press("G")
-        assert "27 rows" in user.pane("agent")
+        assert "27 results" in user.pane("agent")
         await user.press("g", "6")
         assert "No question has been asked" in user.pane("agent")
     assert EXAMPLE.read_bytes() == recorded
