@@ -202,8 +202,10 @@ def is_nameless(term: Term, thing: Ref) -> bool:
 
 
 def _is_a_name(ref: Ref) -> bool:
-    """A thing may have a title beside its label."""
-    return ref.field is not None and (ref == ref.parent.name or ref.field.name in NAMES)
+    """A thing may have a title beside its label. A name in one language is asked for as a word."""
+    if ref.field is None or ref.steps[-1].language:
+        return False
+    return ref == ref.parent.name or ref.field.name in NAMES
 
 
 def _is_given(selection: Selection, ref: Ref) -> bool:
