@@ -1,7 +1,6 @@
 """The lists that a walk from the named things reaches, each as a form, in words, and with what it holds."""
 
 import re
-from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -23,7 +22,7 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Relevance
 from triplescope.grounding.query.selection import Aggregate, Present, Ref, Selection, Total
-from triplescope.grounding.query.trails import Trail
+from triplescope.grounding.query.trails import Trail, uncrowded
 from triplescope.grounding.query.values import is_number
 
 MAX_LISTS = 15
@@ -256,13 +255,11 @@ def _shown_of(values: Sequence[Term]) -> int:
 
 def _in_turns(plans: Collection[Plan], relevance: Relevance) -> list[Plan]:
     """Best first, but so that one meaning of a name does not crowd out the others."""
-    earlier, scores = Counter[Match](), dict[Plan, float]()
-    has_a_name = any(plan.trail.start.score >= _SURE_NAME for plan in plans)
-    for plan in sorted(plans, key=lambda plan: -plan.score(relevance)):
-        scores[plan] = plan.score(relevance) - _CROWDING * earlier[plan.trail.start]
-        if has_a_name and not plan.trail.start.terms:
+    scores = {plan: plan.score(relevance) for plan in plans}
+    scores = uncrowded(scores, lambda plan: plan.trail.start, _CROWDING)
+    if any(plan.trail.start.score >= _SURE_NAME for plan in plans):
+        for plan in (each for each in scores if not each.trail.start.terms):
             scores[plan] -= _WITHOUT_THE_NAME
-        earlier[plan.trail.start] += 1
     return sorted(scores, key=lambda plan: -scores[plan])
 
 

@@ -19,10 +19,10 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.glosses import is_housekeeping
 from triplescope.grounding.query.relevance import joined
 from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.trails import FIELDS_OF_A_PART
 from triplescope.grounding.query.words import noun_for
 
 _DEPTH = 3
-_FIELDS_OF_A_PART = 12
 _MEASURES = 2
 _LINKS = 3
 _CALLED_FOR = 0.4
@@ -204,7 +204,7 @@ def _measures_of(owner: Ref, depth: int) -> Iterator[Ref]:
             continue
         if field.kind in _EXTREMES:
             yield ref
-        elif field.kind is Kind.LINK and depth > 1 and len(ref.table.fields) <= _FIELDS_OF_A_PART:
+        elif field.kind is Kind.LINK and depth > 1 and len(ref.table.fields) <= FIELDS_OF_A_PART:
             is_part = field.facts.is_unique or not ref.table.has_names
             if is_part and not ref.table.members & owner.table.members:
                 yield from _measures_of(ref, depth - 1)

@@ -14,7 +14,7 @@ from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.trails import Trail
+from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail
 from triplescope.grounding.query.view import Table, View
 
 THROUGH_A_THING = 0.3
@@ -24,7 +24,6 @@ _BACKWARDS = 0.12
 _HOUSEKEEPING = 0.3
 _FOR_TEN_TIMES_THE_ROWS = 0.15
 _MANY_ROWS = 50
-_FIELDS_OF_A_PART = 12
 _STEPS = 5
 _BEAM = 12
 _LOOPS = 4
@@ -124,7 +123,7 @@ def is_a_part(node: Ref) -> bool:
     if table.is_a_part or not table.has_names or (not table.reverse and not table.is_machinery):
         return True
     is_one_each = link.facts.is_unique and not link.facts.is_many and link.facts.coverage > _NEARLY_ALL
-    return is_one_each and len(table.fields) <= _FIELDS_OF_A_PART and not table.overlaps(node.parent.table)
+    return is_one_each and len(table.fields) <= FIELDS_OF_A_PART and not table.overlaps(node.parent.table)
 
 
 def _rarity(field: Field) -> float:

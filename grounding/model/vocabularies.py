@@ -159,13 +159,6 @@ WIKIBASE = VOCABULARIES["wikibase"].namespaces[0]
 WIKIBASE_FORMS = VOCABULARIES["wikibase"].forms
 WIKIBASE_LINKS = tuple(WIKIBASE + form for form in WIKIBASE_FORMS)
 """wikibase:directClaim and its kin: from a property, which has the labels, to one of its predicates."""
-# An extract of Wikidata often leaves out the properties, which hold their predicates' labels.
-KNOWN_LABELS |= {
-    f"http://www.wikidata.org/{path}{name}": label
-    for name, label in VOCABULARIES["wd"].labels.items()
-    for _, path in WIKIBASE_FORMS.values()
-    if name.startswith("P")
-}
 _FORM_BY_PATH = {path: form for form, (_, path) in WIKIBASE_FORMS.items()}
 _WIKIBASE_PREDICATE = re.compile(rf"(.+/)({'|'.join(_FORM_BY_PATH)})(P[0-9]+)")
 
@@ -185,6 +178,15 @@ class WikibasePredicate(NamedTuple):
 
     def as_form(self, form: str) -> str:
         return self.base + WIKIBASE_FORMS[form][1] + self.id
+
+
+# An extract of Wikidata often leaves out the properties, which hold their predicates' labels.
+KNOWN_LABELS |= {
+    WikibasePredicate("http://www.wikidata.org/", form, name).as_form(form): label
+    for name, label in VOCABULARIES["wd"].labels.items()
+    for form in WIKIBASE_FORMS
+    if name.startswith("P")
+}
 
 
 def wikibase_predicate(iri: str) -> WikibasePredicate | None:

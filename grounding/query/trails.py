@@ -1,8 +1,10 @@
 """A trail of links from something that a question names, and how likely it is to be what was asked for."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as attribute
+from typing import TypeVar
 
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.fields import Field
@@ -13,9 +15,12 @@ from triplescope.grounding.query.view import Table
 
 THROUGH_A_PART = 0.3
 THROUGH_A_THING = 0.9
+FIELDS_OF_A_PART = 12
+"""A node with more is a thing in its own right."""
 _HOUSEKEEPING = 0.5
 _MEETS_A_NAME = 0.7
 _MANY = 12
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,17 @@ def weight_of(cues: Cues, named: Sequence[Match], relevance: Relevance) -> float
     in_names = relevance.in_names | {place for match in named for place in relevance.places_of(match)}
     words = sum(strength for place, strength in cues.items() if place not in in_names)
     return words + sum(2.2 * match.score - 0.7 for match in named)
+
+
+def uncrowded(
+    scores: Mapping[_Item, float], start_of: Callable[[_Item], Match], cost: float
+) -> dict[_Item, float]:
+    """Each score, less `cost` for each better one from the same start, so that no name crowds out another."""
+    earlier, found = Counter[Match](), dict[_Item, float]()
+    for item in sorted(scores, key=lambda item: -scores[item]):
+        found[item] = scores[item] - cost * earlier[start_of(item)]
+        earlier[start_of(item)] += 1
+    return found
 
 
 def all_of(table: Table) -> Match:

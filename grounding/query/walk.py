@@ -1,6 +1,6 @@
 """Walking from the things that a question names, to see what they really have in the data."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
 from triplescope.grounding.graph import labels_for
@@ -13,7 +13,15 @@ from triplescope.grounding.query.holders import written
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction
 from triplescope.grounding.query.relevance import WHOLE, Relevance
-from triplescope.grounding.query.trails import THROUGH_A_PART, THROUGH_A_THING, Category, Hop, Trail
+from triplescope.grounding.query.trails import (
+    FIELDS_OF_A_PART,
+    THROUGH_A_PART,
+    THROUGH_A_THING,
+    Category,
+    Hop,
+    Trail,
+    uncrowded,
+)
 from triplescope.grounding.query.view import Table, View
 
 DEPTH = 4
@@ -25,7 +33,6 @@ _NODES = 12
 _LINKS = 3_000
 _CATEGORIES_EACH = 12
 _CATEGORY_LINKS = 4
-_FIELDS_OF_A_PART = 12
 _SPARE = 3
 _FEW = 2
 _CALLED_FOR = 0.35
@@ -62,12 +69,8 @@ async def walk(starts: Sequence[Match], relevance: Relevance) -> list[Trail]:
 
 
 def _most_promising(trails: Sequence[Trail], relevance: Relevance) -> list[Trail]:
-    """One name's many links must not crowd out those of another."""
     promises = {trail: _promise(trail, relevance) for trail in trails}
-    earlier = Counter[Match]()
-    for trail in sorted(trails, key=lambda trail: -promises[trail]):
-        promises[trail] -= _CROWDING * earlier[trail.start]
-        earlier[trail.start] += 1
+    promises = uncrowded(promises, lambda trail: trail.start, _CROWDING)
     return sorted(trails, key=lambda trail: -promises[trail])[:_BEAM]
 
 
@@ -309,7 +312,7 @@ def _hops(
     count = max(as_count(row.get("count")) for row in things)
     # Several things with names are a list in their own right, whatever leads to them.
     is_owned = is_owned and not (field.is_inverse and table.has_names and count > _FEW)
-    is_part = is_blank or bool(table.figures) or (is_owned and len(table.fields) <= _FIELDS_OF_A_PART)
+    is_part = is_blank or bool(table.figures) or (is_owned and len(table.fields) <= FIELDS_OF_A_PART)
     ends = frozenset((row.get("count"), row.get("first"), row.get("last")) for row in things)
     reached = ends if all(row["kind"].value == "iri" for row in rows) else None
     # What nearly all things share, such as their licence, leads back to all of them.
