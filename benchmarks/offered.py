@@ -15,6 +15,7 @@ from benchmarks.timing import report
 from triplescope.agent.evaluation.scores import row_f1
 from triplescope.grounding.form.choices import choices_for
 from triplescope.grounding.form.readings import readings_of
+from triplescope.grounding.form.sheets import iris_on_offer, sheets_for
 from triplescope.grounding.model.spec import spec_for
 from triplescope.grounding.model.vocabulary import RDF_TYPE, XSD
 from triplescope.grounding.sparql.writer import with_declarations
@@ -29,12 +30,13 @@ async def trial(
     graph = await workspace.summarised_graph()
     gold, start = await workspace.query(question.sparql), time.perf_counter()
     choices = await choices_for(graph, question.text)
+    sheets = await sheets_for(choices)
     seconds, scores = time.perf_counter() - start, []
     for listing in choices.lists:
         reading = (await readings_of(choices.view, listing.form, choices.named))[0]
         scores.append(row_f1(await graph.source.run(reading.sparql), gold))
     needed = {node.iri for node in named_in(with_declarations(question.sparql, graph.prefixes))}
-    known = {*choices.iris, RDF_TYPE, *graph.summary.naming}
+    known = {*iris_on_offer(choices, sheets), RDF_TYPE, *graph.summary.naming}
     missing = sorted(iri for iri in needed - known if not iri.startswith(XSD))
     if is_shown:
         print(

@@ -11,7 +11,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.choices import Choices, Subject
 from triplescope.grounding.form.coverage import known_words
 from triplescope.grounding.form.grammar import grammar_for
-from triplescope.grounding.form.sheets import Sheet, sheets_for
+from triplescope.grounding.form.sheets import Sheet, iris_on_offer, sheets_for
 from triplescope.sessions.events import Briefed, OfferedColumn, OfferedList, OfferedSheet
 
 LISTS = "Lists:"
@@ -21,10 +21,11 @@ _ALIKE = 0.3
 
 async def brief(run: str, context: Context) -> Briefed:
     choices = await (context.subject or Subject()).choices(context.graph)
-    card = None
+    sheets, card = await sheets_for(choices), None
+    iris = iris_on_offer(choices, sheets)
     with suppress(BadInput):
         card = await card_for_brief(context)
-    notes, examples = (_notes(card, choices), _examples(card, choices)) if card else ((), ())
+    notes, examples = (_notes(card, iris, choices.question), _examples(card, choices)) if card else ((), ())
     blocks = ["\n".join(["Tables:", choices.tables.text, *notes, *examples]), choices.hints]
     if choices.lists:
         blocks.append("\n".join([LISTS, *(each.line for each in choices.lists)]))
@@ -42,11 +43,10 @@ async def brief(run: str, context: Context) -> Briefed:
         for each in choices.lists
     )
     text = "\n\n".join(filter(None, blocks))
-    sheets = await sheets_for(choices)
     return Briefed(
         run,
         text,
-        choices.iris,
+        iris,
         "",
         grammar=grammar_for(choices),
         notes=notes,
@@ -63,16 +63,15 @@ def _offered(sheet: Sheet) -> OfferedSheet:
     return OfferedSheet(sheet.name, sheet.table, columns, sheet.score)
 
 
-def _notes(card: Card, choices: Choices) -> tuple[str, ...]:
+def _notes(card: Card, offered: list[str], question: str) -> tuple[str, ...]:
     """The curator's, on what is on offer; first those that share the question's words."""
-    offered = set(choices.iris)
     notes = [
         one_line(note, 300)
         for term, written in card.notes.items()
         if card.iri_of(term) in offered
         for note in written
     ]
-    notes.sort(key=lambda note: -_likeness(note, choices.question))
+    notes.sort(key=lambda note: -_likeness(note, question))
     return tuple(f"Note: {note}" for note in notes[:_FROM_CARD])
 
 

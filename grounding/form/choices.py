@@ -65,7 +65,7 @@ class Choices:
 
     @property
     def iris(self) -> list[str]:
-        """Of all that is on offer."""
+        """Of the names, the tables and the lists."""
         named = (term.value for match in self.named for term in match.terms if term.is_iri)
         listed = (step.field.iri for each in self.lists for ref in each.refs for step in ref.steps)
         found = dict.fromkeys(filter(None, (*named, *self.tables.iris, *listed)))

@@ -77,6 +77,8 @@ class Sheet(NamedTuple):
     columns: tuple[Column, ...]
     score: float
     """How much of the question lies near its table."""
+    iris: tuple[str, ...]
+    """Of its table, and of the links on the way to its columns."""
 
     @property
     def patterns(self) -> list[str]:
@@ -102,6 +104,10 @@ async def sheets_for(choices: Choices) -> list[Sheet]:
     best = without_twins(sorted(drafts, key=lambda root: -drafts[root].score))
     sheets = [await drafts[root].sheet() for root in best[:_SHEETS]]
     return [sheet for sheet in sheets if sheet.columns]
+
+
+def iris_on_offer(choices: Choices, sheets: Sequence[Sheet]) -> list[str]:
+    return list(dict.fromkeys([*choices.iris, *(iri for sheet in sheets for iri in sheet.iris)]))
 
 
 def _is_likely(match: Match, others: Sequence[Match]) -> bool:
@@ -167,7 +173,9 @@ class _Draft:
             columns[name] = Column(name, str(ref), kind_of(ref), given, values, examples.get(ref, ""))
             more = (*self._translations(name, ref), *self._at_any_depth(columns[name], ref))
             columns |= {each.name: each for each in more}
-        return Sheet(as_one_word(noun_for(table)), table.name, tuple(columns.values()), round(self.score, 2))
+        iris = filter(None, (table.iri, *(step.field.iri for ref in refs for step in ref.steps)))
+        title, score = as_one_word(noun_for(table)), round(self.score, 2)
+        return Sheet(title, table.name, tuple(columns.values()), score, tuple(dict.fromkeys(iris)))
 
     def _maybe_named(self) -> list[Ref]:
         """A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at."""
