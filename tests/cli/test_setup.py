@@ -15,6 +15,7 @@ LOCK = "xllamacpp==1 \\\n  --hash=a \\\n  --hash=b\nzipp==2 \\\n  --hash=c\n"
 UV = """#!/bin/sh
 echo "WARNING: noise"; echo "WARNING: more noise" >&2
 case "$*" in *"$FAILS_AT"*) echo "No space left on device" >&2; exit 1;; esac
+case "$*" in *--no-deps*) ;; pip*) echo "A newer release has no hash in the lock" >&2; exit 1;; esac
 mkdir -p .venv/bin
 case "$*" in venv*) rm -rf .venv/lib;; *" -r "*) cp .venv/requirements.txt installed;; esac
 grep -qs xllamacpp installed && mkdir -p .venv/lib/python3/site-packages/xllamacpp
