@@ -21,9 +21,8 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _Set = TypeVar("_Set", Signs, Lacks)
-_PULL = 3.0
-_EXPECTED = 0.5
-"""Each weight is pulled towards this size, so that a rare sign still counts."""
+_PULL = 8.0
+"""Each weight is pulled towards today's, so that a sign which is rare in these questions still counts."""
 _EARLIER_STAGE = 0.5
 _WRONG_ANYWAY = 0.2
 """To say that there is no answer costs little where the best candidate is wrong."""
@@ -48,7 +47,7 @@ def fitted(examples: Sequence[Example], old: _Set) -> _Set:
     directions = np.sign(old) * ~is_base
 
     def loss(fit: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, away = np.exp(signs @ fit), (fit - _EXPECTED * directions) * ~is_base
+        odds, away = np.exp(signs @ fit), (fit - old) * ~is_base
         of_all = 1 + np.bincount(owners, odds, len(examples))
         of_the_right = has_none + np.bincount(owners, odds * is_right, len(examples))
         errors = weights[owners] * odds * (1 / of_all[owners] - is_right / of_the_right[owners])

@@ -24,6 +24,8 @@ _MAX_CHECKS = 5
 _FINALISTS = 3
 _IN_THE_RUNNING = 0.02
 _WILD = 0.1
+_REJECTED = 0.05
+"""No agreement makes up for a check that is so sure of its no."""
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,11 @@ class Choosing(Weighing):
         return Verdict(best, " ".join(reasons), () if is_supported else (self._doubt(best),))
 
     def _has_a_second_opinion(self, attempt: Attempt) -> bool:
-        """The model has checked it, or a likely reply to another way of asking agrees."""
-        is_checked = self.check_of(attempt) not in (None, EVEN)
-        return is_checked or not all(each.is_less_likely_than(EVEN) for each in self.agreeing_with(attempt))
+        """The model takes it for the answer, or a likely reply to another way of asking agrees."""
+        check = self.check_of(attempt)
+        if check is not None and not _REJECTED < check <= EVEN:
+            return check > EVEN
+        return not all(each.is_less_likely_than(EVEN) for each in self.agreeing_with(attempt))
 
     def _is_a_weak_no(self, attempt: Attempt) -> bool:
         """A no has no rows to vouch for it, so some reply behind it must be likely."""

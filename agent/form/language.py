@@ -35,6 +35,12 @@ def needs_translating(started: RunStarted) -> bool:
     return started.graph_language not in ("", _language_of(started.question))
 
 
+def foreign_language(question: str) -> str:
+    """Its name; empty for English."""
+    tag = _language_of(question)
+    return "" if tag == ENGLISH else name_of(tag)
+
+
 def graph_language(summary: Summary) -> str:
     """The tag of the language that much of the graph's text has in place of English; empty if none."""
     votes = Counter[str]()

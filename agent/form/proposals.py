@@ -30,6 +30,7 @@ _VOTE = 0.4
 _NEAR_THE_BEST = 0.9
 _UNSTATED = 0.85
 """How sure a reply is taken to be, if the server does not say."""
+_QUERY = re.compile(r"(?i)\s*(SEL|AS)")
 _SIGNS = {
     Wanted.NUMBER: re.compile(r"\ASELECT (COUNT|SUM)\([^,]* FROM "),
     Wanted.TOP: re.compile(r"\bLIMIT\b"),
@@ -75,6 +76,13 @@ class Proposals:
         if reply.likelihood is None:
             return _UNSTATED * self.said[Purpose.PICK].lower().startswith(NONE)
         return reply.openings.get(NONE, reply.likelihood * self.said[Purpose.PICK].lower().startswith(NONE))
+
+    @property
+    def demurs(self) -> float:
+        """How likely it was that the model, left to itself, would write no query over the sheet."""
+        openings = self._replies[Purpose.SHEET].openings if Purpose.SHEET in self._replies else {}
+        queries = (likelihood for token, likelihood in openings.items() if _QUERY.match(token))
+        return max(1 - sum(queries), 0) if openings else 0
 
     @cached_property
     def wanted(self) -> Wanted | None:

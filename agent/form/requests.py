@@ -7,7 +7,7 @@ from itertools import cycle
 from triplescope.agent.form.attempts import NO, NONE, YES, Attempt, Wanted
 from triplescope.agent.form.brief import LISTS
 from triplescope.agent.form.choosing import Choosing
-from triplescope.agent.form.language import is_read_through_rewording, name_of
+from triplescope.agent.form.language import foreign_language, is_read_through_rewording, name_of
 from triplescope.agent.form.steps import first_steps, next_step, to_check
 from triplescope.agent.llm.protocol import NO_THINKING, WITH_LIKELIHOOD, Message, Request, grammar_constraint
 from triplescope.agent.prompt_files import DEFAULT
@@ -54,7 +54,7 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
         asked = f"{name_of(state.started.graph_language)}: {state.english or state.started.question}"
         messages, grammar = _chat(_prompt(state, purpose), asked), ""
     elif purpose == Purpose.KIND:
-        messages = _chat(_prompt(state, "kind"), f"Question: {_question(state)}")
+        messages = _chat(_prompt(state, "kind"), " ".join(["Question:", _wording(state), *state.hints]))
         grammar = _one_of([*Wanted])
     elif purpose == Purpose.TERMS:
         messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
@@ -76,7 +76,10 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
 def _rewording(state: RunState) -> tuple[list[Message], str]:
     started = state.started
     lines = [f"Before: {one_line(earlier.question, 300)}" for earlier in started.conversation[-2:]]
-    return _chat(_prompt(state, "reword"), "\n".join([*lines, f"Question: {started.question}"])), ""
+    # Not told the language, a small model takes the Portuguese “no” for a denial.
+    language = foreign_language(started.question)
+    lines.append(f"Question{language and ' in '}{language}: {started.question}")
+    return _chat(_prompt(state, "reword"), "\n".join(lines)), ""
 
 
 def _form(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[list[Message], str]:

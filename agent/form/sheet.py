@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from triplescope.agent.form.terms import telling_words
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.form.grammar import grammar_without_joins
@@ -14,6 +15,8 @@ from triplescope.sessions import events as ev
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
 _TEST = re.compile(r"(?:\A| AND )((?:'[^']*'|(?! AND )[^'])+)")
 _TEXT_TEST = re.compile(r"\w+ (?:=|LIKE) '((?:[^']|'')*)'")
+_FLAG = re.compile(r"(\w+) (?:IS (?:NOT )?NULL|!= ''|= '?(?:true|false)'?)")
+"""A test with no value that a question could name, so that only its column can be called for."""
 _COUNT_OF_A_COLUMN = re.compile(r"SELECT COUNT\((\w+)\) FROM ")
 _PRESENT = re.compile(r"(\w+) IS NOT NULL")
 _EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
@@ -65,12 +68,33 @@ class AskingOfASheet:
             copies = (f"{each.name} = {in_quotes(each.example)}" for each in columns if each.example)
             return test in copies and is_made_up(test)
 
+        def is_idle(test: str) -> bool:
+            flag = _FLAG.fullmatch(test)
+            if flag is None:
+                return is_made_up(test)
+            column = flag[1].replace("_", " ")
+            return not any(map(sentence.places_of, telling_words(column) or words(column)))
+
         written = [test for test in _tests_in(parts["where"] or "") if not is_copied(test)]
-        bare = [*written[:1], *(test for test in written[1:] if not is_made_up(test))]
+        bare = [*written[:1], *(test for test in written[1:] if not is_idle(test))]
         choices = (written, bare, self._with_the_left_out(bare, reply), *_each_name_once(bare))
-        wheres = (" AND ".join(tests) for tests in choices)
+        wheres = (" AND ".join([*tests, *self._understood(tests, parts)]) for tests in choices)
         texts = [f"{parts['start']}{where and ' WHERE '}{where}{parts['end'] or ''}" for where in wheres]
         return [self._form(text) for text in dict.fromkeys([*texts, *self._counted_otherwise(texts[0])])]
+
+    def _understood(self, tests: list[str], parts: re.Match[str]) -> list[str]:
+        """Nobody says that a thing is not its own peer, or that the rows with no value are no group."""
+        things, *others = self.offered.columns
+        found, end = [], parts["end"] or ""
+        for column in others:
+            for text in map(in_quotes, column.named if column.is_of_peers else ()):
+                if f"{column.name} = {text}" in tests:
+                    found.append(f"{things.name} != {text}")
+                elif column.name in parts["start"]:
+                    found.append(f"{column.name} != {text}")
+            if end.startswith(f" GROUP BY {column.name} ORDER BY ") and " LIMIT " in end:
+                found.append(f"{column.name} IS NOT NULL")
+        return [test for test in found if test not in tests]
 
     def _counted_otherwise(self, reply: str) -> Iterator[str]:
         things = self.offered.columns[0].name
@@ -78,7 +102,7 @@ class AskingOfASheet:
         if counted and counted[1] != things and " BY " not in reply:
             yield reply.replace("COUNT(", "COUNT(DISTINCT ", 1)
         # To the model, a thing has a row for each of a column's values.
-        if present and f" GROUP BY {things} " in reply:
+        if present and (f" GROUP BY {things} " in reply or f" WHERE {things} = " in reply):
             yield reply.replace("COUNT(*)", f"COUNT({present[1]})")
 
     def _with_the_left_out(self, tests: list[str], reply: str) -> list[str]:

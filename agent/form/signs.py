@@ -72,6 +72,14 @@ class Signs(NamedTuple):
     form_lacks: float
     finds_nothing: float
     """The likelihood of the likeliest candidate that ran and found nothing."""
+    demurs: float
+    """How likely it was that the model would write no query over the sheet."""
+    outchecked: float
+    """How much more the model thinks of another candidate. Models differ less in that than in strictness."""
+    shown_suits: float
+    """How near the fields that it shows are to the question in meaning."""
+    misses_the_asked: float
+    """Another candidate shows just what is asked for, and it shows nothing of the kind."""
 
 
 class Lacks(NamedTuple):
@@ -106,66 +114,78 @@ class Lacks(NamedTuple):
     finds_nothing: float
     shows_a_thing: float
     suits: float
+    demurs: float
+    agreement: float
+    """The likelihood of the likeliest other way of asking that gave the best one's answer."""
+    likelihood: float
+    """Of the likeliest reply that gave that answer."""
 
 
 FOR_A_CANDIDATE = Signs(
-    base=-0.94,
-    written=0.22,
-    on_a_sheet=0.76,
-    second_sheet=-1.51,
-    operated=-0.75,
-    variant=-0.07,
-    likelihood=0.79,
-    unlikely=-0.3,
-    checked=1.15,
-    unchecked=-0.35,
-    agreeing=0.05,
-    agreement=0.19,
-    repeated=0.46,
-    built_on=0.84,
+    base=-1.21,
+    written=0.29,
+    on_a_sheet=0.66,
+    second_sheet=-1.47,
+    operated=-0.56,
+    variant=-0.08,
+    likelihood=1.36,
+    unlikely=-0.37,
+    checked=0.86,
+    unchecked=-0.17,
+    agreeing=0.24,
+    agreement=0.38,
+    repeated=0.48,
+    built_on=0.69,
     rival=-0.48,
-    unused=-0.49,
-    name_lacking=-1.3,
-    missed=-0.55,
+    unused=-0.37,
+    name_lacking=-1.08,
+    missed=-0.41,
     unheeded=-0.5,
-    uncovered=-0.79,
-    shows_the_asked=0.83,
-    shows_a_thing=1.01,
-    shows_no_field=0.88,
-    long=-1.23,
-    suits=0.89,
-    idle=-0.5,
-    warned=-0.65,
-    wrong_kind=-1.28,
-    echo=-1.48,
-    counts_the_named=-1.25,
-    says_no=-0.31,
-    whole_class=-0.74,
-    no_list=-1.69,
-    unasked=-0.25,
-    form_lacks=-0.69,
-    finds_nothing=-0.78,
+    uncovered=-0.26,
+    shows_the_asked=0.73,
+    shows_a_thing=1.13,
+    shows_no_field=0.45,
+    long=-1.19,
+    suits=0.51,
+    idle=-0.38,
+    warned=-1.34,
+    wrong_kind=-1.43,
+    echo=-1.49,
+    counts_the_named=-1.34,
+    says_no=-0.1,
+    whole_class=-0.52,
+    no_list=-1.87,
+    unasked=-0.15,
+    form_lacks=-0.33,
+    finds_nothing=-0.65,
+    demurs=-0.5,
+    outchecked=-0.59,
+    shown_suits=0.44,
+    misses_the_asked=-0.48,
 )
 FOR_NO_ANSWER = Lacks(
-    base=-0.69,
-    best=-1.25,
-    checked=-1.07,
-    operates=-0.65,
-    no_list=1.28,
-    unused=0.36,
-    name_lacking=0.82,
-    name_unknown=0.64,
-    asked_lacking=0.37,
-    asked_nowhere=0.97,
-    unasked=0.32,
-    word_unknown=0.38,
-    echo=0.53,
-    others_lacking=0.16,
-    unfound=1.6,
-    form_lacks=0.97,
-    finds_nothing=0.83,
-    shows_a_thing=-1.07,
-    suits=-1.32,
+    base=-0.91,
+    best=-1.43,
+    checked=-0.65,
+    operates=-0.87,
+    no_list=1.48,
+    unused=0.35,
+    name_lacking=0.68,
+    name_unknown=0.53,
+    asked_lacking=0.41,
+    asked_nowhere=1.06,
+    unasked=0.31,
+    word_unknown=0.33,
+    echo=0.52,
+    others_lacking=0.05,
+    unfound=1.89,
+    form_lacks=0.81,
+    finds_nothing=1.07,
+    shows_a_thing=-1.02,
+    suits=-1.38,
+    demurs=1.23,
+    agreement=-0.53,
+    likelihood=-0.48,
 )
 _Set = TypeVar("_Set", Signs, Lacks)
 

@@ -57,10 +57,13 @@ def terms_in(reply: str, question: str, told: str = "") -> Terms:
         return Term(text.strip(), tuple(w.plain for w in Sentence(text).words if w.plain in telling), is_name)
 
     line = reply.strip().partition("\n")[0]
-    names = [term(text, is_name=True) for text in _QUOTED.findall(line)[:_MAX_TERMS]]
+    quoted = [term(text, is_name=True) for text in _QUOTED.findall(line)[:_MAX_TERMS]]
+    # A model also quotes phrases of its own making, such as “Ann Lee's office”.
+    in_order = f" {' '.join(word.plain for word in asked if word.plain in telling)} "
+    names = [each for each in quoted if f" {' '.join(each.words)} " in in_order]
     first, *others = (term(text, is_name=False) for text in _QUOTED.sub("", line).split(";")[:_MAX_TERMS])
     # The model may leave out the quotes where the question's capitals show a name.
-    for each in (first, *others):
+    for each in (first, *others, *(each for each in quoted if each not in names)):
         capitals = [word for word in each.words if word in marked]
         names.append(Term(" ".join(marked[word] for word in capitals), tuple(capitals), True))
     return Terms(

@@ -17,10 +17,14 @@ _A_WORD_TOLD = 2.5
 """The fit has no questions with hints, so their weight is set here."""
 _IMPOSSIBLE = 0.02
 _COVERED = 0.25
+_IN_SO_MANY_WORDS = 0.85
+_UNFINISHED = 0.1
+"""Not 0, as the model may have mistaken the kind of the question."""
 _MANY_ROWS = 100
 _NO_TERM = 0.3
-_WITHOUT_EMBEDDINGS = 0.5
-"""Typical values, for signs that cannot be had."""
+_SUITS = 0.5
+_SHOWN_SUITS = 0.35
+"""Typical values, for signs that cannot be had, as without embeddings."""
 _OPERATIONS = (Purpose.FILTER, Purpose.SUMMARY)
 _SHEETS = (Purpose.SHEET, Purpose.OTHER_SHEET)
 _WAYS = dict.fromkeys(_OPERATIONS, Purpose.PICK) | {
@@ -68,8 +72,9 @@ class Weighing(Proposals):
     def ranked(self) -> list[Attempt]:
         """Those that found something, best first, each with another answer."""
 
-        def rank(each: Attempt) -> tuple[bool, float, float]:
-            return self._is_unfinished(each), -self.chances[each], -self.odds[each]
+        def rank(each: Attempt) -> tuple[float, float]:
+            share = _UNFINISHED if self._is_unfinished(each) else 1
+            return -share * self.chances[each], -self.odds[each]
 
         found: list[Attempt] = []
         for attempt in sorted(self.with_rows, key=rank):
@@ -105,7 +110,7 @@ class Weighing(Proposals):
         apart = [other for other in agreeing if _are_apart(attempt, other)]
         rest = [other for other in self._others(attempt) if other not in agreeing]
         bases = [other for other in rest if self._is_built_on(attempt, other)]
-        shown = [candidate.shows.get(word, 0) for word in terms.asked.words] if terms.asked else [_NO_TERM]
+        shown, most_shown = self._shows_the_asked(attempt), max(map(self._shows_the_asked, self.with_rows))
         return Signs(
             base=1,
             written=purpose in (Purpose.FORM, Purpose.AGAIN, Purpose.SQL),
@@ -129,7 +134,7 @@ class Weighing(Proposals):
             ),
             unheeded=min(_A_WORD_TOLD * (max(self._heeded.values()) - self._heeded[attempt]), 4),
             uncovered=min(sum(candidate.covers.get(word, 0) < _COVERED for word in self._words) / 4, 1.5),
-            shows_the_asked=max(shown),
+            shows_the_asked=shown,
             shows_a_thing=attempt.shows_a_thing,
             shows_no_field="." not in attempt.form.partition(" FROM ")[0],
             long=attempt.result is not None and attempt.result.row_count > _MANY_ROWS,
@@ -145,6 +150,10 @@ class Weighing(Proposals):
             unasked=self._unasked(attempt),
             form_lacks=self._form_lacks,
             finds_nothing=self._finds_nothing,
+            demurs=self._demurring,
+            outchecked=0 if check is None else self._best_check - _log_odds(check),
+            shown_suits=candidate.shows.get("", 0) if "" in self.known else _SHOWN_SUITS,
+            misses_the_asked=shown < _COVERED and most_shown >= _IN_SO_MANY_WORDS,
         )
 
     def lacks_beside(self, best: Attempt) -> Lacks:
@@ -152,7 +161,7 @@ class Weighing(Proposals):
         return Lacks(
             base=1,
             best=self.chances[best],
-            checked=_log_odds(max(self.checks.values(), default=None)),
+            checked=self._best_check,
             operates=candidate.shape != "list",
             no_list=self.no_list,
             unused=min(len(candidate.unused), 2),
@@ -169,10 +178,26 @@ class Weighing(Proposals):
             finds_nothing=self._finds_nothing,
             shows_a_thing=best.shows_a_thing,
             suits=self._suits(best),
+            demurs=self._demurring,
+            agreement=self._weight_of(each for each in self.agreeing_with(best) if _are_apart(best, each)),
+            likelihood=self._weight_of(self.with_the_answer_of(best)),
         )
 
+    @property
+    def _demurring(self) -> float:
+        """The examples all end in a query, so even a slight doubt tells."""
+        return math.sqrt(self.demurs)
+
+    @property
+    def _best_check(self) -> float:
+        return _log_odds(max(self.checks.values(), default=None))
+
+    def _shows_the_asked(self, attempt: Attempt) -> float:
+        asked = self.terms.asked
+        return max(attempt.candidate.shows.get(word, 0) for word in asked.words) if asked else _NO_TERM
+
     def _suits(self, attempt: Attempt) -> float:
-        return attempt.candidate.covers.get("", 0) if "" in self.known else _WITHOUT_EMBEDDINGS
+        return attempt.candidate.covers.get("", 0) if "" in self.known else _SUITS
 
     @cached_property
     def _finds_nothing(self) -> float:

@@ -16,10 +16,12 @@ from triplescope.grounding.query.selection import (
     IsA,
     Like,
     OneOf,
+    Present,
     Ref,
     Selection,
     parts_of,
 )
+from triplescope.grounding.query.view import Table
 
 _A_GUESS = 0.8
 _CALLED_FOR = 0.25
@@ -56,6 +58,7 @@ def coverage_of(selection: Selection, choices: Choices) -> Coverage:
     shows = joined(cue for ref in shown for cue in _of_a_path(ref, relevance, is_whole=False))
     renamed = {match.span for match in used if relevance.places_of(match) & relevance.reworded}
     idle = _idle_conditions(selection, used, relevance) + _idle_links(refs, relevance)
+    idle += _idle_presences(selection, relevance)
     return Coverage(_by_word(joined(cues), relevance), _by_word(shows, relevance), len(renamed), idle)
 
 
@@ -95,6 +98,21 @@ def _idle_conditions(selection: Selection, used: list[Match], relevance: Relevan
     texts += (test.pattern for test in parts_of(selection, Like, nested=True))
     texts += (each.text for each in parts_of(list(parts_of(selection, Compare, nested=True)), Constant))
     return sum(not _of_a_text(text, relevance) for text in texts)
+
+
+def _idle_presences(selection: Selection, relevance: Relevance) -> int:
+    """The fields that it only wants to be there, or to be missing, with no word of the question for them."""
+    in_use = set(parts_of((*selection.show, *selection.group, *selection.order), Ref))
+    refs = set(parts_of(list(parts_of(selection.where, Present)), Ref)) - in_use
+
+    def is_called_for(field: Field) -> bool:
+        parts: list[Field | Table] = [
+            field,
+            *(table for table in relevance.view.tables if table.iri in field.targets),
+        ]
+        return any(relevance.has_a_word_for(part, _CALLED_FOR) for part in parts)
+
+    return sum(not is_called_for(field) for field in {ref.field for ref in refs if ref.field})
 
 
 def _idle_links(refs: Iterable[Ref], relevance: Relevance) -> int:

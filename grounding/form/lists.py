@@ -10,6 +10,7 @@ from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.headings import heading_of
 from triplescope.grounding.form.linking import ValueLinker
 from triplescope.grounding.form.meaning import is_nameless, telling
+from triplescope.grounding.form.peers import Peers, peers_for
 from triplescope.grounding.form.plans import Branch, Plan, may_repeat
 from triplescope.grounding.form.readings import selection_of
 from triplescope.grounding.form.searches import Search
@@ -64,6 +65,8 @@ class Listing:
     """Another thing that the question names is among its values."""
     is_a_search: bool = False
     """Its things have some words within their names."""
+    is_of_peers: bool = False
+    """Its things have a link in common with the named thing."""
 
     @property
     def refs(self) -> list[Ref]:
@@ -165,29 +168,22 @@ def _say_nothing(values: Sequence[Term], shown: Ref) -> bool:
     return bool(values) and all(term.kind == "bnode" for term in values)
 
 
+async def _things_in(found: Search | Peers, test: tuple[Ref, str], lister: _Lister) -> Listing | None:
+    values, root = await lister.read(found.form), Ref(test[0].start)
+    if not values:
+        return None
+    labels = await labels_for(root.start.view.graph, (t.value for t in values[:_EXAMPLES] if t.is_iri))
+    examples = tuple(_example(term, labels) for term in values[:_EXAMPLES])
+    count = await lister.count(found.form)
+    return Listing(found.heading, found.form, count, examples, None, root, (test,), has_its_word=True)
+
+
 async def _found_by(searches: Iterable[Search], lister: _Lister) -> list[Listing]:
     """The first that finds several things. One thing alone is the thing that the question names."""
     for search in searches:
-        if (values := await lister.read(search.form))[1:]:
-            labels = await labels_for(
-                search.name.start.view.graph, (t.value for t in values[:_EXAMPLES] if t.is_iri)
-            )
-            examples = tuple(_example(term, labels) for term in values[:_EXAMPLES])
-            count, tests = await lister.count(search.form), ((search.name, search.pattern),)
-            root = Ref(search.name.start)
-            return [
-                Listing(
-                    search.heading,
-                    search.form,
-                    count,
-                    examples,
-                    None,
-                    root,
-                    tests,
-                    has_its_word=True,
-                    is_a_search=True,
-                )
-            ]
+        listing = await _things_in(search, (search.name, search.pattern), lister)
+        if listing and listing.count > 1:
+            return [replace(listing, is_a_search=True)]
     return []
 
 
@@ -197,6 +193,9 @@ async def lists_of(
     """Best first. Of lists with the same values only the best is given, and none that is empty."""
     lister = _Lister(relevance, named)
     found = {each.heading: each for each in await _found_by(searches, lister)}
+    for peers in peers_for(trails, relevance):
+        if listing := await _things_in(peers, (peers.path, peers.text), lister):
+            found[listing.heading] = replace(listing, is_of_peers=True)
     translated = [*_in_named_languages(trails, relevance)]
     trails = [trail for trail in trails if not _tells_nothing(trail)]
     if any(trail.start.terms and trail.start.score >= _SURE_NAME for trail in trails):

@@ -14,7 +14,7 @@ from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail
+from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail, fuller_twin
 from triplescope.grounding.query.view import Table, View
 
 THROUGH_A_THING = 0.3
@@ -154,7 +154,9 @@ def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
         is_alike = is_as_frequent or (is_hierarchy(field) and INVERSES.get(field.iri) == other.iri)
         return is_alike and bool(other.targets & field.targets)
 
-    return next(filter(is_twin, table.fields.values()), field) if field.is_inverse else field
+    if not field.is_inverse:
+        return field
+    return fuller_twin(field, table) or next(filter(is_twin, table.fields.values()), field)
 
 
 def holders_from(

@@ -69,6 +69,7 @@ class Column(NamedTuple):
     values: tuple[str, ...] = ()
     """All of them, if they are few and the question may mean one in other words."""
     example: str = ""
+    is_of_peers: bool = False
 
 
 class Sheet(NamedTuple):
@@ -173,6 +174,7 @@ class _Draft:
             columns[name] = Column(name, str(ref), kind_of(ref), given, values, examples.get(ref, ""))
             more = (*self._translations(name, ref), *self._at_any_depth(columns[name], ref))
             columns |= {each.name: each for each in more}
+        columns |= {each.name: each for each in self._of_peers()}
         iris = filter(None, (table.iri, *(step.field.iri for ref in refs for step in ref.steps)))
         title, score = as_one_word(noun_for(table)), round(self.score, 2)
         return Sheet(title, table.name, tuple(columns.values()), score, tuple(dict.fromkeys(iris)))
@@ -293,6 +295,13 @@ class _Draft:
         may_repeat = link and is_hierarchy(link) and not (ref.steps[1:] or link.is_restriction)
         if may_repeat and self._relevance.of_any_depth:
             yield column._replace(name=f"{column.name}_at_any_depth", path=f"TRANSITIVE({ref})")
+
+    def _of_peers(self) -> Iterator[Column]:
+        for listing in self._choices.lists:
+            if listing.is_of_peers and listing.shown == self._root:
+                path, text = listing.tests[0]
+                link = column_name(path.parent, self._relevance, ())
+                yield Column(f"has_same_{link}_as", str(path), Kind.LINK, (text,), is_of_peers=True)
 
     def _translations(self, name: str, ref: Ref) -> Iterator[Column]:
         """A column for each language that the question names."""

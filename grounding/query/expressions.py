@@ -389,8 +389,9 @@ class Expressions:
             return f'({self.strict(values.moment(value), value).code} - "2000-01-01T00:00:00Z"^^xsd:dateTime)'
         return self.strict(values.day_number(value), value).code
 
-    def _joined_on(self, value: Value) -> str:
-        if value.kind is Kind.LINK and value.is_certain and value.is_variable():
+    def _joined_on(self, value: Value, taken: Sequence[str] = ()) -> str:
+        """A subquery can bind each variable only once, so one that is `taken` is copied."""
+        if value.kind is Kind.LINK and value.is_certain and value.is_variable() and value.code not in taken:
             return value.code
         variable = self._writer.variable("key")
         self.joins.append(f"BIND(COALESCE({self._join_key(value, value)}, {NOTHING}) AS {variable})")
@@ -410,7 +411,9 @@ class Expressions:
 
     def _looked_up(self, subquery: Subquery) -> Value:
         selection, outer = subquery.selection, [self.value(key) for key in subquery.keys]
-        variables = [self._joined_on(value) for value in outer]
+        variables: list[str] = []
+        for value in outer:
+            variables.append(self._joined_on(value, variables))
         lines, columns = self._inner(selection)
         if variables:
             head = f"SELECT {' '.join(variables)} {columns[-1].code} WHERE"

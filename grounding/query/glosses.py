@@ -22,6 +22,8 @@ AT_ANY_DEPTH = ("at any depth", "any level", "recursively")
 """Names for following a link to its end."""
 AT_ANY_DEPTH_AS_SPELT = ("indirectly", "anywhere", "descendants", "ancestors")
 """More of those. Their meaning is no guide, as “directly” is near to the first and “place” to the second."""
+IN_COMMON = ("same", "share", "else", "siblings", "alongside", "fellow")
+"""Words that ask for the others which have something in common with a thing."""
 _HOUSEKEEPING = frozenset({*known.HOUSEKEEPING, *known.EDITORIAL, *known.STRUCTURE})
 
 

@@ -20,6 +20,7 @@ from triplescope.grounding.query.trails import (
     Category,
     Hop,
     Trail,
+    fuller_twin,
     uncrowded,
 )
 from triplescope.grounding.query.view import Table, View
@@ -228,12 +229,15 @@ async def _one_further(
     trails: Sequence[Trail], starts: Sequence[Match], relevance: Relevance
 ) -> AsyncIterator[Trail]:
     view = relevance.view
+    forwards: set[tuple[int, str]] = set()
     for is_inverse in (False, True):
         result = await view.graph.attempt(_probe(trails, starts, view, is_inverse=is_inverse), is_quick=True)
         reached: defaultdict[tuple[int, str], list[dict[str, Term]]] = defaultdict(list)
         for row in result.records("trail", "p", "kind") if result else ():
             if is_writable_iri(row["p"].value):
                 reached[int(row["trail"].value), row["p"].value].append(row)
+        if not is_inverse:
+            forwards = set(reached)
         categories = {row["category"].value for rows in reached.values() for row in rows if "category" in row}
         labels = await labels_for(view.graph, sorted(categories)) if categories else {}
         await relevance.read(labels.values(), is_brief=True)
@@ -242,7 +246,8 @@ async def _one_further(
             table = trail.tables[-1]
             assert table
             field = table.field_for(iri, is_inverse=is_inverse)
-            if not _is_pointless(trail, field):
+            twin = fuller_twin(field, table)
+            if not (_is_pointless(trail, field) or (twin and (number, twin.iri) in forwards)):
                 for hop in _hops(trail, field, rows, labels, relevance):
                     yield Trail(trail.start, (*trail.hops, hop))
 

@@ -12,6 +12,9 @@ from tests.support.http import Response
 from tests.support.model import JSON, turn
 from triplescope.agent.form.signs import FOR_NO_ANSWER, Lacks, odds
 from triplescope.agent.form.terms import terms_in
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.coverage import coverage_of
+from triplescope.grounding.form.readings import readings_of
 
 NO_FORM = "Hm."
 
@@ -27,6 +30,11 @@ def test_terms_are_the_question_s_own_words():
         ("Japanese", ("japanese",)),
     ]
     assert [each.words for each in terms.others] == [("first", "japanese")]
+
+
+def test_a_phrase_that_the_model_put_together_is_no_name():
+    terms = terms_in('founded; "Ann Lee\'s office"', "When was the office that Ann Lee ran founded?")
+    assert [each.words for each in terms.names] == [("ann", "lee")]
 
 
 def test_a_name_needs_each_word_and_another_term_one():
@@ -131,3 +139,20 @@ def test_the_candidate_that_heeds_the_user_wins(cli, serve, home, instruction, f
     source, url = ORCHARD.with_name("harbours.ttl"), f"{serve(respond).url}/v1"
     ran = cli("ask", "Which residents has Gull Bay?", "-s", source, "--base-url", url, "--json")
     assert found in json.loads(ran.out)["answer"]
+
+
+async def test_a_model_that_would_rather_write_no_query_is_heeded(ask):
+    sql, question = "SELECT built FROM boat WHERE name = 'Tern'", "When did Tern sink?"
+    replies = {"pick": ("none", 0.3), "check": ("no", 0.6), "terms": 'sink; "Tern"'}
+    willing, _ = await ask(question, NO_FORM, sheet=(sql, 0.3, {"SELECT": 1.0}), **replies)
+    loath, _ = await ask(question, NO_FORM, sheet=(sql, 0.3, {"The": 0.7, "SELECT": 0.3}), **replies)
+    assert (willing.found_nothing, loath.found_nothing) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("question", "idle"), [("Which boats are there?", 1), ("Which boats have a home?", 0)]
+)
+async def test_a_field_that_must_be_there_is_idle_with_no_word_for_it(harbours, question, idle):
+    choices = await choices_for(harbours, question)
+    reading = (await readings_of(choices.view, "SELECT Boat FROM Boat WHERE Boat.home IS NOT NULL"))[0]
+    assert coverage_of(reading.selection, choices).idle == idle

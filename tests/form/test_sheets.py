@@ -1,5 +1,7 @@
 """One wide table for a question, and the form that a reply over it stands for."""
 
+import re
+
 import pytest
 
 from tests.form.asking import ask_of, names
@@ -169,6 +171,10 @@ async def test_a_second_sheet_is_asked_where_the_first_fails(counties):
     [
         ("SELECT COUNT(home) FROM boat", "SELECT COUNT(DISTINCT Boat.home) FROM Boat"),
         (
+            "SELECT COUNT(*) FROM boat WHERE name = 'Gull Bay' AND rig IS NOT NULL",
+            "SELECT COUNT(Boat.rig) FROM Boat WHERE Boat = 'Gull Bay' AND Boat.rig IS NOT NULL",
+        ),
+        (
             "SELECT name FROM boat WHERE home IS NULL",
             "SELECT Boat FROM Boat WHERE NOT Boat.home = 'Gull Bay'",
         ),
@@ -211,3 +217,52 @@ async def test_a_value_is_marked_in_each_column_that_has_it(kept_graph):
     graph = await kept_graph(f'{PREFIXES}{orders} :b a :Buyer ; rdfs:label "Ann" ; :country "Peru" .')
     columns = await columns_of(graph, "Which orders were shipped to Peru?", "Order")
     assert columns["ship_country"] == ("Order.shipCountry", "Peru")
+
+
+@pytest.mark.parametrize(
+    ("question", "is_tried_without"),
+    [("Which boats are in Gull Bay?", True), ("Which boats in Gull Bay have a known rig?", False)],
+)
+@pytest.mark.parametrize("test", ["rig IS NOT NULL", "rig IS NULL", "rig = 'true'"])
+def test_a_test_of_a_column_that_the_question_has_no_word_for_is_also_left_out(
+    question, is_tried_without, test
+):
+    forms = BOATS.forms_for(f"SELECT name FROM boat WHERE home = 'Gull Bay' AND {test}", question)
+    assert ("SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'" in forms[1:]) == is_tried_without
+
+
+async def test_the_things_with_no_value_are_not_the_largest_group(graph_of, tmp_path):
+    unplaced = "".join(f':clerk{n} a :Clerk ; rdfs:label "Clerk {n}" .' for n in range(3))
+    more = ':cy a :Clerk ; rdfs:label "Cy Diaz" ; :worksFor :tax .'
+    (file := tmp_path / "clerks.ttl").write_text(PREFIXES + COUNTIES + unplaced + more)
+
+    def over_clerks(message):
+        column = re.search(r"works_for\w*", message)
+        return f"SELECT {column[0]} FROM clerk GROUP BY {column[0]} ORDER BY COUNT(*) DESC LIMIT 1"
+
+    answer, _ = await ask_of(
+        await graph_of(file), "Whom do most clerks work for?", NO_FORM, sheet=over_clerks
+    )
+    assert [term.value for term in answer.result.rows[0][1:]] == ["Tax", "2"]
+
+
+@pytest.mark.parametrize("way", ["sheet", "pick"])
+async def test_the_others_that_share_a_link_leave_out_the_thing_itself(counties, way):
+    replies = {
+        "sheet": "SELECT name FROM town WHERE has_same_county_as = 'Crieff'",
+        "pick": "other town with the same is town of as “Crieff”",
+    }
+    question = "Which towns are in the same county as Crieff?"
+    answer, _ = await ask_of(counties, question, NO_FORM, **{way: replies[way]})
+    assert names(answer) == ["Scone"]
+
+
+async def test_peers_are_offered_only_where_a_word_asks_for_them(counties):
+    choices = await choices_for(counties, "Which county is Crieff in?")
+    assert choices.lists and not any(each.is_of_peers for each in choices.lists)
+
+
+async def test_what_only_a_sheet_offers_is_counted_as_on_offer(counties):
+    choices = await choices_for(counties, "Which towns lie in a county that adjoins Fife?")
+    sheet = next(each for each in await sheets_for(choices) if each.table == "Town")
+    assert {f"http://example.org/{name}" for name in ("Town", "isTownOf", "adjoins")} <= set(sheet.iris)

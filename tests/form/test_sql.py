@@ -84,6 +84,7 @@ SELECT name FROM Ship WHERE home IN (SELECT id FROM Port WHERE country = 'Norway
 SELECT name FROM Ship WHERE id NOT IN (SELECT ship FROM Trip)
 SELECT name FROM Ship WHERE id IN (SELECT DISTINCT ship FROM Trip WHERE fare > 20)
 SELECT name FROM Ship WHERE id IN (SELECT ship FROM Trip GROUP BY ship HAVING COUNT(*) > 1)
+SELECT name FROM Ship s WHERE s.id IN (SELECT t.ship FROM Trip t WHERE t.ship = s.id AND t.fare > 20)
 SELECT name FROM Ship WHERE home = (SELECT id FROM Port WHERE name = 'Oslo')
 SELECT name FROM Ship WHERE tons = (SELECT MAX(tons) FROM Ship)
 SELECT name FROM Ship WHERE built = (SELECT MIN(built) FROM Ship)

@@ -177,3 +177,15 @@ async def test_the_figures_of_a_cube_may_be_added_up(graph_with, shown, values):
 async def test_a_link_with_many_values_may_be_counted_for_its_owner(register):
     form = "SELECT Chief.post FROM Chief GROUP BY Chief.post ORDER BY COUNT(*) DESC LIMIT 1"
     assert (await variants(register, form))[1] == "p0"
+
+
+async def test_of_two_links_that_say_the_same_only_the_fuller_is_offered(kept_graph):
+    graph = await kept_graph(
+        "@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
+        ':guild a :Society ; rdfs:label "Net Guild" ; :hasMember :ann, :bo, :cy .'
+        ':ann a :Person ; rdfs:label "Ann" ; :isMemberOf :guild .'
+        ':bo a :Person ; rdfs:label "Bo" . :cy a :Person ; rdfs:label "Cy" .'
+    )
+    choices = await choices_for(graph, "Who is a member of the Net Guild?")
+    of_the_guild = [each.count for each in choices.lists if each.tests and "Member" in each.form]
+    assert of_the_guild == [3]

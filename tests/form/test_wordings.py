@@ -42,6 +42,7 @@ async def test_a_thing_that_both_wordings_name_has_its_english_name(harbours):
 async def test_a_short_question_with_a_name_is_still_seen_to_be_in_another_language(ask):
     form = "SELECT Boat.built FROM Boat WHERE Boat = 'Great Auk'"
     _, chats = await ask("Quanti anni ha Great Auk?", form, reword="How old is Great Auk?")
+    assert chats["reword"]["messages"][-1]["content"].startswith("Question in Italian: ")
     assert "How old is Great Auk?" in chats["form"]["messages"][-1]["content"]
 
 

@@ -28,6 +28,8 @@ PLACES = """
 :c1 a :Fabric ; xl:prefLabel :n1 . :n1 a xl:Label ; xl:literalForm "shot silk"@en .
 :s1 a :Ship ; :christened [ a :Wording ; :text "Morning Gull" ] .
 :s2 a :Ship ; :christened [ a :Wording ; :text "Evening Tern" ] .
+:c2 a :Fabric ; rdfs:label "Twill" ; <https://www.ica.org/standards/RiC/ontology#hasOrHadIdentifier> :i2 .
+:i2 a :Mark ; rdfs:label "Lot Nine" .
 :City rdfs:label "Stadt"@de . :code rdfs:label "postal abbreviation" .
 """
 ARCHIVE = """
@@ -76,6 +78,7 @@ async def test_a_thing_is_found_as_people_name_it(view):
         ("Wer arbeitet bei der Papierfabrik Sud?", "Papierfabrik Sud", "Company mill"),
         ("who is at old pulpworks", "old pulpworks", "Company mill"),
         ("What is shot silk?", "shot silk", "Fabric c1"),
+        ("What is Lot Nine?", "Lot Nine", "Fabric c2"),
         ("Where is the Morning Gull?", "Morning Gull", "Ship s1"),
         ("Who is chaotic good?", "chaotic good", "Person.temper chaoticGood"),
         ("Whose is KX-4471?", "KX-4471", "Person.badge KX-4471"),
