@@ -100,9 +100,11 @@ class Choosing(Weighing):
 
     def _has_a_second_opinion(self, attempt: Attempt) -> bool:
         """The model takes it for the answer, or a likely reply to another way of asking agrees."""
-        check = self.check_of(attempt)
-        if check is not None and not _REJECTED < check <= EVEN:
-            return check > EVEN
+        if (check := self.check_of(attempt)) is not None:
+            if check > EVEN:
+                return True
+            if check <= _REJECTED:
+                return False
         return not all(each.is_less_likely_than(EVEN) for each in self.agreeing_with(attempt))
 
     def _is_a_weak_no(self, attempt: Attempt) -> bool:

@@ -73,7 +73,7 @@ class Signs(NamedTuple):
     finds_nothing: float
     """The likelihood of the likeliest candidate that ran and found nothing."""
     demurs: float
-    """How likely it was that the model would write no query over the sheet."""
+    """The square root of how likely it was that the model would write no query over the sheet."""
     outchecked: float
     """How much more the model thinks of another candidate. Models differ less in that than in strictness."""
     shown_suits: float

@@ -168,10 +168,8 @@ def _say_nothing(values: Sequence[Term], shown: Ref) -> bool:
     return bool(values) and all(term.kind == "bnode" for term in values)
 
 
-async def _things_in(found: Search | Peers, test: tuple[Ref, str], lister: _Lister) -> Listing | None:
+async def _things_in(found: Search | Peers, test: tuple[Ref, str], lister: _Lister) -> Listing:
     values, root = await lister.read(found.form), Ref(test[0].start)
-    if not values:
-        return None
     labels = await labels_for(root.start.view.graph, (t.value for t in values[:_EXAMPLES] if t.is_iri))
     examples = tuple(_example(term, labels) for term in values[:_EXAMPLES])
     count = await lister.count(found.form)
@@ -181,8 +179,8 @@ async def _things_in(found: Search | Peers, test: tuple[Ref, str], lister: _List
 async def _found_by(searches: Iterable[Search], lister: _Lister) -> list[Listing]:
     """The first that finds several things. One thing alone is the thing that the question names."""
     for search in searches:
-        listing = await _things_in(search, (search.name, search.pattern), lister)
-        if listing and listing.count > 1:
+        if (await lister.read(search.form))[1:]:
+            listing = await _things_in(search, (search.name, search.pattern), lister)
             return [replace(listing, is_a_search=True)]
     return []
 
@@ -194,7 +192,8 @@ async def lists_of(
     lister = _Lister(relevance, named)
     found = {each.heading: each for each in await _found_by(searches, lister)}
     for peers in peers_for(trails, relevance):
-        if listing := await _things_in(peers, (peers.path, peers.text), lister):
+        if await lister.read(peers.form):
+            listing = await _things_in(peers, (peers.path, peers.text), lister)
             found[listing.heading] = replace(listing, is_of_peers=True)
     translated = [*_in_named_languages(trails, relevance)]
     trails = [trail for trail in trails if not _tells_nothing(trail)]

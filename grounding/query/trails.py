@@ -155,9 +155,8 @@ def fuller_twin(link: Field, table: Table) -> Field | None:
     if not link.is_inverse or is_hierarchy(link):
         return None
     backwards = called(link.iri, table.view).removeprefix("is ")
-    for own in table.fields.values():
-        is_twin = INVERSES.get(link.iri) == own.iri or backwards == f"{called(own.iri, table.view)} of"
-        if is_twin and own.facts.triples > link.facts.triples:
+    for own in (each for each in table.fields.values() if each.facts.triples > link.facts.triples):
+        if INVERSES.get(link.iri) == own.iri or backwards == f"{called(own.iri, table.view)} of":
             return own
     return None
 
