@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -36,6 +37,12 @@ PREFIXES = """@prefix : <http://e.example/> . @prefix rdfs: <http://www.w3.org/2
 @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
 """
 EX = "http://e.example/"
+
+
+def pytest_collection_finish():
+    """As a command does. Left as it is, the garbage collector takes a third of a test of the app."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def shared(path):
