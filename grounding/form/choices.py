@@ -29,7 +29,7 @@ from triplescope.grounding.query.linker import Match, is_same_name, link_questio
 from triplescope.grounding.query.links import restriction_terms
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
-from triplescope.grounding.query.surveys import with_restrictions, with_samples
+from triplescope.grounding.query.surveys import with_members, with_restrictions, with_samples
 from triplescope.grounding.query.trails import Trail, all_of
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.query.walk import walk
@@ -170,7 +170,7 @@ async def choices_for(
     question = " ".join(question.split())
     others = (" ".join(text.split()) for text in wordings)
     question = "\n".join([*dict.fromkeys(text for text in others if text not in ("", question)), question])
-    view = await with_restrictions(await read_view(graph))
+    view = await with_members(await with_restrictions(await read_view(graph)))
     if question:
         view = await with_samples(view)
     spellings = plain_spellings(question, view)

@@ -105,4 +105,5 @@ def _is_an_amount(ref: Ref) -> bool:
 
 
 def kind_of(ref: Ref) -> Kind:
-    return Kind.NUMBER if _is_an_amount(ref) else ref.kind
+    amount = ref.field and ref.start.view.amount_of(ref.field)
+    return amount.kind if amount and is_measure(ref) else ref.kind

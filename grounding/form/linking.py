@@ -12,6 +12,7 @@ from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.one_value import link_value
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
+    AllOf,
     AnyOf,
     Compare,
     Condition,
@@ -139,8 +140,11 @@ class ValueLinker:
         pairs = [pair for pair in pairs if pair[2] == text] or pairs
         self.labels |= {term.value: label for _, term, label in pairs if term.is_iri}
         tests = [self._test(written, ref, match, term) for match, term, _ in pairs]
-        condition = _merged(AnyOf(tuple(tests)))
-        best = pairs[0][0]
+        condition, best = _merged(AnyOf(tuple(tests))), pairs[0][0]
+        if best.beside:
+            field, term = best.beside
+            other = ref.owner.then(field).with_last(language=ANY_LANGUAGE)
+            condition = AllOf((condition, OneOf(other, (term,))))
         is_clear = best in self._named and best.score >= _CLEAR_GUESS and len(pairs) == 1
         if is_clear or not best.is_guess:
             return _Option(0, condition)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.form.headings import heading_of
 from triplescope.grounding.form.linking import ValueLinker
@@ -273,14 +274,21 @@ def _is_only_the_name(listing: Listing) -> bool:
     trail = listing.trail
     if trail is None or trail.hops[1:] or listing.count > 1 or (trail.hops and listing.shown.is_thing):
         return False
-    return _example(literal(trail.start.labels[0]), {}) in listing.examples if trail.start.terms else False
+    if not trail.start.terms:
+        return False
+    name = _example(literal(trail.start.labels[0]), {})
+    if trail.hops:
+        return name in listing.examples
+    return any(set(words(each)) <= set(words(name)) for each in listing.examples)
 
 
 def _tells_nothing(trail: Trail) -> bool:
-    """A thing is shown with its name, so its name is no list of its own. Nor are true and false."""
+    """A thing is shown with its name, so its name is no list of its own. Nor is its birth, or a truth."""
     if not trail.hops:
         return False
-    owner, last = trail.tables[-2], trail.hops[-1].field
+    owner, end, last = *trail.tables[-2:], trail.hops[-1].field
+    if end and end.is_a_stage:
+        return True
     if not trail.start.terms and XSD_BOOLEAN in last.facts.datatypes:
         return True
     return owner is not None and last == owner.naming

@@ -36,12 +36,16 @@ from triplescope.grounding.query.selection import (
 )
 
 _VALUES_OF_THE_NAMELESS = 3
+_SELDOM_SHARED = 0.8
+_OFTEN = 0.7
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "ABS", "ROUND", "FLOOR", "CEIL", "NUMBER", "INTEGER"})
 
 
 def before_joins(part: Any) -> Any:
-    """For `rewritten`. A link stands for its amount where a number is needed, and a table is counted once."""
+    """For `rewritten`. A link stands for its amount or its list's members, and a table is counted once."""
     match part:
+        case Ref():
+            return part.members
         case Compare(operator, Constant() as constant, other) if not isinstance(other, Constant):
             return before_joins(Compare(FLIPPED[operator], other, constant))
         case Compare("=", Ref(field=field) as ref, Constant()) if (
@@ -70,8 +74,9 @@ def _is_key(test: Compare) -> bool:
 
 def is_measure(thing: Ref) -> bool:
     """Whether it has no name to sort by, or one such as “12.50 EUR”."""
-    names = thing.name.steps[-1].field.facts.examples if thing.name else ()
-    return not thing.name or any(re.match(r"\W*\d", name.value) for name in names)
+    if thing.name is None or thing.name.kind is not Kind.TEXT:
+        return True
+    return any(re.match(r"\W*\d", name.value) for name in thing.name.steps[-1].field.facts.examples)
 
 
 def _as_amount(value: Expression) -> Expression:
@@ -193,8 +198,18 @@ def telling(thing: Ref) -> list[Ref]:
     return [*([thing.name] if thing.name else []), *map(thing.then, held)]
 
 
+def is_only_a_mention(thing: Ref) -> bool:
+    """Whether each mention of a person or a journal is a node of its own, so that only the name tells it."""
+    if not (thing.field and thing.name) or thing.field.is_inverse:
+        return False
+    links, names = thing.field.facts, thing.name.steps[-1].field.facts
+    return links.distinct >= _SELDOM_SHARED * links.triples and 0 < names.distinct < _OFTEN * names.triples
+
+
 def is_nameless(term: Term, thing: Ref) -> bool:
     """Whether it is blank, or a node with no name whose IRI ends in a code or in the word for its link."""
+    if thing.table.is_a_stage:
+        return True
     if not term.is_iri or thing.table.naming or thing.table.has_names or not thing.table.fields:
         return term.kind == "bnode"
     said = normalized_name(thing.table.name + (thing.field.name if thing.field else ""))

@@ -186,6 +186,9 @@ def _columns(table: Table) -> list[Ref]:
     fields = (
         each for each in table.fields.values() if each == table.naming or not _is_second_name(each, table)
     )
+    view = table.view
     return [
-        Ref(table).then(each) for each in fields if not (table.view.is_typing(each) or each.repeats_a_claim)
+        Ref(table).then(each)
+        for each in fields
+        if not (view.is_typing(each) or each.repeats_a_claim or each.iri in view.probed.places)
     ]

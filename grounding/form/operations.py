@@ -12,6 +12,7 @@ from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.headings import path_words
 from triplescope.grounding.form.lists import Listing
+from triplescope.grounding.form.meaning import is_only_a_mention
 from triplescope.grounding.form.plans import text_for
 from triplescope.grounding.form.tokens import in_quotes
 from triplescope.grounding.query.amounts import holds_dates
@@ -26,7 +27,6 @@ _DEPTH = 3
 _MEASURES = 2
 _LINKS = 3
 _CALLED_FOR = 0.4
-_SELDOM_SHARED = 0.9
 _PRESENT = "(present)"
 _MISSING = "(missing)"
 _VALUE_LENGTH = 40
@@ -267,9 +267,7 @@ def _links(owner: Ref, choices: Choices) -> list[Field]:
 
 
 def _as_group(ref: Ref) -> Ref:
-    """Each mention of a person or a place may be a node of its own, which only its name tells."""
-    facts = ref.steps[-1].field.facts
-    return (facts.distinct >= _SELDOM_SHARED * facts.triples and ref.name) or ref
+    return ref.name if ref.name and is_only_a_mention(ref) else ref
 
 
 def _by_count(group: Ref, counted: Ref, name: str) -> Iterator[Summary]:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from triplescope.grounding.form.plans import named_table, path_back
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import iri_ref
-from triplescope.grounding.model.vocabularies import INVERSES, NAME_NODES, STRUCTURE
+from triplescope.grounding.model.vocabularies import NAME_NODES, are_inverses
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.fields import UNTYPED, Field
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
+from triplescope.grounding.query.links import spells_out_a_link
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail, fuller_twin
@@ -105,7 +106,7 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
     reverse = () if owner.steps and UNTYPED in table.members else table.reverse.values()
     for field in (*table.fields.values(), *reverse):
         is_a_loop = bool(field.targets & table.members)
-        is_back = owner.field == Field(field.iri, not field.is_inverse)
+        is_back = owner.field is not None and field.undoes(owner.field)
         is_a_circle = bool(field.targets & behind) and not is_a_loop
         if is_back or is_a_circle or _says_nothing(field, table) or _forwards(field, table, mutual) != field:
             continue
@@ -113,6 +114,9 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
         if ref.is_thing and not is_a_loop:
             cues = joined([cues, relevance.of(named_table(ref.table))])
         more = _BACKWARDS * (1 + is_a_loop) if field.is_inverse else 0.1 * _rarity(field)
+        if (members := ref.members) != ref:
+            ref = members
+            cues = joined([cues, relevance.of(named_table(ref.table))]) if ref.is_thing else cues
         yield Path(ref, cost + more + _HOUSEKEEPING * is_housekeeping(field), before, cues)
 
 
@@ -137,10 +141,10 @@ def _says_nothing(field: Field, table: Table) -> bool:
         or field.iri == RDFS + "label"
         or (field.iri in NAME_NODES and not field.is_inverse)
     )
-    is_shared = field.facts.distinct == 1 and field.facts.coverage > _NEARLY_ALL and table.count > 1
     is_from_a_hub = field.is_inverse and table.view.table_of(field.targets).count == 1 < table.count
     is_typing = field.iri in table.view.graph.summary.typing
-    is_structure = field.iri in STRUCTURE and bool(table.view.probed.restrictions)
+    is_structure = spells_out_a_link(table.view, field)
+    is_shared = field.facts.is_constant
     return is_a_name or is_shared or is_from_a_hub or is_typing or is_structure or field.repeats_a_claim
 
 
@@ -151,7 +155,7 @@ def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
         if other.iri == field.iri:
             return field.iri in mutual
         is_as_frequent = other.facts.triples == field.facts.triples
-        is_alike = is_as_frequent or (is_hierarchy(field) and INVERSES.get(field.iri) == other.iri)
+        is_alike = is_as_frequent or (is_hierarchy(field) and are_inverses(field.iri, other.iri))
         return is_alike and bool(other.targets & field.targets)
 
     if not field.is_inverse:

@@ -9,6 +9,7 @@ from triplescope.grounding.model.vocabularies import STRUCTURE_KINDS
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.links import is_one_triple
 from triplescope.grounding.query.relevance import Relevance, joined
 from triplescope.grounding.query.selection import Ref
 from triplescope.grounding.query.trails import Trail, weight_of
@@ -71,7 +72,7 @@ class Plan:
             tests += _tests(trail, _nodes(trail, len(trail.hops), nodes[node]), len(trail.hops))
         # Each mention of a person or a place may be a blank node of its own, so only its name tells it.
         is_blank = bool(self.trail.hops) and self.trail.hops[-1].is_blank
-        return (is_blank and nodes[-1].name) or nodes[-1], tests
+        return (is_blank and nodes[-1].name) or nodes[-1].members, tests
 
     @property
     def shows_what_it_tests(self) -> bool:
@@ -145,6 +146,6 @@ def text_for(match: Match) -> str:
 def may_repeat(trail: Trail) -> bool:
     end = trail.tables[-1]
     is_one_link = len(trail.hops) == 1 and bool(trail.start.terms) and not trail.start.field
-    if is_one_link and trail.hops[0].field.is_restriction:
+    if is_one_link and not is_one_triple(trail.start.table.view, trail.hops[0].field):
         return False
     return is_one_link and end is not None and bool(end.members & trail.start.table.members)

@@ -18,6 +18,7 @@ from triplescope.grounding.form.columns import (
     with_others,
     without_idle,
 )
+from triplescope.grounding.form.meaning import is_only_a_mention
 from triplescope.grounding.form.offered_tables import is_twin, prior_of, standings_of, without_twins
 from triplescope.grounding.form.paths import (
     CALLED_FOR,
@@ -142,7 +143,9 @@ class _Draft:
         listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
         prior = prior_of(root, relevance)
         # The sheet of a part's owner has all its columns.
-        if not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART:
+        if root.is_a_stage:
+            prior -= 1
+        elif not (root.has_names or root.figures) and len(root.fields) <= _FIELDS_OF_A_PART:
             prior -= 0.5
         return words + sum(names.values()) + 0.5 * (own.get(WHOLE, 0) + own.get(first, 0)) + listed + prior
 
@@ -167,17 +170,36 @@ class _Draft:
         refs = with_others(wanted, others, named)
         examples = await examples_of(refs, sample or {})
         columns: dict[str, Column] = {}
+        start = table.view.everything if self._is_one_class_of_several else table
         for ref in sorted(refs, key=lambda ref: len(ref.steps)):
             name = column_name(ref, self._relevance, columns)
             given = tuple(named.get(ref, ()))
             values = () if given else self._few_values(ref)
-            columns[name] = Column(name, str(ref), kind_of(ref), given, values, examples.get(ref, ""))
-            more = (*self._translations(name, ref), *self._at_any_depth(columns[name], ref))
+            path = _from(start, ref)
+            shown = path.name if path.name and is_only_a_mention(ref) else path
+            columns[name] = Column(name, str(shown), kind_of(ref), given, values, examples.get(ref, ""))
+            more = (*self._translations(name, path), *self._at_any_depth(columns[name], path))
             columns |= {each.name: each for each in more}
         columns |= {each.name: each for each in self._of_peers()}
         iris = filter(None, (table.iri, *(step.field.iri for ref in refs for step in ref.steps)))
-        title, score = as_one_word(noun_for(table)), round(self.score, 2)
-        return Sheet(title, table.name, tuple(columns.values()), score, tuple(dict.fromkeys(iris)))
+        title, score = as_one_word(noun_for(table)) if start is table else "item", round(self.score, 2)
+        return Sheet(title, start.name, tuple(columns.values()), score, tuple(dict.fromkeys(iris)))
+
+    @property
+    def _is_one_class_of_several(self) -> bool:
+        """“What did Ann Lee write?” asks for her books and her articles, though no class has both."""
+        root, view, lists = self._root.start, self._relevance.view, self._choices.lists[:_LIKELY_LISTS]
+        classes = (table for table in view.tables if table.overlaps(root))
+        if any(self._relevance.has_a_word_for(table, CALLED_FOR) for table in classes):
+            return False
+        if not (self._holders and self._holders[0].ref.steps) or any(each.is_of_peers for each in lists):
+            return False
+        way, match, _ = self._holders[0]
+        if way.steps[0].field == match.field:
+            others = (m for m in self._choices.named if (m.field, m.terms) == (match.field, match.terms))
+            return not all(other.table.overlaps(root) for other in others)
+        tests = (ref for each in lists for ref, _ in each.tests if ref.start is view.everything)
+        return any(ref.for_its_name.steps == way.steps for ref in tests)
 
     def _maybe_named(self) -> list[Ref]:
         """A value that may be meant, as “german” may mean Germany, gets its column but is not hinted at."""
@@ -264,7 +286,7 @@ class _Draft:
         """The model may see a meaning that the words do not show, as in “heaviest”."""
 
         def is_near(path: Path) -> bool:
-            if not path.ref.steps[1:]:
+            if not path.ref.steps[1:] or (path.ref.parent.table.is_a_collection and not path.ref.steps[2:]):
                 return True
             if any(is_housekeeping(step.field) for step in path.ref.steps):
                 return False
@@ -313,6 +335,14 @@ class _Draft:
             if tag in tags:
                 language = self._relevance.sentence.words[place].plain
                 yield Column(as_one_word(f"{name} in {language}"), f"{text}@{tag}", Kind.TEXT)
+
+
+def _from(table: Table, ref: Ref) -> Ref:
+    """The same path from another table, which may have another name for its first field."""
+    if ref.start is table:
+        return ref
+    first = (table.field_for(step.field.iri, is_inverse=step.field.is_inverse) for step in ref.steps[:1])
+    return Ref(table).then(*first, *ref.steps[1:])
 
 
 def _is_a_piece(match: Match, whole: Match) -> bool:

@@ -99,6 +99,9 @@ PREFERRED = _role("preferred")
 VALUE_KINDS = _role("value_kind")
 IDENTIFIER_KINDS = _role("identifier_kind")
 
+STAGE_KINDS = _role("stage_kind")
+"""Events in the life of one thing. Their labels, such as “Birth of Ann Lee”, are made from its name."""
+
 # Statements that are nodes, with qualifiers.
 RANKS = _role("rank")
 CITATIONS = _role("citation")
@@ -134,6 +137,7 @@ INVERSES = {
     for pair in v.inverses.items()
     for one, other in (pair, pair[::-1])
 }
+_CODED_PROPERTY = re.compile(r"(.*[/#][A-Z]+\d+)(i?)_[a-z]")
 KNOWN_LABELS = {iri: text for v in VOCABULARIES.values() for n, text in v.labels.items() for iri in v.iris(n)}
 EVERYDAY = {iri: text for v in VOCABULARIES.values() for n, text in v.everyday.items() for iri in v.iris(n)}
 GLOSSES = {iri: texts for v in VOCABULARIES.values() for n, texts in v.glosses.items() for iri in v.iris(n)}
@@ -187,6 +191,14 @@ KNOWN_LABELS |= {
     for form in WIKIBASE_FORMS
     if name.startswith("P")
 }
+
+
+def are_inverses(one: str, other: str) -> bool:
+    """CIDOC CRM and its kin give a property's inverse the same code, with an “i” after it."""
+    ours, theirs = _CODED_PROPERTY.match(one), _CODED_PROPERTY.match(other)
+    if ours and theirs:
+        return ours[1] == theirs[1] and ours[2] != theirs[2]
+    return INVERSES.get(one) == other
 
 
 def wikibase_predicate(iri: str) -> WikibasePredicate | None:

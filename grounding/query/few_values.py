@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from triplescope.grounding.common.text import local_name, one_line
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.terms import Term, iri_ref
+from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import DEFINING
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.glosses import ASKING
 from triplescope.grounding.query.holders import membership
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
+from triplescope.grounding.query.links import link_pattern
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.view import Table, View
 
@@ -37,7 +38,7 @@ async def few_values(view: View) -> FewValues:
     ]
     fields = sorted(fields, key=lambda pair: -pair[1].facts.triples)[:_MAX_FIELDS]
     branches = (
-        f"{{ SELECT ({number} AS ?field) ?v {{ ?s {iri_ref(field.iri)} ?v . "
+        f"{{ SELECT ({number} AS ?field) ?v {{ {link_pattern(view, '?s', field, '?v')} "
         f"{membership(view, '?s', table.members)} }} LIMIT {_SAMPLED} }}"
         for number, (table, field) in enumerate(fields)
     )
@@ -68,6 +69,8 @@ def meant_values(values: FewValues, relevance: Relevance, named: Sequence[Match]
                 cues = relevance.of(field)
             elif len(label) == _TAG_LENGTH and label.islower():
                 cues = dict.fromkeys(named_languages(relevance.sentence, [label]).values(), 1.0)
+            elif field.facts.is_constant:
+                continue
             elif len(labels) > 1 and not any(map(str.isdigit, label)):  # Meaning does not tell Q1 from Q2.
                 cues = {
                     n: near for n, near in relevance.near.get(label, {}).items() if near > of_schema.get(n, 0)

@@ -7,13 +7,14 @@ from enum import StrEnum
 
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Target
 from triplescope.grounding.model.terms import DATE_TYPES, Term, literal, value_range
-from triplescope.grounding.model.vocabularies import wikibase_predicate
+from triplescope.grounding.model.vocabularies import are_inverses, wikibase_predicate
 from triplescope.grounding.model.vocabulary import LANG_STRING, NUMERIC_TYPES, XSD, XSD_STRING
 
 UNTYPED = ""
 """Among a link's targets, it stands for nodes that have no class."""
 TIMESTAMPS = frozenset({XSD + "dateTime", XSD + "dateTimeStamp"})
 FEW_VALUES = 12
+_NEARLY_ALL = 0.9
 
 
 class Kind(StrEnum):
@@ -45,6 +46,8 @@ class Facts:
     range: tuple[str, str] | None = None
     distinct: int = 0
     """The different values, counted for each class apart."""
+    is_constant: bool = False
+    """Nearly every instance has it, and all with the same values, so it tells none apart."""
 
     @property
     def base_languages(self) -> set[str]:
@@ -70,6 +73,12 @@ class Field:
     """For a link that was made from a database's foreign key, the field with the key's own value."""
     is_restriction: bool = field(default=False, compare=False, repr=False)
     """An ontology states it of a class, as what each instance has."""
+
+    def undoes(self, other: "Field") -> bool:
+        """Whether it leads back along the other, backwards or by the property that is its inverse."""
+        if self.is_inverse == other.is_inverse:
+            return are_inverses(self.iri, other.iri)
+        return self.iri == other.iri
 
     @property
     def repeats_a_claim(self) -> bool:
@@ -116,9 +125,13 @@ def facts_of(uses: Sequence[tuple[ClassSummary, PropertyUse]], instances: int, k
     is_ill_formed = any(values.ill_formed for values in counted)
     distinct = max((values.distinct for values in counted), default=0)
     triples = sum(use.values.triples if use.values else use.targets[0].count for _, use in uses)
+    holders = sum(entry.count * use.coverage for entry, use in uses)
+    coverage = holders / max(instances, 1)
+    is_alike = is_counted and len(common) <= distinct and triples >= round(holders) * distinct > 0
     return Facts(
         triples=triples,
-        coverage=sum(entry.count * use.coverage for entry, use in uses) / max(instances, 1),
+        coverage=coverage,
+        is_constant=is_alike and coverage > _NEARLY_ALL and instances > 1,
         is_many=any(use.most != 1 and (use.repeaters or not use.most) for _, use in uses),
         is_unique=is_counted and len(uses) == 1 and counted[0].distinct == counted[0].triples,
         datatypes=datatypes,

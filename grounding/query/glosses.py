@@ -6,9 +6,9 @@ Nobody asks for a term's “narrower”. These are compared with a question as a
 from collections.abc import Iterable
 
 from triplescope.grounding.model import vocabularies as known
-from triplescope.grounding.model.vocabulary import RDF
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.members import NUMBERED
 
 DOWNWARD = ("kinds", "types", "parts", "subdivisions", "under", "children")
 UPWARD = ("parent", "belongs to", "part of", "category")
@@ -40,7 +40,7 @@ def words_for(field: Field) -> tuple[str, ...]:
 
 def is_housekeeping(field: Field) -> bool:
     """Or a place in a container, such as `rdf:_2`, which is one arbitrary part of what it holds."""
-    return field.iri in _HOUSEKEEPING or field.iri.startswith(RDF + "_")
+    return field.iri in _HOUSEKEEPING or field.iri.startswith(NUMBERED)
 
 
 def glosses_of(field: Field) -> tuple[str, ...]:

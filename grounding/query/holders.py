@@ -42,6 +42,8 @@ class Meaning(NamedTuple):
     classes: frozenset[str] = frozenset()
     holders: int = 1
     """Of a value, the things that have it."""
+    beside: tuple[Field, Term] | None = None
+    """Another value that those have too, as a given name stands beside a family name."""
 
 
 class _Holding(NamedTuple):
@@ -137,7 +139,8 @@ async def _holdings(view: View, terms: Sequence[Term]) -> dict[_Holding, dict[st
     for row in sorted(rows, key=_in_order):
         if is_writable_iri(row["p"].value) and ("class" not in row or row["class"].is_iri):
             key = row["class"].value if "class" in row else UNTYPED
-            found[_Holding(row["v"], row["p"].value)][key] = as_count(row.get("n"))
+            holders = found[_Holding(row["v"], view.field_iri(row["p"].value))]
+            holders[key] = holders.get(key, 0) + as_count(row.get("n"))
     return found
 
 

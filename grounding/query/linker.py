@@ -12,6 +12,7 @@ from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri
 from triplescope.grounding.query.evidence import Evidence, field_names, table_names
 from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.full_names import with_full_names
 from triplescope.grounding.query.holders import Meaning, Role, meanings_of
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.search.mentions import mentioned_terms, text_of
@@ -49,6 +50,8 @@ class Match:
     """The phrase is a part of the name, a misspelling of it, or its initials."""
     holders: int = 1
     """Of a value, the things that have it."""
+    beside: tuple[Field, Term] | None = None
+    """Another value that those have too, and that the phrase names."""
 
     @property
     def is_a_name(self) -> bool:
@@ -84,7 +87,8 @@ def field_score(view: View, question: str, field: Field) -> float:
 async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -> list[Match]:
     """What the question's phrases may name, best first. The pinned IRIs come before all."""
     sentence = _sentence(question)
-    meanings = await meanings_of(view, await mentioned_terms(view.graph, question, MAX_CANDIDATES))
+    mentioned = await mentioned_terms(view.graph, question, MAX_CANDIDATES)
+    meanings = await with_full_names(view, sentence, mentioned, await meanings_of(view, mentioned))
     evidence = Evidence(view, sentence)
     candidates = [
         Candidate(meaning, fit, naming_score(meaning, fit) * evidence.weight(meaning, fit))
@@ -205,6 +209,7 @@ def matches_of(sentence: Sentence, candidates: Iterable[Candidate]) -> list[Matc
                 score,
                 best.fit.is_guess,
                 sum(each.meaning.holders for each in (best, *tied)) if field else 1,
+                best.meaning.beside,
             )
         )
     # Of namesakes, people mean the one that sorts the others, or else the one that is best described.

@@ -1,10 +1,12 @@
 """The SPARQL for one link, however the graph states it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from triplescope.grounding.model.terms import iri_ref
+from triplescope.grounding.model.terms import iri_ref, quoted
+from triplescope.grounding.model.vocabularies import STRUCTURE
 from triplescope.grounding.model.vocabulary import OWL, RDFS
 from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.members import FIRST, MEMBER, NUMBERED, REST
 from triplescope.grounding.query.view import View
 
 SUBCLASS = RDFS + "subClassOf"
@@ -29,11 +31,38 @@ def restriction(
     return f"{subject} {subclass} {node} . FILTER(!isBlank({subject}) && !isBlank({value}))"
 
 
+def _ways_to_members(
+    view: View, holder: str, member: str, place: str, write: Callable[[str], str]
+) -> Iterator[str]:
+    if view.probed.places - {FIRST}:
+        yield f"{holder} {place} {member} . FILTER(STRSTARTS(STR({place}), {quoted(NUMBERED)}))"
+    if FIRST in view.probed.places:
+        yield f"{holder} {write(REST)}*/{write(FIRST)} {member} ."
+    if view.graph.uses(MEMBER):
+        yield f"{holder} {write(MEMBER)} {member} ."
+
+
+def spells_out_a_link(view: View, field: Field) -> bool:
+    """Whether it is only a piece of a restriction, a container or a list, which another field stands for."""
+    places = view.probed.places
+    if field.iri in places or (field.iri == REST and FIRST in places):
+        return True
+    return field.iri in STRUCTURE and bool(view.probed.restrictions)
+
+
+def is_one_triple(view: View, field: Field) -> bool:
+    """Only such a link can be repeated in a path, and is sure to give each of its values once."""
+    return not (field.is_restriction or view.is_of_members(field))
+
+
 def link_pattern(
     view: View, start: str, field: Field, end: str, write: Callable[[str], str] = iri_ref
 ) -> str:
     subject, value = (end, start) if field.is_inverse else (start, end)
     direct = f"{subject} {write(field.iri)} {value} ."
+    if view.is_of_members(field):
+        ways = list(_ways_to_members(view, subject, value, f"{end}_place", write))
+        return " UNION ".join(f"{{ {way} }}" for way in ways) if ways[1:] else ways[0]
     if not field.is_restriction:
         return direct
     stated = restriction(view, subject, write(field.iri), value, write)

@@ -9,7 +9,7 @@ from triplescope.grounding.model.terms import quoted
 from triplescope.grounding.model.vocabularies import STRUCTURE
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.layout import WIDTH
-from triplescope.grounding.query.links import SUBCLASS, link_pattern
+from triplescope.grounding.query.links import SUBCLASS, is_one_triple, link_pattern
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
 from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.sparql.writer import QueryWriter, membership
@@ -89,7 +89,7 @@ def may_be_several(step: Step) -> bool:
 
 def _is_stated_once(node: Ref) -> bool:
     if node.field:
-        return bool(node.field.iri) and not node.field.is_restriction
+        return bool(node.field.iri) and is_one_triple(node.start.view, node.field)
     return len(node.start.members) == 1 and bool(node.start.iri)
 
 
@@ -236,10 +236,11 @@ class Patterns:
 
     def _triple(self, ref: Ref, end: str) -> str:
         step, start = ref.steps[-1], self.variable(ref.parent)
-        if step.field.is_restriction:
+        if not is_one_triple(self._view, step.field):
             if step.repeat:
+                means = "OWL restrictions" if step.field.is_restriction else "containers or lists"
                 raise BadInput(
-                    f"{ref} is stated by OWL restrictions, which SPARQL cannot follow to any depth. "
+                    f"{ref} is stated by {means}, which SPARQL cannot follow to any depth. "
                     "Write the link once for each level."
                 )
             return link_pattern(self._view, start, step.field, end, self._writer.iri)

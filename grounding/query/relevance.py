@@ -104,8 +104,10 @@ class Relevance:
             yield from map(self._of_a_gloss, (*nicknames, *GLOSSES.get(part.iri, ())))
             return
         yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
-        yield {each.place: strength for each in self.amounts if (strength := each.suits(part))}
-        yield from map(self._of_a_gloss, words_for(part))
+        amount = self.view.amount_of(part)
+        value = amount if amount and amount.is_name else part  # A name is no field of its own on a path.
+        yield {each.place: strength for each in self.amounts if (strength := each.suits(value))}
+        yield from map(self._of_a_gloss, {*words_for(part), *words_for(value)})
 
     def _of_a_gloss(self, gloss: str) -> Cues:
         return {place: _GLOSS * strength for place, strength in self.of_text(gloss).items()}

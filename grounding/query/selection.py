@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.query.fields import Field, Kind
+from triplescope.grounding.query.members import MEMBER
 from triplescope.grounding.query.view import Table
 
 ANY_LANGUAGE = "*"
@@ -83,9 +84,19 @@ class Ref:
         """The thing, if this is its name; otherwise this ref."""
         return self.parent if self == self.parent.name else self
 
+    @property
+    def members(self) -> "Ref":
+        """Those of the container or the list that it leads to; otherwise this ref."""
+        if self.field and not self.field.is_inverse and self.is_thing and self.table.is_a_collection:
+            return self.then(self.table.field_for(MEMBER))
+        return self
+
     def then(self, *more: Field | Step) -> "Ref":
-        steps = (step if isinstance(step, Step) else Step(step) for step in more)
-        return replace(self, steps=(*self.steps, *steps))
+        steps = list(self.steps)
+        for step in (each if isinstance(each, Step) else Step(each) for each in more):
+            field = self.start.view.after(steps[-1].field if steps else None, step.field)
+            steps.append(step if field is step.field else replace(step, field=field))
+        return replace(self, steps=tuple(steps))
 
     def with_last(self, **changes: Any) -> "Ref":
         return self.parent.then(replace(self.steps[-1], **changes))

@@ -1,4 +1,4 @@
-"""What a view learns for forms: the links that an ontology states of its classes, and how classes overlap."""
+"""What a view learns for forms: the links that no one triple states, and how classes overlap."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -8,12 +8,17 @@ from triplescope.grounding.common.matching import plain_words
 from triplescope.grounding.common.phrases import SHORT_WORD
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.summary import PropertyUse, Target
+from triplescope.grounding.model.summary import PropertyUse, Target, Values
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.query.links import restriction, restriction_terms
-from triplescope.grounding.query.view import OWL_CLASS, Table, View
+from triplescope.grounding.model.vocabularies import MACHINERY_NAMESPACES
+from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.links import link_pattern, restriction, restriction_terms
+from triplescope.grounding.query.members import FIRST, MEMBER, NUMBERED, REST
+from triplescope.grounding.query.view import OWL_CLASS, Table, View, uses_of
 
 _RESTRICTIONS = 20_000
+_MEMBERS = 5_000
+_MAX_LINKS = 12
 _MAX_CLASSES = 40
 _SAMPLED = 30
 _NEARLY_ALL = 0.8
@@ -26,9 +31,8 @@ async def with_restrictions(view: View) -> View:
     if not (restriction_terms(view) and OWL_CLASS in view.entries):
         return view
     stated = f"{{ SELECT ?s ?p ?v {{ {restriction(view, '?s', '?p', '?v')} }} LIMIT {_RESTRICTIONS} }}"
-    sort = f"OPTIONAL {{ ?v {view.graph.summary.is_a} ?class }} BIND(DATATYPE(?v) AS ?datatype)"
     keys = "?p ?class ?datatype"
-    query = f"SELECT {keys} (COUNT(*) AS ?n) {{ {stated} {sort} }} GROUP BY {keys}"
+    query = f"SELECT {keys} (COUNT(*) AS ?n) {{ {stated} {_sort(view)} }} GROUP BY {keys}"
     result = await view.graph.attempt(query, is_quick=True)
     targets: defaultdict[str, list[Target]] = defaultdict(list)
     for row in result.records("p", "n") if result else ():
@@ -41,6 +45,44 @@ async def with_restrictions(view: View) -> View:
         uses.append(PropertyUse(iri, min(found[0].count / classes, 0.99), "sampled", found))
     labels = await labels_for(view.graph, sorted(targets))
     return View(view.graph, replace(view.probed, restrictions=tuple(uses), labels=labels))
+
+
+async def with_members(view: View) -> View:
+    """An ontology's own lists, such as that of a union, are left as they are."""
+    places = {iri for iri in view.properties if iri.startswith(NUMBERED)}
+    cells = (key for key, entry in view.entries.items() if any(use.iri == FIRST for use in uses_of(entry)))
+    links = {link for key in cells for _, link, _ in view.incoming[key]}
+    if not all(link.startswith(MACHINERY_NAMESPACES) for link in links):
+        places.add(FIRST)
+    if not places:
+        return view
+    view = View(view.graph, replace(view.probed, places=frozenset(places)))
+    holders = (key for key, entry in view.entries.items() if any(use.iri in places for use in uses_of(entry)))
+    links = {link for key in holders for _, link, _ in view.incoming[key]} - {MEMBER, REST, *places}
+    members = {link: use for link in sorted(links)[:_MAX_LINKS] if (use := await _members_behind(view, link))}
+    return View(view.graph, replace(view.probed, members=members))
+
+
+async def _members_behind(view: View, link: str) -> PropertyUse | None:
+    pattern = f"?s {iri_ref(link)} ?holder . {link_pattern(view, '?holder', Field(MEMBER), '?v')}"
+    sample = f"{{ SELECT ?v {{ {pattern} }} LIMIT {_MEMBERS} }} {_sort(view)}"
+    counts = "(COUNT(*) AS ?n) (COUNT(DISTINCT ?v) AS ?distinct)"
+    query = f"SELECT ?class ?datatype {counts} {{ {sample} }} GROUP BY ?class ?datatype"
+    result = await view.graph.attempt(query, is_quick=True)
+    rows = [row for row in result.records("n", "distinct") if as_count(row["n"])] if result else []
+    if not rows:
+        return None
+    targets = sorted(map(_target, rows), key=lambda target: (-target.count, target.iri))
+    triples = sum(target.count for target in targets)
+    if triples >= _MEMBERS and targets[0].kind != "datatype":  # The rest may be of any class.
+        targets.append(Target("iri", "", 1))
+    # No query may take it that each container has a member, or that no two share one.
+    distinct = min(sum(as_count(row["distinct"]) for row in rows), triples - 1)
+    return PropertyUse(MEMBER, 0.99, "sampled", targets, values=Values("sampled", triples, distinct))
+
+
+def _sort(view: View) -> str:
+    return f"OPTIONAL {{ ?v {view.graph.summary.is_a} ?class }} BIND(DATATYPE(?v) AS ?datatype)"
 
 
 def _target(row: dict[str, Term]) -> Target:

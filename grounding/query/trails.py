@@ -7,7 +7,7 @@ from dataclasses import field as attribute
 from typing import TypeVar
 
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.model.vocabularies import INVERSES
+from triplescope.grounding.model.vocabularies import are_inverses
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match
@@ -122,7 +122,7 @@ def _interest(hops: Sequence[Hop]) -> float:
         return _MEETS_A_NAME
     if len(hops) > 1 and hop.field.is_inverse and hops[-2].field.is_inverse and hops[-2].is_blank:
         return 0.45
-    if facts.distinct == 1 and facts.triples > _MANY:
+    if (facts.distinct == 1 or facts.is_constant) and facts.triples > _MANY:
         return -0.25
     if is_hierarchy(hop.field):
         return 0.25
@@ -156,7 +156,7 @@ def fuller_twin(link: Field, table: Table) -> Field | None:
         return None
     backwards = called(link.iri, table.view).removeprefix("is ")
     for own in (each for each in table.fields.values() if each.facts.triples > link.facts.triples):
-        if INVERSES.get(link.iri) == own.iri or backwards == f"{called(own.iri, table.view)} of":
+        if are_inverses(link.iri, own.iri) or backwards == f"{called(own.iri, table.view)} of":
             return own
     return None
 

@@ -14,10 +14,16 @@ from triplescope.grounding.graph import Graph
 from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
-from triplescope.grounding.model.vocabularies import NAME_NODES, OBSERVATION_KINDS, OBSERVATION_LINKS
+from triplescope.grounding.model.vocabularies import (
+    NAME_NODES,
+    OBSERVATION_KINDS,
+    OBSERVATION_LINKS,
+    STAGE_KINDS,
+)
 from triplescope.grounding.model.vocabulary import OWL, RDFS
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import ANYTHING, UNTYPED, Facts, Field, Kind, facts_of, usual_kind
+from triplescope.grounding.query.members import MEMBER, with_member
 from triplescope.grounding.schema.machinery import machinery
 
 OWL_CLASS = OWL + "Class"
@@ -51,6 +57,10 @@ class Probed:
     """The links that an ontology states of its classes."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Of those links."""
+    places: frozenset[str] = frozenset()
+    """The properties that put a member in a container or a list. The field `member` stands for them all."""
+    members: Mapping[str, PropertyUse] = field(default_factory=dict)
+    """By link, what its containers hold. One class of container may hold both people and keywords."""
     within: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """By class, those that nearly all its instances have too."""
     nicknames: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -123,7 +133,12 @@ class Table:
     def has_names(self) -> bool:
         """Whether most instances are named, by a text or by a node that holds one."""
         names = (f for f in self.fields.values() if f == self.naming or f.iri in NAME_NODES)
-        return any(each.facts.coverage >= 0.5 for each in names)
+        return any(each.facts.coverage >= 0.5 for each in names) and not self.is_a_stage
+
+    @cached_property
+    def is_a_stage(self) -> bool:
+        """People ask for the book or for its author, and not for the creation that joins them."""
+        return bool(self.members) and self.members <= {*STAGE_KINDS}
 
     @cached_property
     def figures(self) -> list[Field]:
@@ -139,6 +154,13 @@ class Table:
         """Whether each instance only says a little more of one other thing, as a time span does."""
         links = sum(link.facts.triples for link in self.reverse.values())
         return links == self.count and len(self.fields) <= _FIELDS_OF_A_PART and not self.figures
+
+    @property
+    def is_a_collection(self) -> bool:
+        """Whether its instances are nameless containers or lists, and so stand for their members."""
+        members = self._fields_by_iri.get(MEMBER)
+        is_usual = members and self.view.is_of_members(members) and members.facts.coverage > _NEARLY_ALL
+        return bool(is_usual) and not self.has_names
 
     def is_within(self, other: "Table") -> bool:
         """Whether its instances are the other's too, or nearly all of them."""
@@ -208,6 +230,7 @@ class View:
         self.graph, self.probed = graph, probed or Probed()
         self.entries = {entry.iri: entry for entry in summary.classes if is_writable_iri(entry.iri)}
         self.entries |= untyped_groups(graph)
+        self.entries = {key: with_member(entry, self.probed.places) for key, entry in self.entries.items()}
         self._restricted = {use.iri for use in self.probed.restrictions}
         if self._restricted:
             classes = self.entries[OWL_CLASS]
@@ -327,12 +350,26 @@ class View:
         return min((table for table in self.tables if keys & table.members), key=rank, default=None)
 
     def amount_of(self, link: Field) -> Field | None:
-        """The number behind a link to a node that only holds a measure, such as a price and its currency."""
+        """The value behind a link to a node that only holds a measure or is named by a date, as a year is."""
         if link.kind is not Kind.LINK or link.is_inverse:
             return None
         fields = [f for f in self.table_of(link.targets).fields.values() if not self.is_typing(f)]
-        numbers = [f for f in fields if f.kind is Kind.NUMBER]
+        numbers = [f for f in fields if f.kind is Kind.NUMBER or (f.kind is Kind.DATE and f.is_name)]
         return numbers[0] if len(numbers) == 1 and len(fields) <= 4 else None
+
+    def is_of_members(self, candidate: Field) -> bool:
+        return candidate.iri == MEMBER and bool(self.probed.places)
+
+    def after(self, link: Field | None, following: Field) -> Field:
+        """A field as it is behind a link. Only the members of a container depend on the way to it."""
+        use = self.probed.members.get(link.iri) if link and not link.is_inverse else None
+        if use is None or following != Field(MEMBER):
+            return following
+        return self.field_from([(ClassSummary("", "", 1, "sampled"), use)], 1)
+
+    def field_iri(self, iri: str) -> str:
+        """Of the field that is offered for a property."""
+        return MEMBER if iri in self.probed.places else iri
 
     def is_typing(self, candidate: Field) -> bool:
         return candidate.iri in self.graph.summary.typing and not candidate.is_inverse
@@ -371,7 +408,9 @@ class View:
     def _targets_of(self, use: PropertyUse) -> dict[str, int]:
         found = {target.iri: target.count for target in use.targets if target.kind == "class"}
         if untyped := sum(target.count for target in use.targets if target.kind in ("blank", "iri")):
-            found |= dict.fromkeys((UNTYPED, *sorted(self.probed.untyped_behind.get(use.iri, ()))), untyped)
+            links = (use.iri, *(self.probed.places if use.iri == MEMBER else ()))
+            behind = {key for link in links for key in self.probed.untyped_behind.get(link, ())}
+            found |= dict.fromkeys((UNTYPED, *sorted(behind)), untyped)
         return found
 
     def _untyped_tables(self) -> Iterable[Table]:

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
-from triplescope.grounding.model.vocabularies import CATEGORIES, NAME_NODES, STRUCTURE
+from triplescope.grounding.model.vocabularies import CATEGORIES, NAME_NODES
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.holders import written
 from triplescope.grounding.query.linker import Match, is_same_name
-from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction
+from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction, spells_out_a_link
 from triplescope.grounding.query.relevance import WHOLE, Relevance
 from triplescope.grounding.query.trails import (
     FIELDS_OF_A_PART,
@@ -157,7 +157,7 @@ def _pattern(trail: Trail, is_a: str) -> str:
     values = " ".join(map(written, start.terms))
     lines = [f"VALUES {nodes[0]} {{ {values} }}"]
     if start.field:
-        lines = [f"VALUES ?value {{ {values} }} {nodes[0]} {iri_ref(start.field.iri)} ?value ."]
+        lines = [f"VALUES ?value {{ {values} }}", link_pattern(view, nodes[0], start.field, "?value")]
     elif not start.terms:
         lines = [f"{nodes[0]} {is_a} {iri_ref(start.table.entries[0].iri)} ."]
     for hop, before, after in zip(trail.hops, nodes, nodes[1:], strict=False):
@@ -235,7 +235,7 @@ async def _one_further(
         reached: defaultdict[tuple[int, str], list[dict[str, Term]]] = defaultdict(list)
         for row in result.records("trail", "p", "kind") if result else ():
             if is_writable_iri(row["p"].value):
-                reached[int(row["trail"].value), row["p"].value].append(row)
+                reached[int(row["trail"].value), view.field_iri(row["p"].value)].append(row)
         if not is_inverse:
             forwards = set(reached)
         categories = {row["category"].value for rows in reached.values() for row in rows if "category" in row}
@@ -245,7 +245,8 @@ async def _one_further(
             trail = trails[number]
             table = trail.tables[-1]
             assert table
-            field = table.field_for(iri, is_inverse=is_inverse)
+            before = trail.hops[-1].field if trail.hops else None
+            field = view.after(before, table.field_for(iri, is_inverse=is_inverse))
             twin = fuller_twin(field, table)
             if not (_is_pointless(trail, field) or (twin and (number, twin.iri) in forwards)):
                 for hop in _hops(trail, field, rows, labels, relevance):
@@ -255,7 +256,7 @@ async def _one_further(
 def _is_pointless(trail: Trail, field: Field) -> bool:
     """Whether it undoes the last link, or only gives a class or a name that comes with the thing anyway."""
     view, start = trail.start.table.view, trail.start
-    if view.probed.restrictions and field.iri in STRUCTURE:
+    if spells_out_a_link(view, field):
         return True
     if not start.terms and (field.is_inverse or view.is_typing(field)):
         return True
@@ -270,7 +271,7 @@ def _is_pointless(trail: Trail, field: Field) -> bool:
         return True
     if last.category and field == last.category.link:
         return True
-    return field.iri == last.field.iri and field.is_inverse != last.field.is_inverse
+    return field.undoes(last.field)
 
 
 def _shared_class(things: list[dict[str, Term]]) -> set[str]:

@@ -1,0 +1,168 @@
+"""The shapes of library and museum data: lists of authors, names in parts, events, and coded properties."""
+
+import pytest
+
+from tests.form.asking import ask_of
+from tests.form.test_forms import assert_rows, taken
+from tests.form.test_untidy_graphs import lines
+from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.sheets import sheets_for
+
+PREFIXES = """
+@prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> . @prefix foaf: <http://xmlns.com/foaf/0.1/> .
+@prefix dct: <http://purl.org/dc/terms/> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
+@prefix crm: <http://www.cidoc-crm.org/cidoc-crm/> . @prefix m: <http://rdaregistry.info/Elements/m/> .
+"""
+WORKS = {
+    "salt": ("Book", ["Ann Lee", "Bo Berg"]),
+    "tide": ("Book", ["Bo Berg", "Cy Diaz", "Ann Lee"]),
+    "reef": ("Book", ["Tom Lee"]),
+    "gull": ("Book", ["Bo Berg"]),
+    "kelp": ("Article", ["Cy Diaz", "Ann Lee"]),
+}
+
+
+def mention(name):
+    given, family = name.split()
+    return f'[ a foaf:Person ; foaf:givenName "{given}" ; foaf:surname "{family}" ]'
+
+
+def person(name):
+    return f":{name.split()[0].lower()}"
+
+
+def in_a_sequence(items):
+    return f"[ a rdf:Seq ; {' ; '.join(f'rdf:_{n} {item}' for n, item in enumerate(items, start=1))} ]"
+
+
+def in_a_list(items):
+    return f"( {' '.join(items)} )"
+
+
+def bibliography(collect, write):
+    text = PREFIXES
+    for key, (kind, authors) in WORKS.items():
+        text += (
+            f':{key} a :{kind} ; dct:title "{key.title()}" ; :authors {collect([*map(write, authors)])} ; '
+        )
+        text += f':keywords {collect([repr(key * 2), repr("shore")])} ; dct:rights "Open", "Free" .\n'
+    if write is person:
+        names = sorted({name for _, authors in WORKS.values() for name in authors})
+        text += "".join(f"{person(name)} {mention(name)[1:-1]} .\n" for name in names)
+    return text
+
+
+SHAPES = {
+    "a sequence of mentions": bibliography(in_a_sequence, mention),
+    "a list of people": bibliography(in_a_list, person),
+}
+MUSEUM = PREFIXES + "".join(
+    f"""
+    :{key} a crm:E22_Human-Made_Object ; rdfs:label "{key.title()}" ; crm:P108i_was_produced_by :p{key} .
+    :p{key} a crm:E12_Production ; rdfs:label "Production of {key.title()}" ; crm:P108_has_produced :{key} ;
+        crm:P14_carried_out_by :{maker} ; crm:P4_has_time-span :y{year} .
+    :{maker} a crm:E21_Person ; rdfs:label "{maker.title()} Holt" ; crm:P14i_performed :p{key} .
+    :y{year} a crm:E52_Time-Span ; rdfs:label "{year}"^^xsd:gYear .
+    """
+    for key, maker, year in [("jug", "mary", 1590), ("urn", "mary", 1710), ("cup", "otto", 1650)]
+)
+
+
+@pytest.fixture(params=SHAPES)
+async def works(request, kept_graph):
+    return await kept_graph(SHAPES[request.param])
+
+
+async def first_sheet(graph, question):
+    return (await sheets_for(await choices_for(graph, question)))[0]
+
+
+async def test_a_link_to_a_list_leads_to_all_its_members(works):
+    assert_rows(
+        await taken(works, "SELECT Book.authors.member.surname FROM Book WHERE Book = 'Tide'"),
+        "Berg, Diaz, Lee",
+    )
+    assert_rows(await taken(works, "SELECT COUNT(Book.authors) FROM Book WHERE Book = 'Tide'"), "3")
+    assert_rows(await taken(works, "SELECT COUNT(Book) FROM Book WHERE Book.keywords = 'shore'"), "4")
+
+
+async def test_members_cannot_be_followed_to_any_depth(works):
+    with pytest.raises(BadInput, match="containers or lists"):
+        await taken(works, "SELECT TRANSITIVE(Book.authors.member) FROM Book")
+
+
+async def test_a_full_name_finds_its_bearer_at_any_place_and_not_a_relative(works):
+    form = "SELECT Book FROM Book WHERE Book.authors = 'Ann Lee'"
+    assert_rows(await taken(works, form, "Which books are by Ann Lee?"), "salt, tide")
+    choices = await choices_for(works, "Which books are by Lee, Ann?")
+    assert [match.labels for match in choices.named] == [("Ann Lee",)]
+
+
+@pytest.mark.parametrize(
+    ("question", "table", "found"),
+    [
+        ("What do we have by Ann Lee?", "item", "kelp salt tide"),
+        ("Which books are by Ann Lee?", "book", "salt tide"),
+    ],
+)
+async def test_a_sheet_spans_the_classes_unless_one_is_asked_for(works, question, table, found):
+    sql = f"SELECT name FROM {table} WHERE authors = 'Ann Lee'"
+    answer, _ = await ask_of(
+        works, question, "Hm.", sheet=lambda asked: sql if f" {table} (" in asked else "Hm."
+    )
+    assert sorted(row[0].value.rpartition("/")[2] for row in answer.result.rows) == found.split()
+
+
+async def test_mentions_of_a_person_are_counted_together(kept_graph):
+    many = SHAPES["a sequence of mentions"] + "".join(
+        f':b{n} a :Book ; dct:title "B{n}" ; :authors {in_a_sequence([mention("Bo Berg")])} .'
+        for n in range(3)
+    )
+    sql = "SELECT authors, COUNT(*) FROM book GROUP BY authors ORDER BY COUNT(*) DESC LIMIT 1"
+    answer, _ = await ask_of(await kept_graph(many), "Which author has the most books?", "Hm.", sheet=sql)
+    assert [term.value for term in answer.result.rows[0][:2]] == ["Berg", "6"]
+
+
+async def test_values_that_every_record_has_get_no_column(works):
+    names = [column.name for column in (await first_sheet(works, "How many books are there?")).columns]
+    assert "authors" in names and "rights" not in names
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+async def test_virtuoso_follows_members_too(graph_of, virtuoso, tmp_path, shape):
+    (file := tmp_path / "graph.ttl").write_text(SHAPES[shape])
+    graph, form = await graph_of(virtuoso.load(file)), "SELECT Book FROM Book WHERE Book.authors = 'Ann Lee'"
+    assert_rows(await taken(graph, form, "Which books are by Ann Lee?"), "salt, tide")
+
+
+async def test_an_event_is_only_the_way_between_a_thing_and_its_maker(kept_graph):
+    museum, question = await kept_graph(MUSEUM), "What have we got by Mary Holt?"
+    found = [line.partition(": ")[2] for line in await lines(museum, question)]
+    assert "Jug; Urn" in found and "Mary Holt" not in found
+    assert not any("Production of" in line for line in found)
+    sheets = await sheets_for(await choices_for(museum, question))
+    assert {sheet.name for sheet in sheets[:2]} == {"object", "person"}
+    assert not any("Production of" in column.example for sheet in sheets[:2] for column in sheet.columns)
+
+
+async def test_a_node_that_is_named_by_its_year_is_compared_as_one(kept_graph):
+    sql = "SELECT name FROM object WHERE production_date < '1700'"
+    answer, chats = await ask_of(
+        await kept_graph(MUSEUM), "Which objects are from before 1700?", "Hm.", sheet=sql
+    )
+    assert "production_date DATE" in chats["sheet"]["messages"][-1]["content"]
+    assert sorted(row[1].value for row in answer.result.rows) == ["Cup", "Jug"]
+
+
+async def test_a_catalogue_s_coded_properties_have_words(kept_graph):
+    graph = await kept_graph(
+        PREFIXES
+        + """:b a <http://rdaregistry.info/Elements/c/C10007> ; m:P30156 "Salt Road" ; m:P30088 "Lima" ;
+            <http://id.loc.gov/vocabulary/relators/trl> :ann . :ann rdfs:label "Ann Lee" ."""
+    )
+    assert (await lines(graph, "Who is the translator of Salt Road?"))[
+        0
+    ] == "“Salt Road” → translator: Ann Lee"
+    assert "“Salt Road” → place of publication: Lima" in await lines(graph, "Where is Salt Road from?")
