@@ -94,18 +94,19 @@ class Choosing(Weighing):
             reasons.append("Another way of asking gave the same answer.")
         if (check := self.check_of(best)) is not None and check != EVEN:
             reasons.append(f"The model {'takes' if check > EVEN else 'does not take'} it for the answer.")
-        is_sound = not (self.fault_of(best) or self._lacking_name(best) or self._is_a_weak_no(best))
+        is_sound = not (self.flaw_of(best) or self._left_out(best) or self._is_a_weak_no(best))
         is_supported = is_sound and self._has_a_second_opinion(best) and self.support >= SUPPORTED
         return Verdict(best, " ".join(reasons), () if is_supported else (self._doubt(best),))
 
     def _has_a_second_opinion(self, attempt: Attempt) -> bool:
-        """The model takes it for the answer, or a likely reply to another way of asking agrees."""
+        """The model takes it for the answer, or several ways lead to it and one of them is likely."""
         if (check := self.check_of(attempt)) is not None:
             if check > EVEN:
                 return True
             if check <= _REJECTED:
                 return False
-        return not all(each.is_less_likely_than(EVEN) for each in self.agreeing_with(attempt))
+        behind = self.with_the_answer_of(attempt)
+        return len(set(map(way_of, behind))) > 1 and not all(e.is_less_likely_than(EVEN) for e in behind)
 
     def _is_a_weak_no(self, attempt: Attempt) -> bool:
         """A no has no rows to vouch for it, so some reply behind it must be likely."""
@@ -131,6 +132,12 @@ class Choosing(Weighing):
             return self.unfound
         in_names = {word for name in self.terms.names for word in name.words}
         return None if in_names.isdisjoint(words(self.unfound.candidate.unfound)) else self.unfound
+
+    def _left_out(self, attempt: Attempt) -> str:
+        """A name of the user's own. A translation has words that only happen to be names in the graph."""
+        asked = set(words(attempt.question))
+        unused = (name for name in attempt.candidate.unused if asked.issuperset(words(name)))
+        return next(unused, "") or self._lacking_name(attempt)
 
     def _lacking_name(self, attempt: Attempt) -> str:
         """One that the graph lacks a word of, and that this candidate does not look for either."""
@@ -175,7 +182,7 @@ class Choosing(Weighing):
         return "I found no answer in the graph."
 
     def _doubt(self, best: Attempt) -> str:
-        if name := next(iter(best.candidate.unused), "") or self._lacking_name(best):
+        if name := self._left_out(best):
             return f"The question names “{name}”, and this answer does not use it."
         if best.is_echo:
             return "This only says again what the question names, so it may not be what you asked."

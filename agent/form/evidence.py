@@ -11,7 +11,7 @@ from triplescope.grounding.form.lists import Listing
 from triplescope.grounding.form.operations import filters_for, subject_of, summaries_for
 from triplescope.grounding.form.readings import Reading, Taken
 from triplescope.grounding.model.results import found_nothing
-from triplescope.grounding.query.linker import is_same_name
+from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.selection import (
     Aggregate,
     Among,
@@ -127,13 +127,19 @@ def _unused(choices: Choices, selection: Selection) -> list[str]:
     # One word with a capital may be an ordinary one, as “Earth” is. Several are a name.
     if unknown and (not (terms or written) or (unknown[1:] and written.isdisjoint(unknown))):
         return [choices.unknown_name]
-    return [
-        name.phrase
-        for name in choices.names
-        if name.score >= (_SURE_NAME if terms or written else _LIKELY_NAME)
-        and written.isdisjoint(words(name.phrase))
-        if not any(terms.intersection(match.terms) for match in choices.named if is_same_name(match, name))
-    ]
+    relevance, least = choices.relevance, _SURE_NAME if terms or written else _LIKELY_NAME
+    used = [match for match in choices.named if terms.intersection(match.terms)]
+    tags = {step.language for ref in parts_of(selection, Ref, nested=True) for step in ref.steps}
+    languages = {place for tag, place in relevance.languages.items() if tag in tags}
+
+    def is_used(name: Match) -> bool:
+        said = set(words(name.phrase))
+        if said & written or relevance.places_of(name) & languages:
+            return True
+        # Another wording of the question may have a piece of a long title as a name of its own.
+        return any(is_same_name(match, name) or said < set(words(match.phrase)) for match in used)
+
+    return [name.phrase for name in choices.names if name.score >= least and not is_used(name)]
 
 
 def _unused_amounts(choices: Choices, selection: Selection) -> list[str]:

@@ -43,6 +43,11 @@ _WRONG_KIND = {
 class Weighing(Proposals):
     def fault_of(self, attempt: Attempt) -> str:
         """What the evidence has against it; empty if nothing."""
+        unused = attempt.candidate.unused
+        return self.flaw_of(attempt) or (f"That leaves out “{unused[0]}”." if unused else "")
+
+    def flaw_of(self, attempt: Attempt) -> str:
+        """The same, of its rows alone."""
         candidate = attempt.candidate
         if not candidate.sparql:
             return candidate.in_words
@@ -52,7 +57,7 @@ class Weighing(Proposals):
             return "That only repeats the question."
         if self.wanted and not attempt.is_of_kind(self.wanted):
             return _WRONG_KIND[self.wanted]
-        return f"That leaves out “{candidate.unused[0]}”." if candidate.unused else ""
+        return ""
 
     @cached_property
     def odds(self) -> dict[Attempt, float]:
