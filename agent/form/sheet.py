@@ -13,11 +13,13 @@ from triplescope.grounding.query.fields import Kind
 from triplescope.sessions import events as ev
 
 _TYPES: dict[str, str] = {Kind.NUMBER: "INT", Kind.DATE: "DATE"}
+_FEW_COLUMNS = 6
 _TEST = re.compile(r"(?:\A| AND )((?:'[^']*'|(?! AND )[^'])+)")
 _TEXT_TEST = re.compile(r"\w+ (?:=|LIKE) '((?:[^']|'')*)'")
 _FLAG = re.compile(r"(\w+) (?:IS (?:NOT )?NULL|!= ''|= '?(?:true|false)'?)")
 """A test with no value that a question could name, so that only its column can be called for."""
 _COUNT_OF_A_COLUMN = re.compile(r"SELECT COUNT\((\w+)\) FROM ")
+_GROUPS = re.compile(r"(?:GROUP BY |COUNT\(DISTINCT )(\w+)")
 _PRESENT = re.compile(r"(\w+) IS NOT NULL")
 _EQUALS_A_PATTERN = re.compile(r" = (?='%[^']+%')")
 _TEXT = re.compile(r"'(?:[^']|'')*'")
@@ -66,7 +68,7 @@ class AskingOfASheet:
 
         def is_copied(test: str) -> bool:
             copies = (f"{each.name} = {in_quotes(each.example)}" for each in columns if each.example)
-            return test in copies and is_made_up(test)
+            return test in copies and (is_made_up(test) or test.endswith("…'"))
 
         def is_idle(test: str) -> bool:
             flag = _FLAG.fullmatch(test)
@@ -121,7 +123,10 @@ class AskingOfASheet:
 
     def _form(self, reply: str) -> str:
         """With each column's path in place of its name."""
-        paths = {column.name: column.path for column in self.offered.columns}
+        columns, groups = self.offered.columns, _GROUPS.findall(reply)
+        paths = {
+            each.name: each.group if each.group and each.name in groups else each.path for each in columns
+        }
 
         def written(piece: re.Match[str]) -> str:
             if piece["table"] == self.offered.name:
@@ -129,9 +134,10 @@ class AskingOfASheet:
             return paths.get(piece["column"], piece[0])
 
         reply = _EQUALS_A_PATTERN.sub(" LIKE ", reply)
-        first = self.offered.columns[0]
-        if first.path == self.offered.table:  # The model means the things, and not all that is known of them.
-            reply = reply.replace("SELECT * FROM", f"SELECT {first.name} FROM")
+        first, shown = columns[0], reply.removeprefix("SELECT ").partition(" FROM ")[0]
+        is_all = shown == "*" or (shown.split(", ") == list(paths) and len(paths) > _FEW_COLUMNS)
+        if is_all and first.path == self.offered.table:  # It means the things, and not all that is known.
+            reply = reply.replace(shown, first.name, 1)
         return _PIECE.sub(written, reply)
 
 

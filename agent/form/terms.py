@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
 
 from triplescope.grounding.common.phrases import Sentence
 
 _QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
 _ACCOUNTED_FOR = 0.5
+_OF_AN_ORDINARY_WORD = 0.3
 _MAX_TERMS = 8
 Covers = Mapping[str, float]
 """By word, from 0 to 1."""
@@ -19,11 +21,18 @@ class Term(NamedTuple):
     words: tuple[str, ...]
     """Those that the question has, less the slight ones."""
     is_name: bool
+    ordinary: frozenset[str] = frozenset()
+    """The words that the asker, who uses capitals, wrote without one. Models take many of those for names."""
 
     def lack(self, covers: Covers) -> float:
         """From 0 to 1. A name needs each of its words, and any other term one of them."""
         lacks = [max(1 - covers.get(word, 0) / _ACCOUNTED_FOR, 0) for word in self.words]
-        return max(lacks) if self.is_name else min(lacks)
+        if not self.is_name:
+            return min(lacks)
+        if self.ordinary.issuperset(self.words) and min(lacks) == 0:  # An “arctic tern” is not any tern.
+            return max(lacks)
+        shares = (_OF_AN_ORDINARY_WORD if word in self.ordinary else 1 for word in self.words)
+        return max(map(mul, lacks, shares))
 
 
 @dataclass(frozen=True)
@@ -53,8 +62,12 @@ def terms_in(reply: str, question: str, told: str = "") -> Terms:
     telling = {word for word in telling_words(question) if not explained.places_of(word)}
     marked = {w.plain: question[w.start : w.end] for w in asked if w.is_marked and w.plain[:1].isalpha()}
 
+    uses_capitals = not question.partition("\n")[0].islower()
+    ordinary = frozenset(telling - {w.plain for w in asked if w.is_marked} if uses_capitals else ())
+
     def term(text: str, *, is_name: bool) -> Term:
-        return Term(text.strip(), tuple(w.plain for w in Sentence(text).words if w.plain in telling), is_name)
+        said = tuple(word.plain for word in Sentence(text).words if word.plain in telling)
+        return Term(text.strip(), said, is_name, ordinary)
 
     line = reply.strip().partition("\n")[0]
     quoted = [term(text, is_name=True) for text in _QUOTED.findall(line)[:_MAX_TERMS]]

@@ -145,6 +145,6 @@ def code_fingerprint() -> int:
     total = 0
     for folder, inner, names in os.walk(Path(__file__).parent.parent):
         inner[:] = [name for name in inner if not is_hidden(name)]
-        modules = (name for name in names if name.endswith(".py") and not is_hidden(name))
+        modules = (name for name in names if name.endswith((".py", ".toml")) and not is_hidden(name))
         total += sum(sum(file_state(f"{folder}/{name}")[:2]) for name in modules)
     return total % 2**62

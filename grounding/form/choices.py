@@ -251,6 +251,7 @@ def _asked_about(relevance: Relevance) -> list[Table]:
     """The tables that the question may be about as a whole: by their name, by a field, or by their size."""
     tables = [table for table in relevance.view.tables if table.entries]
     tables = [table for table in tables if table.iri not in STRUCTURE_KINDS or relevance.score(table) >= 1]
+    tables = [t for t in tables if not t.is_a_stage or relevance.has_a_word_for(t, _SURE)] or tables
     tables = [t for t in tables if not t.is_a_part or relevance.has_a_word_for(t, _CUED / 2)] or tables
     standings = standings_of(tables)
 

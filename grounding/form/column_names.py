@@ -55,7 +55,7 @@ def _link_words(node: Ref, relevance: Relevance) -> str:
     ):  # The container's link says it all.
         return ""
     if not node.is_thing:
-        return name
+        return "" if node.steps[1:] and node == node.parent.held else name
     # A model takes `sub_class_of` for a thing's subclasses.
     if is_hierarchy(field) and (field.is_inverse or len(name.split()[-1]) <= SHORT_WORD):
         table = named_table(node.table)

@@ -66,9 +66,11 @@ def heading_of(plan: Plan, relevance: Relevance) -> str:
         start = trail.start
         fields = [*([start.field] if start.field else []), *(hop.field for hop in trail.hops)]
         link = _field_words(fields[-1], start.table)
+        name = f"“{one_line(text_for(start), _NAME_LENGTH)}”"
+        said = f"{link} {name}"
         if trail.hops and not trail.hops[-1].field.is_inverse:  # The link is the other thing's.
-            link = f"is the {link} of"
-        more.setdefault(node, []).append(f"{link} “{one_line(text_for(start), _NAME_LENGTH)}”")
+            said = f"that {name} {link}" if link.startswith("is ") else f"is the {link} of {name}"
+        more.setdefault(node, []).append(said)
     heading = _words(plan.trail, more)
     if plan.language:
         word = relevance.sentence.words[relevance.languages[plan.language]]

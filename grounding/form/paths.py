@@ -117,7 +117,7 @@ def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> I
         if (members := ref.members) != ref:
             ref = members
             cues = joined([cues, relevance.of(named_table(ref.table))]) if ref.is_thing else cues
-        yield Path(ref, cost + more + _HOUSEKEEPING * is_housekeeping(field), before, cues)
+        yield Path(ref.held, cost + more + _HOUSEKEEPING * is_housekeeping(field), before, cues)
 
 
 def is_a_part(node: Ref) -> bool:

@@ -70,6 +70,8 @@ class Column(NamedTuple):
     values: tuple[str, ...] = ()
     """All of them, if they are few and the question may mean one in other words."""
     example: str = ""
+    group: str = ""
+    """The path to group by, if that is another."""
     is_of_peers: bool = False
 
 
@@ -134,13 +136,18 @@ class _Draft:
     def _score(self) -> float:
         relevance, root = self._relevance, self._root.start
         own = relevance.of(root)
-        words = sum(max([1.15 * own.get(n, 0), *(path.fit(n) for path in self._paths)]) for n in self._places)
+        name = relevance.of(root.naming) if root.naming else {}  # It is a column, though no path.
+        words = sum(
+            max([1.15 * own.get(n, 0), name.get(n, 0), *(path.fit(n) for path in self._paths)])
+            for n in self._places
+        )
         names = joined({each.match.span[0]: each.fit} for each in self._holders)
         # The class that is named first is most often the one that is asked for.
         classes = joined(map(relevance.of, relevance.view.tables))
         first = next((n for n in self._places if classes.get(n, 0) >= _NAMES_A_CLASS), WHOLE)
         ranks = (rank for rank, each in enumerate(self._choices.lists) if each.shown.start is root)
         listed = max((0.4 / (1 + rank) for rank in ranks), default=0)
+        listed += any(each.is_a_search and each.shown == self._root for each in self._choices.lists)
         prior = prior_of(root, relevance)
         # The sheet of a part's owner has all its columns.
         if root.is_a_stage:
@@ -176,8 +183,8 @@ class _Draft:
             given = tuple(named.get(ref, ()))
             values = () if given else self._few_values(ref)
             path = _from(start, ref)
-            shown = path.name if path.name and is_only_a_mention(ref) else path
-            columns[name] = Column(name, str(shown), kind_of(ref), given, values, examples.get(ref, ""))
+            group = str(path.name) if is_only_a_mention(ref) else ""
+            columns[name] = Column(name, str(path), kind_of(ref), given, values, examples.get(ref, ""), group)
             more = (*self._translations(name, path), *self._at_any_depth(columns[name], path))
             columns |= {each.name: each for each in more}
         columns |= {each.name: each for each in self._of_peers()}
@@ -233,6 +240,10 @@ class _Draft:
         link = holder.ref.field
         if link and not other.ref.steps and is_hierarchy(link):
             return glosses_of(link) == UPWARD and not holder.ref.steps[1:] and self._asks_of_children
+        way = holder.ref.steps[: -len(other.ref.steps)]
+        is_of_a_relative = bool(way) and holder.ref.steps[len(way) :] == other.ref.steps
+        if is_of_a_relative and not self._relevance.has_a_word_for(way[0].field, CALLED_FOR):
+            return False
         # The thing itself and a link's own column already say all that the way back says.
         is_implied = not other.ref.steps and link is not None and link.is_inverse
         return holder.ref != other.ref and not is_implied and holder.fit >= other.fit - _NEAR_THE_BEST
@@ -254,7 +265,7 @@ class _Draft:
                 if is_near and (not rank or self._has_a_reason(path.ref, place)):
                     fits[path.ref] = max(fits.get(path.ref, 0), path.fit(place) / (1 + rank))
         for rank, each in enumerate(self._choices.lists[:_LIKELY_LISTS]):
-            ref = self._root.then(*each.shown.for_its_name.steps)
+            ref = self._root.then(*each.shown.for_its_name.steps).held
             if not ref.field or ref.start.view.is_typing(ref.field) or ref.field.iri in NAME_NODES:
                 continue
             tests = [test for test, _ in each.tests if test.field != ref.start.view.typing]
@@ -316,7 +327,7 @@ class _Draft:
         link = ref.field
         may_repeat = link and is_hierarchy(link) and not (ref.steps[1:] or link.is_restriction)
         if may_repeat and self._relevance.of_any_depth:
-            yield column._replace(name=f"{column.name}_at_any_depth", path=f"TRANSITIVE({ref})")
+            yield column._replace(name=f"{column.name}_at_any_depth", path=f"TRANSITIVE({ref})", group="")
 
     def _of_peers(self) -> Iterator[Column]:
         for listing in self._choices.lists:

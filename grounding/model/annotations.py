@@ -70,6 +70,7 @@ class Annotations:
 
 _MAX_NAMING_PROPERTIES = 24
 _NAMING_WORDS = ("label", "name", "title", "nom", "nombre", "nome", "naam", "titel", "bezeichnung")
+_OPENINGS = ("title of", "title proper", "preferred title", "preferred name")
 _PART_OF_A_NAME = frozenset({"first", "last", "given", "family", "middle", "alt", "hidden", "file", "job"})
 _SURELY_TYPING = frozenset({"p31", "instanceof"})
 _PERHAPS_TYPING = frozenset({"isa", "type", "hastype", "kind", "class", "entitytype"})
@@ -83,7 +84,8 @@ def naming_by_wording(labels: Mapping[str, str]) -> tuple[str, ...]:
         if known.wikibase_predicate(iri):
             continue  # Its “family name” leads to an item, and its “title” is often that of a source.
         for name in (words(local_name(iri)), words(label)):
-            if name and name[-1].endswith(_NAMING_WORDS) and is_writable_iri(iri):
+            is_a_name = bool(name) and (name[-1].endswith(_NAMING_WORDS) or " ".join(name[:2]) in _OPENINGS)
+            if is_a_name and is_writable_iri(iri):
                 likely.append((not _PART_OF_A_NAME.isdisjoint(name), len("".join(name)), iri))
     standard = [iri for iri in NAMING_PROPERTIES if iri in labels]
     return tuple(dict.fromkeys([*standard, *(iri for *_, iri in sorted(likely))]))[:_MAX_NAMING_PROPERTIES]

@@ -5,6 +5,7 @@ Ask for the terms that play a role, such as `DEFINITIONS`, and not for one vocab
 
 import re
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,7 +138,8 @@ INVERSES = {
     for pair in v.inverses.items()
     for one, other in (pair, pair[::-1])
 }
-_CODED_PROPERTY = re.compile(r"(.*[/#][A-Z]+\d+)(i?)_[a-z]")
+_CODED_PROPERTY = re.compile(r"(.*[/#])([A-Z]+\d+)(i?)_[a-z]")
+_WORDED_PROPERTY = re.compile(r"(.*[/#])(?:(?:has(?:OrHad)?|is(?:OrWas)?)(?:_|(?=[A-Z])))?(\w+?)(Of|_of)?")
 KNOWN_LABELS = {iri: text for v in VOCABULARIES.values() for n, text in v.labels.items() for iri in v.iris(n)}
 EVERYDAY = {iri: text for v in VOCABULARIES.values() for n, text in v.everyday.items() for iri in v.iris(n)}
 GLOSSES = {iri: texts for v in VOCABULARIES.values() for n, texts in v.glosses.items() for iri in v.iris(n)}
@@ -194,11 +196,18 @@ KNOWN_LABELS |= {
 
 
 def are_inverses(one: str, other: str) -> bool:
-    """CIDOC CRM and its kin give a property's inverse the same code, with an “i” after it."""
-    ours, theirs = _CODED_PROPERTY.match(one), _CODED_PROPERTY.match(other)
-    if ours and theirs:
-        return ours[1] == theirs[1] and ours[2] != theirs[2]
-    return INVERSES.get(one) == other
+    """They are known to be, or are named so: `hasTitle` and `isTitleOf`, or CIDOC CRM's P4 and P4i."""
+    if INVERSES.get(one) == other:
+        return True
+    (stem, is_back), (other_stem, is_other_back) = _stem_of(one), _stem_of(other)
+    return stem == other_stem and is_back != is_other_back
+
+
+@cache
+def _stem_of(iri: str) -> tuple[str, bool]:
+    """What a property's name shares with that of its inverse, and whether it is the one that leads back."""
+    found = _CODED_PROPERTY.match(iri) or _WORDED_PROPERTY.fullmatch(iri)
+    return (found[1] + found[2].lower(), bool(found[3])) if found else (iri, False)
 
 
 def wikibase_predicate(iri: str) -> WikibasePredicate | None:

@@ -119,8 +119,9 @@ class Evidence:
         weight = 0.55 if self._has_capitals else 0.65
         if is_same_case and (telling or not self._has_capitals):
             weight = 0.8
-        if meaning.stored.is_iri and meaning.field and meaning.holders == 1 and phrase.islower():
-            return 0.0  # One thing's web page may end in any word.
+        is_a_page = meaning.stored.is_iri and meaning.field and meaning.holders == 1
+        if is_a_page and (phrase.islower() or fit.quality < 1):
+            return 0.0  # Its address may end in any word.
         if meaning.stored.is_iri or (stored.isupper() and fit.quality < 1):
             weight *= 0.6 if stored.isupper() else 0.75
         may_be_another_word = fit.quality < 0.98 * SWAPPED or len(phrase) < len(stored) <= len(phrase) + 2

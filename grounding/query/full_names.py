@@ -23,7 +23,7 @@ async def with_full_names(
     names = await _full_names(view, terms)
     names = [name for name in names if any(fit.is_whole for fit in sentence.fits(name.stored.value))]
     added = [name for name in names if not any(_is_the_same(name, other) for other in meanings)]
-    return [each for each in meanings if not any(_is_a_part(each, name) for name in added)] + added
+    return [each for each in meanings if not any(_is_a_part(each, name) for name in names)] + added
 
 
 def _is_the_same(one: Meaning, other: Meaning) -> bool:

@@ -10,6 +10,7 @@ from triplescope.grounding.common.phrases import Fit, Sentence
 from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import Term, iri, is_writable_iri
+from triplescope.grounding.query.countries import coded_countries
 from triplescope.grounding.query.evidence import Evidence, field_names, table_names
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.full_names import with_full_names
@@ -89,6 +90,7 @@ async def link_question(view: View, question: str, pinned: Sequence[str] = ()) -
     sentence = _sentence(question)
     mentioned = await mentioned_terms(view.graph, question, MAX_CANDIDATES)
     meanings = await with_full_names(view, sentence, mentioned, await meanings_of(view, mentioned))
+    meanings += await coded_countries(view, sentence)
     evidence = Evidence(view, sentence)
     candidates = [
         Candidate(meaning, fit, naming_score(meaning, fit) * evidence.weight(meaning, fit))

@@ -9,7 +9,7 @@ from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
 from triplescope.grounding.model.vocabularies import GLOSSES
 from triplescope.grounding.query.amounts import amounts_in
-from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.glosses import AT_ANY_DEPTH, AT_ANY_DEPTH_AS_SPELT, words_for
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
@@ -51,7 +51,7 @@ class Relevance:
         left_out = self.in_names | self.reworded
         self._rest = {n: word.plain for n, word in enumerate(self.sentence.words) if n not in left_out}
         self.has_gist = bool(gist)
-        self.asides = _left_out(self.sentence, gist) if gist else _asides(self.sentence)
+        self.asides = _left_out(self.sentence, gist) - self.reworded if gist else _asides(self.sentence)
         """The places of the words that are idle talk."""
         self.amounts = [
             each for each in amounts_in(self.sentence) if each.place in self._rest.keys() - self.asides
@@ -105,7 +105,7 @@ class Relevance:
             return
         yield from map(self.of_text, (self.view.name_of(part.iri), *self.view.aliases.get(part.iri, ())))
         amount = self.view.amount_of(part)
-        value = amount if amount and amount.is_name else part  # A name is no field of its own on a path.
+        value = amount if amount and amount.kind is Kind.DATE else part
         yield {each.place: strength for each in self.amounts if (strength := each.suits(value))}
         yield from map(self._of_a_gloss, {*words_for(part), *words_for(value)})
 

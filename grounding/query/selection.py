@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from triplescope.grounding.model.terms import Term
+from triplescope.grounding.model.vocabularies import CONTENTS
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.members import MEMBER
 from triplescope.grounding.query.view import Table
@@ -90,6 +91,16 @@ class Ref:
         if self.field and not self.field.is_inverse and self.is_thing and self.table.is_a_collection:
             return self.then(self.table.field_for(MEMBER))
         return self
+
+    @property
+    def held(self) -> "Ref":
+        """The text of the node that it leads to, if that node holds nothing else; otherwise this ref."""
+        if not (self.field and self.is_thing) or self.table.has_names:
+            return self
+        fields = [each for each in self.table.fields.values() if not self.start.view.is_typing(each)]
+        fields = [each for each in fields if not (each.targets & self.parent.table.members)]
+        is_a_text = len(fields) == 1 and fields[0].iri in CONTENTS and fields[0].kind is not Kind.LINK
+        return self.then(*fields) if is_a_text else self
 
     def then(self, *more: Field | Step) -> "Ref":
         steps = list(self.steps)

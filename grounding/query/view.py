@@ -15,6 +15,7 @@ from triplescope.grounding.model.annotations import naming_by_wording
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse
 from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.model.vocabularies import (
+    CONTENTS,
     NAME_NODES,
     OBSERVATION_KINDS,
     OBSERVATION_LINKS,
@@ -350,11 +351,12 @@ class View:
         return min((table for table in self.tables if keys & table.members), key=rank, default=None)
 
     def amount_of(self, link: Field) -> Field | None:
-        """The value behind a link to a node that only holds a measure or is named by a date, as a year is."""
+        """The value behind a link to a node that only holds a measure or a date, such as a price."""
         if link.kind is not Kind.LINK or link.is_inverse:
             return None
         fields = [f for f in self.table_of(link.targets).fields.values() if not self.is_typing(f)]
-        numbers = [f for f in fields if f.kind is Kind.NUMBER or (f.kind is Kind.DATE and f.is_name)]
+        dates = [f for f in fields if f.kind is Kind.DATE and (f.is_name or f.iri in CONTENTS)]
+        numbers = [f for f in fields if f.kind is Kind.NUMBER] + dates
         return numbers[0] if len(numbers) == 1 and len(fields) <= 4 else None
 
     def is_of_members(self, candidate: Field) -> bool:

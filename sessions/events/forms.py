@@ -33,6 +33,8 @@ class OfferedColumn(msgspec.Struct, frozen=True, omit_defaults=True):
     values: tuple[str, ...] = ()
     """All of them, if they are few."""
     example: str = ""
+    group: str = ""
+    """The path to group by, where each mention of a thing is a node of its own."""
     is_of_peers: bool = False
     """It holds the things that share a link with the row's own, and also that one."""
 

@@ -8,6 +8,7 @@ from tests.form.test_untidy_graphs import lines
 from triplescope.grounding.common.errors import BadInput
 from triplescope.grounding.form.choices import choices_for
 from triplescope.grounding.form.sheets import sheets_for
+from triplescope.grounding.model.vocabularies import are_inverses
 
 PREFIXES = """
 @prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
@@ -166,3 +167,70 @@ async def test_a_catalogue_s_coded_properties_have_words(kept_graph):
         0
     ] == "“Salt Road” → translator: Ann Lee"
     assert "“Salt Road” → place of publication: Lima" in await lines(graph, "Where is Salt Road from?")
+
+
+ARCHIVE = (
+    PREFIXES
+    + "@prefix rico: <https://www.ica.org/standards/RiC/ontology#> ."
+    + "".join(
+        f"""
+    :r{n} a rico:RecordSet ; rico:hasOrHadTitle :t{n} ; rico:hasBeginningDate :d{n} ; :countryCode "{code}" ;
+        rico:scopeAndContent "{note}" .
+    :t{n} a rico:Title ; rico:textualValue "{title}" ; rico:isOrWasTitleOf :r{n} .
+    :d{n} a rico:Date ; rico:normalizedDateValue "19{n}5-01-02" ; rico:isBeginningDateOf :r{n} .
+    """
+        for n, (title, code, note) in enumerate(
+            [
+                (
+                    "Harbour Board",
+                    "BE",
+                    f"Minutes and maps. {'Deeds and more deeds. ' * 20} Some name Ostend.",
+                ),
+                ("Ferry Company", "BE", f"Timetables. {'Tickets and more tickets. ' * 20} From Ostend."),
+                ("Pilots", "NL", "Rolls of the pilots."),
+            ]
+        )
+    )
+)
+
+
+async def test_a_record_is_called_by_its_title_node_and_no_path_comes_back_from_one(kept_graph):
+    archive = await kept_graph(ARCHIVE)
+    assert "every record set: Harbour Board; Ferry Company; 1 more" in await lines(
+        archive, "Which record sets?"
+    )
+    sheet = await first_sheet(archive, "Which record sets have a beginning date before 1910?")
+    columns = {column.name: (column.path, column.kind) for column in sheet.columns}
+    assert columns["beginning_date"] == ("RecordSet.hasBeginningDate.normalizedDateValue", "date")
+    assert [name for name in columns if name.startswith("beginning_date_")] == []
+
+
+async def test_a_country_is_found_by_its_code(kept_graph):
+    found = await lines(await kept_graph(ARCHIVE), "Which record sets are from Belgium?")
+    assert found[0] == "record set with country code “Belgium”: Harbour Board; Ferry Company"
+
+
+async def test_a_name_that_names_nothing_is_looked_for_in_descriptions(kept_graph):
+    sql = "SELECT name FROM record_set WHERE scope_and_content LIKE '%Ostend%'"
+    answer, chats = await ask_of(
+        await kept_graph(ARCHIVE), "Which record sets mention Ostend?", "Hm.", sheet=sql
+    )
+    assert "scope_and_content TEXT, -- '%Ostend%'" in chats["sheet"]["messages"][-1]["content"]
+    assert sorted(row[1].value for row in answer.result.rows) == ["Ferry Company", "Harbour Board"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("hasTitle", "isTitleOf", True),
+        ("hasOrHadPart", "isOrWasPartOf", True),
+        ("member", "member_of", True),
+        ("P4_has_time-span", "P4i_is_time-span_of", True),
+        ("P4_has_time-span", "P41i_was_classified_by", False),
+        ("hasTitle", "title", False),
+        ("isPartOf", "partOf", False),
+    ],
+)
+def test_inverses_are_known_by_their_names(one, other, expected):
+    assert are_inverses(f"http://example.org/{one}", f"http://example.org/{other}") is expected
+    assert not are_inverses(f"http://example.org/{one}", f"http://elsewhere.example/{other}")

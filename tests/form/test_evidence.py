@@ -43,6 +43,20 @@ def test_a_name_needs_each_word_and_another_term_one():
     assert (terms.asked.lack(covers), terms.name_lack(covers, 0), terms.name_lack(covers, 1)) == (0, 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("question", "name", "covered", "is_lacking"),
+    [
+        ("Who ran office XX?", "office XX", "xx", False),
+        ("Who ran office XX?", "office XX", "office", True),
+        ("How many plays are in the bibliography?", "bibliography", "plays", False),
+        ("what did tom okafor write", "tom okafor", "write", True),
+        ("What is late pottery?", "late pottery", "pottery", True),
+    ],
+)
+def test_an_ordinary_word_that_a_model_quotes_is_seldom_a_name(question, name, covered, is_lacking):
+    assert (terms_in(f'what; "{name}"', question).name_lack({covered: 1}, 0) == 1) is is_lacking
+
+
 @pytest.mark.parametrize(("liked", "found"), [("boat", ["Great Auk", "Tern"]), ("place", ["Old Pier"])])
 async def test_of_two_answers_the_one_that_the_model_takes_wins(ask, liked, found):
     def check(message):
@@ -156,3 +170,13 @@ async def test_a_field_that_must_be_there_is_idle_with_no_word_for_it(harbours, 
     choices = await choices_for(harbours, question)
     reading = (await readings_of(choices.view, "SELECT Boat FROM Boat WHERE Boat.home IS NOT NULL"))[0]
     assert coverage_of(reading.selection, choices).idle == idle
+
+
+async def test_a_list_that_is_yet_to_be_counted_ranks_below_a_less_likely_count(ask):
+    def check(message):
+        return ("no", 0.6) if "count" in message else ("yes", 0.9)
+
+    count = ("SELECT COUNT(*) FROM boat", 0.01)
+    replies = {"kind": "how many", "form": (AT_GULL_BAY, 0.9), "sheet": count, "check": check}
+    answer, _ = await ask("How many boats are there?", NO_FORM, **replies)
+    assert answer.result.rows[0][0].value == "3"

@@ -60,3 +60,16 @@ async def test_a_question_in_the_graph_s_language_is_not_translated_again(in_fre
     question = "Quels jeux de données portent sur la santé ?"
     _, chats = await ask_of(in_french, question, "Hm.", reword="Which datasets are about health?")
     assert "translate" not in chats
+
+
+async def test_idle_talk_does_not_hide_the_names_of_a_translation(in_french):
+    gist, french = "Which datasets are about health?", "Quels jeux de données portent sur la Santé ?"
+    choices = await choices_for(in_french, f"A reader is waiting. {gist}", gist=gist, wordings=[french])
+    assert choices.hints == "Theme.name = 'Santé'"
+
+
+async def test_no_warning_speaks_of_a_name_that_only_the_translation_has(in_french):
+    replies = {"translate": "Combien de Culture de données ?", "kind": "how many", "check": ("yes", 0.99)}
+    form = ("SELECT COUNT(Dataset) FROM Dataset", 0.99)
+    answer, _ = await ask_of(in_french, "How many datasets are there?", "Hm.", form=form, **replies)
+    assert answer.result.rows[0][0].value == "10" and "Culture" not in " ".join(answer.warnings)
