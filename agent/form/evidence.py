@@ -16,6 +16,7 @@ from triplescope.grounding.query.selection import (
     Aggregate,
     Among,
     Compare,
+    Expression,
     Like,
     Not,
     OneOf,
@@ -94,8 +95,11 @@ def _counts_the_named(selection: Selection) -> bool:
     first, root = selection.show[0] if selection.show else None, selection.root
     if _shape(selection) != "count" or not isinstance(first, Aggregate):
         return False
-    is_named = any(test.ref in (root, root.name) for test in selection.where if isinstance(test, OneOf))
-    return is_named and first.of in (None, root, root.name)
+    given: list[Expression] = [test.ref for test in selection.where if isinstance(test, OneOf)]
+    given += (test.left for test in selection.where if isinstance(test, Compare) and test.operator == "=")
+    if first.of in (None, root, root.name):
+        return root in given or root.name in given
+    return first.is_distinct and first.of in given
 
 
 def _shows_the_named(selection: Selection) -> bool:

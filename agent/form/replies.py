@@ -49,11 +49,11 @@ def calls_for(
         text, is_cut = statement[0].strip(), False
     if is_cut or not text:
         return []
-    if choosing.wanted is Wanted.YES_OR_NO:
-        text = _PLAIN_SELECT.sub(r"ASK \1", text)
     sheet, wordings = choosing.sheets.get(purpose), (state.started.question, state.english, state.translation)
     forms = sheet.forms_for(text, " ".join(filter(None, wordings))) if sheet else [text]
-    return [_call(RUN_FORM.name, form=form) for form in forms]
+    if choosing.wanted is Wanted.YES_OR_NO:
+        forms = [_PLAIN_SELECT.sub(r"ASK \1", form) for form in forms]
+    return [_call(RUN_FORM.name, form=form) for form in dict.fromkeys(forms)]
 
 
 def _operated(operating: Operating, purpose: Purpose, text: str, likelihood: float | None) -> str:

@@ -136,8 +136,10 @@ class AskingOfASheet:
         reply = _EQUALS_A_PATTERN.sub(" LIKE ", reply)
         first, shown = columns[0], reply.removeprefix("SELECT ").partition(" FROM ")[0]
         is_all = shown == "*" or (shown.split(", ") == list(paths) and len(paths) > _FEW_COLUMNS)
-        if is_all and first.path == self.offered.table:  # It means the things, and not all that is known.
-            reply = reply.replace(shown, first.name, 1)
+        is_given = shown in paths and f" {shown} = '" in reply and not re.search(r" OR | GROUP BY ", reply)
+        # It means the things, and neither all that is known of them nor the value that it was given.
+        if (is_all or is_given) and first.path == self.offered.table:
+            reply = reply.replace(f"SELECT {shown} ", f"SELECT {first.name} ", 1)
         return _PIECE.sub(written, reply)
 
 

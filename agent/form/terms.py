@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from operator import mul
 from typing import NamedTuple
 
 from triplescope.grounding.common.phrases import Sentence
@@ -32,7 +31,7 @@ class Term(NamedTuple):
         if self.ordinary.issuperset(self.words) and min(lacks) == 0:  # An “arctic tern” is not any tern.
             return max(lacks)
         shares = (_OF_AN_ORDINARY_WORD if word in self.ordinary else 1 for word in self.words)
-        return max(map(mul, lacks, shares))
+        return max(lack * share for lack, share in zip(lacks, shares, strict=True))
 
 
 @dataclass(frozen=True)

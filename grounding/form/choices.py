@@ -30,8 +30,9 @@ from triplescope.grounding.query.links import restriction_terms
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.surveys import with_members, with_restrictions, with_samples
+from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import Trail, all_of
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.view import View
 from triplescope.grounding.query.walk import walk
 
 _STARTS = 6
@@ -96,7 +97,7 @@ class Choices:
         """The longest run of words that is written as a name is, and that matches nothing in the graph."""
         relevance, sentence = self.relevance, self.relevance.sentence
         known = {place for match in self.names for place in relevance.places_of(match)} | relevance.asides
-        known.update(relevance.languages.values())
+        known.update(relevance.languages.values(), relevance.in_amounts)
         said = {word for match in self.names for word in words(match.phrase)}
         known.update(place for place, word in enumerate(sentence.words) if word.plain in said)
         known.update(place for name in relevance.names for place in relevance.by_words(name))

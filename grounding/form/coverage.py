@@ -21,7 +21,7 @@ from triplescope.grounding.query.selection import (
     Selection,
     parts_of,
 )
-from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.table import Table
 
 _A_GUESS = 0.8
 _CALLED_FOR = 0.25
@@ -41,6 +41,7 @@ def known_words(choices: Choices, patterns: Iterable[str]) -> dict[str, float]:
     schema = [*map(relevance.of, choices.view.tables), *map(relevance.of, dict.fromkeys(fields))]
     names = [_of_a_name(match, relevance) for match in choices.named]
     names += (_of_a_text(pattern, relevance) for pattern in patterns)
+    names += (dict.fromkeys(each.places, 1.0) for each in relevance.amounts if each.words > 1)
     return _by_word(joined([*schema, *names, dict.fromkeys(relevance.languages.values(), 1)]), relevance)
 
 
@@ -75,7 +76,8 @@ def _of_a_name(match: Match, relevance: Relevance) -> Cues:
 
 
 def _of_a_text(text: str, relevance: Relevance) -> Cues:
-    return joined(dict(relevance.sentence.places_of(word)) for word in words(text))
+    amounts = (dict.fromkeys(each.places, 1.0) for each in relevance.amounts if text.startswith(each.text))
+    return joined([*amounts, *(dict(relevance.sentence.places_of(word)) for word in words(text))])
 
 
 def _of_a_path(ref: Ref, relevance: Relevance, *, is_whole: bool = True) -> Iterator[Cues]:

@@ -164,12 +164,16 @@ def for_reading(selection: Selection) -> Selection:
     for ref in (column for column in selection.show if isinstance(column, Ref)):
         if ref.is_thing:
             more += (*telling(ref), *_owner_of_a_part(ref))
+        elif _is_in_a_name_node(ref) and not is_merged:
+            more.append(ref.parent.parent)
         elif _is_a_name(ref) and (ref.parent in known or _is_unique(ref)):
             more.append(ref.parent)
         elif ref.parent in known and _is_given(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # The value was given, so its owners are the news.
         elif ref.parent in known and _is_ranked_by(selection, ref):
             more += (ref.parent, *telling(ref.parent))  # Whose is the largest value?
+    years = (column for column in selection.show if isinstance(column, Call) and column.function == "YEAR")
+    more += (date for year in years if not is_merged for date in year.arguments if isinstance(date, Ref))
     for key in (key.by for key in selection.order):
         if (
             has_aggregate(key)
@@ -221,6 +225,12 @@ def _is_a_name(ref: Ref) -> bool:
     if ref.field is None or ref.steps[-1].language:
         return False
     return ref == ref.parent.name or ref.field.name in NAMES
+
+
+def _is_in_a_name_node(ref: Ref) -> bool:
+    link = ref.parent.field
+    is_its_text = ref == ref.parent.name or (ref.field is not None and ref.field.iri in CONTENTS)
+    return link is not None and link.iri in NAME_NODES and not link.is_inverse and is_its_text
 
 
 def _is_given(selection: Selection, ref: Ref) -> bool:

@@ -10,7 +10,8 @@ from triplescope.grounding.common.matching import normalized_name, similarity
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import Expression, Ref
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import View
 
 _SUGGESTED = 12
 _OPTIONS = 3

@@ -14,7 +14,7 @@ from triplescope.grounding.query.glosses import NAMES
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.view import Table
+from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.words import called, noun_for
 
 _CALLED_FOR = 0.85
@@ -79,7 +79,7 @@ def _unmatched(relevance: Relevance, named: Sequence[Match]) -> list[str]:
     """The runs of words in capitals, quotes or brackets that stand for no thing, class or property."""
     sentence = relevance.sentence
     known = {place for match in named if match.score >= _LIKELY_NAME for place in relevance.places_of(match)}
-    known.update(relevance.asides, relevance.reworded, relevance.languages.values())
+    known.update(relevance.asides, relevance.reworded, relevance.languages.values(), relevance.in_amounts)
     known.update(place for name in relevance.names for place in relevance.by_words(name))
 
     def is_unmatched(place: int) -> bool:

@@ -8,7 +8,8 @@ from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.holders import Meaning, Role, membership, written
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import View
 
 _GIVEN = frozenset({"givenname", "firstname", "forename"})
 _FAMILY = frozenset({"familyname", "lastname", "surname"})

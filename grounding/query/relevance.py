@@ -13,7 +13,8 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.glosses import AT_ANY_DEPTH, AT_ANY_DEPTH_AS_SPELT, words_for
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import View
 from triplescope.grounding.query.words import called
 
 Cues = dict[int, float]
@@ -123,10 +124,14 @@ class Relevance:
         return self._known[name]
 
     @property
+    def in_amounts(self) -> set[int]:
+        return {place for each in self.amounts for place in each.places}
+
+    @property
     def of_any_depth(self) -> Cues:
         """The words that ask for a link to be followed to its end."""
         cues = joined([*map(self.of_text, AT_ANY_DEPTH), *map(self.by_words, AT_ANY_DEPTH_AS_SPELT)])
-        return {place: cue for place, cue in cues.items() if place != WHOLE and cue >= _CALLED_FOR}
+        return {n: cue for n, cue in cues.items() if n not in (WHOLE, *self.asides) and cue >= _CALLED_FOR}
 
     def score(self, part: Table | Field) -> float:
         return sum(self.of(part).values())

@@ -5,10 +5,14 @@ import pytest
 from tests.form.asking import ask_of
 from tests.form.test_forms import assert_rows, taken
 from tests.form.test_untidy_graphs import lines
+from triplescope.agent.form.sheet import AskingOfASheet
 from triplescope.grounding.common.errors import BadInput
+from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.form.choices import choices_for
 from triplescope.grounding.form.sheets import sheets_for
 from triplescope.grounding.model.vocabularies import are_inverses
+from triplescope.grounding.query.amounts import amounts_in
+from triplescope.sessions.events import OfferedColumn, OfferedSheet
 
 PREFIXES = """
 @prefix : <http://example.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
@@ -234,3 +238,48 @@ async def test_a_name_that_names_nothing_is_looked_for_in_descriptions(kept_grap
 def test_inverses_are_known_by_their_names(one, other, expected):
     assert are_inverses(f"http://example.org/{one}", f"http://example.org/{other}") is expected
     assert not are_inverses(f"http://example.org/{one}", f"http://elsewhere.example/{other}")
+
+
+@pytest.mark.parametrize(
+    ("said", "amounts"),
+    [
+        ("on 27 July 1881", ["1881-07-27"]),
+        ("from July 3rd, 1881 to May 1890", ["1881-07-03", "1890-05"]),
+        ("the 3 that may date from 1881", ["3", "1881"]),
+    ],
+)
+def test_a_date_in_words_is_one_amount(said, amounts):
+    assert [each.text for each in amounts_in(Sentence(said))] == amounts
+
+
+async def test_a_month_is_no_missing_name(kept_graph):
+    sql = "SELECT name FROM record_set WHERE beginning_date = '1915-01-02'"
+    question, terms = "Which record sets begin on 2 January 1915?", 'record sets; "2 January 1915"'
+    answer, _ = await ask_of(await kept_graph(ARCHIVE), question, "Hm.", sheet=(sql, 0.99), terms=terms)
+    assert answer.result.rows[0][1].value == "Ferry Company" and "January" not in " ".join(answer.warnings)
+
+
+async def test_a_title_s_text_comes_with_its_record_and_a_year_with_its_date(kept_graph):
+    form = "SELECT RecordSet.hasOrHadTitle.textualValue FROM RecordSet WHERE RecordSet.countryCode = 'NL'"
+    found = await taken(await kept_graph(ARCHIVE), form)
+    assert [term.value for term in found.result.rows[0]] == ["Pilots", "http://example.org/r2"]
+    form = form.replace(
+        "RecordSet.hasOrHadTitle.textualValue", "YEAR(RecordSet.hasBeginningDate.normalizedDateValue)"
+    )
+    found = await taken(await kept_graph(ARCHIVE), form)
+    assert [term.value for term in found.result.rows[0]] == ["1925", "1925-01-02"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "form"),
+    [
+        ("SELECT b FROM t WHERE b = 'Lima'", "SELECT T FROM T WHERE T.b = 'Lima'"),
+        ("SELECT b FROM t WHERE c = 'Lima'", "SELECT T.b FROM T WHERE T.c = 'Lima'"),
+        ("SELECT name, b, c, d, e, f, g FROM t", "SELECT T FROM T"),
+        ("SELECT name FROM t WHERE g = 'Lima and its…'", "SELECT T FROM T"),
+    ],
+)
+def test_a_sheet_s_reply_means_the_things_and_not_what_it_was_shown(reply, form):
+    others = (OfferedColumn(name, f"T.{name}", "text", example="Lima and its…") for name in "bcdefg")
+    sheet = AskingOfASheet(OfferedSheet("t", "T", (OfferedColumn("name", "T", "link"), *others), 1))
+    assert sheet.forms_for(reply, "What is in Lima?")[0] == form
