@@ -15,8 +15,7 @@ from triplescope.grounding.query.expressions import AS_STORED
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.patterns import Writer
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Call, Present, Ref, Selection, SortKey
-from triplescope.grounding.query.table import Table, uses_of
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.schema.subject import most_central_first
 from triplescope.grounding.sparql.writer import with_declarations

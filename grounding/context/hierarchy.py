@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from triplescope.grounding.model.statistics import TargetCounts, ranked
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Target
 from triplescope.grounding.model.vocabulary import OWL
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.schema.links import subclasses
 from triplescope.grounding.schema.machinery import defines_terms
 

@@ -30,9 +30,8 @@ from triplescope.grounding.query.links import restriction_terms
 from triplescope.grounding.query.probes import read_view
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.surveys import with_members, with_restrictions, with_samples
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import Trail, all_of
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.query.walk import walk
 
 _STARTS = 6

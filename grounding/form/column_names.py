@@ -9,7 +9,7 @@ from triplescope.grounding.form.plans import named_table
 from triplescope.grounding.query.glosses import DOWNWARD, glosses_of, is_hierarchy
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import called, noun_for
 
 _LONG = 30

@@ -21,7 +21,7 @@ from triplescope.grounding.query.selection import (
     Selection,
     parts_of,
 )
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 _A_GUESS = 0.8
 _CALLED_FOR = 0.25

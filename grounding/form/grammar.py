@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.query.fields import Kind
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 _DEPTH = 3
 """How many links a path may follow."""

@@ -8,8 +8,8 @@ from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import DOWNWARD, UPWARD, glosses_of
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Step
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import Trail
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import called, noun_for
 
 _NAME_LENGTH = 36

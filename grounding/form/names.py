@@ -10,8 +10,7 @@ from triplescope.grounding.common.matching import normalized_name, similarity
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import Expression, Ref
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 
 _SUGGESTED = 12
 _OPTIONS = 3

@@ -16,7 +16,7 @@ from triplescope.grounding.query.glosses import is_housekeeping
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import Relevance
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 ALL_IF_UNDER = 2_600
 """Characters. If all the tables fit they are all offered, so that every question's prompt starts alike."""

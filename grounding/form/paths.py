@@ -15,9 +15,8 @@ from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.links import spells_out_a_link
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail, fuller_twin
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 
 THROUGH_A_THING = 0.3
 CALLED_FOR = 0.5

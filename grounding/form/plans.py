@@ -12,8 +12,8 @@ from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.links import is_one_triple
 from triplescope.grounding.query.relevance import Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import Trail, weight_of
+from triplescope.grounding.query.view import Table
 
 _ANY_DEPTH = 0.2
 """Such a plan is only made if the question has a word for that."""

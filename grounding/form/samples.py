@@ -9,7 +9,7 @@ from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri
 from triplescope.grounding.query.holders import membership, written
 from triplescope.grounding.query.links import link_pattern
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 Sample = dict[Ref, frozenset[tuple[Term, Term]]]
 """By path, pairs of a row and a value."""

@@ -14,7 +14,7 @@ from triplescope.grounding.query.glosses import NAMES
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import called, noun_for
 
 _CALLED_FOR = 0.85

@@ -38,7 +38,7 @@ from triplescope.grounding.query.glosses import DOWNWARD, UPWARD, glosses_of, is
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import noun_for
 
 _ROOTS = 7

@@ -21,7 +21,7 @@ from triplescope.grounding.query.selection import (
     parts_of,
     rewritten,
 )
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 _DETOURS = 2
 

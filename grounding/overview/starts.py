@@ -23,8 +23,7 @@ from triplescope.grounding.query.selection import (
     SortKey,
     Total,
 )
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.schema import subject
 from triplescope.grounding.tables.columns import Columns, ref_for
 

@@ -8,8 +8,7 @@ from triplescope.grounding.model.vocabularies import IDENTIFIERS, STRUCTURE_KIND
 from triplescope.grounding.model.vocabulary import OWL
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning
-from triplescope.grounding.query.table import Table, uses_of
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.search.mentions import text_of
 
 _MANY_CODES = 1_000

@@ -14,8 +14,7 @@ from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.links import link_pattern
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 
 FewValues = dict[tuple[Table, Field], dict[Term, str]]
 """Each value with its label, the most frequent first."""

@@ -1,10 +1,11 @@
 """A field: one property of a table, or the same property followed backwards."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from triplescope.grounding.common.text import unused_name
 from triplescope.grounding.model.summary import ClassSummary, PropertyUse, Target
 from triplescope.grounding.model.terms import DATE_TYPES, Term, literal, value_range
 from triplescope.grounding.model.vocabularies import are_inverses, wikibase_predicate
@@ -127,7 +128,8 @@ def facts_of(uses: Sequence[tuple[ClassSummary, PropertyUse]], instances: int, k
     triples = sum(use.values.triples if use.values else use.targets[0].count for _, use in uses)
     holders = sum(entry.count * use.coverage for entry, use in uses)
     coverage = holders / max(instances, 1)
-    is_alike = is_counted and len(common) <= distinct and triples >= round(holders) * distinct > 0
+    has_each = distinct == 1 or triples >= round(holders) * distinct
+    is_alike = is_counted and has_each and 0 < distinct == len(common)
     return Facts(
         triples=triples,
         coverage=coverage,
@@ -150,3 +152,25 @@ def _widest(ranges: Sequence[tuple[str, str]], kind: Kind) -> tuple[str, str] | 
         return value_range(literal(end, XSD + "double") for end in ends)
     datatypes = sorted(DATE_TYPES) if kind is Kind.DATE else [XSD_STRING]
     return value_range(literal(end, datatype) for end in ends for datatype in datatypes)
+
+
+def by_name(fields: Iterable[Field], taken: Iterable[str]) -> dict[str, Field]:
+    found: dict[str, Field] = {}
+    names = set(taken)
+    for each in fields:
+        name = unused_name(each.name, names)
+        names.add(name)
+        found[name] = replace(each, name=name)
+    return found
+
+
+def with_keys_in_links(fields: list[Field]) -> list[Field]:
+    """The W3C's direct mapping of a database gives each foreign key twice: as `x`, and as a link `ref-x`."""
+    named = {each.name: each for each in fields}
+    found = list(fields)
+    for column in fields:
+        link = named.get(f"ref_{column.name}")
+        if link and link.targets and link.facts.coverage >= column.facts.coverage:
+            found.remove(link)
+            found[found.index(column)] = replace(link, name=column.name, key_column=column)
+    return found

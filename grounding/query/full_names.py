@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from triplescope.grounding.common.matching import normalized_name, words
 from triplescope.grounding.common.phrases import Sentence
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, literal
-from triplescope.grounding.query.fields import Field
+from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning, Role, membership, written
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 
 _GIVEN = frozenset({"givenname", "firstname", "forename"})
 _FAMILY = frozenset({"familyname", "lastname", "surname"})
@@ -73,4 +72,5 @@ def _with_names_in_parts(view: View) -> Iterator[tuple[Table, Field, Field]]:
 
 
 def _field_among(table: Table, names: frozenset[str]) -> Field | None:
-    return next((each for each in table.fields.values() if normalized_name(each.name) in names), None)
+    texts = (each for each in table.fields.values() if each.kind is Kind.TEXT)
+    return next((each for each in texts if normalized_name(each.name) in names), None)

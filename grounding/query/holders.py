@@ -10,8 +10,7 @@ from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import Term, iri_ref, is_writable_iri, to_ntriples
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
-from triplescope.grounding.query.table import Table, uses_of
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View, uses_of
 from triplescope.grounding.sparql.writer import string_forms
 
 MAX_NAMESAKES = 25

@@ -15,8 +15,7 @@ from triplescope.grounding.query.evidence import Evidence, field_names, table_na
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.full_names import with_full_names
 from triplescope.grounding.query.holders import Meaning, Role, meanings_of
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.search.mentions import mentioned_terms, text_of
 
 MAX_CANDIDATES = 120

@@ -13,8 +13,7 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.holders import Meaning, Role, meanings_of, membership, written
 from triplescope.grounding.query.linker import MAX_CANDIDATES, Candidate, Match, matches_of, naming_score
 from triplescope.grounding.query.links import link_pattern
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.search.mentions import mentioned_terms, text_of
 
 _LISTED_VALUES = 300

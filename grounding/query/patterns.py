@@ -11,8 +11,7 @@ from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.layout import WIDTH
 from triplescope.grounding.query.links import SUBCLASS, is_one_triple, link_pattern
 from triplescope.grounding.query.selection import ANY_LANGUAGE, Ref, Step
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.sparql.writer import QueryWriter, membership
 
 _LISTED_CLASSES = 12

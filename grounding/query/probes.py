@@ -10,8 +10,8 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.summary import PropertyUse
 from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.query.fields import Field, Kind, usual_kind
-from triplescope.grounding.query.table import Table, uses_of
-from triplescope.grounding.query.view import ForeignKey, Probed, View, starts_with_digit, untyped_groups
+from triplescope.grounding.query.probed import ForeignKey, Probed
+from triplescope.grounding.query.view import Table, View, starts_with_digit, untyped_groups, uses_of
 
 _MAX_PROPERTIES = 40
 _MAX_KEYS = 10

@@ -13,8 +13,7 @@ from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.glosses import AT_ANY_DEPTH, AT_ANY_DEPTH_AS_SPELT, words_for
 from triplescope.grounding.query.languages import named_languages
 from triplescope.grounding.query.linker import Match
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.query.words import called
 
 Cues = dict[int, float]

@@ -12,7 +12,7 @@ from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import CONTENTS
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.members import MEMBER
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 
 ANY_LANGUAGE = "*"
 

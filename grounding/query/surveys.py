@@ -14,8 +14,7 @@ from triplescope.grounding.model.vocabularies import MACHINERY_NAMESPACES
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.links import link_pattern, restriction, restriction_terms
 from triplescope.grounding.query.members import FIRST, MEMBER, NUMBERED, REST
-from triplescope.grounding.query.table import Table, uses_of
-from triplescope.grounding.query.view import OWL_CLASS, View
+from triplescope.grounding.query.view import OWL_CLASS, Table, View, uses_of
 
 _RESTRICTIONS = 20_000
 _MEMBERS = 5_000

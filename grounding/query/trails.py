@@ -12,7 +12,7 @@ from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import called
 
 THROUGH_A_PART = 0.3

@@ -13,7 +13,6 @@ from triplescope.grounding.query.holders import written
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.links import SUBCLASS, link_pattern, restriction, spells_out_a_link
 from triplescope.grounding.query.relevance import WHOLE, Relevance
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.trails import (
     FIELDS_OF_A_PART,
     THROUGH_A_PART,
@@ -24,7 +23,7 @@ from triplescope.grounding.query.trails import (
     fuller_twin,
     uncrowded,
 )
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 
 DEPTH = 4
 _BEAM = 14

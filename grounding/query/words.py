@@ -29,8 +29,7 @@ from triplescope.grounding.query.selection import (
     Subquery,
     Total,
 )
-from triplescope.grounding.query.table import Table
-from triplescope.grounding.query.view import View
+from triplescope.grounding.query.view import Table, View
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.sparql.paraphrase import listed
 

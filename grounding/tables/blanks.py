@@ -8,7 +8,7 @@ from triplescope.grounding.model.results import as_count
 from triplescope.grounding.model.terms import iri_ref
 from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.table import Table, uses_of
+from triplescope.grounding.query.view import Table, uses_of
 
 Blanks = Mapping[tuple[str, str], int]
 """By class and property, how many of the values are blank nodes."""

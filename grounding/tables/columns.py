@@ -15,7 +15,7 @@ from triplescope.grounding.model import vocabularies as known
 from triplescope.grounding.model.terms import is_writable_iri
 from triplescope.grounding.query.fields import UNTYPED, Field, Kind
 from triplescope.grounding.query.selection import Ref, Step
-from triplescope.grounding.query.table import Table
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.schema.describe import plain_name
 from triplescope.grounding.tables.blanks import Blanks, readable, with_companions
 from triplescope.grounding.tables.model import Column, PathStep, Period

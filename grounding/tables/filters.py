@@ -9,8 +9,8 @@ from triplescope.grounding.model.terms import iri, is_well_formed, is_writable_i
 from triplescope.grounding.model.vocabulary import XSD_BOOLEAN
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.one_value import link_value
-from triplescope.grounding.query.table import Table
 from triplescope.grounding.query.values import is_number, is_period
+from triplescope.grounding.query.view import Table
 from triplescope.grounding.tables.columns import Columns, ref_for
 from triplescope.grounding.tables.model import Column, Filter, FilterKind
 from triplescope.grounding.tables.reading import name_of

@@ -325,7 +325,7 @@ async def test_the_examples_in_the_docs_run_as_written(graph_of, turtle):
     graph = await graph_of(
         turtle(
             """:b a :Book ; :title "Up" ; :author :ann ; :genre "crime" ; :pages 9 ; :year 1999 .
-            :ann a :Author ; :name "Ann Lee" ; :country "Peru" .
+            :b :editors ( :ann ) . :ann a :Author ; :name "Ann Lee" ; :country "Peru" .
             :c a :Concept ; :prefLabel "See"@de ; :broader :d . :d a :Concept ; :prefLabel "Wasser"@de ."""
         )
     )
