@@ -128,12 +128,12 @@ def facts_of(uses: Sequence[tuple[ClassSummary, PropertyUse]], instances: int, k
     triples = sum(use.values.triples if use.values else use.targets[0].count for _, use in uses)
     holders = sum(entry.count * use.coverage for entry, use in uses)
     coverage = holders / max(instances, 1)
-    has_each = distinct == 1 or triples >= round(holders) * distinct
-    is_alike = is_counted and has_each and 0 < distinct == len(common)
+    has_one = sum(values.distinct for values in counted) == 1
+    has_the_same = is_counted and 0 < distinct == len(common) and triples >= round(holders) * distinct
     return Facts(
         triples=triples,
         coverage=coverage,
-        is_constant=is_alike and coverage > _NEARLY_ALL and instances > 1,
+        is_constant=(has_one or has_the_same) and coverage > _NEARLY_ALL and instances > 1,
         is_many=any(use.most != 1 and (use.repeaters or not use.most) for _, use in uses),
         is_unique=is_counted and len(uses) == 1 and counted[0].distinct == counted[0].triples,
         datatypes=datatypes,
