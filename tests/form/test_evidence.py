@@ -157,7 +157,7 @@ def test_the_candidate_that_heeds_the_user_wins(cli, serve, home, instruction, f
 
 async def test_a_model_that_would_rather_write_no_query_is_heeded(ask):
     sql, question = "SELECT built FROM boat WHERE name = 'Tern'", "When did Tern sink?"
-    replies = {"pick": ("none", 0.3), "check": ("no", 0.6), "terms": 'sink; "Tern"'}
+    replies = {"pick": ("none", 0.1), "check": ("no", 0.6), "terms": 'sink; "Tern"'}
     willing, _ = await ask(question, NO_FORM, sheet=(sql, 0.3, {"SELECT": 1.0}), **replies)
     loath, _ = await ask(question, NO_FORM, sheet=(sql, 0.3, {"The": 0.7, "SELECT": 0.3}), **replies)
     assert (willing.found_nothing, loath.found_nothing) == (False, True)
