@@ -21,7 +21,7 @@ from triplescope.sessions import events as ev
 from triplescope.sessions.modes import Purpose
 
 _Set = TypeVar("_Set", Signs, Lacks)
-_PULL = 8.0
+_PULLS = {Signs: 8.0, Lacks: 2.0}
 """Each weight is pulled towards today's, so that a sign which is rare in these questions still counts."""
 _EARLIER_STAGE = 0.5
 _WRONG_ANYWAY = 0.2
@@ -44,15 +44,15 @@ def fitted(examples: Sequence[Example], old: _Set) -> _Set:
     has_none = np.array([not any(each.are_right) for each in examples])
     weights = np.array([each.weight for each in examples])
     is_base = np.array([name == "base" for name in old._fields])
-    directions = np.sign(old) * ~is_base
+    directions, pull = np.sign(old) * ~is_base, _PULLS[type(old)]
 
     def loss(fit: np.ndarray) -> tuple[float, np.ndarray]:
         odds, away = np.exp(signs @ fit), (fit - old) * ~is_base
         of_all = 1 + np.bincount(owners, odds, len(examples))
         of_the_right = has_none + np.bincount(owners, odds * is_right, len(examples))
         errors = weights[owners] * odds * (1 / of_all[owners] - is_right / of_the_right[owners])
-        total = weights @ np.log(of_all / of_the_right) + _PULL / 2 * away @ away
-        return total, signs.T @ errors + _PULL * away
+        total = weights @ np.log(of_all / of_the_right) + pull / 2 * away @ away
+        return total, signs.T @ errors + pull * away
 
     bounds = [(0.05 if each > 0 else None, -0.05 if each < 0 else None) for each in directions]
     return type(old)(*minimize(loss, np.array(old), jac=True, bounds=bounds).x.round(2).tolist())
