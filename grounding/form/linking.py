@@ -21,6 +21,7 @@ from triplescope.grounding.query.selection import (
     OneOf,
     Ref,
     Selection,
+    Step,
     parts_of,
     rewritten,
 )
@@ -143,7 +144,8 @@ class ValueLinker:
         condition, best = _merged(AnyOf(tuple(tests))), pairs[0][0]
         if best.beside:
             field, term = best.beside
-            other = ref.owner.then(field).with_last(language=ANY_LANGUAGE)
+            language = ANY_LANGUAGE if field.facts.languages else ""
+            other = ref.owner.then(Step(replace(field, is_name=False), language=language))
             condition = AllOf((condition, OneOf(other, (term,))))
         is_clear = best in self._named and best.score >= _CLEAR_GUESS and len(pairs) == 1
         if is_clear or not best.is_guess:

@@ -163,6 +163,8 @@ class _Words:
         if not ref.steps:
             return f"the {noun_for(ref.start)}"
         step, parent = ref.steps[-1], self._ref(ref.parent)
+        if ref.steps[1:] and ref.start.view.is_of_members(step.field) and not step.field.is_inverse:
+            return f"one of {parent}"
         if verb := _verb_of(ref):
             return (
                 f"the {noun_for(ref.table)} that {verb} {parent}"

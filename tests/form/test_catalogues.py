@@ -105,6 +105,12 @@ async def test_a_full_name_finds_its_bearer_at_any_place_and_not_a_relative(work
     assert [match.labels for match in choices.named] == [("Ann Lee",)]
 
 
+async def test_a_full_name_in_a_list_is_put_in_words(kept_graph):
+    form = "SELECT Book FROM Book WHERE Book.authors = 'Ann Lee'"
+    found = await taken(await kept_graph(SHAPES["a sequence of mentions"]), form, "What is by Ann Lee?")
+    assert "the given name of one of the book's authors is “Ann”" in found.reading.in_words
+
+
 @pytest.mark.parametrize(
     ("question", "table", "found"),
     [
