@@ -106,7 +106,7 @@ class ValueLinker:
     def _as_in_the_question(self, ref: Ref, text: str, named: Sequence[Match]) -> _Option | None:
         """The question's whole wording has shown what the text means, if that fits this place."""
         if ref.is_thing or ref == ref.owner.name:
-            things = [match for match in named if not match.field]
+            things = [match for match in named if not match.field or (match.beside and ref.is_thing)]
             pinned = [match for match in things if match.span == (0, 0)]
             if found := pinned or [m for m in things if m.table.members & ref.owner.table.members]:
                 alike = [match for match in found if match.score >= 0.95 * found[0].score]

@@ -12,7 +12,9 @@ from triplescope.grounding.query.patterns import may_be_several
 from triplescope.grounding.query.selection import (
     ANY_LANGUAGE,
     Aggregate,
+    AllOf,
     AnyOf,
+    Condition,
     Like,
     OneOf,
     Ref,
@@ -70,10 +72,11 @@ def _counted_the_other_way(selection: Selection) -> Iterator[Variant]:
 
 def _with_both(selection: Selection) -> Iterator[Variant]:
     """No value equals two things. Of several values, each may be one of them; and one may be either."""
-    by_ref: defaultdict[Ref, list[OneOf]] = defaultdict(list)
+    by_ref: defaultdict[Ref, list[Condition]] = defaultdict(list)
     for test in selection.where:
-        if isinstance(test, OneOf):
-            by_ref[test.ref].append(test)
+        first = test.conditions[0] if isinstance(test, AllOf) else test  # A name in two parts is two tests.
+        if isinstance(first, OneOf):
+            by_ref[first.ref].append(test)
     for ref, tests in by_ref.items():
         if len(tests) < 2:
             continue
@@ -81,8 +84,7 @@ def _with_both(selection: Selection) -> Iterator[Variant]:
         if fork := next(
             (node for node in ref.lineage[1:] if may_be_several(node.steps[-1]) and not _is_name(node)), None
         ):
-            beyond = ref.steps[len(fork.steps) :]
-            each = (replace(t, ref=fork.with_last(role=str(n)).then(*beyond)) for n, t in enumerate(tests))
+            each = (rewritten(test, partial(_in_a_role, fork, str(n))) for n, test in enumerate(tests))
             warning = f"No one {ref} is all of these, so those were taken that have each of them."
             yield Variant(replace(selection, where=(*rest, *each)), warning)
         if selection.is_yes_or_no:  # To take either would be to look for a way to say “yes”.
@@ -90,6 +92,12 @@ def _with_both(selection: Selection) -> Iterator[Variant]:
         either = AnyOf(tuple(tests))
         warning = f"No {ref} is all of these, so those were taken that are any of them."
         yield Variant(replace(selection, where=(*rest, either)), warning)
+
+
+def _in_a_role(fork: Ref, role: str, part: Any) -> Any:
+    if isinstance(part, Ref) and fork in part.lineage:
+        return fork.with_last(role=role).then(*part.steps[len(fork.steps) :])
+    return part
 
 
 def _is_name(ref: Ref) -> bool:

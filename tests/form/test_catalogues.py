@@ -105,10 +105,16 @@ async def test_a_full_name_finds_its_bearer_at_any_place_and_not_a_relative(work
     assert [match.labels for match in choices.named] == [("Ann Lee",)]
 
 
+async def test_a_book_may_be_asked_for_by_two_of_its_authors(works):
+    form = "SELECT Book FROM Book WHERE Book.authors = 'Ann Lee' AND Book.authors = 'Cy Diaz'"
+    assert_rows(await taken(works, form, "Which books are by both Ann Lee and Cy Diaz?"), "tide")
+
+
 async def test_a_full_name_in_a_list_is_put_in_words(kept_graph):
     form = "SELECT Book FROM Book WHERE Book.authors = 'Ann Lee'"
     found = await taken(await kept_graph(SHAPES["a sequence of mentions"]), form, "What is by Ann Lee?")
     assert "the given name of one of the book's authors is “Ann”" in found.reading.in_words
+    assert not found.warnings
 
 
 @pytest.mark.parametrize(
