@@ -105,13 +105,15 @@ class Choosing(Weighing):
                 return True
             if check <= _REJECTED:
                 return False
-        behind = self.with_the_answer_of(attempt)
-        return len(set(map(way_of, behind))) > 1 and not all(e.is_less_likely_than(EVEN) for e in behind)
+        ways = set(map(way_of, self.with_the_answer_of(attempt)))
+        return len(ways) > 1 and self._has_a_likely_reply(attempt)
+
+    def _has_a_likely_reply(self, attempt: Attempt) -> bool:
+        return not all(each.is_less_likely_than(EVEN) for each in self.with_the_answer_of(attempt))
 
     def _is_a_weak_no(self, attempt: Attempt) -> bool:
         """A no has no rows to vouch for it, so some reply behind it must be likely."""
-        behind = self.with_the_answer_of(attempt)
-        return attempt.says_no and all(each.is_less_likely_than(EVEN) for each in behind)
+        return attempt.says_no and not self._has_a_likely_reply(attempt)
 
     @cached_property
     def _sound_but_empty(self) -> list[Attempt]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
 from functools import cached_property
-from itertools import groupby
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD
@@ -94,22 +93,14 @@ class Choices:
     @cached_property
     def unknown_name(self) -> str:
         """The longest run of words that is written as a name is, and that matches nothing in the graph."""
-        relevance, sentence = self.relevance, self.relevance.sentence
-        known = {place for match in self.names for place in relevance.places_of(match)} | relevance.asides
-        known.update(relevance.languages.values(), relevance.in_amounts)
-        said = {word for match in self.names for word in words(match.phrase)}
-        known.update(place for place, word in enumerate(sentence.words) if word.plain in said)
-        known.update(place for name in relevance.names for place in relevance.by_words(name))
-        # Other languages give capitals to more than names.
-        known.update(relevance.reworded)
+        relevance = self.relevance
         elsewhere = (match for match in self.names if relevance.places_of(match) & relevance.reworded)
         if any(not match.phrase.islower() or match.score >= _SURE for match in elsewhere):
             return ""  # It is likely to be the translation of that name.
-        flags = [word.is_marked and word.plain.isalpha() for word in sentence.words]
-        runs = groupby(enumerate(sentence.words), key=lambda pair: flags[pair[0]] and pair[0] not in known)
-        spans = [[word for _, word in run] for is_name, run in runs if is_name]
-        names = (sentence.text[run[0].start : run[-1].end] for run in spans)
-        return max((name for name in names if len(name) > SHORT_WORD), key=len, default="")
+        known = {place for match in self.names for place in relevance.places_of(match)}
+        said = {word for match in self.names for word in words(match.phrase)}
+        known.update(place for place, word in enumerate(relevance.sentence.words) if word.plain in said)
+        return max(relevance.unknown_runs(known, lambda word: word.is_marked), key=len, default="")
 
     def asked(self, listing: Listing) -> str:
         """A form for yes or no: whether the list has the other thing that is named, or anything at all."""

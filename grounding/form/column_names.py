@@ -50,9 +50,8 @@ def _narrowest(table: Table) -> Table:
 def _link_words(node: Ref, relevance: Relevance) -> str:
     field, view = node.steps[-1].field, node.start.view
     name = called(field.iri, view)
-    if view.is_of_members(field) and (
-        node.steps[1:] or field.is_inverse
-    ):  # The container's link says it all.
+    # The container's link says it all.
+    if view.is_of_members(field) and (node.steps[1:] or field.is_inverse):
         return ""
     if not node.is_thing:
         return "" if node.steps[1:] and node == node.parent.held else name

@@ -12,7 +12,7 @@ from triplescope.grounding.form.samples import Sample
 from triplescope.grounding.graph import labels_for
 from triplescope.grounding.model.terms import Term
 from triplescope.grounding.model.vocabularies import REFERENCES
-from triplescope.grounding.query.fields import Kind
+from triplescope.grounding.query.fields import Field, Kind
 from triplescope.grounding.query.selection import Ref
 
 MAX_COLUMNS = 14
@@ -34,7 +34,7 @@ def without_idle(
         pairs = sample[ref]
         # In one row, two values may be the same by chance.
         is_repeated = any(sample[other] == pairs for other in kept) and (ref in others or len(pairs) > 1)
-        is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _is_an_amount(ref)
+        is_blank = all(is_nameless(value, ref) for _, value in pairs) and not _amount_of(ref)
         is_a_way = is_blank and ref in ways
         if ref in named or not ref.steps or not (is_repeated or is_a_way or (is_blank and ref in others)):
             kept.append(ref)
@@ -57,7 +57,7 @@ def with_others(wanted: list[Ref], others: list[Ref], named: Collection[Ref]) ->
     for ref in (each for each in others if each in taken or each not in far):
         if len(refs) < (MAX_COLUMNS if ref in measures else _USUAL_COLUMNS):
             refs.append(ref)
-    amounts = [ref for ref in refs if _is_an_amount(ref)]
+    amounts = [ref for ref in refs if _amount_of(ref)]
     return [ref for ref in refs if ref in named or ref.parent not in amounts]
 
 
@@ -99,11 +99,11 @@ def is_a_measure(ref: Ref) -> bool:
     return kind_of(ref) in (Kind.NUMBER, Kind.DATE)
 
 
-def _is_an_amount(ref: Ref) -> bool:
-    """A link to a node that only holds a measure, such as a price, stands for its number."""
-    return ref.field is not None and ref.start.view.amount_of(ref.field) is not None and is_measure(ref)
+def _amount_of(ref: Ref) -> Field | None:
+    """A link to a node that only holds a measure, such as a price, stands for its number or its date."""
+    amount = ref.field and ref.start.view.amount_of(ref.field)
+    return amount if amount and is_measure(ref) else None
 
 
 def kind_of(ref: Ref) -> Kind:
-    amount = ref.field and ref.start.view.amount_of(ref.field)
-    return amount.kind if amount and is_measure(ref) else ref.kind
+    return (_amount_of(ref) or ref).kind

@@ -1,10 +1,9 @@
 """The things that have some words within their name or description, where a question may ask for that."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
-from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.common.phrases import Word
 from triplescope.grounding.common.text import one_line
 from triplescope.grounding.form.plans import named_table
 from triplescope.grounding.form.tokens import in_quotes
@@ -47,23 +46,26 @@ class Search(NamedTuple):
 
 def searches_for(relevance: Relevance, named: Sequence[Match], tables: Sequence[Table]) -> Iterator[Search]:
     """Likeliest first. `tables` are those that the question may be about as a whole."""
-    yield from _in_names(relevance, named, tables)
+    unmatched = _unmatched(relevance, named)
+    yield from _in_names(relevance, named, unmatched, tables)
     # What is written as a name, and names nothing, may still be mentioned somewhere.
-    for text in _unmatched(relevance, named)[:1]:
+    for text in unmatched[:1]:
         for table in tables[:_TABLES]:
             notes = (each for each in table.fields.values() if each.iri in _PROSE and each.kind is Kind.TEXT)
             for note in sorted(notes, key=lambda each: (-relevance.score(each), -each.facts.triples))[:1]:
                 yield Search(Ref(table).then(note), text, called(note.iri, table.view))
 
 
-def _in_names(relevance: Relevance, named: Sequence[Match], tables: Sequence[Table]) -> Iterator[Search]:
+def _in_names(
+    relevance: Relevance, named: Sequence[Match], unmatched: Sequence[str], tables: Sequence[Table]
+) -> Iterator[Search]:
     cues = {word: relevance.of_text(word) for word in NAMES}
     places = {n for n, cue in joined(cues.values()).items() if n != WHOLE and cue >= _CALLED_FOR}
     places -= relevance.in_names
     matches = [m for m in named if relevance.places_of(m) and places.isdisjoint(relevance.places_of(m))]
     sentence = relevance.sentence
     texts = [sentence.text[left + 1 : right - 1] for left, right in sentence.quotes]
-    texts += (*_unmatched(relevance, named), *(match.phrase for match in matches))
+    texts += (*unmatched, *(match.phrase for match in matches))
     text = next(iter(texts), "").strip()
     if not (places and 0 < len(text.split()) <= _MAX_WORDS):
         return
@@ -77,21 +79,13 @@ def _in_names(relevance: Relevance, named: Sequence[Match], tables: Sequence[Tab
 
 def _unmatched(relevance: Relevance, named: Sequence[Match]) -> list[str]:
     """The runs of words in capitals, quotes or brackets that stand for no thing, class or property."""
-    sentence = relevance.sentence
-    known = {place for match in named if match.score >= _LIKELY_NAME for place in relevance.places_of(match)}
-    known.update(relevance.asides, relevance.reworded, relevance.languages.values(), relevance.in_amounts)
-    known.update(place for name in relevance.names for place in relevance.by_words(name))
+    text = relevance.sentence.text
 
-    def is_unmatched(place: int) -> bool:
-        word = sentence.words[place]
-        is_in_brackets = (
-            sentence.text[word.start - 1 : word.end + 1] == f"({sentence.text[word.start : word.end]})"
-        )
-        return (word.is_marked or is_in_brackets) and word.plain.isalpha() and place not in known
+    def is_set_off(word: Word) -> bool:
+        return word.is_marked or text[word.start - 1 : word.end + 1] == f"({text[word.start : word.end]})"
 
-    runs = ([*run] for is_one, run in groupby(range(len(sentence.words)), key=is_unmatched) if is_one)
-    texts = (sentence.text[sentence.words[run[0]].start : sentence.words[run[-1]].end] for run in runs)
-    return [text for text in texts if len(text) > SHORT_WORD]
+    known = (place for match in named if match.score >= _LIKELY_NAME for place in relevance.places_of(match))
+    return relevance.unknown_runs(known, is_set_off)
 
 
 def _names_of(table: Table) -> Iterator[Ref]:

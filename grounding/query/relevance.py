@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence
+from triplescope.grounding.common.phrases import PLURAL, SHORT_WORD, Sentence, Word
 from triplescope.grounding.model.vocabularies import GLOSSES
 from triplescope.grounding.query.amounts import amounts_in
 from triplescope.grounding.query.fields import Field, Kind
@@ -122,9 +123,21 @@ class Relevance:
             self._known[name] = {n: each * (_ASIDE if n in self.asides else 1) for n, each in cues.items()}
         return self._known[name]
 
-    @property
-    def in_amounts(self) -> set[int]:
-        return {place for each in self.amounts for place in each.places}
+    def unknown_runs(self, known: Iterable[int], is_name: Callable[[Word], bool]) -> list[str]:
+        """The runs of words that seem to be names, and stand for nothing here or at the `known` places."""
+        # Other languages give capitals to more than names.
+        taken = {*known, *self.asides, *self.reworded, *self.languages.values()}
+        taken.update(place for each in self.amounts for place in each.places)
+        taken.update(place for name in self.names for place in self.by_words(name))
+
+        def is_unknown(pair: tuple[int, Word]) -> bool:
+            place, word = pair
+            return is_name(word) and word.plain.isalpha() and place not in taken
+
+        groups = groupby(enumerate(self.sentence.words), key=is_unknown)
+        runs = ([word for _, word in run] for is_one, run in groups if is_one)
+        texts = (self.sentence.text[run[0].start : run[-1].end] for run in runs)
+        return [text for text in texts if len(text) > SHORT_WORD]
 
     @property
     def of_any_depth(self) -> Cues:

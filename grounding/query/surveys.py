@@ -50,17 +50,19 @@ async def with_restrictions(view: View) -> View:
 async def with_members(view: View) -> View:
     """An ontology's own lists, such as that of a union, are left as they are."""
     places = {iri for iri in view.properties if iri.startswith(NUMBERED)}
-    cells = (key for key, entry in view.entries.items() if any(use.iri == FIRST for use in uses_of(entry)))
-    links = {link for key in cells for _, link, _ in view.incoming[key]}
-    if not all(link.startswith(MACHINERY_NAMESPACES) for link in links):
+    if not all(link.startswith(MACHINERY_NAMESPACES) for link in _links_to_holders(view, {FIRST})):
         places.add(FIRST)
     if not places:
         return view
     view = View(view.graph, replace(view.probed, places=frozenset(places)))
-    holders = (key for key, entry in view.entries.items() if any(use.iri in places for use in uses_of(entry)))
-    links = {link for key in holders for _, link, _ in view.incoming[key]} - {MEMBER, REST, *places}
+    links = _links_to_holders(view, places) - {MEMBER, REST, *places}
     members = {link: use for link in sorted(links)[:_MAX_LINKS] if (use := await _members_behind(view, link))}
     return View(view.graph, replace(view.probed, members=members))
+
+
+def _links_to_holders(view: View, places: Collection[str]) -> set[str]:
+    holders = (key for key, entry in view.entries.items() if any(use.iri in places for use in uses_of(entry)))
+    return {link for key in holders for _, link, _ in view.incoming[key]}
 
 
 async def _members_behind(view: View, link: str) -> PropertyUse | None:

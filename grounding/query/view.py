@@ -209,7 +209,8 @@ class View:
         self.graph, self.probed = graph, probed or Probed()
         self.entries = {entry.iri: entry for entry in summary.classes if is_writable_iri(entry.iri)}
         self.entries |= untyped_groups(graph)
-        self.entries = {key: with_member(entry, self.probed.places) for key, entry in self.entries.items()}
+        if places := self.probed.places:
+            self.entries = {key: with_member(entry, places) for key, entry in self.entries.items()}
         self._restricted = {use.iri for use in self.probed.restrictions}
         if self._restricted:
             classes = self.entries[OWL_CLASS]
