@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
+from heapq import nlargest
 from typing import NamedTuple
 
 from triplescope.grounding.form.plans import named_table, path_back
-from triplescope.grounding.model.results import as_count
-from triplescope.grounding.model.terms import iri_ref
-from triplescope.grounding.model.vocabularies import NAME_NODES, are_inverses
+from triplescope.grounding.model.vocabularies import NAME_NODES
 from triplescope.grounding.model.vocabulary import RDFS
 from triplescope.grounding.query.fields import UNTYPED, Field
-from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
+from triplescope.grounding.query.glosses import is_housekeeping
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.links import spells_out_a_link
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.selection import Ref
-from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail, fuller_twin
-from triplescope.grounding.query.view import Table, View
+from triplescope.grounding.query.trails import FIELDS_OF_A_PART, Trail
+from triplescope.grounding.query.twins import forwards
+from triplescope.grounding.query.view import Table
 
 THROUGH_A_THING = 0.3
 CALLED_FOR = 0.5
@@ -27,8 +28,7 @@ _FOR_TEN_TIMES_THE_ROWS = 0.15
 _MANY_ROWS = 50
 _STEPS = 5
 _BEAM = 12
-_LOOPS = 4
-_PAIRS = 500
+_WAYS_ON = 60
 _NEARLY_ALL = 0.9
 _FARTHEST_HOLDER = 0.45
 
@@ -59,33 +59,15 @@ class Holder(NamedTuple):
     fit: float
 
 
-async def mutual_links(view: View, trails: Sequence[Trail]) -> set[str]:
-    """Those that nearly always hold in both directions, as “borders” does, so that one path does for both."""
-    pairs = (pair for trail in trails for pair in zip(trail.tables, trail.hops, strict=False))
-    loops = (
-        hop.field.iri
-        for owner, hop in pairs
-        if owner and hop.table and owner.members & hop.table.members and not hop.field.is_restriction
-    )
-    found = set()
-    for iri in list(dict.fromkeys(loops))[:_LOOPS]:
-        link = iri_ref(iri)
-        pairs_read = f"{{ SELECT ?a ?b {{ ?a {link} ?b }} LIMIT {_PAIRS} }}"
-        back = f"OPTIONAL {{ ?b {link} ?a BIND(1 AS ?back) }}"
-        query = f"SELECT (COUNT(*) AS ?all) (COUNT(?back) AS ?mutual) {{ {pairs_read} {back} }}"
-        result = await view.graph.attempt(query, is_quick=True)
-        for row in result.records("all", "mutual") if result else ():
-            if as_count(row["mutual"]) > _NEARLY_ALL * as_count(row["all"]):
-                found.add(iri)
-    return found
-
-
 def paths_from(root: Table, relevance: Relevance, mutual: Collection[str]) -> list[Path]:
     """By the summary. Only the links that seem to matter are followed further."""
     found: list[Path] = []
     front, passed = [Path(Ref(root), 0, {}, relevance.of(root))], set[object]()
+    ways_on = cache(partial(_ways_on, relevance, mutual))
     for _ in range(_STEPS):
-        further = [path for each in front for path in _one_further(each, relevance, mutual)]
+        further: list[Path] = []
+        for path in front:
+            further += _one_further(path, ways_on(path.ref.table, bool(path.ref.steps)), relevance)
         found += further
         front = []
         for path in sorted((each for each in further if each.ref.is_thing), key=lambda each: -each.promise):
@@ -96,19 +78,28 @@ def paths_from(root: Table, relevance: Relevance, mutual: Collection[str]) -> li
     return found
 
 
-def _one_further(path: Path, relevance: Relevance, mutual: Collection[str]) -> Iterator[Path]:
+def _ways_on(relevance: Relevance, mutual: Collection[str], table: Table, is_reached: bool) -> list[Field]:
+    """`is_reached` if a link led to the table. If it has hundreds of fields, few can then matter."""
+    # The summary does not tell one node with no class from another, so any link seems to lead to each.
+    reverse = () if is_reached and UNTYPED in table.members else table.reverse.values()
+    fields = [field for field in (*table.fields.values(), *reverse) if not _says_nothing(field, table)]
+    if is_reached:
+        kept = set(nlargest(_WAYS_ON, fields, key=lambda each: (relevance.score(each), each.facts.triples)))
+        fields = [field for field in fields if field in kept]
+    return [field for field in fields if forwards(field, table, mutual) == field]
+
+
+def _one_further(path: Path, fields: Iterable[Field], relevance: Relevance) -> Iterator[Path]:
     owner, cost, before = path.ref, path.cost, joined([path.before, path.last])
     table = owner.table
     if owner.steps:
         cost += _THROUGH_A_PART if is_a_part(owner) else THROUGH_A_THING
     behind = {key for node in owner.lineage[:-1] for key in node.table.members} - {UNTYPED}
-    # The summary does not tell one node with no class from another, so any link seems to lead to each.
-    reverse = () if owner.steps and UNTYPED in table.members else table.reverse.values()
-    for field in (*table.fields.values(), *reverse):
+    for field in fields:
         is_a_loop = bool(field.targets & table.members)
         is_back = owner.field is not None and field.undoes(owner.field)
         is_a_circle = bool(field.targets & behind) and not is_a_loop
-        if is_back or is_a_circle or _says_nothing(field, table) or _forwards(field, table, mutual) != field:
+        if is_back or is_a_circle:
             continue
         ref, cues = owner.then(field), relevance.of(field)
         if ref.is_thing and not is_a_loop:
@@ -148,21 +139,6 @@ def _says_nothing(field: Field, table: Table) -> bool:
     return is_a_name or is_shared or is_from_a_hub or is_typing or is_structure or field.repeats_a_claim
 
 
-def _forwards(field: Field, table: Table, mutual: Collection[str]) -> Field:
-    """For a link that is followed backwards, the table's own field that says the same, if it has one."""
-
-    def is_twin(other: Field) -> bool:
-        if other.iri == field.iri:
-            return field.iri in mutual
-        is_as_frequent = other.facts.triples == field.facts.triples
-        is_alike = is_as_frequent or (is_hierarchy(field) and are_inverses(field.iri, other.iri))
-        return is_alike and bool(other.targets & field.targets)
-
-    if not field.is_inverse:
-        return field
-    return fuller_twin(field, table) or next(filter(is_twin, table.fields.values()), field)
-
-
 def holders_from(
     root: Table,
     named: Sequence[Match],
@@ -190,7 +166,7 @@ def _ends_in(trail: Trail, root: Table) -> bool:
 def _holder(trail: Trail, root: Table, relevance: Relevance, mutual: Collection[str]) -> Holder:
     ref = Ref(root)
     for step in path_back(trail, ref).steps:
-        ref = ref.then(_forwards(step.field, ref.table, mutual))
+        ref = ref.then(forwards(step.field, ref.table, mutual))
     ref = ref.for_its_name  # A link is compared with the name of what it leads to.
     own, cues = relevance.of(root), joined(relevance.of(step.field) for step in ref.steps)
     gain = sum(max(cue - own.get(n, 0), 0) for n, cue in cues.items() if n != WHOLE and cue >= CALLED_FOR)

@@ -27,7 +27,6 @@ from triplescope.grounding.form.paths import (
     Path,
     holders_from,
     is_a_part,
-    mutual_links,
     paths_from,
 )
 from triplescope.grounding.form.plans import named_table, text_for
@@ -38,6 +37,7 @@ from triplescope.grounding.query.glosses import DOWNWARD, UPWARD, glosses_of, is
 from triplescope.grounding.query.linker import Match, is_same_name
 from triplescope.grounding.query.relevance import WHOLE, joined
 from triplescope.grounding.query.selection import Ref
+from triplescope.grounding.query.twins import mutual_links
 from triplescope.grounding.query.view import Table
 from triplescope.grounding.query.words import noun_for
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import Enum
-from itertools import islice
 from typing import NamedTuple
 
 from triplescope.grounding.model import vocabularies as known
@@ -234,5 +233,4 @@ def _links_to_names(view: View, key: str) -> Iterator[str]:
 
 
 def _holds_only_text(table: Table) -> bool:
-    fields = list(islice((f for f in table.fields.values() if not table.view.is_typing(f)), 3))
-    return 0 < len(fields) <= 2 and all(each.kind is Kind.TEXT for each in fields)
+    return 0 < len(table.contents) <= 2 and all(each.kind is Kind.TEXT for each in table.contents)

@@ -6,6 +6,7 @@ It means what SQL would mean over one table for each class. docs/forms.md and `t
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import StrEnum
+from itertools import islice
 from typing import Any, TypeVar
 
 from triplescope.grounding.model.terms import Term
@@ -97,8 +98,8 @@ class Ref:
         """The text of the node that it leads to, if that node holds nothing else; otherwise this ref."""
         if not (self.field and self.is_thing) or self.table.has_names:
             return self
-        fields = [each for each in self.table.fields.values() if not self.start.view.is_typing(each)]
-        fields = [each for each in fields if not (each.targets & self.parent.table.members)]
+        owners = self.parent.table.members
+        fields = list(islice((each for each in self.table.contents if owners.isdisjoint(each.targets)), 2))
         is_a_text = len(fields) == 1 and fields[0].iri in CONTENTS and fields[0].kind is not Kind.LINK
         return self.then(*fields) if is_a_text else self
 

@@ -7,13 +7,11 @@ from dataclasses import field as attribute
 from typing import TypeVar
 
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.model.vocabularies import are_inverses
 from triplescope.grounding.query.fields import Field
 from triplescope.grounding.query.glosses import is_hierarchy, is_housekeeping
 from triplescope.grounding.query.linker import Match
 from triplescope.grounding.query.relevance import WHOLE, Cues, Relevance, joined
 from triplescope.grounding.query.view import Table
-from triplescope.grounding.query.words import called
 
 THROUGH_A_PART = 0.3
 THROUGH_A_THING = 0.9
@@ -145,20 +143,6 @@ def uncrowded(
         found[item] = scores[item] - cost * earlier[start_of(item)]
         earlier[start_of(item)] += 1
     return found
-
-
-def fuller_twin(link: Field, table: Table) -> Field | None:
-    """For a link followed backwards, the table's own that says the same of more things.
-
-    Few graphs state both directions throughout, and the rarer one gives only a part of the answer.
-    """
-    if not link.is_inverse or is_hierarchy(link):
-        return None
-    backwards = called(link.iri, table.view).removeprefix("is ")
-    for own in (each for each in table.fields.values() if each.facts.triples > link.facts.triples):
-        if are_inverses(link.iri, own.iri) or backwards == f"{called(own.iri, table.view)} of":
-            return own
-    return None
 
 
 def all_of(table: Table) -> Match:

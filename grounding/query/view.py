@@ -41,6 +41,7 @@ from triplescope.grounding.schema.machinery import machinery
 OWL_CLASS = OWL + "Class"
 _OPAQUE = re.compile(r"\d{3}|^[A-Za-z]\d+$|^$")
 _FIELDS_OF_A_PART = 8
+_FIELDS_OF_A_MEASURE = 4
 _NEARLY_ALL = 0.9
 _NAME_WORDS = 6
 _MAX_NAME = 60
@@ -102,6 +103,11 @@ class Table:
         ordered = sorted(sources, key=lambda iri: (Field(iri).repeats_a_claim, -triples[iri]))
         found = (self.view.inverse(iri, frozenset(sources[iri]), triples[iri]) for iri in ordered)
         return by_name(found, self.fields)
+
+    @cached_property
+    def contents(self) -> list[Field]:
+        """All but the class. They tell whether an instance only holds a value for another thing."""
+        return [each for each in self.fields.values() if not self.view.is_typing(each)]
 
     @property
     def naming(self) -> Field | None:
@@ -333,10 +339,12 @@ class View:
         """The value behind a link to a node that only holds a measure or a date, such as a price."""
         if link.kind is not Kind.LINK or link.is_inverse:
             return None
-        fields = [f for f in self.table_of(link.targets).fields.values() if not self.is_typing(f)]
+        fields = self.table_of(link.targets).contents
+        if len(fields) > _FIELDS_OF_A_MEASURE:
+            return None
         dates = [f for f in fields if f.kind is Kind.DATE and (f.is_name or f.iri in CONTENTS)]
         numbers = [f for f in fields if f.kind is Kind.NUMBER] + dates
-        return numbers[0] if len(numbers) == 1 and len(fields) <= 4 else None
+        return numbers[0] if len(numbers) == 1 else None
 
     def is_of_members(self, candidate: Field) -> bool:
         return candidate.iri == MEMBER and bool(self.probed.places)

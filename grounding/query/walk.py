@@ -20,9 +20,9 @@ from triplescope.grounding.query.trails import (
     Category,
     Hop,
     Trail,
-    fuller_twin,
     uncrowded,
 )
+from triplescope.grounding.query.twins import fuller_twin
 from triplescope.grounding.query.view import Table, View
 
 DEPTH = 4
