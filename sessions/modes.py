@@ -44,6 +44,8 @@ class Purpose(StrEnum):
     """A form that starts from the list that was picked."""
     OTHER_SHEET = "other_sheet"
     """SQL over a second wide table, around another class."""
+    SHEET_AGAIN = "sheet_again"
+    """SQL over the first wide table once more, with the reason why it failed."""
     AGAIN = "again"
     """The form once more, with the reason why it failed."""
     SQL = "sql"

@@ -47,8 +47,15 @@ class Choosing(Weighing):
 
         def merit(each: Attempt) -> tuple[float, ...]:
             candidate = each.candidate
-            is_sound = not self.fault_of(each)
-            return is_sound, not candidate.warnings, each.shows_a_thing, -candidate.idle, self.odds[each]
+            is_sound, rows = not self.fault_of(each), each.result.row_count if each.result else 0
+            return (
+                is_sound,
+                not candidate.warnings,
+                each.shows_a_thing,
+                -candidate.idle,
+                -rows,
+                self.odds[each],
+            )
 
         return max(self.with_the_answer_of(self.ranked[0]), key=merit)
 

@@ -142,8 +142,9 @@ class Proposals:
         votes = Counter(each.candidate.table for each in attempts)
         offered = self.state.briefed.sheets if self.state.briefed else ()
         scored = sorted(((e.score + _VOTE * votes[e.table], e) for e in offered), key=lambda pair: -pair[0])
-        near = (AskingOfASheet(each) for score, each in scored if score >= scored[0][0] - _NEAR_THE_BEST)
-        return dict(zip((Purpose.SHEET, Purpose.OTHER_SHEET), near, strict=False))
+        near = [AskingOfASheet(each) for score, each in scored if score >= scored[0][0] - _NEAR_THE_BEST]
+        purposes = Purpose.SHEET_AGAIN, Purpose.SHEET, Purpose.OTHER_SHEET
+        return dict(zip(purposes, [*near[:1], *near], strict=False))
 
     @cached_property
     def operating(self) -> Operating | None:

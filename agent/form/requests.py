@@ -59,8 +59,11 @@ def _request(state: RunState, choosing: Choosing, purpose: Purpose) -> Request:
     elif purpose == Purpose.TERMS:
         messages, grammar = _chat(_prompt(state, purpose), f"Question: {_wording(state)}"), ""
     elif sheet := choosing.sheets.get(purpose):
-        asked = "\n".join([sheet.text, *state.notes, f"{_question(state)} {state.started.instruction}"])
-        messages, grammar = _chat(_prompt(state, Purpose.SHEET), asked), sheet.grammar
+        turns = ["\n".join([sheet.text, *state.notes, f"{_question(state)} {state.started.instruction}"])]
+        if purpose == Purpose.SHEET_AGAIN:
+            fault = one_line(choosing.fault_of_the_sheet, 400)
+            turns += choosing.said[Purpose.SHEET], f"{fault}\nWrite another query for: {_question(state)}"
+        messages, grammar = _chat(_prompt(state, Purpose.SHEET), *turns), sheet.grammar
     elif purpose == Purpose.PICK:
         messages, grammar = _pick(state, choosing)
     elif purpose in (Purpose.FILTER, Purpose.SUMMARY):
@@ -120,7 +123,8 @@ def _operation(state: RunState, choosing: Choosing, purpose: Purpose) -> tuple[l
         )
     else:
         lines = [each.heading for each in operating.summaries]
-        grammar = _one_of([*lines, NONE])
+        # Asked for the most or the least, a model says “none” if the list's words are not the question's.
+        grammar = _one_of(lines if choosing.wanted is Wanted.TOP else [*lines, NONE])
     return _chat(_prompt(state, purpose), "\n".join([*lines, _as_instructed(state)])), grammar
 
 

@@ -82,7 +82,21 @@ class AskingOfASheet:
         choices = (written, bare, self._with_the_left_out(bare, reply), *_each_name_once(bare))
         wheres = (" AND ".join([*tests, *self._understood(tests, parts)]) for tests in choices)
         texts = [f"{parts['start']}{where and ' WHERE '}{where}{parts['end'] or ''}" for where in wheres]
-        return [self._form(text) for text in dict.fromkeys([*texts, *self._counted_otherwise(texts[0])])]
+        texts += (*self._counted_otherwise(texts[0]), *self._showing_what_is_present(parts, written))
+        return [self._form(text) for text in dict.fromkeys(texts)]
+
+    def _showing_what_is_present(self, parts: re.Match[str], tests: list[str]) -> Iterator[str]:
+        """Asked for a thing's parts, a model may select the thing itself where it has any."""
+        things, name = self.offered.columns[0].name, self.offered.name
+        present = [found for test in tests if (found := _PRESENT.fullmatch(test))]
+        rest = [test for test in tests if not _PRESENT.fullmatch(test)]
+        if (
+            parts["start"] == f"SELECT {things} FROM {name}"
+            and rest
+            and len(present) == 1
+            and not parts["end"]
+        ):
+            yield f"SELECT {present[0][1]} FROM {name} WHERE {' AND '.join(rest)}"
 
     def _understood(self, tests: list[str], parts: re.Match[str]) -> list[str]:
         """Nobody says that a thing is not its own peer, or that the rows with no value are no group."""
@@ -135,8 +149,10 @@ class AskingOfASheet:
 
         reply = _EQUALS_A_PATTERN.sub(" LIKE ", reply)
         first, shown = columns[0], reply.removeprefix("SELECT ").partition(" FROM ")[0]
-        is_all = shown == "*" or (shown.split(", ") == list(paths) and len(paths) > _FEW_COLUMNS)
-        is_given = shown in paths and f" {shown} = '" in reply and not re.search(r" OR | GROUP BY ", reply)
+        listed = shown.split(", ")
+        is_all = shown == "*" or (listed[0] == first.name and len(paths.keys() & listed) > _FEW_COLUMNS)
+        is_tested = shown in paths and (f" {shown} = '" in reply or f" {shown} LIKE '" in reply)
+        is_given = is_tested and not re.search(rf" OR | GROUP BY | {first.name} = '", reply)
         # It means the things, and neither all that is known of them nor the value that it was given.
         if (is_all or is_given) and first.path == self.offered.table:
             reply = reply.replace(f"SELECT {shown} ", f"SELECT {first.name} ", 1)

@@ -53,6 +53,8 @@ class Signs(NamedTuple):
     """It lists or counts its table's own things, so there was no field to mistake."""
     long: float
     """It has more rows than most questions are after."""
+    just_one: float
+    """It has one row where several are asked for, or it counts one. People seldom ask how many one is."""
     suits: float
     """How near its fields are to the question in meaning."""
     idle: float
@@ -146,6 +148,7 @@ FOR_A_CANDIDATE = Signs(
     shows_a_thing=1.13,
     shows_no_field=0.45,
     long=-1.19,
+    just_one=-1.1,
     suits=0.51,
     idle=-0.38,
     warned=-1.34,

@@ -55,6 +55,7 @@ def _steps_in_doubt(choosing: Choosing) -> list[Purpose]:
         Purpose.SUMMARY: bool(operating and operating.summaries),
         Purpose.REFINE: has_list and (operated is None or bool(choosing.fault_of(operated))),
         Purpose.OTHER_SHEET: Purpose.OTHER_SHEET in choosing.sheets,
+        Purpose.SHEET_AGAIN: bool(choosing.fault_of_the_sheet),
         Purpose.AGAIN: has_none and not has_list and form is not None and not form.candidate.is_missing,
         Purpose.SQL: has_none,
     }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from triplescope.grounding.common.phrases import Sentence
 
 _QUOTED = re.compile(r'["“”]([^"“”]+)["“”]')
+_PLURAL = re.compile(r"[^sui]s\Z")
 _ACCOUNTED_FOR = 0.5
 _OF_AN_ORDINARY_WORD = 0.3
 _MAX_TERMS = 8
@@ -22,6 +23,11 @@ class Term(NamedTuple):
     is_name: bool
     ordinary: frozenset[str] = frozenset()
     """The words that the asker, who uses capitals, wrote without one. Models take many of those for names."""
+
+    @property
+    def is_plural(self) -> bool:
+        """Terms are taken from the question as it is said in English."""
+        return any(_PLURAL.search(word) for word in self.words)
 
     def lack(self, covers: Covers) -> float:
         """From 0 to 1. A name needs each of its words, and any other term one of them."""

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable
 from functools import cached_property
 
-from triplescope.agent.form.attempts import EVEN, Attempt, Wanted
+from triplescope.agent.form.attempts import BY_CHANCE, EVEN, Attempt, Wanted
 from triplescope.agent.form.proposals import Proposals
 from triplescope.agent.form.signs import FOR_A_CANDIDATE, Lacks, Signs, odds
 from triplescope.agent.form.terms import telling_words
 from triplescope.grounding.common.matching import words
+from triplescope.grounding.model.results import as_count
+from triplescope.grounding.query.words import as_a_sentence
 from triplescope.sessions.modes import Purpose
 
 _UNKNOWN = 0.7
@@ -26,10 +28,11 @@ _SUITS = 0.5
 _SHOWN_SUITS = 0.35
 """Typical values, for signs that cannot be had, as without embeddings."""
 _OPERATIONS = (Purpose.FILTER, Purpose.SUMMARY)
-_SHEETS = (Purpose.SHEET, Purpose.OTHER_SHEET)
+_SHEETS = (Purpose.SHEET, Purpose.OTHER_SHEET, Purpose.SHEET_AGAIN)
 _WAYS = dict.fromkeys(_OPERATIONS, Purpose.PICK) | {
     Purpose.AGAIN: Purpose.FORM,
     Purpose.OTHER_SHEET: Purpose.SHEET,
+    Purpose.SHEET_AGAIN: Purpose.SHEET,
 }
 """Each of these is made from, or much like, the other. That they agree says nothing."""
 _WRONG_KIND = {
@@ -45,6 +48,19 @@ class Weighing(Proposals):
         """What the evidence has against it; empty if nothing."""
         unused = attempt.candidate.unused
         return self.flaw_of(attempt) or (f"That leaves out “{unused[0]}”." if unused else "")
+
+    @property
+    def fault_of_the_sheet(self) -> str:
+        """What is wrong with the model's query over the sheet; empty if some reading of it may be right."""
+        faults = []
+        for each in (each for each in self.attempts if each.purpose == Purpose.SHEET):
+            check = self.check_of(each)
+            is_rejected = check is not None and check < BY_CHANCE
+            rejection = (
+                f"That does not answer the question. It means: {as_a_sentence(each.candidate.in_words)}."
+            )
+            faults.append(self.fault_of(each) or (rejection if is_rejected else ""))
+        return faults[0] if faults and all(faults) else ""
 
     def flaw_of(self, attempt: Attempt) -> str:
         """The same, of its rows alone."""
@@ -143,6 +159,7 @@ class Weighing(Proposals):
             shows_a_thing=attempt.shows_a_thing,
             shows_no_field="." not in attempt.form.partition(" FROM ")[0],
             long=attempt.result is not None and attempt.result.row_count > _MANY_ROWS,
+            just_one=self._has_just_one(attempt),
             suits=self._suits(attempt),
             idle=min(candidate.idle, 2),
             warned=bool(candidate.warnings),
@@ -200,6 +217,13 @@ class Weighing(Proposals):
     def _shows_the_asked(self, attempt: Attempt) -> float:
         asked = self.terms.asked
         return max(attempt.candidate.shows.get(word, 0) for word in asked.words) if asked else _NO_TERM
+
+    def _has_just_one(self, attempt: Attempt) -> bool:
+        if attempt.result is None or attempt.result.row_count != 1:
+            return False
+        if attempt.candidate.shape == "count":
+            return as_count(attempt.result.rows[0][0]) == 1
+        return self.wanted is Wanted.LIST and self.terms.asked is not None and self.terms.asked.is_plural
 
     def _suits(self, attempt: Attempt) -> float:
         return attempt.candidate.covers.get("", 0) if "" in self.known else _SUITS

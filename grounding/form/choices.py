@@ -1,6 +1,7 @@
 """What is on offer for one question: the things that it names, the lists around them, and the tables."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
 from functools import cached_property
@@ -122,7 +123,7 @@ class Choices:
         text = in_quotes(text_for(match))
         if match.table not in self.view.tables:  # Things with no class are told by a link to them.
             tests = (ref for each in self.lists for ref, said in each.tests if in_quotes(said) == text)
-            if ref := next(tests, None):
+            if ref := min(tests, key=lambda ref: len(ref.steps), default=None):
                 return f"{ref} = {text}"
         field = match.field or match.table.naming
         return f"{match.table.name}{f'.{field.name}' if field else ''} = {text}"
@@ -177,7 +178,8 @@ async def choices_for(
     labels = (label for each in values.values() for label in each.values())
     await relevance.read([*relevance.names, *all_glosses(view.vocabulary), *labels])
     named = [_in_its_place(match, relevance) for match in named]
-    named = sorted([*named, *meant_values(values, relevance, named)], key=lambda match: -match.score)
+    named = [*_across_classes(named, relevance), *named, *meant_values(values, relevance, named)]
+    named.sort(key=lambda match: -match.score)
     tables = _asked_about(relevance)
     whole = tables[: 1 if named and named[0].score >= _SURE else _WHOLE_TABLES]
     trails = await walk([*_starts(named, relevance), *map(all_of, whole)], relevance)
@@ -224,6 +226,18 @@ def _in_its_place(match: Match, relevance: Relevance) -> Match:
     is_aside = places and places <= relevance.asides and (is_left_out or match.phrase.islower())
     is_a_language = match.is_guess and places and places <= set(relevance.languages.values())
     return replace(match, score=_IN_IDLE_TALK * match.score) if is_aside or is_a_language else match
+
+
+def _across_classes(named: Sequence[Match], relevance: Relevance) -> Iterator[Match]:
+    """Books and maps may have the same keyword. If the question names neither class, it means both."""
+    by_value: defaultdict[object, list[Match]] = defaultdict(list)
+    for match in (each for each in named if not each.is_a_name):
+        by_value[match.span, match.field, match.terms].append(match)
+    for first, *others in by_value.values():
+        apart = [each for each in others if not each.table.overlaps(first.table)]
+        if apart and not any(relevance.has_a_word_for(each.table, _CUED) for each in (first, *apart)):
+            holders = sum(each.holders for each in (first, *apart))
+            yield replace(first, table=relevance.view.everything, holders=holders)
 
 
 def _starts(named: Sequence[Match], relevance: Relevance) -> list[Match]:

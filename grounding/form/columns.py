@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from heapq import nsmallest
 
 from triplescope.grounding.common.matching import words
 from triplescope.grounding.common.phrases import SHORT_WORD
@@ -19,6 +20,7 @@ MAX_COLUMNS = 14
 _USUAL_COLUMNS = 9
 _FAR_MEASURES = 2
 _EXAMPLE_LENGTH = 24
+_TRIED_FOR_A_LABEL = 4
 _HOST = re.compile(r"https?://(?:[^/.]+\.)*?([^/.]+)(?:\.\w{2,3}){1,2}(?:/|\Z)")
 
 
@@ -76,20 +78,24 @@ def sites_named(sample: Sample, choices: Choices) -> dict[Ref, str]:
 
 async def examples_of(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
     """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
-    firsts: dict[Ref, Term] = {}
+    firsts: dict[Ref, list[Term]] = {}
     for ref in (each for each in refs if kind_of(each) is not Kind.NUMBER):
         values = [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]
         if not values and ref.field and not ref.is_thing:  # A model shuns a column that seems to be empty.
             values = [*ref.field.facts.examples[:1]]
         if values:
             languages = ref.start.view.graph.languages
-            firsts[ref] = min(values, key=lambda term: (languages.rank(term.language), term.value))
-    iris = [term.value for term in firsts.values() if term.is_iri]
+            firsts[ref] = nsmallest(
+                _TRIED_FOR_A_LABEL, set(values), key=lambda term: (languages.rank(term.language), term.value)
+            )
+    iris = [term.value for terms in firsts.values() for term in terms if term.is_iri]
     labels = await labels_for(refs[0].start.view.graph, iris) if iris else {}
     found = {}
-    for ref, term in firsts.items():
+    for ref, terms in firsts.items():
+        term = next((each for each in terms if not each.is_iri or each.value in labels), terms[0])
         text = term.value
-        if term.is_iri and (term.value in labels or ref.table.fields):
+        is_a_category = ref.field is not None and ref.field.facts.has_few_values
+        if term.is_iri and (term.value in labels or ref.table.fields or is_a_category):
             text = labels.get(term.value) or local_name(term.value)
         found[ref] = one_line(without_tags(text).strip(), _EXAMPLE_LENGTH)
     return found
@@ -102,7 +108,15 @@ def is_a_measure(ref: Ref) -> bool:
 def _amount_of(ref: Ref) -> Field | None:
     """A link to a node that only holds a measure, such as a price, stands for its number or its date."""
     amount = ref.field and ref.start.view.amount_of(ref.field)
-    return amount if amount and is_measure(ref) else None
+    if not (amount and is_measure(ref)):
+        return None
+    # A unit is one of a few. A publication has its publisher beside its year, and that needs a column too.
+    links = (
+        field
+        for field in ref.table.contents
+        if field.kind is Kind.LINK and not field.undoes(ref.steps[-1].field)
+    )
+    return amount if all(link.facts.has_few_values for link in links) else None
 
 
 def kind_of(ref: Ref) -> Kind:

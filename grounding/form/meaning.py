@@ -9,7 +9,7 @@ from triplescope.grounding.common.matching import normalized_name, words
 from triplescope.grounding.common.text import is_opaque, local_name
 from triplescope.grounding.form.subqueries import ONE
 from triplescope.grounding.model.terms import Term
-from triplescope.grounding.model.vocabularies import CONTENTS, NAME_NODES
+from triplescope.grounding.model.vocabularies import BEGINS, CONTENTS, NAME_NODES
 from triplescope.grounding.query.expressions import FLIPPED
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.glosses import NAMES
@@ -84,7 +84,9 @@ def _as_amount(value: Expression) -> Expression:
         return value
     if value.field.key_column:
         return value.parent.then(value.field.key_column)
-    amount = value.start.view.amount_of(value.field)
+    # A span of time is compared, and sorted, by its start.
+    starts = (field for field in value.table.contents if field.iri in BEGINS and field.kind is Kind.DATE)
+    amount = value.start.view.amount_of(value.field) or next(starts, None)
     return value.then(amount) if amount else value
 
 

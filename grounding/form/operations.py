@@ -40,6 +40,7 @@ _COMPARISONS = {
         "at most {}": "<=",
     },
 }
+_MOST_AND_FEWEST = (("most", "DESC"), ("fewest", "ASC"))
 _EXTREMES = {
     Kind.DATE: {"earliest": "ASC", "latest": "DESC"},
     Kind.NUMBER: {"highest": "DESC", "lowest": "ASC"},
@@ -141,6 +142,8 @@ def summaries_for(listing: Listing, choices: Choices) -> list[Summary]:
         )
         if any(step.field.facts.is_many for step in shown.steps):
             found += _by_count(root, shown, _noun(shown))
+    if shown.steps and root in _owners(listing) and _kind(shown) is Kind.DATE and not shown.is_thing:
+        found += _by_year(shown, root)
     if shown.is_thing and listing.count > 1:
         for link in _links(shown, choices):
             ref = shown.then(link)
@@ -271,9 +274,16 @@ def _as_group(ref: Ref) -> Ref:
 
 
 def _by_count(group: Ref, counted: Ref, name: str) -> Iterator[Summary]:
-    for word, direction in (("most", "DESC"), ("fewest", "ASC")):
+    for word, direction in _MOST_AND_FEWEST:
         closing = f"GROUP BY {group} ORDER BY COUNT(DISTINCT {counted}) {direction} LIMIT 1"
         yield Summary(f"the {_noun(group)} with the {word} {name}", str(group), closing, _present(group))
+
+
+def _by_year(date: Ref, counted: Ref) -> Iterator[Summary]:
+    year = f"YEAR({date})" if date.kind is Kind.DATE else str(date)
+    for word, direction in _MOST_AND_FEWEST:
+        closing = f"GROUP BY {year} ORDER BY COUNT(DISTINCT {counted}) {direction} LIMIT 1"
+        yield Summary(f"the year with the {word} {_noun(counted)}", year, closing, _present(date))
 
 
 def _counts(group: Ref, counted: Ref) -> tuple[str, str, str]:

@@ -78,14 +78,15 @@ class Plan:
     def shows_what_it_tests(self) -> bool:
         shown, tests = self.parts()
         is_single = not any(step.field.facts.is_many for step in shown.steps)
-        return bool(shown.steps) and is_single and any(ref == shown for ref, _ in tests)
+        is_of_a_part = len(shown.steps) > 1
+        return bool(shown.steps) and (is_single or is_of_a_part) and any(ref == shown for ref, _ in tests)
 
     @property
     def form(self) -> str:
         shown, tests = self.parts()
 
         def written(ref: Ref) -> str:
-            return f"TRANSITIVE({ref})" if self.is_at_any_depth and ref.steps else str(ref)
+            return f"TRANSITIVE({ref})" if self.is_at_any_depth and ref.steps and ref.is_thing else str(ref)
 
         is_repeated = not shown.is_thing and (self.root or not self.trail.start.terms or len(shown.steps) > 1)
         if shown.kind is Kind.NUMBER and tests and not holds_dates(shown.steps[-1].field):
@@ -145,7 +146,9 @@ def text_for(match: Match) -> str:
 
 def may_repeat(trail: Trail) -> bool:
     end = trail.tables[-1]
-    is_one_link = len(trail.hops) == 1 and bool(trail.start.terms) and not trail.start.field
+    is_one_link = len(trail.hops) == 1 and bool(trail.start.terms)
+    if is_one_link and trail.start.field:  # A code names one thing, as a name does.
+        is_one_link = trail.start.holders == 1 and not trail.hops[0].field.is_inverse
     if is_one_link and not is_one_triple(trail.start.table.view, trail.hops[0].field):
         return False
     return is_one_link and end is not None and bool(end.members & trail.start.table.members)

@@ -13,13 +13,19 @@ from triplescope.sessions import events as ev
 from triplescope.workspace.answer import answer_of
 
 USUAL = {"kind": "Hm.", "terms": "Hm.", "sheet": "Hm.", "filter": "none", "summary": "none", "check": "yes"}
+USUAL["sheet_again"] = "Hm."
 SMALL = {"owned_by": "llamacpp", "meta": {"n_params": 3_000_000_000, "n_ctx": 8192}}
 
 
 def purpose_of(chat):
     name = next(n for n in ("form", *STEPS) if getattr(DEFAULT, n).startswith(chat["messages"][0]["content"]))
     last = chat["messages"][-1]["content"]
-    return "refine" if "Start from:" in last else "again" if "Write the line again" in last else name
+    follow_ups = {
+        "Start from:": "refine",
+        "Write the line again": "again",
+        "Write another query": "sheet_again",
+    }
+    return next((purpose for sign, purpose in follow_ups.items() if sign in last), name)
 
 
 async def ask_of(graph, question, other=None, **replies):

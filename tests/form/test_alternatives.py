@@ -13,6 +13,7 @@ from tests.support.http import Response
 from tests.support.model import JSON, turn
 from tests.tui.test_debugger import choose
 from tests.tui.test_sessions import saved
+from triplescope.grounding.query.words import as_a_sentence
 
 HARBOURS = ORCHARD.with_name("harbours.ttl")
 DOUBT = "Other readings of the question give other answers."
@@ -77,6 +78,7 @@ async def test_the_answer_is_said_again_below_its_alternatives_and_a_name_is_sho
         await user.ask(BOATS)
         above, _, below = user.words("agent").partition("Or else (2)")
         assert "with 1 warning" in below and "Old Pier" in below
+        assert as_a_sentence(user.state.latest_run.finished.in_words) in below
         assert above.partition("→ 1 row")[2].partition("Or else")[0].count("Old Pier") == 1
 
 

@@ -286,6 +286,12 @@ async def test_a_title_s_text_comes_with_its_record_and_a_year_with_its_date(kep
     ("reply", "form"),
     [
         ("SELECT b FROM t WHERE b = 'Lima'", "SELECT T FROM T WHERE T.b = 'Lima'"),
+        ("SELECT b FROM t WHERE b LIKE '%Lima%'", "SELECT T FROM T WHERE T.b LIKE '%Lima%'"),
+        (
+            "SELECT b FROM t WHERE name = 'Lima' AND b = 'in'",
+            "SELECT T.b FROM T WHERE T = 'Lima' AND T.b = 'in'",
+        ),
+        ("SELECT name, b, c, d, e, f, g, b FROM t", "SELECT T FROM T"),
         ("SELECT b FROM t WHERE c = 'Lima'", "SELECT T.b FROM T WHERE T.c = 'Lima'"),
         ("SELECT name, b, c, d, e, f, g FROM t", "SELECT T FROM T"),
         ("SELECT name FROM t WHERE g = 'Lima and its…'", "SELECT T FROM T"),
@@ -295,3 +301,62 @@ def test_a_sheet_s_reply_means_the_things_and_not_what_it_was_shown(reply, form)
     others = (OfferedColumn(name, f"T.{name}", "text", example="Lima and its…") for name in "bcdefg")
     sheet = AskingOfASheet(OfferedSheet("t", "T", (OfferedColumn("name", "T", "link"), *others), 1))
     assert sheet.forms_for(reply, "What is in Lima?")[0] == form
+
+
+async def test_a_span_of_time_is_compared_by_its_start(kept_graph):
+    spans = "".join(
+        f""":{key} a :Print ; :made [ a crm:E52_Time-Span ;
+            crm:P82a_begin_of_the_begin "{year}-01-01"^^xsd:date ;
+            crm:P82b_end_of_the_end "{year + 5}-12-31"^^xsd:date ] ."""
+        for key, year in [("jug", 1590), ("urn", 1710), ("cup", 1698)]
+    )
+    graph = await kept_graph(PREFIXES + spans)
+    assert_rows(await taken(graph, "SELECT Print FROM Print WHERE Print.made < '1700'"), "jug, cup")
+
+
+async def test_a_publication_is_more_than_its_year_and_a_price_is_only_its_amount(kept_graph):
+    books = "".join(
+        f""":b{n} a :Book ; rdfs:label "Book {n}" ;
+            :price [ a :Price ; :amount {n + 5} ; :currency :c{n % 2} ] ;
+            :publication [ a :Publication ; :year {1950 + n} ; :agent :p{n} ] .
+            :p{n} a :Agent ; rdfs:label "Press {n}" ."""
+        for n in range(20)
+    )
+    sheet = await first_sheet(await kept_graph(PREFIXES + books), "Which books does each agent have?")
+    paths = {column.path for column in sheet.columns}
+    assert {"Book.publication.agent", "Book.publication.year", "Book.price"} <= paths
+    assert not any(path.startswith("Book.price.") for path in paths)
+
+
+async def test_a_value_that_several_classes_have_is_listed_for_all_unless_one_is_named(kept_graph):
+    kinds = {"salt": "Book", "reef": "Book", "bay": "Map"}
+    tagged = "".join(
+        f':{key} a :{kind} ; rdfs:label "{key.title()}" ; :tag "shore" .' for key, kind in kinds.items()
+    )
+    graph = await kept_graph(f'{PREFIXES}{tagged} :hill a :Map ; rdfs:label "Hill" ; :tag "land" .')
+    everything = "thing with tag “shore”: Bay; Reef; 1 more"
+    assert everything in await lines(graph, "What has the tag shore?")
+    assert everything not in await lines(graph, "Which books have the tag shore?")
+
+
+async def test_a_hierarchy_is_followed_to_its_end_from_a_code(kept_graph):
+    graph = await kept_graph(
+        f"""{PREFIXES} @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        :a a skos:Concept ; rdfs:label "Crops" ; skos:notation "A-01" ; skos:narrower :b .
+        :b a skos:Concept ; rdfs:label "Grain" ; skos:notation "A-011" ; skos:narrower :c .
+        :c a skos:Concept ; rdfs:label "Rice" ; skos:notation "A-0112" ."""
+    )
+    found = await lines(graph, "What is under A-01, at any depth?")
+    assert "concept with notation “A-01” → narrower, at any depth: Grain; Rice" in found
+
+
+async def test_no_list_shows_only_the_kind_of_identifier_that_is_asked_for(kept_graph):
+    books = "".join(
+        f""":{key} a :Book ; rdfs:label "{key.title()}" ;
+            :identifiedBy [ a :Identifier ; :scheme "ISBN" ; rdf:value "978-{n}" ],
+                [ a :Identifier ; :scheme "Shelf" ; rdf:value "S-{n}" ] ."""
+        for n, key in enumerate(["salt", "reef", "gull"])
+    )
+    found = await lines(await kept_graph(PREFIXES + books), "What is the ISBN of Salt?")
+    shown = [line.rpartition(": ")[2] for line in found]
+    assert "978-0" in shown and "ISBN" not in shown

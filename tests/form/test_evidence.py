@@ -180,3 +180,12 @@ async def test_a_list_that_is_yet_to_be_counted_ranks_below_a_less_likely_count(
     replies = {"kind": "how many", "form": (AT_GULL_BAY, 0.9), "sheet": count, "check": check}
     answer, _ = await ask("How many boats are there?", NO_FORM, **replies)
     assert answer.result.rows[0][0].value == "3"
+
+
+@pytest.mark.parametrize(("asked", "rows"), [("boats", 2), ("boat", 1)])
+async def test_where_several_are_asked_for_one_row_is_less_likely_to_be_the_answer(ask, asked, rows):
+    one = "SELECT name FROM boat WHERE home = 'Gull Bay' ORDER BY built LIMIT 1", 0.3
+    several = "SELECT Boat FROM Boat WHERE Boat.home = 'Gull Bay'", 0.6
+    replies = {"kind": "lookup", "terms": f'{asked}; "Gull Bay"', "form": several, "sheet": one}
+    answer, _ = await ask(f"Show the {asked} at home in Gull Bay.", "Hm.", **replies)
+    assert answer.result.row_count == rows

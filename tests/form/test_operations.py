@@ -164,3 +164,23 @@ async def test_a_none_that_is_likelier_than_the_pick_is_taken(ask):
     pick = ("“Tern” → built", 0.1, {"none": 0.3, "“": 0.6})
     answer, _ = await ask("Who owns Tern?", "SELECT Boat.owner FROM Boat WHERE Boat = 'Tern'", pick=pick)
     assert answer.found_nothing
+
+
+async def test_the_most_or_the_least_must_be_ranked_and_a_number_need_not_be_totalled(cube):
+    pick = "any observation → residents"
+    _, top = await ask_of(cube, "Where do most residents live?", NO_FORM, kind="most or least", pick=pick)
+    _, number = await ask_of(cube, "How many residents are there?", NO_FORM, kind="how many", pick=pick)
+    assert '"none"' not in top["summary"]["grammar"] and '"none"' in number["summary"]["grammar"]
+
+
+@pytest.mark.parametrize("written", ['"{}-0{}-01"^^<http://www.w3.org/2001/XMLSchema#date>', "{}"])
+async def test_dates_are_counted_by_their_year(kept_graph, written):
+    years = enumerate([1931, 1950, 1950, 1950, 1962, 1962], start=1)
+    boats = "".join(
+        f"<urn:boat:{n}> a <urn:x:Boat> ; <urn:x:built> {written.format(year, n)} .\n" for n, year in years
+    )
+    replies = {"kind": "most or least", "pick": "any boat → built", "summary": "the year with the most boat"}
+    answer, _ = await ask_of(
+        await kept_graph(boats), "In which year were most boats built?", NO_FORM, **replies
+    )
+    assert cells(answer) == [["1950", "3"]]

@@ -7,6 +7,7 @@ import pytest
 from tests.form.asking import ask_of, names
 from triplescope.agent.form.sheet import AskingOfASheet
 from triplescope.grounding.form.choices import choices_for
+from triplescope.grounding.form.paths import paths_from
 from triplescope.grounding.form.sheets import sheets_for
 from triplescope.sessions.events import OfferedColumn, OfferedSheet
 
@@ -266,3 +267,56 @@ async def test_what_only_a_sheet_offers_is_counted_as_on_offer(counties):
     choices = await choices_for(counties, "Which towns lie in a county that adjoins Fife?")
     sheet = next(each for each in await sheets_for(choices) if each.table == "Town")
     assert {f"http://example.org/{name}" for name in ("Town", "isTownOf", "adjoins")} <= set(sheet.iris)
+
+
+@pytest.mark.parametrize(
+    ("first", "reason"),
+    [
+        ("SELECT name FROM town WHERE county = 'Perth' AND people > 50", "That found nothing."),
+        ("SELECT people FROM town WHERE county = 'Perth'", "It means: Show the town's people, where"),
+    ],
+)
+async def test_a_query_over_the_sheet_that_fails_is_asked_for_again_with_the_reason(counties, first, reason):
+    def check(shown):
+        return ("no", 0.99) if "people" in shown else ("yes", 0.99)
+
+    again = "SELECT name FROM town WHERE county = 'Perth'"
+    answer, chats = await ask_of(
+        counties, "Which towns lie in Perth?", NO_FORM, sheet=first, sheet_again=again, check=check
+    )
+    table, said, told = (message["content"] for message in chats["sheet_again"]["messages"][-3:])
+    assert table == chats["sheet"]["messages"][-1]["content"] and said == first and reason in told
+    assert names(answer) == ["Crieff", "Scone"]
+
+
+async def test_a_query_over_the_sheet_that_may_be_right_is_not_asked_for_again(counties):
+    sql = "SELECT name FROM town WHERE county = 'Perth'", 0.01
+    _, chats = await ask_of(counties, "Which towns lie in Perth?", NO_FORM, sheet=sql, check=("no", 0.6))
+    assert "sheet_again" not in chats
+
+
+def test_a_thing_that_is_selected_where_it_has_a_value_is_also_run_as_that_value():
+    forms = BOATS.forms_for("SELECT name FROM boat WHERE name = 'Tern' AND rig IS NOT NULL", "Tern's rig?")
+    assert "SELECT Boat.rig FROM Boat WHERE Boat = 'Tern'" in forms
+
+
+async def test_an_example_is_a_name_where_there_is_one_and_a_category_is_no_address(kept_graph):
+    rows = "".join(
+        f':t{n} a :Town ; rdfs:label "Town {n}" ; :mayor :m{n} ; :size <http://sizes.example/#{size}> .'
+        for n, size in enumerate(["Large", "Small"] * 8)
+    )
+    graph = await kept_graph(f'{PREFIXES}{rows} :m1 rdfs:label "Ann Lee" .')
+    sheet, *_ = await sheets_for(await choices_for(graph, "Which towns are there?"))
+    examples = {column.name: column.example for column in sheet.columns}
+    assert (examples["mayor"], examples["size"]) == ("Ann Lee", "Large")
+
+
+async def test_past_a_link_only_the_likeliest_of_hundreds_of_fields_are_followed(kept_graph):
+    many = " ; ".join(f':note{n} "{{0}} {n}"' for n in range(300))
+    counties = "".join(f":{name} {many.format(name)} ." for name in ("fife", "perth", "angus"))
+    graph = await kept_graph(f'{PREFIXES}{COUNTIES}{counties} :fife :motto "Onward" .')
+    choices = await choices_for(graph, "Which towns lie in a county with a motto?")
+    paths = [str(path.ref) for path in paths_from(choices.view.named("Town"), choices.relevance, ())]
+    assert (
+        "Town.isTownOf.motto" in paths and sum(path.startswith("Town.isTownOf.note") for path in paths) < 60
+    )

@@ -59,6 +59,7 @@ _PURPOSES = {
     Purpose.AGAIN: "Told why that failed, it writes:",
     Purpose.SQL: "In ordinary SQL, it writes:",
     Purpose.OTHER_SHEET: "Over another wide table, it writes:",
+    Purpose.SHEET_AGAIN: "Told why that failed, it writes over the wide table:",
     Purpose.CHECK: "Is “{}” the answer? It says:",
     Purpose.EVIDENCE: "Code chooses.",
 }
@@ -252,6 +253,7 @@ class Transcript:
             yield from self._list([f"  {line}" for line in alternative_lines(alternative)], "muted", place)
         # The pane shows its end, and by now the answer may be out of sight.
         yield from self._text(f"{ending_of(self._run)}: {end.answer}", "warning", f"{key} again")
+        yield from self._text(as_a_sentence(end.in_words), "thought", f"{key} in words again")
 
     def _attempts(self, end: ev.RunFinished, key: str) -> Iterator[Row]:
         yield from self._text(end.reason, "muted", f"{key} reason")
