@@ -16,6 +16,8 @@ class Signs(NamedTuple):
     """The model wrote it over the tables."""
     on_a_sheet: float
     second_sheet: float
+    retried: float
+    """The model was told to write something else, so that it did says little."""
     operated: float
     """It is a list with tests, a ranking or a total."""
     variant: float
@@ -128,6 +130,7 @@ FOR_A_CANDIDATE = Signs(
     written=0.29,
     on_a_sheet=0.66,
     second_sheet=-1.47,
+    retried=-0.3,
     operated=-0.56,
     variant=-0.08,
     likelihood=1.36,

@@ -137,6 +137,7 @@ class Weighing(Proposals):
             written=purpose in (Purpose.FORM, Purpose.AGAIN, Purpose.SQL),
             on_a_sheet=purpose in _SHEETS,
             second_sheet=purpose == Purpose.OTHER_SHEET,
+            retried=purpose == Purpose.SHEET_AGAIN,
             operated=purpose in _OPERATIONS,
             variant=attempt.is_variant,
             likelihood=self._weight_of([attempt]),

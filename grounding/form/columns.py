@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from heapq import nsmallest
 
 from triplescope.grounding.common.matching import words
-from triplescope.grounding.common.phrases import SHORT_WORD
+from triplescope.grounding.common.phrases import SHORT_WORD, Sentence
 from triplescope.grounding.common.text import local_name, one_line, without_tags
 from triplescope.grounding.form.choices import Choices
 from triplescope.grounding.form.meaning import is_measure, is_nameless
@@ -21,6 +21,7 @@ _USUAL_COLUMNS = 9
 _FAR_MEASURES = 2
 _EXAMPLE_LENGTH = 24
 _TRIED_FOR_A_LABEL = 4
+_NEARLY_SAID = 0.75
 _HOST = re.compile(r"https?://(?:[^/.]+\.)*?([^/.]+)(?:\.\w{2,3}){1,2}(?:/|\Z)")
 
 
@@ -76,20 +77,25 @@ def sites_named(sample: Sample, choices: Choices) -> dict[Ref, str]:
     return found
 
 
-async def examples_of(refs: Sequence[Ref], sample: Sample) -> dict[Ref, str]:
+async def examples_of(refs: Sequence[Ref], sample: Sample, question: Sentence) -> dict[Ref, str]:
     """A model makes more of `sub_type` once it has seen a value. A number tells it nothing."""
-    firsts: dict[Ref, list[Term]] = {}
+    if not refs:
+        return {}
+    graph, firsts = refs[0].start.view.graph, dict[Ref, list[Term]]()
+
+    def rank(term: Term) -> tuple[object, ...]:
+        """Asked who translated a book, it needs to see the role “translator”."""
+        is_meant = not term.is_iri and question.coverage(term.value[:_EXAMPLE_LENGTH]) >= _NEARLY_SAID
+        return not is_meant, graph.languages.rank(term.language), term.value
+
     for ref in (each for each in refs if kind_of(each) is not Kind.NUMBER):
         values = [value for _, value in sample.get(ref, ()) if value.kind != "bnode"]
         if not values and ref.field and not ref.is_thing:  # A model shuns a column that seems to be empty.
             values = [*ref.field.facts.examples[:1]]
         if values:
-            languages = ref.start.view.graph.languages
-            firsts[ref] = nsmallest(
-                _TRIED_FOR_A_LABEL, set(values), key=lambda term: (languages.rank(term.language), term.value)
-            )
+            firsts[ref] = nsmallest(_TRIED_FOR_A_LABEL, set(values), key=rank)
     iris = [term.value for terms in firsts.values() for term in terms if term.is_iri]
-    labels = await labels_for(refs[0].start.view.graph, iris) if iris else {}
+    labels = await labels_for(graph, iris) if iris else {}
     found = {}
     for ref, terms in firsts.items():
         term = next((each for each in terms if not each.is_iri or each.value in labels), terms[0])

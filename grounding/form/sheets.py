@@ -175,7 +175,7 @@ class _Draft:
             others = [ref for ref in others if ref not in wanted]
             wanted, others = without_idle(wanted, others, named, sample)
         refs = with_others(wanted, others, named)
-        examples = await examples_of(refs, sample or {})
+        examples = await examples_of(refs, sample or {}, self._relevance.sentence)
         columns: dict[str, Column] = {}
         start = table.view.everything if self._is_one_class_of_several else table
         for ref in sorted(refs, key=lambda ref: len(ref.steps)):

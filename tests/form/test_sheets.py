@@ -320,3 +320,14 @@ async def test_past_a_link_only_the_likeliest_of_hundreds_of_fields_are_followed
     assert (
         "Town.isTownOf.motto" in paths and sum(path.startswith("Town.isTownOf.note") for path in paths) < 60
     )
+
+
+@pytest.mark.parametrize(("verb", "role"), [("translate", "translator"), ("make", "artist")])
+async def test_an_example_is_the_value_that_the_question_nearly_says(kept_graph, verb, role):
+    roles = ["artist", "editor", "translator"]
+    rows = "".join(
+        f':t{n} a :Task ; rdfs:label "Task {n}" ; :role "{each}" .' for n, each in enumerate(roles)
+    )
+    choices = await choices_for(await kept_graph(PREFIXES + rows), f"Whose task was it to {verb} things?")
+    column = next(each for each in (await sheets_for(choices))[0].columns if each.name == "role")
+    assert column.example == role
