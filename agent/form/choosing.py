@@ -15,7 +15,7 @@ from triplescope.sessions.modes import Purpose
 UNANSWERABLE = "UNANSWERABLE"
 SUPPORTED = 0.78
 """With a lower chance of being right, an answer gets a warning."""
-LACKING = 0.45
+LACKING = 0.35
 """With a higher chance that the graph cannot answer, none is given."""
 _SETTLED = 0.8
 _SURELY_LACKING = 0.95

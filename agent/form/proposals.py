@@ -31,6 +31,7 @@ _NEAR_THE_BEST = 0.9
 _UNSTATED = 0.85
 """How sure a reply is taken to be, if the server does not say."""
 _QUERY = re.compile(r"(?i)\s*(SEL|AS)")
+_RANKS = re.compile(r"(?i)\b(LIMIT|MAX|MIN|COUNT|SUM|DESC)\b|\AASK\b")
 _SIGNS = {
     Wanted.NUMBER: re.compile(r"\ASELECT (COUNT|SUM)\([^,]* FROM "),
     Wanted.TOP: re.compile(r"\bLIMIT\b"),
@@ -96,6 +97,9 @@ class Proposals:
             return of_the_form
         if kind is Wanted.LIST and of_the_form and of_the_form is of_the_sheet:
             return of_the_form
+        written = [self.said.get(each, "") for each in (Purpose.FORM, Purpose.SHEET)]
+        if kind is Wanted.TOP and all(_QUERY.match(each) and not _RANKS.search(each) for each in written):
+            return Wanted.LIST
         return kind
 
     def _kind_of(self, purpose: Purpose) -> Wanted | None:

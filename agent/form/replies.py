@@ -53,6 +53,9 @@ def calls_for(
     forms = sheet.forms_for(text, " ".join(filter(None, wordings))) if sheet else [text]
     if choosing.wanted is Wanted.YES_OR_NO:
         forms = [_PLAIN_SELECT.sub(r"ASK \1", form) for form in forms]
+    if purpose == Purpose.SHEET_AGAIN:  # To say the same again adds no evidence.
+        tried = {each.form for each in choosing.attempts if each.purpose == Purpose.SHEET}
+        forms = [form for form in forms if form not in tried]
     return [_call(RUN_FORM.name, form=form) for form in dict.fromkeys(forms)]
 
 

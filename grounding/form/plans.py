@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from triplescope.grounding.form.tokens import in_quotes
-from triplescope.grounding.model.vocabularies import STRUCTURE_KINDS
+from triplescope.grounding.model.vocabularies import CONTENTS, STRUCTURE_KINDS
 from triplescope.grounding.query.amounts import holds_dates
 from triplescope.grounding.query.fields import Kind
 from triplescope.grounding.query.linker import Match
@@ -78,8 +78,9 @@ class Plan:
     def shows_what_it_tests(self) -> bool:
         shown, tests = self.parts()
         is_single = not any(step.field.facts.is_many for step in shown.steps)
-        is_of_a_part = len(shown.steps) > 1
-        return bool(shown.steps) and (is_single or is_of_a_part) and any(ref == shown for ref, _ in tests)
+        # Asked for a book's ISBN, nobody wants to hear that one of its identifiers is an ISBN.
+        sorts_a_value = len(shown.steps) > 1 and any(f.iri in CONTENTS for f in shown.parent.table.contents)
+        return bool(shown.steps) and (is_single or sorts_a_value) and any(ref == shown for ref, _ in tests)
 
     @property
     def form(self) -> str:

@@ -184,3 +184,16 @@ async def test_dates_are_counted_by_their_year(kept_graph, written):
         await kept_graph(boats), "In which year were most boats built?", NO_FORM, **replies
     )
     assert cells(answer) == [["1950", "3"]]
+
+
+@pytest.mark.parametrize(("end", "is_ranked"), [("", False), (" ORDER BY built LIMIT 2", True)])
+async def test_a_form_and_a_sheet_that_rank_nothing_overrule_the_kind(ask, end, is_ranked):
+    replies = {
+        "kind": ("most or least", 0.9),
+        "form": "SELECT Boat FROM Boat WHERE Boat.built > 1955",
+        "sheet": f"SELECT name FROM boat{end}",
+        "pick": "every boat",
+        "check": "no",
+    }
+    _, chats = await ask("Which boats are there?", NO_FORM, **replies)
+    assert ("summary" in chats) is is_ranked

@@ -331,3 +331,13 @@ async def test_an_example_is_the_value_that_the_question_nearly_says(kept_graph,
     choices = await choices_for(await kept_graph(PREFIXES + rows), f"Whose task was it to {verb} things?")
     column = next(each for each in (await sheets_for(choices))[0].columns if each.name == "role")
     assert column.example == role
+
+
+async def test_the_same_query_again_is_no_further_evidence(counties):
+    sql = "SELECT people FROM town WHERE county = 'Perth'", 0.9
+    form = "SELECT Town FROM Town WHERE Town.isTownOf = 'Perth'", 0.01
+    replies = {"form": form, "sheet": sql, "check": ("no", 0.8)}
+    once, _ = await ask_of(counties, "What is in Perth?", NO_FORM, **replies)
+    twice, chats = await ask_of(counties, "What is in Perth?", NO_FORM, sheet_again=sql, **replies)
+    assert "sheet_again" in chats and chats["sheet_again"]["messages"][-2]["content"] == sql[0]
+    assert [each.text for each in twice.tried].count(once.tried[0].text) == 1
