@@ -47,7 +47,8 @@ class Choosing(Weighing):
 
         def merit(each: Attempt) -> tuple[float, ...]:
             candidate = each.candidate
-            is_sound, rows = not self.fault_of(each), each.result.row_count if each.result else 0
+            is_sound = not self.fault_of(each)
+            rows = each.result.row_count if each.result else 0  # Needless columns multiply them.
             return (
                 is_sound,
                 not candidate.warnings,

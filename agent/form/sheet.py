@@ -90,12 +90,8 @@ class AskingOfASheet:
         things, name = self.offered.columns[0].name, self.offered.name
         present = [found for test in tests if (found := _PRESENT.fullmatch(test))]
         rest = [test for test in tests if not _PRESENT.fullmatch(test)]
-        if (
-            parts["start"] == f"SELECT {things} FROM {name}"
-            and rest
-            and len(present) == 1
-            and not parts["end"]
-        ):
+        lists_the_things = parts["start"] == f"SELECT {things} FROM {name}" and not parts["end"]
+        if lists_the_things and rest and len(present) == 1:
             yield f"SELECT {present[0][1]} FROM {name} WHERE {' AND '.join(rest)}"
 
     def _understood(self, tests: list[str], parts: re.Match[str]) -> list[str]:

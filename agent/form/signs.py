@@ -17,7 +17,7 @@ class Signs(NamedTuple):
     on_a_sheet: float
     second_sheet: float
     retried: float
-    """The model was told to write something else, so that it did says little."""
+    """The model was told to write something else, so its change of mind says little."""
     operated: float
     """It is a list with tests, a ranking or a total."""
     variant: float

@@ -54,12 +54,11 @@ class Weighing(Proposals):
         """What is wrong with the model's query over the sheet; empty if some reading of it may be right."""
         faults = []
         for each in (each for each in self.attempts if each.purpose == Purpose.SHEET):
-            check = self.check_of(each)
-            is_rejected = check is not None and check < BY_CHANCE
-            rejection = (
-                f"That does not answer the question. It means: {as_a_sentence(each.candidate.in_words)}."
-            )
-            faults.append(self.fault_of(each) or (rejection if is_rejected else ""))
+            fault, check = self.fault_of(each), self.check_of(each)
+            if not fault and check is not None and check < BY_CHANCE:
+                meaning = as_a_sentence(each.candidate.in_words)
+                fault = f"That does not answer the question. It means: {meaning}."
+            faults.append(fault)
         return faults[0] if faults and all(faults) else ""
 
     def flaw_of(self, attempt: Attempt) -> str:

@@ -117,11 +117,8 @@ def _amount_of(ref: Ref) -> Field | None:
     if not (amount and is_measure(ref)):
         return None
     # A unit is one of a few. A publication has its publisher beside its year, and that needs a column too.
-    links = (
-        field
-        for field in ref.table.contents
-        if field.kind is Kind.LINK and not field.undoes(ref.steps[-1].field)
-    )
+    way = ref.steps[-1].field
+    links = (field for field in ref.table.contents if field.kind is Kind.LINK and not field.undoes(way))
     return amount if all(link.facts.has_few_values for link in links) else None
 
 
